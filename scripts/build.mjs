@@ -1,0 +1,34 @@
+import { execFileSync } from "node:child_process";
+import { chmodSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+const manifest = JSON.parse(readFileSync("package.json", "utf8"));
+const commands = readdirSync("src/cli/commands", { recursive: true })
+  .filter((file) => file.endsWith(".ts"))
+  .map((file) => file.slice(0, -3).replaceAll("\\", "/"))
+  .sort();
+
+rmSync("dist", { recursive: true, force: true });
+await build({
+  entryPoints: { bin: "src/bin.ts", index: "src/index.ts" },
+  outdir: "dist",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  external: Object.keys(manifest.dependencies),
+  define: { BUILD_VERSION: JSON.stringify(manifest.version), BUILD_COMMANDS: JSON.stringify(commands) },
+  logLevel: "warning",
+});
+chmodSync("dist/bin.js", 0o755);
+
+if (process.argv.includes("--types")) {
+  const typescript = dirname(createRequire(import.meta.url).resolve("typescript/package.json"));
+  const flags = ["--declaration", "--emitDeclarationOnly", "--outDir", "dist/types"];
+  execFileSync(process.execPath, [join(typescript, "bin/tsc"), ...flags], { stdio: "inherit" });
+}

@@ -1,0 +1,4 @@
+// Filled in by scripts/build.mjs.
+declare const BUILD_VERSION: string;
+/** The files under src/cli/commands, as paths with no extension. */
+declare const BUILD_COMMANDS: readonly string[];

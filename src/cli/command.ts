@@ -1,0 +1,55 @@
+import { ToolError } from "../core/errors.js";
+import { Command, Option } from "./clipanion.js";
+
+/** What every command shares. A `ToolError` thrown from `execute` is shown as one message, with exit code 2. */
+export abstract class ToolCommand extends Command {
+  rootFlag: string | undefined = Option.String("--root", {
+    description: "Where baselines, recordings and runs live (default: .agentprdiff)",
+  });
+
+  get root(): string {
+    return this.rootFlag ?? ".agentprdiff";
+  }
+
+  /** Results go to stdout. */
+  protected print(text: string): void {
+    this.context.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
+  }
+
+  /** Progress and errors go to stderr. */
+  protected warn(text: string): void {
+    this.context.stderr.write(`${text}\n`);
+  }
+
+  override async catch(error: unknown): Promise<void> {
+    throw error;
+  }
+}
+
+export interface NumberRange {
+  min: number;
+  max?: number;
+  whole?: boolean;
+}
+
+/** A flag's number, or `undefined` if the flag was not given. */
+export function numberFlag(flag: string, text: string | undefined, range: NumberRange): number | undefined {
+  if (text === undefined) return undefined;
+  const value = text.trim() === "" ? Number.NaN : Number(text);
+  const fits = value >= range.min && value <= (range.max ?? Number.POSITIVE_INFINITY);
+  if (fits && (!range.whole || Number.isInteger(value))) return value;
+  const bounds = range.max === undefined ? `of ${range.min} or more` : `from ${range.min} to ${range.max}`;
+  throw new ToolError(`${flag} takes a ${range.whole ? "whole " : ""}number ${bounds}, not '${text}'`);
+}
+
+/** One of a flag's words, in any letter case, or `undefined` if the flag was not given. */
+export function choiceFlag<Choice extends string>(
+  flag: string,
+  text: string | undefined,
+  choices: readonly Choice[],
+): Choice | undefined {
+  if (text === undefined) return undefined;
+  const choice = choices.find((candidate) => candidate.toLowerCase() === text.toLowerCase());
+  if (choice === undefined) throw new ToolError(`${flag} takes one of ${choices.join(", ")}, not '${text}'`);
+  return choice;
+}

@@ -1,0 +1,87 @@
+import type { CommandClass } from "clipanion";
+import { codeOf, isToolError, messageOf } from "../core/errors.js";
+import { escapeTerminal } from "../reporters/escape-terminal.js";
+import { Cli } from "./clipanion.js";
+
+const HELP = ["--help", "-h"];
+
+/** Runs the command line, and ends the process: an agent's stray timers and sockets must not keep it alive. */
+export async function main(argv: string[]): Promise<never> {
+  // Until a command says otherwise, so that a promise that never settles can't end in 0.
+  process.exitCode = 2;
+  // Kept from before a run patches them for the agent's sake.
+  const exit = process.exit.bind(process);
+  const streams = [process.stdout, process.stderr];
+  for (const stream of streams) stream.on("error", ignoreClosedPipe);
+
+  let code = 2;
+  try {
+    code = await dispatch(argv);
+  } catch (error) {
+    process.stderr.write(`${escapeTerminal(explain(error))}\n`);
+  }
+  await Promise.all(streams.map((stream) => new Promise((flushed) => stream.write("", flushed))));
+  return exit(code);
+}
+
+function ignoreClosedPipe(error: unknown): void {
+  if (codeOf(error) !== "EPIPE" && codeOf(error) !== "ERR_STREAM_DESTROYED") throw error;
+}
+
+function explain(error: unknown): string {
+  if (isToolError(error)) return `error: ${error.message}`;
+  const detail = error instanceof Error ? error.stack : messageOf(error);
+  return `error: agentprdiff met a bug of its own. Please report it, with this trace:\n${detail}`;
+}
+
+async function dispatch(argv: string[]): Promise<number> {
+  const args = withRootLast(argv);
+  if (args[0] === "--version" || args[0] === "-V") {
+    process.stdout.write(`agentprdiff, version ${BUILD_VERSION}\n`);
+    return 0;
+  }
+  const named = BUILD_COMMANDS.find((path) => path.split("/").every((word, at) => word === args[at]));
+  const cli = new Cli({ binaryName: "agentprdiff", binaryLabel: "Snapshot testing for LLM agents" });
+  const commands = await Promise.all((named ? [named] : BUILD_COMMANDS).map(loadCommand));
+  for (const command of commands) cli.register(command);
+  const colored = process.stdout.isTTY === true && process.stdout.hasColors();
+  const wantsHelp = args.some((arg) => HELP.includes(arg));
+
+  if (named && wantsHelp) process.stdout.write(cli.usage(commands[0], { colored, detailed: true }));
+  else if (named) return runCommand(cli, named.replaceAll("/", " "), args);
+  else if (wantsHelp || args.length === 0 || args[0] === "help") process.stdout.write(cli.usage(null, { colored }));
+  else return refuseUnknown(args[0] ?? "");
+  return 0;
+}
+
+async function loadCommand(path: string): Promise<CommandClass> {
+  return ((await import(`./commands/${path}.ts`)) as { default: CommandClass }).default;
+}
+
+async function runCommand(cli: InstanceType<typeof Cli>, name: string, args: string[]): Promise<number> {
+  let command: ReturnType<typeof cli.process>;
+  try {
+    command = cli.process(args);
+  } catch (error) {
+    // clipanion would print this to stdout, with the whole usage line, and exit 1.
+    const [cause = ""] = messageOf(error).split("\n");
+    process.stderr.write(`error: ${escapeTerminal(cause)}\nRun 'agentprdiff ${name} --help' for its usage.\n`);
+    return 2;
+  }
+  return (await command.execute()) ?? 0;
+}
+
+function refuseUnknown(word: string): number {
+  const inGroup = BUILD_COMMANDS.filter((path) => path.startsWith(`${word}/`));
+  const cause = inGroup.length > 0 ? `'${word}' needs a subcommand` : `there is no command '${word}'`;
+  const known = (inGroup.length > 0 ? inGroup : BUILD_COMMANDS).map((path) => path.replaceAll("/", " "));
+  process.stderr.write(`error: ${escapeTerminal(cause)}. Choose from: ${known.join(", ")}.\n`);
+  return 2;
+}
+
+/** clipanion takes options only after the command's name. */
+function withRootLast(argv: string[]): string[] {
+  const length = argv[0] === "--root" ? 2 : argv[0]?.startsWith("--root=") ? 1 : 0;
+  const rest = argv.slice(length);
+  return rest.length === 0 ? rest : [...rest, ...argv.slice(0, length)];
+}

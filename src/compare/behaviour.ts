@@ -1,0 +1,126 @@
+import type { Baseline } from "../core/baseline.js";
+import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../core/json.js";
+import { editTraceField } from "../core/paths.js";
+import {
+  type LlmCall,
+  type Message,
+  type RequestedToolCall,
+  type ToolCall,
+  type Trace,
+  toolCall,
+} from "../core/trace.js";
+
+/**
+ * A trace as it is compared: without ignored paths, ids, times, prices, cache splits or a model's hidden reasoning,
+ * and with JSON text in tool results parsed. Two traces behave alike when these are equal, key order aside.
+ */
+export function comparable(trace: Trace, ignore: readonly string[]): Trace {
+  let kept = trace;
+  for (const field of ignore) kept = editTraceField(kept, field, () => undefined);
+  const messages = new Map<Message, Message>();
+  const compareOnce = (message: Message): Message => {
+    if (!messages.has(message)) messages.set(message, comparableMessage(message));
+    return messages.get(message) as Message;
+  };
+  return {
+    ...kept,
+    input: kept.input ?? null,
+    output: kept.output ?? null,
+    error: kept.error ?? null,
+    llm_calls: present(kept.llm_calls).map((call) => comparableLlmCall(call, compareOnce)),
+    tool_calls: present(kept.tool_calls).map(comparableToolCall),
+    total_cost_usd: null,
+    total_latency_ms: 0,
+    total_prompt_tokens: null,
+    total_completion_tokens: null,
+    metadata: {},
+    run_id: "",
+    created_at: "",
+  };
+}
+
+/** The two sides of a comparison. What a file of the Python tool could not record is left out of both. */
+export function comparablePair(baseline: Baseline, current: Trace, ignore: readonly string[]): [Trace, Trace] {
+  const before = comparable(baseline.trace, ignore);
+  const after = comparable(current, ignore);
+  if (baseline.format_version !== null) return [before, after];
+
+  // With no model call in the file, the Python tool had not been shown any.
+  const seen = before.llm_calls.length === 0 ? [] : after.llm_calls;
+  const afterCalls = seen.map((call, at): LlmCall => {
+    const old = before.llm_calls[at];
+    const recorded = baseline.trace.llm_calls[at];
+    const known = { ...call, provider: old?.provider ?? "", parameters: undefined, tools: undefined };
+    if (!old || !recorded) return known;
+    const wasStreamed = old.output_text === "" && old.tool_calls.length === 0 && !recorded.completion_tokens;
+    // Its adapters saved the version that answered, where we save the model that was asked for.
+    const sameModel = current.llm_calls[at]?.response_model === old.model;
+    return {
+      ...known,
+      ...(sameModel && { model: old.model }),
+      ...(wasStreamed && { output_text: "", tool_calls: [] }),
+      ...(old.input_messages.length === 0 && { input_messages: [] }),
+    };
+  });
+  const unordered = after.tool_calls.map((call) => ({ ...call, llm_call: undefined }));
+  return [before, { ...after, llm_calls: afterCalls, tool_calls: unordered }];
+}
+
+/** An ignored list is missing, and an ignored item is null. */
+function present<Item>(items: readonly Item[] | undefined): Item[] {
+  return (items ?? []).filter((item) => item !== null);
+}
+
+function comparableLlmCall(call: LlmCall, compareMessage: (message: Message) => Message): LlmCall {
+  return {
+    provider: call.provider ?? "",
+    model: call.model ?? "",
+    input_messages: present(call.input_messages).map(compareMessage),
+    output_text: call.output_text ?? "",
+    tool_calls: present(call.tool_calls).map(withoutId),
+    prompt_tokens: null,
+    completion_tokens: null,
+    cost_usd: null,
+    latency_ms: 0,
+    timestamp: "",
+    parameters: call.parameters && Object.keys(call.parameters).length > 0 ? call.parameters : undefined,
+    tools: call.tools?.length ? present(call.tools) : undefined,
+    provider_tools: call.provider_tools,
+    error: call.error,
+  };
+}
+
+function comparableToolCall(call: ToolCall): ToolCall {
+  const { name = "", arguments: args, result, error, llm_call } = call;
+  return toolCall({ name, arguments: args, result: parsed(result ?? null), error, llm_call });
+}
+
+function withoutId(call: RequestedToolCall): RequestedToolCall {
+  return { id: null, name: call.name, arguments: call.arguments ?? {} };
+}
+
+function comparableMessage(message: Message): Message {
+  const content = plainContent(message.content);
+  if (message.role === "tool") return { role: "tool", content: parsed(content), is_error: message.is_error };
+  const calls = present(message.tool_calls);
+  return {
+    role: message.role,
+    content,
+    name: message.name,
+    tool_calls: calls.length ? calls.map(withoutId) : undefined,
+  };
+}
+
+/** SDKs send the same text as a string or as one text part, and no text as null or as nothing. */
+function plainContent(content: Json | undefined): Json {
+  const [only] = Array.isArray(content) && content.length === 1 ? content : [];
+  return isTextPart(only) ? asText(only.text) : (content ?? "");
+}
+
+function isTextPart(part: Json | undefined): part is JsonObject {
+  return isObject(part) && part.type === "text";
+}
+
+function parsed(value: Json): Json {
+  return (typeof value === "string" && parseEmbeddedJson(value)) || value;
+}

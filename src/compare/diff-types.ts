@@ -1,0 +1,51 @@
+import type { Json } from "../core/json.js";
+
+/** A stretch of a line. `changed` marks the words that differ from the line it replaces. */
+export type Span = { text: string; changed: boolean };
+export type DiffLine = { kind: "same" | "removed" | "added"; spans: Span[] };
+
+/** Changed lines with a little context. Line numbers count from 1. */
+export type Hunk = { before_line: number; after_line: number; lines: DiffLine[] };
+
+export interface TextDiff {
+  hunks: Hunk[];
+  /** The texts were too large and unlike to align, so this is coarser than the smallest diff, or is cut short. */
+  bounded: boolean;
+}
+
+/** One difference inside a JSON value. A missing side was added or removed. */
+export type ValueChange = { path: string; before?: Json; after?: Json };
+
+/** A stretch of a prompt or reply that differs. */
+export interface TextChange {
+  /** Such as `system prompt`, `message 3 (user)`, `reply` or `tool definition refund`. */
+  label: string;
+  diff: TextDiff;
+}
+
+/** One row of the two timelines, side by side. */
+export interface AlignedStep {
+  kind: "llm" | "tool";
+  status: "same" | "changed" | "added" | "removed" | "moved";
+  /** The tool's or the model's name. */
+  name: string;
+  /** Indexes into `llm_calls` or `tool_calls`. */
+  before?: number;
+  after?: number;
+  /** As divergences name it: `call 1`, `step 4`. */
+  label: string;
+  /** A tool's `arguments.…`, `result.…` and `error`; a model call's `model` and `parameters.…`. */
+  values: ValueChange[];
+  /** A change is shown once, where it first appears, not in each later prompt that repeats it. */
+  texts: TextChange[];
+}
+
+export interface TraceDiff {
+  /** The earliest difference, such as "step 4: `refund.amount` 79.99 → 7999". Undefined if there is none. */
+  first_divergence: string | undefined;
+  steps: AlignedStep[];
+  input: TextDiff | undefined;
+  output: TextDiff | undefined;
+  /** What else differs: the error, and a coding agent's version, skills and changed files. */
+  values: ValueChange[];
+}

@@ -1,0 +1,106 @@
+import { ToolError } from "./errors.js";
+import { isObject, type Json, type JsonObject } from "./json.js";
+import type { Message } from "./trace.js";
+
+type Prompted = { input_messages: Message[]; tools?: JsonObject[] };
+type Listed = "input_messages" | "tools";
+
+/** Stands for `count` items of an earlier call's list, from its start or from index `from`. */
+type Reference = { same_as_call: number; from?: number; count: number };
+
+/** An item this short is easier to read again than to look up. */
+const WORTH_A_REFERENCE = 80;
+
+/** Items in all of a trace's prompts together. A few references could otherwise claim gigabytes. */
+export const MAX_EXPANDED_ITEMS = 50_000_000;
+
+/** Replaces the messages and tool definitions that an earlier call had by references, so that size stays linear. */
+export function abridgeCalls<Call extends Prompted>(calls: readonly Call[]): JsonObject[] {
+  if (calls.length < 2) return calls as unknown as JsonObject[];
+  const messages = abridgeLists(calls.map((call) => call.input_messages));
+  const tools = abridgeLists(calls.map((call) => call.tools ?? []));
+  return calls.map((call, at) => {
+    const abridged = { ...call, input_messages: messages[at] } as unknown as JsonObject;
+    if (call.tools) abridged.tools = tools[at] as Json;
+    return abridged;
+  });
+}
+
+function abridgeLists(lists: Json[][]): Json[][] {
+  const texts = new Map<Json, string>();
+  const textOf = (item: Json): string => {
+    if (!texts.has(item)) texts.set(item, JSON.stringify(item));
+    return texts.get(item) as string;
+  };
+  const same = (left: Json | undefined, right: Json | undefined): boolean =>
+    left !== undefined && right !== undefined && (left === right || textOf(left) === textOf(right));
+  const stored = new Map<string, { call: number; from: number }>();
+
+  return lists.map((list, index) => {
+    const abridged: Json[] = [];
+    const runLength = (at: number, call: number, from: number): number => {
+      let count = 0;
+      while (from >= 0 && same(list[at + count], lists[call]?.[from + count])) count++;
+      return count;
+    };
+    const fresh: number[] = [];
+    for (let at = 0; at < list.length; ) {
+      const item = list[at] as Json;
+      const first = stored.get(textOf(item));
+      // The last call nearly always has the longest run; an item that it dropped is found where it was stored.
+      const latest = first && { call: index - 1, from: (lists[index - 1] ?? []).findIndex((old) => same(old, item)) };
+      const candidates = first && latest ? [{ call: index - 1, from: at }, latest, first] : [];
+      const [best] = candidates
+        .map((place) => ({ ...place, count: runLength(at, place.call, place.from) }))
+        .sort((a, b) => b.count - a.count);
+      if (best && (at === 0 || best.count > 1 || textOf(item).length > WORTH_A_REFERENCE)) {
+        abridged.push({ same_as_call: best.call, ...(best.from > 0 && { from: best.from }), count: best.count });
+        at += best.count;
+      } else {
+        abridged.push(item);
+        fresh.push(at++);
+      }
+    }
+    for (const from of fresh) stored.set(textOf(list[from] as Json), { call: index, from });
+    return abridged;
+  });
+}
+
+function isReference(item: Json): item is Reference {
+  return isObject(item) && "same_as_call" in item && !("role" in item) && !("name" in item);
+}
+
+/** Undoes `abridgeCalls`. The full lists share their items. */
+export function expandCalls(calls: readonly JsonObject[]): JsonObject[] {
+  const expanded: JsonObject[] = [];
+  let total = 0;
+  const expandList = (list: Json[], key: Listed): Json[] => {
+    let full: Json[] = [];
+    for (const item of list) {
+      if (!isReference(item)) {
+        full.push(item);
+        continue;
+      }
+      const { same_as_call: call, from = 0, count } = item;
+      const source = expanded[call]?.[key];
+      const isWhole = [call, from, count].every((number) => Number.isInteger(number) && number >= 0);
+      if (!isWhole || !Array.isArray(source) || from + count > source.length) {
+        throw new ToolError(`llm_calls.${expanded.length}.${key} refers to items that no earlier call has`);
+      }
+      total += count;
+      if (total > MAX_EXPANDED_ITEMS)
+        throw new ToolError(`its prompts hold over ${MAX_EXPANDED_ITEMS} messages in all`);
+      full = full.concat(source.slice(from, from + count));
+    }
+    return full;
+  };
+  for (const call of calls) {
+    const full = { ...call };
+    for (const key of ["input_messages", "tools"] as const) {
+      const list = call[key];
+      if (Array.isArray(list)) full[key] = expandList(list, key);
+    }
+    expanded.push(full);
+  }
+  return expanded;
+}

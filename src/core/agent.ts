@@ -1,0 +1,105 @@
+import type { Judging } from "./grader.js";
+import type { Json } from "./json.js";
+import type { Recorder, TraceWriter } from "./recorder.js";
+import type { ModelChannel } from "./transport.js";
+
+/** An earlier exchange of a conversation. */
+export interface PastTurn {
+  input: Json;
+  output: Json;
+}
+
+/** An agent function's second argument. */
+export interface AgentContext {
+  /** For recording calls by hand. */
+  trace: TraceWriter;
+  /** Aborted on a timeout or Ctrl-C. */
+  signal: AbortSignal;
+  /** Counts from 0. */
+  trial: number;
+  /** The earlier turns of a conversation. */
+  history: readonly PastTurn[];
+}
+
+export type AgentFunction<Input = never> = (input: Input, context: AgentContext) => unknown;
+
+/** An agent that is no plain function: a command, a service or a coding agent. */
+export interface AgentAdapter {
+  /** `command`, `http`, `claude-code`… */
+  readonly kind: string;
+  /** Whether its model calls can be answered from a recording. */
+  readonly replayable: boolean;
+  readonly defaultTimeoutMs?: number;
+  /** A `ToolError` from here or from the session is the machinery's fault; any other throw is the agent's. */
+  open(context: TrialContext): Promise<AgentSession>;
+  /** A coding agent can stand in for a model, as a judge: it answers one prompt, with no tools. */
+  readonly asModel?: {
+    name: string;
+    complete(prompt: string, signal: AbortSignal): Promise<{ text: string; costUsd: number | null }>;
+  };
+}
+
+/** An agent opened for one trial. */
+export interface AgentSession {
+  send(input: unknown, history: readonly PastTurn[]): Promise<unknown>;
+  /** Completes the trace after the last input, also when `send` threw or timed out. */
+  finish?(): Promise<void>;
+  readonly workspace?: Workspace;
+  /** Always called, after grading. Nothing that the session started may outlive it. */
+  close(): Promise<void>;
+}
+
+export interface Workspace {
+  /** Its folder on this machine. */
+  readonly path: string;
+  /** Runs a shell command there, inside the sandbox. `output` is stdout and stderr together. */
+  run(command: string, options?: { timeoutMs?: number }): Promise<{ exitCode: number | null; output: string }>;
+}
+
+/** A folder, or the files of a git ref with no history. Paths are relative to the suite file. */
+export type WorkspaceSource = string | { ref: string; repo?: string };
+
+/** What a case tells a coding agent. */
+export interface WorkspaceOptions {
+  workspace?: WorkspaceSource;
+  /** A shell command that prepares the workspace. What it changes is not part of the diff. */
+  setup?: string;
+  /** Folders of skills to install, in place of the workspace's own. `[]` installs none. */
+  skillsFrom?: readonly string[];
+}
+
+/** The command line's choices that concern adapters. */
+export interface AgentSettings {
+  model?: string;
+  passEnv?: readonly string[];
+  passHome?: readonly string[];
+  keepWorkspaces?: boolean;
+  /** The user's word that a coding agent may run with no isolation, where no sandbox works. */
+  allowUnsandboxed?: boolean;
+}
+
+export interface TrialContext {
+  readonly recorder: Recorder;
+  /** Aborted on a timeout, a spent budget or Ctrl-C. */
+  readonly signal: AbortSignal;
+  readonly trial: number;
+  /** The folder of the suite file. */
+  readonly suiteDir: string;
+  readonly options: WorkspaceOptions;
+  readonly settings: AgentSettings;
+  /** Where a proxy sends the agent's HTTP requests. */
+  readonly channel: ModelChannel;
+  /** Keeps text with the case, to be shown when it fails. */
+  log(text: string): void;
+  /** Says something once in the run's summary, such as which sandbox was used. */
+  note(text: string): void;
+}
+
+/** A model that plays the user's side of a conversation. */
+export interface SimulatedUser {
+  /** Changes when its goal does, so that replay knows its recorded turns are stale. */
+  readonly signature: string;
+  readonly maxTurns: number;
+  /** The user's next message, or `undefined` when they are done. `history` is masked. */
+  next(history: readonly PastTurn[], judging: Judging, signal: AbortSignal): Promise<string | undefined>;
+}

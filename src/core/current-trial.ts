@@ -1,0 +1,26 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { Recorder } from "./recorder.js";
+import type { ModelChannel } from "./transport.js";
+
+/** The trial on whose behalf some code is running. */
+export interface ActiveTrial {
+  /** `suite/case`. */
+  readonly name: string;
+  readonly recorder: Recorder;
+  readonly channel: ModelChannel;
+  /** Aborted once the trial is cut short or over, so that a runaway agent spends no more. */
+  readonly signal: AbortSignal;
+  log(text: string): void;
+  /** Ends the trial as if the agent had thrown. False if it is already over. */
+  crash(error: unknown): boolean;
+}
+
+/** One value for the process, however many copies of the library it has loaded. */
+export function processWide<Value>(name: string, create: () => Value): Value {
+  const holder = globalThis as Record<symbol, unknown>;
+  const key = Symbol.for(`agentprdiff.${name}`);
+  holder[key] ??= create();
+  return holder[key] as Value;
+}
+
+export const trialStorage: AsyncLocalStorage<ActiveTrial> = processWide("trial", () => new AsyncLocalStorage());

@@ -1,0 +1,89 @@
+import type { Workspace } from "./agent.js";
+import type { Baseline, Judgement } from "./baseline.js";
+import type { JsonObject } from "./json.js";
+import type { Trace } from "./trace.js";
+
+export type GradeStatus = "pass" | "fail" | "error" | "not_measured";
+
+export interface Verdict {
+  status: GradeStatus;
+  reason: string;
+  score?: number;
+  metadata?: JsonObject;
+}
+
+/** An assertion about a trace. */
+export interface Grader {
+  /** As reports show it. */
+  readonly name: string;
+  /** Its kind and all its arguments, where the name leaves some out. A recorded verdict is found again by this. */
+  readonly signature?: string;
+  /** It compares with the baseline, so it holds when there is none, and once its trace has become the baseline. */
+  readonly relative?: boolean;
+  /** It costs a model call, or needs the live workspace, so it is never run on a stored baseline. */
+  readonly needs?: "judge" | "workspace";
+  /** It reports and never fails. */
+  readonly warning?: boolean;
+  /** `trace` is unmasked, so that a test for a leak can fail. A throw makes the verdict an `error`. */
+  grade(trace: Trace, context: GradeContext): Verdict | Promise<Verdict>;
+}
+
+export interface GradeContext {
+  /** The same trace, masked: the one to compare with the baseline, or to send to a judge. */
+  masked: Trace;
+  /** Under today's masks and prices. */
+  baseline: Baseline | undefined;
+  /** Paths that are never compared. */
+  ignore: readonly string[];
+  /** Some model answers came from a recording, so time was not measured. */
+  replayed: boolean;
+  /** A coding agent's workspace, still open. */
+  workspace: Workspace | undefined;
+  judging: Judging;
+  signal: AbortSignal;
+}
+
+/** What a grader needs to ask a model on our own behalf. Such calls never enter the agent's trace. */
+export interface Judging {
+  /** Under `--replay` no model may be called: a recorded verdict counts, whichever judge gave it. */
+  readonly offline: boolean;
+  /** The verdicts saved with the baseline, or with the trial that is graded again. */
+  readonly recorded: readonly Judgement[];
+  /** Questions already put in this run, by judge and key. */
+  readonly asked: Map<string, Promise<Judgement>>;
+  /** Saves a verdict with the trial, be it new or recorded. */
+  keep(judgement: Judgement): void;
+  /** Counts a model call's cost apart from the agent's. Null if its price is unknown. */
+  spend(costUsd: number | null): void;
+  /** Applies the trial's masks to any text. */
+  mask(text: string): string;
+  /** Uncaptured, and held to the run's rate limit. */
+  readonly fetch: (url: string, init: RequestInit) => Promise<Response>;
+}
+
+/** What a custom grader may return. */
+export type CustomVerdict = boolean | { passed: boolean; reason?: string; score?: number };
+
+/** A custom grader's second argument. */
+export interface CustomGraderContext {
+  /** The recorded trace, masked. */
+  baseline: Trace | undefined;
+  /** Asks the default judge whether some text meets a rubric. */
+  judge(text: string, rubric: string): Promise<{ passed: boolean; reason: string }>;
+  /** A coding agent's workspace. */
+  workspace: Workspace | undefined;
+}
+
+export type CustomGrader = (trace: Trace, context: CustomGraderContext) => CustomVerdict | Promise<CustomVerdict>;
+
+/** What `expect` lists. */
+export type Assertion = Grader | CustomGrader;
+
+/** A grader's verdict on one trial, as it is saved. */
+export interface Grade extends Verdict {
+  /** Stable across runs: kind, arguments and occurrence. */
+  id: string;
+  name: string;
+  relative?: true;
+  warning?: true;
+}

@@ -1,0 +1,19 @@
+import { isObject, type Json, type JsonObject } from "./json.js";
+import { requestedToolCall } from "./tool-calls.js";
+import type { Message, RequestedToolCall } from "./trace.js";
+
+/** Reads a tool call in our shape or in OpenAI's, where name and arguments sit under `function`. */
+export function normalizeRequestedCall(given: Json): RequestedToolCall {
+  const call = isObject(given) ? given : { name: given };
+  const { name, arguments: args } = isObject(call.function) ? call.function : call;
+  return requestedToolCall(typeof call.id === "string" ? call.id : null, String(name ?? ""), args);
+}
+
+/** Reads a message that a user or the Python tool gave: ours, OpenAI's, or plain text. Other keys are kept. */
+export function normalizeMessage(given: Json): Message {
+  if (!isObject(given)) return { role: "user", content: given };
+  const message: JsonObject = typeof given.role === "string" ? given : { ...given, role: "user" };
+  if (!("tool_calls" in message)) return message as Message;
+  const { tool_calls: calls, ...rest } = message;
+  return (Array.isArray(calls) ? { ...rest, tool_calls: calls.map(normalizeRequestedCall) } : rest) as Message;
+}

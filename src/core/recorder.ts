@@ -1,0 +1,166 @@
+import { ToolError } from "./errors.js";
+import { isObject, type Json, type JsonObject, jsonEqual, snapshot } from "./json.js";
+import { normalizeMessage, normalizeRequestedCall } from "./messages.js";
+import { toolCallsCarriedBy } from "./tool-calls.js";
+import { type CodingRecord, type LlmCall, llmCall, type Message, type ToolCall, toolCall } from "./trace.js";
+
+/** A model call given by hand. Messages may be in OpenAI's own shape. */
+export type LlmCallInput = Partial<Omit<LlmCall, "input_messages" | "tool_calls" | "tools">> & {
+  model: string;
+  input_messages?: readonly unknown[];
+  tool_calls?: readonly unknown[];
+  tools?: readonly unknown[];
+};
+
+export type ToolCallInput = Partial<Omit<ToolCall, "arguments" | "result">> & {
+  name: string;
+  arguments?: unknown;
+  result?: unknown;
+};
+
+/** What an agent sees of its trace. */
+export interface TraceWriter {
+  recordLlmCall(call: LlmCallInput): void;
+  recordToolCall(call: ToolCallInput): void;
+  /** Saved with the trace, and never a reason to call it `changed`. */
+  readonly metadata: Record<string, unknown>;
+}
+
+/** Collects one trial's calls from the wire, from instrumented tools and by hand, and counts each once. */
+export class Recorder implements TraceWriter {
+  readonly metadata: Record<string, unknown> = {};
+  /** Credentials met during the trial, for the scrubber. */
+  readonly secrets = new Set<string>();
+  readonly llmCalls: LlmCall[] = [];
+  /** Set by a coding agent's adapter. */
+  coding: CodingRecord | undefined;
+  /** Latencies were given by hand, so their sum is the trace's latency. */
+  timedByHand = false;
+  readonly #fromWire = new Set<LlmCall>();
+  readonly #repeatedByHand = new Set<LlmCall | ToolCall>();
+  readonly #ran: { call: ToolCall; instrumented: boolean }[] = [];
+
+  recordLlmCall(given: LlmCallInput): void {
+    if (typeof given?.model !== "string") throw new ToolError('recordLlmCall needs a model: { model: "gpt-4o" }');
+    const fields = snapshot(given) as JsonObject & { model: string };
+    requireAmounts("recordLlmCall", fields, ["prompt_tokens", "completion_tokens", "cost_usd", "latency_ms"]);
+    const call = llmCall({
+      ...fields,
+      input_messages: this.#shareMessages(listOf(fields.input_messages).map(normalizeMessage)),
+      output_text: typeof fields.output_text === "string" ? fields.output_text : "",
+      tool_calls: listOf(fields.tool_calls).map(normalizeRequestedCall),
+      latency_ms: typeof fields.latency_ms === "number" ? fields.latency_ms : 0,
+    });
+    const seen = this.#fromWire.size === 0 ? undefined : this.llmCalls.findLast((wire) => this.#echoes(call, wire));
+    if (seen) {
+      this.#repeatedByHand.add(seen);
+      return;
+    }
+    if (call.latency_ms > 0) this.timedByHand = true;
+    this.llmCalls.push(call);
+  }
+
+  recordToolCall(given: ToolCallInput): void {
+    if (typeof given?.name !== "string") throw new ToolError('recordToolCall needs a name: { name: "lookup_order" }');
+    const fields = snapshot(given) as JsonObject & { name: string };
+    requireAmounts("recordToolCall", fields, ["latency_ms"]);
+    const call = toolCall({ ...fields, latency_ms: typeof fields.latency_ms === "number" ? fields.latency_ms : 0 });
+    const seen = this.#ran.findLast(
+      (ran) => ran.instrumented && !this.#repeatedByHand.has(ran.call) && sameCall(ran.call, call),
+    );
+    if (seen) {
+      this.#repeatedByHand.add(seen.call);
+      return;
+    }
+    if (call.latency_ms > 0) this.timedByHand = true;
+    this.#addRan(call, false);
+  }
+
+  /** Takes a call's place in the order when its request goes out. The caller completes the object that it gets back. */
+  startModelCall(request: Partial<LlmCall> & { model: string }): LlmCall {
+    const call = llmCall({ ...request, input_messages: this.#shareMessages(request.input_messages ?? []) });
+    const previousTools = this.llmCalls.at(-1)?.tools;
+    if (call.tools && jsonEqual(call.tools, previousTools)) call.tools = previousTools;
+    this.llmCalls.push(call);
+    this.#fromWire.add(call);
+    return call;
+  }
+
+  /** Takes a tool's place in the order when it starts. The caller completes the object that it gets back. */
+  startToolCall(name: string, args: Json): ToolCall {
+    return this.#addRan(toolCall({ name, arguments: args }), true);
+  }
+
+  /** The tool calls so far: those that models asked for, in their order, merged with those seen running. */
+  toolCalls(): ToolCall[] {
+    if (this.#fromWire.size === 0) return this.#inAskedOrder(this.#ran.map(({ call }) => ({ ...call })));
+    const onWire = this.llmCalls.map((call) => (this.#fromWire.has(call) ? call : { ...call, tool_calls: [] }));
+    const asked = toolCallsCarriedBy(onWire);
+    const unmatched = new Set(asked);
+    const claim = (ran: ToolCall, fits: (candidate: ToolCall) => boolean): boolean => {
+      const before = [...unmatched].filter((call) => (call.llm_call ?? 0) <= (ran.llm_call ?? -1) && fits(call));
+      const match = before.find((call) => call.llm_call === before.at(-1)?.llm_call);
+      if (!match) return false;
+      unmatched.delete(match);
+      const hasOwnArguments = isObject(ran.arguments) && Object.keys(ran.arguments).length > 0;
+      if (hasOwnArguments && !match.invalid_arguments) match.arguments = ran.arguments;
+      Object.assign(match, { result: ran.result ?? match.result, latency_ms: ran.latency_ms });
+      match.error = ran.error ?? match.error;
+      return true;
+    };
+    const unasked = this.#ran
+      .map(({ call }) => call)
+      .filter((ran) => !claim(ran, (call) => sameCall(call, ran)))
+      .filter((ran) => !claim(ran, (call) => call.name === ran.name));
+    return [...asked, ...unasked.map((call) => ({ ...call }))].sort((a, b) => (a.llm_call ?? -1) - (b.llm_call ?? -1));
+  }
+
+  /** Tools that one model call asked for finish in any order; the trace keeps the model's. */
+  #inAskedOrder(calls: ToolCall[]): ToolCall[] {
+    if (!this.llmCalls.some((call) => call.tool_calls.length > 1)) return calls;
+    const rank = (call: ToolCall): number =>
+      this.llmCalls[call.llm_call ?? -1]?.tool_calls.findIndex((asked) => sameCall(asked, call)) ?? -1;
+    const slots = calls.flatMap((call, at) => (rank(call) < 0 ? [] : [at]));
+    const sorted = slots
+      .map((at) => calls[at] as ToolCall)
+      .sort((a, b) => (a.llm_call ?? 0) - (b.llm_call ?? 0) || rank(a) - rank(b));
+    for (const [place, at] of slots.entries()) calls[at] = sorted[place] as ToolCall;
+    return calls;
+  }
+
+  #addRan(call: ToolCall, instrumented: boolean): ToolCall {
+    if (call.llm_call === undefined && this.llmCalls.length > 0) call.llm_call = this.llmCalls.length - 1;
+    this.#ran.push({ call, instrumented });
+    return call;
+  }
+
+  /** Whether a call given by hand only repeats one that was already seen on the wire. */
+  #echoes(byHand: LlmCall, wire: LlmCall): boolean {
+    if (!this.#fromWire.has(wire) || this.#repeatedByHand.has(wire)) return false;
+    if (byHand.model !== wire.model && byHand.model !== wire.response_model) return false;
+    const sameTokens = byHand.prompt_tokens === null || byHand.prompt_tokens === wire.prompt_tokens;
+    return sameTokens && (byHand.output_text === "" || byHand.output_text === wire.output_text);
+  }
+
+  /** Each prompt repeats the last one. Sharing the objects keeps memory, masking and comparing linear. */
+  #shareMessages(messages: Message[]): Message[] {
+    const previous = this.llmCalls.at(-1)?.input_messages ?? [];
+    return messages.map((message, at) => (jsonEqual(message, previous[at]) ? (previous[at] as Message) : message));
+  }
+}
+
+function sameCall(left: { name: string; arguments: Json }, right: ToolCall): boolean {
+  return left.name === right.name && jsonEqual(left.arguments, right.arguments);
+}
+
+function listOf(value: Json | undefined): Json[] {
+  return Array.isArray(value) ? value : value == null ? [] : [value];
+}
+
+function requireAmounts(method: string, fields: JsonObject, keys: string[]): void {
+  for (const key of keys) {
+    const value = fields[key];
+    if (value == null || (typeof value === "number" && value >= 0)) continue;
+    throw new ToolError(`${method}: ${key} must be a number of 0 or more, not ${JSON.stringify(value)}`);
+  }
+}

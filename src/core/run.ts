@@ -1,0 +1,171 @@
+import type { Baseline, CaseName, Count, Judgement, Recording } from "./baseline.js";
+import type { Grade } from "./grader.js";
+import type { Trace } from "./trace.js";
+import type { Fault, ReplayMode, ReplayReport } from "./transport.js";
+
+/** One run of one case, graded and masked. */
+export interface Trial {
+  /** Counts from 0. */
+  index: number;
+  trace: Trace;
+  grades: Grade[];
+  /** What the agent printed, and the stack of its error. */
+  logs: string;
+  judgements: Judgement[];
+  /** Judges and simulated users. Null if a price is unknown. */
+  judge_cost_usd: number | null;
+  fault?: Fault;
+  replay?: ReplayReport;
+  recording?: Recording;
+  /** Things to say once in the summary, such as that the scrubber removed a key. */
+  notes?: string[];
+}
+
+/** What decides a case, besides its baseline. */
+export interface CaseRules {
+  /** The least number of trials. */
+  repeats: number;
+  max_failures?: number;
+  min_pass_rate?: number;
+  allow_known_failures?: true;
+}
+
+export interface CaseRun extends CaseName {
+  /** The suite file, relative to the working folder, with forward slashes. */
+  file?: string;
+  /** Its place in the whole selection, before any split into shards. */
+  position: number;
+  rules: CaseRules;
+  ignore: readonly string[];
+  /** What it was compared with, under today's masks and prices. */
+  baseline: Baseline | undefined;
+  /** A fingerprint of the working tree's baseline file when the run began. */
+  baseline_stamp?: string;
+  trials: Trial[];
+  /** Why it could not run in this mode. */
+  skipped?: string;
+  /** Why no verdict can be had, such as an unreadable baseline. */
+  problem?: string;
+  /** Under `--base`: the branch recorded this behaviour on purpose, and `baseline` is the merge base's. */
+  accepted?: { reason: string; baseline: Baseline };
+  /** Under `--base` with replay: the working tree's baseline, whose trial the recording holds. */
+  replayed_baseline?: Baseline;
+  /** What `record` did with the baseline file. */
+  written?: "created" | "updated" | "unchanged" | "kept";
+}
+
+/** What a branch took away, for its reviewer. */
+export interface Removal extends CaseName {
+  /** The assertion that was removed or changed. Absent where the whole case is gone. */
+  assertion?: string;
+}
+
+export interface RunSettings {
+  strict: ("new" | "changed" | "removed")[];
+  alpha: number;
+  replay: ReplayMode;
+  model?: string;
+  base?: { ref: string; commit: string };
+  /** `index` counts from 1. `cases` is the size of the whole selection. */
+  shard?: { index: number; count: number; cases: number };
+  /** The recorded counts of the whole selection, which set the gate's levels alike on every shard. */
+  recorded_counts: Count[];
+}
+
+/** Everything that a report needs. Its verdict is a pure function of it. */
+export interface Run {
+  /** The name of its folder. */
+  id: string;
+  mode: "record" | "check" | "review";
+  started_at: string;
+  duration_ms: number;
+  commit: string | null;
+  /** The FILES that it was given, for the commands that reports suggest. */
+  files: string[];
+  settings: RunSettings;
+  cases: CaseRun[];
+  /** Why trials are missing. `unfinished` is what a killed run leaves behind. */
+  stopped?: { cause: "bail" | "interrupt" | "limit" | "fault" | "unfinished"; message: string };
+  /** Errors that belong to no case, such as a suite file that didn't load. */
+  problems: string[];
+  /** Baselines whose case is gone. */
+  obsolete: CaseName[];
+  removed: Removal[];
+}
+
+export type Outcome = "pass" | "changed" | "new" | "fixed" | "fail" | "flaky" | "regression" | "skipped" | "error";
+
+/** One assertion, then and now. Null is unknown or not measured. */
+export interface AssertionChange {
+  id: string;
+  name: string;
+  was: boolean | null;
+  now: boolean | null;
+  /** The grade in the shown trial. */
+  grade: Grade;
+  was_count?: Count;
+  now_count?: Count;
+}
+
+export interface CaseVerdict {
+  run: CaseRun;
+  outcome: Outcome;
+  /** It makes `check` exit 1. */
+  regressed: boolean;
+  /** One line in plain words, such as "passed 5/5, now 0/8". Empty where the outcome says it all. */
+  summary: string;
+  /** The trial to show: one that explains the outcome. */
+  shown: Trial | undefined;
+  /** Scored trials. A replay is never one. */
+  count: Count;
+  unscored: number;
+  /** Behaviour differs from the baseline's, beyond its recorded noise. */
+  differs: boolean;
+  assertions: AssertionChange[];
+}
+
+/** The test of all first trials against all recorded counts. */
+export interface SuiteTest {
+  p_value: number;
+  regressed: boolean;
+  /** First trials that passed, and how many the baselines led us to expect. */
+  passed: number;
+  expected: number;
+  cases: number;
+}
+
+export interface RunVerdict {
+  run: Run;
+  cases: CaseVerdict[];
+  suite_test: SuiteTest | undefined;
+  /** A case regressed, the suite as a whole did, or `--strict` met a removal. */
+  has_regression: boolean;
+  /** Things to say once: a newer model version, the judge, what replay saved, a hint to record repeats. */
+  notes: string[];
+  exit_code: 0 | 1 | 2 | 130;
+}
+
+/** Hears of a run as it goes, for progress displays. */
+export interface RunObserver {
+  planned(cases: readonly CaseRun[]): void;
+  trialStarted(run: CaseRun, index: number): void;
+  trialEnded(run: CaseRun, trial: Trial): void;
+  caseEnded(verdict: CaseVerdict): void;
+  /** No more will come. */
+  ended(): void;
+}
+
+/** `unscored`: the machinery or a grader failed, so the trial says nothing about the agent. */
+export function trialStatus(trial: Trial): "pass" | "fail" | "unscored" {
+  if (trial.fault) return "unscored";
+  if (trial.replay?.miss || trial.trace.error !== null) return "fail";
+  const counted = trial.grades.filter((grade) => !grade.warning);
+  if (counted.some((grade) => grade.status === "error")) return "unscored";
+  return counted.some((grade) => grade.status === "fail") ? "fail" : "pass";
+}
+
+/** All its model answers came from a recording, so it is no new sample of the agent. */
+export function isReplay(trial: Trial): boolean {
+  const { replay } = trial;
+  return replay !== undefined && replay.live_calls === 0 && (replay.replayed_calls > 0 || replay.miss !== undefined);
+}

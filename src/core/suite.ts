@@ -1,0 +1,80 @@
+import type { AgentAdapter, AgentFunction, SimulatedUser, WorkspaceOptions } from "./agent.js";
+import type { Assertion } from "./grader.js";
+import type { Mask } from "./masks.js";
+
+/** Options of a case. On a suite they hold for all its cases; `expect` and `tags` add up. */
+export interface CaseOptions extends WorkspaceOptions {
+  expect?: readonly Assertion[];
+  tags?: readonly string[];
+  timeoutMs?: number;
+  /** Trials to record. With `maxFailures` or `minPassRate`, also the trials to check. */
+  repeats?: number;
+  maxFailures?: number;
+  /** From 0 to 1. */
+  minPassRate?: number;
+  /** A case that fails just as its baseline did doesn't fail `check`. */
+  allowKnownFailures?: boolean;
+}
+
+export interface Case<Input = unknown> extends CaseOptions {
+  name: string;
+  /** With a simulated user, the opening message, which they write themselves if there is none. */
+  input?: Input;
+  /** A conversation, in place of `input`. A turn's `expect` sees that turn alone. */
+  turns?: readonly { input: Input; expect?: readonly Assertion[] }[] | SimulatedUser;
+}
+
+export interface HookContext {
+  suiteName: string;
+  caseName: string;
+  trial: number;
+}
+
+/** Another agent or model for `compare` to run the same cases on. */
+export interface Variant<Input = never> {
+  name: string;
+  agent?: AgentFunction<Input> | AgentAdapter;
+  model?: string;
+}
+
+export interface SuiteDefinition<Input = unknown> extends CaseOptions {
+  name: string;
+  description?: string;
+  agent: AgentFunction<Input> | AgentAdapter;
+  cases: readonly Case<NoInfer<Input>>[];
+  /** What to remove before anything is compared, judged or written. */
+  mask?: readonly Mask[];
+  /** Dotted paths that are written but never compared. */
+  ignore?: readonly string[];
+  /** The most trials of this suite at once. */
+  concurrency?: number;
+  /** `false` saves no recordings, so the suite can't be replayed. */
+  replay?: boolean;
+  variants?: readonly Variant<NoInfer<Input>>[];
+  beforeAll?: () => unknown;
+  afterAll?: () => unknown;
+  beforeEach?: (context: HookContext) => unknown;
+  afterEach?: (context: HookContext) => unknown;
+}
+
+// The suite file and the CLI may each hold a copy of the library.
+const SUITE = Symbol.for("agentprdiff.Suite");
+
+declare const checked: unique symbol;
+/** What `suite()` returns. Export it from a suite file. */
+export type Suite = Readonly<SuiteDefinition<never>> & { readonly [checked]: true };
+
+/** Defines a suite. Each case's `input` is typed from the agent's first parameter. */
+export function suite<Input = unknown>(definition: SuiteDefinition<Input>): Suite {
+  return Object.defineProperty({ ...definition }, SUITE, { value: true }) as unknown as Suite;
+}
+
+export function isSuite(value: unknown): value is Suite {
+  return typeof value === "object" && value !== null && SUITE in value;
+}
+
+/** A suite and the absolute path of the file that exported it. */
+export interface LoadedSuite {
+  suite: Suite;
+  file: string | undefined;
+}

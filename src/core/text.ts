@@ -1,0 +1,37 @@
+/** `1 case`, `2 cases`. */
+export function plural(count: number, noun: string, nouns = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : nouns}`;
+}
+
+/** At most `limit` characters, ending in `…` where some were cut. */
+export function truncate(text: string, limit: number): string {
+  return text.length <= limit
+    ? text
+    : `${text
+        .slice(0, limit - 1)
+        .toWellFormed()
+        .replace(/\uFFFD$/, "")}…`;
+}
+
+/** Dollars, with enough digits to show a fraction of a cent. */
+export function formatUsd(dollars: number | null): string {
+  if (dollars === null) return "unknown";
+  const size = Math.abs(dollars);
+  return `${dollars < 0 ? "-" : ""}$${size.toFixed(size >= 1 || size === 0 ? 2 : size >= 0.0001 ? 4 : 6)}`;
+}
+
+export function formatDuration(milliseconds: number): string {
+  const size = Math.abs(milliseconds);
+  if (size < 1000) return `${Math.round(milliseconds)} ms`;
+  return size < 120_000 ? `${(milliseconds / 1000).toFixed(1)} s` : `${(milliseconds / 60_000).toFixed(1)} min`;
+}
+
+/** One word of a POSIX shell command, whatever it holds. */
+export function shellQuote(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** The text of a UTF-8 file, without its BOM. */
+export function decodeText(bytes: Uint8Array): string {
+  return new TextDecoder().decode(bytes);
+}

@@ -1,0 +1,64 @@
+import { asText, type Json, jsonEqual, MAX_DEPTH, nestsDeeperThan, tryParseJson } from "./json.js";
+import { type LlmCall, type Message, type RequestedToolCall, type ToolCall, toolCall } from "./trace.js";
+
+/** A requested tool call whose arguments may have come as JSON text. */
+export function requestedToolCall(id: string | null, name: string, given: Json | undefined): RequestedToolCall {
+  if (typeof given !== "string") return { id, name, arguments: given ?? {} };
+  const parsed = given.trim() === "" ? {} : nestsDeeperThan(given, MAX_DEPTH) ? undefined : tryParseJson(given);
+  if (parsed === undefined) return { id, name, arguments: given, invalid_arguments: true };
+  return { id, name, arguments: parsed };
+}
+
+type Pending = { asked: RequestedToolCall; call: ToolCall };
+
+/**
+ * The tool calls that a conversation shows: each one that a model asked for, in that order, with the result that a
+ * later prompt carried. `closing` holds messages that no model saw, such as the end of an imported conversation.
+ */
+export function toolCallsCarriedBy(calls: readonly LlmCall[], closing: readonly Message[] = []): ToolCall[] {
+  const found: ToolCall[] = [];
+  const pending: Pending[] = [];
+  const earlierPrompts: (readonly Message[])[] = [];
+  const readResults = (prompt: readonly Message[]): void => {
+    if (pending.length > 0) {
+      for (const message of unseenResults(prompt, earlierPrompts, pending)) answer(pending, message);
+    }
+    earlierPrompts.push(prompt);
+  };
+  calls.forEach((call, index) => {
+    readResults(call.input_messages);
+    for (const asked of call.tool_calls) {
+      const { name, invalid_arguments } = asked;
+      const made = toolCall({ name, arguments: asked.arguments, invalid_arguments, llm_call: index });
+      found.push(made);
+      pending.push({ asked, call: made });
+    }
+  });
+  for (const message of closing) if (message.role === "tool") answer(pending, message);
+  return found;
+}
+
+/** Ids repeat in real conversations, so a result that an earlier prompt already carried must not answer a new call. */
+function unseenResults(prompt: readonly Message[], earlier: (readonly Message[])[], pending: Pending[]): Message[] {
+  const previous = earlier.at(-1) ?? [];
+  let shared = 0;
+  while (shared < previous.length && jsonEqual(prompt[shared], previous[shared])) shared++;
+  const fresh = prompt.slice(shared);
+  const lastAsk = fresh.findLastIndex((message) =>
+    message.tool_calls?.some((echo) => pending.some(({ asked }) => asked.name === echo.name)),
+  );
+  return fresh.slice(lastAsk + 1).filter((message) => message.role === "tool");
+}
+
+function answer(pending: Pending[], message: Message): void {
+  const id = message.tool_call_id;
+  const fits = ({ asked }: Pending): boolean =>
+    id !== undefined && asked.id !== null ? asked.id === id : message.name === undefined || asked.name === message.name;
+  // The nearest model call before the result, and within it the first call that fits.
+  const nearest = pending.findLast(fits)?.call.llm_call;
+  const at = pending.findIndex((entry) => entry.call.llm_call === nearest && fits(entry));
+  const [match] = at < 0 ? [] : pending.splice(at, 1);
+  if (!match) return;
+  match.call.result = message.content ?? null;
+  if (message.is_error) match.call.error = `ToolError: ${asText(message.content)}`;
+}

@@ -1,0 +1,14 @@
+export * from "./api/agents.js";
+export * from "./api/coding-agents.js";
+export * from "./api/graders.js";
+export * from "./api/prices.js";
+export * from "./api/probe.js";
+export type { AgentContext, AgentFunction, PastTurn } from "./core/agent.js";
+export type { Assertion, CustomGrader, CustomGraderContext, CustomVerdict } from "./core/grader.js";
+export { currentTrace, instrumentTools } from "./core/instrument.js";
+export type { Json } from "./core/json.js";
+export type { Mask } from "./core/masks.js";
+export type { LlmCallInput, ToolCallInput, TraceWriter } from "./core/recorder.js";
+export type { Outcome } from "./core/run.js";
+export { type Case, type Suite, type SuiteDefinition, suite } from "./core/suite.js";
+export type { LlmCall, Message, ToolCall, Trace } from "./core/trace.js";

@@ -1,0 +1,133 @@
+import { randomBytes } from "node:crypto";
+import {
+  closeSync,
+  fstatSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, isAbsolute, join, relative } from "node:path";
+import { codeOf, messageOf, ToolError } from "../core/errors.js";
+import { decodeText } from "../core/text.js";
+
+/** The largest file that we read. Node can't hold a string much over twice this. */
+export const MAX_FILE_BYTES: number = 256 * 1024 * 1024;
+
+const ADVICE: Record<string, string> = {
+  EACCES: "permission denied. Change its permissions, or choose another place",
+  EPERM: "permission denied. Change its permissions, or choose another place",
+  EROFS: "the file system is read-only. Choose another place",
+  ENOSPC: "the disk is full. Free some space and run the command again",
+  EDQUOT: "the disk quota is used up. Free some space and run the command again",
+  EISDIR: "it is a folder. Give the path of a file",
+  ENOTDIR: "a file stands where a folder is needed. Move it, or choose another place",
+  EEXIST: "a file stands where a folder is needed. Move it, or choose another place",
+  ENAMETOOLONG: "the path is too long. Choose a shorter one",
+};
+
+/** A path as messages show it: relative to the working folder where it lies within, with forward slashes. */
+export function displayPath(path: string): string {
+  const inside = relative(process.cwd(), path);
+  return (inside.startsWith("..") || isAbsolute(inside) ? path : inside || ".").replaceAll("\\", "/");
+}
+
+export function fileError(action: string, path: string, error: unknown): ToolError {
+  const advice = ADVICE[codeOf(error) ?? ""] ?? messageOf(error);
+  return new ToolError(`cannot ${action} ${displayPath(path)}: ${advice}.`, { cause: error });
+}
+
+/** A UTF-8 file's text, or `undefined` if there is no such file. */
+export function readText(path: string): string | undefined {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, "r");
+    if (fstatSync(descriptor).size > MAX_FILE_BYTES) throw new Error("it is over the limit of 256 MiB");
+    return decodeText(readFileSync(descriptor));
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw fileError("read", path, error);
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+export function makeFolder(path: string): void {
+  try {
+    mkdirSync(path, { recursive: true });
+  } catch (error) {
+    throw fileError("create", path, error);
+  }
+}
+
+/** Names the files that a killed write leaves behind. */
+export const TEMPORARY_SUFFIX = ".agentprdiff-tmp";
+
+/**
+ * Replaces a file in one step, so that it is whole whenever the process dies. Makes its folder if need be.
+ * `durable` also outlasts a power cut, at the price of a disk flush.
+ */
+export function writeAtomic(path: string, text: string, { durable = false }: { durable?: boolean } = {}): void {
+  const temporary = join(dirname(path), `.${randomBytes(6).toString("hex")}${TEMPORARY_SUFFIX}`);
+  try {
+    inFolder(temporary, () => {
+      const descriptor = openSync(temporary, "wx");
+      try {
+        writeFileSync(descriptor, text);
+        if (durable) fsyncSync(descriptor);
+      } finally {
+        closeSync(descriptor);
+      }
+    });
+    renameSync(temporary, path);
+  } catch (error) {
+    if (codeOf(error) !== "ENOTDIR") rmSync(temporary, { force: true });
+    throw fileError("write", path, error);
+  }
+}
+
+/** Writes a file unless there is one already, and says whether it did. Makes its folder if need be. */
+export function writeNew(path: string, text: string): boolean {
+  try {
+    inFolder(path, () => writeFileSync(path, text, { flag: "wx" }));
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "EEXIST" && (error as { syscall?: string }).syscall === "open") return false;
+    throw fileError("write", path, error);
+  }
+}
+
+/** Writes where a flag such as `--json-out` says, which may be a pipe or a device that a rename would replace. */
+export function writeOutput(path: string, text: string, { append = false }: { append?: boolean } = {}): void {
+  try {
+    inFolder(path, () => writeFileSync(path, text, { flag: append ? "a" : "w" }));
+  } catch (error) {
+    throw fileError("write", path, error);
+  }
+}
+
+export function remove(path: string): void {
+  try {
+    rmSync(path, { recursive: true, force: true });
+  } catch (error) {
+    throw fileError("delete", path, error);
+  }
+}
+
+function inFolder(path: string, write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
+    mkdirSync(dirname(path), { recursive: true });
+    write();
+  }
+}
+
+/** Two spaces, LF and a final newline. */
+export function prettyJson(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}
