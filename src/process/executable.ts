@@ -1,0 +1,67 @@
+import { accessSync, constants, existsSync, readFileSync, statSync } from "node:fs";
+import { delimiter, dirname, extname, join, resolve } from "node:path";
+import { ToolError } from "../core/errors.js";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** What to hand to `spawn`. `verbatim` arguments are already quoted for cmd.exe. */
+export interface Launch {
+  file: string;
+  args: string[];
+  verbatim: boolean;
+}
+
+const CMD_FLAGS = ["/d", "/s", "/c"];
+const cmdExe = (): string => process.env.ComSpec ?? "cmd.exe";
+
+/** The argv that runs a command line in the platform's shell. */
+export function shellCommand(text: string): string[] {
+  return process.platform === "win32" ? [cmdExe(), ...CMD_FLAGS, text] : ["/bin/sh", "-c", text];
+}
+
+/** The absolute path of a program, found as a shell would find it, or `undefined`. */
+export function findExecutable(name: string, env: Environment = process.env, cwd = "."): string | undefined {
+  const isWindows = process.platform === "win32";
+  const variable = (key: string): string | undefined =>
+    isWindows ? Object.entries(env).find(([other]) => other.toUpperCase() === key)?.[1] : env[key];
+  const hasFolder = name.includes("/") || (isWindows && name.includes("\\"));
+  const folders = hasFolder ? [""] : (variable("PATH") ?? "").split(delimiter).filter(Boolean);
+  const suffixes = isWindows
+    ? [...(extname(name) ? [""] : []), ...(variable("PATHEXT") ?? ".COM;.EXE;.BAT;.CMD").split(";")]
+    : [""];
+  return folders.flatMap((folder) => suffixes.map((suffix) => resolve(cwd, folder, name + suffix))).find(isExecutable);
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+/** How Windows must start a program that was found at `file`: it can't run a batch file without cmd.exe. */
+export function windowsLaunch(file: string, args: readonly string[]): Launch {
+  const isShellCommand = args.length === 4 && CMD_FLAGS.every((flag, at) => args[at] === flag);
+  if (isShellCommand && /cmd\.exe$/i.test(file)) return { file, args: [...CMD_FLAGS, `"${args[3]}"`], verbatim: true };
+  if (!/\.(cmd|bat)$/i.test(file)) return { file, args: [...args], verbatim: false };
+
+  // npm's shims only forward their arguments, so their target runs with no shell in between.
+  const forwarded = readFileSync(file, "utf8").match(/"%~?dp0%?\\([^"%]+)"\s+%\*/)?.[1];
+  const target = forwarded && join(dirname(file), ...forwarded.split("\\"));
+  if (target && existsSync(target)) {
+    if (/\.exe$/i.test(target)) return { file: target, args: [...args], verbatim: false };
+    if (/\.[cm]?js$/i.test(target)) return { file: process.execPath, args: [target, ...args], verbatim: false };
+  }
+  // A batch file parses its arguments a second time, and no escape of these characters survives both rounds.
+  const unsafe = args.find((arg) => /["%!\r\n]/.test(arg));
+  if (unsafe !== undefined) {
+    throw new ToolError(
+      `cannot pass ${JSON.stringify(unsafe)} to the batch file ${file}: cmd.exe would interpret it. ` +
+        "Name the program that the batch file starts instead.",
+    );
+  }
+  const line = [file, ...args].map((word) => `"${word.replace(/\\+$/, "$&$&")}"`).join(" ");
+  return { file: cmdExe(), args: [...CMD_FLAGS, `"${line}"`], verbatim: true };
+}

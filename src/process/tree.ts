@@ -1,0 +1,125 @@
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+
+/** Every descendant inherits this variable, by which Linux lets us find one whose parents have ended. */
+export const TREE_VARIABLE = "AGENTPRDIFF_PROCESS_TREE";
+
+interface Row {
+  pid: number;
+  parent: number;
+  group: number;
+  /** Tells a process from a later one with the same id. */
+  started: string;
+}
+
+/** A child and all its descendants, including those that made a group or session of their own. */
+export class ProcessTree {
+  readonly #root: number;
+  readonly #mark: string;
+  readonly #known = new Map<number, string>();
+  #rootEnded = false;
+
+  constructor(root: number, mark: string) {
+    this.#root = root;
+    this.#mark = mark;
+  }
+
+  /** From now on the root's id may belong to a stranger. */
+  rootEnded(): void {
+    this.#rootEnded = true;
+  }
+
+  /** Signals every living member, and says whether there was one. Signal 0 only asks. */
+  signal(signal: NodeJS.Signals | 0): boolean {
+    if (process.platform === "win32") {
+      if (this.#rootEnded) return false;
+      if (signal !== 0) spawnSync("taskkill", ["/pid", String(this.#root), "/t", "/f"], { windowsHide: true });
+      return true;
+    }
+    const members = this.#members();
+    for (const pid of members) send(pid, signal);
+    return members.length > 0;
+  }
+
+  /** A member may fork between our look and our signal, so this looks again until none is new. */
+  kill(): void {
+    for (let round = 0, seen = -1; round < 20 && seen < this.#known.size; round++) {
+      seen = this.#known.size;
+      this.signal("SIGKILL");
+    }
+  }
+
+  /** The cheap way, with no look at the process table: what is still in the root's own group. */
+  killGroup(): void {
+    if (process.platform !== "win32") send(-this.#root, "SIGKILL");
+  }
+
+  #members(): number[] {
+    const rows = process.platform === "linux" ? readProc() : readPs();
+    const adopters = ancestorsIn(rows);
+    const isSeed = (row: Row): boolean =>
+      (row.pid === this.#root && !this.#rootEnded) ||
+      row.group === this.#root ||
+      this.#known.get(row.pid) === row.started ||
+      (adopters.has(row.parent) && this.#isMarked(row, rows));
+    const members = new Set(rows.filter(isSeed));
+    for (const member of members) {
+      this.#known.set(member.pid, member.started);
+      for (const row of rows) if (row.parent === member.pid || row.group === member.pid) members.add(row);
+    }
+    const pids = [...members].map((row) => row.pid);
+    return rows.length === 0 && !this.#rootEnded ? [this.#root, -this.#root] : pids;
+  }
+
+  #isMarked(row: Row, rows: readonly Row[]): boolean {
+    const self = rows.find(({ pid }) => pid === process.pid);
+    if (process.platform !== "linux" || Number(row.started) < Number(self?.started)) return false;
+    return readOrEmpty(`/proc/${row.pid}/environ`).includes(`${TREE_VARIABLE}=${this.#mark}\0`);
+  }
+}
+
+/** An orphan is adopted by process 1, or by an ancestor of ours that asked for the job. */
+function ancestorsIn(rows: readonly Row[]): Set<number> {
+  const ancestors = new Set([1, process.ppid]);
+  for (const ancestor of ancestors) ancestors.add(rows.find(({ pid }) => pid === ancestor)?.parent ?? 1);
+  ancestors.delete(0);
+  return ancestors;
+}
+
+function readProc(): Row[] {
+  return readdirSync("/proc").flatMap((name) => {
+    const stat = /^\d+$/.test(name) ? readOrEmpty(`/proc/${name}/stat`) : "";
+    // The program's name, in parentheses, may hold anything.
+    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    if (stat === "" || fields[0] === "Z") return [];
+    return { pid: Number(name), parent: Number(fields[1]), group: Number(fields[2]), started: fields[19] ?? "" };
+  });
+}
+
+function readPs(): Row[] {
+  const { stdout } = spawnSync("/bin/ps", ["-axo", "pid=,ppid=,pgid=,state=,lstart="], { encoding: "utf8" });
+  return [...(stdout ?? "").matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(.+)$/gm)].map(
+    ([, pid, parent, group, started = ""]) => ({
+      pid: Number(pid),
+      parent: Number(parent),
+      group: Number(group),
+      started,
+    }),
+  );
+}
+
+function readOrEmpty(path: string): string {
+  try {
+    return readFileSync(path, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+function send(pid: number, signal: NodeJS.Signals | 0): void {
+  try {
+    process.kill(pid, signal);
+  } catch {
+    // It has ended already.
+  }
+}
