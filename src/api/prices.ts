@@ -1,1 +1,1 @@
-export {};
+export { type ModelPrice, registerPrices } from "../providers/prices.js";
