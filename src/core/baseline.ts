@@ -29,6 +29,8 @@ export type ToolPath = Count & {
 export type Spread = { min: number; mean: number; max: number };
 export type Metric = "cost_usd" | "tokens" | "steps" | "latency_ms";
 
+export type BehaviourPart = "model" | "system" | "messages" | "replies" | "arguments" | "results" | "output" | "files";
+
 /** What varied between the trials of one `record`. */
 export type Noise = Count & {
   /** By assertion id. */
@@ -37,7 +39,7 @@ export type Noise = Count & {
   /** Fingerprints of the distinct outputs of passing trials. */
   outputs: string[];
   /** The parts of behaviour that differed between trials, and so make no case `changed`. */
-  varied: ("output" | "arguments" | "results" | "messages" | "files")[];
+  varied: BehaviourPart[];
   spread: Partial<Record<Metric, Spread>>;
 };
 

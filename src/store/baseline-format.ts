@@ -1,0 +1,84 @@
+import { expandCalls } from "../core/abridge.js";
+import { type Baseline, FORMAT_VERSION, type Judgement, type Noise, type RecordedVerdict } from "../core/baseline.js";
+import { ToolError } from "../core/errors.js";
+import { isObject, type Json, type JsonObject } from "../core/json.js";
+import { parseStored, requireShape, type Shape, shapedItems } from "./stored-json.js";
+import { decodeTrace, encodeTrace, TRACE_KEYS } from "./trace-format.js";
+
+const OWN: Shape = {
+  optional: { format_version: "number", verdicts: "objects", judgements: "objects", noise: "object", reason: "string" },
+};
+const VERDICT: Shape = { required: { id: "string", name: "string" }, optional: { passed: "boolean" } };
+const JUDGEMENT: Shape = { required: { key: "string", judge: "string", rubric: "string", reason: "string" } };
+const COUNT: Shape = { required: { passed: "number", trials: "number" } };
+const NOISE: Shape = {
+  required: { assertions: "object", paths: "objects", outputs: "strings", varied: "strings", spread: "object" },
+};
+const PATH: Shape = { required: { tools: "strings", arguments: "strings" } };
+const SPREAD: Shape = { required: { min: "number", mean: "number", max: "number" } };
+
+/** The most trials of one case. */
+export const MAX_TRIALS = 1000;
+
+const ADVICE = "Restore the file from git, or replace it with 'agentprdiff record --force'.";
+
+export function encodeBaseline(baseline: Baseline): JsonObject {
+  const stored = encodeTrace(baseline.trace);
+  if (baseline.format_version !== null) stored.format_version = FORMAT_VERSION;
+  if (baseline.reason !== undefined) stored.reason = baseline.reason;
+  stored.verdicts = baseline.verdicts;
+  if (baseline.judgements.length > 0) stored.judgements = baseline.judgements;
+  if (baseline.noise) stored.noise = baseline.noise as JsonObject;
+  return { ...stored, ...baseline.unknown };
+}
+
+export function decodeBaseline(stored: JsonObject): Baseline {
+  requireShape(stored, OWN);
+  const unknown = Object.entries(stored).filter(
+    ([key]) => !TRACE_KEYS.has(key) && !Object.hasOwn(OWN.optional ?? {}, key),
+  );
+  const baseline: Baseline = {
+    trace: decodeTrace(stored),
+    format_version: (stored.format_version as number | undefined) ?? null,
+    verdicts: shapedItems(stored.verdicts, VERDICT, "verdicts") as RecordedVerdict[],
+    judgements: shapedItems(stored.judgements, JUDGEMENT, "judgements") as Judgement[],
+    unknown: Object.fromEntries(unknown),
+  };
+  if (stored.noise) baseline.noise = decodeNoise(stored.noise as JsonObject);
+  if (stored.reason) baseline.reason = stored.reason as string;
+  return baseline;
+}
+
+function decodeNoise(noise: JsonObject): Noise {
+  requireShape(noise, NOISE, "noise.");
+  requireCount(noise, "noise");
+  for (const [id, count] of Object.entries(noise.assertions as JsonObject))
+    requireCount(count, `noise.assertions.${id}`);
+  for (const [at, path] of shapedItems(noise.paths, PATH, "noise.paths").entries())
+    requireCount(path, `noise.paths.${at}`);
+  for (const [metric, spread] of Object.entries(noise.spread as JsonObject)) {
+    requireShape(isObject(spread) ? spread : {}, SPREAD, `noise.spread.${metric}.`);
+  }
+  return noise as Noise;
+}
+
+function requireCount(count: Json, path: string): void {
+  requireShape(isObject(count) ? count : {}, COUNT, `${path}.`);
+  const { passed, trials } = count as { passed: number; trials: number };
+  if (Number.isInteger(passed) && Number.isInteger(trials) && passed <= trials && trials >= 1 && trials <= MAX_TRIALS)
+    return;
+  throw new ToolError(`${path} counts ${passed} passes in ${trials} trials`);
+}
+
+/** `label` names the file in errors. */
+export function parseBaseline(text: string, label: string): Baseline {
+  return parseStored(text, { label, advice: ADVICE }, decodeBaseline);
+}
+
+/** A baseline's own values, with every prompt in full, as `diff` prints it. */
+export function parseExpanded(text: string, label: string): JsonObject {
+  parseBaseline(text, label);
+  const stored = JSON.parse(text) as JsonObject;
+  if (stored.format_version === undefined || !stored.llm_calls) return stored;
+  return { ...stored, llm_calls: expandCalls(stored.llm_calls as JsonObject[]) };
+}

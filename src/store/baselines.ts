@@ -1,0 +1,86 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { type Baseline, type CaseName, FORMAT_VERSION, type Recording } from "../core/baseline.js";
+import { sha256 } from "../core/json.js";
+import { encodeBaseline, parseBaseline } from "./baseline-format.js";
+import { displayPath, listFolder, prettyJson, readText, remove, writeAtomic } from "./files.js";
+import { caseFile, foldCase } from "./names.js";
+import { markRecordingsGenerated } from "./root.js";
+import { parseStored } from "./stored-json.js";
+
+/** Baseline files by `<suite>/<case>.json`: those on the disk, or those of a git commit. */
+export interface BaselineSource {
+  files(): string[];
+  text(file: string): string | undefined;
+  /** How errors name a file. */
+  label(file: string): string;
+}
+
+export function diskBaselines(root: string): BaselineSource {
+  const folder = join(root, "baselines");
+  const shown = displayPath(folder);
+  return {
+    files: () =>
+      listFolder(folder).flatMap((suite) =>
+        listFolder(join(folder, suite)).flatMap((file) => (file.endsWith(".json") ? [`${suite}/${file}`] : [])),
+      ),
+    text: (file) => readText(`${folder}/${file}`),
+    label: (file) => `${shown}/${file}`,
+  };
+}
+
+export function readBaseline(source: BaselineSource, file: string): Baseline | undefined {
+  const text = source.text(file);
+  return text === undefined ? undefined : parseBaseline(text, source.label(file));
+}
+
+/** Tells whether a baseline file has changed since a run read it, whatever git did to its line endings. */
+export function stampOf(text: string | undefined): string | undefined {
+  return text === undefined ? undefined : sha256(text.replaceAll("\r\n", "\n")).slice(0, 16);
+}
+
+/** `check` throws a ToolError if the recording is malformed. */
+export function readRecording(root: string, name: CaseName, check: (json: Recording) => void): Recording | undefined {
+  const path = join(root, "recordings", caseFile(name));
+  const text = readText(path);
+  if (text === undefined) return undefined;
+  const advice = "Restore the file from git, or replace it with 'agentprdiff record'.";
+  return parseStored(text, { label: displayPath(path), advice }, ({ format_version: _version, ...recording }) => {
+    check(recording);
+    return recording;
+  });
+}
+
+/** Writes a baseline and the recording of the same trial. With no recording, an older one must not stay. */
+export function writeBaseline(root: string, baseline: Baseline, recording: Recording | undefined): void {
+  const file = caseFile(baseline.trace);
+  const recordingPath = join(root, "recordings", file);
+  const text = prettyJson(encodeBaseline(baseline));
+  // The recording goes first: a kill between the two leaves the old baseline, which the next `record` replaces.
+  if (recording) {
+    markRecordingsGenerated(root);
+    writeAtomic(recordingPath, prettyJson({ format_version: FORMAT_VERSION, ...recording }));
+  }
+  const path = join(root, "baselines", file);
+  writeAtomic(path, text, { durable: existsSync(path) });
+  if (!recording) remove(recordingPath);
+}
+
+export function deleteBaseline(root: string, file: string): void {
+  for (const folder of ["recordings", "baselines"]) {
+    const suite = join(root, folder, file, "..");
+    remove(join(root, folder, file));
+    if (listFolder(suite).length === 0) remove(suite);
+  }
+}
+
+/** The files that belong to none of the given cases. */
+export function unclaimedFiles(source: BaselineSource, cases: readonly CaseName[]): string[] {
+  const files = source.files();
+  const listed = new Set(files.map((file) => file.normalize("NFC")));
+  const claimed = new Set(cases.map(caseFile));
+  // On a disk that ignores letter case, `Refund.json` is still the file of a case renamed to `refund`.
+  const aliased = [...claimed].filter((file) => !listed.has(file) && source.text(file) !== undefined);
+  const aliases = new Set(aliased.map(foldCase));
+  return files.filter((file) => !claimed.has(file.normalize("NFC")) && !aliases.has(foldCase(file)));
+}

@@ -1,0 +1,51 @@
+import { type CaseName, fullName } from "../core/baseline.js";
+import { ToolError } from "../core/errors.js";
+import { sha256 } from "../core/json.js";
+
+/** Disks take 255 bytes. The rest is room for a trial's number and the extension. */
+const MAX_NAME_BYTES = 240;
+const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)/i;
+
+/** A suite's or case's name as it stands on disk. It can never leave its folder. */
+export function safeName(name: string): string {
+  const safe = name
+    .normalize("NFC")
+    .replace(/[^\p{L}\p{N}_.-]/gu, "_")
+    .replace(/^\.+$/, (dots) => "_".repeat(dots.length))
+    .replace(WINDOWS_DEVICE, "$1_");
+  if (Buffer.byteLength(safe) <= MAX_NAME_BYTES) return safe || "_";
+  const hash = `-${sha256(name).slice(0, 12)}`;
+  const { read } = new TextEncoder().encodeInto(safe, new Uint8Array(MAX_NAME_BYTES - hash.length));
+  return safe.slice(0, read) + hash;
+}
+
+export function suiteFolder(suiteName: string): string {
+  // Windows drops a folder's final dot.
+  return safeName(suiteName).replace(/\.$/, "_");
+}
+
+/** `<suite>/<case>.json`, as it stands under baselines/, recordings/ and a run's folder. */
+export function caseFile(name: CaseName): string {
+  return `${suiteFolder(name.suite_name)}/${safeName(name.case_name)}.json`;
+}
+
+/** What a disk that ignores letter case makes of a name. */
+export function foldCase(file: string): string {
+  return file.toUpperCase().toLowerCase();
+}
+
+/** Refuses two cases that would share a file on any disk. */
+export function requireDistinctFiles(names: readonly (CaseName & { file?: string })[]): void {
+  const owners = new Map<string, CaseName>();
+  for (const name of names) {
+    const file = caseFile(name);
+    const owner = owners.get(foldCase(file));
+    owners.set(foldCase(file), name);
+    if (!owner) continue;
+    const clash =
+      fullName(owner) === fullName(name)
+        ? `suite '${name.suite_name}' has two cases named '${name.case_name}'`
+        : `the cases '${fullName(owner)}' and '${fullName(name)}' would share the baseline ${file}`;
+    throw new ToolError(`${name.file ? `${name.file}: ` : ""}${clash}. Rename one of them.`);
+  }
+}

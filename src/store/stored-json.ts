@@ -1,0 +1,105 @@
+import { FORMAT_VERSION } from "../core/baseline.js";
+import { isToolError, messageOf, ToolError } from "../core/errors.js";
+import { isObject, type Json, type JsonObject, MAX_DEPTH, nestsDeeperThan } from "../core/json.js";
+
+/** A stored value's own nesting, under the few levels of the file around it. */
+const MAX_FILE_DEPTH = MAX_DEPTH + 20;
+
+/**
+ * Reads one of our JSON files through `decode`, which throws a ToolError with the bare cause.
+ * Whatever is wrong becomes one message: the file, the cause, and `advice`.
+ */
+export function parseStored<Value>(
+  text: string,
+  file: { label: string; advice: string },
+  decode: (json: JsonObject) => Value,
+): Value {
+  const refuse = (cause: string, advice = file.advice): ToolError =>
+    new ToolError(`${file.label}: ${cause}. ${advice}`);
+  if (text.length > MAX_FILE_DEPTH * 2 && mayNestTooDeep(text) && nestsDeeperThan(text, MAX_FILE_DEPTH)) {
+    throw refuse(`it nests past the limit of ${MAX_DEPTH} levels`);
+  }
+  let json: Json;
+  try {
+    json = JSON.parse(text) as Json;
+  } catch (error) {
+    const conflict = /^(<{7}|>{7})( |\r?$)/m.exec(text);
+    if (conflict) {
+      const line = text.slice(0, conflict.index).split("\n").length;
+      throw refuse(
+        `line ${line} has a merge conflict marker`,
+        `Resolve the conflict by taking one side. ${file.advice}`,
+      );
+    }
+    if (text.trim() === "") throw refuse("it is empty");
+    // The parser's own message may quote the file, so only its position is used.
+    const position = Number(/position (\d+)/.exec(messageOf(error))?.[1]);
+    const isCut = position >= text.trimEnd().length || /end of JSON|Unterminated/.test(messageOf(error));
+    if (isCut) throw refuse("it is cut short");
+    throw refuse(
+      `it is not valid JSON${position >= 0 ? ` at line ${text.slice(0, position).split("\n").length}` : ""}`,
+    );
+  }
+  if (!isObject(json)) throw refuse("it holds no JSON object");
+  const version = json.format_version;
+  if (typeof version === "number" && version > FORMAT_VERSION) {
+    const cause = `it has format version ${version}, and this agentprdiff reads up to ${FORMAT_VERSION}`;
+    throw refuse(cause, "Upgrade it: npm install --save-dev agentprdiff@latest");
+  }
+  if (version !== undefined && version !== FORMAT_VERSION) throw refuse("its format_version is not one of ours");
+  try {
+    return decode(json);
+  } catch (error) {
+    throw isToolError(error) ? refuse(error.message) : error;
+  }
+}
+
+/** A quick count, which spares most files the exact scan. */
+function mayNestTooDeep(text: string): boolean {
+  let opened = 0;
+  for (const bracket of "[{") {
+    for (let at = text.indexOf(bracket); at >= 0; at = text.indexOf(bracket, at + 1)) {
+      if (++opened > MAX_FILE_DEPTH) return true;
+    }
+  }
+  return false;
+}
+
+type Kind = "string" | "number" | "boolean" | "object" | "objects" | "strings";
+
+const DESCRIPTIONS: Record<Kind, string> = {
+  string: "text",
+  number: "a number of 0 or more",
+  boolean: "true or false",
+  object: "an object",
+  objects: "a list of objects",
+  strings: "a list of strings",
+};
+
+function isKind(value: Json, kind: Kind): boolean {
+  if (kind === "objects") return Array.isArray(value) && value.every(isObject);
+  if (kind === "strings") return Array.isArray(value) && value.every((item) => typeof item === "string");
+  if (kind === "number") return typeof value === "number" && value >= 0 && Number.isFinite(value);
+  return kind === "object" ? isObject(value) : typeof value === kind;
+}
+
+export type Shape = { required?: Record<string, Kind>; optional?: Record<string, Kind> };
+
+/** Throws unless the fields are of their kinds. An optional field may be missing or null. `path` ends in a dot. */
+export function requireShape(object: JsonObject, shape: Shape, path = ""): void {
+  for (const fields of [shape.required, shape.optional]) {
+    for (const key in fields) {
+      const value = object[key] ?? null;
+      const kind = fields[key] as Kind;
+      if (value === null ? fields === shape.optional : isKind(value, kind)) continue;
+      throw new ToolError(`${path}${key} ${value === null ? "is missing" : `must be ${DESCRIPTIONS[kind]}`}`);
+    }
+  }
+}
+
+/** The objects of a list that `requireShape` has seen, each checked in turn. */
+export function shapedItems(list: Json | undefined, shape: Shape, path: string): JsonObject[] {
+  const items = (list ?? []) as JsonObject[];
+  for (const [at, item] of items.entries()) requireShape(item, shape, `${path}.${at}.`);
+  return items;
+}

@@ -1,0 +1,102 @@
+import { abridgeCalls, expandCalls } from "../core/abridge.js";
+import type { Json, JsonObject } from "../core/json.js";
+import { normalizeMessage, normalizeRequestedCall } from "../core/messages.js";
+import { buildTrace, type LlmCall, llmCall, type ToolCall, type Trace, toolCall } from "../core/trace.js";
+import { requireShape, type Shape, shapedItems } from "./stored-json.js";
+
+const TRACE: Shape = {
+  required: { case_name: "string", suite_name: "string" },
+  optional: {
+    llm_calls: "objects",
+    tool_calls: "objects",
+    total_cost_usd: "number",
+    total_latency_ms: "number",
+    total_prompt_tokens: "number",
+    total_completion_tokens: "number",
+    error: "string",
+    metadata: "object",
+    run_id: "string",
+    created_at: "string",
+    turns: "objects",
+    simulated_user: "string",
+    coding: "object",
+  },
+};
+const LLM_CALL: Shape = {
+  required: { model: "string" },
+  optional: {
+    provider: "string",
+    input_messages: "objects",
+    output_text: "string",
+    tool_calls: "objects",
+    prompt_tokens: "number",
+    completion_tokens: "number",
+    cost_usd: "number",
+    latency_ms: "number",
+    timestamp: "string",
+    parameters: "object",
+    tools: "objects",
+    error: "string",
+  },
+};
+const TOOL_CALL: Shape = {
+  required: { name: "string" },
+  optional: { latency_ms: "number", error: "string", llm_call: "number" },
+};
+const TURN: Shape = { required: { llm_calls: "number", tool_calls: "number" } };
+const CODING: Shape = {
+  required: {
+    agent: "string",
+    agent_version: "string",
+    model: "string",
+    skills_installed: "objects",
+    skills_used: "strings",
+    changes: "objects",
+  },
+};
+const FILE_CHANGE: Shape = { required: { path: "string", status: "string", patch: "string" } };
+
+/** The keys of a stored file that belong to its trace. */
+export const TRACE_KEYS: ReadonlySet<string> = new Set([
+  ...Object.keys({ ...TRACE.required, ...TRACE.optional }),
+  ...["input", "output"],
+]);
+
+/** Where null means "unknown" or "none". Elsewhere it reads as a missing field. */
+const NULLABLE = /^(total_)?(cost_usd|prompt_tokens|completion_tokens)$/;
+
+function withoutStrayNulls(object: JsonObject, shape: Shape): JsonObject {
+  for (const key in shape.optional) if (object[key] === null && !NULLABLE.test(key)) delete object[key];
+  return object;
+}
+
+export function encodeTrace(trace: Trace): JsonObject {
+  return { ...trace, llm_calls: abridgeCalls(trace.llm_calls) };
+}
+
+/** Reads a trace of ours or of the Python tool. It takes `stored` over. */
+export function decodeTrace(stored: JsonObject): Trace {
+  requireShape(stored, TRACE);
+  shapedItems(stored.turns, TURN, "turns");
+  if (stored.coding) {
+    requireShape(stored.coding as JsonObject, CODING, "coding.");
+    shapedItems((stored.coding as JsonObject).changes, FILE_CHANGE, "coding.changes");
+  }
+  const abridged = shapedItems(stored.llm_calls, LLM_CALL, "llm_calls").map((call) => ({
+    ...withoutStrayNulls(call, LLM_CALL),
+    // Before they are expanded, so that each message is read once and stays shared.
+    input_messages: ((call.input_messages ?? []) as JsonObject[]).map(
+      (message): Json => ("same_as_call" in message ? message : normalizeMessage(message)),
+    ),
+    tool_calls: ((call.tool_calls ?? []) as Json[]).map(normalizeRequestedCall),
+  }));
+  const fields: JsonObject = {};
+  for (const key in withoutStrayNulls(stored, TRACE)) if (TRACE_KEYS.has(key)) fields[key] = stored[key] as Json;
+  return buildTrace({
+    ...(fields as Trace),
+    llm_calls: expandCalls(abridged).map((call) => llmCall(call as LlmCall)),
+    tool_calls: shapedItems(stored.tool_calls, TOOL_CALL, "tool_calls").map((call) =>
+      toolCall(withoutStrayNulls(call, TOOL_CALL) as ToolCall),
+    ),
+  });
+}
