@@ -1,0 +1,63 @@
+import { ToolError } from "../core/errors.js";
+import { type Json, tryParseJson } from "../core/json.js";
+import { GitHubError, type Patience } from "../github/api.js";
+import { MAX_COMMENT_LENGTH, upsertComment } from "../github/comment.js";
+import { findPullRequest, type PullRequest } from "../github/pull-request.js";
+import { commentMarker } from "../reporters/markdown/marker.js";
+import { displayPath, readText } from "../store/files.js";
+
+export interface CommentOptions extends Patience {
+  key?: string;
+  repository?: string;
+  number?: number;
+}
+
+const MAX_KEY_LENGTH = 50;
+
+/** Makes a Markdown file the text of our comment on a pull request, and says what it did. */
+export async function comment(file: string, options: CommentOptions): Promise<string> {
+  if (options.key && options.key.length > MAX_KEY_LENGTH) {
+    throw new ToolError(`--key takes at most ${MAX_KEY_LENGTH} characters. Choose a shorter one.`);
+  }
+  const marker = commentMarker(options.key);
+  const body = readBody(file, marker);
+  const pull = findPullRequest(process.env, readEvent(), options);
+  if (!pull) return "no comment: this workflow run belongs to no pull request";
+  try {
+    const { action, url } = await upsertComment(pull, marker, body, options);
+    return `comment ${action}: ${url}`;
+  } catch (error) {
+    if (!(error instanceof GitHubError)) throw error;
+    if (error.status === 403 && pull.isUntrusted) {
+      return "no comment: a fork's or Dependabot's pull request has a read-only token. See the job summary.";
+    }
+    throw new ToolError(`${error.message}\n${adviceFor(error.status, pull)}`);
+  }
+}
+
+function readBody(file: string, marker: string): string {
+  const text = readText(file)?.replaceAll("\r\n", "\n").trim();
+  if (!text) {
+    const cause = text === undefined ? "does not exist" : "is empty";
+    throw new ToolError(`${displayPath(file)} ${cause}. Write it with 'agentprdiff check --markdown-out FILE'.`);
+  }
+  const plain = commentMarker();
+  const body = text.startsWith(plain) ? marker + text.slice(plain.length) : `${marker}\n${text}`;
+  if ([...body.slice(0, 2 * MAX_COMMENT_LENGTH + 1)].length <= MAX_COMMENT_LENGTH) return body;
+  const limit = `GitHub's limit of ${MAX_COMMENT_LENGTH} characters`;
+  throw new ToolError(`${displayPath(file)} is over ${limit}. Shorten it; a file from --markdown-out always fits.`);
+}
+
+function readEvent(): Json | undefined {
+  const path = process.env.GITHUB_EVENT_PATH;
+  if (!path) return undefined;
+  const event = tryParseJson(readText(path) ?? "");
+  if (event !== undefined) return event;
+  throw new ToolError(`GITHUB_EVENT_PATH names ${path}, which is missing or not JSON. Unset it, and pass --pr NUMBER.`);
+}
+
+function adviceFor(status: number, pull: PullRequest): string {
+  if (status === 401) return "Set GITHUB_TOKEN to a token that is valid.";
+  if (status === 403) return "Give the job 'permissions: pull-requests: write'.";
+  return `Check that ${pull.repository}#${pull.number} exists, and that the token may write to it.`;
+}
