@@ -1,6 +1,9 @@
 import type { Json } from "../core/json.js";
 
-/** A stretch of a line. `changed` marks the words that differ from the line it replaces. */
+/**
+ * A stretch of a line. `changed` marks the words that differ from the line it replaces. In those, what can't be seen is
+ * spelled out: `\r`, `\u{200b}`, and `·` for a space that is the whole change or ends the line.
+ */
 export type Span = { text: string; changed: boolean };
 export type DiffLine = { kind: "same" | "removed" | "added"; spans: Span[] };
 
@@ -14,7 +17,13 @@ export interface TextDiff {
 }
 
 /** One difference inside a JSON value. A missing side was added or removed. */
-export type ValueChange = { path: string; before?: Json; after?: Json };
+export type ValueChange = {
+  path: string;
+  before?: Json;
+  after?: Json;
+  /** Where both sides are text too long to read side by side. */
+  diff?: TextDiff;
+};
 
 /** A stretch of a prompt or reply that differs. */
 export interface TextChange {
@@ -48,4 +57,8 @@ export interface TraceDiff {
   output: TextDiff | undefined;
   /** What else differs: the error, and a coding agent's version, skills and changed files. */
   values: ValueChange[];
+  /** A conversation's `turn 2 input` and `turn 2 output`, and a coding agent's `patch of a.py`. */
+  texts?: TextChange[];
+  /** There were too many differences to detail, so some steps say only that they changed. */
+  bounded?: boolean;
 }

@@ -1,0 +1,44 @@
+import type { Baseline, Metric } from "../core/baseline.js";
+import type { Trial } from "../core/run.js";
+import { roundUsd, stepCount, summedLatency, type Trace } from "../core/trace.js";
+
+/** A trial's figures less its baseline's. Null is unknown or not measured, which is not 0. */
+export interface MetricsDelta {
+  cost_usd: number | null;
+  latency_ms: number | null;
+  prompt_tokens: number | null;
+  completion_tokens: number | null;
+  steps: number | null;
+}
+
+/** Against several recorded trials, cost, latency and steps are compared with their mean. */
+export function metricsDelta(baseline: Baseline | undefined, trial: Trial | undefined): MetricsDelta {
+  if (!baseline || !trial) {
+    return { cost_usd: null, latency_ms: null, prompt_tokens: null, completion_tokens: null, steps: null };
+  }
+  const [before, after] = [baseline.trace, trial.trace];
+  const isPython = baseline.format_version === null;
+  const mean = (metric: Metric): number | undefined => baseline.noise?.spread[metric]?.mean;
+  // The Python tool wrote 0 for what it had not seen.
+  const missedCalls = isPython && before.llm_calls.length === 0 && after.llm_calls.length > 0;
+  const missedUsage = missedCalls || (isPython && hasStreamedCall(before));
+  const usage = (was: number | null, is: number | null): number | null =>
+    missedUsage || was === null || is === null ? null : is - was;
+
+  const cost = usage(mean("cost_usd") ?? before.total_cost_usd, after.total_cost_usd);
+  const latency =
+    (isPython ? summedLatency(after) : after.total_latency_ms) - (mean("latency_ms") ?? before.total_latency_ms);
+  const wasReplayed =
+    trial.replay !== undefined && (trial.replay.replayed_calls > 0 || trial.replay.miss !== undefined);
+  return {
+    cost_usd: cost === null ? null : roundUsd(cost),
+    latency_ms: wasReplayed || missedCalls ? null : Math.round(latency * 1000) / 1000,
+    prompt_tokens: usage(before.total_prompt_tokens, after.total_prompt_tokens),
+    completion_tokens: usage(before.total_completion_tokens, after.total_completion_tokens),
+    steps: missedCalls ? null : stepCount(after) - (mean("steps") ?? stepCount(before)),
+  };
+}
+
+function hasStreamedCall(trace: Trace): boolean {
+  return trace.llm_calls.some((call) => !call.prompt_tokens && !call.completion_tokens && call.output_text === "");
+}

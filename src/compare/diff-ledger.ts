@@ -1,0 +1,73 @@
+import { canonicalJson, type Json, jsonEqual } from "../core/json.js";
+import type { Hunk, TextChange, TextDiff, ValueChange } from "./diff-types.js";
+import { diffValues } from "./diff-values.js";
+import { diffAsText, diffText } from "./text-diff.js";
+
+/** What one trace diff may spend on its texts: a count of them, and of their characters. */
+const MAX_TEXTS = 500;
+const MAX_CHARACTERS = 20_000_000;
+/** Differences listed for one value. */
+const MAX_VALUE_CHANGES = 100;
+const SHORT_TEXT = 60;
+
+/** Makes the detailed diffs of one pair of traces. It knows which were shown already, and when there are enough. */
+export class Ledger {
+  /** Some detail was left out. */
+  bounded = false;
+  #texts = 0;
+  #characters = 0;
+  readonly #shown = new Set<string>();
+
+  /** True the first time that it is asked about a key. */
+  isNews(key: string): boolean {
+    return this.#shown.size < this.#shown.add(key).size;
+  }
+
+  /** A diff that is made whatever has been spent. */
+  essential(before: Json, after: Json): TextDiff | undefined {
+    if (jsonEqual(before, after)) return undefined;
+    const diff = diffAsText(before, after);
+    this.#unseen(diff);
+    return diff;
+  }
+
+  /** With `once`, without the hunks that an earlier text showed: prompts quote each other, and the input. */
+  text(label: string, before: Json, after: Json, { once = false } = {}): TextChange[] {
+    if (jsonEqual(before, after) || !this.#affords(before, after)) return [];
+    const diff = diffAsText(before, after);
+    const unseen = this.#unseen(diff);
+    if (!once) return [{ label, diff }];
+    return unseen.length > 0 ? [{ label, diff: { ...diff, hunks: unseen } }] : [];
+  }
+
+  values(path: string, before: Json | undefined, after: Json | undefined): ValueChange[] {
+    const changes = diffValues(path, before, after);
+    if (changes.length > MAX_VALUE_CHANGES) this.bounded = true;
+    return changes.slice(0, MAX_VALUE_CHANGES).map((change) => {
+      const { before: old, after: now } = change;
+      if (typeof old !== "string" || typeof now !== "string") return change;
+      const isLong = [old, now].some((text) => text.length > SHORT_TEXT || text.includes("\n"));
+      if (!isLong || !this.#affords(old, now)) return change;
+      const diff = diffText(old, now);
+      this.#unseen(diff);
+      return { ...change, diff };
+    });
+  }
+
+  #affords(before: Json, after: Json): boolean {
+    if (this.#texts++ >= MAX_TEXTS || this.#characters > MAX_CHARACTERS) {
+      this.bounded = true;
+      return false;
+    }
+    for (const side of [before, after])
+      this.#characters += (typeof side === "string" ? side : canonicalJson(side)).length;
+    return true;
+  }
+
+  #unseen(diff: TextDiff): Hunk[] {
+    const keys = diff.hunks.map((hunk) => JSON.stringify(hunk.lines.filter((line) => line.kind !== "same")));
+    const unseen = diff.hunks.filter((_, at) => !this.#shown.has(keys[at] as string));
+    for (const key of keys) this.#shown.add(key);
+    return unseen;
+  }
+}

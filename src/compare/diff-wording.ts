@@ -1,0 +1,55 @@
+import type { Json } from "../core/json.js";
+import { truncate } from "../core/text.js";
+import type { TextDiff, ValueChange } from "./diff-types.js";
+
+const INVISIBLE = /(?![ \t])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
+const NAMED: Record<string, string> = { "\r": "\\r", "\u001b": "\\e" };
+
+export const BOUNDED_NOTE = "Too large to compare in full: this diff is cut short or coarser than it could be.";
+
+function spell(character: string): string {
+  return NAMED[character] ?? `\\u{${character.codePointAt(0)?.toString(16)}}`;
+}
+
+export function spellInvisible(text: string): string {
+  return text.replace(INVISIBLE, spell);
+}
+
+/** For texts that differ only in how the same letters are encoded. */
+export function spellNonAscii(text: string): string {
+  return text.replace(/[^ -~\t]/gu, spell);
+}
+
+/** A value as one line of JSON, at most `limit` long. */
+export function previewValue(value: Json, limit: number): string {
+  return spellInvisible(truncate(JSON.stringify(value), limit));
+}
+
+/** Both sides of a change on one line each. Long values are cut so that the place where they part is kept. */
+export function previewSides({ before, after }: ValueChange, limit: number): [string, string] {
+  const [old, now] = [JSON.stringify(before) ?? "", JSON.stringify(after) ?? ""];
+  let shared = 0;
+  while (shared < old.length && old[shared] === now[shared]) shared++;
+  const start = Math.max(old.length, now.length) > limit && shared > limit / 2 ? shared - Math.floor(limit / 4) : 0;
+  const [left, right] = [old, now].map((text) =>
+    truncate(start > 0 ? `…${text.slice(start, start + limit).toWellFormed()}` : text, limit),
+  ) as [string, string];
+  const show = left.normalize("NFKC") === right.normalize("NFKC") ? spellNonAscii : spellInvisible;
+  return [show(left), show(right)];
+}
+
+/** `79.99 → 7999`, `added: 1` or `removed (was 1)`. */
+export function describeValueChange(change: ValueChange, limit = 48): string {
+  const [before, after] = previewSides(change, limit);
+  if (change.before === undefined) return `added: ${after}`;
+  return change.after === undefined ? `removed (was ${before})` : `${before} → ${after}`;
+}
+
+/** `system prompt, line 3`, or `message 4 (user) added` where the whole text is new. */
+export function locateTextChange(label: string, diff: TextDiff): string {
+  const [hunk] = diff.hunks;
+  if (!hunk) return label;
+  if (hunk.lines.every((line) => line.kind === "added")) return `${label} added`;
+  if (hunk.lines.every((line) => line.kind === "removed")) return `${label} removed`;
+  return `${label}, line ${hunk.after_line + hunk.lines.findIndex((line) => line.kind !== "same")}`;
+}

@@ -1,0 +1,114 @@
+import { type Json, jsonEqual } from "../core/json.js";
+import type { CaseVerdict } from "../core/run.js";
+import type { Trace } from "../core/trace.js";
+import { alignSteps } from "./align-steps.js";
+import { comparablePair } from "./behaviour.js";
+import { diffReply, diffSettings, diffToolCall, diffToolDefinitions } from "./diff-calls.js";
+import { diffCodingSetup, diffPatches } from "./diff-coding.js";
+import { Ledger } from "./diff-ledger.js";
+import { diffPrompts } from "./diff-prompts.js";
+import type { AlignedStep, TraceDiff, ValueChange } from "./diff-types.js";
+import { firstDivergence, type TurnChange } from "./divergence.js";
+
+/** A case's baseline against its shown trial. Undefined if it lacks either. */
+export function diffCase({ run, shown }: CaseVerdict): TraceDiff | undefined {
+  return run.baseline && shown ? diffTraces(...comparablePair(run.baseline, shown.trace, run.ignore)) : undefined;
+}
+
+/** How two comparable traces differ. Each change stands once, where it first appears. */
+export function diffTraces(before: Trace, after: Trace): TraceDiff {
+  const ledger = new Ledger();
+  const input = ledger.essential(before.input, after.input);
+  const turnInputs = diffTurns("input", before, after, ledger);
+  const steps = diffSteps(before, after, ledger);
+  const turns = [...diffTurns("output", before, after, ledger), ...turnInputs].sort(
+    (a, b) => a.llm_calls + a.tool_calls - b.llm_calls - b.tool_calls || a.turn - b.turn,
+  );
+  const diff = {
+    steps,
+    input,
+    output: ledger.essential(before.output, after.output),
+    values: [
+      ...diffCodingSetup(before.coding, after.coding, ledger),
+      ...ledger.values("coding.skills_used", before.coding?.skills_used, after.coding?.skills_used),
+      ...ledger.values("error", before.error ?? undefined, after.error ?? undefined),
+      ...ledger.values("simulated_user", before.simulated_user, after.simulated_user),
+    ],
+    texts: [...turns.map(({ label, diff }) => ({ label, diff })), ...diffPatches(before.coding, after.coding, ledger)],
+  };
+  let first = firstDivergence(diff, turns, before, after);
+  if (first === undefined) {
+    diff.values = diffRemainder(before, after, ledger);
+    first = firstDivergence(diff, turns, before, after);
+  }
+  return { first_divergence: first, ...diff, bounded: ledger.bounded };
+}
+
+function diffSteps(before: Trace, after: Trace, ledger: Ledger): AlignedStep[] {
+  const rows = alignSteps(before, after);
+  const markChanged = (): void => {
+    for (const row of rows)
+      if (row.status === "same" && row.values.length + row.texts.length > 0) row.status = "changed";
+  };
+  for (const row of rows) {
+    if (row.kind !== "tool") continue;
+    row.values = diffToolCall(before.tool_calls[row.before ?? -1], after.tool_calls[row.after ?? -1], ledger);
+  }
+  markChanged();
+  diffPrompts(rows, before, after, ledger);
+
+  let unpaired: AlignedStep | undefined;
+  for (const row of rows) {
+    if (row.kind !== "llm") continue;
+    const [old, now] = [before.llm_calls[row.before ?? -1], after.llm_calls[row.after ?? -1]];
+    if (old && now) {
+      // A new model or tool came before the calls that were added or removed because of it.
+      const owner = unpaired && sharesSettings(unpaired, row, before, after) ? unpaired : row;
+      owner.values.unshift(...diffSettings(old, now, ledger));
+      const reply = owner.texts.findIndex(({ label }) => label === "reply");
+      owner.texts.splice(reply < 0 ? owner.texts.length : reply, 0, ...diffToolDefinitions(old, now, ledger));
+    }
+    unpaired = old && now ? undefined : (unpaired ?? row);
+    diffReply(row, before, after, ledger);
+  }
+  markChanged();
+  return rows;
+}
+
+function sharesSettings(unpaired: AlignedStep, paired: AlignedStep, before: Trace, after: Trace): boolean {
+  const [side, trace] = unpaired.status === "added" ? (["after", after] as const) : (["before", before] as const);
+  const [first, second] = [unpaired, paired].map((row) => trace.llm_calls[row[side] ?? -1]);
+  return (["model", "parameters", "tools"] as const).every((key) => jsonEqual(first?.[key], second?.[key]));
+}
+
+/** The first turn's input and the last one's output are the trace's own, and are shown as those. */
+function diffTurns(
+  part: "input" | "output",
+  before: Trace,
+  after: Trace,
+  ledger: Ledger,
+): (TurnChange & { turn: number })[] {
+  const [old, now] = [before.turns ?? [], after.turns ?? []];
+  const count = Math.max(old.length, now.length);
+  return Array.from({ length: count }, (_, turn) => turn).flatMap((turn) => {
+    if (part === "input" ? turn === 0 : turn === count - 1 && old.length === now.length) return [];
+    const { llm_calls = 0, tool_calls = 0 } = now[Math.min(part === "input" ? turn - 1 : turn, now.length - 1)] ?? {};
+    const [was = "", is = ""] = [old[turn]?.[part], now[turn]?.[part]];
+    const changes = ledger.text(`turn ${turn + 1} ${part}`, was, is, { once: part === "output" });
+    return changes.map((change) => ({ ...change, llm_calls, tool_calls, turn }));
+  });
+}
+
+/** Whatever no row has a place for, so that traces which differ never get an empty diff. */
+function diffRemainder(before: Trace, after: Trace, ledger: Ledger): ValueChange[] {
+  for (const field of ["tool_calls", "llm_calls", "turns", "coding"] as const) {
+    const [old, now] = [before[field], after[field]];
+    if (jsonEqual(old, now)) continue;
+    if (!Array.isArray(old) || !Array.isArray(now) || old.length !== now.length) {
+      return ledger.values(field, old as Json, now as Json);
+    }
+    const at = old.findIndex((item, index) => !jsonEqual(item, now[index]));
+    return ledger.values(`${field}.${at}`, old[at] as Json, now[at] as Json);
+  }
+  return [];
+}
