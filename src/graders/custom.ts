@@ -1,0 +1,70 @@
+import type { Assertion, CustomGrader, CustomGraderContext, GradeContext, Grader, Verdict } from "../core/grader.js";
+import { asText, snapshot } from "../core/json.js";
+import type { Trace } from "../core/trace.js";
+import { refuse, requireText } from "../models/arguments.js";
+import { cannotGrade, verdict } from "./verdict.js";
+
+/** What `expect` lists, as a grader. A plain function is named after itself. */
+export function toGrader(assertion: Assertion): Grader {
+  if (typeof assertion === "function") return grader(assertion.name || "custom", assertion);
+  if (typeof assertion?.grade === "function" && typeof assertion.name === "string") return assertion;
+  return refuse("expect", 'a grader, such as contains("refund"), or a function of the trace', assertion);
+}
+
+/** Names a custom grader. It gets its own copy of the trace, unmasked. */
+export function grader(name: string, check: CustomGrader): Grader {
+  requireText("grader", "a name", name);
+  if (typeof check !== "function") refuse("grader", "a function of the trace", check);
+  return {
+    name,
+    async grade(trace, context) {
+      const used: { judge?: string } = {};
+      const result = readResult(await check(structuredClone(trace), customContext(context, used)));
+      return used.judge === undefined ? result : { ...result, metadata: { judge: used.judge } };
+    },
+  };
+}
+
+/** Reports a grader's verdict, and never fails the case for it. */
+export function warn(assertion: Assertion): Grader {
+  const inner = toGrader(assertion);
+  return { ...inner, name: inner.name, warning: true, grade: (trace, context) => inner.grade(trace, context) };
+}
+
+function customContext(context: GradeContext, used: { judge?: string }): CustomGraderContext {
+  let baseline: Trace | undefined;
+  return {
+    get baseline() {
+      return (baseline ??= structuredClone(context.baseline?.trace));
+    },
+    workspace: context.workspace,
+    async judge(text, rubric) {
+      requireText("judge", "a rubric", rubric);
+      const { judgeText } = await import("./judge-grades.js");
+      const { judge, ...answer } = await judgeText(asText(snapshot(text)), rubric, context);
+      used.judge = judge;
+      return answer;
+    },
+  };
+}
+
+function readResult(result: unknown): Verdict {
+  const given = typeof result === "boolean" ? { passed: result } : result;
+  const { passed, reason, score } = (given ?? {}) as Record<string, unknown>;
+  if (typeof passed !== "boolean") {
+    const hint =
+      typeof (result as Partial<Grader> | undefined)?.grade === "function"
+        ? "It returned a grader: call it in `expect`, as in sameOutput()"
+        : "Return true, false or { passed, reason, score }";
+    return cannotGrade(`the grader returned ${kindOf(result)}, which is no verdict. ${hint}.`);
+  }
+  if (score != null && !Number.isFinite(score)) return cannotGrade("the grader's score is not a finite number.");
+  const text = reason == null ? `the grader returned ${passed}` : asText(snapshot(reason));
+  return { ...verdict(passed, text), ...(typeof score === "number" && { score }) };
+}
+
+function kindOf(value: unknown): string {
+  if (value == null) return String(value);
+  if (Array.isArray(value)) return "a list";
+  return typeof value === "object" ? "an object with no boolean `passed`" : `a ${typeof value}`;
+}

@@ -1,0 +1,86 @@
+import { type Baseline, fullName, type Judgement } from "../core/baseline.js";
+import { ToolError } from "../core/errors.js";
+import type { GradeContext, Verdict } from "../core/grader.js";
+import { shellQuote } from "../core/text.js";
+import { askJudge, type Judge, type Question } from "../models/judge.js";
+import type { Section } from "../models/prompt.js";
+import { exchangeOf, runOf } from "./judged-text.js";
+import { pass, verdict } from "./verdict.js";
+
+interface Rubric {
+  rubric: string;
+  judge: Judge | undefined;
+}
+
+async function ask(
+  kind: Question["kind"],
+  { rubric, judge }: Rubric,
+  sections: Section[],
+  { judging, signal, masked }: GradeContext,
+): Promise<Judgement> {
+  const judgement = await askJudge({ kind, rubric, sections }, judge, judging, signal);
+  if (judgement) return judgement;
+  throw new ToolError(
+    "no verdict is recorded for this text and rubric, and replay calls no judge. " +
+      `Record one: agentprdiff record --case ${shellQuote(fullName(masked))}`,
+  );
+}
+
+function judged(passed: boolean, finding: string, { judge, reason }: Judgement): Verdict {
+  const said = [finding, reason].filter(Boolean).join(": ") || `the rubric is ${passed ? "met" : "not met"}`;
+  return { ...verdict(passed, said), metadata: { judge } };
+}
+
+export async function gradeSemantic(rubric: Rubric, context: GradeContext): Promise<Verdict> {
+  const judgement = await ask("pass", rubric, exchangeOf(context.masked, context.ignore), context);
+  return judged(judgement.verdict === true, "", judgement);
+}
+
+export async function gradeScore(
+  rubric: Rubric,
+  subject: "output" | "run",
+  minScore: number,
+  context: GradeContext,
+): Promise<Verdict> {
+  const sections = (subject === "run" ? runOf : exchangeOf)(context.masked, context.ignore);
+  const judgement = await ask("score", rubric, sections, context);
+  const score = judgement.verdict as number;
+  return { ...judged(score >= minScore, `score ${score}, minimum ${minScore}`, judgement), score };
+}
+
+/** Judges favour a position, so only a preference that survives swapping the two counts. */
+export async function gradePair(rubric: Rubric, baseline: Baseline, context: GradeContext): Promise<Verdict> {
+  const [[, before], [, after]] = [baseline.trace, context.masked].map(
+    (trace) => exchangeOf(trace, context.ignore)[1],
+  ) as [Section, Section];
+  if (before === after) return pass("output is the baseline's");
+  const [input] = exchangeOf(context.masked, context.ignore);
+  const compare = (a: string, b: string): Promise<Judgement> =>
+    ask("compare", rubric, [input, ["A", a], ["B", b]], context);
+  // One after the other, so that the saved verdicts keep their order.
+  const baselineFirst = await compare(before, after);
+  const baselineSecond = await compare(after, before);
+  const votes = `${baselineFirst.verdict} ${baselineSecond.verdict}`;
+  const findings: Record<string, string> = {
+    "A B": "worse than the baseline in both orders",
+    "B A": "better than the baseline in both orders",
+    "tie tie": "as good as the baseline in both orders",
+  };
+  const finding = findings[votes] ?? "the two orders disagree, so it is not shown to be worse";
+  return judged(votes !== "A B", `${finding} (A is the baseline, B this run)`, baselineFirst);
+}
+
+/** For custom graders. */
+export async function judgeText(
+  text: string,
+  rubric: string,
+  context: GradeContext,
+): Promise<{ passed: boolean; reason: string; judge: string }> {
+  const { verdict, reason, judge } = await ask(
+    "pass",
+    { rubric, judge: undefined },
+    [["text", context.judging.mask(text)]],
+    context,
+  );
+  return { passed: verdict === true, reason, judge };
+}

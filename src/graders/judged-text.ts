@@ -1,0 +1,81 @@
+import { comparable } from "../compare/behaviour.js";
+import { canonicalJson, type Json } from "../core/json.js";
+import { splitPath } from "../core/paths.js";
+import { type CodingRecord, type Trace, timeline } from "../core/trace.js";
+import type { Section } from "../models/prompt.js";
+
+// Verdicts are saved under a hash of this text, so two runs that behave alike must give the same text.
+
+/** The most characters of one message, tool result or file's diff. */
+const MAX_PART = 20_000;
+
+const textOf = (value: Json | undefined): string => (typeof value === "string" ? value : canonicalJson(value));
+
+function clipped(text: string): string {
+  if (text.length <= MAX_PART) return text;
+  const gap = `\n[${text.length - MAX_PART} characters left out]\n`;
+  return (text.slice(0, MAX_PART / 2) + gap + text.slice(-MAX_PART / 2)).toWellFormed();
+}
+
+/** To ignore all of `output` says that its wording is no change. A judge must still read it. */
+function stable(trace: Trace, ignore: readonly string[]): Trace {
+  return comparable(
+    trace,
+    ignore.filter((path) => splitPath(path).length > 1),
+  );
+}
+
+/** Later lines are indented, so that no text can pose as an entry of its own. */
+const entry = (label: string, text: string): string => `${label}: ${text.replace(/\r\n|[\n\r\u2028\u2029]/g, "\n  ")}`;
+
+/** The input and the output. Of a conversation, the output is all that follows the first message. */
+export function exchangeOf(masked: Trace, ignore: readonly string[]): [Section, Section] {
+  const { input, output, turns = [] } = stable({ ...masked, llm_calls: [], tool_calls: [] }, ignore);
+  const said = turns.flatMap((turn) => [entry("User", textOf(turn.input)), entry("Agent", textOf(turn.output))]);
+  return [
+    ["input", textOf(input)],
+    ["output", turns.length > 1 ? said.slice(1).join("\n") : textOf(output)],
+  ];
+}
+
+/** The input, every step, what a coding agent changed, and the output. */
+export function runOf(masked: Trace, ignore: readonly string[]): Section[] {
+  const [input, output] = exchangeOf(masked, ignore);
+  const trace = stable(masked, ignore);
+  const ending = trace.error === null ? [] : [entry("The agent failed", trace.error)];
+  const lines = [...stepsOf(trace, input[1]), ...(trace.coding ? workOf(trace.coding) : []), ...ending];
+  return [input, ["run", lines.join("\n") || "No model or tool call was seen."], output];
+}
+
+function stepsOf(trace: Trace, input: string): string[] {
+  const lines: string[] = [];
+  const seen = new Set<Json | undefined>([input]);
+  for (const step of timeline(trace)) {
+    if (step.kind === "tool") {
+      const { name, arguments: args, result, error } = step.call;
+      lines.push(entry("Tool call", `${name} ${clipped(canonicalJson(args))}`));
+      lines.push(error === null ? entry("Tool result", clipped(textOf(result))) : entry("Tool error", clipped(error)));
+      continue;
+    }
+    // A coding agent's prompts are its maker's, and long. What the model and tools said is listed where they said it.
+    for (const message of trace.coding ? [] : step.call.input_messages) {
+      if (message.role === "tool" || seen.has(message)) continue;
+      const text = textOf(message.content);
+      if (text !== "" && !seen.has(text)) lines.push(entry(`Prompt (${message.role})`, clipped(text)));
+      seen.add(message).add(text);
+    }
+    if (step.call.output_text !== "") lines.push(entry("Model", clipped(step.call.output_text)));
+    seen.add(step.call.output_text);
+  }
+  return lines;
+}
+
+function workOf({ skills_used: skills = [], changes = [] }: CodingRecord): string[] {
+  const files = changes.map(({ status, path, old_path: old, binary, patch = "" }) =>
+    entry(`File ${status}`, `${old ? `${old} → ` : ""}${path}\n${binary ? "(binary)" : clipped(patch)}`),
+  );
+  return [
+    ...skills.map((skill) => entry("Skill used", skill)),
+    ...(files.length > 0 ? files : ["No file was changed."]),
+  ];
+}

@@ -1,0 +1,65 @@
+import type { Grader } from "../core/grader.js";
+import { requireNumber, requireOptions, requireText } from "../models/arguments.js";
+import type { Judge } from "../models/judge.js";
+import { resolveModel } from "../models/model.js";
+import { callName } from "./names.js";
+import { NO_BASELINE, pass } from "./verdict.js";
+
+export interface JudgeOptions {
+  /** Default: the one that `AGENTPRDIFF_JUDGE` names, else the first provider with a key. */
+  judge?: Judge;
+}
+
+export interface ScoreOptions extends JudgeOptions {
+  /** The lowest score that passes, from 0 to 1. Default: 0.5. */
+  minScore?: number;
+}
+
+const grades = (): Promise<typeof import("./judge-grades.js")> => import("./judge-grades.js");
+
+function chosenJudge(maker: string, rubric: string, options: JudgeOptions, more: string[] = []): Judge | undefined {
+  requireText(maker, "a rubric", typeof rubric === "string" ? rubric.trim() : rubric);
+  requireOptions(maker, options, [...more, "judge"]);
+  const { judge } = options;
+  return judge === undefined || typeof judge === "function" ? judge : resolveModel(judge);
+}
+
+/** A judge says that the output meets the rubric. It sees the input and the output. */
+export function semantic(rubric: string, options: JudgeOptions = {}): Grader {
+  const judge = chosenJudge("semantic", rubric, options);
+  return {
+    name: callName("semantic", [rubric]),
+    needs: "judge",
+    grade: async (_, context) => (await grades()).gradeSemantic({ rubric, judge }, context),
+  };
+}
+
+function scored(subject: "output" | "run", rubric: string, options: ScoreOptions): Grader {
+  const maker = `${subject}Score`;
+  const judge = chosenJudge(maker, rubric, options, ["minScore"]);
+  const { minScore = 0.5 } = options;
+  requireNumber(maker, "minScore", "a number from 0 to 1", minScore);
+  return {
+    name: callName(`${subject}_score`, [rubric], { min_score: minScore }),
+    needs: "judge",
+    grade: async (_, context) => (await grades()).gradeScore({ rubric, judge }, subject, minScore, context),
+  };
+}
+
+/** A judge scores the output from 0 to 1, and gives it `minScore` or more. */
+export const outputScore = (prompt: string, options: ScoreOptions = {}): Grader => scored("output", prompt, options);
+
+/** As `outputScore`, but the judge sees the whole run: prompts, tool calls and results, and a coding agent's diff. */
+export const runScore = (prompt: string, options: ScoreOptions = {}): Grader => scored("run", prompt, options);
+
+/** Fails when a judge prefers the baseline's output to this one, whichever of them it is shown first. */
+export function noWorseThanBaseline(rubric: string, options: JudgeOptions = {}): Grader {
+  const judge = chosenJudge("noWorseThanBaseline", rubric, options);
+  return {
+    name: callName("no_worse_than_baseline", [rubric]),
+    needs: "judge",
+    relative: true,
+    grade: async (_, context) =>
+      context.baseline ? (await grades()).gradePair({ rubric, judge }, context.baseline, context) : pass(NO_BASELINE),
+  };
+}

@@ -1,0 +1,167 @@
+import type { Baseline, Metric } from "../core/baseline.js";
+import type { GradeContext, Grader, Verdict } from "../core/grader.js";
+import { plural } from "../core/text.js";
+import { type LlmCall, roundUsd, stepCount, summedLatency, type Trace, totalTokens } from "../core/trace.js";
+import { requireNumber } from "../models/arguments.js";
+import { callName, repr } from "./names.js";
+import { cannotGrade, fail, listed, NO_BASELINE, notMeasured, pass, verdict } from "./verdict.js";
+
+interface Measure {
+  metric: Metric;
+  label: string;
+  format(value: number): string;
+  of(trace: Trace): number | null;
+  /** The verdict to give where this trial's figure can't be had. */
+  obstacle?(trace: Trace, context: GradeContext): Verdict | undefined;
+  /** The figures to compare with a file of the Python tool, or nothing if it did not record one. */
+  againstPython(recorded: Trace, current: Trace): [number | null, number | null] | undefined;
+}
+
+const NO_MODEL_CALL =
+  "no model call was seen, so this can't be measured. Calls made with fetch to a known model API are captured; " +
+  "record any other with trace.recordLlmCall({ model, prompt_tokens, completion_tokens }).";
+
+const lacksUsage = (call: LlmCall): boolean => call.prompt_tokens === null || call.completion_tokens === null;
+const modelsOf = (calls: LlmCall[]): string => listed([...new Set(calls.map((call) => repr(call.model)))]);
+
+function noUsage(calls: LlmCall[]): Verdict {
+  return cannotGrade(
+    `no token usage was reported by ${modelsOf(calls.filter(lacksUsage))}. A streamed OpenAI call needs ` +
+      "stream_options: { include_usage: true }; one recorded by hand, prompt_tokens and completion_tokens.",
+  );
+}
+
+function costObstacle({ llm_calls: calls, total_cost_usd: total }: Trace): Verdict | undefined {
+  if (calls.length === 0) return cannotGrade(NO_MODEL_CALL);
+  if (total !== null) return undefined;
+  const unknown = calls.filter((call) => call.cost_usd === null);
+  if (unknown.some(lacksUsage)) return noUsage(unknown);
+  const example = `registerPrices({ ${JSON.stringify(unknown[0]?.model)}: { inputPerMillion, outputPerMillion } })`;
+  return cannotGrade(`no price is known for ${modelsOf(unknown)}. Set one with ${example}.`);
+}
+
+/** The Python tool writes 0 for what it doesn't know: the tokens of a stream, the cost of an unpriced model. */
+const everyCallHas = (trace: Trace, figure: (call: LlmCall) => number | null): boolean =>
+  trace.llm_calls.length > 0 && trace.llm_calls.every(figure);
+
+const missedModelCalls = (recorded: Trace, current: Trace): boolean =>
+  recorded.llm_calls.length === 0 && current.llm_calls.length > 0;
+
+const COST: Measure = {
+  metric: "cost_usd",
+  label: "cost",
+  // Every digit, since a rounded figure can seem to be on the other side of its limit.
+  format: (dollars) =>
+    `$${roundUsd(dollars)
+      .toFixed(10)
+      .replace(/0{1,8}$/, "")}`,
+  of: (trace) => trace.total_cost_usd,
+  obstacle: costObstacle,
+  againstPython: (recorded, current) =>
+    everyCallHas(recorded, (call) => call.cost_usd) ? [recorded.total_cost_usd, current.total_cost_usd] : undefined,
+};
+
+const TOKENS: Measure = {
+  metric: "tokens",
+  label: "usage",
+  format: (count) => plural(count, "token"),
+  of: totalTokens,
+  obstacle(trace) {
+    if (trace.llm_calls.length === 0) return cannotGrade(NO_MODEL_CALL);
+    return totalTokens(trace) === null ? noUsage(trace.llm_calls) : undefined;
+  },
+  againstPython: (recorded, current) =>
+    everyCallHas(recorded, (call) => call.prompt_tokens || call.completion_tokens)
+      ? [totalTokens(recorded), totalTokens(current)]
+      : undefined,
+};
+
+const LATENCY: Measure = {
+  metric: "latency_ms",
+  label: "latency",
+  format: (milliseconds) => `${Number(milliseconds.toFixed(1))} ms`,
+  of: (trace) => trace.total_latency_ms,
+  obstacle: (_, { replayed }) => (replayed ? notMeasured("latency is not measured under replay") : undefined),
+  againstPython(recorded, current) {
+    // Where no call was timed, its total is wall time, or 0.
+    if (summedLatency(recorded) === 0) {
+      return recorded.total_latency_ms > 0 ? [recorded.total_latency_ms, current.total_latency_ms] : undefined;
+    }
+    return missedModelCalls(recorded, current) ? undefined : [summedLatency(recorded), summedLatency(current)];
+  },
+};
+
+const STEPS: Measure = {
+  metric: "steps",
+  label: "length",
+  format: (count) => plural(count, "step"),
+  of: stepCount,
+  againstPython: (recorded, current) =>
+    missedModelCalls(recorded, current) ? undefined : [stepCount(recorded), stepCount(current)],
+};
+
+const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+
+function budget(maker: string, measure: Measure, limit: number): Grader {
+  requireNumber(maker, "the limit", "a number above 0", limit);
+  return {
+    name: callName(snakeCase(maker), [limit]),
+    grade(trace, context) {
+      const obstacle = measure.obstacle?.(trace, context);
+      if (obstacle) return obstacle;
+      const value = measure.of(trace) as number;
+      return verdict(value < limit, `${measure.label} ${measure.format(value)}, limit ${measure.format(limit)}`);
+    },
+  };
+}
+
+function increase(maker: string, measure: Measure, share: number): Grader {
+  requireNumber(maker, "a share of the baseline's figure (0.2 is 20%)", "a number of 0 or more", share);
+  return {
+    name: callName(snakeCase(maker), [share]),
+    relative: true,
+    grade(trace, context) {
+      if (!context.baseline) return pass(NO_BASELINE);
+      return measure.obstacle?.(trace, context) ?? gradeGrowth(measure, share, context.baseline, trace);
+    },
+  };
+}
+
+function gradeGrowth(measure: Measure, share: number, baseline: Baseline, trace: Trace): Verdict {
+  const { label, format } = measure;
+  const pair =
+    baseline.format_version === null
+      ? measure.againstPython(baseline.trace, trace)
+      : [measure.of(baseline.trace), measure.of(trace)];
+  if (!pair) return notMeasured(`the Python tool did not record this baseline's ${label}`);
+  const [stored, after] = pair as [number | null, number];
+  const highest = baseline.noise?.spread[measure.metric]?.max;
+  const before = highest === undefined ? stored : Math.max(highest, stored ?? 0);
+  if (before === null) return cannotGrade(`the baseline's ${label} is unknown. Record the case again, with --force.`);
+
+  const change = `${label} ${format(before)}${highest === undefined ? "" : " (the most recorded)"} → ${format(after)}`;
+  if (after <= before) return pass(change);
+  if (before === 0) return fail(`${change}; from 0, any growth fails`);
+  // Rounded, or 0.10 → 0.12 would be a hair under 20%.
+  const growth = Number(((after - before) / before).toFixed(12));
+  const percent = (part: number): string => `+${Number((part * 100).toFixed(2))}%`;
+  return verdict(growth < share, `${change} (${percent(growth)}, limit ${percent(share)})`);
+}
+
+/** The agent's model calls cost less than this many dollars. */
+export const costLtUsd = (dollars: number): Grader => budget("costLtUsd", COST, dollars);
+/** The trial took less than this many milliseconds. */
+export const latencyLtMs = (milliseconds: number): Grader => budget("latencyLtMs", LATENCY, milliseconds);
+/** Prompt and completion tokens together are fewer than this. */
+export const tokensLt = (tokens: number): Grader => budget("tokensLt", TOKENS, tokens);
+/** Model calls and tool calls together are fewer than this. */
+export const stepsLt = (steps: number): Grader => budget("stepsLt", STEPS, steps);
+
+/** Cost did not grow, or grew by less than this share of the baseline's: 0.2 is 20%. */
+export const costIncreaseLt = (share: number): Grader => increase("costIncreaseLt", COST, share);
+/** Latency did not grow, or grew by less than this share of the baseline's. */
+export const latencyIncreaseLt = (share: number): Grader => increase("latencyIncreaseLt", LATENCY, share);
+/** Tokens did not grow, or grew by less than this share of the baseline's. */
+export const tokensIncreaseLt = (share: number): Grader => increase("tokensIncreaseLt", TOKENS, share);
+/** Steps did not grow, or grew by less than this share of the baseline's. */
+export const stepsIncreaseLt = (share: number): Grader => increase("stepsIncreaseLt", STEPS, share);

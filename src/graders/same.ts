@@ -1,0 +1,132 @@
+import type { Baseline } from "../core/baseline.js";
+import type { Grader } from "../core/grader.js";
+import { fingerprint, type Json, jsonEqual } from "../core/json.js";
+import { plural } from "../core/text.js";
+import type { Trace } from "../core/trace.js";
+import { refuse, requireOptions, textList } from "../models/arguments.js";
+import { comparedCalls, comparedOutput } from "./compared.js";
+import { firstDifference } from "./difference.js";
+import { callName } from "./names.js";
+import { toolMatcher } from "./tools.js";
+import { excerpt, fail, listed, NO_BASELINE, pass } from "./verdict.js";
+
+export interface SameToolsOptions {
+  /** Compare only the calls to these tools. Names may be globs. */
+  only?: readonly string[];
+  /** `"any"` compares the calls whatever their order. Default: `"exact"`. */
+  order?: "exact" | "any";
+}
+
+/** Why an output counts as the baseline's, if it does. */
+function recordedOutput(baseline: Baseline, current: Trace, ignore: readonly string[]): string | undefined {
+  const output = comparedOutput(current, ignore);
+  if (jsonEqual(comparedOutput(baseline.trace, ignore), output)) return "output is the baseline's";
+  return baseline.noise?.outputs.includes(fingerprint(output)) ? "output is that of a recorded trial" : undefined;
+}
+
+/** The output is the baseline's, or that of another recorded trial that passed. */
+export function sameOutput(): Grader {
+  return {
+    name: "same_output()",
+    relative: true,
+    grade(_, { masked, baseline, ignore }) {
+      if (!baseline) return pass(NO_BASELINE);
+      const reason = recordedOutput(baseline, masked, ignore);
+      if (reason) return pass(reason);
+      return fail(firstDifference(comparedOutput(baseline.trace, ignore), comparedOutput(masked, ignore), "output"));
+    },
+  };
+}
+
+/** The same tools were called as in the baseline, or in another recorded trial that passed. */
+export function sameToolSequence(options: SameToolsOptions = {}): Grader {
+  return sameTools("sameToolSequence", "same_tool_sequence", options, false);
+}
+
+/** As `sameToolSequence`, and with the same arguments. */
+export function sameToolCalls(options: SameToolsOptions = {}): Grader {
+  return sameTools("sameToolCalls", "same_tool_calls", options, true);
+}
+
+/** Calls count as the same when their keys are. */
+type Call = { name: string; key: string; arguments?: Json };
+
+const keyOf = (name: string, print = ""): string => `${print} ${name}`;
+
+function sameTools(maker: string, kind: string, options: SameToolsOptions, withArguments: boolean): Grader {
+  requireOptions(maker, options, ["only", "order"]);
+  const { order = "exact" } = options;
+  if (order !== "exact" && order !== "any") refuse(maker, 'order as "exact" or "any"', order);
+  const only = options.only === undefined ? undefined : textList(maker, "tool names in `only`", options.only);
+  const isWatched = only ? toolMatcher(only) : () => true;
+  const pathOf = (calls: Call[]): string => {
+    const keys = calls.map((call) => call.key);
+    return JSON.stringify(order === "any" ? keys.sort() : keys);
+  };
+  return {
+    name: callName(kind, [], { only, order: order === "any" ? order : undefined }),
+    relative: true,
+    grade(_, { masked, baseline, ignore }) {
+      if (!baseline) return pass(NO_BASELINE);
+      // Recorded paths hold names alone, so a tool's kind comes from the traces.
+      const kinds = new Map([...baseline.trace.tool_calls, ...masked.tool_calls].map((call) => [call.name, call.kind]));
+      const watched = (calls: Call[]): Call[] => calls.filter(({ name }) => isWatched({ name, kind: kinds.get(name) }));
+      const [before, after] = [baseline.trace, masked].map((trace) =>
+        watched(callsOf(trace, ignore, withArguments)),
+      ) as [Call[], Call[]];
+      const path = pathOf(after);
+      if (pathOf(before) === path) return pass(`${plural(after.length, "tool call")}, as in the baseline`);
+      const recorded = recordedPaths(baseline, withArguments);
+      if (recorded.some((calls) => pathOf(watched(calls)) === path)) {
+        return pass(`${plural(after.length, "tool call")}, as in a recorded trial`);
+      }
+      const others = recorded.length > 1 ? "; no other recorded trial matches" : "";
+      return fail(describeChange(before, after, order === "exact") + others);
+    },
+  };
+}
+
+function callsOf(trace: Trace, ignore: readonly string[], withArguments: boolean): Call[] {
+  return comparedCalls(trace, ignore).map(({ name, arguments: args }) =>
+    withArguments ? { name, key: keyOf(name, fingerprint(args)), arguments: args } : { name, key: keyOf(name) },
+  );
+}
+
+function recordedPaths(baseline: Baseline, withArguments: boolean): Call[][] {
+  const passing = baseline.noise?.paths.filter((path) => path.passed > 0) ?? [];
+  return passing.flatMap(({ tools, arguments: trials }) =>
+    (withArguments ? trials : [""]).map((joined) => {
+      const prints = joined.split(" ");
+      return tools.map((name, at) => ({ name, key: keyOf(name, prints[at]) }));
+    }),
+  );
+}
+
+/** The calls of one list that the other has no partner for. */
+function unmatched(calls: Call[], others: Call[]): Call[] {
+  const spare = new Map<string, number>();
+  for (const { key } of others) spare.set(key, (spare.get(key) ?? 0) + 1);
+  return calls.filter(({ key }) => {
+    const left = spare.get(key) ?? 0;
+    spare.set(key, left - 1);
+    return left <= 0;
+  });
+}
+
+function describeChange(before: Call[], after: Call[], isOrdered: boolean): string {
+  const show = (call: Call): string =>
+    call.arguments === undefined ? call.name : `${call.name}(${excerpt(call.arguments, 60)})`;
+  const removed = unmatched(before, after);
+  const added = new Set(unmatched(after, before));
+  if (isOrdered && removed.length + added.size === 0) {
+    const at = before.findIndex((call, index) => call.key !== after[index]?.key);
+    return `order changed: tool call ${at + 1} was ${show(before[at] as Call)}, now ${show(after[at] as Call)}`;
+  }
+  const changes = removed.map((old) => {
+    const partner = [...added].find((call) => call.name === old.name);
+    if (!partner) return `removed ${show(old)}`;
+    added.delete(partner);
+    return firstDifference(old.arguments, partner.arguments, old.name);
+  });
+  return listed([...changes, ...[...added].map((call) => `added ${show(call)}`)]);
+}

@@ -1,0 +1,175 @@
+import { ToolError } from "../core/errors.js";
+import { globMatcher } from "../core/glob.js";
+import type { Grader } from "../core/grader.js";
+import { canonicalJson, fingerprint, isObject, type Json, snapshot } from "../core/json.js";
+import { plural } from "../core/text.js";
+import { type ToolCall, type Trace, toolSequenceOf } from "../core/trace.js";
+import { refuse, requireFlag, requireNumber, requireOptions, requireText, textList } from "../models/arguments.js";
+import { comparedCalls } from "./compared.js";
+import { callName, repr } from "./names.js";
+import { excerpt, fail, listed, pass, verdict } from "./verdict.js";
+
+export interface ToolCalledOptions<Arguments> {
+  /** Default: 1, or 0 where `maxTimes` is 0. */
+  minTimes?: number;
+  maxTimes?: number;
+  /** Only calls with these arguments count: a subset of them, or a predicate. */
+  args?: Readonly<Record<string, unknown>> | ((args: Arguments) => boolean);
+}
+
+/** A coding agent's tool also answers to its kind, so that one suite serves every agent. */
+const isCallTo = (name: string, call: ToolCall | undefined): boolean => call?.name === name || call?.kind === name;
+
+const toolsCalled = (trace: Trace): string => `tools called: ${listed(toolSequenceOf(trace))}`;
+
+/** Objects may have more keys, at any depth. Lists must be as long. */
+function isSubset(wanted: Json, given: Json | undefined): boolean {
+  if (Array.isArray(wanted)) {
+    return Array.isArray(given) && given.length === wanted.length && wanted.every((x, at) => isSubset(x, given[at]));
+  }
+  if (!isObject(wanted)) return wanted === given;
+  return isObject(given) && Object.entries(wanted).every(([key, value]) => isSubset(value, given[key]));
+}
+
+function argumentTest<Arguments>(args: ToolCalledOptions<Arguments>["args"]): (call: ToolCall) => boolean {
+  if (args === undefined) return () => true;
+  if (typeof args === "function") {
+    return (call) => {
+      if (call.invalid_arguments) return false;
+      const result: unknown = args(structuredClone(call.arguments) as Arguments);
+      if (!(result instanceof Promise)) return Boolean(result);
+      result.catch(() => {});
+      throw new ToolError("the args predicate of toolCalled() must not be async. Use a custom grader.");
+    };
+  }
+  const wanted = snapshot(args);
+  if (!isObject(wanted)) refuse("toolCalled", "args as an object or a predicate", args);
+  return (call) => isSubset(wanted, call.arguments);
+}
+
+/** The tool was called: at least once, or as often as the options say. */
+export function toolCalled<Arguments = Record<string, unknown>>(
+  name: string,
+  options: ToolCalledOptions<Arguments> = {},
+): Grader {
+  requireText("toolCalled", "a tool's name", name);
+  requireOptions("toolCalled", options, ["minTimes", "maxTimes", "args"]);
+  const { maxTimes, minTimes = maxTimes === 0 ? 0 : 1, args } = options;
+  requireNumber("toolCalled", "minTimes", "a whole number of 0 or more", minTimes);
+  if (maxTimes !== undefined) requireNumber("toolCalled", "maxTimes", "a whole number of 0 or more", maxTimes);
+  if (maxTimes !== undefined && maxTimes < minTimes) refuse("toolCalled", `maxTimes of ${minTimes} or more`, maxTimes);
+  if (minTimes === 0 && maxTimes === undefined) refuse("toolCalled", "a maxTimes beside minTimes: 0", maxTimes);
+  const hasArguments = argumentTest(args);
+  const shown = callName("tool_called", [name], { min_times: minTimes, max_times: maxTimes });
+  const wanted = typeof args === "function" ? "predicate" : args && fingerprint(snapshot(args));
+  return {
+    name: shown,
+    signature: wanted ? `${shown} args=${wanted}` : shown,
+    grade(trace, { masked }) {
+      const calls = trace.tool_calls.filter((call) => isCallTo(name, call));
+      const count = calls.filter(hasArguments).length;
+      const seen = `${repr(name)} was called ${plural(count, "time")}${args ? " with matching arguments" : ""}`;
+      if (count > (maxTimes ?? count)) return fail(`${seen}, and the most allowed is ${maxTimes}`);
+      if (count >= minTimes) return pass(seen);
+      if (calls.length === count) return fail(`${seen}, not ${minTimes} or more; ${toolsCalled(trace)}`);
+      const given = masked.tool_calls.filter((call) => isCallTo(name, call)).map((call) => excerpt(call.arguments));
+      const subset = typeof args === "object" ? `wanted ${JSON.stringify(snapshot(args))}, ` : "";
+      return fail(`${seen}, not ${minTimes} or more; ${subset}got ${listed(given)}`);
+    },
+  };
+}
+
+/** The tool was never called. */
+export function noToolCalled(name: string): Grader {
+  requireText("noToolCalled", "a tool's name", name);
+  return {
+    name: callName("no_tool_called", [name]),
+    grade(trace) {
+      const count = trace.tool_calls.filter((call) => isCallTo(name, call)).length;
+      return verdict(count === 0, `${repr(name)} was called ${plural(count, "time")}`);
+    },
+  };
+}
+
+/** These tools were called in this order. With `strict`, nothing else was called. */
+export function toolSequence(names: readonly string[], options: { strict?: boolean } = {}): Grader {
+  requireOptions("toolSequence", options, ["strict"]);
+  const { strict = false } = options;
+  requireFlag("toolSequence", "strict", strict);
+  const wanted = textList("toolSequence", "tool names", names, { mayBeEmpty: strict });
+  return {
+    name: callName("tool_sequence", [wanted], { strict }),
+    grade(trace) {
+      let matched = 0;
+      for (const [at, call] of trace.tool_calls.entries()) {
+        const next = wanted[matched];
+        if (next !== undefined && isCallTo(next, call)) matched++;
+        else if (strict) {
+          const expected = next === undefined ? "no more calls" : repr(next);
+          return fail(`tool call ${at + 1} is ${repr(call.name)}, expected ${expected}; ${toolsCalled(trace)}`);
+        }
+      }
+      if (matched === wanted.length) return pass(toolsCalled(trace));
+      const after = matched > 0 ? ` after ${repr(wanted[matched - 1])}` : "";
+      return fail(`no call to ${repr(wanted[matched])}${after}; ${toolsCalled(trace)}`);
+    },
+  };
+}
+
+/** Whether a call's name or kind matches one of some globs. */
+export function toolMatcher(globs: readonly string[]): (call: Pick<ToolCall, "name" | "kind">) => boolean {
+  const matchers = globs.map((glob) => globMatcher(glob));
+  return ({ name, kind }) => matchers.some((matches) => matches(name) || (kind !== undefined && matches(kind)));
+}
+
+/** No tool but these was called. Names may be globs. */
+export function onlyToolsCalled(names: readonly string[]): Grader {
+  const allowed = textList("onlyToolsCalled", "tool names", names, { mayBeEmpty: true });
+  const isAllowed = toolMatcher(allowed);
+  return {
+    name: callName("only_tools_called", [allowed]),
+    grade(trace) {
+      const others = new Set(trace.tool_calls.filter((call) => !isAllowed(call)).map((call) => call.name));
+      return others.size === 0 ? pass(toolsCalled(trace)) : fail(`also called: ${listed([...others])}`);
+    },
+  };
+}
+
+/** No tool call ended in an error, or had arguments that were not JSON. */
+export function noToolErrors(): Grader {
+  const isBroken = (call: ToolCall): boolean => call.error !== null || call.invalid_arguments === true;
+  return {
+    name: "no_tool_errors()",
+    grade(trace, { masked }) {
+      const broken = trace.tool_calls.filter(isBroken).length;
+      if (broken === 0) return pass(`no error in ${plural(trace.tool_calls.length, "tool call")}`);
+      const first = masked.tool_calls.find(isBroken);
+      const cause = first?.error == null ? "its arguments are not JSON" : excerpt(first.error, 200);
+      return fail(`${plural(broken, "tool call")} failed, first ${repr(first?.name)}: ${cause}`);
+    },
+  };
+}
+
+/** No call, with the same arguments, was made more than `maxRepeats` times (3 by default), in a row or not. */
+export function noLoops(options: { maxRepeats?: number } = {}): Grader {
+  requireOptions("noLoops", options, ["maxRepeats"]);
+  const { maxRepeats = 3 } = options;
+  requireNumber("noLoops", "maxRepeats", "a whole number of 1 or more", maxRepeats);
+  return {
+    name: callName("no_loops", [], { max_repeats: maxRepeats }),
+    grade(trace, { masked, ignore }) {
+      // Unmasked, since calls that differ only in a masked value are no loop.
+      const counts = new Map<string, number>();
+      let worst = { count: 0, at: 0 };
+      for (const [at, call] of comparedCalls(trace, ignore).entries()) {
+        const key = canonicalJson([call.name, call.arguments]);
+        const count = (counts.get(key) ?? 0) + 1;
+        counts.set(key, count);
+        if (count > worst.count) worst = { count, at };
+      }
+      if (worst.count <= maxRepeats) return pass(`no call was made more than ${plural(maxRepeats, "time")}`);
+      const call = comparedCalls(masked, ignore)[worst.at];
+      return fail(`${repr(call?.name)} was called ${worst.count} times with ${excerpt(call?.arguments)}`);
+    },
+  };
+}

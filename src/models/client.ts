@@ -1,0 +1,164 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { codeOf, messageOf, ToolError } from "../core/errors.js";
+import { isObject, type JsonObject, tryParseJson } from "../core/json.js";
+import { SECRET_REPLACEMENT } from "../core/secrets.js";
+import { decodeText, formatDuration, truncate } from "../core/text.js";
+import { type Api, type ApiSettings, type Completion, isHttpUrl, type ModelAccess } from "./model.js";
+
+interface Wire {
+  variablePrefix: string;
+  baseUrl: string;
+  path: string;
+  headers(key: string | undefined): Record<string, string | undefined>;
+  body: JsonObject;
+}
+
+const WIRES: Record<Api, Wire> = {
+  openai: {
+    variablePrefix: "OPENAI",
+    baseUrl: "https://api.openai.com/v1",
+    path: "/chat/completions",
+    headers: (key) => ({ authorization: key && `Bearer ${key}` }),
+    body: {},
+  },
+  anthropic: {
+    variablePrefix: "ANTHROPIC",
+    baseUrl: "https://api.anthropic.com",
+    path: "/v1/messages",
+    headers: (key) => ({ "x-api-key": key, "anthropic-version": "2023-06-01" }),
+    body: { max_tokens: 4096 },
+  },
+};
+
+/** The waits before the second and third attempts, unless the server names one. */
+const BACKOFF_MS = [250, 1000];
+const MAX_RETRY_AFTER_MS = 60_000;
+
+interface Endpoint {
+  url: URL;
+  headers: Headers;
+  keyVariable: string;
+  /** What a server's error message may repeat, and ours must not. */
+  credentials: string[];
+}
+
+type Failure = { problem: string; status?: number; passing?: boolean; retryAfterMs?: number };
+
+/** Puts one prompt to a model's API. A passing fault is tried again, twice. */
+export async function completeOverHttp(
+  settings: ApiSettings,
+  prompt: string,
+  access: ModelAccess,
+): Promise<Completion> {
+  const endpoint = endpointOf(settings);
+  const { api, model, parameters } = settings;
+  const messages = [{ role: "user", content: prompt }];
+  const body: JsonObject = { model, temperature: 0, ...WIRES[api].body, ...parameters, messages };
+  for (let retries = 0; ; ) {
+    const result = await attempt(endpoint, body, settings.timeoutMs, access);
+    if (!("problem" in result)) return result;
+    // Reasoning models refuse any temperature but their own.
+    if (result.status === 400 && /temperature/i.test(result.problem) && "temperature" in body) {
+      delete body.temperature;
+      continue;
+    }
+    const backoff = result.passing ? BACKOFF_MS[retries++] : undefined;
+    if (backoff === undefined) throw explain(result, settings, endpoint);
+    await sleep(result.retryAfterMs ?? backoff, undefined, { signal: access.signal });
+  }
+}
+
+function endpointOf(settings: ApiSettings): Endpoint {
+  const wire = WIRES[settings.api];
+  const urlVariable = `${wire.variablePrefix}_BASE_URL`;
+  const baseUrl = settings.baseUrl ?? (process.env[urlVariable]?.trim() || wire.baseUrl);
+  if (!isHttpUrl(baseUrl)) throw new ToolError(`${urlVariable} must be an http or https URL, with no password in it.`);
+  const url = new URL(baseUrl);
+  url.pathname = url.pathname
+    .replace(/\/+$/, "")
+    .replace(new RegExp(`(?:${wire.path})?$`), wire.path)
+    .replace("/v1/v1/", "/v1/");
+
+  const keyVariable = settings.apiKeyEnv ?? `${wire.variablePrefix}_API_KEY`;
+  const key = process.env[keyVariable]?.trim() || undefined;
+  const given = Object.entries(settings.headers ?? {});
+  // A local server needs no key, and a gateway may take its own header.
+  if (!key && (settings.apiKeyEnv !== undefined || (baseUrl === wire.baseUrl && given.length === 0))) {
+    throw new ToolError(`${settings.api}:${settings.model} needs a key. Set ${keyVariable}.`);
+  }
+  const headers = new Headers({ "content-type": "application/json" });
+  for (const [name, value] of [...Object.entries(wire.headers(key)), ...given]) {
+    try {
+      if (value !== undefined) headers.set(name, value);
+    } catch {
+      throw new ToolError(`${settings.api}:${settings.model}: the ${name} header holds characters that HTTP forbids.`);
+    }
+  }
+  const sent = [key, ...given.map(([, value]) => value), ...url.searchParams.values()];
+  const credentials = sent.flatMap((value) => String(value ?? "").split(" ")).filter((word) => word.length >= 8);
+  return { url, headers, keyVariable, credentials };
+}
+
+async function attempt(
+  { url, headers }: Endpoint,
+  body: JsonObject,
+  timeoutMs: number,
+  access: ModelAccess,
+): Promise<Completion | Failure> {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), timeoutMs);
+  let response: Response;
+  let bytes: Uint8Array;
+  try {
+    const signal = AbortSignal.any([access.signal, timeout.signal]);
+    // A redirect would carry the key to a host that the user never named.
+    response = await access.fetch(url.href, {
+      method: "POST",
+      headers,
+      body: JSON.stringify(body),
+      redirect: "manual",
+      signal,
+    });
+    bytes = new Uint8Array(await response.arrayBuffer());
+  } catch (error) {
+    access.signal.throwIfAborted();
+    if (timeout.signal.aborted) return { problem: `no answer in ${formatDuration(timeoutMs)}`, passing: true };
+    const cause = (error as Error).cause ?? error;
+    return { problem: `unreachable (${codeOf(cause) ?? messageOf(cause)})`, passing: true };
+  } finally {
+    clearTimeout(timer);
+  }
+  return response.ok ? readCompletion(bytes) : readFailure(response, decodeText(bytes));
+}
+
+function readCompletion(bytes: Uint8Array): Completion {
+  type Reply = { choices?: { message?: { content?: string } }[]; content?: { text?: string }[] };
+  const reply = tryParseJson(decodeText(bytes)) as Reply | undefined;
+  const text = reply?.choices?.[0]?.message?.content ?? reply?.content?.map((part) => part.text ?? "").join("");
+  return { text: text ?? "", costUsd: null };
+}
+
+function readFailure({ status, headers }: Response, text: string): Failure {
+  const parsed = tryParseJson(text);
+  const detail = (isObject(parsed) ? messageOf(parsed.error ?? parsed) : text).replace(/\s+/g, " ").trim();
+  const seconds = Number(headers.get("retry-after") ?? Number.NaN);
+  return {
+    problem: `HTTP ${status}${detail && `: ${detail}`}`,
+    status,
+    passing: status === 408 || status === 429 || status >= 500,
+    retryAfterMs: seconds >= 0 ? Math.min(seconds * 1000, MAX_RETRY_AFTER_MS) : undefined,
+  };
+}
+
+function explain({ problem, status, passing }: Failure, { api, model }: ApiSettings, endpoint: Endpoint): ToolError {
+  const { url, credentials, keyVariable } = endpoint;
+  const scrubbed = credentials.reduce((text, credential) => text.replaceAll(credential, SECRET_REPLACEMENT), problem);
+  const isRefused = status === 401 || status === 403;
+  const advice = isRefused
+    ? `Check ${keyVariable}.`
+    : passing
+      ? `Tried ${BACKOFF_MS.length + 1} times. Check the server, then run again.`
+      : "Check the model's name and the base URL.";
+  const where = `${api}:${model} at ${url.origin}${url.pathname}`;
+  return new ToolError(`${where}: ${truncate(scrubbed, 300).replace(/\.$/, "")}. ${advice}`, { stopsRun: isRefused });
+}
