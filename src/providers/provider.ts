@@ -30,6 +30,8 @@ export interface Provider {
   readonly name: string;
   /** Whether a POST to this URL is one of its model calls. */
   matches(url: URL): boolean;
+  /** Whether a body has the shape of one. Other services have paths such as `/v1/messages` too. */
+  accepts(body: JsonObject): boolean;
   parseRequest(url: URL, body: JsonObject): ParsedRequest;
   /** Whether the request asks for a streamed answer. */
   isStreamed(url: URL, body: JsonObject): boolean;

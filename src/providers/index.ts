@@ -1,0 +1,16 @@
+import type { JsonObject } from "../core/json.js";
+import { anthropic } from "./anthropic.js";
+import { bedrock } from "./bedrock.js";
+import { gemini } from "./gemini.js";
+import { chatMessages, openaiChat } from "./openai-chat.js";
+import { openaiResponses } from "./openai-responses.js";
+import type { Provider } from "./provider.js";
+
+export { anthropic, bedrock, chatMessages, gemini, openaiChat, openaiResponses };
+
+export const PROVIDERS: readonly Provider[] = [openaiChat, openaiResponses, anthropic, gemini, bedrock];
+
+/** The wire format of a POST to this URL, if it is a model call. Given the body too, it rules out look-alikes. */
+export function providerFor(url: URL, body?: JsonObject): Provider | undefined {
+  return PROVIDERS.find((provider) => provider.matches(url) && (body === undefined || provider.accepts(body)));
+}

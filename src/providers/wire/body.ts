@@ -1,0 +1,44 @@
+import { createParser } from "eventsource-parser";
+import { isObject, type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson } from "../../core/json.js";
+import { decodeText } from "../../core/text.js";
+import type { DecodedBody, Provider } from "../provider.js";
+
+export function readJson(text: string): Json | undefined {
+  return nestsDeeperThan(text, MAX_DEPTH) ? undefined : tryParseJson(text);
+}
+
+/** JSON or server-sent events. Anything else, such as a gateway's HTML error page, is kept as a string. */
+export function decodeBody(bytes: Uint8Array, contentType: string): DecodedBody {
+  const text = decodeText(bytes);
+  const isStream = /text\/event-stream/i.test(contentType) || /^(data|event):/.test(text);
+  return isStream ? { events: readEvents(text) } : { json: readJson(text) ?? text };
+}
+
+/** An event that is not JSON, such as `[DONE]` or one that was cut short, says nothing. */
+function readEvents(text: string): Json[] {
+  const events: Json[] = [];
+  const add = (data: string): void => {
+    const event = readJson(data);
+    if (isObject(event)) events.push(event);
+  };
+  // Google ends a stream that fails with a plain JSON error, outside any event.
+  const bare: string[] = [];
+  const parser = createParser({ onEvent: ({ data }) => add(data), onError: ({ line = "" }) => bare.push(line) });
+  parser.feed(`${text}\n\n`);
+  add(bare.join("\n"));
+  return events;
+}
+
+export function encodeJson(json: Json): ReturnType<Provider["encode"]> {
+  return { bytes: Buffer.from(JSON.stringify(json)), contentType: "application/json" };
+}
+
+/** An event with a `type` is sent under that name. `closing` follows the last one. */
+export function encodeBody(body: DecodedBody, closing = ""): ReturnType<Provider["encode"]> {
+  if ("json" in body) return encodeJson(body.json);
+  const frames = body.events.map((event) => {
+    const name = isObject(event) && typeof event.type === "string" && /^[\w.]+$/.test(event.type) && event.type;
+    return `${name ? `event: ${name}\n` : ""}data: ${JSON.stringify(event)}\n\n`;
+  });
+  return { bytes: Buffer.from(frames.join("") + closing), contentType: "text/event-stream" };
+}
