@@ -7,8 +7,14 @@ function logFactorial(n: number): number {
   return logFactorials[n] ?? Number.NaN;
 }
 
-export function logChoose(n: number, k: number): number {
+function logChoose(n: number, k: number): number {
   return k < 0 || k > n ? -Infinity : logFactorial(n) - logFactorial(k) - logFactorial(n - k);
+}
+
+/** The chance of `hits` in `draws` independent draws. */
+export function binomial(hits: number, draws: number, rate: number): number {
+  if (rate === 0 || rate === 1) return hits === rate * draws ? 1 : 0;
+  return Math.exp(logChoose(draws, hits) + hits * Math.log(rate) + (draws - hits) * Math.log1p(-rate));
 }
 
 /** The chance of `hits` marked items among `draws`, taken without replacement from `total` of which `marked` are. */

@@ -2,43 +2,110 @@ import type { Count } from "../core/baseline.js";
 import type { SuiteTest } from "../core/run.js";
 import { exactDropTest } from "./exact-tests.js";
 import { countOf, sum } from "./rates.js";
+import { bestRule, buildLattice, type Decision, type Lattice, type StoppingRule } from "./stopping-rule.js";
+import { type Cohort, fitRates, ratesBehind } from "./true-rates.js";
 
 export interface Gate {
   /** The most trials that it asks of one case, unless `least` is more. */
   cap: number;
   /** `results` are the case's scored trials in order, of which the first `least` ran whatever their results. */
-  decide(recorded: Count, results: readonly boolean[], least: number): "more" | "settled" | "regression";
+  decide(recorded: Count, results: readonly boolean[], least: number): Decision;
   /** `first` counts only the trials that ran up front. Undefined where there are too few cases to add up. */
   testSuite(cases: readonly { recorded: Count; first: Count }[]): SuiteTest | undefined;
 }
 
-const CAP = 24;
+type RuleFor = (recorded: Count) => StoppingRule;
 
-/** The gate for a selection of cases with these recorded counts, aiming at `alpha` false alarms a run. */
+const CAP = 30;
+/** The part of alpha that goes to the test of the whole suite. */
+const SUITE_SHARE = 0.5;
+const PRICE_SEARCH_STEPS = 9;
+
+/**
+ * The gate for a selection of cases with these recorded counts, aiming at `alpha` false alarms a run.
+ * docs/flakiness.md gives the method. Nothing is worked out until a trial fails.
+ */
 export function createGate(recordedCounts: readonly Count[], alpha: number): Gate {
-  const level = Math.min(alpha / 2, (3.6 * alpha) / Math.max(1, recordedCounts.length));
+  const rulesByLeast = new Map<number, RuleFor>();
+  function rules(least: number): RuleFor {
+    return remember(rulesByLeast, least, () => calibrate(cohortsOf(recordedCounts), alpha, least));
+  }
   return {
     cap: CAP,
     decide(recorded, results, least) {
-      const now = countOf(results);
-      if (now.trials < Math.max(1, least)) return "more";
-      if (recorded.passed === 0) return "settled";
-      if (exactDropTest([{ before: recorded, now }]) <= level) return "regression";
-      if (recorded.passed === recorded.trials && now.passed === 0) return now.trials < CAP ? "more" : "regression";
-      if (now.trials >= CAP || now.passed >= Math.min(3, now.trials / 2)) return "settled";
-      return exactDropTest([{ before: recorded, now: { ...now, trials: CAP } }]) <= level ? "more" : "settled";
+      const { passed, trials } = countOf(results);
+      const upFront = Math.max(1, least);
+      if (trials < upFront) return "more";
+      if (recorded.passed === 0 || passed === trials) return "settled";
+      // Trials past the cap can only have run up front, as in a saved run that had a larger `least`.
+      const rule = rules(trials > CAP ? trials : upFront)(recorded);
+      return rule.decisions.get(trials)?.[passed] ?? "settled";
     },
-    testSuite(cases) {
-      const tried = cases.filter(({ first }) => first.trials > 0);
-      if (tried.length < 2) return undefined;
-      const p_value = exactDropTest(tried.map(({ recorded, first }) => ({ before: recorded, now: first })));
-      return {
-        p_value,
-        regressed: p_value <= alpha / 2,
-        passed: sum(tried.map(({ first }) => first.passed)),
-        expected: sum(tried.map(({ recorded, first }) => (first.trials * recorded.passed) / recorded.trials)),
-        cases: tried.length,
-      };
-    },
+    testSuite: (cases) => testSuite(cases, alpha * SUITE_SHARE),
   };
+}
+
+function testSuite(cases: readonly { recorded: Count; first: Count }[], level: number): SuiteTest | undefined {
+  const tried = cases.filter(({ recorded, first }) => recorded.trials > 0 && first.trials > 0);
+  if (tried.length < 2) return undefined;
+  const p_value = exactDropTest(tried.map(({ recorded, first }) => ({ before: recorded, now: first })));
+  return {
+    p_value,
+    regressed: p_value <= level,
+    passed: sum(tried.map(({ first }) => first.passed)),
+    expected: sum(tried.map(({ recorded, first }) => (first.trials * recorded.passed) / recorded.trials)),
+    cases: tried.length,
+  };
+}
+
+/** Finds the lowest price of a false alarm at which all the cases' rules together keep to their part of alpha. */
+function calibrate(cohorts: readonly Cohort[], alpha: number, least: number): RuleFor {
+  const suite = fitRates(cohorts);
+  const range = { least, most: Math.max(least, CAP) };
+  const lattices = new Map<string, Lattice>();
+  function ruleAt(price: number, recorded: Count): StoppingRule {
+    const build = (): Lattice => buildLattice(recorded, ratesBehind(recorded, suite), range, alpha);
+    return bestRule(remember(lattices, keyOf(recorded), build), price);
+  }
+
+  const watched = cohorts.filter(({ recorded }) => recorded.passed > 0);
+  const size = Math.max(1, sum(watched.map(({ cases }) => cases)));
+  const budget = alpha * singleCasesShare(size);
+  // An alarm needs odds of at least its price, so by Ville's inequality the upper end is always high enough.
+  let [cheap, dear] = [1, size / budget];
+  for (let step = 0; step < PRICE_SEARCH_STEPS; step++) {
+    const price = Math.sqrt(cheap * dear);
+    const falseAlarms = sum(watched.map(({ recorded, cases }) => cases * ruleAt(price, recorded).falseAlarm));
+    if (falseAlarms > budget) cheap = price;
+    else dear = price;
+  }
+  const rules = new Map<string, StoppingRule>();
+  return (recorded) => remember(rules, keyOf(recorded), () => ruleAt(dear, recorded));
+}
+
+/**
+ * Less than the other half of alpha, as a margin for error in the fitted rates. Small suites need less margin,
+ * because an exact test of few cases leaves much of its own half unused.
+ */
+function singleCasesShare(cases: number): number {
+  return 0.3 + 0.1 * Math.min(1, 50 / cases);
+}
+
+/** Sorted, so that sums round alike whatever the order of the cases. */
+function cohortsOf(counts: readonly Count[]): Cohort[] {
+  const cohorts = new Map<string, Cohort>();
+  for (const recorded of counts) remember(cohorts, keyOf(recorded), () => ({ recorded, cases: 0 })).cases++;
+  return [...cohorts.values()].sort(
+    (a, b) => a.recorded.trials - b.recorded.trials || a.recorded.passed - b.recorded.passed,
+  );
+}
+
+function keyOf({ passed, trials }: Count): string {
+  return `${passed}/${trials}`;
+}
+
+function remember<Key, Value>(known: Map<Key, Value>, key: Key, make: () => Value): Value {
+  const value = known.get(key) ?? make();
+  known.set(key, value);
+  return value;
 }

@@ -1,4 +1,6 @@
 export { classifyCommit } from "./bisect.js";
+export { type Paired, resampleDifference } from "./bootstrap.js";
+export { exactDropTest } from "./exact-tests.js";
 export { createGate, type Gate } from "./gate.js";
 export { type Random, seededRandom, shuffle } from "./random.js";
-export { type Interval, mean, passHatK, wilsonInterval } from "./rates.js";
+export { countOf, type Interval, mean, passHatK, sum, wilsonInterval } from "./rates.js";
