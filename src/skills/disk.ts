@@ -1,0 +1,77 @@
+import { closeSync, type Dirent, fstatSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
+import { sep } from "node:path";
+
+/** How much of one file is read. */
+export const MAX_SCANNED_BYTES: number = 16 * 1024 * 1024;
+
+/** `other` is a pipe, a socket or a device, which must never be opened. */
+export type Kind = "file" | "folder" | "other";
+
+export interface Entry {
+  name: string;
+  kind: Kind | "link";
+}
+
+export interface Resolved {
+  /** With no link left in it. */
+  path: string;
+  kind: Kind;
+}
+
+/** Where a scan reads from: the real disk, or a commit laid over it. Paths are absolute. */
+export interface Disk {
+  /** Sorted by name. Throws if the folder can't be read. */
+  list(folder: string): Entry[];
+  /** Follows links. `undefined` where there is nothing, or a loop. */
+  resolve(path: string): Resolved | undefined;
+  /** The first `MAX_SCANNED_BYTES` of a file, and its whole size. Throws if it can't be read. */
+  read(file: string): { bytes: Uint8Array; size: number };
+}
+
+/** Whether a path is a folder or lies under it. Both must be absolute and normalized. */
+export function isWithin(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+export function byName(left: Entry, right: Entry): number {
+  return left.name < right.name ? -1 : 1;
+}
+
+function kindOf(entry: Pick<Dirent, "isFile" | "isDirectory">): Kind {
+  if (entry.isFile()) return "file";
+  return entry.isDirectory() ? "folder" : "other";
+}
+
+/** It remembers listings, so make one for each scan. */
+export function realDisk(): Disk {
+  const listings = new Map<string, Entry[]>();
+  return {
+    list(folder) {
+      const entries =
+        listings.get(folder) ??
+        readdirSync(folder, { withFileTypes: true })
+          .map((entry): Entry => ({ name: entry.name, kind: entry.isSymbolicLink() ? "link" : kindOf(entry) }))
+          .sort(byName);
+      listings.set(folder, entries);
+      return entries;
+    },
+    resolve(path) {
+      try {
+        const stats = statSync(path, { throwIfNoEntry: false });
+        return stats && { path: realpathSync.native(path), kind: kindOf(stats) };
+      } catch {
+        return undefined;
+      }
+    },
+    read(file) {
+      const descriptor = openSync(file, "r");
+      try {
+        const { size } = fstatSync(descriptor);
+        const bytes = Buffer.allocUnsafe(Math.min(size, MAX_SCANNED_BYTES));
+        return { bytes: bytes.subarray(0, readSync(descriptor, bytes)), size };
+      } finally {
+        closeSync(descriptor);
+      }
+    },
+  };
+}
