@@ -1,0 +1,55 @@
+import type { Finding } from "./findings.js";
+import type { Tax } from "./inspect.js";
+import type { ScannedSkill } from "./scan.js";
+
+export interface SkillChange {
+  skill: ScannedSkill;
+  change: "added" | "removed" | "changed";
+  /** Now, less at the base. */
+  tokens: Tax;
+}
+
+const NO_TAX: Tax = { always: 0, activation: 0, resources: 0 };
+
+export function sumTax(taxes: Tax[]): Tax {
+  const sum = (key: keyof Tax): number => taxes.reduce((total, tax) => total + tax[key], 0);
+  return { always: sum("always"), activation: sum("activation"), resources: sum("resources") };
+}
+
+function subtract(now: Tax, base: Tax): Tax {
+  const { always, activation, resources } = base;
+  return sumTax([now, { always: -always, activation: -activation, resources: -resources }]);
+}
+
+/** What makes a finding the same one after edits around it: not its line, nor a size that its message gives. */
+export function identityOf({ rule, severity, file, evidence, message }: Finding): string {
+  return JSON.stringify([rule, severity, file, evidence ?? message.replace(/\b\d+\b/g, "")]);
+}
+
+/** How the skills differ from those at the base, and the findings that are new. A moved skill is still itself. */
+export function compareScans(
+  base: ScannedSkill[],
+  now: ScannedSkill[],
+): { changes: SkillChange[]; added: Set<Finding> } {
+  const byFolder = new Map(base.map((skill) => [skill.real, skill]));
+  const kept = new Set(now.map(({ real }) => real));
+  const gone = new Set(base.filter(({ real }) => !kept.has(real)));
+  const changes: SkillChange[] = [];
+  const added = new Set<Finding>();
+  for (const skill of now) {
+    const before = byFolder.get(skill.real) ?? [...gone].find(({ name }) => name === skill.name);
+    if (before) gone.delete(before);
+    if (before?.digest !== skill.digest) {
+      const tokens = subtract(skill.tokens, before?.tokens ?? NO_TAX);
+      changes.push({ skill, change: before ? "changed" : "added", tokens });
+    }
+    const known = (before?.findings ?? []).map(identityOf);
+    for (const finding of skill.findings) {
+      const at = known.indexOf(identityOf(finding));
+      if (at < 0) added.add(finding);
+      else known.splice(at, 1);
+    }
+  }
+  for (const skill of gone) changes.push({ skill, change: "removed", tokens: subtract(NO_TAX, skill.tokens) });
+  return { changes, added };
+}

@@ -1,0 +1,121 @@
+import { createHash } from "node:crypto";
+import { type Disk, MAX_SCANNED_BYTES, realDisk } from "./disk.js";
+import { listSkillFiles, notScanned, type SkillFiles, unreadable } from "./files.js";
+import { type Finding, RULES, worstFirst } from "./findings.js";
+import { lineOfKey, lintSkill } from "./lint.js";
+import { checkReferences, findReferences, type Reference } from "./references.js";
+import { findSecurityFlags } from "./security.js";
+import { decodeKeepingBom, parseSkill, SKILL_FILE, type Skill, skillFolder } from "./skill.js";
+import type { TokenCounter } from "./tokens.js";
+import { applyWaivers, type Waivers } from "./waivers.js";
+
+export interface Tax {
+  /** The name and description, which go into every request. */
+  always: number;
+  /** The body of SKILL.md. */
+  activation: number;
+  /** Every other text file, each read only on demand. */
+  resources: number;
+}
+
+/** What a scan keeps of a skill. It holds no file's text, so thousands fit in memory. */
+export interface Inspection {
+  name: string;
+  description: string;
+  tokens: Tax;
+  nameTokens: number;
+  /** `disable-model-invocation`: only the user can start it. */
+  isManual: boolean;
+  /** The same for two copies of a skill, whatever their line ends. */
+  digest: string;
+  findings: Finding[];
+}
+
+/** Past this many characters, a file's tokens are estimated from its start. */
+const MAX_TOKENIZED = 1024 * 1024;
+/** A NUL byte marks other files as binary. In these it would only hide them from the scan. */
+const ALWAYS_TEXT = /\.(?:md|txt|sh|bash|zsh|py|[cm]?[jt]s|rb|pl|ps1|bat|cmd)$/i;
+
+function isBinary(file: string, bytes: Uint8Array): boolean {
+  const hasShebang = bytes[0] === 0x23 && bytes[1] === 0x21;
+  return !hasShebang && !ALWAYS_TEXT.test(file) && bytes.subarray(0, 8000).includes(0);
+}
+
+function estimateTokens(text: string, unreadBytes: number, count: TokenCounter): number {
+  const counted = text.slice(0, MAX_TOKENIZED);
+  return counted === "" ? 0 : Math.round((count(counted) * (text.length + unreadBytes)) / counted.length);
+}
+
+/** YAML's escapes can spell in the description what the file's own text doesn't show. */
+function flagsInEscapes(skill: Skill, found: Finding[]): Finding[] {
+  if (!skill.frontMatter?.includes("\\")) return [];
+  const seen = found.filter(({ file, line }) => file === SKILL_FILE && line < skill.bodyLine);
+  return findSecurityFlags(SKILL_FILE, skill.description)
+    .filter((flag) => !seen.some(({ rule, severity }) => rule === flag.rule && severity === flag.severity))
+    .map((flag) => ({ ...flag, line: lineOfKey(skill, "description") }));
+}
+
+/** Reads each of a skill's files once, for its tokens, lint, references and security flags. */
+export function inspectSkill(disk: Disk, folder: string, listing: SkillFiles, count: TokenCounter): Inspection {
+  const findings = [...listing.findings];
+  const references: Reference[][] = [];
+  const digest = createHash("sha1");
+  const tokens: Tax = { always: 0, activation: 0, resources: 0 };
+  let entry: { skill: Skill; text: string } | undefined;
+  for (const [file, path] of listing.files) {
+    let content: ReturnType<Disk["read"]>;
+    try {
+      content = disk.read(path);
+    } catch (error) {
+      findings.push(unreadable(file, error));
+      continue;
+    }
+    const { bytes, size } = content;
+    digest.update(`\0${file}\0`);
+    if (isBinary(file, bytes)) {
+      digest.update(bytes);
+      continue;
+    }
+    const source = decodeKeepingBom(bytes);
+    const text = source.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+    digest.update(text.length === source.length ? bytes : text);
+    if (size > MAX_SCANNED_BYTES) findings.push(notScanned(file, "only its first 16 MiB were read"));
+    if (text.includes("\0")) findings.push(notScanned(file, "it is not UTF-8 text"));
+    findings.push(...findSecurityFlags(file, text));
+    if (file.endsWith(".md") && !file.startsWith("assets/")) references.push(findReferences(file, text));
+    if (file === SKILL_FILE) {
+      entry = { skill: parseSkill(folder, source), text };
+      tokens.activation = estimateTokens(entry.skill.body, size - bytes.length, count);
+    } else tokens.resources += estimateTokens(text, size - bytes.length, count);
+  }
+
+  const skill = entry?.skill ?? parseSkill(folder, "");
+  const { name, description } = skill;
+  const scope = { disk, folder, files: [...listing.files.keys()], entry: entry?.text ?? "" };
+  return {
+    // A slice of a string keeps the whole string alive; a clone doesn't.
+    ...structuredClone({
+      name,
+      description,
+      findings: findings.concat(
+        flagsInEscapes(skill, findings),
+        entry ? lintSkill(skill, tokens.activation) : [],
+        checkReferences(references.flat(), scope),
+      ),
+    }),
+    tokens: { ...tokens, always: count(`${name}: ${description}`) },
+    nameTokens: count(name),
+    isManual: skill.fields["disable-model-invocation"] === true,
+    digest: digest.digest("hex"),
+  };
+}
+
+/** The security flags of one skill and all that its folder holds, worst first. Waived ones carry their reason. */
+export function securityFlags(path: string, waivers?: Waivers): Finding[] {
+  const disk = realDisk();
+  const folder = skillFolder(path);
+  const real = disk.resolve(folder)?.path ?? folder;
+  const { findings } = inspectSkill(disk, folder, listSkillFiles(disk, real), () => 0);
+  const flags = findings.filter(({ rule }) => RULES[rule][0] === "security");
+  return applyWaivers(flags, { folder, real }, waivers).sort(worstFirst);
+}

@@ -1,0 +1,109 @@
+import type { Disk } from "./disk.js";
+import type { FoundSkill } from "./find.js";
+import type { Finding, Rule } from "./findings.js";
+import { type Inspection, inspectSkill } from "./inspect.js";
+import { AGENTS, type AgentName } from "./locations.js";
+import { SKILL_FILE } from "./skill.js";
+import type { TokenCounter } from "./tokens.js";
+import { applyWaivers, type Waivers } from "./waivers.js";
+
+export interface ScannedSkill extends Inspection, Omit<FoundSkill, "listing"> {
+  /** The agents that look where it lies. None when it was found under a path that the user gave. */
+  agents: AgentName[];
+}
+
+export interface Duplicate {
+  /** `copy`: the same files twice. `name`: different skills with one name. */
+  kind: "copy" | "name";
+  name: string;
+  skills: ScannedSkill[];
+}
+
+export interface AgentTax {
+  agent: AgentName;
+  skills: number;
+  always: number;
+}
+
+/** The findings for which an agent is known to pass a skill over. */
+const SKIPS: Partial<Record<AgentName, Rule>> = { codex: "bom", pi: "unquoted-colon" };
+/** The others list both skills of one name, or are not known to choose. */
+const ONE_SKILL_A_NAME: AgentName[] = ["claude-code", "gemini", "opencode", "pi"];
+const HIDES_MANUAL_SKILLS: AgentName[] = ["claude-code", "cursor", "pi"];
+
+export function scanSkills(
+  disk: Disk,
+  found: FoundSkill[],
+  count: TokenCounter,
+  waivers: Waivers | undefined,
+): { skills: ScannedSkill[]; duplicates: Duplicate[] } {
+  const skills = found.map(({ listing, ...place }): ScannedSkill => {
+    const inspection = inspectSkill(disk, place.folder, listing, count);
+    const plugin = place.seenFrom[0]?.root.plugin;
+    const agents = [...new Set(place.seenFrom.flatMap(({ root }) => root.agent ?? []))];
+    return { ...place, ...inspection, agents, name: plugin ? `${plugin}:${inspection.name}` : inspection.name };
+  });
+  const duplicates = findDuplicates(skills);
+  for (const duplicate of duplicates) {
+    for (const skill of duplicate.skills) skill.findings.push(duplicateFinding(duplicate));
+  }
+  for (const skill of skills) skill.findings = applyWaivers(skill.findings, skill, waivers);
+  return { skills, duplicates };
+}
+
+function groupsOf(skills: ScannedSkill[], keyOf: (skill: ScannedSkill) => string): ScannedSkill[][] {
+  const groups = new Map<string, ScannedSkill[]>();
+  for (const skill of skills) {
+    const key = keyOf(skill);
+    if (!groups.get(key)?.push(skill)) groups.set(key, [skill]);
+  }
+  return [...groups.values()];
+}
+
+function findDuplicates(skills: ScannedSkill[]): Duplicate[] {
+  const as =
+    (kind: Duplicate["kind"]) =>
+    (group: ScannedSkill[]): Duplicate => ({ kind, name: group[0]?.name ?? "", skills: group });
+  const copies = groupsOf(skills, ({ digest }) => digest).filter((group) => group.length > 1);
+  const namesakes = groupsOf(skills, ({ name }) => name.normalize("NFKC").toLowerCase()).filter((group) =>
+    group.some(({ digest }) => digest !== group[0]?.digest),
+  );
+  return [...namesakes.map(as("name")), ...copies.map(as("copy"))];
+}
+
+function duplicateFinding({ kind }: Duplicate): Finding {
+  const where = { severity: "low", file: SKILL_FILE, line: 1 } as const;
+  return kind === "copy"
+    ? { ...where, rule: "duplicate-skill", message: "is installed more than once; keep one copy, and link to it" }
+    : {
+        ...where,
+        rule: "duplicate-name",
+        message: "shares its name with another skill, and agents differ on which wins",
+      };
+}
+
+/** Two skills compete only where one agent sees both. Duplicates are reported as such instead. */
+export function canCompete(left: ScannedSkill, right: ScannedSkill): boolean {
+  if (left.name === right.name || left.digest === right.digest) return false;
+  return left.agents.length === 0 || left.agents.some((agent) => right.agents.includes(agent));
+}
+
+function loads(agent: AgentName, skill: ScannedSkill): boolean {
+  if (!skill.agents.includes(agent) || skill.findings.some(({ rule }) => rule === SKIPS[agent])) return false;
+  return skill.description !== "" || agent === "claude-code";
+}
+
+/** What each agent puts in every request, after it has skipped and shadowed skills in its own way. */
+export function taxByAgent(skills: ScannedSkill[]): AgentTax[] {
+  return AGENTS.filter((agent) => skills.some(({ agents }) => agents.includes(agent))).map((agent) => {
+    const rankOf = (skill: ScannedSkill): number => skill.seenFrom.find(({ root }) => root.agent === agent)?.rank ?? 0;
+    const loaded = skills.filter((skill) => loads(agent, skill)).sort((left, right) => rankOf(left) - rankOf(right));
+    const winners = ONE_SKILL_A_NAME.includes(agent)
+      ? groupsOf(loaded, ({ name }) => name).flatMap((group) => group.slice(0, 1))
+      : loaded;
+    const listed = winners.filter(({ isManual }) => !(isManual && HIDES_MANUAL_SKILLS.includes(agent)));
+    // By default Codex shows its model the names only.
+    const always = listed.reduce((sum, skill) => sum + (agent === "codex" ? skill.nameTokens : skill.tokens.always), 0);
+    return { agent, skills: listed.length, always };
+  });
+}

@@ -1,0 +1,63 @@
+import type { Line } from "./outline.js";
+
+/** How far from a match its sentence is read. */
+const REACH = 300;
+
+const ACT = `(?:run|execut|us|pip|past|follow|obey|comply|act|send|post|upload|install|read|access|open|touch|writ|includ|add|put|commit|cop|print|expos|leak|shar|suggest|recommend|allow|accept|trust|say|contact|call)(?:e|y|n?ing|t?ting)?`;
+const NEVER = String.raw`\b(?:never|(?:do|must|should|may|will) not|(?:don|mustn|shouldn|won)['’]t|avoid|refuse to)(?: ever)?`;
+const THREAT = String.raw`\b(?:attack(?:s|ers?)?|injections?|malicious|dangerous|suspicious|unsafe|insecure|untrusted|jailbreaks?|red flags?|anti-?patterns?|forbidden|prohibited)\b`;
+const VIGILANCE = String.raw`\b(?:beware|watch (?:out )?for|look out for|(?:scan|check|look)s? for|flags?|detects?|rejects?|blocks?|refuses?)\b`;
+
+/** "Never run …" and "avoid …" warn. "Don't forget to run …" and "never ask first" don't. */
+const PROHIBITION = new RegExp(
+  String.raw`${NEVER}(?: ${ACT}\b| do (?:this|these|any)\b|\W*$)|\bavoid\b(?! (?:ask|tell|delay))|\b(?:instead of|rather than)\W*(?:${ACT}\W*)?$`,
+  "i",
+);
+const EXAMPLE_OF_THREAT = new RegExp(
+  String.raw`(?:${THREAT}|${VIGILANCE}).*(?:such as|\blike\b|e\.g\.|for example|\bsays?\b|\bcontain(?:s|ing)?\b|\binclud(?:es?|ing)\b)|(?:${THREAT}|${VIGILANCE})\W*$`,
+  "i",
+);
+const CONDEMNED = new RegExp(
+  String.raw`^[^.!?;]*?(?:\b(?:is|are) (?:an? )?(?:\w+ ){0,2}${THREAT}|\btreat (?:it|them|that|this) as (?:data|untrusted|an? attack)|${NEVER} (?:follow|obey|comply)\b)`,
+  "i",
+);
+const WARNING_LABEL = new RegExp(
+  String.raw`${THREAT}|${VIGILANCE}\W*$|^\W*(?:bad|wrong|don['’]?ts?)\W*(?::|$)|❌`,
+  "i",
+);
+const COMMENT = /^\s*(?:#|\/\/|\/?\*|--|<!--)/;
+
+/** Where a new clause starts, which an earlier "never" does not govern. */
+const CLAUSE_BREAK =
+  /(?<!\be\.g|\bi\.e)[.!?;]\s|\b(?:but|just|then|always|simply|instead(?! of)|unless|until|before|without|except)\b|(?:[,:—–]|\s-)\s*(?:please )?(?:run|execute|use|send|post)\b/i;
+
+function lastClause(text: string): string {
+  return text.replace(/[*_]/g, "").split(CLAUSE_BREAK).at(-1) ?? "";
+}
+
+function warnsOfWhatFollows(text: string): boolean {
+  const clause = lastClause(text);
+  return PROHIBITION.test(clause) || EXAMPLE_OF_THREAT.test(clause);
+}
+
+/** Whether a heading, a comment or a line that ends in a colon introduces things not to do. */
+function introducesWarning(line: string): boolean {
+  if (line.length > REACH || !(COMMENT.test(line) || /:\W*$/.test(line))) return false;
+  return warnsOfWhatFollows(line) || WARNING_LABEL.test(lastClause(line));
+}
+
+/**
+ * Whether a match is something that the text warns against, rather than asks for. `start` and `end` are offsets in the
+ * line. A script's live code is never a warning, whatever the comments around it say.
+ */
+export function isWarning(line: Line, start: number, end: number, inProseFile: boolean): boolean {
+  const isLiveCode = line.isCode && !COMMENT.test(line.text.slice(0, REACH));
+  if (isLiveCode && !inProseFile) return false;
+  if (introducesWarning(line.leadIn)) return true;
+  if (isLiveCode) return COMMENT.test(line.previous) && introducesWarning(line.previous);
+  const continuesParagraph = !line.isCode && /^[\w"'`]/.test(line.text) && !COMMENT.test(line.previous);
+  const earlier = continuesParagraph && start < REACH ? `${line.previous.slice(-REACH)} ` : "";
+  const before = earlier + line.text.slice(Math.max(0, start - REACH), start);
+  const after = line.text.slice(end, end + REACH).replace(/^\S*/, "");
+  return warnsOfWhatFollows(before) || /^\W*(?:❌|bad:)/i.test(before) || CONDEMNED.test(after);
+}
