@@ -1,1 +1,2 @@
-export {};
+export { type CommandOptions, command } from "../agents/command.js";
+export { type HttpOptions, http } from "../agents/http.js";

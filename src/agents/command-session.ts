@@ -1,0 +1,69 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { startProxy } from "../capture/proxy.js";
+import type { AgentSession, PastTurn, TrialContext } from "../core/agent.js";
+import { asText, snapshot } from "../core/json.js";
+import { credentialsIn } from "../core/secrets.js";
+import { truncate } from "../core/text.js";
+import { type ProcessResult, runProcess } from "../process/run.js";
+import type { CommandOptions } from "./command.js";
+
+/** Windows allows a variable 32,767 characters. */
+const LONGEST_VARIABLE = 30_000;
+
+class CommandFailed extends Error {}
+
+export async function openCommand(
+  argv: readonly string[],
+  options: CommandOptions,
+  context: TrialContext,
+): Promise<AgentSession> {
+  const { signal, recorder, trial } = context;
+  // We write and read UTF-8, which Python on Windows would not on a pipe.
+  const given = { PYTHONIOENCODING: "utf-8", ...process.env, ...options.env };
+  for (const secret of credentialsIn(options.env ?? {})) recorder.secrets.add(secret);
+  const proxy = await startProxy(context.channel, given);
+  let folder: string | undefined;
+  let running: Promise<unknown> = Promise.resolve();
+
+  const historyVariables = (history: readonly PastTurn[]): Record<string, string | undefined> => {
+    const text = JSON.stringify(history);
+    if (text.length <= LONGEST_VARIABLE) return { AGENTPRDIFF_HISTORY: text, AGENTPRDIFF_HISTORY_FILE: undefined };
+    folder ??= mkdtempSync(join(tmpdir(), "agentprdiff-history-"));
+    writeFileSync(join(folder, "history.json"), text);
+    return { AGENTPRDIFF_HISTORY: undefined, AGENTPRDIFF_HISTORY_FILE: join(folder, "history.json") };
+  };
+  return {
+    async send(input, history) {
+      const run = runProcess(argv, {
+        cwd: resolve(options.cwd ?? "."),
+        env: { ...given, ...proxy.env, AGENTPRDIFF_TRIAL: String(trial), ...historyVariables(history) },
+        input: input === undefined ? "" : asText(snapshot(input)),
+        signal,
+        onStderr: (text) => context.log(text),
+      });
+      running = run.catch(() => {});
+      const result = await run;
+      signal.throwIfAborted();
+      return outputOf(argv[0] ?? "", result, context);
+    },
+    async close() {
+      await running;
+      await proxy.close();
+      if (folder) rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
+
+function outputOf(program: string, result: ProcessResult, context: TrialContext): string {
+  const { exitCode, signal, stdout, stderr, truncated } = result;
+  if (truncated) throw new CommandFailed(`${program} printed over 64 MiB`);
+  if (exitCode === 0) return stdout.replaceAll("\r\n", "\n").replace(/\n$/, "");
+  context.log(stdout);
+  const ending = signal ? `was ended by ${signal}` : `exited with code ${exitCode}`;
+  // Python ends a traceback with the error, and Node with its own version.
+  const lines = stderr.trimEnd().split(/\r?\n/);
+  const reason = lines.findLast((line) => /^[\w.]*(?:Error|Exception)\b/.test(line)) ?? lines.at(-1);
+  throw new CommandFailed(`${program} ${ending}${reason ? `: ${truncate(reason.trim(), 500)}` : ""}`);
+}

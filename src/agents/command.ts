@@ -1,0 +1,32 @@
+import type { AgentAdapter } from "../core/agent.js";
+import { ToolError } from "../core/errors.js";
+import { isObject } from "../core/json.js";
+
+export interface CommandOptions {
+  /** Relative to the working folder, which is the default. */
+  cwd?: string;
+  /** Added to this process's environment. `undefined` removes a variable. */
+  env?: Readonly<Record<string, string | undefined>>;
+}
+
+const EXAMPLE = 'command(["python3", "agent.py"])';
+
+/** An agent in any language: the input goes to stdin, and stdout is the output. It starts anew for each turn. */
+export function command(argv: readonly string[], options: CommandOptions = {}): AgentAdapter {
+  if (!Array.isArray(argv) || !argv[0] || argv.some((word) => typeof word !== "string")) {
+    throw new ToolError(`command needs a list of the program and its arguments, since no shell runs: ${EXAMPLE}`);
+  }
+  checkOptions("command", options, ["cwd", "env"]);
+  if (options.cwd !== undefined && typeof options.cwd !== "string") throw new ToolError("command: cwd must be a path");
+  return {
+    kind: "command",
+    replayable: true,
+    open: async (context) => (await import("./command-session.js")).openCommand(argv, options, context),
+  };
+}
+
+export function checkOptions(adapter: string, options: unknown, known: readonly string[]): void {
+  const unknown = isObject(options) ? Object.keys(options).find((key) => !known.includes(key)) : String(options);
+  if (unknown !== undefined)
+    throw new ToolError(`${adapter} has no option '${unknown}'. It takes { ${known.join(", ")} }`);
+}

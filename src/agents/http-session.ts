@@ -1,0 +1,86 @@
+import { basicAuthorization, collectCredentials, formsOfHeader } from "../capture/credentials.js";
+import { describeNetworkFault } from "../capture/exchange.js";
+import { unhookedFetch } from "../capture/fetch-hook.js";
+import type { AgentSession, TrialContext } from "../core/agent.js";
+import { ToolError } from "../core/errors.js";
+import { asText, type Json, snapshot, tryParseJson } from "../core/json.js";
+import { splitPath } from "../core/paths.js";
+import { truncate } from "../core/text.js";
+import type { HttpOptions } from "./http.js";
+
+/** These say that the request never reached the agent, so they say nothing about it. */
+const ADVICE: Record<number, string> = {
+  401: "Check the headers",
+  403: "Check the headers",
+  404: "Check the URL",
+  405: "Check that the URL takes a POST",
+  429: "Lower --concurrency",
+  502: "Check that the service is up",
+  503: "Check that the service is up",
+  504: "Check that the service is up",
+};
+
+class HttpError extends Error {}
+
+export function openHttp(url: URL, options: HttpOptions, { recorder, signal, trial }: TrialContext): AgentSession {
+  const headers = headersOf(url, options.headers ?? {}, recorder.secrets);
+  // The query may hold a key, so messages leave it out.
+  const shown = `${url.origin}${url.pathname}`;
+  const post = async (body: unknown): Promise<{ response: Response; text: string }> => {
+    const isJson = typeof body !== "string";
+    const type = headers.get("content-type") ?? (isJson ? "application/json" : "text/plain; charset=utf-8");
+    const init = { headers: { ...Object.fromEntries(headers), "content-type": type }, body: asText(snapshot(body)) };
+    try {
+      const response = await unhookedFetch(`${shown}${url.search}`, { method: "POST", ...init, signal });
+      return { response, text: await response.text() };
+    } catch (error) {
+      signal.throwIfAborted();
+      throw new ToolError(`cannot reach ${shown}: ${describeNetworkFault(error)}. Check that the service is up.`);
+    }
+  };
+  return {
+    async send(input, history) {
+      const plain = { input, ...(history.length > 0 && { history }) };
+      const { response, text } = await post(
+        options.body ? await options.body(input as never, { trial, history }) : plain,
+      );
+      const { ok, status } = response;
+      const failure = `${shown} answered ${status}${text.trim() && `: ${truncate(text.trim(), 300)}`}`;
+      if (ADVICE[status]) throw new ToolError(`${failure}. ${ADVICE[status]}.`, { stopsRun: status === 401 });
+      if (!ok) throw new HttpError(failure);
+      const { output } = options;
+      const wantsJson = output !== undefined || /\bjson\b/i.test(response.headers.get("content-type") ?? "");
+      const parsed = wantsJson ? tryParseJson(text) : undefined;
+      const body = parsed === undefined ? text : parsed;
+      return typeof output === "string" ? pick(body, output) : output ? output(body as never) : body;
+    },
+    close: async () => {},
+  };
+}
+
+function headersOf(url: URL, given: NonNullable<HttpOptions["headers"]>, secrets: Set<string>): Headers {
+  const headers = new Headers(basicAuthorization(url));
+  for (const [name, value] of Object.entries(given)) {
+    if (value === undefined) continue;
+    try {
+      headers.set(name, value);
+    } catch {
+      throw new ToolError(`http: the header '${name}' holds a character that HTTP doesn't allow. Correct it.`);
+    }
+    // `application/json` is long enough to be scrubbed from every output.
+    if (/^(?:content-type|accept.*|user-agent)$/i.test(name)) continue;
+    for (const form of formsOfHeader(name, String(value))) secrets.add(form);
+  }
+  collectCredentials(url, headers, secrets);
+  return headers;
+}
+
+function pick(body: Json, path: string): Json {
+  const step = (value: Json | undefined, key: string): Json | undefined =>
+    typeof value === "object" && value !== null && Object.hasOwn(value, key)
+      ? (value as Record<string, Json>)[key]
+      : undefined;
+  const found = splitPath(path).reduce(step, body);
+  if (found === undefined) throw new HttpError(`the response has no '${path}': ${truncate(asText(body), 300)}`);
+  return found;
+}

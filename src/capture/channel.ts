@@ -1,0 +1,153 @@
+import type { Recording } from "../core/baseline.js";
+import type { Json } from "../core/json.js";
+import type { Mask, Masking } from "../core/masks.js";
+import type { Recorder } from "../core/recorder.js";
+import { type LlmCall, llmCall } from "../core/trace.js";
+import type {
+  Fault,
+  ModelChannel,
+  ModelRequest,
+  ReplayMode,
+  ReplayReport,
+  Send,
+  TransportStep,
+} from "../core/transport.js";
+import { priceCalls } from "../providers/prices.js";
+import { collectCredentials } from "./credentials.js";
+import { modelCallOf } from "./endpoint.js";
+import { Attempt, type Exchange } from "./exchange.js";
+import { providerFault } from "./faults.js";
+import { makeRecording } from "./make-recording.js";
+import { Replay } from "./replay.js";
+import { type RecordedTool, runAndKeep } from "./replayed-tools.js";
+import { type ReadRequest, readModelRequest } from "./request.js";
+import { refusal } from "./responses.js";
+
+export interface ChannelOptions {
+  recorder: Recorder;
+  signal: AbortSignal;
+  mode: ReplayMode;
+  recording: Recording | undefined;
+  keepRecording: boolean;
+  masks: readonly Mask[];
+  ignore: readonly string[];
+  credentials: readonly string[];
+  /** Replaces the model that each request names. */
+  model?: string;
+  /** Sees live model calls only. It may wait, and may answer by itself. */
+  throttle: TransportStep;
+  /** The case's input, so that replay knows what the masks on it remove. */
+  input?: Json;
+  /** Whether the agent threw. Asked when the channel settles. */
+  crashed?: () => boolean;
+}
+
+const TRIAL_IS_OVER =
+  "this model call was refused, since the case that it belongs to is over. " +
+  "If cases share a queue, tie each task to its own case with AsyncResource.bind.";
+
+/** One trial's way to its models: model swap, capture, replay, throttling, upstream. */
+export function openChannel(options: ChannelOptions): ModelChannel {
+  return new Channel(options);
+}
+
+class Channel implements ModelChannel {
+  readonly #options: ChannelOptions;
+  readonly #exchanges: Exchange[] = [];
+  readonly #tools: RecordedTool[] = [];
+  readonly #replay: Replay | undefined;
+  #isSettled = false;
+
+  constructor(options: ChannelOptions) {
+    this.#options = options;
+    if (options.mode !== "live") this.#replay = new Replay(options, this.#exchanges);
+  }
+
+  async send(given: ModelRequest, upstream: Send): Promise<Response> {
+    const modelCall = modelCallOf(given);
+    if (!modelCall) return upstream(given);
+    const { provider, url, body } = modelCall;
+    const { recorder, model, mode, throttle } = this.#options;
+    if (this.#isOver()) return refusal(provider, given.url, TRIAL_IS_OVER);
+    if (!body && mode === "replay") return refusal(provider, given.url, "a compressed request can't be replayed.");
+    collectCredentials(url, given.headers, recorder.secrets);
+    if (!body) return upstream(given);
+    given.signal?.throwIfAborted();
+
+    const read = readModelRequest(given, { provider, url, body }, model);
+    const exchange = this.#begin(read);
+    const replayed = this.#replay?.answer(exchange);
+    if (replayed) return replayed;
+    const { attempt } = exchange;
+    const timed: Send = (request) => {
+      attempt.sentAt = performance.now();
+      return upstream(request);
+    };
+    const pending = throttle({ ...read.request, signal: attempt.signal }, timed);
+    return attempt.observe(pending, read.request.url, read.streamed);
+  }
+
+  replayTool(name: string, args: Json, run: () => unknown): unknown {
+    const replayed = this.#replay?.answerTool(name, args);
+    const answer = replayed ?? run;
+    if (!this.#options.keepRecording) return answer();
+    const tool: RecordedTool = { name, arguments: args, after_calls: this.#exchanges.length };
+    return runAndKeep(tool, answer, this.#tools);
+  }
+
+  isReplaying(): boolean {
+    return this.#replay?.isReplaying ?? false;
+  }
+
+  async settle(): Promise<{ fault?: Fault; replay?: ReplayReport }> {
+    this.#isSettled = true;
+    this.#options.signal.removeEventListener("abort", this.#dropOpenCalls);
+    this.#dropOpenCalls();
+    await priceCalls(this.#options.recorder.llmCalls);
+    const replayed = await this.#replay?.settle();
+    const fault = replayed?.fault ?? providerFault(this.#exchanges);
+    return { ...(fault && { fault }), ...(replayed && { replay: replayed.report }) };
+  }
+
+  recording(masking: Masking): Recording | undefined {
+    const { keepRecording, recorder } = this.#options;
+    if (!keepRecording || this.#replay?.hasMissed || this.#exchanges.length + this.#tools.length === 0)
+      return undefined;
+    return makeRecording(this.#exchanges, this.#tools, recorder, masking);
+  }
+
+  #isOver(): boolean {
+    return this.#isSettled || this.#options.signal.aborted;
+  }
+
+  readonly #dropOpenCalls = (): void => {
+    for (const { attempt } of this.#exchanges) attempt.drop(this.#options.signal.reason);
+  };
+
+  /** SDKs mark retries in different ways or not at all. One rule fits all: the same request after a failed one. */
+  #begin({ request, provider, url, parsed, streamed }: ReadRequest): Exchange {
+    const { recorder, signal } = this.#options;
+    if (this.#exchanges.length === 0) signal.addEventListener("abort", this.#dropOpenCalls);
+    let concurrent = false;
+    for (const earlier of this.#exchanges) {
+      if (earlier.attempt.ending === undefined) concurrent = true;
+      else if (!earlier.attempt.failed) earlier.sent = undefined;
+      else if (earlier.sent === request.body && earlier.url.href === url.href) {
+        forgetReply(earlier.call);
+        earlier.attempt = new Attempt(earlier.call, provider, request.signal);
+        return earlier;
+      }
+    }
+    const call = recorder.startModelCall({ ...parsed, timestamp: new Date().toISOString() });
+    const attempt = new Attempt(call, provider, request.signal);
+    const exchange = { call, provider, url, sent: request.body, streamed, concurrent, attempt };
+    this.#exchanges.push(exchange);
+    return exchange;
+  }
+}
+
+function forgetReply(call: LlmCall): void {
+  const { provider, model, input_messages, parameters, tools, timestamp } = call;
+  for (const key of Object.keys(call)) delete call[key as keyof LlmCall];
+  Object.assign(call, llmCall({ provider, model, input_messages, parameters, tools, timestamp }));
+}

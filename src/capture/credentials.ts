@@ -1,0 +1,27 @@
+import { unescape as percentDecode } from "node:querystring";
+
+const CREDENTIAL_NAME = /(?<!idempotency-)key|token|secret|auth|cookie|passw|credential|signature|^sig$|^code$/i;
+
+/** A header's value, and the parts of it that may turn up alone: a bearer token, each cookie. */
+export function formsOfHeader(name: string, value: string): string[] {
+  if (!/cookie/i.test(name)) return [value.replace(/^(?:bearer|basic|token|api-?key)\s+/i, "")];
+  return value.split(";").map((cookie) => cookie.slice(cookie.indexOf("=") + 1).trim());
+}
+
+/** Adds the credentials that a request carries in its headers and its URL. */
+export function collectCredentials(url: URL, headers: Headers, secrets: Set<string>): void {
+  for (const [name, value] of headers) {
+    if (CREDENTIAL_NAME.test(name)) for (const form of formsOfHeader(name, value)) secrets.add(form);
+  }
+  const inQuery = url.search
+    .slice(1)
+    .split("&")
+    .flatMap((pair) => (CREDENTIAL_NAME.test(pair.split("=")[0] ?? "") ? pair.slice(pair.indexOf("=") + 1) : []));
+  for (const value of [url.username, url.password, ...inQuery]) if (value) secrets.add(value).add(percentDecode(value));
+}
+
+/** The header for a URL's user and password, which fetch refuses to take in the URL. */
+export function basicAuthorization({ username, password }: URL): Record<string, string> {
+  if (!username && !password) return {};
+  return { authorization: `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}` };
+}

@@ -1,0 +1,138 @@
+import { describeError } from "../core/errors.js";
+import type { LlmCall } from "../core/trace.js";
+import type { DecodedBody, Provider } from "../providers/provider.js";
+import { responseFrom } from "./responses.js";
+
+/** One model call on the wire. It lasts through an SDK's retries, and holds the latest attempt. */
+export interface Exchange {
+  readonly call: LlmCall;
+  readonly provider: Provider;
+  readonly url: URL;
+  /** The request's body. It is dropped once the call has succeeded. */
+  sent: string | undefined;
+  readonly streamed: boolean;
+  /** It began while another call was open, so their order is a matter of timing. */
+  concurrent: boolean;
+  attempt: Attempt;
+  /** The index of the recorded call that answered it. */
+  replayedFrom?: number;
+}
+
+/** `dropped`: the agent or the trial's end gave it up. `broken`: the network did. */
+export type Ending = "whole" | "dropped" | "broken";
+
+/** One try at a call. It completes the call from as much of the response as arrives. */
+export class Attempt {
+  readonly startedAt: number = performance.now();
+  endedAt: number | undefined;
+  ending: Ending | undefined;
+  /** When the request left for the model, after any throttling. */
+  sentAt: number | undefined;
+  /** 0 until there is a response. */
+  status = 0;
+  body: DecodedBody | undefined;
+  readonly #call: LlmCall;
+  readonly #provider: Provider;
+  readonly #controller = new AbortController();
+  readonly #agentSignal: AbortSignal | undefined;
+  readonly #onAgentAbort = (): void => this.drop(this.#agentSignal?.reason);
+  #contentType = "";
+  #chunks: Uint8Array[] = [];
+
+  constructor(call: LlmCall, provider: Provider, agentSignal: AbortSignal | undefined) {
+    this.#call = call;
+    this.#provider = provider;
+    this.#agentSignal = agentSignal;
+    agentSignal?.addEventListener("abort", this.#onAgentAbort);
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** Whether the same request again would be a retry of this one. */
+  get failed(): boolean {
+    return this.ending !== undefined && this.#call.error !== undefined;
+  }
+
+  /** Keeps what has arrived, and hangs up. */
+  drop(reason?: unknown): void {
+    if (this.ending) return;
+    this.end("dropped", this.status === 0 ? "AbortError: given up before the model answered" : undefined);
+    this.#controller.abort(reason);
+  }
+
+  /** Watches a response on its way to the agent. */
+  async observe(pending: Promise<Response>, url: string, streamed: boolean): Promise<Response> {
+    try {
+      const response = await pending;
+      this.signal.throwIfAborted();
+      const { status, statusText, headers, body } = response;
+      this.status = status;
+      this.#contentType = headers.get("content-type") ?? "";
+      const init = { status, statusText, headers };
+      if (streamed && response.ok && body) return responseFrom(response.url || url, this.#passThrough(body), init);
+      const bytes = new Uint8Array(await response.arrayBuffer());
+      this.#chunks.push(bytes);
+      this.end("whole");
+      return responseFrom(response.url || url, bytes, init);
+    } catch (error) {
+      this.end("broken", describeNetworkFault(error));
+      throw error;
+    }
+  }
+
+  /** Completes the call, the first time only. `body` is read from the wire unless it is already set. */
+  end(ending: Ending, error?: string): void {
+    if (this.ending) return;
+    this.ending = ending;
+    this.endedAt = performance.now();
+    this.#agentSignal?.removeEventListener("abort", this.#onAgentAbort);
+    const call = this.#call;
+    call.latency_ms = Math.round(this.endedAt - (this.sentAt ?? this.endedAt));
+    if (this.#chunks.length > 0) this.body = this.#provider.decode(Buffer.concat(this.#chunks), this.#contentType);
+    this.#chunks = [];
+    const reply = this.body && this.#provider.parseReply(this.body);
+    for (const [key, value] of Object.entries(reply ?? {}))
+      if (value !== undefined) Object.assign(call, { [key]: value });
+    if (error !== undefined) call.error = error;
+    if (this.status < 400) return;
+    call.error = `HTTP ${this.status}${reply?.error ? `: ${reply.error}` : ""}`;
+    // A refused request is not billed, so it leaves the trial's totals known.
+    Object.assign(call, { prompt_tokens: 0, completion_tokens: 0, cost_usd: 0 });
+  }
+
+  /** Reads ahead of the agent, so that a slow reader doesn't count as a slow model. */
+  #passThrough(source: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
+    const reader = source.getReader();
+    let isCancelled = false;
+    const pump = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
+      try {
+        for (let read = await reader.read(); !read.done; read = await reader.read()) {
+          this.#chunks.push(read.value);
+          controller.enqueue(read.value);
+        }
+        this.end("whole");
+        controller.close();
+      } catch (error) {
+        this.end("broken", describeNetworkFault(error));
+        if (!isCancelled) controller.error(error);
+      }
+    };
+    return new ReadableStream({
+      start: (controller) => void pump(controller),
+      cancel: (reason) => {
+        isCancelled = true;
+        this.end("dropped");
+        return reader.cancel(reason).catch(() => {});
+      },
+    });
+  }
+}
+
+/** Fetch says only "fetch failed", and keeps the reason in `cause`. */
+export function describeNetworkFault(error: unknown): string {
+  const cause = (error as { cause?: { message?: string; code?: string } } | undefined)?.cause;
+  const reason = cause?.message || cause?.code;
+  return `${describeError(error)}${reason ? ` (${reason})` : ""}`;
+}

@@ -1,0 +1,128 @@
+import { isObject, type Json } from "../core/json.js";
+import { DEFAULT_REPLACEMENT, escapeRegExp, type Mask } from "../core/masks.js";
+import { splitPath } from "../core/paths.js";
+import { SECRET_REPLACEMENT } from "../core/secrets.js";
+
+/** What a pattern asks of the text around a value. The value is removed from other fields without that text. */
+const CONTEXT = /\(\?<?[=!](?:[^()\\]|\\.)*\)/g;
+
+/** The longest value that is looked for in a gap, unless the gap ends its text. */
+const LONGEST_VALUE = 4096;
+
+export function replacementOf(mask: Mask): string {
+  return mask.replacement ?? DEFAULT_REPLACEMENT;
+}
+
+/**
+ * A recording was masked with all that its trial came to know, such as what a mask on `output` found. A live request
+ * is masked with what is known so far. So a replacement in a recorded text is a gap, which any value fills that its
+ * mask could have removed. Text outside the gaps must be the same.
+ */
+export class Gaps {
+  readonly #masks: readonly Mask[];
+  readonly #fillers = new Map<string, RegExp[]>([[SECRET_REPLACEMENT, [/^[\w.+/=~-]*$/]]]);
+  readonly #splitter: RegExp;
+
+  /** `known` lists the trace's fields that live requests are already masked by. */
+  constructor(masks: readonly Mask[], known: readonly string[]) {
+    this.#masks = masks;
+    for (const mask of masks) {
+      const isOpen = mask.pattern !== undefined || !known.includes(splitPath(mask.field)[0] ?? "");
+      const replacement = replacementOf(mask);
+      if (!isOpen || replacement === "") continue;
+      this.#fillers.set(replacement, [...(this.#fillers.get(replacement) ?? []), fillerOf(mask)]);
+    }
+    this.#splitter = new RegExp(`(${[...this.#fillers.keys()].map(escapeRegExp).join("|")})`);
+  }
+
+  /** Whether a live value is the recorded one, gaps and key order aside. */
+  fits(recorded: unknown, live: unknown): boolean {
+    if (recorded === live) return true;
+    if (typeof recorded === "string" && live !== undefined) {
+      if (typeof live === "string") return this.#fitsText(recorded, live);
+      // A masked number turns into text, and spoils any JSON text that held it.
+      return this.#fitsText(recorded.replace(/\s/g, ""), JSON.stringify(live).replace(/\s/g, ""));
+    }
+    if (Array.isArray(recorded)) {
+      return (
+        Array.isArray(live) && recorded.length === live.length && recorded.every((old, at) => this.fits(old, live[at]))
+      );
+    }
+    if (!isObject(recorded) || !isObject(live)) return false;
+    const [before, after] = [recorded, live].map((side) => Object.keys(side).filter((key) => side[key] !== undefined));
+    if (before?.length !== after?.length) return false;
+    return (before ?? []).every((key) =>
+      Object.hasOwn(live, key)
+        ? this.fits(recorded[key], live[key])
+        : after?.some((name) => this.#fitsText(key, name) && this.fits(recorded[key], live[name])),
+    );
+  }
+
+  /** A live value with the recording's gaps put back, so that a diff shows only the real change, and no masked value. */
+  align(recorded: Json | undefined, live: Json): Json {
+    if (recorded !== undefined && this.fits(recorded, live)) return recorded;
+    if (Array.isArray(live))
+      return live.map((item, at) => this.align(Array.isArray(recorded) ? recorded[at] : undefined, item));
+    if (isObject(live)) {
+      const old = isObject(recorded) ? recorded : {};
+      return Object.fromEntries(Object.entries(live).map(([key, item]) => [key, this.align(old[key], item)]));
+    }
+    if (typeof live !== "string") return live;
+    const old = typeof recorded === "string" ? recorded : "";
+    return this.#masks.reduce((text, mask) => {
+      const replacement = replacementOf(mask);
+      if (mask.pattern === undefined || !old.includes(replacement)) return text;
+      const { source, flags } = valuePattern(mask.pattern);
+      return text.replace(new RegExp(source, `${flags}g`), (found) => (old.includes(found) ? found : replacement));
+    }, live);
+  }
+
+  #fitsText(recorded: string, live: string): boolean {
+    const pieces = recorded.split(this.#splitter);
+    if (pieces.length === 1 || !live.startsWith(pieces[0] as string)) return false;
+    // Every place in the live text that the pieces so far can end at. This keeps many gaps from multiplying.
+    let places = new Set([(pieces[0] as string).length]);
+    for (let at = 1; at < pieces.length && places.size > 0; at += 2) {
+      const [replacement = "", literal = ""] = pieces.slice(at, at + 2);
+      const isLast = at + 2 === pieces.length;
+      const reached = new Set<number>();
+      for (const start of places) {
+        for (const end of isLast ? [live.length - literal.length] : placesOf(literal, live, start)) {
+          if (end < start || reached.has(end + literal.length) || !live.startsWith(literal, end)) continue;
+          if (this.#fills(replacement, live.slice(start, end))) reached.add(end + literal.length);
+        }
+      }
+      places = reached;
+    }
+    return places.size > 0;
+  }
+
+  #fills(replacement: string, value: string): boolean {
+    return value === replacement || (this.#fillers.get(replacement) ?? []).some((filler) => filler.test(value));
+  }
+}
+
+function placesOf(literal: string, text: string, from: number): number[] {
+  const places: number[] = [];
+  const last = Math.min(text.length, from + LONGEST_VALUE);
+  for (let at = text.indexOf(literal, from); at >= 0; at = at < last ? text.indexOf(literal, at + 1) : -1)
+    places.push(at);
+  return places;
+}
+
+function fillerOf({ pattern }: Mask): RegExp {
+  if (pattern === undefined) return /./s;
+  const { source, flags } = valuePattern(pattern);
+  return new RegExp(`^(?:${source})$`, flags.replace("m", ""));
+}
+
+function valuePattern(pattern: string | RegExp): RegExp {
+  const { source, flags } = new RegExp(pattern);
+  const kept = flags.replace(/[gy]/g, "");
+  try {
+    return new RegExp(source.replace(CONTEXT, ""), kept);
+  } catch {
+    // A quantifier on a lookahead has nothing left to repeat.
+    return new RegExp(source, kept);
+  }
+}

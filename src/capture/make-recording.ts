@@ -1,0 +1,112 @@
+import type { Recording } from "../core/baseline.js";
+import { isObject, type Json, jsonEqual, parseEmbeddedJson } from "../core/json.js";
+import type { Masking } from "../core/masks.js";
+import type { Recorder } from "../core/recorder.js";
+import type { LlmCall, ToolCall } from "../core/trace.js";
+import type { DecodedBody } from "../providers/provider.js";
+import type { Exchange } from "./exchange.js";
+import { type RecordedCall, toRecording } from "./recording-format.js";
+import type { RecordedTool } from "./replayed-tools.js";
+
+/** The wire formats' own words, ids and opaque tokens. An SDK could not read a response in which a mask hit one. */
+const WIRE_WORDS = new Set([
+  ...["type", "object", "event", "role", "name", "model", "modelVersion", "status", "mimeType", "service_tier"],
+  ...["finish_reason", "finishReason", "stop_reason", "stopReason", "system_fingerprint", "createTime"],
+  ...["id", "call_id", "item_id", "toolUseId", "tool_use_id", "responseId", "previous_response_id"],
+  ...["signature", "thoughtSignature", "thought_signature", "encrypted_content"],
+]);
+/** Where a wire format holds a tool's arguments as an object, whose keys and numbers are content too. */
+const ARGUMENTS = new Set(["input", "args", "arguments"]);
+
+/** A trial's exchanges and replayed tools, masked as its trace was. */
+export function makeRecording(
+  exchanges: readonly Exchange[],
+  tools: readonly RecordedTool[],
+  recorder: Recorder,
+  masking: Masking,
+): Recording {
+  const byCall = new Map(exchanges.map((exchange) => [exchange.call, exchange]));
+  const calls = recorder.llmCalls.flatMap((call, at) => {
+    const exchange = byCall.get(call);
+    return exchange ? recordCall(exchange, masking.trace.llm_calls[at] as LlmCall, masking) : [];
+  });
+  const ran = tools.length > 0 ? recorder.toolCalls() : [];
+  const failed = masking.trace.tool_calls.filter((call) => call.error !== null).map((call) => call.name);
+  return toRecording({
+    calls,
+    tools: tools.map((tool) => maskTool(tool, ran, masking)),
+    failedTools: [...new Set(failed)],
+  });
+}
+
+function recordCall(exchange: Exchange, masked: LlmCall, masking: Masking): RecordedCall {
+  const { call, provider, streamed, concurrent, attempt } = exchange;
+  const { parameters, tools } = masked;
+  const body = attempt.body && provider.joinDeltas(attempt.body);
+  return {
+    format: provider.name,
+    provider: masked.provider,
+    model: masked.model,
+    streamed,
+    ...(concurrent && { concurrent }),
+    ...(parameters && { parameters }),
+    ...(Array.isArray(tools) && { tools }),
+    input_messages: masked.input_messages,
+    latency_ms: call.latency_ms,
+    status: attempt.status,
+    ...(body && { response: maskResponse(body, call, masked, masking) }),
+    ...(attempt.ending === "broken" && { broken: masking.text(call.error ?? "") }),
+  };
+}
+
+/** A mask on a path removes values too short to be sought elsewhere, so the trace's own masked copies come first. */
+function maskResponse(body: DecodedBody, raw: LlmCall, masked: LlmCall, masking: Masking): DecodedBody {
+  const maskArguments = (value: Json): Json => {
+    const at = raw.tool_calls.findIndex((asked) => jsonEqual(asked.arguments, value));
+    return masked.tool_calls[at]?.arguments ?? maskContent(value, masking);
+  };
+  const maskString = (text: string): string => {
+    const isReply = text === raw.output_text;
+    const plain = isReply ? masked.output_text : text === raw.reasoning ? masked.reasoning : undefined;
+    const embedded = parseEmbeddedJson(text);
+    if (!embedded || (plain !== undefined && parseEmbeddedJson(plain))) return plain ?? masking.text(text);
+    // JSON text must stay JSON, which a replacement in place of a number would not.
+    const edited = maskArguments(embedded);
+    return jsonEqual(edited, embedded) ? (plain ?? masking.text(text)) : JSON.stringify(edited);
+  };
+  const visit = (value: Json, key: string): Json => {
+    if (typeof value === "string") return WIRE_WORDS.has(key) ? value : maskString(value);
+    if (Array.isArray(value)) return value.map((item) => visit(item, key));
+    if (!isObject(value)) return key === "numberValue" ? maskContent(value, masking) : value;
+    if (ARGUMENTS.has(key)) return maskArguments(value);
+    return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, visit(item, name)]));
+  };
+  return visit(body, "") as DecodedBody;
+}
+
+function maskTool(tool: RecordedTool, ran: readonly ToolCall[], masking: Masking): RecordedTool {
+  const maskPart = (part: "arguments" | "result" | "error", value: Json): Json => {
+    const at = ran.findIndex((call) => call.name === tool.name && jsonEqual(call[part], value));
+    return masking.trace.tool_calls[at]?.[part] ?? maskContent(value, masking);
+  };
+  return {
+    ...tool,
+    arguments: maskPart("arguments", tool.arguments),
+    ...(tool.result !== undefined && { result: maskPart("result", tool.result) }),
+    ...(tool.error !== undefined && { error: maskPart("error", tool.error) as string }),
+    ...(tool.error_fields && { error_fields: maskContent(tool.error_fields, masking) as RecordedTool["error_fields"] }),
+  };
+}
+
+/** As `masking.json`, and numbers too. */
+function maskContent(value: Json, masking: Masking): Json {
+  if (Array.isArray(value)) return value.map((item) => maskContent(item, masking));
+  if (isObject(value)) {
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [masking.text(key), maskContent(item, masking)]),
+    );
+  }
+  if (typeof value !== "string" && typeof value !== "number") return value;
+  const masked = masking.text(String(value));
+  return masked === String(value) ? value : masked;
+}

@@ -1,0 +1,123 @@
+import { type Json, jsonEqual, snapshot } from "../core/json.js";
+import { type Message, type Trace, toolCall } from "../core/trace.js";
+import type { ChannelOptions } from "./channel.js";
+import type { Exchange } from "./exchange.js";
+import { Gaps } from "./gaps.js";
+import { asCompared, type Prompt, partialTrace, promptOf, type Rules, traceOfRecording } from "./matching.js";
+import type { Miss } from "./miss.js";
+import type { Recorded, RecordedCall } from "./recording-format.js";
+
+/** Finds the recorded call that answers a live one. Each answers once, so identical requests get theirs in turn. */
+export class Matcher {
+  readonly #recorded: Recorded;
+  readonly #options: ChannelOptions;
+  readonly #exchanges: readonly Exchange[];
+  readonly #unusedCalls: Set<number>;
+  readonly #unusedTools: Set<number>;
+  /** Prompts share their messages on both sides, so each pair is compared once. */
+  readonly #twins = new Map<Message, Message>();
+  #slow: { gaps: Gaps; prompts: Prompt[]; toolArguments: Json[] } | undefined;
+
+  constructor(recorded: Recorded, options: ChannelOptions, exchanges: readonly Exchange[]) {
+    this.#recorded = recorded;
+    this.#options = options;
+    this.#exchanges = exchanges;
+    this.#unusedCalls = new Set(recorded.calls.keys());
+    this.#unusedTools = new Set(recorded.tools.keys());
+  }
+
+  /** The index of the recorded call for the newest exchange, or how the nearest one differs. */
+  takeCall(exchange: Exchange): number | Miss {
+    const unused = [...this.#unusedCalls];
+    const exact = unused.find((at) => this.#isExactly(this.#recorded.calls[at] as RecordedCall, exchange));
+    if (exact !== undefined) return take(this.#unusedCalls, exact);
+
+    const { gaps, prompts } = this.#prepare();
+    const live = this.#soFar().llm_calls[this.#exchanges.indexOf(exchange)] ?? exchange.call;
+    const requested = promptOf(live, { format: exchange.provider.name, streamed: exchange.streamed });
+    const fitting = unused.find((at) => gaps.fits(prompts[at], requested));
+    if (fitting !== undefined) return take(this.#unusedCalls, fitting);
+
+    const distance = ({ input_messages: messages }: Prompt): number =>
+      Math.max(messages.length, requested.input_messages.length) -
+      messages.filter((message, at) => gaps.fits(message, requested.input_messages[at])).length;
+    const candidates = unused.length > 0 ? unused.map((at) => prompts[at] as Prompt) : prompts;
+    const [nearest] = candidates.map((prompt) => ({ prompt, far: distance(prompt) })).sort((a, b) => a.far - b.far);
+    return {
+      kind: "call",
+      number: this.#options.recorder.llmCalls.indexOf(exchange.call) + 1,
+      recorded: nearest?.prompt,
+      requested: gaps.align(nearest?.prompt, snapshot(requested)) as Prompt,
+      isExtra: unused.length === 0,
+    };
+  }
+
+  takeTool(name: string, args: Json): number | Miss {
+    const { tools } = this.#recorded;
+    const unused = [...this.#unusedTools].filter((at) => tools[at]?.name === name);
+    const exact = unused.find((at) => jsonEqual(tools[at]?.arguments, args));
+    if (exact !== undefined) return take(this.#unusedTools, exact);
+
+    const { gaps, toolArguments } = this.#prepare();
+    const requested = this.#soFar(toolCall({ name, arguments: args })).tool_calls.at(-1)?.arguments ?? null;
+    const fitting = unused.find((at) => gaps.fits(toolArguments[at], requested));
+    if (fitting !== undefined) return take(this.#unusedTools, fitting);
+    const recorded = toolArguments[unused[0] ?? -1];
+    return { kind: "tool", name, recorded, requested: gaps.align(recorded, requested) };
+  }
+
+  /** Most requests are the recorded one to the letter, and then need no masking. */
+  #isExactly(recorded: RecordedCall, { call, provider, streamed }: Exchange): boolean {
+    const isTwin = (message: Message, at: number): boolean => {
+      const old = recorded.input_messages[at] as Message;
+      if (this.#twins.get(message) !== old && !jsonEqual(message, old)) return false;
+      this.#twins.set(message, old);
+      return true;
+    };
+    return (
+      recorded.input_messages.length === call.input_messages.length &&
+      recorded.format === provider.name &&
+      recorded.streamed === streamed &&
+      recorded.model === call.model &&
+      call.input_messages.every(isTwin) &&
+      jsonEqual(recorded.parameters, call.parameters) &&
+      jsonEqual(recorded.tools, call.tools)
+    );
+  }
+
+  #rules(): Rules {
+    const { masks, ignore, credentials, recorder, model } = this.#options;
+    // Another model's answers are what `--model` asks for, whatever the suite ignores.
+    const kept = model ? ignore.filter((path) => !/^llm_calls[.\d[\]]*(model)?$/.test(path)) : ignore;
+    return { masks, ignore: kept, credentials: [...credentials, ...recorder.secrets] };
+  }
+
+  #prepare(): { gaps: Gaps; prompts: Prompt[]; toolArguments: Json[] } {
+    if (this.#slow) return this.#slow;
+    const { masks, input } = this.#options;
+    const trace = asCompared(traceOfRecording(this.#recorded), this.#rules());
+    this.#slow = {
+      gaps: new Gaps(masks, input === undefined ? [] : ["input"]),
+      prompts: trace.llm_calls.map((call, at) => promptOf(call, this.#recorded.calls[at] as RecordedCall)),
+      toolArguments: trace.tool_calls.map((call) => call.arguments),
+    };
+    return this.#slow;
+  }
+
+  /** The trial up to now, as it would be compared. */
+  #soFar(...moreTools: Trace["tool_calls"]): Trace {
+    const { recorder, input = null, masks } = this.#options;
+    const trace = partialTrace({
+      input,
+      llm_calls: this.#exchanges.map(({ call }) => call),
+      tool_calls: [...(masks.length > 0 ? recorder.toolCalls() : []), ...moreTools],
+      metadata: snapshot(recorder.metadata) as Trace["metadata"],
+    });
+    return asCompared(trace, this.#rules());
+  }
+}
+
+function take(unused: Set<number>, index: number): number {
+  unused.delete(index);
+  return index;
+}

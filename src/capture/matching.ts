@@ -1,0 +1,68 @@
+import { comparable } from "../compare/behaviour.js";
+import { isObject, type Json, type JsonObject } from "../core/json.js";
+import { type Mask, maskTrace } from "../core/masks.js";
+import { buildTrace, type LlmCall, llmCall, type Message, type Trace, toolCall } from "../core/trace.js";
+import type { ParsedRequest } from "../providers/provider.js";
+import type { Recorded } from "./recording-format.js";
+
+/** What must be the same for a recorded answer to stand. The host is no part of it: a fork may lack the base URL. */
+export type Prompt = {
+  format: string;
+  streamed: boolean;
+  model: string;
+  parameters: JsonObject;
+  tools: Json[];
+  input_messages: Message[];
+};
+
+export interface Rules {
+  masks: readonly Mask[];
+  ignore: readonly string[];
+  credentials: Iterable<string>;
+}
+
+export function partialTrace(fields: Partial<Trace>): Trace {
+  return buildTrace({ suite_name: "", case_name: "", ...fields });
+}
+
+/** A recording as a trace, for masks and ignored paths to reach into. */
+export function traceOfRecording({ calls, tools }: Recorded): Trace {
+  return partialTrace({
+    llm_calls: calls.map(({ provider, model, input_messages, parameters, tools: offered }) =>
+      llmCall({ provider, model, input_messages, parameters, tools: offered }),
+    ),
+    tool_calls: tools.map(({ name, arguments: args, result, error }) =>
+      toolCall({ name, arguments: args, result, error }),
+    ),
+  });
+}
+
+/** A trace under today's masks and ignored paths. Its calls keep their places, also where one is ignored whole. */
+export function asCompared(trace: Trace, { masks, ignore, credentials }: Rules): Trace {
+  const paths = ignore.flatMap((path) => {
+    if (/^llm_calls(\.\d+|\[\d*\])?$/.test(path))
+      return ["model", "parameters", "tools", "input_messages"].map((part) => `${path}.${part}`);
+    return /^tool_calls(\.\d+|\[\d*\])?$/.test(path) ? [`${path}.arguments`, `${path}.result`] : path;
+  });
+  return comparable(maskTrace(trace, masks, credentials).trace, paths);
+}
+
+export function promptOf(call: ParsedRequest | LlmCall, wire: { format: string; streamed: boolean }): Prompt {
+  return {
+    format: wire.format,
+    streamed: wire.streamed,
+    model: call.model,
+    parameters: isObject(call.parameters) ? (withoutSdkNoise(call.parameters) as JsonObject) : {},
+    tools: Array.isArray(call.tools) ? call.tools.map(withoutSdkNoise) : [],
+    input_messages: call.input_messages,
+  };
+}
+
+/** What SDK versions differ in and no model reads: an unset option spelled out, and a schema's dialect. */
+function withoutSdkNoise(value: Json): Json {
+  if (!isObject(value)) return value;
+  const kept = Object.entries(value).filter(
+    ([key, item]) => key !== "$schema" && item !== null && !(Array.isArray(item) && item.length === 0),
+  );
+  return Object.fromEntries(kept.map(([key, item]) => [key, withoutSdkNoise(item)]));
+}

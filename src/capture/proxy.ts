@@ -1,0 +1,134 @@
+import { AsyncResource } from "node:async_hooks";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo, Socket } from "node:net";
+import { ToolError } from "../core/errors.js";
+import type { ModelChannel } from "../core/transport.js";
+import { basicAuthorization } from "./credentials.js";
+import { describeNetworkFault } from "./exchange.js";
+import { unhookedFetch } from "./fetch-hook.js";
+import { bypassHttpProxy, type Environment, upstreamsOf } from "./proxy-routes.js";
+
+export interface ModelProxy {
+  /** Variables to add to the child's environment. */
+  readonly env: Record<string, string>;
+  /** A base URL that stands for any other upstream. */
+  urlFor(upstream: string): string;
+  close(): Promise<void>;
+}
+
+/** Headers that describe one hop. Fetch decodes what it receives, so the encoding and length are among them. */
+const OF_ONE_HOP =
+  /^(?::.*|host|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|http2-settings|content-length|accept-encoding)$/;
+
+/**
+ * Sends a child's model calls through one trial's channel. It listens on loopback, under a path that only the child is
+ * told, and forwards only to the upstreams that `env` named. Call it on behalf of the trial, which a miss then ends.
+ */
+export async function startProxy(channel: ModelChannel, env: Environment): Promise<ModelProxy> {
+  const token = randomBytes(12).toString("hex");
+  const named = Object.entries(upstreamsOf(env)).map(([name, value]) => [name, checkUpstream(value, name)] as const);
+  const upstreams: URL[] = [];
+  const handle = AsyncResource.bind((incoming: IncomingMessage, outgoing: ServerResponse): void => {
+    const [, given, route, rest = ""] = incoming.url?.match(/^\/(\w+)\/(\d+)([/?].*)?$/) ?? [];
+    const upstream = given === token ? upstreams[Number(route)] : undefined;
+    if (!upstream) answerError(outgoing, 404, "this is no base URL of the trial's proxy");
+    else forward(channel, upstream, rest, incoming, outgoing).catch((error) => giveUp(outgoing, upstream, error));
+  });
+  const server = createServer({ noDelay: true, requestTimeout: 0, keepAliveTimeout: 0 }, handle);
+  const sockets = new Set<Socket>();
+  server.on("connection", (socket) => sockets.add(socket.on("close", () => sockets.delete(socket))));
+  if (named.some(([name]) => name.startsWith("AWS_"))) await acceptHttp2(server, handle);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+
+  const route = (upstream: URL): string =>
+    `http://127.0.0.1:${(server.address() as AddressInfo).port}/${token}/${upstreams.push(upstream) - 1}`;
+  return {
+    env: { ...Object.fromEntries(named.map(([name, url]) => [name, route(url)])), ...bypassHttpProxy(env) },
+    urlFor: (upstream) => route(checkUpstream(upstream, "the base URL")),
+    close: () =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        for (const socket of sockets) socket.destroy();
+      }),
+  };
+}
+
+function checkUpstream(value: string, name: string): URL {
+  if (/^\s*https?:\/\//i.test(value) && URL.canParse(value)) return new URL(value);
+  // The value is left out, since it may hold a key.
+  throw new ToolError(`${name} must be a URL that starts with http:// or https://. Correct it, or unset it.`);
+}
+
+/** The JavaScript Bedrock client speaks HTTP/2 only, and boto3 HTTP/1.1. A connection's first bytes tell which. */
+async function acceptHttp2(server: Server, handle: (incoming: never, outgoing: never) => void): Promise<void> {
+  const http2 = (await import("node:http2")).createServer(handle as () => void);
+  const [serveHttp1] = server.listeners("connection") as [(socket: Socket) => void];
+  server.off("connection", serveHttp1).on("connection", (socket) => {
+    socket.on("error", () => {});
+    socket.once("readable", () => {
+      const start: Buffer | null = socket.read();
+      if (!start) return void socket.destroy();
+      socket.unshift(start);
+      if (start.toString("latin1", 0, 3) === "PRI") http2.emit("connection", socket);
+      else serveHttp1.call(server, socket);
+    });
+  });
+}
+
+async function forward(
+  channel: ModelChannel,
+  upstream: URL,
+  rest: string,
+  incoming: IncomingMessage,
+  outgoing: ServerResponse,
+): Promise<void> {
+  const hangUp = new AbortController();
+  outgoing.on("close", () => outgoing.writableEnded || hangUp.abort());
+  const chunks: Buffer[] = [];
+  incoming.on("data", (chunk: Buffer) => chunks.push(chunk));
+  await once(incoming, "end");
+  const sent = Buffer.concat(chunks);
+  const text = sent.toString();
+
+  const { method = "GET" } = incoming;
+  const request = { url: addressOf(upstream, rest), method, headers: headersOf(incoming, upstream), body: text };
+  const response = await channel.send({ ...request, signal: hangUp.signal }, ({ url, body, ...init }) => {
+    const payload = body === text ? sent : body;
+    return unhookedFetch(url, { ...init, body: method === "GET" || method === "HEAD" ? null : payload });
+  });
+  for (const [name, value] of response.headers) {
+    if (!OF_ONE_HOP.test(name) && name !== "content-encoding") outgoing.appendHeader(name, value);
+  }
+  outgoing.statusCode = response.status;
+  for await (const chunk of response.body ?? []) outgoing.write(chunk);
+  outgoing.end();
+}
+
+/** A base URL's own path and query are kept. */
+function addressOf(upstream: URL, rest: string): string {
+  const address = `${upstream.origin}${upstream.pathname.replace(/\/$/, "")}${rest}`;
+  return upstream.search ? `${address}${rest.includes("?") ? "&" : "?"}${upstream.search.slice(1)}` : address;
+}
+
+function headersOf(incoming: IncomingMessage, upstream: URL): Headers {
+  const headers = new Headers();
+  for (const [name, value = ""] of Object.entries(incoming.headers)) {
+    if (!OF_ONE_HOP.test(name)) headers.set(name, String(value));
+  }
+  for (const [name, value] of Object.entries(basicAuthorization(upstream))) headers.set(name, value);
+  return headers;
+}
+
+/** A stream that broke must look broken to the child too. */
+function giveUp(outgoing: ServerResponse, upstream: URL, error: unknown): void {
+  if (outgoing.headersSent) outgoing.destroy();
+  else answerError(outgoing, 502, `cannot reach ${upstream.host}: ${describeNetworkFault(error)}`);
+}
+
+function answerError(outgoing: ServerResponse, status: number, reason: string): void {
+  const message = `agentprdiff: ${reason}`;
+  outgoing.writeHead(status, { "content-type": "application/json" });
+  outgoing.end(JSON.stringify({ message, error: { message } }));
+}

@@ -1,0 +1,53 @@
+import { processWide } from "../core/current-trial.js";
+
+/** Long enough for the scrubber, so that it is `<secret>` in a prompt just as the real key was. */
+export const PLACEHOLDER_KEY = "agentprdiff-replay-placeholder";
+
+const VENDOR_KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"];
+/** These get a placeholder only under `replay`. The Bedrock token would beat real AWS credentials in a live call. */
+const OTHER_KEYS = [
+  ...["AWS_BEARER_TOKEN_BEDROCK", "AZURE_OPENAI_API_KEY", "AZURE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"],
+  ...["OPENROUTER_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "DEEPSEEK_API_KEY", "XAI_API_KEY"],
+];
+/** SDKs warn or refuse when they find both of two keys, so these are replaced only where they are set. */
+const ALTERNATIVE_KEYS = ["GOOGLE_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+const NO_TRACING = { OPENAI_AGENTS_DISABLE_TRACING: "1", LANGSMITH_TRACING: "false", LANGCHAIN_TRACING_V2: "false" };
+
+/** `strictRuns` counts the runs under `replay` in this process. `hiddenKeys` were replaced, and are still secrets. */
+export const replayState: { strictRuns: number; hiddenKeys: Set<string> } = processWide("replay", () => ({
+  strictRuns: 0,
+  hiddenKeys: new Set<string>(),
+}));
+
+/** Lets SDKs start with no key. Call it after `.env` is read and before suites load. Returns an undo. */
+export function prepareForReplay({ orLive = false }: { orLive?: boolean } = {}): () => void {
+  const wanted = orLive ? whatIsMissing() : whatKeepsModelsOut();
+  const before = Object.keys(wanted).map((name) => [name, process.env[name]] as const);
+  for (const [name, value] of before) if (value && wanted[name] === PLACEHOLDER_KEY) replayState.hiddenKeys.add(value);
+  Object.assign(process.env, wanted);
+  if (!orLive) replayState.strictRuns++;
+  return () => {
+    if (!orLive) replayState.strictRuns--;
+    for (const [name, value] of before) {
+      if (value === undefined) delete process.env[name];
+      else process.env[name] = value;
+    }
+  };
+}
+
+/** Real keys go too: a client that capture can't see then fails, where it would have called a model. */
+function whatKeepsModelsOut(): Record<string, string> {
+  const { AWS_REGION, AWS_DEFAULT_REGION } = process.env;
+  const keys = [...VENDOR_KEYS, ...OTHER_KEYS, ...ALTERNATIVE_KEYS.filter((name) => process.env[name])];
+  return { ...placeholders(keys), ...NO_TRACING, AWS_REGION: AWS_REGION || AWS_DEFAULT_REGION || "us-east-1" };
+}
+
+/** Beside a real key, a placeholder would mislead an agent that picks its provider by the keys present. */
+function whatIsMissing(): Record<string, string> {
+  const hasKey = [...VENDOR_KEYS, ...OTHER_KEYS, ...ALTERNATIVE_KEYS].some((name) => process.env[name]);
+  return hasKey ? {} : { ...placeholders(VENDOR_KEYS), OPENAI_AGENTS_DISABLE_TRACING: "1" };
+}
+
+function placeholders(names: readonly string[]): Record<string, string> {
+  return Object.fromEntries(names.map((name) => [name, PLACEHOLDER_KEY]));
+}

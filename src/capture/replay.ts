@@ -1,0 +1,158 @@
+import { trialStorage } from "../core/current-trial.js";
+import type { Json } from "../core/json.js";
+import { plural } from "../core/text.js";
+import { totalsOf } from "../core/trace.js";
+import type { Fault, ReplayReport } from "../core/transport.js";
+import type { ChannelOptions } from "./channel.js";
+import type { Exchange } from "./exchange.js";
+import { maskFault, maskIn } from "./mask-fault.js";
+import { Matcher } from "./matcher.js";
+import { describeMiss, type Miss } from "./miss.js";
+import { fromRecording, type Recorded, type RecordedCall } from "./recording-format.js";
+import { PLACEHOLDER_KEY, replayState } from "./replay-setup.js";
+import { actOut, type RecordedTool } from "./replayed-tools.js";
+import { refusal, responseFrom } from "./responses.js";
+
+const NOT_RECORDED = "this request is not in the recording, and --replay never calls a model.";
+/** A recorded failure is final, so there is nothing to wait for. */
+const NO_BACKOFF = { "x-should-retry": "false", "retry-after-ms": "1" };
+
+class ReplayMiss extends Error {}
+
+/** Answers one trial's model calls and replayed tools from its recording. */
+export class Replay {
+  readonly #options: ChannelOptions;
+  readonly #exchanges: readonly Exchange[];
+  readonly #recorded: Recorded;
+  readonly #matcher: Matcher;
+  #miss: Miss | undefined;
+  #isLive = false;
+
+  constructor(options: ChannelOptions, exchanges: readonly Exchange[]) {
+    this.#options = options;
+    this.#exchanges = exchanges;
+    this.#recorded = fromRecording(options.recording);
+    this.#matcher = new Matcher(this.#recorded, options, exchanges);
+    for (const key of [PLACEHOLDER_KEY, ...replayState.hiddenKeys]) options.recorder.secrets.add(key);
+  }
+
+  get isReplaying(): boolean {
+    return !this.#isLive;
+  }
+
+  get hasMissed(): boolean {
+    return this.#miss !== undefined;
+  }
+
+  /** The recorded response, or a refusal. Undefined where the call is to go live. */
+  answer(exchange: Exchange): Promise<Response> | undefined {
+    const found = this.#isLive ? undefined : (exchange.replayedFrom ?? this.#miss ?? this.#matcher.takeCall(exchange));
+    const recorded = typeof found === "number" ? this.#recorded.calls[found] : undefined;
+    if (recorded && !this.#isBetterLive(recorded, exchange)) {
+      exchange.replayedFrom = found as number;
+      return play(recorded, exchange);
+    }
+    exchange.replayedFrom = undefined;
+    if (this.#goesLive()) return undefined;
+    exchange.attempt.status = 400;
+    exchange.attempt.end("whole");
+    exchange.call.error = "ReplayMiss: not in the recording";
+    this.#endTrial(found as Miss);
+    return Promise.resolve(refusal(exchange.provider, exchange.url.href, NOT_RECORDED));
+  }
+
+  /** What stands in for the tool. Undefined where the real one is to run. */
+  answerTool(name: string, args: Json): (() => unknown) | undefined {
+    if (this.#isLive) return undefined;
+    const found = this.#miss ?? this.#matcher.takeTool(name, args);
+    if (typeof found === "number") return () => actOut(this.#recorded.tools[found] as RecordedTool);
+    if (this.#goesLive()) return undefined;
+    throw this.#endTrial(found);
+  }
+
+  /** After the calls are priced. */
+  async settle(): Promise<{ report: ReplayReport; fault: Fault | undefined }> {
+    const replayed = this.#exchanges.filter((exchange) => exchange.replayedFrom !== undefined);
+    const report: ReplayReport = {
+      replayed_calls: replayed.length,
+      live_calls: this.#isLive ? this.#exchanges.length - replayed.length : 0,
+      saved_usd: totalsOf(replayed.map(({ call }) => call)).total_cost_usd,
+    };
+    const fault = this.#isLive ? undefined : maskFault(this.#options, this.#recorded, replayed, this.#miss);
+    if (this.#miss && !fault) report.miss = await describeMiss(this.#miss, this.#options.recording !== undefined);
+    if (!this.#isLive && !this.#miss) this.#restoreRecordedOrder(replayed);
+    return { report, fault: fault ?? this.#unusedFault() };
+  }
+
+  #goesLive(): boolean {
+    this.#isLive = this.#options.mode === "replay-or-live";
+    return this.#isLive;
+  }
+
+  /** A recorded failure may not recur, and a real tool must not be handed a mask's replacement. */
+  #isBetterLive({ status, broken, response }: RecordedCall, { provider }: Exchange): boolean {
+    const { mode, masks } = this.#options;
+    if (mode === "replay") return false;
+    if (broken !== undefined || status === 0 || status === 429 || status >= 500) return true;
+    const asked = response && masks.length > 0 ? provider.parseReply(response).tool_calls : [];
+    const isReplayed = (name: string): boolean => this.#recorded.tools.some((tool) => tool.name === name);
+    return asked.some((call) => !isReplayed(call.name) && maskIn(call.arguments, masks) !== undefined);
+  }
+
+  #endTrial(miss: Miss): Error {
+    this.#miss ??= miss;
+    const error = new ReplayMiss(NOT_RECORDED);
+    trialStorage.getStore()?.crash(error);
+    return error;
+  }
+
+  /** An agent that threw or timed out first has a failure of its own to show. */
+  #unusedFault(): Fault | undefined {
+    const { mode, signal, crashed } = this.#options;
+    const count = this.#recorded.calls.length;
+    const isUnused = mode === "replay" && count > 0 && this.#exchanges.length === 0;
+    if (!isUnused || this.#miss || signal.aborted || crashed?.()) return undefined;
+    return {
+      message:
+        `the recording has ${plural(count, "model call")}, and the agent made none that replay could see. ` +
+        "If it no longer calls a model, record the case again. If it does, its client must use global fetch, " +
+        "or in a command, the SDK's base-URL variable.",
+    };
+  }
+
+  /** Calls that raced when they were recorded may start in any order, which is no change in behaviour. */
+  #restoreRecordedOrder(replayed: readonly Exchange[]): void {
+    const { calls } = this.#recorded;
+    const raceOf = (at = 0): number => calls.findLastIndex((call, index) => index <= at && !call.concurrent);
+    if (replayed.every(({ replayedFrom }, at) => replayedFrom === at)) return;
+    const sorted = replayed.toSorted((a, b) => (a.replayedFrom ?? 0) - (b.replayedFrom ?? 0));
+    if (sorted.some((exchange, at) => raceOf(exchange.replayedFrom) !== raceOf(replayed[at]?.replayedFrom))) return;
+    const { recorder } = this.#options;
+    const slots = replayed.map(({ call }) => recorder.llmCalls.indexOf(call));
+    const arrange = (order: readonly Exchange[]): number => {
+      for (const [at, { call }] of order.entries()) recorder.llmCalls[slots[at] as number] = call;
+      return recorder.toolCalls().length;
+    };
+    // A tool that ran is tied to the calls before it. Where the new order would count it twice, the real one stays.
+    if (arrange(replayed) !== arrange(sorted)) arrange(replayed);
+  }
+}
+
+async function play(recorded: RecordedCall, exchange: Exchange): Promise<Response> {
+  const { call, attempt, provider, url } = exchange;
+  const { status, response, broken } = recorded;
+  if (status === 0 && broken === undefined) {
+    // The agent gave this call up when it was recorded, and is left to do so again.
+    await new Promise((resolve) => attempt.signal.addEventListener("abort", resolve));
+    throw attempt.signal.reason;
+  }
+  attempt.status = status;
+  attempt.body = response;
+  attempt.end(broken === undefined ? "whole" : "broken", broken);
+  exchange.concurrent = recorded.concurrent ?? false;
+  Object.assign(call, { provider: recorded.provider, latency_ms: recorded.latency_ms });
+  if (broken !== undefined) throw new TypeError("fetch failed", { cause: new Error(broken) });
+  const { bytes, contentType } = response ? provider.encode(response) : { bytes: "", contentType: "text/plain" };
+  const headers = { "content-type": contentType, ...(status >= 400 && NO_BACKOFF) };
+  return responseFrom(url.href, bytes, { status, headers });
+}

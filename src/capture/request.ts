@@ -1,0 +1,45 @@
+import type { JsonObject } from "../core/json.js";
+import type { Message } from "../core/trace.js";
+import type { ModelRequest } from "../core/transport.js";
+import type { ParsedRequest, Provider } from "../providers/provider.js";
+
+/** A model call's request as it goes out, and what it asks. */
+export interface ReadRequest {
+  provider: Provider;
+  url: URL;
+  request: ModelRequest;
+  parsed: ParsedRequest;
+  streamed: boolean;
+}
+
+/** Reads a request, after putting `model` in it. */
+export function readModelRequest(
+  given: ModelRequest,
+  { provider, url, body }: { provider: Provider; url: URL; body: JsonObject },
+  model: string | undefined,
+): ReadRequest {
+  const swapped = model ? provider.withModel(url, body, model) : { url, body };
+  let request = given;
+  if (model) {
+    const headers = new Headers(given.headers);
+    headers.delete("content-length");
+    request = { ...given, headers, url: swapped.url.href, body: JSON.stringify(swapped.body) };
+  }
+  const parsed = provider.parseRequest(swapped.url, swapped.body);
+  parsed.input_messages = resultsInAskedOrder(parsed.input_messages);
+  return { provider, url: swapped.url, request, parsed, streamed: provider.isStreamed(swapped.url, swapped.body) };
+}
+
+/** Agents often append the results of parallel tools as they finish. A trace keeps the order that the model asked in. */
+function resultsInAskedOrder(messages: Message[]): Message[] {
+  const ordered = [...messages];
+  messages.forEach(({ tool_calls: asked = [] }, at) => {
+    if (asked.length < 2) return;
+    let end = at + 1;
+    while (messages[end]?.role === "tool") end++;
+    const rank = ({ tool_call_id: id, name }: Message): number =>
+      asked.findIndex((call) => (id === undefined ? call.name === name : call.id === id));
+    ordered.splice(at + 1, end - at - 1, ...messages.slice(at + 1, end).sort((a, b) => rank(a) - rank(b)));
+  });
+  return ordered;
+}

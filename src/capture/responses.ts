@@ -1,0 +1,13 @@
+import type { Provider } from "../providers/provider.js";
+
+/** A response as fetch gives it, which knows its URL. */
+export function responseFrom(url: string, body: Uint8Array | ReadableStream | string, init: ResponseInit): Response {
+  const hasBody = init.status !== 204 && init.status !== 205 && init.status !== 304;
+  return Object.defineProperty(new Response(hasBody ? body : null, init), "url", { value: url });
+}
+
+/** Every SDK shows a 400's message and tries no more, where a throw would have some retry for minutes. */
+export function refusal(provider: Provider, url: string, reason: string): Response {
+  const body = JSON.stringify(provider.errorBody(`agentprdiff: ${reason}`));
+  return responseFrom(url, body, { status: 400, headers: { "content-type": "application/json" } });
+}
