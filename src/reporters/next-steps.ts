@@ -1,0 +1,121 @@
+import { fullName } from "../core/baseline.js";
+import type { CaseVerdict, Run, RunVerdict } from "../core/run.js";
+import { shellQuote } from "../core/text.js";
+
+/** A command to type next, and what for. */
+export interface NextStep {
+  purpose: string;
+  command: string;
+}
+
+const DEFAULT_ROOT = ".agentprdiff";
+/** More cases than this make a command too long to read, so it is given with no filter. */
+const MAX_NAMED_CASES = 8;
+
+/** A command line of ours, quoted for a POSIX shell. */
+export function commandLine(words: readonly string[], root: string | undefined): string {
+  const rootFlag = root === undefined || root === DEFAULT_ROOT ? [] : ["--root", root];
+  return ["agentprdiff", ...words, ...rootFlag].map(shellQuote).join(" ");
+}
+
+function selecting(cases: readonly CaseVerdict[]): string[] {
+  if (cases.length > MAX_NAMED_CASES) return [];
+  const names = cases.map(({ run }) => fullName(run));
+  return names.flatMap((name) => (name.startsWith("-") ? [`--case=${name}`] : ["--case", name]));
+}
+
+/** The command that records these cases again. After a replay miss it pays only from the first changed request. */
+export function recordAgain(
+  cases: readonly CaseVerdict[],
+  root: string | undefined,
+  files: readonly string[] = [],
+): string {
+  const own = [...new Set(cases.map(({ run }) => run.file))];
+  const paths = own.includes(undefined) || own.length > MAX_NAMED_CASES ? files : (own as string[]);
+  const reuses = cases.every((one) => isMiss(one) && !one.run.baseline?.noise && one.run.rules.repeats === 1);
+  return commandLine(["record", ...paths, ...selecting(cases), ...(reuses ? ["--replay-or-live"] : [])], root);
+}
+
+function isMiss({ shown }: CaseVerdict): boolean {
+  return shown?.replay?.miss !== undefined;
+}
+
+/** What to type after this run, the most pressing first. */
+export function nextSteps(verdict: RunVerdict, root?: string): NextStep[] {
+  const { run, cases } = verdict;
+  const steps: NextStep[] = [];
+  const add = (purpose: string, words: string[]): number => steps.push({ purpose, command: commandLine(words, root) });
+  const again = [run.mode, ...run.files, ...settingsFlags(run)];
+  const errors = cases.filter(({ outcome }) => outcome === "error");
+
+  if (run.stopped && run.stopped.cause !== "bail" && run.mode !== "review")
+    add("Finish the run", [...again, "--resume"]);
+  else if (errors.length > 0) add("Once the errors are fixed", [...again, ...selecting(errors)]);
+  if (run.mode === "record") steps.push(...afterRecord(verdict, root));
+  else steps.push(...afterCheck(verdict, root));
+  if (run.obsolete.length > 0) add("Delete the obsolete baselines", ["prune", ...run.files]);
+  return steps;
+}
+
+function settingsFlags({ settings, mode }: Run): string[] {
+  return [
+    ...(settings.replay === "live" ? [] : [`--${settings.replay}`]),
+    ...(settings.model === undefined ? [] : ["--model", settings.model]),
+    ...(settings.base && mode === "check" ? ["--base", settings.base.ref] : []),
+  ];
+}
+
+function afterRecord({ run, cases }: RunVerdict, root = DEFAULT_ROOT): NextStep[] {
+  const wrote = cases.some((one) => one.run.written === "created" || one.run.written === "updated");
+  const hasBaselines = wrote || cases.some((one) => one.run.written === "unchanged");
+  return [
+    ...(wrote ? [{ purpose: "Commit the baselines", command: `git add ${shellQuote(root)} && git commit` }] : []),
+    ...(hasBaselines
+      ? [{ purpose: "After your next change", command: commandLine(["check", ...run.files], root) }]
+      : []),
+  ];
+}
+
+function afterCheck({ run, cases }: RunVerdict, root: string | undefined): NextStep[] {
+  const steps: NextStep[] = [];
+  const misses = cases.filter(isMiss);
+  // Under --base, only a reason lets a change through.
+  const reason = run.settings.base ? " --reason 'why this is right'" : "";
+  if (misses.length > 0) {
+    steps.push({ purpose: "Record the changed requests", command: recordAgain(misses, root, run.files) });
+  }
+  const differing = cases.filter(
+    (one) =>
+      ["regression", "changed", "new", "fixed"].includes(one.outcome) &&
+      one.shown?.trace.error === null &&
+      !isMiss(one) &&
+      !one.run.accepted,
+  );
+  // `accept` takes neither a run on another model nor one trial in place of several.
+  const sampled = differing.filter((one) => one.run.baseline?.noise);
+  const single = differing.filter((one) => !one.run.baseline?.noise);
+  if (run.settings.model === undefined && single.length > 0) {
+    const purpose = single.every(({ outcome }) => outcome === "new") ? "Save the new baselines" : "If this is intended";
+    steps.push({ purpose, command: commandLine(["accept"], root) + reason });
+  }
+  if (run.settings.model === undefined && sampled.length > 0) {
+    const purpose = single.length > 0 ? "And for cases with repeats" : "If this is intended";
+    steps.push({ purpose, command: recordAgain(sampled, root, run.files) + reason });
+  }
+  return [...afterFailures(run, cases, root), ...steps];
+}
+
+function afterFailures(run: Run, cases: readonly CaseVerdict[], root: string | undefined): NextStep[] {
+  const failing = cases.filter((one) => (one.outcome === "regression" || one.outcome === "fail") && !isMiss(one));
+  if (run.mode === "check" && failing.length > 0) {
+    const selection = failing.length > 1 ? ["--failed"] : selecting(failing);
+    const words = ["check", ...run.files, ...settingsFlags(run), ...selection];
+    return [{ purpose: "After a fix", command: commandLine(words, root) }];
+  }
+  const isFlaky = cases.some(({ outcome }) => outcome === "flaky");
+  return isFlaky ? [{ purpose: "See every trial", command: htmlReportCommand(root) }] : [];
+}
+
+export function htmlReportCommand(root: string | undefined): string {
+  return commandLine(["report", "--format", "html", "--output", "report.html"], root);
+}

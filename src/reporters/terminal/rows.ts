@@ -1,0 +1,112 @@
+import { metricsDelta } from "../../compare/delta.js";
+import { type CaseVerdict, type Outcome, type Run, trialStatus } from "../../core/run.js";
+import { plural } from "../../core/text.js";
+import { sumKnown } from "../../core/trace.js";
+import { describeRate } from "../wording.js";
+import { isAmiss } from "./assertions.js";
+import type { CaseDiff } from "./case-diff.js";
+
+/** A line of a suite's table. Under `record`, cost and latency are the trial's own; else they are deltas. */
+export interface Row {
+  name: string;
+  outcome: Outcome;
+  cost: number | null;
+  latency: number | null;
+  note: string;
+  /** Nothing about it needs a look, so a long table may fold it. */
+  plain: boolean;
+}
+
+/** `record` compares with nothing: what it saved passes or it doesn't. */
+export function shownOutcome({ outcome, shown, count }: CaseVerdict, mode: Run["mode"]): Outcome {
+  if (mode !== "record" || outcome === "error" || outcome === "skipped" || !shown) return outcome;
+  if (count.passed > 0 && count.passed < count.trials) return "flaky";
+  return trialStatus(shown) === "pass" ? "pass" : "fail";
+}
+
+export function isPlain(verdict: CaseVerdict, outcome: Outcome): boolean {
+  const { regressed, run, shown } = verdict;
+  return (outcome === "pass" || (outcome === "new" && !regressed)) && !run.accepted && !shown?.grades.some(isAmiss);
+}
+
+export function rowOf(verdict: CaseVerdict, diff: CaseDiff | undefined, mode: Run["mode"]): Row {
+  const { run, shown } = verdict;
+  const outcome = shownOutcome(verdict, mode);
+  const whole = shown?.fault || shown?.replay?.miss ? undefined : shown;
+  const { cost_usd, latency_ms } =
+    mode === "record"
+      ? { cost_usd: whole?.trace.total_cost_usd ?? null, latency_ms: whole?.trace.total_latency_ms ?? null }
+      : metricsDelta(run.baseline, whole);
+  const notes = mode === "record" ? recordNotes(verdict, diff) : checkNotes(verdict, diff);
+  return {
+    name: run.case_name,
+    outcome,
+    cost: cost_usd,
+    latency: mode === "record" && whole?.replay?.replayed_calls ? null : latency_ms,
+    note: [...new Set(notes)].filter(Boolean).join("; "),
+    plain: isPlain(verdict, outcome),
+  };
+}
+
+type Note = string | undefined | false;
+
+function recordNotes(verdict: CaseVerdict, diff: CaseDiff | undefined): Note[] {
+  const { written, baseline } = verdict.run;
+  const what = written === "kept" ? (baseline ? "old baseline kept" : "not written") : written;
+  const change = written === "updated" ? diff?.trace?.first_divergence : undefined;
+  return [change ? `${what}: ${change}` : what, rateNote(verdict), causeNote(verdict), warningNote(verdict)];
+}
+
+function checkNotes(verdict: CaseVerdict, diff: CaseDiff | undefined): Note[] {
+  const { run, summary, outcome, regressed } = verdict;
+  if (run.accepted) return [`accepted: ${run.accepted.reason}`];
+  const main =
+    (outcome === "pass" && rateNote(verdict)) ||
+    (outcome === "changed" && diff?.trace?.first_divergence) ||
+    summary ||
+    causeNote(verdict) ||
+    (outcome === "new" && "no baseline yet") ||
+    rateNote(verdict);
+  return [
+    main,
+    outcome === "fail" && !regressed && !summary && "known failure",
+    regressed && (outcome === "new" || outcome === "changed") && "fails --strict",
+    warningNote(verdict),
+  ];
+}
+
+function rateNote({ count }: CaseVerdict): Note {
+  return count.trials > 1 && describeRate(count);
+}
+
+function causeNote({ run, shown }: CaseVerdict): Note {
+  const failed = shown?.grades.filter((grade) => isAmiss(grade) && !grade.warning).map((grade) => grade.name);
+  const miss = shown?.replay?.miss && "replay miss";
+  return run.problem ?? run.skipped ?? shown?.fault?.message ?? miss ?? shown?.trace.error ?? failed?.join(", ");
+}
+
+function warningNote({ shown }: CaseVerdict): Note {
+  const count = shown?.grades.filter((grade) => grade.warning && isAmiss(grade)).length ?? 0;
+  return count > 0 && plural(count, "warning");
+}
+
+/** The rows that need a look, then one for each kind of the others, with their total cost and mean latency. */
+export function foldRows(rows: Row[]): Row[] {
+  const kinds = new Map<string, Row[]>();
+  for (const row of rows) {
+    if (!row.plain) continue;
+    const key = `${row.outcome} ${row.note}`;
+    kinds
+      .set(key, kinds.get(key) ?? [])
+      .get(key)
+      ?.push(row);
+  }
+  const folded = [...kinds.values()].map((kind): Row => {
+    const [first] = kind as [Row];
+    if (kind.length === 1) return first;
+    const latency = sumKnown(kind.map((row) => row.latency));
+    const cost = sumKnown(kind.map((row) => row.cost));
+    return { ...first, name: `(${kind.length} cases)`, cost, latency: latency === null ? null : latency / kind.length };
+  });
+  return [...rows.filter((row) => !row.plain), ...folded];
+}

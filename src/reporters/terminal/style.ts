@@ -1,0 +1,50 @@
+import { createRequire } from "node:module";
+import type * as Kleur from "kleur/colors";
+import type { Outcome } from "../../core/run.js";
+
+const require = createRequire(import.meta.url);
+
+export interface TerminalStyle {
+  color: boolean;
+  width: number;
+}
+
+/** Where there is no terminal to ask. CI logs and pagers show about this much. */
+const PIPED_WIDTH = 120;
+const MIN_WIDTH = 40;
+
+/** Colour follows the TTY, unless `FORCE_COLOR` or `NO_COLOR` says otherwise. */
+export function terminalStyle(stream: { isTTY?: boolean; columns?: number }, env = process.env): TerminalStyle {
+  const forced = env.FORCE_COLOR === undefined ? undefined : !["0", "false"].includes(env.FORCE_COLOR);
+  const color = forced ?? (stream.isTTY === true && !env.NO_COLOR && env.TERM !== "dumb");
+  const columns = (stream.isTTY && stream.columns) || Math.floor(Number(env.COLUMNS)) || PIPED_WIDTH;
+  return { color, width: Math.min(Math.max(MIN_WIDTH, columns), 1000) };
+}
+
+export type Ink = "bold" | "dim" | "inverse" | "red" | "green" | "yellow" | "cyan" | "magenta";
+
+export function paint(style: Pick<TerminalStyle, "color">, text: string, ...inks: Ink[]): string {
+  if (!style.color || text === "") return text;
+  // Loaded only for a colour terminal. Its switch is global, and a suite may use the same copy, so it is put back.
+  const kleur = (loaded ??= require("kleur/colors") as typeof Kleur);
+  const wasEnabled = kleur.$.enabled;
+  kleur.$.enabled = true;
+  const painted = inks.reduce((inner, ink) => kleur[ink](inner), text);
+  kleur.$.enabled = wasEnabled;
+  return painted;
+}
+
+let loaded: typeof Kleur | undefined;
+
+/** Each outcome has a mark of its own, so that none depends on colour. */
+export const LOOKS: Record<Outcome, { mark: string; ink: Ink }> = {
+  pass: { mark: "✓", ink: "green" },
+  fixed: { mark: "✓", ink: "green" },
+  changed: { mark: "~", ink: "yellow" },
+  new: { mark: "+", ink: "cyan" },
+  flaky: { mark: "?", ink: "magenta" },
+  fail: { mark: "✗", ink: "red" },
+  regression: { mark: "✗", ink: "red" },
+  error: { mark: "!", ink: "red" },
+  skipped: { mark: "-", ink: "dim" },
+};

@@ -1,0 +1,82 @@
+import { fullName } from "../../core/baseline.js";
+import type { RunVerdict } from "../../core/run.js";
+import { formatDuration, formatUsd, plural } from "../../core/text.js";
+import { escapeTerminal } from "../escape-terminal.js";
+import { nextSteps } from "../next-steps.js";
+import { runCosts } from "../run-costs.js";
+import { describeCount, describeRemoval, describeSuiteTest, headline, outcomeCounts } from "../wording.js";
+import { clip, labelled, paragraphs, titled, widthOf, wrap } from "./layout.js";
+import { shownOutcome } from "./rows.js";
+import { LOOKS, paint, type TerminalStyle } from "./style.js";
+
+const MAX_OBSOLETE = 10;
+
+/** What concerns the whole run. It ends with the counts and the next command to type. */
+export function summaryLines(verdict: RunVerdict, style: TerminalStyle, root: string | undefined): string[] {
+  const { run, suite_test, notes } = verdict;
+  const list = (items: string[]): string[] => items.flatMap((item) => wrap(item, style.width - 2));
+  const obsolete = run.obsolete.slice(0, MAX_OBSOLETE).map((name) => clip(fullName(name), style.width - 2));
+  const unlisted = run.obsolete.length - obsolete.length;
+  const base = run.settings.base;
+  return paragraphs([
+    titled(style, `Removed or changed since ${base?.ref ?? "the base"}`, list(run.removed.map(describeRemoval))),
+    titled(style, `${plural(run.obsolete.length, "obsolete baseline")}, whose case is gone`, [
+      ...obsolete,
+      ...(unlisted > 0 ? [`… and ${unlisted} more`] : []),
+    ]),
+    suite_test
+      ? wrap(describeSuiteTest(suite_test), style.width).map((row) =>
+          paint(style, row, suite_test.regressed ? "red" : "dim"),
+        )
+      : [],
+    notes.flatMap((note) => labelled(style, "note:", "cyan", note)),
+    run.problems.flatMap((problem) => labelled(style, "error:", "red", problem)),
+    run.stopped ? labelled(style, "stopped:", "yellow", run.stopped.message) : [],
+    [...headlineLines(verdict, style), ...countLines(verdict, style)],
+    nextStepLines(verdict, style, root),
+  ]);
+}
+
+function headlineLines(verdict: RunVerdict, style: TerminalStyle): string[] {
+  const { run, cases, has_regression, exit_code } = verdict;
+  const hasTrouble = run.problems.length > 0 || cases.some(({ outcome }) => outcome === "error");
+  const isBad = exit_code !== 0 || hasTrouble || (has_regression && run.mode !== "record");
+  const isClean = cases.every((one) => ["pass", "fixed"].includes(shownOutcome(one, run.mode)));
+  const { mark, ink } = isBad ? LOOKS.regression : isClean ? LOOKS.pass : LOOKS.changed;
+  return labelled(style, mark, ink, headline(verdict), ink, "bold");
+}
+
+function countLines({ run, cases }: RunVerdict, style: TerminalStyle): string[] {
+  if (cases.length === 0) return [];
+  const counts = outcomeCounts(cases.map((one) => shownOutcome(one, run.mode)));
+  const { agent_usd, judges_usd } = runCosts(run);
+  const trials = cases.reduce((sum, one) => sum + one.run.trials.length, 0);
+  const facts = [
+    ...(trials > cases.length ? [plural(trials, "trial")] : []),
+    formatDuration(run.duration_ms),
+    ...(agent_usd === 0 ? [] : [agent_usd === null ? "cost unknown" : formatUsd(agent_usd)]),
+    ...(judges_usd === 0 ? [] : [`judges ${judges_usd === null ? "cost unknown" : formatUsd(judges_usd)}`]),
+    ...(run.settings.model === undefined ? [] : [`model ${run.settings.model}`]),
+    ...(run.settings.base ? [`against ${run.settings.base.ref} (${run.settings.base.commit.slice(0, 7)})`] : []),
+    ...(run.settings.shard ? [`shard ${run.settings.shard.index}/${run.settings.shard.count}`] : []),
+  ].join(" · ");
+  const plain = counts.map(([outcome, count]) => describeCount(outcome, count)).join(", ");
+  const painted = counts
+    .map(([outcome, count]) => paint(style, describeCount(outcome, count), LOOKS[outcome].ink))
+    .join(", ");
+  const rest = wrap(facts, style.width - 2).map((row) => paint(style, row, "dim"));
+  if (plain.length + widthOf(facts) + 5 <= style.width) return [`  ${painted}${paint(style, " · ", "dim")}${rest[0]}`];
+  const tallied = plain.length + 2 <= style.width ? [painted] : wrap(plain, style.width - 2);
+  return [...tallied, ...rest].map((row) => `  ${row}`);
+}
+
+/** A command is never broken, so that it can be copied. */
+function nextStepLines(verdict: RunVerdict, style: TerminalStyle, root: string | undefined): string[] {
+  const steps = nextSteps(verdict, root);
+  const column = Math.max(0, ...steps.map(({ purpose }) => purpose.length + 2));
+  const fits = steps.every(({ command }) => column + widthOf(command) <= style.width);
+  return steps.flatMap(({ purpose, command }) => {
+    const typed = paint(style, escapeTerminal(command, { oneLine: true }), "cyan");
+    return fits ? [`${purpose}:`.padEnd(column) + typed] : [`${purpose}:`, `  ${typed}`];
+  });
+}

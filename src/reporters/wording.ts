@@ -1,0 +1,140 @@
+// The words that every format of report shares. All of it is plain text, which each format escapes in its own way.
+import { type CaseName, type Count, fullName } from "../core/baseline.js";
+import type { CaseVerdict, Outcome, Removal, RunVerdict, SuiteTest } from "../core/run.js";
+import { formatDuration, formatUsd, plural } from "../core/text.js";
+import { passHatK, wilsonInterval } from "../stats/rates.js";
+
+/** The worst first. */
+export const OUTCOMES: readonly Outcome[] = [
+  "regression",
+  "fail",
+  "error",
+  "flaky",
+  "changed",
+  "new",
+  "fixed",
+  "skipped",
+  "pass",
+];
+const PASSING: readonly Outcome[] = ["pass", "changed", "new", "fixed", "flaky"];
+
+export function countsAsPassed(outcome: Outcome): boolean {
+  return PASSING.includes(outcome);
+}
+
+export interface Tally {
+  total: number;
+  passed: number;
+  /** The cases that make `check` exit 1. */
+  regressed: number;
+}
+
+export function tally(cases: readonly CaseVerdict[]): Tally {
+  return {
+    total: cases.length,
+    passed: cases.filter(({ outcome }) => countsAsPassed(outcome)).length,
+    regressed: cases.filter(({ regressed }) => regressed).length,
+  };
+}
+
+/** `3/4 passed, 1 regressed`. */
+export function describeTally(cases: readonly CaseVerdict[]): string {
+  const { total, passed, regressed } = tally(cases);
+  return `${passed}/${total} passed, ${regressed} regressed`;
+}
+
+/** The outcomes that occur, the worst first. */
+export function outcomeCounts(outcomes: readonly Outcome[]): [Outcome, number][] {
+  const counts = new Map(OUTCOMES.map((outcome) => [outcome, 0]));
+  for (const outcome of outcomes) counts.set(outcome, (counts.get(outcome) ?? 0) + 1);
+  return [...counts].filter(([, count]) => count > 0);
+}
+
+/** `2 regressions`, `1 flaky`, `5 passed`. */
+export function describeCount(outcome: Outcome, count: number): string {
+  if (outcome === "regression" || outcome === "error") return plural(count, outcome);
+  return `${count} ${outcome === "pass" ? "passed" : outcome === "fail" ? "failing" : outcome}`;
+}
+
+/** The run's verdict in a few words. */
+export function headline(verdict: RunVerdict): string {
+  const { run, cases } = verdict;
+  const withOutcome = (outcome: Outcome): number => cases.filter((one) => one.outcome === outcome).length;
+  const unfinished = run.stopped && run.stopped.cause !== "bail";
+  const trouble = unfinished
+    ? "the run did not finish"
+    : withOutcome("error") > 0
+      ? `${plural(withOutcome("error"), "case")} had no verdict`
+      : run.problems.length > 0
+        ? "the run had errors"
+        : withOutcome("skipped") === cases.length
+          ? "no case ran"
+          : undefined;
+  const findings = run.mode === "record" ? [describeWrites(cases)] : describeRegression(verdict);
+  const words = [...findings, ...(trouble ? [trouble] : [])].join(", and ");
+  if (words) return words.charAt(0).toUpperCase() + words.slice(1);
+  const toReview = (["fail", "flaky", "changed", "new", "fixed", "skipped"] as const).filter(withOutcome);
+  if (toReview.length === 0) return cases.length === 1 ? "The case passed" : `All ${cases.length} cases passed`;
+  return `No regressions, with ${toReview.map((outcome) => describeCount(outcome, withOutcome(outcome))).join(", ")}`;
+}
+
+function describeRegression({ cases, suite_test, has_regression }: RunVerdict): string[] {
+  const { regressed, total } = tally(cases);
+  if (regressed > 0) return [`${regressed} of ${plural(total, "case")} regressed`];
+  if (suite_test?.regressed) return ["the suite as a whole regressed"];
+  return has_regression ? ["this branch removes cases or assertions"] : [];
+}
+
+function describeWrites(cases: readonly CaseVerdict[]): string {
+  const counts = (["created", "updated", "unchanged", "kept"] as const)
+    .map((written) => ({ written, count: cases.filter(({ run }) => run.written === written).length }))
+    .filter(({ count }) => count > 0)
+    .map(({ written, count }, at) => `${at === 0 ? plural(count, "baseline") : count} ${written}`);
+  return counts.join(", ") || "no baseline was written";
+}
+
+/** `3/5 passed (95% interval 23–88%), pass^3 0.10`. pass^k is the chance that k trials in a row all pass. */
+export function describeRate({ passed, trials }: Count): string {
+  const { low, high } = wilsonInterval(passed, trials);
+  const k = Math.min(trials, 3);
+  const interval = `${Math.round(low * 100)}–${Math.round(high * 100)}%`;
+  return `${passed}/${trials} passed (95% interval ${interval}), pass^${k} ${passHatK(passed, trials, k).toFixed(2)}`;
+}
+
+export function describeSuiteTest({ regressed, passed, expected, cases, p_value }: SuiteTest): string {
+  const p = p_value < 0.001 ? "p < 0.001" : `p = ${p_value.toFixed(3)}`;
+  const finding = regressed ? "The suite as a whole regressed" : "The suite as a whole is within its recorded noise";
+  return `${finding}: ${passed} of ${cases} first trials passed, where the baselines predict ${expected.toFixed(1)} (${p}).`;
+}
+
+export function describeRemoval(removal: Removal): string {
+  const what = removal.assertion === undefined ? "the case was removed" : `${removal.assertion} was removed or changed`;
+  return `${fullName(removal)}: ${what}`;
+}
+
+/** `+$0.0012`. No figure is a dash. */
+export function formatCostDelta(dollars: number | null): string {
+  if (dollars === null) return "–";
+  return Math.abs(dollars) < 0.0000005 ? "$0" : `${dollars > 0 ? "+" : ""}${formatUsd(dollars)}`;
+}
+
+export function formatLatencyDelta(milliseconds: number | null): string {
+  if (milliseconds === null) return "–";
+  return `${milliseconds >= 0.5 ? "+" : ""}${formatDuration(milliseconds)}`;
+}
+
+export function groupBySuite<Case extends { run: CaseName }>(cases: readonly Case[]): Map<string, Case[]> {
+  const suites = new Map<string, Case[]>();
+  for (const one of cases) {
+    const members = suites.get(one.run.suite_name) ?? [];
+    suites.set(one.run.suite_name, members);
+    members.push(one);
+  }
+  return suites;
+}
+
+/** Whether a diff would explain the outcome. A pass may differ too, but only within its recorded noise. */
+export function wantsDiff({ run, shown, outcome, differs }: CaseVerdict): boolean {
+  const isClean = outcome === "pass" && !differs && !run.accepted;
+  return run.baseline !== undefined && shown !== undefined && !isClean;
+}
