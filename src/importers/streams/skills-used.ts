@@ -1,0 +1,42 @@
+import { posix } from "node:path";
+import type { ToolCall } from "../../core/trace.js";
+import { objectAt, textAt } from "./events.js";
+
+const SKILL_TOOLS = new Set(["Skill", "skill", "activate_skill"]);
+const READERS = /^(?:cat|bat|head|tail|sed|awk|nl|less|more|type|Get-Content)$/i;
+const SKILL_PATH = /(?:^|\/)skills\/(?:[^/]+\/)*?([^/*?$]+)\/SKILL\.md$/;
+
+/** The skills that were loaded, by a skill tool or by a read of their SKILL.md. A mention or a failed try is no use. */
+export function skillsUsed(calls: readonly ToolCall[]): string[] {
+  return [...new Set(calls.flatMap(skillsLoadedBy))];
+}
+
+export function skillsLoadedBy(call: ToolCall): string[] {
+  const args = objectAt(call.arguments);
+  // A command line may fail in a later part, after the read has printed the front matter.
+  const didRead = call.error === null || (call.kind === "shell" && /^description:/m.test(textAt(call.result)));
+  if (call.result === null || !didRead) return [];
+  if (SKILL_TOOLS.has(call.name)) return [textAt(args.skill ?? args.name).replace(/^\//, "")].filter(Boolean);
+  const paths =
+    call.kind === "read"
+      ? [textAt(args.file_path ?? args.filePath ?? args.path)]
+      : call.kind === "shell"
+        ? filesReadBy(textAt(args.command), textAt(args.workdir))
+        : [];
+  return paths.flatMap((path) => SKILL_PATH.exec(path.replaceAll("\\", "/"))?.[1] ?? []);
+}
+
+function filesReadBy(commandLine: string, startFolder: string): string[] {
+  if (!commandLine.includes("SKILL.md")) return [];
+  let folder = startFolder;
+  return commandLine.split(/[;&|\n()]+/).flatMap((command) => {
+    const beforeRedirect = command.split(/\d?>/)[0] ?? "";
+    const words = (beforeRedirect.match(/(?:"[^"]*"|'[^']*'|[^\s"'])+/g) ?? []).map((word) =>
+      word.replace(/["']/g, ""),
+    );
+    const [program = "", ...args] = words;
+    if (program === "cd") folder = posix.join(folder, args[0] ?? "");
+    const reads = READERS.test(posix.basename(program)) && !args.some((arg) => /^(?:-i|--in-place)/.test(arg));
+    return reads ? args.map((arg) => (posix.isAbsolute(arg) ? arg : posix.join(folder, arg))) : [];
+  });
+}
