@@ -14,7 +14,7 @@ const commands = readdirSync("src/cli/commands", { recursive: true })
 
 rmSync("dist", { recursive: true, force: true });
 await build({
-  entryPoints: { bin: "src/bin.ts", index: "src/index.ts" },
+  entryPoints: { bin: "src/bin.ts", index: "src/index.ts", "resolve-hook": "src/suites/resolve-hook.ts" },
   outdir: "dist",
   bundle: true,
   splitting: true,

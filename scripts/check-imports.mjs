@@ -23,7 +23,11 @@ const BELOW_WORKFLOWS = {
   runner: [],
   reporters: ["compare", "analysis", "stats"],
 };
-const MAY_IMPORT = { ...BELOW_WORKFLOWS, workflows: Object.keys(BELOW_WORKFLOWS), cli: ["workflows", "reporters"] };
+const MAY_IMPORT = {
+  ...BELOW_WORKFLOWS,
+  workflows: [...Object.keys(BELOW_WORKFLOWS), "index.js"],
+  cli: ["workflows", "reporters"],
+};
 const PURE = ["core", "stats", "compare", "analysis"];
 const INPUT_OUTPUT = /^node:(fs|child_process|net|https?)\b/;
 const ONLY_IN = {

@@ -4,6 +4,9 @@ import type { Trace } from "./trace.js";
 /** The version that this release writes into baselines, recordings and runs, and the newest that it reads. */
 export const FORMAT_VERSION = 1;
 
+/** The most trials of one case. */
+export const MAX_TRIALS = 1000;
+
 export type Count = { passed: number; trials: number };
 
 /** How an assertion fared on the stored trace. `passed` is null where it could not be measured. */

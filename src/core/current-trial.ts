@@ -11,6 +11,10 @@ export interface ActiveTrial {
   /** Aborted once the trial is cut short or over, so that a runaway agent spends no more. */
   readonly signal: AbortSignal;
   log(text: string): void;
+  /** Removes what the trial's masks would. */
+  mask(text: string): string;
+  /** It crashed, timed out or was stopped. */
+  wasCutShort(): boolean;
   /** Ends the trial as if the agent had thrown. False if it is already over. */
   crash(error: unknown): boolean;
 }

@@ -112,6 +112,15 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
   };
 }
 
+/** Applies the patterns themselves to text outside any trace, such as a log, which may hold what no field does. */
+export function maskPatterns(text: string, masks: readonly Mask[]): string {
+  let masked = text;
+  for (const { pattern, replacement = DEFAULT_REPLACEMENT } of masks) {
+    if (pattern !== undefined) masked = masked.replace(compile(pattern), (match) => match && replacement);
+  }
+  return masked;
+}
+
 function applyMask(trace: Trace, mask: Mask, replacements: string[], found: (value: string) => void): Trace {
   const replacement = mask.replacement ?? DEFAULT_REPLACEMENT;
   const last = splitPath(mask.field).findLast((segment) => !/^\d+$/.test(segment)) ?? "";

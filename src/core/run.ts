@@ -1,6 +1,6 @@
 import type { Baseline, CaseName, Count, Judgement, Recording } from "./baseline.js";
 import type { Grade } from "./grader.js";
-import type { Trace } from "./trace.js";
+import { sumKnown, type Trace } from "./trace.js";
 import type { Fault, ReplayMode, ReplayReport } from "./transport.js";
 
 /** One run of one case, graded and masked. */
@@ -168,4 +168,11 @@ export function trialStatus(trial: Trial): "pass" | "fail" | "unscored" {
 export function isReplay(trial: Trial): boolean {
   const { replay } = trial;
   return replay !== undefined && replay.live_calls === 0 && (replay.replayed_calls > 0 || replay.miss !== undefined);
+}
+
+/** What a trial really cost: its live model calls, judges and simulated user. Null if a price is unknown. */
+export function spentOn(trial: Trial): number | null {
+  const saved = trial.replay ? trial.replay.saved_usd : 0;
+  const agent = isReplay(trial) ? 0 : sumKnown([trial.trace.total_cost_usd, saved === null ? null : -saved]);
+  return sumKnown([agent, trial.judge_cost_usd]);
 }

@@ -18,6 +18,7 @@ export interface CaseOptions extends WorkspaceOptions {
 
 export interface Case<Input = unknown> extends CaseOptions {
   name: string;
+  description?: string;
   /** With a simulated user, the opening message, which they write themselves if there is none. */
   input?: Input;
   /** A conversation, in place of `input`. A turn's `expect` sees that turn alone. */

@@ -1,5 +1,12 @@
 import { expandCalls } from "../core/abridge.js";
-import { type Baseline, FORMAT_VERSION, type Judgement, type Noise, type RecordedVerdict } from "../core/baseline.js";
+import {
+  type Baseline,
+  FORMAT_VERSION,
+  type Judgement,
+  MAX_TRIALS,
+  type Noise,
+  type RecordedVerdict,
+} from "../core/baseline.js";
 import { ToolError } from "../core/errors.js";
 import { isObject, type Json, type JsonObject } from "../core/json.js";
 import { parseStored, requireShape, type Shape, shapedItems } from "./stored-json.js";
@@ -16,9 +23,6 @@ const NOISE: Shape = {
 };
 const PATH: Shape = { required: { tools: "strings", arguments: "strings" } };
 const SPREAD: Shape = { required: { min: "number", mean: "number", max: "number" } };
-
-/** The most trials of one case. */
-export const MAX_TRIALS = 1000;
 
 const ADVICE = "Restore the file from git, or replace it with 'agentprdiff record --force'.";
 

@@ -1,0 +1,108 @@
+import { processWide } from "../core/current-trial.js";
+
+/** `setTimeout` fires at once for anything longer. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** A longer timer doesn't keep the process alive, so that work which nothing can wake is found out at once. */
+const WORTH_WAITING_MS = 10_000;
+
+const running = processWide("clocks", () => new Set<Clock>());
+
+/** Times a piece of the user's code, and says when it has run out of time. Waits that we impose don't count. */
+export class Clock {
+  /** What is being timed, as a message names it. */
+  readonly label: string;
+  readonly limitMs: number;
+  readonly #onEnd: (cause: "timeout" | "stalled") => void;
+  #timer: NodeJS.Timeout | undefined;
+  #pauses = 0;
+  #since = performance.now();
+  #earlierMs = 0;
+
+  constructor(label: string, limitMs: number, onEnd: (cause: "timeout" | "stalled") => void) {
+    this.label = label;
+    this.limitMs = limitMs;
+    this.#onEnd = onEnd;
+    running.add(this);
+    this.#arm();
+  }
+
+  get elapsedMs(): number {
+    return this.#earlierMs + (this.#pauses > 0 ? 0 : performance.now() - this.#since);
+  }
+
+  /** Stops the clock while `wait` lasts. */
+  async pausedFor<Value>(wait: Promise<Value>): Promise<Value> {
+    this.#earlierMs = this.elapsedMs;
+    this.#pauses++;
+    clearTimeout(this.#timer);
+    try {
+      return await wait;
+    } finally {
+      this.#since = performance.now();
+      if (--this.#pauses === 0 && running.has(this)) this.#arm();
+    }
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+    running.delete(this);
+  }
+
+  #arm(): void {
+    const remaining = this.limitMs - this.elapsedMs;
+    const wake = (): void => (this.elapsedMs >= this.limitMs ? this.#end("timeout") : this.#arm());
+    this.#timer = setTimeout(wake, Math.min(Math.ceil(remaining), LONGEST_TIMER_MS));
+    if (remaining > WORTH_WAITING_MS) this.#timer.unref();
+  }
+
+  #end(cause: "timeout" | "stalled"): void {
+    this.stop();
+    this.#onEnd(cause);
+  }
+
+  /** For when the event loop has drained: nothing is left that could settle the timed work. */
+  static endStalled(): void {
+    if (running.size === 0) return;
+    // From a new turn of the loop, so that Node tells us again if it drains once more.
+    setImmediate(() => {
+      for (const clock of [...running]) clock.#end("stalled");
+    });
+  }
+
+  static overdue(): Clock[] {
+    return [...running].filter((clock) => clock.elapsedMs > clock.limitMs);
+  }
+}
+
+export function timeoutError(cause: "timeout" | "stalled", what: string, limitMs: number): Error {
+  const stalled = `${what} is waiting on a promise that can never settle`;
+  const error = new Error(cause === "stalled" ? stalled : `${what} did not finish within ${limitMs} ms`);
+  error.name = "TimeoutError";
+  error.stack = undefined;
+  return error;
+}
+
+/** Runs the user's code other than an agent, such as a hook or a grader, so that it can't hang the run. */
+export function withinLimit<Value>(
+  limit: { label: string; what: string; ms: number; signal?: AbortSignal },
+  work: () => Value | Promise<Value>,
+): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => fail(limit.signal?.reason);
+    const clock = new Clock(limit.label, limit.ms, (cause) => fail(timeoutError(cause, limit.what, limit.ms)));
+    const release = (): void => {
+      clock.stop();
+      limit.signal?.removeEventListener("abort", abort);
+    };
+    const fail = (error: unknown): void => {
+      release();
+      reject(error);
+    };
+    limit.signal?.addEventListener("abort", abort);
+    (async () => work())().then((value) => {
+      release();
+      resolve(value);
+    }, fail);
+  });
+}

@@ -1,0 +1,74 @@
+import type { AgentSession, PastTurn } from "../core/agent.js";
+import { type ActiveTrial, trialStorage } from "../core/current-trial.js";
+import { isToolError, messageOf, ToolError } from "../core/errors.js";
+import { type Json, jsonEqual, snapshot } from "../core/json.js";
+import type { Turn } from "../core/trace.js";
+import type { Clock } from "./clock.js";
+import type { JudgeLedger } from "./judging.js";
+import type { TrialRequest } from "./plan.js";
+
+export interface Conversation {
+  request: TrialRequest;
+  session: AgentSession;
+  trial: ActiveTrial;
+  clock: Clock;
+  ledger: JudgeLedger;
+  /** Grows as turns end, so that a crash keeps the earlier ones. */
+  turns: Turn[];
+  /** The turns so far, masked. */
+  maskedTurns(): Turn[];
+}
+
+/** Sends a case's inputs to its agent, one for each turn. */
+export async function converse(conversation: Conversation): Promise<void> {
+  const { request, session, trial, turns } = conversation;
+  const { inputs, user, isConversation } = request.plan;
+  while (turns.length < (user?.maxTurns ?? inputs.length)) {
+    const scripted = turns.length < inputs.length;
+    const input = scripted ? copyOf(inputs[turns.length]) : await nextFromUser(conversation);
+    if (!scripted && input === undefined) return;
+    const sent = snapshot(input);
+    const history = turns.map((turn): PastTurn => structuredClone({ input: turn.input, output: turn.output }));
+    const output = snapshot(await trialStorage.run(trial, () => session.send(input, history)));
+    if (trial.signal.aborted) return;
+    const { recorder } = trial;
+    const tool_calls = isConversation ? recorder.toolCalls().length : 0;
+    turns.push({ input: sent, output, llm_calls: recorder.llmCalls.length, tool_calls });
+  }
+}
+
+/** Each trial gets its own plain data. Functions and class instances, which a clone would break, are shared. */
+function copyOf(value: unknown, copies = new Map<unknown, unknown>()): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (copies.has(value)) return copies.get(value);
+  if (value instanceof Date) return new Date(value);
+  if (value instanceof Uint8Array) return Uint8Array.prototype.slice.call(value);
+  if (value instanceof Set) return new Set([...value].map((item) => copyOf(item, copies)));
+  if (value instanceof Map) return new Map([...value].map(([key, item]) => [key, copyOf(item, copies)]));
+  if (!Array.isArray(value) && ![Object.prototype, null].includes(Object.getPrototypeOf(value))) return value;
+  const copy = (Array.isArray(value) ? [...value] : { ...value }) as Record<string, unknown>;
+  copies.set(value, copy);
+  for (const key of Object.keys(copy)) copy[key] = copyOf(copy[key], copies);
+  return copy;
+}
+
+async function nextFromUser({ request, trial, clock, ledger, maskedTurns }: Conversation): Promise<Json | undefined> {
+  const { plan, mode } = request;
+  const soFar = maskedTurns();
+  const recorded = (plan.run.replayed_baseline ?? plan.run.accepted?.baseline ?? plan.run.baseline)?.trace;
+  const isSameUser = recorded !== undefined && recorded.simulated_user === plan.user?.signature;
+  if (mode === "replay" && !isSameUser) {
+    throw new ToolError("its simulated user is not the recorded one, so it can't be replayed. Record the case again.");
+  }
+  const isOnScript = (): boolean => soFar.every((turn, at) => jsonEqual(turn.output, recorded?.turns?.[at]?.output));
+  if (mode === "replay" || (mode === "replay-or-live" && isSameUser && trial.channel.isReplaying() && isOnScript())) {
+    return recorded?.turns?.[soFar.length]?.input;
+  }
+  try {
+    return await clock.pausedFor(plan.user?.next(soFar, ledger, trial.signal) ?? Promise.resolve(undefined));
+  } catch (error) {
+    throw isToolError(error)
+      ? error
+      : new ToolError(`the simulated user failed: ${messageOf(error)}`, { cause: error });
+  }
+}

@@ -1,0 +1,83 @@
+import type { Baseline } from "../core/baseline.js";
+import { describeError, isToolError } from "../core/errors.js";
+import type { Grade, GradeContext, Verdict } from "../core/grader.js";
+import type { JsonObject } from "../core/json.js";
+import type { Masking } from "../core/masks.js";
+import { truncate } from "../core/text.js";
+import { summedLatency, type Trace, totalsOf } from "../core/trace.js";
+import { withinLimit } from "./clock.js";
+import type { PlannedGrader } from "./plan.js";
+
+/** Long enough for a slow judge, or a test suite behind `commandPasses`. */
+const GRADER_LIMIT_MS = 15 * 60_000;
+const MAX_REASON_LENGTH = 4000;
+
+export interface Grading {
+  /** `suite/case`. */
+  label: string;
+  trace: Trace;
+  context: GradeContext;
+  /** Masks what graders say, which may quote the raw trace. */
+  masking: Pick<Masking, "text" | "json">;
+  /** Gives a verdict in place of running a grader. */
+  instead?(planned: PlannedGrader): Verdict | undefined;
+}
+
+/** Runs each grader in turn. None can throw or hang: that is its verdict's `error`. */
+export async function gradeTrace(graders: readonly PlannedGrader[], grading: Grading): Promise<Grade[]> {
+  const grades: Grade[] = [];
+  for (const planned of graders) {
+    let verdict: Verdict;
+    try {
+      const given = grading.instead?.(planned) ?? ask(planned, grading);
+      const limit = { label: grading.label, what: "the grader", ms: GRADER_LIMIT_MS, signal: grading.context.signal };
+      verdict = given instanceof Promise ? await withinLimit(limit, () => given) : given;
+    } catch (error) {
+      verdict = {
+        status: "error",
+        reason: isToolError(error) ? error.message : `the grader threw ${describeError(error)}`,
+      };
+    }
+    grades.push(toGrade(planned, verdict, grading.masking));
+  }
+  return grades;
+}
+
+function ask({ grader, turn }: PlannedGrader, { trace, context }: Grading): Verdict | Promise<Verdict> {
+  if (turn === undefined) return grader.grade(trace, context);
+  const [seen, masked] = [turnOf(trace, turn), turnOf(context.masked, turn)];
+  if (!seen || !masked) return { status: "not_measured", reason: "the conversation ended before this turn" };
+  const before = context.baseline && turnOf(context.baseline.trace, turn);
+  // Recorded noise describes whole conversations, so it says nothing about one turn.
+  const baseline: Baseline | undefined = before && {
+    ...(context.baseline as Baseline),
+    trace: before,
+    noise: undefined,
+  };
+  return grader.grade(seen, { ...context, masked, baseline });
+}
+
+/** One turn of a conversation, as a trace of its own. */
+function turnOf(trace: Trace, index: number): Trace | undefined {
+  const turn = trace.turns?.[index];
+  if (!turn) return undefined;
+  const start = trace.turns?.[index - 1] ?? { llm_calls: 0, tool_calls: 0 };
+  const calls = {
+    llm_calls: trace.llm_calls.slice(start.llm_calls, turn.llm_calls),
+    tool_calls: trace.tool_calls
+      .slice(start.tool_calls, turn.tool_calls)
+      .map((call) => (call.llm_call === undefined ? call : { ...call, llm_call: call.llm_call - start.llm_calls })),
+  };
+  const totals = { ...totalsOf(calls.llm_calls), total_latency_ms: summedLatency(calls) };
+  return { ...trace, input: turn.input, output: turn.output, ...calls, ...totals, turns: undefined };
+}
+
+function toGrade({ id, name, grader }: PlannedGrader, verdict: Verdict, masking: Grading["masking"]): Grade {
+  const reason = truncate(masking.text(verdict.reason), MAX_REASON_LENGTH);
+  const grade: Grade = { id, name: masking.text(name), status: verdict.status, reason };
+  if (verdict.score !== undefined) grade.score = verdict.score;
+  if (verdict.metadata) grade.metadata = masking.json(verdict.metadata) as JsonObject;
+  if (grader.relative) grade.relative = true;
+  if (grader.warning) grade.warning = true;
+  return grade;
+}

@@ -1,0 +1,36 @@
+import { type Mask, type Masking, maskPatterns } from "../core/masks.js";
+
+/** Held raw until masks are known. Cutting before masking could leave half a secret. */
+const HELD_LENGTH = 1024 * 1024;
+const KEPT_LENGTH = 32 * 1024;
+
+/** What an agent printed. Its end matters most, so that is what stays of a long one. */
+export class TrialLog {
+  #chunks: string[] = [];
+  #length = 0;
+
+  add(text: string): void {
+    this.#chunks.push(text);
+    this.#length += text.length;
+    if (this.#length <= 2 * HELD_LENGTH) return;
+    this.#chunks = [this.#chunks.join("").slice(-HELD_LENGTH)];
+    this.#length = HELD_LENGTH;
+  }
+
+  /** Adds where in the user's code an error came from. */
+  addStack(error: unknown): void {
+    const frames = error instanceof Error ? (error.stack ?? "").split("\n").filter((line) => /^\s+at /.test(line)) : [];
+    const ours = new URL(".", import.meta.url).pathname;
+    const theirs = frames.filter((frame) => !/node:|node_modules|<anonymous>\)/.test(frame) && !frame.includes(ours));
+    const short = theirs
+      .slice(0, 5)
+      .map((frame) => frame.replace("file://", "").replace(`${process.cwd()}/`, "").trim());
+    if (short.length > 0) this.add(`thrown ${short.join("\n       ")}\n`);
+  }
+
+  masked(masking: Masking, masks: readonly Mask[]): string {
+    if (this.#length === 0) return "";
+    const text = masking.text(maskPatterns(this.#chunks.join("").toWellFormed(), masks));
+    return text.length <= KEPT_LENGTH ? text : `[earlier output left out]\n${text.slice(-KEPT_LENGTH).toWellFormed()}`;
+  }
+}

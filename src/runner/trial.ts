@@ -1,0 +1,287 @@
+import { randomUUID } from "node:crypto";
+import { setImmediate as nextTurnOfLoop } from "node:timers/promises";
+import type { AgentSession, TrialContext } from "../core/agent.js";
+import { fullName, type Judgement } from "../core/baseline.js";
+import { type ActiveTrial, trialStorage } from "../core/current-trial.js";
+import { describeError, isToolError, messageOf, ToolError } from "../core/errors.js";
+import type { Grade, Verdict } from "../core/grader.js";
+import { type JsonObject, snapshot } from "../core/json.js";
+import { type Masking, maskTrace } from "../core/masks.js";
+import { Recorder } from "../core/recorder.js";
+import type { Trial } from "../core/run.js";
+import { buildTrace, summedLatency, type Trace, type Turn } from "../core/trace.js";
+import type { Fault, ModelChannel, TransportStep } from "../core/transport.js";
+import { Clock, timeoutError, withinLimit } from "./clock.js";
+import { converse } from "./conversation.js";
+import { gradeTrace } from "./grade.js";
+import { JudgeLedger } from "./judging.js";
+import { TrialLog } from "./log.js";
+import type { PlannedGrader, TrialRequest, TrialServices } from "./plan.js";
+
+/** How long an adapter may take to end what it started. */
+const CLEAN_UP_MS = 60_000;
+const TRIAL_OVER = Object.assign(new Error("the trial is over"), { name: "AbortError" });
+const SCRUBBED = "A credential was found in a trace, and is written as <secret>.";
+
+/** One trial from start to end: hooks, the agent, masks and graders. `run` never throws. */
+export class RunningTrial implements ActiveTrial {
+  readonly name: string;
+  readonly recorder: Recorder = new Recorder();
+  readonly channel: ModelChannel;
+  readonly signal: AbortSignal;
+  readonly request: TrialRequest;
+  /** The fault that ended it would end every other trial too. */
+  stopsRun = false;
+  /** Asked before each live model call. It may end the trial. */
+  beforeModelCall: (() => Promise<void>) | undefined;
+  readonly #services: TrialServices;
+  readonly #agentAbort = new AbortController();
+  readonly #runSignal: AbortSignal;
+  readonly #ledger: JudgeLedger;
+  readonly #log = new TrialLog();
+  readonly #turns: Turn[] = [];
+  readonly #notes: string[] = [];
+  #opening: Promise<AgentSession> | undefined;
+  #session: AgentSession | undefined;
+  #clock: Clock | undefined;
+  #wallMs = 0;
+  #phase: "before" | "agent" | "after" = "before";
+  #ending: { error: unknown } | undefined;
+  #wake = (): void => {};
+  #fault: Fault | undefined;
+
+  /** `runSignal` is aborted when the whole run gives up its unfinished trials. */
+  constructor(request: TrialRequest, services: TrialServices, runSignal: AbortSignal) {
+    this.request = request;
+    this.name = fullName(request.plan.run);
+    this.signal = this.#agentAbort.signal;
+    this.#services = services;
+    this.#runSignal = runSignal;
+    this.#ledger = new JudgeLedger(services, recordedJudgements(request), request.mode === "replay", runSignal);
+    this.#ledger.mask = (text) => this.mask(text);
+    this.channel = services.openChannel(request, {
+      recorder: this.recorder,
+      signal: this.signal,
+      throttle: this.#throttle,
+    });
+  }
+
+  log(text: string): void {
+    this.#log.add(text);
+  }
+
+  mask(text: string): string {
+    return this.#masking(this.#trace()).text(text);
+  }
+
+  wasCutShort(): boolean {
+    return this.#ending !== undefined;
+  }
+
+  crash(error: unknown): boolean {
+    if (this.#phase === "after") return false;
+    this.#ending ??= { error };
+    // The agent's own abort listeners belong to its trial, wherever the end came from.
+    trialStorage.run(this, () => this.#agentAbort.abort(error));
+    this.#wake();
+    return true;
+  }
+
+  /** What its judges and simulated user have cost so far. */
+  get judgeCostUsd(): number | null {
+    return this.#ledger.costUsd;
+  }
+
+  async run(): Promise<Trial> {
+    const { suite } = this.request.plan;
+    if (suite.beforeEach) await this.#hook("beforeEach");
+    if (!this.#fault && !this.#ending) await this.#runAgent();
+    this.#phase = "after";
+    const trial = await this.#conclude();
+    if (this.#opening) await this.#cleanUp("close", async () => (await this.#opening?.catch(() => undefined))?.close());
+    if (suite.afterEach) await this.#hook("afterEach");
+    if (this.#fault) trial.fault = { ...this.#fault, message: this.mask(this.#fault.message) };
+    if (this.#notes.length > 0) trial.notes = this.#notes.map((note) => this.mask(note));
+    return trial;
+  }
+
+  /** The trial as far as it came, for when synchronous code has overrun its time and the process must end. */
+  abandon(): Trial {
+    this.#ending ??= { error: timeoutError("timeout", "the agent", this.request.plan.timeoutMs) };
+    this.#wallMs = this.#clock?.elapsedMs ?? 0;
+    return this.#result(this.#masking(this.#trace()), []);
+  }
+
+  async #hook(name: "beforeEach" | "afterEach"): Promise<void> {
+    const { plan, index } = this.request;
+    const context = { suiteName: plan.run.suite_name, caseName: plan.run.case_name, trial: index };
+    try {
+      await withinLimit({ label: this.name, what: "the hook", ms: hookLimit(plan.timeoutMs) }, () =>
+        plan.suite[name]?.(context),
+      );
+    } catch (error) {
+      this.#fault ??= { message: `${name} threw ${describeError(error)}` };
+    }
+  }
+
+  async #runAgent(): Promise<void> {
+    const { timeoutMs } = this.request.plan;
+    const clock = new Clock(this.name, timeoutMs, (cause) => this.crash(timeoutError(cause, "the agent", timeoutMs)));
+    this.#clock = clock;
+    this.#phase = "agent";
+    await new Promise<void>((resolve) => {
+      this.#wake = resolve;
+      this.#talk(clock).then(resolve, (error) => this.crash(error));
+    });
+    this.#wallMs ||= clock.elapsedMs;
+    clock.stop();
+    // A timer can't fire while the agent computes.
+    if (this.#wallMs > timeoutMs) this.crash(timeoutError("timeout", "the agent", timeoutMs));
+    // Lets a rejection that the agent left unhandled reach us while it can still fail this trial.
+    await nextTurnOfLoop();
+  }
+
+  async #talk(clock: Clock): Promise<void> {
+    const { plan, index } = this.request;
+    const context: TrialContext = {
+      recorder: this.recorder,
+      signal: this.signal,
+      trial: index,
+      suiteDir: plan.suiteDir,
+      options: plan.options,
+      settings: plan.settings,
+      channel: this.channel,
+      log: (text) => this.log(text),
+      note: (text) => this.#notes.push(text),
+    };
+    this.#opening = trialStorage.run(this, () => plan.agent.open(context));
+    this.#session = await this.#opening;
+    if (this.signal.aborted) return;
+    const openedAt = clock.elapsedMs;
+    const maskedTurns = (): Turn[] => this.#masking(this.#trace()).trace.turns ?? [];
+    const parts = { request: this.request, session: this.#session, ledger: this.#ledger, turns: this.#turns };
+    await converse({ ...parts, trial: this, clock, maskedTurns });
+    this.#wallMs ||= clock.elapsedMs - openedAt;
+  }
+
+  readonly #throttle: TransportStep = async (request, next) => {
+    await this.beforeModelCall?.();
+    this.signal.throwIfAborted();
+    const signal = request.signal ? AbortSignal.any([request.signal, this.signal]) : this.signal;
+    return this.#services.throttle.send(
+      () => next(request),
+      signal,
+      (wait) => this.#clock?.pausedFor(wait) ?? wait,
+    );
+  };
+
+  async #cleanUp(what: string, work: () => unknown): Promise<void> {
+    try {
+      await withinLimit({ label: this.name, what: `the agent's ${what}`, ms: CLEAN_UP_MS }, work);
+    } catch (error) {
+      this.#blameMachinery(isToolError(error) ? error : new ToolError(messageOf(error)));
+    }
+  }
+
+  #blameMachinery(error: ToolError): void {
+    this.#fault ??= { message: error.message };
+    this.stopsRun ||= error.stopsRun;
+  }
+
+  async #conclude(): Promise<Trial> {
+    const error = this.#ending?.error;
+    if (isToolError(error)) this.#blameMachinery(error);
+    else this.#log.addStack(error);
+    if (this.#session?.finish) await this.#cleanUp("finish", () => this.#session?.finish?.());
+    const { fault, replay } = await this.channel.settle();
+    this.#fault ??= fault;
+    if (!this.#session?.workspace) trialStorage.run(this, () => this.#agentAbort.abort(TRIAL_OVER));
+    if (this.recorder.llmCalls.some((call) => call.cost_usd === null))
+      await this.#services.priceCalls(this.recorder.llmCalls);
+
+    const { plan } = this.request;
+    const raw = this.#trace();
+    const replayed = (replay?.replayed_calls ?? 0) > 0;
+    // Replayed calls keep their recorded latency, so that a baseline made from this trial holds no false speed-up.
+    if (replayed) raw.total_latency_ms = Math.max(raw.total_latency_ms, summedLatency(raw));
+    const masking = this.#masking(raw);
+    this.#ledger.mask = masking.text;
+    const isBroken = this.#fault !== undefined || replay?.miss !== undefined || this.#runSignal.aborted;
+    const instead = ({ grader }: PlannedGrader): Verdict | undefined =>
+      isBroken || (raw.error !== null && grader.needs)
+        ? { status: "not_measured", reason: "the agent did not finish" }
+        : undefined;
+    const context = {
+      masked: masking.trace,
+      baseline: plan.run.accepted?.baseline ?? plan.run.baseline,
+      ignore: plan.run.ignore,
+      replayed,
+      workspace: this.#session?.workspace,
+      judging: this.#ledger,
+      signal: this.#runSignal,
+    };
+    const grades = await gradeTrace(plan.graders, { label: this.name, trace: raw, context, masking, instead });
+    // A grader that can't read a crashed trace adds nothing to the crash.
+    if (raw.error !== null) for (const grade of grades) if (grade.status === "error") grade.status = "not_measured";
+    const trial = this.#result(masking, grades);
+    if (replay) trial.replay = masking.json(replay) as typeof replay;
+    if (plan.isRecorded && !isBroken) trial.recording = this.channel.recording(masking);
+    if (masking.scrubbed()) this.#notes.push(SCRUBBED);
+    return trial;
+  }
+
+  #result(masking: Masking, grades: Grade[]): Trial {
+    return {
+      index: this.request.index,
+      trace: masking.trace,
+      grades,
+      logs: this.#log.masked(masking, this.request.plan.suite.mask ?? []),
+      judgements: this.#ledger.kept.map((kept) => ({
+        ...kept,
+        rubric: masking.text(kept.rubric),
+        reason: masking.text(kept.reason),
+      })),
+      judge_cost_usd: this.#ledger.costUsd,
+    };
+  }
+
+  #masking(trace: Trace): Masking {
+    return maskTrace(trace, this.request.plan.suite.mask ?? [], [
+      ...this.#services.credentials,
+      ...this.recorder.secrets,
+    ]);
+  }
+
+  #trace(): Trace {
+    const { plan } = this.request;
+    const { recorder } = this;
+    return buildTrace({
+      case_name: plan.run.case_name,
+      suite_name: plan.run.suite_name,
+      input: this.#turns[0]?.input ?? snapshot(plan.inputs[0]),
+      output: this.#ending && !plan.isConversation ? null : this.#turns.at(-1)?.output,
+      // Copies, since a runaway agent's calls may still be completing.
+      llm_calls: recorder.llmCalls.map((call) => ({ ...call })),
+      tool_calls: recorder.toolCalls(),
+      total_latency_ms: recorder.timedByHand ? undefined : Math.round(this.#wallMs),
+      error: this.#ending ? describeError(this.#ending.error).toWellFormed() : null,
+      metadata: snapshot(recorder.metadata) as JsonObject,
+      run_id: randomUUID().slice(-12),
+      created_at: `${new Date().toISOString().slice(0, 19)}+00:00`,
+      turns: plan.isConversation ? [...this.#turns] : undefined,
+      simulated_user: plan.user?.signature,
+      coding: recorder.coding,
+    });
+  }
+}
+
+/** A short `timeoutMs` is meant for the agent, not for the server that a hook starts. */
+export function hookLimit(timeoutMs: number): number {
+  return Math.max(timeoutMs, CLEAN_UP_MS);
+}
+
+function recordedJudgements({ plan: { run } }: TrialRequest): Judgement[] {
+  return [run.replayed_baseline, run.accepted?.baseline, run.baseline].flatMap(
+    (baseline) => baseline?.judgements ?? [],
+  );
+}

@@ -1,0 +1,60 @@
+import { type Dirent, readdirSync, realpathSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, join, relative, resolve } from "node:path";
+import type picomatch from "picomatch";
+import { ToolError } from "../core/errors.js";
+
+const DEFAULT_FOLDER = "suites";
+const SUITE_FILE = /(?<!\.d)\.[cm]?[jt]s$/i;
+const EXTENSIONS = ".ts, .mts, .js, .mjs or .cjs";
+
+const isHelper = (path: string): boolean => basename(path).startsWith("_");
+
+/** The suite files that FILES name, as absolute paths, each once and in the order given. */
+export function findSuiteFiles(patterns: readonly string[]): string[] {
+  if (patterns.length === 0 && !statSync(DEFAULT_FOLDER, { throwIfNoEntry: false })?.isDirectory()) {
+    const next = "Name the suite files, or make some with 'agentprdiff scaffold NAME'.";
+    throw new ToolError(`there is no ${DEFAULT_FOLDER}/ folder here. ${next}`);
+  }
+  const given = patterns.length === 0 ? [DEFAULT_FOLDER] : patterns;
+  // A shell's `suites/*` brings notes and helpers along.
+  const files = given.flatMap(expand).filter((path) => SUITE_FILE.test(path) && !isHelper(path));
+  if (files.length > 0) return [...new Set(files.map((path) => realpathSync(path)))];
+  const rule = `A suite file ends in ${EXTENSIONS}, and its name doesn't start with _.`;
+  throw new ToolError(`no suite file was found in ${given.join(", ")}. ${rule}`);
+}
+
+function expand(pattern: string): string[] {
+  const found = statOf(pattern);
+  if (found) return found.isDirectory() ? walk(pattern) : [pattern];
+  const match = createRequire(import.meta.url)("picomatch") as typeof picomatch;
+  const { base, glob, isGlob } = match.scan(process.platform === "win32" ? pattern.replaceAll("\\", "/") : pattern);
+  if (!isGlob) throw new ToolError(`${pattern}: there is no such file or folder. Check the path.`);
+  const folder = resolve(base);
+  const matches = match(glob);
+  const files = statOf(folder)
+    ? walk(folder).filter((path) => matches(relative(folder, path).replaceAll("\\", "/")))
+    : [];
+  if (files.length === 0) throw new ToolError(`${pattern}: no file matches this pattern. Check the path.`);
+  return files;
+}
+
+function statOf(path: string): ReturnType<typeof statSync> {
+  try {
+    return statSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A folder's files at any depth, but for helpers' folders, hidden ones and node_modules. */
+function walk(folder: string): string[] {
+  const visit = (entry: Dirent): string[] => {
+    const path = join(folder, entry.name);
+    if (/^[._]|^node_modules$/.test(entry.name)) return [];
+    return entry.isDirectory() ? walk(path) : statOf(path)?.isFile() ? [path] : [];
+  };
+  return readdirSync(folder, { withFileTypes: true })
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .flatMap(visit);
+}
