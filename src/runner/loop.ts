@@ -162,8 +162,10 @@ export class TrialLoop {
   }
 
   #keep(job: Job, running: RunningTrial, trial: Trial): void {
-    if (trial.fault?.passing && job.retries < MAX_RETRIES && !this.stopped)
-      return this.#enqueue([job], job.retries + 1);
+    if (trial.fault?.passing && job.retries < MAX_RETRIES && !this.stopped) {
+      this.#enqueue([job], job.retries + 1);
+      return;
+    }
     if (job.retries > 0 && !trial.fault) {
       trial.notes = [
         ...(trial.notes ?? []),

@@ -1,0 +1,85 @@
+import type { LlmCall, Message, RequestedToolCall, ToolCall, Trace } from "../core/trace.js";
+
+/** Two timings within this factor, or this many milliseconds, of each other are the same but for noise. */
+const LIKE_TIMING = { factor: 1.25, ms: 50 };
+
+const KNOWN_KEYS = new Set([
+  ...["parameters", "tools", "response_model", "finish_reason", "reasoning", "provider_tools", "cached_tokens"],
+  ...["cache_write_tokens", "reasoning_tokens", "cost_estimated", "error", "invalid_arguments", "llm_call", "kind"],
+]);
+
+/**
+ * A rewritten trace, with the old one's unknown keys and, where asked, its ids, timestamps and like timings.
+ * `git diff` then shows the change in behaviour and little else.
+ */
+export function carryOver(old: Trace, fresh: Trace, keep: { ids: boolean; latencies: boolean }): Trace {
+  const timing = (was: number, now: number): number => {
+    const isLike =
+      Math.abs(was - now) <= LIKE_TIMING.ms || Math.max(was, now) <= Math.min(was, now) * LIKE_TIMING.factor;
+    return keep.latencies && isLike ? was : now;
+  };
+  const rename = idRenamer(keep.ids ? old.llm_calls : [], fresh.llm_calls);
+  const llmCalls = fresh.llm_calls.map((given, at): LlmCall => {
+    const call = rename(given);
+    const was = old.llm_calls[at];
+    if (!was) return call;
+    const timestamp = (keep.ids && was.timestamp) || call.timestamp;
+    return { ...withUnknownKeys(call, was), latency_ms: timing(was.latency_ms, call.latency_ms), timestamp };
+  });
+  const toolCalls = fresh.tool_calls.map((call, at): ToolCall => {
+    const was = old.tool_calls[at];
+    return was?.name === call.name
+      ? { ...withUnknownKeys(call, was), latency_ms: timing(was.latency_ms, call.latency_ms) }
+      : call;
+  });
+  return {
+    ...fresh,
+    llm_calls: llmCalls,
+    tool_calls: toolCalls,
+    total_latency_ms: timing(old.total_latency_ms, fresh.total_latency_ms),
+    ...(keep.ids && old.run_id && { run_id: old.run_id, created_at: old.created_at }),
+  };
+}
+
+function withUnknownKeys<Call extends object>(call: Call, old: object): Call {
+  return {
+    ...call,
+    ...Object.fromEntries(Object.entries(old).filter(([key]) => !(key in call) && !KNOWN_KEYS.has(key))),
+  };
+}
+
+/** Gives tool calls the ids that the same calls had before, wherever the conversation mentions them. */
+function idRenamer(old: readonly LlmCall[], fresh: readonly LlmCall[]): (call: LlmCall) => LlmCall {
+  const inUse = new Set(fresh.flatMap((call) => call.tool_calls.map(({ id }) => id)));
+  const ids = new Map<string, string>();
+  for (const [index, call] of fresh.entries()) {
+    for (const [at, { id, name }] of call.tool_calls.entries()) {
+      const was = old[index]?.tool_calls[at];
+      if (!id || !was?.id || was.name !== name || ids.has(id) || inUse.has(was.id)) continue;
+      ids.set(id, was.id);
+      inUse.add(was.id);
+    }
+  }
+  const renameAsked = (asked: RequestedToolCall): RequestedToolCall => ({
+    ...asked,
+    id: ids.get(asked.id ?? "") ?? asked.id,
+  });
+  const renamed = new Map<Message, Message>();
+  const renameMessage = (message: Message): Message => {
+    const copy = renamed.get(message) ?? {
+      ...message,
+      ...(message.tool_calls && { tool_calls: message.tool_calls.map(renameAsked) }),
+      ...(message.tool_call_id && { tool_call_id: ids.get(message.tool_call_id) ?? message.tool_call_id }),
+    };
+    renamed.set(message, copy);
+    return copy;
+  };
+  return (call) =>
+    ids.size === 0
+      ? call
+      : {
+          ...call,
+          input_messages: call.input_messages.map(renameMessage),
+          tool_calls: call.tool_calls.map(renameAsked),
+        };
+}

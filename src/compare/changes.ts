@@ -1,0 +1,109 @@
+import type { Baseline, BehaviourPart } from "../core/baseline.js";
+import { canonicalJson, fingerprint, jsonEqual } from "../core/json.js";
+import { type CodingRecord, type LlmCall, type Message, type Trace, toolSequenceOf } from "../core/trace.js";
+import { comparable, comparablePair } from "./behaviour.js";
+
+/** Whether a trace behaves otherwise than its baseline, beyond what already varied between the recorded trials. */
+export function differsFrom(baseline: Baseline, trace: Trace, ignore: readonly string[]): boolean {
+  const [before, after] = comparablePair(baseline, trace, ignore);
+  if (!jsonEqual(before.input, after.input) && !before.simulated_user) return true;
+  const varied = baseline.noise?.varied ?? [];
+  if (before.coding && after.coding) {
+    const filesDiffer = !jsonEqual(changedFiles(before.coding), changedFiles(after.coding));
+    return !jsonEqual(setUpOf(before.coding), setUpOf(after.coding)) || (filesDiffer && !varied.includes("files"));
+  }
+  const paths = baseline.noise?.paths ?? [];
+  if (varied.length === 0 && paths.length <= 1) return !isSameBehaviour(before, after);
+  if (before.error === null && after.error !== null) return true;
+
+  // Where a path occurred only once, the recorded trials were too few to have shown them all.
+  const expectsNewPaths = paths.length > 1 && paths.some((path) => path.trials === 1);
+  const tools = toolSequenceOf(after);
+  if (!expectsNewPaths && !paths.some((path) => jsonEqual(path.tools, tools))) return true;
+  // A model whose wording varies at all may vary it in any reply.
+  return differingParts(before, after).some((part) => part !== "replies" && !varied.includes(part));
+}
+
+/** The parts of behaviour in which the trials of one `record` differ from its typical one. */
+export function variedParts(typical: Trace, others: readonly Trace[], ignore: readonly string[]): BehaviourPart[] {
+  const before = comparable(typical, ignore);
+  const afters = others.map((other) => comparable(other, ignore));
+  const varied = new Set(afters.flatMap((after) => differingParts(before, after)));
+  // No other trial took the typical path, so nothing shows that what lies along it is steady.
+  if (afters.length > 0 && !afters.some((after) => isSamePath(before, after))) varied.add("arguments").add("results");
+  if (typical.simulated_user) varied.add("messages");
+  return [...varied].sort();
+}
+
+function isSameBehaviour(before: Trace, after: Trace): boolean {
+  const whole = (trace: Trace): unknown[] => [
+    trace.output,
+    trace.error,
+    trace.coding && changedFiles(trace.coding),
+    trace.turns?.map((turn) => [turn.input, turn.output]),
+    trace.tool_calls.map((call) => [call.name, call.arguments, call.result, call.error]),
+  ];
+  if (!jsonEqual(whole(before), whole(after)) || before.llm_calls.length !== after.llm_calls.length) return false;
+  // Model calls made side by side start in any order.
+  return (
+    areSameCalls(before.llm_calls, after.llm_calls) ||
+    jsonEqual(inAnyOrder(before.llm_calls), inAnyOrder(after.llm_calls))
+  );
+}
+
+/** Prompts repeat their messages, so each pair of them is compared once. */
+function areSameCalls(before: readonly LlmCall[], after: readonly LlmCall[]): boolean {
+  const equal = new Map<Message, Message | undefined>();
+  return before.every(({ input_messages: messages, ...call }, index) => {
+    const { input_messages: others, ...other } = after[index] as LlmCall;
+    const isSame = (message: Message, at: number): boolean =>
+      equal.get(message) === others[at] || (jsonEqual(message, others[at]) && Boolean(equal.set(message, others[at])));
+    return messages.length === others.length && jsonEqual(call, other) && messages.every(isSame);
+  });
+}
+
+function inAnyOrder(calls: readonly LlmCall[]): string[] {
+  const texts = new Map<Message, string>();
+  const textOf = (message: Message): string =>
+    texts.get(message) ?? (texts.set(message, fingerprint(message)).get(message) as string);
+  return calls.map((call) => fingerprint({ ...call, input_messages: call.input_messages.map(textOf).join() })).sort();
+}
+
+function isSamePath(before: Trace, after: Trace): boolean {
+  return before.llm_calls.length === after.llm_calls.length && jsonEqual(toolSequenceOf(before), toolSequenceOf(after));
+}
+
+/** Two traces on different paths have only their first call and their output in common. */
+function differingParts(before: Trace, after: Trace): BehaviourPart[] {
+  const samePath = isSamePath(before, after);
+  const [left, right] = [before, after].map((trace) => partsOf(trace, samePath)) as [Parts, Parts];
+  return (Object.keys(left) as BehaviourPart[]).filter((part) => !jsonEqual(left[part], right[part]));
+}
+
+type Parts = Record<BehaviourPart, unknown>;
+
+function partsOf(trace: Trace, inFull: boolean): Parts {
+  const calls = inFull ? trace.llm_calls : trace.llm_calls.slice(0, 1);
+  const tools = inFull ? trace.tool_calls : [];
+  const messages = [...new Set(calls.flatMap((call) => call.input_messages))];
+  const distinct = (values: unknown[]): string[] => [...new Set(values.map(canonicalJson))].sort();
+  const isSystem = ({ role }: Message): boolean => role === "system" || role === "developer";
+  return {
+    model: distinct(calls.map((call) => [call.provider, call.model, call.parameters, call.tools])),
+    system: distinct(messages.filter(isSystem)),
+    messages: distinct(messages.filter(({ role }) => role === "user")),
+    replies: calls.map((call) => call.output_text),
+    arguments: tools.map((call) => call.arguments),
+    results: tools.map((call) => [call.result, call.error]),
+    output: [trace.output, trace.turns?.map((turn) => turn.output)],
+    files: trace.coding && changedFiles(trace.coding),
+  };
+}
+
+function setUpOf(coding: CodingRecord): unknown[] {
+  return [coding.agent, coding.agent_version, coding.model, coding.skills_installed, coding.skills_used?.toSorted()];
+}
+
+function changedFiles(coding: CodingRecord): string[] {
+  return (coding.changes ?? []).map((change) => change.path).sort();
+}

@@ -1,0 +1,88 @@
+import type { Count, Metric, Noise, Spread, ToolPath } from "../core/baseline.js";
+import { fingerprint } from "../core/json.js";
+import { type Trial, trialStatus } from "../core/run.js";
+import { roundUsd, stepCount, type Trace, toolSequenceOf, totalTokens } from "../core/trace.js";
+import { countOf, mean } from "../stats/index.js";
+import { comparable } from "./behaviour.js";
+import { variedParts } from "./changes.js";
+
+export const METRICS: Record<Metric, (trace: Trace) => number | null> = {
+  cost_usd: (trace) => trace.total_cost_usd,
+  tokens: totalTokens,
+  steps: stepCount,
+  latency_ms: (trace) => trace.total_latency_ms,
+};
+
+const passed = (trial: Trial): boolean => trialStatus(trial) === "pass";
+const finished = (trial: Trial): boolean => trial.trace.error === null;
+
+/** Whether a trial was good in itself, however it compares with others. */
+function passedAlone(trial: Trial): boolean {
+  return passed({ ...trial, grades: trial.grades.filter((grade) => !grade.relative) });
+}
+
+/** The trial to show a reviewer and to replay: a passing one if any passed, on the commonest path, of middling size. */
+export function typicalTrial(trials: readonly Trial[]): Trial | undefined {
+  const pool = [passed, passedAlone, finished].map((test) => trials.filter(test)).find((some) => some.length > 0);
+  if (!pool || pool.length === 1) return pool?.[0];
+  const [commonest = pool] = groupBy(pool, (trial) => toolSequenceOf(trial.trace));
+  const bySize = commonest.toSorted((a, b) => (totalTokens(a.trace) ?? 0) - (totalTokens(b.trace) ?? 0));
+  return bySize[Math.floor((bySize.length - 1) / 2)];
+}
+
+/** Each assertion's passes among the trials in which it was measured, by id. */
+export function assertionCounts(trials: readonly Trial[]): Record<string, Count> {
+  const results = new Map<string, boolean[]>();
+  for (const { id, status } of trials.flatMap((trial) => trial.grades)) {
+    if (status !== "pass" && status !== "fail") continue;
+    if (!results.has(id)) results.set(id, []);
+    results.get(id)?.push(status === "pass");
+  }
+  return Object.fromEntries([...results].map(([id, seen]) => [id, countOf(seen)]));
+}
+
+export function summarizeTrials(trials: readonly Trial[], typical: Trial, ignore: readonly string[]): Noise {
+  const whole = trials.filter(finished);
+  const seen = whole.map((trial) => ({ trace: comparable(trial.trace, ignore), isGood: passedAlone(trial) }));
+  const paths = groupBy(seen, ({ trace }) => toolSequenceOf(trace)).map((group): ToolPath => {
+    const good = group.filter(({ isGood }) => isGood);
+    const argumentSets = good.map(({ trace }) => trace.tool_calls.map((call) => fingerprint(call.arguments)).join(" "));
+    const tools = toolSequenceOf((group[0] as (typeof seen)[number]).trace);
+    return { tools, passed: good.length, trials: group.length, arguments: distinct(argumentSets) };
+  });
+  const others = whole.filter((trial) => trial !== typical).map((trial) => trial.trace);
+  const spreads = Object.entries(METRICS).map(([metric, measure]) => [
+    metric,
+    spreadOf(whole.map(({ trace }) => measure(trace))),
+  ]);
+  return {
+    ...countOf(trials.map(passed)),
+    assertions: assertionCounts(trials),
+    paths,
+    outputs: distinct(seen.filter(({ isGood }) => isGood).map(({ trace }) => fingerprint(trace.output))),
+    varied: variedParts(typical.trace, others, ignore),
+    spread: Object.fromEntries(spreads.filter(([, spread]) => spread !== undefined)),
+  };
+}
+
+function spreadOf(values: (number | null)[]): Spread | undefined {
+  const known = values.filter((value) => value !== null);
+  if (known.length === 0 || known.length < values.length) return undefined;
+  return { min: Math.min(...known), mean: roundUsd(Number(mean(known).toPrecision(6))), max: Math.max(...known) };
+}
+
+function distinct(texts: string[]): string[] {
+  return [...new Set(texts)].sort();
+}
+
+/** Largest group first. Ties go by key, so that the order of trials doesn't show. */
+function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string[]): Item[][] {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const key = JSON.stringify(keyOf(item));
+    groups.set(key, [...(groups.get(key) ?? []), item]);
+  }
+  return [...groups]
+    .sort(([a, left], [b, right]) => right.length - left.length || (a < b ? -1 : 1))
+    .map(([, group]) => group);
+}

@@ -1,0 +1,65 @@
+import { type CaseVerdict, isReplay, type Run, type Trial } from "../core/run.js";
+import { formatUsd, plural } from "../core/text.js";
+import { sumKnown } from "../core/trace.js";
+import { sum } from "../stats/index.js";
+
+/** What a run's summary says once, however many cases it concerns. */
+export function runNotes(run: Run, cases: readonly CaseVerdict[]): string[] {
+  const trials = run.cases.flatMap((one) => one.trials);
+  const notes = [
+    ...(run.settings.model ? [`Requests went to ${run.settings.model} (--model).`] : []),
+    ...modelVersionNotes(run),
+    ...replayNotes(trials),
+    ...judgeNotes(trials),
+    ...trials.flatMap((trial) => trial.notes ?? []),
+    ...(run.mode === "check" ? repeatHints(cases) : []),
+  ];
+  return [...new Set(notes)];
+}
+
+function modelVersionNotes(run: Run): string[] {
+  return run.cases.flatMap(({ baseline, trials }) => {
+    const recorded = new Map(baseline?.trace.llm_calls.map((call) => [call.model, call.response_model]));
+    return trials.flatMap(({ trace }) =>
+      trace.llm_calls.flatMap(({ model, response_model: now }) => {
+        const was = recorded.get(model);
+        return was && now && was !== now ? [`The provider now serves ${now} for ${model}; ${was} was recorded.`] : [];
+      }),
+    );
+  });
+}
+
+function replayNotes(trials: readonly Trial[]): string[] {
+  const reports = trials.flatMap((trial) => trial.replay ?? []);
+  const replayed = sum(reports.map((report) => report.replayed_calls));
+  if (reports.length === 0) return [];
+  const all = sum(
+    trials.map((trial) =>
+      trial.replay ? trial.replay.replayed_calls + trial.replay.live_calls : trial.trace.llm_calls.length,
+    ),
+  );
+  if (all === 0) return [];
+  const saved = sumKnown(reports.map((report) => report.saved_usd));
+  const saving = saved === null ? "; their price is unknown" : `, which saved ${formatUsd(saved)}`;
+  return [`Replayed ${replayed} of ${plural(all, "model call")}${replayed > 0 ? saving : ""}.`];
+}
+
+function judgeNotes(trials: readonly Trial[]): string[] {
+  const judges = [...new Set(trials.flatMap((trial) => trial.judgements.map(({ judge }) => judge)))];
+  const cost = sumKnown(trials.map((trial) => trial.judge_cost_usd));
+  if (judges.length === 0 && cost === 0) return [];
+  const who = judges.length > 0 ? `Judged by ${judges.join(", ")}.` : "A simulated user took part.";
+  return [`${who} Cost apart from the agent's: ${formatUsd(cost)}.`];
+}
+
+function repeatHints(cases: readonly CaseVerdict[]): string[] {
+  const restsOnOneTrial = ({ outcome, run, shown }: CaseVerdict): boolean =>
+    outcome === "regression" &&
+    run.baseline !== undefined &&
+    !run.baseline.noise &&
+    shown !== undefined &&
+    !isReplay(shown);
+  const hint =
+    "Against a baseline of one trial, any failure is a regression. If the agent is random, record repeats: record -n 5.";
+  return cases.some(restsOnOneTrial) ? [hint] : [];
+}

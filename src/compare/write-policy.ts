@@ -1,0 +1,112 @@
+import { type Baseline, type Count, FORMAT_VERSION, type RecordedVerdict } from "../core/baseline.js";
+import { jsonEqual } from "../core/json.js";
+import { type Trial, trialStatus } from "../core/run.js";
+import { sumKnown, type Trace } from "../core/trace.js";
+import { countOf, exactDropTest } from "../stats/index.js";
+import { carryOver } from "./carry-over.js";
+import { differsFrom } from "./changes.js";
+import { assertionCounts, summarizeTrials, typicalTrial } from "./noise.js";
+
+/** Counts this unlikely to come from one agent, in either direction, don't fit each other. */
+const FIT_LEVEL = 0.05;
+/** Ids and masked values move token counts a little, with no change in behaviour. */
+const TOKEN_TOLERANCE = 0.05;
+
+export interface WriteRequest {
+  existing: Baseline | undefined;
+  /** Scored trials, in which relative graders compared the trials with each other, or held. */
+  trials: readonly Trial[];
+  /** The same trials, in which relative graders compared them with `existing`. */
+  againstExisting: readonly Trial[];
+  ignore: readonly string[];
+  reason: string | undefined;
+  /** `--force`. */
+  force: boolean;
+  /** A cause for rewriting that lies outside behaviour: a stale recording, or a value that today's masks remove. */
+  isStale: boolean;
+}
+
+/** The one place that decides whether a baseline is written, and what it then holds. */
+export function decideWrite(request: WriteRequest): { baseline: Baseline; from: Trial } | "unchanged" | "kept" {
+  const { existing, trials, ignore } = request;
+  const typical = typicalTrial(trials);
+  if (!typical) return "kept";
+  const fresh = baselineOf(trials, typical, ignore);
+  if (request.reason !== undefined) fresh.reason = request.reason;
+  if (!existing) return { baseline: fresh, from: typical };
+
+  // What a replay could not measure keeps its recorded verdict.
+  for (const verdict of fresh.verdicts)
+    verdict.passed ??= existing.verdicts.find(({ id }) => id === verdict.id)?.passed ?? null;
+  const behavesAlike = trials.every(
+    ({ trace }) => (trace.error !== null && trials.length > 1) || !differsFrom(existing, trace, ignore),
+  );
+  const isCurrent =
+    behavesAlike && (existing.noise ? fitsNoise(existing, fresh, request) : matchesTrial(existing, fresh, request));
+  if (isCurrent && !request.force && !request.isStale) return "unchanged";
+  if (isCurrent) fresh.reason ??= existing.reason;
+  const keepsTimes = !request.force && !typical.grades.some(({ name }) => name.includes("latency"));
+  const trace = carryOver(existing.trace, fresh.trace, { ids: !request.force, latencies: keepsTimes });
+  return { baseline: { ...fresh, trace, unknown: existing.unknown }, from: typical };
+}
+
+export function baselineOf(trials: readonly Trial[], typical: Trial, ignore: readonly string[]): Baseline {
+  const verdicts = typical.grades.map(
+    ({ id, name, status, relative }): RecordedVerdict => ({
+      id,
+      name,
+      // A trace is never worse than itself.
+      passed: relative || status === "pass" ? true : status === "fail" ? false : null,
+    }),
+  );
+  const baseline: Baseline = {
+    trace: typical.trace,
+    format_version: FORMAT_VERSION,
+    verdicts,
+    judgements: typical.judgements,
+    unknown: {},
+  };
+  if (trials.length > 1) baseline.noise = summarizeTrials(trials, typical, ignore);
+  return baseline;
+}
+
+function matchesTrial(existing: Baseline, fresh: Baseline, { againstExisting }: WriteRequest): boolean {
+  const verdictsOf = ({ verdicts }: Baseline): object =>
+    Object.fromEntries(verdicts.map(({ id, passed }) => [id, passed]));
+  const isJudged = fresh.judgements.every(({ key, judge }) =>
+    existing.judgements.some((old) => old.key === key && old.judge === judge),
+  );
+  return (
+    fresh.noise === undefined &&
+    jsonEqual(verdictsOf(existing), verdictsOf(fresh)) &&
+    !againstExisting.some(({ grades }) => grades.some(({ relative, status }) => relative && status === "fail")) &&
+    (fresh.trace.coding !== undefined || (isJudged && hasLikeTokens(existing.trace, fresh.trace))) &&
+    jsonEqual(existing.trace.metadata, fresh.trace.metadata)
+  );
+}
+
+function fitsNoise(existing: Baseline, fresh: Baseline, { trials, againstExisting }: WriteRequest): boolean {
+  const { noise } = existing;
+  if (!noise || trials.length > noise.trials) return false;
+  const idsOf = ({ verdicts }: Baseline): string[] => verdicts.map(({ id }) => id).sort();
+  const counts = assertionCounts(againstExisting);
+  return (
+    jsonEqual(idsOf(existing), idsOf(fresh)) &&
+    countsFit(noise, countOf(againstExisting.map((trial) => trialStatus(trial) === "pass"))) &&
+    Object.entries(noise.assertions).every(([id, before]) => !counts[id] || countsFit(before, counts[id]))
+  );
+}
+
+function countsFit(before: Count, now: Count): boolean {
+  // `check` treats a case that never passed apart, so that line is never crossed in silence.
+  if ((before.passed === 0) !== (now.passed === 0)) return false;
+  return Math.min(exactDropTest([{ before, now }]), exactDropTest([{ before: now, now: before }])) > FIT_LEVEL;
+}
+
+/** Hidden reasoning is left out, since its length varies on its own. */
+function hasLikeTokens(before: Trace, after: Trace): boolean {
+  const visible = ({ llm_calls: calls }: Trace): number | null =>
+    sumKnown(calls.flatMap((call) => [call.prompt_tokens, call.completion_tokens, -(call.reasoning_tokens ?? 0)]));
+  const [was, now] = [visible(before), visible(after)];
+  return was === null || now === null ? was === now : Math.abs(now - was) <= was * TOKEN_TOLERANCE;
+}
