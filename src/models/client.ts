@@ -3,6 +3,10 @@ import { codeOf, messageOf, ToolError } from "../core/errors.js";
 import { isObject, type JsonObject, tryParseJson } from "../core/json.js";
 import { SECRET_REPLACEMENT } from "../core/secrets.js";
 import { decodeText, formatDuration, truncate } from "../core/text.js";
+import { llmCall } from "../core/trace.js";
+import { providerFor } from "../providers/index.js";
+import { priceOf } from "../providers/prices.js";
+import type { Provider } from "../providers/provider.js";
 import { type Api, type ApiSettings, type Completion, isHttpUrl, type ModelAccess } from "./model.js";
 
 interface Wire {
@@ -128,14 +132,23 @@ async function attempt(
   } finally {
     clearTimeout(timer);
   }
-  return response.ok ? readCompletion(bytes) : readFailure(response, decodeText(bytes));
+  return response.ok ? readCompletion(url, body, response, bytes) : readFailure(response, decodeText(bytes));
 }
 
-function readCompletion(bytes: Uint8Array): Completion {
-  type Reply = { choices?: { message?: { content?: string } }[]; content?: { text?: string }[] };
-  const reply = tryParseJson(decodeText(bytes)) as Reply | undefined;
-  const text = reply?.choices?.[0]?.message?.content ?? reply?.content?.map((part) => part.text ?? "").join("");
-  return { text: text ?? "", costUsd: null };
+async function readCompletion(
+  url: URL,
+  body: JsonObject,
+  response: Response,
+  bytes: Uint8Array,
+): Promise<Completion | Failure> {
+  const provider = providerFor(url) as Provider;
+  const reply = provider.parseReply(provider.decode(bytes, response.headers.get("content-type") ?? ""));
+  // Gateways report an upstream's fault inside a 200.
+  if (reply.error) return { problem: reply.error, passing: true };
+  return {
+    text: reply.output_text,
+    costUsd: await priceOf(llmCall({ ...provider.parseRequest(url, body), ...reply })),
+  };
 }
 
 function readFailure({ status, headers }: Response, text: string): Failure {

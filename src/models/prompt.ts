@@ -29,7 +29,7 @@ export function quoteAsData(sections: readonly Section[]): string {
  * fence or among prose, but there it must not be a quote from `data`, the text that the model was shown.
  */
 export function parseJsonReply(reply: string, data = ""): JsonObject | undefined {
-  const answer = reply.replace(/^\s*<think>[\s\S]*<\/think>/, "").trim();
+  const answer = reply.replace(/^\s*<think>[\s\S]*?<\/think>/, "").trim();
   const whole = parseEmbeddedJson(answer.replace(/^```(?:json)?\s([\s\S]*)```$/i, "$1"));
   if (whole) return isObject(whole) ? whole : undefined;
 
