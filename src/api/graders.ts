@@ -26,3 +26,4 @@ export { noLoops, noToolCalled, noToolErrors, onlyToolsCalled, toolCalled, toolS
 export type { Judge, JudgeAnswer, JudgeQuestion } from "../models/judge.js";
 export { anthropicJudge, openaiJudge } from "../models/model.js";
 export { simulatedUser } from "../models/simulated-user.js";
+export { casesFrom } from "../suites/cases-from.js";

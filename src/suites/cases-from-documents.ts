@@ -1,0 +1,74 @@
+import type * as Yaml from "yaml";
+import { messageOf } from "../core/errors.js";
+import { isObject, MAX_DEPTH, nestsDeeperThan } from "../core/json.js";
+import { DataError, type DataRow, loadParser } from "./cases-from-rows.js";
+
+/** Enough for every row to merge shared defaults, and too few for aliases that multiply. */
+const MAX_ALIASES = 200_000;
+
+const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
+
+/** The rows of a document: it is a list, or an object with one list among its keys, such as `cases`. */
+function listIn(document: unknown): { path: string[]; items: unknown[] } {
+  if (Array.isArray(document)) return { path: [], items: document };
+  const lists = isObject(document) ? Object.keys(document).filter((key) => Array.isArray(document[key])) : [];
+  const key = lists.includes("cases") ? "cases" : lists.length === 1 ? lists[0] : undefined;
+  if (key === undefined) throw new DataError('it must hold a list of rows, at its top or under a key such as "cases"');
+  return { path: [key], items: (document as Record<string, unknown[]>)[key] as unknown[] };
+}
+
+function lineOfItem(text: string, document: Yaml.Document, path: (string | number)[]): number | undefined {
+  const start = (document.getIn(path, true) as Yaml.Node | undefined)?.range?.[0];
+  return start === undefined ? undefined : lineAt(text, start);
+}
+
+/** JSON is YAML too, and that parser knows where things stand. */
+const jsonAsYaml = (text: string): Yaml.Document =>
+  loadParser<typeof Yaml>("yaml").parseDocument(text, { schema: "json", uniqueKeys: false, prettyErrors: false });
+
+function parseJson(text: string, firstLine: number, advice: string): unknown {
+  if (nestsDeeperThan(text, MAX_DEPTH)) throw new DataError(`it nests over ${MAX_DEPTH} deep, the limit`, firstLine);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    // V8 gives a position for some faults, and for the others quotes the text around them.
+    const [, cause = "", position, quote] =
+      /^(.*?)(?: at position (\d+).*|, (?:\.\.\.)?"(.*)"(?:\.\.\.)? is not valid JSON)?$/s.exec(messageOf(error)) ?? [];
+    const quoted = quote === undefined ? text.trimEnd().length : text.indexOf(quote) + Math.min(10, quote.length - 1);
+    const line = firstLine - 1 + lineAt(text, position === undefined ? quoted : Number(position));
+    throw new DataError(`it is not valid JSON (${cause}). ${advice}`, line);
+  }
+}
+
+export function readJson(text: string): DataRow[] {
+  if (text.trim() === "") return [];
+  const advice = "JSON has no comments or trailing commas, and a file with a row on each line is named .jsonl";
+  const { path, items } = listIn(parseJson(text, 1, advice));
+  return items.map((value, at) => ({ value, line: () => lineOfItem(text, jsonAsYaml(text), [...path, at]) }));
+}
+
+export function readJsonLines(text: string): DataRow[] {
+  return text.split("\n").flatMap((line, at) => {
+    // `trim` also drops the BOM that joining two files leaves in the middle.
+    const row = line.trim();
+    return row === ""
+      ? []
+      : [{ value: parseJson(row, at + 1, "Each line must hold one whole row"), line: () => at + 1 }];
+  });
+}
+
+/** One document holds a list of rows. Of several, each is a row or a list of them. */
+export function readYaml(text: string): DataRow[] {
+  const parsed = loadParser<typeof Yaml>("yaml").parseAllDocuments(text, { merge: true, prettyErrors: false });
+  const documents = parsed.flatMap((document) => {
+    const [fault] = document.errors;
+    if (fault) throw new DataError(`it is not valid YAML: ${fault.message}`, lineAt(text, fault.pos[0]));
+    const value: unknown = document.toJS({ maxAliasCount: MAX_ALIASES });
+    return value === null ? [] : [{ document, value }];
+  });
+  return documents.flatMap(({ document, value }): DataRow[] => {
+    if (documents.length > 1 && !Array.isArray(value)) return [{ value, line: () => lineOfItem(text, document, []) }];
+    const { path, items } = listIn(value);
+    return items.map((item, at) => ({ value: item, line: () => lineOfItem(text, document, [...path, at]) }));
+  });
+}

@@ -1,0 +1,149 @@
+import type * as Csv from "csv-parse/sync";
+import { codeOf, messageOf } from "../core/errors.js";
+import { plural } from "../core/text.js";
+import { DataError, type DataRow, loadParser } from "./cases-from-rows.js";
+
+export interface TableOptions {
+  /** Default: whichever of comma, semicolon, tab and `|` gives the most even table. */
+  delimiter?: string;
+  /** The line of the column names, from 1. Default: the first row that is no title. */
+  headerLine?: number;
+}
+
+type Line = { cells: string[]; line: number };
+
+const DELIMITERS = [",", ";", "\t", "|"];
+const SAMPLED_ROWS = 50;
+
+const filled = ({ cells }: Line): number => cells.filter((cell) => cell !== "").length;
+
+/** Column names match whatever their letter case, spaces, `_` and `-`. */
+const columnKey = (name: string): string =>
+  name
+    .normalize()
+    .toLowerCase()
+    .replace(/[\s_-]+/g, "");
+
+/** The rows of a CSV or TSV file, as objects of strings. */
+export function readTable(given: string, options: TableOptions): DataRow[] {
+  // Excel's hint gives way to an empty line, so that lines keep their numbers.
+  const [hint = "", hinted] = /^"?sep=(.)"?\1*(?=\n)/i.exec(given) ?? [];
+  const text = given.slice(hint.length);
+  const lines = parseLines(text, options.delimiter ?? hinted ?? likeliestDelimiter(text, options));
+  if (lines.length === 0) return [];
+  const at = headerIndex(lines, options);
+  const header = lines[at];
+  if (!header) throw new DataError(`headerLine is ${options.headerLine}, and no row starts on that line`);
+  const toRow = rowMaker(header);
+  const headerText = JSON.stringify(header.cells);
+  return lines.slice(at + 1).flatMap((row) => {
+    // Joined exports repeat their header.
+    if (header.cells.length > 1 && JSON.stringify(row.cells) === headerText) return [];
+    checkWidth(row, header);
+    return [{ value: toRow(row.cells), line: () => row.line }];
+  });
+}
+
+/** The rows that hold anything, each with the line on which it starts. */
+function parseLines(text: string, delimiter: string, limit?: number): Line[] {
+  const lines: Line[] = [];
+  let ended = 0;
+  const keep = (cells: string[], context: { lines: number }): string[] => {
+    if (cells.some((cell) => cell.trim() !== "")) lines.push({ cells, line: ended + 1 });
+    ended = context.lines;
+    return [];
+  };
+  const leniency = { relax_column_count: true, relax_quotes: true, trim: true };
+  try {
+    loadParser<typeof Csv>("csv-parse/sync").parse(text, {
+      delimiter,
+      record_delimiter: "\n",
+      ...leniency,
+      to: limit,
+      on_record: keep,
+    });
+  } catch (error) {
+    if (!/QUOTE/.test(codeOf(error) ?? "")) throw new DataError(messageOf(error), ended + 1);
+    throw new DataError(
+      'a quoted cell in this row is not closed, or goes on after its quote. Quote the whole cell, and write a quote inside it as ""',
+      ended + 1,
+    );
+  }
+  return lines;
+}
+
+/** A title above the header fills one cell, where the table fills several. */
+function headerIndex(lines: Line[], { headerLine }: TableOptions): number {
+  if (headerLine !== undefined) return lines.findIndex(({ line }) => line === headerLine);
+  return Math.max(
+    0,
+    lines.findIndex((line) => filled(line) > 1 && !line.cells[0]?.startsWith("# ")),
+  );
+}
+
+function likeliestDelimiter(text: string, options: TableOptions): string {
+  const scored = DELIMITERS.map((delimiter) => {
+    try {
+      const lines = parseLines(text, delimiter, SAMPLED_ROWS + (options.headerLine ?? 0));
+      const table = lines.slice(headerIndex(lines, options));
+      const width = table[0]?.cells.length ?? 0;
+      const even = width > 1 ? table.filter(({ cells }) => cells.length === width).length : 0;
+      // In a file of one column, a semicolon in some row makes no header of that row.
+      const isStray = table.length < lines.length && (even < 2 || even * 2 <= table.length);
+      return { delimiter, width, even: isStray ? 0 : even };
+    } catch {
+      // It may still be the one, in a file with a broken quote: the full parse will say where.
+      return { delimiter, width: 0, even: text.split("\n", 1)[0]?.includes(delimiter) ? 0.5 : 0 };
+    }
+  });
+  scored.sort((a, b) => b.even - a.even || (a.even > 0 ? b.width - a.width : 0));
+  return scored[0]?.delimiter ?? ",";
+}
+
+/** A short row lacks its last, empty cells. A long one, or a lone cell, would be misread. */
+function checkWidth(row: Line, header: Line): void {
+  const width = header.cells.findLastIndex((name) => name !== "") + 1;
+  const columns = `the header on line ${header.line} has ${plural(width, "column")}`;
+  if (row.cells.slice(header.cells.length).some((cell) => cell !== "")) {
+    const advice = "Put quotes around a cell that holds the delimiter, or set headerLine or delimiter";
+    throw new DataError(`this row has ${row.cells.length} cells, and ${columns}. ${advice}`, row.line);
+  }
+  if (row.cells.length === 1 && width > 1) {
+    throw new DataError(
+      `this row has 1 cell, and ${columns}. Remove it if it is a note, or quote the cell that it belongs to`,
+      row.line,
+    );
+  }
+}
+
+function rowMaker(header: Line): (cells: string[]) => object {
+  const columns = new Map<string, { name: string; at: number }>();
+  for (const [at, cell] of header.cells.entries()) {
+    const name = cell.trim();
+    if (name === "") continue;
+    if (columns.has(columnKey(name))) throw new DataError(`two columns are named '${name}'. Rename one`, header.line);
+    columns.set(columnKey(name), { name, at });
+  }
+  const names = [...columns.values()].map(({ name }) => name);
+  const find = (key: string | symbol): string | undefined =>
+    typeof key === "string" ? columns.get(columnKey(key))?.name : undefined;
+  // A mistyped column would be `undefined`, and drop an assertion without a word. The trap is the prototype, not the
+  // row, so that a row can still be cloned as a case's input.
+  const lookup = new Proxy(
+    {},
+    {
+      has: (plain, key) => find(key) !== undefined || key in plain,
+      get(plain, key, row) {
+        const name = find(key);
+        if (name !== undefined && Object.hasOwn(row, name)) return row[name];
+        if (typeof key === "symbol" || key in plain || key === "toJSON" || key === "then")
+          return Reflect.get(plain, key, row);
+        throw new Error(`there is no column '${key}'. The header on line ${header.line} has: ${names.join(", ")}`);
+      },
+    },
+  );
+  return (cells) => {
+    const entries = [...columns.values()].map(({ name, at }) => [name, cells[at] ?? ""]);
+    return Object.setPrototypeOf(Object.fromEntries(entries), lookup);
+  };
+}

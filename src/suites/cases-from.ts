@@ -1,0 +1,124 @@
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { dirname, extname, isAbsolute, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { codeOf, messageOf, ToolError } from "../core/errors.js";
+import { isObject } from "../core/json.js";
+import type { Case } from "../core/suite.js";
+import { readJson, readJsonLines, readYaml } from "./cases-from-documents.js";
+import { DataError, type DataRow } from "./cases-from-rows.js";
+import { readTable, type TableOptions } from "./cases-from-table.js";
+
+export interface CasesFromOptions extends TableOptions {
+  /** A label that `TextDecoder` knows, such as `utf-16le` or `windows-1252`. Default: `utf-8`. */
+  encoding?: string;
+}
+
+const READERS: Record<string, (text: string, options: TableOptions) => DataRow[]> = {
+  ".csv": readTable,
+  ".tsv": readTable,
+  ".jsonl": readJsonLines,
+  ".ndjson": readJsonLines,
+  ".json": readJson,
+  ".yaml": readYaml,
+  ".yml": readYaml,
+};
+
+const MAX_MEBIBYTES = 32;
+const MAX_ROWS = 100_000;
+const USAGE = 'casesFrom("cases.csv", (row) => ({ name: row.name, input: row.input }))';
+
+/**
+ * A case for each row of a .csv, .tsv, .jsonl, .json or .yaml file. A relative path is looked up beside the calling
+ * file, then in the working folder. `toCase` returns `null` to leave a row out.
+ */
+export function casesFrom<Row = Record<string, string>, Input = unknown>(
+  path: string | URL,
+  toCase: (row: Row, index: number) => Case<Input> | null,
+  options: CasesFromOptions = {},
+): Case<Input>[] {
+  if (!(path instanceof URL || typeof path === "string") || typeof toCase !== "function" || !isObject(options)) {
+    throw new ToolError(`casesFrom() needs a path and a function: ${USAGE}.`);
+  }
+  const shown = path instanceof URL ? fileURLToPath(path) : path;
+  try {
+    checkOptions(options);
+    const read = READERS[extname(shown).toLowerCase()];
+    if (!read) throw new DataError(`casesFrom() reads ${Object.keys(READERS).join(", ")}. Save it as one of those`);
+    const rows = read(readDataFile(locate(shown), options), options);
+    if (rows.length === 0) throw new DataError("it has no rows. Add one for each case");
+    if (rows.length > MAX_ROWS) throw new DataError(`it has over ${MAX_ROWS} rows, the limit. Split it`);
+    return buildCases(rows, toCase);
+  } catch (error) {
+    const line = error instanceof DataError && error.line !== undefined ? `, line ${error.line}` : "";
+    throw new ToolError(`${shown}${line}: ${messageOf(error).replace(/\.$/, "")}.`, { cause: error });
+  }
+}
+
+function checkOptions(options: CasesFromOptions): void {
+  const unknown = Object.keys(options).find((key) => !["delimiter", "headerLine", "encoding"].includes(key));
+  if (unknown)
+    throw new DataError(`casesFrom() has no option '${unknown}'. It takes delimiter, headerLine and encoding`);
+}
+
+function locate(path: string): string {
+  const caller = callerFile();
+  const places = new Set([...(caller ? [resolve(dirname(caller), path)] : []), resolve(path)]);
+  const found = [...places].find((place) => existsSync(place));
+  if (found === undefined) throw new DataError(`no such file. Looked for ${[...places].join(" and ")}`);
+  return found;
+}
+
+function callerFile(): string | undefined {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  try {
+    Object.assign(Error, { stackTraceLimit: 1, prepareStackTrace: (_: Error, sites: NodeJS.CallSite[]) => sites });
+    const holder: { stack?: NodeJS.CallSite[] } = {};
+    Error.captureStackTrace(holder, casesFrom);
+    const name = holder.stack?.[0]?.getFileName() ?? "";
+    return name.startsWith("file:") ? fileURLToPath(name) : isAbsolute(name) ? name : undefined;
+  } finally {
+    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  }
+}
+
+/** Its text with LF line ends, so that a checkout on Windows gives the same inputs. */
+function readDataFile(path: string, { encoding = "utf-8" }: CasesFromOptions): string {
+  const stats = statSync(path);
+  if (!stats.isFile()) throw new DataError("it is not a file");
+  if (stats.size > MAX_MEBIBYTES * 2 ** 20) throw new DataError(`it is over ${MAX_MEBIBYTES} MiB, the limit. Split it`);
+  try {
+    // As a stream, since Node 20 otherwise reads windows-1252 as Latin-1, and loses curly quotes and the euro sign.
+    const decoder = new TextDecoder(encoding, { fatal: true });
+    const text = decoder.decode(readFileSync(path), { stream: true }) + decoder.decode();
+    return text.replace(/\r\r?\n|\r/g, "\n");
+  } catch (error) {
+    if (codeOf(error) !== "ERR_ENCODING_INVALID_ENCODED_DATA") throw error;
+    throw new DataError(
+      `it is not ${encoding} text. Save it as UTF-8 ("CSV UTF-8" in Excel), or name its encoding, as in { encoding: "utf-16le" }`,
+    );
+  }
+}
+
+function buildCases<Row, Input>(
+  rows: DataRow[],
+  toCase: (row: Row, index: number) => Case<Input> | null,
+): Case<Input>[] {
+  const named = new Map<string, DataRow>();
+  return rows.flatMap((row, index) => {
+    try {
+      const made = toCase(row.value as Row, index);
+      if (made === null) return [];
+      if (typeof made?.name !== "string" || made.name.trim() === "") {
+        throw new Error(
+          `the row gave no case with a name (a string). Return one, as in ${USAGE}, or null to skip the row`,
+        );
+      }
+      const twin = named.get(made.name);
+      if (twin) throw new Error(`the case name '${made.name}' is also that of line ${twin.line()}. Rename one`);
+      named.set(made.name, row);
+      return [made];
+    } catch (error) {
+      throw new DataError(messageOf(error), row.line());
+    }
+  });
+}
