@@ -118,6 +118,8 @@ function showMessage(
 
 function sideOf(name: Side["name"], trace: Trace, other: Trace, rows: AlignedStep[]): Side {
   const explained = new Set<string>();
+  // A move also shifts the calls that it passes.
+  const hasMoves = rows.some((row) => row.status === "moved");
   const replyKey = (call: LlmCall | undefined): string =>
     call ? echoKey("assistant", call.output_text, call.tool_calls) : "";
   for (const row of rows) {
@@ -126,7 +128,7 @@ function sideOf(name: Side["name"], trace: Trace, other: Trace, rows: AlignedSte
     if (row.kind === "llm") {
       const key = replyKey(trace.llm_calls[at]);
       if (key !== replyKey(other.llm_calls[row[name === "before" ? "after" : "before"] ?? -1])) explained.add(key);
-    } else if (row.status !== "same") {
+    } else if (row.status !== "same" || hasMoves) {
       const { result, error } = trace.tool_calls[at] ?? {};
       explained.add(echoKey("tool", result));
       if (error) explained.add(echoKey("tool", error));
