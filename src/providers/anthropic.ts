@@ -1,5 +1,5 @@
 // Anthropic's Messages API, also as Vertex AI serves it.
-import { describeBytes, type JsonObject } from "../core/json.js";
+import { describeBytes, isObject, type JsonObject } from "../core/json.js";
 import { requestedToolCall } from "../core/tool-calls.js";
 import type { RequestedToolCall } from "../core/trace.js";
 import type { DecodedBody, ParsedReply, ParsedRequest, Provider } from "./provider.js";
@@ -21,6 +21,9 @@ import { modelInPath, vendorOf, withModelInPath } from "./wire/url.js";
 
 const VERTEX_MODEL = /(?<=\/publishers\/anthropic\/models\/)(?!count-tokens:)[^/:]+(?=:(rawPredict|streamRawPredict)$)/;
 const NOT_SETTINGS = ["model", "messages", "system", "tools", "stream", "cache_control", "anthropic_version"];
+
+/** Settings that only hand back an id or token from an earlier answer, which is new in every run. */
+const HANDLES = ["diagnostics", "resumption", "fallback_credit_token"];
 
 /** Tool calls and results are stored apart. Thinking and the provider's own tools come back with new ids each run. */
 const NOT_CONTENT = /(tool_use|tool_result|thinking)$/;
@@ -46,9 +49,10 @@ export const anthropic: Provider = {
 };
 
 function parseRequest(url: URL, body: JsonObject): ParsedRequest {
-  const settings = without(body, ...NOT_SETTINGS);
-  // The id of a container that an earlier answer made is new in every run.
-  if (typeof settings.container === "string") settings.container = true;
+  const settings = without(body, ...NOT_SETTINGS, ...HANDLES);
+  const { container, thread } = settings;
+  if (container) settings.container = isObject(container) && container.skills ? without(container, "id") : true;
+  if (thread) settings.thread = without(objectOf(thread), "previous_message_id");
   return parsedRequest({
     provider: vendorOf(url, "anthropic"),
     model: modelInPath(url, VERTEX_MODEL) ?? stringOf(body.model),
@@ -73,7 +77,8 @@ function turnOf({ role, content }: JsonObject): Turn {
 function partOf(block: JsonObject): Part | undefined {
   if (block.type === "text") return stringOf(block.text);
   if (NOT_CONTENT.test(stringOf(block.type))) return undefined;
-  if (block.type !== "image" && block.type !== "document") return without(block, "cache_control");
+  if (block.type !== "image" && block.type !== "document")
+    return without(block, "cache_control", "encrypted_content", "signature");
   const type = block.type === "image" ? "image" : "file";
   return { ...sourceOf(type, objectOf(block.source)), ...without(block, "type", "source", "cache_control") };
 }
@@ -98,19 +103,24 @@ function parseReply(body: DecodedBody): ParsedReply {
   const joined = (type: string): string =>
     blocks.map((block) => (block.type === type ? stringOf(block[type]) : "")).join("");
   const usage = objectOf(reply.usage);
+  // Compacting the history is billed, but left out of the message's own counts.
+  const compactions = objectsOf(usage.iterations).filter((iteration) => iteration.type === "compaction");
+  const count = (key: string): number | undefined => totalOf(usage[key], ...compactions.map((spent) => spent[key]));
+  const cached = count("cache_read_input_tokens");
+  const written = count("cache_creation_input_tokens");
   return parsedReply(body, {
     output_text: joined("text"),
     tool_calls: callsOf(blocks),
-    prompt_tokens: totalOf(usage.input_tokens, usage.cache_read_input_tokens, usage.cache_creation_input_tokens),
-    completion_tokens: countOf(usage.output_tokens),
+    prompt_tokens: totalOf(count("input_tokens"), cached, written),
+    completion_tokens: count("output_tokens"),
     response_model: stringOf(reply.model),
     finish_reason: stringOf(reply.stop_reason),
     reasoning: joined("thinking"),
     provider_tools: blocks
       .filter((block) => stringOf(block.type).endsWith("_tool_use"))
       .map((block) => stringOf(block.name)),
-    cached_tokens: countOf(usage.cache_read_input_tokens),
-    cache_write_tokens: countOf(usage.cache_creation_input_tokens),
+    cached_tokens: cached,
+    cache_write_tokens: written,
     reasoning_tokens: countOf(objectOf(usage.output_tokens_details).thinking_tokens),
   });
 }

@@ -72,7 +72,12 @@ function toolsOf({ functionDeclarations, ...builtIn }: JsonObject): JsonObject[]
     .map(({ name, description, parameters, parametersJsonSchema, ...more }) =>
       toolDefinition(name, description, parametersJsonSchema ?? parameters, more),
     );
-  return [...declared, ...Object.entries(without(builtIn)).map(([name, options]) => ({ ...objectOf(options), name }))];
+  return [
+    ...declared,
+    ...Object.entries(without(builtIn)).map(([name, options]) =>
+      toolDefinition(name, null, null, isObject(options) ? options : { options }),
+    ),
+  ];
 }
 
 function turnOf(content: JsonObject): Turn {

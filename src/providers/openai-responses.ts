@@ -4,6 +4,7 @@ import { requestedToolCall } from "../core/tool-calls.js";
 import type { RequestedToolCall } from "../core/trace.js";
 import type { DecodedBody, ParsedReply, ParsedRequest, Provider } from "./provider.js";
 import { encodeBody } from "./wire/body.js";
+import { withoutCredentials } from "./wire/credentials.js";
 import { countOf, type Field, objectOf, objectsOf, stringOf, without } from "./wire/fields.js";
 import { NOT_SETTINGS, openaiBase, openaiModel, openaiPart, openaiTool } from "./wire/openai.js";
 import { errorText, eventsOf, type Fragment, joinFragments, parsedReply } from "./wire/reply.js";
@@ -32,8 +33,8 @@ export const openaiResponses: Provider = {
   encode: (body) => encodeBody(body),
   parseReply,
   joinDeltas(body) {
-    if ("json" in body) return { json: withoutSpellings(body.json) };
-    return { events: joinFragments(eventsOf(body), fragmentOf).map(withoutSpellings) };
+    if ("json" in body) return { json: recordable(body.json) };
+    return { events: joinFragments(eventsOf(body), fragmentOf).map(recordable) };
   },
 };
 
@@ -60,7 +61,7 @@ function turnOf(item: JsonObject): Turn[] {
   const type = stringOf(item.type);
   const turn: Turn = { role: stringOf(item.role), parts: [], calls: [], results: [] };
   if (item.role) turn.parts = partsOf(item.content, openaiPart);
-  else if (type.endsWith("_output")) {
+  else if (type.endsWith("_call_output") || type === "tool_search_output") {
     const output = partsOf(item.output ?? item.tools, openaiPart);
     turn.results = [toolResult(item.call_id ?? item.id, output, item.status === "failed")];
   } else if (type === "mcp_approval_response") turn.parts = [without(item, "id", "approval_request_id")];
@@ -144,14 +145,16 @@ function fragmentOf(event: JsonObject): Fragment | undefined {
   return { key, holder: event, field: "delta" };
 }
 
-/** Log probabilities stand on text parts and on their events, wherever the response nests those. */
-function withoutSpellings(value: Json): Json {
-  if (Array.isArray(value)) return value.map(withoutSpellings);
+/** Log probabilities stand on text parts and their events. A response also repeats its request's tools, logins and all. */
+function recordable(value: Json): Json {
+  if (Array.isArray(value)) return value.map(recordable);
   if (!isObject(value)) return value;
   const { obfuscation: _padding, ...kept } = value;
   if (Array.isArray(kept.logprobs)) kept.logprobs = [];
+  if (Array.isArray(kept.tools))
+    kept.tools = objectsOf(kept.tools).map((tool) => (tool.type === "mcp" ? withoutCredentials(tool) : tool));
   for (const key of ["response", "output", "item", "content", "part"]) {
-    if (kept[key] !== undefined) kept[key] = withoutSpellings(kept[key]);
+    if (kept[key] !== undefined) kept[key] = recordable(kept[key]);
   }
   return kept;
 }

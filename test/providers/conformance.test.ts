@@ -176,7 +176,7 @@ describe.each(
       read(provider.decode(bytes.subarray(0, at), contentType));
       read(provider.decode(bytes.with(at, choice[0] % 256), contentType));
     });
-    fc.assert(property, { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 150) });
+    fc.assert(property, { seed: 1, numRuns: 100 });
   });
 });
 

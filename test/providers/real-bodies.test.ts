@@ -2,8 +2,22 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { openChannel } from "../../src/capture/channel.js";
+import { Recorder } from "../../src/core/recorder.js";
 import { providerFor } from "../../src/providers/index.js";
 import { describeShared } from "../support/shared.js";
+
+/** Sends a streamed call through capture, whose answer arrives in these chunks. */
+async function capture(url, chunks, contentType) {
+  const recorder = new Recorder();
+  const { signal } = new AbortController();
+  const rules = { masks: [], ignore: [], credentials: [], throttle: (request, next) => next(request) };
+  const channel = openChannel({ recorder, signal, mode: "live", keepRecording: false, ...rules });
+  const body = JSON.stringify({ model: "m", stream: true, messages: [], contents: [] });
+  const upstream = async () => new Response(ReadableStream.from(chunks), { headers: { "content-type": contentType } });
+  const response = await channel.send({ url: url.href, method: "POST", headers: new Headers(), body }, upstream);
+  return { received: Buffer.from(await response.arrayBuffer()), call: recorder.llmCalls[0] };
+}
 
 describeShared("real response bodies", "wire", (dir) => {
   const bodies = Object.entries(JSON.parse(readFileSync(join(dir, "expected.json"), "utf8"))).map(
@@ -44,6 +58,25 @@ describeShared("real response bodies", "wire", (dir) => {
     expect(provider.parseReply(joined)).toEqual(provider.parseReply(body));
     expect(provider.joinDeltas(joined)).toEqual(joined);
   });
+
+  test.each(bodies)(
+    "$file is captured alike however it is cut into chunks",
+    async ({ expected, url, provider, bytes }) => {
+      const whole = provider.parseReply(provider.decode(bytes, expected.contentType));
+      const property = fc.asyncProperty(
+        fc.array(fc.nat(bytes.length), { maxLength: 200, size: "max" }),
+        async (cuts) => {
+          const starts = [0, ...cuts.sort((a, b) => a - b)];
+          const chunks = starts.map((start, at) => bytes.subarray(start, starts[at + 1]));
+          const { received, call } = await capture(url, chunks, expected.contentType);
+          expect(received.equals(bytes)).toBe(true);
+          expect(call).toMatchObject(whole);
+        },
+      );
+      const insideEveryCharacter = [...bytes.keys()].filter((at) => bytes[at] >= 0x80 || bytes[at] === 0x0a);
+      await fc.assert(property, { seed: 1, numRuns: 10, examples: [[insideEveryCharacter]] });
+    },
+  );
 
   test.each(streams)("$file, cut at any byte, gives the start of its answer", ({ expected, provider, bytes }) => {
     const property = fc.property(fc.nat(bytes.length), (length) => {

@@ -55,6 +55,9 @@ export async function startScriptedModel(respond) {
     AWS_ENDPOINT_URL_BEDROCK_RUNTIME: url,
     AWS_BEARER_TOKEN_BEDROCK: FAKE_KEY,
     AWS_REGION: "us-east-1",
+    // With no key, these two clouds' SDKs would ask the machine for credentials.
+    AWS_EC2_METADATA_DISABLED: "true",
+    METADATA_SERVER_DETECTION: "none",
   };
   return { url, requests, env, close };
 }

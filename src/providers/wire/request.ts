@@ -1,6 +1,7 @@
 import { describeBytes, isObject, type Json, type JsonObject } from "../../core/json.js";
 import type { Message, RequestedToolCall } from "../../core/trace.js";
 import type { ParsedRequest } from "../provider.js";
+import { withoutCredentials } from "./credentials.js";
 import { type Field, stringOf, without } from "./fields.js";
 
 /** A piece of a message: text, or something else in its stored form. */
@@ -84,7 +85,12 @@ export function toolDefinition(name: Field, description: Field, schema: Field, m
   const parameters = isObject(schema)
     ? Object.fromEntries(Object.entries(schema).filter(([key]) => key !== "$schema"))
     : schema;
-  return without({ name: stringOf(name), description: description || undefined, parameters, ...more });
+  return without({
+    name: stringOf(name),
+    description: description || undefined,
+    parameters,
+    ...withoutCredentials(more),
+  });
 }
 
 type RequestFields = {
@@ -98,7 +104,7 @@ type RequestFields = {
 /** Settings that hold nothing are left out: SDKs differ in which of them they send. */
 export function parsedRequest({ provider, model, messages, settings, tools }: RequestFields): ParsedRequest {
   const request: ParsedRequest = { provider, model, input_messages: messages };
-  const said = Object.entries(settings).filter(
+  const said = Object.entries(withoutCredentials(settings)).filter(
     ([, value]) => value !== null && (typeof value !== "object" || Object.keys(value).length > 0),
   );
   if (said.length > 0) request.parameters = Object.fromEntries(said);
