@@ -68,11 +68,14 @@ export class Attempt {
       const response = await pending;
       this.signal.throwIfAborted();
       const { status, statusText, headers, body } = response;
-      this.status = status;
       this.#contentType = headers.get("content-type") ?? "";
       const init = { status, statusText, headers };
-      if (streamed && response.ok && body) return responseFrom(response.url || url, this.#passThrough(body), init);
+      if (streamed && response.ok && body) {
+        this.status = status;
+        return responseFrom(response.url || url, this.#passThrough(body), init);
+      }
       const bytes = new Uint8Array(await response.arrayBuffer());
+      this.status = status;
       this.#chunks.push(bytes);
       this.end("whole");
       return responseFrom(response.url || url, bytes, init);

@@ -41,7 +41,7 @@ export class Gaps {
     if (typeof recorded === "string" && live !== undefined) {
       if (typeof live === "string") return this.#fitsText(recorded, live);
       // A masked number turns into text, and spoils any JSON text that held it.
-      return this.#fitsText(recorded.replace(/\s/g, ""), JSON.stringify(live).replace(/\s/g, ""));
+      return this.#fitsText(recorded, withoutSpace(JSON.stringify(live)), withoutSpace);
     }
     if (Array.isArray(recorded)) {
       return (
@@ -77,8 +77,8 @@ export class Gaps {
     }, live);
   }
 
-  #fitsText(recorded: string, live: string): boolean {
-    const pieces = recorded.split(this.#splitter);
+  #fitsText(recorded: string, live: string, tidy = (literal: string): string => literal): boolean {
+    const pieces = recorded.split(this.#splitter).map((piece, at) => (at % 2 === 0 ? tidy(piece) : piece));
     if (pieces.length === 1 || !live.startsWith(pieces[0] as string)) return false;
     // Every place in the live text that the pieces so far can end at. This keeps many gaps from multiplying.
     let places = new Set([(pieces[0] as string).length]);
@@ -100,6 +100,10 @@ export class Gaps {
   #fills(replacement: string, value: string): boolean {
     return value === replacement || (this.#fillers.get(replacement) ?? []).some((filler) => filler.test(value));
   }
+}
+
+function withoutSpace(text: string): string {
+  return text.replace(/\s/g, "");
 }
 
 function placesOf(literal: string, text: string, from: number): number[] {

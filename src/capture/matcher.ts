@@ -1,9 +1,17 @@
 import { type Json, jsonEqual, snapshot } from "../core/json.js";
-import { type Message, type Trace, toolCall } from "../core/trace.js";
+import { type LlmCall, type Message, type Trace, toolCall } from "../core/trace.js";
 import type { ChannelOptions } from "./channel.js";
 import type { Exchange } from "./exchange.js";
 import { Gaps } from "./gaps.js";
-import { asCompared, type Prompt, partialTrace, promptOf, type Rules, traceOfRecording } from "./matching.js";
+import {
+  asCompared,
+  type Prompt,
+  partialTrace,
+  promptOf,
+  type Rules,
+  traceOfRecording,
+  withoutIgnored,
+} from "./matching.js";
 import type { Miss } from "./miss.js";
 import type { Recorded, RecordedCall } from "./recording-format.js";
 
@@ -33,8 +41,18 @@ export class Matcher {
     if (exact !== undefined) return take(this.#unusedCalls, exact);
 
     const { gaps, prompts } = this.#prepare();
-    const live = this.#soFar().llm_calls[this.#exchanges.indexOf(exchange)] ?? exchange.call;
-    const requested = promptOf(live, { format: exchange.provider.name, streamed: exchange.streamed });
+    const promptIn = ({ llm_calls: calls }: Trace): Prompt =>
+      promptOf(calls[this.#exchanges.indexOf(exchange)] as LlmCall, {
+        format: exchange.provider.name,
+        streamed: exchange.streamed,
+      });
+    // Unmasked comes first: today's date, once masked, would also go from a text that has always named that day.
+    const llm_calls = this.#exchanges.map(({ call }) => call);
+    const unmasked = promptIn(withoutIgnored(partialTrace({ llm_calls }), this.#rules().ignore));
+    const filled = unused.find((at) => gaps.fits(prompts[at], unmasked));
+    if (filled !== undefined) return take(this.#unusedCalls, filled);
+
+    const requested = promptIn(this.#soFar());
     const fitting = unused.find((at) => gaps.fits(prompts[at], requested));
     if (fitting !== undefined) return take(this.#unusedCalls, fitting);
 

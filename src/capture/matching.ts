@@ -21,6 +21,11 @@ export interface Rules {
   credentials: Iterable<string>;
 }
 
+const PARTS: Record<string, string[]> = {
+  llm_calls: ["model", "parameters", "tools", "input_messages", "output_text", "tool_calls"],
+  tool_calls: ["arguments", "result", "error"],
+};
+
 export function partialTrace(fields: Partial<Trace>): Trace {
   return buildTrace({ suite_name: "", case_name: "", ...fields });
 }
@@ -37,14 +42,18 @@ export function traceOfRecording({ calls, tools }: Recorded): Trace {
   });
 }
 
-/** A trace under today's masks and ignored paths. Its calls keep their places, also where one is ignored whole. */
+/** A trace under today's masks and ignored paths. */
 export function asCompared(trace: Trace, { masks, ignore, credentials }: Rules): Trace {
+  return withoutIgnored(maskTrace(trace, masks, credentials).trace, ignore);
+}
+
+/** As `comparable`, but calls keep their places, also where one is ignored whole. */
+export function withoutIgnored(trace: Trace, ignore: readonly string[]): Trace {
   const paths = ignore.flatMap((path) => {
-    if (/^llm_calls(\.\d+|\[\d*\])?$/.test(path))
-      return ["model", "parameters", "tools", "input_messages"].map((part) => `${path}.${part}`);
-    return /^tool_calls(\.\d+|\[\d*\])?$/.test(path) ? [`${path}.arguments`, `${path}.result`] : path;
+    const [, list = ""] = /^(\w+)(?:\.\d+|\[\d*\])?$/.exec(path) ?? [];
+    return PARTS[list]?.map((part) => `${path}.${part}`) ?? path;
   });
-  return comparable(maskTrace(trace, masks, credentials).trace, paths);
+  return comparable(trace, paths);
 }
 
 export function promptOf(call: ParsedRequest | LlmCall, wire: { format: string; streamed: boolean }): Prompt {

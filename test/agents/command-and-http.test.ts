@@ -1,0 +1,117 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { command } from "../../src/agents/command.js";
+import { http } from "../../src/agents/http.js";
+import { runTrial } from "../capture/trials.js";
+import { scratchDir } from "../support/project.js";
+
+/** Sends one input to an adapter. A throw comes back as `thrown`. */
+async function send(adapter, input, history = []) {
+  const seen = { logs: "", thrown: undefined };
+  const result = await runTrial(async (_, trial) => {
+    const session = await adapter.open({ ...trial, trial: 3, log: (line) => (seen.logs += line) });
+    const keep = (error) => void (seen.thrown = error);
+    return session.send(input, history).catch(keep).finally(session.close);
+  });
+  return { ...result, ...seen };
+}
+
+describe("command", () => {
+  const node = (script, options) => command([process.execPath, "-e", script], options);
+  const cat = node("process.stdin.pipe(process.stdout)");
+
+  test.each([
+    ['a "quoted" $HOME; 語 ', 'a "quoted" $HOME; 語 '],
+    [{ order: 7 }, '{"order":7}'],
+    ["one\r\ntwo\n\n", "one\ntwo\n"],
+    [undefined, ""],
+  ])("given %j on stdin, its stdout is %j", async (input, output) => {
+    expect((await send(cat, input)).output).toBe(output);
+  });
+
+  test("gets its folder, variables, trial and history, and its stderr is the log", async () => {
+    const cwd = scratchDir();
+    const script = `const { A, PATH, AGENTPRDIFF_TRIAL: trial, AGENTPRDIFF_HISTORY: history } = process.env;
+      console.error("thinking"); console.log(JSON.stringify([process.cwd(), A, PATH, trial, JSON.parse(history)]))`;
+    const history = [{ input: "Hi", output: "Hello" }];
+    const { output, logs } = await send(node(script, { cwd, env: { A: "b", PATH: undefined } }), "", history);
+    expect([JSON.parse(output), logs]).toEqual([[cwd, "b", null, "3", history], "thinking\n"]);
+  });
+
+  test("gets a history too long for a variable as a file", async () => {
+    const script = "console.log(require(process.env.AGENTPRDIFF_HISTORY_FILE)[0].output.length)";
+    expect((await send(node(script), "", [{ input: "", output: "x".repeat(200_000) }])).output).toBe("200000");
+  });
+
+  test("crashes on a non-zero exit, with the error that it printed", async () => {
+    const { thrown, logs } = await send(node('console.log("half"); throw new RangeError("no such order")'), "");
+    expect(thrown.message).toMatch(/exited with code 1: RangeError: no such order$/);
+    expect(thrown.name).not.toBe("ToolError");
+    expect(logs).toContain("half");
+  });
+
+  test("stops the run when its program is missing", async () => {
+    const { thrown } = await send(command(["agentprdiff-no-such-program"]), "");
+    expect(thrown).toMatchObject({ name: "ToolError", stopsRun: true });
+  });
+
+  test("refuses a shell line and an unknown option", () => {
+    expect(() => command("python3 agent.py")).toThrow('command(["python3", "agent.py"])');
+    expect(() => command(["x"], { dir: "." })).toThrow("no option 'dir'");
+  });
+});
+
+describe("http", () => {
+  async function service(status = 200, type = "application/json") {
+    const server = createServer(async (request, response) => {
+      const { url, headers } = request;
+      response.writeHead(status, { "content-type": type });
+      response.end(JSON.stringify({ url, headers, got: [await text(request)] }));
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const close = () => new Promise((resolve) => server.close(resolve).closeAllConnections());
+    onTestFinished(close);
+    return { url: `http://127.0.0.1:${server.address().port}/chat`, close };
+  }
+
+  test("posts the input and any history as JSON, and picks the output by a path", async () => {
+    const agent = http((await service()).url, { output: "got.0" });
+    expect((await send(agent, "Hi")).output).toBe('{"input":"Hi"}');
+    expect((await send(agent, "Hi", [{ input: 1, output: 2 }])).output).toContain('"history":[{"input":1,"output":2}]');
+    expect(agent.replayable).toBe(false);
+  });
+
+  test("takes functions for the body and the output, and leaves a text response as text", async () => {
+    const options = { body: (input, { trial }) => `${input} ${trial}`, output: (body) => body.got };
+    expect((await send(http((await service()).url, options), "Hi")).output).toEqual(["Hi 3"]);
+    expect((await send(http((await service(200, "text/plain")).url), "Hi")).output).toBeTypeOf("string");
+  });
+
+  test("keeps its headers' values and its URL's key out of the trace", async () => {
+    const headers = { Authorization: "Bearer first-0123456789abcdef", "X-Tenant": "second-0123456789abcdef" };
+    const url = `${(await service()).url}?token=third-0123456789abcdef`;
+    const { trace } = await send(http(url, { headers: { ...headers, "Content-Type": "application/json" } }), "Hi");
+    expect(trace.output).toMatchObject({
+      url: "/chat?token=<secret>",
+      headers: { authorization: "Bearer <secret>", "x-tenant": "<secret>", "content-type": "application/json" },
+    });
+  });
+
+  test("blames a 500 or a missing field on the agent, and a 401, a 503 or no service on the machinery", async () => {
+    const blamed = async (url, options) => (await send(http(url, options), "Hi")).thrown;
+    expect((await blamed((await service(500)).url)).name).not.toBe("ToolError");
+    expect((await blamed((await service()).url, { output: "reply" })).message).toContain("has no 'reply'");
+    expect(await blamed((await service(401)).url)).toMatchObject({ name: "ToolError", stopsRun: true });
+    const down = await service(503);
+    expect(await blamed(down.url)).toMatchObject({ name: "ToolError", stopsRun: false });
+    await down.close();
+    expect((await blamed(down.url)).message).toContain("cannot reach");
+  });
+
+  test("refuses what is no URL, and options of the wrong kind", () => {
+    expect(() => http("localhost:8000")).toThrow("starts with http://");
+    expect(() => http("http://127.0.0.1", { body: {} })).toThrow("body must be a function");
+  });
+});

@@ -1,0 +1,83 @@
+import { BedrockRuntimeClient, ConverseCommand } from "@aws-sdk/client-bedrock-runtime";
+import OpenAI from "openai";
+import { expect, test, vi } from "vitest";
+import { unhookedFetch } from "../../src/capture/fetch-hook.js";
+import { startProxy } from "../../src/capture/proxy.js";
+import { bypassHttpProxy, upstreamsOf } from "../../src/capture/proxy-routes.js";
+import { startScriptedModel } from "../support/scripted-model.js";
+import { ask, runTrial, user } from "./trials.js";
+
+/** The client bypasses the fetch hook, as a child process would. */
+function throughProxy(env, use) {
+  return runTrial(async (_, trial) => {
+    const proxy = await startProxy(trial.channel, env);
+    const client = new OpenAI({ baseURL: proxy.env.OPENAI_BASE_URL, apiKey: "k", fetch: unhookedFetch, maxRetries: 0 });
+    return use(client, proxy).finally(proxy.close);
+  });
+}
+
+test("a call goes to the upstream's own path, with its key, and a gzip reply comes back readable", async () => {
+  const model = await startScriptedModel(() => ({ text: "Hello", gzip: true }));
+  const env = { OPENAI_API_BASE: `${model.url}/gateway/v1/` };
+  const { output, trace } = await throughProxy(env, (client) => ask(client, "Hi"));
+  expect([output, trace.llm_calls.length]).toEqual(["Hello", 1]);
+  expect(model.requests).toMatchObject([
+    { path: "/gateway/v1/chat/completions", headers: { authorization: "Bearer k" } },
+  ]);
+});
+
+test("a stream's first event arrives before its last is sent, and leaving it hangs up on the model", async () => {
+  const model = await startScriptedModel(() => ({ text: "one two three", chunkDelayMs: 5000 }));
+  const { error, fault } = await throughProxy(model.env, async (client) => {
+    const request = { model: "gpt-4o", messages: [user("Hi")], stream: true };
+    for await (const _ of await client.chat.completions.create(request)) break;
+    await vi.waitFor(() => expect(model.requests[0].aborted).toBe(true));
+  });
+  expect([error, fault]).toEqual([null, undefined]);
+});
+
+test("what is no model call is forwarded and not traced, and a path without the trial's token is not", async () => {
+  const model = await startScriptedModel(() => ({}));
+  const { output, trace } = await throughProxy(model.env, async (_, { env }) => {
+    const counted = await unhookedFetch(`${env.ANTHROPIC_BASE_URL}/v1/messages/count_tokens`, {
+      method: "POST",
+      body: "{}",
+    });
+    const stranger = await unhookedFetch(`${new URL(env.OPENAI_BASE_URL).origin}/token/0/models`);
+    return [await counted.json(), stranger.status, await stranger.text()];
+  });
+  expect(output).toEqual([{ input_tokens: 1 }, 404, expect.stringContaining("trial's proxy")]);
+  expect(trace.llm_calls).toEqual([]);
+});
+
+test("an upstream that is down gives the child a 502 and the trial a passing fault", async () => {
+  const model = await startScriptedModel(() => ({}));
+  await model.close();
+  const { error, fault } = await throughProxy(model.env, (client) => ask(client, "Hi"));
+  expect(error).toMatch(/502 .*cannot reach 127\.0\.0\.1/);
+  expect(fault.passing).toBe(true);
+});
+
+test("the Bedrock client, which speaks HTTP/2, is captured", async () => {
+  const model = await startScriptedModel(() => ({ text: "Hello" }));
+  const { trace, error } = await throughProxy(model.env, (_, { env }) => {
+    const auth = { token: { token: "k" }, authSchemePreference: ["httpBearerAuth"] };
+    const client = new BedrockRuntimeClient({
+      endpoint: env.AWS_ENDPOINT_URL_BEDROCK_RUNTIME,
+      region: "us-east-1",
+      ...auth,
+    });
+    return client.send(new ConverseCommand({ modelId: "nova", messages: [user([{ text: "Hi" }])] }));
+  });
+  expect([error, trace.llm_calls[0].output_text]).toEqual([null, "Hello"]);
+});
+
+test("a base URL that is no URL is refused by its variable's name", async () => {
+  const { error } = await throughProxy({ ANTHROPIC_BASE_URL: "localhost:4000" }, async () => {});
+  expect(error).toContain("ToolError: ANTHROPIC_BASE_URL must be a URL");
+});
+
+test("signed Bedrock calls and unset Azure variables are left alone, and an HTTP proxy is bypassed", () => {
+  expect(Object.keys(upstreamsOf({ AWS_REGION: "us-east-1" })).join()).not.toMatch(/AWS|AZURE/);
+  expect(bypassHttpProxy({ http_proxy: "x", NO_PROXY: "a.test" }).no_proxy).toBe("a.test,127.0.0.1");
+});

@@ -1,0 +1,85 @@
+import OpenAI from "openai";
+import { openChannel } from "../../src/capture/channel.js";
+import { installFetchHook } from "../../src/capture/fetch-hook.js";
+import { checkRecording } from "../../src/capture/recording.js";
+import { trialStorage } from "../../src/core/current-trial.js";
+import { describeError } from "../../src/core/errors.js";
+import { snapshot } from "../../src/core/json.js";
+import { maskTrace } from "../../src/core/masks.js";
+import { Recorder } from "../../src/core/recorder.js";
+import { buildTrace } from "../../src/core/trace.js";
+
+installFetchHook();
+
+/** Runs an agent on a real channel. The recording has been through JSON text and the check that a file gets. */
+export async function runTrial(agent, { input = null, ...options } = {}) {
+  const recorder = new Recorder();
+  const abort = new AbortController();
+  let error = null;
+  const settings = { mode: "live", keepRecording: true, masks: [], ignore: [], credentials: [], ...options };
+  const channel = openChannel({
+    throttle: (request, next) => next(request),
+    ...settings,
+    recorder,
+    signal: abort.signal,
+    input,
+    crashed: () => error !== null,
+  });
+  const ended = new Promise((resolve) => abort.signal.addEventListener("abort", () => resolve(null)));
+  const crash = (thrown) => {
+    error ??= describeError(thrown);
+    abort.abort(thrown);
+    return true;
+  };
+  const trial = { name: "suite/case", recorder, channel, signal: abort.signal, log() {}, crash };
+  const running = trialStorage.run(trial, async () => agent(input, trial));
+  const output = await Promise.race([running.catch((thrown) => void crash(thrown)), ended]);
+  const settled = await channel.settle();
+  const calls = { llm_calls: recorder.llmCalls, tool_calls: recorder.toolCalls() };
+  const raw = buildTrace({ suite_name: "suite", case_name: "case", input, output: snapshot(output), error, ...calls });
+  const masking = maskTrace(raw, settings.masks, [...settings.credentials, ...recorder.secrets]);
+  const text = JSON.stringify(channel.recording(masking));
+  const recording = text && JSON.parse(text);
+  if (recording) checkRecording(recording);
+  return { ...settled, output, error, trace: masking.trace, recording, text, trial };
+}
+
+export function replayTrial(agent, { recording }, options = {}) {
+  return runTrial(agent, { mode: "replay", recording, ...options });
+}
+
+export function clientOf(model, options = {}) {
+  return new OpenAI({ baseURL: `${model.url}/v1`, apiKey: "test", maxRetries: 0, ...options });
+}
+
+/** Asks one question, and returns the answer's text. */
+export async function ask(client, content, more = {}) {
+  const messages = typeof content === "string" ? [{ role: "user", content }] : content;
+  return (await client.chat.completions.create({ model: "gpt-4o", messages, ...more })).choices[0].message.content;
+}
+
+/** A plain tool loop. */
+export async function loop(client, messages, tools, more = {}) {
+  for (;;) {
+    const request = { model: "gpt-4o", messages, ...more };
+    const { completions } = client.chat;
+    const reply = await (more.stream ? completions.stream(request).finalChatCompletion() : completions.create(request));
+    const { message } = reply.choices[0];
+    if (!message.tool_calls?.length) return message.content;
+    messages.push(message);
+    await Promise.all(
+      message.tool_calls.map(async ({ id, function: { name, arguments: args } }) => {
+        const content = JSON.stringify((await tools[name](JSON.parse(args))) ?? null);
+        messages.push({ role: "tool", tool_call_id: id, content });
+      }),
+    );
+  }
+}
+
+/** A script that asks for these tools, and then answers. */
+export function askingFor(toolCalls, text = "Done.") {
+  return ({ messages }) => (messages.at(-1).role === "tool" ? { text } : { toolCalls });
+}
+
+export const user = (content) => ({ role: "user", content });
+export const system = (content) => ({ role: "system", content });
