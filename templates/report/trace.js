@@ -1,0 +1,137 @@
+import { fold, h, page, percent, section } from "./dom.js";
+import { patchView, textChangeView } from "./lines.js";
+
+const ROW_TONES = { same: "plain", changed: "warn", moved: "fault", added: "good", removed: "bad" };
+
+/** Unchanged steps stay in view this near a change, and in stretches up to twice as long. */
+const CONTEXT = 3;
+
+/** Rows past this many start closed, so that a trace of thousands of changes opens at once. */
+const MOST_OPEN = 40;
+
+function stepView(step, row, isLast) {
+  if (!step) return h("div.absent");
+  const isAlone = row.status === "added" || row.status === "removed";
+  return h(
+    `div.step.${isAlone ? "only" : ""}.${isLast ? "" : "repeat"}`,
+    h("span.kind", step.kind),
+    step.name && h("b.clipped", step.name),
+    h("span.preview.clipped", page.texts[step.preview]),
+    step.failed && h("span.badge.bad", "error"),
+    isLast && row.status !== "same" && h("span.badge", row.status),
+    h("span.figures.muted.small", isLast && row.status !== "same" ? row.label : step.figures),
+  );
+}
+
+function blocksView(step, side) {
+  if (!step) return h("div.absent");
+  const blockView = ([label, text]) =>
+    h("div", label && h("div.muted.small", label), h("pre", page.texts[text] || h("i.muted", "empty")));
+  const content = step.patch === undefined ? step.blocks.map(blockView) : h("div", patchView(page.texts[step.patch]));
+  return h("div.blocks", { "data-side": side }, content, step.figures && h("div.muted.small", step.figures));
+}
+
+function rowView(row, sides, isOpen) {
+  const [before, after] = [sides.before?.[row.before], sides.after[row.after]];
+  const both = (view) => (sides.before ? [view(before, "Baseline"), view(after, "This run")] : view(after));
+  const whole = () => h("div.pair", both(blocksView));
+  const content = () =>
+    row.changes.length === 0
+      ? whole()
+      : [row.changes.map(textChangeView), fold(".whole", h("summary", "Both sides in full"), whole)];
+  const summary = h(
+    "summary.pair",
+    both((step) => stepView(step, row, step === (after ?? before))),
+  );
+  return fold(`.row.${ROW_TONES[row.status]}.${row.status === "same" ? "" : "differs"}`, summary, content, isOpen);
+}
+
+/** The rows' elements, and a way to bring any row into view. */
+function rowsView(rows, sides) {
+  let opened = 0;
+  const startsOpen = (row) => {
+    const step = sides.after[row.after] ?? sides.before[row.before];
+    const isResult = step.kind === "output" || step.kind === "file";
+    return (isResult || (row.status !== "same" && row.status !== "moved")) && opened++ < MOST_OPEN;
+  };
+  const built = [];
+  const build = (at) => (built[at] ??= rowView(rows[at], sides, startsOpen(rows[at])));
+  const isQuiet = (_, at) => {
+    const near = rows.slice(Math.max(0, at - CONTEXT + 1), at + CONTEXT);
+    const isCall = ["model", "tool"].includes(sides.after[rows[at].after]?.kind);
+    return sides.before && isCall && near.every((row) => row.status === "same");
+  };
+  const quiet = rows.map(isQuiet);
+  const gaps = [];
+  const elements = [];
+  for (let at = 0; at < rows.length; ) {
+    const hidden = [];
+    while (quiet[at + hidden.length]) hidden.push(at + hidden.length);
+    if (hidden.length <= 2 * CONTEXT) {
+      elements.push((hidden.length > 0 ? hidden : [at]).map(build));
+    } else {
+      const onclick = () => {
+        gap.replaceWith(...hidden.map(build));
+        build(hidden[0]).firstChild.focus();
+      };
+      const gap = h("button.gap", { onclick }, `Show ${hidden.length} unchanged steps`);
+      for (const index of hidden) gaps[index] = gap;
+      elements.push(gap);
+    }
+    at += hidden.length || 1;
+  }
+  const reveal = (at) => {
+    if (gaps[at]?.isConnected) gaps[at].click();
+    build(at).open = true;
+    focusRow(build(at));
+  };
+  return { elements, reveal };
+}
+
+export function focusRow(row) {
+  row.firstChild.focus({ preventScroll: true });
+  row.scrollIntoView({ block: "start" });
+}
+
+/** Each side's calls end to end, as wide as they took, or all alike where the times can't be compared. */
+function timelineView(trial, sides, reveal) {
+  const callsOf = (side) =>
+    trial.rows
+      .map((row, at) => ({ row, at, step: sides[side]?.[row[side]] }))
+      .filter(({ step }) => step?.latency_ms !== undefined)
+      .sort((a, b) => a.row[side] - b.row[side]);
+  const lanes = [
+    { label: "Baseline", calls: callsOf("before") },
+    { label: "This run", calls: callsOf("after") },
+  ].filter(({ calls }) => calls.length > 0);
+  if (lanes.length === 0) return undefined;
+  const isTimed = !trial.replayed && lanes.every(({ calls }) => calls.some(({ step }) => step.latency_ms > 0));
+  const size = ({ step }) => (isTimed ? step.latency_ms : 1);
+  const longest = Math.max(...lanes.map(({ calls }) => calls.reduce((sum, call) => sum + size(call), 0)));
+  const segment = (call) => {
+    const { row, at, step } = call;
+    const title = [row.label, step.name, row.status, step.figures].filter(Boolean).join(" · ");
+    const share = size(call) / longest;
+    // The rows below offer the same to the keyboard, with no second stop for each call.
+    const attributes = { title, "aria-label": title, tabindex: -1, onclick: () => reveal(at) };
+    const selector = `button.${step.kind}.${step.failed ? "bad" : ROW_TONES[row.status]}`;
+    return h(selector, { ...attributes, style: { width: percent(share) } }, share > 0.04 && step.name);
+  };
+  const lane = ({ label, calls }) => [
+    h("span.muted.small", label),
+    h("div.lane", calls.map(segment)),
+    h("span.muted.small", calls.length === 1 ? "1 call" : `${calls.length} calls`),
+  ];
+  const note = `${isTimed ? "end to end, by duration" : "in order, not timed"}; tools are solid`;
+  return section("Timeline", note, h("div.card.padded.lanes", lanes.map(lane)));
+}
+
+export function traceViews(baseline, trial) {
+  const sides = { before: baseline, after: trial.steps };
+  const { elements, reveal } = rowsView(trial.rows, sides);
+  const heads = h("div.pair.heads", baseline && h("div", "Baseline"), h("div", "This run"));
+  return [
+    timelineView(trial, sides, reveal),
+    section("Trace", "", h(`div.card.${baseline ? "" : "single"}`, heads, elements)),
+  ];
+}
