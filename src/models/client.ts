@@ -7,7 +7,7 @@ import { llmCall } from "../core/trace.js";
 import { providerFor } from "../providers/index.js";
 import { priceOf } from "../providers/prices.js";
 import type { Provider } from "../providers/provider.js";
-import { type Api, type ApiSettings, type Completion, isHttpUrl, type ModelAccess } from "./model.js";
+import { type Api, type ApiSettings, type Completion, isHttpUrl, keyIn, type ModelAccess } from "./model.js";
 
 interface Wire {
   variablePrefix: string;
@@ -84,7 +84,7 @@ function endpointOf(settings: ApiSettings): Endpoint {
     .replace("/v1/v1/", "/v1/");
 
   const keyVariable = settings.apiKeyEnv ?? `${wire.variablePrefix}_API_KEY`;
-  const key = process.env[keyVariable]?.trim() || undefined;
+  const key = keyIn(keyVariable);
   const given = Object.entries(settings.headers ?? {});
   // A local server needs no key, and a gateway may take its own header.
   if (!key && (settings.apiKeyEnv !== undefined || (baseUrl === wire.baseUrl && given.length === 0))) {
@@ -109,28 +109,29 @@ async function attempt(
   timeoutMs: number,
   access: ModelAccess,
 ): Promise<Completion | Failure> {
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), timeoutMs);
+  let timeout: AbortSignal | undefined;
+  const request: RequestInit = {
+    method: "POST",
+    headers,
+    body: JSON.stringify(body),
+    // A redirect would carry the key to a host that the user never named.
+    redirect: "manual",
+    // The clock starts when fetch reads this, so that a wait for the run's rate limit is no part of the timeout.
+    get signal() {
+      timeout = AbortSignal.timeout(timeoutMs);
+      return AbortSignal.any([access.signal, timeout]);
+    },
+  };
   let response: Response;
   let bytes: Uint8Array;
   try {
-    const signal = AbortSignal.any([access.signal, timeout.signal]);
-    // A redirect would carry the key to a host that the user never named.
-    response = await access.fetch(url.href, {
-      method: "POST",
-      headers,
-      body: JSON.stringify(body),
-      redirect: "manual",
-      signal,
-    });
+    response = await access.fetch(url.href, request);
     bytes = new Uint8Array(await response.arrayBuffer());
   } catch (error) {
     access.signal.throwIfAborted();
-    if (timeout.signal.aborted) return { problem: `no answer in ${formatDuration(timeoutMs)}`, passing: true };
+    if (timeout?.aborted) return { problem: `no answer in ${formatDuration(timeoutMs)}`, passing: true };
     const cause = (error as Error).cause ?? error;
     return { problem: `unreachable (${codeOf(cause) ?? messageOf(cause)})`, passing: true };
-  } finally {
-    clearTimeout(timer);
   }
   return response.ok ? readCompletion(url, body, response, bytes) : readFailure(response, decodeText(bytes));
 }

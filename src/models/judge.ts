@@ -3,7 +3,7 @@ import { describeError, isToolError, ToolError } from "../core/errors.js";
 import type { Judging } from "../core/grader.js";
 import { asText, fingerprint, isObject, type Json, snapshot } from "../core/json.js";
 import { truncate } from "../core/text.js";
-import { type ModelChoice, resolveModel } from "./model.js";
+import { isKeylessReplay, type ModelChoice, resolveModel } from "./model.js";
 import { parseJsonReply, quoteAsData, type Section } from "./prompt.js";
 
 /** What a judge function is asked. All its text is masked. */
@@ -83,6 +83,7 @@ export async function askJudge(
   const savedBy = (name: string): Judgement | undefined => saved.find((old) => old.judge === name);
   let judgement: Judgement | undefined;
   if (judging.offline) judgement = (judge === undefined ? undefined : savedBy(nameOf(judge))) ?? saved[0];
+  else if (judge === undefined && saved[0] && isKeylessReplay()) judgement = saved[0];
   else {
     const name = nameOf(judge);
     const ask = async (): Promise<Judgement> => {

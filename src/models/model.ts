@@ -105,13 +105,26 @@ export function resolveModel(choice?: ModelChoice | ModelFunction): Model {
   );
 }
 
+/** What replay puts where a key is missing, so that SDKs start. */
+const REPLAY_PLACEHOLDER = "agentprdiff-replay-placeholder";
+
+export function keyIn(variable: string): string | undefined {
+  const key = process.env[variable]?.trim();
+  return key && key !== REPLAY_PLACEHOLDER ? key : undefined;
+}
+
+/** A run that replays what it can, with no key to choose the default judge by. */
+export function isKeylessReplay(): boolean {
+  return process.env.OPENAI_API_KEY === REPLAY_PLACEHOLDER && !keyIn("ANTHROPIC_API_KEY");
+}
+
 function defaultModel(): Model {
   for (const variable of ["AGENTPRDIFF_JUDGE", "AGENTGUARD_JUDGE"]) {
     const value = process.env[variable]?.trim();
     if (value) return namedModel(value, `${variable}=${value}`);
   }
-  if (process.env.OPENAI_API_KEY?.trim()) return openaiJudge();
-  if (process.env.ANTHROPIC_API_KEY?.trim()) return anthropicJudge();
+  if (keyIn("OPENAI_API_KEY")) return openaiJudge();
+  if (keyIn("ANTHROPIC_API_KEY")) return anthropicJudge();
   throw new ToolError(`no judge model is set. ${HOW_TO_SET}`);
 }
 

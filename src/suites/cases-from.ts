@@ -116,7 +116,8 @@ function buildCases<Row, Input>(
       const twin = named.get(made.name);
       if (twin) throw new Error(`the case name '${made.name}' is also that of line ${twin.line()}. Rename one`);
       named.set(made.name, row);
-      return [made];
+      // A table's row is no plain object, and only plain objects are copied for each trial.
+      return [isObject(made.input) && made.input === row.value ? { ...made, input: { ...made.input } } : made];
     } catch (error) {
       throw new DataError(messageOf(error), row.line());
     }

@@ -1,5 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { PLACEHOLDER_KEY } from "../../src/capture/replay-setup.js";
 import { anthropicJudge, openaiJudge, resolveModel } from "../../src/models/model.js";
+import { Throttle } from "../../src/runner/throttle.js";
 import { startScriptedModel } from "../support/scripted-model.js";
 
 const access = { fetch, signal: new AbortController().signal };
@@ -15,6 +17,7 @@ afterEach(() => vi.unstubAllEnvs());
 
 test.each([
   [{ OPENAI_API_KEY: "k", ANTHROPIC_API_KEY: "k" }, "openai:gpt-4o-mini"],
+  [{ OPENAI_API_KEY: PLACEHOLDER_KEY, ANTHROPIC_API_KEY: "k" }, "anthropic:claude-haiku-4-5"],
   [{ OPENAI_API_KEY: "", ANTHROPIC_API_KEY: "k" }, "anthropic:claude-haiku-4-5"],
   [{ OPENAI_API_KEY: "k", AGENTGUARD_JUDGE: " Anthropic " }, "anthropic:claude-haiku-4-5"],
   [{ AGENTPRDIFF_JUDGE: "openai:llama3:8b", AGENTGUARD_JUDGE: "fake" }, "openai:llama3:8b"],
@@ -107,4 +110,21 @@ test("a server that never answers runs into the timeout", async () => {
   await expect(openaiJudge({ baseUrl: server.url, timeoutMs: 30 }).complete("a", access)).rejects.toThrow(
     "no answer in 30 ms",
   );
+});
+
+test("a wait for the rate limit is no part of the timeout", async () => {
+  const server = await startScriptedModel(({ index }) =>
+    index === 0 ? { status: 429, headers: { "retry-after-ms": "1200" } } : { text: "hi" },
+  );
+  const throttle = new Throttle(undefined);
+  let attempts = 0;
+  const throttled = (url, init) => {
+    attempts++;
+    return throttle.send(() => fetch(url, init), access.signal);
+  };
+  const { text } = await openaiJudge({ baseUrl: server.url, timeoutMs: 1000 }).complete("a", {
+    ...access,
+    fetch: throttled,
+  });
+  expect([text, attempts]).toEqual(["hi", 1]);
 });

@@ -81,7 +81,7 @@ test("cells stay text, empty cells keep their place, and a row can be the input"
     name: row.case_name,
     input: row,
   }));
-  expect(structuredClone(made.input)).toEqual({ "Case Name": "a", note: "", order: "007", last: "" });
+  expect(made.input).toStrictEqual({ "Case Name": "a", note: "", order: "007", last: "" });
 });
 
 test("a file of one column may hold other delimiters in its text", () => {
