@@ -3,18 +3,13 @@ import { isObject, type Json, type JsonObject } from "../core/json.js";
 import { requestedToolCall } from "../core/tool-calls.js";
 import type { Message, RequestedToolCall } from "../core/trace.js";
 import type { DecodedBody, ParsedReply, Provider } from "./provider.js";
-import { encodeBody, readJson } from "./wire/body.js";
-import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } from "./wire/fields.js";
+import { encodeBody } from "./wire/body.js";
+import { assemble, SPELLINGS } from "./wire/chat-deltas.js";
+import { countOf, objectOf, objectsOf, stringOf, totalOf, without } from "./wire/fields.js";
 import { NOT_SETTINGS, openaiBase, openaiModel, openaiPart, openaiTool } from "./wire/openai.js";
 import { errorText, eventsOf, parsedReply } from "./wire/reply.js";
 import { message, parsedRequest, partsOf, toolResult } from "./wire/request.js";
 import { vendorOf } from "./wire/url.js";
-
-/** Fields that spell the text out again, token by token, or only pad it. */
-const SPELLINGS = ["logprobs", "prompt_logprobs", "token_ids", "prompt_token_ids", "obfuscation"];
-
-/** Strings that a server may repeat in every delta, where all others are fragments. */
-const LABELS = ["role", "id", "type", "name", "format", "channel"];
 
 export const openaiChat: Provider = {
   ...openaiBase,
@@ -48,6 +43,7 @@ export function chatMessages(messages: Json | undefined): Message[] {
 }
 
 function callsOf(said: JsonObject): RequestedToolCall[] {
+  if (!said.tool_calls && !said.function_call) return [];
   const legacy = objectsOf(said.function_call).map((call): JsonObject => ({ function: call }));
   return [...objectsOf(said.tool_calls), ...legacy].map((call) => {
     const id = stringOf(call.id) || null;
@@ -110,84 +106,4 @@ function withoutSpellings(object: JsonObject): JsonObject {
     return [key, SPELLINGS.includes(key) ? null : value];
   });
   return Object.fromEntries(entries);
-}
-
-type ChoiceSoFar = { fields: JsonObject; said: JsonObject; calls: JsonObject[] };
-
-/** The completion that a stream's chunks add up to. */
-function assemble(chunks: JsonObject[]): JsonObject {
-  let head: JsonObject = {};
-  const choices = new Map<number, ChoiceSoFar>();
-  for (const chunk of chunks) {
-    head = { ...head, ...stated(chunk, "choices") };
-    for (const piece of objectsOf(chunk.choices)) {
-      const index = countOf(piece.index) ?? 0;
-      const choice = choices.get(index) ?? { fields: {}, said: { role: "assistant" }, calls: [] };
-      choices.set(index, choice);
-      const { tool_calls: calls, ...delta } = objectOf(piece.delta);
-      choice.fields = { ...choice.fields, ...stated(piece, "delta", "message"), index };
-      choice.said = addDelta(choice.said, delta);
-      for (const call of objectsOf(calls)) addCallDelta(choice.calls, call);
-    }
-  }
-  const whole = [...choices]
-    .sort(([a], [b]) => a - b)
-    .map(([, { fields, said, calls }]) => {
-      const numbered = calls.map((call, index) => ({ type: "function", ...call, index }));
-      return { ...fields, message: calls.length > 0 ? { ...said, tool_calls: numbered } : said };
-    });
-  return { ...head, choices: whole };
-}
-
-/** Azure opens and annotates a stream with chunks whose id and model are empty. */
-function stated(object: JsonObject, ...apart: string[]): JsonObject {
-  return without(object, ...apart, ...SPELLINGS, ...Object.keys(object).filter((key) => object[key] === ""));
-}
-
-function addDelta(whole: JsonObject, delta: JsonObject): JsonObject {
-  const sums = Object.entries(delta).map(([key, piece]) => {
-    const before = Object.hasOwn(whole, key) ? whole[key] : undefined;
-    return [key, LABELS.includes(key) ? before || piece : addPiece(before, piece)];
-  });
-  return { ...whole, ...Object.fromEntries(sums) };
-}
-
-function addPiece(before: Field, piece: Json): Json {
-  if (before == null || piece === null) return before ?? (Array.isArray(piece) ? addParts([], piece) : piece);
-  if (typeof before === "string" && typeof piece === "string") return before + piece;
-  if (isObject(before) && isObject(piece)) return addDelta(before, piece);
-  if (!Array.isArray(before) && !Array.isArray(piece)) return piece;
-  // Mistral sends content now as text, now as a list of parts.
-  const listed = (value: Json): Json[] => (Array.isArray(value) ? value : value ? [{ type: "text", text: value }] : []);
-  return addParts(listed(before), listed(piece));
-}
-
-/** A part that continues the text of the one before it is joined to it. */
-function addParts(parts: Json[], more: Json[]): Json[] {
-  const all = [...parts];
-  for (const part of more) {
-    const last = all.at(-1);
-    const continues = isObject(last) && isObject(part) && last.type === part.type && last.index === part.index;
-    if (continues && /text|thinking|summary/.test(stringOf(part.type))) all[all.length - 1] = addDelta(last, part);
-    else all.push(part);
-  }
-  return all;
-}
-
-/** Servers leave `index` out, start it at 1, or give every call 0, so it only narrows down which call is meant. */
-function addCallDelta(calls: JsonObject[], delta: JsonObject): void {
-  const fits = (call: JsonObject): boolean => delta.index == null || call.index === delta.index;
-  const known = delta.id ? calls.findLastIndex((call) => fits(call) && call.id === delta.id) : -1;
-  const at = known >= 0 ? known : calls.findLastIndex(fits);
-  const current = calls[at];
-  if (current && !startsAnother(current, delta)) calls[at] = addDelta(current, delta);
-  else calls.push(delta);
-}
-
-function startsAnother(current: JsonObject, delta: JsonObject): boolean {
-  const before = objectOf(current.function ?? current.custom);
-  const after = objectOf(delta.function ?? delta.custom);
-  if (!before.name || !after.name) return false;
-  if (before.name !== after.name || (current.id && delta.id && current.id !== delta.id)) return true;
-  return stringOf(after.arguments).startsWith("{") && readJson(stringOf(before.arguments)) !== undefined;
 }

@@ -123,7 +123,7 @@ function assemble(events: JsonObject[]): JsonObject {
     if (isObject(event.response)) response = event.response;
     if (event.type === "error") error = event.error ?? event.message;
     const place = event.output_index ?? event.item_id ?? objectOf(event.item).id ?? items.size;
-    if (isObject(event.item)) items.set(place, event.item);
+    if (isObject(event.item)) items.set(place, { ...event.item });
     const field = DELTA_FIELDS.get(stringOf(event.type));
     const item = items.get(place);
     if (!field || !item) continue;

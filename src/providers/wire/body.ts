@@ -4,7 +4,8 @@ import { decodeText } from "../../core/text.js";
 import type { DecodedBody, Provider } from "../provider.js";
 
 export function readJson(text: string): Json | undefined {
-  return nestsDeeperThan(text, MAX_DEPTH) ? undefined : tryParseJson(text);
+  // Each level takes two brackets, so most events are too short to need the scan.
+  return text.length > 2 * MAX_DEPTH && nestsDeeperThan(text, MAX_DEPTH) ? undefined : tryParseJson(text);
 }
 
 /** JSON or server-sent events. Anything else, such as a gateway's HTML error page, is kept as a string. */

@@ -28,6 +28,15 @@ export function totalOf(main: Field, ...parts: Field[]): number | undefined {
 
 /** A copy without these keys, and without those that hold nothing. */
 export function without(object: Record<string, Field>, ...keys: string[]): JsonObject {
-  const entries = Object.entries(object).filter(([key, value]) => value != null && !keys.includes(key));
-  return Object.fromEntries(entries) as JsonObject;
+  const kept: JsonObject = {};
+  for (const key in object) {
+    const value = object[key];
+    if (value != null && isPlainKey(key) && !keys.includes(key)) kept[key] = value;
+  }
+  return kept;
+}
+
+/** JSON may hold the key `__proto__`, which no format uses, and which an assignment would take for the prototype. */
+export function isPlainKey(key: string): boolean {
+  return key !== "__proto__";
 }

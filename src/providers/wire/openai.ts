@@ -1,8 +1,8 @@
 // What OpenAI's two formats have in common.
-import type { JsonObject } from "../../core/json.js";
+import { isObject, type JsonObject } from "../../core/json.js";
 import type { Provider } from "../provider.js";
 import { decodeBody } from "./body.js";
-import { objectOf, stringOf, without } from "./fields.js";
+import { stringOf, without } from "./fields.js";
 import { inlineMedia, linkedMedia, type Part, toolDefinition } from "./request.js";
 import { modelInPath, withModelInPath } from "./url.js";
 
@@ -26,8 +26,8 @@ export function openaiModel(url: URL, body: JsonObject): string {
 /** Chat Completions nests a thing's fields under the name of its type; Responses doesn't. */
 function flattened(thing: JsonObject): JsonObject {
   const type = stringOf(thing.type);
-  const nested = objectOf(Object.hasOwn(thing, type) ? thing[type] : undefined);
-  return nested === thing[type] ? { ...without(thing, type), ...nested } : thing;
+  const nested = thing[type];
+  return isObject(nested) ? { ...without(thing, type), ...nested } : thing;
 }
 
 export function openaiPart(given: JsonObject): Part | undefined {

@@ -42,16 +42,20 @@ export function parsedReply(body: DecodedBody, fields: Partial<ParsedReply>): Pa
 /** Where an event holds a fragment of a string. Fragments of one string have the same `key`. */
 export type Fragment = { key: string; holder: JsonObject; field: string };
 
-/** A copy of the events, in which each string's first fragment is the whole of it and the later ones are gone. */
+/** The events, with each string's first fragment made the whole of it and the later ones gone. None is changed. */
 export function joinFragments(events: JsonObject[], find: (event: JsonObject) => Fragment | undefined): JsonObject[] {
   const firsts = new Map<string, JsonObject>();
-  return structuredClone(events).filter((event) => {
+  const joined: JsonObject[] = [];
+  for (const event of events) {
     const fragment = find(event);
-    if (!fragment) return true;
-    const { key, holder, field } = fragment;
-    const first = firsts.get(key);
-    if (first) first[field] = stringOf(first[field]) + stringOf(holder[field]);
-    else firsts.set(key, holder);
-    return !first;
-  });
+    const first = fragment && firsts.get(fragment.key);
+    if (!fragment) joined.push(event);
+    else if (first) first[fragment.field] = stringOf(first[fragment.field]) + stringOf(fragment.holder[fragment.field]);
+    else {
+      const copy = structuredClone(event);
+      firsts.set(fragment.key, (find(copy) as Fragment).holder);
+      joined.push(copy);
+    }
+  }
+  return joined;
 }

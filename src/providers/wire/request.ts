@@ -9,6 +9,7 @@ export type Part = string | JsonObject;
 
 /** Reads content that is text or a list of blocks. `read` gives undefined for a block that is left out. */
 export function partsOf(content: Field, read: (block: JsonObject) => Part | undefined): Part[] {
+  if (typeof content === "string") return [content];
   return (Array.isArray(content) ? content : [content])
     .map((block) => (typeof block === "string" ? block : isObject(block) ? read(block) : undefined))
     .filter((part) => part !== undefined);
@@ -16,6 +17,7 @@ export function partsOf(content: Field, read: (block: JsonObject) => Part | unde
 
 /** Text is text however an SDK wraps it, so that an upgrade changes no request. */
 function contentOf(parts: Part[], separator: string): Json {
+  if (parts.length === 1 && typeof parts[0] === "string") return parts[0];
   const joined: Part[] = [];
   for (const part of parts) {
     const last = joined.at(-1);
@@ -82,9 +84,7 @@ export function linkedMedia(type: string, url: string): JsonObject {
 
 /** `more` holds what else the definition says, such as `strict`. A schema's dialect comes and goes with SDKs. */
 export function toolDefinition(name: Field, description: Field, schema: Field, more: JsonObject = {}): JsonObject {
-  const parameters = isObject(schema)
-    ? Object.fromEntries(Object.entries(schema).filter(([key]) => key !== "$schema"))
-    : schema;
+  const parameters = isObject(schema) && "$schema" in schema ? without(schema, "$schema") : schema;
   return without({
     name: stringOf(name),
     description: description || undefined,
