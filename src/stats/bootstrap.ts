@@ -1,5 +1,5 @@
 import { type Random, seededRandom } from "./random.js";
-import { type Interval, mean } from "./rates.js";
+import type { Interval } from "./rates.js";
 
 /** One task's trials under two conditions. Neither may be empty. */
 export type Paired = { before: readonly number[]; after: readonly number[] };
@@ -16,18 +16,20 @@ export function resampleDifference(tasks: readonly Paired[], seed: number): (con
     before: Float64Array.from(before).sort(),
     after: Float64Array.from(after).sort(),
   }));
-  const differences = Float64Array.from({ length: RESAMPLES }, () =>
-    mean(
-      sorted.map((own) => {
-        const { before, after } = sorted[Math.floor(random() * sorted.length)] ?? own;
-        return resampleMean(after, random) - resampleMean(before, random);
-      }),
-    ),
-  ).sort();
+  const differences = Float64Array.from({ length: RESAMPLES }, () => resampleTasks(sorted, random)).sort();
   return (confidence) => {
     const outside = Math.round((RESAMPLES * (1 - confidence)) / 2);
     return { low: differences[outside] ?? 0, high: differences[RESAMPLES - 1 - outside] ?? 0 };
   };
+}
+
+function resampleTasks(tasks: readonly Record<keyof Paired, Float64Array>[], random: Random): number {
+  let total = 0;
+  for (let draw = 0; draw < tasks.length; draw++) {
+    const task = tasks[Math.floor(random() * tasks.length)];
+    if (task) total += resampleMean(task.after, random) - resampleMean(task.before, random);
+  }
+  return total / tasks.length;
 }
 
 function resampleMean(sorted: Float64Array, random: Random): number {

@@ -70,7 +70,7 @@ function calibrate(cohorts: readonly Cohort[], alpha: number, least: number): Ru
 
   const watched = cohorts.filter(({ recorded }) => recorded.passed > 0);
   const size = Math.max(1, sum(watched.map(({ cases }) => cases)));
-  const budget = alpha * singleCasesShare(size);
+  const budget = alpha * singleCasesShare(sum(watched.map(({ recorded, cases }) => recorded.trials * cases)));
   // An alarm needs odds of at least its price, so by Ville's inequality the upper end is always high enough.
   let [cheap, dear] = [1, size / budget];
   for (let step = 0; step < PRICE_SEARCH_STEPS; step++) {
@@ -84,11 +84,11 @@ function calibrate(cohorts: readonly Cohort[], alpha: number, least: number): Ru
 }
 
 /**
- * Less than the other half of alpha, as a margin for error in the fitted rates. Small suites need less margin,
- * because an exact test of few cases leaves much of its own half unused.
+ * Less than the other half of alpha, as a margin for error in the fitted rates. Few recorded trials need less
+ * margin, because an exact test of so few leaves much of its own half unused.
  */
-function singleCasesShare(cases: number): number {
-  return 0.3 + 0.1 * Math.min(1, 50 / cases);
+function singleCasesShare(recordedTrials: number): number {
+  return 0.3 + 0.1 * Math.min(1, 250 / recordedTrials);
 }
 
 /** Sorted, so that sums round alike whatever the order of the cases. */
