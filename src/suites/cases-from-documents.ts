@@ -1,7 +1,7 @@
 import type * as Yaml from "yaml";
 import { messageOf } from "../core/errors.js";
 import { isObject, MAX_DEPTH, nestsDeeperThan } from "../core/json.js";
-import { DataError, type DataRow, loadParser } from "./cases-from-rows.js";
+import { checkRowCount, DataError, type DataRow, loadParser } from "./cases-from-rows.js";
 
 /** Enough for every row to merge shared defaults, and too few for aliases that multiply. */
 const MAX_ALIASES = 200_000;
@@ -22,9 +22,20 @@ function lineOfItem(text: string, document: Yaml.Document, path: (string | numbe
   return start === undefined ? undefined : lineAt(text, start);
 }
 
-/** JSON is YAML too, and that parser knows where things stand. */
-const jsonAsYaml = (text: string): Yaml.Document =>
-  loadParser<typeof Yaml>("yaml").parseDocument(text, { schema: "json", uniqueKeys: false, prettyErrors: false });
+/** The line on which an item of a valid document's list starts. The list is the document, or under its key `path[0]`. */
+function lineOfJsonItem(text: string, [key]: string[], index: number): number | undefined {
+  const listDepth = key === undefined ? 1 : 2;
+  let [depth, passed, isInList, previous] = [0, 0, false, ""];
+  for (const { 0: token, index: offset } of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"|[^\s:]/g)) {
+    if (isInList && passed === index) return lineAt(text, offset);
+    if (token === "[" || token === "{") depth++;
+    else if (token === "]" || token === "}") depth--;
+    else if (token === "," && isInList && depth === listDepth) passed++;
+    isInList ||= token === "[" && depth === listDepth && (key === undefined || JSON.parse(previous) === key);
+    previous = token;
+  }
+  return undefined;
+}
 
 function parseJson(text: string, firstLine: number, advice: string): unknown {
   if (nestsDeeperThan(text, MAX_DEPTH)) throw new DataError(`it nests over ${MAX_DEPTH} deep, the limit`, firstLine);
@@ -44,17 +55,20 @@ export function readJson(text: string): DataRow[] {
   if (text.trim() === "") return [];
   const advice = "JSON has no comments or trailing commas, and a file with a row on each line is named .jsonl";
   const { path, items } = listIn(parseJson(text, 1, advice));
-  return items.map((value, at) => ({ value, line: () => lineOfItem(text, jsonAsYaml(text), [...path, at]) }));
+  checkRowCount(items.length);
+  return items.map((value, at) => ({ value, line: () => lineOfJsonItem(text, path, at) }));
 }
 
 export function readJsonLines(text: string): DataRow[] {
-  return text.split("\n").flatMap((line, at) => {
+  const rows: DataRow[] = [];
+  for (const [at, line] of text.split("\n").entries()) {
     // `trim` also drops the BOM that joining two files leaves in the middle.
     const row = line.trim();
-    return row === ""
-      ? []
-      : [{ value: parseJson(row, at + 1, "Each line must hold one whole row"), line: () => at + 1 }];
-  });
+    if (row === "") continue;
+    rows.push({ value: parseJson(row, at + 1, "Each line must hold one whole row"), line: () => at + 1 });
+    checkRowCount(rows.length);
+  }
+  return rows;
 }
 
 /** One document holds a list of rows. Of several, each is a row or a list of them. */

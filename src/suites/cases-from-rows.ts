@@ -20,3 +20,10 @@ export class DataError extends Error {
 export function loadParser<Library>(name: "csv-parse/sync" | "yaml"): Library {
   return createRequire(import.meta.url)(name) as Library;
 }
+
+const MAX_ROWS = 100_000;
+
+/** Readers call this as they go, so that a file of millions of rows is refused before it fills the memory. */
+export function checkRowCount(count: number): void {
+  if (count > MAX_ROWS) throw new DataError(`it has over ${MAX_ROWS} rows, the limit. Split it`);
+}

@@ -1,7 +1,7 @@
 import type * as Csv from "csv-parse/sync";
 import { codeOf, messageOf } from "../core/errors.js";
 import { plural } from "../core/text.js";
-import { DataError, type DataRow, loadParser } from "./cases-from-rows.js";
+import { checkRowCount, DataError, type DataRow, loadParser } from "./cases-from-rows.js";
 
 export interface TableOptions {
   /** Default: whichever of comma, semicolon, tab and `|` gives the most even table. */
@@ -48,10 +48,11 @@ export function readTable(given: string, options: TableOptions): DataRow[] {
 function parseLines(text: string, delimiter: string, limit?: number): Line[] {
   const lines: Line[] = [];
   let ended = 0;
-  const keep = (cells: string[], context: { lines: number }): string[] => {
+  const keep = (cells: string[], context: { lines: number }): null => {
+    checkRowCount(lines.length);
     if (cells.some((cell) => cell.trim() !== "")) lines.push({ cells, line: ended + 1 });
     ended = context.lines;
-    return [];
+    return null;
   };
   const leniency = { relax_column_count: true, relax_quotes: true, trim: true };
   try {
@@ -63,6 +64,7 @@ function parseLines(text: string, delimiter: string, limit?: number): Line[] {
       on_record: keep,
     });
   } catch (error) {
+    if (error instanceof DataError) throw error;
     if (!/QUOTE/.test(codeOf(error) ?? "")) throw new DataError(messageOf(error), ended + 1);
     throw new DataError(
       'a quoted cell in this row is not closed, or goes on after its quote. Quote the whole cell, and write a quote inside it as ""',

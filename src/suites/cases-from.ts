@@ -5,7 +5,7 @@ import { codeOf, messageOf, ToolError } from "../core/errors.js";
 import { isObject } from "../core/json.js";
 import type { Case } from "../core/suite.js";
 import { readJson, readJsonLines, readYaml } from "./cases-from-documents.js";
-import { DataError, type DataRow } from "./cases-from-rows.js";
+import { checkRowCount, DataError, type DataRow } from "./cases-from-rows.js";
 import { readTable, type TableOptions } from "./cases-from-table.js";
 
 export interface CasesFromOptions extends TableOptions {
@@ -24,7 +24,8 @@ const READERS: Record<string, (text: string, options: TableOptions) => DataRow[]
 };
 
 const MAX_MEBIBYTES = 32;
-const MAX_ROWS = 100_000;
+/** The YAML parser takes some hundred times a file's size in memory. */
+const MAX_YAML_MEBIBYTES = 4;
 const USAGE = 'casesFrom("cases.csv", (row) => ({ name: row.name, input: row.input }))';
 
 /**
@@ -44,9 +45,10 @@ export function casesFrom<Row = Record<string, string>, Input = unknown>(
     checkOptions(options);
     const read = READERS[extname(shown).toLowerCase()];
     if (!read) throw new DataError(`casesFrom() reads ${Object.keys(READERS).join(", ")}. Save it as one of those`);
-    const rows = read(readDataFile(locate(shown), options), options);
+    const mebibytes = read === readYaml ? MAX_YAML_MEBIBYTES : MAX_MEBIBYTES;
+    const rows = read(readDataFile(locate(shown), mebibytes, options), options);
     if (rows.length === 0) throw new DataError("it has no rows. Add one for each case");
-    if (rows.length > MAX_ROWS) throw new DataError(`it has over ${MAX_ROWS} rows, the limit. Split it`);
+    checkRowCount(rows.length);
     return buildCases(rows, toCase);
   } catch (error) {
     const line = error instanceof DataError && error.line !== undefined ? `, line ${error.line}` : "";
@@ -82,10 +84,11 @@ function callerFile(): string | undefined {
 }
 
 /** Its text with LF line ends, so that a checkout on Windows gives the same inputs. */
-function readDataFile(path: string, { encoding = "utf-8" }: CasesFromOptions): string {
+function readDataFile(path: string, mebibytes: number, { encoding = "utf-8" }: CasesFromOptions): string {
   const stats = statSync(path);
   if (!stats.isFile()) throw new DataError("it is not a file");
-  if (stats.size > MAX_MEBIBYTES * 2 ** 20) throw new DataError(`it is over ${MAX_MEBIBYTES} MiB, the limit. Split it`);
+  if (stats.size > mebibytes * 2 ** 20)
+    throw new DataError(`it is over ${mebibytes} MiB, the limit for its format. Split it`);
   try {
     // As a stream, since Node 20 otherwise reads windows-1252 as Latin-1, and loses curly quotes and the euro sign.
     const decoder = new TextDecoder(encoding, { fatal: true });

@@ -61,6 +61,8 @@ test.each([
     /line 3: it is not valid JSON/,
   ],
   ["a.json", '[\n{"name":"a"},\n{"input":1}\n]', /line 3: the row gave no case/],
+  ["a.json", '{"tags":[1,2],\n"cases":[\n{"name":"a,]\\"","n":[1,2]},\n\n{}]}', /line 5: the row gave no case/],
+  ["a.jsonl", "1\n".repeat(100_001), /over 100000 rows/],
   ["a.json", '{"name":"a"}', /must hold a list/],
   ["a.json", "[".repeat(1000), /nests over/],
   ["a.yaml", "- name: a\n- name: b\n  name: c\n", /line 3: it is not valid YAML/],
