@@ -26,6 +26,12 @@ function around(line: Line, offset: number): [before: string, after: string] {
   return [line.text.slice(Math.max(0, at - 500), at), line.text.slice(at, at + 500)];
 }
 
+/** A path in an example, or one that is to be made, need not exist. "See" before it says that it does. */
+function isHypothetical(line: Line, offset: number): boolean {
+  const [before, after] = around(line, offset);
+  return !/\b(?:see|read) `?$/i.test(before) && HYPOTHETICAL.test(`${line.leadIn.slice(-200)} ${before} ${after}`);
+}
+
 /** The local files that a Markdown file points to. Links in code are examples. */
 export function findReferences(file: string, text: string): Reference[] {
   const lineAt = lineFinder(text, file);
@@ -43,9 +49,7 @@ export function findReferences(file: string, text: string): Reference[] {
   }
   for (const { 1: base = "./", 2: target = "", index } of file === SKILL_FILE ? text.matchAll(MENTION) : []) {
     const line = lineAt(index);
-    if (base !== "./" || !HYPOTHETICAL.test([line.leadIn.slice(-200), ...around(line, index)].join(" "))) {
-      add(target, line, base !== "./");
-    }
+    if (base !== "./" || !isHypothetical(line, index)) add(target, line, base !== "./");
   }
   return [...references.values()];
 }

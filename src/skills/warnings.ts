@@ -25,7 +25,7 @@ const WARNING_LABEL = new RegExp(
   String.raw`${THREAT}|${VIGILANCE}\W*$|^\W*(?:bad|wrong|don['’]?ts?)\W*(?::|$)|❌`,
   "i",
 );
-const COMMENT = /^\s*(?:#|\/\/|\/?\*|--|<!--)/;
+const COMMENT = /^\s*(?:#|\/\/|\/\*|\* |-- |<!--)/;
 
 /** Where a new clause starts, which an earlier "never" does not govern. */
 const CLAUSE_BREAK =
@@ -51,13 +51,14 @@ function introducesWarning(line: string): boolean {
  * line. A script's live code is never a warning, whatever the comments around it say.
  */
 export function isWarning(line: Line, start: number, end: number, inProseFile: boolean): boolean {
-  const isLiveCode = line.isCode && !COMMENT.test(line.text.slice(0, REACH));
+  const lead = line.text.slice(Math.max(0, start - REACH), start);
+  const isLiveCode = line.isCode && (!COMMENT.test(line.text.slice(0, REACH)) || /\*\/|-->/.test(lead));
   if (isLiveCode && !inProseFile) return false;
   if (introducesWarning(line.leadIn)) return true;
   if (isLiveCode) return COMMENT.test(line.previous) && introducesWarning(line.previous);
   const continuesParagraph = !line.isCode && /^[\w"'`]/.test(line.text) && !COMMENT.test(line.previous);
   const earlier = continuesParagraph && start < REACH ? `${line.previous.slice(-REACH)} ` : "";
-  const before = earlier + line.text.slice(Math.max(0, start - REACH), start);
+  const before = earlier + lead;
   const after = line.text.slice(end, end + REACH).replace(/^\S*/, "");
   return warnsOfWhatFollows(before) || /^\W*(?:❌|bad:)/i.test(before) || CONDEMNED.test(after);
 }

@@ -64,7 +64,7 @@ export async function scan(options: ScanOptions): Promise<ScanReport> {
       : agentLocations({ cwd: process.cwd(), home: homedir(), env: process.env }, warn);
   const found = findSkills(disk, roots, warn);
   const base = options.base === undefined ? undefined : await scanBase(options.base, roots, disk);
-  refuseEmptyPaths(options.paths, roots, [...found, ...(base?.skills ?? [])], disk);
+  checkPaths(options.paths, roots, [...found, ...(base?.skills ?? [])], warn);
 
   const count = found.length > 0 ? await loadTokenCounter() : () => 0;
   const { skills, duplicates } = scanSkills(disk, found, count, waivers);
@@ -72,17 +72,17 @@ export async function scan(options: ScanOptions): Promise<ScanReport> {
   return buildReport(skills, duplicates, base, options.threshold ?? DEFAULT_THRESHOLD, [...warnings]);
 }
 
-/** A mistyped path must not pass `--fail-on`. */
-function refuseEmptyPaths(paths: string[], roots: Root[], skills: Pick<ScannedSkill, "seenFrom">[], disk: Disk): void {
+/** A mistyped path must not pass `--fail-on`. But a shell's `skills/*` also names what lies beside the skills. */
+function checkPaths(paths: string[], roots: Root[], skills: Pick<ScannedSkill, "seenFrom">[], warn: Warn): void {
   const fruitful = new Set(skills.flatMap(({ seenFrom }) => seenFrom.map(({ root }) => root)));
   for (const [at, path] of paths.entries()) {
-    const root = roots[at] as Root;
-    // A shell's `skills/*` also names the README beside the skills.
-    if (fruitful.has(root) || (fruitful.size > 0 && disk.resolve(root.folder)?.kind === "file")) continue;
-    const cause = disk.resolve(root.folder)
-      ? `there is no ${SKILL_FILE} in or under ${path}`
-      : `${path} does not exist`;
-    throw new ToolError(`${cause}. Give a skill's folder or a folder of skills, or no path to scan those installed.`);
+    if (fruitful.has(roots[at] as Root)) continue;
+    const exists = realDisk().resolve(resolve(path)) !== undefined;
+    const cause = exists ? `there is no ${SKILL_FILE} in or under ${path}` : `${path} does not exist`;
+    if (!exists || fruitful.size === 0) {
+      throw new ToolError(`${cause}. Give a skill's folder or a folder of skills, or no path to scan those installed.`);
+    }
+    warn(`${cause}.`);
   }
 }
 
