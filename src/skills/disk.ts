@@ -5,7 +5,7 @@ import { sep } from "node:path";
 export const MAX_SCANNED_BYTES: number = 16 * 1024 * 1024;
 
 /** `other` is a pipe, a socket or a device, which must never be opened. */
-export type Kind = "file" | "folder" | "other";
+type Kind = "file" | "folder" | "other";
 
 export interface Entry {
   name: string;

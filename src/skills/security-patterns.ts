@@ -6,6 +6,8 @@ export interface Pattern {
   message: string;
   /** Every repeat in it is bounded, so that time stays linear in a hostile file's size. */
   regex: RegExp;
+  /** Part of every match. It is far quicker to look for, and most files lack it. */
+  hint?: RegExp;
 }
 
 const anyOf = (...sources: string[]): RegExp => new RegExp(sources.join("|"), "gi");
@@ -49,6 +51,7 @@ export const PATTERNS: readonly Pattern[] = [
     rule: "pipe-to-shell",
     severity: "high",
     message: "runs a download without showing it",
+    hint: /curl|wget|iwr[ \t.]|irm[ \t.]|invoke-|downloadstring|exec\(|eval\(/i,
     regex: anyOf(
       raw`\b${DOWNLOAD}[ \t]{1,20}[^|\s]${ARGUMENTS}${PIPE}${LAUNCHER}(?:${SHELL}|${INTERPRETER})`,
       raw`(?:\b(?:(?:ba|z|da|k)?sh|source|eval|python3?|ruby|node|perl)|(?<!\S)\.) (?:-\w{1,4} ){0,3}(?:< )?["']?[<$]\( ?${DOWNLOAD} `,

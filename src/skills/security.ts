@@ -69,6 +69,7 @@ function spansTableCells(line: Line, start: number, match: string): boolean {
 function* findPatterns(file: string, text: string): Generator<Finding> {
   const lineAt = lineFinder(text, file);
   for (const pattern of PATTERNS) {
+    if (pattern.hint && !pattern.hint.test(text)) continue;
     let flaggedLine = 0;
     for (const { 0: match, index } of text.matchAll(pattern.regex)) {
       const line = lineAt(index);

@@ -4,7 +4,7 @@ import { isWithin } from "./disk.js";
 import { type Finding, RULES } from "./findings.js";
 import { yamlLibrary } from "./front-matter.js";
 
-export interface Waiver {
+interface Waiver {
   /** The skill's folder: its name, or the end of its path. The name in the front matter is the skill's own to choose. */
   skill: string;
   rule: string;
