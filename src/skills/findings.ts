@@ -42,10 +42,6 @@ export interface Finding {
   waived?: string;
 }
 
-export function isAtLeast(severity: Severity, floor: Severity): boolean {
-  return SEVERITIES.indexOf(severity) >= SEVERITIES.indexOf(floor);
-}
-
 export function worstFirst(left: { severity: Severity }, right: { severity: Severity }): number {
   return SEVERITIES.indexOf(right.severity) - SEVERITIES.indexOf(left.severity);
 }

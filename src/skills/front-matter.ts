@@ -3,7 +3,7 @@ import type * as Yaml from "yaml";
 import { messageOf } from "../core/errors.js";
 import { isObject, type JsonObject, snapshot } from "../core/json.js";
 
-export interface SplitDocument {
+interface SplitDocument {
   /** The YAML between the two `---` lines, or `undefined` if there is none. It starts on line 2. */
   frontMatter: string | undefined;
   body: string;
@@ -23,7 +23,7 @@ export interface ParsedDocument extends SplitDocument {
 const MAX_FRONT_MATTER_LENGTH = 65_536;
 
 /** Splits Markdown at its front matter. Both parts come back with LF line ends and no BOM. */
-export function splitFrontMatter(source: string): SplitDocument {
+function splitFrontMatter(source: string): SplitDocument {
   const hasBom = source.startsWith("\uFEFF");
   const text = source.slice(hasBom ? 1 : 0).replace(/\r\n?/g, "\n");
   const opening = /^---[ \t]*\n/.exec(text)?.[0].length;

