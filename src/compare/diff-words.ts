@@ -16,8 +16,13 @@ export function markWords(before: string, after: string): [Span[][], Span[][]] {
   const [head, tail] = commonEnds(before, after);
   const middles = [before, after].map((text) => text.slice(head, text.length - tail)) as [string, string];
   const looksTheSame =
-    middles[0].length < MAX_ALIGNED_LENGTH && middles[0].normalize("NFKC") === middles[1].normalize("NFKC");
-  const sides = markMiddles(...middles, head + tail).map((middle) => {
+    before !== after &&
+    middles[0].length < MAX_ALIGNED_LENGTH &&
+    middles[0].normalize("NFKC") === middles[1].normalize("NFKC");
+  const marked = markMiddles(...middles, head + tail);
+  const whole = (text: string): Span[][] => text.split("\n").map((line) => wholeLine(line, looksTheSame));
+  if (!marked) return [whole(before), whole(after)];
+  const sides = marked.map((middle) => {
     const start = { text: before.slice(0, head), changed: false };
     const end = { text: before.slice(before.length - tail), changed: false };
     return splitLines([start, ...middle, end]).map((line) => reveal(line, looksTheSame));
@@ -26,8 +31,8 @@ export function markWords(before: string, after: string): [Span[][], Span[][]] {
 }
 
 /** A line that has no counterpart. */
-export function wholeLine(text: string): Span[] {
-  return text === "" ? [] : reveal([{ text, changed: true }], false);
+export function wholeLine(text: string, looksTheSame = false): Span[] {
+  return text === "" ? [] : reveal([{ text, changed: true }], looksTheSame);
 }
 
 /** The lengths of the common start and end, drawn back to whole words. */
@@ -43,14 +48,14 @@ function commonEnds(before: string, after: string): [number, number] {
   return [head, tail];
 }
 
-function markMiddles(before: string, after: string, sharedEnds: number): Span[][] {
-  const whole = [before, after].map((text) => [{ text, changed: true }]);
-  const longest = Math.max(before.length, after.length);
-  if (longest > MAX_ALIGNED_LENGTH) return whole;
+/** Undefined if the texts have too little in common. */
+function markMiddles(before: string, after: string, sharedEnds: number): Span[][] | undefined {
+  const isTooLong = Math.max(before.length, after.length) > MAX_ALIGNED_LENGTH;
+  if (isTooLong) return [before, after].map((text) => [{ text, changed: true }]);
   const tokens = [before, after].map((text): string[] => text.match(TOKEN) ?? []) as [string[], string[]];
   const { pairs } = commonItems(...tokens, MAX_WORD_EDITS);
   const shared = pairs.reduce((sum, [at]) => sum + (tokens[0][at]?.trim().length ?? 0), sharedEnds);
-  if (shared < ALIKE * (Math.min(before.length, after.length) + sharedEnds)) return whole;
+  if (shared < ALIKE * (Math.min(before.length, after.length) + sharedEnds)) return undefined;
   return tokens.map((words, side) => {
     const kept = new Set(pairs.map((pair) => pair[side]));
     const differs = (at: number): boolean => at >= 0 && at < words.length && !kept.has(at);

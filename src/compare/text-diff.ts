@@ -89,7 +89,8 @@ function changedLines(old: string[], now: string[]): DiffLine[] {
 }
 
 function markBlock(old: string[], now: string[]): [Span[][], Span[][]] {
-  if (old.length === 0 || now.length === 0) return [old.map(wholeLine), now.map(wholeLine)];
+  const whole = (lines: string[]): Span[][] => lines.map((line) => wholeLine(line));
+  if (old.length === 0 || now.length === 0) return [whole(old), whole(now)];
   if (old.length !== now.length) return markWords(old.join("\n"), now.join("\n"));
   const marked = old.map((line, at) => markWords(line, now[at] as string));
   return [marked.flatMap(([removed]) => removed), marked.flatMap(([, added]) => added)];

@@ -1,6 +1,7 @@
 import { fullName } from "../core/baseline.js";
 import type { CaseVerdict, Run, RunVerdict } from "../core/run.js";
 import { shellQuote } from "../core/text.js";
+import { acceptedReason } from "./wording.js";
 
 /** A command to type next, and what for. */
 export interface NextStep {
@@ -9,7 +10,7 @@ export interface NextStep {
 }
 
 const DEFAULT_ROOT = ".agentprdiff";
-/** More cases than this make a command too long to read, so it is given with no filter. */
+/** More cases than this make a command too long to read, so it has no filter where that wastes nothing. */
 const MAX_NAMED_CASES = 8;
 
 /** A command line of ours, quoted for a POSIX shell. */
@@ -19,7 +20,6 @@ export function commandLine(words: readonly string[], root: string | undefined):
 }
 
 function selecting(cases: readonly CaseVerdict[]): string[] {
-  if (cases.length > MAX_NAMED_CASES) return [];
   const names = cases.map(({ run }) => fullName(run));
   return names.flatMap((name) => (name.startsWith("-") ? [`--case=${name}`] : ["--case", name]));
 }
@@ -33,7 +33,8 @@ export function recordAgain(
   const own = [...new Set(cases.map(({ run }) => run.file))];
   const paths = own.includes(undefined) || own.length > MAX_NAMED_CASES ? files : (own as string[]);
   const reuses = cases.every((one) => isMiss(one) && !one.run.baseline?.noise && one.run.rules.repeats === 1);
-  return commandLine(["record", ...paths, ...selecting(cases), ...(reuses ? ["--replay-or-live"] : [])], root);
+  const selection = reuses && cases.length > MAX_NAMED_CASES ? [] : selecting(cases);
+  return commandLine(["record", ...paths, ...selection, ...(reuses ? ["--replay-or-live"] : [])], root);
 }
 
 function isMiss({ shown }: CaseVerdict): boolean {
@@ -50,7 +51,10 @@ export function nextSteps(verdict: RunVerdict, root?: string): NextStep[] {
 
   if (run.stopped && run.stopped.cause !== "bail" && run.mode !== "review")
     add("Finish the run", [...again, "--resume"]);
-  else if (errors.length > 0) add("Once the errors are fixed", [...again, ...selecting(errors)]);
+  else if (errors.length > 0) {
+    const many = run.mode === "check" ? ["--failed"] : [];
+    add("Once the errors are fixed", [...again, ...(errors.length > MAX_NAMED_CASES ? many : selecting(errors))]);
+  }
   if (run.mode === "record") steps.push(...afterRecord(verdict, root));
   else steps.push(...afterCheck(verdict, root));
   if (run.obsolete.length > 0) add("Delete the obsolete baselines", ["prune", ...run.files]);
@@ -82,14 +86,14 @@ function afterCheck({ run, cases }: RunVerdict, root: string | undefined): NextS
   // Under --base, only a reason lets a change through.
   const reason = run.settings.base ? " --reason 'why this is right'" : "";
   if (misses.length > 0) {
-    steps.push({ purpose: "Record the changed requests", command: recordAgain(misses, root, run.files) });
+    steps.push({ purpose: "Record the changed requests", command: recordAgain(misses, root, run.files) + reason });
   }
   const differing = cases.filter(
     (one) =>
       ["regression", "changed", "new", "fixed"].includes(one.outcome) &&
       one.shown?.trace.error === null &&
       !isMiss(one) &&
-      !one.run.accepted,
+      acceptedReason(one) === undefined,
   );
   // `accept` takes neither a run on another model nor one trial in place of several.
   const sampled = differing.filter((one) => one.run.baseline?.noise);
@@ -106,7 +110,7 @@ function afterCheck({ run, cases }: RunVerdict, root: string | undefined): NextS
 }
 
 function afterFailures(run: Run, cases: readonly CaseVerdict[], root: string | undefined): NextStep[] {
-  const failing = cases.filter((one) => (one.outcome === "regression" || one.outcome === "fail") && !isMiss(one));
+  const failing = cases.filter((one) => one.regressed && ["regression", "fail"].includes(one.outcome) && !isMiss(one));
   if (run.mode === "check" && failing.length > 0) {
     const selection = failing.length > 1 ? ["--failed"] : selecting(failing);
     const words = ["check", ...run.files, ...settingsFlags(run), ...selection];

@@ -52,9 +52,12 @@ function leaves(path: string, value: Json): string[] {
 
 function conversation(trace: Trace): string[][] {
   const blocks: string[][] = [];
-  const told = new Set<string>();
-  const tell = (role: string, content: Json | undefined, calls: Message["tool_calls"] = []): boolean =>
-    told.size < told.add(canonicalJson([role, content ?? "", calls])).size;
+  // How often each message was printed ahead of the prompt that carries it.
+  const ahead = new Map<string, number>();
+  const tell = (role: string, content: Json | undefined, calls?: Message["tool_calls"]): void => {
+    const key = keyOf({ role, content, tool_calls: calls });
+    ahead.set(key, (ahead.get(key) ?? 0) + 1);
+  };
   const turns = trace.turns ?? [];
   let [previous, turn, steps] = [undefined as LlmCall | undefined, 0, 0];
   const endTurns = (): void => {
@@ -78,9 +81,7 @@ function conversation(trace: Trace): string[][] {
     }
     const { call } = step;
     blocks.push(...setup(call, previous));
-    for (const [at, message] of call.input_messages.entries()) {
-      if (message === previous?.input_messages[at] || !tell(message.role, message.content, message.tool_calls))
-        continue;
+    for (const message of untold(call.input_messages, previous?.input_messages ?? [], ahead)) {
       blocks.push([...block(message.role, message.content), ...asked(message.tool_calls)]);
     }
     tell("assistant", call.output_text, call.tool_calls);
@@ -89,6 +90,21 @@ function conversation(trace: Trace): string[][] {
   }
   endTurns();
   return blocks;
+}
+
+function keyOf({ role, content, tool_calls }: Message): string {
+  return canonicalJson([role, content ?? "", tool_calls ?? []]);
+}
+
+/** What a prompt adds to the last one is news even if it was said before. In a prompt built anew, only new text is. */
+function untold(prompt: Message[], previous: Message[], ahead: Map<string, number>): Message[] {
+  const grew = previous.every((message, at) => jsonEqual(message, prompt[at]));
+  return prompt.slice(grew ? previous.length : 0).filter((message) => {
+    const key = keyOf(message);
+    const count = ahead.get(key);
+    ahead.set(key, Math.max(0, (count ?? 0) - 1));
+    return count === undefined || (grew && count === 0);
+  });
 }
 
 /** The model, its settings and its tools, where they differ from the last call's. */

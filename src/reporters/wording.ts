@@ -60,22 +60,23 @@ export function describeCount(outcome: Outcome, count: number): string {
 export function headline(verdict: RunVerdict): string {
   const { run, cases } = verdict;
   const withOutcome = (outcome: Outcome): number => cases.filter((one) => one.outcome === outcome).length;
-  const unfinished = run.stopped && run.stopped.cause !== "bail";
-  const trouble = unfinished
-    ? "the run did not finish"
-    : withOutcome("error") > 0
-      ? `${plural(withOutcome("error"), "case")} had no verdict`
-      : run.problems.length > 0
-        ? "the run had errors"
-        : withOutcome("skipped") === cases.length
-          ? "no case ran"
-          : undefined;
-  const findings = run.mode === "record" ? [describeWrites(cases)] : describeRegression(verdict);
-  const words = [...findings, ...(trouble ? [trouble] : [])].join(", and ");
+  const trouble = describeTrouble(verdict);
+  const crashes = withOutcome("regression") > 0 ? [`${plural(withOutcome("regression"), "case")} threw`] : [];
+  const findings = run.mode === "record" ? [describeWrites(cases), ...crashes] : describeRegression(verdict);
+  const words = [...findings, ...(trouble ? [trouble] : [])].join("; ");
   if (words) return words.charAt(0).toUpperCase() + words.slice(1);
   const toReview = (["fail", "flaky", "changed", "new", "fixed", "skipped"] as const).filter(withOutcome);
   if (toReview.length === 0) return cases.length === 1 ? "The case passed" : `All ${cases.length} cases passed`;
   return `No regressions, with ${toReview.map((outcome) => describeCount(outcome, withOutcome(outcome))).join(", ")}`;
+}
+
+function describeTrouble({ run, cases }: RunVerdict): string | undefined {
+  const errors = cases.filter(({ outcome }) => outcome === "error").length;
+  if (run.stopped && run.stopped.cause !== "bail") return "the run did not finish";
+  if (errors > 0) return `${plural(errors, "case")} had no verdict`;
+  if (run.problems.length > 0) return "the run had errors";
+  if (cases.some(({ unscored }) => unscored > 0)) return "some trials could not be scored";
+  return cases.every(({ outcome }) => outcome === "skipped") ? "no case ran" : undefined;
 }
 
 function describeRegression({ cases, suite_test, has_regression }: RunVerdict): string[] {
@@ -94,17 +95,17 @@ function describeWrites(cases: readonly CaseVerdict[]): string {
 }
 
 /** `3/5 passed (95% interval 23–88%), pass^3 0.10`. pass^k is the chance that k trials in a row all pass. */
-export function describeRate({ passed, trials }: Count): string {
+export function describeRate({ passed, trials }: Count, { short = false } = {}): string {
   const { low, high } = wilsonInterval(passed, trials);
   const k = Math.min(trials, 3);
   const interval = `${Math.round(low * 100)}–${Math.round(high * 100)}%`;
-  return `${passed}/${trials} passed (95% interval ${interval}), pass^${k} ${passHatK(passed, trials, k).toFixed(2)}`;
+  return `${passed}/${trials} passed (${short ? "" : "95% interval "}${interval}), pass^${k} ${passHatK(passed, trials, k).toFixed(2)}`;
 }
 
 export function describeSuiteTest({ regressed, passed, expected, cases, p_value }: SuiteTest): string {
   const p = p_value < 0.001 ? "p < 0.001" : `p = ${p_value.toFixed(3)}`;
   const finding = regressed ? "The suite as a whole regressed" : "The suite as a whole is within its recorded noise";
-  return `${finding}: ${passed} of ${cases} first trials passed, where the baselines predict ${expected.toFixed(1)} (${p}).`;
+  return `${finding}: ${plural(passed, "first trial")} passed in ${plural(cases, "case")}, where the baselines predict ${expected.toFixed(1)} (${p}).`;
 }
 
 export function describeRemoval(removal: Removal): string {
@@ -137,4 +138,10 @@ export function groupBySuite<Case extends { run: CaseName }>(cases: readonly Cas
 export function wantsDiff({ run, shown, outcome, differs }: CaseVerdict): boolean {
   const isClean = outcome === "pass" && !differs && !run.accepted;
   return run.baseline !== undefined && shown !== undefined && !isClean;
+}
+
+/** Under `--base`, the branch's reason, if the case still behaves as it did when the reason was given. */
+export function acceptedReason({ run, outcome, differs }: CaseVerdict): string | undefined {
+  const holds = outcome !== "regression" && outcome !== "error" && !(outcome === "changed" && differs);
+  return holds ? run.accepted?.reason : undefined;
 }

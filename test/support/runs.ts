@@ -102,3 +102,65 @@ export function aRun(cases = [aCase()], { settings = {}, ...fields } = {}) {
     ...fields,
   };
 }
+
+/** A baseline of several trials, of which `passed` passed. */
+export function aNoisyBaseline(passed, trials) {
+  const count = { passed, trials };
+  const paths = [{ ...count, tools: [LOOKUP[0], REFUND[0]], arguments: [] }];
+  return aBaseline({
+    noise: { ...count, assertions: { [aGrade().id]: count }, paths, outputs: [], varied: [], spread: {} },
+  });
+}
+
+/** Trials from a string such as `"pfp"`: each passes or fails. */
+export function trialsOf(results) {
+  const failing = { trace: aTrace({ output: "I can't help with that." }), grades: [aGrade(undefined, "fail")] };
+  return [...results].map((result, index) => aTrial({ index, ...(result === "f" && failing) }));
+}
+
+/** A case for each outcome, and for each thing that a report has to explain. */
+export function everyKindOfCase() {
+  const once = (name, trial, fields) => aCase(name, { trials: [aTrial(trial)], ...fields });
+  const failing = { grades: [aGrade(undefined, "fail")] };
+  const failedBefore = { baseline: aBaseline({ verdicts: [{ id: aGrade().id, name: aGrade().name, passed: false }] }) };
+  const cutShort = { tools: [LOOKUP], output: null };
+  const miss = {
+    summary: "call 1 is not in the recording",
+    recorded: SYSTEM,
+    requested: SYSTEM.replace("brief", "warm"),
+  };
+  return [
+    aCase("steady"),
+    once("reworded", {
+      trace: aTrace({ system: SYSTEM.replace("polite", "curt"), output: "Refunded $79.99 to your card." }),
+    }),
+    aCase("first_run", { baseline: undefined }),
+    aCase("mended", failedBefore),
+    once("known_bug", failing, failedBefore),
+    once("wrong_amount", {
+      trace: aTrace({
+        tools: [
+          LOOKUP,
+          REFUND.with(1, { order_id: "1234", amount: 7999 }),
+          ["send_email", { to: "a@example.com" }, "sent"],
+        ],
+      }),
+      grades: [aGrade(), aGrade("same_tool_calls()", "fail", { reason: "the arguments of refund differ" })],
+      logs: "refunding 7999\n",
+    }),
+    once("crash", {
+      trace: { ...aTrace(cutShort), error: "TypeError: order is undefined" },
+      grades: [],
+      logs: "at agent.ts:12",
+    }),
+    aCase("solid", { baseline: aNoisyBaseline(5, 5), trials: trialsOf("ppppp"), rules: { repeats: 5 } }),
+    aCase("shaky", { baseline: aNoisyBaseline(3, 5), trials: trialsOf("fpp") }),
+    aCase("broken", { baseline: aNoisyBaseline(5, 5), trials: trialsOf("ffffffffff") }),
+    once("wordy", {
+      grades: [aGrade(), aGrade("output_length_lt(20)", "fail", { reason: "36 characters", warning: true })],
+    }),
+    once("new_prompt", { trace: aTrace(cutShort), replay: { replayed_calls: 0, live_calls: 0, saved_usd: 0, miss } }),
+    once("provider_down", { fault: { message: "the model's server answered 503" }, grades: [] }),
+    aCase("over_http", { trials: [], skipped: "an http agent can't be replayed" }),
+  ];
+}

@@ -60,6 +60,8 @@ export function trialLines({ run, count, unscored, shown }: CaseVerdict, style: 
     const key = JSON.stringify([whyNotPassed(trial), trial.trace.output]);
     groups.set(key, [...(groups.get(key) ?? []), trial]);
   }
+  // Where all failed alike, the rest of the panel tells how.
+  if (groups.size === 1 && shown && trialStatus(shown) !== "pass") groups.clear();
   const listed = [...groups.values()].slice(0, style.full ? undefined : MAX_TRIAL_GROUPS);
   const lines = listed.flatMap((trials) => {
     const [first] = trials as [Trial];
@@ -67,7 +69,7 @@ export function trialLines({ run, count, unscored, shown }: CaseVerdict, style: 
       trials.length > 6
         ? plural(trials.length, "trial")
         : `${trials.length > 1 ? "trials" : "trial"} ${trials.map(({ index }) => index + 1).join(", ")}`;
-    const isShown = groups.size > 1 && trials.some(({ index }) => index === shown?.index);
+    const isShown = trials.some(({ index }) => index === shown?.index);
     const output = first.trace.output === null ? [] : [clip(`output: ${asText(first.trace.output)}`, style.width - 4)];
     return [
       ...wrap(`${numbers}${isShown ? " (shown here)" : ""}: ${whyNotPassed(first)}`, style.width - 2, 4),

@@ -7,7 +7,7 @@ import { htmlReportCommand } from "../next-steps.js";
 import { countsAsPassed, describeTally, groupBySuite, wantsDiff } from "../wording.js";
 import { type CaseDiff, loadCaseDiff } from "./case-diff.js";
 import { clip, finish, indent, paragraphs, wrap } from "./layout.js";
-import { type PanelStyle, panelBody, panelHeading } from "./panel.js";
+import { type PanelStyle, panelBody, panelHeading, recordAgainLines } from "./panel.js";
 import { foldRows, isPlain, rowOf, shownOutcome } from "./rows.js";
 import { paint, type TerminalStyle } from "./style.js";
 import { summaryLines } from "./summary.js";
@@ -52,7 +52,10 @@ export async function renderTerminal(verdict: RunVerdict, options: TerminalOptio
 export async function renderCase(verdict: CaseVerdict, options: TerminalOptions): Promise<string> {
   const style = { ...options, full: options.panels ?? true };
   const body = panelBody(verdict, await loadCaseDiff(verdict), style);
-  return finish(style, [panelHeading(verdict, verdict.outcome, style), ...body]);
+  return finish(style, [
+    panelHeading(verdict, verdict.outcome, style),
+    ...paragraphs([body, recordAgainLines([verdict], style)]),
+  ]);
 }
 
 /** The first divergence, then every difference. */
@@ -90,12 +93,13 @@ function panelsOf({ run, cases }: RunVerdict, diffs: Diffs, style: PanelStyle): 
     const known = panels.get(key);
     const isOptional = !style.full && !verdict.regressed && countsAsPassed(outcome);
     if (known) known.alike.push(verdict);
+    else if (body.length === 0) continue;
     else if (isOptional && optional++ >= MAX_OPTIONAL_PANELS) omitted++;
-    else if (body.length > 0) panels.set(key, { verdict, outcome, body, alike: [] });
+    else panels.set(key, { verdict, outcome, body, alike: [] });
   }
   const blocks = [...panels.values()].map(({ verdict, outcome, body, alike }) => [
     panelHeading(verdict, outcome, style),
-    ...paragraphs([body, alikeLines(alike, style)]),
+    ...paragraphs([body, alikeLines(alike, style), recordAgainLines([verdict, ...alike], style)]),
   ]);
   if (omitted === 0) return blocks;
   const command = paint(style, escapeTerminal(htmlReportCommand(style.root), { oneLine: true }), "cyan");

@@ -86,3 +86,20 @@ export function finish(style: TerminalStyle, lines: readonly string[]): string {
   const text = `${lines.join("\n")}\n`;
   return style.color ? text : escapeTerminal(text);
 }
+
+/** Short items of ours on as few rows as hold them, none split. They may be painted, so each says how wide it is. */
+export function pack(items: readonly { text: string; width: number }[], joint: string, width: number): string[] {
+  const rows: string[] = [];
+  let used = Number.POSITIVE_INFINITY;
+  for (const item of items) {
+    const fits = used + joint.length + item.width <= width;
+    rows.push(fits ? `${rows.pop()}${joint}${item.text}` : item.text);
+    used = item.width + (fits ? used + joint.length : 0);
+  }
+  return rows;
+}
+
+export function item(style: TerminalStyle, text: string, ink: Ink): { text: string; width: number } {
+  const safe = clip(text, style.width);
+  return { text: paint(style, safe, ink), width: widthOf(safe) };
+}

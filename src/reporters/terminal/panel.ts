@@ -5,10 +5,10 @@ import { type CaseVerdict, type Outcome, type Trial, trialStatus } from "../../c
 import { formatDuration, formatUsd, plural } from "../../core/text.js";
 import { escapeTerminal } from "../escape-terminal.js";
 import { recordAgain } from "../next-steps.js";
-import { formatCostDelta, formatLatencyDelta } from "../wording.js";
+import { acceptedReason, formatCostDelta, formatLatencyDelta } from "../wording.js";
 import { assertionLines, trialLines } from "./assertions.js";
 import type { CaseDiff } from "./case-diff.js";
-import { clip, indent, labelled, narrower, paragraphs, titled, widthOf, wrap } from "./layout.js";
+import { clip, indent, item, labelled, narrower, pack, paragraphs, titled, widthOf, wrap } from "./layout.js";
 import { LOOKS, paint, type TerminalStyle } from "./style.js";
 import { type DiffStyle, textDiffLines } from "./text-diff.js";
 import { divergenceLines, traceDiffLines } from "./trace-diff.js";
@@ -42,7 +42,7 @@ export function panelBody(verdict: CaseVerdict, diff: CaseDiff, outer: PanelStyl
     style.full && shown && !trace?.input ? valueSection("Input", shown.trace.input, style) : [],
     hasRun && shown.trace.error === null ? assertionLines(verdict, style) : [],
     trialLines(verdict, style),
-    missLines(verdict, diff, style),
+    diff.request ? titled(style, "Request (- recorded, + now)", textDiffLines(diff.request, narrower(style, 2))) : [],
     trace ? traceDiffLines(shown?.trace.error ? { ...trace, output: undefined } : trace, style) : [],
     showsOutput ? valueSection(trace ? "Output (as recorded)" : "Output", shown.trace.output, style) : [],
     hasRun && (style.full || (hasFailed && trace && shown.trace.error === null))
@@ -53,7 +53,10 @@ export function panelBody(verdict: CaseVerdict, diff: CaseDiff, outer: PanelStyl
   return indent(lines, 2);
 }
 
-function causeLines({ run, shown, summary, outcome }: CaseVerdict, diff: CaseDiff, style: PanelStyle): string[] {
+function causeLines(verdict: CaseVerdict, diff: CaseDiff, style: PanelStyle): string[] {
+  const { run, shown, summary, outcome } = verdict;
+  const accepted =
+    acceptedReason(verdict) === undefined ? "Accepted earlier, but differs again:" : "Accepted on this branch:";
   const error = run.problem ?? shown?.fault?.message;
   const miss = shown?.replay?.miss?.summary;
   const crash = error === undefined && miss === undefined ? shown?.trace.error : undefined;
@@ -72,23 +75,24 @@ function causeLines({ run, shown, summary, outcome }: CaseVerdict, diff: CaseDif
   const isUnchanged = diff.trace && diff.trace.first_divergence === undefined && outcome === "regression";
   return [
     ...(isUnchanged ? wrap("Prompts, tool calls and output are as recorded.", style.width) : []),
+    ...(diff.trace?.first_divergence && outcome === "pass"
+      ? wrap("The recorded trials varied like this too.", style.width)
+      : []),
     ...(summary && !isSaidBelow ? wrap(summary, style.width) : []),
     ...(error === undefined ? [] : labelled(style, "No verdict:", "red", error)),
     ...(miss === undefined ? [] : labelled(style, "Replay miss:", "red", miss)),
     ...(crash && !isCrashSaid ? labelled(style, "The agent failed:", "red", crash) : []),
     ...(run.skipped === undefined ? [] : labelled(style, "Skipped:", "bold", run.skipped)),
-    ...(run.accepted ? labelled(style, "Accepted on this branch:", "green", run.accepted.reason) : []),
+    ...(run.accepted ? labelled(style, accepted, "bold", run.accepted.reason) : []),
     ...(run.written === "kept" && run.baseline ? wrap("The old baseline was kept.", style.width) : []),
   ];
 }
 
-function missLines(verdict: CaseVerdict, { request }: CaseDiff, style: PanelStyle): string[] {
-  if (!verdict.shown?.replay?.miss) return [];
-  const command = escapeTerminal(recordAgain([verdict], style.root), { oneLine: true });
-  return paragraphs([
-    request ? titled(style, "Request (- recorded, + now)", textDiffLines(request, narrower(style, 2))) : [],
-    titled(style, "To record it again", [paint(style, command, "cyan")]),
-  ]);
+/** What ends the panel of one or more cases that missed their recording in the same way. */
+export function recordAgainLines(cases: CaseVerdict[], style: PanelStyle): string[] {
+  if (!cases[0]?.shown?.replay?.miss) return [];
+  const command = escapeTerminal(recordAgain(cases, style.root), { oneLine: true });
+  return indent(titled(style, "To record it again", [paint(style, command, "cyan")]), 2);
 }
 
 function valueSection(title: string, value: Json, style: PanelStyle): string[] {
@@ -100,7 +104,7 @@ function metricLines({ run }: CaseVerdict, shown: Trial, style: PanelStyle): str
   const { trace } = shown;
   const signed = (count: number): string => `${count > 0 ? "+" : ""}${count}`;
   const figure = (now: string, change: number | null, format: (change: number) => string): string =>
-    change === null || (change === 0 && !style.full) ? now : `${now} (${format(change)})`;
+    change === null || (change === 0 && !style.full) ? now : `${now} (${change === 0 ? "±0" : format(change)})`;
   const tokens = (now: number | null, change: number | null): string =>
     figure(String(now ?? "unknown"), change, signed);
   const latency = shown.replay?.replayed_calls ? "not measured" : formatDuration(trace.total_latency_ms);
@@ -109,8 +113,15 @@ function metricLines({ run }: CaseVerdict, shown: Trial, style: PanelStyle): str
     `latency ${figure(latency, delta.latency_ms, formatLatencyDelta)}`,
     `tokens in ${tokens(trace.total_prompt_tokens, delta.prompt_tokens)}, out ${tokens(trace.total_completion_tokens, delta.completion_tokens)}`,
   ];
-  const line = figures.join(" · ");
-  return (line.length <= style.width ? [line] : figures).map((row) => paint(style, row, "dim"));
+  const hasMoved =
+    delta.cost_usd || delta.prompt_tokens || delta.completion_tokens || Math.abs(delta.latency_ms ?? 0) >= 50;
+  return style.full || hasMoved
+    ? pack(
+        figures.map((text) => item(style, text, "dim")),
+        " · ",
+        style.width,
+      )
+    : [];
 }
 
 /** The end of a log is where the failure is. */

@@ -1,8 +1,8 @@
 import { metricsDelta } from "../../compare/delta.js";
-import { type CaseVerdict, type Outcome, type Run, trialStatus } from "../../core/run.js";
+import type { CaseVerdict, Outcome, Run } from "../../core/run.js";
 import { plural } from "../../core/text.js";
 import { sumKnown } from "../../core/trace.js";
-import { describeRate } from "../wording.js";
+import { acceptedReason, describeRate } from "../wording.js";
 import { isAmiss } from "./assertions.js";
 import type { CaseDiff } from "./case-diff.js";
 
@@ -17,11 +17,16 @@ export interface Row {
   plain: boolean;
 }
 
-/** `record` compares with nothing: what it saved passes or it doesn't. */
-export function shownOutcome({ outcome, shown, count }: CaseVerdict, mode: Run["mode"]): Outcome {
-  if (mode !== "record" || outcome === "error" || outcome === "skipped" || !shown) return outcome;
-  if (count.passed > 0 && count.passed < count.trials) return "flaky";
-  return trialStatus(shown) === "pass" ? "pass" : "fail";
+const WHEN_RECORDED: Partial<Record<Outcome, Outcome>> = {
+  changed: "pass",
+  new: "pass",
+  fixed: "pass",
+  regression: "fail",
+};
+
+/** `record` judges nothing against the old baseline: what it saves passes or it doesn't. */
+export function shownOutcome({ outcome }: CaseVerdict, mode: Run["mode"]): Outcome {
+  return (mode === "record" && WHEN_RECORDED[outcome]) || outcome;
 }
 
 export function isPlain(verdict: CaseVerdict, outcome: Outcome): boolean {
@@ -58,8 +63,9 @@ function recordNotes(verdict: CaseVerdict, diff: CaseDiff | undefined): Note[] {
 }
 
 function checkNotes(verdict: CaseVerdict, diff: CaseDiff | undefined): Note[] {
-  const { run, summary, outcome, regressed } = verdict;
-  if (run.accepted) return [`accepted: ${run.accepted.reason}`];
+  const { summary, outcome, regressed } = verdict;
+  const reason = acceptedReason(verdict);
+  if (reason !== undefined) return [`accepted: ${reason}`];
   const main =
     (outcome === "pass" && rateNote(verdict)) ||
     (outcome === "changed" && diff?.trace?.first_divergence) ||
@@ -69,14 +75,14 @@ function checkNotes(verdict: CaseVerdict, diff: CaseDiff | undefined): Note[] {
     rateNote(verdict);
   return [
     main,
-    outcome === "fail" && !regressed && !summary && "known failure",
+    outcome === "fail" && (regressed ? "as recorded" : "a known failure, allowed"),
     regressed && (outcome === "new" || outcome === "changed") && "fails --strict",
     warningNote(verdict),
   ];
 }
 
 function rateNote({ count }: CaseVerdict): Note {
-  return count.trials > 1 && describeRate(count);
+  return count.trials > 1 && describeRate(count, { short: true });
 }
 
 function causeNote({ run, shown }: CaseVerdict): Note {

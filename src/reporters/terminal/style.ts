@@ -11,7 +11,7 @@ export interface TerminalStyle {
 
 /** Where there is no terminal to ask. CI logs and pagers show about this much. */
 const PIPED_WIDTH = 120;
-const MIN_WIDTH = 40;
+const MIN_WIDTH = 50;
 
 /** Colour follows the TTY, unless `FORCE_COLOR` or `NO_COLOR` says otherwise. */
 export function terminalStyle(stream: { isTTY?: boolean; columns?: number }, env = process.env): TerminalStyle {

@@ -5,7 +5,7 @@ import { escapeTerminal } from "../escape-terminal.js";
 import { nextSteps } from "../next-steps.js";
 import { runCosts } from "../run-costs.js";
 import { describeCount, describeRemoval, describeSuiteTest, headline, outcomeCounts } from "../wording.js";
-import { clip, labelled, paragraphs, titled, widthOf, wrap } from "./layout.js";
+import { clip, indent, item, labelled, narrower, pack, paragraphs, titled, widthOf, wrap } from "./layout.js";
 import { shownOutcome } from "./rows.js";
 import { LOOKS, paint, type TerminalStyle } from "./style.js";
 
@@ -49,25 +49,22 @@ function headlineLines(verdict: RunVerdict, style: TerminalStyle): string[] {
 function countLines({ run, cases }: RunVerdict, style: TerminalStyle): string[] {
   if (cases.length === 0) return [];
   const counts = outcomeCounts(cases.map((one) => shownOutcome(one, run.mode)));
-  const { agent_usd, judges_usd } = runCosts(run);
+  const cost = runCosts(run).agent_usd;
   const trials = cases.reduce((sum, one) => sum + one.run.trials.length, 0);
+  const { base, shard } = run.settings;
   const facts = [
     ...(trials > cases.length ? [plural(trials, "trial")] : []),
     formatDuration(run.duration_ms),
-    ...(agent_usd === 0 ? [] : [agent_usd === null ? "cost unknown" : formatUsd(agent_usd)]),
-    ...(judges_usd === 0 ? [] : [`judges ${judges_usd === null ? "cost unknown" : formatUsd(judges_usd)}`]),
-    ...(run.settings.model === undefined ? [] : [`model ${run.settings.model}`]),
-    ...(run.settings.base ? [`against ${run.settings.base.ref} (${run.settings.base.commit.slice(0, 7)})`] : []),
-    ...(run.settings.shard ? [`shard ${run.settings.shard.index}/${run.settings.shard.count}`] : []),
-  ].join(" · ");
-  const plain = counts.map(([outcome, count]) => describeCount(outcome, count)).join(", ");
-  const painted = counts
-    .map(([outcome, count]) => paint(style, describeCount(outcome, count), LOOKS[outcome].ink))
-    .join(", ");
-  const rest = wrap(facts, style.width - 2).map((row) => paint(style, row, "dim"));
-  if (plain.length + widthOf(facts) + 5 <= style.width) return [`  ${painted}${paint(style, " · ", "dim")}${rest[0]}`];
-  const tallied = plain.length + 2 <= style.width ? [painted] : wrap(plain, style.width - 2);
-  return [...tallied, ...rest].map((row) => `  ${row}`);
+    ...(cost === 0 ? [] : [cost === null ? "cost unknown" : formatUsd(cost)]),
+    ...(base ? [`against ${base.ref} (${base.commit.slice(0, 7)})`] : []),
+    ...(shard ? [`shard ${shard.index}/${shard.count}`] : []),
+  ];
+  const inner = narrower(style, 2);
+  const items = [
+    ...counts.map(([outcome, count]) => item(inner, describeCount(outcome, count), LOOKS[outcome].ink)),
+    ...facts.map((fact) => item(inner, fact, "dim")),
+  ];
+  return indent(pack(items, " · ", inner.width), 2);
 }
 
 /** A command is never broken, so that it can be copied. */

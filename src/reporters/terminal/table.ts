@@ -4,7 +4,7 @@ import type { Run } from "../../core/run.js";
 import { formatDuration, formatUsd } from "../../core/text.js";
 import { escapeTerminal } from "../escape-terminal.js";
 import { formatCostDelta, formatLatencyDelta } from "../wording.js";
-import { widthOf, wrap } from "./layout.js";
+import { indent, widthOf, wrap } from "./layout.js";
 import type { Row } from "./rows.js";
 import { LOOKS, paint, type TerminalStyle } from "./style.js";
 
@@ -13,6 +13,7 @@ const require = createRequire(import.meta.url);
 
 const GAP = 2;
 const MIN_NOTES = 18;
+const LONG_NAME = 40;
 const NOTE_ROWS = 3;
 /** cli-table3 lays out in quadratic time, so a long table is made of short ones with the same columns. */
 const ROWS_AT_ONCE = 25;
@@ -42,26 +43,33 @@ export function tableLines(rows: Row[], mode: Run["mode"], style: TerminalStyle)
       paint(style, result, LOOKS[row.outcome].ink),
       quiet(cost, !row.cost),
       quiet(latency, row.plain),
-      wrap(note, widths[4] as number, NOTE_ROWS)
+      wrap(note, widths[4] ?? style.width - 2 * GAP, NOTE_ROWS)
         .map((line) => quiet(line, row.plain))
         .join("\n"),
     ];
   });
   const cells = [head.map((title) => paint(style, title, "dim")), ...body];
+  if (widths[4] === undefined) {
+    return cells.flatMap((row, at) => [
+      ...layOut([row.slice(0, 4)], widths),
+      ...(at > 0 && row[4] ? indent(row[4].split("\n"), 2 * GAP) : []),
+    ]);
+  }
   const lines: string[] = [];
   for (let at = 0; at < cells.length; at += ROWS_AT_ONCE)
     lines.push(...layOut(cells.slice(at, at + ROWS_AT_ONCE), widths));
   return lines;
 }
 
-/** Names come first: notes get what is left, unless that is too little to read. */
+/** Notes get what the names leave. Where that is too little to read, they get no column, and go under their rows. */
 function columnWidths(texts: string[][], total: number): number[] {
   const widest = (column: number): number =>
     texts.reduce((width, row) => Math.max(width, widthOf(row[column]?.slice(0, total) ?? "")), 0);
   const fixed = [widest(1), widest(2), widest(3)];
   const free = total - 5 * GAP - fixed.reduce((sum, width) => sum + width);
-  const name = Math.min(widest(0), Math.max(8, free - Math.min(widest(4), Math.max(MIN_NOTES, Math.floor(free / 2)))));
-  return [name, ...fixed, Math.max(8, free - name)];
+  const name = Math.min(widest(0), Math.max(LONG_NAME, free - Math.min(widest(4), LONG_NAME)));
+  if (free - name >= Math.min(widest(4), MIN_NOTES)) return [name, ...fixed, free - name];
+  return [Math.min(widest(0), Math.max(8, free + GAP)), ...fixed];
 }
 
 function layOut(cells: string[][], widths: number[]): string[] {
@@ -69,8 +77,8 @@ function layOut(cells: string[][], widths: number[]): string[] {
   const table = new Table({
     chars: NO_BORDERS,
     style: { head: [], border: [], "padding-left": GAP, "padding-right": 0 },
-    // The last column has room to spare for what escaping a wrapped row adds.
-    colWidths: widths.map((width, at) => width + GAP + (at === widths.length - 1 ? 2 : 0)),
+    // The notes have room to spare for what escaping a wrapped row adds.
+    colWidths: widths.map((width, at) => width + GAP + (at === 4 ? 2 : 0)),
     colAligns: ["left", "left", "right", "right", "left"],
   });
   table.push(...cells);

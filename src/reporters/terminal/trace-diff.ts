@@ -68,9 +68,11 @@ function isWorthALine(step: AlignedStep, at: number, steps: AlignedStep[]): bool
 }
 
 function stepLines(all: AlignedStep[], style: DiffStyle): string[] {
-  const steps = all.filter(isWorthALine);
+  // The tool calls that stayed are context for those that didn't, and for nothing else.
+  const listsTools = style.full || all.some(({ kind, status }) => kind === "tool" && status !== "same");
+  const steps = all.filter(isWorthALine).filter(({ kind }) => listsTools || kind !== "tool");
   const differing = steps.filter((step) => step.status !== "same");
-  if (differing.length === 0) return [];
+  if (differing.length === 0) return style.full ? sameToolLines(steps, style) : [];
   const hidden = style.full ? [] : differing.slice(BRIEF.steps);
   const shown = hidden[0] ? steps.slice(0, steps.indexOf(hidden[0])) : steps;
   const labelWidth = shown.reduce((width, step) => Math.max(width, step.label.length), 0);
@@ -88,6 +90,11 @@ function stepLines(all: AlignedStep[], style: DiffStyle): string[] {
     return [line];
   });
   return [...lines, ...more(hidden.length, "differing step", style)];
+}
+
+function sameToolLines(steps: AlignedStep[], style: DiffStyle): string[] {
+  const names = steps.map(({ name }) => name).join(" → ");
+  return names === "" ? [] : wrap(`as before: ${names}`, style.width, 4).map((row) => paint(style, row, "dim"));
 }
 
 function oneStep(step: AlignedStep, labelWidth: number, style: DiffStyle): string[] {
