@@ -1,0 +1,23 @@
+import { realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { isAbsolute, join, relative, resolve, sep } from "node:path";
+
+/** Whether a path is a folder, or lies in it. */
+export function isWithin(folder: string, path: string): boolean {
+  const inside = relative(folder, path);
+  return inside !== ".." && !inside.startsWith(`..${sep}`) && !isAbsolute(inside);
+}
+
+/** A path with its links resolved, or `undefined` if it leads nowhere. */
+export function realPath(path: string): string | undefined {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A path that a user wrote, which may start with `~`. */
+export function userPath(baseDir: string, path: string): string {
+  return /^~(?:$|[\\/])/.test(path) ? join(homedir(), path.slice(1)) : resolve(baseDir, path);
+}
