@@ -136,8 +136,9 @@ function reconcile(transcript: Transcript, calls: LlmCall[], event: JsonObject):
   // Only the whole cost is given. Each call gets a share by its tokens, at the usual ratio of the prices.
   const weight = (call: LlmCall): number =>
     (call.prompt_tokens ?? 0) - 0.9 * (call.cached_tokens ?? 0) + 5 * (call.completion_tokens ?? 0);
-  const [cost, whole] = [countAt(event.total_cost_usd), sum(weight)];
-  if (cost === 0 || whole <= 0) return;
+  const [cost, whole] = [countAt(event.total_cost_usd) - transcript.sessionCost, sum(weight)];
+  transcript.sessionCost += cost;
+  if (cost <= 0 || whole <= 0) return;
   for (const call of calls) call.cost_usd = call === last ? 0 : roundUsd((cost * weight(call)) / whole);
   last.cost_usd = roundUsd(cost - sum((call) => call.cost_usd));
 }

@@ -53,6 +53,8 @@ export class Transcript {
   summed = false;
   /** Model calls whose tools have all run, where the stream marks that. */
   stepsDone = 0;
+  /** The cost that the agent last reported, which in a resumed session includes the earlier runs'. */
+  sessionCost = 0;
   readonly #asked = new Map<string, { call: ToolCall; at: number }>();
   #idleSince = 0;
 

@@ -1,0 +1,119 @@
+import { SECRET_REPLACEMENT } from "../../core/secrets.js";
+import type { CodingRecord, FileChange, LlmCall, ToolCall } from "../../core/trace.js";
+import { skillsLoadedBy, skillsUsed } from "../../importers/streams/skills-used.js";
+import type { Scratch } from "../../sandbox/scratch.js";
+import type { Exchange } from "./exchange.js";
+import { Replacements, stablePaths } from "./normalise.js";
+import type { Progress } from "./options.js";
+import type { InstalledSkill } from "./skills.js";
+import type { TrialPlan } from "./stage.js";
+
+/** A shorter one could be an ordinary word. */
+const SHORTEST_SESSION_ID = 16;
+
+/** Carries what an agent does into the trial's recorder, and to those who watch it. */
+export class Journal {
+  readonly stable: Replacements;
+  /** The agent has run since the workspace's changes were last read. */
+  lacksChanges = false;
+  readonly #plan: TrialPlan;
+  readonly #skills: readonly InstalledSkill[];
+  readonly #coding: CodingRecord;
+  readonly #secrets = new Replacements();
+  /** The calls of the exchanges that are over. */
+  readonly #llmCalls: LlmCall[] = [];
+  readonly #toolCalls: ToolCall[] = [];
+  #lastSeen = "";
+
+  constructor(plan: TrialPlan, scratch: Scratch, skills: readonly InstalledSkill[]) {
+    const { recorder } = plan.context;
+    this.#plan = plan;
+    this.#skills = skills;
+    this.stable = stablePaths(scratch);
+    this.#coding = {
+      agent: plan.spec.name,
+      agent_version: plan.installation.version,
+      model: plan.options.model ?? "",
+      skills_installed: skills.map(({ name, sha256 }) => ({ name, sha256 })),
+      skills_used: [],
+      changes: [],
+    };
+    recorder.coding = this.#coding;
+    for (const secret of recorder.secrets) this.#secrets.add(secret, SECRET_REPLACEMENT);
+  }
+
+  /** After each event. Model calls reach the recorder at once, since budgets are kept by them. */
+  update(exchange: Exchange): void {
+    const { llmCalls, toolCalls, running, summed } = exchange.calls;
+    const last = llmCalls.at(-1);
+    const counts = [llmCalls.length, toolCalls.length, running.size, last?.prompt_tokens, last?.completion_tokens];
+    const seen = `${summed} ${counts}`;
+    if (!last || seen === this.#lastSeen) return;
+    this.#lastSeen = seen;
+    this.#showModelCalls(llmCalls.map((call) => ({ ...call })));
+
+    const { onTurn, stopWhen, stopOnSkill } = this.#plan.options;
+    // A stream with totals only is ahead of the log that has the calls.
+    if (summed && !exchange.stream.finished) return;
+    const progress = (onTurn || stopWhen) && this.#progress(exchange);
+    if (progress) onTurn?.(progress);
+    if ((progress && stopWhen?.(progress)) || (stopOnSkill && this.#hasLoaded(exchange, stopOnSkill))) {
+      exchange.stop("asked");
+    }
+  }
+
+  /** When the agent has ended, in whatever way. */
+  conclude(exchange: Exchange): void {
+    const { recorder } = this.#plan.context;
+    const { session = "" } = exchange.stream;
+    if (session.length >= SHORTEST_SESSION_ID) this.stable.add(session, "<session>");
+    const { llmCalls, toolCalls } = this.#newCalls(exchange);
+    this.#showModelCalls(llmCalls);
+    this.#llmCalls.push(...llmCalls);
+    this.#toolCalls.push(...toolCalls);
+    for (const call of toolCalls) Object.assign(recorder.startToolCall(call.name, call.arguments), call);
+
+    this.#coding.model = exchange.calls.model || this.#coding.model;
+    this.#coding.skills_used = this.#named(skillsUsed(this.#toolCalls));
+    if (exchange.isIncomplete) this.#coding.incomplete = true;
+    this.#lastSeen = "";
+    this.lacksChanges = true;
+  }
+
+  setChanges(changes: FileChange[]): void {
+    this.#coding.changes = this.stable.value(changes);
+    this.lacksChanges = false;
+  }
+
+  #showModelCalls(calls: readonly LlmCall[]): void {
+    this.#plan.context.recorder.llmCalls.splice(this.#llmCalls.length, Number.POSITIVE_INFINITY, ...calls);
+  }
+
+  #newCalls({ calls }: Exchange): { llmCalls: LlmCall[]; toolCalls: ToolCall[] } {
+    const before = this.#llmCalls.length;
+    const toolCalls = calls.toolCalls.map((call) => ({ ...call, llm_call: before + (call.llm_call ?? 0) }));
+    return this.stable.value({ llmCalls: calls.llmCalls, toolCalls });
+  }
+
+  #progress(exchange: Exchange): Progress {
+    const fresh = this.#newCalls(exchange);
+    const llmCalls = [...this.#llmCalls, ...fresh.llmCalls];
+    const toolCalls = [...this.#toolCalls, ...fresh.toolCalls];
+    const calls = this.#secrets.value({ llmCalls, toolCalls });
+    const { trial } = this.#plan.context;
+    return { trial, turns: llmCalls.length, ...calls, skillsUsed: this.#named(skillsUsed(toolCalls)) };
+  }
+
+  /** It waits for the tokens of the call that asked for the skill, so that the trial's cost is known. */
+  #hasLoaded({ calls, stream }: Exchange, wanted: true | readonly string[]): boolean {
+    if (stream.finished || (calls.llmCalls.at(-1)?.prompt_tokens === null && calls.stepsDone < calls.llmCalls.length)) {
+      return false;
+    }
+    const loaded = this.#named(calls.toolCalls.flatMap(skillsLoadedBy));
+    return loaded.some((name) => wanted === true || wanted.includes(name));
+  }
+
+  #named(used: readonly string[]): string[] {
+    return [...new Set(used.map((word) => this.#skills.find(({ folder }) => folder === word)?.name ?? word))];
+  }
+}

@@ -1,0 +1,197 @@
+import { join } from "node:path";
+import type { AgentSession, Workspace } from "../../core/agent.js";
+import { ToolError } from "../../core/errors.js";
+import { asText, snapshot } from "../../core/json.js";
+import { MIN_SECRET_LENGTH } from "../../core/secrets.js";
+import { eventSplitter } from "../../importers/streams/events.js";
+import type { AgentName } from "../../importers/streams/transcript.js";
+import { makeScratch, type Scratch } from "../../sandbox/scratch.js";
+import { accessOf } from "./access.js";
+import { checkAgentOptions } from "./check-options.js";
+import { Exchange } from "./exchange.js";
+import { installationOf } from "./installation.js";
+import { Journal } from "./journal.js";
+import type { InternalOptions } from "./options.js";
+import { followLogs } from "./session-log.js";
+import { AGENT_SPECS } from "./specs.js";
+import { runInWorkspace, type Stage, setStage, type TrialPlan } from "./stage.js";
+
+const LOG_POLL_MS = 100;
+
+/** `fixed` holds our own choices, which need no check and win over the user's. */
+export async function openSession(
+  name: AgentName,
+  given: InternalOptions,
+  context: TrialPlan["context"],
+  fixed: InternalOptions = {},
+): Promise<AgentSession> {
+  const plan = await planTrial(name, given, context, fixed);
+  const scratch = makeScratch();
+  try {
+    return new CodingSession(plan, scratch, await setStage(plan, scratch));
+  } catch (error) {
+    removeScratch(scratch, context);
+    throw error;
+  }
+}
+
+async function planTrial(
+  name: AgentName,
+  given: InternalOptions,
+  context: TrialPlan["context"],
+  fixed: InternalOptions,
+): Promise<TrialPlan> {
+  const spec = AGENT_SPECS[name];
+  const { settings, recorder, signal } = context;
+  const model = settings.model ?? given.model ?? spec.defaultModel;
+  checkAgentOptions(spec, { ...given, model });
+  const passEnv = [...(given.passEnv ?? []), ...(settings.passEnv ?? [])];
+  const passHome = [...(given.passHome ?? []), ...(settings.passHome ?? [])];
+  const options = { ...given, model, passEnv, passHome, ...fixed };
+  const access = accessOf(spec, options);
+  if (access.key && access.key.value.length >= MIN_SECRET_LENGTH) recorder.secrets.add(access.key.value);
+
+  const needs = {
+    command: options.executable ?? spec.command,
+    npm: spec.npm,
+    hostPrograms: options.hostPrograms ?? [],
+    modelUrl: access.baseUrl,
+    baseDir: context.suiteDir,
+  };
+  // Other trials may be waiting for the same image, so an abort only stops this one's wait.
+  const finding = installationOf(spec, options.sandbox, needs, settings.allowUnsandboxed ?? false);
+  const installation = await new Promise<Awaited<typeof finding>>((resolve, reject) => {
+    const giveUp = (): void => reject(new ToolError(`the time was up before a sandbox for ${spec.title} was ready.`));
+    finding.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
+    if (signal.aborted) giveUp();
+    signal.addEventListener("abort", giveUp);
+  });
+  const reasons = installation.passedOver.map((reason) => ` Not used: ${reason.split("\n")[0]}`);
+  context.note(`${spec.title} ${installation.version} ran in ${installation.sandbox.name}.${reasons.join("")}`);
+  return { spec, options, access, installation, context };
+}
+
+function removeScratch(scratch: Scratch, context: TrialPlan["context"]): void {
+  const { keepWorkspaces: keepWorkspace } = context.settings;
+  if (keepWorkspace) context.note(`Kept the workspace ${scratch.folders.workspace}`);
+  scratch.remove({ keepWorkspace });
+}
+
+class CodingSession implements AgentSession {
+  readonly workspace: Workspace;
+  readonly #plan: TrialPlan;
+  readonly #scratch: Scratch;
+  readonly #stage: Stage;
+  readonly #journal: Journal;
+  readonly #readLogs: () => void;
+  readonly #closing = new AbortController();
+  readonly #running = new Set<Promise<unknown>>();
+  #exchange: Exchange | undefined;
+
+  constructor(plan: TrialPlan, scratch: Scratch, stage: Stage) {
+    this.#plan = plan;
+    this.#scratch = scratch;
+    this.#stage = stage;
+    this.#journal = new Journal(plan, scratch, stage.skills);
+    this.#readLogs = this.#followLogs();
+    this.workspace = {
+      path: scratch.folders.workspace,
+      run: async (command, { timeoutMs } = {}) => {
+        const argv = plan.installation.sandbox.shell(command);
+        const result = await this.#track(runInWorkspace(stage, argv, { timeoutMs, signal: this.#closing.signal }));
+        return this.#journal.stable.value(result);
+      },
+    };
+  }
+
+  send(input: unknown): Promise<string> {
+    return this.#track(this.#run(asText(snapshot(input))));
+  }
+
+  async finish(): Promise<void> {
+    const wasCutOff = this.#running.size > 0;
+    await Promise.allSettled(this.#running);
+    if (wasCutOff || this.#journal.lacksChanges) this.#journal.setChanges(await this.#stage.changes());
+    const { finished, retrying } = this.#exchange?.stream ?? {};
+    if (this.#plan.context.signal.aborted && !finished && retrying?.cause === "model") {
+      throw new ToolError(`${this.#plan.spec.title} got no answer from its model: ${retrying.message}`);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await Promise.allSettled(this.#running);
+    removeScratch(this.#scratch, this.#plan.context);
+  }
+
+  #track<Result>(work: Promise<Result>): Promise<Result> {
+    this.#running.add(work);
+    return work.finally(() => this.#running.delete(work));
+  }
+
+  async #run(prompt: string): Promise<string> {
+    const { spec, options, access, installation, context } = this.#plan;
+    const { enclosure, launch, env } = this.#stage;
+    const argv = [installation.sandbox.command, ...launch.args, ...(this.#exchange ? launch.resumeArgs : [])];
+    const exchange = new Exchange(spec, prompt, options.model, options.maxTurns);
+    exchange.stream.sessionCost = this.#exchange?.stream.sessionCost ?? 0;
+    this.#exchange = exchange;
+    const feed = eventSplitter((event) => {
+      this.#readLogs();
+      exchange.read(event);
+      this.#journal.update(exchange);
+    });
+    const polling = spec.log && setInterval(this.#readLogs, LOG_POLL_MS);
+    try {
+      const result = await enclosure.run(argv, {
+        input: prompt,
+        env: { ...withoutUnset(launch.env), ...env, ...accessVariables(launch.env, env, access) },
+        signal: AbortSignal.any([context.signal, exchange.signal, this.#closing.signal]),
+        onStdout: feed,
+        maxOutputBytes: 1_000_000,
+      });
+      feed("\n");
+      this.#readLogs();
+      if (result.stderr.trim() !== "") context.log(this.#journal.stable.text(result.stderr));
+      context.signal.throwIfAborted();
+      const credential = access.key ? (options.apiKeyEnv ?? access.key.variable) : "its login";
+      const error = exchange.errorOf(result, credential);
+      if (error) throw Object.assign(error, { message: this.#journal.stable.text(error.message) });
+    } finally {
+      clearInterval(polling);
+      this.#journal.conclude(exchange);
+    }
+    // A turn's own graders see the files as that turn left them.
+    this.#journal.setChanges(await this.#stage.changes());
+    return this.#journal.stable.text(exchange.output);
+  }
+
+  #followLogs(): () => void {
+    const { log } = this.#plan.spec;
+    if (!log) return () => {};
+    return followLogs(join(this.#scratch.folders.home, log.folder), log.file, () => {
+      // A resumed session goes on in the same file, so its reader must outlive an exchange.
+      let reading: { exchange: Exchange; read: ReturnType<typeof log.format.reader> } | undefined;
+      return (event) => {
+        const exchange = this.#exchange;
+        if (!exchange) return;
+        if (reading?.exchange !== exchange) reading = { exchange, read: log.format.reader(exchange.log) };
+        exchange.read(event, reading.read);
+        this.#journal.update(exchange);
+      };
+    });
+  }
+}
+
+type Variables = Record<string, string | undefined>;
+
+function withoutUnset(variables: Variables): Variables {
+  return Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined));
+}
+
+/** The user's variables win over our settings, but not over the key and the URL that their options chose. */
+function accessVariables(ours: Variables, theirs: Variables, { key }: TrialPlan["access"]): Variables {
+  const isAccess = ([name, value]: [string, string | undefined]): boolean =>
+    name in theirs && value !== undefined && (value === key?.value || name.endsWith("_BASE_URL"));
+  return Object.fromEntries(Object.entries(ours).filter(isAccess));
+}
