@@ -12,3 +12,6 @@ export type { LlmCallInput, ToolCallInput, TraceWriter } from "./core/recorder.j
 export type { Outcome } from "./core/run.js";
 export { type Case, type Suite, type SuiteDefinition, suite } from "./core/suite.js";
 export type { LlmCall, Message, ToolCall, Trace } from "./core/trace.js";
+export type { JsonReport } from "./reporters/json-types.js";
+export { check, type RunResult, record } from "./workflows/api.js";
+export type { CheckOptions, RecordOptions } from "./workflows/run/options.js";

@@ -18,7 +18,9 @@ export async function main(argv: string[]): Promise<never> {
   try {
     code = await dispatch(argv);
   } catch (error) {
-    process.stderr.write(`${escapeTerminal(explain(error))}\n`);
+    const isInterrupt = error instanceof Error && error.name === "AbortError";
+    if (isInterrupt) code = 130;
+    else process.stderr.write(`${escapeTerminal(explain(error))}\n`);
   }
   await Promise.all(streams.map((stream) => new Promise((flushed) => stream.write("", flushed))));
   return exit(code);

@@ -4,7 +4,7 @@ import type { Grader } from "../core/grader.js";
 import type { Recorder } from "../core/recorder.js";
 import type { CaseRun } from "../core/run.js";
 import type { Suite } from "../core/suite.js";
-import type { LlmCall } from "../core/trace.js";
+import type { LlmCall, Trace } from "../core/trace.js";
 import type { ModelChannel, ReplayMode, TransportStep } from "../core/transport.js";
 import type { Throttle } from "./throttle.js";
 
@@ -47,10 +47,12 @@ export interface TrialRequest {
 export interface TrialServices {
   openChannel(
     request: TrialRequest,
-    parts: { recorder: Recorder; signal: AbortSignal; throttle: TransportStep },
+    parts: { recorder: Recorder; signal: AbortSignal; throttle: TransportStep; crashed: () => boolean },
   ): ModelChannel;
   /** Fills in the costs that are missing, where prices are known. */
   priceCalls(calls: readonly LlmCall[]): Promise<void>;
+  /** Prices the case's baseline by the list that priced this trace. */
+  alignPrices(run: CaseRun, trace: Trace): Promise<void>;
   /** A `fetch` that capture doesn't see. */
   fetch(url: string, init: RequestInit): Promise<Response>;
   readonly throttle: Throttle;

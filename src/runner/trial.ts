@@ -63,6 +63,7 @@ export class RunningTrial implements ActiveTrial {
       recorder: this.recorder,
       signal: this.signal,
       throttle: this.#throttle,
+      crashed: () => this.wasCutShort(),
     });
   }
 
@@ -201,6 +202,7 @@ export class RunningTrial implements ActiveTrial {
 
     const { plan } = this.request;
     const raw = this.#trace();
+    if (raw.llm_calls.some((call) => call.cost_estimated)) await this.#services.alignPrices(plan.run, raw);
     const replayed = (replay?.replayed_calls ?? 0) > 0;
     // Replayed calls keep their recorded latency, so that a baseline made from this trial holds no false speed-up.
     if (replayed) raw.total_latency_ms = Math.max(raw.total_latency_ms, summedLatency(raw));

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Baseline, type CaseName, FORMAT_VERSION, type Recording } from "../core/baseline.js";
-import { sha256 } from "../core/json.js";
+import { isObject, sha256, tryParseJson } from "../core/json.js";
 import { encodeBaseline, parseBaseline } from "./baseline-format.js";
 import { displayPath, listFolder, prettyJson, readText, remove, writeAtomic } from "./files.js";
-import { caseFile, foldCase } from "./names.js";
+import { caseFile, foldCase, suiteFolder } from "./names.js";
 import { markRecordingsGenerated } from "./root.js";
 import { parseStored } from "./stored-json.js";
 
@@ -83,4 +83,20 @@ export function unclaimedFiles(source: BaselineSource, cases: readonly CaseName[
   const aliased = [...claimed].filter((file) => !listed.has(file) && source.text(file) !== undefined);
   const aliases = new Set(aliased.map(foldCase));
   return files.filter((file) => !claimed.has(file.normalize("NFC")) && !aliases.has(foldCase(file)));
+}
+
+/** The files in these cases' suites that belong to none of them. Other suites' files may be another command's. */
+export function obsoleteFiles(source: BaselineSource, cases: readonly CaseName[]): string[] {
+  const folders = new Set([...new Set(cases.map((name) => name.suite_name))].map(suiteFolder));
+  return unclaimedFiles(source, cases).filter((file) => folders.has(file.slice(0, file.indexOf("/")).normalize("NFC")));
+}
+
+/** The names that a file holds, or else those that its path suggests. */
+export function nameOfFile(source: BaselineSource, file: string): CaseName {
+  const [suite_name = "", case_name = ""] = file.slice(0, -".json".length).split("/");
+  const stored = tryParseJson(source.text(file) ?? "");
+  const held = isObject(stored)
+    ? { suite_name: String(stored.suite_name), case_name: String(stored.case_name) }
+    : undefined;
+  return held && caseFile(held) === file ? held : { suite_name, case_name };
 }

@@ -31,6 +31,10 @@ export function newRunId(kind: string, now: Date): string {
   return `${stamp}-${kind}-${randomBytes(3).toString("hex")}`;
 }
 
+export function kindOfRun(id: string): string {
+  return RUN_NAME.exec(id)?.[1] ?? "";
+}
+
 export function runFolder(root: string, id: string): string {
   return join(root, "runs", id);
 }
@@ -38,7 +42,7 @@ export function runFolder(root: string, id: string): string {
 /** The folders of the saved runs of some kinds, newest first. */
 export function listRuns(root: string, kinds: readonly string[]): string[] {
   return listFolder(join(root, "runs"))
-    .filter((name) => kinds.includes(RUN_NAME.exec(name)?.[1] ?? ""))
+    .filter((name) => kinds.includes(kindOfRun(name)))
     .reverse()
     .map((name) => runFolder(root, name));
 }

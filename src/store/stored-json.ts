@@ -5,6 +5,9 @@ import { isObject, type Json, type JsonObject, MAX_DEPTH, nestsDeeperThan } from
 /** A stored value's own nesting, under the few levels of the file around it. */
 const MAX_FILE_DEPTH = MAX_DEPTH + 20;
 
+/** A later release wrote the file, so nothing may replace it. */
+export class NewerFormatError extends ToolError {}
+
 /**
  * Reads one of our JSON files through `decode`, which throws a ToolError with the bare cause.
  * Whatever is wrong becomes one message: the file, the cause, and `advice`.
@@ -44,7 +47,7 @@ export function parseStored<Value>(
   const version = json.format_version;
   if (typeof version === "number" && version > FORMAT_VERSION) {
     const cause = `it has format version ${version}, and this agentprdiff reads up to ${FORMAT_VERSION}`;
-    throw refuse(cause, "Upgrade it: npm install --save-dev agentprdiff@latest");
+    throw new NewerFormatError(`${file.label}: ${cause}. Upgrade it: npm install --save-dev agentprdiff@latest`);
   }
   if (version !== undefined && version !== FORMAT_VERSION) throw refuse("its format_version is not one of ours");
   try {

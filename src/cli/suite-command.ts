@@ -1,0 +1,93 @@
+import { fullName } from "../core/baseline.js";
+import { isToolError } from "../core/errors.js";
+import type { Run, RunVerdict } from "../core/run.js";
+import { formatUsd, plural } from "../core/text.js";
+import { escapeTerminal } from "../reporters/escape-terminal.js";
+import { renderTerminal, terminalStyle } from "../reporters/terminal/index.js";
+import { type FileFormat, renderReport, saveReport } from "../workflows/report.js";
+import type { AnyRunOptions, RunOptions } from "../workflows/run/options.js";
+import { Option } from "./clipanion.js";
+import { repeatsFlag, TrialCommand } from "./trial-command.js";
+
+/** What `record`, `check` and `review` share: choosing cases, and showing what happened. */
+export abstract class SuiteCommand extends TrialCommand {
+  cases = Option.Array("--case", { description: "Run the cases that match: text, a glob, or suite:case" });
+  skip = Option.Array("--skip", { description: "Leave out the cases that match" });
+  tags = Option.Array("--tag", { description: "Run the cases with this tag; ~tag leaves them out" });
+  list = Option.Boolean("--list", { description: "Print the selected names, and run nothing" });
+  dryRun = Option.Boolean("--dry-run", { description: "Print the trials and their expected cost, and run nothing" });
+  repeats = Option.String("-n,--repeats", { description: "Trials for each case; for the gate, the least" });
+  bail = Option.Boolean("--bail", { description: "Start no more trials after the first failure" });
+  failed = Option.Boolean("--failed", { description: "Only the cases that failed or erred in the last run" });
+  resume = Option.Boolean("--resume", { description: "Finish the last run, paying for no finished trial again" });
+  replayOrLive = Option.Boolean("--replay-or-live", {
+    description: "Replay each case up to its first changed request, then call the model",
+  });
+  summaryExport = Option.String("--summary-export", { description: "Write each case's mean metrics to this file" });
+  metricsBaseline = Option.String("--baseline", {
+    description: "Flag metrics over 10% worse than in this --summary-export file; never changes the exit code",
+  });
+  files = Option.Rest({ name: "FILES" });
+
+  protected runOptions(): RunOptions {
+    const { files, root, cases, skip, tags, bail, failed, resume, replayOrLive } = this;
+    const repeats = repeatsFlag("--repeats", this.repeats);
+    return { ...this.trialOptions(), files, root, cases, skip, tags, bail, failed, resume, replayOrLive, repeats };
+  }
+
+  /** `--list` and `--dry-run`. */
+  protected async preview(mode: Run["mode"], options: AnyRunOptions): Promise<number> {
+    const { previewRun } = await import("../workflows/preview.js");
+    const { cases, problems, isGated } = await previewRun(mode, options);
+    const width = cases.reduce((widest, one) => Math.max(widest, fullName(one).length), 0);
+    for (const one of cases) {
+      const plan = one.obstacle ?? `${plural(one.trials, "trial")}  ${formatUsd(one.costUsd ?? null)}`;
+      this.print(
+        escapeTerminal(this.list ? fullName(one) : `${fullName(one).padEnd(width)}  ${plan}`, { oneLine: true }),
+      );
+    }
+    if (!this.list) {
+      const trials = cases.reduce((sum, one) => sum + one.trials, 0);
+      const cost = cases.reduce((sum, one) => sum + (one.costUsd ?? 0), 0);
+      const unknown = cases.filter((one) => one.costUsd === undefined).length;
+      const rest = unknown > 0 ? `, and an unknown sum for ${plural(unknown, "case")} with no recorded cost` : "";
+      const bound = options.replayOrLive ? "at most" : "about";
+      this.print(
+        `\n${plural(trials, "trial")} of ${plural(cases.length, "case")}: ${bound} ${formatUsd(cost)} by the baselines${rest}.`,
+      );
+      this.print(
+        `Judges are not included.${isGated ? " The gate adds trials for a case that fails." : ""} Nothing was run.`,
+      );
+    }
+    for (const problem of problems) this.warn(`error: ${escapeTerminal(problem)}`);
+    return problems.length > 0 ? 2 : 0;
+  }
+
+  /** Prints the results first, so that a report file that can't be written doesn't take them along. */
+  protected async present(verdict: RunVerdict, outputs: Partial<Record<FileFormat, string>> = {}): Promise<void> {
+    const style = { ...terminalStyle(process.stdout), root: this.rootFlag, panels: verdict.run.mode === "review" };
+    this.print(await renderTerminal(verdict, style));
+    if (this.metricsBaseline !== undefined) await this.flagMetrics(verdict.run, this.metricsBaseline);
+    for (const [format, path] of Object.entries(outputs)) {
+      if (path !== undefined) saveReport(path, await renderReport(verdict, format as FileFormat));
+    }
+    if (this.summaryExport !== undefined)
+      (await import("../workflows/metrics.js")).exportMetrics(verdict.run, this.summaryExport);
+  }
+
+  private async flagMetrics(run: Run, path: string): Promise<void> {
+    try {
+      const worse = (await import("../workflows/metrics.js")).compareMetrics(run, path);
+      const heading =
+        worse.length > 0 ? `Over 10% worse than in ${path}:` : `No metric is over 10% worse than in ${path}.`;
+      this.print(
+        ["", heading, ...worse.map((line) => `  ${line}`)]
+          .map((line) => escapeTerminal(line, { oneLine: true }))
+          .join("\n"),
+      );
+    } catch (error) {
+      if (!isToolError(error)) throw error;
+      this.warn(`warning: --baseline: ${escapeTerminal(error.message)}`);
+    }
+  }
+}

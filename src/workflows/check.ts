@@ -1,0 +1,44 @@
+import { expectationOf } from "../compare/outcome.js";
+import { gateOf } from "../compare/verdict.js";
+import { fullName } from "../core/baseline.js";
+import type { Run, RunObserver, RunVerdict } from "../core/run.js";
+import { runAndJudge } from "./run/judged-run.js";
+import type { CheckOptions } from "./run/options.js";
+import { regrade } from "./run/regrade.js";
+import { gatedTrials, plannedTrials, scheduleOf } from "./run/schedules.js";
+import { type Session, withSession } from "./run/session.js";
+
+/** Runs the suites and compares them with their baselines. `review` spends no extra trials on a failure. */
+export function runCheck(mode: "check" | "review", options: CheckOptions, observer?: RunObserver): Promise<RunVerdict> {
+  return withSession(mode, options, async (session) => {
+    const { run, plans, earlier } = session;
+    if (options.from && earlier) {
+      await gradeSavedTrials(session, earlier);
+      return runAndJudge(
+        session,
+        scheduleOf(plans, () => []),
+        observer,
+      );
+    }
+    const gate = gateOf(run);
+    const { replay } = run.settings;
+    const schedule = scheduleOf(plans, (plan) =>
+      mode === "check" ? gatedTrials(plan, replay, gate) : plannedTrials(plan, replay),
+    );
+    return runAndJudge(session, schedule, observer);
+  });
+}
+
+async function gradeSavedTrials({ run, plans, services, options }: Session, saved: Run): Promise<void> {
+  run.settings.model = saved.settings.model;
+  const savedCases = new Map(saved.cases.map((one) => [fullName(one), one]));
+  for (const plan of plans) {
+    const { trials = [], rules } = savedCases.get(fullName(plan.run)) ?? {};
+    // The gate must know how many trials ran whatever their results.
+    plan.run.rules.repeats = rules?.repeats ?? 1;
+    for (const trial of plan.run.problem === undefined ? trials : []) {
+      const regrading = { baseline: expectationOf(plan.run), isDue: () => true, services, signal: options.signal };
+      plan.run.trials.push(await regrade(plan, trial, regrading));
+    }
+  }
+}

@@ -1,0 +1,53 @@
+import { relative, resolve } from "node:path";
+import { mergeShards } from "../compare/shards.js";
+import { judgeRun } from "../compare/verdict.js";
+import type { CaseRun, RunVerdict } from "../core/run.js";
+import { prettyJson, readText, writeOutput } from "../store/files.js";
+import { namedRuns } from "./run/saved-runs.js";
+
+export const FILE_FORMATS = ["json", "markdown", "junit", "html"] as const;
+export type FileFormat = (typeof FILE_FORMATS)[number];
+
+/** GitHub takes a job summary of up to 1 MiB. */
+const STEP_SUMMARY_BYTES = 1_000_000;
+
+/** The verdict of a saved run, or of the merge of its shards. With no name, the last run. */
+export function verdictOfSaved(root: string, names: readonly string[]): RunVerdict {
+  return judgeRun(mergeShards((names.length > 0 ? names : ["last"]).flatMap((name) => namedRuns(root, name))));
+}
+
+export async function renderReport(verdict: RunVerdict, format: FileFormat): Promise<string> {
+  switch (format) {
+    case "json":
+      return prettyJson(await (await import("../reporters/json.js")).jsonReport(verdict));
+    case "markdown":
+      return (await import("../reporters/markdown.js")).renderMarkdown(verdict);
+    case "junit":
+      return (await import("../reporters/junit.js")).renderJunit(verdict);
+    case "html":
+      return (await import("../reporters/html.js")).renderHtml(verdict);
+  }
+}
+
+export function saveReport(path: string, text: string): void {
+  writeOutput(path, text);
+}
+
+/** Under GitHub Actions, writes the job summary and returns the annotations to print. Elsewhere it does nothing. */
+export async function reportToActions(verdict: RunVerdict): Promise<string> {
+  const { GITHUB_ACTIONS, GITHUB_STEP_SUMMARY, GITHUB_WORKSPACE = "." } = process.env;
+  if (GITHUB_ACTIONS !== "true") return "";
+  if (GITHUB_STEP_SUMMARY) {
+    const { renderMarkdown } = await import("../reporters/markdown.js");
+    writeOutput(GITHUB_STEP_SUMMARY, `${renderMarkdown(verdict, { limit: STEP_SUMMARY_BYTES })}\n`, { append: true });
+  }
+  const { findCaseLine, renderAnnotations } = await import("../reporters/annotations.js");
+  return renderAnnotations(verdict, ({ file, suite_name, case_name }: CaseRun) => {
+    const source = file === undefined ? undefined : readText(file);
+    if (file === undefined || source === undefined) return undefined;
+    return {
+      file: relative(GITHUB_WORKSPACE, resolve(file)).replaceAll("\\", "/"),
+      line: findCaseLine(source, suite_name, case_name),
+    };
+  });
+}

@@ -1,0 +1,81 @@
+import type { Baseline } from "../../core/baseline.js";
+import { isToolError } from "../../core/errors.js";
+import { maskTrace } from "../../core/masks.js";
+import { gradeTrace } from "../../runner/grade.js";
+import { JudgeLedger } from "../../runner/judging.js";
+import type { PlannedCase, PlannedGrader, TrialServices } from "../../runner/plan.js";
+import { parseBaseline } from "../../store/baseline-format.js";
+import { type BaselineSource, stampOf } from "../../store/baselines.js";
+import { caseFile } from "../../store/names.js";
+import { NewerFormatError } from "../../store/stored-json.js";
+
+/** Baselines that hold something which today's masks remove, so that `record` must rewrite their files. */
+export const unmasked: WeakSet<Baseline> = new WeakSet();
+
+/** Reads each case's baseline from the working tree. One that can't be read is that case's problem alone. */
+export async function attachBaselines(
+  plans: readonly PlannedCase[],
+  source: BaselineSource,
+  services: TrialServices,
+  { replaceBroken }: { replaceBroken: boolean },
+): Promise<void> {
+  for (const plan of plans) {
+    const file = caseFile(plan.run);
+    try {
+      const text = source.text(file);
+      plan.run.baseline_stamp = stampOf(text);
+      if (text !== undefined)
+        plan.run.baseline = await asOfToday(parseBaseline(text, source.label(file)), plan, services);
+    } catch (error) {
+      if (!isToolError(error)) throw error;
+      if (!replaceBroken || error instanceof NewerFormatError) plan.run.problem = error.message;
+    }
+  }
+}
+
+/** A stored baseline under today's masks, and with verdicts where its file has none. */
+export async function asOfToday(stored: Baseline, plan: PlannedCase, services: TrialServices): Promise<Baseline> {
+  const masking = maskTrace(stored.trace, plan.suite.mask ?? [], services.credentials);
+  let baseline = stored;
+  if (masking.trace !== stored.trace) {
+    baseline = {
+      ...stored,
+      trace: masking.trace,
+      verdicts: stored.verdicts.map((verdict) => ({ ...verdict, name: masking.text(verdict.name) })),
+      judgements: stored.judgements.map((one) => ({
+        ...one,
+        rubric: masking.text(one.rubric),
+        reason: masking.text(one.reason),
+      })),
+    };
+    unmasked.add(baseline);
+  }
+  if (stored.format_version !== null) return baseline;
+
+  // The Python tool saved no verdicts, so today's graders give them, but for those that would cost a model call.
+  const signal = new AbortController().signal;
+  const judging = new JudgeLedger(services, [], true, signal);
+  const context = {
+    masked: baseline.trace,
+    baseline: undefined,
+    ignore: plan.run.ignore,
+    replayed: false,
+    workspace: undefined,
+    judging,
+    signal,
+  };
+  const instead = ({ grader }: PlannedGrader) => grader.needs && { status: "not_measured" as const, reason: "" };
+  const grades = await gradeTrace(plan.graders, {
+    label: plan.run.case_name,
+    trace: stored.trace,
+    context,
+    masking,
+    instead,
+  });
+  baseline.verdicts = grades.map(({ id, name, status }) => ({
+    id,
+    name,
+    passed: status === "pass" || (status === "fail" ? false : null),
+  }));
+  return baseline;
+}

@@ -1,0 +1,111 @@
+import { fullName } from "../../core/baseline.js";
+import { isToolError } from "../../core/errors.js";
+import type { Run, Trial } from "../../core/run.js";
+import { type LoopEvents, type Schedule, TrialLoop } from "../../runner/loop.js";
+import type { PlannedCase, TrialServices } from "../../runner/plan.js";
+import { initRoot } from "../../store/root.js";
+import { kindOfRun, removeOldRuns, runFolder, saveEnd, saveStart, saveTrial } from "../../store/runs.js";
+import { scrub } from "./load.js";
+import type { TrialOptions } from "./options.js";
+import { repriced } from "./services.js";
+import { whenBlocked } from "./supervise.js";
+
+const DEFAULT_CONCURRENCY = 8;
+const DEFAULT_KEPT_RUNS = 20;
+
+export interface Execution {
+  root: string;
+  /** Its cases are those of `plans`. Trials are added to them as they end. */
+  run: Run;
+  plans: readonly PlannedCase[];
+  schedule: Schedule;
+  services: TrialServices;
+  options: TrialOptions;
+  trialStarted?: LoopEvents["trialStarted"];
+  /** Returns false for a trial that is not to be saved. */
+  trialEnded?(plan: PlannedCase, trial: Trial): boolean | undefined;
+  /** Also called for a case that needed no trial. `stop` starts no more trials. */
+  caseEnded?(plan: PlannedCase, stop: TrialLoop["stop"]): void | Promise<void>;
+}
+
+/** Runs a schedule, and saves each trial as it ends. Every command that runs an agent comes through here. */
+export async function execute(execution: Execution): Promise<void> {
+  const { root, run, plans, schedule, options } = execution;
+  const folder = runFolder(root, run.id);
+  const started = performance.now() - run.duration_ms;
+  // Before any trial is paid for, so that a root that can't be written costs nothing.
+  initRoot(root);
+  saveStart(folder, run);
+  for (const one of run.cases) for (const trial of one.trials) saveTrial(folder, one, trial);
+
+  const open = new Set(plans);
+  const stop: TrialLoop["stop"] = (why) => loop.stop(why);
+  const orStop = (error: unknown): void => {
+    if (!isToolError(error)) throw error;
+    stop({ cause: "fault", message: `Stopped early: ${error.message}` });
+  };
+  const caseEnded = async (plan: PlannedCase): Promise<void> => {
+    open.delete(plan);
+    await execution.caseEnded?.(plan, stop);
+  };
+  const loop: TrialLoop = new TrialLoop({
+    ...options,
+    concurrency: options.concurrency ?? DEFAULT_CONCURRENCY,
+    schedule,
+    services: execution.services,
+    events: {
+      trialStarted: (request) => execution.trialStarted?.(request),
+      trialEnded: (plan, trial) => {
+        try {
+          if (execution.trialEnded?.(plan, trial) !== false) saveTrial(folder, plan.run, trial);
+        } catch (error) {
+          orStop(error);
+        }
+      },
+      caseEnded,
+      problem: (message) => run.problems.push(scrub(message)),
+    },
+  });
+  const finish = (stopped: Run["stopped"]): void => {
+    run.stopped = stopped;
+    run.duration_ms = Math.round(performance.now() - started);
+    try {
+      if (run.cases.some(({ baseline }) => baseline && repriced.has(baseline))) saveStart(folder, run);
+      saveEnd(folder, run);
+    } catch (error) {
+      // The results are still in memory, and will be shown.
+      if (!isToolError(error)) throw error;
+      if (!stopped) run.problems.push(error.message);
+    }
+  };
+
+  const interrupt = (): void =>
+    loop.interrupt({
+      cause: "interrupt",
+      message: "Interrupted. The trials that finished are saved; finish the run with --resume.",
+    });
+  options.signal?.addEventListener("abort", interrupt);
+  if (options.signal?.aborted) interrupt();
+  const forget = whenBlocked((label) => {
+    const stuck = loop.runningTrials().find(({ name }) => name === label);
+    if (stuck) saveTrial(folder, stuck.request.plan.run, stuck.abandon());
+    const isLast =
+      stuck !== undefined && [...open].every((plan) => fullName(plan.run) === label) && run.problems.length === 0;
+    finish(
+      isLast
+        ? undefined
+        : { cause: "fault", message: `Stopped early: ${label} never gave way. Finish the run with --resume.` },
+    );
+    return isLast ? 1 : 2;
+  });
+  try {
+    const scheduled = new Set(schedule.first.map(({ plan }) => plan));
+    for (const plan of plans) if (!scheduled.has(plan)) await caseEnded(plan);
+    await loop.run();
+  } finally {
+    forget();
+    options.signal?.removeEventListener("abort", interrupt);
+  }
+  finish(loop.stopped);
+  removeOldRuns(root, kindOfRun(run.id), options.keepRuns ?? DEFAULT_KEPT_RUNS);
+}

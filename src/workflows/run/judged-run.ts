@@ -1,0 +1,50 @@
+import { judgeCase } from "../../compare/outcome.js";
+import { gateOf, judgeRun } from "../../compare/verdict.js";
+import type { CaseRun, CaseVerdict, RunObserver, RunVerdict, Trial } from "../../core/run.js";
+import type { Schedule } from "../../runner/loop.js";
+import type { PlannedCase } from "../../runner/plan.js";
+import { execute } from "./execute.js";
+import type { Session } from "./session.js";
+
+export interface JudgedRunSteps {
+  /** Whether a finished trial belongs to the run. */
+  keeps?(plan: PlannedCase, trial: Trial): boolean;
+  /** Runs once a case has all its trials, before it is judged. */
+  settle?(plan: PlannedCase): Promise<void>;
+}
+
+/** Runs a session's schedule, and judges each case as it ends, for the progress display and `--bail`. */
+export async function runAndJudge(
+  session: Session,
+  schedule: Schedule,
+  observer: RunObserver | undefined,
+  steps: JudgedRunSteps = {},
+): Promise<RunVerdict> {
+  const { run, options } = session;
+  const gate = gateOf(run);
+  const verdicts = new Map<CaseRun, CaseVerdict>();
+  observer?.planned(run.cases);
+  try {
+    await execute({
+      ...session,
+      schedule,
+      trialStarted: ({ plan, index }) => observer?.trialStarted(plan.run, index),
+      trialEnded: (plan, trial) => {
+        observer?.trialEnded(plan.run, trial);
+        return steps.keeps?.(plan, trial);
+      },
+      caseEnded: async (plan, stop) => {
+        await steps.settle?.(plan);
+        const verdict = judgeCase(plan.run, run, gate);
+        verdicts.set(plan.run, verdict);
+        observer?.caseEnded(verdict);
+        if (options.bail && (verdict.regressed || verdict.outcome === "error")) {
+          stop({ cause: "bail", message: "Stopped at the first failure (--bail). Finish the run with --resume." });
+        }
+      },
+    });
+  } finally {
+    observer?.ended();
+  }
+  return judgeRun(run, verdicts);
+}

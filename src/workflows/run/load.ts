@@ -1,0 +1,98 @@
+import { statSync } from "node:fs";
+import { parseEnv } from "node:util";
+import { installFetchHook } from "../../capture/fetch-hook.js";
+import { messageOf, ToolError } from "../../core/errors.js";
+import { maskTrace } from "../../core/masks.js";
+import { credentialsIn } from "../../core/secrets.js";
+import { isSuite, type LoadedSuite, type Suite } from "../../core/suite.js";
+import { buildTrace } from "../../core/trace.js";
+import { withinLimit } from "../../runner/clock.js";
+import { displayPath, readText } from "../../store/files.js";
+import { findSuiteFiles } from "../../suites/discover.js";
+import { enableSuiteImports } from "../../suites/import-file.js";
+import { loadSuiteFile } from "../../suites/load.js";
+import { validateSuite } from "../../suites/validate.js";
+import type { SelectOptions, TrialOptions } from "./options.js";
+
+const LOAD_LIMIT_MS = 5 * 60_000;
+
+export interface Loaded {
+  suites: (LoadedSuite & { only?: string[] })[];
+  /** One for each file that didn't load. The others still run. */
+  problems: string[];
+}
+
+/** The real environment wins over `.env.local`, and that over `.env`. */
+export function loadEnvironment(): void {
+  for (const file of [".env.local", ".env"]) {
+    // Python projects often keep their virtual environment in a folder of this name.
+    if (statSync(file, { throwIfNoEntry: false })?.isDirectory() !== false) continue;
+    for (const [name, value] of Object.entries(parseEnv(readText(file) ?? ""))) process.env[name] ??= value;
+  }
+}
+
+/** Removes credentials from a message that belongs to no trial. */
+export function scrub(text: string): string {
+  return maskTrace(buildTrace({ suite_name: "", case_name: "" }), [], credentialsIn(process.env)).text(text);
+}
+
+/** Lets this process import the user's TypeScript, which in turn may import us. */
+export async function prepareImports(): Promise<void> {
+  installFetchHook();
+  enableSuiteImports({ ...(await import("../../index.js")) });
+}
+
+export async function loadSuites(options: SelectOptions & Pick<TrialOptions, "signal">): Promise<Loaded> {
+  installFetchHook();
+  const loaded: Loaded = { suites: (options.suites ?? []).map(givenSuite), problems: [] };
+  if (options.suites && !options.files?.length) return loaded;
+
+  const files = filesAndCases(options.files ?? []);
+  await prepareImports();
+  for (const [file, only] of files) {
+    const shown = displayPath(file);
+    try {
+      const limit = { label: shown, what: "loading it", ms: LOAD_LIMIT_MS, signal: options.signal };
+      for (const suite of await withinLimit(limit, () => loadSuiteFile(file))) {
+        if (!loaded.suites.some((earlier) => earlier.suite === suite)) loaded.suites.push({ suite, file, only });
+      }
+    } catch (error) {
+      options.signal?.throwIfAborted();
+      loaded.problems.push(scrub(`${shown}: ${messageOf(error)}`));
+    }
+  }
+  if (loaded.suites.length === 0) throw new ToolError(loaded.problems.join("\nerror: "));
+  requireDistinctNames(loaded.suites);
+  return loaded;
+}
+
+function givenSuite(suite: Suite): LoadedSuite {
+  if (!isSuite(suite)) throw new ToolError("'suites' takes what suite({…}) returns.");
+  validateSuite(suite);
+  return { suite, file: undefined };
+}
+
+/** Each file, with the cases that `FILE::case` named in it. Undefined stands for all. */
+function filesAndCases(patterns: readonly string[]): Map<string, string[] | undefined> {
+  const split = patterns.map((pattern) => /^(.+?)::(.+)$/s.exec(pattern)?.slice(1) ?? [pattern]);
+  const files = new Map<string, string[] | undefined>();
+  const whole = split.flatMap(([path = "", name]) => (name === undefined ? [path] : []));
+  if (whole.length > 0 || patterns.length === 0) for (const file of findSuiteFiles(whole)) files.set(file, undefined);
+  for (const [path = "", name] of split) {
+    if (name === undefined) continue;
+    for (const file of findSuiteFiles([path]))
+      files.set(file, files.has(file) ? files.get(file)?.concat(name) : [name]);
+  }
+  return files;
+}
+
+/** Two suites of one name would share a folder, and each would call the other's baselines obsolete. */
+function requireDistinctNames(suites: readonly LoadedSuite[]): void {
+  const files = new Map<string, string>();
+  for (const { suite, file } of suites) {
+    const [here, there] = [file ? displayPath(file) : "the call", files.get(suite.name)];
+    if (there)
+      throw new ToolError(`${here}: the suite name '${suite.name}' is also used in ${there}. Rename one of them.`);
+    files.set(suite.name, here);
+  }
+}

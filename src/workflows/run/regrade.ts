@@ -1,0 +1,66 @@
+import type { Baseline } from "../../core/baseline.js";
+import { fullName } from "../../core/baseline.js";
+import type { Verdict } from "../../core/grader.js";
+import { maskTrace } from "../../core/masks.js";
+import type { Trial } from "../../core/run.js";
+import { gradeTrace } from "../../runner/grade.js";
+import { JudgeLedger } from "../../runner/judging.js";
+import type { PlannedCase, PlannedGrader, TrialServices } from "../../runner/plan.js";
+
+export interface Regrading {
+  baseline: Baseline | undefined;
+  /** Which graders run again. The others keep their saved verdicts. */
+  isDue(planned: PlannedGrader): boolean;
+  services: TrialServices;
+  signal: AbortSignal | undefined;
+}
+
+/** A finished trial, graded again from its masked trace with no agent run. */
+export async function regrade(
+  plan: PlannedCase,
+  trial: Trial,
+  { baseline, isDue, services, signal: given }: Regrading,
+): Promise<Trial> {
+  if (trial.fault || trial.replay?.miss) return trial;
+  const signal = given ?? new AbortController().signal;
+  const masking = maskTrace(trial.trace, plan.suite.mask ?? [], services.credentials);
+  const judging = new JudgeLedger(services, [...trial.judgements, ...(baseline?.judgements ?? [])], false, signal);
+  judging.mask = masking.text;
+  const instead = (planned: PlannedGrader): Verdict | undefined => {
+    const saved = trial.grades.find(({ id }) => id === planned.id);
+    if (saved && (!isDue(planned) || planned.grader.needs === "workspace")) return saved;
+    if (planned.grader.needs === "workspace")
+      return { status: "error", reason: "it needs the trial's workspace, which is gone. Run the case again." };
+    return trial.trace.error !== null && planned.grader.needs
+      ? { status: "not_measured", reason: "the agent did not finish" }
+      : undefined;
+  };
+  const replayed = (trial.replay?.replayed_calls ?? 0) > 0;
+  const context = {
+    masked: masking.trace,
+    baseline,
+    ignore: plan.run.ignore,
+    replayed,
+    workspace: undefined,
+    judging,
+    signal,
+  };
+  const grades = await gradeTrace(plan.graders, {
+    label: fullName(plan.run),
+    trace: trial.trace,
+    context,
+    masking,
+    instead,
+  });
+  for (const judgement of plan.graders.every(isDue) ? [] : trial.judgements) judging.keep(judgement);
+  const recording = masking.trace === trial.trace ? trial.recording : undefined;
+  return {
+    ...trial,
+    trace: masking.trace,
+    grades,
+    judgements: judging.kept,
+    logs: masking.text(trial.logs),
+    recording,
+    judge_cost_usd: judging.costUsd,
+  };
+}

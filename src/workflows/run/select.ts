@@ -1,0 +1,58 @@
+import { type CaseName, fullName } from "../../core/baseline.js";
+import { ToolError } from "../../core/errors.js";
+import { filterCases, noMatchError } from "../../core/filters.js";
+import type { Case, Suite } from "../../core/suite.js";
+import { displayPath } from "../../store/files.js";
+import { requireDistinctFiles } from "../../store/names.js";
+import type { Loaded } from "./load.js";
+import type { SelectOptions } from "./options.js";
+
+/** A case as its suite defines it. */
+export interface DefinedCase extends CaseName {
+  suite: Suite;
+  definition: Case<never>;
+  tags: readonly string[];
+  /** The suite file: absolute, and as reports show it. */
+  path: string | undefined;
+  file: string | undefined;
+  /** Left out by `FILE::case`. */
+  isPassedOver: boolean;
+}
+
+/** Every case of the suites, whether it will run or not. Throws if two would share a baseline. */
+export function definedCases({ suites }: Loaded): DefinedCase[] {
+  const cases = suites.flatMap(({ suite, file: path, only }) => {
+    const file = path && displayPath(path);
+    const names = only?.map((name) => name.toLowerCase());
+    return suite.cases.map((definition) => ({
+      suite_name: suite.name,
+      case_name: definition.name,
+      suite,
+      definition,
+      tags: [...(suite.tags ?? []), ...(definition.tags ?? [])],
+      path,
+      file,
+      isPassedOver: names !== undefined && !names.includes(definition.name.toLowerCase()),
+    }));
+  });
+  requireDistinctFiles(cases);
+  for (const { file, only = [] } of suites) {
+    const inFile = only.length === 0 ? [] : cases.filter(({ path }) => path === file);
+    const unknown = only.find((name) => !inFile.some((one) => one.case_name.toLowerCase() === name.toLowerCase()));
+    if (unknown === undefined) continue;
+    throw new ToolError(
+      `${displayPath(file ?? "")} has no case '${unknown}'. It has: ${inFile.map(fullName).join(", ")}.`,
+    );
+  }
+  return cases;
+}
+
+export function selectCases(
+  all: readonly DefinedCase[],
+  options: SelectOptions,
+  problems: readonly string[],
+): DefinedCase[] {
+  const selected = filterCases(all, options).filter(({ isPassedOver }) => !isPassedOver);
+  if (selected.length > 0) return selected;
+  throw new ToolError([...problems, noMatchError(all, options).message].join("\nerror: "));
+}

@@ -1,0 +1,179 @@
+import { prepareForReplay } from "../../capture/replay-setup.js";
+import { hasRule } from "../../compare/outcome.js";
+import { parseShard, shardOf } from "../../compare/shards.js";
+import { fullName } from "../../core/baseline.js";
+import { ToolError } from "../../core/errors.js";
+import type { Run, RunSettings } from "../../core/run.js";
+import type { ReplayMode } from "../../core/transport.js";
+import { headCommit } from "../../git/head.js";
+import { guardProcess } from "../../runner/guards.js";
+import type { PlannedCase, TrialServices } from "../../runner/plan.js";
+import { diskBaselines, nameOfFile, obsoleteFiles } from "../../store/baselines.js";
+import { newRunId } from "../../store/runs.js";
+import { attachBaselines } from "./attach-baselines.js";
+import { attachRecordings } from "./attach-recordings.js";
+import { findEarlierRun, resume, resumedOptions } from "./earlier-run.js";
+import { loadEnvironment, loadSuites, scrub } from "./load.js";
+import { type AnyRunOptions, DEFAULT_ROOT } from "./options.js";
+import { planCase } from "./plan-case.js";
+import { definedCases, selectCases } from "./select.js";
+import { createServices } from "./services.js";
+
+const DEFAULT_ALPHA = 0.05;
+
+/** A run that is ready to start: suites loaded, cases chosen, baselines read. */
+export interface Session {
+  root: string;
+  run: Run;
+  plans: PlannedCase[];
+  services: TrialServices;
+  options: AnyRunOptions;
+  /** The saved run behind `--from`. */
+  earlier: Run | undefined;
+}
+
+/** Runs `work` with `.env` read, and the process guarded against the user's code. Stray errors gather in `problems`. */
+export async function guarded<Result>(work: (problems: string[]) => Promise<Result>): Promise<Result> {
+  loadEnvironment();
+  const problems: string[] = [];
+  const release = guardProcess((problem) => problems.includes(scrub(problem)) || problems.push(scrub(problem)));
+  try {
+    return await work(problems);
+  } finally {
+    release();
+  }
+}
+
+/** For commands that load suites and call no model, though a suite may build a client that wants a key. */
+export function withoutKeys<Result>(work: () => Promise<Result>): Promise<Result> {
+  return guarded(() => {
+    const undo = prepareForReplay({ orLive: true });
+    return work().finally(undo);
+  });
+}
+
+export async function withSession<Result>(
+  mode: Run["mode"],
+  given: AnyRunOptions,
+  work: (session: Session) => Promise<Result>,
+  { isPreview = false } = {},
+): Promise<Result> {
+  const root = given.root ?? DEFAULT_ROOT;
+  const earlier = findEarlierRun(mode, given, root);
+  const options = { ...(earlier && given.resume ? resumedOptions(earlier.run, given) : given) };
+  if (earlier && !options.files?.length && !options.suites) options.files = earlier.run.files;
+  const replay = replayModeOf(options);
+  return guarded(async (problems) => {
+    const undo =
+      replay === "live" && !options.from && !isPreview ? undefined : prepareForReplay({ orLive: replay !== "replay" });
+    try {
+      const run = newRun(mode, options, problems);
+      const session = await prepare(run, options, root, earlier?.names);
+      if (earlier && options.resume) resume(run, session.plans, earlier.run, options);
+      return await work({ ...session, earlier: earlier?.run });
+    } finally {
+      undo?.();
+    }
+  });
+}
+
+function replayModeOf({ replay, replayOrLive, model }: AnyRunOptions): ReplayMode {
+  if (replay && replayOrLive) throw new ToolError("--replay and --replay-or-live can't be used together. Choose one.");
+  if (replay && model)
+    throw new ToolError("--replay calls no model, so it can't try another with --model. Leave one out.");
+  return replay ? "replay" : replayOrLive ? "replay-or-live" : "live";
+}
+
+/** A run with no cases yet. `kind` names its folder, for commands other than the three modes. */
+export function newRun(mode: Run["mode"], options: AnyRunOptions, problems: string[], kind: string = mode): Run {
+  const now = new Date();
+  const settings: RunSettings = {
+    strict: options.strict === true ? ["new", "changed", "removed"] : [...(options.strict || [])],
+    alpha: options.alpha ?? DEFAULT_ALPHA,
+    replay: replayModeOf(options),
+    model: options.model,
+    recorded_counts: [],
+  };
+  const files = [...(options.files ?? [])];
+  const when = { started_at: now.toISOString(), duration_ms: 0 };
+  return {
+    id: newRunId(kind, now),
+    mode,
+    ...when,
+    commit: null,
+    files,
+    settings,
+    cases: [],
+    problems,
+    obsolete: [],
+    removed: [],
+  };
+}
+
+async function prepare(
+  run: Run,
+  options: AnyRunOptions,
+  root: string,
+  only: Set<string> | undefined,
+): Promise<Omit<Session, "earlier">> {
+  const shard = options.shard === undefined ? undefined : parseShard(options.shard);
+  const head = headCommit();
+  // Git works in its own processes while the suites load.
+  const git = options.base === undefined ? undefined : await import("./base.js");
+  const pendingBase = git?.readBase(options.base as string, root);
+  pendingBase?.catch(() => {});
+  const loaded = await loadSuites(options);
+  run.problems.push(...loaded.problems);
+  const defined = definedCases(loaded);
+  const selected = selectCases(defined, options, loaded.problems).filter((one) => only?.has(fullName(one)) ?? true);
+  if (selected.length === 0)
+    throw new ToolError("none of the saved run's cases is among those selected. Check FILES and the filters.");
+
+  const services = createServices(options);
+  const disk = diskBaselines(root);
+  let plans = selected.map((one, position) => planCase(one, position, options));
+  await attachBaselines(plans, disk, services, { replaceBroken: options.force === true });
+  run.obsolete = obsoleteFiles(disk, defined).map((file) => nameOfFile(disk, file));
+  const base = await pendingBase;
+  if (git && base) {
+    run.settings.base = { ref: base.ref, commit: base.commit };
+    const isEverySuite = !options.files?.length && !options.suites && loaded.problems.length === 0;
+    run.removed = [
+      ...git.removedCases(base, disk, defined, isEverySuite),
+      ...(await git.holdToBase(plans, base, services)),
+    ];
+  }
+  for (const [at, plan] of plans.entries())
+    settleRepeats(plan, run.mode, options, selected[at]?.definition.repeats ?? plan.suite.repeats);
+  run.settings.recorded_counts = plans.flatMap(({ run: one }) => {
+    const noise = hasRule(one.rules) ? undefined : (one.accepted?.baseline ?? one.baseline)?.noise;
+    return noise ? [{ passed: noise.passed, trials: noise.trials }] : [];
+  });
+  if (shard) {
+    run.settings.shard = { ...shard, cases: plans.length };
+    plans = shardOf(plans, (plan) => plan.run, shard);
+  }
+  if (options.missing) plans = plans.filter(({ run: one }) => one.baseline_stamp === undefined);
+  if (run.settings.replay !== "live") attachRecordings(plans, root, run.settings.replay, run.mode === "record");
+  run.cases = plans.map((plan) => plan.run);
+  run.commit = await head;
+  return { root, run, plans, services, options };
+}
+
+/** `-n` always wins. `declared` is the case's or the suite's own `repeats`. */
+function settleRepeats(
+  { run }: PlannedCase,
+  mode: Run["mode"],
+  { repeats }: AnyRunOptions,
+  declared: number | undefined,
+): void {
+  const recorded = (run.accepted?.baseline ?? run.baseline)?.noise?.trials;
+  const isRuled = hasRule(run.rules);
+  // A plain `record` keeps as many trials as the baseline has, so that what is known of its noise isn't lost.
+  const wanted = mode === "record" || isRuled ? (declared ?? recorded) : recorded === undefined ? declared : 1;
+  run.rules.repeats = repeats ?? (mode === "review" ? 1 : (wanted ?? 1));
+  const { max_failures: allowed } = run.rules;
+  if (mode === "check" && allowed !== undefined && allowed >= run.rules.repeats) {
+    run.problem ??= `maxFailures is ${allowed} and there would be only ${run.rules.repeats} trial(s), so it could never fail. Raise repeats or -n.`;
+  }
+}
