@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { Recording } from "../core/baseline.js";
 import type { Json } from "../core/json.js";
 import type { Mask, Masking } from "../core/masks.js";
@@ -46,6 +47,9 @@ const TRIAL_IS_OVER =
   "this model call was refused, since the case that it belongs to is over. " +
   "If cases share a queue, tie each task to its own case with AsyncResource.bind.";
 
+/** The replayed tool on whose behalf some code is running. */
+const runningTool = new AsyncLocalStorage<RecordedTool>();
+
 /** One trial's way to its models: model swap, capture, replay, throttling, upstream. */
 export function openChannel(options: ChannelOptions): ModelChannel {
   return new Channel(options);
@@ -88,10 +92,8 @@ class Channel implements ModelChannel {
   }
 
   replayTool(name: string, args: Json, run: () => unknown): unknown {
-    const replayed = this.#replay?.answerTool(name, args);
-    const answer = replayed ?? run;
-    if (!this.#options.keepRecording) return answer();
     const tool: RecordedTool = { name, arguments: args, after_calls: this.#exchanges.length };
+    const answer = this.#replay?.answerTool(tool, this.#tools.length) ?? (() => runningTool.run(tool, run));
     return runAndKeep(tool, answer, this.#tools);
   }
 
@@ -125,14 +127,14 @@ class Channel implements ModelChannel {
   };
 
   /** SDKs mark retries in different ways or not at all. One rule fits all: the same request after a failed one. */
-  #begin({ request, provider, url, parsed, streamed }: ReadRequest): Exchange {
+  #begin({ request, provider, parsed, streamed }: ReadRequest): Exchange {
     const { recorder, signal } = this.#options;
-    if (this.#exchanges.length === 0) signal.addEventListener("abort", this.#dropOpenCalls);
+    signal.addEventListener("abort", this.#dropOpenCalls);
     let concurrent = false;
     for (const earlier of this.#exchanges) {
       if (earlier.attempt.ending === undefined) concurrent = true;
       else if (!earlier.attempt.failed) earlier.sent = undefined;
-      else if (earlier.sent === request.body && earlier.url.href === url.href) {
+      else if (earlier.sent === request.body && earlier.url === request.url) {
         forgetReply(earlier.call);
         earlier.attempt = new Attempt(earlier.call, provider, request.signal);
         return earlier;
@@ -140,7 +142,9 @@ class Channel implements ModelChannel {
     }
     const call = recorder.startModelCall({ ...parsed, timestamp: new Date().toISOString() });
     const attempt = new Attempt(call, provider, request.signal);
-    const exchange = { call, provider, url, sent: request.body, streamed, concurrent, attempt };
+    const toolIndex = this.#tools.indexOf(runningTool.getStore() as RecordedTool);
+    const inTool = toolIndex < 0 ? undefined : toolIndex;
+    const exchange = { call, provider, url: request.url, sent: request.body, streamed, concurrent, inTool, attempt };
     this.#exchanges.push(exchange);
     return exchange;
   }

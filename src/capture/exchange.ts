@@ -7,12 +7,14 @@ import { responseFrom } from "./responses.js";
 export interface Exchange {
   readonly call: LlmCall;
   readonly provider: Provider;
-  readonly url: URL;
+  readonly url: string;
   /** The request's body. It is dropped once the call has succeeded. */
   sent: string | undefined;
   readonly streamed: boolean;
   /** It began while another call was open, so their order is a matter of timing. */
   concurrent: boolean;
+  /** The index of the replayed tool that made it, such as a sub-agent. */
+  readonly inTool: number | undefined;
   attempt: Attempt;
   /** The index of the recorded call that answered it. */
   replayedFrom?: number;

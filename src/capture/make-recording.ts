@@ -17,6 +17,7 @@ const WIRE_WORDS = new Set([
 ]);
 /** Where a wire format holds a tool's arguments as an object, whose keys and numbers are content too. */
 const ARGUMENTS = new Set(["input", "args", "arguments"]);
+const LABELS = new Set(["metadata", "variables"]);
 
 /** A trial's exchanges and replayed tools, masked as its trace was. */
 export function makeRecording(
@@ -40,7 +41,7 @@ export function makeRecording(
 }
 
 function recordCall(exchange: Exchange, masked: LlmCall, masking: Masking): RecordedCall {
-  const { call, provider, streamed, concurrent, attempt } = exchange;
+  const { call, provider, streamed, concurrent, inTool, attempt } = exchange;
   const { parameters, tools } = masked;
   const body = attempt.body && provider.joinDeltas(attempt.body);
   return {
@@ -49,6 +50,7 @@ function recordCall(exchange: Exchange, masked: LlmCall, masking: Masking): Reco
     model: masked.model,
     streamed,
     ...(concurrent && { concurrent }),
+    ...(inTool !== undefined && { in_tool: inTool }),
     ...(parameters && { parameters }),
     ...(Array.isArray(tools) && { tools }),
     input_messages: masked.input_messages,
@@ -77,8 +79,10 @@ function maskResponse(body: DecodedBody, raw: LlmCall, masked: LlmCall, masking:
   const visit = (value: Json, key: string): Json => {
     if (typeof value === "string") return WIRE_WORDS.has(key) ? value : maskString(value);
     if (Array.isArray(value)) return value.map((item) => visit(item, key));
-    if (!isObject(value)) return key === "numberValue" ? maskContent(value, masking) : value;
+    if (!isObject(value)) return value;
     if (ARGUMENTS.has(key)) return maskArguments(value);
+    // A response echoes the request's own labels, whose keys may be any word.
+    if (LABELS.has(key) && Object.values(value).every((item) => typeof item === "string")) return masking.json(value);
     return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, visit(item, name)]));
   };
   return visit(body, "") as DecodedBody;

@@ -70,6 +70,12 @@ export class Matcher {
     };
   }
 
+  /** The indexes of the model calls that a recorded tool made. */
+  takeCallsOf(tool: number): number[] {
+    const made = [...this.#unusedCalls].filter((at) => this.#recorded.calls[at]?.in_tool === tool);
+    return made.map((at) => take(this.#unusedCalls, at));
+  }
+
   takeTool(name: string, args: Json): number | Miss {
     const { tools } = this.#recorded;
     const unused = [...this.#unusedTools].filter((at) => tools[at]?.name === name);

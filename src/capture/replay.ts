@@ -1,14 +1,14 @@
 import { trialStorage } from "../core/current-trial.js";
-import type { Json } from "../core/json.js";
 import { plural } from "../core/text.js";
 import { totalsOf } from "../core/trace.js";
 import type { Fault, ReplayReport } from "../core/transport.js";
+import type { Provider } from "../providers/provider.js";
 import type { ChannelOptions } from "./channel.js";
-import type { Exchange } from "./exchange.js";
+import { Attempt, type Exchange } from "./exchange.js";
 import { maskFault, maskIn } from "./mask-fault.js";
 import { Matcher } from "./matcher.js";
 import { describeMiss, type Miss } from "./miss.js";
-import { fromRecording, type Recorded, type RecordedCall } from "./recording-format.js";
+import { fromRecording, providerOf, type Recorded, type RecordedCall } from "./recording-format.js";
 import { PLACEHOLDER_KEY, replayState } from "./replay-setup.js";
 import { actOut, type RecordedTool } from "./replayed-tools.js";
 import { refusal, responseFrom } from "./responses.js";
@@ -22,13 +22,13 @@ class ReplayMiss extends Error {}
 /** Answers one trial's model calls and replayed tools from its recording. */
 export class Replay {
   readonly #options: ChannelOptions;
-  readonly #exchanges: readonly Exchange[];
+  readonly #exchanges: Exchange[];
   readonly #recorded: Recorded;
   readonly #matcher: Matcher;
   #miss: Miss | undefined;
   #isLive = false;
 
-  constructor(options: ChannelOptions, exchanges: readonly Exchange[]) {
+  constructor(options: ChannelOptions, exchanges: Exchange[]) {
     this.#options = options;
     this.#exchanges = exchanges;
     this.#recorded = fromRecording(options.recording);
@@ -58,16 +58,19 @@ export class Replay {
     exchange.attempt.end("whole");
     exchange.call.error = "ReplayMiss: not in the recording";
     this.#endTrial(found as Miss);
-    return Promise.resolve(refusal(exchange.provider, exchange.url.href, NOT_RECORDED));
+    return Promise.resolve(refusal(exchange.provider, exchange.url, NOT_RECORDED));
   }
 
-  /** What stands in for the tool. Undefined where the real one is to run. */
-  answerTool(name: string, args: Json): (() => unknown) | undefined {
+  /** What stands in for a tool, which is number `index` of this trial. Undefined where the real one is to run. */
+  answerTool(tool: RecordedTool, index: number): (() => unknown) | undefined {
     if (this.#isLive) return undefined;
-    const found = this.#miss ?? this.#matcher.takeTool(name, args);
-    if (typeof found === "number") return () => actOut(this.#recorded.tools[found] as RecordedTool);
-    if (this.#goesLive()) return undefined;
-    throw this.#endTrial(found);
+    const found = this.#miss ?? this.#matcher.takeTool(tool.name, tool.arguments);
+    if (typeof found !== "number") {
+      if (this.#goesLive()) return undefined;
+      throw this.#endTrial(found);
+    }
+    for (const at of this.#matcher.takeCallsOf(found)) this.#restoreCall(at, index);
+    return () => actOut(this.#recorded.tools[found] as RecordedTool);
   }
 
   /** After the calls are priced. */
@@ -82,6 +85,19 @@ export class Replay {
     if (this.#miss && !fault) report.miss = await describeMiss(this.#miss, this.#options.recording !== undefined);
     if (!this.#isLive && !this.#miss) this.#restoreRecordedOrder(replayed);
     return { report, fault: fault ?? this.#unusedFault() };
+  }
+
+  /** A tool that doesn't run makes no model calls, so those that it made are put into the trace from the recording. */
+  #restoreCall(at: number, inTool: number): void {
+    const recorded = this.#recorded.calls[at] as RecordedCall;
+    const { model, input_messages, parameters, tools, streamed, format } = recorded;
+    const timestamp = new Date().toISOString();
+    const call = this.#options.recorder.startModelCall({ model, input_messages, parameters, tools, timestamp });
+    const provider = providerOf(format) as Provider;
+    const attempt = new Attempt(call, provider, undefined);
+    const exchange = { call, provider, url: "", sent: undefined, streamed, concurrent: false, inTool, attempt };
+    complete(exchange, recorded);
+    this.#exchanges.push({ ...exchange, replayedFrom: at });
   }
 
   #goesLive(): boolean {
@@ -139,20 +155,26 @@ export class Replay {
 }
 
 async function play(recorded: RecordedCall, exchange: Exchange): Promise<Response> {
-  const { call, attempt, provider, url } = exchange;
+  const { attempt, provider, url } = exchange;
   const { status, response, broken } = recorded;
   if (status === 0 && broken === undefined) {
     // The agent gave this call up when it was recorded, and is left to do so again.
     await new Promise((resolve) => attempt.signal.addEventListener("abort", resolve));
     throw attempt.signal.reason;
   }
-  attempt.status = status;
-  attempt.body = response;
-  attempt.end(broken === undefined ? "whole" : "broken", broken);
-  exchange.concurrent = recorded.concurrent ?? false;
-  Object.assign(call, { provider: recorded.provider, latency_ms: recorded.latency_ms });
+  complete(exchange, recorded);
   if (broken !== undefined) throw new TypeError("fetch failed", { cause: new Error(broken) });
   const { bytes, contentType } = response ? provider.encode(response) : { bytes: "", contentType: "text/plain" };
   const headers = { "content-type": contentType, ...(status >= 400 && NO_BACKOFF) };
-  return responseFrom(url.href, bytes, { status, headers });
+  return responseFrom(url, bytes, { status, headers });
+}
+
+function complete(exchange: Exchange, { status, response, broken, ...recorded }: RecordedCall): void {
+  const { call, attempt } = exchange;
+  attempt.status = status;
+  attempt.body = response;
+  if (status === 0 && broken === undefined) attempt.drop();
+  else attempt.end(broken === undefined ? "whole" : "broken", broken);
+  exchange.concurrent = recorded.concurrent ?? false;
+  Object.assign(call, { provider: recorded.provider, latency_ms: recorded.latency_ms });
 }

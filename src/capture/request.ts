@@ -6,7 +6,6 @@ import type { ParsedRequest, Provider } from "../providers/provider.js";
 /** A model call's request as it goes out, and what it asks. */
 export interface ReadRequest {
   provider: Provider;
-  url: URL;
   request: ModelRequest;
   parsed: ParsedRequest;
   streamed: boolean;
@@ -27,7 +26,7 @@ export function readModelRequest(
   }
   const parsed = provider.parseRequest(swapped.url, swapped.body);
   parsed.input_messages = resultsInAskedOrder(parsed.input_messages);
-  return { provider, url: swapped.url, request, parsed, streamed: provider.isStreamed(swapped.url, swapped.body) };
+  return { provider, request, parsed, streamed: provider.isStreamed(swapped.url, swapped.body) };
 }
 
 /** Agents often append the results of parallel tools as they finish. A trace keeps the order that the model asked in. */

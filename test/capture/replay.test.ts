@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import Anthropic from "@anthropic-ai/sdk";
 import { describe, expect, test } from "vitest";
+import { comparable } from "../../src/compare/behaviour.js";
 import { instrumentTools } from "../../src/core/instrument.js";
 import { startScriptedModel } from "../support/scripted-model.js";
 import { ask, askingFor, clientOf, loop, replayTrial, runTrial, system, user } from "./trials.js";
@@ -275,6 +276,17 @@ describe("a replayed tool", () => {
     const live = await runTrial(agent);
     const replayed = await replayTrial(agent, live);
     expect([replayed.output, replayed.recording, runs]).toEqual([live.output, live.recording, 4]);
+  });
+
+  test("that calls a model leaves the same calls in the trace", async () => {
+    const outer = askingFor([{ name: "research" }]);
+    const model = await startScriptedModel((request) => (request.model === "o3" ? { text: "Found" } : outer(request)));
+    const tools = instrumentTools({ research: () => ask(clientOf(model), "Dig", { model: "o3" }) }, { replay: true });
+    const agent = () => loop(clientOf(model), [user("Why?")], tools);
+    const live = await runTrial(agent);
+    const { trace, recording, replay } = await replayTrial(agent, live);
+    expect(comparable(trace, [])).toEqual(comparable(live.trace, []));
+    expect([recording, replay.replayed_calls, model.requests.length]).toEqual([live.recording, 3, 3]);
   });
 
   test("with other arguments is a miss, and doesn't run", async () => {
