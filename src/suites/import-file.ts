@@ -1,4 +1,4 @@
-import Module, { createRequire } from "node:module";
+import Module from "node:module";
 import { pathToFileURL } from "node:url";
 import { processWide } from "../core/current-trial.js";
 import { messageOf } from "../core/errors.js";
@@ -23,11 +23,11 @@ function hooksRunInThread(): boolean {
  * Lets this process import TypeScript, and answers `agentprdiff` with the running copy of the library, so that a
  * project needs no install of its own.
  */
-export function enableSuiteImports(library: Exports): void {
+export async function enableSuiteImports(library: Exports): Promise<void> {
+  const [commonJs, modules] = await Promise.all([import("tsx/cjs/api"), import("tsx/esm/api")]);
   processWide("library", () => {
-    const require = createRequire(import.meta.url);
-    (require("tsx/cjs/api") as typeof import("tsx/cjs/api")).register();
-    (require("tsx/esm/api") as typeof import("tsx/esm/api")).register();
+    commonJs.register();
+    modules.register();
 
     const names = Object.keys(library).join(",");
     const url = `data:text/javascript,export const {${names}} = globalThis[Symbol.for("agentprdiff.library")];`;

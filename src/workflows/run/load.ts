@@ -39,7 +39,7 @@ export function scrub(text: string): string {
 /** Lets this process import the user's TypeScript, which in turn may import us. */
 export async function prepareImports(): Promise<void> {
   installFetchHook();
-  enableSuiteImports({ ...(await import("../../index.js")) });
+  await enableSuiteImports({ ...(await import("../../index.js")) });
 }
 
 export async function loadSuites(options: SelectOptions & Pick<TrialOptions, "signal">): Promise<Loaded> {
