@@ -92,7 +92,7 @@ class Channel implements ModelChannel {
   }
 
   replayTool(name: string, args: Json, run: () => unknown): unknown {
-    const tool: RecordedTool = { name, arguments: args, after_calls: this.#exchanges.length };
+    const tool: RecordedTool = { name, arguments: args };
     const answer = this.#replay?.answerTool(tool, this.#tools.length) ?? (() => runningTool.run(tool, run));
     return runAndKeep(tool, answer, this.#tools);
   }

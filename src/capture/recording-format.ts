@@ -90,7 +90,6 @@ const CALL: Record<string, Rule> = {
 const TOOL: Record<string, Rule> = {
   name: TEXT,
   arguments: ["present", (value) => value !== undefined],
-  after_calls: AMOUNT,
   error: optional(TEXT),
   dates: optional(["a list of paths", (value) => isListOf(value, (path) => isListOf(path, isText))]),
 };

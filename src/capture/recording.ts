@@ -1,5 +1,4 @@
 import type { Recording } from "../core/baseline.js";
-import { jsonEqual } from "../core/json.js";
 import { type Mask, maskTrace } from "../core/masks.js";
 import { toolCallsCarriedBy } from "../core/tool-calls.js";
 import type { Trace } from "../core/trace.js";
@@ -22,12 +21,13 @@ export function wouldReplay(
   // Where the masks find something in the fresh one too, a rewrite would be churn and no cure.
   if (holdsMasked(old.trace, masks) && !holdsMasked(now.trace, masks)) return false;
   if (old.calls.length > 0 && now.calls.length === 0) return false;
-  const rules = { masks, ignore, credentials: [] };
-  return answers(
-    { ...old, trace: asCompared(old.trace, rules) },
-    { ...now, trace: asCompared(now.trace, rules) },
-    new Gaps(masks, ["input"]),
-  );
+  const gaps = new Gaps(masks, ["input"]);
+  const unused = requestsOf(old, masks, ignore);
+  return requestsOf(now, masks, ignore).every((request) => {
+    const at = unused.findIndex((recorded) => gaps.fits(recorded, request));
+    if (at >= 0) unused.splice(at, 1);
+    return at >= 0;
+  });
 }
 
 type Side = Recorded & { trace: Trace };
@@ -47,35 +47,11 @@ function holdsMasked(trace: Trace, masks: readonly Mask[]): boolean {
   return maskTrace(whole, masks, []).trace !== whole;
 }
 
-/** Follows the fresh trial until it gets another answer than the saved one. What it asked after that proves nothing. */
-function answers(old: Side, now: Side, gaps: Gaps): boolean {
-  const unusedCalls = new Set(old.calls.keys());
-  const unusedTools = new Set(old.tools.keys());
-  const promptAt = (side: Side, at: number): unknown => {
-    const call = side.trace.llm_calls[at];
-    return call && promptOf(call, side.calls[at] as RecordedCall);
-  };
-  const replyAt = ({ trace }: Side, at: number): unknown => [
-    trace.llm_calls[at]?.output_text,
-    trace.llm_calls[at]?.tool_calls,
+/** What was asked of models and of replayed tools. */
+function requestsOf({ calls, trace }: Side, masks: readonly Mask[], ignore: readonly string[]): unknown[] {
+  const { llm_calls, tool_calls } = asCompared(trace, { masks, ignore, credentials: [] });
+  return [
+    ...llm_calls.map((call, at) => promptOf(call, calls[at] as RecordedCall)),
+    ...tool_calls.map((call) => [call.name, call.arguments]),
   ];
-  for (let step = 0; step <= now.calls.length; step++) {
-    for (const [at, tool] of now.trace.tool_calls.entries()) {
-      if (now.tools[at]?.after_calls !== step) continue;
-      const found = [...unusedTools].find((index) => {
-        const kept = old.trace.tool_calls[index];
-        return kept?.name === tool.name && gaps.fits(kept.arguments, tool.arguments);
-      });
-      if (found === undefined) return false;
-      if (!jsonEqual(old.trace.tool_calls[found], tool)) return true;
-      unusedTools.delete(found);
-    }
-    if (step === now.calls.length) break;
-    const prompt = promptAt(now, step);
-    const found = [...unusedCalls].find((index) => gaps.fits(promptAt(old, index), prompt));
-    if (found === undefined) return false;
-    if (!jsonEqual(replyAt(old, found), replyAt(now, step))) return true;
-    unusedCalls.delete(found);
-  }
-  return true;
 }

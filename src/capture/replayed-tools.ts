@@ -5,8 +5,6 @@ import { isObject, type Json, snapshot } from "../core/json.js";
 export type RecordedTool = {
   name: string;
   arguments: Json;
-  /** How many model calls had begun before it. */
-  after_calls: number;
   /** It returned a promise. */
   async?: true;
   /** Absent where it returned `undefined` or threw. */

@@ -44,10 +44,12 @@ describe("a saved recording", () => {
     expect(stays(masked, await record("Hi", { masks }), masks)).toBe(true);
   });
 
-  test("stays when the model only worded an answer in another way", async () => {
+  test("stays when only the last answer is worded in another way, and goes when a later request holds it", async () => {
     const model = await startScriptedModel(({ index }) => ({ text: `Wording ${index}` }));
     const agent = async () => ask(clientOf(model), `Shorten: ${await ask(clientOf(model), "Draft")}`);
-    expect(stays(await runTrial(agent), await runTrial(agent))).toBe(true);
+    const draft = () => ask(clientOf(model), "Draft");
+    expect(stays(await runTrial(draft), await runTrial(draft))).toBe(true);
+    expect(stays(await runTrial(agent), await runTrial(agent))).toBe(false);
   });
 });
 
