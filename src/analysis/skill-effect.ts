@@ -20,7 +20,7 @@ export interface Effect {
 }
 
 /** One task's trials in the treatment and in the arm that it is compared with. */
-export type Arms<Value> = { control: readonly Value[]; treatment: readonly Value[] };
+type Arms<Value> = { control: readonly Value[]; treatment: readonly Value[] };
 
 /** A difference in pass rates, as measured and as it would look with more tasks like these. */
 export interface PassEffect {

@@ -8,9 +8,9 @@ type Arm = "baseline" | "treatment" | "sham";
 type Verdict = "NOT_ACTIVATED" | "HURTS" | "HELPS" | "PLACEBO" | "INCONCLUSIVE";
 
 /** A task's scored trials in each arm. An arm may have fewer than the others, or none. */
-export type TaskResults = { id: string } & Record<Arm, readonly boolean[]>;
+type TaskResults = { id: string } & Record<Arm, readonly boolean[]>;
 
-export interface SkillTrials {
+interface SkillTrials {
   tasks: readonly TaskResults[];
   /** Treatment trials in which the skill was invoked. Undefined for a file that is always loaded. */
   activation: Count | undefined;

@@ -12,6 +12,7 @@ const NEGLIGIBLE = 1e-18;
  * among the new trials if each case's results were dealt out again at random. For one case it is Fisher's test.
  */
 export function exactDropTest(cases: readonly { before: Count; now: Count }[]): number {
+  if (cases.every(({ now }) => now.passed === now.trials)) return 1;
   const { least, chances } = addAll(cases.map(({ before, now }) => passesByChance(before, now)));
   const passed = cases.reduce((total, { now }) => total + now.passed, 0);
   const tail = chances.reduce((total, chance, index) => (least + index <= passed ? total + chance : total), 0);

@@ -2,5 +2,5 @@ export { classifyCommit } from "./bisect.js";
 export { type Paired, resampleDifference } from "./bootstrap.js";
 export { exactDropTest } from "./exact-tests.js";
 export { createGate, type Gate } from "./gate.js";
-export { type Random, seededRandom, shuffle } from "./random.js";
+export { seededRandom, shuffle } from "./random.js";
 export { countOf, type Interval, mean, passHatK, sum, wilsonInterval } from "./rates.js";
