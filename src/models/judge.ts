@@ -24,7 +24,7 @@ type Choice = "A" | "B" | "tie";
 export type JudgeAnswer =
   boolean | number | string | (({ passed: boolean } | { score: number } | { better: Choice }) & { reason?: string });
 
-export type JudgeFunction = (question: JudgeQuestion) => JudgeAnswer | Promise<JudgeAnswer>;
+type JudgeFunction = (question: JudgeQuestion) => JudgeAnswer | Promise<JudgeAnswer>;
 
 /** `openaiJudge()`, `anthropicJudge()`, `"provider:model"`, a coding agent or a function. */
 export type Judge = ModelChoice | JudgeFunction;

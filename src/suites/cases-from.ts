@@ -15,7 +15,7 @@ export interface CasesFromOptions extends TableOptions {
 
 const READERS: Record<string, (text: string, options: TableOptions) => DataRow[]> = {
   ".csv": readTable,
-  ".tsv": readTable,
+  ".tsv": (text, options) => readTable(text, { delimiter: "\t", ...options }),
   ".jsonl": readJsonLines,
   ".ndjson": readJsonLines,
   ".json": readJson,

@@ -92,6 +92,10 @@ test("a file of one column may hold other delimiters in its text", () => {
     input: row.input,
   }));
   expect(cases.map(({ input }) => input)).toEqual(["Hi; there", "a, b", "bye"]);
+  expect(read("a.tsv", "name\na, b\nc, d\n", (row) => ({ name: row.name }))).toEqual([
+    { name: "a, b" },
+    { name: "c, d" },
+  ]);
 });
 
 test("null leaves a row out, and headerLine passes over what stands above", () => {
