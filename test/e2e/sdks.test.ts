@@ -58,17 +58,17 @@ function sdkProject(env) {
 
 const suiteOf = (request) => /\[(.+)\]/.exec(request.messages[1].content)[1];
 
-/** Answers a suite's first calls only once all eight are open, last first. LangChain's queue lets in just two. */
+/** Answers a suite's first calls only once all eight have come, last first. LangChain's queue lets in just two. */
 function startCrowdedModel() {
   const waiting = new Map(SUITES.map((name) => [name, []]));
   return startScriptedModel(async (request) => {
     const answer = answerAboutOrders(request);
     const name = suiteOf(request);
     if (name.startsWith("langchain")) return { ...answer, delayMs: 10 };
-    if (!answer.toolCalls) return answer;
     const crowd = waiting.get(name);
+    if (!answer.toolCalls || crowd.length === ORDERS.length) return answer;
     await new Promise((resolve) => {
-      if (crowd.push(resolve) === ORDERS.length) for (const release of crowd.splice(0).reverse()) release();
+      if (crowd.push(resolve) === ORDERS.length) for (const release of crowd.toReversed()) release();
     });
     return { ...answer, chunkDelayMs: 1 };
   });
@@ -138,10 +138,11 @@ test("every SDK's tool loop is captured as the docs say, records without churn, 
     repo.list(".agentprdiff").filter((file) => repo.read(`.agentprdiff/${file}`).includes(keys.OPENAI_API_KEY)),
   ).toEqual([]);
 
-  // The model makes new ids and signatures for the second run.
+  // The model makes new ids and signatures for a second run.
   repo.commit();
-  const again = await repo.run("record --timeout 60000", { env: keys });
+  const again = await repo.run("record --case A-1", { env: keys });
   expect(again.code, again.all).toBe(0);
+  expect(model.requests).toHaveLength(SUITES.length * (ORDERS.length + 1) * 2);
   expect(repo.status()).toBe("");
 
   await model.close();
