@@ -32,7 +32,11 @@ export function commonItems(
 
 function sharedPairs(before: Key[], after: Key[], maxEdits: number): Pair[] | undefined {
   // What only one side has can't match, so it need not count toward the limit.
-  const [from, to] = [indexesAlsoIn(before, after), indexesAlsoIn(after, before)];
+  const from = indexesAlsoIn(before, after);
+  const to = indexesAlsoIn(
+    after,
+    from.map((at) => before[at] as Key),
+  );
   const maxEditLength = Math.min(maxEdits, Math.ceil(MAX_COMPARISONS / (from.length + to.length + 1)));
   const runs = diffArrays(
     from.map((at) => before[at]),

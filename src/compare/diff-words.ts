@@ -59,11 +59,13 @@ function markMiddles(before: string, after: string, sharedEnds: number): Span[][
   return tokens.map((words, side) => {
     const kept = new Set(pairs.map((pair) => pair[side]));
     const differs = (at: number): boolean => at >= 0 && at < words.length && !kept.has(at);
-    // A space between two changed words belongs to the change.
-    return words.map((text, at) => ({
-      text,
-      changed: differs(at) || (text === " " && differs(at - 1) && differs(at + 1)),
-    }));
+    // A space belongs to a change if it lies inside it, not at its edge.
+    const isChanged = (text: string, at: number): boolean => {
+      const [left, right] = [differs(at - 1), differs(at + 1)];
+      const isInner = text === " " && at > 0 && at < words.length - 1 && words[at + 1] !== "\n";
+      return isInner && (left || right) ? left && right : differs(at);
+    };
+    return words.map((text, at) => ({ text, changed: isChanged(text, at) }));
   });
 }
 

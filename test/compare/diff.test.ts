@@ -6,6 +6,7 @@ import { comparable } from "../../src/compare/behaviour.js";
 import { diffCase, diffTraces } from "../../src/compare/diff.js";
 import { jsonEqual } from "../../src/core/json.js";
 import { buildTrace, timeline, toolCall } from "../../src/core/trace.js";
+import { parseBaseline } from "../../src/store/baseline-format.js";
 import { aBaseline, aCase, aTrace, aTrial, LOOKUP, REFUND, SYSTEM, traceOfMessages } from "../support/runs.js";
 import { describeShared } from "../support/shared.js";
 
@@ -228,5 +229,20 @@ describeShared("real conversations", "trajectories/airline", (dir) => {
     const [first, second] = conversations;
     const found = diff(traceOfMessages(first), traceOfMessages([...first.slice(0, 3), ...second.slice(3)]));
     expect(found.first_divergence).toBe("call 2: message 4 (user), line 1");
+  });
+});
+
+describeShared("the Python tool's baselines", "python-baselines/customer_support", (dir) => {
+  test("differ from today's trace only in what they recorded", () => {
+    const baseline = parseBaseline(readFileSync(join(dir, "refund_happy_path.json"), "utf8"), "refund_happy_path.json");
+    const now = (order_id) => ({
+      ...baseline.trace,
+      llm_calls: baseline.trace.llm_calls.map((call) => ({ ...call, provider: "openai", tools: TOOLS })),
+      tool_calls: [{ ...baseline.trace.tool_calls[0], arguments: { order_id }, llm_call: 0 }],
+    });
+    const first = (id) =>
+      diffCase({ run: aCase("c", { baseline }), shown: aTrial({ trace: now(id) }) }).first_divergence;
+    expect(first("1234")).toBeUndefined();
+    expect(first("99")).toBe('step 2: `lookup_order.order_id` "1234" → "99"');
   });
 });

@@ -31,6 +31,12 @@ test.each([
     ["it was good", "nothing at all"],
   ],
   ["words across a reflow", "one two three four", "one two\nthree five", ["·", "four", "five"]],
+  [
+    "no space at their edge",
+    "go return items within 30",
+    "go send things back within 14",
+    ["return items", "30", "send things back", "14"],
+  ],
   ["whole emoji", "ok 😀 then", "ok 😁 then", ["😀", "😁"]],
   ["one character of Chinese", "我们已经退款", "我们没有退款", ["已经", "没有"]],
 ])("highlights mark %s", (_, before, after, words) => {

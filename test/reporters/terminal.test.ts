@@ -44,9 +44,25 @@ test("a regression leads with its first divergence, and the report ends with wha
   expect(text).toMatch(/agentprdiff accept --root 'my baselines'\n$/);
 });
 
+test("a note too long for a narrow column goes under its row", async () => {
+  const text = await render(kinds("first_run", "reworded"), {}, { width: 70 });
+  expect(text).toMatch(
+    /Notes\n +reworded .* 0 ms\n {4}call 1: system prompt, line 3\n +first_run .* no baseline yet\n/,
+  );
+});
+
 test("changed words are marked with colour, or else with carets", async () => {
   expect(await render(kinds("reworded"))).toMatch(/\n( +)3 \+ Be curt and brief.\n\1 {7}\^{4}\n/);
   expect(await render(kinds("reworded"), {}, { color: true })).toContain("\u001b[7mcurt\u001b[27m");
+});
+
+test("check cuts a diff of many hunks short and says so, and review shows it all", async () => {
+  const output = (word) => many(300, (name, at) => (at % 10 ? name : `${name} ${word}`)).join("\n");
+  const cases = [
+    doing("c", { output: output("new") }, { baseline: aBaseline({ trace: aTrace({ output: output("old") }) }) }),
+  ];
+  expect(await render(cases)).toMatch(/… \d+ more rows of diff/);
+  expect(await render(cases, { mode: "review" }, { panels: true })).toContain("291 + case_290 new");
 });
 
 test("a word deep in a long paragraph is shown", async () => {

@@ -97,9 +97,11 @@ function panelsOf({ run, cases }: RunVerdict, diffs: Diffs, style: PanelStyle): 
     else if (isOptional && optional++ >= MAX_OPTIONAL_PANELS) omitted++;
     else panels.set(key, { verdict, outcome, body, alike: [] });
   }
+  // With one such panel, the report already ends with its command.
+  const hasManyMisses = [...panels.values()].filter(({ verdict }) => verdict.shown?.replay?.miss).length > 1;
   const blocks = [...panels.values()].map(({ verdict, outcome, body, alike }) => [
     panelHeading(verdict, outcome, style),
-    ...paragraphs([body, alikeLines(alike, style), recordAgainLines([verdict, ...alike], style)]),
+    ...paragraphs([body, alikeLines(alike, style), hasManyMisses ? recordAgainLines([verdict, ...alike], style) : []]),
   ]);
   if (omitted === 0) return blocks;
   const command = paint(style, escapeTerminal(htmlReportCommand(style.root), { oneLine: true }), "cyan");

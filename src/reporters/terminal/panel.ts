@@ -42,13 +42,14 @@ export function panelBody(verdict: CaseVerdict, diff: CaseDiff, outer: PanelStyl
     style.full && shown && !trace?.input ? valueSection("Input", shown.trace.input, style) : [],
     hasRun && shown.trace.error === null ? assertionLines(verdict, style) : [],
     trialLines(verdict, style),
-    diff.request ? titled(style, "Request (- recorded, + now)", textDiffLines(diff.request, narrower(style, 2))) : [],
+    requestLines(diff, style),
     trace ? traceDiffLines(shown?.trace.error ? { ...trace, output: undefined } : trace, style) : [],
     showsOutput ? valueSection(trace ? "Output (as recorded)" : "Output", shown.trace.output, style) : [],
     hasRun && (style.full || (hasFailed && trace && shown.trace.error === null))
       ? metricLines(verdict, shown, style)
       : [],
-    shown && (hasFailed || style.full) ? logLines(shown.logs, style) : [],
+    // After a miss, the log ends in the error that replay itself threw.
+    shown && (style.full || (hasFailed && !shown.replay?.miss)) ? logLines(shown.logs, style) : [],
   ]);
   return indent(lines, 2);
 }
@@ -86,6 +87,12 @@ function causeLines(verdict: CaseVerdict, diff: CaseDiff, style: PanelStyle): st
     ...(run.accepted ? labelled(style, accepted, "bold", run.accepted.reason) : []),
     ...(run.written === "kept" && run.baseline ? wrap("The old baseline was kept.", style.width) : []),
   ];
+}
+
+/** The lines are those of the whole request as text, so their numbers would mislead. */
+function requestLines({ request }: CaseDiff, style: PanelStyle): string[] {
+  const lines = request ? textDiffLines(request, narrower(style, 2), { numbered: false }) : [];
+  return titled(style, "Request (- recorded, + now)", lines);
 }
 
 /** What ends the panel of one or more cases that missed their recording in the same way. */

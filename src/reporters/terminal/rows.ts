@@ -48,7 +48,7 @@ export function rowOf(verdict: CaseVerdict, diff: CaseDiff | undefined, mode: Ru
     outcome,
     cost: cost_usd,
     latency: mode === "record" && whole?.replay?.replayed_calls ? null : latency_ms,
-    note: [...new Set(notes)].filter(Boolean).join("; "),
+    note: notes.filter(Boolean).join("; "),
     plain: isPlain(verdict, outcome),
   };
 }

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type CliTable from "cli-table3";
 import type { Run } from "../../core/run.js";
-import { formatDuration, formatUsd } from "../../core/text.js";
+import { formatDuration, formatUsd, truncate } from "../../core/text.js";
 import { escapeTerminal } from "../escape-terminal.js";
 import { formatCostDelta, formatLatencyDelta } from "../wording.js";
 import { indent, widthOf, wrap } from "./layout.js";
@@ -12,9 +12,11 @@ import { LOOKS, paint, type TerminalStyle } from "./style.js";
 const require = createRequire(import.meta.url);
 
 const GAP = 2;
-const MIN_NOTES = 18;
+/** In a narrower column, a note that doesn't fit goes under its row. */
+const MIN_WRAPPED_NOTE = 32;
 const LONG_NAME = 40;
-const NOTE_ROWS = 3;
+const CELL_ROWS = 3;
+const MAX_CELL = 1000;
 /** cli-table3 lays out in quadratic time, so a long table is made of short ones with the same columns. */
 const ROWS_AT_ONCE = 25;
 
@@ -26,49 +28,50 @@ const NO_BORDERS = Object.fromEntries(
 export function tableLines(rows: Row[], mode: Run["mode"], style: TerminalStyle): string[] {
   const delta = mode === "record" ? "" : " Δ";
   const head = ["Case", "Result", `Cost${delta}`, `Latency${delta}`, "Notes"];
-  const texts = rows.map((row) => [
-    escapeTerminal(row.name, { oneLine: true }),
-    `${LOOKS[row.outcome].mark} ${row.outcome}`,
-    ...(mode === "record"
-      ? [row.cost === null ? "–" : formatUsd(row.cost), row.latency === null ? "–" : formatDuration(row.latency)]
-      : [formatCostDelta(row.cost), formatLatencyDelta(row.latency)]),
-    row.note.replace(/\s*\n\s*/g, " "),
-  ]);
+  const texts = rows.map((row) => cellTexts(row, mode));
   const widths = columnWidths([head, ...texts], style.width);
-  const body = rows.map((row, at) => {
+  const [nameWidth = 0, , , , noteWidth = 0] = widths;
+  const lines: string[] = [];
+  let waiting = [head.slice(0, widths.length).map((title) => paint(style, title, "dim"))];
+
+  rows.forEach((row, at) => {
     const [name = "", result = "", cost = "", latency = "", note = ""] = texts[at] ?? [];
-    const quiet = (text: string, isQuiet: boolean): string => (isQuiet ? paint(style, text, "dim") : text);
-    return [
-      wrap(name, widths[0] as number, NOTE_ROWS).join("\n"),
+    const quiet = (text: string, isQuiet = row.plain): string => (isQuiet ? paint(style, text, "dim") : text);
+    const goesBelow = noteWidth < MIN_WRAPPED_NOTE && widthOf(note) > noteWidth;
+    const noteRows = wrap(note, goesBelow ? style.width - 2 * GAP : noteWidth, CELL_ROWS).map((line) => quiet(line));
+    const cells = [
+      wrap(name, nameWidth, CELL_ROWS).join("\n"),
       paint(style, result, LOOKS[row.outcome].ink),
       quiet(cost, !row.cost),
-      quiet(latency, row.plain),
-      wrap(note, widths[4] ?? style.width - 2 * GAP, NOTE_ROWS)
-        .map((line) => quiet(line, row.plain))
-        .join("\n"),
+      quiet(latency),
+      goesBelow ? "" : noteRows.join("\n"),
     ];
+    waiting.push(cells.slice(0, widths.length));
+    if (!goesBelow && waiting.length < ROWS_AT_ONCE && at < rows.length - 1) return;
+    lines.push(...layOut(waiting, widths), ...(goesBelow ? indent(noteRows, 2 * GAP) : []));
+    waiting = [];
   });
-  const cells = [head.map((title) => paint(style, title, "dim")), ...body];
-  if (widths[4] === undefined) {
-    return cells.flatMap((row, at) => [
-      ...layOut([row.slice(0, 4)], widths),
-      ...(at > 0 && row[4] ? indent(row[4].split("\n"), 2 * GAP) : []),
-    ]);
-  }
-  const lines: string[] = [];
-  for (let at = 0; at < cells.length; at += ROWS_AT_ONCE)
-    lines.push(...layOut(cells.slice(at, at + ROWS_AT_ONCE), widths));
   return lines;
 }
 
-/** Notes get what the names leave. Where that is too little to read, they get no column, and go under their rows. */
+function cellTexts({ name, outcome, cost, latency, note }: Row, mode: Run["mode"]): string[] {
+  const figures =
+    mode === "record"
+      ? [cost === null ? "–" : formatUsd(cost), latency === null ? "–" : formatDuration(latency)]
+      : [formatCostDelta(cost), formatLatencyDelta(latency)];
+  const oneLine = (text: string): string => escapeTerminal(truncate(text, MAX_CELL), { oneLine: true });
+  const words = truncate(note, MAX_CELL).replace(/\s*\n\s*/g, " ");
+  return [oneLine(name), `${LOOKS[outcome].mark} ${outcome}`, ...figures, oneLine(words)];
+}
+
+/** Notes get what the names leave, and no column where that is next to nothing. */
 function columnWidths(texts: string[][], total: number): number[] {
   const widest = (column: number): number =>
-    texts.reduce((width, row) => Math.max(width, widthOf(row[column]?.slice(0, total) ?? "")), 0);
+    texts.reduce((width, row) => Math.max(width, widthOf(row[column] ?? "")), 0);
   const fixed = [widest(1), widest(2), widest(3)];
   const free = total - 5 * GAP - fixed.reduce((sum, width) => sum + width);
   const name = Math.min(widest(0), Math.max(LONG_NAME, free - Math.min(widest(4), LONG_NAME)));
-  if (free - name >= Math.min(widest(4), MIN_NOTES)) return [name, ...fixed, free - name];
+  if (free - name >= "Notes".length) return [name, ...fixed, free - name];
   return [Math.min(widest(0), Math.max(8, free + GAP)), ...fixed];
 }
 

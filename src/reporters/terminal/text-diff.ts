@@ -8,16 +8,16 @@ import { paint, type TerminalStyle } from "./style.js";
 /** `full` lifts the limits that keep a check's output short. */
 export type DiffStyle = TerminalStyle & { full?: boolean };
 
-/** Removed or added lines shown in a row, and rows for one of them. */
-const LIMITS = { brief: { lines: 12, rows: 6 }, full: { lines: 500, rows: 40 } };
+/** Removed or added lines shown one after another, rows for one of them, and rows in all. */
+const LIMITS = { brief: { lines: 12, rows: 6, total: 60 }, full: { lines: 500, rows: 40, total: 5000 } };
 
-export function textDiffLines(diff: TextDiff, style: DiffStyle): string[] {
+export function textDiffLines(diff: TextDiff, style: DiffStyle, { numbered = true } = {}): string[] {
   const limits = style.full ? LIMITS.full : LIMITS.brief;
   const last = diff.hunks.at(-1);
   const digits = String(Math.max(last?.before_line ?? 0, last?.after_line ?? 0) + (last?.lines.length ?? 0)).length;
   const [only] = diff.hunks;
   const isOneLine = ["removed", "added"].every((kind) => only?.lines.filter((line) => line.kind !== kind).length === 1);
-  const gutter = isOneLine ? 0 : digits + 1;
+  const gutter = isOneLine || !numbered ? 0 : digits + 1;
   const aside = (text: string): string => paint(style, " ".repeat(gutter) + text, "dim");
 
   const rows = diff.hunks.flatMap((hunk, place) => {
@@ -36,6 +36,8 @@ export function textDiffLines(diff: TextDiff, style: DiffStyle): string[] {
     });
     return shown;
   });
+  if (rows.length > limits.total + 1)
+    rows.splice(limits.total, rows.length, aside(`… ${rows.length - limits.total} more rows of diff`));
   return [...rows, ...(diff.bounded ? wrap(BOUNDED_NOTE, style.width).map((row) => paint(style, row, "dim")) : [])];
 }
 
@@ -56,7 +58,10 @@ function lineRows(line: DiffLine, number: string, style: DiffStyle, maxRows: num
   const marksWords = line.spans.some((span) => !span.changed);
   const rows = intoRows(focus(line.spans, width), width, maxRows);
   return rows.flatMap((row, at) => {
-    const lead = paint(style, at === 0 ? number : " ".repeat(number.length), "dim") + paint(style, `${sign} `, ink);
+    const lead =
+      at === 0
+        ? paint(style, number, "dim") + paint(style, `${sign} `, ink)
+        : paint(style, "↳ ".padStart(number.length + 2), "dim");
     const text = row.map(({ text, changed }) =>
       changed && marksWords ? paint(style, text, "inverse", ink) : paint(style, text, ink),
     );
