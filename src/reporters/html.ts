@@ -7,7 +7,7 @@ import { Texts } from "./html/steps.js";
 import type { Page } from "./html/view-types.js";
 import { nextSteps } from "./next-steps.js";
 import { describeCounts, isQuiet, runFacts, runNotices, runTone, TONES, worstFirst } from "./notices.js";
-import { headline, outcomeCounts } from "./wording.js";
+import { describeCount, headline, outcomeCounts } from "./wording.js";
 
 /** No outcome depends on colour alone. */
 const MARKS: Record<Outcome, string> = {
@@ -49,7 +49,10 @@ function pageData(verdict: RunVerdict, root: string | undefined): Page {
     facts: [...runFacts(verdict), `${verdict.run.started_at.slice(0, 16).replace("T", " ")} UTC`],
     opens_on_case: cases[0] !== undefined && !isQuiet(cases[0]) && !hasRunTrouble,
     outcomes: Object.fromEntries(
-      counts.map(([name, count]) => [name, { tone: TONES[name], mark: MARKS[name], count }]),
+      counts.map(([name, count]) => [
+        name,
+        { tone: TONES[name], mark: MARKS[name], count, label: describeCount(name, count) },
+      ]),
     ),
     notices,
     ...overviewFigures(cases),

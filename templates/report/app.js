@@ -18,7 +18,7 @@ function verdictView() {
   return h(
     `header.verdict.${page.tone}`,
     h("span.seal", { "aria-hidden": true }, { good: "✓", bad: "✕" }[page.tone] ?? "!"),
-    h("div", h("h1", page.headline), h("p.muted.small", [page.counts, ...page.facts].join(" · "))),
+    h("div", h("h1", page.headline), h("p.muted.small", page.facts.join(" · "))),
     h("button", { onclick: switchTheme, "aria-label": "Switch between light and dark", title: "Theme" }, "◐"),
   );
 }

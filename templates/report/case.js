@@ -1,32 +1,42 @@
 import { append, fold, h, page, prose, section } from "./dom.js";
 import { textChangeView } from "./lines.js";
 import { commandsView, noticeView, tilesView } from "./parts.js";
-import { traceViews } from "./trace.js";
+import { isTelling, traceViews } from "./trace.js";
 
 const TRIAL_MARKS = { pass: ["good", "✓"], fail: ["bad", "✕"], unscored: ["fault", "?"] };
+
+/** More assertions than this that held and still hold are folded away. */
+const MOST_STEADY = 3;
 
 function assertionsView(assertions) {
   const result = ({ tone, text }) => h("td", h(`span.badge.${tone}`, text));
   const row = ({ was, now, name, reason }) =>
     h("tr", result(was), result(now), h("td", h("code", name)), h("td.muted", reason));
+  const steady = assertions.filter(({ was, now }) => now.tone === "good" && ["good", "plain"].includes(was.tone));
+  const others = assertions.filter((assertion) => !steady.includes(assertion));
+  const onclick = () => more.replaceWith(...steady.map(row));
+  const label = `Show ${steady.length} assertions that hold`;
+  const more = h("tr.more", h("td", { colspan: 4 }, h("button.gap", { onclick }, label)));
+  const body = h("tbody", others.map(row), steady.length > MOST_STEADY ? more : steady.map(row));
   const head = h(
     "tr",
     ["Was", "Now", "Assertion", "Reason"].map((title) => h("th", title)),
   );
-  return (
-    assertions.length > 0 && h("div.card", h("table.assertions", h("thead", head), h("tbody", assertions.map(row))))
-  );
+  return assertions.length > 0 && h("div.card", h("table.assertions", h("thead", head), body));
 }
 
 function trialView(item, trial) {
   const logs = () => h("pre.logs", page.texts[trial.logs]);
+  const { views, reveal } = traceViews(item.baseline, trial);
+  const first = trial.rows.findIndex((row) => isTelling(row, { before: item.baseline, after: trial.steps }));
+  const action = first >= 0 && h("button.small", { onclick: () => reveal(first) }, "Show");
   return [
     trial.notices.map(noticeView),
     trial.miss && h("div.card", textChangeView(trial.miss)),
-    trial.divergence && noticeView({ tone: "warn", title: "First divergence", text: prose(trial.divergence) }),
+    trial.divergence && noticeView({ tone: "warn", title: "First divergence", text: prose(trial.divergence), action }),
     assertionsView(trial.assertions),
     tilesView(trial.metrics),
-    traceViews(item.baseline, trial),
+    views,
     page.texts[trial.logs] && fold("", h("summary", "What the agent printed"), logs, trial.status !== "pass"),
   ];
 }

@@ -32,7 +32,10 @@ function hunkView(hunk) {
 
 export function textChangeView({ label, diff }) {
   const note = diff.bounded && " (too large to align in full, so coarser or cut short)";
-  return h("div.change", h("div.label", label, note), diff.hunks.map(hunkView));
+  const kinds = diff.hunks.flatMap(({ lines }) => lines.map(({ kind }) => kind));
+  const isOneLine = !kinds.includes("same") && new Set(kinds).size === kinds.length;
+  const heading = (label || note) && h("div.label", label, note);
+  return h(`div.change.${isOneLine ? "unnumbered" : ""}`, heading, diff.hunks.map(hunkView));
 }
 
 /** A file's unified diff, numbered as the file is after it, and before it for removed lines. */

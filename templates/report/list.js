@@ -33,8 +33,8 @@ function entryView(item, hasSuites) {
 export function listView() {
   const hasSuites = page.cases.some((item) => item.suite !== page.cases[0].suite);
   const links = page.cases.map((item) => entryView(item, hasSuites));
-  const notes =
-    page.notices.length > 0 && h("span.small.muted.clipped", page.notices.map(({ title }) => title).join(" · "));
+  const titles = new Set(page.notices.filter(({ tone }) => tone !== "plain").map(({ title }) => title));
+  const notes = titles.size > 0 && h("span.small.toned.warn.clipped", [...titles].join(" · "));
   const overview = h("a.entry", { href: "#overview", tabindex: -1 }, h("b.muted", "≡"), h("b", "Overview"), notes);
   const status = h("p.muted.small", { role: "status" });
   const chosen = new Set();
@@ -51,13 +51,13 @@ export function listView() {
   };
   const placeholder = "Search names and traces";
   const search = h("input", { type: "search", placeholder, "aria-label": placeholder, oninput: filter });
-  const chip = ([name, { tone, count }]) => {
+  const chip = ([name, { tone, label }]) => {
     const onclick = ({ target }) => {
       if (!chosen.delete(name)) chosen.add(name);
       target.setAttribute("aria-pressed", chosen.has(name));
       filter();
     };
-    return h(`button.chip.${tone}`, { "aria-pressed": false, onclick }, `${count} ${name}`);
+    return h(`button.chip.${tone}`, { "aria-pressed": false, onclick }, label);
   };
   filter();
 

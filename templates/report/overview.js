@@ -37,15 +37,16 @@ function ratesChart({ title, note, rates }) {
 }
 
 export function overviewView() {
-  const share = ([name, { tone, count }]) => h(`span.${tone}`, { title: `${count} ${name}`, style: { flex: count } });
+  const share = ({ tone, count, label }) => h(`span.${tone}`, { title: label, style: { flex: count } });
   const key = [h("span.toned.plain", "■ baseline"), " ", h("span.toned.info", "■ this run")];
   const charts = [...page.rates.map(ratesChart), ...page.charts.map(barsChart)];
   return [
     h("h2", "Overview"),
-    h("div.shares", { role: "img", "aria-label": page.counts }, Object.entries(page.outcomes).map(share)),
-    page.notices.map(noticeView),
+    h("div.shares", { role: "img", "aria-label": page.counts }, Object.values(page.outcomes).map(share)),
+    page.notices.filter(({ tone }) => tone !== "plain").map(noticeView),
     page.totals.length > 0 && section("Totals", page.totals_note, tilesView(page.totals)),
     charts.length > 0 && section("Charts", key, h("div.charts", charts)),
+    page.notices.filter(({ tone }) => tone === "plain").map(noticeView),
     commandsView(page.commands),
   ];
 }

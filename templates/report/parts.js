@@ -1,7 +1,7 @@
 import { h, percent, section } from "./dom.js";
 
-export function noticeView({ tone, title, text }) {
-  return h(`div.notice.${tone}`, h("strong", title), text);
+export function noticeView({ tone, title, text, action }) {
+  return h(`div.notice.${tone}`, action, h("strong", title), text.includes("\n") ? h("div", text) : text);
 }
 
 /** The baseline's figure above this run's, on one scale. */
@@ -19,8 +19,8 @@ export function tilesView(metrics) {
   const tile = (metric) =>
     h(
       "div.card.padded",
-      h("div.inline", h("span.muted.small", metric.label), changeView(metric)),
-      h("div.inline", h("strong", metric.now), metric.was && h("span.muted.small", `was ${metric.was}`)),
+      h("div.inline.muted.small", h("span", metric.label), metric.was && h("span", `was ${metric.was}`)),
+      h("div.inline", h("strong", metric.now), changeView(metric)),
       metric.was && pairedBars(metric),
     );
   return h("div.tiles", metrics.map(tile));

@@ -9,9 +9,22 @@ const CONTEXT = 3;
 /** Rows past this many start closed, so that a trace of thousands of changes opens at once. */
 const MOST_OPEN = 40;
 
+/** An output of up to this many characters can be read in its closed row. */
+const SHORT_OUTPUT = 40;
+
+function stepOf(row, sides) {
+  return sides.after[row.after] ?? sides.before[row.before];
+}
+
+/** A model call whose only news is the output, or the tool call beside it, leaves the telling to that row. */
+export function isTelling(row, sides) {
+  return row.status !== "same" && (row.changes.length > 0 || stepOf(row, sides).kind !== "model");
+}
+
 function stepView(step, row, isLast) {
   if (!step) return h("div.absent");
   const isAlone = row.status === "added" || row.status === "removed";
+  const isUnpaired = row.label !== "" && (row.before === undefined || row.after === undefined);
   return h(
     `div.step.${isAlone ? "only" : ""}.${isLast ? "" : "repeat"}`,
     h("span.kind", step.kind),
@@ -19,7 +32,7 @@ function stepView(step, row, isLast) {
     h("span.preview.clipped", page.texts[step.preview]),
     step.failed && h("span.badge.bad", "error"),
     isLast && row.status !== "same" && h("span.badge", row.status),
-    h("span.figures.muted.small", isLast && row.status !== "same" ? row.label : step.figures),
+    h("span.figures.muted.small", isLast && (row.status !== "same" || isUnpaired) ? row.label : step.figures),
   );
 }
 
@@ -35,24 +48,29 @@ function rowView(row, sides, isOpen) {
   const [before, after] = [sides.before?.[row.before], sides.after[row.after]];
   const both = (view) => (sides.before ? [view(before, "Baseline"), view(after, "This run")] : view(after));
   const whole = () => h("div.pair", both(blocksView));
-  const content = () =>
-    row.changes.length === 0
-      ? whole()
-      : [row.changes.map(textChangeView), fold(".whole", h("summary", "Both sides in full"), whole)];
+  const { kind } = after ?? before;
+  const changes = () => row.changes.map(({ label, diff }) => textChangeView({ label: label !== kind && label, diff }));
+  const content = () => {
+    if (row.changes.length === 0) return whole();
+    // Two patches read better than a patch of patches.
+    if (kind === "file") return [whole(), fold(".whole", h("summary", "How the two differ"), changes)];
+    return [changes(), fold(".whole", h("summary", "Both sides in full"), whole)];
+  };
   const summary = h(
     "summary.pair",
     both((step) => stepView(step, row, step === (after ?? before))),
   );
-  return fold(`.row.${ROW_TONES[row.status]}.${row.status === "same" ? "" : "differs"}`, summary, content, isOpen);
+  return fold(`.row.${ROW_TONES[row.status]}.${isTelling(row, sides) ? "differs" : ""}`, summary, content, isOpen);
 }
 
 /** The rows' elements, and a way to bring any row into view. */
 function rowsView(rows, sides) {
   let opened = 0;
   const startsOpen = (row) => {
-    const step = sides.after[row.after] ?? sides.before[row.before];
-    const isResult = step.kind === "output" || step.kind === "file";
-    return (isResult || (row.status !== "same" && row.status !== "moved")) && opened++ < MOST_OPEN;
+    const { kind, preview } = stepOf(row, sides);
+    const isLongOutput = kind === "output" && row.after !== undefined && page.texts[preview].length > SHORT_OUTPUT;
+    const isPlainMove = row.status === "moved" && row.changes.length === 0;
+    return (isLongOutput || kind === "file" || (isTelling(row, sides) && !isPlainMove)) && opened++ < MOST_OPEN;
   };
   const built = [];
   const build = (at) => (built[at] ??= rowView(rows[at], sides, startsOpen(rows[at])));
@@ -106,7 +124,10 @@ function timelineView(trial, sides, reveal) {
   ].filter(({ calls }) => calls.length > 0);
   if (lanes.length === 0) return undefined;
   const isTimed = !trial.replayed && lanes.every(({ calls }) => calls.some(({ step }) => step.latency_ms > 0));
-  const size = ({ step }) => (isTimed ? step.latency_ms : 1);
+  const all = lanes.flatMap(({ calls }) => calls);
+  // A tool that took no time must still be seen.
+  const least = all.reduce((sum, { step }) => sum + step.latency_ms, 0) / all.length / 6;
+  const size = ({ step }) => (isTimed ? Math.max(least, step.latency_ms) : 1);
   const longest = Math.max(...lanes.map(({ calls }) => calls.reduce((sum, call) => sum + size(call), 0)));
   const segment = (call) => {
     const { row, at, step } = call;
@@ -115,14 +136,14 @@ function timelineView(trial, sides, reveal) {
     // The rows below offer the same to the keyboard, with no second stop for each call.
     const attributes = { title, "aria-label": title, tabindex: -1, onclick: () => reveal(at) };
     const selector = `button.${step.kind}.${step.failed ? "bad" : ROW_TONES[row.status]}`;
-    return h(selector, { ...attributes, style: { width: percent(share) } }, share > 0.04 && step.name);
+    return h(selector, { ...attributes, style: { width: percent(share) } }, share > 0.06 && step.name);
   };
   const lane = ({ label, calls }) => [
     h("span.muted.small", label),
     h("div.lane", calls.map(segment)),
     h("span.muted.small", calls.length === 1 ? "1 call" : `${calls.length} calls`),
   ];
-  const note = `${isTimed ? "end to end, by duration" : "in order, not timed"}; tools are solid`;
+  const note = `${isTimed ? "end to end, by duration" : "in order, not timed"}; tools in the stronger shade`;
   return section("Timeline", note, h("div.card.padded.lanes", lanes.map(lane)));
 }
 
@@ -130,8 +151,6 @@ export function traceViews(baseline, trial) {
   const sides = { before: baseline, after: trial.steps };
   const { elements, reveal } = rowsView(trial.rows, sides);
   const heads = h("div.pair.heads", baseline && h("div", "Baseline"), h("div", "This run"));
-  return [
-    timelineView(trial, sides, reveal),
-    section("Trace", "", h(`div.card.${baseline ? "" : "single"}`, heads, elements)),
-  ];
+  const trace = section("Trace", "", h(`div.card.${baseline ? "" : "single"}`, heads, elements));
+  return { views: [timelineView(trial, sides, reveal), trace], reveal };
 }

@@ -87,7 +87,8 @@ export function eventfulVerdict(fields = {}) {
     removed: [{ suite_name: "billing", case_name: "dropped" }],
     ...fields,
   });
-  return { ...verdict, notes: [...verdict.notes, "gpt-4o is now served by a newer version"] };
+  const suite_test = { p_value: 0.4, regressed: false, passed: 11, expected: 11.6, cases: 14 };
+  return { ...verdict, suite_test, notes: [...verdict.notes, "gpt-4o is now served by a newer version"] };
 }
 
 /** What every format must say of `eventfulVerdict`. */
@@ -136,10 +137,13 @@ export function verdictSaying(text) {
   const cases = [
     aCase(text, { ...name, file: text, trials: [said, { ...said, index: 1 }] }),
     aCase("crash", { trials: [aTrial({ trace: aTrace({ error: text }) })] }),
-    aCase("miss", { ...name, trials: [aTrial({ replay: { replayed_calls: 0, live_calls: 0, saved_usd: 0, miss } })] }),
+    aCase("miss", {
+      file: text,
+      trials: [aTrial({ replay: { replayed_calls: 0, live_calls: 0, saved_usd: 0, miss } })],
+    }),
     aCase("fault", { trials: [aTrial({ fault: { message: text } })] }),
     aCase("accepted", { accepted: { reason: text, baseline: aBaseline() } }),
-    aCase(text, { trials: [], skipped: text }),
+    aCase(`skipped ${text}`, { trials: [], skipped: text }),
     aCase(text),
   ];
   const verdict = verdictOf(cases, {

@@ -6,9 +6,9 @@ import { type CaseVerdict, type Trial, trialStatus } from "../../core/run.js";
 import { truncate } from "../../core/text.js";
 import { missChange } from "../explain.js";
 import { recordAgain } from "../next-steps.js";
-import { caseNotices, describeRepeats, freshSummary, type Notice, trialNotices } from "../notices.js";
+import { caseNotices, describeRepeats, freshSummary, type Notice, trialNotices, trialReasons } from "../notices.js";
 import { trialMetrics } from "./figures.js";
-import { alignedRows, type Side, singleRows } from "./rows.js";
+import { alignedRows, asCutShort, type Side, singleRows } from "./rows.js";
 import { stepsOf, type Texts } from "./steps.js";
 import type { CaseView, TrialView } from "./view-types.js";
 
@@ -32,7 +32,7 @@ export function caseView(verdict: CaseVerdict, texts: Texts, root: string | unde
     file: run.file,
     outcome,
     summary: freshSummary(verdict),
-    gist: truncate(divergence || summary || (notices[0]?.text ?? ""), GIST_LENGTH),
+    gist: truncate(divergence || summary || notices[0]?.text || (shown && trialReasons(shown)[0]) || "", GIST_LENGTH),
     repeats: describeRepeats(verdict),
     notices,
     baseline: baseline && [...baseline.steps.values()],
@@ -65,7 +65,7 @@ function trialView(verdict: CaseVerdict, trial: Trial, baseline: Side | undefine
     }),
     metrics: trialMetrics(verdict.run.baseline, trial),
     steps: [...steps.values()],
-    rows: rows ?? singleRows(steps),
+    rows: !rows ? singleRows(steps) : isCutShort ? asCutShort(rows, steps) : rows,
     logs: texts.add(trial.logs),
   };
 }

@@ -14,18 +14,30 @@ export function singleRows(steps: Steps): RowView[] {
   return Array.from(steps, (_, after) => ({ status: "same", label: "", after, changes: [] }));
 }
 
+/** After a replay miss or a fault, what is missing from the trace says nothing about the agent. */
+export function asCutShort(rows: RowView[], steps: Steps): RowView[] {
+  const output = [...steps.keys()].indexOf("output");
+  return rows.map((row) =>
+    row.after === undefined || row.after === output
+      ? { ...row, status: "same", label: "not reached", changes: [] }
+      : row,
+  );
+}
+
 /** Every step of both traces once, in the newer one's order, with each difference on the row that it belongs to. */
 export function alignedRows(before: Side, after: Side, diff: TraceDiff, ignore: readonly string[]): RowView[] {
   const [beforeKey, afterKey] = [comparedKeys(before.trace, ignore), comparedKeys(after.trace, ignore)];
   const calls = diff.steps.map(
     (step): KeyedRow => ({
       status: step.status,
-      label: step.label,
+      label: step.status === "moved" ? `${step.label}, was tool call ${(step.before ?? 0) + 1}` : step.label,
       before: beforeKey[step.kind][step.before ?? -1],
       after: afterKey[step.kind][step.after ?? -1],
-      // An added or removed call is shown whole.
+      // An added or removed tool call is shown whole.
       changes: [
-        ...(step.before === undefined || step.after === undefined ? [] : step.values.map(asChange)),
+        ...(step.kind === "tool" && (step.status === "added" || step.status === "removed")
+          ? []
+          : step.values.map(asChange)),
         ...step.texts,
       ],
     }),
@@ -91,7 +103,10 @@ function otherChanges(diff: TraceDiff, isStep: (key: string) => boolean): Map<st
   };
   if (diff.input) add("input", { label: "input", diff: diff.input });
   if (diff.output) add("output", { label: "output", diff: diff.output });
-  for (const value of diff.values) add(value.path.startsWith("coding.") ? "agent" : "output", asChange(value));
+  for (const value of diff.values) {
+    const file = /^coding\.changes\.(.+)$/s.exec(value.path)?.[1];
+    add(file ? `patch of ${file}` : value.path.startsWith("coding.") ? "agent" : "output", asChange(value));
+  }
   for (const text of diff.texts ?? []) add(text.label, text);
   return changes;
 }

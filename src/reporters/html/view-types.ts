@@ -86,7 +86,7 @@ export interface Page {
   facts: string[];
   /** On the worst case, unless the overview has more to say. */
   opens_on_case: boolean;
-  outcomes: Record<string, { tone: Tone; mark: string; count: number }>;
+  outcomes: Record<string, { tone: Tone; mark: string; count: number; label: string }>;
   notices: Notice[];
   totals: MetricView[];
   totals_note: string;

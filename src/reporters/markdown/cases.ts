@@ -1,7 +1,7 @@
 import { metricsDelta } from "../../compare/delta.js";
 import { fullName } from "../../core/baseline.js";
 import type { CaseVerdict, Outcome } from "../../core/run.js";
-import { truncate } from "../../core/text.js";
+import { plural, truncate } from "../../core/text.js";
 import { markdownCode, markdownText } from "../escape-markdown.js";
 import { explainCase } from "../explain.js";
 import { caseNotices, trialReasons } from "../notices.js";
@@ -88,6 +88,7 @@ function caseRow(verdict: CaseVerdict): string {
 export function caseTable(cases: readonly CaseVerdict[], room: number): string {
   const rows = fitting(cases, room - sizeOf([TABLE_HEAD]) - FOLD_SIZE, caseRow);
   const table = rows.length > 0 ? [[TABLE_HEAD, ...rows].join("\n")] : [];
-  const rest = rows.length < cases.length ? [`… and ${cases.length - rows.length} more, in the HTML report.`] : [];
+  const rest =
+    rows.length < cases.length ? [`… and ${plural(cases.length - rows.length, "more case")}, in the HTML report.`] : [];
   return [...table, ...rest].join("\n\n");
 }
