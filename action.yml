@@ -1,0 +1,161 @@
+name: agentprdiff
+description: Check an LLM agent against its baselines, and keep one pull request comment up to date
+branding:
+  icon: git-pull-request
+  color: blue
+
+inputs:
+  files:
+    description: Suite files, folders or globs, split on spaces and lines, with quotes as in a shell
+    default: ""
+  args:
+    description: More flags for `check`, such as `--replay --strict=new`
+    default: ""
+  base:
+    description: A ref whose merge base holds the baselines to compare with. It needs `fetch-depth` 0
+    default: ""
+  check:
+    description: Set to false to run only the skill scan
+    default: "true"
+  merge:
+    description: Run folders or globs. If set, they are merged and gated with `report`, in place of `check`
+    default: ""
+  working-directory:
+    description: The project's folder
+    default: .
+  comment:
+    description: Set to false for no pull request comment
+    default: "true"
+  comment-key:
+    description: Names the comment, so that several jobs keep one each
+    default: ""
+  github-token:
+    description: The token that writes the comment. No other step sees it
+    default: ${{ github.token }}
+  skills-scan:
+    description: Set to true to run `skills scan` too, against `base` if that is set
+    default: "false"
+  skills-paths:
+    description: The paths to scan (by default, the scan's own)
+    default: ""
+  skills-fail-on:
+    description: The least severity of a finding that fails the job
+    default: high
+  skills-sarif:
+    description: Where to write the scan's SARIF, from the project's folder
+    default: ""
+
+outputs:
+  exit-code:
+    description: The check's exit code. 0 is fine, 1 a regression, 2 no verdict
+    value: ${{ steps.check.outputs.exit-code }}
+  reports:
+    description: The folder that holds report.md, report.html and junit.xml
+    value: ${{ steps.check.outputs.reports }}
+
+# Inputs reach the scripts as variables alone, so none is ever read as shell code. xargs splits them into words.
+runs:
+  using: composite
+  steps:
+    - id: locate
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      run: |
+        if manifest=$(node -p 'require.resolve("agentprdiff/package.json")' 2>/dev/null); then
+          package=${manifest%?package.json}
+        else
+          package=$GITHUB_ACTION_PATH
+          echo "The project has no agentprdiff installed, so the action's own copy runs."
+          [ -f "$package/dist/bin.js" ] || (cd "$package" && npm ci --include=dev --no-audit --no-fund)
+        fi
+        echo "bin=$package/dist/bin.js" >> "$GITHUB_OUTPUT"
+
+    - id: check
+      if: inputs.check == 'true'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        AGENTPRDIFF_BIN: ${{ steps.locate.outputs.bin }}
+        INPUT_WORDS: ${{ inputs.files }} ${{ inputs.args }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_MERGE: ${{ inputs.merge }}
+      run: |
+        reports=$(mktemp -d "$RUNNER_TEMP/agentprdiff.XXXXXX")
+        printf '%s' "${INPUT_MERGE:-$INPUT_WORDS}" | xargs printf '%s\0' > "$reports/words"
+        command=check
+        words=()
+        while IFS= read -r -d '' word; do
+          if [ -n "$INPUT_MERGE" ]; then
+            command=report
+            IFS=
+            # shellcheck disable=SC2206 # The glob is meant to expand, and with no IFS nothing is split.
+            words+=($word)
+            unset IFS
+          elif [ -n "$word" ]; then
+            words+=("$word")
+          fi
+        done < "$reports/words"
+        rm "$reports/words"
+        [ "$command" = report ] || [ -z "$INPUT_BASE" ] || words+=("--base=$INPUT_BASE")
+
+        code=0
+        if [ "$command" = check ]; then
+          node "$AGENTPRDIFF_BIN" check "${words[@]}" --markdown-out "$reports/report.md" \
+            --html-out "$reports/report.html" --junit-out "$reports/junit.xml" || code=$?
+        else
+          node "$AGENTPRDIFF_BIN" report "${words[@]}" || code=$?
+          for pair in markdown:report.md html:report.html junit:junit.xml; do
+            GITHUB_ACTIONS='' GITHUB_STEP_SUMMARY='' node "$AGENTPRDIFF_BIN" report "${words[@]}" \
+              --format "${pair%:*}" --output "$reports/${pair#*:}" > /dev/null 2>&1 || true
+          done
+        fi
+        # An earlier push's verdict must not stand as this one's.
+        [ -f "$reports/report.md" ] ||
+          printf '## ⚠️ agentprdiff: no verdict\n\nIt exited with %s before it wrote a report. See the job log.\n' \
+            "$code" > "$reports/report.md"
+        printf 'exit-code=%s\nreports=%s\n' "$code" "$reports" >> "$GITHUB_OUTPUT"
+
+    - id: comment
+      if: inputs.check == 'true' && inputs.comment == 'true'
+      shell: bash
+      env:
+        AGENTPRDIFF_BIN: ${{ steps.locate.outputs.bin }}
+        REPORTS: ${{ steps.check.outputs.reports }}
+        INPUT_KEY: ${{ inputs.comment-key }}
+        GITHUB_TOKEN: ${{ inputs.github-token }}
+      run: |
+        node "$AGENTPRDIFF_BIN" comment "$REPORTS/report.md" ${INPUT_KEY:+"--key=$INPUT_KEY"} ||
+          echo "::warning title=agentprdiff::The comment was not posted. The job log says why."
+
+    - id: skills
+      if: inputs.skills-scan == 'true'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        AGENTPRDIFF_BIN: ${{ steps.locate.outputs.bin }}
+        INPUT_PATHS: ${{ inputs.skills-paths }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_FAIL_ON: ${{ inputs.skills-fail-on }}
+        INPUT_SARIF: ${{ inputs.skills-sarif }}
+      run: |
+        list=$(mktemp "$RUNNER_TEMP/agentprdiff.XXXXXX")
+        printf '%s' "$INPUT_PATHS" | xargs printf '%s\0' > "$list"
+        words=()
+        while IFS= read -r -d '' word; do [ -z "$word" ] || words+=("$word"); done < "$list"
+        code=0
+        node "$AGENTPRDIFF_BIN" skills scan "${words[@]}" ${INPUT_BASE:+"--base=$INPUT_BASE"} \
+          ${INPUT_FAIL_ON:+"--fail-on=$INPUT_FAIL_ON"} ${INPUT_SARIF:+"--sarif=$INPUT_SARIF"} || code=$?
+        echo "exit-code=$code" >> "$GITHUB_OUTPUT"
+
+    - id: verdict
+      shell: bash
+      env:
+        CHECK: ${{ steps.check.outputs.exit-code }}
+        SKILLS: ${{ steps.skills.outputs.exit-code }}
+      run: |
+        if [ -z "$CHECK$SKILLS" ]; then
+          echo "::error title=agentprdiff::Nothing ran. Set the input check or skills-scan to true."
+          exit 2
+        fi
+        [ "${CHECK:-0}" = 0 ] || exit "$CHECK"
+        exit "${SKILLS:-0}"
