@@ -37,8 +37,8 @@ const texts = {
 };
 const traces = [traceOf(steps("row")), traceOf(steps("other").reverse())];
 
-const report = await race({ ms: () => renderTerminal(passing, { color: true, width: 120 }) });
-target("terminal report of 1,000 passing cases", report.ms, 10, " ms");
+const report = await race({ ms: () => renderTerminal(passing, { color: true, width: 120 }) }, 51);
+target("terminal report of 1,000 passing cases, warm", report.ms, 10, " ms");
 const jobs = Object.entries(texts).map(([name, pair]) => [name, () => diffText(...pair)]);
 const times = await race({ ...Object.fromEntries(jobs), "2,000 unlike steps": () => diffTraces(...traces) }, 3);
 for (const [name, time] of Object.entries(times)) target(`diff of ${name}`, time, 2000, " ms");

@@ -3,9 +3,9 @@ import type { Hunk, TextChange, TextDiff, ValueChange } from "./diff-types.js";
 import { diffValues } from "./diff-values.js";
 import { diffAsText, diffText } from "./text-diff.js";
 
-/** What one trace diff may spend on its texts: a count of them, and of their characters. */
-const MAX_TEXTS = 500;
-const MAX_CHARACTERS = 20_000_000;
+/** What one trace diff may spend on each kind of text, so that the earliest of every kind is always detailed. */
+const MAX_TEXTS = 300;
+const MAX_CHARACTERS = 10_000_000;
 /** Differences listed for one value. */
 const MAX_VALUE_CHANGES = 100;
 const SHORT_TEXT = 60;
@@ -14,13 +14,16 @@ const SHORT_TEXT = 60;
 export class Ledger {
   /** Some detail was left out. */
   bounded = false;
-  #texts = 0;
-  #characters = 0;
-  readonly #shown = new Set<string>();
+  /** The row being detailed. Rows are visited more than once, and only an earlier one can have shown a change. */
+  place = -1;
+  readonly #spent = new Map<string, { texts: number; characters: number }>();
+  readonly #known = new Set<string>();
+  /** The earliest place of each hunk. */
+  readonly #shown = new Map<string, number>();
 
   /** True the first time that it is asked about a key. */
   isNews(key: string): boolean {
-    return this.#shown.size < this.#shown.add(key).size;
+    return this.#known.size < this.#known.add(key).size;
   }
 
   /** A diff that is made whatever has been spent. */
@@ -33,7 +36,7 @@ export class Ledger {
 
   /** With `once`, without the hunks that an earlier text showed: prompts quote each other, and the input. */
   text(label: string, before: Json, after: Json, { once = false } = {}): TextChange[] {
-    if (jsonEqual(before, after) || !this.#affords(before, after)) return [];
+    if (jsonEqual(before, after) || !this.#affords(label.split(" ", 1)[0] as string, before, after)) return [];
     const diff = diffAsText(before, after);
     const unseen = this.#unseen(diff);
     if (!once) return [{ label, diff }];
@@ -47,27 +50,29 @@ export class Ledger {
       const { before: old, after: now } = change;
       if (typeof old !== "string" || typeof now !== "string") return change;
       const isLong = [old, now].some((text) => text.length > SHORT_TEXT || text.includes("\n"));
-      if (!isLong || !this.#affords(old, now)) return change;
+      if (!isLong || !this.#affords("value", old, now)) return change;
       const diff = diffText(old, now);
       this.#unseen(diff);
       return { ...change, diff };
     });
   }
 
-  #affords(before: Json, after: Json): boolean {
-    if (this.#texts++ >= MAX_TEXTS || this.#characters > MAX_CHARACTERS) {
+  #affords(kind: string, before: Json, after: Json): boolean {
+    const spent = this.#spent.get(kind) ?? { texts: 0, characters: 0 };
+    this.#spent.set(kind, spent);
+    if (spent.texts++ >= MAX_TEXTS || spent.characters > MAX_CHARACTERS) {
       this.bounded = true;
       return false;
     }
     for (const side of [before, after])
-      this.#characters += (typeof side === "string" ? side : canonicalJson(side)).length;
+      spent.characters += (typeof side === "string" ? side : canonicalJson(side)).length;
     return true;
   }
 
   #unseen(diff: TextDiff): Hunk[] {
     const keys = diff.hunks.map((hunk) => JSON.stringify(hunk.lines.filter((line) => line.kind !== "same")));
-    const unseen = diff.hunks.filter((_, at) => !this.#shown.has(keys[at] as string));
-    for (const key of keys) this.#shown.add(key);
-    return unseen;
+    const isUnseen = keys.map((key) => (this.#shown.get(key) ?? Number.POSITIVE_INFINITY) > this.place);
+    for (const [at, key] of keys.entries()) if (isUnseen[at]) this.#shown.set(key, this.place);
+    return diff.hunks.filter((_, at) => isUnseen[at]);
   }
 }

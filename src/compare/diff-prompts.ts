@@ -40,8 +40,9 @@ export function diffPrompts(rows: AlignedStep[], before: Trace, after: Trace, le
   const accounted = new Set<number>();
   const unpaired: { row: AlignedStep; side: Side; message: Message; at: number }[] = [];
 
-  for (const row of rows) {
+  for (const [place, row] of rows.entries()) {
     if (row.kind !== "llm") continue;
+    ledger.place = place;
     const prompts = sides.map((side) => {
       const prompt = side.trace.llm_calls[row[side.name] ?? -1]?.input_messages ?? [];
       const numbers = prompt.map((message, at) => {

@@ -50,16 +50,18 @@ function diffSteps(before: Trace, after: Trace, ledger: Ledger): AlignedStep[] {
     for (const row of rows)
       if (row.status === "same" && row.values.length + row.texts.length > 0) row.status = "changed";
   };
-  for (const row of rows) {
+  for (const [place, row] of rows.entries()) {
     if (row.kind !== "tool") continue;
+    ledger.place = place;
     row.values = diffToolCall(before.tool_calls[row.before ?? -1], after.tool_calls[row.after ?? -1], ledger);
   }
   markChanged();
   diffPrompts(rows, before, after, ledger);
 
   let unpaired: AlignedStep | undefined;
-  for (const row of rows) {
+  for (const [place, row] of rows.entries()) {
     if (row.kind !== "llm") continue;
+    ledger.place = place;
     const [old, now] = [before.llm_calls[row.before ?? -1], after.llm_calls[row.after ?? -1]];
     if (old && now) {
       // A new model or tool came before the calls that were added or removed because of it.
@@ -72,6 +74,7 @@ function diffSteps(before: Trace, after: Trace, ledger: Ledger): AlignedStep[] {
     diffReply(row, before, after, ledger);
   }
   markChanged();
+  ledger.place = rows.length;
   return rows;
 }
 

@@ -67,7 +67,7 @@ export interface JsonCase extends CaseName {
 }
 
 /** A trace as the baseline file holds it: a prompt refers to the messages that an earlier one had. */
-export type JsonTrace = Omit<Trace, "llm_calls"> & { llm_calls: JsonObject[] };
+type JsonTrace = Omit<Trace, "llm_calls"> & { llm_calls: JsonObject[] };
 
 export interface JsonGraderResult {
   /** Null where it was not measured. */

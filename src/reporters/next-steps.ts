@@ -14,7 +14,7 @@ const DEFAULT_ROOT = ".agentprdiff";
 const MAX_NAMED_CASES = 8;
 
 /** A command line of ours, quoted for a POSIX shell. */
-export function commandLine(words: readonly string[], root: string | undefined): string {
+function commandLine(words: readonly string[], root: string | undefined): string {
   const rootFlag = root === undefined || root === DEFAULT_ROOT ? [] : ["--root", root];
   return ["agentprdiff", ...words, ...rootFlag].map(shellQuote).join(" ");
 }

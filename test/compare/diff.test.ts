@@ -124,6 +124,17 @@ test("a prompt that is one growing text shows its change once", () => {
   expect(details(diff(growing("kind"), growing("rude")))).toEqual(["call 1 message 1 (user)"]);
 });
 
+test("a prompt leads even if later results repeat its change, and use up all the detail that there is room for", () => {
+  const dated = (day) => {
+    const tools = Array.from({ length: 320 }, (_, id) => ["get", { id }, `Today is ${day}\nrow ${id}`]);
+    return aTrace({ system: `Today is ${day}`, tools });
+  };
+  expect(diff(dated("Monday"), dated("Friday"))).toMatchObject({
+    first_divergence: "call 1: system prompt, line 1",
+    bounded: true,
+  });
+});
+
 test("a crash is the divergence, rather than the steps that it cut off", () => {
   const whole = aTrace();
   const cut = { llm_calls: whole.llm_calls.slice(0, 1), tool_calls: whole.tool_calls.slice(0, 1) };

@@ -31,6 +31,8 @@ export function shownOutcome({ outcome }: CaseVerdict, mode: Run["mode"]): Outco
 
 export function isPlain(verdict: CaseVerdict, outcome: Outcome): boolean {
   const { regressed, run, shown } = verdict;
+  // A run that stopped early can leave thousands that never started.
+  if (outcome === "skipped") return run.skipped === undefined;
   return (outcome === "pass" || (outcome === "new" && !regressed)) && !run.accepted && !shown?.grades.some(isAmiss);
 }
 
@@ -58,6 +60,7 @@ type Note = string | undefined | false;
 function recordNotes(verdict: CaseVerdict, diff: CaseDiff | undefined): Note[] {
   const { written, baseline } = verdict.run;
   const what = written === "kept" ? (baseline ? "old baseline kept" : "not written") : written;
+  if (verdict.outcome === "skipped") return [verdict.summary];
   const change = written === "updated" ? diff?.trace?.first_divergence : undefined;
   return [change ? `${what}: ${change}` : what, rateNote(verdict), causeNote(verdict), warningNote(verdict)];
 }
