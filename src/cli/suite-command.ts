@@ -69,7 +69,7 @@ export abstract class SuiteCommand extends TrialCommand {
     this.print(await renderTerminal(verdict, style));
     if (this.metricsBaseline !== undefined) await this.flagMetrics(verdict.run, this.metricsBaseline);
     for (const [format, path] of Object.entries(outputs)) {
-      if (path !== undefined) saveReport(path, await renderReport(verdict, format as FileFormat));
+      if (path !== undefined) saveReport(path, await renderReport(verdict, format as FileFormat, this.rootFlag));
     }
     if (this.summaryExport !== undefined)
       (await import("../workflows/metrics.js")).exportMetrics(verdict.run, this.summaryExport);

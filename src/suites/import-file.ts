@@ -47,7 +47,7 @@ export async function enableSuiteImports(library: Exports): Promise<void> {
 export async function importFile(path: string): Promise<Exports> {
   const url = pathToFileURL(path).href;
   // A CommonJS project can't await at the top level, so there the file, or else all that it imports, is read as ESM.
-  const attempts = [url, `${url}?${hook.AS_MODULE}=file`, `${url}?${hook.AS_MODULE}=all`];
+  const attempts = [url, `${url}${hook.AS_MODULE}file`, `${url}${hook.AS_MODULE}all`];
   for (;;) {
     try {
       return (await import(attempts.shift() as string)) as Exports;

@@ -16,16 +16,16 @@ export function verdictOfSaved(root: string, names: readonly string[]): RunVerdi
   return judgeRun(mergeShards((names.length > 0 ? names : ["last"]).flatMap((name) => namedRuns(root, name))));
 }
 
-export async function renderReport(verdict: RunVerdict, format: FileFormat): Promise<string> {
+export async function renderReport(verdict: RunVerdict, format: FileFormat, root: string | undefined): Promise<string> {
   switch (format) {
     case "json":
       return prettyJson(await (await import("../reporters/json.js")).jsonReport(verdict));
     case "markdown":
-      return (await import("../reporters/markdown.js")).renderMarkdown(verdict);
+      return (await import("../reporters/markdown.js")).renderMarkdown(verdict, { root });
     case "junit":
       return (await import("../reporters/junit.js")).renderJunit(verdict);
     case "html":
-      return (await import("../reporters/html.js")).renderHtml(verdict);
+      return (await import("../reporters/html.js")).renderHtml(verdict, { root });
   }
 }
 
@@ -34,12 +34,14 @@ export function saveReport(path: string, text: string): void {
 }
 
 /** Under GitHub Actions, writes the job summary and returns the annotations to print. Elsewhere it does nothing. */
-export async function reportToActions(verdict: RunVerdict): Promise<string> {
+export async function reportToActions(verdict: RunVerdict, root: string | undefined): Promise<string> {
   const { GITHUB_ACTIONS, GITHUB_STEP_SUMMARY, GITHUB_WORKSPACE = "." } = process.env;
   if (GITHUB_ACTIONS !== "true") return "";
   if (GITHUB_STEP_SUMMARY) {
     const { renderMarkdown } = await import("../reporters/markdown.js");
-    writeOutput(GITHUB_STEP_SUMMARY, `${renderMarkdown(verdict, { limit: STEP_SUMMARY_BYTES })}\n`, { append: true });
+    writeOutput(GITHUB_STEP_SUMMARY, `${renderMarkdown(verdict, { limit: STEP_SUMMARY_BYTES, root })}\n`, {
+      append: true,
+    });
   }
   const { findCaseLine, renderAnnotations } = await import("../reporters/annotations.js");
   return renderAnnotations(verdict, ({ file, suite_name, case_name }: CaseRun) => {

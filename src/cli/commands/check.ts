@@ -46,7 +46,7 @@ export default class CheckCommand extends ComparingCommand {
       markdown: this.markdownOut,
       html: this.htmlOut,
     });
-    this.context.stdout.write(await reportToActions(verdict));
+    this.context.stdout.write(await reportToActions(verdict, this.rootFlag));
     return verdict.exit_code === 1 && !this.failOn ? 0 : verdict.exit_code;
   }
 

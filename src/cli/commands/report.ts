@@ -30,12 +30,12 @@ export default class ReportCommand extends ToolCommand {
     const text =
       format === "terminal"
         ? await renderTerminal(verdict, { ...style, root: this.rootFlag })
-        : await renderReport(verdict, format);
+        : await renderReport(verdict, format, this.rootFlag);
     if (this.output === undefined) this.print(text);
     else saveReport(this.output, text);
     // The merge stands in for the check that one machine would have made.
     if (this.runs.length > 0 && (format === "terminal" || this.output !== undefined))
-      this.context.stdout.write(await reportToActions(verdict));
+      this.context.stdout.write(await reportToActions(verdict, this.rootFlag));
     const code = verdict.exit_code === 130 ? 2 : verdict.exit_code;
     return code === 1 && !this.failOn ? 0 : code;
   }

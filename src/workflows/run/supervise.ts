@@ -1,4 +1,4 @@
-import { writeSync } from "node:fs";
+import { closeSync, writeSync } from "node:fs";
 import { escapeTerminal } from "../../reporters/escape-terminal.js";
 import { watchForBlocking } from "../../runner/watchdog.js";
 
@@ -39,6 +39,8 @@ export function superviseProcess(exitCode: (code: number) => number = (code) => 
         2,
         `\nerror: ${escapeTerminal(label)} ${cause}. The trials that finished are saved: see 'agentprdiff report'.\n`,
       );
+      // Node would add a line about the debugger, through which the watchdog reached this thread.
+      closeSync(2);
       exit(exitCode(code));
     },
   });

@@ -1,0 +1,157 @@
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { expect, test } from "vitest";
+import { CHECKOUT, project } from "../support/project.js";
+import { suiteFile } from "../support/suites.js";
+
+const ONE_CASE = `agent: () => "ok", cases: [{ name: "a" }]`;
+const esm = (name, before = "") => suiteFile(`agent: () => "ok", cases: [{ name: "${name}" }]`, { name, before });
+const cjs = (name, target) =>
+  `const { suite } = require("agentprdiff");\n${target} = suite({ name: "${name}", agent: () => "ok", cases: [{ name: "${name}" }] });`;
+
+test.each([
+  ["an ES module", '{ "type": "module" }'],
+  ["a CommonJS", "{}"],
+])("every kind of suite file loads in %s project with no install", async (_, manifest) => {
+  const p = project({
+    "package.json": manifest,
+    "tsconfig.json": '{ "compilerOptions": { "baseUrl": ".", "paths": { "@/*": ["src/*"] } } }',
+    "lib/x.ts": "export const x: number = 1;",
+    "lib/awaited.ts": 'import { x } from "./x"; export const late: number = await Promise.resolve(x);',
+    "src/y.ts": "export enum Y { One = 1 }",
+    "suites/_helper.ts": "throw new Error('helpers are passed over');",
+    "suites/notes.md": "Not a suite",
+    "suites/ts.ts": esm(
+      "ts",
+      'import { x } from "../lib/x"; import { Y } from "@/y"; if (x !== Y.One) throw new Error();',
+    ),
+    "suites/await.ts": esm(
+      "await",
+      'import { Y } from "@/y"; if (await Promise.resolve(Y.One) !== 1) throw new Error();',
+    ),
+    "suites/deep/chain.ts": esm(
+      "chain",
+      'import { late } from "../../lib/awaited"; if (late !== 1) throw new Error();',
+    ),
+    "suites/mts.mts": esm("mts", "await 0;"),
+    "suites/js.js": esm("js", "await 0;"),
+    "suites/mjs.mjs": `${esm("mjs")}export default tested; export const again = [tested];`,
+    "suites/cjs.cjs": cjs("cjs", "module.exports"),
+    "suites/named.cjs": cjs("named", "module.exports = {}; module.exports['na' + 'med']"),
+  });
+  const { code, report, stderr } = await p.report("check");
+  expect(stderr).not.toMatch(/error|warning/i);
+  expect([
+    code,
+    report.cases
+      .map((one) => one.case_name)
+      .sort()
+      .join(" "),
+  ]).toEqual([0, "await chain cjs js mjs mts named ts"]);
+  expect((await p.run(["check", "--list", "suites/**/c*.ts", "suites/*.mts", "suites/mts.mts"])).stdout).toBe(
+    "chain/chain\nmts/mts\n",
+  );
+});
+
+test("the environment wins over .env.local, and that over .env", async () => {
+  const p = project({
+    ".env": "A=env\nB=env\nexport C='from env' # note\n",
+    ".env.local": "A=local\nB=local\n",
+    "suites/s.ts": suiteFile(`agent: () => seen, cases: [{ name: "a" }]`, {
+      before: "const seen = [env.A, env.B, env.C];",
+    }),
+  });
+  expect((await p.report("check", { env: { A: "real" } })).report.cases[0].trace.output).toEqual([
+    "real",
+    "local",
+    "from env",
+  ]);
+});
+
+test("prices, errors and the current trace reach a suite that holds its own copy of the library", async () => {
+  const p = project({}, { packages: ["eventsource-parser"] });
+  cpSync(join(CHECKOUT, "dist"), p.path("node_modules/copy"), { recursive: true });
+  p.write({
+    "node_modules/copy/package.json": '{ "type": "module" }',
+    "suites/s.ts": suiteFile(
+      `agent: () => { t.currentTrace().recordLlmCall({ model: "mine", prompt_tokens: 1e6, completion_tokens: 0 }); return tools.add({ n: 1 }); },
+       cases: [{ name: "a", expect: [t.toolCalled("add"), t.costLtUsd(3)] }]`,
+      {
+        before:
+          "t.registerPrices({ mine: { inputPerMillion: 2, outputPerMillion: 0 } }); const tools = t.instrumentTools({ add: ({ n }) => n + 1 });",
+      },
+    ).replace('"agentprdiff"', '"copy/index.js"'),
+  });
+  const { code, report } = await p.report("check");
+  expect([code, report.cases[0].trace]).toMatchObject([0, { output: 2, total_cost_usd: 2 }]);
+});
+
+test("a file that doesn't load is named, with its cause and no stack, and the others still run", async () => {
+  const bad = {
+    syntax: ["export const a = (;", /syntax error at suites\/syntax\.ts:1:\d+/],
+    throws: ["\nthrow new Error('no database');", /Error: no database \(at suites\/throws\.ts:2\)/],
+    exits: ["process.exit(0);", /process\.exit\(0\) was called/],
+    stalls: ["await new Promise(() => {}); export {};", /can never settle/],
+    empty: ["export const nothing = 1;", /exports no suite/],
+    missing: ["import './absent';", /Cannot find module 'suites\/absent'/],
+    nan: [
+      suiteFile(`agent: () => 1, cases: [{ name: "slow", timeoutMs: NaN }]`),
+      /case 'slow': timeoutMs must be .* not NaN/,
+    ],
+    negative: [suiteFile(`agent: () => 1, cases: [{ name: "slow", timeoutMs: -1 }]`), /case 'slow': timeoutMs must be/],
+    typo: [suiteFile(`agent: () => 1, cases: [{ name: "a", expects: [] }]`), /'expects' is not an option/],
+    uncalled: [
+      suiteFile(`agent: () => 1, cases: [{ name: "a", expect: ["refund"] }]`),
+      /expect must be a list of graders/,
+    ],
+    caseless: [suiteFile("agent: () => 1, cases: []"), /one or more cases/],
+    mask: [suiteFile(`${ONE_CASE}, mask: [{ field: "outptu" }]`), /"outptu" must be a dotted path/],
+    pattern: [suiteFile(`${ONE_CASE}, mask: [{ field: "output", pattern: "(" }]`), /no regular expression/],
+    any: [suiteFile(`agent: () => 1, cases: [{ name: "a", expect: [t.containsAny([])] }]`), /containsAny/],
+  };
+  const files = Object.entries(bad).map(([name, [text]]) => [`suites/${name}.ts`, text]);
+  const p = project({ ...Object.fromEntries(files), "suites/z.ts": esm("good") });
+  const { code, report, outcomes, all } = await p.report("check");
+  expect([code, outcomes]).toEqual([2, { good: "new" }]);
+  for (const [name, [, cause]] of Object.entries(bad)) {
+    expect(report.problems.find((problem) => problem.startsWith(`suites/${name}.ts: `))).toMatch(cause);
+    expect(all).toContain(`suites/${name}.ts: `);
+  }
+  expect(all).not.toMatch(/\n\s+at /);
+});
+
+test.each([
+  [["a", "a"], /has two cases named 'a'/],
+  [["a/b", "a:b"], /'s\/a\/b' and 's\/a:b' would share/],
+  [["a/b", "A/B"], /would share the baseline/],
+])("the cases %j are refused before anything runs", async (names, message) => {
+  const p = project({
+    "suites/s.ts": suiteFile(`agent: () => 1, cases: ${JSON.stringify(names.map((name) => ({ name })))}`),
+  });
+  expect(await p.run("record")).toMatchObject({ code: 2, stdout: "", stderr: expect.stringMatching(message) });
+  expect(p.exists(".agentprdiff")).toBe(false);
+});
+
+test("record and check are functions that print nothing and leave the process as they found it", async () => {
+  const p = project({
+    "suites/s.ts": esm("file"),
+    "script.mjs": `
+      import { check, contains, record, suite } from ${JSON.stringify(pathToFileURL(join(CHECKOUT, "dist/index.js")).href)};
+      const state = () => [process.exit, process.stdout.write, process.listenerCount("uncaughtException")];
+      const before = state();
+      let answer = "ok";
+      const suites = [suite({ name: "s", agent: () => answer, cases: [{ name: "a", expect: [contains("ok")] }] })];
+      const recorded = await record({ suites });
+      answer = "no";
+      const [checked, fromFiles] = await Promise.all([check({ suites }), check({ files: ["suites"], strict: true })]);
+      const refusal = await check({ suites, cases: ["zzz"] }).catch((error) => error.message.split("\\n")[0]);
+      const isRestored = state().every((value, at) => value === before[at]);
+      console.log(JSON.stringify([recorded.exitCode, checked.exitCode, checked.report.cases[0].outcome, checked.text.includes("contains('ok')"), fromFiles.exitCode, refusal, isRestored]));`,
+  });
+  const { stdout, stderr } = await p.run([], { command: [process.execPath, "script.mjs"] });
+  expect([JSON.parse(stdout), stderr]).toEqual([
+    [0, 1, "regression", true, 1, "no cases matched --case/--skip filters.", true],
+    "",
+  ]);
+});
