@@ -1,7 +1,7 @@
 // What capture adds to a model call, in process and through the proxy, and how fast real conversations replay.
 import { existsSync, mkdirSync, readFileSync, realpathSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { BIN, CHECKOUT, node, race, scratch, target } from "./measure.mjs";
+import { BIN, CHECKOUT, median, node, race, scratch, target } from "./measure.mjs";
 
 const CONVERSATIONS = join(CHECKOUT, "../shared/data/trajectories/airline");
 
@@ -30,14 +30,15 @@ export async function startMock(replyTo) {
 const CALLS = `
 export async function timeCalls(ways) {
   const means = {};
+  const headers = { authorization: "Bearer key", "content-type": "application/json" };
   for (const stream of [false, true]) {
     const messages = [{ role: "system", content: "Follow the policy of the airline. ".repeat(180) }];
     for (let call = 0; call < 20; call++) {
       messages.push({ role: "user", content: call + " Please change my flight. ".repeat(12) });
-      const init = { method: "POST", body: JSON.stringify({ model: "gpt-4o", messages, stream }) };
+      const init = { method: "POST", headers, body: JSON.stringify({ model: "gpt-4o", messages, stream }) };
       for (const [name, [send, base]] of call % 2 ? Object.entries(ways) : Object.entries(ways).reverse()) {
         const started = performance.now();
-        await (await send(base + "/chat/completions", { ...init, headers: { authorization: "Bearer key" } })).text();
+        await (await send(base + "/chat/completions", { ...init, signal: new AbortController().signal })).text();
         const key = name + (stream ? " streamed" : " plain");
         means[key] = (means[key] ?? 0) + (performance.now() - started) / 20;
       }
@@ -109,15 +110,14 @@ const dir = scratch({
 node(["--require", "./keep-fetch.cjs", BIN, "record", "overhead.mjs", "--json-out", "report.json"], dir);
 const { cases } = JSON.parse(readFileSync(join(dir, "report.json"), "utf8"));
 for (const [where, limit] of Object.entries({ "in process": 1, "through the proxy": 3 })) {
-  // The first case warms up.
+  // The first case warms up. Each of the others gives a mean over its calls.
   const [, ...traces] = cases.filter((run) => run.suite_name === where).map((run) => run.trace);
   if (traces.some((trace) => trace.llm_calls.length !== 40)) throw new Error(`Calls ${where} were not captured`);
   const timings = traces.map(({ output }) => (typeof output === "string" ? JSON.parse(output) : output));
-  const mean = (key) => timings.reduce((sum, timing) => sum + timing[key], 0) / timings.length;
   for (const kind of ["plain", "streamed"]) {
-    const bare = mean(`bare ${kind}`);
-    const detail = `a bare call takes ${bare.toFixed(2)} ms`;
-    target(`added to a ${kind} call, ${where}`, mean(`captured ${kind}`) - bare, limit, " ms", detail);
+    const added = median(timings.map((timing) => timing[`captured ${kind}`] - timing[`bare ${kind}`]));
+    const detail = `a bare call takes ${median(timings.map((timing) => timing[`bare ${kind}`])).toFixed(2)} ms`;
+    target(`added to a ${kind} call, ${where}`, added, limit, " ms", detail);
   }
 }
 
@@ -129,7 +129,7 @@ if (existsSync(CONVERSATIONS)) {
     bare: () => node(["bare.mjs"], dir),
     replay: () => node([BIN, "check", "--replay", "--strict", "airline.mjs"], dir),
   };
-  const { bare, replay } = await race(jobs, 5);
+  const { bare, replay } = await race(jobs, 3);
   const detail = `whole process: ${replay.toFixed(0)} ms, the bare SDK and mock ${bare.toFixed(0)} ms`;
   target("check --replay of 52 real conversations, against the bare SDK", replay / bare, 1.5, "×", detail);
 } else console.log("skipped  replay of real conversations: ../shared/data/trajectories is absent");

@@ -21,7 +21,7 @@ export function maskIn(value: Json, masks: readonly Mask[]): string | undefined 
 
 /**
  * A recorded answer holds replacements where the model had real values. If a real tool was handed one, and then threw
- * or gave another result, the mask has failed the trial and the agent has not.
+ * or gave another result, the mask has failed the trial and the agent has not. So too where the agent threw on one.
  */
 export function maskFault(
   { masks, recorder, crashed }: ChannelOptions,
@@ -48,7 +48,14 @@ export function maskFault(
         "or narrow the mask. Then record the case again.",
     };
   }
-  return undefined;
+  const mask = !miss && crashed?.() && maskIn(last.output_text, masks);
+  if (!mask) return undefined;
+  return {
+    message:
+      `the agent threw on a replayed answer from which the mask on ${mask} had removed a value. ` +
+      "If it needs that value, narrow the mask or give it a replacement that the agent accepts, and record the " +
+      "case again. A live check tells whether the agent itself is at fault.",
+  };
 }
 
 function missesOnResultOf(call: ToolCall, { recorded, requested }: Miss & { kind: "call" }): boolean {

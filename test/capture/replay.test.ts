@@ -255,6 +255,14 @@ describe("a tool that gets a mask's replacement", () => {
   });
 });
 
+test("an agent that can't read a masked answer is a fault that names the mask", async () => {
+  const model = await startScriptedModel(() => ({ text: "http://intranet.test/42" }));
+  const agent = async () => new URL(await ask(clientOf(model), "Link?")).href;
+  const masks = [{ field: "output", pattern: "http\\S+" }];
+  const { fault } = await replayTrial(agent, await runTrial(agent, { masks }), { masks });
+  expect(fault.message).toContain("the mask on 'output'");
+});
+
 describe("a replayed tool", () => {
   test("doesn't run again, and returns or throws as it did", async () => {
     let runs = 0;
