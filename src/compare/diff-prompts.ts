@@ -107,7 +107,14 @@ function showMessage(
   const [old, now] = messages;
   const isExplained = (message: Message | undefined, at: number): boolean =>
     !message || (sides[at] as Side).explained.has(echoKey(message.role, message.content, message.tool_calls));
+  // However an agent words a result, it comes and goes with the reply that asked for it.
+  const side = old ? 0 : 1;
+  const asking = (): Message | undefined =>
+    prompts[side].prompt.slice(0, pair.before ?? pair.after).findLast(({ role }) => role !== "tool");
+  const isLoneResult = (!old || !now) && messages[side]?.role === "tool";
   if (messages.every(isExplained)) return;
+  const asker = isLoneResult ? asking() : undefined;
+  if (asker?.tool_calls?.length === 1 && isExplained(asker, side)) return;
 
   const label = labelOf((now ?? old) as Message, (pair.after ?? pair.before) as number);
   if (pair.moved) {
@@ -131,7 +138,7 @@ function sideOf(name: Side["name"], trace: Trace, other: Trace, rows: AlignedSte
       if (key !== replyKey(other.llm_calls[row[name === "before" ? "after" : "before"] ?? -1])) explained.add(key);
     } else if (row.status !== "same" || hasMoves) {
       const { result, error } = trace.tool_calls[at] ?? {};
-      explained.add(echoKey("tool", result));
+      explained.add(echoKey("tool", result)).add(echoKey("tool", JSON.stringify(result)));
       if (error) explained.add(echoKey("tool", error));
     }
   }

@@ -113,6 +113,23 @@ test("an agent that drops part of the history from a prompt is caught there", ()
   expect(diff(aTrace(), after).first_divergence).toBe("call 3: message 4 (tool) removed");
 });
 
+test("a result is not shown again in the prompt that carries it in other words", () => {
+  const sentAs = (word, tools) => {
+    const trace = aTrace({ tools: tools.map(([name, result]) => [name, {}, word(result)]) });
+    for (const [at, [, result]] of tools.entries()) trace.tool_calls[at].result = result;
+    return trace;
+  };
+  const [find, check] = [
+    ["find", "found"],
+    ["check", "eligible"],
+  ];
+  for (const word of [JSON.stringify, (result) => `Result: ${result}`]) {
+    expect(details(diff(sentAs(word, [find, check]), sentAs(word, [find])))).toEqual(["step 4 arguments"]);
+  }
+  const changed = diff(sentAs(JSON.stringify, [check]), sentAs(JSON.stringify, [check.with(1, "too late")]));
+  expect(details(changed)).toEqual(["step 2 result"]);
+});
+
 test("a prompt that is one growing text shows its change once", () => {
   const growing = (word) => {
     const trace = aTrace();
