@@ -128,6 +128,8 @@ describe.each(Object.entries(REAL_AGENTS))("%s", (name, does) => {
     const { text, costUsd } = await agent.asModel.complete("Is it good?", new AbortController().signal);
     expect(text).toBe('{"pass": true}');
     expect(costUsd).toBeGreaterThan(0);
-    expect(model.requests.map(({ tools }) => tools.map((tool) => tool.name))).toEqual([[]]);
+    // Codex can't do without these two, so as a judge it runs in its own read-only mode.
+    const remaining = name === "codex" ? ["apply_patch", "tool_search"] : [];
+    expect(model.requests.map(({ tools }) => tools.map((tool) => tool.name))).toEqual([remaining]);
   });
 });

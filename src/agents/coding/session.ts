@@ -141,22 +141,31 @@ class CodingSession implements AgentSession {
       exchange.read(event);
       this.#journal.update(exchange);
     });
-    const polling = spec.log && setInterval(this.#readLogs, LOG_POLL_MS);
+    const watching = new AbortController();
+    const poll = (): void => {
+      try {
+        this.#readLogs();
+      } catch (error) {
+        watching.abort(error);
+      }
+    };
+    const polling = spec.log && setInterval(poll, LOG_POLL_MS);
     try {
       const result = await enclosure.run(argv, {
         input: prompt,
         env: { ...withoutUnset(launch.env), ...env, ...accessVariables(launch.env, env, access) },
-        signal: AbortSignal.any([context.signal, exchange.signal, this.#closing.signal]),
+        signal: AbortSignal.any([context.signal, exchange.signal, watching.signal, this.#closing.signal]),
         onStdout: feed,
         maxOutputBytes: 1_000_000,
       });
       feed("\n");
       this.#readLogs();
       if (result.stderr.trim() !== "") context.log(this.#journal.stable.text(result.stderr));
-      context.signal.throwIfAborted();
+      for (const { signal } of [context, watching]) signal.throwIfAborted();
       const credential = access.key ? (options.apiKeyEnv ?? access.key.variable) : "its login";
       const error = exchange.errorOf(result, credential);
       if (error) throw Object.assign(error, { message: this.#journal.stable.text(error.message) });
+      if (exchange.isIncomplete) context.note(`${spec.title} ended with no result, so a trace is marked incomplete.`);
     } finally {
       clearInterval(polling);
       this.#journal.conclude(exchange);
@@ -170,7 +179,7 @@ class CodingSession implements AgentSession {
     const { log } = this.#plan.spec;
     if (!log) return () => {};
     return followLogs(join(this.#scratch.folders.home, log.folder), log.file, () => {
-      // A resumed session goes on in the same file, so its reader must outlive an exchange.
+      // A resumed session goes on in the same file, whose events then belong to the next exchange.
       let reading: { exchange: Exchange; read: ReturnType<typeof log.format.reader> } | undefined;
       return (event) => {
         const exchange = this.#exchange;

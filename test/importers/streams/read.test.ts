@@ -1,0 +1,138 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { toolCall, totalsOf } from "../../../src/core/trace.js";
+import { eventSplitter } from "../../../src/importers/streams/events.js";
+import { readAgentStream } from "../../../src/importers/streams/read.js";
+import { skillsUsed } from "../../../src/importers/streams/skills-used.js";
+import { CHECKOUT } from "../../support/project.js";
+
+const SAVED = join(CHECKOUT, "test/fixtures/agent-streams");
+const saved = readdirSync(SAVED, { recursive: true })
+  .filter((file) => file.endsWith(".jsonl"))
+  .map((file) => [file, readFileSync(join(SAVED, file), "utf8")]);
+const lines = (...events) => events.map((event) => JSON.stringify(event)).join("\n");
+const said = (content, usage) => ({
+  type: "assistant",
+  message: { id: "m1", model: "claude", content: [content], usage },
+});
+
+test.each(saved.filter(([file]) => file.includes("work")))("%s is known by its events alone", (file, text) => {
+  const run = readAgentStream(text);
+  expect(run).toMatchObject({ agent: file.split(/[\\/]/)[0], output: "Added minus.", error: null, incomplete: false });
+  expect(run.skills_used).toEqual(["add-operation"]);
+  expect(totalsOf(run.llm_calls)).toMatchObject({ total_prompt_tokens: 10_000, total_completion_tokens: 100 });
+  expect(run.llm_calls).toHaveLength(run.calls_summed ? 1 : 4);
+});
+
+test.each(saved)("%s reads the same with a BOM, CRLF, empty lines and stray output", (_, text) => {
+  const untidy = `\uFEFF${text.replaceAll("\n", "\r\n\r\nWarning: {not json\r\n")}`;
+  expect(readAgentStream(untidy)).toEqual(readAgentStream(text));
+});
+
+test("one message id on two lines is one model call, with the later count of tokens", () => {
+  const run = readAgentStream(
+    lines(
+      said({ type: "text", text: "Looking." }, { input_tokens: 5, output_tokens: 1 }),
+      said(
+        { type: "tool_use", id: "t", name: "Bash", input: { command: "ls" } },
+        { input_tokens: 5, output_tokens: 40 },
+      ),
+    ),
+  );
+  expect(run.llm_calls).toMatchObject([{ prompt_tokens: 5, completion_tokens: 40, output_text: "Looking." }]);
+  expect(run.tool_calls).toMatchObject([{ name: "Bash", kind: "shell", llm_call: 0 }]);
+});
+
+test("a result that is a success and an error is an error", () => {
+  const run = readAgentStream(lines({ type: "result", subtype: "success", is_error: true, result: "API Error: 529" }));
+  expect(run).toMatchObject({ error: "ModelError: API Error: 529", output: "", llm_calls: [] });
+});
+
+test("a stream that ends with no result keeps its text, and is incomplete", () => {
+  const run = readAgentStream(`${lines(said({ type: "text", text: "Halfway" }))}\n{"type":"assis`);
+  expect(run).toMatchObject({ output: "Halfway", incomplete: true, error: null });
+});
+
+test("a retry that succeeded is no error", () => {
+  const retry = { type: "error", message: "Reconnecting... 1/5 (unexpected status 503)" };
+  const answer = { type: "item.completed", item: { type: "agent_message", text: "Done." } };
+  const run = readAgentStream(lines({ type: "turn.started" }, retry, answer, { type: "turn.completed", usage: {} }));
+  expect(run).toMatchObject({ output: "Done.", error: null });
+});
+
+test("Codex's commands come out of their shell wrapper as the model wrote them", () => {
+  const commandOf = (command) =>
+    readAgentStream(lines({ type: "item.completed", item: { type: "command_execution", command } })).tool_calls[0]
+      .arguments.command;
+  expect(commandOf("/bin/bash -lc ls")).toBe("ls");
+  expect(commandOf(`/bin/zsh -lc "echo 'a' \\"b\\" "'$HOME'`)).toBe(`echo 'a' "b" $HOME`);
+});
+
+test.each(["", "plain text", '{"resourceSpans":[]}', '[{"role":"user","content":"hi"}]', '{"type":"message"}'])(
+  "%j is no agent's stream",
+  (text) => expect(readAgentStream(text)).toBeUndefined(),
+);
+
+test.each([
+  ["cat .agents/skills/a/SKILL.md", ["a"]],
+  ["ls && sed -n '1,200p' \"/w/.codex/skills/group/my skill/SKILL.md\" | head", ["my skill"]],
+  ["cd .agents/skills/a; cat SKILL.md", ["a"]],
+  ["echo .agents/skills/a/SKILL.md", []],
+  ["ls .agents/skills/a/SKILL.md", []],
+  ["cat > .agents/skills/a/SKILL.md", []],
+  ["sed -i s/x/y/ .agents/skills/a/SKILL.md", []],
+  ["cat .agents/skills/a/scripts/run.sh docs/SKILL.md", []],
+])("the command %s loads the skills %j", (command, skills) => {
+  expect(skillsUsed([toolCall({ name: "bash", kind: "shell", arguments: { command }, result: "" })])).toEqual(skills);
+});
+
+test("a skill that failed to load, or has not yet, is not used", () => {
+  const asked = { name: "Skill", arguments: { skill: "a" } };
+  expect(skillsUsed([toolCall(asked), toolCall({ ...asked, result: "Unknown", error: "ToolError: Unknown" })])).toEqual(
+    [],
+  );
+});
+
+test("a stream gives the same events wherever its chunks end", () => {
+  const text = saved.map(([, stream]) => stream).join("");
+  const whole = text
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const property = fc.property(fc.integer({ min: 1, max: 5000 }), (size) => {
+    const events = [];
+    const feed = eventSplitter((event) => events.push(event));
+    for (let at = 0; at < text.length; at += size) feed(text.slice(at, at + size));
+    expect(events).toEqual(whole);
+  });
+  fc.assert(property, { seed: 6, numRuns: 15 });
+});
+
+test("no value in any place of an event makes a reader throw, or gives a figure that is no amount", () => {
+  const odd = fc.oneof(fc.constantFrom(null, -1, 1e308, "constructor", [], {}, [null]), fc.jsonValue({ maxDepth: 1 }));
+  const property = fc.property(
+    fc.constantFrom(...saved),
+    fc.integer({ min: 2, max: 60 }),
+    odd,
+    ([, text], every, value) => {
+      let seen = 0;
+      const damage = (key, item) => (key !== "" && ++seen % every === 0 ? value : item);
+      const run = readAgentStream(
+        lines(
+          ...text
+            .trim()
+            .split("\n")
+            .map((line) => JSON.parse(line, damage)),
+        ),
+      );
+      for (const call of run?.llm_calls ?? []) {
+        for (const figure of [call.prompt_tokens, call.completion_tokens, call.cost_usd, call.latency_ms]) {
+          expect(figure === null || (Number.isFinite(figure) && figure >= 0)).toBe(true);
+        }
+      }
+    },
+  );
+  fc.assert(property, { seed: 6, numRuns: 500 });
+});
