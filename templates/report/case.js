@@ -29,7 +29,7 @@ function trialView(item, trial) {
   const logs = () => h("pre.logs", page.texts[trial.logs]);
   const { views, reveal } = traceViews(item.baseline, trial);
   const first = trial.rows.findIndex((row) => isTelling(row, { before: item.baseline, after: trial.steps }));
-  const action = first >= 0 && h("button.small", { onclick: () => reveal(first) }, "Show");
+  const action = first >= 0 && h("button.small", { onclick: () => reveal(first) }, "Go to diff");
   return [
     trial.notices.map(noticeView),
     trial.miss && h("div.card", textChangeView(trial.miss)),

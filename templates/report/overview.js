@@ -39,13 +39,18 @@ function ratesChart({ title, note, rates }) {
 export function overviewView() {
   const share = ({ tone, count, label }) => h(`span.${tone}`, { title: label, style: { flex: count } });
   const key = [h("span.toned.plain", "■ baseline"), " ", h("span.toned.info", "■ this run")];
-  const charts = [...page.rates.map(ratesChart), ...page.charts.map(barsChart)];
+  const charts = [page.rates.map(ratesChart), page.charts.map(barsChart)].filter((row) => row.length > 0);
   return [
     h("h2", "Overview"),
     h("div.shares", { role: "img", "aria-label": page.counts }, Object.values(page.outcomes).map(share)),
     page.notices.filter(({ tone }) => tone !== "plain").map(noticeView),
     page.totals.length > 0 && section("Totals", page.totals_note, tilesView(page.totals)),
-    charts.length > 0 && section("Charts", key, h("div.charts", charts)),
+    charts.length > 0 &&
+      section(
+        "Charts",
+        key,
+        charts.map((row) => h("div.charts", row)),
+      ),
     page.notices.filter(({ tone }) => tone === "plain").map(noticeView),
     commandsView(page.commands),
   ];

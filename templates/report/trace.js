@@ -9,8 +9,14 @@ const CONTEXT = 3;
 /** Rows past this many start closed, so that a trace of thousands of changes opens at once. */
 const MOST_OPEN = 40;
 
-/** An output of up to this many characters can be read in its closed row. */
-const SHORT_OUTPUT = 40;
+/** A preview of up to this many characters can be read whole in its closed row. */
+const SHORT_PREVIEW = 40;
+
+/** A longer patch, such as a lock file's, starts closed. */
+const LONG_PATCH = 20_000;
+
+/** A timeline of more calls has no room for gaps between them. */
+const MOST_SPACED = 80;
 
 function stepOf(row, sides) {
   return sides.after[row.after] ?? sides.before[row.before];
@@ -39,7 +45,11 @@ function stepView(step, row, isLast) {
 function blocksView(step, side) {
   if (!step) return h("div.absent");
   const blockView = ([label, text]) =>
-    h("div", label && h("div.muted.small", label), h("pre", page.texts[text] || h("i.muted", "empty")));
+    h(
+      "div",
+      page.texts[label] && h("div.muted.small", page.texts[label]),
+      h("pre", page.texts[text] || h("i.muted", "empty")),
+    );
   const content = step.patch === undefined ? step.blocks.map(blockView) : h("div", patchView(page.texts[step.patch]));
   return h("div.blocks", { "data-side": side }, content, step.figures && h("div.muted.small", step.figures));
 }
@@ -63,17 +73,21 @@ function rowView(row, sides, isOpen) {
   return fold(`.row.${ROW_TONES[row.status]}.${isTelling(row, sides) ? "differs" : ""}`, summary, content, isOpen);
 }
 
+function deservesOpening(row, sides) {
+  const { kind, preview, patch, failed } = stepOf(row, sides);
+  if (kind === "file") return patch !== undefined && page.texts[patch].length < LONG_PATCH;
+  if (row.changes.length > 0) return true;
+  const isNew = row.status === "added" || row.status === "removed";
+  const isWanted = (kind === "output" && row.after !== undefined) || (isNew && isTelling(row, sides));
+  return isWanted && (failed || page.texts[preview].length > SHORT_PREVIEW);
+}
+
 /** The rows' elements, and a way to bring any row into view. */
 function rowsView(rows, sides) {
   let opened = 0;
-  const startsOpen = (row) => {
-    const { kind, preview } = stepOf(row, sides);
-    const isLongOutput = kind === "output" && row.after !== undefined && page.texts[preview].length > SHORT_OUTPUT;
-    const isPlainMove = row.status === "moved" && row.changes.length === 0;
-    return (isLongOutput || kind === "file" || (isTelling(row, sides) && !isPlainMove)) && opened++ < MOST_OPEN;
-  };
   const built = [];
-  const build = (at) => (built[at] ??= rowView(rows[at], sides, startsOpen(rows[at])));
+  const build = (at) =>
+    (built[at] ??= rowView(rows[at], sides, deservesOpening(rows[at], sides) && opened++ < MOST_OPEN));
   const isQuiet = (_, at) => {
     const near = rows.slice(Math.max(0, at - CONTEXT + 1), at + CONTEXT);
     const isCall = ["model", "tool"].includes(sides.after[rows[at].after]?.kind);
@@ -140,7 +154,7 @@ function timelineView(trial, sides, reveal) {
   };
   const lane = ({ label, calls }) => [
     h("span.muted.small", label),
-    h("div.lane", calls.map(segment)),
+    h(`div.lane.${calls.length > MOST_SPACED ? "dense" : ""}`, calls.map(segment)),
     h("span.muted.small", calls.length === 1 ? "1 call" : `${calls.length} calls`),
   ];
   const note = `${isTimed ? "end to end, by duration" : "in order, not timed"}; tools in the stronger shade`;

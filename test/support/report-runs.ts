@@ -8,7 +8,7 @@ export const failing = (reason, trace = {}, fields = {}) =>
 
 export const WRONG_AMOUNT = { tools: [LOOKUP, ["refund", { ...REFUND[1], amount: 7999 }, { ok: true }]] };
 
-export function noise(passed, trials) {
+function noise(passed, trials) {
   const assertions = { [aGrade().id]: { passed, trials } };
   return { passed, trials, assertions, paths: [], outputs: [], varied: ["output"], spread: {} };
 }

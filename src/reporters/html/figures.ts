@@ -11,7 +11,7 @@ const MAX_BARS = 12;
 /** A smaller change is shown, but not coloured. */
 const NOTEWORTHY = 0.1;
 
-const formatCount = (count: number): string => count.toLocaleString("en-US", { maximumFractionDigits: 1 });
+const formatCount = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 }).format;
 const FORMATS = { Cost: formatUsd, Tokens: formatCount, Steps: formatCount, Latency: formatDuration };
 type Label = keyof typeof FORMATS;
 type Figure = { before: number | null; after: number | null };

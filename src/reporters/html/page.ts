@@ -56,10 +56,13 @@ function hashSource(text: string): string {
   return `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 }
 
-/** JSON that can't end its element, nor, printed to a terminal or a CI log, act as a command there. */
+/**
+ * JSON that can't end its element, nor, printed to a terminal or a CI log, act as a command there. It is all ASCII,
+ * which a browser reads faster.
+ */
 function scriptJson(data: unknown): string {
   return JSON.stringify(data).replace(
-    /[<\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]|#(?=#(?:vso)?\[)/g,
+    /[<\u007f-\uffff]|#(?=#(?:vso)?\[)/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }

@@ -40,7 +40,9 @@ export function stepsOf(trace: Trace, texts: Texts): Steps {
     steps.set(key, {
       ...rest,
       preview: texts.add(truncate(preview, PREVIEW_LENGTH).replace(/\s+/g, " ")),
-      blocks: blocks.flatMap(([label, value]) => (value === undefined ? [] : [[label, texts.add(readable(value))]])),
+      blocks: blocks.flatMap(([label, value]) =>
+        value === undefined ? [] : [[texts.add(label), texts.add(readable(value))]],
+      ),
     });
   };
   const turns = trace.turns ?? [];
@@ -129,7 +131,7 @@ function modelStep(call: LlmCall, prompt: JsonObject): Draft {
     preview: call.error ?? (call.output_text || call.tool_calls.map((tool) => `→ ${tool.name}`).join(" ")),
     figures: figures.filter(Boolean).join(" · "),
     latency_ms: call.latency_ms,
-    failed: call.error !== undefined,
+    ...(call.error !== undefined && { failed: true }),
     blocks: [
       ["error", call.error],
       ["reply", call.output_text || undefined],
@@ -150,7 +152,7 @@ function toolStep(call: ToolCall): Draft {
     preview: asText(call.arguments),
     figures: call.latency_ms > 0 ? formatDuration(call.latency_ms) : "",
     latency_ms: call.latency_ms,
-    failed: call.error !== null,
+    ...(call.error !== null && { failed: true }),
     blocks: [
       [call.invalid_arguments ? "arguments (not valid JSON)" : "arguments", call.arguments],
       ["result", call.result ?? undefined],

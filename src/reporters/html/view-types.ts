@@ -12,7 +12,7 @@ export interface StepView {
   kind: "input" | "model" | "tool" | "output" | "file" | "agent";
   name: string;
   preview: TextIndex;
-  blocks: [label: string, text: TextIndex][];
+  blocks: [label: TextIndex, text: TextIndex][];
   figures?: string;
   /** Only calls have one. */
   latency_ms?: number;
