@@ -59,7 +59,8 @@ export function renderMarkdown(verdict: RunVerdict, options: { limit?: number; r
     ),
   );
   const quiet = cases.filter(isQuiet);
-  if (quiet.length > 0) add(folded(`${plural(quiet.length, "case")} passed`, caseTable(quiet, room() - CLOSING_SIZE)));
+  const passes = caseTable(quiet, Math.min(limit / 4, room() - CLOSING_SIZE));
+  if (passes) add(folded(`${plural(quiet.length, "case")} passed`, passes));
   return `${[...parts, ...closing].join("\n\n")}\n`;
 }
 

@@ -4,7 +4,15 @@ import { expect, test } from "vitest";
 import { markdownText } from "../../src/reporters/escape-markdown.js";
 import { renderMarkdown } from "../../src/reporters/markdown.js";
 import { expectInertMarkdown, shownText } from "../support/markup.js";
-import { EVENTS, eventfulVerdict, failing, HOSTILE, verdictOf, verdictSaying } from "../support/report-runs.js";
+import {
+  EVENTS,
+  eventfulVerdict,
+  failing,
+  HOSTILE,
+  verdictOf,
+  verdictSaying,
+  WRONG_AMOUNT,
+} from "../support/report-runs.js";
 import { aBaseline, aCase, aTrace } from "../support/runs.js";
 
 const lines = (count, word) => Array.from({ length: count }, (_, at) => `${word} ${at} `.repeat(40)).join("\n");
@@ -53,6 +61,11 @@ test.each([1000, 8000, 65_000, 1_000_000])("in %i bytes, each of 1,000 failing c
   const named = new Set(report.match(/(?<=<code>billing\/)case_\d+/g)).size;
   expect(named + Number(/… and (\d+) more cases/.exec(report)?.[1] ?? 0)).toBe(1000);
   if (limit >= 65_000) expect(report).toMatch(/gone_0[\s\S]*### ❌ regression: <code>billing\/case_0</);
+});
+
+test("a case past the sections still has its first divergence, in a row", () => {
+  const cases = Array.from({ length: 21 }, (_, at) => aCase(`case_${at}`, { trials: [failing("no", WRONG_AMOUNT)] }));
+  expect(renderMarkdown(verdictOf(cases))).toMatch(/^\| <code>billing\/case_20<.*79\.99 → 7999 · Now fails/m);
 });
 
 test("no text can mention, link, load an image or break out, wherever it stands", () => {

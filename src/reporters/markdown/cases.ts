@@ -3,8 +3,8 @@ import { fullName } from "../../core/baseline.js";
 import type { CaseVerdict, Outcome } from "../../core/run.js";
 import { plural, truncate } from "../../core/text.js";
 import { markdownCode, markdownText } from "../escape-markdown.js";
-import { explainCase } from "../explain.js";
-import { caseNotices, trialReasons } from "../notices.js";
+import { explainCase, findingLines } from "../explain.js";
+import { isQuiet } from "../notices.js";
 import { formatCostDelta, formatLatencyDelta } from "../wording.js";
 import { fitting, fittingBlock, sizeOf } from "./room.js";
 
@@ -22,7 +22,7 @@ const MARKS: Record<Outcome, string> = {
 
 const NAME_LENGTH = 120;
 const FINDING_LENGTH = 400;
-const CELL_LENGTH = 160;
+const CELL_LENGTH = 200;
 const FOLD_SIZE = 120;
 
 function nameOf({ run }: CaseVerdict): string {
@@ -78,7 +78,7 @@ function caseRow(verdict: CaseVerdict): string {
   const { run, shown, summary, count } = verdict;
   const delta = metricsDelta(run.baseline, shown);
   const rate = count.trials > 1 ? `${count.passed}/${count.trials} passed` : "";
-  const note = summary || caseNotices(verdict)[0]?.text || (shown && trialReasons(shown)[0]) || rate;
+  const note = isQuiet(verdict) ? summary || rate : findingLines(explainCase(verdict)).slice(0, 2).join(" · ");
   const figures = [formatCostDelta(delta.cost_usd), formatLatencyDelta(delta.latency_ms)];
   const cells = [nameOf(verdict), resultOf(verdict), ...figures, markdownText(truncate(note, CELL_LENGTH))];
   return `| ${cells.join(" | ")} |`;
