@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -14,7 +14,7 @@ const commands = readdirSync("src/cli/commands", { recursive: true })
 
 rmSync("dist", { recursive: true, force: true });
 await build({
-  entryPoints: { bin: "src/bin.ts", index: "src/index.ts", "resolve-hook": "src/suites/resolve-hook.ts" },
+  entryPoints: { bin: "src/bin.ts", index: "src/index.ts", "thread-hooks": "src/suites/thread-hooks.ts" },
   outdir: "dist",
   bundle: true,
   splitting: true,
@@ -26,6 +26,8 @@ await build({
   logLevel: "warning",
 });
 chmodSync("dist/bin.js", 0o755);
+// What `require("agentprdiff")` resolves to inside a suite; see src/suites/import-file.ts.
+writeFileSync("dist/running-copy.cjs", 'module.exports = globalThis[Symbol.for("agentprdiff.library")];\n');
 
 if (process.argv.includes("--types")) {
   const typescript = dirname(createRequire(import.meta.url).resolve("typescript/package.json"));

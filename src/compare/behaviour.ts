@@ -1,4 +1,4 @@
-import type { Baseline } from "../core/baseline.js";
+import { type Baseline, isForeign } from "../core/baseline.js";
 import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../core/json.js";
 import { editTraceField } from "../core/paths.js";
 import {
@@ -43,7 +43,7 @@ export function comparable(trace: Trace, ignore: readonly string[]): Trace {
 export function comparablePair(baseline: Baseline, current: Trace, ignore: readonly string[]): [Trace, Trace] {
   const before = comparable(baseline.trace, ignore);
   const after = comparable(current, ignore);
-  if (baseline.format_version !== null) return [before, after];
+  if (!isForeign(baseline)) return [before, after];
 
   // With no model call in the file, the Python tool had not been shown any.
   const seen = before.llm_calls.length === 0 ? [] : after.llm_calls;

@@ -1,3 +1,4 @@
+import { jsonEqual } from "../core/json.js";
 import type { LlmCall, Message, RequestedToolCall, ToolCall, Trace } from "../core/trace.js";
 
 /** Two timings within this factor, or this many milliseconds, of each other are the same but for noise. */
@@ -24,16 +25,17 @@ export function carryOver(old: Trace, fresh: Trace, keep: { ids: boolean; latenc
     const was = old.llm_calls[at];
     if (!was) return call;
     const timestamp = (keep.ids && was.timestamp) || call.timestamp;
-    return { ...withUnknownKeys(call, was), latency_ms: timing(was.latency_ms, call.latency_ms), timestamp };
+    return { ...mergedWithOld(call, was), latency_ms: timing(was.latency_ms, call.latency_ms), timestamp };
   });
   const toolCalls = fresh.tool_calls.map((call, at): ToolCall => {
     const was = old.tool_calls[at];
     return was?.name === call.name
-      ? { ...withUnknownKeys(call, was), latency_ms: timing(was.latency_ms, call.latency_ms) }
+      ? { ...mergedWithOld(call, was), latency_ms: timing(was.latency_ms, call.latency_ms) }
       : call;
   });
   return {
     ...fresh,
+    output: jsonEqual(old.output, fresh.output) ? old.output : fresh.output,
     llm_calls: llmCalls,
     tool_calls: toolCalls,
     total_latency_ms: timing(old.total_latency_ms, fresh.total_latency_ms),
@@ -41,11 +43,12 @@ export function carryOver(old: Trace, fresh: Trace, keep: { ids: boolean; latenc
   };
 }
 
-function withUnknownKeys<Call extends object>(call: Call, old: object): Call {
-  return {
-    ...call,
-    ...Object.fromEntries(Object.entries(old).filter(([key]) => !(key in call) && !KNOWN_KEYS.has(key))),
-  };
+/** With the old call's unknown keys, and its order of keys in values that are otherwise the same. */
+function mergedWithOld<Call extends Record<string, unknown>>(call: Call, old: Call): Call {
+  const kept = Object.entries(old).filter(([key, value]) =>
+    key in call ? key !== "input_messages" && jsonEqual(call[key], value) : !KNOWN_KEYS.has(key),
+  );
+  return { ...call, ...Object.fromEntries(kept) };
 }
 
 /** Gives tool calls the ids that the same calls had before, wherever the conversation mentions them. */

@@ -1,4 +1,4 @@
-import type { Baseline, Metric } from "../core/baseline.js";
+import { type Baseline, isForeign, type Metric } from "../core/baseline.js";
 import type { Trial } from "../core/run.js";
 import { roundUsd, stepCount, summedLatency, type Trace } from "../core/trace.js";
 
@@ -17,17 +17,17 @@ export function metricsDelta(baseline: Baseline | undefined, trial: Trial | unde
     return { cost_usd: null, latency_ms: null, prompt_tokens: null, completion_tokens: null, steps: null };
   }
   const [before, after] = [baseline.trace, trial.trace];
-  const isPython = baseline.format_version === null;
+  const wasForeign = isForeign(baseline);
   const mean = (metric: Metric): number | undefined => baseline.noise?.spread[metric]?.mean;
   // The Python tool wrote 0 for what it had not seen.
-  const missedCalls = isPython && before.llm_calls.length === 0 && after.llm_calls.length > 0;
-  const missedUsage = missedCalls || (isPython && hasStreamedCall(before));
+  const missedCalls = wasForeign && before.llm_calls.length === 0 && after.llm_calls.length > 0;
+  const missedUsage = missedCalls || (wasForeign && hasStreamedCall(before));
   const usage = (was: number | null, is: number | null): number | null =>
     missedUsage || was === null || is === null ? null : is - was;
 
   const cost = usage(mean("cost_usd") ?? before.total_cost_usd, after.total_cost_usd);
   const latency =
-    (isPython ? summedLatency(after) : after.total_latency_ms) - (mean("latency_ms") ?? before.total_latency_ms);
+    (wasForeign ? summedLatency(after) : after.total_latency_ms) - (mean("latency_ms") ?? before.total_latency_ms);
   const wasReplayed =
     trial.replay !== undefined && (trial.replay.replayed_calls > 0 || trial.replay.miss !== undefined);
   return {

@@ -1,8 +1,8 @@
 import { ToolError } from "./errors.js";
-import { isObject, type Json, type JsonObject } from "./json.js";
-import type { Message } from "./trace.js";
+import { isObject, type Json, type JsonObject, jsonEqual } from "./json.js";
+import type { LlmCall, Message } from "./trace.js";
 
-type Prompted = { input_messages: Message[]; tools?: JsonObject[] };
+type Prompted = Pick<LlmCall, "input_messages" | "tools"> & Partial<Pick<LlmCall, "output_text" | "tool_calls">>;
 type Listed = "input_messages" | "tools";
 
 /** Stands for `count` items of an earlier call's list, from its start or from index `from`. */
@@ -20,10 +20,26 @@ export function abridgeCalls<Call extends Prompted>(calls: readonly Call[]): Jso
   const messages = abridgeLists(calls.map((call) => call.input_messages));
   const tools = abridgeLists(calls.map((call) => call.tools ?? []));
   return calls.map((call, at) => {
-    const abridged = { ...call, input_messages: messages[at] } as unknown as JsonObject;
+    const abridged = {
+      ...call,
+      input_messages: messages[at]?.map((item) => withoutEcho(item, calls, at)),
+    } as unknown as JsonObject;
     if (call.tools) abridged.tools = tools[at] as Json;
     return abridged;
   });
+}
+
+/** The message that an agent sends back to stand for a call's reply. */
+function replyOf({ output_text: text, tool_calls: asked }: Partial<Prompted>): Message {
+  return { role: "assistant", ...(text && { content: text }), ...(asked?.length && { tool_calls: asked }) };
+}
+
+/** A message that only repeats the last call's reply is a reference to it. SDKs differ in how they spell "no text". */
+function withoutEcho(item: Json, calls: readonly Prompted[], at: number): Json {
+  const previous = calls[at - 1];
+  if (!previous || !isObject(item) || item.role !== "assistant") return item;
+  const noText: JsonObject = item.content === null || item.content === "" ? { content: item.content } : {};
+  return jsonEqual(item, { ...noText, ...replyOf(previous) }) ? { reply_of_call: at - 1, ...noText } : item;
 }
 
 function abridgeLists(lists: Json[][]): Json[][] {
@@ -77,6 +93,14 @@ export function expandCalls(calls: readonly JsonObject[]): JsonObject[] {
   const expandList = (list: Json[], key: Listed): Json[] => {
     let full: Json[] = [];
     for (const item of list) {
+      if (isObject(item) && "reply_of_call" in item && !("role" in item) && key === "input_messages") {
+        const { reply_of_call: call, ...noText } = item;
+        const source = typeof call === "number" ? expanded[call] : undefined;
+        if (!source)
+          throw new ToolError(`llm_calls.${expanded.length}.${key} refers to a reply that no earlier call has`);
+        full.push(Object.assign({ role: "assistant" }, noText, replyOf(source)));
+        continue;
+      }
       if (!isReference(item)) {
         full.push(item);
         continue;

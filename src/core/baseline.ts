@@ -49,8 +49,10 @@ export type Noise = Count & {
 /** A baseline in memory, with every prompt in full. */
 export type Baseline = {
   trace: Trace;
-  /** Null for a file of the Python tool, in which whatever it could not record is unknown rather than changed. */
+  /** Null for a file of the Python tool. */
   format_version: number | null;
+  /** The trace format that `import` made it from. */
+  imported_from?: string;
   verdicts: RecordedVerdict[];
   judgements: Judgement[];
   /** Only where several trials were recorded. */
@@ -68,4 +70,9 @@ export type CaseName = { suite_name: string; case_name: string };
 
 export function fullName(name: CaseName): string {
   return `${name.suite_name}/${name.case_name}`;
+}
+
+/** Another tool recorded it. It has no verdicts, and what that tool could not record is unknown rather than changed. */
+export function isForeign(baseline: Baseline): boolean {
+  return baseline.format_version === null || baseline.imported_from !== undefined;
 }

@@ -1,4 +1,4 @@
-import type { Baseline, Metric } from "../core/baseline.js";
+import { type Baseline, isForeign, type Metric } from "../core/baseline.js";
 import type { GradeContext, Grader, Verdict } from "../core/grader.js";
 import { plural } from "../core/text.js";
 import { type LlmCall, roundUsd, stepCount, summedLatency, type Trace, totalTokens } from "../core/trace.js";
@@ -129,10 +129,9 @@ function increase(maker: string, measure: Measure, share: number): Grader {
 
 function gradeGrowth(measure: Measure, share: number, baseline: Baseline, trace: Trace): Verdict {
   const { label, format } = measure;
-  const pair =
-    baseline.format_version === null
-      ? measure.againstPython(baseline.trace, trace)
-      : [measure.of(baseline.trace), measure.of(trace)];
+  const pair = isForeign(baseline)
+    ? measure.againstPython(baseline.trace, trace)
+    : [measure.of(baseline.trace), measure.of(trace)];
   if (!pair) return notMeasured(`the Python tool did not record this baseline's ${label}`);
   const [stored, after] = pair as [number | null, number];
   const highest = baseline.noise?.spread[measure.metric]?.max;

@@ -1,3 +1,4 @@
+import { isForeign } from "../core/baseline.js";
 import { ToolError } from "../core/errors.js";
 import { spentOn, type Trial } from "../core/run.js";
 import { formatUsd, plural } from "../core/text.js";
@@ -19,7 +20,7 @@ const UNPRICED =
 
 /** What a baseline says that a live trial will cost. */
 export function expectedCost({ run: { baseline } }: PlannedCase): number | undefined {
-  if (!baseline || (baseline.format_version === null && baseline.trace.llm_calls.length === 0)) return undefined;
+  if (!baseline || (isForeign(baseline) && baseline.trace.llm_calls.length === 0)) return undefined;
   return baseline.noise?.spread.cost_usd?.mean ?? baseline.trace.total_cost_usd ?? undefined;
 }
 

@@ -1,12 +1,12 @@
 import type { Baseline } from "../core/baseline.js";
-import { describeError, isToolError } from "../core/errors.js";
+import { describeError, isToolError, type ToolError } from "../core/errors.js";
 import type { Grade, GradeContext, Verdict } from "../core/grader.js";
-import type { JsonObject } from "../core/json.js";
-import type { Masking } from "../core/masks.js";
+import { asText, type Json, type JsonObject, jsonEqual } from "../core/json.js";
+import { DEFAULT_REPLACEMENT, type Masking } from "../core/masks.js";
 import { truncate } from "../core/text.js";
 import { summedLatency, type Trace, totalsOf } from "../core/trace.js";
 import { withinLimit } from "./clock.js";
-import type { PlannedGrader } from "./plan.js";
+import type { PlannedCase, PlannedGrader } from "./plan.js";
 
 /** Long enough for a slow judge, or a test suite behind `commandPasses`. */
 const GRADER_LIMIT_MS = 15 * 60_000;
@@ -21,6 +21,8 @@ export interface Grading {
   masking: Pick<Masking, "text" | "json">;
   /** Gives a verdict in place of running a grader. */
   instead?(planned: PlannedGrader): Verdict | undefined;
+  /** Hears of an error that every later trial would meet too, such as a judge that refuses its key. */
+  onFatal?(error: ToolError): void;
 }
 
 /** Runs each grader in turn. None can throw or hang: that is its verdict's `error`. */
@@ -33,6 +35,7 @@ export async function gradeTrace(graders: readonly PlannedGrader[], grading: Gra
       const limit = { label: grading.label, what: "the grader", ms: GRADER_LIMIT_MS, signal: grading.context.signal };
       verdict = given instanceof Promise ? await withinLimit(limit, () => given) : given;
     } catch (error) {
+      if (isToolError(error) && error.stopsRun) grading.onFatal?.(error);
       verdict = {
         status: "error",
         reason: isToolError(error) ? error.message : `the grader threw ${describeError(error)}`,
@@ -80,4 +83,29 @@ function toGrade({ id, name, grader }: PlannedGrader, verdict: Verdict, masking:
   if (grader.relative) grade.relative = true;
   if (grader.warning) grade.warning = true;
   return grade;
+}
+
+/**
+ * A recording holds masked answers, so under replay an assertion sees a mask's replacement where the live trial had
+ * the value. If the trace is just the stored one, on which the assertion passed, its failure says nothing.
+ */
+export function excuseMaskedAnswers(grades: Grade[], { run, suite }: PlannedCase, trace: Trace): void {
+  const stored = run.replayed_baseline ?? run.baseline;
+  if (!stored || !suite.mask?.length) return;
+  const graded = ({ output, tool_calls: calls }: Trace): Json => [
+    output,
+    calls.map((call) => [call.name, call.arguments]),
+  ];
+  const mask = suite.mask.find(({ replacement = DEFAULT_REPLACEMENT }) => asText(graded(trace)).includes(replacement));
+  if (!mask || !jsonEqual(graded(trace), graded(stored.trace))) return;
+  for (const grade of grades) {
+    if (
+      grade.status !== "fail" ||
+      grade.relative ||
+      !stored.verdicts.some(({ id, passed }) => id === grade.id && passed)
+    )
+      continue;
+    grade.status = "error";
+    grade.reason = `it passed live, and under replay it sees only what the mask on '${mask.field}' left. Check this case live, or assert on something that isn't masked.`;
+  }
 }

@@ -175,7 +175,7 @@ export class TrialLoop {
     const { trials } = job.plan.run;
     trials.splice(trials.findLastIndex((earlier) => earlier.index < trial.index) + 1, 0, trial);
     this.#options.events.trialEnded(job.plan, trial);
-    if (running.stopsRun) this.stop({ cause: "fault", message: `Stopped early: ${trial.fault?.message}` });
+    if (running.stopCause) this.stop({ cause: "fault", message: `Stopped early: ${running.mask(running.stopCause)}` });
   }
 
   /** Resolves to what went wrong, if anything did. */

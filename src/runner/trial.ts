@@ -13,7 +13,7 @@ import { buildTrace, summedLatency, type Trace, type Turn } from "../core/trace.
 import type { Fault, ModelChannel, TransportStep } from "../core/transport.js";
 import { Clock, timeoutError, withinLimit } from "./clock.js";
 import { converse } from "./conversation.js";
-import { gradeTrace } from "./grade.js";
+import { excuseMaskedAnswers, gradeTrace } from "./grade.js";
 import { JudgeLedger } from "./judging.js";
 import { TrialLog } from "./log.js";
 import type { PlannedGrader, TrialRequest, TrialServices } from "./plan.js";
@@ -30,8 +30,8 @@ export class RunningTrial implements ActiveTrial {
   readonly channel: ModelChannel;
   readonly signal: AbortSignal;
   readonly request: TrialRequest;
-  /** The fault that ended it would end every other trial too. */
-  stopsRun = false;
+  /** A fault that it met, and that every other trial would meet too. */
+  stopCause: string | undefined;
   /** Asked before each live model call. It may end the trial. */
   beforeModelCall: (() => Promise<void>) | undefined;
   readonly #services: TrialServices;
@@ -168,7 +168,7 @@ export class RunningTrial implements ActiveTrial {
   readonly #throttle: TransportStep = async (request, next) => {
     await this.beforeModelCall?.();
     this.signal.throwIfAborted();
-    const signal = request.signal ? AbortSignal.any([request.signal, this.signal]) : this.signal;
+    const signal = request.signal ?? this.signal;
     return this.#services.throttle.send(
       () => next(request),
       signal,
@@ -186,7 +186,7 @@ export class RunningTrial implements ActiveTrial {
 
   #blameMachinery(error: ToolError): void {
     this.#fault ??= { message: error.message };
-    this.stopsRun ||= error.stopsRun;
+    if (error.stopsRun) this.stopCause ??= error.message;
   }
 
   async #conclude(): Promise<Trial> {
@@ -222,9 +222,17 @@ export class RunningTrial implements ActiveTrial {
       judging: this.#ledger,
       signal: this.#runSignal,
     };
-    const grades = await gradeTrace(plan.graders, { label: this.name, trace: raw, context, masking, instead });
+    const grades = await gradeTrace(plan.graders, {
+      label: this.name,
+      trace: raw,
+      context,
+      masking,
+      instead,
+      onFatal: (error) => (this.stopCause ??= error.message),
+    });
     // A grader that can't read a crashed trace adds nothing to the crash.
     if (raw.error !== null) for (const grade of grades) if (grade.status === "error") grade.status = "not_measured";
+    if (replayed) excuseMaskedAnswers(grades, plan, raw);
     const trial = this.#result(masking, grades);
     if (replay) trial.replay = masking.json(replay) as typeof replay;
     if (plan.isRecorded && !isBroken) trial.recording = this.channel.recording(masking);

@@ -13,7 +13,14 @@ import { parseStored, requireShape, type Shape, shapedItems } from "./stored-jso
 import { decodeTrace, encodeTrace, TRACE_KEYS } from "./trace-format.js";
 
 const OWN: Shape = {
-  optional: { format_version: "number", verdicts: "objects", judgements: "objects", noise: "object", reason: "string" },
+  optional: {
+    format_version: "number",
+    imported_from: "string",
+    verdicts: "objects",
+    judgements: "objects",
+    noise: "object",
+    reason: "string",
+  },
 };
 const VERDICT: Shape = { required: { id: "string", name: "string" }, optional: { passed: "boolean" } };
 const JUDGEMENT: Shape = { required: { key: "string", judge: "string", rubric: "string", reason: "string" } };
@@ -29,6 +36,7 @@ const ADVICE = "Restore the file from git, or replace it with 'agentprdiff recor
 export function encodeBaseline(baseline: Baseline): JsonObject {
   const stored = encodeTrace(baseline.trace);
   if (baseline.format_version !== null) stored.format_version = FORMAT_VERSION;
+  if (baseline.imported_from !== undefined) stored.imported_from = baseline.imported_from;
   if (baseline.reason !== undefined) stored.reason = baseline.reason;
   stored.verdicts = baseline.verdicts;
   if (baseline.judgements.length > 0) stored.judgements = baseline.judgements;
@@ -49,6 +57,7 @@ export function decodeBaseline(stored: JsonObject): Baseline {
     unknown: Object.fromEntries(unknown),
   };
   if (stored.noise) baseline.noise = decodeNoise(stored.noise as JsonObject);
+  if (stored.imported_from) baseline.imported_from = stored.imported_from as string;
   if (stored.reason) baseline.reason = stored.reason as string;
   return baseline;
 }

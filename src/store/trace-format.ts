@@ -86,7 +86,8 @@ export function decodeTrace(stored: JsonObject): Trace {
     ...withoutStrayNulls(call, LLM_CALL),
     // Before they are expanded, so that each message is read once and stays shared.
     input_messages: ((call.input_messages ?? []) as JsonObject[]).map(
-      (message): Json => ("same_as_call" in message ? message : normalizeMessage(message)),
+      (message): Json =>
+        "same_as_call" in message || "reply_of_call" in message ? message : normalizeMessage(message),
     ),
     tool_calls: ((call.tool_calls ?? []) as Json[]).map(normalizeRequestedCall),
   }));

@@ -1,16 +1,19 @@
-import Module from "node:module";
-import { pathToFileURL } from "node:url";
+import Module, { createRequire } from "node:module";
+import { isAbsolute, sep } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { processWide } from "../core/current-trial.js";
 import { messageOf } from "../core/errors.js";
-import * as hook from "./resolve-hook.js";
+import { AS_MODULE, type Resolve, resolveForSuites } from "./resolve.js";
 
 type Exports = Record<string, unknown>;
 
 /** The parts of `node:module` that its types leave out. */
 const internals = Module as unknown as {
-  _load(request: string, ...rest: unknown[]): unknown;
-  registerHooks(hooks: { resolve: typeof hook.resolve }): unknown;
+  _resolveFilename(request: string, parent: { filename?: string } | undefined, ...rest: unknown[]): string;
+  registerHooks(hooks: { resolve(...request: [...Parameters<Resolve>, Resolve]): unknown }): unknown;
 };
+
+const OUR_FOLDER = fileURLToPath(new URL(".", import.meta.url));
 
 /** From these Node versions on, tsx runs its hooks on the main thread, and ours must run beside them. */
 function hooksRunInThread(): boolean {
@@ -23,37 +26,56 @@ function hooksRunInThread(): boolean {
  * Lets this process import TypeScript, and answers `agentprdiff` with the running copy of the library, so that a
  * project needs no install of its own.
  */
-export async function enableSuiteImports(library: Exports): Promise<void> {
-  const [commonJs, modules] = await Promise.all([import("tsx/cjs/api"), import("tsx/esm/api")]);
-  processWide("library", () => {
-    commonJs.register();
-    modules.register();
-
-    const names = Object.keys(library).join(",");
+export function enableSuiteImports(library: Exports): Promise<void> {
+  return processWide("imports", async () => {
+    const names = Object.keys(processWide("library", () => library)).join(",");
     const url = `data:text/javascript,export const {${names}} = globalThis[Symbol.for("agentprdiff.library")];`;
+    const enableTypeScript = hookRequire();
     if (hooksRunInThread()) {
-      hook.initialize(url);
-      internals.registerHooks({ resolve: hook.resolve });
+      enableTypeScript();
+      (await import("tsx/esm/api")).register();
+      internals.registerHooks({ resolve: (...request) => resolveForSuites(url, ...request) });
     } else {
-      Module.register(new URL("resolve-hook.js", import.meta.url), { data: url });
+      // tsx's own `register` would load all of tsx on this thread too, which is a fifth of a run's start-up.
+      process.setSourceMapsEnabled(true);
+      Module.register(new URL("thread-hooks.js", import.meta.url), { data: url });
     }
-    const load = internals._load;
-    internals._load = (request, ...rest) => (request === "agentprdiff" ? library : load.call(Module, request, ...rest));
-    return library;
   });
+}
+
+/** tsx's CommonJS hooks are loaded once the user's own code meets `require`, or the returned function is called. */
+function hookRequire(): () => void {
+  const resolveFilename = internals._resolveFilename;
+  let isEnabled = false;
+  const enable = (): void => {
+    isEnabled = true;
+    (createRequire(import.meta.url)("tsx/cjs/api") as typeof import("tsx/cjs/api")).register();
+  };
+  const isTheirs = (path: string): boolean =>
+    !path.includes(`${sep}node_modules${sep}`) && !path.startsWith(OUR_FOLDER);
+  internals._resolveFilename = (request, parent, ...rest) => {
+    if (request === "agentprdiff") return `${OUR_FOLDER}running-copy.cjs`;
+    if (isEnabled || !isTheirs(isAbsolute(request) ? request : (parent?.filename ?? request))) {
+      return resolveFilename.call(Module, request, parent, ...rest);
+    }
+    enable();
+    return internals._resolveFilename(request, parent, ...rest);
+  };
+  return enable;
 }
 
 /** A file's exports, with those of a CommonJS file among them. */
 export async function importFile(path: string): Promise<Exports> {
+  if (/\.c[jt]s$/.test(path)) return { default: createRequire(path)(path) };
   const url = pathToFileURL(path).href;
   // A CommonJS project can't await at the top level, so there the file, or else all that it imports, is read as ESM.
-  const attempts = [url, `${url}${hook.AS_MODULE}file`, `${url}${hook.AS_MODULE}all`];
+  const attempts = [url, `${url}${AS_MODULE}file`, `${url}${AS_MODULE}all`];
   for (;;) {
     try {
       return (await import(attempts.shift() as string)) as Exports;
     } catch (error) {
       const needsModule = /top-level await|await is only valid in async/i.test(messageOf(error));
-      if (!needsModule || attempts.length === 0 || /\.c[jt]s$/.test(path)) throw error;
+      if (!needsModule || attempts.length === 0) throw error;
     }
   }
 }

@@ -37,6 +37,7 @@ test.each([
     "suites/mts.mts": esm("mts", "await 0;"),
     "suites/js.js": esm("js", "await 0;"),
     "suites/mjs.mjs": `${esm("mjs")}export default tested; export const again = [tested];`,
+    "suites/cts.cts": esm("cts", 'import { x } from "../lib/x"; if (x !== 1) throw new Error();'),
     "suites/cjs.cjs": cjs("cjs", "module.exports"),
     "suites/named.cjs": cjs("named", "module.exports = {}; module.exports['na' + 'med']"),
   });
@@ -48,8 +49,8 @@ test.each([
       .map((one) => one.case_name)
       .sort()
       .join(" "),
-  ]).toEqual([0, "await chain cjs js mjs mts named ts"]);
-  expect((await p.run(["check", "--list", "suites/**/c*.ts", "suites/*.mts", "suites/mts.mts"])).stdout).toBe(
+  ]).toEqual([0, "await chain cjs cts js mjs mts named ts"]);
+  expect((await p.run(["check", "--list", "suites/**/ch*.ts", "suites/*.mts", "suites/mts.mts"])).stdout).toBe(
     "chain/chain\nmts/mts\n",
   );
 });

@@ -1,4 +1,4 @@
-import type { Baseline } from "../../core/baseline.js";
+import { type Baseline, isForeign } from "../../core/baseline.js";
 import { isToolError } from "../../core/errors.js";
 import { maskTrace } from "../../core/masks.js";
 import { gradeTrace } from "../../runner/grade.js";
@@ -50,7 +50,7 @@ export async function asOfToday(stored: Baseline, plan: PlannedCase, services: T
     };
     unmasked.add(baseline);
   }
-  if (stored.format_version !== null) return baseline;
+  if (!isForeign(stored)) return baseline;
 
   // The Python tool saved no verdicts, so today's graders give them, but for those that would cost a model call.
   const signal = new AbortController().signal;

@@ -1,4 +1,5 @@
 import { checkRecording } from "../../capture/recording-format.js";
+import { isForeign } from "../../core/baseline.js";
 import { isToolError } from "../../core/errors.js";
 import { snapshot } from "../../core/json.js";
 import { maskTrace } from "../../core/masks.js";
@@ -39,13 +40,13 @@ export function attachRecordings(
 
 function needsNoModel({ run }: PlannedCase): boolean {
   const stored = run.replayed_baseline ?? run.baseline;
-  return stored !== undefined && stored.format_version !== null && stored.trace.llm_calls.length === 0;
+  return stored !== undefined && !isForeign(stored) && stored.trace.llm_calls.length === 0;
 }
 
 /** The agent isn't started, because its model calls may be of a kind that we can neither see nor stop. */
 function missFor({ run, inputs, suite }: PlannedCase): Trial {
   const trace = buildTrace({ suite_name: run.suite_name, case_name: run.case_name, input: snapshot(inputs[0]) });
-  const byHand = run.baseline?.trace.llm_calls.length && run.baseline.format_version !== null;
+  const byHand = run.baseline?.trace.llm_calls.length && !isForeign(run.baseline);
   const hint = byHand ? " (if its model calls are recorded by hand, set replay: false on its suite)" : "";
   const miss = { summary: `there is no recording${hint}`, recorded: "", requested: "" };
   return {

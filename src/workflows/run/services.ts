@@ -1,7 +1,7 @@
 import { openChannel } from "../../capture/channel.js";
 import { unhookedFetch } from "../../capture/fetch-hook.js";
 import { replayState } from "../../capture/replay-setup.js";
-import type { Baseline } from "../../core/baseline.js";
+import { type Baseline, isForeign } from "../../core/baseline.js";
 import { snapshot } from "../../core/json.js";
 import type { CaseRun } from "../../core/run.js";
 import { credentialsIn } from "../../core/secrets.js";
@@ -23,7 +23,7 @@ export function createServices({ rpm }: Pick<TrialOptions, "rpm">): TrialService
         keepRecording: plan.isRecorded,
         masks: plan.suite.mask ?? [],
         ignore: plan.run.ignore,
-        input: mode === "live" ? undefined : snapshot(plan.inputs[0]),
+        input: mode === "live" || plan.isConversation ? undefined : snapshot(plan.inputs[0]),
         credentials,
         model: plan.settings.model,
       }),
@@ -49,8 +49,7 @@ async function alignPrices(run: CaseRun, trace: Trace): Promise<void> {
     const calls = [];
     for (const call of baseline.trace.llm_calls) {
       // The Python tool priced calls from a list of its own, and didn't say so.
-      const fromList =
-        call.cost_estimated || call.cost_usd === null || (baseline.format_version === null && listed.has(call.model));
+      const fromList = call.cost_estimated || call.cost_usd === null || (isForeign(baseline) && listed.has(call.model));
       const cost = (fromList && call.prompt_tokens ? await priceOf(call) : null) ?? call.cost_usd;
       calls.push(cost === call.cost_usd ? call : { ...call, cost_usd: cost, cost_estimated: true as const });
     }

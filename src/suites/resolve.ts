@@ -1,19 +1,18 @@
-// A module resolution hook. It is built as a file of its own, since older Nodes run hooks on another thread.
 import { readFileSync } from "node:fs";
 import type { ResolveFnOutput, ResolveHookContext } from "node:module";
 
 /** On a suite's URL: read it as an ES module in a CommonJS project. `all` does so for the files it imports, too. */
 export const AS_MODULE = "?agentprdiff-esm=";
 
-type Next = (specifier: string, context: ResolveHookContext) => ResolveFnOutput | Promise<ResolveFnOutput>;
+export type Resolve = (specifier: string, context: ResolveHookContext) => ResolveFnOutput | Promise<ResolveFnOutput>;
 
-let libraryUrl = "";
-
-export function initialize(url: string): void {
-  libraryUrl = url;
-}
-
-export function resolve(specifier: string, context: ResolveHookContext, next: Next): ReturnType<Next> {
+/** Our part of resolving an import, ahead of tsx's: the library itself, and files that must be read as ES modules. */
+export function resolveForSuites(
+  libraryUrl: string,
+  specifier: string,
+  context: ResolveHookContext,
+  next: Resolve,
+): ReturnType<Resolve> {
   if (context.conditions?.includes("require")) return next(specifier, context);
   if (specifier === "agentprdiff") return { url: libraryUrl, format: "module", shortCircuit: true };
   if (specifier.includes(AS_MODULE)) return { url: specifier, format: "module", shortCircuit: true };

@@ -1,0 +1,104 @@
+import { execFileSync } from "node:child_process";
+import { expect, test } from "vitest";
+import { project, scrubbedEnv } from "../support/project.js";
+import { baselineOf, suiteFile, suiteProject } from "../support/suites.js";
+
+const BODY = `agent: (name) => JSON.parse(readFileSync(new URL("../answers.json", import.meta.url), "utf8"))[name] ?? "ok",
+  cases: [{ name: "a", input: "a", expect: [t.sameOutput(), t.outputLengthLt(99)] }, { name: "b", input: "b" }]`;
+const before = 'import { readFileSync } from "node:fs";';
+
+async function branched() {
+  const p = suiteProject(BODY, { before, files: { "answers.json": "{}" } });
+  await p.run("record");
+  p.commit();
+  p.git("checkout", "-qb", "work");
+  const answer = (a) => p.write({ "answers.json": JSON.stringify({ a }) });
+  return { p, answer };
+}
+
+test("a branch can't hide a regression by recording it, but can accept it with a reason of its own", async () => {
+  const { p, answer } = await branched();
+  answer("worse");
+  await p.run("record");
+  p.commit();
+  expect((await p.run("check")).code).toBe(0);
+  expect((await p.report("check --base main")).outcomes).toEqual({ a: "regression", b: "pass" });
+
+  expect((await p.run(["accept", "--reason", "Shorter on purpose"])).code).toBe(0);
+  expect([p.json(baselineOf("a")).reason, p.json(baselineOf("b")).reason]).toEqual(["Shorter on purpose", undefined]);
+  expect(await p.run("check --base main --strict")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Shorter on purpose"),
+  });
+  p.commit();
+
+  // The reason belongs to that one trace, and to that one branch.
+  answer("worse still");
+  expect((await p.run("check --base main")).code).toBe(1);
+  p.git("branch", "-f", "main", "HEAD");
+  await p.run(["record", "--reason", "Shorter on purpose"]);
+  expect((await p.run("check --base main")).code).toBe(1);
+  answer("another");
+  await p.run("record");
+  expect(p.json(baselineOf("a")).reason).toBeUndefined();
+});
+
+test("the merge base is that of the commit checked out, on the branch and on a detached merge", async () => {
+  const { p, answer } = await branched();
+  p.write({ "notes.md": "Work" });
+  p.commit();
+  p.git("checkout", "-q", "main");
+  answer("newer");
+  await p.run("record");
+  p.commit();
+  p.git("checkout", "-q", "work");
+  expect((await p.report("check --base main")).outcomes.a).toBe("pass");
+  p.git("checkout", "-q", "--detach", "main");
+  p.git("merge", "-q", "--no-edit", "work");
+  expect((await p.report("check --base main")).outcomes.a).toBe("pass");
+});
+
+test("removed cases and changed assertions are listed, and fail only under --strict; an added case has its own baseline", async () => {
+  const { p } = await branched();
+  p.write({
+    "suites/s.ts": suiteFile(BODY.replace("Lt(99)", "Lt(9999)").replace('name: "b"', 'name: "c"'), { before }),
+  });
+  await p.run("record");
+  await p.run("prune");
+  const { code, outcomes, report } = await p.report("check --base main --strict=new");
+  expect([code, outcomes]).toEqual([0, { a: "pass", c: "pass" }]);
+  expect(report.removed).toMatchObject([{ case_name: "b" }, { case_name: "a", assertion: "output_length_lt(99)" }]);
+  expect((await p.run("check --base main --strict")).code).toBe(1);
+});
+
+test("it works from a hook in a subfolder of a linked worktree, and names the fix for a shallow clone or unknown ref", async () => {
+  const p = project({ "app/suites/s.ts": suiteFile(BODY, { before }), "app/answers.json": "{}" });
+  await p.run("record", { cwd: "app" });
+  p.commit();
+  p.git("worktree", "add", "-q", "-b", "work", "../linked");
+  p.write({ "../linked/app/answers.json": '{ "a": "worse" }' });
+  const cwd = "../linked/app";
+  await p.run("record", { cwd });
+  const env = { GIT_DIR: p.path(".git/worktrees/linked"), GIT_INDEX_FILE: p.path(".git/worktrees/linked/index") };
+  expect((await p.report("check --base main", { cwd, env })).outcomes).toEqual({ a: "regression", b: "pass" });
+  expect(await p.run("check --base mian", { cwd })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("no commit 'mian'"),
+  });
+
+  p.git("-C", "../linked", "commit", "-qam", "Work");
+  p.commit();
+  const clone = [
+    "clone",
+    "-q",
+    "--depth=1",
+    "--no-single-branch",
+    "-b",
+    "work",
+    `file://${p.dir}`,
+    p.path("../shallow"),
+  ];
+  execFileSync("git", clone, { env: scrubbedEnv(p.home) });
+  const shallow = await p.run("check --base origin/main", { cwd: "../shallow/app" });
+  expect(shallow).toMatchObject({ code: 2, stderr: expect.stringContaining("git fetch --unshallow") });
+});
