@@ -10,6 +10,9 @@ const NOTHING = "/dev/null";
 /** A larger file is reported as binary, with no patch. */
 const LARGEST_PATCHED_FILE = "4m";
 
+/** Git would wait for ever on a pipe that stands in place of a .gitignore. */
+const SNAPSHOT_TIMEOUT_MS = 5 * 60_000;
+
 /** So that the same files always make the same commit. */
 const FIXED_COMMIT = Object.fromEntries(
   ["AUTHOR", "COMMITTER"].flatMap((role) => [
@@ -22,7 +25,7 @@ const FIXED_COMMIT = Object.fromEntries(
 async function git(args: readonly string[], options: ProcessOptions, failure: string): Promise<string> {
   const { exitCode, stdout, stderr, truncated } = await runProcess(["git", ...args], options);
   if (truncated) throw new ToolError(`${failure}: git's answer is over 64 MiB. List generated files in a .gitignore.`);
-  if (exitCode !== 0) throw new ToolError(`${failure}: ${stderr.trim()}`);
+  if (exitCode !== 0) throw new ToolError(`${failure}: ${stderr.trim() || "git did not finish."}`);
   return stdout;
 }
 
@@ -71,7 +74,7 @@ export class Snapshots {
     const inherited = Object.entries(gitEnvironment()).filter(([name]) => !name.startsWith("GIT_"));
     const own = { GIT_DIR: gitDir, GIT_WORK_TREE: workspace, HOME: gitDir, XDG_CONFIG_HOME: gitDir };
     const env = { ...Object.fromEntries(inherited), ...own, ...FIXED_COMMIT, GIT_CONFIG_NOSYSTEM: "1" };
-    this.#options = { cwd: workspace, env };
+    this.#options = { cwd: workspace, env, timeoutMs: SNAPSHOT_TIMEOUT_MS };
     this.#layOut(gitDir);
     // Bytes are compared as they are, whatever the workspace's .gitattributes say.
     writeFileSync(join(gitDir, "info/attributes"), "* -text -filter -ident !eol !working-tree-encoding !diff\n");

@@ -10,6 +10,7 @@ import {
   rmSync,
   statSync,
   symlinkSync,
+  utimesSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
@@ -27,7 +28,7 @@ export interface CopyOptions {
 /** Synchronous copies are several times faster. Other trials get a turn after this long. */
 const LONGEST_STRETCH_MS = 20;
 
-/** Copies a file or folder. No link in the copy leads back into the original, and its owner may write every file. */
+/** Copies a file or folder to a new place. No link in the copy leads back into the original, and no file is read-only. */
 export async function copyTree(source: string, target: string, options: CopyOptions): Promise<void> {
   const root = realpathSync.native(source);
   let lastTurn = performance.now();
@@ -52,7 +53,6 @@ export async function copyTree(source: string, target: string, options: CopyOpti
     const named = resolve(dirname(path), text);
     const inner = [named, real].find((end) => end !== undefined && isWithin(root, end));
     const isFollowed = options.follow === "all" || (options.follow === "relative" && !isAbsolute(text));
-    rmSync(copy, { force: true, recursive: true });
     if (inner !== undefined) symlinkSync(relative(dirname(copy), join(target, relative(root, inner))) || ".", copy);
     // A link to a folder above would copy for ever, and kept as it is, would lead back to the original.
     else if (real !== undefined && entered.some((folder) => isWithin(real, folder))) return;
@@ -69,8 +69,11 @@ export async function copyTree(source: string, target: string, options: CopyOpti
 }
 
 function copyFile(from: string, to: string): void {
-  copyFileSync(from, to, constants.COPYFILE_FICLONE);
-  const { mode } = statSync(to);
+  // A file that may exist is truncated first, and ext4 then flushes it on close, which triples the time.
+  copyFileSync(from, to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+  const { mode, atimeMs, mtimeMs } = statSync(from);
+  // Git must read a file again at every look if it seems to have changed in the second in which it was staged.
+  utimesSync(to, atimeMs / 1000, mtimeMs / 1000);
   if ((mode & 0o200) === 0) chmodSync(to, mode | 0o200);
 }
 

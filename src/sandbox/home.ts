@@ -37,12 +37,15 @@ export function passedVariables(names: readonly string[], isThisMachine: boolean
 
 /** Fills a scratch HOME with copies of paths of the real one. Returns the credentials seen in them, for the scrubber. */
 export async function fillHome(home: string, paths: readonly string[], signal: AbortSignal): Promise<string[]> {
-  for (const given of paths) {
-    const source = userPath(homedir(), given);
+  const sources = paths.map((given) => userPath(homedir(), given));
+  for (const [at, source] of sources.entries()) {
+    const given = paths[at];
     if (!isWithin(homedir(), source) || relative(homedir(), source) === "") {
       throw unusable(`cannot pass ${given}: name a file or folder inside your home folder, such as .config/gh.`);
     }
     if (!existsSync(source)) throw unusable(`cannot pass ${given}: there is no ${source}.`);
+    const isCovered = sources.some((other, index) => (other === source ? index < at : isWithin(other, source)));
+    if (isCovered) continue;
     await copyTree(source, pathInside(home, relative(homedir(), source)), { follow: "all", signal });
   }
   const credentials = paths.length === 0 ? [] : credentialsUnder(home);

@@ -19,7 +19,7 @@ export async function imageFor(engine: string, options: DockerOptions, npm: Sand
     : await withScratch(({ folders }) => {
         const file = join(folders.workspace, "Dockerfile");
         writeFileSync(file, recipe);
-        const network = options.network === undefined ? [] : [`--network=${options.network}`];
+        const network = options.network === "host" ? ["--network=host"] : [];
         return runProcess([engine, "build", "--force-rm", ...network, "--tag", image, "-f", file, folders.workspace]);
       });
   if (result.exitCode === 0) return image;

@@ -51,7 +51,7 @@ describe.each(Object.entries(REAL_AGENTS))("%s", (name, does) => {
 
   test.skipIf(name === "codex")("is offered only its allowed tools", async () => {
     const trial = await run(name, [does.shell("echo 1"), "Done."], { allowedTools: ["shell"] });
-    expect(trial.offered).toEqual([does.shell("").name]);
+    expect(trial.offered.filter((tool) => tool !== "DeferredToolPlaceholder")).toEqual([does.shell("").name]);
     expect(trial.tool_calls).toMatchObject([{ result: expect.stringMatching(/^1/) }]);
   });
 });
@@ -88,12 +88,16 @@ describe("Claude Code", () => {
 
   test.each([
     ["default", []],
-    ["plan", []],
     ["acceptEdits", ["a.txt"]],
   ])("in mode %s changes only %j", async (permissionMode, files) => {
     const trial = await run("claude-code", STEPS, { permissionMode });
     expect(trial.coding.changes.map(({ path }) => path)).toEqual(files);
     expect(trial.tool_calls[1].error).not.toBeNull();
+  });
+
+  test("in mode plan changes nothing", async () => {
+    const trial = await run("claude-code", [does.write("a.txt", "a\n"), "Done."], { permissionMode: "plan" });
+    expect(trial.coding.changes).toEqual([]);
   });
 
   test("is held to a rule for its shell", async () => {
@@ -164,3 +168,15 @@ describe("Claude Code", () => {
     expect(await record()).toBe(first);
   });
 });
+
+test.each(Object.keys(REAL_AGENTS))(
+  "%s on an endpoint that is down is an error, not a failure",
+  async (name) => {
+    const model = await scriptedAgentModel(["Never said."]);
+    await model.close();
+    scrubOwnEnv(model.env);
+    const { thrown } = await runTrial(codingAgent(name, { model: REAL_AGENTS[name].model, sandbox: bubblewrap() }));
+    expect(thrown).toMatchObject({ name: "ToolError", message: expect.stringContaining("no answer from its model") });
+  },
+  100_000,
+);

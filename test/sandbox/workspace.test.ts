@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { beforeEach, expect, onTestFinished, test } from "vitest";
@@ -52,6 +52,14 @@ test("the diff has new, changed, deleted, renamed and binary files, also when th
     { path: "z.sh", status: "modified", patch: "" },
   ]);
   expect(readdirSync(source).sort()).toEqual(["a.txt", "gone.txt", "kind", "old name.txt", "z.sh"]);
+});
+
+test("an edit of the same size, made at once to a file that is old or new, is seen", async () => {
+  const source = folderOf({ "new.txt": "one\n", "old.txt": "one\n" });
+  utimesSync(join(source, "old.txt"), 1e9, 1e9);
+  const { path, summary } = await prepare(source);
+  writeFiles(path, { "new.txt": "two\n", "old.txt": "two\n" });
+  expect(await summary()).toEqual(["modified new.txt", "modified old.txt"]);
 });
 
 test("any names and contents come back as the lines that were added", async () => {

@@ -4,28 +4,19 @@ import type { Endpoint } from "./spec.js";
 export const OWN_PROVIDER = "agentprdiff";
 export const OWN_KEY = "AGENTPRDIFF_MODEL_KEY";
 
-const KEYS = new Map([
-  ["openai", "OPENAI_API_KEY"],
-  ["anthropic", "ANTHROPIC_API_KEY"],
-  ["google", "GEMINI_API_KEY"],
-  ["openrouter", "OPENROUTER_API_KEY"],
-  ["groq", "GROQ_API_KEY"],
-  ["mistral", "MISTRAL_API_KEY"],
-  ["xai", "XAI_API_KEY"],
-  ["deepseek", "DEEPSEEK_API_KEY"],
-  ["cerebras", "CEREBRAS_API_KEY"],
-  ["opencode", "OPENCODE_API_KEY"],
-]);
-
-export const PROVIDER_KEYS: readonly string[] = [...KEYS.values()];
+/** The best known of many: a provider's key is in `<PROVIDER>_API_KEY`. */
+export const PROVIDER_KEYS: readonly string[] = ["OPENAI", "ANTHROPIC", "GEMINI", "OPENROUTER"].map(
+  (provider) => `${provider}_API_KEY`,
+);
 
 /** A model with no provider before its name is OpenAI's. */
 export function withProvider(model = ""): string {
   return model.includes("/") ? model : `openai/${model}`;
 }
 
-/** For the agents that take `provider/model`. A bare name, or one of no known provider, may be at OPENAI_BASE_URL. */
+/** For the agents that take `provider/model`. */
 export function providerEndpoint(model = ""): Endpoint {
-  const key = model.includes("/") ? KEYS.get(model.split("/")[0] ?? "") : undefined;
-  return key ? { keyVariables: [key] } : { keyVariables: ["OPENAI_API_KEY"], baseUrlVariable: "OPENAI_BASE_URL" };
+  const provider = (withProvider(model).split("/")[0] ?? "").toUpperCase().replace(/\W/g, "_");
+  const keyVariables = [`${provider === "GOOGLE" ? "GEMINI" : provider}_API_KEY`];
+  return provider === "OPENAI" ? { keyVariables, baseUrlVariable: "OPENAI_BASE_URL" } : { keyVariables };
 }

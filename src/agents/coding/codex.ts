@@ -58,6 +58,8 @@ function settingsOf({ baseUrl, key, mcpServers }: LaunchRequest, isJudge: boolea
   return {
     check_for_update_on_startup: false,
     analytics: { enabled: false },
+    // A login shell would take its PATH from /etc/profile, and lose the user's tools.
+    allow_login_shell: false,
     features: Object.fromEntries([...FEATURES_OFF, ...(isJudge ? TOOL_FEATURES : [])].map((name) => [name, false])),
     // The search runs at OpenAI, and another server would refuse the request.
     ...((baseUrl || isJudge) && { web_search: "disabled" }),

@@ -26,44 +26,53 @@ export interface SkillSources {
 
 type Found = { name: string; path: string; folder: string };
 
-/** Puts the skills into the agent's own folder, and clears the others that it would read, so that each is there once. */
+/** Puts the skills into the agent's own folder, and takes the others out of its sight, so that each is there once. */
 export async function installSkills(
   spec: AgentSpec,
   scratch: Scratch,
   sources: SkillSources,
 ): Promise<InstalledSkill[]> {
   const { workspace } = scratch.folders;
-  const usual = (): Found[] =>
-    [...new Set([...spec.skillFolders, SHARED_FOLDER])]
+  const own = (folders: readonly string[]): Found[] =>
+    folders
       .flatMap((folder) => skillsIn(join(workspace, folder)))
       .filter(({ path }) => isWithin(workspace, realPath(path) ?? path));
-  const base = sources.from?.flatMap(givenSkills) ?? usual();
+  const base = sources.from?.flatMap(givenSkills) ?? own([...new Set([...spec.skillFolders, SHARED_FOLDER])]);
   const all = [...sources.extra.flatMap(givenSkills), ...base.filter(({ name }) => !sources.without.includes(name))];
   const chosen = all.filter(
     (skill) => all.find(({ name, folder }) => name === skill.name || folder === skill.folder) === skill,
   );
+  // Those in place stay untouched, with whatever they share beside them.
+  const inPlace = chosen.filter(({ path }) => isWithin(join(workspace, spec.skillHome), path));
+  const staying = new Set(inPlace.map(({ path }) => realPath(path)));
+  const inSight = own(spec.skillFolders).filter(({ path }) => !staying.has(realPath(path)));
+  const toRemove = sources.from ? spec.skillFolders : inSight.map(({ path }) => relative(workspace, path));
 
-  const home = join(workspace, spec.skillHome);
-  const isInPlace = (skill: Found): boolean => skill.path === join(home, skill.folder);
-  const isAsItShouldBe = !sources.from && chosen.length === base.length && chosen.every(isInPlace);
-  if (!isAsItShouldBe) await replaceSkills(spec, scratch, chosen);
-  return chosen
-    .map(({ name, folder }) => ({ name, sha256: hashOf(join(home, folder)), folder }))
+  const moving = chosen.filter((skill) => !inPlace.includes(skill));
+  return [...inPlace, ...(await moveIn(moving, toRemove, spec.skillHome, scratch))]
+    .map(({ name, path, folder }) => ({ name, sha256: hashOf(path), folder }))
     .sort((left, right) => (left.name < right.name ? -1 : 1));
 }
 
-async function replaceSkills(spec: AgentSpec, { root, folders }: Scratch, skills: readonly Found[]): Promise<void> {
-  // The sources may be the very folders that are cleared.
-  const staging = join(root, "skills");
+/** By way of a folder outside the workspace, since a source may be among the paths to remove. */
+async function moveIn(
+  skills: readonly Found[],
+  toRemove: readonly string[],
+  skillHome: string,
+  { root, folders: { workspace } }: Scratch,
+): Promise<Found[]> {
   for (const { path, folder } of skills) {
     // A skill may be a stranger's, so its links must not bring this machine's files into the sandbox.
-    await copyTree(path, join(staging, folder), { follow: "none", skip: (name) => name === ".git" });
+    await copyTree(path, join(root, "skills", folder), { follow: "none", skip: (name) => name === ".git" });
   }
-  writeFiles(folders.workspace, Object.fromEntries(spec.skillFolders.map((folder) => [folder, null])));
-  if (skills.length === 0) return;
-  const home = pathInside(folders.workspace, spec.skillHome);
-  mkdirSync(dirname(home), { recursive: true });
-  renameSync(staging, home);
+  const cleared = [...toRemove, ...skills.map(({ folder }) => join(skillHome, folder))];
+  writeFiles(workspace, Object.fromEntries(cleared.map((path) => [path, null])));
+  return skills.map((skill) => {
+    const path = pathInside(workspace, join(skillHome, skill.folder));
+    mkdirSync(dirname(path), { recursive: true });
+    renameSync(join(root, "skills", skill.folder), path);
+    return { ...skill, path };
+  });
 }
 
 function givenSkills(given: string): Found[] {

@@ -47,7 +47,7 @@ export interface AgentSpec {
   readonly command: string;
   /** With the version that we test against. */
   readonly npm: SandboxNeeds["npm"];
-  /** Every variable that may hold its credential. */
+  /** The usual variables for its credential. */
   readonly credentialVariables: readonly string[];
   /** Where in HOME a login made with the agent itself is kept. */
   readonly loginFile: string;

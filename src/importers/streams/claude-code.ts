@@ -110,11 +110,12 @@ function readResults(transcript: Transcript, message: JsonObject): void {
 function readEnd(transcript: Transcript, event: JsonObject): void {
   transcript.finished = true;
   const errors = Array.isArray(event.errors) ? event.errors.map(textAt).join("; ") : "";
-  const message = textAt(event.result) || errors || textAt(event.subtype);
-  if (event.subtype === "error_max_turns") transcript.failure = { cause: "turns", message };
-  else if (event.subtype !== "success") transcript.failure = { cause: "agent", message };
+  const message = errors || textAt(event.result) || textAt(event.subtype);
   // A failed model call is reported as a "success" that is an error.
-  else if (event.is_error === true) transcript.failure = apiFailure(event, message);
+  const isModelFault = event.subtype === "success" && (event.terminal_reason ?? "api_error") === "api_error";
+  if (event.subtype === "error_max_turns") transcript.failure = { cause: "turns", message };
+  else if (event.is_error === true && isModelFault) transcript.failure = apiFailure(event, message);
+  else if (event.is_error === true || event.subtype !== "success") transcript.failure = { cause: "agent", message };
   else if (typeof event.result === "string") transcript.output = event.result;
   transcript.retrying = undefined;
 }

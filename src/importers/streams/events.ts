@@ -1,5 +1,8 @@
 import { isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../core/json.js";
 
+/** Output with no line ends must not fill the memory. */
+const LONGEST_LINE = 64 * 1024 * 1024;
+
 /** The event on one line of a stream. Agents also print warnings there, and a killed one leaves half a line. */
 export function eventOn(line: string): JsonObject | undefined {
   const value = parseEmbeddedJson(line.trim());
@@ -13,6 +16,7 @@ export function eventSplitter(onEvent: (event: JsonObject) => void): (chunk: str
     const lines = chunk.split("\n");
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? "";
+    if (unfinished.length > LONGEST_LINE) unfinished = "";
     for (const line of lines) {
       const event = eventOn(line);
       if (event) onEvent(event);

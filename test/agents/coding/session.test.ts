@@ -113,7 +113,7 @@ describe("options", () => {
 
   test("only the chosen variables and copies of the chosen HOME paths are handed on", async () => {
     const { session, recorder } = await openTrial(agentThat(DONE, { env: { SET: "1" }, passHome: ["~/.config/cli"] }), {
-      settings: { passEnv: ["PASSED"] },
+      settings: { passEnv: ["PASSED"], passHome: [".config/cli", ".config/cli/hosts.yml"] },
     });
     const script = 'echo "$SET $PASSED [$WITHHELD] $HOME"; ls -A ~; echo changed > ~/.config/cli/hosts.yml';
     expect((await session.workspace.run(script)).output).toBe("1 yes [] /home/agent\n.config\n.gitconfig\n");
@@ -138,6 +138,17 @@ describe("options", () => {
     });
     expect(output).toMatch(new RegExp(`^\\[\\] ${TOKEN} .*--model opus`));
     expect(shown).toEqual([output.replace(TOKEN, "<secret>")]);
+  });
+
+  test("one vendor's key never goes to another", async () => {
+    Object.assign(process.env, { OPENAI_API_KEY: "openai-key", ANTHROPIC_API_KEY: "anthropic-key" });
+    const keysFor = async (options) => {
+      const { session } = await runTrial(agentThat("env > seen", options, "opencode"));
+      return readFileSync(join(session.workspace.path, "seen"), "utf8").match(/\w+-key/g);
+    };
+    expect(await keysFor({ model: "anthropic/claude" })).toEqual(["anthropic-key"]);
+    expect(await keysFor({ model: "together/llama" })).toBeNull();
+    expect(await keysFor({ model: "anthropic/claude", baseUrl: "http://127.0.0.1:1" })).toEqual(["openai-key"]);
   });
 
   test("a kept workspace is named, and its HOME is deleted all the same", async () => {
@@ -231,6 +242,11 @@ describe("skills", () => {
     ).toBe(".pi/skills/shared/SKILL.md\nUnder trial\nBe brief.\n");
   });
 
+  test("that are in place keep the files that they share", async () => {
+    const workspace = folderOf({ ...WORKSPACE, ".pi/skills/lib/notes.md": "Shared notes\n" });
+    expect(await shellIn(piWith(), { workspace }, "cat .pi/skills/shared/../lib/notes.md")).toBe("Shared notes\n");
+  });
+
   test("are found through a linked folder, but bring no outside file along", async () => {
     const workspace = folderOf({ ".agents/skills/a/SKILL.md": skillFile("a") });
     mkdirSync(join(workspace, ".claude"));
@@ -238,8 +254,8 @@ describe("skills", () => {
     const stranger = folderOf({ "SKILL.md": skillFile("b") });
     symlinkSync(join(home, ".ssh/id"), join(stranger, "key"));
     const agent = agentThat(DONE, { extraSkills: [stranger] });
-    expect(await shellIn(agent, { workspace }, "find .claude .agents -type f | sort")).toBe(
-      ".agents/skills/a/SKILL.md\n.claude/skills/a/SKILL.md\n.claude/skills/b/SKILL.md\n",
+    expect(await shellIn(agent, { workspace }, "find .claude/skills/ -type f | tr -s / | sort")).toBe(
+      ".claude/skills/a/SKILL.md\n.claude/skills/b/SKILL.md\n",
     );
   });
 

@@ -50,6 +50,11 @@ test("a result that is a success and an error is an error", () => {
   expect(run).toMatchObject({ error: "ModelError: API Error: 529", output: "", llm_calls: [] });
 });
 
+test("a run that completed with an error of its own is no fault of the model", () => {
+  const ending = { type: "result", subtype: "success", is_error: true, terminal_reason: "completed" };
+  expect(readAgentStream(lines({ ...ending, result: "Done.", errors: ["Refused"] })).error).toBe("AgentError: Refused");
+});
+
 test("a stream that ends with no result keeps its text, and is incomplete", () => {
   const run = readAgentStream(`${lines(said({ type: "text", text: "Halfway" }))}\n{"type":"assis`);
   expect(run).toMatchObject({ output: "Halfway", incomplete: true, error: null });
