@@ -1,8 +1,9 @@
 import { messageOf, ToolError } from "./errors.js";
-import { isObject, type Json, type JsonObject } from "./json.js";
+import type { Json } from "./json.js";
 import { editTraceField, splitPath, TRACE_FIELDS } from "./paths.js";
 import { MIN_SECRET_LENGTH, SECRET_REPLACEMENT, VENDOR_KEY } from "./secrets.js";
 import type { Trace } from "./trace.js";
+import { CONTAINERS, FIGURE, leavesOf, mapContent, mapLeaves, mapText } from "./trace-content.js";
 
 export interface Mask {
   /** A dotted path into the trace. It runs through arrays, or picks an item by its index. */
@@ -32,12 +33,10 @@ export const DEFAULT_REPLACEMENT = "<masked>";
 /** A shorter value is removed from other fields only where it stands alone, so that a masked `7` spares `1972`. */
 const SHORT_VALUE = 4;
 
-/** The trace's own words and numbers, which no mask may damage. */
-const STRUCTURE = new Set([
-  ...["case_name", "suite_name", "run_id", "created_at", "timestamp", "simulated_user", "sha256"],
-  ...["provider", "model", "response_model", "finish_reason", "role", "name", "kind", "status", "id", "tool_call_id"],
-]);
-const CONTAINERS = new Set(["llm_calls", "tool_calls", "input_messages", "turns", "coding", "changes"]);
+/** Fields that must stay objects or lists, so that a mask takes the values inside them. */
+const SHAPED = new Set(["metadata", "parameters", "tools", "provider_tools", "skills_installed", "skills_used"]);
+/** Below these, keys are the user's own, whatever they are called. */
+const FREE_FORM = new Set(["input", "output", "arguments", "result", "content", "metadata", "parameters", "tools"]);
 
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
@@ -58,6 +57,11 @@ export function checkField(field: unknown, what: string): void {
 
 export function checkMask(mask: Mask): void {
   checkField(mask?.field, "the mask's field");
+  if (FIGURE.test(lastKeyOf(mask.field)) && !splitPath(mask.field).some((segment) => FREE_FORM.has(segment))) {
+    throw new ToolError(
+      `'${mask.field}' is a figure, which can't be masked and never makes a case changed. Remove that mask`,
+    );
+  }
   const { pattern, replacement = DEFAULT_REPLACEMENT } = mask;
   if (typeof replacement !== "string") throw new ToolError(`the replacement of mask '${mask.field}' must be a string`);
   if (pattern === undefined) return;
@@ -123,32 +127,44 @@ export function maskPatterns(text: string, masks: readonly Mask[]): string {
 
 function applyMask(trace: Trace, mask: Mask, replacements: string[], found: (value: string) => void): Trace {
   const replacement = mask.replacement ?? DEFAULT_REPLACEMENT;
-  const last = splitPath(mask.field).findLast((segment) => !/^\d+$/.test(segment)) ?? "";
-  const isContainer = CONTAINERS.has(last);
   const pattern = mask.pattern === undefined ? undefined : compile(mask.pattern);
-  const earlier = new RegExp(`(${replacements.filter(Boolean).map(escapeRegExp).join("|")})`);
-  const replaceMatch = (match: string): string => {
-    if (match === "") return match;
-    found(match);
-    return replacement;
+  const earlier = new RegExp(replacements.filter(Boolean).map(escapeRegExp).join("|"), "g");
+  const maskMatches = (text: string, matcher: RegExp): string => {
+    const done = [...text.matchAll(earlier)];
+    let masked = "";
+    let copied = 0;
+    let next = 0;
+    for (const { 0: match, index } of text.matchAll(matcher)) {
+      const endOf = (at: number): number => (done[at]?.index ?? Number.POSITIVE_INFINITY) + (done[at]?.[0].length ?? 0);
+      while (endOf(next) < index + match.length) next++;
+      // A match within an earlier replacement is no value, and masking it would never settle.
+      if (match === "" || (done[next]?.index ?? Number.POSITIVE_INFINITY) <= index) continue;
+      found(match);
+      masked += text.slice(copied, index) + replacement;
+      copied = index + match.length;
+    }
+    return masked + text.slice(copied);
   };
-  const maskText = (text: string, matcher: RegExp): string =>
-    text
-      .split(earlier)
-      .map((piece, at) => (at % 2 === 1 ? piece : piece.replace(matcher, replaceMatch)))
-      .join("");
-  const maskValue = (value: Json): Json => {
-    if (pattern) return mapText(value, (text) => maskText(text, pattern), true);
+  const maskWhole = (value: Json): Json => {
     if (value === null) return value;
     for (const leaf of leavesOf(value)) if (leaf.length >= SHORT_VALUE && leaf !== replacement) found(leaf);
     return replacement;
   };
-  return editTraceField(trace, mask.field, (value) => (isContainer ? mapContent(value, maskValue) : maskValue(value)));
+  const maskField = (value: Json, key: string): Json => {
+    if (pattern) return mapText(value, (text) => maskMatches(text, pattern), true);
+    return SHAPED.has(key) ? mapLeaves(value, maskWhole) : maskWhole(value);
+  };
+  const key = lastKeyOf(mask.field);
+  const isOwn = !splitPath(mask.field)
+    .slice(0, -1)
+    .some((segment) => FREE_FORM.has(segment));
+  return editTraceField(trace, mask.field, (value) =>
+    isOwn && CONTAINERS.has(key) ? mapContent(value, maskField) : maskField(value, isOwn ? key : ""),
+  );
 }
 
-function leavesOf(value: Json): string[] {
-  if (typeof value === "object") return value === null ? [] : Object.values(value).flatMap(leavesOf);
-  return typeof value === "boolean" ? [] : [String(value)];
+function lastKeyOf(field: string): string {
+  return splitPath(field).findLast((segment) => !/^(\d+|\*)$/.test(segment)) ?? "";
 }
 
 function literalPattern(values: string[], replacements: string[]): RegExp {
@@ -158,48 +174,4 @@ function literalPattern(values: string[], replacements: string[]): RegExp {
   );
   // Replacements are matched too, and put back, so that no value is found inside one.
   return new RegExp([...alternatives, ...replacements.filter(Boolean).map(escapeRegExp)].join("|"), "g");
-}
-
-/** Maps the text of a value, keys included. What doesn't change is shared with the original. */
-function mapText(value: Json, map: (text: string) => string, numbersToo: boolean): Json {
-  if (typeof value === "string") return map(value);
-  if (typeof value === "number" && numbersToo) {
-    const mapped = map(String(value));
-    return mapped === String(value) ? value : mapped;
-  }
-  if (Array.isArray(value)) return mapItems(value, (item) => mapText(item, map, numbersToo));
-  return isObject(value) ? mapEntries(value, map, (item) => mapText(item, map, numbersToo)) : value;
-}
-
-/** Maps what users, agents and models put into a trace, or into a part of one, and leaves its structure. */
-function mapContent(part: Json, map: (content: Json) => Json, done = new Map<Json, Json>()): Json {
-  if (Array.isArray(part)) return mapItems(part, (item) => mapContent(item, map, done));
-  if (!isObject(part)) return part;
-  const mapField = (value: Json, key: string): Json => {
-    if (CONTAINERS.has(key)) return mapContent(value, map, done);
-    if (STRUCTURE.has(key) || typeof value === "boolean") return value;
-    const isFigure = typeof value === "number" && /_(tokens|usd|ms|call)$/.test(key);
-    return isFigure ? value : map(value);
-  };
-  if (!done.has(part)) done.set(part, mapEntries(part, String, mapField));
-  return done.get(part) as Json;
-}
-
-function mapItems(items: Json[], map: (item: Json) => Json): Json[] {
-  const mapped = items.map(map);
-  return mapped.every((item, at) => item === items[at]) ? items : mapped;
-}
-
-function mapEntries(
-  object: JsonObject,
-  mapKey: (key: string) => string,
-  map: (value: Json, key: string) => Json,
-): Json {
-  let changed = false;
-  const entries = Object.entries(object).map(([key, value]): [string, Json] => {
-    const entry: [string, Json] = [mapKey(key), map(value, key)];
-    changed ||= entry[0] !== key || entry[1] !== value;
-    return entry;
-  });
-  return changed ? Object.fromEntries(entries) : object;
 }

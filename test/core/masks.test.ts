@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { comparable } from "../../src/compare/behaviour.js";
-import { maskTrace } from "../../src/core/masks.js";
+import { checkMask, maskTrace } from "../../src/core/masks.js";
 import { credentialsIn } from "../../src/core/secrets.js";
 import { buildTrace, llmCall, toolCall } from "../../src/core/trace.js";
+import { encodeBaseline, parseBaseline } from "../../src/store/baseline-format.js";
 
 function traceWith(value, output = `Done: ${value}.`) {
   const asked = { id: "c1", name: "close", arguments: { id: value, keep: "me" } };
@@ -83,4 +84,26 @@ test("the scrubber takes vendor keys and known credentials, says so, and never g
   const innocent = traceWith("task-0123456789abcdefghijklmn 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822c");
   const spared = maskTrace(innocent, [], []);
   expect([spared.trace === innocent, spared.scrubbed()]).toEqual([true, false]);
+});
+
+test("whatever field is masked whole, the baseline still opens", () => {
+  const trace = traceWith("value");
+  Object.assign(trace.llm_calls[0], { parameters: { user: "someone" }, tools: [{ name: "close" }] });
+  const fields = [
+    "llm_calls",
+    "llm_calls.0",
+    "llm_calls.tools",
+    "llm_calls.parameters",
+    "llm_calls.input_messages",
+    "tool_calls",
+    "metadata",
+  ];
+  for (const field of fields) {
+    const stored = { trace: masked(trace, { field }), format_version: 1, verdicts: [], judgements: [] };
+    expect(JSON.stringify(parseBaseline(JSON.stringify(encodeBaseline(stored)), field).trace)).toContain("<masked>");
+  }
+  expect(() => checkMask({ field: "tool_calls.latency_ms" })).toThrow("is a figure");
+  expect(masked(traceWith("x", { tool_calls: ["mine"] }), { field: "output.tool_calls" }).output).toEqual({
+    tool_calls: "<masked>",
+  });
 });

@@ -1,0 +1,62 @@
+import { isObject, type Json, type JsonObject } from "./json.js";
+
+/** The trace's own words and numbers, which no mask may damage. */
+const STRUCTURE = new Set([
+  ...["case_name", "suite_name", "run_id", "created_at", "timestamp", "simulated_user", "sha256"],
+  ...["provider", "model", "response_model", "finish_reason", "role", "name", "kind", "status", "id", "tool_call_id"],
+]);
+export const CONTAINERS = new Set(["llm_calls", "tool_calls", "input_messages", "turns", "coding", "changes"]);
+export const FIGURE = /_(tokens|usd|ms|call)$/;
+
+/** Maps the text of a value, keys included. What doesn't change is shared with the original. */
+export function mapText(value: Json, map: (text: string) => string, numbersToo: boolean): Json {
+  if (typeof value === "string") return map(value);
+  if (typeof value === "number" && numbersToo) {
+    const mapped = map(String(value));
+    return mapped === String(value) ? value : mapped;
+  }
+  if (Array.isArray(value)) return mapItems(value, (item) => mapText(item, map, numbersToo));
+  return isObject(value) ? mapEntries(value, map, (item) => mapText(item, map, numbersToo)) : value;
+}
+
+/** Maps what users, agents and models put into a trace, or into a part of one, and leaves its structure. */
+export function mapContent(part: Json, map: (content: Json, key: string) => Json, done = new Map<Json, Json>()): Json {
+  if (Array.isArray(part)) return mapItems(part, (item) => mapContent(item, map, done));
+  if (!isObject(part)) return part;
+  const mapField = (value: Json, key: string): Json => {
+    if (CONTAINERS.has(key)) return mapContent(value, map, done);
+    if (STRUCTURE.has(key) || typeof value === "boolean") return value;
+    return typeof value === "number" && FIGURE.test(key) ? value : map(value, key);
+  };
+  if (!done.has(part)) done.set(part, mapEntries(part, String, mapField));
+  return done.get(part) as Json;
+}
+
+function mapItems(items: Json[], map: (item: Json) => Json): Json[] {
+  const mapped = items.map(map);
+  return mapped.every((item, at) => item === items[at]) ? items : mapped;
+}
+
+function mapEntries(
+  object: JsonObject,
+  mapKey: (key: string) => string,
+  map: (value: Json, key: string) => Json,
+): Json {
+  let changed = false;
+  const entries = Object.entries(object).map(([key, value]): [string, Json] => {
+    const entry: [string, Json] = [mapKey(key), map(value, key)];
+    changed ||= entry[0] !== key || entry[1] !== value;
+    return entry;
+  });
+  return changed ? Object.fromEntries(entries) : object;
+}
+
+export function mapLeaves(value: Json, map: (leaf: Json) => Json): Json {
+  if (Array.isArray(value)) return mapItems(value, (item) => mapLeaves(item, map));
+  return isObject(value) ? mapEntries(value, String, (item) => mapLeaves(item, map)) : map(value);
+}
+
+export function leavesOf(value: Json): string[] {
+  if (typeof value === "object") return value === null ? [] : Object.values(value).flatMap(leavesOf);
+  return typeof value === "boolean" ? [] : [String(value)];
+}
