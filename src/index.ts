@@ -4,6 +4,7 @@ export * from "./api/graders.js";
 export * from "./api/prices.js";
 export * from "./api/probe.js";
 export type { AgentContext, AgentFunction, PastTurn } from "./core/agent.js";
+export { type Config, defineConfig } from "./core/config.js";
 export type { Assertion, CustomGrader, CustomGraderContext, CustomVerdict } from "./core/grader.js";
 export { currentTrace, instrumentTools } from "./core/instrument.js";
 export type { Json } from "./core/json.js";

@@ -1,4 +1,6 @@
 import { ToolError } from "../core/errors.js";
+import { currentConfig } from "../workflows/config.js";
+import { DEFAULT_ROOT } from "../workflows/run/options.js";
 import { Command, Option } from "./clipanion.js";
 
 /** What every command shares. A `ToolError` thrown from `execute` is shown as one message, with exit code 2. */
@@ -8,7 +10,7 @@ export abstract class ToolCommand extends Command {
   });
 
   get root(): string {
-    return this.rootFlag ?? ".agentprdiff";
+    return this.rootFlag ?? currentConfig().root ?? DEFAULT_ROOT;
   }
 
   /** Results go to stdout. */
@@ -19,10 +21,6 @@ export abstract class ToolCommand extends Command {
   /** Progress and errors go to stderr. */
   protected warn(text: string): void {
     this.context.stderr.write(`${text}\n`);
-  }
-
-  override async catch(error: unknown): Promise<void> {
-    throw error;
   }
 }
 

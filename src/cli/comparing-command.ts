@@ -1,3 +1,4 @@
+import { currentConfig } from "../workflows/config.js";
 import type { CheckOptions } from "../workflows/run/options.js";
 import { Option } from "./clipanion.js";
 import { numberFlag } from "./command.js";
@@ -17,7 +18,7 @@ export abstract class ComparingCommand extends SuiteCommand {
       replay,
       base,
       from,
-      alpha: numberFlag("--alpha", this.alpha, { min: 0.0001, max: 0.5 }),
+      alpha: numberFlag("--alpha", this.alpha, { min: 0.0001, max: 0.5 }) ?? currentConfig().alpha,
     };
   }
 }

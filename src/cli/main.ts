@@ -1,6 +1,7 @@
 import type { CommandClass } from "clipanion";
 import { codeOf, isToolError, messageOf } from "../core/errors.js";
 import { escapeTerminal } from "../reporters/escape-terminal.js";
+import { loadConfig } from "../workflows/config.js";
 import { Cli } from "./clipanion.js";
 
 const HELP = ["--help", "-h"];
@@ -70,6 +71,8 @@ async function runCommand(cli: InstanceType<typeof Cli>, name: string, args: str
     process.stderr.write(`error: ${escapeTerminal(cause)}\nRun 'agentprdiff ${name} --help' for its usage.\n`);
     return 2;
   }
+  // A scan, and git's textconv, run nothing of the project's. `review` loads the config itself, to show its errors.
+  if (!["skills scan", "textconv", "review"].includes(name)) await loadConfig();
   return (await command.execute()) ?? 0;
 }
 

@@ -1,4 +1,5 @@
 import { MAX_TRIALS } from "../core/baseline.js";
+import { withDefaults } from "../workflows/config.js";
 import type { TrialOptions } from "../workflows/run/options.js";
 import { Option } from "./clipanion.js";
 import { numberFlag, ToolCommand } from "./command.js";
@@ -28,7 +29,7 @@ export abstract class TrialCommand extends ToolCommand {
   });
 
   protected trialOptions(): TrialOptions {
-    return {
+    const flags = {
       concurrency: numberFlag("--concurrency", this.concurrency, COUNT),
       timeoutMs: numberFlag("--timeout", this.timeout, { min: 1 }),
       model: this.model,
@@ -42,6 +43,9 @@ export abstract class TrialCommand extends ToolCommand {
       keepWorkspaces: this.keepWorkspaces,
       allowUnsandboxed: this.allowUnsandboxed,
     };
+    const { concurrency, timeoutMs, budgetUsd, runBudgetUsd, maxRuns, rpm, keepRuns, passEnv, passHome } =
+      withDefaults(flags);
+    return { ...flags, concurrency, timeoutMs, budgetUsd, runBudgetUsd, maxRuns, rpm, keepRuns, passEnv, passHome };
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Baseline, CaseName, Count, Judgement, Recording } from "./baseline.js";
+import type { Strictness } from "./config.js";
 import type { Grade } from "./grader.js";
 import { sumKnown, type Trace } from "./trace.js";
 import type { Fault, ReplayMode, ReplayReport } from "./transport.js";
@@ -61,7 +62,7 @@ export interface Removal extends CaseName {
 }
 
 export interface RunSettings {
-  strict: ("new" | "changed" | "removed")[];
+  strict: Strictness[];
   alpha: number;
   replay: ReplayMode;
   model?: string;

@@ -1,7 +1,9 @@
-import { ToolError } from "../core/errors.js";
+import { MAX_TRIALS } from "../core/baseline.js";
+import { BOOLEAN, checkFields, type Rule, STRINGS, TEXT, wholeNumber, within } from "../core/field-rules.js";
 import type { RunVerdict } from "../core/run.js";
 import type { JsonReport } from "../reporters/json-types.js";
-import type { CheckOptions, RecordOptions, TrialOptions } from "./run/options.js";
+import { CONFIG_RULES, loadConfig, withDefaults } from "./config.js";
+import type { CheckOptions, RecordOptions } from "./run/options.js";
 
 /** What a command found. A run that can't start, such as one in which no case matches, rejects instead. */
 export interface RunResult {
@@ -13,36 +15,34 @@ export interface RunResult {
   text: string;
 }
 
+const SHARED_RULES: Record<string, Rule> = {
+  ...CONFIG_RULES,
+  suites: [Array.isArray, "a list of suites"],
+  signal: [(value) => value instanceof AbortSignal, "an AbortSignal"],
+  repeats: wholeNumber(1, MAX_TRIALS),
+  model: TEXT,
+  ...allOf(STRINGS, ["cases", "skip", "tags"]),
+  ...allOf(BOOLEAN, ["keepWorkspaces", "allowUnsandboxed", "replayOrLive", "resume", "failed"]),
+};
+
+function allOf(rule: Rule, names: string[]): Record<string, Rule> {
+  return Object.fromEntries(names.map((name) => [name, rule]));
+}
+
 /** `agentprdiff record`, as a function. It prints nothing. */
 export async function record(options: RecordOptions = {}): Promise<RunResult> {
-  checkAmounts(options);
-  const { runRecord } = await import("./record.js");
-  return resultOf(await runRecord(options), options.root);
+  within("record()", () => checkFields(options, { ...SHARED_RULES, force: BOOLEAN, missing: BOOLEAN, reason: TEXT }));
+  const [{ runRecord }] = await Promise.all([import("./record.js"), loadConfig()]);
+  return resultOf(await runRecord(withDefaults(options)), options.root);
 }
 
 /** `agentprdiff check`, as a function. It prints nothing. */
 export async function check(options: CheckOptions = {}): Promise<RunResult> {
-  checkAmounts(options);
-  const { runCheck } = await import("./check.js");
-  return resultOf(await runCheck("check", options), options.root);
-}
-
-function checkAmounts(options: TrialOptions & { alpha?: number }): void {
-  for (const name of [
-    "concurrency",
-    "timeoutMs",
-    "repeats",
-    "budgetUsd",
-    "runBudgetUsd",
-    "maxRuns",
-    "rpm",
-    "keepRuns",
-    "alpha",
-  ] as const) {
-    const value = options[name];
-    if (value !== undefined && !(typeof value === "number" && value > 0))
-      throw new ToolError(`${name} must be a number above 0, not ${value}`);
-  }
+  within("check()", () =>
+    checkFields(options, { ...SHARED_RULES, replay: BOOLEAN, ...allOf(TEXT, ["base", "shard", "from"]) }),
+  );
+  const [{ runCheck }] = await Promise.all([import("./check.js"), loadConfig()]);
+  return resultOf(await runCheck("check", withDefaults(options)), options.root);
 }
 
 async function resultOf(verdict: RunVerdict, root: string | undefined): Promise<RunResult> {

@@ -1,13 +1,13 @@
+import { STRICTNESS } from "../../core/config.js";
 import { createProgress } from "../../reporters/progress.js";
 import { runCheck } from "../../workflows/check.js";
+import { withDefaults } from "../../workflows/config.js";
 import { reportToActions } from "../../workflows/report.js";
-import type { CheckOptions, Strictness } from "../../workflows/run/options.js";
+import type { CheckOptions } from "../../workflows/run/options.js";
 import { superviseProcess } from "../../workflows/run/supervise.js";
 import { Command, Option } from "../clipanion.js";
 import { choiceFlag } from "../command.js";
 import { ComparingCommand } from "../comparing-command.js";
-
-const STRICTNESS: Strictness[] = ["new", "changed", "removed"];
 
 export default class CheckCommand extends ComparingCommand {
   static override paths = [["check"]];
@@ -37,7 +37,11 @@ export default class CheckCommand extends ComparingCommand {
   htmlOut = Option.String("--html-out", { description: "Write the HTML report to this file" });
 
   async execute(): Promise<number> {
-    const options: CheckOptions = { ...this.checkOptions(), strict: this.strictness(), shard: this.shard };
+    const options: CheckOptions = withDefaults({
+      ...this.checkOptions(),
+      strict: this.strictness(),
+      shard: this.shard,
+    });
     if (this.list || this.dryRun) return this.preview("check", options);
     const verdict = await runCheck("check", { ...options, signal: superviseProcess() }, createProgress(process.stderr));
     await this.present(verdict, {

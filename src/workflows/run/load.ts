@@ -9,9 +9,11 @@ import { buildTrace } from "../../core/trace.js";
 import { withinLimit } from "../../runner/clock.js";
 import { displayPath, readText } from "../../store/files.js";
 import { findSuiteFiles } from "../../suites/discover.js";
-import { enableSuiteImports } from "../../suites/import-file.js";
+import { enableSuiteImports, importFile } from "../../suites/import-file.js";
 import { loadSuiteFile } from "../../suites/load.js";
+import { explainLoadError } from "../../suites/load-error.js";
 import { validateSuite } from "../../suites/validate.js";
+import { currentConfig } from "../config.js";
 import type { SelectOptions, TrialOptions } from "./options.js";
 
 const LOAD_LIMIT_MS = 5 * 60_000;
@@ -37,9 +39,18 @@ export function scrub(text: string): string {
 }
 
 /** Lets this process import the user's TypeScript, which in turn may import us. */
-export async function prepareImports(): Promise<void> {
+async function prepareImports(): Promise<void> {
   installFetchHook();
   await enableSuiteImports({ ...(await import("../../index.js")) });
+}
+
+/** Imports a file of the user's that is no suite, after `.env`. */
+export async function importUserFile(path: string): Promise<Record<string, unknown>> {
+  loadEnvironment();
+  await prepareImports();
+  return importFile(path).catch((error: unknown) => {
+    throw new ToolError(scrub(`${displayPath(path)}: ${explainLoadError(error)}`), { cause: error });
+  });
 }
 
 export async function loadSuites(options: SelectOptions & Pick<TrialOptions, "signal">): Promise<Loaded> {
@@ -47,7 +58,7 @@ export async function loadSuites(options: SelectOptions & Pick<TrialOptions, "si
   const loaded: Loaded = { suites: (options.suites ?? []).map(givenSuite), problems: [] };
   if (options.suites && !options.files?.length) return loaded;
 
-  const files = filesAndCases(options.files ?? []);
+  const files = filesAndCases(options.files?.length ? options.files : (currentConfig().files ?? []));
   await prepareImports();
   for (const [file, only] of files) {
     const shown = displayPath(file);

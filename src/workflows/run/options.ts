@@ -1,3 +1,4 @@
+import type { Strictness } from "../../core/config.js";
 import type { Suite } from "../../core/suite.js";
 
 export const DEFAULT_ROOT = ".agentprdiff";
@@ -50,8 +51,6 @@ export interface RecordOptions extends RunOptions {
   missing?: boolean;
   reason?: string;
 }
-
-export type Strictness = "new" | "changed" | "removed";
 
 export interface CheckOptions extends RunOptions {
   strict?: boolean | readonly Strictness[];

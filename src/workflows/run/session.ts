@@ -2,6 +2,7 @@ import { prepareForReplay } from "../../capture/replay-setup.js";
 import { hasRule } from "../../compare/outcome.js";
 import { parseShard, shardOf } from "../../compare/shards.js";
 import { fullName } from "../../core/baseline.js";
+import { STRICTNESS } from "../../core/config.js";
 import { ToolError } from "../../core/errors.js";
 import type { Run, RunSettings } from "../../core/run.js";
 import type { ReplayMode } from "../../core/transport.js";
@@ -88,7 +89,7 @@ function replayModeOf({ replay, replayOrLive, model }: AnyRunOptions): ReplayMod
 export function newRun(mode: Run["mode"], options: AnyRunOptions, problems: string[], kind: string = mode): Run {
   const now = new Date();
   const settings: RunSettings = {
-    strict: options.strict === true ? ["new", "changed", "removed"] : [...(options.strict || [])],
+    strict: [...(options.strict === true ? STRICTNESS : options.strict || [])],
     alpha: options.alpha ?? DEFAULT_ALPHA,
     replay: replayModeOf(options),
     model: options.model,
