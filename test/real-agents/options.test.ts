@@ -75,11 +75,34 @@ describe("Codex", () => {
     expect(trial.coding).toMatchObject({ model: trial.model.requests[0].model, skills_used: ["add-operation"] });
   });
 
+  test("as a judge has no shell on its default model either, and can't apply a patch", async () => {
+    const model = await scriptedAgentModel([
+      inScript(does.shell("echo ran")),
+      inScript(does.write("a.txt", "a")),
+      "No.",
+    ]);
+    scrubOwnEnv(model.env);
+    await codingAgent("codex").asModel.complete("Is it good?", new AbortController().signal);
+    const results = model.requests.at(-1).messages.filter(({ role }) => role === "tool");
+    expect(results.map(({ content }) => content)).toEqual([
+      expect.stringContaining("is not a function"),
+      expect.stringMatching(/^Script failed.*approval request failed/s),
+    ]);
+  });
+
   test("keeps the settings that the user passed", async () => {
     const home = { ".codex/config.toml": 'developer_instructions = "Speak like a pirate."\n' };
     const { model } = await run("codex", ["Arr."], { passHome: [".codex"] }, home);
     expect(JSON.stringify(model.requests[0].body)).toContain("Speak like a pirate.");
   });
+});
+
+test("Gemini CLI in mode acceptEdits writes files, but runs no command", async () => {
+  const { write, shell } = REAL_AGENTS.gemini;
+  const trial = await run("gemini", [write("a.txt", "a\n"), shell("touch made"), "Done."], {
+    permissionMode: "acceptEdits",
+  });
+  expect(trial.coding.changes.map(({ path }) => path)).toEqual(["a.txt"]);
 });
 
 describe("Claude Code", () => {
@@ -169,14 +192,15 @@ describe("Claude Code", () => {
   });
 });
 
-test.each(Object.keys(REAL_AGENTS))(
-  "%s on an endpoint that is down is an error, not a failure",
-  async (name) => {
-    const model = await scriptedAgentModel(["Never said."]);
-    await model.close();
-    scrubOwnEnv(model.env);
-    const { thrown } = await runTrial(codingAgent(name, { model: REAL_AGENTS[name].model, sandbox: bubblewrap() }));
+test("for every agent, an endpoint that is down is an error and not a failure", async () => {
+  const model = await scriptedAgentModel(["Never said."]);
+  await model.close();
+  scrubOwnEnv(model.env);
+  // All at once, since they mostly wait between their retries.
+  const trials = Object.entries(REAL_AGENTS).map(([name, { model }]) =>
+    runTrial(codingAgent(name, { model, sandbox: bubblewrap() })),
+  );
+  for (const { thrown } of await Promise.all(trials)) {
     expect(thrown).toMatchObject({ name: "ToolError", message: expect.stringContaining("no answer from its model") });
-  },
-  100_000,
-);
+  }
+});

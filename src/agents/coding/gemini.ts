@@ -36,7 +36,8 @@ export const geminiSpec: AgentSpec = {
       ...(allowedTools && { tools: { core: [...allowedTools] } }),
       privacy: { usageStatisticsEnabled: false },
       telemetry: { enabled: false },
-      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+      // Its default of 10 attempts waits minutes for an endpoint that is down.
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 4 },
       mcpServers: mapServers(mcpServers, (server) =>
         "url" in server ? { httpUrl: server.url, headers: server.headers } : server,
       ),
