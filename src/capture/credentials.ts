@@ -13,6 +13,7 @@ export function collectCredentials(url: URL, headers: Headers, secrets: Set<stri
   for (const [name, value] of headers) {
     if (CREDENTIAL_NAME.test(name)) for (const form of formsOfHeader(name, value)) secrets.add(form);
   }
+  if (!url.search && !url.username && !url.password) return;
   const inQuery = url.search
     .slice(1)
     .split("&")

@@ -10,15 +10,27 @@ export interface ModelCall {
   body: JsonObject | undefined;
 }
 
+/** An agent posts to the same address again and again. Nothing changes the `url`. */
+let latest: { address: string; url: URL | undefined } | undefined;
+
+function modelUrlOf(method: string | undefined, address: string): URL | undefined {
+  if (method?.toUpperCase() !== "POST") return undefined;
+  if (latest?.address !== address) {
+    const url = URL.canParse(address) ? new URL(address) : undefined;
+    latest = { address, url: url && providerFor(url) && url };
+  }
+  return latest.url;
+}
+
 /** Whether a request's body is worth reading. */
 export function mayBeModelCall(method: string | undefined, address: string): boolean {
-  return method?.toUpperCase() === "POST" && URL.canParse(address) && providerFor(new URL(address)) !== undefined;
+  return modelUrlOf(method, address) !== undefined;
 }
 
 /** Other services have paths such as `/messages` too, so the body decides. */
 export function modelCallOf(request: ModelRequest): ModelCall | undefined {
-  if (request.method.toUpperCase() !== "POST") return undefined;
-  const url = new URL(request.url);
+  const url = modelUrlOf(request.method, request.url);
+  if (!url) return undefined;
   const parsed = tryParseJson(request.body);
   const body = isObject(parsed) ? parsed : undefined;
   const provider = body || request.headers.has("content-encoding") ? providerFor(url, body) : undefined;

@@ -3,7 +3,18 @@ import type { Provider } from "../providers/provider.js";
 /** A response as fetch gives it, which knows its URL. */
 export function responseFrom(url: string, body: Uint8Array | ReadableStream | string, init: ResponseInit): Response {
   const hasBody = init.status !== 204 && init.status !== 205 && init.status !== 304;
-  return Object.defineProperty(new Response(hasBody ? body : null, init), "url", { value: url });
+  return Object.defineProperty(new Response(hasBody ? streamOf(body) : null, init), "url", { value: url });
+}
+
+/** Given bytes, Response would copy them into a byte stream, which is slower to make. */
+function streamOf(body: Uint8Array | ReadableStream | string): ReadableStream | string {
+  if (!(body instanceof Uint8Array)) return body;
+  return new ReadableStream({
+    start(controller) {
+      controller.enqueue(body);
+      controller.close();
+    },
+  });
 }
 
 /** Every SDK shows a 400's message and tries no more, where a throw would have some retry for minutes. */
