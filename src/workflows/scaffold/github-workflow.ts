@@ -27,7 +27,8 @@ export function workflowGaps(workflow: string, { key, replays }: Recipe, liveChe
   const code = workflow.replace(/(^|\s)#.*/g, "");
   const gaps: string[] = [];
   if (!replays && /--replay(?!-)/.test(code)) {
-    gaps.push(`${WORKFLOW_FILE} replays pull requests, which skips this suite. Add a step that runs: ${liveCheck}`);
+    const step = `${liveCheck} --strict=new --base "origin/$GITHUB_BASE_REF"`;
+    gaps.push(`${WORKFLOW_FILE} replays pull requests, which skips this suite. Add a step that runs: ${step}`);
   }
   if (key && !code.includes(key)) {
     gaps.push(`${WORKFLOW_FILE} has no key for this suite. Add to the env of each live check: ${secretLine(key)}`);
