@@ -2,7 +2,7 @@
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { BIN, CHECKOUT, node, race, scratch, target } from "./measure.mjs";
-import { AGENT, suiteOf } from "./projects.mjs";
+import { AGENT, PEAK_MEMORY, suiteOf } from "./projects.mjs";
 
 const PLAIN_SUITE = (count) => `
 import { agent } from "./agent";
@@ -40,8 +40,6 @@ for (const { name, input } of cases) {
     expect(trace).toMatchSnapshot();
   });
 }`;
-
-const PEAK_MEMORY = `process.on("exit", () => require("node:fs").writeFileSync("peak", String(process.resourceUsage().maxRSS)));`;
 
 function recorded(count, files = {}) {
   const dir = scratch({

@@ -25,3 +25,6 @@ export default suite({
     expect: [contains("refund"), toolCalled("lookup_order"), costLtUsd(0.02), sameToolSequence()],
   })),
 });`;
+
+/** Preloaded, it writes the process's peak resident memory in KiB to the file `peak`. */
+export const PEAK_MEMORY = `process.on("exit", () => require("node:fs").writeFileSync("peak", String(process.resourceUsage().maxRSS)));`;

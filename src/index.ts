@@ -1,3 +1,8 @@
+import { installFetchHook } from "./capture/fetch-hook.js";
+
+// SDK clients keep the `fetch` that they find when they are made, which in a test file is before any run begins.
+installFetchHook();
+
 export * from "./api/agents.js";
 export * from "./api/coding-agents.js";
 export * from "./api/graders.js";

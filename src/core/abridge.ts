@@ -12,7 +12,7 @@ type Reference = { same_as_call: number; from?: number; count: number };
 const WORTH_A_REFERENCE = 80;
 
 /** Items in all of a trace's prompts together. A few references could otherwise claim gigabytes. */
-export const MAX_EXPANDED_ITEMS = 50_000_000;
+const MAX_EXPANDED_ITEMS = 50_000_000;
 
 /** Replaces the messages and tool definitions that an earlier call had by references, so that size stays linear. */
 export function abridgeCalls<Call extends Prompted>(calls: readonly Call[]): JsonObject[] {
@@ -89,7 +89,13 @@ function isReference(item: Json): item is Reference {
 /** Undoes `abridgeCalls`. The full lists share their items. */
 export function expandCalls(calls: readonly JsonObject[]): JsonObject[] {
   const expanded: JsonObject[] = [];
-  let total = 0;
+  const claimed = calls.flatMap((call) => [call.input_messages, call.tools].flat());
+  const total = claimed.reduce(
+    (sum: number, item) => sum + (item && isReference(item) ? Math.abs(item.count) || 0 : 1),
+    0,
+  );
+  if (total > MAX_EXPANDED_ITEMS)
+    throw new ToolError("its prompts hold more than the limit of 50 million messages in all");
   const expandList = (list: Json[], key: Listed): Json[] => {
     let full: Json[] = [];
     for (const item of list) {
@@ -111,9 +117,6 @@ export function expandCalls(calls: readonly JsonObject[]): JsonObject[] {
       if (!isWhole || !Array.isArray(source) || from + count > source.length) {
         throw new ToolError(`llm_calls.${expanded.length}.${key} refers to items that no earlier call has`);
       }
-      total += count;
-      if (total > MAX_EXPANDED_ITEMS)
-        throw new ToolError(`its prompts hold over ${MAX_EXPANDED_ITEMS} messages in all`);
       full = full.concat(source.slice(from, from + count));
     }
     return full;

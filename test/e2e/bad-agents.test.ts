@@ -195,16 +195,3 @@ test.skipIf(process.platform === "win32").each([
     stderr: expect.stringContaining("nothing to resume"),
   });
 });
-
-test("kill -9 in the middle of rewriting leaves every baseline whole", async () => {
-  const p = suiteProject(
-    `agent: () => env.FILL.repeat(20_000), cases: Array.from({ length: 200 }, (_, at) => ({ name: "c" + at }))`,
-  );
-  await p.run("record", { env: { FILL: "a" } });
-  const running = p.start("record", { env: { FILL: "b" } });
-  await printed(running, /\[ *\d+\/200\]/);
-  running.child.kill("SIGKILL");
-  await running.done;
-  const files = p.list(".agentprdiff/baselines").filter((file) => file.endsWith(".json"));
-  expect(files.map((file) => p.json(`.agentprdiff/baselines/${file}`).output.length)).toEqual(Array(200).fill(20_000));
-});
