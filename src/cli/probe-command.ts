@@ -1,0 +1,84 @@
+import { isToolError } from "../core/errors.js";
+import { shellQuote } from "../core/text.js";
+import { probeProgress } from "../reporters/probe/progress.js";
+import { probeTerminal, probeTrace } from "../reporters/probe/terminal.js";
+import { terminalStyle } from "../reporters/terminal/style.js";
+import type { ProbeSettings } from "../workflows/probe/options.js";
+import { writeProbeReport } from "../workflows/probe/report.js";
+import { runProbes } from "../workflows/probe/run.js";
+import type { Scenario } from "../workflows/probe/scenarios.js";
+import { superviseProcess } from "../workflows/run/supervise.js";
+import { Option } from "./clipanion.js";
+import { confirm } from "./confirm.js";
+import { repeatsFlag, TrialCommand } from "./trial-command.js";
+
+/** What `probe test` and `probe benchmark` share. */
+export abstract class ProbeCommand extends TrialCommand {
+  runs = Option.String("-n,--runs", { description: "How often to run each scenario (default: 1)" });
+  workDir = Option.String("--work-dir", { description: "Start each run in a copy of this folder, not an empty one" });
+  verbose = Option.Boolean("-v,--verbose", { description: "Print each run's whole trace" });
+  agent = Option.String("--agent", { description: "claude-code (default), codex, pi, gemini or opencode" });
+  sandbox = Option.String("--sandbox", { description: "bubblewrap (default), docker, podman or local" });
+  oauthTokenFile = Option.String("--oauth-token-file", { description: "A file that holds Claude Code's OAuth token" });
+  judge = Option.String("--judge", {
+    description: "provider:model, agent (the agent's own login) or none (default: the environment's judge)",
+  });
+  record = Option.Boolean("--record", { description: "Save the result as a baseline" });
+  check = Option.Boolean("--check", { description: "Exit 1 if success, turns or friction are worse than recorded" });
+  force = Option.Boolean("--force", { description: "With --record: rewrite the baseline even if nothing changed" });
+  yes = Option.Boolean("-y,--yes", { description: "Run scenarios that act on a real account without asking" });
+  jsonOut = Option.String("--json-out", { description: "Write the results as JSON to this file" });
+
+  protected async probe(scenarios: readonly Scenario[], { isBenchmark = false } = {}): Promise<number> {
+    const observer = probeProgress(process.stderr);
+    const host = { observer, maySkip: isBenchmark, supervise: superviseProcess, confirm: agrees };
+    const outcome = await runProbes(scenarios, this.settings(), host).finally(observer.ended);
+    if (this.verbose) for (const trial of outcome.trials.flat()) this.print(probeTrace(trial));
+    const view = { ...terminalStyle(process.stdout), tables: isBenchmark, next: this.nextStep(outcome) };
+    this.print(probeTerminal(outcome, view));
+    if (this.jsonOut !== undefined) writeProbeReport(outcome.results, "json", this.jsonOut);
+    return outcome.exit_code;
+  }
+
+  private settings(): ProbeSettings {
+    const { root, workDir, agent, sandbox, oauthTokenFile, judge, record, check, force, yes } = this;
+    const runs = repeatsFlag("--runs", this.runs);
+    return {
+      ...this.trialOptions(),
+      root,
+      runs,
+      workDir,
+      agent,
+      sandbox,
+      oauthTokenFile,
+      judge,
+      record,
+      check,
+      force,
+      yes,
+    };
+  }
+
+  private nextStep({
+    results,
+  }: Awaited<ReturnType<typeof runProbes>>): { purpose: string; command: string } | undefined {
+    const root = shellQuote(this.root);
+    if (results.some(({ recorded }) => recorded === "created" || recorded === "updated")) {
+      return { purpose: "Commit the baselines", command: `git add ${root} && git commit` };
+    }
+    if (results.every(({ score }) => score === null)) return undefined;
+    const command = `agentprdiff probe report --output ax.html${this.rootFlag === undefined ? "" : ` --root ${root}`}`;
+    return { purpose: "All results as a page", command };
+  }
+}
+
+/** A no, or no terminal to ask, leaves a benchmark's other scenarios to run. */
+async function agrees(question: string): Promise<boolean> {
+  try {
+    await confirm(question, {});
+    return true;
+  } catch (error) {
+    if (isToolError(error)) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,69 @@
+import { join } from "node:path";
+import { FORMAT_VERSION } from "../core/baseline.js";
+import { isToolError } from "../core/errors.js";
+import { isObject, type JsonObject } from "../core/json.js";
+import { displayPath, listFolder, prettyJson, readText, writeAtomic } from "./files.js";
+import { caseFile } from "./names.js";
+import { parseStored, requireShape, type Shape, shapedItems } from "./stored-json.js";
+
+const RANGE: Shape = { required: { min: "number", max: "number" } };
+const RESULT: Shape = {
+  required: {
+    ...{ tool: "string", scenario: "string", program: "string", date: "string", agent: "string", model: "string" },
+    ...{ score: "string", success: "boolean", success_source: "string", successes: "number", scored_runs: "number" },
+    ...{ turns: "object", duration_ms: "number", friction: "objects", runs: "objects" },
+  },
+  optional: {
+    ...{ description: "string", complexity: "string", expected_turns: "object", advice: "object", check: "object" },
+    ...{ cost_usd: "number", judge_cost_usd: "number", advice_error: "string", problem: "string" },
+  },
+};
+const PARTS: Record<string, Shape> = {
+  turns: { required: { ...RANGE.required, mean: "number" } },
+  expected_turns: RANGE,
+  advice: { required: { judge: "string", summary: "string", friction: "strings", improvements: "strings" } },
+  check: { required: { outcome: "string", summary: "string", reasons: "strings" } },
+};
+const POINT: Shape = { required: { kind: "string", subject: "string", command: "string", evidence: "string" } };
+const RUN: Shape = { required: { run: "number", reason: "string", turns: "number", duration_ms: "number" } };
+
+export function probeResultsFolder(root: string): string {
+  return join(root, "runs", "probes");
+}
+
+/** Each scenario has one file, with its newest result. It outlasts the run's folder. */
+export function saveProbeResult(root: string, result: { tool: string; scenario: string }): void {
+  const file = caseFile({ suite_name: result.tool, case_name: result.scenario });
+  writeAtomic(join(probeResultsFolder(root), file), prettyJson({ format_version: FORMAT_VERSION, ...result }));
+}
+
+/** The saved results, by tool and scenario, and a problem for each file that can't be read. */
+export function readProbeResults(root: string): { results: JsonObject[]; problems: string[] } {
+  const folder = probeResultsFolder(root);
+  const paths = listFolder(folder).flatMap((tool) =>
+    listFolder(join(folder, tool)).map((file) => join(folder, tool, file)),
+  );
+  const results: JsonObject[] = [];
+  const problems: string[] = [];
+  for (const path of paths.filter((one) => one.endsWith(".json"))) {
+    try {
+      const file = { label: displayPath(path), advice: "Delete it, or probe the scenario again." };
+      results.push(parseStored(readText(path) ?? "", file, decode));
+    } catch (error) {
+      if (!isToolError(error)) throw error;
+      problems.push(error.message);
+    }
+  }
+  return { results, problems };
+}
+
+function decode({ format_version: _version, ...result }: JsonObject): JsonObject {
+  requireShape(result, RESULT);
+  for (const [key, shape] of Object.entries(PARTS)) {
+    const part = result[key];
+    if (isObject(part)) requireShape(part, shape, `${key}.`);
+  }
+  shapedItems(result.friction, POINT, "friction");
+  shapedItems(result.runs, RUN, "runs");
+  return result;
+}

@@ -1,0 +1,70 @@
+import { type ProbeResult, totalUsd } from "../../analysis/probe-result.js";
+import type { AgentAdapter } from "../../core/agent.js";
+import { isToolError } from "../../core/errors.js";
+import type { Trial } from "../../core/run.js";
+import type { Trace } from "../../core/trace.js";
+import { runOf } from "../../graders/judged-text.js";
+import { keyIn, type Model, type ModelAccess, resolveModel } from "../../models/model.js";
+import { ADVICE_TEMPLATE_VERSION, advicePrompt, readAdvice } from "../../models/probe-advice.js";
+import type { Section } from "../../models/prompt.js";
+import { scrub } from "../run/load.js";
+
+const JUDGE_VARIABLES = ["AGENTPRDIFF_JUDGE", "AGENTGUARD_JUDGE", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"];
+
+/** About 40,000 tokens. */
+const MAX_SECTION = 160_000;
+const ADVICE_LIMIT_MS = 5 * 60_000;
+
+/** The judge that `--judge` names, else the environment's, if it has one. */
+export function chooseJudge(choice: string | undefined, agent: AgentAdapter): Model | undefined {
+  const word = choice?.toLowerCase();
+  if (word === "none" || (word === undefined && !JUDGE_VARIABLES.some(keyIn))) return undefined;
+  return resolveModel(word === "agent" ? agent : choice);
+}
+
+/** A masked run as a judge reads it. A very long one loses its middle, rather than its verdict. */
+export function stepsForJudge(masked: Trace): Section[] {
+  return runOf(masked, []).map(clipped);
+}
+
+function clipped([label, text]: Section): Section {
+  if (text.length <= MAX_SECTION) return [label, text];
+  const gap = `\n[${text.length - MAX_SECTION} characters left out]\n`;
+  return [label, (text.slice(0, MAX_SECTION / 2) + gap + text.slice(-MAX_SECTION / 2)).toWellFormed()];
+}
+
+/** Adds a judge's advice to a result, from one call. The score never depends on it, so a failure is only noted. */
+export async function addAdvice(
+  result: ProbeResult,
+  trials: readonly Trial[],
+  judge: Model,
+  access: ModelAccess,
+): Promise<void> {
+  const scored = result.runs.filter(({ success }) => success !== null);
+  const [worst] = scored.toSorted(
+    (a, b) => Number(a.success) - Number(b.success) || b.friction.length - a.friction.length || b.turns - a.turns,
+  );
+  const trial = trials.find(({ index }) => index + 1 === worst?.run);
+  if (!trial) return;
+  const measured = {
+    tool: result.program,
+    expected_turns: result.expected_turns,
+    runs: scored.map(({ success, reason, turns }) => ({ success, reason, turns })),
+    friction: result.friction,
+  };
+  const sections = [clipped(["measured", JSON.stringify(measured)]), ...stepsForJudge(trial.trace)];
+  const signal = AbortSignal.any([access.signal, AbortSignal.timeout(ADVICE_LIMIT_MS)]);
+  try {
+    const { text, costUsd } = await judge.complete(advicePrompt(sections), { ...access, signal });
+    result.judge_cost_usd = totalUsd([result.judge_cost_usd, costUsd]);
+    result.advice = {
+      judge: judge.name,
+      template_version: ADVICE_TEMPLATE_VERSION,
+      ...readAdvice(scrub(text), sections),
+    };
+  } catch (error) {
+    if (!isToolError(error) && !signal.aborted) throw error;
+    const cause = isToolError(error) && !signal.aborted ? scrub(error.message) : "it was stopped before it answered.";
+    result.advice_error = `No advice from ${judge.name}: ${cause}`;
+  }
+}

@@ -1,0 +1,29 @@
+import type { ProbeResult } from "../../analysis/probe-result.js";
+import { ToolError } from "../../core/errors.js";
+import { probeHtml } from "../../reporters/probe/html.js";
+import { probeJson } from "../../reporters/probe/json.js";
+import { probeMarkdown } from "../../reporters/probe/markdown.js";
+import { displayPath, writeOutput } from "../../store/files.js";
+import { probeResultsFolder, readProbeResults } from "../../store/probe-results.js";
+
+const RENDERERS = { markdown: probeMarkdown, json: probeJson, html: probeHtml };
+
+export type ProbeFormat = keyof typeof RENDERERS;
+
+export const PROBE_FORMATS = Object.keys(RENDERERS) as ProbeFormat[];
+
+/** The newest result of each scenario. A file that can't be read is a problem, and the others are still there. */
+export function savedProbes(root: string): { results: ProbeResult[]; problems: string[] } {
+  const { results, problems } = readProbeResults(root);
+  if (results.length > 0) return { results: results as unknown as ProbeResult[], problems };
+  const none = `there are no probe results in ${displayPath(probeResultsFolder(root))}/. Run 'agentprdiff probe test' first.`;
+  throw new ToolError(problems.join("\nerror: ") || none);
+}
+
+export function renderProbeReport(results: readonly ProbeResult[], format: ProbeFormat): string {
+  return RENDERERS[format](results);
+}
+
+export function writeProbeReport(results: readonly ProbeResult[], format: ProbeFormat, path: string): void {
+  writeOutput(path, renderProbeReport(results, format));
+}

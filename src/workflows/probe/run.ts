@@ -1,0 +1,205 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { codingAgent, codingAgentNamed } from "../../agents/coding/adapter.js";
+import { analyseProbe, type ProbeOutcome, type ProbeResult, type ProbeSubject } from "../../analysis/probe-result.js";
+import { fullName } from "../../core/baseline.js";
+import { isToolError, ToolError } from "../../core/errors.js";
+import type { RunObserver, RunVerdict, Trial } from "../../core/run.js";
+import type { Suite } from "../../core/suite.js";
+import { headCommit } from "../../git/head.js";
+import type { Model } from "../../models/model.js";
+import { sandboxNamed } from "../../sandbox/choose.js";
+import { sum } from "../../stats/index.js";
+import { saveProbeResult } from "../../store/probe-results.js";
+import { runCheck } from "../check.js";
+import { runRecord } from "../record.js";
+import { runAndJudge } from "../run/judged-run.js";
+import { loadEnvironment, loadSuites } from "../run/load.js";
+import { DEFAULT_ROOT, type RecordOptions } from "../run/options.js";
+import { planCase } from "../run/plan-case.js";
+import { plannedTrials, scheduleOf } from "../run/schedules.js";
+import { definedCases, selectCases } from "../run/select.js";
+import { createServices } from "../run/services.js";
+import { guarded, newRun } from "../run/session.js";
+import { admit } from "./admit.js";
+import { successSource } from "./assertions.js";
+import { addAdvice, chooseJudge } from "./judge.js";
+import type { ProbeSettings } from "./options.js";
+import { labelOf, type Scenario } from "./scenarios.js";
+import { caseNameOf, probeSuites, type Rig } from "./suite.js";
+import { findLogin } from "./token.js";
+
+/** The person at the terminal, if there is one. */
+export interface ProbeHost {
+  /** A benchmark leaves out what may not run, and goes on. */
+  maySkip?: boolean;
+  confirm?(question: string): Promise<boolean>;
+  /** Called once the questions are asked, since until then Ctrl-C is theirs. */
+  supervise?(): AbortSignal;
+  observer?: RunObserver & { turn: Rig["onTurn"]; advising(name: string): void };
+}
+
+const NO_JUDGE =
+  "No judge is set, so there is no advice. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or use the agent's own login: --judge agent.";
+
+/** Runs scenarios on the trial loop, scores them, and saves each result. `trials` are by result. */
+export async function runProbes(
+  chosen: readonly Scenario[],
+  settings: ProbeSettings,
+  host: ProbeHost = {},
+): Promise<ProbeOutcome & { trials: Trial[][] }> {
+  const mode = modeOf(settings);
+  loadEnvironment();
+  const { admitted, skipped } = await admit(chosen, {
+    maySkip: host.maySkip ?? false,
+    isContainer: sandboxNamed(settings.sandbox)?.kind === "docker",
+    agrees: async (question) => settings.yes === true || ((await host.confirm?.(question)) ?? false),
+  });
+  const rig = rigOf(settings, host);
+  const signal = host.supervise?.() ?? settings.signal ?? new AbortController().signal;
+  const names = admitted.map((scenario) => fullName(caseNameOf(scenario)));
+  const options = { ...settings, signal, repeats: settings.runs, suites: probeSuites(admitted, rig), cases: names };
+  const verdict = await RUNNERS[mode](options, host.observer);
+
+  const probes = verdict.cases.map((one) => {
+    const scenario = admitted[names.indexOf(fullName(one.run))] as Scenario;
+    return { result: analyseProbe(subjectOf(scenario, rig.judge), one, verdict.run, mode), trials: one.run.trials };
+  });
+  const results = probes.map(({ result }) => result);
+  const problems = [
+    ...verdict.run.problems,
+    ...(verdict.run.stopped ? [withoutResume(verdict.run.stopped.message)] : []),
+  ];
+  const save = (result: ProbeResult): void => saveIfScored(settings.root ?? DEFAULT_ROOT, result, problems);
+  // Before the advice too, so that no wait for a judge can lose them.
+  results.forEach(save);
+  if (rig.judge && !verdict.run.stopped) await advise(probes, rig.judge, { ...settings, signal }, host, save);
+
+  const notes = [...notesOf(verdict), ...(rig.judge || settings.judge !== undefined ? [] : [NO_JUDGE])];
+  // Only the gate says that something got worse. A low score alone is a finding.
+  const code = mode === "probe" && verdict.exit_code === 1 ? 0 : verdict.exit_code;
+  const exit_code = signal.aborted ? 130 : problems.length > 0 ? 2 : code;
+  return {
+    results,
+    skipped,
+    notes,
+    problems: [...new Set(problems)],
+    exit_code,
+    trials: probes.map(({ trials }) => trials),
+  };
+}
+
+function modeOf({ record, check, force }: ProbeSettings): keyof typeof RUNNERS {
+  if (record && check) throw new ToolError("--record and --check can't be used together. Choose one.");
+  if (force && !record) throw new ToolError("--force rewrites a baseline, so it needs --record.");
+  return record ? "record" : check ? "check" : "probe";
+}
+
+function rigOf(settings: ProbeSettings, { observer }: ProbeHost): Rig {
+  const { workDir, model, passEnv, passHome } = settings;
+  if (workDir !== undefined && !statSync(workDir, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new ToolError(`--work-dir ${workDir} is no folder. Name the one that each run is to get a copy of.`);
+  }
+  const agent = codingAgentNamed(settings.agent ?? "claude-code");
+  const { credential, files } = findLogin(agent, settings.oauthTokenFile);
+  const options = { credential, sandbox: sandboxNamed(settings.sandbox) };
+  return {
+    agent,
+    options,
+    workDir: workDir === undefined ? undefined : resolve(workDir),
+    tokenFiles: files,
+    judge: chooseJudge(settings.judge, codingAgent(agent, { ...options, model, passEnv, passHome })),
+    isCheck: settings.check === true,
+    onTurn: (...progress) => observer?.turn(...progress),
+  };
+}
+
+type Runner = (options: RecordOptions & { suites: Suite[] }, observer?: RunObserver) => Promise<RunVerdict>;
+
+/** With no baseline, and in a run of its own kind, which `accept` and `check --failed` never take for theirs. */
+const runAlone: Runner = (options, observer) =>
+  guarded(async (problems) => {
+    const run = newRun("check", options, problems, "probe");
+    const selected = selectCases(definedCases(await loadSuites(options)), options, []);
+    const plans = selected.map((one, position) => planCase(one, position, options));
+    run.cases = plans.map((plan) => plan.run);
+    run.commit = await headCommit();
+    const root = options.root ?? DEFAULT_ROOT;
+    const session = { root, run, plans, services: createServices(options), options, earlier: undefined };
+    return runAndJudge(
+      session,
+      scheduleOf(plans, (plan) => plannedTrials(plan, "live")),
+      observer,
+    );
+  });
+
+const RUNNERS = {
+  probe: runAlone,
+  record: runRecord,
+  check: (options, observer) => runCheck("check", options, observer),
+} satisfies Record<string, Runner>;
+
+function subjectOf(scenario: Scenario, judge: Model | undefined): ProbeSubject {
+  return {
+    tool: scenario.tool,
+    scenario: scenario.name,
+    program: scenario.program,
+    description: scenario.description ?? null,
+    complexity: scenario.complexity ?? null,
+    scenario_version: scenario.version ?? null,
+    scenario_created: scenario.created ?? null,
+    expected_turns: scenario.expected_turns ?? null,
+    success_source: successSource(scenario, judge),
+  };
+}
+
+/** A probe that could not be scored leaves the last good result in place. */
+function saveIfScored(root: string, result: ProbeResult, problems: string[]): void {
+  try {
+    if (result.score !== null) saveProbeResult(root, result);
+  } catch (error) {
+    if (!isToolError(error)) throw error;
+    problems.push(error.message);
+  }
+}
+
+async function advise(
+  probes: readonly { result: ProbeResult; trials: Trial[] }[],
+  judge: Model,
+  settings: ProbeSettings & { signal: AbortSignal },
+  { observer }: ProbeHost,
+  save: (result: ProbeResult) => void,
+): Promise<void> {
+  const { signal, budgetUsd = Number.POSITIVE_INFINITY } = settings;
+  const { throttle, fetch } = createServices(settings);
+  const access = { signal, fetch: (url: string, init: RequestInit) => throttle.send(() => fetch(url, init), signal) };
+  for (const { result, trials } of probes) {
+    if (result.score === null || signal.aborted) continue;
+    const spent = sum(probes.map((one) => (one.result.cost_usd ?? 0) + (one.result.judge_cost_usd ?? 0)));
+    if (spent >= budgetUsd) result.advice_error = "No advice: the budget is spent.";
+    else {
+      observer?.advising(labelOf({ tool: result.tool, name: result.scenario }));
+      await addAdvice(result, trials, judge, access);
+    }
+    save(result);
+  }
+}
+
+function notesOf({ run, cases, suite_test }: RunVerdict): string[] {
+  const notes = run.cases.flatMap(({ trials }) => trials.flatMap((trial) => trial.notes ?? []));
+  if (suite_test?.regressed) notes.push("Taken together, the scenarios did worse than their baselines predict.");
+  if (
+    run.mode === "check" &&
+    cases.some(({ regressed, run: { baseline } }) => regressed && baseline && !baseline.noise)
+  ) {
+    notes.push(
+      "Against a baseline of one run, any worse run is a regression. Record the noise too: --record --runs 5.",
+    );
+  }
+  return [...new Set(notes)];
+}
+
+/** The loop's messages offer a flag that only suites have. */
+function withoutResume(message: string): string {
+  return message.replace(/[;.] [^;.]*--resume[^.]*\./, ".");
+}

@@ -1,0 +1,109 @@
+import { relative, resolve } from "node:path";
+import { codingAgent } from "../../agents/coding/adapter.js";
+import type { InternalOptions } from "../../agents/coding/options.js";
+import { measureFriction } from "../../analysis/friction.js";
+import { CLAIM_REQUEST } from "../../analysis/probe-score.js";
+import type { AgentAdapter, AgentSession, TrialContext } from "../../core/agent.js";
+import { type CaseName, fullName } from "../../core/baseline.js";
+import { trialStorage } from "../../core/current-trial.js";
+import { type Case, type Suite, suite } from "../../core/suite.js";
+import type { Model } from "../../models/model.js";
+import { isWithin, realPath } from "../../sandbox/paths.js";
+import { probeAssertions, strictScript } from "./assertions.js";
+import { type Scenario, scenarioNames } from "./scenarios.js";
+
+/** Far past the worst score's 18 turns, so that it only ends an agent that is lost. */
+const DEFAULT_MAX_TURNS = 50;
+
+/** What all the scenarios of a run share. */
+export interface Rig {
+  agent: string;
+  options: InternalOptions;
+  workDir: string | undefined;
+  tokenFiles: readonly string[];
+  judge: Model | undefined;
+  isCheck: boolean;
+  onTurn(name: string, trial: number, turns: number): void;
+}
+
+export function caseNameOf({ tool, name }: Pick<Scenario, "tool" | "name">): CaseName {
+  return { suite_name: `probe-${tool}`, case_name: name };
+}
+
+/** A suite for each tool. It also names the scenarios that won't run, so that their baselines aren't called obsolete. */
+export function probeSuites(scenarios: readonly Scenario[], rig: Rig): Suite[] {
+  return [...new Set(scenarios.map(({ tool }) => tool))].map((tool) => {
+    const own = scenarios.filter((scenario) => scenario.tool === tool);
+    const others = scenarioNames(tool).filter((name) => !own.some((scenario) => scenario.name === name));
+    return suite({
+      name: caseNameOf({ tool, name: "" }).suite_name,
+      agent: agentFor(own, rig),
+      workspace: rig.workDir,
+      // Two runs on one account would meet each other's changes.
+      concurrency: own.some(({ acts_on }) => acts_on) ? 1 : undefined,
+      cases: [...own.map((scenario) => caseOf(scenario, rig)), ...others.map((name) => ({ name, input: "" }))],
+    });
+  });
+}
+
+function caseOf(scenario: Scenario, { judge, isCheck }: Rig): Case {
+  return {
+    name: scenario.name,
+    description: scenario.description,
+    input: `${scenario.prompt}\n\n${CLAIM_REQUEST}`,
+    setup: scenario.setup && strictScript(scenario.setup),
+    expect: probeAssertions(scenario, judge, isCheck),
+  };
+}
+
+/** One adapter for a suite, which opens each trial with its own scenario's settings. */
+function agentFor(scenarios: readonly Scenario[], rig: Rig): AgentAdapter {
+  const byName = new Map(scenarios.map((scenario) => [fullName(caseNameOf(scenario)), scenario]));
+  return {
+    ...codingAgent(rig.agent),
+    open(context) {
+      const name = trialStorage.getStore()?.name ?? "";
+      return openTrial(byName.get(name) as Scenario, name, rig, context);
+    },
+  };
+}
+
+async function openTrial(scenario: Scenario, name: string, rig: Rig, context: TrialContext): Promise<AgentSession> {
+  const session = await codingAgent(rig.agent, {
+    ...rig.options,
+    model: scenario.model,
+    maxTurns: scenario.max_turns ?? DEFAULT_MAX_TURNS,
+    permissionMode: scenario.permission_mode,
+    allowedTools: scenario.allowed_tools,
+    hostPrograms: [scenario.program],
+    hide: rig.tokenFiles,
+    files: withoutTokens(rig),
+    onTurn: ({ trial, turns }) => rig.onTurn(name, trial, turns),
+  }).open(context);
+  return {
+    workspace: session.workspace,
+    send: (input, history) => session.send(input, history),
+    close: () => session.close(),
+    async finish() {
+      await session.finish?.();
+      // A baseline is rewritten when its metadata differs, so recording a better run raises the bar.
+      const { recorder } = context;
+      const friction = measureFriction({ tool_calls: recorder.toolCalls() }, scenario.program);
+      const kinds = friction.filter(({ on_tool }) => on_tool).map(({ kind }) => kind);
+      recorder.metadata.probe = { turns: recorder.llmCalls.length, friction: kinds.sort() };
+    },
+  };
+}
+
+/** The token files that the copy of the work folder must lose. */
+function withoutTokens({ workDir, tokenFiles }: Rig): InternalOptions["files"] {
+  if (workDir === undefined) return {};
+  const spellings = tokenFiles.flatMap((file) => [
+    [resolve(workDir), file],
+    [realPath(workDir) ?? workDir, realPath(file) ?? file],
+  ]);
+  const inside = spellings.flatMap(([folder = "", file = ""]) =>
+    isWithin(folder, file) ? relative(folder, file) : [],
+  );
+  return Object.fromEntries([".agentprobe", ...inside].map((path) => [path, null]));
+}
