@@ -7,7 +7,7 @@ const { Cli } = await import("../src/cli/clipanion.ts");
 const PAGE = new URL("../docs/cli-reference.md", import.meta.url);
 const FOLDER = new URL("../src/cli/commands/", import.meta.url);
 /** A flag that this many commands have is listed once. */
-const SHARED_BY = 5;
+const SHARED_BY = 3;
 
 const cli = new Cli({ binaryName: "agentprdiff" });
 for (const file of readdirSync(FOLDER, { recursive: true }).filter((name) => name.endsWith(".ts"))) {
