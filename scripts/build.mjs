@@ -13,18 +13,25 @@ const commands = readdirSync("src/cli/commands", { recursive: true })
   .sort();
 
 rmSync("dist", { recursive: true, force: true });
-await build({
-  entryPoints: { bin: "src/bin.ts", index: "src/index.ts", "thread-hooks": "src/suites/thread-hooks.ts" },
+const common = {
   outdir: "dist",
   bundle: true,
-  splitting: true,
   format: "esm",
   platform: "node",
   target: "node20",
   external: Object.keys(manifest.dependencies),
-  define: { BUILD_VERSION: JSON.stringify(manifest.version), BUILD_COMMANDS: JSON.stringify(commands) },
   logLevel: "warning",
-});
+};
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: ["src/bin.ts", "src/index.ts"],
+    splitting: true,
+    inject: ["scripts/hot-path.js"],
+    define: { BUILD_VERSION: JSON.stringify(manifest.version), BUILD_COMMANDS: JSON.stringify(commands) },
+  }),
+  build({ ...common, entryPoints: ["src/suites/thread-hooks.ts"] }),
+]);
 chmodSync("dist/bin.js", 0o755);
 // What `require("agentprdiff")` resolves to inside a suite; see src/suites/import-file.ts.
 writeFileSync("dist/running-copy.cjs", 'module.exports = globalThis[Symbol.for("agentprdiff.library")];\n');

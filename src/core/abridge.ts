@@ -89,11 +89,11 @@ function isReference(item: Json): item is Reference {
 /** Undoes `abridgeCalls`. The full lists share their items. */
 export function expandCalls(calls: readonly JsonObject[]): JsonObject[] {
   const expanded: JsonObject[] = [];
-  const claimed = calls.flatMap((call) => [call.input_messages, call.tools].flat());
-  const total = claimed.reduce(
-    (sum: number, item) => sum + (item && isReference(item) ? Math.abs(item.count) || 0 : 1),
-    0,
-  );
+  const sizeOf = (list: Json | undefined): number =>
+    Array.isArray(list)
+      ? list.reduce((sum: number, item) => sum + (isReference(item) ? Math.abs(item.count) || 0 : 1), 0)
+      : 0;
+  const total = calls.reduce((sum, call) => sum + sizeOf(call.input_messages) + sizeOf(call.tools), 0);
   if (total > MAX_EXPANDED_ITEMS)
     throw new ToolError("its prompts hold more than the limit of 50 million messages in all");
   const expandList = (list: Json[], key: Listed): Json[] => {

@@ -123,9 +123,15 @@ function snapshotObject(value: object, ancestors: object[]): Json {
   if (value instanceof Error) return describeError(value).toWellFormed();
   if (value instanceof RegExp) return String(value);
   if ("toJSON" in value && typeof value.toJSON === "function") return snapshot(value.toJSON(), ancestors);
-  const entries: [string, Json][] = [];
-  for (const [key, item] of value instanceof Map ? value : Object.entries(value)) {
-    if (item !== undefined) entries.push([asText(snapshot(key, ancestors)), snapshot(item, ancestors)]);
+  const named =
+    value instanceof Map
+      ? Object.fromEntries([...value].map(([key, item]) => [asText(snapshot(key, ancestors)), item]))
+      : value;
+  // Spreading defines each key, so that one named `__proto__` stays a key.
+  const copy: Record<PropertyKey, unknown> = { ...named };
+  for (const key of Reflect.ownKeys(copy)) {
+    if (copy[key] === undefined || typeof key === "symbol") delete copy[key];
+    else copy[key] = snapshot(copy[key], ancestors);
   }
-  return Object.fromEntries(entries);
+  return copy as JsonObject;
 }

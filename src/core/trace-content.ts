@@ -32,9 +32,16 @@ export function mapContent(part: Json, map: (content: Json, key: string) => Json
   return done.get(part) as Json;
 }
 
+// Every trace is walked and few are changed, so these two copy nothing until they must.
 function mapItems(items: Json[], map: (item: Json) => Json): Json[] {
-  const mapped = items.map(map);
-  return mapped.every((item, at) => item === items[at]) ? items : mapped;
+  let mapped = items;
+  for (let at = 0; at < items.length; at++) {
+    const item = map(items[at] as Json);
+    if (item === items[at]) continue;
+    if (mapped === items) mapped = [...items];
+    mapped[at] = item;
+  }
+  return mapped;
 }
 
 function mapEntries(
@@ -42,13 +49,15 @@ function mapEntries(
   mapKey: (key: string) => string,
   map: (value: Json, key: string) => Json,
 ): Json {
-  let changed = false;
-  const entries = Object.entries(object).map(([key, value]): [string, Json] => {
-    const entry: [string, Json] = [mapKey(key), map(value, key)];
-    changed ||= entry[0] !== key || entry[1] !== value;
-    return entry;
-  });
-  return changed ? Object.fromEntries(entries) : object;
+  let changes: Map<string, [string, Json]> | undefined;
+  for (const key in object) {
+    const name = mapKey(key);
+    const value = map(object[key] as Json, key);
+    if (name === key && value === object[key]) continue;
+    changes ??= new Map();
+    changes.set(key, [name, value]);
+  }
+  return changes ? Object.fromEntries(Object.entries(object).map((entry) => changes.get(entry[0]) ?? entry)) : object;
 }
 
 export function mapLeaves(value: Json, map: (leaf: Json) => Json): Json {
