@@ -1,0 +1,37 @@
+export type Language = "javascript" | "python" | "go" | "rust";
+
+/** TypeScript counts as JavaScript: the two share their test runners. */
+const LANGUAGES: Record<Language, { source: RegExp; test: RegExp }> = {
+  javascript: {
+    source: /\.(?:[cm]?[jt]sx?|vue|svelte)$/,
+    test: /(?:[.-](?:test|spec)|(?:^|\/)test|(?:^|\/)__tests__\/(?:.+\/)?[^/]+)\.[cm]?[jt]sx?$/,
+  },
+  python: { source: /\.py$/, test: /(?:^|\/)(?:test_[^/]*|[^/]*_test|tests)\.py$/ },
+  go: { source: /\.go$/, test: /_test\.go$/ },
+  rust: { source: /\.rs$/, test: /(?:^|\/)(?:tests\/[^/]+(?:\/main)?|tests|[^/]*_tests?)\.rs$/ },
+};
+
+const SUPPORT = /(?:^|\/)(?:(?:tests?|testdata|__(?:tests|snapshots|mocks|fixtures)__)\/|conftest\.py$)/;
+
+/** Mocha and its like take any file in this folder for a test. */
+const UNMARKED_TEST = /(?:^|\/)tests?\/(?![^/]*(?:helper|util|setup|common))[^/]+\.[cm]?[jt]sx?$/;
+
+export function languageOf(path: string): Language | undefined {
+  return (Object.keys(LANGUAGES) as Language[]).find((language) => LANGUAGES[language].source.test(path));
+}
+
+function isNamedAsTest(path: string): boolean {
+  return Object.values(LANGUAGES).some(({ test }) => test.test(path));
+}
+
+/** A test, or a helper, fixture or snapshot of tests. */
+export function belongsToTests(path: string): boolean {
+  return isNamedAsTest(path) || SUPPORT.test(path);
+}
+
+/** Those of the paths that a test runner can be given. */
+export function runnableTests(paths: readonly string[]): string[] {
+  const own = paths.filter((path) => !/(?:^|\/)(?:testdata|_*fixtures_*|__mocks__|node_modules)\//.test(path));
+  const named = own.filter(isNamedAsTest);
+  return named.length > 0 ? named : own.filter((path) => UNMARKED_TEST.test(path));
+}

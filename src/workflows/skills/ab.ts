@@ -1,0 +1,178 @@
+import { existsSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { ToolError } from "../../core/errors.js";
+import type { Grader } from "../../core/grader.js";
+import { fingerprint, snapshot } from "../../core/json.js";
+import type { SuiteDefinition } from "../../core/suite.js";
+import { plural } from "../../core/text.js";
+import { localCopies } from "../../git/mining.js";
+import { commandPasses } from "../../graders/coding.js";
+import { runScore } from "../../graders/judged.js";
+import type { Model } from "../../models/model.js";
+import { renderAbHtml } from "../../reporters/skill-trial/ab-html.js";
+import { type AbReport, ARMS, type Arm, abReport, describeSubject } from "../../reporters/skill-trial/ab-report.js";
+import { withScratch } from "../../sandbox/scratch.js";
+import { displayPath, writeAtomic } from "../../store/files.js";
+import { runFolder } from "../../store/runs.js";
+import { EVALS_FOLDER } from "../../suites/tasks/evals.js";
+import { type Commands, tasksOfCommits } from "../../suites/tasks/mine.js";
+import { withTestsRestored } from "../../suites/tasks/restore.js";
+import { CHECK_TIMEOUT_MS, type Origin, type ReadyTask, readyTask, setupCommand } from "../../suites/tasks/task.js";
+import { scrub } from "../run/load.js";
+import { guarded } from "../run/session.js";
+import { helperModel, type ReadyAgent, readyAgent } from "./agent.js";
+import { type ArmOptions, type Arms, stageArms } from "./arms.js";
+import { type Earlier, resumed } from "./design.js";
+import {
+  carryOver,
+  DEFAULT_SEED,
+  type ExperimentOptions,
+  type Host,
+  moneyOf,
+  planCases,
+  randomOrder,
+  runExperiment,
+} from "./experiment.js";
+import { testbedOf } from "./sandbox.js";
+import {
+  aboutTask,
+  defaultTasksFile,
+  findOrigin,
+  mine,
+  minedCount,
+  readTasks,
+  requireOrigin,
+  validTasks,
+} from "./tasks.js";
+
+export interface AbOptions extends ExperimentOptions, ArmOptions, Commands {
+  /** `git:N`, or a file. */
+  tasks?: string;
+  judge?: string;
+  /** The largest change in pass rate that counts as none, from 0 to 1. */
+  delta?: number;
+}
+
+/** All that is settled before the first trial. */
+interface Setting {
+  options: AbOptions & { tasks: string };
+  origin: Origin | undefined;
+  arms: Arms;
+  agent: ReadyAgent;
+  tasks: ReadyTask[];
+  judge: Model | undefined;
+}
+
+const DEFAULT_TRIALS = 3;
+
+/** `skills ab`. Resolves to nothing if the host turns the plan down. */
+export function runAb(given: AbOptions, host: Host): Promise<AbReport | undefined> {
+  const { options: asked, earlier } = resumed("ab", given);
+  return guarded((problems) =>
+    withScratch(async (staging) => {
+      const setting = await settle(asked, earlier, staging.root, host);
+      const { options, origin, arms, agent, tasks, judge } = setting;
+      const { seed = DEFAULT_SEED, trials = DEFAULT_TRIALS, maxTurns, timeoutMs } = options;
+      const hide = await answerPaths(setting);
+      const definitions = tasks.flatMap((task) => ARMS.map((arm) => caseOf(task, arm, setting, hide, trials)));
+      const plans = planCases(definitions, options);
+      const { name, model } = agent.facts;
+      const design = {
+        fingerprint: fingerprint([arms.digest, name, model, maxTurns, timeoutMs, judge?.name, snapshot(tasks)]),
+        head: origin?.head,
+        commits: minedCount(options.tasks) ? tasks.flatMap(({ golden }) => golden ?? []) : undefined,
+      };
+      carryOver(plans, earlier, design);
+      const blocks = tasks.map((_, at) => plans.slice(at * ARMS.length, (at + 1) * ARMS.length));
+      const order = randomOrder(blocks, seed);
+      const cautions = cautionsOf(setting);
+      const rows: [string, string][] = [
+        ["Trying", describeSubject(arms.subject)],
+        ["Tasks", `${tasks.length}, from ${options.tasks}${judge ? `, judged by ${judge.name}` : ""}`],
+        ["Trials", `${plural(tasks.length, "task")} × ${ARMS.length} arms × ${trials} = ${plans.length * trials}`],
+      ];
+      const plan = { rows, agent: agent.facts, trials: order.length, cautions, ...moneyOf(plans, options) };
+      if (!(await host.approve(plan))) return undefined;
+
+      const run = await runExperiment({ kind: "ab", plans, order, design, earlier, problems }, options, host);
+      const folder = runFolder(options.root, run.id);
+      const about = { subject: arms.subject, agent: agent.facts, folder: displayPath(folder), cautions, seed };
+      const prompts = new Map(tasks.map(({ id, prompt }) => [id, scrub(prompt)]));
+      const report = abReport(run, { ...about, prompts, delta: options.delta });
+      writeAtomic(join(folder, "report.html"), renderAbHtml(report));
+      return report;
+    }),
+  );
+}
+
+async function settle(asked: AbOptions, earlier: Earlier | undefined, staging: string, host: Host): Promise<Setting> {
+  const today = await findOrigin();
+  const origin = today && { ...today, head: earlier?.design.head ?? today.head };
+  const arms = await stageArms(asked, staging, origin?.repo);
+  const files = [join(arms.path, EVALS_FOLDER, "evals.json"), defaultTasksFile(asked.root)];
+  const options = { ...asked, tasks: asked.tasks ?? files.filter(existsSync).map(displayPath)[0] ?? "git:10" };
+  const count = minedCount(options.tasks);
+  const history = count === undefined ? undefined : (origin ?? (await requireOrigin()));
+  let listed = history ? [] : readTasks(options.tasks, options, host);
+  const runsTests = history !== undefined || listed.some(({ checks }) => checks.length > 0);
+  const agent = await readyAgent(options, { runsTests });
+  if (history && count) {
+    const known = earlier?.design.commits;
+    const { testCmd, setup } = options;
+    listed = known
+      ? await tasksOfCommits(history, known.slice(0, count), options)
+      : validTasks(await mine(history, count, { testCmd, setup }, testbedOf(agent.installation, options), host));
+  }
+  const tasks: ReadyTask[] = [];
+  for (const task of listed) tasks.push(await aboutTask(options.tasks, task, readyTask(task, origin)));
+  if (tasks.length === 0) throw new ToolError("the commits of that run are gone. Run the command without --resume.");
+  const isJudged = tasks.some(({ expectations }) => expectations.length > 0);
+  return { options, origin, arms, agent, tasks, judge: isJudged ? helperModel(options.judge, agent) : undefined };
+}
+
+/** Whatever would tell the baseline the skill's text, or any arm a task's solution. */
+async function answerPaths({ options, origin, arms }: Setting): Promise<string[]> {
+  const repository = origin ? [origin.repo, ...(await localCopies(origin.repo))] : [];
+  const file = minedCount(options.tasks) ? [] : [resolve(options.tasks)];
+  return [...repository, ...file, arms.path, resolve(options.root)];
+}
+
+function caseOf(task: ReadyTask, arm: Arm, setting: Setting, hide: string[], trials: number): SuiteDefinition<string> {
+  const { agent, arms, origin, judge } = setting;
+  const own = arms.options[arm];
+  const adapter = agent.adapter({ ...own, files: { ...task.files, ...own.files }, hide });
+  const expect: Grader[] = [
+    ...task.checks.map((check) => commandPasses(check, { timeoutMs: CHECK_TIMEOUT_MS })),
+    ...task.expectations.map((statement) =>
+      runScore(`Score 1 if the run shows that this is true, and 0 if not: ${statement}`, { judge }),
+    ),
+  ];
+  return {
+    name: arm,
+    agent: withTestsRestored(adapter, task),
+    repeats: trials,
+    workspace: task.base === null ? undefined : { ref: task.base, repo: origin?.repo },
+    setup: setupCommand(task),
+    cases: [{ name: task.id, input: task.prompt, expect, timeoutMs: setting.options.timeoutMs ?? task.timeoutMs }],
+  };
+}
+
+const LEAST_TASKS = 5;
+
+function cautionsOf({ agent: { spec, installation }, arms: { subject }, tasks }: Setting): string[] {
+  const cautions: string[] = [];
+  if (tasks.length < LEAST_TASKS) {
+    cautions.push(`Under ${LEAST_TASKS} tasks can't show that it helps or hurts, and there are ${tasks.length}.`);
+  }
+  if (installation.kind === "local") {
+    cautions.push("With no sandbox, an agent that looks can find the repository, its history and the text on trial.");
+  }
+  if (subject.kind === "file" && basename(subject.name) !== spec.instructionFile) {
+    const unless = spec.name === "claude-code" && subject.name === "AGENTS.md" ? " if there is a CLAUDE.md" : "";
+    cautions.push(
+      `${spec.title} reads ${spec.instructionFile}, and may never see ${subject.name}${unless}. ` +
+        `To be sure, write --file ${spec.instructionFile}=${subject.path}.`,
+    );
+  }
+  return cautions;
+}

@@ -1,0 +1,155 @@
+import { chmodSync, readFileSync, statSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import type { InternalOptions } from "../../agents/coding/options.js";
+import { AGENT_SPECS } from "../../agents/coding/specs.js";
+import { ToolError } from "../../core/errors.js";
+import { fingerprint } from "../../core/json.js";
+import { askGit, resolveCommit } from "../../git/repository.js";
+import { readTree } from "../../git/tree.js";
+import type { Arm, Subject } from "../../reporters/skill-trial/ab-report.js";
+import { writeFiles } from "../../sandbox/copy.js";
+import { isWithin, realPath } from "../../sandbox/paths.js";
+import type { Finding } from "../../skills/findings.js";
+import { decodeKeepingBom, readSkill, SKILL_FILE, type Skill } from "../../skills/skill.js";
+import { displayPath, readText } from "../../store/files.js";
+import { EVALS_FOLDER } from "../../suites/tasks/evals.js";
+import { workspacePath } from "../../suites/tasks/task.js";
+import { skillSecurityFlags } from "../skills-scan.js";
+import { fillerFor } from "./filler.js";
+import { copySkill, digestOf, findSkill, refuseFlagged } from "./subject.js";
+
+export interface ArmOptions {
+  root: string;
+  skill?: string;
+  /** `NAME=PATH`, or a path that is its own name. */
+  file?: string;
+  against?: string;
+  allowFlagged?: boolean;
+}
+
+/** What is tried, and all that differs between the arms. */
+export interface Arms {
+  subject: Subject;
+  /** Where it lies on this machine. */
+  path: string;
+  options: Record<Arm, Pick<InternalOptions, "extraSkills" | "withoutSkills" | "files">>;
+  digest: string;
+}
+
+/** `staging` is an empty folder that lasts as long as the run. `repo` is the one that tasks are checked out from. */
+export function stageArms(options: ArmOptions, staging: string, repo: string | undefined): Promise<Arms> {
+  const { skill, file } = options;
+  if (skill !== undefined && file === undefined) return skillArms(findSkill(skill), options, staging, repo);
+  if (file !== undefined && skill === undefined) return fileArms(file, options, staging, repo);
+  throw new ToolError("name one thing to try: a skill's folder, or --file AGENTS.md=PATH.");
+}
+
+async function skillArms(skill: Skill, options: ArmOptions, staging: string, repo: string | undefined): Promise<Arms> {
+  const { name, folder } = skill;
+  const flags = skillSecurityFlags(folder, options);
+  refuseFlagged(`the skill ${displayPath(folder)}`, flags, options);
+  const treatment = await copySkill(folder, join(staging, "treatment"));
+  const sham = await copySkill(treatment, join(staging, "sham"));
+  // Read from the original, since the copy of a linked SKILL.md leads nowhere.
+  const text = decodeKeepingBom(readFileSync(join(folder, SKILL_FILE)));
+  const head = text.split(/(?<=\n)/).slice(0, skill.bodyLine - 1);
+  writeFiles(treatment, { [SKILL_FILE]: text });
+  writeFiles(sham, { [SKILL_FILE]: head.join("") + (await fillerFor(skill.body)) });
+  const old = options.against === undefined ? undefined : await earlierSkill(skill, flags, options, staging);
+
+  const names = [...new Set([name, old?.name ?? name])];
+  const homes = [...new Set(Object.values(AGENT_SPECS).flatMap(({ skillFolders }) => skillFolders))];
+  const copies = homes.flatMap((home) => [...names, basename(folder)].map((one) => `${home}/${one}`));
+  const files = absent([...copies, ...placesIn(repo, folder), ...placesIn(repo, join(folder, SKILL_FILE))]);
+  const arm = (copy: string | undefined): Arms["options"][Arm] => ({
+    extraSkills: copy ? [copy] : [],
+    withoutSkills: names,
+    files,
+  });
+  return {
+    subject: { kind: "skill", name, path: displayPath(folder), against: old?.against ?? null },
+    path: folder,
+    options: { baseline: arm(old?.folder), treatment: arm(treatment), sham: arm(sham) },
+    digest: fingerprint([digestOf(treatment), old && digestOf(old.folder)]),
+  };
+}
+
+async function earlierSkill(
+  skill: Skill,
+  todaysFlags: readonly Finding[],
+  options: ArmOptions,
+  staging: string,
+): Promise<Skill & Pick<Subject, "against">> {
+  const { against: ref = "" } = options;
+  const source = realPath(skill.folder) ?? skill.folder;
+  const commit = await resolveCommit(ref, source);
+  const files = await readTree(commit, source);
+  if (!files.has(SKILL_FILE)) throw notThen(join(skill.folder, SKILL_FILE), ref);
+  const hasEvals = files.has(`${EVALS_FOLDER}/evals.json`);
+  const kept = [...files].filter(([path]) => !(hasEvals && path.startsWith(`${EVALS_FOLDER}/`)));
+  const folder = join(staging, "baseline", basename(skill.folder));
+  writeFiles(folder, Object.fromEntries(kept));
+  const listing = await askGit(source, ["ls-tree", "-r", "-z", commit]);
+  for (const [, path] of listing.matchAll(/(?:^|\0)100755 blob \w+\t([^\0]+)/g)) {
+    if (kept.some(([name]) => name === path)) chmodSync(join(folder, path as string), 0o755);
+  }
+  const isWaived = ({ rule, evidence }: Finding): boolean =>
+    todaysFlags.some((flag) => flag.waived && flag.rule === rule && flag.evidence === evidence);
+  const flags = skillSecurityFlags(folder, options).filter((flag) => !isWaived(flag));
+  refuseFlagged(`the skill as of ${ref}`, flags, options);
+  const [before, now] = [folder, join(staging, "treatment", basename(skill.folder))].map((path) => digestOf(path));
+  if (before === now) throw unchanged(skill.folder, ref);
+  return { ...readSkill(folder), against: { ref, commit } };
+}
+
+async function fileArms(given: string, options: ArmOptions, staging: string, repo: string | undefined): Promise<Arms> {
+  const [, target = basename(given), source = given] = /^([^=]*)=(.*)$/s.exec(given) ?? [];
+  const name = workspacePath(target);
+  if (!name) throw new ToolError(`--file takes NAME=PATH, with NAME inside the workspace, not '${given}'.`);
+  const path = resolve(source);
+  const text = statSync(path, { throwIfNoEntry: false })?.isFile() ? readText(path) : undefined;
+  if (text === undefined) throw new ToolError(`--file: there is no file ${displayPath(path)}. Write NAME=PATH.`);
+  writeFiles(join(staging, "scanned"), { [SKILL_FILE]: text });
+  const flags = skillSecurityFlags(join(staging, "scanned"), options).map((flag) => ({ ...flag, file: source }));
+  refuseFlagged(displayPath(path), flags, options);
+
+  let old: { text: string; against: Subject["against"] } | undefined;
+  if (options.against !== undefined) {
+    const real = realPath(path) ?? path;
+    const commit = await resolveCommit(options.against, dirname(real));
+    const [bytes] = (await readTree(commit, dirname(real), (file) => file === basename(real))).values();
+    if (!bytes) throw notThen(path, options.against);
+    old = { text: new TextDecoder().decode(bytes), against: { ref: options.against, commit } };
+    if (old.text === text) throw unchanged(path, options.against);
+  }
+  const arm = (content: string | null): Arms["options"][Arm] => ({
+    files: { ...absent(placesIn(repo, path)), [name]: content },
+  });
+  return {
+    subject: { kind: "file", name, path: displayPath(path), against: old?.against ?? null },
+    path,
+    options: { baseline: arm(old?.text ?? null), treatment: arm(text), sham: arm(await fillerFor(text)) },
+    digest: fingerprint([name, text, old?.text]),
+  };
+}
+
+/** Where a checkout would have its own copy of a path of this machine. */
+function placesIn(repo: string | undefined, path: string): string[] {
+  const real = realPath(path) ?? path;
+  return repo && isWithin(repo, real) ? [relative(repo, real)] : [];
+}
+
+/** A checkout's own copy is removed in every arm, or the baseline could read it. */
+function absent(paths: readonly string[]): Record<string, null> {
+  return Object.fromEntries(paths.flatMap((path) => workspacePath(path) ?? []).map((path) => [path, null]));
+}
+
+function notThen(path: string, ref: string): ToolError {
+  return new ToolError(`there was no ${displayPath(path)} at '${ref}'. Leave out --against to compare with none.`);
+}
+
+function unchanged(path: string, ref: string): ToolError {
+  return new ToolError(
+    `${displayPath(path)} is as it was at '${ref}', so there is no edit to try. Name an earlier ref.`,
+  );
+}

@@ -1,0 +1,77 @@
+import { join } from "node:path";
+import { ToolError } from "../../core/errors.js";
+import { isObject, tryParseJson } from "../../core/json.js";
+import type { Run } from "../../core/run.js";
+import { displayPath, prettyJson, readText, writeAtomic } from "../../store/files.js";
+import { isRunFolder, listRuns, readRun } from "../../store/runs.js";
+import { scrub } from "../run/load.js";
+
+/** What is saved beside a run's trials, so that `--resume` can go on as it began. */
+export interface Design {
+  /** Of all that must be the same for old and new trials to stand together. */
+  fingerprint: string;
+  /** The commit that HEAD stood for. */
+  head?: string;
+  /** The commits that mining found valid. */
+  commits?: string[];
+}
+
+export interface Earlier {
+  run: Run;
+  design: Design;
+}
+
+interface Resumable {
+  root: string;
+  resume?: boolean;
+  skill?: string;
+  file?: string;
+}
+
+const FILE = "@design.json";
+
+/** These hold for one call only. A limit that was reached would stop the rest of the run at once. */
+const NOT_CARRIED = ["root", "resume", "dryRun", "regenerate", "signal", "budgetUsd", "maxRuns"];
+
+export function saveDesign(folder: string, design: Design, options: object): void {
+  const carried = Object.entries(options)
+    .filter(([name]) => !NOT_CARRIED.includes(name))
+    .map(([name, value]) => [name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`), value]);
+  writeAtomic(join(folder, FILE), scrub(prettyJson({ ...design, options: Object.fromEntries(carried) })));
+}
+
+function readDesign(folder: string): { design: Design; options: Partial<Resumable> } {
+  const saved = tryParseJson(readText(join(folder, FILE)) ?? "");
+  if (!isObject(saved) || !isObject(saved.options) || typeof saved.fingerprint !== "string") {
+    throw new ToolError(`${displayPath(join(folder, FILE))} is missing or broken. Run the command without --resume.`);
+  }
+  const options = Object.entries(saved.options).map(([name, value]) => [
+    name.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase()),
+    value,
+  ]);
+  return { design: saved as unknown as Design, options: Object.fromEntries(options) };
+}
+
+/** Under `--resume`: the newest run of this skill, and its options in place of those that were left out. */
+export function resumed<Options extends Resumable>(
+  kind: string,
+  given: Options,
+): { options: Options; earlier?: Earlier } {
+  if (!given.resume) return { options: given };
+  const folders = listRuns(given.root, [kind]).filter(isRunFolder);
+  const isOfSubject = (folder: string): boolean => {
+    const { skill, file } = readDesign(folder).options;
+    return skill === (given.skill ?? skill) && file === (given.file ?? file);
+  };
+  const folder = folders.find(isOfSubject) ?? folders[0];
+  if (!folder) {
+    const runs = displayPath(join(given.root, "runs"));
+    throw new ToolError(`there is no run of 'skills ${kind}' in ${runs}/ to resume. Run it without --resume.`);
+  }
+  const { design, options } = readDesign(folder);
+  const stated = Object.entries(given).filter(([, value]) => value !== undefined);
+  return {
+    options: { ...options, ...Object.fromEntries(stated) } as Options,
+    earlier: { run: readRun(folder), design },
+  };
+}

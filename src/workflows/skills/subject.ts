@@ -1,0 +1,76 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, join, relative } from "node:path";
+import { ToolError } from "../../core/errors.js";
+import { fingerprint, sha256 } from "../../core/json.js";
+import { truncate } from "../../core/text.js";
+import { copyTree } from "../../sandbox/copy.js";
+import { withFileErrors } from "../../sandbox/workspace.js";
+import { realDisk } from "../../skills/disk.js";
+import { findSkills } from "../../skills/find.js";
+import type { Finding } from "../../skills/findings.js";
+import { agentLocations } from "../../skills/locations.js";
+import { readSkill, type Skill } from "../../skills/skill.js";
+import { displayPath } from "../../store/files.js";
+import { EVALS_FOLDER } from "../../suites/tasks/evals.js";
+
+/** A skill by its path, or an installed one by its folder's name. */
+export function findSkill(given: string): Skill {
+  if (existsSync(given) || /[\\/]/.test(given)) return readSkill(given);
+  const quiet = (): void => {};
+  const roots = agentLocations({ cwd: process.cwd(), home: homedir(), env: process.env }, quiet);
+  const named = findSkills(realDisk(), roots, quiet).filter(({ folder }) => basename(folder) === given);
+  if (named.length <= 1) return readSkill(named[0]?.folder ?? given);
+  const paths = named.map(({ folder }) => displayPath(folder)).join(", ");
+  throw new ToolError(`several installed skills are named '${given}'. Give the path of one: ${paths}.`);
+}
+
+const SHOWN_FLAGS = 5;
+
+/** A trial hands the text to an agent that runs commands, has the network, and holds the user's key. */
+export function refuseFlagged(
+  what: string,
+  flags: readonly Finding[],
+  { allowFlagged }: { allowFlagged?: boolean },
+): void {
+  const grave = flags.filter(({ severity, waived }) => !waived && (severity === "high" || severity === "critical"));
+  if (allowFlagged || grave.length === 0) return;
+  const lines = grave
+    .slice(0, SHOWN_FLAGS)
+    .map(
+      ({ severity, rule, file, line, message }) => `  ${severity} ${rule} ${file}:${line}: ${truncate(message, 200)}`,
+    );
+  if (grave.length > SHOWN_FLAGS) lines.push(`  and ${grave.length - SHOWN_FLAGS} more`);
+  throw new ToolError(
+    [
+      `${what} is flagged as unsafe, so it was not run:`,
+      ...lines,
+      "Read what was flagged ('agentprdiff skills scan PATH' shows it). To run it all the same, pass --allow-flagged.",
+    ].join("\n"),
+  );
+}
+
+/**
+ * Copies a skill into `parent`, so that an edit during the run changes no trial, and returns the copy. Its evals stay
+ * behind, since they hold the answers.
+ */
+export async function copySkill(folder: string, parent: string): Promise<string> {
+  const copy = join(parent, basename(folder));
+  const skip = (name: string, path: string): boolean =>
+    name === ".git" || name === ".agentprdiff" || (name === EVALS_FOLDER && existsSync(join(path, "evals.json")));
+  await withFileErrors(() => copyTree(folder, copy, { follow: "none", skip }));
+  return copy;
+}
+
+/** Changes when any of a folder's files does. */
+export function digestOf(folder: string, top: string = folder): string {
+  const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => name !== "__pycache__");
+  const digests = entries.map((entry) => {
+    const path = join(folder, entry.name);
+    return [
+      relative(top, path),
+      entry.isDirectory() ? digestOf(path, top) : entry.isFile() && sha256(readFileSync(path)),
+    ];
+  });
+  return fingerprint(Object.fromEntries(digests));
+}
