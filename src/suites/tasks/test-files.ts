@@ -4,7 +4,7 @@ export type Language = "javascript" | "python" | "go" | "rust";
 const LANGUAGES: Record<Language, { source: RegExp; test: RegExp }> = {
   javascript: {
     source: /\.(?:[cm]?[jt]sx?|vue|svelte)$/,
-    test: /(?:[.-](?:test|spec)|(?:^|\/)test|(?:^|\/)__tests__\/(?:.+\/)?[^/]+)\.[cm]?[jt]sx?$/,
+    test: /(?:\.(?:test|spec)|(?:^|\/)test|(?:^|\/)__tests__\/(?:.+\/)?[^/]+)\.[cm]?[jt]sx?$/,
   },
   python: { source: /\.py$/, test: /(?:^|\/)(?:test_[^/]*|[^/]*_test|tests)\.py$/ },
   go: { source: /\.go$/, test: /_test\.go$/ },
