@@ -11,21 +11,33 @@ export function showBaseline(root: string, suiteName: string, caseName: string):
   const disk = diskBaselines(root);
   const wanted = caseFile({ suite_name: suiteName, case_name: caseName });
   const files = disk.files();
-  const file = files.includes(wanted)
-    ? wanted
-    : (files.find((other) => foldCase(other) === foldCase(wanted)) ?? wanted);
+  const [file = wanted] = filesNamed(files, suiteName, caseName);
   const text = disk.text(file);
-  // JSON leaves these as they are, and a terminal would obey them.
-  const spell = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  if (text !== undefined)
-    return prettyJson(parseExpanded(text, disk.label(file))).replace(
-      /[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g,
-      spell,
-    );
+  if (text !== undefined) return printableJson(parseExpanded(text, disk.label(file)));
+  const advice = `Make it with 'agentprdiff record'.${listKnown(files, suiteName)}`;
+  throw new ToolError(`there is no baseline ${disk.label(wanted)}. ${advice}`);
+}
 
-  const inSuite = files.filter((other) => other.startsWith(`${suiteFolder(suiteName)}/`));
-  const known = (inSuite.length > 0 ? inSuite : files).map((other) => other.slice(0, -".json".length));
-  const listing =
-    known.length > 0 ? ` There are: ${known.slice(0, LISTED).join(", ")}${known.length > LISTED ? ", …" : "."}` : "";
-  throw new ToolError(`there is no baseline ${disk.label(wanted)}. Make it with 'agentprdiff record'.${listing}`);
+/** JSON leaves some characters as they are that a terminal would obey. */
+export function printableJson(value: unknown): string {
+  const spell = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return prettyJson(value).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, spell);
+}
+
+/** The files of a suite or of one case. Letter case matters only where it tells two apart. */
+export function filesNamed(files: readonly string[], suiteName: string, caseName?: string): string[] {
+  const wanted =
+    caseName === undefined ? suiteFolder(suiteName) : caseFile({ suite_name: suiteName, case_name: caseName });
+  const partOf = (file: string): string =>
+    (caseName === undefined ? file.slice(0, file.indexOf("/")) : file).normalize("NFC");
+  const exact = files.filter((file) => partOf(file) === wanted);
+  return exact.length > 0 ? exact : files.filter((file) => foldCase(partOf(file)) === foldCase(wanted));
+}
+
+/** A sentence, to follow another, that names a suite's baselines, or else all. */
+export function listKnown(files: readonly string[], suiteName: string | undefined): string {
+  const inSuite = suiteName === undefined ? [] : filesNamed(files, suiteName);
+  const known = (inSuite.length > 0 ? inSuite : files).map((file) => file.slice(0, -".json".length));
+  if (known.length === 0) return "";
+  return ` There are: ${known.slice(0, LISTED).join(", ")}${known.length > LISTED ? ", …" : "."}`;
 }

@@ -1,6 +1,7 @@
 import { init } from "../../workflows/init.js";
-import { Command } from "../clipanion.js";
+import { Command, Option } from "../clipanion.js";
 import { ToolCommand } from "../command.js";
+import { BIN } from "../self.js";
 
 export default class InitCommand extends ToolCommand {
   static override paths = [["init"]];
@@ -8,14 +9,29 @@ export default class InitCommand extends ToolCommand {
     category: "Baselines",
     description: "Make the folder that holds baselines and runs",
     details: "`record` does this too. A second call changes nothing.",
-    examples: [["Make .agentprdiff/", "$0 init"]],
+    examples: [
+      ["Make .agentprdiff/", "$0 init"],
+      ["Read baselines as transcripts in git diff and git log -p", "$0 init --git-diff"],
+    ],
   });
+
+  gitDiff = Option.Boolean("--git-diff", { description: "Make git show baselines as transcripts, in this clone" });
 
   async execute(): Promise<number> {
     const root = init(this.root);
     this.print(`initialized ${root}/`);
     this.print(`  ${root}/baselines/  commit this: it is what check compares with`);
     this.print(`  ${root}/runs/       do not commit: git ignores it, and it is safe to delete`);
+    if (this.gitDiff) await this.setUpGitDiff();
     return 0;
+  }
+
+  private async setUpGitDiff(): Promise<void> {
+    const { setUpGitDiff } = await import("../../workflows/git-diff-driver.js");
+    const { attributes, isNew } = await setUpGitDiff(this.root, BIN);
+    this.print(
+      `git diff and git log -p ${isNew ? "now" : "already"} show baselines as transcripts (--no-textconv shows the JSON)`,
+    );
+    this.print(`  ${attributes}  commit this; each other clone runs 'agentprdiff init --git-diff' once`);
   }
 }

@@ -1,0 +1,20 @@
+import { transcriptOrRaw } from "../../workflows/textconv.js";
+import { Command, Option } from "../clipanion.js";
+import { ToolCommand } from "../command.js";
+
+export default class TextconvCommand extends ToolCommand {
+  static override paths = [["textconv"]];
+  static override usage = Command.Usage({
+    category: "Git",
+    description: "Print a baseline file as a transcript",
+    details: "Git calls this after `init --git-diff`. A file that is no baseline is printed as it is.",
+    examples: [["Read a baseline", "$0 textconv .agentprdiff/baselines/billing/refund.json"]],
+  });
+
+  file = Option.String({ name: "FILE" });
+
+  async execute(): Promise<number> {
+    this.context.stdout.write(transcriptOrRaw(this.file));
+    return 0;
+  }
+}

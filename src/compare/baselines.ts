@@ -1,0 +1,80 @@
+import type { Baseline, Count } from "../core/baseline.js";
+import { roundUsd, sumKnown, type Trace } from "../core/trace.js";
+import { comparablePair } from "./behaviour.js";
+import { diffTraces } from "./diff.js";
+import type { TraceDiff } from "./diff-types.js";
+import { METRICS } from "./noise.js";
+
+export const FIGURES = ["cost_usd", "tokens", "steps"] as const;
+
+/** Means, where several trials were recorded. Null is unknown. */
+export type Figures = Record<(typeof FIGURES)[number], number | null>;
+
+type Standing = "pass" | "fail" | "not_measured";
+
+/** An assertion that came, went or has another verdict. Null is absent. */
+export type VerdictChange = { name: string; before: Standing | null; after: Standing | null };
+
+/** How one version of a baseline differs from another. */
+export interface BaselineChange {
+  diff: TraceDiff;
+  assertions: VerdictChange[];
+  /** The recorded trials, if their counts differ. Null stands for a single trial. */
+  trials?: { before: Count | null; after: Count | null };
+  /** The `--reason` that came with the change. */
+  reason?: string;
+}
+
+export function compareBaselines(before: Baseline, after: Baseline): BaselineChange {
+  const [was, now] = [before, after].map(({ noise }) =>
+    noise ? { passed: noise.passed, trials: noise.trials } : null,
+  );
+  const isRecounted = was?.passed !== now?.passed || was?.trials !== now?.trials;
+  return {
+    diff: diffTraces(...comparableTraces(before, after)),
+    assertions: verdictChanges(before, after),
+    trials: isRecounted ? { before: was ?? null, after: now ?? null } : undefined,
+    reason: after.reason === before.reason ? undefined : after.reason,
+  };
+}
+
+/** Either side may be the Python tool's, which recorded less. */
+function comparableTraces(before: Baseline, after: Baseline): [Trace, Trace] {
+  const [isOldPython, isNewPython] = [before.format_version === null, after.format_version === null];
+  if (isOldPython === isNewPython) return comparablePair({ ...before, format_version: 1 }, after.trace, []);
+  if (isOldPython) return comparablePair(before, after.trace, []);
+  const [newer, older] = comparablePair(after, before.trace, []);
+  return [older, newer];
+}
+
+function verdictChanges(before: Baseline, after: Baseline): VerdictChange[] {
+  // The Python tool saved no verdicts.
+  if (before.format_version === null || after.format_version === null) return [];
+  const standingIn = ({ verdicts }: Baseline, id: string): Standing | null => {
+    const verdict = verdicts.find((one) => one.id === id);
+    return verdict ? (verdict.passed ? "pass" : verdict.passed === false ? "fail" : "not_measured") : null;
+  };
+  const names = new Map([...before.verdicts, ...after.verdicts].map(({ id, name }) => [id, name]));
+  return [...names]
+    .map(([id, name]) => ({ name, before: standingIn(before, id), after: standingIn(after, id) }))
+    .filter((change) => change.before !== change.after);
+}
+
+export function figuresOf({ trace, noise }: Baseline): Figures {
+  return eachFigure((name) => noise?.spread[name]?.mean ?? METRICS[name](trace));
+}
+
+export const UNKNOWN_FIGURES: Figures = eachFigure(() => null);
+
+export function totalFigures(all: readonly Figures[]): Figures {
+  return eachFigure((name) => sumKnown(all.map((figures) => figures[name])));
+}
+
+export function figuresDelta(before: Figures, after: Figures): Figures {
+  return eachFigure((name) => sumKnown([after[name], before[name] === null ? null : -before[name]]));
+}
+
+function eachFigure(value: (name: keyof Figures) => number | null): Figures {
+  const rounded = (figure: number | null): number | null => (figure === null ? null : roundUsd(figure));
+  return Object.fromEntries(FIGURES.map((name) => [name, rounded(value(name))])) as Figures;
+}

@@ -1,0 +1,12 @@
+export interface Commit {
+  hash: string;
+  parents: string[];
+  author: string;
+  /** The author's date, in ISO 8601. */
+  date: string;
+  subject: string;
+}
+
+export function shortHash(hash: string): string {
+  return hash.slice(0, 8);
+}
