@@ -1,0 +1,81 @@
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { codeOf, messageOf, ToolError } from "../core/errors.js";
+import { onProcessExit } from "../process/on-exit.js";
+import { runProcessSync } from "../process/run.js";
+import { gitEnvironment } from "./environment.js";
+import { runGit } from "./run.js";
+
+const PREFIX = "agentprdiff-worktree-";
+const OURS = new RegExp(`^worktree ((.*[\\\\/]${PREFIX}(\\d+)-\\w{6})[\\\\/].*)$`, "gm");
+const REMOVAL_LIMIT_MS = 60_000;
+
+export interface Worktree {
+  /** A temporary folder, which holds the worktree and goes with it. */
+  scratch: string;
+  path: string;
+}
+
+/** Runs `use` on an empty detached worktree at `place` in a temporary folder. Both are gone however this ends. */
+export async function withWorktree<Result>(
+  top: string,
+  commit: string,
+  place: string,
+  use: (worktree: Worktree) => Promise<Result>,
+): Promise<Result> {
+  await removeAbandoned(top);
+  const scratch = makeScratch();
+  const worktree = { scratch, path: join(scratch, place) };
+  const forget = onProcessExit(() => remove(top, worktree));
+  try {
+    await runGit(top, ["worktree", "add", "--detach", "--no-checkout", worktree.path, commit]);
+    return await use(worktree);
+  } finally {
+    remove(top, worktree);
+    forget();
+  }
+}
+
+/** Leaves exactly a commit's files, and any node_modules, which would be slow to make again. */
+export async function checkOut({ path }: Worktree, commit: string): Promise<void> {
+  // Named outright: were a setup command to delete the `.git` file, git would look for a repository further up.
+  const here = ["--git-dir", join(path, ".git"), "--work-tree", path];
+  await runGit(path, [...here, "checkout", "--quiet", "--force", "--detach", commit]);
+  await runGit(path, [...here, "clean", "-ffdxq", "--exclude=node_modules"]);
+}
+
+function makeScratch(): string {
+  try {
+    return realpathSync.native(mkdtempSync(join(tmpdir(), `${PREFIX}${process.pid}-`)));
+  } catch (error) {
+    throw new ToolError(`cannot make a folder in ${tmpdir()}: ${messageOf(error)}. Set TMPDIR to a writable one.`);
+  }
+}
+
+/** Node deletes the files, since it never follows a junction. `worktree prune` would take the user's stale ones too. */
+function remove(top: string, { scratch, path }: Worktree): void {
+  try {
+    rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+  } catch {
+    // What a setup command made read-only stays in the temporary folder, and is no reason to lose the result.
+  }
+  const argv = ["git", "-C", top, "worktree", "remove", "--force", "--force", path];
+  runProcessSync(argv, gitEnvironment(), REMOVAL_LIMIT_MS);
+}
+
+/** What an earlier process of ours left, because it was killed outright. */
+async function removeAbandoned(top: string): Promise<void> {
+  const listing = (await runGit(top, ["worktree", "list", "--porcelain"])).toString();
+  for (const [, path = "", scratch = "", pid] of listing.matchAll(OURS)) {
+    if (!isRunning(Number(pid))) remove(top, { scratch, path });
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) !== "ESRCH";
+  }
+}

@@ -1,0 +1,27 @@
+import type { Count } from "../core/baseline.js";
+import type { Commit } from "../core/commit.js";
+import type { CaseVerdict } from "../core/run.js";
+
+export interface TestedCommit {
+  commit: Commit;
+  mark: "good" | "bad" | "skip";
+  count: Count;
+  /** Why it was skipped. */
+  why?: string;
+}
+
+export interface Bisection {
+  /** `suite/case`. */
+  name: string;
+  /** In the order of testing. */
+  tested: TestedCommit[];
+  /** The first bad commit, or several that skipped ones leave in doubt. None if the search was stopped. */
+  suspects: Commit[];
+  /** A failing trial of the earliest bad commit, against a passing one of the latest good commit. */
+  evidence?: { verdict: CaseVerdict; good: Commit; bad: Commit };
+  /** Why the search ended early, and the ends to go on from. */
+  stopped?: { cause: "interrupt" | "limit" | "fault"; message: string; good: string; bad: string };
+  trials: number;
+  /** Null if a price is unknown. */
+  cost_usd: number | null;
+}
