@@ -34,7 +34,9 @@ export async function watchReview(what: Pick<WatchRequest, "root" | "files" | "p
     isAccepting = true;
     if (isStepwise) releaseKeys();
     try {
-      await watcher.accepting((candidates) => acceptAll(what.root, isStepwise ? askAboutEach(candidates) : candidates));
+      await watcher.accepting((candidates) =>
+        acceptAll(watcher.root, isStepwise ? askAboutEach(candidates) : candidates),
+      );
     } catch (error) {
       if (!isToolError(error)) throw error;
       say(`error: ${error.message}`);

@@ -129,6 +129,16 @@ test("a commit gets the user's packages and .env, but its own copy of a workspac
   expect(failed.all).not.toContain(key);
 });
 
+test("a tracked .env and the config are each commit's own", async () => {
+  const app = repository([{ ".env": "AMOUNT=79.99" }, { ".env": "AMOUNT=7999" }], {
+    "agentprdiff.config.mjs": `export default { files: ["evals"] };`,
+    "evals/s.mjs": suite(),
+    "suites/s.mjs": "not this one",
+    "agent.js": agent("Number(process.env.AMOUNT)"),
+  });
+  expect((await app.bisect("-n 1")).first_bad_commit).toBe(app.hashes[1]);
+});
+
 test("--setup builds each commit afresh, --overlay brings a newer suite, and --strict finds any change", async () => {
   const source = (note) => ({ "source.txt": agent("79.99", { note }) });
   const app = repository([source("a"), { "other.txt": "" }, source("b"), { "more.txt": "" }]);
@@ -206,13 +216,14 @@ test("--replay calls no model, and passes over a commit whose recording is stale
   app.hashes.push(app.commit());
   app.write({ "agent.js": asking("New", 1) });
   app.commit("Reword");
+  app.commit("Still stale");
   await record();
   app.commit("Record");
   app.write({ "agent.js": asking("New", 100) });
   const bad = app.commit("Break");
   const result = await app.bisect("--replay", { env: { OPENAI_BASE_URL: model.env.OPENAI_BASE_URL } });
   expect(result).toMatchObject({ first_bad_commit: bad, cost_usd: 0 });
-  expect(result.tested.map(({ mark }) => mark)).toEqual(["good", "bad", "skip", "good"]);
+  expect(result.tested[2]).toMatchObject({ mark: "skip", why: expect.stringContaining("replay missed") });
   expect(model.requests).toHaveLength(2);
 });
 

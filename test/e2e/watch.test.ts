@@ -89,6 +89,19 @@ test("its keys run the failed cases alone until they pass, and accept the run on
   expect(await watch.quit()).toBe(0);
 });
 
+test("it goes by the config as it is now, and outlives a broken one", async () => {
+  const suite = (name) => suiteFile(`agent: () => env.WORD, cases: [{ name: "a", input: "" }]`, { name });
+  const app = project({ "agentprdiff.config.mjs": "export default {", "evals/s.mjs": suite("s"), ".env": "WORD=one" });
+  const watch = watching(app);
+  expect(await watch.after()).toContain("error: agentprdiff.config.mjs");
+  const config = `export default { root: "kept", files: ["evals"] };`;
+  expect(await watch.saving({ "agentprdiff.config.mjs": config })).toContain("s/a");
+  expect(await watch.saving({ "evals/t.mjs": suite("t") })).toContain("t/a");
+  await watch.pressing("a");
+  expect(app.list("kept/baselines")).toEqual(["s/a.json", "t/a.json"]);
+  await watch.quit();
+});
+
 test("saving calls no model unless the request changed, or it was told --live", async () => {
   const model = await startScriptedModel(() => ({ text: "Hello" }));
   const ask = `async (content) => (await fetch(env.OPENAI_BASE_URL + "/chat/completions", { method: "POST",

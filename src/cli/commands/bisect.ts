@@ -6,6 +6,9 @@ import { Command, Option } from "../clipanion.js";
 import { SELF } from "../self.js";
 import { repeatsFlag, TrialCommand } from "../trial-command.js";
 
+/** From before the config loads, and `.env` with it: a tracked one must come from each commit, not from today. */
+const INHERITED = new Set(Object.keys(process.env));
+
 export default class BisectCommand extends TrialCommand {
   static override paths = [["bisect"]];
   static override usage = Command.Usage({
@@ -65,6 +68,7 @@ export default class BisectCommand extends TrialCommand {
       import("../../workflows/bisect/search.js"),
       import("../../reporters/bisect.js"),
     ]);
+    for (const name of Object.keys(process.env)) if (!INHERITED.has(name)) delete process.env[name];
     const result = await bisect({
       ...{ pattern, good, bad, setup, overlay, options },
       command: [...SELF, "bisect", "--job"],

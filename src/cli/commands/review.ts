@@ -3,6 +3,7 @@ import type { RunVerdict } from "../../core/run.js";
 import { escapeTerminal } from "../../reporters/escape-terminal.js";
 import { createProgress } from "../../reporters/progress.js";
 import { runCheck } from "../../workflows/check.js";
+import { currentConfig, loadConfig } from "../../workflows/config.js";
 import type { CheckOptions } from "../../workflows/run/options.js";
 import { superviseProcess } from "../../workflows/run/supervise.js";
 import { Command, Option } from "../clipanion.js";
@@ -33,12 +34,15 @@ export default class ReviewCommand extends ComparingCommand {
   watched = Option.String("--watched", { hidden: true });
 
   async execute(): Promise<number> {
-    const options = this.checkOptions();
+    // A flag that is wrong is a usage error, before any config or watcher.
+    this.checkOptions();
     if (this.live && (this.replay || this.replayOrLive))
       throw new ToolError("--live can't be used with --replay or --replay-or-live. Choose one.");
     if (this.watched === undefined && (this.watch || this.watchPaths)) return this.startWatching();
     try {
-      if (this.watched !== undefined) return await this.runWatched(this.watched, options);
+      if (this.watched !== undefined) return await this.runWatched(this.watched);
+      await loadConfig();
+      const options = this.checkOptions();
       if (this.list || this.dryRun) {
         await this.preview("review", options);
         return 0;
@@ -65,10 +69,14 @@ export default class ReviewCommand extends ComparingCommand {
     return (await import("../watch.js")).watchReview({ root, files, paths: this.watchPaths ?? [] });
   }
 
-  private async runWatched(folder: string, options: CheckOptions): Promise<number> {
-    const { takeJob, postSummary } = await import("../../workflows/watch/job.js");
+  private async runWatched(folder: string): Promise<number> {
+    const { takeJob, postScope, postSummary } = await import("../../workflows/watch/job.js");
+    const only = takeJob(folder);
+    await loadConfig();
+    postScope(folder, { root: this.root, files: this.files.length > 0 ? this.files : (currentConfig().files ?? []) });
+    const options = this.checkOptions();
     const replayOrLive = options.replayOrLive ?? !(this.live || this.replay);
-    const verdict = await this.review({ ...options, cases: takeJob(folder) ?? options.cases, replayOrLive });
+    const verdict = await this.review({ ...options, cases: only ?? options.cases, replayOrLive });
     // A newer run is about to take its place.
     if (verdict.exit_code === 130) return 130;
     await this.present(verdict);

@@ -1,11 +1,13 @@
 import { type Dirent, existsSync, readdirSync, type Stats, statSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join, relative, resolve, sep } from "node:path";
 import picomatch from "picomatch";
 import { ToolError } from "../../core/errors.js";
+import { jsonEqual } from "../../core/json.js";
 import { findSuiteFiles } from "../../suites/discover.js";
+import type { Scope } from "./job.js";
 
-const SETTINGS = [".env", ".env.local", "package.json", "tsconfig.json"];
+const CONFIGS = ["ts", "mts", "js", "mjs", "cjs"].map((extension) => `agentprdiff.config.${extension}`);
+const SETTINGS = [...CONFIGS, ".env", ".env.local", "package.json", "tsconfig.json"];
 /** Hidden files, what editors leave beside a file, and what tools make of it. */
 const PASSED_OVER = /^[.#]|~$|\.(sw[a-p]|tmp|bak|log|pyc)$|___jb_\w+___$|^(4913|node_modules|__pycache__)$/;
 const ABSENT = "";
@@ -15,19 +17,27 @@ const ABSENT = "";
  * save that replaces the file, a folder that is deleted and made again, and a container's or a network's mount.
  */
 export class WatchedFiles {
-  readonly #suites: readonly string[];
   readonly #listers: (() => string[])[];
-  readonly #isOurs: (path: string) => boolean;
   readonly #stamps = new Map<string, string>();
+  #scope: Scope;
 
-  /** `suites` are the FILES, and `paths` the `--watch-path`s. What we write under `root` never counts. */
-  constructor(suites: readonly string[], paths: readonly string[], root: string) {
-    this.#suites = suites.map((pattern) => pattern.replace(/::.+$/s, ""));
+  /** `paths` are the `--watch-path`s. */
+  constructor(scope: Scope, paths: readonly string[]) {
+    this.#scope = scope;
     this.#listers = paths.map(listerOf);
-    this.#isOurs = (path) =>
-      ["baselines", "recordings", "runs"].some((name) => path.startsWith(resolve(root, name) + sep));
-    for (const path of [...SETTINGS.map((name) => resolve(name)), ...this.#listed()])
-      this.#stamps.set(path, stampOf(statOf(path)));
+    this.adopt([...SETTINGS.map((name) => resolve(name)), ...this.#listed()], Number.POSITIVE_INFINITY);
+  }
+
+  get root(): string {
+    return this.#scope.root;
+  }
+
+  /** Goes by a run's scope from now on, and returns the files to adopt because of it. */
+  follow(scope: Scope | undefined): string[] {
+    if (!scope || jsonEqual(scope, this.#scope)) return [];
+    this.#scope = scope;
+    for (const path of this.#stamps.keys()) if (this.#isOurs(path)) this.#stamps.delete(path);
+    return this.#listed();
   }
 
   get paths(): Iterable<string> {
@@ -37,7 +47,7 @@ export class WatchedFiles {
   /** Adds what a run has loaded, and returns those that changed after it began, which it may have read too early. */
   adopt(paths: readonly string[], startedAt: number): string[] {
     return paths.filter((path) => {
-      if (this.#stamps.has(path) || this.#isOurs(path) || isTemporary(path)) return false;
+      if (this.#stamps.has(path) || this.#isOurs(path)) return false;
       const stats = statOf(path);
       this.#stamps.set(path, stampOf(stats));
       return stats !== undefined && stats.ctimeMs > startedAt;
@@ -53,14 +63,15 @@ export class WatchedFiles {
     });
   }
 
+  #isOurs(path: string): boolean {
+    return ["baselines", "recordings", "runs"].some((name) => path.startsWith(resolve(this.root, name) + sep));
+  }
+
   #listed(): string[] {
-    const suites = this.#suites.length === 0 ? suiteFiles([]) : this.#suites.flatMap((one) => suiteFiles([one]));
+    const patterns = this.#scope.files.map((pattern) => pattern.replace(/::.+$/s, ""));
+    const suites = patterns.length === 0 ? suiteFiles([]) : patterns.flatMap((one) => suiteFiles([one]));
     return [...suites, ...this.#listers.flatMap((list) => list())].filter((path) => !this.#isOurs(path));
   }
-}
-
-function isTemporary(path: string): boolean {
-  return path.startsWith(tmpdir() + sep) && !process.cwd().startsWith(tmpdir() + sep);
 }
 
 function suiteFiles(patterns: string[]): string[] {

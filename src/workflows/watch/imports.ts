@@ -2,7 +2,8 @@
 // as they are resolved, not once they have run, also catches a file that doesn't compile or doesn't exist yet.
 import fs from "node:fs";
 import Module, { syncBuiltinESMExports } from "node:module";
-import { dirname, extname, isAbsolute, resolve } from "node:path";
+import { tmpdir } from "node:os";
+import { dirname, extname, isAbsolute, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { trialStorage } from "../../core/current-trial.js";
 import { readText } from "../../store/files.js";
@@ -92,7 +93,11 @@ export function importsIn(log: string): string[] {
   const lines = new Set((readText(log) ?? "").split("\n").slice(0, -1));
   return [...lines]
     .flatMap((line) => pathsOf(JSON.parse(line) as Entry))
-    .filter((path) => !INSTALLED.test(path) && !path.startsWith(OUR_FOLDER));
+    .filter((path) => !INSTALLED.test(path) && !path.startsWith(OUR_FOLDER) && !isTemporary(path));
+}
+
+function isTemporary(path: string): boolean {
+  return path.startsWith(tmpdir() + sep) && !process.cwd().startsWith(tmpdir() + sep);
 }
 
 function pathsOf([name, parent]: Entry): string[] {

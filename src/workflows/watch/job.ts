@@ -1,4 +1,4 @@
-// A watcher and each run that it starts share a folder, which holds these three files.
+// A watcher and each run that it starts share a folder, which holds these files.
 import { join } from "node:path";
 import { fullName } from "../../core/baseline.js";
 import type { RunVerdict } from "../../core/run.js";
@@ -14,8 +14,15 @@ export interface RunSummary {
   acceptable: string[];
 }
 
+/** Where a run keeps its files and finds its suites. Only the run reads the config, which may change. */
+export interface Scope {
+  root: string;
+  files: readonly string[];
+}
+
 export const importLog = (folder: string): string => join(folder, "imports.jsonl");
 const casesFile = (folder: string): string => join(folder, "cases.json");
+const scopeFile = (folder: string): string => join(folder, "scope.json");
 const summaryFile = (folder: string): string => join(folder, "summary.json");
 
 function readJson<Value>(path: string): Value | undefined {
@@ -33,6 +40,14 @@ export function takeJob(folder: string): string[] | undefined {
   const cases = readJson<string[]>(casesFile(folder));
   logImports(importLog(folder));
   return cases;
+}
+
+export function postScope(folder: string, scope: Scope): void {
+  writeAtomic(scopeFile(folder), JSON.stringify(scope));
+}
+
+export function readScope(folder: string): Scope | undefined {
+  return readJson(scopeFile(folder));
 }
 
 export function postSummary(folder: string, { run, cases }: RunVerdict): void {

@@ -7,7 +7,7 @@ import { readRun, runFolder } from "../../store/runs.js";
 import type { Candidate } from "../accept.js";
 import { WatchedFiles } from "./files.js";
 import { importsIn } from "./imports.js";
-import { importLog, postJob, type RunSummary, readSummary } from "./job.js";
+import { importLog, postJob, type RunSummary, readScope, readSummary, type Scope } from "./job.js";
 import { RestartGuard } from "./restarts.js";
 
 const POLL_MS = 100;
@@ -16,9 +16,7 @@ const SETTLE_MS = 40;
 /** Looking at the files takes at most about one part in this many of the time. */
 const IDLE_FACTOR = 10;
 
-export interface WatchRequest {
-  root: string;
-  files: readonly string[];
+export interface WatchRequest extends Scope {
   paths: readonly string[];
   /** The command of one run, which calls `takeJob` and `postSummary` on the folder. */
   command(folder: string): string[];
@@ -46,7 +44,11 @@ export class Watcher {
 
   constructor(request: WatchRequest) {
     this.#request = request;
-    this.#files = new WatchedFiles(request.files, request.paths, request.root);
+    this.#files = new WatchedFiles({ root: request.root, files: request.files }, request.paths);
+  }
+
+  get root(): string {
+    return this.#files.root;
   }
 
   get isRunning(): boolean {
@@ -94,7 +96,7 @@ export class Watcher {
     if (!summary) return;
     this.#isPaused = true;
     try {
-      const run = readRun(runFolder(this.#request.root, summary.id));
+      const run = readRun(runFolder(this.root, summary.id));
       const names = new Set(summary.acceptable);
       const verdicts = judgeRun(run).cases.filter((verdict) => names.has(fullName(verdict.run)));
       const accepted = new Set(await accept(verdicts.map((verdict) => ({ verdict, run, isNamed: false }))));
@@ -120,8 +122,10 @@ export class Watcher {
     });
     // A failure to start is thrown below.
     child.catch(() => {});
-    const look = (): string[] =>
-      this.#guard.admit([...this.#files.adopt(importsIn(importLog(folder)), startedAt), ...this.#files.changes()]);
+    const look = (): string[] => {
+      const loaded = [...this.#files.follow(readScope(folder)), ...importsIn(importLog(folder))];
+      return this.#guard.admit([...this.#files.adopt(loaded, startedAt), ...this.#files.changes()]);
+    };
     while (!isOver) {
       await this.#sleep(this.#pollMs);
       this.#poll(look);
