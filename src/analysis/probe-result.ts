@@ -133,8 +133,8 @@ function runOf(trial: Trial, { program, success_source }: ProbeSubject): ProbeRu
   return {
     run: trial.index + 1,
     success: trialStatus(trial) === "unscored" ? null : trace.error === null && grade?.status === "pass",
-    reason: trial.fault?.message ?? trace.error ?? grade?.reason ?? "",
-    claim: claimOf(trace.output),
+    reason: trial.fault?.message ?? trace.error ?? (grade ? `${success_source}: ${grade.reason}` : ""),
+    claim: claimOf(trace),
     turns: trace.llm_calls.length,
     duration_ms: trace.total_latency_ms,
     cost_usd: trace.total_cost_usd,

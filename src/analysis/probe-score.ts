@@ -1,3 +1,4 @@
+import type { Trace } from "../core/trace.js";
 import { mean } from "../stats/index.js";
 
 export type Score = "A" | "B" | "C" | "D" | "F";
@@ -30,8 +31,8 @@ const ADMISSION =
   /\bI(?: (?:could ?not|couldn['’]t|cannot|can['’]t|failed|gave up|give up)|(?: was| am|['’]m) (?:unable|not able)| wasn['’]t able)\b/i;
 
 /** What the agent says of its own work. One that skips the line claims success by stopping, unless it admits otherwise. */
-export function claimOf(output: unknown): "success" | "failure" | null {
-  if (typeof output !== "string" || output.trim() === "") return null;
+export function claimOf({ output, coding }: Pick<Trace, "output" | "coding">): "success" | "failure" | null {
+  if (coding?.incomplete || typeof output !== "string" || output.trim() === "") return null;
   const stated = [...output.matchAll(CLAIM)].at(-1)?.[1]?.toLowerCase();
   return stated === "failure" || (stated === undefined && ADMISSION.test(output)) ? "failure" : "success";
 }

@@ -92,6 +92,9 @@ export function parseScenario(
   if (/[\0\uFFFD]/.test(source)) throw refuse("it is not UTF-8 text. Save it as UTF-8.");
   const trimmed = source.trimStart();
   const { frontMatter, fields, body, error } = split(trimmed);
+  if (error && frontMatter?.includes("\u00a0")) {
+    throw refuse("its front matter has no-break spaces, which YAML does not take for spaces. Retype them.");
+  }
   if (error) {
     const skipped = source.slice(0, source.length - trimmed.length).split("\n").length - 1;
     throw refuse(`line ${error.line + skipped}: the front matter is not valid YAML: ${error.message}. Correct it.`);

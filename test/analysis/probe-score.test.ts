@@ -33,5 +33,9 @@ test.each([
   ["", null],
   [null, null],
 ])("the claim of %j is %s", (output, claim) => {
-  expect(claimOf(output)).toBe(claim);
+  expect(claimOf({ output })).toBe(claim);
+});
+
+test("an agent whose stream broke off claims nothing", () => {
+  expect(claimOf({ output: "Now I will commit.", coding: { incomplete: true } })).toBeNull();
 });

@@ -46,7 +46,7 @@ onPosix("probe test", () => {
     expect(stdout).toMatch(
       /Unknown flag: --mesage \(turn 1\)\n +\$ git commit --mesage first\n +error: unknown option/,
     );
-    expect(stdout).toMatch(/Top improvements\n +1\. When refusing `--mesage`/);
+    expect(stdout).toMatch(/Top improvements\n +1\. Accept `--mesage` as an alias/);
     expect(stdout).toMatch(/Turns +4; expected 1–2 \(simple\): 2 over\n +Duration +\d.*\n +Cost +\$0\.0400/);
     expect(stdout).toMatch(/── run 1 ──[\s\S]*tool Bash[\s\S]*usage: git commit/);
     expect(stderr).toMatch(/git\/first: turn 1, \d+[\s\S]*turn 4, \d+/);
@@ -116,7 +116,7 @@ onPosix("probe test", () => {
       "test nothing --scenario x": "Write a task into scenarios/nothing/NAME.txt",
       "test ls": "ls has: bad, list",
       "test ls --scenario bad": "scenarios/ls/bad.txt: there is no setting 'verfy'",
-      "test ls --scenario list --work-dir gone": "--work-dir gone is no folder",
+      "test ls --scenario list --work-dir package.json/x": "--work-dir package.json/x is no folder",
       "test ls --scenario list --record --check": "can't be used together",
       "test ls --scenario list --judge fake": "keyword stand-in",
       "test vercel --scenario build-local": "vercel is not on PATH",
@@ -148,7 +148,7 @@ onPosix("success and advice", () => {
     const app = probeProject({ "scenarios/ls/list.txt": scenario("", "ls") }, judge.env);
     const { code, stdout, result } = await app.probeJson("test ls --scenario list --record");
     expect(result).toMatchObject({ score: "F", success_source: "judge", advice: null });
-    expect([code, result.runs[0].reason]).toEqual([0, "I saw the steps."]);
+    expect([code, result.runs[0].reason]).toEqual([0, "judge: I saw the steps."]);
     expect(stdout).toContain("warning: No advice from openai:gpt-4o-mini");
     const unjudged = await app.probe("test ls --scenario list --check --judge none");
     expect(unjudged).toMatchObject({

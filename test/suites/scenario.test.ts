@@ -55,6 +55,7 @@ test.each([
   [withSettings("verify: ! grep -q x y"), "verify starts with '!'"],
   [withSettings("verify: a\nVerify: b"), "verify is set twice"],
   [`\n${withSettings("model: a\nmodel: b")}`, "line 4: the front matter is not valid YAML"],
+  [withSettings("model:\u00a0a\ntool: b"), "has no-break spaces"],
   ["---\nmodel: a\nDo it.", "its front matter never ends"],
   ["---\nmodel: a\n---\n \n", "it has no prompt"],
   ["D\0o\0", "it is not UTF-8 text"],

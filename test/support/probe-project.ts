@@ -1,8 +1,10 @@
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { programFor } from "./programs.js";
-import { CHECKOUT, project, scratchDir } from "./project.js";
+import { project, scratchDir } from "./project.js";
 
+const AGENT = fileURLToPath(new URL("./probe-agent.mjs", import.meta.url));
 const PROGRAMS = ["git", "sh", "cat", "env", "grep", "ls", "sleep", "touch", "tee", "xargs"];
 
 /** A scenario file for probe-agent.mjs, which runs `commands`. */
@@ -18,7 +20,7 @@ export function probeProject(files = {}, env = {}) {
   mkdirSync(bin);
   for (const name of PROGRAMS) symlinkSync(programFor("the probe tests", name), join(bin, name));
   const install = (name, script) => writeFileSync(join(bin, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
-  install("claude", `exec "${process.execPath}" "${join(CHECKOUT, "test/support/probe-agent.mjs")}" "$@"`);
+  install("claude", `exec "${process.execPath}" "${AGENT}" "$@"`);
   const login = { CLAUDE_CODE_OAUTH_TOKEN: "token-from-the-environment" };
   const app = project(files, { env: { PATH: bin, STARTS: join(scratch, "starts"), ...login, ...env } });
   const sandboxed = (args) => `probe ${args} --sandbox local`;

@@ -14,11 +14,14 @@ const KINDS: Record<FrictionKind, { title: string; remedy(subject: string): stri
   },
   unknown_flag: {
     title: "Unknown flag",
-    remedy: (subject) => `When refusing \`${subject}\`, suggest the nearest real flag; or accept it as an alias.`,
+    remedy: (subject) =>
+      subject.startsWith("-")
+        ? `Accept \`${subject}\` as an alias, or make sure that its error names the right flag.`
+        : `Have \`${subject}\` name the argument that it refuses, and the right one.`,
   },
   unknown_command: {
     title: "Unknown command",
-    remedy: (subject) => `When refusing \`${subject}\`, suggest the nearest real command; or accept it as an alias.`,
+    remedy: (subject) => `Accept \`${subject}\` as an alias, or make sure that its error names the right command.`,
   },
   failed_command: {
     title: "Failed command",
@@ -54,7 +57,8 @@ export function scoreText({ score, success_source }: ProbeResult): string {
 export function summaryOf(result: ProbeResult): string {
   const { turns, successes, scored_runs: scored, program } = result;
   if (!turns) return "No run could be scored.";
-  const [did, didNot] = result.success_source === "claim" ? ["says it did", "does not claim"] : ["did", "did not do"];
+  const [did, didNot] =
+    result.success_source === "claim" ? ["says it did", "does not say that it did"] : ["did", "did not do"];
   const outcome =
     scored > 1
       ? `${did} the task in ${successes} of ${scored} runs, with a mean of ${decimal(turns.mean)} turns`
@@ -162,8 +166,9 @@ const CHECKED: Record<string, string> = {
 };
 
 /** What `--record` or `--check` found. */
-export function baselineText({ recorded, check }: ProbeResult): string | undefined {
-  if (!check) return recorded && RECORDED[recorded];
+export function baselineText({ recorded, check, successes }: ProbeResult): string | undefined {
+  const warning = successes === 0 && recorded !== "kept" ? "; --check fails until the task succeeds" : "";
+  if (!check) return recorded && RECORDED[recorded] + warning;
   const count = check.outcome === "error" || check.summary === "" ? "" : ` (${check.summary})`;
   return (CHECKED[check.outcome] ?? check.outcome) + count;
 }

@@ -61,8 +61,8 @@ function claimed(isCheck: boolean): Omit<Grader, "name"> {
       if (isCheck && baseline?.verdicts.some(({ name }) => name === successAssertion("judge"))) {
         return cannotGrade("a judge decided the baseline's success, and none is set now. Choose one with --judge.");
       }
-      const claim = claimOf(trace.output);
-      return verdict(claim === "success", claim ? `the agent claims ${claim}` : "the agent claims nothing");
+      const claim = claimOf(trace);
+      return verdict(claim === "success", `the agent reports ${claim ?? "nothing"}`);
     },
   };
 }

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { codingAgent, codingAgentNamed } from "../../agents/coding/adapter.js";
 import { analyseProbe, type ProbeOutcome, type ProbeResult, type ProbeSubject } from "../../analysis/probe-result.js";
@@ -97,7 +97,7 @@ function modeOf({ record, check, force }: ProbeSettings): keyof typeof RUNNERS {
 
 function rigOf(settings: ProbeSettings, { observer }: ProbeHost): Rig {
   const { workDir, model, passEnv, passHome } = settings;
-  if (workDir !== undefined && !statSync(workDir, { throwIfNoEntry: false })?.isDirectory()) {
+  if (workDir !== undefined && !(existsSync(workDir) && statSync(workDir).isDirectory())) {
     throw new ToolError(`--work-dir ${workDir} is no folder. Name the one that each run is to get a copy of.`);
   }
   const agent = codingAgentNamed(settings.agent ?? "claude-code");
