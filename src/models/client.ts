@@ -14,6 +14,8 @@ interface Wire {
   baseUrl: string;
   path: string;
   headers(key: string | undefined): Record<string, string | undefined>;
+  /** Headers that choose who is billed, with the variables from which the provider's SDK fills them. */
+  accountHeaders: Record<string, string>;
   body: JsonObject;
 }
 
@@ -23,6 +25,7 @@ const WIRES: Record<Api, Wire> = {
     baseUrl: "https://api.openai.com/v1",
     path: "/chat/completions",
     headers: (key) => ({ authorization: key && `Bearer ${key}` }),
+    accountHeaders: { "openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID" },
     body: {},
   },
   anthropic: {
@@ -30,6 +33,7 @@ const WIRES: Record<Api, Wire> = {
     baseUrl: "https://api.anthropic.com",
     path: "/v1/messages",
     headers: (key) => ({ "x-api-key": key, "anthropic-version": "2023-06-01" }),
+    accountHeaders: {},
     body: { max_tokens: 4096 },
   },
 };
@@ -37,6 +41,8 @@ const WIRES: Record<Api, Wire> = {
 /** The waits before the second and third attempts, unless the server names one. */
 const BACKOFF_MS = [250, 1000];
 const MAX_RETRY_AFTER_MS = 60_000;
+/** Those below 500 that both providers' SDKs try again. */
+const PASSING_STATUSES = [408, 409, 429];
 
 interface Endpoint {
   url: URL;
@@ -46,7 +52,7 @@ interface Endpoint {
   credentials: string[];
 }
 
-type Failure = { problem: string; status?: number; passing?: boolean; retryAfterMs?: number };
+type Failure = { problem: string; status?: number; passing?: boolean; isUnpaid?: boolean; retryAfterMs?: number };
 
 /** Puts one prompt to a model's API. A passing fault is tried again, twice. */
 export async function completeOverHttp(
@@ -91,7 +97,11 @@ function endpointOf(settings: ApiSettings): Endpoint {
     throw new ToolError(`${settings.api}:${settings.model} needs a key. Set ${keyVariable}.`);
   }
   const headers = new Headers({ "content-type": "application/json" });
-  for (const [name, value] of [...Object.entries(wire.headers(key)), ...given]) {
+  // A key from another variable belongs to another account.
+  const account = Object.entries(settings.apiKeyEnv === undefined ? wire.accountHeaders : {}).map(
+    ([name, variable]) => [name, process.env[variable]?.trim() || undefined] as const,
+  );
+  for (const [name, value] of [...Object.entries(wire.headers(key)), ...account, ...given]) {
     try {
       if (value !== undefined) headers.set(name, value);
     } catch {
@@ -155,21 +165,37 @@ async function readCompletion(
 function readFailure({ status, headers }: Response, text: string): Failure {
   const parsed = tryParseJson(text);
   const detail = (isObject(parsed) ? messageOf(parsed.error ?? parsed) : text).replace(/\s+/g, " ").trim();
-  const seconds = Number(headers.get("retry-after") ?? Number.NaN);
+  // OpenAI reports an account with no credit as a 429, which no wait mends.
+  const isUnpaid = status === 402 || (status === 429 && text.includes("insufficient_quota"));
+  const toldToRetry = headers.get("x-should-retry");
+  const mayPass = toldToRetry === null ? PASSING_STATUSES.includes(status) || status >= 500 : toldToRetry === "true";
   return {
     problem: `HTTP ${status}${detail && `: ${detail}`}`,
     status,
-    passing: status === 408 || status === 429 || status >= 500,
-    retryAfterMs: seconds >= 0 ? Math.min(seconds * 1000, MAX_RETRY_AFTER_MS) : undefined,
+    passing: mayPass && !isUnpaid,
+    isUnpaid,
+    retryAfterMs: waitAskedFor(headers),
   };
 }
 
-function explain({ problem, status, passing }: Failure, { api, model }: ApiSettings, endpoint: Endpoint): ToolError {
+/** `Retry-After` holds seconds or a date. */
+function waitAskedFor(headers: Headers): number | undefined {
+  const after = headers.get("retry-after") ?? "";
+  const wait = [
+    Number.parseFloat(headers.get("retry-after-ms") ?? ""),
+    Number.parseFloat(after) * 1000,
+    Date.parse(after) - Date.now(),
+  ].find((milliseconds) => milliseconds >= 0);
+  return wait === undefined ? undefined : Math.min(wait, MAX_RETRY_AFTER_MS);
+}
+
+function explain(failure: Failure, { api, model }: ApiSettings, endpoint: Endpoint): ToolError {
+  const { problem, status, passing, isUnpaid = false } = failure;
   const { url, credentials, keyVariable } = endpoint;
   const scrubbed = credentials.reduce((text, credential) => text.replaceAll(credential, SECRET_REPLACEMENT), problem);
-  const isRefused = status === 401 || status === 403;
+  const isRefused = status === 401 || status === 403 || isUnpaid;
   const advice = isRefused
-    ? `Check ${keyVariable}.`
+    ? `Check ${isUnpaid ? "the credit of " : ""}${keyVariable}.`
     : passing
       ? `Tried ${BACKOFF_MS.length + 1} times. Check the server, then run again.`
       : "Check the model's name and the base URL.";

@@ -139,7 +139,12 @@ function assemble(events: JsonObject[]): JsonObject {
       reply = { ...reply, ...objectOf(event.delta) };
       // Its counts are running totals, and it may leave out those that haven't grown.
       usage = { ...usage, ...without(objectOf(event.usage)) };
-    } else if (event.type === "content_block_start") blocks.set(event.index, { ...objectOf(event.content_block) });
+    } else if (event.type === "content_block_start") {
+      const started = objectOf(event.content_block);
+      blocks.set(event.index, { ...started });
+      // The stream opened under the name of the model that then declined.
+      if (started.type === "fallback") reply = { ...reply, ...without({ model: objectOf(started.to).model }) };
+    }
     const fragment = fragmentOf(event);
     const block = fragment && blocks.get(event.index);
     if (block) block[fragment.field] = stringOf(block[fragment.field]) + stringOf(fragment.holder[fragment.field]);

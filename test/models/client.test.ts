@@ -128,3 +128,48 @@ test("a wait for the rate limit is no part of the timeout", async () => {
   });
   expect([text, attempts]).toEqual(["hi", 1]);
 });
+
+test.each([
+  [{ status: 409 }, 2],
+  [{ status: 400, headers: { "x-should-retry": "true" } }, 2],
+  [{ status: 500, headers: { "x-should-retry": "false" } }, 1],
+])("it tries again where the providers' SDKs do: %j", async (refusal, requests) => {
+  const server = await startScriptedModel(({ index }) => (index === 0 ? refusal : { text: "hi" }));
+  await Promise.allSettled([openaiJudge({ baseUrl: server.url }).complete("a", access)]);
+  expect(server.requests).toHaveLength(requests);
+});
+
+test.each([
+  ["retry-after-ms", () => "900"],
+  ["retry-after", () => new Date(Date.now() + 1900).toUTCString()],
+])("it waits as long as %s asks, in milliseconds or until a date", async (name, value) => {
+  const times = [];
+  const server = await startScriptedModel(() =>
+    times.push(Date.now()) === 1 ? { status: 503, headers: { [name]: value() } } : { text: "hi" },
+  );
+  await openaiJudge({ baseUrl: server.url }).complete("a", access);
+  expect(times[1] - times[0]).toBeGreaterThan(800);
+});
+
+test.each([{ status: 429, message: "insufficient_quota" }, { status: 402 }])(
+  "an account with no credit is not tried again, and stops the run: %j",
+  async (refusal) => {
+    const server = await startScriptedModel(() => refusal);
+    await expect(openaiJudge({ baseUrl: server.url }).complete("a", access)).rejects.toMatchObject({
+      stopsRun: true,
+      message: expect.stringContaining("Check the credit of OPENAI_API_KEY"),
+    });
+    expect(server.requests).toHaveLength(1);
+  },
+);
+
+test("OpenAI's organization and project go with its own key, and with no other", async () => {
+  const server = await startScriptedModel(() => ({ text: "hi" }));
+  setEnv({ ...server.env, OPENAI_ORG_ID: "org-a", OPENAI_PROJECT_ID: "proj_b", HOUSE_TICKET: "t" });
+  await openaiJudge().complete("a", access);
+  await openaiJudge({ apiKeyEnv: "HOUSE_TICKET" }).complete("a", access);
+  expect(server.requests.map(({ headers }) => [headers["openai-organization"], headers["openai-project"]])).toEqual([
+    ["org-a", "proj_b"],
+    [undefined, undefined],
+  ]);
+});

@@ -94,3 +94,12 @@ test("on Vertex AI the model is in the path", () => {
   const swapped = anthropic.withModel(url, body, "claude-b@2");
   expect([swapped.url.href, swapped.body]).toEqual([url.href.replace("a@1", "b@2"), body]);
 });
+
+test("a stream that falls back to another model names the one that answered", () => {
+  const fallback = { type: "fallback", from: { model: "first" }, to: { model: "second" } };
+  const events = [
+    { type: "message_start", message: { model: "first" } },
+    { type: "content_block_start", index: 0, content_block: fallback },
+  ];
+  expect(anthropic.parseReply({ events }).response_model).toBe("second");
+});

@@ -129,3 +129,8 @@ test("joining drops log probabilities at every level", () => {
   for (const body of [{ events }, { json: { output: [item] } }])
     expect(JSON.stringify(openaiResponses.joinDeltas(body))).not.toContain("TKT");
 });
+
+test("cache hints are no settings", () => {
+  const hints = { prompt_cache_key: "a", prompt_cache_retention: "24h", prompt_cache_options: { mode: "explicit" } };
+  expect(parse({ input: "Hi", ...hints })).toEqual(parse({ input: "Hi" }));
+});

@@ -9,7 +9,10 @@ import { modelInPath, withModelInPath } from "./url.js";
 const AZURE_DEPLOYMENT = /(?<=\/openai\/deployments\/)[^/]+/;
 
 /** Keys of a request that are stored apart, or that change how the answer travels and not what it says. */
-export const NOT_SETTINGS = ["model", "tools", "stream", "stream_options", "prompt_cache_key", "cache_control"];
+export const NOT_SETTINGS = [
+  ...["model", "tools", "stream", "stream_options"],
+  ...["prompt_cache_key", "prompt_cache_options", "prompt_cache_retention", "cache_control"],
+];
 
 export const openaiBase: Pick<Provider, "isStreamed" | "withModel" | "decode" | "errorBody"> = {
   isStreamed: (_url, body) => body.stream === true,
