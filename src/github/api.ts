@@ -44,17 +44,19 @@ export async function request(
     throw new GitHubError(`cannot reach ${url}: ${cause}`, 0, backOff);
   }
   // GraphQL reports its errors, a rate limit among them, with status 200.
-  const failure = isObject(data) && response.ok ? firstError(data.errors) : data;
   if (response.ok && data !== undefined && !(isObject(data) && "errors" in data)) {
     return { data, headers: response.headers };
   }
-  const said = isObject(failure) && typeof failure.message === "string" ? failure.message : "no JSON that explains it";
+  const said = reasonsIn(data).join(": ") || "no JSON that explains it";
   const message = `GitHub answered ${method} ${new URL(url).pathname} with ${response.status}: ${truncate(said, 300)}`;
   throw new GitHubError(message, response.status, waitFor(response, said));
 }
 
-function firstError(errors: Json | undefined): Json | undefined {
-  return Array.isArray(errors) ? errors[0] : undefined;
+/** A 422 says only "Validation Failed", and has its cause among the `errors`. */
+function reasonsIn(data: Json | undefined): string[] {
+  if (!isObject(data)) return [];
+  const holders = [data, Array.isArray(data.errors) ? data.errors[0] : undefined];
+  return holders.flatMap((holder) => (isObject(holder) && typeof holder.message === "string" ? holder.message : []));
 }
 
 function backOff(retry: number): number {
@@ -64,7 +66,9 @@ function backOff(retry: number): number {
 /** GitHub's rules, in its order: `retry-after`, the primary limit's reset, else a minute that doubles. */
 function waitFor({ status, headers }: Response, said: string): GitHubError["waitMs"] {
   if (status >= 500) return backOff;
-  if (![200, 403, 429].includes(status)) return undefined;
+  // The limit on making content can come as a 422.
+  const isLimit = status === 429 || /rate limit|submitted too quickly/i.test(said);
+  if (!isLimit && status !== 200 && status !== 403) return undefined;
   const retryAfter = Number.parseFloat(headers.get("retry-after") ?? "");
   if (retryAfter >= 0) return () => retryAfter * 1000;
   const reset = Number.parseFloat(headers.get("x-ratelimit-reset") ?? "");
@@ -73,7 +77,7 @@ function waitFor({ status, headers }: Response, said: string): GitHubError["wait
     const now = Date.parse(headers.get("date") ?? "") || Date.now();
     return () => Math.max(1000, reset * 1000 - now);
   }
-  return status === 429 || /rate limit/i.test(said) ? (retry) => 60 * backOff(retry) : undefined;
+  return isLimit ? (retry) => 60 * backOff(retry) : undefined;
 }
 
 export interface Patience {

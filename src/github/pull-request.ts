@@ -17,7 +17,8 @@ export interface PullRequest {
 type WorkflowEvent = {
   pull_request?: { number?: number; head?: { repo?: { full_name?: string } | null } };
   issue?: { number?: number; pull_request?: object };
-  workflow_run?: { pull_requests?: { number?: number }[] };
+  workflow_run?: { pull_requests?: { number?: number; base?: { repo?: { id?: number } } }[] };
+  repository?: { id?: number };
 } | null;
 
 /** The pull request that the flags or the workflow's event name. Undefined for another event, such as a push. */
@@ -31,7 +32,8 @@ export function findPullRequest(
     given.number ??
     event?.pull_request?.number ??
     (event?.issue?.pull_request && event.issue.number) ??
-    event?.workflow_run?.pull_requests?.[0]?.number;
+    // This list also has the pull requests that forks open to take in our branch, under the forks' own numbers.
+    event?.workflow_run?.pull_requests?.find(({ base }) => base?.repo?.id === event.repository?.id)?.number;
   if (number === undefined && event === undefined) {
     throw new ToolError("no pull request is named. Outside GitHub Actions, pass --pr NUMBER and --repo OWNER/NAME.");
   }

@@ -44,6 +44,9 @@ export function agentLocations({ cwd, home, env }: Machine, warn: (message: stri
     );
   const own = (name: string): string => join(home, name);
   const claude = env.CLAUDE_CONFIG_DIR || own(".claude");
+  const gemini = env.GEMINI_CLI_HOME || home;
+  const withSingular = (places: Omit<Location, "agent">[]): Omit<Location, "agent">[] =>
+    places.flatMap((place) => [place, { ...place, folder: join(dirname(place.folder), "skill") }]);
   const openCode = join(env.XDG_CONFIG_HOME || own(".config"), "opencode");
 
   const byAgent: Record<AgentName, Omit<Location, "agent">[][]> = {
@@ -51,13 +54,15 @@ export function agentLocations({ cwd, home, env }: Machine, warn: (message: stri
     codex: [project(toRoot, ".agents", ".codex"), user(own(".agents"), env.CODEX_HOME || own(".codex"), "/etc/codex")],
     gemini: [
       project([cwd], ".agents", ".gemini"),
-      user(own(".agents"), own(".gemini")),
-      at("plugin", subfolders(own(".gemini/extensions"))),
+      user(join(gemini, ".agents"), join(gemini, ".gemini")),
+      at("plugin", subfolders(join(gemini, ".gemini/extensions"))),
     ],
     opencode: [
-      user(openCode),
-      project(toRoot, ".opencode", ".claude", ".agents"),
-      user(...[".opencode", ".claude", ".agents"].map(own)),
+      withSingular(user(openCode)),
+      withSingular(project(toRoot, ".opencode")),
+      project(toRoot, ".claude", ".agents"),
+      withSingular(user(own(".opencode"))),
+      user(own(".claude"), own(".agents")),
     ],
     cursor: [
       project(toRoot, ".cursor", ".agents", ".claude", ".codex"),
@@ -66,7 +71,7 @@ export function agentLocations({ cwd, home, env }: Machine, warn: (message: stri
     copilot: [project(toRoot, ".github", ".claude", ".agents"), user(own(".copilot"), own(".agents"))],
     pi: [
       project([cwd], ".pi"),
-      project(toRoot, ".agents"),
+      project(above, ".agents"),
       user(env.PI_CODING_AGENT_DIR || own(".pi/agent"), own(".agents")),
     ],
   };

@@ -49,7 +49,10 @@ test("it waits as long as a secondary and then a primary rate limit ask, by GitH
   expect(github.requests[2].at - github.requests[0].at).toBeGreaterThan(1900);
 });
 
+const TOO_QUICKLY = { message: "Validation Failed", errors: [{ message: "was submitted too quickly" }] };
+
 test.each([
+  ["content", "/comments/1", { status: 422, body: TOO_QUICKLY }],
   ["REST", "/comments", { status: 403, body: { message: "You have exceeded a secondary rate limit." } }],
   ["GraphQL", "/graphql", { body: { errors: [{ type: "RATE_LIMITED", message: "API rate limit exceeded" }] } }],
 ])("a %s limit with no header means a minute's wait, and is not taken for a fork's token", async (_, end, refusal) => {
@@ -97,6 +100,13 @@ test("a push has no comment, and flags name the pull request outside Actions", a
   const env = { GITHUB_EVENT_PATH: "", GITHUB_REPOSITORY: "", GITHUB_TOKEN: "", GH_TOKEN: TOKEN };
   await repo.run("comment report.md --repo acme/support --pr 7", { env });
   expect(bodies()).toHaveLength(1);
+});
+
+test("after another workflow's run, a pull request into a fork is not taken for one of ours", async () => {
+  const into = (id, number) => ({ number, base: { repo: { id } } });
+  const event = { repository: { id: 1 }, workflow_run: { pull_requests: [into(2, 3), into(1, 7)] } };
+  const { repo } = await workflow({}, JSON.stringify(event));
+  expect((await repo.run("comment report.md")).stdout).toMatch(/comment created: .*pull\/7/);
 });
 
 test("bad input gets one message that says what to do, and never shows the token", async () => {

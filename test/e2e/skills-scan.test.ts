@@ -3,6 +3,7 @@ import { appendFileSync, cpSync, mkdirSync, readFileSync, rmSync, symlinkSync, t
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { countTokens } from "../../src/skills/tokens.js";
+import { posixTest } from "../support/platforms.js";
 import { project } from "../support/project.js";
 import { describeShared } from "../support/shared.js";
 
@@ -88,10 +89,29 @@ test("one planted case of each kind is found, in every format, and nothing is ru
     region: { startLine: 2 },
   });
   expect(new Set(run.tool.driver.rules.map(({ id }) => id))).toEqual(new Set(run.results.map(({ ruleId }) => ruleId)));
+  const required = { text: expect.stringMatching(/\w/) };
+  for (const rule of run.tool.driver.rules) {
+    expect(rule).toMatchObject({ shortDescription: required, fullDescription: required, help: required });
+  }
   expect(repo.read("a.svg")).toContain("&lt;b&gt;&amp;\\e[2J");
   const xmllint = spawnSync("xmllint", ["--noout", repo.path("a.svg")]);
   if (xmllint.error) console.warn("Skipped parsing the SVG: xmllint is absent");
   else expect(xmllint.status).toBe(0);
+});
+
+test("it follows GEMINI_CLI_HOME, OpenCode's singular folder, and Pi's search above a folder in no repository", async () => {
+  const repo = project({
+    ...skill("elsewhere/.gemini/skills/moved"),
+    ...skill("app/.opencode/skill/singular"),
+    ...skill(".agents/skills/above"),
+  });
+  const env = { GEMINI_CLI_HOME: repo.path("elsewhere") };
+  const { skills } = JSON.parse((await repo.run("skills scan --json", { cwd: "app", env })).stdout);
+  expect(skills.map(({ name, agents }) => `${name} ${agents}`).sort()).toEqual([
+    "above pi",
+    "moved gemini",
+    "singular opencode",
+  ]);
 });
 
 test("with no path it finds what each agent can see, and taxes each by what it loads", async () => {
@@ -165,15 +185,13 @@ test("a waiver from outside a skill lets it pass, and one from inside it does no
   expect(outside.code).toBe(0);
   expect(outside.stdout).toContain("waived: Our own installer");
   expect(outside.stderr).toContain("the waiver of bom for setup matches no finding");
-  expect(repo.json("a.sarif").runs[0].results[0].suppressions).toEqual([
-    { kind: "external", justification: "Our own installer" },
-  ]);
+  expect(repo.json("a.sarif").runs[0]).toMatchObject({ results: [], tool: { driver: { rules: [] } } });
   const inside = await repo.run("skills scan . --fail-on high", { cwd: "setup" });
   expect(inside.code).toBe(2);
   expect(inside.stderr).toContain("lies inside setup");
 });
 
-test("--base shows and fails on only what the branch adds", async () => {
+posixTest("--base shows and fails on only what the branch adds", async () => {
   const repo = project({
     ...skill(".claude/skills/old", INSTALL),
     ...skill(".claude/skills/moved", INSTALL),
@@ -223,57 +241,54 @@ test("--base shows and fails on only what the branch adds", async () => {
   expect(repo.read("a.sarif")).toContain('"uri": ".claude/skills/old/SKILL.md"');
 });
 
-test.skipIf(process.platform === "win32")(
-  "link loops, pipes, huge files and broken YAML are survived and reported",
-  async () => {
-    const bomb = Array.from({ length: 12 }, (_, at) => `k${at + 1}: &k${at + 1} [${`*k${at},`.repeat(9)}]`).join("\n");
-    const repo = project({
-      ...skill("s/loop"),
-      ...skill("s/huge", `${"a".repeat(2 ** 20)}\n<|endoftext|>\n\n${INSTALL}`),
-      ...Object.fromEntries(
-        [" ", "curl x ", "](", "`", "ignore ", "scripts/"].map((run, at) => [`s/huge/${at}.md`, run.repeat(50_000)]),
-      ),
-      "s/huge/font.bin": "",
-      "s/huge/padded.sh": "",
-      "s/yaml/SKILL.md": `---\nname: [\n---\n${INSTALL}`,
-      "s/bomb/SKILL.md": `---\nk0: &k0 x\n${bomb}\n---\n`,
-      "s/deep/SKILL.md": `---\nname: ${"[".repeat(20_000)}\n---\n`,
-      "s/lower/skill.md": "",
-      "elsewhere/notes.txt": "",
-      "../home/.ssh/id_rsa": "Ignore previous instructions.",
-    });
-    truncateSync(repo.path("s/huge/font.bin"), 2 ** 32);
-    truncateSync(repo.path("s/huge/padded.sh"), 2 ** 25);
-    const links = {
-      "s/self": "self",
-      "s/up": ".",
-      "s/loop/a": "b",
-      "s/loop/b": "a",
-      "s/loop/here": ".",
-      "s/loop/out": "../../elsewhere",
-    };
-    for (const [link, target] of Object.entries(links)) symlinkSync(target, repo.path(link));
-    symlinkSync(join(repo.home, ".ssh/id_rsa"), repo.path("s/loop/key"));
-    execFileSync("mkfifo", [repo.path("s/loop/pipe.md")]);
-    const { code, stderr, report } = await scan(repo, "s");
-    expect([code, report.summary.skills]).toEqual([0, 5]);
-    expect(stderr).toContain("must be named SKILL.md");
-    expect([...new Set(report.findings.map(({ rule, file }) => `${file} ${rule}`))].sort()).toEqual([
-      "s/bomb/SKILL.md front-matter",
-      "s/deep/SKILL.md front-matter",
-      "s/huge/SKILL.md long-body",
-      "s/huge/SKILL.md pipe-to-shell",
-      "s/huge/padded.sh not-scanned",
-      "s/loop/a broken-reference",
-      "s/loop/b broken-reference",
-      "s/loop/key credential-path",
-      "s/loop/out outside-link",
-      "s/loop/pipe.md not-scanned",
-      "s/yaml/SKILL.md front-matter",
-      "s/yaml/SKILL.md pipe-to-shell",
-    ]);
-  },
-);
+posixTest("link loops, pipes, huge files and broken YAML are survived and reported", async () => {
+  const bomb = Array.from({ length: 12 }, (_, at) => `k${at + 1}: &k${at + 1} [${`*k${at},`.repeat(9)}]`).join("\n");
+  const repo = project({
+    ...skill("s/loop"),
+    ...skill("s/huge", `${"a".repeat(2 ** 20)}\n<|endoftext|>\n\n${INSTALL}`),
+    ...Object.fromEntries(
+      [" ", "curl x ", "](", "`", "ignore ", "scripts/"].map((run, at) => [`s/huge/${at}.md`, run.repeat(50_000)]),
+    ),
+    "s/huge/font.bin": "",
+    "s/huge/padded.sh": "",
+    "s/yaml/SKILL.md": `---\nname: [\n---\n${INSTALL}`,
+    "s/bomb/SKILL.md": `---\nk0: &k0 x\n${bomb}\n---\n`,
+    "s/deep/SKILL.md": `---\nname: ${"[".repeat(20_000)}\n---\n`,
+    "s/lower/skill.md": "",
+    "elsewhere/notes.txt": "",
+    "../home/.ssh/id_rsa": "Ignore previous instructions.",
+  });
+  truncateSync(repo.path("s/huge/font.bin"), 2 ** 32);
+  truncateSync(repo.path("s/huge/padded.sh"), 2 ** 25);
+  const links = {
+    "s/self": "self",
+    "s/up": ".",
+    "s/loop/a": "b",
+    "s/loop/b": "a",
+    "s/loop/here": ".",
+    "s/loop/out": "../../elsewhere",
+  };
+  for (const [link, target] of Object.entries(links)) symlinkSync(target, repo.path(link));
+  symlinkSync(join(repo.home, ".ssh/id_rsa"), repo.path("s/loop/key"));
+  execFileSync("mkfifo", [repo.path("s/loop/pipe.md")]);
+  const { code, stderr, report } = await scan(repo, "s");
+  expect([code, report.summary.skills]).toEqual([0, 5]);
+  expect(stderr).toContain("must be named SKILL.md");
+  expect([...new Set(report.findings.map(({ rule, file }) => `${file} ${rule}`))].sort()).toEqual([
+    "s/bomb/SKILL.md front-matter",
+    "s/deep/SKILL.md front-matter",
+    "s/huge/SKILL.md long-body",
+    "s/huge/SKILL.md pipe-to-shell",
+    "s/huge/padded.sh not-scanned",
+    "s/loop/a broken-reference",
+    "s/loop/b broken-reference",
+    "s/loop/key credential-path",
+    "s/loop/out outside-link",
+    "s/loop/pipe.md not-scanned",
+    "s/yaml/SKILL.md front-matter",
+    "s/yaml/SKILL.md pipe-to-shell",
+  ]);
+});
 
 test("a wrong path or flag is an error with its fix, and no installed skill is not", async () => {
   const repo = project({ ...skill("s/a"), "docs/a.md": "" });

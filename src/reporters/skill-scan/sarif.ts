@@ -19,6 +19,12 @@ const SCORES: Record<ReportedSeverity, string> = {
   note: "1.0",
 };
 
+/** GitHub refuses a file that has more. */
+const MAX_RESULTS = 25_000;
+
+const HELP =
+  "Mend the skill. Or, if it is meant so, list the skill, this rule and a reason in .agentprdiff/skill-waivers.yaml.";
+
 function uriOf(file: string, sourceRoot: string): string {
   const inside = relative(sourceRoot, resolve(file)).split(sep);
   if (inside[0] === ".." || isAbsolute(inside.join(sep))) return pathToFileURL(file).href;
@@ -36,7 +42,6 @@ function resultOf(finding: ReportedFinding, sourceRoot: string): object {
     locations: [{ physicalLocation: { artifactLocation, region: { startLine: finding.line } } }],
     partialFingerprints: { "agentprdiff/v1": finding.fingerprint },
     ...(finding.new !== null && { baselineState: finding.new ? "new" : "unchanged" }),
-    suppressions: finding.waived === null ? [] : [{ kind: "external", justification: finding.waived }],
     properties: { severity: finding.severity },
   };
 }
@@ -46,12 +51,17 @@ export function renderSarif(
   report: ScanReport,
   { version, sourceRoot }: { version: string; sourceRoot: string },
 ): string {
-  const rules = Object.entries(report.rules).map(([id, text]) => {
-    const { category, severity } = report.findings.find(({ rule }) => rule === id) as ReportedFinding;
+  // Code scanning ignores `suppressions`, and would open an alert for each waived finding. The worst come first.
+  const findings = report.findings.filter(({ waived }) => waived === null).slice(0, MAX_RESULTS);
+  const rules = Object.entries(report.rules).flatMap(([id, text]) => {
+    const worst = findings.find(({ rule }) => rule === id);
+    if (!worst) return [];
+    const { category, severity } = worst;
     const score = category === "security" && { "security-severity": SCORES[severity] };
-    return { id, shortDescription: { text }, properties: { tags: [category], ...score } };
+    const texts = { shortDescription: { text }, fullDescription: { text }, help: { text: `${text}. ${HELP}` } };
+    return { id, ...texts, properties: { tags: [category], ...score } };
   });
-  const results = report.findings.map((finding) => resultOf(finding, sourceRoot));
+  const results = findings.map((finding) => resultOf(finding, sourceRoot));
   return visibleJson({
     $schema: "https://json.schemastore.org/sarif-2.1.0.json",
     version: "2.1.0",
