@@ -6,11 +6,15 @@ const REPOSITORY_VARIABLES = new Set([
   ...["GIT_CONFIG", "GIT_INTERNAL_SUPER_PREFIX"],
 ]);
 
-/** The environment for every git call: ours, without what would point git at another repository than its folder's. */
+/** `ls-tree` refuses to run under the first two. Traces go to stderr, where they would read as a failure. */
+const DISTURBING_VARIABLE = /^GIT_(?:(?:ICASE|GLOB)_PATHSPECS$|TRACE)/;
+
+/** The environment for every git call: ours, without what would point git at another repository, or disturb it. */
 export function gitEnvironment(): Record<string, string> {
   return Object.fromEntries(
-    Object.entries(process.env).filter(
-      (entry): entry is [string, string] => entry[1] !== undefined && !REPOSITORY_VARIABLES.has(entry[0].toUpperCase()),
-    ),
+    Object.entries(process.env).filter((entry): entry is [string, string] => {
+      const name = entry[0].toUpperCase();
+      return entry[1] !== undefined && !REPOSITORY_VARIABLES.has(name) && !DISTURBING_VARIABLE.test(name);
+    }),
   );
 }

@@ -59,7 +59,9 @@ export async function repositoryRoot(folder = "."): Promise<string> {
 
 async function findCommit(ref: string, folder: string): Promise<string | undefined> {
   if (ref === "" || ref.startsWith("-")) return undefined;
-  const hash = await askGit(folder, ["rev-parse", "--verify", "--quiet", `${ref}^{commit}`]);
+  const verify = (revision: string): Promise<string> => askGit(folder, ["rev-parse", "--verify", "--quiet", revision]);
+  // In `:/words`, a search of the commits' messages, a suffix would be part of the words.
+  const hash = await verify(ref.startsWith(":/") ? ref : `${ref}^{commit}`);
   return /^[0-9a-f]{40,64}$/.test(hash) ? hash : undefined;
 }
 

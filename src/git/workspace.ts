@@ -48,6 +48,9 @@ export async function exportRef(repo: string, ref: string, folder: string, index
   const settings = configured(
     `core.hooksPath=${NOTHING}`,
     ...["bare", "sparseCheckout", "splitIndex", "fsmonitor", "autocrlf"].map((name) => `core.${name}=false`),
+    // With autocrlf off, a `text` attribute still gives Windows its own line ends.
+    "core.eol=lf",
+    "core.longpaths=true",
     "submodule.recurse=false",
   );
   const checkout = { cwd: folder, env: { ...env, GIT_DIR: gitDir, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index } };
@@ -133,8 +136,10 @@ export class Snapshots {
   #layOut(gitDir: string): void {
     for (const name of ["objects", "refs/heads", "info"]) mkdirSync(join(gitDir, name), { recursive: true });
     const hasModes = process.platform !== "win32";
+    // Without `longpaths`, Git for Windows can't open a path of over 260 characters.
+    const core = ["repositoryformatversion = 0", `filemode = ${hasModes}`, "longpaths = true"];
     writeFileSync(join(gitDir, "HEAD"), "ref: refs/heads/main\n");
-    writeFileSync(join(gitDir, "config"), `[core]\n\trepositoryformatversion = 0\n\tfilemode = ${hasModes}\n`);
+    writeFileSync(join(gitDir, "config"), `[core]\n${core.map((setting) => `\t${setting}\n`).join("")}`);
     writeFileSync(join(gitDir, "info/exclude"), this.#ignored);
   }
 }

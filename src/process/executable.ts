@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, readFileSync, statSync } from "node:fs";
 import { delimiter, dirname, extname, join, resolve } from "node:path";
 import { ToolError } from "../core/errors.js";
+import { truncate } from "../core/text.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -22,8 +23,12 @@ export function shellCommand(text: string): string[] {
 /** The absolute path of a program, found as a shell would find it, or `undefined`. */
 export function findExecutable(name: string, env: Environment = process.env, cwd = "."): string | undefined {
   const isWindows = process.platform === "win32";
-  const variable = (key: string): string | undefined =>
-    isWindows ? Object.entries(env).find(([other]) => other.toUpperCase() === key)?.[1] : env[key];
+  // Of `PATH` and `Path`, Node gives a child on Windows the first in sorted order.
+  const spelling = (key: string): string | undefined =>
+    Object.keys(env)
+      .sort()
+      .find((other) => other.toUpperCase() === key);
+  const variable = (key: string): string | undefined => env[(isWindows && spelling(key)) || key];
   const hasFolder = name.includes("/") || (isWindows && name.includes("\\"));
   const folders = hasFolder ? [""] : (variable("PATH") ?? "").split(delimiter).filter(Boolean);
   const suffixes = isWindows
@@ -41,10 +46,20 @@ function isExecutable(path: string): boolean {
   }
 }
 
+/** cmd.exe would run a first line and drop the rest, so a check in a later one could never fail. */
+function commandLineLaunch(file: string, text: string): Launch {
+  const line = text.trim();
+  if (!/[\r\n]/.test(line)) return { file, args: [...CMD_FLAGS, `"${line}"`], verbatim: true };
+  throw new ToolError(
+    `cannot run a command of several lines in cmd.exe: ${JSON.stringify(truncate(line, 80))}. ` +
+      "Join the lines with &&, or run it in a container.",
+  );
+}
+
 /** How Windows must start a program that was found at `file`: it can't run a batch file without cmd.exe. */
 export function windowsLaunch(file: string, args: readonly string[]): Launch {
   const isShellCommand = args.length === 4 && CMD_FLAGS.every((flag, at) => args[at] === flag);
-  if (isShellCommand && /cmd\.exe$/i.test(file)) return { file, args: [...CMD_FLAGS, `"${args[3]}"`], verbatim: true };
+  if (isShellCommand && /cmd\.exe$/i.test(file)) return commandLineLaunch(file, args[3] ?? "");
   if (!/\.(cmd|bat)$/i.test(file)) return { file, args: [...args], verbatim: false };
 
   // npm's shims only forward their arguments, so their target runs with no shell in between.

@@ -19,7 +19,8 @@ const watch = processWide("exit-cleanups", () => {
     if (process.listenerCount(signal) > 1) return;
     runAll();
     stop();
-    process.kill(process.pid, signal);
+    // Windows reports a closed console as SIGHUP, and has no way to send one.
+    process.kill(process.pid, process.platform === "win32" ? "SIGTERM" : signal);
   };
   const start = (): void => {
     process.on("exit", runAll);

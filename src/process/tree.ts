@@ -97,7 +97,9 @@ function readProc(): Row[] {
 }
 
 function readPs(): Row[] {
-  const { stdout } = spawnSync("/bin/ps", ["-axo", "pid=,ppid=,pgid=,state=,lstart="], { encoding: "utf8" });
+  // By POSIX, a heading runs to the end of its argument, commas and all.
+  const columns = ["pid", "ppid", "pgid", "state", "lstart"].flatMap((name) => ["-o", `${name}=`]);
+  const { stdout } = spawnSync("/bin/ps", ["-A", ...columns], { encoding: "utf8" });
   return [...(stdout ?? "").matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(.+)$/gm)].map(
     ([, pid, parent, group, started = ""]) => ({
       pid: Number(pid),

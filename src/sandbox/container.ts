@@ -78,8 +78,11 @@ export async function containerSandbox(options: DockerOptions, needs: SandboxNee
     shell: (commandLine) => ["/bin/sh", "-c", commandLine],
     reach: (url) => (network === "host" ? url : withHost(url, LOOPBACK, HOST_ALIAS)),
     enclose(folders) {
-      // `z` lets a container use the folder under SELinux, and does nothing elsewhere.
-      const mounts = (["workspace", "home", "tmp"] as const).map((key) => `--volume=${folders[key]}:${INSIDE[key]}:z`);
+      // `z` lets a container use the folder under SELinux. A folder shared into an engine's virtual machine can't be labelled.
+      const label = process.platform === "linux" ? ":z" : "";
+      const mounts = (["workspace", "home", "tmp"] as const).map(
+        (key) => `--volume=${folders[key]}:${INSIDE[key]}${label}`,
+      );
       return {
         inside: INSIDE,
         run: (argv, runOptions) => runContainer(engine.command, [...flags, ...mounts], [image, ...argv], runOptions),

@@ -15,7 +15,7 @@ import {
 } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { ToolError } from "../core/errors.js";
+import { codeOf, ToolError } from "../core/errors.js";
 import { isWithin, realPath } from "./paths.js";
 
 export interface CopyOptions {
@@ -53,11 +53,12 @@ export async function copyTree(source: string, target: string, options: CopyOpti
     const named = resolve(dirname(path), text);
     const inner = [named, real].find((end) => end !== undefined && isWithin(root, end));
     const isFollowed = options.follow === "all" || (options.follow === "relative" && !isAbsolute(text));
-    if (inner !== undefined) symlinkSync(relative(dirname(copy), join(target, relative(root, inner))) || ".", copy);
+    const link = (to: string): void => makeLink(to, copy, real !== undefined && statSync(real).isDirectory());
+    if (inner !== undefined) link(relative(dirname(copy), join(target, relative(root, inner))) || ".");
     // A link to a folder above would copy for ever, and kept as it is, would lead back to the original.
     else if (real !== undefined && entered.some((folder) => isWithin(real, folder))) return;
     else if (real !== undefined && isFollowed) await copyAny(real, copy, entered);
-    else symlinkSync(text, copy);
+    else link(text);
   };
   const copyAny = async (from: string, to: string, entered: readonly string[]): Promise<void> => {
     const stats = statSync(from);
@@ -66,6 +67,16 @@ export async function copyTree(source: string, target: string, options: CopyOpti
   };
   mkdirSync(dirname(target), { recursive: true });
   await copyAny(root, target, []);
+}
+
+/** Windows must be told a link's kind, as its target may not be copied yet. Only a junction needs no special right. */
+function makeLink(target: string, path: string, isFolder: boolean): void {
+  try {
+    symlinkSync(target, path, isFolder ? "dir" : "file");
+  } catch (error) {
+    if (!isFolder || codeOf(error) !== "EPERM") throw error;
+    symlinkSync(target, path, "junction");
+  }
 }
 
 function copyFile(from: string, to: string): void {

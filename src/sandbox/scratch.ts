@@ -18,7 +18,8 @@ export function makeScratch(): Scratch {
   try {
     root = realpathSync.native(mkdtempSync(join(tmpdir(), "agentprdiff-")));
   } catch (error) {
-    const message = `cannot make a folder in ${tmpdir()}: ${messageOf(error)}. Set TMPDIR to a writable one.`;
+    const variable = process.platform === "win32" ? "TEMP" : "TMPDIR";
+    const message = `cannot make a folder in ${tmpdir()}: ${messageOf(error)}. Set ${variable} to a writable one.`;
     throw new ToolError(message, { cause: error, stopsRun: true });
   }
   const forget = onProcessExit(() => removeTree(root));
@@ -48,9 +49,9 @@ function removeTree(path: string): void {
   try {
     rmSync(path, { recursive: true, force: true });
   } catch {
-    // Some tools, such as Go, make their folders read-only.
+    // Some tools, such as Go, make their folders read-only. Windows holds a file for a moment after its program ends.
     makeWritable(path);
-    rmSync(path, { recursive: true, force: true, maxRetries: 3 });
+    rmSync(path, { recursive: true, force: true, maxRetries: 8 });
   }
 }
 

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { ACTION, runAction } from "../support/action.js";
 import { loopbackGitHub, pullRequestEvent, READ_ONLY, TOKEN } from "../support/github.js";
+import { IS_POSIX } from "../support/platforms.js";
 import { programFor } from "../support/programs.js";
 import { CHECKOUT, project, scratchDir } from "../support/project.js";
 
@@ -31,7 +32,7 @@ async function pullRequest({ api, from } = {}) {
   return { repo, github, act, breakAgent: () => repo.write({ "app/suites/billing.js": suiteFile("denied") }) };
 }
 
-describe.skipIf(!programFor("the action's tests", "bash"))("the action", () => {
+describe.runIf(IS_POSIX && programFor("the action's tests", "bash"))("the action", () => {
   test("it fails on a regression that the branch recorded, and its one comment follows each push", async () => {
     const { repo, github, act, breakAgent } = await pullRequest();
     breakAgent();

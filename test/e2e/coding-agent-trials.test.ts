@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect } from "vitest";
 import { CALCULATOR, folderOf, skillFile } from "../support/coding-trial.js";
+import { posixTest } from "../support/platforms.js";
 import { markedSleep } from "../support/processes.js";
 import { project } from "../support/project.js";
 import { playing, standInAgent } from "../support/stand-in-agent.js";
@@ -20,7 +21,7 @@ function projectOf(commands, cases) {
   return cli;
 }
 
-test("a second record changes nothing, no key is saved, and an edited skill is a change", async () => {
+posixTest("a second record changes nothing, no key is saved, and an edited skill is a change", async () => {
   const commands = `echo "$PWD $HOME $ANTHROPIC_API_KEY" > NOTES.md\n${playing("claude-code", "work")}`;
   const cli = projectOf(commands, [{ name: "c", input: "Go" }]);
   expect(await cli.run("record")).toMatchObject({
@@ -37,7 +38,7 @@ test("a second record changes nothing, no key is saved, and an edited skill is a
   expect((await cli.report("check")).outcomes).toEqual({ c: "changed" });
 });
 
-test("a refused login ends the run at its first trial, and makes no baseline", async () => {
+posixTest("a refused login ends the run at its first trial, and makes no baseline", async () => {
   const starts = `${folderOf({})}/starts`;
   const cases = ["a", "b", "c"].map((name) => ({ name, input: "Go" }));
   const cli = projectOf(`echo x >> ${starts}\n${playing("claude-code", "refused")}; sleep 100`, cases);
@@ -47,7 +48,7 @@ test("a refused login ends the run at its first trial, and makes no baseline", a
   expect(readFileSync(starts, "utf8")).toBe("x\n");
 });
 
-test("a timeout keeps the calls and the diff, and leaves no child", async () => {
+posixTest("a timeout keeps the calls and the diff, and leaves no child", async () => {
   const { command, count } = markedSleep();
   const commands = `touch made; ${playing("claude-code", "work")} | sed '$d'; ${command} & ${command}`;
   const cli = projectOf(commands, [{ name: "c", input: "Go", timeoutMs: 3000 }]);

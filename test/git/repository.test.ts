@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url";
 import { afterEach, expect, test, vi } from "vitest";
 import { mergeBase, repositoryRoot, resolveCommit } from "../../src/git/repository.js";
 import { readTree } from "../../src/git/tree.js";
+import { posixTest } from "../support/platforms.js";
 import { project, scratchDir } from "../support/project.js";
 
 afterEach(() => vi.unstubAllEnvs());
@@ -44,6 +45,18 @@ test("a subfolder of a linked worktree reads the same with a hook's variables in
   expect(texts(await readTree(fork, join(linked, "sub")))).toEqual({ "a.txt": "one" });
 });
 
+test.each(["GIT_ICASE_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_TRACE"])("%s changes no answer", async (name) => {
+  const { repo, fork } = branched();
+  vi.stubEnv(name, "1");
+  expect(texts(await readTree(fork, repo.path("sub")))).toEqual({ "a.txt": "one" });
+  await expect(resolveCommit("mian", repo.dir)).rejects.toThrow("no commit 'mian'");
+});
+
+test("a commit can be named by its message", async () => {
+  const { repo, fork } = branched();
+  expect(await resolveCommit(":/Fork", repo.dir)).toBe(fork);
+});
+
 test("the advice for a shallow clone is a command that mends it", async () => {
   const { repo, fork } = branched();
   const clone = join(scratchDir(), "clone");
@@ -70,7 +83,7 @@ test("an unknown ref, an option for a ref, unrelated history and no repository e
   await expect(mergeBase("main", scratchDir())).rejects.toThrow(/not in a git repository.*git init/);
 });
 
-test("a tree is read byte for byte, whatever its names, also after its folder is deleted", async () => {
+posixTest("a tree is read byte for byte, whatever its names, also after its folder is deleted", async () => {
   const files = { 'a "b"\n\tc.json': "x\n", "語/-rf *.txt": "\0\xff\r\n", empty: "", "same-1": "s", "same-2": "s" };
   const entries = Object.entries(files).map(([path, text]) => [`:d[1]/${path}`, Buffer.from(text, "latin1")]);
   const repo = project({ ...Object.fromEntries(entries), ":d[1]-other/no.txt": "no", ":d1/no.txt": "no" });

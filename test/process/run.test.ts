@@ -7,6 +7,7 @@ import { describe, expect, test, vi } from "vitest";
 import { gitEnvironment } from "../../src/git/environment.js";
 import { windowsLaunch } from "../../src/process/executable.js";
 import { runProcess, runProcessForBytes, shellCommand } from "../../src/process/run.js";
+import { posixTest } from "../support/platforms.js";
 import { markedSleep } from "../support/processes.js";
 import { CHECKOUT, scratchDir, scrubbedEnv } from "../support/project.js";
 
@@ -14,7 +15,7 @@ const env = scrubbedEnv("/nonexistent");
 const sh = (text, options = {}) => runProcess(shellCommand(text), { env, ...options });
 const eventually = (read) => expect.poll(read, { timeout: 20_000 });
 
-test("a program's output and exit code come back, and its stdin is closed", async () => {
+posixTest("a program's output and exit code come back, and its stdin is closed", async () => {
   expect(await sh("cat; echo out; echo err >&2; exit 3")).toMatchObject({
     exitCode: 3,
     stdout: "out\n",
@@ -24,19 +25,19 @@ test("a program's output and exit code come back, and its stdin is closed", asyn
   });
 });
 
-test("bytes pass through unchanged, and a child that ignores its input is no fault", async () => {
+posixTest("bytes pass through unchanged, and a child that ignores its input is no fault", async () => {
   const input = Buffer.from([0, 255, 254, 10]);
   expect((await runProcessForBytes(["cat"], { env, input })).stdout).toEqual(input);
   expect((await sh("exit 0", { input: "x".repeat(4_000_000) })).exitCode).toBe(0);
 });
 
-test("a character cut across two chunks reaches the listener whole", async () => {
+posixTest("a character cut across two chunks reaches the listener whole", async () => {
   let seen = "";
   await sh("printf '\\350\\252'; sleep 0.1; printf '\\236'", { onStdout: (chunk) => (seen += chunk) });
   expect(seen).toBe("語");
 });
 
-test("output past the limit is dropped from the result, which says so", async () => {
+posixTest("output past the limit is dropped from the result, which says so", async () => {
   let seen = 0;
   const result = await sh("head -c 500000 /dev/zero", { maxOutputBytes: 10, onStdout: (c) => (seen += c.length) });
   expect([result.stdout.length, result.truncated, seen]).toEqual([10, true, 500_000]);
@@ -50,20 +51,20 @@ test("a missing program stops the run, and a missing folder is named as the caus
   await expect(sh("true", { cwd: "/no/such/folder" })).rejects.toThrow("/no/such/folder does not exist");
 });
 
-test("a timeout too long for a timer never fires, and an aborted signal starts nothing", async () => {
+posixTest("a timeout too long for a timer never fires, and an aborted signal starts nothing", async () => {
   expect((await sh("sleep 0.05", { timeoutMs: 2 ** 31 })).timedOut).toBe(false);
   expect(await sh("echo ran", { signal: AbortSignal.abort() })).toMatchObject({ aborted: true, stdout: "" });
   expect(await sh("sleep 60", { timeoutMs: 20 })).toMatchObject({ timedOut: true, aborted: false });
 });
 
-test("a listener that throws ends the child and rejects", async () => {
+posixTest("a listener that throws ends the child and rejects", async () => {
   const onStdout = () => {
     throw new Error("enough");
   };
   await expect(sh("echo x; sleep 60", { onStdout })).rejects.toThrow("enough");
 });
 
-describe.runIf(process.platform === "linux")("the whole tree ends", () => {
+describe.runIf(process.platform === "linux")("the whole tree ends (needs Linux)", () => {
   test("on abort: other sessions, orphans and those that ignore SIGTERM too", async () => {
     const { command, count } = markedSleep();
     const stop = new AbortController();
@@ -113,6 +114,12 @@ test("on Windows an npm shim's target runs with no shell, and another batch file
   for (const arg of ['"& calc', "%PATH%", "a\nb"]) {
     expect(() => windowsLaunch(join(dir, "own.cmd"), [arg])).toThrow("cmd.exe would interpret it");
   }
+});
+
+test("cmd.exe is given one line, and never a script whose other lines it would drop", () => {
+  const launch = (text) => windowsLaunch("cmd.exe", ["/d", "/s", "/c", text]);
+  expect(launch("npm test\n").args.at(-1)).toBe('"npm test"');
+  expect(() => launch("echo ok\nexit 1")).toThrow("Join the lines with &&");
 });
 
 test("git's environment drops what a hook inherits and keeps the rest", () => {

@@ -5,6 +5,7 @@ import { bubblewrap, docker, local } from "../../src/api/coding-agents.js";
 import { openSandbox } from "../../src/sandbox/choose.js";
 import { makeScratch } from "../../src/sandbox/scratch.js";
 import { folderOf, scrubOwnEnv } from "../support/coding-trial.js";
+import { IS_POSIX } from "../support/platforms.js";
 import { HAS_BUBBLEWRAP, HAS_PODMAN, privatePodman } from "../support/podman.js";
 import { markedSleep } from "../support/processes.js";
 import { CHECKOUT, project } from "../support/project.js";
@@ -29,7 +30,7 @@ async function enter(choice, { hide = [], ...needs } = {}) {
 }
 
 describe.each([
-  { name: "local", works: process.platform !== "win32", isolates: false, choice: local },
+  { name: "local", works: IS_POSIX, isolates: false, choice: local },
   { name: "bubblewrap", works: HAS_BUBBLEWRAP, isolates: true, choice: bubblewrap },
   {
     name: "a container",
@@ -76,20 +77,23 @@ describe.each([
     expect((await sh(`test -e ${import.meta.filename} || echo hidden`)).stdout).toBe("hidden\n");
   });
 
-  test.runIf(works)("leaves nothing running after an abort, or after a command that started a daemon", async () => {
-    scrubOwnEnv();
-    const { command, count } = markedSleep();
-    const { sh } = await enter(choice());
-    const stop = new AbortController();
-    const running = sh(`(setsid ${command} &); ${command}; :`, { signal: stop.signal });
-    await eventually(count).toBe(2);
-    stop.abort();
-    expect((await running).aborted).toBe(true);
-    await eventually(count).toBe(0);
-    expect((await sh(`setsid ${command} >/dev/null 2>&1 & sleep 0.1`)).exitCode).toBe(0);
-    await eventually(count).toBe(0);
-    expect(containersLeft()).toEqual([]);
-  });
+  test.runIf(works && process.platform === "linux")(
+    "leaves nothing running after an abort, or after a daemon was started (needs Linux)",
+    async () => {
+      scrubOwnEnv();
+      const { command, count } = markedSleep();
+      const { sh } = await enter(choice());
+      const stop = new AbortController();
+      const running = sh(`(setsid ${command} &); ${command}; :`, { signal: stop.signal });
+      await eventually(count).toBe(2);
+      stop.abort();
+      expect((await running).aborted).toBe(true);
+      await eventually(count).toBe(0);
+      expect((await sh(`setsid ${command} >/dev/null 2>&1 & sleep 0.1`)).exitCode).toBe(0);
+      await eventually(count).toBe(0);
+      expect(containersLeft()).toEqual([]);
+    },
+  );
 
   test.runIf(works)("reaches a model on this machine as host.docker.internal", async () => {
     const model = await startScriptedModel(() => ({ text: "Hello." }));

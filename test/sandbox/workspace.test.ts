@@ -7,6 +7,7 @@ import { writeFiles } from "../../src/sandbox/copy.js";
 import { makeScratch } from "../../src/sandbox/scratch.js";
 import { prepareWorkspace } from "../../src/sandbox/workspace.js";
 import { folderOf, scrubOwnEnv } from "../support/coding-trial.js";
+import { posixTest } from "../support/platforms.js";
 import { project } from "../support/project.js";
 
 beforeEach(() => void scrubOwnEnv());
@@ -30,7 +31,7 @@ async function prepare(source, setupCommand?) {
 
 const LONG = Array.from({ length: 20 }, (_, line) => `line ${line}\n`).join("");
 
-test("the diff has new, changed, deleted, renamed and binary files, also when the agent commits", async () => {
+posixTest("the diff has new, changed, deleted, renamed and binary files, also when the agent commits", async () => {
   const source = folderOf({
     "a.txt": "one\n",
     "gone.txt": "bye\n",
@@ -54,7 +55,7 @@ test("the diff has new, changed, deleted, renamed and binary files, also when th
   expect(readdirSync(source).sort()).toEqual(["a.txt", "gone.txt", "kind", "old name.txt", "z.sh"]);
 });
 
-test("an edit of the same size, made at once to a file that is old or new, is seen", async () => {
+posixTest("an edit of the same size, made at once to a file that is old or new, is seen", async () => {
   const source = folderOf({ "new.txt": "one\n", "old.txt": "one\n" });
   utimesSync(join(source, "old.txt"), 1e9, 1e9);
   const { path, summary } = await prepare(source);
@@ -62,7 +63,7 @@ test("an edit of the same size, made at once to a file that is old or new, is se
   expect(await summary()).toEqual(["modified new.txt", "modified old.txt"]);
 });
 
-test("any names and contents come back as the lines that were added", async () => {
+posixTest("any names and contents come back as the lines that were added", async () => {
   const name = fc.string({
     unit: fc.constantFrom("a", " ", '"', "\n", "\t", "é", "\\", "-"),
     minLength: 1,
@@ -80,7 +81,7 @@ test("any names and contents come back as the lines that were added", async () =
   expect(Object.fromEntries(read)).toEqual(written);
 });
 
-test("a folder becomes a clean repository of one commit, the same each time", async () => {
+posixTest("a folder becomes a clean repository of one commit, the same each time", async () => {
   const source = folderOf({ "a.txt": "one\n", ".gitignore": ".env\n", ".env": "A=1\n" });
   const [first, second] = [await prepare(source), await prepare(source)];
   expect(first.sh("git status --porcelain; git fsck --no-progress; git ls-files")).toBe(".gitignore\na.txt\n");
@@ -88,15 +89,18 @@ test("a folder becomes a clean repository of one commit, the same each time", as
   expect(existsSync(join((await prepare(undefined)).path, ".git"))).toBe(false);
 });
 
-test("what setup did, ignored new files and by-products are no change, but an ignored file that was there is", async () => {
-  const source = folderOf({ ".gitignore": ".env\n*.log\nbuild/\n", ".env": "A=1\n", "a.txt": "one\n" });
-  const { sh, summary } = await prepare(source, "echo set > a.txt; mkdir build; echo 1 > build/x; echo 1 > ready");
-  expect(await summary()).toEqual([]);
-  sh("echo A=2 > .env; echo x > run.log; echo 2 > build/x; mkdir __pycache__; echo x > __pycache__/a.pyc");
-  expect(await summary()).toEqual(["modified .env"]);
-});
+posixTest(
+  "what setup did, ignored new files and by-products are no change, but an ignored file that was there is",
+  async () => {
+    const source = folderOf({ ".gitignore": ".env\n*.log\nbuild/\n", ".env": "A=1\n", "a.txt": "one\n" });
+    const { sh, summary } = await prepare(source, "echo set > a.txt; mkdir build; echo 1 > build/x; echo 1 > ready");
+    expect(await summary()).toEqual([]);
+    sh("echo A=2 > .env; echo x > run.log; echo 2 > build/x; mkdir __pycache__; echo x > __pycache__/a.pyc");
+    expect(await summary()).toEqual(["modified .env"]);
+  },
+);
 
-test("the workspace's own git settings neither hide a change nor run anything", async () => {
+posixTest("the workspace's own git settings neither hide a change nor run anything", async () => {
   const { sh, changes, path } = await prepare(folderOf({ "a.txt": "one\n", ".gitattributes": "*.txt -diff text\n" }));
   sh(`git config core.fsmonitor "touch ran"; echo '*' > .git/info/exclude; printf 'one\\r\\n' > a.txt
       git init -q inner; git -C inner config core.fsmonitor "touch ../ran"; echo x > inner/b.txt
@@ -111,7 +115,7 @@ test("the workspace's own git settings neither hide a change nor run anything", 
   expect(await changes()).toHaveLength(3);
 });
 
-test("a ref's workspace has its files and no way to a later commit, also from inside a git hook", async () => {
+posixTest("a ref's workspace has its files and no way to a later commit, also from inside a git hook", async () => {
   const repo = project({ "lib/a.txt": "before\n", ".gitattributes": "lib export-ignore\n", "kept.log": "x\n" });
   repo.commit("Parent");
   repo.write({ ".gitignore": "*.log\n" });
@@ -135,7 +139,15 @@ test("a ref's workspace has its files and no way to a later commit, also from in
   expect((await prepare({ ref: "HEAD:lib", repo: repo.dir })).sh("ls; cat a.txt")).toBe("a.txt\nthe answer\n");
 });
 
-test("a folder's own history comes along, but a linked worktree's stays with the user", async () => {
+test("a ref's text files have LF line ends, whatever this machine's own are", async () => {
+  const repo = project({ "a.txt": "one\n", ".gitattributes": "* text=auto\n" });
+  repo.commit();
+  repo.git("config", "core.eol", "crlf");
+  const { path } = await prepare({ ref: "HEAD", repo: repo.dir });
+  expect(readFileSync(join(path, "a.txt"), "utf8")).toBe("one\n");
+});
+
+posixTest("a folder's own history comes along, but a linked worktree's stays with the user", async () => {
   const repo = project({ "a.txt": "one\n" });
   repo.commit("Own history");
   const linked = join(folderOf({}), "linked");
@@ -147,7 +159,7 @@ test("a folder's own history comes along, but a linked worktree's stays with the
   expect(repo.git("log", "--all", "--format=%s")).toBe("Own history\n");
 });
 
-test("no link in the copy leads back to the user's files, and a read-only file can be edited", async () => {
+posixTest("no link in the copy leads back to the user's files, and a read-only file can be edited", async () => {
   const around = folderOf({ "fixture/a.txt": "one\n", "shared/b.txt": "shared\n" });
   const source = join(around, "fixture");
   const links = { absolute: join(source, "a.txt"), outside: "../shared", loop: "..", self: ".", dangling: "absent" };
@@ -163,7 +175,7 @@ test("no link in the copy leads back to the user's files, and a read-only file c
   ]);
 });
 
-test("our own writes never follow a link out of the workspace", async () => {
+posixTest("our own writes never follow a link out of the workspace", async () => {
   const outside = folderOf({ "test.js": "the user's\n" });
   const { sh, path } = await prepare(undefined);
   sh(`ln -s ${outside} tests; ln -s ${outside}/test.js direct.js`);

@@ -26,7 +26,9 @@ export function accessOf(spec: AgentSpec, options: InternalOptions): Access {
   if (value) return { baseUrl, key: { variable, value } };
   if (apiKeyEnv) throw unusable(`${spec.title} has no key: the variable that apiKeyEnv names is not set.`);
 
-  const passesLogin = options.passHome?.some((path) => spec.loginFile.startsWith(path.replace(/^~?\//, "")));
+  const passesLogin = options.passHome?.some((path) =>
+    spec.loginFile.startsWith(path.replaceAll("\\", "/").replace(/^~?\//, "")),
+  );
   if (baseUrl && !passesLogin) return { baseUrl, key: { variable, value: NO_KEY } };
   // A cloud's own credentials, or a wrapper, may log it in.
   const mayHaveOwnWay = options.passHome?.length || options.passEnv?.length || options.env || options.executable;

@@ -42,7 +42,8 @@ export const codexSpec: AgentSpec = {
         ...flag("--model", request.model),
       ],
       resumeArgs: ["resume", "--last", "-"],
-      env: { [OWN_KEY]: request.key?.value },
+      // Windows has a profile folder that no variable moves, so a scratch HOME alone may not keep it from the user's own.
+      env: { [OWN_KEY]: request.key?.value, CODEX_HOME: `${request.home}/.codex` },
       homeFiles: { [profile ? `.codex/${profile}.config.toml` : ".codex/config.toml"]: settings.join("") },
     };
   },

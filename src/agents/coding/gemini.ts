@@ -22,7 +22,7 @@ export const geminiSpec: AgentSpec = {
     skill: "activate_skill",
   },
   limitsTurns: true,
-  skillFolders: [".gemini/skills", ".agents/skills"],
+  skillFolders: [".agents/skills", ".gemini/skills"],
   skillHome: ".gemini/skills",
   instructionFile: "GEMINI.md",
   stream: geminiStream,

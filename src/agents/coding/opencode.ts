@@ -15,12 +15,12 @@ export const opencodeSpec: AgentSpec = {
   permissionModes: ["bypassPermissions"],
   // One permission covers both writing and editing.
   toolNames: { shell: "bash", read: "read", write: "edit", edit: "edit", skill: "skill" },
-  skillFolders: [".opencode/skills", ".claude/skills", ".agents/skills"],
+  skillFolders: [".opencode/skills", ".opencode/skill", ".claude/skills", ".agents/skills"],
   skillHome: ".opencode/skills",
   instructionFile: "AGENTS.md",
   ownFiles: [".gitignore", "package.json", "package-lock.json", "bun.lock"].map((name) => `/.opencode/${name}`),
   stream: opencodeStream,
-  endpoint: providerEndpoint,
+  endpoint: (model) => providerEndpoint(model, { zai: "ZHIPU_API_KEY" }),
   launch({ model = "", baseUrl, key, allowedTools, mcpServers }) {
     const fullName = baseUrl ? `${OWN_PROVIDER}/${model}` : withProvider(model);
     const provider = fullName.split("/")[0] ?? "";

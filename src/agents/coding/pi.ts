@@ -16,7 +16,7 @@ export const piSpec: AgentSpec = {
   skillHome: ".pi/skills",
   instructionFile: "AGENTS.md",
   stream: piStream,
-  endpoint: providerEndpoint,
+  endpoint: (model) => providerEndpoint(model, { azure: "AZURE_OPENAI_API_KEY" }),
   launch({ model = "", baseUrl, key, allowedTools, mcpServers, version }) {
     // On Node 20 npm installs 0.74, which trusts every project, and takes a key's variable by its bare name.
     const isOld = version.startsWith("0.");

@@ -68,9 +68,12 @@ export function askFileChange(
   transcript.ask(call, id, "apply_patch", { changes }, changes.every(({ kind }) => kind === "add") ? "write" : "edit");
 }
 
-/** The command that the model asked for, out of `/bin/bash -lc '…'`. */
+/** The command that the model asked for, out of `/bin/bash -lc '…'` or `pwsh.exe -Command '…'`, which it quotes alike. */
 function unwrapShell(line: string): string {
-  const quoted = /^\S*sh -l?c (.*)$/s.exec(line)?.[1];
+  const quoted =
+    /^(?:\S*sh -l?c|(?:"[^"]*|'[^']*|\S*)(?:pwsh|powershell)(?:\.exe)?["']? (?:-NoProfile )?-Command) (.*)$/s.exec(
+      line,
+    )?.[1];
   if (quoted === undefined) return line;
   return quoted.replace(
     /'([^']*)'|"([^"\\]*(?:\\.[^"\\]*)*)"|\\(.)/gs,

@@ -1,10 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeEach, describe, expect, test } from "vitest";
+import { beforeEach, expect, test } from "vitest";
 import { CODING_AGENT_NAMES, codingAgent } from "../../../src/agents/coding/adapter.js";
 import { AGENT_SPECS } from "../../../src/agents/coding/specs.js";
 import { local } from "../../../src/api/coding-agents.js";
 import { CALCULATOR, folderOf, openTrial, runTrial, scrubOwnEnv } from "../../support/coding-trial.js";
+import { describePosix } from "../../support/platforms.js";
 import { CHECKOUT } from "../../support/project.js";
 import { playing, standInAgent } from "../../support/stand-in-agent.js";
 
@@ -12,7 +13,7 @@ const KEY = "the-users-key-0123456789";
 
 beforeEach(() => void scrubOwnEnv({ MY_KEY: KEY }));
 
-describe.each(CODING_AGENT_NAMES)("%s, on its saved streams", (name) => {
+describePosix.each(CODING_AGENT_NAMES)("%s, on its saved streams", (name) => {
   const agentThat = (commands, options = {}) =>
     codingAgent(name, {
       model: "m",

@@ -1,11 +1,12 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { beforeEach, describe, expect, test } from "vitest";
+import { beforeEach, expect, test } from "vitest";
 import { codingAgent } from "../../../src/agents/coding/adapter.js";
 import { bubblewrap, claudeCode, codex, docker, gemini, local, pi } from "../../../src/api/coding-agents.js";
 import { findExecutable } from "../../../src/process/executable.js";
 import { sandboxNamed } from "../../../src/sandbox/choose.js";
 import { folderOf, openTrial, runTrial, scrubOwnEnv, skillFile } from "../../support/coding-trial.js";
+import { describePosix } from "../../support/platforms.js";
 import { HAS_BUBBLEWRAP } from "../../support/podman.js";
 import { project } from "../../support/project.js";
 import { ENDS, printing, says, standInAgent } from "../../support/stand-in-agent.js";
@@ -34,7 +35,7 @@ function onlyOnPath(names, scripts = {}) {
   process.env.PATH = bin;
 }
 
-describe("a run that goes wrong", () => {
+describePosix("a run that goes wrong", () => {
   test("is the machinery's fault when its result is a success and an error, with exit code 0", async () => {
     const { thrown } = await runTrial(agentThat(printing({ ...ENDS, is_error: true, result: "API Error: 529" })));
     expect(thrown).toMatchObject({ name: "ToolError", stopsRun: false, message: expect.stringContaining("529") });
@@ -79,7 +80,7 @@ describe("a run that goes wrong", () => {
   });
 });
 
-describe("options", () => {
+describePosix("options", () => {
   test.each([
     [() => codex({ allowedTools: ["shell"] }), "Codex can't be held to a list of tools"],
     [() => codex({ permissionMode: "plan" }), "Codex has no permissionMode 'plan'"],
@@ -179,7 +180,7 @@ describe("options", () => {
   });
 });
 
-describe("the default sandbox", () => {
+describePosix("the default sandbox", () => {
   const start = (settings) => openTrial(claudeCode({ baseUrl: "http://127.0.0.1:1" }), { settings });
   const claude = "#!/bin/sh\necho 1.2.3\n";
 
@@ -209,7 +210,7 @@ describe("the default sandbox", () => {
   });
 });
 
-describe("skills", () => {
+describePosix("skills", () => {
   const WORKSPACE = {
     ".pi/skills/shared/SKILL.md": skillFile("shared", "Pi's own"),
     ".agents/skills/shared/SKILL.md": skillFile("shared", "For all"),
@@ -222,6 +223,19 @@ describe("skills", () => {
   test("come from the agent's own folder and then the shared one, each once", async () => {
     expect(await shellIn(piWith(), { workspace: folderOf(WORKSPACE) }, `${LIST}; tail -1 .pi/skills/shared/*`)).toBe(
       ".pi/skills/common/SKILL.md\n.pi/skills/shared/SKILL.md\nPi's own\n",
+    );
+  });
+
+  test("come from .agents first for Gemini CLI, and from OpenCode's singular folder too", async () => {
+    const workspace = folderOf({
+      ".gemini/skills/a/SKILL.md": skillFile("a", "Its own"),
+      ".agents/skills/a/SKILL.md": skillFile("a", "Shared"),
+      ".opencode/skill/b/SKILL.md": skillFile("b"),
+    });
+    expect(await shellIn(agentThat(DONE, {}, "gemini"), { workspace }, "tail -1 .gemini/skills/a/*")).toBe("Shared\n");
+    const opencode = agentThat(DONE, { model: "m", withoutSkills: ["b"] }, "opencode");
+    expect(await shellIn(opencode, { workspace }, "find .opencode -name SKILL.md")).toBe(
+      ".opencode/skills/a/SKILL.md\n",
     );
   });
 

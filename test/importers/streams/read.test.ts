@@ -72,6 +72,8 @@ test("Codex's commands come out of their shell wrapper as the model wrote them",
     readAgentStream(lines({ type: "item.completed", item: { type: "command_execution", command } })).tool_calls[0]
       .arguments.command;
   expect(commandOf("/bin/bash -lc ls")).toBe("ls");
+  const pwsh = String.raw`"C:\\Program Files\\PowerShell\\7\\pwsh.exe"`;
+  expect(commandOf(`${pwsh} -NoProfile -Command 'Get-Content a.md'`)).toBe("Get-Content a.md");
   expect(commandOf(`/bin/zsh -lc "echo 'a' \\"b\\" "'$HOME'`)).toBe(`echo 'a' "b" $HOME`);
 });
 

@@ -1,0 +1,44 @@
+import { expect, test } from "vitest";
+import { accessOf } from "../../../src/agents/coding/access.js";
+import { stablePaths } from "../../../src/agents/coding/normalise.js";
+import { AGENT_SPECS } from "../../../src/agents/coding/specs.js";
+import { scrubOwnEnv } from "../../support/coding-trial.js";
+
+const under = (root, slash) => {
+  const folders = Object.fromEntries(["workspace", "home", "tmp"].map((name) => [name, root + slash + name]));
+  return stablePaths({ root, folders });
+};
+
+test("a trial's paths on Windows and macOS are stored as on Linux", () => {
+  const windows = under(String.raw`C:\Temp\trial-1`, "\\");
+  const spellings = [
+    String.raw`C:\Temp\trial-1\workspace\src\a.py`,
+    "C:/Temp/trial-1/workspace/src/a.py",
+    "/c/Temp/trial-1/workspace/src/a.py",
+  ];
+  for (const path of spellings) expect(windows.text(`read "${path}" \\d`)).toBe('read "/workspace/src/a.py" \\d');
+  expect(under("/private/var/t", "/").text("/private/var/t/home /var/t/home")).toBe("/home/agent /home/agent");
+});
+
+test("a backslash after a POSIX path stays", () => {
+  expect(under("/t/x1", "/").text(String.raw`printf '/t/x1/workspace\n/t/x1/home'`)).toBe(
+    String.raw`printf '/workspace\n/home/agent'`,
+  );
+});
+
+test("a login that is passed with backslashes is used in place of a stand-in key", () => {
+  scrubOwnEnv();
+  const options = { baseUrl: "http://127.0.0.1:1", passHome: [String.raw`~\.codex\auth.json`] };
+  expect(accessOf(AGENT_SPECS.codex, options).key).toBeUndefined();
+});
+
+test.each([
+  ["pi", "groq/m", "GROQ_API_KEY"],
+  ["pi", "huggingface/org/m", "HF_TOKEN"],
+  ["pi", "azure/m", "AZURE_OPENAI_API_KEY"],
+  ["opencode", "azure/m", "AZURE_API_KEY"],
+  ["opencode", "moonshotai/m", "MOONSHOT_API_KEY"],
+])("%s on %s takes its key from %s, as it does by itself", (agent, model, variable) => {
+  scrubOwnEnv({ [variable]: "key" });
+  expect(accessOf(AGENT_SPECS[agent], { model }).key).toEqual({ variable, value: "key" });
+});
