@@ -1,0 +1,69 @@
+import { isObject, type Json, type JsonObject } from "../core/json.js";
+import { toolCallsCarriedBy } from "../core/tool-calls.js";
+import { type LlmCall, llmCall } from "../core/trace.js";
+import { openaiChat } from "../providers/index.js";
+import { objectOf, objectsOf, stringOf } from "../providers/wire/fields.js";
+import {
+  attempt,
+  conversation,
+  type Finding,
+  type Imported,
+  incomplete,
+  joinInputs,
+  type Opening,
+  type Origin,
+  requireWithinLimit,
+  UNKNOWN_MODEL,
+} from "./imported.js";
+import { isResponsesItem, readMessages, textOf } from "./messages.js";
+
+function isMessageList(value: Json | undefined): value is JsonObject[] {
+  const isMessage = (item: Json): boolean => isObject(item) && (typeof item.role === "string" || isResponsesItem(item));
+  return Array.isArray(value) && value.length > 0 && value.every(isMessage);
+}
+
+/** A bare list, a request, or a request logged with its response. */
+function recordOf(value: Json): JsonObject | undefined {
+  if (isMessageList(value)) return { messages: value };
+  const record = objectOf(value);
+  const joined = { ...record, ...objectOf(record.request) };
+  return isMessageList(joined.messages) ? joined : undefined;
+}
+
+/** `values` are a file's lines, or the items of its one list. `undefined` if they are no conversations. */
+export function readMessageLists(file: string, values: Json[]): Finding[] | undefined {
+  const records = (isMessageList(values) ? [values] : values).map(recordOf);
+  if (!records.some(Boolean)) return undefined;
+  return records.map((record, at) => {
+    const origin = { file, part: records.length > 1 ? String(at + 1) : undefined };
+    return record ? attempt(origin, () => readRecord(record)) : { ...origin, reason: "it is no list of messages" };
+  });
+}
+
+function readRecord(record: JsonObject): Omit<Imported, keyof Origin> {
+  const response = isObject(record.response) ? record.response : record;
+  const answer = objectsOf(objectsOf(response.choices)[0]?.message).map((said) => ({ ...said, role: "assistant" }));
+  const system = record.system ? [{ role: "system", content: record.system }] : [];
+  const given = [...system, ...objectsOf(record.messages), ...answer];
+  requireWithinLimit(given.length, "messages");
+  const messages = readMessages(given);
+
+  const model = stringOf(record.model) || UNKNOWN_MODEL;
+  const calls: LlmCall[] = [];
+  const openings: Opening[] = [];
+  let unanswered: Json[] = [];
+  for (const [at, { role, content = "", tool_calls }] of messages.entries()) {
+    if (role === "user") unanswered.push(content);
+    if (role !== "assistant") continue;
+    if (unanswered.length > 0) openings.push({ input: joinInputs(unanswered), at: calls.length });
+    unanswered = [];
+    calls.push(llmCall({ model, input_messages: messages.slice(0, at), output_text: textOf(content), tool_calls }));
+  }
+  const last = calls.at(-1);
+  if (!last) throw incomplete("no message in it is the assistant's");
+  if (answer.length > 0) Object.assign(last, openaiChat.parseReply({ json: response }));
+
+  const tools = toolCallsCarriedBy(calls, messages.slice(last.input_messages.length));
+  const notes = unanswered.length > 0 ? ["the user's last message has no answer, so it is no turn of the case"] : [];
+  return { format: "messages", trace: conversation(openings, calls, tools), notes };
+}

@@ -1,0 +1,55 @@
+import { isToolError } from "../../core/errors.js";
+import { snapshot } from "../../core/json.js";
+import { maskTrace } from "../../core/masks.js";
+import { credentialsIn } from "../../core/secrets.js";
+import { buildTrace } from "../../core/trace.js";
+import { keyIn, resolveModel } from "../../models/model.js";
+import type { DoctorReport } from "../../reporters/doctor-types.js";
+import { loadEnvironment } from "../run/load.js";
+import { findingsOf } from "./findings.js";
+import { checkGit, NO_GIT } from "./git.js";
+import { CREDENTIAL_VARIABLES, checkAgents, checkSandboxes, inTime } from "./programs.js";
+import { checkRoot } from "./root.js";
+
+const DEFAULT_LIMIT_MS = 10_000;
+
+/** Looks the machine and the project over. It writes nothing, loads no suite and calls no model. */
+export async function doctor(root: string, limitMs = DEFAULT_LIMIT_MS): Promise<DoctorReport> {
+  loadEnvironment();
+  // First, since reading a large root would use up the programs' time.
+  const rootHealth = checkRoot(root);
+  const [agents, sandboxes, git] = await Promise.all([
+    checkAgents(limitMs),
+    checkSandboxes(limitMs),
+    inTime(checkGit(root), limitMs, (problem) => ({ ...NO_GIT, problem })),
+  ]);
+  const facts = {
+    version: BUILD_VERSION,
+    node: process.versions.node,
+    platform: `${process.platform} ${process.arch}`,
+    agents,
+    sandboxes,
+    default_sandbox: sandboxes.find(({ name, works }) => works && name !== "local")?.name ?? null,
+    credentials: CREDENTIAL_VARIABLES.map((name) => ({ name, set: keyIn(name) !== undefined })),
+    judge: checkJudge(),
+    git,
+    root: rootHealth,
+  };
+  const findings = findingsOf(facts);
+  const report: DoctorReport = { ...facts, ok: findings.every(({ level }) => level !== "error"), findings };
+  // A program that fails may print anything, a key included.
+  const masking = maskTrace(buildTrace({ suite_name: "", case_name: "" }), [], credentialsIn(process.env));
+  return masking.json(snapshot(report)) as unknown as DoctorReport;
+}
+
+function checkJudge(): DoctorReport["judge"] {
+  try {
+    const { name } = resolveModel();
+    const vendor = name.slice(0, name.indexOf(":")).toUpperCase();
+    const hasAccess = keyIn(`${vendor}_API_KEY`) ?? process.env[`${vendor}_BASE_URL`];
+    return { model: name, problem: hasAccess ? null : `the judge is ${name}, and ${vendor}_API_KEY is not set.` };
+  } catch (error) {
+    if (!isToolError(error)) throw error;
+    return { model: null, problem: error.message };
+  }
+}
