@@ -9,6 +9,7 @@ import {
   type Trace,
   toolCall,
 } from "../core/trace.js";
+import { importedPair } from "./imported.js";
 
 /**
  * A trace as it is compared: without ignored paths, ids, times, prices, cache splits or a model's hidden reasoning,
@@ -39,11 +40,12 @@ export function comparable(trace: Trace, ignore: readonly string[]): Trace {
   };
 }
 
-/** The two sides of a comparison. What a file of the Python tool could not record is left out of both. */
+/** The two sides of a comparison. What another tool could not record is left out of both. */
 export function comparablePair(baseline: Baseline, current: Trace, ignore: readonly string[]): [Trace, Trace] {
   const before = comparable(baseline.trace, ignore);
   const after = comparable(current, ignore);
   if (!isForeign(baseline)) return [before, after];
+  if (baseline.imported_from !== undefined) return importedPair(baseline, before, after, current);
 
   // With no model call in the file, the Python tool had not been shown any.
   const seen = before.llm_calls.length === 0 ? [] : after.llm_calls;

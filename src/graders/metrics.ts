@@ -132,7 +132,10 @@ function gradeGrowth(measure: Measure, share: number, baseline: Baseline, trace:
   const pair = isForeign(baseline)
     ? measure.againstPython(baseline.trace, trace)
     : [measure.of(baseline.trace), measure.of(trace)];
-  if (!pair) return notMeasured(`the Python tool did not record this baseline's ${label}`);
+  if (!pair)
+    return notMeasured(
+      `${baseline.imported_from ? "the imported trace" : "the Python tool"} did not record this baseline's ${label}`,
+    );
   const [stored, after] = pair as [number | null, number];
   const highest = baseline.noise?.spread[measure.metric]?.max;
   const before = highest === undefined ? stored : Math.max(highest, stored ?? 0);

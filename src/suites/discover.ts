@@ -24,7 +24,8 @@ export function findSuiteFiles(patterns: readonly string[]): string[] {
   throw new ToolError(`no suite file was found in ${given.join(", ")}. ${rule}`);
 }
 
-function expand(pattern: string): string[] {
+/** The files that a path, a folder or a glob stands for. */
+export function expand(pattern: string): string[] {
   const found = statOf(pattern);
   if (found) return found.isDirectory() ? walk(pattern) : [pattern];
   const match = createRequire(import.meta.url)("picomatch") as typeof picomatch;

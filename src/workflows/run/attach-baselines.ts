@@ -1,6 +1,8 @@
+import { unrecordedParts } from "../../compare/imported.js";
 import { type Baseline, isForeign } from "../../core/baseline.js";
-import { isToolError } from "../../core/errors.js";
+import { isToolError, ToolError } from "../../core/errors.js";
 import { maskTrace } from "../../core/masks.js";
+import type { Trace } from "../../core/trace.js";
 import { gradeTrace } from "../../runner/grade.js";
 import { JudgeLedger } from "../../runner/judging.js";
 import type { PlannedCase, PlannedGrader, TrialServices } from "../../runner/plan.js";
@@ -52,7 +54,7 @@ export async function asOfToday(stored: Baseline, plan: PlannedCase, services: T
   }
   if (!isForeign(stored)) return baseline;
 
-  // The Python tool saved no verdicts, so today's graders give them, but for those that would cost a model call.
+  // Another tool saved no verdicts, so today's graders give them, but for those that would cost a model call.
   const signal = new AbortController().signal;
   const judging = new JudgeLedger(services, [], true, signal);
   const context = {
@@ -67,7 +69,7 @@ export async function asOfToday(stored: Baseline, plan: PlannedCase, services: T
   const instead = ({ grader }: PlannedGrader) => grader.needs && { status: "not_measured" as const, reason: "" };
   const grades = await gradeTrace(plan.graders, {
     label: plan.run.case_name,
-    trace: stored.trace,
+    trace: stored.imported_from === undefined ? stored.trace : withoutUnrecorded(stored.trace),
     context,
     masking,
     instead,
@@ -78,4 +80,17 @@ export async function asOfToday(stored: Baseline, plan: PlannedCase, services: T
     passed: status === "pass" || (status === "fail" ? false : null),
   }));
   return baseline;
+}
+
+/** A grader that reads a part which the trace's format left out gets an error, and so gives no verdict. */
+function withoutUnrecorded(trace: Trace): Trace {
+  const guarded = { ...trace };
+  for (const part of unrecordedParts(trace)) {
+    const get = (): never => {
+      throw new ToolError(`the imported trace has no ${part}`);
+    };
+    // Not enumerable, so that a grader which copies the trace and never looks at this part still works.
+    Object.defineProperty(guarded, part, { get, enumerable: false });
+  }
+  return guarded;
 }
