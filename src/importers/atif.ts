@@ -14,6 +14,7 @@ import {
   joinInputs,
   type Opening,
   type Origin,
+  requireKnown,
   requireWithinLimit,
   UNKNOWN_MODEL,
   Unusable,
@@ -118,7 +119,8 @@ class Reader {
     requireWithinLimit((this.#steps += objectsOf(steps).length), "steps");
     const embedded = objectsOf(trajectory.root.subagent_trajectories).map((root) => ({ file: trajectory.file, root }));
     for (const step of objectsOf(steps)) {
-      const source = stringOf(step.source).toLowerCase();
+      const source = stringOf(step.source).trim().toLowerCase();
+      requireKnown("a step's source", source, ["system", "user", "agent"]);
       const isCopied = step.is_copied_context === true;
       // A continuation on its own has its task among the copied steps alone.
       const isTask = this.#openings.length === 0 && this.#unanswered.length === 0;

@@ -1,8 +1,9 @@
 import type { Json } from "../core/json.js";
+import { truncate } from "../core/text.js";
 import type { LlmCall, ToolCall, Trace } from "../core/trace.js";
 
 /** The most messages, steps or calls in one trace. Each prompt repeats the last, so the work grows with the square. */
-export const MAX_STEPS = 5000;
+const MAX_STEPS = 5000;
 
 /** The model of a call whose trace names none. */
 export const UNKNOWN_MODEL = "unknown";
@@ -42,6 +43,12 @@ export function incomplete(cause: string): Unusable {
 
 export function requireWithinLimit(count: number, nouns: string): void {
   if (count > MAX_STEPS) throw new Unusable(`it has ${count} ${nouns}, over the limit of ${MAX_STEPS}`);
+}
+
+/** A speaker who is none of the known ones would drop out of the trace without a word. */
+export function requireKnown(what: string, speaker: string, known: readonly string[]): void {
+  if (known.includes(speaker)) return;
+  throw new Unusable(`${what} is ${JSON.stringify(truncate(speaker, 100))}, which is none of ${known.join(", ")}`);
 }
 
 export function attempt(origin: Origin, read: () => Omit<Imported, keyof Origin>): Finding {

@@ -12,6 +12,7 @@ import {
   joinInputs,
   type Opening,
   type Origin,
+  requireKnown,
   requireWithinLimit,
   UNKNOWN_MODEL,
 } from "./imported.js";
@@ -53,6 +54,7 @@ function readRecord(record: JsonObject): Omit<Imported, keyof Origin> {
   const openings: Opening[] = [];
   let unanswered: Json[] = [];
   for (const [at, { role, content = "", tool_calls }] of messages.entries()) {
+    requireKnown("a message's role", role, ["system", "user", "assistant", "tool"]);
     if (role === "user") unanswered.push(content);
     if (role !== "assistant") continue;
     if (unanswered.length > 0) openings.push({ input: joinInputs(unanswered), at: calls.length });

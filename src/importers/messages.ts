@@ -15,7 +15,7 @@ const ROLES = new Map([
   ["model", "assistant"],
 ]);
 
-export function roleOf(given: Json | undefined): string {
+function roleOf(given: Json | undefined): string {
   const role = stringOf(given).trim().toLowerCase();
   return ROLES.get(role) ?? role;
 }

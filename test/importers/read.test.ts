@@ -248,7 +248,9 @@ describe("OTLP", () => {
     expect([trace.input, trace.output, trace.turns]).toEqual(["Hi", "Sure", undefined]);
   });
 
-  test("spans that are their own ancestors are refused", () => {
+  test("spans that are their own ancestors, or nest past the limit, are refused", () => {
+    const chain = Array.from({ length: 201 }, (_, at) => span(at + 1, at, CHAT));
+    expect(read(exported(...chain)).traces[0].reason).toMatch(/limit of 200 levels/);
     expect(read(exported(span(1, 2, CHAT), span(2, 1, CHAT))).traces[0].reason).toMatch(/own ancestors/);
   });
 });
@@ -353,6 +355,13 @@ describe("message lists", () => {
       SEEDED,
     );
   });
+});
+
+test("a speaker in another letter case is known, and an unknown one is named", () => {
+  const respelled = (value, from, to) => JSON.stringify(value).replace(`"${from}"`, `"${to}"`);
+  expectLookup(traceOf(respelled(LOOKUP_MESSAGES, "assistant", " Assistant")));
+  expect(read(respelled(LOOKUP_MESSAGES, "assistant", "bot")).traces[0].reason).toMatch(/role is "bot"/);
+  expect(read(respelled(LOOKUP_ATIF, "user", "human")).traces[0].reason).toMatch(/source is "human"/);
 });
 
 test.each([

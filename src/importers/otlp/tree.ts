@@ -1,4 +1,6 @@
+import { MAX_DEPTH } from "../../core/json.js";
 import { stringOf } from "../../providers/wire/fields.js";
+import { Unusable } from "../imported.js";
 import { firstOf, numberOf, type Span } from "./spans.js";
 
 export const PROMPT_TOKENS = ["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"];
@@ -51,9 +53,15 @@ export function linkSpans(spans: readonly Span[]): SpanNode[] {
 
 /** Every node that a root leads to, each parent before its children. Spans that are their own ancestors are missing. */
 export function fromRoots(nodes: readonly SpanNode[]): SpanNode[] {
-  const ordered = nodes.filter(({ parent }) => !parent);
-  for (const node of ordered) for (const child of node.children) ordered.push(child);
-  return ordered;
+  const levels: SpanNode[][] = [];
+  for (
+    let level = nodes.filter(({ parent }) => !parent);
+    level.length > 0;
+    level = level.flatMap(({ children }) => children)
+  ) {
+    if (levels.push(level) > MAX_DEPTH) throw new Unusable(`its spans nest past the limit of ${MAX_DEPTH} levels`);
+  }
+  return levels.flat();
 }
 
 /** The nodes above one, nearest first. */

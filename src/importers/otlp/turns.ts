@@ -13,7 +13,7 @@ export interface PlacedCall {
 }
 
 /** The turns that a prompt shows, each with the answer that it got, if any. */
-export function turnsIn(prompt: readonly Message[]): Omit<Opening, "at">[] {
+function turnsIn(prompt: readonly Message[]): Omit<Opening, "at">[] {
   const turns: { said: Json[]; output?: Json }[] = [];
   for (const { role, content = "" } of prompt) {
     const last = turns.at(-1);
