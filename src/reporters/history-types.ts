@@ -26,6 +26,8 @@ export interface HistoryEntry {
   moved_from?: string;
   /** Against the first parent. A merge has only what it changed by itself. */
   changes: CaseChange[];
+  /** How many cases changed, which `changes` may be only the first of. */
+  changed: number;
   /** How many baselines there were afterwards, their totals, and those less the first parent's. */
   cases: number;
   figures: Figures | null;

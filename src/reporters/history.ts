@@ -9,8 +9,6 @@ import { paint, type TerminalStyle } from "./terminal/style.js";
 
 const BARS = "▁▂▃▄▅▆▇█";
 const MOST_BARS = 40;
-/** How many of one commit's cases a suite's history describes. */
-const MOST_CASES = 5;
 
 type HistoryStyle = TerminalStyle & { patch?: boolean };
 
@@ -39,8 +37,7 @@ export function commitLine({ hash, date, author, subject }: Commit, style: Termi
 
 function entryLines(entry: HistoryEntry, isSuite: boolean, outer: HistoryStyle): string[] {
   const style = narrower(outer, 2);
-  const { commit, changes, figures, moved_from } = entry;
-  const shown = style.patch ? changes : changes.slice(0, MOST_CASES);
+  const { commit, changes, changed, figures, moved_from } = entry;
   const facts = [
     ...(moved_from === undefined ? [] : [`moved from ${moved_from}`]),
     ...(commit.parents.length > 1 ? [changes.length > 0 ? "a merge, compared with its first parent" : "a merge"] : []),
@@ -49,8 +46,8 @@ function entryLines(entry: HistoryEntry, isSuite: boolean, outer: HistoryStyle):
     figures && `${isSuite ? `${plural(entry.cases, "case")} · ` : ""}${describeFigures(figures, entry.delta)}`;
   const lines = [
     ...facts.flatMap((fact) => wrap(fact, style.width)),
-    ...shown.flatMap((one) => caseLines(one, isSuite, style)),
-    ...(shown.length < changes.length ? [`… ${plural(changes.length - shown.length, "more case")}`] : []),
+    ...changes.flatMap((one) => caseLines(one, isSuite, style)),
+    ...(changes.length < changed ? [`… ${plural(changed - changes.length, "more case")}`] : []),
     ...(totals ? wrap(totals, style.width).map((row) => paint(style, row, "dim")) : []),
   ];
   return [commitLine(commit, outer), ...indent(lines, 2)];

@@ -21,12 +21,12 @@ type Place = { top: string; folder: string; file: string | undefined };
 /** A commit, with the files in the place afterwards and at each parent. */
 type Step = { commit: Commit; files: Listing; parents: Listing[]; movedFrom?: string };
 
-/** The commits that changed a case's baseline, or any of a suite's. */
+/** The commits that changed a case's baseline, or any of a suite's. `most` bounds how many are described. */
 export async function baselineHistory(
   root: string,
   suiteName: string,
   caseName: string | undefined,
-  limit = Number.POSITIVE_INFINITY,
+  most: { commits?: number; cases?: number },
 ): Promise<History> {
   const onDisk = diskBaselines(root).files();
   const [known] = filesNamed(onDisk, suiteName, caseName);
@@ -46,7 +46,7 @@ export async function baselineHistory(
     const next = known ? " Commit it first." : listKnown(onDisk, suiteName) || " Check the name, and --root.";
     throw new ToolError(`no commit holds a baseline of ${name}.${next}`);
   }
-  const entries = await describeSteps(steps.slice(0, limit), place);
+  const entries = await describeSteps(steps.slice(0, most.commits), place, most.cases);
   const omitted = steps.length - entries.length;
   return { suite_name: suiteName, case_name: caseName ?? null, entries, omitted, shallow: shallow === "true" };
 }
@@ -92,7 +92,7 @@ function changedFiles(files: Listing, parents: readonly Listing[]): string[] {
   return [...names].filter((name) => parents.every((parent) => parent.get(name) !== files.get(name))).sort();
 }
 
-async function describeSteps(steps: readonly Step[], place: Place): Promise<HistoryEntry[]> {
+async function describeSteps(steps: readonly Step[], place: Place, mostCases?: number): Promise<HistoryEntry[]> {
   const figures = new Map<string, Figures>();
   const totalOf = (files: Listing | undefined): Figures | null =>
     files?.size ? totalFigures([...files.values()].map((hash) => figures.get(hash) as Figures)) : null;
@@ -103,7 +103,7 @@ async function describeSteps(steps: readonly Step[], place: Place): Promise<Hist
     for (let step = steps[next]; step && wanted.size < FILES_AT_ONCE; step = steps[++next]) {
       const changed = changedFiles(step.files, step.parents);
       batch.push({ step, changed });
-      const isChanged = new Set(changed);
+      const isChanged = new Set(changed.slice(0, mostCases));
       for (const [name, hash] of [...step.files, ...(step.parents[0] ?? [])]) {
         if (isChanged.has(name) || !figures.has(hash)) wanted.set(hash, name);
       }
@@ -116,7 +116,8 @@ async function describeSteps(steps: readonly Step[], place: Place): Promise<Hist
       entries.push({
         commit: step.commit,
         moved_from: step.movedFrom,
-        changes: changed.map((name) => changeIn(step, name, versions, place)),
+        changed: changed.length,
+        changes: changed.slice(0, mostCases).map((name) => changeIn(step, name, versions, place)),
         cases: step.files.size,
         figures: after,
         delta: before && after && figuresDelta(before, after),

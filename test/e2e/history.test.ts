@@ -101,6 +101,12 @@ describe("history", () => {
     expect(commits.find(({ subject }) => subject === "Side").delta.tokens).toBe(0);
   });
 
+  test("a suite's history names a commit's first cases, and totals all", async () => {
+    const app = project(files({ a: {}, b: {}, c: {}, d: {}, e: {}, f: {}, g: { calls: 2 } }));
+    app.commit();
+    expect((await app.run("history s")).stdout).toMatch(/e: added\n +… 2 more cases\n +7 cases · .* tokens 800/);
+  });
+
   test("it says why there is none, and that a shallow clone's is cut short", async () => {
     const app = project(files({ a: {} }));
     expect(await app.run("history s a")).toMatchObject({ code: 2, stderr: expect.stringContaining("git init") });

@@ -5,6 +5,9 @@ import { printableJson } from "../../workflows/show-baseline.js";
 import { Command, Option } from "../clipanion.js";
 import { numberFlag, ToolCommand } from "../command.js";
 
+/** How many of one commit's cases a suite's history describes, unless it is asked for all. */
+const BRIEF_CASES = 5;
+
 export default class HistoryCommand extends ToolCommand {
   static override paths = [["history"]];
   static override usage = Command.Usage({
@@ -25,8 +28,9 @@ export default class HistoryCommand extends ToolCommand {
   caseName = Option.String({ name: "CASE", required: false });
 
   async execute(): Promise<number> {
-    const limit = numberFlag("--limit", this.limit, { min: 1, whole: true });
-    const history = await baselineHistory(this.root, this.suiteName, this.caseName, limit);
+    const commits = numberFlag("--limit", this.limit, { min: 1, whole: true });
+    const cases = this.json || this.patch ? undefined : BRIEF_CASES;
+    const history = await baselineHistory(this.root, this.suiteName, this.caseName, { commits, cases });
     const style = { ...terminalStyle(process.stdout), patch: this.patch };
     this.print(this.json ? printableJson(historyAsJson(history)) : renderHistory(history, style));
     return 0;
