@@ -5,7 +5,7 @@ import { formatUsd, plural } from "../core/text.js";
 import { escapeTerminal } from "../reporters/escape-terminal.js";
 import { renderTerminal, terminalStyle } from "../reporters/terminal/index.js";
 import { currentConfig } from "../workflows/config.js";
-import { type FileFormat, renderReport, saveReport } from "../workflows/report.js";
+import { clearReport, type FileFormat, renderReport, saveReport } from "../workflows/report.js";
 import type { AnyRunOptions, RunOptions } from "../workflows/run/options.js";
 import { Option } from "./clipanion.js";
 import { repeatsFlag, TrialCommand } from "./trial-command.js";
@@ -34,6 +34,11 @@ export abstract class SuiteCommand extends TrialCommand {
     const { files, root, cases, skip, tags, bail = currentConfig().bail, failed, resume, replayOrLive } = this;
     const repeats = repeatsFlag("--repeats", this.repeats);
     return { ...this.trialOptions(), files, root, cases, skip, tags, bail, failed, resume, replayOrLive, repeats };
+  }
+
+  /** Takes an earlier run's reports away, so that none stands if this run ends before it has its own. */
+  protected clearReports(outputs: Partial<Record<FileFormat, string>>): void {
+    for (const path of Object.values(outputs)) if (path !== undefined) clearReport(path);
   }
 
   /** `--list` and `--dry-run`. */
@@ -66,8 +71,14 @@ export abstract class SuiteCommand extends TrialCommand {
 
   /** Prints the results first, so that a report file that can't be written doesn't take them along. */
   protected async present(verdict: RunVerdict, outputs: Partial<Record<FileFormat, string>> = {}): Promise<void> {
-    const style = { ...terminalStyle(process.stdout), root: this.rootFlag, panels: verdict.run.mode === "review" };
+    const style = {
+      ...terminalStyle(process.stdout),
+      root: this.rootFlag,
+      panels: verdict.run.mode === "review",
+      problems: false,
+    };
     this.print(await renderTerminal(verdict, style));
+    for (const problem of verdict.run.problems) this.warn(`error: ${escapeTerminal(problem)}`);
     if (this.metricsBaseline !== undefined) await this.flagMetrics(verdict.run, this.metricsBaseline);
     for (const [format, path] of Object.entries(outputs)) {
       if (path !== undefined) saveReport(path, await renderReport(verdict, format as FileFormat, this.rootFlag));

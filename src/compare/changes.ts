@@ -31,7 +31,7 @@ export function variedParts(typical: Trace, others: readonly Trace[], ignore: re
   const varied = new Set(afters.flatMap((after) => differingParts(before, after)));
   // No other trial took the typical path, so nothing shows that what lies along it is steady.
   if (afters.length > 0 && !afters.some((after) => isSamePath(before, after))) varied.add("arguments").add("results");
-  if (typical.simulated_user) varied.add("messages");
+  if (typical.simulated_user) varied.add("messages").add("opening");
   return [...varied].sort();
 }
 
@@ -89,6 +89,7 @@ function partsOf(trace: Trace, inFull: boolean): Parts {
   const distinct = (values: unknown[]): string[] => [...new Set(values.map(canonicalJson))].sort();
   const isSystem = ({ role }: Message): boolean => role === "system" || role === "developer";
   return {
+    opening: calls[0]?.input_messages,
     model: distinct(calls.map((call) => [call.provider, call.model, call.parameters, call.tools])),
     system: distinct(messages.filter(isSystem)),
     messages: distinct(messages.filter(({ role }) => role === "user")),

@@ -1,5 +1,6 @@
-import { type Baseline, type Count, FORMAT_VERSION, type RecordedVerdict } from "../core/baseline.js";
+import { type Baseline, type Count, FORMAT_VERSION, isForeign, type RecordedVerdict } from "../core/baseline.js";
 import { jsonEqual } from "../core/json.js";
+import { withoutIgnored } from "../core/paths.js";
 import { type Trial, trialStatus } from "../core/run.js";
 import { sumKnown, type Trace } from "../core/trace.js";
 import { countOf, exactDropTest } from "../stats/index.js";
@@ -19,6 +20,7 @@ export interface WriteRequest {
   /** The same trials, in which relative graders compared them with `existing`. */
   againstExisting: readonly Trial[];
   ignore: readonly string[];
+  allowances: string[] | undefined;
   reason: string | undefined;
   /** `--force`. */
   force: boolean;
@@ -32,6 +34,7 @@ export function decideWrite(request: WriteRequest): { baseline: Baseline; from: 
   const typical = typicalTrial(trials);
   if (!typical) return "kept";
   const fresh = baselineOf(trials, typical, ignore);
+  if (request.allowances) fresh.allowances = request.allowances;
   if (request.reason !== undefined) fresh.reason = request.reason;
   if (!existing) return { baseline: fresh, from: typical };
 
@@ -43,7 +46,8 @@ export function decideWrite(request: WriteRequest): { baseline: Baseline; from: 
   );
   const isCurrent =
     behavesAlike && (existing.noise ? fitsNoise(existing, fresh, request) : matchesTrial(existing, fresh, request));
-  if (isCurrent && !request.force && !request.isStale) return "unchanged";
+  const hasSameAllowances = isForeign(existing) || jsonEqual(existing.allowances, fresh.allowances);
+  if (isCurrent && hasSameAllowances && !request.force && !request.isStale) return "unchanged";
   if (isCurrent) fresh.reason ??= existing.reason;
   const keepsTimes = !request.force && !typical.grades.some(({ name }) => name.includes("latency"));
   const trace = carryOver(existing.trace, fresh.trace, { ids: !request.force, latencies: keepsTimes });
@@ -70,9 +74,12 @@ export function baselineOf(trials: readonly Trial[], typical: Trial, ignore: rea
   return baseline;
 }
 
-function matchesTrial(existing: Baseline, fresh: Baseline, { againstExisting }: WriteRequest): boolean {
+function matchesTrial(existing: Baseline, fresh: Baseline, { againstExisting, ignore }: WriteRequest): boolean {
+  const metadataOf = ({ trace }: Baseline): unknown => withoutIgnored(trace, ignore).metadata;
   const verdictsOf = ({ verdicts }: Baseline): object =>
     Object.fromEntries(verdicts.map(({ id, passed }) => [id, passed]));
+  // What is ignored or masked may be of any length.
+  const hidesText = fresh.allowances?.some((allowance) => /^(ignore|mask) /.test(allowance)) ?? false;
   const isJudged = fresh.judgements.every(({ key, judge }) =>
     existing.judgements.some((old) => old.key === key && old.judge === judge),
   );
@@ -80,8 +87,8 @@ function matchesTrial(existing: Baseline, fresh: Baseline, { againstExisting }: 
     fresh.noise === undefined &&
     jsonEqual(verdictsOf(existing), verdictsOf(fresh)) &&
     !againstExisting.some(({ grades }) => grades.some(({ relative, status }) => relative && status === "fail")) &&
-    (fresh.trace.coding !== undefined || (isJudged && hasLikeTokens(existing.trace, fresh.trace))) &&
-    jsonEqual(existing.trace.metadata, fresh.trace.metadata)
+    (fresh.trace.coding !== undefined || (isJudged && (hidesText || hasLikeTokens(existing.trace, fresh.trace)))) &&
+    jsonEqual(metadataOf(existing), metadataOf(fresh))
   );
 }
 

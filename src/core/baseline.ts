@@ -32,7 +32,8 @@ export type ToolPath = Count & {
 export type Spread = { min: number; mean: number; max: number };
 export type Metric = "cost_usd" | "tokens" | "steps" | "latency_ms";
 
-export type BehaviourPart = "model" | "system" | "messages" | "replies" | "arguments" | "results" | "output" | "files";
+export type BehaviourPart =
+  "opening" | "model" | "system" | "messages" | "replies" | "arguments" | "results" | "output" | "files";
 
 /** What varied between the trials of one `record`. */
 export type Noise = Count & {
@@ -55,6 +56,8 @@ export type Baseline = {
   imported_from?: string;
   verdicts: RecordedVerdict[];
   judgements: Judgement[];
+  /** The masks, ignored paths, warnings and failure rules that it was recorded under. */
+  allowances?: string[];
   /** Only where several trials were recorded. */
   noise?: Noise;
   /** Why this trace was accepted, from `--reason`. */

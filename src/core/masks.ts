@@ -1,6 +1,6 @@
 import { messageOf, ToolError } from "./errors.js";
 import type { Json } from "./json.js";
-import { editTraceField, splitPath, TRACE_FIELDS } from "./paths.js";
+import { CALL_FIELDS, editTraceField, splitPath, TRACE_FIELDS } from "./paths.js";
 import { MIN_SECRET_LENGTH, SECRET_REPLACEMENT, VENDOR_KEY } from "./secrets.js";
 import type { Trace } from "./trace.js";
 import { CONTAINERS, FIGURE, leavesOf, mapContent, mapLeaves, mapText } from "./trace-content.js";
@@ -50,6 +50,11 @@ function compile(pattern: string | RegExp): RegExp {
 /** Throws unless a path can reach something, since a mistyped mask would leak without a word. */
 export function checkField(field: unknown, what: string): void {
   const path = typeof field === "string" ? splitPath(field) : [];
+  const [part] = path.slice(1).filter((segment) => !/^(\d+|\*)$/.test(segment));
+  const parts = CALL_FIELDS[path[0] ?? ""];
+  if (parts && part && !parts.includes(part)) {
+    throw new ToolError(`${what} ${JSON.stringify(field)} reaches nothing: ${path[0]} have ${parts.join(", ")}`);
+  }
   if (TRACE_FIELDS.includes(path[0] ?? "") && !path.includes("")) return;
   const starts = "input, output, llm_calls, tool_calls, error or metadata";
   throw new ToolError(`${what} ${JSON.stringify(field)} must be a dotted path that starts with ${starts}`);
@@ -85,7 +90,7 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
 
   let trace = raw;
   const applied: Mask[] = [];
-  for (const mask of masks) {
+  for (const mask of raw.error === null ? masks : masks.flatMap(withStandInsForOutput)) {
     const replacement = mask.replacement ?? DEFAULT_REPLACEMENT;
     const edited = applyMask(trace, mask, replacements, (value) => remove(value, replacement));
     if (edited !== trace) applied.push(mask);
@@ -114,6 +119,12 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
     applied,
     scrubbed: () => scrubbed,
   };
+}
+
+/** A crash leaves no output to look in, but what would have become it may be in a reply, or in the error. */
+function withStandInsForOutput(mask: Mask): Mask[] {
+  if (mask.pattern === undefined || splitPath(mask.field)[0] !== "output") return [mask];
+  return [mask, ...["llm_calls.output_text", "tool_calls.result", "error"].map((field) => ({ ...mask, field }))];
 }
 
 /** Applies the patterns themselves to text outside any trace, such as a log, which may hold what no field does. */

@@ -9,6 +9,24 @@ export const TRACE_FIELDS: readonly string[] = [
   ...["total_cost_usd", "total_latency_ms", "total_prompt_tokens", "total_completion_tokens", "run_id", "created_at"],
 ];
 
+export const CALL_FIELDS: Readonly<Record<string, readonly string[]>> = {
+  tool_calls: ["name", "arguments", "result", "latency_ms", "error"],
+  llm_calls: [
+    ...[
+      "provider",
+      "model",
+      "input_messages",
+      "output_text",
+      "tool_calls",
+      "parameters",
+      "tools",
+      "reasoning",
+      "error",
+    ],
+    ...["prompt_tokens", "completion_tokens", "cost_usd", "latency_ms", "timestamp", "response_model", "finish_reason"],
+  ],
+};
+
 const isIndex = (segment: string | undefined): boolean => segment !== undefined && /^\d+$/.test(segment);
 
 /** `tool_calls.0.result` and `tool_calls[0].result` are one path. */
@@ -85,4 +103,8 @@ export function editTraceField(trace: Trace, field: string, edit: Edit): Trace {
     return results.get(message);
   };
   return editPath(edited, ["llm_calls", "input_messages", "*"], editResult) as Trace;
+}
+
+export function withoutIgnored(trace: Trace, ignore: readonly string[]): Trace {
+  return ignore.reduce((kept, field) => editTraceField(kept, field, () => undefined), trace);
 }

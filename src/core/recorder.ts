@@ -1,5 +1,5 @@
 import { ToolError } from "./errors.js";
-import { isObject, type Json, type JsonObject, jsonEqual, snapshot } from "./json.js";
+import { asText, isObject, type Json, type JsonObject, jsonEqual, snapshot } from "./json.js";
 import { normalizeMessage, normalizeRequestedCall } from "./messages.js";
 import { toolCallsCarriedBy } from "./tool-calls.js";
 import { type CodingRecord, type LlmCall, llmCall, type Message, type ToolCall, toolCall } from "./trace.js";
@@ -42,12 +42,16 @@ export class Recorder implements TraceWriter {
 
   recordLlmCall(given: LlmCallInput): void {
     if (typeof given?.model !== "string") throw new ToolError('recordLlmCall needs a model: { model: "gpt-4o" }');
-    const fields = snapshot(given) as JsonObject & { model: string };
+    const fields = withTextIn(snapshot(given), ["provider", "output_text", "timestamp", "error"]) as JsonObject & {
+      model: string;
+    };
+    if (!isObject(fields.parameters)) delete fields.parameters;
+    if (fields.tools !== undefined)
+      fields.tools = listOf(fields.tools).map((tool) => (isObject(tool) ? tool : { name: tool }));
     requireAmounts("recordLlmCall", fields, ["prompt_tokens", "completion_tokens", "cost_usd", "latency_ms"]);
     const call = llmCall({
       ...fields,
       input_messages: this.#shareMessages(listOf(fields.input_messages).map(normalizeMessage)),
-      output_text: typeof fields.output_text === "string" ? fields.output_text : "",
       tool_calls: listOf(fields.tool_calls).map(normalizeRequestedCall),
       latency_ms: typeof fields.latency_ms === "number" ? fields.latency_ms : 0,
     });
@@ -62,8 +66,8 @@ export class Recorder implements TraceWriter {
 
   recordToolCall(given: ToolCallInput): void {
     if (typeof given?.name !== "string") throw new ToolError('recordToolCall needs a name: { name: "lookup_order" }');
-    const fields = snapshot(given) as JsonObject & { name: string };
-    requireAmounts("recordToolCall", fields, ["latency_ms"]);
+    const fields = withTextIn(snapshot(given), ["error"]) as JsonObject & { name: string };
+    requireAmounts("recordToolCall", fields, ["latency_ms", "llm_call"]);
     const call = toolCall({ ...fields, latency_ms: typeof fields.latency_ms === "number" ? fields.latency_ms : 0 });
     const seen = this.#ran.findLast(
       (ran) => ran.instrumented && !this.#repeatedByHand.has(ran.call) && sameCall(ran.call, call),
@@ -151,6 +155,16 @@ export class Recorder implements TraceWriter {
 
 function sameCall(left: { name: string; arguments: Json }, right: ToolCall): boolean {
   return left.name === right.name && jsonEqual(left.arguments, right.arguments);
+}
+
+/** JavaScript callers pass a number or an object where a file must hold text. */
+function withTextIn(given: Json, keys: string[]): JsonObject {
+  const fields = given as JsonObject;
+  for (const key of keys) {
+    if (fields[key] == null || fields[key] === false) delete fields[key];
+    else fields[key] = asText(fields[key]);
+  }
+  return fields;
 }
 
 function listOf(value: Json | undefined): Json[] {

@@ -15,6 +15,8 @@ export interface Trial {
   judgements: Judgement[];
   /** Judges and simulated users. Null if a price is unknown. */
   judge_cost_usd: number | null;
+  /** A mask or the scrubber removed something, so graders saw more than `trace` holds. */
+  masked?: true;
   fault?: Fault;
   replay?: ReplayReport;
   recording?: Recording;
@@ -38,6 +40,8 @@ export interface CaseRun extends CaseName {
   position: number;
   rules: CaseRules;
   ignore: readonly string[];
+  /** Today's, as a baseline would hold them. */
+  allowances?: string[];
   /** What it was compared with, under today's masks and prices. */
   baseline: Baseline | undefined;
   /** A fingerprint of the working tree's baseline file when the run began. */
@@ -57,8 +61,10 @@ export interface CaseRun extends CaseName {
 
 /** What a branch took away, for its reviewer. */
 export interface Removal extends CaseName {
-  /** The assertion that was removed or changed. Absent where the whole case is gone. */
+  /** The assertion that was removed or changed. With neither this nor `allowance`, the whole case is gone. */
   assertion?: string;
+  /** A setting that the branch added, and that lets more through. */
+  allowance?: string;
 }
 
 export interface RunSettings {
@@ -66,6 +72,9 @@ export interface RunSettings {
   alpha: number;
   replay: ReplayMode;
   model?: string;
+  /** `record`'s, for `--resume`. */
+  reason?: string;
+  force?: boolean;
   base?: { ref: string; commit: string };
   /** `index` counts from 1. `cases` is the size of the whole selection. */
   shard?: { index: number; count: number; cases: number };

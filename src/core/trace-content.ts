@@ -25,7 +25,9 @@ export function mapContent(part: Json, map: (content: Json, key: string) => Json
   if (!isObject(part)) return part;
   const mapField = (value: Json, key: string): Json => {
     if (CONTAINERS.has(key)) return mapContent(value, map, done);
-    if (STRUCTURE.has(key) || typeof value === "boolean") return value;
+    // A speaker's name is the user's own text, unlike a tool's.
+    const isSpeaker = key === "name" && "role" in part && part.role !== "tool";
+    if ((STRUCTURE.has(key) && !isSpeaker) || typeof value === "boolean") return value;
     return typeof value === "number" && FIGURE.test(key) ? value : map(value, key);
   };
   if (!done.has(part)) done.set(part, mapEntries(part, String, mapField));

@@ -39,7 +39,7 @@ export interface JsonReport {
   problems: string[];
   notes: string[];
   obsolete: CaseName[];
-  removed: (CaseName & { assertion: string | null })[];
+  removed: (CaseName & { assertion: string | null; allowance: string | null })[];
   cases: JsonCase[];
 }
 

@@ -49,7 +49,11 @@ export async function jsonReport(verdict: RunVerdict): Promise<JsonReport> {
     problems: run.problems,
     notes: verdict.notes,
     obsolete: run.obsolete.map(nameOf),
-    removed: run.removed.map((removal) => ({ ...nameOf(removal), assertion: removal.assertion ?? null })),
+    removed: run.removed.map((removal) => ({
+      ...nameOf(removal),
+      assertion: removal.assertion ?? null,
+      allowance: removal.allowance ?? null,
+    })),
     cases,
   };
 }

@@ -109,6 +109,7 @@ export function describeSuiteTest({ regressed, passed, expected, cases, p_value 
 }
 
 export function describeRemoval(removal: Removal): string {
+  if (removal.allowance !== undefined) return `${fullName(removal)}: the branch added ${removal.allowance}`;
   const what = removal.assertion === undefined ? "the case was removed" : `${removal.assertion} was removed or changed`;
   return `${fullName(removal)}: ${what}`;
 }

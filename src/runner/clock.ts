@@ -1,4 +1,5 @@
 import { processWide } from "../core/current-trial.js";
+import { type Scope, scopeStorage } from "./scope.js";
 
 /** `setTimeout` fires at once for anything longer. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -85,7 +86,7 @@ export function timeoutError(cause: "timeout" | "stalled", what: string, limitMs
 
 /** Runs the user's code other than an agent, such as a hook or a grader, so that it can't hang the run. */
 export function withinLimit<Value>(
-  limit: { label: string; what: string; ms: number; signal?: AbortSignal },
+  limit: Scope & { what: string; ms: number; signal?: AbortSignal },
   work: () => Value | Promise<Value>,
 ): Promise<Value> {
   return new Promise((resolve, reject) => {
@@ -100,7 +101,7 @@ export function withinLimit<Value>(
       reject(error);
     };
     limit.signal?.addEventListener("abort", abort);
-    (async () => work())().then((value) => {
+    (async () => scopeStorage.run(limit, work))().then((value) => {
       release();
       resolve(value);
     }, fail);

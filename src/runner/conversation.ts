@@ -13,7 +13,7 @@ export interface Conversation {
   trial: ActiveTrial;
   clock: Clock;
   ledger: JudgeLedger;
-  /** Grows as turns end, so that a crash keeps the earlier ones. */
+  /** Grows turn by turn, so that a crash keeps the earlier ones. */
   turns: Turn[];
   /** The turns so far, masked. */
   maskedTurns(): Turn[];
@@ -27,14 +27,27 @@ export async function converse(conversation: Conversation): Promise<void> {
     const scripted = turns.length < inputs.length;
     const input = scripted ? copyOf(inputs[turns.length]) : await nextFromUser(conversation);
     if (!scripted && input === undefined) return;
-    const sent = snapshot(input);
     const history = turns.map((turn): PastTurn => structuredClone({ input: turn.input, output: turn.output }));
-    const output = snapshot(await trialStorage.run(trial, () => session.send(input, history)));
-    if (trial.signal.aborted) return;
     const { recorder } = trial;
-    const tool_calls = isConversation ? recorder.toolCalls().length : 0;
-    turns.push({ input: sent, output, llm_calls: recorder.llmCalls.length, tool_calls });
+    const callsSoFar = (): Pick<Turn, "llm_calls" | "tool_calls"> => ({
+      llm_calls: recorder.llmCalls.length,
+      tool_calls: isConversation ? recorder.toolCalls().length : 0,
+    });
+    // In the trace before it is answered, so that masks know its input even if the agent throws.
+    const turn: Turn = { input: snapshot(input), output: null, ...callsSoFar() };
+    turns.push(turn);
+    const output = await trialStorage.run(trial, () => session.send(input, history));
+    if (trial.signal.aborted) return;
+    if (isStream(output)) throw new ToolError("the agent returned a stream. Read it to its end, and return the text.");
+    Object.assign(turn, { output: snapshot(output) }, callsSoFar());
   }
+}
+
+/** Such a value has not run yet, and would pass every negative assertion. */
+function isStream(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  const isGenerator = Object.prototype.toString.call(value) === "[object Generator]";
+  return isGenerator || Symbol.asyncIterator in value || "textStream" in value || "bodyUsed" in value;
 }
 
 /** Each trial gets its own plain data. Functions and class instances, which a clone would break, are shared. */

@@ -1,20 +1,20 @@
 import type { Baseline } from "../core/baseline.js";
-import { describeError, isToolError, type ToolError } from "../core/errors.js";
+import { describeError, isToolError, ToolError } from "../core/errors.js";
 import type { Grade, GradeContext, Verdict } from "../core/grader.js";
-import { asText, type Json, type JsonObject, jsonEqual } from "../core/json.js";
-import { DEFAULT_REPLACEMENT, type Masking } from "../core/masks.js";
+import type { JsonObject } from "../core/json.js";
+import type { Masking } from "../core/masks.js";
 import { truncate } from "../core/text.js";
 import { summedLatency, type Trace, totalsOf } from "../core/trace.js";
-import { withinLimit } from "./clock.js";
-import type { PlannedCase, PlannedGrader } from "./plan.js";
+import { Clock, withinLimit } from "./clock.js";
+import type { PlannedGrader } from "./plan.js";
+import { type Scope, scopeStorage } from "./scope.js";
 
 /** Long enough for a slow judge, or a test suite behind `commandPasses`. */
 const GRADER_LIMIT_MS = 15 * 60_000;
 const MAX_REASON_LENGTH = 4000;
+const STATUSES = ["pass", "fail", "error", "not_measured"];
 
-export interface Grading {
-  /** `suite/case`. */
-  label: string;
+export interface Grading extends Scope {
   trace: Trace;
   context: GradeContext;
   /** Masks what graders say, which may quote the raw trace. */
@@ -28,12 +28,17 @@ export interface Grading {
 /** Runs each grader in turn. None can throw or hang: that is its verdict's `error`. */
 export async function gradeTrace(graders: readonly PlannedGrader[], grading: Grading): Promise<Grade[]> {
   const grades: Grade[] = [];
+  // Only the watchdog acts on this clock, for a grader that never gives way.
+  const clock = new Clock(grading.label, GRADER_LIMIT_MS, () => {});
   for (const planned of graders) {
     let verdict: Verdict;
     try {
-      const given = grading.instead?.(planned) ?? ask(planned, grading);
+      const given = grading.instead?.(planned) ?? scopeStorage.run(grading, ask, planned, grading);
       const limit = { label: grading.label, what: "the grader", ms: GRADER_LIMIT_MS, signal: grading.context.signal };
       verdict = given instanceof Promise ? await withinLimit(limit, () => given) : given;
+      if (!STATUSES.includes(verdict?.status) || typeof verdict.reason !== "string") {
+        throw new ToolError("it gave no verdict. Write a custom grader as a function, or with grader(name, fn).");
+      }
     } catch (error) {
       if (isToolError(error) && error.stopsRun) grading.onFatal?.(error);
       verdict = {
@@ -43,6 +48,7 @@ export async function gradeTrace(graders: readonly PlannedGrader[], grading: Gra
     }
     grades.push(toGrade(planned, verdict, grading.masking));
   }
+  clock.stop();
   return grades;
 }
 
@@ -83,29 +89,4 @@ function toGrade({ id, name, grader }: PlannedGrader, verdict: Verdict, masking:
   if (grader.relative) grade.relative = true;
   if (grader.warning) grade.warning = true;
   return grade;
-}
-
-/**
- * A recording holds masked answers, so under replay an assertion sees a mask's replacement where the live trial had
- * the value. If the trace is just the stored one, on which the assertion passed, its failure says nothing.
- */
-export function excuseMaskedAnswers(grades: Grade[], { run, suite }: PlannedCase, trace: Trace): void {
-  const stored = run.replayed_baseline ?? run.baseline;
-  if (!stored || !suite.mask?.length) return;
-  const graded = ({ output, tool_calls: calls }: Trace): Json => [
-    output,
-    calls.map((call) => [call.name, call.arguments]),
-  ];
-  const mask = suite.mask.find(({ replacement = DEFAULT_REPLACEMENT }) => asText(graded(trace)).includes(replacement));
-  if (!mask || !jsonEqual(graded(trace), graded(stored.trace))) return;
-  for (const grade of grades) {
-    if (
-      grade.status !== "fail" ||
-      grade.relative ||
-      !stored.verdicts.some(({ id, passed }) => id === grade.id && passed)
-    )
-      continue;
-    grade.status = "error";
-    grade.reason = `it passed live, and under replay it sees only what the mask on '${mask.field}' left. Check this case live, or assert on something that isn't masked.`;
-  }
 }

@@ -1,6 +1,7 @@
 import { type ActiveTrial, processWide, trialStorage } from "../core/current-trial.js";
 import { describeError } from "../core/errors.js";
 import { Clock } from "./clock.js";
+import { scopeStorage } from "./scope.js";
 
 class ExitError extends Error {
   override name = "ExitError";
@@ -63,9 +64,9 @@ function isEchoOfEnd(error: unknown, trial: ActiveTrial): boolean {
 function divertToTrial(stream: NodeJS.WriteStream): () => void {
   const write = stream.write;
   stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
-    const trial = trialStorage.getStore();
-    if (!trial) return Reflect.apply(write, stream, [chunk, ...rest]) as boolean;
-    trial.log(typeof chunk === "string" ? chunk : Buffer.from(chunk).toString());
+    const owner = trialStorage.getStore() ?? scopeStorage.getStore();
+    if (!owner?.log) return Reflect.apply(write, stream, [chunk, ...rest]) as boolean;
+    owner.log(typeof chunk === "string" ? chunk : Buffer.from(chunk).toString());
     const done = rest.at(-1);
     if (typeof done === "function") process.nextTick(done);
     return true;

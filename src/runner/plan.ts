@@ -58,6 +58,8 @@ export interface TrialServices {
   readonly throttle: Throttle;
   /** For the scrubber. */
   readonly credentials: readonly string[];
+  /** For after a hook, which may have set one. */
+  rereadCredentials(): void;
   /** The questions put to judges in this run. */
   readonly asked: Map<string, Promise<Judgement>>;
 }

@@ -4,7 +4,7 @@ import type { AgentSession, TrialContext } from "../core/agent.js";
 import { fullName, type Judgement } from "../core/baseline.js";
 import { type ActiveTrial, trialStorage } from "../core/current-trial.js";
 import { describeError, isToolError, messageOf, ToolError } from "../core/errors.js";
-import type { Grade, Verdict } from "../core/grader.js";
+import type { Grade } from "../core/grader.js";
 import { type JsonObject, snapshot } from "../core/json.js";
 import { type Masking, maskTrace } from "../core/masks.js";
 import { Recorder } from "../core/recorder.js";
@@ -13,15 +13,24 @@ import { buildTrace, summedLatency, type Trace, type Turn } from "../core/trace.
 import type { Fault, ModelChannel, TransportStep } from "../core/transport.js";
 import { Clock, timeoutError, withinLimit } from "./clock.js";
 import { converse } from "./conversation.js";
-import { excuseMaskedAnswers, gradeTrace } from "./grade.js";
 import { JudgeLedger } from "./judging.js";
 import { TrialLog } from "./log.js";
-import type { PlannedGrader, TrialRequest, TrialServices } from "./plan.js";
+import type { TrialRequest, TrialServices } from "./plan.js";
+import type { Scope } from "./scope.js";
+import { gradeTrial } from "./trial-grades.js";
 
 /** How long an adapter may take to end what it started. */
 const CLEAN_UP_MS = 60_000;
 const TRIAL_OVER = Object.assign(new Error("the trial is over"), { name: "AbortError" });
 const SCRUBBED = "A credential was found in a trace, and is written as <secret>.";
+
+let lastTurn: Promise<void> = Promise.resolve();
+
+/** Trials start a few turns of the event loop apart, so that one which computes or blocks isn't on another's clock. */
+function ownTurn(): Promise<void> {
+  lastTurn = lastTurn.then(() => nextTurnOfLoop()).then(() => nextTurnOfLoop());
+  return lastTurn;
+}
 
 /** One trial from start to end: hooks, the agent, masks and graders. `run` never throws. */
 export class RunningTrial implements ActiveTrial {
@@ -39,6 +48,7 @@ export class RunningTrial implements ActiveTrial {
   readonly #runSignal: AbortSignal;
   readonly #ledger: JudgeLedger;
   readonly #log = new TrialLog();
+  readonly #scope: Scope;
   readonly #turns: Turn[] = [];
   readonly #notes: string[] = [];
   #opening: Promise<AgentSession> | undefined;
@@ -55,6 +65,7 @@ export class RunningTrial implements ActiveTrial {
     this.request = request;
     this.name = fullName(request.plan.run);
     this.signal = this.#agentAbort.signal;
+    this.#scope = { label: this.name, log: (text) => this.log(text) };
     this.#services = services;
     this.#runSignal = runSignal;
     this.#ledger = new JudgeLedger(services, recordedJudgements(request), request.mode === "replay", runSignal);
@@ -96,6 +107,8 @@ export class RunningTrial implements ActiveTrial {
   async run(): Promise<Trial> {
     const { suite } = this.request.plan;
     if (suite.beforeEach) await this.#hook("beforeEach");
+    if (suite.beforeEach || suite.beforeAll) this.#services.rereadCredentials();
+    await ownTurn();
     if (!this.#fault && !this.#ending) await this.#runAgent();
     this.#phase = "after";
     const trial = await this.#conclude();
@@ -117,7 +130,7 @@ export class RunningTrial implements ActiveTrial {
     const { plan, index } = this.request;
     const context = { suiteName: plan.run.suite_name, caseName: plan.run.case_name, trial: index };
     try {
-      await withinLimit({ label: this.name, what: "the hook", ms: hookLimit(plan.timeoutMs) }, () =>
+      await withinLimit({ ...this.#scope, what: "the hook", ms: hookLimit(plan.timeoutMs) }, () =>
         plan.suite[name]?.(context),
       );
     } catch (error) {
@@ -209,31 +222,13 @@ export class RunningTrial implements ActiveTrial {
     const masking = this.#masking(raw);
     this.#ledger.mask = masking.text;
     const isBroken = this.#fault !== undefined || replay?.miss !== undefined || this.#runSignal.aborted;
-    const instead = ({ grader }: PlannedGrader): Verdict | undefined =>
-      isBroken || (raw.error !== null && grader.needs)
-        ? { status: "not_measured", reason: "the agent did not finish" }
-        : undefined;
-    const context = {
-      masked: masking.trace,
-      baseline: plan.run.accepted?.baseline ?? plan.run.baseline,
-      ignore: plan.run.ignore,
-      replayed,
-      workspace: this.#session?.workspace,
-      judging: this.#ledger,
-      signal: this.#runSignal,
-    };
-    const grades = await gradeTrace(plan.graders, {
-      label: this.name,
-      trace: raw,
-      context,
-      masking,
-      instead,
-      onFatal: (error) => (this.stopCause ??= error.message),
+    const grades = await gradeTrial(plan, {
+      ...{ trace: raw, masking, isBroken, replayed, workspace: this.#session?.workspace },
+      ...{ judging: this.#ledger, scope: this.#scope, signal: this.#runSignal },
+      onFatal: (fatal) => (this.stopCause ??= fatal.message),
     });
-    // A grader that can't read a crashed trace adds nothing to the crash.
-    if (raw.error !== null) for (const grade of grades) if (grade.status === "error") grade.status = "not_measured";
-    if (replayed) excuseMaskedAnswers(grades, plan, raw);
     const trial = this.#result(masking, grades);
+    if (masking.trace !== raw) trial.masked = true;
     if (replay) trial.replay = masking.json(replay) as typeof replay;
     if (plan.isRecorded && !isBroken) trial.recording = this.channel.recording(masking);
     if (masking.scrubbed()) this.#notes.push(SCRUBBED);
@@ -269,7 +264,7 @@ export class RunningTrial implements ActiveTrial {
       case_name: plan.run.case_name,
       suite_name: plan.run.suite_name,
       input: this.#turns[0]?.input ?? snapshot(plan.inputs[0]),
-      output: this.#ending && !plan.isConversation ? null : this.#turns.at(-1)?.output,
+      output: this.#turns.at(-1)?.output,
       // Copies, since a runaway agent's calls may still be completing.
       llm_calls: recorder.llmCalls.map((call) => ({ ...call })),
       tool_calls: recorder.toolCalls(),
@@ -278,7 +273,7 @@ export class RunningTrial implements ActiveTrial {
       metadata: snapshot(recorder.metadata) as JsonObject,
       run_id: randomUUID().slice(-12),
       created_at: `${new Date().toISOString().slice(0, 19)}+00:00`,
-      turns: plan.isConversation ? [...this.#turns] : undefined,
+      turns: plan.isConversation ? this.#turns.map((turn) => ({ ...turn })) : undefined,
       simulated_user: plan.user?.signature,
       coding: recorder.coding,
     });

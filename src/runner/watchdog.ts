@@ -1,6 +1,7 @@
 import { Worker } from "node:worker_threads";
 import { trialStorage } from "../core/current-trial.js";
 import { Clock } from "./clock.js";
+import { scopeStorage } from "./scope.js";
 
 const BEAT_MS = 250;
 const HOOK = "agentprdiff.blocked";
@@ -37,9 +38,9 @@ export function watchForBlocking(handlers: BlockedHandlers): void {
     value: () => {
       if (!busy) handlers.onBusy((busy = true));
       // Another case's clock runs out while this one computes, but that is no reason to end the run.
-      const culprit = trialStorage.getStore()?.name;
-      const overdue = Clock.overdue().find((clock) => culprit === undefined || clock.label === culprit);
-      if (overdue) trialStorage.exit(() => handlers.onOverdue(overdue));
+      const culprit = trialStorage.getStore()?.name ?? scopeStorage.getStore()?.label;
+      const overdue = Clock.overdue().find((clock) => clock.label === culprit);
+      if (overdue) handlers.onOverdue(overdue);
     },
   });
   const watcher = new Worker(WATCHER, {

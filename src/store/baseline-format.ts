@@ -16,6 +16,7 @@ const OWN: Shape = {
   optional: {
     format_version: "number",
     imported_from: "string",
+    allowances: "strings",
     verdicts: "objects",
     judgements: "objects",
     noise: "object",
@@ -39,6 +40,7 @@ export function encodeBaseline(baseline: Baseline): JsonObject {
   if (baseline.imported_from !== undefined) stored.imported_from = baseline.imported_from;
   if (baseline.reason !== undefined) stored.reason = baseline.reason;
   stored.verdicts = baseline.verdicts;
+  if (baseline.allowances) stored.allowances = baseline.allowances;
   if (baseline.judgements.length > 0) stored.judgements = baseline.judgements;
   if (baseline.noise) stored.noise = baseline.noise as JsonObject;
   return { ...stored, ...baseline.unknown };
@@ -58,6 +60,7 @@ export function decodeBaseline(stored: JsonObject): Baseline {
   };
   if (stored.noise) baseline.noise = decodeNoise(stored.noise as JsonObject);
   if (stored.imported_from) baseline.imported_from = stored.imported_from as string;
+  if (stored.allowances) baseline.allowances = stored.allowances as string[];
   if (stored.reason) baseline.reason = stored.reason as string;
   return baseline;
 }

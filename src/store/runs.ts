@@ -83,6 +83,17 @@ export function saveTrial(folder: string, run: CaseRun, { trace, ...trial }: Tri
   writeOutput(`${folder}/${trialFile(run, trial.index)}`, `${JSON.stringify(stored)}\n`);
 }
 
+/** Saves the trials that a run starts with. A resumed run's folder loses those that it dropped. */
+export function saveGivenTrials(folder: string, run: Run): void {
+  const saved = savedTrialIndexes(folder);
+  for (const one of run.cases) {
+    const onDisk = (saved.size > 0 && saved.get(caseFile(one))) || [];
+    for (const index of onDisk)
+      if (!one.trials.some((trial) => trial.index === index)) remove(join(folder, trialFile(one, index)));
+    for (const trial of one.trials) if (!onDisk.includes(trial.index)) saveTrial(folder, one, trial);
+  }
+}
+
 export function saveEnd(folder: string, { cases, ...run }: Run): void {
   const endings = cases.map(({ problem, written }) => ({ problem, written }));
   writeAtomic(join(folder, HEADER), `${JSON.stringify({ format_version: FORMAT_VERSION, ...run, cases: endings })}\n`);

@@ -18,7 +18,10 @@ export function findSuiteFiles(patterns: readonly string[]): string[] {
   }
   const given = patterns.length === 0 ? [DEFAULT_FOLDER] : patterns;
   // A shell's `suites/*` brings notes and helpers along.
-  const files = given.flatMap(expand).filter((path) => SUITE_FILE.test(path) && !isHelper(path));
+  const files = given
+    .filter((path) => !isHelper(path))
+    .flatMap(expand)
+    .filter((path) => SUITE_FILE.test(path) && !isHelper(path));
   if (files.length > 0) return [...new Set(files.map((path) => realpathSync(path)))];
   const rule = `A suite file ends in ${EXTENSIONS}, and its name doesn't start with _.`;
   throw new ToolError(`no suite file was found in ${given.join(", ")}. ${rule}`);

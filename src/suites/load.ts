@@ -31,6 +31,10 @@ function suitesIn(value: unknown, depth: number): Suite[] {
   if (typeof value !== "object" || value === null) return [];
   // A CommonJS file's exports arrive as the default export.
   const mayHold = ([name, item]: [string, unknown]): boolean =>
-    isSuite(item) || Array.isArray(item) || (name === "default" && depth < 2);
+    isSuite(item) || Array.isArray(item) || (depth < 2 && (name === "default" || isPlainObject(item)));
   return Object.entries(value).flatMap((entry) => (mayHold(entry) ? suitesIn(entry[1], depth + 1) : []));
+}
+
+function isPlainObject(value: unknown): boolean {
+  return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 }

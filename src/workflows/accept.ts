@@ -21,6 +21,8 @@ export interface Candidate {
   run: Run;
   /** It was asked for with `--case`. */
   isNamed: boolean;
+  /** A mask added since the run would remove something from it. */
+  isUnmasked?: boolean;
 }
 
 export type Acceptance = { name: string } & (
@@ -33,8 +35,11 @@ export function findCandidates(root: string, filters: Filters): Candidate[] {
   const last = lastRun(root, COMPARED);
   const isNamed = Boolean(filters.cases?.length);
   const newest = new Map<string, Candidate>();
-  for (const folder of isNamed ? listRuns(root, COMPARED).filter(isRunFolder) : [undefined]) {
-    const run = folder ? readRun(folder) : last;
+  const older = isNamed ? listRuns(root, COMPARED).filter(isRunFolder).slice(1) : [];
+  for (const folder of [undefined, ...older]) {
+    const run = folder ? readOlderRun(folder) : last;
+    // An older trace must not stand in for one that a damaged run may hold.
+    if (!run) break;
     for (const verdict of judgeRun(run).cases) {
       const name = fullName(verdict.run);
       if (verdict.run.trials.length > 0 && !newest.has(name)) newest.set(name, { verdict, run, isNamed });
@@ -84,7 +89,15 @@ function write(root: string, candidate: Candidate, reason: string | undefined): 
   const compared = isAsCompared && existing ? (run.replayed_baseline ?? run.baseline) : existing;
   const isNewReason = reason !== undefined && reason !== existing?.reason;
   const isStale = isNewReason || isRecordingStale(root, candidate, trials);
-  const request = { existing: compared, trials, ignore: run.ignore, reason, force: false, isStale };
+  const request = {
+    existing: compared,
+    trials,
+    ignore: run.ignore,
+    allowances: run.allowances,
+    reason,
+    force: false,
+    isStale,
+  };
   const decision = decideWrite({
     ...request,
     againstExisting: isAsCompared && !run.replayed_baseline ? againstExisting : trials,
@@ -106,7 +119,7 @@ function withRelativeGradesHolding(trial: Trial): Trial {
 }
 
 function requireSafe(
-  { verdict, run }: Candidate,
+  { verdict, run, isUnmasked }: Candidate,
   trials: Trial[],
   existing: Baseline | undefined,
   flags: { root: string; reason: string | undefined },
@@ -125,6 +138,9 @@ function requireSafe(
     return words.map(shellQuote).join(" ");
   };
   const recorded = existing?.noise?.trials ?? 1;
+  if (isUnmasked) {
+    throw new ToolError(`its trace holds something that today's masks remove. Run: ${record(recorded)}`);
+  }
   if (run.settings.model) {
     throw new ToolError(
       `that run used --model ${run.settings.model}, which the agent itself doesn't ask for. Change the agent's model, then run: ${record(recorded)}`,
@@ -154,6 +170,15 @@ function isRecordingStale(root: string, { verdict: { run } }: Candidate, [trial,
     return !wouldReplay(readRecording(root, run, checkRecording), trial.recording, trial.trace, [], run.ignore);
   } catch (error) {
     if (isToolError(error)) return true;
+    throw error;
+  }
+}
+
+function readOlderRun(folder: string): Run | undefined {
+  try {
+    return readRun(folder);
+  } catch (error) {
+    if (isToolError(error)) return undefined;
     throw error;
   }
 }

@@ -8,6 +8,9 @@ import { regrade } from "./run/regrade.js";
 import { gatedTrials, plannedTrials, scheduleOf } from "./run/schedules.js";
 import { type Session, withSession } from "./run/session.js";
 
+const MASKED_NOTE =
+  "Some saved traces are masked. Assertions that ran on them keep their verdicts, and new ones see only what the masks left.";
+
 /** Runs the suites and compares them with their baselines. `review` spends no extra trials on a failure. */
 export function runCheck(mode: "check" | "review", options: CheckOptions, observer?: RunObserver): Promise<RunVerdict> {
   return withSession(mode, options, async (session) => {
@@ -31,14 +34,20 @@ export function runCheck(mode: "check" | "review", options: CheckOptions, observ
 
 async function gradeSavedTrials({ run, plans, services, options }: Session, saved: Run): Promise<void> {
   run.settings.model = saved.settings.model;
+  const gate = gateOf(run);
   const savedCases = new Map(saved.cases.map((one) => [fullName(one), one]));
   for (const plan of plans) {
-    const { trials = [], rules } = savedCases.get(fullName(plan.run)) ?? {};
+    const { trials = [], rules, skipped } = savedCases.get(fullName(plan.run)) ?? {};
     // The gate must know how many trials ran whatever their results.
     plan.run.rules.repeats = rules?.repeats ?? 1;
     for (const trial of plan.run.problem === undefined ? trials : []) {
       const regrading = { baseline: expectationOf(plan.run), isDue: () => true, services, signal: options.signal };
-      plan.run.trials.push(await regrade(plan, trial, regrading));
+      const graded = await regrade(plan, trial, regrading);
+      plan.run.trials.push(trial.masked ? { ...graded, notes: [MASKED_NOTE] } : graded);
+    }
+    plan.run.skipped = skipped;
+    if (plan.run.problem === undefined && skipped === undefined && gatedTrials(plan, "live", gate).length > 0) {
+      plan.run.problem = "the saved run has too few trials of it for a verdict. Check it without --from.";
     }
   }
 }

@@ -10,6 +10,7 @@ import { isReplay, type RunObserver, type RunVerdict, type Trial, trialStatus } 
 import { sumKnown } from "../core/trace.js";
 import type { PlannedCase, PlannedGrader, TrialRequest } from "../runner/plan.js";
 import { readRecording, writeBaseline } from "../store/baselines.js";
+import { runFolder, saveTrial } from "../store/runs.js";
 import { unmasked } from "./run/attach-baselines.js";
 import { runAndJudge } from "./run/judged-run.js";
 import { scrub } from "./run/load.js";
@@ -21,7 +22,7 @@ import { type Session, withSession } from "./run/session.js";
 /** Runs the suites, and saves each case's baseline as soon as its trials have ended. */
 export function runRecord(options: RecordOptions, observer?: RunObserver): Promise<RunVerdict> {
   const reason = cleanReason(options.reason);
-  return withSession("record", { ...options, reason }, async (session) => {
+  return withSession("record", { ...options, reason, strict: false }, async (session) => {
     // Under --missing, having nothing to record is success.
     if (session.plans.length === 0)
       return { ...judgeRun(session.run), exit_code: session.run.problems.length > 0 ? 2 : 0 };
@@ -63,7 +64,13 @@ function confirmsBaseline({ run }: PlannedCase, { options }: Session): boolean {
   const { baseline, trials, rules, ignore } = run;
   if (!baseline?.noise || baseline.noise.trials < rules.repeats || options.force || unmasked.has(baseline))
     return false;
-  const request = { existing: { ...baseline, noise: undefined }, trials, againstExisting: trials, ignore };
+  const request = {
+    existing: { ...baseline, noise: undefined },
+    trials,
+    againstExisting: trials,
+    ignore,
+    allowances: run.allowances,
+  };
   return decideWrite({ ...request, reason: undefined, force: false, isStale: false }) === "unchanged";
 }
 
@@ -121,6 +128,7 @@ async function saveCase(plan: PlannedCase, session: Session, isRehearsed: boolea
     trials,
     againstExisting,
     ignore,
+    allowances: run.allowances,
     reason: options.reason,
     force: options.force === true,
     isStale,
@@ -130,6 +138,9 @@ async function saveCase(plan: PlannedCase, session: Session, isRehearsed: boolea
     return;
   }
   try {
+    // The saved run must hold the verdicts that `report` will show.
+    for (const trial of trials === againstExisting ? [] : trials)
+      saveTrial(runFolder(root, session.run.id), run, trial);
     writeBaseline(root, decision.baseline, decision.from.recording);
     run.written = run.baseline_stamp === undefined ? "created" : "updated";
   } catch (error) {

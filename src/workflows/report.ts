@@ -1,8 +1,9 @@
+import { existsSync, lstatSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { mergeShards } from "../compare/shards.js";
 import { judgeRun } from "../compare/verdict.js";
 import type { CaseRun, RunVerdict } from "../core/run.js";
-import { prettyJson, readText, writeOutput } from "../store/files.js";
+import { prettyJson, readText, remove, writeOutput } from "../store/files.js";
 import { namedRuns } from "./run/saved-runs.js";
 
 export const FILE_FORMATS = ["json", "markdown", "junit", "html"] as const;
@@ -27,6 +28,11 @@ export async function renderReport(verdict: RunVerdict, format: FileFormat, root
     case "html":
       return (await import("../reporters/html.js")).renderHtml(verdict, { root });
   }
+}
+
+export function clearReport(path: string): void {
+  // It may also be a pipe or a device.
+  if (existsSync(path) && lstatSync(path).isFile()) remove(path);
 }
 
 export function saveReport(path: string, text: string): void {

@@ -144,7 +144,7 @@ test("a root that can't be written is refused before any trial is paid for", asy
   });
   expect(await p.run("record --root file")).toMatchObject({
     code: 2,
-    stderr: expect.stringMatching(/^error: cannot read file\/baselines.*: a file stands/),
+    stderr: expect.stringMatching(/^error: cannot \w+ file\/baselines.*: a file stands/),
   });
   chmodSync(p.path("locked"), 0o555);
   // Root writes anywhere, unless it gives that right up.
@@ -194,4 +194,36 @@ test.skipIf(process.platform === "win32").each([
     code: 2,
     stderr: expect.stringContaining("nothing to resume"),
   });
+});
+
+test("an agent that blocks is on its own clock alone, and a slow grader ends no run", async () => {
+  const p = suiteProject(
+    `agent: (ms) => (ms ? block(ms) : wait(50)), cases: [
+      ...Array.from({ length: 6 }, (_, at) => ({ name: "c" + at, input: 100, expect: [() => ++finished === at + 1 && started === finished] })),
+      { name: "waits", input: 0, timeoutMs: 1000 },
+      { name: "graded", input: 1, expect: [() => block(2200)] },
+    ]`,
+    {
+      before: `${wait} let started = 0, finished = 0; const block = (ms) => Boolean(++started, Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms));`,
+    },
+  );
+  const { report } = await p.report("check");
+  expect(report.cases.filter((one) => one.case_name !== "waits").map((one) => one.outcome)).toEqual(
+    Array(7).fill("new"),
+  );
+});
+
+test("a stream, a verdict that is none, odd fields and a change of folder never pass or land in silence", async () => {
+  const p = suiteProject(`agent: (act, context) => act(context), cases: [
+    { name: "stream", input: async function* () {}, expect: [t.notContains("x")] },
+    { name: "verdict", input: () => 1, expect: [{ name: "mine", grade: () => ({ status: "failed", reason: "" }) }] },
+    { name: "odd", input: ({ trace }) => {
+      process.chdir("suites");
+      trace.recordLlmCall({ model: "m", timestamp: 5, parameters: "hot", tools: ["a"] });
+      trace.recordToolCall({ name: "t", error: { code: 404 } });
+    } },
+  ]`);
+  expect((await p.report("record")).outcomes).toEqual({ stream: "error", verdict: "error", odd: "new" });
+  expect(p.list(".agentprdiff/baselines")).toEqual(["s/odd.json"]);
+  expect((await p.report("check --case odd")).outcomes).toEqual({ odd: "pass" });
 });

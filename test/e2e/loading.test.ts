@@ -38,6 +38,7 @@ test.each([
     "suites/js.js": esm("js", "await 0;"),
     "suites/mjs.mjs": `${esm("mjs")}export default tested; export const again = [tested];`,
     "suites/cts.cts": esm("cts", 'import { x } from "../lib/x"; if (x !== 1) throw new Error();'),
+    "suites/nested.ts": `${esm("nested").replace("export const", "const")}export const all = { tested };`,
     "suites/cjs.cjs": cjs("cjs", "module.exports"),
     "suites/named.cjs": cjs("named", "module.exports = {}; module.exports['na' + 'med']"),
   });
@@ -49,7 +50,7 @@ test.each([
       .map((one) => one.case_name)
       .sort()
       .join(" "),
-  ]).toEqual([0, "await chain cjs cts js mjs mts named ts"]);
+  ]).toEqual([0, "await chain cjs cts js mjs mts named nested ts"]);
   expect((await p.run(["check", "--list", "suites/**/ch*.ts", "suites/*.mts", "suites/mts.mts"])).stdout).toBe(
     "chain/chain\nmts/mts\n",
   );
@@ -108,16 +109,20 @@ test("a file that doesn't load is named, with its cause and no stack, and the ot
     ],
     caseless: [suiteFile("agent: () => 1, cases: []"), /one or more cases/],
     mask: [suiteFile(`${ONE_CASE}, mask: [{ field: "outptu" }]`), /"outptu" must be a dotted path/],
+    part: [
+      suiteFile(`${ONE_CASE}, mask: [{ field: "tool_calls.args.card" }]`),
+      /reaches nothing: tool_calls have name, arguments/,
+    ],
     pattern: [suiteFile(`${ONE_CASE}, mask: [{ field: "output", pattern: "(" }]`), /no regular expression/],
     any: [suiteFile(`agent: () => 1, cases: [{ name: "a", expect: [t.containsAny([])] }]`), /containsAny/],
   };
   const files = Object.entries(bad).map(([name, [text]]) => [`suites/${name}.ts`, text]);
   const p = project({ ...Object.fromEntries(files), "suites/z.ts": esm("good") });
-  const { code, report, outcomes, all } = await p.report("check");
+  const { code, report, outcomes, all, stderr } = await p.report("check");
   expect([code, outcomes]).toEqual([2, { good: "new" }]);
   for (const [name, [, cause]] of Object.entries(bad)) {
     expect(report.problems.find((problem) => problem.startsWith(`suites/${name}.ts: `))).toMatch(cause);
-    expect(all).toContain(`suites/${name}.ts: `);
+    expect(stderr).toContain(`error: suites/${name}.ts: `);
   }
   expect(all).not.toMatch(/\n\s+at /);
 });

@@ -190,3 +190,43 @@ test("--failed reruns what failed, and --from grades a saved run with today's gr
   expect((await p.report("check --failed", { env: { a: "-" } })).outcomes).toEqual({ a: "new" });
   expect(await p.run("check --failed")).toMatchObject({ code: 2, stderr: expect.stringContaining("no case failed") });
 });
+
+test("an edit to the opening prompt is a change, however much the later prompts vary", async () => {
+  const p = suiteProject(`repeats: 3, cases: [{ name: "a" }], agent: (_, { trace }) => {
+    const opening = [{ role: "assistant", content: env.EXAMPLE ?? "Like so" }, { role: "user", content: env.ASK ?? "Draft it" }];
+    trace.recordLlmCall({ model: "m", input_messages: opening });
+    trace.recordLlmCall({ model: "m", input_messages: [{ role: "user", content: "Polish: " + Math.random() }] });
+  }`);
+  await p.run("record");
+  const results = await Promise.all(
+    [{}, { ASK: "Write it" }, { EXAMPLE: "Or so" }].map((env) => p.run("check --strict", { env })),
+  );
+  expect(results.map(({ code }) => code)).toEqual([0, 1, 1]);
+});
+
+test("--from gives no verdict that the saved trials can't bear", async () => {
+  const p = scripted(named("a", "b"));
+  await p.run("record -n 5");
+  await p.run("check --max-runs 1", { env: { a: "-" } });
+  expect(await p.report("check --from last")).toMatchObject({ code: 2, outcomes: { a: "error", b: "error" } });
+});
+
+test("--resume refuses to drop cases, reruns one whose input changed, and keeps record's reason", async () => {
+  const p = scripted(named("a", "b", "c"), "concurrency: 1,");
+  p.commit();
+  await p.run("check --max-runs 2");
+  expect(await p.run("check --resume --case s/c")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("the whole run"),
+  });
+  trialsRun(p);
+  p.write({ "suites/s.ts": p.read("suites/s.ts").replace('{"name":"a"}', '{"name":"a","input":"z"}') });
+  const { stdout } = await p.run("check --resume");
+  expect([trialsRun(p), stdout]).toEqual([
+    { z: 1, c: 1 },
+    expect.stringContaining("before these files changed: suites/s.ts"),
+  ]);
+  await p.run("record --reason why --max-runs 1");
+  await p.run("record --resume");
+  expect(p.json(baselineOf("c")).reason).toBe("why");
+});

@@ -1,6 +1,7 @@
 import { plural, shellQuote } from "../../core/text.js";
 import { escapeTerminal } from "../../reporters/escape-terminal.js";
 import { type Acceptance, acceptCase, findCandidates } from "../../workflows/accept.js";
+import { markUnmasked } from "../../workflows/todays-masks.js";
 import { Command, Option } from "../clipanion.js";
 import { ToolCommand } from "../command.js";
 
@@ -28,6 +29,7 @@ export default class AcceptCommand extends ToolCommand {
 
   async execute(): Promise<number> {
     const candidates = findCandidates(this.root, { cases: this.cases, skip: this.skip });
+    await markUnmasked(candidates);
     const chosen = this.interactive ? (await import("../ask-each.js")).askAboutEach(candidates) : candidates;
     const results: Acceptance[] = [];
     for await (const candidate of chosen) {

@@ -43,13 +43,10 @@ export default class CheckCommand extends ComparingCommand {
       shard: this.shard,
     });
     if (this.list || this.dryRun) return this.preview("check", options);
+    const outputs = { json: this.jsonOut, junit: this.junitOut, markdown: this.markdownOut, html: this.htmlOut };
+    this.clearReports(outputs);
     const verdict = await runCheck("check", { ...options, signal: superviseProcess() }, createProgress(process.stderr));
-    await this.present(verdict, {
-      json: this.jsonOut,
-      junit: this.junitOut,
-      markdown: this.markdownOut,
-      html: this.htmlOut,
-    });
+    await this.present(verdict, outputs);
     this.context.stdout.write(await reportToActions(verdict, this.rootFlag));
     return verdict.exit_code === 1 && !this.failOn ? 0 : verdict.exit_code;
   }

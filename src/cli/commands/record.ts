@@ -31,6 +31,7 @@ export default class RecordCommand extends SuiteCommand {
   async execute(): Promise<number> {
     const options = { ...this.runOptions(), force: this.force, missing: this.missing, reason: this.reason };
     if (this.list || this.dryRun) return this.preview("record", options);
+    this.clearReports({ json: this.jsonOut });
     const verdict = await runRecord({ ...options, signal: superviseProcess() }, createProgress(process.stderr));
     if (verdict.cases.length === 0) this.print("Every case has a baseline already.");
     await this.present(verdict, { json: this.jsonOut });

@@ -17,6 +17,8 @@ import { divergenceLines, traceDiffLines } from "./trace-diff.js";
 export { terminalStyle } from "./style.js";
 
 export interface TerminalOptions extends TerminalStyle {
+  /** False leaves out the errors that belong to no case, for a caller that prints them to stderr. */
+  problems?: boolean;
   /** A full panel for every case, as `review` shows. */
   panels?: boolean;
   /** `--root`, for the commands that the report suggests. */
@@ -45,7 +47,7 @@ export async function renderTerminal(verdict: RunVerdict, options: TerminalOptio
     return [suiteHeading(name, cases, mode, style), ...tableLines(shown, mode, style)];
   });
   const panels = panelsOf(verdict, diffs, style);
-  return finish(style, paragraphs([...tables, ...panels, summaryLines(verdict, style, options.root)]));
+  return finish(style, paragraphs([...tables, ...panels, summaryLines(verdict, style, options)]));
 }
 
 /** One case's full panel. */

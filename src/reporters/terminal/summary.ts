@@ -12,7 +12,11 @@ import { LOOKS, paint, type TerminalStyle } from "./style.js";
 const MAX_OBSOLETE = 10;
 
 /** What concerns the whole run. It ends with the counts and the next command to type. */
-export function summaryLines(verdict: RunVerdict, style: TerminalStyle, root: string | undefined): string[] {
+export function summaryLines(
+  verdict: RunVerdict,
+  style: TerminalStyle,
+  { root, problems = true }: { root?: string; problems?: boolean },
+): string[] {
   const { run, suite_test, notes } = verdict;
   const list = (items: string[]): string[] => items.flatMap((item) => wrap(item, style.width - 2));
   const obsolete = run.obsolete.slice(0, MAX_OBSOLETE).map((name) => clip(fullName(name), style.width - 2));
@@ -30,7 +34,7 @@ export function summaryLines(verdict: RunVerdict, style: TerminalStyle, root: st
         )
       : [],
     notes.flatMap((note) => labelled(style, "note:", "cyan", note)),
-    run.problems.flatMap((problem) => labelled(style, "error:", "red", problem)),
+    problems ? run.problems.flatMap((problem) => labelled(style, "error:", "red", problem)) : [],
     run.stopped ? labelled(style, "stopped:", "yellow", run.stopped.message) : [],
     [...headlineLines(verdict, style), ...countLines(verdict, style)],
     nextStepLines(verdict, style, root),

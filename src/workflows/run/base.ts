@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Baseline, CaseName } from "../../core/baseline.js";
+import { type Baseline, type CaseName, isForeign } from "../../core/baseline.js";
 import { isToolError } from "../../core/errors.js";
 import type { Removal } from "../../core/run.js";
 import { decodeText } from "../../core/text.js";
@@ -63,6 +63,8 @@ export async function holdToBase(
       run.replayed_baseline = own;
       if (own.reason !== undefined && own.reason !== base.reason) run.accepted = { reason: own.reason, baseline: own };
     }
+    const added = isForeign(base) ? [] : (run.allowances ?? []).filter((one) => !base.allowances?.includes(one));
+    removed.push(...added.map((allowance) => ({ suite_name: run.suite_name, case_name: run.case_name, allowance })));
     const gone = base.verdicts.filter(({ id }) => !plan.graders.some((grader) => grader.id === id));
     removed.push(
       ...gone.map(({ name }) => ({ suite_name: run.suite_name, case_name: run.case_name, assertion: name })),

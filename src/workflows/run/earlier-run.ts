@@ -1,10 +1,12 @@
+import { resolve } from "node:path";
 import { judgeRun } from "../../compare/verdict.js";
 import { fullName } from "../../core/baseline.js";
 import { ToolError } from "../../core/errors.js";
-import { jsonEqual } from "../../core/json.js";
-import { type Run, trialStatus } from "../../core/run.js";
+import { jsonEqual, snapshot } from "../../core/json.js";
+import { type CaseRun, type Run, type Trial, trialStatus } from "../../core/run.js";
+import { truncate } from "../../core/text.js";
 import type { PlannedCase } from "../../runner/plan.js";
-import type { AnyRunOptions } from "./options.js";
+import { type AnyRunOptions, DEFAULT_ROOT } from "./options.js";
 import { COMPARED, lastRun, namedRuns } from "./saved-runs.js";
 
 /** The saved run that `--resume`, `--failed` or `--from` builds on, and the cases that it leaves to do. */
@@ -20,12 +22,13 @@ export function findEarlierRun(mode: Run["mode"], options: AnyRunOptions, root: 
     const [run, another] = namedRuns(root, options.from);
     if (!run || another)
       throw new ToolError(`${options.from} holds several runs, and --from takes one. Name its folder.`);
-    return { run, names: new Set(run.cases.filter(({ trials }) => trials.length > 0).map(fullName)) };
+    return { run, names: new Set(run.cases.map(fullName)) };
   }
   if (options.resume) {
     const run = lastRun(root, [mode]);
     const hasGaps =
-      run.stopped || run.cases.some(({ trials }) => trials.some((trial) => trialStatus(trial) === "unscored"));
+      run.stopped ||
+      run.cases.some(({ trials, problem }) => problem || trials.some((trial) => trialStatus(trial) === "unscored"));
     if (!hasGaps)
       throw new ToolError(`the last ${mode} finished, so there is nothing to resume. Run it without --resume.`);
     return { run, names: new Set(run.cases.map(fullName)) };
@@ -50,37 +53,54 @@ export function resumedOptions({ settings }: Run, options: AnyRunOptions): AnyRu
     base: options.base ?? settings.base?.ref,
     replay: options.replay ?? settings.replay === "replay",
     replayOrLive: options.replayOrLive ?? settings.replay === "replay-or-live",
+    reason: options.reason ?? settings.reason,
+    force: options.force ?? settings.force,
+    missing: false,
     shard: undefined,
   };
 }
 
 /** Carries the scored trials of an unfinished run into `run`, which takes over its folder. */
-export function resume(run: Run, plans: readonly PlannedCase[], earlier: Run, { repeats }: AnyRunOptions): void {
+export async function resume(
+  run: Run,
+  plans: readonly PlannedCase[],
+  earlier: Run,
+  { repeats, root = DEFAULT_ROOT }: AnyRunOptions,
+): Promise<void> {
   const again = "Run it again without --resume.";
   if (run.commit !== earlier.commit) throw new ToolError(`the unfinished run was made at another commit. ${again}`);
   const facts = ({ settings }: Run): unknown[] => [settings.model, settings.replay, settings.base?.commit];
   if (!jsonEqual(facts(run), facts(earlier)))
     throw new ToolError(`the unfinished run had another --model, --base or replay mode. ${again}`);
+  if (plans.length < earlier.cases.length) {
+    throw new ToolError(
+      "--resume finishes the whole run, and some of its cases are not selected. Leave FILES and filters out.",
+    );
+  }
+  const changed = await (await import("./changed-files.js")).filesChangedSince(earlier.started_at, resolve(root));
+  const notes =
+    changed.length === 0
+      ? []
+      : [`Some trials were made before these files changed: ${truncate(changed.join(", "), 200)}`];
   Object.assign(run, { id: earlier.id, started_at: earlier.started_at, duration_ms: earlier.duration_ms });
   run.settings = { ...run.settings, shard: earlier.settings.shard, recorded_counts: earlier.settings.recorded_counts };
   const before = new Map(earlier.cases.map((one) => [fullName(one), one]));
-  for (const { run: one, graders } of plans) {
-    const was = before.get(fullName(one));
-    if (!was) continue;
-    one.position = was.position;
-    one.rules.repeats = repeats ?? was.rules.repeats;
-    // Verdicts of other assertions, or against another baseline, can't stand beside new ones. `record` changes baselines itself.
-    const hasSameBaseline = run.mode === "record" || was.baseline_stamp === one.baseline_stamp;
-    const ids = graders.map(({ id }) => id);
-    const kept = was.trials.filter(
-      (trial) =>
-        trialStatus(trial) !== "unscored" &&
-        (trial.trace.error !== null ||
-          jsonEqual(
-            trial.grades.map(({ id }) => id),
-            ids,
-          )),
-    );
-    if (hasSameBaseline && kept.length > 0) one.trials = kept;
+  for (const plan of plans) {
+    const was = before.get(fullName(plan.run)) as CaseRun;
+    plan.run.position = was.position;
+    plan.run.rules.repeats = repeats ?? was.rules.repeats;
+    // `record` changes baselines itself.
+    const hasSameBaseline = run.mode === "record" || was.baseline_stamp === plan.run.baseline_stamp;
+    const kept = hasSameBaseline ? was.trials.filter((trial) => stillStands(trial, plan)) : [];
+    if (kept.length > 0)
+      plan.run.trials = kept.map((trial) => ({ ...trial, notes: [...(trial.notes ?? []), ...notes] }));
   }
+}
+
+/** A trial of another input, or with other assertions, can't stand beside new ones. */
+function stillStands(trial: Trial, { graders, inputs, user }: PlannedCase): boolean {
+  const idsOf = (graded: readonly { id: string }[]): string[] => graded.map(({ id }) => id);
+  const hasSameInput = trial.masked || user !== undefined || jsonEqual(trial.trace.input, snapshot(inputs[0]));
+  const isGradedAlike = trial.trace.error !== null || jsonEqual(idsOf(trial.grades), idsOf(graders));
+  return trialStatus(trial) !== "unscored" && hasSameInput && isGradedAlike;
 }

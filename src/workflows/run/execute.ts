@@ -4,7 +4,15 @@ import type { Run, Trial } from "../../core/run.js";
 import { type LoopEvents, type Schedule, TrialLoop } from "../../runner/loop.js";
 import type { PlannedCase, TrialServices } from "../../runner/plan.js";
 import { initRoot } from "../../store/root.js";
-import { kindOfRun, removeOldRuns, runFolder, saveEnd, saveStart, saveTrial } from "../../store/runs.js";
+import {
+  kindOfRun,
+  removeOldRuns,
+  runFolder,
+  saveEnd,
+  saveGivenTrials,
+  saveStart,
+  saveTrial,
+} from "../../store/runs.js";
 import { scrub } from "./load.js";
 import type { TrialOptions } from "./options.js";
 import { repriced } from "./services.js";
@@ -36,7 +44,7 @@ export async function execute(execution: Execution): Promise<void> {
   // Before any trial is paid for, so that a root that can't be written costs nothing.
   initRoot(root);
   saveStart(folder, run);
-  for (const one of run.cases) for (const trial of one.trials) saveTrial(folder, one, trial);
+  saveGivenTrials(folder, run);
 
   const open = new Set(plans);
   const stop: TrialLoop["stop"] = (why) => loop.stop(why);

@@ -6,6 +6,7 @@ import type { CaseRun } from "../../core/run.js";
 import { toGrader } from "../../graders/custom.js";
 import type { PlannedCase, PlannedGrader } from "../../runner/plan.js";
 import { isSimulatedUser } from "../../suites/validate.js";
+import { allowancesOf } from "./allowances.js";
 import type { TrialOptions } from "./options.js";
 import type { DefinedCase } from "./select.js";
 
@@ -35,6 +36,11 @@ export function planCase(defined: DefinedCase, position: number, options: TrialO
     baseline: undefined,
     trials: [],
   };
+  const graders = [
+    ...planGraders([...(suite.expect ?? []), ...(definition.expect ?? [])], undefined),
+    ...(scripted ?? []).flatMap((turn, at) => planGraders(turn.expect ?? [], at)),
+  ];
+  run.allowances = allowancesOf(suite, run.rules, graders);
   const { model, passEnv, passHome, keepWorkspaces, allowUnsandboxed } = options;
   return {
     run,
@@ -44,10 +50,7 @@ export function planCase(defined: DefinedCase, position: number, options: TrialO
     inputs: scripted?.map((turn) => turn.input) ?? (user && definition.input === undefined ? [] : [definition.input]),
     isConversation: turns !== undefined,
     user,
-    graders: [
-      ...planGraders([...(suite.expect ?? []), ...(definition.expect ?? [])], undefined),
-      ...(scripted ?? []).flatMap((turn, at) => planGraders(turn.expect ?? [], at)),
-    ],
+    graders,
     timeoutMs:
       definition.timeoutMs ?? suite.timeoutMs ?? options.timeoutMs ?? agent.defaultTimeoutMs ?? DEFAULT_TIMEOUT_MS,
     options: {

@@ -28,7 +28,10 @@ export async function regrade(
   judging.mask = masking.text;
   const instead = (planned: PlannedGrader): Verdict | undefined => {
     const saved = trial.grades.find(({ id }) => id === planned.id);
-    if (saved && (!isDue(planned) || planned.grader.needs === "workspace")) return saved;
+    const { needs, relative } = planned.grader;
+    // It saw the trace before masking, which can't be had again.
+    const sawMore = trial.masked && !relative && !needs && saved?.status !== "error";
+    if (saved && (!isDue(planned) || needs === "workspace" || sawMore)) return saved;
     if (planned.grader.needs === "workspace")
       return { status: "error", reason: "it needs the trial's workspace, which is gone. Run the case again." };
     return trial.trace.error !== null && planned.grader.needs

@@ -32,6 +32,8 @@ export function createServices({ rpm }: Pick<TrialOptions, "rpm">): TrialService
     fetch: unhookedFetch,
     throttle: new Throttle(rpm),
     credentials,
+    rereadCredentials: () =>
+      credentials.push(...credentialsIn(process.env).filter((value) => !credentials.includes(value))),
     asked: new Map(),
   };
 }

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { prepareForReplay } from "../../capture/replay-setup.js";
 import { hasRule } from "../../compare/outcome.js";
 import { parseShard, shardOf } from "../../compare/shards.js";
@@ -36,12 +37,14 @@ export interface Session {
 /** Runs `work` with `.env` read, and the process guarded against the user's code. Stray errors gather in `problems`. */
 export async function guarded<Result>(work: (problems: string[]) => Promise<Result>): Promise<Result> {
   loadEnvironment();
+  const folder = process.cwd();
   const problems: string[] = [];
   const release = guardProcess((problem) => problems.includes(scrub(problem)) || problems.push(scrub(problem)));
   try {
     return await work(problems);
   } finally {
     release();
+    if (process.cwd() !== folder) process.chdir(folder);
   }
 }
 
@@ -59,7 +62,8 @@ export async function withSession<Result>(
   work: (session: Session) => Promise<Result>,
   { isPreview = false } = {},
 ): Promise<Result> {
-  const root = given.root ?? DEFAULT_ROOT;
+  // An agent may change the working folder.
+  const root = resolve(given.root ?? DEFAULT_ROOT);
   const earlier = findEarlierRun(mode, given, root);
   const options = { ...(earlier && given.resume ? resumedOptions(earlier.run, given) : given) };
   if (earlier && !options.files?.length && !options.suites) options.files = earlier.run.files;
@@ -70,7 +74,7 @@ export async function withSession<Result>(
     try {
       const run = newRun(mode, options, problems);
       const session = await prepare(run, options, root, earlier?.names);
-      if (earlier && options.resume) resume(run, session.plans, earlier.run, options);
+      if (earlier && options.resume) await resume(run, session.plans, earlier.run, options);
       return await work({ ...session, earlier: earlier?.run });
     } finally {
       undo?.();
@@ -93,6 +97,8 @@ export function newRun(mode: Run["mode"], options: AnyRunOptions, problems: stri
     alpha: options.alpha ?? DEFAULT_ALPHA,
     replay: replayModeOf(options),
     model: options.model,
+    reason: options.reason,
+    force: options.force,
     recorded_counts: [],
   };
   const files = [...(options.files ?? [])];
