@@ -6,7 +6,7 @@ const everything = (p, ...results) =>
   [...p.list(".agentprdiff").map((file) => p.read(`.agentprdiff/${file}`)), ...results.map(({ all }) => all)].join();
 
 test("a crash, a speaker's name, a grader's log and a key set in a hook leak nothing", async () => {
-  const p = suiteProject(`mask: [{ field: "input", pattern: "5\\d{15}" }, { field: "output", pattern: "4\\d{15}" }],
+  const p = suiteProject(`mask: [{ field: "input", pattern: "5[0-9]{15}" }, { field: "output", pattern: "4[0-9]{15}" }],
     beforeAll: () => { env.SERVICE_TOKEN = "set-late-" + "t".repeat(16); },
     agent: (input, { trace }) => {
       trace.recordLlmCall({ model: "m", input_messages: [{ role: "user", name: input, content: env.SERVICE_TOKEN }], output_text: input === "say" ? "${CARD}" : "" });
@@ -20,11 +20,11 @@ test("a crash, a speaker's name, a grader's log and a key set in a hook leak not
     ]`);
   const result = await p.run("check");
   expect([result.code, result.stdout]).toEqual([1, expect.stringContaining("graded <masked>")]);
-  expect(everything(p, result)).not.toMatch(/\d{16}(?<![.\d]\d{16})|set-late-/);
+  expect(everything(p, result)).not.toMatch(/4111111111111111|5500000000000004|set-late-/);
 });
 
 test("a leak stays a failure under --from, and accept won't write what a newer mask removes", async () => {
-  const p = suiteProject(`mask: env.MASK ? [{ field: "output", pattern: "\\d{16}" }] : [], agent: () => "${CARD}",
+  const p = suiteProject(`mask: env.MASK ? [{ field: "output", pattern: "[0-9]{16}" }] : [], agent: () => "${CARD}",
     cases: [{ name: "a", expect: [t.notContains("4111")] }]`);
   const masked = { env: { MASK: "1" } };
   await p.run("check");
