@@ -89,7 +89,7 @@ describe.skipIf(process.platform === "win32")("skills ab", () => {
       (arm) => repo.savedTrials(new RegExp(arm))[0].trial.logs,
     );
     const files = (logs) => logs.match(/^\.\/.*/gm);
-    const others = ["./.claude/skills/other/SKILL.md", "./.gitignore", "./package.json", "./tasks.yaml"];
+    const others = ["./.claude/skills/other/SKILL.md", "./.gitignore", "./package.json"];
     expect(files(baseline)).toEqual(others);
     expect(files(treatment)).toEqual([
       "./.claude/skills/fixer/SKILL.md",
@@ -116,6 +116,25 @@ describe.skipIf(process.platform === "win32")("skills ab", () => {
     expect(order(again)).toEqual(order(one).slice(0, 3));
     expect(order(other)).not.toEqual(order(again));
     expect([again.code, again.report.run.stopped.message]).toEqual([2, expect.stringContaining("--max-runs allows 3")]);
+  });
+
+  test("tries an edit of a file against its committed text", async () => {
+    const repo = skillProject({ "CLAUDE.md": "RUN touch fixed\n", "tasks.yaml": tasks(1, { base: "HEAD" }) });
+    repo.commit();
+    repo.write({ "CLAUDE.md": "Be brief.\n" });
+    const { report } = await repo.trial(`${AB} --file CLAUDE.md --against HEAD --tasks tasks.yaml -n 1`);
+    expect(passed(report)).toEqual([1, 0, 0]);
+  });
+
+  test("keeps the finished trials at Ctrl-C, and ends the running ones", async () => {
+    const list = ["Fix", "RUN sleep 600"].map((prompt) => ({ prompt, check: "test -f fixed" }));
+    const repo = skillProject({ [SKILL]: FIXER, "tasks.yaml": stringify(list) });
+    const { child, seen, done } = repo.start(`${AB} skills/fixer --tasks tasks.yaml -n 1`);
+    await vi.waitFor(() => expect(seen.stderr).toContain("[3/6]"), { timeout: 90_000 });
+    child.kill("SIGINT");
+    const { code, stdout } = await done;
+    expect([code, repo.savedTrials().length]).toEqual([130, 3]);
+    expect(stdout).toContain("The verdict rests on 3 of 6 trials. --resume runs the rest.");
   });
 
   test.skipIf(!hasBubblewrap)("keeps a mined task's answer out of reach, and restores its tests", async () => {

@@ -43,6 +43,8 @@ describe("a file of tasks", () => {
   test.each([
     ["", "t.yaml has no tasks"],
     ["tasks: [", /t.yaml is not valid YAML: .* line 1/],
+    ["- prompt: x\n  check:\u00a0y\n", "Line 2 has a no-break space"],
+    ["```yaml\ntasks: []\n```", "Remove the ``` lines"],
     ["- check: x", "task 1 has no 'prompt'"],
     ["- prompt: x", "task 'task-1' could never fail"],
     ["- { prompt: x, checks: [grep a: b] }", "'checks', item 1, must be text"],

@@ -113,5 +113,5 @@ function restoredIn({ metadata: { tests_restored: paths } }: Trace): string[] {
 
 export function describeSubject({ kind, name, path, against }: Subject): string {
   const what = kind === "skill" ? `the skill ${name} (${path})` : `${path} as ${name}`;
-  return `${what}, against ${against ? `its text at ${against.ref}` : `no such ${kind}`}`;
+  return `${what}, against ${against ? `its text at ${against.ref}` : "a baseline without it"}`;
 }

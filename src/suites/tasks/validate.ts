@@ -1,3 +1,4 @@
+import { isToolError } from "../../core/errors.js";
 import { writeFiles } from "../../sandbox/copy.js";
 import { fillHome } from "../../sandbox/home.js";
 import { lastWords, type Sandbox } from "../../sandbox/sandbox.js";
@@ -26,7 +27,16 @@ type Failure = { step: "setup" | "check"; command: string; timedOut: boolean; ou
 
 /** A task is sound if its checks pass on the commit that solves it, where there is one, and fail at its start. */
 export async function flawOf(task: ReadyTask, repo: string | undefined, testbed: Testbed): Promise<Flaw | undefined> {
-  if (task.checks.length === 0) return undefined;
+  try {
+    return task.checks.length === 0 ? undefined : await runBothSides(task, repo, testbed);
+  } catch (error) {
+    // One commit that can't be checked out must not cost the tasks that were found so far.
+    if (!isToolError(error) || error.stopsRun) throw error;
+    return { kind: "setup", reason: "it could not be set up", output: error.message };
+  }
+}
+
+async function runBothSides(task: ReadyTask, repo: string | undefined, testbed: Testbed): Promise<Flaw | undefined> {
   const solved = task.golden ? await attempt(task, task.golden, repo, testbed) : undefined;
   if (solved) return flawFrom(solved, "on the commit");
   const unsolved = await attempt(task, task.base, repo, testbed);

@@ -15,8 +15,15 @@ export function parseTextYaml(text: string, file: string): Json {
     return snapshot(parse(text.replace(/\r\n?/g, "\n"), options));
   } catch (error) {
     const [cause = ""] = messageOf(error).split("\n");
-    throw new ToolError(`${file} is not valid YAML: ${cause.replace(/:$/, "")}. Correct it and try again.`);
+    throw new ToolError(`${file} is not valid YAML: ${cause.replace(/:$/, "")}. ${adviceFor(text)}`);
   }
+}
+
+/** Two marks of text pasted from a page, which the parser's own words don't name. */
+function adviceFor(text: string): string {
+  if (/^\s*```/.test(text)) return "Remove the ``` lines around it.";
+  const line = text.split("\n").findIndex((one) => /^[\s-]*(?:\w+:)?\u00a0/.test(one)) + 1;
+  return line > 0 ? `Line ${line} has a no-break space: type a plain one.` : "Correct it and try again.";
 }
 
 /** An object's entries by their plain names: `Test-Files` and `testFiles` are `test_files`. Empty ones are dropped. */

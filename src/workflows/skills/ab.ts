@@ -21,7 +21,7 @@ import { CHECK_TIMEOUT_MS, type Origin, type ReadyTask, readyTask, setupCommand 
 import { scrub } from "../run/load.js";
 import { guarded } from "../run/session.js";
 import { helperModel, type ReadyAgent, readyAgent } from "./agent.js";
-import { type ArmOptions, type Arms, stageArms } from "./arms.js";
+import { type ArmOptions, type Arms, absent, placesIn, stageArms } from "./arms.js";
 import { type Earlier, resumed } from "./design.js";
 import {
   carryOver,
@@ -131,16 +131,21 @@ async function settle(asked: AbOptions, earlier: Earlier | undefined, staging: s
 }
 
 /** Whatever would tell the baseline the skill's text, or any arm a task's solution. */
-async function answerPaths({ options, origin, arms }: Setting): Promise<string[]> {
+async function answerPaths(setting: Setting): Promise<string[]> {
+  const { options, origin, arms } = setting;
   const repository = origin ? [origin.repo, ...(await localCopies(origin.repo))] : [];
-  const file = minedCount(options.tasks) ? [] : [resolve(options.tasks)];
-  return [...repository, ...file, arms.path, resolve(options.root)];
+  return [...repository, ...tasksFile(setting), arms.path, resolve(options.root)];
+}
+
+function tasksFile({ options }: Setting): string[] {
+  return minedCount(options.tasks) ? [] : [resolve(options.tasks)];
 }
 
 function caseOf(task: ReadyTask, arm: Arm, setting: Setting, hide: string[], trials: number): SuiteDefinition<string> {
   const { agent, arms, origin, judge } = setting;
   const own = arms.options[arm];
-  const adapter = agent.adapter({ ...own, files: { ...task.files, ...own.files }, hide });
+  const answers = absent(tasksFile(setting).flatMap((file) => placesIn(origin?.repo, file)));
+  const adapter = agent.adapter({ ...own, files: { ...answers, ...task.files, ...own.files }, hide });
   const expect: Grader[] = [
     ...task.checks.map((check) => commandPasses(check, { timeoutMs: CHECK_TIMEOUT_MS })),
     ...task.expectations.map((statement) =>

@@ -134,13 +134,13 @@ async function fileArms(given: string, options: ArmOptions, staging: string, rep
 }
 
 /** Where a checkout would have its own copy of a path of this machine. */
-function placesIn(repo: string | undefined, path: string): string[] {
+export function placesIn(repo: string | undefined, path: string): string[] {
   const real = realPath(path) ?? path;
   return repo && isWithin(repo, real) ? [relative(repo, real)] : [];
 }
 
 /** A checkout's own copy is removed in every arm, or the baseline could read it. */
-function absent(paths: readonly string[]): Record<string, null> {
+export function absent(paths: readonly string[]): Record<string, null> {
   return Object.fromEntries(paths.flatMap((path) => workspacePath(path) ?? []).map((path) => [path, null]));
 }
 

@@ -126,7 +126,7 @@ export async function prepareTasks(options: TasksOptions, listener: Listener): P
   const origin = await requireOrigin();
   const examined = await mine(origin, count, options, testbedOf(await sandboxForTests(options), options), listener);
   writeAtomic(file, scrub(formatTasks(validTasks(examined))));
-  return { examined, file: displayPath(file), isMined: true };
+  return { examined: examined.map(scrubbed), file: displayPath(file), isMined: true };
 }
 
 async function validateFile(options: TasksOptions, listener: Listener): Promise<TasksResult> {
@@ -142,6 +142,12 @@ async function validateFile(options: TasksOptions, listener: Listener): Promise<
     const examining = batch.map((task) => aboutTask(file, task, examine(task, origin, testbed, progress(listener))));
     examined.push(...(await Promise.all(examining)));
   }
-  const scrubbed = examined.map(({ task, flaw }) => ({ task, flaw: flaw && { ...flaw, output: scrub(flaw.output) } }));
-  return { examined: scrubbed, file, isMined: false };
+  return { examined: examined.map(scrubbed), file, isMined: false };
+}
+
+function scrubbed({ task, flaw }: Examined): Examined {
+  return {
+    task: { ...task, checks: task.checks.map(scrub) },
+    flaw: flaw && { ...flaw, output: scrub(flaw.output) },
+  };
 }

@@ -54,6 +54,7 @@ export default class SkillsTasksCommand extends ToolCommand {
       ...{ id, base, golden, checks },
       valid: !flaw,
       reason: flaw?.reason ?? null,
+      output: flaw?.output ?? null,
     }));
     this.print(this.json ? visibleJson({ file: result.file, tasks }) : escapeTerminal(summary(result)));
     return result.isMined || tasks.every(({ valid }) => valid) ? 0 : 2;
