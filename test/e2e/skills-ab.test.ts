@@ -1,10 +1,9 @@
 import { describe, expect, test, vi } from "vitest";
 import { stringify } from "yaml";
-import { programFor } from "../support/programs.js";
+import { HAS_BUBBLEWRAP } from "../support/podman.js";
 import { startScriptedModel } from "../support/scripted-model.js";
 import { addHistory, skillProject, skillText } from "../support/skill-trials.js";
 
-const hasBubblewrap = programFor("the skill trials in bubblewrap", "bwrap");
 const AB = "skills ab --sandbox local --yes";
 const SKILL = "skills/fixer/SKILL.md";
 const FIXER = skillText("fixer", "Fix", "To fix it:\nRUN touch fixed");
@@ -137,7 +136,7 @@ describe.skipIf(process.platform === "win32")("skills ab", () => {
     expect(stdout).toContain("The verdict rests on 3 of 6 trials. --resume runs the rest.");
   });
 
-  test.skipIf(!hasBubblewrap)("keeps a mined task's answer out of reach, and restores its tests", async () => {
+  test.skipIf(!HAS_BUBBLEWRAP)("keeps a mined task's answer out of reach, and restores its tests", async () => {
     const repo = skillProject({});
     repo.commit("Start");
     const [golden] = addHistory(repo, 1);

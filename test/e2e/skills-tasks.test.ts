@@ -1,5 +1,7 @@
-import { describe, expect, test } from "vitest";
+import { delimiter, dirname } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
+import { HAS_PODMAN, privatePodman } from "../support/podman.js";
 import { project } from "../support/project.js";
 import { addHistory } from "../support/skill-trials.js";
 
@@ -56,6 +58,16 @@ describe.skipIf(process.platform === "win32")("skills tasks", () => {
     expect([failed.code, repo.exists(FILE)]).toEqual([2, false]);
     expect(failed.stderr).toMatch(/gave no task[\s\S]*\$ sh run test\/op1.test.js\nwrong runner\nSet --test-cmd/);
     expect((await mine("echo 'node $1' > run")).code).toBe(0);
+  });
+
+  test.skipIf(!HAS_PODMAN)("validates in a container of the given image", async () => {
+    const podman = privatePodman();
+    onTestFinished(podman.remove);
+    const repo = project({}, { env: { PATH: dirname(podman.engine) + delimiter + process.env.PATH } });
+    addHistory(repo, 1);
+    const flags = ["--sandbox", "podman", "--image", podman.base, "--test-cmd", "test -f /workspace/src/op1.js"];
+    const { stdout } = await repo.run(["skills", "tasks", "git:1", ...flags]);
+    expect([stdout, podman.containers()]).toEqual([expect.stringContaining("Wrote 1 task"), []]);
   });
 
   test("names the cause outside a repository, and for a count that is none", async () => {
