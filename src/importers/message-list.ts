@@ -1,7 +1,8 @@
 import { isObject, type Json, type JsonObject } from "../core/json.js";
 import { toolCallsCarriedBy } from "../core/tool-calls.js";
 import { type LlmCall, llmCall } from "../core/trace.js";
-import { openaiChat } from "../providers/index.js";
+import { PROVIDERS } from "../providers/index.js";
+import type { ParsedReply } from "../providers/provider.js";
 import { objectOf, objectsOf, stringOf } from "../providers/wire/fields.js";
 import {
   attempt,
@@ -41,13 +42,25 @@ export function readMessageLists(file: string, values: Json[]): Finding[] | unde
   });
 }
 
+/** The response that was logged with a request, in whichever API's shape. */
+function replyOf({ response, choices, usage = null }: JsonObject): ParsedReply | undefined {
+  const json = response ?? (choices ? { choices, usage } : undefined);
+  if (json === undefined) return undefined;
+  if (typeof json === "string")
+    return { output_text: json, tool_calls: [], prompt_tokens: null, completion_tokens: null };
+  const replies = PROVIDERS.map((provider) => provider.parseReply({ json }));
+  const reply = replies.find(({ output_text, tool_calls }) => output_text !== "" || tool_calls.length > 0);
+  if (!reply) throw incomplete("its response holds no answer that can be read");
+  return reply;
+}
+
 function readRecord(record: JsonObject): Omit<Imported, keyof Origin> {
-  const response = isObject(record.response) ? record.response : record;
-  const answer = objectsOf(objectsOf(response.choices)[0]?.message).map((said) => ({ ...said, role: "assistant" }));
+  const reply = replyOf(record);
   const system = record.system ? [{ role: "system", content: record.system }] : [];
-  const given = [...system, ...objectsOf(record.messages), ...answer];
+  const given = [...system, ...objectsOf(record.messages)];
   requireWithinLimit(given.length, "messages");
   const messages = readMessages(given);
+  if (reply) messages.push({ role: "assistant" });
 
   const model = stringOf(record.model) || UNKNOWN_MODEL;
   const calls: LlmCall[] = [];
@@ -63,7 +76,7 @@ function readRecord(record: JsonObject): Omit<Imported, keyof Origin> {
   }
   const last = calls.at(-1);
   if (!last) throw incomplete("no message in it is the assistant's");
-  if (answer.length > 0) Object.assign(last, openaiChat.parseReply({ json: response }));
+  Object.assign(last, reply);
 
   const tools = toolCallsCarriedBy(calls, messages.slice(last.input_messages.length));
   const notes = unanswered.length > 0 ? ["the user's last message has no answer, so it is no turn of the case"] : [];

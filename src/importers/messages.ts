@@ -3,7 +3,7 @@ import { asText, isObject, type Json, type JsonObject } from "../core/json.js";
 import { requestedToolCall } from "../core/tool-calls.js";
 import type { Message } from "../core/trace.js";
 import { anthropic, bedrock, chatMessages, gemini, openaiResponses } from "../providers/index.js";
-import { objectsOf, stringOf, without } from "../providers/wire/fields.js";
+import { objectOf, objectsOf, stringOf, without } from "../providers/wire/fields.js";
 import { inlineMedia, messagesOf, type Part, type Turn, toolResult } from "../providers/wire/request.js";
 
 /** A request's parser takes the vendor and model from its URL, and only its messages are wanted here. */
@@ -28,18 +28,36 @@ export function readMessages(given: readonly JsonObject[]): Message[] {
   if (hasBlock("parts", (part) => "type" in part)) return messagesOf(items.map(genAiTurn));
   if (items.some((item) => "parts" in item))
     return gemini.parseRequest(NOWHERE, { contents: [...given] }).input_messages;
+  if (hasBlock("content", ({ type }) => type === "tool-call" || type === "tool-result")) {
+    return messagesOf(items.map(fromAiSdk).map(genAiTurn));
+  }
   if (items.some(isResponsesItem)) return openaiResponses.parseRequest(NOWHERE, { input: items }).input_messages;
   const parser = hasBlock("content", ({ type }) => type === "tool_use" || type === "tool_result")
     ? anthropic
     : hasBlock("content", (block) => "toolUse" in block || "toolResult" in block) && bedrock;
   if (!parser) return chatMessages(items);
   const isSystem = ({ role }: JsonObject): boolean => role === "system";
-  const rest = parser.parseRequest(NOWHERE, { messages: items.filter((item) => !isSystem(item)) });
+  // Converse has no plain text, but the logs of its users do.
+  const asBlocks = (item: JsonObject): JsonObject =>
+    typeof item.content === "string" ? { ...item, content: [{ type: "text", text: item.content }] } : item;
+  const rest = parser.parseRequest(NOWHERE, { messages: items.filter((item) => !isSystem(item)).map(asBlocks) });
   return [...chatMessages(items.filter(isSystem)), ...rest.input_messages];
 }
 
 export function isResponsesItem({ type, role }: JsonObject): boolean {
   return role === undefined && /^reasoning$|_call(_output)?$/.test(stringOf(type));
+}
+
+/** A message of Vercel's AI SDK, in the shape of the GenAI conventions. */
+function fromAiSdk({ role = "", content }: JsonObject): JsonObject {
+  const blocks: JsonObject[] = typeof content === "string" ? [{ type: "text", content }] : objectsOf(content);
+  const parts = blocks.map((block) => {
+    const { type, toolCallId: id, toolName: name, input, args, output, result } = block;
+    if (type === "tool-call") return without({ type: "tool_call", id, name, arguments: input ?? args });
+    const response = objectOf(output).value ?? output ?? result;
+    return type === "tool-result" ? without({ type: "tool_call_response", id, response }) : block;
+  });
+  return { role, parts };
 }
 
 /** A message of OpenTelemetry's GenAI conventions. */

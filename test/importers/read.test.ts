@@ -309,7 +309,7 @@ describe("message lists", () => {
     expect(traceOf(logged).llm_calls[1]).toMatchObject({ model: "m", prompt_tokens: 9 });
   });
 
-  test("tool calls are found in the shapes of Anthropic and of the Responses API", () => {
+  test("tool calls are found in the shapes of other APIs", () => {
     const [system, user, , , answer] = LOOKUP_MESSAGES;
     const blocks = [
       { role: "assistant", content: [{ type: "tool_use", id: "c1", name: "lookup", input: { order: 7 } }] },
@@ -319,7 +319,42 @@ describe("message lists", () => {
       { type: "function_call", call_id: "c1", name: "lookup", arguments: '{"order":7}' },
       { type: "function_call_output", call_id: "c1", output: "shipped" },
     ];
-    for (const middle of [blocks, items]) expectLookup(traceOf([system, user, ...middle, answer]));
+    const aiSdk = [
+      {
+        role: "assistant",
+        content: [{ type: "tool-call", toolCallId: "c1", toolName: "lookup", input: { order: 7 } }],
+      },
+      {
+        role: "tool",
+        content: [{ type: "tool-result", toolCallId: "c1", output: { type: "text", value: "shipped" } }],
+      },
+    ];
+    const converse = [
+      { role: "assistant", content: [{ toolUse: { toolUseId: "c1", name: "lookup", input: { order: 7 } } }] },
+      { role: "user", content: [{ toolResult: { toolUseId: "c1", content: [{ text: "shipped" }] } }] },
+    ];
+    for (const middle of [blocks, items, aiSdk, converse]) expectLookup(traceOf([system, user, ...middle, answer]));
+    const contents = [
+      { role: "user", parts: [{ text: "Hi" }] },
+      { role: "model", parts: [{ functionCall: { name: "lookup", args: { order: 7 } } }] },
+    ];
+    expect(traceOf(contents)).toMatchObject({ input: "Hi", tool_calls: [{ name: "lookup", arguments: { order: 7 } }] });
+  });
+
+  test("a logged response is read in any API's shape, or the trace is left out", () => {
+    const logged = (response) => ({ messages: LOOKUP_MESSAGES.slice(0, 4), response });
+    const text = "It has shipped.";
+    const usage = { input_tokens: 9, output_tokens: 2 };
+    const output = [{ type: "message", role: "assistant", content: [{ type: "output_text", text }] }];
+    for (const response of [
+      { type: "message", content: [{ type: "text", text }], usage },
+      { output, usage },
+    ]) {
+      expectLookup(traceOf(logged(response)));
+      expect(traceOf(logged(response)).llm_calls[1].prompt_tokens).toBe(9);
+    }
+    expectLookup(traceOf(logged(text)));
+    expect(read(logged({ odd: text })).traces[0].reason).toMatch(/response holds no answer/);
   });
 
   test("each line of a data set is a trace, and one with no answer is left out", () => {

@@ -14,6 +14,7 @@ const CACHED = [
   "llm.token_count.prompt_details.cache_read",
 ];
 const CACHE_WRITE = [
+  "gen_ai.usage.cache_write.input_tokens",
   "gen_ai.usage.cache_creation.input_tokens",
   "gen_ai.usage.cache_creation_input_tokens",
   "llm.token_count.prompt_details.cache_write",
