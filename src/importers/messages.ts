@@ -49,11 +49,15 @@ export function isResponsesItem({ type, role }: JsonObject): boolean {
 }
 
 /** A message of Vercel's AI SDK, in the shape of the GenAI conventions. */
-function fromAiSdk({ role = "", content }: JsonObject): JsonObject {
+export function fromAiSdk({ role = "", content }: JsonObject): JsonObject {
   const blocks: JsonObject[] = typeof content === "string" ? [{ type: "text", content }] : objectsOf(content);
   const parts = blocks.map((block) => {
     const { type, toolCallId: id, toolName: name, input, args, output, result } = block;
     if (type === "tool-call") return without({ type: "tool_call", id, name, arguments: input ?? args });
+    if (type === "file" && typeof block.data === "string" && !/^(https?|data):/.test(block.data)) {
+      const modality = stringOf(block.mediaType).startsWith("image/") ? "image" : "file";
+      return { type: "blob", modality, content: block.data };
+    }
     const response = objectOf(output).value ?? output ?? result;
     return type === "tool-result" ? without({ type: "tool_call_response", id, response }) : block;
   });

@@ -1,6 +1,7 @@
 // OTLP's JSON encoding, and the ways in which exporters bend it.
 import { isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../core/json.js";
 import { countOf, type Field, objectOf, objectsOf, stringOf } from "../../providers/wire/fields.js";
+import { withGenAiNames } from "./ai-sdk.js";
 
 export type Attributes = ReadonlyMap<string, Json>;
 
@@ -78,7 +79,7 @@ function byStart(a: Span, b: Span): number {
 }
 
 function readSpan(raw: JsonObject, spareId: string): Span {
-  const attributes = new Map(entriesOf(raw.attributes));
+  const attributes = withGenAiNames(new Map(entriesOf(raw.attributes)));
   const events = objectsOf(raw.events).map(readEvent);
   const status = objectOf(raw.status);
   const exception = events.findLast(({ name }) => name === "exception")?.fields ?? {};
