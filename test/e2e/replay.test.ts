@@ -57,10 +57,12 @@ test("record leaves good recordings alone, and brings back a lost one and one th
   p.git("init", "-q");
   p.commit();
   p.git("rm", "-q", ".agentprdiff/recordings/s/case_1.json");
+  expect((await p.run("record")).code).toBe(0);
+  expect(p.status()).not.toMatch(/case_[02]/);
+  expect(p.exists(".agentprdiff/recordings/s/case_1.json")).toBe(true);
+
   p.write({ "suites/s.mjs": asking(3, prompt, 'mask: [{ field: "llm_calls", pattern: "[0-9]{16}" }],') });
   expect((await p.run("record")).code).toBe(0);
-  expect(p.status()).not.toContain("case_0");
-  expect(p.exists(".agentprdiff/recordings/s/case_1.json")).toBe(true);
   expect(p.read(".agentprdiff/recordings/s/case_2.json")).toContain("Card <masked>");
 });
 
