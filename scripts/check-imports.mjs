@@ -54,7 +54,7 @@ function objection(file, specifier) {
 const source = process.argv[2] ?? "src";
 for (const entry of readdirSync(source, { recursive: true })) {
   const file = entry.replaceAll("\\", "/");
-  if (!file.endsWith(".ts") || !file.includes("/") || file.startsWith("api/")) continue;
+  if (!file.endsWith(".ts") || !file.includes("/")) continue;
   const text = readFileSync(`${source}/${file}`, "utf8");
   for (const [, specifier] of text.matchAll(/(?:\bfrom |\bimport[ (]|\brequire\()"([^"]+)"/g)) {
     const reason = objection(file, specifier);

@@ -1,13 +1,14 @@
+// The whole public API. Whatever is named here is a promise to users.
 import { installFetchHook } from "./capture/fetch-hook.js";
 
 // SDK clients keep the `fetch` that they find when they are made, which in a test file is before any run begins.
 installFetchHook();
 
-export * from "./api/agents.js";
-export * from "./api/coding-agents.js";
-export * from "./api/graders.js";
-export * from "./api/prices.js";
-export * from "./api/probe.js";
+export { bubblewrap, claudeCode, codex, docker, gemini, local, opencode, pi } from "./agents/coding/factories.js";
+export type { CodingAgentOptions } from "./agents/coding/options.js";
+export { type CommandOptions, command } from "./agents/command.js";
+export { type HttpOptions, http } from "./agents/http.js";
+export type { ProbeResult } from "./analysis/probe-result.js";
 export type { AgentContext, AgentFunction, PastTurn } from "./core/agent.js";
 export { type Config, defineConfig } from "./core/config.js";
 export type { Assertion, CustomGrader, CustomGraderContext, CustomVerdict } from "./core/grader.js";
@@ -18,6 +19,37 @@ export type { LlmCallInput, ToolCallInput, TraceWriter } from "./core/recorder.j
 export type { Outcome } from "./core/run.js";
 export { type Case, type Suite, type SuiteDefinition, suite } from "./core/suite.js";
 export type { LlmCall, Message, ToolCall, Trace } from "./core/trace.js";
+export {
+  commandPasses,
+  diffAdded,
+  diffRemoved,
+  fileChanged,
+  fileNotChanged,
+  skillNotUsed,
+  skillUsed,
+} from "./graders/coding.js";
+export { grader, warn } from "./graders/custom.js";
+export { noWorseThanBaseline, outputScore, runScore, semantic } from "./graders/judged.js";
+export {
+  costIncreaseLt,
+  costLtUsd,
+  latencyIncreaseLt,
+  latencyLtMs,
+  stepsIncreaseLt,
+  stepsLt,
+  tokensIncreaseLt,
+  tokensLt,
+} from "./graders/metrics.js";
+export { contains, containsAny, equals, notContains, outputLengthLt, regexMatch } from "./graders/output.js";
+export { sameOutput, sameToolCalls, sameToolSequence } from "./graders/same.js";
+export { matchesSchema } from "./graders/schema.js";
+export { noLoops, noToolCalled, noToolErrors, onlyToolsCalled, toolCalled, toolSequence } from "./graders/tools.js";
+export type { Judge, JudgeAnswer, JudgeQuestion } from "./models/judge.js";
+export { anthropicJudge, openaiJudge } from "./models/model.js";
+export { simulatedUser } from "./models/simulated-user.js";
+export { type ModelPrice, registerPrices } from "./providers/prices.js";
 export type { JsonReport } from "./reporters/json-types.js";
-export { check, type RunResult, record } from "./workflows/api.js";
+export { casesFrom } from "./suites/cases-from.js";
+export { check, probe, type RunResult, record } from "./workflows/api.js";
+export type { ProbeAnswer, ProbeOptions } from "./workflows/probe/api.js";
 export type { CheckOptions, RecordOptions } from "./workflows/run/options.js";

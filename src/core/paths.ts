@@ -41,7 +41,7 @@ export function splitPath(path: string): string[] {
  * Edits whatever a path reaches, and shares the rest with the original. A path runs through arrays, picks an item by
  * its index, and goes on into text that holds JSON.
  */
-export function editPath(value: Json, path: readonly string[], edit: Edit): Json | undefined {
+function editPath(value: Json, path: readonly string[], edit: Edit): Json | undefined {
   // Prompts share their messages, which must stay shared and be edited once.
   const done = path.map(() => new Map<object, Json | undefined>());
   const visit = (node: Json, depth: number): Json | undefined => {

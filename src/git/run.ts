@@ -3,7 +3,7 @@ import { gitEnvironment } from "./environment.js";
 import { gitError } from "./repository.js";
 
 /** Settings under which a command neither starts the user's programs nor reaches into submodules. */
-const QUIET = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "submodule.recurse=false"];
+const QUIET = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "submodule.recurse=false", "core.longpaths=true"];
 
 /** Runs git out of reach of the terminal's Ctrl-C, so that it never stops halfway. Any exit code is an answer. */
 export function tryGit(folder: string, args: readonly string[], input?: string): Promise<ProcessResult<Buffer>> {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, messageOf, ToolError } from "../core/errors.js";
 import { isObject, type JsonObject, tryParseJson } from "../core/json.js";
+import { retryAfterMs } from "../core/retry-after.js";
 import { SECRET_REPLACEMENT } from "../core/secrets.js";
 import { decodeText, formatDuration, truncate } from "../core/text.js";
 import { llmCall } from "../core/trace.js";
@@ -178,14 +179,8 @@ function readFailure({ status, headers }: Response, text: string): Failure {
   };
 }
 
-/** `Retry-After` holds seconds or a date. */
 function waitAskedFor(headers: Headers): number | undefined {
-  const after = headers.get("retry-after") ?? "";
-  const wait = [
-    Number.parseFloat(headers.get("retry-after-ms") ?? ""),
-    Number.parseFloat(after) * 1000,
-    Date.parse(after) - Date.now(),
-  ].find((milliseconds) => milliseconds >= 0);
+  const wait = retryAfterMs(headers);
   return wait === undefined ? undefined : Math.min(wait, MAX_RETRY_AFTER_MS);
 }
 

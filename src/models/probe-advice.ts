@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
 import { ToolError } from "../core/errors.js";
 import type { Json } from "../core/json.js";
+import { templatePath } from "../core/package-files.js";
 import { truncate } from "../core/text.js";
 import { parseJsonReply, quoteAsData, type Section } from "./prompt.js";
 
@@ -13,8 +12,7 @@ const MAX_ITEMS = 5;
 const MAX_LENGTH = 600;
 
 export function advicePrompt(sections: readonly Section[]): string {
-  const root = dirname(createRequire(import.meta.url).resolve("agentprdiff/package.json"));
-  const template = readFileSync(join(root, `templates/prompts/probe-advice.v${ADVICE_TEMPLATE_VERSION}.md`), "utf8");
+  const template = readFileSync(templatePath(`prompts/probe-advice.v${ADVICE_TEMPLATE_VERSION}.md`), "utf8");
   return template.replace("{{data}}", () => quoteAsData(sections));
 }
 

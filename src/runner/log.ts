@@ -1,4 +1,5 @@
 import { type Mask, type Masking, maskPatterns } from "../core/masks.js";
+import { userFrames } from "../core/stack.js";
 
 /** Held raw until masks are known. Cutting before masking could leave half a secret. */
 const HELD_LENGTH = 1024 * 1024;
@@ -19,13 +20,9 @@ export class TrialLog {
 
   /** Adds where in the user's code an error came from. */
   addStack(error: unknown): void {
-    const frames = error instanceof Error ? (error.stack ?? "").split("\n").filter((line) => /^\s+at /.test(line)) : [];
-    const ours = new URL(".", import.meta.url).pathname;
-    const theirs = frames.filter((frame) => !/node:|node_modules|<anonymous>\)/.test(frame) && !frame.includes(ours));
-    const short = theirs
-      .slice(0, 5)
-      .map((frame) => frame.replace("file://", "").replace(`${process.cwd()}/`, "").trim());
-    if (short.length > 0) this.add(`thrown ${short.join("\n       ")}\n`);
+    const frames = userFrames(error).slice(0, 5);
+    const lines = frames.map(({ place, name }) => `at ${name ? `${name} (${place})` : place}`);
+    if (lines.length > 0) this.add(`thrown ${lines.join("\n       ")}\n`);
   }
 
   masked(masking: Masking, masks: readonly Mask[]): string {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { retryAfterMs } from "../core/retry-after.js";
 
 /** How often we send a refused request again before the caller sees the 429. */
 const RESENDS = { told: 5, untold: 3 };
@@ -56,14 +57,4 @@ export class Throttle {
       if (slot > now) await waiting(sleep(Math.ceil(slot - now) + 1, undefined, { signal }));
     } while (performance.now() < this.#blockedUntil);
   }
-}
-
-/** `Retry-After` is seconds or a date. OpenAI and Azure also send milliseconds. */
-function retryAfterMs(headers: Headers): number | undefined {
-  const milliseconds = Number.parseFloat(headers.get("retry-after-ms") ?? "");
-  if (milliseconds >= 0) return milliseconds;
-  const text = headers.get("retry-after")?.trim();
-  if (!text) return undefined;
-  const wait = /^\d+(\.\d+)?$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now();
-  return Number.isNaN(wait) ? undefined : Math.max(0, wait);
 }

@@ -74,9 +74,14 @@ export function deleteBaseline(root: string, file: string): void {
   }
 }
 
-/** The files that belong to none of the given cases. */
+/** Starts the names of probes' suites, which have baselines and no suite file. */
+export const PROBE_SUITE_PREFIX = "probe-";
+
+/** The files that belong to none of the given cases. Those of probes are left out, unless a case is of their suite. */
 export function unclaimedFiles(source: BaselineSource, cases: readonly CaseName[]): string[] {
-  const files = source.files();
+  const isProbes = (file: string): boolean =>
+    file.startsWith(PROBE_SUITE_PREFIX) && !cases.some((name) => file.startsWith(`${suiteFolder(name.suite_name)}/`));
+  const files = source.files().filter((file) => !isProbes(file));
   const listed = new Set(files.map((file) => file.normalize("NFC")));
   const claimed = new Set(cases.map(caseFile));
   // On a disk that ignores letter case, `Refund.json` is still the file of a case renamed to `refund`.

@@ -11,12 +11,12 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, isAbsolute, join, relative } from "node:path";
+import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { codeOf, messageOf, ToolError } from "../core/errors.js";
 import { decodeText } from "../core/text.js";
 
 /** The largest file that we read. Node can't hold a string much over twice this. */
-export const MAX_FILE_BYTES: number = 256 * 1024 * 1024;
+const MAX_FILE_BYTES = 256 * 1024 * 1024;
 
 const ADVICE: Record<string, string> = {
   EACCES: "permission denied. Change its permissions, or choose another place",
@@ -33,7 +33,7 @@ const ADVICE: Record<string, string> = {
 /** A path as messages show it: relative to the working folder where it lies within, with forward slashes. */
 export function displayPath(path: string): string {
   const inside = relative(process.cwd(), path);
-  return (inside.startsWith("..") || isAbsolute(inside) ? path : inside || ".").replaceAll("\\", "/");
+  return (inside.split(sep)[0] === ".." || isAbsolute(inside) ? path : inside || ".").replaceAll("\\", "/");
 }
 
 export function fileError(action: string, path: string, error: unknown): ToolError {
@@ -93,10 +93,21 @@ export function writeAtomic(path: string, text: string, { durable = false }: { d
         closeSync(descriptor);
       }
     });
-    renameSync(temporary, path);
+    rename(temporary, path);
   } catch (error) {
     if (codeOf(error) !== "ENOTDIR") rmSync(temporary, { force: true });
     throw fileError("write", path, error);
+  }
+}
+
+/** Windows refuses to replace a file while an editor or a virus scanner has it open, which is seldom for long. */
+function rename(from: string, to: string, triesLeft = process.platform === "win32" ? 20 : 0): void {
+  try {
+    renameSync(from, to);
+  } catch (error) {
+    if (triesLeft === 0 || !["EPERM", "EACCES", "EBUSY"].includes(codeOf(error) ?? "")) throw error;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+    rename(from, to, triesLeft - 1);
   }
 }
 
@@ -122,7 +133,7 @@ export function writeOutput(path: string, text: string, { append = false }: { ap
 
 export function remove(path: string): void {
   try {
-    rmSync(path, { recursive: true, force: true });
+    rmSync(path, { recursive: true, force: true, maxRetries: 3 });
   } catch (error) {
     throw fileError("delete", path, error);
   }

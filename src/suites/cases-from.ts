@@ -120,7 +120,11 @@ function buildCases<Row, Input>(
       if (twin) throw new Error(`the case name '${made.name}' is also that of line ${twin.line()}. Rename one`);
       named.set(made.name, row);
       // A table's row is no plain object, and only plain objects are copied for each trial.
-      return [isObject(made.input) && made.input === row.value ? { ...made, input: { ...made.input } } : made];
+      return [
+        Object.hasOwn(made, "input") && isObject(made.input) && made.input === row.value
+          ? { ...made, input: { ...made.input } }
+          : { ...made },
+      ];
     } catch (error) {
       throw new DataError(messageOf(error), row.line());
     }

@@ -1,5 +1,5 @@
-import { fileURLToPath } from "node:url";
 import { codeOf, describeError, isToolError, messageOf } from "../core/errors.js";
+import { userFrames } from "../core/stack.js";
 
 /** Why a file didn't load, in a line or two: the cause, and where in the user's code, with no stack. */
 export function explainLoadError(error: unknown): string {
@@ -15,15 +15,8 @@ export function explainLoadError(error: unknown): string {
 }
 
 function placeOf(error: unknown): string {
-  const frames = error instanceof Error ? (error.stack ?? "").split("\n").filter((line) => /^\s+at /.test(line)) : [];
-  const ours = fileURLToPath(new URL(".", import.meta.url));
-  for (const frame of frames) {
-    const [, file, line] =
-      /(?:\(|at (?:async )?)((?:file:\/\/|\/|[A-Z]:\\)[^?]*?)(?:\?.*?)?:(\d+):\d+\)?$/.exec(frame) ?? [];
-    const path = file?.startsWith("file:") ? fileURLToPath(file) : file;
-    if (path && !path.includes("node_modules") && !path.startsWith(ours)) return ` (at ${shorten(path)}:${line})`;
-  }
-  return "";
+  const [frame] = userFrames(error);
+  return frame ? ` (at ${frame.place})` : "";
 }
 
 function shorten(text: string): string {

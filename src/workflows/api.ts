@@ -3,6 +3,7 @@ import { BOOLEAN, checkFields, type Rule, STRINGS, TEXT, wholeNumber, within } f
 import type { RunVerdict } from "../core/run.js";
 import type { JsonReport } from "../reporters/json-types.js";
 import { CONFIG_RULES, loadConfig, withDefaults } from "./config.js";
+import type { ProbeAnswer, ProbeOptions } from "./probe/api.js";
 import type { CheckOptions, RecordOptions } from "./run/options.js";
 
 /** What a command found. A run that can't start, such as one in which no case matches, rejects instead. */
@@ -43,6 +44,11 @@ export async function check(options: CheckOptions = {}): Promise<RunResult> {
   );
   const [{ runCheck }] = await Promise.all([import("./check.js"), loadConfig()]);
   return resultOf(await runCheck("check", withDefaults(options)), options.root);
+}
+
+/** `agentprdiff probe test`, as a function. It prints nothing, and rejects if no run could be scored. */
+export async function probe(options: ProbeOptions): Promise<ProbeAnswer> {
+  return (await import("./probe/api.js")).probeOnce(options);
 }
 
 async function resultOf(verdict: RunVerdict, root: string | undefined): Promise<RunResult> {

@@ -14,7 +14,9 @@ import {
   within,
 } from "../core/field-rules.js";
 
-const FILES = ["ts", "mts", "js", "mjs", "cjs"].map((extension) => `agentprdiff.config.${extension}`);
+export const CONFIG_FILES: readonly string[] = ["ts", "mts", "js", "mjs", "cjs"].map(
+  (extension) => `agentprdiff.config.${extension}`,
+);
 
 const areKinds = listOf((kind) => STRICTNESS.includes(kind as Strictness));
 
@@ -47,7 +49,7 @@ export function currentConfig(): Config {
 
 /** Reads the working folder's config file, if there is one. */
 export async function loadConfig(): Promise<void> {
-  const [file, another] = FILES.filter((name) => existsSync(name));
+  const [file, another] = CONFIG_FILES.filter((name) => existsSync(name));
   if (another) throw new ToolError(`there are both ${file} and ${another}. Keep one.`);
   current = {};
   if (file === undefined) return;

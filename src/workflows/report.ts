@@ -1,4 +1,4 @@
-import { existsSync, lstatSync } from "node:fs";
+import { existsSync, lstatSync, statSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { mergeShards } from "../compare/shards.js";
 import { judgeRun } from "../compare/verdict.js";
@@ -9,8 +9,9 @@ import { namedRuns } from "./run/saved-runs.js";
 export const FILE_FORMATS = ["json", "markdown", "junit", "html"] as const;
 export type FileFormat = (typeof FILE_FORMATS)[number];
 
-/** GitHub takes a job summary of up to 1 MiB. */
+/** GitHub drops the summary of a step that writes over 1 MiB in all. */
 const STEP_SUMMARY_BYTES = 1_000_000;
+const LEAST_SUMMARY_BYTES = 5000;
 
 /** The verdict of a saved run, or of the merge of its shards. With no name, the last run. */
 export function verdictOfSaved(root: string, names: readonly string[]): RunVerdict {
@@ -45,9 +46,9 @@ export async function reportToActions(verdict: RunVerdict, root: string | undefi
   if (GITHUB_ACTIONS !== "true") return "";
   if (GITHUB_STEP_SUMMARY) {
     const { renderMarkdown } = await import("../reporters/markdown.js");
-    writeOutput(GITHUB_STEP_SUMMARY, `${renderMarkdown(verdict, { limit: STEP_SUMMARY_BYTES, root })}\n`, {
-      append: true,
-    });
+    const limit = STEP_SUMMARY_BYTES - (statSync(GITHUB_STEP_SUMMARY, { throwIfNoEntry: false })?.size ?? 0);
+    if (limit > LEAST_SUMMARY_BYTES)
+      writeOutput(GITHUB_STEP_SUMMARY, `${renderMarkdown(verdict, { limit, root })}\n`, { append: true });
   }
   const { findCaseLine, renderAnnotations } = await import("../reporters/annotations.js");
   return renderAnnotations(verdict, ({ file, suite_name, case_name }: CaseRun) => {

@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { project, scrubbedEnv } from "../support/project.js";
 import { baselineOf, suiteFile, suiteProject } from "../support/suites.js";
@@ -95,7 +96,7 @@ test("it works from a hook in a subfolder of a linked worktree, and names the fi
     "--no-single-branch",
     "-b",
     "work",
-    `file://${p.dir}`,
+    pathToFileURL(p.dir).href,
     p.path("../shallow"),
   ];
   execFileSync("git", clone, { env: scrubbedEnv(p.home) });

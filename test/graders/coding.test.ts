@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
-import * as g from "../../src/api/graders.js";
+import * as g from "../../src/index.js";
 import { scratchDir } from "../support/project.js";
 import { grade, statusOf } from "./grading.js";
 

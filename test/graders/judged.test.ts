@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import * as g from "../../src/api/graders.js";
+import * as g from "../../src/index.js";
 import { startScriptedModel } from "../support/scripted-model.js";
 import { baseline, grade, judging, statusOf } from "./grading.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import * as g from "../../src/api/graders.js";
+import * as g from "../../src/index.js";
 import { baseline, grade, statusOf } from "./grading.js";
 
 const costing = (cost_usd) => ({ calls: [{ cost_usd, prompt_tokens: 8, completion_tokens: 2 }] });

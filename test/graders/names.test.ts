@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import * as g from "../../src/api/graders.js";
 import { isToolError } from "../../src/core/errors.js";
+import * as g from "../../src/index.js";
 
 test.each([
   [g.contains("refund"), "contains('refund')"],

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import * as g from "../../src/api/graders.js";
+import * as g from "../../src/index.js";
 import { baseline, grade, statusOf, trace } from "./grading.js";
 
 test.each([

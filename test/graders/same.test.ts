@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import * as g from "../../src/api/graders.js";
 import { fingerprint, jsonEqual, snapshot } from "../../src/core/json.js";
+import * as g from "../../src/index.js";
 import { baseline, grade, statusOf } from "./grading.js";
 
 const against = (fields, more) => ({ baseline: baseline(fields, more) });

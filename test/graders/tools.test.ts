@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import * as g from "../../src/api/graders.js";
+import * as g from "../../src/index.js";
 import { grade, statusOf } from "./grading.js";
 
 const pay = ["pay", { amount: 5, to: { id: 7, name: "A" }, tags: ["x", "y"] }];

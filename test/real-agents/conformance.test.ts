@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { codingAgent } from "../../src/agents/coding/adapter.js";
 import { AGENT_SPECS } from "../../src/agents/coding/specs.js";
-import { bubblewrap, local } from "../../src/api/coding-agents.js";
+import { bubblewrap, local } from "../../src/index.js";
 import { CALCULATOR, folderOf, openTrial, runTrial, scrubOwnEnv } from "../support/coding-trial.js";
 import { markedSleep } from "../support/processes.js";
 import { REAL_AGENTS, scriptedAgentModel } from "./support.js";

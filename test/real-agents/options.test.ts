@@ -3,7 +3,7 @@ import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { codingAgent } from "../../src/agents/coding/adapter.js";
-import { bubblewrap, docker } from "../../src/api/coding-agents.js";
+import { bubblewrap, docker } from "../../src/index.js";
 import { CALCULATOR, folderOf, runTrial, scrubOwnEnv } from "../support/coding-trial.js";
 import { HAS_PODMAN, privatePodman } from "../support/podman.js";
 import { BIN, CHECKOUT, project } from "../support/project.js";

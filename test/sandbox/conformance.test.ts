@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { bubblewrap, docker, local } from "../../src/api/coding-agents.js";
+import { bubblewrap, docker, local } from "../../src/index.js";
 import { openSandbox } from "../../src/sandbox/choose.js";
 import { makeScratch } from "../../src/sandbox/scratch.js";
 import { folderOf, scrubOwnEnv } from "../support/coding-trial.js";

@@ -20,7 +20,7 @@ export const BIN = join(CHECKOUT, "dist/bin.js");
 
 /** A folder that is deleted when the test ends. */
 export function scratchDir() {
-  const dir = realpathSync(mkdtempSync(join(tmpdir(), "agentprdiff-test-")));
+  const dir = realpathSync.native(mkdtempSync(join(tmpdir(), "agentprdiff-test-")));
   onTestFinished(() => rmSync(dir, { recursive: true, force: true, maxRetries: 3 }));
   return dir;
 }

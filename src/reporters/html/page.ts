@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { templatePath } from "../../core/package-files.js";
 import { xmlText } from "../escape-xml.js";
 
 export interface PageParts {
@@ -38,10 +37,8 @@ export function renderPage({ title, body, styles = [], script, data }: PageParts
 }
 
 function readTemplate(file: string): string {
-  // By the package's own name, which holds from src/ and from the bundle alike.
-  const root = dirname(createRequire(import.meta.url).resolve("agentprdiff/package.json"));
   // A browser hashes the text after it has turned CRLF into LF.
-  return readFileSync(join(root, "templates/report", file), "utf8").replaceAll("\r\n", "\n");
+  return readFileSync(templatePath(`report/${file}`), "utf8").replaceAll("\r\n", "\n");
 }
 
 function joinModules(file: string, joined: Set<string>): string {

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { ToolError } from "../../core/errors.js";
+import { templatePath } from "../../core/package-files.js";
 import { parseFrontMatter } from "../../skills/front-matter.js";
 import { displayPath, listFolder, readText } from "../../store/files.js";
 import { parseScenario, type ScenarioFields } from "../../suites/scenario.js";
@@ -35,9 +35,8 @@ function scenarioFiles(): ScenarioFile[] {
         .filter((file) => EXTENSION.test(file) && !/^[._]/.test(file))
         .map((file) => ({ tool, name: file.replace(EXTENSION, ""), isShipped, path: join(folder, tool, file) })),
     );
-  const installed = dirname(createRequire(import.meta.url).resolve("agentprdiff/package.json"));
   const own = filesIn(PROJECT_FOLDER, false);
-  const shipped = filesIn(join(installed, "templates/scenarios"), true);
+  const shipped = filesIn(templatePath("scenarios"), true);
   return [...own, ...shipped.filter((file) => !own.some((mine) => isSame(labelOf(mine), labelOf(file))))];
 }
 

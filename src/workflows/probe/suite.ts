@@ -9,6 +9,7 @@ import { trialStorage } from "../../core/current-trial.js";
 import { type Case, type Suite, suite } from "../../core/suite.js";
 import type { Model } from "../../models/model.js";
 import { isWithin, realPath } from "../../sandbox/paths.js";
+import { PROBE_SUITE_PREFIX } from "../../store/baselines.js";
 import { probeAssertions, strictScript } from "./assertions.js";
 import { type Scenario, scenarioNames } from "./scenarios.js";
 
@@ -27,7 +28,7 @@ export interface Rig {
 }
 
 export function caseNameOf({ tool, name }: Pick<Scenario, "tool" | "name">): CaseName {
-  return { suite_name: `probe-${tool}`, case_name: name };
+  return { suite_name: PROBE_SUITE_PREFIX + tool, case_name: name };
 }
 
 /** A suite for each tool. It also names the scenarios that won't run, so that their baselines aren't called obsolete. */

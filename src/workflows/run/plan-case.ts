@@ -64,7 +64,7 @@ export function planCase(defined: DefinedCase, position: number, options: TrialO
   };
 }
 
-export function toAdapter(agent: AgentFunction | AgentAdapter): AgentAdapter {
+function toAdapter(agent: AgentFunction | AgentAdapter): AgentAdapter {
   if (typeof agent !== "function") return agent;
   return {
     kind: "function",

@@ -1,14 +1,12 @@
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { templatePath } from "../../core/package-files.js";
 
 /**
  * A part under templates/recipes/ with each `{{key}}` filled in, less its final newline. A placeholder that stands
  * alone on its line lends its indentation to every line of its value, and leaves no line if the value is empty.
  */
 export function fill(part: string, values: Readonly<Record<string, string>> = {}): string {
-  const root = dirname(createRequire(import.meta.url).resolve("agentprdiff/package.json"));
-  const text = readFileSync(join(root, "templates/recipes", `${part}.tmpl`), "utf8");
+  const text = readFileSync(templatePath(`recipes/${part}.tmpl`), "utf8");
   const filled = text.replace(/^( +)\{\{(\w+)\}\}\n|\{\{(\w+)\}\}/gm, (_, indent, ownLine, inline) => {
     const value = values[ownLine ?? inline];
     if (value === undefined) throw new Error(`${part} needs a value for ${ownLine ?? inline}`);

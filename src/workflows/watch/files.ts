@@ -4,10 +4,10 @@ import picomatch from "picomatch";
 import { ToolError } from "../../core/errors.js";
 import { jsonEqual } from "../../core/json.js";
 import { findSuiteFiles } from "../../suites/discover.js";
+import { CONFIG_FILES } from "../config.js";
 import type { Scope } from "./job.js";
 
-const CONFIGS = ["ts", "mts", "js", "mjs", "cjs"].map((extension) => `agentprdiff.config.${extension}`);
-const SETTINGS = [...CONFIGS, ".env", ".env.local", "package.json", "tsconfig.json"];
+const SETTINGS = [...CONFIG_FILES, ".env", ".env.local", "package.json", "tsconfig.json"];
 /** Hidden files, what editors leave beside a file, and what tools make of it. */
 const PASSED_OVER = /^[.#]|~$|\.(sw[a-p]|tmp|bak|log|pyc)$|___jb_\w+___$|^(4913|node_modules|__pycache__)$/;
 const ABSENT = "";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { CODING_AGENT_NAMES, codingAgent } from "../../../src/agents/coding/adapter.js";
 import { AGENT_SPECS } from "../../../src/agents/coding/specs.js";
-import { local } from "../../../src/api/coding-agents.js";
+import { local } from "../../../src/index.js";
 import { CALCULATOR, folderOf, openTrial, runTrial, scrubOwnEnv } from "../../support/coding-trial.js";
 import { describePosix } from "../../support/platforms.js";
 import { CHECKOUT } from "../../support/project.js";

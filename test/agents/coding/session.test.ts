@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "n
 import { dirname, join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { codingAgent } from "../../../src/agents/coding/adapter.js";
-import { bubblewrap, claudeCode, codex, docker, gemini, local, pi } from "../../../src/api/coding-agents.js";
+import { bubblewrap, claudeCode, codex, docker, gemini, local, pi } from "../../../src/index.js";
 import { findExecutable } from "../../../src/process/executable.js";
 import { sandboxNamed } from "../../../src/sandbox/choose.js";
 import { folderOf, openTrial, runTrial, scrubOwnEnv, skillFile } from "../../support/coding-trial.js";

@@ -1,11 +1,9 @@
-import { codingAgent } from "../agents/coding/adapter.js";
-import type { CodingAgentOptions } from "../agents/coding/options.js";
-import { checkOptions } from "../agents/command.js";
-import type { AgentAdapter } from "../core/agent.js";
-import { ToolError } from "../core/errors.js";
-import type { BubblewrapOptions, DockerOptions, SandboxChoice } from "../sandbox/sandbox.js";
-
-export type { CodingAgentOptions } from "../agents/coding/options.js";
+import type { AgentAdapter } from "../../core/agent.js";
+import { ToolError } from "../../core/errors.js";
+import type { BubblewrapOptions, DockerOptions, SandboxChoice } from "../../sandbox/sandbox.js";
+import { checkOptions } from "../command.js";
+import { codingAgent } from "./adapter.js";
+import type { CodingAgentOptions } from "./options.js";
 
 const AGENT_OPTIONS: readonly (keyof CodingAgentOptions)[] = [
   ...(["model", "baseUrl", "apiKeyEnv", "maxTurns", "allowedTools", "permissionMode", "mcpServers", "env"] as const),

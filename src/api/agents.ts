@@ -1,2 +1,0 @@
-export { type CommandOptions, command } from "../agents/command.js";
-export { type HttpOptions, http } from "../agents/http.js";

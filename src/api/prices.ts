@@ -1,1 +1,0 @@
-export { type ModelPrice, registerPrices } from "../providers/prices.js";

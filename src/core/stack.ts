@@ -1,0 +1,22 @@
+import { isAbsolute, relative, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const OUR_FOLDER = fileURLToPath(new URL(".", import.meta.url));
+const FRAME = /^\s+at (?:async )?(?:(.+?) \()?((?:file:\/\/|\/|[A-Za-z]:\\)[^?]*?)(?:\?.*?)?:(\d+):\d+\)?$/gm;
+
+/** Where an error passed through the user's own code, innermost first, as `file:line` from the working folder. */
+export function userFrames(error: unknown): { place: string; name: string | undefined }[] {
+  return [...(error instanceof Error ? (error.stack ?? "") : "").matchAll(FRAME)].flatMap(
+    ([, name, file = "", line]) => {
+      const path = file.startsWith("file:") ? fileURLToPath(file) : file;
+      if (path.includes(`${sep}node_modules${sep}`) || path.startsWith(OUR_FOLDER)) return [];
+      const inside = relative(process.cwd(), path);
+      return [
+        {
+          place: `${(inside.startsWith("..") || isAbsolute(inside) ? path : inside).replaceAll("\\", "/")}:${line}`,
+          name,
+        },
+      ];
+    },
+  );
+}
