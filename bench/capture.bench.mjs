@@ -52,7 +52,7 @@ import { command, suite } from "agentprdiff";
 import { timeCalls } from "./calls.mjs";
 import { startMock } from "./mock.mjs";
 const url = await startMock(() => ({ role: "assistant", content: " word".repeat(40) }));
-const common = { concurrency: 1, cases: Array.from({ length: 11 }, (_, at) => ({ name: "case_" + at })) };
+const common = { cases: Array.from({ length: 11 }, (_, at) => ({ name: "case_" + at })) };
 const agent = () => timeCalls({ bare: [globalThis.bareFetch, url], captured: [fetch, url] });
 export const inProcess = suite({ name: "in process", agent, ...common });
 const child = command([process.execPath, "child.mjs"], { env: { OPENAI_BASE_URL: url, MOCK_URL: url } });
@@ -107,7 +107,10 @@ const dir = scratch({
   "bare.mjs": BARE,
 });
 
-node(["--require", "./keep-fetch.cjs", BIN, "record", "overhead.mjs", "--json-out", "report.json"], dir);
+node(
+  ["--require", "./keep-fetch.cjs", BIN, "record", "overhead.mjs", "--concurrency", "1", "--json-out", "report.json"],
+  dir,
+);
 const { cases } = JSON.parse(readFileSync(join(dir, "report.json"), "utf8"));
 for (const [where, limit] of Object.entries({ "in process": 1, "through the proxy": 3 })) {
   // The first case warms up. Each of the others gives a mean over its calls.
