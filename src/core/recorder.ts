@@ -36,13 +36,19 @@ export class Recorder implements TraceWriter {
   coding: CodingRecord | undefined;
   /** Latencies were given by hand, so their sum is the trace's latency. */
   timedByHand = false;
+  #lastPrompt: { copy: Json; message: Message }[] = [];
   readonly #fromWire = new Set<LlmCall>();
   readonly #repeatedByHand = new Set<LlmCall | ToolCall>();
   readonly #ran: { call: ToolCall; instrumented: boolean }[] = [];
 
   recordLlmCall(given: LlmCallInput): void {
     if (typeof given?.model !== "string") throw new ToolError('recordLlmCall needs a model: { model: "gpt-4o" }');
-    const fields = withTextIn(snapshot(given), ["provider", "output_text", "timestamp", "error"]) as JsonObject & {
+    const fields = withTextIn(snapshot({ ...given, input_messages: undefined }), [
+      "provider",
+      "output_text",
+      "timestamp",
+      "error",
+    ]) as JsonObject & {
       model: string;
     };
     if (!isObject(fields.parameters)) delete fields.parameters;
@@ -51,7 +57,7 @@ export class Recorder implements TraceWriter {
     requireAmounts("recordLlmCall", fields, ["prompt_tokens", "completion_tokens", "cost_usd", "latency_ms"]);
     const call = llmCall({
       ...fields,
-      input_messages: this.#shareMessages(listOf(fields.input_messages).map(normalizeMessage)),
+      input_messages: this.#copyPrompt(given.input_messages),
       tool_calls: listOf(fields.tool_calls).map(normalizeRequestedCall),
       latency_ms: typeof fields.latency_ms === "number" ? fields.latency_ms : 0,
     });
@@ -144,6 +150,18 @@ export class Recorder implements TraceWriter {
     if (byHand.model !== wire.model && byHand.model !== wire.response_model) return false;
     const sameTokens = byHand.prompt_tokens === null || byHand.prompt_tokens === wire.prompt_tokens;
     return sameTokens && (byHand.output_text === "" || byHand.output_text === wire.output_text);
+  }
+
+  /** A message that is as it was in the last prompt given by hand isn't copied again. */
+  #copyPrompt(given: unknown): Message[] {
+    const last = this.#lastPrompt;
+    this.#lastPrompt = listOf(given as Json).map((message, at) => {
+      const known = last[at];
+      if (known && jsonEqual(message, known.copy)) return known;
+      const copy = snapshot(message);
+      return { copy, message: normalizeMessage(copy) };
+    });
+    return this.#lastPrompt.map(({ message }) => message);
   }
 
   /** Each prompt repeats the last one. Sharing the objects keeps memory, masking and comparing linear. */

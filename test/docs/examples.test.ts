@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as library from "../../src/index.js";
@@ -23,13 +23,9 @@ function installed(files, options) {
 function asModule(code) {
   if (/^import /m.test(code)) return code;
   const imports = `import { ${Object.keys(library).join(", ")} } from "agentprdiff";\n`;
-  const isFields = /^(\/\/.*\n)*\w+: /.test(code);
-  return (
-    imports +
-    (isFields
-      ? `const fields: Partial<import("agentprdiff").SuiteDefinition<any> & import("agentprdiff").Case<any>> = {\n${code}};`
-      : code)
-  );
+  const shape = 'Partial<import("agentprdiff").SuiteDefinition<any> & import("agentprdiff").Case<any>>';
+  const object = code.startsWith("{") ? code : /^(\/\/.*\n)*\w+: /.test(code) ? `{\n${code}}` : undefined;
+  return imports + (object ? `const fields: ${shape} = ${object};` : code);
 }
 
 test("every TypeScript example in the manual type-checks against the package", async () => {
@@ -92,7 +88,7 @@ test("every link between pages leads to a file, and to a heading where it names 
     ].flatMap(([link, file, anchor]) => {
       try {
         const target = file ? join(page, "..", file) : page;
-        if (file.endsWith("/")) return readdirSync(join(CHECKOUT, target)) && [];
+        if (statSync(join(CHECKOUT, target)).isDirectory()) return [];
         return anchorsOf(textOf(target)).concat(undefined).includes(anchor) ? [] : [`${page}: ${link}`];
       } catch {
         return [`${page}: ${link}`];
