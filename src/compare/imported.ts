@@ -17,6 +17,11 @@ export function unrecordedParts(trace: Trace): (keyof Trace)[] {
   return parts;
 }
 
+/** A trace that was exported without content has its tools' names, and nothing that they were given. */
+export function lacksArguments({ llm_calls: calls, tool_calls: tools }: Trace): boolean {
+  return calls.every(hasNoReply) && tools.length > 0 && tools.every((call) => JSON.stringify(call.arguments) === "{}");
+}
+
 /** Two comparable traces, of which the second says nothing where the imported one could not. `raw` is the second's source. */
 export function importedPair(baseline: Baseline, before: Trace, current: Trace, raw: Trace): [Trace, Trace] {
   const unrecorded = unrecordedParts(baseline.trace);

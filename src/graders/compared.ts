@@ -1,6 +1,10 @@
 import { comparable } from "../compare/behaviour.js";
+import { unrecordedParts } from "../compare/imported.js";
+import type { Baseline } from "../core/baseline.js";
+import type { Verdict } from "../core/grader.js";
 import type { Json } from "../core/json.js";
 import type { ToolCall, Trace } from "../core/trace.js";
+import { notMeasured } from "./verdict.js";
 
 // Each of these hands `comparable` only the part that it needs, since prompts are most of a trace.
 
@@ -12,4 +16,10 @@ export function comparedOutput(trace: Trace, ignore: readonly string[]): Json {
 export function comparedCalls(trace: Trace, ignore: readonly string[]): ToolCall[] {
   const calls = trace.tool_calls.map((call) => ({ ...call, result: null }));
   return comparable({ ...trace, llm_calls: [], tool_calls: calls }, ignore).tool_calls;
+}
+
+/** The verdict to give where an imported baseline's format left out the part to compare with. */
+export function ifUnrecorded({ imported_from, trace }: Baseline, part: "output" | "tool_calls"): Verdict | undefined {
+  if (imported_from === undefined || !unrecordedParts(trace).includes(part)) return undefined;
+  return notMeasured(`the imported trace did not record this baseline's ${part.replace("_", " ")}`);
 }

@@ -2,6 +2,7 @@ import type { Grader } from "../core/grader.js";
 import { requireNumber, requireOptions, requireText } from "../models/arguments.js";
 import type { Judge } from "../models/judge.js";
 import { resolveModel } from "../models/model.js";
+import { ifUnrecorded } from "./compared.js";
 import { callName } from "./names.js";
 import { NO_BASELINE, pass } from "./verdict.js";
 
@@ -60,6 +61,9 @@ export function noWorseThanBaseline(rubric: string, options: JudgeOptions = {}):
     needs: "judge",
     relative: true,
     grade: async (_, context) =>
-      context.baseline ? (await grades()).gradePair({ rubric, judge }, context.baseline, context) : pass(NO_BASELINE),
+      context.baseline
+        ? (ifUnrecorded(context.baseline, "output") ??
+          (await grades()).gradePair({ rubric, judge }, context.baseline, context))
+        : pass(NO_BASELINE),
   };
 }

@@ -1,14 +1,15 @@
+import { lacksArguments } from "../compare/imported.js";
 import type { Baseline } from "../core/baseline.js";
 import type { Grader } from "../core/grader.js";
 import { fingerprint, type Json, jsonEqual } from "../core/json.js";
 import { plural } from "../core/text.js";
 import type { Trace } from "../core/trace.js";
 import { refuse, requireOptions, textList } from "../models/arguments.js";
-import { comparedCalls, comparedOutput } from "./compared.js";
+import { comparedCalls, comparedOutput, ifUnrecorded } from "./compared.js";
 import { firstDifference } from "./difference.js";
 import { callName } from "./names.js";
 import { toolMatcher } from "./tools.js";
-import { excerpt, fail, listed, NO_BASELINE, pass } from "./verdict.js";
+import { excerpt, fail, listed, NO_BASELINE, notMeasured, pass } from "./verdict.js";
 
 export interface SameToolsOptions {
   /** Compare only the calls to these tools. Names may be globs. */
@@ -31,6 +32,8 @@ export function sameOutput(): Grader {
     relative: true,
     grade(_, { masked, baseline, ignore }) {
       if (!baseline) return pass(NO_BASELINE);
+      const unknown = ifUnrecorded(baseline, "output");
+      if (unknown) return unknown;
       const reason = recordedOutput(baseline, masked, ignore);
       if (reason) return pass(reason);
       return fail(firstDifference(comparedOutput(baseline.trace, ignore), comparedOutput(masked, ignore), "output"));
@@ -68,14 +71,21 @@ function sameTools(maker: string, kind: string, options: SameToolsOptions, withA
     relative: true,
     grade(_, { masked, baseline, ignore }) {
       if (!baseline) return pass(NO_BASELINE);
+      const unknown = ifUnrecorded(baseline, "tool_calls");
+      if (unknown) return unknown;
+      const byArguments = withArguments && !(baseline.imported_from !== undefined && lacksArguments(baseline.trace));
       // Recorded paths hold names alone, so a tool's kind comes from the traces.
       const kinds = new Map([...baseline.trace.tool_calls, ...masked.tool_calls].map((call) => [call.name, call.kind]));
       const watched = (calls: Call[]): Call[] => calls.filter(({ name }) => isWatched({ name, kind: kinds.get(name) }));
-      const [before, after] = [baseline.trace, masked].map((trace) =>
-        watched(callsOf(trace, ignore, withArguments)),
-      ) as [Call[], Call[]];
+      const [before, after] = [baseline.trace, masked].map((trace) => watched(callsOf(trace, ignore, byArguments))) as [
+        Call[],
+        Call[],
+      ];
       const path = pathOf(after);
-      if (pathOf(before) === path) return pass(`${plural(after.length, "tool call")}, as in the baseline`);
+      if (pathOf(before) === path) {
+        const same = `${plural(after.length, "tool call")}, as in the baseline`;
+        return byArguments === withArguments ? pass(same) : notMeasured(`${same}, whose trace has no arguments`);
+      }
       const recorded = recordedPaths(baseline, withArguments);
       if (recorded.some((calls) => pathOf(watched(calls)) === path)) {
         return pass(`${plural(after.length, "tool call")}, as in a recorded trial`);

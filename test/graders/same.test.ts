@@ -72,3 +72,17 @@ test("any recorded trial that passed is accepted, and none that failed", async (
   expect(await statusOf(g.sameToolCalls(), { tools: ["find", ["pay", { n: 3 }]] }, noisy)).toBe("fail");
   expect(await statusOf(g.sameToolCalls({ only: ["pay"] }), { tools: [["pay", { n: 2 }]] }, noisy)).toBe("pass");
 });
+
+test("what an imported baseline's format left out is not measured, and what it has is compared", async () => {
+  const imported = (fields) => against({ calls: [{}], ...fields }, { imported_from: "otlp" });
+  const now = { output: "Done", tools: [["pay", { n: 1 }]] };
+  for (const grader of [g.sameOutput(), g.noWorseThanBaseline("Kind?"), g.sameToolSequence(), g.sameToolCalls()]) {
+    expect(await statusOf(grader, now, imported({})), grader.name).toBe("not_measured");
+  }
+  expect(await statusOf(g.sameOutput(), now, against({ output: null }))).toBe("fail");
+  expect(await statusOf(g.sameOutput(), now, imported({ output: "Other" }))).toBe("fail");
+  expect(await statusOf(g.sameToolSequence(), now, imported({ tools: ["pay"] }))).toBe("pass");
+  expect(await statusOf(g.sameToolCalls(), now, imported({ tools: ["pay"] }))).toBe("not_measured");
+  expect(await statusOf(g.sameToolCalls(), now, imported({ tools: ["wipe"] }))).toBe("fail");
+  expect(await statusOf(g.sameToolCalls(), now, imported({ tools: [["pay", { n: 2 }]] }))).toBe("fail");
+});
