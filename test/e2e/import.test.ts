@@ -172,7 +172,13 @@ test("a user's suite and baseline stay, and their masks and credentials hold for
   await app.run("import other/leak.json --suite incidents --force");
   expect(app.json(baseline("leak")).input).toBe("Hi");
 
-  app.write({ "suites/mine.ts": `${mine} throw new Error("broken");` });
+  const config = { "agentprdiff.config.mjs": `export default { files: ["evals"] };` };
+  app.write({ ...config, "evals/mine.ts": mine, "suites/mine.ts": "" });
+  await app.run("import leak.json --suite incidents --case elsewhere -o draft.ts");
+  expect(app.json(baseline("elsewhere")).input).toBe("Card <masked>");
+  expect(app.read("draft.ts")).toContain("Card <masked>");
+
+  app.write({ "evals/mine.ts": `${mine} throw new Error("broken");` });
   expect(await app.run("import leak.json --suite incidents --case new")).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("nothing was imported"),

@@ -29,7 +29,9 @@ export default class ImportCommand extends ToolCommand {
   caseName = Option.String("--case", { description: "The case's name, where there is one trace" });
   input = Option.String("--input", { description: "The input of the traces that hold none" });
   masks = Option.Array("--mask", { description: "Remove what this regular expression matches" });
-  output = Option.String("--output", { description: "The suite file (default: suites/NAME.ts)" });
+  output = Option.String("-o,--output", {
+    description: "The suite file (default: the one that has the suite, else suites/NAME.ts)",
+  });
   force = Option.Boolean("--force", false, { description: "Replace baselines that have the same names" });
   dryRun = Option.Boolean("--dry-run", false, { description: "Say what would be imported, and write nothing" });
   files = Option.Rest({ name: "FILES", required: 1 });

@@ -1,16 +1,20 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { isToolError, ToolError } from "../../core/errors.js";
+import type { Mask } from "../../core/masks.js";
 import type { Suite } from "../../core/suite.js";
 import { displayPath, readText } from "../../store/files.js";
 import { safeName } from "../../store/names.js";
 import { findSuiteFiles } from "../../suites/discover.js";
+import { currentConfig } from "../config.js";
 
 /** Where the imported cases belong. */
 export interface Home {
   file: string;
-  /** The suite of that name, if there is one already. Its masks must hold for what is imported. */
+  /** The suite of that name, if that file has it already. */
   suite: Suite | undefined;
+  /** Those of the suite of that name, wherever it is, since the baselines go into its folder. */
+  masks: readonly Mask[];
 }
 
 /** Only the files that mention the name are loaded, since loading runs the user's code. */
@@ -18,10 +22,11 @@ export async function findHome(name: string, output: string | undefined): Promis
   if (output !== undefined && !/(^|[\\/])[^_\\/][^\\/]*\.[cm]?ts$/i.test(output)) {
     throw new ToolError(`--output takes a TypeScript file whose name doesn't start with _, not '${output}'.`);
   }
-  const target = output ?? join("suites", `${safeName(name).replace(/^[._]+/, "") || "imported"}.ts`);
-  const others = output === undefined ? suiteFiles().filter((file) => readText(file)?.includes(name)) : [];
-  const files = [...(existsSync(target) ? [resolve(target)] : []), ...others];
-  if (files.length === 0) return { file: displayPath(resolve(target)), suite: undefined };
+  const target = resolve(output ?? join(suitesFolder(), `${safeName(name).replace(/^[._]+/, "") || "imported"}.ts`));
+  const vacant = { file: displayPath(target), suite: undefined, masks: [] };
+  const others = suiteFiles().filter((file) => readText(file)?.includes(name));
+  const files = [...(existsSync(target) ? [target] : []), ...others];
+  if (files.length === 0) return vacant;
 
   const { loadSuites } = await import("../run/load.js");
   const { withoutKeys } = await import("../run/session.js");
@@ -30,19 +35,31 @@ export async function findHome(name: string, output: string | undefined): Promis
     return { suites: [], problems: [error.message] };
   });
   const found = suites.find(({ suite }) => suite.name === name);
-  if (found?.file) return { file: displayPath(found.file), suite: found.suite };
-  if (problems.length > 0) {
-    const advice = "That file may hold the suite and its masks, so nothing was imported. Mend it, or give --output.";
-    throw new ToolError(`${problems.join("\n")}\n${advice}`);
+  if (found?.file) {
+    const masks = found.suite.mask ?? [];
+    const isThere = output === undefined || (existsSync(target) && realpathSync(target) === found.file);
+    return isThere ? { file: displayPath(found.file), suite: found.suite, masks } : { ...vacant, masks };
   }
-  return { file: displayPath(resolve(target)), suite: undefined };
+  if (problems.length === 0) return vacant;
+  const advice =
+    "That file may hold the suite and its masks, so nothing was imported. Mend it, or give another --suite.";
+  throw new ToolError(`${problems.join("\n")}\n${advice}`);
 }
 
+/** Where a plain `check` will find a new suite. */
+function suitesFolder(): string {
+  const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
+  return currentConfig().files?.find(isFolder) ?? "suites";
+}
+
+/** Those under `suites/`, and those of the config's `files`. */
 function suiteFiles(): string[] {
-  try {
-    return findSuiteFiles([]);
-  } catch (error) {
-    if (isToolError(error)) return [];
-    throw error;
-  }
+  return ["suites", ...(currentConfig().files ?? [])].flatMap((pattern) => {
+    try {
+      return findSuiteFiles([pattern.replace(/::.+$/s, "")]);
+    } catch (error) {
+      if (isToolError(error)) return [];
+      throw error;
+    }
+  });
 }

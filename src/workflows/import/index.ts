@@ -32,7 +32,7 @@ export interface ImportOptions {
   root: string;
   files: readonly string[];
   suite: string;
-  /** The suite file. Default: the one under `suites/` that has the suite, else `suites/<suite>.ts`. */
+  /** The suite file. Default: the one that has the suite, else `suites/<suite>.ts`. */
   output?: string;
   /** The case's name, where there is one trace. */
   caseName?: string;
@@ -83,7 +83,7 @@ export async function importTraces(options: ImportOptions): Promise<ImportResult
   }
 
   const home = await findHome(options.suite, options.output);
-  const masks = [...(home.suite?.mask ?? []), ...ownMasks];
+  const masks = [...home.masks, ...ownMasks];
   const names = options.caseName ? [options.caseName] : caseNames(traces, (name) => scrub(maskPatterns(name, masks)));
   const decide = writeDecider(options);
   const credentials = credentialsIn(process.env);
