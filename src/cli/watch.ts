@@ -34,9 +34,7 @@ export async function watchReview(what: Pick<WatchRequest, "root" | "files" | "p
     isAccepting = true;
     if (isStepwise) releaseKeys();
     try {
-      await watcher.accepting((candidates) =>
-        acceptAll(watcher.root, isStepwise ? askAboutEach(candidates) : candidates),
-      );
+      await watcher.accepting((candidates) => acceptAll(watcher, isStepwise ? askAboutEach(candidates) : candidates));
     } catch (error) {
       if (!isToolError(error)) throw error;
       say(`error: ${error.message}`);
@@ -72,10 +70,14 @@ function reviewCommand(folder: string): string[] {
   return [...SELF, ...words.toSpliced(end, 0, "--watched", folder)];
 }
 
-async function acceptAll(root: string, chosen: Iterable<Candidate> | AsyncIterable<Candidate>): Promise<string[]> {
+async function acceptAll(watcher: Watcher, chosen: Iterable<Candidate> | AsyncIterable<Candidate>): Promise<string[]> {
   const accepted: string[] = [];
   for await (const candidate of chosen) {
-    const acceptance = acceptCase(root, candidate, undefined);
+    if (watcher.isOutdated()) {
+      say("A file has changed since this run, so nothing more was accepted.");
+      break;
+    }
+    const acceptance = acceptCase(watcher.root, candidate, undefined);
     if (acceptance.result === "refused") say(`error: ${acceptance.name} was not accepted: ${acceptance.why}`);
     else {
       accepted.push(acceptance.name);

@@ -84,8 +84,19 @@ test("its keys run the failed cases alone until they pass, and accept the run on
   expect([failedOnly.includes("s/a"), failedOnly.includes("s/b")]).toEqual([true, false]);
   expect(await watch.saving(word("ok"))).toContain("Running 1 failed case");
   expect(await watch.pressing("r")).toContain("s/b");
+
+  watch.child.stdin.write("i");
+  await vi.waitFor(() => expect(watch.seen.stderr).toContain("Accept?"), PATIENCE);
+  const masked = suiteFile(`agent: () => word, mask: [{ field: "output", pattern: "k" }], ${cases}`, { before });
+  app.write({ [app.list("suites").map((name) => `suites/${name}`)[0]]: masked });
+  watch.child.stdin.write("y\n");
+  await vi.waitFor(
+    () => expect(watch.seen.stderr).toMatch(/nothing more was accepted.*changed\n.*Watching/s),
+    PATIENCE,
+  );
+  expect(app.list(".agentprdiff/baselines")).toEqual([]);
   expect(await watch.pressing("a")).toMatch(/created +s\/a\ncreated +s\/b/);
-  expect(app.json(baselineOf("b")).output).toBe("ok");
+  expect(app.json(baselineOf("b")).output).toBe("o<masked>");
   expect(await watch.quit()).toBe(0);
 });
 

@@ -63,6 +63,11 @@ export class Watcher {
     return Boolean(this.#summary?.acceptable.length);
   }
 
+  /** Whether a file has changed since the run on the screen began. It may be a suite, with a new mask. */
+  isOutdated(): boolean {
+    return this.#poll(() => this.#files.changes()) || this.#isDue;
+  }
+
   /** Resolves once `signal` is aborted and the last run's processes are gone. */
   async watch(signal: AbortSignal): Promise<void> {
     const scratch = makeScratch();
