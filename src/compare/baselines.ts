@@ -1,4 +1,4 @@
-import type { Baseline, Count } from "../core/baseline.js";
+import { type Baseline, type Count, isForeign } from "../core/baseline.js";
 import { roundUsd, sumKnown, type Trace } from "../core/trace.js";
 import { comparablePair } from "./behaviour.js";
 import { diffTraces } from "./diff.js";
@@ -19,6 +19,8 @@ export type VerdictChange = { name: string; before: Standing | null; after: Stan
 export interface BaselineChange {
   diff: TraceDiff;
   assertions: VerdictChange[];
+  /** The masks, ignored paths, warnings and failure rules that came and went. */
+  allowances: { added: string[]; removed: string[] };
   /** The recorded trials, if their counts differ. Null stands for a single trial. */
   trials?: { before: Count | null; after: Count | null };
   /** The `--reason` that came with the change. */
@@ -33,6 +35,7 @@ export function compareBaselines(before: Baseline, after: Baseline): BaselineCha
   return {
     diff: diffTraces(...comparableTraces(before, after)),
     assertions: verdictChanges(before, after),
+    allowances: { added: allowancesOnlyIn(after, before), removed: allowancesOnlyIn(before, after) },
     trials: isRecounted ? { before: was ?? null, after: now ?? null } : undefined,
     reason: after.reason === before.reason ? undefined : after.reason,
   };
@@ -45,6 +48,11 @@ function comparableTraces(before: Baseline, after: Baseline): [Trace, Trace] {
   if (isOldPython) return comparablePair(before, after.trace, []);
   const [newer, older] = comparablePair(after, before.trace, []);
   return [older, newer];
+}
+
+/** Another tool's file doesn't say which were in force. */
+function allowancesOnlyIn({ allowances = [] }: Baseline, other: Baseline): string[] {
+  return isForeign(other) ? [] : allowances.filter((one) => !other.allowances?.includes(one));
 }
 
 function verdictChanges(before: Baseline, after: Baseline): VerdictChange[] {

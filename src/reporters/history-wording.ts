@@ -32,6 +32,8 @@ export function describeRest({ change, problem, status }: CaseChange): string[] 
   const count = (trials: Count | null): string => (trials ? `${trials.passed}/${trials.trials} passed` : "one");
   const lines = [
     ...change.assertions.map(describeVerdict),
+    ...change.allowances.added.map((allowance) => `allowance added: ${allowance}`),
+    ...change.allowances.removed.map((allowance) => `allowance removed: ${allowance}`),
     ...(change.trials ? [`recorded trials: ${count(change.trials.before)} → ${count(change.trials.after)}`] : []),
     ...(change.reason === undefined ? [] : [`accepted because: ${change.reason}`]),
   ];
@@ -48,6 +50,7 @@ export function changeAsJson({ suite_name, case_name, status, problem, change, b
     status,
     first_divergence: change?.diff.first_divergence ?? null,
     assertions: change?.assertions ?? [],
+    allowances: change?.allowances ?? { added: [], removed: [] },
     trials: change?.trials ?? null,
     reason: change?.reason ?? null,
     problem: problem ?? null,

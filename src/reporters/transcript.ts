@@ -21,6 +21,7 @@ export function renderTranscript(baseline: Baseline): string {
     ),
     trace.error === null ? block("output", trace.output) : block("error", trace.error),
     assertions(baseline),
+    baseline.allowances ? block("allowances", baseline.allowances.join("\n")) : [],
     toolPaths(baseline),
   ];
   const text = blocks.filter((lines) => lines.length > 0).map((lines) => lines.join("\n"));

@@ -28,7 +28,11 @@ const asJson = async (app, args, options) => JSON.parse((await app.run(`${args} 
 describe("history", () => {
   test("of 30 commits it lists just those that changed the case, with no git process for each", async () => {
     const app = project();
-    const changes = { 0: {}, 11: { calls: 2 }, 23: { calls: 2, amount: 7999, passed: false, reason: "In cents" } };
+    const changes = {
+      0: {},
+      11: { calls: 2, allowances: ["ignore output"] },
+      23: { calls: 2, amount: 7999, passed: false, reason: "In cents" },
+    };
     const hashes = Array.from({ length: 30 }, (_, at) => {
       app.write({ ...files({ other: { output: `v${at}` } }), ...(changes[at] && files({ a: changes[at] })) });
       return app.commit(`Commit ${at}`);
@@ -36,19 +40,22 @@ describe("history", () => {
     const { commits, trend } = await asJson(app, "history s a");
     expect(commits.map(({ commit }) => commit)).toEqual([hashes[23], hashes[11], hashes[0]]);
     expect(commits[0].changes[0]).toMatchObject({ status: "changed", reason: "In cents" });
+    expect(commits[1].changes[0].allowances).toEqual({ added: ["ignore output"], removed: [] });
     expect(commits[1].delta).toEqual({ cost_usd: 0.002, tokens: 100, steps: 1 });
     expect(trend).toEqual({ cost_usd: [0.002, 0.004, 0.004], tokens: [100, 200, 200], steps: [2, 3, 3] });
 
     const { stdout } = await app.run("history S A");
     expect(stdout).toContain("`refund.amount` 79.99 → 7999");
     expect(stdout).toContain("contains('refund'): pass → fail");
+    expect(stdout).toMatch(/allowance removed: ignore output.*allowance added: ignore output/s);
     expect(stdout).toMatch(/tokens +▁██ +100 → 200 \(\+100%\)/);
 
     const trace = join(app.home, "git-calls");
-    const suite = await asJson(app, "history s", { env: { GIT_TRACE: trace } });
+    app.git("config", "--global", "trace2.normalTarget", trace);
+    const suite = await asJson(app, "history s");
     expect(suite.commits).toHaveLength(30);
     expect(suite.commits[0]).toMatchObject({ cases: 2, totals: { cost_usd: 0.006, tokens: 300, steps: 5 } });
-    expect(readFileSync(trace, "utf8").match(/built-in: git/g).length).toBeLessThan(10);
+    expect(readFileSync(trace, "utf8").match(/ start .*git/g).length).toBeLessThan(10);
     expect((await app.run("history s a --limit 1 -p")).stdout).toMatch(/First divergence.*3 commits.*2 older/s);
   });
 

@@ -29,6 +29,11 @@ test("ids, times, prices and key order leave it as it is", () => {
   expect(changedLines({ tools, run_id: "x", created_at: "2030", call: { latency_ms: 1, cost_usd: 9 } })).toEqual([]);
 });
 
+test("what lets a failure through is shown", () => {
+  const text = renderTranscript({ ...aBaseline(), allowances: ["ignore output", "maxFailures 2"] });
+  expect(text).toContain("allowances\n    ignore output\n    maxFailures 2\n");
+});
+
 test("one change in behaviour is one change in the text", () => {
   expect(changedLines({ system: SYSTEM.replace("polite", "curt") })).toEqual([
     "removed:    Be polite and brief.",
