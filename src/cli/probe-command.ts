@@ -7,6 +7,7 @@ import type { ProbeSettings } from "../workflows/probe/options.js";
 import { writeProbeReport } from "../workflows/probe/report.js";
 import { runProbes } from "../workflows/probe/run.js";
 import type { Scenario } from "../workflows/probe/scenarios.js";
+import { clearReport } from "../workflows/report.js";
 import { superviseProcess } from "../workflows/run/supervise.js";
 import { Option } from "./clipanion.js";
 import { confirm } from "./confirm.js";
@@ -14,7 +15,7 @@ import { repeatsFlag, TrialCommand } from "./trial-command.js";
 
 /** What `probe test` and `probe benchmark` share. */
 export abstract class ProbeCommand extends TrialCommand {
-  runs = Option.String("-n,--runs", { description: "How often to run each scenario (default: 1)" });
+  runs = Option.String("-n,--repeats,--runs", { description: "How often to run each scenario (default: 1)" });
   workDir = Option.String("--work-dir", { description: "Start each run in a copy of this folder, not an empty one" });
   verbose = Option.Boolean("-v,--verbose", { description: "Print each run's whole trace" });
   agent = Option.String("--agent", { description: "claude-code (default), codex, pi, gemini or opencode" });
@@ -30,6 +31,8 @@ export abstract class ProbeCommand extends TrialCommand {
   jsonOut = Option.String("--json-out", { description: "Write the results as JSON to this file" });
 
   protected async probe(scenarios: readonly Scenario[], { isBenchmark = false } = {}): Promise<number> {
+    // An earlier result must not stand if this run ends before it has its own.
+    if (this.jsonOut !== undefined) clearReport(this.jsonOut);
     const observer = probeProgress(process.stderr);
     const host = { observer, maySkip: isBenchmark, supervise: superviseProcess, confirm: agrees };
     const outcome = await runProbes(scenarios, this.settings(), host).finally(observer.ended);

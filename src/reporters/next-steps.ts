@@ -44,6 +44,8 @@ function isMiss({ shown }: CaseVerdict): boolean {
 /** What to type after this run, the most pressing first. */
 export function nextSteps(verdict: RunVerdict, root?: string): NextStep[] {
   const { run, cases } = verdict;
+  // The cases of these runs are in no suite file.
+  if (/-(probe|compare)-\w+$/.test(run.id)) return [];
   const steps: NextStep[] = [];
   const add = (purpose: string, words: string[]): number => steps.push({ purpose, command: commandLine(words, root) });
   const again = [run.mode, ...run.files, ...settingsFlags(run)];

@@ -117,15 +117,16 @@ onPosix("probe test", () => {
       "test ls": "ls has: bad, list",
       "test ls --scenario bad": "scenarios/ls/bad.txt: there is no setting 'verfy'",
       "test ls --scenario list --work-dir package.json/x": "--work-dir package.json/x is no folder",
-      "test ls --scenario list --record --check": "can't be used together",
+      "test ls --scenario list --record --check --json-out old.json": "can't be used together",
       "test ls --scenario list --judge fake": "keyword stand-in",
       "test vercel --scenario build-local": "vercel is not on PATH",
       benchmark: "either a tool or --all",
     };
+    app.write({ "old.json": "{}" });
     for (const [args, message] of Object.entries(refusals)) {
       expect(await app.probe(args), args).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
     }
-    expect(app.exists(".agentprdiff")).toBe(false);
+    expect([app.exists(".agentprdiff"), app.exists("old.json")]).toEqual([false, false]);
   });
 });
 
@@ -150,6 +151,8 @@ onPosix("success and advice", () => {
     expect(result).toMatchObject({ score: "F", success_source: "judge", advice: null });
     expect([code, result.runs[0].reason]).toEqual([0, "judge: I saw the steps."]);
     expect(stdout).toContain("warning: No advice from openai:gpt-4o-mini");
+    const still = await app.probeJson("test ls --scenario list --check");
+    expect([still.code, still.result.check.outcome]).toEqual([0, "fail"]);
     const unjudged = await app.probe("test ls --scenario list --check --judge none");
     expect(unjudged).toMatchObject({
       code: 2,
@@ -186,7 +189,7 @@ onPosix("probe --record and --check", () => {
     expect((await app.probe("test ship --scenario go --record")).stdout).toContain("ship/go: unchanged");
     expect(await app.probe("test ship --scenario go --check")).toMatchObject({ code: 0 });
     expect(app.status()).toBe("");
-    expect((await app.run("report")).stdout).not.toContain("obsolete");
+    expect(app.list(".agentprdiff/runs").filter((file) => /-(check|record)-/.test(file))).toEqual([]);
 
     app.install("ship", '[ -z "$1" ] || { echo "error: unknown flag: $1"; exit 2; }; touch shipped');
     const rougher = await app.probeJson("test ship --scenario go --check");
@@ -196,6 +199,9 @@ onPosix("probe --record and --check", () => {
     app.install("ship", "true");
     const broken = await app.probeJson("test ship --scenario go --check");
     expect([broken.code, broken.result.check.reasons]).toEqual([1, ["task_done(by=verify): exit code 1"]]);
+    const { stdout } = await app.run(`report ${broken.result.run_id}`);
+    expect(stdout).toContain("task_done");
+    expect(stdout).not.toMatch(/obsolete|agentprdiff (check|accept)/);
   });
 
   test("more turns are a regression, and recording fewer raises the bar", async () => {
@@ -262,7 +268,11 @@ onPosix("probe benchmark and probe report", () => {
     const { stdout, report } = await app.probeJson("benchmark ls");
     expect(report.results.map((result) => result.scenario)).toEqual(["safe"]);
     expect(stdout).toContain("skipped: ls/risky: it acts on your pretend account");
-    expect((await app.probeJson("test ls --scenario risky --yes")).result.success).toBe(true);
+    expect((await app.probeJson("test ls --scenario risky --yes --record")).result.success).toBe(true);
+    expect(await app.probe("benchmark ls --check")).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining("ls/risky has a baseline and was skipped"),
+    });
   });
 });
 
@@ -328,10 +338,12 @@ onPosix("probe()", () => {
   test("returns success, duration and cost with the analysis, prints nothing, and lets the process end", async () => {
     const app = probeProject({
       "scenarios/git/first.txt": scenario(REPO, TYPO, COMMIT),
+      "agentprdiff.config.mjs": `export default { root: "kept" };`,
       "main.mjs": `
         import { probe } from "${pathToFileURL(join(CHECKOUT, "dist/index.js"))}";
         const refused = await probe({ tool: "gh", scenario: "create-pr", sandbox: "local" }).catch((error) => error.message);
-        console.log(JSON.stringify({ refused, ...(await probe({ tool: "git", scenario: "first", sandbox: "local" })) }));`,
+        const mistyped = await probe({ tool: "git", scenario: "first", run: 3 }).catch((error) => error.message);
+        console.log(JSON.stringify({ refused, mistyped, ...(await probe({ tool: "git", scenario: "first", sandbox: "local" })) }));`,
     });
     const { stdout, stderr } = await app.run([], { command: [process.execPath, "main.mjs"] });
     expect(stderr).toBe("");
@@ -340,5 +352,7 @@ onPosix("probe()", () => {
     expect(answer.durationMs).toBeGreaterThan(0);
     expect(kinds(answer.analysis)).toContain("unknown_flag --mesage");
     expect(answer.refused).toContain("acts on your GitHub account");
+    expect(answer.mistyped).toContain("probe(): 'run' is not an option");
+    expect(app.list("kept/runs/probes")).toEqual(["git/first.json"]);
   });
 });

@@ -29,6 +29,7 @@ interface ProbeView extends TerminalStyle {
 }
 
 const INKS = { good: "green", warn: "yellow", bad: "red" } as const;
+const MARKS: Record<string, [string, Ink]> = { new: ["+", "cyan"], fail: ["!", "yellow"] };
 const MAX_POINTS = 10;
 const MAX_NAME = 40;
 
@@ -113,7 +114,7 @@ function baselineLines(result: ProbeResult, style: TerminalStyle): string[] {
   if (text === undefined) return [];
   const { check, recorded } = result;
   const isBad = check ? check.regressed || ["error", "skipped"].includes(check.outcome) : recorded === "kept";
-  const [mark, ink]: [string, Ink] = isBad ? ["✗", "red"] : check?.outcome === "new" ? ["+", "cyan"] : ["✓", "green"];
+  const [mark, ink]: [string, Ink] = isBad ? ["✗", "red"] : (MARKS[check?.outcome ?? ""] ?? ["✓", "green"]);
   const reasons = (check?.reasons ?? []).flatMap((reason) => wrap(reason, style.width - 4, 6));
   return [...labelled(style, mark, ink, `Baseline of ${nameOf(result)}: ${text}`, ink, "bold"), ...indent(reasons, 4)];
 }

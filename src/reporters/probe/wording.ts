@@ -167,7 +167,8 @@ const CHECKED: Record<string, string> = {
 
 /** What `--record` or `--check` found. */
 export function baselineText({ recorded, check, successes }: ProbeResult): string | undefined {
-  const warning = successes === 0 && recorded !== "kept" ? "; --check fails until the task succeeds" : "";
+  const warning =
+    successes === 0 && recorded !== "kept" ? "; the task was not done, so --check has nothing to hold it to" : "";
   if (!check) return recorded && RECORDED[recorded] + warning;
   const count = check.outcome === "error" || check.summary === "" ? "" : ` (${check.summary})`;
   return (CHECKED[check.outcome] ?? check.outcome) + count;

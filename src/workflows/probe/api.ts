@@ -2,7 +2,9 @@ import type { ProbeResult } from "../../analysis/probe-result.js";
 import type { Score } from "../../analysis/probe-score.js";
 import { MAX_TRIALS } from "../../core/baseline.js";
 import { ToolError } from "../../core/errors.js";
+import { BOOLEAN, checkFields, type Rule, TEXT, wholeNumber, within } from "../../core/field-rules.js";
 import { probeTerminal } from "../../reporters/probe/terminal.js";
+import { CONFIG_RULES, loadConfig, withDefaults } from "../config.js";
 import type { ProbeSettings } from "./options.js";
 import { runProbes } from "./run.js";
 import { findScenario } from "./scenarios.js";
@@ -27,11 +29,23 @@ export interface ProbeAnswer {
   text: string;
 }
 
-const AMOUNTS = ["concurrency", "timeoutMs", "budgetUsd", "runBudgetUsd", "maxRuns", "rpm", "keepRuns"] as const;
+const { files: _files, bail: _bail, strict: _strict, alpha: _alpha, ...LOOP_RULES } = CONFIG_RULES;
+
+const RULES: Record<keyof ProbeOptions, Rule> = {
+  ...{ tool: TEXT, scenario: TEXT, runs: wholeNumber(1, MAX_TRIALS), workDir: TEXT },
+  ...{ agent: TEXT, model: TEXT, sandbox: TEXT, oauthTokenFile: TEXT, judge: TEXT },
+  ...{ record: BOOLEAN, check: BOOLEAN, force: BOOLEAN, yes: BOOLEAN },
+  ...{ keepWorkspaces: BOOLEAN, allowUnsandboxed: BOOLEAN },
+  ...LOOP_RULES,
+  signal: [(value) => value instanceof AbortSignal, "an AbortSignal"],
+};
 
 export async function probeOnce(options: ProbeOptions): Promise<ProbeAnswer> {
   checkOptions(options);
-  const outcome = await runProbes([findScenario(options.tool, options.scenario)], options);
+  await loadConfig();
+  // The config's gate is for suites, as it is on the command line.
+  const settings = { ...withDefaults(options), bail: undefined, strict: undefined, alpha: undefined };
+  const outcome = await runProbes([findScenario(options.tool, options.scenario)], settings);
   const analysis = outcome.results[0] as ProbeResult;
   const { success, score, duration_ms: durationMs, cost_usd: costUsd } = analysis;
   if (score === null) {
@@ -48,10 +62,5 @@ function checkOptions(options: ProbeOptions): void {
   if (typeof options?.tool !== "string" || typeof options.scenario !== "string") {
     throw new ToolError('probe() needs a tool and a scenario, as in probe({ tool: "git", scenario: "commit" }).');
   }
-  const { runs = 1 } = options;
-  if (!Number.isInteger(runs) || runs < 1 || runs > MAX_TRIALS) {
-    throw new ToolError(`runs must be a whole number from 1 to ${MAX_TRIALS}, not ${runs}`);
-  }
-  const wrong = AMOUNTS.find((name) => options[name] !== undefined && !(options[name] > 0));
-  if (wrong) throw new ToolError(`${wrong} must be a number above 0, not ${options[wrong]}`);
+  within("probe()", () => checkFields(options, RULES));
 }

@@ -10,6 +10,8 @@ import { headCommit } from "../../git/head.js";
 import type { Model } from "../../models/model.js";
 import { sandboxNamed } from "../../sandbox/choose.js";
 import { sum } from "../../stats/index.js";
+import { diskBaselines } from "../../store/baselines.js";
+import { caseFile } from "../../store/names.js";
 import { saveProbeResult } from "../../store/probe-results.js";
 import { runCheck } from "../check.js";
 import { runRecord } from "../record.js";
@@ -39,6 +41,9 @@ export interface ProbeHost {
   observer?: RunObserver & { turn: Rig["onTurn"]; advising(name: string): void };
 }
 
+/** Runs of a kind of their own never push out those of `check`, and `accept` or `--resume` never takes one. */
+const KIND = "probe";
+
 const NO_JUDGE =
   "No judge is set, so there is no advice. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or use the agent's own login: --judge agent.";
 
@@ -49,6 +54,7 @@ export async function runProbes(
   host: ProbeHost = {},
 ): Promise<ProbeOutcome & { trials: Trial[][] }> {
   const mode = modeOf(settings);
+  const { root = DEFAULT_ROOT } = settings;
   loadEnvironment();
   const { admitted, skipped } = await admit(chosen, {
     maySkip: host.maySkip ?? false,
@@ -58,7 +64,8 @@ export async function runProbes(
   const rig = rigOf(settings, host);
   const signal = host.supervise?.() ?? settings.signal ?? new AbortController().signal;
   const names = admitted.map((scenario) => fullName(caseNameOf(scenario)));
-  const options = { ...settings, signal, repeats: settings.runs, suites: probeSuites(admitted, rig), cases: names };
+  const suites = probeSuites(admitted, rig);
+  const options = { ...settings, signal, repeats: settings.runs, suites, cases: names, kind: KIND };
   const verdict = await RUNNERS[mode](options, host.observer);
 
   const probes = verdict.cases.map((one) => {
@@ -66,11 +73,13 @@ export async function runProbes(
     return { result: analyseProbe(subjectOf(scenario, rig.judge), one, verdict.run, mode), trials: one.run.trials };
   });
   const results = probes.map(({ result }) => result);
+  for (const result of results) result.problem &&= withoutResume(result.problem);
   const problems = [
     ...verdict.run.problems,
+    ...(mode === "check" ? uncheckedBaselines(chosen, admitted, root) : []),
     ...(verdict.run.stopped ? [withoutResume(verdict.run.stopped.message)] : []),
   ];
-  const save = (result: ProbeResult): void => saveIfScored(settings.root ?? DEFAULT_ROOT, result, problems);
+  const save = (result: ProbeResult): void => saveIfScored(root, result, problems);
   // Before the advice too, so that no wait for a judge can lose them.
   results.forEach(save);
   if (rig.judge && !verdict.run.stopped) await advise(probes, rig.judge, { ...settings, signal }, host, save);
@@ -95,6 +104,14 @@ function modeOf({ record, check, force }: ProbeSettings): keyof typeof RUNNERS {
   return record ? "record" : check ? "check" : "probe";
 }
 
+/** A skipped scenario may have got worse, and a green check would say that it has not. */
+function uncheckedBaselines(chosen: readonly Scenario[], admitted: readonly Scenario[], root: string): string[] {
+  const disk = diskBaselines(root);
+  return chosen
+    .filter((scenario) => !admitted.includes(scenario) && disk.text(caseFile(caseNameOf(scenario))) !== undefined)
+    .map((scenario) => `${labelOf(scenario)} has a baseline and was skipped, so it was not checked.`);
+}
+
 function rigOf(settings: ProbeSettings, { observer }: ProbeHost): Rig {
   const { workDir, model, passEnv, passHome } = settings;
   if (workDir !== undefined && !(existsSync(workDir) && statSync(workDir).isDirectory())) {
@@ -116,15 +133,15 @@ function rigOf(settings: ProbeSettings, { observer }: ProbeHost): Rig {
 
 type Runner = (options: RecordOptions & { suites: Suite[] }, observer?: RunObserver) => Promise<RunVerdict>;
 
-/** With no baseline, and in a run of its own kind, which `accept` and `check --failed` never take for theirs. */
+/** With no baseline. */
 const runAlone: Runner = (options, observer) =>
   guarded(async (problems) => {
-    const run = newRun("check", options, problems, "probe");
+    const run = newRun("check", options, problems, KIND);
     const selected = selectCases(definedCases(await loadSuites(options)), options, []);
     const plans = selected.map((one, position) => planCase(one, position, options));
     run.cases = plans.map((plan) => plan.run);
     run.commit = await headCommit();
-    const root = options.root ?? DEFAULT_ROOT;
+    const { root = DEFAULT_ROOT } = options;
     const session = { root, run, plans, services: createServices(options), options, earlier: undefined };
     return runAndJudge(
       session,

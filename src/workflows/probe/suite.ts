@@ -40,6 +40,8 @@ export function probeSuites(scenarios: readonly Scenario[], rig: Rig): Suite[] {
       name: caseNameOf({ tool, name: "" }).suite_name,
       agent: agentFor(own, rig),
       workspace: rig.workDir,
+      // A task that the agent never managed is a low score, and no worse than its baseline.
+      allowKnownFailures: true,
       // Two runs on one account would meet each other's changes.
       concurrency: own.some(({ acts_on }) => acts_on) ? 1 : undefined,
       cases: [...own.map((scenario) => caseOf(scenario, rig)), ...others.map((name) => ({ name, input: "" }))],

@@ -65,4 +65,7 @@ export interface CheckOptions extends RunOptions {
 }
 
 /** Any command's options, as the shared steps take them. */
-export type AnyRunOptions = RecordOptions & CheckOptions;
+export interface AnyRunOptions extends RecordOptions, CheckOptions {
+  /** Names the run's folder, for a command whose runs `accept`, `report` and `--resume` must not take for theirs. */
+  kind?: string;
+}

@@ -49,10 +49,10 @@ export async function guarded<Result>(work: (problems: string[]) => Promise<Resu
 }
 
 /** For commands that load suites and call no model, though a suite may build a client that wants a key. */
-export function withoutKeys<Result>(work: () => Promise<Result>): Promise<Result> {
-  return guarded(() => {
+export function withoutKeys<Result>(work: (problems: string[]) => Promise<Result>): Promise<Result> {
+  return guarded((problems) => {
     const undo = prepareForReplay({ orLive: true });
-    return work().finally(undo);
+    return work(problems).finally(undo);
   });
 }
 
@@ -72,7 +72,7 @@ export async function withSession<Result>(
     const undo =
       replay === "live" && !options.from && !isPreview ? undefined : prepareForReplay({ orLive: replay !== "replay" });
     try {
-      const run = newRun(mode, options, problems);
+      const run = newRun(mode, options, problems, options.kind);
       const session = await prepare(run, options, root, earlier?.names);
       if (earlier && options.resume) await resume(run, session.plans, earlier.run, options);
       return await work({ ...session, earlier: earlier?.run });
