@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { fullName } from "../core/baseline.js";
 import { ToolError } from "../core/errors.js";
 import { type CaseRun, type CaseVerdict, type Run, type RunObserver, trialStatus } from "../core/run.js";
@@ -19,7 +20,7 @@ import { lastRun } from "./run/saved-runs.js";
 import { moreTrials } from "./run/schedules.js";
 import { type DefinedCase, definedCases, selectCases } from "./run/select.js";
 import { createServices } from "./run/services.js";
-import { guarded, newRun } from "./run/session.js";
+import { guarded, newRun, withoutKeys } from "./run/session.js";
 
 const KIND = "compare";
 const EXAMPLE = 'variants: [{ name: "current" }, { name: "mini", model: "gpt-4o-mini" }]';
@@ -41,8 +42,9 @@ interface Row {
 
 /** Runs each suite's cases in each of its variants. Baselines are read, for the graders that need one, and never written. */
 export function compareVariants(given: CompareOptions, observer?: RunObserver): Promise<VariantRun> {
-  return guarded(async (problems) => {
-    const root = given.root ?? DEFAULT_ROOT;
+  return (given.dryRun ? withoutKeys : guarded)(async (problems) => {
+    // An agent may change the working folder.
+    const root = resolve(given.root ?? DEFAULT_ROOT);
     const earlier = given.resume ? unfinishedRun(root) : undefined;
     const files = given.files?.length ? given.files : earlier?.files;
     const options = { ...given, files, model: given.model ?? earlier?.settings.model };
@@ -63,7 +65,7 @@ export function compareVariants(given: CompareOptions, observer?: RunObserver): 
     run.cases = plans.map((plan, position) => Object.assign(plan.run, { position }));
     requireDistinctFiles(run.cases);
     run.commit = await head;
-    if (earlier) resume(run, plans, earlier, options);
+    if (earlier) await resume(run, plans, earlier, options);
 
     const passedOver = [
       ...new Set(selected.filter(({ suite }) => !suite.variants?.length).map((one) => one.suite_name)),

@@ -5,7 +5,8 @@ import { startScriptedModel } from "../support/scripted-model.js";
 const suiteFile = (body) => ({
   "suites/s.ts": `import { appendFileSync } from "node:fs";
     import { suite, contains, sameOutput } from "agentprdiff";
-    const log = (text) => appendFileSync("log", text + " ");
+    const file = process.cwd() + "/log";
+    const log = (text) => appendFileSync(file, text + " ");
     const agent = (name, answer = () => "ok") => (input, { trial }) => { log(name + input + trial); return answer(input, trial); };
     ${body}`,
 });
@@ -54,7 +55,8 @@ test("models are compared by pass rate, cost and time, and no baseline is writte
 
 test("variants take turns, hooks run once, and a run that was cut short is fair and can be finished", async () => {
   const app = project(
-    suiteFile(`export const s = suite({ name: "s", agent: agent("a"), beforeAll: () => log("<"), afterAll: () => log(">"),
+    suiteFile(`if (process.argv.includes("--dry-run") && !process.env.OPENAI_API_KEY) throw new Error("no key");
+      export const s = suite({ name: "s", agent: agent("a"), beforeAll: () => { log("<"); process.chdir("suites"); }, afterAll: () => log(">"),
       variants: [{ name: "A" }, { name: "B", agent: agent("b") }], ${CASES} });`),
   );
   expect((await app.run("compare -n 2 --dry-run")).stdout).toContain("8 trials in all");
