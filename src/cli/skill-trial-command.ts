@@ -1,7 +1,7 @@
 import { spentOn, type Trial } from "../core/run.js";
 import { formatDuration, formatUsd, plural } from "../core/text.js";
+import { printableJson } from "../reporters/escape-json.js";
 import { escapeTerminal } from "../reporters/escape-terminal.js";
-import { visibleJson } from "../reporters/skill-scan/json.js";
 import { planLines } from "../reporters/skill-trial/common.js";
 import { terminalStyle } from "../reporters/terminal/style.js";
 import { saveReport } from "../workflows/report.js";
@@ -85,7 +85,7 @@ export abstract class SkillTrialCommand extends TrialCommand {
 
   /** Prints first, so that a file that can't be written doesn't take the results along. */
   protected present(report: object, forTerminal: () => string): void {
-    this.print(this.json ? visibleJson(report) : forTerminal());
-    if (this.jsonOut !== undefined) saveReport(this.jsonOut, visibleJson(report));
+    this.print(this.json ? printableJson(report) : forTerminal());
+    if (this.jsonOut !== undefined) saveReport(this.jsonOut, printableJson(report));
   }
 }

@@ -1,7 +1,7 @@
 import { ToolError } from "../core/errors.js";
+import { printableJson } from "../reporters/escape-json.js";
 import { parseExpanded } from "../store/baseline-format.js";
 import { diskBaselines } from "../store/baselines.js";
-import { prettyJson } from "../store/files.js";
 import { caseFile, foldCase, suiteFolder } from "../store/names.js";
 
 const LISTED = 20;
@@ -16,12 +16,6 @@ export function showBaseline(root: string, suiteName: string, caseName: string):
   if (text !== undefined) return printableJson(parseExpanded(text, disk.label(file)));
   const advice = `Make it with 'agentprdiff record'.${listKnown(files, suiteName)}`;
   throw new ToolError(`there is no baseline ${disk.label(wanted)}. ${advice}`);
-}
-
-/** JSON leaves some characters as they are that a terminal would obey. */
-export function printableJson(value: unknown): string {
-  const spell = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return prettyJson(value).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, spell);
 }
 
 /** The files of a suite or of one case. Letter case matters only where it tells two apart. */

@@ -4,7 +4,7 @@ import { ToolError } from "../core/errors.js";
 import { sha256 } from "../core/json.js";
 import { mergeBase, repositoryRoot } from "../git/repository.js";
 import { listTree, readEntries, type TreeEntry } from "../git/tree.js";
-import { visibleJson } from "../reporters/skill-scan/json.js";
+import { printableJson } from "../reporters/escape-json.js";
 import { counts, type ReportedFinding, type ScanReport } from "../reporters/skill-scan/report.js";
 import { compareScans, identityOf, sumTax } from "../skills/changes.js";
 import { findCollisions } from "../skills/collisions.js";
@@ -195,7 +195,7 @@ export async function writeScanFiles(
   report: ScanReport,
   files: Record<"svg" | "sarif" | "json", string | undefined>,
 ): Promise<void> {
-  if (files.json !== undefined) writeOutput(files.json, visibleJson(report));
+  if (files.json !== undefined) writeOutput(files.json, printableJson(report));
   if (files.svg !== undefined)
     writeOutput(files.svg, (await import("../reporters/skill-scan/svg.js")).renderSvg(report));
   if (files.sarif === undefined) return;

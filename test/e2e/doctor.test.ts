@@ -70,7 +70,7 @@ describe.skipIf(process.platform === "win32")("doctor, with stand-ins written fo
 
   test("a program that never answers is given up on, and a missing git and a mistyped judge are named", async () => {
     const PATH = pathWith({ pi: "exec sleep 600", podman: "exec sleep 600" }, ["sleep"]);
-    const report = await examine(project({}, { env: { PATH, AGENTPRDIFF_JUDGE: "opnai" } }), "--wait 300");
+    const report = await examine(project({}, { env: { PATH, AGENTPRDIFF_JUDGE: "opnai" } }), "--timeout 300");
     expect(messages(report)).toEqual([
       expect.stringContaining("git is not on PATH"),
       "warning: pi is installed, and does not work: it gave no answer in 300 ms",
@@ -85,10 +85,11 @@ describe.skipIf(process.platform === "win32")("doctor, with stand-ins written fo
       { env: { PATH: pathWith({}) } },
     );
     app.commit();
+    app.write({ ".agentprdiff/runs/probes/git/commit.json": "{}" });
     expect(await examine(app)).toMatchObject({
       ok: true,
       findings: [],
-      root: { baselines: 1 },
+      root: { baselines: 1, runs: 0 },
       git: { has_commit: true },
     });
 

@@ -1,7 +1,7 @@
 import { ToolError } from "../../core/errors.js";
+import { printableJson } from "../../reporters/escape-json.js";
 import { terminalStyle } from "../../reporters/terminal/style.js";
 import { superviseProcess } from "../../workflows/run/supervise.js";
-import { printableJson } from "../../workflows/show-baseline.js";
 import { Command, Option } from "../clipanion.js";
 import { SELF } from "../self.js";
 import { repeatsFlag, TrialCommand } from "../trial-command.js";
@@ -44,6 +44,8 @@ export default class BisectCommand extends TrialCommand {
   strict = Option.Boolean("--strict", { description: "Count any change in behaviour as bad" });
   replay = Option.Boolean("--replay", { description: "Answer model calls from each commit's own recordings" });
   json = Option.Boolean("--json", { description: "Print the result as JSON" });
+  /** A search saves no run. */
+  override keepRuns = undefined;
   /** How the search starts this command for one commit. */
   job = Option.String("--job", { hidden: true });
   files = Option.Rest({ name: "FILES" });

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { fullName } from "../../core/baseline.js";
 import type { Run } from "../../core/run.js";
 import { plural } from "../../core/text.js";
+import { printableJson } from "../../reporters/escape-json.js";
 import { escapeTerminal } from "../../reporters/escape-terminal.js";
 import { createProgress } from "../../reporters/progress.js";
 import { terminalStyle } from "../../reporters/terminal/style.js";
@@ -49,9 +50,7 @@ export default class CompareCommand extends TrialCommand {
     if (dryRun) return this.preview(result.run);
     const report = summarizeVariants(result);
     const folder = join(root, "runs", report.run_id);
-    this.print(
-      this.json ? JSON.stringify(report, null, 2) : renderVariants(report, terminalStyle(process.stdout), folder),
-    );
+    this.print(this.json ? printableJson(report) : renderVariants(report, terminalStyle(process.stdout), folder));
     return report.exit_code;
   }
 
@@ -66,7 +65,7 @@ export default class CompareCommand extends TrialCommand {
     );
     this.print(
       this.json
-        ? JSON.stringify({ planned }, null, 2)
+        ? printableJson({ planned })
         : [...lines, "", `${plural(total, "trial")} in all. Nothing was run.`].join("\n"),
     );
     for (const problem of problems) this.warn(`error: ${escapeTerminal(problem)}`);

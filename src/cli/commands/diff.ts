@@ -1,5 +1,6 @@
 import { ToolError } from "../../core/errors.js";
-import { printableJson, showBaseline } from "../../workflows/show-baseline.js";
+import { printableJson } from "../../reporters/escape-json.js";
+import { showBaseline } from "../../workflows/show-baseline.js";
 import { Command, Option } from "../clipanion.js";
 import { ToolCommand } from "../command.js";
 

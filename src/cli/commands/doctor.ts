@@ -1,4 +1,5 @@
 import { renderDoctor } from "../../reporters/doctor.js";
+import { printableJson } from "../../reporters/escape-json.js";
 import { terminalStyle } from "../../reporters/terminal/style.js";
 import { doctor } from "../../workflows/doctor/index.js";
 import { Command, Option } from "../clipanion.js";
@@ -20,11 +21,13 @@ export default class DoctorCommand extends ToolCommand {
   });
 
   json = Option.Boolean("--json", { description: "Print the report as JSON" });
-  wait = Option.String("--wait", { description: "Milliseconds that each program has to answer (default: 10000)" });
+  timeout = Option.String("--timeout", {
+    description: "Milliseconds that each program has to answer (default: 10000)",
+  });
 
   async execute(): Promise<number> {
-    const report = await doctor(this.root, numberFlag("--wait", this.wait, { min: 1, max: 600_000 }));
-    this.print(this.json ? JSON.stringify(report, null, 2) : renderDoctor(report, terminalStyle(process.stdout)));
+    const report = await doctor(this.root, numberFlag("--timeout", this.timeout, { min: 1, max: 600_000 }));
+    this.print(this.json ? printableJson(report) : renderDoctor(report, terminalStyle(process.stdout)));
     return 0;
   }
 }

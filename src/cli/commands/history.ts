@@ -1,7 +1,7 @@
+import { printableJson } from "../../reporters/escape-json.js";
 import { historyAsJson, renderHistory } from "../../reporters/history.js";
 import { terminalStyle } from "../../reporters/terminal/style.js";
 import { baselineHistory } from "../../workflows/history.js";
-import { printableJson } from "../../workflows/show-baseline.js";
 import { Command, Option } from "../clipanion.js";
 import { numberFlag, ToolCommand } from "../command.js";
 

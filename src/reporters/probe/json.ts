@@ -1,5 +1,6 @@
 import { type ProbeResult, summarizeTools } from "../../analysis/probe-result.js";
 import { FORMAT_VERSION } from "../../core/baseline.js";
+import { printableJson } from "../escape-json.js";
 import { improvementsOf, summaryOf } from "./wording.js";
 
 export function probeJson(results: readonly ProbeResult[]): string {
@@ -8,5 +9,5 @@ export function probeJson(results: readonly ProbeResult[]): string {
     tools: summarizeTools(results),
     results: results.map((result) => ({ ...result, summary: summaryOf(result), improvements: improvementsOf(result) })),
   };
-  return `${JSON.stringify(report, null, 2)}\n`;
+  return printableJson(report);
 }

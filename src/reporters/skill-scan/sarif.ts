@@ -1,6 +1,6 @@
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import { visibleJson } from "./json.js";
+import { printableJson } from "../escape-json.js";
 import type { ReportedFinding, ReportedSeverity, ScanReport } from "./report.js";
 
 const LEVELS: Record<ReportedSeverity, string> = {
@@ -62,7 +62,7 @@ export function renderSarif(
     return { id, ...texts, properties: { tags: [category], ...score } };
   });
   const results = findings.map((finding) => resultOf(finding, sourceRoot));
-  return visibleJson({
+  return printableJson({
     $schema: "https://json.schemastore.org/sarif-2.1.0.json",
     version: "2.1.0",
     runs: [{ tool: { driver: { name: "agentprdiff", version, rules } }, results }],

@@ -7,7 +7,7 @@ import { splitAtExisting } from "../../git/repository.js";
 import type { RootHealth } from "../../reporters/doctor-types.js";
 import { diskBaselines, readBaseline, readRecording } from "../../store/baselines.js";
 import { displayPath, listFolder, TEMPORARY_SUFFIX } from "../../store/files.js";
-import { isRunFolder } from "../../store/runs.js";
+import { isRunFolder, kindOfRun } from "../../store/runs.js";
 
 /** Reads every baseline and recording, as a run would. */
 export function checkRoot(root: string): RootHealth {
@@ -37,8 +37,8 @@ export function checkRoot(root: string): RootHealth {
     reading(() => readRecording(root, baseline.trace, checkRecording));
   }
   const isTemporary = (file: string): boolean => file.endsWith(TEMPORARY_SUFFIX);
-  const runs = list("runs").filter((name) => !name.startsWith("."));
-  const broken = runs.filter((name) => /^\d{8}T\d{6}Z-\d{3}-/.test(name) && !isRunFolder(join(root, "runs", name)));
+  const runs = list("runs").filter(kindOfRun);
+  const broken = runs.filter((name) => !isRunFolder(join(root, "runs", name)));
   const leftovers = [
     ...inBaselines.filter(isTemporary).map((file) => `baselines/${file}`),
     ...inRecordings

@@ -1,6 +1,6 @@
 import { plural } from "../../../core/text.js";
+import { printableJson } from "../../../reporters/escape-json.js";
 import { escapeTerminal } from "../../../reporters/escape-terminal.js";
-import { visibleJson } from "../../../reporters/skill-scan/json.js";
 import { countAtOrAbove } from "../../../reporters/skill-scan/report.js";
 import { Command, Option } from "../../clipanion.js";
 import { choiceFlag, numberFlag, ToolCommand } from "../../command.js";
@@ -50,7 +50,7 @@ export default class SkillsScanCommand extends ToolCommand {
     const report = await scan({ paths, root, waivers, base, threshold });
 
     for (const warning of report.warnings) this.warn(`warning: ${escapeTerminal(warning, { oneLine: true })}`);
-    this.print(this.json ? visibleJson(report) : renderTerminal(report, { all: this.all }));
+    this.print(this.json ? printableJson(report) : renderTerminal(report, { all: this.all }));
     await writeScanFiles(report, { svg: this.svg, sarif: this.sarif, json: this.jsonOut });
     const failing = failOn ? countAtOrAbove(report, failOn) : 0;
     if (failing === 0) return 0;

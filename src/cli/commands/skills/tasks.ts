@@ -1,6 +1,6 @@
 import { plural, shellQuote } from "../../../core/text.js";
+import { printableJson } from "../../../reporters/escape-json.js";
 import { escapeTerminal } from "../../../reporters/escape-terminal.js";
-import { visibleJson } from "../../../reporters/skill-scan/json.js";
 import { superviseProcess } from "../../../workflows/run/supervise.js";
 import type { TasksResult } from "../../../workflows/skills/tasks.js";
 import { Command, Option } from "../../clipanion.js";
@@ -56,7 +56,7 @@ export default class SkillsTasksCommand extends ToolCommand {
       reason: flaw?.reason ?? null,
       output: flaw?.output ?? null,
     }));
-    this.print(this.json ? visibleJson({ file: result.file, tasks }) : escapeTerminal(summary(result)));
+    this.print(this.json ? printableJson({ file: result.file, tasks }) : escapeTerminal(summary(result)));
     return result.isMined || tasks.every(({ valid }) => valid) ? 0 : 2;
   }
 }
