@@ -21,6 +21,12 @@ export function collectCredentials(url: URL, headers: Headers, secrets: Set<stri
   for (const value of [url.username, url.password, ...inQuery]) if (value) secrets.add(value).add(percentDecode(value));
 }
 
+export function secretsInUrl(url: string): Set<string> {
+  const secrets = new Set<string>();
+  collectCredentials(new URL(url), new Headers(), secrets);
+  return secrets;
+}
+
 /** The header for a URL's user and password, which fetch refuses to take in the URL. */
 export function basicAuthorization({ username, password }: URL): Record<string, string> {
   if (!username && !password) return {};

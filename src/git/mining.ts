@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { homedir } from "node:os";
+import { basename, dirname, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { askGit } from "./repository.js";
 
 /** A commit that is no merge. Paths start from the top of the repository. */
@@ -46,8 +48,24 @@ export async function commitMessage(repo: string, hash: string): Promise<string>
 
 /** Other places on this machine that hold the repository's commits: local remotes, and borrowed object stores. */
 export async function localCopies(repo: string): Promise<string[]> {
-  const [remotes, objects] = await Promise.all([askGit(repo, ["remote", "-v"]), askGit(repo, ["count-objects", "-v"])]);
-  const urls = [...remotes.matchAll(/\t(?:file:\/\/)?(.+) \(fetch\)/g)].map(([, url = ""]) => resolve(repo, url));
+  const [remotes, objects] = await Promise.all([
+    askGit(repo, ["remote", "-v"]),
+    askGit(repo, ["-c", "core.quotePath=false", "count-objects", "-v"]),
+  ]);
+  const urls = [...remotes.matchAll(/\t(.+) \((?:fetch|push)\)/g)].flatMap(([, url = ""]) => pathsOf(url, repo));
   const stores = [...objects.matchAll(/^alternate: (.+)$/gm)].map(([, path = ""]) => dirname(path));
-  return [...urls, ...stores].filter((path) => existsSync(path));
+  // The files beside a `.git` hold the solution just as its objects do.
+  const folders = [...urls, ...stores].map((path) => (basename(path) === ".git" ? dirname(path) : path));
+  return [...new Set(folders)].filter((path) => existsSync(path));
+}
+
+/** Where git would look for a remote, were it on this machine. */
+function pathsOf(url: string, repo: string): string[] {
+  try {
+    const path = url.startsWith("file://") ? fileURLToPath(url) : url.replace(/^~(?=\/)/, () => homedir());
+    return [resolve(repo, path), `${resolve(repo, path)}.git`];
+  } catch {
+    // Git ignores the host of a file URL, and takes a stray `%` as it is.
+    return pathsOf(url.replace(/^file:\/\/[^/]*/, ""), repo);
+  }
 }

@@ -119,14 +119,18 @@ function buildCases<Row, Input>(
       const twin = named.get(made.name);
       if (twin) throw new Error(`the case name '${made.name}' is also that of line ${twin.line()}. Rename one`);
       named.set(made.name, row);
-      // A table's row is no plain object, and only plain objects are copied for each trial.
-      return [
-        Object.hasOwn(made, "input") && isObject(made.input) && made.input === row.value
-          ? { ...made, input: { ...made.input } }
-          : { ...made },
-      ];
+      return [plainCase(made, row.value)];
     } catch (error) {
       throw new DataError(messageOf(error), row.line());
     }
   });
+}
+
+/** A table's row is no plain object: it throws on a column that it lacks, and would not be copied for each trial. */
+function plainCase<Input>(made: Case<Input>, row: unknown): Case<Input> {
+  const entries = Object.entries(made).map(([key, value]) => [
+    made === row && /^(?:name|input)$/i.test(key) ? key.toLowerCase() : key,
+    key === "input" && value === row && isObject(value) ? { ...value } : value,
+  ]);
+  return Object.fromEntries(entries);
 }

@@ -63,5 +63,6 @@ describe.skipIf(process.platform === "win32")("skills trigger", () => {
     const { report } = await repo.trial(`${TRIGGER} --prompts p.yaml -y`);
     expect(report.should_not_trigger).toMatchObject({ fired: 0, trials: 1 });
     expect(report.run.left_out).toEqual([{ reason: expect.stringContaining("exited with code 9"), trials: 1 }]);
+    expect((await repo.run("skills trigger --resume --dry-run")).stdout).toContain("1 finished, 1 to go");
   });
 });

@@ -86,6 +86,14 @@ test("cells stay text, empty cells keep their place, and a row can be the input"
   expect(made.input).toStrictEqual({ "Case Name": "a", note: "", order: "007", last: "" });
 });
 
+test("a row can be the case itself, whatever the letter case of its header", () => {
+  for (const text of [CSV, CSV.replace("name,input", "Name,INPUT")]) {
+    const cases = read("a.csv", text, (row) => row);
+    expect(cases).toStrictEqual(CASES);
+    expect(cases[0].turns).toBeUndefined();
+  }
+});
+
 test("a file of one column may hold other delimiters in its text", () => {
   const cases = read("a.csv", 'input\nHi; there\n"a, b"\nbye\n', (row, index) => ({
     name: `q${index}`,

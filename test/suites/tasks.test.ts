@@ -1,13 +1,17 @@
-import { symlinkSync } from "node:fs";
+import { appendFileSync, symlinkSync } from "node:fs";
+import { pathToFileURL } from "node:url";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { firingRate } from "../../src/analysis/skill-trigger.js";
+import { localCopies } from "../../src/git/mining.js";
+import { parseSkill } from "../../src/skills/skill.js";
 import { countTokens } from "../../src/skills/tokens.js";
 import { formatTasks, isUnedited, parseTasks } from "../../src/suites/tasks/task-file.js";
 import { setupCommands, testCommands } from "../../src/suites/tasks/test-command.js";
 import { belongsToTests, runnableTests } from "../../src/suites/tasks/test-files.js";
 import { formatPrompts, parsePrompts } from "../../src/suites/trigger/prompts-file.js";
 import { fillerFor } from "../../src/workflows/skills/filler.js";
+import { cautionsAbout } from "../../src/workflows/skills/subject.js";
 import { project } from "../support/project.js";
 
 const read = (text, file = "t.yaml", warn = () => {}) => parseTasks(text, file, {}, warn);
@@ -166,6 +170,41 @@ test.each([
 test("source files that only sound like tests are not handed to the agent as tests", () => {
   const sources = ["src/latest.ts", "src/run-test.ts", "src/contest.py", "attest.go", "src/testing/mod.rs"];
   expect(sources.filter(belongsToTests)).toEqual([]);
+});
+
+test("a runner's own settings are kept with the tests, and are not run as tests", () => {
+  const settings = ["vitest.config.ts", "web/jest.config.cjs", ".mocharc.yml", "pytest.ini"];
+  expect([...settings, "vite.config.ts", "src/jest.ts"].filter(belongsToTests)).toEqual(settings);
+  expect(runnableTests(settings)).toEqual([]);
+});
+
+test.skipIf(process.platform === "win32")("every local copy of the history is found, with its files", async () => {
+  const others = project({
+    "my copy/a": "",
+    "bare.git/a": "",
+    "clone/.git/a": "",
+    "50%/a": "",
+    "café/.git/objects/a": "",
+  });
+  const repo = project({ a: "" });
+  repo.commit();
+  const urls = [pathToFileURL(others.path("my copy")).href, others.path("bare"), others.path("clone/.git")];
+  const remotes = [...urls, `file://${others.path("50%")}`, "https://example.com/x.git"];
+  const config = remotes.map((url, at) => `[remote "r${at}"]\n\turl = ${url}\n`).join("");
+  appendFileSync(repo.path(".git/config"), config);
+  repo.write({ ".git/objects/info/alternates": `${others.path("café/.git/objects")}\n` });
+  const expected = ["my copy", "bare.git", "clone", "50%", "café"].map((name) => others.path(name));
+  expect(await localCopies(repo.dir)).toEqual(expected);
+});
+
+test("the plan warns of a skill that can't fire, or would lack a file", () => {
+  const cautions = (head) => cautionsAbout(parseSkill("a", `---\nname: a\n${head}\n---\n`));
+  expect(cautions("description: Fix")).toEqual([]);
+  expect(cautions("description: Fix\ndisable-model-invocation: true")[0]).toContain("disable-model-invocation");
+  expect(cautions("license: MIT")[0]).toContain("no description");
+  const repo = project({ "shared.md": "", "a/SKILL.md": "" });
+  symlinkSync(repo.path("shared.md"), repo.path("a/guide.md"));
+  expect(cautionsAbout(parseSkill(repo.path("a"), "---\ndescription: Fix\n---\n"))[0]).toContain("may lack guide.md");
 });
 
 test("filler has as many tokens as the text that it stands for, and about as many characters", async () => {

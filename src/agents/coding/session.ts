@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { secretsInUrl } from "../../capture/credentials.js";
 import type { AgentSession, Workspace } from "../../core/agent.js";
 import { ToolError } from "../../core/errors.js";
 import { asText, snapshot } from "../../core/json.js";
@@ -49,7 +50,9 @@ async function planTrial(
   const passHome = [...(given.passHome ?? []), ...(settings.passHome ?? [])];
   const options = { ...given, model, passEnv, passHome, ...fixed };
   const access = accessOf(spec, options);
-  if (access.key && access.key.value.length >= MIN_SECRET_LENGTH) recorder.secrets.add(access.key.value);
+  for (const secret of [access.key?.value ?? "", ...(access.baseUrl ? secretsInUrl(access.baseUrl) : [])]) {
+    if (secret.length >= MIN_SECRET_LENGTH) recorder.secrets.add(secret);
+  }
 
   const needs = {
     command: options.executable ?? spec.command,

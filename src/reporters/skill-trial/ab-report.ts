@@ -93,11 +93,15 @@ export function abReport(run: Run, about: About): AbReport {
   };
 }
 
+export function statusOf(trial: Trial): TrialResult["status"] {
+  return !isScored(trial) ? "left_out" : trialStatus(trial) === "pass" ? "pass" : "fail";
+}
+
 function resultOf(trial: Trial, { kind, name }: Subject): TrialResult {
   const { trace } = trial;
   return {
     index: trial.index,
-    status: !isScored(trial) ? "left_out" : trialStatus(trial) === "pass" ? "pass" : "fail",
+    status: statusOf(trial),
     activated: kind === "file" ? null : (trace.coding?.skills_used.includes(name) ?? false),
     tokens: totalTokens(trace),
     cost_usd: trace.total_cost_usd,

@@ -41,9 +41,14 @@ export interface RunFacts {
   notes: string[];
 }
 
+/** Like a timeout, this is the agent's own doing. Left out, it would flatter an arm whose failures are its dearest. */
+export function passedRunBudget({ fault }: Trial): boolean {
+  return fault?.message.includes("over the --run-budget") ?? false;
+}
+
 /** A timeout of the agent is a failed trial. One in the set-up, before there was an agent, is not. */
 export function isScored(trial: Trial): boolean {
-  return trialStatus(trial) !== "unscored" && trial.trace.coding !== undefined;
+  return (trialStatus(trial) !== "unscored" || passedRunBudget(trial)) && trial.trace.coding !== undefined;
 }
 
 /** What went wrong in a trial, if anything did. */

@@ -1,6 +1,6 @@
 import { type FiringRate, firingRate, type Loads, takers, timesFired } from "../../analysis/skill-trigger.js";
 import type { CaseRun, Run, Trial } from "../../core/run.js";
-import { type AgentFacts, isScored, type RunFacts, runFacts } from "./common.js";
+import { type AgentFacts, isScored, passedRunBudget, type RunFacts, runFacts } from "./common.js";
 
 export interface PromptResult {
   prompt: string;
@@ -34,10 +34,11 @@ interface About extends Pick<TriggerReport, "skill" | "rivals" | "agent"> {
   seed: number;
 }
 
-/** An agent that ran out of turns has had its chance. One that crashed or hung before loading the skill has not. */
+/** An agent that ran out of turns or money has had its chance. One that crashed or hung before any skill has not. */
 export function hadItsChance(trial: Trial): boolean {
   const { error, coding } = trial.trace;
-  return isScored(trial) && (error === null || error.startsWith("MaxTurnsError:") || coding?.skills_used.length !== 0);
+  const ranOut = error?.startsWith("MaxTurnsError:") || passedRunBudget(trial);
+  return isScored(trial) && (error === null || ranOut || coding?.skills_used.length !== 0);
 }
 
 export function triggerReport(run: Run, about: About): TriggerReport {

@@ -13,6 +13,10 @@ const LANGUAGES: Record<Language, { source: RegExp; test: RegExp }> = {
 
 const SUPPORT = /(?:^|\/)(?:(?:tests?|testdata|__(?:tests|snapshots|mocks|fixtures)__)\/|conftest\.py$)/;
 
+/** One line in these can leave out the failing tests, and still exit 0. */
+const RUNNER_SETTINGS =
+  /(?:^|\/)(?:(?:vitest|jest|ava)\.(?:config|setup|workspace)\.[\w.]+|\.mocharc\.\w+|\.taprc|\.?pytest\.(?:ini|toml))$/;
+
 /** Mocha and its like take any file in this folder for a test. */
 const UNMARKED_TEST = /(?:^|\/)tests?\/(?![^/]*(?:helper|util|setup|common))[^/]+\.[cm]?[jt]sx?$/;
 
@@ -24,9 +28,9 @@ function isNamedAsTest(path: string): boolean {
   return Object.values(LANGUAGES).some(({ test }) => test.test(path));
 }
 
-/** A test, or a helper, fixture or snapshot of tests. */
+/** A test, a helper, fixture or snapshot of tests, or their runner's own settings. */
 export function belongsToTests(path: string): boolean {
-  return isNamedAsTest(path) || SUPPORT.test(path);
+  return isNamedAsTest(path) || SUPPORT.test(path) || RUNNER_SETTINGS.test(path);
 }
 
 /** Those of the paths that a test runner can be given. */

@@ -11,6 +11,7 @@ import { runScore } from "../../graders/judged.js";
 import type { Model } from "../../models/model.js";
 import { renderAbHtml } from "../../reporters/skill-trial/ab-html.js";
 import { type AbReport, ARMS, type Arm, abReport, describeSubject } from "../../reporters/skill-trial/ab-report.js";
+import { isScored } from "../../reporters/skill-trial/common.js";
 import { withScratch } from "../../sandbox/scratch.js";
 import { displayPath, writeAtomic } from "../../store/files.js";
 import { runFolder } from "../../store/runs.js";
@@ -82,7 +83,7 @@ export function runAb(given: AbOptions, host: Host): Promise<AbReport | undefine
         head: origin?.head,
         commits: minedCount(options.tasks) ? tasks.flatMap(({ golden }) => golden ?? []) : undefined,
       };
-      carryOver(plans, earlier, design);
+      carryOver({ plans, earlier, design }, isScored, options);
       const blocks = tasks.map((_, at) => plans.slice(at * ARMS.length, (at + 1) * ARMS.length));
       const order = randomOrder(blocks, seed);
       const cautions = cautionsOf(setting);
@@ -164,8 +165,9 @@ function caseOf(task: ReadyTask, arm: Arm, setting: Setting, hide: string[], tri
 
 const LEAST_TASKS = 5;
 
-function cautionsOf({ agent: { spec, installation }, arms: { subject }, tasks }: Setting): string[] {
-  const cautions: string[] = [];
+function cautionsOf({ agent: { spec, installation }, arms, tasks }: Setting): string[] {
+  const { subject } = arms;
+  const cautions = [...arms.cautions];
   if (tasks.length < LEAST_TASKS) {
     cautions.push(`Under ${LEAST_TASKS} tasks can't show that it helps or hurts, and there are ${tasks.length}.`);
   }

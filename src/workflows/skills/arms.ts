@@ -1,4 +1,5 @@
 import { chmodSync, readFileSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { InternalOptions } from "../../agents/coding/options.js";
 import { AGENT_SPECS } from "../../agents/coding/specs.js";
@@ -8,7 +9,7 @@ import { askGit, resolveCommit } from "../../git/repository.js";
 import { readTree } from "../../git/tree.js";
 import type { Arm, Subject } from "../../reporters/skill-trial/ab-report.js";
 import { writeFiles } from "../../sandbox/copy.js";
-import { isWithin, realPath } from "../../sandbox/paths.js";
+import { isWithin, realPath, userPath } from "../../sandbox/paths.js";
 import type { Finding } from "../../skills/findings.js";
 import { decodeKeepingBom, readSkill, SKILL_FILE, type Skill } from "../../skills/skill.js";
 import { displayPath, readText } from "../../store/files.js";
@@ -16,7 +17,15 @@ import { EVALS_FOLDER } from "../../suites/tasks/evals.js";
 import { workspacePath } from "../../suites/tasks/task.js";
 import { skillSecurityFlags } from "../skills-scan.js";
 import { fillerFor } from "./filler.js";
-import { copySkill, digestOf, findSkill, refuseFlagged } from "./subject.js";
+import {
+  cautionsAbout,
+  copySkill,
+  digestOf,
+  findSkill,
+  passedAlong,
+  refuseFlagged,
+  refusePassedCopy,
+} from "./subject.js";
 
 export interface ArmOptions {
   root: string;
@@ -25,6 +34,7 @@ export interface ArmOptions {
   file?: string;
   against?: string;
   allowFlagged?: boolean;
+  passHome?: readonly string[];
 }
 
 /** What is tried, and all that differs between the arms. */
@@ -34,6 +44,7 @@ export interface Arms {
   path: string;
   options: Record<Arm, Pick<InternalOptions, "extraSkills" | "withoutSkills" | "files">>;
   digest: string;
+  cautions: string[];
 }
 
 /** `staging` is an empty folder that lasts as long as the run. `repo` is the one that tasks are checked out from. */
@@ -58,6 +69,7 @@ async function skillArms(skill: Skill, options: ArmOptions, staging: string, rep
   const old = options.against === undefined ? undefined : await earlierSkill(skill, flags, options, staging);
 
   const names = [...new Set([name, old?.name ?? name])];
+  refusePassedCopy(names, options);
   const homes = [...new Set(Object.values(AGENT_SPECS).flatMap(({ skillFolders }) => skillFolders))];
   const copies = homes.flatMap((home) => [...names, basename(folder)].map((one) => `${home}/${one}`));
   const files = absent([...copies, ...placesIn(repo, folder), ...placesIn(repo, join(folder, SKILL_FILE))]);
@@ -71,6 +83,7 @@ async function skillArms(skill: Skill, options: ArmOptions, staging: string, rep
     path: folder,
     options: { baseline: arm(old?.folder), treatment: arm(treatment), sham: arm(sham) },
     digest: fingerprint([digestOf(treatment), old && digestOf(old.folder)]),
+    cautions: cautionsAbout(skill),
   };
 }
 
@@ -109,6 +122,8 @@ async function fileArms(given: string, options: ArmOptions, staging: string, rep
   const path = resolve(source);
   const text = statSync(path, { throwIfNoEntry: false })?.isFile() ? readText(path) : undefined;
   if (text === undefined) throw new ToolError(`--file: there is no file ${displayPath(path)}. Write NAME=PATH.`);
+  const passed = options.passHome?.find((one) => isWithin(userPath(homedir(), one), path));
+  if (passed !== undefined) throw passedAlong(passed, path);
   writeFiles(join(staging, "scanned"), { [SKILL_FILE]: text });
   const flags = skillSecurityFlags(join(staging, "scanned"), options).map((flag) => ({ ...flag, file: source }));
   refuseFlagged(displayPath(path), flags, options);
@@ -130,6 +145,7 @@ async function fileArms(given: string, options: ArmOptions, staging: string, rep
     path,
     options: { baseline: arm(old?.text ?? null), treatment: arm(text), sham: arm(await fillerFor(text)) },
     digest: fingerprint([name, text, old?.text]),
+    cautions: [],
   };
 }
 

@@ -1,7 +1,9 @@
 import { join } from "node:path";
+import { secretsInUrl } from "../../capture/credentials.js";
 import { ToolError } from "../../core/errors.js";
 import { isObject, tryParseJson } from "../../core/json.js";
 import type { Run } from "../../core/run.js";
+import { SECRET_REPLACEMENT } from "../../core/secrets.js";
 import { displayPath, prettyJson, readText, writeAtomic } from "../../store/files.js";
 import { isRunFolder, listRuns, readRun } from "../../store/runs.js";
 import { scrub } from "../run/load.js";
@@ -33,8 +35,9 @@ const FILE = "@design.json";
 /** These hold for one call only. A limit that was reached would stop the rest of the run at once. */
 const NOT_CARRIED = ["root", "resume", "dryRun", "regenerate", "signal", "budgetUsd", "maxRuns"];
 
-export function saveDesign(folder: string, design: Design, options: object): void {
-  const carried = Object.entries(options)
+export function saveDesign(folder: string, design: Design, options: { baseUrl?: string }): void {
+  const baseUrl = options.baseUrl && secretsInUrl(options.baseUrl).size > 0 ? SECRET_REPLACEMENT : options.baseUrl;
+  const carried = Object.entries({ ...options, baseUrl })
     .filter(([name]) => !NOT_CARRIED.includes(name))
     .map(([name, value]) => [name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`), value]);
   writeAtomic(join(folder, FILE), scrub(prettyJson({ ...design, options: Object.fromEntries(carried) })));
@@ -70,8 +73,11 @@ export function resumed<Options extends Resumable>(
   }
   const { design, options } = readDesign(folder);
   const stated = Object.entries(given).filter(([, value]) => value !== undefined);
-  return {
-    options: { ...options, ...Object.fromEntries(stated) } as Options,
-    earlier: { run: readRun(folder), design },
-  };
+  const merged = { ...options, ...Object.fromEntries(stated) };
+  const [lost] = Object.entries(merged).find(([, value]) => String(value).includes(SECRET_REPLACEMENT)) ?? [];
+  if (lost) {
+    const flag = `--${lost.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    throw new ToolError(`that run's ${flag} held a credential, so it was not saved. Give it again.`);
+  }
+  return { options: merged as Options, earlier: { run: readRun(folder), design } };
 }

@@ -3,7 +3,7 @@ import { ToolError } from "../../core/errors.js";
 import { type Run, spentOn, type Trial } from "../../core/run.js";
 import { type SuiteDefinition, suite } from "../../core/suite.js";
 import { headCommit } from "../../git/head.js";
-import { isScored, type Plan } from "../../reporters/skill-trial/common.js";
+import { type Plan, passedRunBudget } from "../../reporters/skill-trial/common.js";
 import type { PlannedCase, TrialRequest } from "../../runner/plan.js";
 import { mean, seededRandom, shuffle } from "../../stats/index.js";
 import { runFolder } from "../../store/runs.js";
@@ -44,8 +44,12 @@ export function planCases(definitions: readonly SuiteDefinition<string>[], optio
   );
 }
 
-/** Hands the scored trials of the earlier run to the cases. The others run again. */
-export function carryOver(plans: readonly PlannedCase[], earlier: Earlier | undefined, { fingerprint }: Design): void {
+/** Hands the earlier run's trials that count to the cases. The others run again, as do those that now have more money. */
+export function carryOver(
+  { plans, earlier, design: { fingerprint } }: Pick<Experiment, "plans" | "earlier" | "design">,
+  counts: (trial: Trial) => boolean,
+  { runBudgetUsd = Number.POSITIVE_INFINITY }: ExperimentOptions,
+): void {
   if (!earlier) return;
   if (earlier.design.fingerprint !== fingerprint) {
     throw new ToolError(
@@ -54,7 +58,9 @@ export function carryOver(plans: readonly PlannedCase[], earlier: Earlier | unde
     );
   }
   const before = new Map(earlier.run.cases.map((one) => [fullName(one), one.trials]));
-  for (const { run } of plans) run.trials = before.get(fullName(run))?.filter(isScored) ?? [];
+  const stands = (trial: Trial): boolean =>
+    counts(trial) && !(passedRunBudget(trial) && (spentOn(trial) ?? 0) <= runBudgetUsd);
+  for (const { run } of plans) run.trials = before.get(fullName(run))?.filter(stands) ?? [];
 }
 
 /**

@@ -1,16 +1,19 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, relative } from "node:path";
-import { ToolError } from "../../core/errors.js";
+import { isToolError, ToolError } from "../../core/errors.js";
 import { fingerprint, sha256 } from "../../core/json.js";
 import { truncate } from "../../core/text.js";
+import { listed } from "../../graders/verdict.js";
 import { copyTree } from "../../sandbox/copy.js";
+import { realPath, userPath } from "../../sandbox/paths.js";
 import { withFileErrors } from "../../sandbox/workspace.js";
 import { realDisk } from "../../skills/disk.js";
+import { listSkillFiles } from "../../skills/files.js";
 import { findSkills } from "../../skills/find.js";
 import type { Finding } from "../../skills/findings.js";
 import { agentLocations } from "../../skills/locations.js";
-import { readSkill, type Skill } from "../../skills/skill.js";
+import { readSkill, SKILL_FILE, type Skill } from "../../skills/skill.js";
 import { displayPath } from "../../store/files.js";
 import { EVALS_FOLDER } from "../../suites/tasks/evals.js";
 
@@ -23,6 +26,44 @@ export function findSkill(given: string): Skill {
   if (named.length <= 1) return readSkill(named[0]?.folder ?? given);
   const paths = named.map(({ folder }) => displayPath(folder)).join(", ");
   throw new ToolError(`several installed skills are named '${given}'. Give the path of one: ${paths}.`);
+}
+
+/** A copy in the agent's HOME would reach every arm, and some agents prefer it to the workspace's. */
+export function refusePassedCopy(names: readonly string[], { passHome = [] }: { passHome?: readonly string[] }): void {
+  for (const passed of passHome) {
+    const found = findSkills(realDisk(), [{ folder: userPath(homedir(), passed) }], () => {});
+    const copy = found.find(({ folder }) => names.includes(nameOf(folder)));
+    if (copy) throw passedAlong(passed, copy.folder);
+  }
+}
+
+function nameOf(folder: string): string {
+  try {
+    return readSkill(folder).name;
+  } catch (error) {
+    if (!isToolError(error)) throw error;
+    return basename(folder);
+  }
+}
+
+export function passedAlong(passed: string, copy: string): ToolError {
+  return new ToolError(
+    `--pass-home ${passed} would hand every trial ${displayPath(copy)}, a copy of what is on trial. ` +
+      "Pass only the paths that the agent needs, such as its login file.",
+  );
+}
+
+/** What may keep a skill from firing or working, which is cheaper to hear before the trials. */
+export function cautionsAbout({ folder, fields, description }: Skill): string[] {
+  const links = listSkillFiles(realDisk(), realPath(folder) ?? folder)
+    .findings.filter(({ rule, file }) => rule === "outside-link" && file !== SKILL_FILE)
+    .map(({ file }) => file);
+  return [
+    fields["disable-model-invocation"] === true &&
+      "The skill sets disable-model-invocation, so an agent that honours that never chooses it.",
+    description === "" && "The skill has no description, which is what an agent chooses it by.",
+    links.length > 0 && `Links out of the skill are not followed, so the trials may lack ${listed(links)}.`,
+  ].filter((caution) => caution !== false);
 }
 
 const SHOWN_FLAGS = 5;

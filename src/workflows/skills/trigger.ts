@@ -5,7 +5,7 @@ import { fingerprint } from "../../core/json.js";
 import type { SuiteDefinition } from "../../core/suite.js";
 import { formatUsd, plural } from "../../core/text.js";
 import { skillNotUsed, skillUsed } from "../../graders/coding.js";
-import { type TriggerReport, triggerReport } from "../../reporters/skill-trial/trigger-report.js";
+import { hadItsChance, type TriggerReport, triggerReport } from "../../reporters/skill-trial/trigger-report.js";
 import { writeFiles } from "../../sandbox/copy.js";
 import { withScratch } from "../../sandbox/scratch.js";
 import { realDisk } from "../../skills/disk.js";
@@ -31,7 +31,7 @@ import {
   runExperiment,
 } from "./experiment.js";
 import { generatePrompts } from "./generate-prompts.js";
-import { copySkill, digestOf, findSkill, refuseFlagged } from "./subject.js";
+import { cautionsAbout, copySkill, digestOf, findSkill, refuseFlagged, refusePassedCopy } from "./subject.js";
 
 export interface TriggerOptions extends ExperimentOptions {
   skill?: string;
@@ -81,11 +81,17 @@ export function runTrigger(given: TriggerOptions, host: Host): Promise<TriggerRe
       const { name, model } = agent.facts;
       const texts = copies.map((copy) => digestOf(copy));
       const design = { fingerprint: fingerprint([texts, name, model, maxTurns, timeoutMs, workspace, prompts]) };
-      carryOver(plans, earlier, design);
+      carryOver({ plans, earlier, design }, hadItsChance, options);
       const order = randomOrder([plans], seed);
       const counts = `${prompts.should_trigger.length} should fire it and ${prompts.should_not_trigger.length} should not`;
       const rows = planRows(setting, `${counts}, from ${displayPath(file)}`, plans.length);
-      const plan = { rows, agent: agent.facts, trials: order.length, cautions: [], ...moneyOf(plans, options) };
+      const plan = {
+        rows,
+        agent: agent.facts,
+        trials: order.length,
+        cautions: cautionsAbout(skill),
+        ...moneyOf(plans, options),
+      };
       if (!isGenerated && !(await host.approve(plan))) return undefined;
 
       const budgetUsd = options.budgetUsd && Math.max(0, options.budgetUsd - (spent ?? 0));
@@ -115,6 +121,7 @@ async function settle(asked: TriggerOptions, staging: string, host: Host): Promi
     throw new ToolError(`--workspace: there is no folder ${workspace}.`);
   }
   const skill = findSkill(options.skill);
+  refusePassedCopy([skill.name], options);
   const rivals = findRivals(options.rivals ?? [], skill, host);
   const copies: string[] = [];
   for (const [at, { folder }] of [skill, ...rivals].entries()) {
@@ -166,7 +173,13 @@ async function generateAndSave(setting: Setting, host: Host): Promise<number | n
   const { count = DEFAULT_COUNT, trials = 1 } = options;
   const model = helperModel(options.promptModel, agent);
   const rows = planRows(setting, `${count} that should fire it and ${count} near misses, by ${model.name}`, 2 * count);
-  const plan = { rows, agent: agent.facts, trials: 2 * count * trials, cautions: [], ...moneyOf([], options) };
+  const plan = {
+    rows,
+    agent: agent.facts,
+    trials: 2 * count * trials,
+    cautions: cautionsAbout(skill),
+    ...moneyOf([], options),
+  };
   if (!(await host.approve(plan))) return undefined;
   const { prompts, costUsd } = await generatePrompts(skill, count, model, options.signal);
   writeAtomic(file, scrub(formatPrompts(prompts, model.name)));

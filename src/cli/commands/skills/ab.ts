@@ -1,5 +1,4 @@
-import { trialStatus } from "../../../core/run.js";
-import { isScored, troubleCode } from "../../../reporters/skill-trial/common.js";
+import { troubleCode } from "../../../reporters/skill-trial/common.js";
 import { terminalStyle } from "../../../reporters/terminal/style.js";
 import { saveReport } from "../../../workflows/report.js";
 import { Command, Option } from "../../clipanion.js";
@@ -35,11 +34,11 @@ export default class SkillsAbCommand extends SkillTrialCommand {
   });
   testCmd = Option.String("--test-cmd", FLAGS.testCmd);
   setup = Option.String("--setup", FLAGS.setup);
-  trials = Option.String("-n,--trials", { description: "Trials for each task and arm (default: 3)" });
+  trials = Option.String("-n,--trials,--repeats", { description: "Trials for each task and arm (default: 3)" });
   maxTurns = Option.String("--max-turns", { description: "The most model calls in a trial, which fails past them" });
   judge = Option.String("--judge", { description: "What grades expectations: provider:model, or a coding agent" });
   delta = Option.String("--delta", { description: "The points of pass rate that count as no effect (default: 5)" });
-  html = Option.String("--html,--html-out", { description: "Also write the HTML report to this file" });
+  htmlOut = Option.String("--html-out", { description: "Also write the HTML report to this file" });
 
   async execute(): Promise<number> {
     const { skill, file, against, tasks, testCmd, setup, judge } = this;
@@ -48,12 +47,13 @@ export default class SkillsAbCommand extends SkillTrialCommand {
     const { runAb } = await import("../../../workflows/skills/ab.js");
     const { renderAb } = await import("../../../reporters/skill-trial/ab-terminal.js");
     const { renderAbHtml } = await import("../../../reporters/skill-trial/ab-html.js");
-    const host = this.host((trial) => (isScored(trial) ? trialStatus(trial) : "error"));
+    const { statusOf } = await import("../../../reporters/skill-trial/ab-report.js");
+    const host = this.host((trial) => statusOf(trial).replace("left_out", "error"));
     const report = await runAb({ ...this.experimentOptions(), ...options }, host);
     if (!report) return 0;
-    const page = this.html ?? `${report.run.folder}/report.html`;
+    const page = this.htmlOut ?? `${report.run.folder}/report.html`;
     this.present(report, () => renderAb(report, terminalStyle(process.stdout), page));
-    if (this.html !== undefined) saveReport(this.html, renderAbHtml(report));
+    if (this.htmlOut !== undefined) saveReport(this.htmlOut, renderAbHtml(report));
     return troubleCode(report.run) ?? (report.verdict === "HURTS" ? 1 : 0);
   }
 }

@@ -1,6 +1,7 @@
 import { plural, shellQuote } from "../../../core/text.js";
 import { printableJson } from "../../../reporters/escape-json.js";
 import { escapeTerminal } from "../../../reporters/escape-terminal.js";
+import { withDefaults } from "../../../workflows/config.js";
 import { superviseProcess } from "../../../workflows/run/supervise.js";
 import type { TasksResult } from "../../../workflows/skills/tasks.js";
 import { Command, Option } from "../../clipanion.js";
@@ -25,7 +26,7 @@ export default class SkillsTasksCommand extends ToolCommand {
   });
 
   source = Option.String({ name: "git:N|FILE", required: false });
-  output = Option.String("-o,--output,--out", { description: "The file to write (default: .agentprdiff/tasks.yaml)" });
+  output = Option.String("-o,--output", { description: "The file to write (default: .agentprdiff/tasks.yaml)" });
   force = Option.Boolean("--force", { description: "Overwrite that file even if it was edited" });
   testCmd = Option.String("--test-cmd", FLAGS.testCmd);
   setup = Option.String("--setup", FLAGS.setup);
@@ -41,7 +42,8 @@ export default class SkillsTasksCommand extends ToolCommand {
 
   async execute(): Promise<number> {
     const { root, source = "git:10", output, force, testCmd, setup } = this;
-    const { sandbox, image, readable, allowUnsandboxed, passEnv, passHome } = this;
+    const { sandbox, image, readable, allowUnsandboxed } = this;
+    const { passEnv, passHome } = withDefaults({ passEnv: this.passEnv, passHome: this.passHome });
     const options = {
       ...{ root, source, output, force, testCmd, setup, sandbox, image, readable, allowUnsandboxed, passEnv, passHome },
       timeoutMs: numberFlag("--timeout", this.timeout, { min: 1 }),

@@ -32,7 +32,7 @@ export default class SkillsTriggerCommand extends SkillTrialCommand {
   count = Option.String("--count", { description: "How many prompts of each kind to generate (default: 10)" });
   promptModel = Option.String("--prompt-model", { description: "What writes them: provider:model, or a coding agent" });
   regenerate = Option.Boolean("--regenerate", { description: "Replace the saved prompts with new ones" });
-  trials = Option.String("-n,--trials", { description: "Trials for each prompt (default: 1)" });
+  trials = Option.String("-n,--trials,--repeats", { description: "Trials for each prompt (default: 1)" });
   maxTurns = Option.String("--max-turns", { description: "The model calls within which it must fire (default: 6)" });
 
   async execute(): Promise<number> {
@@ -47,6 +47,7 @@ export default class SkillsTriggerCommand extends SkillTrialCommand {
     const { renderTrigger } = await import("../../../reporters/skill-trial/trigger-terminal.js");
     const host = this.host((trial) => {
       if (!hadItsChance(trial)) return "error";
+      if (trial.fault) return "cut off";
       return trial.grades.every(({ status }) => status === "pass") ? "right" : "wrong";
     });
     const report = await runTrigger({ ...this.experimentOptions(), ...options }, host);
