@@ -124,8 +124,10 @@ async function fileArms(given: string, options: ArmOptions, staging: string, rep
   if (text === undefined) throw new ToolError(`--file: there is no file ${displayPath(path)}. Write NAME=PATH.`);
   const passed = options.passHome?.find((one) => isWithin(userPath(homedir(), one), path));
   if (passed !== undefined) throw passedAlong(passed, path);
-  writeFiles(join(staging, "scanned"), { [SKILL_FILE]: text });
-  const flags = skillSecurityFlags(join(staging, "scanned"), options).map((flag) => ({ ...flag, file: source }));
+  // Waivers go by a folder's name, so this one takes the file's.
+  const scanned = join(staging, "scanned", basename(path));
+  writeFiles(scanned, { [SKILL_FILE]: text });
+  const flags = skillSecurityFlags(scanned, options).map((flag) => ({ ...flag, file: source }));
   refuseFlagged(displayPath(path), flags, options);
 
   let old: { text: string; against: Subject["against"] } | undefined;
