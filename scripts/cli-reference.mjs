@@ -3,37 +3,34 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { register } from "tsx/esm/api";
 
 register();
-const { Cli } = await import("../src/cli/clipanion.ts");
+const { describeCommand } = await import("../src/cli/help.ts");
 const PAGE = new URL("../docs/cli-reference.md", import.meta.url);
 const FOLDER = new URL("../src/cli/commands/", import.meta.url);
 /** A flag that this many commands have is listed once. */
 const SHARED_BY = 3;
 
-const cli = new Cli({ binaryName: "agentprdiff" });
+const commands = [];
 for (const file of readdirSync(FOLDER, { recursive: true }).filter((name) => name.endsWith(".ts"))) {
-  cli.register((await import(new URL(file.replaceAll("\\", "/"), FOLDER).href)).default);
+  const { default: command } = await import(new URL(file.replaceAll("\\", "/"), FOLDER).href);
+  commands.push(describeCommand(command, "agentprdiff"));
 }
-const commands = cli.definitions().sort((a, b) => (a.path < b.path ? -1 : 1));
+commands.sort((a, b) => (a.name < b.name ? -1 : 1));
 
-const oneLine = (text) => text.trim().replace(/\s*\n\s*/g, " ");
-const flagOf = (option) => `\`${option.definition.replace(/ #\d+/g, " VALUE").replaceAll(",", ", ")}\``;
-const rowOf = (option) => `| ${flagOf(option)} | ${oneLine(option.description).replaceAll("|", "\\|")} |`;
+const flagOf = (option) => `\`${option.flag}\``;
+const rowOf = (option) => `| ${flagOf(option)} | ${option.meaning.replaceAll("|", "\\|")} |`;
 const table = (rows) => (rows.length > 0 ? ["| Flag | Meaning |", "| --- | --- |", ...rows].join("\n") : "");
-const allRows = commands.flatMap((command) => command.options.map(rowOf));
+const allRows = commands.flatMap((command) => command.flags.map(rowOf));
 const isShared = (row) => allRows.filter((other) => other === row).length >= SHARED_BY;
 
 function section(command) {
-  const shared = command.options.filter((option) => isShared(rowOf(option)));
-  const examples = (command.examples ?? []).map(([about, line]) => `# ${oneLine(about)}\n${line}`);
+  const shared = command.flags.filter((option) => isShared(rowOf(option)));
+  const examples = command.examples.map(({ about, line }) => `# ${about}\n${line}`);
   return [
-    `## ${command.path.replace("agentprdiff ", "")}`,
-    `\`${command.usage.trim()}\``,
-    `${oneLine(command.description)}.`,
-    command.details
-      ?.split(/\n\s*\n/)
-      .map(oneLine)
-      .join("\n\n"),
-    table(command.options.map(rowOf).filter((row) => !isShared(row))),
+    `## ${command.name}`,
+    `\`${command.usage}\``,
+    `${command.description}.`,
+    command.details.join("\n\n"),
+    table(command.flags.map(rowOf).filter((row) => !isShared(row))),
     shared.length > 0 &&
       `[Shared flags](#shared-flags): ${shared.map((option) => flagOf(option).replace(" VALUE", "")).join(", ")}.`,
     examples.length > 0 && `\`\`\`sh\n${examples.join("\n")}\n\`\`\``,

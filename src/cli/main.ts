@@ -1,5 +1,6 @@
 import type { CommandClass } from "clipanion";
 import { codeOf, isToolError, messageOf } from "../core/errors.js";
+import { ownCommand } from "../core/own-command.js";
 import { escapeTerminal } from "../reporters/escape-terminal.js";
 import { loadConfig } from "../workflows/config.js";
 import { Cli } from "./clipanion.js";
@@ -43,18 +44,18 @@ async function dispatch(argv: string[]): Promise<number> {
     process.stdout.write(`agentprdiff, version ${BUILD_VERSION}\n`);
     return 0;
   }
-  const named = BUILD_COMMANDS.find((path) => path.split("/").every((word, at) => word === args[at]));
-  const cli = new Cli({ binaryName: "agentprdiff", binaryLabel: "Snapshot testing for LLM agents" });
-  const commands = await Promise.all((named ? [named] : BUILD_COMMANDS).map(loadCommand));
-  for (const command of commands) cli.register(command);
-  const colored = process.stdout.isTTY === true && process.stdout.hasColors();
-  const wantsHelp = args.some((arg) => HELP.includes(arg));
-
-  if (named && wantsHelp) process.stdout.write(cli.usage(commands[0], { colored, detailed: true }));
-  else if (named) return runCommand(cli, named.replaceAll("/", " "), args);
-  else if (wantsHelp || args.length === 0 || args[0] === "help") process.stdout.write(cli.usage(null, { colored }));
-  else return refuseUnknown(args[0] ?? "");
-  return 0;
+  const words = args[0] === "help" ? args.slice(1) : args;
+  const named = BUILD_COMMANDS.find((path) => path.split("/").every((word, at) => word === words[at]));
+  const inGroup = BUILD_COMMANDS.filter((path) => path.startsWith(`${words[0]}/`));
+  if (args.length === 0 || args[0] === "help" || args.some((arg) => HELP.includes(arg))) {
+    const paths = named ? [named] : inGroup.length > 0 ? inGroup : BUILD_COMMANDS;
+    const [{ helpText }, commands] = await Promise.all([import("./help.js"), Promise.all(paths.map(loadCommand))]);
+    process.stdout.write(helpText(commands));
+    return 0;
+  }
+  if (!named) return refuseUnknown(args[0] ?? "", inGroup);
+  const cli = Cli.from([await loadCommand(named)], { binaryName: "agentprdiff" });
+  return runCommand(cli, named.replaceAll("/", " "), args);
 }
 
 async function loadCommand(path: string): Promise<CommandClass> {
@@ -68,7 +69,7 @@ async function runCommand(cli: InstanceType<typeof Cli>, name: string, args: str
   } catch (error) {
     // clipanion would print this to stdout, with the whole usage line, and exit 1.
     const [cause = ""] = messageOf(error).split("\n");
-    process.stderr.write(`error: ${escapeTerminal(cause)}\nRun 'agentprdiff ${name} --help' for its usage.\n`);
+    process.stderr.write(`error: ${escapeTerminal(cause)}\nRun '${ownCommand()} ${name} --help' for its usage.\n`);
     return 2;
   }
   // A scan, and git's textconv, run nothing of the project's. `review` loads the config itself, to show its errors.
@@ -76,8 +77,7 @@ async function runCommand(cli: InstanceType<typeof Cli>, name: string, args: str
   return (await command.execute()) ?? 0;
 }
 
-function refuseUnknown(word: string): number {
-  const inGroup = BUILD_COMMANDS.filter((path) => path.startsWith(`${word}/`));
+function refuseUnknown(word: string, inGroup: readonly string[]): number {
   const cause = inGroup.length > 0 ? `'${word}' needs a subcommand` : `there is no command '${word}'`;
   const known = (inGroup.length > 0 ? inGroup : BUILD_COMMANDS).map((path) => path.replaceAll("/", " "));
   process.stderr.write(`error: ${escapeTerminal(cause)}. Choose from: ${known.join(", ")}.\n`);

@@ -38,6 +38,7 @@ test("usage errors go to stderr with exit 2, and help and version to stdout", as
   }
   expect((await p.run("--version")).stdout).toMatch(/^agentprdiff, version \d+\.\d+\.\d+\n$/);
   expect(await p.run("check --help")).toMatchObject({ code: 0, stdout: expect.stringContaining("Examples") });
+  expect((await p.run("help skills")).stdout).toMatch(/\n\nSkills\n( {2}.*\n)+\nFor a command's flags/);
 });
 
 test("a second record and a check leave git status empty, though ids, times and key order differ", async () => {
