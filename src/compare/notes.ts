@@ -57,7 +57,7 @@ function repeatHints(cases: readonly CaseVerdict[]): string[] {
     outcome === "regression" &&
     run.baseline !== undefined &&
     !run.baseline.noise &&
-    shown !== undefined &&
+    shown?.trace.error === null &&
     !isReplay(shown);
   const hint =
     "Against a baseline of one trial, any failure is a regression. If the agent is random, record repeats: record -n 5.";

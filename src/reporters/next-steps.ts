@@ -1,4 +1,5 @@
 import { fullName } from "../core/baseline.js";
+import { ownCommand } from "../core/own-command.js";
 import type { CaseVerdict, Run, RunVerdict } from "../core/run.js";
 import { shellQuote } from "../core/text.js";
 import { acceptedReason } from "./wording.js";
@@ -12,11 +13,12 @@ export interface NextStep {
 const DEFAULT_ROOT = ".agentprdiff";
 /** More cases than this make a command too long to read, so it has no filter where that wastes nothing. */
 const MAX_NAMED_CASES = 8;
+const LOADS_SUITES = /^(npx )?agentprdiff (record|check|review|prune)\b/;
 
 /** A command line of ours, quoted for a POSIX shell. */
 function commandLine(words: readonly string[], root: string | undefined): string {
   const rootFlag = root === undefined || root === DEFAULT_ROOT ? [] : ["--root", root];
-  return ["agentprdiff", ...words, ...rootFlag].map(shellQuote).join(" ");
+  return [ownCommand(), ...[...words, ...rootFlag].map(shellQuote)].join(" ");
 }
 
 function selecting(cases: readonly CaseVerdict[]): string[] {
@@ -57,10 +59,20 @@ export function nextSteps(verdict: RunVerdict, root?: string): NextStep[] {
     const many = run.mode === "check" ? ["--failed"] : [];
     add("Once the errors are fixed", [...again, ...(errors.length > MAX_NAMED_CASES ? many : selecting(errors))]);
   }
+  if (run.settings.replay === "replay" && !run.stopped && isAllSkipped(cases)) {
+    const live = settingsFlags({ ...run, settings: { ...run.settings, replay: "live" } });
+    add("To run them against the model", [run.mode, ...run.files, ...live]);
+  }
   if (run.mode === "record") steps.push(...afterRecord(verdict, root));
   else steps.push(...afterCheck(verdict, root));
   if (run.obsolete.length > 0) add("Delete the obsolete baselines", ["prune", ...run.files]);
-  return steps;
+  // A probe's suite, or one handed to `check()`, is in no file that a command could load.
+  const isInMemory = cases.length > 0 && cases.every((one) => one.run.file === undefined);
+  return isInMemory ? steps.filter(({ command }) => !LOADS_SUITES.test(command)) : steps;
+}
+
+function isAllSkipped(cases: readonly CaseVerdict[]): boolean {
+  return cases.length > 0 && cases.every(({ outcome }) => outcome === "skipped");
 }
 
 function settingsFlags({ settings, mode }: Run): string[] {
@@ -74,11 +86,13 @@ function settingsFlags({ settings, mode }: Run): string[] {
 function afterRecord({ run, cases }: RunVerdict, root = DEFAULT_ROOT): NextStep[] {
   const wrote = cases.some((one) => one.run.written === "created" || one.run.written === "updated");
   const hasBaselines = wrote || cases.some((one) => one.run.written === "unchanged");
+  const threw = cases.filter((one) => one.run.written === "kept" && one.outcome === "regression");
+  const savedFailure = cases.some((one) => one.run.written !== "kept" && one.outcome === "fail");
+  const purpose = savedFailure ? "Once the failures are fixed" : "After your next change";
   return [
+    ...(threw.length > 0 ? [{ purpose: "After a fix", command: recordAgain(threw, root, run.files) }] : []),
     ...(wrote ? [{ purpose: "Commit the baselines", command: `git add ${shellQuote(root)} && git commit` }] : []),
-    ...(hasBaselines
-      ? [{ purpose: "After your next change", command: commandLine(["check", ...run.files], root) }]
-      : []),
+    ...(hasBaselines ? [{ purpose, command: commandLine(["check", ...run.files], root) }] : []),
   ];
 }
 
@@ -88,7 +102,9 @@ function afterCheck({ run, cases }: RunVerdict, root: string | undefined): NextS
   // Under --base, only a reason lets a change through.
   const reason = run.settings.base ? " --reason 'why this is right'" : "";
   if (misses.length > 0) {
-    steps.push({ purpose: "Record the changed requests", command: recordAgain(misses, root, run.files) + reason });
+    const isUnrecorded = misses.every(({ shown }) => shown?.replay?.miss?.requested === "");
+    const purpose = isUnrecorded ? "Record what is missing" : "Record the changed requests";
+    steps.push({ purpose, command: recordAgain(misses, root, run.files) + reason });
   }
   const differing = cases.filter(
     (one) =>
@@ -97,9 +113,9 @@ function afterCheck({ run, cases }: RunVerdict, root: string | undefined): NextS
       !isMiss(one) &&
       acceptedReason(one) === undefined,
   );
-  // `accept` takes neither a run on another model nor one trial in place of several.
-  const sampled = differing.filter((one) => one.run.baseline?.noise);
-  const single = differing.filter((one) => !one.run.baseline?.noise);
+  // `accept` takes no run on another model.
+  const sampled = differing.filter(needsRecord);
+  const single = differing.filter((one) => !needsRecord(one));
   if (run.settings.model === undefined && single.length > 0) {
     const purpose = single.every(({ outcome }) => outcome === "new") ? "Save the new baselines" : "If this is intended";
     steps.push({ purpose, command: commandLine(["accept"], root) + reason });
@@ -109,6 +125,13 @@ function afterCheck({ run, cases }: RunVerdict, root: string | undefined): NextS
     steps.push({ purpose, command: recordAgain(sampled, root, run.files) + reason });
   }
   return [...afterFailures(run, cases, root), ...steps];
+}
+
+/** `accept` takes no trial in place of several, no unscored or extra one, and none to grade against another. */
+function needsRecord({ run, unscored }: CaseVerdict): boolean {
+  const { baseline, trials, rules } = run;
+  if (baseline?.noise || unscored > 0 || trials.length > rules.repeats) return true;
+  return trials.length > 1 && trials.some(({ grades }) => grades.some(({ relative }) => relative));
 }
 
 function afterFailures(run: Run, cases: readonly CaseVerdict[], root: string | undefined): NextStep[] {

@@ -81,14 +81,20 @@ function describeTrouble({ run, cases }: RunVerdict): string | undefined {
 
 function describeRegression({ cases, suite_test, has_regression }: RunVerdict): string[] {
   const { regressed, total } = tally(cases);
-  if (regressed > 0) return [`${regressed} of ${plural(total, "case")} regressed`];
+  const share = `${regressed} of ${plural(total, "case")}`;
+  const areAll = (...outcomes: Outcome[]): boolean =>
+    cases.every((one) => !one.regressed || outcomes.includes(one.outcome));
+  if (regressed > 0 && areAll("fail")) return [`${share} failed, as when recorded`];
+  if (regressed > 0) return [`${share} ${areAll("new", "changed") ? "failed --strict" : "regressed"}`];
   if (suite_test?.regressed) return ["the suite as a whole regressed"];
   return has_regression ? ["this branch removes cases or assertions"] : [];
 }
 
 function describeWrites(cases: readonly CaseVerdict[]): string {
+  // A case that threw and never had a baseline has none to keep.
+  const onDisk = cases.filter(({ run }) => run.written !== "kept" || run.baseline);
   const counts = (["created", "updated", "unchanged", "kept"] as const)
-    .map((written) => ({ written, count: cases.filter(({ run }) => run.written === written).length }))
+    .map((written) => ({ written, count: onDisk.filter(({ run }) => run.written === written).length }))
     .filter(({ count }) => count > 0)
     .map(({ written, count }, at) => `${at === 0 ? plural(count, "baseline") : count} ${written}`);
   return counts.join(", ") || "no baseline was written";

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { diffCase } from "../../src/compare/diff.js";
 import { judgeRun } from "../../src/compare/verdict.js";
 import { renderCase, renderTerminal, renderTraceDiff, terminalStyle } from "../../src/reporters/terminal/index.js";
-import { widthOf } from "../../src/reporters/terminal/layout.js";
+import { widthOf, wrap } from "../../src/reporters/terminal/layout.js";
 import * as runs from "../support/runs.js";
 
 const { aBaseline, aCase, aGrade, aNoisyBaseline, aRun, aTrace, aTrial, everyKindOfCase, trialsOf, SYSTEM } = runs;
@@ -253,4 +253,64 @@ test.each([
   [{}, { FORCE_COLOR: "1", COLUMNS: "70" }, { color: true, width: 70 }],
 ])("the stream %j under %j is styled %j", (stream, env, style) => {
   expect(terminalStyle(stream, env)).toEqual(style);
+});
+
+describe("what a report says of a run, and what it suggests", () => {
+  const failing = () => aTrial({ grades: [aGrade("contains('refund')", "fail")] });
+  const crashed = () => aTrial({ trace: aTrace({ error: "Error: no key" }) });
+
+  test("a case that fails as recorded, or only under --strict, is not said to have regressed", async () => {
+    const known = everyKindOfCase().filter((one) =>
+      verdictOf([one]).cases.some((v) => v.outcome === "fail" && v.regressed),
+    );
+    expect(await render(known.slice(0, 1))).toContain("✗ 1 of 1 case failed, as when recorded");
+    expect(await render(kinds("first_run"), { settings: { strict: ["new"] } })).toContain(
+      "1 of 1 case failed --strict",
+    );
+  });
+
+  test("a first record that throws keeps no baseline, and is to be run again", async () => {
+    const threw = aCase("refund", { baseline: undefined, written: "kept", trials: [crashed()] });
+    const text = await render([threw], { mode: "record" });
+    expect(text).toContain("✗ No baseline was written; 1 case threw");
+    expect(text).toMatch(/After a fix: agentprdiff record suites\/billing.ts --case billing\/refund\n$/);
+  });
+
+  test("a record that saved a failure sends you to fix it", async () => {
+    const saved = aCase("refund", { baseline: undefined, written: "created", trials: [failing()] });
+    expect(await render([saved], { mode: "record" })).toMatch(/Once the failures are fixed: agentprdiff check/);
+  });
+
+  test("a crash is to be fixed, not accepted or put down to chance", async () => {
+    const text = await render([aCase("refund", { trials: [crashed()] })]);
+    expect(text).toContain("After a fix");
+    expect(text).not.toMatch(/accept|record -n/);
+  });
+
+  test("trials that accept would refuse are to be recorded", async () => {
+    const trials = [0, 1].map((index) => aTrial({ index, grades: [{ ...aGrade("same()", "pass"), relative: true }] }));
+    const one = aCase("refund", { baseline: undefined, trials });
+    const text = await render([{ ...one, rules: { ...one.rules, repeats: 2 } }]);
+    expect(text).toMatch(/agentprdiff record suites\/billing.ts --case billing\/refund\n$/);
+    expect(text).not.toContain("accept");
+  });
+
+  test("a replay that skipped every case suggests a live run", async () => {
+    const skipped = aCase("refund", { trials: [], skipped: "it can't be replayed" });
+    const text = await render([skipped], { settings: { replay: "replay" } });
+    expect(text).toMatch(/against the model: agentprdiff check suites\/billing.ts\n$/);
+  });
+
+  test("no command that loads suites is suggested for a suite that is in no file", async () => {
+    const text = await render(kinds("wrong_amount").map((one) => ({ ...one, file: undefined })));
+    expect(text.match(/agentprdiff \w+/g)).toEqual(["agentprdiff accept"]);
+  });
+});
+
+test("a word that fits on a row is never split", () => {
+  expect(wrap("created; tool_sequence(['lookup_order', 'refund'])", 35)).toEqual([
+    "created;",
+    "tool_sequence(['lookup_order',",
+    "'refund'])",
+  ]);
 });

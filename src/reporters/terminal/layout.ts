@@ -28,12 +28,14 @@ function fittingLength(text: string, width: number): number {
   return length;
 }
 
-/** Where to end the first row of a text: behind a space, if one is near the edge. */
+/** Where to end the first row of a text: behind a space, if one is near the edge or that keeps a word whole. */
 export function breakAt(text: string, width: number): number {
   const fits = fittingLength(text, width);
   if (fits === text.length) return fits;
   const space = text.lastIndexOf(" ", fits - 1);
-  return space >= fits / 2 ? space + 1 : fits;
+  if (space >= fits / 2) return space + 1;
+  const [word = ""] = text.slice(space + 1, space + 2 + width).split(" ", 1);
+  return space > 0 && widthOf(word) <= width && text.slice(0, space).trim() !== "" ? space + 1 : fits;
 }
 
 /** Any text as one safe line of at most `width` cells. */
