@@ -1,4 +1,5 @@
 import { isToolError } from "../core/errors.js";
+import { ownCommand } from "../core/own-command.js";
 import { shellQuote } from "../core/text.js";
 import { probeProgress } from "../reporters/probe/progress.js";
 import { probeTerminal, probeTrace } from "../reporters/probe/terminal.js";
@@ -70,7 +71,7 @@ export abstract class ProbeCommand extends TrialCommand {
       return { purpose: "Commit the baselines", command: `git add ${root} && git commit` };
     }
     if (results.every(({ score }) => score === null)) return undefined;
-    const command = `agentprdiff probe report --output ax.html${this.rootFlag === undefined ? "" : ` --root ${root}`}`;
+    const command = `${ownCommand()} probe report --output ax.html${this.rootFlag === undefined ? "" : ` --root ${root}`}`;
     return { purpose: "All results as a page", command };
   }
 }

@@ -1,6 +1,7 @@
 import { type Baseline, fullName, type Judgement } from "../core/baseline.js";
 import { ToolError } from "../core/errors.js";
 import type { GradeContext, Verdict } from "../core/grader.js";
+import { ownCommand } from "../core/own-command.js";
 import { shellQuote } from "../core/text.js";
 import { askJudge, type Judge, type Question } from "../models/judge.js";
 import type { Section } from "../models/prompt.js";
@@ -22,7 +23,7 @@ async function ask(
   if (judgement) return judgement;
   throw new ToolError(
     "no verdict is recorded for this text and rubric, and replay calls no judge. " +
-      `Record one: agentprdiff record --case ${shellQuote(fullName(masked))}`,
+      `Record one: ${ownCommand()} record --case ${shellQuote(fullName(masked))}`,
   );
 }
 

@@ -3,7 +3,10 @@ import { createRequire } from "node:module";
 import { basename, join, relative, resolve } from "node:path";
 import type picomatch from "picomatch";
 import { ToolError } from "../core/errors.js";
+import { ownCommand } from "../core/own-command.js";
 
+const FROM_PYTHON =
+  'Write a Python suite again in TypeScript, with the same names. Its baselines stay, and so does the agent: command(["python3", "agent.py"]).';
 const DEFAULT_FOLDER = "suites";
 const SUITE_FILE = /(?<!\.d)\.[cm]?[jt]s$/i;
 const EXTENSIONS = ".ts, .mts, .js, .mjs or .cjs";
@@ -13,18 +16,17 @@ const isHelper = (path: string): boolean => basename(path).startsWith("_");
 /** The suite files that FILES name, as absolute paths, each once and in the order given. */
 export function findSuiteFiles(patterns: readonly string[]): string[] {
   if (patterns.length === 0 && !statSync(DEFAULT_FOLDER, { throwIfNoEntry: false })?.isDirectory()) {
-    const next = "Name the suite files, or make some with 'agentprdiff scaffold NAME'.";
+    const next = `Name the suite files, or make some with '${ownCommand()} scaffold NAME'.`;
     throw new ToolError(`there is no ${DEFAULT_FOLDER}/ folder here. ${next}`);
   }
   const given = patterns.length === 0 ? [DEFAULT_FOLDER] : patterns;
   // A shell's `suites/*` brings notes and helpers along.
-  const files = given
-    .filter((path) => !isHelper(path))
-    .flatMap(expand)
-    .filter((path) => SUITE_FILE.test(path) && !isHelper(path));
+  const found = given.filter((path) => !isHelper(path)).flatMap(expand);
+  const files = found.filter((path) => SUITE_FILE.test(path) && !isHelper(path));
   if (files.length > 0) return [...new Set(files.map((path) => realpathSync(path)))];
   const rule = `A suite file ends in ${EXTENSIONS}, and its name doesn't start with _.`;
-  throw new ToolError(`no suite file was found in ${given.join(", ")}. ${rule}`);
+  const python = found.some((path) => path.endsWith(".py")) ? `\n${FROM_PYTHON}` : "";
+  throw new ToolError(`no suite file was found in ${given.join(", ")}. ${rule}${python}`);
 }
 
 /** The files that a path, a folder or a glob stands for. */

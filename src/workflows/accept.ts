@@ -5,6 +5,7 @@ import { decideWrite } from "../compare/write-policy.js";
 import { type Baseline, fullName } from "../core/baseline.js";
 import { isToolError, ToolError } from "../core/errors.js";
 import { type Filters, filterCases, noMatchError } from "../core/filters.js";
+import { ownCommand } from "../core/own-command.js";
 import { type CaseVerdict, type Run, type Trial, trialStatus } from "../core/run.js";
 import { plural, shellQuote } from "../core/text.js";
 import { parseBaseline } from "../store/baseline-format.js";
@@ -125,17 +126,11 @@ function requireSafe(
   flags: { root: string; reason: string | undefined },
 ): void {
   const record = (repeats: number): string => {
-    const words = [
-      "agentprdiff",
-      "record",
-      ...(verdict.run.file ? [verdict.run.file] : run.files),
-      "--case",
-      fullName(verdict.run),
-    ];
+    const words = ["record", ...(verdict.run.file ? [verdict.run.file] : run.files), "--case", fullName(verdict.run)];
     if (repeats > 1) words.push("-n", String(repeats));
     if (flags.root !== DEFAULT_ROOT) words.push("--root", flags.root);
     if (flags.reason !== undefined) words.push("--reason", flags.reason);
-    return words.map(shellQuote).join(" ");
+    return [ownCommand(), ...words.map(shellQuote)].join(" ");
   };
   const recorded = existing?.noise?.trials ?? 1;
   if (isUnmasked) {

@@ -1,4 +1,5 @@
 import { fullName } from "../../core/baseline.js";
+import { ownCommand } from "../../core/own-command.js";
 import { formatUsd, plural, shellQuote } from "../../core/text.js";
 import { totalTokens } from "../../core/trace.js";
 import { escapeTerminal } from "../../reporters/escape-terminal.js";
@@ -60,9 +61,8 @@ export default class ImportCommand extends ToolCommand {
   }
 
   private nextSteps({ suite: { file, isNew, missing } }: ImportResult): string[] {
-    const check = ["agentprdiff", "check", file, ...(this.rootFlag ? ["--root", this.rootFlag] : [])]
-      .map(shellQuote)
-      .join(" ");
+    const words = ["check", file, ...(this.rootFlag ? ["--root", this.rootFlag] : [])];
+    const check = [ownCommand(), ...words.map(shellQuote)].join(" ");
     if (isNew)
       return [this.dryRun ? `The suite would be ${file}.` : `Wrote ${file}. Call your agent in it, then: ${check}`];
     if (!missing) return [`${file} has every case. Next: ${check}`];

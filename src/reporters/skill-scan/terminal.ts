@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import type Kleur from "kleur";
+import { ownCommand } from "../../core/own-command.js";
 import { plural, truncate } from "../../core/text.js";
 import { escapeTerminal } from "../escape-terminal.js";
 import {
@@ -148,8 +149,8 @@ function closingLines({ summary, base }: ScanReport, isCut: boolean): string[] {
   const tax = `${plural(summary.skills, "skill")}, about ${grouped(summary.tokens.always)} tokens always loaded`;
   const next =
     summary.findings.high + summary.findings.critical > 0
-      ? "Read each high or critical flag, then remove its cause or waive it: agentprdiff skills scan --help"
-      : "To see whether a skill fires: agentprdiff skills trigger SKILL";
+      ? `Read each high or critical flag, then remove its cause or waive it: ${ownCommand()} skills scan --help`
+      : `To see whether a skill fires: ${ownCommand()} skills trigger SKILL`;
   return [
     `${tax}. ${findings}${summary.waived > 0 ? `; ${summary.waived} waived` : ""}.`,
     ...(isCut ? [kleur.dim("Add --all for every row and note.")] : []),
@@ -159,7 +160,7 @@ function closingLines({ summary, base }: ScanReport, isCut: boolean): string[] {
 
 export function renderTerminal(report: ScanReport, { all }: TerminalOptions): string {
   if (report.skills.length === 0 && !report.base) {
-    return "No agent has a skill installed here. To scan a folder: agentprdiff skills scan PATH\n";
+    return `No agent has a skill installed here. To scan a folder: ${ownCommand()} skills scan PATH\n`;
   }
   const body = (everything: boolean): string[] => {
     const limit = everything ? Number.POSITIVE_INFINITY : ROWS;

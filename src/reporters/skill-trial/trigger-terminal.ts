@@ -1,4 +1,5 @@
 import type { FiringRate } from "../../analysis/skill-trigger.js";
+import { ownCommand } from "../../core/own-command.js";
 import { plural } from "../../core/text.js";
 import { finish, indent, labelled, narrower, paragraphs, titled, wrap } from "../terminal/layout.js";
 import { paint, type TerminalStyle } from "../terminal/style.js";
@@ -47,7 +48,7 @@ export function renderTrigger(report: TriggerReport, style: TerminalStyle): stri
   ];
   const next = prompts.some(({ wrong }) => wrong)
     ? `Edit the description and run this again: the prompts are in ${report.prompts_file}.`
-    : `To see whether it helps: agentprdiff skills ab ${skill.path}`;
+    : `To see whether it helps: ${ownCommand()} skills ab ${skill.path}`;
   return finish(
     style,
     paragraphs([

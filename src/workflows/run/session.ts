@@ -6,6 +6,7 @@ import { fullName } from "../../core/baseline.js";
 import { STRICTNESS } from "../../core/config.js";
 import { ToolError } from "../../core/errors.js";
 import type { Run, RunSettings } from "../../core/run.js";
+import { plural } from "../../core/text.js";
 import type { ReplayMode } from "../../core/transport.js";
 import { headCommit } from "../../git/head.js";
 import { guardProcess } from "../../runner/guards.js";
@@ -181,6 +182,6 @@ function settleRepeats(
   run.rules.repeats = repeats ?? (mode === "review" ? 1 : (wanted ?? 1));
   const { max_failures: allowed } = run.rules;
   if (mode === "check" && allowed !== undefined && allowed >= run.rules.repeats) {
-    run.problem ??= `maxFailures is ${allowed} and there would be only ${run.rules.repeats} trial(s), so it could never fail. Raise repeats or -n.`;
+    run.problem ??= `maxFailures is ${allowed} and there would be only ${plural(run.rules.repeats, "trial")}, so it could never fail. Raise repeats or -n.`;
   }
 }

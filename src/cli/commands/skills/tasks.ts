@@ -1,3 +1,4 @@
+import { ownCommand } from "../../../core/own-command.js";
 import { plural, shellQuote } from "../../../core/text.js";
 import { printableJson } from "../../../reporters/escape-json.js";
 import { escapeTerminal } from "../../../reporters/escape-terminal.js";
@@ -65,7 +66,7 @@ export default class SkillsTasksCommand extends ToolCommand {
 
 function summary({ examined, file, isMined }: TasksResult): string {
   const valid = examined.filter(({ flaw }) => !flaw).length;
-  const next = `Try a skill on them: agentprdiff skills ab SKILL --tasks ${shellQuote(file)}`;
+  const next = `Try a skill on them: ${ownCommand()} skills ab SKILL --tasks ${shellQuote(file)}`;
   if (isMined)
     return `Wrote ${plural(valid, "task")} to ${file}, of ${plural(examined.length, "commit")} tried.\n${next}`;
   const flaws = examined.flatMap(({ task, flaw }) =>
