@@ -1,11 +1,11 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { truncateUnscrubbed } from "../capture/credentials.js";
 import { startProxy } from "../capture/proxy.js";
 import type { AgentSession, PastTurn, TrialContext } from "../core/agent.js";
 import { asText, snapshot } from "../core/json.js";
 import { credentialsIn } from "../core/secrets.js";
-import { truncate } from "../core/text.js";
 import { type ProcessResult, runProcess } from "../process/run.js";
 import type { CommandOptions } from "./command.js";
 
@@ -65,5 +65,5 @@ function outputOf(program: string, result: ProcessResult, context: TrialContext)
   // Python ends a traceback with the error, and Node with its own version.
   const lines = stderr.trimEnd().split(/\r?\n/);
   const reason = lines.findLast((line) => /^[\w.]*(?:Error|Exception)\b/.test(line)) ?? lines.at(-1);
-  throw new CommandFailed(`${program} ${ending}${reason ? `: ${truncate(reason.trim(), 500)}` : ""}`);
+  throw new CommandFailed(`${program} ${ending}${reason ? `: ${truncateUnscrubbed(reason.trim(), 500)}` : ""}`);
 }

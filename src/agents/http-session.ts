@@ -1,11 +1,10 @@
-import { basicAuthorization, collectCredentials, formsOfHeader } from "../capture/credentials.js";
+import { basicAuthorization, collectCredentials, formsOfHeader, truncateUnscrubbed } from "../capture/credentials.js";
 import { describeNetworkFault } from "../capture/exchange.js";
 import { unhookedFetch } from "../capture/fetch-hook.js";
 import type { AgentSession, TrialContext } from "../core/agent.js";
 import { ToolError } from "../core/errors.js";
 import { asText, type Json, snapshot, tryParseJson } from "../core/json.js";
 import { splitPath } from "../core/paths.js";
-import { truncate } from "../core/text.js";
 import type { HttpOptions } from "./http.js";
 
 /** These say that the request never reached the agent, so they say nothing about it. */
@@ -45,7 +44,7 @@ export function openHttp(url: URL, options: HttpOptions, { recorder, signal, tri
         options.body ? await options.body(input as never, { trial, history }) : plain,
       );
       const { ok, status } = response;
-      const failure = `${shown} answered ${status}${text.trim() && `: ${truncate(text.trim(), 300)}`}`;
+      const failure = `${shown} answered ${status}${text.trim() && `: ${truncateUnscrubbed(text.trim(), 300)}`}`;
       if (ADVICE[status]) throw new ToolError(`${failure}. ${ADVICE[status]}.`, { stopsRun: status === 401 });
       if (!ok) throw new HttpError(failure);
       const { output } = options;
@@ -81,6 +80,7 @@ function pick(body: Json, path: string): Json {
       ? (value as Record<string, Json>)[key]
       : undefined;
   const found = splitPath(path).reduce(step, body);
-  if (found === undefined) throw new HttpError(`the response has no '${path}': ${truncate(asText(body), 300)}`);
+  if (found === undefined)
+    throw new HttpError(`the response has no '${path}': ${truncateUnscrubbed(asText(body), 300)}`);
   return found;
 }

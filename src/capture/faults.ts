@@ -1,5 +1,5 @@
-import { truncate } from "../core/text.js";
 import type { Fault } from "../core/transport.js";
+import { truncateUnscrubbed } from "./credentials.js";
 import type { Exchange } from "./exchange.js";
 
 /** Waiting won't help. Gemini words its per-minute limit like a quota, so that wording alone is not enough. */
@@ -21,7 +21,7 @@ function faultOf({ call, attempt, url, replayedFrom }: Exchange): Fault | undefi
   const { status, body } = attempt;
   const said = `${call.error} ${JSON.stringify((body && ("json" in body ? body.json : body.events.at(-1))) ?? "")}`;
   const message = (advice: string): string =>
-    `the last model call, to ${new URL(url).host}, failed: ${truncate(call.error ?? "", 500).replace(/\.$/, "")}. ${advice}`;
+    `the last model call, to ${new URL(url).host}, failed: ${truncateUnscrubbed(call.error ?? "", 500).replace(/\.$/, "")}. ${advice}`;
   if (attempt.ending === "broken") return { message: message("Check the network and the base URL."), passing: true };
   if (status === 401 || status === 403 || BAD_KEY.test(said)) return { message: message("Check the API key.") };
   if (status === 402 || NO_CREDIT.test(said)) return { message: message("Check the account's quota and billing.") };

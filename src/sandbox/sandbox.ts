@@ -95,7 +95,9 @@ export function withHost(url: string, hosts: readonly string[], host: string): s
 /** The end of what a failed program printed, for a message. */
 export function lastWords({ stdout, stderr, timedOut }: ProcessResult): string {
   const lines = (stderr.trim() || stdout.trim()).split("\n").slice(-12);
-  return lines.map((line) => truncate(line, 300)).join("\n") || (timedOut ? "it did not answer" : "it printed nothing");
+  // Between words, since the scrubber would not know half a key.
+  const cut = (line: string): string => truncate(line, 300).replace(/[\w.+/=~-]+…$/, "…");
+  return lines.map(cut).join("\n") || (timedOut ? "it did not answer" : "it printed nothing");
 }
 
 export function versionIn(text: string): string {

@@ -4,6 +4,7 @@ import { text } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { command } from "../../src/agents/command.js";
 import { http } from "../../src/agents/http.js";
+import { lastWords } from "../../src/sandbox/sandbox.js";
 import { runTrial } from "../capture/trials.js";
 import { scratchDir } from "../support/project.js";
 
@@ -52,6 +53,13 @@ describe("command", () => {
     expect(logs).toContain("half");
   });
 
+  test("never cuts a long error inside a key, whose first half the scrubber would not know", async () => {
+    const env = { MY_TOKEN: `first-half-${"0123456789".repeat(4)}` };
+    const script = 'console.error("x ".repeat(240) + process.env.MY_TOKEN); process.exit(1)';
+    expect((await send(node(script, { env }), "")).thrown.message).toMatch(/x x …$/);
+    expect(lastWords({ stderr: "x ".repeat(140) + env.MY_TOKEN })).toMatch(/x x …$/);
+  });
+
   test("stops the run when its program is missing", async () => {
     const { thrown } = await send(command(["agentprdiff-no-such-program"]), "");
     expect(thrown).toMatchObject({ name: "ToolError", stopsRun: true });
@@ -97,6 +105,12 @@ describe("http", () => {
       url: "/chat?token=<secret>",
       headers: { authorization: "Bearer <secret>", "x-tenant": "<secret>", "content-type": "application/json" },
     });
+  });
+
+  test("never cuts an error's body inside a key that it echoes", async () => {
+    const headers = { "X-Key": `first-half-${"0123456789".repeat(40)}` };
+    const { thrown } = await send(http((await service(500)).url, { headers }), "Hi");
+    expect(thrown.message).toMatch(/"x-key":"…$/);
   });
 
   test("blames a 500 or a missing field on the agent, and a 401, a 503 or no service on the machinery", async () => {

@@ -63,7 +63,7 @@ async function skillArms(skill: Skill, options: ArmOptions, staging: string, rep
   const sham = await copySkill(treatment, join(staging, "sham"));
   // Read from the original, since the copy of a linked SKILL.md leads nowhere.
   const text = decodeKeepingBom(readFileSync(join(folder, SKILL_FILE)));
-  const head = text.split(/(?<=\n)/).slice(0, skill.bodyLine - 1);
+  const head = text.split(/(?<=\n|\r(?!\n))/).slice(0, skill.bodyLine - 1);
   writeFiles(treatment, { [SKILL_FILE]: text });
   writeFiles(sham, { [SKILL_FILE]: head.join("") + (await fillerFor(skill.body)) });
   const old = options.against === undefined ? undefined : await earlierSkill(skill, flags, options, staging);
