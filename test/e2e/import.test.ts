@@ -172,6 +172,10 @@ test("a user's suite and baseline stay, and their masks and credentials hold for
   await app.run("import other/leak.json --suite incidents --force");
   expect(app.json(baseline("leak")).input).toBe("Hi");
 
+  app.write({ [baseline("a_b")]: json({ ...app.json(baseline("leak")), case_name: "a/b" }) });
+  const clash = await app.run("import leak.json --suite incidents --case a:b --force");
+  expect(clash).toMatchObject({ code: 2, stderr: expect.stringContaining("is the baseline of incidents/a/b") });
+
   const config = { "agentprdiff.config.mjs": `export default { files: ["evals"] };` };
   app.write({ ...config, "evals/mine.ts": mine, "suites/mine.ts": "" });
   await app.run("import leak.json --suite incidents --case elsewhere -o draft.ts");

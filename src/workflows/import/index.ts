@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { type Baseline, FORMAT_VERSION } from "../../core/baseline.js";
+import { type Baseline, FORMAT_VERSION, fullName } from "../../core/baseline.js";
 import { isToolError, ToolError } from "../../core/errors.js";
 import { jsonEqual, tryParseJson } from "../../core/json.js";
 import { checkMask, type Mask, maskPatterns, maskTrace } from "../../core/masks.js";
@@ -11,7 +11,7 @@ import { readTraces } from "../../importers/read.js";
 import { caseLines, gradersOf, maskLines, type StarterCase, starterSuite } from "../../importers/starter-suite.js";
 import { priceCalls } from "../../providers/prices.js";
 import { encodeBaseline, parseBaseline } from "../../store/baseline-format.js";
-import { diskBaselines, writeBaseline } from "../../store/baselines.js";
+import { diskBaselines, nameOfFile, writeBaseline } from "../../store/baselines.js";
 import { displayPath, readText, writeNew } from "../../store/files.js";
 import { caseFile, foldCase } from "../../store/names.js";
 import { initRoot } from "../../store/root.js";
@@ -165,6 +165,12 @@ function writeDecider({ root, force }: ImportOptions): (baseline: Baseline) => I
     const text = disk.text(twin) ?? "";
     if (jsonEqual(tryParseJson(text), JSON.parse(JSON.stringify(encodeBaseline(baseline))))) return "unchanged";
     if (!force) return "kept";
+    const { suite_name, case_name } = baseline.trace;
+    const owner = nameOfFile(disk, twin);
+    // A file that can't be read gives the names of its path.
+    if (!jsonEqual(owner, { suite_name, case_name }) && tryParseJson(text) !== undefined) {
+      throw new ToolError(`${disk.label(twin)} is the baseline of ${fullName(owner)}. Give another --suite or --case.`);
+    }
     try {
       parseBaseline(text, disk.label(twin));
     } catch (error) {
