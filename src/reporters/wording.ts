@@ -87,7 +87,7 @@ function describeRegression({ cases, suite_test, has_regression }: RunVerdict): 
   if (regressed > 0 && areAll("fail")) return [`${share} failed, as when recorded`];
   if (regressed > 0) return [`${share} ${areAll("new", "changed") ? "failed --strict" : "regressed"}`];
   if (suite_test?.regressed) return ["the suite as a whole regressed"];
-  return has_regression ? ["this branch removes cases or assertions"] : [];
+  return has_regression ? ["this branch removes or loosens cases or assertions"] : [];
 }
 
 function describeWrites(cases: readonly CaseVerdict[]): string {
