@@ -52,7 +52,9 @@ export class Budget {
     if (this.#isUnpriced) return { refused: UNPRICED };
     if (budgetUsd === undefined || isFree) return "start";
     const expected = this.#expected(plan);
-    if (expected === undefined && this.#running.size > 0) return "wait";
+    // A guess from a few trials may be far too low, so no more run at once than have shown their cost.
+    const isGuess = expectedCost(plan) === undefined && this.#limits.runBudgetUsd === undefined;
+    if (isGuess && this.#running.size >= Math.max(1, this.#finished)) return "wait";
     const committed = [...this.#running.values()].reduce(
       (sum, one) => sum + Math.max(one.reserved, one.spent),
       this.#spent,
@@ -75,7 +77,7 @@ export class Budget {
     this.#isUnpriced ||= this.watchesCost && cost === null && !trial.fault;
     this.#spent += cost ?? knownCost(trial.trace.llm_calls);
     this.#dearest = Math.max(this.#dearest, cost ?? 0);
-    this.#finished++;
+    if (!trial.fault) this.#finished++;
   }
 
   /** Ends the trials that have run past a limit. For agents whose calls don't pass through us. */
@@ -92,11 +94,16 @@ export class Budget {
   async #watch(trial: RunningTrial): Promise<void> {
     const account = this.#running.get(trial);
     if (!account || (trial.request.mode !== "live" && trial.channel.isReplaying())) return;
-    await this.#priceCalls(trial.recorder.llmCalls);
-    account.spent = knownCost(trial.recorder.llmCalls) + (trial.judgeCostUsd ?? 0);
+    // Copies, since calls come and complete while the price list loads.
+    const calls = trial.recorder.llmCalls.map((call) => ({ ...call }));
+    await this.#priceCalls(calls);
+    account.spent = knownCost(calls) + (trial.judgeCostUsd ?? 0);
+    this.#dearest = Math.max(this.#dearest, account.spent);
     const { budgetUsd, runBudgetUsd } = this.#limits;
     const inAll = [...this.#running.values()].reduce((sum, one) => sum + one.spent, this.#spent);
-    const isUnpriced = trial.recorder.llmCalls.some((call) => call.cost_usd === null && call.prompt_tokens !== null);
+    const isUnpriced = calls.some(
+      (call) => call.cost_usd === null && call.prompt_tokens !== null && call.completion_tokens !== null,
+    );
     if (isUnpriced) {
       trial.crash(new ToolError(UNPRICED, { stopsRun: true }));
     } else if (runBudgetUsd !== undefined && account.spent > runBudgetUsd) {
