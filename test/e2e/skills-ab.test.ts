@@ -63,13 +63,14 @@ describe.skipIf(process.platform === "win32")("skills ab", () => {
       { id: "<b>hard</b>", prompt: "<script>alert(1)</script>", check: "false" },
       { id: "easy", prompt: "Rest", check: "true" },
     ];
-    const repo = skillProject({ [SKILL]: FIXER, "tasks.yaml": stringify(list) });
-    const { code, report } = await repo.trial(`${AB} skills/fixer --tasks tasks.yaml -n 1`);
+    const repo = skillProject({ "a;b/SKILL.md": FIXER, "tasks.yaml": stringify(list) });
+    const { code, report } = await repo.trial(`${AB} a;b --tasks tasks.yaml -n 1`);
     expect(code).toBe(0);
     expect(report).toMatchObject({ verdict: "NOT_ACTIVATED", always_failed: ["<b>hard</b>"], always_passed: ["easy"] });
     const page = repo.read(`${report.run.folder}/report.html`);
     expect(page).toContain("&lt;script&gt;alert(1)");
     expect(page).not.toMatch(/<script|<b>/);
+    expect(page).toMatch(/skills trigger ('|&#39;|&apos;)a;b\1/);
   });
 
   test("gives the arms workspaces that differ only in the skill's body", async () => {

@@ -1,5 +1,6 @@
 import type { AgentAdapter } from "../../core/agent.js";
 import { ToolError } from "../../core/errors.js";
+import { requireText, textList } from "../../models/arguments.js";
 import type { BubblewrapOptions, DockerOptions, SandboxChoice } from "../../sandbox/sandbox.js";
 import { checkOptions } from "../command.js";
 import { codingAgent } from "./adapter.js";
@@ -43,6 +44,9 @@ export function opencode(options: CodingAgentOptions = {}): AgentAdapter {
 /** A container, under Docker or Podman. With no `image`, one that has the agent is built and kept. */
 export function docker(options: DockerOptions = {}): SandboxChoice {
   checkOptions("docker", options, ["image", "baseImage", "agentVersion", "engine", "network", "args"]);
+  const { args = [], ...names } = options;
+  textList("docker", "flags as args", args, { mayBeEmpty: true });
+  for (const [key, value] of Object.entries(names)) if (value !== undefined) requireText("docker", key, value);
   if (options.image && (options.baseImage || options.agentVersion)) {
     throw new ToolError("docker: baseImage and agentVersion are for an image that is built. Leave them out, or image.");
   }
@@ -52,6 +56,9 @@ export function docker(options: DockerOptions = {}): SandboxChoice {
 /** Linux only. The agent sees this machine's programs, but not the user's HOME, and writes only its own folders. */
 export function bubblewrap(options: BubblewrapOptions = {}): SandboxChoice {
   checkOptions("bubblewrap", options, ["hide", "readable"]);
+  for (const [key, paths = []] of Object.entries(options)) {
+    textList("bubblewrap", `paths as ${key}`, paths, { mayBeEmpty: true });
+  }
   return { ...options, kind: "bubblewrap" };
 }
 

@@ -1,6 +1,6 @@
 import type { Effect } from "../../analysis/skill-verdict.js";
 import { ownCommand } from "../../core/own-command.js";
-import { formatDuration, formatUsd, plural } from "../../core/text.js";
+import { formatDuration, formatUsd, plural, shellQuote } from "../../core/text.js";
 import { type AbReport, ARMS, type Arm, scored, type TaskResult, type TrialResult } from "./ab-report.js";
 import { percent } from "./common.js";
 
@@ -105,7 +105,8 @@ export function caveats(report: AbReport): string[] {
       `Every arm failed ${plural(failed.length, "task")}: too hard, or not solvable from the prompt.`,
     passed.length > 0 && `Every arm passed ${plural(passed.length, "task")}: too easy to show a gain.`,
     tampered > 0 && `The agent changed or added tests in ${plural(tampered, "trial")}. That was undone before grading.`,
-    verdict === "NOT_ACTIVATED" && `To see what makes it fire: ${ownCommand()} skills trigger ${subject.path}`,
+    verdict === "NOT_ACTIVATED" &&
+      `To see what makes it fire: ${ownCommand()} skills trigger ${shellQuote(subject.path)}`,
     ...report.cautions,
   ];
   return lines.filter((line) => line !== false);

@@ -1,6 +1,6 @@
 import type { FiringRate } from "../../analysis/skill-trigger.js";
 import { ownCommand } from "../../core/own-command.js";
-import { plural } from "../../core/text.js";
+import { plural, shellQuote } from "../../core/text.js";
 import { finish, indent, labelled, narrower, paragraphs, titled, wrap } from "../terminal/layout.js";
 import { paint, type TerminalStyle } from "../terminal/style.js";
 import { type Cell, columns, describeAgent, describeRun, percent, troubleLines } from "./common.js";
@@ -48,7 +48,7 @@ export function renderTrigger(report: TriggerReport, style: TerminalStyle): stri
   ];
   const next = prompts.some(({ wrong }) => wrong)
     ? `Edit the description and run this again: the prompts are in ${report.prompts_file}.`
-    : `To see whether it helps: ${ownCommand()} skills ab ${skill.path}`;
+    : `To see whether it helps: ${ownCommand()} skills ab ${shellQuote(skill.path)}`;
   return finish(
     style,
     paragraphs([

@@ -4,7 +4,7 @@ import { ToolError } from "../../core/errors.js";
 import type { Grader } from "../../core/grader.js";
 import { fingerprint, snapshot } from "../../core/json.js";
 import type { SuiteDefinition } from "../../core/suite.js";
-import { plural } from "../../core/text.js";
+import { plural, shellQuote } from "../../core/text.js";
 import { localCopies } from "../../git/mining.js";
 import { commandPasses } from "../../graders/coding.js";
 import { runScore } from "../../graders/judged.js";
@@ -178,7 +178,7 @@ function cautionsOf({ agent: { spec, installation }, arms, tasks }: Setting): st
     const unless = spec.name === "claude-code" && subject.name === "AGENTS.md" ? " if there is a CLAUDE.md" : "";
     cautions.push(
       `${spec.title} reads ${spec.instructionFile}, and may never see ${subject.name}${unless}. ` +
-        `To be sure, write --file ${spec.instructionFile}=${subject.path}.`,
+        `To be sure, write --file ${spec.instructionFile}=${shellQuote(subject.path)}.`,
     );
   }
   return cautions;
