@@ -20,6 +20,10 @@ const common = {
   platform: "node",
   target: "node20",
   external: Object.keys(manifest.dependencies),
+  // Less to read at each start. Names stay, for stack traces and error types.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 160,
   logLevel: "warning",
 };
 await Promise.all([

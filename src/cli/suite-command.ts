@@ -4,6 +4,7 @@ import type { Run, RunVerdict } from "../core/run.js";
 import { formatUsd, plural } from "../core/text.js";
 import { escapeTerminal } from "../reporters/escape-terminal.js";
 import { renderTerminal, terminalStyle } from "../reporters/terminal/index.js";
+import { warmUpTable } from "../reporters/terminal/table.js";
 import { currentConfig } from "../workflows/config.js";
 import { clearReport, type FileFormat, renderReport, saveReport } from "../workflows/report.js";
 import type { AnyRunOptions, RunOptions } from "../workflows/run/options.js";
@@ -31,6 +32,7 @@ export abstract class SuiteCommand extends TrialCommand {
   files = Option.Rest({ name: "FILES" });
 
   protected runOptions(): RunOptions {
+    setImmediate(warmUpTable);
     const { files, root, cases, skip, tags, bail = currentConfig().bail, failed, resume, replayOrLive } = this;
     const repeats = repeatsFlag("--repeats", this.repeats);
     return { ...this.trialOptions(), files, root, cases, skip, tags, bail, failed, resume, replayOrLive, repeats };

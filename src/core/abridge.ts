@@ -18,12 +18,10 @@ const MAX_EXPANDED_ITEMS = 50_000_000;
 export function abridgeCalls<Call extends Prompted>(calls: readonly Call[]): JsonObject[] {
   if (calls.length < 2) return calls as unknown as JsonObject[];
   const messages = abridgeLists(calls.map((call) => call.input_messages));
-  const tools = abridgeLists(calls.map((call) => call.tools ?? []));
+  const tools = calls.some((call) => call.tools) ? abridgeLists(calls.map((call) => call.tools ?? [])) : [];
   return calls.map((call, at) => {
-    const abridged = {
-      ...call,
-      input_messages: messages[at]?.map((item) => withoutEcho(item, calls, at)),
-    } as unknown as JsonObject;
+    const abridged = { ...call } as unknown as JsonObject;
+    abridged.input_messages = (messages[at] as Json[]).map((item) => withoutEcho(item, calls, at));
     if (call.tools) abridged.tools = tools[at] as Json;
     return abridged;
   });
@@ -43,41 +41,43 @@ function withoutEcho(item: Json, calls: readonly Prompted[], at: number): Json {
 }
 
 function abridgeLists(lists: Json[][]): Json[][] {
-  const texts = new Map<Json, string>();
-  const textOf = (item: Json): string => {
-    if (!texts.has(item)) texts.set(item, JSON.stringify(item));
-    return texts.get(item) as string;
-  };
-  const same = (left: Json | undefined, right: Json | undefined): boolean =>
-    left !== undefined && right !== undefined && (left === right || textOf(left) === textOf(right));
   const stored = new Map<string, { call: number; from: number }>();
-
   return lists.map((list, index) => {
-    const abridged: Json[] = [];
-    const runLength = (at: number, call: number, from: number): number => {
+    const previous = lists[index - 1] ?? [];
+    const runFrom = (at: number, call: number, from: number): Required<Reference> => {
       let count = 0;
-      while (from >= 0 && same(list[at + count], lists[call]?.[from + count])) count++;
-      return count;
+      while (at + count < list.length && jsonEqual(list[at + count], lists[call]?.[from + count])) count++;
+      return { same_as_call: call, from, count };
     };
-    const fresh: number[] = [];
+    const abridged: Json[] = [];
+    const fresh: [string, number][] = [];
     for (let at = 0; at < list.length; ) {
       const item = list[at] as Json;
-      const first = stored.get(textOf(item));
-      // The last call nearly always has the longest run; an item that it dropped is found where it was stored.
-      const latest = first && { call: index - 1, from: (lists[index - 1] ?? []).findIndex((old) => same(old, item)) };
-      const candidates = first && latest ? [{ call: index - 1, from: at }, latest, first] : [];
-      const [best] = candidates
-        .map((place) => ({ ...place, count: runLength(at, place.call, place.from) }))
-        .sort((a, b) => b.count - a.count);
-      if (best && (at === 0 || best.count > 1 || textOf(item).length > WORTH_A_REFERENCE)) {
-        abridged.push({ same_as_call: best.call, ...(best.from > 0 && { from: best.from }), count: best.count });
-        at += best.count;
+      // Nearly always, a prompt starts with the last one. An item that has moved is looked for there, and where it was stored.
+      let run = runFrom(at, index - 1, at);
+      const text = at === 0 && run.count > 0 ? "" : JSON.stringify(item);
+      const first = stored.get(text);
+      for (const other of first
+        ? [
+            runFrom(
+              at,
+              index - 1,
+              previous.findIndex((old) => jsonEqual(old, item)),
+            ),
+            runFrom(at, first.call, first.from),
+          ]
+        : []) {
+        if (other.count > run.count) run = other;
+      }
+      if (run.count > 1 || (run.count === 1 && (at === 0 || text.length > WORTH_A_REFERENCE))) {
+        abridged.push(run.from > 0 ? run : { same_as_call: run.same_as_call, count: run.count });
+        at += run.count;
       } else {
         abridged.push(item);
-        fresh.push(at++);
+        fresh.push([text, at++]);
       }
     }
-    for (const from of fresh) stored.set(textOf(list[from] as Json), { call: index, from });
+    for (const [text, from] of fresh) stored.set(text, { call: index, from });
     return abridged;
   });
 }

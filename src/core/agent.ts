@@ -46,7 +46,7 @@ export interface AgentSession {
   finish?(): Promise<void>;
   readonly workspace?: Workspace;
   /** Always called, after grading. Nothing that the session started may outlive it. */
-  close(): Promise<void>;
+  close?(): Promise<void>;
 }
 
 export interface Workspace {

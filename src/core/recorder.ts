@@ -43,7 +43,7 @@ export class Recorder implements TraceWriter {
 
   recordLlmCall(given: LlmCallInput): void {
     if (typeof given?.model !== "string") throw new ToolError('recordLlmCall needs a model: { model: "gpt-4o" }');
-    const fields = withTextIn(snapshot({ ...given, input_messages: undefined }), [
+    const fields = withTextIn(snapshot(Object.assign({}, given, { input_messages: null })), [
       "provider",
       "output_text",
       "timestamp",
@@ -51,16 +51,14 @@ export class Recorder implements TraceWriter {
     ]) as JsonObject & {
       model: string;
     };
-    if (!isObject(fields.parameters)) delete fields.parameters;
+    if ("parameters" in fields && !isObject(fields.parameters)) delete fields.parameters;
     if (fields.tools !== undefined)
       fields.tools = listOf(fields.tools).map((tool) => (isObject(tool) ? tool : { name: tool }));
     requireAmounts("recordLlmCall", fields, ["prompt_tokens", "completion_tokens", "cost_usd", "latency_ms"]);
-    const call = llmCall({
-      ...fields,
-      input_messages: this.#copyPrompt(given.input_messages),
-      tool_calls: listOf(fields.tool_calls).map(normalizeRequestedCall),
-      latency_ms: typeof fields.latency_ms === "number" ? fields.latency_ms : 0,
-    });
+    fields.input_messages = this.#copyPrompt(given.input_messages);
+    fields.tool_calls = listOf(fields.tool_calls).map(normalizeRequestedCall);
+    fields.latency_ms ??= 0;
+    const call = llmCall(fields);
     const seen = this.#fromWire.size === 0 ? undefined : this.llmCalls.findLast((wire) => this.#echoes(call, wire));
     if (seen) {
       this.#repeatedByHand.add(seen);
@@ -74,7 +72,8 @@ export class Recorder implements TraceWriter {
     if (typeof given?.name !== "string") throw new ToolError('recordToolCall needs a name: { name: "lookup_order" }');
     const fields = withTextIn(snapshot(given), ["error"]) as JsonObject & { name: string };
     requireAmounts("recordToolCall", fields, ["latency_ms", "llm_call"]);
-    const call = toolCall({ ...fields, latency_ms: typeof fields.latency_ms === "number" ? fields.latency_ms : 0 });
+    fields.latency_ms ??= 0;
+    const call = toolCall(fields);
     const seen = this.#ran.findLast(
       (ran) => ran.instrumented && !this.#repeatedByHand.has(ran.call) && sameCall(ran.call, call),
     );
@@ -179,7 +178,8 @@ function sameCall(left: { name: string; arguments: Json }, right: ToolCall): boo
 function withTextIn(given: Json, keys: string[]): JsonObject {
   const fields = given as JsonObject;
   for (const key of keys) {
-    if (fields[key] == null || fields[key] === false) delete fields[key];
+    if (fields[key] === undefined) continue;
+    if (fields[key] === null || fields[key] === false) delete fields[key];
     else fields[key] = asText(fields[key]);
   }
   return fields;

@@ -22,6 +22,14 @@ const VENDOR_KEYS = [
 // In JSON text a key may follow an escape such as `\n`, whose letter is no part of a word.
 export const VENDOR_KEY: RegExp = new RegExp(`(?:\\b|(?<=\\\\[nrt]))(?:${VENDOR_KEYS.join("|")})`, "g");
 
+const ANY_VENDOR_KEY = new RegExp(VENDOR_KEYS.join("|"));
+
+/** One quick look at a whole JSON file, which spares most baselines a walk through their values. */
+export function mayHoldSecret(json: string, credentials: readonly string[]): boolean {
+  // Escapes could spell a credential otherwise, so one with such characters is always looked for properly.
+  return ANY_VENDOR_KEY.test(json) || credentials.some((value) => /[^\w.=+-]/.test(value) || json.includes(value));
+}
+
 const CREDENTIAL_NAME = /(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|PAT)(?:_|$)/i;
 const POINTER_NAME = /_(?:FILE|PATH|DIR|URL|URI|ENDPOINT|NAME|PREFIX)$|^GOOGLE_APPLICATION_CREDENTIALS$|^GIT_CONFIG_/i;
 

@@ -1,7 +1,7 @@
 const NAMED: Record<string, string> = { "\r": "\\r", "\n": "\\n", "\t": "\\t", "\u001b": "\\e" };
 
 // Control characters, and the marks that reorder or hide text.
-const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
+const UNSAFE = /[^\u0020-\u007e\u00a0-\u{10ffff}]|[\u2028\u2029\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
 
 function spell(character: string): string {
   return NAMED[character] ?? `\\u{${character.codePointAt(0)?.toString(16)}}`;

@@ -14,18 +14,19 @@ export class Clock {
   /** What is being timed, as a message names it. */
   readonly label: string;
   readonly limitMs: number;
-  readonly #onEnd: (cause: "timeout" | "stalled") => void;
+  readonly #onEnd: ((cause: "timeout" | "stalled") => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
   #pauses = 0;
   #since = performance.now();
   #earlierMs = 0;
 
-  constructor(label: string, limitMs: number, onEnd: (cause: "timeout" | "stalled") => void) {
+  /** With no `onEnd` it sets no timer, and only the watchdog reads it. */
+  constructor(label: string, limitMs: number, onEnd?: (cause: "timeout" | "stalled") => void) {
     this.label = label;
     this.limitMs = limitMs;
     this.#onEnd = onEnd;
     running.add(this);
-    this.#arm();
+    if (onEnd) this.#arm();
   }
 
   get elapsedMs(): number {
@@ -59,7 +60,7 @@ export class Clock {
 
   #end(cause: "timeout" | "stalled"): void {
     this.stop();
-    this.#onEnd(cause);
+    this.#onEnd?.(cause);
   }
 
   /** For when the event loop has drained: nothing is left that could settle the timed work. */

@@ -34,7 +34,7 @@ export async function converse(conversation: Conversation): Promise<void> {
       tool_calls: isConversation ? recorder.toolCalls().length : 0,
     });
     // In the trace before it is answered, so that masks know its input even if the agent throws.
-    const turn: Turn = { input: snapshot(input), output: null, ...callsSoFar() };
+    const turn: Turn = Object.assign({ input: snapshot(input), output: null }, callsSoFar());
     turns.push(turn);
     const output = await trialStorage.run(trial, () => session.send(input, history));
     if (trial.signal.aborted) return;

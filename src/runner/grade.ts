@@ -28,8 +28,8 @@ export interface Grading extends Scope {
 /** Runs each grader in turn. None can throw or hang: that is its verdict's `error`. */
 export async function gradeTrace(graders: readonly PlannedGrader[], grading: Grading): Promise<Grade[]> {
   const grades: Grade[] = [];
-  // Only the watchdog acts on this clock, for a grader that never gives way.
-  const clock = new Clock(grading.label, GRADER_LIMIT_MS, () => {});
+  // For a grader that never gives way.
+  const clock = new Clock(grading.label, GRADER_LIMIT_MS);
   for (const planned of graders) {
     let verdict: Verdict;
     try {

@@ -98,7 +98,7 @@ export class TrialLoop {
 
   #enqueue(requests: readonly TrialRequest[], retries = 0): void {
     for (const { plan } of requests) this.#jobsLeft.set(plan, (this.#jobsLeft.get(plan) ?? 0) + 1);
-    for (const request of requests.toReversed()) this.#queue.push({ ...request, retries });
+    for (const { plan, index, mode } of requests.toReversed()) this.#queue.push({ plan, index, mode, retries });
   }
 
   #fill(): void {

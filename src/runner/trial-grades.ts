@@ -32,7 +32,15 @@ export async function gradeTrial(plan: PlannedCase, finished: FinishedAgent): Pr
       : undefined;
   const baseline = plan.run.accepted?.baseline ?? plan.run.baseline;
   const context = { masked: masking.trace, baseline, ignore: plan.run.ignore, replayed, workspace, judging, signal };
-  const grades = await gradeTrace(plan.graders, { ...scope, trace, context, masking, instead, onFatal });
+  const grades = await gradeTrace(plan.graders, {
+    label: scope.label,
+    log: scope.log,
+    trace,
+    context,
+    masking,
+    instead,
+    onFatal,
+  });
   // A grader that can't read a crashed trace adds nothing to the crash.
   if (hasCrashed) for (const grade of grades) if (grade.status === "error") grade.status = "not_measured";
   if (replayed) excuseMaskedAnswers(grades, plan, trace);

@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { setImmediate as nextTurnOfLoop } from "node:timers/promises";
 import type { AgentSession, TrialContext } from "../core/agent.js";
 import { fullName, type Judgement } from "../core/baseline.js";
 import { type ActiveTrial, trialStorage } from "../core/current-trial.js";
@@ -18,19 +17,12 @@ import { TrialLog } from "./log.js";
 import type { TrialRequest, TrialServices } from "./plan.js";
 import type { Scope } from "./scope.js";
 import { gradeTrial } from "./trial-grades.js";
+import { nextTurnOfLoop, ownTurn } from "./turns.js";
 
 /** How long an adapter may take to end what it started. */
 const CLEAN_UP_MS = 60_000;
 const TRIAL_OVER = Object.assign(new Error("the trial is over"), { name: "AbortError" });
 const SCRUBBED = "A credential was found in a trace, and is written as <secret>.";
-
-let lastTurn: Promise<void> = Promise.resolve();
-
-/** Trials start a few turns of the event loop apart, so that one which computes or blocks isn't on another's clock. */
-function ownTurn(): Promise<void> {
-  lastTurn = lastTurn.then(() => nextTurnOfLoop()).then(() => nextTurnOfLoop());
-  return lastTurn;
-}
 
 /** One trial from start to end: hooks, the agent, masks and graders. `run` never throws. */
 export class RunningTrial implements ActiveTrial {
@@ -112,7 +104,10 @@ export class RunningTrial implements ActiveTrial {
     if (!this.#fault && !this.#ending) await this.#runAgent();
     this.#phase = "after";
     const trial = await this.#conclude();
-    if (this.#opening) await this.#cleanUp("close", async () => (await this.#opening?.catch(() => undefined))?.close());
+    // A session that was still opening when the trial ended must be closed too.
+    if (this.#session ? this.#session.close : this.#opening) {
+      await this.#cleanUp("close", async () => (await this.#opening?.catch(() => undefined))?.close?.());
+    }
     if (suite.afterEach) await this.#hook("afterEach");
     if (this.#fault) trial.fault = { ...this.#fault, message: this.mask(this.#fault.message) };
     if (this.#notes.length > 0) trial.notes = this.#notes.map((note) => this.mask(note));
@@ -173,8 +168,15 @@ export class RunningTrial implements ActiveTrial {
     if (this.signal.aborted) return;
     const openedAt = clock.elapsedMs;
     const maskedTurns = (): Turn[] => this.#masking(this.#trace()).trace.turns ?? [];
-    const parts = { request: this.request, session: this.#session, ledger: this.#ledger, turns: this.#turns };
-    await converse({ ...parts, trial: this, clock, maskedTurns });
+    await converse({
+      request: this.request,
+      session: this.#session,
+      ledger: this.#ledger,
+      turns: this.#turns,
+      trial: this,
+      clock,
+      maskedTurns,
+    });
     this.#wallMs ||= clock.elapsedMs - openedAt;
   }
 
@@ -223,8 +225,14 @@ export class RunningTrial implements ActiveTrial {
     this.#ledger.mask = masking.text;
     const isBroken = this.#fault !== undefined || replay?.miss !== undefined || this.#runSignal.aborted;
     const grades = await gradeTrial(plan, {
-      ...{ trace: raw, masking, isBroken, replayed, workspace: this.#session?.workspace },
-      ...{ judging: this.#ledger, scope: this.#scope, signal: this.#runSignal },
+      trace: raw,
+      masking,
+      isBroken,
+      replayed,
+      workspace: this.#session?.workspace,
+      judging: this.#ledger,
+      scope: this.#scope,
+      signal: this.#runSignal,
       onFatal: (fatal) => (this.stopCause ??= fatal.message),
     });
     const trial = this.#result(masking, grades);

@@ -2,6 +2,7 @@ import { expandCalls } from "../core/abridge.js";
 import {
   type Baseline,
   FORMAT_VERSION,
+  isForeign,
   type Judgement,
   MAX_TRIALS,
   type Noise,
@@ -9,6 +10,7 @@ import {
 } from "../core/baseline.js";
 import { ToolError } from "../core/errors.js";
 import { isObject, type Json, type JsonObject } from "../core/json.js";
+import type { Trace } from "../core/trace.js";
 import { parseStored, requireShape, type Shape, shapedItems } from "./stored-json.js";
 import { decodeTrace, encodeTrace, TRACE_KEYS } from "./trace-format.js";
 
@@ -48,15 +50,13 @@ export function encodeBaseline(baseline: Baseline): JsonObject {
 
 export function decodeBaseline(stored: JsonObject): Baseline {
   requireShape(stored, OWN);
-  const unknown = Object.entries(stored).filter(
-    ([key]) => !TRACE_KEYS.has(key) && !Object.hasOwn(OWN.optional ?? {}, key),
-  );
+  const unknown = Object.keys(stored).filter((key) => !TRACE_KEYS.has(key) && !Object.hasOwn(OWN.optional ?? {}, key));
   const baseline: Baseline = {
     trace: decodeTrace(stored),
     format_version: (stored.format_version as number | undefined) ?? null,
     verdicts: shapedItems(stored.verdicts, VERDICT, "verdicts") as RecordedVerdict[],
     judgements: shapedItems(stored.judgements, JUDGEMENT, "judgements") as Judgement[],
-    unknown: Object.fromEntries(unknown),
+    unknown: Object.fromEntries(unknown.map((key) => [key, stored[key] as Json])),
   };
   if (stored.noise) baseline.noise = decodeNoise(stored.noise as JsonObject);
   if (stored.imported_from) baseline.imported_from = stored.imported_from as string;
@@ -88,7 +88,17 @@ function requireCount(count: Json, path: string): void {
 
 /** `label` names the file in errors. */
 export function parseBaseline(text: string, label: string): Baseline {
-  return parseStored(text, { label, advice: ADVICE }, decodeBaseline);
+  const baseline = parseStored(text, { label, advice: ADVICE }, decodeBaseline);
+  if (!isForeign(baseline)) sources.set(baseline.trace, text);
+  return baseline;
+}
+
+/** The text that a trace was read from. Masking or pricing it anew makes another trace, which has none. */
+const sources = new WeakMap<Trace, string>();
+
+/** A baseline as JSON text, which for one that is as it was read costs nothing. */
+export function baselineText(baseline: Baseline): string {
+  return sources.get(baseline.trace) ?? JSON.stringify(encodeBaseline(baseline));
 }
 
 /** A baseline's own values, with every prompt in full, as `diff` prints it. */

@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import {
   closeSync,
-  fstatSync,
   fsyncSync,
   mkdirSync,
   openSync,
@@ -9,11 +8,11 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { codeOf, messageOf, ToolError } from "../core/errors.js";
-import { decodeText } from "../core/text.js";
 
 /** The largest file that we read. Node can't hold a string much over twice this. */
 const MAX_FILE_BYTES = 256 * 1024 * 1024;
@@ -43,16 +42,15 @@ export function fileError(action: string, path: string, error: unknown): ToolErr
 
 /** A UTF-8 file's text, or `undefined` if there is no such file. */
 export function readText(path: string): string | undefined {
-  let descriptor: number | undefined;
   try {
-    descriptor = openSync(path, "r");
-    if (fstatSync(descriptor).size > MAX_FILE_BYTES) throw new Error("it is over the limit of 256 MiB");
-    return decodeText(readFileSync(descriptor));
+    const size = statSync(path, { throwIfNoEntry: false })?.size;
+    if (size === undefined) return undefined;
+    if (size > MAX_FILE_BYTES) throw new Error("it is over the limit of 256 MiB");
+    const text = readFileSync(path, "utf8");
+    return text.startsWith("\uFEFF") ? text.slice(1) : text;
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
     throw fileError("read", path, error);
-  } finally {
-    if (descriptor !== undefined) closeSync(descriptor);
   }
 }
 

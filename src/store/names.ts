@@ -4,13 +4,16 @@ import { sha256 } from "../core/json.js";
 
 /** Disks take 255 bytes. The rest is room for a trial's number and the extension. */
 const MAX_NAME_BYTES = 240;
+/** Not a literal, which every start would have to read, though few names need it. */
+const NOT_KEPT = String.raw`[^\p{L}\p{N}_.-]`;
 const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)/i;
 
 /** A suite's or case's name as it stands on disk. It can never leave its folder. */
 export function safeName(name: string): string {
+  if (/^[\w-]{1,200}$/.test(name) && !WINDOWS_DEVICE.test(name)) return name;
   const safe = name
     .normalize("NFC")
-    .replace(/[^\p{L}\p{N}_.-]/gu, "_")
+    .replace(new RegExp(NOT_KEPT, "gu"), "_")
     .replace(/^\.+$/, (dots) => "_".repeat(dots.length))
     .replace(WINDOWS_DEVICE, "$1_");
   if (Buffer.byteLength(safe) <= MAX_NAME_BYTES) return safe || "_";

@@ -5,7 +5,7 @@ import { FORMAT_VERSION } from "../core/baseline.js";
 import { isToolError, ToolError } from "../core/errors.js";
 import { isObject, type JsonObject } from "../core/json.js";
 import type { CaseRun, Run, Trial } from "../core/run.js";
-import { decodeBaseline, encodeBaseline } from "./baseline-format.js";
+import { baselineText, decodeBaseline } from "./baseline-format.js";
 import { displayPath, listFolder, readText, remove, writeAtomic, writeOutput } from "./files.js";
 import { caseFile } from "./names.js";
 import { parseStored, requireShape } from "./stored-json.js";
@@ -63,7 +63,7 @@ export function removeOldRuns(root: string, kind: string, keep: number): void {
 export function saveStart(folder: string, run: Run): void {
   const parts: string[][] = [[]];
   let length = 0;
-  for (const line of run.cases.map((one) => JSON.stringify(encodeCase(one)))) {
+  for (const line of run.cases.map(caseText)) {
     if (length > PART_LENGTH) {
       parts.push([]);
       length = 0;
@@ -78,9 +78,10 @@ export function saveStart(folder: string, run: Run): void {
 }
 
 /** A trial's file is its trace, with the rest under `trial`. A torn one reads as a trial that never ended. */
-export function saveTrial(folder: string, run: CaseRun, { trace, ...trial }: Trial): void {
-  const stored = { ...encodeTrace(trace), format_version: FORMAT_VERSION, trial };
-  writeOutput(`${folder}/${trialFile(run, trial.index)}`, `${JSON.stringify(stored)}\n`);
+export function saveTrial(folder: string, run: CaseRun, trial: Trial): void {
+  const { trace } = trial;
+  const text = `${JSON.stringify(encodeTrace(trace)).slice(0, -1)},"format_version":${FORMAT_VERSION},"trial":${JSON.stringify(Object.assign({}, trial, { trace: undefined }))}}\n`;
+  writeOutput(`${folder}/${trialFile(run, trial.index)}`, text);
 }
 
 /** Saves the trials that a run starts with. A resumed run's folder loses those that it dropped. */
@@ -99,13 +100,15 @@ export function saveEnd(folder: string, { cases, ...run }: Run): void {
   writeAtomic(join(folder, HEADER), `${JSON.stringify({ format_version: FORMAT_VERSION, ...run, cases: endings })}\n`);
 }
 
-function encodeCase({ trials: _trials, baseline, accepted, replayed_baseline, ...rest }: CaseRun): object {
-  return {
-    ...rest,
-    baseline: baseline && encodeBaseline(baseline),
-    accepted: accepted && { reason: accepted.reason, baseline: encodeBaseline(accepted.baseline) },
-    replayed_baseline: replayed_baseline && encodeBaseline(replayed_baseline),
-  };
+function caseText({ trials: _trials, baseline, accepted, replayed_baseline: replayed, ...rest }: CaseRun): string {
+  const fields = [JSON.stringify(rest).slice(1, -1)];
+  if (baseline) fields.push(`"baseline":${baselineText(baseline)}`);
+  if (replayed) fields.push(`"replayed_baseline":${baselineText(replayed)}`);
+  if (accepted)
+    fields.push(
+      `"accepted":{"reason":${JSON.stringify(accepted.reason)},"baseline":${baselineText(accepted.baseline)}}`,
+    );
+  return `{${fields.join(",")}}`;
 }
 
 function decodeCase(stored: JsonObject): CaseRun {

@@ -66,8 +66,14 @@ export const TRACE_KEYS: ReadonlySet<string> = new Set([
 const NULLABLE = /^(total_)?(cost_usd|prompt_tokens|completion_tokens)$/;
 
 function withoutStrayNulls(object: JsonObject, shape: Shape): JsonObject {
-  for (const key in shape.optional) if (object[key] === null && !NULLABLE.test(key)) delete object[key];
+  for (const key in object)
+    if (object[key] === null && shape.optional?.[key] && !NULLABLE.test(key))
+      (object as Record<string, unknown>)[key] = undefined;
   return object;
+}
+
+function readMessage(message: JsonObject): Json {
+  return "same_as_call" in message || "reply_of_call" in message ? message : normalizeMessage(message);
 }
 
 export function encodeTrace(trace: Trace): JsonObject {
@@ -82,22 +88,18 @@ export function decodeTrace(stored: JsonObject): Trace {
     requireShape(stored.coding as JsonObject, CODING, "coding.");
     shapedItems((stored.coding as JsonObject).changes, FILE_CHANGE, "coding.changes");
   }
-  const abridged = shapedItems(stored.llm_calls, LLM_CALL, "llm_calls").map((call) => ({
-    ...withoutStrayNulls(call, LLM_CALL),
+  const abridged = shapedItems(stored.llm_calls, LLM_CALL, "llm_calls");
+  for (const call of abridged) {
+    withoutStrayNulls(call, LLM_CALL);
     // Before they are expanded, so that each message is read once and stays shared.
-    input_messages: ((call.input_messages ?? []) as JsonObject[]).map(
-      (message): Json =>
-        "same_as_call" in message || "reply_of_call" in message ? message : normalizeMessage(message),
-    ),
-    tool_calls: ((call.tool_calls ?? []) as Json[]).map(normalizeRequestedCall),
-  }));
+    call.input_messages = ((call.input_messages ?? []) as JsonObject[]).map(readMessage);
+    call.tool_calls = ((call.tool_calls ?? []) as Json[]).map(normalizeRequestedCall);
+  }
   const fields: JsonObject = {};
   for (const key in withoutStrayNulls(stored, TRACE)) if (TRACE_KEYS.has(key)) fields[key] = stored[key] as Json;
-  return buildTrace({
-    ...(fields as Trace),
-    llm_calls: expandCalls(abridged).map((call) => llmCall(call as LlmCall)),
-    tool_calls: shapedItems(stored.tool_calls, TOOL_CALL, "tool_calls").map((call) =>
-      toolCall(withoutStrayNulls(call, TOOL_CALL) as ToolCall),
-    ),
-  });
+  fields.llm_calls = expandCalls(abridged).map((call) => llmCall(call as LlmCall));
+  fields.tool_calls = shapedItems(stored.tool_calls, TOOL_CALL, "tool_calls").map((call) =>
+    toolCall(withoutStrayNulls(call, TOOL_CALL) as ToolCall),
+  );
+  return buildTrace(fields as Trace);
 }

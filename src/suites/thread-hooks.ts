@@ -1,23 +1,32 @@
 // Module hooks for the Nodes that run them on a thread of their own. Built as a separate file, which that thread loads.
 import type { LoadHook, ResolveHook } from "node:module";
-// @ts-expect-error tsx publishes no types for its hooks.
-import * as untypedHooks from "tsx/esm";
 import { type Resolve, resolveForSuites } from "./resolve.js";
 
-const tsx = untypedHooks as { initialize(options: object): Promise<void>; resolve: ResolveHook; load: LoadHook };
+type Hooks = { initialize(options: object): Promise<void>; resolve: ResolveHook; load: LoadHook };
 
 /** Installed JavaScript needs nothing from tsx, and an SDK is hundreds of such files. */
 const INSTALLED = /\/node_modules\/.*\.[cm]?js$/;
 
 let libraryUrl = "";
+let tsx: Promise<Hooks>;
 
-export async function initialize(url: string): Promise<void> {
+/** The main thread is blocked until this returns, so tsx loads afterwards, while that thread gets on with its work. */
+export function initialize(url: string): void {
   libraryUrl = url;
-  await tsx.initialize({});
+  tsx = new Promise((resolve) => setImmediate(resolve)).then(async () => {
+    // @ts-expect-error tsx publishes no types for its hooks.
+    const hooks = (await import("tsx/esm")) as Hooks;
+    await hooks.initialize({});
+    return hooks;
+  });
+  // A broken tsconfig.json is reported by the import that meets it.
+  tsx.catch(() => {});
 }
 
 export const resolve: ResolveHook = (specifier, context, next) => {
-  const throughTsx: Resolve = (...request) => tsx.resolve(...request, next);
+  // Hooks also resolve this thread's own imports, and so tsx's.
+  if (context.parentURL === import.meta.url) return next(specifier, context);
+  const throughTsx: Resolve = async (...request) => (await tsx).resolve(...request, next);
   if (specifier === "agentprdiff" || !INSTALLED.test(context.parentURL ?? "")) {
     return resolveForSuites(libraryUrl, specifier, context, throughTsx);
   }
@@ -28,7 +37,7 @@ export const resolve: ResolveHook = (specifier, context, next) => {
 };
 
 export const load: LoadHook = async (url, context, next) => {
-  if (!INSTALLED.test(url)) return tsx.load(url, context, next);
+  if (!INSTALLED.test(url)) return url.startsWith("node:") ? next(url, context) : (await tsx).load(url, context, next);
   const loaded = await next(url, context);
   if (loaded.format !== "module" || !Buffer.isBuffer(loaded.source)) return loaded;
   // Source maps are on for the user's stack traces, and Node would read and parse a package's too.

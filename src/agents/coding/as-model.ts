@@ -29,6 +29,6 @@ export async function answerOnce(
   } catch (error) {
     throw isToolError(error) || signal.aborted ? error : new ToolError(`${name} gave no answer: ${messageOf(error)}`);
   } finally {
-    await session.close();
+    await session.close?.();
   }
 }

@@ -1,5 +1,5 @@
 // A frame: its length, its headers' length, a CRC32 of those two, the headers, the payload, a CRC32 of all before it.
-import zlib from "node:zlib";
+import { createRequire } from "node:module";
 
 export type Frame = { headers: Record<string, string>; payload: string };
 
@@ -18,7 +18,7 @@ export function readFrames(bytes: Uint8Array): Frame[] {
     const end = rest.readUInt32BE(0) - CHECKSUM;
     const headersEnd = PRELUDE + rest.readUInt32BE(4);
     if (headersEnd > end || end + CHECKSUM > rest.length) break;
-    if (zlib.crc32(rest.subarray(0, end)) !== rest.readUInt32BE(end)) break;
+    if (crc32(rest.subarray(0, end)) !== rest.readUInt32BE(end)) break;
     const headers = readHeaders(rest.subarray(PRELUDE, headersEnd));
     frames.push({ headers, payload: rest.toString("utf8", headersEnd, end) });
     rest = rest.subarray(end + CHECKSUM);
@@ -47,12 +47,17 @@ export function writeFrame({ headers, payload }: Frame): Buffer {
   const frame = Buffer.concat([Buffer.alloc(PRELUDE), head, Buffer.from(payload), Buffer.alloc(CHECKSUM)]);
   frame.writeUInt32BE(frame.length, 0);
   frame.writeUInt32BE(head.length, 4);
-  frame.writeUInt32BE(zlib.crc32(frame.subarray(0, PRELUDE - CHECKSUM)), PRELUDE - CHECKSUM);
-  frame.writeUInt32BE(zlib.crc32(frame.subarray(0, -CHECKSUM)), frame.length - CHECKSUM);
+  frame.writeUInt32BE(crc32(frame.subarray(0, PRELUDE - CHECKSUM)), PRELUDE - CHECKSUM);
+  frame.writeUInt32BE(crc32(frame.subarray(0, -CHECKSUM)), frame.length - CHECKSUM);
   return frame;
 }
 
 function writeHeader(name: string, value: string): Buffer[] {
   const text = Buffer.from(value).subarray(0, 0xffff);
   return [Buffer.of(name.length), Buffer.from(name), Buffer.of(STRING_TYPE, text.length >> 8, text.length), text];
+}
+
+/** Few runs meet Bedrock, so the others don't load zlib. */
+function crc32(bytes: Uint8Array): number {
+  return (createRequire(import.meta.url)("node:zlib") as typeof import("node:zlib")).crc32(bytes);
 }

@@ -2,12 +2,20 @@ import { truncate } from "../../core/text.js";
 import { escapeTerminal } from "../escape-terminal.js";
 import { type Ink, paint, type TerminalStyle } from "./style.js";
 
-const WIDE =
-  /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{1f300}-\u{1faff}\u{20000}-\u{3fffd}\p{Emoji_Presentation}]/u;
+const WIDE = String.raw`[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{1f300}-\u{1faff}\u{20000}-\u{3fffd}\p{Emoji_Presentation}]`;
+/** Made on first use: a pattern with Unicode properties takes milliseconds to read. */
+let wide: RegExp | undefined;
+
+function isWide(character: string): boolean {
+  // Our own marks and dashes are in every report.
+  if ("✓✗–…→─".includes(character)) return false;
+  wide ??= new RegExp(WIDE, "u");
+  return wide.test(character);
+}
 
 function cellsOf(character: string): number {
   if (character < "\u0300") return 1;
-  return character >= "\u0300" && character <= "\u036f" ? 0 : character >= "\u1100" && WIDE.test(character) ? 2 : 1;
+  return character >= "\u0300" && character <= "\u036f" ? 0 : character >= "\u1100" && isWide(character) ? 2 : 1;
 }
 
 /** The terminal cells that unpainted text takes. */

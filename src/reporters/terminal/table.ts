@@ -4,7 +4,7 @@ import type { Run } from "../../core/run.js";
 import { formatDuration, formatUsd, truncate } from "../../core/text.js";
 import { escapeTerminal } from "../escape-terminal.js";
 import { formatCostDelta, formatLatencyDelta } from "../wording.js";
-import { indent, widthOf, wrap } from "./layout.js";
+import { clip, indent, widthOf, wrap } from "./layout.js";
 import type { Row } from "./rows.js";
 import { LOOKS, paint, type TerminalStyle } from "./style.js";
 
@@ -89,4 +89,9 @@ function layOut(cells: string[][], widths: number[]): string[] {
     .toString()
     .split("\n")
     .map((line) => line.trimEnd());
+}
+
+/** Loads the table library and compiles its patterns, for a caller that would otherwise only be waiting. */
+export function warmUpTable(): void {
+  layOut([["✓", clip("Δ", 1)]], [1, 1]);
 }

@@ -24,7 +24,7 @@ export function withTestsRestored(agent: AgentAdapter, { checks, testFiles }: Ta
       const { workspace } = session;
       if (!workspace) return session;
       const kept = await withFileErrors(async () => keepTests(workspace.path, testFiles ?? [])).catch(async (error) => {
-        await session.close();
+        await session.close?.();
         throw error;
       });
       return {
@@ -35,7 +35,7 @@ export function withTestsRestored(agent: AgentAdapter, { checks, testFiles }: Ta
           const touched = restoreTests(workspace.path, kept, { removeAdded: testFiles !== undefined });
           if (touched.length > 0) context.recorder.metadata.tests_restored = touched;
         },
-        close: () => session.close(),
+        close: () => session.close?.(),
       };
     },
   };

@@ -2,6 +2,7 @@ import { unrecordedParts } from "../../compare/imported.js";
 import { type Baseline, isForeign } from "../../core/baseline.js";
 import { isToolError, ToolError } from "../../core/errors.js";
 import { maskTrace } from "../../core/masks.js";
+import { mayHoldSecret } from "../../core/secrets.js";
 import type { Trace } from "../../core/trace.js";
 import { gradeTrace } from "../../runner/grade.js";
 import { JudgeLedger } from "../../runner/judging.js";
@@ -26,8 +27,10 @@ export async function attachBaselines(
     try {
       const text = source.text(file);
       plan.run.baseline_stamp = stampOf(text);
-      if (text !== undefined)
-        plan.run.baseline = await asOfToday(parseBaseline(text, source.label(file)), plan, services);
+      if (text === undefined) continue;
+      const stored = parseBaseline(text, source.label(file));
+      const isAsStored = !plan.suite.mask?.length && !isForeign(stored) && !mayHoldSecret(text, services.credentials);
+      plan.run.baseline = isAsStored ? stored : await asOfToday(stored, plan, services);
     } catch (error) {
       if (!isToolError(error)) throw error;
       if (!replaceBroken || error instanceof NewerFormatError) plan.run.problem = error.message;

@@ -9,7 +9,7 @@ import { buildTrace } from "../../core/trace.js";
 import { withinLimit } from "../../runner/clock.js";
 import { displayPath, readText } from "../../store/files.js";
 import { findSuiteFiles } from "../../suites/discover.js";
-import { enableSuiteImports, importFile } from "../../suites/import-file.js";
+import { type Importer, importerFor } from "../../suites/import-file.js";
 import { loadSuiteFile } from "../../suites/load.js";
 import { explainLoadError } from "../../suites/load-error.js";
 import { validateSuite } from "../../suites/validate.js";
@@ -38,16 +38,15 @@ export function scrub(text: string): string {
   return maskTrace(buildTrace({ suite_name: "", case_name: "" }), [], credentialsIn(process.env)).text(text);
 }
 
-/** Lets this process import the user's TypeScript, which in turn may import us. */
-async function prepareImports(): Promise<void> {
+async function prepareImports(files: readonly string[]): Promise<Importer> {
   installFetchHook();
-  await enableSuiteImports({ ...(await import("../../index.js")) });
+  return importerFor(files, { ...(await import("../../index.js")) });
 }
 
 /** Imports a file of the user's that is no suite, after `.env`. */
 export async function importUserFile(path: string): Promise<Record<string, unknown>> {
   loadEnvironment();
-  await prepareImports();
+  const importFile = await prepareImports([path]);
   return importFile(path).catch((error: unknown) => {
     throw new ToolError(scrub(`${displayPath(path)}: ${explainLoadError(error)}`), { cause: error });
   });
@@ -59,12 +58,12 @@ export async function loadSuites(options: SelectOptions & Pick<TrialOptions, "si
   if (options.suites && !options.files?.length) return loaded;
 
   const files = filesAndCases(options.files?.length ? options.files : (currentConfig().files ?? []));
-  await prepareImports();
+  const importFile = await prepareImports([...files.keys()]);
   for (const [file, only] of files) {
     const shown = displayPath(file);
     try {
       const limit = { label: shown, what: "loading it", ms: LOAD_LIMIT_MS, signal: options.signal };
-      for (const suite of await withinLimit(limit, () => loadSuiteFile(file))) {
+      for (const suite of await withinLimit(limit, () => loadSuiteFile(file, importFile))) {
         if (!loaded.suites.some((earlier) => earlier.suite === suite)) loaded.suites.push({ suite, file, only });
       }
     } catch (error) {

@@ -71,7 +71,6 @@ function toAdapter(agent: AgentFunction | AgentAdapter): AgentAdapter {
     replayable: true,
     open: async ({ recorder: trace, signal, trial }) => ({
       send: async (input, history) => agent(input as never, { trace, signal, trial, history }),
-      close: async () => {},
     }),
   };
 }

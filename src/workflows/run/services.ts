@@ -15,9 +15,12 @@ import type { TrialOptions } from "./options.js";
 export function createServices({ rpm }: Pick<TrialOptions, "rpm">): TrialServices {
   const credentials = [...credentialsIn(process.env), ...replayState.hiddenKeys];
   return {
-    openChannel: ({ plan, mode }, parts) =>
+    openChannel: ({ plan, mode }, { recorder, signal, throttle, crashed }) =>
       openChannel({
-        ...parts,
+        recorder,
+        signal,
+        throttle,
+        crashed,
         mode,
         recording: mode === "live" ? undefined : plan.recording,
         keepRecording: plan.isRecorded,
