@@ -54,11 +54,14 @@ function isSameBehaviour(before: Trace, after: Trace): boolean {
 /** Prompts repeat their messages, so each pair of them is compared once. */
 function areSameCalls(before: readonly LlmCall[], after: readonly LlmCall[]): boolean {
   const equal = new Map<Message, Message | undefined>();
-  return before.every(({ input_messages: messages, ...call }, index) => {
-    const { input_messages: others, ...other } = after[index] as LlmCall;
+  return before.every((call, index) => {
+    const other = after[index] as LlmCall;
+    const [messages, others] = [call.input_messages, other.input_messages];
+    const isSameField = (key: string): boolean =>
+      key === "input_messages" || jsonEqual(call[key as keyof LlmCall], other[key as keyof LlmCall]);
     const isSame = (message: Message, at: number): boolean =>
       equal.get(message) === others[at] || (jsonEqual(message, others[at]) && Boolean(equal.set(message, others[at])));
-    return messages.length === others.length && jsonEqual(call, other) && messages.every(isSame);
+    return messages.length === others.length && Object.keys(call).every(isSameField) && messages.every(isSame);
   });
 }
 

@@ -122,7 +122,7 @@ export function expandCalls(calls: readonly JsonObject[]): JsonObject[] {
     return full;
   };
   for (const call of calls) {
-    const full = { ...call };
+    const full = Object.assign({}, call);
     for (const key of ["input_messages", "tools"] as const) {
       const list = call[key];
       if (Array.isArray(list)) full[key] = expandList(list, key);

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { describeError } from "./errors.js";
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
@@ -71,7 +71,7 @@ export function jsonEqual(left: unknown, right: unknown): boolean {
 }
 
 export function sha256(data: string | Uint8Array): string {
-  return createHash("sha256").update(data).digest("hex");
+  return hash("sha256", data);
 }
 
 /** A short name for a value, stable across key order. */
@@ -127,11 +127,19 @@ function snapshotObject(value: object, ancestors: object[]): Json {
     value instanceof Map
       ? Object.fromEntries([...value].map(([key, item]) => [asText(snapshot(key, ancestors)), item]))
       : value;
-  // Spreading defines each key, so that one named `__proto__` stays a key.
-  const copy: Record<PropertyKey, unknown> = { ...named };
-  for (const key of Reflect.ownKeys(copy)) {
-    if (copy[key] === undefined || typeof key === "symbol") delete copy[key];
-    else copy[key] = snapshot(copy[key], ancestors);
+  const copy: JsonObject = {};
+  for (const key of Object.keys(named)) {
+    const item = (named as Record<string, unknown>)[key];
+    if (item === undefined) continue;
+    // Assigning this one key would set the copy's prototype.
+    if (key === "__proto__")
+      Object.defineProperty(copy, key, {
+        value: snapshot(item, ancestors),
+        enumerable: true,
+        writable: true,
+        configurable: true,
+      });
+    else copy[key] = snapshot(item, ancestors);
   }
-  return copy as JsonObject;
+  return copy;
 }

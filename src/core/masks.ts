@@ -1,7 +1,7 @@
 import { messageOf, ToolError } from "./errors.js";
 import type { Json } from "./json.js";
 import { CALL_FIELDS, editTraceField, splitPath, TRACE_FIELDS } from "./paths.js";
-import { MIN_SECRET_LENGTH, SECRET_REPLACEMENT, VENDOR_KEY } from "./secrets.js";
+import { MIN_SECRET_LENGTH, mayHoldSecret, SECRET_REPLACEMENT, VENDOR_KEY } from "./secrets.js";
 import type { Trace } from "./trace.js";
 import { CONTAINERS, FIGURE, leavesOf, mapContent, mapLeaves, mapText } from "./trace-content.js";
 
@@ -99,14 +99,14 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
 
   let scrubbed = false;
   const known = removed.size === 0 ? undefined : literalPattern([...removed.keys()], replacements);
+  const replaceKnown = (match: string): string => {
+    const replacement = removed.get(match);
+    scrubbed ||= replacement === SECRET_REPLACEMENT;
+    return replacement ?? match;
+  };
   const text = (given: string): string => {
-    const replaceKnown = (match: string): string => {
-      const replacement = removed.get(match);
-      scrubbed ||= replacement === SECRET_REPLACEMENT;
-      return replacement ?? match;
-    };
     const masked = known ? given.replace(known, replaceKnown) : given;
-    if (masked.length < MIN_SECRET_LENGTH) return masked;
+    if (masked.length < MIN_SECRET_LENGTH || !mayHoldSecret(masked, [])) return masked;
     return masked.replace(VENDOR_KEY, () => {
       scrubbed = true;
       return SECRET_REPLACEMENT;

@@ -132,7 +132,7 @@ export function sumKnown(values: readonly (number | null)[]): number | null {
 
 /** Drops the noise of binary fractions, which would show as churn in a file. */
 export function roundUsd(dollars: number): number {
-  return Number(dollars.toFixed(10));
+  return Math.round(dollars * 1e10) / 1e10;
 }
 
 export function totalsOf(calls: readonly LlmCall[]): Totals {

@@ -14,6 +14,7 @@ export function comparedOutput(trace: Trace, ignore: readonly string[]): Json {
 
 /** The tool calls without their results. */
 export function comparedCalls(trace: Trace, ignore: readonly string[]): ToolCall[] {
+  if (ignore.length === 0) return trace.tool_calls;
   const calls = trace.tool_calls.map((call) => ({ ...call, result: null }));
   return comparable({ ...trace, llm_calls: [], tool_calls: calls }, ignore).tool_calls;
 }

@@ -26,7 +26,8 @@ export class Clock {
     this.limitMs = limitMs;
     this.#onEnd = onEnd;
     running.add(this);
-    if (onEnd) this.#arm();
+    // Timers of one length share a list in Node, which makes them cheap.
+    if (onEnd) this.#arm(limitMs);
   }
 
   get elapsedMs(): number {
@@ -51,8 +52,7 @@ export class Clock {
     running.delete(this);
   }
 
-  #arm(): void {
-    const remaining = this.limitMs - this.elapsedMs;
+  #arm(remaining = this.limitMs - this.elapsedMs): void {
     const wake = (): void => (this.elapsedMs >= this.limitMs ? this.#end("timeout") : this.#arm());
     this.#timer = setTimeout(wake, Math.min(Math.ceil(remaining), LONGEST_TIMER_MS));
     if (remaining > WORTH_WAITING_MS) this.#timer.unref();

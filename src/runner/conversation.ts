@@ -37,7 +37,7 @@ export async function converse(conversation: Conversation): Promise<void> {
     const turn: Turn = Object.assign({ input: snapshot(input), output: null }, callsSoFar());
     turns.push(turn);
     const output = await trialStorage.run(trial, () => session.send(input, history));
-    if (trial.signal.aborted) return;
+    if (trial.wasCutShort()) return;
     if (isStream(output)) throw new ToolError("the agent returned a stream. Read it to its end, and return the text.");
     Object.assign(turn, { output: snapshot(output) }, callsSoFar());
   }

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { AgentSession, TrialContext } from "../core/agent.js";
+import type { AgentSession } from "../core/agent.js";
 import { fullName, type Judgement } from "../core/baseline.js";
 import { type ActiveTrial, trialStorage } from "../core/current-trial.js";
 import { describeError, isToolError, messageOf, ToolError } from "../core/errors.js";
@@ -11,8 +11,10 @@ import type { Trial } from "../core/run.js";
 import { buildTrace, summedLatency, type Trace, type Turn } from "../core/trace.js";
 import type { Fault, ModelChannel, TransportStep } from "../core/transport.js";
 import { Clock, timeoutError, withinLimit } from "./clock.js";
+import { contextOf } from "./context.js";
 import { converse } from "./conversation.js";
 import { JudgeLedger } from "./judging.js";
+import { LazyAbort } from "./lazy-abort.js";
 import { TrialLog } from "./log.js";
 import type { TrialRequest, TrialServices } from "./plan.js";
 import type { Scope } from "./scope.js";
@@ -28,15 +30,14 @@ const SCRUBBED = "A credential was found in a trace, and is written as <secret>.
 export class RunningTrial implements ActiveTrial {
   readonly name: string;
   readonly recorder: Recorder = new Recorder();
-  readonly channel: ModelChannel;
-  readonly signal: AbortSignal;
   readonly request: TrialRequest;
   /** A fault that it met, and that every other trial would meet too. */
   stopCause: string | undefined;
   /** Asked before each live model call. It may end the trial. */
   beforeModelCall: (() => Promise<void>) | undefined;
   readonly #services: TrialServices;
-  readonly #agentAbort = new AbortController();
+  readonly #agentAbort = new LazyAbort();
+  #channel: ModelChannel | undefined;
   readonly #runSignal: AbortSignal;
   readonly #ledger: JudgeLedger;
   readonly #log = new TrialLog();
@@ -56,18 +57,22 @@ export class RunningTrial implements ActiveTrial {
   constructor(request: TrialRequest, services: TrialServices, runSignal: AbortSignal) {
     this.request = request;
     this.name = fullName(request.plan.run);
-    this.signal = this.#agentAbort.signal;
     this.#scope = { label: this.name, log: (text) => this.log(text) };
     this.#services = services;
     this.#runSignal = runSignal;
     this.#ledger = new JudgeLedger(services, recordedJudgements(request), request.mode === "replay", runSignal);
     this.#ledger.mask = (text) => this.mask(text);
-    this.channel = services.openChannel(request, {
-      recorder: this.recorder,
-      signal: this.signal,
-      throttle: this.#throttle,
-      crashed: () => this.wasCutShort(),
-    });
+  }
+
+  get signal(): AbortSignal {
+    return this.#agentAbort.signal;
+  }
+
+  get channel(): ModelChannel {
+    const { recorder, signal } = this;
+    const parts = { recorder, signal, throttle: this.#throttle, crashed: () => this.wasCutShort() };
+    this.#channel ??= this.#services.openChannel(this.request, parts);
+    return this.#channel;
   }
 
   log(text: string): void {
@@ -151,21 +156,11 @@ export class RunningTrial implements ActiveTrial {
   }
 
   async #talk(clock: Clock): Promise<void> {
-    const { plan, index } = this.request;
-    const context: TrialContext = {
-      recorder: this.recorder,
-      signal: this.signal,
-      trial: index,
-      suiteDir: plan.suiteDir,
-      options: plan.options,
-      settings: plan.settings,
-      channel: this.channel,
-      log: (text) => this.log(text),
-      note: (text) => this.#notes.push(text),
-    };
+    const { plan } = this.request;
+    const context = contextOf(this, (text) => this.#notes.push(text));
     this.#opening = trialStorage.run(this, () => plan.agent.open(context));
     this.#session = await this.#opening;
-    if (this.signal.aborted) return;
+    if (this.wasCutShort()) return;
     const openedAt = clock.elapsedMs;
     const maskedTurns = (): Turn[] => this.#masking(this.#trace()).trace.turns ?? [];
     await converse({
@@ -207,9 +202,10 @@ export class RunningTrial implements ActiveTrial {
   async #conclude(): Promise<Trial> {
     const error = this.#ending?.error;
     if (isToolError(error)) this.#blameMachinery(error);
-    else this.#log.addStack(error);
+    else if (error) this.#log.addStack(error);
     if (this.#session?.finish) await this.#cleanUp("finish", () => this.#session?.finish?.());
-    const { fault, replay } = await this.channel.settle();
+    const isChannelUsed = this.#channel !== undefined || this.request.mode !== "live";
+    const { fault, replay } = isChannelUsed ? await this.channel.settle() : {};
     this.#fault ??= fault;
     if (!this.#session?.workspace) trialStorage.run(this, () => this.#agentAbort.abort(TRIAL_OVER));
     if (this.recorder.llmCalls.some((call) => call.cost_usd === null))
@@ -238,7 +234,7 @@ export class RunningTrial implements ActiveTrial {
     const trial = this.#result(masking, grades);
     if (masking.trace !== raw) trial.masked = true;
     if (replay) trial.replay = masking.json(replay) as typeof replay;
-    if (plan.isRecorded && !isBroken) trial.recording = this.channel.recording(masking);
+    if (plan.isRecorded && !isBroken) trial.recording = this.#channel?.recording(masking);
     if (masking.scrubbed()) this.#notes.push(SCRUBBED);
     return trial;
   }
@@ -274,7 +270,7 @@ export class RunningTrial implements ActiveTrial {
       input: this.#turns[0]?.input ?? snapshot(plan.inputs[0]),
       output: this.#turns.at(-1)?.output,
       // Copies, since a runaway agent's calls may still be completing.
-      llm_calls: recorder.llmCalls.map((call) => ({ ...call })),
+      llm_calls: this.#ending ? recorder.llmCalls.map((call) => ({ ...call })) : [...recorder.llmCalls],
       tool_calls: recorder.toolCalls(),
       total_latency_ms: recorder.timedByHand ? undefined : Math.round(this.#wallMs),
       error: this.#ending ? describeError(this.#ending.error).toWellFormed() : null,

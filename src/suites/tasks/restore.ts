@@ -35,7 +35,7 @@ export function withTestsRestored(agent: AgentAdapter, { checks, testFiles }: Ta
           const touched = restoreTests(workspace.path, kept, { removeAdded: testFiles !== undefined });
           if (touched.length > 0) context.recorder.metadata.tests_restored = touched;
         },
-        close: () => session.close?.(),
+        close: async () => session.close?.(),
       };
     },
   };

@@ -86,7 +86,7 @@ async function openTrial(scenario: Scenario, name: string, rig: Rig, context: Tr
   return {
     workspace: session.workspace,
     send: (input, history) => session.send(input, history),
-    close: () => session.close?.(),
+    close: async () => session.close?.(),
     async finish() {
       await session.finish?.();
       // A baseline is rewritten when its metadata differs, so recording a better run raises the bar.

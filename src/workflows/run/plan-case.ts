@@ -69,8 +69,16 @@ function toAdapter(agent: AgentFunction | AgentAdapter): AgentAdapter {
   return {
     kind: "function",
     replayable: true,
-    open: async ({ recorder: trace, signal, trial }) => ({
-      send: async (input, history) => agent(input as never, { trace, signal, trial, history }),
+    open: async (context) => ({
+      send: async (input, history) =>
+        agent(input as never, {
+          trace: context.recorder,
+          trial: context.trial,
+          history,
+          get signal() {
+            return context.signal;
+          },
+        }),
     }),
   };
 }
