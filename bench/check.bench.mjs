@@ -61,6 +61,8 @@ for (const count of [100, 1000]) {
     "floor.mjs": FLOOR,
     "s.test.ts": VITEST,
     "peak.cjs": PEAK_MEMORY,
+    // A suite that imports a package needs tsx's module hooks, as the floor does.
+    "with-package/s.ts": `import "kleur/colors";${suiteOf(count)}`,
   });
   const vitest = [join(CHECKOUT, "node_modules/vitest/vitest.mjs"), "run"];
   node(["floor.mjs", "floor"], dir);
@@ -68,10 +70,18 @@ for (const count of [100, 1000]) {
   const time = await race({
     floor: () => node(["floor.mjs"], dir),
     check: () => node([BIN, "check", "--strict"], dir),
+    withPackage: () => node([BIN, "check", "--strict", "with-package"], dir),
     vitest: () => node(vitest, dir),
   });
   const detail = `check ${ms(time.check)}, floor ${ms(time.floor)}, Vitest ${ms(time.vitest)}`;
   target(`${count} cases, against the floor`, time.check / time.floor, count === 100 ? 1.3 : 2, "×", detail);
+  target(
+    `${count} cases, if the suite imports a package`,
+    time.withPackage / time.floor,
+    count === 100 ? 1.3 : 2,
+    "×",
+    ms(time.withPackage),
+  );
   if (count === 100) {
     target("100 cases, against Vitest", time.check / time.vitest, 0.5, "×");
     continue;

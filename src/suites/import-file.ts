@@ -87,7 +87,8 @@ function hookRequire(): () => void {
 }
 
 function requireFile(path: string): Exports {
-  return { default: createRequire(path)(path) };
+  const exported = createRequire(path)(path) as Exports | undefined;
+  return exported?.__esModule ? exported : { default: exported };
 }
 
 async function importFile(path: string): Promise<Exports> {

@@ -161,3 +161,29 @@ test("record and check are functions that print nothing and leave the process as
     "",
   ]);
 });
+
+test("suites that import no package share their helpers, know their own URL, and may still await in a block", async () => {
+  const counted = (name, more = "") =>
+    suiteFile(
+      `agent: () => [count(), import.meta.url.includes("/${name}.ts")], concurrency: 1, cases: [{ name: "a" }]`,
+      {
+        name,
+        before: `import { count } from "./_count.js"; ${more}`,
+      },
+    );
+  const p = project({
+    "suites/_count.ts": "let calls: number = 0;\nexport const count = () => ++calls;",
+    "suites/one.ts": counted("one"),
+    "suites/two.ts": counted("two"),
+    "late/_count.ts": "export const count = () => 7;",
+    "late/late.ts": counted("late", "if (true) {\n  await 0;\n}"),
+  });
+  const outputs = async (folder) => (await p.report(`check ${folder}`)).report.cases.map(({ trace }) => trace.output);
+  expect([await outputs("suites"), await outputs("late")]).toEqual([
+    [
+      [1, true],
+      [2, true],
+    ],
+    [[7, true]],
+  ]);
+});
