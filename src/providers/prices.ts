@@ -58,9 +58,14 @@ export async function priceOf(call: LlmCall): Promise<number | null> {
   if (!tokens) return null;
   // The version that answered comes first: the request may have named an alias, a router or a deployment.
   const models = call.response_model ? [call.response_model, call.model] : [call.model];
-  const tariff =
-    registeredTariff(models) ?? (await (priceList ??= import("./price-list.js"))).listedTariff(call.provider, models);
+  const tariff = registeredTariff(models) ?? (await loadPriceList()).listedTariff(call.provider, models);
   return tariff ? roundUsd(tariff(tokens)) : null;
+}
+
+/** Loading blocks the thread for about 100 ms, which during a run would count as the latency of the other cases. */
+export function loadPriceList(): Promise<typeof import("./price-list.js")> {
+  priceList ??= import("./price-list.js");
+  return priceList;
 }
 
 function tokensOf(call: LlmCall): Tokens | undefined {

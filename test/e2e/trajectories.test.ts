@@ -106,17 +106,8 @@ test("a conversation of 450 steps is recorded compactly, and diverges where it w
       type: "function",
       function: { name: "get_order", arguments: `{"order_id":"A${id}"}` },
     };
-    const items = ["Trail shoes", "Wool socks", "Rain jacket", "Water bottle"].map((name) => ({
-      name,
-      price: id,
-      quantity: 1,
-    }));
-    const order = {
-      order_id: `A${id}`,
-      status: "delivered",
-      items,
-      city: "Lisbon",
-    };
+    // Terse messages are the hard case, since the fixed keys of each call weigh most.
+    const order = { order_id: `A${id}`, status: "delivered", city: "Lisbon" };
     return [
       { role: "user", content: `And what became of order A${id}? I have been waiting for it since last week.` },
       { role: "assistant", content: null, tool_calls: [call] },

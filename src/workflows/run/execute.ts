@@ -1,6 +1,7 @@
-import { fullName } from "../../core/baseline.js";
+import { fullName, isForeign } from "../../core/baseline.js";
 import { isToolError } from "../../core/errors.js";
 import type { Run, Trial } from "../../core/run.js";
+import { loadPriceList } from "../../providers/prices.js";
 import { type LoopEvents, type Schedule, TrialLoop } from "../../runner/loop.js";
 import type { PlannedCase, TrialServices } from "../../runner/plan.js";
 import { initRoot } from "../../store/root.js";
@@ -45,6 +46,8 @@ export async function execute(execution: Execution): Promise<void> {
   initRoot(root);
   saveStart(folder, run);
   saveGivenTrials(folder, run);
+
+  if (schedule.first.some(({ plan }) => mayNeedPrices(plan))) await loadPriceList();
 
   const open = new Set(plans);
   const stop: TrialLoop["stop"] = (why) => loop.stop(why);
@@ -116,4 +119,13 @@ export async function execute(execution: Execution): Promise<void> {
   }
   finish(loop.stopped);
   removeOldRuns(root, kindOfRun(run.id), options.keepRuns ?? DEFAULT_KEPT_RUNS);
+}
+
+/** Only a baseline shows that an agent makes no model call, or gives each call's cost itself. */
+function mayNeedPrices({ run: { baseline } }: PlannedCase): boolean {
+  return (
+    !baseline ||
+    isForeign(baseline) ||
+    baseline.trace.llm_calls.some((call) => call.cost_estimated || call.cost_usd === null)
+  );
 }
