@@ -1,6 +1,6 @@
 import { type Baseline, isForeign } from "../core/baseline.js";
 import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../core/json.js";
-import { editTraceField } from "../core/paths.js";
+import { withoutIgnored } from "../core/paths.js";
 import {
   type LlmCall,
   type Message,
@@ -16,8 +16,7 @@ import { importedPair } from "./imported.js";
  * and with JSON text in tool results parsed. Two traces behave alike when these are equal, key order aside.
  */
 export function comparable(trace: Trace, ignore: readonly string[]): Trace {
-  let kept = trace;
-  for (const field of ignore) kept = editTraceField(kept, field, () => undefined);
+  const kept = withoutIgnored(trace, ignore);
   const messages = new Map<Message, Message>();
   const compareOnce = (message: Message): Message => {
     if (!messages.has(message)) messages.set(message, comparableMessage(message));

@@ -4,6 +4,7 @@ import {
   type CaseRules,
   type CaseRun,
   type CaseVerdict,
+  expectationOf,
   isReplay,
   type Outcome,
   type Run,
@@ -21,11 +22,6 @@ type Decision = { outcome: Outcome | "clean"; summary: string };
 
 const ratio = (count: Count): string => `${count.passed}/${count.trials}`;
 const failed = (trial: Trial): boolean => trialStatus(trial) === "fail";
-
-/** What a case is held to: the baseline that the branch accepted with a reason, if there is one. */
-export function expectationOf(run: CaseRun): Baseline | undefined {
-  return run.accepted?.baseline ?? run.baseline;
-}
 
 export function hasRule(rules: CaseRules): boolean {
   return rules.max_failures !== undefined || rules.min_pass_rate !== undefined;

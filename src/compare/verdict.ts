@@ -1,7 +1,15 @@
-import { type CaseRun, type CaseVerdict, type Run, type RunVerdict, type SuiteTest, trialStatus } from "../core/run.js";
+import {
+  type CaseRun,
+  type CaseVerdict,
+  expectationOf,
+  type Run,
+  type RunVerdict,
+  type SuiteTest,
+  trialStatus,
+} from "../core/run.js";
 import { countOf, createGate, type Gate } from "../stats/index.js";
 import { runNotes } from "./notes.js";
-import { expectationOf, hasRule, judgeCase, samplesOf } from "./outcome.js";
+import { hasRule, judgeCase, samplesOf } from "./outcome.js";
 
 export function gateOf({ settings }: Pick<Run, "settings">): Gate {
   return createGate(settings.recorded_counts, settings.alpha);

@@ -186,3 +186,11 @@ export function spentOn(trial: Trial): number | null {
   const agent = isReplay(trial) ? 0 : sumKnown([trial.trace.total_cost_usd, saved === null ? null : -saved]);
   return sumKnown([agent, trial.judge_cost_usd]);
 }
+
+/** What a case is held to: the baseline that the branch accepted with a reason, if there is one. */
+export function expectationOf(run: CaseRun): Baseline | undefined {
+  return run.accepted?.baseline ?? run.baseline;
+}
+
+/** In the fault of a trial that `--run-budget` ended. Skill trials know such a trial by it, also in saved runs. */
+export const OVER_RUN_BUDGET = "over the --run-budget";

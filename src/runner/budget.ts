@@ -1,6 +1,6 @@
 import { isForeign } from "../core/baseline.js";
 import { ToolError } from "../core/errors.js";
-import { spentOn, type Trial } from "../core/run.js";
+import { OVER_RUN_BUDGET, spentOn, type Trial } from "../core/run.js";
 import { formatUsd, plural } from "../core/text.js";
 import type { LlmCall } from "../core/trace.js";
 import type { PlannedCase, TrialServices } from "./plan.js";
@@ -108,7 +108,7 @@ export class Budget {
       trial.crash(new ToolError(UNPRICED, { stopsRun: true }));
     } else if (runBudgetUsd !== undefined && account.spent > runBudgetUsd) {
       trial.crash(
-        new ToolError(`stopped at ${formatUsd(account.spent)}, over the --run-budget of ${formatUsd(runBudgetUsd)}.`),
+        new ToolError(`stopped at ${formatUsd(account.spent)}, ${OVER_RUN_BUDGET} of ${formatUsd(runBudgetUsd)}.`),
       );
     } else if (budgetUsd !== undefined && inAll > budgetUsd + 1e-9) {
       trial.crash(

@@ -2,6 +2,7 @@ import type { AgentSession, PastTurn } from "../core/agent.js";
 import { type ActiveTrial, trialStorage } from "../core/current-trial.js";
 import { isToolError, messageOf, ToolError } from "../core/errors.js";
 import { type Json, jsonEqual, snapshot } from "../core/json.js";
+import { expectationOf } from "../core/run.js";
 import type { Turn } from "../core/trace.js";
 import type { Clock } from "./clock.js";
 import type { JudgeLedger } from "./judging.js";
@@ -68,7 +69,7 @@ function copyOf(value: unknown, copies = new Map<unknown, unknown>()): unknown {
 async function nextFromUser({ request, trial, clock, ledger, maskedTurns }: Conversation): Promise<Json | undefined> {
   const { plan, mode } = request;
   const soFar = maskedTurns();
-  const recorded = (plan.run.replayed_baseline ?? plan.run.accepted?.baseline ?? plan.run.baseline)?.trace;
+  const recorded = (plan.run.replayed_baseline ?? expectationOf(plan.run))?.trace;
   const isSameUser = recorded !== undefined && recorded.simulated_user === plan.user?.signature;
   if (mode === "replay" && !isSameUser) {
     throw new ToolError("its simulated user is not the recorded one, so it can't be replayed. Record the case again.");

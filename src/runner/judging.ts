@@ -1,5 +1,6 @@
 import type { Judgement } from "../core/baseline.js";
 import type { Judging } from "../core/grader.js";
+import type { Masking } from "../core/masks.js";
 import { sumKnown } from "../core/trace.js";
 import type { TrialServices } from "./plan.js";
 
@@ -28,4 +29,8 @@ export class JudgeLedger implements Judging {
   spend = (costUsd: number | null): void => {
     this.costUsd = sumKnown([this.costUsd, costUsd]);
   };
+}
+
+export function maskJudgement(judgement: Judgement, masking: Masking): Judgement {
+  return { ...judgement, rubric: masking.text(judgement.rubric), reason: masking.text(judgement.reason) };
 }

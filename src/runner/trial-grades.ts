@@ -3,6 +3,7 @@ import type { ToolError } from "../core/errors.js";
 import type { Grade, Judging, Verdict } from "../core/grader.js";
 import { asText, type Json, jsonEqual } from "../core/json.js";
 import { DEFAULT_REPLACEMENT, type Masking } from "../core/masks.js";
+import { expectationOf } from "../core/run.js";
 import type { Trace } from "../core/trace.js";
 import { gradeTrace } from "./grade.js";
 import type { PlannedCase, PlannedGrader } from "./plan.js";
@@ -30,7 +31,7 @@ export async function gradeTrial(plan: PlannedCase, finished: FinishedAgent): Pr
     isBroken || (hasCrashed && grader.needs)
       ? { status: "not_measured", reason: "the agent did not finish" }
       : undefined;
-  const baseline = plan.run.accepted?.baseline ?? plan.run.baseline;
+  const baseline = expectationOf(plan.run);
   const context = { masked: masking.trace, baseline, ignore: plan.run.ignore, replayed, workspace, judging, signal };
   const grades = await gradeTrace(plan.graders, {
     label: scope.label,

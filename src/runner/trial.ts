@@ -13,7 +13,7 @@ import type { Fault, ModelChannel, TransportStep } from "../core/transport.js";
 import { Clock, timeoutError, withinLimit } from "./clock.js";
 import { contextOf } from "./context.js";
 import { converse } from "./conversation.js";
-import { JudgeLedger } from "./judging.js";
+import { JudgeLedger, maskJudgement } from "./judging.js";
 import { LazyAbort } from "./lazy-abort.js";
 import { TrialLog } from "./log.js";
 import type { TrialRequest, TrialServices } from "./plan.js";
@@ -48,7 +48,7 @@ export class RunningTrial implements ActiveTrial {
   #session: AgentSession | undefined;
   #clock: Clock | undefined;
   #wallMs = 0;
-  #phase: "before" | "agent" | "after" = "before";
+  #isAgentDone = false;
   #ending: { error: unknown } | undefined;
   #wake = (): void => {};
   #fault: Fault | undefined;
@@ -69,9 +69,12 @@ export class RunningTrial implements ActiveTrial {
   }
 
   get channel(): ModelChannel {
-    const { recorder, signal } = this;
-    const parts = { recorder, signal, throttle: this.#throttle, crashed: () => this.wasCutShort() };
-    this.#channel ??= this.#services.openChannel(this.request, parts);
+    this.#channel ??= this.#services.openChannel(this.request, {
+      recorder: this.recorder,
+      signal: this.signal,
+      throttle: this.#throttle,
+      crashed: () => this.wasCutShort(),
+    });
     return this.#channel;
   }
 
@@ -88,7 +91,7 @@ export class RunningTrial implements ActiveTrial {
   }
 
   crash(error: unknown): boolean {
-    if (this.#phase === "after") return false;
+    if (this.#isAgentDone) return false;
     this.#ending ??= { error };
     // The agent's own abort listeners belong to its trial, wherever the end came from.
     trialStorage.run(this, () => this.#agentAbort.abort(error));
@@ -107,7 +110,7 @@ export class RunningTrial implements ActiveTrial {
     if (suite.beforeEach || suite.beforeAll) this.#services.rereadCredentials();
     await ownTurn();
     if (!this.#fault && !this.#ending) await this.#runAgent();
-    this.#phase = "after";
+    this.#isAgentDone = true;
     const trial = await this.#conclude();
     // A session that was still opening when the trial ended must be closed too.
     if (this.#session ? this.#session.close : this.#opening) {
@@ -142,7 +145,6 @@ export class RunningTrial implements ActiveTrial {
     const { timeoutMs } = this.request.plan;
     const clock = new Clock(this.name, timeoutMs, (cause) => this.crash(timeoutError(cause, "the agent", timeoutMs)));
     this.#clock = clock;
-    this.#phase = "agent";
     await new Promise<void>((resolve) => {
       this.#wake = resolve;
       this.#talk(clock).then(resolve, (error) => this.crash(error));
@@ -245,11 +247,7 @@ export class RunningTrial implements ActiveTrial {
       trace: masking.trace,
       grades,
       logs: this.#log.masked(masking, this.request.plan.suite.mask ?? []),
-      judgements: this.#ledger.kept.map((kept) => ({
-        ...kept,
-        rubric: masking.text(kept.rubric),
-        reason: masking.text(kept.reason),
-      })),
+      judgements: this.#ledger.kept.map((kept) => maskJudgement(kept, masking)),
       judge_cost_usd: this.#ledger.costUsd,
     };
   }

@@ -45,9 +45,9 @@ export function expand(pattern: string): string[] {
   return files;
 }
 
-function statOf(path: string): ReturnType<typeof statSync> {
+export function statOf(path: string): ReturnType<typeof statSync> {
   try {
-    return statSync(path);
+    return statSync(path, { throwIfNoEntry: false });
   } catch {
     return undefined;
   }

@@ -1,6 +1,7 @@
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, resolve } from "node:path";
+import { statOf } from "./discover.js";
 
 const SPECIFIER = /\b(?:from|import)\s*["']([^"'\n]+)["']/g;
 /** What only an ES module can do, and what could load a package unseen. An `await` in a function is always indented. */
@@ -32,9 +33,5 @@ function fileFor(path: string): string | undefined {
 }
 
 function isFile(path: string): boolean {
-  try {
-    return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
-  } catch {
-    return false;
-  }
+  return statOf(path)?.isFile() ?? false;
 }

@@ -1,7 +1,6 @@
-import { expectationOf } from "../compare/outcome.js";
 import { gateOf } from "../compare/verdict.js";
 import { fullName } from "../core/baseline.js";
-import type { Run, RunObserver, RunVerdict } from "../core/run.js";
+import { expectationOf, type Run, type RunObserver, type RunVerdict } from "../core/run.js";
 import { runAndJudge } from "./run/judged-run.js";
 import type { CheckOptions } from "./run/options.js";
 import { regrade } from "./run/regrade.js";

@@ -5,7 +5,7 @@ import { maskTrace } from "../../core/masks.js";
 import { mayHoldSecret } from "../../core/secrets.js";
 import type { Trace } from "../../core/trace.js";
 import { gradeTrace } from "../../runner/grade.js";
-import { JudgeLedger } from "../../runner/judging.js";
+import { JudgeLedger, maskJudgement } from "../../runner/judging.js";
 import type { PlannedCase, PlannedGrader, TrialServices } from "../../runner/plan.js";
 import { parseBaseline } from "../../store/baseline-format.js";
 import { type BaselineSource, stampOf } from "../../store/baselines.js";
@@ -47,11 +47,7 @@ export async function asOfToday(stored: Baseline, plan: PlannedCase, services: T
       ...stored,
       trace: masking.trace,
       verdicts: stored.verdicts.map((verdict) => ({ ...verdict, name: masking.text(verdict.name) })),
-      judgements: stored.judgements.map((one) => ({
-        ...one,
-        rubric: masking.text(one.rubric),
-        reason: masking.text(one.reason),
-      })),
+      judgements: stored.judgements.map((one) => maskJudgement(one, masking)),
     };
     unmasked.add(baseline);
   }

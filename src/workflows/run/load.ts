@@ -39,7 +39,6 @@ export function scrub(text: string): string {
 }
 
 async function prepareImports(files: readonly string[]): Promise<Importer> {
-  installFetchHook();
   return importerFor(files, { ...(await import("../../index.js")) });
 }
 

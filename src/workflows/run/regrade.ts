@@ -32,9 +32,9 @@ export async function regrade(
     // It saw the trace before masking, which can't be had again.
     const sawMore = trial.masked && !relative && !needs && saved?.status !== "error";
     if (saved && (!isDue(planned) || needs === "workspace" || sawMore)) return saved;
-    if (planned.grader.needs === "workspace")
+    if (needs === "workspace")
       return { status: "error", reason: "it needs the trial's workspace, which is gone. Run the case again." };
-    return trial.trace.error !== null && planned.grader.needs
+    return trial.trace.error !== null && needs
       ? { status: "not_measured", reason: "the agent did not finish" }
       : undefined;
   };

@@ -1,5 +1,5 @@
-import { expectationOf, hasRule, samplesOf } from "../../compare/outcome.js";
-import { isReplay, trialStatus } from "../../core/run.js";
+import { hasRule, samplesOf } from "../../compare/outcome.js";
+import { expectationOf, isReplay, trialStatus } from "../../core/run.js";
 import type { ReplayMode } from "../../core/transport.js";
 import type { Schedule } from "../../runner/loop.js";
 import type { PlannedCase, TrialRequest } from "../../runner/plan.js";

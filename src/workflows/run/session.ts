@@ -5,7 +5,7 @@ import { parseShard, shardOf } from "../../compare/shards.js";
 import { fullName } from "../../core/baseline.js";
 import { STRICTNESS } from "../../core/config.js";
 import { ToolError } from "../../core/errors.js";
-import type { Run, RunSettings } from "../../core/run.js";
+import { expectationOf, type Run, type RunSettings } from "../../core/run.js";
 import { plural } from "../../core/text.js";
 import type { ReplayMode } from "../../core/transport.js";
 import { headCommit } from "../../git/head.js";
@@ -40,7 +40,10 @@ export async function guarded<Result>(work: (problems: string[]) => Promise<Resu
   loadEnvironment();
   const folder = process.cwd();
   const problems: string[] = [];
-  const release = guardProcess((problem) => problems.includes(scrub(problem)) || problems.push(scrub(problem)));
+  const release = guardProcess((problem) => {
+    const scrubbed = scrub(problem);
+    if (!problems.includes(scrubbed)) problems.push(scrubbed);
+  });
   try {
     return await work(problems);
   } finally {
@@ -154,7 +157,7 @@ async function prepare(
   for (const [at, plan] of plans.entries())
     settleRepeats(plan, run.mode, options, selected[at]?.definition.repeats ?? plan.suite.repeats);
   run.settings.recorded_counts = plans.flatMap(({ run: one }) => {
-    const noise = hasRule(one.rules) ? undefined : (one.accepted?.baseline ?? one.baseline)?.noise;
+    const noise = hasRule(one.rules) ? undefined : expectationOf(one)?.noise;
     return noise ? [{ passed: noise.passed, trials: noise.trials }] : [];
   });
   if (shard) {
@@ -175,7 +178,7 @@ function settleRepeats(
   { repeats }: AnyRunOptions,
   declared: number | undefined,
 ): void {
-  const recorded = (run.accepted?.baseline ?? run.baseline)?.noise?.trials;
+  const recorded = expectationOf(run)?.noise?.trials;
   const isRuled = hasRule(run.rules);
   // A plain `record` keeps as many trials as the baseline has, so that what is known of its noise isn't lost.
   const wanted = mode === "record" || isRuled ? (declared ?? recorded) : recorded === undefined ? declared : 1;

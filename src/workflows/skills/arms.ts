@@ -5,6 +5,7 @@ import type { InternalOptions } from "../../agents/coding/options.js";
 import { AGENT_SPECS } from "../../agents/coding/specs.js";
 import { ToolError } from "../../core/errors.js";
 import { fingerprint } from "../../core/json.js";
+import { decodeText } from "../../core/text.js";
 import { askGit, resolveCommit } from "../../git/repository.js";
 import { readTree } from "../../git/tree.js";
 import type { Arm, Subject } from "../../reporters/skill-trial/ab-report.js";
@@ -136,7 +137,7 @@ async function fileArms(given: string, options: ArmOptions, staging: string, rep
     const commit = await resolveCommit(options.against, dirname(real));
     const [bytes] = (await readTree(commit, dirname(real), (file) => file === basename(real))).values();
     if (!bytes) throw notThen(path, options.against);
-    old = { text: new TextDecoder().decode(bytes), against: { ref: options.against, commit } };
+    old = { text: decodeText(bytes), against: { ref: options.against, commit } };
     if (old.text === text) throw unchanged(path, options.against);
   }
   const arm = (content: string | null): Arms["options"][Arm] => ({
