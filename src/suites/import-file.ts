@@ -2,6 +2,7 @@ import Module, { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import { processWide } from "../core/current-trial.js";
 import { messageOf } from "../core/errors.js";
+import { moduleUrlOf } from "./module-url.js";
 import { nativeImport } from "./native-import.js";
 import { hookRequire } from "./require-hooks.js";
 import { AS_MODULE, type Resolve, resolveForSuites } from "./resolve.js";
@@ -50,8 +51,7 @@ export function importerFor(files: readonly string[], library: Exports): Importe
 }
 
 function hookImport(library: Exports, enableTypeScript: () => void): true {
-  const names = Object.keys(library).join(",");
-  const url = `data:text/javascript,export const {${names}} = globalThis[Symbol.for("agentprdiff.library")];`;
+  const url = moduleUrlOf("library", library);
   if (hooksRunInThread()) {
     // Its CommonJS build shares most of its code with the hooks for `require`.
     const tsx = createRequire(import.meta.url)("tsx/esm/api") as typeof import("tsx/esm/api");
