@@ -97,40 +97,38 @@ function isReference(item: Json): item is Reference {
 
 /** Undoes `abridgeCalls`. The full lists share their items. */
 export function expandCalls(calls: readonly JsonObject[]): JsonObject[] {
-  const expanded: JsonObject[] = [];
+  return expandInPlace(calls.map((call) => ({ ...call })));
+}
+
+export function expandInPlace(calls: JsonObject[]): JsonObject[] {
   requirePromptsWithinLimit(calls);
-  const expandList = (list: Json[], key: Listed): Json[] => {
-    let start: Json[] = [];
-    const full: Json[] = [];
-    for (const item of list) {
-      if (isObject(item) && "reply_of_call" in item && !("role" in item) && key === "input_messages") {
-        const { reply_of_call: call, ...noText } = item;
-        const source = typeof call === "number" ? expanded[call] : undefined;
-        if (!source)
-          throw new ToolError(`llm_calls.${expanded.length}.${key} refers to a reply that no earlier call has`);
-        full.push(Object.assign({ role: "assistant" }, noText, replyOf(source)));
-        continue;
-      }
-      if (!isReference(item)) {
-        full.push(item);
-        continue;
-      }
+  calls.forEach((call, index) => {
+    if (Array.isArray(call.input_messages)) call.input_messages = expandList(calls, index, "input_messages");
+    if (Array.isArray(call.tools)) call.tools = expandList(calls, index, "tools");
+  });
+  return calls;
+}
+
+/** The calls before `index` are in full already. */
+function expandList(calls: readonly JsonObject[], index: number, key: Listed): Json[] {
+  let start: Json[] = [];
+  const full: Json[] = [];
+  for (const item of (calls[index] as JsonObject)[key] as Json[]) {
+    if (isObject(item) && "reply_of_call" in item && !("role" in item) && key === "input_messages") {
+      const { reply_of_call: call, ...noText } = item;
+      const source = typeof call === "number" && call < index ? calls[call] : undefined;
+      if (!source) throw new ToolError(`llm_calls.${index}.${key} refers to a reply that no earlier call has`);
+      full.push(Object.assign({ role: "assistant" }, noText, replyOf(source)));
+    } else if (isReference(item)) {
       const { same_as_call: call, from = 0, count } = item;
-      const source = expanded[call]?.[key];
       const isWhole = [call, from, count].every((number) => Number.isInteger(number) && number >= 0);
-      if (!isWhole || !Array.isArray(source) || from + count > source.length) {
-        throw new ToolError(`llm_calls.${expanded.length}.${key} refers to items that no earlier call has`);
+      const source = isWhole && call < index ? calls[call]?.[key] : undefined;
+      if (!Array.isArray(source) || from + count > source.length) {
+        throw new ToolError(`llm_calls.${index}.${key} refers to items that no earlier call has`);
       }
       if (start.length + full.length === 0) start = count === source.length ? source : source.slice(from, from + count);
       else for (let at = from; at < from + count; at++) full.push(source[at] as Json);
-    }
-    return start.concat(full);
-  };
-  for (const call of calls) {
-    const full = Object.assign({}, call);
-    if (Array.isArray(call.input_messages)) full.input_messages = expandList(call.input_messages, "input_messages");
-    if (Array.isArray(call.tools)) full.tools = expandList(call.tools, "tools");
-    expanded.push(full);
+    } else full.push(item);
   }
-  return expanded;
+  return start.concat(full);
 }

@@ -72,8 +72,9 @@ export function jsonEqual(left: unknown, right: unknown): boolean {
   for (const key in left) {
     const item = left[key];
     if (item === undefined) continue;
+    if (item !== right[key] && !jsonEqual(item, right[key])) return false;
     // Every object seems to have a `__proto__`.
-    if (!jsonEqual(item, right[key]) || (key === "__proto__" && !Object.hasOwn(right, key))) return false;
+    if (key === "__proto__" && !Object.hasOwn(right, key)) return false;
     unmatched--;
   }
   for (const key in right) if (right[key] !== undefined) unmatched++;
@@ -142,7 +143,9 @@ function snapshotObject(value: object, ancestors: object[]): Json {
 
 function snapshotFields(named: object, ancestors: object[]): JsonObject {
   const copy: JsonObject = {};
-  for (const key of Object.keys(named)) {
+  const keys = Object.keys(named);
+  for (let at = 0; at < keys.length; at++) {
+    const key = keys[at] as string;
     const item = (named as Record<string, unknown>)[key];
     if (item === undefined) continue;
     // Assigning this one key would set the copy's prototype.

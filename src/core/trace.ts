@@ -218,27 +218,31 @@ export function toolCall(fields: Partial<ToolCall> & { name: string }): ToolCall
   return withDefined<ToolCall>({ name: fields.name, arguments: {}, result: null, latency_ms: 0, error: null }, fields);
 }
 
-/** A whole trace from its parts. Totals that are not given are summed from the calls. */
+/** A whole trace from its parts, and from nothing else that `fields` holds. Totals not given are summed from the calls. */
 export function buildTrace(fields: Partial<Trace> & Pick<Trace, "suite_name" | "case_name">): Trace {
-  const { llm_calls = [], tool_calls = [] } = fields;
-  const totals = totalsOf(llm_calls);
+  const { llm_calls = [], tool_calls = [], total_cost_usd: cost } = fields;
+  const { total_prompt_tokens: prompt, total_completion_tokens: completion } = fields;
+  const summed = totalsOf(llm_calls);
   const trace: Trace = {
     case_name: fields.case_name,
     suite_name: fields.suite_name,
-    input: null,
-    output: null,
+    input: fields.input ?? null,
+    output: fields.output ?? null,
     llm_calls,
     tool_calls,
-    total_cost_usd: totals.total_cost_usd,
-    total_latency_ms: summedLatency({ llm_calls, tool_calls }),
-    total_prompt_tokens: totals.total_prompt_tokens,
-    total_completion_tokens: totals.total_completion_tokens,
-    error: null,
-    metadata: {},
-    run_id: "",
-    created_at: "",
+    total_cost_usd: cost === undefined ? summed.total_cost_usd : cost,
+    total_latency_ms: fields.total_latency_ms ?? summedLatency({ llm_calls, tool_calls }),
+    total_prompt_tokens: prompt === undefined ? summed.total_prompt_tokens : prompt,
+    total_completion_tokens: completion === undefined ? summed.total_completion_tokens : completion,
+    error: fields.error ?? null,
+    metadata: fields.metadata ?? {},
+    run_id: fields.run_id ?? "",
+    created_at: fields.created_at ?? "",
   };
-  return withDefined(trace, fields);
+  if (fields.turns) trace.turns = fields.turns;
+  if (fields.simulated_user) trace.simulated_user = fields.simulated_user;
+  if (fields.coding) trace.coding = fields.coding;
+  return trace;
 }
 
 function withDefined<Shape extends object>(defaults: Shape, fields: Partial<Shape>): Shape {

@@ -25,6 +25,7 @@ const OWN: Shape = {
     reason: "string",
   },
 };
+const KNOWN_KEYS = new Set([...TRACE_KEYS, ...Object.keys(OWN.optional ?? {})]);
 const VERDICT: Shape = { required: { id: "string", name: "string" }, optional: { passed: "boolean" } };
 const JUDGEMENT: Shape = { required: { key: "string", judge: "string", rubric: "string", reason: "string" } };
 const COUNT: Shape = { required: { passed: "number", trials: "number" } };
@@ -50,7 +51,7 @@ export function encodeBaseline(baseline: Baseline): JsonObject {
 
 export function decodeBaseline(stored: JsonObject): Baseline {
   requireShape(stored, OWN);
-  const unknown = Object.keys(stored).filter((key) => !TRACE_KEYS.has(key) && !Object.hasOwn(OWN.optional ?? {}, key));
+  const unknown = Object.keys(stored).filter((key) => !KNOWN_KEYS.has(key));
   const baseline: Baseline = {
     trace: decodeTrace(stored),
     format_version: (stored.format_version as number | undefined) ?? null,

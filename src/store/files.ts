@@ -128,7 +128,7 @@ export function writeNew(path: string, text: string): boolean {
 /** Writes where a flag such as `--json-out` says, which may be a pipe or a device that a rename would replace. */
 export function writeOutput(path: string, text: string, { append = false }: { append?: boolean } = {}): void {
   try {
-    inFolder(path, () => writeFileSync(path, text, { encoding: "utf8", flag: append ? "a" : "w" }));
+    inFolder(path, () => writeFileSync(path, text, append ? { flag: "a" } : undefined));
   } catch (error) {
     throw fileError("write", path, error);
   }

@@ -1,5 +1,6 @@
 import { FORMAT_VERSION } from "../core/baseline.js";
 import { isToolError, ToolError } from "../core/errors.js";
+import { isText } from "../core/field-rules.js";
 import { isObject, type Json, type JsonObject, MAX_DEPTH, nestsDeeperThan, whyNotJson } from "../core/json.js";
 import { lineAt } from "../core/text.js";
 
@@ -84,30 +85,29 @@ const DESCRIPTIONS: Record<Kind, string> = {
   strings: "a list of strings",
 };
 
-function isKind(value: Json, kind: Kind): boolean {
-  if (kind === "objects") return Array.isArray(value) && value.every(isObject);
-  if (kind === "strings") return Array.isArray(value) && value.every((item) => typeof item === "string");
-  if (kind === "number") return typeof value === "number" && value >= 0 && Number.isFinite(value);
-  return kind === "object" ? isObject(value) : typeof value === kind;
+function isKind(value: Json | undefined, kind: Kind): boolean {
+  if (typeof value === "number") return kind === "number" && value >= 0 && value < Number.POSITIVE_INFINITY;
+  if (typeof value !== "object" || value === null) return typeof value === kind && value !== null;
+  if (!Array.isArray(value)) return kind === "object";
+  return kind === "objects" ? value.every(isObject) : kind === "strings" && value.every(isText);
 }
 
 export type Shape = { required?: Record<string, Kind>; optional?: Record<string, Kind> };
 
 /** Throws unless the fields are of their kinds. An optional field may be missing or null. `path` ends in a dot. */
 export function requireShape(object: JsonObject, { required, optional }: Shape, path = ""): void {
-  const refuse = (key: string, kind: Kind): never => {
-    throw new ToolError(
-      `${path}${key} ${(object[key] ?? null) === null ? "is missing" : `must be ${DESCRIPTIONS[kind]}`}`,
-    );
-  };
   for (const key in required)
-    if (!isKind(object[key] ?? null, required[key] as Kind)) refuse(key, required[key] as Kind);
+    if (!isKind(object[key], required[key] as Kind)) refuseField(path + key, object[key], required[key] as Kind);
   if (!optional) return;
   for (const key in object) {
     const kind = optional[key];
-    const value = object[key] ?? null;
-    if (typeof kind === "string" && value !== null && !isKind(value, kind)) refuse(key, kind);
+    const value = object[key];
+    if (typeof kind === "string" && value != null && !isKind(value, kind)) refuseField(path + key, value, kind);
   }
+}
+
+function refuseField(path: string, value: Json | undefined, kind: Kind): never {
+  throw new ToolError(`${path} ${value == null ? "is missing" : `must be ${DESCRIPTIONS[kind]}`}`);
 }
 
 /** The objects of a list that `requireShape` has seen, each checked in turn. */

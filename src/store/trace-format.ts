@@ -1,7 +1,7 @@
-import { abridgeCalls, expandCalls } from "../core/abridge.js";
-import type { Json, JsonObject } from "../core/json.js";
+import { abridgeCalls, expandInPlace } from "../core/abridge.js";
+import type { JsonObject } from "../core/json.js";
 import { messageFrom, normalizeRequestedCall, parsedRequestedCall, type ReadCall } from "../core/messages.js";
-import { buildTrace, type LlmCall, llmCall, type ToolCall, type Trace, toolCall } from "../core/trace.js";
+import { buildTrace, type LlmCall, llmCall, type Message, type ToolCall, type Trace, toolCall } from "../core/trace.js";
 import { requireShape, type Shape, shapedItems } from "./stored-json.js";
 
 const TRACE: Shape = {
@@ -65,22 +65,23 @@ const SKILL: Shape = { required: { name: "string", sha256: "string" } };
 const FILE_CHANGE: Shape = { required: { path: "string", status: "string", patch: "string" } };
 
 /** The keys of a stored file that belong to its trace. */
-export const TRACE_KEYS: ReadonlySet<string> = new Set([
+export const TRACE_KEYS: readonly string[] = [
+  "input",
+  "output",
   ...Object.keys({ ...TRACE.required, ...TRACE.optional }),
-  ...["input", "output"],
-]);
+];
 
 /** Where null means "unknown" or "none". Elsewhere it reads as a missing field. */
-const NULLABLE = /^(total_)?(cost_usd|prompt_tokens|completion_tokens)$/;
+const NULLABLE = new Set(["cost_usd", "prompt_tokens", "completion_tokens"]);
 
-function withoutStrayNulls(object: JsonObject, shape: Shape): JsonObject {
-  for (const key in object)
-    if (object[key] === null && shape.optional?.[key] && !NULLABLE.test(key))
-      (object as Record<string, unknown>)[key] = undefined;
-  return object;
+function withoutStrayNulls(call: JsonObject, shape: Shape): JsonObject {
+  for (const key in call)
+    if (call[key] === null && shape.optional?.[key] && !NULLABLE.has(key))
+      (call as Record<string, unknown>)[key] = undefined;
+  return call;
 }
 
-function readMessage(message: JsonObject, readCall: ReadCall): Json {
+function readMessage(message: Message, readCall: ReadCall): Message {
   return "same_as_call" in message || "reply_of_call" in message ? message : messageFrom(message, readCall);
 }
 
@@ -99,20 +100,16 @@ export function decodeTrace(stored: JsonObject): Trace {
     shapedItems((stored.coding as JsonObject).skills_installed, SKILL, "coding.skills_installed");
     shapedItems((stored.coding as JsonObject).changes, FILE_CHANGE, "coding.changes");
   }
-  const abridged = shapedItems(stored.llm_calls, LLM_CALL, "llm_calls");
-  for (const call of abridged) {
-    withoutStrayNulls(call, LLM_CALL);
+  const calls = shapedItems(stored.llm_calls, LLM_CALL, "llm_calls").map((given) => {
+    const call = llmCall(withoutStrayNulls(given, LLM_CALL) as LlmCall);
     // Before they are expanded, so that each message is read once and stays shared.
-    call.input_messages = ((call.input_messages ?? []) as JsonObject[]).map((message) =>
-      readMessage(message, readCall),
-    );
-    call.tool_calls = ((call.tool_calls ?? []) as Json[]).map(readCall);
-  }
-  const fields: JsonObject = {};
-  for (const key in withoutStrayNulls(stored, TRACE)) if (TRACE_KEYS.has(key)) fields[key] = stored[key] as Json;
-  fields.llm_calls = expandCalls(abridged).map((call) => llmCall(call as LlmCall));
-  fields.tool_calls = shapedItems(stored.tool_calls, TOOL_CALL, "tool_calls").map((call) =>
+    call.input_messages = call.input_messages.map((message) => readMessage(message, readCall));
+    call.tool_calls = call.tool_calls.map(readCall);
+    return call;
+  });
+  stored.llm_calls = expandInPlace(calls);
+  stored.tool_calls = shapedItems(stored.tool_calls, TOOL_CALL, "tool_calls").map((call) =>
     toolCall(withoutStrayNulls(call, TOOL_CALL) as ToolCall),
   );
-  return buildTrace(fields as Trace);
+  return buildTrace(stored as Trace);
 }

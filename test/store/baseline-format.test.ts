@@ -149,3 +149,17 @@ test("a baseline that would be too large to read again is not written", () => {
   expect(() => writeBaseline(root, baseline, undefined)).toThrow(/cannot write .*c\.json: .* limit of 10 million/);
   expect(readdirSync(root)).toEqual([]);
 });
+
+test.each([{ same_as_call: 0, count: 1 }, { same_as_call: 1, count: 1 }, { reply_of_call: 0 }, { reply_of_call: 1 }])(
+  "%j in the first call is refused, since it refers to no earlier one",
+  (reference) => {
+    const llm_calls = [[reference], [{ role: "user", content: "Hi" }]].map((input_messages) => ({
+      model: "m",
+      input_messages,
+    }));
+    const text = JSON.stringify({ format_version: 1, suite_name: "s", case_name: "c", llm_calls });
+    expect(() => parseBaseline(text, "c.json")).toThrow(
+      /^c\.json: llm_calls\.0\.input_messages refers to .* no earlier call/,
+    );
+  },
+);
