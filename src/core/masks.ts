@@ -5,7 +5,7 @@ import type { Json } from "./json.js";
 import { CALL_FIELDS, editTraceField, isFreeForm, splitPath, TRACE_FIELDS } from "./paths.js";
 import { ANY_VENDOR_KEY, MIN_SECRET_LENGTH, SECRET_REPLACEMENT, VENDOR_KEY } from "./secrets.js";
 import type { Trace } from "./trace.js";
-import { CONTAINERS, FIGURE, leavesOf, mapContent, mapLeaves, mapText } from "./trace-content.js";
+import { CONTAINERS, FIGURE, leavesOf, mapContent, mapLeaves, mapText, someLongText } from "./trace-content.js";
 
 export interface Mask {
   /** A dotted path into the trace. It runs through arrays, or picks an item by its index. */
@@ -117,8 +117,11 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
       return SECRET_REPLACEMENT;
     });
   };
+  const isSuspect = (given: string): boolean =>
+    ANY_VENDOR_KEY.test(given) || (known !== undefined && given.search(known) >= 0);
+  const isClean = applied.length === 0 && !someLongText(trace, isSuspect, known !== undefined);
   return {
-    trace: mapContent(trace, (value) => mapText(value, text, known !== undefined)) as Trace,
+    trace: isClean ? trace : (mapContent(trace, (value) => mapText(value, text, known !== undefined)) as Trace),
     text,
     json: (value) => mapText(value, text, false),
     applied,

@@ -9,6 +9,16 @@ export function sharedStart(left: readonly unknown[], right: readonly unknown[] 
   return count;
 }
 
+/** The messages of some prompts, each object once. */
+export function distinctMessages<Message>(prompts: readonly (readonly Message[])[]): Message[] {
+  const messages = new Set<Message>();
+  prompts.forEach((prompt, index) => {
+    for (let at = sharedStart(prompt, prompts[index - 1]); at < prompt.length; at++)
+      messages.add(prompt[at] as Message);
+  });
+  return [...messages];
+}
+
 /** Maps the prompts of one trace, each distinct message once. A prompt in which none changes is returned as it is. */
 export function promptMapper<From, To>(map: (message: From) => To): (prompt: readonly From[]) => To[] {
   let last: readonly From[] = [];

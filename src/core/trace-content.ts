@@ -1,5 +1,7 @@
 import { isObject, type Json, type JsonObject } from "./json.js";
-import { promptMapper, sharedStart } from "./prompts.js";
+import { distinctMessages, promptMapper, sharedStart } from "./prompts.js";
+import { MIN_SECRET_LENGTH } from "./secrets.js";
+import type { Trace } from "./trace.js";
 
 /** The trace's own words and numbers, which no mask may damage. */
 const STRUCTURE = new Set([
@@ -49,7 +51,27 @@ export function mapContent(part: Json, map: (content: Json, key: string) => Json
   return visit(part);
 }
 
-// Every trace is walked and few are changed, so these two copy nothing until they must.
+/** A quick look at each key, text and number of a trace that is long enough to be a secret, structure included. */
+export function someLongText(trace: Trace, test: (text: string) => boolean, numbersToo: boolean): boolean {
+  const visit = (value: Json | undefined, apart?: Json): boolean => {
+    if (typeof value === "string") return value.length >= MIN_SECRET_LENGTH && test(value);
+    if (typeof value !== "object") return numbersToo && visit(String(value));
+    if (Array.isArray(value)) return value.some((item) => visit(item));
+    for (const key in value) {
+      if (key.length >= MIN_SECRET_LENGTH && test(key)) return true;
+      if (value[key] !== apart && visit(value[key])) return true;
+    }
+    return false;
+  };
+  const calls = trace.llm_calls;
+  return (
+    visit(trace, calls) ||
+    calls.some((call) => visit(call, call.input_messages)) ||
+    visit(distinctMessages(calls.map((call) => call.input_messages)))
+  );
+}
+
+// Few traces are changed, so these two copy nothing until they must.
 function mapItems(items: Json[], map: (item: Json) => Json): Json[] {
   let mapped = items;
   for (let at = 0; at < items.length; at++) {
