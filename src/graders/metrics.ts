@@ -97,7 +97,7 @@ const STEPS: Measure = {
     missedModelCalls(recorded, current) ? undefined : [stepCount(recorded), stepCount(current)],
 };
 
-const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+const snakeCase = (name: string): string => name.replace(/[A-Z]/g, "_$&").toLowerCase();
 
 function budget(maker: string, measure: Measure, limit: number): Grader {
   requireNumber(maker, "the limit", "a number above 0", limit);

@@ -61,10 +61,10 @@ function sameTools(maker: string, kind: string, options: SameToolsOptions, withA
   const { order = "exact" } = options;
   if (order !== "exact" && order !== "any") refuse(maker, 'order as "exact" or "any"', order);
   const only = options.only === undefined ? undefined : textList(maker, "tool names in `only`", options.only);
-  const isWatched = only ? toolMatcher(only) : () => true;
-  const pathOf = (calls: Call[]): string => {
+  const isWatched = only && toolMatcher(only);
+  const pathOf = (calls: Call[]): string[] => {
     const keys = calls.map((call) => call.key);
-    return JSON.stringify(order === "any" ? keys.sort() : keys);
+    return order === "any" ? keys.sort() : keys;
   };
   return {
     name: callName(kind, [], { only, order: order === "any" ? order : undefined }),
@@ -74,26 +74,28 @@ function sameTools(maker: string, kind: string, options: SameToolsOptions, withA
       const unknown = ifUnrecorded(baseline, "tool_calls");
       if (unknown) return unknown;
       const byArguments = withArguments && !(baseline.imported_from !== undefined && lacksArguments(baseline.trace));
-      // Recorded paths hold names alone, so a tool's kind comes from the traces.
-      const kinds = new Map([...baseline.trace.tool_calls, ...masked.tool_calls].map((call) => [call.name, call.kind]));
-      const watched = (calls: Call[]): Call[] => calls.filter(({ name }) => isWatched({ name, kind: kinds.get(name) }));
-      const [before, after] = [baseline.trace, masked].map((trace) => watched(callsOf(trace, ignore, byArguments))) as [
-        Call[],
-        Call[],
-      ];
+      const watched = isWatched ? watchedIn([baseline.trace, masked], isWatched) : (calls: Call[]) => calls;
+      const before = watched(callsOf(baseline.trace, ignore, byArguments));
+      const after = watched(callsOf(masked, ignore, byArguments));
       const path = pathOf(after);
-      if (pathOf(before) === path) {
+      if (jsonEqual(pathOf(before), path)) {
         const same = `${plural(after.length, "tool call")}, as in the baseline`;
         return byArguments === withArguments ? pass(same) : notMeasured(`${same}, whose trace has no arguments`);
       }
       const recorded = recordedPaths(baseline, withArguments);
-      if (recorded.some((calls) => pathOf(watched(calls)) === path)) {
+      if (recorded.some((calls) => jsonEqual(pathOf(watched(calls)), path))) {
         return pass(`${plural(after.length, "tool call")}, as in a recorded trial`);
       }
       const others = recorded.length > 1 ? "; no other recorded trial matches" : "";
       return fail(describeChange(before, after, order === "exact") + others);
     },
   };
+}
+
+/** Recorded paths hold names alone, so a tool's kind comes from the traces. */
+function watchedIn(traces: Trace[], isWatched: ReturnType<typeof toolMatcher>): (calls: Call[]) => Call[] {
+  const kinds = new Map(traces.flatMap((trace) => trace.tool_calls.map((call) => [call.name, call.kind] as const)));
+  return (calls) => calls.filter(({ name }) => isWatched({ name, kind: kinds.get(name) }));
 }
 
 function callsOf(trace: Trace, ignore: readonly string[], withArguments: boolean): Call[] {
