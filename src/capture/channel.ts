@@ -1,5 +1,5 @@
 import type { Recording } from "../core/baseline.js";
-import { trialStorage } from "../core/current-trial.js";
+import { currentTrial } from "../core/current-trial.js";
 import { ToolError } from "../core/errors.js";
 import { type Json, MAX_DEPTH } from "../core/json.js";
 import type { Mask, Masking } from "../core/masks.js";
@@ -153,7 +153,7 @@ export class Channel implements ModelChannel {
 /** The trial is an error, even if the agent catches the refusal. */
 function endTrial(url: URL, problem: string): Response {
   const message = `the request to ${url.host}${url.pathname} ${problem}`;
-  trialStorage.getStore()?.crash(new ToolError(message));
+  currentTrial()?.crash(new ToolError(message));
   return refusal(url.href, message);
 }
 

@@ -1,4 +1,4 @@
-import { trialStorage } from "../core/current-trial.js";
+import { currentTrial } from "../core/current-trial.js";
 import { describeError, isToolError } from "../core/errors.js";
 import type { LlmCall } from "../core/trace.js";
 import type { DecodedBody, Provider } from "../providers/provider.js";
@@ -144,7 +144,7 @@ export class Attempt {
     if (isToolError(error)) {
       // It is past the size limit, so none of it is decoded.
       this.#chunks = [];
-      trialStorage.getStore()?.crash(error);
+      currentTrial()?.crash(error);
     }
     this.end("broken", describeNetworkFault(error));
   }

@@ -1,4 +1,4 @@
-import { type ActiveTrial, processWide, trialStorage } from "../core/current-trial.js";
+import { type ActiveTrial, currentTrial, processWide } from "../core/current-trial.js";
 import type { ModelRequest, Send } from "../core/transport.js";
 import { formatAt, isUnreadModelCall } from "../providers/paths.js";
 import { replayState } from "./replay-setup.js";
@@ -23,7 +23,7 @@ export function installFetchHook(): void {
   if (hook.original) return;
   hook.original = globalThis.fetch;
   globalThis.fetch = function fetch(target, init) {
-    const trial = trialStorage.getStore();
+    const trial = currentTrial();
     if (!trial && replayState.strictRuns === 0) return unhookedFetch(target, init);
     const request = typeof target === "object" && "url" in target ? target : undefined;
     const isCandidate = mayBeModelCall(init?.method ?? request?.method, request?.url ?? String(target));

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
-import { trialStorage } from "../core/current-trial.js";
+import { currentTrial } from "../core/current-trial.js";
 import { isToolError, ToolError } from "../core/errors.js";
 import { isHttpUrl } from "../core/text.js";
 import type { ModelChannel } from "../core/transport.js";
@@ -126,7 +126,7 @@ function headersOf(incoming: IncomingMessage, upstream: URL): Headers {
 
 /** A stream that broke must look broken to the child too. */
 function giveUp(outgoing: ServerResponse, upstream: URL, error: unknown): void {
-  if (isToolError(error)) trialStorage.getStore()?.crash(error);
+  if (isToolError(error)) currentTrial()?.crash(error);
   if (outgoing.headersSent) outgoing.destroy();
   else answerError(outgoing, 502, `cannot reach ${upstream.host}: ${describeNetworkFault(error)}`);
 }

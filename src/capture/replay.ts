@@ -1,4 +1,4 @@
-import { trialStorage } from "../core/current-trial.js";
+import { currentTrial } from "../core/current-trial.js";
 import { plural } from "../core/text.js";
 import { totalsOf } from "../core/trace.js";
 import type { Fault, ReplayReport } from "../core/transport.js";
@@ -126,7 +126,7 @@ export class Replay {
   #endTrial(miss: Miss): Error {
     this.#miss ??= miss;
     const error = new ReplayMiss(NOT_RECORDED);
-    trialStorage.getStore()?.crash(error);
+    currentTrial()?.crash(error);
     return error;
   }
 

@@ -31,7 +31,7 @@ export interface AgentAdapter {
   readonly replayable: boolean;
   readonly defaultTimeoutMs?: number;
   /** A `ToolError` from here or from the session is the machinery's fault; any other throw is the agent's. */
-  open(context: TrialContext): Promise<AgentSession>;
+  open(context: TrialContext): AgentSession | Promise<AgentSession>;
   /** A coding agent can stand in for a model, as a judge: it answers one prompt, with no tools. */
   readonly asModel?: {
     name: string;

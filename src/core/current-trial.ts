@@ -19,6 +19,14 @@ export interface ActiveTrial {
   crash(error: unknown): boolean;
 }
 
+/** The user's code that is no agent, such as a grader or a hook. Its model calls are not captured. */
+export interface Scope {
+  /** As its clock is labelled. */
+  readonly name: string;
+  /** Takes what it prints, where that belongs to a trial. */
+  log?(text: string): void;
+}
+
 /** One value for the process, however many copies of the library it has loaded. */
 export function processWide<Value>(name: string, create: () => Value): Value {
   const holder = globalThis as Record<symbol, unknown>;
@@ -27,4 +35,10 @@ export function processWide<Value>(name: string, create: () => Value): Value {
   return holder[key] as Value;
 }
 
-export const trialStorage: AsyncLocalStorage<ActiveTrial> = processWide("trial", () => new AsyncLocalStorage());
+/** Whose code is running. One storage for both kinds, since each storage slows every promise of the process. */
+export const ownerStorage: AsyncLocalStorage<ActiveTrial | Scope> = processWide("owner", () => new AsyncLocalStorage());
+
+export function currentTrial(): ActiveTrial | undefined {
+  const owner = ownerStorage.getStore();
+  return owner && "recorder" in owner ? owner : undefined;
+}

@@ -1,11 +1,11 @@
-import { trialStorage } from "./current-trial.js";
+import { currentTrial } from "./current-trial.js";
 import { describeError, ToolError } from "./errors.js";
 import { isObject, type Json, snapshot } from "./json.js";
 import type { TraceWriter } from "./recorder.js";
 
 /** The running trial's trace, from anywhere inside an agent. Outside a run it records nothing. */
 export function currentTrace(): TraceWriter {
-  return trialStorage.getStore()?.recorder ?? { recordLlmCall() {}, recordToolCall() {}, metadata: {} };
+  return currentTrial()?.recorder ?? { recordLlmCall() {}, recordToolCall() {}, metadata: {} };
 }
 
 export interface InstrumentOptions<Name> {
@@ -36,7 +36,7 @@ export function instrumentTools<Tools extends { [Name in keyof Tools]: Tool }>(
 
 function instrument(name: string, tool: Tool, replay: boolean): Tool {
   return (...args) => {
-    const trial = trialStorage.getStore();
+    const trial = currentTrial();
     if (!trial) return tool(...args);
     const call = trial.recorder.startToolCall(name, argumentsOf(args));
     const started = performance.now();

@@ -171,8 +171,12 @@ export interface RunObserver {
 export function trialStatus(trial: Trial): "pass" | "fail" | "unscored" {
   if (trial.fault) return "unscored";
   if (trial.replay?.miss || trial.trace.error !== null) return "fail";
-  if (trial.grades.some(({ status, warning }) => status === "error" && !warning)) return "unscored";
-  return trial.grades.some(({ status, warning }) => status === "fail" && !warning) ? "fail" : "pass";
+  if (!trial.grades.some(goesAgainst)) return "pass";
+  return trial.grades.some((grade) => goesAgainst(grade) && grade.status === "error") ? "unscored" : "fail";
+}
+
+function goesAgainst({ status, warning }: Grade): boolean {
+  return (status === "fail" || status === "error") && !warning;
 }
 
 /** All its model answers came from a recording, so it is no new sample of the agent. */

@@ -1,11 +1,14 @@
-import { processWide } from "../core/current-trial.js";
+// Not the globals, which the user's code may replace with fakes.
+import { clearTimeout, setTimeout } from "node:timers";
+import { ownerStorage, processWide, type Scope } from "../core/current-trial.js";
 import { LONGEST_TIMER_MS } from "../core/platform.js";
-import { type Scope, scopeStorage } from "./scope.js";
 
 /** A longer timer doesn't keep the process alive, so that work which nothing can wake is found out at once. */
 const WORTH_WAITING_MS = 10_000;
+const ARM_AFTER_MS = 1000;
 
 const running = processWide("clocks", () => new Set<Clock>());
+let unarmed: Set<Clock> | undefined;
 
 /** Times a piece of the user's code, and says when it has run out of time. Waits that we impose don't count. */
 export class Clock {
@@ -24,8 +27,8 @@ export class Clock {
     this.limitMs = limitMs;
     this.#onEnd = onEnd;
     running.add(this);
-    // Timers of one length share a list in Node, which makes them cheap.
-    if (onEnd) this.#arm(limitMs);
+    if (onEnd && limitMs <= WORTH_WAITING_MS) this.#arm();
+    else if (onEnd) this.#armSoon();
   }
 
   get elapsedMs(): number {
@@ -48,11 +51,26 @@ export class Clock {
   stop(): void {
     clearTimeout(this.#timer);
     running.delete(this);
+    unarmed?.delete(this);
   }
 
-  #arm(remaining = this.limitMs - this.elapsedMs): void {
+  /** Quick work is over by then, and never needs a timer of its own. */
+  #armSoon(): void {
+    if (!unarmed) {
+      const clocks = (unarmed = new Set<Clock>());
+      setTimeout(() => {
+        unarmed = undefined;
+        for (const clock of clocks) if (clock.#pauses === 0) clock.#arm();
+      }, ARM_AFTER_MS).unref();
+    }
+    unarmed.add(this);
+  }
+
+  #arm(): void {
+    const remaining = this.limitMs - this.elapsedMs;
+    clearTimeout(this.#timer);
     const wake = (): void => (this.elapsedMs >= this.limitMs ? this.#end("timeout") : this.#arm());
-    this.#timer = setTimeout(wake, Math.min(Math.ceil(remaining), LONGEST_TIMER_MS));
+    this.#timer = setTimeout(wake, Math.min(Math.max(0, Math.ceil(remaining)), LONGEST_TIMER_MS));
     if (remaining > WORTH_WAITING_MS) this.#timer.unref();
   }
 
@@ -83,14 +101,13 @@ export function timeoutError(cause: "timeout" | "stalled", what: string, limitMs
   return error;
 }
 
+export type TimeLimit = Scope & { what: string; ms: number; signal?: AbortSignal };
+
 /** Runs the user's code other than an agent, such as a hook or a grader, so that it can't hang the run. */
-export function withinLimit<Value>(
-  limit: Scope & { what: string; ms: number; signal?: AbortSignal },
-  work: () => Value | Promise<Value>,
-): Promise<Value> {
+export function withinLimit<Value>(limit: TimeLimit, work: () => Value | Promise<Value>): Promise<Value> {
   return new Promise((resolve, reject) => {
     const abort = (): void => fail(limit.signal?.reason);
-    const clock = new Clock(limit.label, limit.ms, (cause) => fail(timeoutError(cause, limit.what, limit.ms)));
+    const clock = new Clock(limit.name, limit.ms, (cause) => fail(timeoutError(cause, limit.what, limit.ms)));
     const release = (): void => {
       clock.stop();
       limit.signal?.removeEventListener("abort", abort);
@@ -100,7 +117,7 @@ export function withinLimit<Value>(
       reject(error);
     };
     limit.signal?.addEventListener("abort", abort);
-    (async () => scopeStorage.run(limit, work))().then((value) => {
+    (async () => ownerStorage.run(limit, work))().then((value) => {
       release();
       resolve(value);
     }, fail);

@@ -1,5 +1,5 @@
 import type { AgentSession, PastTurn } from "../core/agent.js";
-import { type ActiveTrial, trialStorage } from "../core/current-trial.js";
+import { type ActiveTrial, ownerStorage } from "../core/current-trial.js";
 import { isToolError, messageOf, ToolError } from "../core/errors.js";
 import { type Json, jsonEqual, MAX_DEPTH, snapshot } from "../core/json.js";
 import { expectationOf } from "../core/run.js";
@@ -38,7 +38,7 @@ export async function converse(conversation: Conversation): Promise<void> {
     countCalls();
     // In the trace before it is answered, so that masks know its input even if the agent throws.
     turns.push(turn);
-    const output = await trialStorage.run(trial, () => session.send(input, history));
+    const output = await ownerStorage.run(trial, () => session.send(input, history));
     if (trial.wasCutShort()) return;
     if (isStream(output)) throw new ToolError("the agent returned a stream. Read it to its end, and return the text.");
     turn.output = snapshot(output);

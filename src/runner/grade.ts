@@ -1,13 +1,13 @@
 import type { Baseline } from "../core/baseline.js";
+import { ownerStorage, type Scope } from "../core/current-trial.js";
 import { describeError, isToolError, ToolError } from "../core/errors.js";
 import type { Grade, GradeContext, Verdict } from "../core/grader.js";
 import type { JsonObject } from "../core/json.js";
 import type { Masking } from "../core/masks.js";
 import { truncate } from "../core/text.js";
 import { summedLatency, type Trace, totalsOf } from "../core/trace.js";
-import { Clock, withinLimit } from "./clock.js";
+import { Clock, type TimeLimit, withinLimit } from "./clock.js";
 import type { PlannedGrader } from "./plan.js";
-import { type Scope, scopeStorage } from "./scope.js";
 
 /** Long enough for a slow judge, or a test suite behind `commandPasses`. */
 const GRADER_LIMIT_MS = 15 * 60_000;
@@ -27,19 +27,18 @@ export interface Grading extends Scope {
 
 /** Runs each grader in turn. None can throw or hang: that is its verdict's `error`. */
 export function gradeTrace(graders: readonly PlannedGrader[], grading: Grading): Promise<Grade[]> {
-  return scopeStorage.run(grading, gradeInTurn, graders, grading);
+  return ownerStorage.run(grading, gradeInTurn, graders, grading);
 }
 
 async function gradeInTurn(graders: readonly PlannedGrader[], grading: Grading): Promise<Grade[]> {
   const grades: Grade[] = [];
   // For a grader that never gives way.
-  const clock = new Clock(grading.label, GRADER_LIMIT_MS);
+  const clock = new Clock(grading.name, GRADER_LIMIT_MS);
   for (const planned of graders) {
     let verdict: Verdict;
     try {
       const given = grading.instead?.(planned) ?? ask(planned, grading);
-      const limit = { label: grading.label, what: "the grader", ms: GRADER_LIMIT_MS, signal: grading.context.signal };
-      verdict = given instanceof Promise ? await withinLimit(limit, () => given) : given;
+      verdict = given instanceof Promise ? await withinLimit(limitOf(grading), () => given) : given;
       if (!STATUSES.includes(verdict?.status) || typeof verdict.reason !== "string") {
         throw new ToolError("it gave no verdict. Write a custom grader as a function, or with grader(name, fn).");
       }
@@ -54,6 +53,10 @@ async function gradeInTurn(graders: readonly PlannedGrader[], grading: Grading):
   }
   clock.stop();
   return grades;
+}
+
+function limitOf({ name, context }: Grading): TimeLimit {
+  return { name, what: "the grader", ms: GRADER_LIMIT_MS, signal: context.signal };
 }
 
 function ask({ grader, turn }: PlannedGrader, { trace, context }: Grading): Verdict | Promise<Verdict> {

@@ -1,7 +1,6 @@
-import { type ActiveTrial, processWide, trialStorage } from "../core/current-trial.js";
+import { type ActiveTrial, currentTrial, ownerStorage, processWide } from "../core/current-trial.js";
 import { describeError } from "../core/errors.js";
 import { Clock } from "./clock.js";
-import { scopeStorage } from "./scope.js";
 
 class ExitError extends Error {
   override name = "ExitError";
@@ -28,7 +27,7 @@ function patchProcess(): () => void {
   const exit = process.exit;
   process.exit = (code) => {
     const error = new ExitError(`process.exit(${code ?? ""}) was called`);
-    trialStorage.getStore()?.crash(error);
+    currentTrial()?.crash(error);
     throw error;
   };
   const restoreStreams = [process.stdout, process.stderr].map(divertToTrial);
@@ -47,7 +46,7 @@ function patchProcess(): () => void {
 }
 
 function onStrayError(error: unknown): void {
-  const trial = trialStorage.getStore();
+  const trial = currentTrial();
   if (trial?.crash(error) || (trial && isEchoOfEnd(error, trial))) return;
   const cause = trial?.mask(describeError(error)) ?? describeError(error);
   const problem = trial
@@ -64,7 +63,7 @@ function isEchoOfEnd(error: unknown, trial: ActiveTrial): boolean {
 function divertToTrial(stream: NodeJS.WriteStream): () => void {
   const write = stream.write;
   stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
-    const owner = trialStorage.getStore() ?? scopeStorage.getStore();
+    const owner = ownerStorage.getStore();
     if (!owner?.log) return Reflect.apply(write, stream, [chunk, ...rest]) as boolean;
     owner.log(typeof chunk === "string" ? chunk : Buffer.from(chunk).toString());
     const done = rest.at(-1);

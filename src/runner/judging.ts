@@ -21,14 +21,14 @@ export class JudgeLedger implements Judging {
     this.fetch = (url, init) => services.throttle.send(() => services.fetch(url, init), signal);
   }
 
-  keep = (judgement: Judgement): void => {
+  keep(judgement: Judgement): void {
     if (!this.kept.some(({ key, judge }) => key === judgement.key && judge === judgement.judge))
       this.kept.push(judgement);
-  };
+  }
 
-  spend = (costUsd: number | null): void => {
+  spend(costUsd: number | null): void {
     this.costUsd = sumKnown([this.costUsd, costUsd]);
-  };
+  }
 }
 
 export function maskJudgement(judgement: Judgement, masking: Masking): Judgement {

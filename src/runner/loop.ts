@@ -119,45 +119,47 @@ export class TrialLoop {
   }
 
   async #start(job: Job): Promise<void> {
-    const running = new RunningTrial(job, this.#options.services, this.#giveUp.signal);
+    const { plan } = job;
+    const { services, events } = this.#options;
+    const running = new RunningTrial(job, services, this.#giveUp.signal);
     this.#active.set(job, running);
     this.#budget.start(running);
     try {
-      await this.#work(job, running);
+      const setUpProblem = plan.suite.beforeAll && (await this.#openSuite(plan.suite));
+      if (setUpProblem) plan.run.problem = running.mask(setUpProblem);
+      else if (job.retries === 0) events.trialStarted(job);
+      const trial = setUpProblem ? running.abandon() : await running.run();
+      this.#budget.finish(running, trial);
+      if (!setUpProblem && this.#isSpoiled(running, trial)) return;
+      if (!setUpProblem) this.#keep(job, running, trial);
+      if (this.#goesOn(plan)) return;
+      const settling = events.caseEnded(plan);
+      if (settling) await settling;
+      const suite = this.#suites.get(plan.suite);
+      if (suite && --suite.casesLeft === 0) await this.#closeSuite(plan.suite);
     } catch (error) {
       this.#failure ??= { error };
       this.stop({ cause: "fault", message: describeError(error) });
+    } finally {
+      this.#active.delete(job);
+      this.#fill();
     }
-    this.#active.delete(job);
-    this.#fill();
   }
 
-  async #work(job: Job, running: RunningTrial): Promise<void> {
-    const { plan } = job;
-    const { events, schedule } = this.#options;
-    const setUpProblem = plan.suite.beforeAll && (await this.#openSuite(plan.suite));
-    if (setUpProblem) {
-      plan.run.problem = running.mask(setUpProblem);
-      this.#budget.finish(running, running.abandon());
-    } else {
-      if (job.retries === 0) events.trialStarted(job);
-      const trial = await running.run();
-      this.#budget.finish(running, trial);
-      if (
-        this.#giveUp.signal.aborted &&
-        (running.wasCutShort() || trial.grades.some(({ status }) => status !== "pass"))
-      )
-        return;
-      this.#keep(job, running, trial);
-    }
+  /** An interrupt may be why it didn't pass. */
+  #isSpoiled(running: RunningTrial, trial: Trial): boolean {
+    if (!this.#giveUp.signal.aborted) return false;
+    return running.wasCutShort() || trial.grades.some(({ status }) => status !== "pass");
+  }
+
+  /** Counts one of a case's jobs as done, and says whether it has others, or the schedule gives it more. */
+  #goesOn(plan: PlannedCase): boolean {
     const left = (this.#jobsLeft.get(plan) ?? 1) - 1;
     this.#jobsLeft.set(plan, left);
-    if (left > 0) return;
-    const more = plan.run.problem ? [] : schedule.more(plan);
-    if (more.length > 0) return this.#enqueue(more);
-    await events.caseEnded(plan);
-    const suite = this.#suites.get(plan.suite);
-    if (suite && --suite.casesLeft === 0) await this.#closeSuite(plan.suite);
+    if (left > 0) return true;
+    const more = plan.run.problem ? [] : this.#options.schedule.more(plan);
+    if (more.length > 0) this.#enqueue(more);
+    return more.length > 0;
   }
 
   #keep(job: Job, running: RunningTrial, trial: Trial): void {
@@ -194,7 +196,7 @@ export class TrialLoop {
 
   async #runHook(suite: Suite, name: "beforeAll" | "afterAll", timeoutMs: number): Promise<string | undefined> {
     const signal = name === "beforeAll" ? this.#giveUp.signal : undefined;
-    const limit = { label: `${name} of suite '${suite.name}'`, what: "the hook", ms: hookLimit(timeoutMs), signal };
+    const limit = { name: `${name} of suite '${suite.name}'`, what: "the hook", ms: hookLimit(timeoutMs), signal };
     try {
       await withinLimit(limit, () => suite[name]?.());
       return undefined;

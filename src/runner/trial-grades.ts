@@ -1,4 +1,5 @@
 import type { Workspace } from "../core/agent.js";
+import type { Scope } from "../core/current-trial.js";
 import type { ToolError } from "../core/errors.js";
 import type { Grade, Judging, Verdict } from "../core/grader.js";
 import { asText, type Json, jsonEqual } from "../core/json.js";
@@ -7,7 +8,6 @@ import { expectationOf } from "../core/run.js";
 import type { Trace } from "../core/trace.js";
 import { gradeTrace } from "./grade.js";
 import type { PlannedCase, PlannedGrader } from "./plan.js";
-import type { Scope } from "./scope.js";
 
 export interface FinishedAgent {
   /** Unmasked. */
@@ -24,7 +24,7 @@ export interface FinishedAgent {
 }
 
 /** Grades what an agent has just done. No judge is paid to look at a crash. */
-export async function gradeTrial(plan: PlannedCase, finished: FinishedAgent): Promise<Grade[]> {
+export function gradeTrial(plan: PlannedCase, finished: FinishedAgent): Promise<Grade[]> {
   const { trace, masking, isBroken, replayed, workspace, judging, scope, signal, onFatal } = finished;
   const hasCrashed = trace.error !== null;
   const instead = ({ grader }: PlannedGrader): Verdict | undefined =>
@@ -33,8 +33,8 @@ export async function gradeTrial(plan: PlannedCase, finished: FinishedAgent): Pr
       : undefined;
   const baseline = expectationOf(plan.run);
   const context = { masked: masking.trace, baseline, ignore: plan.run.ignore, replayed, workspace, judging, signal };
-  const grades = await gradeTrace(plan.graders, {
-    label: scope.label,
+  const grading = gradeTrace(plan.graders, {
+    name: scope.name,
     log: scope.log,
     trace,
     context,
@@ -42,10 +42,13 @@ export async function gradeTrial(plan: PlannedCase, finished: FinishedAgent): Pr
     instead,
     onFatal,
   });
-  // A grader that can't read a crashed trace adds nothing to the crash.
-  if (hasCrashed) for (const grade of grades) if (grade.status === "error") grade.status = "not_measured";
-  if (replayed) excuseMaskedAnswers(grades, plan, trace);
-  return grades;
+  if (!hasCrashed && !replayed) return grading;
+  return grading.then((grades) => {
+    // A grader that can't read a crashed trace adds nothing to the crash.
+    if (hasCrashed) for (const grade of grades) if (grade.status === "error") grade.status = "not_measured";
+    if (replayed) excuseMaskedAnswers(grades, plan, trace);
+    return grades;
+  });
 }
 
 /**

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { AgentSession } from "../core/agent.js";
 import { type Baseline, fullName, type Judgement } from "../core/baseline.js";
-import { type ActiveTrial, trialStorage } from "../core/current-trial.js";
+import { type ActiveTrial, ownerStorage, type Scope } from "../core/current-trial.js";
 import { describeError, isToolError, messageOf, ToolError } from "../core/errors.js";
 import type { Grade } from "../core/grader.js";
 import { type JsonObject, snapshot } from "../core/json.js";
@@ -17,7 +17,6 @@ import { JudgeLedger, maskJudgement } from "./judging.js";
 import { LazyAbort } from "./lazy-abort.js";
 import { TrialLog } from "./log.js";
 import type { TrialRequest, TrialServices } from "./plan.js";
-import type { Scope } from "./scope.js";
 import { gradeTrial } from "./trial-grades.js";
 import { turnToEnd, turnToStart } from "./turns.js";
 
@@ -26,7 +25,10 @@ const CLEAN_UP_MS = 60_000;
 const TRIAL_OVER = Object.assign(new Error("the trial is over"), { name: "AbortError" });
 const SCRUBBED = "A credential was found in a trace, and is written as <secret>.";
 
-/** One trial from start to end: hooks, the agent, masks and graders. `run` never throws. */
+/**
+ * One trial from start to end: hooks, the agent, masks and graders. `run` never throws. It awaits only what it must:
+ * on Node 20, a promise's async hooks cost more than most of the steps here.
+ */
 export class RunningTrial implements ActiveTrial {
   readonly name: string;
   readonly recorder: Recorder = new Recorder();
@@ -57,7 +59,7 @@ export class RunningTrial implements ActiveTrial {
   constructor(request: TrialRequest, services: TrialServices, runSignal: AbortSignal) {
     this.request = request;
     this.name = fullName(request.plan.run);
-    this.#scope = { label: this.name, log: (text) => this.log(text) };
+    this.#scope = { name: this.name, log: (text) => this.log(text) };
     this.#services = services;
     this.#runSignal = runSignal;
     this.#ledger = new JudgeLedger(services, recordedJudgements(request), request.mode === "replay", runSignal);
@@ -94,7 +96,7 @@ export class RunningTrial implements ActiveTrial {
     if (this.#isAgentDone) return false;
     this.#ending ??= { error, code };
     // The agent's own abort listeners belong to its trial, wherever the end came from.
-    trialStorage.run(this, () => this.#agentAbort.abort(error));
+    ownerStorage.run(this, () => this.#agentAbort.abort(error));
     this.#wake();
     return true;
   }
@@ -109,12 +111,23 @@ export class RunningTrial implements ActiveTrial {
     if (suite.beforeEach) await this.#hook("beforeEach");
     if (suite.beforeEach || suite.beforeAll) this.#services.rereadCredentials();
     await turnToStart();
-    if (!this.#fault && !this.#ending) await this.#runAgent();
+    if (!this.#fault && !this.#ending) {
+      const clock = this.#startClock();
+      await new Promise<void>((resolve) => {
+        this.#wake = resolve;
+        void this.#talk(clock);
+      });
+      this.#stopClock(clock);
+      // Lets a rejection that the agent left unhandled reach us while it can still fail this trial.
+      await turnToEnd();
+    }
     this.#isAgentDone = true;
     const trial = await this.#conclude();
     // A session that was still opening when the trial ended must be closed too.
     if (this.#session ? this.#session.close : this.#opening) {
-      await this.#cleanUp("close", async () => (await this.#opening?.catch(() => undefined))?.close?.());
+      await this.#cleanUp("close", async () =>
+        (this.#session ?? (await this.#opening?.catch(() => undefined)))?.close?.(),
+      );
     }
     if (suite.afterEach) await this.#hook("afterEach");
     if (this.#fault) trial.fault = { ...this.#fault, message: this.mask(this.#fault.message) };
@@ -141,40 +154,40 @@ export class RunningTrial implements ActiveTrial {
     }
   }
 
-  async #runAgent(): Promise<void> {
+  #startClock(): Clock {
     const { timeoutMs } = this.request.plan;
-    const clock = new Clock(this.name, timeoutMs, (cause) => this.crash(timeoutError(cause, "the agent", timeoutMs)));
-    this.#clock = clock;
-    await new Promise<void>((resolve) => {
-      this.#wake = resolve;
-      this.#talk(clock).then(resolve, (error) => this.crash(error));
-    });
+    this.#clock = new Clock(this.name, timeoutMs, (cause) => this.crash(timeoutError(cause, "the agent", timeoutMs)));
+    return this.#clock;
+  }
+
+  #stopClock(clock: Clock): void {
     this.#wallMs ||= clock.elapsedMs;
     clock.stop();
     // A timer can't fire while the agent computes.
-    if (this.#wallMs > timeoutMs) this.crash(timeoutError("timeout", "the agent", timeoutMs));
-    // Lets a rejection that the agent left unhandled reach us while it can still fail this trial.
-    await turnToEnd();
+    if (this.#wallMs > clock.limitMs) this.crash(timeoutError("timeout", "the agent", clock.limitMs));
   }
 
   async #talk(clock: Clock): Promise<void> {
-    const { plan } = this.request;
-    const context = new AdapterContext(this, (text) => this.#notes.push(text));
-    this.#opening = trialStorage.run(this, () => plan.agent.open(context));
-    this.#session = await this.#opening;
-    if (this.wasCutShort()) return;
-    const openedAt = clock.elapsedMs;
-    const maskedTurns = (): Turn[] => this.#masking(this.#trace()).trace.turns ?? [];
-    await converse({
-      request: this.request,
-      session: this.#session,
-      ledger: this.#ledger,
-      turns: this.#turns,
-      trial: this,
-      clock,
-      maskedTurns,
-    });
-    this.#wallMs ||= clock.elapsedMs - openedAt;
+    try {
+      const context = new AdapterContext(this, (text) => this.#notes.push(text));
+      const opened = ownerStorage.run(this, () => this.request.plan.agent.open(context));
+      this.#session = "send" in opened ? opened : await (this.#opening = opened);
+      if (this.wasCutShort()) return;
+      const openedAt = clock.elapsedMs;
+      await converse({
+        request: this.request,
+        session: this.#session,
+        ledger: this.#ledger,
+        turns: this.#turns,
+        trial: this,
+        clock,
+        maskedTurns: () => this.#masking(this.#trace()).trace.turns ?? [],
+      });
+      this.#wallMs ||= clock.elapsedMs - openedAt;
+      this.#wake();
+    } catch (error) {
+      this.crash(error);
+    }
   }
 
   readonly #throttle: TransportStep = async (request, next) => {
@@ -190,7 +203,7 @@ export class RunningTrial implements ActiveTrial {
 
   async #cleanUp(what: string, work: () => unknown): Promise<void> {
     try {
-      await withinLimit({ label: this.name, what: `the agent's ${what}`, ms: CLEAN_UP_MS }, work);
+      await withinLimit({ name: this.name, what: `the agent's ${what}`, ms: CLEAN_UP_MS }, work);
     } catch (error) {
       this.#blameMachinery(isToolError(error) ? error : new ToolError(messageOf(error)));
     }
@@ -209,7 +222,7 @@ export class RunningTrial implements ActiveTrial {
     const isChannelUsed = this.#channel !== undefined || this.request.mode !== "live";
     const { fault, replay } = isChannelUsed ? await this.channel.settle() : {};
     this.#fault ??= fault;
-    if (!this.#session?.workspace) trialStorage.run(this, () => this.#agentAbort.abort(TRIAL_OVER));
+    if (!this.#session?.workspace) ownerStorage.run(this, () => this.#agentAbort.abort(TRIAL_OVER));
     if (this.recorder.llmCalls.some((call) => call.cost_usd === null))
       await this.#services.priceCalls(this.recorder.llmCalls);
 

@@ -1,7 +1,6 @@
 import { Worker } from "node:worker_threads";
-import { trialStorage } from "../core/current-trial.js";
+import { ownerStorage } from "../core/current-trial.js";
 import { Clock } from "./clock.js";
-import { scopeStorage } from "./scope.js";
 
 const BEAT_MS = 250;
 const HOOK = "agentprdiff.blocked";
@@ -38,7 +37,7 @@ export function watchForBlocking(handlers: BlockedHandlers): void {
     value: () => {
       if (!busy) handlers.onBusy((busy = true));
       // Another case's clock runs out while this one computes, but that is no reason to end the run.
-      const culprit = trialStorage.getStore()?.name ?? scopeStorage.getStore()?.label;
+      const culprit = ownerStorage.getStore()?.name;
       const overdue = Clock.overdue().find((clock) => clock.label === culprit);
       if (overdue) handlers.onOverdue(overdue);
     },

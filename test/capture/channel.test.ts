@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { installFetchHook } from "../../src/capture/fetch-hook.js";
 import { prepareForReplay } from "../../src/capture/replay-setup.js";
-import { trialStorage } from "../../src/core/current-trial.js";
+import { ownerStorage } from "../../src/core/current-trial.js";
 import { serve, startScriptedModel } from "../support/scripted-model.js";
 import { ask, askingFor, clientOf, endless, loop, replayTrial, runTrial, user } from "./trials.js";
 
@@ -147,7 +147,7 @@ test("results of parallel tools are kept in the order asked, whichever finished 
 test("a call from a trial that is over is refused", async () => {
   const model = await startScriptedModel(() => ({ text: "Hi" }));
   const { trial } = await runTrial(() => "Done");
-  await expect(trialStorage.run(trial, () => ask(clientOf(model), "Hi"))).rejects.toThrow(/400 .*is over/);
+  await expect(ownerStorage.run(trial, () => ask(clientOf(model), "Hi"))).rejects.toThrow(/400 .*is over/);
   expect(model.requests).toEqual([]);
 });
 

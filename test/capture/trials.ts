@@ -3,7 +3,7 @@ import OpenAI from "openai";
 import { installFetchHook } from "../../src/capture/fetch-hook.js";
 import { loadCapture, openChannel } from "../../src/capture/open-channel.js";
 import { checkRecording } from "../../src/capture/recording.js";
-import { trialStorage } from "../../src/core/current-trial.js";
+import { ownerStorage } from "../../src/core/current-trial.js";
 import { describeError } from "../../src/core/errors.js";
 import { snapshot } from "../../src/core/json.js";
 import { maskTrace } from "../../src/core/masks.js";
@@ -34,7 +34,7 @@ export async function runTrial(agent, { input = null, ...options } = {}) {
     return true;
   };
   const trial = { name: "suite/case", recorder, channel, signal: abort.signal, log() {}, crash };
-  const running = trialStorage.run(trial, async () => agent(input, trial));
+  const running = ownerStorage.run(trial, async () => agent(input, trial));
   const output = await Promise.race([running.catch((thrown) => void crash(thrown)), ended]);
   const settled = await channel.settle();
   const calls = { llm_calls: recorder.llmCalls, tool_calls: recorder.toolCalls() };

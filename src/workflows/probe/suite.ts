@@ -5,7 +5,7 @@ import { measureFriction } from "../../analysis/friction.js";
 import { CLAIM_REQUEST } from "../../analysis/probe-score.js";
 import type { AgentAdapter, AgentSession, TrialContext } from "../../core/agent.js";
 import { type CaseName, fullName } from "../../core/baseline.js";
-import { trialStorage } from "../../core/current-trial.js";
+import { currentTrial } from "../../core/current-trial.js";
 import { isWithin } from "../../core/paths-on-disk.js";
 import { type Case, type Suite, suite } from "../../core/suite.js";
 import type { Model } from "../../models/model.js";
@@ -66,7 +66,7 @@ function agentFor(scenarios: readonly Scenario[], rig: Rig): AgentAdapter {
   return {
     ...codingAgent(rig.agent),
     open(context) {
-      const name = trialStorage.getStore()?.name ?? "";
+      const name = currentTrial()?.name ?? "";
       return openTrial(byName.get(name) as Scenario, name, rig, context);
     },
   };

@@ -8,10 +8,10 @@ import { gradeTrace } from "../../runner/grade.js";
 import { JudgeLedger, maskJudgement } from "../../runner/judging.js";
 import type { PlannedCase, PlannedGrader, TrialServices } from "../../runner/plan.js";
 import { parseBaseline } from "../../store/baseline-format.js";
-import { type BaselineSource, stampOf } from "../../store/baselines.js";
+import type { BaselineSource } from "../../store/baselines.js";
 import { caseFile } from "../../store/names.js";
 import { NewerFormatError } from "../../store/stored-json.js";
-import type { ReadAhead } from "./read-ahead.js";
+import { type ReadAhead, readStamped } from "./read-ahead.js";
 
 /** Baselines that hold something which today's masks remove, so that `record` must rewrite their files. */
 export const unmasked: WeakSet<Baseline> = new WeakSet();
@@ -26,11 +26,10 @@ export async function attachBaselines(
   for (const plan of plans) {
     const file = caseFile(plan.run);
     try {
-      const known = readAhead?.get(file);
-      const text = known?.text ?? source.text(file);
-      plan.run.baseline_stamp = stampOf(text);
+      const { text, stamp, stored: parsed } = readAhead?.get(file) ?? readStamped(source, file);
+      plan.run.baseline_stamp = stamp;
       if (text === undefined) continue;
-      const stored = known?.stored ?? parseBaseline(text, source.label(file));
+      const stored = parsed ?? parseBaseline(text, source.label(file));
       const isAsStored = !plan.suite.mask?.length && !isForeign(stored) && !mayHoldSecret(text, services.credentials);
       plan.run.baseline = isAsStored ? stored : await asOfToday(stored, plan, services);
     } catch (error) {
@@ -69,7 +68,7 @@ export async function asOfToday(stored: Baseline, plan: PlannedCase, services: T
   };
   const instead = ({ grader }: PlannedGrader) => grader.needs && { status: "not_measured" as const, reason: "" };
   const grades = await gradeTrace(plan.graders, {
-    label: plan.run.case_name,
+    name: plan.run.case_name,
     trace: stored.imported_from === undefined ? stored.trace : withoutUnrecorded(stored.trace),
     context,
     masking,

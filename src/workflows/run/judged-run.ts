@@ -1,7 +1,7 @@
 import { judgeCase } from "../../compare/outcome.js";
 import { gateOf, judgeRun } from "../../compare/verdict.js";
 import type { CaseRun, CaseVerdict, RunObserver, RunVerdict, Trial } from "../../core/run.js";
-import type { Schedule } from "../../runner/loop.js";
+import type { Schedule, TrialLoop } from "../../runner/loop.js";
 import type { PlannedCase } from "../../runner/plan.js";
 import { execute } from "./execute.js";
 import type { Session } from "./session.js";
@@ -23,6 +23,14 @@ export async function runAndJudge(
   const { run, options } = session;
   const gate = gateOf(run);
   const verdicts = new Map<CaseRun, CaseVerdict>();
+  const judge = (plan: PlannedCase, stop: TrialLoop["stop"]): void => {
+    const verdict = judgeCase(plan.run, run, gate);
+    verdicts.set(plan.run, verdict);
+    observer?.caseEnded(verdict);
+    if (options.bail && (verdict.regressed || verdict.outcome === "error")) {
+      stop({ cause: "bail", message: "Stopped at the first failure (--bail)." });
+    }
+  };
   observer?.planned(run.cases);
   try {
     await execute({
@@ -33,15 +41,7 @@ export async function runAndJudge(
         observer?.trialEnded(plan.run, trial);
         return steps.keeps?.(plan, trial);
       },
-      caseEnded: async (plan, stop) => {
-        if (steps.settle) await steps.settle(plan);
-        const verdict = judgeCase(plan.run, run, gate);
-        verdicts.set(plan.run, verdict);
-        observer?.caseEnded(verdict);
-        if (options.bail && (verdict.regressed || verdict.outcome === "error")) {
-          stop({ cause: "bail", message: "Stopped at the first failure (--bail)." });
-        }
-      },
+      caseEnded: (plan, stop) => (steps.settle ? steps.settle(plan).then(() => judge(plan, stop)) : judge(plan, stop)),
     });
   } finally {
     observer?.ended();

@@ -43,7 +43,7 @@ export async function loadSuites(options: SelectOptions & Pick<TrialOptions, "si
   for (const [file, only] of files) {
     const shown = displayPath(file);
     try {
-      const limit = { label: shown, what: "loading it", ms: LOAD_LIMIT_MS, signal: options.signal };
+      const limit = { name: shown, what: "loading it", ms: LOAD_LIMIT_MS, signal: options.signal };
       for (const suite of await withinLimit(limit, () => loadSuiteFile(file, importFile))) {
         if (!loaded.suites.some((earlier) => earlier.suite === suite)) loaded.suites.push({ suite, file, only });
       }

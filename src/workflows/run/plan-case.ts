@@ -67,7 +67,7 @@ function toAdapter(agent: AgentFunction | AgentAdapter): AgentAdapter {
   return {
     kind: "function",
     replayable: true,
-    open: async (context) => ({
+    open: (context) => ({
       send: (input, history) =>
         agent(input as never, {
           trace: context.recorder,

@@ -49,7 +49,7 @@ export async function regrade(
     signal,
   };
   const grades = await gradeTrace(plan.graders, {
-    label: fullName(plan.run),
+    name: fullName(plan.run),
     trace: trial.trace,
     context,
     masking,

@@ -7,6 +7,7 @@ import type { Gate } from "../../stats/index.js";
 
 /** Some more trials of a case, under the first numbers that its finished ones leave free. */
 export function moreTrials(plan: PlannedCase, count: number, mode: ReplayMode = "live"): TrialRequest[] {
+  if (count <= 0) return [];
   const taken = new Set(plan.run.trials.map(({ index }) => index));
   const requests: TrialRequest[] = [];
   for (let index = 0; requests.length < count; index++) if (!taken.has(index)) requests.push({ plan, index, mode });
@@ -32,15 +33,9 @@ export function plannedTrials(plan: PlannedCase, mode: ReplayMode): TrialRequest
 export function gatedTrials(plan: PlannedCase, mode: ReplayMode, gate: Gate): TrialRequest[] {
   const planned = plannedTrials(plan, mode);
   const recorded = expectationOf(plan.run)?.noise;
+  if (planned.length > 0 || !recorded || hasRule(plan.run.rules)) return planned;
   const statuses = samplesOf(plan.run).map(trialStatus);
-  if (
-    planned.length > 0 ||
-    !recorded ||
-    hasRule(plan.run.rules) ||
-    statuses.length === 0 ||
-    statuses.includes("unscored")
-  )
-    return planned;
+  if (statuses.length === 0 || statuses.includes("unscored")) return [];
   const results = statuses.map((status) => status === "pass");
   return gate.decide(recorded, results, plan.run.rules.repeats) === "more"
     ? moreTrials(plan, 1, mode === "replay" ? mode : "live")

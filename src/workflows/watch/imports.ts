@@ -5,7 +5,7 @@ import Module, { syncBuiltinESMExports } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, extname, isAbsolute, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { trialStorage } from "../../core/current-trial.js";
+import { currentTrial } from "../../core/current-trial.js";
 import { readText } from "../../store/files.js";
 
 /** What was found, or else what was asked for and by whom. Each is a path or a URL. */
@@ -80,7 +80,7 @@ function logDataFiles(note: (path: string) => void): void {
   const read = fs.readFileSync;
   fs.readFileSync = ((...request: Parameters<typeof read>) => {
     const name = request[0] instanceof URL ? request[0].href : request[0];
-    if (typeof name === "string" && DATA_FILE.test(name) && !trialStorage.getStore())
+    if (typeof name === "string" && DATA_FILE.test(name) && !currentTrial())
       note(name.startsWith("file:") ? name : resolve(name));
     return read(...request);
   }) as typeof read;
