@@ -1,8 +1,8 @@
 import { sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { OUR_FOLDER } from "./package-files.js";
 import { displayPath } from "./paths-on-disk.js";
 
-const OUR_FOLDER = fileURLToPath(new URL(".", import.meta.url));
 const FRAME = /^\s+at (?:async )?(?:(.+?) \()?((?:file:\/\/|\/|[A-Za-z]:\\)[^?]*?)(?:\?.*?)?:(\d+):\d+\)?$/gm;
 
 /** Where an error passed through the user's own code, innermost first, as `file:line` from the working folder. */

@@ -1,8 +1,6 @@
 import { ToolError } from "../core/errors.js";
+import { MAX_FILE_MIB } from "../core/platform.js";
 import { catFile } from "./run.js";
-
-/** As for a file on the disk. Node can't hold a string much over twice this. */
-const MAX_OBJECT_BYTES = 256 * 1024 * 1024;
 
 export interface GitObject {
   type: string;
@@ -16,8 +14,10 @@ export async function readObjects(folder: string, names: readonly string[]): Pro
   return names.map((name) => {
     const start = output.indexOf("\n", at) + 1;
     const [, type, size] = /^[0-9a-f]+ (\w+) (\d+)\n$/.exec(output.toString("latin1", at, start)) ?? [];
-    if (Number(size) > MAX_OBJECT_BYTES) {
-      throw new ToolError(`git's object ${name} is over the limit of 256 MiB. 'git log --find-object' names its file.`);
+    if (Number(size) > MAX_FILE_MIB * 2 ** 20) {
+      throw new ToolError(
+        `git's object ${name} is over the limit of ${MAX_FILE_MIB} MiB. 'git log --find-object' names its file.`,
+      );
     }
     at = type === undefined ? start : start + Number(size) + 1;
     return type === undefined ? undefined : { type, content: output.subarray(start, at - 1) };

@@ -14,9 +14,7 @@ import {
 import { dirname, join } from "node:path";
 import { codeOf, messageOf, ToolError } from "../core/errors.js";
 import { displayPath } from "../core/paths-on-disk.js";
-
-/** The largest file that we read. Node can't hold a string much over twice this. */
-const MAX_FILE_BYTES = 256 * 1024 * 1024;
+import { MAX_FILE_MIB } from "../core/platform.js";
 
 const AS_TEXT = { encoding: "utf8" } as const;
 
@@ -38,7 +36,7 @@ export function fileError(action: string, path: string, error: unknown): ToolErr
 }
 
 export function requireSizeWithinLimit(bytes: number): void {
-  if (bytes > MAX_FILE_BYTES) throw new ToolError("it is over the limit of 256 MiB");
+  if (bytes > MAX_FILE_MIB * 2 ** 20) throw new ToolError(`it is over the limit of ${MAX_FILE_MIB} MiB`);
 }
 
 /** A UTF-8 file's text, or `undefined` if there is no such file. */

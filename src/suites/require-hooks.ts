@@ -1,6 +1,6 @@
 import Module, { createRequire } from "node:module";
 import { isAbsolute, sep } from "node:path";
-import { fileURLToPath } from "node:url";
+import { OUR_FOLDER } from "../core/package-files.js";
 
 type Load = (module: Module, file: string) => void;
 
@@ -9,8 +9,6 @@ const internals = Module as unknown as {
   _resolveFilename(request: string, parent: { filename?: string } | undefined, ...rest: unknown[]): string;
   _extensions: { ".js": Load };
 };
-
-const OUR_FOLDER = fileURLToPath(new URL(".", import.meta.url));
 
 /** tsx's CommonJS hooks are loaded once the user's own code meets `require`, or the returned function is called. */
 export function hookRequire(): () => void {

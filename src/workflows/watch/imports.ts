@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { dirname, extname, isAbsolute, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { currentTrial } from "../../core/current-trial.js";
+import { OUR_FOLDER } from "../../core/package-files.js";
 import { readText } from "../../store/files.js";
 
 /** What was found, or else what was asked for and by whom. Each is a path or a URL. */
@@ -39,7 +40,6 @@ const THREAD_HOOKS = `
 
 const INSTALLED = /[\\/]node_modules[\\/]/;
 const DATA_FILE = /\.(csv|tsv|json|jsonl|ndjson|ya?ml)$/i;
-const OUR_FOLDER = fileURLToPath(new URL(".", import.meta.url));
 
 /** Call it before any suite loads. */
 export function logImports(log: string): void {
