@@ -30,7 +30,7 @@ export async function openCommand(
   const historyVariables = (history: readonly PastTurn[]): Record<string, string | undefined> => {
     const text = JSON.stringify(history);
     if (text.length <= LONGEST_VARIABLE) return { AGENTPRDIFF_HISTORY: text, AGENTPRDIFF_HISTORY_FILE: undefined };
-    folder ??= makeTempFolder();
+    folder ??= makeTempFolder({ holdsSecrets: true });
     const file = join(folder.path, "history.json");
     writeFileSync(file, text);
     return { AGENTPRDIFF_HISTORY: undefined, AGENTPRDIFF_HISTORY_FILE: file };

@@ -23,7 +23,7 @@ export async function withWorktree<Result>(
   use: (worktree: Worktree) => Promise<Result>,
 ): Promise<Result> {
   await removeAbandoned(top);
-  const scratch = makeTempFolder(`${PREFIX}${process.pid}-`);
+  const scratch = makeTempFolder({ prefix: `${PREFIX}${process.pid}-` });
   const worktree = { scratch: scratch.path, path: join(scratch.path, place) };
   const cleanUp = (): void => remove(top, worktree.path, scratch.remove);
   const forget = onProcessExit(cleanUp);

@@ -56,6 +56,6 @@ function outliveUs(argv: readonly string[]): () => void {
   const script = ["-c", 'read -r _; exec "$@"', "sh", ...argv];
   const shell = spawn("/bin/sh", script, { stdio: ["pipe", "ignore", "ignore"], detached: true });
   // Where it can't start, the ordinary cleanup is all that there is.
-  shell.on("error", () => {});
+  shell.on("error", () => {}).unref();
   return () => void shell.kill("SIGKILL");
 }

@@ -11,8 +11,14 @@ export interface TempFolder {
   remove(except?: string): void;
 }
 
-/** A folder that only this user can read. It is removed if this process ends first. */
-export function makeTempFolder(prefix = "agentprdiff-"): TempFolder {
+/** It waits out the 2 seconds that an agent is given to end, in which that may still write. */
+const REMOVE_LATER = 'sleep 3; chmod -R u+rwx "$0"; rm -rf "$0"';
+
+/**
+ * A folder that only this user can read. It is removed if this process ends first, and with `holdsSecrets` even after a
+ * `kill -9`, at the price of a shell that waits for that.
+ */
+export function makeTempFolder({ prefix = "agentprdiff-", holdsSecrets = false } = {}): TempFolder {
   let path: string;
   try {
     path = realpathSync.native(mkdtempSync(join(tmpdir(), prefix)));
@@ -21,7 +27,10 @@ export function makeTempFolder(prefix = "agentprdiff-"): TempFolder {
     const message = `cannot make a folder in ${tmpdir()}: ${messageOf(error)}. Set ${variable} to a writable one.`;
     throw new ToolError(message, { cause: error, stopsRun: true });
   }
-  const forget = onProcessExit(() => removeTree(path));
+  const forget = onProcessExit(
+    () => removeTree(path),
+    holdsSecrets ? ["/bin/sh", "-c", REMOVE_LATER, path] : undefined,
+  );
   return {
     path,
     remove(except) {

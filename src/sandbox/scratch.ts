@@ -12,7 +12,7 @@ export interface Scratch {
 }
 
 export function makeScratch(): Scratch {
-  const { path: root, remove } = makeTempFolder();
+  const { path: root, remove } = makeTempFolder({ holdsSecrets: true });
   const folders = { workspace: join(root, "workspace"), home: join(root, "home"), tmp: join(root, "tmp") };
   for (const folder of Object.values(folders)) mkdirSync(folder);
   return { root, folders, remove: ({ keepWorkspace = false } = {}) => remove(keepWorkspace ? "workspace" : undefined) };

@@ -123,13 +123,16 @@ describe.each([
     return { tmp, ...cli.start("record", { env: { TMPDIR: tmp } }) };
   }
 
-  test.runIf(works)("ends the agent after kill -9 of the CLI", async () => {
+  test.runIf(works)("leaves no agent, container or folder after kill -9 of the CLI", async () => {
     const { command, count } = markedSleep();
-    const { child } = startRecording(`${command} & ${command}; :`);
+    const { tmp, child } = startRecording(`${command} & ${command}; :`);
+    const folders = () => readdirSync(tmp).filter((name) => name.startsWith("agentprdiff-"));
     await eventually(count).toBe(2);
+    expect(folders()).not.toEqual([]);
     child.kill("SIGKILL");
     await eventually(count).toBe(0);
     await eventually(containersLeft).toEqual([]);
+    await eventually(folders).toEqual([]);
   });
 
   test.runIf(works)("leaves no process, container or folder after Ctrl-C of the CLI", async () => {
