@@ -9,13 +9,16 @@ export abstract class ToolCommand extends Command {
     description: "Where baselines, recordings and runs live (default: .agentprdiff)",
   });
 
+  /** From before `--json` sends other writers to stderr. */
+  private readonly toStdout = process.stdout.write.bind(process.stdout);
+
   get root(): string {
     return this.rootFlag ?? currentConfig().root ?? DEFAULT_ROOT;
   }
 
   /** Results go to stdout. */
   protected print(text: string): void {
-    this.context.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
+    this.toStdout(text.endsWith("\n") ? text : `${text}\n`);
   }
 
   /** Progress and errors go to stderr. */

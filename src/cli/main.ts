@@ -14,7 +14,7 @@ export async function main(argv: string[]): Promise<never> {
   // Kept from before a run patches them for the agent's sake.
   const exit = process.exit.bind(process);
   const streams = [process.stdout, process.stderr];
-  for (const stream of streams) stream.on("error", ignoreClosedPipe);
+  const writers = streams.map((stream) => stream.on("error", ignoreClosedPipe).write.bind(stream));
 
   let code = 2;
   try {
@@ -24,7 +24,7 @@ export async function main(argv: string[]): Promise<never> {
     if (isInterrupt) code = 130;
     else process.stderr.write(`${escapeTerminal(explain(error))}\n`);
   }
-  await Promise.all(streams.map((stream) => new Promise((flushed) => stream.write("", flushed))));
+  await Promise.all(writers.map((write) => new Promise((flushed) => write("", flushed))));
   return exit(code);
 }
 
@@ -85,6 +85,8 @@ async function runCommand(cli: Cli, name: string, args: string[]): Promise<numbe
     process.stderr.write(`error: ${cause}\nRun '${ownCommand()} ${name} --help' for its usage.\n`);
     return 2;
   }
+  // A config, a suite or a hook may print, as dotenv does.
+  if ("json" in command && command.json) process.stdout.write = process.stderr.write.bind(process.stderr);
   // A scan, git's textconv, and `comment` with its token run nothing of the project's. `review` loads the config itself.
   if (!["skills scan", "textconv", "comment", "review"].includes(name)) await loadConfig();
   return (await command.execute()) ?? 0;

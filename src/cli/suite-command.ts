@@ -4,6 +4,7 @@ import { isToolError } from "../core/errors.js";
 import type { Run, RunVerdict } from "../core/run.js";
 import { formatUsd, plural } from "../core/text.js";
 import { escapeTerminal } from "../reporters/escape-terminal.js";
+import { plannedJson } from "../reporters/planned.js";
 import { renderTerminal, terminalStyle } from "../reporters/terminal/index.js";
 import { currentConfig } from "../workflows/config.js";
 import { clearReport, type FileFormat, renderReport, saveReport } from "../workflows/report.js";
@@ -29,6 +30,18 @@ export abstract class SuiteCommand extends TrialCommand {
     description: "Flag metrics over 10% worse than in this --summary-export file; never changes the exit code",
   });
   files = Option.Rest({ name: "FILES" });
+  /** A flag of the commands that have a JSON report. */
+  json: boolean | undefined;
+
+  /** Under `--json`, stdout holds nothing else. */
+  protected get forPeople(): NodeJS.WriteStream {
+    return this.json ? process.stderr : process.stdout;
+  }
+
+  protected show(text: string): void {
+    if (this.json) this.warn(text);
+    else this.print(text);
+  }
 
   protected runOptions(): RunOptions {
     const { files, root, cases, skip, tags, bail = currentConfig().bail, failed, resume, replayOrLive } = this;
@@ -48,7 +61,7 @@ export abstract class SuiteCommand extends TrialCommand {
     const width = cases.reduce((widest, one) => Math.max(widest, fullName(one).length), 0);
     for (const one of cases) {
       const plan = one.obstacle ?? `${plural(one.trials, "trial")}  ${formatUsd(one.costUsd ?? null)}`;
-      this.print(
+      this.show(
         escapeTerminal(this.list ? fullName(one) : `${fullName(one).padEnd(width)}  ${plan}`, { oneLine: true }),
       );
     }
@@ -58,13 +71,14 @@ export abstract class SuiteCommand extends TrialCommand {
       const unknown = cases.filter((one) => one.costUsd === undefined).length;
       const rest = unknown > 0 ? `, and an unknown sum for ${plural(unknown, "case")} with no recorded cost` : "";
       const bound = options.replayOrLive ? "at most" : "about";
-      this.print(
+      this.show(
         `\n${plural(trials, "trial")} of ${plural(cases.length, "case")}: ${bound} ${formatUsd(cost)} by the baselines${rest}.`,
       );
-      this.print(
+      this.show(
         `Judges are not included.${isGated ? " The gate adds trials for a case that fails." : ""} Nothing was run.`,
       );
     }
+    if (this.json) this.print(plannedJson(cases));
     for (const problem of problems) this.warn(`error: ${escapeTerminal(problem)}`);
     return problems.length > 0 ? 2 : 0;
   }
@@ -72,12 +86,13 @@ export abstract class SuiteCommand extends TrialCommand {
   /** Prints the results first, so that a report file that can't be written doesn't take them along. */
   protected async present(verdict: RunVerdict, outputs: Partial<Record<FileFormat, string>> = {}): Promise<void> {
     const style = {
-      ...terminalStyle(process.stdout),
+      ...terminalStyle(this.forPeople),
       root: this.root,
       panels: verdict.run.mode === "review",
       problems: false,
     };
-    this.print(await renderTerminal(verdict, style));
+    this.show(await renderTerminal(verdict, style));
+    if (this.json) this.print(await renderReport(verdict, "json", this.root));
     for (const problem of verdict.run.problems) this.warn(`error: ${escapeTerminal(problem)}`);
     if (this.metricsBaseline !== undefined) await this.flagMetrics(verdict.run, this.metricsBaseline);
     for (const [format, path] of Object.entries(outputs)) {
@@ -92,7 +107,7 @@ export abstract class SuiteCommand extends TrialCommand {
       const worse = (await import("../workflows/metrics.js")).compareMetrics(run, path);
       const heading =
         worse.length > 0 ? `Over 10% worse than in ${path}:` : `No metric is over 10% worse than in ${path}.`;
-      this.print(
+      this.show(
         ["", heading, ...worse.map((line) => `  ${line}`)]
           .map((line) => escapeTerminal(line, { oneLine: true }))
           .join("\n"),

@@ -65,7 +65,11 @@ test("of 30 commits it names the bad one, for an agent that fails 1 trial in 10 
   const state = app.state();
 
   const hook = { GIT_DIR: app.path(".git"), GIT_INDEX_FILE: app.path(".git/index") };
-  const { stdout, stderr, code } = await app.run(app.args(app.path("suites/s.mjs")), { env: hook });
+  const saved = join(scratchDir(), "result.json");
+  const { stdout, stderr, code } = await app.run(app.args(`${app.path("suites/s.mjs")} --json-out ${saved}`), {
+    env: hook,
+  });
+  expect(JSON.parse(readFileSync(saved, "utf8")).first_bad_commit).toBe(app.hashes[19]);
   expect(stdout).toContain(`${app.hashes[19]} is the first bad commit for s/refund`);
   expect(stdout).toContain("First divergence: step 2: `refund.amount` 79.99 → 7999");
   const [, passed, trials] = /good +\w+ +(\d+)\/(\d+) +Commit 14/.exec(stderr);

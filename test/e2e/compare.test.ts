@@ -28,8 +28,9 @@ test("models are compared by pass rate, cost and time, and no baseline is writte
       export const plain = suite({ name: "plain", agent: agent("p"), ${CASES} });`),
     { env: model.env },
   );
-  const { code, stdout } = await app.run("compare -n 5 --json");
+  const { code, stdout } = await app.run("compare -n 5 --json --json-out out/r.json");
   const report = JSON.parse(stdout);
+  expect(app.json("out/r.json")).toEqual(report);
   expect([code, model.requests.length, report.suites_without_variants]).toEqual([0, 20, ["plain"]]);
   const [own, mini] = report.suites[0].totals;
   expect(own).toMatchObject({ variant: "default", passed: 10, trials: 10, mean_cost_usd: 0.0025, against_first: null });

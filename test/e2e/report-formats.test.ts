@@ -64,3 +64,26 @@ test("an annotation's path starts at the repository's top, wherever in the works
   const env = { SAY: '"worse"', GITHUB_ACTIONS: "true", GITHUB_WORKSPACE: repo.path("..") };
   expect((await repo.run("check", { env, cwd: "app" })).all).toContain("::error file=app/suites/billing.js,line=12,");
 });
+
+test("--json prints the report that --json-out writes, and moves all else to stderr", async () => {
+  const repo = project({
+    "suites/billing.js": `console.log("from the suite");${SUITE}`,
+    "agentprdiff.config.mjs": 'console.log("from the config"); export default {};',
+  });
+  const recorded = await repo.run("record --json --summary-export metrics.json");
+  expect(JSON.parse(recorded.stdout).cases).toHaveLength(3);
+  expect(JSON.parse((await repo.run("record --missing --json")).stdout).cases).toEqual([]);
+
+  const env = { SAY: '"other"', GITHUB_ACTIONS: "true" };
+  const { code, stdout, stderr } = await repo.run("check --json --json-out r.json --baseline metrics.json", { env });
+  expect([code, JSON.parse(stdout)]).toEqual([1, repo.json("r.json")]);
+  for (const text of ["2 of 3 cases regressed", "::error file=", "metrics.json", "from the suite", "from the config"])
+    expect(stderr).toContain(text);
+
+  for (const preview of ["check --dry-run", "record --list"]) {
+    expect(JSON.parse((await repo.run(`${preview} --json --case says -n 2`)).stdout)).toEqual({
+      format_version: 1,
+      planned: [{ suite_name: "billing", case_name: "says", trials: 2 }],
+    });
+  }
+});

@@ -2,6 +2,7 @@ import { Command, Option } from "clipanion";
 import { ToolError } from "../../core/errors.js";
 import { printableJson } from "../../reporters/escape-json.js";
 import { terminalStyle } from "../../reporters/terminal/style.js";
+import { clearReport, saveReport } from "../../workflows/report.js";
 import { superviseProcess } from "../../workflows/run/supervise.js";
 import { SELF } from "../self.js";
 import { repeatsFlag, TrialCommand } from "../trial-command.js";
@@ -44,6 +45,7 @@ export default class BisectCommand extends TrialCommand {
   strict = Option.Boolean("--strict", { description: "Count any change in behaviour as bad" });
   replay = Option.Boolean("--replay", { description: "Answer model calls from each commit's own recordings" });
   json = Option.Boolean("--json", { description: "Print the result as JSON" });
+  jsonOut = Option.String("--json-out", { description: "Write the result as JSON to this file" });
   /** A search saves no run. */
   override keepRuns = undefined;
   /** How the search starts this command for one commit. */
@@ -70,6 +72,7 @@ export default class BisectCommand extends TrialCommand {
       import("../../workflows/bisect/search.js"),
       import("../../reporters/bisect.js"),
     ]);
+    if (this.jsonOut !== undefined) clearReport(this.jsonOut);
     for (const name of Object.keys(process.env)) if (!INHERITED.has(name)) delete process.env[name];
     const result = await bisect({
       ...{ pattern, good, bad, setup, overlay, options },
@@ -81,6 +84,7 @@ export default class BisectCommand extends TrialCommand {
     this.print(
       this.json ? printableJson(bisectionAsJson(result)) : await renderBisection(result, terminalStyle(process.stdout)),
     );
+    if (this.jsonOut !== undefined) saveReport(this.jsonOut, printableJson(bisectionAsJson(result)));
     return result.stopped?.cause === "interrupt" ? 130 : result.suspects.length === 1 ? 0 : 2;
   }
 }

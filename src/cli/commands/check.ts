@@ -32,6 +32,7 @@ export default class CheckCommand extends ComparingCommand {
   });
   failOn = Option.Boolean("--fail-on", true, { description: "Exit 1 on a regression; --no-fail-on exits 0" });
   shard = Option.String("--shard", { description: "Run one part of the cases, such as 2/4; report merges the parts" });
+  override json = Option.Boolean("--json", { description: "Print the JSON report, and the rest on stderr" });
   jsonOut = Option.String("--json-out", { description: "Write the JSON report to this file" });
   junitOut = Option.String("--junit-out", { description: "Write JUnit XML to this file" });
   markdownOut = Option.String("--markdown-out", { description: "Write the pull request comment to this file" });
@@ -48,7 +49,7 @@ export default class CheckCommand extends ComparingCommand {
     this.clearReports(outputs);
     const verdict = await runCheck("check", { ...options, signal: superviseProcess() }, createProgress(process.stderr));
     await this.present(verdict, outputs);
-    this.context.stdout.write(await reportToActions(verdict, this.rootFlag));
+    this.forPeople.write(await reportToActions(verdict, this.rootFlag));
     keepCompiled();
     return verdict.exit_code === 1 && !this.failOn ? 0 : verdict.exit_code;
   }

@@ -5,11 +5,13 @@ import type { Run } from "../../core/run.js";
 import { plural } from "../../core/text.js";
 import { printableJson } from "../../reporters/escape-json.js";
 import { escapeTerminal } from "../../reporters/escape-terminal.js";
+import { plannedJson } from "../../reporters/planned.js";
 import { createProgress } from "../../reporters/progress.js";
 import { terminalStyle } from "../../reporters/terminal/style.js";
 import { renderVariants } from "../../reporters/variants.js";
 import { summarizeVariants } from "../../reporters/variants-summary.js";
 import { compareVariants } from "../../workflows/compare-variants.js";
+import { clearReport, saveReport } from "../../workflows/report.js";
 import { superviseProcess } from "../../workflows/run/supervise.js";
 import { repeatsFlag, TrialCommand } from "../trial-command.js";
 
@@ -37,12 +39,14 @@ export default class CompareCommand extends TrialCommand {
   resume = Option.Boolean("--resume", { description: "Finish the last compare, paying for no finished trial again" });
   dryRun = Option.Boolean("--dry-run", { description: "Print the trials, and run nothing" });
   json = Option.Boolean("--json", { description: "Print the figures as JSON" });
+  jsonOut = Option.String("--json-out", { description: "Write the figures as JSON to this file" });
   files = Option.Rest({ name: "FILES" });
 
   async execute(): Promise<number> {
     const { files, root, cases, skip, tags, variants, resume, dryRun } = this;
     const repeats = repeatsFlag("--repeats", this.repeats);
     const options = { ...this.trialOptions(), files, root, cases, skip, tags, variants, resume, dryRun, repeats };
+    if (this.jsonOut !== undefined && !dryRun) clearReport(this.jsonOut);
     const result = await compareVariants(
       { ...options, signal: superviseProcess(() => 2) },
       createProgress(process.stderr),
@@ -51,24 +55,19 @@ export default class CompareCommand extends TrialCommand {
     const report = summarizeVariants(result);
     const folder = join(root, "runs", report.run_id);
     this.print(this.json ? printableJson(report) : renderVariants(report, terminalStyle(process.stdout), folder));
+    if (this.jsonOut !== undefined) saveReport(this.jsonOut, printableJson(report));
     return report.exit_code;
   }
 
   private preview({ cases, problems }: Run): number {
-    const planned = cases.map((one) => ({
-      one,
-      trials: Math.max(0, one.rules.repeats - one.trials.length),
-    }));
+    const planned = cases.map((one) => ({ ...one, trials: Math.max(0, one.rules.repeats - one.trials.length) }));
     const total = planned.reduce((sum, { trials }) => sum + trials, 0);
-    const lines = planned.map(({ one, trials }) =>
-      escapeTerminal(`${fullName(one)}  ${plural(trials, "trial")}`, { oneLine: true }),
+    const lines = planned.map((one) =>
+      escapeTerminal(`${fullName(one)}  ${plural(one.trials, "trial")}`, { oneLine: true }),
     );
     this.print(
       this.json
-        ? printableJson({
-            format_version: 1,
-            planned: planned.map(({ one: { suite_name, case_name }, trials }) => ({ suite_name, case_name, trials })),
-          })
+        ? plannedJson(planned)
         : [...lines, "", `${plural(total, "trial")} in all. Nothing was run.`].join("\n"),
     );
     for (const problem of problems) this.warn(`error: ${escapeTerminal(problem)}`);

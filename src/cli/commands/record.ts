@@ -27,6 +27,7 @@ export default class RecordCommand extends SuiteCommand {
   });
   missing = Option.Boolean("--missing", { description: "Only the cases that have no baseline" });
   reason = Option.String("--reason", { description: "Why the change is right. check --base then passes it" });
+  override json = Option.Boolean("--json", { description: "Print the JSON report, and the rest on stderr" });
   jsonOut = Option.String("--json-out", { description: "Write the JSON report to this file" });
 
   async execute(): Promise<number> {
@@ -38,7 +39,7 @@ export default class RecordCommand extends SuiteCommand {
       { ...options, signal: superviseProcess() },
       { ...progress, caseEnded: (one) => progress.caseEnded({ ...one, outcome: shownOutcome(one, "record") }) },
     );
-    if (verdict.cases.length === 0) this.print("Every case has a baseline already.");
+    if (verdict.cases.length === 0) this.show("Every case has a baseline already.");
     await this.present(verdict, { json: this.jsonOut });
     return verdict.exit_code;
   }
