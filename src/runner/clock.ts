@@ -1,9 +1,11 @@
-// Not the globals, which the user's code may replace with fakes.
-import { clearTimeout, setTimeout } from "node:timers";
+import * as timers from "node:timers";
 import { ownerStorage, processWide, type Scope } from "../core/current-trial.js";
 import { LONGEST_TIMER_MS } from "../core/platform.js";
 
-/** A longer timer doesn't keep the process alive, so that work which nothing can wake is found out at once. */
+// Taken now, since the user's code may later replace them with fakes, in that module too.
+const { clearTimeout, setTimeout } = timers;
+
+/** A longer limit doesn't keep the process alive, so that work which nothing can wake is found out at once. */
 const WORTH_WAITING_MS = 10_000;
 const ARM_AFTER_MS = 1000;
 
@@ -71,7 +73,7 @@ export class Clock {
     clearTimeout(this.#timer);
     const wake = (): void => (this.elapsedMs >= this.limitMs ? this.#end("timeout") : this.#arm());
     this.#timer = setTimeout(wake, Math.min(Math.max(0, Math.ceil(remaining)), LONGEST_TIMER_MS));
-    if (remaining > WORTH_WAITING_MS) this.#timer.unref();
+    if (this.limitMs > WORTH_WAITING_MS) this.#timer.unref();
   }
 
   #end(cause: "timeout" | "stalled"): void {

@@ -1,6 +1,6 @@
 import { chmodSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { BIN } from "../support/project.js";
+import { BIN, project } from "../support/project.js";
 import { baselineOf, printed, suiteProject } from "../support/suites.js";
 
 const wait = "const wait = (ms) => new Promise((done) => setTimeout(done, ms));";
@@ -226,4 +226,16 @@ test("a stream, a verdict that is none, odd fields and a change of folder never 
   expect((await p.report("record")).outcomes).toEqual({ stream: "error", verdict: "error", odd: "new" });
   expect(p.list(".agentprdiff/baselines")).toEqual(["s/odd.json"]);
   expect((await p.report("check --case odd")).outcomes).toEqual({ odd: "pass" });
+});
+
+test("a timeout holds while the suite has faked the timers", async () => {
+  const repo = project({
+    "suites/s.mjs": `import { mock } from "node:test";
+      import { suite } from "agentprdiff";
+      const agent = () => new Promise(() => setInterval(() => {}, 1000));
+      const beforeAll = () => mock.timers.enable({ apis: ["setTimeout"] });
+      export default suite({ name: "s", agent, beforeAll, timeoutMs: 50, cases: [{ name: "c" }] });`,
+  });
+  const [{ trace }] = (await repo.report("check")).report.cases;
+  expect(trace.error).toBe("TimeoutError: the agent did not finish within 50 ms");
 });

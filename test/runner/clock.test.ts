@@ -23,6 +23,14 @@ test.each([50, 10_000, 10_001, 300_000])("clocks of %i ms each end once, on time
   for (const { ends } of clocks) expect(ends).toEqual([["timeout", limitMs]]);
 });
 
+test("a long clock never keeps the process alive, even once little of it is left", () => {
+  const timers = vi.spyOn(globalThis, "setTimeout");
+  start(10_500);
+  vi.advanceTimersByTime(2000);
+  expect(timers.mock.results.map(({ value }) => value.hasRef())).toEqual([false, false]);
+  timers.mockRestore();
+});
+
 test.each([10, 2000])("a clock that is stopped after %i ms never ends", (afterMs) => {
   const { clock, ends } = start(60_000);
   vi.advanceTimersByTime(afterMs);
