@@ -11,8 +11,11 @@ export interface TempFolder {
   remove(except?: string): void;
 }
 
-/** It waits out the 2 seconds that an agent is given to end, in which that may still write. */
-const REMOVE_LATER = 'sleep 3; chmod -R u+rwx "$0"; rm -rf "$0"';
+/**
+ * It waits out the 2 seconds that an agent is given to end, in which that may still write. Files keep
+ * their modes, since one may be a hard link to a file elsewhere.
+ */
+const REMOVE_LATER = `sleep 3; find "$0" -type d ! -perm -700 -exec chmod u+rwx {} ';'; rm -rf "$0"`;
 
 /**
  * A folder that only this user can read. It is removed if this process ends first, and with `holdsSecrets` even after a
