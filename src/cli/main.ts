@@ -85,11 +85,20 @@ async function runCommand(cli: Cli, name: string, args: string[]): Promise<numbe
     process.stderr.write(`error: ${cause}\nRun '${ownCommand()} ${name} --help' for its usage.\n`);
     return 2;
   }
-  // A config, a suite or a hook may print, as dotenv does.
-  if ("json" in command && command.json) process.stdout.write = process.stderr.write.bind(process.stderr);
+  if ("json" in command && command.json) reserveStdout();
   // A scan, git's textconv, and `comment` with its token run nothing of the project's. `review` loads the config itself.
   if (!["skills scan", "textconv", "comment", "review"].includes(name)) await loadConfig();
   return (await command.execute()) ?? 0;
+}
+
+/** Sends what a config, a suite or a hook prints, as dotenv does, to stderr. */
+function reserveStdout(): void {
+  const write = process.stderr.write.bind(process.stderr);
+  process.stdout.write = (...given: unknown[]): true => {
+    Reflect.apply(write, undefined, given);
+    // A stream that is piped here would wait for a `drain` that only stderr emits.
+    return true;
+  };
 }
 
 /** Where several readings of the words fail, clipanion says only "Command not found". The first got the furthest. */

@@ -87,3 +87,17 @@ test("--json prints the report that --json-out writes, and moves all else to std
     });
   }
 });
+
+test("under --json, a hook may pipe any amount into stdout", async () => {
+  const repo = project({
+    "suites/s.mjs": `import { once } from "node:events";
+      import { Readable } from "node:stream";
+      import { suite } from "agentprdiff";
+      const chatter = Readable.from(Array(8).fill("x".repeat(100_000)));
+      const beforeAll = () => (chatter.pipe(process.stdout), once(chatter, "end"));
+      export default suite({ name: "s", agent: () => "", beforeAll, cases: [{ name: "c" }] });`,
+  });
+  const { code, stdout, stderr } = await repo.run("check --json");
+  expect([code, JSON.parse(stdout).cases.length]).toEqual([0, 1]);
+  expect(stderr).toContain("x".repeat(800_000));
+});
