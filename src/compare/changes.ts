@@ -1,5 +1,6 @@
 import type { Baseline, BehaviourPart } from "../core/baseline.js";
 import { canonicalJson, fingerprint, jsonEqual } from "../core/json.js";
+import { distinctMessages } from "../core/prompts.js";
 import { type CodingRecord, type LlmCall, type Message, type Trace, toolSequenceOf } from "../core/trace.js";
 import { comparable, comparablePair } from "./behaviour.js";
 import { areSameCalls, repeats } from "./repeats.js";
@@ -76,7 +77,7 @@ type Parts = Record<BehaviourPart, unknown>;
 function partsOf(trace: Trace, inFull: boolean): Parts {
   const calls = inFull ? trace.llm_calls : trace.llm_calls.slice(0, 1);
   const tools = inFull ? trace.tool_calls : [];
-  const messages = [...new Set(calls.flatMap((call) => call.input_messages))];
+  const messages = distinctMessages(calls.map((call) => call.input_messages));
   const distinct = (values: unknown[]): string[] => [...new Set(values.map(canonicalJson))].sort();
   const isSystem = ({ role }: Message): boolean => role === "system" || role === "developer";
   return {

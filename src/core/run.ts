@@ -175,8 +175,13 @@ export function trialStatus(trial: Trial): "pass" | "fail" | "unscored" {
   return trial.grades.some((grade) => goesAgainst(grade) && grade.status === "error") ? "unscored" : "fail";
 }
 
-function goesAgainst({ status, warning }: Grade): boolean {
-  return (status === "fail" || status === "error") && !warning;
+export function isAmiss({ status }: Grade): boolean {
+  return status === "fail" || status === "error";
+}
+
+/** It keeps its trial from passing. */
+export function goesAgainst(grade: Grade): boolean {
+  return isAmiss(grade) && !grade.warning;
 }
 
 /** All its model answers came from a recording, so it is no new sample of the agent. */

@@ -1,6 +1,6 @@
 // What the Markdown, JUnit and HTML reports and the annotations say about a run, a case and a trial, as plain text.
 import { fullName } from "../core/baseline.js";
-import { type CaseVerdict, type Outcome, type RunVerdict, type Trial, trialStatus } from "../core/run.js";
+import { type CaseVerdict, goesAgainst, type Outcome, type RunVerdict, type Trial, trialStatus } from "../core/run.js";
 import { formatDuration, formatUsd, plural } from "../core/text.js";
 import { runCosts } from "./run-costs.js";
 import { describeCount, describeRate, describeRemoval, describeSuiteTest, OUTCOMES, outcomeCounts } from "./wording.js";
@@ -105,7 +105,7 @@ export function trialReasons(trial: Trial): string[] {
   if (trialStatus(trial) === "pass") return [];
   const ending = trialNotices(trial).filter(({ tone }) => tone !== "warn");
   if (ending.length > 0) return ending.map(({ text }) => text);
-  const failed = trial.grades.filter(({ status, warning }) => !warning && (status === "fail" || status === "error"));
+  const failed = trial.grades.filter(goesAgainst);
   return failed.map(({ name, reason }) => (reason ? `${name}: ${reason}` : name));
 }
 

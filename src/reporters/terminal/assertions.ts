@@ -2,7 +2,7 @@ import type { Count } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
 import { groupBy } from "../../core/group-by.js";
 import { asText } from "../../core/json.js";
-import { type AssertionChange, type CaseVerdict, trialStatus } from "../../core/run.js";
+import { type AssertionChange, type CaseVerdict, isAmiss, trialStatus } from "../../core/run.js";
 import { plural } from "../../core/text.js";
 import { trialReasons } from "../notices.js";
 import { describeRate } from "../wording.js";
@@ -11,10 +11,6 @@ import { type Ink, paint } from "./style.js";
 import type { DiffStyle } from "./text-diff.js";
 
 const MAX_TRIAL_GROUPS = 10;
-
-export function isAmiss(grade: Grade): boolean {
-  return grade.status === "fail" || grade.status === "error";
-}
 
 /** The assertions that need a look, each with its reason; with `full`, all of them. */
 export function assertionLines(verdict: CaseVerdict, style: DiffStyle): string[] {

@@ -1,11 +1,10 @@
 import { metricsDelta } from "../../compare/delta.js";
 import { isForeign } from "../../core/baseline.js";
 import { groupBy } from "../../core/group-by.js";
-import type { CaseVerdict, Outcome, Run } from "../../core/run.js";
+import { type CaseVerdict, goesAgainst, isAmiss, type Outcome, type Run } from "../../core/run.js";
 import { plural } from "../../core/text.js";
 import { sumKnown } from "../../core/trace.js";
 import { acceptedReason, describeRate } from "../wording.js";
-import { isAmiss } from "./assertions.js";
 import type { CaseDiff } from "./case-diff.js";
 
 /** A line of a suite's table. Under `record`, cost and latency are the trial's own; else they are deltas. */
@@ -120,7 +119,7 @@ function rateNote({ count }: CaseVerdict): Note {
 }
 
 function causeNote({ run, shown }: CaseVerdict): Note {
-  const failed = shown?.grades.filter((grade) => isAmiss(grade) && !grade.warning).map((grade) => grade.name);
+  const failed = shown?.grades.filter(goesAgainst).map((grade) => grade.name);
   const miss = shown?.replay?.miss && "replay miss";
   return run.problem ?? run.skipped ?? shown?.fault?.message ?? miss ?? shown?.trace.error ?? failed?.join(", ");
 }
