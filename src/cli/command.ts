@@ -21,6 +21,11 @@ export abstract class ToolCommand extends Command {
     this.toStdout(text.endsWith("\n") ? text : `${text}\n`);
   }
 
+  /** What is for people to read beside a JSON result. Under `--json` it goes to stderr, like all but `print`. */
+  protected show(text: string): void {
+    this.context.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
+  }
+
   /** Progress and errors go to stderr. */
   protected warn(text: string): void {
     this.context.stderr.write(`${text}\n`);

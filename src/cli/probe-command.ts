@@ -42,10 +42,9 @@ export abstract class ProbeCommand extends TrialCommand {
     const host = { observer, maySkip: isBenchmark, supervise: superviseProcess, confirm: agrees };
     const outcome = await runProbes(scenarios, this.settings(), host).finally(observer.ended);
     // Under --json, stdout holds nothing else. The rest is still shown, as only it says what went wrong.
-    const show = (text: string): void => (this.json ? this.warn(text) : this.print(text));
-    if (this.verbose) for (const trial of outcome.trials.flat()) show(probeTrace(trial));
+    if (this.verbose) for (const trial of outcome.trials.flat()) this.show(probeTrace(trial));
     const style = terminalStyle(this.json ? process.stderr : process.stdout);
-    show(probeTerminal(outcome, { ...style, tables: isBenchmark, next: this.nextStep(outcome) }));
+    this.show(probeTerminal(outcome, { ...style, tables: isBenchmark, next: this.nextStep(outcome) }));
     if (this.json) this.print(renderProbeReport(outcome.results, "json"));
     if (this.jsonOut !== undefined) writeProbeReport(outcome.results, "json", this.jsonOut);
     return outcome.exit_code;

@@ -33,16 +33,6 @@ export abstract class SuiteCommand extends TrialCommand {
   /** A flag of the commands that have a JSON report. */
   json: boolean | undefined;
 
-  /** Under `--json`, stdout holds nothing else. */
-  protected get forPeople(): NodeJS.WriteStream {
-    return this.json ? process.stderr : process.stdout;
-  }
-
-  protected show(text: string): void {
-    if (this.json) this.warn(text);
-    else this.print(text);
-  }
-
   protected runOptions(): RunOptions {
     const { files, root, cases, skip, tags, bail = currentConfig().bail, failed, resume, replayOrLive } = this;
     const repeats = repeatsFlag("--repeats", this.repeats);
@@ -86,7 +76,7 @@ export abstract class SuiteCommand extends TrialCommand {
   /** Prints the results first, so that a report file that can't be written doesn't take them along. */
   protected async present(verdict: RunVerdict, outputs: Partial<Record<FileFormat, string>> = {}): Promise<void> {
     const style = {
-      ...terminalStyle(this.forPeople),
+      ...terminalStyle(this.json ? process.stderr : process.stdout),
       root: this.root,
       panels: verdict.run.mode === "review",
       problems: false,

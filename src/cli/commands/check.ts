@@ -49,7 +49,7 @@ export default class CheckCommand extends ComparingCommand {
     this.clearReports(outputs);
     const verdict = await runCheck("check", { ...options, signal: superviseProcess() }, createProgress(process.stderr));
     await this.present(verdict, outputs);
-    this.forPeople.write(await reportToActions(verdict, this.rootFlag));
+    this.context.stdout.write(await reportToActions(verdict, this.rootFlag));
     keepCompiled();
     return verdict.exit_code === 1 && !this.failOn ? 0 : verdict.exit_code;
   }
