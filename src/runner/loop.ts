@@ -126,12 +126,16 @@ export class TrialLoop {
     this.#budget.start(running);
     try {
       const setUpProblem = plan.suite.beforeAll && (await this.#openSuite(plan.suite));
-      if (setUpProblem) plan.run.problem = running.mask(setUpProblem);
-      else if (job.retries === 0) events.trialStarted(job);
-      const trial = setUpProblem ? running.abandon() : await running.run();
-      this.#budget.finish(running, trial);
-      if (!setUpProblem && this.#isSpoiled(running, trial)) return;
-      if (!setUpProblem) this.#keep(job, running, trial);
+      if (setUpProblem) {
+        plan.run.problem = running.mask(setUpProblem);
+        this.#budget.finish(running, running.abandon());
+      } else {
+        if (job.retries === 0) events.trialStarted(job);
+        const trial = await running.run();
+        this.#budget.finish(running, trial);
+        if (this.#isSpoiled(running, trial)) return;
+        this.#keep(job, running, trial);
+      }
       if (this.#goesOn(plan)) return;
       const settling = events.caseEnded(plan);
       if (settling) await settling;

@@ -86,10 +86,10 @@ const DESCRIPTIONS: Record<Kind, string> = {
 };
 
 function isKind(value: Json | undefined, kind: Kind): boolean {
-  if (typeof value === "number") return kind === "number" && value >= 0 && value < Number.POSITIVE_INFINITY;
-  if (typeof value !== "object" || value === null) return typeof value === kind && value !== null;
-  if (!Array.isArray(value)) return kind === "object";
-  return kind === "objects" ? value.every(isObject) : kind === "strings" && value.every(isText);
+  if (kind === "objects") return Array.isArray(value) && value.every(isObject);
+  if (kind === "strings") return Array.isArray(value) && value.every(isText);
+  if (kind === "number") return typeof value === "number" && value >= 0 && Number.isFinite(value);
+  return kind === "object" ? isObject(value) : typeof value === kind;
 }
 
 export type Shape = { required?: Record<string, Kind>; optional?: Record<string, Kind> };
