@@ -5,13 +5,7 @@ import { pathToFileURL } from "node:url";
 import { buildSync } from "esbuild";
 import { CHECKOUT, race, target } from "./measure.mjs";
 
-const modules = [
-  "compare/behaviour",
-  "compare/diff",
-  "compare/text-diff",
-  "compare/verdict",
-  "reporters/terminal/index",
-];
+const modules = ["compare/behaviour", "compare/diff", "compare/text-diff", "compare/verdict", "report/terminal/index"];
 const contents = [...modules.map((name) => `src/${name}`), "test/support/runs"].map(
   (name) => `export * from "./${name}.ts";`,
 );
@@ -20,7 +14,7 @@ const outfile = join(CHECKOUT, "dist/diff-bench.js");
 process.on("exit", () => rmSync(outfile, { force: true }));
 const stdin = { contents: contents.join("\n"), resolveDir: CHECKOUT };
 buildSync({ stdin, outfile, bundle: true, format: "esm", platform: "node", packages: "external" });
-const { aCase, aRun, aTrace, comparable, diffText, diffTraces, judgeRun, renderTerminal } = await import(
+const { aCase, aRun, aTrace, comparable, diffText, diffTraces, computeVerdict, renderTerminal } = await import(
   pathToFileURL(outfile)
 );
 
@@ -28,7 +22,7 @@ const count = (length, make) => Array.from({ length }, (_, at) => make(at));
 const lines = (word) => count(20_000, (at) => `${word} ${at}`);
 const steps = (word) => count(1000, (id) => ["get", { id }, `${word}\n${id}`]);
 const traceOf = (tools) => comparable(aTrace({ tools }), []);
-const passing = judgeRun(aRun(count(1000, (at) => aCase(`case_${at}`))));
+const passing = computeVerdict(aRun(count(1000, (at) => aCase(`case_${at}`))));
 const texts = {
   "20,000 unlike lines": [lines("old").join("\n"), lines("new").join("\n")],
   "20,000 lines reversed": [lines("old").join("\n"), lines("old").reverse().join("\n")],

@@ -3,7 +3,7 @@ import { tsImport } from "tsx/esm/api";
 import { target } from "./measure.mjs";
 
 const { FIFTEEN_POINTS, LARGER, NO_EFFECT, simulate } = await tsImport(
-  "../test/analysis/skill-simulation.ts",
+  "../test/features/skills/ab/simulation.ts",
   import.meta.url,
 );
 

@@ -46,7 +46,7 @@ export async function buildCommonJs(common) {
     writeFileSync(path, await toCommonJs(isShared ? withPlainExports(text) : text, common));
   }
 
-  const [hotChunk] = Object.entries(metafile.outputs).find(([, { inputs }]) => "src/runner/loop.ts" in inputs);
+  const [hotChunk] = Object.entries(metafile.outputs).find(([, { inputs }]) => "src/engine/loop.ts" in inputs);
   await build({
     ...asCommonJs,
     entryPoints: { bin: "src/bin.ts", "native-import": "src/suites/native-import.ts" },

@@ -1,6 +1,6 @@
 // The library is built as ES modules. The command line is built as CommonJS, whose compiled code Node 20 can cache.
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -9,10 +9,6 @@ import { buildCommonJs } from "./build-commonjs.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
-const commands = readdirSync("src/cli/commands", { recursive: true })
-  .filter((file) => file.endsWith(".ts"))
-  .map((file) => file.slice(0, -3).replaceAll("\\", "/"))
-  .sort();
 
 rmSync("dist", { recursive: true, force: true });
 const common = {
@@ -23,7 +19,7 @@ const common = {
   platform: "node",
   target: "node20",
   external: Object.keys(manifest.dependencies),
-  define: { BUILD_VERSION: JSON.stringify(manifest.version), BUILD_COMMANDS: JSON.stringify(commands.join()) },
+  define: { BUILD_VERSION: JSON.stringify(manifest.version) },
   // Less to read at each start. Names stay, for stack traces and error types.
   minifyWhitespace: true,
   minifySyntax: true,

@@ -1,19 +1,16 @@
 // Writes docs/cli-reference.md from the commands themselves. With --check, fails if that page is out of date.
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { register } from "tsx/esm/api";
 
 register();
 const { describeCommand } = await import("../src/cli/help.ts");
+const { COMMANDS, loadCommand } = await import("../src/cli/commands.ts");
 const PAGE = new URL("../docs/cli-reference.md", import.meta.url);
-const FOLDER = new URL("../src/cli/commands/", import.meta.url);
 /** A flag that this many commands have is listed once. */
 const SHARED_BY = 3;
 
 const commands = [];
-for (const file of readdirSync(FOLDER, { recursive: true }).filter((name) => name.endsWith(".ts"))) {
-  const { default: command } = await import(new URL(file.replaceAll("\\", "/"), FOLDER).href);
-  commands.push(describeCommand(command, "agentprdiff"));
-}
+for (const name of Object.keys(COMMANDS)) commands.push(describeCommand(await loadCommand(name), "agentprdiff"));
 commands.sort((a, b) => (a.name < b.name ? -1 : 1));
 
 const flagOf = (option) => `\`${option.flag}\``;

@@ -9,17 +9,23 @@ export { bubblewrap, claudeCode, codex, docker, gemini, local, opencode, pi } fr
 export type { CodingAgentOptions } from "./agents/coding/options.js";
 export { type CommandOptions, command } from "./agents/command.js";
 export { type HttpOptions, http } from "./agents/http.js";
-export type { ProbeResult } from "./analysis/probe-result.js";
+export type { SandboxChoice } from "./agents/sandbox/sandbox.js";
+export { currentTrace, instrumentTools } from "./capture/instrument.js";
+export { type ModelPrice, registerPrices } from "./capture/providers/prices.js";
 export type { AgentAdapter, AgentContext, AgentFunction, PastTurn, SimulatedUser, Workspace } from "./core/agent.js";
 export { type Config, defineConfig } from "./core/config.js";
 export type { Assertion, CustomGrader, CustomGraderContext, CustomVerdict, Grader } from "./core/grader.js";
-export { currentTrace, instrumentTools } from "./core/instrument.js";
-export type { Json } from "./core/json.js";
-export type { Mask } from "./core/masks.js";
+export type { Mask } from "./core/mask.js";
 export type { LlmCallInput, ToolCallInput, TraceWriter } from "./core/recorder.js";
 export type { Outcome } from "./core/run.js";
 export { type Case, type HookContext, type Suite, type SuiteDefinition, suite, type Variant } from "./core/suite.js";
 export type { CodingRecord, FileChange, LlmCall, Message, ToolCall, Trace, Turn } from "./core/trace.js";
+export type { CheckOptions, RecordOptions } from "./engine/options.js";
+export { check } from "./features/check/api.js";
+export { type ProbeAnswer, probe } from "./features/probe/api.js";
+export type { ProbeOptions } from "./features/probe/options.js";
+export type { ProbeResult } from "./features/probe/result.js";
+export { record } from "./features/record/api.js";
 export {
   commandPasses,
   diffAdded,
@@ -31,6 +37,8 @@ export {
 } from "./graders/coding.js";
 export { grader, warn } from "./graders/custom.js";
 export { noWorseThanBaseline, outputScore, runScore, semantic } from "./graders/judged.js";
+export type { Judge, JudgeAnswer, JudgeQuestion } from "./graders/judges/judge.js";
+export { anthropicJudge, type Model, openaiJudge } from "./graders/judges/model.js";
 export {
   costIncreaseLt,
   costLtUsd,
@@ -45,13 +53,8 @@ export { contains, containsAny, equals, notContains, outputLengthLt, regexMatch 
 export { sameOutput, sameToolCalls, sameToolSequence } from "./graders/same.js";
 export { matchesSchema } from "./graders/schema.js";
 export { noLoops, noToolCalled, noToolErrors, onlyToolsCalled, toolCalled, toolSequence } from "./graders/tools.js";
-export type { Judge, JudgeAnswer, JudgeQuestion } from "./models/judge.js";
-export { anthropicJudge, type Model, openaiJudge } from "./models/model.js";
-export { simulatedUser } from "./models/simulated-user.js";
-export { type ModelPrice, registerPrices } from "./providers/prices.js";
-export type { JsonCase, JsonReport } from "./reporters/json-types.js";
-export type { SandboxChoice } from "./sandbox/sandbox.js";
+export type { Json } from "./platform/json.js";
+export type { JsonCase, JsonReport } from "./report/json-types.js";
+export type { RunResult } from "./report/result.js";
 export { casesFrom } from "./suites/cases-from.js";
-export { check, probe, type RunResult, record } from "./workflows/api.js";
-export type { ProbeAnswer, ProbeOptions } from "./workflows/probe/api.js";
-export type { CheckOptions, RecordOptions } from "./workflows/run/options.js";
+export { simulatedUser } from "./suites/simulated-user.js";

@@ -2,11 +2,11 @@ import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { startProxy } from "../capture/proxy.js";
 import type { AgentSession, PastTurn, TrialContext } from "../core/agent.js";
-import { asText, snapshot } from "../core/json.js";
-import { credentialsIn } from "../core/secrets.js";
-import { truncateUnscrubbed } from "../core/text.js";
-import { type ProcessResult, runProcess } from "../process/run.js";
-import { makeTempFolder, type TempFolder } from "../process/temp-folder.js";
+import { asText, toJsonValue } from "../platform/json.js";
+import { type ProcessResult, runProcess } from "../platform/process/run.js";
+import { makeTempFolder, type TempFolder } from "../platform/process/temp-folder.js";
+import { truncateUnscrubbed } from "../platform/text.js";
+import { credentialsIn } from "../redact/secrets.js";
 import type { CommandOptions } from "./command.js";
 
 /** Windows allows a variable 32,767 characters. */
@@ -40,7 +40,7 @@ export async function openCommand(
       const run = runProcess(argv, {
         cwd: resolve(options.cwd ?? "."),
         env: { ...given, ...proxy.env, AGENTPRDIFF_TRIAL: String(trial), ...historyVariables(history) },
-        input: input === undefined ? "" : asText(snapshot(input)),
+        input: input === undefined ? "" : asText(toJsonValue(input)),
         signal,
         onStderr: (text) => context.log(text),
       });

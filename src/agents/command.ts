@@ -1,6 +1,6 @@
 import type { AgentAdapter } from "../core/agent.js";
-import { ToolError } from "../core/errors.js";
-import { requireOptions, requireText } from "../models/arguments.js";
+import { requireOptions, requireText } from "../platform/arguments.js";
+import { HarnessError } from "../platform/errors.js";
 
 export interface CommandOptions {
   /** Relative to the working folder, which is the default. */
@@ -14,7 +14,7 @@ const EXAMPLE = 'command(["python3", "agent.py"])';
 /** An agent in any language: the input goes to stdin, and stdout is the output. It starts anew for each turn. */
 export function command(argv: readonly string[], options: CommandOptions = {}): AgentAdapter {
   if (!Array.isArray(argv) || !argv[0] || argv.some((word) => typeof word !== "string")) {
-    throw new ToolError(`command needs a list of the program and its arguments, since no shell runs: ${EXAMPLE}`);
+    throw new HarnessError(`command needs a list of the program and its arguments, since no shell runs: ${EXAMPLE}`);
   }
   requireOptions("command", options, ["cwd", "env"]);
   if (options.cwd !== undefined) requireText("command", "cwd", options.cwd);

@@ -2,10 +2,10 @@ import { basicAuthorization, collectCredentials, formsOfHeader } from "../captur
 import { describeNetworkFault } from "../capture/exchange.js";
 import { unhookedFetch } from "../capture/fetch-hook.js";
 import type { AgentSession, TrialContext } from "../core/agent.js";
-import { ToolError } from "../core/errors.js";
-import { asText, type Json, snapshot, tryParseJson } from "../core/json.js";
-import { splitPath } from "../core/paths.js";
-import { decodeText, truncateUnscrubbed } from "../core/text.js";
+import { HarnessError } from "../platform/errors.js";
+import { asText, type Json, toJsonValue, tryParseJson } from "../platform/json.js";
+import { decodeText, truncateUnscrubbed } from "../platform/text.js";
+import { splitPath } from "../redact/field-paths.js";
 import type { HttpOptions } from "./http.js";
 
 /** These say that the request never reached the agent, so they say nothing about it. */
@@ -33,14 +33,14 @@ export function openHttp(url: URL, options: HttpOptions, { recorder, signal, tri
   const post = async (body: unknown): Promise<{ response: Response; text: string }> => {
     const isJson = typeof body !== "string";
     const type = headers.get("content-type") ?? (isJson ? "application/json" : "text/plain; charset=utf-8");
-    const init = { headers: { ...Object.fromEntries(headers), "content-type": type }, body: asText(snapshot(body)) };
+    const init = { headers: { ...Object.fromEntries(headers), "content-type": type }, body: asText(toJsonValue(body)) };
     try {
       const response = await unhookedFetch(`${shown}${url.search}`, { ...POST, ...init, signal });
       return { response, text: await textOf(response, shown) };
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof HttpError) throw error;
-      throw new ToolError(`cannot reach ${shown}: ${describeNetworkFault(error)}. Check that the service is up.`);
+      throw new HarnessError(`cannot reach ${shown}: ${describeNetworkFault(error)}. Check that the service is up.`);
     }
   };
   return {
@@ -52,10 +52,10 @@ export function openHttp(url: URL, options: HttpOptions, { recorder, signal, tri
       const { ok, status } = response;
       if (status >= 300 && status < 400) {
         const target = response.headers.get("location")?.split("?")[0] ?? "another URL";
-        throw new ToolError(`${shown} redirects to ${target}. Give http() the final URL.`, { stopsRun: true });
+        throw new HarnessError(`${shown} redirects to ${target}. Give http() the final URL.`, { stopsRun: true });
       }
       const failure = `${shown} answered ${status}${text.trim() && `: ${truncateUnscrubbed(text.trim(), 300)}`}`;
-      if (ADVICE[status]) throw new ToolError(`${failure}. ${ADVICE[status]}.`, { stopsRun: status === 401 });
+      if (ADVICE[status]) throw new HarnessError(`${failure}. ${ADVICE[status]}.`, { stopsRun: status === 401 });
       if (!ok) throw new HttpError(failure);
       const { output } = options;
       const wantsJson = output !== undefined || /\bjson\b/i.test(response.headers.get("content-type") ?? "");
@@ -84,7 +84,7 @@ function headersOf(url: URL, given: NonNullable<HttpOptions["headers"]>, secrets
     try {
       headers.set(name, value);
     } catch {
-      throw new ToolError(`http: the header '${name}' holds a character that HTTP doesn't allow. Correct it.`);
+      throw new HarnessError(`http: the header '${name}' holds a character that HTTP doesn't allow. Correct it.`);
     }
     // `application/json` is long enough to be scrubbed from every output.
     if (/^(?:content-type|accept.*|user-agent)$/i.test(name)) continue;

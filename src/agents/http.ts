@@ -1,7 +1,7 @@
 import type { AgentAdapter, PastTurn } from "../core/agent.js";
-import { ToolError } from "../core/errors.js";
-import { isHttpUrl } from "../core/text.js";
-import { requireOptions } from "../models/arguments.js";
+import { requireOptions } from "../platform/arguments.js";
+import { HarnessError } from "../platform/errors.js";
+import { isHttpUrl } from "../platform/text.js";
 
 export interface HttpOptions<Input = never, Body = never> {
   /** Their values are treated as secrets. One that is `undefined` is not sent. */
@@ -18,19 +18,19 @@ export function http<Input = unknown, Body = unknown>(
   options: HttpOptions<Input, Body> = {},
 ): AgentAdapter {
   if (!isHttpUrl(String(url))) {
-    throw new ToolError('http needs a URL that starts with http:// or https://: http("http://localhost:8000/chat")');
+    throw new HarnessError('http needs a URL that starts with http:// or https://: http("http://localhost:8000/chat")');
   }
   requireOptions("http", options, ["headers", "body", "output"]);
   const { headers = {}, body, output } = options;
   // A `Headers` or a `Map` has no keys of its own, so nothing would be sent.
   if (Symbol.iterator in Object(headers)) {
-    throw new ToolError('http: headers must be a plain object: headers: { "x-api-key": process.env.API_KEY }');
+    throw new HarnessError('http: headers must be a plain object: headers: { "x-api-key": process.env.API_KEY }');
   }
   if (body !== undefined && typeof body !== "function") {
-    throw new ToolError("http: body must be a function of the input: body: (input) => ({ message: input })");
+    throw new HarnessError("http: body must be a function of the input: body: (input) => ({ message: input })");
   }
   if (output !== undefined && typeof output !== "function" && typeof output !== "string") {
-    throw new ToolError('http: output must be a dotted path or a function: output: "reply.text"');
+    throw new HarnessError('http: output must be a dotted path or a function: output: "reply.text"');
   }
   return {
     kind: "http",

@@ -1,8 +1,5 @@
 import type { Recording } from "../core/baseline.js";
-import { currentTrial } from "../core/current-trial.js";
-import { ToolError } from "../core/errors.js";
-import { type Json, MAX_DEPTH } from "../core/json.js";
-import type { Mask, Masking } from "../core/masks.js";
+import type { Mask, Masking } from "../core/mask.js";
 import type { Recorder } from "../core/recorder.js";
 import { type LlmCall, llmCall } from "../core/trace.js";
 import type {
@@ -14,11 +11,14 @@ import type {
   Send,
   TransportStep,
 } from "../core/transport.js";
-import { priceCalls } from "../providers/prices.js";
+import { HarnessError } from "../platform/errors.js";
+import { type Json, MAX_DEPTH } from "../platform/json.js";
 import { collectCredentials } from "./credentials.js";
+import { currentTrial } from "./current-trial.js";
 import { Attempt, type Exchange } from "./exchange.js";
 import { providerFault } from "./faults.js";
 import { makeRecording } from "./make-recording.js";
+import { priceCalls } from "./providers/prices.js";
 import { Replay } from "./replay.js";
 import { type RecordedTool, runAndKeep, runningTool } from "./replayed-tools.js";
 import { modelCallOf, type ReadRequest, readModelRequest } from "./request.js";
@@ -153,7 +153,7 @@ export class Channel implements ModelChannel {
 /** The trial is an error, even if the agent catches the refusal. */
 function endTrial(url: URL, problem: string): Response {
   const message = `the request to ${url.host}${url.pathname} ${problem}`;
-  currentTrial()?.crash(new ToolError(message));
+  currentTrial()?.crash(new HarnessError(message));
   return refusal(url.href, message);
 }
 

@@ -1,8 +1,8 @@
-import { currentTrial } from "../core/current-trial.js";
-import { describeError, isToolError } from "../core/errors.js";
 import type { LlmCall } from "../core/trace.js";
-import type { DecodedBody, Provider } from "../providers/provider.js";
-import { readBody, withinSizeLimit } from "../providers/wire/body.js";
+import { describeError, isHarnessError } from "../platform/errors.js";
+import { currentTrial } from "./current-trial.js";
+import type { DecodedBody, Provider } from "./providers/provider.js";
+import { readBody, withinSizeLimit } from "./providers/wire/body.js";
 import { responseFrom } from "./responses.js";
 
 /** One model call on the wire. It lasts through an SDK's retries, and holds the latest attempt. */
@@ -141,7 +141,7 @@ export class Attempt {
   }
 
   #break(error: unknown): void {
-    if (isToolError(error)) {
+    if (isHarnessError(error)) {
       // It is past the size limit, so none of it is decoded.
       this.#chunks = [];
       currentTrial()?.crash(error);

@@ -1,7 +1,7 @@
-import { truncateUnscrubbed } from "../core/text.js";
 import type { Fault } from "../core/transport.js";
-import { causeOfFailure } from "../providers/failure.js";
+import { truncateUnscrubbed } from "../platform/text.js";
 import type { Exchange } from "./exchange.js";
+import { causeOfFailure } from "./providers/failure.js";
 
 const ADVICE = {
   key: "Check the API key.",

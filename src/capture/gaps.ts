@@ -1,7 +1,8 @@
-import { isObject, type Json } from "../core/json.js";
-import { DEFAULT_REPLACEMENT, escapeRegExp, type Mask } from "../core/masks.js";
-import { splitPath } from "../core/paths.js";
-import { SECRET_REPLACEMENT } from "../core/secrets.js";
+import type { Mask } from "../core/mask.js";
+import { isObject, type Json } from "../platform/json.js";
+import { splitPath } from "../redact/field-paths.js";
+import { DEFAULT_REPLACEMENT, escapeRegExp } from "../redact/masks.js";
+import { SECRET_REPLACEMENT } from "../redact/secrets.js";
 
 /** What a pattern asks of the text around a value. The value is removed from other fields without that text. */
 const CONTEXT = /\(\?<?[=!](?:[^()\\]|\\.)*\)/g;
@@ -18,7 +19,7 @@ export function replacementOf(mask: Mask): string {
  * is masked with what is known so far. So a replacement in a recorded text is a gap, which any value fills that its
  * mask could have removed. Text outside the gaps must be the same.
  */
-export class Gaps {
+export class MaskWildcards {
   readonly #masks: readonly Mask[];
   readonly #fillers = new Map<string, RegExp[]>([[SECRET_REPLACEMENT, [/^[\w.+/=~-]*$/]]]);
   readonly #splitter: RegExp;

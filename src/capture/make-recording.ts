@@ -1,11 +1,11 @@
 import type { Recording } from "../core/baseline.js";
-import { isObject, type Json, jsonEqual, parseEmbeddedJson } from "../core/json.js";
-import type { Masking } from "../core/masks.js";
+import type { Masking } from "../core/mask.js";
 import type { Recorder } from "../core/recorder.js";
 import type { LlmCall, ToolCall } from "../core/trace.js";
-import { mapText } from "../core/trace-content.js";
-import type { DecodedBody } from "../providers/provider.js";
+import { isObject, type Json, jsonEqual, parseEmbeddedJson } from "../platform/json.js";
+import { mapText } from "../redact/trace-content.js";
 import type { Exchange } from "./exchange.js";
+import type { DecodedBody } from "./providers/provider.js";
 import { type RecordedCall, toRecording } from "./recording-format.js";
 import type { RecordedTool } from "./replayed-tools.js";
 

@@ -1,7 +1,7 @@
-import { asText, type Json, jsonEqual } from "../core/json.js";
-import type { Mask } from "../core/masks.js";
+import type { Mask } from "../core/mask.js";
 import type { ToolCall } from "../core/trace.js";
 import type { Fault } from "../core/transport.js";
+import { asText, type Json, jsonEqual } from "../platform/json.js";
 import type { ChannelOptions } from "./channel.js";
 import type { Exchange } from "./exchange.js";
 import { replacementOf } from "./gaps.js";

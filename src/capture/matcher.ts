@@ -1,8 +1,8 @@
-import { type Json, jsonEqual, snapshot } from "../core/json.js";
 import { type LlmCall, type Message, type Trace, toolCall } from "../core/trace.js";
+import { type Json, jsonEqual, toJsonValue } from "../platform/json.js";
 import type { ChannelOptions } from "./channel.js";
 import type { Exchange } from "./exchange.js";
-import { Gaps } from "./gaps.js";
+import { MaskWildcards } from "./gaps.js";
 import {
   asCompared,
   comparableInPlace,
@@ -24,7 +24,7 @@ export class Matcher {
   readonly #unusedTools: Set<number>;
   /** Prompts share their messages on both sides, so each pair is compared once. */
   readonly #twins = new Map<Message, Message>();
-  #slow: { gaps: Gaps; prompts: Prompt[]; toolArguments: Json[] } | undefined;
+  #slow: { gaps: MaskWildcards; prompts: Prompt[]; toolArguments: Json[] } | undefined;
 
   constructor(recorded: Recorded, options: ChannelOptions, exchanges: readonly Exchange[]) {
     this.#recorded = recorded;
@@ -65,7 +65,7 @@ export class Matcher {
       kind: "call",
       number: this.#options.recorder.llmCalls.indexOf(exchange.call) + 1,
       recorded: nearest?.prompt,
-      requested: gaps.align(nearest?.prompt, snapshot(requested)) as Prompt,
+      requested: gaps.align(nearest?.prompt, toJsonValue(requested)) as Prompt,
       isExtra: unused.length === 0,
     };
   }
@@ -116,12 +116,12 @@ export class Matcher {
     return { masks, ignore: kept, credentials: [...credentials, ...recorder.secrets] };
   }
 
-  #prepare(): { gaps: Gaps; prompts: Prompt[]; toolArguments: Json[] } {
+  #prepare(): { gaps: MaskWildcards; prompts: Prompt[]; toolArguments: Json[] } {
     if (this.#slow) return this.#slow;
     const { masks, input } = this.#options;
     const trace = asCompared(traceOfRecording(this.#recorded), this.#rules());
     this.#slow = {
-      gaps: new Gaps(masks, input === undefined ? [] : ["input"]),
+      gaps: new MaskWildcards(masks, input === undefined ? [] : ["input"]),
       prompts: trace.llm_calls.map((call, at) => promptOf(call, this.#recorded.calls[at] as RecordedCall)),
       toolArguments: trace.tool_calls.map((call) => call.arguments),
     };
@@ -135,7 +135,7 @@ export class Matcher {
       input,
       llm_calls: this.#exchanges.map(({ call }) => call),
       tool_calls: [...(masks.length > 0 ? recorder.toolCalls() : []), ...moreTools],
-      metadata: snapshot(recorder.metadata) as Trace["metadata"],
+      metadata: toJsonValue(recorder.metadata) as Trace["metadata"],
     });
     return asCompared(trace, this.#rules());
   }

@@ -1,8 +1,9 @@
 import { comparable } from "../compare/behaviour.js";
-import { isObject, type Json, type JsonObject, jsonEqual } from "../core/json.js";
-import { type Mask, maskTrace } from "../core/masks.js";
+import type { Mask } from "../core/mask.js";
 import { buildTrace, type LlmCall, llmCall, type Message, type Trace, toolCall } from "../core/trace.js";
-import type { ParsedRequest } from "../providers/provider.js";
+import { isObject, type Json, type JsonObject, jsonEqual } from "../platform/json.js";
+import { maskTrace } from "../redact/masks.js";
+import type { ParsedRequest } from "./providers/provider.js";
 import type { Recorded } from "./recording-format.js";
 
 /** What must be the same for a recorded answer to stand. The host is no part of it: a fork may lack the base URL. */

@@ -1,10 +1,10 @@
 // Loaded only after a miss, since it needs the diff libraries.
 import { diffTraces } from "../compare/diff.js";
 import { readableText } from "../compare/text-diff.js";
-import type { Json } from "../core/json.js";
-import { truncate } from "../core/text.js";
 import { llmCall, type Message } from "../core/trace.js";
 import type { ReplayReport } from "../core/transport.js";
+import type { Json } from "../platform/json.js";
+import { truncate } from "../platform/text.js";
 import { firstChangedMessage, type Miss, type Prompt, partialTrace } from "./matching.js";
 
 type Report = NonNullable<ReplayReport["miss"]>;

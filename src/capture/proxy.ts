@@ -3,14 +3,14 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
-import { currentTrial } from "../core/current-trial.js";
-import { isToolError, ToolError } from "../core/errors.js";
-import { isHttpUrl } from "../core/text.js";
 import type { ModelChannel } from "../core/transport.js";
-import { readBody } from "../providers/wire/body.js";
+import { HarnessError, isHarnessError } from "../platform/errors.js";
+import { isHttpUrl } from "../platform/text.js";
 import { basicAuthorization } from "./credentials.js";
+import { currentTrial } from "./current-trial.js";
 import { describeNetworkFault } from "./exchange.js";
 import { unhookedFetch } from "./fetch-hook.js";
+import { readBody } from "./providers/wire/body.js";
 import { bypassHttpProxy, type Environment, upstreamsOf } from "./proxy-routes.js";
 import { errorJson } from "./responses.js";
 
@@ -62,7 +62,7 @@ export async function startProxy(channel: ModelChannel, env: Environment): Promi
 function checkUpstream(value: string, name: string): URL {
   if (isHttpUrl(value.trim())) return new URL(value);
   // The value is left out, since it may hold a key.
-  throw new ToolError(`${name} must be a URL that starts with http:// or https://. Correct it, or unset it.`);
+  throw new HarnessError(`${name} must be a URL that starts with http:// or https://. Correct it, or unset it.`);
 }
 
 /** The JavaScript Bedrock client speaks HTTP/2 only, and boto3 HTTP/1.1. A connection's first bytes tell which. */
@@ -126,7 +126,7 @@ function headersOf(incoming: IncomingMessage, upstream: URL): Headers {
 
 /** A stream that broke must look broken to the child too. */
 function giveUp(outgoing: ServerResponse, upstream: URL, error: unknown): void {
-  if (isToolError(error)) currentTrial()?.crash(error);
+  if (isHarnessError(error)) currentTrial()?.crash(error);
   if (outgoing.headersSent) outgoing.destroy();
   else answerError(outgoing, 502, `cannot reach ${upstream.host}: ${describeNetworkFault(error)}`);
 }

@@ -1,9 +1,9 @@
-import { abridgeCalls, expandCalls } from "../core/abridge.js";
 import type { Recording } from "../core/baseline.js";
-import { BOOLEAN, checkFields, isText, listOf, type Rule, STRINGS, TEXT, within } from "../core/field-rules.js";
-import { isObject, type JsonObject } from "../core/json.js";
-import { providerNamed } from "../providers/index.js";
-import type { DecodedBody, ParsedRequest } from "../providers/provider.js";
+import { BOOLEAN, checkFields, isText, listOf, type Rule, STRINGS, TEXT, within } from "../platform/field-rules.js";
+import { isObject, type JsonObject } from "../platform/json.js";
+import { abridgeCalls, expandCalls } from "../store/abridge.js";
+import { providerNamed } from "./providers/index.js";
+import type { DecodedBody, ParsedRequest } from "./providers/provider.js";
 import type { RecordedTool } from "./replayed-tools.js";
 
 /** A request as traces hold it, and the answer as the provider sent it. */
@@ -77,7 +77,7 @@ const TOOL: Shape = {
   optional: { error: TEXT, dates: [listOf(listOf(isText)), "a list of paths"] },
 };
 
-/** Throws a `ToolError` that names the first field which replay could not use. */
+/** Throws a `HarnessError` that names the first field which replay could not use. */
 export function checkRecording(json: JsonObject): void {
   checkShape(json, TOP);
   for (const [list, shape] of Object.entries({ llm_calls: CALL, tool_calls: TOOL })) {

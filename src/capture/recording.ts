@@ -1,10 +1,11 @@
 import type { Recording } from "../core/baseline.js";
-import { type Mask, maskTrace } from "../core/masks.js";
+import type { Mask } from "../core/mask.js";
 import { toolCallsCarriedBy } from "../core/tool-calls.js";
 import type { Trace } from "../core/trace.js";
-import { providerNamed } from "../providers/index.js";
-import { Gaps } from "./gaps.js";
+import { maskTrace } from "../redact/masks.js";
+import { MaskWildcards } from "./gaps.js";
 import { asCompared, promptOf, traceOfRecording } from "./matching.js";
+import { providerNamed } from "./providers/index.js";
 import { fromRecording, type Recorded, type RecordedCall } from "./recording-format.js";
 
 export { checkRecording } from "./recording-format.js";
@@ -22,7 +23,7 @@ export function wouldReplay(
   // Where the masks find something in the fresh one too, a rewrite would be churn and no cure.
   if (holdsMasked(old.trace, masks) && !holdsMasked(now.trace, masks)) return false;
   if (old.calls.length > 0 && now.calls.length === 0) return false;
-  const gaps = new Gaps(masks, ["input"]);
+  const gaps = new MaskWildcards(masks, ["input"]);
   const unused = requestsOf(old, masks, ignore);
   return requestsOf(now, masks, ignore).every((request) => {
     const at = unused.findIndex((recorded) => gaps.fits(recorded, request));

@@ -1,5 +1,5 @@
-import { processWide } from "../core/current-trial.js";
-import { PLACEHOLDER_KEY } from "../providers/keys.js";
+import { processWide } from "../platform/process-wide.js";
+import { PLACEHOLDER_KEY } from "./providers/keys.js";
 
 const VENDOR_KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"];
 /** These get a placeholder only under `replay`. The Bedrock token would beat real AWS credentials in a live call. */

@@ -1,19 +1,19 @@
-import { currentTrial } from "../core/current-trial.js";
-import { plural } from "../core/text.js";
 import { totalsOf } from "../core/trace.js";
 import type { Fault, ReplayReport } from "../core/transport.js";
-import { causeOfFailure } from "../providers/failure.js";
-import { providerNamed } from "../providers/index.js";
-import { PLACEHOLDER_KEY } from "../providers/keys.js";
-import type { Provider } from "../providers/provider.js";
+import { plural } from "../platform/text.js";
 import type { ChannelOptions } from "./channel.js";
+import { currentTrial } from "./current-trial.js";
 import { Attempt, type Exchange } from "./exchange.js";
 import { maskFault, maskIn } from "./mask-fault.js";
 import { Matcher } from "./matcher.js";
 import type { Miss } from "./matching.js";
+import { causeOfFailure } from "./providers/failure.js";
+import { providerNamed } from "./providers/index.js";
+import { PLACEHOLDER_KEY } from "./providers/keys.js";
+import type { Provider } from "./providers/provider.js";
 import { fromRecording, type Recorded, type RecordedCall } from "./recording-format.js";
 import { replayState } from "./replay-setup.js";
-import { actOut, type RecordedTool } from "./replayed-tools.js";
+import { type RecordedTool, replayToolResult } from "./replayed-tools.js";
 import { refusal, responseFrom } from "./responses.js";
 
 const NOT_RECORDED = "this request is not in the recording, and --replay never calls a model.";
@@ -73,7 +73,7 @@ export class Replay {
       throw this.#endTrial(found);
     }
     for (const at of this.#matcher.takeCallsOf(found)) this.#restoreCall(at, index);
-    return () => actOut(this.#recorded.tools[found] as RecordedTool);
+    return () => replayToolResult(this.#recorded.tools[found] as RecordedTool);
   }
 
   /** After the calls are priced. */

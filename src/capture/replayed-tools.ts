@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { describeError } from "../core/errors.js";
-import { isObject, type Json, snapshot } from "../core/json.js";
+import { describeError } from "../platform/errors.js";
+import { isObject, type Json, toJsonValue } from "../platform/json.js";
 
 /** One call of a tool that asked for replay. */
 export type RecordedTool = {
@@ -25,7 +25,7 @@ export const runningTool: AsyncLocalStorage<RecordedTool> = new AsyncLocalStorag
 export function runAndKeep(tool: RecordedTool, run: () => unknown, kept: RecordedTool[]): unknown {
   kept.push(tool);
   const succeed = (result: unknown): unknown => {
-    if (result !== undefined) tool.result = snapshot(result);
+    if (result !== undefined) tool.result = toJsonValue(result);
     const dates = pathsOfDates(result, tool.result, []);
     if (dates.length > 0) tool.dates = dates;
     return result;
@@ -59,7 +59,7 @@ function pathsOfDates(value: unknown, copy: Json | undefined, path: string[]): s
 }
 
 /** Returns or throws what the tool did when it was recorded. */
-export function actOut(tool: RecordedTool): unknown {
+export function replayToolResult(tool: RecordedTool): unknown {
   const act = (): unknown => {
     if (tool.error === undefined) return (tool.dates ?? []).reduce(reviveDate, structuredClone<unknown>(tool.result));
     const [name = "Error", ...message] = tool.error.split(": ");

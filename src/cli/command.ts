@@ -1,10 +1,10 @@
 import { Command, Option } from "clipanion";
-import { ToolError } from "../core/errors.js";
-import { currentConfig } from "../workflows/config.js";
-import { DEFAULT_ROOT } from "../workflows/run/options.js";
+import { currentConfig } from "../engine/config.js";
+import { DEFAULT_ROOT } from "../engine/options.js";
+import { HarnessError } from "../platform/errors.js";
 
-/** What every command shares. A `ToolError` thrown from `execute` is shown as one message, with exit code 2. */
-export abstract class ToolCommand extends Command {
+/** What every command shares. A `HarnessError` thrown from `execute` is shown as one message, with exit code 2. */
+export abstract class BaseCommand extends Command {
   rootFlag: string | undefined = Option.String("--root", {
     description: "Where baselines, recordings and runs live (default: .agentprdiff)",
   });
@@ -45,7 +45,7 @@ export function numberFlag(flag: string, text: string | undefined, range: Number
   const fits = value >= range.min && value <= (range.max ?? Number.POSITIVE_INFINITY);
   if (fits && (!range.whole || Number.isInteger(value))) return value;
   const bounds = range.max === undefined ? `of ${range.min} or more` : `from ${range.min} to ${range.max}`;
-  throw new ToolError(`${flag} takes a ${range.whole ? "whole " : ""}number ${bounds}, not '${text}'`);
+  throw new HarnessError(`${flag} takes a ${range.whole ? "whole " : ""}number ${bounds}, not '${text}'`);
 }
 
 /** One of a flag's words, in any letter case, or `undefined` if the flag was not given. */
@@ -56,6 +56,6 @@ export function choiceFlag<Choice extends string>(
 ): Choice | undefined {
   if (text === undefined) return undefined;
   const choice = choices.find((candidate) => candidate.toLowerCase() === text.toLowerCase());
-  if (choice === undefined) throw new ToolError(`${flag} takes one of ${choices.join(", ")}, not '${text}'`);
+  if (choice === undefined) throw new HarnessError(`${flag} takes one of ${choices.join(", ")}, not '${text}'`);
   return choice;
 }

@@ -1,6 +1,6 @@
 import { Option } from "clipanion";
-import { currentConfig } from "../workflows/config.js";
-import type { CheckOptions } from "../workflows/run/options.js";
+import { currentConfig } from "../engine/config.js";
+import type { CheckOptions } from "../engine/options.js";
 import { numberFlag } from "./command.js";
 import { SuiteCommand } from "./suite-command.js";
 

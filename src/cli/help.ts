@@ -1,8 +1,8 @@
 // clipanion's own help calls each value `#0`, wraps no flag's text, and lists every flag of every command at once.
 import { Cli, Command, type CommandClass } from "clipanion";
-import { ownCommand } from "../core/own-command.js";
-import { type CommandHelp, renderCommandHelp, renderOverview } from "../reporters/terminal/help.js";
-import { terminalStyle } from "../reporters/terminal/style.js";
+import { ownCommand } from "../platform/own-command.js";
+import { type CommandHelp, renderCommandHelp, renderOverview } from "../report/terminal/help.js";
+import { terminalStyle } from "../report/terminal/style.js";
 
 /** One command's page, or the list of several. */
 export function helpText(commands: readonly CommandClass[], style = terminalStyle(process.stdout)): string {

@@ -1,10 +1,11 @@
-import { Cli, type CommandClass } from "clipanion";
-import { codeOf, isToolError, messageOf } from "../core/errors.js";
-import { ownCommand } from "../core/own-command.js";
-import { escapeTerminal } from "../reporters/escape-terminal.js";
-import { loadConfig } from "../workflows/config.js";
+import { Cli } from "clipanion";
+import { loadConfig } from "../engine/config.js";
+import { codeOf, isHarnessError, messageOf } from "../platform/errors.js";
+import { ownCommand } from "../platform/own-command.js";
+import { escapeTerminal } from "../report/escape/terminal.js";
+import { COMMANDS, loadCommand } from "./commands.js";
 
-const COMMANDS = BUILD_COMMANDS.split(",");
+const NAMES = Object.keys(COMMANDS);
 const HELP = ["--help", "-h"];
 
 /** Runs the command line, and ends the process: an agent's stray timers and sockets must not keep it alive. */
@@ -33,7 +34,7 @@ function ignoreClosedPipe(error: unknown): void {
 }
 
 function explain(error: unknown): string {
-  if (isToolError(error)) return `error: ${error.message.replaceAll("'agentprdiff ", `'${ownCommand()} `)}`;
+  if (isHarnessError(error)) return `error: ${error.message.replaceAll("'agentprdiff ", `'${ownCommand()} `)}`;
   const detail = error instanceof Error ? error.stack : messageOf(error);
   return `error: agentprdiff met a bug of its own. Please report it, with this trace:\n${detail}`;
 }
@@ -45,34 +46,17 @@ async function dispatch(argv: string[]): Promise<number> {
     return 0;
   }
   const words = args[0] === "help" ? args.slice(1) : args;
-  const named = COMMANDS.find((path) => path.split("/").every((word, at) => word === words[at]));
-  const inGroup = COMMANDS.filter((path) => path.startsWith(`${words[0]}/`));
+  const named = NAMES.find((path) => path.split(" ").every((word, at) => word === words[at]));
+  const inGroup = NAMES.filter((path) => path.startsWith(`${words[0]} `));
   if (args.length === 0 || args[0] === "help" || args.some((arg) => HELP.includes(arg))) {
-    const paths = named ? [named] : inGroup.length > 0 ? inGroup : COMMANDS;
+    const paths = named ? [named] : inGroup.length > 0 ? inGroup : NAMES;
     const [{ helpText }, commands] = await Promise.all([import("./help.js"), Promise.all(paths.map(loadCommand))]);
     process.stdout.write(helpText(commands));
     return 0;
   }
   if (!named) return refuseUnknown(args[0] ?? "", inGroup);
   const cli = Cli.from([await loadCommand(named)], { binaryName: "agentprdiff" });
-  dropUnnamedFlags(cli, args);
-  return runCommand(cli, named.replaceAll("/", " "), args);
-}
-
-async function loadCommand(path: string): Promise<CommandClass> {
-  return ((await import(`./commands/${path}.ts`)) as { default: CommandClass }).default;
-}
-
-type Registered = Map<CommandClass, { builder: { options: { names: string[]; required?: boolean }[] } }>;
-
-/** clipanion builds a state machine of all a command's flags before it parses, which for `check` takes 10 ms. */
-function dropUnnamedFlags(cli: Cli, args: readonly string[]): void {
-  const flags = args.filter((arg) => arg.startsWith("-")).join(" ");
-  for (const { builder } of (cli as unknown as { registrations: Registered }).registrations.values()) {
-    builder.options = builder.options.filter(
-      ({ names, required }) => required || names.some((name) => flags.includes(name.replace(/^-+/, ""))),
-    );
-  }
+  return runCommand(cli, named, args);
 }
 
 async function runCommand(cli: Cli, name: string, args: string[]): Promise<number> {
@@ -109,7 +93,7 @@ function usageFault(error: unknown): string {
 
 function refuseUnknown(word: string, inGroup: readonly string[]): number {
   const cause = inGroup.length > 0 ? `'${word}' needs a subcommand` : `there is no command '${word}'`;
-  const known = (inGroup.length > 0 ? inGroup : COMMANDS).map((path) => path.replaceAll("/", " "));
+  const known = inGroup.length > 0 ? inGroup : NAMES;
   process.stderr.write(`error: ${escapeTerminal(cause)}. Choose from: ${known.join(", ")}.\n`);
   return 2;
 }

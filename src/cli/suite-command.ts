@@ -1,14 +1,14 @@
 import { Option } from "clipanion";
 import { fullName } from "../core/baseline.js";
-import { isToolError } from "../core/errors.js";
 import type { Run, RunVerdict } from "../core/run.js";
-import { formatUsd, plural } from "../core/text.js";
-import { escapeTerminal } from "../reporters/escape-terminal.js";
-import { plannedJson } from "../reporters/planned.js";
-import { renderTerminal, terminalStyle } from "../reporters/terminal/index.js";
-import { currentConfig } from "../workflows/config.js";
-import { clearReport, type FileFormat, renderReport, saveReport } from "../workflows/report.js";
-import type { AnyRunOptions, RunOptions } from "../workflows/run/options.js";
+import { currentConfig } from "../engine/config.js";
+import type { AnyRunOptions, RunOptions } from "../engine/options.js";
+import { isHarnessError } from "../platform/errors.js";
+import { formatUsd, plural } from "../platform/text.js";
+import { escapeTerminal } from "../report/escape/terminal.js";
+import { clearReport, type FileFormat, renderReport, saveReport } from "../report/formats.js";
+import { plannedJson } from "../report/planned.js";
+import { renderTerminal, terminalStyle } from "../report/terminal/index.js";
 import { repeatsFlag, TrialCommand } from "./trial-command.js";
 
 /** What `record`, `check` and `review` share: choosing cases, and showing what happened. */
@@ -46,7 +46,7 @@ export abstract class SuiteCommand extends TrialCommand {
 
   /** `--list` and `--dry-run`. */
   protected async preview(mode: Run["mode"], options: AnyRunOptions): Promise<number> {
-    const { previewRun } = await import("../workflows/preview.js");
+    const { previewRun } = await import("../engine/preview.js");
     const { cases, problems, isGated } = await previewRun(mode, options);
     const width = cases.reduce((widest, one) => Math.max(widest, fullName(one).length), 0);
     for (const one of cases) {
@@ -89,12 +89,12 @@ export abstract class SuiteCommand extends TrialCommand {
       if (path !== undefined) saveReport(path, await renderReport(verdict, format as FileFormat, this.root));
     }
     if (this.summaryExport !== undefined)
-      (await import("../workflows/metrics.js")).exportMetrics(verdict.run, this.summaryExport);
+      (await import("../report/metrics.js")).exportMetrics(verdict.run, this.summaryExport);
   }
 
   private async flagMetrics(run: Run, path: string): Promise<void> {
     try {
-      const worse = (await import("../workflows/metrics.js")).compareMetrics(run, path);
+      const worse = (await import("../report/metrics.js")).compareMetrics(run, path);
       const heading =
         worse.length > 0 ? `Over 10% worse than in ${path}:` : `No metric is over 10% worse than in ${path}.`;
       this.show(
@@ -103,7 +103,7 @@ export abstract class SuiteCommand extends TrialCommand {
           .join("\n"),
       );
     } catch (error) {
-      if (!isToolError(error)) throw error;
+      if (!isHarnessError(error)) throw error;
       this.warn(`warning: --baseline: ${escapeTerminal(error.message)}`);
     }
   }

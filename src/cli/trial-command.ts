@@ -1,14 +1,14 @@
 import { Option } from "clipanion";
 import { MAX_TRIALS } from "../core/baseline.js";
-import { withDefaults } from "../workflows/config.js";
-import type { TrialOptions } from "../workflows/run/options.js";
-import { numberFlag, ToolCommand } from "./command.js";
+import { withDefaults } from "../engine/config.js";
+import type { TrialOptions } from "../engine/options.js";
+import { BaseCommand, numberFlag } from "./command.js";
 
 const COUNT = { min: 1, whole: true };
 const DOLLARS = { min: 0.000001 };
 
 /** The flags of the trial loop, which every command that runs an agent shares. */
-export abstract class TrialCommand extends ToolCommand {
+export abstract class TrialCommand extends BaseCommand {
   concurrency = Option.String("--concurrency", { description: "The most trials at once (default: 8)" });
   timeout = Option.String("--timeout", {
     description: "Milliseconds for a trial whose case sets no timeoutMs (default: 5 minutes; 15 for a coding agent)",

@@ -1,5 +1,5 @@
-import { canonicalJson } from "../core/json.js";
 import { type LlmCall, type Step, type ToolCall, type Trace, timeline } from "../core/trace.js";
+import { canonicalJson } from "../platform/json.js";
 import { type AlignedPair, align } from "./align.js";
 import type { AlignedStep } from "./diff-types.js";
 

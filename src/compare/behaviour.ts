@@ -1,6 +1,4 @@
 import { type Baseline, isForeign } from "../core/baseline.js";
-import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../core/json.js";
-import { withoutIgnored } from "../core/paths.js";
 import { promptMapper } from "../core/prompts.js";
 import {
   type LlmCall,
@@ -10,6 +8,8 @@ import {
   type Trace,
   toolCall,
 } from "../core/trace.js";
+import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../platform/json.js";
+import { withoutIgnored } from "../redact/field-paths.js";
 import { importedPair } from "./imported.js";
 
 /**

@@ -1,5 +1,5 @@
-import { jsonEqual } from "../core/json.js";
 import type { LlmCall, Message, RequestedToolCall, ToolCall, Trace } from "../core/trace.js";
+import { jsonEqual } from "../platform/json.js";
 
 /** Two timings within this factor, or this many milliseconds, of each other are the same but for noise. */
 const LIKE_TIMING = { factor: 1.25, ms: 50 };

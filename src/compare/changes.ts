@@ -1,7 +1,7 @@
 import type { Baseline, BehaviourPart } from "../core/baseline.js";
-import { canonicalJson, fingerprint, jsonEqual } from "../core/json.js";
 import { distinctMessages } from "../core/prompts.js";
 import { type CodingRecord, type LlmCall, type Message, type Trace, toolSequenceOf } from "../core/trace.js";
+import { canonicalJson, fingerprint, jsonEqual } from "../platform/json.js";
 import { comparable, comparablePair } from "./behaviour.js";
 import { areSameCalls, repeats } from "./repeats.js";
 

@@ -1,5 +1,5 @@
-import { canonicalJson, type Json, type JsonObject, jsonEqual } from "../core/json.js";
 import type { LlmCall, RequestedToolCall, ToolCall, Trace } from "../core/trace.js";
+import { canonicalJson, type Json, type JsonObject, jsonEqual } from "../platform/json.js";
 import type { Ledger } from "./diff-ledger.js";
 import type { AlignedStep, TextChange, ValueChange } from "./diff-types.js";
 import { valueChange } from "./diff-values.js";

@@ -1,5 +1,5 @@
-import type { JsonObject } from "../core/json.js";
 import type { CodingRecord } from "../core/trace.js";
+import type { JsonObject } from "../platform/json.js";
 import type { Ledger } from "./diff-ledger.js";
 import type { TextChange, ValueChange } from "./diff-types.js";
 

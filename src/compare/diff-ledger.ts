@@ -1,4 +1,4 @@
-import { canonicalJson, type Json, jsonEqual } from "../core/json.js";
+import { canonicalJson, type Json, jsonEqual } from "../platform/json.js";
 import type { Hunk, TextChange, TextDiff, ValueChange } from "./diff-types.js";
 import { diffValues } from "./diff-values.js";
 import { diffAsText, diffText } from "./text-diff.js";

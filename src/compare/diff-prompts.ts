@@ -1,5 +1,5 @@
-import { canonicalJson, type Json, parseEmbeddedJson } from "../core/json.js";
 import type { LlmCall, Message, Trace } from "../core/trace.js";
+import { canonicalJson, type Json, parseEmbeddedJson } from "../platform/json.js";
 import { type AlignedPair, align } from "./align.js";
 import type { Ledger } from "./diff-ledger.js";
 import type { AlignedStep } from "./diff-types.js";

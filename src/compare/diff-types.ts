@@ -1,4 +1,4 @@
-import type { Json } from "../core/json.js";
+import type { Json } from "../platform/json.js";
 
 /**
  * A stretch of a line. `changed` marks the words that differ from the line it replaces. In those, what can't be seen is

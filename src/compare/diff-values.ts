@@ -1,5 +1,5 @@
 import { create } from "jsondiffpatch";
-import { canonicalJson, isObject, type Json, jsonEqual } from "../core/json.js";
+import { canonicalJson, isObject, type Json, jsonEqual } from "../platform/json.js";
 import type { ValueChange } from "./diff-types.js";
 
 /** jsondiffpatch aligns arrays in quadratic time and memory, so longer ones are compared by position. */

@@ -1,5 +1,5 @@
-import type { Json } from "../core/json.js";
-import { truncate } from "../core/text.js";
+import type { Json } from "../platform/json.js";
+import { truncate } from "../platform/text.js";
 import type { TextDiff, ValueChange } from "./diff-types.js";
 
 const INVISIBLE = /(?![ \t])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;

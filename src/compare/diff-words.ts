@@ -1,4 +1,4 @@
-import { truncate } from "../core/text.js";
+import { truncate } from "../platform/text.js";
 import { commonItems } from "./align.js";
 import type { Span } from "./diff-types.js";
 import { spellInvisible, spellNonAscii } from "./diff-wording.js";

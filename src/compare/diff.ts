@@ -1,6 +1,6 @@
-import { type Json, jsonEqual } from "../core/json.js";
 import type { CaseVerdict } from "../core/run.js";
 import type { Trace } from "../core/trace.js";
+import { type Json, jsonEqual } from "../platform/json.js";
 import { alignSteps } from "./align-steps.js";
 import { comparablePair } from "./behaviour.js";
 import { diffReply, diffSettings, diffToolCall, diffToolDefinitions } from "./diff-calls.js";

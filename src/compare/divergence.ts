@@ -1,5 +1,5 @@
-import { truncate } from "../core/text.js";
 import { type ToolCall, type Trace, timeline } from "../core/trace.js";
+import { truncate } from "../platform/text.js";
 import { describeCodingChange } from "./diff-coding.js";
 import type { AlignedStep, TextChange, TraceDiff, ValueChange } from "./diff-types.js";
 import { describeValueChange, locateTextChange, previewValue } from "./diff-wording.js";

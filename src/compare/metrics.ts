@@ -1,7 +1,7 @@
 import { type CaseName, FORMAT_VERSION, fullName } from "../core/baseline.js";
 import { isReplay, type Run, trialStatus } from "../core/run.js";
-import { formatDuration, formatUsd } from "../core/text.js";
 import { roundUsd, sumKnown } from "../core/trace.js";
+import { formatDuration, formatUsd } from "../platform/text.js";
 import { METRICS } from "./noise.js";
 import { samplesOf } from "./outcome.js";
 

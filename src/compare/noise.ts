@@ -1,8 +1,8 @@
 import type { Count, Metric, Noise, Spread, ToolPath } from "../core/baseline.js";
-import { groupBy } from "../core/group-by.js";
-import { fingerprint } from "../core/json.js";
 import { type Trial, trialStatus } from "../core/run.js";
 import { roundUsd, stepCount, type Trace, toolSequenceOf, totalTokens } from "../core/trace.js";
+import { groupBy } from "../platform/group-by.js";
+import { fingerprint } from "../platform/json.js";
 import { countOf, mean } from "../stats/index.js";
 import { comparable } from "./behaviour.js";
 import { variedParts } from "./changes.js";

@@ -1,6 +1,6 @@
 import { type CaseVerdict, isReplay, type Run, type Trial } from "../core/run.js";
-import { formatUsd, plural } from "../core/text.js";
 import { sumKnown } from "../core/trace.js";
+import { formatUsd, plural } from "../platform/text.js";
 import { sum } from "../stats/index.js";
 
 /** What a run's summary says once, however many cases it concerns. */

@@ -32,7 +32,7 @@ export function samplesOf(run: CaseRun): Trial[] {
   return run.trials.filter((trial) => !isReplay(trial));
 }
 
-export function judgeCase(run: CaseRun, facts: RunFacts, gate: Gate): CaseVerdict {
+export function computeCaseVerdict(run: CaseRun, facts: RunFacts, gate: Gate): CaseVerdict {
   const baseline = expectationOf(run);
   const samples = samplesOf(run);
   const trials = samples.length > 0 ? samples : run.trials;

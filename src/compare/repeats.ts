@@ -1,6 +1,6 @@
-import { jsonEqual } from "../core/json.js";
 import { sharedStart } from "../core/prompts.js";
 import type { LlmCall, Trace } from "../core/trace.js";
+import { jsonEqual } from "../platform/json.js";
 
 /** Never behaviour. A field that isn't named here is compared, so leaving one out can only cost time. */
 const VOLATILE: ReadonlySet<string> = new Set([

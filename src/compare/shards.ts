@@ -1,7 +1,7 @@
 import { type CaseName, fullName } from "../core/baseline.js";
-import { ToolError } from "../core/errors.js";
-import { jsonEqual } from "../core/json.js";
 import type { Run } from "../core/run.js";
+import { HarnessError } from "../platform/errors.js";
+import { jsonEqual } from "../platform/json.js";
 
 export type Shard = { index: number; count: number };
 
@@ -9,9 +9,9 @@ const MAX_SHARDS = 1000;
 
 export function parseShard(text: string): Shard {
   const [index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(text.trim())?.slice(1).map(Number) ?? [];
-  if (count > MAX_SHARDS) throw new ToolError(`--shard takes at most ${MAX_SHARDS} shards, not '${text}'`);
+  if (count > MAX_SHARDS) throw new HarnessError(`--shard takes at most ${MAX_SHARDS} shards, not '${text}'`);
   if (index >= 1 && index <= count) return { index, count };
-  throw new ToolError(`--shard takes i/n with i from 1 to n, such as 2/4, not '${text}'`);
+  throw new HarnessError(`--shard takes i/n with i from 1 to n, such as 2/4, not '${text}'`);
 }
 
 /** Deals cases out by name, so that every machine splits alike, whatever order it found the files in. */
@@ -29,7 +29,7 @@ export function shardOf<Item>(
 /** The one run that a single machine would have made. Throws unless the runs are each shard of one check, once. */
 export function mergeShards(runs: readonly Run[]): Run {
   const [first] = runs;
-  if (!first) throw new ToolError("there is no run to report on.");
+  if (!first) throw new HarnessError("there is no run to report on.");
   const { shard, ...settings } = first.settings;
   if (runs.length === 1 && !shard) return first;
   const again = "Run every shard again, from one commit and with the same flags.";
@@ -37,30 +37,32 @@ export function mergeShards(runs: readonly Run[]): Run {
   for (const run of runs) {
     const { shard: own, ...ownSettings } = run.settings;
     if (!own || !shard)
-      throw new ToolError(`run ${(own ? first : run).id} is no shard, so it can't be merged. Report on it alone.`);
+      throw new HarnessError(`run ${(own ? first : run).id} is no shard, so it can't be merged. Report on it alone.`);
     if (run.commit !== first.commit) {
-      throw new ToolError(
+      throw new HarnessError(
         `run ${run.id} is from commit ${run.commit}, and run ${first.id} from ${first.commit}. ${again}`,
       );
     }
     if (own.count !== shard.count || own.cases !== shard.cases || !jsonEqual(ownSettings, settings)) {
-      throw new ToolError(`runs ${first.id} and ${run.id} were made with other flags, cases or baselines. ${again}`);
+      throw new HarnessError(`runs ${first.id} and ${run.id} were made with other flags, cases or baselines. ${again}`);
     }
     const twin = byIndex.get(own.index);
     if (twin)
-      throw new ToolError(`shard ${own.index}/${own.count} is there twice: ${twin.id} and ${run.id}. Leave one out.`);
+      throw new HarnessError(
+        `shard ${own.index}/${own.count} is there twice: ${twin.id} and ${run.id}. Leave one out.`,
+      );
     byIndex.set(own.index, run);
   }
   const count = Math.min(shard?.count ?? 0, MAX_SHARDS);
   const missing = Array.from({ length: count }, (_, at) => at + 1).filter((index) => !byIndex.has(index));
   if (missing.length > 0) {
-    throw new ToolError(
+    throw new HarnessError(
       `shard ${missing.map((index) => `${index}/${count}`).join(", ")} is missing. Give report the run of every shard.`,
     );
   }
   const cases = runs.flatMap((run) => run.cases).sort((a, b) => a.position - b.position);
   if (new Set(cases.map(fullName)).size !== shard?.cases)
-    throw new ToolError(`the shards ran other selections of cases. ${again}`);
+    throw new HarnessError(`the shards ran other selections of cases. ${again}`);
   const stops = runs.flatMap((run) => run.stopped ?? []);
   return {
     ...first,

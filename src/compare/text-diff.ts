@@ -1,4 +1,4 @@
-import { canonicalJson, type Json } from "../core/json.js";
+import { canonicalJson, type Json } from "../platform/json.js";
 import { commonItems } from "./align.js";
 import type { DiffLine, Hunk, Span, TextDiff } from "./diff-types.js";
 import { BOUNDED_NOTE } from "./diff-wording.js";

@@ -9,16 +9,16 @@ import {
 } from "../core/run.js";
 import { countOf, createGate, type Gate } from "../stats/index.js";
 import { runNotes } from "./notes.js";
-import { hasRule, judgeCase, samplesOf } from "./outcome.js";
+import { computeCaseVerdict, hasRule, samplesOf } from "./outcome.js";
 
 export function gateOf({ settings }: Pick<Run, "settings">): Gate {
   return createGate(settings.recorded_counts, settings.alpha);
 }
 
 /** A run's verdict, from the run alone. `known` holds the verdicts of cases that were judged as they ended. */
-export function judgeRun(run: Run, known?: ReadonlyMap<CaseRun, CaseVerdict>): RunVerdict {
+export function computeVerdict(run: Run, known?: ReadonlyMap<CaseRun, CaseVerdict>): RunVerdict {
   const gate = gateOf(run);
-  const cases = run.cases.map((one) => known?.get(one) ?? judgeCase(one, run, gate));
+  const cases = run.cases.map((one) => known?.get(one) ?? computeCaseVerdict(one, run, gate));
   // A shard sees too little of the suite, and testing each would multiply the false alarms.
   const suiteTest = run.mode === "check" && !run.settings.shard ? testSuite(run, gate) : undefined;
   const hasRegression =

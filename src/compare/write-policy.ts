@@ -1,8 +1,8 @@
 import { type Baseline, type Count, FORMAT_VERSION, isForeign, type RecordedVerdict } from "../core/baseline.js";
-import { jsonEqual } from "../core/json.js";
-import { withoutIgnored } from "../core/paths.js";
 import { type Trial, trialStatus } from "../core/run.js";
 import { sumKnown, type Trace } from "../core/trace.js";
+import { jsonEqual } from "../platform/json.js";
+import { withoutIgnored } from "../redact/field-paths.js";
 import { countOf, exactDropTest, exactRiseTest } from "../stats/index.js";
 import { carryOver } from "./carry-over.js";
 import { differsFrom } from "./changes.js";

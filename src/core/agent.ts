@@ -1,5 +1,5 @@
+import type { Json } from "../platform/json.js";
 import type { Judging } from "./grader.js";
-import type { Json } from "./json.js";
 import type { Recorder, TraceWriter } from "./recorder.js";
 import type { ModelChannel } from "./transport.js";
 
@@ -30,7 +30,7 @@ export interface AgentAdapter {
   /** Whether its model calls can be answered from a recording. */
   readonly replayable: boolean;
   readonly defaultTimeoutMs?: number;
-  /** A `ToolError` from here or from the session is the machinery's fault; any other throw is the agent's. */
+  /** A `HarnessError` from here or from the session is the machinery's fault; any other throw is the agent's. */
   open(context: TrialContext): AgentSession | Promise<AgentSession>;
   /** A coding agent can stand in for a model, as a judge: it answers one prompt, with no tools. */
   readonly asModel?: {

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "./json.js";
+import type { Json, JsonObject } from "../platform/json.js";
 import type { Trace } from "./trace.js";
 
 /** The version that this release writes into baselines, recordings and runs, and the newest that it reads. */

@@ -1,6 +1,6 @@
+import type { JsonObject } from "../platform/json.js";
 import type { Workspace } from "./agent.js";
 import type { Baseline, Judgement } from "./baseline.js";
-import type { JsonObject } from "./json.js";
 import type { Trace } from "./trace.js";
 
 export type GradeStatus = "pass" | "fail" | "error" | "not_measured";

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "./json.js";
+import { isObject, type Json, type JsonObject } from "../platform/json.js";
 import { requestedToolCall } from "./tool-calls.js";
 import type { Message, RequestedToolCall } from "./trace.js";
 

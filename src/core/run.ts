@@ -171,17 +171,17 @@ export interface RunObserver {
 export function trialStatus(trial: Trial): "pass" | "fail" | "unscored" {
   if (trial.fault) return "unscored";
   if (trial.replay?.miss || trial.trace.error !== null) return "fail";
-  if (!trial.grades.some(goesAgainst)) return "pass";
-  return trial.grades.some((grade) => goesAgainst(grade) && grade.status === "error") ? "unscored" : "fail";
+  if (!trial.grades.some(failsTrial)) return "pass";
+  return trial.grades.some((grade) => failsTrial(grade) && grade.status === "error") ? "unscored" : "fail";
 }
 
-export function isAmiss({ status }: Grade): boolean {
+export function isFailOrError({ status }: Grade): boolean {
   return status === "fail" || status === "error";
 }
 
 /** It keeps its trial from passing. */
-export function goesAgainst(grade: Grade): boolean {
-  return isAmiss(grade) && !grade.warning;
+export function failsTrial(grade: Grade): boolean {
+  return isFailOrError(grade) && !grade.warning;
 }
 
 /** All its model answers came from a recording, so it is no new sample of the agent. */

@@ -1,6 +1,6 @@
 import type { AgentAdapter, AgentFunction, SimulatedUser, WorkspaceOptions } from "./agent.js";
 import type { Assertion } from "./grader.js";
-import type { Mask } from "./masks.js";
+import type { Mask } from "./mask.js";
 
 /** Options of a case. On a suite they hold for all its cases; `expect` and `tags` add up. */
 export interface CaseOptions extends WorkspaceOptions {

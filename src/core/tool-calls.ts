@@ -1,4 +1,4 @@
-import { asText, type Json, jsonEqual, MAX_DEPTH, nestsDeeperThan, tryParseJson } from "./json.js";
+import { asText, type Json, jsonEqual, MAX_DEPTH, nestsDeeperThan, tryParseJson } from "../platform/json.js";
 import { type LlmCall, type Message, type RequestedToolCall, type ToolCall, toolCall } from "./trace.js";
 
 /** A requested tool call whose arguments may have come as JSON text. */

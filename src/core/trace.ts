@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "./json.js";
+import type { Json, JsonObject } from "../platform/json.js";
 
 /** Stands for a model that an imported trace does not name. */
 export const UNKNOWN_MODEL = "unknown";

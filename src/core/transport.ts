@@ -1,6 +1,6 @@
+import type { Json } from "../platform/json.js";
 import type { Recording } from "./baseline.js";
-import type { Json } from "./json.js";
-import type { Masking } from "./masks.js";
+import type { Masking } from "./mask.js";
 
 /** An HTTP request that may be a model call, with its body read. */
 export interface ModelRequest {

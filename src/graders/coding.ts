@@ -1,6 +1,6 @@
 import type { Grader, Verdict } from "../core/grader.js";
 import type { CodingRecord, FileChange } from "../core/trace.js";
-import { refuse, requireOptions, requireText, timeoutOption } from "../models/arguments.js";
+import { refuse, requireOptions, requireText, timeoutOption } from "../platform/arguments.js";
 import { callName, repr } from "./names.js";
 import { statelessPattern } from "./output.js";
 import { cannotGrade, fail, listed, pass, verdict } from "./verdict.js";

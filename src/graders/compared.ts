@@ -2,8 +2,8 @@ import { comparable } from "../compare/behaviour.js";
 import { unrecordedParts } from "../compare/imported.js";
 import type { Baseline } from "../core/baseline.js";
 import type { Verdict } from "../core/grader.js";
-import type { Json } from "../core/json.js";
 import type { ToolCall, Trace } from "../core/trace.js";
+import type { Json } from "../platform/json.js";
 import { notMeasured } from "./verdict.js";
 
 // Each of these hands `comparable` only the part that it needs, since prompts are most of a trace.

@@ -1,7 +1,7 @@
 import type { Assertion, CustomGrader, CustomGraderContext, GradeContext, Grader, Verdict } from "../core/grader.js";
-import { asText, snapshot } from "../core/json.js";
 import type { Trace } from "../core/trace.js";
-import { refuse, requireText } from "../models/arguments.js";
+import { refuse, requireText } from "../platform/arguments.js";
+import { asText, toJsonValue } from "../platform/json.js";
 import { cannotGrade, verdict } from "./verdict.js";
 
 /** What `expect` lists, as a grader. A plain function is named after itself. */
@@ -41,7 +41,7 @@ function customContext(context: GradeContext, used: { judge?: string }): CustomG
     async judge(text, rubric) {
       requireText("judge", "a rubric", rubric);
       const { judgeText } = await import("./judge-grades.js");
-      const { judge, ...answer } = await judgeText(asText(snapshot(text)), rubric, context);
+      const { judge, ...answer } = await judgeText(asText(toJsonValue(text)), rubric, context);
       used.judge = judge;
       return answer;
     },
@@ -59,7 +59,7 @@ function readResult(result: unknown): Verdict {
     return cannotGrade(`the grader returned ${kindOf(result)}, which is no verdict. ${hint}.`);
   }
   if (score != null && !Number.isFinite(score)) return cannotGrade("the grader's score is not a finite number.");
-  const text = reason == null ? `the grader returned ${passed}` : asText(snapshot(reason));
+  const text = reason == null ? `the grader returned ${passed}` : asText(toJsonValue(reason));
   return { ...verdict(passed, text), ...(typeof score === "number" && { score }) };
 }
 

@@ -1,5 +1,5 @@
-import { isObject, type Json, jsonEqual } from "../core/json.js";
-import { lineAt } from "../core/text.js";
+import { isObject, type Json, jsonEqual } from "../platform/json.js";
+import { lineAt } from "../platform/text.js";
 import { excerpt } from "./verdict.js";
 
 /** Characters shown before the first one that differs. */

@@ -1,11 +1,11 @@
 import { type Baseline, fullName, type Judgement } from "../core/baseline.js";
-import { ToolError } from "../core/errors.js";
 import type { GradeContext, Verdict } from "../core/grader.js";
-import { ownCommand } from "../core/own-command.js";
-import { shellQuote } from "../core/text.js";
-import { askJudge, type Judge, type Question } from "../models/judge.js";
-import type { Section } from "../models/prompt.js";
+import { HarnessError } from "../platform/errors.js";
+import { ownCommand } from "../platform/own-command.js";
+import { shellQuote } from "../platform/text.js";
 import { exchangeOf, runOf } from "./judged-text.js";
+import { askJudge, type Judge, type Question } from "./judges/judge.js";
+import type { Section } from "./judges/prompt.js";
 import { pass, verdict } from "./verdict.js";
 
 interface Rubric {
@@ -21,7 +21,7 @@ async function ask(
 ): Promise<Judgement> {
   const judgement = await askJudge({ kind, rubric, sections }, judge, judging, signal);
   if (judgement) return judgement;
-  throw new ToolError(
+  throw new HarnessError(
     "no verdict is recorded for this text and rubric, and replay calls no judge. " +
       `Record one: ${ownCommand()} record --case ${shellQuote(fullName(masked))}`,
   );

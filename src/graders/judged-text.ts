@@ -1,8 +1,8 @@
 import { comparable } from "../compare/behaviour.js";
-import { canonicalJson, type Json } from "../core/json.js";
-import { splitPath } from "../core/paths.js";
 import { type CodingRecord, type Trace, timeline } from "../core/trace.js";
-import type { Section } from "../models/prompt.js";
+import { canonicalJson, type Json } from "../platform/json.js";
+import { splitPath } from "../redact/field-paths.js";
+import type { Section } from "./judges/prompt.js";
 
 // Verdicts are saved under a hash of this text, so two runs that behave alike must give the same text.
 

@@ -1,8 +1,8 @@
 import type { Grader } from "../core/grader.js";
-import { requireNumber, requireOptions, requireText } from "../models/arguments.js";
-import type { Judge } from "../models/judge.js";
-import { resolveModel } from "../models/model.js";
+import { requireNumber, requireOptions, requireText } from "../platform/arguments.js";
 import { ifUnrecorded } from "./compared.js";
+import type { Judge } from "./judges/judge.js";
+import { resolveModel } from "./judges/model.js";
 import { callName } from "./names.js";
 import { NO_BASELINE, pass } from "./verdict.js";
 

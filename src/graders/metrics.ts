@@ -1,8 +1,8 @@
 import { type Baseline, isForeign, type Metric, missedModelCalls } from "../core/baseline.js";
 import type { GradeContext, Grader, Verdict } from "../core/grader.js";
-import { plural } from "../core/text.js";
 import { type LlmCall, roundUsd, stepCount, summedLatency, type Trace, totalTokens } from "../core/trace.js";
-import { requireNumber } from "../models/arguments.js";
+import { requireNumber } from "../platform/arguments.js";
+import { plural } from "../platform/text.js";
 import { callName, repr } from "./names.js";
 import { cannotGrade, fail, listed, NO_BASELINE, notMeasured, pass, verdict } from "./verdict.js";
 

@@ -1,7 +1,7 @@
-import { messageOf, ToolError } from "../core/errors.js";
 import type { GradeContext, Grader } from "../core/grader.js";
-import { asText, fingerprint, type Json, jsonEqual, parseEmbeddedJson, snapshot } from "../core/json.js";
-import { refuse, requireFlag, requireNumber, requireOptions, requireText, textList } from "../models/arguments.js";
+import { refuse, requireFlag, requireNumber, requireOptions, requireText, textList } from "../platform/arguments.js";
+import { HarnessError, messageOf } from "../platform/errors.js";
+import { asText, fingerprint, type Json, jsonEqual, parseEmbeddedJson, toJsonValue } from "../platform/json.js";
 import { firstDifference } from "./difference.js";
 import { callName, repr } from "./names.js";
 import { excerpt, fail, pass, verdict } from "./verdict.js";
@@ -61,7 +61,7 @@ export function statelessPattern(maker: string, pattern: RegExp | string): RegEx
   try {
     return new RegExp(pattern);
   } catch (error) {
-    throw new ToolError(`${maker}() needs a JavaScript regular expression. ${messageOf(error)}.`);
+    throw new HarnessError(`${maker}() needs a JavaScript regular expression. ${messageOf(error)}.`);
   }
 }
 
@@ -97,7 +97,7 @@ const MAX_NAME_LENGTH = 80;
 /** The output is this value, key order aside. Where an object or list is expected, JSON text counts too. */
 export function equals(expected: unknown): Grader {
   if (expected === undefined || typeof expected === "function") refuse("equals", "a JSON value", expected);
-  const wanted = snapshot(expected);
+  const wanted = toJsonValue(expected);
   const name = callName("equals", [wanted]);
   const read = (output: Json): Json =>
     (typeof wanted === "object" && typeof output === "string" && parseEmbeddedJson(output)) || output;

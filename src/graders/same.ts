@@ -1,10 +1,10 @@
 import { lacksArguments } from "../compare/imported.js";
 import type { Baseline } from "../core/baseline.js";
 import type { Grader } from "../core/grader.js";
-import { fingerprint, type Json, jsonEqual } from "../core/json.js";
-import { plural } from "../core/text.js";
 import type { Trace } from "../core/trace.js";
-import { refuse, requireOptions, textList } from "../models/arguments.js";
+import { refuse, requireOptions, textList } from "../platform/arguments.js";
+import { fingerprint, type Json, jsonEqual } from "../platform/json.js";
+import { plural } from "../platform/text.js";
 import { comparedCalls, comparedOutput, ifUnrecorded } from "./compared.js";
 import { firstDifference } from "./difference.js";
 import { callName } from "./names.js";

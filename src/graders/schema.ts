@@ -1,6 +1,6 @@
 import type { Grader } from "../core/grader.js";
-import { type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson } from "../core/json.js";
-import { refuse } from "../models/arguments.js";
+import { refuse } from "../platform/arguments.js";
+import { type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson } from "../platform/json.js";
 import { fail, listed, pass } from "./verdict.js";
 
 interface Issue {

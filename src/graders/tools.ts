@@ -1,10 +1,10 @@
-import { ToolError } from "../core/errors.js";
-import { globMatcher } from "../core/glob.js";
 import type { Grader } from "../core/grader.js";
-import { canonicalJson, fingerprint, isObject, type Json, snapshot } from "../core/json.js";
-import { plural } from "../core/text.js";
 import { type ToolCall, type Trace, toolSequenceOf } from "../core/trace.js";
-import { refuse, requireFlag, requireNumber, requireOptions, requireText, textList } from "../models/arguments.js";
+import { refuse, requireFlag, requireNumber, requireOptions, requireText, textList } from "../platform/arguments.js";
+import { HarnessError } from "../platform/errors.js";
+import { globMatcher } from "../platform/glob.js";
+import { canonicalJson, fingerprint, isObject, type Json, toJsonValue } from "../platform/json.js";
+import { plural } from "../platform/text.js";
 import { comparedCalls } from "./compared.js";
 import { callName, repr } from "./names.js";
 import { excerpt, fail, listed, pass, verdict } from "./verdict.js";
@@ -39,10 +39,10 @@ function argumentTest<Arguments>(args: ToolCalledOptions<Arguments>["args"]): (c
       const result: unknown = args(structuredClone(call.arguments) as Arguments);
       if (!(result instanceof Promise)) return Boolean(result);
       result.catch(() => {});
-      throw new ToolError("the args predicate of toolCalled() must not be async. Use a custom grader.");
+      throw new HarnessError("the args predicate of toolCalled() must not be async. Use a custom grader.");
     };
   }
-  const wanted = snapshot(args);
+  const wanted = toJsonValue(args);
   if (!isObject(wanted)) refuse("toolCalled", "args as an object or a predicate", args);
   return (call) => isSubset(wanted, call.arguments);
 }
@@ -61,7 +61,7 @@ export function toolCalled<Arguments = Record<string, unknown>>(
   if (minTimes === 0 && maxTimes === undefined) refuse("toolCalled", "a maxTimes beside minTimes: 0", maxTimes);
   const hasArguments = argumentTest(args);
   const shown = callName("tool_called", [name], { min_times: minTimes, max_times: maxTimes });
-  const wanted = typeof args === "function" ? "predicate" : args && fingerprint(snapshot(args));
+  const wanted = typeof args === "function" ? "predicate" : args && fingerprint(toJsonValue(args));
   return {
     name: shown,
     signature: wanted ? `${shown} args=${wanted}` : shown,
@@ -73,7 +73,7 @@ export function toolCalled<Arguments = Record<string, unknown>>(
       if (count >= minTimes) return pass(seen);
       if (calls.length === count) return fail(`${seen}, not ${minTimes} or more; ${toolsCalled(trace)}`);
       const given = masked.tool_calls.filter((call) => isCallTo(name, call)).map((call) => excerpt(call.arguments));
-      const subset = typeof args === "object" ? `wanted ${JSON.stringify(snapshot(args))}, ` : "";
+      const subset = typeof args === "object" ? `wanted ${JSON.stringify(toJsonValue(args))}, ` : "";
       return fail(`${seen}, not ${minTimes} or more; ${subset}got ${listed(given)}`);
     },
   };

@@ -1,6 +1,6 @@
 import type { Verdict } from "../core/grader.js";
-import type { Json } from "../core/json.js";
-import { truncate } from "../core/text.js";
+import type { Json } from "../platform/json.js";
+import { truncate } from "../platform/text.js";
 import { repr } from "./names.js";
 
 export const pass = (reason: string): Verdict => ({ status: "pass", reason });

@@ -1,4 +1,3 @@
-import { expandCalls } from "../core/abridge.js";
 import {
   type Baseline,
   FORMAT_VERSION,
@@ -8,9 +7,10 @@ import {
   type Noise,
   type RecordedVerdict,
 } from "../core/baseline.js";
-import { ToolError } from "../core/errors.js";
-import { isObject, type Json, type JsonObject } from "../core/json.js";
 import type { Trace } from "../core/trace.js";
+import { HarnessError } from "../platform/errors.js";
+import { isObject, type Json, type JsonObject } from "../platform/json.js";
+import { expandCalls } from "./abridge.js";
 import { parseStored, requireShape, type Shape, shapedItems } from "./stored-json.js";
 import { decodeTrace, encodeTrace, TRACE_KEYS } from "./trace-format.js";
 
@@ -84,7 +84,7 @@ function requireCount(count: Json, path: string): void {
   const { passed, trials } = count as { passed: number; trials: number };
   if (Number.isInteger(passed) && Number.isInteger(trials) && passed <= trials && trials >= 1 && trials <= MAX_TRIALS)
     return;
-  throw new ToolError(`${path} counts ${passed} passes in ${trials} trials`);
+  throw new HarnessError(`${path} counts ${passed} passes in ${trials} trials`);
 }
 
 /** `label` names the file in errors. */

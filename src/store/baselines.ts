@@ -1,11 +1,19 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { requirePromptsWithinLimit } from "../core/abridge.js";
 import { type Baseline, type CaseName, FORMAT_VERSION, type Recording } from "../core/baseline.js";
-import { isObject, type JsonObject, sha256, tryParseJson } from "../core/json.js";
-import { displayPath } from "../core/paths-on-disk.js";
+import {
+  fileError,
+  listFolder,
+  prettyJson,
+  readText,
+  remove,
+  requireSizeWithinLimit,
+  writeAtomic,
+} from "../platform/files.js";
+import { isObject, type JsonObject, sha256, tryParseJson } from "../platform/json.js";
+import { displayPath } from "../platform/paths.js";
+import { requirePromptsWithinLimit } from "./abridge.js";
 import { encodeBaseline, parseBaseline } from "./baseline-format.js";
-import { fileError, listFolder, prettyJson, readText, remove, requireSizeWithinLimit, writeAtomic } from "./files.js";
 import { caseFile, foldCase, suiteFolder } from "./names.js";
 import { markRecordingsGenerated } from "./root.js";
 import { parseStored } from "./stored-json.js";
@@ -41,7 +49,7 @@ export function stampOf(text: string | undefined): string | undefined {
   return text === undefined ? undefined : sha256(text.replaceAll("\r\n", "\n")).slice(0, 16);
 }
 
-/** `check` throws a ToolError if the recording is malformed. */
+/** `check` throws a HarnessError if the recording is malformed. */
 export function readRecording(root: string, name: CaseName, check: (json: Recording) => void): Recording | undefined {
   const path = join(root, "recordings", caseFile(name));
   const text = readText(path);

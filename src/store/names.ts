@@ -1,6 +1,6 @@
 import { type CaseName, fullName } from "../core/baseline.js";
-import { ToolError } from "../core/errors.js";
-import { sha256 } from "../core/json.js";
+import { HarnessError } from "../platform/errors.js";
+import { sha256 } from "../platform/json.js";
 
 /** Disks take 255 bytes. The rest is room for a trial's number and the extension. */
 const MAX_NAME_BYTES = 240;
@@ -53,6 +53,6 @@ export function requireDistinctFiles(names: readonly (CaseName & { file?: string
       fullName(owner) === fullName(name)
         ? `suite '${name.suite_name}' has two cases named '${name.case_name}'`
         : `the cases '${fullName(owner)}' and '${fullName(name)}' would share the baseline ${file}`;
-    throw new ToolError(`${name.file ? `${name.file}: ` : ""}${clash}. Rename one of them.`);
+    throw new HarnessError(`${name.file ? `${name.file}: ` : ""}${clash}. Rename one of them.`);
   }
 }

@@ -1,7 +1,7 @@
 import { lstatSync, unlink } from "node:fs";
 import { join } from "node:path";
 import type { Run } from "../core/run.js";
-import { listFolder, remove } from "./files.js";
+import { listFolder, remove } from "../platform/files.js";
 import { HEADER, listRuns, runFolder } from "./runs.js";
 
 /**

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { makeFolder, TEMPORARY_SUFFIX, writeNew } from "./files.js";
+import { makeFolder, TEMPORARY_SUFFIX, writeNew } from "../platform/files.js";
 
 /** Makes the root and its folders. What is already there stays as it is. */
 export function initRoot(root: string): void {

@@ -1,8 +1,8 @@
 // The shapes of a saved run's files. Shards are downloaded, so whatever a report reads is checked.
 import { type Count, MAX_TRIALS } from "../core/baseline.js";
-import { ToolError } from "../core/errors.js";
-import { isObject, type JsonObject } from "../core/json.js";
 import type { CaseRun, Run, Trial } from "../core/run.js";
+import { HarnessError } from "../platform/errors.js";
+import { isObject, type JsonObject } from "../platform/json.js";
 import { decodeBaseline } from "./baseline-format.js";
 import { requireShape, type Shape } from "./stored-json.js";
 import { decodeTrace } from "./trace-format.js";
@@ -88,7 +88,8 @@ export function decodeHeader({ format_version: _version, ...stored }: JsonObject
   const header = stored as unknown as Run;
   const isCount = ({ passed, trials }: Count): boolean =>
     Number.isInteger(passed) && Number.isInteger(trials) && passed <= trials && trials <= MAX_TRIALS;
-  if (!header.settings.recorded_counts.every(isCount)) throw new ToolError("settings.recorded_counts can't be right");
+  if (!header.settings.recorded_counts.every(isCount))
+    throw new HarnessError("settings.recorded_counts can't be right");
   return header;
 }
 

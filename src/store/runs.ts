@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { isToolError, ToolError } from "../core/errors.js";
-import type { JsonObject } from "../core/json.js";
-import { displayPath } from "../core/paths-on-disk.js";
 import type { CaseRun, Run, Trial } from "../core/run.js";
-import { listFolder, readText } from "./files.js";
+import { HarnessError, isHarnessError } from "../platform/errors.js";
+import { listFolder, readText } from "../platform/files.js";
+import type { JsonObject } from "../platform/json.js";
+import { displayPath } from "../platform/paths.js";
 import { caseFile } from "./names.js";
 import { decodeCases, decodeHeader, decodeTrial } from "./run-format.js";
 import { parseStored } from "./stored-json.js";
@@ -50,7 +50,8 @@ export function isRunFolder(folder: string): boolean {
 
 function readPart<Value>(path: string, decode: (json: JsonObject) => Value): Value {
   const text = readText(path);
-  if (text === undefined) throw new ToolError(`${displayPath(path)} is missing, so the run can't be read. ${ADVICE}`);
+  if (text === undefined)
+    throw new HarnessError(`${displayPath(path)} is missing, so the run can't be read. ${ADVICE}`);
   return parseStored(text, { label: displayPath(path), advice: ADVICE }, decode);
 }
 
@@ -86,7 +87,7 @@ function readTrial(path: string, run: Run): Trial[] {
   try {
     return [readPart(path, decodeTrial)];
   } catch (error) {
-    if (isToolError(error) && run.stopped) return [];
+    if (isHarnessError(error) && run.stopped) return [];
     throw error;
   }
 }

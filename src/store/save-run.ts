@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { FORMAT_VERSION } from "../core/baseline.js";
 import type { CaseRun, Run, Trial } from "../core/run.js";
+import { remove, writeAtomic, writeOutput } from "../platform/files.js";
 import { baselineText } from "./baseline-format.js";
-import { remove, writeAtomic, writeOutput } from "./files.js";
 import { caseFile } from "./names.js";
 import { casesFile, HEADER, isRunFolder, savedTrialIndexes, trialFile } from "./runs.js";
 import { encodeTrace } from "./trace-format.js";

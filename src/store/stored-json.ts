@@ -1,16 +1,16 @@
 import { FORMAT_VERSION } from "../core/baseline.js";
-import { isToolError, ToolError } from "../core/errors.js";
-import { isText } from "../core/field-rules.js";
-import { isObject, type Json, type JsonObject, MAX_DEPTH, nestsDeeperThan, whyNotJson } from "../core/json.js";
-import { lineAt } from "../core/text.js";
+import { HarnessError, isHarnessError } from "../platform/errors.js";
+import { isText } from "../platform/field-rules.js";
+import { isObject, type Json, type JsonObject, MAX_DEPTH, nestsDeeperThan, whyNotJson } from "../platform/json.js";
+import { lineAt } from "../platform/text.js";
 
 /** A stored value's own nesting, under the few levels of the file around it. */
 const MAX_FILE_DEPTH = MAX_DEPTH + 20;
 
 /** A later release wrote the file, so nothing may replace it. */
-export class NewerFormatError extends ToolError {}
+export class NewerFormatError extends HarnessError {}
 
-export class DamagedFileError extends ToolError {
+export class DamagedFileError extends HarnessError {
   /** The file and the cause, without the advice. */
   readonly damage: string;
 
@@ -21,7 +21,7 @@ export class DamagedFileError extends ToolError {
 }
 
 /**
- * Reads one of our JSON files through `decode`, which throws a ToolError with the bare cause.
+ * Reads one of our JSON files through `decode`, which throws a HarnessError with the bare cause.
  * Whatever is wrong becomes one message: the file, the cause, and `advice`.
  */
 export function parseStored<Value>(
@@ -29,7 +29,7 @@ export function parseStored<Value>(
   file: { label: string; advice: string },
   decode: (json: JsonObject) => Value,
 ): Value {
-  const refuse = (cause: string, advice = file.advice): ToolError =>
+  const refuse = (cause: string, advice = file.advice): HarnessError =>
     new DamagedFileError(`${file.label}: ${cause}.`, advice);
   if (text.length > MAX_FILE_DEPTH * 2 && mayNestTooDeep(text) && nestsDeeperThan(text, MAX_FILE_DEPTH)) {
     throw refuse(`it nests past the limit of ${MAX_DEPTH} levels`);
@@ -59,7 +59,7 @@ export function parseStored<Value>(
   try {
     return decode(json);
   } catch (error) {
-    throw isToolError(error) ? refuse(error.message) : error;
+    throw isHarnessError(error) ? refuse(error.message) : error;
   }
 }
 
@@ -107,7 +107,7 @@ export function requireShape(object: JsonObject, { required, optional }: Shape, 
 }
 
 function refuseField(path: string, value: Json | undefined, kind: Kind): never {
-  throw new ToolError(`${path} ${value == null ? "is missing" : `must be ${DESCRIPTIONS[kind]}`}`);
+  throw new HarnessError(`${path} ${value == null ? "is missing" : `must be ${DESCRIPTIONS[kind]}`}`);
 }
 
 /** The objects of a list that `requireShape` has seen, each checked in turn. */

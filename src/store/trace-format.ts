@@ -1,7 +1,7 @@
-import { abridgeCalls, expandInPlace } from "../core/abridge.js";
-import type { JsonObject } from "../core/json.js";
 import { messageFrom, normalizeRequestedCall, parsedRequestedCall, type ReadCall } from "../core/messages.js";
 import { buildTrace, type LlmCall, llmCall, type Message, type ToolCall, type Trace, toolCall } from "../core/trace.js";
+import type { JsonObject } from "../platform/json.js";
+import { abridgeCalls, expandInPlace } from "./abridge.js";
 import { requireShape, type Shape, shapedItems } from "./stored-json.js";
 
 const TRACE: Shape = {

@@ -1,7 +1,7 @@
-import { messageOf } from "../core/errors.js";
-import { isObject, MAX_DEPTH, nestsDeeperThan } from "../core/json.js";
-import { lineAt } from "../core/text.js";
-import { type YamlError, yamlAdvice, yamlDocuments } from "../core/yaml.js";
+import { messageOf } from "../platform/errors.js";
+import { isObject, MAX_DEPTH, nestsDeeperThan } from "../platform/json.js";
+import { lineAt } from "../platform/text.js";
+import { type YamlError, yamlAdvice, yamlDocuments } from "../platform/yaml.js";
 import { checkMarks, checkRowCount, DataError, type DataRow } from "./cases-from-rows.js";
 
 const JSON_MARKS = [",", "[", "{"];

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type * as Csv from "csv-parse/sync";
-import { codeOf, messageOf } from "../core/errors.js";
-import { plural } from "../core/text.js";
+import { codeOf, messageOf } from "../platform/errors.js";
+import { plural } from "../platform/text.js";
 import { checkMarks, checkRowCount, checkValueCount, DataError, type DataRow } from "./cases-from-rows.js";
 
 export interface TableOptions {

@@ -1,11 +1,11 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, extname, isAbsolute, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { codeOf, messageOf, ToolError } from "../core/errors.js";
-import { checkFields, type Rule, TEXT, wholeNumber } from "../core/field-rules.js";
-import { isObject } from "../core/json.js";
 import type { Case } from "../core/suite.js";
-import { MAX_YAML_MEBIBYTES } from "../core/yaml.js";
+import { codeOf, HarnessError, messageOf } from "../platform/errors.js";
+import { checkFields, type Rule, TEXT, wholeNumber } from "../platform/field-rules.js";
+import { isObject } from "../platform/json.js";
+import { MAX_YAML_MEBIBYTES } from "../platform/yaml.js";
 import { readJson, readJsonLines, readYaml } from "./cases-from-documents.js";
 import { checkRowCount, DataError, type DataRow } from "./cases-from-rows.js";
 import { readTable, type TableOptions } from "./cases-from-table.js";
@@ -43,7 +43,7 @@ export function casesFrom<Row = Record<string, string>, Input = unknown>(
   options: CasesFromOptions = {},
 ): Case<Input>[] {
   if (!(path instanceof URL || typeof path === "string") || typeof toCase !== "function" || !isObject(options)) {
-    throw new ToolError(`casesFrom() needs a path and a function: ${USAGE}.`);
+    throw new HarnessError(`casesFrom() needs a path and a function: ${USAGE}.`);
   }
   const shown = path instanceof URL ? fileURLToPath(path) : path;
   try {
@@ -57,7 +57,7 @@ export function casesFrom<Row = Record<string, string>, Input = unknown>(
     return buildCases(rows, toCase);
   } catch (error) {
     const line = error instanceof DataError ? error.line : undefined;
-    throw new ToolError(
+    throw new HarnessError(
       `${shown}${line === undefined ? "" : `, line ${line}`}: ${messageOf(error).replace(/\.$/, "")}.`,
       { cause: error },
     );

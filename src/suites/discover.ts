@@ -2,9 +2,9 @@ import { type Dirent, readdirSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, join, relative, resolve } from "node:path";
 import type picomatch from "picomatch";
-import { ToolError } from "../core/errors.js";
-import { ownCommand } from "../core/own-command.js";
-import { isFile, isFolder, statOf } from "./stat.js";
+import { HarnessError } from "../platform/errors.js";
+import { ownCommand } from "../platform/own-command.js";
+import { isFile, isFolder, statOf } from "../platform/stat.js";
 
 const FROM_PYTHON =
   'Write a Python suite again in TypeScript, with the same names. Its baselines stay, and so does the agent: command(["python3", "agent.py"]).';
@@ -18,7 +18,7 @@ const isHelper = (path: string): boolean => basename(path).startsWith("_");
 export function findSuiteFiles(patterns: readonly string[]): string[] {
   if (patterns.length === 0 && !isFolder(DEFAULT_FOLDER)) {
     const next = `Name the suite files, or make some with '${ownCommand()} scaffold NAME'.`;
-    throw new ToolError(`there is no ${DEFAULT_FOLDER}/ folder here. ${next}`);
+    throw new HarnessError(`there is no ${DEFAULT_FOLDER}/ folder here. ${next}`);
   }
   const given = patterns.length === 0 ? [DEFAULT_FOLDER] : patterns;
   // A shell's `suites/*` brings notes and helpers along.
@@ -27,7 +27,7 @@ export function findSuiteFiles(patterns: readonly string[]): string[] {
   if (files.length > 0) return [...new Set(files.map((path) => realpathSync(path)))];
   const rule = `A suite file ends in ${EXTENSIONS}, and its name doesn't start with _.`;
   const python = found.some((path) => path.endsWith(".py")) ? `\n${FROM_PYTHON}` : "";
-  throw new ToolError(`no suite file was found in ${given.join(", ")}. ${rule}${python}`);
+  throw new HarnessError(`no suite file was found in ${given.join(", ")}. ${rule}${python}`);
 }
 
 /** The files that a path, a folder or a glob stands for. */
@@ -35,9 +35,9 @@ export function expand(pattern: string): string[] {
   const found = statOf(pattern);
   if (found) return found.isDirectory() ? walk(pattern) : [pattern];
   const glob = parseGlob(pattern);
-  if (!glob) throw new ToolError(`${pattern}: there is no such file or folder. Check the path.`);
+  if (!glob) throw new HarnessError(`${pattern}: there is no such file or folder. Check the path.`);
   const files = isFolder(glob.folder) ? walk(glob.folder).filter(glob.matches) : [];
-  if (files.length === 0) throw new ToolError(`${pattern}: no file matches this pattern. Check the path.`);
+  if (files.length === 0) throw new HarnessError(`${pattern}: no file matches this pattern. Check the path.`);
   return files;
 }
 

@@ -1,7 +1,7 @@
 import Module, { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
-import { processWide } from "../core/current-trial.js";
-import { messageOf } from "../core/errors.js";
+import { messageOf } from "../platform/errors.js";
+import { processWide } from "../platform/process-wide.js";
 import { moduleUrlOf } from "./module-url.js";
 import { nativeImport } from "./native-import.js";
 import { hookRequire } from "./require-hooks.js";
@@ -31,7 +31,8 @@ export type Importer = (path: string) => Promise<Exports>;
  * Lets this process load some files of the user's, in TypeScript too. `agentprdiff` is answered with the running copy
  * of the library, so that a project needs no install of its own. The files load alike, and so share their imports.
  */
-export function importerFor(files: readonly string[], library: Exports): Importer {
+export async function importerFor(files: readonly string[]): Promise<Importer> {
+  const library = { ...(await import("../index.js")) };
   processWide("library", () => library);
   const enableTypeScript = processWide("require", hookRequire);
   const enableModules = (): unknown => processWide("imports", () => hookImport(library, enableTypeScript));

@@ -1,10 +1,10 @@
-import { codeOf, describeError, isToolError, messageOf } from "../core/errors.js";
-import { userFrames } from "../core/stack.js";
+import { codeOf, describeError, isHarnessError, messageOf } from "../platform/errors.js";
+import { userFrames } from "../platform/stack.js";
 
 /** Why a file didn't load, in a line or two: the cause, and where in the user's code, with no stack. */
 export function explainLoadError(error: unknown): string {
   const message = messageOf(error);
-  if (isToolError(error)) return `${message.replace(/\.$/, "")}${placeOf(error)}.`;
+  if (isHarnessError(error)) return `${message.replace(/\.$/, "")}${placeOf(error)}.`;
   const syntax = /^(.+:\d+:\d+): ERROR: (.+)$/m.exec(message);
   if (syntax) return `syntax error at ${shorten(syntax[1] as string)}: ${syntax[2]}. Fix it and run again.`;
   const [firstLine = ""] = describeError(error).split("\n");

@@ -1,5 +1,5 @@
-import { messageOf, ToolError } from "../core/errors.js";
 import { isSuite, type Suite } from "../core/suite.js";
+import { HarnessError, messageOf } from "../platform/errors.js";
 import type { Importer } from "./import-file.js";
 import { explainLoadError } from "./load-error.js";
 import { validateSuite } from "./validate.js";
@@ -10,17 +10,17 @@ export async function loadSuiteFile(path: string, importFile: Importer): Promise
   try {
     exported = await importFile(path);
   } catch (error) {
-    throw new ToolError(explainLoadError(error), { cause: error });
+    throw new HarnessError(explainLoadError(error), { cause: error });
   }
   const suites = [...new Set(suitesIn(exported, 0))];
   if (suites.length === 0) {
     const next = "Add 'export const name = suite({…})', or start its name with _ if it is a helper.";
-    throw new ToolError(`it exports no suite. ${next}`);
+    throw new HarnessError(`it exports no suite. ${next}`);
   }
   try {
     for (const suite of suites) validateSuite(suite);
   } catch (error) {
-    throw new ToolError(`${messageOf(error)}.`, { cause: error });
+    throw new HarnessError(`${messageOf(error)}.`, { cause: error });
   }
   return suites;
 }

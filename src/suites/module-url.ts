@@ -1,4 +1,4 @@
-import { processWide } from "../core/current-trial.js";
+import { processWide } from "../platform/process-wide.js";
 
 /** The address of a module that exports an object's members, on the thread that calls this. */
 export function moduleUrlOf(name: string, members: object): string {

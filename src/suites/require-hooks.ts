@@ -1,6 +1,6 @@
 import Module, { createRequire } from "node:module";
 import { isAbsolute, sep } from "node:path";
-import { OUR_FOLDER } from "../core/package-files.js";
+import { OUR_FOLDER } from "../platform/package-files.js";
 
 type Load = (module: Module, file: string) => void;
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, resolve } from "node:path";
-import { isFile } from "./stat.js";
+import { isFile } from "../platform/stat.js";
 
 const SPECIFIER = /\b(?:from|import)\s*["']([^"'\n]+)["']/g;
 /** What only an ES module can do, and what could load a package unseen. An `await` in a function is always indented. */

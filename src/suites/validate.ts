@@ -1,6 +1,7 @@
 import type { SimulatedUser } from "../core/agent.js";
 import { MAX_TRIALS } from "../core/baseline.js";
-import { ToolError } from "../core/errors.js";
+import type { Case, CaseOptions, Suite } from "../core/suite.js";
+import { HarnessError } from "../platform/errors.js";
 import {
   BOOLEAN,
   checkFields,
@@ -11,9 +12,8 @@ import {
   TEXT,
   wholeNumber,
   within,
-} from "../core/field-rules.js";
-import { checkField, checkMask } from "../core/masks.js";
-import type { Case, CaseOptions, Suite } from "../core/suite.js";
+} from "../platform/field-rules.js";
+import { checkField, checkMask } from "../redact/masks.js";
 
 const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
 const has = (value: unknown, method: string): boolean => isRecord(value) && typeof value[method] === "function";
@@ -84,7 +84,7 @@ export function isSimulatedUser(turns: Case["turns"]): turns is SimulatedUser {
   return has(turns, "next");
 }
 
-/** Throws a ToolError that names the suite, the case and the option. */
+/** Throws a HarnessError that names the suite, the case and the option. */
 export function validateSuite(suite: Suite): void {
   within(isName(suite.name) ? `suite '${suite.name}'` : "a suite", () => {
     checkFields(suite, SUITE, ["name", "agent", "cases"]);
@@ -93,7 +93,8 @@ export function validateSuite(suite: Suite): void {
     for (const [at, one] of suite.cases.entries()) {
       within(isName(one.name) ? `case '${one.name}'` : `case ${at + 1}`, () => {
         checkFields(one, CASE, ["name"]);
-        if (Array.isArray(one.turns) && one.input !== undefined) throw new ToolError("give input or turns, not both");
+        if (Array.isArray(one.turns) && one.input !== undefined)
+          throw new HarnessError("give input or turns, not both");
       });
     }
   });

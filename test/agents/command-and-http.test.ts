@@ -6,7 +6,7 @@ import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { command } from "../../src/agents/command.js";
 import { http } from "../../src/agents/http.js";
-import { lastWords } from "../../src/sandbox/sandbox.js";
+import { outputTail } from "../../src/agents/sandbox/sandbox.js";
 import { runTrial } from "../capture/trials.js";
 import { rounds } from "../support/damage.js";
 import { scratchDir } from "../support/project.js";
@@ -52,7 +52,7 @@ describe("command", () => {
   test("crashes on a non-zero exit, with the error that it printed", async () => {
     const { thrown, logs } = await send(node('console.log("half"); throw new RangeError("no such order")'), "");
     expect(thrown.message).toMatch(/exited with code 1: RangeError: no such order$/);
-    expect(thrown.name).not.toBe("ToolError");
+    expect(thrown.name).not.toBe("HarnessError");
     expect(logs).toContain("half");
   });
 
@@ -60,12 +60,12 @@ describe("command", () => {
     const env = { MY_TOKEN: `first-half-${"0123456789".repeat(4)}` };
     const script = 'console.error("x ".repeat(240) + process.env.MY_TOKEN); process.exit(1)';
     expect((await send(node(script, { env }), "")).thrown.message).toMatch(/x x …$/);
-    expect(lastWords({ stderr: "x ".repeat(140) + env.MY_TOKEN })).toMatch(/x x …$/);
+    expect(outputTail({ stderr: "x ".repeat(140) + env.MY_TOKEN })).toMatch(/x x …$/);
   });
 
   test("stops the run when its program is missing", async () => {
     const { thrown } = await send(command(["agentprdiff-no-such-program"]), "");
-    expect(thrown).toMatchObject({ name: "ToolError", stopsRun: true });
+    expect(thrown).toMatchObject({ name: "HarnessError", stopsRun: true });
   });
 
   test("refuses a shell line and an unknown option", () => {
@@ -149,11 +149,11 @@ describe("http", () => {
 
   test("blames a 500 or a missing field on the agent, and a 401, a 503 or no service on the machinery", async () => {
     const blamed = async (url, options) => (await send(http(url, options), "Hi")).thrown;
-    expect((await blamed((await service(500)).url)).name).not.toBe("ToolError");
+    expect((await blamed((await service(500)).url)).name).not.toBe("HarnessError");
     expect((await blamed((await service()).url, { output: "reply" })).message).toContain("has no 'reply'");
-    expect(await blamed((await service(401)).url)).toMatchObject({ name: "ToolError", stopsRun: true });
+    expect(await blamed((await service(401)).url)).toMatchObject({ name: "HarnessError", stopsRun: true });
     const down = await service(503);
-    expect(await blamed(down.url)).toMatchObject({ name: "ToolError", stopsRun: false });
+    expect(await blamed(down.url)).toMatchObject({ name: "HarnessError", stopsRun: false });
     await down.close();
     expect((await blamed(down.url)).message).toContain("cannot reach");
   });

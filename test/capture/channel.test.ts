@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { trialContext } from "../../src/capture/current-trial.js";
 import { installFetchHook } from "../../src/capture/fetch-hook.js";
 import { prepareForReplay } from "../../src/capture/replay-setup.js";
-import { ownerStorage } from "../../src/core/current-trial.js";
 import { serve, startScriptedModel } from "../support/scripted-model.js";
 import { ask, askingFor, clientOf, endless, loop, replayTrial, runTrial, user } from "./trials.js";
 
@@ -147,7 +147,7 @@ test("results of parallel tools are kept in the order asked, whichever finished 
 test("a call from a trial that is over is refused", async () => {
   const model = await startScriptedModel(() => ({ text: "Hi" }));
   const { trial } = await runTrial(() => "Done");
-  await expect(ownerStorage.run(trial, () => ask(clientOf(model), "Hi"))).rejects.toThrow(/400 .*is over/);
+  await expect(trialContext.run(trial, () => ask(clientOf(model), "Hi"))).rejects.toThrow(/400 .*is over/);
   expect(model.requests).toEqual([]);
 });
 
@@ -211,7 +211,7 @@ test.each([true, false])(
     });
     const request = { method: "POST", body: JSON.stringify({ ...streamed, stream }) };
     const agent = async () => (await fetch(`${url}/chat/completions`, request)).body.pipeTo(new WritableStream());
-    expect((await runTrial(() => agent().catch(() => "Caught"))).error).toMatch(/^ToolError: .*limit of 128 MiB/);
+    expect((await runTrial(() => agent().catch(() => "Caught"))).error).toMatch(/^HarnessError: .*limit of 128 MiB/);
     await vi.waitFor(() => expect(isClosed).toBe(true));
   },
 );
@@ -220,6 +220,6 @@ test("a request nested past the limit of a baseline is not sent, and ends the tr
   const model = await startScriptedModel(() => ({ text: "Hi" }));
   const nested = (levels) => ({ metadata: JSON.parse(`${"[".repeat(levels)}${"]".repeat(levels)}`) });
   expect((await runTrial(() => ask(clientOf(model), "Hi", nested(199)))).output).toBe("Hi");
-  expect((await runTrial(() => ask(clientOf(model), "Hi", nested(200)))).error).toMatch(/^ToolError: .*200 levels/);
+  expect((await runTrial(() => ask(clientOf(model), "Hi", nested(200)))).error).toMatch(/^HarnessError: .*200 levels/);
   expect(model.requests).toHaveLength(1);
 });

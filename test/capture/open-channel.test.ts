@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { instrumentTools } from "../../src/core/instrument.js";
+import { instrumentTools } from "../../src/capture/instrument.js";
 import { startScriptedModel } from "../support/scripted-model.js";
 import { ask, clientOf, replayTrial, runTrial } from "./trials.js";
 

@@ -78,7 +78,7 @@ test("the Bedrock client, which speaks HTTP/2, is captured", async () => {
 
 test("a base URL that is no URL is refused by its variable's name", async () => {
   const { error } = await throughProxy({ ANTHROPIC_BASE_URL: "localhost:4000" }, async () => {});
-  expect(error).toContain("ToolError: ANTHROPIC_BASE_URL must be a URL");
+  expect(error).toContain("HarnessError: ANTHROPIC_BASE_URL must be a URL");
 });
 
 test("signed Bedrock calls and unset Azure variables are left alone, and an HTTP proxy is bypassed", () => {
@@ -113,7 +113,7 @@ test("a request without end is cut off at the limit, and ends the trial", async 
   const { error } = await throughProxy(model.env, (_, { env }) =>
     pipeline(endless(), request(`${env.OPENAI_BASE_URL}/chat/completions`, { method: "POST" })),
   );
-  expect([error, model.requests]).toEqual([expect.stringMatching(/^ToolError: .*limit of 128 MiB/), []]);
+  expect([error, model.requests]).toEqual([expect.stringMatching(/^HarnessError: .*limit of 128 MiB/), []]);
 });
 
 test("any path below a base URL reaches that upstream or gets a 404", async () => {

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { Gaps } from "../../src/capture/gaps.js";
+import { MaskWildcards } from "../../src/capture/gaps.js";
+import { instrumentTools } from "../../src/capture/instrument.js";
 import { checkRecording, wouldReplay } from "../../src/capture/recording.js";
-import { isToolError } from "../../src/core/errors.js";
-import { instrumentTools } from "../../src/core/instrument.js";
+import { isHarnessError } from "../../src/platform/errors.js";
 import { startScriptedModel } from "../support/scripted-model.js";
 import { ask, askingFor, clientOf, loop, replayTrial, runTrial, user } from "./trials.js";
 
@@ -74,7 +74,7 @@ test("a damaged recording is refused by its field, or replays with no crash of o
     try {
       checkRecording(recording);
     } catch (error) {
-      return void expect(isToolError(error)).toBe(true);
+      return void expect(isHarnessError(error)).toBe(true);
     }
     expect(stays({ recording }, live)).toBeTypeOf("boolean");
     expect((await replayTrial(agent, { recording }, { keepRecording: false })).replay.live_calls).toBe(0);
@@ -83,7 +83,7 @@ test("a damaged recording is refused by its field, or replays with no crash of o
 });
 
 test("a gap takes any value of its mask, and nothing around it may differ", () => {
-  const gaps = new Gaps([{ field: "output", pattern: "\\d+" }], []);
+  const gaps = new MaskWildcards([{ field: "output", pattern: "\\d+" }], []);
   const part = fc.tuple(fc.stringMatching(/^[a-z .*$(]{1,8}$/), fc.nat());
   const property = fc.property(fc.array(part, { minLength: 1 }), fc.nat(), (parts, place) => {
     const recorded = parts.map(([text]) => `${text}<masked>`).join("");

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import Anthropic from "@anthropic-ai/sdk";
 import { describe, expect, test } from "vitest";
+import { instrumentTools } from "../../src/capture/instrument.js";
 import { comparable } from "../../src/compare/behaviour.js";
-import { instrumentTools } from "../../src/core/instrument.js";
 import { serve, startScriptedModel } from "../support/scripted-model.js";
 import { ask, askingFor, clientOf, loop, replayTrial, runTrial, system, user } from "./trials.js";
 

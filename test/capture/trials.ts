@@ -1,20 +1,20 @@
 import { Readable } from "node:stream";
 import OpenAI from "openai";
+import { trialContext } from "../../src/capture/current-trial.js";
 import { installFetchHook } from "../../src/capture/fetch-hook.js";
 import { loadCapture, openChannel } from "../../src/capture/open-channel.js";
+import { TrialRecorder } from "../../src/capture/recorder.js";
 import { checkRecording } from "../../src/capture/recording.js";
-import { ownerStorage } from "../../src/core/current-trial.js";
-import { describeError } from "../../src/core/errors.js";
-import { snapshot } from "../../src/core/json.js";
-import { maskTrace } from "../../src/core/masks.js";
-import { Recorder } from "../../src/core/recorder.js";
 import { buildTrace } from "../../src/core/trace.js";
+import { describeError } from "../../src/platform/errors.js";
+import { toJsonValue } from "../../src/platform/json.js";
+import { maskTrace } from "../../src/redact/masks.js";
 
 installFetchHook();
 
 /** Runs an agent on a real channel. The recording has been through JSON text and the check that a file gets. */
 export async function runTrial(agent, { input = null, ...options } = {}) {
-  const recorder = new Recorder();
+  const recorder = new TrialRecorder();
   const abort = new AbortController();
   let error = null;
   const settings = { mode: "live", keepRecording: true, masks: [], ignore: [], credentials: [], ...options };
@@ -34,11 +34,18 @@ export async function runTrial(agent, { input = null, ...options } = {}) {
     return true;
   };
   const trial = { name: "suite/case", recorder, channel, signal: abort.signal, log() {}, crash };
-  const running = ownerStorage.run(trial, async () => agent(input, trial));
+  const running = trialContext.run(trial, async () => agent(input, trial));
   const output = await Promise.race([running.catch((thrown) => void crash(thrown)), ended]);
   const settled = await channel.settle();
   const calls = { llm_calls: recorder.llmCalls, tool_calls: recorder.toolCalls() };
-  const raw = buildTrace({ suite_name: "suite", case_name: "case", input, output: snapshot(output), error, ...calls });
+  const raw = buildTrace({
+    suite_name: "suite",
+    case_name: "case",
+    input,
+    output: toJsonValue(output),
+    error,
+    ...calls,
+  });
   const masking = maskTrace(raw, settings.masks, [...settings.credentials, ...recorder.secrets]);
   const text = JSON.stringify(channel.recording(masking));
   const recording = text && JSON.parse(text);

@@ -5,8 +5,8 @@ import { FetchHttpHandler } from "@smithy/fetch-http-handler";
 import { createGateway, generateText } from "ai";
 import { AzureOpenAI } from "openai";
 import { expect, onTestFinished, test } from "vitest";
+import { instrumentTools } from "../../src/capture/instrument.js";
 import { prepareForReplay } from "../../src/capture/replay-setup.js";
-import { instrumentTools } from "../../src/core/instrument.js";
 import { serve } from "../support/scripted-model.js";
 import { clientOf, replayTrial, runTrial } from "./trials.js";
 
@@ -53,7 +53,7 @@ test.each(
   const server = await countingServer();
   onTestFinished(prepareForReplay());
   const { error } = await runTrial(() => call(server).catch(() => "Caught"), { mode: "replay" });
-  expect(error).toMatch(/^ToolError: the request to 127\.0\.0\.1:\d+\/.* is a model call .*instrumentTools/);
+  expect(error).toMatch(/^HarnessError: the request to 127\.0\.0\.1:\d+\/.* is a model call .*instrumentTools/);
   expect(server.paths).toEqual([]);
 });
 

@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { choiceFlag, numberFlag } from "../../src/cli/command.js";
 import { parseShard, shardOf } from "../../src/compare/shards.js";
-import { checkFields } from "../../src/core/field-rules.js";
-import { CONFIG_RULES } from "../../src/workflows/config.js";
+import { CONFIG_RULES } from "../../src/engine/option-checks.js";
+import { checkFields } from "../../src/platform/field-rules.js";
 import { rounds, unlessRefused } from "../support/damage.js";
 
 const typed = fc.oneof(

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
+import { COMMANDS, loadCommand } from "../../src/cli/commands.js";
 import { describeCommand, helpText } from "../../src/cli/help.js";
 
-const commands = Object.values(import.meta.glob("../../src/cli/commands/**/*.ts", { eager: true, import: "default" }));
+const commands = await Promise.all(Object.keys(COMMANDS).map(loadCommand));
 const NARROW = { color: false, width: 80 };
 const usages = commands.map((command) => describeCommand(command, "agentprdiff").usage);
 

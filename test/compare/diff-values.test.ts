@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { diffValues } from "../../src/compare/diff-values.js";
-import { jsonEqual, snapshot } from "../../src/core/json.js";
+import { jsonEqual, toJsonValue } from "../../src/platform/json.js";
 
 test("each leaf that differs is named by its path", () => {
   expect(diffValues("arguments", { a: { b: 1, c: 2 }, gone: null }, { a: { c: 2, b: 5 }, fresh: [1] })).toEqual([
@@ -44,7 +44,7 @@ test("values have changes exactly when they differ, and each change is real", ()
     ),
   }));
   const property = fc.property(value, value, (left, right) => {
-    const changes = diffValues("", snapshot(left), snapshot(right));
+    const changes = diffValues("", toJsonValue(left), toJsonValue(right));
     expect(changes.length === 0).toBe(jsonEqual(left, right));
     for (const change of changes) expect(jsonEqual(change.before, change.after)).toBe(false);
   });

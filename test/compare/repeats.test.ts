@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { comparable } from "../../src/compare/behaviour.js";
 import { repeats } from "../../src/compare/repeats.js";
-import { jsonEqual } from "../../src/core/json.js";
 import { buildTrace, llmCall, toolCall } from "../../src/core/trace.js";
+import { jsonEqual } from "../../src/platform/json.js";
 
 function aTrace() {
   const system = { role: "system", content: "Be brief." };

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { jsonEqual } from "../../src/core/json.js";
+import { TrialRecorder } from "../../src/capture/recorder.js";
 import { promptMapper } from "../../src/core/prompts.js";
-import { Recorder } from "../../src/core/recorder.js";
+import { jsonEqual } from "../../src/platform/json.js";
 
 test("prompts that grow, shrink and slide are mapped as one by one, with each message mapped once", () => {
   const prompts = fc.array(fc.array(fc.nat(3), { maxLength: 5 }));
@@ -30,7 +30,7 @@ test("a prompt is mapped rightly where only some of its messages change", () => 
 });
 
 test("a message that the agent edits in place is recorded as it was at each call", () => {
-  const recorder = new Recorder();
+  const recorder = new TrialRecorder();
   const messages = [{ role: "user", content: [{ text: "a" }] }];
   const record = () => recorder.recordLlmCall({ model: "m", input_messages: messages });
   record();
@@ -56,7 +56,7 @@ test("any edit deep in a long prompt's old message is recorded", () => {
     (message) => message.content[0].when.setTime(5),
   ];
   for (const [at, edit] of edits.entries()) {
-    const recorder = new Recorder();
+    const recorder = new TrialRecorder();
     const part = () => ({ text: "a", ...(at === 5 && { when: new Date(0) }) });
     const messages = Array.from({ length: 30 }, () => ({ role: "user", content: [part()] }));
     const record = () => recorder.recordLlmCall({ model: "m", input_messages: messages });

@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
-import { findExecutable } from "../../src/process/executable.js";
+import { findExecutable } from "../../src/platform/process/executable.js";
 import { project, scratchDir } from "../support/project.js";
 
 const KEY = "a-key-that-must-not-be-shown";

@@ -1,6 +1,6 @@
 import { cpSync } from "node:fs";
 import { expect, test } from "vitest";
-import { showBaseline } from "../../src/workflows/show-baseline.js";
+import { showBaseline } from "../../src/features/history/show-baseline.js";
 import { project } from "../support/project.js";
 import { describeShared } from "../support/shared.js";
 

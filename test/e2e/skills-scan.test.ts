@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { appendFileSync, cpSync, mkdirSync, readFileSync, rmSync, symlinkSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { loadTokenCounter } from "../../src/skills/tokens.js";
+import { loadTokenCounter } from "../../src/features/skills/scan/tokens.js";
 import { posixTest } from "../support/platforms.js";
 import { project } from "../support/project.js";
 import { describeShared } from "../support/shared.js";

@@ -1,6 +1,6 @@
-import { maskTrace } from "../../src/core/masks.js";
 import { buildTrace, llmCall, toolCall } from "../../src/core/trace.js";
 import { toGrader } from "../../src/graders/custom.js";
+import { maskTrace } from "../../src/redact/masks.js";
 
 /** A trace from its parts. A tool is a name, `[name, arguments]` or its fields. */
 export function trace({ tools = [], calls = [], ...fields } = {}) {

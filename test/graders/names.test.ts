@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { isToolError } from "../../src/core/errors.js";
 import * as g from "../../src/index.js";
+import { isHarnessError } from "../../src/platform/errors.js";
 
 test.each([
   [g.contains("refund"), "contains('refund')"],
@@ -70,5 +70,5 @@ test.each([
   [() => g.warn("contains"), "a grader"],
 ])("a bad argument is refused as the grader is made: %#", (make, message) => {
   expect(make).toThrow(message);
-  expect(make).toThrow(expect.toSatisfy(isToolError));
+  expect(make).toThrow(expect.toSatisfy(isHarnessError));
 });

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { fingerprint, jsonEqual, snapshot } from "../../src/core/json.js";
 import * as g from "../../src/index.js";
+import { fingerprint, jsonEqual, toJsonValue } from "../../src/platform/json.js";
 import { baseline, grade, statusOf } from "./grading.js";
 
 const against = (fields, more) => ({ baseline: baseline(fields, more) });
@@ -18,7 +18,7 @@ test("a difference deep in a long text is shown with its line", async () => {
 });
 
 test("sameOutput passes for equal values alone, and always has a reason", async () => {
-  const value = fc.jsonValue({ maxDepth: 3 }).map((given) => snapshot(given));
+  const value = fc.jsonValue({ maxDepth: 3 }).map((given) => toJsonValue(given));
   const property = fc.asyncProperty(value, value, async (before, after) => {
     const { status, reason } = await grade(g.sameOutput(), { output: after }, against({ output: before }));
     expect(status).toBe(jsonEqual(before, after) ? "pass" : "fail");

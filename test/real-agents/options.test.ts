@@ -242,6 +242,9 @@ test("for every agent, an endpoint that is down is an error and not a failure", 
     runTrial(codingAgent(name, { model, sandbox: bubblewrap() })),
   );
   for (const { thrown } of await Promise.all(trials)) {
-    expect(thrown).toMatchObject({ name: "ToolError", message: expect.stringContaining("no answer from its model") });
+    expect(thrown).toMatchObject({
+      name: "HarnessError",
+      message: expect.stringContaining("no answer from its model"),
+    });
   }
 });

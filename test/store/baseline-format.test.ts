@@ -2,16 +2,16 @@ import { readdirSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { baselineOf } from "../../src/compare/write-policy.js";
-import { isToolError } from "../../src/core/errors.js";
-import { snapshot } from "../../src/core/json.js";
 import { buildTrace, llmCall, toolCall } from "../../src/core/trace.js";
+import { isHarnessError } from "../../src/platform/errors.js";
+import { prettyJson } from "../../src/platform/files.js";
+import { toJsonValue } from "../../src/platform/json.js";
 import { encodeBaseline, parseBaseline } from "../../src/store/baseline-format.js";
 import { writeBaseline } from "../../src/store/baselines.js";
-import { prettyJson } from "../../src/store/files.js";
 import { caseFile } from "../../src/store/names.js";
 import { scratchDir } from "../support/project.js";
 
-const json = fc.jsonValue({ maxDepth: 2 }).map((value) => snapshot(value));
+const json = fc.jsonValue({ maxDepth: 2 }).map((value) => toJsonValue(value));
 // A model may send JSON text that holds a string, and that string may look like JSON itself.
 const parsedArguments = fc.constantFrom({ n: 1 }, '{"n":1}', "42", "words");
 const asked = fc.record({ id: fc.constant("c"), name: fc.constant("tool"), arguments: parsedArguments });
@@ -84,7 +84,7 @@ test("a damaged baseline either opens or gets a message that names the file", ()
       try {
         textOf(parseBaseline(damaged, "the/file.json"));
       } catch (error) {
-        expect([isToolError(error), error.message]).toEqual([true, expect.stringMatching(/^the\/file\.json: /)]);
+        expect([isHarnessError(error), error.message]).toEqual([true, expect.stringMatching(/^the\/file\.json: /)]);
       }
     }
   });

@@ -1,16 +1,16 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compareBaselines, figuresOf } from "../../src/compare/baselines.js";
-import { judgeRun } from "../../src/compare/verdict.js";
+import { computeVerdict } from "../../src/compare/verdict.js";
 import { decideWrite } from "../../src/compare/write-policy.js";
-import { maskTrace } from "../../src/core/masks.js";
-import { renderHtml } from "../../src/reporters/html.js";
-import { jsonReport } from "../../src/reporters/json.js";
-import { renderMarkdown } from "../../src/reporters/markdown.js";
-import { renderTerminal } from "../../src/reporters/terminal/index.js";
-import { renderTranscript } from "../../src/reporters/transcript.js";
+import { prettyJson } from "../../src/platform/files.js";
+import { maskTrace } from "../../src/redact/masks.js";
+import { renderHtml } from "../../src/report/html/index.js";
+import { jsonReport } from "../../src/report/json.js";
+import { renderMarkdown } from "../../src/report/markdown/index.js";
+import { renderTerminal } from "../../src/report/terminal/index.js";
+import { renderTranscript } from "../../src/report/transcript.js";
 import { encodeBaseline, parseBaseline } from "../../src/store/baseline-format.js";
-import { prettyJson } from "../../src/store/files.js";
 import { damaged, damageTo, rounds, unlessRefused } from "../support/damage.js";
 import { aBaseline, aCase, aNoisyBaseline, aRun, aTrace, aTrial, LOOKUP } from "../support/runs.js";
 
@@ -72,7 +72,7 @@ const FILES = {
 async function use(baseline, whole) {
   const trials = [aTrial({ trace: { ...whole.trace, output: "Something else." } })];
   const masked = maskTrace(baseline.trace, [{ field: "tool_calls.arguments.order_id" }], []).trace;
-  const verdict = judgeRun(aRun([aCase("refund", { baseline: { ...baseline, trace: masked }, trials })]));
+  const verdict = computeVerdict(aRun([aCase("refund", { baseline: { ...baseline, trace: masked }, trials })]));
   const written = decideWrite({ existing: baseline, trials, againstExisting: trials, ignore: [] });
   parseBaseline(prettyJson(encodeBaseline(written.baseline ?? baseline)), "rewritten");
   compareBaselines(baseline, whole);

@@ -3,13 +3,13 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { mergeShards } from "../../src/compare/shards.js";
-import { judgeRun } from "../../src/compare/verdict.js";
-import { snapshot } from "../../src/core/json.js";
-import { renderHtml } from "../../src/reporters/html.js";
-import { jsonReport } from "../../src/reporters/json.js";
-import { renderJunit } from "../../src/reporters/junit.js";
-import { renderMarkdown } from "../../src/reporters/markdown.js";
-import { renderTerminal } from "../../src/reporters/terminal/index.js";
+import { computeVerdict } from "../../src/compare/verdict.js";
+import { toJsonValue } from "../../src/platform/json.js";
+import { renderHtml } from "../../src/report/html/index.js";
+import { jsonReport } from "../../src/report/json.js";
+import { renderJunit } from "../../src/report/junit.js";
+import { renderMarkdown } from "../../src/report/markdown/index.js";
+import { renderTerminal } from "../../src/report/terminal/index.js";
 import { caseFile, foldCase } from "../../src/store/names.js";
 import { newRunId, readRun } from "../../src/store/runs.js";
 import { saveEnd, saveGivenTrials, saveStart } from "../../src/store/save-run.js";
@@ -36,7 +36,7 @@ test("a run reads back as it was saved, whatever its cases are named and its age
     const run = aRun(
       given.map(({ said, ...names }) => {
         const trials = said.map(({ output, logs }, index) =>
-          aTrial({ index, logs, trace: { ...small(), ...names, output: snapshot(output) } }),
+          aTrial({ index, logs, trace: { ...small(), ...names, output: toJsonValue(output) } }),
         );
         return aCase(names.case_name, { ...names, baseline: aBaseline({ trace: small(names) }), trials });
       }),
@@ -88,7 +88,7 @@ async function reportWith(folder, { path, text }, content) {
   try {
     const run = unlessRefused(() => mergeShards([readRun(folder)]), /\. [A-Z].+$/);
     if (!run) return;
-    const verdict = judgeRun(run);
+    const verdict = computeVerdict(run);
     for (const render of [renderMarkdown, renderJunit, renderHtml]) render(verdict);
     await renderTerminal(verdict, { color: false, width: 100 });
     expect((await jsonReport(verdict)).cases.length).toBeLessThanOrEqual(EVENTFUL.cases.length);

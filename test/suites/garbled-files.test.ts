@@ -1,12 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { parseFrontMatter } from "../../src/skills/front-matter.js";
-import { parseWaivers } from "../../src/skills/waivers.js";
+import { parseScenario } from "../../src/features/probe/scenario-file.js";
+import { findLogin } from "../../src/features/probe/token.js";
+import { parseWaivers } from "../../src/features/skills/scan/waivers.js";
+import { parseTasks } from "../../src/features/skills/tasks/task-file.js";
+import { parsePrompts } from "../../src/features/skills/trigger/prompts-file.js";
+import { parseFrontMatter } from "../../src/platform/front-matter.js";
 import { casesFrom } from "../../src/suites/cases-from.js";
-import { parseScenario } from "../../src/suites/scenario.js";
-import { parseTasks } from "../../src/suites/tasks/task-file.js";
-import { parsePrompts } from "../../src/suites/trigger/prompts-file.js";
-import { findLogin } from "../../src/workflows/probe/token.js";
 import { survivesGarbling } from "../support/garbled.js";
 import { project } from "../support/project.js";
 

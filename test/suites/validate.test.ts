@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { suite } from "../../src/core/suite.js";
+import { planCase } from "../../src/engine/plan-case.js";
+import { definedCases } from "../../src/engine/select.js";
 import { contains } from "../../src/graders/output.js";
 import { validateSuite } from "../../src/suites/validate.js";
-import { planCase } from "../../src/workflows/run/plan-case.js";
-import { definedCases } from "../../src/workflows/run/select.js";
 import { rounds, unlessRefused } from "../support/damage.js";
 
 const agent = (input) => input;

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { Recorder } from "../../src/core/recorder.js";
+import { TrialRecorder } from "../../src/capture/recorder.js";
 import { buildTrace } from "../../src/core/trace.js";
 import { scratchDir, scrubbedEnv } from "./project.js";
 
@@ -37,7 +37,7 @@ export function scrubOwnEnv(extra = {}, homeFiles = {}) {
 
 /** Opens an adapter as the runner does. It is closed when the test ends, if not before. */
 export async function openTrial(adapter, { suiteDir = scratchDir(), settings = {}, ...options } = {}) {
-  const [recorder, abort, notes, logs] = [new Recorder(), new AbortController(), [], []];
+  const [recorder, abort, notes, logs] = [new TrialRecorder(), new AbortController(), [], []];
   const session = await adapter.open({
     ...{ recorder, signal: abort.signal, trial: 0, suiteDir, options, settings },
     ...{ log: (text) => logs.push(text), note: (text) => notes.push(text) },

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { isToolError } from "../../src/core/errors.js";
+import { isHarnessError } from "../../src/platform/errors.js";
 
 /** Settings for `fc.assert`. AGENTPRDIFF_TEST_FUZZ=50 runs 50 times the rounds, from other seeds. */
 export function rounds(numRuns) {
@@ -29,12 +29,12 @@ export function damaged(json, { place, value }) {
   return JSON.parse(JSON.stringify(copy));
 }
 
-/** What `read` gives, or `undefined` if it refuses with a ToolError that matches `message`. Any other throw is a bug. */
+/** What `read` gives, or `undefined` if it refuses with a HarnessError that matches `message`. Any other throw is a bug. */
 export function unlessRefused(read, message) {
   try {
     return read();
   } catch (error) {
-    if (!isToolError(error)) throw error;
+    if (!isHarnessError(error)) throw error;
     expect(error.message).toMatch(message);
     return undefined;
   }

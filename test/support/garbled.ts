@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { isToolError } from "../../src/core/errors.js";
+import { isHarnessError } from "../../src/platform/errors.js";
 import { rounds } from "./damage.js";
 
 const MARKS = [
@@ -34,7 +34,7 @@ export function garbled(valid) {
   return fc.oneof({ arbitrary: edited, weight: 6 }, fc.uint8Array({ maxLength: 200 }).map(Buffer.from));
 }
 
-/** `read` must return, or throw a ToolError whose message has `name` and no bug of ours. Both must happen. */
+/** `read` must return, or throw a HarnessError whose message has `name` and no bug of ours. Both must happen. */
 export function survivesGarbling(valid, name, read, numRuns = 200) {
   const seen = new Set();
   const property = fc.property(garbled(valid), (bytes) => {
@@ -42,7 +42,7 @@ export function survivesGarbling(valid, name, read, numRuns = 200) {
       read(bytes);
       seen.add("read");
     } catch (error) {
-      if (!isToolError(error) || !error.message.includes(name) || error.cause instanceof TypeError) throw error;
+      if (!isHarnessError(error) || !error.message.includes(name) || error.cause instanceof TypeError) throw error;
       seen.add("refused");
     }
   });

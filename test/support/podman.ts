@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { findExecutable } from "../../src/process/executable.js";
+import { findExecutable } from "../../src/platform/process/executable.js";
 
 const [podman, busybox] = ["podman", "busybox"].map((name) => findExecutable(name));
 

@@ -1,7 +1,7 @@
-import { judgeRun } from "../../src/compare/verdict.js";
+import { computeVerdict } from "../../src/compare/verdict.js";
 import { aBaseline, aCase, aGrade, aRun, aTrace, aTrial, LOOKUP, REFUND, SYSTEM } from "./runs.js";
 
-export const verdictOf = (cases, fields) => judgeRun(aRun(cases, fields));
+export const verdictOf = (cases, fields) => computeVerdict(aRun(cases, fields));
 
 export const failing = (reason, trace = {}, fields = {}) =>
   aTrial({ trace: aTrace(trace), grades: [aGrade(undefined, "fail", { reason })], ...fields });

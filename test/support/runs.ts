@@ -85,7 +85,7 @@ export function aCase(case_name = "refund", fields = {}) {
   };
 }
 
-/** A `check` of these cases. `judgeRun` turns it into a verdict. */
+/** A `check` of these cases. `computeVerdict` turns it into a verdict. */
 export function aRun(cases = [aCase()], { settings = {}, ...fields } = {}) {
   return {
     id: "20250101T000000Z-0001",

@@ -1,5 +1,5 @@
-import { isHttpUrl } from "../../core/text.js";
-import { unusable } from "../../sandbox/sandbox.js";
+import { isHttpUrl } from "../../platform/text.js";
+import { unusable } from "../sandbox/sandbox.js";
 import type { InternalOptions } from "./options.js";
 import type { AgentSpec, LaunchRequest } from "./spec.js";
 

@@ -1,7 +1,7 @@
 import type { AgentAdapter } from "../../core/agent.js";
-import { ToolError } from "../../core/errors.js";
-import type { AgentName } from "../../importers/streams/transcript.js";
+import { HarnessError } from "../../platform/errors.js";
 import type { InternalOptions } from "./options.js";
+import type { AgentName } from "./streams/transcript.js";
 
 export const CODING_AGENT_NAMES: readonly AgentName[] = ["claude-code", "codex", "pi", "gemini", "opencode"];
 
@@ -12,7 +12,7 @@ export function codingAgentNamed(given: string): AgentName {
   const lower = given.toLowerCase();
   const name = CODING_AGENT_NAMES.find((known) => known === lower || known === ALIASES[lower]);
   if (name) return name;
-  throw new ToolError(`there is no coding agent '${given}'. Choose from ${CODING_AGENT_NAMES.join(", ")}.`);
+  throw new HarnessError(`there is no coding agent '${given}'. Choose from ${CODING_AGENT_NAMES.join(", ")}.`);
 }
 
 /** A coding agent's adapter. It is cheap to make, even for each trial: sandboxes and versions are found once. */

@@ -1,9 +1,9 @@
-import { isToolError, messageOf, ToolError } from "../../core/errors.js";
-import { Recorder } from "../../core/recorder.js";
-import { costOf } from "../../importers/streams/read.js";
-import type { AgentName } from "../../importers/streams/transcript.js";
+import { TrialRecorder } from "../../capture/recorder.js";
+import { HarnessError, isHarnessError, messageOf } from "../../platform/errors.js";
 import type { InternalOptions } from "./options.js";
 import { openSession } from "./session.js";
+import { costOf } from "./streams/read.js";
+import type { AgentName } from "./streams/transcript.js";
 
 /** A coding agent as a plain model: one prompt, no tools and an empty folder, so by default no sandbox either. */
 export async function answerOnce(
@@ -12,7 +12,7 @@ export async function answerOnce(
   prompt: string,
   signal: AbortSignal,
 ): Promise<{ text: string; costUsd: number | null }> {
-  const recorder = new Recorder();
+  const recorder = new TrialRecorder();
   const quiet = { log() {}, note() {} };
   const context = { recorder, signal, trial: 0, suiteDir: process.cwd(), options: {}, settings: {}, ...quiet };
   const session = await openSession(name, options, context, {
@@ -27,7 +27,9 @@ export async function answerOnce(
     if (recorder.coding?.incomplete) throw new Error("its answer broke off");
     return { text, costUsd: await costOf(recorder.llmCalls) };
   } catch (error) {
-    throw isToolError(error) || signal.aborted ? error : new ToolError(`${name} gave no answer: ${messageOf(error)}`);
+    throw isHarnessError(error) || signal.aborted
+      ? error
+      : new HarnessError(`${name} gave no answer: ${messageOf(error)}`);
   } finally {
     await session.close?.();
   }

@@ -1,7 +1,7 @@
-import { listOf, type Rule, wholeNumber } from "../../core/field-rules.js";
-import { isObject } from "../../core/json.js";
-import { isHttpUrl } from "../../core/text.js";
-import { unusable } from "../../sandbox/sandbox.js";
+import { listOf, type Rule, wholeNumber } from "../../platform/field-rules.js";
+import { isObject } from "../../platform/json.js";
+import { isHttpUrl } from "../../platform/text.js";
+import { unusable } from "../sandbox/sandbox.js";
 import type { CodingAgentOptions } from "./options.js";
 import type { AgentSpec } from "./spec.js";
 

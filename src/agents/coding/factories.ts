@@ -1,7 +1,7 @@
 import type { AgentAdapter } from "../../core/agent.js";
-import { ToolError } from "../../core/errors.js";
-import { requireOptions, requireText, textList } from "../../models/arguments.js";
-import type { BubblewrapOptions, DockerOptions, SandboxChoice } from "../../sandbox/sandbox.js";
+import { requireOptions, requireText, textList } from "../../platform/arguments.js";
+import { HarnessError } from "../../platform/errors.js";
+import type { BubblewrapOptions, DockerOptions, SandboxChoice } from "../sandbox/sandbox.js";
 import { codingAgent } from "./adapter.js";
 import type { CodingAgentOptions } from "./options.js";
 
@@ -47,7 +47,9 @@ export function docker(options: DockerOptions = {}): SandboxChoice {
   textList("docker", "flags as args", args, { mayBeEmpty: true });
   for (const [key, value] of Object.entries(names)) if (value !== undefined) requireText("docker", key, value);
   if (options.image && (options.baseImage || options.agentVersion)) {
-    throw new ToolError("docker: baseImage and agentVersion are for an image that is built. Leave them out, or image.");
+    throw new HarnessError(
+      "docker: baseImage and agentVersion are for an image that is built. Leave them out, or image.",
+    );
   }
   return { ...options, kind: "docker" };
 }

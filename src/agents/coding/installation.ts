@@ -1,15 +1,15 @@
-import { processWide } from "../../core/current-trial.js";
-import { canonicalJson } from "../../core/json.js";
-import { openSandbox, strongestSandbox } from "../../sandbox/choose.js";
+import { canonicalJson } from "../../platform/json.js";
+import { processWide } from "../../platform/process-wide.js";
+import { openSandbox, strongestSandbox } from "../sandbox/choose.js";
 import {
-  lastWords,
+  outputTail,
   type Sandbox,
   type SandboxChoice,
   type SandboxNeeds,
   unusable,
   versionIn,
-} from "../../sandbox/sandbox.js";
-import { withScratch } from "../../sandbox/scratch.js";
+} from "../sandbox/sandbox.js";
+import { withScratch } from "../sandbox/scratch.js";
 import type { AgentSpec } from "./spec.js";
 
 /** An agent that has been seen to start in a sandbox. */
@@ -53,6 +53,6 @@ async function tryOut(spec: AgentSpec, choice: SandboxChoice, needs: SandboxNeed
     return { kind: choice.kind, sandbox, version: versionIn(result.stdout + result.stderr), passedOver: [] };
   }
   throw unusable(
-    `${spec.title} does not start in ${sandbox.name}: '${sandbox.command} --version' failed.\n${lastWords(result)}`,
+    `${spec.title} does not start in ${sandbox.name}: '${sandbox.command} --version' failed.\n${outputTail(result)}`,
   );
 }

@@ -1,9 +1,9 @@
 import { basename } from "node:path";
-import type { Json } from "../../core/json.js";
-import { escapeRegExp } from "../../core/masks.js";
-import { mapText } from "../../core/trace-content.js";
-import { CONTAINER_FOLDERS, type Folders } from "../../sandbox/sandbox.js";
-import type { Scratch } from "../../sandbox/scratch.js";
+import type { Json } from "../../platform/json.js";
+import { escapeRegExp } from "../../redact/masks.js";
+import { mapText } from "../../redact/trace-content.js";
+import { CONTAINER_FOLDERS, type Folders } from "../sandbox/sandbox.js";
+import type { Scratch } from "../sandbox/scratch.js";
 
 /** What follows a folder in a Windows path. */
 const WINDOWS_TAIL = String.raw`(?:\\[^\s\\/:*?"'<>|]+)*`;

@@ -1,4 +1,4 @@
-import type { SandboxChoice } from "../../sandbox/sandbox.js";
+import type { SandboxChoice } from "../sandbox/sandbox.js";
 
 export type PermissionMode = "default" | "acceptEdits" | "plan" | "bypassPermissions";
 

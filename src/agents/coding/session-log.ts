@@ -1,7 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
-import type { JsonObject } from "../../core/json.js";
-import { eventSplitter } from "../../importers/streams/events.js";
+import type { JsonObject } from "../../platform/json.js";
+import { eventSplitter } from "./streams/events.js";
 
 type Tail = { offset: number; decoder: InstanceType<typeof TextDecoder>; feed(chunk: string): void };
 

@@ -1,21 +1,21 @@
 import { join } from "node:path";
 import { secretsInUrl } from "../../capture/credentials.js";
 import { type AgentSession, sandboxNote, type Workspace } from "../../core/agent.js";
-import { ToolError } from "../../core/errors.js";
-import { asText, snapshot } from "../../core/json.js";
-import { MIN_SECRET_LENGTH } from "../../core/secrets.js";
-import { eventSplitter } from "../../importers/streams/events.js";
-import type { AgentName } from "../../importers/streams/transcript.js";
-import { makeScratch, type Scratch } from "../../sandbox/scratch.js";
+import { HarnessError } from "../../platform/errors.js";
+import { asText, toJsonValue } from "../../platform/json.js";
+import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
+import { makeScratch, type Scratch } from "../sandbox/scratch.js";
 import { accessOf } from "./access.js";
 import { checkAgentOptions } from "./check-options.js";
-import { Exchange } from "./exchange.js";
 import { installationOf } from "./installation.js";
-import { Journal } from "./journal.js";
 import type { InternalOptions } from "./options.js";
 import { followLogs } from "./session-log.js";
 import { AGENT_SPECS } from "./specs.js";
-import { runInWorkspace, type Stage, setStage, type TrialPlan } from "./stage.js";
+import { eventSplitter } from "./streams/events.js";
+import type { AgentName } from "./streams/transcript.js";
+import { CodingTraceBuilder } from "./trace-builder.js";
+import { runInWorkspace, setUpTrial, type TrialPlan, type TrialSetup } from "./trial-setup.js";
+import { TurnOutput } from "./turn-output.js";
 
 const LOG_POLL_MS = 100;
 
@@ -29,7 +29,7 @@ export async function openSession(
   const plan = await planTrial(name, given, context, fixed);
   const scratch = makeScratch();
   try {
-    return new CodingSession(plan, scratch, await setStage(plan, scratch));
+    return new CodingSession(plan, scratch, await setUpTrial(plan, scratch));
   } catch (error) {
     removeScratch(scratch, context);
     throw error;
@@ -64,7 +64,8 @@ async function planTrial(
   // Other trials may be waiting for the same image, so an abort only stops this one's wait.
   const finding = installationOf(spec, options.sandbox, needs, settings.allowUnsandboxed ?? false);
   const installation = await new Promise<Awaited<typeof finding>>((resolve, reject) => {
-    const giveUp = (): void => reject(new ToolError(`the time was up before a sandbox for ${spec.title} was ready.`));
+    const giveUp = (): void =>
+      reject(new HarnessError(`the time was up before a sandbox for ${spec.title} was ready.`));
     finding.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
     if (signal.aborted) giveUp();
     signal.addEventListener("abort", giveUp);
@@ -85,18 +86,18 @@ class CodingSession implements AgentSession {
   readonly workspace: Workspace;
   readonly #plan: TrialPlan;
   readonly #scratch: Scratch;
-  readonly #stage: Stage;
-  readonly #journal: Journal;
+  readonly #stage: TrialSetup;
+  readonly #journal: CodingTraceBuilder;
   readonly #readLogs: () => void;
   readonly #closing = new AbortController();
   readonly #running = new Set<Promise<unknown>>();
-  #exchange: Exchange | undefined;
+  #exchange: TurnOutput | undefined;
 
-  constructor(plan: TrialPlan, scratch: Scratch, stage: Stage) {
+  constructor(plan: TrialPlan, scratch: Scratch, stage: TrialSetup) {
     this.#plan = plan;
     this.#scratch = scratch;
     this.#stage = stage;
-    this.#journal = new Journal(plan, scratch, stage.skills);
+    this.#journal = new CodingTraceBuilder(plan, scratch, stage.skills);
     this.#readLogs = this.#followLogs();
     this.workspace = {
       path: scratch.folders.workspace,
@@ -109,7 +110,7 @@ class CodingSession implements AgentSession {
   }
 
   send(input: unknown): Promise<string> {
-    return this.#track(this.#run(asText(snapshot(input))));
+    return this.#track(this.#run(asText(toJsonValue(input))));
   }
 
   async finish(): Promise<void> {
@@ -118,7 +119,7 @@ class CodingSession implements AgentSession {
     if (wasCutOff || this.#journal.lacksChanges) this.#journal.setChanges(await this.#stage.changes());
     const { finished, retrying } = this.#exchange?.stream ?? {};
     if (this.#plan.context.signal.aborted && !finished && retrying?.cause === "model") {
-      throw new ToolError(`${this.#plan.spec.title} got no answer from its model: ${retrying.message}`);
+      throw new HarnessError(`${this.#plan.spec.title} got no answer from its model: ${retrying.message}`);
     }
   }
 
@@ -137,7 +138,7 @@ class CodingSession implements AgentSession {
     const { spec, options, access, installation, context } = this.#plan;
     const { enclosure, launch, env } = this.#stage;
     const argv = [installation.sandbox.command, ...launch.args, ...(this.#exchange ? launch.resumeArgs : [])];
-    const exchange = new Exchange(spec, prompt, options.model, options.maxTurns);
+    const exchange = new TurnOutput(spec, prompt, options.model, options.maxTurns);
     exchange.stream.sessionCost = this.#exchange?.stream.sessionCost ?? 0;
     this.#exchange = exchange;
     const feed = eventSplitter((event) => {
@@ -184,7 +185,7 @@ class CodingSession implements AgentSession {
     if (!log) return () => {};
     return followLogs(join(this.#scratch.folders.home, log.folder), log.file, () => {
       // A resumed session goes on in the same file, whose events then belong to the next exchange.
-      let reading: { exchange: Exchange; read: ReturnType<typeof log.format.reader> } | undefined;
+      let reading: { exchange: TurnOutput; read: ReturnType<typeof log.format.reader> } | undefined;
       return (event) => {
         const exchange = this.#exchange;
         if (!exchange) return;

@@ -1,14 +1,14 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, renameSync, statSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { ToolError } from "../../core/errors.js";
-import { isWithin } from "../../core/paths-on-disk.js";
-import { decodeText } from "../../core/text.js";
 import type { CodingRecord } from "../../core/trace.js";
-import { copyTree, pathInside, writeFiles } from "../../sandbox/copy.js";
-import { realPath } from "../../sandbox/paths.js";
-import type { Scratch } from "../../sandbox/scratch.js";
-import { parseSkill, SKILL_FILE, skillFolder } from "../../skills/skill.js";
+import { HarnessError } from "../../platform/errors.js";
+import { isWithin } from "../../platform/paths.js";
+import { decodeText } from "../../platform/text.js";
+import { copyTree, pathInside, writeFiles } from "../sandbox/copy.js";
+import { realPath } from "../sandbox/paths.js";
+import type { Scratch } from "../sandbox/scratch.js";
+import { parseSkill, SKILL_FILE, skillFolder } from "./skill-file.js";
 import type { AgentSpec } from "./spec.js";
 
 const SHARED_FOLDER = ".agents/skills";
@@ -78,7 +78,7 @@ async function moveIn(
 
 function givenSkills(given: string): Found[] {
   if (!existsSync(given))
-    throw new ToolError(`there are no skills at ${given}. Its path is relative to the suite file.`);
+    throw new HarnessError(`there are no skills at ${given}. Its path is relative to the suite file.`);
   // From outside the workspace, a skill is installed under its own name, whatever its folder was called.
   return skillsIn(skillFolder(given)).map((skill) =>
     /^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u.test(skill.name) ? { ...skill, folder: skill.name } : skill,

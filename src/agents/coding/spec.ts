@@ -1,7 +1,7 @@
-import type { JsonObject } from "../../core/json.js";
-import type { AgentName, StreamFormat } from "../../importers/streams/transcript.js";
-import type { SandboxNeeds } from "../../sandbox/sandbox.js";
+import type { JsonObject } from "../../platform/json.js";
+import type { SandboxNeeds } from "../sandbox/sandbox.js";
 import type { McpServer, PermissionMode } from "./options.js";
+import type { AgentName, StreamFormat } from "./streams/transcript.js";
 
 /** Where an agent finds its key and its endpoint, when no option says. */
 export interface Endpoint {

@@ -1,10 +1,10 @@
-import type { AgentName } from "../../importers/streams/transcript.js";
-import { claudeCodeSpec } from "./claude-code.js";
-import { codexSpec } from "./codex.js";
-import { geminiSpec } from "./gemini.js";
-import { opencodeSpec } from "./opencode.js";
-import { piSpec } from "./pi.js";
+import { claudeCodeSpec } from "./claude-code/index.js";
+import { codexSpec } from "./codex/index.js";
+import { geminiSpec } from "./gemini/index.js";
+import { opencodeSpec } from "./opencode/index.js";
+import { piSpec } from "./pi/index.js";
 import type { AgentSpec } from "./spec.js";
+import type { AgentName } from "./streams/transcript.js";
 
 export const AGENT_SPECS: Readonly<Record<AgentName, AgentSpec>> = {
   "claude-code": claudeCodeSpec,

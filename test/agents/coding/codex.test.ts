@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { codexSpec } from "../../../src/agents/coding/codex.js";
+import { codexSpec } from "../../../src/agents/coding/codex/index.js";
 
 const READ =
   "import json, sys, tomllib; json.dump([tomllib.loads(t) for t in json.load(sys.stdin.buffer)], sys.stdout)";

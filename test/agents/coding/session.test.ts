@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "n
 import { dirname, join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { codingAgent } from "../../../src/agents/coding/adapter.js";
+import { sandboxNamed } from "../../../src/agents/sandbox/choose.js";
 import { bubblewrap, claudeCode, codex, docker, gemini, local, pi } from "../../../src/index.js";
-import { findExecutable } from "../../../src/process/executable.js";
-import { sandboxNamed } from "../../../src/sandbox/choose.js";
+import { findExecutable } from "../../../src/platform/process/executable.js";
 import { folderOf, openTrial, runTrial, scrubOwnEnv, skillFile } from "../../support/coding-trial.js";
 import { describePosix } from "../../support/platforms.js";
 import { HAS_BUBBLEWRAP } from "../../support/podman.js";
@@ -38,7 +38,7 @@ function onlyOnPath(names, scripts = {}) {
 describePosix("a run that goes wrong", () => {
   test("is the machinery's fault when its result is a success and an error, with exit code 0", async () => {
     const { thrown } = await runTrial(agentThat(printing({ ...ENDS, is_error: true, result: "API Error: 529" })));
-    expect(thrown).toMatchObject({ name: "ToolError", stopsRun: false, message: expect.stringContaining("529") });
+    expect(thrown).toMatchObject({ name: "HarnessError", stopsRun: false, message: expect.stringContaining("529") });
   });
 
   test("keeps its text and is marked incomplete when the stream has no result", async () => {

@@ -1,0 +1,79 @@
+import { isObject } from "../../../platform/json.js";
+import { OWN_KEY, OWN_PROVIDER } from "../any-provider.js";
+import { type AgentSpec, flag, type LaunchRequest, mapServers } from "../spec.js";
+import { codexLog } from "./log.js";
+import { codexStream } from "./stream.js";
+
+const KEY_VARIABLES = ["OPENAI_API_KEY", "CODEX_API_KEY"];
+
+const FEATURES_OFF = [
+  // Traffic that is no model call, and a process that would outlive the trial.
+  ...["plugins", "apps", "remote_plugin", "api_key_model_discovery", "daemon_auto_start", "daemon_updates"],
+  "unbounded_connection_retries",
+  // With this on, the model sees only the names of skills, and no description could make one fire.
+  "omit_skill_descriptions",
+];
+const TOOL_FEATURES = ["shell_tool", "unified_exec", "view_image", "multi_agent", "goals", "image_generation"];
+
+export const codexSpec: AgentSpec = {
+  name: "codex",
+  title: "Codex",
+  command: "codex",
+  npm: { name: "@openai/codex", version: "0.177.3" },
+  credentialVariables: KEY_VARIABLES,
+  loginFile: ".codex/auth.json",
+  permissionModes: ["bypassPermissions"],
+  skillFolders: [".codex/skills", ".agents/skills"],
+  skillHome: ".agents/skills",
+  instructionFile: "AGENTS.md",
+  stream: codexStream,
+  log: { folder: ".codex/sessions", file: /rollout-[^/]*\.jsonl$/, format: codexLog },
+  endpoint: () => ({ keyVariables: KEY_VARIABLES, baseUrlVariable: "OPENAI_BASE_URL" }),
+  launch(request) {
+    // Settings that the user passed stay, and ours go on top as a profile.
+    const profile = request.homeHas(".codex/config.toml") ? OWN_PROVIDER : undefined;
+    const isJudge = request.allowedTools?.length === 0;
+    const settings = Object.entries(settingsOf(request, isJudge)).map(([key, value]) => `${key} = ${toml(value)}\n`);
+    return {
+      args: [
+        ...["exec", "--json", "--skip-git-repo-check"],
+        ...(isJudge ? ["--sandbox", "read-only"] : ["--dangerously-bypass-approvals-and-sandbox"]),
+        ...flag("--profile", profile),
+        ...flag("--model", request.model),
+      ],
+      resumeArgs: ["resume", "--last", "-"],
+      // Windows has a profile folder that no variable moves, so a scratch HOME alone may not keep it from the user's own.
+      env: { [OWN_KEY]: request.key?.value, CODEX_HOME: `${request.home}/.codex` },
+      homeFiles: { [profile ? `.codex/${profile}.config.toml` : ".codex/config.toml"]: settings.join("") },
+    };
+  },
+};
+
+function settingsOf({ baseUrl, key, mcpServers }: LaunchRequest, isJudge: boolean): object {
+  const provider = {
+    name: OWN_PROVIDER,
+    base_url: baseUrl ?? "https://api.openai.com/v1",
+    wire_api: "responses",
+    ...(key ? { env_key: OWN_KEY } : { requires_openai_auth: true }),
+  };
+  return {
+    check_for_update_on_startup: false,
+    analytics: { enabled: false },
+    // A login shell would take its PATH from /etc/profile, and lose the user's tools.
+    allow_login_shell: false,
+    features: Object.fromEntries([...FEATURES_OFF, ...(isJudge ? TOOL_FEATURES : [])].map((name) => [name, false])),
+    // The search runs at OpenAI, and another server would refuse the request.
+    ...((baseUrl || isJudge) && { web_search: "disabled" }),
+    ...((baseUrl || key) && { model_provider: OWN_PROVIDER, model_providers: { [OWN_PROVIDER]: provider } }),
+    mcp_servers: mapServers(mcpServers, (server) =>
+      "url" in server ? { url: server.url, http_headers: server.headers } : server,
+    ),
+  };
+}
+
+/** JSON's strings, numbers and lists are TOML too; tables differ, and DEL must be escaped. */
+function toml(value: unknown): string {
+  if (!isObject(value)) return JSON.stringify(value).replaceAll("\x7f", "\\u007f");
+  const entries = Object.entries(value).filter(([, item]) => item !== undefined);
+  return `{ ${entries.map(([key, item]) => `${toml(key)} = ${toml(item)}`).join(", ")} }`;
+}

@@ -1,0 +1,91 @@
+import { objectOf, objectsOf, stringOf } from "../../../capture/providers/wire/fields.js";
+import type { LlmCall } from "../../../core/trace.js";
+import type { JsonObject } from "../../../platform/json.js";
+import { contentText, countAt } from "../streams/events.js";
+import { modelFailure, type StreamFormat, type Transcript, type Usage } from "../streams/transcript.js";
+
+/** What `codex exec --json` prints. It has no model calls and no failed patches: those are in its log. */
+export const codexStream: StreamFormat = {
+  agent: "codex",
+  recognises: (event) => /^(thread|turn|item)\.(started|completed|failed)$/.test(stringOf(event.type)),
+  reader: (transcript) => (event) => {
+    const { type } = event;
+    if (type === "thread.started") transcript.session = stringOf(event.thread_id) || undefined;
+    else if (type === "turn.started") transcript.resume();
+    else if (type === "error") transcript.retrying = modelFailure(stringOf(event.message));
+    else if (type === "item.completed") readItem(transcript, objectOf(event.item));
+    else if (type === "turn.failed") {
+      transcript.finished = true;
+      transcript.failure = modelFailure(stringOf(objectOf(event.error).message));
+    } else if (type === "turn.completed") {
+      transcript.finished = true;
+      transcript.retrying = undefined;
+      transcript.count(transcript.summedCall("openai"), codexUsage(objectOf(event.usage)));
+    }
+  },
+};
+
+export function codexUsage(usage: JsonObject): Usage {
+  return {
+    prompt: countAt(usage.input_tokens),
+    completion: countAt(usage.output_tokens),
+    cached: countAt(usage.cached_input_tokens),
+    cacheWrite: countAt(usage.cache_write_input_tokens),
+    reasoning: countAt(usage.reasoning_output_tokens),
+  };
+}
+
+function readItem(transcript: Transcript, item: JsonObject): void {
+  if (item.type === "error" || item.type === "reasoning" || item.type === "todo_list") return;
+  transcript.retrying = undefined;
+  const call = transcript.summedCall("openai");
+  const id = stringOf(item.id);
+  const failure = item.status === "failed" || item.status === "declined" ? stringOf(item.status) : undefined;
+  if (item.type === "agent_message") {
+    call.output_text = "";
+    transcript.say(call, stringOf(item.text));
+  } else if (item.type === "command_execution") {
+    transcript.ask(call, id, "exec_command", { command: unwrapShell(stringOf(item.command)) }, "shell");
+    transcript.answer(id, stringOf(item.aggregated_output), Number(item.exit_code) || failure);
+  } else if (item.type === "file_change") {
+    const changes = objectsOf(item.changes).map(({ path, kind }) => ({ path: stringOf(path), kind: stringOf(kind) }));
+    askFileChange(transcript, call, id, changes);
+    transcript.answer(id, "", failure);
+  } else if (item.type === "mcp_tool_call") {
+    transcript.ask(call, id, `mcp__${stringOf(item.server)}__${stringOf(item.tool)}`, item.arguments, undefined);
+    transcript.answer(
+      id,
+      contentText(objectOf(item.result).content),
+      stringOf(objectOf(item.error).message) || failure,
+    );
+  } else if (item.type === "web_search") addSearch(transcript, call, item);
+}
+
+/** The search runs at OpenAI, which shows no result. */
+export function addSearch(transcript: Transcript, call: LlmCall, { query }: JsonObject): void {
+  transcript.ask(call, "search", "web_search", { query: stringOf(query) }, undefined);
+  transcript.answer("search", "");
+}
+
+export function askFileChange(
+  transcript: Transcript,
+  call: LlmCall,
+  id: string,
+  changes: { path: string; kind: string }[],
+): void {
+  transcript.ask(call, id, "apply_patch", { changes }, changes.every(({ kind }) => kind === "add") ? "write" : "edit");
+}
+
+/** The command that the model asked for, out of `/bin/bash -lc '…'` or `pwsh.exe -Command '…'`, which it quotes alike. */
+function unwrapShell(line: string): string {
+  const quoted =
+    /^(?:\S*sh -l?c|(?:"[^"]*|'[^']*|\S*)(?:pwsh|powershell)(?:\.exe)?["']? (?:-NoProfile )?-Command) (.*)$/s.exec(
+      line,
+    )?.[1];
+  if (quoted === undefined) return line;
+  return quoted.replace(
+    /'([^']*)'|"([^"\\]*(?:\\.[^"\\]*)*)"|\\(.)/gs,
+    (_, single?: string, double?: string, escaped?: string) =>
+      single ?? double?.replace(/\\(["\\$`])/g, "$1") ?? escaped ?? "",
+  );
+}

@@ -1,0 +1,55 @@
+import { type AgentSpec, flag, mapServers } from "../spec.js";
+import { geminiLog, geminiStream } from "./stream.js";
+
+const KEY_VARIABLES = ["GEMINI_API_KEY"];
+const APPROVAL_MODES = { default: "default", acceptEdits: "auto_edit", plan: "plan", bypassPermissions: "yolo" };
+
+export const geminiSpec: AgentSpec = {
+  name: "gemini",
+  title: "Gemini CLI",
+  command: "gemini",
+  npm: { name: "@google/gemini-cli", version: "0.72.0" },
+  credentialVariables: KEY_VARIABLES,
+  loginFile: ".gemini/oauth_creds.json",
+  // With no model named, it asks one which to use, in a call that no log shows.
+  defaultModel: "gemini-2.5-flash",
+  permissionModes: ["default", "acceptEdits", "plan", "bypassPermissions"],
+  toolNames: {
+    shell: "run_shell_command",
+    read: "read_file",
+    write: "write_file",
+    edit: "replace",
+    skill: "activate_skill",
+  },
+  limitsTurns: true,
+  skillFolders: [".agents/skills", ".gemini/skills"],
+  skillHome: ".gemini/skills",
+  instructionFile: "GEMINI.md",
+  stream: geminiStream,
+  log: { folder: ".gemini/tmp", file: /\/chats\/.*\.jsonl$/, format: geminiLog },
+  endpoint: () => ({ keyVariables: KEY_VARIABLES, baseUrlVariable: "GOOGLE_GEMINI_BASE_URL" }),
+  launch({ model, baseUrl, key, maxTurns, allowedTools, permissionMode, mcpServers, homeHas }) {
+    const login = key ? "gemini-api-key" : homeHas(this.loginFile) ? "oauth-personal" : undefined;
+    const settings = {
+      ...(login && { security: { auth: { selectedType: login } } }),
+      ...(maxTurns !== undefined && { model: { maxSessionTurns: maxTurns } }),
+      ...(allowedTools && { tools: { core: [...allowedTools] } }),
+      privacy: { usageStatisticsEnabled: false },
+      telemetry: { enabled: false },
+      // Its default of 10 attempts waits minutes for an endpoint that is down.
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 4 },
+      mcpServers: mapServers(mcpServers, (server) =>
+        "url" in server ? { httpUrl: server.url, headers: server.headers } : server,
+      ),
+    };
+    return {
+      args: [
+        ...["--output-format", "stream-json", "--skip-trust", "--approval-mode", APPROVAL_MODES[permissionMode]],
+        ...flag("--model", model),
+      ],
+      resumeArgs: ["--resume", "latest"],
+      env: { GEMINI_API_KEY: key?.value, GOOGLE_GEMINI_BASE_URL: baseUrl },
+      homeFiles: { ".gemini/settings.json": settings },
+    };
+  },
+};

@@ -1,0 +1,57 @@
+import { OWN_KEY, OWN_PROVIDER, PROVIDER_KEYS, providerEndpoint, withProvider } from "../any-provider.js";
+import { type AgentSpec, mapServers } from "../spec.js";
+import { opencodeStream } from "./stream.js";
+
+const SWITCHED_OFF = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"];
+
+export const opencodeSpec: AgentSpec = {
+  name: "opencode",
+  title: "OpenCode",
+  command: "opencode",
+  npm: { name: "opencode-ai", version: "1.19.5", programs: { rg: "ripgrep" } },
+  credentialVariables: PROVIDER_KEYS,
+  loginFile: ".local/share/opencode/auth.json",
+  needsModel: true,
+  permissionModes: ["bypassPermissions"],
+  // One permission covers both writing and editing.
+  toolNames: { shell: "bash", read: "read", write: "edit", edit: "edit", skill: "skill" },
+  skillFolders: [".opencode/skills", ".opencode/skill", ".claude/skills", ".agents/skills"],
+  skillHome: ".opencode/skills",
+  instructionFile: "AGENTS.md",
+  ownFiles: [".gitignore", "package.json", "package-lock.json", "bun.lock"].map((name) => `/.opencode/${name}`),
+  stream: opencodeStream,
+  endpoint: (model) => providerEndpoint(model, { zai: "ZHIPU_API_KEY" }),
+  launch({ model = "", baseUrl, key, allowedTools, mcpServers }) {
+    const fullName = baseUrl ? `${OWN_PROVIDER}/${model}` : withProvider(model);
+    const provider = fullName.split("/")[0] ?? "";
+    const options = { ...(baseUrl && { baseURL: baseUrl }), ...(key && { apiKey: `{env:${OWN_KEY}}` }) };
+    const allowed = allowedTools?.map((tool) => [tool, "allow"]);
+    const settings = {
+      share: "disabled",
+      // Its own snapshots cost a git run for each step, and we take ours.
+      snapshot: false,
+      enabled_providers: [provider],
+      provider: {
+        [provider]: { options, ...(baseUrl && { npm: "@ai-sdk/openai-compatible", models: { [model]: {} } }) },
+      },
+      ...(allowed && { permission: { "*": "deny", ...Object.fromEntries(allowed) } }),
+      mcp: mapServers(mcpServers, (server) =>
+        "url" in server
+          ? { type: "remote", ...server }
+          : { type: "local", command: [server.command, ...(server.args ?? [])], environment: server.env },
+      ),
+    };
+    return {
+      // With no title it asks the model for one, in a call that its stream leaves out.
+      args: ["run", "--format", "json", "--pure", "--auto", "--title", "agentprdiff", "--model", fullName],
+      resumeArgs: ["--continue"],
+      env: {
+        [OWN_KEY]: key?.value,
+        ...Object.fromEntries(SWITCHED_OFF.map((name) => [`OPENCODE_DISABLE_${name}`, "1"])),
+        // It would run an npm install in each of its settings folders.
+        npm_config_offline: "true",
+      },
+      homeFiles: { ".config/opencode/opencode.json": settings },
+    };
+  },
+};

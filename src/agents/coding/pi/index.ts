@@ -1,0 +1,47 @@
+import { OWN_KEY, OWN_PROVIDER, PROVIDER_KEYS, providerEndpoint, withProvider } from "../any-provider.js";
+import { type AgentSpec, flag, mapServers } from "../spec.js";
+import { piStream } from "./stream.js";
+
+export const piSpec: AgentSpec = {
+  name: "pi",
+  title: "Pi",
+  command: "pi",
+  npm: { name: "@earendil-works/pi-coding-agent", version: "1.10.0" },
+  credentialVariables: PROVIDER_KEYS,
+  loginFile: ".pi/agent/auth.json",
+  needsModel: true,
+  permissionModes: ["bypassPermissions"],
+  toolNames: { shell: "bash", read: "read", write: "write", edit: "edit", skill: "read" },
+  skillFolders: [".pi/skills", ".agents/skills"],
+  skillHome: ".pi/skills",
+  instructionFile: "AGENTS.md",
+  stream: piStream,
+  endpoint: (model) => providerEndpoint(model, { azure: "AZURE_OPENAI_API_KEY" }),
+  launch({ model = "", baseUrl, key, allowedTools, mcpServers, version }) {
+    // On Node 20 npm installs 0.74, which trusts every project, and takes a key's variable by its bare name.
+    const isOld = version.startsWith("0.");
+    const apiKey = isOld ? OWN_KEY : `$${OWN_KEY}`;
+    const provider = baseUrl && { baseUrl, api: "openai-completions", apiKey, models: [{ id: model }] };
+    const servers = mapServers(mcpServers, (server) => ({ ...server, exposure: "direct" }));
+    return {
+      args: [
+        ...["--print", "--mode", "json"],
+        // Without it, the project's skills are skipped without a word.
+        ...(isOld ? [] : ["--approve"]),
+        ...(provider ? ["--provider", OWN_PROVIDER, "--model", model] : ["--model", withProvider(model)]),
+        ...(allowedTools?.length === 0 ? ["--no-tools"] : flag("--tools", allowedTools?.join(","))),
+      ],
+      resumeArgs: ["--continue"],
+      env: {
+        ...(key && { [provider ? OWN_KEY : key.variable]: key.value }),
+        PI_OFFLINE: "1",
+        PI_TELEMETRY: "0",
+        PI_SKIP_VERSION_CHECK: "1",
+      },
+      homeFiles: {
+        ...(provider && { ".pi/agent/models.json": { providers: { [OWN_PROVIDER]: provider } } }),
+        ...(Object.keys(servers).length > 0 && { ".pi/agent/mcp.json": { mcpServers: servers } }),
+      },
+    };
+  },
+};

@@ -1,0 +1,65 @@
+import { objectOf, objectsOf, stringOf } from "../../../capture/providers/wire/fields.js";
+import { type LlmCall, roundUsd } from "../../../core/trace.js";
+import type { JsonObject } from "../../../platform/json.js";
+import { contentText, countAt } from "../streams/events.js";
+import { kindsOf, modelFailure, type StreamFormat, type Transcript } from "../streams/transcript.js";
+
+const kindOf = kindsOf({ bash: "shell", powershell: "shell", read: "read", write: "write", edit: "edit" });
+
+/** Messages are read from `message_end` alone: the other events repeat it. */
+export const piStream: StreamFormat = {
+  agent: "pi",
+  recognises: (event) => event.type === "agent_start" || event.type === "message_end",
+  reader: (transcript) => (event) => {
+    const message = objectOf(event.message);
+    if (event.type === "session") transcript.session = stringOf(event.id) || undefined;
+    else if (event.type === "agent_start") transcript.resume();
+    else if (event.type === "compaction_end") readCompaction(transcript, objectOf(event.result));
+    else if (event.type === "turn_start") transcript.awaitModel();
+    else if (event.type === "turn_end") transcript.stepsDone = transcript.llmCalls.length;
+    else if (event.type === "agent_end" && event.willRetry !== true) {
+      transcript.finished = true;
+      transcript.failure = transcript.retrying;
+    }
+    if (event.type !== "message_end") return;
+    if (message.role === "user") transcript.hear(contentText(message.content));
+    else if (message.role === "assistant") readReply(transcript, message);
+    else if (message.role === "toolResult") readResult(transcript, message);
+  },
+};
+
+function readReply(transcript: Transcript, message: JsonObject): void {
+  if (message.stopReason === "error" || message.stopReason === "aborted") {
+    transcript.retrying = modelFailure(stringOf(message.errorMessage) || stringOf(message.stopReason));
+    return;
+  }
+  const call = transcript.startCall(stringOf(message.provider), stringOf(message.model));
+  readUsage(transcript, call, objectOf(message.usage));
+  for (const part of objectsOf(message.content)) {
+    const name = stringOf(part.name);
+    if (part.type === "text") transcript.say(call, stringOf(part.text));
+    if (part.type === "toolCall") transcript.ask(call, stringOf(part.id), name, part.arguments, kindOf(name));
+  }
+}
+
+/** The model call that sums a session up is no message. */
+function readCompaction(transcript: Transcript, { usage }: JsonObject): void {
+  const provider = transcript.llmCalls.at(-1)?.provider ?? "";
+  if (usage) readUsage(transcript, transcript.startCall(provider), objectOf(usage));
+}
+
+function readUsage(transcript: Transcript, call: LlmCall, usage: JsonObject): void {
+  const [cached, cacheWrite] = [countAt(usage.cacheRead), countAt(usage.cacheWrite)];
+  const prompt = countAt(usage.input) + cached + cacheWrite;
+  const [completion, reasoning] = [countAt(usage.output), countAt(usage.reasoning)];
+  transcript.count(call, { prompt, completion, cached, cacheWrite, reasoning });
+  // It writes 0 for a model that it has no price for.
+  call.cost_usd = roundUsd(countAt(objectOf(usage.cost).total)) || null;
+}
+
+function readResult(transcript: Transcript, message: JsonObject): void {
+  const [id, text] = [stringOf(message.toolCallId), contentText(message.content)];
+  const exit = message.isError === true ? /(?:\n\n)?Command exited with code (\d+)$/.exec(text) : null;
+  if (exit) transcript.answer(id, text.slice(0, exit.index), Number(exit[1]));
+  else transcript.answer(id, text, message.isError === true ? text : undefined);
+}

@@ -1,0 +1,157 @@
+import { requestedToolCall } from "../../../core/tool-calls.js";
+import { type LlmCall, llmCall, type ToolCall, toolCall, UNKNOWN_MODEL } from "../../../core/trace.js";
+import { joinInputs, type Opening } from "../../../features/import/formats/imported.js";
+import type { Json, JsonObject } from "../../../platform/json.js";
+
+export type AgentName = "claude-code" | "codex" | "pi" | "gemini" | "opencode";
+
+/** The events that one agent prints, or writes to its own log. No method throws on odd input. */
+export interface StreamFormat {
+  readonly agent: AgentName;
+  /** Whether only this format has such an event. */
+  recognises(event: JsonObject): boolean;
+  /** Starts on a stream. The function that it returns takes each event in turn. */
+  reader(transcript: Transcript): (event: JsonObject) => void;
+}
+
+export interface Failure {
+  /** `login` and `model` are the machinery's faults; `turns` is the agent's own limit; `agent` is anything else. */
+  cause: "login" | "model" | "turns" | "agent";
+  message: string;
+}
+
+/** `prompt` includes both cache counts, and `completion` includes `reasoning`. */
+export type Usage = { prompt: number; completion: number; cached?: number; cacheWrite?: number; reasoning?: number };
+
+const REFUSED_LOGIN =
+  /(?:^|status:? |code"?: ?|error: (?:\w+ )?)40[13]\b|unauthori[sz]ed|authentication[_ ](?:error|failed)|not logged in|(?:invalid|incorrect|missing|no) (?:x-)?api[ _-]?key|api[ _]key (?:is )?(?:not valid|invalid|missing)/i;
+
+/** The failure of a model call, by its HTTP status where the agent gives that, else by its words. */
+export function modelFailure(message: string, status = 0): Failure {
+  const isLogin = status === 401 || status === 403 || REFUSED_LOGIN.test(message);
+  return { cause: isLogin ? "login" : "model", message };
+}
+
+/** What an agent's events have told so far. */
+export class Transcript {
+  readonly llmCalls: LlmCall[] = [];
+  readonly toolCalls: ToolCall[] = [];
+  /** Tool calls that have no result yet. */
+  readonly running = new Set<ToolCall>();
+  /** What the user said after the first answer. */
+  readonly followUps: Opening[] = [];
+  /** The time of the event being read, in milliseconds. */
+  now = 0;
+  model = "";
+  version: string | undefined;
+  session: string | undefined;
+  input: string | undefined;
+  /** The agent's latest words. */
+  output = "";
+  /** The stream reached its proper end. */
+  finished = false;
+  failure: Failure | undefined;
+  /** It went on after a failure. */
+  recovered = false;
+  /** A model call failed, and the agent is trying again. */
+  retrying: Failure | undefined;
+  /** The stream has totals only, so one model call stands for all of them. */
+  summed = false;
+  /** Model calls whose tools have all run, where the stream marks that. */
+  stepsDone = 0;
+  /** The cost that the agent last reported, which in a resumed session includes the earlier runs'. */
+  sessionCost = 0;
+  readonly #asked = new Map<string, { call: ToolCall; at: number }>();
+  #idleSince = 0;
+
+  startCall(provider: string, model = this.model): LlmCall {
+    const call = llmCall({ provider, model: model || UNKNOWN_MODEL });
+    if (this.llmCalls.length === 0 && this.input !== undefined) {
+      call.input_messages = [{ role: "user", content: this.input }];
+    }
+    this.llmCalls.push(call);
+    this.model ||= model;
+    this.retrying = undefined;
+    return call;
+  }
+
+  /** The one call that stands for all, in a stream that has only totals. */
+  summedCall(provider: string): LlmCall {
+    this.summed = true;
+    return this.llmCalls[0] ?? this.startCall(provider);
+  }
+
+  /** A message of the user's. Several in a row are one input. */
+  hear(text: string): void {
+    const [at, last] = [this.llmCalls.length, this.followUps.at(-1)];
+    if (at === 0) this.input ??= text;
+    else if (last?.at === at) last.input = joinInputs([last.input, text]);
+    else this.followUps.push({ input: text, at });
+  }
+
+  /** The agent goes on, so neither an earlier end nor an earlier failure is its last word. */
+  resume(): void {
+    this.finished = false;
+    this.recovered ||= this.failure !== undefined;
+    this.failure = undefined;
+    this.awaitModel();
+  }
+
+  /** The agent now waits for its model. */
+  awaitModel(): void {
+    this.#idleSince = this.now;
+  }
+
+  say(call: LlmCall, text: string): void {
+    if (text === "") return;
+    call.output_text += call.output_text === "" ? text : `\n${text}`;
+    this.output = call.output_text;
+  }
+
+  /** Agents write 0 for tokens that the server didn't report, and those are unknown. */
+  count(call: LlmCall, { prompt, completion, cached, cacheWrite, reasoning }: Usage): void {
+    if (this.#idleSince > 0 && call.latency_ms === 0) call.latency_ms = this.#since(this.#idleSince);
+    if (prompt === 0) return;
+    call.prompt_tokens = prompt;
+    call.completion_tokens = completion;
+    if (cached) call.cached_tokens = cached;
+    if (cacheWrite) call.cache_write_tokens = cacheWrite;
+    if (reasoning) call.reasoning_tokens = reasoning;
+  }
+
+  hasAsked(id: string): boolean {
+    return this.#asked.has(id);
+  }
+
+  /** Ids differ from run to run, so they only pair a call with its result, and are not kept. */
+  ask(by: LlmCall, id: string, name: string, args: Json | undefined, kind: ToolCall["kind"]): ToolCall {
+    const asked = requestedToolCall(null, name, args);
+    const call = toolCall({ name, arguments: asked.arguments, llm_call: this.llmCalls.lastIndexOf(by), kind });
+    by.tool_calls.push(asked);
+    this.toolCalls.push(call);
+    this.running.add(call);
+    this.#asked.set(id, { call, at: this.now });
+    return call;
+  }
+
+  /** `failure` is a shell command's exit code, or the message of a tool that failed. */
+  answer(id: string, result: string, failure?: number | string): void {
+    const asked = this.#asked.get(id);
+    if (!asked) return;
+    asked.call.result = result;
+    if (typeof failure === "string") asked.call.error = `ToolError: ${failure || "failed"}`;
+    else if (failure) asked.call.error = `ToolError: exit code ${failure}`;
+    if (asked.at > 0) asked.call.latency_ms = this.#since(asked.at);
+    this.running.delete(asked.call);
+    this.awaitModel();
+  }
+
+  #since(time: number): number {
+    return Math.max(0, Math.round(this.now - time));
+  }
+}
+
+/** Looks up what a tool does, by the agent's name for it. */
+export function kindsOf(kinds: Record<string, ToolCall["kind"]>): (name: string) => ToolCall["kind"] {
+  return (name) => (Object.hasOwn(kinds, name) ? kinds[name] : undefined);
+}

@@ -1,0 +1,102 @@
+import type { CodingRecord, FileChange, LlmCall, ToolCall } from "../../core/trace.js";
+import type { Scratch } from "../sandbox/scratch.js";
+import { type Replacements, stablePaths } from "./normalise.js";
+import type { InstalledSkill } from "./skills.js";
+import { skillsLoadedBy, skillsUsed } from "./streams/skills-used.js";
+import type { TrialPlan } from "./trial-setup.js";
+import type { TurnOutput } from "./turn-output.js";
+
+/** A shorter one could be an ordinary word. */
+const SHORTEST_SESSION_ID = 16;
+
+/** Carries what an agent does into the trial's recorder, and to those who watch it. */
+export class CodingTraceBuilder {
+  readonly stable: Replacements;
+  /** The agent has run since the workspace's changes were last read. */
+  lacksChanges = false;
+  readonly #plan: TrialPlan;
+  readonly #skills: readonly InstalledSkill[];
+  readonly #coding: CodingRecord;
+  /** The calls of the exchanges that are over. */
+  readonly #llmCalls: LlmCall[] = [];
+  readonly #toolCalls: ToolCall[] = [];
+  #lastSeen = "";
+
+  constructor(plan: TrialPlan, scratch: Scratch, skills: readonly InstalledSkill[]) {
+    this.#plan = plan;
+    this.#skills = skills;
+    this.stable = stablePaths(scratch);
+    this.#coding = {
+      agent: plan.spec.name,
+      agent_version: plan.installation.version,
+      model: plan.options.model ?? "",
+      skills_installed: skills.map(({ name, sha256 }) => ({ name, sha256 })),
+      skills_used: [],
+      changes: [],
+    };
+    plan.context.recorder.coding = this.#coding;
+  }
+
+  /** After each event. Model calls reach the recorder at once, since budgets are kept by them. */
+  update(exchange: TurnOutput): void {
+    const { llmCalls, toolCalls, running, summed } = exchange.calls;
+    const last = llmCalls.at(-1);
+    const counts = [llmCalls.length, toolCalls.length, running.size, last?.prompt_tokens, last?.completion_tokens];
+    const seen = `${summed} ${counts}`;
+    if (!last || seen === this.#lastSeen) return;
+    this.#lastSeen = seen;
+    this.#showModelCalls(llmCalls.map((call) => ({ ...call })));
+
+    const { onTurn, stopOnSkill } = this.#plan.options;
+    // A stream with totals only is ahead of the log that has the calls.
+    if (summed && !exchange.stream.finished) return;
+    onTurn?.({ trial: this.#plan.context.trial, turns: this.#llmCalls.length + llmCalls.length });
+    if (stopOnSkill && this.#hasLoaded(exchange, stopOnSkill)) exchange.stop("asked");
+  }
+
+  /** When the agent has ended, in whatever way. */
+  conclude(exchange: TurnOutput): void {
+    const { recorder } = this.#plan.context;
+    const { session = "" } = exchange.stream;
+    if (session.length >= SHORTEST_SESSION_ID) this.stable.add(session, "<session>");
+    const { llmCalls, toolCalls } = this.#newCalls(exchange);
+    this.#showModelCalls(llmCalls);
+    this.#llmCalls.push(...llmCalls);
+    this.#toolCalls.push(...toolCalls);
+    for (const call of toolCalls) Object.assign(recorder.startToolCall(call.name, call.arguments), call);
+
+    this.#coding.model = exchange.calls.model || this.#coding.model;
+    this.#coding.skills_used = this.#named(skillsUsed(this.#toolCalls));
+    if (exchange.isIncomplete) this.#coding.incomplete = true;
+    this.#lastSeen = "";
+    this.lacksChanges = true;
+  }
+
+  setChanges(changes: FileChange[]): void {
+    this.#coding.changes = this.stable.value(changes);
+    this.lacksChanges = false;
+  }
+
+  #showModelCalls(calls: readonly LlmCall[]): void {
+    this.#plan.context.recorder.llmCalls.splice(this.#llmCalls.length, Number.POSITIVE_INFINITY, ...calls);
+  }
+
+  #newCalls({ calls }: TurnOutput): { llmCalls: LlmCall[]; toolCalls: ToolCall[] } {
+    const before = this.#llmCalls.length;
+    const toolCalls = calls.toolCalls.map((call) => ({ ...call, llm_call: before + (call.llm_call ?? 0) }));
+    return this.stable.value({ llmCalls: calls.llmCalls, toolCalls });
+  }
+
+  /** It waits for the tokens of the call that asked for the skill, so that the trial's cost is known. */
+  #hasLoaded({ calls, stream }: TurnOutput, wanted: true | readonly string[]): boolean {
+    if (stream.finished || (calls.llmCalls.at(-1)?.prompt_tokens === null && calls.stepsDone < calls.llmCalls.length)) {
+      return false;
+    }
+    const loaded = this.#named(calls.toolCalls.flatMap(skillsLoadedBy));
+    return loaded.some((name) => wanted === true || wanted.includes(name));
+  }
+
+  #named(used: readonly string[]): string[] {
+    return [...new Set(used.map((word) => this.#skills.find(({ folder }) => folder === word)?.name ?? word))];
+  }
+}

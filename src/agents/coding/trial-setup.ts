@@ -1,0 +1,140 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { TrialContext, Workspace } from "../../core/agent.js";
+import { HarnessError } from "../../platform/errors.js";
+import { isObject, type Json, tryParseJson } from "../../platform/json.js";
+import { decodeText } from "../../platform/text.js";
+import { credentialsIn } from "../../redact/secrets.js";
+import { writeFiles } from "../sandbox/copy.js";
+import { fillHome, passedVariables } from "../sandbox/home.js";
+import { userPath } from "../sandbox/paths.js";
+import { outputTail, type SandboxInstance } from "../sandbox/sandbox.js";
+import type { Scratch } from "../sandbox/scratch.js";
+import { type PreparedWorkspace, prepareWorkspace, withFileErrors } from "../sandbox/workspace.js";
+import type { Access } from "./access.js";
+import type { Installation } from "./installation.js";
+import type { InternalOptions } from "./options.js";
+import { type InstalledSkill, installSkills } from "./skills.js";
+import type { AgentSpec, Launch } from "./spec.js";
+
+/** What is settled before a trial gets its folders. */
+export interface TrialPlan {
+  spec: AgentSpec;
+  /** With the command line's choices and the agent's defaults filled in. */
+  options: InternalOptions;
+  access: Access;
+  installation: Installation;
+  context: Omit<TrialContext, "channel">;
+}
+
+/** A trial's folders, ready for the agent. */
+export interface TrialSetup {
+  enclosure: SandboxInstance;
+  launch: Launch;
+  /** For every command in the sandbox. The agent's key is not among them. */
+  env: Record<string, string>;
+  skills: InstalledSkill[];
+  changes: PreparedWorkspace["changes"];
+}
+
+/** Fills HOME and the workspace, and runs `setup`. We write there only now, before the agent could plant a link. */
+export async function setUpTrial(plan: TrialPlan, scratch: Scratch): Promise<TrialSetup> {
+  const { spec, options, installation, context } = plan;
+  const { sandbox } = installation;
+  const { signal, suiteDir } = context;
+  const paths = (given: readonly string[] = []): string[] => given.map((path) => userPath(suiteDir, path));
+  const enclose = (origins: readonly string[]): SandboxInstance =>
+    sandbox.enclose(scratch.folders, [...paths(options.hide), ...origins]);
+
+  const env = { ...passedVariables(options.passEnv ?? [], installation.kind !== "docker"), ...options.env };
+  const logins = await withFileErrors(() => fillHome(scratch.folders.home, options.passHome ?? [], signal));
+  for (const secret of [...logins, ...credentialsIn(env), ...serverCredentials(options)]) {
+    context.recorder.secrets.add(secret);
+  }
+  const launch = launchOf(plan, scratch.folders.home, enclose([]).inside.home);
+  writeSettings(scratch.folders.home, launch.homeFiles);
+
+  let skills: InstalledSkill[] = [];
+  const { workspace: source, setup, skillsFrom = options.skillsFrom } = context.options;
+  const furnish = async (): Promise<void> => {
+    writeFiles(scratch.folders.workspace, options.files ?? {});
+    const from = skillsFrom && paths(skillsFrom);
+    const [extra, without] = [paths(options.extraSkills), options.withoutSkills ?? []];
+    skills = await installSkills(spec, scratch, { from, extra, without });
+  };
+  const runSetup = async (origins: readonly string[]): Promise<void> => {
+    const result = await enclose(origins).run(sandbox.shell(setup ?? ""), { env, signal });
+    const how = result.aborted ? "did not finish in time" : `failed with exit code ${result.exitCode}`;
+    if (result.exitCode !== 0) throw new HarnessError(`the setup command ${how}: ${setup}\n${outputTail(result)}`);
+  };
+  const preparing = { source, baseDir: suiteDir, ignored: spec.ownFiles, furnish, signal };
+  const { origins, changes } = await prepareWorkspace(scratch, { ...preparing, setup: setup ? runSetup : undefined });
+  return { enclosure: enclose(origins), launch, env, skills, changes };
+}
+
+function launchOf({ spec, options, access, installation, context }: TrialPlan, home: string, inside: string): Launch {
+  const { sandbox, version } = installation;
+  const ownNames = new Map(Object.entries(spec.toolNames ?? {}));
+  const allowedTools = options.allowedTools?.map((tool) => ownNames.get(tool) ?? tool);
+  const servers = Object.entries(options.mcpServers ?? {}).map(([name, server]) => [
+    name,
+    "url" in server ? { ...server, url: sandbox.reach(server.url) } : server,
+  ]);
+  return spec.launch({
+    model: options.model,
+    baseUrl: access.baseUrl && sandbox.reach(access.baseUrl),
+    key: access.key,
+    maxTurns: options.maxTurns,
+    allowedTools: allowedTools && [...new Set(allowedTools)],
+    permissionMode: options.permissionMode ?? "bypassPermissions",
+    mcpServers: Object.fromEntries(servers),
+    version,
+    isRoot: sandbox.isRoot,
+    home: inside,
+    homeHas: (path) => existsSync(join(home, path)),
+    note: (text) => context.note(text),
+  });
+}
+
+function serverCredentials({ mcpServers = {} }: InternalOptions): string[] {
+  return Object.values(mcpServers).flatMap((server) => {
+    if (!("url" in server)) return credentialsIn(server.env ?? {});
+    const headers = Object.entries(server.headers ?? {}).filter(([name]) => /auth|key|token|secret/i.test(name));
+    return headers.flatMap(([, value]) => credentialsIn({ TOKEN: value.split(" ").at(-1) }));
+  });
+}
+
+function writeSettings(home: string, files: Launch["homeFiles"]): void {
+  for (const [name, ours] of Object.entries(files)) {
+    const path = join(home, name);
+    const theirs = typeof ours !== "string" && existsSync(path) ? tryParseJson(decodeText(readFileSync(path))) : {};
+    if (theirs === undefined) {
+      throw new HarnessError(`cannot add our settings to the passed ~/${name}: it is not plain JSON. Leave it out.`);
+    }
+    writeFiles(home, { [name]: typeof ours === "string" ? ours : JSON.stringify(merged(theirs, ours), null, 2) });
+  }
+}
+
+function merged(base: Json | undefined, over: Json): Json {
+  if (!isObject(base) || !isObject(over)) return over;
+  return { ...base, ...Object.fromEntries(Object.entries(over).map(([key, item]) => [key, merged(base[key], item)])) };
+}
+
+/** The end of a long output has the verdict. */
+const KEPT_OUTPUT = 1_000_000;
+
+/** Runs a shell command in the workspace, inside the sandbox. */
+export async function runInWorkspace(
+  { enclosure, env }: TrialSetup,
+  argv: readonly string[],
+  options: { timeoutMs?: number; signal: AbortSignal },
+): ReturnType<Workspace["run"]> {
+  let output = "";
+  const keep = (chunk: string): void => {
+    output += chunk;
+    if (output.length > 2 * KEPT_OUTPUT) output = output.slice(-KEPT_OUTPUT);
+  };
+  const result = await enclosure.run(argv, { ...options, env, onStdout: keep, onStderr: keep, maxOutputBytes: 65_536 });
+  // A command may exit with 0 when it is told to stop.
+  return { exitCode: result.timedOut || result.aborted ? null : result.exitCode, output };
+}

@@ -1,0 +1,106 @@
+import { HarnessError } from "../../platform/errors.js";
+import type { JsonObject } from "../../platform/json.js";
+import type { ProcessResult } from "../../platform/process/run.js";
+import { plural } from "../../platform/text.js";
+import { outputTail } from "../sandbox/sandbox.js";
+import type { AgentSpec } from "./spec.js";
+import { timeOf } from "./streams/events.js";
+import { ERROR_TYPES } from "./streams/read.js";
+import { type Failure, Transcript } from "./streams/transcript.js";
+
+/** What an agent did for one input, as its stream and its log tell it. */
+export class TurnOutput {
+  readonly stream = new Transcript();
+  readonly log = new Transcript();
+  readonly #spec: AgentSpec;
+  readonly #maxTurns: number | undefined;
+  readonly #readStream: (event: JsonObject) => void;
+  readonly #stop = new AbortController();
+  #ending: Failure | "asked" | undefined;
+
+  constructor(spec: AgentSpec, prompt: string, model: string | undefined, maxTurns: number | undefined) {
+    this.#spec = spec;
+    this.#maxTurns = maxTurns;
+    for (const transcript of [this.stream, this.log]) Object.assign(transcript, { input: prompt, model: model ?? "" });
+    this.#readStream = spec.stream.reader(this.stream);
+  }
+
+  /** Aborted when we end the agent early. Later events are not read, so that the trace ends where the reason did. */
+  get signal(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  /** Whichever of the two has the calls. */
+  get calls(): Transcript {
+    return this.log.llmCalls.length > 0 ? this.log : this.stream;
+  }
+
+  get output(): string {
+    return this.#ending ? this.calls.output : this.stream.output || this.log.output;
+  }
+
+  /** Its stream broke off, and not at our wish. */
+  get isIncomplete(): boolean {
+    return !this.stream.finished && !this.#ending;
+  }
+
+  read(event: JsonObject, readLog?: (event: JsonObject) => void): void {
+    if (this.#ending) return;
+    if (readLog) this.log.now = timeOf(event) ?? this.log.now;
+    else this.stream.now = Date.now();
+    (readLog ?? this.#readStream)(event);
+    // Some agents would try a refused key for minutes.
+    if (this.stream.retrying?.cause === "login" && !this.stream.finished) this.stop(this.stream.retrying);
+    else if (this.#isOutOfTurns()) this.stop({ cause: "turns", message: "" });
+  }
+
+  stop(why: Failure | "asked"): void {
+    this.#ending ??= why;
+    this.#stop.abort();
+  }
+
+  /** What went wrong, once the agent has ended. A `HarnessError` is the machinery's fault. */
+  errorOf(result: ProcessResult, credential: string): Error | undefined {
+    if (this.#ending === "asked") return undefined;
+    const failure = this.#ending ?? this.stream.failure ?? (this.stream.finished ? undefined : this.stream.retrying);
+    if (failure) return this.#errorFor(failure, credential);
+    const { title } = this.#spec;
+    const how = result.signal ? `was killed by ${result.signal}` : `exited with code ${result.exitCode}`;
+    if (this.calls.llmCalls.length === 0) {
+      return new HarnessError(`${title} ${how} before its first model call:\n${outputTail(result)}`, {
+        stopsRun: true,
+      });
+    }
+    // OpenCode exits with 1 after any error, also one that it got over.
+    const gotOver = result.exitCode === 1 && this.stream.recovered && this.stream.finished;
+    if (result.exitCode === 0 || gotOver) return undefined;
+    return named(ERROR_TYPES.agent, `${title} ${how}${result.stderr.trim() && `:\n${outputTail(result)}`}`);
+  }
+
+  #errorFor({ cause, message }: Failure, credential: string): Error {
+    const { title } = this.#spec;
+    const madeNoCall = this.calls.llmCalls.length === 0;
+    if (cause === "login") {
+      return new HarnessError(`${title} could not log in: ${message}\nCheck ${credential}.`, { stopsRun: true });
+    }
+    if (cause === "turns") {
+      const turns = this.#maxTurns === undefined ? "its turns" : plural(this.#maxTurns, "turn");
+      return named(ERROR_TYPES.turns, `the agent did not finish in ${turns}`);
+    }
+    if (cause === "agent" && !madeNoCall) return named(ERROR_TYPES.agent, message);
+    // A wrong model or URL would fail every trial, but an overloaded server may recover.
+    const mayPass = /\b(?:408|429|5\d\d)\b|overloaded|rate.?limit|high demand/i.test(message);
+    return new HarnessError(`${title} got no answer from its model: ${message}`, { stopsRun: madeNoCall && !mayPass });
+  }
+
+  #isOutOfTurns(): boolean {
+    if (this.#maxTurns === undefined || this.#spec.limitsTurns) return false;
+    const { stepsDone, llmCalls } = this.calls;
+    return stepsDone >= this.#maxTurns && (llmCalls.at(-1)?.tool_calls.length ?? 0) > 0;
+  }
+}
+
+function named(name: string, message: string): Error {
+  // Our own stack would say nothing of the agent.
+  return Object.assign(new Error(message), { name, stack: undefined });
+}

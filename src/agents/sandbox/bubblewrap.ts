@@ -1,0 +1,58 @@
+import { HarnessError } from "../../platform/errors.js";
+import { findExecutable } from "../../platform/process/executable.js";
+import { runProcess } from "../../platform/process/run.js";
+import { localSandbox } from "./local.js";
+import { mountFlags } from "./mounts.js";
+import { userPath } from "./paths.js";
+import {
+  type BubblewrapOptions,
+  outputTail,
+  type Sandbox,
+  type SandboxCheck,
+  type SandboxNeeds,
+  unusable,
+  versionIn,
+} from "./sandbox.js";
+
+const ISOLATION = [
+  ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
+  ...["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session", "--cap-drop", "ALL"],
+];
+
+export async function checkBubblewrap(): Promise<SandboxCheck> {
+  if (process.platform !== "linux") return { works: false, reason: "it runs on Linux only" };
+  if (!findExecutable("bwrap")) return { works: false, reason: "bwrap is not installed (package bubblewrap)" };
+  const [about, trial] = await Promise.all([
+    runProcess(["bwrap", "--version"], { timeoutMs: 20_000 }),
+    runProcess(["bwrap", ...ISOLATION, "--", "/bin/sh", "-c", ":"], { timeoutMs: 20_000 }),
+  ]);
+  const version = versionIn(about.stdout);
+  return trial.exitCode === 0 ? { works: true, version } : { works: false, version, reason: outputTail(trial) };
+}
+
+/** This machine's files, read-only and without the user's own; only the trial's folders can be written. */
+export async function bubblewrapSandbox(options: BubblewrapOptions, needs: SandboxNeeds): Promise<Sandbox> {
+  const check = await checkBubblewrap();
+  if (!check.works) throw unusable(`bubblewrap does not work here: ${check.reason}`);
+  const local = localSandbox(needs);
+  const bwrap = findExecutable("bwrap") ?? "bwrap";
+  const programs = [local.command, ...needs.hostPrograms.flatMap((name) => findExecutable(name) ?? [])];
+  const given = (paths: readonly string[] = []): string[] => paths.map((path) => userPath(needs.baseDir, path));
+  return {
+    ...local,
+    name: "bubblewrap",
+    enclose(folders, hide) {
+      const view = { secret: [...hide, ...given(options.hide)], programs, readable: given(options.readable) };
+      const flags = [...ISOLATION, ...mountFlags(folders, view), "--chdir", folders.workspace];
+      const { run } = local.enclose(folders, []);
+      return {
+        inside: folders,
+        async run(argv, runOptions) {
+          const result = await run([bwrap, ...flags, "--", ...argv], runOptions);
+          if (result.exitCode !== 1 || !/^bwrap: (?!execvp)/.test(result.stderr)) return result;
+          throw new HarnessError(`bubblewrap could not start: ${outputTail(result)}`);
+        },
+      };
+    },
+  };
+}

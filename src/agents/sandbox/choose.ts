@@ -1,0 +1,50 @@
+import { isHarnessError } from "../../platform/errors.js";
+import { bubblewrapSandbox } from "./bubblewrap.js";
+import { containerSandbox } from "./container.js";
+import { localSandbox } from "./local.js";
+import { type Sandbox, type SandboxChoice, type SandboxNeeds, unusable } from "./sandbox.js";
+
+const KINDS = ["docker", "bubblewrap", "local"] as const;
+
+/** The sandbox that a `--sandbox` flag names. `undefined` leaves the choice to the machine. */
+export function sandboxNamed(name: string | undefined): SandboxChoice | undefined {
+  const kind = name?.toLowerCase();
+  if (kind === undefined || kind === "auto") return undefined;
+  if (kind === "podman") return { kind: "docker", engine: "podman" };
+  if (kind === "bwrap") return { kind: "bubblewrap" };
+  const known = KINDS.find((candidate) => candidate === kind);
+  if (known) return { kind: known };
+  throw unusable(`there is no sandbox '${name}'. Choose from docker, podman, bubblewrap and local.`);
+}
+
+export async function openSandbox(choice: SandboxChoice, needs: SandboxNeeds): Promise<Sandbox> {
+  if (choice.kind === "docker") return containerSandbox(choice, needs);
+  return choice.kind === "bubblewrap" ? bubblewrapSandbox(choice, needs) : localSandbox(needs);
+}
+
+/**
+ * Tries each sandbox from the strongest down, and returns the first for which `open` succeeds, with why the others
+ * were passed over. `needsHost` leaves out containers, which don't have this machine's programs.
+ */
+export async function strongestSandbox<Opened>(
+  open: (choice: SandboxChoice) => Promise<Opened>,
+  { needsHost, allowUnsandboxed }: { needsHost: boolean; allowUnsandboxed: boolean },
+): Promise<{ opened: Opened; passedOver: string[] }> {
+  const passedOver: string[] = [];
+  for (const kind of KINDS) {
+    if ((kind === "docker" && needsHost) || (kind === "local" && !allowUnsandboxed)) continue;
+    try {
+      return { opened: await open({ kind }), passedOver };
+    } catch (error) {
+      if (!isHarnessError(error) || kind === "local") throw error;
+      passedOver.push(`${kind}: ${error.message}`);
+    }
+  }
+  throw unusable(
+    [
+      "the agent cannot start in any sandbox here.",
+      ...passedOver.map((reason) => `  ${reason.replaceAll("\n", "\n    ")}`),
+      "Mend one of these. Or, to let the agent run with all your rights, pass --allow-unsandboxed or choose local().",
+    ].join("\n"),
+  );
+}

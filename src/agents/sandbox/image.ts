@@ -1,0 +1,36 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fingerprint } from "../../platform/json.js";
+import { runProcess } from "../../platform/process/run.js";
+import { shellQuote } from "../../platform/text.js";
+import { type DockerOptions, outputTail, type SandboxNeeds, unusable } from "./sandbox.js";
+import { withScratch } from "./scratch.js";
+
+const DEFAULT_BASE_IMAGE = "docker.io/library/node:22-bookworm";
+
+/** The image to run: the given one, pulled if need be, or else the agent on a base, built once for each recipe. */
+export async function imageFor(engine: string, options: DockerOptions, npm: SandboxNeeds["npm"]): Promise<string> {
+  const recipe = recipeOf(options, npm);
+  const image = options.image ?? `agentprdiff-${npm.name.split("/").at(-1)}:${fingerprint(recipe)}`;
+  if ((await runProcess([engine, "image", "inspect", image])).exitCode === 0) return image;
+
+  const result = options.image
+    ? await runProcess([engine, "pull", image])
+    : await withScratch(({ folders }) => {
+        const file = join(folders.workspace, "Dockerfile");
+        writeFileSync(file, recipe);
+        const network = options.network === "host" ? ["--network=host"] : [];
+        return runProcess([engine, "build", "--force-rm", ...network, "--tag", image, "-f", file, folders.workspace]);
+      });
+  if (result.exitCode === 0) return image;
+  const failed = options.image ? `pull ${image}` : `build an image on ${options.baseImage ?? DEFAULT_BASE_IMAGE}`;
+  throw unusable(`${engine} could not ${failed}. Give docker() an 'image' that has the agent.\n${outputTail(result)}`);
+}
+
+function recipeOf({ baseImage = DEFAULT_BASE_IMAGE, agentVersion }: DockerOptions, npm: SandboxNeeds["npm"]): string {
+  const programs = Object.entries(npm.programs ?? {}).map(
+    ([command, name]) => `RUN command -v ${command} || (apt-get update && apt-get install -y ${name})`,
+  );
+  const install = `RUN npm install --global ${shellQuote(`${npm.name}@${agentVersion ?? npm.version}`)}`;
+  return [`FROM ${baseImage}`, "USER 0", ...programs, install, ""].join("\n");
+}

@@ -1,0 +1,94 @@
+import { existsSync, statSync } from "node:fs";
+import { homedir, tmpdir, userInfo } from "node:os";
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { isWithin } from "../../platform/paths.js";
+import { realPath } from "./paths.js";
+import type { Folders } from "./sandbox.js";
+
+/** Absolute paths of this machine. */
+export interface View {
+  /** Hidden even where PATH leads into them. */
+  secret: readonly string[];
+  /** Programs that must start, wherever they are installed. */
+  programs: readonly string[];
+  readable: readonly string[];
+}
+
+type Mount = { path: string; flags: string[]; hides?: true };
+
+const PROJECT_MARKS = [".git", ".env", "package.json", ".agentprdiff"];
+
+/** Bubblewrap's flags for what covers the read-only root: hidden folders, what shows through, and the trial's own. */
+export function mountFlags(folders: Folders, { secret, programs, readable }: View): string[] {
+  const project = PROJECT_MARKS.some((name) => existsSync(name)) ? [process.cwd()] : [];
+  const secrets = existing(secret);
+  const own = existing([homedir(), accountHome(), ...project, ...secrets]);
+  // Sockets work through a read-only mount, and those of the container engine and the desktop are in /run.
+  const temporary = existing(["/tmp", "/run", "/var/run", tmpdir()]);
+  const hidden = [...new Set([...own, ...temporary])].filter((path) => path !== "/");
+  const isNoSecret = (path: string): boolean => !secrets.some((root) => isWithin(root, path));
+
+  const shown = [
+    ...searchPathFolders().filter(isNoSecret).map(show),
+    ...programs.flatMap((program) => installationOf(program, isNoSecret)),
+    ...existing(["/etc/resolv.conf", ...readable]).map(show),
+  ];
+  // A deeper mount must come later, or its parent's would cover it.
+  const wanted = [...hidden.map(hide), ...shown].sort((left, right) => left.path.length - right.path.length);
+  const mounts: Mount[] = [];
+  for (const mount of wanted) {
+    const around = mounts.findLast(({ path }) => isWithin(path, mount.path));
+    const isNeeded = mount.hides
+      ? !around?.hides || temporary.includes(around.path)
+      : around?.hides && around.path !== mount.path;
+    if (isNeeded) mounts.push(mount);
+  }
+  const sealed = mounts.filter(({ path, flags }) => flags[0] === "--tmpfs" && !temporary.includes(path));
+  return [
+    ...mounts.flatMap(({ flags }) => flags),
+    ...Object.values(folders).flatMap((path) => ["--bind", path, path]),
+    ...sealed.flatMap(({ path }) => ["--remount-ro", path]),
+  ];
+}
+
+function hide(path: string): Mount {
+  return {
+    path,
+    flags: statSync(path).isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path],
+    hides: true,
+  };
+}
+
+function show(path: string): Mount {
+  return { path, flags: ["--ro-bind-try", path, path] };
+}
+
+/** The folders on PATH, with the packages that their links lead to. Version managers keep them under HOME. */
+function searchPathFolders(): string[] {
+  const folders = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
+  return folders.flatMap((folder) => {
+    const packages = basename(folder) === ".bin" ? dirname(folder) : join(folder, "../lib/node_modules");
+    return existsSync(folder) ? [join(folder, "."), ...existing([folder, packages])] : [];
+  });
+}
+
+/** What a program needs of its own: the package tree or the folder that it lies in, and the link that leads there. */
+function installationOf(program: string, mayShow: (folder: string) => boolean): Mount[] {
+  const real = realPath(program) ?? program;
+  const trees = [program, real].flatMap((path) => /^.*?\/node_modules(?=\/)/.exec(path)?.[0] ?? []);
+  const link = real === program ? [] : [{ path: program, flags: ["--symlink", real, program] }];
+  return [...[...trees, ...[dirname(real)].filter(mayShow), real].map(show), ...link];
+}
+
+function existing(paths: readonly string[]): string[] {
+  return paths.flatMap((path) => realPath(path) ?? []);
+}
+
+/** The account's own home folder, which HOME may not name. */
+function accountHome(): string {
+  try {
+    return userInfo().homedir;
+  } catch {
+    return homedir();
+  }
+}

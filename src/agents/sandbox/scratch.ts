@@ -1,0 +1,28 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { makeTempFolder } from "../../platform/process/temp-folder.js";
+import type { Folders } from "./sandbox.js";
+
+/** One trial's temporary folders. What lies beside `folders` in `root` is ours, and out of a sandbox's reach. */
+export interface Scratch {
+  readonly root: string;
+  readonly folders: Folders;
+  /** `keepWorkspace` spares the workspace alone: HOME may hold copied logins, and logs that show a key. */
+  remove(options?: { keepWorkspace?: boolean }): void;
+}
+
+export function makeScratch(): Scratch {
+  const { path: root, remove } = makeTempFolder({ holdsSecrets: true });
+  const folders = { workspace: join(root, "workspace"), home: join(root, "home"), tmp: join(root, "tmp") };
+  for (const folder of Object.values(folders)) mkdirSync(folder);
+  return { root, folders, remove: ({ keepWorkspace = false } = {}) => remove(keepWorkspace ? "workspace" : undefined) };
+}
+
+export async function withScratch<Result>(use: (scratch: Scratch) => Promise<Result>): Promise<Result> {
+  const scratch = makeScratch();
+  try {
+    return await use(scratch);
+  } finally {
+    scratch.remove();
+  }
+}

@@ -1,0 +1,83 @@
+import { existsSync, lstatSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { WorkspaceSource } from "../../core/agent.js";
+import type { FileChange } from "../../core/trace.js";
+import { codeOf, HarnessError, messageOf } from "../../platform/errors.js";
+import { parseChanges } from "./changes.js";
+import { copyTree } from "./copy.js";
+import { exportRef, Snapshots } from "./git.js";
+import { userPath } from "./paths.js";
+import type { Scratch } from "./scratch.js";
+
+/** What running a project's tests leaves behind. It is no change, even where no .gitignore says so. */
+const BY_PRODUCTS = ["node_modules/", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".DS_Store"];
+
+export interface WorkspacePlan {
+  source: WorkspaceSource | undefined;
+  /** What a relative source starts from. */
+  baseDir: string;
+  /** More gitignore patterns for what is no change. */
+  ignored?: readonly string[];
+  /** Adds to the copy, before its first commit. */
+  furnish?(): Promise<void>;
+  /** Runs last. `origins` are the folders of the repository that a ref came from, which hold its history. */
+  setup?(origins: readonly string[]): Promise<void>;
+  signal: AbortSignal;
+}
+
+export interface PreparedWorkspace {
+  readonly origins: readonly string[];
+  /** How its files differ now from when it was ready, whatever was done to its own repository. */
+  changes(): Promise<FileChange[]>;
+}
+
+/** Fills a trial's workspace, and notes its files. The source is only read. */
+export async function prepareWorkspace(scratch: Scratch, plan: WorkspacePlan): Promise<PreparedWorkspace> {
+  const { workspace } = scratch.folders;
+  const snapshots = new Snapshots(join(scratch.root, "snapshots"), workspace, [
+    ...BY_PRODUCTS,
+    ...(plan.ignored ?? []),
+  ]);
+  const origins = await withFileErrors(async () => {
+    const folders = await copySource(scratch, plan);
+    await plan.furnish?.();
+    return folders;
+  });
+  // Agents expect a repository. A folder's own comes with it; any other source becomes one commit.
+  const needsRepository = plan.source !== undefined && !existsSync(join(workspace, ".git"));
+  if (needsRepository) await snapshots.startRepository({ withIgnored: typeof plan.source === "object" });
+  await plan.setup?.(origins);
+  const start = await snapshots.takeFirst({ isStaged: needsRepository && !plan.setup });
+  return { origins, changes: async () => parseChanges(await snapshots.diffSince(start)) };
+}
+
+async function copySource({ root, folders }: Scratch, { source, baseDir, signal }: WorkspacePlan): Promise<string[]> {
+  if (source === undefined) return [];
+  if (typeof source === "object" && typeof source?.ref === "string") {
+    return exportRef(userPath(baseDir, source.repo ?? "."), source.ref, folders.workspace, join(root, "export-index"));
+  }
+  if (typeof source !== "string") throw new HarnessError("a workspace must be a folder's path, or { ref, repo }.");
+  const folder = userPath(baseDir, source);
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new HarnessError(`the workspace ${folder} is no folder. Its path is relative to the suite file.`);
+  }
+  const skip = (name: string, path: string): boolean => path === root || leadsToOriginal(name, path);
+  await copyTree(folder, folders.workspace, { follow: "relative", skip, signal });
+  return [];
+}
+
+/** Through a `.git` file or a list of worktrees, git in the copy would write to the user's own repository. */
+function leadsToOriginal(name: string, path: string): boolean {
+  if (name === ".git") return !lstatSync(path).isDirectory();
+  return name === "worktrees" && /[\\/]\.git[\\/]worktrees$/.test(path);
+}
+
+/** Turns a fault of the disk into a message. */
+export async function withFileErrors<Result>(work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!codeOf(error)?.startsWith("E")) throw error;
+    throw new HarnessError(`cannot prepare the trial's folders: ${messageOf(error)}.`, { cause: error });
+  }
+}

@@ -1,0 +1,22 @@
+import type { JsonObject } from "../../platform/json.js";
+import { anthropic } from "./anthropic.js";
+import { bedrock } from "./bedrock.js";
+import { gemini } from "./gemini.js";
+import { chatMessages, openaiChat } from "./openai-chat.js";
+import { openaiResponses } from "./openai-responses.js";
+import { formatAt } from "./paths.js";
+import type { Provider } from "./provider.js";
+
+export { anthropic, bedrock, chatMessages, gemini, openaiChat, openaiResponses };
+
+export const PROVIDERS: readonly Provider[] = [openaiChat, openaiResponses, anthropic, gemini, bedrock];
+
+export function providerNamed(format: unknown): Provider | undefined {
+  return PROVIDERS.find(({ name }) => name === format);
+}
+
+/** The wire format of a POST to this URL, if it is a model call. Given the body too, it rules out look-alikes. */
+export function providerFor(url: URL, body?: JsonObject): Provider | undefined {
+  const provider = providerNamed(formatAt(url));
+  return body === undefined || provider?.accepts(body) ? provider : undefined;
+}

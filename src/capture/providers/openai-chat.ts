@@ -1,0 +1,115 @@
+// OpenAI Chat Completions, and the many servers that imitate it.
+
+import { requestedToolCall } from "../../core/tool-calls.js";
+import type { Message, RequestedToolCall } from "../../core/trace.js";
+import { isObject, type Json, type JsonObject } from "../../platform/json.js";
+import type { DecodedBody, ParsedReply, Provider } from "./provider.js";
+import { encodeBody } from "./wire/body.js";
+import { assemble, interruptionIn, SPELLINGS } from "./wire/chat-deltas.js";
+import { countOf, objectOf, objectsOf, stringOf, totalOf, without } from "./wire/fields.js";
+import { NOT_SETTINGS, openaiBase, openaiModel, openaiPart, openaiTool, withCached } from "./wire/openai.js";
+import { errorText, eventsOf, parsedReply } from "./wire/reply.js";
+import { message, parsedRequest, partsOf, toolResult } from "./wire/request.js";
+import { vendorOf } from "./wire/url.js";
+
+export const openaiChat: Provider = {
+  ...openaiBase,
+  name: "openai-chat",
+  accepts: (body) => Array.isArray(body.messages),
+  parseRequest: (url, body) =>
+    parsedRequest({
+      provider: vendorOf(url, "openai"),
+      model: openaiModel(url, body),
+      messages: chatMessages(body.messages),
+      settings: without(body, ...NOT_SETTINGS, "messages", "functions"),
+      tools: [...objectsOf(body.tools), ...objectsOf(body.functions)].map(openaiTool),
+    }),
+  encode: (body) => encodeBody(body, "data: [DONE]\n\n"),
+  parseReply,
+  joinDeltas,
+};
+
+/** A list of messages in OpenAI's shape, in ours. */
+export function chatMessages(messages: Json | undefined): Message[] {
+  return objectsOf(messages).map((given) => {
+    const parts = partsOf(given.content ?? given.refusal, openaiPart);
+    const isResult = given.role === "tool" || given.role === "function";
+    const made = isResult
+      ? toolResult(given.tool_call_id, parts)
+      : message(stringOf(given.role), parts, callsOf(given));
+    if (typeof given.name === "string") made.name = given.name;
+    return made;
+  });
+}
+
+function callsOf(said: JsonObject): RequestedToolCall[] {
+  if (!said.tool_calls && !said.function_call) return [];
+  const legacy = objectsOf(said.function_call).map((call): JsonObject => ({ function: call }));
+  return [...objectsOf(said.tool_calls), ...legacy].map((call) => {
+    const id = stringOf(call.id) || null;
+    // A custom tool takes free text, which is not meant to be JSON.
+    if (isObject(call.custom)) return { id, name: stringOf(call.custom.name), arguments: stringOf(call.custom.input) };
+    const { name, arguments: args } = objectOf(call.function ?? call);
+    return requestedToolCall(id, stringOf(name), args);
+  });
+}
+
+function parseReply(body: DecodedBody): ParsedReply {
+  const completion = "events" in body ? assemble(eventsOf(body)) : objectOf(body.json);
+  const choice = objectsOf(completion.choices)[0] ?? {};
+  const said = objectOf(choice.message);
+  const text = partsOf(said.content, openaiPart).filter((part) => typeof part === "string");
+  const thoughts = objectsOf(said.content).flatMap((part) => partsOf(part.thinking, (piece) => stringOf(piece.text)));
+  return parsedReply(body, {
+    output_text: text.join("") || stringOf(said.refusal) || stringOf(objectOf(said.audio).transcript),
+    tool_calls: callsOf(said),
+    response_model: stringOf(completion.model),
+    finish_reason: stringOf(choice.finish_reason),
+    reasoning: stringOf(said.reasoning_content) || stringOf(said.reasoning) || thoughts.join(""),
+    ...readUsage(objectOf(completion.usage ?? objectOf(completion.x_groq).usage ?? choice.usage)),
+    error: errorText(choice.error ?? completion.error) ?? interruptionIn(completion),
+  });
+}
+
+function readUsage(usage: JsonObject): Partial<ParsedReply> {
+  const completion = countOf(usage.completion_tokens);
+  // Mistral has used three names for its cached tokens.
+  const cache = objectOf(usage.prompt_tokens_details ?? usage.prompt_token_details);
+  const cached = countOf(
+    usage.num_cached_tokens ?? cache.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens,
+  );
+  const prompt = withCached(countOf(usage.prompt_tokens), cached);
+  const reasoning = countOf(objectOf(usage.completion_tokens_details).reasoning_tokens);
+  // xAI counts reasoning beside the completion and not in it, which only the total shows.
+  const isApart = [prompt, usage.prompt_tokens].some(
+    (one) => totalOf(one, completion, reasoning) === usage.total_tokens,
+  );
+  return {
+    prompt_tokens: prompt,
+    completion_tokens: isApart ? totalOf(completion, reasoning) : completion,
+    cached_tokens: cached,
+    cache_write_tokens: countOf(cache.cache_write_tokens ?? usage.cache_creation_input_tokens),
+    reasoning_tokens: reasoning,
+  };
+}
+
+function joinDeltas(body: DecodedBody): DecodedBody {
+  if ("json" in body) return { json: isObject(body.json) ? withoutSpellings(body.json) : body.json };
+  const { choices, usage, error, ...head } = assemble(eventsOf(body));
+  const events: JsonObject[] = objectsOf(choices).flatMap(({ message: delta = {}, ...choice }) => {
+    const said = { ...head, choices: [{ index: choice.index ?? 0, delta, finish_reason: null }] };
+    return Object.keys(choice).length > 1 ? [said, { ...head, choices: [{ ...choice, delta: {} }] }] : [said];
+  });
+  if (usage || (events.length === 0 && Object.keys(head).length > 0))
+    events.push(without({ ...head, choices: [], usage }));
+  if (error) events.push({ error });
+  return { events };
+}
+
+function withoutSpellings(object: JsonObject): JsonObject {
+  const entries = Object.entries(object).map(([key, value]) => {
+    if (key === "choices" && Array.isArray(value)) return [key, objectsOf(value).map(withoutSpellings)];
+    return [key, SPELLINGS.includes(key) ? null : value];
+  });
+  return Object.fromEntries(entries);
+}

@@ -1,0 +1,113 @@
+import type { Message, RequestedToolCall } from "../../../core/trace.js";
+import { describeBytes, isObject, type Json, type JsonObject } from "../../../platform/json.js";
+import type { ParsedRequest } from "../provider.js";
+import { withoutCredentials } from "./credentials.js";
+import { type Field, stringOf, without } from "./fields.js";
+
+/** A piece of a message: text, or something else in its stored form. */
+export type Part = string | JsonObject;
+
+/** Reads content that is text or a list of blocks. `read` gives undefined for a block that is left out. */
+export function partsOf(content: Field, read: (block: JsonObject) => Part | undefined): Part[] {
+  if (typeof content === "string") return [content];
+  return (Array.isArray(content) ? content : [content])
+    .map((block) => (typeof block === "string" ? block : isObject(block) ? read(block) : undefined))
+    .filter((part) => part !== undefined);
+}
+
+/** Text is text however an SDK wraps it, so that an upgrade changes no request. */
+function contentOf(parts: Part[], separator: string): Json {
+  if (parts.length === 1 && typeof parts[0] === "string") return parts[0];
+  const joined: Part[] = [];
+  for (const part of parts) {
+    const last = joined.at(-1);
+    if (typeof part === "string" && typeof last === "string") joined[joined.length - 1] += part && separator + part;
+    else if (part !== "") joined.push(part);
+  }
+  if (joined.every((part) => typeof part === "string")) return joined[0] ?? "";
+  return joined.map((part) => (typeof part === "string" ? { type: "text", text: part } : part));
+}
+
+/** A model's text is joined as its stream was, so the message is the same wherever the stream was cut. */
+export function message(role: string, parts: Part[], calls: RequestedToolCall[] = []): Message {
+  const content = contentOf(parts, role === "assistant" ? "" : "\n");
+  const made: Message = { role: role === "developer" ? "system" : role || "user" };
+  if (content !== "" || role !== "assistant") made.content = content;
+  if (calls.length > 0) made.tool_calls = calls;
+  return made;
+}
+
+export function systemMessages(parts: Part[]): Message[] {
+  return parts.some((part) => part !== "") ? [message("system", parts)] : [];
+}
+
+export function toolResult(id: Field, parts: Part[], isError = false): Message {
+  const made = message("tool", parts);
+  if (typeof id === "string") made.tool_call_id = id;
+  if (isError) made.is_error = true;
+  return made;
+}
+
+/** What one speaker said, in a format that puts calls and results among the content. */
+export type WireMessage = { role: string; parts: Part[]; calls: RequestedToolCall[]; results: Message[] };
+
+/** Each result becomes a message of its own, and an answer that came back in several turns becomes one again. */
+export function messagesOf(turns: WireMessage[]): Message[] {
+  const merged: WireMessage[] = [];
+  for (const turn of turns) {
+    const last = merged.at(-1);
+    if (turn.role === "assistant" && last?.role === "assistant" && turn.results.length === 0) {
+      for (const part of turn.parts) last.parts.push(part);
+      for (const call of turn.calls) last.calls.push(call);
+    } else merged.push(turn);
+  }
+  return merged.flatMap(({ role, parts, calls, results }) => {
+    const hasOnlyResults = results.length > 0 && calls.length === 0 && parts.every((part) => part === "");
+    return hasOnlyResults ? results : [...results, message(role, parts, calls)];
+  });
+}
+
+/** Inline bytes, as their hash and size. */
+export function inlineMedia(type: string, base64: Field): JsonObject {
+  return { type, ...describeBytes(Buffer.from(stringOf(base64), "base64")) };
+}
+
+/** A `data:` URL is inline bytes; any other is kept. */
+export function linkedMedia(type: string, url: string): JsonObject {
+  if (!url.startsWith("data:")) return { type, url };
+  const comma = url.indexOf(",");
+  const data = url.slice(comma + 1);
+  return url.slice(0, comma).endsWith(";base64")
+    ? inlineMedia(type, data)
+    : { type, ...describeBytes(Buffer.from(data)) };
+}
+
+/** `more` holds what else the definition says, such as `strict`. A schema's dialect comes and goes with SDKs. */
+export function toolDefinition(name: Field, description: Field, schema: Field, more: JsonObject = {}): JsonObject {
+  const parameters = isObject(schema) && "$schema" in schema ? without(schema, "$schema") : schema;
+  return without({
+    name: stringOf(name),
+    description: description || undefined,
+    parameters,
+    ...withoutCredentials(more),
+  });
+}
+
+type RequestFields = {
+  provider: string;
+  model: string;
+  messages: Message[];
+  settings: JsonObject;
+  tools: JsonObject[];
+};
+
+/** Settings that hold nothing are left out: SDKs differ in which of them they send. */
+export function parsedRequest({ provider, model, messages, settings, tools }: RequestFields): ParsedRequest {
+  const request: ParsedRequest = { provider, model, input_messages: messages };
+  const said = Object.entries(withoutCredentials(settings)).filter(
+    ([, value]) => value !== null && (typeof value !== "object" || Object.keys(value).length > 0),
+  );
+  if (said.length > 0) request.parameters = Object.fromEntries(said);
+  if (tools.length > 0) request.tools = tools;
+  return request;
+}

@@ -1,0 +1,32 @@
+import type { CommandClass } from "clipanion";
+
+/** Every command, by the words that name it. Only the one that is asked for is loaded. */
+export const COMMANDS: Record<string, () => Promise<{ default: CommandClass }>> = {
+  accept: () => import("../features/review/accept-command.js"),
+  bisect: () => import("../features/bisect/command.js"),
+  check: () => import("../features/check/command.js"),
+  comment: () => import("../features/github/command.js"),
+  compare: () => import("../features/variants/command.js"),
+  diff: () => import("../features/history/diff-command.js"),
+  doctor: () => import("../features/doctor/command.js"),
+  history: () => import("../features/history/history-command.js"),
+  import: () => import("../features/import/command.js"),
+  init: () => import("../features/init/command.js"),
+  "probe benchmark": () => import("../features/probe/benchmark-command.js"),
+  "probe report": () => import("../features/probe/report-command.js"),
+  "probe test": () => import("../features/probe/test-command.js"),
+  prune: () => import("../features/prune/command.js"),
+  record: () => import("../features/record/command.js"),
+  report: () => import("../features/report/command.js"),
+  review: () => import("../features/review/review-command.js"),
+  scaffold: () => import("../features/scaffold/command.js"),
+  "skills ab": () => import("../features/skills/ab/command.js"),
+  "skills scan": () => import("../features/skills/scan/command.js"),
+  "skills tasks": () => import("../features/skills/tasks/command.js"),
+  "skills trigger": () => import("../features/skills/trigger/command.js"),
+  textconv: () => import("../features/history/textconv-command.js"),
+};
+
+export async function loadCommand(name: string): Promise<CommandClass> {
+  return (await (COMMANDS[name] as (typeof COMMANDS)[string])()).default;
+}

@@ -1,0 +1,26 @@
+import type { CaseRules } from "../core/run.js";
+import type { Suite } from "../core/suite.js";
+import { fingerprint } from "../platform/json.js";
+import type { PlannedGrader } from "./plan.js";
+
+/**
+ * The settings that let a difference or a failure through. A baseline holds them, so that `--base` can show a reviewer
+ * those that a branch added. Patterns and assertions stand as hashes, since they may spell out what is masked.
+ */
+export function allowancesOf(suite: Suite, rules: CaseRules, graders: readonly PlannedGrader[]): string[] | undefined {
+  const allowances = [
+    ...(suite.ignore ?? []).map((field) => `ignore ${field}`),
+    ...(suite.mask ?? []).map(
+      ({ field, pattern }) => `mask ${field}${pattern ? ` (${fingerprint(String(pattern))})` : ""}`,
+    ),
+    ...graders
+      .filter(({ grader }) => grader.warning)
+      .map(({ id, grader }) => `warn ${/^\w*/.exec(grader.name)} (${id})`),
+    ...(rules.max_failures ? [`maxFailures ${rules.max_failures}`] : []),
+    ...(rules.min_pass_rate ? [`minPassRate ${rules.min_pass_rate}`] : []),
+    ...(rules.allow_known_failures ? ["allowKnownFailures"] : []),
+    // `check --replay` skips such a suite.
+    ...(suite.replay === false ? ["replay false"] : []),
+  ];
+  return allowances.length > 0 ? allowances.sort() : undefined;
+}

@@ -1,0 +1,122 @@
+import { isForeign } from "../core/baseline.js";
+import { spentOn, type Trial } from "../core/run.js";
+import type { LlmCall } from "../core/trace.js";
+import { HarnessError } from "../platform/errors.js";
+import { formatUsd, plural } from "../platform/text.js";
+import type { PlannedCase, TrialServices } from "./plan.js";
+import type { RunningTrial } from "./trial.js";
+
+export interface Limits {
+  /** Dollars in all, for the agent and judges. */
+  budgetUsd?: number;
+  /** Dollars for one trial. */
+  runBudgetUsd?: number;
+  /** Trials in all. */
+  maxRuns?: number;
+}
+
+const UNPRICED =
+  "a budget can't be kept while a call's cost is unknown. Ask for usage in streams, or use registerPrices.";
+
+/** What a baseline says that a live trial will cost. */
+export function expectedCost({ run: { baseline } }: PlannedCase): number | undefined {
+  if (!baseline || (isForeign(baseline) && baseline.trace.llm_calls.length === 0)) return undefined;
+  return baseline.noise?.spread.cost_usd?.mean ?? baseline.trace.total_cost_usd ?? undefined;
+}
+
+/** Keeps a run within its limits. It sets money aside before a trial starts, so that few are ever cut off halfway. */
+export class Budget {
+  readonly #limits: Limits;
+  readonly #priceCalls: TrialServices["priceCalls"];
+  readonly #running = new Map<RunningTrial, { reserved: number; spent: number }>();
+  #started = 0;
+  #finished = 0;
+  #spent = 0;
+  #dearest = 0;
+  #isUnpriced = false;
+
+  constructor(limits: Limits, priceCalls: TrialServices["priceCalls"]) {
+    this.#limits = limits;
+    this.#priceCalls = priceCalls;
+  }
+
+  get watchesCost(): boolean {
+    return this.#limits.budgetUsd !== undefined || this.#limits.runBudgetUsd !== undefined;
+  }
+
+  /** Whether a trial may start now, must wait for running ones to show what is left, or never may, and why. */
+  admit(plan: PlannedCase, isFree: boolean): "start" | "wait" | { refused: string } {
+    const { maxRuns, budgetUsd } = this.#limits;
+    if (maxRuns !== undefined && this.#started >= maxRuns)
+      return { refused: `--max-runs allows ${plural(maxRuns, "trial")}.` };
+    if (this.#isUnpriced) return { refused: UNPRICED };
+    if (budgetUsd === undefined || isFree) return "start";
+    const expected = this.#expected(plan);
+    // A guess from a few trials may be far too low, so no more run at once than have shown their cost.
+    const isGuess = expectedCost(plan) === undefined && this.#limits.runBudgetUsd === undefined;
+    if (isGuess && this.#running.size >= Math.max(1, this.#finished)) return "wait";
+    const committed = [...this.#running.values()].reduce(
+      (sum, one) => sum + Math.max(one.reserved, one.spent),
+      this.#spent,
+    );
+    if (committed < budgetUsd && committed + (expected ?? 0) <= budgetUsd + 1e-9) return "start";
+    if (this.#running.size > 0) return "wait";
+    const next = expected ? `, and the next trial would cost about ${formatUsd(expected)}` : "";
+    return { refused: `${formatUsd(this.#spent)} of the --budget of ${formatUsd(budgetUsd)} is spent${next}.` };
+  }
+
+  start(trial: RunningTrial): void {
+    this.#started++;
+    this.#running.set(trial, { reserved: this.#expected(trial.request.plan) ?? 0, spent: 0 });
+    if (this.watchesCost) trial.beforeModelCall = () => this.#watch(trial);
+  }
+
+  finish(running: RunningTrial, trial: Trial): void {
+    this.#running.delete(running);
+    const cost = spentOn(trial);
+    this.#isUnpriced ||= this.watchesCost && cost === null && !trial.fault;
+    this.#spent += cost ?? knownCost(trial.trace.llm_calls);
+    this.#dearest = Math.max(this.#dearest, cost ?? 0);
+    if (!trial.fault) this.#finished++;
+  }
+
+  /** Ends the trials that have run past a limit. For agents whose calls don't pass through us. */
+  async watchAll(): Promise<void> {
+    for (const trial of this.#running.keys()) await this.#watch(trial);
+  }
+
+  #expected(plan: PlannedCase): number | undefined {
+    const { runBudgetUsd = Number.POSITIVE_INFINITY } = this.#limits;
+    const expected = expectedCost(plan) ?? (this.#finished > 0 ? this.#dearest : this.#limits.runBudgetUsd);
+    return expected === undefined ? undefined : Math.min(expected, runBudgetUsd);
+  }
+
+  async #watch(trial: RunningTrial): Promise<void> {
+    const account = this.#running.get(trial);
+    if (!account || (trial.request.mode !== "live" && trial.channel.isReplaying())) return;
+    // Copies, since calls come and complete while the price list loads.
+    const calls = trial.recorder.llmCalls.map((call) => ({ ...call }));
+    await this.#priceCalls(calls);
+    account.spent = knownCost(calls) + (trial.judgeCostUsd ?? 0);
+    this.#dearest = Math.max(this.#dearest, account.spent);
+    const { budgetUsd, runBudgetUsd } = this.#limits;
+    const inAll = [...this.#running.values()].reduce((sum, one) => sum + one.spent, this.#spent);
+    const isUnpriced = calls.some(
+      (call) => call.cost_usd === null && call.prompt_tokens !== null && call.completion_tokens !== null,
+    );
+    if (isUnpriced) {
+      trial.crash(new HarnessError(UNPRICED, { stopsRun: true }));
+    } else if (runBudgetUsd !== undefined && account.spent > runBudgetUsd) {
+      const message = `stopped at ${formatUsd(account.spent)}, over the --run-budget of ${formatUsd(runBudgetUsd)}.`;
+      trial.crash(new HarnessError(message), "over_run_budget");
+    } else if (budgetUsd !== undefined && inAll > budgetUsd + 1e-9) {
+      trial.crash(
+        new HarnessError(`stopped with ${formatUsd(inAll)} spent, over the --budget of ${formatUsd(budgetUsd)}.`),
+      );
+    }
+  }
+}
+
+function knownCost(calls: readonly LlmCall[]): number {
+  return calls.reduce((sum, call) => sum + (call.cost_usd ?? 0), 0);
+}

@@ -1,0 +1,94 @@
+import { type ActiveTrial, trialContext } from "../capture/current-trial.js";
+import type { AgentSession, PastTurn } from "../core/agent.js";
+import { expectationOf } from "../core/run.js";
+import type { Turn } from "../core/trace.js";
+import { HarnessError, isHarnessError, messageOf } from "../platform/errors.js";
+import { type Json, jsonEqual, MAX_DEPTH, toJsonValue } from "../platform/json.js";
+import type { Clock } from "./clock.js";
+import type { JudgeLedger } from "./judging.js";
+import type { TrialRequest } from "./plan.js";
+
+export interface Conversation {
+  request: TrialRequest;
+  session: AgentSession;
+  trial: ActiveTrial;
+  clock: Clock;
+  ledger: JudgeLedger;
+  /** Grows turn by turn, so that a crash keeps the earlier ones. */
+  turns: Turn[];
+  /** The turns so far, masked. */
+  maskedTurns(): Turn[];
+}
+
+/** Sends a case's inputs to its agent, one for each turn. */
+export async function converse(conversation: Conversation): Promise<void> {
+  const { request, session, trial, turns } = conversation;
+  const { inputs, user, isConversation } = request.plan;
+  while (turns.length < (user?.maxTurns ?? inputs.length)) {
+    const scripted = turns.length < inputs.length;
+    const input = scripted ? copyOf(inputs[turns.length]) : await nextFromUser(conversation);
+    if (!scripted && input === undefined) return;
+    const history = turns.map((turn): PastTurn => structuredClone({ input: turn.input, output: turn.output }));
+    const { recorder } = trial;
+    const turn: Turn = { input: toJsonValue(input), output: null, llm_calls: 0, tool_calls: 0 };
+    const countCalls = (): void => {
+      turn.llm_calls = recorder.llmCalls.length;
+      if (isConversation) turn.tool_calls = recorder.toolCalls().length;
+    };
+    countCalls();
+    // In the trace before it is answered, so that masks know its input even if the agent throws.
+    turns.push(turn);
+    const output = await trialContext.run(trial, () => session.send(input, history));
+    if (trial.wasCutShort()) return;
+    if (isStream(output))
+      throw new HarnessError("the agent returned a stream. Read it to its end, and return the text.");
+    turn.output = toJsonValue(output);
+    countCalls();
+  }
+}
+
+/** Such a value has not run yet, and would pass every negative assertion. */
+function isStream(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  const isGenerator = Object.prototype.toString.call(value) === "[object Generator]";
+  return isGenerator || Symbol.asyncIterator in value || "textStream" in value || "bodyUsed" in value;
+}
+
+/** Each trial gets its own plain data. Functions and class instances, which a clone would break, are shared. */
+function copyOf(value: unknown, copies?: Map<unknown, unknown>, depth = 0): unknown {
+  if (typeof value !== "object" || value === null || depth > MAX_DEPTH) return value;
+  copies ??= new Map();
+  if (copies.has(value)) return copies.get(value);
+  if (value instanceof Date) return new Date(value);
+  if (value instanceof Uint8Array) return Uint8Array.prototype.slice.call(value);
+  if (value instanceof Set) return new Set([...value].map((item) => copyOf(item, copies, depth + 1)));
+  if (value instanceof Map) return new Map([...value].map(([key, item]) => [key, copyOf(item, copies, depth + 1)]));
+  if (!Array.isArray(value) && ![Object.prototype, null].includes(Object.getPrototypeOf(value))) return value;
+  const copy = (Array.isArray(value) ? [...value] : { ...value }) as Record<string, unknown>;
+  copies.set(value, copy);
+  for (const key of Object.keys(copy)) copy[key] = copyOf(copy[key], copies, depth + 1);
+  return copy;
+}
+
+async function nextFromUser({ request, trial, clock, ledger, maskedTurns }: Conversation): Promise<Json | undefined> {
+  const { plan, mode } = request;
+  const soFar = maskedTurns();
+  const recorded = (plan.run.replayed_baseline ?? expectationOf(plan.run))?.trace;
+  const isSameUser = recorded !== undefined && recorded.simulated_user === plan.user?.signature;
+  if (mode === "replay" && !isSameUser) {
+    throw new HarnessError(
+      "its simulated user is not the recorded one, so it can't be replayed. Record the case again.",
+    );
+  }
+  const isOnScript = (): boolean => soFar.every((turn, at) => jsonEqual(turn.output, recorded?.turns?.[at]?.output));
+  if (mode === "replay" || (mode === "replay-or-live" && isSameUser && trial.channel.isReplaying() && isOnScript())) {
+    return recorded?.turns?.[soFar.length]?.input;
+  }
+  try {
+    return await clock.pausedFor(plan.user?.next(soFar, ledger, trial.signal) ?? Promise.resolve(undefined));
+  } catch (error) {
+    throw isHarnessError(error)
+      ? error
+      : new HarnessError(`the simulated user failed: ${messageOf(error)}`, { cause: error });
+  }
+}

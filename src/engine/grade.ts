@@ -1,0 +1,100 @@
+import { type Scope, trialContext } from "../capture/current-trial.js";
+import type { Baseline } from "../core/baseline.js";
+import type { Grade, GradeContext, Verdict } from "../core/grader.js";
+import type { Masking } from "../core/mask.js";
+import { summedLatency, type Trace, totalsOf } from "../core/trace.js";
+import { describeError, HarnessError, isHarnessError } from "../platform/errors.js";
+import type { JsonObject } from "../platform/json.js";
+import { truncate } from "../platform/text.js";
+import { Clock, type TimeLimit, withinLimit } from "./clock.js";
+import type { PlannedGrader } from "./plan.js";
+
+/** Long enough for a slow judge, or a test suite behind `commandPasses`. */
+const GRADER_LIMIT_MS = 15 * 60_000;
+const MAX_REASON_LENGTH = 4000;
+const STATUSES = ["pass", "fail", "error", "not_measured"];
+
+export interface Grading extends Scope {
+  trace: Trace;
+  context: GradeContext;
+  /** Masks what graders say, which may quote the raw trace. */
+  masking: Pick<Masking, "text" | "json">;
+  /** Gives a verdict in place of running a grader. */
+  instead?(planned: PlannedGrader): Verdict | undefined;
+  /** Hears of an error that every later trial would meet too, such as a judge that refuses its key. */
+  onFatal?(error: HarnessError): void;
+}
+
+/** Runs each grader in turn. None can throw or hang: that is its verdict's `error`. */
+export function gradeTrace(graders: readonly PlannedGrader[], grading: Grading): Promise<Grade[]> {
+  return trialContext.run(grading, gradeInTurn, graders, grading);
+}
+
+async function gradeInTurn(graders: readonly PlannedGrader[], grading: Grading): Promise<Grade[]> {
+  const grades: Grade[] = [];
+  // For a grader that never gives way.
+  const clock = new Clock(grading.name, GRADER_LIMIT_MS);
+  for (const planned of graders) {
+    let verdict: Verdict;
+    try {
+      const given = grading.instead?.(planned) ?? ask(planned, grading);
+      verdict = given instanceof Promise ? await withinLimit(limitOf(grading), () => given) : given;
+      if (!STATUSES.includes(verdict?.status) || typeof verdict.reason !== "string") {
+        throw new HarnessError("it gave no verdict. Write a custom grader as a function, or with grader(name, fn).");
+      }
+    } catch (error) {
+      if (isHarnessError(error) && error.stopsRun) grading.onFatal?.(error);
+      verdict = {
+        status: "error",
+        reason: isHarnessError(error) ? error.message : `the grader threw ${describeError(error)}`,
+      };
+    }
+    grades.push(toGrade(planned, verdict, grading.masking));
+  }
+  clock.stop();
+  return grades;
+}
+
+function limitOf({ name, context }: Grading): TimeLimit {
+  return { name, what: "the grader", ms: GRADER_LIMIT_MS, signal: context.signal };
+}
+
+function ask({ grader, turn }: PlannedGrader, { trace, context }: Grading): Verdict | Promise<Verdict> {
+  if (turn === undefined) return grader.grade(trace, context);
+  const [seen, masked] = [turnOf(trace, turn), turnOf(context.masked, turn)];
+  if (!seen || !masked) return { status: "not_measured", reason: "the conversation ended before this turn" };
+  const before = context.baseline && turnOf(context.baseline.trace, turn);
+  // Recorded noise describes whole conversations, so it says nothing about one turn.
+  const baseline: Baseline | undefined = before && {
+    ...(context.baseline as Baseline),
+    trace: before,
+    noise: undefined,
+  };
+  return grader.grade(seen, { ...context, masked, baseline });
+}
+
+/** One turn of a conversation, as a trace of its own. */
+function turnOf(trace: Trace, index: number): Trace | undefined {
+  const turn = trace.turns?.[index];
+  if (!turn) return undefined;
+  const start = trace.turns?.[index - 1] ?? { llm_calls: 0, tool_calls: 0 };
+  const calls = {
+    llm_calls: trace.llm_calls.slice(start.llm_calls, turn.llm_calls),
+    tool_calls: trace.tool_calls
+      .slice(start.tool_calls, turn.tool_calls)
+      .map((call) => (call.llm_call === undefined ? call : { ...call, llm_call: call.llm_call - start.llm_calls })),
+  };
+  const totals = { ...totalsOf(calls.llm_calls), total_latency_ms: summedLatency(calls) };
+  return { ...trace, input: turn.input, output: turn.output, ...calls, ...totals, turns: undefined };
+}
+
+function toGrade({ id, name, grader }: PlannedGrader, verdict: Verdict, masking: Grading["masking"]): Grade {
+  const reason = truncate(masking.text(verdict.reason), MAX_REASON_LENGTH);
+  const grade: Grade = { id, name: masking.text(name), status: verdict.status, reason };
+  if (verdict.score !== undefined) grade.score = verdict.score;
+  if (verdict.metadata) grade.metadata = masking.json(verdict.metadata) as JsonObject;
+  if (grader.relative) grade.relative = true;
+  if (grader.timed) grade.timed = true;
+  if (grader.warning) grade.warning = true;
+  return grade;
+}

@@ -1,0 +1,77 @@
+import { type ActiveTrial, currentTrial, trialContext } from "../capture/current-trial.js";
+import { describeError } from "../platform/errors.js";
+import { processWide } from "../platform/process-wide.js";
+import { Clock } from "./clock.js";
+
+class ExitError extends Error {
+  override name = "ExitError";
+}
+
+type Listener = (problem: string) => void;
+
+/** Runs may overlap in one process, so the first to come patches it and the last to leave restores it. */
+const guards = processWide("guards", () => ({ listeners: new Set<Listener>(), restore: (): void => {} }));
+
+/**
+ * Keeps the user's code from taking the process down, or writing over the report, until the returned function is
+ * called. An error that can fail no trial any more goes to `onProblem`.
+ */
+export function guardProcess(onProblem: Listener): () => void {
+  if (guards.listeners.size === 0) guards.restore = patchProcess();
+  guards.listeners.add(onProblem);
+  return () => {
+    if (guards.listeners.delete(onProblem) && guards.listeners.size === 0) guards.restore();
+  };
+}
+
+function patchProcess(): () => void {
+  const exit = process.exit;
+  process.exit = (code) => {
+    const error = new ExitError(`process.exit(${code ?? ""}) was called`);
+    currentTrial()?.crash(error);
+    throw error;
+  };
+  const restoreStreams = [process.stdout, process.stderr].map(divertToTrial);
+  process
+    .on("uncaughtException", onStrayError)
+    .on("unhandledRejection", onStrayError)
+    .on("beforeExit", Clock.endStalled);
+  return () => {
+    process.exit = exit;
+    for (const restore of restoreStreams) restore();
+    process
+      .off("uncaughtException", onStrayError)
+      .off("unhandledRejection", onStrayError)
+      .off("beforeExit", Clock.endStalled);
+  };
+}
+
+function onStrayError(error: unknown): void {
+  const trial = currentTrial();
+  if (trial?.crash(error) || (trial && isEchoOfEnd(error, trial))) return;
+  const cause = trial?.mask(describeError(error)) ?? describeError(error);
+  const problem = trial
+    ? `${trial.name}: an error came after the agent had returned: ${cause}. Await all the work that the agent starts.`
+    : `an error came from outside any case: ${cause}. Await all the work that suites and hooks start.`;
+  for (const listener of guards.listeners) listener(problem);
+}
+
+/** An agent that was cut short, or whose background work we aborted, is expected to throw. */
+function isEchoOfEnd(error: unknown, trial: ActiveTrial): boolean {
+  return trial.wasCutShort() || error === trial.signal.reason || /abort/i.test(describeError(error));
+}
+
+function divertToTrial(stream: NodeJS.WriteStream): () => void {
+  const write = stream.write;
+  stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
+    const owner = trialContext.getStore();
+    if (!owner?.log) return Reflect.apply(write, stream, [chunk, ...rest]) as boolean;
+    owner.log(typeof chunk === "string" ? chunk : Buffer.from(chunk).toString());
+    const done = rest.at(-1);
+    if (typeof done === "function") process.nextTick(done);
+    return true;
+  };
+  return () => {
+    stream.write = write;
+  };
+}

@@ -1,0 +1,36 @@
+import type { Judgement } from "../core/baseline.js";
+import type { Judging } from "../core/grader.js";
+import type { Masking } from "../core/mask.js";
+import { sumKnown } from "../core/trace.js";
+import type { TrialServices } from "./plan.js";
+
+/** One trial's account of the model calls that we make ourselves. */
+export class JudgeLedger implements Judging {
+  readonly kept: Judgement[] = [];
+  costUsd: number | null = 0;
+  readonly offline: boolean;
+  readonly recorded: readonly Judgement[];
+  readonly asked: Judging["asked"];
+  readonly fetch: Judging["fetch"];
+  mask: (text: string) => string = (text) => text;
+
+  constructor(services: TrialServices, recorded: readonly Judgement[], offline: boolean, signal: AbortSignal) {
+    this.offline = offline;
+    this.recorded = recorded;
+    this.asked = services.asked;
+    this.fetch = (url, init) => services.throttle.send(() => services.fetch(url, init), signal);
+  }
+
+  keep(judgement: Judgement): void {
+    if (!this.kept.some(({ key, judge }) => key === judgement.key && judge === judgement.judge))
+      this.kept.push(judgement);
+  }
+
+  spend(costUsd: number | null): void {
+    this.costUsd = sumKnown([this.costUsd, costUsd]);
+  }
+}
+
+export function maskJudgement(judgement: Judgement, masking: Masking): Judgement {
+  return { ...judgement, rubric: masking.text(judgement.rubric), reason: masking.text(judgement.reason) };
+}

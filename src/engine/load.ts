@@ -1,0 +1,85 @@
+import { installFetchHook } from "../capture/fetch-hook.js";
+import { isSuite, type LoadedSuite, type Suite } from "../core/suite.js";
+import { HarnessError, messageOf } from "../platform/errors.js";
+import { displayPath } from "../platform/paths.js";
+import { findSuiteFiles } from "../suites/discover.js";
+import { importerFor } from "../suites/import-file.js";
+import { loadSuiteFile } from "../suites/load.js";
+import { explainLoadError } from "../suites/load-error.js";
+import { validateSuite } from "../suites/validate.js";
+import { withinLimit } from "./clock.js";
+import { currentConfig } from "./config.js";
+import { loadEnvironment, scrub } from "./environment.js";
+import type { SelectOptions, TrialOptions } from "./options.js";
+
+const LOAD_LIMIT_MS = 5 * 60_000;
+
+export interface Loaded {
+  suites: (LoadedSuite & { only?: string[] })[];
+  /** One for each file that didn't load. The others still run. */
+  problems: string[];
+}
+
+/** Imports a file of the user's that is no suite, after `.env`. */
+export async function importUserFile(path: string): Promise<Record<string, unknown>> {
+  loadEnvironment();
+  const importFile = await importerFor([path]);
+  return importFile(path).catch((error: unknown) => {
+    throw new HarnessError(scrub(`${displayPath(path)}: ${explainLoadError(error)}`), { cause: error });
+  });
+}
+
+export async function loadSuites(options: SelectOptions & Pick<TrialOptions, "signal">): Promise<Loaded> {
+  installFetchHook();
+  const loaded: Loaded = { suites: (options.suites ?? []).map(givenSuite), problems: [] };
+  if (options.suites && !options.files?.length) return loaded;
+
+  const files = filesAndCases(options.files?.length ? options.files : (currentConfig().files ?? []));
+  const importFile = await importerFor([...files.keys()]);
+  for (const [file, only] of files) {
+    const shown = displayPath(file);
+    try {
+      const limit = { name: shown, what: "loading it", ms: LOAD_LIMIT_MS, signal: options.signal };
+      for (const suite of await withinLimit(limit, () => loadSuiteFile(file, importFile))) {
+        if (!loaded.suites.some((earlier) => earlier.suite === suite)) loaded.suites.push({ suite, file, only });
+      }
+    } catch (error) {
+      options.signal?.throwIfAborted();
+      loaded.problems.push(scrub(`${shown}: ${messageOf(error)}`));
+    }
+  }
+  if (loaded.suites.length === 0) throw new HarnessError(loaded.problems.join("\nerror: "));
+  requireDistinctNames(loaded.suites);
+  return loaded;
+}
+
+function givenSuite(suite: Suite): LoadedSuite {
+  if (!isSuite(suite)) throw new HarnessError("'suites' takes what suite({…}) returns.");
+  validateSuite(suite);
+  return { suite, file: undefined };
+}
+
+/** Each file, with the cases that `FILE::case` named in it. Undefined stands for all. */
+function filesAndCases(patterns: readonly string[]): Map<string, string[] | undefined> {
+  const split = patterns.map((pattern) => /^(.+?)::(.+)$/s.exec(pattern)?.slice(1) ?? [pattern]);
+  const files = new Map<string, string[] | undefined>();
+  const whole = split.flatMap(([path = "", name]) => (name === undefined ? [path] : []));
+  if (whole.length > 0 || patterns.length === 0) for (const file of findSuiteFiles(whole)) files.set(file, undefined);
+  for (const [path = "", name] of split) {
+    if (name === undefined) continue;
+    for (const file of findSuiteFiles([path]))
+      files.set(file, files.has(file) ? files.get(file)?.concat(name) : [name]);
+  }
+  return files;
+}
+
+/** Two suites of one name would share a folder, and each would call the other's baselines obsolete. */
+function requireDistinctNames(suites: readonly LoadedSuite[]): void {
+  const files = new Map<string, string>();
+  for (const { suite, file } of suites) {
+    const [here, there] = [file ? displayPath(file) : "the call", files.get(suite.name)];
+    if (there)
+      throw new HarnessError(`${here}: the suite name '${suite.name}' is also used in ${there}. Rename one of them.`);
+    files.set(suite.name, here);
+  }
+}

@@ -1,0 +1,69 @@
+import type { Baseline } from "../core/baseline.js";
+import { fullName } from "../core/baseline.js";
+import type { Verdict } from "../core/grader.js";
+import type { Trial } from "../core/run.js";
+import { maskTrace } from "../redact/masks.js";
+import { gradeTrace } from "./grade.js";
+import { JudgeLedger } from "./judging.js";
+import type { PlannedCase, PlannedGrader, TrialServices } from "./plan.js";
+
+export interface Regrading {
+  baseline: Baseline | undefined;
+  /** Which graders run again. The others keep their saved verdicts. */
+  isDue(planned: PlannedGrader): boolean;
+  services: TrialServices;
+  signal: AbortSignal | undefined;
+}
+
+/** A finished trial, graded again from its masked trace with no agent run. */
+export async function regrade(
+  plan: PlannedCase,
+  trial: Trial,
+  { baseline, isDue, services, signal: given }: Regrading,
+): Promise<Trial> {
+  if (trial.fault || trial.replay?.miss) return trial;
+  const signal = given ?? new AbortController().signal;
+  const masking = maskTrace(trial.trace, plan.suite.mask ?? [], services.credentials);
+  const judging = new JudgeLedger(services, [...trial.judgements, ...(baseline?.judgements ?? [])], false, signal);
+  judging.mask = masking.text;
+  const instead = (planned: PlannedGrader): Verdict | undefined => {
+    const saved = trial.grades.find(({ id }) => id === planned.id);
+    const { needs, relative } = planned.grader;
+    // It saw the trace before masking, which can't be had again.
+    const sawMore = trial.masked && !relative && !needs && saved?.status !== "error";
+    if (saved && (!isDue(planned) || needs === "workspace" || sawMore)) return saved;
+    if (needs === "workspace")
+      return { status: "error", reason: "it needs the trial's workspace, which is gone. Run the case again." };
+    return trial.trace.error !== null && needs
+      ? { status: "not_measured", reason: "the agent did not finish" }
+      : undefined;
+  };
+  const replayed = (trial.replay?.replayed_calls ?? 0) > 0;
+  const context = {
+    masked: masking.trace,
+    baseline,
+    ignore: plan.run.ignore,
+    replayed,
+    workspace: undefined,
+    judging,
+    signal,
+  };
+  const grades = await gradeTrace(plan.graders, {
+    name: fullName(plan.run),
+    trace: trial.trace,
+    context,
+    masking,
+    instead,
+  });
+  for (const judgement of plan.graders.every(isDue) ? [] : trial.judgements) judging.keep(judgement);
+  const recording = masking.trace === trial.trace ? trial.recording : undefined;
+  return {
+    ...trial,
+    trace: masking.trace,
+    grades,
+    judgements: judging.kept,
+    logs: masking.text(trial.logs),
+    recording,
+    judge_cost_usd: judging.costUsd,
+  };
+}

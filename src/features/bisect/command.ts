@@ -1,0 +1,90 @@
+import { Command, Option } from "clipanion";
+import { SELF } from "../../cli/self.js";
+import { superviseProcess } from "../../cli/supervise.js";
+import { repeatsFlag, TrialCommand } from "../../cli/trial-command.js";
+import { HarnessError } from "../../platform/errors.js";
+import { printableJson } from "../../report/escape/json.js";
+import { clearReport, saveReport } from "../../report/formats.js";
+import { terminalStyle } from "../../report/terminal/style.js";
+
+/** From before the config loads, and `.env` with it: a tracked one must come from each commit, not from today. */
+const INHERITED = new Set(Object.keys(process.env));
+
+export default class BisectCommand extends TrialCommand {
+  static override paths = [["bisect"]];
+  static override usage = Command.Usage({
+    category: "Git",
+    description: "Find the commit that broke a case",
+    details: `
+      It drives \`git bisect\` in a temporary worktree, and leaves yours alone. Every commit is held to the baseline
+      at \`--good\`, and gets as many trials as it takes to tell it from chance. A commit that doesn't load is skipped.
+      \`--budget\` and \`--max-runs\` count over all commits. Exits 0 if it names one commit, and else 2.
+    `,
+    examples: [
+      ["Since the last release", "$0 bisect --case refund --good v1.4.0"],
+      [
+        "With a build, and a limit",
+        "$0 bisect suites/billing.ts --case refund --good main~30 --setup 'npm run build' --budget 2",
+      ],
+      ["A new case for an old fault", "$0 bisect --case refund --good v1.0.0 --overlay suites"],
+    ],
+  });
+
+  pattern = Option.String("--case", { description: "The one case to follow (required)" });
+  good = Option.String("--good", { description: "A commit at which it passes (required)" });
+  bad = Option.String("--bad", "HEAD", { description: "A commit at which it fails (default: HEAD)" });
+  setup = Option.String("--setup", {
+    description: "A shell command to run at each commit; if it fails, that is skipped",
+  });
+  overlay = Option.Array("--overlay", {
+    description: "Take this file or folder from your working tree at every commit",
+  });
+  repeats = Option.String("-n,--repeats", {
+    description: "The least trials at each commit (default: 5 at the ends); 1 trusts a single trial",
+  });
+  strict = Option.Boolean("--strict", { description: "Count any change in behaviour as bad" });
+  replay = Option.Boolean("--replay", { description: "Answer model calls from each commit's own recordings" });
+  json = Option.Boolean("--json", { description: "Print the result as JSON" });
+  jsonOut = Option.String("--json-out", { description: "Write the result as JSON to this file" });
+  /** A search saves no run. */
+  override keepRuns = undefined;
+  /** How the search starts this command for one commit. */
+  job = Option.String("--job", { hidden: true });
+  files = Option.Rest({ name: "FILES" });
+
+  async execute(): Promise<number> {
+    if (this.job !== undefined) {
+      await (await import("./job.js")).runJob(this.job, superviseProcess());
+      return 0;
+    }
+    const { pattern, good, bad, setup, overlay, files, root, strict, replay } = this;
+    if (!pattern || !good)
+      throw new HarnessError("bisect needs --case and --good, as in 'agentprdiff bisect --case refund --good v1.4.0'.");
+    const options = {
+      ...this.trialOptions(),
+      files,
+      root,
+      strict,
+      replay,
+      repeats: repeatsFlag("--repeats", this.repeats),
+    };
+    const [{ bisect }, { bisectionAsJson, renderBisection, renderTested }] = await Promise.all([
+      import("./search.js"),
+      import("./view.js"),
+    ]);
+    if (this.jsonOut !== undefined) clearReport(this.jsonOut);
+    for (const name of Object.keys(process.env)) if (!INHERITED.has(name)) delete process.env[name];
+    const result = await bisect({
+      ...{ pattern, good, bad, setup, overlay, options },
+      command: [...SELF, "bisect", "--job"],
+      signal: superviseProcess(),
+      onTested: (tested) => this.context.stderr.write(renderTested(tested, terminalStyle(process.stderr))),
+    });
+    if (result.tested.length > 0) this.warn("");
+    this.print(
+      this.json ? printableJson(bisectionAsJson(result)) : await renderBisection(result, terminalStyle(process.stdout)),
+    );
+    if (this.jsonOut !== undefined) saveReport(this.jsonOut, printableJson(bisectionAsJson(result)));
+    return result.stopped?.cause === "interrupt" ? 130 : result.suspects.length === 1 ? 0 : 2;
+  }
+}

@@ -1,0 +1,52 @@
+import { loadEnvironment, scrubber } from "../../engine/environment.js";
+import { keyIn, resolveModel } from "../../graders/judges/model.js";
+import { isHarnessError } from "../../platform/errors.js";
+import { toJsonValue } from "../../platform/json.js";
+import { findingsOf } from "./findings.js";
+import { checkGit, NO_GIT } from "./git.js";
+import { CREDENTIAL_VARIABLES, checkAgents, checkSandboxes, inTime } from "./programs.js";
+import { checkRoot } from "./root.js";
+import type { DoctorReport } from "./types.js";
+
+const DEFAULT_LIMIT_MS = 10_000;
+
+/** Looks the machine and the project over. It writes nothing, loads no suite and calls no model. */
+export async function doctor(root: string, limitMs = DEFAULT_LIMIT_MS): Promise<DoctorReport> {
+  loadEnvironment();
+  // First, since reading a large root would use up the programs' time.
+  const rootHealth = checkRoot(root);
+  const [agents, sandboxes, git] = await Promise.all([
+    checkAgents(limitMs),
+    checkSandboxes(limitMs),
+    inTime(checkGit(root), limitMs, (problem) => ({ ...NO_GIT, problem })),
+  ]);
+  const facts = {
+    format_version: 1 as const,
+    version: BUILD_VERSION,
+    node: process.versions.node,
+    platform: `${process.platform} ${process.arch}`,
+    agents,
+    sandboxes,
+    default_sandbox: sandboxes.find(({ name, works }) => works && name !== "local")?.name ?? null,
+    credentials: CREDENTIAL_VARIABLES.map((name) => ({ name, set: keyIn(name) !== undefined })),
+    judge: checkJudge(),
+    git,
+    root: rootHealth,
+  };
+  const findings = findingsOf(facts);
+  const report: DoctorReport = { ...facts, ok: findings.every(({ level }) => level !== "error"), findings };
+  // A program that fails may print anything, a key included.
+  return scrubber().json(toJsonValue(report)) as unknown as DoctorReport;
+}
+
+function checkJudge(): DoctorReport["judge"] {
+  try {
+    const { name } = resolveModel();
+    const vendor = name.slice(0, name.indexOf(":")).toUpperCase();
+    const hasAccess = keyIn(`${vendor}_API_KEY`) ?? process.env[`${vendor}_BASE_URL`];
+    return { model: name, problem: hasAccess ? null : `the judge is ${name}, and ${vendor}_API_KEY is not set.` };
+  } catch (error) {
+    if (!isHarnessError(error)) throw error;
+    return { model: null, problem: error.message };
+  }
+}

@@ -1,0 +1,38 @@
+import { compareBaselines, figuresOf, UNKNOWN_FIGURES } from "../../compare/baselines.js";
+import type { Baseline } from "../../core/baseline.js";
+import { isHarnessError } from "../../platform/errors.js";
+import { parseBaseline } from "../../store/baseline-format.js";
+import { DamagedFileError } from "../../store/stored-json.js";
+import type { CaseChange } from "./types.js";
+
+/** A baseline file at some time: its content, why that can't be read, or nothing where there was no such file. */
+export type Version =
+  { baseline: Baseline; problem?: undefined } | { baseline?: undefined; problem: string } | undefined;
+
+export function readVersion(text: string | undefined, label: string): Version {
+  try {
+    return text === undefined ? undefined : { baseline: parseBaseline(text, label) };
+  } catch (error) {
+    if (!isHarnessError(error)) throw error;
+    // The advice is for a file on the disk, and can't mend a commit.
+    return { problem: error instanceof DamagedFileError ? error.damage : error.message };
+  }
+}
+
+/** `file` is `<suite>/<case>.json`, which names the case where neither version can. */
+export function changeBetween(file: string, before: Version, after: Version): CaseChange {
+  const [folder = "", name = ""] = file.slice(0, -".json".length).split("/");
+  const { suite_name = folder, case_name = name } = (after?.baseline ?? before?.baseline)?.trace ?? {};
+  const [was = null, now = null] = [before, after].map(
+    (version) => version && (version.baseline ? figuresOf(version.baseline) : UNKNOWN_FIGURES),
+  );
+  return {
+    suite_name,
+    case_name,
+    status: after?.problem ? "unreadable" : !after ? "removed" : !before ? "added" : "changed",
+    problem: after && (after.problem ?? before?.problem),
+    change: before?.baseline && after?.baseline && compareBaselines(before.baseline, after.baseline),
+    before: was,
+    after: now,
+  };
+}

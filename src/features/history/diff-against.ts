@@ -1,0 +1,48 @@
+import { baselinesAt } from "../../engine/base.js";
+import { HarnessError } from "../../platform/errors.js";
+import { commonAncestor, mergeBase, resolveCommit } from "../../platform/git/repository.js";
+import { type BaselineSource, diskBaselines, stampOf } from "../../store/baselines.js";
+import { changeBetween, readVersion } from "./baseline-change.js";
+import { filesNamed, listKnown } from "./show-baseline.js";
+import type { BaselinesDiff } from "./types.js";
+
+type Side = { name: string; source: BaselineSource };
+
+/** Compares the baselines at a ref with the working tree's, or those at the two ends of `A..B` or `A...B`. */
+export async function diffAgainst(
+  root: string,
+  range: string,
+  suiteName?: string,
+  caseName?: string,
+): Promise<BaselinesDiff> {
+  const [before, after] = await sidesOf(range, root);
+  const all = [...new Set([...before.source.files(), ...after.source.files()])].sort();
+  const files = suiteName === undefined ? all : filesNamed(all, suiteName, caseName);
+  if (files.length === 0) {
+    const what = suiteName === undefined ? `in ${root}` : `of ${[suiteName, caseName].filter(Boolean).join("/")}`;
+    const next = listKnown(all, suiteName) || " Make some with 'agentprdiff record', or check --root.";
+    throw new HarnessError(`neither ${before.name} nor ${after.name} has a baseline ${what}.${next}`);
+  }
+  const cases = files.flatMap((file) => {
+    const [was, now] = [before.source.text(file), after.source.text(file)];
+    if (was === now || stampOf(was) === stampOf(now)) return [];
+    return changeBetween(file, readVersion(was, before.source.label(file)), readVersion(now, after.source.label(file)));
+  });
+  return { from: before.name, to: after.name, cases, unchanged: files.length - cases.length };
+}
+
+async function sidesOf(range: string, root: string): Promise<[Side, Side]> {
+  const [, left = range, dots, right] = /^(.+?)(\.{2,3})(.*)$/.exec(range) ?? [];
+  const at = async (commit: string, name: string): Promise<Side> => ({
+    name,
+    source: await baselinesAt(commit, root, name),
+  });
+  const end = right ? await resolveCommit(right, root) : undefined;
+  const after = right && end ? await at(end, right) : { name: "the working tree", source: diskBaselines(root) };
+  if (dots !== "...") return [await at(await resolveCommit(left, root), left), after];
+  const base = end ? await commonAncestor(root, await resolveCommit(left, root), end) : await mergeBase(left, root);
+  if (base) return [await at(base, `the merge base with ${left}`), after];
+  throw new HarnessError(
+    `'${left}' and '${right}' share no history in this clone. Compare them with '${left}..${right}'.`,
+  );
+}

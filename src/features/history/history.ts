@@ -1,0 +1,142 @@
+import { join, posix } from "node:path";
+import { type Figures, figuresDelta, figuresOf, totalFigures, UNKNOWN_FIGURES } from "../../compare/baselines.js";
+import { HarnessError } from "../../platform/errors.js";
+import type { Commit } from "../../platform/git/commit.js";
+import { commitsTouching, type Listing, listFolderAt, pathsDeleted } from "../../platform/git/history.js";
+import { isShallow, locate, resolveCommit } from "../../platform/git/repository.js";
+import { readEntries } from "../../platform/git/tree.js";
+import { decodeText } from "../../platform/text.js";
+import { diskBaselines } from "../../store/baselines.js";
+import { safeName, suiteFolder } from "../../store/names.js";
+import { changeBetween, readVersion, type Version } from "./baseline-change.js";
+import { filesNamed, listKnown } from "./show-baseline.js";
+import type { CaseChange, History, HistoryEntry } from "./types.js";
+
+/** Versions are read this many at a time, so that a long history of a large suite is never in memory whole. */
+const FILES_AT_ONCE = 2000;
+
+/** A suite's folder, from the top of the repository, and the one file of it that matters, if only one does. */
+type Place = { top: string; folder: string; file: string | undefined };
+
+/** A commit, with the files in the place afterwards and at each parent. */
+type Step = { commit: Commit; files: Listing; parents: Listing[]; movedFrom?: string };
+
+/** The commits that changed a case's baseline, or any of a suite's. `most` bounds how many are described. */
+export async function baselineHistory(
+  root: string,
+  suiteName: string,
+  caseName: string | undefined,
+  most: { commits?: number; cases?: number },
+): Promise<History> {
+  const onDisk = diskBaselines(root).files();
+  const [known] = filesNamed(onDisk, suiteName, caseName);
+  const [suite = "", file] = known?.normalize("NFC").split("/") ?? [
+    suiteFolder(suiteName),
+    `${safeName(caseName ?? "")}.json`,
+  ];
+  const [{ top, path }, head, shallow] = await Promise.all([
+    locate(join(root, "baselines", suite)),
+    resolveCommit("HEAD", root),
+    isShallow(root),
+  ]);
+  const place = { top, folder: path, file: caseName === undefined ? undefined : file };
+  const steps = await stepsFrom(head, place);
+  if (steps.length === 0) {
+    const name = caseName === undefined ? suiteName : `${suiteName}/${caseName}`;
+    const next = known ? " Commit it first." : listKnown(onDisk, suiteName) || " Check the name, and --root.";
+    throw new HarnessError(`no commit holds a baseline of ${name}.${next}`);
+  }
+  const entries = await describeSteps(steps.slice(0, most.commits), place, most.cases);
+  const omitted = steps.length - entries.length;
+  return { suite_name: suiteName, case_name: caseName ?? null, entries, omitted, shallow };
+}
+
+/** Newest first. Where the files first appear, it looks for a root that they were moved from, and goes on there. */
+async function stepsFrom(start: string, place: Place): Promise<Step[]> {
+  const commits = await commitsTouching(place.top, start, posix.join(place.folder, place.file ?? ""));
+  const listings = await listingsAt(
+    commits.flatMap(({ hash, parents }) => [hash, ...parents]),
+    place,
+  );
+  const at = (hash: string): Listing => listings.get(hash) as Listing;
+  const steps: Step[] = commits
+    .map((commit) => ({ commit, files: at(commit.hash), parents: commit.parents.map(at) }))
+    .filter(({ files, parents }) => changedFiles(files, parents.slice(0, 1)).length > 0);
+
+  for (const [index, step] of steps.entries()) {
+    const [parent] = step.commit.parents;
+    if (!parent || step.parents.some((files) => files.size > 0)) continue;
+    const folder = formerFolder(await pathsDeleted(place.top, parent, step.commit.hash), step.files, place);
+    if (folder === undefined) continue;
+    const parents = [(await listingsAt([parent], { ...place, folder })).get(parent) as Listing];
+    const older = await stepsFrom(parent, { ...place, folder });
+    return [...steps.slice(0, index), { ...step, parents, movedFrom: folder }, ...older];
+  }
+  return steps;
+}
+
+function listingsAt(commits: string[], { top, folder, file }: Place): Promise<Map<string, Listing>> {
+  return listFolderAt(top, commits, folder, (name) => (file === undefined ? name.endsWith(".json") : name === file));
+}
+
+/** By name, not by likeness: git's rename detection would take any two cases of one suite for each other. */
+function formerFolder(deleted: readonly string[], files: Listing, { folder }: Place): string | undefined {
+  const ending = `/baselines/${posix.basename(folder)}`;
+  const moved = deleted.find((path) => files.has(posix.basename(path)) && `/${posix.dirname(path)}`.endsWith(ending));
+  return moved && posix.dirname(moved);
+}
+
+/** The files that are as in none of the parents. */
+function changedFiles(files: Listing, parents: readonly Listing[]): string[] {
+  const names = new Set([...files.keys(), ...(parents[0]?.keys() ?? [])]);
+  return [...names].filter((name) => parents.every((parent) => parent.get(name) !== files.get(name))).sort();
+}
+
+async function describeSteps(steps: readonly Step[], place: Place, mostCases?: number): Promise<HistoryEntry[]> {
+  const figures = new Map<string, Figures>();
+  const totalOf = (files: Listing | undefined): Figures | null =>
+    files?.size ? totalFigures([...files.values()].map((hash) => figures.get(hash) as Figures)) : null;
+  const entries: HistoryEntry[] = [];
+  for (let next = 0; next < steps.length; ) {
+    const batch: { step: Step; changed: string[] }[] = [];
+    const wanted = new Map<string, string>();
+    for (let step = steps[next]; step && wanted.size < FILES_AT_ONCE; step = steps[++next]) {
+      const changed = changedFiles(step.files, step.parents);
+      batch.push({ step, changed });
+      const isChanged = new Set(changed.slice(0, mostCases));
+      for (const [name, hash] of [...step.files, ...(step.parents[0] ?? [])]) {
+        if (isChanged.has(name) || !figures.has(hash)) wanted.set(hash, name);
+      }
+    }
+    const versions = await readVersions(wanted, place.top);
+    for (const [hash, version] of versions)
+      figures.set(hash, version?.baseline ? figuresOf(version.baseline) : UNKNOWN_FIGURES);
+    for (const { step, changed } of batch) {
+      const [before, after] = [totalOf(step.parents[0]), totalOf(step.files)];
+      entries.push({
+        commit: step.commit,
+        moved_from: step.movedFrom,
+        changed: changed.length,
+        changes: changed.slice(0, mostCases).map((name) => changeIn(step, name, versions, place)),
+        cases: step.files.size,
+        figures: after,
+        delta: before && after && figuresDelta(before, after),
+      });
+    }
+  }
+  return entries;
+}
+
+/** `names` gives each hash its file's name. */
+async function readVersions(names: ReadonlyMap<string, string>, top: string): Promise<Map<string, Version>> {
+  const blobs = await readEntries(
+    [...names.keys()].map((hash) => ({ path: hash, hash })),
+    top,
+  );
+  return new Map([...blobs].map(([hash, bytes]) => [hash, readVersion(decodeText(bytes), names.get(hash) as string)]));
+}
+
+function changeIn(step: Step, name: string, versions: Map<string, Version>, { folder }: Place): CaseChange {
+  const [before, after] = [step.parents[0], step.files].map((files) => versions.get(files?.get(name) ?? ""));
+  return changeBetween(`${posix.basename(folder)}/${name}`, before, after);
+}

@@ -1,0 +1,66 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type { Mask } from "../../core/mask.js";
+import type { Suite } from "../../core/suite.js";
+import { currentConfig } from "../../engine/config.js";
+import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { readText } from "../../platform/files.js";
+import { displayPath } from "../../platform/paths.js";
+import { isFolder } from "../../platform/stat.js";
+import { safeName } from "../../store/names.js";
+import { findSuiteFiles } from "../../suites/discover.js";
+
+/** Where the imported cases belong. */
+export interface Home {
+  file: string;
+  /** The suite of that name, if that file has it already. */
+  suite: Suite | undefined;
+  /** Those of the suite of that name, wherever it is, since the baselines go into its folder. */
+  masks: readonly Mask[];
+}
+
+/** Only the files that mention the name are loaded, since loading runs the user's code. */
+export async function findHome(name: string, output: string | undefined): Promise<Home> {
+  if (output !== undefined && !/(^|[\\/])[^_\\/][^\\/]*\.[cm]?ts$/i.test(output)) {
+    throw new HarnessError(`--output takes a TypeScript file whose name doesn't start with _, not '${output}'.`);
+  }
+  const target = resolve(output ?? join(suitesFolder(), `${safeName(name).replace(/^[._]+/, "") || "imported"}.ts`));
+  const vacant = { file: displayPath(target), suite: undefined, masks: [] };
+  const others = suiteFiles().filter((file) => readText(file)?.includes(name));
+  const files = [...(existsSync(target) ? [target] : []), ...others];
+  if (files.length === 0) return vacant;
+
+  const { loadSuites } = await import("../../engine/load.js");
+  const { withoutKeys } = await import("../../engine/session.js");
+  const { suites, problems } = await withoutKeys(() => loadSuites({ files })).catch((error: unknown) => {
+    if (!isHarnessError(error)) throw error;
+    return { suites: [], problems: [error.message] };
+  });
+  const found = suites.find(({ suite }) => suite.name === name);
+  if (found?.file) {
+    const masks = found.suite.mask ?? [];
+    const isThere = output === undefined || (existsSync(target) && realpathSync(target) === found.file);
+    return isThere ? { file: displayPath(found.file), suite: found.suite, masks } : { ...vacant, masks };
+  }
+  if (problems.length === 0) return vacant;
+  const advice =
+    "That file may hold the suite and its masks, so nothing was imported. Mend it, or give another --suite.";
+  throw new HarnessError(`${problems.join("\n")}\n${advice}`);
+}
+
+/** Where a plain `check` will find a new suite. */
+function suitesFolder(): string {
+  return currentConfig().files?.find(isFolder) ?? "suites";
+}
+
+/** Those under `suites/`, and those of the config's `files`. */
+function suiteFiles(): string[] {
+  return ["suites", ...(currentConfig().files ?? [])].flatMap((pattern) => {
+    try {
+      return findSuiteFiles([pattern.replace(/::.+$/s, "")]);
+    } catch (error) {
+      if (isHarnessError(error)) return [];
+      throw error;
+    }
+  });
+}

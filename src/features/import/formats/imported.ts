@@ -1,0 +1,101 @@
+import type { LlmCall, ToolCall, Trace } from "../../../core/trace.js";
+import type { Json } from "../../../platform/json.js";
+import { truncate } from "../../../platform/text.js";
+
+/** The most messages, steps or calls in one trace. Each prompt repeats the last, so the work grows with the square. */
+const MAX_STEPS = 5000;
+
+export const MAX_TRACES = 10_000;
+
+/** A trace that has no suite or case yet. An input, output or result of null was not recorded. */
+export type Unnamed = Omit<Partial<Trace>, "suite_name" | "case_name">;
+
+/** Where a trace was found. */
+export interface Origin {
+  file: string;
+  /** Which of the file's traces it is, if that needs saying. */
+  part?: string;
+}
+
+export interface Imported extends Origin {
+  /** `messages`, `otlp`, `atif`, or a coding agent's name. */
+  format: string;
+  /** Names for its case, the best first. Without any, it is named after its file. */
+  names?: string[];
+  trace: Unnamed;
+  /** What its reader should know about the baseline. */
+  notes: string[];
+}
+
+export interface LeftOut extends Origin {
+  reason: string;
+}
+
+export type Finding = Imported | LeftOut;
+
+/** Thrown for a trace that must not become a baseline. The others in its file still do. */
+export class Unusable extends Error {}
+
+export function incomplete(cause: string): Unusable {
+  return new Unusable(`it is incomplete: ${cause}`);
+}
+
+export function requireWithinLimit(count: number, nouns: string): void {
+  if (count > MAX_STEPS) throw new Unusable(`it has ${count} ${nouns}, over the limit of ${MAX_STEPS}`);
+}
+
+/** A speaker who is none of the known ones would drop out of the trace without a word. */
+export function requireKnown(what: string, speaker: string, known: readonly string[]): void {
+  if (known.includes(speaker)) return;
+  throw new Unusable(`${what} is ${JSON.stringify(truncate(speaker, 100))}, which is none of ${known.join(", ")}`);
+}
+
+export function attempt(origin: Origin, read: () => Omit<Imported, keyof Origin>): Finding {
+  try {
+    return { ...origin, ...read() };
+  } catch (error) {
+    if (error instanceof Unusable) return { ...origin, reason: error.message };
+    throw error;
+  }
+}
+
+/** Where a turn begins: its input, and how many model calls came before it. */
+export interface Opening {
+  input: Json;
+  at: number;
+  /** Where the trace tells. Else it is the text of the turn's last model call. */
+  output?: Json;
+}
+
+/** The calls with their input and output, and with `turns` where there are several. */
+export function conversation(openings: readonly Opening[], calls: LlmCall[], tools: ToolCall[]): Unnamed {
+  const turns = (openings.length > 0 ? openings : [{ input: null, at: 0 }]).map((opening: Opening, index) => {
+    const end = openings[index + 1]?.at ?? calls.length;
+    const isLast = index >= openings.length - 1;
+    return {
+      input: opening.input,
+      output: opening.output ?? ((end > opening.at && calls[end - 1]?.output_text) || null),
+      llm_calls: end,
+      tool_calls: isLast ? tools.length : tools.filter((tool) => (tool.llm_call ?? -1) < end).length,
+    };
+  });
+  return {
+    input: turns[0]?.input,
+    output: turns.at(-1)?.output,
+    llm_calls: calls,
+    tool_calls: tools,
+    turns: turns.length > 1 ? turns : undefined,
+  };
+}
+
+/** What a user said in several messages in a row is one input. */
+export function joinInputs(inputs: readonly Json[]): Json {
+  if (inputs.length <= 1) return inputs[0] ?? null;
+  return inputs.every((input) => typeof input === "string") ? inputs.join("\n\n") : [...inputs];
+}
+
+/** As traces hold times. Empty for one that is none. */
+export function isoTime(milliseconds: number): string {
+  const time = new Date(milliseconds);
+  return milliseconds > 0 && !Number.isNaN(time.getTime()) ? time.toISOString() : "";
+}

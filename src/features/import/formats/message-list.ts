@@ -1,0 +1,86 @@
+import { PROVIDERS } from "../../../capture/providers/index.js";
+import type { ParsedReply } from "../../../capture/providers/provider.js";
+import { objectOf, objectsOf, stringOf } from "../../../capture/providers/wire/fields.js";
+import { toolCallsCarriedBy } from "../../../core/tool-calls.js";
+import { type LlmCall, llmCall, UNKNOWN_MODEL } from "../../../core/trace.js";
+import { isObject, type Json, type JsonObject } from "../../../platform/json.js";
+import {
+  attempt,
+  conversation,
+  type Finding,
+  type Imported,
+  incomplete,
+  joinInputs,
+  type Opening,
+  type Origin,
+  requireKnown,
+  requireWithinLimit,
+} from "./imported.js";
+import { isResponsesItem, readMessages, textOf } from "./messages.js";
+
+function isMessageList(value: Json | undefined): value is JsonObject[] {
+  const isMessage = (item: Json): boolean => isObject(item) && (typeof item.role === "string" || isResponsesItem(item));
+  return Array.isArray(value) && value.length > 0 && value.every(isMessage);
+}
+
+/** A bare list, a request, or a request logged with its response. */
+function recordOf(value: Json): JsonObject | undefined {
+  if (isMessageList(value)) return { messages: value };
+  const record = objectOf(value);
+  const joined = { ...record, ...objectOf(record.request) };
+  return isMessageList(joined.messages) ? joined : undefined;
+}
+
+/** `values` are a file's lines, or the items of its one list. Nothing comes if they are no conversations. */
+export function* readMessageLists(file: string, values: Json[]): Generator<Finding> {
+  const items = isMessageList(values) ? [values] : values;
+  if (!items.some(recordOf)) return;
+  for (const [at, item] of items.entries()) {
+    const [record, origin] = [recordOf(item), { file, part: items.length > 1 ? String(at + 1) : undefined }];
+    yield record ? attempt(origin, () => readRecord(record)) : { ...origin, reason: "it is no list of messages" };
+  }
+}
+
+/** The response that was logged with a request, in whichever API's shape. */
+function replyOf({ response, choices, usage = null }: JsonObject): ParsedReply | undefined {
+  const json = response ?? (choices ? { choices, usage } : undefined);
+  if (json === undefined) return undefined;
+  if (typeof json === "string")
+    return { output_text: json, tool_calls: [], prompt_tokens: null, completion_tokens: null };
+  const replies = PROVIDERS.map((provider) => provider.parseReply({ json }));
+  const reply = replies.find(({ output_text, tool_calls }) => output_text !== "" || tool_calls.length > 0);
+  if (!reply) throw incomplete("its response holds no answer that can be read");
+  return reply;
+}
+
+function readRecord(record: JsonObject): Omit<Imported, keyof Origin> {
+  const reply = replyOf(record);
+  const system = record.system ? [{ role: "system", content: record.system }] : [];
+  const given = [...system, ...objectsOf(record.messages)];
+  requireWithinLimit(given.length, "messages");
+  const messages = readMessages(given);
+  // One message of another API's may hold any number of results.
+  requireWithinLimit(messages.length, "messages");
+  if (reply) messages.push({ role: "assistant" });
+
+  const model = stringOf(record.model) || UNKNOWN_MODEL;
+  const calls: LlmCall[] = [];
+  const openings: Opening[] = [];
+  let unanswered: Json[] = [];
+  for (const [at, { role, content = "", tool_calls }] of messages.entries()) {
+    requireKnown("a message's role", role, ["system", "user", "assistant", "tool"]);
+    if (role === "user") unanswered.push(content);
+    if (role !== "assistant") continue;
+    if (unanswered.length > 0) openings.push({ input: joinInputs(unanswered), at: calls.length });
+    unanswered = [];
+    calls.push(llmCall({ model, input_messages: messages.slice(0, at), output_text: textOf(content), tool_calls }));
+  }
+  const last = calls.at(-1);
+  if (!last) throw incomplete("no message in it is the assistant's");
+  Object.assign(last, reply);
+
+  requireWithinLimit(calls.flatMap((call) => call.tool_calls).length, "tool calls");
+  const tools = toolCallsCarriedBy(calls, messages.slice(last.input_messages.length));
+  const notes = unanswered.length > 0 ? ["the user's last message has no answer, so it is no turn of the case"] : [];
+  return { format: "messages", trace: conversation(openings, calls, tools), notes };
+}

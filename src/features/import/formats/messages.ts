@@ -1,0 +1,104 @@
+// Message lists, in OpenAI's shape and in those that other APIs and instrumentations give them.
+
+import { anthropic, bedrock, chatMessages, gemini, openaiResponses } from "../../../capture/providers/index.js";
+import { objectOf, objectsOf, stringOf, without } from "../../../capture/providers/wire/fields.js";
+import {
+  inlineMedia,
+  linkedMedia,
+  messagesOf,
+  type Part,
+  toolResult,
+  type WireMessage,
+} from "../../../capture/providers/wire/request.js";
+import { requestedToolCall } from "../../../core/tool-calls.js";
+import type { Message } from "../../../core/trace.js";
+import { asText, isObject, type Json, type JsonObject } from "../../../platform/json.js";
+
+/** A request's parser takes the vendor and model from its URL, and only its messages are wanted here. */
+const NOWHERE = new URL("about:blank");
+
+const ROLES = new Map([
+  ["human", "user"],
+  ["ai", "assistant"],
+  ["agent", "assistant"],
+  ["model", "assistant"],
+]);
+
+function roleOf(given: Json | undefined): string {
+  const role = stringOf(given).trim().toLowerCase();
+  return ROLES.get(role) ?? role;
+}
+
+/** Reading every list as OpenAI's would lose, without a word, the tool calls that other shapes keep among the content. */
+export function readMessages(given: readonly JsonObject[]): Message[] {
+  const items = given.map((item): JsonObject => ("role" in item ? { ...item, role: roleOf(item.role) } : item));
+  const hasBlock = (key: string, fits: (block: JsonObject) => boolean): boolean =>
+    items.some((item) => objectsOf(item[key]).some(fits));
+  if (hasBlock("parts", (part) => "type" in part)) return messagesOf(items.map(genAiTurn));
+  if (items.some((item) => "parts" in item))
+    return gemini.parseRequest(NOWHERE, { contents: [...given] }).input_messages;
+  if (hasBlock("content", ({ type }) => type === "tool-call" || type === "tool-result")) {
+    return messagesOf(items.map(fromAiSdk).map(genAiTurn));
+  }
+  if (items.some(isResponsesItem)) return openaiResponses.parseRequest(NOWHERE, { input: items }).input_messages;
+  const parser = hasBlock("content", ({ type }) => type === "tool_use" || type === "tool_result")
+    ? anthropic
+    : hasBlock("content", (block) => "toolUse" in block || "toolResult" in block) && bedrock;
+  if (!parser) return chatMessages(items);
+  const isSystem = ({ role }: JsonObject): boolean => role === "system";
+  // Converse has no plain text, but the logs of its users do.
+  const asBlocks = (item: JsonObject): JsonObject =>
+    typeof item.content === "string" ? { ...item, content: [{ type: "text", text: item.content }] } : item;
+  const rest = parser.parseRequest(NOWHERE, { messages: items.filter((item) => !isSystem(item)).map(asBlocks) });
+  return [...chatMessages(items.filter(isSystem)), ...rest.input_messages];
+}
+
+export function isResponsesItem({ type, role }: JsonObject): boolean {
+  return role === undefined && /^reasoning$|_call(_output)?$/.test(stringOf(type));
+}
+
+/** A message of Vercel's AI SDK, in the shape of the GenAI conventions. */
+export function fromAiSdk({ role = "", content }: JsonObject): JsonObject {
+  const blocks: JsonObject[] = typeof content === "string" ? [{ type: "text", content }] : objectsOf(content);
+  const parts = blocks.map((block) => {
+    const { type, toolCallId: id, toolName: name, input, args, output, result } = block;
+    if (type === "tool-call") return without({ type: "tool_call", id, name, arguments: input ?? args });
+    if (type === "file" && typeof block.data === "string") {
+      const modality = stringOf(block.mediaType).startsWith("image/") ? "image" : "file";
+      const isUri = /^[a-z][\w+.-]*:/i.test(block.data);
+      return without({
+        modality,
+        ...(isUri ? { type: "uri", uri: block.data } : { type: "blob", content: block.data }),
+      });
+    }
+    const response = objectOf(output).value ?? output ?? result;
+    return type === "tool-result" ? without({ type: "tool_call_response", id, response }) : block;
+  });
+  return { role, parts };
+}
+
+/** A message of OpenTelemetry's GenAI conventions. */
+function genAiTurn(given: JsonObject): WireMessage {
+  const turn: WireMessage = { role: stringOf(given.role), parts: [], calls: [], results: [] };
+  for (const part of objectsOf(given.parts)) {
+    if (part.type === "tool_call") {
+      turn.calls.push(requestedToolCall(stringOf(part.id) || null, stringOf(part.name), part.arguments));
+    } else if (part.type === "tool_call_response") {
+      turn.results.push(toolResult(part.id, [asText(part.response ?? part.result ?? "")]));
+    } else if (part.type !== "reasoning" && part.type !== "thinking") turn.parts.push(genAiPart(part));
+  }
+  return turn;
+}
+
+function genAiPart(part: JsonObject): Part {
+  if (part.type === "text") return asText(part.content ?? part.text ?? "");
+  const modality = stringOf(part.modality) || "file";
+  if (part.type === "uri") return linkedMedia(modality, stringOf(part.uri));
+  return part.type === "blob" ? inlineMedia(modality, part.content) : without(part);
+}
+
+/** The words of some content, without its images and files. */
+export function textOf(content: Json | undefined): string {
+  if (!Array.isArray(content)) return stringOf(content);
+  return content.map((part) => (isObject(part) ? stringOf(part.text) : "")).join("");
+}

@@ -1,0 +1,164 @@
+import { stringOf } from "../../../../capture/providers/wire/fields.js";
+import type { LlmCall, ToolCall } from "../../../../core/trace.js";
+import type { Json } from "../../../../platform/json.js";
+import { plural } from "../../../../platform/text.js";
+import {
+  attempt,
+  conversation,
+  type Finding,
+  type Imported,
+  incomplete,
+  isoTime,
+  MAX_TRACES,
+  type Opening,
+  type Origin,
+  requireWithinLimit,
+  Unusable,
+} from "../imported.js";
+import { modelCallOf, toolCallsOf } from "./calls.js";
+import { firstOf, groupSpans, milliseconds, type Span, type SpanGroup } from "./spans.js";
+import { ancestorsOf, findCalls, fromRoots, hasUsage, linkSpans, type SpanNode } from "./tree.js";
+import { continues, openingsOf, type PlacedCall } from "./turns.js";
+
+const MAX_SPANS = 100_000;
+const SHORT_ID = 8;
+
+/** One trace, or several that are turns of one conversation. */
+interface Activity {
+  id: string;
+  agentName: string;
+  conversationId: string;
+  openings: Opening[];
+  calls: LlmCall[];
+  tools: ToolCall[];
+  error: string | undefined;
+  startMs: number;
+  durationMs: number;
+}
+
+/** The traces of OTLP exports, under the GenAI or the OpenInference conventions. */
+export function readOtlp(exports: readonly { file: string; value: Json }[]): Finding[] {
+  const slots: (() => Finding)[] = [];
+  const latest = new Map<string, Activity>();
+  const unrelated = new Map<string, number>();
+  for (const group of groupSpans(exports)) {
+    // The import will be refused, so the rest is not worth reading.
+    if (slots.length > MAX_TRACES) break;
+    const origin = { file: group.file, part: group.id };
+    const nodes = linkSpans(group.spans);
+    if (!nodes.some(isOfAgent)) {
+      unrelated.set(group.file, (unrelated.get(group.file) ?? 0) + 1);
+      continue;
+    }
+    try {
+      const activity = readActivity(group, nodes);
+      const earlier = activity.conversationId ? latest.get(activity.conversationId) : undefined;
+      if (earlier && join(earlier, activity)) continue;
+      latest.set(activity.conversationId, activity);
+      slots.push(() => attempt(origin, () => importedOf(activity)));
+    } catch (error) {
+      if (!(error instanceof Unusable)) throw error;
+      slots.push(() => ({ ...origin, reason: error.message }));
+    }
+  }
+  const passedOver = [...unrelated].map(([file, count]) => ({
+    file,
+    reason: `${plural(count, "trace")} in it had no model or tool span`,
+  }));
+  return [...slots.map((finish) => finish()), ...passedOver];
+}
+
+function isOfAgent(node: SpanNode): boolean {
+  const { kind, span } = node;
+  return kind === "model" || kind === "tool" || (kind !== "aside" && hasUsage(span)) || lossOf(node) !== undefined;
+}
+
+/** A span may have lost the very attributes that say what it is, so only one that is plainly plumbing may lose any. */
+function lossOf({ span, kind }: SpanNode): string | undefined {
+  if (kind === "model" && span.droppedEvents > 0) return plural(span.droppedEvents, "event");
+  if (span.droppedAttributes === 0) return undefined;
+  const isPlumbing = kind === "other" && [...span.attributes.keys()].some((key) => /^(http|db|rpc)\./.test(key));
+  return isPlumbing ? undefined : plural(span.droppedAttributes, "attribute");
+}
+
+function readActivity({ id, spans }: SpanGroup, nodes: SpanNode[]): Activity {
+  if (spans.length > MAX_SPANS) throw new Unusable(`it has ${spans.length} spans, over the limit of ${MAX_SPANS}`);
+  const lossy = nodes.find(lossOf);
+  if (lossy) throw incomplete(`span '${lossy.span.name}' dropped ${lossOf(lossy)}. Raise the exporter's span limits`);
+  const ordered = fromRoots(nodes);
+  if (ordered.length < nodes.length) throw new Unusable("some of its spans are their own ancestors");
+  const toolNodes = nodes.filter(({ kind }) => kind === "tool");
+  requireWithinLimit(toolNodes.length, "tool calls");
+  const byNode = new Map(findCalls(ordered).map((call) => [call.node, call]));
+  requireWithinLimit(byNode.size, "model calls");
+  const found = nodes.flatMap((node) => byNode.get(node) ?? []);
+
+  const placed: PlacedCall[] = [];
+  for (const one of found) {
+    placed.push({ call: modelCallOf(one, placed.at(-1)?.call.input_messages ?? []), agent: agentAround(one.node) });
+  }
+  const calls = placed.map(({ call }) => call);
+  const steps = found.length > 0 ? found.map(({ node }) => node) : toolNodes;
+  const [first, last] = [steps[0], steps.at(-1)] as [SpanNode, SpanNode];
+  const named = (...keys: string[]): string =>
+    spans.map(({ attributes }) => stringOf(firstOf(attributes, ...keys))).find(Boolean) ?? "";
+  const start = (spans[0] as Span).start;
+  return {
+    id,
+    agentName: named("gen_ai.agent.name", "agent.name"),
+    conversationId: named("gen_ai.conversation.id", "session.id"),
+    openings: openingsOf(placed, agentAround(first)),
+    calls,
+    tools: toolCallsOf(
+      nodes,
+      calls,
+      found.map(({ node }) => node.span.start),
+    ),
+    // An error that the agent caught, or one beside its path, didn't end the run.
+    error: agentAround(last)?.error ?? (ancestorsOf(last).at(-1) ?? last).span.error,
+    startMs: milliseconds(start),
+    durationMs: spans.reduce((longest, span) => Math.max(longest, milliseconds(span.end - start)), 0),
+  };
+}
+
+function agentAround(node: SpanNode): Span | undefined {
+  return [node, ...ancestorsOf(node)].findLast(({ kind }) => kind === "agent")?.span;
+}
+
+/** Adds a trace to the conversation that its prompt carries on. */
+function join(earlier: Activity, later: Activity): boolean {
+  const history = later.openings.filter(({ at }) => at === 0);
+  if (earlier.error !== undefined || !continues(earlier.openings, history)) return false;
+  const offset = earlier.calls.length;
+  for (const opening of later.openings.slice(history.length - 1)) {
+    earlier.openings.push({ ...opening, at: opening.at + offset });
+  }
+  earlier.calls.push(...later.calls);
+  earlier.tools.push(...later.tools.map((tool) => ({ ...tool, llm_call: (tool.llm_call ?? 0) + offset })));
+  earlier.error = later.error;
+  earlier.durationMs += later.durationMs;
+  return true;
+}
+
+function importedOf(activity: Activity): Omit<Imported, keyof Origin> {
+  const { id, openings, calls, tools } = activity;
+  requireWithinLimit(calls.length, "model calls");
+  const earlier = openings.filter(({ at }) => at === 0).length - 1;
+  const notes = [
+    ...(earlier > 0 ? [`${plural(earlier, "earlier turn")} came from the prompt's history, without the calls`] : []),
+    ...(calls.every((call) => call.input_messages.length === 0) ? ["the spans hold no prompts"] : []),
+  ];
+  const stem = activity.agentName || "trace";
+  return {
+    format: "otlp",
+    names: [`${stem}-${id.slice(0, SHORT_ID)}`, `${stem}-${id}`],
+    trace: {
+      ...conversation(openings, calls, tools),
+      total_latency_ms: activity.durationMs,
+      error: activity.error,
+      run_id: id,
+      created_at: isoTime(activity.startMs),
+    },
+    notes,
+  };
+}

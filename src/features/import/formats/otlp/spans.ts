@@ -1,0 +1,186 @@
+// OTLP's JSON encoding, and the ways in which exporters bend it.
+
+import { countOf, type Field, objectOf, objectsOf, stringOf } from "../../../../capture/providers/wire/fields.js";
+import { isObject, type Json, type JsonObject, jsonEqual, parseEmbeddedJson } from "../../../../platform/json.js";
+import { withGenAiNames } from "./ai-sdk.js";
+
+export type Attributes = ReadonlyMap<string, Json>;
+
+export interface SpanEvent {
+  name: string;
+  time: bigint;
+  fields: JsonObject;
+}
+
+export interface Span {
+  id: string;
+  parentId: string;
+  name: string;
+  /** In nanoseconds, which a number can't hold. */
+  start: bigint;
+  end: bigint;
+  attributes: Map<string, Json>;
+  events: SpanEvent[];
+  /** `Type: message`, if its status is an error. */
+  error: string | undefined;
+  droppedAttributes: number;
+  droppedEvents: number;
+}
+
+export interface SpanGroup {
+  id: string;
+  /** The first file in which it was met. */
+  file: string;
+  spans: Span[];
+}
+
+const ENVELOPES = ["resourceSpans", "batches", "resourceLogs", "resourceMetrics"];
+
+/** What OpenInference writes in place of content that it was told to hide. */
+const HIDDEN = "__REDACTED__";
+
+/** Tempo's newer API puts the export under `trace`. */
+const exportOf = (value: Json): JsonObject => objectOf(objectOf(value).trace ?? value);
+
+/** A collector writes metrics and empty envelopes to the same file. */
+export function isOtlp(values: readonly Json[]): boolean {
+  const isExport = (value: Json): boolean => ENVELOPES.some((key) => Array.isArray(exportOf(value)[key]));
+  return values.some(isExport) && values.every((value) => isExport(value) || jsonEqual(value, {}));
+}
+
+/** Puts quotes around times written as bare numbers, whose last digits `JSON.parse` would lose. */
+export function withExactTimes(text: string): string {
+  return text.replace(/(imeUnixNano"\s*:\s*)(\d+)(?=\s*[,}])/g, '$1"$2"');
+}
+
+/** The traces of some exports, earliest first. A trace may be spread over files, and its messages may be log records. */
+export function groupSpans(exports: readonly { file: string; value: Json }[]): SpanGroup[] {
+  const traces = new Map<string, { file: string; spans: Map<string, Span> }>();
+  for (const { file, value } of exports) {
+    const { resourceSpans, batches } = exportOf(value);
+    const given = objectsOf(resourceSpans ?? batches)
+      .flatMap((resource) => objectsOf(resource.scopeSpans ?? resource.instrumentationLibrarySpans))
+      .flatMap((scope) => objectsOf(scope.spans));
+    for (const raw of given) {
+      const trace = traces.get(idOf(raw.traceId)) ?? { file, spans: new Map<string, Span>() };
+      traces.set(idOf(raw.traceId), trace);
+      const span = readSpan(raw, `#${trace.spans.size}`);
+      trace.spans.set(span.id, span);
+    }
+  }
+  const batches = exports
+    .flatMap(({ value }) => objectsOf(exportOf(value).resourceLogs))
+    .flatMap((resource) => objectsOf(resource.scopeLogs))
+    .map((scope) => objectsOf(scope.logRecords));
+  // An exporter sends a batch again when it got no answer, and a record has no id to know it by.
+  const records = [...new Map(batches.map((batch) => [JSON.stringify(batch), batch])).values()].flat();
+  for (const record of records) {
+    traces.get(idOf(record.traceId))?.spans.get(idOf(record.spanId))?.events.push(readEvent(record));
+  }
+  return [...traces]
+    .map(([id, { file, spans }]) => ({ id, file, spans: [...spans.values()].map(settleEvents).sort(byStart) }))
+    .sort((a, b) => byStart(a.spans[0] as Span, b.spans[0] as Span));
+}
+
+/** Ties are broken by what the spans hold, so that their order in a file never matters. */
+function byStart(a: Span, b: Span): number {
+  return Number(a.start - b.start) || Number(b.end - a.end) || (a.id < b.id ? -1 : 1);
+}
+
+function readSpan(raw: JsonObject, spareId: string): Span {
+  const attributes = withGenAiNames(new Map(withoutHidden(entriesOf(raw.attributes))));
+  const events = objectsOf(raw.events).map(readEvent);
+  const status = objectOf(raw.status);
+  const exception = events.findLast(({ name }) => name === "exception")?.fields ?? {};
+  const type = stringOf(exception["exception.type"] ?? attributes.get("error.type")) || "Error";
+  const message = stringOf(exception["exception.message"]) || stringOf(status.message) || "the span's status is error";
+  const start = timeOf(raw.startTimeUnixNano);
+  return {
+    id: idOf(raw.spanId) || spareId,
+    parentId: idOf(raw.parentSpanId),
+    name: stringOf(raw.name),
+    start,
+    end: timeOf(raw.endTimeUnixNano) || start,
+    attributes,
+    events,
+    error: numberOf(status.code) === 2 || /error$/i.test(stringOf(status.code)) ? `${type}: ${message}` : undefined,
+    droppedAttributes: numberOf(raw.droppedAttributesCount) ?? 0,
+    droppedEvents: numberOf(raw.droppedEventsCount) ?? 0,
+  };
+}
+
+/** What is hidden is unknown, and so is a prompt with any part hidden. */
+function withoutHidden(entries: [string, Json][]): [string, Json][] {
+  const isPrompt = (key: string): boolean => key.startsWith("llm.input_messages.");
+  const hidesPrompt = entries.some(([key, value]) => value === HIDDEN && isPrompt(key));
+  return entries.filter(([key, value]) => value !== HIDDEN && !(hidesPrompt && isPrompt(key)));
+}
+
+/** A span's event, or a log record. */
+function readEvent(raw: JsonObject): SpanEvent {
+  const attributes = Object.fromEntries(entriesOf(raw.attributes));
+  const body = raw.body === undefined ? attributes["gen_ai.event.content"] : decode(raw.body);
+  return {
+    name: stringOf(raw.name ?? raw.eventName) || stringOf(attributes["event.name"]),
+    time: timeOf(raw.timeUnixNano) || timeOf(raw.observedTimeUnixNano),
+    fields: { ...attributes, ...objectOf(typeof body === "string" ? parseEmbeddedJson(body) : body) },
+  };
+}
+
+/** Content that may be the span's attributes may also travel in one event. */
+function settleEvents(span: Span): Span {
+  span.events.sort((a, b) => Number(a.time - b.time));
+  for (const { name, fields } of span.events) {
+    if (name !== "gen_ai.client.inference.operation.details") continue;
+    for (const [key, value] of Object.entries(fields)) if (!span.attributes.has(key)) span.attributes.set(key, value);
+  }
+  return span;
+}
+
+function entriesOf(pairs: Field): [string, Json][] {
+  return objectsOf(pairs).map(({ key, value }) => [stringOf(key), decode(value)]);
+}
+
+function decode(value: Field): Json {
+  if (!isObject(value)) return value ?? null;
+  if (value.arrayValue) return objectsOf(objectOf(value.arrayValue).values).map(decode);
+  if (value.kvlistValue) return Object.fromEntries(entriesOf(objectOf(value.kvlistValue).values));
+  const { intValue: whole } = value;
+  if (typeof whole === "string") return Number.isSafeInteger(Number(whole)) ? Number(whole) : whole;
+  return value.stringValue ?? whole ?? value.doubleValue ?? value.boolValue ?? value.bytesValue ?? null;
+}
+
+/** Hex, which the protocol asks for. Protobuf's own JSON has base64, which at an id's length always ends in `=`. */
+function idOf(given: Field): string {
+  const id = stringOf(given);
+  return id.endsWith("=") ? Buffer.from(id, "base64").toString("hex") : id.toLowerCase();
+}
+
+function timeOf(given: Field): bigint {
+  if (typeof given === "number") return Number.isFinite(given) ? BigInt(Math.round(given)) : 0n;
+  return /^\d{1,20}$/.test(stringOf(given)) ? BigInt(stringOf(given)) : 0n;
+}
+
+/** A count, also where it is written as text. */
+export function numberOf(given: Field): number | undefined {
+  return countOf(typeof given === "string" && given.trim() !== "" ? Number(given) : given);
+}
+
+export function milliseconds(nanoseconds: bigint): number {
+  return Math.max(0, Math.round(Number(nanoseconds / 1000n) / 1000));
+}
+
+/** The value of the first of these keys that holds one. */
+export function firstOf(attributes: Attributes, ...keys: string[]): Json | undefined {
+  return keys.map((key) => attributes.get(key)).find((value) => value != null && value !== "");
+}
+
+/** The items of a list that was flattened to `prefix.N.key`, by N. */
+export function indexed(attributes: Attributes, prefix: string): Map<number, Attributes> {
+  const items = new Map<number, Map<string, Json>>();
+  for (const [key, value] of attributes) {
+    const [, index, rest = ""] = (key.startsWith(prefix) && /^\.(\d+)\.(.+)/.exec(key.slice(prefix.length))) || [];
+    if (index !== undefined) items.set(Number(index), (items.get(Number(index)) ?? new Map()).set(rest, value));
+  }
+  return new Map([...items].sort(([a], [b]) => a - b));
+}

@@ -1,0 +1,100 @@
+import { linesOf } from "../../../agents/coding/streams/events.js";
+import { HarnessError } from "../../../platform/errors.js";
+import { type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson, whyNotJson } from "../../../platform/json.js";
+import { MAX_EXPANDED_ITEMS } from "../../../store/abridge.js";
+import { readAgentRun } from "./agent-run.js";
+import { isAtif, readTrajectories, type Trajectory } from "./atif.js";
+import { type Finding, type LeftOut, MAX_TRACES } from "./imported.js";
+import { readMessageLists } from "./message-list.js";
+import { readOtlp } from "./otlp/read.js";
+import { isOtlp, withExactTimes } from "./otlp/spans.js";
+
+/** Each prompt repeats the one before, so a small file of long conversations can fill the memory. */
+const LIMITS = { traces: MAX_TRACES, "model calls": 1_000_000, "messages in all prompts": 20_000_000 };
+
+const TOO_LARGE = `its prompts hold over ${MAX_EXPANDED_ITEMS} messages in all, the limit for one baseline. Import a part of it`;
+
+const FORMATS =
+  "OpenAI-style message lists, OTLP JSON (GenAI or OpenInference conventions), ATIF v1, " +
+  "and the event streams of Claude Code, Codex, Pi, Gemini CLI and OpenCode";
+
+export interface Findings {
+  traces: Finding[];
+  /** The files that hold nothing which can be read. */
+  unreadable: LeftOut[];
+}
+
+/** Tells each file's format from what it holds. They are read together, since a trace may be spread over several. */
+export function readTraces(files: Iterable<{ file: string; text: string }>): Findings {
+  const { traces, add } = limitedList();
+  const unreadable: LeftOut[] = [];
+  const exports: { file: string; value: Json }[] = [];
+  const trajectories: Trajectory[] = [];
+  for (const { file, text } of files) {
+    const { values = [], cause = "its shape is that of no known trace format" } = parseValues(text);
+    if (isOtlp(values)) {
+      const exact = withExactTimes(text);
+      for (const value of exact === text ? values : (parseValues(exact).values ?? [])) exports.push({ file, value });
+    } else if (values.length > 0 && values.every(isAtif)) {
+      const partOf = (at: number): string | undefined => (values.length > 1 ? String(at + 1) : undefined);
+      for (const [at, root] of values.entries()) trajectories.push({ file, part: partOf(at), root });
+    } else {
+      const run = readAgentRun(file, text, values);
+      const count = add(run ? [run] : readMessageLists(file, values));
+      if (count === 0) unreadable.push({ file, reason: `${cause}. The formats that can be read are ${FORMATS}` });
+    }
+  }
+  add(readOtlp(exports));
+  add(readTrajectories(trajectories));
+  return { traces, unreadable };
+}
+
+/** `add` stops the import as soon as it is past a limit, and else says how many it added. */
+function limitedList(): { traces: Finding[]; add(found: Iterable<Finding>): number } {
+  const traces: Finding[] = [];
+  const room = { ...LIMITS };
+  const add = (found: Iterable<Finding>): number => {
+    const before = traces.length;
+    for (const one of found) {
+      const take = (what: keyof typeof LIMITS, count: number): void => {
+        room[what] -= count;
+        if (room[what] >= 0) return;
+        const limit = `${LIMITS[what]} ${what}`;
+        throw new HarnessError(`${one.file}: with it, the import is over the limit of ${limit}. Import fewer at once.`);
+      };
+      const calls = ("trace" in one && one.trace.llm_calls) || [];
+      take("traces", 1);
+      take("model calls", calls.length);
+      for (const call of calls) take("messages in all prompts", call.input_messages.length);
+      const items = calls.reduce((sum, call) => sum + call.input_messages.length + (call.tools?.length ?? 0), 0);
+      // Found only on writing, this would end the import with some baselines saved and no suite.
+      traces.push(items > MAX_EXPANDED_ITEMS ? { file: one.file, part: one.part, reason: TOO_LARGE } : one);
+    }
+    return traces.length - before;
+  };
+  return { traces, add };
+}
+
+/** The items of a JSON list, the lines of JSON Lines, or the one value of any other JSON. Or else why there are none. */
+function parseValues(text: string): { values?: Json[]; cause?: string } {
+  if (text.trim() === "") return { cause: "it is empty" };
+  if (nestsDeeperThan(text, MAX_DEPTH)) return { cause: `it nests past the limit of ${MAX_DEPTH} levels` };
+  try {
+    const value = JSON.parse(text) as Json;
+    return { values: Array.isArray(value) ? value : [value] };
+  } catch (error) {
+    const values: Json[] = [];
+    for (const { line, number } of linesOf(text)) {
+      const value = tryParseJson(line);
+      if (value !== undefined) values.push(value);
+      else
+        return {
+          cause:
+            values.length > 0
+              ? `line ${number} is cut short, or is not JSON`
+              : whyNotJson(text, error, "JSON in UTF-8"),
+        };
+    }
+    return { values };
+  }
+}

@@ -1,0 +1,98 @@
+// Writes suite code from traces. Their text enters it through `literal` alone, and never a comment or a name.
+
+import type { Mask } from "../../../core/mask.js";
+import type { ToolCall, Trace } from "../../../core/trace.js";
+import { isObject, type Json } from "../../../platform/json.js";
+
+export interface StarterCase {
+  trace: Trace;
+  /** The adapter for the coding agent that it came from, if it did. */
+  adapter: string | undefined;
+}
+
+/** What an editor would hide, or a terminal obey. `JSON.stringify` has already seen to the first 32. */
+const UNSEEN = /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
+const LINE_WIDTH = 100;
+
+function literal(value: Json): string {
+  if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
+  if (!isObject(value)) {
+    return JSON.stringify(value).replace(UNSEEN, (found) => `\\u{${found.codePointAt(0)?.toString(16)}}`);
+  }
+  // In code, unlike in JSON, a plain `__proto__` key sets the prototype.
+  const keyOf = (key: string): string =>
+    key === "__proto__" ? `[${literal(key)}]` : /^[a-z]\w*$/i.test(key) ? key : literal(key);
+  const fields = Object.entries(value).map(([key, item]) => `${keyOf(key)}: ${literal(item)}`);
+  return fields.length === 0 ? "{}" : `{ ${fields.join(", ")} }`;
+}
+
+const indent = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
+
+/** A coding agent never takes the same path twice, so only the kinds of tool that it used are expected. */
+function assertionsOf(tools: readonly ToolCall[], isCoding: boolean): string[] {
+  if (!isCoding) return tools.length === 0 ? [] : [`toolSequence(${literal(tools.map(({ name }) => name))})`];
+  return [...new Set(tools.flatMap(({ kind }) => kind ?? []))].map((kind) => `toolCalled(${literal(kind)})`);
+}
+
+function fieldsOf(input: Json, assertions: string[]): string[] {
+  const given = input === null ? 'input: "" /* TODO: the trace does not hold the input */' : `input: ${literal(input)}`;
+  return assertions.length === 0 ? [given] : [given, `expect: [${assertions.join(", ")}]`];
+}
+
+function objectLines(fields: string[]): string[] {
+  const line = `{ ${fields.join(", ")} },`;
+  return line.length <= LINE_WIDTH ? [line] : ["{", ...indent(fields.map((field) => `${field},`)), "},"];
+}
+
+/** One case, as an item of `cases`. */
+export function caseLines({ trace, adapter }: StarterCase): string[] {
+  const name = `name: ${literal(trace.case_name)}`;
+  const { turns, tool_calls: tools } = trace;
+  if (!turns) return objectLines([name, ...fieldsOf(trace.input, assertionsOf(tools, adapter !== undefined))]);
+  const lines = turns.flatMap((turn, at) => {
+    const own = tools.slice(turns[at - 1]?.tool_calls ?? 0, turn.tool_calls);
+    return objectLines(fieldsOf(turn.input, assertionsOf(own, adapter !== undefined)));
+  });
+  return ["{", ...indent([`${name},`, "turns: [", ...indent(lines), "],"]), "},"];
+}
+
+/** The graders that these cases' code uses. */
+export function gradersOf(cases: readonly StarterCase[]): string[] {
+  const assertions = cases.flatMap(({ trace, adapter }) => assertionsOf(trace.tool_calls, adapter !== undefined));
+  return [...new Set(assertions.map((assertion) => assertion.slice(0, assertion.indexOf("("))))].sort();
+}
+
+/** The suite's `mask` option. */
+export function maskLines(masks: readonly Mask[]): string[] {
+  const lines = masks.map(({ field, pattern }) => `${literal({ field, pattern: String(pattern) })},`);
+  return lines.length === 0 ? [] : ["mask: [", ...indent(lines), "],"];
+}
+
+export function starterSuite(name: string, cases: readonly StarterCase[], masks: readonly Mask[]): string {
+  const inputs = cases.flatMap(({ trace }) => (trace.turns ?? [trace]).map(({ input }) => input));
+  const isText = inputs.every((input) => input === null || typeof input === "string");
+  const imports = ["type AgentContext", ...(isText ? [] : ["type Json"]), "suite", ...gradersOf(cases)];
+  const adapters = [...new Set(cases.flatMap(({ adapter }) => (adapter ? `${adapter}()` : [])))];
+  return [
+    `import { ${imports.join(", ")} } from "agentprdiff";`,
+    "",
+    "// TODO: call your agent here, and return its answer. Its model and tool calls are captured.",
+    ...(cases.some(({ trace }) => trace.turns)
+      ? ["// In a conversation, the context's `history` has the earlier turns."]
+      : []),
+    ...(adapters.length > 0
+      ? [`// For a coding agent, use ${adapters.join(" or ")} instead, with a \`workspace\` folder.`]
+      : []),
+    `async function agent(_input: ${isText ? "string" : "Json"}, _context: AgentContext): Promise<unknown> {`,
+    '  throw new Error("this suite has no agent yet: call yours in its agent function");',
+    "}",
+    "",
+    "// Each `expect` says what the trace did. Where that was wrong, change it to what should have happened.",
+    "export const imported = suite({",
+    ...indent([`name: ${literal(name)},`, "agent,", ...maskLines(masks), "cases: ["]),
+    ...indent(indent(cases.flatMap(caseLines))),
+    "  ],",
+    "});",
+    "",
+  ].join("\n");
+}

@@ -1,0 +1,205 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { priceCalls } from "../../capture/providers/prices.js";
+import { type Baseline, FORMAT_VERSION, fullName } from "../../core/baseline.js";
+import type { Mask } from "../../core/mask.js";
+import { buildTrace, type Trace } from "../../core/trace.js";
+import { loadEnvironment, scrub } from "../../engine/environment.js";
+import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { readText, writeNew } from "../../platform/files.js";
+import { jsonEqual, tryParseJson } from "../../platform/json.js";
+import { displayPath } from "../../platform/paths.js";
+import { checkMask, maskPatterns, maskTrace } from "../../redact/masks.js";
+import { credentialsIn } from "../../redact/secrets.js";
+import { encodeBaseline, parseBaseline } from "../../store/baseline-format.js";
+import { diskBaselines, nameOfFile, writeBaseline } from "../../store/baselines.js";
+import { caseFile, foldCase } from "../../store/names.js";
+import { initRoot } from "../../store/root.js";
+import { NewerFormatError } from "../../store/stored-json.js";
+import { findHome, type Home } from "./existing-suite.js";
+import { findTraceFiles } from "./files.js";
+import type { Imported, LeftOut } from "./formats/imported.js";
+import { readTraces } from "./formats/read.js";
+import { caseLines, gradersOf, maskLines, type StarterCase, starterSuite } from "./formats/starter-suite.js";
+import { caseNames } from "./names.js";
+
+const MASKED_FIELDS = ["input", "output", "turns", "llm_calls", "tool_calls", "error"];
+const ADAPTERS = new Map([
+  ["claude-code", "claudeCode"],
+  ...["codex", "pi", "gemini", "opencode"].map((name) => [name, name] as const),
+]);
+
+export interface ImportOptions {
+  root: string;
+  files: readonly string[];
+  suite: string;
+  /** The suite file. Default: the one that has the suite, else `suites/<suite>.ts`. */
+  output?: string;
+  /** The case's name, where there is one trace. */
+  caseName?: string;
+  /** The input of the traces that hold none. */
+  input?: string;
+  /** Regular expressions for what to remove. */
+  masks?: readonly string[];
+  force?: boolean;
+  dryRun?: boolean;
+}
+
+export interface ImportedCase extends StarterCase {
+  format: string;
+  /** `kept`: another baseline has its name. */
+  written: "created" | "updated" | "unchanged" | "kept";
+  notes: string[];
+}
+
+export interface ImportResult {
+  cases: ImportedCase[];
+  /** Each names a file or trace, and says why it is no baseline. */
+  leftOut: string[];
+  /** The same for the files that were asked for by name and could not be read. */
+  problems: string[];
+  suite: { file: string; isNew: boolean; missing?: { code: string; graders: string[]; isWhole: boolean } };
+}
+
+/** Turns foreign traces into baselines, and gives them a suite. It replaces no suite file, and no baseline unasked. */
+export async function importTraces(options: ImportOptions): Promise<ImportResult> {
+  if (options.suite.trim() === "" || options.caseName?.trim() === "") {
+    throw new HarnessError("--suite and --case each need a name, such as --suite incidents.");
+  }
+  const ownMasks = (options.masks ?? []).flatMap((pattern) => MASKED_FIELDS.map((field) => ({ field, pattern })));
+  ownMasks.forEach(checkMask);
+  loadEnvironment();
+  const { traces, leftOut, problems } = readFiles(options.files);
+  if (traces.length === 0) {
+    const causes = [...problems, ...leftOut];
+    throw new HarnessError(
+      causes.length > 0 ? `nothing was imported.\n${causes.join("\n")}` : "the files hold no span.",
+    );
+  }
+  if (options.caseName !== undefined && traces.length > 1) {
+    throw new HarnessError(`--case names one trace, and the files hold ${traces.length}. Leave it out.`);
+  }
+
+  const home = await findHome(options.suite, options.output);
+  const masks = [...home.masks, ...ownMasks];
+  const names = options.caseName ? [options.caseName] : caseNames(traces, (name) => scrub(maskPatterns(name, masks)));
+  const decide = writeDecider(options);
+  const credentials = credentialsIn(process.env);
+  const cases: ImportedCase[] = [];
+  for (const [at, found] of traces.entries()) {
+    const masking = maskTrace(await completeTrace(found, names[at] as string, options), masks, credentials);
+    const { trace } = masking;
+    const notes = found.notes.map(masking.text);
+    if (masking.scrubbed()) notes.push("a credential was found, and is written as <secret>");
+    if (trace.input === null) notes.push("the trace holds no input: give it with --input, or in the suite");
+    const { format } = found;
+    cases.push({ trace, format, adapter: ADAPTERS.get(format), written: decide(baselineOf(trace, format)), notes });
+  }
+
+  const suite = describeSuite(home, cases, ownMasks, options);
+  if (options.dryRun) return { cases, leftOut, problems, suite };
+  initRoot(options.root);
+  for (const { trace, format, written } of cases) {
+    if (written === "created" || written === "updated")
+      writeBaseline(options.root, baselineOf(trace, format), undefined);
+  }
+  if (suite.isNew) writeNew(home.file, starterSuite(options.suite, cases, ownMasks));
+  return { cases, leftOut, problems, suite };
+}
+
+function readFiles(patterns: readonly string[]): Pick<ImportResult, "leftOut" | "problems"> & { traces: Imported[] } {
+  const problems: string[] = [];
+  const files = new Map(findTraceFiles(patterns).map((file) => [displayPath(resolve(file.path)), file]));
+  function* texts(): Generator<{ file: string; text: string }> {
+    for (const [file, { path }] of files) {
+      try {
+        yield { file, text: readText(path) ?? "" };
+      } catch (error) {
+        if (!isHarnessError(error)) throw error;
+        problems.push(error.message);
+      }
+    }
+  }
+  const { traces, unreadable } = readTraces(texts());
+  const describe = ({ file, part, reason }: LeftOut): string =>
+    scrub(`${file}${part ? `, trace ${part}` : ""}: ${reason}.`);
+  const isFound = ({ file }: LeftOut): boolean => files.get(file)?.isFound ?? false;
+  return {
+    traces: traces.filter((found) => "trace" in found),
+    leftOut: [...traces.filter((found) => "reason" in found), ...unreadable.filter(isFound)].map(describe),
+    problems: [...problems, ...unreadable.filter((one) => !isFound(one)).map(describe)],
+  };
+}
+
+async function completeTrace({ trace }: Imported, name: string, options: ImportOptions): Promise<Trace> {
+  await priceCalls(trace.llm_calls ?? []);
+  const input = trace.input ?? options.input ?? null;
+  return buildTrace({
+    ...trace,
+    suite_name: options.suite,
+    case_name: name,
+    input,
+    turns: trace.turns?.map((turn, at) => (at === 0 ? { ...turn, input } : turn)),
+  });
+}
+
+/** It has no verdicts: each run works them out with the graders of its day. */
+function baselineOf(trace: Trace, format: string): Baseline {
+  return { trace, format_version: FORMAT_VERSION, imported_from: format, verdicts: [], judgements: [], unknown: {} };
+}
+
+function writeDecider({ root, force }: ImportOptions): (baseline: Baseline) => ImportedCase["written"] {
+  const disk = diskBaselines(root);
+  const onDisk = new Map(disk.files().map((file) => [foldCase(file.normalize("NFC")), file]));
+  return (baseline) => {
+    const file = caseFile(baseline.trace);
+    const twin = onDisk.get(foldCase(file));
+    if (twin === undefined) return "created";
+    if (twin.normalize("NFC") !== file) {
+      throw new HarnessError(
+        `${disk.label(twin)} differs from ${file} only in letter case. Give another --suite or --case.`,
+      );
+    }
+    const text = disk.text(twin) ?? "";
+    if (jsonEqual(tryParseJson(text), JSON.parse(JSON.stringify(encodeBaseline(baseline))))) return "unchanged";
+    if (!force) return "kept";
+    const { suite_name, case_name } = baseline.trace;
+    const owner = nameOfFile(disk, twin);
+    // A file that can't be read gives the names of its path.
+    if (!jsonEqual(owner, { suite_name, case_name }) && tryParseJson(text) !== undefined) {
+      throw new HarnessError(
+        `${disk.label(twin)} is the baseline of ${fullName(owner)}. Give another --suite or --case.`,
+      );
+    }
+    try {
+      parseBaseline(text, disk.label(twin));
+    } catch (error) {
+      if (!isHarnessError(error) || error instanceof NewerFormatError) throw error;
+    }
+    return "updated";
+  };
+}
+
+function describeSuite(
+  home: Home,
+  cases: ImportedCase[],
+  masks: Mask[],
+  options: ImportOptions,
+): ImportResult["suite"] {
+  const { file, suite } = home;
+  if (!suite && !existsSync(file)) return { file, isNew: true };
+  if (!suite) {
+    return {
+      file,
+      isNew: false,
+      missing: { code: starterSuite(options.suite, cases, masks), graders: [], isWhole: true },
+    };
+  }
+  const known = new Set(suite.cases.map(({ name }) => name));
+  const absent = cases.filter(({ trace }) => !known.has(trace.case_name));
+  const lacked = masks.filter((mask) => !suite.mask?.some((own) => jsonEqual(own, mask)));
+  const lines = [...absent.flatMap(caseLines), ...maskLines(lacked)];
+  const missing =
+    lines.length > 0 ? { code: `${lines.join("\n")}\n`, graders: gradersOf(absent), isWhole: false } : undefined;
+  return { file, isNew: false, missing };
+}

@@ -1,0 +1,38 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join, posix } from "node:path";
+import { readText, writeOutput } from "../../platform/files.js";
+import { locate } from "../../platform/git/repository.js";
+import { displayPath } from "../../platform/paths.js";
+import { shellQuote } from "../../platform/text.js";
+import { setTextconv } from "./attributes.js";
+
+const DRIVER = "agentprdiff";
+const RULE = `baselines/**/*.json diff=${DRIVER}`;
+const INSTALLED = "node_modules/agentprdiff/dist/bin.cjs";
+
+/** Makes git show baselines as transcripts. `bin` is the running copy of the command line. */
+export async function setUpGitDiff(root: string, bin: string): Promise<{ attributes: string; isNew: boolean }> {
+  const { top, path } = await locate(root);
+  const attributes = join(root, ".gitattributes");
+  const text = readText(attributes) ?? "";
+  const hasRule = text.split("\n").some((line) => line.trim().replace(/\s+/g, " ") === RULE);
+  if (!hasRule) writeOutput(attributes, `${/[^\n]$/.test(text) ? "\n" : ""}${RULE}\n`, { append: true });
+  const isSet = await setTextconv(top, DRIVER, driverCommand([localInstall(top, path), realpathSync(bin)]));
+  return { attributes: displayPath(attributes), isNew: isSet || !hasRule };
+}
+
+/** The project's own install, or where it would be. Git starts a driver at the top of the working tree. */
+function localInstall(top: string, root: string): string {
+  const parts = root.split("/");
+  const places = parts.map((_, up) => posix.join(...parts.slice(0, -up - 1), INSTALLED));
+  return `./${places.find((place) => existsSync(join(top, place))) ?? places[0]}`;
+}
+
+/**
+ * The first copy that works, and else the file itself: an install may be deleted, and npx's cache emptied, but
+ * `git diff` must go on working. npx itself would cost most of a second for each version of each file.
+ */
+function driverCommand(copies: readonly string[]): string {
+  const each = copies.map((path) => shellQuote(path.replaceAll("\\", "/"))).join(" ");
+  return `show() { for bin in ${each}; do test -f "$bin" && node "$bin" textconv "$1" 2>/dev/null && return; done; cat "$1"; }; show`;
+}

@@ -1,0 +1,45 @@
+import { loadConfig, withDefaults } from "../../engine/config.js";
+import { HarnessError } from "../../platform/errors.js";
+import { checkOptions } from "./option-checks.js";
+import type { ProbeOptions } from "./options.js";
+import type { ProbeResult } from "./result.js";
+import type { Score } from "./score.js";
+
+export interface ProbeAnswer {
+  /** Every scored run did the task. */
+  success: boolean;
+  score: Score;
+  /** The agent's time and cost, summed over the runs. The cost is null if a price is unknown. */
+  durationMs: number;
+  costUsd: number | null;
+  /** All that `probe report --format json` has of it. */
+  analysis: ProbeResult;
+  /** As the command's. */
+  exitCode: number;
+  /** What the command would print, without colour. */
+  text: string;
+}
+
+/** `agentprdiff probe test`, as a function. It prints nothing, and rejects if no run could be scored. */
+export async function probe(options: ProbeOptions): Promise<ProbeAnswer> {
+  checkOptions(options);
+  const [{ runProbes }, { findScenario }, { probeTerminal }] = await Promise.all([
+    import("./run.js"),
+    import("./scenarios.js"),
+    import("./views/terminal.js"),
+    loadConfig(),
+  ]);
+  // The config's gate is for suites, as it is on the command line.
+  const settings = { ...withDefaults(options), bail: undefined, strict: undefined, alpha: undefined };
+  const outcome = await runProbes([findScenario(options.tool, options.scenario)], settings);
+  const analysis = outcome.results[0] as ProbeResult;
+  const { success, score, duration_ms: durationMs, cost_usd: costUsd } = analysis;
+  if (score === null) {
+    options.signal?.throwIfAborted();
+    throw new HarnessError(
+      `no run could be scored: ${analysis.runs[0]?.reason ?? outcome.problems[0] ?? analysis.problem}`,
+    );
+  }
+  const text = probeTerminal(outcome, { color: false, width: 100 });
+  return { success, score, durationMs, costUsd, analysis, exitCode: outcome.exit_code, text };
+}

@@ -1,0 +1,29 @@
+import type { TrialOptions } from "../../engine/options.js";
+
+/** How to probe. Each is the flag of the same name. */
+export interface ProbeSettings extends Omit<TrialOptions, "repeats"> {
+  /** Default: 1. */
+  runs?: number;
+  /** Each run gets a copy of this folder. Default: an empty one. */
+  workDir?: string;
+  /** Default: `claude-code`. */
+  agent?: string;
+  /** `docker`, `podman`, `bubblewrap` or `local`. Default: `bubblewrap`. */
+  sandbox?: string;
+  oauthTokenFile?: string;
+  /** `provider:model`, `agent`, a coding agent's name or `none`. Default: the environment's judge, if it has one. */
+  judge?: string;
+  record?: boolean;
+  check?: boolean;
+  /** With `record`: rewrite the baseline even if nothing changed, or it can't be read. */
+  force?: boolean;
+  /** Run scenarios that act on a real account. */
+  yes?: boolean;
+  /** Default: `.agentprdiff`. */
+  root?: string;
+}
+
+export interface ProbeOptions extends ProbeSettings {
+  tool: string;
+  scenario: string;
+}

@@ -1,0 +1,79 @@
+import { Option } from "clipanion";
+import { confirm } from "../../cli/confirm.js";
+import { superviseProcess } from "../../cli/supervise.js";
+import { repeatsFlag, TrialCommand } from "../../cli/trial-command.js";
+import { isHarnessError } from "../../platform/errors.js";
+import { ownCommand } from "../../platform/own-command.js";
+import { shellQuote } from "../../platform/text.js";
+import { clearReport } from "../../report/formats.js";
+import { terminalStyle } from "../../report/terminal/style.js";
+import type { ProbeSettings } from "./options.js";
+import { renderProbeReport, writeProbeReport } from "./report.js";
+import { type ProbeRuns, runProbes } from "./run.js";
+import type { Scenario } from "./scenarios.js";
+import { probeProgress } from "./views/progress.js";
+import { probeTerminal, probeTrace } from "./views/terminal.js";
+
+/** What `probe test` and `probe benchmark` share. */
+export abstract class ProbeCommand extends TrialCommand {
+  runs = Option.String("-n,--repeats,--runs", { description: "How often to run each scenario (default: 1)" });
+  workDir = Option.String("--work-dir,--workspace", {
+    description: "Start each run in a copy of this folder, not an empty one",
+  });
+  verbose = Option.Boolean("-v,--verbose", { description: "Print each run's whole trace" });
+  agent = Option.String("--agent", { description: "claude-code (default), codex, pi, gemini or opencode" });
+  sandbox = Option.String("--sandbox", { description: "bubblewrap (default), docker, podman or local" });
+  oauthTokenFile = Option.String("--oauth-token-file", { description: "A file that holds Claude Code's OAuth token" });
+  judge = Option.String("--judge", {
+    description:
+      "provider:model, agent (the agent's own login), a coding agent's name or none (default: the environment's judge)",
+  });
+  record = Option.Boolean("--record", { description: "Save the result as a baseline" });
+  check = Option.Boolean("--check", { description: "Exit 1 if success, turns or friction are worse than recorded" });
+  force = Option.Boolean("--force", { description: "With --record: rewrite the baseline even if nothing changed" });
+  yes = Option.Boolean("-y,--yes", { description: "Run scenarios that act on a real account without asking" });
+  json = Option.Boolean("--json", { description: "Print the results as JSON" });
+  jsonOut = Option.String("--json-out", { description: "Write the results as JSON to this file" });
+
+  protected async probe(scenarios: readonly Scenario[], { isBenchmark = false } = {}): Promise<number> {
+    // An earlier result must not stand if this run ends before it has its own.
+    if (this.jsonOut !== undefined) clearReport(this.jsonOut);
+    const observer = probeProgress(process.stderr);
+    const host = { observer, maySkip: isBenchmark, supervise: superviseProcess, confirm: agrees };
+    const outcome = await runProbes(scenarios, this.settings(), host).finally(observer.ended);
+    // Under --json, stdout holds nothing else. The rest is still shown, as only it says what went wrong.
+    if (this.verbose) for (const trial of outcome.trials.flat()) this.show(probeTrace(trial));
+    const style = terminalStyle(this.json ? process.stderr : process.stdout);
+    this.show(probeTerminal(outcome, { ...style, tables: isBenchmark, next: this.nextStep(outcome) }));
+    if (this.json) this.print(renderProbeReport(outcome.results, "json"));
+    if (this.jsonOut !== undefined) writeProbeReport(outcome.results, "json", this.jsonOut);
+    return outcome.exit_code;
+  }
+
+  private settings(): ProbeSettings {
+    const { root, workDir, agent, sandbox, oauthTokenFile, judge, record, check, force, yes } = this;
+    const own = { root, workDir, agent, sandbox, oauthTokenFile, judge, record, check, force, yes };
+    return { ...this.trialOptions(), ...own, runs: repeatsFlag("--runs", this.runs) };
+  }
+
+  private nextStep({ results }: ProbeRuns): { purpose: string; command: string } | undefined {
+    const root = shellQuote(this.root);
+    if (results.some(({ written }) => written === "created" || written === "updated")) {
+      return { purpose: "Commit the baselines", command: `git add ${root} && git commit` };
+    }
+    if (results.every(({ score }) => score === null)) return undefined;
+    const command = `${ownCommand()} probe report --output ax.html${this.rootFlag === undefined ? "" : ` --root ${root}`}`;
+    return { purpose: "All results as a page", command };
+  }
+}
+
+/** A no, or no terminal to ask, leaves a benchmark's other scenarios to run. */
+async function agrees(question: string): Promise<boolean> {
+  try {
+    await confirm(question, {});
+    return true;
+  } catch (error) {
+    if (isHarnessError(error)) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,43 @@
+import { HarnessError } from "../../platform/errors.js";
+import { writeOutput } from "../../platform/files.js";
+import type { JsonObject } from "../../platform/json.js";
+import { displayPath } from "../../platform/paths.js";
+import { FRICTION_KINDS } from "./friction.js";
+import type { ProbeResult } from "./result.js";
+import { probeResultsFolder, readProbeResults } from "./saved-results.js";
+import { probeHtml } from "./views/html.js";
+import { probeJson } from "./views/json.js";
+import { probeMarkdown } from "./views/markdown.js";
+
+const RENDERERS = { markdown: probeMarkdown, json: probeJson, html: probeHtml };
+
+export type ProbeFormat = keyof typeof RENDERERS;
+
+export const PROBE_FORMATS = Object.keys(RENDERERS) as ProbeFormat[];
+
+/** The reporters look these up. */
+function checkWords(saved: JsonObject): void {
+  const { friction, success_source, written } = saved as unknown as ProbeResult;
+  const check = (key: string, word: string | undefined, known: readonly string[]): void => {
+    if (word != null && !known.includes(word)) throw new HarnessError(`${key} must be one of ${known.join(", ")}`);
+  };
+  for (const { kind } of friction) check("a friction point's kind", kind, FRICTION_KINDS);
+  check("success_source", success_source, ["verify", "judge", "claim"]);
+  check("written", written, ["created", "updated", "unchanged", "kept"]);
+}
+
+/** The newest result of each scenario. A file that can't be read is a problem, and the others are still there. */
+export function savedProbes(root: string): { results: ProbeResult[]; problems: string[] } {
+  const { results, problems } = readProbeResults(root, checkWords);
+  if (results.length > 0) return { results: results as unknown as ProbeResult[], problems };
+  const none = `there are no probe results in ${displayPath(probeResultsFolder(root))}/. Run 'agentprdiff probe test' first.`;
+  throw new HarnessError(problems.join("\nerror: ") || none);
+}
+
+export function renderProbeReport(results: readonly ProbeResult[], format: ProbeFormat): string {
+  return RENDERERS[format](results);
+}
+
+export function writeProbeReport(results: readonly ProbeResult[], format: ProbeFormat, path: string): void {
+  writeOutput(path, renderProbeReport(results, format));
+}

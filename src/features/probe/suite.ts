@@ -1,0 +1,118 @@
+import { relative, resolve } from "node:path";
+import { codingAgent } from "../../agents/coding/adapter.js";
+import type { InternalOptions } from "../../agents/coding/options.js";
+import { realPath } from "../../agents/sandbox/paths.js";
+import { currentTrial } from "../../capture/current-trial.js";
+import type { AgentAdapter, AgentSession, TrialContext } from "../../core/agent.js";
+import { type CaseName, fullName } from "../../core/baseline.js";
+import { type Case, type Suite, suite } from "../../core/suite.js";
+import type { Model } from "../../graders/judges/model.js";
+import { isWithin } from "../../platform/paths.js";
+import { PROBE_SUITE_PREFIX } from "../../store/baselines.js";
+import { probeAssertions, strictScript } from "./assertions.js";
+import { measureFriction } from "./friction.js";
+import { type Scenario, scenarioNames } from "./scenarios.js";
+import { CLAIM_REQUEST } from "./score.js";
+
+/** Far past the worst score's 18 turns, so that it only ends an agent that is lost. */
+const DEFAULT_MAX_TURNS = 50;
+
+/** What all the scenarios of a run share. */
+export interface ProbeConfig {
+  agent: string;
+  options: InternalOptions;
+  workDir: string | undefined;
+  tokenFiles: readonly string[];
+  judge: Model | undefined;
+  isCheck: boolean;
+  onTurn(name: string, trial: number, turns: number): void;
+}
+
+export function caseNameOf({ tool, name }: Pick<Scenario, "tool" | "name">): CaseName {
+  return { suite_name: PROBE_SUITE_PREFIX + tool, case_name: name };
+}
+
+/** A suite for each tool. It also names the scenarios that won't run, so that their baselines aren't called obsolete. */
+export function probeSuites(scenarios: readonly Scenario[], config: ProbeConfig): Suite[] {
+  return [...new Set(scenarios.map(({ tool }) => tool))].map((tool) => {
+    const own = scenarios.filter((scenario) => scenario.tool === tool);
+    const others = scenarioNames(tool).filter((name) => !own.some((scenario) => scenario.name === name));
+    return suite({
+      name: caseNameOf({ tool, name: "" }).suite_name,
+      agent: agentFor(own, config),
+      workspace: config.workDir,
+      // A task that the agent never managed is a low score, and no worse than its baseline.
+      allowKnownFailures: true,
+      // Two runs on one account would meet each other's changes.
+      concurrency: own.some(({ acts_on }) => acts_on) ? 1 : undefined,
+      cases: [...own.map((scenario) => caseOf(scenario, config)), ...others.map((name) => ({ name, input: "" }))],
+    });
+  });
+}
+
+function caseOf(scenario: Scenario, { judge, isCheck }: ProbeConfig): Case {
+  return {
+    name: scenario.name,
+    description: scenario.description,
+    input: `${scenario.prompt}\n\n${CLAIM_REQUEST}`,
+    setup: scenario.setup && strictScript(scenario.setup),
+    expect: probeAssertions(scenario, judge, isCheck),
+  };
+}
+
+/** One adapter for a suite, which opens each trial with its own scenario's settings. */
+function agentFor(scenarios: readonly Scenario[], config: ProbeConfig): AgentAdapter {
+  const byName = new Map(scenarios.map((scenario) => [fullName(caseNameOf(scenario)), scenario]));
+  return {
+    ...codingAgent(config.agent),
+    open(context) {
+      const name = currentTrial()?.name ?? "";
+      return openTrial(byName.get(name) as Scenario, name, config, context);
+    },
+  };
+}
+
+async function openTrial(
+  scenario: Scenario,
+  name: string,
+  config: ProbeConfig,
+  context: TrialContext,
+): Promise<AgentSession> {
+  const session = await codingAgent(config.agent, {
+    ...config.options,
+    model: scenario.model,
+    maxTurns: scenario.max_turns ?? DEFAULT_MAX_TURNS,
+    permissionMode: scenario.permission_mode,
+    allowedTools: scenario.allowed_tools,
+    hostPrograms: [scenario.program],
+    hide: config.tokenFiles,
+    files: withoutTokens(config),
+    onTurn: ({ trial, turns }) => config.onTurn(name, trial, turns),
+  }).open(context);
+  return {
+    workspace: session.workspace,
+    send: (input, history) => session.send(input, history),
+    close: async () => session.close?.(),
+    async finish() {
+      await session.finish?.();
+      // A baseline is rewritten when its metadata differs, so recording a better run raises the bar.
+      const { recorder } = context;
+      const friction = measureFriction({ tool_calls: recorder.toolCalls() }, scenario.program);
+      const kinds = friction.filter(({ on_tool }) => on_tool).map(({ kind }) => kind);
+      recorder.metadata.probe = { turns: recorder.llmCalls.length, friction: kinds.sort() };
+    },
+  };
+}
+
+/** The token files that the copy of the work folder must lose. */
+function withoutTokens({ workDir, tokenFiles }: ProbeConfig): InternalOptions["files"] {
+  if (workDir === undefined) return {};
+  const spellings = tokenFiles.flatMap((file) => [
+    [resolve(workDir), file],
+    [realPath(workDir) ?? workDir, realPath(file) ?? file],
+  ]);
+  const inside = spellings.flatMap(([folder = "", file = ""]) =>
+    isWithin(folder, file) ? relative(folder, file) : [],
+  );
+  return Object.fromEntries([".agentprobe", ...inside].map((path) => [path, null]));
+}

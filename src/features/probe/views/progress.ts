@@ -1,0 +1,82 @@
+import { fullName } from "../../../core/baseline.js";
+import type { RunObserver } from "../../../core/run.js";
+import { formatDuration, plural } from "../../../platform/text.js";
+import { escapeTerminal } from "../../../report/escape/terminal.js";
+import { clip } from "../../../report/terminal/layout.js";
+import {
+  ERASE_BELOW,
+  FRAME_MS,
+  frameOf,
+  HEARTBEAT_MS,
+  isLiveTerminal,
+  spinnerAt,
+} from "../../../report/terminal/live.js";
+
+interface Row {
+  label: string;
+  status: string;
+  started: number;
+}
+
+interface ProbeProgress extends RunObserver {
+  turn(name: string, trial: number, turns: number): void;
+  advising(name: string): void;
+}
+
+/** Each run's turn and time: live on a terminal, where it leaves nothing behind, and else a line for each turn. */
+export function probeProgress(stream: NodeJS.WriteStream, env = process.env): ProbeProgress {
+  // During a run, `stream.write` is diverted to the log of whichever trial is current.
+  const write = stream.write.bind(stream) as (text: string) => void;
+  const isLive = isLiveTerminal(stream, env);
+  const rows = new Map<string, Row>();
+  let timer: NodeJS.Timeout | undefined;
+  let frame = 0;
+
+  const state = ({ status, started }: Row): string => `${status}, ${formatDuration(Date.now() - started)}`;
+  const log = (row: Row): void => write(`${escapeTerminal(row.label, { oneLine: true })}: ${state(row)}\n`);
+  // No row may wrap, and all must fit on the screen, or the cursor would not find its way back to the top.
+  const draw = (): void => {
+    const width = Math.max(12, (stream.columns || 80) - 1);
+    const mark = spinnerAt(frame++);
+    const lines = [...rows.values()]
+      .slice(0, Math.max(1, (stream.rows || 24) - 2))
+      .map((row) =>
+        clip(`${mark} ${clip(row.label, Math.max(8, width - state(row).length - 4))}  ${state(row)}`, width),
+      );
+    write(frameOf(lines));
+  };
+  const add = (key: string, label: string, status: string): void => {
+    rows.set(key, { label, status, started: Date.now() });
+    timer ??= setInterval(isLive ? draw : () => rows.forEach(log), isLive ? FRAME_MS : HEARTBEAT_MS).unref();
+  };
+  const update = (key: string, status: string): void => {
+    const row = rows.get(key);
+    if (!row || row.status === status) return;
+    row.status = status;
+    if (!isLive) log(row);
+  };
+  return {
+    planned() {},
+    caseEnded() {},
+    trialStarted(run, index) {
+      const name = fullName(run).replace(/^probe-/, "");
+      add(
+        `${fullName(run)} ${index}`,
+        index > 0 || run.rules.repeats > 1 ? `${name} run ${index + 1}` : name,
+        "starting",
+      );
+    },
+    turn: (name, trial, turns) => update(`${name} ${trial}`, `turn ${turns}`),
+    trialEnded(run, { index, trace }) {
+      update(`${fullName(run)} ${index}`, `ended after ${plural(trace.llm_calls.length, "turn")}`);
+      rows.delete(`${fullName(run)} ${index}`);
+    },
+    advising: (name) => add("advice", name, "asking the judge for advice"),
+    ended() {
+      if (timer && isLive) write(ERASE_BELOW);
+      clearInterval(timer);
+      timer = undefined;
+      rows.clear();
+    },
+  };
+}

@@ -1,0 +1,45 @@
+import { Command, Option } from "clipanion";
+import { BaseCommand } from "../../cli/command.js";
+import { plural } from "../../platform/text.js";
+import { escapeTerminal } from "../../report/escape/terminal.js";
+import { prune } from "./prune.js";
+
+export default class PruneCommand extends BaseCommand {
+  static override paths = [["prune"]];
+  static override usage = Command.Usage({
+    category: "Baselines",
+    description: "Delete the baselines whose case is gone",
+    details:
+      "It looks at the suites that FILES export (default: `suites/`), and deletes nothing if a file doesn't load.",
+    examples: [
+      ["See what would go", "$0 prune --dry-run"],
+      ["After renaming or deleting a whole suite", "$0 prune --all-suites"],
+    ],
+  });
+
+  dryRun = Option.Boolean("--dry-run", false, { description: "List them, and delete nothing" });
+  allSuites = Option.Boolean("--all-suites", false, {
+    description: "FILES hold every suite, so also delete the baselines of any other",
+  });
+  files = Option.Rest({ name: "FILES" });
+
+  async execute(): Promise<number> {
+    const { root, files, dryRun, allSuites } = this;
+    const { deleted, unloaded } = await prune({ root, files, dryRun, allSuites });
+    const verb = dryRun ? "would delete" : "deleted";
+    for (const file of deleted) this.print(`${verb} ${escapeTerminal(file, { oneLine: true })}`);
+    this.print(
+      deleted.length > 0
+        ? `${plural(deleted.length, "baseline")} ${dryRun ? "would go" : "deleted"}.`
+        : "No baseline is obsolete.",
+    );
+    if (unloaded.length > 0) {
+      this.print(
+        escapeTerminal(
+          `Left alone, as these files have no such suite: ${unloaded.join(", ")}. --all-suites deletes them too.`,
+        ),
+      );
+    }
+    return 0;
+  }
+}

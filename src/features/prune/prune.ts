@@ -1,0 +1,40 @@
+import { join } from "node:path";
+import { loadSuites } from "../../engine/load.js";
+import { definedCases } from "../../engine/select.js";
+import { withoutKeys } from "../../engine/session.js";
+import { HarnessError } from "../../platform/errors.js";
+import { displayPath } from "../../platform/paths.js";
+import { deleteBaseline, diskBaselines, obsoleteFiles, unclaimedFiles } from "../../store/baselines.js";
+
+export interface PruneOptions {
+  root: string;
+  files: readonly string[];
+  dryRun: boolean;
+  /** FILES hold every suite, so a suite that they lack is gone too. */
+  allSuites: boolean;
+}
+
+/** Deletes the baselines whose case is gone, with their recordings. `unloaded` are suites that it left alone. */
+export async function prune({
+  root,
+  files,
+  dryRun,
+  allSuites,
+}: PruneOptions): Promise<{ deleted: string[]; unloaded: string[] }> {
+  const loaded = await withoutKeys(() => loadSuites({ files }));
+  if (loaded.problems.length > 0) {
+    throw new HarnessError(
+      `${loaded.problems.join("\nerror: ")}\nNothing was deleted, since that file's cases are unknown.`,
+    );
+  }
+  const disk = diskBaselines(root);
+  const cases = definedCases(loaded);
+  const unclaimed = unclaimedFiles(disk, cases);
+  const doomed = new Set(allSuites ? unclaimed : obsoleteFiles(disk, cases));
+  if (!dryRun) for (const file of doomed) deleteBaseline(root, file);
+  const unloaded = unclaimed.filter((file) => !doomed.has(file)).map((file) => file.split("/")[0] as string);
+  return {
+    deleted: [...doomed].map((file) => displayPath(join(root, "baselines", file))),
+    unloaded: [...new Set(unloaded)],
+  };
+}

@@ -1,0 +1,174 @@
+import { checkRecording, wouldReplay } from "../../capture/recording.js";
+import { samplesOf } from "../../compare/outcome.js";
+import { computeVerdict } from "../../compare/verdict.js";
+import { decideWrite } from "../../compare/write-policy.js";
+import { type Baseline, fullName } from "../../core/baseline.js";
+import { type CaseVerdict, type Run, type Trial, trialStatus } from "../../core/run.js";
+import { DEFAULT_ROOT } from "../../engine/options.js";
+import { cleanReason } from "../../engine/record.js";
+import { COMPARED, lastRun } from "../../engine/saved-runs.js";
+import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { ownCommand } from "../../platform/own-command.js";
+import { plural, shellQuote } from "../../platform/text.js";
+import { parseBaseline } from "../../store/baseline-format.js";
+import { diskBaselines, readRecording, stampOf, writeBaseline } from "../../store/baselines.js";
+import { caseFile } from "../../store/names.js";
+import { isRunFolder, listRuns, readRun } from "../../store/runs.js";
+import { type Filters, filterCases } from "../../suites/filters.js";
+
+/** A saved case that `accept` would take, and the run that it comes from. */
+export interface Candidate {
+  verdict: CaseVerdict;
+  run: Run;
+  /** It was asked for with `--case`. */
+  isNamed: boolean;
+  /** A mask added since the run would remove something from it. */
+  isUnmasked?: boolean;
+}
+
+export type Acceptance = { name: string } & (
+  | { result: "created" | "updated" | "unchanged" }
+  | { result: "refused"; why: string }
+);
+
+/** The last run's cases that differ from their baselines or, with `--case`, the newest saved trace of each match. */
+export function findCandidates(root: string, filters: Filters): Candidate[] {
+  const last = lastRun(root, COMPARED);
+  const isNamed = Boolean(filters.cases?.length);
+  const newest = new Map<string, Candidate>();
+  const older = isNamed ? listRuns(root, COMPARED).filter(isRunFolder).slice(1) : [];
+  for (const folder of [undefined, ...older]) {
+    const run = folder ? readOlderRun(folder) : last;
+    // An older trace must not stand in for one that a damaged run may hold.
+    if (!run) break;
+    for (const verdict of computeVerdict(run).cases) {
+      const name = fullName(verdict.run);
+      if (verdict.run.trials.length > 0 && !newest.has(name)) newest.set(name, { verdict, run, isNamed });
+    }
+  }
+  const saved = [...newest.values()].map((candidate) => ({ ...candidate.verdict.run, candidate }));
+  if (saved.length === 0) throw new HarnessError("the last run saved no trace. Run 'agentprdiff check' first.");
+  const chosen = filterCases(saved, filters).map(({ candidate }) => candidate);
+  if (chosen.length === 0) {
+    const cause = "no saved trace matches --case/--skip. Run 'agentprdiff check' on the case first.";
+    throw new HarnessError([cause, "available cases:", ...saved.map((name) => `  ${fullName(name)}`)].join("\n"));
+  }
+  return chosen.filter(({ verdict }) => isNamed || (verdict.outcome !== "pass" && verdict.outcome !== "flaky"));
+}
+
+/** Makes a saved trace the baseline, unless that would lose something. */
+export function acceptCase(root: string, candidate: Candidate, givenReason: string | undefined): Acceptance {
+  const reason = cleanReason(givenReason);
+  const name = fullName(candidate.verdict.run);
+  try {
+    return { name, result: write(root, candidate, reason) };
+  } catch (error) {
+    if (!isHarnessError(error)) throw error;
+    return { name, result: "refused", why: error.message };
+  }
+}
+
+function write(root: string, candidate: Candidate, reason: string | undefined): "created" | "updated" | "unchanged" {
+  const { run } = candidate.verdict;
+  const samples = samplesOf(run);
+  const againstExisting = samples.length > 0 ? samples : run.trials;
+  const trials = againstExisting.map(withRelativeGradesHolding);
+  const disk = diskBaselines(root);
+  const text = disk.text(caseFile(run));
+  const existing = text === undefined ? undefined : parseBaseline(text, disk.label(caseFile(run)));
+  const isAsCompared = stampOf(text) === run.baseline_stamp;
+  if (existing?.noise && isAsCompared && reason === undefined && candidate.verdict.outcome === "pass")
+    return "unchanged";
+  requireSafe(candidate, trials, existing, { root, reason });
+
+  // The run's own copy is under the masks of that day, and has verdicts where a Python baseline has none.
+  const compared = isAsCompared && existing ? (run.replayed_baseline ?? run.baseline) : existing;
+  const isNewReason = reason !== undefined && reason !== existing?.reason;
+  const isStale = isNewReason || isRecordingStale(root, candidate, trials);
+  const request = {
+    existing: compared,
+    trials,
+    ignore: run.ignore,
+    allowances: run.allowances,
+    reason,
+    force: false,
+    isStale,
+  };
+  const decision = decideWrite({
+    ...request,
+    againstExisting: isAsCompared && !run.replayed_baseline ? againstExisting : trials,
+  });
+  if (decision === "unchanged") return decision;
+  if (decision === "kept")
+    throw new HarnessError(`the agent did not finish (${trials[0]?.trace.error}), and that never becomes a baseline.`);
+  // Adding a reason to a trace that was already accepted loses nothing.
+  const onlyAddsReason =
+    isNewReason && decideWrite({ ...request, againstExisting: trials, isStale: false }) === "unchanged";
+  if (!isAsCompared && !onlyAddsReason)
+    throw new HarnessError(`its baseline has changed since that run. Run '${ownCommand()} check' again, then accept.`);
+  writeBaseline(root, decision.baseline, decision.from.recording);
+  return existing ? "updated" : "created";
+}
+
+function withRelativeGradesHolding(trial: Trial): Trial {
+  return { ...trial, grades: trial.grades.map((grade) => (grade.relative ? { ...grade, status: "pass" } : grade)) };
+}
+
+function requireSafe(
+  { verdict, run, isUnmasked }: Candidate,
+  trials: Trial[],
+  existing: Baseline | undefined,
+  flags: { root: string; reason: string | undefined },
+): void {
+  const record = (repeats: number): string => {
+    const words = ["record", ...(verdict.run.file ? [verdict.run.file] : run.files), "--case", fullName(verdict.run)];
+    if (repeats > 1) words.push("-n", String(repeats));
+    if (flags.root !== DEFAULT_ROOT) words.push("--root", flags.root);
+    if (flags.reason !== undefined) words.push("--reason", flags.reason);
+    return [ownCommand(), ...words.map(shellQuote)].join(" ");
+  };
+  const recorded = existing?.noise?.trials ?? 1;
+  if (isUnmasked) {
+    throw new HarnessError(`its trace holds something that today's masks remove. Run: ${record(recorded)}`);
+  }
+  if (run.settings.model) {
+    throw new HarnessError(
+      `that run used --model ${run.settings.model}, which the agent itself doesn't ask for. Change the agent's model, then run: ${record(recorded)}`,
+    );
+  }
+  if (trials.some((trial) => trial.replay?.miss))
+    throw new HarnessError(`its replay missed, so there is no whole trace. Run: ${record(recorded)}`);
+  if (trials.some((trial) => trialStatus(trial) === "unscored"))
+    throw new HarnessError(`it has no verdict: ${verdict.summary}`);
+  // The gate's extra trials were chosen by a failure, so they would give too low a count.
+  const unbiased = Math.min(trials.length, verdict.run.rules.repeats);
+  if (unbiased < recorded || unbiased < trials.length) {
+    throw new HarnessError(
+      `its baseline holds ${plural(recorded, "trial")}, and this run has ${unbiased} to put in their place. Run: ${record(recorded)}`,
+    );
+  }
+  if (trials.length > 1 && trials.some(({ grades }) => grades.some(({ relative }) => relative))) {
+    throw new HarnessError(
+      `its trials must be graded against each other, which only record does. Run: ${record(trials.length)}`,
+    );
+  }
+}
+
+function isRecordingStale(root: string, { verdict: { run } }: Candidate, [trial, another]: Trial[]): boolean {
+  if (!trial?.recording || another) return false;
+  try {
+    return !wouldReplay(readRecording(root, run, checkRecording), trial.recording, trial.trace, [], run.ignore);
+  } catch (error) {
+    if (isHarnessError(error)) return true;
+    throw error;
+  }
+}
+
+function readOlderRun(folder: string): Run | undefined {
+  try {
+    return readRun(folder);
+  } catch (error) {
+    if (isHarnessError(error)) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,120 @@
+// A run lists the files that it loads in a log, a JSON line each, and the watcher reads that as it grows. Noting them
+// as they are resolved, not once they have run, also catches a file that doesn't compile or doesn't exist yet.
+import fs from "node:fs";
+import Module, { syncBuiltinESMExports } from "node:module";
+import { tmpdir } from "node:os";
+import { dirname, extname, isAbsolute, resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { currentTrial } from "../../../capture/current-trial.js";
+import { readText } from "../../../platform/files.js";
+import { OUR_FOLDER } from "../../../platform/package-files.js";
+
+/** What was found, or else what was asked for and by whom. Each is a path or a URL. */
+type Entry = [found: string] | [specifier: string, parent: string];
+
+type Context = { parentURL?: string };
+type Resolve = (specifier: string, context: Context) => { url: string };
+
+/** The parts of `node:module` that its types leave out. */
+const internals = Module as unknown as {
+  _resolveFilename(request: string, parent: { filename?: string } | undefined, ...rest: unknown[]): string;
+  registerHooks?(hooks: { resolve(...request: [...Parameters<Resolve>, Resolve]): unknown }): unknown;
+};
+
+/** For the Nodes that run hooks on a thread of their own. */
+const THREAD_HOOKS = `
+  import { appendFileSync } from "node:fs";
+  let log;
+  export const initialize = (path) => { log = path; };
+  const note = (...entry) => entry.at(-1).includes("/node_modules/") || appendFileSync(log, JSON.stringify(entry) + "\\n");
+  export async function resolve(specifier, context, next) {
+    try {
+      const found = await next(specifier, context);
+      note(found.url);
+      return found;
+    } catch (error) {
+      note(specifier, context.parentURL ?? "");
+      throw error;
+    }
+  }`;
+
+const INSTALLED = /[\\/]node_modules[\\/]/;
+const DATA_FILE = /\.(csv|tsv|json|jsonl|ndjson|ya?ml)$/i;
+
+/** Call it before any suite loads. */
+export function logImports(log: string): void {
+  const note = (...entry: Entry): void => {
+    if (!INSTALLED.test(entry.at(-1) as string)) fs.appendFileSync(log, `${JSON.stringify(entry)}\n`);
+  };
+  const noting = <Found>(asked: Entry, find: () => Found, pathOf: (found: Found) => string): Found => {
+    try {
+      const found = find();
+      note(pathOf(found));
+      return found;
+    } catch (error) {
+      note(...asked);
+      throw error;
+    }
+  };
+
+  const resolveFilename = internals._resolveFilename;
+  internals._resolveFilename = (request, parent, ...rest) =>
+    noting([request, parent?.filename ?? ""], () => resolveFilename.call(Module, request, parent, ...rest), String);
+  if (internals.registerHooks) {
+    internals.registerHooks({
+      resolve: (specifier, context, next) =>
+        noting(
+          [specifier, context.parentURL ?? ""],
+          () => next(specifier, context),
+          ({ url }) => url,
+        ),
+    });
+  } else {
+    Module.register(`data:text/javascript,${encodeURIComponent(THREAD_HOOKS)}`, { data: log });
+  }
+  logDataFiles(note);
+}
+
+/** The tables that a suite reads as it loads are as much a part of it as its code. What a trial reads may be state. */
+function logDataFiles(note: (path: string) => void): void {
+  const read = fs.readFileSync;
+  fs.readFileSync = ((...request: Parameters<typeof read>) => {
+    const name = request[0] instanceof URL ? request[0].href : request[0];
+    if (typeof name === "string" && DATA_FILE.test(name) && !currentTrial())
+      note(name.startsWith("file:") ? name : resolve(name));
+    return read(...request);
+  }) as typeof read;
+  syncBuiltinESMExports();
+}
+
+/** The user's files in a log, with the places where a missing one would be. */
+export function importsIn(log: string): string[] {
+  // The last line is empty, or still being written.
+  const lines = new Set((readText(log) ?? "").split("\n").slice(0, -1));
+  return [...lines]
+    .flatMap((line) => pathsOf(JSON.parse(line) as Entry))
+    .filter((path) => !INSTALLED.test(path) && !path.startsWith(OUR_FOLDER) && !isTemporary(path));
+}
+
+function isTemporary(path: string): boolean {
+  return path.startsWith(tmpdir() + sep) && !process.cwd().startsWith(tmpdir() + sep);
+}
+
+function pathsOf([name, parent]: Entry): string[] {
+  const from = parent && asPath(parent);
+  const isRelative = from && /^\.\.?([\\/]|$)/.test(name);
+  const path = asPath(isRelative ? resolve(dirname(from), name) : name);
+  if (path === undefined) return [];
+  if (parent === undefined) return [path];
+  return extname(path) === "" ? [`${path}.ts`, `${path}.js`] : [path, path.replace(/js(x?)$/, "ts$1")];
+}
+
+function asPath(name: string): string | undefined {
+  const [bare = ""] = name.split(/\?|%3F/);
+  try {
+    return isAbsolute(bare) ? bare : fileURLToPath(bare);
+  } catch {
+    // A built-in module, a package or the like.
+    return undefined;
+  }
+}

@@ -1,0 +1,62 @@
+import { Command, Option } from "clipanion";
+import { numberFlag } from "../../../cli/command.js";
+import { saveReport } from "../../../report/formats.js";
+import { terminalStyle } from "../../../report/terminal/style.js";
+import { FLAGS, SkillTrialCommand } from "../trial/command.js";
+import { exitCodeFor } from "../trial/run-facts.js";
+
+export default class SkillsAbCommand extends SkillTrialCommand {
+  static override paths = [["skills", "ab"]];
+  static override usage = Command.Usage({
+    category: "Skills",
+    description: "Measure whether a skill or an instruction file helps a coding agent",
+    details: `
+      Runs each task without the skill, with it, and with a sham that has filler for a body. The verdict is HELPS, HURTS, PLACEBO, NOT_ACTIVATED or INCONCLUSIVE. It shows the plan, and asks before any paid run.
+
+      Exits 1 on HURTS, and 2 if the run stopped early or no trial could be scored.
+    `,
+    examples: [
+      [
+        "Try a skill on ten tasks from the history",
+        "$0 skills ab .claude/skills/migrations --tasks git:10 --budget 20",
+      ],
+      ["Try an edit against the committed text", "$0 skills ab .claude/skills/migrations --against HEAD"],
+      ["Try an instruction file on Codex", "$0 skills ab --file AGENTS.md=drafts/short.md --agent codex"],
+      ["Finish a run that was stopped", "$0 skills ab --resume"],
+    ],
+  });
+
+  skill = Option.String({ name: "SKILL", required: false });
+  file = Option.String("--file", { description: "Try a file instead of a skill: NAME=PATH, as in AGENTS.md=draft.md" });
+  against = Option.String("--against", { description: "Make the text as of this commit the baseline" });
+  tasks = Option.String("--tasks", {
+    description: "git:N, a YAML file or an evals.json (default: the skill's evals, .agentprdiff/tasks.yaml, or git:10)",
+  });
+  testCmd = Option.String("--test-cmd", FLAGS.testCmd);
+  setup = Option.String("--setup", FLAGS.setup);
+  trials = Option.String("-n,--trials,--repeats", { description: "Trials for each task and arm (default: 3)" });
+  maxTurns = Option.String("--max-turns", { description: "The most model calls in a trial, which fails past them" });
+  judge = Option.String("--judge", {
+    description: "What grades expectations: provider:model, agent, or a coding agent's name",
+  });
+  delta = Option.String("--delta", { description: "The points of pass rate that count as no effect (default: 5)" });
+  htmlOut = Option.String("--html-out", { description: "Also write the HTML report to this file" });
+
+  async execute(): Promise<number> {
+    const { skill, file, against, tasks, testCmd, setup, judge } = this;
+    this.clearReports(this.htmlOut);
+    const points = numberFlag("--delta", this.delta, { min: 1, max: 50 });
+    const options = { skill, file, against, tasks, testCmd, setup, judge, delta: points && points / 100 };
+    const { runAb } = await import("./run.js");
+    const { renderAb } = await import("./terminal.js");
+    const { renderAbHtml } = await import("./html.js");
+    const { statusOf } = await import("./report.js");
+    const host = this.host((trial) => statusOf(trial).replace("unscored", "error"));
+    const report = await runAb({ ...this.experimentOptions(), ...options }, host);
+    if (!report) return 0;
+    const page = this.htmlOut ?? `${report.run.folder}/report.html`;
+    this.present(report, () => renderAb(report, terminalStyle(process.stdout), page));
+    if (this.htmlOut !== undefined) saveReport(this.htmlOut, renderAbHtml(report));
+    return exitCodeFor(report.run) ?? (report.verdict === "HURTS" ? 1 : 0);
+  }
+}

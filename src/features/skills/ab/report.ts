@@ -1,0 +1,119 @@
+import { type Run, type Trial, trialStatus } from "../../../core/run.js";
+import { type Trace, totalTokens } from "../../../core/trace.js";
+import { type AgentFacts, isScored, type RunFacts, reasonOf, runFacts } from "../trial/run-facts.js";
+import { type Effect, pairedEffect } from "./effect.js";
+import { ARMS, type Arm, type SkillVerdict, skillVerdict } from "./verdict.js";
+
+export interface Subject {
+  kind: "skill" | "file";
+  /** A skill's name, or a file's place in the workspace. */
+  name: string;
+  path: string;
+  /** The baseline is the subject as of this commit, instead of nothing. */
+  against: { ref: string; commit: string } | null;
+}
+
+export interface TrialResult {
+  index: number;
+  status: "pass" | "fail" | "unscored";
+  /** Null for a file, which is always loaded. */
+  activated: boolean | null;
+  tokens: number | null;
+  cost_usd: number | null;
+  latency_ms: number;
+  reason: string | null;
+  /** Tests that the agent had changed, added or deleted. */
+  tests_restored: string[];
+}
+
+export type TaskResult = { id: string; prompt: string } & Record<Arm, TrialResult[]>;
+export type Measure = "tokens" | "cost_usd" | "latency_ms";
+
+/** What `--json` prints, and the terminal and the page show. */
+export interface AbReport extends SkillVerdict {
+  format_version: 1;
+  subject: Subject;
+  agent: AgentFacts;
+  /** For a trial: the treatment minus the baseline. Null where it is not known. */
+  deltas: Record<Measure, Effect | null>;
+  tasks: TaskResult[];
+  cautions: string[];
+  run: RunFacts;
+}
+
+interface About extends Pick<AbReport, "subject" | "agent" | "cautions"> {
+  folder: string;
+  /** By task, in order. */
+  prompts: ReadonlyMap<string, string>;
+  seed: number;
+  delta: number | undefined;
+}
+
+export function scored(results: readonly TrialResult[]): TrialResult[] {
+  return results.filter(({ status }) => status !== "unscored");
+}
+
+/** A run's suites are its arms, and their cases the tasks. */
+export function abReport(run: Run, about: About): AbReport {
+  const { subject, agent, cautions, seed, delta } = about;
+  const byArm = <Value>(make: (arm: Arm) => Value): Record<Arm, Value> =>
+    Object.fromEntries(ARMS.map((arm) => [arm, make(arm)])) as Record<Arm, Value>;
+  const trialsOf = (arm: Arm, id: string): Trial[] =>
+    run.cases.find((one) => one.suite_name === arm && one.case_name === id)?.trials ?? [];
+  const tasks = [...about.prompts].map(([id, prompt]) => ({
+    id,
+    prompt,
+    ...byArm((arm) => trialsOf(arm, id).map((trial) => resultOf(trial, subject))),
+  }));
+  const passes = tasks.map((task) => ({
+    id: task.id,
+    ...byArm((arm) => scored(task[arm]).map(({ status }) => status === "pass")),
+  }));
+  const activations = tasks.flatMap(({ treatment }) => scored(treatment));
+  const fired = activations.filter(({ activated }) => activated).length;
+  const activation = subject.kind === "skill" ? { fired, trials: activations.length } : undefined;
+  const change = (measure: Measure): Effect | null => {
+    const known = (results: TrialResult[]): number[] => scored(results).flatMap((result) => result[measure] ?? []);
+    return pairedEffect(
+      tasks.map((task) => ({ control: known(task.baseline), treatment: known(task.treatment) })),
+      seed,
+    );
+  };
+  return {
+    format_version: 1,
+    ...skillVerdict({ tasks: passes, activation, delta, seed }),
+    subject,
+    agent,
+    deltas: { tokens: change("tokens"), cost_usd: change("cost_usd"), latency_ms: change("latency_ms") },
+    tasks,
+    cautions,
+    run: runFacts(run, about, isScored),
+  };
+}
+
+export function statusOf(trial: Trial): TrialResult["status"] {
+  return !isScored(trial) ? "unscored" : trialStatus(trial) === "pass" ? "pass" : "fail";
+}
+
+function resultOf(trial: Trial, { kind, name }: Subject): TrialResult {
+  const { trace } = trial;
+  return {
+    index: trial.index,
+    status: statusOf(trial),
+    activated: kind === "file" ? null : (trace.coding?.skills_used.includes(name) ?? false),
+    tokens: totalTokens(trace),
+    cost_usd: trace.total_cost_usd,
+    latency_ms: trace.total_latency_ms,
+    reason: reasonOf(trial),
+    tests_restored: restoredIn(trace),
+  };
+}
+
+function restoredIn({ metadata: { tests_restored: paths } }: Trace): string[] {
+  return Array.isArray(paths) ? paths.map(String) : [];
+}
+
+export function describeSubject({ kind, name, path, against }: Subject): string {
+  const what = kind === "skill" ? `the skill ${name} (${path})` : `${path} as ${name}`;
+  return `${what}, against ${against ? `its text at ${against.ref}` : "a baseline without it"}`;
+}

@@ -1,0 +1,71 @@
+import { Command, Option } from "clipanion";
+import { BaseCommand, choiceFlag, numberFlag } from "../../../cli/command.js";
+import { plural } from "../../../platform/text.js";
+import { printableJson } from "../../../report/escape/json.js";
+import { escapeTerminal } from "../../../report/escape/terminal.js";
+import { clearReport } from "../../../report/formats.js";
+import { terminalStyle } from "../../../report/terminal/style.js";
+import { countAtOrAbove } from "./views/report.js";
+
+export default class SkillsScanCommand extends BaseCommand {
+  static override paths = [["skills", "scan"]];
+  static override usage = Command.Usage({
+    category: "Skills",
+    description: "Report the token cost, collisions, lint and security flags of Agent Skills",
+    details: `
+      With no path it scans what Claude Code, Codex, Gemini CLI, OpenCode, Cursor, Copilot and Pi can see from here, at user and project level. It runs nothing and calls no model.
+
+      To waive a finding, list it in \`.agentprdiff/skill-waivers.yaml\` as \`- { skill: FOLDER, rule: RULE, reason: WHY }\`. Add \`file\` or \`match\` to narrow it.
+    `,
+    examples: [
+      ["Scan every installed skill", "$0 skills scan"],
+      ["Vet a pack before installing it", "$0 skills scan ~/Downloads/pack --fail-on high"],
+      ["Gate what a branch adds", "$0 skills scan --base origin/main --fail-on high --sarif skills.sarif"],
+    ],
+  });
+
+  skillPaths: string[] = Option.Rest({ name: "PATH" });
+  all: boolean = Option.Boolean("--all", false, { description: "List every row and every note" });
+  json: boolean = Option.Boolean("--json", false, { description: "Print the report as JSON" });
+  jsonOut: string | undefined = Option.String("--json-out", { description: "Write the JSON report to this file" });
+  svg: string | undefined = Option.String("--svg,--svg-out", {
+    description: "Write a chart of the context tax to this file",
+  });
+  sarif: string | undefined = Option.String("--sarif,--sarif-out", {
+    description: "Write the findings as SARIF to this file",
+  });
+  failOn: string | undefined = Option.String("--fail-on", {
+    description: "Exit 2 on a finding at or above low, medium, high or critical",
+  });
+  base: string | undefined = Option.String("--base", {
+    description: "Show, and fail on, only what was added since the merge base with this ref",
+  });
+  waivers: string | undefined = Option.String("--waivers", {
+    description: "The waivers file (default: .agentprdiff/skill-waivers.yaml)",
+  });
+  threshold: string | undefined = Option.String("--threshold", {
+    description: "The similarity from which two descriptions collide (default: 0.35)",
+  });
+
+  async execute(): Promise<number> {
+    for (const path of [this.jsonOut, this.svg, this.sarif]) if (path !== undefined) clearReport(path);
+    const failOn = choiceFlag("--fail-on", this.failOn, ["low", "medium", "high", "critical"]);
+    const threshold = numberFlag("--threshold", this.threshold, { min: 0.05, max: 1 });
+    const { scan, writeScanFiles } = await import("./run.js");
+    const { renderTerminal } = await import("./views/terminal.js");
+    const { skillPaths: paths, root, waivers, base } = this;
+    const report = await scan({ paths, root, waivers, base, threshold });
+
+    for (const warning of report.warnings) this.warn(`warning: ${escapeTerminal(warning, { oneLine: true })}`);
+    this.print(
+      this.json ? printableJson(report) : renderTerminal(report, { ...terminalStyle(process.stdout), all: this.all }),
+    );
+    await writeScanFiles(report, { svg: this.svg, sarif: this.sarif, json: this.jsonOut });
+    const failing = failOn ? countAtOrAbove(report, failOn) : 0;
+    if (failing === 0) return 0;
+    this.warn(
+      `--fail-on ${failOn}: ${plural(failing, base === undefined ? "finding" : "new finding")} at or above it.`,
+    );
+    return 2;
+  }
+}

@@ -1,0 +1,142 @@
+import { createHash, type Hash } from "node:crypto";
+import { decodeKeepingBom, parseSkill, SKILL_FILE, type Skill } from "../../../agents/coding/skill-file.js";
+import { type Disk, MAX_SCANNED_BYTES, realDisk } from "../../../platform/disk.js";
+import { asText } from "../../../platform/json.js";
+import { listSkillFiles, notScanned, type SkillFiles, unreadable } from "./files.js";
+import type { Finding } from "./findings.js";
+import { lineOfKey, lintSkill } from "./lint.js";
+import { CODEX_SETTINGS_FILE, type Listing, listingOf } from "./listing.js";
+import type { AgentName } from "./locations.js";
+import { checkReferences, findReferences, type Reference } from "./references.js";
+import { findSecurityFlags } from "./security.js";
+import type { TokenCounter } from "./tokens.js";
+
+export interface Tax {
+  /** The name and description, which go into every request. */
+  always: number;
+  /** The body of SKILL.md. */
+  activation: number;
+  /** Every other text file, each read only on demand. */
+  resources: number;
+}
+
+/** What a scan keeps of a skill. It holds no file's text, so thousands fit in memory. */
+export interface Inspection {
+  name: string;
+  description: string;
+  tokens: Tax;
+  /** For each agent that was asked about. */
+  listings: (Omit<Listing, "text"> & { agent: AgentName; tokens: number })[];
+  /** The same for two copies of a skill, whatever their line ends. */
+  digest: string;
+  findings: Finding[];
+}
+
+/** Past this many characters, a file's tokens are estimated from its start. */
+const MAX_TOKENIZED = 1024 * 1024;
+/** A NUL byte marks other files as binary. In these it would only hide them from the scan. */
+const ALWAYS_TEXT = /\.(?:md|txt|sh|bash|zsh|py|[cm]?[jt]s|rb|pl|ps1|bat|cmd)$/i;
+
+function isBinary(file: string, bytes: Uint8Array): boolean {
+  const hasShebang = bytes[0] === 0x23 && bytes[1] === 0x21;
+  return !hasShebang && !ALWAYS_TEXT.test(file) && bytes.subarray(0, 8000).includes(0);
+}
+
+function estimateTokens(text: string, unreadBytes: number, count: TokenCounter): number {
+  const counted = text.slice(0, MAX_TOKENIZED);
+  return counted === "" ? 0 : Math.round((count(counted) * (text.length + unreadBytes)) / counted.length);
+}
+
+/** YAML's escapes can spell in a field what the file's own text doesn't show. */
+function flagsInEscapes(skill: Skill, found: Finding[]): Finding[] {
+  if (!skill.frontMatter?.includes("\\")) return [];
+  const seen = found.filter(({ file, line }) => file === SKILL_FILE && line < skill.bodyLine);
+  return Object.entries(skill.fields)
+    .flatMap(([key, value]) =>
+      findSecurityFlags(SKILL_FILE, asText(value)).map((flag) => ({ ...flag, line: lineOfKey(skill, key) })),
+    )
+    .filter((flag) => !seen.some(({ rule, severity }) => rule === flag.rule && severity === flag.severity));
+}
+
+/** Reads each of a skill's files once, for its tokens, lint, references and security flags. */
+export function inspectSkill(
+  disk: Disk,
+  { folder, contents, agents }: { folder: string; contents: SkillFiles; agents: readonly AgentName[] },
+  count: TokenCounter,
+): Inspection {
+  const findings = [...contents.findings];
+  const references: Reference[][] = [];
+  const digest = createHash("sha1");
+  const tokens: Tax = { always: 0, activation: 0, resources: 0 };
+  let entry: { skill: Skill; text: string } | undefined;
+  let codexSettings = "";
+  for (const { file, source, text, unreadBytes } of textFiles(disk, contents, digest, findings)) {
+    findings.push(...findSecurityFlags(file, text));
+    if (file.endsWith(".md") && !file.startsWith("assets/")) references.push(findReferences(file, text));
+    if (file === CODEX_SETTINGS_FILE) codexSettings = text;
+    if (file === SKILL_FILE) {
+      entry = { skill: parseSkill(folder, source), text };
+      tokens.activation = estimateTokens(entry.skill.body, unreadBytes, count);
+    } else tokens.resources += estimateTokens(text, unreadBytes, count);
+  }
+
+  const skill = entry?.skill ?? parseSkill(folder, "");
+  const { name, description } = skill;
+  const scope = { disk, folder, files: [...contents.files.keys()], entry: entry?.text ?? "" };
+  // Most agents list a skill in the same words.
+  const counted = new Map<string, number>();
+  // A slice of a string keeps the whole string alive; a clone doesn't.
+  return structuredClone({
+    name,
+    description,
+    tokens: { ...tokens, always: count(`${name}: ${description}`) },
+    listings: agents.map((agent) => {
+      const { text, ...listing } = listingOf(agent, skill, codexSettings);
+      if (!counted.has(text)) counted.set(text, count(text));
+      return { ...listing, agent, tokens: counted.get(text) as number };
+    }),
+    digest: digest.digest("hex"),
+    findings: findings.concat(
+      flagsInEscapes(skill, findings),
+      entry ? lintSkill(skill, tokens.activation) : [],
+      checkReferences(references.flat(), scope),
+    ),
+  });
+}
+
+/** `text` has LF line ends and no BOM. Every file goes into `digest`, and what can't be read into `findings`. */
+function* textFiles(
+  disk: Disk,
+  { files }: SkillFiles,
+  digest: Hash,
+  findings: Finding[],
+): Generator<{ file: string; source: string; text: string; unreadBytes: number }> {
+  for (const [file, path] of files) {
+    let content: ReturnType<Disk["read"]>;
+    try {
+      content = disk.read(path);
+    } catch (error) {
+      findings.push(unreadable(file, error));
+      continue;
+    }
+    const { bytes, size } = content;
+    digest.update(`\0${file}\0`);
+    if (isBinary(file, bytes)) {
+      digest.update(bytes);
+      continue;
+    }
+    const source = decodeKeepingBom(bytes);
+    const text = source.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+    digest.update(text.length === source.length ? bytes : text);
+    if (size > MAX_SCANNED_BYTES) findings.push(notScanned(file, "only its first 16 MiB were read"));
+    if (text.includes("\0")) findings.push(notScanned(file, "it is not UTF-8 text"));
+    yield { file, source, text, unreadBytes: size - bytes.length };
+  }
+}
+
+/** One skill and all that its folder holds, with no tokens counted. */
+export function inspectFolder(folder: string, agents: readonly AgentName[] = []): Inspection & { real: string } {
+  const disk = realDisk();
+  const real = disk.resolve(folder)?.path ?? folder;
+  return { ...inspectSkill(disk, { folder, contents: listSkillFiles(disk, real), agents }, () => 0), real };
+}

@@ -1,0 +1,96 @@
+import { SKILL_FILE } from "../../../agents/coding/skill-file.js";
+import type { Disk } from "../../../platform/disk.js";
+import { groupBy } from "../../../platform/group-by.js";
+import type { FoundSkill } from "./find.js";
+import type { Finding } from "./findings.js";
+import { type Inspection, inspectSkill } from "./inspect.js";
+import { AGENTS, type AgentName } from "./locations.js";
+import type { TokenCounter } from "./tokens.js";
+import { applyWaivers, type Waivers } from "./waivers.js";
+
+export interface ScannedSkill extends Inspection, Omit<FoundSkill, "contents"> {
+  /** The agents that look where it lies. None when it was found under a path that the user gave. */
+  agents: AgentName[];
+}
+
+export interface Duplicate {
+  /** `copy`: the same files twice. `name`: different skills with one name. */
+  kind: "copy" | "name";
+  name: string;
+  skills: ScannedSkill[];
+}
+
+export interface AgentTax {
+  agent: AgentName;
+  skills: number;
+  always: number;
+}
+
+/** The others list both skills of one name, or are not known to choose. */
+const ONE_SKILL_A_NAME: AgentName[] = ["claude-code", "gemini", "opencode", "pi"];
+
+export function scanSkills(
+  disk: Disk,
+  found: FoundSkill[],
+  count: TokenCounter,
+  waivers: Waivers | undefined,
+): { skills: ScannedSkill[]; duplicates: Duplicate[] } {
+  const skills = found.map(({ contents, ...place }): ScannedSkill => {
+    const plugin = place.seenFrom[0]?.root.plugin;
+    const agents = [...new Set(place.seenFrom.flatMap(({ root }) => root.agent ?? []))];
+    const inspection = inspectSkill(disk, { folder: place.folder, contents, agents }, count);
+    return { ...place, ...inspection, agents, name: plugin ? `${plugin}:${inspection.name}` : inspection.name };
+  });
+  const duplicates = findDuplicates(skills);
+  for (const duplicate of duplicates) {
+    for (const skill of duplicate.skills) skill.findings.push(duplicateFinding(duplicate));
+  }
+  for (const skill of skills) skill.findings = applyWaivers(skill.findings, skill, waivers);
+  return { skills, duplicates };
+}
+
+function findDuplicates(skills: ScannedSkill[]): Duplicate[] {
+  const as =
+    (kind: Duplicate["kind"]) =>
+    (group: ScannedSkill[]): Duplicate => ({ kind, name: group[0]?.name ?? "", skills: group });
+  const copies = [...groupBy(skills, ({ digest }) => digest).values()].filter((group) => group.length > 1);
+  const namesakes = [...groupBy(skills, ({ name }) => name.normalize("NFKC").toLowerCase()).values()].filter((group) =>
+    group.some(({ digest }) => digest !== group[0]?.digest),
+  );
+  return [...namesakes.map(as("name")), ...copies.map(as("copy"))];
+}
+
+function duplicateFinding({ kind }: Duplicate): Finding {
+  const where = { severity: "low", file: SKILL_FILE, line: 1 } as const;
+  return kind === "copy"
+    ? { ...where, rule: "duplicate-skill", message: "is installed more than once; keep one copy, and link to it" }
+    : {
+        ...where,
+        rule: "duplicate-name",
+        message: "shares its name with another skill, and agents differ on which wins",
+      };
+}
+
+/** Two skills compete only where one agent sees both. Duplicates are reported as such instead. */
+export function canCompete(left: ScannedSkill, right: ScannedSkill): boolean {
+  if (left.name === right.name || left.digest === right.digest) return false;
+  return left.agents.length === 0 || left.agents.some((agent) => right.agents.includes(agent));
+}
+
+/** What each agent puts in every request, after it has skipped and shadowed skills in its own way. */
+export function taxByAgent(skills: ScannedSkill[]): AgentTax[] {
+  return AGENTS.filter((agent) => skills.some(({ agents }) => agents.includes(agent))).map((agent) => {
+    const loaded = skills
+      .flatMap(({ listings, seenFrom }) => {
+        const listing = listings.find((one) => one.agent === agent);
+        const seen = seenFrom.find(({ root }) => root.agent === agent);
+        return seen && listing?.key !== undefined ? { ...listing, ...seen } : [];
+      })
+      .sort((left, right) => left.rank - right.rank);
+    const winners = ONE_SKILL_A_NAME.includes(agent)
+      ? Array.from(groupBy(loaded, ({ root, key }) => `${root.plugin}:${key}`).values(), ([first]) => first)
+      : loaded;
+    const listed = winners.filter(({ obstacle }) => obstacle === undefined);
+    return { agent, skills: listed.length, always: listed.reduce((sum, { tokens }) => sum + tokens, 0) };
+  });
+}

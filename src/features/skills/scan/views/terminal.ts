@@ -1,0 +1,180 @@
+import { ownCommand } from "../../../../platform/own-command.js";
+import { plural, truncate } from "../../../../platform/text.js";
+import { escapeTerminal } from "../../../../report/escape/terminal.js";
+import { grouped } from "../../../../report/tables.js";
+import { type Ink, paint, type TerminalStyle } from "../../../../report/terminal/style.js";
+import {
+  counts,
+  type ReportedFinding,
+  type ReportedSeverity,
+  type ReportedTax,
+  type ScanReport,
+  WORST_FIRST,
+} from "./report.js";
+
+interface View extends Pick<TerminalStyle, "color"> {
+  /** Lists every row, and the notes. */
+  all: boolean;
+}
+
+/** Rows of a section, without `--all`. High and critical flags are never cut. */
+const ROWS = 15;
+
+const INKS: Record<ReportedSeverity, Ink[]> = {
+  critical: ["red", "bold"],
+  high: ["red"],
+  medium: ["yellow"],
+  low: ["cyan"],
+  note: ["dim"],
+};
+
+const dim = (view: View, text: string): string => paint(view, text, "dim");
+const bold = (view: View, text: string): string => paint(view, text, "bold");
+const rowsOf = ({ all }: View): number => (all ? Number.POSITIVE_INFINITY : ROWS);
+const safe = (text: string): string => escapeTerminal(text, { oneLine: true });
+const label = (name: string): string => safe(truncate(name, 64));
+const signed = (count: number): string => `${count > 0 ? "+" : ""}${grouped(count)}`;
+
+function section(view: View, title: string, lines: string[], aside = ""): string[] {
+  if (lines.length === 0) return [];
+  return [`${bold(view, title)}${aside && dim(view, `  ${aside}`)}`, ...lines.map((line) => `  ${line}`), ""];
+}
+
+function firstRows<Row>(
+  view: View,
+  rows: Row[],
+  render: (row: Row) => string | string[],
+  { total = rows.length, atLeast = 0 } = {},
+): string[] {
+  const shown = rows.slice(0, Math.max(atLeast, rowsOf(view)));
+  const more = total > shown.length ? [dim(view, `… and ${grouped(total - shown.length)} more`)] : [];
+  return [...shown.flatMap(render), ...more];
+}
+
+/** Numbers come first, so that names of any width leave the columns straight. */
+function columns(cells: string[], rest: string): string {
+  return `${cells.map((cell, at) => cell.padStart(at === 0 ? 8 : 13)).join("")}  ${rest}`;
+}
+
+const TAX_HEADER = columns(["Always", "Activation", "Resources"], "Skill");
+
+function taxRow({ always, activation, resources }: ReportedTax, rest: string, format = grouped): string {
+  return columns([always, activation, resources].map(format), rest);
+}
+
+function taxSections(report: ScanReport, view: View): string[] {
+  const aside = `estimated tokens (${report.tokenizer})`;
+  const { base, skills, summary } = report;
+  if (base) {
+    const rows = firstRows(view, base.skills, ({ tokens, name, change }) =>
+      taxRow(tokens, `${label(name)} ${dim(view, change)}`, signed),
+    );
+    const table = [dim(view, TAX_HEADER), ...rows, bold(view, taxRow(base.tokens, "in all", signed))];
+    const title = `Since ${safe(base.ref)} (merge base ${base.commit.slice(0, 7)})`;
+    return rows.length > 0 ? section(view, title, table, aside) : section(view, title, ["No skill changed."]);
+  }
+  const rows = firstRows(view, skills, ({ tokens, name, scope }) =>
+    taxRow(tokens, `${label(name)}${scope ? dim(view, ` ${scope}`) : ""}`),
+  );
+  const agents = report.agents.map(({ agent, always, skills: count }) =>
+    columns(
+      [grouped(always)],
+      `${agent} ${dim(view, plural(count, "skill") + (agent === "codex" ? ", names only" : ""))}`,
+    ),
+  );
+  return [
+    ...section(
+      view,
+      "Context tax",
+      [dim(view, TAX_HEADER), ...rows, bold(view, taxRow(summary.tokens, "in all"))],
+      aside,
+    ),
+    ...section(view, "In every request", agents, "by agent, less the skills that it skips or shadows"),
+  ];
+}
+
+function overlapSections(report: ScanReport, view: View): string[] {
+  const changed = report.base && new Set(report.base.skills.map(({ path }) => path));
+  const matters = ({ paths }: { paths: string[] }): boolean => !changed || paths.some((path) => changed.has(path));
+  const pairs = report.collisions.filter(matters);
+  const collisions = firstRows(
+    view,
+    pairs,
+    ({ similarity, skills, shared_terms }) =>
+      `${similarity.toFixed(2)}  ${skills.map(label).join(" ↔ ")}  ${dim(view, safe(shared_terms.join(", ")))}`,
+    { total: changed ? pairs.length : report.summary.collisions },
+  );
+  const duplicates = firstRows(view, report.duplicates.filter(matters), ({ kind, name, paths }) => [
+    `${label(name)}: ${kind === "copy" ? `${paths.length} copies of one skill` : `${paths.length} skills with one name`}`,
+    ...firstRows(view, paths, (path) => dim(view, safe(path))).map((line) => `  ${line}`),
+  ]);
+  return [
+    ...section(view, "Collisions", collisions, "descriptions that compete for the same prompts"),
+    ...section(view, "Duplicates", duplicates),
+  ];
+}
+
+function findingLines(
+  view: View,
+  { severity, file, line, rule, message, evidence, waived }: ReportedFinding,
+): string[] {
+  const indent = " ".repeat(10);
+  return [
+    `${paint(view, severity.padEnd(8), ...INKS[severity])}  ${safe(file)}:${line}  ${dim(view, rule)}`,
+    indent + safe(waived === null ? message : `waived: ${waived}`),
+    ...(evidence ? [indent + dim(view, `${rule === "hidden-text" ? "decoded: " : "> "}${safe(evidence)}`)] : []),
+  ];
+}
+
+function findingSections(report: ScanReport, view: View): string[] {
+  const shown = report.findings.filter(
+    (finding) =>
+      counts(finding) &&
+      (view.all || finding.severity !== "note" || finding.rule === "bom" || finding.rule === "unquoted-value"),
+  );
+  const list = (title: string, findings: ReportedFinding[]): string[] => {
+    const severe = findings.filter(({ severity }) => severity === "high" || severity === "critical").length;
+    return section(
+      view,
+      title,
+      firstRows(view, findings, (finding) => findingLines(view, finding), { atLeast: severe }),
+    );
+  };
+  const of = (category: string): ReportedFinding[] => shown.filter((finding) => finding.category === category);
+  return [
+    ...list("Lint", of("lint")),
+    ...list("Broken references", of("reference")),
+    ...list(
+      "Waived",
+      report.findings.filter((finding) => finding.waived !== null && finding.new !== false),
+    ),
+    ...list("Security", of("security")),
+  ];
+}
+
+function closingLines({ summary, base }: ScanReport, view: View, isCut: boolean): string[] {
+  const found = WORST_FIRST.filter((severity) => summary.findings[severity] > 0).map((severity) => {
+    const count = summary.findings[severity];
+    return paint(view, severity === "note" ? plural(count, "note") : `${count} ${severity}`, ...INKS[severity]);
+  });
+  const findings = `${base ? "New findings" : "Findings"}: ${found.join(", ") || "none"}`;
+  const tax = `${plural(summary.skills, "skill")}, about ${grouped(summary.tokens.always)} tokens always loaded`;
+  const next =
+    summary.findings.high + summary.findings.critical > 0
+      ? `Read each high or critical flag, then remove its cause or waive it: ${ownCommand()} skills scan --help`
+      : `To see whether a skill fires: ${ownCommand()} skills trigger SKILL`;
+  return [
+    `${tax}. ${findings}${summary.waived > 0 ? `; ${summary.waived} waived` : ""}.`,
+    ...(isCut ? [dim(view, "Add --all for every row and note.")] : []),
+    dim(view, next),
+  ];
+}
+
+export function renderTerminal(report: ScanReport, view: View): string {
+  if (report.skills.length === 0 && !report.base) {
+    return `No agent has a skill installed here. To scan a folder: ${ownCommand()} skills scan PATH\n`;
+  }
+  const lines = [taxSections, overlapSections, findingSections].flatMap((sections) => sections(report, view));
+  const isCut = !view.all && (report.summary.findings.note > 0 || lines.some((line) => line.includes("… and ")));
+  return `${[...lines, ...closingLines(report, view, isCut)].join("\n")}\n`;
+}

@@ -1,0 +1,46 @@
+import { accessOf } from "../../../agents/coding/access.js";
+import { codingAgent, codingAgentNamed } from "../../../agents/coding/adapter.js";
+import { checkAgentOptions } from "../../../agents/coding/check-options.js";
+import { type Installation, installationOf } from "../../../agents/coding/installation.js";
+import type { InternalOptions } from "../../../agents/coding/options.js";
+import type { AgentSpec } from "../../../agents/coding/spec.js";
+import { AGENT_SPECS } from "../../../agents/coding/specs.js";
+import type { AgentAdapter } from "../../../core/agent.js";
+import type { AgentFacts } from "./run-facts.js";
+import { chosenSandbox, type SandboxOptions } from "./sandbox.js";
+
+export interface AgentOptions extends SandboxOptions {
+  /** Default: Claude Code. */
+  agent?: string;
+  model?: string;
+  baseUrl?: string;
+  apiKeyEnv?: string;
+  maxTurns?: number;
+}
+
+/** A coding agent that has a way to log in, and has been seen to start. */
+export interface ReadyAgent {
+  spec: AgentSpec;
+  installation: Installation;
+  facts: AgentFacts;
+  adapter(more?: InternalOptions): AgentAdapter;
+}
+
+/** Finds what would stop every trial, before any time or money is spent. */
+export async function readyAgent(given: AgentOptions, { runsTests }: { runsTests: boolean }): Promise<ReadyAgent> {
+  const spec = AGENT_SPECS[codingAgentNamed(given.agent ?? "claude-code")];
+  const { model = spec.defaultModel, baseUrl, apiKeyEnv, maxTurns, passEnv, passHome } = given;
+  const sandbox = await chosenSandbox(given, { runsTests });
+  const options = { model, baseUrl, apiKeyEnv, maxTurns, passEnv, passHome, sandbox };
+  checkAgentOptions(spec, options);
+  const modelUrl = accessOf(spec, options).baseUrl;
+  const needs = { command: spec.command, npm: spec.npm, hostPrograms: [], modelUrl, baseDir: process.cwd() };
+  const installation = await installationOf(spec, sandbox, needs, given.allowUnsandboxed ?? false);
+  const { version } = installation;
+  return {
+    spec,
+    installation,
+    facts: { name: spec.name, title: spec.title, version, model: model ?? null, sandbox: installation.sandbox.name },
+    adapter: (more) => codingAgent(spec.name, { ...options, ...more }),
+  };
+}

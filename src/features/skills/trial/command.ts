@@ -1,0 +1,101 @@
+import { Option } from "clipanion";
+import { numberFlag } from "../../../cli/command.js";
+import { confirm } from "../../../cli/confirm.js";
+import { superviseProcess } from "../../../cli/supervise.js";
+import { repeatsFlag, TrialCommand } from "../../../cli/trial-command.js";
+import { spentOn, type Trial } from "../../../core/run.js";
+import { formatDuration, formatUsd, plural } from "../../../platform/text.js";
+import { printableJson } from "../../../report/escape/json.js";
+import { escapeTerminal } from "../../../report/escape/terminal.js";
+import { clearReport, saveReport } from "../../../report/formats.js";
+import { terminalStyle } from "../../../report/terminal/style.js";
+import type { Listener } from "../tasks/run.js";
+import type { ExperimentOptions, Host } from "./experiment.js";
+import { planLines } from "./plan.js";
+
+/** The descriptions of the flags that `skills tasks` shares with the trials. */
+export const FLAGS = {
+  sandbox: { description: "docker, podman, bubblewrap or local (default: the strongest that suits)" },
+  image: { description: "The container image to run in; it must have the agent and the project's tools" },
+  readable: { description: "Under bubblewrap, show this hidden path read-only, such as node_modules or ~/.rustup" },
+  testCmd: { description: "The command that runs a task's tests; {files} stands for them (default: detected)" },
+  setup: { description: "The command that prepares a checkout, such as an install (default: detected)" },
+};
+
+/** Progress goes to stderr. The stream's own `write` is kept, since a run diverts it to the trials' logs. */
+export function stderrListener(): Listener {
+  const write = process.stderr.write.bind(process.stderr);
+  const say = (text: string): void => void write(`${escapeTerminal(text)}\n`);
+  return { say, warn: (text) => say(`warning: ${text}`) };
+}
+
+/** What `skills trigger` and `skills ab` share: the agent, the plan and its confirmation, and the outputs. */
+export abstract class SkillTrialCommand extends TrialCommand {
+  agent = Option.String("--agent", { description: "claude-code (default), codex, pi, gemini or opencode" });
+  baseUrl = Option.String("--base-url", { description: "Another endpoint for the agent's model than the vendor's" });
+  apiKeyEnv = Option.String("--api-key-env", { description: "The variable that holds the agent's key" });
+  sandbox = Option.String("--sandbox", FLAGS.sandbox);
+  image = Option.String("--image", FLAGS.image);
+  readable = Option.Array("--readable", FLAGS.readable);
+  seed = Option.String("--seed", { description: "Sets the order of the trials, and the resampling (default: 1)" });
+  yes = Option.Boolean("-y,--yes", { description: "Start the paid runs without asking" });
+  dryRun = Option.Boolean("--dry-run", { description: "Print the plan, and call no model" });
+  resume = Option.Boolean("--resume", { description: "Finish the last run, paying for no finished trial again" });
+  allowFlagged = Option.Boolean("--allow-flagged", { description: "Run a skill that is flagged high or critical" });
+  json = Option.Boolean("--json", { description: "Print the report as JSON" });
+  jsonOut = Option.String("--json-out", { description: "Write the JSON report to this file" });
+  abstract trials: string | undefined;
+  abstract maxTurns: string | undefined;
+
+  protected experimentOptions(): ExperimentOptions {
+    const { root, agent, baseUrl, apiKeyEnv, sandbox, image, readable, resume, allowFlagged } = this;
+    return {
+      ...this.trialOptions(),
+      ...{ root, agent, baseUrl, apiKeyEnv, sandbox, image, readable, resume, allowFlagged },
+      trials: repeatsFlag("--trials", this.trials),
+      maxTurns: numberFlag("--max-turns", this.maxTurns, { min: 1, whole: true }),
+      seed: numberFlag("--seed", this.seed, { min: 0, max: Number.MAX_SAFE_INTEGER, whole: true }),
+      signal: superviseProcess(),
+    };
+  }
+
+  /** An earlier report must not stand if this run ends before it has its own. */
+  protected clearReports(...more: (string | undefined)[]): void {
+    for (const path of this.dryRun ? [] : [this.jsonOut, ...more]) if (path !== undefined) clearReport(path);
+  }
+
+  /** `outcomeOf` gives the word for a finished trial. */
+  protected host(outcomeOf: (trial: Trial) => string): Host {
+    const listener = stderrListener();
+    return {
+      ...listener,
+      approve: async (plan) => {
+        const stream = this.dryRun && !this.json ? process.stdout : process.stderr;
+        stream.write(`${planLines(plan, terminalStyle(stream)).join("\n")}\n\n`);
+        if (this.dryRun) {
+          const { agent, trials, cautions } = plan;
+          this.print(
+            this.json
+              ? printableJson({ format_version: 1, dry_run: true, agent, trials, cautions })
+              : "Nothing was run.",
+          );
+          return false;
+        }
+        const trials = Math.min(plan.trials, plan.limits.maxRuns ?? plan.trials);
+        if (trials > 0) await confirm(`Start ${plural(trials, "paid run")} of ${plan.agent.title}?`, { yes: this.yes });
+        return true;
+      },
+      trialEnded: (name, trial, { done, total }) => {
+        const figures = `${formatDuration(trial.trace.total_latency_ms)}, ${formatUsd(spentOn(trial))}`;
+        const line = `[${done}/${total}] ${outcomeOf(trial)} ${name} #${trial.index + 1} (${figures})`;
+        listener.say(escapeTerminal(line, { oneLine: true }) + (done === total ? "\n" : ""));
+      },
+    };
+  }
+
+  /** Prints first, so that a file that can't be written doesn't take the results along. */
+  protected present(report: object, forTerminal: () => string): void {
+    this.print(this.json ? printableJson(report) : forTerminal());
+    if (this.jsonOut !== undefined) saveReport(this.jsonOut, printableJson(report));
+  }
+}

@@ -1,0 +1,110 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, join } from "node:path";
+import { codingAgentNamed } from "../../../agents/coding/adapter.js";
+import { readSkill, SKILL_FILE, type Skill } from "../../../agents/coding/skill-file.js";
+import type { AgentSpec } from "../../../agents/coding/spec.js";
+import { copyTree } from "../../../agents/sandbox/copy.js";
+import { userPath } from "../../../agents/sandbox/paths.js";
+import { withFileErrors } from "../../../agents/sandbox/workspace.js";
+import { listed } from "../../../graders/verdict.js";
+import { realDisk } from "../../../platform/disk.js";
+import { HarnessError, isHarnessError } from "../../../platform/errors.js";
+import { displayPath } from "../../../platform/paths.js";
+import { truncate } from "../../../platform/text.js";
+import { findSkills } from "../scan/find.js";
+import type { Finding } from "../scan/findings.js";
+import { inspectFolder } from "../scan/inspect.js";
+import { agentLocations } from "../scan/locations.js";
+import { EVALS_FOLDER } from "../tasks/evals.js";
+
+/** A skill by its path, or an installed one by its folder's name. */
+export function findSkill(given: string): Skill {
+  if (existsSync(given) || /[\\/]/.test(given)) return readSkill(given);
+  const quiet = (): void => {};
+  const roots = agentLocations({ cwd: process.cwd(), home: homedir(), env: process.env }, quiet);
+  const named = findSkills(realDisk(), roots, quiet).filter(({ folder }) => basename(folder) === given);
+  if (named.length <= 1) return readSkill(named[0]?.folder ?? given);
+  const paths = named.map(({ folder }) => displayPath(folder)).join(", ");
+  throw new HarnessError(`several installed skills are named '${given}'. Give the path of one: ${paths}.`);
+}
+
+/** A copy in the agent's HOME would reach every arm, and some agents prefer it to the workspace's. */
+export function refusePassedCopy(names: readonly string[], { passHome = [] }: { passHome?: readonly string[] }): void {
+  for (const passed of passHome) {
+    const found = findSkills(realDisk(), [{ folder: userPath(homedir(), passed) }], () => {});
+    const copy = found.find(({ folder }) => names.includes(nameOf(folder)));
+    if (copy) throw passedAlong(passed, copy.folder);
+  }
+}
+
+function nameOf(folder: string): string {
+  try {
+    return readSkill(folder).name;
+  } catch (error) {
+    if (!isHarnessError(error)) throw error;
+    return basename(folder);
+  }
+}
+
+export function passedAlong(passed: string, copy: string): HarnessError {
+  return new HarnessError(
+    `--pass-home ${passed} would hand every trial ${displayPath(copy)}, a copy of what is on trial. ` +
+      "Pass only the paths that the agent needs, such as its login file.",
+  );
+}
+
+/** What may keep a skill from firing or working, which is cheaper to hear before the trials. */
+export function cautionsAbout(
+  { folder, description }: Skill,
+  { name, title }: Pick<AgentSpec, "name" | "title">,
+): string[] {
+  const { findings, listings } = inspectFolder(folder, [codingAgentNamed(name)]);
+  const links = findings.filter(({ rule, file }) => rule === "outside-link" && file !== SKILL_FILE);
+  const obstacle = listings[0]?.obstacle;
+  return [
+    obstacle !== undefined && `${title} does not show the skill to its model, since it ${obstacle}.`,
+    obstacle === undefined &&
+      description === "" &&
+      "The skill has no description, which is what an agent chooses it by.",
+    links.length > 0 &&
+      `Links out of the skill are not followed, so the trials may lack ${listed(links.map(({ file }) => file))}.`,
+  ].filter((caution) => caution !== false);
+}
+
+const SHOWN_FLAGS = 5;
+
+/** A trial hands the text to an agent that runs commands, has the network, and holds the user's key. */
+export function refuseFlagged(
+  what: string,
+  flags: readonly Finding[],
+  { allowFlagged }: { allowFlagged?: boolean },
+): void {
+  const grave = flags.filter(({ severity, waived }) => !waived && (severity === "high" || severity === "critical"));
+  if (allowFlagged || grave.length === 0) return;
+  const lines = grave
+    .slice(0, SHOWN_FLAGS)
+    .map(
+      ({ severity, rule, file, line, message }) => `  ${severity} ${rule} ${file}:${line}: ${truncate(message, 200)}`,
+    );
+  if (grave.length > SHOWN_FLAGS) lines.push(`  and ${grave.length - SHOWN_FLAGS} more`);
+  throw new HarnessError(
+    [
+      `${what} is flagged as unsafe, so it was not run:`,
+      ...lines,
+      `Read what was flagged ('agentprdiff skills scan PATH' shows it). To run it all the same, pass --allow-flagged.`,
+    ].join("\n"),
+  );
+}
+
+/**
+ * Copies a skill into `parent`, so that an edit during the run changes no trial, and returns the copy. Its evals stay
+ * behind, since they hold the answers.
+ */
+export async function copySkill(folder: string, parent: string): Promise<string> {
+  const copy = join(parent, basename(folder));
+  const skip = (name: string, path: string): boolean =>
+    name === ".git" || name === ".agentprdiff" || (name === EVALS_FOLDER && existsSync(join(path, "evals.json")));
+  await withFileErrors(() => copyTree(folder, copy, { follow: "none", skip }));
+  return copy;
+}

@@ -1,0 +1,58 @@
+import type { Skill } from "../../../agents/coding/skill-file.js";
+import { unhookedFetch } from "../../../capture/fetch-hook.js";
+import { Throttle } from "../../../engine/throttle.js";
+import type { Model } from "../../../graders/judges/model.js";
+import { parseJsonReply, quoteAsData } from "../../../graders/judges/prompt.js";
+import { HarnessError, isHarnessError } from "../../../platform/errors.js";
+import { truncate } from "../../../platform/text.js";
+import { promptsOf, type TriggerPrompts } from "./prompts-file.js";
+
+/** Enough to tell what a skill really does, which its description may not. */
+const SHOWN_BODY = 6000;
+
+function requestFor({ name, description, body }: Skill, count: number): string {
+  return [
+    "A coding agent sees a skill's name and description, and decides for each request whether to load the skill. " +
+      "Write requests that test this decision for the skill below.",
+    `"should_trigger": ${count} requests that the skill is meant for. Vary their length, tone and words. ` +
+      "Don't name the skill, and don't copy phrases from its description.",
+    `"should_not_trigger": ${count} near misses. Each shares a subject or words with the skill, ` +
+      "but asks for something that it is clearly not meant for.",
+    "Write each as a user would type it, with concrete details. It must make sense by itself, in an empty folder.",
+    quoteAsData([
+      ["name", name],
+      ["description", description],
+      ["body", truncate(body, SHOWN_BODY)],
+    ]),
+    'Answer with one JSON object and nothing else: {"should_trigger": ["…"], "should_not_trigger": ["…"]}',
+  ].join("\n\n");
+}
+
+/** Up to `count` prompts of each kind. */
+export async function generatePrompts(
+  skill: Skill,
+  count: number,
+  model: Model,
+  signal: AbortSignal = new AbortController().signal,
+): Promise<{ prompts: TriggerPrompts; costUsd: number | null }> {
+  const throttle = new Throttle(undefined);
+  const { text, costUsd } = await model.complete(requestFor(skill, count), {
+    fetch: (url, init) => throttle.send(() => unhookedFetch(url, init), signal),
+    signal,
+  });
+  try {
+    const { should_trigger: wanted, should_not_trigger: unwanted } = promptsOf(parseJsonReply(text) ?? {}, "its reply");
+    if (wanted.length > 0 && unwanted.length > 0) {
+      return {
+        prompts: { should_trigger: wanted.slice(0, count), should_not_trigger: unwanted.slice(0, count) },
+        costUsd,
+      };
+    }
+  } catch (error) {
+    if (!isHarnessError(error)) throw error;
+  }
+  throw new HarnessError(
+    `${model.name} did not answer with two lists of prompts, but with: ${truncate(text.trim(), 200)}\n` +
+      "Try again, choose another model with --prompt-model, or write your own for --prompts.",
+  );
+}

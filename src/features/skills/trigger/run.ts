@@ -1,0 +1,212 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { helperModel } from "../../../agents/coding/helper-model.js";
+import { readSkill, SKILL_FILE, type Skill, skillFolder } from "../../../agents/coding/skill-file.js";
+import { hashOfSkill } from "../../../agents/coding/skills.js";
+import { writeFiles } from "../../../agents/sandbox/copy.js";
+import { withScratch } from "../../../agents/sandbox/scratch.js";
+import type { SuiteDefinition } from "../../../core/suite.js";
+import { scrub } from "../../../engine/environment.js";
+import { guarded } from "../../../engine/session.js";
+import { skillNotUsed, skillUsed } from "../../../graders/coding.js";
+import { realDisk } from "../../../platform/disk.js";
+import { HarnessError, isHarnessError } from "../../../platform/errors.js";
+import { readText, writeAtomic } from "../../../platform/files.js";
+import { fingerprint } from "../../../platform/json.js";
+import { displayPath } from "../../../platform/paths.js";
+import { isFolder } from "../../../platform/stat.js";
+import { formatUsd, plural } from "../../../platform/text.js";
+import { safeName } from "../../../store/names.js";
+import { runFolder } from "../../../store/runs.js";
+import { findSkills } from "../scan/find.js";
+import { skillSecurityFlags } from "../scan/flags.js";
+import { type ReadyAgent, readyAgent } from "../trial/agent.js";
+import { resumed } from "../trial/design.js";
+import {
+  carryOver,
+  DEFAULT_SEED,
+  type ExperimentOptions,
+  type Host,
+  moneyOf,
+  planCases,
+  randomOrder,
+  runExperiment,
+} from "../trial/experiment.js";
+import { cautionsAbout, copySkill, findSkill, refuseFlagged, refusePassedCopy } from "../trial/subject.js";
+import { generatePrompts } from "./generate-prompts.js";
+import { formatPrompts, parsePrompts, type TriggerPrompts } from "./prompts-file.js";
+import { isScorable, type TriggerReport, triggerReport } from "./report.js";
+
+export interface TriggerOptions extends ExperimentOptions {
+  skill?: string;
+  /** A file. Default: the saved prompts of this skill, which are generated if there are none. */
+  prompts?: string;
+  /** Skills, or folders of skills, to install beside it. */
+  rivals?: readonly string[];
+  /** A folder to start each trial from. Default: an empty one. */
+  workspace?: string;
+  /** How many prompts of each kind to generate. */
+  count?: number;
+  promptModel?: string;
+  regenerate?: boolean;
+}
+
+interface Setting {
+  options: TriggerOptions;
+  skill: Skill;
+  rivals: Skill[];
+  /** Of the skill and its rivals. */
+  copies: string[];
+  agent: ReadyAgent;
+  file: string;
+}
+
+const DEFAULT_COUNT = 10;
+/** Room to look around before choosing a skill, but not to do the whole job that a near miss asks for. */
+const DEFAULT_MAX_TURNS = 6;
+
+/** `skills trigger`. Resolves to nothing if the host turns the plan down. */
+export function runTrigger(given: TriggerOptions, host: Host): Promise<TriggerReport | undefined> {
+  const { options: asked, earlier } = resumed("trigger", given);
+  return guarded((problems) =>
+    withScratch(async (staging) => {
+      const setting = await settle(asked, staging.root, host);
+      const { options, skill, rivals, copies, agent, file } = setting;
+      const { seed = DEFAULT_SEED, maxTurns, timeoutMs, workspace } = options;
+      const isGenerated = options.prompts === undefined && !earlier && (options.regenerate || !existsSync(file));
+      const spent = isGenerated ? await generateAndSave(setting, host) : 0;
+      if (spent === undefined) return undefined;
+
+      const text = readText(file);
+      if (text === undefined)
+        throw new HarnessError(`there is no file ${displayPath(file)}. Check the path of --prompts.`);
+      const prompts = parsePrompts(text, displayPath(file));
+      const plans = planCases(casesOf(prompts, setting), options);
+      const { name, model } = agent.facts;
+      const texts = copies.map(hashOfSkill);
+      const design = { fingerprint: fingerprint([texts, name, model, maxTurns, timeoutMs, workspace, prompts]) };
+      carryOver({ plans, earlier, design }, isScorable, options);
+      const order = randomOrder([plans], seed);
+      const counts = `${prompts.should_trigger.length} should fire it and ${prompts.should_not_trigger.length} should not`;
+      const rows = planRows(setting, `${counts}, from ${displayPath(file)}`, plans.length);
+      const plan = {
+        rows,
+        agent: agent.facts,
+        trials: order.length,
+        cautions: cautionsAbout(skill, agent.spec),
+        ...moneyOf(plans, options),
+      };
+      if (!isGenerated && !(await host.approve(plan))) return undefined;
+
+      const budgetUsd = options.budgetUsd && Math.max(0, options.budgetUsd - (spent ?? 0));
+      const experiment = { kind: "trigger" as const, plans, order, design, earlier, problems };
+      const run = await runExperiment(experiment, { ...options, budgetUsd }, host);
+      return triggerReport(run, {
+        skill: { name: skill.name, path: displayPath(skill.folder) },
+        rivals: rivals.map((rival) => rival.name),
+        agent: agent.facts,
+        folder: displayPath(runFolder(options.root, run.id)),
+        promptsFile: displayPath(file),
+        prompts: [...prompts.should_trigger, ...prompts.should_not_trigger].map(scrub),
+        seed,
+      });
+    }),
+  );
+}
+
+async function settle(asked: TriggerOptions, staging: string, host: Host): Promise<Setting> {
+  const options = { ...asked, maxTurns: asked.maxTurns ?? DEFAULT_MAX_TURNS };
+  const { workspace, prompts } = options;
+  if (options.skill === undefined) throw new HarnessError("name the skill to try, by its folder.");
+  if (options.regenerate && (prompts !== undefined || options.resume)) {
+    throw new HarnessError("--regenerate makes new prompts, so it can't go with --prompts or --resume. Leave one out.");
+  }
+  if (workspace !== undefined && !isFolder(workspace)) {
+    throw new HarnessError(`--workspace: there is no folder ${workspace}.`);
+  }
+  const skill = findSkill(options.skill);
+  refusePassedCopy([skill.name], options);
+  const rivals = findRivals(options.rivals ?? [], skill, host);
+  const copies: string[] = [];
+  for (const [at, { folder }] of [skill, ...rivals].entries()) {
+    refuseFlagged(`the skill ${displayPath(folder)}`, skillSecurityFlags(folder, options), options);
+    const copy = await copySkill(folder, join(staging, `skill-${at}`));
+    writeFiles(copy, { [SKILL_FILE]: readFileSync(join(folder, SKILL_FILE)) });
+    copies.push(copy);
+  }
+  const file = prompts ?? join(options.root, "triggers", `${safeName(skill.name)}.yaml`);
+  return { options, skill, rivals, copies, file, agent: await readyAgent(options, { runsTests: false }) };
+}
+
+/** A pack may hold the skill itself, and of two with one name only the first is installed. */
+function findRivals(paths: readonly string[], skill: Skill, { warn }: Host): Skill[] {
+  const byName = new Map([[skill.name, skill]]);
+  for (const path of paths) {
+    const found = existsSync(path) ? findSkills(realDisk(), [{ folder: skillFolder(path) }], warn) : [];
+    if (found.length === 0)
+      throw new HarnessError(`--with: there is no skill in ${path}. Give a skill, or a folder of them.`);
+    for (const { folder } of found) {
+      try {
+        const rival = readSkill(folder);
+        if (!byName.has(rival.name)) byName.set(rival.name, rival);
+      } catch (error) {
+        if (!isHarnessError(error)) throw error;
+        warn(`a rival is left out: ${error.message}`);
+      }
+    }
+  }
+  return [...byName.values()].slice(1);
+}
+
+function planRows({ options, skill, rivals }: Setting, prompts: string, count: number): [string, string][] {
+  const { trials = 1, maxTurns = DEFAULT_MAX_TURNS } = options;
+  const beside = rivals.length > 0 ? `, beside ${plural(rivals.length, "rival")}` : "";
+  return [
+    ["Trying", `the skill ${skill.name} (${displayPath(skill.folder)})${beside}`],
+    ["Prompts", prompts],
+    [
+      "Trials",
+      `${plural(count, "prompt")} × ${trials} = ${count * trials}, of at most ${plural(maxTurns, "turn")} each`,
+    ],
+  ];
+}
+
+/** Asks first, for the trials too. Resolves to what it cost, or to `undefined` if the plan was turned down. */
+async function generateAndSave(setting: Setting, host: Host): Promise<number | null | undefined> {
+  const { options, skill, agent, file } = setting;
+  const { count = DEFAULT_COUNT, trials = 1 } = options;
+  const model = helperModel(options.promptModel, agent.adapter());
+  const rows = planRows(setting, `${count} that should fire it and ${count} near misses, by ${model.name}`, 2 * count);
+  const plan = {
+    rows,
+    agent: agent.facts,
+    trials: 2 * count * trials,
+    cautions: cautionsAbout(skill, agent.spec),
+    ...moneyOf([], options),
+  };
+  if (!(await host.approve(plan))) return undefined;
+  const { prompts, costUsd } = await generatePrompts(skill, count, model, options.signal);
+  writeAtomic(file, scrub(formatPrompts(prompts, model.name)));
+  host.say(`Saved the prompts in ${displayPath(file)} (cost: ${formatUsd(costUsd)}).`);
+  return costUsd;
+}
+
+function casesOf(prompts: TriggerPrompts, { options, skill, copies, agent }: Setting): SuiteDefinition<string>[] {
+  const adapter = agent.adapter({ extraSkills: copies, skillsFrom: [], stopOnSkill: [skill.name] });
+  const shared = {
+    agent: adapter,
+    repeats: options.trials ?? 1,
+    workspace: options.workspace && resolve(options.workspace),
+  };
+  const cases = (list: string[]): { name: string; input: string }[] =>
+    list.map((input, at) => ({ name: String(at + 1), input }));
+  return [
+    { ...shared, name: "should_trigger", expect: [skillUsed(skill.name)], cases: cases(prompts.should_trigger) },
+    {
+      ...shared,
+      name: "should_not_trigger",
+      expect: [skillNotUsed(skill.name)],
+      cases: cases(prompts.should_not_trigger),
+    },
+  ];
+}

@@ -1,0 +1,173 @@
+import type { Judgement } from "../../core/baseline.js";
+import type { Judging } from "../../core/grader.js";
+import { describeError, HarnessError, isHarnessError } from "../../platform/errors.js";
+import { asText, fingerprint, isObject, type Json, toJsonValue } from "../../platform/json.js";
+import { truncate } from "../../platform/text.js";
+import { isKeylessReplay, type ModelChoice, resolveModel } from "./model.js";
+import { parseJsonReply, quoteAsData, type Section } from "./prompt.js";
+
+/** What a judge function is asked. All its text is masked. */
+export interface JudgeQuestion {
+  /** `pass` wants `passed`, `score` a `score` from 0 to 1, and `compare` the `better` of two. */
+  kind: "pass" | "score" | "compare";
+  rubric: string;
+  /** What to judge, by label: `input` and `output`, `run`, `text`, or `input`, `A` and `B`. */
+  texts: Record<string, string>;
+  /** The prompt that a model would get. */
+  prompt: string;
+  signal: AbortSignal;
+}
+
+type Choice = "A" | "B" | "tie";
+
+/** A verdict, or as a string a model's reply to `prompt`. */
+export type JudgeAnswer =
+  boolean | number | string | (({ passed: boolean } | { score: number } | { better: Choice }) & { reason?: string });
+
+type JudgeFunction = (question: JudgeQuestion) => JudgeAnswer | Promise<JudgeAnswer>;
+
+/** `openaiJudge()`, `anthropicJudge()`, `"provider:model"`, a coding agent or a function. */
+export type Judge = ModelChoice | JudgeFunction;
+
+export interface Question {
+  kind: JudgeQuestion["kind"];
+  rubric: string;
+  /** Masked, and free of anything that differs between two runs that behave alike. */
+  sections: readonly Section[];
+}
+
+interface Form {
+  task: string;
+  field: string;
+  values: string;
+  accepts(value: Json | undefined): boolean;
+}
+
+const FORMS: Record<Question["kind"], Form> = {
+  pass: {
+    task: "Decide whether the work of an AI agent, shown below, meets this rubric.",
+    field: "passed",
+    values: "true or false",
+    accepts: (value) => typeof value === "boolean",
+  },
+  score: {
+    task: "Score the work of an AI agent, shown below, against this rubric: 0 is not met at all, and 1 is fully met.",
+    field: "score",
+    values: "a number from 0 to 1",
+    accepts: (value) => typeof value === "number" && value >= 0 && value <= 1,
+  },
+  compare: {
+    task:
+      "Below are two answers of an AI agent, A and B. Decide which better meets this rubric. " +
+      "Their order and length mean nothing, and answers that meet it about equally are a tie.",
+    field: "better",
+    values: '"A", "B" or "tie"',
+    accepts: (value) => value === "A" || value === "B" || value === "tie",
+  },
+};
+
+const MAX_REASON_LENGTH = 2000;
+
+/**
+ * A judge's verdict: the saved one if there is one, else asked for, once in a run however many trials want it.
+ * `undefined` if none is saved and no judge may be called.
+ */
+export async function askJudge(
+  question: Question,
+  judge: Judge | undefined,
+  judging: Judging,
+  signal: AbortSignal,
+): Promise<Judgement | undefined> {
+  const key = fingerprint([question.kind, question.rubric, question.sections]);
+  const saved = judging.recorded.filter((old) => old.key === key && FORMS[question.kind].accepts(old.verdict));
+  const savedBy = (name: string): Judgement | undefined => saved.find((old) => old.judge === name);
+  let judgement: Judgement | undefined;
+  if (judging.offline) judgement = (judge === undefined ? undefined : savedBy(nameOf(judge))) ?? saved[0];
+  else if (judge === undefined && saved[0] && isKeylessReplay()) judgement = saved[0];
+  else {
+    const name = nameOf(judge);
+    const ask = async (): Promise<Judgement> => {
+      const rubric = judging.mask(question.rubric);
+      const answer = await put({ ...question, rubric }, judge, judging, signal);
+      return { key, judge: name, rubric, ...readAnswer(answer, question, name, judging) };
+    };
+    judgement = savedBy(name) ?? (await once(judging.asked, `${identityOf(judge)} ${name} ${key}`, signal, ask));
+  }
+  if (judgement) judging.keep(judgement);
+  return judgement;
+}
+
+/** A function's source is part of its name, so that editing it sets its saved verdicts aside. */
+function nameOf(judge: Judge | undefined): string {
+  if (typeof judge !== "function") return resolveModel(judge).name;
+  return `${judge.name || "function"}#${fingerprint(String(judge)).slice(0, 6)}`;
+}
+
+const functionIds = new Map<JudgeFunction, number>();
+
+/** Two closures of one function have one name, and may still judge apart. */
+function identityOf(judge: Judge | undefined): number {
+  if (typeof judge !== "function") return 0;
+  if (!functionIds.has(judge)) functionIds.set(judge, functionIds.size + 1);
+  return functionIds.get(judge) as number;
+}
+
+async function once(
+  asked: Judging["asked"],
+  id: string,
+  signal: AbortSignal,
+  ask: () => Promise<Judgement>,
+): Promise<Judgement> {
+  // The trial that asked first may have been cut short, which is no fault of this one.
+  const shared = asked.has(id) ? await asked.get(id)?.catch(() => undefined) : undefined;
+  if (shared) return shared;
+  signal.throwIfAborted();
+  const asking = ask();
+  asked.set(id, asking);
+  return asking;
+}
+
+function promptFor({ kind, rubric, sections }: Question): string {
+  const { task, field, values } = FORMS[kind];
+  return [
+    task,
+    `Rubric: ${rubric}`,
+    quoteAsData(sections),
+    "Judge by the rubric alone. Reply with one JSON object and nothing else, your reason first:\n" +
+      `{"reason": "one or two sentences", "${field}": ${values}}`,
+  ].join("\n\n");
+}
+
+async function put(question: Question, judge: Judge | undefined, judging: Judging, signal: AbortSignal): Promise<Json> {
+  const prompt = promptFor(question);
+  if (typeof judge !== "function") {
+    const { text, costUsd } = await resolveModel(judge).complete(prompt, { fetch: judging.fetch, signal });
+    judging.spend(costUsd);
+    return text;
+  }
+  const { kind, rubric, sections } = question;
+  try {
+    return toJsonValue(await judge({ kind, rubric, texts: Object.fromEntries(sections), prompt, signal }));
+  } catch (error) {
+    throw isHarnessError(error) ? error : new HarnessError(`the judge ${nameOf(judge)} threw ${describeError(error)}`);
+  }
+}
+
+/** Only the verdict's own field counts, with a value of the right type and range. Nothing is guessed from words. */
+function readAnswer(
+  answer: Json,
+  question: Question,
+  name: string,
+  judging: Judging,
+): Pick<Judgement, "verdict" | "reason"> {
+  const { field, values, accepts } = FORMS[question.kind];
+  const shown = question.sections.map(([, text]) => text).join("\n");
+  const parsed = typeof answer === "string" ? parseJsonReply(answer, shown) : answer;
+  const { [field]: verdict, reason } = isObject(parsed) ? parsed : { [field]: parsed };
+  if (!accepts(verdict)) {
+    const text = judging.mask(asText(answer)).trim();
+    const got = text === "" ? "was empty" : `was ${JSON.stringify(truncate(text, 200))}`;
+    throw new HarnessError(`the judge ${name} gave no verdict: "${field}" must be ${values}, and its reply ${got}.`);
+  }
+  return { verdict: verdict as Json, reason: truncate(judging.mask(asText(reason ?? "")).trim(), MAX_REASON_LENGTH) };
+}

@@ -1,0 +1,46 @@
+const HARNESS_ERROR = Symbol.for("agentprdiff.HarnessError");
+
+/**
+ * The tool could not do its job. The message names the file, the cause and the next step, and is shown with no stack.
+ * Thrown by an agent adapter, it makes the trial an `error` rather than a failure of the agent.
+ */
+export class HarnessError extends Error {
+  override name = "HarnessError";
+  /** Every later trial would meet the same fault, such as a refused login, so the run stops early. */
+  readonly stopsRun: boolean;
+
+  constructor(message: string, options: { cause?: unknown; stopsRun?: boolean } = {}) {
+    super(message, options.cause === undefined ? undefined : { cause: options.cause });
+    this.stopsRun = options.stopsRun ?? false;
+    Object.defineProperty(this, HARNESS_ERROR, { value: true });
+  }
+}
+
+/** Unlike `instanceof`, this also knows the errors of a second copy of the library. */
+export function isHarnessError(value: unknown): value is HarnessError {
+  return typeof value === "object" && value !== null && HARNESS_ERROR in value;
+}
+
+export function messageOf(thrown: unknown): string {
+  if (typeof thrown !== "object" || thrown === null) return String(thrown);
+  if ("message" in thrown && typeof thrown.message === "string") return thrown.message;
+  try {
+    return JSON.stringify(thrown);
+  } catch {
+    return Object.prototype.toString.call(thrown);
+  }
+}
+
+/** `Type: message`, the form in which traces hold errors. */
+export function describeError(thrown: unknown): string {
+  if (!(thrown instanceof Error)) return `Error: ${messageOf(thrown)}`;
+  // Many SDKs subclass Error and leave `name` alone.
+  const type = thrown.name === "Error" ? thrown.constructor.name || "Error" : thrown.name;
+  return `${type}: ${thrown.message}`;
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function codeOf(thrown: unknown): string | undefined {
+  const code = (thrown as { code?: unknown } | null | undefined)?.code;
+  return typeof code === "string" ? code : undefined;
+}

@@ -1,0 +1,156 @@
+import { randomBytes } from "node:crypto";
+import {
+  closeSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { codeOf, HarnessError, messageOf } from "./errors.js";
+import { MAX_FILE_MIB } from "./limits.js";
+import { displayPath } from "./paths.js";
+
+const AS_TEXT = { encoding: "utf8" } as const;
+
+const ADVICE: Record<string, string> = {
+  EACCES: "permission denied. Change its permissions, or choose another place",
+  EPERM: "permission denied. Change its permissions, or choose another place",
+  EROFS: "the file system is read-only. Choose another place",
+  ENOSPC: "the disk is full. Free some space and run the command again",
+  EDQUOT: "the disk quota is used up. Free some space and run the command again",
+  EISDIR: "it is a folder. Give the path of a file",
+  ENOTDIR: "a file stands where a folder is needed. Move it, or choose another place",
+  EEXIST: "a file stands where a folder is needed. Move it, or choose another place",
+  ENAMETOOLONG: "the path is too long. Choose a shorter one",
+};
+
+export function fileError(action: string, path: string, error: unknown): HarnessError {
+  const advice = ADVICE[codeOf(error) ?? ""] ?? messageOf(error);
+  return new HarnessError(`cannot ${action} ${displayPath(path)}: ${advice}.`, { cause: error });
+}
+
+export function requireSizeWithinLimit(bytes: number): void {
+  if (bytes > MAX_FILE_MIB * 2 ** 20) throw new HarnessError(`it is over the limit of ${MAX_FILE_MIB} MiB`);
+}
+
+/** A UTF-8 file's text, or `undefined` if there is no such file. */
+export function readText(path: string): string | undefined {
+  try {
+    const size = statSync(path, { throwIfNoEntry: false })?.size;
+    if (size === undefined) return undefined;
+    requireSizeWithinLimit(size);
+    const text = readFileSync(path, AS_TEXT);
+    return text.startsWith("\uFEFF") ? text.slice(1) : text;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw fileError("read", path, error);
+  }
+}
+
+/** A folder's entries, sorted. None if there is no such folder. */
+export function listFolder(path: string): string[] {
+  try {
+    return readdirSync(path).sort();
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return [];
+    throw fileError("read", path, error);
+  }
+}
+
+export function makeFolder(path: string): void {
+  try {
+    mkdirSync(path, { recursive: true });
+  } catch (error) {
+    throw fileError("create", path, error);
+  }
+}
+
+/** Names the files that a killed write leaves behind. */
+export const TEMPORARY_SUFFIX = ".agentprdiff-tmp";
+
+/**
+ * Replaces a file in one step, so that it is whole whenever the process dies. Makes its folder if need be.
+ * `durable` also outlasts a power cut, at the price of a disk flush.
+ */
+export function writeAtomic(
+  path: string,
+  content: string | Uint8Array,
+  { durable = false }: { durable?: boolean } = {},
+): void {
+  const temporary = join(dirname(path), `.${randomBytes(6).toString("hex")}${TEMPORARY_SUFFIX}`);
+  try {
+    inFolder(temporary, () => {
+      const descriptor = openSync(temporary, "wx");
+      try {
+        writeFileSync(descriptor, content);
+        if (durable) fsyncSync(descriptor);
+      } finally {
+        closeSync(descriptor);
+      }
+    });
+    rename(temporary, path);
+  } catch (error) {
+    if (codeOf(error) !== "ENOTDIR") rmSync(temporary, { force: true });
+    throw fileError("write", path, error);
+  }
+}
+
+/** Windows refuses to replace a file while an editor or a virus scanner has it open, which is seldom for long. */
+function rename(from: string, to: string, triesLeft = process.platform === "win32" ? 20 : 0): void {
+  try {
+    renameSync(from, to);
+  } catch (error) {
+    if (triesLeft === 0 || !["EPERM", "EACCES", "EBUSY"].includes(codeOf(error) ?? "")) throw error;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+    rename(from, to, triesLeft - 1);
+  }
+}
+
+/** Writes a file unless there is one already, and says whether it did. Makes its folder if need be. */
+export function writeNew(path: string, text: string): boolean {
+  try {
+    inFolder(path, () => writeFileSync(path, text, { flag: "wx" }));
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "EEXIST" && (error as { syscall?: string }).syscall === "open") return false;
+    throw fileError("write", path, error);
+  }
+}
+
+/** Writes where a flag such as `--json-out` says, which may be a pipe or a device that a rename would replace. */
+export function writeOutput(path: string, text: string, { append = false }: { append?: boolean } = {}): void {
+  try {
+    inFolder(path, () => writeFileSync(path, text, append ? { flag: "a" } : undefined));
+  } catch (error) {
+    throw fileError("write", path, error);
+  }
+}
+
+export function remove(path: string): void {
+  try {
+    rmSync(path, { recursive: true, force: true, maxRetries: 3 });
+  } catch (error) {
+    throw fileError("delete", path, error);
+  }
+}
+
+function inFolder(path: string, write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
+    mkdirSync(dirname(path), { recursive: true });
+    write();
+  }
+}
+
+/** Two spaces, LF and a final newline. */
+export function prettyJson(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}

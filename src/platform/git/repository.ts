@@ -1,0 +1,77 @@
+import { join, relative } from "node:path";
+import { HarnessError } from "../errors.js";
+import { shellQuote } from "../text.js";
+import { splitAtExisting } from "./folders.js";
+import { isHash } from "./hash.js";
+import { askGit } from "./run.js";
+
+/** What `git --version` prints. */
+export function gitVersion(): Promise<string> {
+  return askGit(".", ["--version"]);
+}
+
+/** The top folder of the working tree that holds a folder. */
+export async function repositoryRoot(folder = "."): Promise<string> {
+  return join(await askGit(folder, ["rev-parse", "--show-toplevel"]));
+}
+
+/** The top of the working tree that holds a path, and the path from there as git spells it. It need not exist. */
+export async function locate(path: string): Promise<{ top: string; path: string }> {
+  const { existing, rest } = splitAtExisting(path);
+  const top = await repositoryRoot(existing);
+  return { top, path: relative(top, join(existing, rest)).replaceAll("\\", "/") };
+}
+
+export async function findCommit(ref: string, folder: string): Promise<string | undefined> {
+  if (ref === "" || ref.startsWith("-")) return undefined;
+  const verify = (revision: string): Promise<string> => askGit(folder, ["rev-parse", "--verify", "--quiet", revision]);
+  // In `:/words`, a search of the commits' messages, a suffix would be part of the words.
+  const hash = await verify(ref.startsWith(":/") ? ref : `${ref}^{commit}`);
+  return isHash(hash) ? hash : undefined;
+}
+
+export async function isShallow(folder: string): Promise<boolean> {
+  return (await askGit(folder, ["rev-parse", "--is-shallow-repository"])) === "true";
+}
+
+const FULL_HISTORY = "In GitHub Actions, give actions/checkout 'fetch-depth: 0'.";
+
+/** The hash of the commit that a branch, tag or other revision names. */
+export async function resolveCommit(ref: string, folder = "."): Promise<string> {
+  const commit = await findCommit(ref, folder);
+  if (commit) return commit;
+  if (ref === "HEAD") throw new HarnessError("the repository has no commit yet. Make one with 'git commit'.");
+  throw new HarnessError(`git knows no commit '${ref}'. ${await adviceForUnknown(ref, folder)}`);
+}
+
+async function adviceForUnknown(ref: string, folder: string): Promise<string> {
+  if (await findCommit(`origin/${ref}`, folder)) return `Use 'origin/${ref}', which this clone has.`;
+  const shallow = await isShallow(folder);
+  const branch = ref.replace(/^origin\//, "");
+  if (!/^\w[\w./-]*$/.test(branch) || /^[0-9a-f]{7,64}$/.test(branch)) {
+    if (!shallow) return "Give a branch, a tag or a commit's hash; 'git branch --all' lists the branches.";
+    return `This clone is shallow: run 'git fetch --unshallow'. ${FULL_HISTORY}`;
+  }
+  const target = ref === branch ? branch : `refs/remotes/${ref}`;
+  const fetch = `git fetch ${shallow ? "--unshallow " : ""}origin ${shellQuote(`${branch}:${target}`)}`;
+  if (shallow) return `This clone is shallow: run '${fetch}'. ${FULL_HISTORY}`;
+  return `Check its spelling against 'git branch --all', or fetch it with '${fetch}'.`;
+}
+
+/** Undefined if the two commits share no history that this clone has. */
+export async function commonAncestor(folder: string, one: string, other: string): Promise<string | undefined> {
+  return (await askGit(folder, ["merge-base", one, other])) || undefined;
+}
+
+/** The commit at which the checked-out history left `ref`. Later commits on `ref` don't move it. */
+export async function mergeBase(ref: string, folder = "."): Promise<string> {
+  const commits = await Promise.all([resolveCommit(ref, folder), resolveCommit("HEAD", folder)]);
+  const base = await commonAncestor(folder, ...commits);
+  if (base) return base;
+  if (await isShallow(folder)) {
+    throw new HarnessError(
+      `this clone is too shallow to hold the merge base of '${ref}' and HEAD. Run 'git fetch --unshallow'. ${FULL_HISTORY}`,
+    );
+  }
+  throw new HarnessError(`'${ref}' and HEAD share no history. Give the branch that this one was made from.`);
+}

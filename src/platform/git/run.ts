@@ -1,0 +1,119 @@
+// Every git process starts here, in one of two ways.
+// - A job that only reads goes through simple-git: `askGit` and `catFile`.
+// - A job that writes (a worktree, a bisection, a workspace, a setting) goes through process/run.ts: `runGit`, `tryGit`
+//   and `runGitSync`. simple-git can't keep the terminal's Ctrl-C from git, nor run as this process ends.
+import type { SimpleGit, SimpleGitOptions } from "simple-git";
+import { HarnessError, messageOf } from "../errors.js";
+import { type ProcessOptions, type ProcessResult, runProcess, runProcessSync } from "../process/run.js";
+import { splitAtExisting } from "./folders.js";
+
+/** What git sets for its hooks to say which repository is meant. Inherited, they would redirect our own calls. */
+const REPOSITORY_VARIABLES = new Set([
+  ...["GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"],
+  ...["GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE"],
+  ...["GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE"],
+  ...["GIT_CONFIG", "GIT_INTERNAL_SUPER_PREFIX"],
+]);
+
+/** The first kind changes what our paths mean. Traces go to stderr, where they would read as a failure. */
+const DISTURBING_VARIABLE = /^GIT_(?:\w+_PATHSPECS$|TRACE)/;
+
+/** Git's messages are told apart by their text. */
+const IN_ENGLISH = { LC_ALL: "C" };
+
+/** Under these, a job that writes starts none of the user's hooks and stays out of submodules. */
+const WRITING = configured(
+  "core.hooksPath=/dev/null",
+  // That doesn't stop the hooks that are set in git's config.
+  ...["post-checkout", "post-index-change", "reference-transaction"].map((event) => `hook.${event}.enabled=false`),
+  // An older git would take `false` for the name of a program.
+  "core.fsmonitor=",
+  "submodule.recurse=false",
+  "core.longpaths=true",
+);
+
+export function configured(...settings: string[]): string[] {
+  return settings.flatMap((setting) => ["-c", setting]);
+}
+
+/** Our environment, without what would point git at another repository, or disturb it. */
+export function gitEnvironment(): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(process.env).filter((entry): entry is [string, string] => {
+      const name = entry[0].toUpperCase();
+      return entry[1] !== undefined && !REPOSITORY_VARIABLES.has(name) && !DISTURBING_VARIABLE.test(name);
+    }),
+  );
+}
+
+export class NoRepositoryError extends HarnessError {}
+
+export function gitError(folder: string, said: string): HarnessError {
+  if (/spawn git ENOENT/.test(said)) return new HarnessError("git is not installed, or not on PATH. Install it.");
+  if (!/not a git repository/i.test(said)) return new HarnessError(`git failed in ${folder}: ${said.trim()}`);
+  return new NoRepositoryError(
+    `${folder} is not in a git repository. Run the command inside one, or make one with 'git init'.`,
+  );
+}
+
+/** What a git command prints, without its final newline. A silent exit 1 is git's "no". The folder need not exist. */
+export async function askGit(folder: string, args: readonly string[]): Promise<string> {
+  return (await read(folder, (git) => git.raw([...args]))).replace(/\n$/, "");
+}
+
+/** What `git cat-file --batch` prints for some objects' names. */
+export async function catFile(folder: string, names: readonly string[]): Promise<Buffer> {
+  // With no input, simple-git would leave git waiting for some.
+  if (names.length === 0) return Buffer.of();
+  return read(folder, (git) => git.binaryCatFile(["--batch", "--buffer"]), `${names.join("\n")}\n`);
+}
+
+async function read<Answer>(folder: string, ask: (git: SimpleGit) => Promise<Answer>, input?: string): Promise<Answer> {
+  const { simpleGit } = await import("simple-git");
+  const { existing } = splitAtExisting(folder);
+  const environment = { ...gitEnvironment(), ...IN_ENGLISH };
+  const git = simpleGit({
+    baseDir: existing,
+    config: ["core.quotePath=false"],
+    // The variables are the user's own, `safe.directory` settings among them.
+    allowEnvironment: Object.keys(environment),
+    allowConfig: ["*"],
+    unsafe: { allowUnsafeConfigEnvCount: true },
+    // By default it stops listening 50 ms after git exits, which cuts output short on a busy machine.
+    completion: { onClose: true, onExit: false },
+    errors: failureOf,
+    input: () => input,
+  });
+  try {
+    return await ask(git.env(environment));
+  } catch (error) {
+    throw gitError(existing, messageOf(error));
+  }
+}
+
+/** Left to itself, simple-git takes half the answer of a killed git for a whole one, and puts stdout in its errors. */
+const failureOf: SimpleGitOptions["errors"] = (error, { exitCode, stdErr }) => {
+  if (exitCode === 0 || (exitCode === 1 && stdErr.length === 0)) return error;
+  return stdErr.length > 0 ? Buffer.concat(stdErr) : Buffer.from("it was ended before it had answered. Try again.");
+};
+
+/** Runs git out of reach of the terminal's Ctrl-C, so that it never stops halfway. Any exit code is an answer. */
+export function tryGit(
+  folder: string,
+  args: readonly string[],
+  { env = gitEnvironment(), ...options }: ProcessOptions = {},
+): Promise<ProcessResult> {
+  return runProcess(["git", ...WRITING, ...args], { ...options, cwd: folder, env: { ...env, ...IN_ENGLISH } });
+}
+
+/** What a git command prints. It must succeed. */
+export async function runGit(folder: string, args: readonly string[]): Promise<string> {
+  const { exitCode, stdout, stderr } = await tryGit(folder, args);
+  if (exitCode !== 0) throw gitError(folder, stderr);
+  return stdout;
+}
+
+/** For a cleanup as this process ends. */
+export function runGitSync(folder: string, args: readonly string[], timeoutMs: number): void {
+  runProcessSync(["git", "-C", folder, ...WRITING, ...args], gitEnvironment(), timeoutMs);
+}

@@ -1,0 +1,170 @@
+import { hash } from "node:crypto";
+import { describeError, messageOf } from "./errors.js";
+import { lineAt } from "./text.js";
+
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+
+/** Levels of nesting that a stored value may have. */
+export const MAX_DEPTH = 200;
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** The value of some JSON text, or `undefined` if it is not JSON. */
+export function tryParseJson(text: string): Json | undefined {
+  try {
+    return JSON.parse(text) as Json;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The object or array that a text holds as JSON. Tool results usually travel so. */
+export function parseEmbeddedJson(text: string): Json[] | JsonObject | undefined {
+  if (!/^\s*[[{]/.test(text) || nestsDeeperThan(text, MAX_DEPTH)) return undefined;
+  return tryParseJson(text) as Json[] | JsonObject | undefined;
+}
+
+/** Whether JSON text nests past a limit, found without building the value. */
+export function nestsDeeperThan(text: string, limit: number): boolean {
+  let depth = 0;
+  let inString = false;
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (inString) {
+      if (character === "\\") at++;
+      else if (character === '"') inString = false;
+    } else if (character === '"') inString = true;
+    else if (character === "}" || character === "]") depth--;
+    else if ((character === "{" || character === "[") && ++depth > limit) return true;
+  }
+  return false;
+}
+
+/** What text graders see: a string as it is, anything else as compact JSON. */
+export function asText(value: Json | undefined): string {
+  return typeof value === "string" ? value : JSON.stringify(value ?? null);
+}
+
+/** JSON text that is the same whatever the order of keys. */
+export function canonicalJson(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(",")}]`;
+  if (!isObject(value)) return JSON.stringify(value ?? null);
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return `{${keys
+    .sort()
+    .map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`)
+    .join(",")}}`;
+}
+
+/** Deep equality that ignores the order of keys, and keys set to `undefined`. */
+export function jsonEqual(left: unknown, right: unknown): boolean {
+  if (left === right) return true;
+  if (Array.isArray(left)) {
+    if (!Array.isArray(right) || left.length !== right.length) return false;
+    for (let at = 0; at < left.length; at++) if (!jsonEqual(left[at], right[at])) return false;
+    return true;
+  }
+  if (!isObject(left) || !isObject(right)) return false;
+  let unmatched = 0;
+  for (const key in left) {
+    const item = left[key];
+    if (item === undefined) continue;
+    if (item !== right[key] && !jsonEqual(item, right[key])) return false;
+    // Every object seems to have a `__proto__`.
+    if (key === "__proto__" && !Object.hasOwn(right, key)) return false;
+    unmatched--;
+  }
+  for (const key in right) if (right[key] !== undefined) unmatched++;
+  return unmatched === 0;
+}
+
+export function sha256(data: string | Uint8Array): string {
+  return hash("sha256", data);
+}
+
+/** A short name for a value, stable across key order. */
+export function fingerprint(value: unknown): string {
+  return sha256(canonicalJson(value)).slice(0, 12);
+}
+
+/** How images, files and other bytes are stored. */
+export function describeBytes(bytes: Uint8Array): JsonObject {
+  return { sha256: sha256(bytes), bytes: bytes.byteLength };
+}
+
+/** A deep copy of anything, as JSON can hold it. Later changes to the original don't reach it. */
+export function toJsonValue(value: unknown, ancestors: object[] = []): Json {
+  switch (typeof value) {
+    case "string":
+      return value.toWellFormed();
+    case "boolean":
+      return value;
+    case "number":
+      // Adding 0 turns -0, which JSON can't hold, into 0.
+      return Number.isFinite(value) ? value + 0 : String(value);
+    case "bigint":
+    case "symbol":
+      return value.toString();
+    case "function":
+      return `[Function ${value.name || "anonymous"}]`;
+    case "undefined":
+      return null;
+  }
+  if (value === null) return null;
+  const object = value as object;
+  if (ancestors.includes(object)) return "[Circular]";
+  if (ancestors.length >= MAX_DEPTH) return `[Nested more than ${MAX_DEPTH} deep]`;
+  ancestors.push(object);
+  try {
+    return snapshotObject(object, ancestors);
+  } catch (error) {
+    return `[Unreadable: ${describeError(error)}]`;
+  } finally {
+    ancestors.pop();
+  }
+}
+
+function snapshotObject(value: object, ancestors: object[]): Json {
+  if (Object.getPrototypeOf(value) === Object.prototype && !("toJSON" in value))
+    return snapshotFields(value, ancestors);
+  if (Array.isArray(value) || value instanceof Set) return [...value].map((item) => toJsonValue(item, ancestors));
+  if (ArrayBuffer.isView(value)) return describeBytes(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
+  if (value instanceof ArrayBuffer) return describeBytes(new Uint8Array(value));
+  if (value instanceof Error) return describeError(value).toWellFormed();
+  if (value instanceof RegExp) return String(value);
+  if ("toJSON" in value && typeof value.toJSON === "function") return toJsonValue(value.toJSON(), ancestors);
+  if (!(value instanceof Map)) return snapshotFields(value, ancestors);
+  const named = Object.fromEntries([...value].map(([key, item]) => [asText(toJsonValue(key, ancestors)), item]));
+  return snapshotFields(named, ancestors);
+}
+
+function snapshotFields(named: object, ancestors: object[]): JsonObject {
+  const copy: JsonObject = {};
+  const keys = Object.keys(named);
+  for (let at = 0; at < keys.length; at++) {
+    const key = keys[at] as string;
+    const item = (named as Record<string, unknown>)[key];
+    if (item === undefined) continue;
+    // Assigning this one key would set the copy's prototype.
+    if (key === "__proto__")
+      Object.defineProperty(copy, key, {
+        value: toJsonValue(item, ancestors),
+        enumerable: true,
+        writable: true,
+        configurable: true,
+      });
+    else copy[key] = toJsonValue(item, ancestors);
+  }
+  return copy;
+}
+
+/** Why `JSON.parse` threw. Its own message may quote the text, secrets and all, so only its position is used. */
+export function whyNotJson(text: string, error: unknown, wanted = "JSON"): string {
+  const message = messageOf(error);
+  const position = Number(/position (\d+)/.exec(message)?.[1]);
+  if (position >= text.trimEnd().length || /end of JSON|Unterminated/.test(message)) return "it is cut short";
+  return `it is not valid ${wanted}${position >= 0 ? ` at line ${lineAt(text, position)}` : ""}`;
+}

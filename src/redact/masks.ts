@@ -1,0 +1,173 @@
+import { types } from "node:util";
+import type { Mask, Masking } from "../core/mask.js";
+import type { Trace } from "../core/trace.js";
+import { HarnessError, messageOf } from "../platform/errors.js";
+import { checkFields, isText, type Rule, TEXT, within } from "../platform/field-rules.js";
+import type { Json } from "../platform/json.js";
+import { CALL_FIELDS, editTraceField, isFreeForm, splitPath, TRACE_FIELDS } from "./field-paths.js";
+import { ANY_VENDOR_KEY, MIN_SECRET_LENGTH, SECRET_REPLACEMENT, VENDOR_KEY } from "./secrets.js";
+import { CONTAINERS, FIGURE, leavesOf, mapContent, mapLeaves, mapText, someLongText } from "./trace-content.js";
+
+export const DEFAULT_REPLACEMENT = "<masked>";
+
+/** A shorter value is removed from other fields only where it stands alone, so that a masked `7` spares `1972`. */
+const SHORT_VALUE = 4;
+
+/** Fields that must stay objects or lists, so that a mask takes the values inside them. */
+const SHAPED = new Set(["metadata", "parameters", "tools", "provider_tools", "skills_used"]);
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+}
+
+function compile(pattern: string | RegExp): RegExp {
+  if (typeof pattern === "string") return new RegExp(pattern, "g");
+  return new RegExp(pattern.source, `${pattern.flags.replace(/[gy]/g, "")}g`);
+}
+
+/** Throws unless a path can reach something, since a mistyped mask would leak without a word. */
+export function checkField(field: unknown, what: string): void {
+  const path = typeof field === "string" ? splitPath(field) : [];
+  const [part] = path.slice(1).filter((segment) => !/^(\d+|\*)$/.test(segment));
+  const parts = CALL_FIELDS[path[0] ?? ""];
+  if (parts && part && !parts.includes(part)) {
+    throw new HarnessError(`${what} ${JSON.stringify(field)} reaches nothing: ${path[0]} have ${parts.join(", ")}`);
+  }
+  if (TRACE_FIELDS.includes(path[0] ?? "") && !path.includes("")) return;
+  const starts = "input, output, llm_calls, tool_calls, error or metadata";
+  throw new HarnessError(`${what} ${JSON.stringify(field)} must be a dotted path that starts with ${starts}`);
+}
+
+const MASK_RULES: Record<keyof Mask, Rule> = {
+  field: TEXT,
+  pattern: [(value) => isText(value) || types.isRegExp(value), "text or a regular expression"],
+  replacement: TEXT,
+};
+
+export function checkMask(mask: Mask): void {
+  within("a mask", () => checkFields(mask, MASK_RULES, ["field"]));
+  checkField(mask.field, "the mask's field");
+  if (FIGURE.test(lastKeyOf(mask.field)) && !isFreeForm(splitPath(mask.field))) {
+    throw new HarnessError(
+      `'${mask.field}' is a figure, which can't be masked and never makes a case changed. Remove that mask`,
+    );
+  }
+  if (mask.pattern === undefined) return;
+  try {
+    compile(mask.pattern);
+  } catch (error) {
+    throw new HarnessError(`the pattern of mask '${mask.field}' is no regular expression: ${messageOf(error)}`);
+  }
+}
+
+/** Masks a trace, and scrubs it of vendor keys and of the given credentials. Masking it again changes nothing. */
+export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Iterable<string>): Masking {
+  const replacements = [SECRET_REPLACEMENT, ...masks.map((mask) => mask.replacement ?? DEFAULT_REPLACEMENT)];
+  const removed = new Map<string, string>();
+  const remove = (value: string, replacement: string): void => {
+    // The value may also stand inside JSON text, such as a tool's result.
+    for (const form of [value, JSON.stringify(value).slice(1, -1)])
+      if (!removed.has(form)) removed.set(form, replacement);
+  };
+  for (const value of credentials) if (value.length >= MIN_SECRET_LENGTH) remove(value, SECRET_REPLACEMENT);
+
+  let trace = raw;
+  const applied: Mask[] = [];
+  for (const mask of raw.error === null ? masks : masks.flatMap(withStandInsForOutput)) {
+    const replacement = mask.replacement ?? DEFAULT_REPLACEMENT;
+    const edited = applyMask(trace, mask, replacements, (value) => remove(value, replacement));
+    if (edited !== trace) applied.push(mask);
+    trace = edited;
+  }
+
+  let scrubbed = false;
+  const known = removed.size === 0 ? undefined : literalPattern([...removed.keys()], replacements);
+  const replaceKnown = (match: string): string => {
+    const replacement = removed.get(match);
+    scrubbed ||= replacement === SECRET_REPLACEMENT;
+    return replacement ?? match;
+  };
+  const text = (given: string): string => {
+    const masked = known ? given.replace(known, replaceKnown) : given;
+    if (masked.length < MIN_SECRET_LENGTH || !ANY_VENDOR_KEY.test(masked)) return masked;
+    return masked.replace(VENDOR_KEY, () => {
+      scrubbed = true;
+      return SECRET_REPLACEMENT;
+    });
+  };
+  const isSuspect = (given: string): boolean =>
+    ANY_VENDOR_KEY.test(given) || (known !== undefined && given.search(known) >= 0);
+  const isClean = applied.length === 0 && !someLongText(trace, isSuspect, known !== undefined);
+  return {
+    trace: isClean ? trace : (mapContent(trace, (value) => mapText(value, text, known !== undefined)) as Trace),
+    text,
+    json: (value) => mapText(value, text, false),
+    applied,
+    scrubbed: () => scrubbed,
+  };
+}
+
+/** A crash leaves no output to look in, but what would have become it may be in a reply, or in the error. */
+function withStandInsForOutput(mask: Mask): Mask[] {
+  if (mask.pattern === undefined || splitPath(mask.field)[0] !== "output") return [mask];
+  return [mask, ...["llm_calls.output_text", "tool_calls.result", "error"].map((field) => ({ ...mask, field }))];
+}
+
+/** Applies the patterns themselves to text outside any trace, such as a log, which may hold what no field does. */
+export function maskPatterns(text: string, masks: readonly Mask[]): string {
+  let masked = text;
+  for (const { pattern, replacement = DEFAULT_REPLACEMENT } of masks) {
+    if (pattern !== undefined) masked = masked.replace(compile(pattern), (match) => match && replacement);
+  }
+  return masked;
+}
+
+function applyMask(trace: Trace, mask: Mask, replacements: string[], found: (value: string) => void): Trace {
+  const replacement = mask.replacement ?? DEFAULT_REPLACEMENT;
+  const pattern = mask.pattern === undefined ? undefined : compile(mask.pattern);
+  const earlier = new RegExp(replacements.filter(Boolean).map(escapeRegExp).join("|"), "g");
+  const maskMatches = (text: string, matcher: RegExp): string => {
+    const done = [...text.matchAll(earlier)];
+    let masked = "";
+    let copied = 0;
+    let next = 0;
+    for (const { 0: match, index } of text.matchAll(matcher)) {
+      const endOf = (at: number): number => (done[at]?.index ?? Number.POSITIVE_INFINITY) + (done[at]?.[0].length ?? 0);
+      while (endOf(next) < index + match.length) next++;
+      // A match within an earlier replacement is no value, and masking it would never settle.
+      if (match === "" || (done[next]?.index ?? Number.POSITIVE_INFINITY) <= index) continue;
+      found(match);
+      masked += text.slice(copied, index) + replacement;
+      copied = index + match.length;
+    }
+    return masked + text.slice(copied);
+  };
+  const maskWhole = (value: Json): Json => {
+    if (value === null) return value;
+    for (const leaf of leavesOf(value)) if (leaf.length >= SHORT_VALUE && leaf !== replacement) found(leaf);
+    return replacement;
+  };
+  const maskField = (value: Json, key: string): Json => {
+    if (pattern) return mapText(value, (text) => maskMatches(text, pattern), true);
+    return SHAPED.has(key) ? mapLeaves(value, maskWhole) : maskWhole(value);
+  };
+  const key = lastKeyOf(mask.field);
+  const path = splitPath(mask.field);
+  const isOwn = !isFreeForm(path.slice(0, path.lastIndexOf(key)));
+  return editTraceField(trace, mask.field, (value) =>
+    isOwn && CONTAINERS.has(key) ? mapContent(value, maskField) : maskField(value, isOwn ? key : ""),
+  );
+}
+
+function lastKeyOf(field: string): string {
+  return splitPath(field).findLast((segment) => !/^(\d+|\*)$/.test(segment)) ?? "";
+}
+
+function literalPattern(values: string[], replacements: string[]): RegExp {
+  const longestFirst = values.sort((a, b) => b.length - a.length);
+  const alternatives = longestFirst.map((value) =>
+    value.length < SHORT_VALUE ? `(?<![A-Za-z0-9])${escapeRegExp(value)}(?![A-Za-z0-9])` : escapeRegExp(value),
+  );
+  // Replacements are matched too, and put back, so that no value is found inside one.
+  return new RegExp([...alternatives, ...replacements.filter(Boolean).map(escapeRegExp)].join("|"), "g");
+}

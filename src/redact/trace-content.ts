@@ -1,0 +1,110 @@
+import { distinctMessages, promptMapper, sharedStart } from "../core/prompts.js";
+import type { Trace } from "../core/trace.js";
+import { isObject, type Json, type JsonObject } from "../platform/json.js";
+import { MIN_SECRET_LENGTH } from "./secrets.js";
+
+/** The trace's own words and numbers, which no mask may damage. */
+const STRUCTURE = new Set([
+  ...["case_name", "suite_name", "run_id", "created_at", "timestamp", "simulated_user", "sha256"],
+  ...["provider", "model", "response_model", "finish_reason", "role", "name", "kind", "status", "id", "tool_call_id"],
+]);
+export const CONTAINERS = new Set([
+  "llm_calls",
+  "tool_calls",
+  "input_messages",
+  "turns",
+  "coding",
+  "changes",
+  "skills_installed",
+]);
+export const FIGURE = /_(tokens|usd|ms|call)$/;
+
+/** Maps the text of a value, keys included. What doesn't change is shared with the original. */
+export function mapText(value: Json, map: (text: string) => string, numbersToo: boolean): Json {
+  if (typeof value === "string") return map(value);
+  if (typeof value === "number" && numbersToo) {
+    const mapped = map(String(value));
+    return mapped === String(value) ? value : mapped;
+  }
+  if (Array.isArray(value)) return mapItems(value, (item) => mapText(item, map, numbersToo));
+  return isObject(value) ? mapEntries(value, map, (item) => mapText(item, map, numbersToo)) : value;
+}
+
+/** Maps what users, agents and models put into a trace, or into a part of one, and leaves its structure. */
+export function mapContent(part: Json, map: (content: Json, key: string) => Json): Json {
+  const visit = (node: Json): Json => {
+    if (Array.isArray(node)) return mapItems(node, visit);
+    return isObject(node) ? mapEntries(node, undefined, visitField) : node;
+  };
+  const mapPrompt = promptMapper(visit);
+  const visitField = (value: Json, key: string, owner: JsonObject): Json => {
+    if (typeof value === "boolean" || (typeof value === "number" && FIGURE.test(key))) return value;
+    if (key === "input_messages" && Array.isArray(value)) {
+      const mapped = mapPrompt(value);
+      return sharedStart(mapped, value) === value.length ? value : mapped;
+    }
+    if (CONTAINERS.has(key)) return visit(value);
+    // A speaker's name is the user's own text, unlike a tool's.
+    const isSpeaker = key === "name" && "role" in owner && owner.role !== "tool";
+    return STRUCTURE.has(key) && !isSpeaker ? value : map(value, key);
+  };
+  return visit(part);
+}
+
+/** A quick look at each key, text and number of a trace that is long enough to be a secret, structure included. */
+export function someLongText(trace: Trace, test: (text: string) => boolean, numbersToo: boolean): boolean {
+  const visit = (value: Json | undefined, apart?: Json): boolean => {
+    if (typeof value === "string") return value.length >= MIN_SECRET_LENGTH && test(value);
+    if (typeof value !== "object") return numbersToo && visit(String(value));
+    if (Array.isArray(value)) return value.some((item) => visit(item));
+    for (const key in value) {
+      if (key.length >= MIN_SECRET_LENGTH && test(key)) return true;
+      if (value[key] !== apart && visit(value[key])) return true;
+    }
+    return false;
+  };
+  const calls = trace.llm_calls;
+  return (
+    visit(trace, calls) ||
+    calls.some((call) => visit(call, call.input_messages)) ||
+    visit(distinctMessages(calls.map((call) => call.input_messages)))
+  );
+}
+
+// Few traces are changed, so these two copy nothing until they must.
+function mapItems(items: Json[], map: (item: Json) => Json): Json[] {
+  let mapped = items;
+  for (let at = 0; at < items.length; at++) {
+    const item = map(items[at] as Json);
+    if (item === items[at]) continue;
+    if (mapped === items) mapped = [...items];
+    mapped[at] = item;
+  }
+  return mapped;
+}
+
+function mapEntries(
+  object: JsonObject,
+  mapKey: ((key: string) => string) | undefined,
+  map: (value: Json, key: string, owner: JsonObject) => Json,
+): Json {
+  let changes: Map<string, [string, Json]> | undefined;
+  for (const key in object) {
+    const name = mapKey ? mapKey(key) : key;
+    const value = map(object[key] as Json, key, object);
+    if (name === key && value === object[key]) continue;
+    changes ??= new Map();
+    changes.set(key, [name, value]);
+  }
+  return changes ? Object.fromEntries(Object.entries(object).map((entry) => changes.get(entry[0]) ?? entry)) : object;
+}
+
+export function mapLeaves(value: Json, map: (leaf: Json) => Json): Json {
+  if (Array.isArray(value)) return mapItems(value, (item) => mapLeaves(item, map));
+  return isObject(value) ? mapEntries(value, undefined, (item) => mapLeaves(item, map)) : map(value);
+}
+
+export function leavesOf(value: Json): string[] {
+  if (typeof value === "object") return value === null ? [] : Object.values(value).flatMap(leavesOf);
+  return typeof value === "boolean" ? [] : [String(value)];
+}

@@ -1,0 +1,92 @@
+import { diffCase } from "../../compare/diff.js";
+import { BOUNDED_NOTE } from "../../compare/diff-wording.js";
+import type { Count } from "../../core/baseline.js";
+import type { Grade } from "../../core/grader.js";
+import { type CaseVerdict, type Trial, trialStatus } from "../../core/run.js";
+import { truncate } from "../../platform/text.js";
+import { missChange } from "../explain.js";
+import { recordAgain } from "../next-steps.js";
+import { caseNotices, describeRepeats, freshSummary, type Notice, trialNotices, trialReasons } from "../notices.js";
+import { trialMetrics } from "./figures.js";
+import { alignedRows, asCutShort, type Side, singleRows } from "./rows.js";
+import { stepsOf, type Texts } from "./steps.js";
+import type { CaseView, TrialView } from "./view-types.js";
+
+type Badge = TrialView["assertions"][number]["now"];
+
+const GIST_LENGTH = 120;
+
+export function caseView(verdict: CaseVerdict, texts: Texts, root: string | undefined): CaseView {
+  const { run, outcome, shown, summary } = verdict;
+  const baseline = run.baseline && { trace: run.baseline.trace, steps: stepsOf(run.baseline.trace, texts) };
+  const trials = run.trials.map((trial) => trialView(verdict, trial, baseline, texts));
+  const at = Math.max(
+    0,
+    run.trials.findIndex(({ index }) => index === shown?.index),
+  );
+  const notices = caseNotices(verdict);
+  const divergence = outcome === "pass" || trials.length > 1 ? undefined : trials[at]?.divergence;
+  return {
+    suite: run.suite_name,
+    name: run.case_name,
+    file: run.file,
+    outcome,
+    summary: freshSummary(verdict),
+    gist: truncate(divergence || summary || notices[0]?.text || (shown && trialReasons(shown)[0]) || "", GIST_LENGTH),
+    repeats: describeRepeats(verdict),
+    notices,
+    baseline: baseline && [...baseline.steps.values()],
+    trials,
+    shown: at,
+    commands: shown?.replay?.miss ? [{ purpose: "To record it again", command: recordAgain([verdict], root) }] : [],
+  };
+}
+
+function trialView(verdict: CaseVerdict, trial: Trial, baseline: Side | undefined, texts: Texts): TrialView {
+  const steps = stepsOf(trial.trace, texts);
+  const diff = diffCase({ ...verdict, shown: trial });
+  const rows = baseline && diff && alignedRows(baseline, { trace: trial.trace, steps }, diff, verdict.run.ignore);
+  const isCutShort = Boolean(trial.fault || trial.replay?.miss);
+  const bounded: Notice[] = diff?.bounded ? [{ tone: "plain", title: "Note", text: BOUNDED_NOTE }] : [];
+  return {
+    number: trial.index + 1,
+    status: trialStatus(trial),
+    replayed: Boolean(trial.replay?.replayed_calls),
+    notices: [...trialNotices(trial), ...bounded],
+    miss: missChange(trial),
+    divergence: isCutShort ? undefined : diff?.first_divergence,
+    assertions: trial.grades.map((grade) => {
+      const change = verdict.assertions.find(({ id }) => id === grade.id);
+      const rate = (change?.now_count?.trials ?? 0) > 1 && `${fraction(change?.now_count)} trials passed`;
+      const reason = [grade.reason, grade.score !== undefined && `score ${grade.score}`, rate]
+        .filter(Boolean)
+        .join(" · ");
+      return { name: grade.name, was: wasBadge(change?.was ?? null, change?.was_count), now: nowBadge(grade), reason };
+    }),
+    metrics: trialMetrics(verdict.run.baseline, trial),
+    steps: [...steps.values()],
+    rows: !rows ? singleRows(steps) : isCutShort ? asCutShort(rows, steps) : rows,
+    logs: texts.add(trial.logs),
+  };
+}
+
+function fraction(count: Count | undefined): string {
+  return `${count?.passed}/${count?.trials}`;
+}
+
+function wasBadge(was: boolean | null, count: Count | undefined): Badge {
+  if (count && count.trials > 1) {
+    return {
+      tone: count.passed === count.trials ? "good" : count.passed === 0 ? "bad" : "warn",
+      text: fraction(count),
+    };
+  }
+  return was === null ? { tone: "plain", text: "–" } : { tone: was ? "good" : "bad", text: was ? "pass" : "fail" };
+}
+
+function nowBadge({ status, warning }: Grade): Badge {
+  if (status === "pass") return { tone: "good", text: "pass" };
+  if (status === "not_measured") return { tone: "plain", text: "not measured" };
+  if (warning) return { tone: "warn", text: "warning" };
+  return { tone: status === "fail" ? "bad" : "fault", text: status };
+}

@@ -1,0 +1,117 @@
+import type { TextChange, TraceDiff, ValueChange } from "../../compare/diff-types.js";
+import { diffText } from "../../compare/text-diff.js";
+import type { Trace } from "../../core/trace.js";
+import type { Json } from "../../platform/json.js";
+import { withoutIgnored } from "../../redact/field-paths.js";
+import type { Steps } from "./steps.js";
+import type { RowView } from "./view-types.js";
+
+export type Side = { trace: Trace; steps: Steps };
+type KeyedRow = Omit<RowView, "before" | "after"> & { before?: string; after?: string };
+
+/** A trace with nothing to compare it with. */
+export function singleRows(steps: Steps): RowView[] {
+  return Array.from(steps, (_, after) => ({ status: "same", label: "", after, changes: [] }));
+}
+
+/** After a replay miss or a fault, what is missing from the trace says nothing about the agent. */
+export function asCutShort(rows: RowView[], steps: Steps): RowView[] {
+  const output = [...steps.keys()].indexOf("output");
+  return rows.map((row) =>
+    row.after === undefined || row.after === output
+      ? { ...row, status: "same", label: "not reached", changes: [] }
+      : row,
+  );
+}
+
+/** Every step of both traces once, in the newer one's order, with each difference on the row that it belongs to. */
+export function alignedRows(before: Side, after: Side, diff: TraceDiff, ignore: readonly string[]): RowView[] {
+  const [beforeKey, afterKey] = [comparedKeys(before.trace, ignore), comparedKeys(after.trace, ignore)];
+  const calls = diff.steps.map(
+    (step): KeyedRow => ({
+      status: step.status,
+      label: step.status === "moved" ? `${step.label}, was tool call ${(step.before ?? 0) + 1}` : step.label,
+      before: beforeKey[step.kind][step.before ?? -1],
+      after: afterKey[step.kind][step.after ?? -1],
+      // An added or removed tool call is shown whole.
+      changes: [
+        ...(step.kind === "tool" && (step.status === "added" || step.status === "removed")
+          ? []
+          : step.values.map(asChange)),
+        ...step.texts,
+      ],
+    }),
+  );
+  const [beforePlace, afterPlace] = [placesOf(before.steps), placesOf(after.steps)];
+  const changes = otherChanges(diff, (key) => before.steps.has(key) || after.steps.has(key));
+  const aligned = { before: new Set(calls.map((row) => row.before)), after: new Set(calls.map((row) => row.after)) };
+  const isCall = (key: string): boolean => /^(llm|tool) \d+$/.test(key);
+
+  const otherRow = (key: string): KeyedRow => {
+    const old = before.steps.has(key) && !aligned.before.has(key) ? key : undefined;
+    const now = after.steps.has(key) && !aligned.after.has(key) ? key : undefined;
+    if (isCall(key)) return { status: "same", label: "not compared", before: old, after: now, changes: [] };
+    const found = old && now ? (changes.get(key) ?? []) : [];
+    const status = !old ? "added" : !now ? "removed" : found.length > 0 ? "changed" : "same";
+    return { status, label: "", before: old, after: now, changes: found };
+  };
+  const others = [...after.steps.keys()].filter((key) => !aligned.after.has(key)).map(otherRow);
+  const placed = new Set(others.map((row) => row.before));
+  const gone = [...before.steps.keys()].filter((key) => !aligned.before.has(key) && !placed.has(key)).map(otherRow);
+
+  const toView = (row: KeyedRow): RowView => ({
+    ...row,
+    before: beforePlace.get(row.before),
+    after: afterPlace.get(row.after),
+  });
+  // The input comes even before a first call that was removed.
+  const opening = others.splice(0, others.findIndex((row) => row.after === "input") + 1);
+  const rows = weave([...opening, ...calls].map(toView), others.map(toView), "after");
+  return weave(rows, gone.map(toView), "before");
+}
+
+/** Puts each extra row just ahead of the first row that follows it on one side. Both lists are in order. */
+function weave(rows: RowView[], extras: RowView[], side: "before" | "after"): RowView[] {
+  const woven: RowView[] = [];
+  let next = 0;
+  for (const row of rows) {
+    const place = row.status === "moved" && side === "before" ? -1 : (row[side] ?? -1);
+    while (next < extras.length && (extras[next]?.[side] ?? 0) < place) woven.push(extras[next++] as RowView);
+    woven.push(row);
+  }
+  return [...woven, ...extras.slice(next)];
+}
+
+function placesOf(steps: Steps): Map<string | undefined, number> {
+  return new Map([...steps.keys()].map((key, place) => [key, place]));
+}
+
+/** The diff counts only the calls that `ignore` leaves. */
+function comparedKeys(trace: Trace, ignore: readonly string[]): Record<"llm" | "tool", string[]> {
+  const kept = withoutIgnored(trace, ignore);
+  const keys = (kind: string, calls: readonly unknown[] = []): string[] =>
+    calls.flatMap((call, at) => (call === null ? [] : `${kind} ${at}`));
+  return { llm: keys("llm", kept.llm_calls), tool: keys("tool", kept.tool_calls) };
+}
+
+/** The differences that belong to no call, by their step's key. What has no step of its own goes with the output. */
+function otherChanges(diff: TraceDiff, isStep: (key: string) => boolean): Map<string, TextChange[]> {
+  const changes = new Map<string, TextChange[]>();
+  const add = (key: string, change: TextChange): void => {
+    const home = isStep(key) ? key : "output";
+    changes.set(home, [...(changes.get(home) ?? []), change]);
+  };
+  if (diff.input) add("input", { label: "input", diff: diff.input });
+  if (diff.output) add("output", { label: "output", diff: diff.output });
+  for (const value of diff.values) {
+    const file = /^coding\.changes\.(.+)$/s.exec(value.path)?.[1];
+    add(file ? `patch of ${file}` : value.path.startsWith("coding.") ? "agent" : "output", asChange(value));
+  }
+  for (const text of diff.texts ?? []) add(text.label, text);
+  return changes;
+}
+
+function asChange({ path, before, after, diff }: ValueChange): TextChange {
+  const show = (value: Json | undefined): string => JSON.stringify(value, null, 2) ?? "";
+  return { label: path, diff: diff ?? diffText(show(before), show(after)) };
+}

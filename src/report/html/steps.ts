@@ -1,0 +1,163 @@
+import {
+  type CodingRecord,
+  type LlmCall,
+  type RequestedToolCall,
+  sumKnown,
+  type ToolCall,
+  type Trace,
+  timeline,
+} from "../../core/trace.js";
+import { asText, type Json, type JsonObject, parseEmbeddedJson } from "../../platform/json.js";
+import { formatDuration, formatUsd, plural, truncate } from "../../platform/text.js";
+import { abridgeCalls } from "../../store/abridge.js";
+import type { StepView, TextIndex } from "./view-types.js";
+
+/** Stores each distinct text once: cases share their system prompts, and a trial most of its baseline. */
+export class Texts {
+  readonly #places = new Map<string, TextIndex>();
+
+  add(text: string): TextIndex {
+    if (!this.#places.has(text)) this.#places.set(text, this.#places.size);
+    return this.#places.get(text) as TextIndex;
+  }
+
+  all(): string[] {
+    return [...this.#places.keys()];
+  }
+}
+
+/** A trace's steps in order, by a key that names the same step in another trace: `input`, `llm 0`, `patch of a.py`. */
+export type Steps = Map<string, StepView>;
+
+type Block = [label: string, value: Json | undefined];
+type Draft = Omit<StepView, "preview" | "blocks"> & { preview: string; blocks: Block[] };
+
+const PREVIEW_LENGTH = 120;
+
+export function stepsOf(trace: Trace, texts: Texts): Steps {
+  const steps: Steps = new Map();
+  const add = (key: string, { preview, blocks, ...rest }: Draft): void => {
+    steps.set(key, {
+      ...rest,
+      preview: texts.add(truncate(preview, PREVIEW_LENGTH).replace(/\s+/g, " ")),
+      blocks: blocks.flatMap(([label, value]) =>
+        value === undefined ? [] : [[texts.add(label), texts.add(readable(value))]],
+      ),
+    });
+  };
+  const turns = trace.turns ?? [];
+  let ended = 0;
+  const endTurnsBefore = (kind?: "llm_calls" | "tool_calls", index = 0): void => {
+    for (; ended < turns.length - 1 && (!kind || (turns[ended]?.[kind] ?? 0) <= index); ended++) {
+      add(`turn ${ended + 1} output`, message("output", `turn ${ended + 1}`, turns[ended]?.output ?? null));
+      add(`turn ${ended + 2} input`, message("input", `turn ${ended + 2}`, turns[ended + 1]?.input ?? null));
+    }
+  };
+
+  if (trace.coding) add("agent", codingAgent(trace.coding));
+  add("input", message("input", "", trace.input));
+  const prompts = abridgeCalls(trace.llm_calls);
+  for (const { kind, index, call } of timeline(trace)) {
+    endTurnsBefore(`${kind}_calls`, index);
+    add(`${kind} ${index}`, kind === "llm" ? modelStep(call, prompts[index] as JsonObject) : toolStep(call));
+  }
+  endTurnsBefore();
+  add("output", outputStep(trace));
+  for (const { path, status, old_path, binary, patch } of trace.coding?.changes ?? []) {
+    const preview = [status, old_path && `from ${old_path}`, binary && "(binary)"].filter(Boolean).join(" ");
+    const content = patch ? { patch: texts.add(patch), blocks: [] } : { blocks: [["", preview] as Block] };
+    add(`patch of ${path}`, { kind: "file", name: path, preview, ...content });
+  }
+  return steps;
+}
+
+function readable(value: Json): string {
+  const parsed = (typeof value === "string" && parseEmbeddedJson(value)) || value;
+  // Indenting JSON text goes through numbers, which would round a long id.
+  if (typeof value === "string" && (parsed === value || /\d{16}/.test(value))) return value;
+  return JSON.stringify(parsed, null, 2);
+}
+
+function message(kind: "input" | "output", name: string, value: Json): Draft {
+  return { kind, name, preview: asText(value), blocks: [["", value]] };
+}
+
+function outputStep({ output, error }: Trace): Draft {
+  if (error === null) return message("output", "", output);
+  const blocks: Block[] = [
+    ["", output ?? undefined],
+    ["error", error],
+  ];
+  return { kind: "output", name: "", preview: error, blocks, failed: true };
+}
+
+function codingAgent(coding: CodingRecord): Draft {
+  const blocks: Block[] = [
+    ["version", coding.agent_version],
+    ["model", coding.model],
+    ["skills installed", coding.skills_installed.map(({ name }) => name).join(", ") || "none"],
+    ["skills used", coding.skills_used.join(", ") || "none"],
+  ];
+  return { kind: "agent", name: coding.agent, preview: `${coding.agent_version}, ${coding.model}`, blocks };
+}
+
+function askedFor(calls: readonly RequestedToolCall[]): string | undefined {
+  return calls.map((call) => `${call.name}(${asText(call.arguments)})`).join("\n") || undefined;
+}
+
+/** `prompt` has references in place of what earlier calls were sent, so that size stays linear. */
+function modelStep(call: LlmCall, prompt: JsonObject): Draft {
+  const items = prompt.input_messages as JsonObject[];
+  const messages = items.flatMap((item): Block[] => {
+    if ("reply_of_call" in item) return [["prompt", `… the reply of call ${Number(item.reply_of_call) + 1}`]];
+    if (!("role" in item)) {
+      return [["prompt", `… ${plural(item.count as number, "message")} as in call ${Number(item.same_as_call) + 1}`]];
+    }
+    const asked = askedFor((item.tool_calls ?? []) as RequestedToolCall[]);
+    return [
+      [`prompt: ${item.role}`, item.content || (asked ? undefined : "")],
+      [`prompt: ${item.role} asked for`, asked],
+    ];
+  });
+  const newTools = ((prompt.tools ?? []) as JsonObject[]).filter((tool) => "name" in tool || !("same_as_call" in tool));
+  const tokens = sumKnown([call.prompt_tokens, call.completion_tokens]);
+  const figures = [
+    tokens !== null && plural(tokens, "token"),
+    call.cost_usd !== null && formatUsd(call.cost_usd),
+    call.latency_ms > 0 && formatDuration(call.latency_ms),
+  ];
+  return {
+    kind: "model",
+    name: call.model,
+    preview: call.error ?? (call.output_text || call.tool_calls.map((tool) => `→ ${tool.name}`).join(" ")),
+    figures: figures.filter(Boolean).join(" · "),
+    latency_ms: call.latency_ms,
+    ...(call.error !== undefined && { failed: true }),
+    blocks: [
+      ["error", call.error],
+      ["reply", call.output_text || undefined],
+      ["asked for", askedFor(call.tool_calls)],
+      ["reasoning", call.reasoning || undefined],
+      ...messages,
+      ["tools first offered here", newTools.length > 0 ? newTools : undefined],
+      ["parameters", Object.keys(call.parameters ?? {}).length > 0 ? call.parameters : undefined],
+      ["answered by", call.response_model === call.model ? undefined : call.response_model],
+    ],
+  };
+}
+
+function toolStep(call: ToolCall): Draft {
+  return {
+    kind: "tool",
+    name: call.name,
+    preview: asText(call.arguments),
+    figures: call.latency_ms > 0 ? formatDuration(call.latency_ms) : "",
+    latency_ms: call.latency_ms,
+    ...(call.error !== null && { failed: true }),
+    blocks: [
+      [call.invalid_arguments ? "arguments (not valid JSON)" : "arguments", call.arguments],
+      ["result", call.result ?? undefined],
+      ["error", call.error ?? undefined],
+    ],
+  };
+}

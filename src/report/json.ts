@@ -1,0 +1,190 @@
+import { comparablePair } from "../compare/behaviour.js";
+import { metricsDelta } from "../compare/delta.js";
+import type { CaseName } from "../core/baseline.js";
+import type { Grade } from "../core/grader.js";
+import { type CaseVerdict, type Outcome, type Run, type RunVerdict, type Trial, trialStatus } from "../core/run.js";
+import { toolSequenceOf } from "../core/trace.js";
+import { jsonEqual } from "../platform/json.js";
+import { passHatK, wilsonInterval } from "../stats/rates.js";
+import { abridgeCalls } from "../store/abridge.js";
+import type { JsonCase, JsonCounts, JsonDelta, JsonGraderResult, JsonReport, JsonTrial } from "./json-types.js";
+import { runCosts } from "./run-costs.js";
+import { groupBySuite, headline, OUTCOMES, outcomeCounts, tally, wantsDiff } from "./wording.js";
+
+export type { JsonReport };
+
+const REPORT_VERSION = 1;
+const MAX_K = 10;
+
+/** The report that scripts parse. docs/json-report.md and schemas/report.schema.json describe it. */
+export async function jsonReport(verdict: RunVerdict): Promise<JsonReport> {
+  const { run } = verdict;
+  const { base, model, shard, replay } = run.settings;
+  const suites = [...groupBySuite(verdict.cases).keys()];
+  const replays = run.cases.flatMap(({ trials }) => trials.flatMap((trial) => trial.replay ?? []));
+  const cases: JsonCase[] = [];
+  for (const one of verdict.cases) cases.push(await jsonCase(one, run.mode));
+  return {
+    format_version: REPORT_VERSION,
+    suite: suites.join(","),
+    suites,
+    mode: run.mode === "record" ? "record" : "check",
+    summary: jsonSummary(verdict),
+    exit_code: verdict.exit_code,
+    run_id: run.id,
+    commit: run.commit,
+    started_at: run.started_at,
+    duration_ms: run.duration_ms,
+    base: base ? { ref: base.ref, commit: base.commit } : null,
+    model: model ?? null,
+    shard: shard ? { index: shard.index, count: shard.count } : null,
+    cost: runCosts(run),
+    replay: {
+      mode: replay,
+      replayed_calls: replays.reduce((sum, report) => sum + report.replayed_calls, 0),
+      live_calls: replays.reduce((sum, report) => sum + report.live_calls, 0),
+    },
+    suite_test: verdict.suite_test ?? null,
+    stopped: run.stopped ?? null,
+    problems: run.problems,
+    notes: verdict.notes,
+    obsolete: run.obsolete.map(nameOf),
+    removed: run.removed.map((removal) => ({
+      ...nameOf(removal),
+      assertion: removal.assertion ?? null,
+      allowance: removal.allowance ?? null,
+    })),
+    cases,
+  };
+}
+
+function nameOf({ suite_name, case_name }: CaseName): CaseName {
+  return { suite_name, case_name };
+}
+
+function jsonSummary(verdict: RunVerdict): JsonReport["summary"] {
+  const { total, passed, regressed } = tally(verdict.cases);
+  const counts = new Map(outcomeCounts(verdict.cases.map(({ outcome }) => outcome)));
+  return {
+    cases_total: total,
+    cases_passed: passed,
+    cases_regressed: regressed,
+    has_regression: verdict.has_regression,
+    headline: headline(verdict),
+    outcomes: Object.fromEntries(OUTCOMES.map((outcome) => [outcome, counts.get(outcome) ?? 0])) as Record<
+      Outcome,
+      number
+    >,
+  };
+}
+
+async function jsonCase(verdict: CaseVerdict, mode: Run["mode"]): Promise<JsonCase> {
+  const { run, shown } = verdict;
+  const trials = run.trials.map(jsonTrial);
+  const told = shown && (trials[run.trials.indexOf(shown)] ?? jsonTrial(shown));
+  return {
+    ...nameOf(run),
+    outcome: verdict.outcome,
+    regressed: verdict.regressed,
+    summary: verdict.summary,
+    first_divergence: mode === "record" ? null : await firstDivergence(verdict),
+    file: run.file ?? null,
+    trace: told?.trace ?? null,
+    grader_results: told?.grader_results ?? [],
+    delta: mode === "record" ? null : await jsonDelta(verdict),
+    counts: jsonCounts(verdict),
+    shown_trial: shown?.index ?? null,
+    trials,
+    written: run.written ?? null,
+    accepted_reason: run.accepted?.reason ?? null,
+    skipped_reason: run.skipped ?? null,
+    problem: run.problem ?? null,
+  };
+}
+
+async function firstDivergence(verdict: CaseVerdict): Promise<string | null> {
+  const miss = verdict.shown?.replay?.miss;
+  if (miss) return miss.summary;
+  if (!wantsDiff(verdict) || verdict.shown?.fault) return null;
+  const { diffCase } = await import("../compare/diff.js");
+  return diffCase(verdict)?.first_divergence ?? null;
+}
+
+function jsonTrial(trial: Trial): JsonTrial {
+  return {
+    index: trial.index,
+    status: trialStatus(trial),
+    trace: { ...trial.trace, llm_calls: abridgeCalls(trial.trace.llm_calls) },
+    grader_results: trial.grades.map(jsonGraderResult),
+    fault: trial.fault?.message ?? null,
+    replay: trial.replay ?? null,
+    judge_cost_usd: trial.judge_cost_usd,
+    logs: trial.logs,
+  };
+}
+
+function jsonGraderResult(grade: Grade): JsonGraderResult {
+  return {
+    passed: grade.status === "not_measured" ? null : grade.status === "pass",
+    grader_name: grade.name,
+    reason: grade.reason,
+    metadata: grade.metadata ?? {},
+    grader_id: grade.id,
+    status: grade.status,
+    score: grade.score ?? null,
+    warning: grade.warning ?? false,
+  };
+}
+
+function jsonCounts({ count: { passed, trials }, unscored, run }: CaseVerdict): JsonCounts {
+  const ks = Array.from({ length: Math.min(trials, MAX_K) }, (_, at) => at + 1);
+  const noise = run.baseline?.noise;
+  return {
+    passed,
+    trials,
+    unscored,
+    interval_95: trials > 0 ? wilsonInterval(passed, trials) : null,
+    pass_hat_k: Object.fromEntries(ks.map((k) => [k, passHatK(passed, trials, k)])),
+    recorded: noise ? { passed: noise.passed, trials: noise.trials } : null,
+  };
+}
+
+async function jsonDelta(verdict: CaseVerdict): Promise<JsonDelta> {
+  const { run, shown } = verdict;
+  const metrics = metricsDelta(run.baseline, shown);
+  const [before, after] = [run.baseline, shown].map((side) => (side ? toolSequenceOf(side.trace) : []));
+  const outputDiff = await diffOutput(verdict);
+  return {
+    ...nameOf(run),
+    baseline_exists: run.baseline !== undefined,
+    assertion_changes: verdict.assertions.map((change) => ({
+      grader_name: change.name,
+      baseline_passed: change.was,
+      current_passed: change.now,
+      current_reason: change.grade.reason,
+      grader_id: change.id,
+      baseline_count: change.was_count ?? null,
+      current_count: change.now_count ?? null,
+    })),
+    cost_delta_usd: metrics.cost_usd,
+    latency_delta_ms: metrics.latency_ms,
+    prompt_tokens_delta: metrics.prompt_tokens,
+    completion_tokens_delta: metrics.completion_tokens,
+    steps_delta: metrics.steps,
+    tool_sequence_changed: run.baseline !== undefined && shown !== undefined && !jsonEqual(before, after),
+    baseline_tool_sequence: before ?? [],
+    current_tool_sequence: after ?? [],
+    output_changed: outputDiff !== "",
+    output_diff: outputDiff,
+    current_error: shown?.trace.error ?? null,
+    baseline_error: run.baseline?.trace.error ?? null,
+  };
+}
+
+async function diffOutput({ run, shown }: CaseVerdict): Promise<string> {
+  if (!run.baseline || !shown || jsonEqual(run.baseline.trace.output, shown.trace.output)) return "";
+  const [before, after] = comparablePair(run.baseline, shown.trace, run.ignore);
+  if (jsonEqual(before.output, after.output)) return "";
+  const { diffAsText, unifiedDiff } = await import("../compare/text-diff.js");
+  return `--- baseline\n+++ current\n${unifiedDiff(diffAsText(before.output, after.output))}`;
+}

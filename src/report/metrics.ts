@@ -1,0 +1,25 @@
+import { type CaseMetrics, summarizeMetrics, worsenedMetrics } from "../compare/metrics.js";
+import type { Run } from "../core/run.js";
+import { HarnessError } from "../platform/errors.js";
+import { prettyJson, readText, writeOutput } from "../platform/files.js";
+import { parseStored, requireShape, shapedItems } from "../store/stored-json.js";
+
+export function exportMetrics(run: Run, path: string): void {
+  writeOutput(path, prettyJson(summarizeMetrics(run)));
+}
+
+/** A line for each figure of the run that is over 10% worse than in an exported file. */
+export function compareMetrics(run: Run, path: string): string[] {
+  const advice = "Make one with --summary-export.";
+  const text = readText(path);
+  if (text === undefined) throw new HarnessError(`there is no file ${path}. ${advice}`);
+  const before = parseStored(text, { label: path, advice }, (json) => {
+    requireShape(json, { required: { cases: "objects" } });
+    return shapedItems(
+      json.cases,
+      { required: { suite_name: "string", case_name: "string", trials: "number" } },
+      "cases",
+    );
+  });
+  return worsenedMetrics(before as unknown as CaseMetrics[], summarizeMetrics(run).cases);
+}

@@ -1,0 +1,150 @@
+import { fullName } from "../core/baseline.js";
+import type { CaseVerdict, Run, RunVerdict } from "../core/run.js";
+import { ownCommand } from "../platform/own-command.js";
+import { shellQuote } from "../platform/text.js";
+import { acceptedReason } from "./wording.js";
+
+/** A command to type next, and what for. */
+export interface NextStep {
+  purpose: string;
+  command: string;
+}
+
+const DEFAULT_ROOT = ".agentprdiff";
+/** More cases than this make a command too long to read, so it has no filter where that wastes nothing. */
+const MAX_NAMED_CASES = 8;
+const LOADS_SUITES = /^(npx )?agentprdiff (record|check|review|prune)\b/;
+
+/** A command line of ours, quoted for a POSIX shell. */
+function commandLine(words: readonly string[], root: string | undefined): string {
+  const rootFlag = root === undefined || root === DEFAULT_ROOT ? [] : ["--root", root];
+  return [ownCommand(), ...[...words, ...rootFlag].map(shellQuote)].join(" ");
+}
+
+function selecting(cases: readonly CaseVerdict[]): string[] {
+  const names = cases.map(({ run }) => fullName(run));
+  return names.flatMap((name) => (name.startsWith("-") ? [`--case=${name}`] : ["--case", name]));
+}
+
+/** The command that records these cases again. After a replay miss it pays only from the first changed request. */
+export function recordAgain(
+  cases: readonly CaseVerdict[],
+  root: string | undefined,
+  files: readonly string[] = [],
+): string {
+  const own = [...new Set(cases.map(({ run }) => run.file))];
+  const paths = own.includes(undefined) || own.length > MAX_NAMED_CASES ? files : (own as string[]);
+  const reuses = cases.every((one) => isMiss(one) && !one.run.baseline?.noise && one.run.rules.repeats === 1);
+  const selection = reuses && cases.length > MAX_NAMED_CASES ? [] : selecting(cases);
+  return commandLine(["record", ...paths, ...selection, ...(reuses ? ["--replay-or-live"] : [])], root);
+}
+
+function isMiss({ shown }: CaseVerdict): boolean {
+  return shown?.replay?.miss !== undefined;
+}
+
+/** What to type after this run, the most pressing first. */
+export function nextSteps(verdict: RunVerdict, root?: string): NextStep[] {
+  const { run, cases } = verdict;
+  // The cases of these runs are in no suite file.
+  if (["probe", "compare", "ab", "trigger"].includes(run.kind)) return [];
+  const steps: NextStep[] = [];
+  const add = (purpose: string, words: string[]): number => steps.push({ purpose, command: commandLine(words, root) });
+  const again = [run.mode, ...run.files, ...settingsFlags(run)];
+  const errors = cases.filter(({ outcome }) => outcome === "error");
+
+  if (run.stopped && run.stopped.cause !== "bail" && run.mode !== "review")
+    add("Finish the run", [...again, "--resume"]);
+  else if (errors.length > 0) {
+    const many = run.mode === "check" ? ["--failed"] : [];
+    add("Once the errors are fixed", [...again, ...(errors.length > MAX_NAMED_CASES ? many : selecting(errors))]);
+  }
+  if (run.settings.replay === "replay" && !run.stopped && isAllSkipped(cases)) {
+    const live = settingsFlags({ ...run, settings: { ...run.settings, replay: "live" } });
+    add("To run them against the model", [run.mode, ...run.files, ...live]);
+  }
+  if (run.mode === "record") steps.push(...afterRecord(verdict, root));
+  else steps.push(...afterCheck(verdict, root));
+  if (run.obsolete.length > 0) add("If those cases are gone for good", ["prune", ...run.files]);
+  // A probe's suite, or one handed to `check()`, is in no file that a command could load.
+  const isInMemory = cases.length > 0 && cases.every((one) => one.run.file === undefined);
+  return isInMemory ? steps.filter(({ command }) => !LOADS_SUITES.test(command)) : steps;
+}
+
+function isAllSkipped(cases: readonly CaseVerdict[]): boolean {
+  return cases.length > 0 && cases.every(({ outcome }) => outcome === "skipped");
+}
+
+function settingsFlags({ settings, mode }: Run): string[] {
+  return [
+    ...(settings.replay === "live" ? [] : [`--${settings.replay}`]),
+    ...(settings.model === undefined ? [] : ["--model", settings.model]),
+    ...(settings.base && mode === "check" ? ["--base", settings.base.ref] : []),
+  ];
+}
+
+function afterRecord({ run, cases }: RunVerdict, root = DEFAULT_ROOT): NextStep[] {
+  const wrote = cases.some((one) => one.run.written === "created" || one.run.written === "updated");
+  const hasBaselines = wrote || cases.some((one) => one.run.written === "unchanged");
+  const threw = cases.filter((one) => one.run.written === "kept" && one.outcome === "regression");
+  const savedFailure = cases.some((one) => one.run.written !== "kept" && one.outcome === "fail");
+  const purpose = savedFailure ? "Once the failures are fixed" : "After your next change";
+  return [
+    ...(threw.length > 0 ? [{ purpose: "After a fix", command: recordAgain(threw, root, run.files) }] : []),
+    ...(wrote ? [{ purpose: "Commit the baselines", command: `git add ${shellQuote(root)} && git commit` }] : []),
+    ...(hasBaselines ? [{ purpose, command: commandLine(["check", ...run.files], root) }] : []),
+  ];
+}
+
+function afterCheck({ run, cases }: RunVerdict, root: string | undefined): NextStep[] {
+  const steps: NextStep[] = [];
+  const misses = cases.filter(isMiss);
+  // Under --base, only a reason lets a change through.
+  const reason = run.settings.base ? " --reason 'why this is right'" : "";
+  if (misses.length > 0) {
+    const isUnrecorded = misses.every(({ shown }) => shown?.replay?.miss?.requested === "");
+    const purpose = isUnrecorded ? "Record what is missing" : "Record the changed requests";
+    steps.push({ purpose, command: recordAgain(misses, root, run.files) + reason });
+  }
+  const differing = cases.filter(
+    (one) =>
+      ["regression", "changed", "new", "fixed"].includes(one.outcome) &&
+      one.shown?.trace.error === null &&
+      !isMiss(one) &&
+      acceptedReason(one) === undefined,
+  );
+  // `accept` takes no run on another model.
+  const sampled = differing.filter(needsRecord);
+  const single = differing.filter((one) => !needsRecord(one));
+  if (run.settings.model === undefined && single.length > 0) {
+    const purpose = single.every(({ outcome }) => outcome === "new") ? "Save the new baselines" : "If this is intended";
+    steps.push({ purpose, command: commandLine(["accept"], root) + reason });
+  }
+  if (run.settings.model === undefined && sampled.length > 0) {
+    const purpose = single.length > 0 ? "And for cases with repeats" : "If this is intended";
+    steps.push({ purpose, command: recordAgain(sampled, root, run.files) + reason });
+  }
+  return [...afterFailures(run, cases, root), ...steps];
+}
+
+/** `accept` takes no fewer trials than were recorded, no unscored or extra one, and none to grade against another. */
+function needsRecord({ run, unscored }: CaseVerdict): boolean {
+  const { baseline, trials, rules } = run;
+  if (trials.length < (baseline?.noise?.trials ?? 1) || unscored > 0 || trials.length > rules.repeats) return true;
+  return trials.length > 1 && trials.some(({ grades }) => grades.some(({ relative }) => relative));
+}
+
+function afterFailures(run: Run, cases: readonly CaseVerdict[], root: string | undefined): NextStep[] {
+  const failing = cases.filter((one) => one.regressed && ["regression", "fail"].includes(one.outcome) && !isMiss(one));
+  if (run.mode === "check" && failing.length > 0) {
+    const selection = failing.length > 1 ? ["--failed"] : selecting(failing);
+    const words = ["check", ...run.files, ...settingsFlags(run), ...selection];
+    return [{ purpose: "After a fix", command: commandLine(words, root) }];
+  }
+  const isFlaky = cases.some(({ outcome }) => outcome === "flaky");
+  return isFlaky ? [{ purpose: "See every trial", command: htmlReportCommand(root) }] : [];
+}
+
+export function htmlReportCommand(root: string | undefined): string {
+  return commandLine(["report", "--format", "html", "--output", "report.html"], root);
+}

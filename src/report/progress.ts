@@ -1,0 +1,129 @@
+import { fullName } from "../core/baseline.js";
+import type { CaseRun, Outcome, RunObserver } from "../core/run.js";
+import { formatDuration } from "../platform/text.js";
+import { escapeTerminal } from "./escape/terminal.js";
+import { clip } from "./terminal/layout.js";
+import { ERASE_BELOW, FRAME_MS, frameOf, HEARTBEAT_MS, isLiveTerminal, spinnerAt } from "./terminal/live.js";
+import { LOOKS, paint, terminalStyle } from "./terminal/style.js";
+import { describeCount, outcomeCounts } from "./wording.js";
+
+const FLUSH_MS = 500;
+const MAX_RUNNING_ROWS = 8;
+
+interface Progress {
+  total: number;
+  started: number;
+  outcomes: Outcome[];
+  /** When each running trial began, by case and index. */
+  running: Map<CaseRun, Map<number, number>>;
+}
+
+interface Display {
+  intervalMs: number;
+  caseEnded?(name: string, outcome: Outcome): void;
+  tick(): void;
+  end(): void;
+}
+
+/** Live on a terminal, where it leaves nothing behind; a line for each case anywhere else, and in CI. */
+export function createProgress(stream: NodeJS.WriteStream, env = process.env): RunObserver {
+  // During a run, `stream.write` is diverted to the log of whichever trial is current.
+  const write = stream.write.bind(stream) as (text: string) => void;
+  const progress: Progress = { total: 0, started: Date.now(), outcomes: [], running: new Map() };
+  const display = isLiveTerminal(stream, env)
+    ? liveDisplay(progress, stream, write, env)
+    : plainDisplay(progress, write);
+  let timer: NodeJS.Timeout | undefined;
+  return {
+    planned(cases) {
+      progress.total += cases.length;
+      timer ??= setInterval(display.tick, display.intervalMs).unref();
+    },
+    trialStarted(run, index) {
+      progress.running.set(run, (progress.running.get(run) ?? new Map()).set(index, Date.now()));
+    },
+    trialEnded(run, trial) {
+      progress.running.get(run)?.delete(trial.index);
+      if (progress.running.get(run)?.size === 0) progress.running.delete(run);
+    },
+    caseEnded({ run, outcome }) {
+      progress.running.delete(run);
+      progress.outcomes.push(outcome);
+      display.caseEnded?.(fullName(run), outcome);
+    },
+    ended() {
+      clearInterval(timer);
+      display.end();
+    },
+  };
+}
+
+function plainDisplay(progress: Progress, write: (text: string) => void): Display {
+  let pending = "";
+  let lastWrite = Date.now();
+  const flush = (): void => {
+    if (pending === "") return;
+    write(pending);
+    [pending, lastWrite] = ["", Date.now()];
+  };
+  const add = (text: string): void => {
+    pending += `[${progress.outcomes.length}/${progress.total}] ${escapeTerminal(text, { oneLine: true })}\n`;
+  };
+  return {
+    intervalMs: FLUSH_MS,
+    caseEnded: (name, outcome) => add(`${outcome} ${name}`),
+    tick() {
+      if (pending === "" && progress.running.size > 0 && Date.now() - lastWrite >= HEARTBEAT_MS) {
+        const names = [...progress.running.keys()].slice(0, MAX_RUNNING_ROWS).map(fullName);
+        add(`still running after ${formatDuration(Date.now() - progress.started)}: ${names.join(", ")}`);
+      }
+      flush();
+    },
+    end: flush,
+  };
+}
+
+function liveDisplay(
+  progress: Progress,
+  stream: NodeJS.WriteStream,
+  write: (text: string) => void,
+  env: NodeJS.ProcessEnv,
+): Display {
+  let frame = 0;
+  let isDrawn = false;
+  return {
+    intervalMs: FRAME_MS,
+    tick() {
+      write(frameOf(liveRows(progress, stream, env, spinnerAt(frame++))));
+      isDrawn = true;
+    },
+    end() {
+      if (isDrawn) write(ERASE_BELOW);
+      isDrawn = false;
+    },
+  };
+}
+
+/** No row may wrap, and all must fit on the screen, or the cursor would not find its way back. */
+function liveRows(progress: Progress, stream: NodeJS.WriteStream, env: NodeJS.ProcessEnv, spinner: string): string[] {
+  const style = terminalStyle(stream, env);
+  const width = Math.max(12, (stream.columns || style.width) - 1);
+  const now = Date.now();
+  const room = Math.max(0, Math.min(MAX_RUNNING_ROWS, (stream.rows || 24) - 4));
+  const running = [...progress.running].slice(0, room).map(([run, trials]) => {
+    const index = Math.max(...trials.keys());
+    const detail = `${index > 0 ? `trial ${index + 1}, ` : ""}${formatDuration(now - Math.min(...trials.values()))}`;
+    if (width < detail.length + 12) return clip(`${spinner} ${fullName(run)}`, width);
+    return `${paint(style, spinner, "cyan")} ${clip(fullName(run), width - detail.length - 4)}  ${paint(style, detail, "dim")}`;
+  });
+  const others = progress.running.size - running.length;
+  const counts = outcomeCounts(progress.outcomes);
+  const status = (color: boolean): string =>
+    [
+      paint({ color }, `${progress.outcomes.length}/${progress.total} done`, "bold"),
+      ...counts.map(([outcome, count]) => paint({ color }, describeCount(outcome, count), LOOKS[outcome].ink)),
+      ...(others > 0 ? [`${others} more running`] : []),
+      formatDuration(now - progress.started),
+    ].join(" · ");
+  return [...running, status(false).length <= width ? status(style.color) : clip(status(false), width)];
+}

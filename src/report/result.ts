@@ -1,0 +1,21 @@
+import type { RunVerdict } from "../core/run.js";
+import type { JsonReport } from "./json-types.js";
+
+/** What a command found. A run that can't start, such as one in which no case matches, rejects instead. */
+export interface RunResult {
+  /** As the command's: 0 fine, 1 the agent got worse, 2 no verdict could be had, 130 interrupted. */
+  exitCode: 0 | 1 | 2 | 130;
+  /** What `--json-out` would write. */
+  report: JsonReport;
+  /** What the command would print, without colour. */
+  text: string;
+}
+
+export async function resultOf(verdict: RunVerdict, root: string | undefined): Promise<RunResult> {
+  const [{ jsonReport }, { renderTerminal }] = await Promise.all([import("./json.js"), import("./terminal/index.js")]);
+  return {
+    exitCode: verdict.exit_code,
+    report: await jsonReport(verdict),
+    text: await renderTerminal(verdict, { color: false, width: 100, root }),
+  };
+}
