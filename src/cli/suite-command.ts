@@ -46,7 +46,7 @@ export abstract class SuiteCommand extends TrialCommand {
 
   /** `--list` and `--dry-run`. */
   protected async preview(mode: Run["mode"], options: AnyRunOptions): Promise<number> {
-    const { previewRun } = await import("../engine/preview.js");
+    const { previewRun } = await import("../engine/baselines/preview.js");
     const { cases, problems, isGated } = await previewRun(mode, options);
     const width = cases.reduce((widest, one) => Math.max(widest, fullName(one).length), 0);
     for (const one of cases) {

@@ -1,7 +1,7 @@
 import type { AgentSettings, TrialContext, WorkspaceOptions } from "../core/agent.js";
 import type { Recorder } from "../core/recorder.js";
 import type { ModelChannel } from "../core/transport.js";
-import type { RunningTrial } from "./trial.js";
+import type { RunningTrial } from "./trial/run-trial.js";
 
 /** What an adapter sees of a trial. Its signal and channel are made when they are first asked for. */
 export class AdapterContext implements TrialContext {

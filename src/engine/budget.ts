@@ -4,7 +4,7 @@ import type { LlmCall } from "../core/trace.js";
 import { HarnessError } from "../platform/errors.js";
 import { formatUsd, plural } from "../platform/text.js";
 import type { PlannedCase, TrialServices } from "./plan.js";
-import type { RunningTrial } from "./trial.js";
+import type { RunningTrial } from "./trial/run-trial.js";
 
 export interface Limits {
   /** Dollars in all, for the agent and judges. */

@@ -5,7 +5,7 @@ import { describeError } from "../platform/errors.js";
 import { Budget, type Limits } from "./budget.js";
 import { withinLimit } from "./clock.js";
 import type { PlannedCase, TrialRequest, TrialServices } from "./plan.js";
-import { hookLimit, RunningTrial } from "./trial.js";
+import { hookLimit, RunningTrial } from "./trial/run-trial.js";
 
 /** Looks at the finished trials and says which run next. Plain runs, the gate, `--resume` and skill trials are all this. */
 export interface Schedule {

@@ -1,9 +1,9 @@
 import { fullName } from "../../core/baseline.js";
-import { applyCurrentMasks } from "../../engine/attach-baselines.js";
-import { execute } from "../../engine/execute.js";
+import { applyCurrentMasks } from "../../engine/baselines/attach-baselines.js";
+import { type Session, withSession } from "../../engine/baselines/plan-suites.js";
 import type { PlannedCase, TrialRequest } from "../../engine/plan.js";
+import { execute } from "../../engine/run.js";
 import { moreTrials, scheduleOf } from "../../engine/schedules.js";
-import { type Session, withSession } from "../../engine/session.js";
 import { HarnessError } from "../../platform/errors.js";
 import { readText } from "../../platform/files.js";
 import { decodeBaseline } from "../../store/baseline-format.js";

@@ -6,7 +6,7 @@ import { type RunResult, resultOf } from "../../report/result.js";
 /** `agentprdiff check`, as a function. It prints nothing. */
 export async function check(options: CheckOptions = {}): Promise<RunResult> {
   checkCheckOptions(options);
-  const [{ runCheck }] = await Promise.all([import("../../engine/check.js"), loadConfig()]);
+  const [{ runCheck }] = await Promise.all([import("../../engine/baselines/check.js"), loadConfig()]);
   const settled = withDefaults(options);
   return resultOf(await runCheck("check", settled), settled.root);
 }

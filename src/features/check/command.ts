@@ -3,7 +3,7 @@ import { choiceFlag } from "../../cli/command.js";
 import { ComparingCommand } from "../../cli/comparing-command.js";
 import { superviseProcess } from "../../cli/supervise.js";
 import { STRICTNESS } from "../../core/config.js";
-import { runCheck } from "../../engine/check.js";
+import { runCheck } from "../../engine/baselines/check.js";
 import { withDefaults } from "../../engine/config.js";
 import type { CheckOptions } from "../../engine/options.js";
 import { reportToActions } from "../../report/formats.js";

@@ -31,7 +31,7 @@ export async function findHome(name: string, output: string | undefined): Promis
   if (files.length === 0) return vacant;
 
   const { loadSuites } = await import("../../engine/load.js");
-  const { withoutKeys } = await import("../../engine/session.js");
+  const { withoutKeys } = await import("../../engine/baselines/plan-suites.js");
   const { suites, problems } = await withoutKeys(() => loadSuites({ files })).catch((error: unknown) => {
     if (!isHarnessError(error)) throw error;
     return { suites: [], problems: [error.message] };

@@ -1,7 +1,7 @@
 import { join } from "node:path";
+import { withoutKeys } from "../../engine/baselines/plan-suites.js";
 import { loadSuites } from "../../engine/load.js";
 import { definedCases } from "../../engine/select.js";
-import { withoutKeys } from "../../engine/session.js";
 import { HarnessError } from "../../platform/errors.js";
 import { displayPath } from "../../platform/paths.js";
 import { deleteBaseline, diskBaselines, obsoleteFiles, unclaimedFiles } from "../../store/baselines.js";

@@ -6,7 +6,7 @@ import { type RunResult, resultOf } from "../../report/result.js";
 /** `agentprdiff record`, as a function. It prints nothing. */
 export async function record(options: RecordOptions = {}): Promise<RunResult> {
   checkRecordOptions(options);
-  const [{ runRecord }] = await Promise.all([import("../../engine/record.js"), loadConfig()]);
+  const [{ runRecord }] = await Promise.all([import("../../engine/baselines/record.js"), loadConfig()]);
   const settled = withDefaults(options);
   return resultOf(await runRecord(settled), settled.root);
 }

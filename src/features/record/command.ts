@@ -1,7 +1,7 @@
 import { Command, Option } from "clipanion";
 import { SuiteCommand } from "../../cli/suite-command.js";
 import { superviseProcess } from "../../cli/supervise.js";
-import { runRecord } from "../../engine/record.js";
+import { runRecord } from "../../engine/baselines/record.js";
 import { createProgress } from "../../report/progress.js";
 import { shownOutcome } from "../../report/terminal/rows.js";
 

@@ -2,7 +2,7 @@ import { Command, Option } from "clipanion";
 import { ComparingCommand } from "../../cli/comparing-command.js";
 import { superviseProcess } from "../../cli/supervise.js";
 import type { RunVerdict } from "../../core/run.js";
-import { runCheck } from "../../engine/check.js";
+import { runCheck } from "../../engine/baselines/check.js";
 import { currentConfig, loadConfig } from "../../engine/config.js";
 import type { CheckOptions } from "../../engine/options.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";

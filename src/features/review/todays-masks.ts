@@ -1,5 +1,5 @@
+import { withoutKeys } from "../../engine/baselines/plan-suites.js";
 import { loadSuites } from "../../engine/load.js";
-import { withoutKeys } from "../../engine/session.js";
 import { isHarnessError } from "../../platform/errors.js";
 import { maskTrace } from "../../redact/masks.js";
 import type { Candidate } from "./accept.js";

@@ -1,13 +1,13 @@
 import { fullName } from "../../../core/baseline.js";
 import { type Run, spentOn, type Trial } from "../../../core/run.js";
 import { type SuiteDefinition, suite } from "../../../core/suite.js";
-import { execute } from "../../../engine/execute.js";
+import { newRun } from "../../../engine/baselines/plan-suites.js";
 import type { TrialOptions } from "../../../engine/options.js";
 import type { PlannedCase, TrialRequest } from "../../../engine/plan.js";
 import { planCase } from "../../../engine/plan-case.js";
+import { execute } from "../../../engine/run.js";
 import { definedCases } from "../../../engine/select.js";
-import { createServices } from "../../../engine/services.js";
-import { newRun } from "../../../engine/session.js";
+import { createServices } from "../../../engine/trial/prices.js";
 import { HarnessError } from "../../../platform/errors.js";
 import { headCommit } from "../../../platform/git/head.js";
 import { mean, seededRandom, shuffle } from "../../../stats/index.js";

@@ -1,17 +1,17 @@
-import { unrecordedParts } from "../compare/imported.js";
-import { type Baseline, isForeign } from "../core/baseline.js";
-import type { Trace } from "../core/trace.js";
-import { HarnessError, isHarnessError } from "../platform/errors.js";
-import { maskTrace } from "../redact/masks.js";
-import { mayHoldSecret } from "../redact/secrets.js";
-import { parseBaseline } from "../store/baseline-format.js";
-import type { BaselineSource } from "../store/baselines.js";
-import { caseFile } from "../store/names.js";
-import { NewerFormatError } from "../store/stored-json.js";
-import { gradeTrace } from "./grade.js";
-import { JudgeLedger, maskJudgement } from "./judging.js";
-import type { PlannedCase, PlannedGrader, TrialServices } from "./plan.js";
-import { type ReadAhead, readStamped } from "./read-ahead.js";
+import { unrecordedParts } from "../../compare/imported.js";
+import { type Baseline, isForeign } from "../../core/baseline.js";
+import type { Trace } from "../../core/trace.js";
+import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { maskTrace } from "../../redact/masks.js";
+import { mayHoldSecret } from "../../redact/secrets.js";
+import { parseBaseline } from "../../store/baseline-format.js";
+import type { BaselineSource } from "../../store/baselines.js";
+import { caseFile } from "../../store/names.js";
+import { NewerFormatError } from "../../store/stored-json.js";
+import type { PlannedCase, PlannedGrader, TrialServices } from "../plan.js";
+import { type ReadAhead, readStamped } from "../read-ahead.js";
+import { gradeTrace } from "../trial/grade.js";
+import { JudgeLedger, maskJudgement } from "../trial/judging.js";
 
 /** Baselines that hold something which today's masks remove, so that `record` must rewrite their files. */
 export const unmasked: WeakSet<Baseline> = new WeakSet();

@@ -1,24 +1,24 @@
-import { checkRecording, wouldReplay } from "../capture/recording.js";
-import { differsFrom } from "../compare/changes.js";
-import { typicalTrial } from "../compare/noise.js";
-import { samplesOf } from "../compare/outcome.js";
-import { computeVerdict } from "../compare/verdict.js";
-import { baselineOf, decideWrite } from "../compare/write-policy.js";
-import type { Recording } from "../core/baseline.js";
-import { isReplay, type RunObserver, type RunVerdict, type Trial, trialStatus } from "../core/run.js";
-import { sumKnown } from "../core/trace.js";
-import { HarnessError, isHarnessError } from "../platform/errors.js";
-import { readRecording, writeBaseline } from "../store/baselines.js";
-import { runFolder } from "../store/runs.js";
-import { saveTrial } from "../store/save-run.js";
+import { checkRecording, wouldReplay } from "../../capture/recording.js";
+import { differsFrom } from "../../compare/changes.js";
+import { typicalTrial } from "../../compare/noise.js";
+import { samplesOf } from "../../compare/outcome.js";
+import { computeVerdict } from "../../compare/verdict.js";
+import { baselineOf, decideWrite } from "../../compare/write-policy.js";
+import type { Recording } from "../../core/baseline.js";
+import { isReplay, type RunObserver, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
+import { sumKnown } from "../../core/trace.js";
+import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { readRecording, writeBaseline } from "../../store/baselines.js";
+import { runFolder } from "../../store/runs.js";
+import { saveTrial } from "../../store/save-run.js";
+import { scrub } from "../environment.js";
+import type { RecordOptions } from "../options.js";
+import type { PlannedCase, PlannedGrader, TrialRequest } from "../plan.js";
+import { moreTrials, plannedTrials, scheduleOf } from "../schedules.js";
+import { regrade } from "../trial/regrade.js";
 import { unmasked } from "./attach-baselines.js";
-import { scrub } from "./environment.js";
-import { runAndJudge } from "./judged-run.js";
-import type { RecordOptions } from "./options.js";
-import type { PlannedCase, PlannedGrader, TrialRequest } from "./plan.js";
-import { regrade } from "./regrade.js";
-import { moreTrials, plannedTrials, scheduleOf } from "./schedules.js";
-import { type Session, withSession } from "./session.js";
+import { runAndJudge } from "./compared-run.js";
+import { type Session, withSession } from "./plan-suites.js";
 
 /** Runs the suites, and saves each case's baseline as soon as its trials have ended. */
 export function runRecord(options: RecordOptions, observer?: RunObserver): Promise<RunVerdict> {

@@ -1,16 +1,16 @@
 import { join } from "node:path";
-import { type Baseline, type CaseName, isForeign } from "../core/baseline.js";
-import type { Removal } from "../core/run.js";
-import { isHarnessError } from "../platform/errors.js";
-import { mergeBase } from "../platform/git/repository.js";
-import { readTree } from "../platform/git/tree.js";
-import { displayPath } from "../platform/paths.js";
-import { decodeText } from "../platform/text.js";
-import { parseBaseline } from "../store/baseline-format.js";
-import { type BaselineSource, nameOfFile, stampOf, unclaimedFiles } from "../store/baselines.js";
-import { caseFile, suiteFolder } from "../store/names.js";
+import { type Baseline, type CaseName, isForeign } from "../../core/baseline.js";
+import type { Removal } from "../../core/run.js";
+import { isHarnessError } from "../../platform/errors.js";
+import { mergeBase } from "../../platform/git/repository.js";
+import { readTree } from "../../platform/git/tree.js";
+import { displayPath } from "../../platform/paths.js";
+import { decodeText } from "../../platform/text.js";
+import { parseBaseline } from "../../store/baseline-format.js";
+import { type BaselineSource, nameOfFile, stampOf, unclaimedFiles } from "../../store/baselines.js";
+import { caseFile, suiteFolder } from "../../store/names.js";
+import type { PlannedCase, TrialServices } from "../plan.js";
 import { applyCurrentMasks } from "./attach-baselines.js";
-import type { PlannedCase, TrialServices } from "./plan.js";
 
 export interface Base {
   ref: string;

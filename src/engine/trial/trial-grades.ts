@@ -1,14 +1,14 @@
-import type { Scope } from "../capture/current-trial.js";
-import type { Workspace } from "../core/agent.js";
-import type { Grade, Judging, Verdict } from "../core/grader.js";
-import type { Masking } from "../core/mask.js";
-import { expectationOf } from "../core/run.js";
-import type { Trace } from "../core/trace.js";
-import type { HarnessError } from "../platform/errors.js";
-import { asText, type Json, jsonEqual } from "../platform/json.js";
-import { DEFAULT_REPLACEMENT } from "../redact/masks.js";
+import type { Scope } from "../../capture/current-trial.js";
+import type { Workspace } from "../../core/agent.js";
+import type { Grade, Judging, Verdict } from "../../core/grader.js";
+import type { Masking } from "../../core/mask.js";
+import { expectationOf } from "../../core/run.js";
+import type { Trace } from "../../core/trace.js";
+import type { HarnessError } from "../../platform/errors.js";
+import { asText, type Json, jsonEqual } from "../../platform/json.js";
+import { DEFAULT_REPLACEMENT } from "../../redact/masks.js";
+import type { PlannedCase, PlannedGrader } from "../plan.js";
 import { gradeTrace } from "./grade.js";
-import type { PlannedCase, PlannedGrader } from "./plan.js";
 
 export interface FinishedAgent {
   /** Unmasked. */

@@ -1,13 +1,13 @@
-import { type Scope, trialContext } from "../capture/current-trial.js";
-import type { Baseline } from "../core/baseline.js";
-import type { Grade, GradeContext, Verdict } from "../core/grader.js";
-import type { Masking } from "../core/mask.js";
-import { summedLatency, type Trace, totalsOf } from "../core/trace.js";
-import { describeError, HarnessError, isHarnessError } from "../platform/errors.js";
-import type { JsonObject } from "../platform/json.js";
-import { truncate } from "../platform/text.js";
-import { Clock, type TimeLimit, withinLimit } from "./clock.js";
-import type { PlannedGrader } from "./plan.js";
+import { type Scope, trialContext } from "../../capture/current-trial.js";
+import type { Baseline } from "../../core/baseline.js";
+import type { Grade, GradeContext, Verdict } from "../../core/grader.js";
+import type { Masking } from "../../core/mask.js";
+import { summedLatency, type Trace, totalsOf } from "../../core/trace.js";
+import { describeError, HarnessError, isHarnessError } from "../../platform/errors.js";
+import type { JsonObject } from "../../platform/json.js";
+import { truncate } from "../../platform/text.js";
+import { Clock, type TimeLimit, withinLimit } from "../clock.js";
+import type { PlannedGrader } from "../plan.js";
 
 /** Long enough for a slow judge, or a test suite behind `commandPasses`. */
 const GRADER_LIMIT_MS = 15 * 60_000;

@@ -1,11 +1,11 @@
-import type { Baseline } from "../core/baseline.js";
-import { fullName } from "../core/baseline.js";
-import type { Verdict } from "../core/grader.js";
-import type { Trial } from "../core/run.js";
-import { maskTrace } from "../redact/masks.js";
+import type { Baseline } from "../../core/baseline.js";
+import { fullName } from "../../core/baseline.js";
+import type { Verdict } from "../../core/grader.js";
+import type { Trial } from "../../core/run.js";
+import { maskTrace } from "../../redact/masks.js";
+import type { PlannedCase, PlannedGrader, TrialServices } from "../plan.js";
 import { gradeTrace } from "./grade.js";
 import { JudgeLedger } from "./judging.js";
-import type { PlannedCase, PlannedGrader, TrialServices } from "./plan.js";
 
 export interface Regrading {
   baseline: Baseline | undefined;

@@ -1,6 +1,6 @@
-import type { Mask, Masking } from "../core/mask.js";
-import { userFrames } from "../platform/stack.js";
-import { maskPatterns } from "../redact/masks.js";
+import type { Mask, Masking } from "../../core/mask.js";
+import { userFrames } from "../../platform/stack.js";
+import { maskPatterns } from "../../redact/masks.js";
 
 /** Held raw until masks are known. Cutting before masking could leave half a secret. */
 const HELD_LENGTH = 1024 * 1024;

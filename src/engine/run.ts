@@ -12,7 +12,7 @@ import { scrub } from "./environment.js";
 import { type LoopEvents, type Schedule, type Stop, TrialLoop } from "./loop.js";
 import type { AnyRunOptions, TrialOptions } from "./options.js";
 import type { PlannedCase, TrialServices } from "./plan.js";
-import { repriced } from "./services.js";
+import { repriced } from "./trial/prices.js";
 
 const DEFAULT_CONCURRENCY = 8;
 const DEFAULT_KEPT_RUNS = 20;

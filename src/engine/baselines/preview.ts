@@ -1,9 +1,9 @@
-import { type CaseName, fullName } from "../core/baseline.js";
-import type { Run } from "../core/run.js";
-import { expectedCost } from "./budget.js";
-import type { AnyRunOptions } from "./options.js";
-import { plannedTrials, scheduleOf } from "./schedules.js";
-import { withSession } from "./session.js";
+import { type CaseName, fullName } from "../../core/baseline.js";
+import type { Run } from "../../core/run.js";
+import { expectedCost } from "../budget.js";
+import type { AnyRunOptions } from "../options.js";
+import { plannedTrials, scheduleOf } from "../schedules.js";
+import { withSession } from "./plan-suites.js";
 
 export interface CasePreview extends CaseName {
   trials: number;

@@ -1,12 +1,12 @@
-import { type ActiveTrial, trialContext } from "../capture/current-trial.js";
-import type { AgentSession, PastTurn } from "../core/agent.js";
-import { expectationOf } from "../core/run.js";
-import type { Turn } from "../core/trace.js";
-import { HarnessError, isHarnessError, messageOf } from "../platform/errors.js";
-import { type Json, jsonEqual, MAX_DEPTH, toJsonValue } from "../platform/json.js";
-import type { Clock } from "./clock.js";
+import { type ActiveTrial, trialContext } from "../../capture/current-trial.js";
+import type { AgentSession, PastTurn } from "../../core/agent.js";
+import { expectationOf } from "../../core/run.js";
+import type { Turn } from "../../core/trace.js";
+import { HarnessError, isHarnessError, messageOf } from "../../platform/errors.js";
+import { type Json, jsonEqual, MAX_DEPTH, toJsonValue } from "../../platform/json.js";
+import type { Clock } from "../clock.js";
+import type { TrialRequest } from "../plan.js";
 import type { JudgeLedger } from "./judging.js";
-import type { TrialRequest } from "./plan.js";
 
 export interface Conversation {
   request: TrialRequest;

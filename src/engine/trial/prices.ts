@@ -1,15 +1,15 @@
-import { unhookedFetch } from "../capture/fetch-hook.js";
-import { openChannel } from "../capture/open-channel.js";
-import { priceCalls, priceOf } from "../capture/providers/prices.js";
-import { replayState } from "../capture/replay-setup.js";
-import { type Baseline, isForeign } from "../core/baseline.js";
-import type { CaseRun } from "../core/run.js";
-import { roundUsd, type Trace, totalsOf } from "../core/trace.js";
-import { toJsonValue } from "../platform/json.js";
-import { credentialsIn } from "../redact/secrets.js";
-import type { TrialOptions } from "./options.js";
-import type { TrialServices } from "./plan.js";
-import { Throttle } from "./throttle.js";
+import { unhookedFetch } from "../../capture/fetch-hook.js";
+import { openChannel } from "../../capture/open-channel.js";
+import { priceCalls, priceOf } from "../../capture/providers/prices.js";
+import { replayState } from "../../capture/replay-setup.js";
+import { type Baseline, isForeign } from "../../core/baseline.js";
+import type { CaseRun } from "../../core/run.js";
+import { roundUsd, type Trace, totalsOf } from "../../core/trace.js";
+import { toJsonValue } from "../../platform/json.js";
+import { credentialsIn } from "../../redact/secrets.js";
+import type { TrialOptions } from "../options.js";
+import type { TrialServices } from "../plan.js";
+import { Throttle } from "../throttle.js";
 
 /** Call it once `.env` and the suites have loaded, since they may set credentials. */
 export function createServices({ rpm }: Pick<TrialOptions, "rpm">): TrialServices {

@@ -1,14 +1,14 @@
-import { checkRecording } from "../capture/recording-format.js";
-import { isForeign } from "../core/baseline.js";
-import type { Trial } from "../core/run.js";
-import { buildTrace } from "../core/trace.js";
-import type { ReplayMode } from "../core/transport.js";
-import { isHarnessError } from "../platform/errors.js";
-import { toJsonValue } from "../platform/json.js";
-import { maskTrace } from "../redact/masks.js";
-import { credentialsIn } from "../redact/secrets.js";
-import { readRecording } from "../store/baselines.js";
-import type { PlannedCase } from "./plan.js";
+import { checkRecording } from "../../capture/recording-format.js";
+import { isForeign } from "../../core/baseline.js";
+import type { Trial } from "../../core/run.js";
+import { buildTrace } from "../../core/trace.js";
+import type { ReplayMode } from "../../core/transport.js";
+import { isHarnessError } from "../../platform/errors.js";
+import { toJsonValue } from "../../platform/json.js";
+import { maskTrace } from "../../redact/masks.js";
+import { credentialsIn } from "../../redact/secrets.js";
+import { readRecording } from "../../store/baselines.js";
+import type { PlannedCase } from "../plan.js";
 
 /** Reads the recordings that a run will replay, and settles the cases that `--replay` must not start. */
 export function attachRecordings(

@@ -1,11 +1,11 @@
-import { gateOf } from "../compare/verdict.js";
-import { fullName } from "../core/baseline.js";
-import { expectationOf, type Run, type RunObserver, type RunVerdict } from "../core/run.js";
-import { runAndJudge } from "./judged-run.js";
-import type { CheckOptions } from "./options.js";
-import { regrade } from "./regrade.js";
-import { gatedTrials, plannedTrials, scheduleOf } from "./schedules.js";
-import { type Session, withSession } from "./session.js";
+import { gateOf } from "../../compare/verdict.js";
+import { fullName } from "../../core/baseline.js";
+import { expectationOf, type Run, type RunObserver, type RunVerdict } from "../../core/run.js";
+import type { CheckOptions } from "../options.js";
+import { gatedTrials, plannedTrials, scheduleOf } from "../schedules.js";
+import { regrade } from "../trial/regrade.js";
+import { runAndJudge } from "./compared-run.js";
+import { type Session, withSession } from "./plan-suites.js";
 
 const MASKED_NOTE =
   "Some saved traces are masked. Assertions that ran on them keep their verdicts, and new ones see only what the masks left.";

@@ -1,8 +1,8 @@
-import type { Judgement } from "../core/baseline.js";
-import type { Judging } from "../core/grader.js";
-import type { Masking } from "../core/mask.js";
-import { sumKnown } from "../core/trace.js";
-import type { TrialServices } from "./plan.js";
+import type { Judgement } from "../../core/baseline.js";
+import type { Judging } from "../../core/grader.js";
+import type { Masking } from "../../core/mask.js";
+import { sumKnown } from "../../core/trace.js";
+import type { TrialServices } from "../plan.js";
 
 /** One trial's account of the model calls that we make ourselves. */
 export class JudgeLedger implements Judging {

@@ -1,10 +1,10 @@
-import { computeCaseVerdict } from "../compare/outcome.js";
-import { computeVerdict, gateOf } from "../compare/verdict.js";
-import type { CaseRun, CaseVerdict, RunObserver, RunVerdict, Trial } from "../core/run.js";
-import { execute } from "./execute.js";
-import type { Schedule, TrialLoop } from "./loop.js";
-import type { PlannedCase } from "./plan.js";
-import type { Session } from "./session.js";
+import { computeCaseVerdict } from "../../compare/outcome.js";
+import { computeVerdict, gateOf } from "../../compare/verdict.js";
+import type { CaseRun, CaseVerdict, RunObserver, RunVerdict, Trial } from "../../core/run.js";
+import type { Schedule, TrialLoop } from "../loop.js";
+import type { PlannedCase } from "../plan.js";
+import { execute } from "../run.js";
+import type { Session } from "./plan-suites.js";
 
 export interface JudgedRunSteps {
   /** Whether a finished trial belongs to the run. */
