@@ -6,7 +6,7 @@ import { causeOfFailure } from "./providers/failure.js";
 const ADVICE = {
   key: "Check the API key.",
   credit: "Check the account's quota and billing.",
-  passing: "Run it again later.",
+  transient: "Run it again later.",
   network: "Check the network and the base URL.",
 };
 
@@ -25,5 +25,5 @@ function faultOf({ call, attempt, url, replayedFrom }: Exchange): Fault | undefi
   if (!cause) return undefined;
   const shown = truncateUnscrubbed(error, 500).replace(/\.$/, "");
   const message = `the last model call, to ${new URL(url).host}, failed: ${shown}. ${ADVICE[cause]}`;
-  return cause === "key" || cause === "credit" ? { message } : { message, passing: true };
+  return cause === "key" || cause === "credit" ? { message } : { message, transient: true };
 }

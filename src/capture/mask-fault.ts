@@ -4,7 +4,7 @@ import type { Fault } from "../core/transport.js";
 import { asText, type Json, jsonEqual } from "../platform/json.js";
 import type { ChannelOptions } from "./channel.js";
 import type { Exchange } from "./exchange.js";
-import { replacementOf } from "./gaps.js";
+import { replacementOf } from "./mask-wildcards.js";
 import { firstChangedMessage, type Miss } from "./matching.js";
 import type { Recorded } from "./recording-format.js";
 

@@ -2,7 +2,7 @@ import { type LlmCall, type Message, type Trace, toolCall } from "../core/trace.
 import { type Json, jsonEqual, toJsonValue } from "../platform/json.js";
 import type { ChannelOptions } from "./channel.js";
 import type { Exchange } from "./exchange.js";
-import { MaskWildcards } from "./gaps.js";
+import { MaskWildcards } from "./mask-wildcards.js";
 import {
   asCompared,
   comparableInPlace,

@@ -3,7 +3,7 @@ import type { Mask } from "../core/mask.js";
 import { toolCallsCarriedBy } from "../core/tool-calls.js";
 import type { Trace } from "../core/trace.js";
 import { maskTrace } from "../redact/masks.js";
-import { MaskWildcards } from "./gaps.js";
+import { MaskWildcards } from "./mask-wildcards.js";
 import { asCompared, promptOf, traceOfRecording } from "./matching.js";
 import { providerNamed } from "./providers/index.js";
 import { fromRecording, type Recorded, type RecordedCall } from "./recording-format.js";

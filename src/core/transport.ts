@@ -32,8 +32,8 @@ export type ReplayReport = {
 /** The machinery failed the trial, which is therefore never scored. */
 export type Fault = {
   message: string;
-  /** Such as a 429, a 5xx or a network fault: worth another try. */
-  passing?: true;
+  /** The trial is worth another try, as after a 429, a 5xx or a network fault. Saved runs call this key `passing`. */
+  transient?: true;
   /** For the faults that a report counts apart. */
   code?: "over_run_budget";
 };

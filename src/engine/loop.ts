@@ -167,7 +167,7 @@ export class TrialLoop {
   }
 
   #keep(job: Job, running: RunningTrial, trial: Trial): void {
-    if (trial.fault?.passing && job.retries < MAX_RETRIES && !this.stopped) {
+    if (trial.fault?.transient && job.retries < MAX_RETRIES && !this.stopped) {
       this.#enqueue([job], job.retries + 1);
       return;
     }

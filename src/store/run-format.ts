@@ -107,5 +107,10 @@ export function decodeCases(stored: JsonObject): CaseRun[] {
 
 export function decodeTrial(stored: JsonObject): Trial {
   requireNested(stored, { required: { trial: "object" }, within: { trial: TRIAL } });
-  return { ...(stored.trial as JsonObject), trace: decodeTrace(stored) } as unknown as Trial;
+  const trial = stored.trial as JsonObject;
+  if (isObject(trial.fault) && trial.fault.passing) {
+    trial.fault.transient = true;
+    delete trial.fault.passing;
+  }
+  return { ...trial, trace: decodeTrace(stored) } as unknown as Trial;
 }

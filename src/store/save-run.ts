@@ -31,7 +31,8 @@ export function saveTrial(folder: string, run: CaseRun, trial: Trial): void {
   const { trace } = trial;
   const stored: Record<string, unknown> = encodeTrace(trace);
   stored.format_version = FORMAT_VERSION;
-  stored.trial = Object.assign({}, trial, { trace: undefined });
+  const fault = trial.fault && { ...trial.fault, transient: undefined, passing: trial.fault.transient };
+  stored.trial = Object.assign({}, trial, { trace: undefined, fault });
   writeOutput(`${folder}/${trialFile(run, trial.index)}`, `${JSON.stringify(stored)}\n`);
 }
 

@@ -81,29 +81,29 @@ test("an SDK's retries are one step, and the same request after a success is ano
 });
 
 test.each([
-  [401, "Bad key", { passing: undefined }],
-  [403, "No access", { passing: undefined }],
-  [429, "Slow down", { passing: true }],
-  [429, "insufficient_quota", { passing: undefined }],
-  [400, "Your credit balance is too low", { passing: undefined }],
-  [400, "You have reached your specified API usage limits", { passing: undefined }],
-  [409, "Locked", { passing: true }],
-  [503, "Busy", { passing: true }],
+  [401, "Bad key", { transient: undefined }],
+  [403, "No access", { transient: undefined }],
+  [429, "Slow down", { transient: true }],
+  [429, "insufficient_quota", { transient: undefined }],
+  [400, "Your credit balance is too low", { transient: undefined }],
+  [400, "You have reached your specified API usage limits", { transient: undefined }],
+  [409, "Locked", { transient: true }],
+  [503, "Busy", { transient: true }],
   [400, "Too long", undefined],
 ])("a last call that ends in %i (%s) is judged though the agent caught it", async (status, message, expected) => {
   const model = await startScriptedModel(() => ({ status, message }));
   const { fault } = await runTrial(() => ask(clientOf(model), "Hi").catch(() => "Sorry"));
-  expect(fault && { passing: fault.passing }).toEqual(expected);
+  expect(fault && { transient: fault.transient }).toEqual(expected);
   if (fault) expect(fault.message).toContain(`HTTP ${status}: ${message}`);
 });
 
-test("a refused connection is a passing fault, and the agent's own abort is none", async () => {
+test("a refused connection is a transient fault, and the agent's own abort is none", async () => {
   const model = await startScriptedModel(() => ({ delayMs: 2000 }));
   const impatient = await runTrial(() => ask(clientOf(model, { timeout: 30 }), "Hi").catch(() => "Later"));
   expect([impatient.output, impatient.fault]).toEqual(["Later", undefined]);
   await model.close();
   const { fault } = await runTrial(() => ask(clientOf(model), "Hi"));
-  expect(fault).toMatchObject({ passing: true, message: expect.stringContaining("Check the network") });
+  expect(fault).toMatchObject({ transient: true, message: expect.stringContaining("Check the network") });
 });
 
 test("a failure that the agent got past is no fault, and replays", async () => {
@@ -194,11 +194,11 @@ test.each([
   ["a stream that stops after some text", true, 'data: {"choices":[{"delta":{"content":"Hel"}}]}\n\n', true],
   ["an empty answer", false, "", true],
   ["a stream with no finish reason but [DONE]", true, "data: {}\n\ndata: [DONE]\n\n", undefined],
-])("a 200 with %s, closed in good order, is a passing fault or none", async (_, stream, body, passing) => {
+])("a 200 with %s, closed in good order, is a transient fault or none", async (_, stream, body, transient) => {
   const { url } = await serve((_, response) => response.end(body));
   const request = { method: "POST", body: JSON.stringify({ ...streamed, stream }) };
   const { fault } = await runTrial(async () => (await fetch(`${url}/chat/completions`, request)).text());
-  expect(fault?.passing).toBe(passing);
+  expect(fault?.transient).toBe(transient);
 });
 
 test.each([true, false])(

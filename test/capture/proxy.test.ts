@@ -54,12 +54,12 @@ test("what is no model call is forwarded and not traced, and a path without the 
   expect(trace.llm_calls).toEqual([]);
 });
 
-test("an upstream that is down gives the child a 502 and the trial a passing fault", async () => {
+test("an upstream that is down gives the child a 502 and the trial a transient fault", async () => {
   const model = await startScriptedModel(() => ({}));
   await model.close();
   const { error, fault } = await throughProxy(model.env, (client) => ask(client, "Hi"));
   expect(error).toMatch(/502 .*cannot reach 127\.0\.0\.1/);
-  expect(fault.passing).toBe(true);
+  expect(fault.transient).toBe(true);
 });
 
 test("the Bedrock client, which speaks HTTP/2, is captured", async () => {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { MaskWildcards } from "../../src/capture/gaps.js";
 import { instrumentTools } from "../../src/capture/instrument.js";
+import { MaskWildcards } from "../../src/capture/mask-wildcards.js";
 import { checkRecording, wouldReplay } from "../../src/capture/recording.js";
 import { isHarnessError } from "../../src/platform/errors.js";
 import { startScriptedModel } from "../support/scripted-model.js";

@@ -89,8 +89,10 @@ export class TurnOutput {
     }
     if (cause === "agent" && !madeNoCall) return named(ERROR_TYPES.agent, message);
     // A wrong model or URL would fail every trial, but an overloaded server may recover.
-    const mayPass = /\b(?:408|429|5\d\d)\b|overloaded|rate.?limit|high demand/i.test(message);
-    return new HarnessError(`${title} got no answer from its model: ${message}`, { stopsRun: madeNoCall && !mayPass });
+    const isTransient = /\b(?:408|429|5\d\d)\b|overloaded|rate.?limit|high demand/i.test(message);
+    return new HarnessError(`${title} got no answer from its model: ${message}`, {
+      stopsRun: madeNoCall && !isTransient,
+    });
   }
 
   #isOutOfTurns(): boolean {

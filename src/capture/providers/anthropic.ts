@@ -3,10 +3,10 @@
 import { requestedToolCall } from "../../core/tool-calls.js";
 import type { RequestedToolCall } from "../../core/trace.js";
 import { describeBytes, isObject, type JsonObject } from "../../platform/json.js";
+import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } from "../../platform/json-fields.js";
 import { VERTEX_CLAUDE_MODEL } from "./paths.js";
 import type { DecodedBody, ParsedReply, ParsedRequest, Provider } from "./provider.js";
 import { decodeBody, encodeBody } from "./wire/body.js";
-import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } from "./wire/fields.js";
 import { eventsOf, type Fragment, joinFragments, parsedReply } from "./wire/reply.js";
 import {
   inlineMedia,

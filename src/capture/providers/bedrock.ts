@@ -3,11 +3,11 @@
 import { requestedToolCall } from "../../core/tool-calls.js";
 import type { Message, RequestedToolCall } from "../../core/trace.js";
 import { isObject, type JsonObject } from "../../platform/json.js";
+import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } from "../../platform/json-fields.js";
 import { BEDROCK_MODEL } from "./paths.js";
 import type { DecodedBody, ParsedReply, ParsedRequest, Provider } from "./provider.js";
 import { type Frame, readFrames, writeFrame } from "./wire/aws-event-stream.js";
 import { decodeBody, encodeJson, readJson } from "./wire/body.js";
-import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } from "./wire/fields.js";
 import { errorText, eventsOf, type Fragment, joinFragments, parsedReply } from "./wire/reply.js";
 import {
   inlineMedia,

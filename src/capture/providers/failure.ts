@@ -1,20 +1,20 @@
 import type { Json } from "../../platform/json.js";
+import { countOf, objectOf, objectsOf } from "../../platform/json-fields.js";
 import { SPENT_QUOTA } from "../../platform/retry-after.js";
 import type { DecodedBody } from "./provider.js";
 import { interruptionIn } from "./wire/chat-deltas.js";
-import { countOf, objectOf, objectsOf } from "./wire/fields.js";
 import { eventsOf } from "./wire/reply.js";
 
 /** Why a provider failed a call that was in order: a refused key, no credit left, or a fault that may pass. */
-export type FailureCause = "key" | "credit" | "passing";
+export type FailureCause = "key" | "credit" | "transient";
 
 /** Gemini and xAI refuse a key with a 400. */
 const BAD_KEY = /API_KEY_INVALID|API key (?:not valid|expired)|Incorrect API key/;
 /** How a 429 or a 5xx reads when it comes inside an answer that began with a 200. */
-const PASSING =
+const TRANSIENT =
   /overload|rate.?limit|throttl|server.?error|server had an error|internal|unavailable|api_error|timeout|modelStreamError/i;
 /** Those below 500 that OpenAI's and Anthropic's SDKs try again. */
-const PASSING_STATUSES = [408, 409, 429];
+const TRANSIENT_STATUSES = [408, 409, 429];
 
 /** Undefined where the request itself was at fault. */
 export function causeOfFailure(httpStatus: number, body: DecodedBody | undefined): FailureCause | undefined {
@@ -25,9 +25,9 @@ export function causeOfFailure(httpStatus: number, body: DecodedBody | undefined
   const status = httpStatus < 400 && code >= 400 && code < 600 ? code : httpStatus;
   if (status === 401 || status === 403 || BAD_KEY.test(said)) return "key";
   if (status === 402 || SPENT_QUOTA.test(said)) return "credit";
-  if (status < 400 && error === undefined) return "passing";
-  const mayPass = status < 400 ? PASSING.test(said) : status >= 500 || PASSING_STATUSES.includes(status);
-  return mayPass ? "passing" : undefined;
+  if (status < 400 && error === undefined) return "transient";
+  const isTransient = status < 400 ? TRANSIENT.test(said) : status >= 500 || TRANSIENT_STATUSES.includes(status);
+  return isTransient ? "transient" : undefined;
 }
 
 /**

@@ -3,10 +3,10 @@
 import { requestedToolCall } from "../../core/tool-calls.js";
 import type { Message, RequestedToolCall } from "../../core/trace.js";
 import { isObject, type Json, type JsonObject, MAX_DEPTH } from "../../platform/json.js";
+import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } from "../../platform/json-fields.js";
 import { GEMINI_MODEL } from "./paths.js";
 import type { DecodedBody, ParsedReply, ParsedRequest, Provider } from "./provider.js";
 import { decodeBody, encodeBody } from "./wire/body.js";
-import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } from "./wire/fields.js";
 import { eventsOf, parsedReply } from "./wire/reply.js";
 import {
   inlineMedia,

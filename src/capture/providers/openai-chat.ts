@@ -3,10 +3,10 @@
 import { requestedToolCall } from "../../core/tool-calls.js";
 import type { Message, RequestedToolCall } from "../../core/trace.js";
 import { isObject, type Json, type JsonObject } from "../../platform/json.js";
+import { countOf, objectOf, objectsOf, stringOf, totalOf, without } from "../../platform/json-fields.js";
 import type { DecodedBody, ParsedReply, Provider } from "./provider.js";
 import { encodeBody } from "./wire/body.js";
 import { assemble, interruptionIn, SPELLINGS } from "./wire/chat-deltas.js";
-import { countOf, objectOf, objectsOf, stringOf, totalOf, without } from "./wire/fields.js";
 import { NOT_SETTINGS, openaiBase, openaiModel, openaiPart, openaiTool, withCached } from "./wire/openai.js";
 import { errorText, eventsOf, parsedReply } from "./wire/reply.js";
 import { message, parsedRequest, partsOf, toolResult } from "./wire/request.js";

@@ -3,10 +3,10 @@
 import { requestedToolCall } from "../../core/tool-calls.js";
 import type { RequestedToolCall } from "../../core/trace.js";
 import { isObject, type Json, type JsonObject } from "../../platform/json.js";
+import { countOf, type Field, objectOf, objectsOf, stringOf, without } from "../../platform/json-fields.js";
 import type { DecodedBody, ParsedReply, ParsedRequest, Provider } from "./provider.js";
 import { encodeBody } from "./wire/body.js";
 import { withoutCredentials } from "./wire/credentials.js";
-import { countOf, type Field, objectOf, objectsOf, stringOf, without } from "./wire/fields.js";
 import { NOT_SETTINGS, openaiBase, openaiModel, openaiPart, openaiTool, withCached } from "./wire/openai.js";
 import { errorText, eventsOf, type Fragment, joinFragments, parsedReply } from "./wire/reply.js";
 import { messagesOf, parsedRequest, partsOf, systemMessages, toolResult, type WireMessage } from "./wire/request.js";

@@ -27,23 +27,23 @@ export function runRecord(options: RecordOptions, observer?: RunObserver): Promi
     // Under --missing, having nothing to record is success.
     if (session.plans.length === 0)
       return { ...computeVerdict(session.run), exit_code: session.run.problems.length > 0 ? 2 : 0 };
-    const rehearsals = new Map<PlannedCase, "pending" | "replays" | "stale">();
+    const verificationReplays = new Map<PlannedCase, "pending" | "replays" | "stale">();
     const schedule = scheduleOf(session.plans, (plan) => {
       const trials = trialsToRecord(plan, session);
-      if (trials.length > 0 || rehearsals.has(plan) || !needsRehearsal(plan, session)) return trials;
-      rehearsals.set(plan, "pending");
+      if (trials.length > 0 || verificationReplays.has(plan) || !needsVerificationReplay(plan, session)) return trials;
+      verificationReplays.set(plan, "pending");
       return moreTrials(plan, 1, "replay");
     });
     return runAndJudge(session, schedule, observer, {
       keeps: (plan, trial) => {
-        if (!rehearsals.has(plan)) return true;
+        if (!verificationReplays.has(plan)) return true;
         plan.run.trials = plan.run.trials.filter((other) => other !== trial);
         const isAsStored =
           plan.run.baseline && !differsFrom({ ...plan.run.baseline, noise: undefined }, trial.trace, plan.run.ignore);
-        rehearsals.set(plan, isAsStored && !trial.fault && !trial.replay?.miss ? "replays" : "stale");
+        verificationReplays.set(plan, isAsStored && !trial.fault && !trial.replay?.miss ? "replays" : "stale");
         return false;
       },
-      settle: (plan) => saveCase(plan, session, rehearsals.get(plan) === "replays"),
+      settle: (plan) => saveCase(plan, session, verificationReplays.get(plan) === "replays"),
     });
   });
 }
@@ -93,14 +93,14 @@ function isReplayedByAnyTrial(plan: PlannedCase, root: string): boolean {
 }
 
 /** A random agent's new trials say nothing of whether the stored one still replays. Only replaying it does, for free. */
-function needsRehearsal(plan: PlannedCase, { root, options }: Session): boolean {
+function needsVerificationReplay(plan: PlannedCase, { root, options }: Session): boolean {
   const { baseline, trials, ignore } = plan.run;
   if (!baseline?.noise || !plan.isRecorded || options.force || options.model || trials.some(isReplay)) return false;
   const isUnchanged = trials.every(({ trace }) => trace.error !== null || !differsFrom(baseline, trace, ignore));
   return isUnchanged && savedRecording(plan, root) !== undefined && !isReplayedByAnyTrial(plan, root);
 }
 
-async function saveCase(plan: PlannedCase, session: Session, isRehearsed: boolean): Promise<void> {
+async function saveCase(plan: PlannedCase, session: Session, isVerified: boolean): Promise<void> {
   const { run } = plan;
   const { root, options } = session;
   if (run.problem !== undefined || run.trials.length === 0) return;
@@ -118,7 +118,7 @@ async function saveCase(plan: PlannedCase, session: Session, isRehearsed: boolea
   const { baseline: existing, ignore } = run;
   const hasRecording = trials.some(({ recording }) => recording !== undefined);
   const isRecordingStale = hasRecording
-    ? !isRehearsed && !isReplayedByAnyTrial(plan, root)
+    ? !isVerified && !isReplayedByAnyTrial(plan, root)
     : savedRecording(plan, root) !== undefined;
   // A reason goes only to traces that change, or that were asked for by name, so that it never covers a whole suite.
   const isNewReason =

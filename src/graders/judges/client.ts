@@ -74,7 +74,7 @@ export async function completeOverHttp(
       delete body.temperature;
       continue;
     }
-    const backoff = result.cause === "passing" && result.status !== 429 ? BACKOFF_MS[retries++] : undefined;
+    const backoff = result.cause === "transient" && result.status !== 429 ? BACKOFF_MS[retries++] : undefined;
     if (backoff === undefined) throw explain(result, settings, endpoint);
     await sleep(result.retryAfterMs ?? backoff, undefined, { signal: access.signal });
   }
@@ -145,9 +145,9 @@ async function attempt(
   } catch (error) {
     access.signal.throwIfAborted();
     if (isHarnessError(error)) throw error;
-    if (timeout?.aborted) return { problem: `no answer in ${formatDuration(timeoutMs)}`, cause: "passing" };
+    if (timeout?.aborted) return { problem: `no answer in ${formatDuration(timeoutMs)}`, cause: "transient" };
     const cause = (error as Error).cause ?? error;
-    return { problem: `unreachable (${codeOf(cause) ?? messageOf(cause)})`, cause: "passing" };
+    return { problem: `unreachable (${codeOf(cause) ?? messageOf(cause)})`, cause: "transient" };
   }
   return readResponse(url, body, response, bytes);
 }
@@ -178,7 +178,7 @@ async function readResponse(
 /** The server's word on trying again counts above its status, but no wait mends a key or an account. */
 function asTold(cause: FailureCause | undefined, shouldRetry: string | null): FailureCause | undefined {
   if (cause === "key" || cause === "credit" || shouldRetry === null) return cause;
-  return shouldRetry === "true" ? "passing" : undefined;
+  return shouldRetry === "true" ? "transient" : undefined;
 }
 
 function waitAskedFor(headers: Headers): number | undefined {
@@ -193,7 +193,7 @@ function explain({ problem, status, cause }: Failure, { api, model }: ApiSetting
     key: `Check ${keyVariable}.`,
     credit: `Check the credit of ${keyVariable}.`,
     limit: "The rate limit did not lift. Run again later, or with a lower --rpm.",
-    passing: `Tried ${BACKOFF_MS.length + 1} times. Check the server, then run again.`,
+    transient: `Tried ${BACKOFF_MS.length + 1} times. Check the server, then run again.`,
     request: "Check the model's name and the base URL.",
   }[status === 429 && cause !== "credit" ? "limit" : (cause ?? "request")];
   const where = `${api}:${model} at ${url.origin}${url.pathname}`;

@@ -220,7 +220,7 @@ describe.each(PROVIDERS)("$name", (provider) => {
       const reply = provider.parseReply(body);
       expect(reply).toMatchObject({ output_text: "", tool_calls: [], prompt_tokens: null });
       expect(provider.parseReply(provider.joinDeltas(body))).toEqual(reply);
-      expect([undefined, "passing"]).toContain(causeOfFailure(200, body));
+      expect([undefined, "transient"]).toContain(causeOfFailure(200, body));
     });
     fc.assert(property, { seed: 1, numRuns: 200 });
   });

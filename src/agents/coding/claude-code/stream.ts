@@ -1,6 +1,6 @@
-import { objectOf, objectsOf, stringOf } from "../../../capture/providers/wire/fields.js";
 import { type LlmCall, roundUsd } from "../../../core/trace.js";
 import type { JsonObject } from "../../../platform/json.js";
+import { objectOf, objectsOf, stringOf } from "../../../platform/json-fields.js";
 import { contentText, countAt } from "../streams/events.js";
 import {
   type Failure,

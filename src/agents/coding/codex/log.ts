@@ -1,7 +1,7 @@
-import { objectOf, stringOf } from "../../../capture/providers/wire/fields.js";
 import { requestedToolCall } from "../../../core/tool-calls.js";
 import type { LlmCall } from "../../../core/trace.js";
 import { isObject, type JsonObject } from "../../../platform/json.js";
+import { objectOf, stringOf } from "../../../platform/json-fields.js";
 import { contentText, countAt } from "../streams/events.js";
 import { modelFailure, type StreamFormat, type Transcript } from "../streams/transcript.js";
 import { addSearch, askFileChange, codexUsage } from "./stream.js";

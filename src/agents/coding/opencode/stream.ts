@@ -1,6 +1,6 @@
-import { objectOf, stringOf } from "../../../capture/providers/wire/fields.js";
 import { type LlmCall, roundUsd } from "../../../core/trace.js";
 import type { JsonObject } from "../../../platform/json.js";
+import { objectOf, stringOf } from "../../../platform/json-fields.js";
 import { countAt } from "../streams/events.js";
 import { kindsOf, modelFailure, type StreamFormat, type Transcript } from "../streams/transcript.js";
 

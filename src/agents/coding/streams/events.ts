@@ -1,5 +1,5 @@
-import { objectsOf, stringOf } from "../../../capture/providers/wire/fields.js";
 import { isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../../platform/json.js";
+import { objectsOf, stringOf } from "../../../platform/json-fields.js";
 
 /** Output with no line ends must not fill the memory. */
 const LONGEST_LINE = 64 * 1024 * 1024;

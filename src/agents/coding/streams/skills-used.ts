@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { objectOf, stringOf } from "../../../capture/providers/wire/fields.js";
 import type { ToolCall } from "../../../core/trace.js";
+import { objectOf, stringOf } from "../../../platform/json-fields.js";
 import { simpleCommands } from "../../../platform/shell-words.js";
 
 const SKILL_TOOLS = new Set(["Skill", "skill", "activate_skill"]);

@@ -1,7 +1,7 @@
 // Adds up a Chat Completions stream. Each compatible server cuts and labels its deltas in its own way.
 import { isObject, type Json, type JsonObject } from "../../../platform/json.js";
+import { countOf, type Field, isPlainKey, objectOf, objectsOf, stringOf } from "../../../platform/json-fields.js";
 import { readJson } from "./body.js";
-import { countOf, type Field, isPlainKey, objectOf, objectsOf, stringOf } from "./fields.js";
 
 /** Fields that spell the text out again, token by token, or only pad it. */
 export const SPELLINGS = ["logprobs", "prompt_logprobs", "token_ids", "prompt_token_ids", "obfuscation"];

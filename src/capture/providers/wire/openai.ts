@@ -1,8 +1,8 @@
 // What OpenAI's two formats have in common.
 import { isObject, type JsonObject } from "../../../platform/json.js";
+import { stringOf, without } from "../../../platform/json-fields.js";
 import type { Provider } from "../provider.js";
 import { decodeBody } from "./body.js";
-import { stringOf, without } from "./fields.js";
 import { inlineMedia, linkedMedia, type Part, toolDefinition } from "./request.js";
 import { modelInPath, withModelInPath } from "./url.js";
 

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from "../../../platform/json.js";
+import { type Field, objectsOf, stringOf } from "../../../platform/json-fields.js";
 import { truncate } from "../../../platform/text.js";
 import type { DecodedBody, ParsedReply } from "../provider.js";
-import { type Field, objectsOf, stringOf } from "./fields.js";
 
 const LONGEST_RAW_ERROR = 2000;
 

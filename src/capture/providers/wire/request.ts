@@ -1,8 +1,8 @@
 import type { Message, RequestedToolCall } from "../../../core/trace.js";
 import { describeBytes, isObject, type Json, type JsonObject } from "../../../platform/json.js";
+import { type Field, stringOf, without } from "../../../platform/json-fields.js";
 import type { ParsedRequest } from "../provider.js";
 import { withoutCredentials } from "./credentials.js";
-import { type Field, stringOf, without } from "./fields.js";
 
 /** A piece of a message: text, or something else in its stored form. */
 export type Part = string | JsonObject;

@@ -1,6 +1,5 @@
 // The Agent Trajectory Interchange Format, versions 1.x.
 import { dirname, resolve } from "node:path";
-import { countOf, objectOf, objectsOf, stringOf } from "../../../capture/providers/wire/fields.js";
 import { requestedToolCall } from "../../../core/tool-calls.js";
 import {
   type LlmCall,
@@ -12,6 +11,7 @@ import {
   UNKNOWN_MODEL,
 } from "../../../core/trace.js";
 import { isObject, type Json, type JsonObject } from "../../../platform/json.js";
+import { countOf, objectOf, objectsOf, stringOf } from "../../../platform/json-fields.js";
 import {
   attempt,
   conversation,

@@ -1,9 +1,9 @@
 import { PROVIDERS } from "../../../capture/providers/index.js";
 import type { ParsedReply } from "../../../capture/providers/provider.js";
-import { objectOf, objectsOf, stringOf } from "../../../capture/providers/wire/fields.js";
 import { toolCallsCarriedBy } from "../../../core/tool-calls.js";
 import { type LlmCall, llmCall, UNKNOWN_MODEL } from "../../../core/trace.js";
 import { isObject, type Json, type JsonObject } from "../../../platform/json.js";
+import { objectOf, objectsOf, stringOf } from "../../../platform/json-fields.js";
 import {
   attempt,
   conversation,

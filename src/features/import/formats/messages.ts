@@ -1,7 +1,6 @@
 // Message lists, in OpenAI's shape and in those that other APIs and instrumentations give them.
 
 import { anthropic, bedrock, chatMessages, gemini, openaiResponses } from "../../../capture/providers/index.js";
-import { objectOf, objectsOf, stringOf, without } from "../../../capture/providers/wire/fields.js";
 import {
   inlineMedia,
   linkedMedia,
@@ -13,6 +12,7 @@ import {
 import { requestedToolCall } from "../../../core/tool-calls.js";
 import type { Message } from "../../../core/trace.js";
 import { asText, isObject, type Json, type JsonObject } from "../../../platform/json.js";
+import { objectOf, objectsOf, stringOf, without } from "../../../platform/json-fields.js";
 
 /** A request's parser takes the vendor and model from its URL, and only its messages are wanted here. */
 const NOWHERE = new URL("about:blank");

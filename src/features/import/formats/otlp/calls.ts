@@ -1,4 +1,3 @@
-import { objectOf, stringOf } from "../../../../capture/providers/wire/fields.js";
 import { requestedToolCall, toolCallsCarriedBy } from "../../../../core/tool-calls.js";
 import {
   type LlmCall,
@@ -10,6 +9,7 @@ import {
   UNKNOWN_MODEL,
 } from "../../../../core/trace.js";
 import { isObject, type Json, jsonEqual, parseEmbeddedJson } from "../../../../platform/json.js";
+import { objectOf, stringOf } from "../../../../platform/json-fields.js";
 import { isoTime, requireWithinLimit } from "../imported.js";
 import { textOf } from "../messages.js";
 import { promptOf, replyOf } from "./content.js";

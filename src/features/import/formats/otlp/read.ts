@@ -1,6 +1,6 @@
-import { stringOf } from "../../../../capture/providers/wire/fields.js";
 import type { LlmCall, ToolCall } from "../../../../core/trace.js";
 import type { Json } from "../../../../platform/json.js";
+import { stringOf } from "../../../../platform/json-fields.js";
 import { plural } from "../../../../platform/text.js";
 import {
   attempt,

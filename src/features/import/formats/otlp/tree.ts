@@ -1,5 +1,5 @@
-import { stringOf } from "../../../../capture/providers/wire/fields.js";
 import { MAX_DEPTH } from "../../../../platform/json.js";
+import { stringOf } from "../../../../platform/json-fields.js";
 import { Unusable } from "../imported.js";
 import { firstOf, numberOf, type Span } from "./spans.js";
 

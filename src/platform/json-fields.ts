@@ -1,5 +1,5 @@
 // Servers bend every format, so each field is read as what it should be, and as empty where it is not.
-import { isObject, type Json, type JsonObject } from "../../../platform/json.js";
+import { isObject, type Json, type JsonObject } from "./json.js";
 
 export type Field = Json | undefined;
 
