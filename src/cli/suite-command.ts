@@ -6,9 +6,9 @@ import type { AnyRunOptions, RunOptions } from "../engine/options.js";
 import { isHarnessError } from "../platform/errors.js";
 import { formatUsd, plural } from "../platform/text.js";
 import { escapeTerminal } from "../report/escape/terminal.js";
-import { clearReport, type FileFormat, renderReport, saveReport } from "../report/formats.js";
+import { checkRenderers, clearReport, type Format, saveReport } from "../report/formats.js";
 import { plannedJson } from "../report/planned.js";
-import { renderTerminal, terminalStyle } from "../report/terminal/index.js";
+import { terminalStyle } from "../report/terminal/style.js";
 import { repeatsFlag, TrialCommand } from "./trial-command.js";
 
 /** What `record`, `check` and `review` share: choosing cases, and showing what happened. */
@@ -40,7 +40,7 @@ export abstract class SuiteCommand extends TrialCommand {
   }
 
   /** Takes an earlier run's reports away, so that none stands if this run ends before it has its own. */
-  protected clearReports(outputs: Partial<Record<FileFormat, string>>): void {
+  protected clearReports(outputs: Partial<Record<Format, string>>): void {
     for (const path of Object.values(outputs)) if (path !== undefined) clearReport(path);
   }
 
@@ -74,19 +74,20 @@ export abstract class SuiteCommand extends TrialCommand {
   }
 
   /** Prints the results first, so that a report file that can't be written doesn't take them along. */
-  protected async present(verdict: RunVerdict, outputs: Partial<Record<FileFormat, string>> = {}): Promise<void> {
+  protected async present(verdict: RunVerdict, outputs: Partial<Record<Format, string>> = {}): Promise<void> {
     const style = {
       ...terminalStyle(this.json ? process.stderr : process.stdout),
       root: this.root,
       panels: verdict.run.mode === "review",
       problems: false,
     };
-    this.show(await renderTerminal(verdict, style));
-    if (this.json) this.print(await renderReport(verdict, "json", this.root));
+    const renderers = checkRenderers(verdict, style);
+    this.show(await renderers.terminal());
+    if (this.json) this.print(await renderers.json());
     for (const problem of verdict.run.problems) this.warn(`error: ${escapeTerminal(problem)}`);
     if (this.metricsBaseline !== undefined) await this.flagMetrics(verdict.run, this.metricsBaseline);
     for (const [format, path] of Object.entries(outputs)) {
-      if (path !== undefined) saveReport(path, await renderReport(verdict, format as FileFormat, this.root));
+      if (path !== undefined) saveReport(path, await renderers[format as Format]());
     }
     if (this.summaryExport !== undefined)
       (await import("../report/metrics.js")).exportMetrics(verdict.run, this.summaryExport);

@@ -54,3 +54,8 @@ export function isHttpUrl(value: unknown): value is string {
 export function lineAt(text: string, offset: number): number {
   return text.slice(0, offset).split("\n").length;
 }
+
+/** `12,345`. `toLocaleString` would load ICU's data for it. */
+export function grouped(count: number): string {
+  return String(count).replace(/\B(?=(?:\d{3})+$)/g, ",");
+}

@@ -7,6 +7,7 @@ import { toolSequenceOf } from "../core/trace.js";
 import { jsonEqual } from "../platform/json.js";
 import { passHatK, wilsonInterval } from "../stats/rates.js";
 import { abridgeCalls } from "../store/abridge.js";
+import { printableJson } from "./escape/json.js";
 import type { JsonCase, JsonCounts, JsonDelta, JsonGraderResult, JsonReport, JsonTrial } from "./json-types.js";
 import { runCosts } from "./run-costs.js";
 import { groupBySuite, headline, OUTCOMES, outcomeCounts, tally, wantsDiff } from "./wording.js";
@@ -15,6 +16,10 @@ export type { JsonReport };
 
 const REPORT_VERSION = 1;
 const MAX_K = 10;
+
+export async function renderJson(verdict: RunVerdict): Promise<string> {
+  return printableJson(await jsonReport(verdict));
+}
 
 /** The report that scripts parse. docs/json-report.md and schemas/report.schema.json describe it. */
 export async function jsonReport(verdict: RunVerdict): Promise<JsonReport> {

@@ -2,11 +2,11 @@
 import { fullName } from "../core/baseline.js";
 import { type CaseVerdict, failsTrial, type Outcome, type RunVerdict, type Trial, trialStatus } from "../core/run.js";
 import { formatDuration, formatUsd, plural } from "../platform/text.js";
+import type { Tone } from "./document.js";
 import { runCosts } from "./run-costs.js";
 import { describeCount, describeRate, describeRemoval, describeSuiteTest, OUTCOMES, outcomeCounts } from "./wording.js";
 
-/** `bad` is the agent's doing and `fault` the machinery's. */
-export type Tone = "good" | "bad" | "fault" | "warn" | "info" | "plain";
+export type { Tone };
 export type Notice = { tone: Tone; title: string; text: string };
 
 export const TONES: Record<Outcome, Tone> = {

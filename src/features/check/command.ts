@@ -6,7 +6,7 @@ import { STRICTNESS } from "../../core/config.js";
 import { runCheck } from "../../engine/baselines/check.js";
 import { withDefaults } from "../../engine/config.js";
 import type { CheckOptions } from "../../engine/options.js";
-import { reportToActions } from "../../report/formats.js";
+import { reportToActions } from "../../report/github-actions.js";
 import { createProgress } from "../../report/progress.js";
 
 export default class CheckCommand extends ComparingCommand {

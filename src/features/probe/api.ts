@@ -23,10 +23,10 @@ export interface ProbeAnswer {
 /** `agentprdiff probe test`, as a function. It prints nothing, and rejects if no run could be scored. */
 export async function probe(options: ProbeOptions): Promise<ProbeAnswer> {
   checkOptions(options);
-  const [{ runProbes }, { findScenario }, { probeTerminal }] = await Promise.all([
+  const [{ runProbes }, { findScenario }, { probeRenderers }] = await Promise.all([
     import("./run.js"),
     import("./scenarios.js"),
-    import("./views/terminal.js"),
+    import("./renderers.js"),
     loadConfig(),
   ]);
   // The config's gate is for suites, as it is on the command line.
@@ -40,6 +40,6 @@ export async function probe(options: ProbeOptions): Promise<ProbeAnswer> {
       `no run could be scored: ${analysis.runs[0]?.reason ?? outcome.problems[0] ?? analysis.problem}`,
     );
   }
-  const text = probeTerminal(outcome, { color: false, width: 100 });
+  const text = probeRenderers(outcome, { color: false, width: 100 }).terminal();
   return { success, score, durationMs, costUsd, analysis, exitCode: outcome.exit_code, text };
 }

@@ -8,11 +8,12 @@ import { shellQuote } from "../../platform/text.js";
 import { clearReport } from "../../report/formats.js";
 import { terminalStyle } from "../../report/terminal/style.js";
 import type { ProbeSettings } from "./options.js";
+import { probeRenderers } from "./renderers.js";
 import { renderProbeReport, writeProbeReport } from "./report.js";
 import { type ProbeRuns, runProbes } from "./run.js";
 import type { Scenario } from "./scenarios.js";
 import { probeProgress } from "./views/progress.js";
-import { probeTerminal, probeTrace } from "./views/terminal.js";
+import { probeTrace } from "./views/trace.js";
 
 /** What `probe test` and `probe benchmark` share. */
 export abstract class ProbeCommand extends TrialCommand {
@@ -44,7 +45,7 @@ export abstract class ProbeCommand extends TrialCommand {
     // Under --json, stdout holds nothing else. The rest is still shown, as only it says what went wrong.
     if (this.verbose) for (const trial of outcome.trials.flat()) this.show(probeTrace(trial));
     const style = terminalStyle(this.json ? process.stderr : process.stdout);
-    this.show(probeTerminal(outcome, { ...style, tables: isBenchmark, next: this.nextStep(outcome) }));
+    this.show(probeRenderers(outcome, { ...style, tables: isBenchmark, next: this.nextStep(outcome) }).terminal());
     if (this.json) this.print(renderProbeReport(outcome.results, "json"));
     if (this.jsonOut !== undefined) writeProbeReport(outcome.results, "json", this.jsonOut);
     return outcome.exit_code;

@@ -3,17 +3,13 @@ import { writeOutput } from "../../platform/files.js";
 import type { JsonObject } from "../../platform/json.js";
 import { displayPath } from "../../platform/paths.js";
 import { FRICTION_KINDS } from "./friction.js";
+import { probeRenderers } from "./renderers.js";
 import type { ProbeResult } from "./result.js";
 import { probeResultsFolder, readProbeResults } from "./saved-results.js";
-import { probeHtml } from "./views/html.js";
-import { probeJson } from "./views/json.js";
-import { probeMarkdown } from "./views/markdown.js";
 
-const RENDERERS = { markdown: probeMarkdown, json: probeJson, html: probeHtml };
+export const PROBE_FORMATS = ["markdown", "json", "html"] as const;
 
-export type ProbeFormat = keyof typeof RENDERERS;
-
-export const PROBE_FORMATS = Object.keys(RENDERERS) as ProbeFormat[];
+type ProbeFormat = (typeof PROBE_FORMATS)[number];
 
 /** The reporters look these up. */
 function checkWords(saved: JsonObject): void {
@@ -35,7 +31,7 @@ export function savedProbes(root: string): { results: ProbeResult[]; problems: s
 }
 
 export function renderProbeReport(results: readonly ProbeResult[], format: ProbeFormat): string {
-  return RENDERERS[format](results);
+  return probeRenderers({ results: [...results] }, { color: false, width: 100 })[format]();
 }
 
 export function writeProbeReport(results: readonly ProbeResult[], format: ProbeFormat, path: string): void {

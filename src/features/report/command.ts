@@ -1,16 +1,9 @@
-import { extname } from "node:path";
 import { Command, Option } from "clipanion";
 import { BaseCommand, choiceFlag } from "../../cli/command.js";
 import { verdictOfSaved } from "../../engine/saved-runs.js";
-import { FILE_FORMATS, type FileFormat, renderReport, reportToActions, saveReport } from "../../report/formats.js";
-import { renderTerminal, terminalStyle } from "../../report/terminal/index.js";
-
-const BY_EXTENSION: Record<string, FileFormat> = {
-  ".json": "json",
-  ".md": "markdown",
-  ".xml": "junit",
-  ".html": "html",
-};
+import { checkRenderers, FORMATS, formatOfPath, saveReport } from "../../report/formats.js";
+import { reportToActions } from "../../report/github-actions.js";
+import { terminalStyle } from "../../report/terminal/style.js";
 
 export default class ReportCommand extends BaseCommand {
   static override paths = [["report"]];
@@ -35,14 +28,11 @@ export default class ReportCommand extends BaseCommand {
   runs = Option.Rest({ name: "RUN" });
 
   async execute(): Promise<number> {
-    const implied = BY_EXTENSION[extname(this.output ?? "").toLowerCase()];
-    const format = choiceFlag("--format", this.format, ["terminal", ...FILE_FORMATS]) ?? implied ?? "terminal";
+    const implied = formatOfPath(this.output ?? "");
+    const format = choiceFlag("--format", this.format, FORMATS) ?? implied ?? "terminal";
     const verdict = verdictOfSaved(this.root, this.runs);
     const style = this.output === undefined ? terminalStyle(process.stdout) : { color: false, width: 100 };
-    const text =
-      format === "terminal"
-        ? await renderTerminal(verdict, { ...style, root: this.root })
-        : await renderReport(verdict, format, this.root);
+    const text = await checkRenderers(verdict, { ...style, root: this.root })[format]();
     if (this.output === undefined) this.print(text);
     else saveReport(this.output, text);
     // The merge stands in for the check that one machine would have made.

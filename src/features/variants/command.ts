@@ -11,9 +11,9 @@ import { clearReport, saveReport } from "../../report/formats.js";
 import { plannedJson } from "../../report/planned.js";
 import { createProgress } from "../../report/progress.js";
 import { terminalStyle } from "../../report/terminal/style.js";
+import { variantsRenderers } from "./renderers.js";
 import { compareVariants } from "./run.js";
 import { summarizeVariants } from "./summary.js";
-import { renderVariants } from "./view.js";
 
 export default class CompareCommand extends TrialCommand {
   static override paths = [["compare"]];
@@ -54,7 +54,11 @@ export default class CompareCommand extends TrialCommand {
     if (dryRun) return this.preview(result.run);
     const report = summarizeVariants(result);
     const folder = join(root, "runs", report.run_id);
-    this.print(this.json ? printableJson(report) : renderVariants(report, terminalStyle(process.stdout), folder));
+    this.print(
+      this.json
+        ? printableJson(report)
+        : variantsRenderers(report, { ...terminalStyle(process.stdout), folder }).terminal(),
+    );
     if (this.jsonOut !== undefined) saveReport(this.jsonOut, printableJson(report));
     return report.exit_code;
   }

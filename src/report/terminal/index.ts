@@ -5,9 +5,9 @@ import { escapeTerminal } from "../escape/terminal.js";
 import { htmlReportCommand } from "../next-steps.js";
 import { countsAsPassed, describeTally, groupBySuite, wantsDiff } from "../wording.js";
 import { type CaseDiff, loadCaseDiff } from "./case-diff.js";
-import { clip, finish, indent, paragraphs, wrap } from "./layout.js";
+import { clip, finish, indent, narrower, paragraphs, wrap } from "./layout.js";
 import { type PanelStyle, panelBody, panelHeading, recordAgainLines } from "./panel.js";
-import { foldRows, isPlain, rowOf, shownOutcome } from "./rows.js";
+import { caseTable, foldRows, isPlain, rowOf, shownOutcome } from "./rows.js";
 import { paint, type TerminalStyle } from "./style.js";
 import { summaryLines } from "./summary.js";
 import { tableLines } from "./table.js";
@@ -42,7 +42,10 @@ export async function renderTerminal(verdict: RunVerdict, options: TerminalOptio
   const tables = [...groupBySuite(verdict.cases)].map(([name, cases]) => {
     const rows = cases.map((one) => rowOf(one, diffs.get(one), mode));
     const shown = verdict.cases.length > MAX_UNFOLDED ? foldRows(rows) : rows;
-    return [suiteHeading(name, cases, mode, style), ...tableLines(shown, mode, style)];
+    return [
+      suiteHeading(name, cases, mode, style),
+      ...indent(tableLines(caseTable(shown, mode), narrower(style, 2)), 2),
+    ];
   });
   const panels = panelsOf(verdict, diffs, style);
   return finish(style, paragraphs([...tables, ...panels, summaryLines(verdict, style, options)]));

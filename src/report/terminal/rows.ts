@@ -3,9 +3,12 @@ import { isForeign } from "../../core/baseline.js";
 import { type CaseVerdict, failsTrial, isFailOrError, type Outcome, type Run } from "../../core/run.js";
 import { sumKnown } from "../../core/trace.js";
 import { groupBy } from "../../platform/group-by.js";
-import { plural } from "../../platform/text.js";
-import { acceptedReason, describeRate } from "../wording.js";
+import { formatDuration, formatUsd, plural, truncate } from "../../platform/text.js";
+import type { Table, Text } from "../document.js";
+import { TONES } from "../notices.js";
+import { acceptedReason, describeRate, formatCostDelta, formatLatencyDelta } from "../wording.js";
 import type { CaseDiff } from "./case-diff.js";
+import { LOOKS } from "./style.js";
 
 /** A line of a suite's table. Under `record`, cost and latency are the trial's own; else they are deltas. */
 export interface Row {
@@ -19,6 +22,7 @@ export interface Row {
 }
 
 const MAX_CHANGES = 3;
+const MAX_NOTE = 1000;
 
 const WHEN_RECORDED: Partial<Record<Outcome, Outcome>> = {
   changed: "pass",
@@ -143,4 +147,20 @@ export function foldRows(rows: Row[]): Row[] {
     return { ...first, name: `(${kind.length} cases)`, cost, latency: latency === null ? null : latency / kind.length };
   });
   return [...rows.filter((row) => !row.plain), ...folded];
+}
+
+export function caseTable(rows: readonly Row[], mode: Run["mode"]): Table {
+  const delta = mode === "record" ? "" : " Δ";
+  const cellsOf = ({ name, outcome, cost, latency, note, plain }: Row): Text[] => {
+    const [costText, latencyText] =
+      mode === "record"
+        ? [cost === null ? "–" : formatUsd(cost), latency === null ? "–" : formatDuration(latency)]
+        : [formatCostDelta(cost), formatLatencyDelta(latency)];
+    const faint = (text: string, isFaint: boolean): Text => (isFaint ? { text, tone: "plain" } : text);
+    const result = { text: `${LOOKS[outcome].mark} ${outcome}`, tone: TONES[outcome] };
+    const oneLine = truncate(note, MAX_NOTE).replace(/\s*\n\s*/g, " ");
+    return [name, result, faint(costText, !cost), faint(latencyText, plain), faint(oneLine, plain)];
+  };
+  const head = ["Case", "Result", `Cost${delta}`, `Latency${delta}`, "Notes"];
+  return { head, rows: rows.map(cellsOf), figuresFrom: 2, hasNotes: true };
 }

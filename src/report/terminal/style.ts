@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import type * as Kleur from "kleur/colors";
 import type { Outcome } from "../../core/run.js";
+import type { Span, Tone } from "../document.js";
 
 const require = createRequire(import.meta.url);
 
@@ -35,6 +36,23 @@ export function paint(style: Pick<TerminalStyle, "color">, text: string, ...inks
 }
 
 let loaded: typeof Kleur | undefined;
+
+const TONE_INKS: Record<Tone, Ink> = {
+  good: "green",
+  bad: "red",
+  fault: "red",
+  warn: "yellow",
+  info: "cyan",
+  plain: "dim",
+};
+
+export function inksOf({ tone, strong }: Partial<Span>): Ink[] {
+  return [...(tone ? [TONE_INKS[tone]] : []), ...(strong ? ["bold" as const] : [])];
+}
+
+export function paintSpan(style: Pick<TerminalStyle, "color">, span: Span): string {
+  return paint(style, span.text, ...inksOf(span));
+}
 
 /** Each outcome has a mark of its own, so that none depends on colour. */
 export const LOOKS: Record<Outcome, { mark: string; ink: Ink }> = {

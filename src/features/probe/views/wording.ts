@@ -1,10 +1,9 @@
 import { groupBy } from "../../../platform/group-by.js";
 import { percent } from "../../../platform/percent.js";
 import { formatDuration, formatUsd, plural } from "../../../platform/text.js";
+import type { Span, Table } from "../../../report/document.js";
 import type { FrictionKind } from "../friction.js";
 import { type FrictionPoint, type ProbeResult, type ProbeRun, summarizeTools } from "../result.js";
-
-// Plain words that the terminal, Markdown and HTML share. None is escaped yet.
 
 const TOP_IMPROVEMENTS = 3;
 
@@ -46,12 +45,10 @@ export const nameOf = ({ tool, scenario }: ProbeResult): string => `${tool}/${sc
 const decimal = (value: number): string => String(Number(value.toFixed(1)));
 const range = ({ min, max }: { min: number; max: number }): string => (min === max ? `${min}` : `${min}–${max}`);
 
-export function toneOf({ score }: ProbeResult): "good" | "warn" | "bad" {
-  return score === "A" || score === "B" ? "good" : score === "C" || score === "D" ? "warn" : "bad";
-}
-
-export function scoreText({ score, success_source }: ProbeResult): string {
-  return score === null ? "not scored" : `${score}${success_source === "claim" ? " (unverified)" : ""}`;
+export function scoreOf({ score, success_source }: ProbeResult): Span {
+  const text = score === null ? "not scored" : `${score}${success_source === "claim" ? " (unverified)" : ""}`;
+  const tone = score === "A" || score === "B" ? "good" : score === "C" || score === "D" ? "warn" : "bad";
+  return { text, tone, strong: true };
 }
 
 /** What was measured, in a sentence or two. */
@@ -136,10 +133,6 @@ export function improvementsOf({ friction }: ProbeResult): string[] {
   return points.slice(0, TOP_IMPROVEMENTS).map(({ kind, subject }) => KINDS[kind].remedy(subject));
 }
 
-export function adviceHeading({ advice }: ProbeResult): string {
-  return `Advice from ${advice?.judge} (template v${advice?.template_version})`;
-}
-
 /** Why runs failed or have no score, with like reasons joined. */
 export function troublesOf({ runs, problem }: ProbeResult): { label: string; reason: string }[] {
   const groups = groupBy(
@@ -176,27 +169,25 @@ export function baselineText({ written, check, successes }: ProbeResult): string
   return (CHECKED[check.outcome] ?? check.outcome) + count;
 }
 
-/** A head, then a row for each tool. */
-export function toolTable(results: readonly ProbeResult[]): string[][] {
+export function toolTable(results: readonly ProbeResult[]): Table {
   const rows = summarizeTools(results).map(({ tool, scenarios, passing, failing, success_rate: rate, date }) => [
     tool,
     ...[scenarios, passing, failing].map(String),
     percent(rate),
     date.slice(0, 10),
   ]);
-  return [["Tool", "Scenarios", "Passing", "Failing", "Success rate", "Date"], ...rows];
+  return { head: ["Tool", "Scenarios", "Passing", "Failing", "Success rate", "Date"], rows, figuresFrom: 1 };
 }
 
-/** A head, then a row for each scenario. */
-export function scenarioTable(results: readonly ProbeResult[]): string[][] {
+export function scenarioTable(results: readonly ProbeResult[]): Table {
   const rows = results.map((result) => [
-    nameOf(result),
-    scoreText(result),
+    { text: nameOf(result), link: nameOf(result) },
+    scoreOf(result),
     `${result.successes}/${result.scored_runs}`,
     result.turns ? decimal(result.turns.mean) : "-",
     String(result.friction.filter(({ on_tool }) => on_tool).length),
     formatDuration(result.duration_ms),
     formatUsd(result.cost_usd),
   ]);
-  return [["Scenario", "Score", "Success", "Turns", "Friction", "Duration", "Cost"], ...rows];
+  return { head: ["Scenario", "Score", "Success", "Turns", "Friction", "Duration", "Cost"], rows, figuresFrom: 2 };
 }

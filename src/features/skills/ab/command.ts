@@ -48,15 +48,15 @@ export default class SkillsAbCommand extends SkillTrialCommand {
     const points = numberFlag("--delta", this.delta, { min: 1, max: 50 });
     const options = { skill, file, against, tasks, testCmd, setup, judge, delta: points && points / 100 };
     const { runAb } = await import("./run.js");
-    const { renderAb } = await import("./terminal.js");
-    const { renderAbHtml } = await import("./html.js");
+    const { abRenderers } = await import("./renderers.js");
     const { statusOf } = await import("./report.js");
     const host = this.host((trial) => statusOf(trial).replace("unscored", "error"));
     const report = await runAb({ ...this.experimentOptions(), ...options }, host);
     if (!report) return 0;
     const page = this.htmlOut ?? `${report.run.folder}/report.html`;
-    this.present(report, () => renderAb(report, terminalStyle(process.stdout), page));
-    if (this.htmlOut !== undefined) saveReport(this.htmlOut, renderAbHtml(report));
+    const renderers = abRenderers(report, { ...terminalStyle(process.stdout), page });
+    this.present(report, renderers.terminal);
+    if (this.htmlOut !== undefined) saveReport(this.htmlOut, renderers.html());
     return exitCodeFor(report.run) ?? (report.verdict === "HURTS" ? 1 : 0);
   }
 }

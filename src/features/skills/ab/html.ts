@@ -1,8 +1,8 @@
 import { percent } from "../../../platform/percent.js";
 import { formatDuration, formatUsd } from "../../../platform/text.js";
 import { xmlAttribute, xmlText } from "../../../report/escape/xml.js";
+import { htmlTable } from "../../../report/html/document.js";
 import { renderPage } from "../../../report/html/page.js";
-import { htmlTable } from "../../../report/tables.js";
 import { describeAgent, describeRun } from "../trial/run-wording.js";
 import { type AbReport, describeSubject, type TaskResult, type TrialResult } from "./report.js";
 import { ARMS } from "./verdict.js";
@@ -53,10 +53,6 @@ function drawTicks(axis: Axis): string {
 
 const reachOf = ({ effect: { interval_95 } }: Comparison): number => Math.max(-interval_95.low, interval_95.high);
 
-function table(headings: readonly string[], rows: readonly string[][], kind = ""): string {
-  return `<div class="card scrolls">${htmlTable([headings, ...rows], kind)}</div>`;
-}
-
 function section(title: string, explanation: string, content: string): string {
   return `<section class="stack tight"><h2>${title}</h2><p class="muted">${explanation}</p>${content}</section>`;
 }
@@ -86,13 +82,13 @@ function effects(report: AbReport): string[] {
         "Effect on the pass rate",
         "The dot is the treatment minus the control, the thick line its 90% interval and the thin one its 95% interval. " +
           `The shaded band, ±${Math.round(report.delta * 1000) / 10} points, counts as no effect.`,
-        table(headings("Control", drawTicks(axis)), passRows, "effects"),
+        htmlTable({ head: headings("Control", drawTicks(axis)), rows: passRows }, "effects"),
       ),
     costs.length > 0 &&
       section(
         "What it costs",
         "Each row has its own scale. Right of the line, the treatment takes more.",
-        table(headings("Baseline", ""), costRows, "effects"),
+        htmlTable({ head: headings("Baseline", ""), rows: costRows }, "effects"),
       ),
   ].filter((part) => part !== false);
 }
@@ -155,9 +151,11 @@ export function renderAbHtml(report: AbReport): string {
     section(
       "Tasks",
       `One mark for each trial${subject.kind === "skill" ? ", outlined where the skill was used" : ""}. Open a task for its prompt and failures.`,
-      table(
-        ["Task", "Baseline", "Treatment", "Sham", ""],
-        report.tasks.map((task) => taskRow(report, task)),
+      htmlTable(
+        {
+          head: ["Task", "Baseline", "Treatment", "Sham", ""],
+          rows: report.tasks.map((task) => taskRow(report, task)),
+        },
         "tasks",
       ),
     ),
@@ -166,6 +164,6 @@ export function renderAbHtml(report: AbReport): string {
   return renderPage({
     title: `${verdict}: ${subject.name}`,
     body: `<main class="document stack">${body.join("\n")}</main>`,
-    styles: ["skill-trial.css"],
+    styles: ["document.css", "skill-trial.css"],
   });
 }

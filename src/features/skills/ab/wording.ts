@@ -1,12 +1,10 @@
 import { ownCommand } from "../../../platform/own-command.js";
 import { percent } from "../../../platform/percent.js";
-import { formatDuration, formatUsd, plural, shellQuote } from "../../../platform/text.js";
-import { grouped } from "../../../report/tables.js";
+import { formatDuration, formatUsd, grouped, plural, shellQuote } from "../../../platform/text.js";
+import type { Tone } from "../../../report/document.js";
 import type { Effect } from "./effect.js";
 import { type AbReport, scored, type TaskResult, type TrialResult } from "./report.js";
 import { ARMS, type Arm, LEAST_TASKS } from "./verdict.js";
-
-export type Tone = "good" | "bad" | "warn" | "plain";
 
 export const VERDICT_TONES: Record<AbReport["verdict"], Tone> = {
   HELPS: "good",

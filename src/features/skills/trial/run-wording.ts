@@ -1,6 +1,5 @@
 import { formatDuration, formatUsd, plural } from "../../../platform/text.js";
-import { labelled } from "../../../report/terminal/layout.js";
-import type { TerminalStyle } from "../../../report/terminal/style.js";
+import { type Content, notice, paragraph } from "../../../report/document.js";
 import type { AgentFacts, RunFacts } from "./run-facts.js";
 
 export function describeAgent({ title, version, model, sandbox }: AgentFacts): string {
@@ -15,18 +14,16 @@ export function describeRun(run: RunFacts): string {
 
 const SHOWN_REASONS = 5;
 
-/** What kept the run from being whole, and its notes. */
-export function troubleLines(run: RunFacts, style: TerminalStyle): string[] {
-  const unsaid = run.unscored.filter(({ reason }) => !run.stopped?.message.includes(reason));
-  const more = unsaid.length - SHOWN_REASONS;
+/** The run's notes, and why some of its trials are missing. */
+export function runNotices(run: RunFacts): Content {
+  const reasons = run.unscored.filter(({ reason }) => !run.stopped?.message.includes(reason));
+  const more = reasons.length - SHOWN_REASONS;
   return [
-    ...run.notes.flatMap((note) => labelled(style, "note:", "dim", note)),
-    ...unsaid
+    run.notes.map((note) => notice("note:", "plain", note)),
+    reasons
       .slice(0, SHOWN_REASONS)
-      .flatMap(({ reason, trials }) =>
-        labelled(style, "warning:", "yellow", `${plural(trials, "trial")} left out: ${reason}`),
-      ),
-    ...(more > 0 ? [`… and ${plural(more, "other reason")}, which --json lists.`] : []),
-    ...(run.stopped ? labelled(style, "error:", "red", run.stopped.message) : []),
+      .map(({ reason, trials }) => notice("warning:", "warn", `${plural(trials, "trial")} left out: ${reason}`)),
+    more > 0 && paragraph(`… and ${plural(more, "other reason")}, which --json lists.`),
+    run.stopped && notice("error:", "fault", run.stopped.message),
   ];
 }

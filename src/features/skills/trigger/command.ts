@@ -49,7 +49,7 @@ export default class SkillsTriggerCommand extends SkillTrialCommand {
     const options = { skill, prompts, rivals: this.rivals?.concat(more), workspace, count, promptModel, regenerate };
     const { runTrigger } = await import("./run.js");
     const { isScorable } = await import("./report.js");
-    const { renderTrigger } = await import("./terminal.js");
+    const { triggerRenderers } = await import("./renderers.js");
     const host = this.host((trial) => {
       if (!isScorable(trial)) return "error";
       if (trial.fault) return "cut off";
@@ -57,7 +57,7 @@ export default class SkillsTriggerCommand extends SkillTrialCommand {
     });
     const report = await runTrigger({ ...this.experimentOptions(), ...options }, host);
     if (!report) return 0;
-    this.present(report, () => renderTrigger(report, terminalStyle(process.stdout)));
+    this.present(report, triggerRenderers(report, terminalStyle(process.stdout)).terminal);
     return exitCodeFor(report.run) ?? 0;
   }
 }

@@ -1,7 +1,6 @@
-import { plural, truncate } from "../../../../platform/text.js";
+import { grouped, plural, truncate } from "../../../../platform/text.js";
 import { escapeTerminal } from "../../../../report/escape/terminal.js";
 import { xmlText } from "../../../../report/escape/xml.js";
-import { grouped } from "../../../../report/tables.js";
 import { type ReportedTax, type ScanReport, WORST_FIRST } from "./report.js";
 
 const ROWS = 20;

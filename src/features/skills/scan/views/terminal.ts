@@ -1,7 +1,6 @@
 import { ownCommand } from "../../../../platform/own-command.js";
-import { plural, truncate } from "../../../../platform/text.js";
+import { grouped, plural, truncate } from "../../../../platform/text.js";
 import { escapeTerminal } from "../../../../report/escape/terminal.js";
-import { grouped } from "../../../../report/tables.js";
 import { type Ink, paint, type TerminalStyle } from "../../../../report/terminal/style.js";
 import {
   counts,

@@ -1,0 +1,71 @@
+import { percent } from "../../../platform/percent.js";
+import { type Content, command, notice, paragraph, type Text, table } from "../../../report/document.js";
+import { type DocumentRenderers, documentRenderers } from "../../../report/document-renderers.js";
+import type { TerminalStyle } from "../../../report/terminal/style.js";
+import { describeAgent, describeRun, runNotices } from "../trial/run-wording.js";
+import { renderAbHtml } from "./html.js";
+import { type AbReport, describeSubject, type TrialResult } from "./report.js";
+import { ARMS } from "./verdict.js";
+import {
+  caveats,
+  costComparisons,
+  describeActivation,
+  describeArm,
+  describePasses,
+  MARKS,
+  passComparisons,
+  remarkOn,
+  VERDICT_TONES,
+} from "./wording.js";
+
+/** With more trials than this, a cell has only their count. */
+const MOST_MARKS = 10;
+
+/** The reports on a run of `skills ab`. `page` is where its HTML report was saved. */
+export function abRenderers(report: AbReport, options: TerminalStyle & { page?: string }): DocumentRenderers {
+  const content = abDocument(report, options.page);
+  const renderers = documentRenderers({ title: `Does ${report.subject.name} help?`, content, json: report }, options);
+  // The page draws each interval, which no shared block can.
+  return { ...renderers, html: () => renderAbHtml(report) };
+}
+
+/** The tasks come first, so that the verdict is what stays on the screen. */
+function abDocument(report: AbReport, page: string | undefined): Content {
+  const { run, tasks, arms, verdict } = report;
+  if (run.trials_scored === 0) return [runNotices(run), paragraph("No trial could be scored, so there is no verdict.")];
+  const taskRows = tasks.map((task): Text[] => [
+    task.id,
+    ...ARMS.map((arm) => cellOf(task[arm])),
+    { text: remarkOn(report, task), tone: "plain" },
+  ]);
+  const armRows = ARMS.map((arm) => [
+    `${arm} (${describeArm(report, arm)})`,
+    `${arms[arm].passed}/${arms[arm].trials}`,
+    percent(arms[arm].rate),
+    describeActivation(report, arm),
+  ]);
+  const changeRows = [...passComparisons(report), ...costComparisons(report)].map((one): Text[] => [
+    one.label,
+    one.control,
+    one.treatment,
+    one.tone === "plain" ? { text: one.change, strong: true } : { text: one.change, tone: one.tone },
+    one.interval,
+  ]);
+  return [
+    paragraph({ text: `Tried ${describeSubject(report.subject)}`, strong: true }),
+    paragraph(describeAgent(report.agent)),
+    table({ head: ["Task", "Baseline", "Treatment", "Sham", ""], rows: taskRows, hasNotes: true }),
+    table({ head: ["Arm", "Passed", "Rate", "Skill used"], rows: armRows }),
+    table({ head: ["", "Control", "Treatment", "Change", "95% interval"], rows: changeRows }),
+    notice(`${verdict} `, verdict === "INCONCLUSIVE" ? "info" : VERDICT_TONES[verdict], report.reason),
+    caveats(report).map((line) => notice("note:", "plain", line)),
+    runNotices(run),
+    paragraph(describeRun(run)),
+    page && command("Report", page),
+  ];
+}
+
+function cellOf(results: readonly TrialResult[]): string {
+  const marks = results.length > MOST_MARKS ? "" : results.map(({ status }) => MARKS[status]).join("");
+  return results.length === 0 ? "-" : `${describePasses(results)} ${marks}`;
+}

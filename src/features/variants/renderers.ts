@@ -1,0 +1,152 @@
+import { percent } from "../../platform/percent.js";
+import { formatDuration, formatUsd, plural } from "../../platform/text.js";
+import { type Content, list, notice, paragraph, section, type Text, table } from "../../report/document.js";
+import { documentRenderers } from "../../report/document-renderers.js";
+import type { Format } from "../../report/formats.js";
+import { junitXml, runSuite, type TestCase } from "../../report/junit-xml.js";
+import type { TerminalStyle } from "../../report/terminal/style.js";
+import type { CaseFigures, Figures, SuiteFigures, VariantsReport, VariantTotal } from "./summary.js";
+
+const MAX_CAUSES = 20;
+const HEADINGS = ["Passed", "95% CI", "Cost", "Time"];
+
+/** The reports on a run of `compare`. `folder` is where the run was saved. */
+export function variantsRenderers(
+  report: VariantsReport,
+  options: TerminalStyle & { folder: string },
+): Record<Format, () => string> {
+  const { suites, suites_without_variants: notRun, stopped } = report;
+  const content = [
+    suites.map(suiteSection),
+    report.notes.map((note) => notice("note:", "info", note)),
+    notRun.length > 0 &&
+      notice("note:", "info", `These suites have no variants, and did not run: ${notRun.join(", ")}.`),
+    report.problems.map((problem) => notice("error:", "fault", problem)),
+    stopped && notice("stopped:", "warn", stopped.message),
+    closing(report, options.folder),
+  ];
+  const renderers = documentRenderers({ title: "Comparison of variants", content, json: report }, options);
+  return { ...renderers, junit: () => variantsJunit(report) };
+}
+
+function closing({ suites, cost, stopped, duration_ms }: VariantsReport, folder: string): Content {
+  const cells = suites.flatMap(({ cases }) => cases.flatMap(({ variants }) => variants));
+  const trials = cells.reduce((sum, cell) => sum + cell.trials + cell.unscored, 0);
+  const facts = [
+    `${plural(trials, "trial")} in ${formatDuration(duration_ms)}`,
+    cost.agent_usd !== 0 && `agents' cost ${formatUsd(cost.agent_usd)}`,
+    cost.judges_usd !== 0 && `judges' cost ${formatUsd(cost.judges_usd)}`,
+  ];
+  const isUnclear = suites.some(({ totals }) => totals.some((one) => one.against_first?.verdict === "unclear"));
+  const most = cells.reduce((largest, cell) => Math.max(largest, cell.trials), 0);
+  return [
+    paragraph(`${facts.filter(Boolean).join(", ")}.`),
+    isUnclear &&
+      !stopped &&
+      most < 20 &&
+      paragraph(`For narrower intervals, run it again with -n ${most < 5 ? 5 : 20}.`),
+    { kind: "command", purpose: "The traces are in", command: folder },
+  ];
+}
+
+function suiteSection({ suite_name, totals, cases, uncounted_trials: uncounted }: SuiteFigures): Content {
+  const cells = cases.flatMap(({ case_name, variants }) =>
+    variants.map((cell) => ({ ...cell, name: `${case_name} [${cell.variant}]` })),
+  );
+  const failures = cells.flatMap(({ name, failures: [commonest], trials }) =>
+    commonest ? `${name} ${commonest.trials} of ${trials}: ${commonest.cause}` : [],
+  );
+  const errors = cells.flatMap(({ name, problem }) => (problem === null ? [] : `${name} has no verdict: ${problem}`));
+  const aside = `(${plural(cases.length, "case")}; cost and time are means for one trial)`;
+  return section(`${suite_name} ${aside}`, [
+    table({
+      head: ["Case", ...totals.flatMap(() => HEADINGS)],
+      groups: totals.map(({ variant }) => variant),
+      figuresFrom: 1,
+      rows: [
+        ...cases.map(({ case_name, variants }) => [case_name, ...variants.flatMap(cellsOf)]),
+        [{ text: "Total", strong: true }, ...totals.flatMap(cellsOf)],
+      ],
+    }),
+    totals.slice(1).map((total) => paragraph(describeTotal(total, totals[0] as VariantTotal))),
+    uncounted > 0 && paragraph(`The totals leave out ${plural(uncounted, "trial")} that not every variant has.`),
+    section("Failures", causeList(failures)),
+    section("Errors", causeList(errors)),
+  ]);
+}
+
+function causeList(causes: readonly string[]): Content {
+  const more = causes.length - MAX_CAUSES;
+  return [list(causes.slice(0, MAX_CAUSES)), more > 0 && paragraph(`… and ${more} more, which --json lists.`)];
+}
+
+function cellsOf({
+  passed,
+  trials,
+  interval_95: interval,
+  mean_cost_usd: cost,
+  mean_latency_ms: time,
+}: Figures): Text[] {
+  if (!interval) return [{ text: "–", tone: "plain" }, "", "", ""];
+  const tone = passed === trials ? "good" : passed === 0 ? "bad" : "warn";
+  return [
+    { text: `${passed}/${trials} ${percent(passed / trials).padStart(4)}`, tone },
+    `${Math.round(interval.low * 100)}–${percent(interval.high)}`,
+    cost === null ? "–" : formatUsd(cost),
+    time === null ? "–" : formatDuration(time),
+  ];
+}
+
+function describeTotal(total: VariantTotal, first: VariantTotal): string {
+  const tested = total.against_first;
+  if (!tested) return `${total.variant} has no trials to set against those of ${first.variant}.`;
+  const ratio = (noun: string, own: number | null, other: number | null): string[] =>
+    own && other ? [`${Number((own / other).toPrecision(2))}× the ${noun}`] : [];
+  const ratios = [
+    ...ratio("cost", total.mean_cost_usd, first.mean_cost_usd),
+    ...ratio("time", total.mean_latency_ms, first.mean_latency_ms),
+  ];
+  const claim = {
+    better: "passes more often than",
+    worse: "passes less often than",
+    unclear: "is not shown to pass more or less often than",
+  }[tested.verdict];
+  const p = tested.p_value < 0.001 ? "p < 0.001" : `p = ${Number(tested.p_value.toPrecision(2))}`;
+  return `${total.variant} ${claim} ${first.variant} (${p})${ratios.length > 0 ? `, at ${ratios.join(" and ")}` : ""}.`;
+}
+
+/** Each variant of a suite is a test suite. There is an error exactly where `compare` has a reason to exit 2. */
+function variantsJunit(report: VariantsReport): string {
+  const suites = report.suites.flatMap(({ suite_name, totals, cases }) =>
+    totals.map(({ variant }, at) => ({
+      name: `${suite_name} [${variant}]`,
+      tests: cases.map(({ case_name, variants }) => caseTest(case_name, variants[at] as CaseFigures)),
+    })),
+  );
+  const comparisons = report.suites.flatMap(({ suite_name, totals }) =>
+    totals.slice(1).map((total) => ({
+      name: `${suite_name} [${total.variant}]`,
+      text: describeTotal(total, totals[0] as VariantTotal),
+    })),
+  );
+  const errors = [...report.problems, ...(report.stopped ? [report.stopped.message] : [])];
+  const messages = [
+    ...comparisons,
+    ...errors.map((text) => ({ name: "Error", text, result: "error" as const })),
+    ...report.notes.map((text) => ({ name: "Note", text })),
+  ];
+  return junitXml([...suites, runSuite(messages)], report);
+}
+
+function caseTest(name: string, figures: CaseFigures): TestCase {
+  const { passed, trials, problem, failures, mean_cost_usd, mean_tokens, mean_latency_ms } = figures;
+  return {
+    name,
+    seconds: ((mean_latency_ms ?? 0) * trials) / 1000,
+    // A variant that loses doesn't fail the command, so it is marked as a check's known failure is.
+    result: problem !== null ? "error" : passed < trials || trials === 0 ? "skipped" : undefined,
+    message: problem ?? `${passed}/${trials} passed`,
+    text: [problem ?? [], failures.map((one) => `${one.trials} of ${trials}: ${one.cause}`)].flat().join("\n"),
+    properties: { passed, trials, mean_cost_usd, mean_tokens },
+  };
+}
