@@ -5,10 +5,15 @@ import { installFetchHook } from "./capture/fetch-hook.js";
 // SDK clients keep the `fetch` that they find when they are made, which in a test file is before any run begins.
 installFetchHook();
 
-export { bubblewrap, claudeCode, codex, docker, gemini, local, opencode, pi } from "./agents/coding/factories.js";
+export { claudeCode } from "./agents/coding/claude-code/index.js";
+export { codex } from "./agents/coding/codex/index.js";
+export { gemini } from "./agents/coding/gemini/index.js";
+export { opencode } from "./agents/coding/opencode/index.js";
 export type { CodingAgentOptions } from "./agents/coding/options.js";
+export { pi } from "./agents/coding/pi/index.js";
 export { type CommandOptions, command } from "./agents/command.js";
 export { type HttpOptions, http } from "./agents/http.js";
+export { bubblewrap, docker, local } from "./agents/sandbox/factories.js";
 export type { SandboxChoice } from "./agents/sandbox/sandbox.js";
 export { currentTrace, instrumentTools } from "./capture/instrument.js";
 export { type ModelPrice, registerPrices } from "./capture/providers/prices.js";

@@ -3,6 +3,11 @@ export function plural(count: number, noun: string, nouns = `${noun}s`): string 
   return `${count} ${count === 1 ? noun : nouns}`;
 }
 
+/** Joins words as a sentence does: `a, b and c`. */
+export function joinWords(words: readonly string[], conjunction = "and"): string {
+  return [words.slice(0, -1).join(", "), words.at(-1)].filter(Boolean).join(` ${conjunction} `);
+}
+
 /** At most `limit` characters, ending in `…` where some were cut. */
 export function truncate(text: string, limit: number): string {
   return text.length <= limit

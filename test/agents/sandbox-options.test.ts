@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bubblewrap, docker } from "../../src/agents/coding/factories.js";
+import { bubblewrap, docker } from "../../src/agents/sandbox/factories.js";
 
 test("a sandbox's option of the wrong kind is refused as the suite loads, and never blamed on the agent", () => {
   expect(() => bubblewrap({ readable: "~/.rustup" })).toThrow("needs a list of paths as readable");

@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { codingAgent } from "../../src/agents/coding/adapter.js";
-import { AGENT_SPECS } from "../../src/agents/coding/specs.js";
+import { agentNamed, codingAgent } from "../../src/agents/coding/table.js";
 import { bubblewrap, local } from "../../src/index.js";
 import { CALCULATOR, folderOf, openTrial, runTrial, scrubOwnEnv } from "../support/coding-trial.js";
 import { markedSleep } from "../support/processes.js";
@@ -47,7 +46,7 @@ describe.each(Object.entries(REAL_AGENTS))("%s", (name, does) => {
     ]);
     expect(trial.coding).toEqual({
       agent: name,
-      agent_version: AGENT_SPECS[name].npm.version,
+      agent_version: agentNamed(name).npm.version,
       model: model.requests[0].model,
       skills_installed: [{ name: "add-operation", sha256: expect.any(String) }],
       skills_used: ["add-operation"],

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { codingAgent } from "../../src/agents/coding/adapter.js";
+import { codingAgent } from "../../src/agents/coding/table.js";
 import { bubblewrap, docker } from "../../src/index.js";
 import { CALCULATOR, folderOf, runTrial, scrubOwnEnv } from "../support/coding-trial.js";
 import { HAS_PODMAN, privatePodman } from "../support/podman.js";

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { codingAgent } from "../../src/agents/coding/adapter.js";
-import { AGENT_SPECS } from "../../src/agents/coding/specs.js";
+import { agentNamed, codingAgent } from "../../src/agents/coding/table.js";
 import { bubblewrap } from "../../src/index.js";
 import { folderOf, runTrial, scrubOwnEnv } from "../support/coding-trial.js";
 import { markOf, ODD_SKILLS, oddSkillFiles, shownBy } from "../support/odd-skills.js";
@@ -10,7 +9,7 @@ test.each(Object.keys(REAL_AGENTS))("%s shows its model the odd skills that the 
   const model = await scriptedAgentModel(["Done."]);
   scrubOwnEnv({ ...model.env, PATH: AGENTS_PATH });
   const agent = codingAgent(name, { model: REAL_AGENTS[name].model, sandbox: bubblewrap() });
-  await runTrial(agent, { workspace: folderOf(oddSkillFiles(AGENT_SPECS[name].skillHome)) });
+  await runTrial(agent, { workspace: folderOf(oddSkillFiles(agentNamed(name).skillHome)) });
   const sent = JSON.stringify(model.requests.map(({ body }) => body));
   expect(Object.keys(ODD_SKILLS).filter((folder) => sent.includes(markOf(folder)))).toEqual(shownBy(name));
 });

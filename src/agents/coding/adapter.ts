@@ -1,31 +1,34 @@
 import type { AgentAdapter } from "../../core/agent.js";
-import { HarnessError } from "../../platform/errors.js";
-import type { InternalOptions } from "./options.js";
-import type { AgentName } from "./streams/transcript.js";
+import { requireOptions } from "../../platform/arguments.js";
+import type { CodingAgentOptions, InternalOptions } from "./options.js";
+import type { AgentSpec } from "./spec.js";
 
-export const CODING_AGENT_NAMES: readonly AgentName[] = ["claude-code", "codex", "pi", "gemini", "opencode"];
+const AGENT_OPTIONS: readonly (keyof CodingAgentOptions)[] = [
+  ...(["model", "baseUrl", "apiKeyEnv", "maxTurns", "allowedTools", "permissionMode", "mcpServers", "env"] as const),
+  ...(["executable", "sandbox", "skillsFrom", "passEnv", "passHome"] as const),
+];
 
-const ALIASES: Record<string, AgentName> = { claude: "claude-code", claudecode: "claude-code", "gemini-cli": "gemini" };
-
-/** The agent that an `--agent` flag names. */
-export function codingAgentNamed(given: string): AgentName {
-  const lower = given.toLowerCase();
-  const name = CODING_AGENT_NAMES.find((known) => known === lower || known === ALIASES[lower]);
-  if (name) return name;
-  throw new HarnessError(`there is no coding agent '${given}'. Choose from ${CODING_AGENT_NAMES.join(", ")}.`);
+/** The name of the public function that makes an agent's adapter: `claudeCode` for `claude-code`. */
+export function factoryName({ name }: AgentSpec): string {
+  return name.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase());
 }
 
-/** A coding agent's adapter. It is cheap to make, even for each trial: sandboxes and versions are found once. */
-export function codingAgent(given: string, options: InternalOptions = {}): AgentAdapter {
-  const name = codingAgentNamed(given);
+/** Makes the adapter that a suite asks for, and refuses the options that are not public. */
+export function publicAdapter(spec: AgentSpec, options: CodingAgentOptions): AgentAdapter {
+  requireOptions(factoryName(spec), options, AGENT_OPTIONS);
+  return adapterFor(spec, options);
+}
+
+/** An adapter is cheap to make, even for each trial, since sandboxes and versions are looked up only once. */
+export function adapterFor(spec: AgentSpec, options: InternalOptions = {}): AgentAdapter {
   return {
-    kind: name,
+    kind: spec.name,
     replayable: false,
     defaultTimeoutMs: 15 * 60_000,
-    open: async (context) => (await import("./session.js")).openSession(name, options, context),
+    open: async (context) => (await import("./session.js")).openSession(spec, options, context),
     asModel: {
-      name: options.model ? `${name}/${options.model}` : name,
-      complete: async (prompt, signal) => (await import("./as-model.js")).answerOnce(name, options, prompt, signal),
+      name: options.model ? `${spec.name}/${options.model}` : spec.name,
+      complete: async (prompt, signal) => (await import("./as-model.js")).answerOnce(spec, options, prompt, signal),
     },
   };
 }

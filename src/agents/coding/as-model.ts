@@ -1,13 +1,14 @@
+import { priceCalls } from "../../capture/providers/prices.js";
 import { TrialRecorder } from "../../capture/recorder.js";
+import { totalsOf } from "../../core/trace.js";
 import { HarnessError, isHarnessError, messageOf } from "../../platform/errors.js";
 import type { InternalOptions } from "./options.js";
 import { openSession } from "./session.js";
-import { costOf } from "./streams/read.js";
-import type { AgentName } from "./streams/transcript.js";
+import type { AgentSpec } from "./spec.js";
 
 /** A coding agent as a plain model: one prompt, no tools and an empty folder, so by default no sandbox either. */
 export async function answerOnce(
-  name: AgentName,
+  spec: AgentSpec,
   options: InternalOptions,
   prompt: string,
   signal: AbortSignal,
@@ -15,7 +16,7 @@ export async function answerOnce(
   const recorder = new TrialRecorder();
   const quiet = { log() {}, note() {} };
   const context = { recorder, signal, trial: 0, suiteDir: process.cwd(), options: {}, settings: {}, ...quiet };
-  const session = await openSession(name, options, context, {
+  const session = await openSession(spec, options, context, {
     sandbox: options.sandbox ?? { kind: "local" },
     allowedTools: [],
     permissionMode: "bypassPermissions",
@@ -25,11 +26,13 @@ export async function answerOnce(
   try {
     const text = String(await session.send(prompt, []));
     if (recorder.coding?.incomplete) throw new Error("its answer broke off");
-    return { text, costUsd: await costOf(recorder.llmCalls) };
+    const calls = recorder.llmCalls;
+    await priceCalls(calls);
+    return { text, costUsd: calls.length === 0 ? null : totalsOf(calls).total_cost_usd };
   } catch (error) {
     throw isHarnessError(error) || signal.aborted
       ? error
-      : new HarnessError(`${name} gave no answer: ${messageOf(error)}`);
+      : new HarnessError(`${spec.name} gave no answer: ${messageOf(error)}`);
   } finally {
     await session.close?.();
   }

@@ -56,7 +56,7 @@ export function checkAgentOptions(spec: AgentSpec, options: CodingAgentOptions):
     throw unusable(`${spec.title} can't be held to a list of tools. Leave out allowedTools.`);
   }
   const rule = allowedTools?.find((tool) => tool.includes("("));
-  if (rule !== undefined && spec.name !== "claude-code") {
+  if (rule !== undefined && !spec.acceptsToolRules) {
     throw unusable(`${spec.title} can't honour the rule '${rule}' in allowedTools. Name whole tools.`);
   }
 }

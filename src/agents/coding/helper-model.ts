@@ -1,6 +1,7 @@
 import type { AgentAdapter } from "../../core/agent.js";
 import { hasDefaultJudge, type Model, resolveModel } from "../../graders/judges/model.js";
-import { CODING_AGENT_NAMES, codingAgent } from "./adapter.js";
+import { adapterFor } from "./adapter.js";
+import { AGENT_SPECS } from "./table.js";
 
 /**
  * A model to judge or to write prompts: `provider:model`, a coding agent's name, or `agent` for the one on trial. With
@@ -9,6 +10,6 @@ import { CODING_AGENT_NAMES, codingAgent } from "./adapter.js";
 export function helperModel(choice: string | undefined, agent: AgentAdapter): Model {
   const word = choice?.toLowerCase() ?? (hasDefaultJudge() ? undefined : "agent");
   if (word === "agent" || word === agent.kind) return resolveModel(agent);
-  const other = CODING_AGENT_NAMES.find((name) => name === word);
-  return resolveModel(other ? codingAgent(other) : choice);
+  const other = AGENT_SPECS.find(({ name }) => name === word);
+  return resolveModel(other ? adapterFor(other) : choice);
 }

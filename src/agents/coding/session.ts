@@ -10,9 +10,8 @@ import { checkAgentOptions } from "./check-options.js";
 import { installationOf } from "./installation.js";
 import type { InternalOptions } from "./options.js";
 import { followLogs } from "./session-log.js";
-import { AGENT_SPECS } from "./specs.js";
+import type { AgentSpec } from "./spec.js";
 import { eventSplitter } from "./streams/events.js";
-import type { AgentName } from "./streams/transcript.js";
 import { CodingTraceBuilder } from "./trace-builder.js";
 import { runInWorkspace, setUpTrial, type TrialPlan, type TrialSetup } from "./trial-setup.js";
 import { TurnOutput } from "./turn-output.js";
@@ -21,12 +20,12 @@ const LOG_POLL_MS = 100;
 
 /** `fixed` holds our own choices, which need no check and win over the user's. */
 export async function openSession(
-  name: AgentName,
+  spec: AgentSpec,
   given: InternalOptions,
   context: TrialPlan["context"],
   fixed: InternalOptions = {},
 ): Promise<AgentSession> {
-  const plan = await planTrial(name, given, context, fixed);
+  const plan = await planTrial(spec, given, context, fixed);
   const scratch = makeScratch();
   try {
     return new CodingSession(plan, scratch, await setUpTrial(plan, scratch));
@@ -37,12 +36,11 @@ export async function openSession(
 }
 
 async function planTrial(
-  name: AgentName,
+  spec: AgentSpec,
   given: InternalOptions,
   context: TrialPlan["context"],
   fixed: InternalOptions,
 ): Promise<TrialPlan> {
-  const spec = AGENT_SPECS[name];
   const { settings, recorder, signal } = context;
   const model = settings.model ?? given.model ?? spec.defaultModel;
   checkAgentOptions(spec, { ...given, model });

@@ -1,7 +1,8 @@
 import type { JsonObject } from "../../platform/json.js";
 import type { SandboxNeeds } from "../sandbox/sandbox.js";
 import type { McpServer, PermissionMode } from "./options.js";
-import type { AgentName, StreamFormat } from "./streams/transcript.js";
+import type { SkillRules } from "./skill-rules.js";
+import type { StreamFormat } from "./streams/transcript.js";
 
 /** Where an agent finds its key and its endpoint, when no option says. */
 export interface Endpoint {
@@ -39,12 +40,21 @@ export interface Launch {
   homeFiles: Record<string, string | JsonObject>;
 }
 
-/** All that differs from one coding agent to the next. */
-export interface AgentSpec {
-  readonly name: AgentName;
+/** An agent whose skills we can scan, whether or not we can run it. */
+export interface KnownAgent {
+  readonly name: string;
   readonly title: string;
-  /** Its program, which answers `--version`. */
+  /** The agent's program, which must answer `--version`. */
   readonly command: string;
+  readonly skills: SkillRules;
+  /** Looks for the program under another name. */
+  findOtherCommand?(): string | undefined;
+}
+
+/** Everything that differs between the coding agents that we can run. */
+export interface AgentSpec extends KnownAgent {
+  /** `--agent` accepts these names too. */
+  readonly aliases?: readonly string[];
   /** With the version that we test against. */
   readonly npm: SandboxNeeds["npm"];
   /** The usual variables for its credential. */
@@ -56,6 +66,8 @@ export interface AgentSpec {
   readonly permissionModes: readonly PermissionMode[];
   /** Its names for the common kinds of tool. With none, it can't be held to a list of tools. */
   readonly toolNames?: Readonly<Record<"shell" | "read" | "write" | "edit" | "skill", string>>;
+  /** `allowedTools` may hold rules such as `Bash(git *)`. */
+  readonly acceptsToolRules?: boolean;
   /** It enforces `maxTurns` itself. The others are ended by us. */
   readonly limitsTurns?: boolean;
   /** The folders in which it finds a project's skills, the earlier winning, and the one that we install into. */
@@ -63,6 +75,8 @@ export interface AgentSpec {
   readonly skillHome: string;
   /** The file of instructions that it reads in a project. */
   readonly instructionFile: string;
+  /** The agent reads this file only where there is no `instructionFile`. */
+  readonly fallbackInstructionFile?: string;
   /** Gitignore patterns for what it writes into a workspace for its own use. */
   readonly ownFiles?: readonly string[];
   readonly stream: StreamFormat;

@@ -5,8 +5,7 @@ import { plural } from "../../platform/text.js";
 import { outputTail } from "../sandbox/sandbox.js";
 import type { AgentSpec } from "./spec.js";
 import { timeOf } from "./streams/events.js";
-import { ERROR_TYPES } from "./streams/read.js";
-import { type Failure, Transcript } from "./streams/transcript.js";
+import { ERROR_TYPES, type Failure, Transcript } from "./streams/transcript.js";
 
 /** What an agent did for one input, as its stream and its log tell it. */
 export class TurnOutput {

@@ -1,7 +1,7 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { AGENT_SPECS } from "../../agents/coding/specs.js";
+import { AGENT_SPECS, SCAN_ONLY_AGENTS } from "../../agents/coding/table.js";
 import { checkBubblewrap } from "../../agents/sandbox/bubblewrap.js";
 import { checkContainerEngine } from "../../agents/sandbox/container.js";
 import { outputTail, type SandboxCheck, versionIn } from "../../agents/sandbox/sandbox.js";
@@ -51,17 +51,11 @@ async function askVersion(path: string): Promise<SandboxCheck> {
 }
 
 export const CREDENTIAL_VARIABLES: readonly string[] = [
-  ...new Set(Object.values(AGENT_SPECS).flatMap((spec) => spec.credentialVariables)),
+  ...new Set(AGENT_SPECS.flatMap((spec) => spec.credentialVariables)),
 ];
 
-/** Cursor's command is now plain `agent`, a name that other programs have too. */
-function findCursor(): string | undefined {
-  const plain = findExecutable("agent");
-  return findExecutable("cursor-agent") ?? (plain && /cursor/i.test(realpathSync(plain)) ? plain : undefined);
-}
-
 export function checkAgents(limitMs: number): Promise<AgentHealth[]> {
-  const driven = Object.values(AGENT_SPECS).map(({ name, title, command, npm, credentialVariables, loginFile }) => ({
+  const driven = AGENT_SPECS.map(({ name, title, command, npm, credentialVariables, loginFile }) => ({
     name,
     title,
     path: findExecutable(command) ?? null,
@@ -71,11 +65,10 @@ export function checkAgents(limitMs: number): Promise<AgentHealth[]> {
     credentials: credentialVariables.filter(keyIn),
     login: existsSync(join(homedir(), loginFile)) ? loginFile : null,
   }));
-  const scanned = [
-    { name: "cursor", title: "Cursor", path: findCursor() ?? null },
-    { name: "copilot", title: "GitHub Copilot", path: findExecutable("copilot") ?? null },
-  ].map((one) => ({
-    ...one,
+  const scanned = SCAN_ONLY_AGENTS.map(({ name, title, command, findOtherCommand }) => ({
+    name,
+    title,
+    path: findExecutable(command) ?? findOtherCommand?.() ?? null,
     tested_version: null,
     install: null,
     supported_for: [SCAN],

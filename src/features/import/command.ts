@@ -1,4 +1,5 @@
 import { Command, Option } from "clipanion";
+import { AGENT_SPECS, titlesOf } from "../../agents/coding/table.js";
 import { BaseCommand } from "../../cli/command.js";
 import { fullName } from "../../core/baseline.js";
 import { totalTokens } from "../../core/trace.js";
@@ -16,7 +17,7 @@ export default class ImportCommand extends BaseCommand {
     description: "Turn real traces into baselines and a starter suite",
     details: `
       FILES are files, folders or globs of OpenAI-style message lists, OTLP JSON (GenAI or OpenInference conventions),
-      ATIF, or the event streams of Claude Code, Codex, Pi, Gemini CLI and OpenCode. Incomplete traces are named and
+      ATIF, or the event streams of ${titlesOf(AGENT_SPECS)}. Incomplete traces are named and
       left out. A suite file is never overwritten. Exits 2 if a named file can't be read, or nothing was imported.
     `,
     examples: [

@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { factoryName } from "../../agents/coding/adapter.js";
+import { AGENT_SPECS } from "../../agents/coding/table.js";
 import { priceCalls } from "../../capture/providers/prices.js";
 import { type Baseline, FORMAT_VERSION, fullName } from "../../core/baseline.js";
 import type { Mask } from "../../core/mask.js";
@@ -24,10 +26,7 @@ import { caseLines, gradersOf, maskLines, type StarterCase, starterSuite } from 
 import { caseNames } from "./names.js";
 
 const MASKED_FIELDS = ["input", "output", "turns", "llm_calls", "tool_calls", "error"];
-const ADAPTERS = new Map([
-  ["claude-code", "claudeCode"],
-  ...["codex", "pi", "gemini", "opencode"].map((name) => [name, name] as const),
-]);
+const ADAPTERS = new Map(AGENT_SPECS.map((spec) => [spec.name, factoryName(spec)]));
 
 export interface ImportOptions {
   root: string;

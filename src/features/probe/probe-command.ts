@@ -1,4 +1,5 @@
 import { Option } from "clipanion";
+import { AGENT_FLAG_HELP } from "../../agents/coding/table.js";
 import { confirm } from "../../cli/confirm.js";
 import { superviseProcess } from "../../cli/supervise.js";
 import { repeatsFlag, TrialCommand } from "../../cli/trial-command.js";
@@ -22,7 +23,7 @@ export abstract class ProbeCommand extends TrialCommand {
     description: "Start each run in a copy of this folder, not an empty one",
   });
   verbose = Option.Boolean("-v,--verbose", { description: "Print each run's whole trace" });
-  agent = Option.String("--agent", { description: "claude-code (default), codex, pi, gemini or opencode" });
+  agent = Option.String("--agent", { description: AGENT_FLAG_HELP });
   sandbox = Option.String("--sandbox", { description: "bubblewrap (default), docker, podman or local" });
   oauthTokenFile = Option.String("--oauth-token-file", { description: "A file that holds Claude Code's OAuth token" });
   judge = Option.String("--judge", {

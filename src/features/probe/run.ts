@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { codingAgent, codingAgentNamed } from "../../agents/coding/adapter.js";
+import { agentNamed, codingAgent } from "../../agents/coding/table.js";
 import { sandboxNamed } from "../../agents/sandbox/choose.js";
 import { fullName } from "../../core/baseline.js";
 import type { RunObserver, RunVerdict, Trial } from "../../core/run.js";
@@ -120,7 +120,7 @@ function configOf(settings: ProbeSettings, { observer }: ProbeHost): ProbeConfig
   if (workDir !== undefined && !isFolder(workDir)) {
     throw new HarnessError(`--work-dir ${workDir} is no folder. Name the one that each run is to get a copy of.`);
   }
-  const agent = codingAgentNamed(settings.agent ?? "claude-code");
+  const agent = agentNamed(settings.agent).name;
   const { credential, files } = findLogin(agent, settings.oauthTokenFile);
   const options = { credential, sandbox: sandboxNamed(settings.sandbox) };
   return {

@@ -1,6 +1,6 @@
 import { relative, resolve } from "node:path";
-import { codingAgent } from "../../agents/coding/adapter.js";
 import type { InternalOptions } from "../../agents/coding/options.js";
+import { codingAgent } from "../../agents/coding/table.js";
 import { realPath } from "../../agents/sandbox/paths.js";
 import { currentTrial } from "../../capture/current-trial.js";
 import type { AgentAdapter, AgentSession, TrialContext } from "../../core/agent.js";

@@ -1,8 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
-import { CODING_AGENT_NAMES, codingAgent } from "../../../src/agents/coding/adapter.js";
-import { AGENT_SPECS } from "../../../src/agents/coding/specs.js";
+import { AGENT_SPECS, agentNamed, codingAgent } from "../../../src/agents/coding/table.js";
 import { local } from "../../../src/index.js";
 import { CALCULATOR, folderOf, openTrial, runTrial, scrubOwnEnv } from "../../support/coding-trial.js";
 import { describePosix } from "../../support/platforms.js";
@@ -13,7 +12,7 @@ const KEY = "the-users-key-0123456789";
 
 beforeEach(() => void scrubOwnEnv({ MY_KEY: KEY }));
 
-describePosix.each(CODING_AGENT_NAMES)("%s, on its saved streams", (name) => {
+describePosix.each(AGENT_SPECS.map(({ name }) => name))("%s, on its saved streams", (name) => {
   const agentThat = (commands, options = {}) =>
     codingAgent(name, {
       model: "m",
@@ -40,7 +39,7 @@ describePosix.each(CODING_AGENT_NAMES)("%s, on its saved streams", (name) => {
       changes: [{ path: "NOTES.md", patch: "@@ -0,0 +1 @@\n+/workspace\n" }],
     });
     expect(trial.recorder.timedByHand).toBe(false);
-    expect(existsSync(join(trial.session.workspace.path, AGENT_SPECS[name].skillHome, "add-operation"))).toBe(true);
+    expect(existsSync(join(trial.session.workspace.path, agentNamed(name).skillHome, "add-operation"))).toBe(true);
   });
 
   test.each([0, 1])("stops the run at a refused login, also on exit code %i", async (code) => {
@@ -84,14 +83,14 @@ describePosix.each(CODING_AGENT_NAMES)("%s, on its saved streams", (name) => {
     expect(trace().coding.changes).toMatchObject([{ path: "made" }]);
   });
 
-  test.skipIf(AGENT_SPECS[name].limitsTurns)("is ended by us at its limit of turns, but may use them all", async () => {
+  test.skipIf(agentNamed(name).limitsTurns)("is ended by us at its limit of turns, but may use them all", async () => {
     const limited = await runTrial(agentThat(`${playing(name, "work")}; sleep 100`, { maxTurns: 3 }));
     expect(limited).toMatchObject({ thrown: { name: "MaxTurnsError" }, total_prompt_tokens: 6000 });
     expect((await runTrial(agentThat(playing(name, "work"), { maxTurns: 4 }))).thrown).toBeUndefined();
   });
 
   test("is built into images at the version that its real binary is tested at", () => {
-    const { npm } = AGENT_SPECS[name];
+    const { npm } = agentNamed(name);
     expect(readFileSync(join(CHECKOUT, "scripts/test-agents.mjs"), "utf8")).toContain(
       `"${npm.name}", "${npm.version}"`,
     );

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
-import { codingAgent } from "../../../src/agents/coding/adapter.js";
+import { codingAgent } from "../../../src/agents/coding/table.js";
 import { sandboxNamed } from "../../../src/agents/sandbox/choose.js";
 import { bubblewrap, claudeCode, codex, docker, gemini, local, pi } from "../../../src/index.js";
 import { findExecutable } from "../../../src/platform/process/executable.js";

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { accessOf } from "../../../src/agents/coding/access.js";
 import { Replacements, stablePaths } from "../../../src/agents/coding/normalise.js";
-import { AGENT_SPECS } from "../../../src/agents/coding/specs.js";
+import { agentNamed } from "../../../src/agents/coding/table.js";
 import { scrubOwnEnv } from "../../support/coding-trial.js";
 import { rounds } from "../../support/damage.js";
 
@@ -31,7 +31,7 @@ test("a backslash after a POSIX path stays", () => {
 test("a login that is passed with backslashes is used in place of a stand-in key", () => {
   scrubOwnEnv();
   const options = { baseUrl: "http://127.0.0.1:1", passHome: [String.raw`~\.codex\auth.json`] };
-  expect(accessOf(AGENT_SPECS.codex, options).key).toBeUndefined();
+  expect(accessOf(agentNamed("codex"), options).key).toBeUndefined();
 });
 
 test.each([
@@ -42,7 +42,7 @@ test.each([
   ["opencode", "moonshotai/m", "MOONSHOT_API_KEY"],
 ])("%s on %s takes its key from %s, as it does by itself", (agent, model, variable) => {
   scrubOwnEnv({ [variable]: "key" });
-  expect(accessOf(AGENT_SPECS[agent], { model }).key).toEqual({ variable, value: "key" });
+  expect(accessOf(agentNamed(agent), { model }).key).toEqual({ variable, value: "key" });
 });
 
 test("any text keeps all but what is replaced, whatever characters that has", () => {

@@ -1,14 +1,28 @@
+import { basename, join } from "node:path";
+import type { AgentAdapter } from "../../../core/agent.js";
+import { publicAdapter } from "../adapter.js";
+import type { CodingAgentOptions } from "../options.js";
+import { scalarText } from "../skill-file.js";
+import { OBSTACLES, projectSkills, userSkills, waitsForFile } from "../skill-rules.js";
 import { type AgentSpec, flag, type LaunchRequest, mapServers } from "../spec.js";
+import { pluginSkills } from "./plugins.js";
 import { claudeCodeStream } from "./stream.js";
 
 const KEY_VARIABLES = ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"];
+const LONGEST_SKILL_DESCRIPTION = 1536;
 const MCP_FILE = ".claude/agentprdiff-mcp.json";
 
 /** The built-in tools that ask for permission. */
 const GUARDED_TOOLS = ["Bash", "Read", "Edit", "Write", "NotebookEdit", "Skill", "WebFetch", "WebSearch"];
 
+/** Claude Code. It takes `ANTHROPIC_API_KEY` or `CLAUDE_CODE_OAUTH_TOKEN`, and runs Haiku by default. */
+export function claudeCode(options: CodingAgentOptions = {}): AgentAdapter {
+  return publicAdapter(claudeCodeSpec, options);
+}
+
 export const claudeCodeSpec: AgentSpec = {
   name: "claude-code",
+  aliases: ["claude", "claudecode"],
   title: "Claude Code",
   command: "claude",
   npm: { name: "@anthropic-ai/claude-code", version: "2.1.358" },
@@ -17,10 +31,27 @@ export const claudeCodeSpec: AgentSpec = {
   defaultModel: "haiku",
   permissionModes: ["default", "acceptEdits", "plan", "bypassPermissions"],
   toolNames: { shell: "Bash", read: "Read", write: "Write", edit: "Edit", skill: "Skill" },
+  acceptsToolRules: true,
   limitsTurns: true,
   skillFolders: [".claude/skills"],
   skillHome: ".claude/skills",
+  skills: {
+    locations(machine) {
+      const { home, env, ancestors } = machine;
+      const config = env.CLAUDE_CONFIG_DIR || join(home, ".claude");
+      return [...userSkills(config), ...projectSkills(home, ancestors, ".claude"), ...pluginSkills(config, machine)];
+    },
+    limits: { depth: 1 },
+    hidden: [OBSTACLES.manualOnly, waitsForFile("paths")],
+    shadows: true,
+    keyOf: ({ folder }) => basename(folder),
+    descriptionOf({ description, fields, body }) {
+      const parts = [description || /\S.*/.exec(body)?.[0], scalarText(fields.when_to_use)];
+      return parts.filter(Boolean).join(" - ").slice(0, LONGEST_SKILL_DESCRIPTION);
+    },
+  },
   instructionFile: "CLAUDE.md",
+  fallbackInstructionFile: "AGENTS.md",
   stream: claudeCodeStream,
   endpoint: () => ({ keyVariables: KEY_VARIABLES, baseUrlVariable: "ANTHROPIC_BASE_URL" }),
   launch(request) {

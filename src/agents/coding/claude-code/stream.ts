@@ -22,7 +22,6 @@ const kindOf = kindsOf({
 });
 
 export const claudeCodeStream: StreamFormat = {
-  agent: "claude-code",
   recognises: (event) =>
     (event.type === "system" && typeof event.subtype === "string") ||
     (event.type === "result" && typeof event.subtype === "string") ||

@@ -1,5 +1,10 @@
+import { join } from "node:path";
+import type { AgentAdapter } from "../../../core/agent.js";
 import { isObject } from "../../../platform/json.js";
+import { publicAdapter } from "../adapter.js";
 import { OWN_KEY, OWN_PROVIDER } from "../any-provider.js";
+import type { CodingAgentOptions } from "../options.js";
+import { OBSTACLES, projectSkills, userSkills } from "../skill-rules.js";
 import { type AgentSpec, flag, type LaunchRequest, mapServers } from "../spec.js";
 import { codexLog } from "./log.js";
 import { codexStream } from "./stream.js";
@@ -15,6 +20,11 @@ const FEATURES_OFF = [
 ];
 const TOOL_FEATURES = ["shell_tool", "unified_exec", "view_image", "multi_agent", "goals", "image_generation"];
 
+/** Codex. It takes `OPENAI_API_KEY`. */
+export function codex(options: CodingAgentOptions = {}): AgentAdapter {
+  return publicAdapter(codexSpec, options);
+}
+
 export const codexSpec: AgentSpec = {
   name: "codex",
   title: "Codex",
@@ -25,6 +35,26 @@ export const codexSpec: AgentSpec = {
   permissionModes: ["bypassPermissions"],
   skillFolders: [".codex/skills", ".agents/skills"],
   skillHome: ".agents/skills",
+  skills: {
+    locations({ home, env, repository }) {
+      const config = env.CODEX_HOME || join(home, ".codex");
+      return [
+        ...projectSkills(home, repository, ".agents", ".codex"),
+        ...userSkills(join(home, ".agents"), config, "/etc/codex"),
+        { scope: "user", folder: join(config, "skills/.system") },
+      ];
+    },
+    limits: { depth: 6, skipsDotFolders: true },
+    settingsFile: "agents/openai.yaml",
+    notLoaded: [OBSTACLES.noDescription, OBSTACLES.longName, OBSTACLES.bom],
+    hidden: [
+      {
+        reason: "switches off allow_implicit_invocation in agents/openai.yaml",
+        applies: (_, settings) => /^[^#\n]{0,80}\ballow_implicit_invocation: *false\b/m.test(settings),
+      },
+    ],
+    namesOnly: true,
+  },
   instructionFile: "AGENTS.md",
   stream: codexStream,
   log: { folder: ".codex/sessions", file: /rollout-[^/]*\.jsonl$/, format: codexLog },

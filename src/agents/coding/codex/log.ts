@@ -11,7 +11,6 @@ type Script = { id: string; code: string; ranTools: boolean };
 
 /** A `rollout-*.jsonl` under `~/.codex/sessions`. */
 export const codexLog: StreamFormat = {
-  agent: "codex",
   recognises: (event) =>
     /^(session_meta|response_item|event_msg)$/.test(stringOf(event.type)) && isObject(event.payload),
   reader(transcript) {

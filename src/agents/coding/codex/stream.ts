@@ -6,7 +6,6 @@ import { modelFailure, type StreamFormat, type Transcript, type Usage } from "..
 
 /** What `codex exec --json` prints. It has no model calls and no failed patches: those are in its log. */
 export const codexStream: StreamFormat = {
-  agent: "codex",
   recognises: (event) => /^(thread|turn|item)\.(started|completed|failed)$/.test(stringOf(event.type)),
   reader: (transcript) => (event) => {
     const { type } = event;

@@ -1,11 +1,23 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import type { AgentAdapter } from "../../../core/agent.js";
+import { publicAdapter } from "../adapter.js";
+import type { CodingAgentOptions } from "../options.js";
+import { OBSTACLES, projectSkills, userSkills } from "../skill-rules.js";
 import { type AgentSpec, flag, mapServers } from "../spec.js";
 import { geminiLog, geminiStream } from "./stream.js";
 
 const KEY_VARIABLES = ["GEMINI_API_KEY"];
 const APPROVAL_MODES = { default: "default", acceptEdits: "auto_edit", plan: "plan", bypassPermissions: "yolo" };
 
+/** Gemini CLI. It takes `GEMINI_API_KEY`. */
+export function gemini(options: CodingAgentOptions = {}): AgentAdapter {
+  return publicAdapter(geminiSpec, options);
+}
+
 export const geminiSpec: AgentSpec = {
   name: "gemini",
+  aliases: ["gemini-cli"],
   title: "Gemini CLI",
   command: "gemini",
   npm: { name: "@google/gemini-cli", version: "0.72.0" },
@@ -24,6 +36,20 @@ export const geminiSpec: AgentSpec = {
   limitsTurns: true,
   skillFolders: [".agents/skills", ".gemini/skills"],
   skillHome: ".gemini/skills",
+  skills: {
+    locations({ cwd, home, env }) {
+      const root = env.GEMINI_CLI_HOME || home;
+      const extensions = subfolders(join(root, ".gemini/extensions"));
+      return [
+        ...projectSkills(home, [cwd], ".agents", ".gemini"),
+        ...userSkills(join(root, ".agents"), join(root, ".gemini")),
+        ...extensions.map((extension) => ({ scope: "plugin" as const, folder: join(extension, "skills") })),
+      ];
+    },
+    limits: { depth: 1, skipsDotFolders: true },
+    notLoaded: [OBSTACLES.noDescription, OBSTACLES.noName],
+    shadows: true,
+  },
   instructionFile: "GEMINI.md",
   stream: geminiStream,
   log: { folder: ".gemini/tmp", file: /\/chats\/.*\.jsonl$/, format: geminiLog },
@@ -53,3 +79,11 @@ export const geminiSpec: AgentSpec = {
     };
   },
 };
+
+function subfolders(folder: string): string[] {
+  try {
+    return readdirSync(folder).map((name) => join(folder, name));
+  } catch {
+    return [];
+  }
+}

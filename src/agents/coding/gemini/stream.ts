@@ -14,7 +14,6 @@ const kindOf = kindsOf({
 
 /** What `gemini -o stream-json` prints. It has no model calls, exit codes or read results: those are in its log. */
 export const geminiStream: StreamFormat = {
-  agent: "gemini",
   recognises: (event) =>
     (event.type === "init" && "session_id" in event) || (event.type === "tool_use" && "tool_name" in event),
   reader(transcript) {
@@ -63,7 +62,6 @@ function readEnd(transcript: Transcript, event: JsonObject, lastError: string): 
 
 /** A file of `~/.gemini/tmp/…/chats`. A message is written again, whole, each time that it changes. */
 export const geminiLog: StreamFormat = {
-  agent: "gemini",
   recognises: (event) => "projectHash" in event || (event.type === "gemini" && "id" in event),
   reader(transcript) {
     const calls = new Map<string, LlmCall>();

@@ -1,8 +1,18 @@
+import { join } from "node:path";
+import type { AgentAdapter } from "../../../core/agent.js";
+import { publicAdapter } from "../adapter.js";
 import { OWN_KEY, OWN_PROVIDER, PROVIDER_KEYS, providerEndpoint, withProvider } from "../any-provider.js";
+import type { CodingAgentOptions } from "../options.js";
+import { OBSTACLES, projectSkills, type SkillLocation, userSkills } from "../skill-rules.js";
 import { type AgentSpec, mapServers } from "../spec.js";
 import { opencodeStream } from "./stream.js";
 
 const SWITCHED_OFF = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"];
+
+/** OpenCode, on `provider/model`, or on any OpenAI-compatible `baseUrl`. It needs a `model`. */
+export function opencode(options: CodingAgentOptions = {}): AgentAdapter {
+  return publicAdapter(opencodeSpec, options);
+}
 
 export const opencodeSpec: AgentSpec = {
   name: "opencode",
@@ -17,6 +27,20 @@ export const opencodeSpec: AgentSpec = {
   toolNames: { shell: "bash", read: "read", write: "edit", edit: "edit", skill: "skill" },
   skillFolders: [".opencode/skills", ".opencode/skill", ".claude/skills", ".agents/skills"],
   skillHome: ".opencode/skills",
+  skills: {
+    locations({ home, env, ancestors }) {
+      const config = join(env.XDG_CONFIG_HOME || join(home, ".config"), "opencode");
+      return [
+        ...userSkills(env.OPENCODE_CONFIG_DIR || config, config).flatMap(ownLocations),
+        ...projectSkills(home, ancestors, ".opencode").flatMap(ownLocations),
+        ...projectSkills(home, ancestors, ".claude", ".agents"),
+        ...userSkills(join(home, ".opencode")).flatMap(ownLocations),
+        ...userSkills(join(home, ".claude"), join(home, ".agents")),
+      ];
+    },
+    notLoaded: [OBSTACLES.noDescription, OBSTACLES.noName, OBSTACLES.unquotedOther],
+    shadows: true,
+  },
   instructionFile: "AGENTS.md",
   ownFiles: [".gitignore", "package.json", "package-lock.json", "bun.lock"].map((name) => `/.opencode/${name}`),
   stream: opencodeStream,
@@ -55,3 +79,8 @@ export const opencodeSpec: AgentSpec = {
     };
   },
 };
+
+/** OpenCode's own folders may also be named `skill`, and only in them does it skip dot folders. */
+function ownLocations({ scope, folder }: SkillLocation): SkillLocation[] {
+  return [folder, join(folder, "../skill")].map((path) => ({ scope, folder: path, limits: { skipsDotFolders: true } }));
+}

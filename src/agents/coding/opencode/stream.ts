@@ -17,7 +17,6 @@ const GOES_ON = ["tool-calls", "unknown"];
 
 /** It names no model, and has no final event: a run is over when a step ends without asking for tools. */
 export const opencodeStream: StreamFormat = {
-  agent: "opencode",
   recognises: (event) => typeof event.sessionID === "string" && ("part" in event || event.type === "error"),
   reader(transcript) {
     let open: LlmCall | undefined;

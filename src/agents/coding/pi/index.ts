@@ -1,6 +1,16 @@
+import { join } from "node:path";
+import type { AgentAdapter } from "../../../core/agent.js";
+import { publicAdapter } from "../adapter.js";
 import { OWN_KEY, OWN_PROVIDER, PROVIDER_KEYS, providerEndpoint, withProvider } from "../any-provider.js";
+import type { CodingAgentOptions } from "../options.js";
+import { OBSTACLES, projectSkills, userSkills } from "../skill-rules.js";
 import { type AgentSpec, flag, mapServers } from "../spec.js";
 import { piStream } from "./stream.js";
+
+/** Pi, on `provider/model`, or on any OpenAI-compatible `baseUrl`. It needs a `model`. */
+export function pi(options: CodingAgentOptions = {}): AgentAdapter {
+  return publicAdapter(piSpec, options);
+}
 
 export const piSpec: AgentSpec = {
   name: "pi",
@@ -14,6 +24,17 @@ export const piSpec: AgentSpec = {
   toolNames: { shell: "bash", read: "read", write: "write", edit: "edit", skill: "read" },
   skillFolders: [".pi/skills", ".agents/skills"],
   skillHome: ".pi/skills",
+  skills: {
+    locations: ({ cwd, home, env, ancestors }) => [
+      ...projectSkills(home, [cwd], ".pi"),
+      ...projectSkills(home, ancestors, ".agents"),
+      ...userSkills(env.PI_CODING_AGENT_DIR || join(home, ".pi/agent"), join(home, ".agents")),
+    ],
+    limits: { skipsDotFolders: true, skipsNestedSkills: true },
+    notLoaded: [OBSTACLES.noDescription, OBSTACLES.unquotedColon, OBSTACLES.unquotedOther],
+    hidden: [OBSTACLES.manualOnly],
+    shadows: true,
+  },
   instructionFile: "AGENTS.md",
   stream: piStream,
   endpoint: (model) => providerEndpoint(model, { azure: "AZURE_OPENAI_API_KEY" }),

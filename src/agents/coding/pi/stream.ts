@@ -8,7 +8,6 @@ const kindOf = kindsOf({ bash: "shell", powershell: "shell", read: "read", write
 
 /** Messages are read from `message_end` alone: the other events repeat it. */
 export const piStream: StreamFormat = {
-  agent: "pi",
   recognises: (event) => event.type === "agent_start" || event.type === "message_end",
   reader: (transcript) => (event) => {
     const message = objectOf(event.message);

@@ -1,13 +1,9 @@
 import { requestedToolCall } from "../../../core/tool-calls.js";
 import { type LlmCall, llmCall, type ToolCall, toolCall, UNKNOWN_MODEL } from "../../../core/trace.js";
-import { joinInputs, type Opening } from "../../../features/import/formats/imported.js";
 import type { Json, JsonObject } from "../../../platform/json.js";
-
-export type AgentName = "claude-code" | "codex" | "pi" | "gemini" | "opencode";
 
 /** The events that one agent prints, or writes to its own log. No method throws on odd input. */
 export interface StreamFormat {
-  readonly agent: AgentName;
   /** Whether only this format has such an event. */
   recognises(event: JsonObject): boolean;
   /** Starts on a stream. The function that it returns takes each event in turn. */
@@ -19,6 +15,13 @@ export interface Failure {
   cause: "login" | "model" | "turns" | "agent";
   message: string;
 }
+
+export const ERROR_TYPES: Record<Failure["cause"], string> = {
+  login: "AuthenticationError",
+  model: "ModelError",
+  turns: "MaxTurnsError",
+  agent: "AgentError",
+};
 
 /** `prompt` includes both cache counts, and `completion` includes `reasoning`. */
 export type Usage = { prompt: number; completion: number; cached?: number; cacheWrite?: number; reasoning?: number };
@@ -39,7 +42,7 @@ export class Transcript {
   /** Tool calls that have no result yet. */
   readonly running = new Set<ToolCall>();
   /** What the user said after the first answer. */
-  readonly followUps: Opening[] = [];
+  readonly followUps: { input: string; at: number }[] = [];
   /** The time of the event being read, in milliseconds. */
   now = 0;
   model = "";
@@ -85,7 +88,7 @@ export class Transcript {
   hear(text: string): void {
     const [at, last] = [this.llmCalls.length, this.followUps.at(-1)];
     if (at === 0) this.input ??= text;
-    else if (last?.at === at) last.input = joinInputs([last.input, text]);
+    else if (last?.at === at) last.input += `\n\n${text}`;
     else this.followUps.push({ input: text, at });
   }
 

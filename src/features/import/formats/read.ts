@@ -1,4 +1,5 @@
 import { linesOf } from "../../../agents/coding/streams/events.js";
+import { AGENT_SPECS, titlesOf } from "../../../agents/coding/table.js";
 import { HarnessError } from "../../../platform/errors.js";
 import { type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson, whyNotJson } from "../../../platform/json.js";
 import { MAX_EXPANDED_ITEMS } from "../../../store/abridge.js";
@@ -16,7 +17,7 @@ const TOO_LARGE = `its prompts hold over ${MAX_EXPANDED_ITEMS} messages in all, 
 
 const FORMATS =
   "OpenAI-style message lists, OTLP JSON (GenAI or OpenInference conventions), ATIF v1, " +
-  "and the event streams of Claude Code, Codex, Pi, Gemini CLI and OpenCode";
+  `and the event streams of ${titlesOf(AGENT_SPECS)}`;
 
 export interface Findings {
   traces: Finding[];

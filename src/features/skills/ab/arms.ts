@@ -2,9 +2,9 @@ import { chmodSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { InternalOptions } from "../../../agents/coding/options.js";
-import { decodeKeepingBom, readSkill, SKILL_FILE, type Skill } from "../../../agents/coding/skill-file.js";
+import { SKILL_FILE, type Skill } from "../../../agents/coding/skill-file.js";
 import { hashOfSkill } from "../../../agents/coding/skills.js";
-import { AGENT_SPECS } from "../../../agents/coding/specs.js";
+import { AGENT_SPECS } from "../../../agents/coding/table.js";
 import { writeFiles } from "../../../agents/sandbox/copy.js";
 import { realPath, userPath } from "../../../agents/sandbox/paths.js";
 import { withFileErrors } from "../../../agents/sandbox/workspace.js";
@@ -16,6 +16,7 @@ import { fingerprint } from "../../../platform/json.js";
 import { displayPath, isWithin } from "../../../platform/paths.js";
 import { isFile } from "../../../platform/stat.js";
 import { decodeText } from "../../../platform/text.js";
+import { decodeKeepingBom, readSkill } from "../read-skill.js";
 import type { Finding } from "../scan/findings.js";
 import { skillSecurityFlags } from "../scan/flags.js";
 import { workspacePath } from "../tasks/task.js";
@@ -68,7 +69,7 @@ async function skillArms(skill: Skill, options: ArmOptions, staging: string, rep
 
   const names = [...new Set([name, old?.name ?? name])];
   refusePassedCopy(names, options);
-  const homes = [...new Set(Object.values(AGENT_SPECS).flatMap(({ skillFolders }) => skillFolders))];
+  const homes = [...new Set(AGENT_SPECS.flatMap(({ skillFolders }) => skillFolders))];
   const copies = homes.flatMap((home) => [...names, basename(folder)].map((one) => `${home}/${one}`));
   const files = absent([...copies, ...placesIn(repo, folder), ...placesIn(repo, join(folder, SKILL_FILE))]);
   const arm = (copy: string | undefined): Arms["options"][Arm] => ({

@@ -184,7 +184,7 @@ function cautionsOf({ agent: { spec, installation }, arms, tasks }: Setting): st
     cautions.push("With no sandbox, an agent that looks can find the repository, its history and the text on trial.");
   }
   if (subject.kind === "file" && basename(subject.name) !== spec.instructionFile) {
-    const unless = spec.name === "claude-code" && subject.name === "AGENTS.md" ? " if there is a CLAUDE.md" : "";
+    const unless = subject.name === spec.fallbackInstructionFile ? ` if there is a ${spec.instructionFile}` : "";
     cautions.push(
       `${spec.title} reads ${spec.instructionFile}, and may never see ${subject.name}${unless}. ` +
         `To be sure, write --file ${spec.instructionFile}=${shellQuote(subject.path)}.`,

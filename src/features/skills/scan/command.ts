@@ -1,4 +1,5 @@
 import { Command, Option } from "clipanion";
+import { KNOWN_AGENTS, titlesOf } from "../../../agents/coding/table.js";
 import { BaseCommand, choiceFlag, numberFlag } from "../../../cli/command.js";
 import { plural } from "../../../platform/text.js";
 import { printableJson } from "../../../report/escape/json.js";
@@ -13,7 +14,7 @@ export default class SkillsScanCommand extends BaseCommand {
     category: "Skills",
     description: "Report the token cost, collisions, lint and security flags of Agent Skills",
     details: `
-      With no path it scans what Claude Code, Codex, Gemini CLI, OpenCode, Cursor, Copilot and Pi can see from here, at user and project level. It runs nothing and calls no model.
+      With no path it scans what ${titlesOf(KNOWN_AGENTS)} can see from here, at user and project level. It runs nothing and calls no model.
 
       To waive a finding, list it in \`.agentprdiff/skill-waivers.yaml\` as \`- { skill: FOLDER, rule: RULE, reason: WHY }\`. Add \`file\` or \`match\` to narrow it.
     `,
@@ -24,26 +25,26 @@ export default class SkillsScanCommand extends BaseCommand {
     ],
   });
 
-  skillPaths: string[] = Option.Rest({ name: "PATH" });
-  all: boolean = Option.Boolean("--all", false, { description: "List every row and every note" });
-  json: boolean = Option.Boolean("--json", false, { description: "Print the report as JSON" });
-  jsonOut: string | undefined = Option.String("--json-out", { description: "Write the JSON report to this file" });
-  svg: string | undefined = Option.String("--svg,--svg-out", {
+  skillPaths = Option.Rest({ name: "PATH" });
+  all = Option.Boolean("--all", false, { description: "List every row and every note" });
+  json = Option.Boolean("--json", false, { description: "Print the report as JSON" });
+  jsonOut = Option.String("--json-out", { description: "Write the JSON report to this file" });
+  svg = Option.String("--svg,--svg-out", {
     description: "Write a chart of the context tax to this file",
   });
-  sarif: string | undefined = Option.String("--sarif,--sarif-out", {
+  sarif = Option.String("--sarif,--sarif-out", {
     description: "Write the findings as SARIF to this file",
   });
-  failOn: string | undefined = Option.String("--fail-on", {
+  failOn = Option.String("--fail-on", {
     description: "Exit 2 on a finding at or above low, medium, high or critical",
   });
-  base: string | undefined = Option.String("--base", {
+  base = Option.String("--base", {
     description: "Show, and fail on, only what was added since the merge base with this ref",
   });
-  waivers: string | undefined = Option.String("--waivers", {
+  waivers = Option.String("--waivers", {
     description: "The waivers file (default: .agentprdiff/skill-waivers.yaml)",
   });
-  threshold: string | undefined = Option.String("--threshold", {
+  threshold = Option.String("--threshold", {
     description: "The similarity from which two descriptions collide (default: 0.35)",
   });
 

@@ -1,7 +1,7 @@
 import { basename, dirname, join, resolve } from "node:path";
-import { byName, type Disk, type Entry, MAX_SCANNED_BYTES, type Resolved } from "../../../platform/disk.js";
 import { isWithin } from "../../../platform/paths.js";
 import { decodeText } from "../../../platform/text.js";
+import { byName, type Disk, type Entry, MAX_SCANNED_BYTES, type Resolved } from "./disk.js";
 
 const MAX_LINK_HOPS = 40;
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import type { Disk, Entry } from "../../../platform/disk.js";
 import { codeOf, messageOf } from "../../../platform/errors.js";
 import { isWithin } from "../../../platform/paths.js";
+import type { Disk, Entry } from "./disk.js";
 import type { Finding, Severity } from "./findings.js";
 import { CREDENTIAL_PATHS } from "./security-patterns.js";
 

@@ -1,13 +1,13 @@
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
 import { SKILL_FILE } from "../../../agents/coding/skill-file.js";
-import type { Disk, Entry } from "../../../platform/disk.js";
 import { codeOf, messageOf } from "../../../platform/errors.js";
 import { isWithin } from "../../../platform/paths.js";
+import type { Disk, Entry } from "./disk.js";
 import { listSkillFiles, type SkillFiles } from "./files.js";
-import type { AgentName, Location, Warn } from "./locations.js";
+import type { Location, Warn } from "./locations.js";
 
 /** A folder to search: an agent's location, or a path that the user gave. */
-export type Root = Location | { folder: string; agent?: undefined; scope?: undefined; plugin?: undefined };
+export type Root = Partial<Location> & { folder: string };
 
 export interface FoundSkill {
   /** As it was first reached. */
@@ -25,41 +25,21 @@ type Place = { folder: string; real: string };
 const DEPTH_PAST_LINK = 3;
 const SKIPPED = [".git", "node_modules"];
 
-/** How far down a search goes, and whether it enters folders that start with a dot, and skills. */
-type Reach = { depth: number; dotFolders: boolean; skills: boolean };
-
-const EVERYWHERE: Reach = { depth: Number.POSITIVE_INFINITY, dotFolders: true, skills: true };
-const REACH: Record<AgentName, Partial<Reach>> = {
-  "claude-code": { depth: 1 },
-  codex: { depth: 6, dotFolders: false },
-  gemini: { depth: 1, dotFolders: false },
-  opencode: { dotFolders: false },
-  cursor: {},
-  copilot: { depth: 1 },
-  pi: { dotFolders: false, skills: false },
-};
-
-function reachOf({ agent, folder }: Root): Reach {
-  // OpenCode passes over dot folders only among its own.
-  const isBorrowed = agent === "opencode" && [".claude", ".agents"].includes(basename(dirname(folder)));
-  return agent && !isBorrowed ? { ...EVERYWHERE, ...REACH[agent] } : EVERYWHERE;
-}
-
-function search(disk: Disk, top: string, reach: Reach, warn: Warn): Place[] {
+function search(disk: Disk, { folder: top, limits = {} }: Root, warn: Warn): Place[] {
   const start = disk.resolve(top);
   if (start?.kind !== "folder") return [];
   const skills: Place[] = [];
   const visited = new Set([start.path]);
-  const queue = [{ folder: top, real: start.path, depth: reach.depth }];
+  const queue = [{ folder: top, real: start.path, depth: limits.depth ?? Number.POSITIVE_INFINITY }];
   for (const { folder, real, depth } of queue) {
     const entries = listOrWarn(disk, real, warn);
     const isSkill = entries.some(({ name, kind }) => name === SKILL_FILE && kind !== "folder");
     if (isSkill) skills.push({ folder, real });
-    for (const { name, kind } of isSkill && !reach.skills ? [] : entries) {
+    for (const { name, kind } of isSkill && limits.skipsNestedSkills ? [] : entries) {
       if (!isSkill && name.toLowerCase() === "skill.md" && kind === "file") {
         warn(`${join(folder, name)} was passed over: the file must be named ${SKILL_FILE}.`);
       }
-      if (depth === 0 || kind === "file" || SKIPPED.includes(name) || (name.startsWith(".") && !reach.dotFolders))
+      if (depth === 0 || kind === "file" || SKIPPED.includes(name) || (name.startsWith(".") && limits.skipsDotFolders))
         continue;
       const target = kind === "link" ? disk.resolve(join(real, name)) : { path: join(real, name), kind };
       if (target?.kind !== "folder" || visited.has(target.path) || isWithin(target.path, real)) continue;
@@ -84,7 +64,7 @@ function listOrWarn(disk: Disk, folder: string, warn: Warn): Entry[] {
 export function findSkills(disk: Disk, roots: readonly Root[], warn: Warn): FoundSkill[] {
   const found = new Map<string, Omit<FoundSkill, "contents">>();
   for (const [rank, root] of roots.entries()) {
-    for (const place of search(disk, root.folder, reachOf(root), warn)) {
+    for (const place of search(disk, root, warn)) {
       const skill = found.get(place.real) ?? { ...place, seenFrom: [] };
       skill.seenFrom.push({ root, rank });
       found.set(place.real, skill);

@@ -1,8 +1,8 @@
 import { basename, join, resolve } from "node:path";
-import { realDisk } from "../../../platform/disk.js";
 import { HarnessError } from "../../../platform/errors.js";
 import { readText } from "../../../platform/files.js";
 import { displayPath, isWithin } from "../../../platform/paths.js";
+import { realDisk } from "./disk.js";
 import { type Finding, RULES, worstFirst } from "./findings.js";
 import { inspectFolder } from "./inspect.js";
 import type { Warn } from "./locations.js";

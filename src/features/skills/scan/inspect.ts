@@ -1,12 +1,12 @@
 import { createHash, type Hash } from "node:crypto";
-import { decodeKeepingBom, parseSkill, SKILL_FILE, type Skill } from "../../../agents/coding/skill-file.js";
-import { type Disk, MAX_SCANNED_BYTES, realDisk } from "../../../platform/disk.js";
+import { parseSkill, SKILL_FILE, type Skill } from "../../../agents/coding/skill-file.js";
+import type { KnownAgent } from "../../../agents/coding/spec.js";
 import { asText } from "../../../platform/json.js";
+import { decodeKeepingBom } from "../read-skill.js";
+import { type Disk, MAX_SCANNED_BYTES, realDisk } from "./disk.js";
 import { listSkillFiles, notScanned, type SkillFiles, unreadable } from "./files.js";
 import type { Finding } from "./findings.js";
 import { lineOfKey, lintSkill } from "./lint.js";
-import { CODEX_SETTINGS_FILE, type Listing, listingOf } from "./listing.js";
-import type { AgentName } from "./locations.js";
 import { checkReferences, findReferences, type Reference } from "./references.js";
 import { findSecurityFlags } from "./security.js";
 import type { TokenCounter } from "./tokens.js";
@@ -20,13 +20,22 @@ export interface Tax {
   resources: number;
 }
 
+/** How one agent lists a skill for its model. */
+export interface Listing {
+  agent: string;
+  /** The agent tells skills apart by this key. It is undefined if the skill is not loaded at all. */
+  key: string | undefined;
+  /** Why the model is not told of the skill. In a message, it follows the word "it". */
+  obstacle: string | undefined;
+  tokens: number;
+}
+
 /** What a scan keeps of a skill. It holds no file's text, so thousands fit in memory. */
 export interface Inspection {
   name: string;
   description: string;
   tokens: Tax;
-  /** For each agent that was asked about. */
-  listings: (Omit<Listing, "text"> & { agent: AgentName; tokens: number })[];
+  listings: Listing[];
   /** The same for two copies of a skill, whatever their line ends. */
   digest: string;
   findings: Finding[];
@@ -61,7 +70,7 @@ function flagsInEscapes(skill: Skill, found: Finding[]): Finding[] {
 /** Reads each of a skill's files once, for its tokens, lint, references and security flags. */
 export function inspectSkill(
   disk: Disk,
-  { folder, contents, agents }: { folder: string; contents: SkillFiles; agents: readonly AgentName[] },
+  { folder, contents, agents }: { folder: string; contents: SkillFiles; agents: readonly KnownAgent[] },
   count: TokenCounter,
 ): Inspection {
   const findings = [...contents.findings];
@@ -69,11 +78,11 @@ export function inspectSkill(
   const digest = createHash("sha1");
   const tokens: Tax = { always: 0, activation: 0, resources: 0 };
   let entry: { skill: Skill; text: string } | undefined;
-  let codexSettings = "";
+  const settings = new Map<KnownAgent, string>();
   for (const { file, source, text, unreadBytes } of textFiles(disk, contents, digest, findings)) {
     findings.push(...findSecurityFlags(file, text));
     if (file.endsWith(".md") && !file.startsWith("assets/")) references.push(findReferences(file, text));
-    if (file === CODEX_SETTINGS_FILE) codexSettings = text;
+    for (const agent of agents) if (file === agent.skills.settingsFile) settings.set(agent, text);
     if (file === SKILL_FILE) {
       entry = { skill: parseSkill(folder, source), text };
       tokens.activation = estimateTokens(entry.skill.body, unreadBytes, count);
@@ -85,16 +94,22 @@ export function inspectSkill(
   const scope = { disk, folder, files: [...contents.files.keys()], entry: entry?.text ?? "" };
   // Most agents list a skill in the same words.
   const counted = new Map<string, number>();
-  // A slice of a string keeps the whole string alive; a clone doesn't.
+  const listings = agents.map((agent): Listing => {
+    const { notLoaded = [], hidden = [], namesOnly, keyOf, descriptionOf } = agent.skills;
+    const key = keyOf?.(skill) ?? name;
+    const text = namesOnly ? key : `${key}: ${descriptionOf?.(skill) ?? description}`;
+    const tokens = counted.get(text) ?? count(text);
+    counted.set(text, tokens);
+    const obstacle = [...notLoaded, ...hidden].find(({ applies }) => applies(skill, settings.get(agent) ?? ""));
+    const isLoaded = !obstacle || !notLoaded.includes(obstacle);
+    return { agent: agent.name, key: isLoaded ? key : undefined, obstacle: obstacle?.reason, tokens };
+  });
+  // A slice of a string keeps the whole string alive, and a clone doesn't.
   return structuredClone({
     name,
     description,
     tokens: { ...tokens, always: count(`${name}: ${description}`) },
-    listings: agents.map((agent) => {
-      const { text, ...listing } = listingOf(agent, skill, codexSettings);
-      if (!counted.has(text)) counted.set(text, count(text));
-      return { ...listing, agent, tokens: counted.get(text) as number };
-    }),
+    listings,
     digest: digest.digest("hex"),
     findings: findings.concat(
       flagsInEscapes(skill, findings),
@@ -135,7 +150,7 @@ function* textFiles(
 }
 
 /** One skill and all that its folder holds, with no tokens counted. */
-export function inspectFolder(folder: string, agents: readonly AgentName[] = []): Inspection & { real: string } {
+export function inspectFolder(folder: string, agents: readonly KnownAgent[] = []): Inspection & { real: string } {
   const disk = realDisk();
   const real = disk.resolve(folder)?.path ?? folder;
   return { ...inspectSkill(disk, { folder, contents: listSkillFiles(disk, real), agents }, () => 0), real };

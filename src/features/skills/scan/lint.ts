@@ -1,5 +1,7 @@
 import { basename } from "node:path";
 import { SKILL_FILE, type Skill } from "../../../agents/coding/skill-file.js";
+import { OBSTACLES, type Obstacle } from "../../../agents/coding/skill-rules.js";
+import { AGENT_SPECS, titlesOf } from "../../../agents/coding/table.js";
 import { isObject } from "../../../platform/json.js";
 import { truncate } from "../../../platform/text.js";
 import type { Finding, Rule, Severity } from "./findings.js";
@@ -11,17 +13,24 @@ type Problem = [rule: Rule, severity: Severity, line: number, message: string];
 
 const lengthOf = (text: string): number => [...text].length;
 
+/** Names the agents that don't load a skill with this obstacle: "OpenCode and Pi skip it". */
+function whoSkips(obstacle: Obstacle): string {
+  const agents = AGENT_SPECS.filter(({ skills }) => skills.notLoaded?.includes(obstacle));
+  return `${titlesOf(agents.sort((a, b) => (a.title < b.title ? -1 : 1)))} skip${agents.length === 1 ? "s" : ""} it`;
+}
+
 /** The line of SKILL.md on which a top-level key stands. */
 export function lineOfKey(skill: Skill, key: string): number {
   return (skill.frontMatter ?? "").split("\n").findIndex((line) => line.startsWith(`${key}:`)) + 2;
 }
 
 function* checkSyntax(skill: Skill): Generator<Problem> {
-  if (skill.hasBom) yield ["bom", "note", 1, "starts with a byte order mark, so Codex skips it; save it without one"];
+  if (skill.hasBom)
+    yield ["bom", "note", 1, `starts with a byte order mark, so ${whoSkips(OBSTACLES.bom)}; save it without one`];
   for (const { line, hasColon } of skill.unquoted) {
     const cause = hasColon
-      ? "has an unquoted colon: most agents load it, and Pi skips it"
-      : "has a value that is not YAML as it stands: OpenCode and Pi skip it";
+      ? `has an unquoted colon: most agents load it, and ${whoSkips(OBSTACLES.unquotedColon)}`
+      : `has a value that is not YAML as it stands: ${whoSkips(OBSTACLES.unquotedOther)}`;
     yield ["unquoted-value", "note", line, `${cause}; quote the value`];
   }
   if (skill.error) {
@@ -44,12 +53,14 @@ function* checkName(skill: Skill): Generator<Problem> {
   const given = skill.fields.name;
   const folder = basename(skill.folder);
   if (given === undefined || typeof given === "object" || given === "") {
-    return yield problem(`has no name, so Gemini CLI and OpenCode skip it; add 'name: ${folder}'`);
+    return yield problem(`has no name, so ${whoSkips(OBSTACLES.noName)}; add 'name: ${folder}'`);
   }
   const name = skill.name.normalize("NFKC");
   const shown = truncate(name, 80);
   if (lengthOf(name) > MAX.name) {
-    yield problem(`has a name of ${lengthOf(name)} characters, so Codex skips it; the limit is ${MAX.name}`);
+    yield problem(
+      `has a name of ${lengthOf(name)} characters, so ${whoSkips(OBSTACLES.longName)}; the limit is ${MAX.name}`,
+    );
   }
   if (name !== name.toLowerCase() || /[^\p{L}\p{N}-]|^-|-$|--/u.test(name)) {
     yield problem(`is named '${shown}'; use lowercase letters, digits and single inner hyphens`);
@@ -62,7 +73,7 @@ function* checkDescription(skill: Skill): Generator<Problem> {
   const line = lineOfKey(skill, "description");
   const length = lengthOf(skill.description);
   if (length === 0) {
-    yield ["description", "medium", line, "has no description as text, so Codex, Gemini CLI, OpenCode and Pi skip it"];
+    yield ["description", "medium", line, `has no description as text, so ${whoSkips(OBSTACLES.noDescription)}`];
   } else if (length > MAX.description) {
     yield ["description", "low", line, `has a description of ${length} characters; the limit is ${MAX.description}`];
   }

@@ -1,7 +1,7 @@
 import { join, posix } from "node:path";
 import { unescape as decodePercents } from "node:querystring";
 import { SKILL_FILE } from "../../../agents/coding/skill-file.js";
-import type { Disk } from "../../../platform/disk.js";
+import type { Disk } from "./disk.js";
 import type { Finding } from "./findings.js";
 import { type Line, lineFinder } from "./outline.js";
 

@@ -1,7 +1,6 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { SKILL_FILE, skillFolder } from "../../../agents/coding/skill-file.js";
-import { type Disk, realDisk } from "../../../platform/disk.js";
 import { HarnessError } from "../../../platform/errors.js";
 import { writeOutput } from "../../../platform/files.js";
 import { mergeBase, repositoryRoot } from "../../../platform/git/repository.js";
@@ -9,6 +8,7 @@ import { listTree, readEntries, type TreeEntry } from "../../../platform/git/tre
 import { printableJson } from "../../../report/escape/json.js";
 import { type Base, buildReport } from "./build-report.js";
 import { commitDisk } from "./commit-disk.js";
+import { type Disk, realDisk } from "./disk.js";
 import { findSkills, type Root } from "./find.js";
 import { loadWaivers, type WaiverOptions, warnOfIdleWaivers } from "./flags.js";
 import { agentLocations, type Warn } from "./locations.js";

@@ -1,16 +1,16 @@
 import { SKILL_FILE } from "../../../agents/coding/skill-file.js";
-import type { Disk } from "../../../platform/disk.js";
+import { KNOWN_AGENTS } from "../../../agents/coding/table.js";
 import { groupBy } from "../../../platform/group-by.js";
+import type { Disk } from "./disk.js";
 import type { FoundSkill } from "./find.js";
 import type { Finding } from "./findings.js";
 import { type Inspection, inspectSkill } from "./inspect.js";
-import { AGENTS, type AgentName } from "./locations.js";
 import type { TokenCounter } from "./tokens.js";
 import { applyWaivers, type Waivers } from "./waivers.js";
 
 export interface ScannedSkill extends Inspection, Omit<FoundSkill, "contents"> {
   /** The agents that look where it lies. None when it was found under a path that the user gave. */
-  agents: AgentName[];
+  agents: string[];
 }
 
 export interface Duplicate {
@@ -21,13 +21,10 @@ export interface Duplicate {
 }
 
 export interface AgentTax {
-  agent: AgentName;
+  agent: string;
   skills: number;
   always: number;
 }
-
-/** The others list both skills of one name, or are not known to choose. */
-const ONE_SKILL_A_NAME: AgentName[] = ["claude-code", "gemini", "opencode", "pi"];
 
 export function scanSkills(
   disk: Disk,
@@ -39,7 +36,8 @@ export function scanSkills(
     const plugin = place.seenFrom[0]?.root.plugin;
     const agents = [...new Set(place.seenFrom.flatMap(({ root }) => root.agent ?? []))];
     const inspection = inspectSkill(disk, { folder: place.folder, contents, agents }, count);
-    return { ...place, ...inspection, agents, name: plugin ? `${plugin}:${inspection.name}` : inspection.name };
+    const name = plugin ? `${plugin}:${inspection.name}` : inspection.name;
+    return { ...place, ...inspection, name, agents: agents.map((agent) => agent.name) };
   });
   const duplicates = findDuplicates(skills);
   for (const duplicate of duplicates) {
@@ -79,18 +77,18 @@ export function canCompete(left: ScannedSkill, right: ScannedSkill): boolean {
 
 /** What each agent puts in every request, after it has skipped and shadowed skills in its own way. */
 export function taxByAgent(skills: ScannedSkill[]): AgentTax[] {
-  return AGENTS.filter((agent) => skills.some(({ agents }) => agents.includes(agent))).map((agent) => {
+  return KNOWN_AGENTS.filter(({ name }) => skills.some(({ agents }) => agents.includes(name))).map((agent) => {
     const loaded = skills
       .flatMap(({ listings, seenFrom }) => {
-        const listing = listings.find((one) => one.agent === agent);
+        const listing = listings.find((one) => one.agent === agent.name);
         const seen = seenFrom.find(({ root }) => root.agent === agent);
         return seen && listing?.key !== undefined ? { ...listing, ...seen } : [];
       })
       .sort((left, right) => left.rank - right.rank);
-    const winners = ONE_SKILL_A_NAME.includes(agent)
+    const winners = agent.skills.shadows
       ? Array.from(groupBy(loaded, ({ root, key }) => `${root.plugin}:${key}`).values(), ([first]) => first)
       : loaded;
     const listed = winners.filter(({ obstacle }) => obstacle === undefined);
-    return { agent, skills: listed.length, always: listed.reduce((sum, { tokens }) => sum + tokens, 0) };
+    return { agent: agent.name, skills: listed.length, always: listed.reduce((sum, { tokens }) => sum + tokens, 0) };
   });
 }

@@ -1,10 +1,10 @@
 import { accessOf } from "../../../agents/coding/access.js";
-import { codingAgent, codingAgentNamed } from "../../../agents/coding/adapter.js";
+import { adapterFor } from "../../../agents/coding/adapter.js";
 import { checkAgentOptions } from "../../../agents/coding/check-options.js";
 import { type Installation, installationOf } from "../../../agents/coding/installation.js";
 import type { InternalOptions } from "../../../agents/coding/options.js";
 import type { AgentSpec } from "../../../agents/coding/spec.js";
-import { AGENT_SPECS } from "../../../agents/coding/specs.js";
+import { agentNamed } from "../../../agents/coding/table.js";
 import type { AgentAdapter } from "../../../core/agent.js";
 import type { AgentFacts } from "./run-facts.js";
 import { chosenSandbox, type SandboxOptions } from "./sandbox.js";
@@ -28,7 +28,7 @@ export interface ReadyAgent {
 
 /** Finds what would stop every trial, before any time or money is spent. */
 export async function readyAgent(given: AgentOptions, { runsTests }: { runsTests: boolean }): Promise<ReadyAgent> {
-  const spec = AGENT_SPECS[codingAgentNamed(given.agent ?? "claude-code")];
+  const spec = agentNamed(given.agent);
   const { model = spec.defaultModel, baseUrl, apiKeyEnv, maxTurns, passEnv, passHome } = given;
   const sandbox = await chosenSandbox(given, { runsTests });
   const options = { model, baseUrl, apiKeyEnv, maxTurns, passEnv, passHome, sandbox };
@@ -41,6 +41,6 @@ export async function readyAgent(given: AgentOptions, { runsTests }: { runsTests
     spec,
     installation,
     facts: { name: spec.name, title: spec.title, version, model: model ?? null, sandbox: installation.sandbox.name },
-    adapter: (more) => codingAgent(spec.name, { ...options, ...more }),
+    adapter: (more) => adapterFor(spec, { ...options, ...more }),
   };
 }

@@ -1,4 +1,5 @@
 import { Option } from "clipanion";
+import { AGENT_FLAG_HELP } from "../../../agents/coding/table.js";
 import { numberFlag } from "../../../cli/command.js";
 import { confirm } from "../../../cli/confirm.js";
 import { superviseProcess } from "../../../cli/supervise.js";
@@ -31,7 +32,7 @@ export function stderrListener(): Listener {
 
 /** What `skills trigger` and `skills ab` share: the agent, the plan and its confirmation, and the outputs. */
 export abstract class SkillTrialCommand extends TrialCommand {
-  agent = Option.String("--agent", { description: "claude-code (default), codex, pi, gemini or opencode" });
+  agent = Option.String("--agent", { description: AGENT_FLAG_HELP });
   baseUrl = Option.String("--base-url", { description: "Another endpoint for the agent's model than the vendor's" });
   apiKeyEnv = Option.String("--api-key-env", { description: "The variable that holds the agent's key" });
   sandbox = Option.String("--sandbox", FLAGS.sandbox);

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { AGENT_SPECS } from "../../../agents/coding/specs.js";
+import { agentNamed } from "../../../agents/coding/table.js";
 import { checkBubblewrap } from "../../../agents/sandbox/bubblewrap.js";
 import { openSandbox, sandboxNamed, strongestSandbox } from "../../../agents/sandbox/choose.js";
 import { passedVariables } from "../../../agents/sandbox/home.js";
@@ -50,7 +50,7 @@ type Opened = { kind: SandboxChoice["kind"]; sandbox: Sandbox };
 /** A sandbox for a project's tests alone, which needs no agent installed. */
 export async function sandboxForTests(options: SandboxOptions): Promise<Opened> {
   const [command = ""] = shellCommand("");
-  const { npm } = AGENT_SPECS["claude-code"];
+  const { npm } = agentNamed();
   const needs = { command, npm, hostPrograms: [], modelUrl: undefined, baseDir: process.cwd() };
   const open = async (choice: SandboxChoice): Promise<Opened> => {
     const withImage = choice.kind === "docker" ? { ...choice, image: choice.image ?? PLAIN_IMAGE } : choice;

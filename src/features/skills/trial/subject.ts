@@ -1,17 +1,17 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
-import { codingAgentNamed } from "../../../agents/coding/adapter.js";
-import { readSkill, SKILL_FILE, type Skill } from "../../../agents/coding/skill-file.js";
+import { SKILL_FILE, type Skill } from "../../../agents/coding/skill-file.js";
 import type { AgentSpec } from "../../../agents/coding/spec.js";
 import { copyTree } from "../../../agents/sandbox/copy.js";
 import { userPath } from "../../../agents/sandbox/paths.js";
 import { withFileErrors } from "../../../agents/sandbox/workspace.js";
 import { listed } from "../../../graders/verdict.js";
-import { realDisk } from "../../../platform/disk.js";
 import { HarnessError, isHarnessError } from "../../../platform/errors.js";
 import { displayPath } from "../../../platform/paths.js";
 import { truncate } from "../../../platform/text.js";
+import { readSkill } from "../read-skill.js";
+import { realDisk } from "../scan/disk.js";
 import { findSkills } from "../scan/find.js";
 import type { Finding } from "../scan/findings.js";
 import { inspectFolder } from "../scan/inspect.js";
@@ -55,15 +55,12 @@ export function passedAlong(passed: string, copy: string): HarnessError {
 }
 
 /** What may keep a skill from firing or working, which is cheaper to hear before the trials. */
-export function cautionsAbout(
-  { folder, description }: Skill,
-  { name, title }: Pick<AgentSpec, "name" | "title">,
-): string[] {
-  const { findings, listings } = inspectFolder(folder, [codingAgentNamed(name)]);
+export function cautionsAbout({ folder, description }: Skill, agent: AgentSpec): string[] {
+  const { findings, listings } = inspectFolder(folder, [agent]);
   const links = findings.filter(({ rule, file }) => rule === "outside-link" && file !== SKILL_FILE);
   const obstacle = listings[0]?.obstacle;
   return [
-    obstacle !== undefined && `${title} does not show the skill to its model, since it ${obstacle}.`,
+    obstacle !== undefined && `${agent.title} does not show the skill to its model, since it ${obstacle}.`,
     obstacle === undefined &&
       description === "" &&
       "The skill has no description, which is what an agent chooses it by.",

@@ -2,12 +2,12 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { eventSplitter, eventsIn } from "../../../../src/agents/coding/streams/events.js";
-import { readAgentStream, streamFormatOf } from "../../../../src/agents/coding/streams/read.js";
+import { eventSplitter } from "../../../../src/agents/coding/streams/events.js";
 import { skillsUsed } from "../../../../src/agents/coding/streams/skills-used.js";
 import { toolCall, totalsOf } from "../../../../src/core/trace.js";
 import { readTraces } from "../../../../src/features/import/formats/read.js";
 import { shellQuote } from "../../../../src/platform/text.js";
+import { readStream } from "../../../support/agent-streams.js";
 import { CHECKOUT } from "../../../support/project.js";
 
 const SAVED = join(CHECKOUT, "test/fixtures/agent-streams");
@@ -15,10 +15,6 @@ const saved = readdirSync(SAVED, { recursive: true })
   .filter((file) => file.endsWith(".jsonl"))
   .map((file) => [file, readFileSync(join(SAVED, file), "utf8")]);
 const lines = (...events) => events.map((event) => JSON.stringify(event)).join("\n");
-function readStream(text) {
-  const format = streamFormatOf(eventsIn(text));
-  return format && readAgentStream(eventsIn(text), format);
-}
 const said = (content, usage) => ({
   type: "assistant",
   message: { id: "m1", model: "claude", content: [content], usage },

@@ -1,16 +1,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { eventsIn } from "../../../../src/agents/coding/streams/events.js";
-import { readAgentStream, streamFormatOf } from "../../../../src/agents/coding/streams/read.js";
 import { totalsOf } from "../../../../src/core/trace.js";
+import { readStream } from "../../../support/agent-streams.js";
 import { describeShared } from "../../../support/shared.js";
 
 describeShared("the streams of real agents", "agent-streams", (dir) => {
-  const read = (file) => {
-    const events = [...eventsIn(readFileSync(join(dir, file), "utf8"))];
-    return readAgentStream(events, streamFormatOf(events));
-  };
+  const read = (file) => readStream(readFileSync(join(dir, file), "utf8"));
   const served = Object.entries(JSON.parse(readFileSync(join(dir, "expected.json"), "utf8")));
   const scenario = (pattern) => served.map(([file]) => file).filter((file) => pattern.test(file));
 

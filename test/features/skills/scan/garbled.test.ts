@@ -2,10 +2,10 @@ import { writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { pluginLocations } from "../../../../src/agents/coding/claude-code/plugins.js";
+import { KNOWN_AGENTS } from "../../../../src/agents/coding/table.js";
 import { inspectFolder } from "../../../../src/features/skills/scan/inspect.js";
-import { AGENTS } from "../../../../src/features/skills/scan/locations.js";
 import { lineFinder } from "../../../../src/features/skills/scan/outline.js";
-import { pluginLocations } from "../../../../src/features/skills/scan/plugins.js";
 import { resumed, saveDesign } from "../../../../src/features/skills/trial/design.js";
 import { jsonEqual, tryParseJson } from "../../../../src/platform/json.js";
 import { rounds } from "../../../support/damage.js";
@@ -35,7 +35,7 @@ test("a garbled SKILL.md gives findings on lines that it has", () => {
   const property = fc.property(garbled(SKILL), (bytes) => {
     writeFileSync(file, bytes);
     const lines = bytes.toString().split(/\r\n?|\n/).length;
-    for (const { rule, line } of inspectFolder(dirname(file), AGENTS).findings) {
+    for (const { rule, line } of inspectFolder(dirname(file), KNOWN_AGENTS).findings) {
       rules.add(rule);
       expect(line >= 1 && line <= lines, `${rule} on line ${line}`).toBe(true);
     }

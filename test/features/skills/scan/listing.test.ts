@@ -1,10 +1,10 @@
 import { relative } from "node:path";
 import { expect, test } from "vitest";
-import { AGENT_SPECS } from "../../../../src/agents/coding/specs.js";
+import { AGENT_SPECS } from "../../../../src/agents/coding/table.js";
+import { realDisk } from "../../../../src/features/skills/scan/disk.js";
 import { findSkills } from "../../../../src/features/skills/scan/find.js";
 import { agentLocations } from "../../../../src/features/skills/scan/locations.js";
 import { scanSkills, taxByAgent } from "../../../../src/features/skills/scan/scan.js";
-import { realDisk } from "../../../../src/platform/disk.js";
 import { oddSkillFiles, shownBy } from "../../../support/odd-skills.js";
 import { project } from "../../../support/project.js";
 
@@ -13,13 +13,13 @@ function scan(repo, agent, env = {}) {
   const roots = agentLocations({ cwd: repo.dir, home: repo.home, env }, () => {});
   const found = findSkills(
     realDisk(),
-    roots.filter((root) => root.agent === agent && root.folder.startsWith(repo.path(".."))),
+    roots.filter((root) => root.agent.name === agent && root.folder.startsWith(repo.path(".."))),
     () => {},
   );
   return scanSkills(realDisk(), found, (text) => text.length, undefined).skills;
 }
 
-test.each(Object.entries(AGENT_SPECS))(
+test.each(AGENT_SPECS.map((spec) => [spec.name, spec]))(
   "%s is taxed for the odd skills that it really lists",
   (agent, { skillHome }) => {
     const repo = project(oddSkillFiles(skillHome));

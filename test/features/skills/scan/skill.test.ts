@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { parseSkill, readSkill } from "../../../../src/agents/coding/skill-file.js";
+import { parseSkill } from "../../../../src/agents/coding/skill-file.js";
+import { readSkill } from "../../../../src/features/skills/read-skill.js";
 import { skillSecurityFlags } from "../../../../src/features/skills/scan/flags.js";
 import { lintSkill } from "../../../../src/features/skills/scan/lint.js";
 import { loadTokenCounter } from "../../../../src/features/skills/scan/tokens.js";

@@ -2,11 +2,10 @@ import { appendFileSync, symlinkSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { codingAgent } from "../../../../src/agents/coding/adapter.js";
 import { helperModel } from "../../../../src/agents/coding/helper-model.js";
-import { readSkill } from "../../../../src/agents/coding/skill-file.js";
-import { AGENT_SPECS } from "../../../../src/agents/coding/specs.js";
+import { agentNamed, codingAgent } from "../../../../src/agents/coding/table.js";
 import { fillerFor } from "../../../../src/features/skills/ab/filler.js";
+import { readSkill } from "../../../../src/features/skills/read-skill.js";
 import { loadTokenCounter } from "../../../../src/features/skills/scan/tokens.js";
 import { localCopies } from "../../../../src/features/skills/tasks/git-history.js";
 import { formatTasks, isUnedited, parseTasks } from "../../../../src/features/skills/tasks/task-file.js";
@@ -226,7 +225,7 @@ test("the plan warns of a skill that can't fire, or would lack a file", () => {
   const repo = project({ "shared.md": "" });
   const cautions = (head, agent = "claude-code") => {
     repo.write({ "a/SKILL.md": `---\nname: a\n${head}\n---\n` });
-    return cautionsAbout(readSkill(repo.path("a")), AGENT_SPECS[agent]);
+    return cautionsAbout(readSkill(repo.path("a")), agentNamed(agent));
   };
   expect(cautions("description: Fix: all")).toEqual([]);
   expect(cautions("description: Fix: all", "pi")).toEqual([

@@ -1,3 +1,4 @@
+import { KNOWN_AGENTS } from "../../../../agents/coding/table.js";
 import { ownCommand } from "../../../../platform/own-command.js";
 import { grouped, plural, truncate } from "../../../../platform/text.js";
 import { escapeTerminal } from "../../../../report/escape/terminal.js";
@@ -18,6 +19,8 @@ interface View extends Pick<TerminalStyle, "color"> {
 
 /** Rows of a section, without `--all`. High and critical flags are never cut. */
 const ROWS = 15;
+
+const NAMES_ONLY = KNOWN_AGENTS.filter(({ skills }) => skills.namesOnly).map(({ name }) => name);
 
 const INKS: Record<ReportedSeverity, Ink[]> = {
   critical: ["red", "bold"],
@@ -78,7 +81,7 @@ function taxSections(report: ScanReport, view: View): string[] {
   const agents = report.agents.map(({ agent, always, skills: count }) =>
     columns(
       [grouped(always)],
-      `${agent} ${dim(view, plural(count, "skill") + (agent === "codex" ? ", names only" : ""))}`,
+      `${agent} ${dim(view, plural(count, "skill") + (NAMES_ONLY.includes(agent) ? ", names only" : ""))}`,
     ),
   );
   return [
