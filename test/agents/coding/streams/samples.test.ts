@@ -44,7 +44,7 @@ describeShared("the streams of real agents", "agent-streams", (dir) => {
       expect(run.llm_calls.map((call) => call.prompt_tokens)).toEqual([1000, 2000, 3000]);
       expect(run.tool_calls).toMatchObject([
         { kind: "shell", error: "ToolError: exit code 129", result: expect.stringMatching(/^error: unknown option/) },
-        { kind: "edit", error: expect.stringMatching(/^HarnessError: .*(not found|find)/), llm_call: 1 },
+        { kind: "edit", error: expect.stringMatching(/^ToolError: .*(not found|find)/), llm_call: 1 },
       ]);
     },
   );

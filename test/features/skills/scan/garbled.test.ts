@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { pluginLocations } from "../../../../src/agents/coding/claude-code/plugins.js";
+import { pluginSkills } from "../../../../src/agents/coding/claude-code/plugins.js";
 import { KNOWN_AGENTS } from "../../../../src/agents/coding/table.js";
 import { inspectFolder } from "../../../../src/features/skills/scan/inspect.js";
 import { lineFinder } from "../../../../src/features/skills/scan/outline.js";
@@ -67,7 +67,7 @@ test("no garbled file of Claude Code's stops the search for plugins", () => {
     const { dir, path } = project(files);
     const search = (bytes) => {
       writeFileSync(path(name), bytes);
-      return pluginLocations(dir, path("plugins"), [], () => {});
+      return pluginSkills(dir, { env: {}, repository: [], warn() {} });
     };
     expect(search(valid)).toHaveLength(3);
     expect(survivesGarbling(valid, name, search, 100)).toEqual(["read"]);
