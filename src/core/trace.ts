@@ -1,125 +1,138 @@
-import type { Json, JsonObject } from "../platform/json.js";
+import * as v from "valibot";
+import { AMOUNT, JSON_VALUE, listOf, OBJECT, OBJECTS, oneOf, STRINGS, TEXT, wholeNumber } from "../platform/schema.js";
 
 /** Stands for a model that an imported trace does not name. */
 export const UNKNOWN_MODEL = "unknown";
 
+const FLAG = v.optional(v.literal(true, "true"));
+const AMOUNT_OR_UNKNOWN = v.pipe(v.nullable(AMOUNT), v.description("Null is unknown, which is not 0."));
+
+const REQUESTED_TOOL_CALL = v.object({
+  id: v.nullable(TEXT),
+  name: TEXT,
+  /** The parsed arguments. Empty text gives `{}`, and text that is not JSON is kept, with `invalid_arguments`. */
+  arguments: JSON_VALUE,
+  invalid_arguments: FLAG,
+});
 /** A tool call as a model asked for it. */
-export type RequestedToolCall = {
-  id: string | null;
-  name: string;
-  /** Parsed. Empty text gives `{}`; text that is not JSON is kept as it came, with `invalid_arguments`. */
-  arguments: Json;
-  invalid_arguments?: true;
-};
+export type RequestedToolCall = v.InferOutput<typeof REQUESTED_TOOL_CALL>;
 
-/** One message of a prompt, in the same shape for every provider. A system prompt is a message of role `system`. */
-export type Message = {
-  role: string;
+export const MESSAGE = v.object({
+  role: TEXT,
   /** Text, or a list of parts where there is more than text. Images and files are `{ type, sha256, bytes }`. */
-  content?: Json;
-  tool_calls?: RequestedToolCall[];
-  /** On a message of role `tool`, which holds the result of one call: that call's id, where the provider has ids. */
-  tool_call_id?: string;
-  /** On a message of role `tool`: the tool's name, where the provider sends it. */
-  name?: string;
-  is_error?: true;
-};
+  content: v.optional(JSON_VALUE),
+  tool_calls: v.optional(listOf(REQUESTED_TOOL_CALL)),
+  /** A message of role `tool` holds the result of one call. This is that call's id, where the provider has ids. */
+  tool_call_id: v.optional(TEXT),
+  /** The tool's name, on a message of role `tool`, where the provider sends it. */
+  name: v.optional(TEXT),
+  is_error: FLAG,
+});
+/** One message of a prompt, in the same shape for every provider. A system prompt is a message of role `system`. */
+export type Message = v.InferOutput<typeof MESSAGE>;
 
-/** A call to a model. A count or cost of `null` is unknown, which is not 0. */
-export type LlmCall = {
-  provider: string;
+export const LLM_CALL = v.object({
+  provider: TEXT,
   /** The model that the request named. */
-  model: string;
-  input_messages: Message[];
-  output_text: string;
-  tool_calls: RequestedToolCall[];
-  /** Cached tokens included. */
-  prompt_tokens: number | null;
-  /** Reasoning included. */
-  completion_tokens: number | null;
-  cost_usd: number | null;
-  latency_ms: number;
-  timestamp: string;
+  model: TEXT,
+  input_messages: listOf(MESSAGE),
+  output_text: TEXT,
+  tool_calls: listOf(REQUESTED_TOOL_CALL),
+  /** This count includes cached tokens. */
+  prompt_tokens: AMOUNT_OR_UNKNOWN,
+  /** This count includes reasoning tokens. */
+  completion_tokens: AMOUNT_OR_UNKNOWN,
+  cost_usd: AMOUNT_OR_UNKNOWN,
+  latency_ms: AMOUNT,
+  timestamp: TEXT,
   /** The request's settings: all but its model, messages, tools and streaming flags. */
-  parameters?: JsonObject;
+  parameters: v.optional(OBJECT),
   /** The tool definitions offered, as `{ name, description, parameters }`. */
-  tools?: JsonObject[];
+  tools: v.optional(OBJECTS),
   /** The model version that answered. */
-  response_model?: string;
-  finish_reason?: string;
-  reasoning?: string;
+  response_model: v.optional(TEXT),
+  finish_reason: v.optional(TEXT),
+  reasoning: v.optional(TEXT),
   /** Tools that the provider ran itself, such as a web search. */
-  provider_tools?: string[];
-  cached_tokens?: number;
-  cache_write_tokens?: number;
-  reasoning_tokens?: number;
+  provider_tools: v.optional(STRINGS),
+  cached_tokens: v.optional(AMOUNT),
+  cache_write_tokens: v.optional(AMOUNT),
+  reasoning_tokens: v.optional(AMOUNT),
   /** The cost comes from a price list, so it can be worked out again under a newer one. */
-  cost_estimated?: true;
-  error?: string;
-};
+  cost_estimated: FLAG,
+  error: v.optional(TEXT),
+});
+/** A call to a model. A count or cost of `null` is unknown, which is not 0. */
+export type LlmCall = v.InferOutput<typeof LLM_CALL>;
 
-/** A call to a tool. */
-export type ToolCall = {
-  name: string;
-  arguments: Json;
-  result: Json;
-  latency_ms: number;
-  error: string | null;
-  invalid_arguments?: true;
+export const TOOL_CALL = v.object({
+  name: TEXT,
+  arguments: JSON_VALUE,
+  result: JSON_VALUE,
+  latency_ms: AMOUNT,
+  error: v.nullable(TEXT),
+  invalid_arguments: FLAG,
   /** The index of the model call that asked for it, or else of the last one before it. */
-  llm_call?: number;
+  llm_call: v.optional(wholeNumber(0)),
   /** What a coding agent's tool does, whatever that agent names it. */
-  kind?: "shell" | "read" | "write" | "edit";
-};
+  kind: v.optional(oneOf(["shell", "read", "write", "edit"])),
+});
+export type ToolCall = v.InferOutput<typeof TOOL_CALL>;
 
-/** One exchange of a conversation, and how many calls the trace held when it ended. */
-export type Turn = { input: Json; output: Json; llm_calls: number; tool_calls: number };
+export const TURN = v.pipe(
+  v.object({ input: JSON_VALUE, output: JSON_VALUE, llm_calls: wholeNumber(0), tool_calls: wholeNumber(0) }),
+  v.description("One exchange of a conversation, with the number of calls that the trace held when it ended."),
+);
+export type Turn = v.InferOutput<typeof TURN>;
 
-export type FileChange = {
-  path: string;
-  status: "added" | "modified" | "deleted" | "renamed";
-  old_path?: string;
-  binary?: true;
-  /** The unified diff's hunks. Empty for a binary file. */
-  patch: string;
-};
+export const FILE_CHANGE = v.object({
+  path: TEXT,
+  status: oneOf(["added", "modified", "deleted", "renamed"]),
+  old_path: v.optional(TEXT),
+  binary: FLAG,
+  /** The hunks of the unified diff. It is empty for a binary file. */
+  patch: TEXT,
+});
+export type FileChange = v.InferOutput<typeof FILE_CHANGE>;
 
-/** What a coding agent did besides its calls. */
-export type CodingRecord = {
-  agent: string;
-  agent_version: string;
-  model: string;
+export const CODING_RECORD = v.object({
+  agent: TEXT,
+  agent_version: TEXT,
+  model: TEXT,
   /** The skills it was given, each with a hash of its files. */
-  skills_installed: { name: string; sha256: string }[];
-  skills_used: string[];
-  changes: FileChange[];
-  /** Its event stream ended with no result. */
-  incomplete?: true;
-};
+  skills_installed: listOf(v.object({ name: TEXT, sha256: TEXT })),
+  skills_used: STRINGS,
+  changes: listOf(FILE_CHANGE),
+  /** The agent's event stream ended with no result. */
+  incomplete: FLAG,
+});
+/** What a coding agent did besides its calls. */
+export type CodingRecord = v.InferOutput<typeof CODING_RECORD>;
 
-/** What an agent did in one trial. */
-export type Trace = {
-  case_name: string;
-  suite_name: string;
-  input: Json;
-  output: Json;
-  llm_calls: LlmCall[];
-  tool_calls: ToolCall[];
-  total_cost_usd: number | null;
-  total_latency_ms: number;
-  total_prompt_tokens: number | null;
-  total_completion_tokens: number | null;
+export const TRACE = v.object({
+  case_name: TEXT,
+  suite_name: TEXT,
+  input: JSON_VALUE,
+  output: JSON_VALUE,
+  llm_calls: listOf(LLM_CALL),
+  tool_calls: listOf(TOOL_CALL),
+  total_cost_usd: AMOUNT_OR_UNKNOWN,
+  total_latency_ms: AMOUNT,
+  total_prompt_tokens: AMOUNT_OR_UNKNOWN,
+  total_completion_tokens: AMOUNT_OR_UNKNOWN,
   /** `Type: message`, if the agent threw or timed out. */
-  error: string | null;
-  metadata: JsonObject;
-  run_id: string;
-  created_at: string;
+  error: v.pipe(v.nullable(TEXT), v.description("Type: message")),
+  metadata: OBJECT,
+  run_id: TEXT,
+  created_at: TEXT,
   /** In a conversation, `input` is the first turn's and `output` the last turn's. */
-  turns?: Turn[];
+  turns: v.optional(listOf(TURN)),
   /** A fingerprint of the simulated user who wrote the turns' inputs. */
-  simulated_user?: string;
-  coding?: CodingRecord;
-};
+  simulated_user: v.optional(TEXT),
+  coding: v.optional(CODING_RECORD),
+});
+/** What an agent did in one trial. */
+export type Trace = v.InferOutput<typeof TRACE>;
 
 export type Totals = Pick<Trace, "total_cost_usd" | "total_prompt_tokens" | "total_completion_tokens">;
 

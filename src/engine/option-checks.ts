@@ -1,30 +1,28 @@
+import * as v from "valibot";
 import { MAX_TRIALS } from "../core/baseline.js";
-import { type Config, STRICTNESS, type Strictness } from "../core/config.js";
+import { type Config, STRICTNESS } from "../core/config.js";
 import {
   BOOLEAN,
-  checkFields,
+  expecting,
   listOf,
+  numberFrom,
+  oneOf,
+  optionsOf,
   POSITIVE,
-  type Rule,
   STRINGS,
   TEXT,
+  validate,
   wholeNumber,
-  within,
-} from "../platform/field-rules.js";
+} from "../platform/schema.js";
 
-const areKinds = listOf((kind) => STRICTNESS.includes(kind as Strictness));
-
-export const CONFIG_RULES: Record<keyof Config, Rule> = {
+export const CONFIG_RULES: Record<keyof Config, v.GenericSchema> = {
   root: TEXT,
   files: STRINGS,
   concurrency: wholeNumber(1),
   timeoutMs: POSITIVE,
   bail: BOOLEAN,
-  strict: [
-    (value) => typeof value === "boolean" || areKinds(value),
-    `true, false, or some of ${STRICTNESS.join(", ")}`,
-  ],
-  alpha: [(value) => typeof value === "number" && value >= 0.0001 && value <= 0.5, "a number from 0.0001 to 0.5"],
+  strict: expecting(`true, false, or some of ${STRICTNESS.join(", ")}`, v.union([BOOLEAN, v.array(oneOf(STRICTNESS))])),
+  alpha: numberFrom(0.0001, 0.5),
   budgetUsd: POSITIVE,
   runBudgetUsd: POSITIVE,
   maxRuns: wholeNumber(1),
@@ -34,30 +32,26 @@ export const CONFIG_RULES: Record<keyof Config, Rule> = {
   passHome: STRINGS,
 };
 
-const SHARED_RULES: Record<string, Rule> = {
+const SHARED_RULES = {
   ...CONFIG_RULES,
-  suites: [Array.isArray, "a list of suites"],
-  signal: [(value) => value instanceof AbortSignal, "an AbortSignal"],
+  suites: listOf(v.unknown(), "a list of suites"),
+  signal: v.instance(AbortSignal, "an AbortSignal"),
   repeats: wholeNumber(1, MAX_TRIALS),
   model: TEXT,
-  ...allOf(STRINGS, ["cases", "skip", "tags"]),
-  ...allOf(BOOLEAN, ["keepWorkspaces", "allowUnsandboxed", "replayOrLive", "resume", "failed"]),
+  ...v.entriesFromList(["cases", "skip", "tags"], STRINGS),
+  ...v.entriesFromList(["keepWorkspaces", "allowUnsandboxed", "replayOrLive", "resume", "failed"], BOOLEAN),
 };
 
-function allOf(rule: Rule, names: string[]): Record<string, Rule> {
-  return Object.fromEntries(names.map((name) => [name, rule]));
-}
-
 export function checkConfig(file: string, config: object): void {
-  within(file, () => checkFields(config, CONFIG_RULES));
+  validate(optionsOf(CONFIG_RULES), config, { place: file });
 }
 
 export function checkRecordOptions(options: object): void {
-  within("record()", () => checkFields(options, { ...SHARED_RULES, force: BOOLEAN, missing: BOOLEAN, reason: TEXT }));
+  const rules = { ...SHARED_RULES, force: BOOLEAN, missing: BOOLEAN, reason: TEXT };
+  validate(optionsOf(rules), options, { place: "record()" });
 }
 
 export function checkCheckOptions(options: object): void {
-  within("check()", () =>
-    checkFields(options, { ...SHARED_RULES, replay: BOOLEAN, ...allOf(TEXT, ["base", "shard", "from"]) }),
-  );
+  const rules = { ...SHARED_RULES, replay: BOOLEAN, base: TEXT, shard: TEXT, from: TEXT };
+  validate(optionsOf(rules), options, { place: "check()" });
 }

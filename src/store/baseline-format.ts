@@ -1,39 +1,34 @@
+import * as v from "valibot";
 import {
   type Baseline,
   FORMAT_VERSION,
   isForeign,
+  JUDGEMENT,
   type Judgement,
-  MAX_TRIALS,
+  NOISE,
   type Noise,
+  RECORDED_VERDICT,
   type RecordedVerdict,
 } from "../core/baseline.js";
-import type { Trace } from "../core/trace.js";
-import { HarnessError } from "../platform/errors.js";
-import { isObject, type Json, type JsonObject } from "../platform/json.js";
+import { TRACE, type Trace } from "../core/trace.js";
+import type { Json, JsonObject } from "../platform/json.js";
+import { listOf, nullishEntries, STRINGS, TEXT } from "../platform/schema.js";
 import { expandCalls } from "./abridge.js";
-import { parseStored, requireShape, type Shape, shapedItems } from "./stored-json.js";
-import { decodeTrace, encodeTrace, TRACE_KEYS } from "./trace-format.js";
+import { parseStored, validateStored } from "./stored-json.js";
+import { decodeTrace, encodeTrace } from "./trace-format.js";
 
-const OWN: Shape = {
-  optional: {
-    format_version: "number",
-    imported_from: "string",
-    allowances: "strings",
-    verdicts: "objects",
-    judgements: "objects",
-    noise: "object",
-    reason: "string",
-  },
+/** The fields that a baseline file has besides those of its trace. */
+export const BASELINE_FIELDS = {
+  format_version: v.literal(FORMAT_VERSION, String(FORMAT_VERSION)),
+  imported_from: TEXT,
+  allowances: STRINGS,
+  reason: v.pipe(TEXT, v.description("From --reason.")),
+  verdicts: listOf(RECORDED_VERDICT),
+  judgements: listOf(JUDGEMENT),
+  noise: NOISE,
 };
-const KNOWN_KEYS = new Set([...TRACE_KEYS, ...Object.keys(OWN.optional ?? {})]);
-const VERDICT: Shape = { required: { id: "string", name: "string" }, optional: { passed: "boolean" } };
-const JUDGEMENT: Shape = { required: { key: "string", judge: "string", rubric: "string", reason: "string" } };
-const COUNT: Shape = { required: { passed: "number", trials: "number" } };
-const NOISE: Shape = {
-  required: { assertions: "object", paths: "objects", outputs: "strings", varied: "strings", spread: "object" },
-};
-const PATH: Shape = { required: { tools: "strings", arguments: "strings" } };
-const SPREAD: Shape = { required: { min: "number", mean: "number", max: "number" } };
+const READABLE_FIELDS = v.object(nullishEntries(BASELINE_FIELDS));
+const KNOWN_KEYS = new Set(Object.keys({ ...TRACE.entries, ...BASELINE_FIELDS }));
 
 const ADVICE = "Restore the file from git, or replace it with 'agentprdiff record --force'.";
 
@@ -50,41 +45,20 @@ export function encodeBaseline(baseline: Baseline): JsonObject {
 }
 
 export function decodeBaseline(stored: JsonObject): Baseline {
-  requireShape(stored, OWN);
+  validateStored(READABLE_FIELDS, stored);
   const unknown = Object.keys(stored).filter((key) => !KNOWN_KEYS.has(key));
   const baseline: Baseline = {
     trace: decodeTrace(stored),
     format_version: (stored.format_version as number | undefined) ?? null,
-    verdicts: shapedItems(stored.verdicts, VERDICT, "verdicts") as RecordedVerdict[],
-    judgements: shapedItems(stored.judgements, JUDGEMENT, "judgements") as Judgement[],
+    verdicts: (stored.verdicts ?? []) as RecordedVerdict[],
+    judgements: (stored.judgements ?? []) as Judgement[],
     unknown: Object.fromEntries(unknown.map((key) => [key, stored[key] as Json])),
   };
-  if (stored.noise) baseline.noise = decodeNoise(stored.noise as JsonObject);
+  if (stored.noise) baseline.noise = stored.noise as Noise;
   if (stored.imported_from) baseline.imported_from = stored.imported_from as string;
   if (stored.allowances) baseline.allowances = stored.allowances as string[];
   if (stored.reason) baseline.reason = stored.reason as string;
   return baseline;
-}
-
-function decodeNoise(noise: JsonObject): Noise {
-  requireShape(noise, NOISE, "noise.");
-  requireCount(noise, "noise");
-  for (const [id, count] of Object.entries(noise.assertions as JsonObject))
-    requireCount(count, `noise.assertions.${id}`);
-  for (const [at, path] of shapedItems(noise.paths, PATH, "noise.paths").entries())
-    requireCount(path, `noise.paths.${at}`);
-  for (const [metric, spread] of Object.entries(noise.spread as JsonObject)) {
-    requireShape(isObject(spread) ? spread : {}, SPREAD, `noise.spread.${metric}.`);
-  }
-  return noise as Noise;
-}
-
-function requireCount(count: Json, path: string): void {
-  requireShape(isObject(count) ? count : {}, COUNT, `${path}.`);
-  const { passed, trials } = count as { passed: number; trials: number };
-  if (Number.isInteger(passed) && Number.isInteger(trials) && passed <= trials && trials >= 1 && trials <= MAX_TRIALS)
-    return;
-  throw new HarnessError(`${path} counts ${passed} passes in ${trials} trials`);
 }
 
 /** `label` names the file in errors. */

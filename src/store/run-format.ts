@@ -1,116 +1,97 @@
-// The shapes of a saved run's files. Shards are downloaded, so whatever a report reads is checked.
-import { type Count, MAX_TRIALS } from "../core/baseline.js";
+// The schemas of a saved run's files. Shards are downloaded, so whatever a report reads is checked.
+import * as v from "valibot";
+import { CASE_NAME, COUNT, JUDGEMENT } from "../core/baseline.js";
 import type { CaseRun, Run, Trial } from "../core/run.js";
-import { HarnessError } from "../platform/errors.js";
-import { isObject, type JsonObject } from "../platform/json.js";
+import type { JsonObject } from "../platform/json.js";
+import { AMOUNT, BOOLEAN, listOf, nullishEntries, OBJECT, STRINGS, TEXT } from "../platform/schema.js";
 import { decodeBaseline } from "./baseline-format.js";
-import { requireShape, type Shape } from "./stored-json.js";
+import { validateStored } from "./stored-json.js";
 import { decodeTrace } from "./trace-format.js";
 
-/** `within` has the shape of a field's object, or of each object in its list. */
-type Nested = Shape & { within?: Record<string, Nested> };
-
-const NAME = { suite_name: "string", case_name: "string" } as const;
-const ENDING = { problem: "string", written: "string" } as const;
-
-const SETTINGS: Nested = {
-  required: { strict: "strings", alpha: "number", replay: "string", recorded_counts: "objects" },
-  optional: { model: "string", reason: "string", force: "boolean", base: "object", shard: "object" },
-  within: {
-    recorded_counts: { required: { passed: "number", trials: "number" } },
-    base: { required: { ref: "string", commit: "string" } },
-    shard: { required: { index: "number", count: "number", cases: "number" } },
-  },
-};
-
-const HEADER: Nested = {
-  required: {
-    ...{ id: "string", mode: "string", started_at: "string", duration_ms: "number", settings: "object" },
-    ...{ files: "strings", problems: "strings", cases: "objects", obsolete: "objects", removed: "objects" },
-  },
-  optional: { commit: "string", stopped: "object" },
-  within: {
-    settings: SETTINGS,
-    cases: { optional: ENDING },
-    stopped: { required: { cause: "string", message: "string" } },
-    obsolete: { required: NAME },
-    removed: { required: NAME, optional: { assertion: "string", allowance: "string" } },
-  },
-};
-
-const CASE: Nested = {
-  required: { ...NAME, position: "number", rules: "object", ignore: "strings" },
-  optional: {
-    ...{ ...ENDING, file: "string", skipped: "string", allowances: "strings" },
-    ...{ baseline: "object", replayed_baseline: "object", accepted: "object" },
-  },
-  within: {
-    rules: { required: { repeats: "number" }, optional: { max_failures: "number", min_pass_rate: "number" } },
-    accepted: { required: { reason: "string", baseline: "object" } },
-  },
-};
-
-const TRIAL: Nested = {
-  required: { index: "number", grades: "objects", judgements: "objects", logs: "string" },
-  optional: { judge_cost_usd: "number", notes: "strings", fault: "object", replay: "object" },
-  within: {
-    grades: { required: { id: "string", name: "string", status: "string", reason: "string" } },
-    judgements: { required: { key: "string", judge: "string", rubric: "string", reason: "string" } },
-    fault: { required: { message: "string" } },
-    replay: {
-      required: { replayed_calls: "number", live_calls: "number" },
-      optional: { saved_usd: "number", miss: "object" },
-      within: { miss: { required: { summary: "string", recorded: "string", requested: "string" } } },
-    },
-  },
-};
-
-/** Where null means "unknown". Elsewhere it reads as a missing field. */
-const NULLABLE = new Set(["commit", "judge_cost_usd", "saved_usd"]);
-
-function requireNested(object: JsonObject, shape: Nested, path = ""): void {
-  requireShape(object, shape, path);
-  for (const key in shape.optional) {
-    if (NULLABLE.has(key)) object[key] ??= null;
-    else if (object[key] === null) delete object[key];
-  }
-  for (const [key, inner] of Object.entries(shape.within ?? {})) {
-    const value = object[key];
-    if (isObject(value)) requireNested(value, inner, `${path}${key}.`);
-    else if (Array.isArray(value))
-      for (const [at, item] of value.entries()) requireNested(item as JsonObject, inner, `${path}${key}.${at}.`);
-  }
+/** An object that keeps its unknown keys, and in which an optional field of null reads as a missing one. */
+function fields(required: v.ObjectEntries, optional: v.ObjectEntries = {}): v.GenericSchema<unknown, object> {
+  const withoutNulls = (object: Record<string, unknown>): Record<string, unknown> =>
+    Object.fromEntries(Object.entries(object).filter(([key, value]) => value !== null || !(key in optional)));
+  return v.pipe(v.looseObject({ ...required, ...nullishEntries(optional) }), v.transform(withoutNulls));
 }
+
+const AMOUNT_OR_UNKNOWN = v.nullish(AMOUNT, null);
+const BASELINE = v.pipe(OBJECT, v.transform(decodeBaseline));
+const ENDING = { problem: TEXT, written: TEXT };
+
+const POSSIBLE_COUNT = v.pipe(
+  COUNT,
+  v.check(({ passed, trials }) => passed <= trials, "a count with no more passes than trials"),
+);
+
+const SETTINGS = fields(
+  { strict: STRINGS, alpha: AMOUNT, replay: TEXT, recorded_counts: listOf(POSSIBLE_COUNT) },
+  {
+    model: TEXT,
+    reason: TEXT,
+    force: BOOLEAN,
+    base: fields({ ref: TEXT, commit: TEXT }),
+    shard: fields({ index: AMOUNT, count: AMOUNT, cases: AMOUNT }),
+  },
+);
+
+const HEADER = fields(
+  {
+    id: TEXT,
+    mode: TEXT,
+    started_at: TEXT,
+    duration_ms: AMOUNT,
+    commit: v.nullish(TEXT, null),
+    files: STRINGS,
+    settings: SETTINGS,
+    cases: listOf(fields({}, ENDING)),
+    problems: STRINGS,
+    obsolete: listOf(CASE_NAME),
+    removed: listOf(fields(CASE_NAME.entries, { assertion: TEXT, allowance: TEXT })),
+  },
+  { stopped: fields({ cause: TEXT, message: TEXT }) },
+);
+
+const RULES = fields({ repeats: AMOUNT }, { max_failures: AMOUNT, min_pass_rate: AMOUNT });
+const CASE = fields(
+  { ...CASE_NAME.entries, position: AMOUNT, rules: RULES, ignore: STRINGS },
+  {
+    ...ENDING,
+    file: TEXT,
+    skipped: TEXT,
+    allowances: STRINGS,
+    baseline: BASELINE,
+    replayed_baseline: BASELINE,
+    accepted: fields({ reason: TEXT, baseline: BASELINE }),
+  },
+);
+
+const REPLAY = fields(
+  { replayed_calls: AMOUNT, live_calls: AMOUNT, saved_usd: AMOUNT_OR_UNKNOWN },
+  { miss: fields({ summary: TEXT, recorded: TEXT, requested: TEXT }) },
+);
+const TRIAL = fields(
+  {
+    index: AMOUNT,
+    grades: listOf(v.looseObject({ id: TEXT, name: TEXT, status: TEXT, reason: TEXT })),
+    logs: TEXT,
+    judgements: listOf(v.looseObject(JUDGEMENT.entries)),
+    judge_cost_usd: AMOUNT_OR_UNKNOWN,
+  },
+  { notes: STRINGS, fault: fields({ message: TEXT }), replay: REPLAY },
+);
 
 /** The run, whose cases hold only how they ended. */
 export function decodeHeader({ format_version: _version, ...stored }: JsonObject): Omit<Run, "kind"> {
-  requireNested(stored, HEADER);
-  const header = stored as unknown as Run;
-  const isCount = ({ passed, trials }: Count): boolean =>
-    Number.isInteger(passed) && Number.isInteger(trials) && passed <= trials && trials <= MAX_TRIALS;
-  if (!header.settings.recorded_counts.every(isCount))
-    throw new HarnessError("settings.recorded_counts can't be right");
-  return header;
+  return validateStored(HEADER, stored) as Run;
 }
 
 export function decodeCases(stored: JsonObject): CaseRun[] {
-  requireNested(stored, { required: { cases: "objects" }, within: { cases: CASE } });
-  return (stored.cases as JsonObject[]).map((one) => {
-    const { baseline, accepted, replayed_baseline: replayed } = one;
-    const run = { ...one, trials: [] } as unknown as CaseRun;
-    run.baseline = isObject(baseline) ? decodeBaseline(baseline) : undefined;
-    if (isObject(replayed)) run.replayed_baseline = decodeBaseline(replayed);
-    if (run.accepted && isObject(accepted)) run.accepted.baseline = decodeBaseline(accepted.baseline as JsonObject);
-    return run;
-  });
+  const { cases } = validateStored(v.object({ cases: listOf(CASE) }), stored);
+  return cases.map((one) => ({ baseline: undefined, ...one, trials: [] as Trial[] }) as CaseRun);
 }
 
 export function decodeTrial(stored: JsonObject): Trial {
-  requireNested(stored, { required: { trial: "object" }, within: { trial: TRIAL } });
-  const trial = stored.trial as JsonObject;
-  if (isObject(trial.fault) && trial.fault.passing) {
-    trial.fault.transient = true;
-    delete trial.fault.passing;
-  }
-  return { ...trial, trace: decodeTrace(stored) } as unknown as Trial;
+  const { trial } = validateStored(v.object({ trial: TRIAL }), stored);
+  return { ...trial, trace: decodeTrace(stored) } as Trial;
 }

@@ -1,7 +1,8 @@
+import type * as v from "valibot";
 import { FORMAT_VERSION } from "../core/baseline.js";
 import { HarnessError, isHarnessError } from "../platform/errors.js";
-import { isText } from "../platform/field-rules.js";
 import { isObject, type Json, type JsonObject, MAX_DEPTH, nestsDeeperThan, whyNotJson } from "../platform/json.js";
+import { validate } from "../platform/schema.js";
 import { lineAt } from "../platform/text.js";
 
 /** A stored value's own nesting, under the few levels of the file around it. */
@@ -74,45 +75,7 @@ function mayNestTooDeep(text: string): boolean {
   return false;
 }
 
-type Kind = "string" | "number" | "boolean" | "object" | "objects" | "strings";
-
-const DESCRIPTIONS: Record<Kind, string> = {
-  string: "text",
-  number: "a number of 0 or more",
-  boolean: "true or false",
-  object: "an object",
-  objects: "a list of objects",
-  strings: "a list of strings",
-};
-
-function isKind(value: Json | undefined, kind: Kind): boolean {
-  if (kind === "objects") return Array.isArray(value) && value.every(isObject);
-  if (kind === "strings") return Array.isArray(value) && value.every(isText);
-  if (kind === "number") return typeof value === "number" && value >= 0 && Number.isFinite(value);
-  return kind === "object" ? isObject(value) : typeof value === kind;
-}
-
-export type Shape = { required?: Record<string, Kind>; optional?: Record<string, Kind> };
-
-/** Throws unless the fields are of their kinds. An optional field may be missing or null. `path` ends in a dot. */
-export function requireShape(object: JsonObject, { required, optional }: Shape, path = ""): void {
-  for (const key in required)
-    if (!isKind(object[key], required[key] as Kind)) refuseField(path + key, object[key], required[key] as Kind);
-  if (!optional) return;
-  for (const key in object) {
-    const kind = optional[key];
-    const value = object[key];
-    if (typeof kind === "string" && value != null && !isKind(value, kind)) refuseField(path + key, value, kind);
-  }
-}
-
-function refuseField(path: string, value: Json | undefined, kind: Kind): never {
-  throw new HarnessError(`${path} ${value == null ? "is missing" : `must be ${DESCRIPTIONS[kind]}`}`);
-}
-
-/** The objects of a list that `requireShape` has seen, each checked in turn. */
-export function shapedItems(list: Json | undefined, shape: Shape, path: string): JsonObject[] {
-  const items = (list ?? []) as JsonObject[];
-  for (let at = 0; at < items.length; at++) requireShape(items[at] as JsonObject, shape, `${path}.${at}.`);
-  return items;
+/** Checks a stored file's fields inside a `decode`. No message shows a value, since the file may be unmasked. */
+export function validateStored<Value>(schema: v.GenericSchema<unknown, Value>, json: JsonObject): Value {
+  return validate(schema, json, { hideValues: true });
 }

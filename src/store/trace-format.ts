@@ -1,83 +1,50 @@
+import * as v from "valibot";
+import { CASE_NAME } from "../core/baseline.js";
 import { messageFrom, normalizeRequestedCall, parsedRequestedCall, type ReadCall } from "../core/messages.js";
-import { buildTrace, type LlmCall, llmCall, type Message, type ToolCall, type Trace, toolCall } from "../core/trace.js";
+import {
+  buildTrace,
+  CODING_RECORD,
+  FILE_CHANGE,
+  LLM_CALL,
+  type LlmCall,
+  llmCall,
+  type Message,
+  TOOL_CALL,
+  type ToolCall,
+  TRACE,
+  type Trace,
+  TURN,
+  toolCall,
+} from "../core/trace.js";
 import type { JsonObject } from "../platform/json.js";
+import { listOf, nullishEntries, OBJECTS, TEXT } from "../platform/schema.js";
 import { abridgeCalls, expandInPlace } from "./abridge.js";
-import { requireShape, type Shape, shapedItems } from "./stored-json.js";
+import { validateStored } from "./stored-json.js";
 
-const TRACE: Shape = {
-  required: { case_name: "string", suite_name: "string" },
-  optional: {
-    llm_calls: "objects",
-    tool_calls: "objects",
-    total_cost_usd: "number",
-    total_latency_ms: "number",
-    total_prompt_tokens: "number",
-    total_completion_tokens: "number",
-    error: "string",
-    metadata: "object",
-    run_id: "string",
-    created_at: "string",
-    turns: "objects",
-    simulated_user: "string",
-    coding: "object",
-  },
-};
-const LLM_CALL: Shape = {
-  required: { model: "string" },
-  optional: {
-    provider: "string",
-    input_messages: "objects",
-    output_text: "string",
-    tool_calls: "objects",
-    prompt_tokens: "number",
-    completion_tokens: "number",
-    cost_usd: "number",
-    latency_ms: "number",
-    timestamp: "string",
-    parameters: "object",
-    tools: "objects",
-    response_model: "string",
-    finish_reason: "string",
-    reasoning: "string",
-    provider_tools: "strings",
-    cached_tokens: "number",
-    cache_write_tokens: "number",
-    reasoning_tokens: "number",
-    error: "string",
-  },
-};
-const TOOL_CALL: Shape = {
-  required: { name: "string" },
-  optional: { latency_ms: "number", error: "string", llm_call: "number" },
-};
-const TURN: Shape = { required: { llm_calls: "number", tool_calls: "number" } };
-const CODING: Shape = {
-  required: {
-    agent: "string",
-    agent_version: "string",
-    model: "string",
-    skills_installed: "objects",
-    skills_used: "strings",
-    changes: "objects",
-  },
-};
-const SKILL: Shape = { required: { name: "string", sha256: "string" } };
-const FILE_CHANGE: Shape = { required: { path: "string", status: "string", patch: "string" } };
+// Reading is more tolerant than writing: a field that is missing or null gets its default, and messages have any shape.
+const READABLE_TRACE = v.object({
+  ...nullishEntries({
+    ...TRACE.entries,
+    llm_calls: listOf(
+      v.object({
+        ...nullishEntries({ ...LLM_CALL.entries, input_messages: OBJECTS, tool_calls: OBJECTS }),
+        model: TEXT,
+      }),
+    ),
+    tool_calls: listOf(v.object({ ...nullishEntries({ ...TOOL_CALL.entries, kind: TEXT }), name: TEXT })),
+    turns: listOf(v.object({ llm_calls: TURN.entries.llm_calls, tool_calls: TURN.entries.tool_calls })),
+    // A mask can replace a change's status.
+    coding: v.object({ ...CODING_RECORD.entries, changes: listOf(v.object({ ...FILE_CHANGE.entries, status: TEXT })) }),
+  }),
+  ...CASE_NAME.entries,
+});
 
-/** The keys of a stored file that belong to its trace. */
-export const TRACE_KEYS: readonly string[] = [
-  "input",
-  "output",
-  ...Object.keys({ ...TRACE.required, ...TRACE.optional }),
-];
-
-/** Where null means "unknown" or "none". Elsewhere it reads as a missing field. */
-const NULLABLE = new Set(["cost_usd", "prompt_tokens", "completion_tokens"]);
-
-function withoutStrayNulls(call: JsonObject, shape: Shape): JsonObject {
-  for (const key in call)
-    if (call[key] === null && shape.optional?.[key] && !NULLABLE.has(key))
-      (call as Record<string, unknown>)[key] = undefined;
+/** Null reads as a missing field, unless the field's schema gives null a meaning. */
+function withoutStrayNulls(call: JsonObject, fields: v.ObjectEntries): JsonObject {
+  for (const key in call) {
+    if (call[key] === null && Object.hasOwn(fields, key) && !v.is(fields[key] as v.GenericSchema, null))
+      delete call[key];
+  }
   return call;
 }
 
@@ -93,23 +60,18 @@ export function encodeTrace(trace: Trace): JsonObject {
 export function decodeTrace(stored: JsonObject): Trace {
   // The Python tool may hold arguments as JSON text. Ours are parsed, and a string among them is just that.
   const readCall = stored.format_version === undefined ? normalizeRequestedCall : parsedRequestedCall;
-  requireShape(stored, TRACE);
-  shapedItems(stored.turns, TURN, "turns");
-  if (stored.coding) {
-    requireShape(stored.coding as JsonObject, CODING, "coding.");
-    shapedItems((stored.coding as JsonObject).skills_installed, SKILL, "coding.skills_installed");
-    shapedItems((stored.coding as JsonObject).changes, FILE_CHANGE, "coding.changes");
-  }
-  const calls = shapedItems(stored.llm_calls, LLM_CALL, "llm_calls").map((given) => {
-    const call = llmCall(withoutStrayNulls(given, LLM_CALL) as LlmCall);
-    // Before they are expanded, so that each message is read once and stays shared.
+  // The checked copy is dropped, because the file's own objects keep their unknown keys and their key order.
+  validateStored(READABLE_TRACE, stored);
+  const calls = ((stored.llm_calls ?? []) as JsonObject[]).map((given) => {
+    const call = llmCall(withoutStrayNulls(given, LLM_CALL.entries) as LlmCall);
+    // Messages are read before references are expanded, so that each is read once and stays shared.
     call.input_messages = call.input_messages.map((message) => readMessage(message, readCall));
     call.tool_calls = call.tool_calls.map(readCall);
     return call;
   });
   stored.llm_calls = expandInPlace(calls);
-  stored.tool_calls = shapedItems(stored.tool_calls, TOOL_CALL, "tool_calls").map((call) =>
-    toolCall(withoutStrayNulls(call, TOOL_CALL) as ToolCall),
+  stored.tool_calls = ((stored.tool_calls ?? []) as JsonObject[]).map((call) =>
+    toolCall(withoutStrayNulls(call, TOOL_CALL.entries) as ToolCall),
   );
   return buildTrace(stored as Trace);
 }

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { choiceFlag, numberFlag } from "../../src/cli/command.js";
 import { parseShard, shardOf } from "../../src/compare/shards.js";
 import { CONFIG_RULES } from "../../src/engine/option-checks.js";
-import { checkFields } from "../../src/platform/field-rules.js";
+import { optionsOf, validate } from "../../src/platform/schema.js";
 import { rounds, unlessRefused } from "../support/damage.js";
 
 const typed = fc.oneof(
@@ -61,7 +61,7 @@ test("any value of any key of the config is refused by that key, or is of the ke
   const kindOf = (given) =>
     Array.isArray(given) && given.every((item) => typeof item === "string") ? "list" : typeof given;
   const property = fc.property(key, value, (name, given) => {
-    const isTaken = unlessRefused(() => checkFields({ [name]: given }, CONFIG_RULES) ?? true, name);
+    const isTaken = unlessRefused(() => validate(optionsOf(CONFIG_RULES), { [name]: given }), name);
     if (!isTaken || given === undefined || (name === "strict" && typeof given === "boolean")) return;
     expect(kindOf(given)).toBe(kindOf(usual[name] ?? 1));
     if (typeof given === "number") expect(given).toBeGreaterThan(0);

@@ -1,8 +1,6 @@
 import { HarnessError } from "../../platform/errors.js";
 import { writeOutput } from "../../platform/files.js";
-import type { JsonObject } from "../../platform/json.js";
 import { displayPath } from "../../platform/paths.js";
-import { FRICTION_KINDS } from "./friction.js";
 import { probeRenderers } from "./renderers.js";
 import type { ProbeResult } from "./result.js";
 import { probeResultsFolder, readProbeResults } from "./saved-results.js";
@@ -11,20 +9,9 @@ export const PROBE_FORMATS = ["markdown", "json", "html"] as const;
 
 type ProbeFormat = (typeof PROBE_FORMATS)[number];
 
-/** The reporters look these up. */
-function checkWords(saved: JsonObject): void {
-  const { friction, success_source, written } = saved as unknown as ProbeResult;
-  const check = (key: string, word: string | undefined, known: readonly string[]): void => {
-    if (word != null && !known.includes(word)) throw new HarnessError(`${key} must be one of ${known.join(", ")}`);
-  };
-  for (const { kind } of friction) check("a friction point's kind", kind, FRICTION_KINDS);
-  check("success_source", success_source, ["verify", "judge", "claim"]);
-  check("written", written, ["created", "updated", "unchanged", "kept"]);
-}
-
 /** The newest result of each scenario. A file that can't be read is a problem, and the others are still there. */
 export function savedProbes(root: string): { results: ProbeResult[]; problems: string[] } {
-  const { results, problems } = readProbeResults(root, checkWords);
+  const { results, problems } = readProbeResults(root);
   if (results.length > 0) return { results: results as unknown as ProbeResult[], problems };
   const none = `there are no probe results in ${displayPath(probeResultsFolder(root))}/. Run 'agentprdiff probe test' first.`;
   throw new HarnessError(problems.join("\nerror: ") || none);

@@ -1,55 +1,50 @@
 import { join } from "node:path";
+import * as v from "valibot";
 import { FORMAT_VERSION } from "../../core/baseline.js";
 import { isHarnessError } from "../../platform/errors.js";
 import { listFolder, prettyJson, readText, writeAtomic } from "../../platform/files.js";
-import { isObject, type JsonObject } from "../../platform/json.js";
+import type { JsonObject } from "../../platform/json.js";
 import { displayPath } from "../../platform/paths.js";
+import { AMOUNT, BOOLEAN, listOf, nullishEntries, oneOf, STRINGS, TEXT } from "../../platform/schema.js";
 import { caseFile } from "../../store/names.js";
-import { parseStored, requireShape, type Shape, shapedItems } from "../../store/stored-json.js";
+import { parseStored, validateStored } from "../../store/stored-json.js";
+import { FRICTION_KINDS } from "./friction.js";
 
-const RANGE: Shape = { required: { min: "number", max: "number" } };
-const RESULT: Shape = {
-  required: {
-    ...{
-      tool: "string",
-      scenario: "string",
-      program: "string",
-      started_at: "string",
-      agent: "string",
-      model: "string",
-    },
-    ...{ score: "string", success: "boolean", success_source: "string", successes: "number", scored_runs: "number" },
-    ...{ turns: "object", duration_ms: "number", friction: "objects", runs: "objects" },
-  },
-  optional: {
-    ...{ description: "string", complexity: "string", expected_turns: "object", advice: "object", check: "object" },
-    ...{ cost_usd: "number", judge_cost_usd: "number", advice_error: "string", problem: "string", written: "string" },
-  },
-};
-const PARTS: Record<string, Shape> = {
-  turns: { required: { ...RANGE.required, mean: "number" } },
-  expected_turns: RANGE,
-  advice: {
-    required: {
-      judge: "string",
-      template_version: "number",
-      summary: "string",
-      friction: "strings",
-      improvements: "strings",
-    },
-  },
-  check: { required: { outcome: "string", summary: "string", reasons: "strings" } },
-};
-const POINT: Shape = {
-  required: {
-    ...{ kind: "string", subject: "string", command: "string", evidence: "string" },
-    ...{ turn: "number", times: "number", runs: "number", on_tool: "boolean" },
-  },
-};
-const RUN: Shape = {
-  required: { index: "number", reason: "string", turns: "number", duration_ms: "number" },
-  optional: { success: "boolean", claim: "string" },
-};
+const RANGE = { min: AMOUNT, max: AMOUNT };
+const FRICTION_POINT = v.object({
+  kind: oneOf(FRICTION_KINDS),
+  ...v.entriesFromList(["subject", "command", "evidence"], TEXT),
+  ...v.entriesFromList(["turn", "times", "runs"], AMOUNT),
+  on_tool: BOOLEAN,
+});
+const RUN = v.object({
+  ...v.entriesFromList(["index", "turns", "duration_ms"], AMOUNT),
+  reason: TEXT,
+  ...nullishEntries({ success: BOOLEAN, claim: TEXT }),
+});
+const RESULT = v.object({
+  ...v.entriesFromList(["tool", "scenario", "program", "started_at", "agent", "model", "score"], TEXT),
+  ...v.entriesFromList(["successes", "scored_runs", "duration_ms"], AMOUNT),
+  success: BOOLEAN,
+  success_source: oneOf(["verify", "judge", "claim"]),
+  turns: v.object({ ...RANGE, mean: AMOUNT }),
+  friction: listOf(FRICTION_POINT),
+  runs: listOf(RUN),
+  ...nullishEntries({
+    ...v.entriesFromList(["description", "complexity", "advice_error", "problem"], TEXT),
+    ...v.entriesFromList(["cost_usd", "judge_cost_usd"], AMOUNT),
+    expected_turns: v.object(RANGE),
+    advice: v.object({
+      judge: TEXT,
+      template_version: AMOUNT,
+      summary: TEXT,
+      friction: STRINGS,
+      improvements: STRINGS,
+    }),
+    check: v.object({ outcome: TEXT, summary: TEXT, reasons: STRINGS }),
+    written: oneOf(["created", "updated", "unchanged", "kept"]),
+  }),
+});
 
 export function probeResultsFolder(root: string): string {
   return join(root, "runs", "probes");
@@ -61,11 +56,8 @@ export function saveProbeResult(root: string, result: { tool: string; scenario: 
   writeAtomic(join(probeResultsFolder(root), file), prettyJson({ format_version: FORMAT_VERSION, ...result }));
 }
 
-/** The saved results, by tool and scenario, and a problem for each file that can't be read or that `check` refuses. */
-export function readProbeResults(
-  root: string,
-  check: (result: JsonObject) => void,
-): { results: JsonObject[]; problems: string[] } {
+/** The saved results, by tool and scenario, and a problem for each file that can't be read. */
+export function readProbeResults(root: string): { results: JsonObject[]; problems: string[] } {
   const folder = probeResultsFolder(root);
   const paths = listFolder(folder).flatMap((tool) =>
     listFolder(join(folder, tool)).map((file) => join(folder, tool, file)),
@@ -75,7 +67,7 @@ export function readProbeResults(
   for (const path of paths.filter((one) => one.endsWith(".json"))) {
     try {
       const file = { label: displayPath(path), advice: "Delete it, or probe the scenario again." };
-      results.push(parseStored(readText(path) ?? "", file, (json) => decode(json, check)));
+      results.push(parseStored(readText(path) ?? "", file, decode));
     } catch (error) {
       if (!isHarnessError(error)) throw error;
       problems.push(error.message);
@@ -84,14 +76,7 @@ export function readProbeResults(
   return { results, problems };
 }
 
-function decode({ format_version: _version, ...result }: JsonObject, check: (result: JsonObject) => void): JsonObject {
-  requireShape(result, RESULT);
-  for (const [key, shape] of Object.entries(PARTS)) {
-    const part = result[key];
-    if (isObject(part)) requireShape(part, shape, `${key}.`);
-  }
-  shapedItems(result.friction, POINT, "friction");
-  shapedItems(result.runs, RUN, "runs");
-  check(result);
+function decode({ format_version: _version, ...result }: JsonObject): JsonObject {
+  validateStored(RESULT, result);
   return result;
 }
