@@ -7,7 +7,13 @@ import { type ProcessResult, runProcess } from "../platform/process/run.js";
 import { makeTempFolder, type TempFolder } from "../platform/process/temp-folder.js";
 import { truncateUnscrubbed } from "../platform/text.js";
 import { credentialsIn } from "../redact/secrets.js";
-import type { CommandOptions } from "./command.js";
+
+export interface CommandOptions {
+  /** Relative to the working folder, which is the default. */
+  cwd?: string;
+  /** Added to this process's environment. `undefined` removes a variable. */
+  env?: Readonly<Record<string, string | undefined>>;
+}
 
 /** Windows allows a variable 32,767 characters. */
 const LONGEST_VARIABLE = 30_000;

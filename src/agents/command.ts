@@ -1,13 +1,7 @@
 import type { AgentAdapter } from "../core/agent.js";
 import { requireOptions, requireText } from "../platform/arguments.js";
 import { HarnessError } from "../platform/errors.js";
-
-export interface CommandOptions {
-  /** Relative to the working folder, which is the default. */
-  cwd?: string;
-  /** Added to this process's environment. `undefined` removes a variable. */
-  env?: Readonly<Record<string, string | undefined>>;
-}
+import type { CommandOptions } from "./command-session.js";
 
 const EXAMPLE = 'command(["python3", "agent.py"])';
 

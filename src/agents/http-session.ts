@@ -1,12 +1,20 @@
 import { basicAuthorization, collectCredentials, formsOfHeader } from "../capture/credentials.js";
 import { describeNetworkFault } from "../capture/exchange.js";
 import { unhookedFetch } from "../capture/fetch-hook.js";
-import type { AgentSession, TrialContext } from "../core/agent.js";
+import type { AgentSession, PastTurn, TrialContext } from "../core/agent.js";
 import { HarnessError } from "../platform/errors.js";
 import { asText, type Json, toJsonValue, tryParseJson } from "../platform/json.js";
 import { decodeText, truncateUnscrubbed } from "../platform/text.js";
 import { splitPath } from "../redact/field-paths.js";
-import type { HttpOptions } from "./http.js";
+
+export interface HttpOptions<Input = never, Body = never> {
+  /** Their values are treated as secrets. One that is `undefined` is not sent. */
+  headers?: Readonly<Record<string, string | undefined>>;
+  /** Makes the request's body. A string goes as it is, and anything else as JSON. Default: `{ input }`. */
+  body?(input: Input, context: { trial: number; history: readonly PastTurn[] }): unknown;
+  /** Picks the output from the response's body: a dotted path such as `choices.0.text`, or a function. */
+  output?: string | ((body: Body) => unknown);
+}
 
 /** These say that the request never reached the agent, so they say nothing about it. */
 const ADVICE: Record<number, string> = {

@@ -1,16 +1,8 @@
-import type { AgentAdapter, PastTurn } from "../core/agent.js";
+import type { AgentAdapter } from "../core/agent.js";
 import { requireOptions } from "../platform/arguments.js";
 import { HarnessError } from "../platform/errors.js";
 import { isHttpUrl } from "../platform/text.js";
-
-export interface HttpOptions<Input = never, Body = never> {
-  /** Their values are treated as secrets. One that is `undefined` is not sent. */
-  headers?: Readonly<Record<string, string | undefined>>;
-  /** Makes the request's body. A string goes as it is, and anything else as JSON. Default: `{ input }`. */
-  body?(input: Input, context: { trial: number; history: readonly PastTurn[] }): unknown;
-  /** Picks the output from the response's body: a dotted path such as `choices.0.text`, or a function. */
-  output?: string | ((body: Body) => unknown);
-}
+import type { HttpOptions } from "./http-session.js";
 
 /** A running service as the agent. Its model calls happen out of sight, so it can't be replayed. */
 export function http<Input = unknown, Body = unknown>(

@@ -1,18 +1,10 @@
 import type { Recording } from "../core/baseline.js";
-import type { Mask, Masking } from "../core/mask.js";
-import type { Recorder } from "../core/recorder.js";
+import type { Masking } from "../core/mask.js";
 import { type LlmCall, llmCall } from "../core/trace.js";
-import type {
-  Fault,
-  ModelChannel,
-  ModelRequest,
-  ReplayMode,
-  ReplayReport,
-  Send,
-  TransportStep,
-} from "../core/transport.js";
+import type { Fault, ModelChannel, ModelRequest, ReplayReport, Send } from "../core/transport.js";
 import { HarnessError } from "../platform/errors.js";
 import { type Json, MAX_DEPTH } from "../platform/json.js";
+import type { ChannelOptions } from "./channel-options.js";
 import { collectCredentials } from "./credentials.js";
 import { currentTrial } from "./current-trial.js";
 import { Attempt, type Exchange } from "./exchange.js";
@@ -23,25 +15,6 @@ import { Replay } from "./replay.js";
 import { type RecordedTool, runAndKeep, runningTool } from "./replayed-tools.js";
 import { modelCallOf, type ReadRequest, readModelRequest } from "./request.js";
 import { refusal } from "./responses.js";
-
-export interface ChannelOptions {
-  recorder: Recorder;
-  signal: AbortSignal;
-  mode: ReplayMode;
-  recording: Recording | undefined;
-  keepRecording: boolean;
-  masks: readonly Mask[];
-  ignore: readonly string[];
-  credentials: readonly string[];
-  /** Replaces the model that each request names. */
-  model?: string;
-  /** Sees live model calls only. It may wait, and may answer by itself. */
-  throttle: TransportStep;
-  /** The case's input, so that replay knows what the masks on it remove. */
-  input?: Json;
-  /** Whether the agent threw. Asked when the channel settles. */
-  crashed?: () => boolean;
-}
 
 const TRIAL_IS_OVER =
   "this model call was refused, since the case that it belongs to is over. " +

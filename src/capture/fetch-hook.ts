@@ -1,7 +1,7 @@
 import type { ModelRequest, Send } from "../core/transport.js";
 import { processWide } from "../platform/process-wide.js";
 import { type ActiveTrial, currentTrial } from "./current-trial.js";
-import { formatAt, isUnreadModelCall } from "./providers/paths.js";
+import { formatAt, isUnreadModelCall } from "./providers/table.js";
 import { replayState } from "./replay-setup.js";
 import { refusal } from "./responses.js";
 import { bindSharedQueues } from "./shared-queues.js";

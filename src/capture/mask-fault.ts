@@ -2,7 +2,7 @@ import type { Mask } from "../core/mask.js";
 import type { ToolCall } from "../core/trace.js";
 import type { Fault } from "../core/transport.js";
 import { asText, type Json, jsonEqual } from "../platform/json.js";
-import type { ChannelOptions } from "./channel.js";
+import type { ChannelOptions } from "./channel-options.js";
 import type { Exchange } from "./exchange.js";
 import { replacementOf } from "./mask-wildcards.js";
 import { firstChangedMessage, type Miss } from "./matching.js";

@@ -1,6 +1,6 @@
 import { type LlmCall, type Message, type Trace, toolCall } from "../core/trace.js";
 import { type Json, jsonEqual, toJsonValue } from "../platform/json.js";
-import type { ChannelOptions } from "./channel.js";
+import type { ChannelOptions } from "./channel-options.js";
 import type { Exchange } from "./exchange.js";
 import { MaskWildcards } from "./mask-wildcards.js";
 import {

@@ -1,6 +1,7 @@
 // A run in which no agent calls a model loads neither capture nor the providers.
 import type { ModelChannel } from "../core/transport.js";
-import type { Channel, ChannelOptions } from "./channel.js";
+import type { Channel } from "./channel.js";
+import type { ChannelOptions } from "./channel-options.js";
 import { type RecordedTool, runAndKeep } from "./replayed-tools.js";
 
 let loaded: typeof Channel | undefined;

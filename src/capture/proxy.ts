@@ -10,8 +10,8 @@ import { basicAuthorization } from "./credentials.js";
 import { currentTrial } from "./current-trial.js";
 import { describeNetworkFault } from "./exchange.js";
 import { unhookedFetch } from "./fetch-hook.js";
+import { ENDPOINTS, type Environment } from "./providers/table.js";
 import { readBody } from "./providers/wire/body.js";
-import { bypassHttpProxy, type Environment, upstreamsOf } from "./proxy-routes.js";
 import { errorJson } from "./responses.js";
 
 export interface ModelProxy {
@@ -57,6 +57,20 @@ export async function startProxy(channel: ModelChannel, env: Environment): Promi
         for (const socket of sockets) socket.destroy();
       }),
   };
+}
+
+/** Maps each base-URL variable that the proxy sets to the upstream that it stands for. */
+export function upstreamsOf(env: Environment): Record<string, string> {
+  const entries = ENDPOINTS.flatMap(({ upstreams }) => Object.entries(upstreams?.(env) ?? {}));
+  return Object.fromEntries(entries.filter((entry): entry is [string, string] => Boolean(entry[1])));
+}
+
+/** Keeps a child's HTTP proxy, if it has one, away from ours. */
+export function bypassHttpProxy(env: Environment): Record<string, string> {
+  if (!Object.keys(env).some((name) => /^(?:http|all)_proxy$/i.test(name) && env[name])) return {};
+  const listed = env.no_proxy || env.NO_PROXY;
+  const hosts = listed === "*" ? listed : [listed, "127.0.0.1"].filter(Boolean).join(",");
+  return { no_proxy: hosts, NO_PROXY: hosts };
 }
 
 function checkUpstream(value: string, name: string): URL {

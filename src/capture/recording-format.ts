@@ -2,7 +2,7 @@ import type { Recording } from "../core/baseline.js";
 import { BOOLEAN, checkFields, isText, listOf, type Rule, STRINGS, TEXT, within } from "../platform/field-rules.js";
 import { isObject, type JsonObject } from "../platform/json.js";
 import { abridgeCalls, expandCalls } from "../store/abridge.js";
-import { providerNamed } from "./providers/index.js";
+import { providerNamed } from "./providers/formats.js";
 import type { DecodedBody, ParsedRequest } from "./providers/provider.js";
 import type { RecordedTool } from "./replayed-tools.js";
 

@@ -5,7 +5,7 @@ import type { Trace } from "../core/trace.js";
 import { maskTrace } from "../redact/masks.js";
 import { MaskWildcards } from "./mask-wildcards.js";
 import { asCompared, promptOf, traceOfRecording } from "./matching.js";
-import { providerNamed } from "./providers/index.js";
+import { providerNamed } from "./providers/formats.js";
 import { fromRecording, type Recorded, type RecordedCall } from "./recording-format.js";
 
 export { checkRecording } from "./recording-format.js";

@@ -1,14 +1,14 @@
 import { totalsOf } from "../core/trace.js";
 import type { Fault, ReplayReport } from "../core/transport.js";
 import { plural } from "../platform/text.js";
-import type { ChannelOptions } from "./channel.js";
+import type { ChannelOptions } from "./channel-options.js";
 import { currentTrial } from "./current-trial.js";
 import { Attempt, type Exchange } from "./exchange.js";
 import { maskFault, maskIn } from "./mask-fault.js";
 import { Matcher } from "./matcher.js";
 import type { Miss } from "./matching.js";
 import { causeOfFailure } from "./providers/failure.js";
-import { providerNamed } from "./providers/index.js";
+import { providerNamed } from "./providers/formats.js";
 import { PLACEHOLDER_KEY } from "./providers/keys.js";
 import type { Provider } from "./providers/provider.js";
 import { fromRecording, type Recorded, type RecordedCall } from "./recording-format.js";

@@ -1,9 +1,9 @@
 import type { Message } from "../core/trace.js";
 import type { ModelRequest } from "../core/transport.js";
 import { isObject, type Json, type JsonObject, MAX_DEPTH, tryParseJson } from "../platform/json.js";
-import { providerFor } from "./providers/index.js";
-import { isUnreadModelCall } from "./providers/paths.js";
+import { providerFor } from "./providers/formats.js";
 import type { ParsedRequest, Provider } from "./providers/provider.js";
+import { isUnreadModelCall } from "./providers/table.js";
 
 type Readable = { kind: "readable"; url: URL; provider: Provider; body: JsonObject };
 

@@ -1,18 +1,7 @@
 /** A response as fetch gives it, which knows its URL. */
 export function responseFrom(url: string, body: Uint8Array | ReadableStream | string, init: ResponseInit): Response {
   const hasBody = init.status !== 204 && init.status !== 205 && init.status !== 304;
-  return Object.defineProperty(new Response(hasBody ? streamOf(body) : null, init), "url", { value: url });
-}
-
-/** Given bytes, Response would copy them into a byte stream, which is slower to make. */
-function streamOf(body: Uint8Array | ReadableStream | string): ReadableStream | string {
-  if (!(body instanceof Uint8Array)) return body;
-  return new ReadableStream({
-    start(controller) {
-      controller.enqueue(body);
-      controller.close();
-    },
-  });
+  return Object.defineProperty(new Response(hasBody ? body : null, init), "url", { value: url });
 }
 
 /** An error in a form from which every provider's SDK takes the message. */

@@ -6,8 +6,7 @@ import fc from "fast-check";
 import OpenAI, { AzureOpenAI } from "openai";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { unhookedFetch } from "../../src/capture/fetch-hook.js";
-import { startProxy } from "../../src/capture/proxy.js";
-import { bypassHttpProxy, upstreamsOf } from "../../src/capture/proxy-routes.js";
+import { bypassHttpProxy, startProxy, upstreamsOf } from "../../src/capture/proxy.js";
 import { serve, startScriptedModel } from "../support/scripted-model.js";
 import { ask, endless, runTrial, user } from "./trials.js";
 

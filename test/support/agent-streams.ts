@@ -1,7 +1,7 @@
 import { eventsIn } from "../../src/agents/coding/streams/events.js";
 import { skillsUsed } from "../../src/agents/coding/streams/skills-used.js";
 import { ERROR_TYPES } from "../../src/agents/coding/streams/transcript.js";
-import { detectStream, readTranscript } from "../../src/features/import/formats/agent-run.js";
+import { detectStream, readTranscript } from "../../src/features/import/agent-run.js";
 
 /** Reads the text of a coding agent's stream, and names its parts as a trace does. Undefined for any other text. */
 export function readStream(text) {

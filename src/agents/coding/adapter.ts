@@ -13,10 +13,14 @@ export function factoryName({ name }: AgentSpec): string {
   return name.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase());
 }
 
-/** Makes the adapter that a suite asks for, and refuses the options that are not public. */
-export function publicAdapter(spec: AgentSpec, options: CodingAgentOptions): AgentAdapter {
-  requireOptions(factoryName(spec), options, AGENT_OPTIONS);
-  return adapterFor(spec, options);
+export type AgentFactory = (options?: CodingAgentOptions) => AgentAdapter;
+
+/** Makes an agent's public function, which refuses the options that are not public. */
+export function factoryFor(spec: AgentSpec): AgentFactory {
+  return (options = {}) => {
+    requireOptions(factoryName(spec), options, AGENT_OPTIONS);
+    return adapterFor(spec, options);
+  };
 }
 
 /** An adapter is cheap to make, even for each trial, since sandboxes and versions are looked up only once. */

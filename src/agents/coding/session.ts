@@ -25,22 +25,6 @@ export async function openSession(
   context: TrialPlan["context"],
   fixed: InternalOptions = {},
 ): Promise<AgentSession> {
-  const plan = await planTrial(spec, given, context, fixed);
-  const scratch = makeScratch();
-  try {
-    return new CodingSession(plan, scratch, await setUpTrial(plan, scratch));
-  } catch (error) {
-    removeScratch(scratch, context);
-    throw error;
-  }
-}
-
-async function planTrial(
-  spec: AgentSpec,
-  given: InternalOptions,
-  context: TrialPlan["context"],
-  fixed: InternalOptions,
-): Promise<TrialPlan> {
   const { settings, recorder, signal } = context;
   const model = settings.model ?? given.model ?? spec.defaultModel;
   checkAgentOptions(spec, { ...given, model });
@@ -71,7 +55,15 @@ async function planTrial(
   const reasons = installation.passedOver.map((reason) => ` Not used: ${reason.split("\n")[0]}`);
   const where = sandboxNote({ title: spec.title, version: installation.version, sandbox: installation.sandbox.name });
   context.note(where + reasons.join(""));
-  return { spec, options, access, installation, context };
+
+  const plan = { spec, options, access, installation, context };
+  const scratch = makeScratch();
+  try {
+    return new CodingSession(plan, scratch, await setUpTrial(plan, scratch));
+  } catch (error) {
+    removeScratch(scratch, context);
+    throw error;
+  }
 }
 
 function removeScratch(scratch: Scratch, context: TrialPlan["context"]): void {
@@ -156,7 +148,7 @@ class CodingSession implements AgentSession {
     try {
       const result = await enclosure.run(argv, {
         input: prompt,
-        env: { ...withoutUnset(launch.env), ...env, ...accessVariables(launch.env, env, access) },
+        env: agentVariables(launch.env, env, access),
         signal: AbortSignal.any([context.signal, exchange.signal, watching.signal, this.#closing.signal]),
         onStdout: feed,
         maxOutputBytes: 1_000_000,
@@ -197,13 +189,10 @@ class CodingSession implements AgentSession {
 
 type Variables = Record<string, string | undefined>;
 
-function withoutUnset(variables: Variables): Variables {
-  return Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined));
-}
-
 /** The user's variables win over our settings, but not over the key and the URL that their options chose. */
-function accessVariables(ours: Variables, theirs: Variables, { key }: TrialPlan["access"]): Variables {
-  const isAccess = ([name, value]: [string, string | undefined]): boolean =>
-    name in theirs && value !== undefined && (value === key?.value || name.endsWith("_BASE_URL"));
-  return Object.fromEntries(Object.entries(ours).filter(isAccess));
+function agentVariables(ours: Variables, theirs: Variables, { key }: TrialPlan["access"]): Variables {
+  const winners = Object.entries(ours).filter(
+    ([name, value]) => value !== undefined && (!(name in theirs) || value === key?.value || name.endsWith("_BASE_URL")),
+  );
+  return { ...theirs, ...Object.fromEntries(winners) };
 }

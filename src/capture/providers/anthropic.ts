@@ -4,21 +4,12 @@ import { requestedToolCall } from "../../core/tool-calls.js";
 import type { RequestedToolCall } from "../../core/trace.js";
 import { describeBytes, isObject, type JsonObject } from "../../platform/json.js";
 import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } from "../../platform/json-fields.js";
-import { VERTEX_CLAUDE_MODEL } from "./paths.js";
-import type { DecodedBody, ParsedReply, ParsedRequest, Provider } from "./provider.js";
+import type { DecodedBody, ParsedReply, ParsedRequest, Part, Provider, WireMessage } from "./provider.js";
+import { VERTEX_CLAUDE_MODEL } from "./table.js";
 import { decodeBody, encodeBody } from "./wire/body.js";
+import { inlineMedia } from "./wire/media.js";
 import { eventsOf, type Fragment, joinFragments, parsedReply } from "./wire/reply.js";
-import {
-  inlineMedia,
-  messagesOf,
-  type Part,
-  parsedRequest,
-  partsOf,
-  systemMessages,
-  toolDefinition,
-  toolResult,
-  type WireMessage,
-} from "./wire/request.js";
+import { messagesOf, parsedRequest, partsOf, toolDefinition, toolResult } from "./wire/request.js";
 import { modelInPath, vendorOf, withModelInPath } from "./wire/url.js";
 
 const NOT_SETTINGS = ["model", "messages", "system", "tools", "stream", "cache_control", "anthropic_version"];
@@ -39,7 +30,7 @@ export const anthropic: Provider = {
     return { url, body: { ...body, model } };
   },
   decode: decodeBody,
-  encode: (body) => encodeBody(body),
+  encode: encodeBody,
   parseReply,
   joinDeltas(body) {
     if ("json" in body) return body;
@@ -55,7 +46,7 @@ function parseRequest(url: URL, body: JsonObject): ParsedRequest {
   return parsedRequest({
     provider: vendorOf(url, "anthropic"),
     model: modelInPath(url, VERTEX_CLAUDE_MODEL) ?? stringOf(body.model),
-    messages: [...systemMessages(partsOf(body.system, partOf)), ...messagesOf(objectsOf(body.messages).map(turnOf))],
+    messages: messagesOf(objectsOf(body.messages).map(turnOf), partsOf(body.system, partOf)),
     settings,
     tools: objectsOf(body.tools).map(({ name, description, input_schema: schema, ...more }) => {
       const streamingOnly = ["cache_control", "eager_input_streaming"];

@@ -4,22 +4,13 @@ import { requestedToolCall } from "../../core/tool-calls.js";
 import type { Message, RequestedToolCall } from "../../core/trace.js";
 import { isObject, type JsonObject } from "../../platform/json.js";
 import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } from "../../platform/json-fields.js";
-import { BEDROCK_MODEL } from "./paths.js";
-import type { DecodedBody, ParsedReply, ParsedRequest, Provider } from "./provider.js";
+import type { DecodedBody, ParsedReply, ParsedRequest, Part, Provider, WireMessage } from "./provider.js";
+import { BEDROCK_MODEL } from "./table.js";
 import { type Frame, readFrames, writeFrame } from "./wire/aws-event-stream.js";
 import { decodeBody, encodeJson, readJson } from "./wire/body.js";
+import { inlineMedia } from "./wire/media.js";
 import { errorText, eventsOf, type Fragment, joinFragments, parsedReply } from "./wire/reply.js";
-import {
-  inlineMedia,
-  messagesOf,
-  type Part,
-  parsedRequest,
-  partsOf,
-  systemMessages,
-  toolDefinition,
-  toolResult,
-  type WireMessage,
-} from "./wire/request.js";
+import { messagesOf, parsedRequest, partsOf, toolDefinition, toolResult } from "./wire/request.js";
 import { modelInPath, withModelInPath } from "./wire/url.js";
 
 const EVENT_STREAM = "application/vnd.amazon.eventstream";
@@ -73,7 +64,7 @@ function parseRequest(url: URL, body: JsonObject): ParsedRequest {
   return parsedRequest({
     provider: "bedrock",
     model: modelInPath(url, BEDROCK_MODEL) ?? "",
-    messages: [...systemMessages(partsOf(system, partOf)), ...messagesOf(objectsOf(messages).map(turnOf))],
+    messages: messagesOf(objectsOf(messages).map(turnOf), partsOf(system, partOf)),
     settings: { ...objectOf(inferenceConfig), ...toolSettings, ...settings },
     tools: objectsOf(tools)
       .flatMap((tool) => objectsOf(tool.toolSpec ?? tool.systemTool))

@@ -4,21 +4,12 @@ import { requestedToolCall } from "../../core/tool-calls.js";
 import type { Message, RequestedToolCall } from "../../core/trace.js";
 import { isObject, type Json, type JsonObject, MAX_DEPTH } from "../../platform/json.js";
 import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } from "../../platform/json-fields.js";
-import { GEMINI_MODEL } from "./paths.js";
-import type { DecodedBody, ParsedReply, ParsedRequest, Provider } from "./provider.js";
+import type { DecodedBody, ParsedReply, ParsedRequest, Part, Provider, WireMessage } from "./provider.js";
+import { GEMINI_MODEL } from "./table.js";
 import { decodeBody, encodeBody } from "./wire/body.js";
+import { inlineMedia } from "./wire/media.js";
 import { eventsOf, parsedReply } from "./wire/reply.js";
-import {
-  inlineMedia,
-  messagesOf,
-  type Part,
-  parsedRequest,
-  partsOf,
-  systemMessages,
-  toolDefinition,
-  toolResult,
-  type WireMessage,
-} from "./wire/request.js";
+import { messagesOf, parsedRequest, partsOf, toolDefinition, toolResult } from "./wire/request.js";
 import { modelInPath, withModelInPath } from "./wire/url.js";
 
 /** Tool calls and results are stored apart. Thoughts and the provider's own tools are the model's working. */
@@ -39,7 +30,7 @@ export const gemini: Provider = {
   isStreamed: (url) => url.pathname.endsWith(":streamGenerateContent"),
   withModel: (url, body, model) => ({ url: withModelInPath(url, GEMINI_MODEL, model.replace(/^models\//, "")), body }),
   decode: decodeBody,
-  encode: (body) => encodeBody(body),
+  encode: encodeBody,
   parseReply,
   joinDeltas,
 };
@@ -61,7 +52,7 @@ function parseRequest(url: URL, body: JsonObject): ParsedRequest {
   return parsedRequest({
     provider: "google",
     model: modelInPath(url, GEMINI_MODEL) ?? "",
-    messages: [...systemMessages(partsOf(system, partOf)), ...messagesOf(objectsOf(contents).map(turnOf))],
+    messages: messagesOf(objectsOf(contents).map(turnOf), partsOf(system, partOf)),
     settings: { ...camelKeys(generationConfig), ...settings },
     tools: objectsOf(tools).map(camelKeys).flatMap(toolsOf),
   });

@@ -4,12 +4,12 @@ import { requestedToolCall } from "../../core/tool-calls.js";
 import type { RequestedToolCall } from "../../core/trace.js";
 import { isObject, type Json, type JsonObject } from "../../platform/json.js";
 import { countOf, type Field, objectOf, objectsOf, stringOf, without } from "../../platform/json-fields.js";
-import type { DecodedBody, ParsedReply, ParsedRequest, Provider } from "./provider.js";
+import type { DecodedBody, ParsedReply, ParsedRequest, Provider, WireMessage } from "./provider.js";
 import { encodeBody } from "./wire/body.js";
 import { withoutCredentials } from "./wire/credentials.js";
 import { NOT_SETTINGS, openaiBase, openaiModel, openaiPart, openaiTool, withCached } from "./wire/openai.js";
 import { errorText, eventsOf, type Fragment, joinFragments, parsedReply } from "./wire/reply.js";
-import { messagesOf, parsedRequest, partsOf, systemMessages, toolResult, type WireMessage } from "./wire/request.js";
+import { messagesOf, parsedRequest, partsOf, toolResult } from "./wire/request.js";
 import { vendorOf } from "./wire/url.js";
 
 /** Ids of history that the provider keeps. They are new in every run, so only their presence is stored. */
@@ -30,7 +30,7 @@ export const openaiResponses: Provider = {
   name: "openai-responses",
   accepts: (body) => typeof body.model === "string" || isObject(body.prompt),
   parseRequest,
-  encode: (body) => encodeBody(body),
+  encode: encodeBody,
   parseReply,
   joinDeltas(body) {
     if ("json" in body) return { json: recordable(body.json) };
@@ -45,7 +45,7 @@ function parseRequest(url: URL, body: JsonObject): ParsedRequest {
   return parsedRequest({
     provider: vendorOf(url, "openai"),
     model: openaiModel(url, body),
-    messages: [...systemMessages([stringOf(body.instructions)]), ...messagesOf(items.flatMap(turnOf))],
+    messages: messagesOf(items.flatMap(turnOf), [stringOf(body.instructions)]),
     settings,
     // An input item may declare tools too.
     tools: [body, ...items.filter(declaresTools)].flatMap((holder) => objectsOf(holder.tools)).map(openaiTool),

@@ -1,6 +1,6 @@
-import type { LlmCall } from "../../core/trace.js";
+import type { LlmCall, Message, RequestedToolCall } from "../../core/trace.js";
 import type { Json, JsonObject } from "../../platform/json.js";
-import type { Format } from "./paths.js";
+import type { Format } from "./table.js";
 
 /** The side of a model call that its request gives. */
 export type ParsedRequest = Pick<LlmCall, "provider" | "model" | "input_messages" | "parameters" | "tools">;
@@ -24,6 +24,12 @@ export type ParsedReply = Pick<
 
 /** A response body as JSON: one value, or a stream's events in order. */
 export type DecodedBody = { json: Json } | { events: Json[] };
+
+/** A piece of a message: text, or something else in its stored form. */
+export type Part = string | JsonObject;
+
+/** What one speaker said, in a format that puts calls and results among the content. */
+export type WireMessage = { role: string; parts: Part[]; calls: RequestedToolCall[]; results: Message[] };
 
 /** One model API's wire format. No method throws on odd or cut-off input. */
 export interface Provider {

@@ -6,7 +6,7 @@ import { totalTokens } from "../../core/trace.js";
 import { ownCommand } from "../../platform/own-command.js";
 import { formatUsd, plural, shellQuote } from "../../platform/text.js";
 import { escapeTerminal } from "../../report/escape/terminal.js";
-import { type ImportedCase, type ImportResult, importTraces } from "./index.js";
+import { type ImportedCase, type ImportResult, importTraces } from "./import-traces.js";
 
 const oneLine = (text: string): string => escapeTerminal(text, { oneLine: true });
 

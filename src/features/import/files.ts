@@ -1,29 +1,55 @@
 import { realpathSync } from "node:fs";
-import { HarnessError } from "../../platform/errors.js";
+import { resolve } from "node:path";
+import { scrub } from "../../engine/environment.js";
+import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { readText } from "../../platform/files.js";
+import { displayPath } from "../../platform/paths.js";
 import { isFile, isFolder } from "../../platform/stat.js";
 import { expand } from "../../suites/discover.js";
+import type { Imported, LeftOut } from "./imported.js";
+import { readTraces } from "./read.js";
 
 const TRACE_FILE = /\.(jsonl?|ndjson)$/i;
 
-export interface TraceFile {
-  path: string;
-  /** It lay in a folder that was named, so it may well be no trace. */
-  isFound: boolean;
-}
+/** Each line of `leftOut` says why a trace is no baseline. `problems` are about the named files that could not be read. */
+export type ReadFiles = { traces: Imported[]; leftOut: string[]; problems: string[] };
 
-/** The files that FILES name, each once. */
-export function findTraceFiles(patterns: readonly string[]): TraceFile[] {
-  const files = new Map<string, TraceFile>();
+/** Lists each file once. One that `isInFolder` was not named itself, so it may well be no trace. */
+function findTraceFiles(patterns: readonly string[]): { path: string; isInFolder: boolean }[] {
+  const files = new Map<string, { path: string; isInFolder: boolean }>();
   for (const pattern of patterns) {
-    const all = expand(pattern);
-    const isFound = isFolder(pattern);
-    const paths = isFound ? all.filter((path) => TRACE_FILE.test(path)) : all;
+    const isInFolder = isFolder(pattern);
+    const paths = expand(pattern).filter((path) => !isInFolder || TRACE_FILE.test(path));
     if (paths.length === 0) throw new HarnessError(`${pattern}: it holds no .json or .jsonl file. Check the path.`);
     for (const path of paths) {
       // A pipe, such as /dev/stdin, has no real path.
       const key = isFile(path) ? realpathSync(path) : path;
-      if (!files.has(key) || !isFound) files.set(key, { path, isFound });
+      if (!files.has(key) || !isInFolder) files.set(key, { path, isInFolder });
     }
   }
   return [...files.values()];
+}
+
+export function readFiles(patterns: readonly string[]): ReadFiles {
+  const problems: string[] = [];
+  const files = new Map(findTraceFiles(patterns).map((file) => [displayPath(resolve(file.path)), file]));
+  function* texts(): Generator<{ file: string; text: string }> {
+    for (const [file, { path }] of files) {
+      try {
+        yield { file, text: readText(path) ?? "" };
+      } catch (error) {
+        if (!isHarnessError(error)) throw error;
+        problems.push(error.message);
+      }
+    }
+  }
+  const { traces, unreadable } = readTraces(texts());
+  const describe = ({ file, part, reason }: LeftOut): string =>
+    scrub(`${file}${part ? `, trace ${part}` : ""}: ${reason}.`);
+  const isInFolder = ({ file }: LeftOut): boolean => files.get(file)?.isInFolder ?? false;
+  return {
+    traces: traces.filter((found) => "trace" in found),
+    leftOut: [...traces.filter((found) => "reason" in found), ...unreadable.filter(isInFolder)].map(describe),
+    problems: [...problems, ...unreadable.filter((one) => !isInFolder(one)).map(describe)],
+  };
 }

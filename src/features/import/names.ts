@@ -1,6 +1,6 @@
 import { basename, dirname, resolve } from "node:path";
 import { foldCase, safeName } from "../../store/names.js";
-import type { Imported } from "./formats/imported.js";
+import type { Imported } from "./imported.js";
 
 const MOST_FOLDERS = 3;
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { causeOfFailure, type FailureCause } from "../../capture/providers/failure.js";
-import { providerFor } from "../../capture/providers/index.js";
+import { providerFor } from "../../capture/providers/formats.js";
 import { priceOf } from "../../capture/providers/prices.js";
 import type { Provider } from "../../capture/providers/provider.js";
 import { readBody } from "../../capture/providers/wire/body.js";

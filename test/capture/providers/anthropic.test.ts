@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { anthropic, providerFor } from "../../../src/capture/providers/index.js";
+import { anthropic } from "../../../src/capture/providers/anthropic.js";
+import { providerFor } from "../../../src/capture/providers/formats.js";
 import { PIXELS, STORED_PIXELS } from "./media.js";
 
 const parse = (body) => anthropic.parseRequest(new URL("https://api.anthropic.com/v1/messages"), body);

@@ -2,7 +2,7 @@ import { crc32 } from "node:zlib";
 import { BedrockRuntimeClient, ConverseStreamCommand } from "@aws-sdk/client-bedrock-runtime";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { bedrock } from "../../../src/capture/providers/index.js";
+import { bedrock } from "../../../src/capture/providers/bedrock.js";
 import { readFrames, writeFrame } from "../../../src/capture/providers/wire/aws-event-stream.js";
 import { PIXELS, STORED_PIXELS } from "./media.js";
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { causeOfFailure } from "../../../src/capture/providers/failure.js";
-import { PROVIDERS, providerFor } from "../../../src/capture/providers/index.js";
+import { PROVIDERS, providerFor } from "../../../src/capture/providers/formats.js";
 import { errorJson } from "../../../src/capture/responses.js";
 import { toolCallsCarriedBy } from "../../../src/core/tool-calls.js";
 import { startScriptedModel } from "../../support/scripted-model.js";

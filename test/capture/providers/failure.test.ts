@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { causeOfFailure } from "../../../src/capture/providers/failure.js";
-import { openaiChat } from "../../../src/capture/providers/index.js";
+import { openaiChat } from "../../../src/capture/providers/openai-chat.js";
 
 const failed = (code) => ({
   type: "response.failed",

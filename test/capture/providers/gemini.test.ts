@@ -1,6 +1,7 @@
 import { GoogleGenAI } from "@google/genai";
 import { expect, test } from "vitest";
-import { gemini, providerFor } from "../../../src/capture/providers/index.js";
+import { providerFor } from "../../../src/capture/providers/formats.js";
+import { gemini } from "../../../src/capture/providers/gemini.js";
 import { serve } from "../../support/scripted-model.js";
 import { PIXELS, STORED_PIXELS } from "./media.js";
 

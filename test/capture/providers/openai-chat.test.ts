@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { chatMessages, openaiChat, openaiResponses, providerFor } from "../../../src/capture/providers/index.js";
+import { providerFor } from "../../../src/capture/providers/formats.js";
+import { chatMessages, openaiChat } from "../../../src/capture/providers/openai-chat.js";
+import { openaiResponses } from "../../../src/capture/providers/openai-responses.js";
 import { PIXELS, STORED_PIXELS } from "./media.js";
 
 const OPENAI = new URL("https://api.openai.com/v1/chat/completions");

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { openaiResponses } from "../../../src/capture/providers/index.js";
+import { openaiResponses } from "../../../src/capture/providers/openai-responses.js";
 import { PIXELS, STORED_PIXELS } from "./media.js";
 
 const parse = (body) =>

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { openChannel } from "../../../src/capture/open-channel.js";
-import { providerFor } from "../../../src/capture/providers/index.js";
+import { providerFor } from "../../../src/capture/providers/formats.js";
 import { TrialRecorder } from "../../../src/capture/recorder.js";
 import { describeShared } from "../../support/shared.js";
 

@@ -1,7 +1,5 @@
 import { basename, join } from "node:path";
-import type { AgentAdapter } from "../../../core/agent.js";
-import { publicAdapter } from "../adapter.js";
-import type { CodingAgentOptions } from "../options.js";
+import { type AgentFactory, factoryFor } from "../adapter.js";
 import { scalarText } from "../skill-file.js";
 import { OBSTACLES, projectSkills, userSkills, waitsForFile } from "../skill-rules.js";
 import { type AgentSpec, flag, type LaunchRequest, mapServers } from "../spec.js";
@@ -14,11 +12,6 @@ const MCP_FILE = ".claude/agentprdiff-mcp.json";
 
 /** The built-in tools that ask for permission. */
 const GUARDED_TOOLS = ["Bash", "Read", "Edit", "Write", "NotebookEdit", "Skill", "WebFetch", "WebSearch"];
-
-/** Claude Code. It takes `ANTHROPIC_API_KEY` or `CLAUDE_CODE_OAUTH_TOKEN`, and runs Haiku by default. */
-export function claudeCode(options: CodingAgentOptions = {}): AgentAdapter {
-  return publicAdapter(claudeCodeSpec, options);
-}
 
 export const claudeCodeSpec: AgentSpec = {
   name: "claude-code",
@@ -81,6 +74,9 @@ export const claudeCodeSpec: AgentSpec = {
     };
   },
 };
+
+/** Claude Code. It takes `ANTHROPIC_API_KEY` or `CLAUDE_CODE_OAUTH_TOKEN`, and runs Haiku by default. */
+export const claudeCode: AgentFactory = factoryFor(claudeCodeSpec);
 
 function permissionArgs({ allowedTools, permissionMode, mcpServers, isRoot, note }: LaunchRequest): string[] {
   const bypasses = permissionMode === "bypassPermissions";

@@ -12,13 +12,10 @@ import {
 } from "../streams/transcript.js";
 
 const kindOf = kindsOf({
-  Bash: "shell",
-  PowerShell: "shell",
-  Read: "read",
-  Write: "write",
-  Edit: "edit",
-  MultiEdit: "edit",
-  NotebookEdit: "edit",
+  shell: ["Bash", "PowerShell"],
+  read: ["Read"],
+  write: ["Write"],
+  edit: ["Edit", "MultiEdit", "NotebookEdit"],
 });
 
 export const claudeCodeStream: StreamFormat = {
@@ -61,7 +58,7 @@ export const claudeCodeStream: StreamFormat = {
   },
 };
 
-function usageOf(usage: JsonObject): Required<Omit<Usage, "reasoning">> {
+function usageOf(usage: JsonObject): Usage {
   const cached = countAt(usage.cache_read_input_tokens);
   const cacheWrite = countAt(usage.cache_creation_input_tokens);
   const prompt = countAt(usage.input_tokens) + cached + cacheWrite;
@@ -128,7 +125,7 @@ function readEnd(transcript: Transcript, event: JsonObject): void {
 }
 
 /** A result's `usage` leaves out subagents and compactions, which the figures by model have. */
-function totalUsageOf(result: JsonObject): Required<Omit<Usage, "reasoning">> {
+function totalUsageOf(result: JsonObject): Usage {
   const models = objectsOf(Object.values(objectOf(result.model_usage_since_last_result)));
   if (models.length === 0) return usageOf(objectOf(result.usage));
   const sum = (key: string): number => models.reduce((total, model) => total + countAt(model[key]), 0);
@@ -150,7 +147,7 @@ function reconcile(transcript: Transcript, calls: LlmCall[], event: JsonObject):
     ["cached_tokens", total.cached],
     ["cache_write_tokens", total.cacheWrite],
   ] as const) {
-    const missing = reported - sum((call) => call[key]);
+    const missing = (reported ?? 0) - sum((call) => call[key]);
     if (missing > 0) last[key] = (last[key] ?? 0) + missing;
   }
   // Only the whole cost is given. Each call gets a share by its tokens, at the usual ratio of the prices.

@@ -1,9 +1,7 @@
 import { join } from "node:path";
-import type { AgentAdapter } from "../../../core/agent.js";
 import { isObject } from "../../../platform/json.js";
-import { publicAdapter } from "../adapter.js";
+import { type AgentFactory, factoryFor } from "../adapter.js";
 import { OWN_KEY, OWN_PROVIDER } from "../any-provider.js";
-import type { CodingAgentOptions } from "../options.js";
 import { OBSTACLES, projectSkills, userSkills } from "../skill-rules.js";
 import { type AgentSpec, flag, type LaunchRequest, mapServers } from "../spec.js";
 import { codexLog } from "./log.js";
@@ -19,11 +17,6 @@ const FEATURES_OFF = [
   "omit_skill_descriptions",
 ];
 const TOOL_FEATURES = ["shell_tool", "unified_exec", "view_image", "multi_agent", "goals", "image_generation"];
-
-/** Codex. It takes `OPENAI_API_KEY`. */
-export function codex(options: CodingAgentOptions = {}): AgentAdapter {
-  return publicAdapter(codexSpec, options);
-}
 
 export const codexSpec: AgentSpec = {
   name: "codex",
@@ -78,6 +71,9 @@ export const codexSpec: AgentSpec = {
     };
   },
 };
+
+/** Codex. It takes `OPENAI_API_KEY`. */
+export const codex: AgentFactory = factoryFor(codexSpec);
 
 function settingsOf({ baseUrl, key, mcpServers }: LaunchRequest, isJudge: boolean): object {
   const provider = {

@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from "../../../platform/json.js";
 import { objectOf, stringOf } from "../../../platform/json-fields.js";
 import { contentText, countAt } from "../streams/events.js";
 import { modelFailure, type StreamFormat, type Transcript } from "../streams/transcript.js";
-import { addSearch, askFileChange, codexUsage } from "./stream.js";
+import { addMcpCall, addSearch, askFileChange, codexUsage } from "./stream.js";
 
 /** JavaScript from which newer models call their tools. The tools that it ran are what the trace shows. */
 type Script = { id: string; code: string; ranTools: boolean };
@@ -78,7 +78,7 @@ function ask(transcript: Transcript, call: LlmCall, item: JsonObject): void {
   } else if (name === "apply_patch") {
     const patch = stringOf(args) || stringOf(objectOf(args).input);
     transcript.ask(call, id, name, { patch }, /^\*\*\* (Update|Delete) File/m.test(patch) ? "edit" : "write");
-  } else transcript.ask(call, id, name, args, undefined);
+  } else transcript.ask(call, id, name, args);
 }
 
 /** A command's output comes under a header of ids and times. */
@@ -103,14 +103,8 @@ function readScriptTool(transcript: Transcript, call: LlmCall, item: JsonObject)
     }));
     askFileChange(transcript, call, id, changes);
     transcript.answer(id, stringOf(item.stdout), failure);
-  } else if (item.type === "McpToolCall") {
-    transcript.ask(call, id, `mcp__${stringOf(item.server)}__${stringOf(item.tool)}`, item.arguments, undefined);
-    transcript.answer(
-      id,
-      contentText(objectOf(item.result).content),
-      stringOf(objectOf(item.error).message) || failure,
-    );
-  } else return false;
+  } else if (item.type === "McpToolCall") addMcpCall(transcript, call, item, failure);
+  else return false;
   return true;
 }
 

@@ -50,19 +50,19 @@ function readItem(transcript: Transcript, item: JsonObject): void {
     const changes = objectsOf(item.changes).map(({ path, kind }) => ({ path: stringOf(path), kind: stringOf(kind) }));
     askFileChange(transcript, call, id, changes);
     transcript.answer(id, "", failure);
-  } else if (item.type === "mcp_tool_call") {
-    transcript.ask(call, id, `mcp__${stringOf(item.server)}__${stringOf(item.tool)}`, item.arguments, undefined);
-    transcript.answer(
-      id,
-      contentText(objectOf(item.result).content),
-      stringOf(objectOf(item.error).message) || failure,
-    );
-  } else if (item.type === "web_search") addSearch(transcript, call, item);
+  } else if (item.type === "mcp_tool_call") addMcpCall(transcript, call, item, failure);
+  else if (item.type === "web_search") addSearch(transcript, call, item);
+}
+
+export function addMcpCall(transcript: Transcript, call: LlmCall, item: JsonObject, failure: string | undefined): void {
+  const id = stringOf(item.id);
+  transcript.ask(call, id, `mcp__${stringOf(item.server)}__${stringOf(item.tool)}`, item.arguments);
+  transcript.answer(id, contentText(objectOf(item.result).content), stringOf(objectOf(item.error).message) || failure);
 }
 
 /** The search runs at OpenAI, which shows no result. */
 export function addSearch(transcript: Transcript, call: LlmCall, { query }: JsonObject): void {
-  transcript.ask(call, "search", "web_search", { query: stringOf(query) }, undefined);
+  transcript.ask(call, "search", "web_search", { query: stringOf(query) });
   transcript.answer("search", "");
 }
 

@@ -1,19 +1,12 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { AgentAdapter } from "../../../core/agent.js";
-import { publicAdapter } from "../adapter.js";
-import type { CodingAgentOptions } from "../options.js";
+import { type AgentFactory, factoryFor } from "../adapter.js";
 import { OBSTACLES, projectSkills, userSkills } from "../skill-rules.js";
 import { type AgentSpec, flag, mapServers } from "../spec.js";
 import { geminiLog, geminiStream } from "./stream.js";
 
 const KEY_VARIABLES = ["GEMINI_API_KEY"];
 const APPROVAL_MODES = { default: "default", acceptEdits: "auto_edit", plan: "plan", bypassPermissions: "yolo" };
-
-/** Gemini CLI. It takes `GEMINI_API_KEY`. */
-export function gemini(options: CodingAgentOptions = {}): AgentAdapter {
-  return publicAdapter(geminiSpec, options);
-}
 
 export const geminiSpec: AgentSpec = {
   name: "gemini",
@@ -79,6 +72,9 @@ export const geminiSpec: AgentSpec = {
     };
   },
 };
+
+/** Gemini CLI. It takes `GEMINI_API_KEY`. */
+export const gemini: AgentFactory = factoryFor(geminiSpec);
 
 function subfolders(folder: string): string[] {
   try {

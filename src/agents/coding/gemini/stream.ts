@@ -5,11 +5,10 @@ import { contentText, countAt } from "../streams/events.js";
 import { kindsOf, modelFailure, type StreamFormat, type Transcript } from "../streams/transcript.js";
 
 const kindOf = kindsOf({
-  run_shell_command: "shell",
-  read_file: "read",
-  read_many_files: "read",
-  write_file: "write",
-  replace: "edit",
+  shell: ["run_shell_command"],
+  read: ["read_file", "read_many_files"],
+  write: ["write_file"],
+  edit: ["replace"],
 });
 
 /** What `gemini -o stream-json` prints. It has no model calls, exit codes or read results: those are in its log. */

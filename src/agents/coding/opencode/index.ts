@@ -1,18 +1,11 @@
 import { join } from "node:path";
-import type { AgentAdapter } from "../../../core/agent.js";
-import { publicAdapter } from "../adapter.js";
+import { type AgentFactory, factoryFor } from "../adapter.js";
 import { OWN_KEY, OWN_PROVIDER, PROVIDER_KEYS, providerEndpoint, withProvider } from "../any-provider.js";
-import type { CodingAgentOptions } from "../options.js";
 import { OBSTACLES, projectSkills, type SkillLocation, userSkills } from "../skill-rules.js";
 import { type AgentSpec, mapServers } from "../spec.js";
 import { opencodeStream } from "./stream.js";
 
 const SWITCHED_OFF = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"];
-
-/** OpenCode, on `provider/model`, or on any OpenAI-compatible `baseUrl`. It needs a `model`. */
-export function opencode(options: CodingAgentOptions = {}): AgentAdapter {
-  return publicAdapter(opencodeSpec, options);
-}
 
 export const opencodeSpec: AgentSpec = {
   name: "opencode",
@@ -79,6 +72,9 @@ export const opencodeSpec: AgentSpec = {
     };
   },
 };
+
+/** OpenCode, on `provider/model`, or on any OpenAI-compatible `baseUrl`. It needs a `model`. */
+export const opencode: AgentFactory = factoryFor(opencodeSpec);
 
 /** OpenCode's own folders may also be named `skill`, and only in them does it skip dot folders. */
 function ownLocations({ scope, folder }: SkillLocation): SkillLocation[] {

@@ -5,12 +5,10 @@ import { countAt } from "../streams/events.js";
 import { kindsOf, modelFailure, type StreamFormat, type Transcript } from "../streams/transcript.js";
 
 const kindOf = kindsOf({
-  bash: "shell",
-  read: "read",
-  write: "write",
-  edit: "edit",
-  multiedit: "edit",
-  apply_patch: "edit",
+  shell: ["bash"],
+  read: ["read"],
+  write: ["write"],
+  edit: ["edit", "multiedit", "apply_patch"],
 });
 
 const GOES_ON = ["tool-calls", "unknown"];

@@ -1,16 +1,9 @@
 import { join } from "node:path";
-import type { AgentAdapter } from "../../../core/agent.js";
-import { publicAdapter } from "../adapter.js";
+import { type AgentFactory, factoryFor } from "../adapter.js";
 import { OWN_KEY, OWN_PROVIDER, PROVIDER_KEYS, providerEndpoint, withProvider } from "../any-provider.js";
-import type { CodingAgentOptions } from "../options.js";
 import { OBSTACLES, projectSkills, userSkills } from "../skill-rules.js";
 import { type AgentSpec, flag, mapServers } from "../spec.js";
 import { piStream } from "./stream.js";
-
-/** Pi, on `provider/model`, or on any OpenAI-compatible `baseUrl`. It needs a `model`. */
-export function pi(options: CodingAgentOptions = {}): AgentAdapter {
-  return publicAdapter(piSpec, options);
-}
 
 export const piSpec: AgentSpec = {
   name: "pi",
@@ -66,3 +59,6 @@ export const piSpec: AgentSpec = {
     };
   },
 };
+
+/** Pi, on `provider/model`, or on any OpenAI-compatible `baseUrl`. It needs a `model`. */
+export const pi: AgentFactory = factoryFor(piSpec);

@@ -4,7 +4,7 @@ import { objectOf, objectsOf, stringOf } from "../../../platform/json-fields.js"
 import { contentText, countAt } from "../streams/events.js";
 import { kindsOf, modelFailure, type StreamFormat, type Transcript } from "../streams/transcript.js";
 
-const kindOf = kindsOf({ bash: "shell", powershell: "shell", read: "read", write: "write", edit: "edit" });
+const kindOf = kindsOf({ shell: ["bash", "powershell"], read: ["read"], write: ["write"], edit: ["edit"] });
 
 /** Messages are read from `message_end` alone: the other events repeat it. */
 export const piStream: StreamFormat = {

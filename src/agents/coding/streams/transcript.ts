@@ -10,6 +10,8 @@ export interface StreamFormat {
   reader(transcript: Transcript): (event: JsonObject) => void;
 }
 
+type ToolKind = NonNullable<ToolCall["kind"]>;
+
 export interface Failure {
   /** `login` and `model` are the machinery's faults; `turns` is the agent's own limit; `agent` is anything else. */
   cause: "login" | "model" | "turns" | "agent";
@@ -127,7 +129,7 @@ export class Transcript {
   }
 
   /** Ids differ from run to run, so they only pair a call with its result, and are not kept. */
-  ask(by: LlmCall, id: string, name: string, args: Json | undefined, kind: ToolCall["kind"]): ToolCall {
+  ask(by: LlmCall, id: string, name: string, args: Json | undefined, kind?: ToolKind): ToolCall {
     const asked = requestedToolCall(null, name, args);
     const call = toolCall({ name, arguments: asked.arguments, llm_call: this.llmCalls.lastIndexOf(by), kind });
     by.tool_calls.push(asked);
@@ -154,7 +156,7 @@ export class Transcript {
   }
 }
 
-/** Looks up what a tool does, by the agent's name for it. */
-export function kindsOf(kinds: Record<string, ToolCall["kind"]>): (name: string) => ToolCall["kind"] {
-  return (name) => (Object.hasOwn(kinds, name) ? kinds[name] : undefined);
+/** Makes a lookup of what a tool does, from the agent's names for each kind of tool. */
+export function kindsOf(names: Partial<Record<ToolKind, string[]>>): (name: string) => ToolKind | undefined {
+  return (name) => (Object.keys(names) as ToolKind[]).find((kind) => names[kind]?.includes(name));
 }

@@ -1,9 +1,10 @@
 // What OpenAI's two formats have in common.
 import { isObject, type JsonObject } from "../../../platform/json.js";
 import { stringOf, without } from "../../../platform/json-fields.js";
-import type { Provider } from "../provider.js";
+import type { Part, Provider } from "../provider.js";
 import { decodeBody } from "./body.js";
-import { inlineMedia, linkedMedia, type Part, toolDefinition } from "./request.js";
+import { inlineMedia, linkedMedia } from "./media.js";
+import { toolDefinition } from "./request.js";
 import { modelInPath, withModelInPath } from "./url.js";
 
 const AZURE_DEPLOYMENT = /(?<=\/openai\/deployments\/)[^/]+/;

@@ -1,11 +1,8 @@
 import type { Message, RequestedToolCall } from "../../../core/trace.js";
-import { describeBytes, isObject, type Json, type JsonObject } from "../../../platform/json.js";
+import { isObject, type Json, type JsonObject } from "../../../platform/json.js";
 import { type Field, stringOf, without } from "../../../platform/json-fields.js";
-import type { ParsedRequest } from "../provider.js";
+import type { ParsedRequest, Part, WireMessage } from "../provider.js";
 import { withoutCredentials } from "./credentials.js";
-
-/** A piece of a message: text, or something else in its stored form. */
-export type Part = string | JsonObject;
 
 /** Reads content that is text or a list of blocks. `read` gives undefined for a block that is left out. */
 export function partsOf(content: Field, read: (block: JsonObject) => Part | undefined): Part[] {
@@ -37,10 +34,6 @@ export function message(role: string, parts: Part[], calls: RequestedToolCall[] 
   return made;
 }
 
-export function systemMessages(parts: Part[]): Message[] {
-  return parts.some((part) => part !== "") ? [message("system", parts)] : [];
-}
-
 export function toolResult(id: Field, parts: Part[], isError = false): Message {
   const made = message("tool", parts);
   if (typeof id === "string") made.tool_call_id = id;
@@ -48,12 +41,11 @@ export function toolResult(id: Field, parts: Part[], isError = false): Message {
   return made;
 }
 
-/** What one speaker said, in a format that puts calls and results among the content. */
-export type WireMessage = { role: string; parts: Part[]; calls: RequestedToolCall[]; results: Message[] };
-
 /** Each result becomes a message of its own, and an answer that came back in several turns becomes one again. */
-export function messagesOf(turns: WireMessage[]): Message[] {
-  const merged: WireMessage[] = [];
+export function messagesOf(turns: WireMessage[], system: Part[] = []): Message[] {
+  const merged: WireMessage[] = system.some((part) => part !== "")
+    ? [{ role: "system", parts: system, calls: [], results: [] }]
+    : [];
   for (const turn of turns) {
     const last = merged.at(-1);
     if (turn.role === "assistant" && last?.role === "assistant" && turn.results.length === 0) {
@@ -65,21 +57,6 @@ export function messagesOf(turns: WireMessage[]): Message[] {
     const hasOnlyResults = results.length > 0 && calls.length === 0 && parts.every((part) => part === "");
     return hasOnlyResults ? results : [...results, message(role, parts, calls)];
   });
-}
-
-/** Inline bytes, as their hash and size. */
-export function inlineMedia(type: string, base64: Field): JsonObject {
-  return { type, ...describeBytes(Buffer.from(stringOf(base64), "base64")) };
-}
-
-/** A `data:` URL is inline bytes; any other is kept. */
-export function linkedMedia(type: string, url: string): JsonObject {
-  if (!url.startsWith("data:")) return { type, url };
-  const comma = url.indexOf(",");
-  const data = url.slice(comma + 1);
-  return url.slice(0, comma).endsWith(";base64")
-    ? inlineMedia(type, data)
-    : { type, ...describeBytes(Buffer.from(data)) };
 }
 
 /** `more` holds what else the definition says, such as `strict`. A schema's dialect comes and goes with SDKs. */

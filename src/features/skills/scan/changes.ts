@@ -17,8 +17,8 @@ export function sumTax(taxes: Tax[]): Tax {
 }
 
 function subtract(now: Tax, base: Tax): Tax {
-  const { always, activation, resources } = base;
-  return sumTax([now, { always: -always, activation: -activation, resources: -resources }]);
+  const less = (key: keyof Tax): number => now[key] - base[key];
+  return { always: less("always"), activation: less("activation"), resources: less("resources") };
 }
 
 /** What makes a finding the same one after edits around it: not its line, nor a size that its message gives. */

@@ -3,7 +3,6 @@ import { KNOWN_AGENTS } from "../../../agents/coding/table.js";
 import { groupBy } from "../../../platform/group-by.js";
 import type { Disk } from "./disk.js";
 import type { FoundSkill } from "./find.js";
-import type { Finding } from "./findings.js";
 import { type Inspection, inspectSkill } from "./inspect.js";
 import type { TokenCounter } from "./tokens.js";
 import { applyWaivers, type Waivers } from "./waivers.js";
@@ -26,6 +25,11 @@ export interface AgentTax {
   always: number;
 }
 
+const DUPLICATES = {
+  copy: { rule: "duplicate-skill", message: "is installed more than once; keep one copy, and link to it" },
+  name: { rule: "duplicate-name", message: "shares its name with another skill, and agents differ on which wins" },
+} as const;
+
 export function scanSkills(
   disk: Disk,
   found: FoundSkill[],
@@ -41,32 +45,24 @@ export function scanSkills(
   });
   const duplicates = findDuplicates(skills);
   for (const duplicate of duplicates) {
-    for (const skill of duplicate.skills) skill.findings.push(duplicateFinding(duplicate));
+    for (const skill of duplicate.skills)
+      skill.findings.push({ ...DUPLICATES[duplicate.kind], severity: "low", file: SKILL_FILE, line: 1 });
   }
   for (const skill of skills) skill.findings = applyWaivers(skill.findings, skill, waivers);
   return { skills, duplicates };
 }
 
 function findDuplicates(skills: ScannedSkill[]): Duplicate[] {
-  const as =
-    (kind: Duplicate["kind"]) =>
-    (group: ScannedSkill[]): Duplicate => ({ kind, name: group[0]?.name ?? "", skills: group });
+  const as = (kind: Duplicate["kind"]) => (group: ScannedSkill[]) => ({
+    kind,
+    name: group[0]?.name ?? "",
+    skills: group,
+  });
   const copies = [...groupBy(skills, ({ digest }) => digest).values()].filter((group) => group.length > 1);
   const namesakes = [...groupBy(skills, ({ name }) => name.normalize("NFKC").toLowerCase()).values()].filter((group) =>
     group.some(({ digest }) => digest !== group[0]?.digest),
   );
   return [...namesakes.map(as("name")), ...copies.map(as("copy"))];
-}
-
-function duplicateFinding({ kind }: Duplicate): Finding {
-  const where = { severity: "low", file: SKILL_FILE, line: 1 } as const;
-  return kind === "copy"
-    ? { ...where, rule: "duplicate-skill", message: "is installed more than once; keep one copy, and link to it" }
-    : {
-        ...where,
-        rule: "duplicate-name",
-        message: "shares its name with another skill, and agents differ on which wins",
-      };
 }
 
 /** Two skills compete only where one agent sees both. Duplicates are reported as such instead. */

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { eventSplitter } from "../../../../src/agents/coding/streams/events.js";
 import { skillsUsed } from "../../../../src/agents/coding/streams/skills-used.js";
 import { toolCall, totalsOf } from "../../../../src/core/trace.js";
-import { readTraces } from "../../../../src/features/import/formats/read.js";
+import { readTraces } from "../../../../src/features/import/read.js";
 import { shellQuote } from "../../../../src/platform/text.js";
 import { readStream } from "../../../support/agent-streams.js";
 import { CHECKOUT } from "../../../support/project.js";

@@ -1,17 +1,15 @@
-import type { LlmCall, ToolCall } from "../../../../core/trace.js";
-import type { Json } from "../../../../platform/json.js";
-import { stringOf } from "../../../../platform/json-fields.js";
-import { plural } from "../../../../platform/text.js";
+import type { LlmCall, ToolCall } from "../../../core/trace.js";
+import type { Json } from "../../../platform/json.js";
+import { stringOf } from "../../../platform/json-fields.js";
+import { plural } from "../../../platform/text.js";
+import { conversation, type Opening } from "../conversation.js";
 import {
   attempt,
-  conversation,
   type Finding,
-  type Imported,
   incomplete,
   isoTime,
   MAX_TRACES,
-  type Opening,
-  type Origin,
+  type Parsed,
   requireWithinLimit,
   Unusable,
 } from "../imported.js";
@@ -98,6 +96,7 @@ function readActivity({ id, spans }: SpanGroup, nodes: SpanNode[]): Activity {
     placed.push({ call: modelCallOf(one, placed.at(-1)?.call.input_messages ?? []), agent: agentAround(one.node) });
   }
   const calls = placed.map(({ call }) => call);
+  const starts = found.map(({ node }) => node.span.start);
   const steps = found.length > 0 ? found.map(({ node }) => node) : toolNodes;
   const [first, last] = [steps[0], steps.at(-1)] as [SpanNode, SpanNode];
   const named = (...keys: string[]): string =>
@@ -109,11 +108,7 @@ function readActivity({ id, spans }: SpanGroup, nodes: SpanNode[]): Activity {
     conversationId: named("gen_ai.conversation.id", "session.id"),
     openings: openingsOf(placed, agentAround(first)),
     calls,
-    tools: toolCallsOf(
-      nodes,
-      calls,
-      found.map(({ node }) => node.span.start),
-    ),
+    tools: toolCallsOf(nodes, calls, starts),
     // An error that the agent caught, or one beside its path, didn't end the run.
     error: agentAround(last)?.error ?? (ancestorsOf(last).at(-1) ?? last).span.error,
     startMs: milliseconds(start),
@@ -140,7 +135,7 @@ function join(earlier: Activity, later: Activity): boolean {
   return true;
 }
 
-function importedOf(activity: Activity): Omit<Imported, keyof Origin> {
+function importedOf(activity: Activity): Parsed {
   const { id, openings, calls, tools } = activity;
   requireWithinLimit(calls.length, "model calls");
   const earlier = openings.filter(({ at }) => at === 0).length - 1;

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { buildTrace } from "../../../../src/core/trace.js";
-import { readTraces } from "../../../../src/features/import/formats/read.js";
+import { buildTrace } from "../../../src/core/trace.js";
+import { readTraces } from "../../../src/features/import/read.js";
 import {
   AGENT,
   attributes,
@@ -16,7 +16,7 @@ import {
   spanId,
   TRACE_ID,
   usage,
-} from "../../../support/otlp.js";
+} from "../../support/otlp.js";
 
 const textOf = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 const readAll = (files) => readTraces(Object.entries(files).map(([file, value]) => ({ file, text: textOf(value) })));

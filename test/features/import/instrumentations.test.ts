@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { readTraces } from "../../../../src/features/import/formats/read.js";
-import { attributes, CHAT, exported, span, usage } from "../../../support/otlp.js";
+import { readTraces } from "../../../src/features/import/read.js";
+import { attributes, CHAT, exported, span, usage } from "../../support/otlp.js";
 
 const traceOf = (...spans) =>
   readTraces([{ file: "a.json", text: JSON.stringify(exported(...spans)) }]).traces[0].trace;

@@ -1,8 +1,8 @@
 // Finds what the user said among the prompts of a trace's model calls.
 
-import type { LlmCall, Message } from "../../../../core/trace.js";
-import { type Json, jsonEqual, parseEmbeddedJson } from "../../../../platform/json.js";
-import { joinInputs, type Opening } from "../imported.js";
+import type { LlmCall, Message } from "../../../core/trace.js";
+import { type Json, jsonEqual, parseEmbeddedJson } from "../../../platform/json.js";
+import { joinInputs, type Opening } from "../conversation.js";
 import { textOf } from "../messages.js";
 import { promptOf, replyOf } from "./content.js";
 import { firstOf, type Span } from "./spans.js";

@@ -1,6 +1,5 @@
-import type { LlmCall, ToolCall, Trace } from "../../../core/trace.js";
-import type { Json } from "../../../platform/json.js";
-import { truncate } from "../../../platform/text.js";
+import type { Trace } from "../../core/trace.js";
+import { truncate } from "../../platform/text.js";
 
 /** The most messages, steps or calls in one trace. Each prompt repeats the last, so the work grows with the square. */
 const MAX_STEPS = 5000;
@@ -17,7 +16,7 @@ export interface Origin {
   part?: string;
 }
 
-export interface Imported extends Origin {
+export interface Parsed {
   /** `messages`, `otlp`, `atif`, or a coding agent's name. */
   format: string;
   /** Names for its case, the best first. Without any, it is named after its file. */
@@ -27,9 +26,9 @@ export interface Imported extends Origin {
   notes: string[];
 }
 
-export interface LeftOut extends Origin {
-  reason: string;
-}
+export type Imported = Origin & Parsed;
+
+export type LeftOut = Origin & { reason: string };
 
 export type Finding = Imported | LeftOut;
 
@@ -50,48 +49,13 @@ export function requireKnown(what: string, speaker: string, known: readonly stri
   throw new Unusable(`${what} is ${JSON.stringify(truncate(speaker, 100))}, which is none of ${known.join(", ")}`);
 }
 
-export function attempt(origin: Origin, read: () => Omit<Imported, keyof Origin>): Finding {
+export function attempt(origin: Origin, read: () => Parsed): Finding {
   try {
     return { ...origin, ...read() };
   } catch (error) {
     if (error instanceof Unusable) return { ...origin, reason: error.message };
     throw error;
   }
-}
-
-/** Where a turn begins: its input, and how many model calls came before it. */
-export interface Opening {
-  input: Json;
-  at: number;
-  /** Where the trace tells. Else it is the text of the turn's last model call. */
-  output?: Json;
-}
-
-/** The calls with their input and output, and with `turns` where there are several. */
-export function conversation(openings: readonly Opening[], calls: LlmCall[], tools: ToolCall[]): Unnamed {
-  const turns = (openings.length > 0 ? openings : [{ input: null, at: 0 }]).map((opening: Opening, index) => {
-    const end = openings[index + 1]?.at ?? calls.length;
-    const isLast = index >= openings.length - 1;
-    return {
-      input: opening.input,
-      output: opening.output ?? ((end > opening.at && calls[end - 1]?.output_text) || null),
-      llm_calls: end,
-      tool_calls: isLast ? tools.length : tools.filter((tool) => (tool.llm_call ?? -1) < end).length,
-    };
-  });
-  return {
-    input: turns[0]?.input,
-    output: turns.at(-1)?.output,
-    llm_calls: calls,
-    tool_calls: tools,
-    turns: turns.length > 1 ? turns : undefined,
-  };
-}
-
-/** What a user said in several messages in a row is one input. */
-export function joinInputs(inputs: readonly Json[]): Json {
-  if (inputs.length <= 1) return inputs[0] ?? null;
-  return inputs.every((input) => typeof input === "string") ? inputs.join("\n\n") : [...inputs];
 }
 
 /** As traces hold times. Empty for one that is none. */

@@ -2,13 +2,13 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { buildTrace } from "../../../../src/core/trace.js";
-import { readTraces } from "../../../../src/features/import/formats/read.js";
-import { caseLines } from "../../../../src/features/import/formats/starter-suite.js";
-import { encodeBaseline, parseBaseline } from "../../../../src/store/baseline-format.js";
-import { rounds } from "../../../support/damage.js";
-import { attributes, CHAT, exported, LOOKUP_ATIF, LOOKUP_MESSAGES, LOOKUP_SPANS, span } from "../../../support/otlp.js";
-import { CHECKOUT } from "../../../support/project.js";
+import { buildTrace } from "../../../src/core/trace.js";
+import { readTraces } from "../../../src/features/import/read.js";
+import { caseLines } from "../../../src/features/import/starter-suite.js";
+import { encodeBaseline, parseBaseline } from "../../../src/store/baseline-format.js";
+import { rounds } from "../../support/damage.js";
+import { attributes, CHAT, exported, LOOKUP_ATIF, LOOKUP_MESSAGES, LOOKUP_SPANS, span } from "../../support/otlp.js";
+import { CHECKOUT } from "../../support/project.js";
 
 const STREAMS = join(CHECKOUT, "test/fixtures/agent-streams");
 const streams = readdirSync(STREAMS, { recursive: true })

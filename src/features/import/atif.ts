@@ -1,27 +1,17 @@
 // The Agent Trajectory Interchange Format, versions 1.x.
 import { dirname, resolve } from "node:path";
-import { requestedToolCall } from "../../../core/tool-calls.js";
-import {
-  type LlmCall,
-  llmCall,
-  roundUsd,
-  type ToolCall,
-  toolCall,
-  totalsOf,
-  UNKNOWN_MODEL,
-} from "../../../core/trace.js";
-import { isObject, type Json, type JsonObject } from "../../../platform/json.js";
-import { countOf, objectOf, objectsOf, stringOf } from "../../../platform/json-fields.js";
+import { requestedToolCall } from "../../core/tool-calls.js";
+import { type LlmCall, llmCall, roundUsd, type ToolCall, toolCall, totalsOf, UNKNOWN_MODEL } from "../../core/trace.js";
+import { isObject, type Json, type JsonObject } from "../../platform/json.js";
+import { countOf, objectOf, objectsOf, stringOf } from "../../platform/json-fields.js";
+import { conversation, joinInputs, type Opening } from "./conversation.js";
 import {
   attempt,
-  conversation,
   type Finding,
-  type Imported,
   incomplete,
   isoTime,
-  joinInputs,
-  type Opening,
   type Origin,
+  type Parsed,
   requireKnown,
   requireWithinLimit,
   Unusable,
@@ -89,7 +79,7 @@ class Reader {
     this.#read = read;
   }
 
-  read(first: Trajectory): Omit<Imported, keyof Origin> {
+  read(first: Trajectory): Parsed {
     this.#readChain(first, true);
     if (this.#calls.length + this.#tools.length === 0) throw incomplete("it has no step that the agent took");
     const counted = totalsOf(this.#calls).total_prompt_tokens;

@@ -1,8 +1,8 @@
-import { linesOf } from "../../../agents/coding/streams/events.js";
-import { AGENT_SPECS, titlesOf } from "../../../agents/coding/table.js";
-import { HarnessError } from "../../../platform/errors.js";
-import { type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson, whyNotJson } from "../../../platform/json.js";
-import { MAX_EXPANDED_ITEMS } from "../../../store/abridge.js";
+import { linesOf } from "../../agents/coding/streams/events.js";
+import { AGENT_SPECS, titlesOf } from "../../agents/coding/table.js";
+import { HarnessError } from "../../platform/errors.js";
+import { type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson, whyNotJson } from "../../platform/json.js";
+import { MAX_EXPANDED_ITEMS } from "../../store/abridge.js";
 import { readAgentRun } from "./agent-run.js";
 import { isAtif, readTrajectories, type Trajectory } from "./atif.js";
 import { type Finding, type LeftOut, MAX_TRACES } from "./imported.js";
@@ -27,7 +27,11 @@ export interface Findings {
 
 /** Tells each file's format from what it holds. They are read together, since a trace may be spread over several. */
 export function readTraces(files: Iterable<{ file: string; text: string }>): Findings {
-  const { traces, add } = limitedList();
+  const traces: Finding[] = [];
+  const room = { ...LIMITS };
+  const add = (found: Iterable<Finding>): void => {
+    for (const one of found) traces.push(withinLimits(one, room));
+  };
   const unreadable: LeftOut[] = [];
   const exports: { file: string; value: Json }[] = [];
   const trajectories: Trajectory[] = [];
@@ -41,8 +45,10 @@ export function readTraces(files: Iterable<{ file: string; text: string }>): Fin
       for (const [at, root] of values.entries()) trajectories.push({ file, part: partOf(at), root });
     } else {
       const run = readAgentRun(file, text, values);
-      const count = add(run ? [run] : readMessageLists(file, values));
-      if (count === 0) unreadable.push({ file, reason: `${cause}. The formats that can be read are ${FORMATS}` });
+      const before = traces.length;
+      add(run ? [run] : readMessageLists(file, values));
+      if (traces.length === before)
+        unreadable.push({ file, reason: `${cause}. The formats that can be read are ${FORMATS}` });
     }
   }
   add(readOtlp(exports));
@@ -50,30 +56,22 @@ export function readTraces(files: Iterable<{ file: string; text: string }>): Fin
   return { traces, unreadable };
 }
 
-/** `add` stops the import as soon as it is past a limit, and else says how many it added. */
-function limitedList(): { traces: Finding[]; add(found: Iterable<Finding>): number } {
-  const traces: Finding[] = [];
-  const room = { ...LIMITS };
-  const add = (found: Iterable<Finding>): number => {
-    const before = traces.length;
-    for (const one of found) {
-      const take = (what: keyof typeof LIMITS, count: number): void => {
-        room[what] -= count;
-        if (room[what] >= 0) return;
-        const limit = `${LIMITS[what]} ${what}`;
-        throw new HarnessError(`${one.file}: with it, the import is over the limit of ${limit}. Import fewer at once.`);
-      };
-      const calls = ("trace" in one && one.trace.llm_calls) || [];
-      take("traces", 1);
-      take("model calls", calls.length);
-      for (const call of calls) take("messages in all prompts", call.input_messages.length);
-      const items = calls.reduce((sum, call) => sum + call.input_messages.length + (call.tools?.length ?? 0), 0);
-      // Found only on writing, this would end the import with some baselines saved and no suite.
-      traces.push(items > MAX_EXPANDED_ITEMS ? { file: one.file, part: one.part, reason: TOO_LARGE } : one);
-    }
-    return traces.length - before;
+/** Takes a trace's share out of `room`, and stops the import as soon as that is used up. */
+function withinLimits(found: Finding, room: typeof LIMITS): Finding {
+  const { file, part } = found;
+  const take = (what: keyof typeof LIMITS, count: number): void => {
+    room[what] -= count;
+    if (room[what] >= 0) return;
+    const limit = `${LIMITS[what]} ${what}`;
+    throw new HarnessError(`${file}: with it, the import is over the limit of ${limit}. Import fewer at once.`);
   };
-  return { traces, add };
+  const calls = ("trace" in found && found.trace.llm_calls) || [];
+  take("traces", 1);
+  take("model calls", calls.length);
+  for (const call of calls) take("messages in all prompts", call.input_messages.length);
+  const items = calls.reduce((sum, call) => sum + call.input_messages.length + (call.tools?.length ?? 0), 0);
+  // If we noticed this only on writing, the import would end with some baselines saved and no suite.
+  return items > MAX_EXPANDED_ITEMS ? { file, part, reason: TOO_LARGE } : found;
 }
 
 /** The items of a JSON list, the lines of JSON Lines, or the one value of any other JSON. Or else why there are none. */
@@ -88,13 +86,8 @@ function parseValues(text: string): { values?: Json[]; cause?: string } {
     for (const { line, number } of linesOf(text)) {
       const value = tryParseJson(line);
       if (value !== undefined) values.push(value);
-      else
-        return {
-          cause:
-            values.length > 0
-              ? `line ${number} is cut short, or is not JSON`
-              : whyNotJson(text, error, "JSON in UTF-8"),
-        };
+      else if (values.length > 0) return { cause: `line ${number} is cut short, or is not JSON` };
+      else return { cause: whyNotJson(text, error, "JSON in UTF-8") };
     }
     return { values };
   }

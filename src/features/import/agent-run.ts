@@ -1,10 +1,11 @@
-import type { AgentSpec } from "../../../agents/coding/spec.js";
-import { eventsIn, timeOf } from "../../../agents/coding/streams/events.js";
-import { skillsUsed } from "../../../agents/coding/streams/skills-used.js";
-import { ERROR_TYPES, type StreamFormat, Transcript } from "../../../agents/coding/streams/transcript.js";
-import { AGENT_SPECS } from "../../../agents/coding/table.js";
-import { isObject, type Json } from "../../../platform/json.js";
-import { attempt, conversation, type Finding, incomplete, requireWithinLimit, Unusable } from "./imported.js";
+import type { AgentSpec } from "../../agents/coding/spec.js";
+import { eventsIn, timeOf } from "../../agents/coding/streams/events.js";
+import { skillsUsed } from "../../agents/coding/streams/skills-used.js";
+import { ERROR_TYPES, type StreamFormat, Transcript } from "../../agents/coding/streams/transcript.js";
+import { AGENT_SPECS } from "../../agents/coding/table.js";
+import { isObject, type Json } from "../../platform/json.js";
+import { conversation } from "./conversation.js";
+import { attempt, type Finding, incomplete, requireWithinLimit, Unusable } from "./imported.js";
 
 /** A stream must show its format within this many lines, so that any other big file is turned down at once. */
 const LINES_TO_RECOGNISE = 20;

@@ -1,5 +1,5 @@
-import { MAX_DEPTH } from "../../../../platform/json.js";
-import { stringOf } from "../../../../platform/json-fields.js";
+import { MAX_DEPTH } from "../../../platform/json.js";
+import { stringOf } from "../../../platform/json-fields.js";
 import { Unusable } from "../imported.js";
 import { firstOf, numberOf, type Span } from "./spans.js";
 
@@ -54,11 +54,8 @@ export function linkSpans(spans: readonly Span[]): SpanNode[] {
 /** Every node that a root leads to, each parent before its children. Spans that are their own ancestors are missing. */
 export function fromRoots(nodes: readonly SpanNode[]): SpanNode[] {
   const levels: SpanNode[][] = [];
-  for (
-    let level = nodes.filter(({ parent }) => !parent);
-    level.length > 0;
-    level = level.flatMap(({ children }) => children)
-  ) {
+  let level = nodes.filter(({ parent }) => !parent);
+  for (; level.length > 0; level = level.flatMap(({ children }) => children)) {
     if (levels.push(level) > MAX_DEPTH) throw new Unusable(`its spans nest past the limit of ${MAX_DEPTH} levels`);
   }
   return levels.flat();

@@ -1,18 +1,17 @@
 // Message lists, in OpenAI's shape and in those that other APIs and instrumentations give them.
 
-import { anthropic, bedrock, chatMessages, gemini, openaiResponses } from "../../../capture/providers/index.js";
-import {
-  inlineMedia,
-  linkedMedia,
-  messagesOf,
-  type Part,
-  toolResult,
-  type WireMessage,
-} from "../../../capture/providers/wire/request.js";
-import { requestedToolCall } from "../../../core/tool-calls.js";
-import type { Message } from "../../../core/trace.js";
-import { asText, isObject, type Json, type JsonObject } from "../../../platform/json.js";
-import { objectOf, objectsOf, stringOf, without } from "../../../platform/json-fields.js";
+import { anthropic } from "../../capture/providers/anthropic.js";
+import { bedrock } from "../../capture/providers/bedrock.js";
+import { gemini } from "../../capture/providers/gemini.js";
+import { chatMessages } from "../../capture/providers/openai-chat.js";
+import { openaiResponses } from "../../capture/providers/openai-responses.js";
+import type { Part, WireMessage } from "../../capture/providers/provider.js";
+import { inlineMedia, linkedMedia } from "../../capture/providers/wire/media.js";
+import { messagesOf, toolResult } from "../../capture/providers/wire/request.js";
+import { requestedToolCall } from "../../core/tool-calls.js";
+import type { Message } from "../../core/trace.js";
+import { asText, isObject, type Json, type JsonObject } from "../../platform/json.js";
+import { objectOf, objectsOf, stringOf, without } from "../../platform/json-fields.js";
 
 /** A request's parser takes the vendor and model from its URL, and only its messages are wanted here. */
 const NOWHERE = new URL("about:blank");

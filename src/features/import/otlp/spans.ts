@@ -1,7 +1,7 @@
 // OTLP's JSON encoding, and the ways in which exporters bend it.
 
-import { isObject, type Json, type JsonObject, jsonEqual, parseEmbeddedJson } from "../../../../platform/json.js";
-import { countOf, type Field, objectOf, objectsOf, stringOf } from "../../../../platform/json-fields.js";
+import { isObject, type Json, type JsonObject, jsonEqual, parseEmbeddedJson } from "../../../platform/json.js";
+import { countOf, type Field, objectOf, objectsOf, stringOf } from "../../../platform/json-fields.js";
 import { withGenAiNames } from "./ai-sdk.js";
 
 export type Attributes = ReadonlyMap<string, Json>;

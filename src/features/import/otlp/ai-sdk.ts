@@ -1,7 +1,7 @@
 // The Vercel AI SDK gives a call's model and tokens under the GenAI conventions, and all else under names of its own.
 
-import { type Json, type JsonObject, parseEmbeddedJson } from "../../../../platform/json.js";
-import { objectsOf, stringOf, without } from "../../../../platform/json-fields.js";
+import { type Json, type JsonObject, parseEmbeddedJson } from "../../../platform/json.js";
+import { objectsOf, stringOf, without } from "../../../platform/json-fields.js";
 import { fromAiSdk } from "../messages.js";
 
 const OPERATIONS: [RegExp, string][] = [

@@ -1,4 +1,4 @@
-import { requestedToolCall, toolCallsCarriedBy } from "../../../../core/tool-calls.js";
+import { requestedToolCall, toolCallsCarriedBy } from "../../../core/tool-calls.js";
 import {
   type LlmCall,
   llmCall,
@@ -7,9 +7,9 @@ import {
   type ToolCall,
   toolCall,
   UNKNOWN_MODEL,
-} from "../../../../core/trace.js";
-import { isObject, type Json, jsonEqual, parseEmbeddedJson } from "../../../../platform/json.js";
-import { objectOf, stringOf } from "../../../../platform/json-fields.js";
+} from "../../../core/trace.js";
+import { isObject, type Json, jsonEqual, parseEmbeddedJson } from "../../../platform/json.js";
+import { objectOf, stringOf } from "../../../platform/json-fields.js";
 import { isoTime, requireWithinLimit } from "../imported.js";
 import { textOf } from "../messages.js";
 import { promptOf, replyOf } from "./content.js";

@@ -1,21 +1,11 @@
-import { PROVIDERS } from "../../../capture/providers/index.js";
-import type { ParsedReply } from "../../../capture/providers/provider.js";
-import { toolCallsCarriedBy } from "../../../core/tool-calls.js";
-import { type LlmCall, llmCall, UNKNOWN_MODEL } from "../../../core/trace.js";
-import { isObject, type Json, type JsonObject } from "../../../platform/json.js";
-import { objectOf, objectsOf, stringOf } from "../../../platform/json-fields.js";
-import {
-  attempt,
-  conversation,
-  type Finding,
-  type Imported,
-  incomplete,
-  joinInputs,
-  type Opening,
-  type Origin,
-  requireKnown,
-  requireWithinLimit,
-} from "./imported.js";
+import { PROVIDERS } from "../../capture/providers/formats.js";
+import type { ParsedReply } from "../../capture/providers/provider.js";
+import { toolCallsCarriedBy } from "../../core/tool-calls.js";
+import { type LlmCall, llmCall, UNKNOWN_MODEL } from "../../core/trace.js";
+import { isObject, type Json, type JsonObject } from "../../platform/json.js";
+import { objectOf, objectsOf, stringOf } from "../../platform/json-fields.js";
+import { conversation, joinInputs, type Opening } from "./conversation.js";
+import { attempt, type Finding, incomplete, type Parsed, requireKnown, requireWithinLimit } from "./imported.js";
 import { isResponsesItem, readMessages, textOf } from "./messages.js";
 
 function isMessageList(value: Json | undefined): value is JsonObject[] {
@@ -53,7 +43,7 @@ function replyOf({ response, choices, usage = null }: JsonObject): ParsedReply |
   return reply;
 }
 
-function readRecord(record: JsonObject): Omit<Imported, keyof Origin> {
+function readRecord(record: JsonObject): Parsed {
   const reply = replyOf(record);
   const system = record.system ? [{ role: "system", content: record.system }] : [];
   const given = [...system, ...objectsOf(record.messages)];

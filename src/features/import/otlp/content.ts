@@ -1,8 +1,8 @@
 // A model span's prompt and reply, in each of the styles that instrumentations write them in.
 
-import type { Message } from "../../../../core/trace.js";
-import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../../../platform/json.js";
-import { objectOf, objectsOf, stringOf, without } from "../../../../platform/json-fields.js";
+import type { Message } from "../../../core/trace.js";
+import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../../platform/json.js";
+import { objectOf, objectsOf, stringOf, without } from "../../../platform/json-fields.js";
 import { incomplete, requireWithinLimit } from "../imported.js";
 import { readMessages } from "../messages.js";
 import { type Attributes, firstOf, indexed, type Span } from "./spans.js";

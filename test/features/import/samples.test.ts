@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { importTraces } from "../../../../src/features/import/index.js";
-import { scratchDir } from "../../../support/project.js";
-import { describeShared } from "../../../support/shared.js";
+import { importTraces } from "../../../src/features/import/import-traces.js";
+import { scratchDir } from "../../support/project.js";
+import { describeShared } from "../../support/shared.js";
 
 const readJson = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
 const sum = (calls, key) => calls.reduce((total, call) => total + (call[key] ?? 0), 0);

@@ -2,12 +2,10 @@ import type { JsonObject } from "../../platform/json.js";
 import { anthropic } from "./anthropic.js";
 import { bedrock } from "./bedrock.js";
 import { gemini } from "./gemini.js";
-import { chatMessages, openaiChat } from "./openai-chat.js";
+import { openaiChat } from "./openai-chat.js";
 import { openaiResponses } from "./openai-responses.js";
-import { formatAt } from "./paths.js";
 import type { Provider } from "./provider.js";
-
-export { anthropic, bedrock, chatMessages, gemini, openaiChat, openaiResponses };
+import { formatAt } from "./table.js";
 
 export const PROVIDERS: readonly Provider[] = [openaiChat, openaiResponses, anthropic, gemini, bedrock];
 

@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
 import { factoryName } from "../../agents/coding/adapter.js";
 import { AGENT_SPECS } from "../../agents/coding/table.js";
 import { priceCalls } from "../../capture/providers/prices.js";
@@ -8,9 +7,8 @@ import type { Mask } from "../../core/mask.js";
 import { buildTrace, type Trace } from "../../core/trace.js";
 import { loadEnvironment, scrub } from "../../engine/environment.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
-import { readText, writeNew } from "../../platform/files.js";
+import { writeNew } from "../../platform/files.js";
 import { jsonEqual, tryParseJson } from "../../platform/json.js";
-import { displayPath } from "../../platform/paths.js";
 import { checkMask, maskPatterns, maskTrace } from "../../redact/masks.js";
 import { credentialsIn } from "../../redact/secrets.js";
 import { encodeBaseline, parseBaseline } from "../../store/baseline-format.js";
@@ -19,11 +17,10 @@ import { caseFile, foldCase } from "../../store/names.js";
 import { initRoot } from "../../store/root.js";
 import { NewerFormatError } from "../../store/stored-json.js";
 import { findHome, type Home } from "./existing-suite.js";
-import { findTraceFiles } from "./files.js";
-import type { Imported, LeftOut } from "./formats/imported.js";
-import { readTraces } from "./formats/read.js";
-import { caseLines, gradersOf, maskLines, type StarterCase, starterSuite } from "./formats/starter-suite.js";
+import { type ReadFiles, readFiles } from "./files.js";
+import type { Imported } from "./imported.js";
 import { caseNames } from "./names.js";
+import { caseLines, gradersOf, maskLines, type StarterCase, starterSuite } from "./starter-suite.js";
 
 const MASKED_FIELDS = ["input", "output", "turns", "llm_calls", "tool_calls", "error"];
 const ADAPTERS = new Map(AGENT_SPECS.map((spec) => [spec.name, factoryName(spec)]));
@@ -51,12 +48,8 @@ export interface ImportedCase extends StarterCase {
   notes: string[];
 }
 
-export interface ImportResult {
+export interface ImportResult extends Omit<ReadFiles, "traces"> {
   cases: ImportedCase[];
-  /** Each names a file or trace, and says why it is no baseline. */
-  leftOut: string[];
-  /** The same for the files that were asked for by name and could not be read. */
-  problems: string[];
   suite: { file: string; isNew: boolean; missing?: { code: string; graders: string[]; isWhole: boolean } };
 }
 
@@ -95,39 +88,16 @@ export async function importTraces(options: ImportOptions): Promise<ImportResult
     cases.push({ trace, format, adapter: ADAPTERS.get(format), written: decide(baselineOf(trace, format)), notes });
   }
 
-  const suite = describeSuite(home, cases, ownMasks, options);
-  if (options.dryRun) return { cases, leftOut, problems, suite };
+  const suite = describeSuite(home, options.suite, cases, ownMasks);
+  const result = { cases, leftOut, problems, suite };
+  if (options.dryRun) return result;
   initRoot(options.root);
   for (const { trace, format, written } of cases) {
     if (written === "created" || written === "updated")
       writeBaseline(options.root, baselineOf(trace, format), undefined);
   }
   if (suite.isNew) writeNew(home.file, starterSuite(options.suite, cases, ownMasks));
-  return { cases, leftOut, problems, suite };
-}
-
-function readFiles(patterns: readonly string[]): Pick<ImportResult, "leftOut" | "problems"> & { traces: Imported[] } {
-  const problems: string[] = [];
-  const files = new Map(findTraceFiles(patterns).map((file) => [displayPath(resolve(file.path)), file]));
-  function* texts(): Generator<{ file: string; text: string }> {
-    for (const [file, { path }] of files) {
-      try {
-        yield { file, text: readText(path) ?? "" };
-      } catch (error) {
-        if (!isHarnessError(error)) throw error;
-        problems.push(error.message);
-      }
-    }
-  }
-  const { traces, unreadable } = readTraces(texts());
-  const describe = ({ file, part, reason }: LeftOut): string =>
-    scrub(`${file}${part ? `, trace ${part}` : ""}: ${reason}.`);
-  const isFound = ({ file }: LeftOut): boolean => files.get(file)?.isFound ?? false;
-  return {
-    traces: traces.filter((found) => "trace" in found),
-    leftOut: [...traces.filter((found) => "reason" in found), ...unreadable.filter(isFound)].map(describe),
-    problems: [...problems, ...unreadable.filter((one) => !isFound(one)).map(describe)],
-  };
+  return result;
 }
 
 async function completeTrace({ trace }: Imported, name: string, options: ImportOptions): Promise<Trace> {
@@ -180,25 +150,18 @@ function writeDecider({ root, force }: ImportOptions): (baseline: Baseline) => I
 }
 
 function describeSuite(
-  home: Home,
-  cases: ImportedCase[],
+  { file, suite }: Home,
+  name: string,
+  cases: StarterCase[],
   masks: Mask[],
-  options: ImportOptions,
 ): ImportResult["suite"] {
-  const { file, suite } = home;
   if (!suite && !existsSync(file)) return { file, isNew: true };
-  if (!suite) {
-    return {
-      file,
-      isNew: false,
-      missing: { code: starterSuite(options.suite, cases, masks), graders: [], isWhole: true },
-    };
-  }
+  if (!suite)
+    return { file, isNew: false, missing: { code: starterSuite(name, cases, masks), graders: [], isWhole: true } };
   const known = new Set(suite.cases.map(({ name }) => name));
   const absent = cases.filter(({ trace }) => !known.has(trace.case_name));
   const lacked = masks.filter((mask) => !suite.mask?.some((own) => jsonEqual(own, mask)));
   const lines = [...absent.flatMap(caseLines), ...maskLines(lacked)];
-  const missing =
-    lines.length > 0 ? { code: `${lines.join("\n")}\n`, graders: gradersOf(absent), isWhole: false } : undefined;
-  return { file, isNew: false, missing };
+  if (lines.length === 0) return { file, isNew: false };
+  return { file, isNew: false, missing: { code: `${lines.join("\n")}\n`, graders: gradersOf(absent), isWhole: false } };
 }

@@ -1,8 +1,8 @@
 // Writes suite code from traces. Their text enters it through `literal` alone, and never a comment or a name.
 
-import type { Mask } from "../../../core/mask.js";
-import type { ToolCall, Trace } from "../../../core/trace.js";
-import { isObject, type Json } from "../../../platform/json.js";
+import type { Mask } from "../../core/mask.js";
+import type { ToolCall, Trace } from "../../core/trace.js";
+import { isObject, type Json } from "../../platform/json.js";
 
 export interface StarterCase {
   trace: Trace;

@@ -2,10 +2,10 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { createOpenAI } from "@ai-sdk/openai";
 import { generateText, jsonSchema, stepCountIs, streamText, tool } from "ai";
 import { expect, test } from "vitest";
-import { readTraces } from "../../../../src/features/import/formats/read.js";
-import { startScriptedModel } from "../../../support/scripted-model.js";
-import { lookupOrder, SYSTEM, TOOL } from "../../../support/sdk-agents/orders.mjs";
-import { answerAboutOrders } from "../../../support/sdk-agents/script.js";
+import { readTraces } from "../../../src/features/import/read.js";
+import { startScriptedModel } from "../../support/scripted-model.js";
+import { lookupOrder, SYSTEM, TOOL } from "../../support/sdk-agents/orders.mjs";
+import { answerAboutOrders } from "../../support/sdk-agents/script.js";
 
 /** An OpenTelemetry tracer that keeps its spans as OTLP's JSON. */
 function tracerInto(spans) {

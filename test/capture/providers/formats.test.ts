@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { PROVIDERS, providerFor } from "../../../src/capture/providers/index.js";
+import { ALTERNATIVE_KEYS, OTHER_KEYS, VENDOR_KEYS } from "../../../src/capture/providers/keys.js";
+import { ENDPOINTS } from "../../../src/capture/providers/table.js";
+import { PROVIDERS, providerFor } from "../../../src/capture/providers/formats.js";
 
 const at = (path) => new URL(path, "https://models.example");
 
@@ -38,4 +40,11 @@ test("the formats keep the names under which committed recordings store them", (
 test("a deployment behind Azure's API Management is Azure's", () => {
   const url = new URL("https://shop.azure-api.net/openai/deployments/mine/chat/completions");
   expect(providerFor(url).parseRequest(url, { messages: [] })).toMatchObject({ provider: "azure", model: "mine" });
+});
+
+test("every entry of the table has a format, and replay knows its keys", () => {
+  expect(PROVIDERS).toHaveLength(ENDPOINTS.length);
+  expect(VENDOR_KEYS).toEqual(["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"]);
+  expect(ALTERNATIVE_KEYS).toEqual(["ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY"]);
+  expect(OTHER_KEYS).toHaveLength(10);
 });
