@@ -108,7 +108,7 @@ export class Channel implements ModelChannel {
       if (earlier.attempt.ending === undefined) concurrent = true;
       else if (!earlier.attempt.failed) earlier.sent = undefined;
       else if (earlier.sent === request.body && earlier.url === request.url) {
-        forgetReply(earlier.call);
+        clearReply(earlier.call);
         earlier.attempt = new Attempt(earlier.call, provider, request.signal);
         return earlier;
       }
@@ -130,7 +130,7 @@ function endTrial(url: URL, problem: string): Response {
   return refusal(url.href, message);
 }
 
-function forgetReply(call: LlmCall): void {
+function clearReply(call: LlmCall): void {
   const { provider, model, input_messages, parameters, tools, timestamp } = call;
   for (const key of Object.keys(call)) delete call[key as keyof LlmCall];
   Object.assign(call, llmCall({ provider, model, input_messages, parameters, tools, timestamp }));

@@ -10,7 +10,7 @@ import { type RecordedCall, toRecording } from "./recording-format.js";
 import type { RecordedTool } from "./replayed-tools.js";
 
 /** The wire formats' own words, ids and opaque tokens. An SDK could not read a response in which a mask hit one. */
-const WIRE_WORDS = new Set([
+const PROTOCOL_FIELDS = new Set([
   ...["type", "object", "event", "role", "name", "model", "modelVersion", "status", "mimeType", "service_tier"],
   ...["finish_reason", "finishReason", "stop_reason", "stopReason", "system_fingerprint", "createTime", "phase"],
   ...["id", "call_id", "item_id", "toolUseId", "tool_use_id", "responseId", "previous_response_id"],
@@ -85,7 +85,7 @@ function maskResponse(body: DecodedBody, raw: LlmCall, masked: LlmCall, masking:
     return jsonEqual(edited, embedded) ? (plain ?? masking.text(text)) : JSON.stringify(edited);
   };
   const visit = (value: Json, key: string): Json => {
-    if (typeof value === "string") return WIRE_WORDS.has(key) ? value : maskString(value);
+    if (typeof value === "string") return PROTOCOL_FIELDS.has(key) ? value : maskString(value);
     if (Array.isArray(value)) return value.map((item) => visit(item, key));
     if (!isObject(value)) return value;
     if (ARGUMENTS.has(key)) return maskArguments(value);

@@ -32,7 +32,7 @@ export function maskFault(
   const last = replayed.at(-1)?.call;
   if (masks.length === 0 || !last || miss?.kind === "tool") return undefined;
   const lastIndex = recorder.llmCalls.indexOf(last);
-  const hasGoneWrong = (call: ToolCall): boolean => {
+  const hasFailed = (call: ToolCall): boolean => {
     if (call.error !== null && !recorded.failedTools.includes(call.name)) return true;
     if (call.llm_call !== lastIndex) return false;
     if (miss) return missesOnResultOf(call, miss);
@@ -40,7 +40,7 @@ export function maskFault(
   };
   for (const call of recorder.toolCalls()) {
     const mask = maskIn(call.arguments, masks);
-    if (!mask || recorded.tools.some((tool) => tool.name === call.name) || !hasGoneWrong(call)) continue;
+    if (!mask || recorded.tools.some((tool) => tool.name === call.name) || !hasFailed(call)) continue;
     return {
       message:
         `the mask on ${mask} removed a value that the tool '${call.name}' needs, so under replay it got the ` +

@@ -21,7 +21,7 @@ export function replacementOf(mask: Mask): string {
  */
 export class MaskWildcards {
   readonly #masks: readonly Mask[];
-  readonly #fillers = new Map<string, RegExp[]>([[SECRET_REPLACEMENT, [/^[\w.+/=~-]*$/]]]);
+  readonly #valuePatterns = new Map<string, RegExp[]>([[SECRET_REPLACEMENT, [/^[\w.+/=~-]*$/]]]);
   readonly #splitter: RegExp;
 
   /** `known` lists the trace's fields that live requests are already masked by. */
@@ -31,9 +31,9 @@ export class MaskWildcards {
       const isOpen = mask.pattern !== undefined || !known.includes(splitPath(mask.field)[0] ?? "");
       const replacement = replacementOf(mask);
       if (!isOpen || replacement === "") continue;
-      this.#fillers.set(replacement, [...(this.#fillers.get(replacement) ?? []), fillerOf(mask)]);
+      this.#valuePatterns.set(replacement, [...(this.#valuePatterns.get(replacement) ?? []), wholeValuePattern(mask)]);
     }
-    this.#splitter = new RegExp(`(${[...this.#fillers.keys()].map(escapeRegExp).join("|")})`);
+    this.#splitter = new RegExp(`(${[...this.#valuePatterns.keys()].map(escapeRegExp).join("|")})`);
   }
 
   /** Whether a live value is the recorded one, gaps and key order aside. */
@@ -90,7 +90,7 @@ export class MaskWildcards {
       for (const start of places) {
         for (const end of isLast ? [live.length - literal.length] : placesOf(literal, live, start)) {
           if (end < start || reached.has(end + literal.length) || !live.startsWith(literal, end)) continue;
-          if (this.#fills(replacement, live.slice(start, end))) reached.add(end + literal.length);
+          if (this.#accepts(replacement, live.slice(start, end))) reached.add(end + literal.length);
         }
       }
       places = reached;
@@ -98,8 +98,8 @@ export class MaskWildcards {
     return places.size > 0;
   }
 
-  #fills(replacement: string, value: string): boolean {
-    return value === replacement || (this.#fillers.get(replacement) ?? []).some((filler) => filler.test(value));
+  #accepts(replacement: string, value: string): boolean {
+    return value === replacement || (this.#valuePatterns.get(replacement) ?? []).some((pattern) => pattern.test(value));
   }
 }
 
@@ -115,7 +115,7 @@ function placesOf(literal: string, text: string, from: number): number[] {
   return places;
 }
 
-function fillerOf({ pattern }: Mask): RegExp {
+function wholeValuePattern({ pattern }: Mask): RegExp {
   if (pattern === undefined) return /./s;
   const { source, flags } = valuePattern(pattern);
   return new RegExp(`^(?:${source})$`, flags.replace("m", ""));

@@ -23,8 +23,8 @@ export class Matcher {
   readonly #unusedCalls: Set<number>;
   readonly #unusedTools: Set<number>;
   /** Prompts share their messages on both sides, so each pair is compared once. */
-  readonly #twins = new Map<Message, Message>();
-  #slow: { gaps: MaskWildcards; prompts: Prompt[]; toolArguments: Json[] } | undefined;
+  readonly #equalMessages = new Map<Message, Message>();
+  #masked: { wildcards: MaskWildcards; prompts: Prompt[]; toolArguments: Json[] } | undefined;
 
   constructor(recorded: Recorded, options: ChannelOptions, exchanges: readonly Exchange[]) {
     this.#recorded = recorded;
@@ -40,7 +40,7 @@ export class Matcher {
     const exact = unused.find((at) => this.#isExactly(this.#recorded.calls[at] as RecordedCall, exchange));
     if (exact !== undefined) return take(this.#unusedCalls, exact);
 
-    const { gaps, prompts } = this.#prepare();
+    const { wildcards, prompts } = this.#prepare();
     const promptIn = ({ llm_calls: calls }: Trace): Prompt =>
       promptOf(calls[this.#exchanges.indexOf(exchange)] as LlmCall, {
         format: exchange.provider.name,
@@ -49,23 +49,23 @@ export class Matcher {
     // Unmasked comes first: today's date, once masked, would also go from a text that has always named that day.
     const llm_calls = this.#exchanges.map(({ call }) => call);
     const unmasked = promptIn(comparableInPlace(partialTrace({ llm_calls }), this.#rules().ignore));
-    const filled = unused.find((at) => gaps.fits(prompts[at], unmasked));
+    const filled = unused.find((at) => wildcards.fits(prompts[at], unmasked));
     if (filled !== undefined) return take(this.#unusedCalls, filled);
 
-    const requested = promptIn(this.#soFar());
-    const fitting = unused.find((at) => gaps.fits(prompts[at], requested));
+    const requested = promptIn(this.#traceSoFar());
+    const fitting = unused.find((at) => wildcards.fits(prompts[at], requested));
     if (fitting !== undefined) return take(this.#unusedCalls, fitting);
 
     const distance = ({ input_messages: messages }: Prompt): number =>
       Math.max(messages.length, requested.input_messages.length) -
-      messages.filter((message, at) => gaps.fits(message, requested.input_messages[at])).length;
+      messages.filter((message, at) => wildcards.fits(message, requested.input_messages[at])).length;
     const candidates = unused.length > 0 ? unused.map((at) => prompts[at] as Prompt) : prompts;
     const [nearest] = candidates.map((prompt) => ({ prompt, far: distance(prompt) })).sort((a, b) => a.far - b.far);
     return {
       kind: "call",
       number: this.#options.recorder.llmCalls.indexOf(exchange.call) + 1,
       recorded: nearest?.prompt,
-      requested: gaps.align(nearest?.prompt, toJsonValue(requested)) as Prompt,
+      requested: wildcards.align(nearest?.prompt, toJsonValue(requested)) as Prompt,
       isExtra: unused.length === 0,
     };
   }
@@ -82,20 +82,20 @@ export class Matcher {
     const exact = unused.find((at) => jsonEqual(tools[at]?.arguments, args));
     if (exact !== undefined) return take(this.#unusedTools, exact);
 
-    const { gaps, toolArguments } = this.#prepare();
-    const requested = this.#soFar(toolCall({ name, arguments: args })).tool_calls.at(-1)?.arguments ?? null;
-    const fitting = unused.find((at) => gaps.fits(toolArguments[at], requested));
+    const { wildcards, toolArguments } = this.#prepare();
+    const requested = this.#traceSoFar(toolCall({ name, arguments: args })).tool_calls.at(-1)?.arguments ?? null;
+    const fitting = unused.find((at) => wildcards.fits(toolArguments[at], requested));
     if (fitting !== undefined) return take(this.#unusedTools, fitting);
     const recorded = toolArguments[unused[0] ?? -1];
-    return { kind: "tool", name, recorded, requested: gaps.align(recorded, requested) };
+    return { kind: "tool", name, recorded, requested: wildcards.align(recorded, requested) };
   }
 
   /** Most requests are the recorded one to the letter, and then need no masking. */
   #isExactly(recorded: RecordedCall, { call, provider, streamed }: Exchange): boolean {
-    const isTwin = (message: Message, at: number): boolean => {
+    const isSameMessage = (message: Message, at: number): boolean => {
       const old = recorded.input_messages[at] as Message;
-      if (this.#twins.get(message) !== old && !jsonEqual(message, old)) return false;
-      this.#twins.set(message, old);
+      if (this.#equalMessages.get(message) !== old && !jsonEqual(message, old)) return false;
+      this.#equalMessages.set(message, old);
       return true;
     };
     return (
@@ -103,7 +103,7 @@ export class Matcher {
       recorded.format === provider.name &&
       recorded.streamed === streamed &&
       recorded.model === call.model &&
-      call.input_messages.every(isTwin) &&
+      call.input_messages.every(isSameMessage) &&
       jsonEqual(recorded.parameters, call.parameters) &&
       jsonEqual(recorded.tools, call.tools)
     );
@@ -116,20 +116,20 @@ export class Matcher {
     return { masks, ignore: kept, credentials: [...credentials, ...recorder.secrets] };
   }
 
-  #prepare(): { gaps: MaskWildcards; prompts: Prompt[]; toolArguments: Json[] } {
-    if (this.#slow) return this.#slow;
+  #prepare(): { wildcards: MaskWildcards; prompts: Prompt[]; toolArguments: Json[] } {
+    if (this.#masked) return this.#masked;
     const { masks, input } = this.#options;
     const trace = asCompared(traceOfRecording(this.#recorded), this.#rules());
-    this.#slow = {
-      gaps: new MaskWildcards(masks, input === undefined ? [] : ["input"]),
+    this.#masked = {
+      wildcards: new MaskWildcards(masks, input === undefined ? [] : ["input"]),
       prompts: trace.llm_calls.map((call, at) => promptOf(call, this.#recorded.calls[at] as RecordedCall)),
       toolArguments: trace.tool_calls.map((call) => call.arguments),
     };
-    return this.#slow;
+    return this.#masked;
   }
 
   /** The trial up to now, as it would be compared. */
-  #soFar(...moreTools: Trace["tool_calls"]): Trace {
+  #traceSoFar(...moreTools: Trace["tool_calls"]): Trace {
     const { recorder, input = null, masks } = this.#options;
     const trace = partialTrace({
       input,

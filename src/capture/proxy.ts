@@ -23,7 +23,7 @@ export interface ModelProxy {
 }
 
 /** Headers that describe one hop. Fetch decodes what it receives, so the encoding and length are among them. */
-const OF_ONE_HOP =
+const HOP_BY_HOP =
   /^(?::.*|host|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|http2-settings|content-length|accept-encoding)$/;
 
 /**
@@ -38,7 +38,7 @@ export async function startProxy(channel: ModelChannel, env: Environment): Promi
     const [, given, route, rest = ""] = incoming.url?.match(/^\/(\w+)\/(\d+)([/?].*)?$/) ?? [];
     const upstream = given === token ? upstreams[Number(route)] : undefined;
     if (!upstream) answerError(outgoing, 404, "this is no base URL of the trial's proxy");
-    else forward(channel, upstream, rest, incoming, outgoing).catch((error) => giveUp(outgoing, upstream, error));
+    else forward(channel, upstream, rest, incoming, outgoing).catch((error) => failResponse(outgoing, upstream, error));
   });
   const server = createServer({ noDelay: true, requestTimeout: 0, keepAliveTimeout: 0 }, handle);
   const sockets = new Set<Socket>();
@@ -114,7 +114,7 @@ async function forward(
     return unhookedFetch(url, { ...init, body: method === "GET" || method === "HEAD" ? null : payload });
   });
   for (const [name, value] of response.headers) {
-    if (!OF_ONE_HOP.test(name) && name !== "content-encoding") outgoing.appendHeader(name, value);
+    if (!HOP_BY_HOP.test(name) && name !== "content-encoding") outgoing.appendHeader(name, value);
   }
   outgoing.statusCode = response.status;
   for await (const chunk of response.body ?? []) outgoing.write(chunk);
@@ -132,14 +132,14 @@ function addressOf(upstream: URL, rest: string): string {
 function headersOf(incoming: IncomingMessage, upstream: URL): Headers {
   const headers = new Headers();
   for (const [name, value = ""] of Object.entries(incoming.headers)) {
-    if (!OF_ONE_HOP.test(name)) headers.set(name, String(value));
+    if (!HOP_BY_HOP.test(name)) headers.set(name, String(value));
   }
   for (const [name, value] of Object.entries(basicAuthorization(upstream))) headers.set(name, value);
   return headers;
 }
 
 /** A stream that broke must look broken to the child too. */
-function giveUp(outgoing: ServerResponse, upstream: URL, error: unknown): void {
+function failResponse(outgoing: ServerResponse, upstream: URL, error: unknown): void {
   if (isHarnessError(error)) currentTrial()?.crash(error);
   if (outgoing.headersSent) outgoing.destroy();
   else answerError(outgoing, 502, `cannot reach ${upstream.host}: ${describeNetworkFault(error)}`);

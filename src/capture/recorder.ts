@@ -22,7 +22,7 @@ export class TrialRecorder implements Recorder {
   timedByHand = false;
   readonly #lastPrompt: LastPrompt = { objects: [], copies: [], messages: [], outlines: [] };
   readonly #fromWire = new Set<LlmCall>();
-  readonly #repeatedByHand = new Set<LlmCall | ToolCall>();
+  readonly #recordedTwice = new Set<LlmCall | ToolCall>();
   readonly #ran: { call: ToolCall; instrumented: boolean }[] = [];
 
   recordLlmCall(given: LlmCallInput): void {
@@ -37,9 +37,9 @@ export class TrialRecorder implements Recorder {
     fields.tool_calls = listOf(fields.tool_calls).map(normalizeRequestedCall);
     fields.latency_ms ??= 0;
     const call = llmCall(fields);
-    const seen = this.#fromWire.size === 0 ? undefined : this.llmCalls.findLast((wire) => this.#echoes(call, wire));
+    const seen = this.#fromWire.size === 0 ? undefined : this.llmCalls.findLast((wire) => this.#duplicates(call, wire));
     if (seen) {
-      this.#repeatedByHand.add(seen);
+      this.#recordedTwice.add(seen);
       return;
     }
     if (call.latency_ms > 0) this.timedByHand = true;
@@ -54,10 +54,10 @@ export class TrialRecorder implements Recorder {
     fields.latency_ms ??= 0;
     const call = toolCall(fields);
     const seen = this.#ran.findLast(
-      (ran) => ran.instrumented && !this.#repeatedByHand.has(ran.call) && sameCall(ran.call, call),
+      (ran) => ran.instrumented && !this.#recordedTwice.has(ran.call) && sameCall(ran.call, call),
     );
     if (seen) {
-      this.#repeatedByHand.add(seen.call);
+      this.#recordedTwice.add(seen.call);
       return;
     }
     if (call.latency_ms > 0) this.timedByHand = true;
@@ -120,8 +120,8 @@ export class TrialRecorder implements Recorder {
   }
 
   /** Whether a call given by hand only repeats one that was already seen on the wire. */
-  #echoes(byHand: LlmCall, wire: LlmCall): boolean {
-    if (!this.#fromWire.has(wire) || this.#repeatedByHand.has(wire)) return false;
+  #duplicates(byHand: LlmCall, wire: LlmCall): boolean {
+    if (!this.#fromWire.has(wire) || this.#recordedTwice.has(wire)) return false;
     if (byHand.model !== wire.model && byHand.model !== wire.response_model) return false;
     const sameTokens = byHand.prompt_tokens === null || byHand.prompt_tokens === wire.prompt_tokens;
     return sameTokens && (byHand.output_text === "" || byHand.output_text === wire.output_text);

@@ -23,10 +23,10 @@ export function wouldReplay(
   // Where the masks find something in the fresh one too, a rewrite would be churn and no cure.
   if (holdsMasked(old.trace, masks) && !holdsMasked(now.trace, masks)) return false;
   if (old.calls.length > 0 && now.calls.length === 0) return false;
-  const gaps = new MaskWildcards(masks, ["input"]);
+  const wildcards = new MaskWildcards(masks, ["input"]);
   const unused = requestsOf(old, masks, ignore);
   return requestsOf(now, masks, ignore).every((request) => {
-    const at = unused.findIndex((recorded) => gaps.fits(recorded, request));
+    const at = unused.findIndex((recorded) => wildcards.fits(recorded, request));
     if (at >= 0) unused.splice(at, 1);
     return at >= 0;
   });

@@ -51,7 +51,7 @@ export class Replay {
   answer(exchange: Exchange): Promise<Response> | undefined {
     const found = this.#isLive ? undefined : (exchange.replayedFrom ?? this.#miss ?? this.#matcher.takeCall(exchange));
     const recorded = typeof found === "number" ? this.#recorded.calls[found] : undefined;
-    if (recorded && !this.#isBetterLive(recorded, exchange)) {
+    if (recorded && !this.#shouldRunLive(recorded, exchange)) {
       exchange.replayedFrom = found as number;
       return play(recorded, exchange);
     }
@@ -112,7 +112,7 @@ export class Replay {
   }
 
   /** A recorded failure may not recur, and a real tool must not be handed a mask's replacement. */
-  #isBetterLive({ status, broken, response }: RecordedCall, { provider }: Exchange): boolean {
+  #shouldRunLive({ status, broken, response }: RecordedCall, { provider }: Exchange): boolean {
     const { mode, masks } = this.#options;
     if (mode === "replay") return false;
     if (broken !== undefined || status === 0) return true;

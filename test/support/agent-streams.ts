@@ -20,6 +20,6 @@ export function readStream(text) {
     skills_used: skillsUsed(run.toolCalls),
     error: run.failure ? `${ERROR_TYPES[run.failure.cause]}: ${run.failure.message}` : null,
     incomplete: !run.finished,
-    calls_summed: run.summed,
+    calls_summed: run.hasOnlyTotals,
   };
 }

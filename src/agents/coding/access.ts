@@ -1,5 +1,5 @@
 import { isHttpUrl } from "../../platform/text.js";
-import { unusable } from "../sandbox/sandbox.js";
+import { fatalError } from "../sandbox/sandbox.js";
 import type { InternalOptions } from "./options.js";
 import type { AgentSpec, LaunchRequest } from "./spec.js";
 
@@ -15,7 +15,7 @@ export function accessOf(spec: AgentSpec, options: InternalOptions): Access {
   const read = (name: string): string | undefined => (options.env?.[name] ?? process.env[name])?.trim() || undefined;
   const baseUrl = options.baseUrl ?? read(baseUrlVariable);
   if (baseUrl !== undefined && !isHttpUrl(baseUrl)) {
-    throw unusable(`${baseUrlVariable} must be a URL that starts with http:// or https://.`);
+    throw fatalError(`${baseUrlVariable} must be a URL that starts with http:// or https://.`);
   }
 
   const [usual = ""] = keyVariables;
@@ -24,16 +24,16 @@ export function accessOf(spec: AgentSpec, options: InternalOptions): Access {
   const variable = keyVariables.find((name) => name === source) ?? usual;
   const value = credential?.value ?? (source && read(source));
   if (value) return { baseUrl, key: { variable, value } };
-  if (apiKeyEnv) throw unusable(`${spec.title} has no key: the variable that apiKeyEnv names is not set.`);
+  if (apiKeyEnv) throw fatalError(`${spec.title} has no key: the variable that apiKeyEnv names is not set.`);
 
   const passesLogin = options.passHome?.some((path) =>
     spec.loginFile.startsWith(path.replaceAll("\\", "/").replace(/^~?\//, "")),
   );
   if (baseUrl && !passesLogin) return { baseUrl, key: { variable, value: NO_KEY } };
   // A cloud's own credentials, or a wrapper, may log it in.
-  const mayHaveOwnWay = options.passHome?.length || options.passEnv?.length || options.env || options.executable;
-  if (mayHaveOwnWay) return { baseUrl, key: undefined };
-  throw unusable(
+  const mayHaveOtherLogin = options.passHome?.length || options.passEnv?.length || options.env || options.executable;
+  if (mayHaveOtherLogin) return { baseUrl, key: undefined };
+  throw fatalError(
     `${spec.title} has no credentials. Set ${keyVariables.slice(0, 2).join(" or ")}, ` +
       `or hand it your login with --pass-home ${spec.loginFile} (or the option passHome).`,
   );

@@ -1,7 +1,7 @@
 import { listOf, type Rule, wholeNumber } from "../../platform/field-rules.js";
 import { isObject } from "../../platform/json.js";
 import { isHttpUrl } from "../../platform/text.js";
-import { unusable } from "../sandbox/sandbox.js";
+import { fatalError } from "../sandbox/sandbox.js";
 import type { CodingAgentOptions } from "./options.js";
 import type { AgentSpec } from "./spec.js";
 
@@ -42,21 +42,21 @@ const RULES: Record<keyof CodingAgentOptions, Rule> = {
 export function checkAgentOptions(spec: AgentSpec, options: CodingAgentOptions): void {
   for (const [name, [holds, wanted]] of Object.entries(RULES)) {
     const value = options[name as keyof CodingAgentOptions];
-    if (value !== undefined && !holds(value)) throw unusable(`${spec.title}: ${name} must be ${wanted}.`);
+    if (value !== undefined && !holds(value)) throw fatalError(`${spec.title}: ${name} must be ${wanted}.`);
   }
   const { model, permissionMode, allowedTools } = options;
   if (spec.needsModel && model === undefined) {
-    throw unusable(`${spec.title} needs a model, such as "anthropic/claude-haiku-4-5". Set the option, or --model.`);
+    throw fatalError(`${spec.title} needs a model, such as "anthropic/claude-haiku-4-5". Set the option, or --model.`);
   }
   if (permissionMode !== undefined && !spec.permissionModes.includes(permissionMode)) {
     const modes = spec.permissionModes.join(", ");
-    throw unusable(`${spec.title} has no permissionMode '${permissionMode}'. It can run in: ${modes}.`);
+    throw fatalError(`${spec.title} has no permissionMode '${permissionMode}'. It can run in: ${modes}.`);
   }
   if (allowedTools !== undefined && !spec.toolNames) {
-    throw unusable(`${spec.title} can't be held to a list of tools. Leave out allowedTools.`);
+    throw fatalError(`${spec.title} can't be held to a list of tools. Leave out allowedTools.`);
   }
   const rule = allowedTools?.find((tool) => tool.includes("("));
   if (rule !== undefined && !spec.acceptsToolRules) {
-    throw unusable(`${spec.title} can't honour the rule '${rule}' in allowedTools. Name whole tools.`);
+    throw fatalError(`${spec.title} can't honour the rule '${rule}' in allowedTools. Name whole tools.`);
   }
 }

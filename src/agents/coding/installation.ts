@@ -2,11 +2,11 @@ import { canonicalJson } from "../../platform/json.js";
 import { processWide } from "../../platform/process-wide.js";
 import { openSandbox, strongestSandbox } from "../sandbox/choose.js";
 import {
+  fatalError,
   outputTail,
   type Sandbox,
   type SandboxChoice,
   type SandboxNeeds,
-  unusable,
   versionIn,
 } from "../sandbox/sandbox.js";
 import { withScratch } from "../sandbox/scratch.js";
@@ -33,9 +33,12 @@ export function installationOf(
   allowUnsandboxed: boolean,
 ): Promise<Installation> {
   const find = async (): Promise<Installation> => {
-    if (choice) return tryOut(spec, choice, needs);
+    if (choice) return checkInstallation(spec, choice, needs);
     const needsHost = needs.hostPrograms.length > 0 || needs.command !== spec.command;
-    const strongest = await strongestSandbox((next) => tryOut(spec, next, needs), { needsHost, allowUnsandboxed });
+    const strongest = await strongestSandbox((next) => checkInstallation(spec, next, needs), {
+      needsHost,
+      allowUnsandboxed,
+    });
     return { ...strongest.opened, passedOver: strongest.passedOver };
   };
   const key = canonicalJson([choice, needs, allowUnsandboxed, process.env.PATH]);
@@ -44,15 +47,15 @@ export function installationOf(
   return installation;
 }
 
-async function tryOut(spec: AgentSpec, choice: SandboxChoice, needs: SandboxNeeds): Promise<Installation> {
+async function checkInstallation(spec: AgentSpec, choice: SandboxChoice, needs: SandboxNeeds): Promise<Installation> {
   const sandbox = await openSandbox(choice, needs);
   const result = await withScratch(({ folders }) =>
-    sandbox.enclose(folders, []).run([sandbox.command, "--version"], { env: {}, timeoutMs: VERSION_TIMEOUT_MS }),
+    sandbox.instantiate(folders, []).run([sandbox.command, "--version"], { env: {}, timeoutMs: VERSION_TIMEOUT_MS }),
   );
   if (result.exitCode === 0) {
     return { kind: choice.kind, sandbox, version: versionIn(result.stdout + result.stderr), passedOver: [] };
   }
-  throw unusable(
+  throw fatalError(
     `${spec.title} does not start in ${sandbox.name}: '${sandbox.command} --version' failed.\n${outputTail(result)}`,
   );
 }

@@ -23,13 +23,13 @@ export function followLogs(folder: string, pattern: RegExp, readerFor: () => (ev
     for (const path of list().filter((file) => !older.has(file))) {
       const tail = tails.get(path) ?? { offset: 0, decoder: new TextDecoder(), feed: eventSplitter(readerFor()) };
       tails.set(path, tail);
-      readOn(path, tail, buffer);
+      readNewBytes(path, tail, buffer);
     }
   };
 }
 
-function readOn(path: string, tail: Tail, buffer: Buffer): void {
-  const descriptor = unlessGone(() => openSync(path, OPEN_FLAGS));
+function readNewBytes(path: string, tail: Tail, buffer: Buffer): void {
+  const descriptor = ignoringErrors(() => openSync(path, OPEN_FLAGS));
   if (descriptor === undefined) return;
   try {
     const { size } = fstatSync(descriptor);
@@ -44,13 +44,13 @@ function readOn(path: string, tail: Tail, buffer: Buffer): void {
 }
 
 function filesUnder(folder: string): string[] {
-  return (unlessGone(() => readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) => {
+  return (ignoringErrors(() => readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) => {
     const path = join(folder, entry.name);
     return entry.isDirectory() ? filesUnder(path) : entry.isFile() ? [path] : [];
   });
 }
 
-function unlessGone<Result>(read: () => Result): Result | undefined {
+function ignoringErrors<Result>(read: () => Result): Result | undefined {
   try {
     return read();
   } catch {

@@ -76,25 +76,25 @@ class CodingSession implements AgentSession {
   readonly workspace: Workspace;
   readonly #plan: TrialPlan;
   readonly #scratch: Scratch;
-  readonly #stage: TrialSetup;
-  readonly #journal: CodingTraceBuilder;
+  readonly #prepared: TrialSetup;
+  readonly #trace: CodingTraceBuilder;
   readonly #readLogs: () => void;
   readonly #closing = new AbortController();
   readonly #running = new Set<Promise<unknown>>();
-  #exchange: TurnOutput | undefined;
+  #turn: TurnOutput | undefined;
 
-  constructor(plan: TrialPlan, scratch: Scratch, stage: TrialSetup) {
+  constructor(plan: TrialPlan, scratch: Scratch, prepared: TrialSetup) {
     this.#plan = plan;
     this.#scratch = scratch;
-    this.#stage = stage;
-    this.#journal = new CodingTraceBuilder(plan, scratch, stage.skills);
+    this.#prepared = prepared;
+    this.#trace = new CodingTraceBuilder(plan, scratch, prepared.skills);
     this.#readLogs = this.#followLogs();
     this.workspace = {
       path: scratch.folders.workspace,
       run: async (command, { timeoutMs } = {}) => {
         const argv = plan.installation.sandbox.shell(command);
-        const result = await this.#track(runInWorkspace(stage, argv, { timeoutMs, signal: this.#closing.signal }));
-        return this.#journal.stable.value(result);
+        const result = await this.#track(runInWorkspace(prepared, argv, { timeoutMs, signal: this.#closing.signal }));
+        return this.#trace.stable.value(result);
       },
     };
   }
@@ -106,8 +106,8 @@ class CodingSession implements AgentSession {
   async finish(): Promise<void> {
     const wasCutOff = this.#running.size > 0;
     await Promise.allSettled(this.#running);
-    if (wasCutOff || this.#journal.lacksChanges) this.#journal.setChanges(await this.#stage.changes());
-    const { finished, retrying } = this.#exchange?.stream ?? {};
+    if (wasCutOff || this.#trace.hasStaleChanges) this.#trace.setChanges(await this.#prepared.changes());
+    const { finished, retrying } = this.#turn?.stream ?? {};
     if (this.#plan.context.signal.aborted && !finished && retrying?.cause === "model") {
       throw new HarnessError(`${this.#plan.spec.title} got no answer from its model: ${retrying.message}`);
     }
@@ -126,15 +126,15 @@ class CodingSession implements AgentSession {
 
   async #run(prompt: string): Promise<string> {
     const { spec, options, access, installation, context } = this.#plan;
-    const { enclosure, launch, env } = this.#stage;
-    const argv = [installation.sandbox.command, ...launch.args, ...(this.#exchange ? launch.resumeArgs : [])];
-    const exchange = new TurnOutput(spec, prompt, options.model, options.maxTurns);
-    exchange.stream.sessionCost = this.#exchange?.stream.sessionCost ?? 0;
-    this.#exchange = exchange;
+    const { instance, launch, env } = this.#prepared;
+    const argv = [installation.sandbox.command, ...launch.args, ...(this.#turn ? launch.resumeArgs : [])];
+    const turn = new TurnOutput(spec, prompt, options.model, options.maxTurns);
+    turn.stream.sessionCost = this.#turn?.stream.sessionCost ?? 0;
+    this.#turn = turn;
     const feed = eventSplitter((event) => {
       this.#readLogs();
-      exchange.read(event);
-      this.#journal.update(exchange);
+      turn.read(event);
+      this.#trace.update(turn);
     });
     const watching = new AbortController();
     const poll = (): void => {
@@ -146,28 +146,28 @@ class CodingSession implements AgentSession {
     };
     const polling = spec.log && setInterval(poll, LOG_POLL_MS);
     try {
-      const result = await enclosure.run(argv, {
+      const result = await instance.run(argv, {
         input: prompt,
         env: agentVariables(launch.env, env, access),
-        signal: AbortSignal.any([context.signal, exchange.signal, watching.signal, this.#closing.signal]),
+        signal: AbortSignal.any([context.signal, turn.signal, watching.signal, this.#closing.signal]),
         onStdout: feed,
         maxOutputBytes: 1_000_000,
       });
       feed("\n");
       this.#readLogs();
-      if (result.stderr.trim() !== "") context.log(this.#journal.stable.text(result.stderr));
+      if (result.stderr.trim() !== "") context.log(this.#trace.stable.text(result.stderr));
       for (const { signal } of [context, watching]) signal.throwIfAborted();
       const credential = access.key ? (options.apiKeyEnv ?? access.key.variable) : "its login";
-      const error = exchange.errorOf(result, credential);
-      if (error) throw Object.assign(error, { message: this.#journal.stable.text(error.message) });
-      if (exchange.isIncomplete) context.note(`${spec.title} ended with no result, so a trace is marked incomplete.`);
+      const error = turn.errorOf(result, credential);
+      if (error) throw Object.assign(error, { message: this.#trace.stable.text(error.message) });
+      if (turn.isIncomplete) context.note(`${spec.title} ended with no result, so a trace is marked incomplete.`);
     } finally {
       clearInterval(polling);
-      this.#journal.conclude(exchange);
+      this.#trace.endTurn(turn);
     }
     // A turn's own graders see the files as that turn left them.
-    this.#journal.setChanges(await this.#stage.changes());
-    return this.#journal.stable.text(exchange.output);
+    this.#trace.setChanges(await this.#prepared.changes());
+    return this.#trace.stable.text(turn.output);
   }
 
   #followLogs(): () => void {
@@ -175,13 +175,13 @@ class CodingSession implements AgentSession {
     if (!log) return () => {};
     return followLogs(join(this.#scratch.folders.home, log.folder), log.file, () => {
       // A resumed session goes on in the same file, whose events then belong to the next exchange.
-      let reading: { exchange: TurnOutput; read: ReturnType<typeof log.format.reader> } | undefined;
+      let reading: { turn: TurnOutput; read: ReturnType<typeof log.format.reader> } | undefined;
       return (event) => {
-        const exchange = this.#exchange;
-        if (!exchange) return;
-        if (reading?.exchange !== exchange) reading = { exchange, read: log.format.reader(exchange.log) };
-        exchange.read(event, reading.read);
-        this.#journal.update(exchange);
+        const turn = this.#turn;
+        if (!turn) return;
+        if (reading?.turn !== turn) reading = { turn, read: log.format.reader(turn.log) };
+        turn.read(event, reading.read);
+        this.#trace.update(turn);
       };
     });
   }

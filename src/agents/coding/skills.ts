@@ -38,25 +38,25 @@ export async function installSkills(
     folders
       .flatMap((folder) => skillsIn(join(workspace, folder)))
       .filter(({ path }) => isWithin(workspace, realPath(path) ?? path));
-  const base = sources.from?.flatMap(givenSkills) ?? own([...new Set([...spec.skillFolders, SHARED_FOLDER])]);
-  const all = [...sources.extra.flatMap(givenSkills), ...base.filter(({ name }) => !sources.without.includes(name))];
+  const base = sources.from?.flatMap(skillsAt) ?? own([...new Set([...spec.skillFolders, SHARED_FOLDER])]);
+  const all = [...sources.extra.flatMap(skillsAt), ...base.filter(({ name }) => !sources.without.includes(name))];
   const chosen = all.filter(
     (skill) => all.find(({ name, folder }) => name === skill.name || folder === skill.folder) === skill,
   );
   // Those in place stay untouched, with whatever they share beside them.
   const inPlace = chosen.filter(({ path }) => isWithin(join(workspace, spec.skillHome), path));
   const staying = new Set(inPlace.map(({ path }) => realPath(path)));
-  const inSight = own(spec.skillFolders).filter(({ path }) => !staying.has(realPath(path)));
-  const toRemove = sources.from ? spec.skillFolders : inSight.map(({ path }) => relative(workspace, path));
+  const visible = own(spec.skillFolders).filter(({ path }) => !staying.has(realPath(path)));
+  const toRemove = sources.from ? spec.skillFolders : visible.map(({ path }) => relative(workspace, path));
 
   const moving = chosen.filter((skill) => !inPlace.includes(skill));
-  return [...inPlace, ...(await moveIn(moving, toRemove, spec.skillHome, scratch))]
+  return [...inPlace, ...(await moveIntoWorkspace(moving, toRemove, spec.skillHome, scratch))]
     .map(({ name, path, folder }) => ({ name, sha256: hashOfSkill(path), folder }))
     .sort((left, right) => (left.name < right.name ? -1 : 1));
 }
 
 /** By way of a folder outside the workspace, since a source may be among the paths to remove. */
-async function moveIn(
+async function moveIntoWorkspace(
   skills: readonly Found[],
   toRemove: readonly string[],
   skillHome: string,
@@ -76,7 +76,7 @@ async function moveIn(
   });
 }
 
-function givenSkills(given: string): Found[] {
+function skillsAt(given: string): Found[] {
   if (!existsSync(given))
     throw new HarnessError(`there are no skills at ${given}. Its path is relative to the suite file.`);
   // From outside the workspace, a skill is installed under its own name, whatever its folder was called.

@@ -13,7 +13,7 @@ const SHORTEST_SESSION_ID = 16;
 export class CodingTraceBuilder {
   readonly stable: Replacements;
   /** The agent has run since the workspace's changes were last read. */
-  lacksChanges = false;
+  hasStaleChanges = false;
   readonly #plan: TrialPlan;
   readonly #skills: readonly InstalledSkill[];
   readonly #coding: CodingRecord;
@@ -38,43 +38,43 @@ export class CodingTraceBuilder {
   }
 
   /** After each event. Model calls reach the recorder at once, since budgets are kept by them. */
-  update(exchange: TurnOutput): void {
-    const { llmCalls, toolCalls, running, summed } = exchange.calls;
+  update(turn: TurnOutput): void {
+    const { llmCalls, toolCalls, running, hasOnlyTotals } = turn.calls;
     const last = llmCalls.at(-1);
     const counts = [llmCalls.length, toolCalls.length, running.size, last?.prompt_tokens, last?.completion_tokens];
-    const seen = `${summed} ${counts}`;
+    const seen = `${hasOnlyTotals} ${counts}`;
     if (!last || seen === this.#lastSeen) return;
     this.#lastSeen = seen;
     this.#showModelCalls(llmCalls.map((call) => ({ ...call })));
 
     const { onTurn, stopOnSkill } = this.#plan.options;
     // A stream with totals only is ahead of the log that has the calls.
-    if (summed && !exchange.stream.finished) return;
+    if (hasOnlyTotals && !turn.stream.finished) return;
     onTurn?.({ trial: this.#plan.context.trial, turns: this.#llmCalls.length + llmCalls.length });
-    if (stopOnSkill && this.#hasLoaded(exchange, stopOnSkill)) exchange.stop("asked");
+    if (stopOnSkill && this.#hasLoaded(turn, stopOnSkill)) turn.stop("asked");
   }
 
   /** When the agent has ended, in whatever way. */
-  conclude(exchange: TurnOutput): void {
+  endTurn(turn: TurnOutput): void {
     const { recorder } = this.#plan.context;
-    const { session = "" } = exchange.stream;
+    const { session = "" } = turn.stream;
     if (session.length >= SHORTEST_SESSION_ID) this.stable.add(session, "<session>");
-    const { llmCalls, toolCalls } = this.#newCalls(exchange);
+    const { llmCalls, toolCalls } = this.#newCalls(turn);
     this.#showModelCalls(llmCalls);
     this.#llmCalls.push(...llmCalls);
     this.#toolCalls.push(...toolCalls);
     for (const call of toolCalls) Object.assign(recorder.startToolCall(call.name, call.arguments), call);
 
-    this.#coding.model = exchange.calls.model || this.#coding.model;
+    this.#coding.model = turn.calls.model || this.#coding.model;
     this.#coding.skills_used = this.#named(skillsUsed(this.#toolCalls));
-    if (exchange.isIncomplete) this.#coding.incomplete = true;
+    if (turn.isIncomplete) this.#coding.incomplete = true;
     this.#lastSeen = "";
-    this.lacksChanges = true;
+    this.hasStaleChanges = true;
   }
 
   setChanges(changes: FileChange[]): void {
     this.#coding.changes = this.stable.value(changes);
-    this.lacksChanges = false;
+    this.hasStaleChanges = false;
   }
 
   #showModelCalls(calls: readonly LlmCall[]): void {

@@ -29,7 +29,7 @@ export interface TrialPlan {
 
 /** A trial's folders, ready for the agent. */
 export interface TrialSetup {
-  enclosure: SandboxInstance;
+  instance: SandboxInstance;
   launch: Launch;
   /** For every command in the sandbox. The agent's key is not among them. */
   env: Record<string, string>;
@@ -43,33 +43,33 @@ export async function setUpTrial(plan: TrialPlan, scratch: Scratch): Promise<Tri
   const { sandbox } = installation;
   const { signal, suiteDir } = context;
   const paths = (given: readonly string[] = []): string[] => given.map((path) => userPath(suiteDir, path));
-  const enclose = (origins: readonly string[]): SandboxInstance =>
-    sandbox.enclose(scratch.folders, [...paths(options.hide), ...origins]);
+  const instantiate = (origins: readonly string[]): SandboxInstance =>
+    sandbox.instantiate(scratch.folders, [...paths(options.hide), ...origins]);
 
   const env = { ...passedVariables(options.passEnv ?? [], installation.kind !== "docker"), ...options.env };
   const logins = await withFileErrors(() => fillHome(scratch.folders.home, options.passHome ?? [], signal));
   for (const secret of [...logins, ...credentialsIn(env), ...serverCredentials(options)]) {
     context.recorder.secrets.add(secret);
   }
-  const launch = launchOf(plan, scratch.folders.home, enclose([]).inside.home);
+  const launch = launchOf(plan, scratch.folders.home, instantiate([]).inside.home);
   writeSettings(scratch.folders.home, launch.homeFiles);
 
   let skills: InstalledSkill[] = [];
   const { workspace: source, setup, skillsFrom = options.skillsFrom } = context.options;
-  const furnish = async (): Promise<void> => {
+  const addFiles = async (): Promise<void> => {
     writeFiles(scratch.folders.workspace, options.files ?? {});
     const from = skillsFrom && paths(skillsFrom);
     const [extra, without] = [paths(options.extraSkills), options.withoutSkills ?? []];
     skills = await installSkills(spec, scratch, { from, extra, without });
   };
   const runSetup = async (origins: readonly string[]): Promise<void> => {
-    const result = await enclose(origins).run(sandbox.shell(setup ?? ""), { env, signal });
+    const result = await instantiate(origins).run(sandbox.shell(setup ?? ""), { env, signal });
     const how = result.aborted ? "did not finish in time" : `failed with exit code ${result.exitCode}`;
     if (result.exitCode !== 0) throw new HarnessError(`the setup command ${how}: ${setup}\n${outputTail(result)}`);
   };
-  const preparing = { source, baseDir: suiteDir, ignored: spec.ownFiles, furnish, signal };
+  const preparing = { source, baseDir: suiteDir, ignored: spec.ownFiles, addFiles, signal };
   const { origins, changes } = await prepareWorkspace(scratch, { ...preparing, setup: setup ? runSetup : undefined });
-  return { enclosure: enclose(origins), launch, env, skills, changes };
+  return { instance: instantiate(origins), launch, env, skills, changes };
 }
 
 function launchOf({ spec, options, access, installation, context }: TrialPlan, home: string, inside: string): Launch {
@@ -125,7 +125,7 @@ const KEPT_OUTPUT = 1_000_000;
 
 /** Runs a shell command in the workspace, inside the sandbox. */
 export async function runInWorkspace(
-  { enclosure, env }: TrialSetup,
+  { instance, env }: TrialSetup,
   argv: readonly string[],
   options: { timeoutMs?: number; signal: AbortSignal },
 ): ReturnType<Workspace["run"]> {
@@ -134,7 +134,7 @@ export async function runInWorkspace(
     output += chunk;
     if (output.length > 2 * KEPT_OUTPUT) output = output.slice(-KEPT_OUTPUT);
   };
-  const result = await enclosure.run(argv, { ...options, env, onStdout: keep, onStderr: keep, maxOutputBytes: 65_536 });
+  const result = await instance.run(argv, { ...options, env, onStdout: keep, onStderr: keep, maxOutputBytes: 65_536 });
   // A command may exit with 0 when it is told to stop.
   return { exitCode: result.timedOut || result.aborted ? null : result.exitCode, output };
 }

@@ -50,7 +50,7 @@ export class TurnOutput {
     (readLog ?? this.#readStream)(event);
     // Some agents would try a refused key for minutes.
     if (this.stream.retrying?.cause === "login" && !this.stream.finished) this.stop(this.stream.retrying);
-    else if (this.#isOutOfTurns()) this.stop({ cause: "turns", message: "" });
+    else if (this.#hasReachedMaxTurns()) this.stop({ cause: "turns", message: "" });
   }
 
   stop(why: Failure | "asked"): void {
@@ -71,8 +71,8 @@ export class TurnOutput {
       });
     }
     // OpenCode exits with 1 after any error, also one that it got over.
-    const gotOver = result.exitCode === 1 && this.stream.recovered && this.stream.finished;
-    if (result.exitCode === 0 || gotOver) return undefined;
+    const hasRecovered = result.exitCode === 1 && this.stream.recovered && this.stream.finished;
+    if (result.exitCode === 0 || hasRecovered) return undefined;
     return named(ERROR_TYPES.agent, `${title} ${how}${result.stderr.trim() && `:\n${outputTail(result)}`}`);
   }
 
@@ -94,7 +94,7 @@ export class TurnOutput {
     });
   }
 
-  #isOutOfTurns(): boolean {
+  #hasReachedMaxTurns(): boolean {
     if (this.#maxTurns === undefined || this.#spec.limitsTurns) return false;
     const { stepsDone, llmCalls } = this.calls;
     return stepsDone >= this.#maxTurns && (llmCalls.at(-1)?.tool_calls.length ?? 0) > 0;

@@ -6,11 +6,11 @@ import { mountFlags } from "./mounts.js";
 import { userPath } from "./paths.js";
 import {
   type BubblewrapOptions,
+  fatalError,
   outputTail,
   type Sandbox,
   type SandboxCheck,
   type SandboxNeeds,
-  unusable,
   versionIn,
 } from "./sandbox.js";
 
@@ -33,7 +33,7 @@ export async function checkBubblewrap(): Promise<SandboxCheck> {
 /** This machine's files, read-only and without the user's own; only the trial's folders can be written. */
 export async function bubblewrapSandbox(options: BubblewrapOptions, needs: SandboxNeeds): Promise<Sandbox> {
   const check = await checkBubblewrap();
-  if (!check.works) throw unusable(`bubblewrap does not work here: ${check.reason}`);
+  if (!check.works) throw fatalError(`bubblewrap does not work here: ${check.reason}`);
   const local = localSandbox(needs);
   const bwrap = findExecutable("bwrap") ?? "bwrap";
   const programs = [local.command, ...needs.hostPrograms.flatMap((name) => findExecutable(name) ?? [])];
@@ -41,10 +41,10 @@ export async function bubblewrapSandbox(options: BubblewrapOptions, needs: Sandb
   return {
     ...local,
     name: "bubblewrap",
-    enclose(folders, hide) {
+    instantiate(folders, hide) {
       const view = { secret: [...hide, ...given(options.hide)], programs, readable: given(options.readable) };
       const flags = [...ISOLATION, ...mountFlags(folders, view), "--chdir", folders.workspace];
-      const { run } = local.enclose(folders, []);
+      const { run } = local.instantiate(folders, []);
       return {
         inside: folders,
         async run(argv, runOptions) {

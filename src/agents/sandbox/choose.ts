@@ -2,7 +2,7 @@ import { isHarnessError } from "../../platform/errors.js";
 import { bubblewrapSandbox } from "./bubblewrap.js";
 import { containerSandbox } from "./container.js";
 import { localSandbox } from "./local.js";
-import { type Sandbox, type SandboxChoice, type SandboxNeeds, unusable } from "./sandbox.js";
+import { fatalError, type Sandbox, type SandboxChoice, type SandboxNeeds } from "./sandbox.js";
 
 const KINDS = ["docker", "bubblewrap", "local"] as const;
 
@@ -14,7 +14,7 @@ export function sandboxNamed(name: string | undefined): SandboxChoice | undefine
   if (kind === "bwrap") return { kind: "bubblewrap" };
   const known = KINDS.find((candidate) => candidate === kind);
   if (known) return { kind: known };
-  throw unusable(`there is no sandbox '${name}'. Choose from docker, podman, bubblewrap and local.`);
+  throw fatalError(`there is no sandbox '${name}'. Choose from docker, podman, bubblewrap and local.`);
 }
 
 export async function openSandbox(choice: SandboxChoice, needs: SandboxNeeds): Promise<Sandbox> {
@@ -40,7 +40,7 @@ export async function strongestSandbox<Opened>(
       passedOver.push(`${kind}: ${error.message}`);
     }
   }
-  throw unusable(
+  throw fatalError(
     [
       "the agent cannot start in any sandbox here.",
       ...passedOver.map((reason) => `  ${reason.replaceAll("\n", "\n    ")}`),

@@ -7,13 +7,13 @@ import { imageFor } from "./image.js";
 import {
   CONTAINER_FOLDERS,
   type DockerOptions,
+  fatalError,
   HOST_ALIAS,
   outputTail,
   type RunOptions,
   type Sandbox,
   type SandboxCheck,
   type SandboxNeeds,
-  unusable,
   versionIn,
   withHost,
 } from "./sandbox.js";
@@ -52,7 +52,7 @@ async function findEngine(candidates: readonly string[]): Promise<Engine> {
     if (!("reason" in found)) return found;
     reasons.push(found.reason);
   }
-  throw unusable(`no container engine works here: ${reasons.join("; ")}`);
+  throw fatalError(`no container engine works here: ${reasons.join("; ")}`);
 }
 
 /** A fresh container for each command, which sees nothing of this machine but the trial's folders. */
@@ -76,7 +76,7 @@ export async function containerSandbox(options: DockerOptions, needs: SandboxNee
     isRoot: user.includes("--user=0:0"),
     shell: (commandLine) => ["/bin/sh", "-c", commandLine],
     reach: (url) => (network === "host" ? url : withHost(url, LOOPBACK, HOST_ALIAS)),
-    enclose(folders) {
+    instantiate(folders) {
       // `z` lets a container use the folder under SELinux. A folder shared into an engine's virtual machine can't be labelled.
       const label = process.platform === "linux" ? ":z" : "";
       const mounts = (["workspace", "home", "tmp"] as const).map(

@@ -14,7 +14,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { codeOf, HarnessError } from "../../platform/errors.js";
 import { isWithin } from "../../platform/paths.js";
 import { realPath } from "./paths.js";
@@ -32,7 +32,7 @@ const LONGEST_STRETCH_MS = 20;
 /** Copies a file or folder to a new place. No link in the copy leads back into the original, and no file is read-only. */
 export async function copyTree(source: string, target: string, options: CopyOptions): Promise<void> {
   const root = realpathSync.native(source);
-  let lastTurn = performance.now();
+  let lastYield = performance.now();
 
   const copyFolder = async (from: string, to: string, entered: readonly string[]): Promise<void> => {
     mkdirSync(to, { recursive: true });
@@ -42,10 +42,10 @@ export async function copyTree(source: string, target: string, options: CopyOpti
       if (entry.isFile()) copyFile(path, copy);
       else if (entry.isDirectory()) await copyFolder(path, copy, entered);
       else if (entry.isSymbolicLink()) await copyLink(path, copy, [...entered, from]);
-      if (performance.now() - lastTurn < LONGEST_STRETCH_MS) continue;
-      await nextTurn();
+      if (performance.now() - lastYield < LONGEST_STRETCH_MS) continue;
+      await yieldToEventLoop();
       options.signal?.throwIfAborted();
-      lastTurn = performance.now();
+      lastYield = performance.now();
     }
   };
   const copyLink = async (path: string, copy: string, entered: readonly string[]): Promise<void> => {

@@ -71,7 +71,7 @@ export class Snapshots {
     const own = { GIT_DIR: gitDir, GIT_WORK_TREE: workspace, HOME: gitDir, XDG_CONFIG_HOME: gitDir };
     const env = { ...Object.fromEntries(inherited), ...own, ...FIXED_COMMIT, GIT_CONFIG_NOSYSTEM: "1" };
     this.#options = { env, timeoutMs: SNAPSHOT_TIMEOUT_MS };
-    this.#layOut(gitDir);
+    this.#initRepository(gitDir);
     // Bytes are compared as they are, whatever the workspace's .gitattributes say.
     writeFileSync(join(gitDir, "info/attributes"), "* -text -filter -ident !eol !working-tree-encoding !diff\n");
   }
@@ -82,7 +82,7 @@ export class Snapshots {
     this.#committed = await this.#git(["write-tree"]);
     const commit = await this.#git(["commit-tree", "-m", "Initial commit", this.#committed.trim()]);
     const own = join(this.#workspace, ".git");
-    this.#layOut(own);
+    this.#initRepository(own);
     for (const name of ["objects", "index"]) {
       const path = join(this.#gitDir, name);
       if (existsSync(path)) cpSync(path, join(own, name), { recursive: true, preserveTimestamps: true });
@@ -127,7 +127,7 @@ export class Snapshots {
   }
 
   /** What `git init` would make, without the process. */
-  #layOut(gitDir: string): void {
+  #initRepository(gitDir: string): void {
     for (const name of ["objects", "refs/heads", "info"]) mkdirSync(join(gitDir, name), { recursive: true });
     const hasModes = process.platform !== "win32";
     // Without `longpaths`, Git for Windows can't open a path of over 260 characters.

@@ -5,7 +5,7 @@ import { isWithin } from "../../platform/paths.js";
 import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
 import { copyTree, pathInside, writeFiles } from "./copy.js";
 import { userPath } from "./paths.js";
-import { unusable } from "./sandbox.js";
+import { fatalError } from "./sandbox.js";
 
 /** Without these, a program behind a company's proxy can't reach its model. */
 const NETWORK_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]);
@@ -24,7 +24,7 @@ export function passedVariables(names: readonly string[], isThisMachine: boolean
   const missing = names.find((name) => process.env[name] === undefined);
   if (missing !== undefined) {
     const name = missing.split("=")[0];
-    throw unusable(`cannot pass the variable ${name}: give the name alone, and set it before the run.`);
+    throw fatalError(`cannot pass the variable ${name}: give the name alone, and set it before the run.`);
   }
   const passed = [...NETWORK_VARIABLES, ...(isThisMachine ? CERTIFICATE_VARIABLES : []), ...names];
   return {
@@ -42,9 +42,9 @@ export async function fillHome(home: string, paths: readonly string[], signal: A
   for (const [at, source] of sources.entries()) {
     const given = paths[at];
     if (!isWithin(homedir(), source) || relative(homedir(), source) === "") {
-      throw unusable(`cannot pass ${given}: name a file or folder inside your home folder, such as .config/gh.`);
+      throw fatalError(`cannot pass ${given}: name a file or folder inside your home folder, such as .config/gh.`);
     }
-    if (!existsSync(source)) throw unusable(`cannot pass ${given}: there is no ${source}.`);
+    if (!existsSync(source)) throw fatalError(`cannot pass ${given}: there is no ${source}.`);
     const isCovered = sources.some((other, index) => (other === source ? index < at : isWithin(other, source)));
     if (isCovered) continue;
     await copyTree(source, pathInside(home, relative(homedir(), source)), { follow: "all", signal });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { fingerprint } from "../../platform/json.js";
 import { runProcess } from "../../platform/process/run.js";
 import { shellQuote } from "../../platform/text.js";
-import { type DockerOptions, outputTail, type SandboxNeeds, unusable } from "./sandbox.js";
+import { type DockerOptions, fatalError, outputTail, type SandboxNeeds } from "./sandbox.js";
 import { withScratch } from "./scratch.js";
 
 const DEFAULT_BASE_IMAGE = "docker.io/library/node:22-bookworm";
@@ -24,7 +24,9 @@ export async function imageFor(engine: string, options: DockerOptions, npm: Sand
       });
   if (result.exitCode === 0) return image;
   const failed = options.image ? `pull ${image}` : `build an image on ${options.baseImage ?? DEFAULT_BASE_IMAGE}`;
-  throw unusable(`${engine} could not ${failed}. Give docker() an 'image' that has the agent.\n${outputTail(result)}`);
+  throw fatalError(
+    `${engine} could not ${failed}. Give docker() an 'image' that has the agent.\n${outputTail(result)}`,
+  );
 }
 
 function recipeOf({ baseImage = DEFAULT_BASE_IMAGE, agentVersion }: DockerOptions, npm: SandboxNeeds["npm"]): string {

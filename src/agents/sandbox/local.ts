@@ -1,7 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { type Environment, findExecutable } from "../../platform/process/executable.js";
 import { runProcess, shellCommand } from "../../platform/process/run.js";
-import { type Folders, HOST_ALIAS, type Sandbox, type SandboxNeeds, unusable, withHost } from "./sandbox.js";
+import { type Folders, fatalError, HOST_ALIAS, type Sandbox, type SandboxNeeds, withHost } from "./sandbox.js";
 
 /** Without these, few programs start on Windows. */
 const WINDOWS_VARIABLES = ["SystemRoot", "SystemDrive", "windir", "ComSpec", "PATHEXT", "ProgramFiles", "ProgramData"];
@@ -10,7 +10,7 @@ const WINDOWS_VARIABLES = ["SystemRoot", "SystemDrive", "windir", "ComSpec", "PA
 export function localSandbox(needs: SandboxNeeds): Sandbox {
   const command = findExecutable(needs.command, process.env, needs.baseDir);
   if (!command) {
-    throw unusable(
+    throw fatalError(
       `cannot find ${needs.command}. Install it with 'npm install -g ${needs.npm.name}', or set the option 'executable'.`,
     );
   }
@@ -20,7 +20,7 @@ export function localSandbox(needs: SandboxNeeds): Sandbox {
     isRoot: process.getuid?.() === 0,
     shell: shellCommand,
     reach: (url) => withHost(url, [HOST_ALIAS], "127.0.0.1"),
-    enclose: (folders) => ({
+    instantiate: (folders) => ({
       inside: folders,
       run: (argv, options) =>
         runProcess(argv, {

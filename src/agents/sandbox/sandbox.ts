@@ -80,7 +80,7 @@ export interface Sandbox {
   /** A URL of this machine, as a program inside must write it. */
   reach(url: string): string;
   /** `hide` lists more paths of this machine that must not be readable. */
-  enclose(folders: Folders, hide: readonly string[]): SandboxInstance;
+  instantiate(folders: Folders, hide: readonly string[]): SandboxInstance;
 }
 
 /** Whether a back end works on this machine. */
@@ -108,6 +108,6 @@ export function versionIn(text: string): string {
 }
 
 /** A fault that every trial would meet. */
-export function unusable(message: string): HarnessError {
+export function fatalError(message: string): HarnessError {
   return new HarnessError(message, { stopsRun: true });
 }

@@ -19,7 +19,7 @@ export interface WorkspacePlan {
   /** More gitignore patterns for what is no change. */
   ignored?: readonly string[];
   /** Adds to the copy, before its first commit. */
-  furnish?(): Promise<void>;
+  addFiles?(): Promise<void>;
   /** Runs last. `origins` are the folders of the repository that a ref came from, which hold its history. */
   setup?(origins: readonly string[]): Promise<void>;
   signal: AbortSignal;
@@ -40,7 +40,7 @@ export async function prepareWorkspace(scratch: Scratch, plan: WorkspacePlan): P
   ]);
   const origins = await withFileErrors(async () => {
     const folders = await copySource(scratch, plan);
-    await plan.furnish?.();
+    await plan.addFiles?.();
     return folders;
   });
   // Agents expect a repository. A folder's own comes with it; any other source becomes one commit.

@@ -15,7 +15,7 @@ import { modelInPath, vendorOf, withModelInPath } from "./wire/url.js";
 const NOT_SETTINGS = ["model", "messages", "system", "tools", "stream", "cache_control", "anthropic_version"];
 
 /** Settings that only hand back an id or token from an earlier answer, which is new in every run. */
-const HANDLES = ["diagnostics", "resumption", "fallback_credit_token"];
+const CONTINUATION_FIELDS = ["diagnostics", "resumption", "fallback_credit_token"];
 
 /** Tool calls and results are stored apart. Thinking and the provider's own tools come back with new ids each run. */
 const NOT_CONTENT = /(tool_use|tool_result|thinking)$/;
@@ -39,14 +39,14 @@ export const anthropic: Provider = {
 };
 
 function parseRequest(url: URL, body: JsonObject): ParsedRequest {
-  const settings = without(body, ...NOT_SETTINGS, ...HANDLES);
+  const settings = without(body, ...NOT_SETTINGS, ...CONTINUATION_FIELDS);
   const { container, thread } = settings;
   if (container) settings.container = isObject(container) && container.skills ? without(container, "id") : true;
   if (thread) settings.thread = without(objectOf(thread), "previous_message_id");
   return parsedRequest({
     provider: vendorOf(url, "anthropic"),
     model: modelInPath(url, VERTEX_CLAUDE_MODEL) ?? stringOf(body.model),
-    messages: messagesOf(objectsOf(body.messages).map(turnOf), partsOf(body.system, partOf)),
+    messages: messagesOf(objectsOf(body.messages).map(wireMessageOf), partsOf(body.system, partOf)),
     settings,
     tools: objectsOf(body.tools).map(({ name, description, input_schema: schema, ...more }) => {
       const streamingOnly = ["cache_control", "eager_input_streaming"];
@@ -56,7 +56,7 @@ function parseRequest(url: URL, body: JsonObject): ParsedRequest {
   });
 }
 
-function turnOf({ role, content }: JsonObject): WireMessage {
+function wireMessageOf({ role, content }: JsonObject): WireMessage {
   const blocks = objectsOf(content);
   const results = blocks
     .filter((block) => block.type === "tool_result")

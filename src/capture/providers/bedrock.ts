@@ -64,7 +64,7 @@ function parseRequest(url: URL, body: JsonObject): ParsedRequest {
   return parsedRequest({
     provider: "bedrock",
     model: modelInPath(url, BEDROCK_MODEL) ?? "",
-    messages: messagesOf(objectsOf(messages).map(turnOf), partsOf(system, partOf)),
+    messages: messagesOf(objectsOf(messages).map(wireMessageOf), partsOf(system, partOf)),
     settings: { ...objectOf(inferenceConfig), ...toolSettings, ...settings },
     tools: objectsOf(tools)
       .flatMap((tool) => objectsOf(tool.toolSpec ?? tool.systemTool))
@@ -74,7 +74,7 @@ function parseRequest(url: URL, body: JsonObject): ParsedRequest {
   });
 }
 
-function turnOf({ role, content }: JsonObject): WireMessage {
+function wireMessageOf({ role, content }: JsonObject): WireMessage {
   const blocks = objectsOf(content);
   // A result inside the model's own turn is that of a tool which Bedrock ran.
   const results = role === "assistant" ? [] : blocks.flatMap((block) => objectsOf(block.toolResult)).map(resultOf);

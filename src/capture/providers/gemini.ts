@@ -52,7 +52,7 @@ function parseRequest(url: URL, body: JsonObject): ParsedRequest {
   return parsedRequest({
     provider: "google",
     model: modelInPath(url, GEMINI_MODEL) ?? "",
-    messages: messagesOf(objectsOf(contents).map(turnOf), partsOf(system, partOf)),
+    messages: messagesOf(objectsOf(contents).map(wireMessageOf), partsOf(system, partOf)),
     settings: { ...camelKeys(generationConfig), ...settings },
     tools: objectsOf(tools).map(camelKeys).flatMap(toolsOf),
   });
@@ -73,7 +73,7 @@ function toolsOf({ functionDeclarations, ...builtIn }: JsonObject): JsonObject[]
   ];
 }
 
-function turnOf(content: JsonObject): WireMessage {
+function wireMessageOf(content: JsonObject): WireMessage {
   const parts = objectsOf(content.parts).map(camelKeys);
   const role = content.role === "model" ? "assistant" : "user";
   const results = parts.flatMap((part) => objectsOf(part.functionResponse)).map(resultOf);

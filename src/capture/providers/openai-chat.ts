@@ -6,7 +6,7 @@ import { isObject, type Json, type JsonObject } from "../../platform/json.js";
 import { countOf, objectOf, objectsOf, stringOf, totalOf, without } from "../../platform/json-fields.js";
 import type { DecodedBody, ParsedReply, Provider } from "./provider.js";
 import { encodeBody } from "./wire/body.js";
-import { assemble, interruptionIn, SPELLINGS } from "./wire/chat-deltas.js";
+import { assemble, interruptionIn, TOKEN_FIELDS } from "./wire/chat-deltas.js";
 import { NOT_SETTINGS, openaiBase, openaiModel, openaiPart, openaiTool, withCached } from "./wire/openai.js";
 import { errorText, eventsOf, parsedReply } from "./wire/reply.js";
 import { message, parsedRequest, partsOf, toolResult } from "./wire/request.js";
@@ -94,7 +94,7 @@ function readUsage(usage: JsonObject): Partial<ParsedReply> {
 }
 
 function joinDeltas(body: DecodedBody): DecodedBody {
-  if ("json" in body) return { json: isObject(body.json) ? withoutSpellings(body.json) : body.json };
+  if ("json" in body) return { json: isObject(body.json) ? withoutTokenFields(body.json) : body.json };
   const { choices, usage, error, ...head } = assemble(eventsOf(body));
   const events: JsonObject[] = objectsOf(choices).flatMap(({ message: delta = {}, ...choice }) => {
     const said = { ...head, choices: [{ index: choice.index ?? 0, delta, finish_reason: null }] };
@@ -106,10 +106,10 @@ function joinDeltas(body: DecodedBody): DecodedBody {
   return { events };
 }
 
-function withoutSpellings(object: JsonObject): JsonObject {
+function withoutTokenFields(object: JsonObject): JsonObject {
   const entries = Object.entries(object).map(([key, value]) => {
-    if (key === "choices" && Array.isArray(value)) return [key, objectsOf(value).map(withoutSpellings)];
-    return [key, SPELLINGS.includes(key) ? null : value];
+    if (key === "choices" && Array.isArray(value)) return [key, objectsOf(value).map(withoutTokenFields)];
+    return [key, TOKEN_FIELDS.includes(key) ? null : value];
   });
   return Object.fromEntries(entries);
 }

@@ -45,7 +45,7 @@ function parseRequest(url: URL, body: JsonObject): ParsedRequest {
   return parsedRequest({
     provider: vendorOf(url, "openai"),
     model: openaiModel(url, body),
-    messages: messagesOf(items.flatMap(turnOf), [stringOf(body.instructions)]),
+    messages: messagesOf(items.flatMap(wireMessageOf), [stringOf(body.instructions)]),
     settings,
     // An input item may declare tools too.
     tools: [body, ...items.filter(declaresTools)].flatMap((holder) => objectsOf(holder.tools)).map(openaiTool),
@@ -56,21 +56,21 @@ function declaresTools(item: JsonObject): boolean {
   return item.type === "additional_tools";
 }
 
-function turnOf(item: JsonObject): WireMessage[] {
+function wireMessageOf(item: JsonObject): WireMessage[] {
   if (declaresTools(item)) return [];
   const type = stringOf(item.type);
-  const turn: WireMessage = { role: stringOf(item.role), parts: [], calls: [], results: [] };
-  if (item.role) turn.parts = partsOf(item.content, openaiPart);
+  const wireMessage: WireMessage = { role: stringOf(item.role), parts: [], calls: [], results: [] };
+  if (item.role) wireMessage.parts = partsOf(item.content, openaiPart);
   else if (type.endsWith("_call_output") || type === "tool_search_output") {
     const output = partsOf(item.output ?? item.tools, openaiPart);
-    turn.results = [toolResult(item.call_id ?? item.id, output, item.status === "failed")];
-  } else if (type === "mcp_approval_response") turn.parts = [without(item, "id", "approval_request_id")];
+    wireMessage.results = [toolResult(item.call_id ?? item.id, output, item.status === "failed")];
+  } else if (type === "mcp_approval_response") wireMessage.parts = [without(item, "id", "approval_request_id")];
   else {
     // Reasoning, references to stored items and the provider's own tool calls show only that the model spoke.
-    turn.role = "assistant";
-    if (isCall(item)) turn.calls = [callOf(item)];
+    wireMessage.role = "assistant";
+    if (isCall(item)) wireMessage.calls = [callOf(item)];
   }
-  return [turn];
+  return [wireMessage];
 }
 
 function isCall(item: JsonObject): boolean {

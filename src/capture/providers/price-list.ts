@@ -4,7 +4,7 @@ import { calcPrice, findProvider, type PriceCalculation } from "@pydantic/genai-
 export type Tokens = { prompt: number; completion: number; cacheRead: number; cacheWrite: number };
 
 /** Tokens to dollars. */
-export type Tariff = (tokens: Tokens) => number;
+export type PriceFunction = (tokens: Tokens) => number;
 
 /** Some prices change with the hour. A case must cost the same whenever in the day it runs. */
 const timestamp = new Date(new Date().setUTCHours(12, 0, 0, 0));
@@ -12,16 +12,16 @@ const timestamp = new Date(new Date().setUTCHours(12, 0, 0, 0));
 /** These names also stand for any server that speaks the vendor's format, which may serve anyone's model. */
 const FORMAT_OWNERS = ["openai", "anthropic", "google"];
 
-const tariffs = new Map<string, Tariff | undefined>();
+const priceFunctions = new Map<string, PriceFunction | undefined>();
 
 /** The list's price for the first of these models that it knows. */
-export function listedTariff(provider: string, models: string[]): Tariff | undefined {
+export function listedPrice(provider: string, models: string[]): PriceFunction | undefined {
   const key = [provider, ...models].join("\n");
-  if (!tariffs.has(key)) {
+  if (!priceFunctions.has(key)) {
     const listing = models.map((model) => findListing(provider, model)).find(Boolean);
-    tariffs.set(key, listing && tariffOf(listing));
+    priceFunctions.set(key, listing && priceFunctionOf(listing));
   }
-  return tariffs.get(key);
+  return priceFunctions.get(key);
 }
 
 function findListing(provider: string, model: string): PriceCalculation | undefined {
@@ -33,7 +33,7 @@ function findListing(provider: string, model: string): PriceCalculation | undefi
   return calcPrice({}, model.slice(model.lastIndexOf("/") + 1), { timestamp }) ?? undefined;
 }
 
-function tariffOf({ provider, model }: PriceCalculation): Tariff {
+function priceFunctionOf({ provider, model }: PriceCalculation): PriceFunction {
   const options = { provider: { ...provider, models: [{ ...model, match: { equals: "listed" } }] }, timestamp };
   return ({ prompt, completion, cacheRead, cacheWrite }) => {
     const usage = {

@@ -3,7 +3,7 @@ import { HarnessError } from "../../platform/errors.js";
 import { checkFields, type Rule, within } from "../../platform/field-rules.js";
 import { isObject } from "../../platform/json.js";
 import { processWide } from "../../platform/process-wide.js";
-import type { Tariff, Tokens } from "./price-list.js";
+import type { PriceFunction, Tokens } from "./price-list.js";
 
 /** Dollars for a million tokens. */
 export interface ModelPrice {
@@ -56,8 +56,8 @@ export async function priceOf(call: LlmCall): Promise<number | null> {
   if (!tokens) return null;
   // The version that answered comes first: the request may have named an alias, a router or a deployment.
   const models = call.response_model ? [call.response_model, call.model] : [call.model];
-  const tariff = registeredTariff(models) ?? (await loadPriceList()).listedTariff(call.provider, models);
-  return tariff ? roundUsd(tariff(tokens)) : null;
+  const priceFor = registeredPrice(models) ?? (await loadPriceList()).listedPrice(call.provider, models);
+  return priceFor ? roundUsd(priceFor(tokens)) : null;
 }
 
 /** Loading blocks the thread for about 100 ms, which during a run would count as the latency of the other cases. */
@@ -73,7 +73,7 @@ function tokensOf(call: LlmCall): Tokens | undefined {
   return { prompt, completion, cacheRead, cacheWrite: Math.min(call.cache_write_tokens ?? 0, prompt - cacheRead) };
 }
 
-function registeredTariff(models: string[]): Tariff | undefined {
+function registeredPrice(models: string[]): PriceFunction | undefined {
   const price = models.map((model) => registered.get(model.toLowerCase())).find(Boolean);
   if (!price) return undefined;
   const { inputPerMillion: input, cachedInputPerMillion: read = input, cacheWritePerMillion: write = input } = price;

@@ -5,7 +5,7 @@ import { ERROR_TYPES, type StreamFormat, Transcript } from "../../agents/coding/
 import { AGENT_SPECS } from "../../agents/coding/table.js";
 import { isObject, type Json } from "../../platform/json.js";
 import { conversation } from "./conversation.js";
-import { attempt, type Finding, incomplete, requireWithinLimit, Unusable } from "./imported.js";
+import { incomplete, type ReadResult, requireWithinLimit, tryRead, UnusableTraceError } from "./imported.js";
 
 /** A stream must show its format within this many lines, so that any other big file is turned down at once. */
 const LINES_TO_RECOGNISE = 20;
@@ -42,25 +42,26 @@ function refuseLine(number: number): never {
 }
 
 /** Reads a coding agent's event stream or session log. `values` is empty where the text has warnings among its events. */
-export function readAgentRun(file: string, text: string, values: readonly Json[]): Finding | undefined {
+export function readAgentRun(file: string, text: string, values: readonly Json[]): ReadResult | undefined {
   const stream = detectStream(values.length > 0 ? values : eventsIn(text));
   if (!stream) return undefined;
-  return attempt({ file }, () => {
+  return tryRead({ file }, () => {
     const run = readTranscript(values.length > 0 ? values : eventsIn(text, refuseLine), stream.format);
     const { llmCalls, toolCalls, failure } = run;
-    if (failure?.cause === "login") throw new Unusable("the agent could not log in, so the run says nothing about it");
+    if (failure?.cause === "login")
+      throw new UnusableTraceError("the agent could not log in, so the run says nothing about it");
     if (!run.finished) throw incomplete("the stream ends before the run did");
     if (llmCalls.length === 0) throw incomplete("no model call was answered");
     // A stream shows at most the user's words, which are not the prompt that the model got.
     for (const call of llmCalls) call.input_messages = [];
-    const openings = [{ input: run.input ?? null, at: 0 }, ...run.followUps.filter(({ at }) => at < llmCalls.length)];
-    Object.assign(openings.at(-1) ?? {}, { output: run.output || undefined });
+    const turnStarts = [{ input: run.input ?? null, at: 0 }, ...run.followUps.filter(({ at }) => at < llmCalls.length)];
+    Object.assign(turnStarts.at(-1) ?? {}, { output: run.output || undefined });
     const trace = {
-      ...conversation(openings, llmCalls, toolCalls),
+      ...conversation(turnStarts, llmCalls, toolCalls),
       error: failure ? `${ERROR_TYPES[failure.cause]}: ${failure.message}` : null,
       metadata: { ...(run.version && { agent_version: run.version }), skills_used: skillsUsed(toolCalls) },
     };
-    const notes = run.summed ? ["the stream has only totals, so one model call stands for all"] : [];
+    const notes = run.hasOnlyTotals ? ["the stream has only totals, so one model call stands for all"] : [];
     return { format: stream.agent.name, trace, notes };
   });
 }

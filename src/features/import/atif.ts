@@ -4,17 +4,17 @@ import { requestedToolCall } from "../../core/tool-calls.js";
 import { type LlmCall, llmCall, roundUsd, type ToolCall, toolCall, totalsOf, UNKNOWN_MODEL } from "../../core/trace.js";
 import { isObject, type Json, type JsonObject } from "../../platform/json.js";
 import { countOf, objectOf, objectsOf, stringOf } from "../../platform/json-fields.js";
-import { conversation, joinInputs, type Opening } from "./conversation.js";
+import { conversation, joinInputs, type TurnStart } from "./conversation.js";
 import {
-  attempt,
-  type Finding,
   incomplete,
   isoTime,
   type Origin,
   type Parsed,
+  type ReadResult,
   requireKnown,
   requireWithinLimit,
-  Unusable,
+  tryRead,
+  UnusableTraceError,
 } from "./imported.js";
 import { textOf } from "./messages.js";
 
@@ -27,7 +27,7 @@ export function isAtif(value: Json): value is JsonObject {
 }
 
 /** A trajectory that another of these continues in, or calls as a subagent, becomes part of that one. */
-export function* readTrajectories(trajectories: readonly Trajectory[]): Generator<Finding> {
+export function* readTrajectories(trajectories: readonly Trajectory[]): Generator<ReadResult> {
   const byPath = new Map(trajectories.map((one) => [resolve(one.file), one]));
   const linked = (from: Trajectory, path: Json | undefined): Trajectory | undefined =>
     typeof path === "string" ? byPath.get(resolve(dirname(from.file), path)) : undefined;
@@ -42,7 +42,7 @@ export function* readTrajectories(trajectories: readonly Trajectory[]): Generato
   // The linked ones come last: any that is still unread by then is in a circle, or behind one that was left out.
   const ordered = trajectories.toSorted((a, b) => Number(isLinked.has(a)) - Number(isLinked.has(b)));
   for (const one of ordered) {
-    if (!read.has(one)) yield attempt({ file: one.file, part: one.part }, () => new Reader(linked, read).read(one));
+    if (!read.has(one)) yield tryRead({ file: one.file, part: one.part }, () => new Reader(linked, read).read(one));
   }
 }
 
@@ -67,7 +67,7 @@ class Reader {
   readonly #read: Set<Trajectory>;
   readonly #calls: LlmCall[] = [];
   readonly #tools: ToolCall[] = [];
-  readonly #openings: Opening[] = [];
+  readonly #turnStarts: TurnStart[] = [];
   readonly #notes = new Set<string>();
   readonly #times: number[] = [];
   #unanswered: Json[] = [];
@@ -90,7 +90,7 @@ class Reader {
     }
     const [start = 0, end = 0] = [this.#times[0], this.#times.at(-1)];
     const trace = {
-      ...conversation(this.#openings, this.#calls, this.#tools),
+      ...conversation(this.#turnStarts, this.#calls, this.#tools),
       total_latency_ms: Math.max(0, end - start),
       created_at: isoTime(start),
     };
@@ -111,7 +111,7 @@ class Reader {
   #readSteps(trajectory: Trajectory, isMain: boolean): void {
     const { schema_version: version, steps, agent } = trajectory.root;
     if (version !== undefined && !/^ATIF-v1(\.|$)/i.test(stringOf(version))) {
-      throw new Unusable(`its schema_version is ${JSON.stringify(version)}, and only ATIF-v1 can be read`);
+      throw new UnusableTraceError(`its schema_version is ${JSON.stringify(version)}, and only ATIF-v1 can be read`);
     }
     requireWithinLimit((this.#steps += objectsOf(steps).length), "steps");
     const embedded = objectsOf(trajectory.root.subagent_trajectories).map((root) => ({ file: trajectory.file, root }));
@@ -120,7 +120,7 @@ class Reader {
       requireKnown("a step's source", source, ["system", "user", "agent"]);
       const isCopied = step.is_copied_context === true;
       // A continuation on its own has its task among the copied steps alone.
-      const isTask = this.#openings.length === 0 && this.#unanswered.length === 0;
+      const isTask = this.#turnStarts.length === 0 && this.#unanswered.length === 0;
       if (isMain && source === "user" && (!isCopied || isTask)) this.#unanswered.push(contentOf(step.message));
       if (isCopied) continue;
       const time = Date.parse(withZone(stringOf(step.timestamp)));
@@ -140,11 +140,11 @@ class Reader {
   }
 
   #addToTurn(step: JsonObject): void {
-    if (this.#unanswered.length > 0 || this.#openings.length === 0) {
-      this.#openings.push({ input: joinInputs(this.#unanswered), at: this.#calls.length });
+    if (this.#unanswered.length > 0 || this.#turnStarts.length === 0) {
+      this.#turnStarts.push({ input: joinInputs(this.#unanswered), at: this.#calls.length });
       this.#unanswered = [];
     }
-    (this.#openings.at(-1) as Opening).output = textOf(step.message) || undefined;
+    (this.#turnStarts.at(-1) as TurnStart).output = textOf(step.message) || undefined;
   }
 
   /** A step's metrics are those of all its model calls together, so the last of them carries the whole. */

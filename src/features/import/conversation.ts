@@ -1,9 +1,9 @@
 import type { LlmCall, ToolCall } from "../../core/trace.js";
 import type { Json } from "../../platform/json.js";
-import type { Unnamed } from "./imported.js";
+import type { UnnamedTrace } from "./imported.js";
 
 /** Where a turn begins: its input, and how many model calls came before it. */
-export interface Opening {
+export interface TurnStart {
   input: Json;
   at: number;
   /** Where the trace tells. Else it is the text of the turn's last model call. */
@@ -11,13 +11,13 @@ export interface Opening {
 }
 
 /** The calls with their input and output, and with `turns` where there are several. */
-export function conversation(openings: readonly Opening[], calls: LlmCall[], tools: ToolCall[]): Unnamed {
-  const turns = (openings.length > 0 ? openings : [{ input: null, at: 0 }]).map((opening: Opening, index) => {
-    const end = openings[index + 1]?.at ?? calls.length;
-    const isLast = index >= openings.length - 1;
+export function conversation(turnStarts: readonly TurnStart[], calls: LlmCall[], tools: ToolCall[]): UnnamedTrace {
+  const turns = (turnStarts.length > 0 ? turnStarts : [{ input: null, at: 0 }]).map((turnStart: TurnStart, index) => {
+    const end = turnStarts[index + 1]?.at ?? calls.length;
+    const isLast = index >= turnStarts.length - 1;
     return {
-      input: opening.input,
-      output: opening.output ?? ((end > opening.at && calls[end - 1]?.output_text) || null),
+      input: turnStart.input,
+      output: turnStart.output ?? ((end > turnStart.at && calls[end - 1]?.output_text) || null),
       llm_calls: end,
       tool_calls: isLast ? tools.length : tools.filter((tool) => (tool.llm_call ?? -1) < end).length,
     };

@@ -11,7 +11,7 @@ import { safeName } from "../../store/names.js";
 import { findSuiteFiles } from "../../suites/discover.js";
 
 /** Where the imported cases belong. */
-export interface Home {
+export interface SuiteFile {
   file: string;
   /** The suite of that name, if that file has it already. */
   suite: Suite | undefined;
@@ -20,15 +20,15 @@ export interface Home {
 }
 
 /** Only the files that mention the name are loaded, since loading runs the user's code. */
-export async function findHome(name: string, output: string | undefined): Promise<Home> {
+export async function findSuiteFile(name: string, output: string | undefined): Promise<SuiteFile> {
   if (output !== undefined && !/(^|[\\/])[^_\\/][^\\/]*\.[cm]?ts$/i.test(output)) {
     throw new HarnessError(`--output takes a TypeScript file whose name doesn't start with _, not '${output}'.`);
   }
   const target = resolve(output ?? join(suitesFolder(), `${safeName(name).replace(/^[._]+/, "") || "imported"}.ts`));
-  const vacant = { file: displayPath(target), suite: undefined, masks: [] };
+  const newFile = { file: displayPath(target), suite: undefined, masks: [] };
   const others = suiteFiles().filter((file) => readText(file)?.includes(name));
   const files = [...(existsSync(target) ? [target] : []), ...others];
-  if (files.length === 0) return vacant;
+  if (files.length === 0) return newFile;
 
   const { loadSuites } = await import("../../engine/load.js");
   const { withoutKeys } = await import("../../engine/baselines/plan-suites.js");
@@ -40,9 +40,9 @@ export async function findHome(name: string, output: string | undefined): Promis
   if (found?.file) {
     const masks = found.suite.mask ?? [];
     const isThere = output === undefined || (existsSync(target) && realpathSync(target) === found.file);
-    return isThere ? { file: displayPath(found.file), suite: found.suite, masks } : { ...vacant, masks };
+    return isThere ? { file: displayPath(found.file), suite: found.suite, masks } : { ...newFile, masks };
   }
-  if (problems.length === 0) return vacant;
+  if (problems.length === 0) return newFile;
   const advice =
     "That file may hold the suite and its masks, so nothing was imported. Mend it, or give another --suite.";
   throw new HarnessError(`${problems.join("\n")}\n${advice}`);

@@ -16,7 +16,7 @@ import { diskBaselines, nameOfFile, writeBaseline } from "../../store/baselines.
 import { caseFile, foldCase } from "../../store/names.js";
 import { initRoot } from "../../store/root.js";
 import { NewerFormatError } from "../../store/stored-json.js";
-import { findHome, type Home } from "./existing-suite.js";
+import { findSuiteFile, type SuiteFile } from "./existing-suite.js";
 import { type ReadFiles, readFiles } from "./files.js";
 import type { Imported } from "./imported.js";
 import { caseNames } from "./names.js";
@@ -72,8 +72,8 @@ export async function importTraces(options: ImportOptions): Promise<ImportResult
     throw new HarnessError(`--case names one trace, and the files hold ${traces.length}. Leave it out.`);
   }
 
-  const home = await findHome(options.suite, options.output);
-  const masks = [...home.masks, ...ownMasks];
+  const suiteFile = await findSuiteFile(options.suite, options.output);
+  const masks = [...suiteFile.masks, ...ownMasks];
   const names = options.caseName ? [options.caseName] : caseNames(traces, (name) => scrub(maskPatterns(name, masks)));
   const decide = writeDecider(options);
   const credentials = credentialsIn(process.env);
@@ -88,7 +88,7 @@ export async function importTraces(options: ImportOptions): Promise<ImportResult
     cases.push({ trace, format, adapter: ADAPTERS.get(format), written: decide(baselineOf(trace, format)), notes });
   }
 
-  const suite = describeSuite(home, options.suite, cases, ownMasks);
+  const suite = describeSuite(suiteFile, options.suite, cases, ownMasks);
   const result = { cases, leftOut, problems, suite };
   if (options.dryRun) return result;
   initRoot(options.root);
@@ -96,7 +96,7 @@ export async function importTraces(options: ImportOptions): Promise<ImportResult
     if (written === "created" || written === "updated")
       writeBaseline(options.root, baselineOf(trace, format), undefined);
   }
-  if (suite.isNew) writeNew(home.file, starterSuite(options.suite, cases, ownMasks));
+  if (suite.isNew) writeNew(suiteFile.file, starterSuite(options.suite, cases, ownMasks));
   return result;
 }
 
@@ -122,26 +122,26 @@ function writeDecider({ root, force }: ImportOptions): (baseline: Baseline) => I
   const onDisk = new Map(disk.files().map((file) => [foldCase(file.normalize("NFC")), file]));
   return (baseline) => {
     const file = caseFile(baseline.trace);
-    const twin = onDisk.get(foldCase(file));
-    if (twin === undefined) return "created";
-    if (twin.normalize("NFC") !== file) {
+    const existing = onDisk.get(foldCase(file));
+    if (existing === undefined) return "created";
+    if (existing.normalize("NFC") !== file) {
       throw new HarnessError(
-        `${disk.label(twin)} differs from ${file} only in letter case. Give another --suite or --case.`,
+        `${disk.label(existing)} differs from ${file} only in letter case. Give another --suite or --case.`,
       );
     }
-    const text = disk.text(twin) ?? "";
+    const text = disk.text(existing) ?? "";
     if (jsonEqual(tryParseJson(text), JSON.parse(JSON.stringify(encodeBaseline(baseline))))) return "unchanged";
     if (!force) return "kept";
     const { suite_name, case_name } = baseline.trace;
-    const owner = nameOfFile(disk, twin);
+    const owner = nameOfFile(disk, existing);
     // A file that can't be read gives the names of its path.
     if (!jsonEqual(owner, { suite_name, case_name }) && tryParseJson(text) !== undefined) {
       throw new HarnessError(
-        `${disk.label(twin)} is the baseline of ${fullName(owner)}. Give another --suite or --case.`,
+        `${disk.label(existing)} is the baseline of ${fullName(owner)}. Give another --suite or --case.`,
       );
     }
     try {
-      parseBaseline(text, disk.label(twin));
+      parseBaseline(text, disk.label(existing));
     } catch (error) {
       if (!isHarnessError(error) || error instanceof NewerFormatError) throw error;
     }
@@ -150,7 +150,7 @@ function writeDecider({ root, force }: ImportOptions): (baseline: Baseline) => I
 }
 
 function describeSuite(
-  { file, suite }: Home,
+  { file, suite }: SuiteFile,
   name: string,
   cases: StarterCase[],
   masks: Mask[],

@@ -7,7 +7,7 @@ const MAX_STEPS = 5000;
 export const MAX_TRACES = 10_000;
 
 /** A trace that has no suite or case yet. An input, output or result of null was not recorded. */
-export type Unnamed = Omit<Partial<Trace>, "suite_name" | "case_name">;
+export type UnnamedTrace = Omit<Partial<Trace>, "suite_name" | "case_name">;
 
 /** Where a trace was found. */
 export interface Origin {
@@ -21,7 +21,7 @@ export interface Parsed {
   format: string;
   /** Names for its case, the best first. Without any, it is named after its file. */
   names?: string[];
-  trace: Unnamed;
+  trace: UnnamedTrace;
   /** What its reader should know about the baseline. */
   notes: string[];
 }
@@ -30,30 +30,32 @@ export type Imported = Origin & Parsed;
 
 export type LeftOut = Origin & { reason: string };
 
-export type Finding = Imported | LeftOut;
+export type ReadResult = Imported | LeftOut;
 
 /** Thrown for a trace that must not become a baseline. The others in its file still do. */
-export class Unusable extends Error {}
+export class UnusableTraceError extends Error {}
 
-export function incomplete(cause: string): Unusable {
-  return new Unusable(`it is incomplete: ${cause}`);
+export function incomplete(cause: string): UnusableTraceError {
+  return new UnusableTraceError(`it is incomplete: ${cause}`);
 }
 
 export function requireWithinLimit(count: number, nouns: string): void {
-  if (count > MAX_STEPS) throw new Unusable(`it has ${count} ${nouns}, over the limit of ${MAX_STEPS}`);
+  if (count > MAX_STEPS) throw new UnusableTraceError(`it has ${count} ${nouns}, over the limit of ${MAX_STEPS}`);
 }
 
 /** A speaker who is none of the known ones would drop out of the trace without a word. */
 export function requireKnown(what: string, speaker: string, known: readonly string[]): void {
   if (known.includes(speaker)) return;
-  throw new Unusable(`${what} is ${JSON.stringify(truncate(speaker, 100))}, which is none of ${known.join(", ")}`);
+  throw new UnusableTraceError(
+    `${what} is ${JSON.stringify(truncate(speaker, 100))}, which is none of ${known.join(", ")}`,
+  );
 }
 
-export function attempt(origin: Origin, read: () => Parsed): Finding {
+export function tryRead(origin: Origin, read: () => Parsed): ReadResult {
   try {
     return { ...origin, ...read() };
   } catch (error) {
-    if (error instanceof Unusable) return { ...origin, reason: error.message };
+    if (error instanceof UnusableTraceError) return { ...origin, reason: error.message };
     throw error;
   }
 }

@@ -4,8 +4,8 @@ import { toolCallsCarriedBy } from "../../core/tool-calls.js";
 import { type LlmCall, llmCall, UNKNOWN_MODEL } from "../../core/trace.js";
 import { isObject, type Json, type JsonObject } from "../../platform/json.js";
 import { objectOf, objectsOf, stringOf } from "../../platform/json-fields.js";
-import { conversation, joinInputs, type Opening } from "./conversation.js";
-import { attempt, type Finding, incomplete, type Parsed, requireKnown, requireWithinLimit } from "./imported.js";
+import { conversation, joinInputs, type TurnStart } from "./conversation.js";
+import { incomplete, type Parsed, type ReadResult, requireKnown, requireWithinLimit, tryRead } from "./imported.js";
 import { isResponsesItem, readMessages, textOf } from "./messages.js";
 
 function isMessageList(value: Json | undefined): value is JsonObject[] {
@@ -22,12 +22,12 @@ function recordOf(value: Json): JsonObject | undefined {
 }
 
 /** `values` are a file's lines, or the items of its one list. Nothing comes if they are no conversations. */
-export function* readMessageLists(file: string, values: Json[]): Generator<Finding> {
+export function* readMessageLists(file: string, values: Json[]): Generator<ReadResult> {
   const items = isMessageList(values) ? [values] : values;
   if (!items.some(recordOf)) return;
   for (const [at, item] of items.entries()) {
     const [record, origin] = [recordOf(item), { file, part: items.length > 1 ? String(at + 1) : undefined }];
-    yield record ? attempt(origin, () => readRecord(record)) : { ...origin, reason: "it is no list of messages" };
+    yield record ? tryRead(origin, () => readRecord(record)) : { ...origin, reason: "it is no list of messages" };
   }
 }
 
@@ -55,13 +55,13 @@ function readRecord(record: JsonObject): Parsed {
 
   const model = stringOf(record.model) || UNKNOWN_MODEL;
   const calls: LlmCall[] = [];
-  const openings: Opening[] = [];
+  const turnStarts: TurnStart[] = [];
   let unanswered: Json[] = [];
   for (const [at, { role, content = "", tool_calls }] of messages.entries()) {
     requireKnown("a message's role", role, ["system", "user", "assistant", "tool"]);
     if (role === "user") unanswered.push(content);
     if (role !== "assistant") continue;
-    if (unanswered.length > 0) openings.push({ input: joinInputs(unanswered), at: calls.length });
+    if (unanswered.length > 0) turnStarts.push({ input: joinInputs(unanswered), at: calls.length });
     unanswered = [];
     calls.push(llmCall({ model, input_messages: messages.slice(0, at), output_text: textOf(content), tool_calls }));
   }
@@ -72,5 +72,5 @@ function readRecord(record: JsonObject): Parsed {
   requireWithinLimit(calls.flatMap((call) => call.tool_calls).length, "tool calls");
   const tools = toolCallsCarriedBy(calls, messages.slice(last.input_messages.length));
   const notes = unanswered.length > 0 ? ["the user's last message has no answer, so it is no turn of the case"] : [];
-  return { format: "messages", trace: conversation(openings, calls, tools), notes };
+  return { format: "messages", trace: conversation(turnStarts, calls, tools), notes };
 }

@@ -33,11 +33,11 @@ export function readMessages(given: readonly JsonObject[]): Message[] {
   const items = given.map((item): JsonObject => ("role" in item ? { ...item, role: roleOf(item.role) } : item));
   const hasBlock = (key: string, fits: (block: JsonObject) => boolean): boolean =>
     items.some((item) => objectsOf(item[key]).some(fits));
-  if (hasBlock("parts", (part) => "type" in part)) return messagesOf(items.map(genAiTurn));
+  if (hasBlock("parts", (part) => "type" in part)) return messagesOf(items.map(genAiMessage));
   if (items.some((item) => "parts" in item))
     return gemini.parseRequest(NOWHERE, { contents: [...given] }).input_messages;
   if (hasBlock("content", ({ type }) => type === "tool-call" || type === "tool-result")) {
-    return messagesOf(items.map(fromAiSdk).map(genAiTurn));
+    return messagesOf(items.map(fromAiSdk).map(genAiMessage));
   }
   if (items.some(isResponsesItem)) return openaiResponses.parseRequest(NOWHERE, { input: items }).input_messages;
   const parser = hasBlock("content", ({ type }) => type === "tool_use" || type === "tool_result")
@@ -77,16 +77,16 @@ export function fromAiSdk({ role = "", content }: JsonObject): JsonObject {
 }
 
 /** A message of OpenTelemetry's GenAI conventions. */
-function genAiTurn(given: JsonObject): WireMessage {
-  const turn: WireMessage = { role: stringOf(given.role), parts: [], calls: [], results: [] };
+function genAiMessage(given: JsonObject): WireMessage {
+  const message: WireMessage = { role: stringOf(given.role), parts: [], calls: [], results: [] };
   for (const part of objectsOf(given.parts)) {
     if (part.type === "tool_call") {
-      turn.calls.push(requestedToolCall(stringOf(part.id) || null, stringOf(part.name), part.arguments));
+      message.calls.push(requestedToolCall(stringOf(part.id) || null, stringOf(part.name), part.arguments));
     } else if (part.type === "tool_call_response") {
-      turn.results.push(toolResult(part.id, [asText(part.response ?? part.result ?? "")]));
-    } else if (part.type !== "reasoning" && part.type !== "thinking") turn.parts.push(genAiPart(part));
+      message.results.push(toolResult(part.id, [asText(part.response ?? part.result ?? "")]));
+    } else if (part.type !== "reasoning" && part.type !== "thinking") message.parts.push(genAiPart(part));
   }
-  return turn;
+  return message;
 }
 
 function genAiPart(part: JsonObject): Part {

@@ -5,7 +5,7 @@ import { type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson, whyNotJson } from 
 import { MAX_EXPANDED_ITEMS } from "../../store/abridge.js";
 import { readAgentRun } from "./agent-run.js";
 import { isAtif, readTrajectories, type Trajectory } from "./atif.js";
-import { type Finding, type LeftOut, MAX_TRACES } from "./imported.js";
+import { type LeftOut, MAX_TRACES, type ReadResult } from "./imported.js";
 import { readMessageLists } from "./message-list.js";
 import { readOtlp } from "./otlp/read.js";
 import { isOtlp, withExactTimes } from "./otlp/spans.js";
@@ -19,17 +19,17 @@ const FORMATS =
   "OpenAI-style message lists, OTLP JSON (GenAI or OpenInference conventions), ATIF v1, " +
   `and the event streams of ${titlesOf(AGENT_SPECS)}`;
 
-export interface Findings {
-  traces: Finding[];
+export interface ReadResults {
+  traces: ReadResult[];
   /** The files that hold nothing which can be read. */
   unreadable: LeftOut[];
 }
 
 /** Tells each file's format from what it holds. They are read together, since a trace may be spread over several. */
-export function readTraces(files: Iterable<{ file: string; text: string }>): Findings {
-  const traces: Finding[] = [];
+export function readTraces(files: Iterable<{ file: string; text: string }>): ReadResults {
+  const traces: ReadResult[] = [];
   const room = { ...LIMITS };
-  const add = (found: Iterable<Finding>): void => {
+  const add = (found: Iterable<ReadResult>): void => {
     for (const one of found) traces.push(withinLimits(one, room));
   };
   const unreadable: LeftOut[] = [];
@@ -57,7 +57,7 @@ export function readTraces(files: Iterable<{ file: string; text: string }>): Fin
 }
 
 /** Takes a trace's share out of `room`, and stops the import as soon as that is used up. */
-function withinLimits(found: Finding, room: typeof LIMITS): Finding {
+function withinLimits(found: ReadResult, room: typeof LIMITS): ReadResult {
   const { file, part } = found;
   const take = (what: keyof typeof LIMITS, count: number): void => {
     room[what] -= count;

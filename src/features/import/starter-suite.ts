@@ -11,13 +11,13 @@ export interface StarterCase {
 }
 
 /** What an editor would hide, or a terminal obey. `JSON.stringify` has already seen to the first 32. */
-const UNSEEN = /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
+const INVISIBLE = /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
 const LINE_WIDTH = 100;
 
 function literal(value: Json): string {
   if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
   if (!isObject(value)) {
-    return JSON.stringify(value).replace(UNSEEN, (found) => `\\u{${found.codePointAt(0)?.toString(16)}}`);
+    return JSON.stringify(value).replace(INVISIBLE, (found) => `\\u{${found.codePointAt(0)?.toString(16)}}`);
   }
   // In code, unlike in JSON, a plain `__proto__` key sets the prototype.
   const keyOf = (key: string): string =>

@@ -24,7 +24,7 @@ async function enter(choice, { hide = [], ...needs } = {}) {
   const sandbox = await openSandbox(choice, { ...NEEDS, baseDir: "/", ...needs });
   const scratch = makeScratch();
   onTestFinished(() => scratch.remove());
-  const { inside, run } = sandbox.enclose(scratch.folders, hide);
+  const { inside, run } = sandbox.instantiate(scratch.folders, hide);
   const sh = (text, options = {}) => run(sandbox.shell(text), { env: {}, ...options });
   return { sandbox, ...scratch, inside, sh };
 }

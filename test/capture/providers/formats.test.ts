@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { PROVIDERS, providerFor } from "../../../src/capture/providers/formats.js";
 import { ALTERNATIVE_KEYS, OTHER_KEYS, VENDOR_KEYS } from "../../../src/capture/providers/keys.js";
 import { ENDPOINTS } from "../../../src/capture/providers/table.js";
-import { PROVIDERS, providerFor } from "../../../src/capture/providers/formats.js";
 
 const at = (path) => new URL(path, "https://models.example");
 

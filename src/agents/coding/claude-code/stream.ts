@@ -32,7 +32,7 @@ export const claudeCodeStream: StreamFormat = {
       const id = stringOf(message.id);
       const call = calls.get(id) ?? transcript.startCall("anthropic", stringOf(message.model) || undefined);
       if (id !== "") calls.set(id, call);
-      if (message.usage) countUp(transcript, call, usageOf(objectOf(message.usage)));
+      if (message.usage) raiseUsage(transcript, call, usageOf(objectOf(message.usage)));
       return call;
     };
     return (event) => {
@@ -47,7 +47,7 @@ export const claudeCodeStream: StreamFormat = {
         const speaker = stringOf(event.parent_tool_use_id);
         if (part.type === "message_start") streaming.set(speaker, callOf(objectOf(part.message)));
         const call = streaming.get(speaker);
-        if (part.type === "message_delta" && call) countUp(transcript, call, usageOf(objectOf(part.usage)));
+        if (part.type === "message_delta" && call) raiseUsage(transcript, call, usageOf(objectOf(part.usage)));
       } else if (event.type === "result") {
         readEnd(transcript, event);
         reconcile(transcript, transcript.llmCalls.slice(reconciled), event);
@@ -66,9 +66,9 @@ function usageOf(usage: JsonObject): Usage {
 }
 
 /** Each line repeats or raises the counts so far. */
-function countUp(transcript: Transcript, call: LlmCall, usage: Usage): void {
+function raiseUsage(transcript: Transcript, call: LlmCall, usage: Usage): void {
   call.latency_ms = 0;
-  transcript.count(call, {
+  transcript.setUsage(call, {
     ...usage,
     prompt: Math.max(usage.prompt, call.prompt_tokens ?? 0),
     completion: Math.max(usage.completion, call.completion_tokens ?? 0),
@@ -94,8 +94,8 @@ function readSystem(transcript: Transcript, event: JsonObject): void {
 function readBlocks(transcript: Transcript, call: LlmCall, message: JsonObject): void {
   for (const block of objectsOf(message.content)) {
     const name = stringOf(block.name);
-    if (block.type === "text") transcript.say(call, stringOf(block.text));
-    if (block.type === "tool_use") transcript.ask(call, stringOf(block.id), name, block.input, kindOf(name));
+    if (block.type === "text") transcript.addText(call, stringOf(block.text));
+    if (block.type === "tool_use") transcript.startTool(call, stringOf(block.id), name, block.input, kindOf(name));
   }
 }
 
@@ -105,8 +105,8 @@ function readResults(transcript: Transcript, message: JsonObject): void {
     if (block.type !== "tool_result") continue;
     const text = contentText(block.content).replace(/^<tool_use_error>|<\/tool_use_error>$/g, "");
     const exit = block.is_error === true ? /^Exit code (\d+)\n?/.exec(text) : null;
-    if (exit) transcript.answer(stringOf(block.tool_use_id), text.slice(exit[0].length), Number(exit[1]));
-    else transcript.answer(stringOf(block.tool_use_id), text, block.is_error === true ? text : undefined);
+    if (exit) transcript.endTool(stringOf(block.tool_use_id), text.slice(exit[0].length), Number(exit[1]));
+    else transcript.endTool(stringOf(block.tool_use_id), text, block.is_error === true ? text : undefined);
   }
 }
 
@@ -136,7 +136,7 @@ function totalUsageOf(result: JsonObject): Usage {
 /** The result has the true totals. What the calls' own counts lack of them goes to the last call. */
 function reconcile(transcript: Transcript, calls: LlmCall[], event: JsonObject): void {
   const total = totalUsageOf(event);
-  if (calls.length === 0 && total.prompt > 0) calls.push(transcript.summedCall("anthropic"));
+  if (calls.length === 0 && total.prompt > 0) calls.push(transcript.totalsCall("anthropic"));
   const last = calls.at(-1);
   if (!last) return;
   const sum = (read: (call: LlmCall) => number | null | undefined): number =>

@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from "../../../platform/json.js";
 import { objectOf, stringOf } from "../../../platform/json-fields.js";
 import { contentText, countAt } from "../streams/events.js";
 import { modelFailure, type StreamFormat, type Transcript } from "../streams/transcript.js";
-import { addMcpCall, addSearch, askFileChange, codexUsage } from "./stream.js";
+import { addFileChange, addMcpCall, addSearch, codexUsage } from "./stream.js";
 
 /** JavaScript from which newer models call their tools. The tools that it ran are what the trace shows. */
 type Script = { id: string; code: string; ranTools: boolean };
@@ -21,16 +21,18 @@ export const codexLog: StreamFormat = {
 
     const readResponseItem = (item: JsonObject): void => {
       const id = stringOf(item.call_id);
-      if (item.type === "message" && item.role === "assistant") transcript.say(current(), contentText(item.content));
+      if (item.type === "message" && item.role === "assistant")
+        transcript.addText(current(), contentText(item.content));
       else if (item.type === "custom_tool_call" && item.name === "exec") {
         current();
         script = { id, code: stringOf(item.input), ranTools: false };
-      } else if (item.type === "function_call" || item.type === "custom_tool_call") ask(transcript, current(), item);
+      } else if (item.type === "function_call" || item.type === "custom_tool_call")
+        readToolCall(transcript, current(), item);
       else if (item.type === "web_search_call") addSearch(transcript, current(), objectOf(item.action));
       else if (stringOf(item.type).endsWith("call_output") && script?.id === id) {
         endScript(transcript, current(), script, contentText(item.output));
         script = undefined;
-      } else if (stringOf(item.type).endsWith("call_output")) answer(transcript, id, contentText(item.output));
+      } else if (stringOf(item.type).endsWith("call_output")) readToolResult(transcript, id, contentText(item.output));
     };
     const readNotice = (notice: JsonObject): void => {
       const item = objectOf(notice.item);
@@ -38,9 +40,9 @@ export const codexLog: StreamFormat = {
       else if (notice.type === "task_complete") {
         transcript.finished = true;
         if (notice.error) transcript.failure = modelFailure(stringOf(objectOf(notice.error).message));
-      } else if (item.type === "UserMessage") transcript.hear(contentText(item.content));
+      } else if (item.type === "UserMessage") transcript.addInput(contentText(item.content));
       // A log has the user's words in one of these two forms.
-      else if (notice.type === "user_message") transcript.hear(stringOf(notice.message));
+      else if (notice.type === "user_message") transcript.addInput(stringOf(notice.message));
       else if (notice.type === "item_completed" && script) {
         script.ranTools = readScriptTool(transcript, current(), item) || script.ranTools;
       } else if (notice.type === "token_count") {
@@ -49,7 +51,7 @@ export const codexLog: StreamFormat = {
         const tokens = countAt(objectOf(total).total_tokens);
         if (!last || (tokens === countedTokens && !open)) return;
         countedTokens = tokens;
-        transcript.count(current(), codexUsage(objectOf(last)));
+        transcript.setUsage(current(), codexUsage(objectOf(last)));
         transcript.stepsDone++;
         open = undefined;
       }
@@ -58,14 +60,14 @@ export const codexLog: StreamFormat = {
       const payload = objectOf(event.payload);
       if (event.type === "session_meta") transcript.version = stringOf(payload.cli_version) || undefined;
       else if (event.type === "turn_context") transcript.model = stringOf(payload.model);
-      else if (event.type === "token_usage_record") transcript.count(current(), codexUsage(objectOf(payload.usage)));
+      else if (event.type === "token_usage_record") transcript.setUsage(current(), codexUsage(objectOf(payload.usage)));
       else if (event.type === "response_item") readResponseItem(payload);
       else if (event.type === "event_msg") readNotice(payload);
     };
   },
 };
 
-function ask(transcript: Transcript, call: LlmCall, item: JsonObject): void {
+function readToolCall(transcript: Transcript, call: LlmCall, item: JsonObject): void {
   const id = stringOf(item.call_id);
   const name = stringOf(item.namespace).startsWith("mcp__")
     ? `${stringOf(item.namespace).replace(/_+$/, "")}__${stringOf(item.name)}`
@@ -74,19 +76,19 @@ function ask(transcript: Transcript, call: LlmCall, item: JsonObject): void {
   if (name === "exec_command" || name === "shell_command") {
     // Every other agent calls it `command`, and one suite should serve them all.
     const { cmd, ...rest } = objectOf(args);
-    transcript.ask(call, id, name, { command: stringOf(cmd), ...rest }, "shell");
+    transcript.startTool(call, id, name, { command: stringOf(cmd), ...rest }, "shell");
   } else if (name === "apply_patch") {
     const patch = stringOf(args) || stringOf(objectOf(args).input);
-    transcript.ask(call, id, name, { patch }, /^\*\*\* (Update|Delete) File/m.test(patch) ? "edit" : "write");
-  } else transcript.ask(call, id, name, args);
+    transcript.startTool(call, id, name, { patch }, /^\*\*\* (Update|Delete) File/m.test(patch) ? "edit" : "write");
+  } else transcript.startTool(call, id, name, args);
 }
 
 /** A command's output comes under a header of ids and times. */
-function answer(transcript: Transcript, id: string, text: string): void {
+function readToolResult(transcript: Transcript, id: string, text: string): void {
   const header = /^(?:Chunk ID|Exit code|Wall time)\b.*\n(?:.+\n){0,5}?Output:\n?/.exec(text)?.[0] ?? "";
   const exitCode = Number(/(?:exited with code|Exit code:) (-?\d+)/.exec(header)?.[1]);
   const isRefused = /^(?:apply_patch verification failed|patch rejected|unsupported |failed to |\w+ failed)/.test(text);
-  transcript.answer(id, text.slice(header.length), isRefused ? text : exitCode);
+  transcript.endTool(id, text.slice(header.length), isRefused ? text : exitCode);
 }
 
 function readScriptTool(transcript: Transcript, call: LlmCall, item: JsonObject): boolean {
@@ -94,15 +96,15 @@ function readScriptTool(transcript: Transcript, call: LlmCall, item: JsonObject)
   const failure = item.status === "failed" ? stringOf(item.stderr) : undefined;
   if (item.type === "CommandExecution") {
     const command = stringOf(Array.isArray(item.command) ? item.command.at(-1) : item.command);
-    transcript.ask(call, id, "exec_command", { command }, "shell");
-    transcript.answer(id, stringOf(item.aggregated_output), Number(item.exit_code) || failure);
+    transcript.startTool(call, id, "exec_command", { command }, "shell");
+    transcript.endTool(id, stringOf(item.aggregated_output), Number(item.exit_code) || failure);
   } else if (item.type === "FileChange") {
     const changes = Object.entries(objectOf(item.changes)).map(([path, change]) => ({
       path,
       kind: stringOf(objectOf(change).type),
     }));
-    askFileChange(transcript, call, id, changes);
-    transcript.answer(id, stringOf(item.stdout), failure);
+    addFileChange(transcript, call, id, changes);
+    transcript.endTool(id, stringOf(item.stdout), failure);
   } else if (item.type === "McpToolCall") addMcpCall(transcript, call, item, failure);
   else return false;
   return true;
@@ -114,6 +116,6 @@ function endScript(transcript: Transcript, call: LlmCall, { id, code, ranTools }
   if (ranTools && !failed) return;
   const output = text.replace(/^Script .*\nWall time.*\nOutput:\n+(?:Script error:\n)?/, "");
   const isPatch = failed && output.includes("apply_patch");
-  transcript.ask(call, id, isPatch ? "apply_patch" : "exec", { code }, isPatch ? "edit" : undefined);
-  transcript.answer(id, output, failed ? output : undefined);
+  transcript.startTool(call, id, isPatch ? "apply_patch" : "exec", { code }, isPatch ? "edit" : undefined);
+  transcript.endTool(id, output, failed ? output : undefined);
 }

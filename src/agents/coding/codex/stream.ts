@@ -19,7 +19,7 @@ export const codexStream: StreamFormat = {
     } else if (type === "turn.completed") {
       transcript.finished = true;
       transcript.retrying = undefined;
-      transcript.count(transcript.summedCall("openai"), codexUsage(objectOf(event.usage)));
+      transcript.setUsage(transcript.totalsCall("openai"), codexUsage(objectOf(event.usage)));
     }
   },
 };
@@ -37,42 +37,48 @@ export function codexUsage(usage: JsonObject): Usage {
 function readItem(transcript: Transcript, item: JsonObject): void {
   if (item.type === "error" || item.type === "reasoning" || item.type === "todo_list") return;
   transcript.retrying = undefined;
-  const call = transcript.summedCall("openai");
+  const call = transcript.totalsCall("openai");
   const id = stringOf(item.id);
   const failure = item.status === "failed" || item.status === "declined" ? stringOf(item.status) : undefined;
   if (item.type === "agent_message") {
     call.output_text = "";
-    transcript.say(call, stringOf(item.text));
+    transcript.addText(call, stringOf(item.text));
   } else if (item.type === "command_execution") {
-    transcript.ask(call, id, "exec_command", { command: unwrapShell(stringOf(item.command)) }, "shell");
-    transcript.answer(id, stringOf(item.aggregated_output), Number(item.exit_code) || failure);
+    transcript.startTool(call, id, "exec_command", { command: unwrapShell(stringOf(item.command)) }, "shell");
+    transcript.endTool(id, stringOf(item.aggregated_output), Number(item.exit_code) || failure);
   } else if (item.type === "file_change") {
     const changes = objectsOf(item.changes).map(({ path, kind }) => ({ path: stringOf(path), kind: stringOf(kind) }));
-    askFileChange(transcript, call, id, changes);
-    transcript.answer(id, "", failure);
+    addFileChange(transcript, call, id, changes);
+    transcript.endTool(id, "", failure);
   } else if (item.type === "mcp_tool_call") addMcpCall(transcript, call, item, failure);
   else if (item.type === "web_search") addSearch(transcript, call, item);
 }
 
 export function addMcpCall(transcript: Transcript, call: LlmCall, item: JsonObject, failure: string | undefined): void {
   const id = stringOf(item.id);
-  transcript.ask(call, id, `mcp__${stringOf(item.server)}__${stringOf(item.tool)}`, item.arguments);
-  transcript.answer(id, contentText(objectOf(item.result).content), stringOf(objectOf(item.error).message) || failure);
+  transcript.startTool(call, id, `mcp__${stringOf(item.server)}__${stringOf(item.tool)}`, item.arguments);
+  transcript.endTool(id, contentText(objectOf(item.result).content), stringOf(objectOf(item.error).message) || failure);
 }
 
 /** The search runs at OpenAI, which shows no result. */
 export function addSearch(transcript: Transcript, call: LlmCall, { query }: JsonObject): void {
-  transcript.ask(call, "search", "web_search", { query: stringOf(query) });
-  transcript.answer("search", "");
+  transcript.startTool(call, "search", "web_search", { query: stringOf(query) });
+  transcript.endTool("search", "");
 }
 
-export function askFileChange(
+export function addFileChange(
   transcript: Transcript,
   call: LlmCall,
   id: string,
   changes: { path: string; kind: string }[],
 ): void {
-  transcript.ask(call, id, "apply_patch", { changes }, changes.every(({ kind }) => kind === "add") ? "write" : "edit");
+  transcript.startTool(
+    call,
+    id,
+    "apply_patch",
+    { changes },
+    changes.every(({ kind }) => kind === "add") ? "write" : "edit",
+  );
 }
 
 /** The command that the model asked for, out of `/bin/bash -lc '…'` or `pwsh.exe -Command '…'`, which it quotes alike. */

@@ -16,26 +16,26 @@ export const geminiStream: StreamFormat = {
   recognises: (event) =>
     (event.type === "init" && "session_id" in event) || (event.type === "tool_use" && "tool_name" in event),
   reader(transcript) {
-    let isSpeaking = false;
+    let isInMessage = false;
     let lastError = "it ended with an error";
     return (event) => {
       const [id, name] = [stringOf(event.tool_id), stringOf(event.tool_name)];
-      const speaks = event.type === "message" && event.role === "assistant";
+      const isMessage = event.type === "message" && event.role === "assistant";
       if (event.type === "init") {
         transcript.model = stringOf(event.model);
         transcript.session = stringOf(event.session_id) || undefined;
-      } else if (speaks) {
-        transcript.output = (isSpeaking ? transcript.output : "") + stringOf(event.content);
-        transcript.summedCall("google").output_text = transcript.output;
+      } else if (isMessage) {
+        transcript.output = (isInMessage ? transcript.output : "") + stringOf(event.content);
+        transcript.totalsCall("google").output_text = transcript.output;
       } else if (event.type === "message") transcript.input ??= stringOf(event.content);
       else if (event.type === "tool_use") {
-        transcript.ask(transcript.summedCall("google"), id, name, event.parameters, kindOf(name));
+        transcript.startTool(transcript.totalsCall("google"), id, name, event.parameters, kindOf(name));
       } else if (event.type === "tool_result") {
         const failure = event.status === "error" ? stringOf(objectOf(event.error).message) : undefined;
-        transcript.answer(id, stringOf(event.output), failure);
+        transcript.endTool(id, stringOf(event.output), failure);
       } else if (event.type === "error" && event.severity === "error") lastError = stringOf(event.message);
       else if (event.type === "result") readEnd(transcript, event, lastError);
-      isSpeaking = speaks;
+      isInMessage = isMessage;
     };
   },
 };
@@ -48,7 +48,7 @@ function readEnd(transcript: Transcript, event: JsonObject, lastError: string): 
   // Only the total includes the model's thoughts.
   const completion = Math.max(countAt(stats.output_tokens), countAt(stats.total_tokens) - prompt);
   const usage = { prompt, completion, cached: countAt(stats.cached) };
-  if (prompt > 0) transcript.count(transcript.summedCall("google"), usage);
+  if (prompt > 0) transcript.setUsage(transcript.totalsCall("google"), usage);
   if (event.status === "success") return;
   const error = objectOf(event.error);
   const message = stringOf(error.message) || lastError;
@@ -69,48 +69,48 @@ export const geminiLog: StreamFormat = {
       const said = event.type === "user" ? contentText(event.content) : "";
       // Before the first answer, the user's words come last, after what it tells the model of the session.
       if (said && calls.size === 0) transcript.input = said;
-      else if (said && transcript.finished) transcript.hear(said);
-      if (said) transcript.awaitModel();
+      else if (said && transcript.finished) transcript.addInput(said);
+      if (said) transcript.startWaiting();
       if (event.type !== "gemini") return;
       const call = calls.get(stringOf(event.id)) ?? transcript.startCall("google", stringOf(event.model) || undefined);
       calls.set(stringOf(event.id), call);
-      if (call.output_text === "") transcript.say(call, contentText(event.content));
-      if (event.tokens) transcript.count(call, usageOf(objectOf(event.tokens)));
+      if (call.output_text === "") transcript.addText(call, contentText(event.content));
+      if (event.tokens) transcript.setUsage(call, usageOf(objectOf(event.tokens)));
       const tools = objectsOf(event.toolCalls);
       for (const tool of tools) {
         const [id, name] = [stringOf(tool.id), stringOf(tool.name)];
-        if (!transcript.hasAsked(id)) transcript.ask(call, id, name, tool.args, kindOf(name));
+        if (!transcript.hasToolCall(id)) transcript.startTool(call, id, name, tool.args, kindOf(name));
         if (!tool.result || answered.has(id)) continue;
         answered.add(id);
-        answer(transcript, id, tool);
+        readToolResult(transcript, id, tool);
       }
       transcript.finished = tools.length === 0;
     };
   },
 };
 
-function usageOf(tokens: JsonObject): Parameters<Transcript["count"]>[1] {
+function usageOf(tokens: JsonObject): Parameters<Transcript["setUsage"]>[1] {
   const reasoning = countAt(tokens.thoughts);
   const prompt = countAt(tokens.input) + countAt(tokens.tool);
   return { prompt, completion: countAt(tokens.output) + reasoning, cached: countAt(tokens.cached), reasoning };
 }
 
-function answer(transcript: Transcript, id: string, tool: JsonObject): void {
+function readToolResult(transcript: Transcript, id: string, tool: JsonObject): void {
   const response = objectOf(objectOf(objectsOf(tool.result)[0]?.functionResponse).response);
   const text = (stringOf(response.output) || stringOf(response.error)).replace(
     /^<untrusted_context>\n|\n<\/untrusted_context>$/g,
     "",
   );
   const failure = tool.status === "success" ? undefined : text;
-  if (tool.name === "run_shell_command") answerCommand(transcript, id, text, failure);
-  else transcript.answer(id, text, failure);
+  if (tool.name === "run_shell_command") readCommandResult(transcript, id, text, failure);
+  else transcript.endTool(id, text, failure);
 }
 
-function answerCommand(transcript: Transcript, id: string, text: string, failure: string | undefined): void {
+function readCommandResult(transcript: Transcript, id: string, text: string, failure: string | undefined): void {
   // The lines after the output hold process ids, which differ in every run.
   const lines = text.replace(/^Output: /, "").split("\n");
   const trailer = lines.splice(
     lines.findLastIndex((line) => !/^(?:Exit Code|Signal|Background PIDs|Process Group PGID): /.test(line)) + 1,
   );
-  transcript.answer(id, lines.join("\n"), Number(/^Exit Code: (\d+)/m.exec(trailer.join("\n"))?.[1]) || failure);
+  transcript.endTool(id, lines.join("\n"), Number(/^Exit Code: (\d+)/m.exec(trailer.join("\n"))?.[1]) || failure);
 }

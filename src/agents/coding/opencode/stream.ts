@@ -11,7 +11,7 @@ const kindOf = kindsOf({
   edit: ["edit", "multiedit", "apply_patch"],
 });
 
-const GOES_ON = ["tool-calls", "unknown"];
+const CONTINUE_REASONS = ["tool-calls", "unknown"];
 
 /** It names no model, and has no final event: a run is over when a step ends without asking for tools. */
 export const opencodeStream: StreamFormat = {
@@ -24,12 +24,12 @@ export const opencodeStream: StreamFormat = {
       transcript.session ??= stringOf(event.sessionID) || undefined;
       // After an error such as a context that overflowed, it may compact the session, prompt itself, and go on.
       if (event.type === "step_start") transcript.resume();
-      else if (event.type === "text" && part.synthetic !== true) transcript.say(current(), stringOf(part.text));
+      else if (event.type === "text" && part.synthetic !== true) transcript.addText(current(), stringOf(part.text));
       else if (event.type === "tool_use") readTool(transcript, current(), part);
       else if (event.type === "error") readError(transcript, objectOf(event.error));
       else if (event.type === "step_finish") {
         readUsage(transcript, current(), part);
-        transcript.finished = current().tool_calls.length === 0 && !GOES_ON.includes(stringOf(part.reason));
+        transcript.finished = current().tool_calls.length === 0 && !CONTINUE_REASONS.includes(stringOf(part.reason));
         transcript.stepsDone++;
         open = undefined;
       }
@@ -39,9 +39,9 @@ export const opencodeStream: StreamFormat = {
 
 function readTool(transcript: Transcript, call: LlmCall, part: JsonObject): void {
   const [id, name, state] = [stringOf(part.callID), stringOf(part.tool), objectOf(part.state)];
-  const tool = transcript.ask(call, id, name, state.input, kindOf(name));
-  if (state.status === "error") transcript.answer(id, stringOf(state.error), stringOf(state.error));
-  else transcript.answer(id, stringOf(state.output), countAt(objectOf(state.metadata).exit));
+  const tool = transcript.startTool(call, id, name, state.input, kindOf(name));
+  if (state.status === "error") transcript.endTool(id, stringOf(state.error), stringOf(state.error));
+  else transcript.endTool(id, stringOf(state.output), countAt(objectOf(state.metadata).exit));
   const time = objectOf(state.time);
   tool.latency_ms = Math.max(0, countAt(time.end) - countAt(time.start));
 }
@@ -54,7 +54,7 @@ function readUsage(transcript: Transcript, call: LlmCall, step: JsonObject): voi
   const [cached, cacheWrite, reasoning] = [countAt(cache.read), countAt(cache.write), countAt(tokens.reasoning)];
   const prompt = countAt(tokens.input) + cached + cacheWrite;
   const completion = countAt(tokens.output) + reasoning;
-  transcript.count(call, { prompt, completion, cached, cacheWrite, reasoning });
+  transcript.setUsage(call, { prompt, completion, cached, cacheWrite, reasoning });
   // It writes 0 for a model that it has no price for.
   call.cost_usd = roundUsd(countAt(part.cost)) || null;
 }

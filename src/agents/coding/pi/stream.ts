@@ -14,14 +14,14 @@ export const piStream: StreamFormat = {
     if (event.type === "session") transcript.session = stringOf(event.id) || undefined;
     else if (event.type === "agent_start") transcript.resume();
     else if (event.type === "compaction_end") readCompaction(transcript, objectOf(event.result));
-    else if (event.type === "turn_start") transcript.awaitModel();
+    else if (event.type === "turn_start") transcript.startWaiting();
     else if (event.type === "turn_end") transcript.stepsDone = transcript.llmCalls.length;
     else if (event.type === "agent_end" && event.willRetry !== true) {
       transcript.finished = true;
       transcript.failure = transcript.retrying;
     }
     if (event.type !== "message_end") return;
-    if (message.role === "user") transcript.hear(contentText(message.content));
+    if (message.role === "user") transcript.addInput(contentText(message.content));
     else if (message.role === "assistant") readReply(transcript, message);
     else if (message.role === "toolResult") readResult(transcript, message);
   },
@@ -36,8 +36,8 @@ function readReply(transcript: Transcript, message: JsonObject): void {
   readUsage(transcript, call, objectOf(message.usage));
   for (const part of objectsOf(message.content)) {
     const name = stringOf(part.name);
-    if (part.type === "text") transcript.say(call, stringOf(part.text));
-    if (part.type === "toolCall") transcript.ask(call, stringOf(part.id), name, part.arguments, kindOf(name));
+    if (part.type === "text") transcript.addText(call, stringOf(part.text));
+    if (part.type === "toolCall") transcript.startTool(call, stringOf(part.id), name, part.arguments, kindOf(name));
   }
 }
 
@@ -51,7 +51,7 @@ function readUsage(transcript: Transcript, call: LlmCall, usage: JsonObject): vo
   const [cached, cacheWrite] = [countAt(usage.cacheRead), countAt(usage.cacheWrite)];
   const prompt = countAt(usage.input) + cached + cacheWrite;
   const [completion, reasoning] = [countAt(usage.output), countAt(usage.reasoning)];
-  transcript.count(call, { prompt, completion, cached, cacheWrite, reasoning });
+  transcript.setUsage(call, { prompt, completion, cached, cacheWrite, reasoning });
   // It writes 0 for a model that it has no price for.
   call.cost_usd = roundUsd(countAt(objectOf(usage.cost).total)) || null;
 }
@@ -59,6 +59,6 @@ function readUsage(transcript: Transcript, call: LlmCall, usage: JsonObject): vo
 function readResult(transcript: Transcript, message: JsonObject): void {
   const [id, text] = [stringOf(message.toolCallId), contentText(message.content)];
   const exit = message.isError === true ? /(?:\n\n)?Command exited with code (\d+)$/.exec(text) : null;
-  if (exit) transcript.answer(id, text.slice(0, exit.index), Number(exit[1]));
-  else transcript.answer(id, text, message.isError === true ? text : undefined);
+  if (exit) transcript.endTool(id, text.slice(0, exit.index), Number(exit[1]));
+  else transcript.endTool(id, text, message.isError === true ? text : undefined);
 }

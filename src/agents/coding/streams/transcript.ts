@@ -61,7 +61,7 @@ export class Transcript {
   /** A model call failed, and the agent is trying again. */
   retrying: Failure | undefined;
   /** The stream has totals only, so one model call stands for all of them. */
-  summed = false;
+  hasOnlyTotals = false;
   /** Model calls whose tools have all run, where the stream marks that. */
   stepsDone = 0;
   /** The cost that the agent last reported, which in a resumed session includes the earlier runs'. */
@@ -81,13 +81,13 @@ export class Transcript {
   }
 
   /** The one call that stands for all, in a stream that has only totals. */
-  summedCall(provider: string): LlmCall {
-    this.summed = true;
+  totalsCall(provider: string): LlmCall {
+    this.hasOnlyTotals = true;
     return this.llmCalls[0] ?? this.startCall(provider);
   }
 
   /** A message of the user's. Several in a row are one input. */
-  hear(text: string): void {
+  addInput(text: string): void {
     const [at, last] = [this.llmCalls.length, this.followUps.at(-1)];
     if (at === 0) this.input ??= text;
     else if (last?.at === at) last.input += `\n\n${text}`;
@@ -99,22 +99,22 @@ export class Transcript {
     this.finished = false;
     this.recovered ||= this.failure !== undefined;
     this.failure = undefined;
-    this.awaitModel();
+    this.startWaiting();
   }
 
   /** The agent now waits for its model. */
-  awaitModel(): void {
+  startWaiting(): void {
     this.#idleSince = this.now;
   }
 
-  say(call: LlmCall, text: string): void {
+  addText(call: LlmCall, text: string): void {
     if (text === "") return;
     call.output_text += call.output_text === "" ? text : `\n${text}`;
     this.output = call.output_text;
   }
 
   /** Agents write 0 for tokens that the server didn't report, and those are unknown. */
-  count(call: LlmCall, { prompt, completion, cached, cacheWrite, reasoning }: Usage): void {
+  setUsage(call: LlmCall, { prompt, completion, cached, cacheWrite, reasoning }: Usage): void {
     if (this.#idleSince > 0 && call.latency_ms === 0) call.latency_ms = this.#since(this.#idleSince);
     if (prompt === 0) return;
     call.prompt_tokens = prompt;
@@ -124,12 +124,12 @@ export class Transcript {
     if (reasoning) call.reasoning_tokens = reasoning;
   }
 
-  hasAsked(id: string): boolean {
+  hasToolCall(id: string): boolean {
     return this.#asked.has(id);
   }
 
   /** Ids differ from run to run, so they only pair a call with its result, and are not kept. */
-  ask(by: LlmCall, id: string, name: string, args: Json | undefined, kind?: ToolKind): ToolCall {
+  startTool(by: LlmCall, id: string, name: string, args: Json | undefined, kind?: ToolKind): ToolCall {
     const asked = requestedToolCall(null, name, args);
     const call = toolCall({ name, arguments: asked.arguments, llm_call: this.llmCalls.lastIndexOf(by), kind });
     by.tool_calls.push(asked);
@@ -140,7 +140,7 @@ export class Transcript {
   }
 
   /** `failure` is a shell command's exit code, or the message of a tool that failed. */
-  answer(id: string, result: string, failure?: number | string): void {
+  endTool(id: string, result: string, failure?: number | string): void {
     const asked = this.#asked.get(id);
     if (!asked) return;
     asked.call.result = result;
@@ -148,7 +148,7 @@ export class Transcript {
     else if (failure) asked.call.error = `ToolError: exit code ${failure}`;
     if (asked.at > 0) asked.call.latency_ms = this.#since(asked.at);
     this.running.delete(asked.call);
-    this.awaitModel();
+    this.startWaiting();
   }
 
   #since(time: number): number {

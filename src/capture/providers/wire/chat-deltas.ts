@@ -4,9 +4,9 @@ import { countOf, type Field, isPlainKey, objectOf, objectsOf, stringOf } from "
 import { readJson } from "./body.js";
 
 /** Fields that spell the text out again, token by token, or only pad it. */
-export const SPELLINGS = ["logprobs", "prompt_logprobs", "token_ids", "prompt_token_ids", "obfuscation"];
+export const TOKEN_FIELDS = ["logprobs", "prompt_logprobs", "token_ids", "prompt_token_ids", "obfuscation"];
 
-const NOT_CARRIED = new Set([...SPELLINGS, "choices", "delta"]);
+const NOT_CARRIED = new Set([...TOKEN_FIELDS, "choices", "delta"]);
 
 /** Strings that a server may repeat in every delta, where all others are fragments. */
 const LABELS = ["role", "id", "type", "name", "format", "channel"];

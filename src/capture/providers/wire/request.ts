@@ -42,16 +42,16 @@ export function toolResult(id: Field, parts: Part[], isError = false): Message {
 }
 
 /** Each result becomes a message of its own, and an answer that came back in several turns becomes one again. */
-export function messagesOf(turns: WireMessage[], system: Part[] = []): Message[] {
+export function messagesOf(wireMessages: WireMessage[], system: Part[] = []): Message[] {
   const merged: WireMessage[] = system.some((part) => part !== "")
     ? [{ role: "system", parts: system, calls: [], results: [] }]
     : [];
-  for (const turn of turns) {
+  for (const wireMessage of wireMessages) {
     const last = merged.at(-1);
-    if (turn.role === "assistant" && last?.role === "assistant" && turn.results.length === 0) {
-      for (const part of turn.parts) last.parts.push(part);
-      for (const call of turn.calls) last.calls.push(call);
-    } else merged.push(turn);
+    if (wireMessage.role === "assistant" && last?.role === "assistant" && wireMessage.results.length === 0) {
+      for (const part of wireMessage.parts) last.parts.push(part);
+      for (const call of wireMessage.calls) last.calls.push(call);
+    } else merged.push(wireMessage);
   }
   return merged.flatMap(({ role, parts, calls, results }) => {
     const hasOnlyResults = results.length > 0 && calls.length === 0 && parts.every((part) => part === "");

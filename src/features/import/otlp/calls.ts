@@ -53,7 +53,7 @@ export function modelCallOf({ node: { span }, layers, usage }: CallSpans, previo
     output_text: reply.map(({ content }) => textOf(content)).join(""),
     tool_calls: reply.flatMap((said) => said.tool_calls ?? []),
     ...(isFree ? { prompt_tokens: 0, completion_tokens: 0, cost_usd: 0 } : usage && usageOf(usage)),
-    ...(!isFree && thoughtsApart(layers)),
+    ...(!isFree && usageWithThoughts(layers)),
     latency_ms: milliseconds(span.end - span.start),
     timestamp: isoTime(milliseconds(span.start)),
     response_model: answeredBy || undefined,
@@ -75,7 +75,7 @@ function usageOf({ attributes }: Span): Partial<LlmCall> {
 }
 
 /** The versions of ADK that write this attribute leave thoughts out of the output's count. */
-function thoughtsApart(layers: readonly Span[]): Partial<LlmCall> | undefined {
+function usageWithThoughts(layers: readonly Span[]): Partial<LlmCall> | undefined {
   for (const { attributes } of layers) {
     const thoughts = numberOf(attributes.get("gen_ai.usage.experimental.reasoning_tokens"));
     const said = numberOf(firstOf(attributes, ...COMPLETION_TOKENS)) ?? 0;
@@ -84,7 +84,7 @@ function thoughtsApart(layers: readonly Span[]): Partial<LlmCall> | undefined {
   return undefined;
 }
 
-interface Ran {
+interface ToolSpan {
   span: Span;
   id: string;
   call: ToolCall;
@@ -94,7 +94,7 @@ function toolName({ attributes, name }: Span): string {
   return stringOf(firstOf(attributes, "gen_ai.tool.name", "tool.name")) || name.replace(/^execute_tool /, "");
 }
 
-function ranOf(span: Span): Ran {
+function toolSpanOf(span: Span): ToolSpan {
   const value = (...keys: string[]): Json | undefined => firstOf(span.attributes, ...keys);
   const name = toolName(span);
   const given = value("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "input.value");
@@ -122,12 +122,12 @@ export function toolCallsOf(nodes: readonly SpanNode[], calls: readonly LlmCall[
   requireWithinLimit(ids.length, "tool calls");
   const tools = toolCallsCarriedBy(calls);
   const open = new Map(tools.map((tool, at) => [tool, ids[at]]));
-  let unmatched = nodes.filter((node) => node.kind === "tool" && !isRepeat(node)).map(({ span }) => ranOf(span));
+  let unmatched = nodes.filter((node) => node.kind === "tool" && !isRepeat(node)).map(({ span }) => toolSpanOf(span));
   for (const { span, call } of unmatched) {
     const before = starts.findLastIndex((start) => start <= span.start);
     if (before >= 0) call.llm_call = before;
   }
-  const tests: ((ran: Ran, asked: ToolCall) => boolean)[] = [
+  const tests: ((ran: ToolSpan, asked: ToolCall) => boolean)[] = [
     (ran, asked) => ran.id === open.get(asked),
     (ran, asked) => jsonEqual(ran.call.arguments, asked.arguments),
     () => true,

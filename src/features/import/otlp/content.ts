@@ -156,9 +156,12 @@ function promptEvents({ events }: Span): JsonObject[] {
 
 /** Gemini's messages have no system role, so that one is read apart. */
 function eventPrompt(given: JsonObject[]): Message[] {
-  const turns = given.filter((said) => "parts" in said);
-  if (turns.length === 0) return readMessages(given);
-  return [...readMessages(given.filter(({ role, content }) => role === "system" && content)), ...readMessages(turns)];
+  const withParts = given.filter((said) => "parts" in said);
+  if (withParts.length === 0) return readMessages(given);
+  return [
+    ...readMessages(given.filter(({ role, content }) => role === "system" && content)),
+    ...readMessages(withParts),
+  ];
 }
 
 function choiceEvents({ events }: Span): JsonObject[] {

@@ -2,31 +2,31 @@ import type { LlmCall, ToolCall } from "../../../core/trace.js";
 import type { Json } from "../../../platform/json.js";
 import { stringOf } from "../../../platform/json-fields.js";
 import { plural } from "../../../platform/text.js";
-import { conversation, type Opening } from "../conversation.js";
+import { conversation, type TurnStart } from "../conversation.js";
 import {
-  attempt,
-  type Finding,
   incomplete,
   isoTime,
   MAX_TRACES,
   type Parsed,
+  type ReadResult,
   requireWithinLimit,
-  Unusable,
+  tryRead,
+  UnusableTraceError,
 } from "../imported.js";
 import { modelCallOf, toolCallsOf } from "./calls.js";
 import { firstOf, groupSpans, milliseconds, type Span, type SpanGroup } from "./spans.js";
 import { ancestorsOf, findCalls, fromRoots, hasUsage, linkSpans, type SpanNode } from "./tree.js";
-import { continues, openingsOf, type PlacedCall } from "./turns.js";
+import { continues, type PlacedCall, turnStartsOf } from "./turns.js";
 
 const MAX_SPANS = 100_000;
 const SHORT_ID = 8;
 
 /** One trace, or several that are turns of one conversation. */
-interface Activity {
+interface AgentRun {
   id: string;
   agentName: string;
   conversationId: string;
-  openings: Opening[];
+  turnStarts: TurnStart[];
   calls: LlmCall[];
   tools: ToolCall[];
   error: string | undefined;
@@ -35,9 +35,9 @@ interface Activity {
 }
 
 /** The traces of OTLP exports, under the GenAI or the OpenInference conventions. */
-export function readOtlp(exports: readonly { file: string; value: Json }[]): Finding[] {
-  const slots: (() => Finding)[] = [];
-  const latest = new Map<string, Activity>();
+export function readOtlp(exports: readonly { file: string; value: Json }[]): ReadResult[] {
+  const slots: (() => ReadResult)[] = [];
+  const latest = new Map<string, AgentRun>();
   const unrelated = new Map<string, number>();
   for (const group of groupSpans(exports)) {
     // The import will be refused, so the rest is not worth reading.
@@ -49,13 +49,13 @@ export function readOtlp(exports: readonly { file: string; value: Json }[]): Fin
       continue;
     }
     try {
-      const activity = readActivity(group, nodes);
-      const earlier = activity.conversationId ? latest.get(activity.conversationId) : undefined;
-      if (earlier && join(earlier, activity)) continue;
-      latest.set(activity.conversationId, activity);
-      slots.push(() => attempt(origin, () => importedOf(activity)));
+      const run = readRun(group, nodes);
+      const earlier = run.conversationId ? latest.get(run.conversationId) : undefined;
+      if (earlier && join(earlier, run)) continue;
+      latest.set(run.conversationId, run);
+      slots.push(() => tryRead(origin, () => importedOf(run)));
     } catch (error) {
-      if (!(error instanceof Unusable)) throw error;
+      if (!(error instanceof UnusableTraceError)) throw error;
       slots.push(() => ({ ...origin, reason: error.message }));
     }
   }
@@ -75,16 +75,17 @@ function isOfAgent(node: SpanNode): boolean {
 function lossOf({ span, kind }: SpanNode): string | undefined {
   if (kind === "model" && span.droppedEvents > 0) return plural(span.droppedEvents, "event");
   if (span.droppedAttributes === 0) return undefined;
-  const isPlumbing = kind === "other" && [...span.attributes.keys()].some((key) => /^(http|db|rpc)\./.test(key));
-  return isPlumbing ? undefined : plural(span.droppedAttributes, "attribute");
+  const isInfrastructure = kind === "other" && [...span.attributes.keys()].some((key) => /^(http|db|rpc)\./.test(key));
+  return isInfrastructure ? undefined : plural(span.droppedAttributes, "attribute");
 }
 
-function readActivity({ id, spans }: SpanGroup, nodes: SpanNode[]): Activity {
-  if (spans.length > MAX_SPANS) throw new Unusable(`it has ${spans.length} spans, over the limit of ${MAX_SPANS}`);
+function readRun({ id, spans }: SpanGroup, nodes: SpanNode[]): AgentRun {
+  if (spans.length > MAX_SPANS)
+    throw new UnusableTraceError(`it has ${spans.length} spans, over the limit of ${MAX_SPANS}`);
   const lossy = nodes.find(lossOf);
   if (lossy) throw incomplete(`span '${lossy.span.name}' dropped ${lossOf(lossy)}. Raise the exporter's span limits`);
   const ordered = fromRoots(nodes);
-  if (ordered.length < nodes.length) throw new Unusable("some of its spans are their own ancestors");
+  if (ordered.length < nodes.length) throw new UnusableTraceError("some of its spans are their own ancestors");
   const toolNodes = nodes.filter(({ kind }) => kind === "tool");
   requireWithinLimit(toolNodes.length, "tool calls");
   const byNode = new Map(findCalls(ordered).map((call) => [call.node, call]));
@@ -106,7 +107,7 @@ function readActivity({ id, spans }: SpanGroup, nodes: SpanNode[]): Activity {
     id,
     agentName: named("gen_ai.agent.name", "agent.name"),
     conversationId: named("gen_ai.conversation.id", "session.id"),
-    openings: openingsOf(placed, agentAround(first)),
+    turnStarts: turnStartsOf(placed, agentAround(first)),
     calls,
     tools: toolCallsOf(nodes, calls, starts),
     // An error that the agent caught, or one beside its path, didn't end the run.
@@ -121,12 +122,12 @@ function agentAround(node: SpanNode): Span | undefined {
 }
 
 /** Adds a trace to the conversation that its prompt carries on. */
-function join(earlier: Activity, later: Activity): boolean {
-  const history = later.openings.filter(({ at }) => at === 0);
-  if (earlier.error !== undefined || !continues(earlier.openings, history)) return false;
+function join(earlier: AgentRun, later: AgentRun): boolean {
+  const history = later.turnStarts.filter(({ at }) => at === 0);
+  if (earlier.error !== undefined || !continues(earlier.turnStarts, history)) return false;
   const offset = earlier.calls.length;
-  for (const opening of later.openings.slice(history.length - 1)) {
-    earlier.openings.push({ ...opening, at: opening.at + offset });
+  for (const turnStart of later.turnStarts.slice(history.length - 1)) {
+    earlier.turnStarts.push({ ...turnStart, at: turnStart.at + offset });
   }
   earlier.calls.push(...later.calls);
   earlier.tools.push(...later.tools.map((tool) => ({ ...tool, llm_call: (tool.llm_call ?? 0) + offset })));
@@ -135,24 +136,24 @@ function join(earlier: Activity, later: Activity): boolean {
   return true;
 }
 
-function importedOf(activity: Activity): Parsed {
-  const { id, openings, calls, tools } = activity;
+function importedOf(run: AgentRun): Parsed {
+  const { id, turnStarts, calls, tools } = run;
   requireWithinLimit(calls.length, "model calls");
-  const earlier = openings.filter(({ at }) => at === 0).length - 1;
+  const earlier = turnStarts.filter(({ at }) => at === 0).length - 1;
   const notes = [
     ...(earlier > 0 ? [`${plural(earlier, "earlier turn")} came from the prompt's history, without the calls`] : []),
     ...(calls.every((call) => call.input_messages.length === 0) ? ["the spans hold no prompts"] : []),
   ];
-  const stem = activity.agentName || "trace";
+  const stem = run.agentName || "trace";
   return {
     format: "otlp",
     names: [`${stem}-${id.slice(0, SHORT_ID)}`, `${stem}-${id}`],
     trace: {
-      ...conversation(openings, calls, tools),
-      total_latency_ms: activity.durationMs,
-      error: activity.error,
+      ...conversation(turnStarts, calls, tools),
+      total_latency_ms: run.durationMs,
+      error: run.error,
       run_id: id,
-      created_at: isoTime(activity.startMs),
+      created_at: isoTime(run.startMs),
     },
     notes,
   };

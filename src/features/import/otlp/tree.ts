@@ -1,6 +1,6 @@
 import { MAX_DEPTH } from "../../../platform/json.js";
 import { stringOf } from "../../../platform/json-fields.js";
-import { Unusable } from "../imported.js";
+import { UnusableTraceError } from "../imported.js";
 import { firstOf, numberOf, type Span } from "./spans.js";
 
 export const PROMPT_TOKENS = ["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"];
@@ -56,7 +56,8 @@ export function fromRoots(nodes: readonly SpanNode[]): SpanNode[] {
   const levels: SpanNode[][] = [];
   let level = nodes.filter(({ parent }) => !parent);
   for (; level.length > 0; level = level.flatMap(({ children }) => children)) {
-    if (levels.push(level) > MAX_DEPTH) throw new Unusable(`its spans nest past the limit of ${MAX_DEPTH} levels`);
+    if (levels.push(level) > MAX_DEPTH)
+      throw new UnusableTraceError(`its spans nest past the limit of ${MAX_DEPTH} levels`);
   }
   return levels.flat();
 }
@@ -77,7 +78,7 @@ export interface CallSpans {
   usage: Span | "counted" | undefined;
 }
 
-interface Below {
+interface Descendants {
   calls: CallSpans[];
   /** Those that were not made inside a tool, by another agent. */
   own: CallSpans[];
@@ -87,11 +88,11 @@ interface Below {
 /** Parents repeat their children's usage, so only the innermost counts. `ordered` has parents first. */
 export function findCalls(ordered: readonly SpanNode[]): CallSpans[] {
   const found: CallSpans[] = [];
-  const summaries = new Map<SpanNode, Below>();
+  const summaries = new Map<SpanNode, Descendants>();
   for (const node of ordered.toReversed()) {
     const { span, kind } = node;
-    const children = node.children.map((child) => summaries.get(child) as Below);
-    const below: Below = {
+    const children = node.children.map((child) => summaries.get(child) as Descendants);
+    const below: Descendants = {
       calls: children.flatMap(({ calls }) => calls),
       own: kind === "tool" ? [] : children.flatMap(({ own }) => own),
       hasUsage: children.some((child) => child.hasUsage),

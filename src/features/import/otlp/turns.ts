@@ -2,7 +2,7 @@
 
 import type { LlmCall, Message } from "../../../core/trace.js";
 import { type Json, jsonEqual, parseEmbeddedJson } from "../../../platform/json.js";
-import { joinInputs, type Opening } from "../conversation.js";
+import { joinInputs, type TurnStart } from "../conversation.js";
 import { textOf } from "../messages.js";
 import { promptOf, replyOf } from "./content.js";
 import { firstOf, type Span } from "./spans.js";
@@ -14,7 +14,7 @@ export interface PlacedCall {
 }
 
 /** The turns that a prompt shows, each with the answer that it got, if any. */
-function turnsIn(prompt: readonly Message[]): Omit<Opening, "at">[] {
+function turnsIn(prompt: readonly Message[]): Omit<TurnStart, "at">[] {
   const turns: { said: Json[]; output?: Json }[] = [];
   for (const { role, content = "" } of prompt) {
     const last = turns.at(-1);
@@ -36,29 +36,29 @@ function ownValue(agent: Span | undefined, key: string): { plain?: Json; structu
  * The first call's prompt may hold earlier turns, whose calls are in other traces. After it, a new turn needs a new
  * user message and another run of the agent, since some agents hand their tools' results back as the user's words.
  */
-export function openingsOf(placed: readonly PlacedCall[], firstAgent: Span | undefined): Opening[] {
+export function turnStartsOf(placed: readonly PlacedCall[], firstAgent: Span | undefined): TurnStart[] {
   const [first] = placed;
   const prompt = first?.call.input_messages.length
     ? first.call.input_messages
     : promptOf(firstAgent ? [firstAgent] : []);
-  const openings: Opening[] = turnsIn(prompt).map((turn) => ({ ...turn, at: 0 }));
+  const turnStarts: TurnStart[] = turnsIn(prompt).map((turn) => ({ ...turn, at: 0 }));
   const given = ownValue(firstAgent, "input.value");
-  const input = given.plain ?? openings.pop()?.input ?? given.structured ?? null;
-  if (given.plain !== undefined) openings.pop();
-  openings.push({ input, at: 0 });
+  const input = given.plain ?? turnStarts.pop()?.input ?? given.structured ?? null;
+  if (given.plain !== undefined) turnStarts.pop();
+  turnStarts.push({ input, at: 0 });
 
   let thread = turnsIn(prompt);
   let agent = firstAgent;
   for (const [at, one] of placed.entries()) {
     const turns = one.agent && one.agent === agent ? [] : turnsIn(one.call.input_messages);
     if (at === 0 || turns.length <= thread.length || !continues(thread, turns)) continue;
-    (openings.at(-1) as Opening).output = answerOf(agent, placed[at - 1]?.call);
-    openings.push({ input: turns.at(-1)?.input ?? null, at });
+    (turnStarts.at(-1) as TurnStart).output = answerOf(agent, placed[at - 1]?.call);
+    turnStarts.push({ input: turns.at(-1)?.input ?? null, at });
     [thread, agent] = [turns, one.agent];
   }
   const last = placed.at(-1);
-  (openings.at(-1) as Opening).output = answerOf(last ? last.agent : firstAgent, last?.call);
-  return openings;
+  (turnStarts.at(-1) as TurnStart).output = answerOf(last ? last.agent : firstAgent, last?.call);
+  return turnStarts;
 }
 
 /** Whether the later turns go on from the earlier ones, with one more. */

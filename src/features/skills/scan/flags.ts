@@ -30,7 +30,7 @@ export function skillSecurityFlags(folder: string, options: WaiverOptions): Find
   return applyWaivers(flags, { folder, real }, loadWaivers(options)).sort(worstFirst);
 }
 
-export function warnOfIdleWaivers({ entries, used, source }: Waivers, skills: ScannedSkill[], warn: Warn): void {
+export function warnOfUnusedWaivers({ entries, used, source }: Waivers, skills: ScannedSkill[], warn: Warn): void {
   const holder = skills.find(({ real }) => isWithin(real, source));
   if (holder)
     warn(

@@ -91,7 +91,7 @@ export function inspectSkill(
 
   const skill = entry?.skill ?? parseSkill(folder, "");
   const { name, description } = skill;
-  const scope = { disk, folder, files: [...contents.files.keys()], entry: entry?.text ?? "" };
+  const skillContents = { disk, folder, files: [...contents.files.keys()], entry: entry?.text ?? "" };
   // Most agents list a skill in the same words.
   const counted = new Map<string, number>();
   const listings = agents.map((agent): Listing => {
@@ -114,7 +114,7 @@ export function inspectSkill(
     findings: findings.concat(
       flagsInEscapes(skill, findings),
       entry ? lintSkill(skill, tokens.activation) : [],
-      checkReferences(references.flat(), scope),
+      checkReferences(references.flat(), skillContents),
     ),
   });
 }

@@ -57,7 +57,7 @@ export function findReferences(file: string, text: string): Reference[] {
   return [...references.values()];
 }
 
-export interface ReferenceScope {
+export interface SkillContents {
   disk: Disk;
   folder: string;
   /** The skill's files, relative to its folder. */
@@ -71,7 +71,7 @@ function candidatesOf({ file, target }: Reference): string[] {
   return [...new Set([posix.join(posix.dirname(file), target), posix.normalize(target)])];
 }
 
-export function checkReferences(references: Reference[], { disk, folder, files, entry }: ReferenceScope): Finding[] {
+export function checkReferences(references: Reference[], { disk, folder, files, entry }: SkillContents): Finding[] {
   const known = new Set(files);
   const byLowerCase = new Map(files.map((file) => [file.toLowerCase(), file]));
   const topFolders = new Set(files.map((file) => file.split("/")[0]));

@@ -10,7 +10,7 @@ import { type Base, buildReport } from "./build-report.js";
 import { commitDisk } from "./commit-disk.js";
 import { type Disk, realDisk } from "./disk.js";
 import { findSkills, type Root } from "./find.js";
-import { loadWaivers, type WaiverOptions, warnOfIdleWaivers } from "./flags.js";
+import { loadWaivers, type WaiverOptions, warnOfUnusedWaivers } from "./flags.js";
 import { agentLocations, type Warn } from "./locations.js";
 import { type ScannedSkill, scanSkills } from "./scan.js";
 import { loadTokenCounter } from "./tokens.js";
@@ -42,18 +42,18 @@ export async function scan(options: ScanOptions): Promise<ScanReport> {
 
   const count = found.length > 0 ? await loadTokenCounter() : () => 0;
   const { skills, duplicates } = scanSkills(disk, found, count, waivers);
-  if (waivers) warnOfIdleWaivers(waivers, skills, warn);
+  if (waivers) warnOfUnusedWaivers(waivers, skills, warn);
   return buildReport(skills, duplicates, base, options.threshold ?? DEFAULT_THRESHOLD, [...warnings]);
 }
 
 /** A mistyped path must not pass `--fail-on`. But a shell's `skills/*` also names what lies beside the skills. */
 function checkPaths(paths: string[], roots: Root[], skills: Pick<ScannedSkill, "seenFrom">[], warn: Warn): void {
-  const fruitful = new Set(skills.flatMap(({ seenFrom }) => seenFrom.map(({ root }) => root)));
+  const withSkills = new Set(skills.flatMap(({ seenFrom }) => seenFrom.map(({ root }) => root)));
   for (const [at, path] of paths.entries()) {
-    if (fruitful.has(roots[at] as Root)) continue;
+    if (withSkills.has(roots[at] as Root)) continue;
     const exists = realDisk().resolve(resolve(path)) !== undefined;
     const cause = exists ? `there is no ${SKILL_FILE} in or under ${path}` : `${path} does not exist`;
-    if (!exists || fruitful.size === 0) {
+    if (!exists || withSkills.size === 0) {
       throw new HarnessError(
         `${cause}. Give a skill's folder or a folder of skills, or no path to scan those installed.`,
       );

@@ -59,10 +59,10 @@ function findDuplicates(skills: ScannedSkill[]): Duplicate[] {
     skills: group,
   });
   const copies = [...groupBy(skills, ({ digest }) => digest).values()].filter((group) => group.length > 1);
-  const namesakes = [...groupBy(skills, ({ name }) => name.normalize("NFKC").toLowerCase()).values()].filter((group) =>
+  const sameName = [...groupBy(skills, ({ name }) => name.normalize("NFKC").toLowerCase()).values()].filter((group) =>
     group.some(({ digest }) => digest !== group[0]?.digest),
   );
-  return [...namesakes.map(as("name")), ...copies.map(as("copy"))];
+  return [...sameName.map(as("name")), ...copies.map(as("copy"))];
 }
 
 /** Two skills compete only where one agent sees both. Duplicates are reported as such instead. */

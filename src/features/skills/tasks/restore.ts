@@ -7,7 +7,7 @@ import type { Task } from "./task.js";
 import { belongsToTests } from "./test-files.js";
 
 /** Installed packages, build output and tools' own folders have tests too, but not the project's. */
-const NOT_THE_PROJECTS = /^(?:\..*|node_modules|venv|site-packages|target|vendor|__pycache__)$/;
+const SKIPPED_FOLDERS = /^(?:\..*|node_modules|venv|site-packages|target|vendor|__pycache__)$/;
 
 type Kept = Map<string, { content: Buffer; mode: number } | "link">;
 
@@ -45,7 +45,7 @@ function testsUnder(workspace: string, folder = ""): string[] {
   return readdirSync(join(workspace, folder), { withFileTypes: true }).flatMap((entry) => {
     const path = folder + entry.name;
     if (!entry.isDirectory()) return belongsToTests(path) ? [path] : [];
-    return NOT_THE_PROJECTS.test(entry.name) ? [] : testsUnder(workspace, `${path}/`);
+    return SKIPPED_FOLDERS.test(entry.name) ? [] : testsUnder(workspace, `${path}/`);
   });
 }
 
@@ -66,7 +66,7 @@ function restoreTests(workspace: string, kept: Kept, { removeAdded }: { removeAd
   for (const [path, was] of kept) {
     if (was === "link") continue;
     const file = join(workspace, path);
-    const stats = clearWayTo(workspace, path) ? lstatSync(file, { throwIfNoEntry: false }) : undefined;
+    const stats = removeBlockers(workspace, path) ? lstatSync(file, { throwIfNoEntry: false }) : undefined;
     const isAlike = stats?.isFile() && stats.mode === was.mode && stats.size === was.content.length;
     if (isAlike && readFileSync(file).equals(was.content)) continue;
     // Removed first, since it may be read-only, or a second name of some other file.
@@ -79,7 +79,7 @@ function restoreTests(workspace: string, kept: Kept, { removeAdded }: { removeAd
 }
 
 /** Removes a link or a file that stands in for one of a path's folders. Says whether they were all in place. */
-function clearWayTo(workspace: string, path: string): boolean {
+function removeBlockers(workspace: string, path: string): boolean {
   let folder = workspace;
   for (const name of path.split("/").slice(0, -1)) {
     folder = join(folder, name);

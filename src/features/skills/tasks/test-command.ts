@@ -104,15 +104,15 @@ export function testCommands(tests: readonly string[], project: Project): string
 export function setupCommands(tests: readonly string[], project: Project): string[] {
   const steps = tests.flatMap((test) => {
     const packages = languageOf(test) === "javascript" ? foldersWith("package.json", test, project) : [];
-    const needy = packages.find((folder) => dependenciesOf(manifestIn(folder, project)).length > 0);
-    if (needy === undefined) return [];
+    const withDependencies = packages.find((folder) => dependenciesOf(manifestIn(folder, project)).length > 0);
+    if (withDependencies === undefined) return [];
     const locked = Object.entries(INSTALLERS).flatMap(([lock, command]) =>
       foldersWith(lock, test, project).map((folder) => ({ folder, command })),
     );
     const [nearest] = locked.sort(
       (left, right) => within(left.folder, test).length - within(right.folder, test).length,
     );
-    const { folder, command } = nearest ?? { folder: needy, command: "npm install" };
+    const { folder, command } = nearest ?? { folder: withDependencies, command: "npm install" };
     return [folder === "." ? command : `cd ${shellQuote(`./${folder}`)} && ${command}`];
   });
   return [...new Set(steps)];

@@ -62,15 +62,15 @@ function attempt(
     const { origins } = await prepareWorkspace(scratch, {
       source: ref === null ? undefined : { ref, repo },
       baseDir: process.cwd(),
-      furnish: async () => writeFiles(scratch.folders.workspace, task.files),
+      addFiles: async () => writeFiles(scratch.folders.workspace, task.files),
       signal,
     });
-    const enclosure = sandbox.enclose(scratch.folders, origins);
+    const instance = sandbox.instantiate(scratch.folders, origins);
     const setup = setupCommand(task);
     const steps = [...(setup ? [setup] : []), ...task.checks];
     for (const [at, command] of steps.entries()) {
       const limits = { timeoutMs: commandTimeout(task, timeoutMs), maxOutputBytes: 1_000_000 };
-      const result = await enclosure.run(sandbox.shell(command), { env, signal, ...limits });
+      const result = await instance.run(sandbox.shell(command), { env, signal, ...limits });
       signal.throwIfAborted();
       if (result.exitCode === 0 && !result.timedOut) continue;
       const output = outputTail({ ...result, stdout: `${result.stdout}\n${result.stderr}`, stderr: "" });
