@@ -19,13 +19,21 @@ export { bubblewrap, docker, local } from "./agents/sandbox/factories.js";
 export type { SandboxChoice } from "./agents/sandbox/sandbox.js";
 export { currentTrace, instrumentTools } from "./capture/instrument.js";
 export { type ModelPrice, registerPrices } from "./capture/providers/prices.js";
-export type { AgentAdapter, AgentContext, AgentFunction, PastTurn, SimulatedUser, Workspace } from "./core/agent.js";
+export type { AgentAdapter, AgentContext, AgentFunction, PastTurn, Workspace } from "./core/agent.js";
 export { type Config, defineConfig } from "./core/config.js";
 export type { Assertion, CustomGrader, CustomGraderContext, CustomVerdict, Grader } from "./core/grader.js";
 export type { Mask } from "./core/mask.js";
 export type { LlmCallInput, ToolCallInput, TraceWriter } from "./core/recorder.js";
 export type { Outcome } from "./core/run.js";
-export { type Case, type HookContext, type Suite, type SuiteDefinition, suite, type Variant } from "./core/suite.js";
+export {
+  type Case,
+  type HookContext,
+  type SimulatedUser,
+  type Suite,
+  type SuiteDefinition,
+  suite,
+  type Variant,
+} from "./core/suite.js";
 export type { CodingRecord, FileChange, LlmCall, Message, ToolCall, Trace, Turn } from "./core/trace.js";
 export type { CheckOptions, RecordOptions } from "./engine/options.js";
 export { check } from "./features/check/api.js";

@@ -1,6 +1,6 @@
 import type { AgentAdapter } from "../core/agent.js";
-import { requireOptions, requireText } from "../platform/arguments.js";
 import { HarnessError } from "../platform/errors.js";
+import { NOT_EMPTY, OBJECT, readOptions } from "../platform/schema.js";
 import type { CommandOptions } from "./command-session.js";
 
 const EXAMPLE = 'command(["python3", "agent.py"])';
@@ -10,8 +10,7 @@ export function command(argv: readonly string[], options: CommandOptions = {}): 
   if (!Array.isArray(argv) || !argv[0] || argv.some((word) => typeof word !== "string")) {
     throw new HarnessError(`command needs a list of the program and its arguments, since no shell runs: ${EXAMPLE}`);
   }
-  requireOptions("command", options, ["cwd", "env"]);
-  if (options.cwd !== undefined) requireText("command", "cwd", options.cwd);
+  readOptions("command", { cwd: NOT_EMPTY, env: OBJECT }, options, { hideValues: true });
   return {
     kind: "command",
     replayable: true,

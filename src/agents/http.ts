@@ -1,8 +1,16 @@
+import * as v from "valibot";
 import type { AgentAdapter } from "../core/agent.js";
-import { requireOptions } from "../platform/arguments.js";
 import { HarnessError } from "../platform/errors.js";
+import { readOptions } from "../platform/schema.js";
 import { isHttpUrl } from "../platform/text.js";
 import type { HttpOptions } from "./http-session.js";
+
+const OPTIONS = {
+  // A `Headers` or a `Map` has no keys of its own, so nothing would be sent.
+  headers: v.custom((given) => !(Symbol.iterator in Object(given)), 'a plain object, such as { "x-api-key": key }'),
+  body: v.function("a function of the input, such as (input) => ({ message: input })"),
+  output: v.union([v.string(), v.function()], 'a dotted path such as "reply.text", or a function'),
+};
 
 /** A running service as the agent. Its model calls happen out of sight, so it can't be replayed. */
 export function http<Input = unknown, Body = unknown>(
@@ -12,18 +20,7 @@ export function http<Input = unknown, Body = unknown>(
   if (!isHttpUrl(String(url))) {
     throw new HarnessError('http needs a URL that starts with http:// or https://: http("http://localhost:8000/chat")');
   }
-  requireOptions("http", options, ["headers", "body", "output"]);
-  const { headers = {}, body, output } = options;
-  // A `Headers` or a `Map` has no keys of its own, so nothing would be sent.
-  if (Symbol.iterator in Object(headers)) {
-    throw new HarnessError('http: headers must be a plain object: headers: { "x-api-key": process.env.API_KEY }');
-  }
-  if (body !== undefined && typeof body !== "function") {
-    throw new HarnessError("http: body must be a function of the input: body: (input) => ({ message: input })");
-  }
-  if (output !== undefined && typeof output !== "function" && typeof output !== "string") {
-    throw new HarnessError('http: output must be a dotted path or a function: output: "reply.text"');
-  }
+  readOptions("http", OPTIONS, options, { hideValues: true });
   return {
     kind: "http",
     replayable: false,

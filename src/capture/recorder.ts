@@ -1,9 +1,11 @@
+import * as v from "valibot";
 import { normalizeMessage, normalizeRequestedCall } from "../core/messages.js";
 import type { LlmCallInput, Recorder, ToolCallInput } from "../core/recorder.js";
 import { toolCallsCarriedBy } from "../core/tool-calls.js";
 import { type CodingRecord, type LlmCall, llmCall, type Message, type ToolCall, toolCall } from "../core/trace.js";
 import { HarnessError } from "../platform/errors.js";
 import { asText, isObject, type Json, type JsonObject, jsonEqual, toJsonValue } from "../platform/json.js";
+import { AMOUNT, validate } from "../platform/schema.js";
 import { isUnedited, type Outline, outlineOf } from "./outline.js";
 
 /** For each place in the prompts given by hand: what last stood there, as given, as copied and as read. */
@@ -11,6 +13,11 @@ type LastPrompt = { objects: unknown[]; copies: Json[]; messages: Message[]; out
 
 /** From this many messages on, looking at each again for every call is most of a trial's cost. */
 const LONG_PROMPT = 20;
+
+const amounts = (...keys: [string, ...string[]]): v.GenericSchema =>
+  v.object(v.entriesFromList(keys, v.nullish(AMOUNT)));
+const LLM_AMOUNTS = amounts("prompt_tokens", "completion_tokens", "cost_usd", "latency_ms");
+const TOOL_AMOUNTS = amounts("latency_ms", "llm_call");
 
 /** Collects one trial's calls from the wire, from instrumented tools and by hand, and counts each once. */
 export class TrialRecorder implements Recorder {
@@ -32,7 +39,7 @@ export class TrialRecorder implements Recorder {
     if ("parameters" in fields && !isObject(fields.parameters)) delete fields.parameters;
     if (fields.tools !== undefined)
       fields.tools = listOf(fields.tools).map((tool) => (isObject(tool) ? tool : { name: tool }));
-    requireAmounts("recordLlmCall", fields, ["prompt_tokens", "completion_tokens", "cost_usd", "latency_ms"]);
+    validate(LLM_AMOUNTS, fields, { place: "recordLlmCall" });
     fields.input_messages = this.#copyPrompt(given.input_messages);
     fields.tool_calls = listOf(fields.tool_calls).map(normalizeRequestedCall);
     fields.latency_ms ??= 0;
@@ -50,7 +57,7 @@ export class TrialRecorder implements Recorder {
     if (typeof given?.name !== "string")
       throw new HarnessError('recordToolCall needs a name: { name: "lookup_order" }');
     const fields = withTextIn(toJsonValue(given), ["error"]) as JsonObject & { name: string };
-    requireAmounts("recordToolCall", fields, ["latency_ms", "llm_call"]);
+    validate(TOOL_AMOUNTS, fields, { place: "recordToolCall" });
     fields.latency_ms ??= 0;
     const call = toolCall(fields);
     const seen = this.#ran.findLast(
@@ -167,12 +174,4 @@ function withTextIn(given: Json, keys: string[]): JsonObject {
 
 function listOf(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : value == null ? [] : [value];
-}
-
-function requireAmounts(method: string, fields: JsonObject, keys: string[]): void {
-  for (const key of keys) {
-    const value = fields[key];
-    if (value == null || (typeof value === "number" && value >= 0)) continue;
-    throw new HarnessError(`${method}: ${key} must be a number of 0 or more, not ${JSON.stringify(value)}`);
-  }
 }

@@ -1,7 +1,19 @@
+import * as v from "valibot";
 import type { Recording } from "../core/baseline.js";
-import { BOOLEAN, checkFields, isText, listOf, type Rule, STRINGS, TEXT, within } from "../platform/field-rules.js";
-import { isObject, type JsonObject } from "../platform/json.js";
+import type { JsonObject } from "../platform/json.js";
+import {
+  AMOUNT,
+  BOOLEAN,
+  expecting,
+  listOf,
+  OBJECTS,
+  STRINGS,
+  TEXT,
+  textWhere,
+  wholeNumber,
+} from "../platform/schema.js";
 import { abridgeCalls, expandCalls } from "../store/abridge.js";
+import { validateStored } from "../store/stored-json.js";
 import { providerNamed } from "./providers/formats.js";
 import type { DecodedBody, ParsedRequest } from "./providers/provider.js";
 import type { RecordedTool } from "./replayed-tools.js";
@@ -49,46 +61,32 @@ export function fromRecording(recording: Recording | undefined): Recorded {
   };
 }
 
-const isMessage = (item: unknown): boolean =>
-  isObject(item) && (item.tool_calls === undefined || listOf(isObject)(item.tool_calls));
-const isStatus = (value: unknown): boolean =>
-  value === 0 || (Number.isInteger(value) && Number(value) >= 200 && Number(value) <= 599);
-const isBody = (value: unknown): boolean =>
-  isObject(value) && ("events" in value ? Array.isArray(value.events) : "json" in value);
+const BODY = v.union([
+  v.object({ events: v.array(v.unknown()) }),
+  v.object({ json: v.unknown(), events: v.optional(v.never()) }),
+]);
+const CALL = v.object({
+  format: textWhere((name) => providerNamed(name) !== undefined, "a wire format that this version knows"),
+  provider: TEXT,
+  model: TEXT,
+  streamed: BOOLEAN,
+  input_messages: listOf(v.object({ tool_calls: v.optional(OBJECTS) }), "a list of messages"),
+  latency_ms: AMOUNT,
+  status: expecting("an HTTP status, or 0", v.union([v.literal(0), wholeNumber(200, 599)])),
+  tools: v.optional(listOf(v.unknown(), "a list")),
+  response: v.optional(expecting('an object with "json" or "events"', BODY)),
+  broken: v.optional(TEXT),
+});
+const TOOL = v.object({
+  name: TEXT,
+  arguments: v.unknown(),
+  error: v.optional(TEXT),
+  dates: v.optional(listOf(STRINGS, "a list of paths")),
+});
+const RECORDING = v.object({ llm_calls: listOf(CALL), tool_calls: listOf(TOOL), failed_tools: v.optional(STRINGS) });
 
-type Shape = { required: Record<string, Rule>; optional: Record<string, Rule> };
-
-const OBJECTS: Rule = [listOf(isObject), "a list of objects"];
-const TOP: Shape = { required: { llm_calls: OBJECTS, tool_calls: OBJECTS }, optional: { failed_tools: STRINGS } };
-const CALL: Shape = {
-  required: {
-    format: [(value) => providerNamed(value) !== undefined, "a wire format that this version knows"],
-    provider: TEXT,
-    model: TEXT,
-    streamed: BOOLEAN,
-    input_messages: [listOf(isMessage), "a list of messages"],
-    latency_ms: [(value) => typeof value === "number" && value >= 0, "a number of 0 or more"],
-    status: [isStatus, "an HTTP status, or 0"],
-  },
-  optional: { tools: [Array.isArray, "a list"], response: [isBody, 'an object with "json" or "events"'], broken: TEXT },
-};
-const TOOL: Shape = {
-  required: { name: TEXT, arguments: [() => true, "present"] },
-  optional: { error: TEXT, dates: [listOf(listOf(isText)), "a list of paths"] },
-};
-
-/** Throws a `HarnessError` that names the first field which replay could not use. */
+/** Throws a `HarnessError` that names the first field which replay could not use. Unknown keys are allowed. */
 export function checkRecording(json: JsonObject): void {
-  checkShape(json, TOP);
-  for (const [list, shape] of Object.entries({ llm_calls: CALL, tool_calls: TOOL })) {
-    for (const [at, call] of (json[list] as JsonObject[]).entries())
-      within(`${list}.${at}`, () => checkShape(call, shape));
-  }
+  validateStored(RECORDING, json);
   expandCalls(json.llm_calls as JsonObject[]);
-}
-
-/** Other keys are let be: a later version may add some. */
-function checkShape(object: JsonObject, { required, optional }: Shape): void {
-  const rules = { ...required, ...optional };
-  checkFields(Object.fromEntries(Object.keys(rules).map((key) => [key, object[key]])), rules, Object.keys(required));
 }

@@ -1,5 +1,4 @@
 import type { Json } from "../platform/json.js";
-import type { Judging } from "./grader.js";
 import type { Recorder, TraceWriter } from "./recorder.js";
 import type { ModelChannel } from "./transport.js";
 
@@ -94,15 +93,6 @@ export interface TrialContext {
   log(text: string): void;
   /** Says something once in the run's summary, such as which sandbox was used. */
   note(text: string): void;
-}
-
-/** A model that plays the user's side of a conversation. */
-export interface SimulatedUser {
-  /** Changes when its goal does, so that replay knows its recorded turns are stale. */
-  readonly signature: string;
-  readonly maxTurns: number;
-  /** The user's next message, or `undefined` when they are done. `history` is masked. */
-  next(history: readonly PastTurn[], judging: Judging, signal: AbortSignal): Promise<string | undefined>;
 }
 
 /** A coding agent's note of where it ran. A report that names the agent and its sandbox anyway leaves this one out. */

@@ -1,5 +1,5 @@
-import type { AgentAdapter, AgentFunction, SimulatedUser, WorkspaceOptions } from "./agent.js";
-import type { Assertion } from "./grader.js";
+import type { AgentAdapter, AgentFunction, PastTurn, WorkspaceOptions } from "./agent.js";
+import type { Assertion, Judging } from "./grader.js";
 import type { Mask } from "./mask.js";
 
 /** Options of a case. On a suite they hold for all its cases; `expect` and `tags` add up. */
@@ -78,4 +78,13 @@ export function isSuite(value: unknown): value is Suite {
 export interface LoadedSuite {
   suite: Suite;
   file: string | undefined;
+}
+
+/** A model that plays the user's side of a conversation. */
+export interface SimulatedUser {
+  /** Changes when its goal does, so that replay knows its recorded turns are stale. */
+  readonly signature: string;
+  readonly maxTurns: number;
+  /** The user's next message, or `undefined` when they are done. `history` is masked. */
+  next(history: readonly PastTurn[], judging: Judging, signal: AbortSignal): Promise<string | undefined>;
 }

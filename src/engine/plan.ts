@@ -1,9 +1,9 @@
-import type { AgentAdapter, AgentSettings, SimulatedUser, WorkspaceOptions } from "../core/agent.js";
+import type { AgentAdapter, AgentSettings, WorkspaceOptions } from "../core/agent.js";
 import type { Judgement, Recording } from "../core/baseline.js";
 import type { Grader } from "../core/grader.js";
 import type { Recorder } from "../core/recorder.js";
 import type { CaseRun } from "../core/run.js";
-import type { Suite } from "../core/suite.js";
+import type { SimulatedUser, Suite } from "../core/suite.js";
 import type { LlmCall, Trace } from "../core/trace.js";
 import type { ModelChannel, ReplayMode, TransportStep } from "../core/transport.js";
 import type { Throttle } from "./throttle.js";

@@ -1,6 +1,6 @@
 import type { Grader, Verdict } from "../core/grader.js";
 import type { CodingRecord, FileChange } from "../core/trace.js";
-import { refuse, requireOptions, requireText, timeoutOption } from "../platform/arguments.js";
+import { argument, NOT_BLANK, NOT_EMPTY, readOptions, refuseArgument, TIMEOUT_MS } from "../platform/schema.js";
 import { callName, repr } from "./names.js";
 import { statelessPattern } from "./output.js";
 import { cannotGrade, fail, listed, pass, verdict } from "./verdict.js";
@@ -12,11 +12,11 @@ function codingGrader(name: string, grade: (coding: CodingRecord) => Verdict | P
 }
 
 /** A path as a diff spells it. One that no diff can hold would let `fileNotChanged` pass whatever happened. */
-function workspacePath(maker: string, given: string): string {
-  requireText(maker, "a path", given);
+function workspacePath(caller: string, given: string): string {
+  argument(caller, "a path", NOT_EMPTY, given);
   const segments = given.split(/\/|\\(?![[\](){}*?!])/);
   if (/^(?:[/\\]|[a-z]:[/\\])/i.test(given) || segments.includes("..")) {
-    refuse(maker, "a path inside the workspace, relative to it", given);
+    refuseArgument(caller, "a path inside the workspace, relative to it", given);
   }
   return segments.filter((segment) => segment !== "" && segment !== ".").join("/") || "**";
 }
@@ -37,8 +37,8 @@ const describeChanges = (changes: FileChange[]): string =>
 const untouched = (path: string, { changes }: CodingRecord): string =>
   `${repr(path)} did not change; changed files: ${describeChanges(changes)}`;
 
-function fileGrader(maker: string, kind: string, given: string, wanted: boolean): Grader {
-  const path = workspacePath(maker, given);
+function fileGrader(caller: string, kind: string, given: string, wanted: boolean): Grader {
+  const path = workspacePath(caller, given);
   return codingGrader(callName(kind, [given]), async (coding) => {
     const changes = await changesAt(path, coding.changes);
     return changes.length > 0
@@ -63,10 +63,10 @@ function runsOf(patch: string, sign: "+" | "-"): string[] {
   return runs.filter((run) => run.length > 0).map((run) => `${run.join("\n")}\n`);
 }
 
-function diffGrader(maker: string, verb: "added" | "removed", given: string, text: string | RegExp): Grader {
-  const path = workspacePath(maker, given);
-  if (!(text instanceof RegExp)) requireText(maker, "the text to find", text);
-  const sought = typeof text === "string" ? text.replaceAll("\r\n", "\n") : statelessPattern(maker, text);
+function diffGrader(caller: string, verb: "added" | "removed", given: string, text: string | RegExp): Grader {
+  const path = workspacePath(caller, given);
+  if (!(text instanceof RegExp)) argument(caller, "the text to find", NOT_EMPTY, text);
+  const sought = typeof text === "string" ? text.replaceAll("\r\n", "\n") : statelessPattern(caller, text);
   const isIn = (run: string): boolean =>
     typeof sought === "string"
       ? run.includes(sought)
@@ -89,8 +89,8 @@ export const diffAdded = (path: string, text: string | RegExp): Grader => diffGr
 export const diffRemoved = (path: string, text: string | RegExp): Grader =>
   diffGrader("diffRemoved", "removed", path, text);
 
-function skillGrader(maker: string, kind: string, skill: string, wanted: boolean): Grader {
-  requireText(maker, "a skill's name", skill);
+function skillGrader(caller: string, kind: string, skill: string, wanted: boolean): Grader {
+  argument(caller, "a skill's name", NOT_EMPTY, skill);
   return codingGrader(callName(kind, [skill]), ({ skills_used: used, skills_installed: installed }) => {
     if (used.includes(skill)) return verdict(wanted, `${repr(skill)} was used`);
     const names = installed.map(({ name }) => name);
@@ -112,9 +112,8 @@ const SHOWN_OUTPUT = 1500;
 
 /** A shell command exits 0 in the workspace, inside the sandbox, once the agent is done. */
 export function commandPasses(command: string, options: { timeoutMs?: number } = {}): Grader {
-  requireText("commandPasses", "a shell command", typeof command === "string" ? command.trim() : command);
-  requireOptions("commandPasses", options, ["timeoutMs"]);
-  const timeoutMs = timeoutOption("commandPasses", options.timeoutMs ?? COMMAND_TIMEOUT_MS);
+  argument("commandPasses", "a shell command", NOT_BLANK, command);
+  const { timeoutMs = COMMAND_TIMEOUT_MS } = readOptions("commandPasses", { timeoutMs: TIMEOUT_MS }, options);
   return {
     name: callName("command_passes", [command]),
     needs: "workspace",

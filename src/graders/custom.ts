@@ -1,20 +1,20 @@
 import type { Assertion, CustomGrader, CustomGraderContext, GradeContext, Grader, Verdict } from "../core/grader.js";
 import type { Trace } from "../core/trace.js";
-import { refuse, requireText } from "../platform/arguments.js";
 import { asText, toJsonValue } from "../platform/json.js";
+import { argument, NOT_EMPTY, refuseArgument } from "../platform/schema.js";
 import { cannotGrade, verdict } from "./verdict.js";
 
 /** What `expect` lists, as a grader. A plain function is named after itself. */
 export function toGrader(assertion: Assertion): Grader {
   if (typeof assertion === "function") return grader(assertion.name || "custom", assertion);
   if (typeof assertion?.grade === "function" && typeof assertion.name === "string") return assertion;
-  return refuse("expect", 'a grader, such as contains("refund"), or a function of the trace', assertion);
+  return refuseArgument("expect", 'a grader, such as contains("refund"), or a function of the trace', assertion);
 }
 
 /** Names a custom grader. It gets its own copy of the trace, unmasked. */
 export function grader(name: string, check: CustomGrader): Grader {
-  requireText("grader", "a name", name);
-  if (typeof check !== "function") refuse("grader", "a function of the trace", check);
+  argument("grader", "a name", NOT_EMPTY, name);
+  if (typeof check !== "function") refuseArgument("grader", "a function of the trace", check);
   return {
     name,
     async grade(trace, context) {
@@ -39,7 +39,7 @@ function customContext(context: GradeContext, used: { judge?: string }): CustomG
     },
     workspace: context.workspace,
     async judge(text, rubric) {
-      requireText("judge", "a rubric", rubric);
+      argument("judge", "a rubric", NOT_EMPTY, rubric);
       const { judgeText } = await import("./judge-grades.js");
       const { judge, ...answer } = await judgeText(asText(toJsonValue(text)), rubric, context);
       used.judge = judge;

@@ -1,5 +1,6 @@
+import * as v from "valibot";
 import type { Grader } from "../core/grader.js";
-import { requireNumber, requireOptions, requireText } from "../platform/arguments.js";
+import { argument, NOT_BLANK, numberFrom, readOptions } from "../platform/schema.js";
 import { ifUnrecorded } from "./compared.js";
 import type { Judge } from "./judges/judge.js";
 import { resolveModel } from "./judges/model.js";
@@ -18,9 +19,14 @@ export interface ScoreOptions extends JudgeOptions {
 
 const grades = (): Promise<typeof import("./judge-grades.js")> => import("./judge-grades.js");
 
-function chosenJudge(maker: string, rubric: string, options: JudgeOptions, more: string[] = []): Judge | undefined {
-  requireText(maker, "a rubric", typeof rubric === "string" ? rubric.trim() : rubric);
-  requireOptions(maker, options, [...more, "judge"]);
+function chosenJudge(
+  caller: string,
+  rubric: string,
+  options: JudgeOptions,
+  more: v.ObjectEntries = {},
+): Judge | undefined {
+  argument(caller, "a rubric", NOT_BLANK, rubric);
+  readOptions(caller, { ...more, judge: v.unknown() }, options);
   const { judge } = options;
   return judge === undefined || typeof judge === "function" ? judge : resolveModel(judge);
 }
@@ -36,10 +42,9 @@ export function semantic(rubric: string, options: JudgeOptions = {}): Grader {
 }
 
 function scored(subject: "output" | "run", rubric: string, options: ScoreOptions): Grader {
-  const maker = `${subject}Score`;
-  const judge = chosenJudge(maker, rubric, options, ["minScore"]);
+  const caller = `${subject}Score`;
+  const judge = chosenJudge(caller, rubric, options, { minScore: numberFrom(0, 1) });
   const { minScore = 0.5 } = options;
-  requireNumber(maker, "minScore", "a number from 0 to 1", minScore);
   return {
     name: callName(`${subject}_score`, [rubric], { min_score: minScore }),
     needs: "judge",

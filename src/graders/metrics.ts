@@ -1,7 +1,7 @@
 import { type Baseline, isForeign, type Metric, missedModelCalls } from "../core/baseline.js";
 import type { GradeContext, Grader, Verdict } from "../core/grader.js";
 import { type LlmCall, roundUsd, stepCount, summedLatency, type Trace, totalTokens } from "../core/trace.js";
-import { requireNumber } from "../platform/arguments.js";
+import { AMOUNT, argument, LIMIT } from "../platform/schema.js";
 import { plural } from "../platform/text.js";
 import { callName, repr } from "./names.js";
 import { cannotGrade, fail, listed, NO_BASELINE, notMeasured, pass, verdict } from "./verdict.js";
@@ -99,10 +99,10 @@ const STEPS: Measure = {
 
 const snakeCase = (name: string): string => name.replace(/[A-Z]/g, "_$&").toLowerCase();
 
-function budget(maker: string, measure: Measure, limit: number): Grader {
-  requireNumber(maker, "the limit", "a number above 0", limit);
+function budget(caller: string, measure: Measure, limit: number): Grader {
+  argument(caller, "the limit", LIMIT, limit);
   return {
-    name: callName(snakeCase(maker), [limit]),
+    name: callName(snakeCase(caller), [limit]),
     timed: measure === LATENCY,
     grade(trace, context) {
       const obstacle = measure.obstacle?.(trace, context);
@@ -113,10 +113,10 @@ function budget(maker: string, measure: Measure, limit: number): Grader {
   };
 }
 
-function increase(maker: string, measure: Measure, share: number): Grader {
-  requireNumber(maker, "a share of the baseline's figure (0.2 is 20%)", "a number of 0 or more", share);
+function increase(caller: string, measure: Measure, share: number): Grader {
+  argument(caller, "a share of the baseline's figure (0.2 is 20%)", AMOUNT, share);
   return {
-    name: callName(snakeCase(maker), [share]),
+    name: callName(snakeCase(caller), [share]),
     relative: true,
     timed: measure === LATENCY,
     grade(trace, context) {

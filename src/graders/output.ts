@@ -1,7 +1,7 @@
 import type { GradeContext, Grader } from "../core/grader.js";
-import { refuse, requireFlag, requireNumber, requireOptions, requireText, textList } from "../platform/arguments.js";
 import { HarnessError, messageOf } from "../platform/errors.js";
 import { asText, fingerprint, type Json, jsonEqual, parseEmbeddedJson, toJsonValue } from "../platform/json.js";
+import { argument, BOOLEAN, LIMIT, NOT_EMPTY, oneOrMore, readOptions, refuseArgument } from "../platform/schema.js";
 import { firstDifference } from "./difference.js";
 import { callName, repr } from "./names.js";
 import { excerpt, fail, pass, verdict } from "./verdict.js";
@@ -17,10 +17,8 @@ const foldCase = (text: string): string => text.toLowerCase().toUpperCase().norm
 const shownOutput = (context: GradeContext): string => excerpt(asText(context.masked.output));
 
 /** A grader that looks for some texts, and passes when one is there or, if they are not `wanted`, when none is. */
-function search(maker: string, name: string, texts: string[], options: TextOptions, wanted: boolean): Grader {
-  requireOptions(maker, options, ["caseSensitive"]);
-  const { caseSensitive = false } = options;
-  requireFlag(maker, "caseSensitive", caseSensitive);
+function search(caller: string, name: string, texts: string[], options: TextOptions, wanted: boolean): Grader {
+  const { caseSensitive = false } = readOptions(caller, { caseSensitive: BOOLEAN }, options);
   const fold = caseSensitive ? String : foldCase;
   return {
     name,
@@ -38,30 +36,30 @@ function search(maker: string, name: string, texts: string[], options: TextOptio
 
 /** The output has this text, in any letter case by default. */
 export function contains(text: string, options: TextOptions = {}): Grader {
-  requireText("contains", "the text", text);
+  argument("contains", "the text", NOT_EMPTY, text);
   return search("contains", callName("contains", [text]), [text], options, true);
 }
 
 /** The output has at least one of these texts. */
 export function containsAny(texts: readonly string[], options: TextOptions = {}): Grader {
-  const list = textList("containsAny", "texts", texts);
+  const list = argument("containsAny", "the texts", oneOrMore("texts"), texts);
   return search("containsAny", callName("contains_any", [list]), list, options, true);
 }
 
 /** The output lacks this text. It sees the output before masks, so it can test for a leak. */
 export function notContains(text: string, options: TextOptions = {}): Grader {
-  requireText("notContains", "the text", text);
+  argument("notContains", "the text", NOT_EMPTY, text);
   return search("notContains", callName("not_contains", [text]), [text], options, false);
 }
 
 /** A copy with no `g` or `y` flag, which would keep state from one trial to the next. */
-export function statelessPattern(maker: string, pattern: RegExp | string): RegExp {
+export function statelessPattern(caller: string, pattern: RegExp | string): RegExp {
   if (pattern instanceof RegExp) return new RegExp(pattern.source, pattern.flags.replace(/[gy]/g, ""));
-  if (typeof pattern !== "string" || pattern === "") refuse(maker, "a regular expression", pattern);
+  if (typeof pattern !== "string" || pattern === "") refuseArgument(caller, "a regular expression", pattern);
   try {
     return new RegExp(pattern);
   } catch (error) {
-    throw new HarnessError(`${maker}() needs a JavaScript regular expression. ${messageOf(error)}.`);
+    throw new HarnessError(`${caller}() needs a JavaScript regular expression. ${messageOf(error)}.`);
   }
 }
 
@@ -81,7 +79,7 @@ export function regexMatch(pattern: RegExp | string): Grader {
 
 /** The output has fewer code points than this. */
 export function outputLengthLt(limit: number): Grader {
-  requireNumber("outputLengthLt", "the limit", "a number above 0", limit);
+  argument("outputLengthLt", "the limit", LIMIT, limit);
   return {
     name: callName("output_length_lt", [limit]),
     grade(trace) {
@@ -96,7 +94,7 @@ const MAX_NAME_LENGTH = 80;
 
 /** The output is this value, key order aside. Where an object or list is expected, JSON text counts too. */
 export function equals(expected: unknown): Grader {
-  if (expected === undefined || typeof expected === "function") refuse("equals", "a JSON value", expected);
+  if (expected === undefined || typeof expected === "function") refuseArgument("equals", "a JSON value", expected);
   const wanted = toJsonValue(expected);
   const name = callName("equals", [wanted]);
   const read = (output: Json): Json =>

@@ -1,9 +1,10 @@
+import * as v from "valibot";
 import { lacksArguments } from "../compare/imported.js";
 import type { Baseline } from "../core/baseline.js";
 import type { Grader } from "../core/grader.js";
 import type { Trace } from "../core/trace.js";
-import { refuse, requireOptions, textList } from "../platform/arguments.js";
 import { fingerprint, type Json, jsonEqual } from "../platform/json.js";
+import { oneOrMore, readOptions } from "../platform/schema.js";
 import { plural } from "../platform/text.js";
 import { comparedCalls, comparedOutput, ifUnrecorded } from "./compared.js";
 import { firstDifference } from "./difference.js";
@@ -17,6 +18,8 @@ export interface SameToolsOptions {
   /** `"any"` compares the calls whatever their order. Default: `"exact"`. */
   order?: "exact" | "any";
 }
+
+const SAME_TOOLS_OPTIONS = { only: oneOrMore("tool names"), order: v.picklist(["exact", "any"], '"exact" or "any"') };
 
 /** Why an output counts as the baseline's, if it does. */
 function recordedOutput(baseline: Baseline, current: Trace, ignore: readonly string[]): string | undefined {
@@ -56,11 +59,8 @@ type Call = { name: string; key: string; arguments?: Json };
 
 const keyOf = (name: string, print = ""): string => `${print} ${name}`;
 
-function sameTools(maker: string, kind: string, options: SameToolsOptions, withArguments: boolean): Grader {
-  requireOptions(maker, options, ["only", "order"]);
-  const { order = "exact" } = options;
-  if (order !== "exact" && order !== "any") refuse(maker, 'order as "exact" or "any"', order);
-  const only = options.only === undefined ? undefined : textList(maker, "tool names in `only`", options.only);
+function sameTools(caller: string, kind: string, options: SameToolsOptions, withArguments: boolean): Grader {
+  const { only, order = "exact" } = readOptions(caller, SAME_TOOLS_OPTIONS, options);
   const isWatched = only && toolMatcher(only);
   const pathOf = (calls: Call[]): string[] => {
     const keys = calls.map((call) => call.key);

@@ -1,6 +1,6 @@
 import type { Grader } from "../core/grader.js";
-import { refuse } from "../platform/arguments.js";
 import { type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson } from "../platform/json.js";
+import { refuseArgument } from "../platform/schema.js";
 import { fail, listed, pass } from "./verdict.js";
 
 interface Issue {
@@ -17,7 +17,7 @@ interface StandardSchema {
 /** The output fits a Standard Schema. A string that doesn't is tried again as the JSON that it holds. */
 export function matchesSchema(schema: StandardSchema): Grader {
   if (typeof schema?.["~standard"]?.validate !== "function") {
-    refuse("matchesSchema", "a Standard Schema, such as one of zod, valibot or arktype", schema);
+    refuseArgument("matchesSchema", "a Standard Schema, such as one of zod, valibot or arktype", schema);
   }
   const issuesOf = async (value: Json): Promise<readonly Issue[] | undefined> =>
     (await schema["~standard"].validate(structuredClone(value))).issues;

@@ -1,9 +1,19 @@
+import * as v from "valibot";
 import type { Grader } from "../core/grader.js";
 import { type ToolCall, type Trace, toolSequenceOf } from "../core/trace.js";
-import { refuse, requireFlag, requireNumber, requireOptions, requireText, textList } from "../platform/arguments.js";
 import { HarnessError } from "../platform/errors.js";
 import { globMatcher } from "../platform/glob.js";
 import { canonicalJson, fingerprint, isObject, type Json, toJsonValue } from "../platform/json.js";
+import {
+  argument,
+  BOOLEAN,
+  NAMES,
+  NOT_EMPTY,
+  oneOrMore,
+  readOptions,
+  refuseArgument,
+  wholeNumber,
+} from "../platform/schema.js";
 import { plural } from "../platform/text.js";
 import { comparedCalls } from "./compared.js";
 import { callName, repr } from "./names.js";
@@ -16,6 +26,8 @@ export interface ToolCalledOptions<Arguments> {
   /** Only calls with these arguments count: a subset of them, or a predicate. */
   args?: Readonly<Record<string, unknown>> | ((args: Arguments) => boolean);
 }
+
+const TOOL_CALLED_OPTIONS = { minTimes: wholeNumber(0), maxTimes: wholeNumber(0), args: v.unknown() };
 
 /** A coding agent's tool also answers to its kind, so that one suite serves every agent. */
 const isCallTo = (name: string, call: ToolCall | undefined): boolean => call?.name === name || call?.kind === name;
@@ -43,7 +55,7 @@ function argumentTest<Arguments>(args: ToolCalledOptions<Arguments>["args"]): (c
     };
   }
   const wanted = toJsonValue(args);
-  if (!isObject(wanted)) refuse("toolCalled", "args as an object or a predicate", args);
+  if (!isObject(wanted)) refuseArgument("toolCalled", "args as an object or a predicate", args);
   return (call) => isSubset(wanted, call.arguments);
 }
 
@@ -52,13 +64,12 @@ export function toolCalled<Arguments = Record<string, unknown>>(
   name: string,
   options: ToolCalledOptions<Arguments> = {},
 ): Grader {
-  requireText("toolCalled", "a tool's name", name);
-  requireOptions("toolCalled", options, ["minTimes", "maxTimes", "args"]);
+  argument("toolCalled", "a tool's name", NOT_EMPTY, name);
+  readOptions("toolCalled", TOOL_CALLED_OPTIONS, options);
   const { maxTimes, minTimes = maxTimes === 0 ? 0 : 1, args } = options;
-  requireNumber("toolCalled", "minTimes", "a whole number of 0 or more", minTimes);
-  if (maxTimes !== undefined) requireNumber("toolCalled", "maxTimes", "a whole number of 0 or more", maxTimes);
-  if (maxTimes !== undefined && maxTimes < minTimes) refuse("toolCalled", `maxTimes of ${minTimes} or more`, maxTimes);
-  if (minTimes === 0 && maxTimes === undefined) refuse("toolCalled", "a maxTimes beside minTimes: 0", maxTimes);
+  if (maxTimes !== undefined && maxTimes < minTimes)
+    refuseArgument("toolCalled", `maxTimes of ${minTimes} or more`, maxTimes);
+  if (minTimes === 0 && maxTimes === undefined) refuseArgument("toolCalled", "a maxTimes beside minTimes: 0", maxTimes);
   const hasArguments = argumentTest(args);
   const shown = callName("tool_called", [name], { min_times: minTimes, max_times: maxTimes });
   const wanted = typeof args === "function" ? "predicate" : args && fingerprint(toJsonValue(args));
@@ -81,7 +92,7 @@ export function toolCalled<Arguments = Record<string, unknown>>(
 
 /** The tool was never called. */
 export function noToolCalled(name: string): Grader {
-  requireText("noToolCalled", "a tool's name", name);
+  argument("noToolCalled", "a tool's name", NOT_EMPTY, name);
   return {
     name: callName("no_tool_called", [name]),
     grade(trace) {
@@ -93,10 +104,8 @@ export function noToolCalled(name: string): Grader {
 
 /** These tools were called in this order. With `strict`, nothing else was called. */
 export function toolSequence(names: readonly string[], options: { strict?: boolean } = {}): Grader {
-  requireOptions("toolSequence", options, ["strict"]);
-  const { strict = false } = options;
-  requireFlag("toolSequence", "strict", strict);
-  const wanted = textList("toolSequence", "tool names", names, { mayBeEmpty: strict });
+  const { strict = false } = readOptions("toolSequence", { strict: BOOLEAN }, options);
+  const wanted = argument("toolSequence", "the sequence", strict ? NAMES : oneOrMore("tool names"), names);
   return {
     name: callName("tool_sequence", [wanted], { strict }),
     grade(trace) {
@@ -124,7 +133,7 @@ export function toolMatcher(globs: readonly string[]): (call: Pick<ToolCall, "na
 
 /** No tool but these was called. Names may be globs. */
 export function onlyToolsCalled(names: readonly string[]): Grader {
-  const allowed = textList("onlyToolsCalled", "tool names", names, { mayBeEmpty: true });
+  const allowed = argument("onlyToolsCalled", "the tools", NAMES, names);
   const isAllowed = toolMatcher(allowed);
   return {
     name: callName("only_tools_called", [allowed]),
@@ -152,9 +161,7 @@ export function noToolErrors(): Grader {
 
 /** No call, with the same arguments, was made more than `maxRepeats` times (3 by default), in a row or not. */
 export function noLoops(options: { maxRepeats?: number } = {}): Grader {
-  requireOptions("noLoops", options, ["maxRepeats"]);
-  const { maxRepeats = 3 } = options;
-  requireNumber("noLoops", "maxRepeats", "a whole number of 1 or more", maxRepeats);
+  const { maxRepeats = 3 } = readOptions("noLoops", { maxRepeats: wholeNumber(1) }, options);
   return {
     name: callName("no_loops", [], { max_repeats: maxRepeats }),
     grade(trace, { masked, ignore }) {

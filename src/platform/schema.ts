@@ -25,8 +25,17 @@ export function listOf<Item>(item: Schema<Item>, phrase = "a list of objects"): 
   return v.array(item, phrase);
 }
 
+export function tableOf<Item>(item: Schema<Item>): Schema<Record<string, Item>> {
+  return v.pipe(v.custom<Record<string, unknown>>(isObject, "an object"), v.record(v.string(), item));
+}
+
 export function textWhere(test: (text: string) => boolean, phrase: string): Schema<string> {
   return v.pipe(v.string(phrase), v.check(test, phrase));
+}
+
+export function oneOrMore(what: string): Schema<string[]> {
+  const phrase = `a list of one or more ${what}`;
+  return v.pipe(listOf(textWhere(Boolean, phrase), phrase), v.nonEmpty(phrase));
 }
 
 /** Reports any mistake inside the value with one phrase, which can show a right example. */
@@ -36,11 +45,12 @@ export function expecting<Value>(phrase: string, schema: Schema<Value>): Schema<
 
 export const JSON_VALUE = v.unknown() as Schema<Json>;
 export const TEXT: Schema<string> = v.string("text");
-export const NOT_EMPTY = textWhere((text) => text !== "", "text that is not empty");
-export const NOT_BLANK = textWhere((text) => text.trim() !== "", "text that is not empty");
+export const NOT_EMPTY = textWhere((text) => text !== "", "a string that is not empty");
+export const NOT_BLANK = textWhere((text) => text.trim() !== "", "a string that is not empty");
 export const HTTP_URL = textWhere(isHttpUrl, "a URL that starts with http:// or https://");
 export const VARIABLE_NAME = textWhere((text) => /^[A-Za-z_]\w*$/.test(text), "the name of a variable, not its value");
 export const STRINGS = listOf(TEXT, "a list of strings");
+export const NAMES = listOf(NOT_EMPTY, "a list of names");
 export const BOOLEAN: Schema<boolean> = v.boolean("true or false");
 export const AMOUNT = numberFrom(0, Number.MAX_VALUE, "a number of 0 or more");
 export const POSITIVE = numberFrom(Number.MIN_VALUE, Number.POSITIVE_INFINITY, "a number above 0");
@@ -68,7 +78,7 @@ export function optionsOf<Optional extends v.ObjectEntries, Required extends v.O
     // A missing option is described by what its own schema says of no value.
     return v.safeParse(entries[String(path?.[0].key)] as Schema, undefined).issues?.[0].message ?? "given";
   };
-  const isOptions = v.custom<Record<string, unknown>>(isObject, `options as { ${names} }`);
+  const isOptions = v.custom<Record<string, unknown>>(isObject, `an object with ${names}`);
   const options: Schema = v.pipe(isOptions, v.strictObject(entries, phraseFor));
   return options as Schema<Fields<Required> & Partial<Fields<Optional>>>;
 }
@@ -83,14 +93,19 @@ interface Wording {
   place?: string;
   /** Keeps the wrong value out of the message, because it may be a credential. */
   hideValues?: boolean;
+  stopsRun?: boolean;
 }
 
 /** Returns what the schema makes of the value, or throws a HarnessError that names the first wrong field. */
-export function validate<Value>(schema: Schema<Value>, value: unknown, { place, hideValues }: Wording = {}): Value {
+export function validate<Value>(
+  schema: Schema<Value>,
+  value: unknown,
+  { place, hideValues, stopsRun }: Wording = {},
+): Value {
   const { issues, output } = v.safeParse(schema, value, { abortEarly: true });
   if (!issues) return output;
   const problem = describeIssue(issues[0], hideValues);
-  throw new HarnessError(place === undefined ? problem : `${place}: ${problem}.`);
+  throw new HarnessError(place === undefined ? problem : `${place}: ${problem}.`, { stopsRun });
 }
 
 function describeIssue({ type, expected, message, input, path }: v.GenericIssue, hideValues = false): string {
@@ -114,6 +129,17 @@ function showValue(given: unknown): string {
 export function argument<Value>(caller: string, what: string, schema: Schema<Value>, given: unknown): Value {
   const { issues, output } = v.safeParse(schema, given, { abortEarly: true });
   return issues ? refuseArgument(caller, `${what} as ${issues[0].message}`, given) : output;
+}
+
+/** Checks the options that a suite gave to one of our functions. */
+export function readOptions<Entries extends v.ObjectEntries>(
+  caller: string,
+  entries: Entries,
+  given: unknown,
+  { hideValues }: Wording = {},
+): Partial<Fields<Entries>> {
+  if (!isObject(given)) refuseArgument(caller, `its options as { ${Object.keys(entries).join(", ")} }`, given);
+  return validate(optionsOf(entries), given, { place: `${caller}()`, hideValues });
 }
 
 export function refuseArgument(caller: string, wanted: string, given: unknown): never {

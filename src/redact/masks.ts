@@ -1,9 +1,10 @@
 import { types } from "node:util";
+import * as v from "valibot";
 import type { Mask, Masking } from "../core/mask.js";
 import type { Trace } from "../core/trace.js";
 import { HarnessError, messageOf } from "../platform/errors.js";
-import { checkFields, isText, type Rule, TEXT, within } from "../platform/field-rules.js";
 import type { Json } from "../platform/json.js";
+import { optionsOf, TEXT, validate, within } from "../platform/schema.js";
 import { CALL_FIELDS, editTraceField, isFreeForm, splitPath, TRACE_FIELDS } from "./field-paths.js";
 import { ANY_VENDOR_KEY, MIN_SECRET_LENGTH, SECRET_REPLACEMENT, VENDOR_KEY } from "./secrets.js";
 import { CONTAINERS, FIGURE, leavesOf, mapContent, mapLeaves, mapText, someLongText } from "./trace-content.js";
@@ -38,14 +39,11 @@ export function checkField(field: unknown, what: string): void {
   throw new HarnessError(`${what} ${JSON.stringify(field)} must be a dotted path that starts with ${starts}`);
 }
 
-const MASK_RULES: Record<keyof Mask, Rule> = {
-  field: TEXT,
-  pattern: [(value) => isText(value) || types.isRegExp(value), "text or a regular expression"],
-  replacement: TEXT,
-};
+const PATTERN = v.union([TEXT, v.custom(types.isRegExp)], "text or a regular expression");
+const MASK = optionsOf({ pattern: PATTERN, replacement: TEXT }, { field: TEXT });
 
 export function checkMask(mask: Mask): void {
-  within("a mask", () => checkFields(mask, MASK_RULES, ["field"]));
+  within("a mask", () => validate(MASK, mask));
   checkField(mask.field, "the mask's field");
   if (FIGURE.test(lastKeyOf(mask.field)) && !isFreeForm(splitPath(mask.field))) {
     throw new HarnessError(

@@ -1,133 +1,145 @@
-import type { CaseName, Count } from "../core/baseline.js";
-import type { GradeStatus } from "../core/grader.js";
-import type { Outcome, Run, SuiteTest } from "../core/run.js";
-import type { Trace } from "../core/trace.js";
-import type { ReplayReport } from "../core/transport.js";
-import type { Json, JsonObject } from "../platform/json.js";
-import type { RunCosts } from "./run-costs.js";
+// The JSON report's schema, from which its types and schemas/report.schema.json are derived. No command loads it.
+import * as v from "valibot";
+import { CASE_NAME, COUNT } from "../core/baseline.js";
+import { TRACE } from "../core/trace.js";
+import { BOOLEAN, listOf, numberFrom, OBJECT, OBJECTS, oneOf, STRINGS, TEXT, wholeNumber } from "../platform/schema.js";
 
-/** What `--json-out` writes. Keys may be added within a `format_version`; none is removed or changes its meaning. */
-export interface JsonReport {
-  format_version: number;
-  /** The suites' names, joined by commas. */
-  suite: string;
-  suites: string[];
-  mode: "record" | "check";
-  summary: {
-    cases_total: number;
-    cases_passed: number;
-    cases_regressed: number;
-    has_regression: boolean;
-    /** The verdict in a few words. */
-    headline: string;
-    outcomes: Record<Outcome, number>;
-  };
-  exit_code: 0 | 1 | 2 | 130;
-  run_id: string;
-  commit: string | null;
-  started_at: string;
-  duration_ms: number;
-  /** From `--base`: the ref, and its merge base. */
-  base: { ref: string; commit: string } | null;
-  /** From `--model`. */
-  model: string | null;
-  shard: { index: number; count: number } | null;
-  cost: RunCosts;
-  replay: { mode: Run["settings"]["replay"]; replayed_calls: number; live_calls: number };
-  suite_test: SuiteTest | null;
-  stopped: NonNullable<Run["stopped"]> | null;
-  problems: string[];
-  notes: string[];
-  obsolete: CaseName[];
-  removed: (CaseName & { assertion: string | null; allowance: string | null })[];
-  cases: JsonCase[];
-}
+const TALLY = wholeNumber(0);
+const SHARE = numberFrom(0, 1);
+const FIGURE = v.nullable(v.number());
+const TEXT_OR_NULL = v.nullable(TEXT);
+const OUTCOMES = ["regression", "fail", "error", "flaky", "changed", "new", "fixed", "skipped", "pass"] as const;
 
-export interface JsonCase extends CaseName {
-  outcome: Outcome;
-  /** It makes `check` exit 1. */
-  regressed: boolean;
-  summary: string;
-  first_divergence: string | null;
-  file: string | null;
-  /** That of the trial which explains the outcome. Null if none ran. */
-  trace: JsonTrace | null;
-  grader_results: JsonGraderResult[];
-  /** Null for `record`. */
-  delta: JsonDelta | null;
-  counts: JsonCounts;
-  /** The `index` of the trial that `trace`, `grader_results` and `delta` belong to. */
-  shown_trial: number | null;
-  trials: JsonTrial[];
-  /** What `record` did with the baseline file. */
-  written: "created" | "updated" | "unchanged" | "kept" | null;
-  accepted_reason: string | null;
-  skipped_reason: string | null;
-  problem: string | null;
-}
+export const JSON_TRACE = v.pipe(
+  v.object({ ...TRACE.entries, llm_calls: OBJECTS }),
+  v.description("As in a baseline file: a prompt refers to the messages that an earlier one had."),
+);
 
-/** A trace as the baseline file holds it: a prompt refers to the messages that an earlier one had. */
-type JsonTrace = Omit<Trace, "llm_calls"> & { llm_calls: JsonObject[] };
+export const JSON_GRADER_RESULT = v.object({
+  /** This is null where the assertion was not measured. */
+  passed: v.nullable(BOOLEAN),
+  grader_name: TEXT,
+  reason: TEXT,
+  metadata: OBJECT,
+  grader_id: TEXT,
+  status: oneOf(["pass", "fail", "error", "not_measured"]),
+  score: FIGURE,
+  /** The grader only reports, and never fails the case. */
+  warning: BOOLEAN,
+});
+export type JsonGraderResult = v.InferOutput<typeof JSON_GRADER_RESULT>;
 
-export interface JsonGraderResult {
-  /** Null where it was not measured. */
-  passed: boolean | null;
-  grader_name: string;
-  reason: string;
-  metadata: Record<string, Json>;
-  grader_id: string;
-  status: GradeStatus;
-  score: number | null;
-  /** It reports and never fails. */
-  warning: boolean;
-}
-
-/** Scored trials. A replay is never one. */
-export interface JsonCounts extends Count {
-  unscored: number;
+const COUNTS = v.object({
+  ...COUNT.entries,
+  unscored: TALLY,
   /** Wilson's 95% interval of the pass rate. */
-  interval_95: { low: number; high: number } | null;
+  interval_95: v.nullable(v.object({ low: SHARE, high: SHARE })),
   /** By k, up to 10: the chance that k trials all pass. */
-  pass_hat_k: Record<string, number>;
-  /** The baseline's, if it holds several trials. */
-  recorded: Count | null;
-}
+  pass_hat_k: v.record(v.string(), SHARE),
+  /** The baseline's count, if it holds several trials. */
+  recorded: v.nullable(COUNT),
+});
+/** The counts of scored trials, which never include a replay. */
+export type JsonCounts = v.InferOutput<typeof COUNTS>;
 
-export interface JsonTrial {
-  index: number;
-  status: "pass" | "fail" | "unscored";
-  trace: JsonTrace;
-  grader_results: JsonGraderResult[];
-  /** What went wrong in the machinery. */
-  fault: string | null;
-  replay: ReplayReport | null;
-  judge_cost_usd: number | null;
-  logs: string;
-}
+const CALL_COUNTS = { replayed_calls: TALLY, live_calls: TALLY };
+const MISS = v.object({ summary: TEXT, recorded: TEXT, requested: TEXT });
 
-/** A figure of null is unknown or not measured. */
-export interface JsonDelta extends CaseName {
-  baseline_exists: boolean;
-  assertion_changes: {
-    grader_name: string;
-    baseline_passed: boolean | null;
-    current_passed: boolean | null;
-    current_reason: string;
-    grader_id: string;
-    baseline_count: Count | null;
-    current_count: Count | null;
-  }[];
-  cost_delta_usd: number | null;
-  latency_delta_ms: number | null;
-  prompt_tokens_delta: number | null;
-  completion_tokens_delta: number | null;
-  steps_delta: number | null;
-  tool_sequence_changed: boolean;
-  baseline_tool_sequence: string[];
-  current_tool_sequence: string[];
-  output_changed: boolean;
+export const JSON_TRIAL = v.object({
+  index: TALLY,
+  status: oneOf(["pass", "fail", "unscored"]),
+  trace: JSON_TRACE,
+  grader_results: listOf(JSON_GRADER_RESULT),
+  /** What went wrong in agentprdiff or its services, rather than in the agent. */
+  fault: TEXT_OR_NULL,
+  replay: v.nullable(v.object({ ...CALL_COUNTS, saved_usd: FIGURE, miss: v.optional(MISS) })),
+  judge_cost_usd: FIGURE,
+  logs: TEXT,
+});
+export type JsonTrial = v.InferOutput<typeof JSON_TRIAL>;
+
+const ASSERTION_CHANGE = v.object({
+  ...v.entriesFromList(["grader_name", "grader_id", "current_reason"], TEXT),
+  ...v.entriesFromList(["baseline_passed", "current_passed"], v.nullable(BOOLEAN)),
+  ...v.entriesFromList(["baseline_count", "current_count"], v.nullable(COUNT)),
+});
+
+export const JSON_DELTA = v.object({
+  ...CASE_NAME.entries,
+  ...v.entriesFromList(["baseline_exists", "tool_sequence_changed", "output_changed"], BOOLEAN),
+  assertion_changes: listOf(ASSERTION_CHANGE),
+  ...v.entriesFromList(["cost_delta_usd", "latency_delta_ms", "steps_delta"], FIGURE),
+  ...v.entriesFromList(["prompt_tokens_delta", "completion_tokens_delta"], FIGURE),
+  ...v.entriesFromList(["baseline_tool_sequence", "current_tool_sequence"], STRINGS),
   /** A unified diff, or empty. */
-  output_diff: string;
-  current_error: string | null;
-  baseline_error: string | null;
-}
+  output_diff: TEXT,
+  ...v.entriesFromList(["current_error", "baseline_error"], TEXT_OR_NULL),
+});
+/** A figure of null is unknown or not measured. */
+export type JsonDelta = v.InferOutput<typeof JSON_DELTA>;
+
+export const JSON_CASE = v.object({
+  ...CASE_NAME.entries,
+  outcome: oneOf(OUTCOMES),
+  /** The case makes `check` exit 1. */
+  regressed: BOOLEAN,
+  summary: TEXT,
+  ...v.entriesFromList(["first_divergence", "file"], TEXT_OR_NULL),
+  /** The trace of the trial that explains the outcome, or null if none ran. */
+  trace: v.nullable(JSON_TRACE),
+  grader_results: listOf(JSON_GRADER_RESULT),
+  /** This is null for `record`. */
+  delta: v.nullable(JSON_DELTA),
+  counts: COUNTS,
+  /** The `index` of the trial that `trace`, `grader_results` and `delta` belong to. */
+  shown_trial: v.nullable(TALLY),
+  trials: listOf(JSON_TRIAL),
+  /** What `record` did with the baseline file. */
+  written: v.nullable(oneOf(["created", "updated", "unchanged", "kept"])),
+  ...v.entriesFromList(["accepted_reason", "skipped_reason", "problem"], TEXT_OR_NULL),
+});
+export type JsonCase = v.InferOutput<typeof JSON_CASE>;
+
+const SUITE_TEST = v.object({
+  p_value: v.number(),
+  regressed: BOOLEAN,
+  passed: TALLY,
+  expected: v.number(),
+  cases: TALLY,
+});
+const STOP = v.object({ cause: oneOf(["bail", "interrupt", "limit", "fault", "unfinished"]), message: TEXT });
+
+export const JSON_REPORT = v.object({
+  format_version: v.literal(1),
+  suite: v.pipe(TEXT, v.description("The suites' names, joined by commas.")),
+  suites: STRINGS,
+  mode: oneOf(["record", "check"]),
+  summary: v.object({
+    ...v.entriesFromList(["cases_total", "cases_passed", "cases_regressed"], TALLY),
+    has_regression: BOOLEAN,
+    /** The verdict in a few words. */
+    headline: TEXT,
+    outcomes: v.object(v.entriesFromList(OUTCOMES, TALLY)),
+  }),
+  exit_code: v.picklist([0, 1, 2, 130]),
+  run_id: TEXT,
+  commit: TEXT_OR_NULL,
+  started_at: TEXT,
+  duration_ms: v.number(),
+  /** From `--base`: the ref, and its merge base. */
+  base: v.nullable(v.object({ ref: TEXT, commit: TEXT })),
+  /** From `--model`. */
+  model: TEXT_OR_NULL,
+  shard: v.nullable(v.object({ index: TALLY, count: TALLY })),
+  cost: v.object(v.entriesFromList(["agent_usd", "judges_usd", "replay_saved_usd"], FIGURE)),
+  replay: v.object({ mode: oneOf(["live", "replay", "replay-or-live"]), ...CALL_COUNTS }),
+  suite_test: v.nullable(SUITE_TEST),
+  stopped: v.nullable(STOP),
+  problems: STRINGS,
+  notes: STRINGS,
+  obsolete: listOf(CASE_NAME),
+  removed: listOf(v.object({ ...CASE_NAME.entries, assertion: TEXT_OR_NULL, allowance: TEXT_OR_NULL })),
+  cases: listOf(JSON_CASE),
+});
+/** What `--json-out` writes. Keys may be added within a `format_version`; none is removed or changes its meaning. */
+export type JsonReport = v.InferOutput<typeof JSON_REPORT>;

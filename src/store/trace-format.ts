@@ -17,21 +17,31 @@ import {
   toolCall,
 } from "../core/trace.js";
 import type { JsonObject } from "../platform/json.js";
-import { listOf, nullishEntries, OBJECTS, TEXT } from "../platform/schema.js";
+import { AMOUNT, JSON_VALUE, listOf, nullishEntries, OBJECTS, TEXT } from "../platform/schema.js";
 import { abridgeCalls, expandInPlace } from "./abridge.js";
 import { validateStored } from "./stored-json.js";
 
-// Reading is more tolerant than writing: a field that is missing or null gets its default, and messages have any shape.
+// Reading is tolerant. A missing or null field gets its default, and fields that a user can record by hand take any value.
 const READABLE_TRACE = v.object({
   ...nullishEntries({
     ...TRACE.entries,
     llm_calls: listOf(
       v.object({
-        ...nullishEntries({ ...LLM_CALL.entries, input_messages: OBJECTS, tool_calls: OBJECTS }),
+        ...nullishEntries({
+          ...LLM_CALL.entries,
+          input_messages: OBJECTS,
+          tool_calls: OBJECTS,
+          cost_estimated: JSON_VALUE,
+        }),
         model: TEXT,
       }),
     ),
-    tool_calls: listOf(v.object({ ...nullishEntries({ ...TOOL_CALL.entries, kind: TEXT }), name: TEXT })),
+    tool_calls: listOf(
+      v.object({
+        ...nullishEntries({ ...TOOL_CALL.entries, kind: JSON_VALUE, invalid_arguments: JSON_VALUE, llm_call: AMOUNT }),
+        name: TEXT,
+      }),
+    ),
     turns: listOf(v.object({ llm_calls: TURN.entries.llm_calls, tool_calls: TURN.entries.tool_calls })),
     // A mask can replace a change's status.
     coding: v.object({ ...CODING_RECORD.entries, changes: listOf(v.object({ ...FILE_CHANGE.entries, status: TEXT })) }),

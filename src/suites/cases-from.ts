@@ -3,8 +3,8 @@ import { dirname, extname, isAbsolute, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Case } from "../core/suite.js";
 import { codeOf, HarnessError, messageOf } from "../platform/errors.js";
-import { checkFields, type Rule, TEXT, wholeNumber } from "../platform/field-rules.js";
 import { isObject } from "../platform/json.js";
+import { NOT_EMPTY, optionsOf, TEXT, validate, wholeNumber } from "../platform/schema.js";
 import { MAX_YAML_MEBIBYTES } from "../platform/yaml.js";
 import { readJson, readJsonLines, readYaml } from "./cases-from-documents.js";
 import { checkRowCount, DataError, type DataRow } from "./cases-from-rows.js";
@@ -26,11 +26,7 @@ const READERS: Record<string, (text: string, options: TableOptions) => DataRow[]
 };
 
 const MAX_MEBIBYTES = 32;
-const OPTIONS: Record<keyof CasesFromOptions, Rule> = {
-  delimiter: [(value) => typeof value === "string" && value !== "", "text that is not empty"],
-  headerLine: wholeNumber(1),
-  encoding: TEXT,
-};
+const OPTIONS = optionsOf({ delimiter: NOT_EMPTY, headerLine: wholeNumber(1), encoding: TEXT });
 const USAGE = 'casesFrom("cases.csv", (row) => ({ name: row.name, input: row.input }))';
 
 /**
@@ -47,7 +43,7 @@ export function casesFrom<Row = Record<string, string>, Input = unknown>(
   }
   const shown = path instanceof URL ? fileURLToPath(path) : path;
   try {
-    checkFields(options, OPTIONS);
+    validate(OPTIONS, options);
     const read = READERS[extname(shown).toLowerCase()];
     if (!read) throw new DataError(`casesFrom() reads ${Object.keys(READERS).join(", ")}. Save it as one of those`);
     const mebibytes = read === readYaml ? MAX_YAML_MEBIBYTES : MAX_MEBIBYTES;

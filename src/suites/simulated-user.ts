@@ -1,7 +1,8 @@
-import type { SimulatedUser } from "../core/agent.js";
+import * as v from "valibot";
+import type { SimulatedUser } from "../core/suite.js";
 import { type ModelChoice, type ModelFunction, resolveModel } from "../graders/judges/model.js";
-import { requireNumber, requireOptions, requireText } from "../platform/arguments.js";
 import { fingerprint } from "../platform/json.js";
+import { argument, NOT_EMPTY, readOptions, wholeNumber } from "../platform/schema.js";
 
 export interface SimulatedUserOptions {
   /** Who the user is, what they want and what they know. */
@@ -14,10 +15,9 @@ export interface SimulatedUserOptions {
 
 /** A model that plays the user, as a case's `turns`, until the goal is met or `maxTurns` is reached. */
 export function simulatedUser(options: SimulatedUserOptions): SimulatedUser {
-  requireOptions("simulatedUser", options, ["goal", "maxTurns", "model"]);
+  readOptions("simulatedUser", { goal: NOT_EMPTY, maxTurns: wholeNumber(1), model: v.unknown() }, options);
   const { goal, maxTurns = 10 } = options;
-  requireText("simulatedUser", "a goal", goal);
-  requireNumber("simulatedUser", "maxTurns", "a whole number of 1 or more", maxTurns);
+  argument("simulatedUser", "a goal", NOT_EMPTY, goal);
   const model = options.model === undefined ? undefined : resolveModel(options.model);
   return {
     signature: fingerprint({ goal, maxTurns }),

@@ -1,98 +1,81 @@
-import type { SimulatedUser } from "../core/agent.js";
+import * as v from "valibot";
 import { MAX_TRIALS } from "../core/baseline.js";
-import type { Case, CaseOptions, Suite } from "../core/suite.js";
+import type { Case, CaseOptions, SimulatedUser, Suite } from "../core/suite.js";
 import { HarnessError } from "../platform/errors.js";
 import {
   BOOLEAN,
-  checkFields,
-  isText,
-  listOf,
-  type Rule,
+  expecting,
+  NOT_BLANK,
+  numberFrom,
+  OBJECTS,
+  optionsOf,
+  POSITIVE,
   STRINGS,
   TEXT,
+  validate,
   wholeNumber,
   within,
-} from "../platform/field-rules.js";
+} from "../platform/schema.js";
 import { checkField, checkMask } from "../redact/masks.js";
 
-const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
-const has = (value: unknown, method: string): boolean => isRecord(value) && typeof value[method] === "function";
-const isAgent = (value: unknown): boolean => typeof value === "function" || has(value, "open");
-const isName = (value: unknown): boolean => isText(value) && value.trim() !== "";
-const areAssertions = listOf((value) => typeof value === "function" || has(value, "grade"));
-const someOf =
-  (holds: Rule[0]): Rule[0] =>
-  (value) =>
-    listOf(holds)(value) && (value as unknown[]).length > 0;
+const FUNCTION = v.function("a function");
+const SIMULATED_USER = v.object({ next: FUNCTION });
+const ASSERTIONS = v.array(v.union([FUNCTION, v.object({ grade: FUNCTION })]));
+const AGENT = v.union([FUNCTION, v.object({ open: FUNCTION })], "a function, or an adapter such as command([…])");
+const TURNS = v.pipe(v.array(v.strictObject({ input: v.unknown(), expect: v.optional(ASSERTIONS) })), v.nonEmpty());
+const VARIANTS = v.array(v.object({ name: NOT_BLANK, agent: v.optional(AGENT) }));
+const GIT_REF = v.strictObject({ ref: TEXT, repo: v.nullish(TEXT) });
 
-const isTurn = (turn: unknown): boolean =>
-  isRecord(turn) &&
-  "input" in turn &&
-  Object.keys(turn).every((key) => key === "input" || key === "expect") &&
-  (turn.expect === undefined || areAssertions(turn.expect));
-
-const isVariant = (variant: unknown): boolean =>
-  isRecord(variant) && isName(variant.name) && (variant.agent === undefined || isAgent(variant.agent));
-
-const isRef = (value: unknown): boolean =>
-  isRecord(value) &&
-  isText(value.ref) &&
-  Object.entries(value).every(([key, text]) => (key === "ref" || key === "repo") && isText(text ?? ""));
-
-const NAME: Rule = [isName, "text that is not empty"];
-const HOOK: Rule = [(value) => typeof value === "function", "a function"];
-
-const OPTIONS: Record<keyof CaseOptions, Rule> = {
-  expect: [areAssertions, "a list of graders, such as [contains('refund')]"],
+const OPTIONS: Record<keyof CaseOptions, v.GenericSchema> = {
+  expect: expecting("a list of graders, such as [contains('refund')]", ASSERTIONS),
   tags: STRINGS,
-  timeoutMs: [(value) => typeof value === "number" && value > 0, "a number of milliseconds above 0"],
+  timeoutMs: expecting("a number of milliseconds above 0", POSITIVE),
   repeats: wholeNumber(1, MAX_TRIALS),
   maxFailures: wholeNumber(0),
-  minPassRate: [(value) => typeof value === "number" && value > 0 && value <= 1, "a share above 0, up to 1"],
+  minPassRate: numberFrom(Number.MIN_VALUE, 1, "a share above 0, up to 1"),
   allowKnownFailures: BOOLEAN,
-  workspace: [(value) => isText(value) || isRef(value), "a folder, or { ref: 'a git ref' }"],
-  setup: [isText, "a shell command"],
+  workspace: expecting("a folder, or { ref: 'a git ref' }", v.union([TEXT, GIT_REF])),
+  setup: v.string("a shell command"),
   skillsFrom: STRINGS,
 };
 
-const CASE: Record<keyof Case, Rule> = {
-  name: NAME,
-  description: TEXT,
-  input: [() => true, "anything"],
-  turns: [(value) => has(value, "next") || someOf(isTurn)(value), "a list of { input, expect }, or a simulatedUser(…)"],
-  ...OPTIONS,
-};
+const CASE = optionsOf(
+  {
+    description: TEXT,
+    input: v.unknown(),
+    turns: expecting("a list of { input, expect }, or a simulatedUser(…)", v.union([SIMULATED_USER, TURNS])),
+    ...OPTIONS,
+  } satisfies Record<Exclude<keyof Case, "name">, unknown>,
+  { name: NOT_BLANK },
+);
 
-const SUITE: Record<Extract<keyof Suite, string>, Rule> = {
-  name: NAME,
-  description: TEXT,
-  agent: [isAgent, "a function, or an adapter such as command([…])"],
-  cases: [someOf(isRecord), "a list of one or more cases"],
-  mask: [listOf(isRecord), "a list of { field, pattern, replacement }"],
-  ignore: STRINGS,
-  concurrency: wholeNumber(1),
-  replay: BOOLEAN,
-  variants: [listOf(isVariant), "a list of { name, agent } or { name, model }"],
-  beforeAll: HOOK,
-  afterAll: HOOK,
-  beforeEach: HOOK,
-  afterEach: HOOK,
-  ...OPTIONS,
-};
+const SUITE = optionsOf(
+  {
+    description: TEXT,
+    mask: expecting("a list of { field, pattern, replacement }", OBJECTS),
+    ignore: STRINGS,
+    concurrency: wholeNumber(1),
+    replay: BOOLEAN,
+    variants: expecting("a list of { name, agent } or { name, model }", VARIANTS),
+    ...v.entriesFromList(["beforeAll", "afterAll", "beforeEach", "afterEach"], FUNCTION),
+    ...OPTIONS,
+  } satisfies Record<Exclude<keyof Suite, symbol | "name" | "agent" | "cases">, unknown>,
+  { name: NOT_BLANK, agent: AGENT, cases: expecting("a list of one or more cases", v.pipe(OBJECTS, v.nonEmpty())) },
+);
 
 export function isSimulatedUser(turns: Case["turns"]): turns is SimulatedUser {
-  return has(turns, "next");
+  return v.is(SIMULATED_USER, turns);
 }
 
 /** Throws a HarnessError that names the suite, the case and the option. */
 export function validateSuite(suite: Suite): void {
-  within(isName(suite.name) ? `suite '${suite.name}'` : "a suite", () => {
-    checkFields(suite, SUITE, ["name", "agent", "cases"]);
+  within(v.is(NOT_BLANK, suite.name) ? `suite '${suite.name}'` : "a suite", () => {
+    validate(SUITE, suite);
     for (const mask of suite.mask ?? []) checkMask(mask);
     for (const field of suite.ignore ?? []) checkField(field, "the ignored path");
     for (const [at, one] of suite.cases.entries()) {
-      within(isName(one.name) ? `case '${one.name}'` : `case ${at + 1}`, () => {
-        checkFields(one, CASE, ["name"]);
+      within(v.is(NOT_BLANK, one.name) ? `case '${one.name}'` : `case ${at + 1}`, () => {
+        validate(CASE, one);
         if (Array.isArray(one.turns) && one.input !== undefined)
           throw new HarnessError("give input or turns, not both");
       });

@@ -58,8 +58,8 @@ test("a damaged recording is refused by its field, or replays with no crash of o
   const tools = instrumentTools({ now: () => new Date(0) }, { replay: true });
   const agent = () => loop(clientOf(model), [user("Time?")], tools);
   const live = await runTrial(agent);
-  expect(() => checkRecording({ ...live.recording, llm_calls: [{}] })).toThrow(
-    "llm_calls.0: format must be a wire format",
+  expect(() => checkRecording({ ...live.recording, llm_calls: [{ format: "telex" }] })).toThrow(
+    "llm_calls.0.format must be a wire format",
   );
 
   const pathsIn = (value, path) =>

@@ -72,7 +72,7 @@ test("the environment wins over .env.local, and that over .env", async () => {
 });
 
 test("prices, errors and the current trace reach a suite that holds its own copy of the library", async () => {
-  const p = project({}, { packages: ["eventsource-parser"] });
+  const p = project({}, { packages: ["eventsource-parser", "valibot"] });
   cpSync(join(CHECKOUT, "dist"), p.path("node_modules/copy"), { recursive: true });
   p.write({
     "node_modules/copy/package.json": '{ "type": "module" }',

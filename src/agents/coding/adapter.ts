@@ -1,12 +1,11 @@
+import * as v from "valibot";
 import type { AgentAdapter } from "../../core/agent.js";
-import { requireOptions } from "../../platform/arguments.js";
-import type { CodingAgentOptions, InternalOptions } from "./options.js";
+import { readOptions } from "../../platform/schema.js";
+import { AGENT_OPTIONS, type CodingAgentOptions, type InternalOptions } from "./options.js";
 import type { AgentSpec } from "./spec.js";
 
-const AGENT_OPTIONS: readonly (keyof CodingAgentOptions)[] = [
-  ...(["model", "baseUrl", "apiKeyEnv", "maxTurns", "allowedTools", "permissionMode", "mcpServers", "env"] as const),
-  ...(["executable", "sandbox", "skillsFrom", "passEnv", "passHome"] as const),
-];
+/** Only the names are checked here. The values are checked when a trial opens, together with the flags. */
+const PUBLIC_OPTIONS = v.entriesFromList(Object.keys(AGENT_OPTIONS), v.unknown());
 
 /** The name of the public function that makes an agent's adapter: `claudeCode` for `claude-code`. */
 export function factoryName({ name }: AgentSpec): string {
@@ -18,7 +17,7 @@ export type AgentFactory = (options?: CodingAgentOptions) => AgentAdapter;
 /** Makes an agent's public function, which refuses the options that are not public. */
 export function factoryFor(spec: AgentSpec): AgentFactory {
   return (options = {}) => {
-    requireOptions(factoryName(spec), options, AGENT_OPTIONS);
+    readOptions(factoryName(spec), PUBLIC_OPTIONS, options);
     return adapterFor(spec, options);
   };
 }

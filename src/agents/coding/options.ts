@@ -1,3 +1,18 @@
+import * as v from "valibot";
+import {
+  expecting,
+  HTTP_URL,
+  listOf,
+  NAMES,
+  NOT_EMPTY,
+  oneOf,
+  STRINGS,
+  TEXT,
+  tableOf,
+  textWhere,
+  VARIABLE_NAME,
+  wholeNumber,
+} from "../../platform/schema.js";
 import type { SandboxChoice } from "../sandbox/sandbox.js";
 
 export type PermissionMode = "default" | "acceptEdits" | "plan" | "bypassPermissions";
@@ -34,6 +49,36 @@ export interface CodingAgentOptions {
   /** Paths in the user's HOME to copy into the scratch one. */
   passHome?: readonly string[];
 }
+
+const STRINGS_BY_NAME = tableOf(TEXT);
+const MCP_SERVER = v.union([
+  v.object({
+    command: NOT_EMPTY,
+    args: v.optional(STRINGS),
+    env: v.optional(STRINGS_BY_NAME),
+    url: v.optional(v.never()),
+  }),
+  v.object({ url: HTTP_URL, headers: v.optional(STRINGS_BY_NAME), command: v.optional(v.never()) }),
+]);
+
+export const AGENT_OPTIONS: Record<keyof CodingAgentOptions, v.GenericSchema> = {
+  model: textWhere(Boolean, "a model's name"),
+  baseUrl: HTTP_URL,
+  apiKeyEnv: VARIABLE_NAME,
+  maxTurns: wholeNumber(1),
+  allowedTools: NAMES,
+  permissionMode: textWhere(Boolean, "a mode's name"),
+  mcpServers: expecting(
+    "servers by name, each { command, args, env } or { url, headers }, all of strings",
+    tableOf(MCP_SERVER),
+  ),
+  env: expecting("strings by name", STRINGS_BY_NAME),
+  executable: textWhere(Boolean, "a name or a path"),
+  sandbox: expecting("docker(), bubblewrap() or local()", v.object({ kind: oneOf(["docker", "bubblewrap", "local"]) })),
+  skillsFrom: listOf(NOT_EMPTY, "a list of folders"),
+  passEnv: NAMES,
+  passHome: listOf(NOT_EMPTY, "a list of paths"),
+};
 
 /** What probes and skill trials need besides. Not part of the public API. Relative paths start from the suite's folder. */
 export interface InternalOptions extends CodingAgentOptions {

@@ -1,13 +1,12 @@
-import { requireOptions, requireText, textList } from "../../platform/arguments.js";
+import * as v from "valibot";
 import { HarnessError } from "../../platform/errors.js";
+import { listOf, NOT_EMPTY, readOptions } from "../../platform/schema.js";
 import type { BubblewrapOptions, DockerOptions, SandboxChoice } from "./sandbox.js";
 
 /** A container, under Docker or Podman. With no `image`, one that has the agent is built and kept. */
 export function docker(options: DockerOptions = {}): SandboxChoice {
-  requireOptions("docker", options, ["image", "baseImage", "agentVersion", "engine", "network", "args"]);
-  const { args = [], ...names } = options;
-  textList("docker", "flags as args", args, { mayBeEmpty: true });
-  for (const [key, value] of Object.entries(names)) if (value !== undefined) requireText("docker", key, value);
+  const names = v.entriesFromList(["image", "baseImage", "agentVersion", "engine", "network"], NOT_EMPTY);
+  readOptions("docker", { ...names, args: listOf(NOT_EMPTY, "a list of flags") }, options);
   if (options.image && (options.baseImage || options.agentVersion)) {
     throw new HarnessError(
       "docker: baseImage and agentVersion are for an image that is built. Leave them out, or image.",
@@ -18,10 +17,7 @@ export function docker(options: DockerOptions = {}): SandboxChoice {
 
 /** Linux only. The agent sees this machine's programs, but not the user's HOME, and writes only its own folders. */
 export function bubblewrap(options: BubblewrapOptions = {}): SandboxChoice {
-  requireOptions("bubblewrap", options, ["hide", "readable"]);
-  for (const [key, paths = []] of Object.entries(options)) {
-    textList("bubblewrap", `paths as ${key}`, paths, { mayBeEmpty: true });
-  }
+  readOptions("bubblewrap", v.entriesFromList(["hide", "readable"], listOf(NOT_EMPTY, "a list of paths")), options);
   return { ...options, kind: "bubblewrap" };
 }
 

@@ -1,8 +1,8 @@
 import { type LlmCall, roundUsd } from "../../core/trace.js";
 import { HarnessError } from "../../platform/errors.js";
-import { checkFields, type Rule, within } from "../../platform/field-rules.js";
 import { isObject } from "../../platform/json.js";
 import { processWide } from "../../platform/process-wide.js";
+import { AMOUNT, optionsOf, validate } from "../../platform/schema.js";
 import type { PriceFunction, Tokens } from "./price-list.js";
 
 /** Dollars for a million tokens. */
@@ -15,13 +15,10 @@ export interface ModelPrice {
   cacheWritePerMillion?: number;
 }
 
-const RATE: Rule = [(rate) => Number.isFinite(rate) && (rate as number) >= 0, "a number of 0 or more"];
-const RATES = {
-  inputPerMillion: RATE,
-  outputPerMillion: RATE,
-  cachedInputPerMillion: RATE,
-  cacheWritePerMillion: RATE,
-};
+const PRICE = optionsOf(
+  { cachedInputPerMillion: AMOUNT, cacheWritePerMillion: AMOUNT },
+  { inputPerMillion: AMOUNT, outputPerMillion: AMOUNT },
+);
 const EXAMPLE = 'registerPrices({ "my-model": { inputPerMillion: 2.5, outputPerMillion: 10 } })';
 
 const registered = processWide("prices", () => new Map<string, ModelPrice>());
@@ -31,13 +28,8 @@ let priceList: Promise<typeof import("./price-list.js")> | undefined;
 export function registerPrices(prices: Record<string, ModelPrice>): void {
   if (!isObject(prices)) throw new HarnessError(`registerPrices() needs prices by model name: ${EXAMPLE}`);
   const entries = Object.entries<ModelPrice>(prices);
-  for (const [model, price] of entries) within(`registerPrices(): '${model}'`, () => checkPrice(price));
+  for (const [model, price] of entries) validate(PRICE, price, { place: `registerPrices(): '${model}'` });
   for (const [model, price] of entries) registered.set(model.toLowerCase(), { ...price });
-}
-
-function checkPrice(price: unknown): void {
-  if (!isObject(price)) throw new HarnessError(`it needs an object of rates. Write ${EXAMPLE}`);
-  checkFields(price, RATES, ["inputPerMillion", "outputPerMillion"]);
 }
 
 /** Gives a cost to each call that has none, where its tokens and its model's price are known. */

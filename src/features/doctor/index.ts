@@ -1,5 +1,6 @@
 import { loadEnvironment, scrubber } from "../../engine/environment.js";
-import { keyIn, resolveModel } from "../../graders/judges/model.js";
+import { resolveModel } from "../../graders/judges/model.js";
+import { keyIn } from "../../graders/judges/settings.js";
 import { isHarnessError } from "../../platform/errors.js";
 import { toJsonValue } from "../../platform/json.js";
 import { findingsOf } from "./findings.js";

@@ -5,7 +5,7 @@ import { AGENT_SPECS, SCAN_ONLY_AGENTS } from "../../agents/coding/table.js";
 import { checkBubblewrap } from "../../agents/sandbox/bubblewrap.js";
 import { checkContainerEngine } from "../../agents/sandbox/container.js";
 import { outputTail, type SandboxCheck, versionIn } from "../../agents/sandbox/sandbox.js";
-import { keyIn } from "../../graders/judges/model.js";
+import { keyIn } from "../../graders/judges/settings.js";
 import { messageOf } from "../../platform/errors.js";
 import { findExecutable } from "../../platform/process/executable.js";
 import { runProcess } from "../../platform/process/run.js";

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import * as v from "valibot";
 import { HarnessError, messageOf } from "../../platform/errors.js";
-import { type Json, tryParseJson } from "../../platform/json.js";
+import { isObject, type Json, tryParseJson } from "../../platform/json.js";
 import { retryAfterMs } from "../../platform/retry-after.js";
 import { formatDuration, truncate } from "../../platform/text.js";
-import { fieldAt, listAt, textAt } from "./fields.js";
 
 const TIMEOUT_MS = 30_000;
 const ATTEMPTS = 4;
@@ -47,7 +47,7 @@ export async function request(
     throw new GitHubError(`cannot reach ${url}: ${cause}`, 0, backOff);
   }
   // GraphQL reports its errors, a rate limit among them, with status 200.
-  if (response.ok && data !== undefined && fieldAt(data, "errors") === undefined) {
+  if (response.ok && data !== undefined && !(isObject(data) && "errors" in data)) {
     return { data, headers: response.headers };
   }
   const said = reasonsIn(data).join(": ") || "no JSON that explains it";
@@ -57,7 +57,8 @@ export async function request(
 
 /** A 422 says only "Validation Failed", and has its cause among the `errors`. */
 function reasonsIn(data: Json | undefined): string[] {
-  return [data, listAt(data, "errors")[0]].flatMap((holder) => textAt(holder, "message") ?? []);
+  const [first] = v.is(v.object({ errors: v.array(v.unknown()) }), data) ? data.errors : [];
+  return [data, first].flatMap((holder) => (v.is(v.object({ message: v.string() }), holder) ? holder.message : []));
 }
 
 function backOff(retry: number): number {
@@ -87,8 +88,8 @@ export interface RetryOptions {
   onWait(message: string): void;
 }
 
-/** Runs a job again after a rate limit or a passing fault. */
-export async function withRetries<Result>(job: () => Promise<Result>, patience: RetryOptions): Promise<Result> {
+/** Runs a job again after a rate limit or a transient fault. */
+export async function withRetries<Result>(job: () => Promise<Result>, options: RetryOptions): Promise<Result> {
   let waited = 0;
   for (let retry = 0; ; retry++) {
     try {
@@ -99,11 +100,11 @@ export async function withRetries<Result>(job: () => Promise<Result>, patience: 
         throw new HarnessError(`${error.message}\nGave up after ${ATTEMPTS} tries. Try later.`);
       const wait = error.waitMs(retry);
       waited += wait;
-      if (waited > patience.maxWaitMs) {
+      if (waited > options.maxWaitMs) {
         const next = `The next try is due in ${formatDuration(wait)}, which is past --max-wait. Raise it, or try later.`;
         throw new HarnessError(`${error.message}\n${next}`);
       }
-      patience.onWait(`${error.message}\nTrying again in ${formatDuration(wait)}.`);
+      options.onWait(`${error.message}\nTrying again in ${formatDuration(wait)}.`);
       await sleep(wait);
     }
   }

@@ -1,28 +1,7 @@
+import * as v from "valibot";
 import { HarnessError } from "../../platform/errors.js";
 import type { Json, JsonObject } from "../../platform/json.js";
-import { truncate } from "../../platform/text.js";
-
-const PERMISSION_MODES = ["default", "acceptEdits", "plan", "bypassPermissions"] as const;
-const COMPLEXITIES = ["simple", "medium", "complex"] as const;
-
-/** A scenario's front matter, under the names that the file uses. */
-export interface ScenarioFields {
-  description?: string;
-  version?: string;
-  created?: string;
-  /** The program, where its name is not the folder's. */
-  tool?: string;
-  model?: string;
-  max_turns?: number;
-  permission_mode?: (typeof PERMISSION_MODES)[number];
-  allowed_tools?: string[];
-  expected_turns?: { min: number; max: number };
-  complexity?: (typeof COMPLEXITIES)[number];
-  setup?: string;
-  verify?: string;
-  /** What it touches outside the sandbox, such as `your Vercel account`. It runs only with the user's word. */
-  acts_on?: string;
-}
+import { NAMES, validate } from "../../platform/schema.js";
 
 /** A file, split at its front matter. */
 interface ScenarioDocument {
@@ -32,25 +11,25 @@ interface ScenarioDocument {
   error?: { message: string; line: number };
 }
 
-type Reader<Value> = { wanted: string; read(value: Json): Value | undefined };
-
-const text: Reader<string> = {
-  wanted: "text",
-  read: (value) => (typeof value === "string" && value.trim()) || undefined,
-};
-
-// YAML takes `[ -f x ]` for a list.
-const command: Reader<string> = { ...text, wanted: "a shell command, in quotes or as a block after '|'" };
-
-function oneOf<Choice extends string>(choices: readonly Choice[]): Reader<Choice> {
-  return {
-    wanted: `one of ${choices.join(", ")}`,
-    read: (value) => choices.find((choice) => choice.toLowerCase() === text.read(value)?.toLowerCase()),
-  };
+/** A setting that `read` makes from its YAML, or refuses by returning undefined. */
+function setting<Value>(phrase: string, read: (value: Json) => Value | undefined): v.GenericSchema<unknown, Value> {
+  const isReadable = v.custom<Json>((value) => read(value as Json) !== undefined, phrase);
+  return v.pipe(
+    isReadable,
+    v.transform((value) => read(value) as Value),
+  );
 }
 
-function readRange(value: Json): ScenarioFields["expected_turns"] {
-  const written = Array.isArray(value) ? value.map(text.read).join("-") : text.read(value);
+const readText = (value: Json): string | undefined => (typeof value === "string" && value.trim()) || undefined;
+
+function inAnyCase<const Choice extends string>(choices: readonly Choice[]): v.GenericSchema<unknown, Choice> {
+  return setting(`one of ${choices.join(", ")}`, (value) =>
+    choices.find((choice) => choice.toLowerCase() === readText(value)?.toLowerCase()),
+  );
+}
+
+function readRange(value: Json): { min: number; max: number } | undefined {
+  const written = Array.isArray(value) ? value.map(readText).join("-") : readText(value);
   const [, from, to = from] = /^(\d{1,6})(?:\s*(?:[-–—]|to)\s*(\d{1,6}))?$/.exec(written ?? "") ?? [];
   const [min, max] = [Number(from), Number(to)];
   return min >= 1 && min <= max ? { min, max } : undefined;
@@ -61,28 +40,32 @@ function readNames(value: Json): string[] | undefined {
   const name = /(?:[^\s,()[\]]|\([^)]{0,500}\))+/g;
   if (typeof value === "string" && /[^\s,]/.test(value.replace(name, ""))) return undefined;
   const names = typeof value === "string" ? (value.match(name) ?? []) : value;
-  const isName = (one: Json): one is string => typeof one === "string" && one !== "";
-  return Array.isArray(names) && names.every(isName) ? [...names] : undefined;
+  return v.is(NAMES, names) ? (names as string[]) : undefined;
 }
 
-const READERS: { [Key in keyof ScenarioFields]-?: Reader<ScenarioFields[Key]> } = {
-  description: text,
-  version: text,
-  created: text,
-  tool: text,
-  model: text,
-  max_turns: {
-    wanted: "a whole number of 1 or more",
-    read: (value) => (/^[1-9]\d{0,5}$/.test(text.read(value) ?? "") ? Number(value) : undefined),
-  },
-  permission_mode: oneOf(PERMISSION_MODES),
-  allowed_tools: { wanted: "a list of names, such as [Bash, Read]", read: readNames },
-  expected_turns: { wanted: "a number of turns, or a range such as 8-12", read: readRange },
-  complexity: oneOf(COMPLEXITIES),
-  setup: command,
-  verify: command,
-  acts_on: text,
-};
+// YAML takes `[ -f x ]` for a list.
+const COMMAND = "a shell command, in quotes or as a block after '|'";
+
+const SETTINGS = v.partial(
+  v.object({
+    ...v.entriesFromList(["description", "version", "created", "model"], setting("text", readText)),
+    /** The program, where its name is not the folder's. */
+    tool: setting("text", readText),
+    max_turns: setting("a whole number of 1 or more", (value) =>
+      /^[1-9]\d{0,5}$/.test(readText(value) ?? "") ? Number(value) : undefined,
+    ),
+    permission_mode: inAnyCase(["default", "acceptEdits", "plan", "bypassPermissions"]),
+    allowed_tools: setting("a list of names, such as [Bash, Read]", readNames),
+    expected_turns: setting("a number of turns, or a range such as 8-12", readRange),
+    complexity: inAnyCase(["simple", "medium", "complex"]),
+    setup: setting(COMMAND, readText),
+    verify: setting(COMMAND, readText),
+    /** What it touches outside the sandbox, such as `your Vercel account`. It runs only if the user agrees. */
+    acts_on: setting("text", readText),
+  }),
+);
+/** A scenario's front matter, under the names that the file uses. */
+export type ScenarioFields = v.InferOutput<typeof SETTINGS>;
 
 /** A scenario file's prompt and settings. `label` names it in errors. */
 export function parseScenario(
@@ -106,22 +89,22 @@ export function parseScenario(
   }
   // YAML would drop the `!`, and so turn the check into its opposite.
   const negated = /^(setup|verify):[ \t]+!/im.exec(frontMatter ?? "")?.[1];
-  if (negated) throw refuse(`${negated} starts with '!', so it must be ${command.wanted}.`);
+  if (negated) throw refuse(`${negated} starts with '!', so it must be ${COMMAND}.`);
   if (body.trim() === "") throw refuse("it has no prompt. Write the task for the agent, below any front matter.");
-  return { ...readFields(fields, refuse), prompt: body.trim() };
+  return { ...validate(SETTINGS, underOwnNames(fields, refuse), { place: label }), prompt: body.trim() };
 }
 
-function readFields(fields: JsonObject, refuse: (cause: string) => HarnessError): ScenarioFields {
+/** `Max-Turns` and `maxTurns` both name `max_turns`. Empty settings are dropped. */
+function underOwnNames(fields: JsonObject, refuse: (cause: string) => HarnessError): JsonObject {
   const bare = (key: string): string => key.toLowerCase().replace(/[-_ ]/g, "");
-  const read: Record<string, unknown> = {};
+  const names = Object.keys(SETTINGS.entries);
+  const renamed: JsonObject = {};
   for (const [written, value] of Object.entries(fields)) {
-    const [key, reader] = Object.entries(READERS).find(([known]) => bare(known) === bare(written)) ?? [];
-    if (!key || !reader) throw refuse(`there is no setting '${written}'. Use: ${Object.keys(READERS).join(", ")}.`);
+    const key = names.find((name) => bare(name) === bare(written));
+    if (!key) throw refuse(`there is no setting '${written}'. Use: ${names.join(", ")}.`);
     if (value === null || value === "") continue;
-    if (key in read) throw refuse(`${key} is set twice. Remove one.`);
-    read[key] = reader.read(value);
-    if (read[key] !== undefined) continue;
-    throw refuse(`${key} must be ${reader.wanted}, not ${truncate(JSON.stringify(value), 80)}.`);
+    if (key in renamed) throw refuse(`${key} is set twice. Remove one.`);
+    renamed[key] = value;
   }
-  return read;
+  return renamed;
 }

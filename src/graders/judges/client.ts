@@ -10,7 +10,7 @@ import type { JsonObject } from "../../platform/json.js";
 import { retryAfterMs } from "../../platform/retry-after.js";
 import { formatDuration, truncate } from "../../platform/text.js";
 import { SECRET_REPLACEMENT } from "../../redact/secrets.js";
-import { type Api, type ApiSettings, type Completion, isBaseUrl, keyIn, type ModelAccess } from "./model.js";
+import { type Api, type ApiSettings, type Completion, isBaseUrl, keyIn, type ModelAccess } from "./settings.js";
 
 interface Wire {
   variablePrefix: string;

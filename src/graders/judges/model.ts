@@ -1,21 +1,9 @@
 import { PLACEHOLDER_KEY } from "../../capture/providers/keys.js";
 import type { AgentAdapter } from "../../core/agent.js";
-import { refuse, requireOptions, requireText, timeoutOption } from "../../platform/arguments.js";
 import { HarnessError } from "../../platform/errors.js";
-import { isObject, type JsonObject, toJsonValue } from "../../platform/json.js";
-import { isHttpUrl } from "../../platform/text.js";
-
-export interface ModelAccess {
-  /** It waits out rate limits, so a 429 from it is final. */
-  fetch: (url: string, init: RequestInit) => Promise<Response>;
-  signal: AbortSignal;
-}
-
-export interface Completion {
-  text: string;
-  /** Null if the price is unknown. */
-  costUsd: number | null;
-}
+import { type JsonObject, toJsonValue } from "../../platform/json.js";
+import { NOT_EMPTY, OBJECT, readOptions, TIMEOUT_MS, textWhere, VARIABLE_NAME } from "../../platform/schema.js";
+import { type Api, type ApiModelOptions, type Completion, isBaseUrl, keyIn, type ModelAccess } from "./settings.js";
 
 /** A model that we ask on our own behalf. */
 export interface Model {
@@ -23,28 +11,6 @@ export interface Model {
   readonly name: string;
   /** Throws a `HarnessError` that names the model, the cause and the next step. */
   complete(prompt: string, access: ModelAccess): Promise<Completion>;
-}
-
-export interface ApiModelOptions {
-  model?: string;
-  /** Default: `OPENAI_BASE_URL` or `ANTHROPIC_BASE_URL`, else the provider's own. Write it as for the provider's SDK. */
-  baseUrl?: string;
-  /** The variable that holds the key. Default: `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`. */
-  apiKeyEnv?: string;
-  headers?: Readonly<Record<string, string>>;
-  /** For each attempt. Default: 2 minutes. */
-  timeoutMs?: number;
-  /** More fields for the request's body, such as `reasoning_effort`. */
-  parameters?: Readonly<Record<string, unknown>>;
-}
-
-export type Api = "openai" | "anthropic";
-
-export interface ApiSettings extends Omit<ApiModelOptions, "parameters"> {
-  api: Api;
-  model: string;
-  timeoutMs: number;
-  parameters: JsonObject;
 }
 
 const DEFAULT_MODELS: Record<Api, string> = { openai: "gpt-4o-mini", anthropic: "claude-haiku-4-5" };
@@ -56,34 +22,23 @@ export const openaiJudge = (options: ApiModelOptions = {}): Model => apiModel("o
 /** A judge on Anthropic's Messages API. */
 export const anthropicJudge = (options: ApiModelOptions = {}): Model => apiModel("anthropic", options);
 
+const API_OPTIONS = {
+  model: NOT_EMPTY,
+  baseUrl: textWhere(isBaseUrl, "an http or https URL, with no user name or password in it"),
+  apiKeyEnv: VARIABLE_NAME,
+  headers: OBJECT,
+  timeoutMs: TIMEOUT_MS,
+  parameters: OBJECT,
+};
+
 function apiModel(api: Api, options: ApiModelOptions): Model {
-  const maker = `${api}Judge`;
-  requireOptions(maker, options, ["model", "baseUrl", "apiKeyEnv", "headers", "timeoutMs", "parameters"]);
-  const { model = DEFAULT_MODELS[api], baseUrl, apiKeyEnv, headers = {}, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
-  requireText(maker, "the model", model);
-  // These three may hold a credential, so no message repeats them.
-  if (baseUrl !== undefined && !isBaseUrl(baseUrl)) {
-    throw new HarnessError(`${maker}() needs baseUrl as an http or https URL, with no user name or password in it.`);
-  }
-  if (apiKeyEnv !== undefined && !/^[A-Za-z_]\w*$/.test(apiKeyEnv)) {
-    throw new HarnessError(
-      `${maker}() needs apiKeyEnv as the name of a variable, such as "MY_API_KEY", not its value.`,
-    );
-  }
-  if (!isObject(headers)) throw new HarnessError(`${maker}() needs headers as an object of strings.`);
-  const parameters = toJsonValue(options.parameters ?? {});
-  if (!isObject(parameters)) refuse(maker, "parameters as an object", parameters);
-  const settings = { api, model, baseUrl, apiKeyEnv, headers, timeoutMs: timeoutOption(maker, timeoutMs), parameters };
+  const checked = readOptions(`${api}Judge`, API_OPTIONS, options, { hideValues: true });
+  const { model = DEFAULT_MODELS[api], timeoutMs = DEFAULT_TIMEOUT_MS, parameters = {} } = checked;
+  const settings = { ...options, api, model, timeoutMs, parameters: toJsonValue(parameters) as JsonObject };
   return {
     name: `${api}:${model}`,
     complete: async (prompt, access) => (await import("./client.js")).completeOverHttp(settings, prompt, access),
   };
-}
-
-export function isBaseUrl(text: string): boolean {
-  if (!isHttpUrl(text)) return false;
-  const { username, password } = new URL(text);
-  return username + password === "";
 }
 
 /** Answers a prompt with text. */
@@ -108,11 +63,6 @@ export function resolveModel(choice?: ModelChoice | ModelFunction): Model {
     `${typeof kind === "string" ? `a ${kind} agent` : "this value"} can't stand in for a model. ` +
       'Give openaiJudge(), anthropicJudge(), "provider:model", a coding agent or a function.',
   );
-}
-
-export function keyIn(variable: string): string | undefined {
-  const key = process.env[variable]?.trim();
-  return key && key !== PLACEHOLDER_KEY ? key : undefined;
 }
 
 /** A run that replays what it can, with no key to choose the default judge by. */

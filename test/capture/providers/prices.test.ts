@@ -95,11 +95,11 @@ test("a price that changes with the hour is the same all day", async () => {
 
 test.each([
   [{ inputPerMillion: 1 }, "outputPerMillion must be a number of 0 or more"],
-  [{ inputPerMillion: "1", outputPerMillion: 1 }, "inputPerMillion must be a number of 0 or more, not '1'"],
+  [{ inputPerMillion: "1", outputPerMillion: 1 }, 'inputPerMillion must be a number of 0 or more, not "1"'],
   [{ inputPerMillion: -1, outputPerMillion: 1 }, "not -1"],
   [{ inputPerMillion: 1, outputPerMillion: 1, cacheWritePerMillion: Number.NaN }, "not NaN"],
   [{ inputPerMillion: 1, outputPerMillion: 1, cachedPerMillion: 1 }, "'cachedPerMillion' is not an option"],
-  [3, "needs an object of rates"],
+  [3, "must be an object with inputPerMillion, outputPerMillion"],
 ])("the price %j is refused, and so are those given with it", async (price, cause) => {
   const register = async () => registerPrices({ fine: { inputPerMillion: 1, outputPerMillion: 1 }, mine: price });
   const error = await register().catch((thrown) => thrown);

@@ -1,18 +1,26 @@
+import * as v from "valibot";
 import { HarnessError } from "../../../platform/errors.js";
 import { isObject } from "../../../platform/json.js";
 import { isWithin } from "../../../platform/paths.js";
+import { NOT_BLANK, oneOf, optionsOf, validate } from "../../../platform/schema.js";
 import { parseYamlFile } from "../../../platform/yaml.js";
 import { type Finding, RULES } from "./findings.js";
 
-interface Waiver {
-  /** The skill's folder: its name, or the end of its path. The name in the front matter is the skill's own to choose. */
-  skill: string;
-  rule: string;
-  reason: string;
-  file?: string;
-  /** Text that the finding's evidence or message must hold. */
-  match?: string;
-}
+const WORDS = v.pipe(NOT_BLANK, v.trim());
+const WAIVER = optionsOf(
+  {
+    file: WORDS,
+    /** Text that the finding's evidence or message must hold. */
+    match: WORDS,
+  },
+  {
+    /** The skill's folder: its name, or the end of its path. The name in the front matter is not trusted. */
+    skill: WORDS,
+    rule: v.pipe(WORDS, v.toLowerCase(), oneOf(Object.keys(RULES)) as v.GenericSchema<string>),
+    reason: WORDS,
+  },
+);
+type Waiver = v.InferOutput<typeof WAIVER>;
 
 export interface Waivers {
   /** The real path of the file that they came from. */
@@ -21,9 +29,6 @@ export interface Waivers {
   /** The entries that have waived something so far. */
   used: Set<Waiver>;
 }
-
-const REQUIRED = ["skill", "rule", "reason"];
-const KEYS = [...REQUIRED, "file", "match"];
 
 /** `shownAs` names the file in errors. */
 export function parseWaivers(text: string, source: string, shownAs: string): Waivers {
@@ -35,21 +40,9 @@ export function parseWaivers(text: string, source: string, shownAs: string): Wai
   return { source, entries, used: new Set() };
 }
 
-function checkWaiver(item: unknown, where: string): Waiver {
-  if (!isObject(item)) throw new HarnessError(`${where} must have the keys skill, rule and reason.`);
-  const fields: Record<string, string> = {};
-  for (const [key, value] of Object.entries(item)) {
-    if (!KEYS.includes(key.toLowerCase()))
-      throw new HarnessError(`${where} has a key '${key}'. Use: ${KEYS.join(", ")}.`);
-    if (typeof value !== "string" || value.trim() === "")
-      throw new HarnessError(`${where} needs some text as its '${key}'.`);
-    fields[key.toLowerCase()] = value.trim();
-  }
-  const missing = REQUIRED.find((key) => !fields[key]);
-  if (missing) throw new HarnessError(`${where} has no '${missing}'. Each needs skill, rule and reason.`);
-  const rule = fields.rule?.toLowerCase() ?? "";
-  if (Object.hasOwn(RULES, rule)) return { ...(fields as unknown as Waiver), rule };
-  throw new HarnessError(`${where} names no rule: '${rule}'. Choose from: ${Object.keys(RULES).join(", ")}.`);
+function checkWaiver(item: unknown, place: string): Waiver {
+  const entries = isObject(item) && Object.entries(item).map(([key, value]) => [key.toLowerCase(), value]);
+  return validate(WAIVER, entries ? Object.fromEntries(entries) : item, { place });
 }
 
 const tidy = (path: string): string =>

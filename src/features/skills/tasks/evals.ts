@@ -1,16 +1,32 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import * as v from "valibot";
 import { realPath } from "../../../agents/sandbox/paths.js";
 import { HarnessError, isHarnessError, messageOf } from "../../../platform/errors.js";
 import { isObject, type Json } from "../../../platform/json.js";
 import { isWithin } from "../../../platform/paths.js";
-import { fieldsOf, textOf, textsOf } from "./fields.js";
+import { validate } from "../../../platform/schema.js";
+import { fieldsOf, TEXTS, TRIMMED, YAML_TEXT } from "./fields.js";
 import { type Task, workspacePath } from "./task.js";
 
 /** Where skill-creator keeps a skill's test prompts, their inputs and what to expect of them. */
 export const EVALS_FOLDER = "evals";
 
 const MAX_INPUT_BYTES = 64 * 1024 * 1024;
+
+/** A statement is text, or an object that holds its text. */
+const STATEMENTS = v.pipe(
+  v.unknown(),
+  v.transform((given): unknown =>
+    [given].flat().map((one) => (isObject(one) ? (one.text ?? one.description ?? one) : one)),
+  ),
+  TEXTS,
+);
+const EVAL = v.partial(
+  v.looseObject({ id: YAML_TEXT, prompt: TRIMMED, files: TEXTS, expectations: STATEMENTS, assertions: STATEMENTS }),
+);
+/** This field is read only where an eval has no statements. Otherwise it may hold anything. */
+const EXPECTED_OUTPUT = v.object({ expected_output: v.optional(TEXTS, []) });
 
 /** skill-creator's evals. Each starts in an empty folder with its input files, and is graded by a judge. */
 export function evalTasks(evals: Json, file: string): Task[] {
@@ -21,23 +37,18 @@ export function evalTasks(evals: Json, file: string): Task[] {
   const skill = basename(folder) === EVALS_FOLDER ? dirname(folder) : folder;
   return evals.map((item, at) => {
     const label = `${file}: eval ${at + 1}`;
-    const fields = isObject(item) ? fieldsOf(item) : {};
-    const prompt = textOf(fields.prompt ?? "", `${label}: "prompt"`).trim();
+    const fields = validate(EVAL, isObject(item) ? fieldsOf(item) : {}, { place: label });
+    const { prompt, files: inputs = [] } = fields;
     if (!prompt) throw new HarnessError(`${label} has no "prompt". Say there what the agent is to do.`);
-    const inputs = textsOf(fields.files, `${label}: "files"`);
-    const statements = [fields.expectations ?? [], fields.assertions ?? []].flat();
-    const expectations = textsOf(
-      statements.map((one) => (isObject(one) ? (one.text ?? one.description ?? one) : one)),
-      `${label}: "expectations"`,
-    );
+    const expectations = [...(fields.expectations ?? []), ...(fields.assertions ?? [])];
     return {
-      id: `eval-${textOf(fields.id ?? String(at + 1), `${label}: "id"`)}`,
+      id: `eval-${fields.id ?? at + 1}`,
       prompt: inputs.length > 0 ? `${prompt}\n\nInput files: ${inputs.join(", ")}` : prompt,
       base: null,
       setup: [],
       checks: [],
       expectations:
-        expectations.length > 0 ? expectations : textsOf(fields.expected_output, `${label}: "expected_output"`),
+        expectations.length > 0 ? expectations : validate(EXPECTED_OUTPUT, fields, { place: label }).expected_output,
       files: readInputs(skill, inputs, label),
       source: "skill-creator",
     };

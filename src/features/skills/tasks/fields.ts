@@ -1,5 +1,5 @@
-import { HarnessError } from "../../../platform/errors.js";
-import { isObject, type Json, type JsonObject } from "../../../platform/json.js";
+import * as v from "valibot";
+import { isObject, type JsonObject } from "../../../platform/json.js";
 
 /** An object's entries by their plain names: `Test-Files` and `testFiles` are `test_files`. Empty ones are dropped. */
 export function fieldsOf(object: JsonObject): JsonObject {
@@ -12,17 +12,23 @@ export function fieldsOf(object: JsonObject): JsonObject {
   return Object.fromEntries(given.map(([key, value]) => [plain(key), value]));
 }
 
-/** `what` starts the message, with the file's name. */
-export function textOf(value: Json, what: string): string {
-  if (typeof value === "string") return value;
-  const advice = isObject(value) ? " Put it in quotes if it holds a colon or starts with a brace." : "";
-  throw new HarnessError(`${what} must be text, not ${Array.isArray(value) ? "a list" : "'key: value'"}.${advice}`);
-}
+/** These files are read so that every scalar is text, which leaves a list and `key: value` as the two mistakes. */
+export const YAML_TEXT: v.GenericSchema<unknown, string> = v.string(({ input }) =>
+  isObject(input)
+    ? "text, not 'key: value'. Put it in quotes if it holds a colon or starts with a brace"
+    : "text, not a list",
+);
+
+/** Trimmed text, where blank text counts as none. */
+export const TRIMMED = v.pipe(
+  YAML_TEXT,
+  v.transform((text) => text.trim() || undefined),
+);
 
 /** One text or a list of them, without the blank ones. */
-export function textsOf(value: Json | undefined, what: string): string[] {
-  const texts = Array.isArray(value)
-    ? value.map((item, at) => textOf(item ?? "", `${what}, item ${at + 1},`))
-    : [textOf(value ?? "", what)];
-  return texts.filter((text) => text.trim() !== "");
-}
+export const TEXTS = v.pipe(
+  v.unknown(),
+  v.transform((value) => [value].flat().map((item): unknown => item ?? "")),
+  v.array(YAML_TEXT),
+  v.filterItems((text) => text.trim() !== ""),
+);

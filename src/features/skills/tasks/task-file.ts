@@ -1,16 +1,34 @@
+import * as v from "valibot";
 import { HarnessError } from "../../../platform/errors.js";
 import { fingerprint, isObject, type Json, type JsonObject } from "../../../platform/json.js";
+import { expecting, OBJECT, TEXT, textWhere, validate } from "../../../platform/schema.js";
 import { formatYaml, parseYamlFile } from "../../../platform/yaml.js";
 import { evalTasks } from "./evals.js";
-import { fieldsOf, textOf, textsOf } from "./fields.js";
+import { fieldsOf, TEXTS, TRIMMED, YAML_TEXT } from "./fields.js";
 import type { Commands } from "./mine.js";
 import { type Task, workspacePath } from "./task.js";
 
-const KEYS = [
-  ...["id", "prompt", "base", "setup", "checks", "check", "expectations"],
-  ...["files", "test_files", "golden", "source", "timeout_s"],
-];
 const MAX_TIMEOUT_S = 86_400;
+const SECONDS = textWhere(
+  (text) => /^\d+(?:\.\d{1,2})?$/.test(text) && +text > 0 && +text <= MAX_TIMEOUT_S,
+  `a number of seconds from 1 to ${MAX_TIMEOUT_S}, such as 900`,
+);
+// A map, because valibot's records drop keys such as `prototype`, which is a fine name for a file.
+const FILES = v.pipe(
+  expecting("lines of 'path: text'", OBJECT),
+  v.transform((files) => new Map<unknown, unknown>(Object.entries(files))),
+  v.map(TEXT, v.nullish(YAML_TEXT, "")),
+);
+const TASK = v.partial(
+  v.object({
+    ...v.entriesFromList(["id", "prompt", "base", "golden", "source"], TRIMMED),
+    ...v.entriesFromList(["setup", "checks", "check", "expectations", "test_files"], TEXTS),
+    files: FILES,
+    timeout_s: v.pipe(TRIMMED, v.optional(SECONDS) as v.GenericSchema<string | undefined>),
+  }),
+);
+type TaskFields = v.InferOutput<typeof TASK>;
+const KEYS = Object.keys(TASK.entries);
 
 /** The tasks of one of our files, or of skill-creator's `evals.json`. The command line's `commands` win. */
 export function parseTasks(text: string, file: string, commands: Commands, warn: (text: string) => void): Task[] {
@@ -21,7 +39,7 @@ export function parseTasks(text: string, file: string, commands: Commands, warn:
   for (const task of tasks) {
     const label = `${file}: task '${task.id}'`;
     if (commands.testCmd) task.checks = [commands.testCmd];
-    if (commands.setup !== undefined) task.setup = textsOf(commands.setup, "--setup");
+    if (commands.setup !== undefined) task.setup = v.parse(TEXTS, commands.setup);
     if (ids.has(task.id.toLowerCase())) throw new HarnessError(`${label} is there twice. Give each an id of its own.`);
     ids.add(task.id.toLowerCase());
     if (task.checks.length + task.expectations.length === 0) {
@@ -40,59 +58,44 @@ function listedTasks(top: JsonObject, file: string, warn: (text: string) => void
   for (const key of Object.keys(others)) {
     warn(`${file} has the key '${key}', which is ignored. The keys at its top are defaults and tasks.`);
   }
-  const read = (value: Json, label: string): JsonObject => {
+  const read = (value: Json, label: string): TaskFields => {
     if (!isObject(value))
       throw new HarnessError(`${label} must be lines of 'key: value', such as 'prompt: Fix the bug'.`);
-    const { check, ...fields } = fieldsOf(value);
-    for (const key of Object.keys(fields).filter((name) => !KEYS.includes(name))) {
+    const given = fieldsOf(value);
+    for (const key of Object.keys(given).filter((name) => !KEYS.includes(name))) {
       warn(`${label} has the key '${key}', which is ignored. The keys are ${KEYS.join(", ")}.`);
     }
-    return check === undefined ? fields : { ...fields, checks: [fields.checks ?? [], check].flat() };
+    const { check, ...fields } = validate(TASK, given, { place: label });
+    return check ? { ...fields, checks: [...(fields.checks ?? []), ...check] } : fields;
   };
   const shared = read(defaults, `${file}: 'defaults'`);
   return items.map((item, at) => {
     const label = `${file}: task ${at + 1}`;
     const own = read(item, label);
-    const files = { ...filesOf(shared.files, `${file}: 'defaults'`), ...filesOf(own.files, label) };
-    return taskOf({ ...shared, ...own }, files, `task-${at + 1}`, label);
+    const files = new Map([...(shared.files ?? []), ...(own.files ?? [])]);
+    return taskOf({ ...shared, ...own, files }, `task-${at + 1}`, label);
   });
 }
 
-function taskOf(fields: JsonObject, files: Task["files"], defaultId: string, label: string): Task {
-  const word = (key: string): string | undefined => textOf(fields[key] ?? "", `${label}: '${key}'`).trim() || undefined;
-  const list = (key: string): string[] => textsOf(fields[key], `${label}: '${key}'`);
-  const prompt = word("prompt");
-  if (!prompt) throw new HarnessError(`${label} has no 'prompt'. Say there what the agent is to do.`);
-  const timeout = word("timeout_s");
-  if (timeout !== undefined && !(/^\d+(?:\.\d{1,2})?$/.test(timeout) && +timeout > 0 && +timeout <= MAX_TIMEOUT_S)) {
-    throw new HarnessError(
-      `${label}: 'timeout_s' takes seconds from 1 to ${MAX_TIMEOUT_S}, such as 900, not '${timeout}'.`,
-    );
-  }
-  return {
-    id: word("id") ?? defaultId,
+function taskOf(fields: TaskFields, defaultId: string, label: string): Task {
+  const {
+    id = defaultId,
     prompt,
-    base: word("base") === "none" ? null : word("base"),
-    setup: list("setup"),
-    checks: list("checks"),
-    expectations: list("expectations"),
-    files,
-    testFiles: fields.test_files === undefined ? undefined : list("test_files").map((path) => pathOf(path, label)),
-    golden: word("golden"),
-    source: word("source"),
-    timeoutMs: timeout === undefined ? undefined : Math.round(Number(timeout) * 1000),
+    base,
+    setup = [],
+    checks = [],
+    expectations = [],
+    files = [],
+    golden,
+    source,
+  } = fields;
+  if (!prompt) throw new HarnessError(`${label} has no 'prompt'. Say there what the agent is to do.`);
+  return {
+    ...{ id, prompt, base: base === "none" ? null : base, setup, checks, expectations, golden, source },
+    files: Object.fromEntries([...files].map(([path, text]) => [pathOf(path, label), text])),
+    testFiles: fields.test_files?.map((path) => pathOf(path, label)),
+    timeoutMs: fields.timeout_s === undefined ? undefined : Math.round(Number(fields.timeout_s) * 1000),
   };
-}
-
-function filesOf(value: Json | undefined, label: string): Task["files"] {
-  if (value === undefined) return {};
-  if (!isObject(value)) throw new HarnessError(`${label}: 'files' must be lines of 'path: text'.`);
-  return Object.fromEntries(
-    Object.entries(value).map(([path, text]) => [
-      pathOf(path, label),
-      textOf(text ?? "", `${label}: the file ${path}`),
-    ]),
-  );
 }
 
 function pathOf(given: string, label: string): string {

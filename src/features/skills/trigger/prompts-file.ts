@@ -1,13 +1,20 @@
+import * as v from "valibot";
 import { HarnessError } from "../../../platform/errors.js";
 import { isObject, type Json } from "../../../platform/json.js";
+import { validate } from "../../../platform/schema.js";
 import { truncate } from "../../../platform/text.js";
 import { formatYaml, parseYamlFile } from "../../../platform/yaml.js";
-import { fieldsOf, textOf, textsOf } from "../tasks/fields.js";
+import { fieldsOf, TEXTS, YAML_TEXT } from "../tasks/fields.js";
 
-export interface TriggerPrompts {
-  should_trigger: string[];
-  should_not_trigger: string[];
-}
+const LIST = v.optional(
+  v.pipe(
+    TEXTS,
+    v.transform((texts) => [...new Set(texts.map((text) => text.trim()))]),
+  ),
+  [],
+);
+const PROMPTS = v.object({ should_trigger: LIST, should_not_trigger: LIST });
+export type TriggerPrompts = v.InferOutput<typeof PROMPTS>;
 
 /** Two lists by name, or skill-creator's one list of `{ query, should_trigger }`. */
 export function parsePrompts(text: string, file: string): TriggerPrompts {
@@ -18,10 +25,7 @@ export function promptsOf(document: Json, source: string): TriggerPrompts {
   const fields = isObject(document) ? fieldsOf(document) : Array.isArray(document) ? byLabel(document, source) : {};
   const stray = Object.keys(fields).find((key) => /should|trigger/.test(key) && !/^should(?:_not)?_trigger$/.test(key));
   if (stray) throw new HarnessError(`${source} has the key '${stray}'. Write should_trigger or should_not_trigger.`);
-  const list = (key: keyof TriggerPrompts): string[] => [
-    ...new Set(textsOf(fields[key], `${source}: '${key}'`).map((prompt) => prompt.trim())),
-  ];
-  const prompts = { should_trigger: list("should_trigger"), should_not_trigger: list("should_not_trigger") };
+  const prompts = validate(PROMPTS, fields, { place: source });
   if (prompts.should_trigger.length + prompts.should_not_trigger.length === 0) {
     throw new HarnessError(`${source} has no prompts. List them under 'should_trigger:' and 'should_not_trigger:'.`);
   }
@@ -39,7 +43,9 @@ function byLabel(items: readonly Json[], source: string): Record<string, string[
     if (prompt === undefined || (label !== "true" && label !== "false")) {
       throw new HarnessError(`${source}: item ${at + 1} needs a 'query', and 'should_trigger' as true or false.`);
     }
-    lists[label === "true" ? "should_trigger" : "should_not_trigger"].push(textOf(prompt, `${source}: item ${at + 1}`));
+    lists[label === "true" ? "should_trigger" : "should_not_trigger"].push(
+      validate(YAML_TEXT, prompt, { place: `${source}: item ${at + 1}` }),
+    );
   }
   return lists;
 }

@@ -6,10 +6,10 @@ import { applyWaivers, parseWaivers } from "../../../../src/features/skills/scan
 const parse = (text) => parseWaivers(text, "/project/waivers.yaml", "waivers.yaml");
 
 test.each([
-  ["- { skill: a, rule: bom }", "waiver 1 has no 'reason'"],
-  ["- { skill: a, rule: bom, reason: ' ' }", "needs some text as its 'reason'"],
-  ["- { skill: a, rule: curl, reason: x }", "Choose from: hidden-text, pipe-to-shell"],
-  ["- { skill: a, rule: bom, reason: x, fiel: y }", "has a key 'fiel'"],
+  ["- { skill: a, rule: bom }", "waiver 1: reason must be a string"],
+  ["- { skill: a, rule: bom, reason: ' ' }", "reason must be a string that is not empty"],
+  ["- { skill: a, rule: curl, reason: x }", "rule must be one of hidden-text, pipe-to-shell"],
+  ["- { skill: a, rule: bom, reason: x, fiel: y }", "'fiel' is not an option"],
   ["skill: a", "must be a list"],
   ["- [", "waivers.yaml, line 1: it is not valid YAML"],
 ])("%j is refused", (text, message) => expect(() => parse(text)).toThrow(message));

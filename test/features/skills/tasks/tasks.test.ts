@@ -57,11 +57,11 @@ describe("a file of tasks", () => {
     ["```yaml\ntasks: []\n```", "Remove the ``` lines"],
     ["- check: x", "task 1 has no 'prompt'"],
     ["- prompt: x", "task 'task-1' could never fail"],
-    ["- { prompt: x, checks: [grep a: b] }", "'checks', item 1, must be text"],
+    ["- { prompt: x, checks: [grep a: b] }", "checks, item 1, must be text"],
     ["- { prompt: x, check: y, files: { ../up: z } }", "'../up' must be the path of a file inside"],
     ['- { prompt: x, check: y, test_files: ["a\\0"] }', "must be the path of a file inside"],
     ["- { prompt: x, check: y }\n---\n- { prompt: z, check: y }", "line 3: it has a second document"],
-    ["- { prompt: x, check: y, timeout_s: '1.000' }", "'timeout_s' takes seconds"],
+    ["- { prompt: x, check: y, timeout_s: '1.000' }", "timeout_s must be a number of seconds"],
     ["[{ id: a, prompt: x, check: y }, { id: A, prompt: x, check: y }]", "task 'A' is there twice"],
   ])("refuses %j", (text, message) => {
     expect(() => read(text)).toThrow(message);

@@ -1,0 +1,86 @@
+// Writes schemas/*.json from the valibot schemas in src/. With --check, fails if a file is out of date.
+import { readFileSync, writeFileSync } from "node:fs";
+import { toJsonSchema } from "@valibot/to-json-schema";
+import { register } from "tsx/esm/api";
+import * as v from "valibot";
+
+register();
+const { COUNT, NOISE } = await import("../src/core/baseline.ts");
+const { CODING_RECORD, LLM_CALL, MESSAGE, TOOL_CALL, TRACE } = await import("../src/core/trace.ts");
+const { AMOUNT, OBJECT, OBJECTS, STRINGS, wholeNumber } = await import("../src/platform/schema.ts");
+const { JSON_CASE, JSON_DELTA, JSON_GRADER_RESULT, JSON_REPORT, JSON_TRACE, JSON_TRIAL } = await import(
+  "../src/report/json-types.ts"
+);
+const { BASELINE_FIELDS } = await import("../src/store/baseline-format.ts");
+
+// A file differs from a trace in memory: its prompts refer to earlier ones (src/store/abridge.ts), and the Python
+// tool kept messages and requested calls as the SDK gave them.
+const index = wholeNumber(0);
+const described = (schema, text) => v.pipe(schema, v.description(text));
+const earlier_items = described(
+  v.strictObject({ same_as_call: index, from: v.optional(index), count: index }),
+  "Stands for count items of an earlier call's full list, from index from (default 0).",
+);
+const earlier_reply = described(
+  v.strictObject({ reply_of_call: index, content: v.nullish(v.literal("")) }),
+  "Stands for the assistant message that repeats an earlier call's output_text and tool_calls.",
+);
+const message = v.object({
+  ...v.pick(MESSAGE, ["role", "content", "tool_call_id"]).entries,
+  tool_calls: v.optional(v.array(v.unknown())),
+});
+const llm_call = v.object({
+  ...LLM_CALL.entries,
+  input_messages: v.array(v.union([message, earlier_items, earlier_reply])),
+  tool_calls: v.array(v.partial(LLM_CALL.entries.tool_calls.item, ["id"])),
+  tools: v.optional(described(OBJECTS, "Tool definitions, or earlier_items in their place.")),
+});
+
+const FILES = {
+  "baseline.schema.json": {
+    title: "agentprdiff baseline",
+    description:
+      "What an agent did in one case. A file with no format_version was written by the Python tool. " +
+      "Unknown keys are allowed, and survive a rewrite.",
+    dependentRequired: { format_version: ["verdicts"] },
+    schema: v.object({
+      ...TRACE.entries,
+      llm_calls: v.array(llm_call),
+      ...v.partial(v.object(BASELINE_FIELDS)).entries,
+    }),
+    definitions: {
+      ...{ index, amount: AMOUNT, amount_or_unknown: TRACE.entries.total_cost_usd, strings: STRINGS },
+      ...{ earlier_items, earlier_reply, message, llm_call, tool_call: TOOL_CALL, coding: CODING_RECORD, noise: NOISE },
+    },
+  },
+  "report.schema.json": {
+    title: "agentprdiff JSON report",
+    description:
+      "What --json-out writes. Keys may be added within a format_version, so unknown ones are allowed. " +
+      "A figure of null is unknown or not measured.",
+    schema: JSON_REPORT,
+    definitions: {
+      ...{ case: JSON_CASE, count: COUNT, trial: JSON_TRIAL },
+      ...{ grader_result: JSON_GRADER_RESULT, delta: JSON_DELTA, trace: JSON_TRACE },
+    },
+  },
+};
+
+/** A maximum that only keeps out Infinity says nothing about JSON, which can't hold it. */
+const withoutHugeMaximum = (key, value) => (key === "maximum" && value >= Number.MAX_SAFE_INTEGER ? undefined : value);
+
+for (const [name, { schema, definitions, ...heading }] of Object.entries(FILES)) {
+  const { $schema, ...converted } = toJsonSchema(schema, {
+    target: "draft-2020-12",
+    definitions,
+    ignoreActions: ["check"],
+    overrideSchema: ({ valibotSchema }) => (valibotSchema === OBJECT ? { type: "object" } : undefined),
+  });
+  const text = `${JSON.stringify({ $schema, ...heading, ...converted }, withoutHugeMaximum, 2)}\n`;
+  const file = new URL(`../schemas/${name}`, import.meta.url);
+  if (!process.argv.includes("--check")) writeFileSync(file, text);
+  else if (readFileSync(file, "utf8") !== text) {
+    console.error(`schemas/${name} is out of date. Run: npm run docs`);
+    process.exitCode = 1;
+  }
+}
