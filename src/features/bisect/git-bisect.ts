@@ -1,6 +1,7 @@
 import { HarnessError } from "../../platform/errors.js";
 import { shortHash } from "../../platform/git/commit.js";
-import { gitError, runGit, tryGit } from "../../platform/git/run.js";
+import { resolveCommit } from "../../platform/git/repository.js";
+import { gitError, tryGit } from "../../platform/git/run.js";
 
 /** The commit to test next, or the answer: one commit, or several that skipped ones leave in doubt. */
 export type BisectStep = { next: string } | { suspects: string[] };
@@ -28,5 +29,5 @@ async function step(worktree: string, args: string[]): Promise<BisectStep> {
     );
   }
   if (exitCode !== 0) throw gitError(worktree, said);
-  return { next: (await runGit(worktree, ["rev-parse", "--verify", "BISECT_HEAD"])).trim() };
+  return { next: await resolveCommit("BISECT_HEAD", worktree) };
 }

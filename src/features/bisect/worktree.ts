@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../../platform/errors.js";
-import { runGit, runGitSync } from "../../platform/git/run.js";
+import { askGit, runGit, runGitSync } from "../../platform/git/run.js";
 import { onProcessExit } from "../../platform/process/on-exit.js";
 import { makeTempFolder } from "../../platform/process/temp-folder.js";
 
@@ -56,7 +56,7 @@ function remove(top: string, path: string, deleteFiles: () => void): void {
 
 /** What an earlier process of ours left, because it was killed outright. */
 async function removeAbandoned(top: string): Promise<void> {
-  const listing = await runGit(top, ["worktree", "list", "--porcelain"]);
+  const listing = await askGit(top, ["worktree", "list", "--porcelain"]);
   for (const [, path = "", scratch = "", pid] of listing.matchAll(OURS)) {
     if (!isRunning(Number(pid))) remove(top, path, () => rmSync(scratch, { recursive: true, force: true }));
   }

@@ -2,7 +2,8 @@ import { Command, Option } from "clipanion";
 import { BaseCommand } from "../../cli/command.js";
 import { BIN } from "../../cli/self.js";
 import { ownCommand } from "../../platform/own-command.js";
-import { init } from "./init.js";
+import { displayPath } from "../../platform/paths.js";
+import { initRoot } from "../../store/root.js";
 
 export default class InitCommand extends BaseCommand {
   static override paths = [["init"]];
@@ -19,7 +20,8 @@ export default class InitCommand extends BaseCommand {
   gitDiff = Option.Boolean("--git-diff", { description: "Make git show baselines as transcripts, in this clone" });
 
   async execute(): Promise<number> {
-    const root = init(this.root);
+    initRoot(this.root);
+    const root = displayPath(this.root);
     this.print(`initialized ${root}/`);
     this.print(`  ${root}/baselines/  commit this: it is what check compares with`);
     this.print(`  ${root}/runs/       do not commit: git ignores it, and it is safe to delete`);

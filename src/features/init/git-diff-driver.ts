@@ -2,9 +2,9 @@ import { existsSync, realpathSync } from "node:fs";
 import { join, posix } from "node:path";
 import { readText, writeOutput } from "../../platform/files.js";
 import { locate } from "../../platform/git/repository.js";
+import { withGit } from "../../platform/git/run.js";
 import { displayPath } from "../../platform/paths.js";
 import { shellQuote } from "../../platform/text.js";
-import { setTextconv } from "./attributes.js";
 
 const DRIVER = "agentprdiff";
 const RULE = `baselines/**/*.json diff=${DRIVER}`;
@@ -17,8 +17,19 @@ export async function setUpGitDiff(root: string, bin: string): Promise<{ attribu
   const text = readText(attributes) ?? "";
   const hasRule = text.split("\n").some((line) => line.trim().replace(/\s+/g, " ") === RULE);
   if (!hasRule) writeOutput(attributes, `${/[^\n]$/.test(text) ? "\n" : ""}${RULE}\n`, { append: true });
-  const isSet = await setTextconv(top, DRIVER, driverCommand([localInstall(top, path), realpathSync(bin)]));
+  const isSet = await setTextconv(top, driverCommand([localInstall(top, path), realpathSync(bin)]));
   return { attributes: displayPath(attributes), isNew: isSet || !hasRule };
+}
+
+/** Sets the driver's command in this clone's settings, and says whether that changed them. */
+function setTextconv(top: string, command: string): Promise<boolean> {
+  const key = `diff.${DRIVER}.textconv`;
+  return withGit(top, async (git) => {
+    if ((await git.getConfig(key, "local")).value === command) return false;
+    // `addConfig` fails if the key has several values.
+    await git.raw(["config", "--local", "--replace-all", key, command]);
+    return true;
+  });
 }
 
 /** The project's own install, or where it would be. Git starts a driver at the top of the working tree. */

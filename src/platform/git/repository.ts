@@ -2,8 +2,14 @@ import { join, relative } from "node:path";
 import { HarnessError } from "../errors.js";
 import { shellQuote } from "../text.js";
 import { splitAtExisting } from "./folders.js";
-import { isHash } from "./hash.js";
-import { askGit } from "./run.js";
+import { askGit, withGit } from "./run.js";
+
+/** An object's full name, in SHA-1 or SHA-256. */
+const HASH = /^(?:[0-9a-f]{40}|[0-9a-f]{64})$/;
+
+function revParse(folder: string, ...args: string[]): Promise<string> {
+  return withGit(folder, (git) => git.revparse(args));
+}
 
 /** What `git --version` prints. */
 export function gitVersion(): Promise<string> {
@@ -12,6 +18,7 @@ export function gitVersion(): Promise<string> {
 
 /** The top folder of the working tree that holds a folder. */
 export async function repositoryRoot(folder = "."): Promise<string> {
+  // `revparse` would trim a space at the end of the folder's name.
   return join(await askGit(folder, ["rev-parse", "--show-toplevel"]));
 }
 
@@ -24,14 +31,13 @@ export async function locate(path: string): Promise<{ top: string; path: string 
 
 export async function findCommit(ref: string, folder: string): Promise<string | undefined> {
   if (ref === "" || ref.startsWith("-")) return undefined;
-  const verify = (revision: string): Promise<string> => askGit(folder, ["rev-parse", "--verify", "--quiet", revision]);
   // In `:/words`, a search of the commits' messages, a suffix would be part of the words.
-  const hash = await verify(ref.startsWith(":/") ? ref : `${ref}^{commit}`);
-  return isHash(hash) ? hash : undefined;
+  const hash = await revParse(folder, "--verify", "--quiet", ref.startsWith(":/") ? ref : `${ref}^{commit}`);
+  return HASH.test(hash) ? hash : undefined;
 }
 
 export async function isShallow(folder: string): Promise<boolean> {
-  return (await askGit(folder, ["rev-parse", "--is-shallow-repository"])) === "true";
+  return (await revParse(folder, "--is-shallow-repository")) === "true";
 }
 
 const FULL_HISTORY = "In GitHub Actions, give actions/checkout 'fetch-depth: 0'.";

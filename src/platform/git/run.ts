@@ -1,7 +1,6 @@
-// Every git process starts here, in one of two ways.
-// - A job that only reads goes through simple-git: `askGit` and `catFile`.
-// - A job that writes (a worktree, a bisection, a workspace, a setting) goes through process/run.ts: `runGit`, `tryGit`
-//   and `runGitSync`. simple-git can't keep the terminal's Ctrl-C from git, nor run as this process ends.
+// Every git process starts here. Queries and settings go through simple-git. A job that changes a working tree (a
+// worktree, a bisection, a workspace) goes through process/run.ts, because simple-git can't keep the terminal's Ctrl-C
+// from stopping git halfway, limit the size of its output, or run it while this process is exiting.
 import type { SimpleGit, SimpleGitOptions } from "simple-git";
 import { HarnessError, messageOf } from "../errors.js";
 import { type ProcessOptions, type ProcessResult, runProcess, runProcessSync } from "../process/run.js";
@@ -58,17 +57,22 @@ export function gitError(folder: string, said: string): HarnessError {
 
 /** What a git command prints, without its final newline. A silent exit 1 is git's "no". The folder need not exist. */
 export async function askGit(folder: string, args: readonly string[]): Promise<string> {
-  return (await read(folder, (git) => git.raw([...args]))).replace(/\n$/, "");
+  return (await withGit(folder, (git) => git.raw([...args]))).replace(/\n$/, "");
 }
 
 /** What `git cat-file --batch` prints for some objects' names. */
 export async function catFile(folder: string, names: readonly string[]): Promise<Buffer> {
   // With no input, simple-git would leave git waiting for some.
   if (names.length === 0) return Buffer.of();
-  return read(folder, (git) => git.binaryCatFile(["--batch", "--buffer"]), `${names.join("\n")}\n`);
+  return withGit(folder, (git) => git.binaryCatFile(["--batch", "--buffer"]), `${names.join("\n")}\n`);
 }
 
-async function read<Answer>(folder: string, ask: (git: SimpleGit) => Promise<Answer>, input?: string): Promise<Answer> {
+/** Asks simple-git in a folder, which need not exist. A failure becomes a `HarnessError`. */
+export async function withGit<Answer>(
+  folder: string,
+  ask: (git: SimpleGit) => Promise<Answer>,
+  input?: string,
+): Promise<Answer> {
   const { simpleGit } = await import("simple-git");
   const { existing } = splitAtExisting(folder);
   const environment = { ...gitEnvironment(), ...IN_ENGLISH };
@@ -78,7 +82,8 @@ async function read<Answer>(folder: string, ask: (git: SimpleGit) => Promise<Ans
     // The variables are the user's own, `safe.directory` settings among them.
     allowEnvironment: Object.keys(environment),
     allowConfig: ["*"],
-    unsafe: { allowUnsafeConfigEnvCount: true },
+    // `init --git-diff` sets a textconv command.
+    unsafe: { allowUnsafeConfigEnvCount: true, allowUnsafeDiffTextConv: true },
     // By default it stops listening 50 ms after git exits, which cuts output short on a busy machine.
     completion: { onClose: true, onExit: false },
     errors: failureOf,
@@ -106,11 +111,10 @@ export function tryGit(
   return runProcess(["git", ...WRITING, ...args], { ...options, cwd: folder, env: { ...env, ...IN_ENGLISH } });
 }
 
-/** What a git command prints. It must succeed. */
-export async function runGit(folder: string, args: readonly string[]): Promise<string> {
-  const { exitCode, stdout, stderr } = await tryGit(folder, args);
+/** Like `tryGit`, but throws if git fails. */
+export async function runGit(folder: string, args: readonly string[]): Promise<void> {
+  const { exitCode, stderr } = await tryGit(folder, args);
   if (exitCode !== 0) throw gitError(folder, stderr);
-  return stdout;
 }
 
 /** For a cleanup as this process ends. */
