@@ -1,17 +1,28 @@
-// The library is built as ES modules. The command line is built as CommonJS, whose compiled code Node 20 can cache.
+// Builds dist/. With --types, it also writes the type declarations.
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { buildCommonJs } from "./build-commonjs.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
-rmSync("dist", { recursive: true, force: true });
-const common = {
+/**
+ * Of gpt-tokenizer's 31 MB we need one encoding. jsondiffpatch is bundled only into index.cjs, because it has only
+ * ES modules, which Jest and Node 20.15 can't require.
+ */
+const BUNDLED = ["gpt-tokenizer", "jsondiffpatch"];
+
+function licenceOf(name) {
+  const { version, license, author } = JSON.parse(readFileSync(`node_modules/${name}/package.json`, "utf8"));
+  const file = `node_modules/${name}/LICENSE`;
+  const text = existsSync(file) ? readFileSync(file, "utf8").trim() : `${license} licence. Copyright ${author}`;
+  return `== ${name} ${version} ==\n\n${text}\n`;
+}
+
+const esm = {
   absWorkingDir: process.cwd(),
   outdir: "dist",
   bundle: true,
@@ -20,20 +31,45 @@ const common = {
   target: "node20",
   external: Object.keys(manifest.dependencies),
   define: { BUILD_VERSION: JSON.stringify(manifest.version) },
-  // Less to read at each start. Names stay, for stack traces and error types.
+  // Identifiers are not minified, since they appear in stack traces and error types.
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 160,
   logLevel: "warning",
 };
+const commonJs = { ...esm, format: "cjs", outExtension: { ".js": ".cjs" } };
+
+/** Jest's sandbox refuses `import()`, so each package that is loaded lazily gets a module that requires it. */
+const requireLazyPackages = {
+  name: "require-lazy-packages",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^.]/ }, ({ kind, path }) =>
+      kind === "dynamic-import" ? { path, namespace: "lazy" } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => ({
+      contents: `module.exports = require(${JSON.stringify(path)});`,
+      resolveDir: ".",
+    }));
+  },
+};
+
+rmSync("dist", { recursive: true, force: true });
 await Promise.all([
-  build({ ...common, entryPoints: ["src/index.ts"], splitting: true }),
-  build({ ...common, entryPoints: ["src/suites/thread-hooks.ts"] }),
-  buildCommonJs(common),
+  // The library and the command line share their chunks, so a suite imports the copy that is running.
+  build({ ...esm, entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts" }, splitting: true }),
+  build({ ...esm, entryPoints: ["src/suites/thread-hooks.ts"] }),
+  // `init --git-diff` stores the path dist/bin.cjs in users' git settings, so that name must stay.
+  build({ ...commonJs, entryPoints: ["src/bin.ts"] }),
+  build({
+    ...commonJs,
+    entryPoints: ["src/index.ts"],
+    external: esm.external.filter((name) => !BUNDLED.includes(name)),
+    define: { ...esm.define, "import.meta.url": "ownUrl" },
+    banner: { js: '"use strict"; const ownUrl = require("node:url").pathToFileURL(__filename).href;' },
+    plugins: [requireLazyPackages],
+  }),
 ]);
-chmodSync("dist/bin.cjs", 0o755);
-// What `require("agentprdiff")` resolves to inside a suite; see src/suites/import-file.ts.
-writeFileSync("dist/running-copy.cjs", 'module.exports = globalThis[Symbol.for("agentprdiff.library")];\n');
+writeFileSync("dist/LICENSES.txt", `This folder holds code of these packages.\n\n${BUNDLED.map(licenceOf).join("\n")}`);
 
 if (process.argv.includes("--types")) {
   const typescript = dirname(createRequire(import.meta.url).resolve("typescript/package.json"));

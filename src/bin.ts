@@ -1,5 +1,9 @@
 #!/usr/bin/env node
-import { requireCompiled } from "./cli/code-cache.js";
+import Module from "node:module";
 
-requireCompiled(require.resolve(BUILD_HOT_CHUNK), require);
-void (require("./main.cjs") as typeof import("./cli/main.js")).main(process.argv.slice(2));
+// From version 22.8, Node can cache compiled code in the temporary folder. It covers only what is loaded afterwards.
+(Module as { enableCompileCache?(): unknown }).enableCompileCache?.();
+
+/** The build of cli/main.ts, beside this file. */
+const CLI: string = "./cli.js";
+void import(CLI).then(({ main }: typeof import("./cli/main.js")) => main(process.argv.slice(2)));

@@ -1,4 +1,2 @@
-// Filled in by scripts/build.mjs.
+/** scripts/build.mjs replaces this with the package's version. */
 declare const BUILD_VERSION: string;
-/** The chunk that holds what scripts/hot-path.js names. */
-declare const BUILD_HOT_CHUNK: string;

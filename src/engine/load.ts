@@ -3,7 +3,7 @@ import { isSuite, type LoadedSuite, type Suite } from "../core/suite.js";
 import { HarnessError, messageOf } from "../platform/errors.js";
 import { displayPath } from "../platform/paths.js";
 import { findSuiteFiles } from "../suites/discover.js";
-import { importerFor } from "../suites/import-file.js";
+import { importFile } from "../suites/import-file.js";
 import { loadSuiteFile } from "../suites/load.js";
 import { explainLoadError } from "../suites/load-error.js";
 import { validateSuite } from "../suites/validate.js";
@@ -23,7 +23,6 @@ export interface Loaded {
 /** Imports a file of the user's that is no suite, after `.env`. */
 export async function importUserFile(path: string): Promise<Record<string, unknown>> {
   loadEnvironment();
-  const importFile = await importerFor([path]);
   return importFile(path).catch((error: unknown) => {
     throw new HarnessError(scrub(`${displayPath(path)}: ${explainLoadError(error)}`), { cause: error });
   });
@@ -35,12 +34,11 @@ export async function loadSuites(options: SelectOptions & Pick<TrialOptions, "si
   if (options.suites && !options.files?.length) return loaded;
 
   const files = filesAndCases(options.files?.length ? options.files : (currentConfig().files ?? []));
-  const importFile = await importerFor([...files.keys()]);
   for (const [file, only] of files) {
     const shown = displayPath(file);
     try {
       const limit = { name: shown, what: "loading it", ms: LOAD_LIMIT_MS, signal: options.signal };
-      for (const suite of await withinLimit(limit, () => loadSuiteFile(file, importFile))) {
+      for (const suite of await withinLimit(limit, () => loadSuiteFile(file))) {
         if (!loaded.suites.some((earlier) => earlier.suite === suite)) loaded.suites.push({ suite, file, only });
       }
     } catch (error) {

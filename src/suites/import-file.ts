@@ -1,87 +1,66 @@
-import Module, { createRequire } from "node:module";
+import Module, { createRequire, type ResolveFnOutput } from "node:module";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { messageOf } from "../platform/errors.js";
+import { readText } from "../platform/files.js";
+import { tryParseJson } from "../platform/json.js";
 import { processWide } from "../platform/process-wide.js";
-import { moduleUrlOf } from "./module-url.js";
-import { nativeImport } from "./native-import.js";
 import { hookRequire } from "./require-hooks.js";
-import { AS_MODULE, type Resolve, resolveForSuites } from "./resolve.js";
-import { isSelfContained } from "./self-contained.js";
+import { requireWithAwait } from "./top-level-await.js";
 
 type Exports = Record<string, unknown>;
+type Resolve = (specifier: string, context: { conditions?: string[] }) => ResolveFnOutput;
 
-/** Newer than the types of `node:module`. */
-const internals = Module as unknown as {
-  registerHooks(hooks: { resolve(...request: [...Parameters<Resolve>, Resolve]): unknown }): unknown;
+/** The types of `node:module` for Node 20 lack this function. */
+const { registerHooks } = Module as unknown as {
+  registerHooks(hooks: { resolve(...request: [...Parameters<Resolve>, Resolve]): ResolveFnOutput }): unknown;
 };
 
-const NEEDS_MODULE = /top-level await|await is only valid in async/i;
-
-/** From these Node versions on, tsx runs its hooks on the main thread, and ours must run beside them. */
-function hooksRunInThread(): boolean {
-  const [major = 0, minor = 0, patch = 0] = process.versions.node.split(".").map(Number);
-  const first: Record<number, number> = { 22: 22_003, 24: 11_001, 25: 1_000 };
-  return major >= 26 || minor * 1000 + patch >= (first[major] ?? Number.POSITIVE_INFINITY);
-}
-
-/** A file's exports, with those of a CommonJS file among them. */
-export type Importer = (path: string) => Promise<Exports>;
+/** The built entry of the running copy. The CommonJS build is a single file, and so is its own entry. */
+const LIBRARY_URL = import.meta.url.endsWith(".cjs") ? import.meta.url : new URL("index.js", import.meta.url).href;
 
 /**
- * Lets this process load some files of the user's, in TypeScript too. `agentprdiff` is answered with the running copy
- * of the library, so that a project needs no install of its own. The files load alike, and so share their imports.
+ * Loads a file of the user's, in TypeScript or JavaScript, and returns its exports. In that file and its imports,
+ * `agentprdiff` resolves to the running copy, so that a project needs no install of its own.
  */
-export async function importerFor(files: readonly string[]): Promise<Importer> {
-  const library = { ...(await import("../index.js")) };
-  processWide("library", () => library);
-  const enableTypeScript = processWide("require", hookRequire);
-  const enableModules = (): unknown => processWide("imports", () => hookImport(library, enableTypeScript));
-  if (hooksRunInThread() || !isSelfContained(files)) {
-    enableModules();
-    return importFile;
-  }
-  return async (path) => {
-    try {
-      return requireFile(path);
-    } catch (error) {
-      if (!NEEDS_MODULE.test(messageOf(error))) throw error;
-      enableModules();
-      return importFile(path);
-    }
-  };
-}
-
-function hookImport(library: Exports, enableTypeScript: () => void): true {
-  const url = moduleUrlOf("library", library);
-  if (hooksRunInThread()) {
-    // Its CommonJS build shares most of its code with the hooks for `require`.
-    const tsx = createRequire(import.meta.url)("tsx/esm/api") as typeof import("tsx/esm/api");
-    enableTypeScript();
-    tsx.register();
-    internals.registerHooks({ resolve: (...request) => resolveForSuites(url, ...request) });
-  } else {
-    // tsx's own `register` would load all of tsx on this thread too, which is a fifth of a run's start-up.
-    process.setSourceMapsEnabled(true);
-    Module.register(new URL("thread-hooks.js", import.meta.url), { data: url });
-  }
-  return true;
-}
-
-function requireFile(path: string): Exports {
-  const exported = createRequire(path)(path) as Exports | undefined;
+export async function importFile(path: string): Promise<Exports> {
+  await processWide("loader", registerLoader);
+  if (!isCommonJs(path)) return import(pathToFileURL(path).href);
+  const exported = (await requireWithAwait(path)) as Exports | undefined;
   return exported?.__esModule ? exported : { default: exported };
 }
 
-async function importFile(path: string): Promise<Exports> {
-  if (/\.c[jt]s$/.test(path)) return requireFile(path);
-  const url = pathToFileURL(path).href;
-  // A CommonJS project can't await at the top level, so there the file, or else all that it imports, is read as ESM.
-  const attempts = [url, `${url}${AS_MODULE}file`, `${url}${AS_MODULE}all`];
-  for (;;) {
-    try {
-      return await nativeImport<Exports>(attempts.shift() as string);
-    } catch (error) {
-      if (!NEEDS_MODULE.test(messageOf(error)) || attempts.length === 0) throw error;
-    }
+/** The extension decides, or else the nearest package.json. The file's text is never read for this. */
+function isCommonJs(path: string): boolean {
+  if (/\.[cm][jt]s$/.test(path)) return /\.c[jt]s$/.test(path);
+  for (let folder = dirname(path); ; folder = dirname(folder)) {
+    const manifest = readText(join(folder, "package.json"));
+    // If it is not valid JSON, `require` reports that.
+    if (manifest !== undefined) return (tryParseJson(manifest) as { type?: string } | undefined)?.type !== "module";
+    if (dirname(folder) === folder) return true;
   }
+}
+
+async function registerLoader(): Promise<void> {
+  const library: Exports = await import(LIBRARY_URL);
+  const registerTsxForRequire = hookRequire(library);
+  if (!tsxHooksRunOnMainThread()) {
+    // tsx's own `register` would also load all of tsx on this thread, where an ES module project doesn't need it.
+    process.setSourceMapsEnabled(true);
+    return Module.register(new URL("thread-hooks.js", import.meta.url), { data: LIBRARY_URL });
+  }
+  registerTsxForRequire();
+  (createRequire(import.meta.url)("tsx/esm/api") as typeof import("tsx/esm/api")).register();
+  registerHooks({
+    resolve: (specifier, context, next) =>
+      specifier === "agentprdiff" && !context.conditions?.includes("require")
+        ? { url: LIBRARY_URL, shortCircuit: true }
+        : next(specifier, context),
+  });
+}
+
+/** From these Node versions on, tsx runs its hooks on the main thread, and ours must run there too. */
+function tsxHooksRunOnMainThread(): boolean {
+  const [major = 0, minor = 0, patch = 0] = process.versions.node.split(".").map(Number);
+  const first: Record<number, number> = { 22: 22_003, 24: 11_001, 25: 1_000 };
+  return major >= 26 || minor * 1000 + patch >= (first[major] ?? Number.POSITIVE_INFINITY);
 }

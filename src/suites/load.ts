@@ -1,11 +1,11 @@
 import { isSuite, type Suite } from "../core/suite.js";
 import { HarnessError, messageOf } from "../platform/errors.js";
-import type { Importer } from "./import-file.js";
+import { importFile } from "./import-file.js";
 import { explainLoadError } from "./load-error.js";
 import { validateSuite } from "./validate.js";
 
 /** The suites that a file exports: by name, as its default, in a list, or through `module.exports`. */
-export async function loadSuiteFile(path: string, importFile: Importer): Promise<Suite[]> {
+export async function loadSuiteFile(path: string): Promise<Suite[]> {
   let exported: unknown;
   try {
     exported = await importFile(path);

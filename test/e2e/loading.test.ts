@@ -56,6 +56,68 @@ test.each([
   );
 });
 
+const EDITS = {
+  none: "",
+  word: 'const text = "we require an order id";',
+  comment: '// import("x"), createRequire and import.meta.dirname',
+  package: 'import "kleur/colors";',
+  dynamic: 'const later = () => import("node:os");',
+  await: "await 0;",
+  block: "if (true) {\n  await 0;\n}",
+  helper: 'import "./_awaits.js";',
+};
+
+test.each([
+  ["module", "ts", "undefined"],
+  ["module", "js", "undefined"],
+  ["module", "cts", "string"],
+  ["commonjs", "ts", "string"],
+  ["commonjs", "js", "string"],
+  ["commonjs", "mts", "undefined"],
+  [undefined, "ts", "string"],
+  [undefined, "js", "string"],
+])("a suite's text never picks its module system: type %s, .%s", async (type, extension, dirnameType) => {
+  // An ES module can't wait for a CommonJS file.
+  const edits = Object.entries(EDITS).filter(([name]) => name !== "helper" || extension !== "mts");
+  const files = edits.map(([name, edit]) => [
+    `suites/${name}.${extension}`,
+    suiteFile(`agent: () => typeof __dirname, cases: [{ name: "${name}" }]`, { name, before: edit }),
+  ]);
+  const p = project(
+    {
+      "package.json": JSON.stringify({ type }),
+      "suites/_awaits.js": "await 0; export {};",
+      ...Object.fromEntries(files),
+    },
+    { packages: ["kleur"] },
+  );
+  const outputs = async (path) =>
+    (await p.report(`check ${path}`)).report.cases.map(({ case_name, trace }) => [case_name, trace.output]).sort();
+  expect(await outputs("suites")).toEqual(edits.map(([name]) => [name, dirnameType]).sort());
+  expect(await outputs(`suites/none.${extension}`)).toEqual([["none", dirnameType]]);
+});
+
+test("a CommonJS suite that awaits keeps require and module.exports, runs once, and has its errors located", async () => {
+  const p = project({
+    "package.json": "{}",
+    "suites/_one.ts": 'import "./_two"; console.error("one ran"); export default await Promise.resolve(1);',
+    "suites/_two.ts": 'import "./_one"; await 0;',
+    "suites/imports.ts": esm("imports", 'import one from "./_one"; if (one !== 1) throw new Error();'),
+    "suites/cjs.cjs": `await 0; require.resolve("./_one.ts"); ${cjs("cjs", "module.exports")}`,
+    "suites/plain.js": `await 0; ${cjs("plain", "exports.tested")}`,
+    "suites/throws.ts": 'type Unused = 1;\n\nawait 0;\nthrow new Error("no database");',
+  });
+  const { outcomes, report, stderr } = await p.report("check");
+  expect(outcomes).toEqual({ cjs: "new", imports: "new", plain: "new" });
+  expect(report.problems).toEqual([expect.stringContaining("no database (at suites/throws.ts:4)")]);
+  expect(stderr.match(/one ran/g)).toHaveLength(1);
+});
+
+test("a package.json that is not JSON is named", async () => {
+  const p = project({ "suites/package.json": "{", "suites/s.ts": esm("a") });
+  expect(await p.run("check")).toMatchObject({ code: 2, stderr: expect.stringContaining("suites/package.json") });
+});
+
 test("the environment wins over .env.local, and that over .env", async () => {
   const p = project({
     ".env": "A=env\nB=env\nexport C='from env' # note\n",
@@ -162,7 +224,7 @@ test("record and check are functions that print nothing and leave the process as
   ]);
 });
 
-test("suites that import no package share their helpers, know their own URL, and may still await in a block", async () => {
+test("suites share their helpers, know their own URL, and may still await in a block", async () => {
   const counted = (name, more = "") =>
     suiteFile(
       `agent: () => [count(), import.meta.url.includes("/${name}.ts")], concurrency: 1, cases: [{ name: "a" }]`,

@@ -1,60 +1,79 @@
-import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, lstatSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
+import { COMMANDS } from "../../src/cli/commands.js";
 import { CHECKOUT, project } from "../support/project.js";
 
 const TOOL = "node_modules/agentprdiff";
 const SUITE = `import { contains, suite } from "agentprdiff";
 export default suite({ name: "s", agent: (): string => "out", cases: [{ name: "a", expect: [contains("out")] }] });`;
 
-/** A project with a copy of the built package, whose cache no other test shares. */
-async function installed(files = {}) {
+/** A project with its own copy of the built package. Its dependencies are linked from the folder above the project. */
+function installed(files = {}) {
   const app = project({ "suites/s.ts": SUITE, ...files });
-  const dist = app.path(`${TOOL}/dist`);
-  cpSync(join(CHECKOUT, "dist"), dist, { recursive: true, filter: (path) => !/\.cache$|-tmp$|dist.types/.test(path) });
-  cpSync(join(CHECKOUT, "package.json"), app.path(`${TOOL}/package.json`));
-  symlinkSync(join(CHECKOUT, "node_modules"), app.path(`${TOOL}/node_modules`), "junction");
-  const run = (args, ...flags) => app.run(args, { command: [process.execPath, ...flags, join(dist, "bin.cjs")] });
-  const caches = () => readdirSync(dist).flatMap((name) => (name.endsWith(".cache") ? [join(dist, name)] : []));
-  await run("record");
-  return { app, run, caches };
+  for (const part of ["dist", "templates", "schemas", "package.json"]) {
+    cpSync(join(CHECKOUT, part), app.path(`${TOOL}/${part}`), { recursive: true });
+  }
+  symlinkSync(join(CHECKOUT, "node_modules"), app.path("../node_modules"), "junction");
+  const run = (args, ...flags) =>
+    app.run(args, { command: [process.execPath, ...flags, app.path(`${TOOL}/dist/bin.cjs`)] });
+  return { app, run };
 }
 
-test("the first check keeps its compiled code, and a cache that is damaged or of other code is replaced", async () => {
-  const { run, caches } = await installed();
-  expect(caches()).toEqual([]);
-  expect((await run("check")).code).toBe(0);
-  const [cache] = caches();
-
-  const damaged = readFileSync(cache).fill(255, 1000, 100_000);
-  writeFileSync(cache, damaged);
-  expect((await run("check")).stdout).toContain("1/1 passed");
-  expect(readFileSync(cache).equals(damaged)).toBe(false);
-
-  // Of the same length, which is all that V8 would look at.
-  const chunk = cache.replace(/\.cjs\..*/, ".cjs");
-  writeFileSync(chunk, readFileSync(chunk, "utf8").replace('"Result"', '"RESULT"'));
-  expect((await run("check")).stdout).toContain("RESULT");
+test("no command writes into the installed package", async () => {
+  const { app, run } = installed({ ".claude/skills/a/SKILL.md": "---\nname: a\ndescription: Greets people.\n---\nHi" });
+  // A folder's time changes too if a file is made in it and deleted again.
+  const times = () =>
+    ["", ...readdirSync(app.path(TOOL), { recursive: true })].map((name) => [
+      name,
+      lstatSync(app.path(`${TOOL}/${name}`)).ctimeMs,
+    ]);
+  const before = times();
+  app.commit();
+  for (const args of [
+    "init --git-diff",
+    "record",
+    "check",
+    "check --html-out a.html",
+    "scaffold demo --recipe stubbed",
+  ]) {
+    expect(await run(args), args).toMatchObject({ code: 0 });
+  }
+  app.commit();
+  // The other commands run with no arguments, which some refuse. Those that reach outside the project only load.
+  const reachesOutside = /^(probe|skills (ab|trigger)|doctor|comment)/;
+  for (const name of Object.keys(COMMANDS)) await run(reachesOutside.test(name) ? `${name} --help` : name);
+  expect(times()).toEqual(before);
 });
 
-test("a passing check loads no library but tsx, and of our own code neither capture, providers, git nor diffs", async () => {
-  const { app, run } = await installed();
-  app.write({
-    "list.cjs": `process.on("exit", () => require("node:fs").writeFileSync("loaded.json", JSON.stringify(Object.keys(require.cache))));`,
-  });
-  expect((await run("check", "--require", "./list.cjs")).code).toBe(0);
+test("a passing check loads no heavy library, and of our own code neither capture, providers nor diffs", async () => {
+  // V8's coverage lists every script that ran, whichever module system loaded it.
+  const { app, run } = installed();
+  await run("record");
+  const command = [process.execPath, app.path(`${TOOL}/dist/bin.cjs`)];
+  expect((await app.run("check", { command, env: { NODE_V8_COVERAGE: app.path("coverage") } })).code).toBe(0);
 
-  const loaded = app.json("loaded.json").map((path) => path.replaceAll("\\", "/"));
-  const libraries = new Set(loaded.flatMap((path) => /.*node_modules\/([^/]+)/.exec(path)?.[1] ?? []));
-  expect([...libraries].sort()).toEqual(["agentprdiff", "esbuild", "tsx"]);
-  const ours = loaded.filter((path) => path.includes(`/${TOOL}/dist/`)).map((path) => readFileSync(path, "utf8"));
+  const scripts = app.list("coverage").flatMap((file) => app.json(`coverage/${file}`).result.map(({ url }) => url));
+  const libraries = scripts.flatMap((url) => /^file:.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(url)?.[1] ?? []);
+  const dependencies = Object.keys(app.json(`${TOOL}/package.json`).dependencies);
+  expect(dependencies.filter((name) => libraries.includes(name))).toEqual([
+    "cli-table3",
+    "clipanion",
+    "esbuild",
+    "simple-git",
+    "tsx",
+  ]);
+  const ours = scripts
+    .filter((url) => url.includes(`/${TOOL}/dist/`))
+    .map((url) => readFileSync(fileURLToPath(url), "utf8"));
   expect(ours.length).toBeGreaterThan(0);
-  for (const mark of ["content_block_delta", "merge-base", "diffArrays", "<testsuite", "bwrap"])
+  for (const mark of ["content_block_delta", "diffArrays", "<testsuite", "bwrap", "o200k"])
     expect(ours.filter((code) => code.includes(mark)).length, mark).toBe(0);
 });
 
 test("installed in a CommonJS project, it loads a suite that awaits at the top level, with its default imports", async () => {
-  const { run } = await installed({
+  const { run } = installed({
     "package.json": '{ "type": "commonjs" }',
     "agent.ts": 'export const word = "out"; export default (): string => word;',
     "plain.js": "module.exports = () => 'out';",
@@ -64,5 +83,6 @@ test("installed in a CommonJS project, it loads a suite that awaits at the top l
       const cases = [{ name: "a", expect: [contains(await Promise.resolve(word)), contains(plain())] }];
       export default suite({ name: "s", agent, cases });`,
   });
+  await run("record");
   expect(await run("check")).toMatchObject({ code: 0, stdout: expect.stringContaining("1/1 passed") });
 });
