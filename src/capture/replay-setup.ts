@@ -1,4 +1,6 @@
+import { HarnessError } from "../platform/errors.js";
 import { processWide } from "../platform/process-wide.js";
+import { trialContext } from "./current-trial.js";
 import { PLACEHOLDER_KEY } from "./providers/keys.js";
 
 const VENDOR_KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"];
@@ -23,6 +25,42 @@ export const replayState: { strictRuns: number; hiddenKeys: Set<string> } = proc
   strictRuns: 0,
   hiddenKeys: new Set<string>(),
 }));
+
+/** A run uses the real keys, or gets placeholders if there is no key at all, or has all keys replaced. */
+export type KeyPolicy = "real" | "optional" | "placeholders";
+
+/** The runs that now share the environment's keys, and those that wait for them to end. */
+const sharing = processWide("keys", () => ({
+  policy: "real" as KeyPolicy,
+  runs: 0,
+  undo: (): void => {},
+  waiting: [] as (() => void)[],
+}));
+
+/**
+ * Runs `work` with the environment's keys as it needs them. SDKs read keys from `process.env`, of which a process has
+ * one. So runs of one policy share it, the last to end restores it, and a run of another policy waits its turn.
+ */
+export async function withKeys<Result>(policy: KeyPolicy, work: () => Promise<Result>): Promise<Result> {
+  while (sharing.runs > 0 && sharing.policy !== policy) {
+    // It would wait for ever, since the run that it waits for is waiting for it.
+    if (trialContext.getStore())
+      throw new HarnessError("a run can't start inside a run that has another replay mode. Give both the same one.");
+    await new Promise<void>((resolve) => sharing.waiting.push(resolve));
+  }
+  if (sharing.runs++ === 0) {
+    sharing.policy = policy;
+    sharing.undo = policy === "real" ? () => {} : prepareForReplay({ orLive: policy === "optional" });
+  }
+  try {
+    return await work();
+  } finally {
+    if (--sharing.runs === 0) {
+      sharing.undo();
+      for (const wake of sharing.waiting.splice(0)) wake();
+    }
+  }
+}
 
 /** Lets SDKs start with no key. Call it after `.env` is read and before suites load. Returns an undo. */
 export function prepareForReplay({ orLive = false }: { orLive?: boolean } = {}): () => void {

@@ -1,19 +1,28 @@
-import { Command, Option } from "clipanion";
-import { currentConfig } from "../engine/config.js";
+import { type BaseContext, Command, Option } from "clipanion";
+import type { Config } from "../core/config.js";
 import { DEFAULT_ROOT } from "../engine/options.js";
 import { HarnessError } from "../platform/errors.js";
+import type { RunView } from "../report/formats.js";
+
+export interface CliContext extends BaseContext {
+  config: Config;
+  runViews: Record<string, () => Promise<{ default: RunView }>>;
+}
 
 /** What every command shares. A `HarnessError` thrown from `execute` is shown as one message, with exit code 2. */
-export abstract class BaseCommand extends Command {
+export abstract class BaseCommand extends Command<CliContext> {
   rootFlag: string | undefined = Option.String("--root", {
     description: "Where baselines, recordings and runs live (default: .agentprdiff)",
   });
 
-  /** From before `--json` sends other writers to stderr. */
+  /** The config file is the project's code, so a command that must run none of that turns this off. */
+  loadsConfig = true;
+
+  /** It is taken before `--json` sends other writers to stderr. */
   private readonly toStdout = process.stdout.write.bind(process.stdout);
 
   get root(): string {
-    return this.rootFlag ?? currentConfig().root ?? DEFAULT_ROOT;
+    return this.rootFlag ?? this.context.config.root ?? DEFAULT_ROOT;
   }
 
   /** Results go to stdout. */

@@ -1,7 +1,8 @@
 import type { CommandClass } from "clipanion";
+import type { CliContext } from "./command.js";
 
 /** Every command, by the words that name it. Only the one that is asked for is loaded. */
-export const COMMANDS: Record<string, () => Promise<{ default: CommandClass }>> = {
+export const COMMANDS: Record<string, () => Promise<{ default: CommandClass<CliContext> }>> = {
   accept: () => import("../features/review/accept-command.js"),
   bisect: () => import("../features/bisect/command.js"),
   check: () => import("../features/check/command.js"),
@@ -27,6 +28,14 @@ export const COMMANDS: Record<string, () => Promise<{ default: CommandClass }>> 
   textconv: () => import("../features/history/textconv-command.js"),
 };
 
-export async function loadCommand(name: string): Promise<CommandClass> {
+/** How `report` shows each kind of run that is no check. */
+export const RUN_VIEWS: CliContext["runViews"] = {
+  compare: () => import("../features/variants/run-view.js"),
+  probe: () => import("../features/probe/run-view.js"),
+  ab: () => import("../features/skills/ab/run-view.js"),
+  trigger: () => import("../features/skills/trigger/run-view.js"),
+};
+
+export async function loadCommand(name: string): Promise<CommandClass<CliContext>> {
   return (await (COMMANDS[name] as (typeof COMMANDS)[string])()).default;
 }

@@ -1,5 +1,4 @@
 import { Option } from "clipanion";
-import { currentConfig } from "../engine/config.js";
 import type { CheckOptions } from "../engine/options.js";
 import { numberFlag } from "./command.js";
 import { SuiteCommand } from "./suite-command.js";
@@ -18,7 +17,7 @@ export abstract class ComparingCommand extends SuiteCommand {
       replay,
       base,
       from,
-      alpha: numberFlag("--alpha", this.alpha, { min: 0.0001, max: 0.5 }) ?? currentConfig().alpha,
+      alpha: numberFlag("--alpha", this.alpha, { min: 0.0001, max: 0.5 }) ?? this.context.config.alpha,
     };
   }
 }

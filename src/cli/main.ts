@@ -1,9 +1,11 @@
 import { Cli } from "clipanion";
 import { loadConfig } from "../engine/config.js";
+import { withEnvironmentRestored } from "../engine/environment.js";
 import { codeOf, isHarnessError, messageOf } from "../platform/errors.js";
 import { ownCommand } from "../platform/own-command.js";
 import { escapeTerminal } from "../report/escape/terminal.js";
-import { COMMANDS, loadCommand } from "./commands.js";
+import type { CliContext } from "./command.js";
+import { COMMANDS, loadCommand, RUN_VIEWS } from "./commands.js";
 
 const NAMES = Object.keys(COMMANDS);
 const HELP = ["--help", "-h"];
@@ -19,7 +21,8 @@ export async function main(argv: string[]): Promise<never> {
 
   let code = 2;
   try {
-    code = await dispatch(argv);
+    // The variables of `.env` stay until the command has ended, so that its reports hide their secrets too.
+    code = await withEnvironmentRestored(() => dispatch(argv));
   } catch (error) {
     const isInterrupt = error instanceof Error && error.name === "AbortError";
     if (isInterrupt) code = 130;
@@ -59,10 +62,10 @@ async function dispatch(argv: string[]): Promise<number> {
   return runCommand(cli, named, args);
 }
 
-async function runCommand(cli: Cli, name: string, args: string[]): Promise<number> {
+async function runCommand(cli: Cli<CliContext>, name: string, args: string[]): Promise<number> {
   let command: ReturnType<typeof cli.process>;
   try {
-    command = cli.process(args);
+    command = cli.process(args, { config: {}, runViews: RUN_VIEWS });
   } catch (error) {
     // clipanion would print this to stdout, with the whole usage line, and exit 1.
     const cause = escapeTerminal(usageFault(error));
@@ -70,8 +73,7 @@ async function runCommand(cli: Cli, name: string, args: string[]): Promise<numbe
     return 2;
   }
   if ("json" in command && command.json) reserveStdout();
-  // A scan, git's textconv, and `comment` with its token run nothing of the project's. `review` loads the config itself.
-  if (!["skills scan", "textconv", "comment", "review"].includes(name)) await loadConfig();
+  if ("loadsConfig" in command && command.loadsConfig) command.context.config = await loadConfig();
   return (await command.execute()) ?? 0;
 }
 

@@ -1,7 +1,6 @@
 import { Option } from "clipanion";
 import { fullName } from "../core/baseline.js";
 import type { Run, RunVerdict } from "../core/run.js";
-import { currentConfig } from "../engine/config.js";
 import type { AnyRunOptions, RunOptions } from "../engine/options.js";
 import { isHarnessError } from "../platform/errors.js";
 import { formatUsd, plural } from "../platform/text.js";
@@ -34,7 +33,7 @@ export abstract class SuiteCommand extends TrialCommand {
   json: boolean | undefined;
 
   protected runOptions(): RunOptions {
-    const { files, root, cases, skip, tags, bail = currentConfig().bail, failed, resume, replayOrLive } = this;
+    const { files, root, cases, skip, tags, bail = this.context.config.bail, failed, resume, replayOrLive } = this;
     const repeats = repeatsFlag("--repeats", this.repeats);
     return { ...this.trialOptions(), files, root, cases, skip, tags, bail, failed, resume, replayOrLive, repeats };
   }

@@ -1,23 +1,17 @@
 import { closeSync, writeSync } from "node:fs";
+import type { Host } from "../engine/context.js";
 import { watchForBlocking } from "../engine/watchdog.js";
 import { ENDING_SIGNALS } from "../platform/limits.js";
 import { escapeTerminal } from "../report/escape/terminal.js";
 
-/** Saves what it can of the current run, and returns the exit code. */
-let saveBlockedRun: ((label: string) => number) | undefined;
-
-export function whenBlocked(save: (label: string) => number): () => void {
-  saveBlockedRun = save;
-  return () => {
-    saveBlockedRun = undefined;
-  };
-}
+export type Supervisor = Required<Pick<Host, "signal" | "whenBlocked">>;
 
 /**
- * For a command that owns its process. The first Ctrl-C aborts the returned signal, and the second exits at once.
+ * Takes charge of the process for a command. The first Ctrl-C aborts the returned signal, and the second exits at once.
  * Synchronous code that overruns its time ends the process, with `exitCode`'s say on the code.
  */
-export function superviseProcess(exitCode: (code: number) => number = (code) => code): AbortSignal {
+export function superviseProcess(exitCode: (code: number) => number = (code) => code): Supervisor {
+  let save: ((label: string) => number) | undefined;
   const exit = process.exit.bind(process);
   const interruption = new AbortController();
   const onSignal = (): void => (interruption.signal.aborted ? exit(130) : interruption.abort());
@@ -32,7 +26,7 @@ export function superviseProcess(exitCode: (code: number) => number = (code) => 
       else listen();
     },
     onOverdue: ({ label, limitMs }) => {
-      const code = saveBlockedRun?.(label) ?? 2;
+      const code = save?.(label) ?? 2;
       const cause = `timed out after ${limitMs} ms in synchronous code, which only ending the run can stop`;
       writeSync(
         2,
@@ -43,5 +37,9 @@ export function superviseProcess(exitCode: (code: number) => number = (code) => 
       exit(exitCode(code));
     },
   });
-  return interruption.signal;
+  const whenBlocked: Supervisor["whenBlocked"] = (saveRun) => {
+    save = saveRun;
+    return () => (save = undefined);
+  };
+  return { signal: interruption.signal, whenBlocked };
 }

@@ -1,7 +1,6 @@
 import { Option } from "clipanion";
 import { MAX_TRIALS } from "../core/baseline.js";
-import { withDefaults } from "../engine/config.js";
-import type { TrialOptions } from "../engine/options.js";
+import { type AnyRunOptions, type TrialOptions, withFallback } from "../engine/options.js";
 import { BaseCommand, numberFlag } from "./command.js";
 
 const COUNT = { min: 1, whole: true };
@@ -28,7 +27,7 @@ export abstract class TrialCommand extends BaseCommand {
     description: "Let a coding agent run with no isolation where no sandbox works",
   });
 
-  protected trialOptions(): TrialOptions {
+  protected trialOptions(): TrialOptions & Pick<AnyRunOptions, "defaultFiles"> {
     const flags = {
       concurrency: numberFlag("--concurrency", this.concurrency, COUNT),
       timeoutMs: numberFlag("--timeout", this.timeout, { min: 1 }),
@@ -43,9 +42,9 @@ export abstract class TrialCommand extends BaseCommand {
       keepWorkspaces: this.keepWorkspaces,
       allowUnsandboxed: this.allowUnsandboxed,
     };
-    const { concurrency, timeoutMs, budgetUsd, runBudgetUsd, maxRuns, rpm, keepRuns, passEnv, passHome } =
-      withDefaults(flags);
-    return { ...flags, concurrency, timeoutMs, budgetUsd, runBudgetUsd, maxRuns, rpm, keepRuns, passEnv, passHome };
+    // The rest of the config is for `check` and its kin, which read it themselves.
+    const { root: _root, bail: _bail, strict: _strict, alpha: _alpha, files, ...defaults } = this.context.config;
+    return withFallback(flags, { ...defaults, defaultFiles: files });
   }
 }
 

@@ -1,3 +1,4 @@
+import type { JsonObject } from "../platform/json.js";
 import type { Baseline, CaseName, Count, Judgement, Recording } from "./baseline.js";
 import type { Strictness } from "./config.js";
 import type { Grade } from "./grader.js";
@@ -82,6 +83,31 @@ export interface RunSettings {
   recorded_counts: Count[];
 }
 
+/** One of the set-ups that a run compares, such as another model, or an arm of an A/B test. */
+export interface RunVariant {
+  name: string;
+  /** Its cases are saved as a suite of this name. */
+  suite_name: string;
+  /** The suite that it is a variant of, if the run has several. */
+  varies?: string;
+  model?: string;
+}
+
+/** What a feature saves beside a run, so that `--resume` goes on as the run began, and `report` needs nothing else. */
+export interface Design {
+  /** It covers all that must be the same for old and new trials to stand together. */
+  fingerprint?: string;
+  /** It lists what the fingerprint covers, for the message that says something changed. */
+  fingerprint_of?: string;
+  /** The commit that HEAD stood for. */
+  head?: string;
+  /** The commits that tasks were made from. */
+  commits?: string[];
+  options: JsonObject;
+  /** What the feature's analysis needs besides the trials. */
+  about?: JsonObject;
+}
+
 /** Everything that a report needs. Its verdict is a pure function of it. */
 export interface Run {
   /** The name of its folder. */
@@ -89,6 +115,9 @@ export interface Run {
   /** The command that made it, as its id says: its mode, or such as `probe` or `ab`. */
   kind: string;
   mode: "record" | "check" | "review";
+  /** It is empty if each case ran in one set-up only. */
+  variants: RunVariant[];
+  design?: Design;
   started_at: string;
   duration_ms: number;
   commit: string | null;

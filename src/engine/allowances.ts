@@ -1,7 +1,7 @@
 import type { CaseRules } from "../core/run.js";
 import type { Suite } from "../core/suite.js";
 import { fingerprint } from "../platform/json.js";
-import type { PlannedGrader } from "./plan.js";
+import type { PlannedGrader } from "./planned-case.js";
 
 /**
  * The settings that let a difference or a failure through. A baseline holds them, so that `--base` can show a reviewer

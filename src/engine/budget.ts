@@ -1,19 +1,14 @@
+import { priceCalls } from "../capture/providers/prices.js";
 import { isForeign } from "../core/baseline.js";
+import type { TrialDefaults } from "../core/config.js";
 import { spentOn, type Trial } from "../core/run.js";
 import type { LlmCall } from "../core/trace.js";
 import { HarnessError } from "../platform/errors.js";
 import { formatUsd, plural } from "../platform/text.js";
-import type { PlannedCase, TrialServices } from "./plan.js";
+import type { PlannedCase, TrialRequest } from "./planned-case.js";
 import type { RunningTrial } from "./trial/run-trial.js";
 
-export interface Limits {
-  /** Dollars in all, for the agent and judges. */
-  budgetUsd?: number;
-  /** Dollars for one trial. */
-  runBudgetUsd?: number;
-  /** Trials in all. */
-  maxRuns?: number;
-}
+type Limits = Pick<TrialDefaults, "budgetUsd" | "runBudgetUsd" | "maxRuns">;
 
 const UNPRICED =
   "a budget can't be kept while a call's cost is unknown. Ask for usage in streams, or use registerPrices.";
@@ -27,33 +22,31 @@ export function expectedCost({ run: { baseline } }: PlannedCase): number | undef
 /** Keeps a run within its limits. It sets money aside before a trial starts, so that few are ever cut off halfway. */
 export class Budget {
   readonly #limits: Limits;
-  readonly #priceCalls: TrialServices["priceCalls"];
-  readonly #running = new Map<RunningTrial, { reserved: number; spent: number }>();
+  readonly #running = new Map<TrialRequest, { reserved: number; spent: number }>();
   #started = 0;
   #finished = 0;
   #spent = 0;
   #dearest = 0;
   #isUnpriced = false;
 
-  constructor(limits: Limits, priceCalls: TrialServices["priceCalls"]) {
+  constructor(limits: Limits) {
     this.#limits = limits;
-    this.#priceCalls = priceCalls;
   }
 
   get watchesCost(): boolean {
     return this.#limits.budgetUsd !== undefined || this.#limits.runBudgetUsd !== undefined;
   }
 
-  /** Whether a trial may start now, must wait for running ones to show what is left, or never may, and why. */
-  admit(plan: PlannedCase, isFree: boolean): "start" | "wait" | { refused: string } {
+  /** Says whether a trial may start now, must wait for running ones to show what is left, or never may, and why. */
+  admit(planned: PlannedCase, isFree: boolean): "start" | "wait" | { refused: string } {
     const { maxRuns, budgetUsd } = this.#limits;
     if (maxRuns !== undefined && this.#started >= maxRuns)
       return { refused: `--max-runs allows ${plural(maxRuns, "trial")}.` };
     if (this.#isUnpriced) return { refused: UNPRICED };
     if (budgetUsd === undefined || isFree) return "start";
-    const expected = this.#expected(plan);
+    const expected = this.#expected(planned);
     // A guess from a few trials may be far too low, so no more run at once than have shown their cost.
-    const isGuess = expectedCost(plan) === undefined && this.#limits.runBudgetUsd === undefined;
+    const isGuess = expectedCost(planned) === undefined && this.#limits.runBudgetUsd === undefined;
     if (isGuess && this.#running.size >= Math.max(1, this.#finished)) return "wait";
     const committed = [...this.#running.values()].reduce(
       (sum, one) => sum + Math.max(one.reserved, one.spent),
@@ -65,14 +58,15 @@ export class Budget {
     return { refused: `${formatUsd(this.#spent)} of the --budget of ${formatUsd(budgetUsd)} is spent${next}.` };
   }
 
-  start(trial: RunningTrial): void {
+  start(request: TrialRequest): void {
     this.#started++;
-    this.#running.set(trial, { reserved: this.#expected(trial.request.plan) ?? 0, spent: 0 });
-    if (this.watchesCost) trial.beforeModelCall = () => this.#watch(trial);
+    this.#running.set(request, { reserved: this.#expected(request.planned) ?? 0, spent: 0 });
   }
 
-  finish(running: RunningTrial, trial: Trial): void {
-    this.#running.delete(running);
+  /** There is no trial if its suite's `beforeAll` failed. */
+  finish(request: TrialRequest, trial?: Trial): void {
+    this.#running.delete(request);
+    if (!trial) return;
     const cost = spentOn(trial);
     this.#isUnpriced ||= this.watchesCost && cost === null && !trial.fault;
     this.#spent += cost ?? knownCost(trial.trace.llm_calls);
@@ -80,23 +74,19 @@ export class Budget {
     if (!trial.fault) this.#finished++;
   }
 
-  /** Ends the trials that have run past a limit. For agents whose calls don't pass through us. */
-  async watchAll(): Promise<void> {
-    for (const trial of this.#running.keys()) await this.#watch(trial);
-  }
-
-  #expected(plan: PlannedCase): number | undefined {
+  #expected(planned: PlannedCase): number | undefined {
     const { runBudgetUsd = Number.POSITIVE_INFINITY } = this.#limits;
-    const expected = expectedCost(plan) ?? (this.#finished > 0 ? this.#dearest : this.#limits.runBudgetUsd);
+    const expected = expectedCost(planned) ?? (this.#finished > 0 ? this.#dearest : this.#limits.runBudgetUsd);
     return expected === undefined ? undefined : Math.min(expected, runBudgetUsd);
   }
 
-  async #watch(trial: RunningTrial): Promise<void> {
-    const account = this.#running.get(trial);
-    if (!account || (trial.request.mode !== "live" && trial.channel.isReplaying())) return;
-    // Copies, since calls come and complete while the price list loads.
+  /** Ends a trial that has run past a limit. */
+  async enforce(request: TrialRequest, trial: RunningTrial): Promise<void> {
+    const account = this.#running.get(request);
+    if (!this.watchesCost || !account || (request.mode !== "live" && trial.channel.isReplaying())) return;
+    // These are copies, since calls come and complete while the price list loads.
     const calls = trial.recorder.llmCalls.map((call) => ({ ...call }));
-    await this.#priceCalls(calls);
+    await priceCalls(calls);
     account.spent = knownCost(calls) + (trial.judgeCostUsd ?? 0);
     this.#dearest = Math.max(this.#dearest, account.spent);
     const { budgetUsd, runBudgetUsd } = this.#limits;

@@ -2,25 +2,19 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Config } from "../core/config.js";
 import { HarnessError } from "../platform/errors.js";
+import { withEnvironmentRestored } from "./environment.js";
 import { checkConfig } from "./option-checks.js";
+import { withFallback } from "./options.js";
 
 export const CONFIG_FILES: readonly string[] = ["ts", "mts", "js", "mjs", "cjs"].map(
   (extension) => `agentprdiff.config.${extension}`,
 );
 
-let current: Config = {};
-
-/** What `loadConfig` last found. */
-export function currentConfig(): Config {
-  return current;
-}
-
-/** Reads the working folder's config file, if there is one. */
-export async function loadConfig(): Promise<void> {
+/** Reads the working folder's config file. With no such file, the config is empty. */
+export async function loadConfig(): Promise<Config> {
   const [file, another] = CONFIG_FILES.filter((name) => existsSync(name));
   if (another) throw new HarnessError(`there are both ${file} and ${another}. Keep one.`);
-  current = {};
-  if (file === undefined) return;
+  if (file === undefined) return {};
   const { importUserFile } = await import("./load.js");
   const { default: exported } = await importUserFile(resolve(file));
   // A TypeScript file in a CommonJS project has its default export one level down.
@@ -28,12 +22,21 @@ export async function loadConfig(): Promise<void> {
   if (typeof config !== "object" || config === null)
     throw new HarnessError(`${file}: it needs 'export default defineConfig({…})'.`);
   checkConfig(file, config);
-  current = config;
+  return config;
 }
 
-/** Fills in the options that were not given. `files` stays out, so that a run knows that it took every suite. */
-export function withDefaults<Options extends Config>(options: Options): Options {
-  const { files: _files, ...defaults } = current;
-  const given = Object.entries(options).filter(([, value]) => value !== undefined);
-  return { ...defaults, ...Object.fromEntries(given) } as Options;
+/** Fills in the options that were not given. The config's `files` stay apart, so that a run knows if it took every suite. */
+export function withDefaults<Options extends object>(
+  options: Options,
+  { files, ...defaults }: Config,
+): Options & Omit<Config, "files"> {
+  return withFallback(options, { ...defaults, defaultFiles: files });
+}
+
+/** Runs a function of the API with the config's defaults. The variables that `.env` adds are gone again afterwards. */
+export function withConfig<Options extends object, Result>(
+  options: Options,
+  work: (settled: Options) => Promise<Result>,
+): Promise<Result> {
+  return withEnvironmentRestored(async () => work(withDefaults(options, await loadConfig())));
 }

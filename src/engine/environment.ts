@@ -1,24 +1,47 @@
 import { parseEnv } from "node:util";
+import { replayState } from "../capture/replay-setup.js";
 import { buildTrace } from "../core/trace.js";
 import { readText } from "../platform/files.js";
+import { processWide } from "../platform/process-wide.js";
 import { statOf } from "../platform/stat.js";
 import { maskTrace } from "../redact/masks.js";
 import { credentialsIn } from "../redact/secrets.js";
 
 export const ENV_FILES: readonly string[] = [".env.local", ".env"];
 
+/** Runs may overlap in one process, so what the files added stays until the last of them has ended. */
+const shared = processWide("environment", () => ({ runs: 0, added: new Map<string, string | undefined>() }));
+
 /** The real environment wins over the files, and an earlier file over a later one. */
 export function loadEnvironment(files = ENV_FILES): void {
   for (const file of files) {
     // Python projects often keep their virtual environment in a folder of this name.
     if (statOf(file)?.isDirectory() !== false) continue;
-    for (const [name, value] of Object.entries(parseEnv(readText(file) ?? ""))) process.env[name] ??= value;
+    for (const [name, value] of Object.entries(parseEnv(readText(file) ?? ""))) {
+      if (process.env[name] !== undefined) continue;
+      process.env[name] = value;
+      shared.added.set(name, value);
+    }
   }
 }
 
-/** Removes the environment's credentials, and vendors' keys, from what belongs to no trial. */
+/** Runs `work`, and then takes back the variables that `loadEnvironment` added. */
+export async function withEnvironmentRestored<Result>(work: () => Promise<Result>): Promise<Result> {
+  shared.runs++;
+  try {
+    return await work();
+  } finally {
+    if (--shared.runs === 0) {
+      for (const [name, value] of shared.added) if (process.env[name] === value) delete process.env[name];
+      shared.added.clear();
+    }
+  }
+}
+
+/** Removes the environment's credentials, and vendors' keys, from text that belongs to no trial. */
 export function scrubber(): ReturnType<typeof maskTrace> {
-  return maskTrace(buildTrace({ suite_name: "", case_name: "" }), [], credentialsIn(process.env));
+  const credentials = [...credentialsIn(process.env), ...replayState.hiddenKeys];
+  return maskTrace(buildTrace({ suite_name: "", case_name: "" }), [], credentials);
 }
 
 export function scrub(text: string): string {

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { type ActiveTrial, currentTrial, trialContext } from "../capture/current-trial.js";
 import { describeError } from "../platform/errors.js";
 import { processWide } from "../platform/process-wide.js";
@@ -10,22 +11,30 @@ class ExitError extends Error {
 type Listener = (problem: string) => void;
 
 /** Runs may overlap in one process, so the first to come patches it and the last to leave restores it. */
-const guards = processWide("guards", () => ({ listeners: new Set<Listener>(), restore: (): void => {} }));
+const guards = processWide("guards", () => ({
+  listeners: new Set<Listener>(),
+  /** It holds the listener of the run whose code is running. */
+  owner: new AsyncLocalStorage<Listener>(),
+  restore: (): void => {},
+}));
 
 /**
- * Keeps the user's code from taking the process down, or writing over the report, until the returned function is
- * called. An error that can fail no trial any more goes to `onProblem`.
+ * Keeps the user's code from taking the process down, or writing over the report, while `work` runs. An error that can
+ * no longer fail a trial goes to `onProblem`.
  */
-export function guardProcess(onProblem: Listener): () => void {
+export async function withProcessGuards<Result>(onProblem: Listener, work: () => Promise<Result>): Promise<Result> {
   if (guards.listeners.size === 0) guards.restore = patchProcess();
   guards.listeners.add(onProblem);
-  return () => {
-    if (guards.listeners.delete(onProblem) && guards.listeners.size === 0) guards.restore();
-  };
+  try {
+    return await guards.owner.run(onProblem, work);
+  } finally {
+    guards.listeners.delete(onProblem);
+    if (guards.listeners.size === 0) guards.restore();
+  }
 }
 
 function patchProcess(): () => void {
-  const exit = process.exit;
+  const [exit, folder] = [process.exit, process.cwd()];
   process.exit = (code) => {
     const error = new ExitError(`process.exit(${code ?? ""}) was called`);
     currentTrial()?.crash(error);
@@ -38,6 +47,7 @@ function patchProcess(): () => void {
     .on("beforeExit", Clock.endStalled);
   return () => {
     process.exit = exit;
+    if (process.cwd() !== folder) process.chdir(folder);
     for (const restore of restoreStreams) restore();
     process
       .off("uncaughtException", onStrayError)
@@ -53,7 +63,9 @@ function onStrayError(error: unknown): void {
   const problem = trial
     ? `${trial.name}: an error came after the agent had returned: ${cause}. Await all the work that the agent starts.`
     : `an error came from outside any case: ${cause}. Await all the work that suites and hooks start.`;
-  for (const listener of guards.listeners) listener(problem);
+  const owner = guards.owner.getStore();
+  // An error whose run is unknown or over must not vanish, so every run hears of it.
+  for (const listener of owner && guards.listeners.has(owner) ? [owner] : guards.listeners) listener(problem);
 }
 
 /** An agent that was cut short, or whose background work we aborted, is expected to throw. */

@@ -8,9 +8,9 @@ import { loadSuiteFile } from "../suites/load.js";
 import { explainLoadError } from "../suites/load-error.js";
 import { validateSuite } from "../suites/validate.js";
 import { withinLimit } from "./clock.js";
-import { currentConfig } from "./config.js";
+import { withContext } from "./context.js";
 import { loadEnvironment, scrub } from "./environment.js";
-import type { SelectOptions, TrialOptions } from "./options.js";
+import type { AnyRunOptions } from "./options.js";
 
 const LOAD_LIMIT_MS = 5 * 60_000;
 
@@ -28,12 +28,12 @@ export async function importUserFile(path: string): Promise<Record<string, unkno
   });
 }
 
-export async function loadSuites(options: SelectOptions & Pick<TrialOptions, "signal">): Promise<Loaded> {
+export async function loadSuites(options: AnyRunOptions): Promise<Loaded> {
   installFetchHook();
   const loaded: Loaded = { suites: (options.suites ?? []).map(givenSuite), problems: [] };
   if (options.suites && !options.files?.length) return loaded;
 
-  const files = filesAndCases(options.files?.length ? options.files : (currentConfig().files ?? []));
+  const files = filesAndCases(options.files?.length ? options.files : (options.defaultFiles ?? []));
   for (const [file, only] of files) {
     const shown = displayPath(file);
     try {
@@ -49,6 +49,11 @@ export async function loadSuites(options: SelectOptions & Pick<TrialOptions, "si
   if (loaded.suites.length === 0) throw new HarnessError(loaded.problems.join("\nerror: "));
   requireDistinctNames(loaded.suites);
   return loaded;
+}
+
+/** Loads suites for a command that only reads their definitions, and so needs no key. */
+export function inspectSuites(options: AnyRunOptions): Promise<Loaded> {
+  return withContext({ callsNoModel: true }, () => loadSuites(options));
 }
 
 function givenSuite(suite: Suite): LoadedSuite {

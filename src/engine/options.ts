@@ -54,8 +54,14 @@ export interface CheckOptions extends RunOptions {
   from?: string;
 }
 
-/** Any command's options, as the shared steps take them. */
+/** The options of any command, as the engine takes them. */
 export interface AnyRunOptions extends RecordOptions, CheckOptions {
-  /** Names the run's folder, for a command whose runs `accept`, `report` and `--resume` must not take for theirs. */
-  kind?: string;
+  /** The config's `files`, which stand in when no FILES are given. */
+  defaultFiles?: readonly string[];
+}
+
+/** Takes from `fallback` each option that `given` leaves undefined. */
+export function withFallback<Options extends object>(given: Options, fallback: object): Options {
+  const stated = Object.entries(given).filter(([, value]) => value !== undefined);
+  return { ...fallback, ...Object.fromEntries(stated) } as Options;
 }

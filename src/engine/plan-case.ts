@@ -7,13 +7,13 @@ import { sha256 } from "../platform/json.js";
 import { isSimulatedUser } from "../suites/validate.js";
 import { allowancesOf } from "./allowances.js";
 import type { TrialOptions } from "./options.js";
-import type { PlannedCase, PlannedGrader } from "./plan.js";
+import type { PlannedCase, PlannedGrader } from "./planned-case.js";
 import type { DefinedCase } from "./select.js";
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 
 /** Settles a case's options: its own, then its suite's, then the command line's. `repeats` is as `record` takes it. */
-export function planCase(defined: DefinedCase, position: number, options: TrialOptions): PlannedCase {
+export function planCase(defined: DefinedCase, options: TrialOptions): PlannedCase {
   const { suite, definition, suite_name, case_name, file } = defined;
   const agent = toAdapter(suite.agent);
   const { turns } = definition;
@@ -25,7 +25,7 @@ export function planCase(defined: DefinedCase, position: number, options: TrialO
     suite_name,
     case_name,
     file,
-    position,
+    position: 0,
     rules: {
       repeats: options.repeats ?? definition.repeats ?? suite.repeats ?? 1,
       max_failures: ruled.maxFailures,
@@ -86,16 +86,9 @@ function planGraders(assertions: readonly Assertion[], turn: number | undefined)
   const prefix = turn === undefined ? "" : `turn ${turn + 1}: `;
   const seen = new Map<string, number>();
   return assertions.map(toGrader).map((grader) => {
-    const id = graderId(prefix + (grader.signature ?? grader.name));
+    const id = sha256(prefix + (grader.signature ?? grader.name)).slice(0, 10);
     const occurrence = (seen.get(id) ?? 0) + 1;
     seen.set(id, occurrence);
     return { id: occurrence === 1 ? id : `${id}#${occurrence}`, name: prefix + grader.name, grader, turn };
   });
-}
-
-const ids = new Map<string, string>();
-
-function graderId(signature: string): string {
-  if (!ids.has(signature)) ids.set(signature, sha256(signature).slice(0, 10));
-  return ids.get(signature) as string;
 }

@@ -1,65 +1,54 @@
-import type { AgentAdapter, AgentSettings, WorkspaceOptions } from "../core/agent.js";
-import type { Judgement, Recording } from "../core/baseline.js";
-import type { Grader } from "../core/grader.js";
-import type { Recorder } from "../core/recorder.js";
-import type { CaseRun } from "../core/run.js";
-import type { SimulatedUser, Suite } from "../core/suite.js";
-import type { LlmCall, Trace } from "../core/trace.js";
-import type { ModelChannel, ReplayMode, TransportStep } from "../core/transport.js";
-import type { Throttle } from "./throttle.js";
+import { STRICTNESS } from "../core/config.js";
+import type { Run, Trial } from "../core/run.js";
+import { headCommit } from "../platform/git/head.js";
+import { newRunId } from "../store/runs.js";
+import type { RunContext } from "./context.js";
+import type { Schedule, Stop } from "./loop.js";
+import type { PlannedCase } from "./planned-case.js";
 
-export interface PlannedGrader {
-  id: string;
-  name: string;
-  grader: Grader;
-  /** It sees only this turn of a conversation. */
-  turn?: number;
+const DEFAULT_ALPHA = 0.05;
+
+/** Cases that are ready to run, and the saved run that their trials go into. */
+export interface Plan {
+  run: Run;
+  cases: PlannedCase[];
 }
 
-/** A case with all its options settled, and the record that its trials go into. */
-export interface PlannedCase {
-  run: CaseRun;
-  /** For its hooks, masks and concurrency. */
-  suite: Suite;
-  suiteDir: string;
-  agent: AgentAdapter;
-  /** One for each turn. With a simulated user, the opening message or none. */
-  inputs: readonly unknown[];
-  isConversation: boolean;
-  user: SimulatedUser | undefined;
-  graders: readonly PlannedGrader[];
-  timeoutMs: number;
-  options: WorkspaceOptions;
-  settings: AgentSettings;
-  /** Whether trials keep a recording. */
-  isRecorded: boolean;
-  /** The saved recording, where the run replays. */
-  recording: Recording | undefined;
+/** What a feature adds to a plan: the order of the trials, and what it does as they end. */
+export interface ScheduledPlan extends Plan {
+  schedule: Schedule;
+  /** Set this to false if the command has no `--resume`, so that a run which stops early doesn't offer it. */
+  canResume?: boolean;
+  /** Says whether a finished trial is saved with the run. By default each one is. */
+  keeps?(planned: PlannedCase, trial: Trial): boolean;
+  /** It is also called for a case that needed no trial. After `stop`, no more trials start. */
+  caseEnded?(planned: PlannedCase, stop: (why: Stop) => void): void | Promise<void>;
 }
 
-export interface TrialRequest {
-  plan: PlannedCase;
-  index: number;
-  mode: ReplayMode;
-}
+/** Only `kind` and `cases` are needed. A run that is no `record` or `review` has the mode `check`. */
+export type PlanInput = Pick<Run, "kind"> & Partial<Pick<Run, "mode" | "variants" | "design">> & Pick<Plan, "cases">;
 
-/** What trials need from outside the runner. */
-export interface TrialServices {
-  openChannel(
-    request: TrialRequest,
-    parts: { recorder: Recorder; signal: AbortSignal; throttle: TransportStep; crashed: () => boolean },
-  ): ModelChannel;
-  /** Fills in the costs that are missing, where prices are known. */
-  priceCalls(calls: readonly LlmCall[]): Promise<void>;
-  /** Prices the case's baseline by the list that priced this trace. */
-  alignPrices(run: CaseRun, trace: Trace): Promise<void>;
-  /** A `fetch` that capture doesn't see. */
-  fetch(url: string, init: RequestInit): Promise<Response>;
-  readonly throttle: Throttle;
-  /** For the scrubber. */
-  readonly credentials: readonly string[];
-  /** For after a hook, which may have set one. */
-  rereadCredentials(): void;
-  /** The questions put to judges in this run. */
-  readonly asked: Map<string, Promise<Judgement>>;
+/** Every run is assembled here, whatever command it is for. */
+export async function createPlan(input: PlanInput, { options, replay, problems }: RunContext): Promise<Plan> {
+  const { kind, mode = "check", variants = [], design, cases } = input;
+  const { strict, alpha = DEFAULT_ALPHA, model, reason, force, files = [] } = options;
+  const now = new Date();
+  const strictness = [...(strict === true ? STRICTNESS : strict || [])];
+  const run: Run = {
+    id: newRunId(kind, now),
+    kind,
+    mode,
+    variants,
+    design,
+    started_at: now.toISOString(),
+    duration_ms: 0,
+    commit: await headCommit(),
+    files: [...files],
+    settings: { strict: strictness, alpha, replay, model, reason, force, recorded_counts: [] },
+    cases: cases.map((planned, position) => Object.assign(planned.run, { position })),
+    problems,
+    obsolete: [],
+    removed: [],
+  };
+  return { run, cases };
 }

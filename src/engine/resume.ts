@@ -1,108 +1,121 @@
-import { resolve } from "node:path";
-import { computeVerdict } from "../compare/verdict.js";
+// `--resume`, for every kind of run: finding the run, taking up its options, and carrying its trials over.
+import { statSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { fullName } from "../core/baseline.js";
-import { type CaseRun, type Run, type Trial, trialStatus } from "../core/run.js";
+import { type Run, type Trial, trialStatus } from "../core/run.js";
 import { HarnessError } from "../platform/errors.js";
-import { jsonEqual, toJsonValue } from "../platform/json.js";
+import { splitAtExisting } from "../platform/git/folders.js";
+import { uncommittedFiles } from "../platform/git/status.js";
+import { type JsonObject, jsonEqual, toJsonValue } from "../platform/json.js";
+import { displayPath, isWithin } from "../platform/paths.js";
 import { truncate } from "../platform/text.js";
-import { type AnyRunOptions, DEFAULT_ROOT } from "./options.js";
-import type { PlannedCase } from "./plan.js";
-import { COMPARED, lastRun, namedRuns } from "./saved-runs.js";
+import { isRunFolder, listRuns, readDesign, readRun } from "../store/runs.js";
+import type { RunContext } from "./context.js";
+import { DEFAULT_ROOT, withFallback } from "./options.js";
+import type { Plan } from "./plan.js";
+import type { PlannedCase } from "./planned-case.js";
+import { requireNoLostSecret, restoredOptions } from "./saved-options.js";
 
-/** The saved run that `--resume`, `--failed` or `--from` builds on, and the cases that it leaves to do. */
-export interface EarlierRun {
-  run: Run;
-  names: Set<string>;
+const START_AGAIN = "Run it again without --resume.";
+
+interface Choice {
+  /** The newest run whose saved options pass this is taken, or else the newest of all. */
+  prefer?(savedOptions: JsonObject): boolean;
+  /** A finished run may be taken too, to report it again or to add trials. */
+  mayBeFinished?: boolean;
 }
 
-export function findEarlierRun(mode: Run["mode"], options: AnyRunOptions, root: string): EarlierRun | undefined {
-  const given = (["resume", "failed", "from"] as const).filter((flag) => options[flag]);
-  if (given.length > 1) throw new HarnessError(`--${given.join(" and --")} can't be used together. Choose one.`);
-  // An unset shell variable must not start a paid run.
-  if (options.from === "") throw new HarnessError("--from takes a run's id or folder, or 'last'.");
-  if (options.from) {
-    const [run, another] = namedRuns(root, options.from);
-    if (!run || another)
-      throw new HarnessError(`${options.from} holds several runs, and --from takes one. Name its folder.`);
-    return { run, names: new Set(run.cases.map(fullName)) };
+/** Under `--resume`, finds the run to finish, and fills in its options where they were left out the second time. */
+export function resumed<Options extends { root?: string; resume?: boolean }>(
+  kind: string,
+  given: Options,
+  { prefer, mayBeFinished }: Choice = {},
+): { options: Options; earlier?: Run } {
+  if (!given.resume) return { options: given };
+  const root = resolve(given.root ?? DEFAULT_ROOT);
+  const folders = listRuns(root, [kind]).filter(isRunFolder);
+  const folder = (prefer && folders.find((one) => prefer(readDesign(one)?.options ?? {}))) ?? folders[0];
+  if (!folder) {
+    const runs = displayPath(join(root, "runs"));
+    throw new HarnessError(`there is no saved run of ${kind} in ${runs}/ to resume. Run it without --resume.`);
   }
-  if (options.resume) {
-    const run = lastRun(root, [mode]);
-    const hasGaps =
-      run.stopped ||
-      run.cases.some(({ trials, problem }) => problem || trials.some((trial) => trialStatus(trial) === "unscored"));
-    if (!hasGaps)
-      throw new HarnessError(`the last ${mode} finished, so there is nothing to resume. Run it without --resume.`);
-    return { run, names: new Set(run.cases.map(fullName)) };
-  }
-  if (!options.failed) return undefined;
-  const run = lastRun(root, COMPARED);
-  const failed = computeVerdict(run).cases.filter(
-    ({ regressed, outcome }) => regressed || outcome === "error" || outcome === "fail",
-  );
-  if (failed.length === 0)
-    throw new HarnessError("no case failed in the last run, so --failed has nothing to run. Leave it out.");
-  return { run, names: new Set(failed.map((verdict) => fullName(verdict.run))) };
+  const earlier = readRun(folder);
+  const hasGaps = earlier.cases.some(({ trials, problem }) => problem || trials.some(isUnscored));
+  if (!mayBeFinished && !earlier.stopped && !hasGaps)
+    throw new HarnessError(`the last ${kind} finished, so there is nothing to resume. Run it without --resume.`);
+  const options = withFallback(given, restoredOptions(earlier));
+  requireNoLostSecret(options, given);
+  return { options, earlier };
 }
 
-/** A resumed run goes on as it began, whatever flags are left out the second time. */
-export function resumedOptions({ settings }: Run, options: AnyRunOptions): AnyRunOptions {
-  return {
-    ...options,
-    strict: options.strict ?? settings.strict,
-    alpha: options.alpha ?? settings.alpha,
-    model: options.model ?? settings.model,
-    base: options.base ?? settings.base?.ref,
-    replay: options.replay ?? settings.replay === "replay",
-    replayOrLive: options.replayOrLive ?? settings.replay === "replay-or-live",
-    reason: options.reason ?? settings.reason,
-    force: options.force ?? settings.force,
-    missing: false,
-    shard: undefined,
-  };
-}
-
-/** Carries the scored trials of an unfinished run into `run`, which takes over its folder. */
-export async function resume(
-  run: Run,
-  plans: readonly PlannedCase[],
+/**
+ * Carries the scored trials of an earlier run into a plan, which takes over that run's folder. A feature whose design
+ * has a fingerprint of all that its trials depend on gives its own `isKept`, and the repository is then not looked at.
+ */
+export async function carryOver(
+  { run, cases }: Plan,
   earlier: Run,
-  { repeats, root = DEFAULT_ROOT }: AnyRunOptions,
+  { root, options }: RunContext,
+  isKept?: (trial: Trial) => boolean,
 ): Promise<void> {
-  const again = "Run it again without --resume.";
-  if (run.commit !== earlier.commit) throw new HarnessError(`the unfinished run was made at another commit. ${again}`);
+  if (run.design?.fingerprint !== earlier.design?.fingerprint) {
+    throw new HarnessError(
+      `the run ${earlier.id} had another ${run.design?.fingerprint_of}, so its trials can't stand beside new ones. ` +
+        "Put back what changed, or run the command without --resume.",
+    );
+  }
+  const notes = isKept ? [] : await requireSameSetUp(run, earlier, root);
+  const { id, started_at, duration_ms, commit, settings } = earlier;
+  Object.assign(run, { id, started_at, duration_ms, commit });
+  run.settings = { ...run.settings, shard: settings.shard, recorded_counts: settings.recorded_counts };
+  const before = new Map(earlier.cases.map((one) => [fullName(one), one]));
+  for (const planned of cases) {
+    const was = before.get(fullName(planned.run));
+    if (!was) continue;
+    planned.run.position = was.position;
+    if (!isKept) planned.run.rules.repeats = options.repeats ?? was.rules.repeats;
+    // `record` changes baselines itself.
+    if (run.mode !== "record" && was.baseline_stamp !== planned.run.baseline_stamp) continue;
+    const kept = was.trials.filter(isKept ?? ((trial) => isStillValid(trial, planned)));
+    if (kept.length > 0)
+      planned.run.trials = kept.map((trial) => ({ ...trial, notes: [...(trial.notes ?? []), ...notes] }));
+  }
+}
+
+/** Throws if old and new trials would be of different things. Returns a note if they only may be. */
+async function requireSameSetUp(run: Run, earlier: Run, root: string): Promise<string[]> {
+  if (run.commit !== earlier.commit)
+    throw new HarnessError(`the unfinished run was made at another commit. ${START_AGAIN}`);
   const facts = ({ settings }: Run): unknown[] => [settings.model, settings.replay, settings.base?.commit];
   if (!jsonEqual(facts(run), facts(earlier)))
-    throw new HarnessError(`the unfinished run had another --model, --base or replay mode. ${again}`);
-  if (plans.length < earlier.cases.length) {
+    throw new HarnessError(`the unfinished run had another --model, --base or replay mode. ${START_AGAIN}`);
+  const selected = new Set(run.cases.map(fullName));
+  if (!earlier.cases.every((one) => selected.has(fullName(one)))) {
     throw new HarnessError(
       "--resume finishes the whole run, and some of its cases are not selected. Leave FILES and filters out.",
     );
   }
-  const changed = await (await import("./changed-files.js")).filesChangedSince(earlier.started_at, resolve(root));
-  const notes =
-    changed.length === 0
-      ? []
-      : [`Some trials were made before these files changed: ${truncate(changed.join(", "), 200)}`];
-  Object.assign(run, { id: earlier.id, started_at: earlier.started_at, duration_ms: earlier.duration_ms });
-  run.settings = { ...run.settings, shard: earlier.settings.shard, recorded_counts: earlier.settings.recorded_counts };
-  const before = new Map(earlier.cases.map((one) => [fullName(one), one]));
-  for (const plan of plans) {
-    const was = before.get(fullName(plan.run)) as CaseRun;
-    plan.run.position = was.position;
-    plan.run.rules.repeats = repeats ?? was.rules.repeats;
-    // `record` changes baselines itself.
-    const hasSameBaseline = run.mode === "record" || was.baseline_stamp === plan.run.baseline_stamp;
-    const kept = hasSameBaseline ? was.trials.filter((trial) => stillStands(trial, plan)) : [];
-    if (kept.length > 0)
-      plan.run.trials = kept.map((trial) => ({ ...trial, notes: [...(trial.notes ?? []), ...notes] }));
-  }
+  const changed = (await filesChangedSince(earlier.started_at, root)).join(", ");
+  return changed ? [`Some trials were made before these files changed: ${truncate(changed, 200)}`] : [];
+}
+
+/** Lists the uncommitted files, outside the root, that were written after some time. Outside a repository there are none. */
+async function filesChangedSince(time: string, root: string): Promise<string[]> {
+  const { existing, rest } = splitAtExisting(root);
+  const isNewer = (file: string): boolean =>
+    (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0) > Date.parse(time);
+  const files = await uncommittedFiles(".").catch(() => []);
+  return files.filter((file) => !isWithin(join(existing, rest), file) && isNewer(file)).map(displayPath);
+}
+
+function isUnscored(trial: Trial): boolean {
+  return trialStatus(trial) === "unscored";
 }
 
 /** A trial of another input, or with other assertions, can't stand beside new ones. */
-function stillStands(trial: Trial, { graders, inputs, user }: PlannedCase): boolean {
+function isStillValid(trial: Trial, { graders, inputs, user }: PlannedCase): boolean {
   const idsOf = (graded: readonly { id: string }[]): string[] => graded.map(({ id }) => id);
   const hasSameInput = trial.masked || user !== undefined || jsonEqual(trial.trace.input, toJsonValue(inputs[0]));
   const isGradedAlike = trial.trace.error !== null || jsonEqual(idsOf(trial.grades), idsOf(graders));
-  return trialStatus(trial) !== "unscored" && hasSameInput && isGradedAlike;
+  return !isUnscored(trial) && hasSameInput && isGradedAlike;
 }

@@ -1,6 +1,5 @@
 import { loadCapture } from "../capture/open-channel.js";
 import { loadPriceList } from "../capture/providers/prices.js";
-import { whenBlocked } from "../cli/supervise.js";
 import { fullName, isForeign } from "../core/baseline.js";
 import type { Run, Trial } from "../core/run.js";
 import { isHarnessError } from "../platform/errors.js";
@@ -8,116 +7,78 @@ import { startRemovingOldRuns } from "../store/old-runs.js";
 import { initRoot } from "../store/root.js";
 import { runFolder } from "../store/runs.js";
 import { saveEnd, saveGivenTrials, saveStart, saveTrial } from "../store/save-run.js";
-import { scrub } from "./environment.js";
-import { type LoopEvents, type Schedule, type Stop, TrialLoop } from "./loop.js";
-import type { AnyRunOptions, TrialOptions } from "./options.js";
-import type { PlannedCase, TrialServices } from "./plan.js";
-import { repriced } from "./trial/prices.js";
+import type { RunContext } from "./context.js";
+import { type Stop, TrialLoop } from "./loop.js";
+import type { ScheduledPlan } from "./plan.js";
+import type { PlannedCase } from "./planned-case.js";
 
-const DEFAULT_CONCURRENCY = 8;
 const DEFAULT_KEPT_RUNS = 20;
 
-export interface Execution {
-  root: string;
-  /** Its cases are those of `plans`. Trials are added to them as they end. */
-  run: Run;
-  plans: readonly PlannedCase[];
-  schedule: Schedule;
-  services: TrialServices;
-  options: TrialOptions & Pick<AnyRunOptions, "kind">;
-  /** Whether to offer `--resume` if it stops early. Default: unless the options name a `kind`. */
-  canResume?: boolean;
-  trialStarted?: LoopEvents["trialStarted"];
-  /** Returns false for a trial that is not to be saved. */
-  trialEnded?(plan: PlannedCase, trial: Trial): boolean | undefined;
-  /** Also called for a case that needed no trial. `stop` starts no more trials. */
-  caseEnded?(plan: PlannedCase, stop: TrialLoop["stop"]): void | Promise<void>;
-}
-
-/** Runs a schedule, and saves each trial as it ends. Every command that runs an agent comes through here. */
-export async function execute(execution: Execution): Promise<void> {
-  const { root, run, plans, schedule, options, canResume = options.kind === undefined } = execution;
-  const folder = runFolder(root, run.id);
-  const started = performance.now() - run.duration_ms;
-  // Before any trial is paid for, so that a root that can't be written costs nothing.
+/** Runs a plan, and saves each trial as it ends. Every command that runs an agent comes through here. */
+export async function run(plan: ScheduledPlan, context: RunContext): Promise<Run> {
+  const { run: saved, cases, schedule, canResume = true } = plan;
+  const { root, options, observer } = context;
+  const folder = runFolder(root, saved.id);
+  const started = performance.now() - saved.duration_ms;
+  // Saving starts before any trial is paid for, so that a root which can't be written costs nothing.
   initRoot(root);
-  saveStart(folder, run);
-  saveGivenTrials(folder, run);
-  const finishRemoving = startRemovingOldRuns(root, run, options.keepRuns ?? DEFAULT_KEPT_RUNS);
+  saveStart(folder, saved);
+  saveGivenTrials(folder, saved);
+  const finishRemoving = startRemovingOldRuns(root, saved, options.keepRuns ?? DEFAULT_KEPT_RUNS);
 
-  // Loading would otherwise count as the first trials' latency.
-  const needsPrices = schedule.first.some(({ plan }) => mayNeedPrices(plan));
-  if (needsPrices) await loadPriceList();
-  if (needsPrices || run.settings.replay !== "live") await loadCapture();
+  // Loading these later would count as the first trials' latency.
+  if (schedule.first.some(({ planned }) => mayNeedPrices(planned))) await Promise.all([loadPriceList(), loadCapture()]);
 
-  const open = new Set(plans);
-  const stop: TrialLoop["stop"] = (why) => loop.stop(why);
-  const orStop = (error: unknown): void => {
-    if (!isHarnessError(error)) throw error;
-    stop({ cause: "fault", message: `Stopped early: ${error.message}` });
+  const open = new Set(cases);
+  const caseEnded = (planned: PlannedCase): void | Promise<void> => {
+    open.delete(planned);
+    return plan.caseEnded?.(planned, (why) => loop.stop(why));
   };
-  const caseEnded = (plan: PlannedCase): void | Promise<void> => {
-    open.delete(plan);
-    return execution.caseEnded?.(plan, stop);
+  const trialEnded = (planned: PlannedCase, trial: Trial): void => {
+    try {
+      if (plan.keeps?.(planned, trial) ?? true) saveTrial(folder, planned.run, trial);
+    } catch (error) {
+      if (!isHarnessError(error)) throw error;
+      loop.stop({ cause: "fault", message: `Stopped early: ${error.message}` });
+    }
+    observer?.trialEnded?.(planned.run, trial);
   };
-  const loop: TrialLoop = new TrialLoop({
-    ...options,
-    concurrency: options.concurrency ?? DEFAULT_CONCURRENCY,
-    schedule,
-    services: execution.services,
-    events: {
-      trialStarted: (request) => execution.trialStarted?.(request),
-      trialEnded: (plan, trial) => {
-        try {
-          if (execution.trialEnded?.(plan, trial) !== false) saveTrial(folder, plan.run, trial);
-        } catch (error) {
-          orStop(error);
-        }
-      },
-      caseEnded,
-      problem: (message) => run.problems.push(scrub(message)),
-    },
-  });
+  const loop: TrialLoop = new TrialLoop(schedule, context, { trialEnded, caseEnded });
+
   const resumable = (why: Stop): Stop =>
     canResume ? { ...why, message: `${why.message} Finish the run with --resume.` } : why;
-  const finish = (stopped: Run["stopped"]): void => {
-    run.stopped = stopped && stopped.cause !== "fault" ? resumable(stopped) : stopped;
-    run.duration_ms = Math.round(performance.now() - started);
+  const finish = (stopped: Stop | undefined): void => {
+    saved.stopped = stopped && stopped.cause !== "fault" ? resumable(stopped) : stopped;
+    saved.duration_ms = Math.round(performance.now() - started);
     try {
-      if (run.cases.some(({ baseline }) => baseline && repriced.has(baseline))) saveStart(folder, run);
-      saveEnd(folder, run);
+      if (cases.some(({ isRepriced }) => isRepriced)) saveStart(folder, saved);
+      saveEnd(folder, saved);
     } catch (error) {
       // The results are still in memory, and will be shown.
       if (!isHarnessError(error)) throw error;
-      if (!stopped) run.problems.push(error.message);
+      if (!stopped) saved.problems.push(error.message);
     }
   };
-
-  const interrupt = (): void =>
-    loop.interrupt({
-      cause: "interrupt",
-      message: "Interrupted. The trials that finished are saved.",
-    });
-  options.signal?.addEventListener("abort", interrupt);
-  if (options.signal?.aborted) interrupt();
-  const forget = whenBlocked((label) => {
+  const withdraw = context.whenBlocked?.((label) => {
     const stuck = loop.runningTrials().find(({ name }) => name === label);
-    if (stuck) saveTrial(folder, stuck.request.plan.run, stuck.abandon());
-    const isLast =
-      stuck !== undefined && [...open].every((plan) => fullName(plan.run) === label) && run.problems.length === 0;
+    if (stuck) saveTrial(folder, stuck.planned.run, stuck.abandon());
+    const isLast = stuck && [...open].every((one) => fullName(one.run) === label) && saved.problems.length === 0;
     finish(isLast ? undefined : resumable({ cause: "fault", message: `Stopped early: ${label} never gave way.` }));
     return isLast ? 1 : 2;
   });
+
+  observer?.planned?.(saved.cases);
   try {
-    const scheduled = new Set(schedule.first.map(({ plan }) => plan));
-    for (const plan of plans) if (!scheduled.has(plan)) await caseEnded(plan);
+    const scheduled = new Set(schedule.first.map(({ planned }) => planned));
+    for (const planned of cases) if (!scheduled.has(planned)) await caseEnded(planned);
     await loop.run();
   } finally {
-    forget();
-    options.signal?.removeEventListener("abort", interrupt);
+    withdraw?.();
+    observer?.ended?.();
   }
   finish(loop.stopped);
   finishRemoving();
+  return saved;
 }
 
 /** Only a baseline shows that an agent makes no model call, or gives each call's cost itself. */

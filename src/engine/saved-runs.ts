@@ -1,14 +1,17 @@
 import { join } from "node:path";
 import { mergeShards } from "../compare/shards.js";
 import { computeVerdict } from "../compare/verdict.js";
-import type { Run, RunVerdict } from "../core/run.js";
+import type { Run } from "../core/run.js";
 import { HarnessError } from "../platform/errors.js";
 import { listFolder } from "../platform/files.js";
 import { displayPath } from "../platform/paths.js";
 import { isRunFolder, listRuns, readRun, runFolder } from "../store/runs.js";
+import { type CheckOptions, DEFAULT_ROOT } from "./options.js";
 
 /** The commands whose runs were compared with baselines. */
 export const COMPARED: readonly string[] = ["check", "review"];
+/** `last` is a run of one of these, so that a later experiment never takes the place of a check that failed. */
+export const OF_SUITES: readonly string[] = [...COMPARED, "record"];
 
 export function lastRun(root: string, kinds: readonly string[]): Run {
   const folder = listRuns(root, kinds).find(isRunFolder);
@@ -18,21 +21,41 @@ export function lastRun(root: string, kinds: readonly string[]): Run {
   );
 }
 
-/** The runs that a name stands for: `last`, a run's id, its folder, or a folder that holds runs at most two levels down. */
-export function namedRuns(root: string, name: string): Run[] {
-  if (name === "last") return [lastRun(root, [...COMPARED, "record"])];
+/** Finds the runs that a name stands for: `last`, a kind, a run's id or folder, or a folder that holds runs. */
+function namedRuns(root: string, name: string): Run[] {
+  if (name === "last") return [lastRun(root, OF_SUITES)];
   const within = (folder: string, depth: number): string[] => {
     if (isRunFolder(folder)) return [folder];
     return depth === 0 ? [] : listFolder(folder).flatMap((entry) => within(join(folder, entry), depth - 1));
   };
   const folders = isRunFolder(runFolder(root, name)) ? [runFolder(root, name)] : within(name, 2);
   if (folders.length > 0) return folders.map(readRun);
+  if (listRuns(root, [name]).length > 0) return [lastRun(root, [name])];
   throw new HarnessError(
     `${name} is no saved run. Give 'last', or a folder under ${displayPath(join(root, "runs"))}/.`,
   );
 }
 
-/** The verdict of a saved run, or of the merge of its shards. With no name, the last run. */
-export function verdictOfSaved(root: string, names: readonly string[]): RunVerdict {
-  return computeVerdict(mergeShards((names.length > 0 ? names : ["last"]).flatMap((name) => namedRuns(root, name))));
+/** Reads a saved run, or merges its shards into one. */
+export function savedRun(root: string, names: readonly string[]): Run {
+  return mergeShards(names.flatMap((name) => namedRuns(root, name)));
+}
+
+/** Reads the run that `--from` names. */
+export function soleRun({ root = DEFAULT_ROOT, from }: CheckOptions): Run {
+  // An unset shell variable must not start a paid run.
+  if (!from) throw new HarnessError("--from takes a run's id or folder, or 'last'.");
+  const [run, another] = namedRuns(root, from);
+  if (run && !another) return run;
+  throw new HarnessError(`${from} holds several runs, and --from takes one. Name its folder.`);
+}
+
+/** Reads the last check, and keeps only the cases that `--failed` runs again. */
+export function failedCases(root = DEFAULT_ROOT): Run {
+  const run = lastRun(root, COMPARED);
+  const failed = computeVerdict(run).cases.filter(
+    ({ regressed, outcome }) => regressed || outcome === "error" || outcome === "fail",
+  );
+  if (failed.length > 0) return { ...run, cases: failed.map((verdict) => verdict.run) };
+  throw new HarnessError("no case failed in the last run, so --failed has nothing to run. Leave it out.");
 }

@@ -1,8 +1,9 @@
 import { existsSync, lstatSync } from "node:fs";
 import { extname } from "node:path";
-import type { RunVerdict } from "../core/run.js";
+import type { Run, RunVerdict } from "../core/run.js";
 import { remove, writeOutput } from "../platform/files.js";
 import type { TerminalOptions } from "./terminal/index.js";
+import type { TerminalStyle } from "./terminal/style.js";
 
 /** Every report format. A format's module is loaded only when it is asked for. */
 const FORMAT_TABLE = {
@@ -18,6 +19,12 @@ export const FORMATS = Object.keys(FORMAT_TABLE) as Format[];
 
 /** The formats in which one finished run can be reported. */
 export type Renderers = Partial<Record<Format, () => string | Promise<string>>>;
+
+/** Analyses a saved run of one kind for `report`. `folder` is where the run is, as it is shown to people. */
+export type RunView = (
+  run: Run,
+  options: TerminalStyle & { root: string; folder: string },
+) => { renderers: Renderers; exitCode: number };
 
 /** The format that a file's extension implies. */
 export function formatOfPath(path: string): Format | undefined {

@@ -47,7 +47,7 @@ function isMiss({ shown }: CaseVerdict): boolean {
 export function nextSteps(verdict: RunVerdict, root?: string): NextStep[] {
   const { run, cases } = verdict;
   // The cases of these runs are in no suite file.
-  if (["probe", "compare", "ab", "trigger"].includes(run.kind)) return [];
+  if (run.kind !== run.mode) return [];
   const steps: NextStep[] = [];
   const add = (purpose: string, words: string[]): number => steps.push({ purpose, command: commandLine(words, root) });
   const again = [run.mode, ...run.files, ...settingsFlags(run)];

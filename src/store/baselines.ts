@@ -98,8 +98,13 @@ export const PROBE_SUITE_PREFIX = "probe-";
 
 /** The files that belong to none of the given cases. Those of probes are left out, unless a case is of their suite. */
 export function unclaimedFiles(source: BaselineSource, cases: readonly CaseName[]): string[] {
-  const isProbes = (file: string): boolean =>
-    file.startsWith(PROBE_SUITE_PREFIX) && !cases.some((name) => file.startsWith(`${suiteFolder(name.suite_name)}/`));
+  // A suite of the user's may have such a name too, so the file itself must show that a probe made it.
+  const isProbes = (file: string): boolean => {
+    if (!file.startsWith(PROBE_SUITE_PREFIX)) return false;
+    const stored = tryParseJson(source.text(file) ?? "");
+    const isByProbe = isObject(stored) && isObject(stored.coding) && isObject(stored.metadata) && stored.metadata.probe;
+    return Boolean(isByProbe) && !cases.some((name) => file.startsWith(`${suiteFolder(name.suite_name)}/`));
+  };
   const files = source.files().filter((file) => !isProbes(file));
   const listed = new Set(files.map((file) => file.normalize("NFC")));
   const claimed = new Set(cases.map(caseFile));

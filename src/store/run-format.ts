@@ -49,7 +49,11 @@ const HEADER = fields(
     obsolete: listOf(CASE_NAME),
     removed: listOf(fields(CASE_NAME.entries, { assertion: TEXT, allowance: TEXT })),
   },
-  { stopped: fields({ cause: TEXT, message: TEXT }) },
+  {
+    kind: TEXT,
+    variants: listOf(fields({ name: TEXT, suite_name: TEXT }, { varies: TEXT, model: TEXT })),
+    stopped: fields({ cause: TEXT, message: TEXT }),
+  },
 );
 
 const RULES = fields({ repeats: AMOUNT }, { max_failures: AMOUNT, min_pass_rate: AMOUNT });

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { CaseRun, Run, Trial } from "../core/run.js";
+import type { CaseRun, Design, Run, RunVariant, Trial } from "../core/run.js";
 import { HarnessError, isHarnessError } from "../platform/errors.js";
 import { listFolder, readText } from "../platform/files.js";
-import type { JsonObject } from "../platform/json.js";
+import { fingerprint, type JsonObject } from "../platform/json.js";
 import { displayPath } from "../platform/paths.js";
 import { caseFile } from "./names.js";
 import { decodeCases, decodeHeader, decodeTrial } from "./run-format.js";
@@ -12,6 +12,7 @@ import { parseStored } from "./stored-json.js";
 
 // No suite's folder can start with `@`, and no case's file can hold a `~`.
 export const HEADER = "@run.json";
+export const DESIGN = "@design.json";
 export const casesFile = (part: number): string => `@cases-${part}.json`;
 export const trialFile = (run: CaseRun, index: number): string =>
   index === 0 ? caseFile(run) : caseFile(run).replace(/\.json$/, `~${index}.json`);
@@ -61,7 +62,8 @@ export function readRun(folder: string): Run {
   let cases: CaseRun[] = [];
   for (let part = 0; cases.length < endings.length; part++)
     cases = cases.concat(readPart(join(folder, casesFile(part)), decodeCases));
-  const run = { ...header, kind: kindOfRun(header.id), cases };
+  const { kind = kindOfRun(header.id), variants = variantsFromNames(kind, cases) } = header as Partial<Run>;
+  const run = { ...header, kind, variants, design: readDesign(folder), cases };
   const saved = savedTrialIndexes(folder);
   for (const [at, one] of cases.entries()) {
     Object.assign(one, endings[at]);
@@ -69,6 +71,25 @@ export function readRun(folder: string): Run {
     one.trials = indexes.sort((a, b) => a - b).flatMap((index) => readTrial(join(folder, trialFile(one, index)), run));
   }
   return run;
+}
+
+/** A header that states no variants leaves them to be read from its suites' names. */
+function variantsFromNames(kind: string, cases: readonly CaseRun[]): RunVariant[] {
+  const suites = ["compare", "ab"].includes(kind) ? new Set(cases.map(({ suite_name }) => suite_name)) : [];
+  return [...suites].map((suite_name) => {
+    const [, varies, name = suite_name] = /^(.*) \[(.*)\]$/s.exec(suite_name) ?? [];
+    return { name, suite_name, varies };
+  });
+}
+
+export function readDesign(folder: string): Design | undefined {
+  if (!existsSync(join(folder, DESIGN))) return undefined;
+  return readPart(join(folder, DESIGN), ({ checksum, ...saved }) => {
+    // Its options become flags that nothing checks again.
+    if (checksum !== fingerprint(saved)) throw new HarnessError("it was changed");
+    const { format_version: _version, ...design } = saved;
+    return design as JsonObject & Design;
+  });
 }
 
 export function savedTrialIndexes(folder: string): Map<string, number[]> {

@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import { FORMAT_VERSION } from "../core/baseline.js";
 import type { CaseRun, Run, Trial } from "../core/run.js";
-import { remove, writeAtomic, writeOutput } from "../platform/files.js";
+import { prettyJson, remove, writeAtomic, writeOutput } from "../platform/files.js";
+import { fingerprint, type JsonObject, toJsonValue } from "../platform/json.js";
 import { baselineText } from "./baseline-format.js";
 import { caseFile } from "./names.js";
-import { casesFile, HEADER, isRunFolder, savedTrialIndexes, trialFile } from "./runs.js";
+import { casesFile, DESIGN, HEADER, isRunFolder, savedTrialIndexes, trialFile } from "./runs.js";
 import { encodeTrace } from "./trace-format.js";
 
 /** The cases and their baselines go into a few large files, which is quicker than one each. */
@@ -22,6 +23,10 @@ export function saveStart(folder: string, run: Run): void {
     parts[parts.length - 1] += `${parts.at(-1) === "" ? "" : ",\n"}${caseText(one)}`;
   }
   for (const [at, cases] of parts.entries()) writeAtomic(join(folder, casesFile(at)), `{"cases":[\n${cases}\n]}\n`);
+  if (run.design) {
+    const design = toJsonValue({ format_version: FORMAT_VERSION, ...run.design }) as JsonObject;
+    writeAtomic(join(folder, DESIGN), prettyJson({ ...design, checksum: fingerprint(design) }));
+  }
   const message = "The run was killed before it finished. Finish it with --resume.";
   saveHeader(folder, { ...run, stopped: { cause: "unfinished", message } });
 }
@@ -56,7 +61,7 @@ export function saveEnd(folder: string, run: Run): void {
   saveHeader(folder, run);
 }
 
-function saveHeader(folder: string, { cases, kind: _kind, ...run }: Run): void {
+function saveHeader(folder: string, { cases, design: _design, ...run }: Run): void {
   const endings = cases.map(({ problem, written }) => ({ problem, written }));
   writeAtomic(join(folder, HEADER), `${JSON.stringify({ format_version: FORMAT_VERSION, ...run, cases: endings })}\n`);
 }

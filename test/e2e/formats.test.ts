@@ -3,8 +3,9 @@ import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import Ajv from "ajv/dist/2020.js";
 import { describe, expect, test } from "vitest";
-import { verdictOfSaved } from "../../src/engine/saved-runs.js";
-import { resumed } from "../../src/features/skills/trial/design.js";
+import { computeVerdict } from "../../src/compare/verdict.js";
+import { resumed } from "../../src/engine/resume.js";
+import { savedRun } from "../../src/engine/saved-runs.js";
 import { encodeBaseline, parseBaseline } from "../../src/store/baseline-format.js";
 import { CHECKOUT, project } from "../support/project.js";
 import { startScriptedModel } from "../support/scripted-model.js";
@@ -47,9 +48,13 @@ describe.each(readdirSync(FORMATS))("the files of format %s", (version) => {
   });
 
   test("saved runs still give their verdicts and trials", () => {
-    expect(verdictOfSaved(root, []).cases.map(({ outcome }) => outcome)).toEqual(["pass", "pass", "pass"]);
+    expect(computeVerdict(savedRun(root, ["last"])).cases.map(({ outcome }) => outcome)).toEqual([
+      "pass",
+      "pass",
+      "pass",
+    ]);
     const { options, earlier } = resumed("ab", { root, resume: true });
-    expect([options.skill, earlier.run.cases.flatMap(({ trials }) => trials).length]).toEqual(["skills/fixer", 1]);
+    expect([options.skill, earlier.cases.flatMap(({ trials }) => trials).length]).toEqual(["skills/fixer", 1]);
   });
 });
 

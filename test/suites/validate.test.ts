@@ -35,7 +35,7 @@ function plan(given) {
   return unlessRefused(() => {
     const made = suite(given);
     validateSuite(made);
-    return definedCases({ suites: [{ suite: made }], problems: [] }).map((one, at) => planCase(one, at, {}));
+    return definedCases({ suites: [{ suite: made }], problems: [] }).map((one) => planCase(one, {}));
   }, /suite|expect/);
 }
 

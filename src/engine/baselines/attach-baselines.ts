@@ -5,36 +5,33 @@ import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { maskTrace } from "../../redact/masks.js";
 import { mayHoldSecret } from "../../redact/secrets.js";
 import { parseBaseline } from "../../store/baseline-format.js";
-import type { BaselineSource } from "../../store/baselines.js";
+import { type BaselineSource, stampOf } from "../../store/baselines.js";
 import { caseFile } from "../../store/names.js";
 import { NewerFormatError } from "../../store/stored-json.js";
-import type { PlannedCase, PlannedGrader, TrialServices } from "../plan.js";
-import { type ReadAhead, readStamped } from "../read-ahead.js";
+import type { RunContext } from "../context.js";
+import type { PlannedCase, PlannedGrader } from "../planned-case.js";
 import { gradeTrace } from "../trial/grade.js";
 import { JudgeLedger, maskJudgement } from "../trial/judging.js";
 
-/** Baselines that hold something which today's masks remove, so that `record` must rewrite their files. */
-export const unmasked: WeakSet<Baseline> = new WeakSet();
-
 /** Reads each case's baseline from the working tree. One that can't be read is that case's problem alone. */
 export async function attachBaselines(
-  plans: readonly PlannedCase[],
+  cases: readonly PlannedCase[],
   source: BaselineSource,
-  services: TrialServices,
-  { replaceBroken, readAhead }: { replaceBroken: boolean; readAhead?: ReadAhead },
+  context: RunContext,
 ): Promise<void> {
-  for (const plan of plans) {
-    const file = caseFile(plan.run);
+  const credentials = context.credentials();
+  for (const planned of cases) {
+    const file = caseFile(planned.run);
     try {
-      const { text, stamp, stored: parsed } = readAhead?.get(file) ?? readStamped(source, file);
-      plan.run.baseline_stamp = stamp;
+      const text = source.text(file);
+      planned.run.baseline_stamp = stampOf(text);
       if (text === undefined) continue;
-      const stored = parsed ?? parseBaseline(text, source.label(file));
-      const isAsStored = !plan.suite.mask?.length && !isForeign(stored) && !mayHoldSecret(text, services.credentials);
-      plan.run.baseline = isAsStored ? stored : await applyCurrentMasks(stored, plan, services);
+      const stored = parseBaseline(text, source.label(file));
+      const isAsStored = !planned.suite.mask?.length && !isForeign(stored) && !mayHoldSecret(text, credentials);
+      planned.run.baseline = isAsStored ? stored : await applyCurrentMasks(stored, planned, context);
     } catch (error) {
       if (!isHarnessError(error)) throw error;
-      if (!replaceBroken || error instanceof NewerFormatError) plan.run.problem = error.message;
+      if (!context.options.force || error instanceof NewerFormatError) planned.run.problem = error.message;
     }
   }
 }
@@ -42,10 +39,10 @@ export async function attachBaselines(
 /** A stored baseline under today's masks, and with verdicts where its file has none. */
 export async function applyCurrentMasks(
   stored: Baseline,
-  plan: PlannedCase,
-  services: TrialServices,
+  planned: PlannedCase,
+  runContext: RunContext,
 ): Promise<Baseline> {
-  const masking = maskTrace(stored.trace, plan.suite.mask ?? [], services.credentials);
+  const masking = maskTrace(stored.trace, planned.suite.mask ?? [], runContext.credentials());
   let baseline = stored;
   if (masking.trace !== stored.trace) {
     baseline = {
@@ -54,25 +51,25 @@ export async function applyCurrentMasks(
       verdicts: stored.verdicts.map((verdict) => ({ ...verdict, name: masking.text(verdict.name) })),
       judgements: stored.judgements.map((one) => maskJudgement(one, masking)),
     };
-    unmasked.add(baseline);
+    planned.hasUnmaskedBaseline = true;
   }
   if (!isForeign(stored)) return baseline;
 
   // Another tool saved no verdicts, so today's graders give them, but for those that would cost a model call.
-  const signal = new AbortController().signal;
-  const judging = new JudgeLedger(services, [], true, signal);
+  const { signal } = runContext;
+  const judging = new JudgeLedger(runContext, [], true);
   const context = {
     masked: baseline.trace,
     baseline: undefined,
-    ignore: plan.run.ignore,
+    ignore: planned.run.ignore,
     replayed: false,
     workspace: undefined,
     judging,
     signal,
   };
   const instead = ({ grader }: PlannedGrader) => grader.needs && { status: "not_measured" as const, reason: "" };
-  const grades = await gradeTrace(plan.graders, {
-    name: plan.run.case_name,
+  const grades = await gradeTrace(planned.graders, {
+    name: planned.run.case_name,
     trace: stored.imported_from === undefined ? stored.trace : withoutUnrecorded(stored.trace),
     context,
     masking,

@@ -9,7 +9,8 @@ import { decodeText } from "../../platform/text.js";
 import { parseBaseline } from "../../store/baseline-format.js";
 import { type BaselineSource, nameOfFile, stampOf, unclaimedFiles } from "../../store/baselines.js";
 import { caseFile, suiteFolder } from "../../store/names.js";
-import type { PlannedCase, TrialServices } from "../plan.js";
+import type { RunContext } from "../context.js";
+import type { PlannedCase } from "../planned-case.js";
 import { applyCurrentMasks } from "./attach-baselines.js";
 
 export interface Base {
@@ -39,20 +40,20 @@ export async function readBase(ref: string, root: string): Promise<Base> {
  * the branch removed or changed. A case that the branch added keeps its own.
  */
 export async function useMergeBaseBaselines(
-  plans: readonly PlannedCase[],
+  cases: readonly PlannedCase[],
   { source }: Base,
-  services: TrialServices,
+  context: RunContext,
 ): Promise<Removal[]> {
   const removed: Removal[] = [];
-  for (const plan of plans) {
-    const { run } = plan;
+  for (const planned of cases) {
+    const { run } = planned;
     const file = caseFile(run);
     const text = source.text(file);
     if (text === undefined || run.problem !== undefined) continue;
     const own = run.baseline;
     try {
       if (stampOf(text) !== run.baseline_stamp)
-        run.baseline = await applyCurrentMasks(parseBaseline(text, source.label(file)), plan, services);
+        run.baseline = await applyCurrentMasks(parseBaseline(text, source.label(file)), planned, context);
     } catch (error) {
       if (!isHarnessError(error)) throw error;
       run.problem = error.message;
@@ -65,7 +66,7 @@ export async function useMergeBaseBaselines(
     }
     const added = isForeign(base) ? [] : (run.allowances ?? []).filter((one) => !base.allowances?.includes(one));
     removed.push(...added.map((allowance) => ({ suite_name: run.suite_name, case_name: run.case_name, allowance })));
-    const gone = base.verdicts.filter(({ id }) => !plan.graders.some((grader) => grader.id === id));
+    const gone = base.verdicts.filter(({ id }) => !planned.graders.some((grader) => grader.id === id));
     removed.push(
       ...gone.map(({ name }) => ({ suite_name: run.suite_name, case_name: run.case_name, assertion: name })),
     );

@@ -1,9 +1,9 @@
-import { type CaseName, fullName } from "../../core/baseline.js";
+import type { CaseName } from "../../core/baseline.js";
 import type { Run } from "../../core/run.js";
 import { expectedCost } from "../budget.js";
 import type { AnyRunOptions } from "../options.js";
-import { plannedTrials, scheduleOf } from "../schedules.js";
-import { withSession } from "./plan-suites.js";
+import { plannedTrials } from "../schedules.js";
+import { withSuites } from "./plan-suites.js";
 
 export interface CasePreview extends CaseName {
   trials: number;
@@ -18,31 +18,16 @@ export function previewRun(
   mode: Run["mode"],
   options: AnyRunOptions,
 ): Promise<{ cases: CasePreview[]; problems: string[]; isGated: boolean }> {
-  return withSession(
-    mode,
-    options,
-    async ({ run, plans }) => {
-      const { first } = scheduleOf(plans, (plan) => (options.from ? [] : plannedTrials(plan, run.settings.replay)));
-      const planned = new Map<string, { trials: number; paid: number }>();
-      for (const { plan, mode: replay } of first) {
-        const { trials = 0, paid = 0 } = planned.get(fullName(plan.run)) ?? {};
-        planned.set(fullName(plan.run), { trials: trials + 1, paid: paid + Number(replay !== "replay") });
-      }
-      const cases = plans.map((plan): CasePreview => {
-        const { suite_name, case_name, problem, skipped } = plan.run;
-        const { trials = 0, paid = 0 } = planned.get(fullName(plan.run)) ?? {};
-        const each = paid === 0 ? 0 : expectedCost(plan);
-        return {
-          suite_name,
-          case_name,
-          trials,
-          costUsd: each === undefined ? undefined : each * paid,
-          obstacle: problem ?? skipped,
-        };
-      });
-      const isGated = mode === "check" && run.settings.replay !== "replay" && run.settings.recorded_counts.length > 0;
-      return { cases, problems: run.problems, isGated };
-    },
-    { isPreview: true },
-  );
+  return withSuites(mode, { ...options, callsNoModel: true }, async ({ run, cases }, { replay }) => {
+    const previews = cases.map((planned): CasePreview => {
+      const { suite_name, case_name, problem, skipped } = planned.run;
+      const obstacle = problem ?? skipped;
+      const trials = options.from || obstacle !== undefined ? [] : plannedTrials(planned, replay);
+      const paid = trials.filter((trial) => trial.mode !== "replay").length;
+      const each = paid === 0 ? 0 : expectedCost(planned);
+      return { suite_name, case_name, trials: trials.length, costUsd: each && each * paid, obstacle };
+    });
+    const isGated = mode === "check" && replay !== "replay" && run.settings.recorded_counts.length > 0;
+    return { cases: previews, problems: run.problems, isGated };
+  });
 }

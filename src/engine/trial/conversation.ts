@@ -2,14 +2,16 @@ import { type ActiveTrial, trialContext } from "../../capture/current-trial.js";
 import type { AgentSession, PastTurn } from "../../core/agent.js";
 import { expectationOf } from "../../core/run.js";
 import type { Turn } from "../../core/trace.js";
+import type { ReplayMode } from "../../core/transport.js";
 import { HarnessError, isHarnessError, messageOf } from "../../platform/errors.js";
 import { type Json, jsonEqual, MAX_DEPTH, toJsonValue } from "../../platform/json.js";
 import type { Clock } from "../clock.js";
-import type { TrialRequest } from "../plan.js";
+import type { PlannedCase } from "../planned-case.js";
 import type { JudgeLedger } from "./judging.js";
 
-export interface Conversation {
-  request: TrialRequest;
+interface Conversation {
+  planned: PlannedCase;
+  mode: ReplayMode;
   session: AgentSession;
   trial: ActiveTrial;
   clock: Clock;
@@ -22,8 +24,8 @@ export interface Conversation {
 
 /** Sends a case's inputs to its agent, one for each turn. */
 export async function converse(conversation: Conversation): Promise<void> {
-  const { request, session, trial, turns } = conversation;
-  const { inputs, user, isConversation } = request.plan;
+  const { planned, session, trial, turns } = conversation;
+  const { inputs, user, isConversation } = planned;
   while (turns.length < (user?.maxTurns ?? inputs.length)) {
     const scripted = turns.length < inputs.length;
     const input = scripted ? copyOf(inputs[turns.length]) : await nextFromUser(conversation);
@@ -70,11 +72,11 @@ function copyOf(value: unknown, copies?: Map<unknown, unknown>, depth = 0): unkn
   return copy;
 }
 
-async function nextFromUser({ request, trial, clock, ledger, maskedTurns }: Conversation): Promise<Json | undefined> {
-  const { plan, mode } = request;
+async function nextFromUser(conversation: Conversation): Promise<Json | undefined> {
+  const { planned, mode, trial, clock, ledger, maskedTurns } = conversation;
   const soFar = maskedTurns();
-  const recorded = (plan.run.replayed_baseline ?? expectationOf(plan.run))?.trace;
-  const isSameUser = recorded !== undefined && recorded.simulated_user === plan.user?.signature;
+  const recorded = (planned.run.replayed_baseline ?? expectationOf(planned.run))?.trace;
+  const isSameUser = recorded !== undefined && recorded.simulated_user === planned.user?.signature;
   if (mode === "replay" && !isSameUser) {
     throw new HarnessError(
       "its simulated user is not the recorded one, so it can't be replayed. Record the case again.",
@@ -85,7 +87,7 @@ async function nextFromUser({ request, trial, clock, ledger, maskedTurns }: Conv
     return recorded?.turns?.[soFar.length]?.input;
   }
   try {
-    return await clock.pausedFor(plan.user?.next(soFar, ledger, trial.signal) ?? Promise.resolve(undefined));
+    return await clock.pausedFor(planned.user?.next(soFar, ledger, trial.signal) ?? Promise.resolve(undefined));
   } catch (error) {
     throw isHarnessError(error)
       ? error

@@ -7,7 +7,7 @@ import { describeError, HarnessError, isHarnessError } from "../../platform/erro
 import type { JsonObject } from "../../platform/json.js";
 import { truncate } from "../../platform/text.js";
 import { Clock, type TimeLimit, withinLimit } from "../clock.js";
-import type { PlannedGrader } from "../plan.js";
+import type { PlannedGrader } from "../planned-case.js";
 
 /** Long enough for a slow judge, or a test suite behind `commandPasses`. */
 const GRADER_LIMIT_MS = 15 * 60_000;

@@ -1,8 +1,9 @@
+import { unhookedFetch } from "../../capture/fetch-hook.js";
 import type { Judgement } from "../../core/baseline.js";
 import type { Judging } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
 import { sumKnown } from "../../core/trace.js";
-import type { TrialServices } from "../plan.js";
+import type { RunContext } from "../context.js";
 
 /** One trial's account of the model calls that we make ourselves. */
 export class JudgeLedger implements Judging {
@@ -14,11 +15,11 @@ export class JudgeLedger implements Judging {
   readonly fetch: Judging["fetch"];
   mask: (text: string) => string = (text) => text;
 
-  constructor(services: TrialServices, recorded: readonly Judgement[], offline: boolean, signal: AbortSignal) {
+  constructor({ asked, throttle, signal }: RunContext, recorded: readonly Judgement[], offline: boolean) {
     this.offline = offline;
     this.recorded = recorded;
-    this.asked = services.asked;
-    this.fetch = (url, init) => services.throttle.send(() => services.fetch(url, init), signal);
+    this.asked = asked;
+    this.fetch = (url, init) => throttle.send(() => unhookedFetch(url, init), signal);
   }
 
   keep(judgement: Judgement): void {

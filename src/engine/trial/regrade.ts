@@ -3,35 +3,35 @@ import { fullName } from "../../core/baseline.js";
 import type { Verdict } from "../../core/grader.js";
 import type { Trial } from "../../core/run.js";
 import { maskTrace } from "../../redact/masks.js";
-import type { PlannedCase, PlannedGrader, TrialServices } from "../plan.js";
+import type { RunContext } from "../context.js";
+import type { PlannedCase, PlannedGrader } from "../planned-case.js";
 import { gradeTrace } from "./grade.js";
 import { JudgeLedger } from "./judging.js";
 
-export interface Regrading {
+interface Regrading {
   baseline: Baseline | undefined;
   /** Which graders run again. The others keep their saved verdicts. */
-  isDue(planned: PlannedGrader): boolean;
-  services: TrialServices;
-  signal: AbortSignal | undefined;
+  isDue(one: PlannedGrader): boolean;
 }
 
 /** A finished trial, graded again from its masked trace with no agent run. */
 export async function regrade(
-  plan: PlannedCase,
+  planned: PlannedCase,
   trial: Trial,
-  { baseline, isDue, services, signal: given }: Regrading,
+  { baseline, isDue }: Regrading,
+  runContext: RunContext,
 ): Promise<Trial> {
   if (trial.fault || trial.replay?.miss) return trial;
-  const signal = given ?? new AbortController().signal;
-  const masking = maskTrace(trial.trace, plan.suite.mask ?? [], services.credentials);
-  const judging = new JudgeLedger(services, [...trial.judgements, ...(baseline?.judgements ?? [])], false, signal);
+  const { signal } = runContext;
+  const masking = maskTrace(trial.trace, planned.suite.mask ?? [], runContext.credentials());
+  const judging = new JudgeLedger(runContext, [...trial.judgements, ...(baseline?.judgements ?? [])], false);
   judging.mask = masking.text;
-  const instead = (planned: PlannedGrader): Verdict | undefined => {
-    const saved = trial.grades.find(({ id }) => id === planned.id);
-    const { needs, relative } = planned.grader;
+  const instead = (one: PlannedGrader): Verdict | undefined => {
+    const saved = trial.grades.find(({ id }) => id === one.id);
+    const { needs, relative } = one.grader;
     // It saw the trace before masking, which can't be had again.
     const sawMore = trial.masked && !relative && !needs && saved?.status !== "error";
-    if (saved && (!isDue(planned) || needs === "workspace" || sawMore)) return saved;
+    if (saved && (!isDue(one) || needs === "workspace" || sawMore)) return saved;
     if (needs === "workspace")
       return { status: "error", reason: "it needs the trial's workspace, which is gone. Run the case again." };
     return trial.trace.error !== null && needs
@@ -42,20 +42,20 @@ export async function regrade(
   const context = {
     masked: masking.trace,
     baseline,
-    ignore: plan.run.ignore,
+    ignore: planned.run.ignore,
     replayed,
     workspace: undefined,
     judging,
     signal,
   };
-  const grades = await gradeTrace(plan.graders, {
-    name: fullName(plan.run),
+  const grades = await gradeTrace(planned.graders, {
+    name: fullName(planned.run),
     trace: trial.trace,
     context,
     masking,
     instead,
   });
-  for (const judgement of plan.graders.every(isDue) ? [] : trial.judgements) judging.keep(judgement);
+  for (const judgement of planned.graders.every(isDue) ? [] : trial.judgements) judging.keep(judgement);
   const recording = masking.trace === trial.trace ? trial.recording : undefined;
   return {
     ...trial,

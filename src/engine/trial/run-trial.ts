@@ -1,23 +1,26 @@
 import { randomUUID } from "node:crypto";
 import { type ActiveTrial, type Scope, trialContext } from "../../capture/current-trial.js";
+import { loadCapture, openChannel } from "../../capture/open-channel.js";
+import { priceCalls } from "../../capture/providers/prices.js";
 import { TrialRecorder } from "../../capture/recorder.js";
-import type { AgentSession } from "../../core/agent.js";
+import type { AgentSession, TrialContext } from "../../core/agent.js";
 import { type Baseline, fullName, type Judgement } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
 import type { Trial } from "../../core/run.js";
 import { buildTrace, summedLatency, type Trace, type Turn } from "../../core/trace.js";
-import type { Fault, ModelChannel, TransportStep } from "../../core/transport.js";
+import type { Fault, ModelChannel, ReplayMode, TransportStep } from "../../core/transport.js";
 import { describeError, HarnessError, isHarnessError, messageOf } from "../../platform/errors.js";
 import { type JsonObject, toJsonValue } from "../../platform/json.js";
 import { maskTrace } from "../../redact/masks.js";
-import { AdapterContext } from "../adapter-context.js";
 import { Clock, timeoutError, withinLimit } from "../clock.js";
-import type { TrialRequest, TrialServices } from "../plan.js";
+import type { RunContext } from "../context.js";
+import type { PlannedCase } from "../planned-case.js";
 import { converse } from "./conversation.js";
 import { JudgeLedger, maskJudgement } from "./judging.js";
 import { LazyAbort } from "./lazy-abort.js";
 import { TrialLog } from "./log.js";
+import { alignPrices } from "./prices.js";
 import { gradeTrial } from "./trial-grades.js";
 import { turnToEnd, turnToStart } from "./turns.js";
 
@@ -26,22 +29,47 @@ const CLEAN_UP_MS = 60_000;
 const TRIAL_OVER = Object.assign(new Error("the trial is over"), { name: "AbortError" });
 const SCRUBBED = "A credential was found in a trace, and is written as <secret>.";
 
-/**
- * One trial from start to end: hooks, the agent, masks and graders. `run` never throws. It awaits only what it must:
- * on Node 20, a promise's async hooks cost more than most of the steps here.
- */
+interface TrialOptions {
+  /** It counts from 0, which is the default. */
+  index?: number;
+  /** The default is the context's. */
+  mode?: ReplayMode;
+  onStart?(trial: RunningTrial): void;
+  /** It is asked before each live model call, and may end the trial. */
+  beforeModelCall?(trial: RunningTrial): Promise<void>;
+}
+
+/** Runs one trial of a case, with its hooks, masks and graders. It saves nothing, and what goes wrong is in the result. */
+export async function runTrial(planned: PlannedCase, context: RunContext, options: TrialOptions = {}): Promise<Trial> {
+  const running = new RunningTrial(planned, context, options);
+  options.onStart?.(running);
+  const { signal } = context;
+  const interrupt = (): void => void running.crash(signal.reason);
+  signal.addEventListener("abort", interrupt);
+  if (signal.aborted) interrupt();
+  try {
+    // A replayed tool answers at once, so the code that replays it must be there already.
+    if (running.mode !== "live") await loadCapture();
+    return await running.run();
+  } finally {
+    signal.removeEventListener("abort", interrupt);
+  }
+}
+
+/** Holds the state of a trial while it runs. */
 export class RunningTrial implements ActiveTrial {
   readonly name: string;
   readonly recorder: TrialRecorder = new TrialRecorder();
-  readonly request: TrialRequest;
-  /** A fault that it met, and that every other trial would meet too. */
+  readonly planned: PlannedCase;
+  readonly mode: ReplayMode;
+  /** It is set by a fault that every other trial would meet too. */
   stopCause: string | undefined;
-  /** Asked before each live model call. It may end the trial. */
-  beforeModelCall: (() => Promise<void>) | undefined;
-  readonly #services: TrialServices;
+  readonly #index: number;
+  readonly #context: RunContext;
+  readonly #beforeModelCall: TrialOptions["beforeModelCall"];
+  #credentials: readonly string[] = [];
   readonly #agentAbort = new LazyAbort();
   #channel: ModelChannel | undefined;
-  readonly #runSignal: AbortSignal;
   readonly #ledger: JudgeLedger;
   readonly #log = new TrialLog();
   readonly #scope: Scope;
@@ -56,14 +84,15 @@ export class RunningTrial implements ActiveTrial {
   #wake = (): void => {};
   #fault: Fault | undefined;
 
-  /** `runSignal` is aborted when the whole run gives up its unfinished trials. */
-  constructor(request: TrialRequest, services: TrialServices, runSignal: AbortSignal) {
-    this.request = request;
-    this.name = fullName(request.plan.run);
+  constructor(planned: PlannedCase, context: RunContext, options: TrialOptions) {
+    this.planned = planned;
+    this.name = fullName(planned.run);
+    this.mode = options.mode ?? context.replay;
+    this.#index = options.index ?? 0;
+    this.#context = context;
+    this.#beforeModelCall = options.beforeModelCall;
     this.#scope = { name: this.name, log: (text) => this.log(text) };
-    this.#services = services;
-    this.#runSignal = runSignal;
-    this.#ledger = new JudgeLedger(services, recordedJudgements(request), request.mode === "replay", runSignal);
+    this.#ledger = new JudgeLedger(context, recordedJudgements(planned), this.mode === "replay");
     this.#ledger.mask = (text) => this.mask(text);
   }
 
@@ -72,11 +101,20 @@ export class RunningTrial implements ActiveTrial {
   }
 
   get channel(): ModelChannel {
-    this.#channel ??= this.#services.openChannel(this.request, {
+    const { planned, mode } = this;
+    this.#channel ??= openChannel({
       recorder: this.recorder,
       signal: this.signal,
       throttle: this.#throttle,
       crashed: () => this.wasCutShort(),
+      mode,
+      recording: mode === "live" ? undefined : planned.recording,
+      keepRecording: planned.isRecorded,
+      masks: planned.suite.mask ?? [],
+      ignore: planned.run.ignore,
+      input: mode === "live" || planned.isConversation ? undefined : toJsonValue(planned.inputs[0]),
+      credentials: this.#credentials,
+      model: planned.settings.model,
     });
     return this.#channel;
   }
@@ -108,9 +146,9 @@ export class RunningTrial implements ActiveTrial {
   }
 
   async run(): Promise<Trial> {
-    const { suite } = this.request.plan;
+    const { suite } = this.planned;
     if (suite.beforeEach) await this.#hook("beforeEach");
-    if (suite.beforeEach || suite.beforeAll) this.#services.rereadCredentials();
+    this.#credentials = this.#context.credentials();
     await turnToStart();
     if (!this.#fault && !this.#ending) {
       const clock = this.#startClock();
@@ -138,17 +176,17 @@ export class RunningTrial implements ActiveTrial {
 
   /** The trial as far as it came, for when synchronous code has overrun its time and the process must end. */
   abandon(): Trial {
-    this.#ending ??= { error: timeoutError("timeout", "the agent", this.request.plan.timeoutMs) };
+    this.#ending ??= { error: timeoutError("timeout", "the agent", this.planned.timeoutMs) };
     this.#wallMs = this.#clock?.elapsedMs ?? 0;
     return this.#result(this.#masking(this.#trace()), []);
   }
 
   async #hook(name: "beforeEach" | "afterEach"): Promise<void> {
-    const { plan, index } = this.request;
-    const context = { suiteName: plan.run.suite_name, caseName: plan.run.case_name, trial: index };
+    const { planned } = this;
+    const context = { suiteName: planned.run.suite_name, caseName: planned.run.case_name, trial: this.#index };
     try {
-      await withinLimit({ ...this.#scope, what: "the hook", ms: hookLimit(plan.timeoutMs) }, () =>
-        plan.suite[name]?.(context),
+      await withinLimit({ ...this.#scope, what: "the hook", ms: hookLimit(planned.timeoutMs) }, () =>
+        planned.suite[name]?.(context),
       );
     } catch (error) {
       this.#fault ??= { message: `${name} threw ${describeError(error)}` };
@@ -156,7 +194,7 @@ export class RunningTrial implements ActiveTrial {
   }
 
   #startClock(): Clock {
-    const { timeoutMs } = this.request.plan;
+    const { timeoutMs } = this.planned;
     this.#clock = new Clock(this.name, timeoutMs, (cause) => this.crash(timeoutError(cause, "the agent", timeoutMs)));
     return this.#clock;
   }
@@ -168,15 +206,33 @@ export class RunningTrial implements ActiveTrial {
     if (this.#wallMs > clock.limitMs) this.crash(timeoutError("timeout", "the agent", clock.limitMs));
   }
 
+  /** The signal and the channel are made only if the adapter asks for them. */
+  #adapterContext(): TrialContext {
+    const running = this;
+    const { suiteDir, options, settings } = this.planned;
+    return {
+      ...{ recorder: this.recorder, trial: this.#index, suiteDir, options, settings },
+      note: (text) => void this.#notes.push(text),
+      log: (text) => this.log(text),
+      get signal() {
+        return running.signal;
+      },
+      get channel() {
+        return running.channel;
+      },
+    };
+  }
+
   async #talk(clock: Clock): Promise<void> {
     try {
-      const context = new AdapterContext(this, (text) => this.#notes.push(text));
-      const opened = trialContext.run(this, () => this.request.plan.agent.open(context));
+      const context = this.#adapterContext();
+      const opened = trialContext.run(this, () => this.planned.agent.open(context));
       this.#session = "send" in opened ? opened : await (this.#opening = opened);
       if (this.wasCutShort()) return;
       const openedAt = clock.elapsedMs;
       await converse({
-        request: this.request,
+        planned: this.planned,
+        mode: this.mode,
         session: this.#session,
         ledger: this.#ledger,
         turns: this.#turns,
@@ -192,10 +248,10 @@ export class RunningTrial implements ActiveTrial {
   }
 
   readonly #throttle: TransportStep = async (request, next) => {
-    await this.beforeModelCall?.();
+    await this.#beforeModelCall?.(this);
     this.signal.throwIfAborted();
     const signal = request.signal ?? this.signal;
-    return this.#services.throttle.send(
+    return this.#context.throttle.send(
       () => next(request),
       signal,
       (wait) => this.#clock?.pausedFor(wait) ?? wait,
@@ -206,37 +262,36 @@ export class RunningTrial implements ActiveTrial {
     try {
       await withinLimit({ name: this.name, what: `the agent's ${what}`, ms: CLEAN_UP_MS }, work);
     } catch (error) {
-      this.#blameMachinery(isHarnessError(error) ? error : new HarnessError(messageOf(error)));
+      this.#recordFault(isHarnessError(error) ? error : new HarnessError(messageOf(error)));
     }
   }
 
-  #blameMachinery(error: HarnessError, code?: Fault["code"]): void {
+  #recordFault(error: HarnessError, code?: Fault["code"]): void {
     this.#fault ??= { message: error.message, ...(code && { code }) };
     if (error.stopsRun) this.stopCause ??= error.message;
   }
 
   async #conclude(): Promise<Trial> {
     const error = this.#ending?.error;
-    if (isHarnessError(error)) this.#blameMachinery(error, this.#ending?.code);
+    if (isHarnessError(error)) this.#recordFault(error, this.#ending?.code);
     else if (error) this.#log.addStack(error);
     if (this.#session?.finish) await this.#cleanUp("finish", () => this.#session?.finish?.());
-    const isChannelUsed = this.#channel !== undefined || this.request.mode !== "live";
+    const isChannelUsed = this.#channel !== undefined || this.mode !== "live";
     const { fault, replay } = isChannelUsed ? await this.channel.settle() : {};
     this.#fault ??= fault;
     if (!this.#session?.workspace) trialContext.run(this, () => this.#agentAbort.abort(TRIAL_OVER));
-    if (this.recorder.llmCalls.some((call) => call.cost_usd === null))
-      await this.#services.priceCalls(this.recorder.llmCalls);
+    if (this.recorder.llmCalls.some((call) => call.cost_usd === null)) await priceCalls(this.recorder.llmCalls);
 
-    const { plan } = this.request;
+    const { planned } = this;
     const raw = this.#trace();
-    if (raw.llm_calls.some((call) => call.cost_estimated)) await this.#services.alignPrices(plan.run, raw);
+    if (raw.llm_calls.some((call) => call.cost_estimated)) await alignPrices(planned, raw);
     const replayed = (replay?.replayed_calls ?? 0) > 0;
     // Replayed calls keep their recorded latency, so that a baseline made from this trial holds no false speed-up.
     if (replayed) raw.total_latency_ms = Math.max(raw.total_latency_ms, summedLatency(raw));
     const masking = this.#masking(raw);
     this.#ledger.mask = masking.text;
-    const isBroken = this.#fault !== undefined || replay?.miss !== undefined || this.#runSignal.aborted;
-    const grades = await gradeTrial(plan, {
+    const isBroken = this.#fault !== undefined || replay?.miss !== undefined || this.#context.signal.aborted;
+    const grades = await gradeTrial(planned, {
       trace: raw,
       masking,
       isBroken,
@@ -244,53 +299,49 @@ export class RunningTrial implements ActiveTrial {
       workspace: this.#session?.workspace,
       judging: this.#ledger,
       scope: this.#scope,
-      signal: this.#runSignal,
+      signal: this.#context.signal,
       onFatal: (fatal) => (this.stopCause ??= fatal.message),
     });
     const trial = this.#result(masking, grades);
     if (masking.trace !== raw) trial.masked = true;
     if (replay) trial.replay = masking.json(replay) as typeof replay;
-    if (plan.isRecorded && !isBroken) trial.recording = this.#channel?.recording(masking);
+    if (planned.isRecorded && !isBroken) trial.recording = this.#channel?.recording(masking);
     if (masking.scrubbed()) this.#notes.push(SCRUBBED);
     return trial;
   }
 
   #result(masking: Masking, grades: Grade[]): Trial {
     return {
-      index: this.request.index,
+      index: this.#index,
       trace: masking.trace,
       grades,
-      logs: this.#log.masked(masking, this.request.plan.suite.mask ?? []),
+      logs: this.#log.masked(masking, this.planned.suite.mask ?? []),
       judgements: this.#ledger.kept.map((kept) => maskJudgement(kept, masking)),
       judge_cost_usd: this.#ledger.costUsd,
     };
   }
 
   #masking(trace: Trace): Masking {
-    return maskTrace(trace, this.request.plan.suite.mask ?? [], [
-      ...this.#services.credentials,
-      ...this.recorder.secrets,
-    ]);
+    return maskTrace(trace, this.planned.suite.mask ?? [], [...this.#credentials, ...this.recorder.secrets]);
   }
 
   #trace(): Trace {
-    const { plan } = this.request;
-    const { recorder } = this;
+    const { planned, recorder } = this;
     return buildTrace({
-      case_name: plan.run.case_name,
-      suite_name: plan.run.suite_name,
-      input: this.#turns[0]?.input ?? toJsonValue(plan.inputs[0]),
+      case_name: planned.run.case_name,
+      suite_name: planned.run.suite_name,
+      input: this.#turns[0]?.input ?? toJsonValue(planned.inputs[0]),
       output: this.#turns.at(-1)?.output,
-      // Copies, since a runaway agent's calls may still be completing.
+      // These are copies, since a runaway agent's calls may still be completing.
       llm_calls: this.#ending ? recorder.llmCalls.map((call) => ({ ...call })) : [...recorder.llmCalls],
       tool_calls: recorder.toolCalls(),
       total_latency_ms: recorder.timedByHand ? undefined : Math.round(this.#wallMs),
       error: this.#ending ? describeError(this.#ending.error).toWellFormed() : null,
       metadata: toJsonValue(recorder.metadata) as JsonObject,
       run_id: randomUUID().slice(-12),
-      created_at: timestampNow(),
-      turns: plan.isConversation ? this.#turns.map((turn) => ({ ...turn })) : undefined,
-      simulated_user: plan.user?.signature,
+      created_at: `${new Date().toISOString().slice(0, 19)}+00:00`,
+      turns: planned.isConversation ? this.#turns.map((turn) => ({ ...turn })) : undefined,
+      simulated_user: planned.user?.signature,
       coding: recorder.coding,
     });
   }
@@ -301,17 +352,7 @@ export function hookLimit(timeoutMs: number): number {
   return Math.max(timeoutMs, CLEAN_UP_MS);
 }
 
-let last = { second: 0, timestamp: "" };
-
-/** As the Python tool writes it. */
-function timestampNow(): string {
-  const second = Math.floor(Date.now() / 1000);
-  if (second !== last.second)
-    last = { second, timestamp: `${new Date(second * 1000).toISOString().slice(0, 19)}+00:00` };
-  return last.timestamp;
-}
-
-function recordedJudgements({ plan: { run } }: TrialRequest): Judgement[] {
+function recordedJudgements({ run }: PlannedCase): Judgement[] {
   const of = (baseline: Baseline | undefined): Judgement[] => baseline?.judgements ?? [];
   return of(run.replayed_baseline).concat(of(run.accepted?.baseline), of(run.baseline));
 }

@@ -7,7 +7,7 @@ import type { Trace } from "../../core/trace.js";
 import type { HarnessError } from "../../platform/errors.js";
 import { asText, type Json, jsonEqual } from "../../platform/json.js";
 import { DEFAULT_REPLACEMENT } from "../../redact/masks.js";
-import type { PlannedCase, PlannedGrader } from "../plan.js";
+import type { PlannedCase, PlannedGrader } from "../planned-case.js";
 import { gradeTrace } from "./grade.js";
 
 export interface FinishedAgent {
@@ -25,16 +25,16 @@ export interface FinishedAgent {
 }
 
 /** Grades what an agent has just done. No judge is paid to look at a crash. */
-export function gradeTrial(plan: PlannedCase, finished: FinishedAgent): Promise<Grade[]> {
+export function gradeTrial(planned: PlannedCase, finished: FinishedAgent): Promise<Grade[]> {
   const { trace, masking, isBroken, replayed, workspace, judging, scope, signal, onFatal } = finished;
   const hasCrashed = trace.error !== null;
   const instead = ({ grader }: PlannedGrader): Verdict | undefined =>
     isBroken || (hasCrashed && grader.needs)
       ? { status: "not_measured", reason: "the agent did not finish" }
       : undefined;
-  const baseline = expectationOf(plan.run);
-  const context = { masked: masking.trace, baseline, ignore: plan.run.ignore, replayed, workspace, judging, signal };
-  const grading = gradeTrace(plan.graders, {
+  const baseline = expectationOf(planned.run);
+  const context = { masked: masking.trace, baseline, ignore: planned.run.ignore, replayed, workspace, judging, signal };
+  const grading = gradeTrace(planned.graders, {
     name: scope.name,
     log: scope.log,
     trace,
@@ -47,7 +47,7 @@ export function gradeTrial(plan: PlannedCase, finished: FinishedAgent): Promise<
   return grading.then((grades) => {
     // A grader that can't read a crashed trace adds nothing to the crash.
     if (hasCrashed) for (const grade of grades) if (grade.status === "error") grade.status = "not_measured";
-    if (replayed) excuseMaskedAnswers(grades, plan, trace);
+    if (replayed) excuseMaskedAnswers(grades, planned, trace);
     return grades;
   });
 }

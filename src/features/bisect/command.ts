@@ -54,7 +54,10 @@ export default class BisectCommand extends TrialCommand {
 
   async execute(): Promise<number> {
     if (this.job !== undefined) {
-      await (await import("./job.js")).runJob(this.job, superviseProcess());
+      await (await import("./job.js")).runJob(this.job, {
+        ...superviseProcess(),
+        defaultFiles: this.context.config.files,
+      });
       return 0;
     }
     const { pattern, good, bad, setup, overlay, files, root, strict, replay } = this;
@@ -77,7 +80,7 @@ export default class BisectCommand extends TrialCommand {
     const result = await bisect({
       ...{ pattern, good, bad, setup, overlay, options },
       command: [...SELF, "bisect", "--job"],
-      signal: superviseProcess(),
+      signal: superviseProcess().signal,
       onTested: (tested) => this.context.stderr.write(renderTested(tested, terminalStyle(process.stderr))),
     });
     if (result.tested.length > 0) this.warn("");

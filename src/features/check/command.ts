@@ -3,8 +3,7 @@ import { choiceFlag } from "../../cli/command.js";
 import { ComparingCommand } from "../../cli/comparing-command.js";
 import { superviseProcess } from "../../cli/supervise.js";
 import { STRICTNESS } from "../../core/config.js";
-import { runCheck } from "../../engine/baselines/check.js";
-import { withDefaults } from "../../engine/config.js";
+import { checkSuites } from "../../engine/baselines/check.js";
 import type { CheckOptions } from "../../engine/options.js";
 import { reportToActions } from "../../report/github-actions.js";
 import { createProgress } from "../../report/progress.js";
@@ -38,15 +37,13 @@ export default class CheckCommand extends ComparingCommand {
   htmlOut = Option.String("--html-out", { description: "Write the HTML report to this file" });
 
   async execute(): Promise<number> {
-    const options: CheckOptions = withDefaults({
-      ...this.checkOptions(),
-      strict: this.strictness(),
-      shard: this.shard,
-    });
+    const strict = this.strictness() ?? this.context.config.strict;
+    const options = { ...this.checkOptions(), strict, shard: this.shard };
     if (this.list || this.dryRun) return this.preview("check", options);
     const outputs = { json: this.jsonOut, junit: this.junitOut, markdown: this.markdownOut, html: this.htmlOut };
     this.clearReports(outputs);
-    const verdict = await runCheck("check", { ...options, signal: superviseProcess() }, createProgress(process.stderr));
+    const observer = createProgress(process.stderr);
+    const verdict = await checkSuites("check", { ...options, ...superviseProcess(), observer });
     await this.present(verdict, outputs);
     this.context.stdout.write(await reportToActions(verdict, this.rootFlag));
     return verdict.exit_code === 1 && !this.failOn ? 0 : verdict.exit_code;

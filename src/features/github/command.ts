@@ -27,6 +27,8 @@ export default class CommentCommand extends BaseCommand {
   maxWait: string | undefined = Option.String("--max-wait", {
     description: "The most milliseconds to wait for rate limits, in all (default: 300000)",
   });
+  /** This command holds a token, so it runs none of the project's code. */
+  override loadsConfig = false;
 
   async execute(): Promise<number> {
     const result = await comment(this.file, {

@@ -12,6 +12,8 @@ export default class TextconvCommand extends BaseCommand {
   });
 
   file = Option.String({ name: "FILE" });
+  /** Git runs this on every diff, so it runs none of the project's code. */
+  override loadsConfig = false;
 
   async execute(): Promise<number> {
     this.context.stdout.write(transcriptOrRaw(this.file));

@@ -40,7 +40,19 @@ export default class ImportCommand extends BaseCommand {
 
   async execute(): Promise<number> {
     const { root, files, suite, caseName, input, masks, output, force, dryRun } = this;
-    const result = await importTraces({ root, files, suite, caseName, input, masks, output, force, dryRun });
+    const defaultFiles = this.context.config.files;
+    const result = await importTraces({
+      root,
+      files,
+      suite,
+      caseName,
+      input,
+      masks,
+      output,
+      force,
+      dryRun,
+      defaultFiles,
+    });
     for (const one of result.cases) this.print(describeCase(one).map(oneLine).join("\n"));
     for (const line of result.leftOut) this.warn(oneLine(`left out: ${line}`));
     for (const line of result.problems) this.warn(oneLine(`error: ${line}`));

@@ -2,7 +2,6 @@ import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Mask } from "../../core/mask.js";
 import type { Suite } from "../../core/suite.js";
-import { currentConfig } from "../../engine/config.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { readText } from "../../platform/files.js";
 import { displayPath } from "../../platform/paths.js";
@@ -20,19 +19,24 @@ export interface SuiteFile {
 }
 
 /** Only the files that mention the name are loaded, since loading runs the user's code. */
-export async function findSuiteFile(name: string, output: string | undefined): Promise<SuiteFile> {
+export async function findSuiteFile(
+  name: string,
+  output: string | undefined,
+  configured: readonly string[],
+): Promise<SuiteFile> {
   if (output !== undefined && !/(^|[\\/])[^_\\/][^\\/]*\.[cm]?ts$/i.test(output)) {
     throw new HarnessError(`--output takes a TypeScript file whose name doesn't start with _, not '${output}'.`);
   }
-  const target = resolve(output ?? join(suitesFolder(), `${safeName(name).replace(/^[._]+/, "") || "imported"}.ts`));
+  // A plain `check` will find a new suite there.
+  const folder = configured.find(isFolder) ?? "suites";
+  const target = resolve(output ?? join(folder, `${safeName(name).replace(/^[._]+/, "") || "imported"}.ts`));
   const newFile = { file: displayPath(target), suite: undefined, masks: [] };
-  const others = suiteFiles().filter((file) => readText(file)?.includes(name));
+  const others = suiteFiles(configured).filter((file) => readText(file)?.includes(name));
   const files = [...(existsSync(target) ? [target] : []), ...others];
   if (files.length === 0) return newFile;
 
-  const { loadSuites } = await import("../../engine/load.js");
-  const { withoutKeys } = await import("../../engine/baselines/plan-suites.js");
-  const { suites, problems } = await withoutKeys(() => loadSuites({ files })).catch((error: unknown) => {
+  const { inspectSuites } = await import("../../engine/load.js");
+  const { suites, problems } = await inspectSuites({ files }).catch((error: unknown) => {
     if (!isHarnessError(error)) throw error;
     return { suites: [], problems: [error.message] };
   });
@@ -48,14 +52,9 @@ export async function findSuiteFile(name: string, output: string | undefined): P
   throw new HarnessError(`${problems.join("\n")}\n${advice}`);
 }
 
-/** Where a plain `check` will find a new suite. */
-function suitesFolder(): string {
-  return currentConfig().files?.find(isFolder) ?? "suites";
-}
-
 /** Those under `suites/`, and those of the config's `files`. */
-function suiteFiles(): string[] {
-  return ["suites", ...(currentConfig().files ?? [])].flatMap((pattern) => {
+function suiteFiles(configured: readonly string[]): string[] {
+  return ["suites", ...configured].flatMap((pattern) => {
     try {
       return findSuiteFiles([pattern.replace(/::.+$/s, "")]);
     } catch (error) {

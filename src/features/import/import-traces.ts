@@ -29,6 +29,8 @@ export interface ImportOptions {
   root: string;
   files: readonly string[];
   suite: string;
+  /** The config's `files`, where the suite may already be. */
+  defaultFiles?: readonly string[];
   /** The suite file. Default: the one that has the suite, else `suites/<suite>.ts`. */
   output?: string;
   /** The case's name, where there is one trace. */
@@ -72,7 +74,7 @@ export async function importTraces(options: ImportOptions): Promise<ImportResult
     throw new HarnessError(`--case names one trace, and the files hold ${traces.length}. Leave it out.`);
   }
 
-  const suiteFile = await findSuiteFile(options.suite, options.output);
+  const suiteFile = await findSuiteFile(options.suite, options.output, options.defaultFiles ?? []);
   const masks = [...suiteFile.masks, ...ownMasks];
   const names = options.caseName ? [options.caseName] : caseNames(traces, (name) => scrub(maskPatterns(name, masks)));
   const decide = writeDecider(options);

@@ -1,4 +1,4 @@
-import { loadConfig, withDefaults } from "../../engine/config.js";
+import { withConfig } from "../../engine/config.js";
 import { HarnessError } from "../../platform/errors.js";
 import { checkOptions } from "./option-checks.js";
 import type { ProbeOptions } from "./options.js";
@@ -23,15 +23,10 @@ export interface ProbeAnswer {
 /** `agentprdiff probe test`, as a function. It prints nothing, and rejects if no run could be scored. */
 export async function probe(options: ProbeOptions): Promise<ProbeAnswer> {
   checkOptions(options);
-  const [{ runProbes }, { findScenario }, { probeRenderers }] = await Promise.all([
-    import("./run.js"),
-    import("./scenarios.js"),
-    import("./renderers.js"),
-    loadConfig(),
-  ]);
+  const [{ runProbes }, { probeRenderers }] = await Promise.all([import("./run.js"), import("./renderers.js")]);
   // The config's gate is for suites, as it is on the command line.
-  const settings = { ...withDefaults(options), bail: undefined, strict: undefined, alpha: undefined };
-  const outcome = await runProbes([findScenario(options.tool, options.scenario)], settings);
+  const noGate = { bail: undefined, strict: undefined, alpha: undefined };
+  const outcome = await withConfig(options, (settings) => runProbes({ ...settings, ...noGate }));
   const analysis = outcome.results[0] as ProbeResult;
   const { success, score, duration_ms: durationMs, cost_usd: costUsd } = analysis;
   if (score === null) {

@@ -1,7 +1,6 @@
 import { Command, Option } from "clipanion";
 import { HarnessError } from "../../platform/errors.js";
 import { ProbeCommand } from "./probe-command.js";
-import { benchmarkScenarios } from "./scenarios.js";
 
 export default class ProbeBenchmarkCommand extends ProbeCommand {
   static override paths = [["probe", "benchmark"]];
@@ -23,9 +22,9 @@ export default class ProbeBenchmarkCommand extends ProbeCommand {
   tool = Option.String({ name: "TOOL", required: false });
 
   async execute(): Promise<number> {
-    if ((this.tool !== undefined) === (this.all === true)) {
+    if (!this.resume && (this.tool !== undefined) === (this.all === true)) {
       throw new HarnessError("give either a tool or --all, as in 'agentprdiff probe benchmark git'.");
     }
-    return this.probe(benchmarkScenarios(this.tool), { isBenchmark: true });
+    return this.probe({ tool: this.tool, isBenchmark: true });
   }
 }

@@ -27,3 +27,11 @@ export interface ProbeOptions extends ProbeSettings {
   tool: string;
   scenario: string;
 }
+
+/** What a command or `probe()` asks for. With no tool, a benchmark takes all of them. */
+export interface ProbeRequest extends ProbeSettings {
+  tool?: string;
+  scenario?: string;
+  isBenchmark?: boolean;
+  resume?: boolean;
+}

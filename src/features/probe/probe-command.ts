@@ -8,11 +8,10 @@ import { ownCommand } from "../../platform/own-command.js";
 import { shellQuote } from "../../platform/text.js";
 import { clearReport } from "../../report/formats.js";
 import { terminalStyle } from "../../report/terminal/style.js";
-import type { ProbeSettings } from "./options.js";
+import type { ProbeRequest } from "./options.js";
 import { probeRenderers } from "./renderers.js";
 import { renderProbeReport, writeProbeReport } from "./report.js";
 import { type ProbeRuns, runProbes } from "./run.js";
-import type { Scenario } from "./scenarios.js";
 import { probeProgress } from "./views/progress.js";
 import { probeTrace } from "./views/trace.js";
 
@@ -34,27 +33,28 @@ export abstract class ProbeCommand extends TrialCommand {
   check = Option.Boolean("--check", { description: "Exit 1 if success, turns or friction are worse than recorded" });
   force = Option.Boolean("--force", { description: "With --record: rewrite the baseline even if nothing changed" });
   yes = Option.Boolean("-y,--yes", { description: "Run scenarios that act on a real account without asking" });
+  resume = Option.Boolean("--resume", { description: "Finish the last probe, paying for no finished run again" });
   json = Option.Boolean("--json", { description: "Print the results as JSON" });
   jsonOut = Option.String("--json-out", { description: "Write the results as JSON to this file" });
 
-  protected async probe(scenarios: readonly Scenario[], { isBenchmark = false } = {}): Promise<number> {
+  protected async probe(what: Pick<ProbeRequest, "tool" | "scenario" | "isBenchmark">): Promise<number> {
     // An earlier result must not stand if this run ends before it has its own.
     if (this.jsonOut !== undefined) clearReport(this.jsonOut);
     const observer = probeProgress(process.stderr);
-    const host = { observer, maySkip: isBenchmark, supervise: superviseProcess, confirm: agrees };
-    const outcome = await runProbes(scenarios, this.settings(), host).finally(observer.ended);
+    const host = { observer, supervise: superviseProcess, confirm: agrees };
+    const outcome = await runProbes({ ...this.settings(), ...what }, host).finally(observer.ended);
     // Under --json, stdout holds nothing else. The rest is still shown, as only it says what went wrong.
     if (this.verbose) for (const trial of outcome.trials.flat()) this.show(probeTrace(trial));
     const style = terminalStyle(this.json ? process.stderr : process.stdout);
-    this.show(probeRenderers(outcome, { ...style, tables: isBenchmark, next: this.nextStep(outcome) }).terminal());
+    this.show(probeRenderers(outcome, { ...style, tables: what.isBenchmark, next: this.nextStep(outcome) }).terminal());
     if (this.json) this.print(renderProbeReport(outcome.results, "json"));
     if (this.jsonOut !== undefined) writeProbeReport(outcome.results, "json", this.jsonOut);
     return outcome.exit_code;
   }
 
-  private settings(): ProbeSettings {
-    const { root, workDir, agent, sandbox, oauthTokenFile, judge, record, check, force, yes } = this;
-    const own = { root, workDir, agent, sandbox, oauthTokenFile, judge, record, check, force, yes };
+  private settings(): ProbeRequest {
+    const { root, workDir, agent, sandbox, oauthTokenFile, judge, record, check, force, yes, resume } = this;
+    const own = { root, workDir, agent, sandbox, oauthTokenFile, judge, record, check, force, yes, resume };
     return { ...this.trialOptions(), ...own, runs: repeatsFlag("--runs", this.runs) };
   }
 

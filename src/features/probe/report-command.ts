@@ -1,7 +1,8 @@
 import { Command, Option } from "clipanion";
 import { BaseCommand, choiceFlag } from "../../cli/command.js";
 import { escapeTerminal } from "../../report/escape/terminal.js";
-import { PROBE_FORMATS, renderProbeReport, savedProbes, writeProbeReport } from "./report.js";
+import { PROBE_FORMATS, renderProbeReport, writeProbeReport } from "./report.js";
+import { savedProbes } from "./saved-results.js";
 
 export default class ProbeReportCommand extends BaseCommand {
   static override paths = [["probe", "report"]];

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as v from "valibot";
 import { FORMAT_VERSION } from "../../core/baseline.js";
-import { isHarnessError } from "../../platform/errors.js";
+import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { listFolder, prettyJson, readText, writeAtomic } from "../../platform/files.js";
 import type { JsonObject } from "../../platform/json.js";
 import { displayPath } from "../../platform/paths.js";
@@ -9,6 +9,7 @@ import { AMOUNT, BOOLEAN, listOf, nullishEntries, oneOf, STRINGS, TEXT } from ".
 import { caseFile } from "../../store/names.js";
 import { parseStored, validateStored } from "../../store/stored-json.js";
 import { FRICTION_KINDS } from "./friction.js";
+import type { ProbeResult } from "./result.js";
 
 const RANGE = { min: AMOUNT, max: AMOUNT };
 const FRICTION_POINT = v.object({
@@ -23,16 +24,16 @@ const RUN = v.object({
   ...nullishEntries({ success: BOOLEAN, claim: TEXT }),
 });
 const RESULT = v.object({
-  ...v.entriesFromList(["tool", "scenario", "program", "started_at", "agent", "model", "score"], TEXT),
+  ...v.entriesFromList(["tool", "scenario", "program", "started_at", "agent", "model"], TEXT),
   ...v.entriesFromList(["successes", "scored_runs", "duration_ms"], AMOUNT),
   success: BOOLEAN,
   success_source: oneOf(["verify", "judge", "claim"]),
-  turns: v.object({ ...RANGE, mean: AMOUNT }),
   friction: listOf(FRICTION_POINT),
   runs: listOf(RUN),
   ...nullishEntries({
-    ...v.entriesFromList(["description", "complexity", "advice_error", "problem"], TEXT),
+    ...v.entriesFromList(["score", "description", "complexity", "advice_error", "problem"], TEXT),
     ...v.entriesFromList(["cost_usd", "judge_cost_usd"], AMOUNT),
+    turns: v.object({ ...RANGE, mean: AMOUNT }),
     expected_turns: v.object(RANGE),
     advice: v.object({
       judge: TEXT,
@@ -46,25 +47,40 @@ const RESULT = v.object({
   }),
 });
 
-export function probeResultsFolder(root: string): string {
-  return join(root, "runs", "probes");
-}
+type ScenarioName = Pick<ProbeResult, "tool" | "scenario">;
+
+const folderOf = (root: string): string => join(root, "runs", "probes");
 
 /** Each scenario has one file, with its newest result. It outlasts the run's folder. */
-export function saveProbeResult(root: string, result: { tool: string; scenario: string }): void {
-  const file = caseFile({ suite_name: result.tool, case_name: result.scenario });
-  writeAtomic(join(probeResultsFolder(root), file), prettyJson({ format_version: FORMAT_VERSION, ...result }));
+function pathOf(root: string, { tool, scenario }: ScenarioName): string {
+  return join(folderOf(root), caseFile({ suite_name: tool, case_name: scenario }));
 }
 
-/** The saved results, by tool and scenario, and a problem for each file that can't be read. */
-export function readProbeResults(root: string): { results: JsonObject[]; problems: string[] } {
-  const folder = probeResultsFolder(root);
+export function saveProbeResult(root: string, result: ScenarioName): void {
+  writeAtomic(pathOf(root, result), prettyJson({ format_version: FORMAT_VERSION, ...result }));
+}
+
+/** A file that is missing or damaged gives nothing here, since it is `probe report` that tells of it. */
+export function savedResultOf(root: string, name: ScenarioName): ProbeResult | undefined {
+  return readResults([pathOf(root, name)]).results[0];
+}
+
+/** Reads the newest result of each scenario. A file that can't be read is a problem, and the others are still there. */
+export function savedProbes(root: string): { results: ProbeResult[]; problems: string[] } {
+  const folder = folderOf(root);
   const paths = listFolder(folder).flatMap((tool) =>
     listFolder(join(folder, tool)).map((file) => join(folder, tool, file)),
   );
-  const results: JsonObject[] = [];
+  const saved = readResults(paths.filter((path) => path.endsWith(".json")));
+  if (saved.results.length > 0) return saved;
+  const none = `there are no probe results in ${displayPath(folder)}/. Run 'agentprdiff probe test' first.`;
+  throw new HarnessError(saved.problems.join("\nerror: ") || none);
+}
+
+function readResults(paths: readonly string[]): { results: ProbeResult[]; problems: string[] } {
+  const results: ProbeResult[] = [];
   const problems: string[] = [];
-  for (const path of paths.filter((one) => one.endsWith(".json"))) {
+  for (const path of paths) {
     try {
       const file = { label: displayPath(path), advice: "Delete it, or probe the scenario again." };
       results.push(parseStored(readText(path) ?? "", file, decode));
@@ -76,7 +92,7 @@ export function readProbeResults(root: string): { results: JsonObject[]; problem
   return { results, problems };
 }
 
-function decode({ format_version: _version, ...result }: JsonObject): JsonObject {
+function decode({ format_version: _version, ...result }: JsonObject): ProbeResult {
   validateStored(RESULT, result);
-  return result;
+  return { score: null, turns: null, ...result } as unknown as ProbeResult;
 }

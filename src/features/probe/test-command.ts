@@ -1,6 +1,6 @@
 import { Command, Option } from "clipanion";
+import { HarnessError } from "../../platform/errors.js";
 import { ProbeCommand } from "./probe-command.js";
-import { findScenario } from "./scenarios.js";
 
 export default class ProbeTestCommand extends ProbeCommand {
   static override paths = [["probe", "test"]];
@@ -19,9 +19,12 @@ export default class ProbeTestCommand extends ProbeCommand {
   });
 
   scenario = Option.String("-s,--scenario", { description: "The scenario's name; leave it out to have them listed" });
-  tool = Option.String({ name: "TOOL" });
+  tool = Option.String({ name: "TOOL", required: false });
 
   async execute(): Promise<number> {
-    return this.probe([findScenario(this.tool, this.scenario)]);
+    const { tool, scenario, resume } = this;
+    if (tool === undefined && !resume)
+      throw new HarnessError("name the tool, as in 'agentprdiff probe test git --scenario commit'.");
+    return this.probe({ tool, scenario });
   }
 }

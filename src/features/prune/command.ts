@@ -24,7 +24,8 @@ export default class PruneCommand extends BaseCommand {
   files = Option.Rest({ name: "FILES" });
 
   async execute(): Promise<number> {
-    const { root, files, dryRun, allSuites } = this;
+    const { root, dryRun, allSuites } = this;
+    const files = this.files.length > 0 ? this.files : (this.context.config.files ?? []);
     const { deleted, unloaded } = await prune({ root, files, dryRun, allSuites });
     const verb = dryRun ? "would delete" : "deleted";
     for (const file of deleted) this.print(`${verb} ${escapeTerminal(file, { oneLine: true })}`);

@@ -1,6 +1,5 @@
 import { join } from "node:path";
-import { withoutKeys } from "../../engine/baselines/plan-suites.js";
-import { loadSuites } from "../../engine/load.js";
+import { inspectSuites } from "../../engine/load.js";
 import { definedCases } from "../../engine/select.js";
 import { HarnessError } from "../../platform/errors.js";
 import { displayPath } from "../../platform/paths.js";
@@ -21,7 +20,7 @@ export async function prune({
   dryRun,
   allSuites,
 }: PruneOptions): Promise<{ deleted: string[]; unloaded: string[] }> {
-  const loaded = await withoutKeys(() => loadSuites({ files }));
+  const loaded = await inspectSuites({ files });
   if (loaded.problems.length > 0) {
     throw new HarnessError(
       `${loaded.problems.join("\nerror: ")}\nNothing was deleted, since that file's cases are unknown.`,

@@ -1,4 +1,4 @@
-import { loadConfig, withDefaults } from "../../engine/config.js";
+import { withConfig } from "../../engine/config.js";
 import { checkRecordOptions } from "../../engine/option-checks.js";
 import type { RecordOptions } from "../../engine/options.js";
 import { type RunResult, resultOf } from "../../report/result.js";
@@ -6,7 +6,6 @@ import { type RunResult, resultOf } from "../../report/result.js";
 /** `agentprdiff record`, as a function. It prints nothing. */
 export async function record(options: RecordOptions = {}): Promise<RunResult> {
   checkRecordOptions(options);
-  const [{ runRecord }] = await Promise.all([import("../../engine/baselines/record.js"), loadConfig()]);
-  const settled = withDefaults(options);
-  return resultOf(await runRecord(settled), settled.root);
+  const { recordSuites } = await import("../../engine/baselines/record.js");
+  return withConfig(options, async (settled) => resultOf(await recordSuites(settled), settled.root));
 }

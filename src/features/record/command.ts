@@ -1,7 +1,8 @@
 import { Command, Option } from "clipanion";
 import { SuiteCommand } from "../../cli/suite-command.js";
 import { superviseProcess } from "../../cli/supervise.js";
-import { runRecord } from "../../engine/baselines/record.js";
+import type { CaseVerdict } from "../../core/run.js";
+import { recordSuites } from "../../engine/baselines/record.js";
 import { createProgress } from "../../report/progress.js";
 import { shownOutcome } from "../../report/terminal/rows.js";
 
@@ -35,10 +36,8 @@ export default class RecordCommand extends SuiteCommand {
     if (this.list || this.dryRun) return this.preview("record", options);
     this.clearReports({ json: this.jsonOut });
     const progress = createProgress(process.stderr);
-    const verdict = await runRecord(
-      { ...options, signal: superviseProcess() },
-      { ...progress, caseEnded: (one) => progress.caseEnded({ ...one, outcome: shownOutcome(one, "record") }) },
-    );
+    const caseEnded = (one: CaseVerdict): void => progress.caseEnded({ ...one, outcome: shownOutcome(one, "record") });
+    const verdict = await recordSuites({ ...options, ...superviseProcess(), observer: { ...progress, caseEnded } });
     if (verdict.cases.length === 0) this.show("Every case has a baseline already.");
     await this.present(verdict, { json: this.jsonOut });
     return verdict.exit_code;

@@ -1,9 +1,16 @@
+import { basename } from "node:path";
 import { Command, Option } from "clipanion";
 import { BaseCommand, choiceFlag } from "../../cli/command.js";
-import { verdictOfSaved } from "../../engine/saved-runs.js";
-import { checkRenderers, FORMATS, formatOfPath, saveReport } from "../../report/formats.js";
+import { computeVerdict } from "../../compare/verdict.js";
+import type { Run } from "../../core/run.js";
+import { OF_SUITES, savedRun } from "../../engine/saved-runs.js";
+import { HarnessError } from "../../platform/errors.js";
+import { ownCommand } from "../../platform/own-command.js";
+import { displayPath } from "../../platform/paths.js";
+import { checkRenderers, FORMATS, formatOfPath, type RunView, saveReport } from "../../report/formats.js";
 import { reportToActions } from "../../report/github-actions.js";
 import { terminalStyle } from "../../report/terminal/style.js";
+import { isRunFolder, kindOfRun, listRuns, runFolder } from "../../store/runs.js";
 
 export default class ReportCommand extends BaseCommand {
   static override paths = [["report"]];
@@ -11,11 +18,13 @@ export default class ReportCommand extends BaseCommand {
     category: "Reports",
     description: "Report on a saved run, or merge the runs of several shards",
     details: `
-      RUN is a run's id or folder, or a folder that holds runs; the default is the last run. It exits as \`check\`
-      would have, and with 2 if a shard is missing, doubled or from another commit.
+      RUN is a run's id or folder, a folder that holds runs, or the last run of a kind: \`compare\`, \`probe\`, \`ab\` or
+      \`trigger\`. The default is the last check, review or record, or else the last run of any kind. It exits as that
+      run's command would have, and with 2 if a shard is missing, doubled or from another commit.
     `,
     examples: [
       ["Open the last run in a browser", "$0 report --output report.html"],
+      ["The last comparison of variants, as Markdown", "$0 report compare --format markdown"],
       ["Merge the shards that CI downloaded", "$0 report shards/"],
     ],
   });
@@ -28,17 +37,37 @@ export default class ReportCommand extends BaseCommand {
   runs = Option.Rest({ name: "RUN" });
 
   async execute(): Promise<number> {
-    const implied = formatOfPath(this.output ?? "");
-    const format = choiceFlag("--format", this.format, FORMATS) ?? implied ?? "terminal";
-    const verdict = verdictOfSaved(this.root, this.runs);
-    const style = this.output === undefined ? terminalStyle(process.stdout) : { color: false, width: 100 };
-    const text = await checkRenderers(verdict, { ...style, root: this.root })[format]();
-    if (this.output === undefined) this.print(text);
-    else saveReport(this.output, text);
+    const { root, output } = this;
+    const format = choiceFlag("--format", this.format, FORMATS) ?? formatOfPath(output ?? "") ?? "terminal";
+    const run = this.runs.length > 0 ? savedRun(root, this.runs) : this.defaultRun();
+    const view = (await this.context.runViews[run.kind]?.())?.default;
+    const style = output === undefined ? terminalStyle(process.stdout) : { color: false, width: 100 };
+    const folder = displayPath(runFolder(root, run.id));
+    const { renderers, exitCode } = (view ?? checkView)(run, { ...style, root, folder });
+    const render = renderers[format];
+    if (!render) {
+      const formats = Object.keys(renderers).join(", ");
+      throw new HarnessError(`a run of ${run.kind} has no ${format} report. Choose from: ${formats}.`);
+    }
+    if (output === undefined) this.print(await render());
+    else saveReport(output, await render());
     // The merge stands in for the check that one machine would have made.
-    if (this.runs.length > 0 && (format === "terminal" || this.output !== undefined))
-      this.context.stdout.write(await reportToActions(verdict, this.root));
-    const code = verdict.exit_code === 130 ? 2 : verdict.exit_code;
-    return code === 1 && !this.failOn ? 0 : code;
+    if (!view && this.runs.length > 0 && (format === "terminal" || output !== undefined))
+      this.context.stdout.write(await reportToActions(computeVerdict(run), root));
+    return exitCode === 130 ? 2 : exitCode === 1 && !this.failOn ? 0 : exitCode;
+  }
+
+  private defaultRun(): Run {
+    const folders = listRuns(this.root, [...OF_SUITES, ...Object.keys(this.context.runViews)]).filter(isRunFolder);
+    const [newest, ...older] = folders.map((folder) => kindOfRun(basename(folder)));
+    if (newest === undefined || OF_SUITES.includes(newest)) return savedRun(this.root, ["last"]);
+    if (!older.some((kind) => OF_SUITES.includes(kind))) return savedRun(this.root, [newest]);
+    this.warn(`note: there is a newer run of ${newest}. To see it, run '${ownCommand()} report ${newest}'.`);
+    return savedRun(this.root, ["last"]);
   }
 }
+
+const checkView: RunView = (run, options) => {
+  const verdict = computeVerdict(run);
+  return { renderers: checkRenderers(verdict, options), exitCode: verdict.exit_code };
+};

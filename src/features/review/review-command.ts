@@ -2,8 +2,8 @@ import { Command, Option } from "clipanion";
 import { ComparingCommand } from "../../cli/comparing-command.js";
 import { superviseProcess } from "../../cli/supervise.js";
 import type { RunVerdict } from "../../core/run.js";
-import { runCheck } from "../../engine/baselines/check.js";
-import { currentConfig, loadConfig } from "../../engine/config.js";
+import { checkSuites } from "../../engine/baselines/check.js";
+import { loadConfig } from "../../engine/config.js";
 import type { CheckOptions } from "../../engine/options.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { escapeTerminal } from "../../report/escape/terminal.js";
@@ -32,6 +32,8 @@ export default class ReviewCommand extends ComparingCommand {
   live = Option.Boolean("--live", { description: "Under --watch, send every call to the model" });
   /** How the watcher starts this command for one run. */
   watched = Option.String("--watched", { hidden: true });
+  /** It loads the config itself, so that an error there doesn't end a watcher. */
+  override loadsConfig = false;
 
   async execute(): Promise<number> {
     // A flag that is wrong is a usage error, before any config or watcher.
@@ -41,7 +43,7 @@ export default class ReviewCommand extends ComparingCommand {
     if (this.watched === undefined && (this.watch || this.watchPaths)) return this.startWatching();
     try {
       if (this.watched !== undefined) return await this.runWatched(this.watched);
-      await loadConfig();
+      this.context.config = await loadConfig();
       const options = this.checkOptions();
       if (this.list || this.dryRun) {
         await this.preview("review", options);
@@ -58,7 +60,11 @@ export default class ReviewCommand extends ComparingCommand {
   }
 
   private review(options: CheckOptions): Promise<RunVerdict> {
-    return runCheck("review", { ...options, signal: superviseProcess(() => 0) }, createProgress(process.stderr));
+    return checkSuites("review", {
+      ...options,
+      ...superviseProcess(() => 0),
+      observer: createProgress(process.stderr),
+    });
   }
 
   private async startWatching(): Promise<number> {
@@ -72,8 +78,11 @@ export default class ReviewCommand extends ComparingCommand {
   private async runWatched(folder: string): Promise<number> {
     const { takeJob, postTargets, postSummary } = await import("./watch/job.js");
     const only = takeJob(folder);
-    await loadConfig();
-    postTargets(folder, { root: this.root, files: this.files.length > 0 ? this.files : (currentConfig().files ?? []) });
+    this.context.config = await loadConfig();
+    postTargets(folder, {
+      root: this.root,
+      files: this.files.length > 0 ? this.files : (this.context.config.files ?? []),
+    });
     const options = this.checkOptions();
     const replayOrLive = options.replayOrLive ?? !(this.live || this.replay);
     const verdict = await this.review({ ...options, cases: only ?? options.cases, replayOrLive });

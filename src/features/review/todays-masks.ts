@@ -1,5 +1,4 @@
-import { withoutKeys } from "../../engine/baselines/plan-suites.js";
-import { loadSuites } from "../../engine/load.js";
+import { inspectSuites } from "../../engine/load.js";
 import { isHarnessError } from "../../platform/errors.js";
 import { maskTrace } from "../../redact/masks.js";
 import type { Candidate } from "./accept.js";
@@ -8,7 +7,7 @@ import type { Candidate } from "./accept.js";
 export async function markUnmasked(candidates: readonly Candidate[]): Promise<void> {
   const files = [...new Set(candidates.flatMap(({ verdict }) => verdict.run.file ?? []))];
   if (files.length === 0) return;
-  const loaded = await withoutKeys(() => loadSuites({ files })).catch((error: unknown) => {
+  const loaded = await inspectSuites({ files }).catch((error: unknown) => {
     // With no suite to ask, the masks of the run's own day stand.
     if (!isHarnessError(error)) throw error;
   });

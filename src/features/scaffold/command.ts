@@ -28,7 +28,13 @@ export default class ScaffoldCommand extends BaseCommand {
 
   async execute(): Promise<number> {
     const recipe = choiceFlag("--recipe", this.recipe, RECIPE_NAMES) ?? "sync-openai";
-    const { files, notes, next } = scaffold({ name: this.name, recipe, dir: this.dir, root: this.rootFlag });
+    const { files, notes, next } = scaffold({
+      name: this.name,
+      recipe,
+      dir: this.dir,
+      root: this.rootFlag,
+      configRoot: this.context.config.root,
+    });
     const blocks = [
       files.map(({ path, isNew }) => `${isNew ? "[new] " : "[skip]"} ${path}`),
       notes.map((note) => `note: ${note}`),

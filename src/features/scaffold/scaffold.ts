@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { currentConfig } from "../../engine/config.js";
 import { DEFAULT_ROOT } from "../../engine/options.js";
 import { HarnessError } from "../../platform/errors.js";
 import { readText, writeNew } from "../../platform/files.js";
@@ -15,6 +14,7 @@ import { fill } from "./template.js";
 const MAX_NAME_LENGTH = 200;
 
 export interface ScaffoldOptions {
+  configRoot?: string;
   name: string;
   recipe: RecipeName;
   dir: string;
@@ -56,8 +56,8 @@ function checkName(name: string): void {
 }
 
 /** The config that was loaded is the working folder's, and says nothing of another project. */
-function rootOf({ root, dir }: ScaffoldOptions): string {
-  return root ?? (resolve(dir) === process.cwd() ? currentConfig().root : undefined) ?? DEFAULT_ROOT;
+function rootOf({ root, configRoot, dir }: ScaffoldOptions): string {
+  return root ?? (resolve(dir) === process.cwd() ? configRoot : undefined) ?? DEFAULT_ROOT;
 }
 
 function rootFlagOf({ root }: ScaffoldOptions): string {

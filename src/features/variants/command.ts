@@ -47,12 +47,10 @@ export default class CompareCommand extends TrialCommand {
     const repeats = repeatsFlag("--repeats", this.repeats);
     const options = { ...this.trialOptions(), files, root, cases, skip, tags, variants, resume, dryRun, repeats };
     if (this.jsonOut !== undefined && !dryRun) clearReport(this.jsonOut);
-    const result = await compareVariants(
-      { ...options, signal: superviseProcess(() => 2) },
-      createProgress(process.stderr),
-    );
-    if (dryRun) return this.preview(result.run);
-    const report = summarizeVariants(result);
+    const observer = createProgress(process.stderr);
+    const run = await compareVariants({ ...options, ...superviseProcess(() => 2), observer });
+    if (dryRun) return this.preview(run);
+    const report = summarizeVariants(run);
     const folder = join(root, "runs", report.run_id);
     this.print(
       this.json

@@ -1,26 +1,20 @@
 // The figures of a run of `compare`. They are also its JSON report.
 
 import type { Count } from "../../core/baseline.js";
-import { type CaseRun, type Run, type Trial, trialStatus } from "../../core/run.js";
+import { type CaseRun, type Run, type RunVariant, type Trial, trialStatus } from "../../core/run.js";
 import { roundUsd, sumKnown, totalTokens } from "../../core/trace.js";
+import { groupBy } from "../../platform/group-by.js";
 import { whyUnscored } from "../../report/notices.js";
 import { type RunCosts, runCosts } from "../../report/run-costs.js";
 import { exactDropTest, exactRiseTest, type Interval, wilsonInterval } from "../../stats/index.js";
 
 const ALPHA = 0.05;
 
-export interface ComparedSuite {
+interface ComparedSuite {
   name: string;
-  variants: { name: string; model: string | undefined }[];
+  variants: RunVariant[];
   /** `runs` are in the order of `variants`. */
   cases: { name: string; runs: CaseRun[] }[];
-}
-
-export interface VariantRun {
-  run: Run;
-  suites: ComparedSuite[];
-  /** The selected suites that have no variants. */
-  passedOver: string[];
 }
 
 /** Means are for one scored trial. Null is unknown. */
@@ -68,7 +62,8 @@ export interface VariantsReport {
   exit_code: 0 | 2 | 130;
 }
 
-export function summarizeVariants({ run, suites, passedOver }: VariantRun): VariantsReport {
+export function summarizeVariants(run: Run): VariantsReport {
+  const suites = suitesOf(run);
   const figures = suites.map(summarizeSuite);
   const hasError = figures.some(({ cases }) => cases.some(({ variants }) => variants.some(({ problem }) => problem)));
   const isWhole = !hasError && !run.stopped && run.problems.length === 0;
@@ -78,7 +73,7 @@ export function summarizeVariants({ run, suites, passedOver }: VariantRun): Vari
     format_version: 1,
     run_id: run.id,
     suites: figures,
-    suites_without_variants: passedOver,
+    suites_without_variants: (run.design?.about?.suites_without_variants ?? []) as string[],
     cost: { agent_usd, judges_usd },
     duration_ms: run.duration_ms,
     notes: [...new Set([...notes, ...suites.flatMap(unswappedModels)])],
@@ -86,6 +81,13 @@ export function summarizeVariants({ run, suites, passedOver }: VariantRun): Vari
     stopped: run.stopped ?? null,
     exit_code: run.stopped?.cause === "interrupt" ? 130 : isWhole ? 0 : 2,
   };
+}
+
+function suitesOf({ variants: all, cases }: Run): ComparedSuite[] {
+  return [...groupBy(all, ({ varies = "" }) => varies)].map(([name, variants]) => {
+    const own = cases.filter((one) => variants.some(({ suite_name }) => suite_name === one.suite_name));
+    return { name, variants, cases: [...groupBy(own, (one) => one.case_name)].map(([name, runs]) => ({ name, runs })) };
+  });
 }
 
 const scoredOf = (run: CaseRun | undefined): Trial[] =>

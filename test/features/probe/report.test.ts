@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { PROBE_FORMATS, renderProbeReport, savedProbes } from "../../../src/features/probe/report.js";
+import { PROBE_FORMATS, renderProbeReport } from "../../../src/features/probe/report.js";
+import { savedProbes } from "../../../src/features/probe/saved-results.js";
 import { damaged, damageTo, rounds, unlessRefused } from "../../support/damage.js";
 import { CHECKOUT, project } from "../../support/project.js";
 

@@ -20,9 +20,9 @@ import { decodeKeepingBom, readSkill } from "../read-skill.js";
 import type { Finding } from "../scan/findings.js";
 import { skillSecurityFlags } from "../scan/flags.js";
 import { workspacePath } from "../tasks/task.js";
+import type { Subject } from "../trial/about.js";
 import { copySkill, findSkill, passedAlong, refuseFlagged, refusePassedCopy } from "../trial/subject.js";
 import { fillerFor } from "./filler.js";
-import type { Subject } from "./report.js";
 import type { Arm } from "./verdict.js";
 
 export interface ArmOptions {

@@ -3,7 +3,6 @@ import { numberFlag } from "../../../cli/command.js";
 import { saveReport } from "../../../report/formats.js";
 import { terminalStyle } from "../../../report/terminal/style.js";
 import { FLAGS, SkillTrialCommand } from "../trial/command.js";
-import { exitCodeFor } from "../trial/run-facts.js";
 
 export default class SkillsAbCommand extends SkillTrialCommand {
   static override paths = [["skills", "ab"]];
@@ -49,7 +48,7 @@ export default class SkillsAbCommand extends SkillTrialCommand {
     const options = { skill, file, against, tasks, testCmd, setup, judge, delta: points && points / 100 };
     const { runAb } = await import("./run.js");
     const { abRenderers } = await import("./renderers.js");
-    const { statusOf } = await import("./report.js");
+    const { abExitCode, statusOf } = await import("./report.js");
     const host = this.host((trial) => statusOf(trial).replace("unscored", "error"));
     const report = await runAb({ ...this.experimentOptions(), ...options }, host);
     if (!report) return 0;
@@ -57,6 +56,6 @@ export default class SkillsAbCommand extends SkillTrialCommand {
     const renderers = abRenderers(report, { ...terminalStyle(process.stdout), page });
     this.present(report, renderers.terminal);
     if (this.htmlOut !== undefined) saveReport(this.htmlOut, renderers.html());
-    return exitCodeFor(report.run) ?? (report.verdict === "HURTS" ? 1 : 0);
+    return abExitCode(report);
   }
 }

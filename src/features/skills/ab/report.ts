@@ -1,17 +1,9 @@
 import { type Run, type Trial, trialStatus } from "../../../core/run.js";
 import { type Trace, totalTokens } from "../../../core/trace.js";
-import { type AgentFacts, isScored, type RunFacts, reasonOf, runFacts } from "../trial/run-facts.js";
+import { aboutOf, type Subject } from "../trial/about.js";
+import { type AgentFacts, exitCodeFor, isScored, type RunFacts, reasonOf, runFacts } from "../trial/run-facts.js";
 import { type Effect, pairedEffect } from "./effect.js";
 import { ARMS, type Arm, type SkillVerdict, skillVerdict } from "./verdict.js";
-
-export interface Subject {
-  kind: "skill" | "file";
-  /** A skill's name, or a file's place in the workspace. */
-  name: string;
-  path: string;
-  /** The baseline is the subject as of this commit, instead of nothing. */
-  against: { ref: string; commit: string } | null;
-}
 
 export interface TrialResult {
   index: number;
@@ -41,26 +33,22 @@ export interface AbReport extends SkillVerdict {
   run: RunFacts;
 }
 
-interface About extends Pick<AbReport, "subject" | "agent" | "cautions"> {
-  folder: string;
-  /** By task, in order. */
-  prompts: ReadonlyMap<string, string>;
-  seed: number;
-  delta: number | undefined;
-}
-
 export function scored(results: readonly TrialResult[]): TrialResult[] {
   return results.filter(({ status }) => status !== "unscored");
 }
 
 /** A run's suites are its arms, and their cases the tasks. */
-export function abReport(run: Run, about: About): AbReport {
-  const { subject, agent, cautions, seed, delta } = about;
+export function abReport(run: Run, folder: string): AbReport {
+  const about = aboutOf(run);
+  const { subject, agent, cautions = [], seed, delta } = about;
   const byArm = <Value>(make: (arm: Arm) => Value): Record<Arm, Value> =>
     Object.fromEntries(ARMS.map((arm) => [arm, make(arm)])) as Record<Arm, Value>;
   const trialsOf = (arm: Arm, id: string): Trial[] =>
     run.cases.find((one) => one.suite_name === arm && one.case_name === id)?.trials ?? [];
-  const tasks = [...about.prompts].map(([id, prompt]) => ({
+  const prompts = new Map<string, string>();
+  for (const [at, { case_name: id }] of run.cases.entries())
+    prompts.set(id, prompts.get(id) || (about.prompts[at] ?? ""));
+  const tasks = [...prompts].map(([id, prompt]) => ({
     id,
     prompt,
     ...byArm((arm) => trialsOf(arm, id).map((trial) => resultOf(trial, subject))),
@@ -87,8 +75,12 @@ export function abReport(run: Run, about: About): AbReport {
     deltas: { tokens: change("tokens"), cost_usd: change("cost_usd"), latency_ms: change("latency_ms") },
     tasks,
     cautions,
-    run: runFacts(run, about, isScored),
+    run: runFacts(run, { ...about, folder }, isScored),
   };
+}
+
+export function abExitCode({ run, verdict }: AbReport): number {
+  return exitCodeFor(run) ?? (verdict === "HURTS" ? 1 : 0);
 }
 
 export function statusOf(trial: Trial): TrialResult["status"] {

@@ -3,9 +3,9 @@ import { basename, join, resolve } from "node:path";
 import { helperModel } from "../../../agents/coding/helper-model.js";
 import { withScratch } from "../../../agents/sandbox/scratch.js";
 import type { Grader } from "../../../core/grader.js";
+import type { Run } from "../../../core/run.js";
 import type { SuiteDefinition } from "../../../core/suite.js";
-import { guarded } from "../../../engine/baselines/plan-suites.js";
-import { scrub } from "../../../engine/environment.js";
+import { withContext } from "../../../engine/context.js";
 import { commandPasses } from "../../../graders/coding.js";
 import { runScore } from "../../../graders/judged.js";
 import type { Model } from "../../../graders/judges/model.js";
@@ -30,16 +30,15 @@ import {
   validTasks,
 } from "../tasks/run.js";
 import { commandTimeout, type Origin, type ReadyTask, readyTask, setupCommand } from "../tasks/task.js";
+import { DEFAULT_SEED } from "../trial/about.js";
 import { type ReadyAgent, readyAgent } from "../trial/agent.js";
-import { type Earlier, resumed } from "../trial/design.js";
 import {
-  carryOver,
-  DEFAULT_SEED,
+  type ExperimentHost,
   type ExperimentOptions,
-  type Host,
   moneyOf,
-  planCases,
+  planExperiment,
   randomOrder,
+  resumedExperiment,
   runExperiment,
 } from "../trial/experiment.js";
 import { isScored } from "../trial/run-facts.js";
@@ -71,48 +70,54 @@ interface Setting {
 const DEFAULT_TRIALS = 3;
 
 /** `skills ab`. Resolves to nothing if the host turns the plan down. */
-export function runAb(given: AbOptions, host: Host): Promise<AbReport | undefined> {
-  const { options: asked, earlier } = resumed("ab", given);
-  return guarded((problems) =>
+export function runAb(given: AbOptions, host: ExperimentHost): Promise<AbReport | undefined> {
+  const { options: asked, earlier } = resumedExperiment("ab", given);
+  return withContext(asked, (context) =>
     withScratch(async (staging) => {
       const setting = await settle(asked, earlier, staging.root, host);
       const { options, origin, arms, agent, tasks, judge } = setting;
       const { seed = DEFAULT_SEED, trials = DEFAULT_TRIALS, maxTurns, timeoutMs } = options;
       const hide = await answerPaths(setting);
-      const definitions = tasks.flatMap((task) => ARMS.map((arm) => caseOf(task, arm, setting, hide, trials)));
-      const plans = planCases(definitions, options);
+      const cautions = cautionsOf(setting);
       const { name, model } = agent.facts;
+      const prompts = tasks.flatMap(({ prompt }) => ARMS.map(() => prompt));
       const design = {
         fingerprint: fingerprint([arms.digest, name, model, maxTurns, timeoutMs, judge?.name, toJsonValue(tasks)]),
         head: origin?.head,
         commits: minedCount(options.tasks) ? tasks.flatMap(({ golden }) => golden ?? []) : undefined,
+        about: { subject: arms.subject, agent: agent.facts, prompts, cautions },
       };
-      carryOver({ plans, earlier, design }, isScored, options);
-      const blocks = tasks.map((_, at) => plans.slice(at * ARMS.length, (at + 1) * ARMS.length));
+      const suites = tasks.flatMap((task) => ARMS.map((arm) => caseOf(task, arm, setting, hide, trials)));
+      const variants = ARMS.map((arm) => ({ name: arm, suite_name: arm }));
+      const experiment = { kind: "ab", variants, suites, design, options, earlier, counts: isScored };
+      const plan = await planExperiment(experiment, context);
+      const blocks = tasks.map((_, at) => plan.cases.slice(at * ARMS.length, (at + 1) * ARMS.length));
       const order = randomOrder(blocks, seed);
-      const cautions = cautionsOf(setting);
       const rows: [string, string][] = [
         ["Trying", describeSubject(arms.subject)],
         ["Tasks", `${tasks.length}, from ${options.tasks}${judge ? `, judged by ${judge.name}` : ""}`],
-        ["Trials", `${plural(tasks.length, "task")} × ${ARMS.length} arms × ${trials} = ${plans.length * trials}`],
+        ["Trials", `${plural(tasks.length, "task")} × ${ARMS.length} arms × ${trials} = ${suites.length * trials}`],
       ];
-      const plan = { rows, agent: agent.facts, trials: order.length, cautions, ...moneyOf(plans, options) };
-      if (!(await host.approve(plan))) return undefined;
+      const proposal = { rows, agent: agent.facts, trials: order.length, cautions, ...moneyOf(plan.cases, options) };
+      if (!(await host.approve(proposal))) return undefined;
 
-      const run = await runExperiment({ kind: "ab", plans, order, design, earlier, problems }, options, host);
-      const folder = runFolder(options.root, run.id);
-      const about = { subject: arms.subject, agent: agent.facts, folder: displayPath(folder), cautions, seed };
-      const prompts = new Map(tasks.map(({ id, prompt }) => [id, scrub(prompt)]));
-      const report = abReport(run, { ...about, prompts, delta: options.delta });
+      const run = await runExperiment(plan, order, context, host);
+      const folder = runFolder(context.root, run.id);
+      const report = abReport(run, displayPath(folder));
       writeAtomic(join(folder, "report.html"), renderAbHtml(report));
       return report;
     }),
   );
 }
 
-async function settle(asked: AbOptions, earlier: Earlier | undefined, staging: string, host: Host): Promise<Setting> {
+async function settle(
+  asked: AbOptions,
+  earlier: Run | undefined,
+  staging: string,
+  host: ExperimentHost,
+): Promise<Setting> {
   const today = await findOrigin();
-  const origin = today && { ...today, head: earlier?.design.head ?? today.head };
+  const origin = today && { ...today, head: earlier?.design?.head ?? today.head };
   const arms = await stageArms(asked, staging, origin?.repo);
   const files = [join(arms.path, EVALS_FOLDER, "evals.json"), defaultTasksFile(asked.root)];
   const options = { ...asked, tasks: asked.tasks ?? files.filter(existsSync).map(displayPath)[0] ?? "git:10" };
@@ -122,7 +127,7 @@ async function settle(asked: AbOptions, earlier: Earlier | undefined, staging: s
   const runsTests = history !== undefined || listed.some(({ checks }) => checks.length > 0);
   const agent = await readyAgent(options, { runsTests });
   if (history && count) {
-    const known = earlier?.design.commits;
+    const known = earlier?.design?.commits;
     const { testCmd, setup } = options;
     listed = known
       ? await tasksOfCommits(history, known.slice(0, count), options)

@@ -47,6 +47,8 @@ export default class SkillsScanCommand extends BaseCommand {
   threshold = Option.String("--threshold", {
     description: "The similarity from which two descriptions collide (default: 0.35)",
   });
+  /** A scan may be of a stranger's repository, so it runs none of the project's code. */
+  override loadsConfig = false;
 
   async execute(): Promise<number> {
     for (const path of [this.jsonOut, this.svg, this.sarif]) if (path !== undefined) clearReport(path);

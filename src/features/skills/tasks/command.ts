@@ -1,7 +1,6 @@
 import { Command, Option } from "clipanion";
 import { BaseCommand, numberFlag } from "../../../cli/command.js";
 import { superviseProcess } from "../../../cli/supervise.js";
-import { withDefaults } from "../../../engine/config.js";
 import { ownCommand } from "../../../platform/own-command.js";
 import { plural, shellQuote } from "../../../platform/text.js";
 import { printableJson } from "../../../report/escape/json.js";
@@ -46,12 +45,12 @@ export default class SkillsTasksCommand extends BaseCommand {
   async execute(): Promise<number> {
     const { root, source = "git:10", output, force, testCmd, setup } = this;
     const { sandbox, image, readable, allowUnsandboxed } = this;
-    const { passEnv, passHome } = withDefaults({ passEnv: this.passEnv, passHome: this.passHome });
+    const { passEnv = this.context.config.passEnv, passHome = this.context.config.passHome } = this;
     const options = {
       ...{ root, source, output, force, testCmd, setup, sandbox, image, readable, allowUnsandboxed, passEnv, passHome },
       timeoutMs: numberFlag("--timeout", this.timeout, { min: 1 }),
       concurrency: numberFlag("--concurrency", this.concurrency, { min: 1, whole: true }),
-      signal: superviseProcess(),
+      signal: superviseProcess().signal,
     };
     const { prepareTasks } = await import("./run.js");
     const result = await prepareTasks(options, stderrListener());

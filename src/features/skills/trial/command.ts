@@ -11,8 +11,8 @@ import { escapeTerminal } from "../../../report/escape/terminal.js";
 import { clearReport, saveReport } from "../../../report/formats.js";
 import { terminalStyle } from "../../../report/terminal/style.js";
 import type { Listener } from "../tasks/run.js";
-import type { ExperimentOptions, Host } from "./experiment.js";
-import { planLines } from "./plan.js";
+import type { ExperimentHost, ExperimentOptions } from "./experiment.js";
+import { proposalLines } from "./proposal.js";
 
 /** The descriptions of the flags that `skills tasks` shares with the trials. */
 export const FLAGS = {
@@ -56,7 +56,7 @@ export abstract class SkillTrialCommand extends TrialCommand {
       trials: repeatsFlag("--trials", this.trials),
       maxTurns: numberFlag("--max-turns", this.maxTurns, { min: 1, whole: true }),
       seed: numberFlag("--seed", this.seed, { min: 0, max: Number.MAX_SAFE_INTEGER, whole: true }),
-      signal: superviseProcess(),
+      ...superviseProcess(),
     };
   }
 
@@ -66,13 +66,13 @@ export abstract class SkillTrialCommand extends TrialCommand {
   }
 
   /** `outcomeOf` gives the word for a finished trial. */
-  protected host(outcomeOf: (trial: Trial) => string): Host {
+  protected host(outcomeOf: (trial: Trial) => string): ExperimentHost {
     const listener = stderrListener();
     return {
       ...listener,
       approve: async (plan) => {
         const stream = this.dryRun && !this.json ? process.stdout : process.stderr;
-        stream.write(`${planLines(plan, terminalStyle(stream)).join("\n")}\n\n`);
+        stream.write(`${proposalLines(plan, terminalStyle(stream)).join("\n")}\n\n`);
         if (this.dryRun) {
           const { agent, trials, cautions } = plan;
           this.print(

@@ -1,25 +1,24 @@
 import { fullName } from "../../../core/baseline.js";
-import { type Run, spentOn, type Trial } from "../../../core/run.js";
+import { type CaseRun, type Design, type Run, spentOn, type Trial } from "../../../core/run.js";
 import { type SuiteDefinition, suite } from "../../../core/suite.js";
-import { newRun } from "../../../engine/baselines/plan-suites.js";
+import type { Host, RunContext } from "../../../engine/context.js";
 import type { TrialOptions } from "../../../engine/options.js";
-import type { PlannedCase, TrialRequest } from "../../../engine/plan.js";
+import { createPlan, type Plan, type PlanInput } from "../../../engine/plan.js";
 import { planCase } from "../../../engine/plan-case.js";
-import { execute } from "../../../engine/run.js";
+import type { PlannedCase, TrialRequest } from "../../../engine/planned-case.js";
+import { carryOver, resumed } from "../../../engine/resume.js";
+import { run } from "../../../engine/run.js";
+import { designOf } from "../../../engine/saved-options.js";
 import { definedCases } from "../../../engine/select.js";
-import { createServices } from "../../../engine/trial/prices.js";
-import { HarnessError } from "../../../platform/errors.js";
-import { headCommit } from "../../../platform/git/head.js";
 import { mean, seededRandom, shuffle } from "../../../stats/index.js";
-import { runFolder } from "../../../store/runs.js";
 import type { Listener } from "../tasks/run.js";
+import type { About } from "./about.js";
 import type { AgentOptions } from "./agent.js";
-import { type Design, type Earlier, saveDesign } from "./design.js";
-import type { Plan } from "./plan.js";
+import type { Proposal } from "./proposal.js";
 import { passedRunBudget } from "./run-facts.js";
 
 /** What `skills trigger` and `skills ab` share. Each is the flag of the same name. */
-export interface ExperimentOptions extends TrialOptions, AgentOptions {
+export interface ExperimentOptions extends TrialOptions, AgentOptions, Host {
   root: string;
   trials?: number;
   seed?: number;
@@ -27,41 +26,48 @@ export interface ExperimentOptions extends TrialOptions, AgentOptions {
   allowFlagged?: boolean;
 }
 
-export interface Host extends Listener {
+export interface ExperimentHost extends Listener {
   /** Shows the plan, and says whether to go on. It may throw instead. */
-  approve(plan: Plan): Promise<boolean>;
+  approve(proposal: Proposal): Promise<boolean>;
   trialEnded(name: string, trial: Trial, progress: { done: number; total: number }): void;
 }
 
-export const DEFAULT_SEED = 1;
-
-/** The cases of suites that are made in memory. */
-export function planCases(definitions: readonly SuiteDefinition<string>[], options: ExperimentOptions): PlannedCase[] {
-  const suites = definitions.map((definition) => ({ suite: suite(definition), file: undefined }));
-  // The rest of the agent's settings are in its adapter.
-  const { timeoutMs, keepWorkspaces, allowUnsandboxed } = options;
-  return definedCases({ suites, problems: [] }).map((defined, position) =>
-    planCase(defined, position, { timeoutMs, keepWorkspaces, allowUnsandboxed }),
-  );
+/** Under `--resume`, takes the newest run of this skill or file. A finished one can be reported again, or extended. */
+export function resumedExperiment<Options extends ExperimentOptions & { skill?: string; file?: string }>(
+  kind: string,
+  given: Options,
+): { options: Options; earlier?: Run } {
+  return resumed(kind, given, {
+    prefer: ({ skill, file }) => skill === (given.skill ?? skill) && file === (given.file ?? file),
+    mayBeFinished: true,
+  });
 }
 
-/** Hands the earlier run's trials that count to the cases. The others run again, as do those that now have more money. */
-export function carryOver(
-  { plans, earlier, design: { fingerprint } }: Pick<Experiment, "plans" | "earlier" | "design">,
-  counts: (trial: Trial) => boolean,
-  { runBudgetUsd = Number.POSITIVE_INFINITY }: ExperimentOptions,
-): void {
-  if (!earlier) return;
-  if (earlier.design.fingerprint !== fingerprint) {
-    throw new HarnessError(
-      `the run ${earlier.run.id} had another skill text, agent, model, limits, tasks or prompts, so its trials can't ` +
-        "stand beside new ones. Put back what changed, or run the command without --resume.",
-    );
-  }
-  const before = new Map(earlier.run.cases.map((one) => [fullName(one), one.trials]));
-  const stands = (trial: Trial): boolean =>
+interface Experiment extends Pick<PlanInput, "kind" | "variants"> {
+  suites: readonly SuiteDefinition<string>[];
+  design: Pick<Design, "fingerprint" | "head" | "commits"> & { about: About };
+  options: ExperimentOptions;
+  earlier: Run | undefined;
+  /** Says whether a trial tells anything about the skill. Those that don't are run again on `--resume`. */
+  counts(trial: Trial): boolean;
+}
+
+/** Plans suites that are made in memory. A resumed run also repeats the trials that now have more money. */
+export async function planExperiment(experiment: Experiment, context: RunContext): Promise<Plan> {
+  const { kind, variants, options, earlier, counts } = experiment;
+  // The rest of the agent's settings are in its adapter.
+  const { timeoutMs, keepWorkspaces, allowUnsandboxed, runBudgetUsd = Number.POSITIVE_INFINITY } = options;
+  const suites = experiment.suites.map((definition) => ({ suite: suite(definition), file: undefined }));
+  const cases = definedCases({ suites, problems: [] }).map((defined) =>
+    planCase(defined, { timeoutMs, keepWorkspaces, allowUnsandboxed }),
+  );
+  const fingerprint_of = "skill text, agent, model, limits, tasks or prompts";
+  const design = designOf({ ...experiment.design, fingerprint_of }, options);
+  const plan = await createPlan({ kind, variants, design, cases }, context);
+  const isKept = (trial: Trial): boolean =>
     counts(trial) && !(passedRunBudget(trial) && (spentOn(trial) ?? 0) <= runBudgetUsd);
-  for (const { run } of plans) run.trials = before.get(fullName(run))?.filter(stands) ?? [];
+  if (earlier) await carryOver(plan, earlier, context, isKept);
+  return plan;
 }
 
 /**
@@ -73,16 +79,19 @@ export function randomOrder(blocks: readonly (readonly PlannedCase[])[], seed: n
   const rounds = blocks[0]?.[0]?.run.rules.repeats ?? 0;
   return Array.from({ length: rounds }, (_, index) =>
     shuffle(blocks, random).flatMap((block) =>
-      shuffle(block, random).map((plan): TrialRequest => ({ plan, index, mode: "live" })),
+      shuffle(block, random).map((planned): TrialRequest => ({ planned, index, mode: "live" })),
     ),
   )
     .flat()
-    .filter(({ plan, index }) => !plan.run.trials.some((trial) => trial.index === index));
+    .filter(({ planned, index }) => !planned.run.trials.some((trial) => trial.index === index));
 }
 
 /** What a plan says of money. Finished trials are the only guide to the cost of the rest. */
-export function moneyOf(plans: readonly PlannedCase[], options: ExperimentOptions): Pick<Plan, "finished" | "limits"> {
-  const costs = plans.flatMap(({ run }) => run.trials.map(spentOn));
+export function moneyOf(
+  cases: readonly PlannedCase[],
+  options: ExperimentOptions,
+): Pick<Proposal, "finished" | "limits"> {
+  const costs = cases.flatMap(({ run }) => run.trials.map(spentOn));
   const known = costs.filter((cost) => cost !== null);
   const { budgetUsd, runBudgetUsd, maxRuns } = options;
   return {
@@ -91,31 +100,14 @@ export function moneyOf(plans: readonly PlannedCase[], options: ExperimentOption
   };
 }
 
-interface Experiment {
-  kind: "ab" | "trigger";
-  plans: readonly PlannedCase[];
-  order: readonly TrialRequest[];
-  design: Design;
-  earlier: Earlier | undefined;
-  problems: string[];
-}
-
-/** Runs the trials on the shared loop. A resumed run takes over the earlier one's folder. */
-export async function runExperiment(experiment: Experiment, options: ExperimentOptions, host: Host): Promise<Run> {
-  const { kind, plans, order, design, earlier, problems } = experiment;
-  const run = newRun("check", { model: options.model }, problems, kind);
-  const { id, started_at, duration_ms, commit } = earlier?.run ?? { ...run, commit: await headCommit() };
-  Object.assign(run, { id, started_at, duration_ms, commit, cases: plans.map((plan) => plan.run) });
-  saveDesign(runFolder(options.root, id), design, options);
+export function runExperiment(
+  plan: Plan,
+  order: readonly TrialRequest[],
+  context: RunContext,
+  host: ExperimentHost,
+): Promise<Run> {
   let done = 0;
-  await execute({
-    root: options.root,
-    run,
-    plans,
-    schedule: { first: order, more: () => [] },
-    services: createServices(options),
-    options,
-    trialEnded: (plan, trial) => void host.trialEnded(fullName(plan.run), trial, { done: ++done, total: order.length }),
-  });
-  return run;
+  const trialEnded = (one: CaseRun, trial: Trial): void =>
+    host.trialEnded(fullName(one), trial, { done: ++done, total: order.length });
+  return run({ ...plan, schedule: { first: order, more: () => [] } }, { ...context, observer: { trialEnded } });
 }

@@ -1,4 +1,5 @@
 import type { CaseRun, Run, Trial } from "../../../core/run.js";
+import { aboutOf } from "../trial/about.js";
 import { type AgentFacts, isScored, passedRunBudget, type RunFacts, runFacts } from "../trial/run-facts.js";
 import { type FiringRate, firingRate, type Loads, takers, timesFired } from "./rates.js";
 
@@ -26,14 +27,6 @@ export interface TriggerReport {
   run: RunFacts;
 }
 
-interface About extends Pick<TriggerReport, "skill" | "rivals" | "agent"> {
-  folder: string;
-  promptsFile: string;
-  /** One for each of the run's cases. */
-  prompts: readonly string[];
-  seed: number;
-}
-
 /** An agent that ran out of turns or money has had its chance. One that crashed or hung before any skill has not. */
 export function isScorable(trial: Trial): boolean {
   const { error, coding } = trial.trace;
@@ -41,8 +34,10 @@ export function isScorable(trial: Trial): boolean {
   return isScored(trial) && (error === null || ranOut || coding?.skills_used.length !== 0);
 }
 
-export function triggerReport(run: Run, about: About): TriggerReport {
-  const { skill, rivals, agent } = about;
+export function triggerReport(run: Run, folder: string): TriggerReport {
+  const about = aboutOf(run);
+  const { subject, rivals = [], agent, prompts_file = "" } = about;
+  const skill = { name: subject.name, path: subject.path };
   const loadsOf = ({ trials }: CaseRun): Loads =>
     trials.filter(isScorable).map(({ trace }) => trace.coding?.skills_used ?? []);
   const rateOf = (kind: string): FiringRate =>
@@ -67,7 +62,7 @@ export function triggerReport(run: Run, about: About): TriggerReport {
     should_trigger: rateOf("should_trigger"),
     should_not_trigger: rateOf("should_not_trigger"),
     prompts,
-    prompts_file: about.promptsFile,
-    run: runFacts(run, about, isScorable),
+    prompts_file,
+    run: runFacts(run, { ...about, folder }, isScorable),
   };
 }

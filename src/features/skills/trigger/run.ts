@@ -6,7 +6,7 @@ import { hashOfSkill } from "../../../agents/coding/skills.js";
 import { writeFiles } from "../../../agents/sandbox/copy.js";
 import { withScratch } from "../../../agents/sandbox/scratch.js";
 import type { SuiteDefinition } from "../../../core/suite.js";
-import { guarded } from "../../../engine/baselines/plan-suites.js";
+import { withContext } from "../../../engine/context.js";
 import { scrub } from "../../../engine/environment.js";
 import { skillNotUsed, skillUsed } from "../../../graders/coding.js";
 import { HarnessError, isHarnessError } from "../../../platform/errors.js";
@@ -21,16 +21,15 @@ import { readSkill } from "../read-skill.js";
 import { realDisk } from "../scan/disk.js";
 import { findSkills } from "../scan/find.js";
 import { skillSecurityFlags } from "../scan/flags.js";
+import { DEFAULT_SEED } from "../trial/about.js";
 import { type ReadyAgent, readyAgent } from "../trial/agent.js";
-import { resumed } from "../trial/design.js";
 import {
-  carryOver,
-  DEFAULT_SEED,
+  type ExperimentHost,
   type ExperimentOptions,
-  type Host,
   moneyOf,
-  planCases,
+  planExperiment,
   randomOrder,
+  resumedExperiment,
   runExperiment,
 } from "../trial/experiment.js";
 import { cautionsAbout, copySkill, findSkill, refuseFlagged, refusePassedCopy } from "../trial/subject.js";
@@ -67,9 +66,9 @@ const DEFAULT_COUNT = 10;
 const DEFAULT_MAX_TURNS = 6;
 
 /** `skills trigger`. Resolves to nothing if the host turns the plan down. */
-export function runTrigger(given: TriggerOptions, host: Host): Promise<TriggerReport | undefined> {
-  const { options: asked, earlier } = resumed("trigger", given);
-  return guarded((problems) =>
+export function runTrigger(given: TriggerOptions, host: ExperimentHost): Promise<TriggerReport | undefined> {
+  const { options: asked, earlier } = resumedExperiment("trigger", given);
+  return withContext(asked, (context) =>
     withScratch(async (staging) => {
       const setting = await settle(asked, staging.root, host);
       const { options, skill, rivals, copies, agent, file } = setting;
@@ -82,40 +81,39 @@ export function runTrigger(given: TriggerOptions, host: Host): Promise<TriggerRe
       if (text === undefined)
         throw new HarnessError(`there is no file ${displayPath(file)}. Check the path of --prompts.`);
       const prompts = parsePrompts(text, displayPath(file));
-      const plans = planCases(casesOf(prompts, setting), options);
       const { name, model } = agent.facts;
       const texts = copies.map(hashOfSkill);
-      const design = { fingerprint: fingerprint([texts, name, model, maxTurns, timeoutMs, workspace, prompts]) };
-      carryOver({ plans, earlier, design }, isScorable, options);
-      const order = randomOrder([plans], seed);
+      const about = {
+        subject: { kind: "skill" as const, name: skill.name, path: displayPath(skill.folder), against: null },
+        agent: agent.facts,
+        prompts: [...prompts.should_trigger, ...prompts.should_not_trigger],
+        rivals: rivals.map((rival) => rival.name),
+        prompts_file: displayPath(file),
+      };
+      const design = { fingerprint: fingerprint([texts, name, model, maxTurns, timeoutMs, workspace, prompts]), about };
+      const suites = casesOf(prompts, setting);
+      const experiment = { kind: "trigger", suites, design, options, earlier, counts: isScorable };
+      const plan = await planExperiment(experiment, context);
+      const order = randomOrder([plan.cases], seed);
       const counts = `${prompts.should_trigger.length} should fire it and ${prompts.should_not_trigger.length} should not`;
-      const rows = planRows(setting, `${counts}, from ${displayPath(file)}`, plans.length);
-      const plan = {
+      const rows = planRows(setting, `${counts}, from ${displayPath(file)}`, plan.cases.length);
+      const proposal = {
         rows,
         agent: agent.facts,
         trials: order.length,
         cautions: cautionsAbout(skill, agent.spec),
-        ...moneyOf(plans, options),
+        ...moneyOf(plan.cases, options),
       };
-      if (!isGenerated && !(await host.approve(plan))) return undefined;
+      if (!isGenerated && !(await host.approve(proposal))) return undefined;
 
       const budgetUsd = options.budgetUsd && Math.max(0, options.budgetUsd - (spent ?? 0));
-      const experiment = { kind: "trigger" as const, plans, order, design, earlier, problems };
-      const run = await runExperiment(experiment, { ...options, budgetUsd }, host);
-      return triggerReport(run, {
-        skill: { name: skill.name, path: displayPath(skill.folder) },
-        rivals: rivals.map((rival) => rival.name),
-        agent: agent.facts,
-        folder: displayPath(runFolder(options.root, run.id)),
-        promptsFile: displayPath(file),
-        prompts: [...prompts.should_trigger, ...prompts.should_not_trigger].map(scrub),
-        seed,
-      });
+      const run = await runExperiment(plan, order, { ...context, options: { ...context.options, budgetUsd } }, host);
+      return triggerReport(run, displayPath(runFolder(context.root, run.id)));
     }),
   );
 }
 
-async function settle(asked: TriggerOptions, staging: string, host: Host): Promise<Setting> {
+async function settle(asked: TriggerOptions, staging: string, host: ExperimentHost): Promise<Setting> {
   const options = { ...asked, maxTurns: asked.maxTurns ?? DEFAULT_MAX_TURNS };
   const { workspace, prompts } = options;
   if (options.skill === undefined) throw new HarnessError("name the skill to try, by its folder.");
@@ -140,7 +138,7 @@ async function settle(asked: TriggerOptions, staging: string, host: Host): Promi
 }
 
 /** A pack may hold the skill itself, and of two with one name only the first is installed. */
-function findRivals(paths: readonly string[], skill: Skill, { warn }: Host): Skill[] {
+function findRivals(paths: readonly string[], skill: Skill, { warn }: ExperimentHost): Skill[] {
   const byName = new Map([[skill.name, skill]]);
   for (const path of paths) {
     const found = existsSync(path) ? findSkills(realDisk(), [{ folder: skillFolder(path) }], warn) : [];
@@ -173,19 +171,19 @@ function planRows({ options, skill, rivals }: Setting, prompts: string, count: n
 }
 
 /** Asks first, for the trials too. Resolves to what it cost, or to `undefined` if the plan was turned down. */
-async function generateAndSave(setting: Setting, host: Host): Promise<number | null | undefined> {
+async function generateAndSave(setting: Setting, host: ExperimentHost): Promise<number | null | undefined> {
   const { options, skill, agent, file } = setting;
   const { count = DEFAULT_COUNT, trials = 1 } = options;
   const model = helperModel(options.promptModel, agent.adapter());
   const rows = planRows(setting, `${count} that should fire it and ${count} near misses, by ${model.name}`, 2 * count);
-  const plan = {
+  const proposal = {
     rows,
     agent: agent.facts,
     trials: 2 * count * trials,
     cautions: cautionsAbout(skill, agent.spec),
     ...moneyOf([], options),
   };
-  if (!(await host.approve(plan))) return undefined;
+  if (!(await host.approve(proposal))) return undefined;
   const { prompts, costUsd } = await generatePrompts(skill, count, model, options.signal);
   writeAtomic(file, scrub(formatPrompts(prompts, model.name)));
   host.say(`Saved the prompts in ${displayPath(file)} (cost: ${formatUsd(costUsd)}).`);

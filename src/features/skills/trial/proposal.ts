@@ -5,7 +5,7 @@ import type { AgentFacts } from "./run-facts.js";
 import { describeAgent } from "./run-wording.js";
 
 /** What is shown before any money is spent. */
-export interface Plan {
+export interface Proposal {
   rows: [label: string, text: string][];
   agent: AgentFacts;
   /** Those still to run. */
@@ -15,7 +15,10 @@ export interface Plan {
   cautions: string[];
 }
 
-export function planLines({ rows, agent, trials, finished, limits, cautions }: Plan, style: TerminalStyle): string[] {
+export function proposalLines(
+  { rows, agent, trials, finished, limits, cautions }: Proposal,
+  style: TerminalStyle,
+): string[] {
   const { budgetUsd, runBudgetUsd, maxRuns } = limits;
   const most = Math.min(trials, maxRuns ?? trials);
   const cap = Math.min(budgetUsd ?? Number.POSITIVE_INFINITY, (runBudgetUsd ?? Number.POSITIVE_INFINITY) * most);
@@ -25,7 +28,7 @@ export function planLines({ rows, agent, trials, finished, limits, cautions }: P
       : `about ${formatUsd(finished.meanUsd * most)}, by the finished trials`,
     Number.isFinite(cap) ? `limited to ${formatUsd(cap)}` : "no limit (set one with --budget)",
   ];
-  const all: Plan["rows"] = [...rows, ["Agent", describeAgent(agent)]];
+  const all: Proposal["rows"] = [...rows, ["Agent", describeAgent(agent)]];
   if (finished.trials > 0) all.push(["Resumed", `${finished.trials} finished, ${trials} to go`]);
   if (most < trials) all.push(["Limit", `${plural(most, "trial")} now (--max-runs)`]);
   if (trials > 0) all.push(["Cost", cost.join("; ")]);

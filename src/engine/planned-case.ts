@@ -1,0 +1,45 @@
+import type { AgentAdapter, AgentSettings, WorkspaceOptions } from "../core/agent.js";
+import type { Recording } from "../core/baseline.js";
+import type { Grader } from "../core/grader.js";
+import type { CaseRun } from "../core/run.js";
+import type { SimulatedUser, Suite } from "../core/suite.js";
+import type { ReplayMode } from "../core/transport.js";
+
+export interface PlannedGrader {
+  id: string;
+  name: string;
+  grader: Grader;
+  /** It sees only this turn of a conversation. */
+  turn?: number;
+}
+
+/** A case with all its options settled, and the record that its trials go into. */
+export interface PlannedCase {
+  run: CaseRun;
+  /** The suite gives the hooks, the masks and the limit on concurrency. */
+  suite: Suite;
+  suiteDir: string;
+  agent: AgentAdapter;
+  /** There is one for each turn. With a simulated user there is only the opening message, or none. */
+  inputs: readonly unknown[];
+  isConversation: boolean;
+  user: SimulatedUser | undefined;
+  graders: readonly PlannedGrader[];
+  timeoutMs: number;
+  options: WorkspaceOptions;
+  settings: AgentSettings;
+  /** Whether trials keep a recording. */
+  isRecorded: boolean;
+  /** The saved recording, where the run replays. */
+  recording: Recording | undefined;
+  /** Its baseline's file holds something that today's masks remove, so `record` must rewrite the file. */
+  hasUnmaskedBaseline?: boolean;
+  /** Its baseline's costs were worked out again, and differ from those that the run saved at its start. */
+  isRepriced?: boolean;
+}
+
+export interface TrialRequest {
+  planned: PlannedCase;
+  index: number;
+  mode: ReplayMode;
+}
