@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { buildSync } from "esbuild";
 import { CHECKOUT, race, target } from "./measure.mjs";
 
-const modules = ["compare/behaviour", "compare/diff", "compare/text-diff", "compare/verdict", "report/terminal/index"];
+const modules = ["compare/behaviour", "compare/diff", "compare/text-diff", "compare/verdict", "report/formats"];
 const contents = [...modules.map((name) => `src/${name}`), "test/support/runs"].map(
   (name) => `export * from "./${name}.ts";`,
 );
@@ -14,7 +14,7 @@ const outfile = join(CHECKOUT, "dist/diff-bench.js");
 process.on("exit", () => rmSync(outfile, { force: true }));
 const stdin = { contents: contents.join("\n"), resolveDir: CHECKOUT };
 buildSync({ stdin, outfile, bundle: true, format: "esm", platform: "node", packages: "external" });
-const { aCase, aRun, aTrace, comparable, diffText, diffTraces, computeVerdict, renderTerminal } = await import(
+const { aCase, aRun, aTrace, comparable, diffText, diffTraces, computeVerdict, checkRenderers } = await import(
   pathToFileURL(outfile)
 );
 
@@ -31,7 +31,7 @@ const texts = {
 };
 const traces = [traceOf(steps("row")), traceOf(steps("other").reverse())];
 
-const report = await race({ ms: () => renderTerminal(passing, { color: true, width: 120 }) }, 51);
+const report = await race({ ms: () => checkRenderers(passing, { color: true, width: 120 }).terminal() }, 51);
 target("terminal report of 1,000 passing cases, warm", report.ms, 10, " ms");
 const jobs = Object.entries(texts).map(([name, pair]) => [name, () => diffText(...pair)]);
 const times = await race({ ...Object.fromEntries(jobs), "2,000 unlike steps": () => diffTraces(...traces) }, 3);

@@ -1,4 +1,4 @@
-import type { CaseVerdict } from "../core/run.js";
+import type { CaseVerdict, Trial } from "../core/run.js";
 import type { Trace } from "../core/trace.js";
 import { type Json, jsonEqual } from "../platform/json.js";
 import { alignSteps } from "./align-steps.js";
@@ -7,12 +7,18 @@ import { diffReply, diffSettings, diffToolCall, diffToolDefinitions } from "./di
 import { diffCodingSetup, diffPatches } from "./diff-coding.js";
 import { Ledger } from "./diff-ledger.js";
 import { diffPrompts } from "./diff-prompts.js";
-import type { AlignedStep, TraceDiff, ValueChange } from "./diff-types.js";
+import type { AlignedStep, TextDiff, TraceDiff, ValueChange } from "./diff-types.js";
 import { firstDivergence, type TurnChange } from "./divergence.js";
+import { diffText } from "./text-diff.js";
 
 /** A case's baseline against its shown trial. Undefined if it lacks either. */
 export function diffCase({ run, shown }: CaseVerdict): TraceDiff | undefined {
   return run.baseline && shown ? diffTraces(...comparablePair(run.baseline, shown.trace, run.ignore)) : undefined;
+}
+
+/** The request that missed its recording, against the recorded request if there is one. */
+export function diffRequest({ replay }: Trial): TextDiff | undefined {
+  return replay?.miss?.recorded ? diffText(replay.miss.recorded, replay.miss.requested) : undefined;
 }
 
 /** How two comparable traces differ. Each change stands once, where it first appears. */

@@ -54,7 +54,7 @@ export function spanOf(text: Text): Span {
   return typeof text === "string" ? { text } : text;
 }
 
-export function isFigure({ head, figuresFrom = head.length, hasNotes }: Table, column: number): boolean {
+export function isFigure({ head, figuresFrom = head.length, hasNotes }: Omit<Table, "rows">, column: number): boolean {
   return column >= figuresFrom && !(hasNotes && column === head.length - 1);
 }
 

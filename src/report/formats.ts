@@ -2,6 +2,7 @@ import { existsSync, lstatSync } from "node:fs";
 import { extname } from "node:path";
 import type { Run, RunVerdict } from "../core/run.js";
 import { remove, writeOutput } from "../platform/files.js";
+import { type CheckView, loadCheckView } from "./check-view.js";
 import type { TerminalOptions } from "./terminal/index.js";
 import type { TerminalStyle } from "./terminal/style.js";
 
@@ -33,7 +34,12 @@ export function formatOfPath(path: string): Format | undefined {
 
 /** The reports on a run of `check`, `record` or `review`. */
 export function checkRenderers(verdict: RunVerdict, options: TerminalOptions): Required<Renderers> {
-  const render = async (format: Format): Promise<string> => (await FORMAT_TABLE[format].load())(verdict, options);
+  let view: CheckView | undefined;
+  const render = async (format: Format): Promise<string> => {
+    view ??= await loadCheckView(verdict, options);
+    const draw: (view: CheckView, options: TerminalOptions) => string = await FORMAT_TABLE[format].load();
+    return draw(view, options);
+  };
   return Object.fromEntries(FORMATS.map((format) => [format, () => render(format)])) as Record<
     Format,
     () => Promise<string>

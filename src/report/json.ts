@@ -1,41 +1,39 @@
 import { comparablePair } from "../compare/behaviour.js";
 import { metricsDelta } from "../compare/delta.js";
+import { diffAsText, unifiedDiff } from "../compare/text-diff.js";
 import type { CaseName } from "../core/baseline.js";
 import type { Grade } from "../core/grader.js";
-import { type CaseVerdict, type Outcome, type Run, type RunVerdict, type Trial, trialStatus } from "../core/run.js";
+import { type Outcome, type Run, type Trial, trialStatus } from "../core/run.js";
 import { toolSequenceOf } from "../core/trace.js";
 import { jsonEqual } from "../platform/json.js";
 import { passHatK, wilsonInterval } from "../stats/rates.js";
 import { abridgeCalls } from "../store/abridge.js";
+import type { CaseView } from "./case-view.js";
+import type { CheckView } from "./check-view.js";
 import { printableJson } from "./escape/json.js";
 import type { JsonCase, JsonCounts, JsonDelta, JsonGraderResult, JsonReport, JsonTrial } from "./json-types.js";
-import { runCosts } from "./run-costs.js";
-import { groupBySuite, headline, OUTCOMES, outcomeCounts, tally, wantsDiff } from "./wording.js";
-
-export type { JsonReport };
+import { OUTCOMES, tally } from "./wording.js";
 
 const REPORT_VERSION = 1;
 const MAX_K = 10;
 
-export async function renderJson(verdict: RunVerdict): Promise<string> {
-  return printableJson(await jsonReport(verdict));
+export function renderJson(view: CheckView): string {
+  return printableJson(jsonReport(view));
 }
 
 /** The report that scripts parse. docs/json-report.md and schemas/report.schema.json describe it. */
-export async function jsonReport(verdict: RunVerdict): Promise<JsonReport> {
-  const { run } = verdict;
+function jsonReport(view: CheckView): JsonReport {
+  const { run } = view;
   const { base, model, shard, replay } = run.settings;
-  const suites = [...groupBySuite(verdict.cases).keys()];
+  const suites = [...view.suites.keys()];
   const replays = run.cases.flatMap(({ trials }) => trials.flatMap((trial) => trial.replay ?? []));
-  const cases: JsonCase[] = [];
-  for (const one of verdict.cases) cases.push(await jsonCase(one, run.mode));
   return {
     format_version: REPORT_VERSION,
     suite: suites.join(","),
     suites,
     mode: run.mode === "record" ? "record" : "check",
-    summary: jsonSummary(verdict),
-    exit_code: verdict.exit_code,
+    summary: jsonSummary(view),
+    exit_code: view.exit_code,
     run_id: run.id,
     commit: run.commit,
     started_at: run.started_at,
@@ -43,23 +41,23 @@ export async function jsonReport(verdict: RunVerdict): Promise<JsonReport> {
     base: base ? { ref: base.ref, commit: base.commit } : null,
     model: model ?? null,
     shard: shard ? { index: shard.index, count: shard.count } : null,
-    cost: runCosts(run),
+    cost: view.costs,
     replay: {
       mode: replay,
       replayed_calls: replays.reduce((sum, report) => sum + report.replayed_calls, 0),
       live_calls: replays.reduce((sum, report) => sum + report.live_calls, 0),
     },
-    suite_test: verdict.suite_test ?? null,
+    suite_test: view.suite_test ?? null,
     stopped: run.stopped ?? null,
     problems: run.problems,
-    notes: verdict.notes,
+    notes: view.notes,
     obsolete: run.obsolete.map(nameOf),
     removed: run.removed.map((removal) => ({
       ...nameOf(removal),
       assertion: removal.assertion ?? null,
       allowance: removal.allowance ?? null,
     })),
-    cases,
+    cases: view.cases.map((one) => jsonCase(one, run.mode)),
   };
 }
 
@@ -67,15 +65,15 @@ function nameOf({ suite_name, case_name }: CaseName): CaseName {
   return { suite_name, case_name };
 }
 
-function jsonSummary(verdict: RunVerdict): JsonReport["summary"] {
-  const { total, passed, regressed } = tally(verdict.cases);
-  const counts = new Map(outcomeCounts(verdict.cases.map(({ outcome }) => outcome)));
+function jsonSummary(view: CheckView): JsonReport["summary"] {
+  const { total, passed, regressed } = tally(view.cases);
+  const counts = new Map(view.counts);
   return {
     cases_total: total,
     cases_passed: passed,
     cases_regressed: regressed,
-    has_regression: verdict.has_regression,
-    headline: headline(verdict),
+    has_regression: view.has_regression,
+    headline: view.headline,
     outcomes: Object.fromEntries(OUTCOMES.map((outcome) => [outcome, counts.get(outcome) ?? 0])) as Record<
       Outcome,
       number
@@ -83,21 +81,21 @@ function jsonSummary(verdict: RunVerdict): JsonReport["summary"] {
   };
 }
 
-async function jsonCase(verdict: CaseVerdict, mode: Run["mode"]): Promise<JsonCase> {
-  const { run, shown } = verdict;
+function jsonCase(view: CaseView, mode: Run["mode"]): JsonCase {
+  const { run, shown } = view;
   const trials = run.trials.map(jsonTrial);
-  const told = shown && (trials[run.trials.indexOf(shown)] ?? jsonTrial(shown));
+  const shownJson = shown && (trials[run.trials.indexOf(shown)] ?? jsonTrial(shown));
   return {
     ...nameOf(run),
-    outcome: verdict.outcome,
-    regressed: verdict.regressed,
-    summary: verdict.summary,
-    first_divergence: mode === "record" ? null : await firstDivergence(verdict),
+    outcome: view.outcome,
+    regressed: view.regressed,
+    summary: view.summary,
+    first_divergence: mode === "record" ? null : (view.miss ?? view.diff?.first_divergence ?? null),
     file: run.file ?? null,
-    trace: told?.trace ?? null,
-    grader_results: told?.grader_results ?? [],
-    delta: mode === "record" ? null : await jsonDelta(verdict),
-    counts: jsonCounts(verdict),
+    trace: shownJson?.trace ?? null,
+    grader_results: shownJson?.grader_results ?? [],
+    delta: mode === "record" ? null : jsonDelta(view),
+    counts: jsonCounts(view),
     shown_trial: shown?.index ?? null,
     trials,
     written: run.written ?? null,
@@ -105,14 +103,6 @@ async function jsonCase(verdict: CaseVerdict, mode: Run["mode"]): Promise<JsonCa
     skipped_reason: run.skipped ?? null,
     problem: run.problem ?? null,
   };
-}
-
-async function firstDivergence(verdict: CaseVerdict): Promise<string | null> {
-  const miss = verdict.shown?.replay?.miss;
-  if (miss) return miss.summary;
-  if (!wantsDiff(verdict) || verdict.shown?.fault) return null;
-  const { diffCase } = await import("../compare/diff.js");
-  return diffCase(verdict)?.first_divergence ?? null;
 }
 
 function jsonTrial(trial: Trial): JsonTrial {
@@ -141,7 +131,7 @@ function jsonGraderResult(grade: Grade): JsonGraderResult {
   };
 }
 
-function jsonCounts({ count: { passed, trials }, unscored, run }: CaseVerdict): JsonCounts {
+function jsonCounts({ count: { passed, trials }, unscored, run }: CaseView): JsonCounts {
   const ks = Array.from({ length: Math.min(trials, MAX_K) }, (_, at) => at + 1);
   const noise = run.baseline?.noise;
   return {
@@ -154,15 +144,15 @@ function jsonCounts({ count: { passed, trials }, unscored, run }: CaseVerdict): 
   };
 }
 
-async function jsonDelta(verdict: CaseVerdict): Promise<JsonDelta> {
-  const { run, shown } = verdict;
+function jsonDelta(view: CaseView): JsonDelta {
+  const { run, shown } = view;
   const metrics = metricsDelta(run.baseline, shown);
   const [before, after] = [run.baseline, shown].map((side) => (side ? toolSequenceOf(side.trace) : []));
-  const outputDiff = await diffOutput(verdict);
+  const outputDiff = diffOutput(view);
   return {
     ...nameOf(run),
     baseline_exists: run.baseline !== undefined,
-    assertion_changes: verdict.assertions.map((change) => ({
+    assertion_changes: view.assertions.map((change) => ({
       grader_name: change.name,
       baseline_passed: change.was,
       current_passed: change.now,
@@ -186,10 +176,9 @@ async function jsonDelta(verdict: CaseVerdict): Promise<JsonDelta> {
   };
 }
 
-async function diffOutput({ run, shown }: CaseVerdict): Promise<string> {
+function diffOutput({ run, shown }: CaseView): string {
   if (!run.baseline || !shown || jsonEqual(run.baseline.trace.output, shown.trace.output)) return "";
   const [before, after] = comparablePair(run.baseline, shown.trace, run.ignore);
   if (jsonEqual(before.output, after.output)) return "";
-  const { diffAsText, unifiedDiff } = await import("../compare/text-diff.js");
   return `--- baseline\n+++ current\n${unifiedDiff(diffAsText(before.output, after.output))}`;
 }

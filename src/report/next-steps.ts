@@ -1,8 +1,7 @@
-import { fullName } from "../core/baseline.js";
-import type { CaseVerdict, Run, RunVerdict } from "../core/run.js";
+import type { Run } from "../core/run.js";
 import { ownCommand } from "../platform/own-command.js";
 import { shellQuote } from "../platform/text.js";
-import { acceptedReason } from "./wording.js";
+import type { CaseView } from "./case-view.js";
 
 /** A command to type next, and what for. */
 export interface NextStep {
@@ -11,7 +10,7 @@ export interface NextStep {
 }
 
 const DEFAULT_ROOT = ".agentprdiff";
-/** More cases than this make a command too long to read, so it has no filter where that wastes nothing. */
+/** Naming more cases than this makes a command too long to read, so the filter is left out where that costs nothing. */
 const MAX_NAMED_CASES = 8;
 const LOADS_SUITES = /^(npx )?agentprdiff (record|check|review|prune)\b/;
 
@@ -21,14 +20,13 @@ function commandLine(words: readonly string[], root: string | undefined): string
   return [ownCommand(), ...[...words, ...rootFlag].map(shellQuote)].join(" ");
 }
 
-function selecting(cases: readonly CaseVerdict[]): string[] {
-  const names = cases.map(({ run }) => fullName(run));
-  return names.flatMap((name) => (name.startsWith("-") ? [`--case=${name}`] : ["--case", name]));
+function selecting(cases: readonly CaseView[]): string[] {
+  return cases.flatMap(({ name }) => (name.startsWith("-") ? [`--case=${name}`] : ["--case", name]));
 }
 
 /** The command that records these cases again. After a replay miss it pays only from the first changed request. */
 export function recordAgain(
-  cases: readonly CaseVerdict[],
+  cases: readonly CaseView[],
   root: string | undefined,
   files: readonly string[] = [],
 ): string {
@@ -39,14 +37,13 @@ export function recordAgain(
   return commandLine(["record", ...paths, ...selection, ...(reuses ? ["--replay-or-live"] : [])], root);
 }
 
-function isMiss({ shown }: CaseVerdict): boolean {
-  return shown?.replay?.miss !== undefined;
+function isMiss({ miss }: CaseView): boolean {
+  return miss !== undefined;
 }
 
 /** What to type after this run, the most pressing first. */
-export function nextSteps(verdict: RunVerdict, root?: string): NextStep[] {
-  const { run, cases } = verdict;
-  // The cases of these runs are in no suite file.
+export function nextSteps(run: Run, cases: readonly CaseView[], root: string | undefined): NextStep[] {
+  // These commands can't repeat a run that another command made.
   if (run.kind !== run.mode) return [];
   const steps: NextStep[] = [];
   const add = (purpose: string, words: string[]): number => steps.push({ purpose, command: commandLine(words, root) });
@@ -59,20 +56,16 @@ export function nextSteps(verdict: RunVerdict, root?: string): NextStep[] {
     const many = run.mode === "check" ? ["--failed"] : [];
     add("Once the errors are fixed", [...again, ...(errors.length > MAX_NAMED_CASES ? many : selecting(errors))]);
   }
-  if (run.settings.replay === "replay" && !run.stopped && isAllSkipped(cases)) {
+  const isAllSkipped = cases.length > 0 && cases.every(({ outcome }) => outcome === "skipped");
+  if (run.settings.replay === "replay" && !run.stopped && isAllSkipped) {
     const live = settingsFlags({ ...run, settings: { ...run.settings, replay: "live" } });
     add("To run them against the model", [run.mode, ...run.files, ...live]);
   }
-  if (run.mode === "record") steps.push(...afterRecord(verdict, root));
-  else steps.push(...afterCheck(verdict, root));
+  steps.push(...(run.mode === "record" ? afterRecord : afterCheck)(run, cases, root));
   if (run.obsolete.length > 0) add("If those cases are gone for good", ["prune", ...run.files]);
-  // A probe's suite, or one handed to `check()`, is in no file that a command could load.
+  // A suite that was handed to `check()` is in no file that a command could load.
   const isInMemory = cases.length > 0 && cases.every((one) => one.run.file === undefined);
   return isInMemory ? steps.filter(({ command }) => !LOADS_SUITES.test(command)) : steps;
-}
-
-function isAllSkipped(cases: readonly CaseVerdict[]): boolean {
-  return cases.length > 0 && cases.every(({ outcome }) => outcome === "skipped");
 }
 
 function settingsFlags({ settings, mode }: Run): string[] {
@@ -83,7 +76,7 @@ function settingsFlags({ settings, mode }: Run): string[] {
   ];
 }
 
-function afterRecord({ run, cases }: RunVerdict, root = DEFAULT_ROOT): NextStep[] {
+function afterRecord(run: Run, cases: readonly CaseView[], root = DEFAULT_ROOT): NextStep[] {
   const wrote = cases.some((one) => one.run.written === "created" || one.run.written === "updated");
   const hasBaselines = wrote || cases.some((one) => one.run.written === "unchanged");
   const threw = cases.filter((one) => one.run.written === "kept" && one.outcome === "regression");
@@ -96,7 +89,7 @@ function afterRecord({ run, cases }: RunVerdict, root = DEFAULT_ROOT): NextStep[
   ];
 }
 
-function afterCheck({ run, cases }: RunVerdict, root: string | undefined): NextStep[] {
+function afterCheck(run: Run, cases: readonly CaseView[], root: string | undefined): NextStep[] {
   const steps: NextStep[] = [];
   const misses = cases.filter(isMiss);
   // Under --base, only a reason lets a change through.
@@ -109,11 +102,10 @@ function afterCheck({ run, cases }: RunVerdict, root: string | undefined): NextS
   const differing = cases.filter(
     (one) =>
       ["regression", "changed", "new", "fixed"].includes(one.outcome) &&
-      one.shown?.trace.error === null &&
-      !isMiss(one) &&
-      acceptedReason(one) === undefined,
+      one.hasOutput &&
+      one.acceptedReason === undefined,
   );
-  // `accept` takes no run on another model.
+  // `accept` refuses a run that used another model.
   const sampled = differing.filter(needsRecord);
   const single = differing.filter((one) => !needsRecord(one));
   if (run.settings.model === undefined && single.length > 0) {
@@ -127,14 +119,14 @@ function afterCheck({ run, cases }: RunVerdict, root: string | undefined): NextS
   return [...afterFailures(run, cases, root), ...steps];
 }
 
-/** `accept` takes no fewer trials than were recorded, no unscored or extra one, and none to grade against another. */
-function needsRecord({ run, unscored }: CaseVerdict): boolean {
+/** `accept` refuses too few trials, unscored or extra ones, and several that are graded against a baseline. */
+function needsRecord({ run, unscored }: CaseView): boolean {
   const { baseline, trials, rules } = run;
   if (trials.length < (baseline?.noise?.trials ?? 1) || unscored > 0 || trials.length > rules.repeats) return true;
   return trials.length > 1 && trials.some(({ grades }) => grades.some(({ relative }) => relative));
 }
 
-function afterFailures(run: Run, cases: readonly CaseVerdict[], root: string | undefined): NextStep[] {
+function afterFailures(run: Run, cases: readonly CaseView[], root: string | undefined): NextStep[] {
   const failing = cases.filter((one) => one.regressed && ["regression", "fail"].includes(one.outcome) && !isMiss(one));
   if (run.mode === "check" && failing.length > 0) {
     const selection = failing.length > 1 ? ["--failed"] : selecting(failing);

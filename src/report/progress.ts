@@ -4,8 +4,8 @@ import { formatDuration } from "../platform/text.js";
 import { escapeTerminal } from "./escape/terminal.js";
 import { clip } from "./terminal/layout.js";
 import { ERASE_BELOW, FRAME_MS, frameOf, HEARTBEAT_MS, isLiveTerminal, spinnerAt } from "./terminal/live.js";
-import { LOOKS, paint, terminalStyle } from "./terminal/style.js";
-import { describeCount, outcomeCounts } from "./wording.js";
+import { paint, paintSpan, terminalStyle } from "./terminal/style.js";
+import { countSpans } from "./wording.js";
 
 const FLUSH_MS = 500;
 const MAX_RUNNING_ROWS = 8;
@@ -117,11 +117,11 @@ function liveRows(progress: Progress, stream: NodeJS.WriteStream, env: NodeJS.Pr
     return `${paint(style, spinner, "cyan")} ${clip(fullName(run), width - detail.length - 4)}  ${paint(style, detail, "dim")}`;
   });
   const others = progress.running.size - running.length;
-  const counts = outcomeCounts(progress.outcomes);
+  const counts = countSpans(progress.outcomes);
   const status = (color: boolean): string =>
     [
       paint({ color }, `${progress.outcomes.length}/${progress.total} done`, "bold"),
-      ...counts.map(([outcome, count]) => paint({ color }, describeCount(outcome, count), LOOKS[outcome].ink)),
+      ...counts.map((span) => paintSpan({ color }, span)),
       ...(others > 0 ? [`${others} more running`] : []),
       formatDuration(now - progress.started),
     ].join(" · ");

@@ -1,4 +1,5 @@
 import type { RunVerdict } from "../core/run.js";
+import { checkRenderers } from "./formats.js";
 import type { JsonReport } from "./json-types.js";
 
 /** What a command found. A run that can't start, such as one in which no case matches, rejects instead. */
@@ -12,10 +13,6 @@ export interface RunResult {
 }
 
 export async function resultOf(verdict: RunVerdict, root: string | undefined): Promise<RunResult> {
-  const [{ jsonReport }, { renderTerminal }] = await Promise.all([import("./json.js"), import("./terminal/index.js")]);
-  return {
-    exitCode: verdict.exit_code,
-    report: await jsonReport(verdict),
-    text: await renderTerminal(verdict, { color: false, width: 100, root }),
-  };
+  const { json, terminal } = checkRenderers(verdict, { color: false, width: 100, root });
+  return { exitCode: verdict.exit_code, report: JSON.parse(await json()), text: await terminal() };
 }

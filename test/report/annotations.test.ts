@@ -1,12 +1,13 @@
 import { expect, test } from "vitest";
-import { findCaseLine, renderAnnotations } from "../../src/report/annotations.js";
+import { renderAnnotations } from "../../src/report/annotations.js";
+import { findCaseLine } from "../../src/report/case-line.js";
 import { expectInertLog } from "../support/markup.js";
-import { eventfulVerdict, failing, HOSTILE, verdictOf, verdictSaying } from "../support/report-runs.js";
+import { eventfulVerdict, failing, HOSTILE, verdictOf, verdictSaying, viewOf } from "../support/report-runs.js";
 import { aCase } from "../support/runs.js";
 
 /** Reads commands as the runner does. */
 function annotationsOf(verdict) {
-  const lines = renderAnnotations(verdict, (run) => ({ file: run.file, line: run.position + 10 })).split("\n");
+  const lines = renderAnnotations(viewOf(verdict), (run) => ({ file: run.file, line: run.position + 10 })).split("\n");
   return lines.slice(0, -1).map((line) => {
     expectInertLog(line.slice(2));
     const [, level, properties, message] = /^::(error|warning|notice) (.*?)::(.*)$/.exec(line);

@@ -9,7 +9,15 @@ import { launchChromium } from "../support/browser.mjs";
 import { expectInertLog } from "../support/markup.js";
 import { programFor } from "../support/programs.js";
 import { scratchDir } from "../support/project.js";
-import { EVENTS, eventfulVerdict, HOSTILE, verdictOf, verdictSaying, WRONG_AMOUNT } from "../support/report-runs.js";
+import {
+  EVENTS,
+  eventfulVerdict,
+  HOSTILE,
+  verdictOf,
+  verdictSaying,
+  viewOf,
+  WRONG_AMOUNT,
+} from "../support/report-runs.js";
 import { aBaseline, aCase, aTrace, aTrial, LOOKUP, REFUND } from "../support/runs.js";
 
 const dataOf = (html) => JSON.parse(/id="data">(.*)<\/script>/.exec(html)[1]);
@@ -24,7 +32,7 @@ const comparing = (before, after, fields) =>
 const pages = (count) => Array.from({ length: count }, (_, at) => ["read", { page: at }, `${at} `.repeat(200)]);
 
 function rowsOf(verdict) {
-  const [{ baseline, trials }] = dataOf(renderHtml(verdict)).cases;
+  const [{ baseline, trials }] = dataOf(renderHtml(viewOf(verdict))).cases;
   return trials[0].rows.map((row) => {
     const step = trials[0].steps[row.after] ?? baseline[row.before];
     return [step.kind, step.kind !== "model" && step.name, row.status !== "same" && row.status]
@@ -35,13 +43,13 @@ function rowsOf(verdict) {
 
 test("the page grows with the conversation, not with its square", () => {
   const [none, short, long] = [0, 50, 200].map(
-    (count) => renderHtml(comparing({ tools: pages(count) }, { tools: pages(count) })).length,
+    (count) => renderHtml(viewOf(comparing({ tools: pages(count) }, { tools: pages(count) }))).length,
   );
   expect((long - none) / (short - none)).toBeLessThan(5);
 });
 
 test("a prompt names the earlier messages and the reply that it repeats", () => {
-  const { texts } = dataOf(renderHtml(comparing({}, {})));
+  const { texts } = dataOf(renderHtml(viewOf(comparing({}, {}))));
   expect(texts.filter((text) => text.startsWith("… "))).toEqual([
     "… 2 messages as in call 1",
     "… the reply of call 1",
@@ -57,7 +65,7 @@ test("every step of both traces has one row, in the new trace's order, whatever 
   const ignore = fc.subarray(["tool_calls.0", "tool_calls", "llm_calls", "output"], { maxLength: 2 });
   const holds = (before, after, ignored) => {
     const [{ baseline, trials }] = dataOf(
-      renderHtml(comparing({ tools: before }, { tools: after }, { ignore: ignored })),
+      renderHtml(viewOf(comparing({ tools: before }, { tools: after }, { ignore: ignored }))),
     ).cases;
     const places = (side) => trials[0].rows.flatMap((row) => row[side] ?? []);
     expect(places("after")).toEqual([...trials[0].steps.keys()]);
@@ -134,7 +142,7 @@ describe.skipIf(!chromium)("in Chromium", () => {
   const listed = (page) => texts(page, ".entry:visible > .clipped:not(.small)");
 
   test("it tells of all that happened in a run, and never scrolls sideways on a phone", async () => {
-    const page = await open(renderHtml(eventfulVerdict()), { viewport: { width: 360, height: 740 } });
+    const page = await open(renderHtml(viewOf(eventfulVerdict())), { viewport: { width: 360, height: 740 } });
     expect(await texts(page, "header h1")).toEqual([expect.stringMatching(/^3 of 14 cases regressed/)]);
     expect(await texts(page, "figure h3")).toEqual([
       "Passing cases by suite",
@@ -150,9 +158,11 @@ describe.skipIf(!chromium)("in Chromium", () => {
   test("it opens on the worst case, with the sides aligned and the changed words marked", async () => {
     const page = await open(
       renderHtml(
-        comparing(
-          {},
-          { tools: [["notify", {}, "sent"], ...WRONG_AMOUNT.tools], output: "I have refunded $7999 to your card." },
+        viewOf(
+          comparing(
+            {},
+            { tools: [["notify", {}, "sent"], ...WRONG_AMOUNT.tools], output: "I have refunded $7999 to your card." },
+          ),
         ),
       ),
     );
@@ -167,7 +177,7 @@ describe.skipIf(!chromium)("in Chromium", () => {
   });
 
   test("search looks into traces, and combines with the outcome filters", async () => {
-    const page = await open(renderHtml(eventfulVerdict()));
+    const page = await open(renderHtml(viewOf(eventfulVerdict())));
     await page.getByRole("button", { name: "3 regressions" }).click();
     await page.getByRole("button", { name: "1 flaky" }).click();
     expect(await listed(page)).toEqual(["amount", "crash", "missed", "wobbly"].map((name) => `billing / ${name}`));
@@ -178,7 +188,7 @@ describe.skipIf(!chromium)("in Chromium", () => {
   });
 
   test("the keyboard alone finds a case and walks its changes, and the address leads back to it", async () => {
-    const page = await open(renderHtml(eventfulVerdict()));
+    const page = await open(renderHtml(viewOf(eventfulVerdict())));
     const focused = () => page.evaluate(() => document.activeElement.textContent);
     await page.keyboard.type("jjk");
     expect(await texts(page, "h2")).toEqual(["billing / amount"]);
@@ -194,7 +204,7 @@ describe.skipIf(!chromium)("in Chromium", () => {
 
   test("a long unchanged stretch is folded, and the timeline leads into it", async () => {
     const page = await open(
-      renderHtml(comparing({ tools: [...pages(20), LOOKUP] }, { tools: [...pages(20), REFUND] })),
+      renderHtml(viewOf(comparing({ tools: [...pages(20), LOOKUP] }, { tools: [...pages(20), REFUND] }))),
     );
     expect(await page.locator(".row").count()).toBeLessThan(12);
     await page.locator(".lane").last().locator(".tool").nth(5).click();
@@ -205,7 +215,7 @@ describe.skipIf(!chromium)("in Chromium", () => {
   });
 
   test("it follows the system's dark theme until told otherwise", async () => {
-    const page = await open(renderHtml(verdictOf([aCase()])), { colorScheme: "dark" });
+    const page = await open(renderHtml(viewOf(verdictOf([aCase()]))), { colorScheme: "dark" });
     const red = () => page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]));
     expect(await red()).toBeLessThan(40);
     await page.getByRole("button", { name: "light and dark" }).click();
@@ -213,7 +223,7 @@ describe.skipIf(!chromium)("in Chromium", () => {
   });
 
   test("no text becomes markup, wherever it stands", async () => {
-    const html = renderHtml(verdictSaying(HOSTILE));
+    const html = renderHtml(viewOf(verdictSaying(HOSTILE)));
     expectInertLog(html);
     const page = await open(html, { viewport: { width: 360, height: 740 } });
     const { text, tags, width } = await readAll(page);

@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { computeVerdict } from "../../src/compare/verdict.js";
-import { jsonReport } from "../../src/report/json.js";
+import { checkRenderers } from "../../src/report/formats.js";
 import { expandCalls } from "../../src/store/abridge.js";
 import { schemaErrors } from "../support/report-schema.js";
 import { aCase, aRun, aTrace, aTrial, everyKindOfCase } from "../support/runs.js";
 
 async function reportOf(cases, fields = {}) {
   const settings = { recorded_counts: cases.flatMap(({ baseline }) => baseline?.noise ?? []), ...fields.settings };
-  const report = JSON.parse(JSON.stringify(await jsonReport(computeVerdict(aRun(cases, { ...fields, settings })))));
+  const report = JSON.parse(await checkRenderers(computeVerdict(aRun(cases, { ...fields, settings })), {}).json());
   return { report, byName: Object.fromEntries(report.cases.map((one) => [one.case_name, one])) };
 }
 

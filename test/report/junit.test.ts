@@ -4,14 +4,14 @@ import { xmlAttribute, xmlText } from "../../src/report/escape/xml.js";
 import { renderJunit } from "../../src/report/junit.js";
 import { expectInertLog, xpath } from "../support/markup.js";
 import { programFor } from "../support/programs.js";
-import { EVENTS, eventfulVerdict, HOSTILE, verdictOf, verdictSaying } from "../support/report-runs.js";
+import { EVENTS, eventfulVerdict, HOSTILE, verdictOf, verdictSaying, viewOf } from "../support/report-runs.js";
 import { aCase, aTrace, aTrial } from "../support/runs.js";
 
 const namesWith = (xml, child) => xpath(xml, `//testcase[${child}]/@name`).match(/(?<=name=")[^"]*/g);
 
 describe.skipIf(!programFor("the JUnit tests", "xmllint"))("JUnit XML", () => {
   test("each outcome has its element, and the counts agree with them", () => {
-    const xml = renderJunit(eventfulVerdict());
+    const xml = renderJunit(viewOf(eventfulVerdict()));
     expect(namesWith(xml, "failure")).toEqual(["amount", "crash", "missed"]);
     expect(namesWith(xml, "error")).toEqual(["outage", "unreadable", "The run stopped", "Error"]);
     expect(namesWith(xml, "skipped")).toEqual(["known", "service"]);
@@ -29,29 +29,29 @@ describe.skipIf(!programFor("the JUnit tests", "xmllint"))("JUnit XML", () => {
       removed,
       settings: { strict: ["new", "removed"] },
     });
-    expect(namesWith(renderJunit(strict), "failure")).toEqual(["fresh", "Removed on this branch"]);
+    expect(namesWith(renderJunit(viewOf(strict)), "failure")).toEqual(["fresh", "Removed on this branch"]);
     const suite_test = { p_value: 0.001, regressed: true, passed: 30, expected: 41, cases: 50 };
-    expect(namesWith(renderJunit({ ...verdictOf([aCase()]), suite_test }), "failure")).toEqual(["Suite test"]);
+    expect(namesWith(renderJunit(viewOf({ ...verdictOf([aCase()]), suite_test })), "failure")).toEqual(["Suite test"]);
     const skipped = verdictOf([aCase("service", { trials: [], skipped: "no recording" })]);
-    expect(namesWith(renderJunit(skipped), "error")).toEqual(["No case ran"]);
+    expect(namesWith(renderJunit(viewOf(skipped)), "error")).toEqual(["No case ran"]);
   });
 
   test("an error text with a lone ESC and <x> parses, and keeps its words", () => {
     const trials = [aTrial({ trace: aTrace({ error: "Error: \u001b <x>" }) })];
-    expect(xpath(renderJunit(verdictOf([aCase("crash", { trials })])), "string(//failure)")).toContain(
+    expect(xpath(renderJunit(viewOf(verdictOf([aCase("crash", { trials })]))), "string(//failure)")).toContain(
       "Error: \\e <x>",
     );
   });
 
   test("no text adds an element or a command, wherever it stands", () => {
-    const [hostile, tame] = [HOSTILE, "tame"].map((text) => renderJunit(verdictSaying(text)));
+    const [hostile, tame] = [HOSTILE, "tame"].map((text) => renderJunit(viewOf(verdictSaying(text))));
     expectInertLog(hostile);
     expect(xpath(hostile, "count(//* | //@*)")).toBe(xpath(tame, "count(//* | //@*)"));
   });
 
   test("an agent's text names no file for Jenkins to attach", () => {
     const trials = [aTrial({ trace: aTrace({ output: "[[ATTACHMENT|notes.txt]]" }) })];
-    const output = xpath(renderJunit(verdictOf([aCase("changed", { trials })])), "string(//system-out)");
+    const output = xpath(renderJunit(viewOf(verdictOf([aCase("changed", { trials })]))), "string(//system-out)");
     expect(output).toContain("notes.txt");
     expect(output).not.toContain("[[ATTACHMENT|");
   });
@@ -59,7 +59,7 @@ describe.skipIf(!programFor("the JUnit tests", "xmllint"))("JUnit XML", () => {
   test("800 cases with long outputs stay under GitLab's 30 MB, each with the start of its text", () => {
     const trials = [aTrial({ trace: aTrace({ output: "x".repeat(50_000) }) })];
     const xml = renderJunit(
-      verdictOf(Array.from({ length: 800 }, (_, at) => aCase(`c${at}`, { baseline: undefined, trials }))),
+      viewOf(verdictOf(Array.from({ length: 800 }, (_, at) => aCase(`c${at}`, { baseline: undefined, trials })))),
     );
     expect(xml.length).toBeLessThan(6_000_000);
     expect(xpath(xml, "count(//system-out[contains(., 'xxx')])")).toBe("800");

@@ -11,6 +11,7 @@ import {
   HOSTILE,
   verdictOf,
   verdictSaying,
+  viewOf,
   WRONG_AMOUNT,
 } from "../support/report-runs.js";
 import { aBaseline, aCase, aTrace } from "../support/runs.js";
@@ -18,7 +19,7 @@ import { aBaseline, aCase, aTrace } from "../support/runs.js";
 const lines = (count, word) => Array.from({ length: count }, (_, at) => `${word} ${at} `.repeat(40)).join("\n");
 
 test("the verdict comes first, then what got worse, and passing cases are folded away", () => {
-  const report = renderMarkdown(eventfulVerdict());
+  const report = renderMarkdown(viewOf(eventfulVerdict()));
   expect(report).toMatch(/^<!-- agentprdiff -->\n## ❌ agentprdiff: 3 of 14 cases regressed/);
   const headings = Array.from(
     report.matchAll(/^### \S+ (.*): <code>\w+\/(\w+)/gm),
@@ -34,7 +35,7 @@ test("the verdict comes first, then what got worse, and passing cases are folded
 });
 
 test("it tells of all that happened in a run", () => {
-  const text = shownText(marked.parse(renderMarkdown(eventfulVerdict())));
+  const text = shownText(marked.parse(renderMarkdown(viewOf(eventfulVerdict()))));
   expect(EVENTS.filter((event) => !text.includes(event))).toEqual([]);
 });
 
@@ -42,7 +43,7 @@ test("a 400 KB diff leaves a comment that fits, with its marker, its verdict and
   const baseline = aBaseline({ trace: aTrace({ output: lines(600, "before") }) });
   const output = lines(600, "后来");
   expect(Buffer.byteLength(output + baseline.trace.output)).toBeGreaterThan(400_000);
-  const report = renderMarkdown(verdictOf([aCase("big", { baseline, trials: [failing("no", { output })] })]));
+  const report = renderMarkdown(viewOf(verdictOf([aCase("big", { baseline, trials: [failing("no", { output })] })])));
   expect(Buffer.byteLength(report)).toBeLessThanOrEqual(65_000);
   expect(report).toMatch(/^<!-- agentprdiff -->\n## ❌ agentprdiff: 1 of 1 case regressed/);
   expect(report).toMatch(/-before 0 [\s\S]*more characters, in the HTML report/);
@@ -56,7 +57,7 @@ test.each([1000, 8000, 65_000, 1_000_000])("in %i bytes, each of 1,000 failing c
     Array.from({ length: 1000 }, (_, at) => aCase(`case_${at}`, { trials })),
     { removed },
   );
-  const report = renderMarkdown(verdict, { limit });
+  const report = renderMarkdown(viewOf(verdict), { limit });
   expect(Buffer.byteLength(report)).toBeLessThanOrEqual(limit);
   const named = new Set(report.match(/(?<=<code>billing\/)case_\d+/g)).size;
   expect(named + Number(/… and (\d+) more cases/.exec(report)?.[1] ?? 0)).toBe(1000);
@@ -65,11 +66,12 @@ test.each([1000, 8000, 65_000, 1_000_000])("in %i bytes, each of 1,000 failing c
 
 test("a case past the sections still has its first divergence, in a row", () => {
   const cases = Array.from({ length: 21 }, (_, at) => aCase(`case_${at}`, { trials: [failing("no", WRONG_AMOUNT)] }));
-  expect(renderMarkdown(verdictOf(cases))).toMatch(/^\| <code>billing\/case_20<.*79\.99 → 7999 · Now fails/m);
+  expect(renderMarkdown(viewOf(verdictOf(cases)))).toMatch(/^\| <code>billing\/case_20<.*79\.99 → 7999 · Now fails/m);
 });
 
 test("no text can mention, link, load an image or break out, wherever it stands", () => {
-  for (const text of [HOSTILE, ...HOSTILE.split("\n")]) expectInertMarkdown(renderMarkdown(verdictSaying(text)));
+  for (const text of [HOSTILE, ...HOSTILE.split("\n")])
+    expectInertMarkdown(renderMarkdown(viewOf(verdictSaying(text))));
 });
 
 test("any line of syntax reads as it was written, in a paragraph, a list and a table", () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { computeVerdict } from "../../src/compare/verdict.js";
-import { nextSteps } from "../../src/report/next-steps.js";
+import { viewOf } from "../support/report-runs.js";
 import { aCase, aNoisyBaseline, aRun, trialsOf } from "../support/runs.js";
 
 test.each([
@@ -9,5 +9,5 @@ test.each([
 ])("after the trials %s against %i recorded, an intended change takes: %s", (results, recorded, command) => {
   const rules = { repeats: 3, max_failures: 1 };
   const one = aCase("refund", { baseline: aNoisyBaseline(recorded, recorded), trials: trialsOf(results), rules });
-  expect(nextSteps(computeVerdict(aRun([one])))).toContainEqual({ purpose: "If this is intended", command });
+  expect(viewOf(computeVerdict(aRun([one]))).nextSteps).toContainEqual({ purpose: "If this is intended", command });
 });

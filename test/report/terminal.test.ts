@@ -1,8 +1,10 @@
 import { stripVTControlCharacters } from "node:util";
 import { describe, expect, test } from "vitest";
 import { computeVerdict } from "../../src/compare/verdict.js";
-import { renderCase, renderTerminal, terminalStyle } from "../../src/report/terminal/index.js";
+import { checkRenderers } from "../../src/report/formats.js";
+import { renderCase } from "../../src/report/terminal/index.js";
 import { widthOf, wrap } from "../../src/report/terminal/layout.js";
+import { terminalStyle } from "../../src/report/terminal/style.js";
 import * as runs from "../support/runs.js";
 
 const { aBaseline, aCase, aGrade, aNoisyBaseline, aRun, aTrace, aTrial, everyKindOfCase, trialsOf, SYSTEM } = runs;
@@ -12,7 +14,8 @@ function verdictOf(cases, { settings, ...fields } = {}) {
   const recorded_counts = cases.flatMap(({ baseline }) => baseline?.noise ?? []);
   return computeVerdict(aRun(cases, { ...fields, settings: { recorded_counts, ...settings } }));
 }
-const render = (cases, fields, options) => renderTerminal(verdictOf(cases, fields), { ...PLAIN, ...options });
+const render = (cases, fields, options) =>
+  checkRenderers(verdictOf(cases, fields), { ...PLAIN, ...options }).terminal();
 const kinds = (...names) => everyKindOfCase().filter(({ case_name }) => names.includes(case_name));
 const doing = (name, trace, fields) => aCase(name, { trials: [aTrial({ trace: aTrace(trace) })], ...fields });
 const many = (count, make) => Array.from({ length: count }, (_, at) => make(`case_${at}`, at));

@@ -5,10 +5,7 @@ import { computeVerdict } from "../../src/compare/verdict.js";
 import { decideWrite } from "../../src/compare/write-policy.js";
 import { prettyJson } from "../../src/platform/files.js";
 import { maskTrace } from "../../src/redact/masks.js";
-import { renderHtml } from "../../src/report/html/index.js";
-import { jsonReport } from "../../src/report/json.js";
-import { renderMarkdown } from "../../src/report/markdown/index.js";
-import { renderTerminal } from "../../src/report/terminal/index.js";
+import { checkRenderers } from "../../src/report/formats.js";
 import { renderTranscript } from "../../src/report/transcript.js";
 import { encodeBaseline, parseBaseline } from "../../src/store/baseline-format.js";
 import { damaged, damageTo, rounds, unlessRefused } from "../support/damage.js";
@@ -78,10 +75,9 @@ async function use(baseline, whole) {
   compareBaselines(baseline, whole);
   figuresOf(baseline);
   renderTranscript(baseline);
-  renderMarkdown(verdict);
-  renderHtml(verdict);
-  await renderTerminal(verdict, { color: false, width: 100, panels: true });
-  return jsonReport(verdict);
+  const renderers = checkRenderers(verdict, { color: false, width: 100, panels: true });
+  for (const render of Object.values(renderers)) await render();
+  return JSON.parse(await renderers.json());
 }
 
 test.each(Object.keys(FILES))("a damaged %s is refused by name, or serves every command", async (kind) => {

@@ -5,11 +5,7 @@ import { expect, test } from "vitest";
 import { mergeShards } from "../../src/compare/shards.js";
 import { computeVerdict } from "../../src/compare/verdict.js";
 import { toJsonValue } from "../../src/platform/json.js";
-import { renderHtml } from "../../src/report/html/index.js";
-import { jsonReport } from "../../src/report/json.js";
-import { renderJunit } from "../../src/report/junit.js";
-import { renderMarkdown } from "../../src/report/markdown/index.js";
-import { renderTerminal } from "../../src/report/terminal/index.js";
+import { checkRenderers } from "../../src/report/formats.js";
 import { caseFile, foldCase } from "../../src/store/names.js";
 import { newRunId, readRun } from "../../src/store/runs.js";
 import { saveEnd, saveGivenTrials, saveStart } from "../../src/store/save-run.js";
@@ -89,9 +85,9 @@ async function reportWith(folder, { path, text }, content) {
     const run = unlessRefused(() => mergeShards([readRun(folder)]), /\. [A-Z].+$/);
     if (!run) return;
     const verdict = computeVerdict(run);
-    for (const render of [renderMarkdown, renderJunit, renderHtml]) render(verdict);
-    await renderTerminal(verdict, { color: false, width: 100 });
-    expect((await jsonReport(verdict)).cases.length).toBeLessThanOrEqual(EVENTFUL.cases.length);
+    const renderers = checkRenderers(verdict, { color: false, width: 100 });
+    for (const render of Object.values(renderers)) await render();
+    expect(JSON.parse(await renderers.json()).cases.length).toBeLessThanOrEqual(EVENTFUL.cases.length);
   } finally {
     writeFileSync(path, text);
   }

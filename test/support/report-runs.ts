@@ -1,7 +1,11 @@
+import * as differ from "../../src/compare/diff.js";
 import { computeVerdict } from "../../src/compare/verdict.js";
+import { checkView } from "../../src/report/check-view.js";
 import { aBaseline, aCase, aGrade, aRun, aTrace, aTrial, LOOKUP, REFUND, SYSTEM } from "./runs.js";
 
 export const verdictOf = (cases, fields) => computeVerdict(aRun(cases, fields));
+
+export const viewOf = (verdict, options = {}) => checkView(verdict, options, differ);
 
 export const failing = (reason, trace = {}, fields = {}) =>
   aTrial({ trace: aTrace(trace), grades: [aGrade(undefined, "fail", { reason })], ...fields });

@@ -89,6 +89,7 @@ export function aCase(case_name = "refund", fields = {}) {
 export function aRun(cases = [aCase()], { settings = {}, ...fields } = {}) {
   return {
     id: "20250101T000000Z-0001",
+    kind: fields.mode ?? "check",
     mode: "check",
     started_at: "2025-01-01T00:00:00.000Z",
     duration_ms: 1200,

@@ -2,11 +2,20 @@ import { diffCase } from "../../compare/diff.js";
 import { fullName } from "../../core/baseline.js";
 import { shortHash } from "../../platform/git/commit.js";
 import { formatUsd, plural } from "../../platform/text.js";
-import { loadCaseDiff } from "../../report/terminal/case-diff.js";
-import { clip, finish, indent, paragraphs, wrap } from "../../report/terminal/layout.js";
+import { loadCaseView } from "../../report/case-view.js";
+import { commitLine } from "../../report/terminal/commit.js";
+import {
+  clip,
+  faintLines,
+  finish,
+  indent,
+  narrower,
+  paragraphs,
+  textLines,
+  wrap,
+} from "../../report/terminal/layout.js";
 import { panelBody } from "../../report/terminal/panel.js";
 import { type Ink, paint, type TerminalStyle } from "../../report/terminal/style.js";
-import { commitLine } from "../history/history-view.js";
 import type { Bisection, TestedCommit } from "./types.js";
 
 const INKS: Record<TestedCommit["mark"], Ink> = { good: "green", bad: "red", skip: "dim" };
@@ -15,7 +24,7 @@ const INKS: Record<TestedCommit["mark"], Ink> = { good: "green", bad: "red", ski
 export function renderTested({ commit, mark, count, skipped_reason: why }: TestedCommit, style: TerminalStyle): string {
   const tally = mark === "skip" ? "" : `${count.passed}/${count.trials}`;
   const rest = clip(`${shortHash(commit.hash)}  ${tally.padStart(5)}  ${commit.subject}`, style.width - 6);
-  const cause = why === undefined ? [] : wrap(why, style.width - 6, 3).map((row) => paint(style, row, "dim"));
+  const cause = why === undefined ? [] : faintLines(why, narrower(style, 6), 3);
   return finish(style, [`${paint(style, mark.padEnd(4), INKS[mark])}  ${rest}`, ...indent(cause, 6)]);
 }
 
@@ -24,7 +33,7 @@ export async function renderBisection(result: Bisection, style: TerminalStyle): 
   const { evidence, tested, trials, cost_usd } = result;
   const comparison = evidence && [
     `A trial at ${shortHash(evidence.bad.hash)}, against one at ${shortHash(evidence.good.hash)}:`,
-    ...panelBody(evidence.verdict, await loadCaseDiff(evidence.verdict), style),
+    ...panelBody(await loadCaseView(evidence.verdict), style),
   ];
   const skipped = tested.filter(({ mark }) => mark === "skip").length;
   const commits = `${plural(tested.length, "commit")}${skipped > 0 ? ` (${skipped} skipped)` : ""}`;
@@ -43,8 +52,8 @@ function findingLines({ name, suspects, stopped }: Bisection, style: TerminalSty
       ? `${suspects[0]?.hash} is the first bad commit for ${broken}`
       : `One of ${suspects.length} commits broke ${broken}, and the skipped ones hide which`;
   return [
-    ...wrap(heading, style.width).map((row) => paint(style, row, "bold")),
-    ...suspects.map((commit) => `  ${commitLine(commit, { ...style, width: style.width - 2 })}`),
+    ...textLines({ text: heading, strong: true }, style),
+    ...suspects.map((commit) => `  ${commitLine(commit, narrower(style, 2))}`),
   ];
 }
 

@@ -1,7 +1,7 @@
 import { figuresDelta } from "../../compare/baselines.js";
 import { fullName } from "../../core/baseline.js";
 import { plural } from "../../platform/text.js";
-import { clip, finish, indent, narrower, paragraphs, wrap } from "../../report/terminal/layout.js";
+import { clip, faintLines, finish, indent, narrower, paragraphs, wrap } from "../../report/terminal/layout.js";
 import { type Ink, paint, type TerminalStyle } from "../../report/terminal/style.js";
 import { divergenceLines, traceDiffLines } from "../../report/terminal/trace-diff.js";
 import type { BaselinesDiff, CaseChange } from "./types.js";
@@ -46,8 +46,7 @@ export function changeLines(one: CaseChange, style: TerminalStyle): string[] {
 
 function figureLines({ before, after, problem }: CaseChange, style: TerminalStyle): string[] {
   if (!after || problem) return [];
-  const text = describeFigures(after, before && figuresDelta(before, after));
-  return wrap(text, style.width).map((row) => paint(style, row, "dim"));
+  return faintLines(describeFigures(after, before && figuresDelta(before, after)), style);
 }
 
 function describeCounts({ from, to, cases, unchanged }: BaselinesDiff): string {

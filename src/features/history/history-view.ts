@@ -1,7 +1,7 @@
 import { FIGURES, type Figures } from "../../compare/baselines.js";
-import { type Commit, shortHash } from "../../platform/git/commit.js";
 import { plural } from "../../platform/text.js";
-import { clip, finish, indent, narrower, paragraphs, wrap } from "../../report/terminal/layout.js";
+import { commitLine } from "../../report/terminal/commit.js";
+import { clip, faintLines, finish, indent, narrower, paragraphs, titled, wrap } from "../../report/terminal/layout.js";
 import { paint, type TerminalStyle } from "../../report/terminal/style.js";
 import { changeLines } from "./diff-view.js";
 import type { CaseChange, History, HistoryEntry } from "./types.js";
@@ -30,11 +30,6 @@ export function renderHistory(history: History, style: HistoryStyle): string {
   );
 }
 
-export function commitLine({ hash, date, author, subject }: Commit, style: TerminalStyle): string {
-  const rest = clip(`${date.slice(0, 10)}  ${subject}  (${author})`, style.width - 10);
-  return `${paint(style, shortHash(hash), "yellow")}  ${rest}`;
-}
-
 function entryLines(entry: HistoryEntry, isSuite: boolean, outer: HistoryStyle): string[] {
   const style = narrower(outer, 2);
   const { commit, changes, changed, figures, moved_from } = entry;
@@ -48,7 +43,7 @@ function entryLines(entry: HistoryEntry, isSuite: boolean, outer: HistoryStyle):
     ...facts.flatMap((fact) => wrap(fact, style.width)),
     ...changes.flatMap((one) => caseLines(one, isSuite, style)),
     ...(changes.length < changed ? [`… ${plural(changed - changes.length, "more case")}`] : []),
-    ...(totals ? wrap(totals, style.width).map((row) => paint(style, row, "dim")) : []),
+    ...(totals ? faintLines(totals, style) : []),
   ];
   return [commitLine(commit, outer), ...indent(lines, 2)];
 }
@@ -79,7 +74,7 @@ function trendLines(entries: readonly HistoryEntry[], style: TerminalStyle): str
     const bars = sparkline(values, Math.max(2, Math.min(MOST_BARS, style.width - 48)));
     return [`${FIGURE_NAMES[name].padEnd(6)}  ${paint(style, bars, "cyan")}  ${words}`];
   });
-  return lines.length === 0 ? [] : [paint(style, "Trend, oldest to newest", "bold"), ...indent(lines, 2)];
+  return titled(style, "Trend, oldest to newest", lines);
 }
 
 /** Where values must share a bar, it shows their highest, so that no spike is lost. */

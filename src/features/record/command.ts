@@ -3,8 +3,8 @@ import { SuiteCommand } from "../../cli/suite-command.js";
 import { superviseProcess } from "../../cli/supervise.js";
 import type { CaseVerdict } from "../../core/run.js";
 import { recordSuites } from "../../engine/baselines/record.js";
+import { displayOutcome } from "../../report/case-view.js";
 import { createProgress } from "../../report/progress.js";
-import { shownOutcome } from "../../report/terminal/rows.js";
 
 export default class RecordCommand extends SuiteCommand {
   static override paths = [["record"]];
@@ -36,7 +36,8 @@ export default class RecordCommand extends SuiteCommand {
     if (this.list || this.dryRun) return this.preview("record", options);
     this.clearReports({ json: this.jsonOut });
     const progress = createProgress(process.stderr);
-    const caseEnded = (one: CaseVerdict): void => progress.caseEnded({ ...one, outcome: shownOutcome(one, "record") });
+    const caseEnded = (one: CaseVerdict): void =>
+      progress.caseEnded({ ...one, outcome: displayOutcome(one, "record") });
     const verdict = await recordSuites({ ...options, ...superviseProcess(), observer: { ...progress, caseEnded } });
     if (verdict.cases.length === 0) this.show("Every case has a baseline already.");
     await this.present(verdict, { json: this.jsonOut });

@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
-import { renderCase, terminalStyle } from "../../report/terminal/index.js";
+import { renderCase } from "../../report/terminal/index.js";
+import { terminalStyle } from "../../report/terminal/style.js";
 import type { Candidate } from "./accept.js";
 
 const QUESTION = "Accept? [y]es, [n]o, [a]ll the rest, [q]uit: ";

@@ -1,51 +1,51 @@
-import { diffCase } from "../../compare/diff.js";
+import { diffCase, diffRequest } from "../../compare/diff.js";
 import { BOUNDED_NOTE } from "../../compare/diff-wording.js";
 import type { Count } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
-import { type CaseVerdict, type Trial, trialStatus } from "../../core/run.js";
+import { type Trial, trialStatus } from "../../core/run.js";
 import { truncate } from "../../platform/text.js";
-import { missChange } from "../explain.js";
+import type { CaseView } from "../case-view.js";
 import { recordAgain } from "../next-steps.js";
-import { caseNotices, describeRepeats, freshSummary, type Notice, trialNotices, trialReasons } from "../notices.js";
+import { type Notice, trialNotices, trialReasons } from "../notices.js";
 import { trialMetrics } from "./figures.js";
 import { alignedRows, asCutShort, type Side, singleRows } from "./rows.js";
 import { stepsOf, type Texts } from "./steps.js";
-import type { CaseView, TrialView } from "./view-types.js";
+import type { PageCase, TrialView } from "./view-types.js";
 
 type Badge = TrialView["assertions"][number]["now"];
 
 const GIST_LENGTH = 120;
 
-export function caseView(verdict: CaseVerdict, texts: Texts, root: string | undefined): CaseView {
-  const { run, outcome, shown, summary } = verdict;
+export function pageCase(view: CaseView, texts: Texts, root: string | undefined): PageCase {
+  const { run, outcome, shown, summary, notices, repeats } = view;
   const baseline = run.baseline && { trace: run.baseline.trace, steps: stepsOf(run.baseline.trace, texts) };
-  const trials = run.trials.map((trial) => trialView(verdict, trial, baseline, texts));
+  const trials = run.trials.map((trial) => trialView(view, trial, baseline, texts));
   const at = Math.max(
     0,
     run.trials.findIndex(({ index }) => index === shown?.index),
   );
-  const notices = caseNotices(verdict);
   const divergence = outcome === "pass" || trials.length > 1 ? undefined : trials[at]?.divergence;
   return {
     suite: run.suite_name,
     name: run.case_name,
     file: run.file,
     outcome,
-    summary: freshSummary(verdict),
+    summary: view.lead,
     gist: truncate(divergence || summary || notices[0]?.text || (shown && trialReasons(shown)[0]) || "", GIST_LENGTH),
-    repeats: describeRepeats(verdict),
+    repeats,
     notices,
     baseline: baseline && [...baseline.steps.values()],
     trials,
     shown: at,
-    commands: shown?.replay?.miss ? [{ purpose: "To record it again", command: recordAgain([verdict], root) }] : [],
+    commands: shown?.replay?.miss ? [{ purpose: "To record it again", command: recordAgain([view], root) }] : [],
   };
 }
 
-function trialView(verdict: CaseVerdict, trial: Trial, baseline: Side | undefined, texts: Texts): TrialView {
+function trialView(view: CaseView, trial: Trial, baseline: Side | undefined, texts: Texts): TrialView {
   const steps = stepsOf(trial.trace, texts);
-  const diff = diffCase({ ...verdict, shown: trial });
-  const rows = baseline && diff && alignedRows(baseline, { trace: trial.trace, steps }, diff, verdict.run.ignore);
+  const diff = (trial === view.shown && view.diff) || diffCase({ ...view, shown: trial });
+  const request = diffRequest(trial);
+  const rows = baseline && diff && alignedRows(baseline, { trace: trial.trace, steps }, diff, view.run.ignore);
   const isCutShort = Boolean(trial.fault || trial.replay?.miss);
   const bounded: Notice[] = diff?.bounded ? [{ tone: "plain", title: "Note", text: BOUNDED_NOTE }] : [];
   return {
@@ -53,17 +53,17 @@ function trialView(verdict: CaseVerdict, trial: Trial, baseline: Side | undefine
     status: trialStatus(trial),
     replayed: Boolean(trial.replay?.replayed_calls),
     notices: [...trialNotices(trial), ...bounded],
-    miss: missChange(trial),
+    miss: request && { label: "request: recorded, and now", diff: request },
     divergence: isCutShort ? undefined : diff?.first_divergence,
     assertions: trial.grades.map((grade) => {
-      const change = verdict.assertions.find(({ id }) => id === grade.id);
+      const change = view.assertions.find(({ id }) => id === grade.id);
       const rate = (change?.now_count?.trials ?? 0) > 1 && `${fraction(change?.now_count)} trials passed`;
       const reason = [grade.reason, grade.score !== undefined && `score ${grade.score}`, rate]
         .filter(Boolean)
         .join(" · ");
       return { name: grade.name, was: wasBadge(change?.was ?? null, change?.was_count), now: nowBadge(grade), reason };
     }),
-    metrics: trialMetrics(verdict.run.baseline, trial),
+    metrics: trialMetrics(view.run.baseline, trial),
     steps: [...steps.values()],
     rows: !rows ? singleRows(steps) : isCutShort ? asCutShort(rows, steps) : rows,
     logs: texts.add(trial.logs),

@@ -2,9 +2,10 @@ import { comparableLatency, metricsDelta } from "../../compare/delta.js";
 import { type Baseline, type Count, fullName } from "../../core/baseline.js";
 import type { CaseVerdict, Trial } from "../../core/run.js";
 import { stepCount, sumKnown, totalTokens } from "../../core/trace.js";
+import { groupBy } from "../../platform/group-by.js";
 import { formatDuration, formatUsd, plural } from "../../platform/text.js";
 import { wilsonInterval } from "../../stats/index.js";
-import { countsAsPassed, groupBySuite } from "../wording.js";
+import { countsAsPassed } from "../wording.js";
 import type { BarChart, MetricView, Page, Rate, RateChart } from "./view-types.js";
 
 const MAX_BARS = 12;
@@ -61,7 +62,7 @@ type Measured = { name: string; position: number; figures: Record<Label, Figure>
 export function overviewFigures(
   cases: readonly CaseVerdict[],
 ): Pick<Page, "totals" | "totals_note" | "charts" | "rates"> {
-  const suites = groupBySuite(cases);
+  const suites = groupBy(cases, ({ run }) => run.suite_name);
   const nameOf = ({ run }: CaseVerdict): string => (suites.size > 1 ? fullName(run) : run.case_name);
   const measured = cases.flatMap((one, position): Measured[] =>
     one.shown ? [{ name: nameOf(one), position, figures: figuresOf(one.run.baseline, one.shown) }] : [],

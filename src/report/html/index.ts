@@ -1,30 +1,15 @@
-import type { Outcome, RunVerdict } from "../../core/run.js";
+import type { CheckView } from "../check-view.js";
 import { xmlText } from "../escape/xml.js";
-import { nextSteps } from "../next-steps.js";
-import { describeCounts, isQuiet, runFacts, runNotices, runTone, TONES, worstFirst } from "../notices.js";
-import { describeCount, headline, outcomeCounts } from "../wording.js";
-import { caseView } from "./case.js";
+import { describeCount, OUTCOME_STYLES } from "../wording.js";
+import { pageCase } from "./case.js";
 import { overviewFigures } from "./figures.js";
 import { renderPage } from "./page.js";
 import { Texts } from "./steps.js";
 import type { Page } from "./view-types.js";
 
-/** No outcome depends on colour alone. */
-const MARKS: Record<Outcome, string> = {
-  regression: "✕",
-  fail: "✕",
-  error: "!",
-  flaky: "?",
-  changed: "~",
-  new: "+",
-  fixed: "✓",
-  skipped: "–",
-  pass: "✓",
-};
-
 /** The whole run as one page that works offline. */
-export function renderHtml(verdict: RunVerdict, { root }: { root?: string } = {}): string {
-  const data = pageData(verdict, root);
+export function renderHtml(view: CheckView): string {
+  const data = pageData(view);
   const fallback = `<h1>${xmlText(data.headline)}</h1><p>${xmlText(data.counts)}. The cases need JavaScript.</p>`;
   return renderPage({
     title: `${data.headline} · agentprdiff`,
@@ -35,29 +20,26 @@ export function renderHtml(verdict: RunVerdict, { root }: { root?: string } = {}
   });
 }
 
-function pageData(verdict: RunVerdict, root: string | undefined): Page {
-  const cases = worstFirst(verdict.cases);
-  const notices = runNotices(verdict);
+function pageData(view: CheckView): Page {
+  const { headline, tone, notices, worstFirst } = view;
   const texts = new Texts();
-  const views = cases.map((one) => caseView(one, texts, root));
-  const counts = outcomeCounts(cases.map(({ outcome }) => outcome));
-  const hasRunTrouble = notices.some(({ tone }) => tone === "bad" || tone === "fault");
+  const cases = worstFirst.map((one) => pageCase(one, texts, view.root));
+  const hasRunTrouble = notices.some((one) => one.tone === "bad" || one.tone === "fault");
+  const outcomes = view.counts.map(([name, count]) => {
+    const { tone, mark } = OUTCOME_STYLES[name];
+    return [name, { tone, mark, count, label: describeCount(name, count) }];
+  });
   return {
-    headline: headline(verdict),
-    tone: runTone(verdict),
-    counts: describeCounts(verdict),
-    facts: [...runFacts(verdict), `${verdict.run.started_at.slice(0, 16).replace("T", " ")} UTC`],
-    opens_on_case: cases[0] !== undefined && !isQuiet(cases[0]) && !hasRunTrouble,
-    outcomes: Object.fromEntries(
-      counts.map(([name, count]) => [
-        name,
-        { tone: TONES[name], mark: MARKS[name], count, label: describeCount(name, count) },
-      ]),
-    ),
+    headline,
+    tone,
+    counts: view.countsText,
+    facts: [...view.facts, `${view.run.started_at.slice(0, 16).replace("T", " ")} UTC`],
+    opens_on_case: worstFirst[0]?.isQuiet === false && !hasRunTrouble,
+    outcomes: Object.fromEntries(outcomes),
     notices,
-    ...overviewFigures(cases),
-    commands: nextSteps(verdict, root),
-    cases: views,
+    ...overviewFigures(worstFirst),
+    commands: view.nextSteps,
+    cases,
     texts: texts.all(),
   };
 }

@@ -1,9 +1,11 @@
-// What the page's script gets. It is ready to draw: the script aligns, compares and words nothing.
+// What the page's script gets. It is ready to draw, so the script does no aligning, comparing or wording.
 import type { AlignedStep, TextChange } from "../../compare/diff-types.js";
 import type { Count } from "../../core/baseline.js";
 import type { Outcome } from "../../core/run.js";
 import type { Interval } from "../../stats/index.js";
-import type { Notice, Tone } from "../notices.js";
+import type { Tone } from "../document.js";
+import type { NextStep } from "../next-steps.js";
+import type { Notice } from "../notices.js";
 
 /** A place in `Page.texts`, where each distinct text stands once. */
 export type TextIndex = number;
@@ -55,9 +57,7 @@ export interface TrialView {
   logs: TextIndex;
 }
 
-type Command = { purpose: string; command: string };
-
-export interface CaseView {
+export interface PageCase {
   suite: string;
   name: string;
   file: string | undefined;
@@ -70,7 +70,7 @@ export interface CaseView {
   baseline: StepView[] | undefined;
   trials: TrialView[];
   shown: number;
-  commands: Command[];
+  commands: NextStep[];
 }
 
 /** `position` is a place in `Page.cases`. */
@@ -84,7 +84,7 @@ export interface Page {
   tone: Tone;
   counts: string;
   facts: string[];
-  /** On the worst case, unless the overview has more to say. */
+  /** The page opens on the worst case, unless the overview has more to say. */
   opens_on_case: boolean;
   outcomes: Record<string, { tone: Tone; mark: string; count: number; label: string }>;
   notices: Notice[];
@@ -92,8 +92,8 @@ export interface Page {
   totals_note: string;
   charts: BarChart[];
   rates: RateChart[];
-  commands: Command[];
+  commands: NextStep[];
   /** The worst first. */
-  cases: CaseView[];
+  cases: PageCase[];
   texts: string[];
 }

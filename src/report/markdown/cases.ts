@@ -1,36 +1,23 @@
-import { metricsDelta } from "../../compare/delta.js";
-import { fullName } from "../../core/baseline.js";
-import type { CaseVerdict, Outcome } from "../../core/run.js";
+import { sumKnown } from "../../core/trace.js";
 import { plural, truncate } from "../../platform/text.js";
+import type { CaseView } from "../case-view.js";
 import { markdownCode, markdownText } from "../escape/markdown.js";
-import { explainCase, findingLines } from "../explain.js";
-import { isQuiet } from "../notices.js";
-import { formatCostDelta, formatLatencyDelta } from "../wording.js";
+import { detailsOf, findingLines, findingsOf } from "../explain.js";
+import { formatCostDelta, formatLatencyDelta, OUTCOME_STYLES } from "../wording.js";
+import { tableHead, tableRow } from "./document.js";
 import { fitting, fittingBlock, sizeOf } from "./room.js";
-
-const MARKS: Record<Outcome, string> = {
-  regression: "❌",
-  fail: "🔶",
-  error: "⚠️",
-  flaky: "🎲",
-  changed: "🔶",
-  new: "🆕",
-  fixed: "✅",
-  skipped: "⏭️",
-  pass: "✅",
-};
 
 const NAME_LENGTH = 120;
 const FINDING_LENGTH = 400;
 const CELL_LENGTH = 200;
 const FOLD_SIZE = 120;
 
-function nameOf({ run }: CaseVerdict): string {
-  return markdownCode(truncate(fullName(run), NAME_LENGTH));
+function nameOf({ name }: CaseView): string {
+  return markdownCode(truncate(name, NAME_LENGTH));
 }
 
-function resultOf({ outcome, run, regressed }: CaseVerdict): string {
-  const mark = regressed ? MARKS.regression : MARKS[outcome];
+function resultOf({ outcome, run, regressed }: CaseView): string {
+  const mark = OUTCOME_STYLES[regressed ? "regression" : outcome].emoji;
   return `${mark} ${outcome}${run.accepted ? ", accepted" : ""}`;
 }
 
@@ -39,15 +26,15 @@ export function folded(summary: string, content: string): string {
 }
 
 /** A case's heading, its findings and its folded diffs, in about `room` bytes. */
-export function caseSection(verdict: CaseVerdict, room: number): string {
-  const { summary, findings, details } = explainCase(verdict);
+export function caseSection(view: CaseView, room: number): string {
+  const [findings, details] = [findingsOf(view), detailsOf(view)];
   const short = (text: string): string => markdownText(truncate(text, FINDING_LENGTH));
   const bullets = fitting(findings, Math.max(room / 2, 1500), ({ title, text }) => `- **${title}:** ${short(text)}`);
   if (bullets.length < findings.length) bullets.push(`- … and ${findings.length - bullets.length} more`);
-  const change = describeChange(verdict);
+  const change = describeChange(view);
   if (change) bullets.push(`- **Change:** ${markdownText(change)}`);
 
-  const parts = [`### ${resultOf(verdict)}: ${nameOf(verdict)}`, short(summary), bullets.join("\n")].filter(Boolean);
+  const parts = [`### ${resultOf(view)}: ${nameOf(view)}`, short(view.lead), bullets.join("\n")].filter(Boolean);
   details.forEach(({ title, language, text }, at) => {
     const later = details.slice(at + 1).reduce((size, one) => size + FOLD_SIZE + one.text.length, 0);
     const left = room - sizeOf(parts);
@@ -57,10 +44,9 @@ export function caseSection(verdict: CaseVerdict, room: number): string {
   return parts.join("\n\n");
 }
 
-function describeChange({ run, shown }: CaseVerdict): string {
-  if (shown?.fault || shown?.replay?.miss) return "";
-  const { cost_usd, prompt_tokens, completion_tokens, steps, latency_ms } = metricsDelta(run.baseline, shown);
-  const tokens = prompt_tokens === null || completion_tokens === null ? null : prompt_tokens + completion_tokens;
+function describeChange({ delta }: CaseView): string {
+  const { cost_usd, prompt_tokens, completion_tokens, steps, latency_ms } = delta;
+  const tokens = sumKnown([prompt_tokens, completion_tokens]);
   const signed = (count: number): string => `${count > 0 ? "+" : ""}${Number(count.toFixed(1))}`;
   return [
     cost_usd && `cost ${formatCostDelta(cost_usd)}`,
@@ -72,20 +58,22 @@ function describeChange({ run, shown }: CaseVerdict): string {
     .join(", ");
 }
 
-const TABLE_HEAD = "| Case | Result | Cost Δ | Latency Δ | Notes |\n|---|---|--:|--:|---|";
+const TABLE_HEAD = tableHead({
+  head: ["Case", "Result", "Cost Δ", "Latency Δ", "Notes"],
+  figuresFrom: 2,
+  hasNotes: true,
+});
 
-function caseRow(verdict: CaseVerdict): string {
-  const { run, shown, summary, count } = verdict;
-  const delta = metricsDelta(run.baseline, shown);
+function caseRow(view: CaseView): string {
+  const { summary, count, delta, isQuiet } = view;
   const rate = count.trials > 1 ? `${count.passed}/${count.trials} passed` : "";
-  const note = isQuiet(verdict) ? summary || rate : findingLines(explainCase(verdict)).slice(0, 2).join(" · ");
+  const note = isQuiet ? summary || rate : findingLines(view).slice(0, 2).join(" · ");
   const figures = [formatCostDelta(delta.cost_usd), formatLatencyDelta(delta.latency_ms)];
-  const cells = [nameOf(verdict), resultOf(verdict), ...figures, markdownText(truncate(note, CELL_LENGTH))];
-  return `| ${cells.join(" | ")} |`;
+  return tableRow([nameOf(view), resultOf(view), ...figures, markdownText(truncate(note, CELL_LENGTH))]);
 }
 
 /** A row for as many cases as fit, and a count of the others. */
-export function caseTable(cases: readonly CaseVerdict[], room: number): string {
+export function caseTable(cases: readonly CaseView[], room: number): string {
   const rows = fitting(cases, room - sizeOf([TABLE_HEAD]) - FOLD_SIZE, caseRow);
   const table = rows.length > 0 ? [[TABLE_HEAD, ...rows].join("\n")] : [];
   const rest =

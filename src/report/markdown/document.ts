@@ -50,7 +50,7 @@ export function tableRow(cells: readonly string[]): string {
 }
 
 /** Markdown has no cell that spans columns, so a group's title stands above the first of its headings. */
-export function tableHead(table: Table): string {
+export function tableHead(table: Omit<Table, "rows">): string {
   const { head, groups = [] } = table;
   const titles = head.map((heading, at) => {
     const group = groups[((at - 1) * groups.length) / (head.length - 1)];

@@ -1,23 +1,14 @@
-import type { CaseVerdict, RunVerdict } from "../../core/run.js";
 import { plural, truncate } from "../../platform/text.js";
+import type { CaseView } from "../case-view.js";
+import type { CheckView, ViewOptions } from "../check-view.js";
+import type { Tone } from "../document.js";
 import { markdownText } from "../escape/markdown.js";
-import { nextSteps } from "../next-steps.js";
-import {
-  describeCounts,
-  isQuiet,
-  type Notice,
-  runFacts,
-  runNotices,
-  runTone,
-  type Tone,
-  worstFirst,
-} from "../notices.js";
-import { headline } from "../wording.js";
+import type { Notice } from "../notices.js";
 import { caseSection, caseTable, folded } from "./cases.js";
 import { commentMarker } from "./marker.js";
 import { fitting, fittingBlock, sizeOf } from "./room.js";
 
-/** GitHub's 65,536 for a comment, less room for a key in the marker. */
+/** GitHub allows 65,536 characters in a comment. This leaves room for a key in the marker. */
 const COMMENT_LIMIT = 65_000;
 
 /** More sections than this go unread; later cases get a row each. */
@@ -27,50 +18,44 @@ const LEAST_SECTION_SIZE = 2000;
 const ROW_SIZE = 200;
 const CLOSING_SIZE = 300;
 
+type MarkdownOptions = ViewOptions & { limit?: number };
+
 const MARKS: Record<Tone, string> = { good: "✅", bad: "❌", fault: "⚠️", warn: "🔶", info: "ℹ️", plain: "ℹ️" };
 
-/** The pull request's comment, in at most `limit` bytes. Marker and verdict always stay; the worst cases are the last to go. */
-export function renderMarkdown(verdict: RunVerdict, options: { limit?: number; root?: string } = {}): string {
-  const { limit = COMMENT_LIMIT, root } = options;
-  const parts = [`${commentMarker()}\n## ${MARKS[runTone(verdict)]} agentprdiff: ${markdownText(headline(verdict))}`];
+/** The pull request's comment, in at most `limit` bytes. The marker and the verdict always stay, and the worst cases are cut last. */
+export function renderMarkdown(view: CheckView, { limit = COMMENT_LIMIT }: MarkdownOptions = {}): string {
+  const { notices, worstFirst } = view;
+  const parts = [`${commentMarker()}\n## ${MARKS[view.tone]} agentprdiff: ${markdownText(view.headline)}`];
   const closing: string[] = [];
   const room = (): number => limit - sizeOf(parts) - sizeOf(closing);
   const add = (part: string, to = parts): void => void (part && sizeOf([part]) <= room() && to.push(part));
 
-  add(markdownText(truncate([describeCounts(verdict), ...runFacts(verdict)].join(" · "), 600)));
-  const notices = runNotices(verdict);
-  const [pressing, minor] = [
-    notices.filter(({ tone }) => tone !== "plain"),
-    notices.filter(({ tone }) => tone === "plain"),
-  ];
+  add(markdownText(truncate([view.countsText, ...view.facts].join(" · "), 600)));
+  const pressing = notices.filter(({ tone }) => tone !== "plain");
+  const minor = notices.filter(({ tone }) => tone === "plain");
   add(noticeList(pressing, room() / 4));
   add(noticeList(minor, room() / 10), closing);
-  const steps = nextSteps(verdict, root).map(({ purpose, command }) => `# ${purpose}\n${command}`);
+  const steps = view.nextSteps.map(({ purpose, command }) => `# ${purpose}\n${command}`);
   if (steps.length > 0) add(fittingBlock(steps.join("\n"), room() / 10, "sh"), closing);
 
-  const cases = worstFirst(verdict.cases);
-  const notable = cases.filter((one) => !isQuiet(one));
+  const notable = worstFirst.filter((one) => !one.isQuiet);
   const sections = caseSections(notable, room() - CLOSING_SIZE);
   parts.push(...sections.values());
-  add(
-    caseTable(
-      notable.filter((one) => !sections.has(one)),
-      room(),
-    ),
-  );
-  const quiet = cases.filter(isQuiet);
+  const rest = notable.filter((one) => !sections.has(one));
+  add(caseTable(rest, room()));
+  const quiet = worstFirst.filter((one) => one.isQuiet);
   const passes = caseTable(quiet, Math.min(limit / 4, room() - CLOSING_SIZE));
   if (passes) add(folded(`${plural(quiet.length, "case")} passed`, passes));
   return `${[...parts, ...closing].join("\n\n")}\n`;
 }
 
 /** Sections for the leading cases, which leave up to half the room to the others' rows. */
-function caseSections(cases: readonly CaseVerdict[], room: number): Map<CaseVerdict, string> {
+function caseSections(cases: readonly CaseView[], room: number): Map<CaseView, string> {
   const leading = cases.filter(({ outcome }) => outcome !== "skipped").slice(0, MAX_SECTIONS);
   const share = room - Math.min((cases.length - leading.length) * ROW_SIZE, room / 2);
   const each = Math.min(MAX_SECTION_SIZE, Math.max(LEAST_SECTION_SIZE, share / leading.length - 2));
   const sections = fitting(leading, share, (one) => caseSection(one, each));
-  return new Map(sections.map((section, at) => [leading[at] as CaseVerdict, section]));
+  return new Map(sections.map((section, at) => [leading[at] as CaseView, section]));
 }
 
 function noticeList(notices: readonly Notice[], room: number): string {

@@ -1,9 +1,10 @@
 import type { Count } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
-import { type AssertionChange, type CaseVerdict, isFailOrError, trialStatus } from "../../core/run.js";
+import { type AssertionChange, isFailOrError, trialStatus } from "../../core/run.js";
 import { groupBy } from "../../platform/group-by.js";
 import { asText } from "../../platform/json.js";
 import { plural } from "../../platform/text.js";
+import type { CaseView } from "../case-view.js";
 import { trialReasons } from "../notices.js";
 import { describeRate } from "../wording.js";
 import { clip, indent, labelled, widthOf, wrap } from "./layout.js";
@@ -13,26 +14,19 @@ import type { DiffStyle } from "./text-diff.js";
 const MAX_TRIAL_GROUPS = 10;
 
 /** The assertions that need a look, each with its reason; with `full`, all of them. */
-export function assertionLines(verdict: CaseVerdict, style: DiffStyle): string[] {
-  const isNews = ({ grade, was, now, now_count }: AssertionChange): boolean =>
-    isFailOrError(grade) ||
-    (was === false && now === true) ||
-    (now_count !== undefined && now_count.passed < now_count.trials);
-  return verdict.assertions
-    .filter((change) => style.full || isNews(change))
-    .flatMap((change) => {
-      const { mark, ink } = lookOf(change.grade);
-      const state = describeState(change, verdict.run.baseline !== undefined);
-      const name = labelled(style, mark, ink, change.name, ink);
-      const fits = name.length === 1 && widthOf(change.name) + state.length + 4 <= style.width;
-      const head = fits ? [`${name[0]}  ${paint(style, state, "dim")}`] : [...name, `  ${paint(style, state, "dim")}`];
-      const reason =
-        change.grade.status === "pass" || !change.grade.reason ? [] : wrap(change.grade.reason, style.width - 4, 12);
-      return [...head, ...indent(reason, 4)];
-    });
+export function assertionLines({ assertions, notableAssertions, run }: CaseView, style: DiffStyle): string[] {
+  return (style.full ? assertions : notableAssertions).flatMap((change) => {
+    const { grade } = change;
+    const { mark, ink } = markOf(grade);
+    const state = paint(style, describeState(change, run.baseline !== undefined), "dim");
+    const name = labelled(style, mark, ink, change.name, ink);
+    const fits = name.length === 1 && widthOf(change.name) + widthOf(state) + 4 <= style.width;
+    const reason = grade.status === "pass" || !grade.reason ? [] : wrap(grade.reason, style.width - 4, 12);
+    return [...(fits ? [`${name[0]}  ${state}`] : [...name, `  ${state}`]), ...indent(reason, 4)];
+  });
 }
 
-function lookOf(grade: Grade): { mark: string; ink: Ink } {
+function markOf(grade: Grade): { mark: string; ink: Ink } {
   if (grade.status === "pass") return { mark: "✓", ink: "green" };
   if (grade.status === "not_measured") return { mark: "-", ink: "dim" };
   if (grade.warning) return { mark: "!", ink: "yellow" };
@@ -49,12 +43,12 @@ function describeState({ was, grade, was_count, now_count }: AssertionChange, ha
 }
 
 /** The pass rate, and why each trial that did not pass didn't. */
-export function trialLines({ run, count, unscored, shown }: CaseVerdict, style: DiffStyle): string[] {
+export function trialLines({ run, count, unscored, shown }: CaseView, style: DiffStyle): string[] {
   if (run.trials.length < 2) return [];
   const rate = [...(count.trials > 0 ? [describeRate(count)] : []), ...(unscored > 0 ? [`${unscored} unscored`] : [])];
   const failed = run.trials.filter((trial) => trialStatus(trial) !== "pass");
   const groups = groupBy(failed, (trial) => JSON.stringify([trialReasons(trial), trial.trace.output]));
-  // Where all failed alike, the rest of the panel tells how.
+  // If all of them failed in the same way, the rest of the panel already shows it.
   if (groups.size === 1 && shown && trialStatus(shown) !== "pass") groups.clear();
   const listed = [...groups.values()].slice(0, style.full ? undefined : MAX_TRIAL_GROUPS);
   const lines = listed.flatMap((trials) => {
@@ -67,10 +61,7 @@ export function trialLines({ run, count, unscored, shown }: CaseVerdict, style: 
     const output = first.trace.output === null ? [] : [clip(`output: ${asText(first.trace.output)}`, style.width - 4)];
     return [
       ...wrap(`${numbers}${isShown ? " (shown here)" : ""}: ${trialReasons(first).join("; ")}`, style.width - 2, 4),
-      ...indent(
-        output.map((row) => paint(style, row, "dim")),
-        2,
-      ),
+      ...output.map((row) => `  ${paint(style, row, "dim")}`),
     ];
   });
   const hidden = groups.size - listed.length;

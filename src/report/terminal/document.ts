@@ -1,6 +1,5 @@
-import { type Block, blocksOf, type Content, type ListItem, spanOf, type Text } from "../document.js";
-import { escapeTerminal } from "../escape/terminal.js";
-import { clip, finish, indent, labelled, narrower, widthOf, wrap } from "./layout.js";
+import { type Block, blocksOf, type Content, type ListItem, spanOf } from "../document.js";
+import { clip, commandText, finish, indent, labelled, narrower, textLines, widthOf, wrap } from "./layout.js";
 import { inksOf, paint, paintSpan, type TerminalStyle } from "./style.js";
 import { tableLines } from "./table.js";
 
@@ -43,16 +42,11 @@ function blockLines(block: Block, style: TerminalStyle): string[] {
     case "table":
       return tableLines(block, style);
     case "command": {
-      const typed = paint(style, escapeTerminal(block.command, { oneLine: true }), "cyan");
+      const typed = commandText(block.command, style);
       const fits = block.purpose.length + 2 + widthOf(block.command) <= style.width;
       return fits ? [`${block.purpose}: ${typed}`] : [`${block.purpose}:`, `  ${typed}`];
     }
   }
-}
-
-function textLines(text: Text, style: TerminalStyle, maxRows?: number): string[] {
-  const span = spanOf(text);
-  return wrap(span.text, style.width, maxRows).map((row) => paintSpan(style, { ...span, text: row }));
 }
 
 function itemLines({ text, mark, code, details = [] }: ListItem, bullet: string, style: TerminalStyle): string[] {

@@ -1,35 +1,20 @@
+import stringWidth from "string-width";
 import { truncate } from "../../platform/text.js";
+import { spanOf, type Text } from "../document.js";
 import { escapeTerminal } from "../escape/terminal.js";
-import { type Ink, paint, type TerminalStyle } from "./style.js";
+import { type Ink, paint, paintSpan, type TerminalStyle } from "./style.js";
 
-const WIDE = String.raw`[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{1f300}-\u{1faff}\u{20000}-\u{3fffd}\p{Emoji_Presentation}]`;
-/** Made on first use: a pattern with Unicode properties takes milliseconds to read. */
-let wide: RegExp | undefined;
-
-function isWide(character: string): boolean {
-  // Our own marks and dashes are in every report.
-  if ("✓✗–…→─".includes(character)) return false;
-  wide ??= new RegExp(WIDE, "u");
-  return wide.test(character);
-}
-
-function cellsOf(character: string): number {
-  if (character < "\u0300") return 1;
-  return character >= "\u0300" && character <= "\u036f" ? 0 : character >= "\u1100" && isWide(character) ? 2 : 1;
-}
-
-/** The terminal cells that unpainted text takes. */
+/** The terminal cells that a text takes. cli-table3 measures with the same library. */
 export function widthOf(text: string): number {
-  let width = 0;
-  for (const character of text) width += cellsOf(character);
-  return width;
+  // Most text is ASCII, for which the library's Unicode patterns are needlessly slow.
+  return /^[ -~]*$/.test(text) ? text.length : stringWidth(text);
 }
 
 /** How much of a text's start fits in `width` cells: always at least one character. */
 function fittingLength(text: string, width: number): number {
   let [length, used] = [0, 0];
   for (const character of text) {
-    used += cellsOf(character);
+    used += widthOf(character);
     if (used > width && length > 0) break;
     length += character.length;
   }
@@ -68,6 +53,16 @@ export function wrap(text: string, width: number, maxRows = 40): string[] {
   return [...rows.slice(0, maxRows - 1), clip(`${rows[maxRows - 1]} …`, width)];
 }
 
+/** Wraps a text, and paints each row. */
+export function textLines(text: Text, style: TerminalStyle, maxRows?: number): string[] {
+  const span = spanOf(text);
+  return wrap(span.text, style.width, maxRows).map((row) => paintSpan(style, { ...span, text: row }));
+}
+
+export function faintLines(text: string, style: TerminalStyle, maxRows?: number): string[] {
+  return textLines({ text, tone: "plain" }, style, maxRows);
+}
+
 export function indent(lines: readonly string[], spaces: number): string[] {
   return lines.map((line) => (line === "" ? "" : " ".repeat(spaces) + line));
 }
@@ -97,19 +92,17 @@ export function finish(style: TerminalStyle, lines: readonly string[]): string {
   return style.color ? text : escapeTerminal(text);
 }
 
-/** Short items of ours on as few rows as hold them, none split. They may be painted, so each says how wide it is. */
-export function pack(items: readonly { text: string; width: number }[], joint: string, width: number): string[] {
+/** Joins short, safe items with dots, on as few rows as hold them. They may be painted, and none is split. */
+export function pack(items: readonly string[], width: number): string[] {
   const rows: string[] = [];
-  let used = Number.POSITIVE_INFINITY;
   for (const item of items) {
-    const fits = used + joint.length + item.width <= width;
-    rows.push(fits ? `${rows.pop()}${joint}${item.text}` : item.text);
-    used = item.width + (fits ? used + joint.length : 0);
+    const fits = rows.length > 0 && widthOf(`${rows.at(-1)} · ${item}`) <= width;
+    rows.push(fits ? `${rows.pop()} · ${item}` : item);
   }
   return rows;
 }
 
-export function item(style: TerminalStyle, text: string, ink: Ink): { text: string; width: number } {
-  const safe = clip(text, style.width);
-  return { text: paint(style, safe, ink), width: widthOf(safe) };
+/** A command to type. It is never wrapped, so that it can be copied. */
+export function commandText(command: string, style: TerminalStyle): string {
+  return paint(style, escapeTerminal(command, { oneLine: true }), "cyan");
 }

@@ -1,14 +1,12 @@
-import { metricsDelta } from "../../compare/delta.js";
 import { isForeign } from "../../core/baseline.js";
-import { type CaseVerdict, failsTrial, isFailOrError, type Outcome, type Run } from "../../core/run.js";
+import { failsTrial, isFailOrError, type Outcome, type Run } from "../../core/run.js";
 import { sumKnown } from "../../core/trace.js";
 import { groupBy } from "../../platform/group-by.js";
 import { formatDuration, formatUsd, plural, truncate } from "../../platform/text.js";
+import type { CaseView } from "../case-view.js";
 import type { Table, Text } from "../document.js";
-import { TONES } from "../notices.js";
-import { acceptedReason, describeRate, formatCostDelta, formatLatencyDelta } from "../wording.js";
-import type { CaseDiff } from "./case-diff.js";
-import { LOOKS } from "./style.js";
+import { describeRate, formatCostDelta, formatLatencyDelta } from "../wording.js";
+import { outcomeSpan } from "./style.js";
 
 /** A line of a suite's table. Under `record`, cost and latency are the trial's own; else they are deltas. */
 export interface Row {
@@ -24,61 +22,40 @@ export interface Row {
 const MAX_CHANGES = 3;
 const MAX_NOTE = 1000;
 
-const WHEN_RECORDED: Partial<Record<Outcome, Outcome>> = {
-  changed: "pass",
-  new: "pass",
-  fixed: "pass",
-  regression: "fail",
-};
-
-/** `record` judges nothing against the old baseline: what it saves passes or it doesn't. */
-export function shownOutcome({ outcome }: CaseVerdict, mode: Run["mode"]): Outcome {
-  return (mode === "record" && WHEN_RECORDED[outcome]) || outcome;
-}
-
-export function isPlain(verdict: CaseVerdict, outcome: Outcome): boolean {
-  const { regressed, run, shown } = verdict;
-  // A run that stopped early can leave thousands that never started.
+export function isPlain({ regressed, run, shown, displayOutcome: outcome }: CaseView): boolean {
+  // A run that stopped early can leave thousands of cases that never started.
   if (outcome === "skipped") return run.skipped === undefined;
   return (
     (outcome === "pass" || (outcome === "new" && !regressed)) && !run.accepted && !shown?.grades.some(isFailOrError)
   );
 }
 
-export function rowOf(verdict: CaseVerdict, diff: CaseDiff | undefined, mode: Run["mode"]): Row {
-  const { run, shown } = verdict;
-  const outcome = shownOutcome(verdict, mode);
-  const whole = shown?.fault || shown?.replay?.miss ? undefined : shown;
-  const { cost_usd, latency_ms } =
+export function rowOf(view: CaseView, mode: Run["mode"]): Row {
+  const { run, delta, displayOutcome: outcome } = view;
+  const trial = view.isComplete ? view.shown : undefined;
+  const latency = trial?.replay?.replayed_calls ? undefined : trial?.trace.total_latency_ms;
+  const [figures, notes] =
     mode === "record"
-      ? { cost_usd: whole?.trace.total_cost_usd ?? null, latency_ms: whole?.trace.total_latency_ms ?? null }
-      : metricsDelta(run.baseline, whole);
-  const notes = mode === "record" ? recordNotes(verdict, diff) : checkNotes(verdict, diff);
-  return {
-    name: run.case_name,
-    outcome,
-    cost: cost_usd,
-    latency: mode === "record" && whole?.replay?.replayed_calls ? null : latency_ms,
-    note: notes.filter(Boolean).join("; "),
-    plain: isPlain(verdict, outcome),
-  };
+      ? [{ cost: trial?.trace.total_cost_usd ?? null, latency: latency ?? null }, recordNotes(view)]
+      : [{ cost: delta.cost_usd, latency: delta.latency_ms }, checkNotes(view)];
+  return { name: run.case_name, outcome, ...figures, note: notes.filter(Boolean).join("; "), plain: isPlain(view) };
 }
 
 type Note = string | undefined | false;
 
-function recordNotes(verdict: CaseVerdict, diff: CaseDiff | undefined): Note[] {
-  const { written, baseline } = verdict.run;
+function recordNotes(view: CaseView): Note[] {
+  const { written, baseline } = view.run;
   const what = written === "kept" ? (baseline ? "old baseline kept" : "not written") : written;
-  if (verdict.outcome === "skipped") return [verdict.summary];
-  const change = written === "updated" ? whatWasUpdated(verdict, diff) : undefined;
-  return [change ? `${what}: ${change}` : what, rateNote(verdict), causeNote(verdict), warningNote(verdict)];
+  if (view.outcome === "skipped") return [view.summary];
+  const change = written === "updated" ? whatWasUpdated(view) : undefined;
+  return [change ? `${what}: ${change}` : what, rateNote(view), causeNote(view), warningNote(view)];
 }
 
-/** A random agent's trial always differs from the stored one somewhere, which is news only beyond the recorded noise. */
-function whatWasUpdated({ run, differs, count }: CaseVerdict, diff: CaseDiff | undefined): string {
+/** A random agent's trial always differs from the stored one, so a divergence is named only beyond the recorded noise. */
+function whatWasUpdated({ run, differs, count, diff }: CaseView): string {
   const { baseline, allowances = [] } = run;
   if (!baseline) return "";
-  const divergence = differs && diff?.trace?.first_divergence;
+  const divergence = differs && diff?.first_divergence;
   if (isForeign(baseline)) return divergence || "now in this tool's format";
   const { allowances: allowed = [], verdicts, noise } = baseline;
   // The shown trial may be a crash, which has no grades.
@@ -101,36 +78,35 @@ function lacking<Item extends { id: string }>(items: readonly Item[], others: re
   return items.filter(({ id }) => !others.some((other) => other.id === id));
 }
 
-function checkNotes(verdict: CaseVerdict, diff: CaseDiff | undefined): Note[] {
-  const { summary, outcome, regressed } = verdict;
-  const reason = acceptedReason(verdict);
-  if (reason !== undefined) return [`accepted: ${reason}`];
+function checkNotes(view: CaseView): Note[] {
+  const { summary, outcome, regressed, acceptedReason, diff } = view;
+  if (acceptedReason !== undefined) return [`accepted: ${acceptedReason}`];
   const main =
-    (outcome === "pass" && rateNote(verdict)) ||
-    (outcome === "changed" && diff?.trace?.first_divergence) ||
+    (outcome === "pass" && rateNote(view)) ||
+    (outcome === "changed" && diff?.first_divergence) ||
     summary ||
-    causeNote(verdict) ||
+    causeNote(view) ||
     (outcome === "new" && "no baseline yet") ||
-    rateNote(verdict);
+    rateNote(view);
   return [
     main,
     outcome === "fail" && (regressed ? "as recorded" : "a known failure, allowed"),
     regressed && (outcome === "new" || outcome === "changed") && "fails --strict",
-    warningNote(verdict),
+    warningNote(view),
   ];
 }
 
-function rateNote({ count }: CaseVerdict): Note {
+function rateNote({ count }: CaseView): Note {
   return count.trials > 1 && describeRate(count, { short: true });
 }
 
-function causeNote({ run, shown }: CaseVerdict): Note {
+function causeNote({ run, shown }: CaseView): Note {
   const failed = shown?.grades.filter(failsTrial).map((grade) => grade.name);
   const miss = shown?.replay?.miss && "replay miss";
   return run.problem ?? run.skipped ?? shown?.fault?.message ?? miss ?? shown?.trace.error ?? failed?.join(", ");
 }
 
-function warningNote({ shown }: CaseVerdict): Note {
+function warningNote({ shown }: CaseView): Note {
   const count = shown?.grades.filter((grade) => grade.warning && isFailOrError(grade)).length ?? 0;
   return count > 0 && plural(count, "warning");
 }
@@ -157,9 +133,8 @@ export function caseTable(rows: readonly Row[], mode: Run["mode"]): Table {
         ? [cost === null ? "–" : formatUsd(cost), latency === null ? "–" : formatDuration(latency)]
         : [formatCostDelta(cost), formatLatencyDelta(latency)];
     const faint = (text: string, isFaint: boolean): Text => (isFaint ? { text, tone: "plain" } : text);
-    const result = { text: `${LOOKS[outcome].mark} ${outcome}`, tone: TONES[outcome] };
     const oneLine = truncate(note, MAX_NOTE).replace(/\s*\n\s*/g, " ");
-    return [name, result, faint(costText, !cost), faint(latencyText, plain), faint(oneLine, plain)];
+    return [name, outcomeSpan(outcome), faint(costText, !cost), faint(latencyText, plain), faint(oneLine, plain)];
   };
   const head = ["Case", "Result", `Cost${delta}`, `Latency${delta}`, "Notes"];
   return { head, rows: rows.map(cellsOf), figuresFrom: 2, hasNotes: true };

@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import type * as Kleur from "kleur/colors";
 import type { Outcome } from "../../core/run.js";
 import type { Span, Tone } from "../document.js";
+import { OUTCOME_STYLES } from "../wording.js";
 
 const require = createRequire(import.meta.url);
 
@@ -22,7 +23,7 @@ export function terminalStyle(stream: { isTTY?: boolean; columns?: number }, env
   return { color, width: Math.min(Math.max(MIN_WIDTH, columns), 1000) };
 }
 
-export type Ink = "bold" | "dim" | "inverse" | "red" | "green" | "yellow" | "cyan" | "magenta";
+export type Ink = "bold" | "dim" | "inverse" | "red" | "green" | "yellow" | "cyan";
 
 export function paint(style: Pick<TerminalStyle, "color">, text: string, ...inks: Ink[]): string {
   if (!style.color || text === "") return text;
@@ -54,15 +55,8 @@ export function paintSpan(style: Pick<TerminalStyle, "color">, span: Span): stri
   return paint(style, span.text, ...inksOf(span));
 }
 
-/** Each outcome has a mark of its own, so that none depends on colour. */
-export const LOOKS: Record<Outcome, { mark: string; ink: Ink }> = {
-  pass: { mark: "✓", ink: "green" },
-  fixed: { mark: "✓", ink: "green" },
-  changed: { mark: "~", ink: "yellow" },
-  new: { mark: "+", ink: "cyan" },
-  flaky: { mark: "?", ink: "magenta" },
-  fail: { mark: "✗", ink: "red" },
-  regression: { mark: "✗", ink: "red" },
-  error: { mark: "!", ink: "red" },
-  skipped: { mark: "-", ink: "dim" },
-};
+/** An outcome's mark and name, in its colour. */
+export function outcomeSpan(outcome: Outcome): Span {
+  const { mark, tone } = OUTCOME_STYLES[outcome];
+  return { text: `${mark} ${outcome}`, tone };
+}

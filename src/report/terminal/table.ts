@@ -2,8 +2,8 @@ import Table3 from "cli-table3";
 import { truncate } from "../../platform/text.js";
 import { isFigure, type Span, spanOf, type Table } from "../document.js";
 import { escapeTerminal } from "../escape/terminal.js";
-import { clip, indent, paragraphs, widthOf, wrap } from "./layout.js";
-import { paint, paintSpan, type TerminalStyle } from "./style.js";
+import { clip, indent, paragraphs, textLines, widthOf } from "./layout.js";
+import { paint, type TerminalStyle } from "./style.js";
 
 const GAP = 2;
 /** In a narrower column than this, a note that doesn't fit goes under its row. */
@@ -50,7 +50,7 @@ function fitWidths([names = 0, ...rest]: number[], { hasNotes }: Table, total: n
 function rowLines(table: Table, rows: Span[][], widths: number[], style: TerminalStyle): string[] {
   // cli-table3's own wrapping drops the end of a word that is wider than its column, such as a path.
   const wrapped = (cell: Span, width: number): string[] =>
-    wrap(cell.text, Math.max(1, width), LINES_PER_CELL).map((text) => paintSpan(style, { ...cell, text }));
+    textLines(cell, { ...style, width: Math.max(1, width) }, LINES_PER_CELL);
   const noteWidth = widths[table.head.length - 1] ?? 0;
   const lines: string[] = [];
   let batch: string[][] = [];

@@ -2,7 +2,7 @@ import type { DiffLine, Span, TextDiff } from "../../compare/diff-types.js";
 import { BOUNDED_NOTE } from "../../compare/diff-wording.js";
 import { plural } from "../../platform/text.js";
 import { escapeTerminal } from "../escape/terminal.js";
-import { breakAt, clip, widthOf, wrap } from "./layout.js";
+import { breakAt, clip, faintLines, widthOf } from "./layout.js";
 import { paint, type TerminalStyle } from "./style.js";
 
 /** `full` lifts the limits that keep a check's output short. */
@@ -38,7 +38,7 @@ export function textDiffLines(diff: TextDiff, style: DiffStyle, { numbered = tru
   });
   if (rows.length > limits.total + 1)
     rows.splice(limits.total, rows.length, aside(`… ${rows.length - limits.total} more rows of diff`));
-  return [...rows, ...(diff.bounded ? wrap(BOUNDED_NOTE, style.width).map((row) => paint(style, row, "dim")) : [])];
+  return [...rows, ...(diff.bounded ? faintLines(BOUNDED_NOTE, style) : [])];
 }
 
 function lineRows(line: DiffLine, number: string, style: DiffStyle, maxRows: number): string[] {

@@ -1,7 +1,7 @@
 import type { AlignedStep, TextChange, TextDiff, TraceDiff, ValueChange } from "../../compare/diff-types.js";
 import { BOUNDED_NOTE, previewSides, previewValue } from "../../compare/diff-wording.js";
 import { plural } from "../../platform/text.js";
-import { clip, indent, labelled, narrower, paragraphs, titled, widthOf, wrap } from "./layout.js";
+import { clip, faintLines, indent, labelled, narrower, paragraphs, titled, widthOf, wrap } from "./layout.js";
 import { type Ink, paint, type TerminalStyle } from "./style.js";
 import { type DiffStyle, textDiffLines } from "./text-diff.js";
 
@@ -16,6 +16,8 @@ const STATUS: Record<AlignedStep["status"], { mark: string; ink: Ink }> = {
 /** What a check shows of one case's steps, and of one step's values. */
 const BRIEF = { steps: 12, values: 8 };
 
+const CODING = "coding.";
+
 export function divergenceLines({ first_divergence }: TraceDiff, style: TerminalStyle): string[] {
   return first_divergence === undefined ? [] : labelled(style, "First divergence:", "bold", first_divergence, "yellow");
 }
@@ -25,32 +27,21 @@ export function traceDiffLines(diff: TraceDiff, style: DiffStyle): string[] {
   const inner = narrower(style, 2);
   const section = (title: string, text: TextDiff | undefined): string[] =>
     text ? titled(style, title, textDiffLines(text, inner)) : [];
-  const setup = diff.values.filter(({ path }) => path.startsWith("coding."));
+  const setup = diff.values.flatMap((one) =>
+    one.path.startsWith(CODING) ? { ...one, path: one.path.slice(CODING.length) } : [],
+  );
+  const others = diff.values.filter(({ path }) => !path.startsWith(CODING));
   const texts = diff.texts ?? [];
   const shownTexts = style.full ? texts : texts.slice(0, BRIEF.values);
   return paragraphs([
     section("Input", diff.input),
-    titled(
-      style,
-      "Coding agent",
-      valueLines(
-        setup.map((change) => ({ ...change, path: change.path.slice(7) })),
-        inner,
-      ),
-    ),
+    titled(style, "Coding agent", valueLines(setup, inner)),
     titled(style, "Steps", stepLines(diff.steps, inner)),
     ...shownTexts.map(({ label, diff: text }) => section(label.charAt(0).toUpperCase() + label.slice(1), text)),
     more(texts.length - shownTexts.length, "changed text", style),
     section("Output", diff.output),
-    titled(
-      style,
-      "Other changes",
-      valueLines(
-        diff.values.filter((change) => !setup.includes(change)),
-        inner,
-      ),
-    ),
-    diff.bounded ? wrap(BOUNDED_NOTE, style.width).map((row) => paint(style, row, "dim")) : [],
+    titled(style, "Other changes", valueLines(others, inner)),
+    diff.bounded ? faintLines(BOUNDED_NOTE, style) : [],
   ]);
 }
 
@@ -94,7 +85,7 @@ function stepLines(all: AlignedStep[], style: DiffStyle): string[] {
 
 function sameToolLines(steps: AlignedStep[], style: DiffStyle): string[] {
   const names = steps.map(({ name }) => name).join(" → ");
-  return names === "" ? [] : wrap(`as before: ${names}`, style.width, 4).map((row) => paint(style, row, "dim"));
+  return names === "" ? [] : faintLines(`as before: ${names}`, style, 4);
 }
 
 function oneStep(step: AlignedStep, labelWidth: number, style: DiffStyle): string[] {

@@ -106,11 +106,7 @@ function showKeys(watcher: Watcher): void {
     ...(watcher.failedOnly ? ["f all cases"] : watcher.hasFailures ? ["f failed only"] : []),
     ...(watcher.hasCandidates ? ["a accept all", "i accept one by one"] : []),
     "q quit",
-  ].map((text) => ({
-    text: paint(style, text.charAt(0), "bold") + paint(style, text.slice(1), "dim"),
-    width: text.length,
-  }));
-  const status = "Watching for changes";
-  const rows = pack([{ text: paint(style, status, "cyan"), width: status.length }, ...keys], " · ", style.width);
+  ].map((text) => paint(style, text.charAt(0), "bold") + paint(style, text.slice(1), "dim"));
+  const rows = pack([paint(style, "Watching for changes", "cyan"), ...keys], style.width);
   process.stderr.write(`\n${rows.join("\n")}\n`);
 }

@@ -1,0 +1,121 @@
+// The view model of a check. It is built once from the verdict, and every format draws it.
+import { fullName } from "../core/baseline.js";
+import type { Outcome, Removal, RunVerdict, SuiteTest } from "../core/run.js";
+import { groupBy } from "../platform/group-by.js";
+import { formatDuration, formatUsd, plural } from "../platform/text.js";
+import { type CaseView, caseView, type Differ, needsDiff } from "./case-view.js";
+import type { Tone } from "./document.js";
+import { headline } from "./headline.js";
+import { type NextStep, nextSteps } from "./next-steps.js";
+import { type Notice, optionalNotice } from "./notices.js";
+import { type RunCosts, runCosts } from "./run-costs.js";
+import { describeCount, OUTCOMES, outcomeCounts } from "./wording.js";
+
+export interface CheckView extends RunVerdict {
+  /** In the suites' order. */
+  cases: CaseView[];
+  suites: Map<string, CaseView[]>;
+  /** What fails the check comes first, then the worse outcome, then the suites' order. */
+  worstFirst: CaseView[];
+  headline: string;
+  tone: Tone;
+  /** The outcomes that occur, the worst first. */
+  counts: [Outcome, number][];
+  countsText: string;
+  trials: number;
+  costs: RunCosts;
+  /** How the run was made, and what it took. */
+  facts: string[];
+  /** What belongs to no one case. A `bad` or `fault` notice is a reason for the exit code. */
+  notices: Notice[];
+  nextSteps: NextStep[];
+  /** `--root`, for the commands that a report suggests. */
+  root: string | undefined;
+}
+
+export interface ViewOptions {
+  root?: string;
+  /** Gives every case its diff and a full panel, as `review` does. */
+  panels?: boolean;
+}
+
+export async function loadCheckView(verdict: RunVerdict, options: ViewOptions): Promise<CheckView> {
+  const hasDiffs = options.panels || verdict.cases.some(needsDiff);
+  return checkView(verdict, options, hasDiffs ? await import("../compare/diff.js") : undefined);
+}
+
+export function checkView(verdict: RunVerdict, { root, panels }: ViewOptions, differ: Differ | undefined): CheckView {
+  const { run } = verdict;
+  const cases = verdict.cases.map((one) => caseView(one, run.mode, panels || needsDiff(one) ? differ : undefined));
+  const counts = outcomeCounts(cases.map(({ outcome }) => outcome));
+  const trials = cases.reduce((sum, one) => sum + one.run.trials.length, 0);
+  const costs = runCosts(run);
+  return {
+    ...verdict,
+    cases,
+    suites: groupBy(cases, (one) => one.run.suite_name),
+    worstFirst: cases.toSorted((a, b) => rank(a) - rank(b)),
+    headline: headline(verdict),
+    tone: runTone(verdict, cases),
+    counts,
+    countsText: counts.map(([outcome, count]) => describeCount(outcome, count)).join(", ") || "no cases",
+    trials,
+    costs,
+    facts: runFacts(verdict, trials, costs),
+    notices: runNotices(verdict),
+    nextSteps: nextSteps(run, cases, root),
+    root,
+  };
+}
+
+function rank({ outcome, regressed, run }: CaseView): number {
+  return (
+    OUTCOMES.indexOf(outcome) + (regressed || outcome === "error" ? 0 : OUTCOMES.length) - (run.accepted ? 0.5 : 0)
+  );
+}
+
+function runTone({ run, has_regression, exit_code }: RunVerdict, cases: readonly CaseView[]): Tone {
+  if (has_regression && run.mode !== "record") return "bad";
+  if (exit_code !== 0 || run.problems.length > 0 || cases.some(({ outcome }) => outcome === "error")) return "fault";
+  return cases.every(({ displayOutcome }) => displayOutcome === "pass" || displayOutcome === "fixed") ? "good" : "warn";
+}
+
+function runFacts({ run }: RunVerdict, trials: number, { agent_usd, judges_usd }: RunCosts): string[] {
+  const { base, model, replay, shard, strict } = run.settings;
+  return [
+    trials > run.cases.length && plural(trials, "trial"),
+    formatDuration(run.duration_ms),
+    agent_usd !== 0 && `cost ${formatUsd(agent_usd)}`,
+    judges_usd !== 0 && `judges ${formatUsd(judges_usd)}`,
+    replay !== "live" && replay,
+    model !== undefined && `model ${model}`,
+    strict.length > 0 && `strict on ${strict.join(", ")}`,
+    shard && `shard ${shard.index}/${shard.count}`,
+    run.commit && `commit ${run.commit.slice(0, 7)}`,
+    base && `against ${base.ref} (${base.commit.slice(0, 7)})`,
+  ].filter((fact) => typeof fact === "string");
+}
+
+function runNotices({ run, suite_test: test, notes }: RunVerdict): Notice[] {
+  const removals = run.removed.map(describeRemoval).join("\n");
+  return [
+    ...optionalNotice(run.stopped?.cause === "bail" ? "warn" : "fault", "The run stopped", run.stopped?.message),
+    ...run.problems.flatMap((problem) => optionalNotice("fault", "Error", problem)),
+    ...optionalNotice(test?.regressed ? "bad" : "plain", "Suite test", test && describeSuiteTest(test)),
+    ...optionalNotice(run.settings.strict.includes("removed") ? "bad" : "warn", "Removed on this branch", removals),
+    ...optionalNotice("warn", "Obsolete baselines", run.obsolete.map(fullName).join("\n")),
+    ...notes.flatMap((note) => optionalNotice("plain", "Note", note)),
+  ];
+}
+
+export function describeSuiteTest({ regressed, passed, expected, cases, p_value }: SuiteTest): string {
+  const p = p_value < 0.001 ? "p < 0.001" : `p = ${p_value.toFixed(3)}`;
+  const finding = regressed ? "The suite as a whole regressed" : "The suite as a whole is within its recorded noise";
+  return `${finding}: ${plural(passed, "first trial")} passed in ${plural(cases, "case")}, where the baselines predict ${expected.toFixed(1)} (${p}).`;
+}
+
+export function describeRemoval(removal: Removal): string {
+  if (removal.allowance !== undefined) return `${fullName(removal)}: the branch added ${removal.allowance}`;
+  const what = removal.assertion === undefined ? "the case was removed" : `${removal.assertion} was removed or changed`;
+  return `${fullName(removal)}: ${what}`;
+}

@@ -1,0 +1,47 @@
+import type { CaseVerdict, Outcome, RunVerdict } from "../core/run.js";
+import { plural } from "../platform/text.js";
+import { describeCount, tally } from "./wording.js";
+
+/** The run's verdict in a few words. */
+export function headline(verdict: RunVerdict): string {
+  const { run, cases } = verdict;
+  const withOutcome = (outcome: Outcome): number => cases.filter((one) => one.outcome === outcome).length;
+  const trouble = describeTrouble(verdict);
+  const crashes = withOutcome("regression") > 0 ? [`${plural(withOutcome("regression"), "case")} threw`] : [];
+  const findings = run.mode === "record" ? [describeWrites(cases), ...crashes] : describeRegression(verdict);
+  const words = [...findings, ...(trouble ? [trouble] : [])].join("; ");
+  if (words) return words.charAt(0).toUpperCase() + words.slice(1);
+  const toReview = (["fail", "flaky", "changed", "new", "fixed", "skipped"] as const).filter(withOutcome);
+  if (toReview.length === 0) return cases.length === 1 ? "The case passed" : `All ${cases.length} cases passed`;
+  return `No regressions, with ${toReview.map((outcome) => describeCount(outcome, withOutcome(outcome))).join(", ")}`;
+}
+
+function describeTrouble({ run, cases }: RunVerdict): string | undefined {
+  const errors = cases.filter(({ outcome }) => outcome === "error").length;
+  if (run.stopped && run.stopped.cause !== "bail") return "the run did not finish";
+  if (errors > 0) return `${plural(errors, "case")} had no verdict`;
+  if (run.problems.length > 0) return "the run had errors";
+  if (cases.some(({ unscored }) => unscored > 0)) return "some trials could not be scored";
+  return cases.every(({ outcome }) => outcome === "skipped") ? "no case ran" : undefined;
+}
+
+function describeRegression({ cases, suite_test, has_regression }: RunVerdict): string[] {
+  const { regressed, total } = tally(cases);
+  const share = `${regressed} of ${plural(total, "case")}`;
+  const areAll = (...outcomes: Outcome[]): boolean =>
+    cases.every((one) => !one.regressed || outcomes.includes(one.outcome));
+  if (regressed > 0 && areAll("fail")) return [`${share} failed, as when recorded`];
+  if (regressed > 0) return [`${share} ${areAll("new", "changed") ? "failed --strict" : "regressed"}`];
+  if (suite_test?.regressed) return ["the suite as a whole regressed"];
+  return has_regression ? ["this branch removes or loosens cases or assertions"] : [];
+}
+
+function describeWrites(cases: readonly CaseVerdict[]): string {
+  // A case that threw and never had a baseline has none to keep.
+  const onDisk = cases.filter(({ run }) => run.written !== "kept" || run.baseline);
+  const counts = (["created", "updated", "unchanged", "kept"] as const)
+    .map((written) => ({ written, count: onDisk.filter(({ run }) => run.written === written).length }))
+    .filter(({ count }) => count > 0)
+    .map(({ written, count }, at) => `${at === 0 ? plural(count, "baseline") : count} ${written}`);
+  return counts.join(", ") || "no baseline was written";
+}
