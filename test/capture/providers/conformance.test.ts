@@ -48,7 +48,7 @@ async function converse(provider, { streamed, respond = answerAboutOrders, relay
     });
     return response.ok ? relay(calls.at(-1), calls.length - 1) : responseOf({ bytes, contentType }, response.status);
   });
-  const { agent } = await import(`../support/sdk-agents/${provider.name}.mjs`);
+  const { agent } = await import(`../../support/sdk-agents/${provider.name}.mjs`);
   const output = await agent({ streamed })(QUESTION).catch((error) => error);
   return { output, calls, model };
 }
