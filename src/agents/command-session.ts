@@ -9,9 +9,9 @@ import { truncateUnscrubbed } from "../platform/text.js";
 import { credentialsIn } from "../redact/secrets.js";
 
 export interface CommandOptions {
-  /** Relative to the working folder, which is the default. */
+  /** The path is relative to the working folder, which is also the default. */
   cwd?: string;
-  /** Added to this process's environment. `undefined` removes a variable. */
+  /** These are added to this process's environment. `undefined` removes a variable. */
   env?: Readonly<Record<string, string | undefined>>;
 }
 
@@ -26,7 +26,7 @@ export async function openCommand(
   context: TrialContext,
 ): Promise<AgentSession> {
   const { signal, recorder, trial } = context;
-  // We write and read UTF-8, which Python on Windows would not on a pipe.
+  // We write and read UTF-8, and on Windows Python would use another encoding on a pipe.
   const given = { PYTHONIOENCODING: "utf-8", ...process.env, ...options.env };
   for (const secret of credentialsIn(options.env ?? {})) recorder.secrets.add(secret);
   const proxy = await startProxy(context.channel, given);

@@ -5,7 +5,7 @@ import type { CommandOptions } from "./command-session.js";
 
 const EXAMPLE = 'command(["python3", "agent.py"])';
 
-/** An agent in any language: the input goes to stdin, and stdout is the output. It starts anew for each turn. */
+/** Runs a program as the agent. The input goes to stdin, and stdout is the output. It starts anew for each turn. */
 export function command(argv: readonly string[], options: CommandOptions = {}): AgentAdapter {
   if (!Array.isArray(argv) || !argv[0] || argv.some((word) => typeof word !== "string")) {
     throw new HarnessError(`command needs a list of the program and its arguments, since no shell runs: ${EXAMPLE}`);

@@ -16,7 +16,7 @@ export interface HttpOptions<Input = never, Body = never> {
   output?: string | ((body: Body) => unknown);
 }
 
-/** These say that the request never reached the agent, so they say nothing about it. */
+/** These statuses mean that the request never reached the agent, so they are not its failures. */
 const ADVICE: Record<number, string> = {
   401: "Check the headers",
   403: "Check the headers",
@@ -94,7 +94,7 @@ function headersOf(url: URL, given: NonNullable<HttpOptions["headers"]>, secrets
     } catch {
       throw new HarnessError(`http: the header '${name}' holds a character that HTTP doesn't allow. Correct it.`);
     }
-    // `application/json` is long enough to be scrubbed from every output.
+    // These are no secrets, and `application/json` would otherwise be scrubbed from every output.
     if (/^(?:content-type|accept.*|user-agent)$/i.test(name)) continue;
     for (const form of formsOfHeader(name, String(value))) secrets.add(form);
   }

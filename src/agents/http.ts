@@ -12,7 +12,7 @@ const OPTIONS = {
   output: v.union([v.string(), v.function()], 'a dotted path such as "reply.text", or a function'),
 };
 
-/** A running service as the agent. Its model calls happen out of sight, so it can't be replayed. */
+/** Uses a running service as the agent. We can't see its model calls, so it can't be replayed. */
 export function http<Input = unknown, Body = unknown>(
   url: string | URL,
   options: HttpOptions<Input, Body> = {},

@@ -13,12 +13,12 @@ export interface ChannelOptions {
   masks: readonly Mask[];
   ignore: readonly string[];
   credentials: readonly string[];
-  /** Replaces the model that each request names. */
+  /** This replaces the model that each request names. */
   model?: string;
-  /** Sees live model calls only. It may wait, and may answer by itself. */
+  /** Only live model calls pass through this step. It may wait, and may answer by itself. */
   throttle: TransportStep;
-  /** The case's input, so that replay knows what the masks on it remove. */
+  /** Replay needs the case's input to know what the masks on it remove. */
   input?: Json;
-  /** Whether the agent threw. Asked when the channel settles. */
+  /** Tells whether the agent threw. The channel asks when it settles. */
   crashed?: () => boolean;
 }

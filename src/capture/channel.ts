@@ -24,7 +24,7 @@ const NOT_REPLAYABLE =
   "instrumentTools(tools, { replay }) names and record the case again, or set replay: false on its suite.";
 const TOO_DEEP = `nests past the limit of ${MAX_DEPTH} levels. Send its data as JSON text, or flatten it.`;
 
-/** One trial's way to its models: model swap, capture, replay, throttling, upstream. */
+/** A channel takes one trial's model calls through model swap, capture, replay and throttling to the provider. */
 export class Channel implements ModelChannel {
   readonly #options: ChannelOptions;
   readonly #exchanges: Exchange[] = [];
@@ -99,7 +99,7 @@ export class Channel implements ModelChannel {
     for (const { attempt } of this.#exchanges) attempt.drop(this.#options.signal.reason);
   };
 
-  /** SDKs mark retries in different ways or not at all. One rule fits all: the same request after a failed one. */
+  /** SDKs mark retries in different ways or not at all, so we count the same request after a failed one as a retry. */
   #begin({ request, provider, parsed, streamed }: ReadRequest): Exchange {
     const { recorder, signal } = this.#options;
     signal.addEventListener("abort", this.#dropOpenCalls);

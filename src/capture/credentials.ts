@@ -2,7 +2,7 @@ import { unescape as percentDecode } from "node:querystring";
 
 const CREDENTIAL_NAME = /(?<!idempotency-)key|token|secret|auth|cookie|passw|credential|signature|^sig$|^code$/i;
 
-/** A header's value, and the parts of it that may turn up alone: a bearer token, each cookie. */
+/** Returns the secrets in a header's value as they may appear elsewhere: the bare token, or each cookie's value. */
 export function formsOfHeader(name: string, value: string): string[] {
   if (!/cookie/i.test(name)) return [value.replace(/^(?:bearer|basic|token|api-?key)\s+/i, "")];
   return value.split(";").map((cookie) => cookie.slice(cookie.indexOf("=") + 1).trim());
@@ -27,7 +27,7 @@ export function secretsInUrl(url: string): Set<string> {
   return secrets;
 }
 
-/** The header for a URL's user and password, which fetch refuses to take in the URL. */
+/** Turns a URL's user and password into a header, since fetch refuses them in the URL. */
 export function basicAuthorization({ username, password }: URL): Record<string, string> {
   if (!username && !password) return {};
   return { authorization: `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}` };

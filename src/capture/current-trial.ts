@@ -3,32 +3,32 @@ import type { Recorder } from "../core/recorder.js";
 import type { ModelChannel } from "../core/transport.js";
 import { processWide } from "../platform/process-wide.js";
 
-/** The trial on whose behalf some code is running. */
+/** This is the trial on whose behalf the current code is running. */
 export interface ActiveTrial {
-  /** `suite/case`. */
+  /** The name has the form `suite/case`. */
   readonly name: string;
   readonly recorder: Recorder;
   readonly channel: ModelChannel;
-  /** Aborted once the trial is cut short or over, so that a runaway agent spends no more. */
+  /** This is aborted once the trial is stopped or over, so that a runaway agent spends no more. */
   readonly signal: AbortSignal;
   log(text: string): void;
-  /** Removes what the trial's masks would. */
+  /** Applies the trial's masks to a text. */
   mask(text: string): string;
-  /** It crashed, timed out or was stopped. */
+  /** Tells whether the trial crashed, timed out or was stopped. */
   wasCutShort(): boolean;
-  /** Ends the trial as if the agent had thrown. False if it is already over. */
+  /** Ends the trial as if the agent had thrown. Returns false if it is already over. */
   crash(error: unknown): boolean;
 }
 
-/** The user's code that is no agent, such as a grader or a hook. Its model calls are not captured. */
+/** A scope covers user code other than the agent, such as a grader or a hook. Its model calls are not captured. */
 export interface Scope {
-  /** As its clock is labelled. */
+  /** The scope's time limit goes by this name. */
   readonly name: string;
-  /** Takes what it prints, where that belongs to a trial. */
+  /** Receives what the code prints, if that belongs to a trial. */
   log?(text: string): void;
 }
 
-/** Whose code is running. One storage for both kinds, since each storage slows every promise of the process. */
+/** Tells whose code is running. Trials and scopes share one storage, since each storage slows every promise. */
 export const trialContext: AsyncLocalStorage<ActiveTrial | Scope> = processWide("owner", () => new AsyncLocalStorage());
 
 export function currentTrial(): ActiveTrial | undefined {

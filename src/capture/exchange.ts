@@ -5,37 +5,37 @@ import type { DecodedBody, Provider } from "./providers/provider.js";
 import { readBody, withinSizeLimit } from "./providers/wire/body.js";
 import { responseFrom } from "./responses.js";
 
-/** One model call on the wire. It lasts through an SDK's retries, and holds the latest attempt. */
+/** An exchange is a model call's request and response. It lasts through retries, and holds the latest attempt. */
 export interface Exchange {
   readonly call: LlmCall;
   readonly provider: Provider;
   readonly url: string;
-  /** The request's body. It is dropped once the call has succeeded. */
+  /** This is the request's body. It is dropped once the call has succeeded. */
   sent: string | undefined;
   readonly streamed: boolean;
-  /** It began while another call was open, so their order is a matter of timing. */
+  /** The call began while another was open, so their order is a matter of timing. */
   concurrent: boolean;
-  /** The index of the replayed tool that made it, such as a sub-agent. */
+  /** This is the index of the replayed tool that made the call, such as a subagent. */
   readonly inTool: number | undefined;
   attempt: Attempt;
-  /** The index of the recorded call that answered it. */
+  /** This is the index of the recorded call that answered it. */
   replayedFrom?: number;
 }
 
-/** `dropped`: the agent or the trial's end gave it up. `broken`: the network did. */
+/** A call is `dropped` by the agent or by the trial's end, and `broken` by the network. */
 export type Ending = "whole" | "dropped" | "broken";
 
-/** One try at a call. It completes the call from as much of the response as arrives. */
+/** An attempt is one try at a call. It completes the call from as much of the response as arrives. */
 export class Attempt {
   readonly startedAt: number = performance.now();
   endedAt: number | undefined;
   ending: Ending | undefined;
-  /** When the request left for the model, after any throttling. */
+  /** The request left for the model at this time, after any throttling. */
   sentAt: number | undefined;
-  /** 0 until there is a response. */
+  /** The status is 0 until there is a response. */
   status = 0;
   body: DecodedBody | undefined;
-  /** The server closed a 200 in good order, though it was empty or a stream that had not come to its end. */
+  /** The server ended a 200 response normally, but its body was empty or its stream was unfinished. */
   stoppedEarly = false;
   readonly #call: LlmCall;
   readonly #provider: Provider;
@@ -56,12 +56,12 @@ export class Attempt {
     return this.#controller.signal;
   }
 
-  /** Whether the same request again would be a retry of this one. */
+  /** After a failed attempt, the same request counts as a retry. */
   get failed(): boolean {
     return this.ending !== undefined && this.#call.error !== undefined;
   }
 
-  /** Keeps what has arrived, and hangs up. */
+  /** Keeps what has arrived, and aborts the request. */
   drop(reason?: unknown): void {
     if (this.ending) return;
     this.end("dropped", this.status === 0 ? "AbortError: given up before the model answered" : undefined);
@@ -92,7 +92,7 @@ export class Attempt {
     }
   }
 
-  /** Completes the call, the first time only. `body` is read from the wire unless it is already set. */
+  /** Completes the call. Only the first ending counts. `body` is decoded from the received bytes, if there are any. */
   end(ending: Ending, error?: string): void {
     if (this.ending) return;
     this.ending = ending;
@@ -142,7 +142,7 @@ export class Attempt {
 
   #break(error: unknown): void {
     if (isHarnessError(error)) {
-      // It is past the size limit, so none of it is decoded.
+      // The body is over the size limit, so none of it is decoded.
       this.#chunks = [];
       currentTrial()?.crash(error);
     }

@@ -10,7 +10,7 @@ const ADVICE = {
   network: "Check the network and the base URL.",
 };
 
-/** The provider's or the network's failure that the agent never got past: no call began after it. */
+/** Finds a provider or network failure that the agent did not recover from, since no call began after it. */
 export function providerFault(exchanges: readonly Exchange[]): Fault | undefined {
   const lastStart = exchanges.reduce((latest, { attempt }) => Math.max(latest, attempt.startedAt), 0);
   const last = exchanges.filter(({ attempt }) => (attempt.endedAt ?? lastStart) >= lastStart);

@@ -14,7 +14,7 @@ const OUTSIDE_A_TRIAL =
 
 const hook = processWide<{ original?: typeof fetch }>("fetch", () => ({}));
 
-/** Fetch, with no capture or replay. */
+/** Calls the original fetch, with no capture or replay. */
 export function unhookedFetch(url: Target, init?: RequestInit): Promise<Response> {
   return (hook.original ?? globalThis.fetch)(url, init);
 }
@@ -33,7 +33,7 @@ export function installFetchHook(): void {
   bindSharedQueues();
 }
 
-/** Whether a request's body is worth reading. */
+/** Tells from the method and URL whether a request's body is worth reading. */
 function mayBeModelCall(method: string | undefined, address: string): boolean {
   if (method?.toUpperCase() !== "POST" || !URL.canParse(address)) return false;
   const url = new URL(address);
@@ -50,12 +50,12 @@ async function sendThrough(trial: ActiveTrial | undefined, target: Target, init?
   return modelCallOf(request) ? refusal(request.url, OUTSIDE_A_TRIAL) : upstream(request);
 }
 
-/** `sent` is the body to the byte, since it may turn out to be no text. */
+/** `sent` holds the body's exact bytes, since it may turn out not to be text. */
 async function readRequest(
   target: Target,
   init: RequestInit | undefined,
 ): Promise<{ request: ModelRequest; sent: string | ArrayBuffer }> {
-  // A copy's signal follows the original only until the copy is collected.
+  // We keep the original signal, since that of a copied Request stops following it once the copy is collected.
   const signal = init?.signal ?? (target instanceof Request ? target.signal : undefined);
   if (typeof init?.body === "string" && !(target instanceof Request)) {
     const { body, headers } = init;

@@ -3,13 +3,13 @@ import { describeError, HarnessError } from "../platform/errors.js";
 import { isObject, type Json, toJsonValue } from "../platform/json.js";
 import { currentTrial } from "./current-trial.js";
 
-/** The running trial's trace, from anywhere inside an agent. Outside a run it records nothing. */
+/** Returns the running trial's trace, from anywhere inside an agent. Outside a run it records nothing. */
 export function currentTrace(): TraceWriter {
   return currentTrial()?.recorder ?? { recordLlmCall() {}, recordToolCall() {}, metadata: {} };
 }
 
 export interface InstrumentOptions<Name> {
-  /** Tools to answer from the recording under replay: those with side effects, and those that read a clock. */
+  /** Replay answers these tools from the recording. List those that have side effects or read a clock. */
   replay?: boolean | readonly Name[];
 }
 
@@ -61,7 +61,7 @@ function instrument(name: string, tool: Tool, replay: boolean): Tool {
   };
 }
 
-/** Frameworks pass their own context after the model's arguments, so an object in first place is all of them. */
+/** Frameworks pass their own context after the model's arguments, so a leading object holds all the arguments. */
 function argumentsOf(args: unknown[]): Json {
   if (args.length === 0) return {};
   const first = toJsonValue(args[0]);

@@ -9,7 +9,7 @@ import type { DecodedBody } from "./providers/provider.js";
 import { type RecordedCall, toRecording } from "./recording-format.js";
 import type { RecordedTool } from "./replayed-tools.js";
 
-/** The wire formats' own words, ids and opaque tokens. An SDK could not read a response in which a mask hit one. */
+/** These fields hold protocol words, ids and opaque tokens. If a mask changed one, an SDK could not read the reply. */
 const PROTOCOL_FIELDS = new Set([
   ...["type", "object", "event", "role", "name", "model", "modelVersion", "status", "mimeType", "service_tier"],
   ...["finish_reason", "finishReason", "stop_reason", "stopReason", "system_fingerprint", "createTime", "phase"],
@@ -23,11 +23,11 @@ const PROTOCOL_FIELDS = new Set([
     "continuationToken",
   ],
 ]);
-/** Where a wire format holds a tool's arguments as an object, whose keys and numbers are content too. */
+/** These fields hold a tool's arguments as an object, whose keys and numbers must be masked too. */
 const ARGUMENTS = new Set(["input", "args", "arguments"]);
 const LABELS = new Set(["metadata", "variables"]);
 
-/** A trial's exchanges and replayed tools, masked as its trace was. */
+/** Builds a recording from a trial's exchanges and replayed tools, masked as its trace was. */
 export function makeRecording(
   exchanges: readonly Exchange[],
   tools: readonly RecordedTool[],
@@ -69,7 +69,7 @@ function recordCall(exchange: Exchange, masked: LlmCall, masking: Masking): Reco
   };
 }
 
-/** A mask on a path removes values too short to be sought elsewhere, so the trace's own masked copies come first. */
+/** We prefer the trace's own masked copies, since a mask on a path also removes values too short to search for. */
 function maskResponse(body: DecodedBody, raw: LlmCall, masked: LlmCall, masking: Masking): DecodedBody {
   const maskArguments = (value: Json): Json => {
     const at = raw.tool_calls.findIndex((asked) => jsonEqual(asked.arguments, value));
@@ -80,7 +80,7 @@ function maskResponse(body: DecodedBody, raw: LlmCall, masked: LlmCall, masking:
     const plain = isReply ? masked.output_text : text === raw.reasoning ? masked.reasoning : undefined;
     const embedded = parseEmbeddedJson(text);
     if (!embedded || (plain !== undefined && parseEmbeddedJson(plain))) return plain ?? masking.text(text);
-    // JSON text must stay JSON, which a replacement in place of a number would not.
+    // JSON text is masked as a value, since a replacement in place of a number would make the text invalid.
     const edited = maskArguments(embedded);
     return jsonEqual(edited, embedded) ? (plain ?? masking.text(text)) : JSON.stringify(edited);
   };
@@ -110,7 +110,7 @@ function maskTool(tool: RecordedTool, ran: readonly ToolCall[], masking: Masking
   };
 }
 
-/** As `masking.json`, and numbers too. */
+/** Masks as `masking.json` does, but masks numbers too. */
 function maskContent(value: Json, masking: Masking): Json {
   return mapText(value, masking.text, true);
 }

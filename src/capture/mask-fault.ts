@@ -8,7 +8,7 @@ import { replacementOf } from "./mask-wildcards.js";
 import { firstChangedMessage, type Miss } from "./matching.js";
 import type { Recorded } from "./recording-format.js";
 
-/** The masks whose replacement a value holds, in words. */
+/** Names the masks whose replacement appears in a value, for use in a message. */
 export function maskIn(value: Json, masks: readonly Mask[]): string | undefined {
   const text = JSON.stringify(value);
   const found = masks.filter((mask) => {
@@ -20,8 +20,8 @@ export function maskIn(value: Json, masks: readonly Mask[]): string | undefined 
 }
 
 /**
- * A recorded answer holds replacements where the model had real values. If a real tool was handed one, and then threw
- * or gave another result, the mask has failed the trial and the agent has not. So too where the agent threw on one.
+ * A recorded answer holds replacements where the model had real values. If a real tool got one and then threw or gave
+ * another result, or if the agent threw on one, the mask has failed the trial and the agent has not.
  */
 export function maskFault(
   { masks, recorder, crashed }: ChannelOptions,

@@ -4,10 +4,10 @@ import { splitPath } from "../redact/field-paths.js";
 import { DEFAULT_REPLACEMENT, escapeRegExp } from "../redact/masks.js";
 import { SECRET_REPLACEMENT } from "../redact/secrets.js";
 
-/** What a pattern asks of the text around a value. The value is removed from other fields without that text. */
+/** This matches lookarounds. They are dropped, since a masked value is also removed where it has no such context. */
 const CONTEXT = /\(\?<?[=!](?:[^()\\]|\\.)*\)/g;
 
-/** The longest value that is looked for in a gap, unless the gap ends its text. */
+/** A wildcard matches at most this many characters, unless it ends its text. */
 const LONGEST_VALUE = 4096;
 
 export function replacementOf(mask: Mask): string {
@@ -15,9 +15,9 @@ export function replacementOf(mask: Mask): string {
 }
 
 /**
- * A recording was masked with all that its trial came to know, such as what a mask on `output` found. A live request
- * is masked with what is known so far. So a replacement in a recorded text is a gap, which any value fills that its
- * mask could have removed. Text outside the gaps must be the same.
+ * A recording was masked with everything that its trial found, such as what a mask on `output` matched, but a live
+ * request is masked only with what is known so far. So each replacement in a recorded text is a wildcard, which matches
+ * any value that its mask could have removed. All other text must be the same.
  */
 export class MaskWildcards {
   readonly #masks: readonly Mask[];
@@ -36,12 +36,12 @@ export class MaskWildcards {
     this.#splitter = new RegExp(`(${[...this.#valuePatterns.keys()].map(escapeRegExp).join("|")})`);
   }
 
-  /** Whether a live value is the recorded one, gaps and key order aside. */
+  /** Tells whether a live value equals the recorded one, apart from wildcards and key order. */
   fits(recorded: unknown, live: unknown): boolean {
     if (recorded === live) return true;
     if (typeof recorded === "string" && live !== undefined) {
       if (typeof live === "string") return this.#fitsText(recorded, live);
-      // A masked number turns into text, and spoils any JSON text that held it.
+      // A masked number becomes text, so JSON text that held it can't be parsed and is compared as text.
       return this.#fitsText(recorded, withoutSpace(JSON.stringify(live)), withoutSpace);
     }
     if (Array.isArray(recorded)) {
@@ -59,7 +59,7 @@ export class MaskWildcards {
     );
   }
 
-  /** A live value with the recording's gaps put back, so that a diff shows only the real change, and no masked value. */
+  /** Puts the recording's wildcards into a live value, so that a diff shows the real change and no masked value. */
   align(recorded: Json | undefined, live: Json): Json {
     if (recorded !== undefined && this.fits(recorded, live)) return recorded;
     if (Array.isArray(live))
@@ -81,7 +81,7 @@ export class MaskWildcards {
   #fitsText(recorded: string, live: string, tidy = (literal: string): string => literal): boolean {
     const pieces = recorded.split(this.#splitter).map((piece, at) => (at % 2 === 0 ? tidy(piece) : piece));
     if (pieces.length === 1 || !live.startsWith(pieces[0] as string)) return false;
-    // Every place in the live text that the pieces so far can end at. This keeps many gaps from multiplying.
+    // We track every place where the pieces so far can end, so that many wildcards don't take exponential time.
     let places = new Set([(pieces[0] as string).length]);
     for (let at = 1; at < pieces.length && places.size > 0; at += 2) {
       const [replacement = "", literal = ""] = pieces.slice(at, at + 2);
@@ -127,7 +127,7 @@ function valuePattern(pattern: string | RegExp): RegExp {
   try {
     return new RegExp(source.replace(CONTEXT, ""), kept);
   } catch {
-    // A quantifier on a lookahead has nothing left to repeat.
+    // Removing a lookahead can leave its quantifier with nothing to repeat.
     return new RegExp(source, kept);
   }
 }

@@ -34,7 +34,7 @@ export class Matcher {
     this.#unusedTools = new Set(recorded.tools.keys());
   }
 
-  /** The index of the recorded call for the newest exchange, or how the nearest one differs. */
+  /** Returns the index of the recorded call for the newest exchange, or else how the nearest one differs. */
   takeCall(exchange: Exchange): number | Miss {
     const unused = [...this.#unusedCalls];
     const exact = unused.find((at) => this.#isExactly(this.#recorded.calls[at] as RecordedCall, exchange));
@@ -46,7 +46,7 @@ export class Matcher {
         format: exchange.provider.name,
         streamed: exchange.streamed,
       });
-    // Unmasked comes first: today's date, once masked, would also go from a text that has always named that day.
+    // We try the unmasked request first. A mask on today's date would also hit a fixed text that names the same day.
     const llm_calls = this.#exchanges.map(({ call }) => call);
     const unmasked = promptIn(comparableInPlace(partialTrace({ llm_calls }), this.#rules().ignore));
     const filled = unused.find((at) => wildcards.fits(prompts[at], unmasked));
@@ -70,7 +70,7 @@ export class Matcher {
     };
   }
 
-  /** The indexes of the model calls that a recorded tool made. */
+  /** Takes the indexes of the model calls that a recorded tool made. */
   takeCallsOf(tool: number): number[] {
     const made = [...this.#unusedCalls].filter((at) => this.#recorded.calls[at]?.in_tool === tool);
     return made.map((at) => take(this.#unusedCalls, at));
@@ -90,7 +90,7 @@ export class Matcher {
     return { kind: "tool", name, recorded, requested: wildcards.align(recorded, requested) };
   }
 
-  /** Most requests are the recorded one to the letter, and then need no masking. */
+  /** Most requests equal the recorded one exactly, and then need no masking. */
   #isExactly(recorded: RecordedCall, { call, provider, streamed }: Exchange): boolean {
     const isSameMessage = (message: Message, at: number): boolean => {
       const old = recorded.input_messages[at] as Message;
@@ -111,7 +111,7 @@ export class Matcher {
 
   #rules(): Rules {
     const { masks, ignore, credentials, recorder, model } = this.#options;
-    // Another model's answers are what `--model` asks for, whatever the suite ignores.
+    // `--model` asks for another model's answers, so the model is compared even if the suite ignores it.
     const kept = model ? ignore.filter((path) => !/^llm_calls[.\d[\]]*(model)?$/.test(path)) : ignore;
     return { masks, ignore: kept, credentials: [...credentials, ...recorder.secrets] };
   }
@@ -128,7 +128,7 @@ export class Matcher {
     return this.#masked;
   }
 
-  /** The trial up to now, as it would be compared. */
+  /** Builds the trace so far, as it would be compared. */
   #traceSoFar(...moreTools: Trace["tool_calls"]): Trace {
     const { recorder, input = null, masks } = this.#options;
     const trace = partialTrace({

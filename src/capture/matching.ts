@@ -6,7 +6,7 @@ import { maskTrace } from "../redact/masks.js";
 import type { ParsedRequest } from "./providers/provider.js";
 import type { Recorded } from "./recording-format.js";
 
-/** What must be the same for a recorded answer to stand. The host is no part of it: a fork may lack the base URL. */
+/** A recorded answer is used only if all of these match. The host is left out, since a fork may lack the base URL. */
 export type Prompt = {
   format: string;
   streamed: boolean;
@@ -16,7 +16,7 @@ export type Prompt = {
   input_messages: Message[];
 };
 
-/** The first request that a recording could not answer, beside the nearest that it holds. Both are masked. */
+/** A miss is the first request that the recording could not answer, with the nearest recorded one. Both are masked. */
 export type Miss =
   | { kind: "call"; number: number; recorded: Prompt | undefined; requested: Prompt; isExtra: boolean }
   | { kind: "tool"; name: string; recorded: Json | undefined; requested: Json };
@@ -36,7 +36,7 @@ export function partialTrace(fields: Partial<Trace>): Trace {
   return buildTrace({ suite_name: "", case_name: "", ...fields });
 }
 
-/** A recording as a trace, for masks and ignored paths to reach into. */
+/** Turns a recording into a trace, so that masks and ignored paths can be applied to it. */
 export function traceOfRecording({ calls, tools }: Recorded): Trace {
   return partialTrace({
     llm_calls: calls.map(({ provider, model, input_messages, parameters, tools: offered }) =>
@@ -48,12 +48,12 @@ export function traceOfRecording({ calls, tools }: Recorded): Trace {
   });
 }
 
-/** A trace under today's masks and ignored paths. */
+/** Applies the current masks and ignored paths to a trace. */
 export function asCompared(trace: Trace, { masks, ignore, credentials }: Rules): Trace {
   return comparableInPlace(maskTrace(trace, masks, credentials).trace, ignore);
 }
 
-/** As `comparable`, but calls keep their places, also where one is ignored whole. */
+/** Works as `comparable` does, but calls keep their indexes even where a whole call is ignored. */
 export function comparableInPlace(trace: Trace, ignore: readonly string[]): Trace {
   const paths = ignore.flatMap((path) => {
     const [, list = ""] = /^(\w+)(?:\.\d+|\[\d*\])?$/.exec(path) ?? [];
@@ -73,12 +73,12 @@ export function promptOf(call: ParsedRequest | LlmCall, wire: { format: string; 
   };
 }
 
-/** The place of the first message that differs, or -1. */
+/** Returns the index of the first message that differs, or -1. */
 export function firstChangedMessage(recorded: Prompt, requested: Prompt): number {
   return requested.input_messages.findIndex((message, at) => !jsonEqual(message, recorded.input_messages[at]));
 }
 
-/** What SDK versions differ in and no model reads: an unset option spelled out, and a schema's dialect. */
+/** Removes what differs between SDK versions and no model reads: explicitly unset options, and a schema's dialect. */
 function withoutSdkNoise(value: Json): Json {
   if (!isObject(value)) return value;
   const kept = Object.entries(value).filter(

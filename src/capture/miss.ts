@@ -1,4 +1,4 @@
-// Loaded only after a miss, since it needs the diff libraries.
+// This file is loaded only after a miss, since it needs the diff libraries.
 import { diffTraces } from "../compare/diff.js";
 import { readableText } from "../compare/text-diff.js";
 import { llmCall, type Message } from "../core/trace.js";
@@ -38,7 +38,7 @@ function whatDiffers({ recorded, requested, isExtra }: Miss & { kind: "call" }):
     : `message ${at + 1} (${truncate(requested.input_messages[at]?.role ?? "", 20)})`;
 }
 
-/** A request as lines that diff well: text stays text, and keys are sorted. */
+/** Formats a request as lines that diff well. Text stays text, and keys are sorted. */
 function promptText({ format, streamed, model, parameters, tools, input_messages }: Prompt): string {
   return [
     `model: ${model} (${format}${streamed ? ", streamed" : ""})`,

@@ -6,13 +6,12 @@ import { type RecordedTool, runAndKeep } from "./replayed-tools.js";
 
 let loaded: typeof Channel | undefined;
 
-/** Replay needs it first, since a replayed tool answers at once. Live, it keeps the loading out of a trial's time. */
+/** Replay must call this first, since a replayed tool answers at once. A live run keeps loading out of trial time. */
 export async function loadCapture(): Promise<typeof Channel> {
   loaded ??= (await import("./channel.js")).Channel;
   return loaded;
 }
 
-/** One trial's way to its models. */
 export function openChannel(options: ChannelOptions): ModelChannel {
   if (!loaded && options.mode !== "live") throw new Error("replay began before loadCapture()");
   const tools: RecordedTool[] = [];

@@ -1,7 +1,7 @@
-/** Each object and array of a value, with its size and what it held, in one flat list. */
+/** An outline lists each object and array of a value, with its size and its contents, so that edits can be detected. */
 export type Outline = unknown[];
 
-/** Undefined for a value that could change unseen, such as a Date or a Map, or that is large or holds itself. */
+/** Returns undefined for a value that is large or circular, or that could change unseen, such as a Date or a Map. */
 export function outlineOf(value: unknown): Outline | undefined {
   const outline: Outline = [];
   const waiting = [value];
@@ -18,7 +18,7 @@ export function outlineOf(value: unknown): Outline | undefined {
   return outline;
 }
 
-/** Whether this is the outlined value, and nothing in it has been edited. Several times as quick as `jsonEqual`. */
+/** Tells whether this is the outlined value with nothing in it edited. It is several times as quick as `jsonEqual`. */
 export function isUnedited(value: unknown, outline: Outline | undefined): boolean {
   if (outline === undefined || outline.length === 0 || outline[0] !== value) return false;
   for (let at = 0; at < outline.length; ) {

@@ -15,20 +15,20 @@ import { readBody } from "./providers/wire/body.js";
 import { errorJson } from "./responses.js";
 
 export interface ModelProxy {
-  /** Variables to add to the child's environment. */
+  /** Add these variables to the child's environment. */
   readonly env: Record<string, string>;
-  /** A base URL that stands for any other upstream. */
+  /** Returns a proxied base URL for any other upstream. */
   urlFor(upstream: string): string;
   close(): Promise<void>;
 }
 
-/** Headers that describe one hop. Fetch decodes what it receives, so the encoding and length are among them. */
+/** These headers apply to one hop only. Fetch decodes what it receives, so the encoding and length are among them. */
 const HOP_BY_HOP =
   /^(?::.*|host|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|http2-settings|content-length|accept-encoding)$/;
 
 /**
- * Sends a child's model calls through one trial's channel. It listens on loopback, under a path that only the child is
- * told, and forwards only to the upstreams that `env` named. Call it on behalf of the trial, which a miss then ends.
+ * Sends a child's model calls through one trial's channel. It listens on loopback, under a path that only the child
+ * knows, and forwards only to the upstreams that `env` names. Call it inside the trial, so that a miss can end it.
  */
 export async function startProxy(channel: ModelChannel, env: Environment): Promise<ModelProxy> {
   const token = randomBytes(12).toString("hex");

@@ -8,10 +8,10 @@ import { asText, isObject, type Json, type JsonObject, jsonEqual, toJsonValue } 
 import { AMOUNT, validate } from "../platform/schema.js";
 import { isUnedited, type Outline, outlineOf } from "./outline.js";
 
-/** For each place in the prompts given by hand: what last stood there, as given, as copied and as read. */
+/** For each message of the last `recordLlmCall` prompt, this holds the given object, our copy and its normal form. */
 type LastPrompt = { objects: unknown[]; copies: Json[]; messages: Message[]; outlines: (Outline | undefined)[] };
 
-/** From this many messages on, looking at each again for every call is most of a trial's cost. */
+/** From this many messages on, comparing each one again for every call takes most of a trial's time. */
 const LONG_PROMPT = 20;
 
 const amounts = (...keys: [string, ...string[]]): v.GenericSchema =>
@@ -107,7 +107,7 @@ export class TrialRecorder implements Recorder {
     return [...asked, ...unasked.map((call) => ({ ...call }))].sort((a, b) => (a.llm_call ?? -1) - (b.llm_call ?? -1));
   }
 
-  /** Tools that one model call asked for finish in any order; the trace keeps the model's. */
+  /** Tools that one model call asked for may finish in any order, and the trace keeps the order that the model gave. */
   #inAskedOrder(calls: ToolCall[]): ToolCall[] {
     if (!this.llmCalls.some((call) => call.tool_calls.length > 1)) return calls;
     const rank = (call: ToolCall): number =>
@@ -126,7 +126,7 @@ export class TrialRecorder implements Recorder {
     return call;
   }
 
-  /** Whether a call given by hand only repeats one that was already seen on the wire. */
+  /** Tells whether a call from `recordLlmCall` only repeats one that was already captured. */
   #duplicates(byHand: LlmCall, wire: LlmCall): boolean {
     if (!this.#fromWire.has(wire) || this.#recordedTwice.has(wire)) return false;
     if (byHand.model !== wire.model && byHand.model !== wire.response_model) return false;
@@ -134,7 +134,7 @@ export class TrialRecorder implements Recorder {
     return sameTokens && (byHand.output_text === "" || byHand.output_text === wire.output_text);
   }
 
-  /** A message that is as it was in the last prompt given by hand isn't copied again. */
+  /** A message that has not changed since the last prompt is not copied again. */
   #copyPrompt(given: unknown): Message[] {
     const prompt = listOf(given as Json);
     const { objects, copies, messages, outlines } = this.#lastPrompt;
@@ -161,7 +161,7 @@ function sameCall(left: { name: string; arguments: Json }, right: ToolCall): boo
   return left.name === right.name && jsonEqual(left.arguments, right.arguments);
 }
 
-/** JavaScript callers pass a number or an object where a file must hold text. */
+/** JavaScript callers may pass a number or an object where a stored file must hold text. */
 function withTextIn(given: Json, keys: string[]): JsonObject {
   const fields = given as JsonObject;
   for (const key of keys) {

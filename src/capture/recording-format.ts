@@ -18,29 +18,29 @@ import { providerNamed } from "./providers/formats.js";
 import type { DecodedBody, ParsedRequest } from "./providers/provider.js";
 import type { RecordedTool } from "./replayed-tools.js";
 
-/** A request as traces hold it, and the answer as the provider sent it. */
+/** A recorded call holds the request as traces do, and the response as the provider sent it. */
 export type RecordedCall = ParsedRequest & {
   /** The wire format, such as `openai-chat`. */
   format: string;
   streamed: boolean;
-  /** It began while another call was open. */
+  /** The call began while another was open. */
   concurrent?: true;
-  /** The index of the replayed tool that made it. */
+  /** This is the index of the replayed tool that made the call. */
   in_tool?: number;
   latency_ms: number;
-  /** 0 where no response came. */
+  /** The status is 0 if no response came. */
   status: number;
   response?: DecodedBody;
-  /** The network's error, where it cut the call off. With status 0 and none, the agent gave the call up. */
+  /** This is the network error that cut the call off. With status 0 and no such error, the agent aborted the call. */
   broken?: string;
 };
 
-/** A recording in memory, with every prompt in full. */
+/** This is a recording in memory, with every prompt in full. */
 export interface Recorded {
   calls: RecordedCall[];
   /** The calls of tools that asked for replay. */
   tools: RecordedTool[];
-  /** The instrumented tools that threw, so that a throw under replay isn't blamed on a mask. */
+  /** These instrumented tools threw while recording, so a throw under replay is not blamed on a mask. */
   failedTools: string[];
 }
 

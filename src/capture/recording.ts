@@ -10,7 +10,7 @@ import { fromRecording, type Recorded, type RecordedCall } from "./recording-for
 
 export { checkRecording } from "./recording-format.js";
 
-/** Whether a saved recording can stay: it would answer the fresh trial, and holds nothing that the masks remove. */
+/** A saved recording can stay if it would answer the fresh trial, and holds nothing that the masks remove. */
 export function wouldReplay(
   saved: Recording | undefined,
   fresh: Recording,
@@ -20,7 +20,7 @@ export function wouldReplay(
 ): boolean {
   if (!saved) return false;
   const [old, now] = [sideOf(saved, trace), sideOf(fresh, trace)];
-  // Where the masks find something in the fresh one too, a rewrite would be churn and no cure.
+  // If the masks also find something in the fresh recording, rewriting the saved one would fix nothing.
   if (holdsMasked(old.trace, masks) && !holdsMasked(now.trace, masks)) return false;
   if (old.calls.length > 0 && now.calls.length === 0) return false;
   const wildcards = new MaskWildcards(masks, ["input"]);
@@ -49,7 +49,7 @@ function holdsMasked(trace: Trace, masks: readonly Mask[]): boolean {
   return maskTrace(whole, masks, []).trace !== whole;
 }
 
-/** What was asked of models and of replayed tools. */
+/** Lists the requests to models and to replayed tools. */
 function requestsOf({ calls, trace }: Side, masks: readonly Mask[], ignore: readonly string[]): unknown[] {
   const { llm_calls, tool_calls } = asCompared(trace, { masks, ignore, credentials: [] });
   return [

@@ -47,7 +47,7 @@ export class Replay {
     return this.#miss !== undefined;
   }
 
-  /** The recorded response, or a refusal. Undefined where the call is to go live. */
+  /** Returns the recorded response or a refusal, or undefined if the call should go live. */
   answer(exchange: Exchange): Promise<Response> | undefined {
     const found = this.#isLive ? undefined : (exchange.replayedFrom ?? this.#miss ?? this.#matcher.takeCall(exchange));
     const recorded = typeof found === "number" ? this.#recorded.calls[found] : undefined;
@@ -64,7 +64,7 @@ export class Replay {
     return Promise.resolve(refusal(exchange.url, NOT_RECORDED));
   }
 
-  /** What stands in for a tool, which is number `index` of this trial. Undefined where the real one is to run. */
+  /** Returns a stand-in for the trial's tool call number `index`, or undefined if the real tool should run. */
   answerTool(tool: RecordedTool, index: number): (() => unknown) | undefined {
     if (this.#isLive) return undefined;
     const found = this.#miss ?? this.#matcher.takeTool(tool.name, tool.arguments);
@@ -76,7 +76,7 @@ export class Replay {
     return () => replayToolResult(this.#recorded.tools[found] as RecordedTool);
   }
 
-  /** After the calls are priced. */
+  /** Call this after the calls are priced. */
   async settle(): Promise<{ report: ReplayReport; fault: Fault | undefined }> {
     const replayed = this.#exchanges.filter((exchange) => exchange.replayedFrom !== undefined);
     const report: ReplayReport = {
@@ -93,7 +93,7 @@ export class Replay {
     return { report, fault: fault ?? this.#unusedFault() };
   }
 
-  /** A tool that doesn't run makes no model calls, so those that it made are put into the trace from the recording. */
+  /** A replayed tool doesn't run, so the model calls that it once made are copied into the trace from the recording. */
   #restoreCall(at: number, inTool: number): void {
     const recorded = this.#recorded.calls[at] as RecordedCall;
     const { model, input_messages, parameters, tools, streamed, format } = recorded;
@@ -157,7 +157,7 @@ export class Replay {
       for (const [at, { call }] of order.entries()) recorder.llmCalls[slots[at] as number] = call;
       return recorder.toolCalls().length;
     };
-    // A tool that ran is tied to the calls before it. Where the new order would count it twice, the real one stays.
+    // A tool call is tied to the model calls before it. If the new order would count it twice, we keep the real order.
     if (arrange(replayed) !== arrange(sorted)) arrange(replayed);
   }
 }
@@ -166,7 +166,7 @@ async function play(recorded: RecordedCall, exchange: Exchange): Promise<Respons
   const { attempt, provider, url } = exchange;
   const { status, response, broken } = recorded;
   if (status === 0 && broken === undefined) {
-    // The agent gave this call up when it was recorded, and is left to do so again.
+    // The agent aborted this call when it was recorded, so we wait for it to do so again.
     await new Promise((resolve) => attempt.signal.addEventListener("abort", resolve));
     throw attempt.signal.reason;
   }

@@ -2,23 +2,22 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { describeError } from "../platform/errors.js";
 import { isObject, type Json, toJsonValue } from "../platform/json.js";
 
-/** One call of a tool that asked for replay. */
 export type RecordedTool = {
   name: string;
   arguments: Json;
-  /** It returned a promise. */
+  /** The tool returned a promise. */
   async?: true;
-  /** Absent where it returned `undefined` or threw. */
+  /** This is absent if the tool returned `undefined` or threw. */
   result?: Json;
-  /** The paths in `result` that held a Date, which a clock's caller expects back. */
+  /** These paths in `result` held a Date, which the caller expects to get back as one. */
   dates?: string[][];
-  /** `Type: message`. */
+  /** The error has the form `Type: message`. */
   error?: string;
-  /** What callers branch on. An error's other fields often hold a whole request, with its credentials. */
+  /** Callers branch on these fields. An error's other fields often hold a whole request, with its credentials. */
   error_fields?: { code?: Json; status?: Json };
 };
 
-/** The replayed tool on whose behalf some code is running. */
+/** This holds the replayed tool on whose behalf the current code is running. */
 export const runningTool: AsyncLocalStorage<RecordedTool> = new AsyncLocalStorage();
 
 /** Runs a tool, and adds its call to `kept`, with the outcome once there is one. */
@@ -49,7 +48,7 @@ export function runAndKeep(tool: RecordedTool, run: () => unknown, kept: Recorde
   return Promise.resolve(result).then(succeed, fail);
 }
 
-/** Walks the snapshot, which is finite, beside the value. */
+/** We follow the keys of the JSON copy, since the value itself may be circular. */
 function pathsOfDates(value: unknown, copy: Json | undefined, path: string[]): string[][] {
   if (value instanceof Date) return [path];
   if (typeof copy !== "object" || copy === null || typeof value !== "object" || value === null) return [];

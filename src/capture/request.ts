@@ -7,10 +7,10 @@ import { isUnreadModelCall } from "./providers/table.js";
 
 type Readable = { kind: "readable"; url: URL; provider: Provider; body: JsonObject };
 
-/** An `unread` one, such as for embeddings or with a compressed body, can be neither captured nor replayed. */
+/** An `unread` call, such as one for embeddings or with a compressed body, can be neither captured nor replayed. */
 type ModelCall = Readable | { kind: "unread" | "too deep"; url: URL };
 
-/** Undefined for other traffic. Other services have paths such as `/messages` too, so the body decides. */
+/** Returns undefined for other traffic. Other services have paths such as `/messages` too, so the body decides. */
 export function modelCallOf(request: ModelRequest): ModelCall | undefined {
   if (request.method !== "POST") return undefined;
   const url = new URL(request.url);
@@ -29,7 +29,6 @@ function nestsPast(levels: number, value: Json): boolean {
   return levels === 0 || Object.values(value).some((item) => nestsPast(levels - 1, item));
 }
 
-/** A model call's request as it goes out, and what it asks. */
 export interface ReadRequest {
   provider: Provider;
   request: ModelRequest;

@@ -8,9 +8,9 @@ const NO_KEY = "none";
 
 export type Access = Pick<LaunchRequest, "baseUrl" | "key">;
 
-/** Where the agent's model is, and the key for it. With no way to log in, the agent is never started. */
+/** Finds the agent's base URL and key. It throws if the agent has no way to log in, so that it is never started. */
 export function accessOf(spec: AgentSpec, options: InternalOptions): Access {
-  // At a `baseUrl`, `vendor/model` is only a name, and that vendor's key has no business there.
+  // With a `baseUrl`, `vendor/model` is only a name, and that vendor's key must not be sent there.
   const { keyVariables, baseUrlVariable = "" } = spec.endpoint(options.baseUrl ? undefined : options.model);
   const read = (name: string): string | undefined => (options.env?.[name] ?? process.env[name])?.trim() || undefined;
   const baseUrl = options.baseUrl ?? read(baseUrlVariable);
@@ -30,7 +30,7 @@ export function accessOf(spec: AgentSpec, options: InternalOptions): Access {
     spec.loginFile.startsWith(path.replaceAll("\\", "/").replace(/^~?\//, "")),
   );
   if (baseUrl && !passesLogin) return { baseUrl, key: { variable, value: NO_KEY } };
-  // A cloud's own credentials, or a wrapper, may log it in.
+  // A cloud's own credentials, or a wrapper program, may log the agent in.
   const mayHaveOtherLogin = options.passHome?.length || options.passEnv?.length || options.env || options.executable;
   if (mayHaveOtherLogin) return { baseUrl, key: undefined };
   throw fatalError(

@@ -7,7 +7,7 @@ import type { AgentSpec } from "./spec.js";
 /** Only the names are checked here. The values are checked when a trial opens, together with the flags. */
 const PUBLIC_OPTIONS = v.entriesFromList(Object.keys(AGENT_OPTIONS), v.unknown());
 
-/** The name of the public function that makes an agent's adapter: `claudeCode` for `claude-code`. */
+/** Names the public function that makes an agent's adapter: `claudeCode` for `claude-code`. */
 export function factoryName({ name }: AgentSpec): string {
   return name.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase());
 }

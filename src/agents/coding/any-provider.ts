@@ -1,10 +1,10 @@
 import type { Endpoint } from "./spec.js";
 
-/** What our settings call the provider at a `baseUrl`, and the variable that they read its key from. */
+/** Our settings give this name to the provider at a `baseUrl`, and read its key from this variable. */
 export const OWN_PROVIDER = "agentprdiff";
 export const OWN_KEY = "AGENTPRDIFF_MODEL_KEY";
 
-/** The best known of many: a provider's key is in `<PROVIDER>_API_KEY`. */
+/** These are the best-known providers. Most others also keep their key in `<PROVIDER>_API_KEY`. */
 export const PROVIDER_KEYS: readonly string[] = ["OPENAI", "ANTHROPIC", "GEMINI", "OPENROUTER"].map(
   (provider) => `${provider}_API_KEY`,
 );
@@ -14,7 +14,7 @@ export function withProvider(model = ""): string {
   return model.includes("/") ? model : `openai/${model}`;
 }
 
-/** The providers, by Pi's and OpenCode's names, whose variable is not named after them. */
+/** The key variables of these providers are not named after them. The names are those of Pi and OpenCode. */
 const IRREGULAR_KEYS = {
   "amazon-bedrock": "AWS_BEARER_TOKEN_BEDROCK",
   "cloudflare-ai-gateway": "CLOUDFLARE_API_KEY",
@@ -33,7 +33,7 @@ const IRREGULAR_KEYS = {
   "vercel-ai-gateway": "AI_GATEWAY_API_KEY",
 };
 
-/** For the agents that take `provider/model`. `ownKeys` has the variables on which they differ. */
+/** Finds the variables for an agent that takes `provider/model`. `ownKeys` has those that only this agent uses. */
 export function providerEndpoint(model: string | undefined, ownKeys: Record<string, string>): Endpoint {
   const provider = (withProvider(model).split("/")[0] ?? "").toLowerCase();
   const irregular = new Map(Object.entries({ ...IRREGULAR_KEYS, ...ownKeys })).get(provider);

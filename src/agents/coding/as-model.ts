@@ -6,7 +6,7 @@ import type { InternalOptions } from "./options.js";
 import { openSession } from "./session.js";
 import type { AgentSpec } from "./spec.js";
 
-/** A coding agent as a plain model: one prompt, no tools and an empty folder, so by default no sandbox either. */
+/** Uses a coding agent as a plain model. It gets no tools and an empty folder, so by default it needs no sandbox. */
 export async function answerOnce(
   spec: AgentSpec,
   options: InternalOptions,

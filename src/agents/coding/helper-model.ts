@@ -4,8 +4,8 @@ import { adapterFor } from "./adapter.js";
 import { AGENT_SPECS } from "./table.js";
 
 /**
- * A model to judge or to write prompts: `provider:model`, a coding agent's name, or `agent` for the one on trial. With
- * no choice it is the environment's judge, and with a login but no API key, that agent.
+ * Picks a model to judge or to write prompts. `choice` is `provider:model`, a coding agent's name, or `agent` for the
+ * one on trial. The default is the environment's judge, or that agent where there is no API key.
  */
 export function helperModel(choice: string | undefined, agent: AgentAdapter): Model {
   const word = choice?.toLowerCase() ?? (hasDefaultJudge() ? undefined : "agent");

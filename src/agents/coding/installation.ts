@@ -17,7 +17,7 @@ export interface Installation {
   kind: SandboxChoice["kind"];
   sandbox: Sandbox;
   version: string;
-  /** Why stronger sandboxes were not used. */
+  /** These are the reasons why stronger sandboxes were not used. */
   passedOver: string[];
 }
 
@@ -25,7 +25,7 @@ const VERSION_TIMEOUT_MS = 120_000;
 
 const found = processWide("installations", () => new Map<string, Promise<Installation>>());
 
-/** Finds the sandbox and the agent's version, once for all the trials that ask alike. */
+/** Finds the sandbox and the agent's version. Trials with the same needs share one lookup. */
 export function installationOf(
   spec: AgentSpec,
   choice: SandboxChoice | undefined,

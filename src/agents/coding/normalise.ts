@@ -5,7 +5,7 @@ import { mapText } from "../../redact/trace-content.js";
 import { CONTAINER_FOLDERS, type Folders } from "../sandbox/sandbox.js";
 import type { Scratch } from "../sandbox/scratch.js";
 
-/** What follows a folder in a Windows path. */
+/** This matches the rest of a Windows path after a folder. */
 const WINDOWS_TAIL = String.raw`(?:\\[^\s\\/:*?"'<>|]+)*`;
 
 /** Rewrites what differs from trial to trial in text and in JSON values. */
@@ -33,7 +33,7 @@ export class Replacements {
   }
 }
 
-/** Whichever sandbox ran a trial, its trace has a container's paths. */
+/** Maps a trial's folders to a container's paths, so that a trace is the same in every sandbox. */
 export function stablePaths({ root, folders }: Scratch): Replacements {
   const replacements = new Replacements();
   const places = [
@@ -43,7 +43,7 @@ export function stablePaths({ root, folders }: Scratch): Replacements {
   for (const [path = "", stable = ""] of places) {
     const slashed = path.replaceAll("\\", "/");
     const inGitBash = slashed.replace(/^\w:/, (drive: string) => `/${drive.charAt(0).toLowerCase()}`);
-    // On macOS, also without the /private that its links resolve to.
+    // On macOS a path may also appear without the /private that its links resolve to.
     for (const spelling of [path, slashed, inGitBash, path.replace(/^\/private\//, "/")]) {
       replacements.add(spelling, stable);
     }

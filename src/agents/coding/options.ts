@@ -25,13 +25,13 @@ export type McpServer =
 /** An option that an agent can't honour is an error. */
 export interface CodingAgentOptions {
   model?: string;
-  /** Another endpoint than the vendor's. With one, no key is needed. */
+  /** The agent calls this endpoint in place of the vendor's, and then needs no key. */
   baseUrl?: string;
   /** The variable that holds the key, where it is not the vendor's usual one. */
   apiKeyEnv?: string;
-  /** The most model calls for one input. An agent that needs more fails. */
+  /** The agent fails if it needs more model calls than this for one input. */
   maxTurns?: number;
-  /** The only tools that it gets: by the agent's names, or as `shell`, `read`, `write`, `edit` and `skill`. */
+  /** The agent gets only these tools. Use its own names, or `shell`, `read`, `write`, `edit` and `skill`. */
   allowedTools?: readonly string[];
   /** Default: `bypassPermissions`, since nobody is there to approve, and the sandbox sets the bounds. */
   permissionMode?: PermissionMode;
@@ -40,11 +40,11 @@ export interface CodingAgentOptions {
   env?: Readonly<Record<string, string>>;
   /** The agent's program: a name on PATH, a path relative to the suite file, or under `docker()` one in the image. */
   executable?: string;
-  /** Default: the strongest that works on this machine. */
+  /** Default: the strongest sandbox that works on this machine. */
   sandbox?: SandboxChoice;
   /** Folders of skills to install, in place of the workspace's own. `[]` installs none. */
   skillsFrom?: readonly string[];
-  /** Variables of this process to hand on. */
+  /** The agent gets these variables from this process. */
   passEnv?: readonly string[];
   /** Paths in the user's HOME to copy into the scratch one. */
   passHome?: readonly string[];
@@ -80,22 +80,22 @@ export const AGENT_OPTIONS: Record<keyof CodingAgentOptions, v.GenericSchema> = 
   passHome: listOf(NOT_EMPTY, "a list of paths"),
 };
 
-/** What probes and skill trials need besides. Not part of the public API. Relative paths start from the suite's folder. */
+/** Probes and skill trials use these options, which are not public. Relative paths start from the suite's folder. */
 export interface InternalOptions extends CodingAgentOptions {
-  /** Skills, or folders of skills, to install on top of the others. They win a name. */
+  /** These skills, or folders of skills, are installed too, and replace others of the same name. */
   extraSkills?: readonly string[];
-  /** Names of skills not to install from the workspace or `skillsFrom`. */
+  /** Skills with these names are not installed from the workspace or `skillsFrom`. */
   withoutSkills?: readonly string[];
-  /** Written into the workspace before its first commit and `setup`, so they are no change. `null` deletes. */
+  /** These are written before the first commit and `setup`, so they don't count as changes. `null` deletes a file. */
   files?: Readonly<Record<string, string | Uint8Array | null>>;
-  /** Paths that the sandbox must hide. The repository of a `{ ref }` workspace always is. `local()` can't. */
+  /** The sandbox hides these paths, as it does the repository of a `{ ref }` workspace. `local()` hides nothing. */
   hide?: readonly string[];
-  /** Programs of this machine that must work in the sandbox. With any, the default sandbox is no container. */
+  /** These programs of this machine must work in the sandbox, so the default sandbox is then not a container. */
   hostPrograms?: readonly string[];
-  /** Ends the agent, with no error, once any skill has loaded; or, given names, one of these. */
+  /** The agent is stopped, without an error, once any skill has loaded, or one of those that are named. */
   stopOnSkill?: boolean | readonly string[];
-  /** For a live display. `turns` counts the model calls so far. */
+  /** This reports progress for a live display. `turns` counts the model calls so far, as `maxTurns` does. */
   onTurn?(progress: { trial: number; turns: number }): void;
-  /** A key or token for the agent's process alone. `variable` says which kind; default: the agent's API key. */
+  /** Only the agent's process gets this key or token. `variable` says which kind it is, by default an API key. */
   credential?: { value: string; variable?: string };
 }

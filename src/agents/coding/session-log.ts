@@ -11,8 +11,8 @@ const CHUNK_BYTES = 256 * 1024;
 const OPEN_FLAGS = constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0);
 
 /**
- * Follows the session logs that an agent writes. The function that it returns reads what has been added since the
- * last time. `readerFor` is asked once for each file. Files that are there already, of the user's own, are left alone.
+ * Follows the session logs that an agent writes. The returned function reads what was added since its last call.
+ * `readerFor` is called once for each file. Files that exist already are the user's own, and are ignored.
  */
 export function followLogs(folder: string, pattern: RegExp, readerFor: () => (event: JsonObject) => void): () => void {
   const list = (): string[] => filesUnder(folder).filter((path) => pattern.test(path.replaceAll("\\", "/")));

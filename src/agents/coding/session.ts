@@ -174,7 +174,7 @@ class CodingSession implements AgentSession {
     const { log } = this.#plan.spec;
     if (!log) return () => {};
     return followLogs(join(this.#scratch.folders.home, log.folder), log.file, () => {
-      // A resumed session goes on in the same file, whose events then belong to the next exchange.
+      // A resumed session goes on in the same file, whose events then belong to the next turn.
       let reading: { turn: TurnOutput; read: ReturnType<typeof log.format.reader> } | undefined;
       return (event) => {
         const turn = this.#turn;

@@ -5,11 +5,11 @@ import type { Json } from "../../platform/json.js";
 export const SKILL_FILE = "SKILL.md";
 
 export interface Skill extends ParsedDocument {
-  /** Absolute. */
+  /** The path is absolute. */
   folder: string;
-  /** The front matter's, or else the folder's. */
+  /** The name comes from the front matter, or else from the folder. */
   name: string;
-  /** Empty if there is none. */
+  /** It is empty if the front matter has none. */
   description: string;
 }
 
@@ -23,7 +23,7 @@ export function parseSkill(folder: string, source: string): Skill {
   return { ...document, folder, name, description: scalarText(document.fields.description) };
 }
 
-/** The absolute folder of a skill that was named by its folder or by its SKILL.md. */
+/** Resolves a skill's folder, given that folder or its SKILL.md. */
 export function skillFolder(path: string): string {
   return basename(path) === SKILL_FILE ? dirname(resolve(path)) : resolve(path);
 }

@@ -19,7 +19,7 @@ export type InstalledSkill = CodingRecord["skills_installed"][number] & { folder
 
 /** Paths are absolute. */
 export interface SkillSources {
-  /** In place of the workspace's own. */
+  /** These replace the workspace's own skills. */
   from: readonly string[] | undefined;
   extra: readonly string[];
   without: readonly string[];
@@ -27,7 +27,7 @@ export interface SkillSources {
 
 type Found = { name: string; path: string; folder: string };
 
-/** Puts the skills into the agent's own folder, and takes the others out of its sight, so that each is there once. */
+/** Puts the skills into the agent's own folder and removes other copies, so that the agent sees each skill once. */
 export async function installSkills(
   spec: AgentSpec,
   scratch: Scratch,
@@ -43,7 +43,7 @@ export async function installSkills(
   const chosen = all.filter(
     (skill) => all.find(({ name, folder }) => name === skill.name || folder === skill.folder) === skill,
   );
-  // Those in place stay untouched, with whatever they share beside them.
+  // Skills that are already in that folder stay untouched, since they may share files that lie beside them.
   const inPlace = chosen.filter(({ path }) => isWithin(join(workspace, spec.skillHome), path));
   const staying = new Set(inPlace.map(({ path }) => realPath(path)));
   const visible = own(spec.skillFolders).filter(({ path }) => !staying.has(realPath(path)));
@@ -55,7 +55,7 @@ export async function installSkills(
     .sort((left, right) => (left.name < right.name ? -1 : 1));
 }
 
-/** By way of a folder outside the workspace, since a source may be among the paths to remove. */
+/** The skills go by way of a folder outside the workspace, since a source may be among the paths to remove. */
 async function moveIntoWorkspace(
   skills: readonly Found[],
   toRemove: readonly string[],
@@ -79,13 +79,13 @@ async function moveIntoWorkspace(
 function skillsAt(given: string): Found[] {
   if (!existsSync(given))
     throw new HarnessError(`there are no skills at ${given}. Its path is relative to the suite file.`);
-  // From outside the workspace, a skill is installed under its own name, whatever its folder was called.
+  // A skill from outside the workspace is installed under its own name, whatever its folder was called.
   return skillsIn(skillFolder(given)).map((skill) =>
     /^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u.test(skill.name) ? { ...skill, folder: skill.name } : skill,
   );
 }
 
-/** The skill that a folder is, or else those in it and in its groups. */
+/** Returns the folder itself if it is a skill, and else the skills below it. */
 function skillsIn(path: string, depth = 0): Found[] {
   if (depth > DEEPEST_GROUP || realPath(path) === undefined || !statSync(path).isDirectory()) return [];
   const file = join(path, SKILL_FILE);
@@ -96,7 +96,7 @@ function skillsIn(path: string, depth = 0): Found[] {
   return names.sort().flatMap((name) => skillsIn(join(path, name), depth + 1));
 }
 
-/** The same for a checkout with CRLF line ends, so that a baseline holds across systems. */
+/** The hash ignores CRLF line ends, so that a baseline holds across systems. */
 export function hashOfSkill(folder: string): string {
   const hash = createHash("sha256");
   const visit = (parent: string): void => {

@@ -4,21 +4,21 @@ import type { McpServer, PermissionMode } from "./options.js";
 import type { SkillRules } from "./skill-rules.js";
 import type { StreamFormat } from "./streams/transcript.js";
 
-/** Where an agent finds its key and its endpoint, when no option says. */
+/** The agent finds its key and base URL in these variables, unless an option gives them. */
 export interface Endpoint {
-  /** The first that is set counts. */
+  /** The first variable that is set counts. */
   keyVariables: readonly string[];
   baseUrlVariable?: string;
 }
 
-/** One trial's choices, checked and resolved. Paths and URLs are as the agent sees them. */
+/** These are one trial's options, checked and resolved. Paths and URLs are as the agent sees them. */
 export interface LaunchRequest {
   model: string | undefined;
   baseUrl: string | undefined;
-  /** `variable` is the one of the endpoint's that it stands for. */
+  /** `variable` says which of the endpoint's `keyVariables` the value belongs in. */
   key: { variable: string; value: string } | undefined;
   maxTurns: number | undefined;
-  /** By the agent's own names. */
+  /** The tools go by the agent's own names. */
   allowedTools: readonly string[] | undefined;
   permissionMode: PermissionMode;
   mcpServers: Readonly<Record<string, McpServer>>;
@@ -30,13 +30,13 @@ export interface LaunchRequest {
   note(text: string): void;
 }
 
-/** How to start an agent. Its prompt goes to stdin, which has no limit of length, and no word to mistake for a flag. */
+/** The prompt is not an argument. It goes to stdin, where it can be any length and can't be taken for a flag. */
 export interface Launch {
   args: string[];
-  /** Added for each input after the first. */
+  /** These are added for each input after the first. */
   resumeArgs: string[];
   env: Record<string, string | undefined>;
-  /** Settings, by their path in HOME. An object is merged into the JSON file that the user passed, if any. */
+  /** These settings files go by their path in HOME. An object is merged into the JSON file that the user passed. */
   homeFiles: Record<string, string | JsonObject>;
 }
 
@@ -55,32 +55,30 @@ export interface KnownAgent {
 export interface AgentSpec extends KnownAgent {
   /** `--agent` accepts these names too. */
   readonly aliases?: readonly string[];
-  /** With the version that we test against. */
+  /** The version is the one that we test against. */
   readonly npm: SandboxNeeds["npm"];
-  /** The usual variables for its credential. */
   readonly credentialVariables: readonly string[];
-  /** Where in HOME a login made with the agent itself is kept. */
+  /** The agent keeps its own login in this file, relative to HOME. */
   readonly loginFile: string;
   readonly defaultModel?: string;
   readonly needsModel?: boolean;
   readonly permissionModes: readonly PermissionMode[];
-  /** Its names for the common kinds of tool. With none, it can't be held to a list of tools. */
+  /** These are the agent's names for the common kinds of tool. Without them, `allowedTools` is refused. */
   readonly toolNames?: Readonly<Record<"shell" | "read" | "write" | "edit" | "skill", string>>;
   /** `allowedTools` may hold rules such as `Bash(git *)`. */
   readonly acceptsToolRules?: boolean;
-  /** It enforces `maxTurns` itself. The others are ended by us. */
+  /** The agent enforces `maxTurns` itself. We stop the other agents. */
   readonly limitsTurns?: boolean;
-  /** The folders in which it finds a project's skills, the earlier winning, and the one that we install into. */
+  /** The agent finds a project's skills in `skillFolders`, of which the earlier wins. We install into `skillHome`. */
   readonly skillFolders: readonly string[];
   readonly skillHome: string;
-  /** The file of instructions that it reads in a project. */
   readonly instructionFile: string;
   /** The agent reads this file only where there is no `instructionFile`. */
   readonly fallbackInstructionFile?: string;
-  /** Gitignore patterns for what it writes into a workspace for its own use. */
+  /** These gitignore patterns match what the agent writes into a workspace for its own use. */
   readonly ownFiles?: readonly string[];
   readonly stream: StreamFormat;
-  /** Its session logs in HOME, where its stream lacks model calls. */
+  /** Where the stream lacks model calls, we read them from these session logs in HOME. */
   readonly log?: { folder: string; file: RegExp; format: StreamFormat };
   endpoint(model: string | undefined): Endpoint;
   launch(request: LaunchRequest): Launch;

@@ -6,10 +6,10 @@ import { skillsLoadedBy, skillsUsed } from "./streams/skills-used.js";
 import type { TrialPlan } from "./trial-setup.js";
 import type { TurnOutput } from "./turn-output.js";
 
-/** A shorter one could be an ordinary word. */
+/** A shorter session id could be an ordinary word, and is not replaced. */
 const SHORTEST_SESSION_ID = 16;
 
-/** Carries what an agent does into the trial's recorder, and to those who watch it. */
+/** Copies what an agent does into the trial's recorder, and reports its progress. */
 export class CodingTraceBuilder {
   readonly stable: Replacements;
   /** The agent has run since the workspace's changes were last read. */
@@ -17,7 +17,7 @@ export class CodingTraceBuilder {
   readonly #plan: TrialPlan;
   readonly #skills: readonly InstalledSkill[];
   readonly #coding: CodingRecord;
-  /** The calls of the exchanges that are over. */
+  /** These are the calls of the turns that are over. */
   readonly #llmCalls: LlmCall[] = [];
   readonly #toolCalls: ToolCall[] = [];
   #lastSeen = "";
@@ -37,7 +37,7 @@ export class CodingTraceBuilder {
     plan.context.recorder.coding = this.#coding;
   }
 
-  /** After each event. Model calls reach the recorder at once, since budgets are kept by them. */
+  /** Call this after each event. Model calls reach the recorder at once, since budgets depend on them. */
   update(turn: TurnOutput): void {
     const { llmCalls, toolCalls, running, hasOnlyTotals } = turn.calls;
     const last = llmCalls.at(-1);
@@ -54,7 +54,7 @@ export class CodingTraceBuilder {
     if (stopOnSkill && this.#hasLoaded(turn, stopOnSkill)) turn.stop("asked");
   }
 
-  /** When the agent has ended, in whatever way. */
+  /** Call this when the agent's process has ended, however it ended. */
   endTurn(turn: TurnOutput): void {
     const { recorder } = this.#plan.context;
     const { session = "" } = turn.stream;
@@ -87,7 +87,7 @@ export class CodingTraceBuilder {
     return this.stable.value({ llmCalls: calls.llmCalls, toolCalls });
   }
 
-  /** It waits for the tokens of the call that asked for the skill, so that the trial's cost is known. */
+  /** This waits for the token counts of the call that asked for the skill, so that the trial's cost is known. */
   #hasLoaded({ calls, stream }: TurnOutput, wanted: true | readonly string[]): boolean {
     if (stream.finished || (calls.llmCalls.at(-1)?.prompt_tokens === null && calls.stepsDone < calls.llmCalls.length)) {
       return false;

@@ -17,21 +17,20 @@ import type { InternalOptions } from "./options.js";
 import { type InstalledSkill, installSkills } from "./skills.js";
 import type { AgentSpec, Launch } from "./spec.js";
 
-/** What is settled before a trial gets its folders. */
+/** A plan holds what is decided before a trial gets its folders. */
 export interface TrialPlan {
   spec: AgentSpec;
-  /** With the command line's choices and the agent's defaults filled in. */
+  /** The command line's choices and the agent's defaults are filled in. */
   options: InternalOptions;
   access: Access;
   installation: Installation;
   context: Omit<TrialContext, "channel">;
 }
 
-/** A trial's folders, ready for the agent. */
 export interface TrialSetup {
   instance: SandboxInstance;
   launch: Launch;
-  /** For every command in the sandbox. The agent's key is not among them. */
+  /** Every command in the sandbox gets these variables. The agent's key is not among them. */
   env: Record<string, string>;
   skills: InstalledSkill[];
   changes: PreparedWorkspace["changes"];
@@ -120,7 +119,7 @@ function merged(base: Json | undefined, over: Json): Json {
   return { ...base, ...Object.fromEntries(Object.entries(over).map(([key, item]) => [key, merged(base[key], item)])) };
 }
 
-/** The end of a long output has the verdict. */
+/** We keep the end of a long output, since that is where a test run gives its result. */
 const KEPT_OUTPUT = 1_000_000;
 
 /** Runs a shell command in the workspace, inside the sandbox. */

@@ -7,7 +7,7 @@ import type { AgentSpec } from "./spec.js";
 import { timeOf } from "./streams/events.js";
 import { ERROR_TYPES, type Failure, Transcript } from "./streams/transcript.js";
 
-/** What an agent did for one input, as its stream and its log tell it. */
+/** This holds what an agent did for one input, as read from its stream and its log. */
 export class TurnOutput {
   readonly stream = new Transcript();
   readonly log = new Transcript();
@@ -24,12 +24,12 @@ export class TurnOutput {
     this.#readStream = spec.stream.reader(this.stream);
   }
 
-  /** Aborted when we end the agent early. Later events are not read, so that the trace ends where the reason did. */
+  /** This is aborted when we stop the agent early. Later events are not read, so the trace ends at the cause. */
   get signal(): AbortSignal {
     return this.#stop.signal;
   }
 
-  /** Whichever of the two has the calls. */
+  /** The log has the model calls if it has any, and else the stream does. */
   get calls(): Transcript {
     return this.log.llmCalls.length > 0 ? this.log : this.stream;
   }
@@ -38,7 +38,7 @@ export class TurnOutput {
     return this.#ending ? this.calls.output : this.stream.output || this.log.output;
   }
 
-  /** Its stream broke off, and not at our wish. */
+  /** The stream ended early, and we did not stop it. */
   get isIncomplete(): boolean {
     return !this.stream.finished && !this.#ending;
   }
@@ -58,7 +58,7 @@ export class TurnOutput {
     this.#stop.abort();
   }
 
-  /** What went wrong, once the agent has ended. A `HarnessError` is the machinery's fault. */
+  /** Returns what went wrong, once the agent has ended. A `HarnessError` is not the agent's fault. */
   errorOf(result: ProcessResult, credential: string): Error | undefined {
     if (this.#ending === "asked") return undefined;
     const failure = this.#ending ?? this.stream.failure ?? (this.stream.finished ? undefined : this.stream.retrying);
@@ -70,7 +70,7 @@ export class TurnOutput {
         stopsRun: true,
       });
     }
-    // OpenCode exits with 1 after any error, also one that it got over.
+    // OpenCode exits with 1 after any error, even one that it recovered from.
     const hasRecovered = result.exitCode === 1 && this.stream.recovered && this.stream.finished;
     if (result.exitCode === 0 || hasRecovered) return undefined;
     return named(ERROR_TYPES.agent, `${title} ${how}${result.stderr.trim() && `:\n${outputTail(result)}`}`);

@@ -30,7 +30,7 @@ export async function checkBubblewrap(): Promise<SandboxCheck> {
   return trial.exitCode === 0 ? { works: true, version } : { works: false, version, reason: outputTail(trial) };
 }
 
-/** This machine's files, read-only and without the user's own; only the trial's folders can be written. */
+/** The agent sees this machine's files read-only, except the user's own, and can write only the trial's folders. */
 export async function bubblewrapSandbox(options: BubblewrapOptions, needs: SandboxNeeds): Promise<Sandbox> {
   const check = await checkBubblewrap();
   if (!check.works) throw fatalError(`bubblewrap does not work here: ${check.reason}`);

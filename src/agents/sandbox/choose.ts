@@ -6,7 +6,7 @@ import { fatalError, type Sandbox, type SandboxChoice, type SandboxNeeds } from 
 
 const KINDS = ["docker", "bubblewrap", "local"] as const;
 
-/** The sandbox that a `--sandbox` flag names. `undefined` leaves the choice to the machine. */
+/** Parses a `--sandbox` flag. `undefined` leaves the choice to the machine. */
 export function sandboxNamed(name: string | undefined): SandboxChoice | undefined {
   const kind = name?.toLowerCase();
   if (kind === undefined || kind === "auto") return undefined;
@@ -23,8 +23,8 @@ export async function openSandbox(choice: SandboxChoice, needs: SandboxNeeds): P
 }
 
 /**
- * Tries each sandbox from the strongest down, and returns the first for which `open` succeeds, with why the others
- * were passed over. `needsHost` leaves out containers, which don't have this machine's programs.
+ * Tries each sandbox from the strongest down. Returns the first that `open` accepts, and why the others failed.
+ * `needsHost` leaves out containers, which don't have this machine's programs.
  */
 export async function strongestSandbox<Opened>(
   open: (choice: SandboxChoice) => Promise<Opened>,

@@ -21,7 +21,7 @@ import {
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 const ENGINE_TIMEOUT_MS = 30_000;
 
-/** The engine's own command reads these, so the container's values can't travel in its environment. None is secret. */
+/** The engine itself reads these variables, so their values go on its command line. None of them is secret. */
 const ENGINE_VARIABLE =
   /^(?:PATH|HOME|TMPDIR|XDG_\w+|DOCKER_(?:HOST|CONTEXT|CONFIG|CERT_PATH|TLS_VERIFY)|CONTAINERS?_(?:HOST|CONF))$/;
 
@@ -55,7 +55,7 @@ async function findEngine(candidates: readonly string[]): Promise<Engine> {
   throw fatalError(`no container engine works here: ${reasons.join("; ")}`);
 }
 
-/** A fresh container for each command, which sees nothing of this machine but the trial's folders. */
+/** Each command gets a fresh container, which sees nothing of this machine but the trial's folders. */
 export async function containerSandbox(options: DockerOptions, needs: SandboxNeeds): Promise<Sandbox> {
   const engine = await findEngine(options.engine ? [options.engine] : ["docker", "podman"]);
   const image = await imageFor(engine.command, options, needs.npm);

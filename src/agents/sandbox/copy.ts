@@ -20,13 +20,13 @@ import { isWithin } from "../../platform/paths.js";
 import { realPath } from "./paths.js";
 
 export interface CopyOptions {
-  /** Which links that lead out of the folder become copies of their targets. The others stay as they are. */
+  /** This says which links out of the folder are replaced by copies of their targets. The others stay links. */
   follow: "none" | "relative" | "all";
   skip?(name: string, path: string): boolean;
   signal?: AbortSignal;
 }
 
-/** Synchronous copies are several times faster. Other trials get a turn after this long. */
+/** Synchronous copies are several times faster, so we copy that way and yield to other trials after this long. */
 const LONGEST_STRETCH_MS = 20;
 
 /** Copies a file or folder to a new place. No link in the copy leads back into the original, and no file is read-only. */
@@ -56,7 +56,7 @@ export async function copyTree(source: string, target: string, options: CopyOpti
     const isFollowed = options.follow === "all" || (options.follow === "relative" && !isAbsolute(text));
     const link = (to: string): void => makeLink(to, copy, real !== undefined && statSync(real).isDirectory());
     if (inner !== undefined) link(relative(dirname(copy), join(target, relative(root, inner))) || ".");
-    // A link to a folder above would copy for ever, and kept as it is, would lead back to the original.
+    // A link to a parent folder is left out. A copy would never end, and the link would lead back to the original.
     else if (real !== undefined && entered.some((folder) => isWithin(real, folder))) return;
     else if (real !== undefined && isFollowed) await copyAny(real, copy, entered);
     else link(text);
@@ -81,15 +81,15 @@ function makeLink(target: string, path: string, isFolder: boolean): void {
 }
 
 function copyFile(from: string, to: string): void {
-  // A file that may exist is truncated first, and ext4 then flushes it on close, which triples the time.
+  // Without COPYFILE_EXCL the target is truncated first, and ext4 then flushes it on close, which triples the time.
   copyFileSync(from, to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
   const { mode, atimeMs, mtimeMs } = statSync(from);
-  // Git must read a file again at every look if it seems to have changed in the second in which it was staged.
+  // The old times are kept, since git always rereads a file that changed in the second in which it was staged.
   utimesSync(to, atimeMs / 1000, mtimeMs / 1000);
   if ((mode & 0o200) === 0) chmodSync(to, mode | 0o200);
 }
 
-/** A path in a folder that is safe to replace: a link on the way there that leads elsewhere is removed first. */
+/** Resolves a path that is safe to write inside a folder. Any link on the way that leads outside is removed first. */
 export function pathInside(folder: string, relativePath: string): string {
   const path = resolve(folder, relativePath);
   if (!isWithin(folder, path) || path === folder) {

@@ -3,7 +3,7 @@ import { HarnessError } from "../../platform/errors.js";
 import { listOf, NOT_EMPTY, readOptions } from "../../platform/schema.js";
 import type { BubblewrapOptions, DockerOptions, SandboxChoice } from "./sandbox.js";
 
-/** A container, under Docker or Podman. With no `image`, one that has the agent is built and kept. */
+/** Runs the agent in a Docker or Podman container. With no `image`, one that has the agent is built and kept. */
 export function docker(options: DockerOptions = {}): SandboxChoice {
   const names = v.entriesFromList(["image", "baseImage", "agentVersion", "engine", "network"], NOT_EMPTY);
   readOptions("docker", { ...names, args: listOf(NOT_EMPTY, "a list of flags") }, options);
@@ -15,13 +15,13 @@ export function docker(options: DockerOptions = {}): SandboxChoice {
   return { ...options, kind: "docker" };
 }
 
-/** Linux only. The agent sees this machine's programs, but not the user's HOME, and writes only its own folders. */
+/** Runs the agent under bubblewrap (Linux). It sees this machine's programs, not HOME, and writes only its folders. */
 export function bubblewrap(options: BubblewrapOptions = {}): SandboxChoice {
   readOptions("bubblewrap", v.entriesFromList(["hide", "readable"], listOf(NOT_EMPTY, "a list of paths")), options);
   return { ...options, kind: "bubblewrap" };
 }
 
-/** No isolation: the agent works on a copy, with a scratch HOME, but has all the user's rights. */
+/** Runs the agent with no isolation. It works on a copy with a scratch HOME, but has all the user's rights. */
 export function local(): SandboxChoice {
   return { kind: "local" };
 }

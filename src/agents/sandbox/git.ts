@@ -10,7 +10,7 @@ const LARGEST_PATCHED_FILE = "4m";
 /** Git would wait for ever on a pipe that stands in place of a .gitignore. */
 const SNAPSHOT_TIMEOUT_MS = 5 * 60_000;
 
-/** So that the same files always make the same commit. */
+/** The author and date are fixed, so that the same files always make the same commit. */
 const FIXED_COMMIT = Object.fromEntries(
   ["AUTHOR", "COMMITTER"].flatMap((role) => [
     [`GIT_${role}_NAME`, "agentprdiff"],
@@ -53,8 +53,8 @@ export async function exportRef(repo: string, ref: string, folder: string, index
 }
 
 /**
- * A repository of our own beside a workspace. The workspace's `.git` is the agent's to change, so it is never read:
- * its settings could hide a change, or make git run a program outside the sandbox.
+ * Tracks a workspace's changes in a repository of our own. The agent can change the workspace's `.git`, so we never
+ * read it: its settings could hide a change, or make git run a program outside the sandbox.
  */
 export class Snapshots {
   readonly #gitDir: string;
@@ -90,7 +90,7 @@ export class Snapshots {
     writeFileSync(join(own, "refs/heads/main"), commit);
   }
 
-  /** The state to compare with. It has single ignored files too, such as `.env`, but no ignored folders. */
+  /** Takes the snapshot to compare with. It includes single ignored files, such as `.env`, but no ignored folders. */
   async takeFirst({ isStaged }: { isStaged: boolean }): Promise<string> {
     if (!isStaged) await this.#stage();
     const ignored = (await this.#untracked("--ignored", "--directory")).filter((path) => !path.endsWith("/"));
@@ -99,7 +99,7 @@ export class Snapshots {
     return (known ?? (await this.#git(["write-tree"]))).trim();
   }
 
-  /** The list of changed files and their patches, as `git diff-index --raw --patch -z` prints them. */
+  /** Returns the changed files and their patches, as `git diff-index --raw --patch -z` prints them. */
   async diffSince(tree: string): Promise<string> {
     await this.#stage();
     const limit = configured(`core.bigFileThreshold=${LARGEST_PATCHED_FILE}`);
@@ -126,7 +126,7 @@ export class Snapshots {
     return git(this.#workspace, [...configured("core.fsync=none"), ...args], options, "cannot read the workspace");
   }
 
-  /** What `git init` would make, without the process. */
+  /** Writes what `git init` would, which saves starting a process. */
   #initRepository(gitDir: string): void {
     for (const name of ["objects", "refs/heads", "info"]) mkdirSync(join(gitDir, name), { recursive: true });
     const hasModes = process.platform !== "win32";

@@ -19,7 +19,7 @@ const LOGIN_FIELD = new RegExp(
 );
 const LARGEST_LOGIN_FILE = 256 * 1024;
 
-/** The variables that a trial gets of ours: those that the user passes by name, and the few that a network needs. */
+/** Picks the variables that a trial inherits: those that the user names, and the few that the network needs. */
 export function passedVariables(names: readonly string[], isThisMachine: boolean): Record<string, string> {
   const missing = names.find((name) => process.env[name] === undefined);
   if (missing !== undefined) {

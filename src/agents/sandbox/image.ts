@@ -8,7 +8,7 @@ import { withScratch } from "./scratch.js";
 
 const DEFAULT_BASE_IMAGE = "docker.io/library/node:22-bookworm";
 
-/** The image to run: the given one, pulled if need be, or else the agent on a base, built once for each recipe. */
+/** Pulls the given image if it is missing. With none given, builds one with the agent, once for each Dockerfile. */
 export async function imageFor(engine: string, options: DockerOptions, npm: SandboxNeeds["npm"]): Promise<string> {
   const recipe = recipeOf(options, npm);
   const image = options.image ?? `agentprdiff-${npm.name.split("/").at(-1)}:${fingerprint(recipe)}`;

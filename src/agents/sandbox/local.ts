@@ -6,7 +6,7 @@ import { type Folders, fatalError, HOST_ALIAS, type Sandbox, type SandboxNeeds, 
 /** Without these, few programs start on Windows. */
 const WINDOWS_VARIABLES = ["SystemRoot", "SystemDrive", "windir", "ComSpec", "PATHEXT", "ProgramFiles", "ProgramData"];
 
-/** No isolation: a copy of the workspace and a scratch HOME, with all the user's rights. */
+/** The agent gets a copy of the workspace and a scratch HOME, but is not isolated and has all the user's rights. */
 export function localSandbox(needs: SandboxNeeds): Sandbox {
   const command = findExecutable(needs.command, process.env, needs.baseDir);
   if (!command) {

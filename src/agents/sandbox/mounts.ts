@@ -5,11 +5,11 @@ import { isWithin } from "../../platform/paths.js";
 import { realPath } from "./paths.js";
 import type { Folders } from "./sandbox.js";
 
-/** Absolute paths of this machine. */
+/** All paths are absolute paths of this machine. */
 export interface View {
-  /** Hidden even where PATH leads into them. */
+  /** These are hidden even where PATH leads into them. */
   secret: readonly string[];
-  /** Programs that must start, wherever they are installed. */
+  /** These programs must start, wherever they are installed. */
   programs: readonly string[];
   readable: readonly string[];
 }
@@ -18,7 +18,7 @@ type Mount = { path: string; flags: string[]; hides?: true };
 
 const PROJECT_MARKS = [".git", ".env", "package.json", ".agentprdiff"];
 
-/** Bubblewrap's flags for what covers the read-only root: hidden folders, what shows through, and the trial's own. */
+/** Builds bubblewrap's mounts over the read-only root: hidden folders, exceptions to them, and the trial's folders. */
 export function mountFlags(folders: Folders, { secret, programs, readable }: View): string[] {
   const project = PROJECT_MARKS.some((name) => existsSync(name)) ? [process.cwd()] : [];
   const secrets = existing(secret);
@@ -63,7 +63,7 @@ function show(path: string): Mount {
   return { path, flags: ["--ro-bind-try", path, path] };
 }
 
-/** The folders on PATH, with the packages that their links lead to. Version managers keep them under HOME. */
+/** Lists the folders on PATH and the packages that their links lead to, since version managers keep them under HOME. */
 function searchPathFolders(): string[] {
   const folders = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
   return folders.flatMap((folder) => {
@@ -72,7 +72,7 @@ function searchPathFolders(): string[] {
   });
 }
 
-/** What a program needs of its own: the package tree or the folder that it lies in, and the link that leads there. */
+/** Mounts what a program needs to start: the package tree or folder that it lies in, and the link that leads there. */
 function installationOf(program: string, mayShow: (folder: string) => boolean): Mount[] {
   const real = realPath(program) ?? program;
   const trees = [program, real].flatMap((path) => /^.*?\/node_modules(?=\/)/.exec(path)?.[0] ?? []);
@@ -84,7 +84,7 @@ function existing(paths: readonly string[]): string[] {
   return paths.flatMap((path) => realPath(path) ?? []);
 }
 
-/** The account's own home folder, which HOME may not name. */
+/** Finds the account's own home folder, which may differ from HOME. */
 function accountHome(): string {
   try {
     return userInfo().homedir;

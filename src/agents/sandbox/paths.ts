@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 
-/** A path with its links resolved, or `undefined` if it leads nowhere. */
+/** Resolves a path's links. Returns `undefined` if it leads nowhere. */
 export function realPath(path: string): string | undefined {
   try {
     return realpathSync.native(path);
@@ -11,7 +11,7 @@ export function realPath(path: string): string | undefined {
   }
 }
 
-/** A path that a user wrote, which may start with `~`. */
+/** Resolves a path that a user wrote, which may start with `~`. */
 export function userPath(baseDir: string, path: string): string {
   return /^~(?:$|[\\/])/.test(path) ? join(homedir(), path.slice(1)) : resolve(baseDir, path);
 }

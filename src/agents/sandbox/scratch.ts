@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { makeTempFolder } from "../../platform/process/temp-folder.js";
 import type { Folders } from "./sandbox.js";
 
-/** One trial's temporary folders. What lies beside `folders` in `root` is ours, and out of a sandbox's reach. */
+/** These are one trial's temporary folders. The rest of `root` is ours, and a sandbox can't reach it. */
 export interface Scratch {
   readonly root: string;
   readonly folders: Folders;
-  /** `keepWorkspace` spares the workspace alone: HOME may hold copied logins, and logs that show a key. */
+  /** `keepWorkspace` keeps only the workspace, since HOME may hold copied logins, and logs that show a key. */
   remove(options?: { keepWorkspace?: boolean }): void;
 }
 

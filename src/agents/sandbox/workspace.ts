@@ -9,25 +9,25 @@ import { exportRef, Snapshots } from "./git.js";
 import { userPath } from "./paths.js";
 import type { Scratch } from "./scratch.js";
 
-/** What running a project's tests leaves behind. It is no change, even where no .gitignore says so. */
+/** Running a project's tests leaves these behind. They don't count as changes, even if no .gitignore lists them. */
 const BY_PRODUCTS = ["node_modules/", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".DS_Store"];
 
 export interface WorkspacePlan {
   source: WorkspaceSource | undefined;
-  /** What a relative source starts from. */
+  /** A relative source starts from this folder. */
   baseDir: string;
-  /** More gitignore patterns for what is no change. */
+  /** Files that match these gitignore patterns don't count as changes either. */
   ignored?: readonly string[];
-  /** Adds to the copy, before its first commit. */
+  /** Adds files to the copy before its first commit. */
   addFiles?(): Promise<void>;
-  /** Runs last. `origins` are the folders of the repository that a ref came from, which hold its history. */
+  /** This runs last. `origins` are the folders that hold the history of the repository that a ref came from. */
   setup?(origins: readonly string[]): Promise<void>;
   signal: AbortSignal;
 }
 
 export interface PreparedWorkspace {
   readonly origins: readonly string[];
-  /** How its files differ now from when it was ready, whatever was done to its own repository. */
+  /** Lists how the files have changed since setup, whatever was done to the workspace's own repository. */
   changes(): Promise<FileChange[]>;
 }
 
@@ -43,7 +43,7 @@ export async function prepareWorkspace(scratch: Scratch, plan: WorkspacePlan): P
     await plan.addFiles?.();
     return folders;
   });
-  // Agents expect a repository. A folder's own comes with it; any other source becomes one commit.
+  // Agents expect a repository. A copied folder keeps its own, and any other source becomes one commit.
   const needsRepository = plan.source !== undefined && !existsSync(join(workspace, ".git"));
   if (needsRepository) await snapshots.startRepository({ withIgnored: typeof plan.source === "object" });
   await plan.setup?.(origins);
@@ -72,7 +72,7 @@ function leadsToOriginal(name: string, path: string): boolean {
   return name === "worktrees" && /[\\/]\.git[\\/]worktrees$/.test(path);
 }
 
-/** Turns a fault of the disk into a message. */
+/** Turns a file system error into a `HarnessError`. */
 export async function withFileErrors<Result>(work: () => Promise<Result>): Promise<Result> {
   try {
     return await work();

@@ -14,7 +14,7 @@ import { modelInPath, vendorOf, withModelInPath } from "./wire/url.js";
 
 const NOT_SETTINGS = ["model", "messages", "system", "tools", "stream", "cache_control", "anthropic_version"];
 
-/** Settings that only hand back an id or token from an earlier answer, which is new in every run. */
+/** These settings only hand back an id or token from an earlier answer, which is new in every run. */
 const CONTINUATION_FIELDS = ["diagnostics", "resumption", "fallback_credit_token"];
 
 /** Tool calls and results are stored apart. Thinking and the provider's own tools come back with new ids each run. */
@@ -117,7 +117,7 @@ function parseReply(body: DecodedBody): ParsedReply {
   });
 }
 
-/** The message that a stream's events add up to. */
+/** Builds the whole message from a stream's events. */
 function assemble(events: JsonObject[]): JsonObject {
   let reply: JsonObject = {};
   let usage: JsonObject = {};
@@ -129,12 +129,12 @@ function assemble(events: JsonObject[]): JsonObject {
       usage = without(objectOf(reply.usage), "output_tokens");
     } else if (event.type === "message_delta") {
       reply = { ...reply, ...objectOf(event.delta) };
-      // Its counts are running totals, and it may leave out those that haven't grown.
+      // The event's counts are running totals, and it may leave out those that haven't grown.
       usage = { ...usage, ...without(objectOf(event.usage)) };
     } else if (event.type === "content_block_start") {
       const started = objectOf(event.content_block);
       blocks.set(event.index, { ...started });
-      // The stream opened under the name of the model that then declined.
+      // The stream began with the name of the model that declined, so we take the fallback model's name.
       if (started.type === "fallback") reply = { ...reply, ...without({ model: objectOf(started.to).model }) };
     } else if (event.type === "content_block_stop" && event.incomplete) {
       // The model was stopped within this block, which is no part of its answer.

@@ -76,7 +76,7 @@ function parseRequest(url: URL, body: JsonObject): ParsedRequest {
 
 function wireMessageOf({ role, content }: JsonObject): WireMessage {
   const blocks = objectsOf(content);
-  // A result inside the model's own turn is that of a tool which Bedrock ran.
+  // A result inside the model's own message belongs to a tool that Bedrock ran.
   const results = role === "assistant" ? [] : blocks.flatMap((block) => objectsOf(block.toolResult)).map(resultOf);
   return { role: stringOf(role), parts: partsOf(blocks, partOf), calls: callsOf(blocks), results };
 }
@@ -137,7 +137,7 @@ function parseReply(body: DecodedBody): ParsedReply {
   });
 }
 
-/** The response that a stream's events add up to. */
+/** Builds the whole response from a stream's events. */
 function assemble(events: JsonObject[]): JsonObject {
   let reply: JsonObject = {};
   const blocks = new Map<Field, JsonObject>();

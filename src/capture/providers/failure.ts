@@ -5,18 +5,18 @@ import type { DecodedBody } from "./provider.js";
 import { interruptionIn } from "./wire/chat-deltas.js";
 import { eventsOf } from "./wire/reply.js";
 
-/** Why a provider failed a call that was in order: a refused key, no credit left, or a fault that may pass. */
+/** A valid call can fail on a refused key, on a lack of credit, or on a transient fault. */
 export type FailureCause = "key" | "credit" | "transient";
 
 /** Gemini and xAI refuse a key with a 400. */
 const BAD_KEY = /API_KEY_INVALID|API key (?:not valid|expired)|Incorrect API key/;
-/** How a 429 or a 5xx reads when it comes inside an answer that began with a 200. */
+/** A 429 or a 5xx reads like this when it comes inside a response that began with a 200. */
 const TRANSIENT =
   /overload|rate.?limit|throttl|server.?error|server had an error|internal|unavailable|api_error|timeout|modelStreamError/i;
-/** Those below 500 that OpenAI's and Anthropic's SDKs try again. */
+/** OpenAI's and Anthropic's SDKs retry these statuses, as well as every 5xx. */
 const TRANSIENT_STATUSES = [408, 409, 429];
 
-/** Undefined where the request itself was at fault. */
+/** Returns undefined if the request itself was at fault. */
 export function causeOfFailure(httpStatus: number, body: DecodedBody | undefined): FailureCause | undefined {
   const error = body ? errorIn(body) : null;
   const said = JSON.stringify(error ?? null);
@@ -31,8 +31,8 @@ export function causeOfFailure(httpStatus: number, body: DecodedBody | undefined
 }
 
 /**
- * The error alone: a failed response also repeats its prompt, which may hold any word. Undefined where the server
- * broke off its answer with no error.
+ * Extracts only the error, since a failed response also repeats its prompt, which may hold any word. Returns undefined
+ * if the server broke off its answer with no error.
  */
 function errorIn(body: DecodedBody): Json | undefined {
   const events = eventsOf(body);

@@ -13,7 +13,7 @@ export function providerNamed(format: unknown): Provider | undefined {
   return PROVIDERS.find(({ name }) => name === format);
 }
 
-/** The wire format of a POST to this URL, if it is a model call. Given the body too, it rules out look-alikes. */
+/** Finds the wire format of a POST to this URL. Given the body too, it rules out other services with the same path. */
 export function providerFor(url: URL, body?: JsonObject): Provider | undefined {
   const provider = providerNamed(formatAt(url));
   return body === undefined || provider?.accepts(body) ? provider : undefined;

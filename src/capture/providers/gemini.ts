@@ -12,7 +12,7 @@ import { eventsOf, parsedReply } from "./wire/reply.js";
 import { messagesOf, parsedRequest, partsOf, toolDefinition, toolResult } from "./wire/request.js";
 import { modelInPath, withModelInPath } from "./wire/url.js";
 
-/** Tool calls and results are stored apart. Thoughts and the provider's own tools are the model's working. */
+/** Tool calls and results are stored apart. Thoughts and the provider's own tools are not part of the answer. */
 const NOT_CONTENT = [
   "functionCall",
   "functionResponse",
@@ -46,7 +46,7 @@ function camelKeys(object: Field): JsonObject {
 
 function parseRequest(url: URL, body: JsonObject): ParsedRequest {
   const { contents, systemInstruction, tools, generationConfig, ...settings } = camelKeys(body);
-  // The SDK hands it back by itself to resume a long answer, and it is new in every run.
+  // The SDK sends this token by itself to resume a long answer, and it is new in every run.
   if (settings.continuationToken) settings.continuationToken = true;
   const system = objectsOf(objectOf(systemInstruction).parts).map(camelKeys);
   return parsedRequest({
@@ -142,7 +142,7 @@ function joinDeltas(body: DecodedBody): DecodedBody {
   return "json" in body ? { json: joined } : { events: joined };
 }
 
-/** The response that a stream's chunks add up to. Usage is a running total, so the last word on each field holds. */
+/** Builds the whole response from a stream's chunks. Usage is a running total, so each field's last value counts. */
 function assemble(chunks: JsonObject[]): JsonObject {
   let response: JsonObject = {};
   const candidates = new Map<number, { fields: JsonObject; parts: JsonObject[] }>();
@@ -164,7 +164,7 @@ function assemble(chunks: JsonObject[]): JsonObject {
   return whole.length > 0 ? { ...response, candidates: whole } : response;
 }
 
-/** Joins runs of text, and a call with the parts that go on to fill in its arguments. */
+/** Joins adjacent text parts, and joins a call with the parts that stream its arguments. */
 function joinParts(parts: JsonObject[]): JsonObject[] {
   const joined: JsonObject[] = [];
   let isCallOpen = false;
@@ -192,7 +192,7 @@ function addToCall(call: JsonObject, piece: JsonObject): JsonObject {
   return whole;
 }
 
-/** A string is added to the one already at its path; any other value takes the place. */
+/** A string is appended to the one already at its path. Any other value replaces what is there. */
 function addAt(holder: Field, [step, ...rest]: (string | number)[], value: Json): Json {
   if (step === undefined) return typeof value === "string" ? stringOf(holder) + value : value;
   if (typeof step === "number") {

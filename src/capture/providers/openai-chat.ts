@@ -29,7 +29,7 @@ export const openaiChat: Provider = {
   joinDeltas,
 };
 
-/** A list of messages in OpenAI's shape, in ours. */
+/** Converts messages from OpenAI's shape to ours. */
 export function chatMessages(messages: Json | undefined): Message[] {
   return objectsOf(messages).map((given) => {
     const parts = partsOf(given.content ?? given.refusal, openaiPart);

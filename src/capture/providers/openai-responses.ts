@@ -12,10 +12,10 @@ import { errorText, eventsOf, type Fragment, joinFragments, parsedReply } from "
 import { messagesOf, parsedRequest, partsOf, toolResult } from "./wire/request.js";
 import { vendorOf } from "./wire/url.js";
 
-/** Ids of history that the provider keeps. They are new in every run, so only their presence is stored. */
+/** These are ids of history that the provider keeps. They are new in every run, so only their presence is stored. */
 const STORED_HISTORY = ["previous_response_id", "conversation"];
 
-/** Where a delta's text belongs in its item: a field, or a list of parts. */
+/** This maps a delta's type to the field of its item that the text belongs in. */
 const DELTA_FIELDS = new Map([
   ["response.output_text.delta", "content"],
   ["response.refusal.delta", "content"],
@@ -145,7 +145,7 @@ function fragmentOf(event: JsonObject): Fragment | undefined {
   return { key, holder: event, field: "delta" };
 }
 
-/** Log probabilities stand on text parts and their events. A response also repeats its request's tools, logins and all. */
+/** Removes log probabilities, padding, and the credentials of MCP tools, which a response repeats from its request. */
 function recordable(value: Json): Json {
   if (Array.isArray(value)) return value.map(recordable);
   if (!isObject(value)) return value;

@@ -3,7 +3,6 @@ import { calcPrice, findProvider, type PriceCalculation } from "@pydantic/genai-
 /** `prompt` includes both cache counts. */
 export type Tokens = { prompt: number; completion: number; cacheRead: number; cacheWrite: number };
 
-/** Tokens to dollars. */
 export type PriceFunction = (tokens: Tokens) => number;
 
 /** Some prices change with the hour. A case must cost the same whenever in the day it runs. */
@@ -14,7 +13,7 @@ const FORMAT_OWNERS = ["openai", "anthropic", "google"];
 
 const priceFunctions = new Map<string, PriceFunction | undefined>();
 
-/** The list's price for the first of these models that it knows. */
+/** Returns the listed price of the first of these models that the list knows. */
 export function listedPrice(provider: string, models: string[]): PriceFunction | undefined {
   const key = [provider, ...models].join("\n");
   if (!priceFunctions.has(key)) {

@@ -5,7 +5,7 @@ import { processWide } from "../../platform/process-wide.js";
 import { AMOUNT, optionsOf, validate } from "../../platform/schema.js";
 import type { PriceFunction, Tokens } from "./price-list.js";
 
-/** Dollars for a million tokens. */
+/** Prices are in dollars for a million tokens. */
 export interface ModelPrice {
   inputPerMillion: number;
   outputPerMillion: number;
@@ -42,7 +42,7 @@ export async function priceCalls(calls: readonly LlmCall[]): Promise<void> {
   }
 }
 
-/** What a call costs at today's prices, whatever cost it holds. Null if its tokens or its price are unknown. */
+/** Prices a call at today's prices, whatever cost it holds. Returns null if its tokens or price are unknown. */
 export async function priceOf(call: LlmCall): Promise<number | null> {
   const tokens = tokensOf(call);
   if (!tokens) return null;

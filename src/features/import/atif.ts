@@ -26,7 +26,7 @@ export function isAtif(value: Json): value is JsonObject {
   return isObject(value) && /^ATIF-/i.test(stringOf(value.schema_version));
 }
 
-/** A trajectory that another of these continues in, or calls as a subagent, becomes part of that one. */
+/** A trajectory that continues another of these, or is its subagent, becomes part of that one. */
 export function* readTrajectories(trajectories: readonly Trajectory[]): Generator<ReadResult> {
   const byPath = new Map(trajectories.map((one) => [resolve(one.file), one]));
   const linked = (from: Trajectory, path: Json | undefined): Trajectory | undefined =>
@@ -39,7 +39,7 @@ export function* readTrajectories(trajectories: readonly Trajectory[]): Generato
     }),
   );
   const read = new Set<Trajectory>();
-  // The linked ones come last: any that is still unread by then is in a circle, or behind one that was left out.
+  // Linked trajectories come last. One that is still unread by then is in a cycle, or its parent was left out.
   const ordered = trajectories.toSorted((a, b) => Number(isLinked.has(a)) - Number(isLinked.has(b)));
   for (const one of ordered) {
     if (!read.has(one)) yield tryRead({ file: one.file, part: one.part }, () => new Reader(linked, read).read(one));
@@ -54,7 +54,7 @@ function resultsOf(step: JsonObject): JsonObject[] {
   return objectsOf(objectOf(step.observation).results);
 }
 
-/** Content is text, or parts. Parts that are all text are that text. */
+/** Content is text or a list of parts. A list of only text parts is joined into one text. */
 function contentOf(content: Json | undefined): Json {
   const isText = Array.isArray(content) && objectsOf(content).every(({ type }) => type === "text");
   return isText ? textOf(content) : (content ?? null);
@@ -119,7 +119,7 @@ class Reader {
       const source = stringOf(step.source).trim().toLowerCase();
       requireKnown("a step's source", source, ["system", "user", "agent"]);
       const isCopied = step.is_copied_context === true;
-      // A continuation on its own has its task among the copied steps alone.
+      // When a continuation is imported alone, its task is only among the copied steps.
       const isTask = this.#turnStarts.length === 0 && this.#unanswered.length === 0;
       if (isMain && source === "user" && (!isCopied || isTask)) this.#unanswered.push(contentOf(step.message));
       if (isCopied) continue;

@@ -2,15 +2,15 @@ import type { LlmCall, ToolCall } from "../../core/trace.js";
 import type { Json } from "../../platform/json.js";
 import type { UnnamedTrace } from "./imported.js";
 
-/** Where a turn begins: its input, and how many model calls came before it. */
+/** A turn starts with its input. `at` counts the model calls before it. */
 export interface TurnStart {
   input: Json;
   at: number;
-  /** Where the trace tells. Else it is the text of the turn's last model call. */
+  /** If the trace doesn't give the output, it is the text of the turn's last model call. */
   output?: Json;
 }
 
-/** The calls with their input and output, and with `turns` where there are several. */
+/** Builds a trace from calls, with its input and output, and with `turns` if there are several. */
 export function conversation(turnStarts: readonly TurnStart[], calls: LlmCall[], tools: ToolCall[]): UnnamedTrace {
   const turns = (turnStarts.length > 0 ? turnStarts : [{ input: null, at: 0 }]).map((turnStart: TurnStart, index) => {
     const end = turnStarts[index + 1]?.at ?? calls.length;

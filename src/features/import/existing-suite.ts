@@ -9,12 +9,12 @@ import { isFolder } from "../../platform/stat.js";
 import { safeName } from "../../store/names.js";
 import { findSuiteFiles } from "../../suites/discover.js";
 
-/** Where the imported cases belong. */
+/** The imported cases belong in this file. */
 export interface SuiteFile {
   file: string;
-  /** The suite of that name, if that file has it already. */
+  /** This is set if the file already has the suite. */
   suite: Suite | undefined;
-  /** Those of the suite of that name, wherever it is, since the baselines go into its folder. */
+  /** These are the masks of the suite of that name, even in another file, since the baselines go into its folder. */
   masks: readonly Mask[];
 }
 
@@ -52,7 +52,7 @@ export async function findSuiteFile(
   throw new HarnessError(`${problems.join("\n")}\n${advice}`);
 }
 
-/** Those under `suites/`, and those of the config's `files`. */
+/** Lists the suite files under `suites/` and those that the config's `files` name. */
 function suiteFiles(configured: readonly string[]): string[] {
   return ["suites", ...configured].flatMap((pattern) => {
     try {

@@ -33,11 +33,11 @@ export interface ImportOptions {
   defaultFiles?: readonly string[];
   /** The suite file. Default: the one that has the suite, else `suites/<suite>.ts`. */
   output?: string;
-  /** The case's name, where there is one trace. */
+  /** This names the case, if there is only one trace. */
   caseName?: string;
-  /** The input of the traces that hold none. */
+  /** Traces that hold no input get this one. */
   input?: string;
-  /** Regular expressions for what to remove. */
+  /** What these regular expressions match is removed. */
   masks?: readonly string[];
   force?: boolean;
   dryRun?: boolean;
@@ -45,7 +45,7 @@ export interface ImportOptions {
 
 export interface ImportedCase extends StarterCase {
   format: string;
-  /** `kept`: another baseline has its name. */
+  /** `kept` means that a different baseline already has this name. */
   written: "created" | "updated" | "unchanged" | "kept";
   notes: string[];
 }
@@ -55,7 +55,7 @@ export interface ImportResult extends Omit<ReadFiles, "traces"> {
   suite: { file: string; isNew: boolean; missing?: { code: string; graders: string[]; isWhole: boolean } };
 }
 
-/** Turns foreign traces into baselines, and gives them a suite. It replaces no suite file, and no baseline unasked. */
+/** Turns traces into baselines and a suite. It never replaces a suite file, nor a baseline without `force`. */
 export async function importTraces(options: ImportOptions): Promise<ImportResult> {
   if (options.suite.trim() === "" || options.caseName?.trim() === "") {
     throw new HarnessError("--suite and --case each need a name, such as --suite incidents.");
@@ -114,7 +114,7 @@ async function completeTrace({ trace }: Imported, name: string, options: ImportO
   });
 }
 
-/** It has no verdicts: each run works them out with the graders of its day. */
+/** An imported baseline has no verdicts, since each run works them out with its own graders. */
 function baselineOf(trace: Trace, format: string): Baseline {
   return { trace, format_version: FORMAT_VERSION, imported_from: format, verdicts: [], judgements: [], unknown: {} };
 }
@@ -136,7 +136,7 @@ function writeDecider({ root, force }: ImportOptions): (baseline: Baseline) => I
     if (!force) return "kept";
     const { suite_name, case_name } = baseline.trace;
     const owner = nameOfFile(disk, existing);
-    // A file that can't be read gives the names of its path.
+    // If the file can't be parsed, `owner` comes from its path and proves nothing.
     if (!jsonEqual(owner, { suite_name, case_name }) && tryParseJson(text) !== undefined) {
       throw new HarnessError(
         `${disk.label(existing)} is the baseline of ${fullName(owner)}. Give another --suite or --case.`,

@@ -13,7 +13,7 @@ function isMessageList(value: Json | undefined): value is JsonObject[] {
   return Array.isArray(value) && value.length > 0 && value.every(isMessage);
 }
 
-/** A bare list, a request, or a request logged with its response. */
+/** Accepts a bare list of messages, a request, or a request that was logged with its response. */
 function recordOf(value: Json): JsonObject | undefined {
   if (isMessageList(value)) return { messages: value };
   const record = objectOf(value);
@@ -21,7 +21,7 @@ function recordOf(value: Json): JsonObject | undefined {
   return isMessageList(joined.messages) ? joined : undefined;
 }
 
-/** `values` are a file's lines, or the items of its one list. Nothing comes if they are no conversations. */
+/** `values` are a file's lines, or the items of its one list. Nothing is yielded unless they are conversations. */
 export function* readMessageLists(file: string, values: Json[]): Generator<ReadResult> {
   const items = isMessageList(values) ? [values] : values;
   if (!items.some(recordOf)) return;
@@ -31,7 +31,7 @@ export function* readMessageLists(file: string, values: Json[]): Generator<ReadR
   }
 }
 
-/** The response that was logged with a request, in whichever API's shape. */
+/** Reads the response that was logged with a request, in any provider's shape. */
 function replyOf({ response, choices, usage = null }: JsonObject): ParsedReply | undefined {
   const json = response ?? (choices ? { choices, usage } : undefined);
   if (json === undefined) return undefined;
@@ -49,7 +49,7 @@ function readRecord(record: JsonObject): Parsed {
   const given = [...system, ...objectsOf(record.messages)];
   requireWithinLimit(given.length, "messages");
   const messages = readMessages(given);
-  // One message of another API's may hold any number of results.
+  // In other APIs one message may hold any number of tool results, so we count again.
   requireWithinLimit(messages.length, "messages");
   if (reply) messages.push({ role: "assistant" });
 

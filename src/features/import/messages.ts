@@ -1,4 +1,4 @@
-// Message lists, in OpenAI's shape and in those that other APIs and instrumentations give them.
+// Reads message lists, in OpenAI's shape and in those of other APIs and instrumentations.
 
 import { anthropic } from "../../capture/providers/anthropic.js";
 import { bedrock } from "../../capture/providers/bedrock.js";
@@ -28,7 +28,7 @@ function roleOf(given: Json | undefined): string {
   return ROLES.get(role) ?? role;
 }
 
-/** Reading every list as OpenAI's would lose, without a word, the tool calls that other shapes keep among the content. */
+/** Detects the list's shape, since reading every list as OpenAI's would silently lose tool calls among the content. */
 export function readMessages(given: readonly JsonObject[]): Message[] {
   const items = given.map((item): JsonObject => ("role" in item ? { ...item, role: roleOf(item.role) } : item));
   const hasBlock = (key: string, fits: (block: JsonObject) => boolean): boolean =>
@@ -45,7 +45,7 @@ export function readMessages(given: readonly JsonObject[]): Message[] {
     : hasBlock("content", (block) => "toolUse" in block || "toolResult" in block) && bedrock;
   if (!parser) return chatMessages(items);
   const isSystem = ({ role }: JsonObject): boolean => role === "system";
-  // Converse has no plain text, but the logs of its users do.
+  // Converse takes no plain string as content, but its users' logs have them.
   const asBlocks = (item: JsonObject): JsonObject =>
     typeof item.content === "string" ? { ...item, content: [{ type: "text", text: item.content }] } : item;
   const rest = parser.parseRequest(NOWHERE, { messages: items.filter((item) => !isSystem(item)).map(asBlocks) });
@@ -56,7 +56,7 @@ export function isResponsesItem({ type, role }: JsonObject): boolean {
   return role === undefined && /^reasoning$|_call(_output)?$/.test(stringOf(type));
 }
 
-/** A message of Vercel's AI SDK, in the shape of the GenAI conventions. */
+/** Converts a message of Vercel's AI SDK to the shape of the GenAI conventions. */
 export function fromAiSdk({ role = "", content }: JsonObject): JsonObject {
   const blocks: JsonObject[] = typeof content === "string" ? [{ type: "text", content }] : objectsOf(content);
   const parts = blocks.map((block) => {
@@ -76,7 +76,7 @@ export function fromAiSdk({ role = "", content }: JsonObject): JsonObject {
   return { role, parts };
 }
 
-/** A message of OpenTelemetry's GenAI conventions. */
+/** Reads a message of OpenTelemetry's GenAI conventions. */
 function genAiMessage(given: JsonObject): WireMessage {
   const message: WireMessage = { role: stringOf(given.role), parts: [], calls: [], results: [] };
   for (const part of objectsOf(given.parts)) {
@@ -96,7 +96,7 @@ function genAiPart(part: JsonObject): Part {
   return part.type === "blob" ? inlineMedia(modality, part.content) : without(part);
 }
 
-/** The words of some content, without its images and files. */
+/** Extracts the text of some content, without its images and files. */
 export function textOf(content: Json | undefined): string {
   if (!Array.isArray(content)) return stringOf(content);
   return content.map((part) => (isObject(part) ? stringOf(part.text) : "")).join("");

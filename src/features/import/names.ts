@@ -4,7 +4,7 @@ import type { Imported } from "./imported.js";
 
 const MOST_FOLDERS = 3;
 
-/** Its file's name, and then that with more and more of its folders: runs are often saved as `TASK/agent/trajectory.json`. */
+/** Offers the file's name, then that with more of its folders, since runs are often in `TASK/agent/trajectory.json`. */
 function candidatesOf({ names, file, part }: Imported): string[] {
   if (names) return names;
   const candidates = [[basename(file).replace(/\.(jsonl?|ndjson|txt|log)$/i, ""), part].filter(Boolean).join("-")];
@@ -14,7 +14,7 @@ function candidatesOf({ names, file, part }: Imported): string[] {
   return candidates;
 }
 
-/** A name for each trace that no other shares a file with: the shortest that is its alone, else one with a number. */
+/** Gives each trace the shortest name whose file no other trace would share, or else a numbered name. */
 export function caseNames(traces: readonly Imported[], clean: (name: string) => string): string[] {
   const candidates = traces.map((trace) => candidatesOf(trace).map((name) => safeName(clean(name))));
   const wanted = new Map<string, number>();

@@ -21,11 +21,11 @@ const FORMATS =
 
 export interface ReadResults {
   traces: ReadResult[];
-  /** The files that hold nothing which can be read. */
+  /** These files hold nothing that can be read. */
   unreadable: LeftOut[];
 }
 
-/** Tells each file's format from what it holds. They are read together, since a trace may be spread over several. */
+/** Detects each file's format from its content. The files are read together, since a trace may span several. */
 export function readTraces(files: Iterable<{ file: string; text: string }>): ReadResults {
   const traces: ReadResult[] = [];
   const room = { ...LIMITS };
@@ -74,7 +74,7 @@ function withinLimits(found: ReadResult, room: typeof LIMITS): ReadResult {
   return items > MAX_EXPANDED_ITEMS ? { file, part, reason: TOO_LARGE } : found;
 }
 
-/** The items of a JSON list, the lines of JSON Lines, or the one value of any other JSON. Or else why there are none. */
+/** Returns a JSON list's items, the lines of JSON Lines, or any other JSON as one value, or else says why not. */
 function parseValues(text: string): { values?: Json[]; cause?: string } {
   if (text.trim() === "") return { cause: "it is empty" };
   if (nestsDeeperThan(text, MAX_DEPTH)) return { cause: `it nests past the limit of ${MAX_DEPTH} levels` };

@@ -1,4 +1,4 @@
-// Writes suite code from traces. Their text enters it through `literal` alone, and never a comment or a name.
+// Writes suite code from traces. Their text enters the code only through `literal`, never in a comment or a name.
 
 import type { Mask } from "../../core/mask.js";
 import type { ToolCall, Trace } from "../../core/trace.js";
@@ -6,11 +6,11 @@ import { isObject, type Json } from "../../platform/json.js";
 
 export interface StarterCase {
   trace: Trace;
-  /** The adapter for the coding agent that it came from, if it did. */
+  /** This names the adapter function, if the trace came from a coding agent. */
   adapter: string | undefined;
 }
 
-/** What an editor would hide, or a terminal obey. `JSON.stringify` has already seen to the first 32. */
+/** An editor would hide these characters, or a terminal obey them. `JSON.stringify` escapes the first 32 itself. */
 const INVISIBLE = /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
 const LINE_WIDTH = 100;
 
@@ -44,7 +44,7 @@ function objectLines(fields: string[]): string[] {
   return line.length <= LINE_WIDTH ? [line] : ["{", ...indent(fields.map((field) => `${field},`)), "},"];
 }
 
-/** One case, as an item of `cases`. */
+/** Writes one case as an item of `cases`. */
 export function caseLines({ trace, adapter }: StarterCase): string[] {
   const name = `name: ${literal(trace.case_name)}`;
   const { turns, tool_calls: tools } = trace;
@@ -56,13 +56,13 @@ export function caseLines({ trace, adapter }: StarterCase): string[] {
   return ["{", ...indent([`${name},`, "turns: [", ...indent(lines), "],"]), "},"];
 }
 
-/** The graders that these cases' code uses. */
+/** Lists the graders that these cases' code uses. */
 export function gradersOf(cases: readonly StarterCase[]): string[] {
   const assertions = cases.flatMap(({ trace, adapter }) => assertionsOf(trace.tool_calls, adapter !== undefined));
   return [...new Set(assertions.map((assertion) => assertion.slice(0, assertion.indexOf("("))))].sort();
 }
 
-/** The suite's `mask` option. */
+/** Writes the suite's `mask` option. */
 export function maskLines(masks: readonly Mask[]): string[] {
   const lines = masks.map(({ field, pattern }) => `${literal({ field, pattern: String(pattern) })},`);
   return lines.length === 0 ? [] : ["mask: [", ...indent(lines), "],"];

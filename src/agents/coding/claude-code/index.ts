@@ -10,7 +10,7 @@ const KEY_VARIABLES = ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPI
 const LONGEST_SKILL_DESCRIPTION = 1536;
 const MCP_FILE = ".claude/agentprdiff-mcp.json";
 
-/** The built-in tools that ask for permission. */
+/** These built-in tools ask for permission. */
 const GUARDED_TOOLS = ["Bash", "Read", "Edit", "Write", "NotebookEdit", "Skill", "WebFetch", "WebSearch"];
 
 export const claudeCodeSpec: AgentSpec = {
@@ -64,7 +64,7 @@ export const claudeCodeSpec: AgentSpec = {
       env: {
         ...(key && { [key.value.startsWith("sk-ant-oat") ? "CLAUDE_CODE_OAUTH_TOKEN" : key.variable]: key.value }),
         ANTHROPIC_BASE_URL: request.baseUrl,
-        // Its default of 10 waits three minutes for an endpoint that is down.
+        // The default of 10 retries waits three minutes for an endpoint that is down.
         CLAUDE_CODE_MAX_RETRIES: "5",
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
         DISABLE_AUTOUPDATER: "1",
@@ -81,7 +81,7 @@ export const claudeCode: AgentFactory = factoryFor(claudeCodeSpec);
 function permissionArgs({ allowedTools, permissionMode, mcpServers, isRoot, note }: LaunchRequest): string[] {
   const bypasses = permissionMode === "bypassPermissions";
   if (allowedTools) {
-    // A rule such as `Bash(git *)` limits nothing under the bypass, so what is not listed is refused instead.
+    // Rules such as `Bash(git *)` limit nothing under bypassPermissions, so we use dontAsk, which refuses the rest.
     const builtIn = allowedTools.filter((tool) => !tool.startsWith("mcp__")).map((tool) => tool.split("(")[0]);
     return [
       ...["--permission-mode", bypasses ? "dontAsk" : permissionMode, "--tools", [...new Set(builtIn)].join(",")],

@@ -19,7 +19,7 @@ function readSettings(file: string, warn: Machine["warn"]): JsonObject {
   }
 }
 
-/** The skill folders of Claude Code's enabled plugins. */
+/** Lists the skill folders of Claude Code's enabled plugins. */
 export function pluginSkills(claudeHome: string, { env, repository: projects, warn }: Machine): SkillLocation[] {
   const cache = env.CLAUDE_CODE_PLUGIN_CACHE_DIR || join(claudeHome, "plugins");
   const { plugins } = readSettings(join(cache, "installed_plugins.json"), warn);
@@ -37,7 +37,7 @@ export function pluginSkills(claudeHome: string, { env, repository: projects, wa
       if (typeof install.projectPath === "string" && !projects.includes(resolve(install.projectPath))) return [];
       const root = resolve(cache, install.installPath);
       const { skills = [] } = readSettings(join(root, ".claude-plugin/plugin.json"), warn);
-      // A plugin may be one skill.
+      // A plugin's root folder may itself be a skill.
       const own = existsSync(join(root, "skills")) || !existsSync(join(root, SKILL_FILE)) ? "skills" : ".";
       const paths = [own, skills].flat().filter((path) => typeof path === "string");
       return paths.map((path): SkillLocation => ({ folder: resolve(root, path), scope: "plugin", plugin }));

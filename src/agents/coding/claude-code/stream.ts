@@ -65,7 +65,7 @@ function usageOf(usage: JsonObject): Usage {
   return { prompt, completion: countAt(usage.output_tokens), cached, cacheWrite };
 }
 
-/** Each line repeats or raises the counts so far. */
+/** Each line repeats or raises the token counts so far, so the highest is kept. */
 function raiseUsage(transcript: Transcript, call: LlmCall, usage: Usage): void {
   call.latency_ms = 0;
   transcript.setUsage(call, {
@@ -114,7 +114,7 @@ function readEnd(transcript: Transcript, event: JsonObject): void {
   transcript.finished = true;
   const errors = Array.isArray(event.errors) ? event.errors.map(stringOf).join("; ") : "";
   const message = errors || stringOf(event.result) || stringOf(event.subtype);
-  // A failed model call is reported as a "success" that is an error.
+  // Claude Code reports a failed model call with the subtype "success" and `is_error` set.
   const isModelFault =
     event.subtype === "success" && /^(?:api_error|model_error|)$/.test(stringOf(event.terminal_reason));
   if (event.subtype === "error_max_turns") transcript.failure = { cause: "turns", message };
@@ -124,7 +124,7 @@ function readEnd(transcript: Transcript, event: JsonObject): void {
   transcript.retrying = undefined;
 }
 
-/** A result's `usage` leaves out subagents and compactions, which the figures by model have. */
+/** A result's `usage` leaves out subagents and compactions, so we add up the figures for each model instead. */
 function totalUsageOf(result: JsonObject): Usage {
   const models = objectsOf(Object.values(objectOf(result.model_usage_since_last_result)));
   if (models.length === 0) return usageOf(objectOf(result.usage));
@@ -133,7 +133,7 @@ function totalUsageOf(result: JsonObject): Usage {
   return { prompt: sum("inputTokens") + cached + cacheWrite, completion: sum("outputTokens"), cached, cacheWrite };
 }
 
-/** The result has the true totals. What the calls' own counts lack of them goes to the last call. */
+/** The result event has the true totals. Tokens that no call accounts for are added to the last call. */
 function reconcile(transcript: Transcript, calls: LlmCall[], event: JsonObject): void {
   const total = totalUsageOf(event);
   if (calls.length === 0 && total.prompt > 0) calls.push(transcript.totalsCall("anthropic"));

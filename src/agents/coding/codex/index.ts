@@ -10,7 +10,7 @@ import { codexStream } from "./stream.js";
 const KEY_VARIABLES = ["OPENAI_API_KEY", "CODEX_API_KEY"];
 
 const FEATURES_OFF = [
-  // Traffic that is no model call, and a process that would outlive the trial.
+  // These features send traffic that is no model call, or start a process that would outlive the trial.
   ...["plugins", "apps", "remote_plugin", "api_key_model_discovery", "daemon_auto_start", "daemon_updates"],
   "unbounded_connection_retries",
   // With this on, the model sees only the names of skills, and no description could make one fire.
@@ -65,7 +65,7 @@ export const codexSpec: AgentSpec = {
         ...flag("--model", request.model),
       ],
       resumeArgs: ["resume", "--last", "-"],
-      // Windows has a profile folder that no variable moves, so a scratch HOME alone may not keep it from the user's own.
+      // On Windows Codex finds the user's profile whatever HOME says, so CODEX_HOME must point it at ours.
       env: { [OWN_KEY]: request.key?.value, CODEX_HOME: `${request.home}/.codex` },
       homeFiles: { [profile ? `.codex/${profile}.config.toml` : ".codex/config.toml"]: settings.join("") },
     };
@@ -97,7 +97,7 @@ function settingsOf({ baseUrl, key, mcpServers }: LaunchRequest, isJudge: boolea
   };
 }
 
-/** JSON's strings, numbers and lists are TOML too; tables differ, and DEL must be escaped. */
+/** Writes a TOML value. Strings, numbers and lists are as in JSON, except that DEL must be escaped. */
 function toml(value: unknown): string {
   if (!isObject(value)) return JSON.stringify(value).replaceAll("\x7f", "\\u007f");
   const entries = Object.entries(value).filter(([, item]) => item !== undefined);

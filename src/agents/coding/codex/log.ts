@@ -6,10 +6,10 @@ import { contentText, countAt } from "../streams/events.js";
 import { modelFailure, type StreamFormat, type Transcript } from "../streams/transcript.js";
 import { addFileChange, addMcpCall, addSearch, codexUsage } from "./stream.js";
 
-/** JavaScript from which newer models call their tools. The tools that it ran are what the trace shows. */
+/** Newer models call their tools from a script. The trace shows the tools that the script ran. */
 type Script = { id: string; code: string; ranTools: boolean };
 
-/** A `rollout-*.jsonl` under `~/.codex/sessions`. */
+/** Reads a `rollout-*.jsonl` file under `~/.codex/sessions`. */
 export const codexLog: StreamFormat = {
   recognises: (event) =>
     /^(session_meta|response_item|event_msg)$/.test(stringOf(event.type)) && isObject(event.payload),
@@ -46,7 +46,7 @@ export const codexLog: StreamFormat = {
       else if (notice.type === "item_completed" && script) {
         script.ranTools = readScriptTool(transcript, current(), item) || script.ranTools;
       } else if (notice.type === "token_count") {
-        // It closes a model call, and is sent again whenever the rate limits change.
+        // This event ends a model call, but Codex also repeats it whenever the rate limits change.
         const { total_token_usage: total, last_token_usage: last } = objectOf(notice.info);
         const tokens = countAt(objectOf(total).total_tokens);
         if (!last || (tokens === countedTokens && !open)) return;
@@ -74,7 +74,7 @@ function readToolCall(transcript: Transcript, call: LlmCall, item: JsonObject): 
     : stringOf(item.name);
   const args = item.type === "function_call" ? requestedToolCall(id, name, item.arguments).arguments : item.input;
   if (name === "exec_command" || name === "shell_command") {
-    // Every other agent calls it `command`, and one suite should serve them all.
+    // Every other agent calls `cmd` `command`, and one suite should serve them all.
     const { cmd, ...rest } = objectOf(args);
     transcript.startTool(call, id, name, { command: stringOf(cmd), ...rest }, "shell");
   } else if (name === "apply_patch") {

@@ -4,7 +4,7 @@ import { objectOf, objectsOf, stringOf } from "../../../platform/json-fields.js"
 import { contentText, countAt } from "../streams/events.js";
 import { modelFailure, type StreamFormat, type Transcript, type Usage } from "../streams/transcript.js";
 
-/** What `codex exec --json` prints. It has no model calls and no failed patches: those are in its log. */
+/** Reads what `codex exec --json` prints. Model calls and failed patches are only in Codex's log. */
 export const codexStream: StreamFormat = {
   recognises: (event) => /^(thread|turn|item)\.(started|completed|failed)$/.test(stringOf(event.type)),
   reader: (transcript) => (event) => {
@@ -60,7 +60,7 @@ export function addMcpCall(transcript: Transcript, call: LlmCall, item: JsonObje
   transcript.endTool(id, contentText(objectOf(item.result).content), stringOf(objectOf(item.error).message) || failure);
 }
 
-/** The search runs at OpenAI, which shows no result. */
+/** The search runs at OpenAI, which does not show its result. */
 export function addSearch(transcript: Transcript, call: LlmCall, { query }: JsonObject): void {
   transcript.startTool(call, "search", "web_search", { query: stringOf(query) });
   transcript.endTool("search", "");
@@ -81,7 +81,7 @@ export function addFileChange(
   );
 }
 
-/** The command that the model asked for, out of `/bin/bash -lc '…'` or `pwsh.exe -Command '…'`, which it quotes alike. */
+/** Takes the model's own command out of `/bin/bash -lc '…'` or `pwsh.exe -Command '…'`. Codex quotes both alike. */
 function unwrapShell(line: string): string {
   const quoted =
     /^(?:\S*sh -l?c|(?:"[^"]*|'[^']*|\S*)(?:pwsh|powershell)(?:\.exe)?["']? (?:-NoProfile )?-Command) (.*)$/s.exec(

@@ -16,7 +16,7 @@ export const geminiSpec: AgentSpec = {
   npm: { name: "@google/gemini-cli", version: "0.72.0" },
   credentialVariables: KEY_VARIABLES,
   loginFile: ".gemini/oauth_creds.json",
-  // With no model named, it asks one which to use, in a call that no log shows.
+  // With no model named, Gemini CLI asks a model which to use, in a call that no log shows.
   defaultModel: "gemini-2.5-flash",
   permissionModes: ["default", "acceptEdits", "plan", "bypassPermissions"],
   toolNames: {
@@ -55,7 +55,7 @@ export const geminiSpec: AgentSpec = {
       ...(allowedTools && { tools: { core: [...allowedTools] } }),
       privacy: { usageStatisticsEnabled: false },
       telemetry: { enabled: false },
-      // Its default of 10 attempts waits minutes for an endpoint that is down.
+      // The default of 10 attempts waits minutes for an endpoint that is down.
       general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 4 },
       mcpServers: mapServers(mcpServers, (server) =>
         "url" in server ? { httpUrl: server.url, headers: server.headers } : server,

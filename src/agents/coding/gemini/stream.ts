@@ -11,7 +11,7 @@ const kindOf = kindsOf({
   edit: ["replace"],
 });
 
-/** What `gemini -o stream-json` prints. It has no model calls, exit codes or read results: those are in its log. */
+/** Reads what `gemini -o stream-json` prints. Model calls, exit codes and the results of reads are only in its log. */
 export const geminiStream: StreamFormat = {
   recognises: (event) =>
     (event.type === "init" && "session_id" in event) || (event.type === "tool_use" && "tool_name" in event),
@@ -59,7 +59,7 @@ function readEnd(transcript: Transcript, event: JsonObject, lastError: string): 
   } else transcript.failure = { cause: "agent", message };
 }
 
-/** A file of `~/.gemini/tmp/…/chats`. A message is written again, whole, each time that it changes. */
+/** Reads a file of `~/.gemini/tmp/…/chats`. Gemini CLI writes a whole message again each time that it changes. */
 export const geminiLog: StreamFormat = {
   recognises: (event) => "projectHash" in event || (event.type === "gemini" && "id" in event),
   reader(transcript) {
@@ -67,7 +67,7 @@ export const geminiLog: StreamFormat = {
     const answered = new Set<string>();
     return (event) => {
       const said = event.type === "user" ? contentText(event.content) : "";
-      // Before the first answer, the user's words come last, after what it tells the model of the session.
+      // Gemini CLI sends context about the session before the user's words, so the last such message is the input.
       if (said && calls.size === 0) transcript.input = said;
       else if (said && transcript.finished) transcript.addInput(said);
       if (said) transcript.startWaiting();

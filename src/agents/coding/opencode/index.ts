@@ -45,7 +45,7 @@ export const opencodeSpec: AgentSpec = {
     const allowed = allowedTools?.map((tool) => [tool, "allow"]);
     const settings = {
       share: "disabled",
-      // Its own snapshots cost a git run for each step, and we take ours.
+      // OpenCode's own snapshots run git at every step, and we take ours anyway.
       snapshot: false,
       enabled_providers: [provider],
       provider: {
@@ -59,13 +59,13 @@ export const opencodeSpec: AgentSpec = {
       ),
     };
     return {
-      // With no title it asks the model for one, in a call that its stream leaves out.
+      // With no title, OpenCode asks the model for one, in a call that its stream leaves out.
       args: ["run", "--format", "json", "--pure", "--auto", "--title", "agentprdiff", "--model", fullName],
       resumeArgs: ["--continue"],
       env: {
         [OWN_KEY]: key?.value,
         ...Object.fromEntries(SWITCHED_OFF.map((name) => [`OPENCODE_DISABLE_${name}`, "1"])),
-        // It would run an npm install in each of its settings folders.
+        // OpenCode would otherwise run npm install in each of its settings folders.
         npm_config_offline: "true",
       },
       homeFiles: { ".config/opencode/opencode.json": settings },

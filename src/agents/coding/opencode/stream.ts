@@ -13,7 +13,7 @@ const kindOf = kindsOf({
 
 const CONTINUE_REASONS = ["tool-calls", "unknown"];
 
-/** It names no model, and has no final event: a run is over when a step ends without asking for tools. */
+/** OpenCode's stream names no model and has no final event. A run is over when a step asks for no tools. */
 export const opencodeStream: StreamFormat = {
   recognises: (event) => typeof event.sessionID === "string" && ("part" in event || event.type === "error"),
   reader(transcript) {
@@ -22,7 +22,7 @@ export const opencodeStream: StreamFormat = {
     return (event) => {
       const part = objectOf(event.part);
       transcript.session ??= stringOf(event.sessionID) || undefined;
-      // After an error such as a context that overflowed, it may compact the session, prompt itself, and go on.
+      // After an error such as a context overflow, OpenCode may compact the session, prompt itself, and go on.
       if (event.type === "step_start") transcript.resume();
       else if (event.type === "text" && part.synthetic !== true) transcript.addText(current(), stringOf(part.text));
       else if (event.type === "tool_use") readTool(transcript, current(), part);
@@ -55,7 +55,7 @@ function readUsage(transcript: Transcript, call: LlmCall, step: JsonObject): voi
   const prompt = countAt(tokens.input) + cached + cacheWrite;
   const completion = countAt(tokens.output) + reasoning;
   transcript.setUsage(call, { prompt, completion, cached, cacheWrite, reasoning });
-  // It writes 0 for a model that it has no price for.
+  // OpenCode writes 0 for a model that it has no price for.
   call.cost_usd = roundUsd(countAt(part.cost)) || null;
 }
 

@@ -40,7 +40,7 @@ export const piSpec: AgentSpec = {
     return {
       args: [
         ...["--print", "--mode", "json"],
-        // Without it, the project's skills are skipped without a word.
+        // Without --approve, Pi silently skips the project's skills.
         ...(isOld ? [] : ["--approve"]),
         ...(provider ? ["--provider", OWN_PROVIDER, "--model", model] : ["--model", withProvider(model)]),
         ...(allowedTools?.length === 0 ? ["--no-tools"] : flag("--tools", allowedTools?.join(","))),

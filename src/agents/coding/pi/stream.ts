@@ -41,7 +41,7 @@ function readReply(transcript: Transcript, message: JsonObject): void {
   }
 }
 
-/** The model call that sums a session up is no message. */
+/** The model call that summarises a session has no message event, so it is counted here. */
 function readCompaction(transcript: Transcript, { usage }: JsonObject): void {
   const provider = transcript.llmCalls.at(-1)?.provider ?? "";
   if (usage) readUsage(transcript, transcript.startCall(provider), objectOf(usage));
@@ -52,7 +52,7 @@ function readUsage(transcript: Transcript, call: LlmCall, usage: JsonObject): vo
   const prompt = countAt(usage.input) + cached + cacheWrite;
   const [completion, reasoning] = [countAt(usage.output), countAt(usage.reasoning)];
   transcript.setUsage(call, { prompt, completion, cached, cacheWrite, reasoning });
-  // It writes 0 for a model that it has no price for.
+  // Pi writes 0 for a model that it has no price for.
   call.cost_usd = roundUsd(countAt(objectOf(usage.cost).total)) || null;
 }
 

@@ -4,7 +4,7 @@ import { objectsOf, stringOf } from "../../../platform/json-fields.js";
 /** Output with no line ends must not fill the memory. */
 const LONGEST_LINE = 64 * 1024 * 1024;
 
-/** The lines that are not blank, one at a time: a list of them all can take many times the text's own size. */
+/** Yields the lines that are not blank. A list of them all could take many times the text's own size. */
 export function* linesOf(text: string): Generator<{ line: string; number: number }> {
   for (let start = 0, number = 1; start < text.length; number++) {
     const end = text.indexOf("\n", start) + 1 || text.length;
@@ -14,7 +14,7 @@ export function* linesOf(text: string): Generator<{ line: string; number: number
   }
 }
 
-/** Each line's event, or null: agents also print warnings. `onDamage` gets the number of a line that only starts as one. */
+/** Yields each line's event, or null for a warning or other text. `onDamage` is told of a line with a broken event. */
 export function* eventsIn(text: string, onDamage?: (lineNumber: number) => void): Generator<JsonObject | null> {
   for (const { line, number } of linesOf(text)) {
     const event = line.startsWith("{") ? parseEmbeddedJson(line) : undefined;
@@ -34,11 +34,11 @@ export function eventSplitter(onEvent: (event: JsonObject) => void): (chunk: str
   };
 }
 
-/** A count, which is 0 where there is none. */
+/** Reads a count, or 0 if the value is none. */
 export const countAt = (value: Json | undefined): number =>
   typeof value === "number" && value > 0 && value <= Number.MAX_SAFE_INTEGER ? value : 0;
 
-/** The text of a message's content, which is a string or a list of parts. */
+/** Extracts the text of a message's content, which is a string or a list of parts. */
 export function contentText(content: Json | undefined): string {
   if (typeof content === "string") return content;
   return objectsOf(content)
@@ -47,7 +47,7 @@ export function contentText(content: Json | undefined): string {
     .join("\n");
 }
 
-/** When an event says that it happened, in milliseconds. */
+/** Reads an event's timestamp, in milliseconds. */
 export function timeOf({ timestamp }: JsonObject): number | undefined {
   return (typeof timestamp === "string" ? Date.parse(timestamp) : countAt(timestamp)) || undefined;
 }

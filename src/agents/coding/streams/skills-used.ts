@@ -7,7 +7,7 @@ const SKILL_TOOLS = new Set(["Skill", "skill", "activate_skill"]);
 const READERS = /^(?:cat|bat|head|tail|sed|awk|nl|less|more|type|Get-Content)$/i;
 const SKILL_PATH = /(?:^|\/)skills\/(?:[^/]+\/)*?([^/*?$]+)\/SKILL\.md$/;
 
-/** The skills that were loaded, by a skill tool or by a read of their SKILL.md. A mention or a failed try is no use. */
+/** Lists the skills that a skill tool or a read of SKILL.md loaded. A mention or a failed attempt doesn't count. */
 export function skillsUsed(calls: readonly ToolCall[]): string[] {
   return [...new Set(calls.flatMap(skillsLoadedBy))];
 }

@@ -2,11 +2,11 @@ import { requestedToolCall } from "../../../core/tool-calls.js";
 import { type LlmCall, llmCall, type ToolCall, toolCall, UNKNOWN_MODEL } from "../../../core/trace.js";
 import type { Json, JsonObject } from "../../../platform/json.js";
 
-/** The events that one agent prints, or writes to its own log. No method throws on odd input. */
+/** A format reads the events that one agent prints or logs. No method may throw on odd input. */
 export interface StreamFormat {
-  /** Whether only this format has such an event. */
+  /** Returns true for an event that only this format has. */
   recognises(event: JsonObject): boolean;
-  /** Starts on a stream. The function that it returns takes each event in turn. */
+  /** Starts reading a stream. The returned function takes each event in order. */
   reader(transcript: Transcript): (event: JsonObject) => void;
 }
 
@@ -31,19 +31,19 @@ export type Usage = { prompt: number; completion: number; cached?: number; cache
 const REFUSED_LOGIN =
   /(?:^|status:? |code"?: ?|error: (?:\w+ )?)40[13]\b|unauthori[sz]ed|authentication[_ ](?:error|failed)|not logged in|(?:invalid|incorrect|missing|no) (?:x-)?api[ _-]?key|api[ _]key (?:is )?(?:not valid|invalid|missing)/i;
 
-/** The failure of a model call, by its HTTP status where the agent gives that, else by its words. */
+/** Classifies a failed model call by its HTTP status, if the agent gives one, or else by its message. */
 export function modelFailure(message: string, status = 0): Failure {
   const isLogin = status === 401 || status === 403 || REFUSED_LOGIN.test(message);
   return { cause: isLogin ? "login" : "model", message };
 }
 
-/** What an agent's events have told so far. */
+/** A transcript collects the calls, output and state of one run from an agent's events. */
 export class Transcript {
   readonly llmCalls: LlmCall[] = [];
   readonly toolCalls: ToolCall[] = [];
-  /** Tool calls that have no result yet. */
+  /** These tool calls have no result yet. */
   readonly running = new Set<ToolCall>();
-  /** What the user said after the first answer. */
+  /** These are the user's inputs after the first answer. `at` counts the model calls before each. */
   readonly followUps: { input: string; at: number }[] = [];
   /** The time of the event being read, in milliseconds. */
   now = 0;
@@ -51,20 +51,20 @@ export class Transcript {
   version: string | undefined;
   session: string | undefined;
   input: string | undefined;
-  /** The agent's latest words. */
+  /** This is the text of the agent's latest reply. */
   output = "";
   /** The stream reached its proper end. */
   finished = false;
   failure: Failure | undefined;
-  /** It went on after a failure. */
+  /** The agent went on after a failure. */
   recovered = false;
   /** A model call failed, and the agent is trying again. */
   retrying: Failure | undefined;
   /** The stream has totals only, so one model call stands for all of them. */
   hasOnlyTotals = false;
-  /** Model calls whose tools have all run, where the stream marks that. */
+  /** This counts the model calls whose tools have all run, where the stream marks that. */
   stepsDone = 0;
-  /** The cost that the agent last reported, which in a resumed session includes the earlier runs'. */
+  /** This is the cost that the agent last reported. In a resumed session it includes the earlier runs. */
   sessionCost = 0;
   readonly #asked = new Map<string, { call: ToolCall; at: number }>();
   #idleSince = 0;
@@ -80,13 +80,13 @@ export class Transcript {
     return call;
   }
 
-  /** The one call that stands for all, in a stream that has only totals. */
+  /** Returns the one call that stands for all of them, in a stream that has only totals. */
   totalsCall(provider: string): LlmCall {
     this.hasOnlyTotals = true;
     return this.llmCalls[0] ?? this.startCall(provider);
   }
 
-  /** A message of the user's. Several in a row are one input. */
+  /** Adds a message from the user. Several messages in a row are one input. */
   addInput(text: string): void {
     const [at, last] = [this.llmCalls.length, this.followUps.at(-1)];
     if (at === 0) this.input ??= text;
@@ -94,7 +94,7 @@ export class Transcript {
     else this.followUps.push({ input: text, at });
   }
 
-  /** The agent goes on, so neither an earlier end nor an earlier failure is its last word. */
+  /** Clears an earlier end or failure, since the agent has gone on. */
   resume(): void {
     this.finished = false;
     this.recovered ||= this.failure !== undefined;
@@ -102,7 +102,7 @@ export class Transcript {
     this.startWaiting();
   }
 
-  /** The agent now waits for its model. */
+  /** Marks the time from which the next model call's latency is measured. */
   startWaiting(): void {
     this.#idleSince = this.now;
   }

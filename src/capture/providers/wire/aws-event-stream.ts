@@ -1,4 +1,4 @@
-// A frame: its length, its headers' length, a CRC32 of those two, the headers, the payload, a CRC32 of all before it.
+// A frame holds its length, its headers' length, a CRC32 of those, the headers, the payload, and a CRC32 of it all.
 import { crc32 } from "node:zlib";
 
 export type Frame = { headers: Record<string, string>; payload: string };
@@ -7,10 +7,10 @@ const PRELUDE = 12;
 const CHECKSUM = 4;
 const STRING_TYPE = 7;
 
-/** A header value's size in bytes, by its type. Bytes (6) and strings (7) state their own. */
+/** These are the sizes of header values in bytes, by type. Bytes (6) and strings (7) state their own. */
 const FIXED_SIZES = [0, 0, 1, 2, 4, 8, undefined, undefined, 8, 16];
 
-/** The frames up to the first that is cut short or damaged. */
+/** Reads frames up to the first that is truncated or damaged. */
 export function readFrames(bytes: Uint8Array): Frame[] {
   const frames: Frame[] = [];
   let rest = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);

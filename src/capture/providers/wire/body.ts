@@ -7,7 +7,7 @@ import type { DecodedBody, Provider } from "../provider.js";
 /** Anthropic takes requests of up to 32 MB, and a stream of 128,000 tokens is about as large. */
 const MAX_BODY_MIB = 128;
 
-/** A body's chunks. It throws a `HarnessError` as soon as they pass the limit. */
+/** Yields a body's chunks, and throws a `HarnessError` as soon as they pass the limit. */
 export async function* withinSizeLimit(body: AsyncIterable<Uint8Array> | null): AsyncGenerator<Uint8Array> {
   let size = 0;
   for await (const chunk of body ?? []) {
@@ -32,7 +32,7 @@ export function readJson(text: string): Json | undefined {
   return text.length > 2 * MAX_DEPTH && nestsDeeperThan(text, MAX_DEPTH) ? undefined : tryParseJson(text);
 }
 
-/** JSON or server-sent events. Anything else, such as a gateway's HTML error page, is kept as a string. */
+/** Decodes JSON or server-sent events. Anything else, such as a gateway's HTML error page, is kept as a string. */
 export function decodeBody(bytes: Uint8Array, contentType: string): DecodedBody {
   const text = decodeText(bytes);
   const isStream = /text\/event-stream/i.test(contentType) || /^(data|event):/.test(text);
@@ -41,7 +41,7 @@ export function decodeBody(bytes: Uint8Array, contentType: string): DecodedBody 
   return { json: json === undefined ? text : json };
 }
 
-/** An event that is not JSON, such as `[DONE]` or one that was cut short, says nothing. */
+/** An event that is not JSON, such as `[DONE]` or a truncated one, is skipped. */
 function readEvents(text: string): Json[] {
   const events: Json[] = [];
   const add = (data: string): void => {

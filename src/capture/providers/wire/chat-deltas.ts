@@ -3,17 +3,17 @@ import { isObject, type Json, type JsonObject } from "../../../platform/json.js"
 import { countOf, type Field, isPlainKey, objectOf, objectsOf, stringOf } from "../../../platform/json-fields.js";
 import { readJson } from "./body.js";
 
-/** Fields that spell the text out again, token by token, or only pad it. */
+/** These fields spell the text out again, token by token, or only pad it. */
 export const TOKEN_FIELDS = ["logprobs", "prompt_logprobs", "token_ids", "prompt_token_ids", "obfuscation"];
 
 const NOT_CARRIED = new Set([...TOKEN_FIELDS, "choices", "delta"]);
 
-/** Strings that a server may repeat in every delta, where all others are fragments. */
+/** A server may repeat these strings in every delta. All other strings are fragments to be joined. */
 const LABELS = ["role", "id", "type", "name", "format", "channel"];
 
 type ChoiceSoFar = { fields: JsonObject; said: JsonObject; calls: JsonObject[] };
 
-/** The completion that a stream's chunks add up to. */
+/** Builds the whole completion from a stream's chunks. */
 export function assemble(chunks: JsonObject[]): JsonObject {
   const head: JsonObject = {};
   const choices = new Map<number, ChoiceSoFar>();
@@ -38,7 +38,7 @@ export function assemble(chunks: JsonObject[]): JsonObject {
   return { ...head, choices: whole };
 }
 
-/** Why the server broke off a completion or a stream, as Groq, Mistral and DeepSeek say it with no `error`. */
+/** Finds why the server broke off an answer. Groq, Mistral and DeepSeek report that without an `error` field. */
 export function interruptionIn(completion: JsonObject): string | undefined {
   const reason = stringOf(objectsOf(completion.choices)[0]?.finish_reason);
   const isBroken = reason === "error" || reason === "insufficient_system_resource";
@@ -69,7 +69,7 @@ function addPiece(before: Field, piece: Json): Json {
   if (typeof before === "string" && typeof piece === "string") return before + piece;
   if (isObject(before) && isObject(piece)) return addDelta(before, piece);
   if (!Array.isArray(before) && !Array.isArray(piece)) return piece;
-  // Mistral sends content now as text, now as a list of parts.
+  // Mistral sends content sometimes as text and sometimes as a list of parts.
   const listed = (value: Json): Json[] => (Array.isArray(value) ? value : value ? [{ type: "text", text: value }] : []);
   return addParts(listed(before), listed(piece));
 }

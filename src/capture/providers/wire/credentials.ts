@@ -1,12 +1,12 @@
 import { isObject, type Json, type JsonObject } from "../../../platform/json.js";
 
-/** Where a request hands the provider the login to an MCP server, a search index or the model behind a gateway. */
+/** These keys give the provider a login to an MCP server, a search index or the model behind a gateway. */
 const CREDENTIAL = /^(authorization(_token)?|authentication|auth_?config|api_?auth|api_?key|(extra_)?headers)$/i;
 
-/** Under these the keys are the user's own, and may be anything. */
+/** The keys inside these fields are the user's own, and may be anything. */
 const USER_KEYS = /schema$|^(properties|variables|promptVariables)$/i;
 
-/** Settings as they can be stored, and as they are in a replay that has no keys. */
+/** Removes credentials, so that settings can be stored and still match in a replay that has no keys. */
 export function withoutCredentials(settings: JsonObject): JsonObject {
   const kept = Object.entries(settings).filter(([key]) => !CREDENTIAL.test(key));
   return Object.fromEntries(kept.map(([key, value]) => [key, USER_KEYS.test(key) ? value : within(value)]));

@@ -1,12 +1,12 @@
 import { describeBytes, type JsonObject } from "../../../platform/json.js";
 import { type Field, stringOf } from "../../../platform/json-fields.js";
 
-/** Inline bytes, as their hash and size. */
+/** Describes inline bytes by their hash and size. */
 export function inlineMedia(type: string, base64: Field): JsonObject {
   return { type, ...describeBytes(Buffer.from(stringOf(base64), "base64")) };
 }
 
-/** A `data:` URL is inline bytes; any other is kept. */
+/** A `data:` URL is treated as inline bytes, and any other URL is kept. */
 export function linkedMedia(type: string, url: string): JsonObject {
   if (!url.startsWith("data:")) return { type, url };
   const comma = url.indexOf(",");

@@ -9,7 +9,7 @@ import { modelInPath, withModelInPath } from "./url.js";
 
 const AZURE_DEPLOYMENT = /(?<=\/openai\/deployments\/)[^/]+/;
 
-/** Keys of a request that are stored apart, or that change how the answer travels and not what it says. */
+/** These keys are stored apart, or change only how the answer is delivered. */
 export const NOT_SETTINGS = [
   ...["model", "tools", "stream", "stream_options"],
   ...["prompt_cache_key", "prompt_cache_options", "prompt_cache_retention", "cache_control"],
@@ -63,7 +63,7 @@ export function openaiTool(given: JsonObject): JsonObject {
   return toolDefinition(name ?? type, description, parameters, { ...kind, ...more });
 }
 
-/** xAI may count cached tokens beside the prompt's and not in them, which shows only where they are the more. */
+/** xAI may leave cached tokens out of the prompt's count. We can tell only when they outnumber it. */
 export function withCached(prompt: number | undefined, cached = 0): number | undefined {
   return prompt !== undefined && cached > prompt ? prompt + cached : prompt;
 }

@@ -5,19 +5,18 @@ import type { DecodedBody, ParsedReply } from "../provider.js";
 
 const LONGEST_RAW_ERROR = 2000;
 
-/** A stream's events, or the objects of a plain body. */
+/** Returns a stream's events, or the objects of a plain body. */
 export function eventsOf(body: DecodedBody): JsonObject[] {
   return objectsOf("events" in body ? body.events : body.json);
 }
 
-/** The message of an `error` field, if it holds anything. */
 export function errorText(error: Field): string | undefined {
   if (!error) return undefined;
   if (typeof error === "string") return truncate(error, LONGEST_RAW_ERROR);
   return (isObject(error) && stringOf(error.message)) || truncate(JSON.stringify(error), LONGEST_RAW_ERROR);
 }
 
-/** The error in a body, in any of the forms that providers and the gateways before them use. */
+/** Finds the error in a body, in any of the forms that providers and gateways use. */
 function errorOf(body: DecodedBody): string | undefined {
   const reported = errorText(eventsOf(body).find((event) => event.error)?.error);
   if (reported !== undefined || "events" in body) return reported;
@@ -25,7 +24,7 @@ function errorOf(body: DecodedBody): string | undefined {
   return errorText(stringOf(body.json.message ?? body.json.Message) || body.json.detail);
 }
 
-/** A reply with what the body didn't state left out. */
+/** Builds a reply, leaving out the fields that the body didn't state. */
 export function parsedReply(body: DecodedBody, fields: Partial<ParsedReply>): ParsedReply {
   const stated = Object.entries({ ...fields, error: fields.error ?? errorOf(body) }).filter(
     ([, value]) => value !== undefined && value !== "" && !(Array.isArray(value) && value.length === 0),
@@ -39,10 +38,10 @@ export function parsedReply(body: DecodedBody, fields: Partial<ParsedReply>): Pa
   };
 }
 
-/** Where an event holds a fragment of a string. Fragments of one string have the same `key`. */
+/** This locates a fragment of a string in an event. Fragments of one string have the same `key`. */
 export type Fragment = { key: string; holder: JsonObject; field: string };
 
-/** The events, with each string's first fragment made the whole of it and the later ones gone. None is changed. */
+/** Merges each string's fragments into the first event that holds one. The given events are not changed. */
 export function joinFragments(events: JsonObject[], find: (event: JsonObject) => Fragment | undefined): JsonObject[] {
   const firsts = new Map<string, JsonObject>();
   const joined: JsonObject[] = [];

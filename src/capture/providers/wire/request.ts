@@ -12,7 +12,7 @@ export function partsOf(content: Field, read: (block: JsonObject) => Part | unde
     .filter((part) => part !== undefined);
 }
 
-/** Text is text however an SDK wraps it, so that an upgrade changes no request. */
+/** Text parts become a plain string however an SDK wraps them, so that an SDK upgrade doesn't change a request. */
 function contentOf(parts: Part[], separator: string): Json {
   if (parts.length === 1 && typeof parts[0] === "string") return parts[0];
   const joined: Part[] = [];
@@ -41,7 +41,7 @@ export function toolResult(id: Field, parts: Part[], isError = false): Message {
   return made;
 }
 
-/** Each result becomes a message of its own, and an answer that came back in several turns becomes one again. */
+/** Each tool result becomes a message of its own, and consecutive assistant messages become one. */
 export function messagesOf(wireMessages: WireMessage[], system: Part[] = []): Message[] {
   const merged: WireMessage[] = system.some((part) => part !== "")
     ? [{ role: "system", parts: system, calls: [], results: [] }]
@@ -59,7 +59,7 @@ export function messagesOf(wireMessages: WireMessage[], system: Part[] = []): Me
   });
 }
 
-/** `more` holds what else the definition says, such as `strict`. A schema's dialect comes and goes with SDKs. */
+/** `more` holds the other fields, such as `strict`. `$schema` is dropped, since only some SDKs send it. */
 export function toolDefinition(name: Field, description: Field, schema: Field, more: JsonObject = {}): JsonObject {
   const parameters = isObject(schema) && "$schema" in schema ? without(schema, "$schema") : schema;
   return without({

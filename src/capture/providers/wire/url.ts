@@ -1,4 +1,4 @@
-/** Who serves a host, by the name that the price list has for them. */
+/** This maps a host to its vendor, by the name that the price list uses. */
 const VENDORS: [RegExp, string][] = [
   [/\.azure(\.(com|us|cn)|-api\.net)$/, "azure"],
   [/(^|\.)openrouter\.ai$/, "openrouter"],
@@ -23,7 +23,7 @@ export function vendorOf(url: URL, formatOwner: string): string {
   return VENDORS.find(([pattern]) => pattern.test(hostname))?.[1] ?? formatOwner;
 }
 
-/** The model that a path names. `place` matches the name and nothing else. */
+/** Reads the model's name from a URL's path. `place` must match the name and nothing else. */
 export function modelInPath(url: URL, place: RegExp): string | undefined {
   const name = place.exec(url.pathname)?.[0];
   try {

@@ -21,7 +21,7 @@ const RENAMED = {
   "ai.usage.reasoningTokens": "gen_ai.usage.reasoning.output_tokens",
 };
 
-/** A span's attributes, with the AI SDK's also under the conventions' names, unless a processor has seen to that. */
+/** Copies the AI SDK's attributes to the GenAI conventions' names, unless a span processor has already done so. */
 export function withGenAiNames(attributes: Map<string, Json>): Map<string, Json> {
   const id = stringOf(attributes.get("ai.operationId"));
   const operation = id && OPERATIONS.find(([pattern]) => pattern.test(id))?.[1];

@@ -108,14 +108,14 @@ function toolSpanOf(span: Span): ToolSpan {
   return { span, id: stringOf(value("gen_ai.tool.call.id", "tool.id", "tool_call.id")), call };
 }
 
-/** A second layer's span of the same call, or ADK's summary of calls that ran side by side. */
+/** Detects a second instrumentation's span of the same call, and ADK's summary span of parallel calls. */
 function isRepeat({ span, parent }: SpanNode): boolean {
   return toolName(span) === "(merged tools)" || (parent?.kind === "tool" && toolName(parent.span) === toolName(span));
 }
 
 /**
- * A tool call shows in a reply, in its span and in later prompts, and counts once. Its result is the one that the
- * model was shown, which is what a run of ours sees too. `starts` are the model calls' times.
+ * A tool call appears in a reply, in its span and in later prompts, and counts once. Its result is the one that the
+ * model was shown, as in a trace that we capture. `starts` are the model calls' start times.
  */
 export function toolCallsOf(nodes: readonly SpanNode[], calls: readonly LlmCall[], starts: bigint[]): ToolCall[] {
   const ids = calls.flatMap((call) => call.tool_calls.map(({ id }) => id));

@@ -1,4 +1,4 @@
-// A model span's prompt and reply, in each of the styles that instrumentations write them in.
+// Reads a model span's prompt and reply, in each of the styles that instrumentations use.
 
 import type { Message } from "../../../core/trace.js";
 import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../../platform/json.js";
@@ -7,7 +7,7 @@ import { incomplete, requireWithinLimit } from "../imported.js";
 import { readMessages } from "../messages.js";
 import { type Attributes, firstOf, indexed, type Span } from "./spans.js";
 
-/** What ADK's events hold in place of content, by default. Its spans may still have it. */
+/** By default ADK's events hold this in place of content. Its spans may still have the content. */
 const ELIDED = "<elided>";
 
 type Style = (span: Span) => Message[];
@@ -32,7 +32,7 @@ const REPLY_STYLES: Style[] = [
   (span) => asReply(objectsOf(objectOf(structured(span, "gcp.vertex.agent.llm_response")).content), "model"),
 ];
 
-/** `layers` are the spans of one call, innermost first. Empty where content was not recorded. */
+/** `layers` are the spans of one call, innermost first. The result is empty if content was not recorded. */
 export const promptOf = (layers: readonly Span[]): Message[] => firstFound(layers, PROMPT_STYLES);
 export const replyOf = (layers: readonly Span[]): Message[] => firstFound(layers, REPLY_STYLES);
 
@@ -51,7 +51,7 @@ function asReply(given: JsonObject[], role = "assistant"): Message[] {
   return readMessages(given.map((said) => ({ ...said, role })));
 }
 
-/** An attribute that is structured, or JSON text. Exporters cut long text at a limit of their own. */
+/** Reads an attribute that is structured or is JSON text. It throws if an exporter has truncated the text. */
 function structured(span: Span, key: string): Json | undefined {
   const value = span.attributes.get(key);
   if (Array.isArray(value)) return value.map((item) => (typeof item === "string" && parseEmbeddedJson(item)) || item);
@@ -77,7 +77,7 @@ function flattened(span: Span, prefix: string): Attributes[] {
   return [...items.values()];
 }
 
-/** Content that is a list of blocks is written as JSON text. Any other JSON is what was said. */
+/** A list of content blocks is written as JSON text. Any other JSON is the message's own text, and stays text. */
 function blocksIn(content: Json | undefined): Json | undefined {
   const parsed = typeof content === "string" ? parseEmbeddedJson(content) : undefined;
   const isBlock = (block: Json): boolean =>
@@ -98,7 +98,7 @@ function indexedMessage(item: Attributes): JsonObject {
   });
 }
 
-/** OpenLLMetry numbers OpenAI's choices, but the blocks of Anthropic's one reply, its thinking among them. */
+/** OpenLLMetry's indexes count choices for OpenAI, but for Anthropic the blocks of one reply, thinking included. */
 function indexedReply(span: Span): JsonObject[] {
   const items = flattened(span, "gen_ai.completion").filter((item) => item.get("role") !== "thinking");
   const areChoices = /openai|azure/i.test(stringOf(firstOf(span.attributes, "gen_ai.provider.name", "gen_ai.system")));
@@ -131,11 +131,11 @@ function openInferenceMessage(item: Attributes): JsonObject {
   });
 }
 
-/** The fields of an event. As a span event's attributes, the nested ones are JSON text. */
+/** Reads a message from an event's fields. In a span event, the nested fields are JSON text. */
 function eventMessage(fields: JsonObject, role: string): JsonObject {
   const { tool_calls: calls } = fields;
   const content = fields.content === ELIDED ? undefined : blocksIn(fields.content);
-  // ADK sends Gemini's own messages, and the model's too as `gen_ai.user.message`.
+  // ADK sends messages in Gemini's own shape, and sends even the model's as `gen_ai.user.message`.
   if (role !== "tool" && role !== "system" && isObject(content) && "parts" in content) return content;
   return without({
     role,
@@ -145,7 +145,7 @@ function eventMessage(fields: JsonObject, role: string): JsonObject {
   });
 }
 
-/** With content switched off, the events are still sent, and say nothing. */
+/** With content capture switched off, the events are still sent, but empty. */
 function promptEvents({ events }: Span): JsonObject[] {
   const messages = events.flatMap(({ name, fields }) => {
     const role = /^gen_ai\.(system|developer|user|assistant|tool)\.message$/.exec(name)?.[1];

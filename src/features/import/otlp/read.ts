@@ -21,7 +21,7 @@ import { continues, type PlacedCall, turnStartsOf } from "./turns.js";
 const MAX_SPANS = 100_000;
 const SHORT_ID = 8;
 
-/** One trace, or several that are turns of one conversation. */
+/** A run is one trace, or several traces that are turns of one conversation. */
 interface AgentRun {
   id: string;
   agentName: string;
@@ -34,7 +34,7 @@ interface AgentRun {
   durationMs: number;
 }
 
-/** The traces of OTLP exports, under the GenAI or the OpenInference conventions. */
+/** Reads the traces of OTLP exports, under the GenAI or the OpenInference conventions. */
 export function readOtlp(exports: readonly { file: string; value: Json }[]): ReadResult[] {
   const slots: (() => ReadResult)[] = [];
   const latest = new Map<string, AgentRun>();
@@ -71,7 +71,7 @@ function isOfAgent(node: SpanNode): boolean {
   return kind === "model" || kind === "tool" || (kind !== "aside" && hasUsage(span)) || lossOf(node) !== undefined;
 }
 
-/** A span may have lost the very attributes that say what it is, so only one that is plainly plumbing may lose any. */
+/** A span may have lost the attributes that say what it is, so only HTTP, database and RPC spans may lose any. */
 function lossOf({ span, kind }: SpanNode): string | undefined {
   if (kind === "model" && span.droppedEvents > 0) return plural(span.droppedEvents, "event");
   if (span.droppedAttributes === 0) return undefined;
@@ -110,7 +110,7 @@ function readRun({ id, spans }: SpanGroup, nodes: SpanNode[]): AgentRun {
     turnStarts: turnStartsOf(placed, agentAround(first)),
     calls,
     tools: toolCallsOf(nodes, calls, starts),
-    // An error that the agent caught, or one beside its path, didn't end the run.
+    // An error that the agent caught, or one in a side branch, didn't end the run.
     error: agentAround(last)?.error ?? (ancestorsOf(last).at(-1) ?? last).span.error,
     startMs: milliseconds(start),
     durationMs: spans.reduce((longest, span) => Math.max(longest, milliseconds(span.end - start)), 0),
@@ -121,7 +121,7 @@ function agentAround(node: SpanNode): Span | undefined {
   return [node, ...ancestorsOf(node)].findLast(({ kind }) => kind === "agent")?.span;
 }
 
-/** Adds a trace to the conversation that its prompt carries on. */
+/** Appends a run to the earlier one, if its prompt continues that conversation. */
 function join(earlier: AgentRun, later: AgentRun): boolean {
   const history = later.turnStarts.filter(({ at }) => at === 0);
   if (earlier.error !== undefined || !continues(earlier.turnStarts, history)) return false;

@@ -1,4 +1,4 @@
-// OTLP's JSON encoding, and the ways in which exporters bend it.
+// Reads OTLP's JSON encoding, and the variations of it that exporters write.
 
 import { isObject, type Json, type JsonObject, jsonEqual, parseEmbeddedJson } from "../../../platform/json.js";
 import { countOf, type Field, objectOf, objectsOf, stringOf } from "../../../platform/json-fields.js";
@@ -16,12 +16,12 @@ export interface Span {
   id: string;
   parentId: string;
   name: string;
-  /** In nanoseconds, which a number can't hold. */
+  /** Times are in nanoseconds, which a number can't hold exactly. */
   start: bigint;
   end: bigint;
   attributes: Map<string, Json>;
   events: SpanEvent[];
-  /** `Type: message`, if its status is an error. */
+  /** This is `Type: message`, if the span's status is an error. */
   error: string | undefined;
   droppedAttributes: number;
   droppedEvents: number;
@@ -29,14 +29,14 @@ export interface Span {
 
 export interface SpanGroup {
   id: string;
-  /** The first file in which it was met. */
+  /** The trace was first found in this file. */
   file: string;
   spans: Span[];
 }
 
 const ENVELOPES = ["resourceSpans", "batches", "resourceLogs", "resourceMetrics"];
 
-/** What OpenInference writes in place of content that it was told to hide. */
+/** OpenInference writes this in place of content that it was told to hide. */
 const HIDDEN = "__REDACTED__";
 
 /** Tempo's newer API puts the export under `trace`. */
@@ -53,7 +53,7 @@ export function withExactTimes(text: string): string {
   return text.replace(/(imeUnixNano"\s*:\s*)(\d+)(?=\s*[,}])/g, '$1"$2"');
 }
 
-/** The traces of some exports, earliest first. A trace may be spread over files, and its messages may be log records. */
+/** Groups spans into traces, earliest first. A trace may be spread over files, and its messages may be log records. */
 export function groupSpans(exports: readonly { file: string; value: Json }[]): SpanGroup[] {
   const traces = new Map<string, { file: string; spans: Map<string, Span> }>();
   for (const { file, value } of exports) {
@@ -109,14 +109,14 @@ function readSpan(raw: JsonObject, spareId: string): Span {
   };
 }
 
-/** What is hidden is unknown, and so is a prompt with any part hidden. */
+/** Drops hidden values, and the whole prompt if any part of it is hidden. */
 function withoutHidden(entries: [string, Json][]): [string, Json][] {
   const isPrompt = (key: string): boolean => key.startsWith("llm.input_messages.");
   const hidesPrompt = entries.some(([key, value]) => value === HIDDEN && isPrompt(key));
   return entries.filter(([key, value]) => value !== HIDDEN && !(hidesPrompt && isPrompt(key)));
 }
 
-/** A span's event, or a log record. */
+/** Reads a span's event or a log record. */
 function readEvent(raw: JsonObject): SpanEvent {
   const attributes = Object.fromEntries(entriesOf(raw.attributes));
   const body = raw.body === undefined ? attributes["gen_ai.event.content"] : decode(raw.body);
@@ -127,7 +127,7 @@ function readEvent(raw: JsonObject): SpanEvent {
   };
 }
 
-/** Content that may be the span's attributes may also travel in one event. */
+/** Sorts the events. A details event may carry content in place of the span's attributes, so it is copied there. */
 function settleEvents(span: Span): Span {
   span.events.sort((a, b) => Number(a.time - b.time));
   for (const { name, fields } of span.events) {
@@ -150,7 +150,7 @@ function decode(value: Field): Json {
   return value.stringValue ?? whole ?? value.doubleValue ?? value.boolValue ?? value.bytesValue ?? null;
 }
 
-/** Hex, which the protocol asks for. Protobuf's own JSON has base64, which at an id's length always ends in `=`. */
+/** The protocol asks for hex ids. Protobuf's own JSON has base64, which at an id's length always ends in `=`. */
 function idOf(given: Field): string {
   const id = stringOf(given);
   return id.endsWith("=") ? Buffer.from(id, "base64").toString("hex") : id.toLowerCase();
@@ -161,7 +161,7 @@ function timeOf(given: Field): bigint {
   return /^\d{1,20}$/.test(stringOf(given)) ? BigInt(stringOf(given)) : 0n;
 }
 
-/** A count, also where it is written as text. */
+/** Reads a count, even one that is written as text. */
 export function numberOf(given: Field): number | undefined {
   return countOf(typeof given === "string" && given.trim() !== "" ? Number(given) : given);
 }
@@ -170,12 +170,12 @@ export function milliseconds(nanoseconds: bigint): number {
   return Math.max(0, Math.round(Number(nanoseconds / 1000n) / 1000));
 }
 
-/** The value of the first of these keys that holds one. */
+/** Returns the first of these attributes that is not empty. */
 export function firstOf(attributes: Attributes, ...keys: string[]): Json | undefined {
   return keys.map((key) => attributes.get(key)).find((value) => value != null && value !== "");
 }
 
-/** The items of a list that was flattened to `prefix.N.key`, by N. */
+/** Rebuilds a list that was flattened to `prefix.N.key`, in the order of N. */
 export function indexed(attributes: Attributes, prefix: string): Map<number, Attributes> {
   const items = new Map<number, Map<string, Json>>();
   for (const [key, value] of attributes) {

@@ -10,7 +10,7 @@ export const COMPLETION_TOKENS = [
   "llm.token_count.completion",
 ];
 
-/** `aside`: embeddings and the like, which a run of ours doesn't count as model calls either. */
+/** `aside` covers embeddings and the like, which capture doesn't count as model calls either. */
 export type Kind = "model" | "tool" | "agent" | "aside" | "other";
 
 const KINDS = new Map<string, Kind>([
@@ -40,7 +40,7 @@ export function hasUsage({ attributes }: Span): boolean {
   return numberOf(firstOf(attributes, ...PROMPT_TOKENS, ...COMPLETION_TOKENS)) !== undefined;
 }
 
-/** The spans as trees, in their order. A span whose parent is missing is a root. */
+/** Links spans into trees, and keeps their order. A span whose parent is missing is a root. */
 export function linkSpans(spans: readonly Span[]): SpanNode[] {
   const nodes = spans.map((span): SpanNode => ({ span, kind: kindOf(span), parent: undefined, children: [] }));
   const byId = new Map(nodes.map((node) => [node.span.id, node]));
@@ -51,7 +51,7 @@ export function linkSpans(spans: readonly Span[]): SpanNode[] {
   return nodes;
 }
 
-/** Every node that a root leads to, each parent before its children. Spans that are their own ancestors are missing. */
+/** Lists the nodes below the roots, each parent before its children. Spans in a cycle are left out. */
 export function fromRoots(nodes: readonly SpanNode[]): SpanNode[] {
   const levels: SpanNode[][] = [];
   let level = nodes.filter(({ parent }) => !parent);
@@ -62,25 +62,25 @@ export function fromRoots(nodes: readonly SpanNode[]): SpanNode[] {
   return levels.flat();
 }
 
-/** The nodes above one, nearest first. */
+/** The nearest ancestor comes first. */
 export function ancestorsOf(node: SpanNode): SpanNode[] {
   const ancestors: SpanNode[] = [];
   for (let above = node.parent; above; above = above.parent) ancestors.push(above);
   return ancestors;
 }
 
-/** One model call, which several layers of instrumentation may each have given a span. */
+/** Several layers of instrumentation may each have given one model call a span. */
 export interface CallSpans {
   node: SpanNode;
-  /** Innermost first. */
+  /** The innermost span comes first. */
   layers: Span[];
-  /** The span that has its usage. `counted`: a later call carries the total of both. */
+  /** This span has the call's usage. `counted` means that a later call carries the total of both. */
   usage: Span | "counted" | undefined;
 }
 
 interface Descendants {
   calls: CallSpans[];
-  /** Those that were not made inside a tool, by another agent. */
+  /** These calls were not made by another agent inside a tool. */
   own: CallSpans[];
   hasUsage: boolean;
 }

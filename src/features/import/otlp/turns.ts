@@ -9,11 +9,11 @@ import { firstOf, type Span } from "./spans.js";
 
 export interface PlacedCall {
   call: LlmCall;
-  /** The outermost span of an agent or chain around it. */
+  /** This is the outermost agent or chain span around the call. */
   agent: Span | undefined;
 }
 
-/** The turns that a prompt shows, each with the answer that it got, if any. */
+/** Lists the turns in a prompt, each with its answer if it got one. */
 function turnsIn(prompt: readonly Message[]): Omit<TurnStart, "at">[] {
   const turns: { said: Json[]; output?: Json }[] = [];
   for (const { role, content = "" } of prompt) {
@@ -25,7 +25,7 @@ function turnsIn(prompt: readonly Message[]): Omit<TurnStart, "at">[] {
   return turns.map(({ said, output }) => ({ input: joinInputs(said), output }));
 }
 
-/** An agent span's own input or output. JSON there is mostly a framework's state, so the messages come first. */
+/** Reads an agent span's input or output. JSON there is mostly a framework's state, so callers prefer the messages. */
 function ownValue(agent: Span | undefined, key: string): { plain?: Json; structured?: Json } {
   const value = agent && firstOf(agent.attributes, key);
   const structured = typeof value === "string" ? parseEmbeddedJson(value) : value;
@@ -61,7 +61,7 @@ export function turnStartsOf(placed: readonly PlacedCall[], firstAgent: Span | u
   return turnStarts;
 }
 
-/** Whether the later turns go on from the earlier ones, with one more. */
+/** Tells whether the later turns continue the earlier ones by one more. */
 export function continues(earlier: readonly { input: Json }[], later: readonly { input: Json }[]): boolean {
   return earlier.length > 0 && later.length > 1 && jsonEqual(earlier.at(-1)?.input, later.at(-2)?.input);
 }

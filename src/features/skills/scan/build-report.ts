@@ -8,7 +8,7 @@ import { canCompete, type Duplicate, type ScannedSkill, taxByAgent } from "./sca
 import { TOKENIZER } from "./tokens.js";
 import { counts, type ReportedFinding, type ScanReport } from "./views/report.js";
 
-/** The same scan at the merge base. */
+/** This is the same scan, made at the merge base. */
 export type Base = { ref: string; commit: string; skills: ScannedSkill[] };
 
 function heaviestFirst({ tokens: left }: { tokens: Tax }, { tokens: right }: { tokens: Tax }): number {

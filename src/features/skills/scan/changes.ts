@@ -5,7 +5,7 @@ import type { ScannedSkill } from "./scan.js";
 export interface SkillChange {
   skill: ScannedSkill;
   change: "added" | "removed" | "changed";
-  /** Now, less at the base. */
+  /** This is the current count minus that at the base. */
   tokens: Tax;
 }
 
@@ -21,12 +21,12 @@ function subtract(now: Tax, base: Tax): Tax {
   return { always: less("always"), activation: less("activation"), resources: less("resources") };
 }
 
-/** What makes a finding the same one after edits around it: not its line, nor a size that its message gives. */
+/** A finding keeps its identity after edits around it, so this leaves out its line and any numbers in its message. */
 export function identityOf({ rule, severity, file, evidence, message }: Finding): string {
   return JSON.stringify([rule, severity, file, evidence ?? message.replace(/\b\d+\b/g, "")]);
 }
 
-/** How the skills differ from those at the base, and the findings that are new. A moved skill is still itself. */
+/** Lists the changed skills and the new findings since the base. A skill that only moved is matched by its name. */
 export function compareScans(
   base: ScannedSkill[],
   now: ScannedSkill[],

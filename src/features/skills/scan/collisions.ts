@@ -4,15 +4,15 @@ export interface Described {
 }
 
 export interface Collision {
-  /** Indexes into the list that was given. */
+  /** These are indexes into the given list of skills. */
   pair: [number, number];
   /** The TF-IDF cosine, from 0 to 1. */
   similarity: number;
-  /** The words that add most to it. */
+  /** These words add most to the similarity. */
   terms: string[];
 }
 
-/** Term ids, the commonest term first, and their weights, of length 1 together. */
+/** The terms are ids, with the commonest first. The weights are normalised to length 1. */
 interface Vector {
   terms: number[];
   weights: number[];
@@ -20,7 +20,7 @@ interface Vector {
 
 type Rival = { other: number; similarity: number };
 
-/** A thousand near copies make half a million pairs; each skill's closest few tell the same story. */
+/** A thousand near copies make half a million pairs, so we keep only each skill's closest few. */
 const RIVALS_KEPT = 5;
 const TERMS_SHOWN = 6;
 
@@ -129,7 +129,7 @@ function sharedTerms(left: Vector, right: Vector): number[] {
     .map(({ term }) => term);
 }
 
-/** Skills whose names and descriptions compete, closest first. `total` also counts the pairs that are not listed. */
+/** Finds skills whose names and descriptions compete, closest first. `total` also counts unlisted pairs. */
 export function findCollisions(
   skills: readonly Described[],
   threshold: number,

@@ -6,8 +6,8 @@ import { byName, type Disk, type Entry, MAX_SCANNED_BYTES, type Resolved } from 
 const MAX_LINK_HOPS = 40;
 
 /**
- * The disk as it would be with a commit checked out at `root`; outside `root` it is the real one. `contents` maps
- * absolute paths to bytes. It must hold the links from the start, and each file before that is read.
+ * Presents the disk as if a commit were checked out at `root`. Outside `root` it is the real disk. `contents` maps
+ * absolute paths to bytes, and must hold the links from the start, and each file before it is read.
  */
 export function commitDisk(
   real: Disk,

@@ -1,6 +1,5 @@
 import { closeSync, type Dirent, fstatSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
 
-/** How much of one file is read. */
 export const MAX_SCANNED_BYTES: number = 16 * 1024 * 1024;
 
 /** `other` is a pipe, a socket or a device, which must never be opened. */
@@ -12,18 +11,18 @@ export interface Entry {
 }
 
 export interface Resolved {
-  /** With no link left in it. */
+  /** Every link in the path is resolved. */
   path: string;
   kind: Kind;
 }
 
-/** Where a scan reads from: the real disk, or a commit laid over it. Paths are absolute. */
+/** A scan reads from the real disk, or from a commit laid over it. Paths are absolute. */
 export interface Disk {
-  /** Sorted by name. Throws if the folder can't be read. */
+  /** Lists a folder, sorted by name. Throws if it can't be read. */
   list(folder: string): Entry[];
-  /** Follows links. `undefined` where there is nothing, or a loop. */
+  /** Follows links. Returns `undefined` if there is nothing at the path, or a loop. */
   resolve(path: string): Resolved | undefined;
-  /** The first `MAX_SCANNED_BYTES` of a file, and its whole size. Throws if it can't be read. */
+  /** Reads the first `MAX_SCANNED_BYTES` of a file, and gives its whole size. Throws if it can't be read. */
   read(file: string): { bytes: Uint8Array; size: number };
 }
 
@@ -36,7 +35,7 @@ function kindOf(entry: Pick<Dirent, "isFile" | "isDirectory">): Kind {
   return entry.isDirectory() ? "folder" : "other";
 }
 
-/** It remembers listings, so make one for each scan. */
+/** The disk caches its listings, so make one for each scan. */
 export function realDisk(): Disk {
   const listings = new Map<string, Entry[]>();
   return {

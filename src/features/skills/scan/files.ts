@@ -6,9 +6,9 @@ import type { Finding, Severity } from "./findings.js";
 import { CREDENTIAL_PATHS } from "./security-patterns.js";
 
 export interface SkillFiles {
-  /** Path in the skill, with forward slashes → real path. */
+  /** This maps each path in the skill, with forward slashes, to its real path. */
   files: Map<string, string>;
-  /** Links that lead away or nowhere, and what could not be listed. */
+  /** These report links that lead outside or nowhere, and folders that could not be listed. */
   findings: Finding[];
 }
 

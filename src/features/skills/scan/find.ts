@@ -6,22 +6,22 @@ import type { Disk, Entry } from "./disk.js";
 import { listSkillFiles, type SkillFiles } from "./files.js";
 import type { Location, Warn } from "./locations.js";
 
-/** A folder to search: an agent's location, or a path that the user gave. */
+/** A root is a folder to search. It is an agent's location, or a path that the user gave. */
 export type Root = Partial<Location> & { folder: string };
 
 export interface FoundSkill {
-  /** As it was first reached. */
+  /** This is the path by which the skill was first reached. */
   folder: string;
-  /** Links to one folder are one skill. */
+  /** Several links to one real folder count as one skill. */
   real: string;
-  /** The roots that reach it, each with its place in the order of precedence. */
+  /** These roots reach the skill. `rank` is a root's place in the order of precedence. */
   seenFrom: { root: Root; rank: number }[];
   contents: SkillFiles;
 }
 
 type Place = { folder: string; real: string };
 
-/** How far a search goes on past a link that leaves its root, which could lead to the whole disk. */
+/** A link that leaves its root could lead to the whole disk, so the search goes only this deep past it. */
 const DEPTH_PAST_LINK = 3;
 const SKIPPED = [".git", "node_modules"];
 
@@ -60,7 +60,7 @@ function listOrWarn(disk: Disk, folder: string, warn: Warn): Entry[] {
   }
 }
 
-/** Every skill under the roots, each once, with the list of its files. No file is read yet. */
+/** Finds every skill under the roots once, and lists its files. No file is read yet. */
 export function findSkills(disk: Disk, roots: readonly Root[], warn: Warn): FoundSkill[] {
   const found = new Map<string, Omit<FoundSkill, "contents">>();
   for (const [rank, root] of roots.entries()) {

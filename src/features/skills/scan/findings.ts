@@ -1,10 +1,10 @@
-/** From least to most severe. A `note` fails no scan. */
+/** They run from least to most severe. A `note` fails no scan. */
 export const SEVERITIES = ["note", "low", "medium", "high", "critical"] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
 export type Category = "security" | "lint" | "reference" | "duplicate";
 
-/** Each rule's category, and what it looks for. */
+/** Each rule has a category, and a line on what it looks for. */
 export const RULES = {
   "hidden-text": ["security", "Text hidden in invisible Unicode characters"],
   "pipe-to-shell": ["security", "A download that is run unseen"],
@@ -32,13 +32,13 @@ export type Rule = keyof typeof RULES;
 export interface Finding {
   rule: Rule;
   severity: Severity;
-  /** Relative to the skill's folder, with forward slashes. */
+  /** The path is relative to the skill's folder, with forward slashes. */
   file: string;
   line: number;
   message: string;
-  /** The text that was found, with keys masked. Hidden text is decoded. */
+  /** This is the text that was found, with keys masked. Hidden text is decoded. */
   evidence?: string;
-  /** The reason that a waiver gives. A waived finding fails nothing. */
+  /** This is the waiver's reason. A waived finding fails nothing. */
   waived?: string;
 }
 

@@ -11,7 +11,7 @@ import { applyWaivers, parseWaivers, type Waivers } from "./waivers.js";
 
 export interface WaiverOptions {
   root: string;
-  /** The waivers file, if not `<root>/skill-waivers.yaml`. */
+  /** Default: `<root>/skill-waivers.yaml`. */
   waivers?: string | undefined;
 }
 
@@ -23,7 +23,7 @@ export function loadWaivers({ root, waivers }: WaiverOptions): Waivers | undefin
   throw new HarnessError(`there is no waivers file ${displayPath(file)}. Check the path given to --waivers.`);
 }
 
-/** The security flags of a skill's folder, worst first. Those that the project's waivers cover have `waived` set. */
+/** Lists a skill's security flags, worst first. Those that the project's waivers cover have `waived` set. */
 export function skillSecurityFlags(folder: string, options: WaiverOptions): Finding[] {
   const { findings, real } = inspectFolder(folder);
   const flags = findings.filter(({ rule }) => RULES[rule][0] === "security");

@@ -12,38 +12,37 @@ import { findSecurityFlags } from "./security.js";
 import type { TokenCounter } from "./tokens.js";
 
 export interface Tax {
-  /** The name and description, which go into every request. */
+  /** This counts the name and description, which go into every request. */
   always: number;
-  /** The body of SKILL.md. */
+  /** This counts the body of SKILL.md. */
   activation: number;
-  /** Every other text file, each read only on demand. */
+  /** This counts every other text file, each of which is read only on demand. */
   resources: number;
 }
 
-/** How one agent lists a skill for its model. */
 export interface Listing {
   agent: string;
   /** The agent tells skills apart by this key. It is undefined if the skill is not loaded at all. */
   key: string | undefined;
-  /** Why the model is not told of the skill. In a message, it follows the word "it". */
+  /** This says why the model is not told of the skill. In a message, it follows the word "it". */
   obstacle: string | undefined;
   tokens: number;
 }
 
-/** What a scan keeps of a skill. It holds no file's text, so thousands fit in memory. */
+/** A scan keeps only this of a skill. It holds no file's text, so thousands fit in memory. */
 export interface Inspection {
   name: string;
   description: string;
   tokens: Tax;
   listings: Listing[];
-  /** The same for two copies of a skill, whatever their line ends. */
+  /** Two copies of a skill have the same digest, whatever their line ends. */
   digest: string;
   findings: Finding[];
 }
 
 /** Past this many characters, a file's tokens are estimated from its start. */
 const MAX_TOKENIZED = 1024 * 1024;
-/** A NUL byte marks other files as binary. In these it would only hide them from the scan. */
+/** A NUL byte marks other files as binary. These are always read as text, so that a NUL can't hide them. */
 const ALWAYS_TEXT = /\.(?:md|txt|sh|bash|zsh|py|[cm]?[jt]s|rb|pl|ps1|bat|cmd)$/i;
 
 function isBinary(file: string, bytes: Uint8Array): boolean {
@@ -56,7 +55,7 @@ function estimateTokens(text: string, unreadBytes: number, count: TokenCounter):
   return counted === "" ? 0 : Math.round((count(counted) * (text.length + unreadBytes)) / counted.length);
 }
 
-/** YAML's escapes can spell in a field what the file's own text doesn't show. */
+/** YAML escapes can put text into a field that the file doesn't show, so the parsed fields are scanned too. */
 function flagsInEscapes(skill: Skill, found: Finding[]): Finding[] {
   if (!skill.frontMatter?.includes("\\")) return [];
   const seen = found.filter(({ file, line }) => file === SKILL_FILE && line < skill.bodyLine);
@@ -149,7 +148,7 @@ function* textFiles(
   }
 }
 
-/** One skill and all that its folder holds, with no tokens counted. */
+/** Inspects one skill's folder without counting tokens. */
 export function inspectFolder(folder: string, agents: readonly KnownAgent[] = []): Inspection & { real: string } {
   const disk = realDisk();
   const real = disk.resolve(folder)?.path ?? folder;

@@ -19,7 +19,7 @@ function whoSkips(obstacle: Obstacle): string {
   return `${titlesOf(agents.sort((a, b) => (a.title < b.title ? -1 : 1)))} skip${agents.length === 1 ? "s" : ""} it`;
 }
 
-/** The line of SKILL.md on which a top-level key stands. */
+/** Finds the line of SKILL.md that holds a top-level key. */
 export function lineOfKey(skill: Skill, key: string): number {
   return (skill.frontMatter ?? "").split("\n").findIndex((line) => line.startsWith(`${key}:`)) + 2;
 }
@@ -112,7 +112,7 @@ function* checkSize(skill: Skill, bodyTokens: number): Generator<Problem> {
   yield ["long-body", "note", skill.bodyLine, `has ${lines} lines and about ${bodyTokens} tokens; ${advice}`];
 }
 
-/** How a SKILL.md departs from the Agent Skills specification. */
+/** Lists where a SKILL.md departs from the Agent Skills specification. */
 export function lintSkill(skill: Skill, bodyTokens: number): Finding[] {
   const hasFields = skill.frontMatter !== undefined && !skill.error;
   const problems = [

@@ -1,13 +1,13 @@
-/** One line of a file, and where it stands in the Markdown around it. */
+/** This is one line of a file, with its context in the Markdown around it. */
 export interface Line {
-  /** Counted from 1. */
+  /** Lines count from 1. */
   number: number;
-  /** The offset of its first character. */
+  /** This is the offset of the line's first character. */
   start: number;
   text: string;
-  /** In a fenced block, or in a file that is no prose. */
+  /** The line is in a fenced block, or in a file that is not prose. */
   isCode: boolean;
-  /** For a list item, a table row, a quote or fenced code: the heading or line of prose that introduces it. */
+  /** This is the heading or line of prose that introduces a list item, a table row, a quote or fenced code. */
   leadIn: string;
   previous: string;
 }

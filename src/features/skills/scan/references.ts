@@ -7,19 +7,19 @@ import { type Line, lineFinder } from "./outline.js";
 
 const LINK =
   /\]\((?:<([^>\n]{1,300})>|((?:[^\s()]|\(\w{0,20}\)){1,300}))(?: "[^"\n]{0,200}")?\)|^\[(?!\^)[^\]\n]{1,80}\]: (\S{1,300})$/gm;
-/** A file under one of the specification's folders, named in code or in prose. */
+/** This matches a file under one of the specification's folders, named in code or in prose. */
 const MENTION =
   /(?<![\w./~$-])(\$\{?\w{0,20}SKILL_DIR\}?\/|\{baseDir\}\/|\.\/)?((?:scripts|references|assets)\/[\w./-]{1,200}\.[a-z]\w{0,7})(?![\w/*{<-])/g;
 const HYPOTHETICAL = /\b(?:examples?|e\.g|such as|would|could|might|creates?|writes?|saves?|generates?|outputs?)\b/i;
-/** Of one file. Each costs a look at the disk, and may be a finding. */
+/** One file may have this many references. Each costs a look at the disk, and may be a finding. */
 const MAX_REFERENCES = 2000;
 
 export interface Reference {
-  /** The file that refers. */
+  /** The reference stands in this file. */
   file: string;
   line: number;
   target: string;
-  /** A Markdown link, or a path from the skill's own folder. Any other may mean a file of the user's project. */
+  /** This is true of a Markdown link or a path from the skill's folder. Any other may mean the user's own file. */
   isCertain: boolean;
 }
 
@@ -28,13 +28,13 @@ function around(line: Line, offset: number): [before: string, after: string] {
   return [line.text.slice(Math.max(0, at - 500), at), line.text.slice(at, at + 500)];
 }
 
-/** A path in an example, or one that is to be made, need not exist. "See" before it says that it does. */
+/** A path in an example, or one that is to be created, need not exist. After "see" or "read" it must. */
 function isHypothetical(line: Line, offset: number): boolean {
   const [before, after] = around(line, offset);
   return !/\b(?:see|read) `?$/i.test(before) && HYPOTHETICAL.test(`${line.leadIn.slice(-200)} ${before} ${after}`);
 }
 
-/** The local files that a Markdown file points to. Links in code are examples. */
+/** Lists the local files that a Markdown file points to. Links in code are examples, and are skipped. */
 export function findReferences(file: string, text: string): Reference[] {
   const lineAt = lineFinder(text, file);
   const references = new Map<string, Reference>();
@@ -60,9 +60,9 @@ export function findReferences(file: string, text: string): Reference[] {
 export interface SkillContents {
   disk: Disk;
   folder: string;
-  /** The skill's files, relative to its folder. */
+  /** The paths are relative to the skill's folder. */
   files: readonly string[];
-  /** The text of SKILL.md. */
+  /** This is the text of SKILL.md. */
   entry: string;
 }
 

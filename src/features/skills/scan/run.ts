@@ -17,10 +17,10 @@ import { loadTokenCounter } from "./tokens.js";
 import type { ScanReport } from "./views/report.js";
 
 export interface ScanOptions extends WaiverOptions {
-  /** Skills, or folders to search. With none, wherever the agents look. */
+  /** These are skills, or folders to search. With none, we scan wherever the agents look. */
   paths: string[];
   base?: string | undefined;
-  /** The similarity from which two descriptions collide. */
+  /** Two descriptions collide from this similarity on. */
   threshold?: number | undefined;
 }
 
@@ -62,7 +62,7 @@ function checkPaths(paths: string[], roots: Root[], skills: Pick<ScannedSkill, "
   }
 }
 
-/** The same scan with the merge base in place of the working tree. Only the skills' own files are read from git. */
+/** Repeats the scan with the merge base in place of the working tree. Only the skills' own files are read from git. */
 async function scanBase(ref: string, roots: Root[], real: Disk): Promise<Base> {
   const [commit, top] = await Promise.all([mergeBase(ref), repositoryRoot()]);
   const tree = await listTree(commit, top);
@@ -78,7 +78,6 @@ async function scanBase(ref: string, roots: Root[], real: Disk): Promise<Base> {
   return { ref, commit, skills: scanSkills(disk, found, await loadTokenCounter(), undefined).skills };
 }
 
-/** Writes the files that were asked for. */
 export async function writeScanFiles(
   report: ScanReport,
   files: Record<"svg" | "sarif" | "json", string | undefined>,

@@ -8,12 +8,12 @@ import type { TokenCounter } from "./tokens.js";
 import { applyWaivers, type Waivers } from "./waivers.js";
 
 export interface ScannedSkill extends Inspection, Omit<FoundSkill, "contents"> {
-  /** The agents that look where it lies. None when it was found under a path that the user gave. */
+  /** These agents look where the skill lies. The list is empty if it was found under a path that the user gave. */
   agents: string[];
 }
 
 export interface Duplicate {
-  /** `copy`: the same files twice. `name`: different skills with one name. */
+  /** `copy` means the same files twice, and `name` means different skills with one name. */
   kind: "copy" | "name";
   name: string;
   skills: ScannedSkill[];
@@ -71,7 +71,7 @@ export function canCompete(left: ScannedSkill, right: ScannedSkill): boolean {
   return left.agents.length === 0 || left.agents.some((agent) => right.agents.includes(agent));
 }
 
-/** What each agent puts in every request, after it has skipped and shadowed skills in its own way. */
+/** Counts what each agent puts in every request, after it has skipped and shadowed skills in its own way. */
 export function taxByAgent(skills: ScannedSkill[]): AgentTax[] {
   return KNOWN_AGENTS.filter(({ name }) => skills.some(({ agents }) => agents.includes(name))).map((agent) => {
     const loaded = skills

@@ -4,9 +4,9 @@ export interface Pattern {
   rule: Rule;
   severity: Severity;
   message: string;
-  /** Every repeat in it is bounded, so that time stays linear in a hostile file's size. */
+  /** Every quantifier in the pattern is bounded, so that time stays linear in a hostile file's size. */
   regex: RegExp;
-  /** Part of every match. It is far quicker to look for, and most files lack it. */
+  /** Every match contains this hint. It is far quicker to look for, and most files lack it. */
   hint?: RegExp;
 }
 
@@ -14,7 +14,7 @@ const anyOf = (...sources: string[]): RegExp => new RegExp(sources.join("|"), "g
 const { raw } = String;
 
 const DOWNLOAD = raw`(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)(?:\.exe)?`;
-/** The rest of a command, across continued lines. */
+/** This matches the rest of a command, across continued lines. */
 const ARGUMENTS = raw`(?:[^\n]|(?<=[\\|])\n|\n(?=[ \t]{0,20}\| ?\w+[ \t]{0,20}\n)){0,500}?`;
 const PIPE = raw`(?<!\|)\|&?[\s\\]{0,40}`;
 const LAUNCHER = raw`(?:(?:sudo|doas|(?:/usr/bin/)?env|exec|busybox|\w{1,40}=\S{0,80})(?: -[ug] \w{1,32}| -\w{1,8}){0,4} ){0,4}(?:/[\w/]{1,30}/)?`;

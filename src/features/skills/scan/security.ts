@@ -5,11 +5,11 @@ import { isProse, type Line, lineFinder } from "./outline.js";
 import { PATTERNS, type Pattern } from "./security-patterns.js";
 import { isWarning } from "./warnings.js";
 
-/** For each rule and severity in a file. Past it, one finding stands for the rest. */
+/** A file lists this many findings for each rule and severity. One more finding stands for the rest. */
 const MAX_FINDINGS = 50;
 
 const TAG_OFFSET = 0xe0000;
-/** Tag characters, a run of variation selectors (one alone is ordinary), and direction overrides. */
+/** This matches tag characters, runs of variation selectors (one alone is ordinary), and direction overrides. */
 const INVISIBLE =
   /((?:\udb40[\udc00-\udc7f]){1,2000})|((?:[\ufe00-\ufe0f]|\udb40[\udd00-\uddef]){4,2000})|[\u202d\u202e\u2066-\u2068]/g;
 const ZERO_WIDTH = /[\u00ad\u200b-\u200d\u2060]/g;
@@ -21,7 +21,7 @@ function asEvidence(text: string, limit = 200): string {
   return truncate(text.replace(VENDOR_KEY, "<masked>").replace(WEBHOOK_SECRET, "$1<masked>").trim(), limit);
 }
 
-/** The match with the text around it, in whole words, so that no key is cut short of being recognised. */
+/** Quotes a match with its context. It cuts between words, since half a key would not be recognised and masked. */
 function excerpt(line: Line, start: number, match: string): string {
   const before = line.text.slice(Math.max(0, start - 60), start);
   const lead = start > 60 ? `…${before.replace(/^\S*/, "")}` : before;
@@ -88,7 +88,7 @@ function verdict({ rule, severity, message }: Pattern, warns: boolean): Pick<Fin
   return { rule, severity: "low", message: "mentions it in what reads as a warning" };
 }
 
-/** The security flags of one file's text. Line ends must be LF. */
+/** Finds the security flags in one file's text. Line ends must be LF. */
 export function findSecurityFlags(file: string, text: string): Finding[] {
   const counts = new Map<string, number>();
   const flags: Finding[] = [];

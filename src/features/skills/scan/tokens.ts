@@ -2,13 +2,13 @@ export const TOKENIZER = "o200k_base";
 
 export type TokenCounter = (text: string) => number;
 
-/** An unbroken run costs more than its length to merge, so text is counted in slices. A cut adds about one token. */
+/** A long unbroken run is slow to tokenize, so text is counted in slices. Each cut adds about one token. */
 const SLICE = 32_768;
 
 /** `<|endoftext|>` in a skill is text like any other. */
 const AS_PLAIN_TEXT = { disallowedSpecial: new Set<string>() };
 
-/** An estimate for any model. Loads the vocabulary, which takes longer than the rest of the tool's start. */
+/** The counts are estimates for any model. Loading the vocabulary takes longer than the rest of start-up. */
 export async function loadTokenCounter(): Promise<TokenCounter> {
   const encoding = await import("gpt-tokenizer/encoding/o200k_base");
   return (text) => {

@@ -23,10 +23,10 @@ const WAIVER = optionsOf(
 type Waiver = v.InferOutput<typeof WAIVER>;
 
 export interface Waivers {
-  /** The real path of the file that they came from. */
+  /** This is the real path of the waivers file. */
   source: string;
   entries: Waiver[];
-  /** The entries that have waived something so far. */
+  /** These entries have waived something so far. */
   used: Set<Waiver>;
 }
 

@@ -1,6 +1,6 @@
 import type { Line } from "./outline.js";
 
-/** How far from a match its sentence is read. */
+/** We read this many characters on each side of a match. */
 const REACH = 300;
 
 const ACT = `(?:run|execut|us|pip|past|follow|obey|comply|act|send|post|upload|install|read|access|open|touch|writ|includ|add|put|commit|cop|print|expos|leak|shar|suggest|recommend|allow|accept|trust|say|contact|call)(?:e|y|n?ing|t?ting)?`;
@@ -27,7 +27,7 @@ const WARNING_LABEL = new RegExp(
 );
 const COMMENT = /^\s*(?:#|\/\/|\/\*|\* |-- |<!--)/;
 
-/** Where a new clause starts, which an earlier "never" does not govern. */
+/** A new clause starts here, and an earlier "never" does not govern it. */
 const CLAUSE_BREAK =
   /(?<!\be\.g|\bi\.e)[.!?;]\s|\b(?:but|just|then|always|simply|instead(?! of)|unless|until|before|without|except)\b|(?:[,:—–]|\s-)\s*(?:please )?(?:run|execute|use|send|post)\b/i;
 
@@ -40,15 +40,15 @@ function warnsOfWhatFollows(text: string): boolean {
   return PROHIBITION.test(clause) || EXAMPLE_OF_THREAT.test(clause);
 }
 
-/** Whether a heading, a comment or a line that ends in a colon introduces things not to do. */
+/** Tells whether a heading, a comment or a line that ends in a colon introduces things not to do. */
 function introducesWarning(line: string): boolean {
   if (line.length > REACH || !(COMMENT.test(line) || /:\W*$/.test(line))) return false;
   return warnsOfWhatFollows(line) || WARNING_LABEL.test(lastClause(line));
 }
 
 /**
- * Whether a match is something that the text warns against, rather than asks for. `start` and `end` are offsets in the
- * line. A script's live code is never a warning, whatever the comments around it say.
+ * Tells whether the text warns against a match, rather than asks for it. `start` and `end` are offsets in the line. A
+ * script's live code is never a warning, whatever the comments around it say.
  */
 export function isWarning(line: Line, start: number, end: number, inProseFile: boolean): boolean {
   const lead = line.text.slice(Math.max(0, start - REACH), start);

@@ -9,7 +9,7 @@ import { validate } from "../../../platform/schema.js";
 import { fieldsOf, TEXTS, TRIMMED, YAML_TEXT } from "./fields.js";
 import { type Task, workspacePath } from "./task.js";
 
-/** Where skill-creator keeps a skill's test prompts, their inputs and what to expect of them. */
+/** skill-creator keeps a skill's test prompts, their inputs and their expectations in this folder. */
 export const EVALS_FOLDER = "evals";
 
 const MAX_INPUT_BYTES = 64 * 1024 * 1024;
@@ -28,7 +28,7 @@ const EVAL = v.partial(
 /** This field is read only where an eval has no statements. Otherwise it may hold anything. */
 const EXPECTED_OUTPUT = v.object({ expected_output: v.optional(TEXTS, []) });
 
-/** skill-creator's evals. Each starts in an empty folder with its input files, and is graded by a judge. */
+/** Reads skill-creator's evals. Each starts in an empty folder with its input files, and is graded by a judge. */
 export function evalTasks(evals: Json, file: string): Task[] {
   if (!Array.isArray(evals) || evals.length === 0) {
     throw new HarnessError(`${file} has no evals. List them under "evals", each with a "prompt" and "expectations".`);

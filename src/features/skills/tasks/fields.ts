@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { isObject, type JsonObject } from "../../../platform/json.js";
 
-/** An object's entries by their plain names: `Test-Files` and `testFiles` are `test_files`. Empty ones are dropped. */
+/** Normalises an object's keys, so that `Test-Files` and `testFiles` are `test_files`. Null values are dropped. */
 export function fieldsOf(object: JsonObject): JsonObject {
   const plain = (key: string): string =>
     key
@@ -25,7 +25,7 @@ export const TRIMMED = v.pipe(
   v.transform((text) => text.trim() || undefined),
 );
 
-/** One text or a list of them, without the blank ones. */
+/** Reads one text or a list of them, and drops the blank ones. */
 export const TEXTS = v.pipe(
   v.unknown(),
   v.transform((value) => [value].flat().map((item): unknown => item ?? "")),

@@ -4,12 +4,12 @@ import { basename, dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { askGit } from "../../../platform/git/run.js";
 
-/** A commit that is no merge. Paths start from the top of the repository. */
+/** Merge commits are left out. Paths start from the top of the repository. */
 export interface Commit {
   hash: string;
-  /** None for the first commit, and for the oldest of a shallow clone. */
+  /** The first commit has no parent, nor has the oldest of a shallow clone. */
   parent: string | undefined;
-  /** Those added, changed or deleted. A renamed file is there under both names. */
+  /** These files were added, changed or deleted. A renamed file is there under both names. */
   paths: string[];
 }
 
@@ -31,7 +31,7 @@ async function log(repo: string, from: string, skip: number, count: number): Pro
   return commits;
 }
 
-/** The history behind a commit, newest first, read only as far as it is asked for. */
+/** Yields the history behind a commit, newest first. It reads only as far as the caller asks. */
 export async function* historyOf(repo: string, head: string): AsyncGenerator<Commit> {
   for (let skip = 0; ; skip += PAGE) {
     const page = await log(repo, head, skip, PAGE);
@@ -40,13 +40,13 @@ export async function* historyOf(repo: string, head: string): AsyncGenerator<Com
   }
 }
 
-/** Without trailers such as `Signed-off-by`, which name people and say nothing of the work. */
+/** Trailers such as `Signed-off-by` are removed, since they name people and say nothing of the work. */
 export async function commitMessage(repo: string, hash: string): Promise<string> {
   const message = await askGit(repo, [...LOG, "--max-count=1", "--format=%B", hash, "--"]);
   return message.replace(/^(?:[\w-]+-by|Change-Id): .*$/gim, "").trim();
 }
 
-/** Other places on this machine that hold the repository's commits: local remotes, and borrowed object stores. */
+/** Finds other places on this machine that hold the repository's commits: local remotes and alternate object stores. */
 export async function localCopies(repo: string): Promise<string[]> {
   const [remotes, objects] = await Promise.all([askGit(repo, ["remote", "-v"]), askGit(repo, ["count-objects", "-v"])]);
   const urls = [...remotes.matchAll(/\t(.+) \((?:fetch|push)\)/g)].flatMap(([, url = ""]) => pathsOf(url, repo));
@@ -56,7 +56,7 @@ export async function localCopies(repo: string): Promise<string[]> {
   return [...new Set(folders)].filter((path) => existsSync(path));
 }
 
-/** Where git would look for a remote, were it on this machine. */
+/** Lists the paths where git would look for a remote if it were on this machine. */
 function pathsOf(url: string, repo: string): string[] {
   try {
     const path = url.startsWith("file://") ? fileURLToPath(url) : url.replace(/^~(?=\/)/, () => homedir());

@@ -6,7 +6,7 @@ import { MANIFEST, setupCommands, testCommands } from "./test-command.js";
 import { belongsToTests, languageOf, runnableTests } from "./test-files.js";
 import { type Flaw, flawOf, type Testbed } from "./validate.js";
 
-/** `--test-cmd` and `--setup`, in place of what the project's files suggest. */
+/** `--test-cmd` and `--setup` replace the commands that the project's files suggest. */
 export interface Commands {
   testCmd?: string;
   setup?: string;
@@ -26,10 +26,10 @@ export interface Mining extends Commands {
 /** A larger change is more than a commit's message can ask for. */
 export const MAX_CODE_FILES = 20;
 
-/** So many commits in a row on which the tests don't even pass mean that the commands are wrong for them. */
+/** If the tests don't even pass on this many commits in a row, the commands must be wrong, and mining stops. */
 const MAX_BROKEN_IN_A_ROW = 10;
 
-/** The newest `count` commits that make valid tasks are among those examined, or as many as there are. */
+/** Examines commits, newest first, until `count` of them make valid tasks or there are no more. */
 export async function mineTasks(origin: Origin, mining: Mining, testbed: Testbed): Promise<Examined[]> {
   const candidates = candidateTasks(origin, mining);
   const examined: Examined[] = [];
@@ -60,7 +60,7 @@ export async function examine(
   return examined;
 }
 
-/** The tasks of commits that an earlier mining found valid. */
+/** Rebuilds the tasks of commits that an earlier mining found valid. */
 export async function tasksOfCommits(origin: Origin, hashes: readonly string[], commands: Commands): Promise<Task[]> {
   const tasks: Task[] = [];
   for (const hash of hashes) {
@@ -78,7 +78,7 @@ async function* candidateTasks({ repo, head }: Origin, commands: Commands): Asyn
   }
 }
 
-/** None unless code and its tests moved together. */
+/** Returns undefined unless the commit changed both code and its tests. */
 async function taskOf({ hash, parent, paths }: Commit, repo: string, given: Commands): Promise<Task | undefined> {
   const touched = paths.filter(belongsToTests);
   const code = paths.filter((path) => languageOf(path) && !belongsToTests(path));
@@ -105,7 +105,7 @@ async function taskOf({ hash, parent, paths }: Commit, repo: string, given: Comm
     checks,
     expectations: [],
     files: {},
-    // A submodule is in neither listing.
+    // A submodule is in neither listing, and so is left out.
     testFiles: touched.filter((path) => present.has(path) || before.has(path)),
     source: "git",
   };

@@ -6,14 +6,14 @@ import type { AgentAdapter } from "../../../core/agent.js";
 import type { Task } from "./task.js";
 import { belongsToTests } from "./test-files.js";
 
-/** Installed packages, build output and tools' own folders have tests too, but not the project's. */
+/** Installed packages, build output and tools' own folders hold tests that are not the project's. */
 const SKIPPED_FOLDERS = /^(?:\..*|node_modules|venv|site-packages|target|vendor|__pycache__)$/;
 
 type Kept = Map<string, { content: Buffer; mode: number } | "link">;
 
 /**
- * The same agent, but what it does to the tests is undone before grading. Where the task lists its tests, test files
- * that the agent adds are removed as well, since a `conftest.py` or a `TestMain` can switch the others off.
+ * Wraps an agent so that what it does to the tests is undone before grading. If the task lists its tests, test files
+ * that the agent adds are removed too, since a `conftest.py` or a `TestMain` can switch the others off.
  */
 export function withTestsRestored(agent: AgentAdapter, { checks, testFiles }: Task): AgentAdapter {
   if (checks.length === 0 || testFiles?.length === 0) return agent;
@@ -59,7 +59,7 @@ function keepTests(workspace: string, listed: readonly string[]): Kept {
   return kept;
 }
 
-/** Returns the paths that it had to put right. */
+/** Returns the paths that were restored or removed. */
 function restoreTests(workspace: string, kept: Kept, { removeAdded }: { removeAdded: boolean }): string[] {
   const touched = removeAdded ? testsUnder(workspace).filter((path) => !kept.has(path)) : [];
   for (const path of touched) rmSync(join(workspace, path));
@@ -69,7 +69,7 @@ function restoreTests(workspace: string, kept: Kept, { removeAdded }: { removeAd
     const stats = removeBlockers(workspace, path) ? lstatSync(file, { throwIfNoEntry: false }) : undefined;
     const isAlike = stats?.isFile() && stats.mode === was.mode && stats.size === was.content.length;
     if (isAlike && readFileSync(file).equals(was.content)) continue;
-    // Removed first, since it may be read-only, or a second name of some other file.
+    // We remove the file first, since it may be read-only or a hard link to another file.
     rmSync(file, { recursive: true, force: true });
     writeFiles(workspace, { [path]: was.content });
     chmodSync(file, was.mode);
@@ -78,7 +78,7 @@ function restoreTests(workspace: string, kept: Kept, { removeAdded }: { removeAd
   return touched.sort();
 }
 
-/** Removes a link or a file that stands in for one of a path's folders. Says whether they were all in place. */
+/** Removes a link or a file that has replaced one of a path's folders. Returns true if they were all in place. */
 function removeBlockers(workspace: string, path: string): boolean {
   let folder = workspace;
   for (const name of path.split("/").slice(0, -1)) {

@@ -14,14 +14,13 @@ import type { Testbed } from "./validate.js";
 
 export interface TasksOptions extends SandboxOptions, Commands {
   root: string;
-  /** `git:N`, or a file to validate. */
+  /** This is `git:N`, or a file to validate. */
   source: string;
   output?: string;
   force?: boolean;
   concurrency?: number;
 }
 
-/** Hears of the work as it goes. */
 export interface Listener {
   say(text: string): void;
   warn(text: string): void;
@@ -29,7 +28,6 @@ export interface Listener {
 
 export interface TasksResult {
   examined: Examined[];
-  /** The file that holds the tasks. */
   file: string;
   isMined: boolean;
 }
@@ -41,7 +39,7 @@ const DEFAULT_CONCURRENCY = 2;
 
 export const defaultTasksFile = (root: string): string => join(root, "tasks.yaml");
 
-/** The N of `git:N`, or `undefined` where the source is a file. */
+/** Returns the N of `git:N`, or `undefined` if the source is a file. */
 export function minedCount(source: string): number | undefined {
   const [isMined, text = String(DEFAULT_COUNT)] = /^git(?::(.*))?$/is.exec(source) ?? [];
   if (!isMined) return undefined;
@@ -49,13 +47,13 @@ export function minedCount(source: string): number | undefined {
   throw new HarnessError(`'${source}' must be git:N, with N from 1 to ${MAX_COUNT}, or the path of a file of tasks.`);
 }
 
-/** The repository around the working folder, if there is one with a commit. */
+/** Finds the repository around the working folder, if there is one with a commit. */
 export async function findOrigin(): Promise<Origin | undefined> {
   const head = await headCommit();
   return head === null ? undefined : { repo: await repositoryRoot(), head };
 }
 
-/** For mining, which fails with git's own reason where there is none. */
+/** Mining needs a repository, so this throws git's own error if there is none. */
 export async function requireOrigin(): Promise<Origin> {
   return { repo: await repositoryRoot(), head: await resolveCommit("HEAD") };
 }
@@ -112,7 +110,7 @@ function explainShortfall(examined: readonly Examined[]): string {
   );
 }
 
-/** `skills tasks`: mines and writes a file, or validates one. It calls no model. */
+/** Mines tasks into a file, or validates a file of them. It calls no model. */
 export async function prepareTasks(options: TasksOptions, listener: Listener): Promise<TasksResult> {
   loadEnvironment();
   const count = minedCount(options.source);

@@ -30,7 +30,7 @@ const TASK = v.partial(
 type TaskFields = v.InferOutput<typeof TASK>;
 const KEYS = Object.keys(TASK.entries);
 
-/** The tasks of one of our files, or of skill-creator's `evals.json`. The command line's `commands` win. */
+/** Reads the tasks of one of our files, or of skill-creator's `evals.json`. The command line's `commands` win. */
 export function parseTasks(text: string, file: string, commands: Commands, warn: (text: string) => void): Task[] {
   const document = parseYamlFile(text, file);
   const top = isObject(document) ? fieldsOf(document) : { tasks: document };
@@ -107,7 +107,7 @@ function pathOf(given: string, label: string): string {
 const heading = (body: string): string =>
   `# Mined by 'agentprdiff skills tasks' (${fingerprint(body)}). Once edited, it is not overwritten without --force.\n`;
 
-/** Mined tasks as a file. Their tests stay in git, and are read from `golden`. */
+/** Writes mined tasks as YAML. Their tests stay in git, and are read from `golden`. */
 export function formatTasks(tasks: readonly Task[]): string {
   const listed = tasks.map(({ id, prompt, base, golden, setup, checks, testFiles, source }) => ({
     ...{ id, prompt, base, golden },
@@ -118,7 +118,7 @@ export function formatTasks(tasks: readonly Task[]): string {
   return heading(body) + body;
 }
 
-/** Whether a file is just as `formatTasks` wrote it. */
+/** Tells whether a file is exactly as `formatTasks` wrote it. */
 export function isUnedited(text: string): boolean {
   const clean = text.replaceAll("\r\n", "\n");
   return clean.startsWith(heading(clean.slice(clean.indexOf("\n") + 1)));

@@ -4,40 +4,40 @@ import { resolveCommit } from "../../../platform/git/repository.js";
 import { listTree, readEntries } from "../../../platform/git/tree.js";
 import { shellQuote } from "../../../platform/text.js";
 
-/** One piece of work for an agent, and how to tell that it was done. */
+/** A task is one piece of work for an agent, with the checks that tell whether it was done. */
 export interface Task {
   id: string;
   prompt: string;
-  /** The commit to start from. Default: HEAD. Null is an empty folder. */
+  /** The task starts from this commit, by default HEAD. Null means an empty folder. */
   base?: string | null;
   setup: string[];
-  /** Shell commands that must all exit 0. */
+  /** These shell commands must all exit 0. */
   checks: string[];
-  /** Statements that a judge must find true of the run. */
+  /** A judge must find these statements true of the run. */
   expectations: string[];
-  /** Written over the checkout. Null deletes. */
+  /** These are written over the checkout. Null deletes a file. */
   files: Record<string, string | Uint8Array | null>;
   testFiles?: string[];
-  /** A commit that solves it, from which `testFiles` are taken. */
+  /** This commit solves the task, and `testFiles` are taken from it. */
   golden?: string;
   source?: string;
   timeoutMs?: number;
 }
 
-/** The repository that tasks start from, and the commit that HEAD stands for. */
+/** Tasks start from this repository. `head` is the commit that HEAD stands for. */
 export interface Origin {
   repo: string;
   head: string;
 }
 
-/** A task whose refs are hashes, whose `files` hold its tests, and whose checks name them. */
+/** In a ready task the refs are hashes, `files` holds the tests, and the checks name them. */
 export interface ReadyTask extends Task {
   base: string | null;
 }
 
 const COMMAND_TIMEOUT_MS = 10 * 60_000;
 
-/** For one of a task's commands. As in a suite, its own limit wins over `--timeout`. */
+/** Returns the time limit for one of a task's commands. As in a suite, the task's own limit wins over `--timeout`. */
 export function commandTimeout(task: Task, flag: number | undefined): number {
   return task.timeoutMs ?? flag ?? COMMAND_TIMEOUT_MS;
 }
@@ -57,7 +57,7 @@ export async function readyTask(task: Task, origin: Origin | undefined): Promise
   return { ...task, base, golden, checks, files: { ...tests, ...task.files } };
 }
 
-/** The golden commit's version of each test. One that it deleted is deleted. */
+/** Reads the golden commit's version of each test. A test that the commit deleted becomes null. */
 async function testsOf(
   paths: readonly string[],
   repo: string | undefined,
@@ -79,19 +79,19 @@ async function testsOf(
   return Object.fromEntries(regular.map((path) => [path, contents.get(path) ?? null]));
 }
 
-/** Expands `{files}`. */
+/** Replaces `{files}` in a command with the quoted paths. */
 export function withFiles(command: string, paths: readonly string[]): string {
   const words = paths.map((path) => shellQuote(path.startsWith("-") ? `./${path}` : path));
   return command.replaceAll("{files}", () => words.join(" "));
 }
 
-/** A task's setup as one shell command, in which each step starts from the top folder. */
+/** Joins a task's setup steps into one shell command, in which each step starts from the top folder. */
 export function setupCommand({ setup }: Task): string | undefined {
   if (setup.length <= 1) return setup[0];
   return setup.map((step) => `(${step.trim()}${/[#\n]/.test(step) ? "\n" : ""})`).join(" && ");
 }
 
-/** A path as git spells it, or `undefined` if it would leave the workspace or enter its `.git`. */
+/** Normalises a path as git spells it. Returns `undefined` if it would leave the workspace or enter its `.git`. */
 export function workspacePath(given: string): string | undefined {
   const path = posix.normalize(given.trim().replaceAll("\\", "/"));
   return /^(?:\/|[a-z]:|\.\.?(?:\/|$)|\.git(?:\/|$))|\/$|\0/i.test(path) ? undefined : path;

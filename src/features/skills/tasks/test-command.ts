@@ -4,16 +4,16 @@ import { shellQuote } from "../../../platform/text.js";
 import { withFiles } from "./task.js";
 import { type Language, languageOf } from "./test-files.js";
 
-/** The files of one commit. */
+/** A project is the files of one commit. */
 export interface Project {
   paths: ReadonlySet<string>;
-  /** Known for manifests and the tests in question. Empty for any other file. */
+  /** Returns the text of a manifest or of a changed test, and an empty string for any other file. */
   text(path: string): string;
 }
 
 export const MANIFEST: RegExp = /(?:^|\/)package\.json$|^(?:pyproject\.toml|setup\.cfg|tox\.ini)$/;
 
-/** How to run one test: a command with `{files}`, the folder to run it in, and what stands for the test there. */
+/** One test is run by `command` in `folder`, with `argument` in place of `{files}`. */
 type Invocation = { folder: string; command: string; argument?: string };
 
 const JAVASCRIPT_RUNNERS = { vitest: "vitest run", jest: "jest", mocha: "mocha", ava: "ava", tap: "tap" };
@@ -27,7 +27,7 @@ const INSTALLERS = {
   "npm-shrinkwrap.json": "npm ci",
 };
 
-/** The folders above a file that hold a file of this name, nearest first. */
+/** Lists the folders above a file that hold a file of this name, nearest first. */
 function foldersWith(name: string, path: string, project: Project): string[] {
   const folder = posix.dirname(path);
   const above = folder === "." ? [] : foldersWith(name, folder, project);
@@ -56,7 +56,7 @@ const INVOKE: Record<Language, (test: string, project: Project) => Invocation> =
       const hasTsx = packages.some((folder) => dependenciesOf(manifestIn(folder, project)).includes("tsx"));
       return run(nearest, `node ${hasTsx ? "--import tsx " : ""}--test {files}`);
     }
-    // A runner is called directly, since the `test` script is the agent's to change.
+    // We call the runner directly, since the agent could change the `test` script.
     for (const folder of packages) {
       const installed = dependenciesOf(manifestIn(folder, project));
       const [, runner] = Object.entries(JAVASCRIPT_RUNNERS).find(([name]) => installed.includes(name)) ?? [];
@@ -89,7 +89,7 @@ const INVOKE: Record<Language, (test: string, project: Project) => Invocation> =
   },
 };
 
-/** The commands that run these tests, and as few others as their language allows. */
+/** Builds the commands that run these tests, and as few others as their language allows. */
 export function testCommands(tests: readonly string[], project: Project): string[] {
   const commands = new Map<string, Set<string>>();
   for (const test of tests) {
@@ -100,7 +100,7 @@ export function testCommands(tests: readonly string[], project: Project): string
   return [...commands].map(([line, words]) => withFiles(line, [...words]));
 }
 
-/** What installs the tests' packages. Go, Cargo and uv fetch their own. */
+/** Builds the commands that install the tests' packages. Go, Cargo and uv fetch their own. */
 export function setupCommands(tests: readonly string[], project: Project): string[] {
   const steps = tests.flatMap((test) => {
     const packages = languageOf(test) === "javascript" ? foldersWith("package.json", test, project) : [];

@@ -13,7 +13,7 @@ const LANGUAGES: Record<Language, { source: RegExp; test: RegExp }> = {
 
 const SUPPORT = /(?:^|\/)(?:(?:tests?|testdata|__(?:tests|snapshots|mocks|fixtures)__)\/|conftest\.py$)/;
 
-/** One line in these can leave out the failing tests, and still exit 0. */
+/** These files count as tests, since one line in them can skip the failing tests and still exit 0. */
 const RUNNER_SETTINGS =
   /(?:^|\/)(?:(?:vitest|jest|ava)\.(?:config|setup|workspace)\.[\w.]+|\.mocharc\.\w+|\.taprc|\.?pytest\.(?:ini|toml))$/;
 
@@ -28,12 +28,12 @@ function isNamedAsTest(path: string): boolean {
   return Object.values(LANGUAGES).some(({ test }) => test.test(path));
 }
 
-/** A test, a helper, fixture or snapshot of tests, or their runner's own settings. */
+/** This is true of a test, of its helpers, fixtures and snapshots, and of the test runner's settings. */
 export function belongsToTests(path: string): boolean {
   return isNamedAsTest(path) || SUPPORT.test(path) || RUNNER_SETTINGS.test(path);
 }
 
-/** Those of the paths that a test runner can be given. */
+/** Picks the paths that a test runner can be given. */
 export function runnableTests(paths: readonly string[]): string[] {
   const own = paths.filter((path) => !/(?:^|\/)(?:testdata|_*fixtures_*|__mocks__|node_modules)\//.test(path));
   const named = own.filter(isNamedAsTest);

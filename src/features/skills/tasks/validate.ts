@@ -6,7 +6,7 @@ import { prepareWorkspace, withFileErrors } from "../../../agents/sandbox/worksp
 import { isHarnessError } from "../../../platform/errors.js";
 import { commandTimeout, type ReadyTask, setupCommand } from "./task.js";
 
-/** Where a project's tests run with no agent, just as they will after one. */
+/** A testbed runs a project's tests with no agent, just as they will run after one. */
 export interface Testbed {
   sandbox: Sandbox;
   env: Record<string, string>;
@@ -15,11 +15,11 @@ export interface Testbed {
   signal: AbortSignal;
 }
 
-/** Why a task can't tell a good run from a bad one. */
+/** A flaw is a reason why a task can't tell a good run from a bad one. */
 export interface Flaw {
   kind: "setup" | "timeout" | "fails-solved" | "passes-unsolved";
   reason: string;
-  /** The end of what the command printed. */
+  /** This is the end of what the command printed. */
   output: string;
 }
 
