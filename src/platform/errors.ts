@@ -1,8 +1,8 @@
 const HARNESS_ERROR = Symbol.for("agentprdiff.HarnessError");
 
 /**
- * The tool could not do its job. The message names the file, the cause and the next step, and is shown with no stack.
- * Thrown by an agent adapter, it makes the trial an `error` rather than a failure of the agent.
+ * agentprdiff could not do its job. The message names the file, the cause and the next step, and is shown with no
+ * stack. If an agent adapter throws it, the trial is an `error` rather than a failure of the agent.
  */
 export class HarnessError extends Error {
   override name = "HarnessError";
@@ -31,7 +31,7 @@ export function messageOf(thrown: unknown): string {
   }
 }
 
-/** `Type: message`, the form in which traces hold errors. */
+/** Formats an error as `Type: message`, which is how traces store it. */
 export function describeError(thrown: unknown): string {
   if (!(thrown instanceof Error)) return `Error: ${messageOf(thrown)}`;
   // Many SDKs subclass Error and leave `name` alone.
@@ -39,7 +39,7 @@ export function describeError(thrown: unknown): string {
   return `${type}: ${thrown.message}`;
 }
 
-/** The `code` of a system error, such as `ENOENT`. */
+/** Returns the `code` of a system error, such as `ENOENT`. */
 export function codeOf(thrown: unknown): string | undefined {
   const code = (thrown as { code?: unknown } | null | undefined)?.code;
   return typeof code === "string" ? code : undefined;

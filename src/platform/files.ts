@@ -39,7 +39,7 @@ export function requireSizeWithinLimit(bytes: number): void {
   if (bytes > MAX_FILE_MIB * 2 ** 20) throw new HarnessError(`it is over the limit of ${MAX_FILE_MIB} MiB`);
 }
 
-/** A UTF-8 file's text, or `undefined` if there is no such file. */
+/** Reads a UTF-8 file without its BOM. Returns `undefined` if there is no such file. */
 export function readText(path: string): string | undefined {
   try {
     const size = statSync(path, { throwIfNoEntry: false })?.size;
@@ -53,7 +53,7 @@ export function readText(path: string): string | undefined {
   }
 }
 
-/** A folder's entries, sorted. None if there is no such folder. */
+/** Returns a folder's entries in sorted order, or an empty list if there is no such folder. */
 export function listFolder(path: string): string[] {
   try {
     return readdirSync(path).sort();
@@ -71,12 +71,12 @@ export function makeFolder(path: string): void {
   }
 }
 
-/** Names the files that a killed write leaves behind. */
+/** A file with this suffix is left behind if the process is killed during `writeAtomic`. */
 export const TEMPORARY_SUFFIX = ".agentprdiff-tmp";
 
 /**
- * Replaces a file in one step, so that it is whole whenever the process dies. Makes its folder if need be.
- * `durable` also outlasts a power cut, at the price of a disk flush.
+ * Replaces a file in one step, so that a crash never leaves half of it, and creates its folder if needed. With
+ * `durable`, the content is flushed to disk first, and so survives a power cut.
  */
 export function writeAtomic(
   path: string,
@@ -150,7 +150,6 @@ function inFolder(path: string, write: () => void): void {
   }
 }
 
-/** Two spaces, LF and a final newline. */
 export function prettyJson(value: unknown): string {
   return `${JSON.stringify(value, null, 2)}\n`;
 }

@@ -3,20 +3,20 @@ import { lineAt } from "./text.js";
 import { textYaml, type YamlError } from "./yaml.js";
 
 interface SplitDocument {
-  /** The YAML between the two `---` lines, or `undefined` if there is none. It starts on line 2. */
+  /** This is the YAML between the two `---` lines, which starts on line 2, or `undefined` if there is none. */
   frontMatter: string | undefined;
   body: string;
-  /** The line on which the body starts, counted from 1. */
+  /** Lines are counted from 1. */
   bodyLine: number;
   hasBom: boolean;
 }
 
 export interface ParsedDocument extends SplitDocument {
-  /** Every scalar in them is text or null. */
+  /** Every scalar in the fields is a string or null. */
   fields: JsonObject;
-  /** Values that YAML needs in quotes, such as `Use when: x` or `[file] [format]`. They are read as the text meant. */
+  /** These values lack quotes that YAML needs, as in `Use when: x`. They are read as plain text anyway. */
   unquoted: { line: number; hasColon: boolean }[];
-  /** Why the front matter could not be read. `fields` is then empty. */
+  /** This is set if the front matter could not be read, and `fields` is then empty. */
   error?: { message: string; line: number };
 }
 
@@ -34,7 +34,7 @@ function splitFrontMatter(source: string): SplitDocument {
   return { frontMatter, body, bodyLine: frontMatter.split("\n").length + 2, hasBom };
 }
 
-/** Splits and parses, as leniently as most agents do. It never throws: see `error`. */
+/** Parses a document as leniently as most agents do. It never throws, and reports a failure in `error`. */
 export function parseFrontMatter(source: string): ParsedDocument {
   const split = splitFrontMatter(source);
   const yaml = split.frontMatter ?? "";
@@ -64,10 +64,10 @@ function parseFields(yaml: string): Fields {
   }
 }
 
-/** A top-level value with the indented lines that continue it. A list or a map that goes on below is left alone. */
+/** Matches a top-level value and its continuation lines, but not a list or a map that continues below. */
 const BARE_ENTRY = /^([\w-]+:[ \t]+)([^\s"'|>[{&!#].*(?:\n[ \t]+\S.*)*|[[{].*[^\s[{,](?= *$(?!\n )))/gm;
 
-/** Quotes each value that is no YAML by itself. */
+/** Puts quotes around each value that is not valid YAML without them. */
 function quoteValues(yaml: string): { quoted: string; unquoted: ParsedDocument["unquoted"] } {
   const unquoted: ParsedDocument["unquoted"] = [];
   const quoted = yaml.replace(BARE_ENTRY, (entry: string, key: string, value: string, offset: number) => {

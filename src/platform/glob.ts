@@ -1,4 +1,4 @@
-/** A set in brackets, whose first member may be `]`, or any one character. */
+/** Matches a set in brackets, whose first member may be `]`, or else any one character. */
 const PIECE = /\[(?:!.|[^!])[^\]]*\]|./gsu;
 
 export function isGlob(pattern: string): boolean {
@@ -16,7 +16,7 @@ export function globMatcher(pattern: string): (name: string) => boolean {
   return (name) => {
     const characters = [...name];
     let [piece, at, star, starEnd] = [0, 0, -1, 0];
-    // Only the latest `*` ever takes more, so a miss costs no more than the two lengths multiplied.
+    // Only the latest `*` backtracks, so the time is at most the pattern's length times the name's.
     while (at < characters.length) {
       if (pieces[piece] === "*") [star, starEnd] = [piece++, at];
       else if (tests[piece]?.(characters[at] as string)) [piece, at] = [piece + 1, at + 1];

@@ -1,4 +1,4 @@
-/** `Map.groupBy`, which Node 20 lacks. Groups and their members keep the order of the items. */
+/** Stands in for `Map.groupBy`, which Node 20 lacks. Groups and their members keep the order of the items. */
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, [Item, ...Item[]]> {
   const groups = new Map<Key, [Item, ...Item[]]>();
   for (const item of items) {

@@ -5,14 +5,13 @@ import { lineAt } from "./text.js";
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
-/** Levels of nesting that a stored value may have. */
+/** A stored value may nest this many levels deep. */
 export const MAX_DEPTH = 200;
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** The value of some JSON text, or `undefined` if it is not JSON. */
 export function tryParseJson(text: string): Json | undefined {
   try {
     return JSON.parse(text) as Json;
@@ -21,13 +20,13 @@ export function tryParseJson(text: string): Json | undefined {
   }
 }
 
-/** The object or array that a text holds as JSON. Tool results usually travel so. */
+/** Parses a text that holds a JSON object or array, as tool results often do. */
 export function parseEmbeddedJson(text: string): Json[] | JsonObject | undefined {
   if (!/^\s*[[{]/.test(text) || nestsDeeperThan(text, MAX_DEPTH)) return undefined;
   return tryParseJson(text) as Json[] | JsonObject | undefined;
 }
 
-/** Whether JSON text nests past a limit, found without building the value. */
+/** Checks the nesting of JSON text without building the value. */
 export function nestsDeeperThan(text: string, limit: number): boolean {
   let depth = 0;
   let inString = false;
@@ -43,12 +42,12 @@ export function nestsDeeperThan(text: string, limit: number): boolean {
   return false;
 }
 
-/** What text graders see: a string as it is, anything else as compact JSON. */
+/** Returns a string unchanged, and anything else as compact JSON. Text graders see values in this form. */
 export function asText(value: Json | undefined): string {
   return typeof value === "string" ? value : JSON.stringify(value ?? null);
 }
 
-/** JSON text that is the same whatever the order of keys. */
+/** Sorts the keys, so that equal values give the same text. */
 export function canonicalJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(",")}]`;
   if (!isObject(value)) return JSON.stringify(value ?? null);
@@ -59,7 +58,7 @@ export function canonicalJson(value: unknown): string {
     .join(",")}}`;
 }
 
-/** Deep equality that ignores the order of keys, and keys set to `undefined`. */
+/** Compares deeply, ignoring the order of keys and keys that are set to `undefined`. */
 export function jsonEqual(left: unknown, right: unknown): boolean {
   if (left === right) return true;
   if (Array.isArray(left)) {
@@ -73,7 +72,7 @@ export function jsonEqual(left: unknown, right: unknown): boolean {
     const item = left[key];
     if (item === undefined) continue;
     if (item !== right[key] && !jsonEqual(item, right[key])) return false;
-    // Every object seems to have a `__proto__`.
+    // Reading `__proto__` succeeds on every object, even one that has no such key.
     if (key === "__proto__" && !Object.hasOwn(right, key)) return false;
     unmatched--;
   }
@@ -85,17 +84,17 @@ export function sha256(data: string | Uint8Array): string {
   return hash("sha256", data);
 }
 
-/** A short name for a value, stable across key order. */
+/** Returns a short hash of a value, which doesn't depend on the order of its keys. */
 export function fingerprint(value: unknown): string {
   return sha256(canonicalJson(value)).slice(0, 12);
 }
 
-/** How images, files and other bytes are stored. */
+/** Images, files and other bytes are stored only as their hash and size. */
 export function describeBytes(bytes: Uint8Array): JsonObject {
   return { sha256: sha256(bytes), bytes: bytes.byteLength };
 }
 
-/** A deep copy of anything, as JSON can hold it. Later changes to the original don't reach it. */
+/** Makes a deep copy of any value, in a form that JSON can hold. */
 export function toJsonValue(value: unknown, ancestors: object[] = []): Json {
   switch (typeof value) {
     case "string":
@@ -161,7 +160,7 @@ function snapshotFields(named: object, ancestors: object[]): JsonObject {
   return copy;
 }
 
-/** Why `JSON.parse` threw. Its own message may quote the text, secrets and all, so only its position is used. */
+/** Explains a `JSON.parse` error. Its own message may quote a secret, so only the position is used. */
 export function whyNotJson(text: string, error: unknown, wanted = "JSON"): string {
   const message = messageOf(error);
   const position = Number(/position (\d+)/.exec(message)?.[1]);

@@ -1,7 +1,7 @@
-/** The signals that ask a process to end. */
+/** These signals ask a process to end. */
 export const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-/** The largest file or git object that we read. Node can't hold a string much over twice this. */
+/** No larger file or git object is read, since Node can't hold a string of much over twice this size. */
 export const MAX_FILE_MIB = 256;
 
 /** `setTimeout` fires at once for anything longer. */

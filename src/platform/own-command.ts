@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 const INSTALLED = /^(.*?)[\\/]node_modules[\\/](?:.*[\\/])?agentprdiff(?:[\\/]|$)/;
 const IN_A_CLONE = /^(.*)[\\/]dist[\\/]bin\.cjs$/;
 
-/** What the user types to start this tool, for the commands that it suggests. A project's install is not on PATH. */
+/** Returns how the user starts agentprdiff, for suggested commands. A project's install is not on PATH. */
 export function ownCommand(
   script: string = process.argv[1] ?? "",
   cwd: string = process.cwd(),

@@ -1,12 +1,23 @@
-import { isAbsolute, relative, sep } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 
-/** Whether a path is a folder, or lies in it. */
+/** A folder counts as being within itself. */
 export function isWithin(folder: string, path: string): boolean {
   const inside = relative(folder, path);
   return inside !== ".." && !inside.startsWith(`..${sep}`) && !isAbsolute(inside);
 }
 
-/** A path as messages show it: relative to the working folder where it lies within, with forward slashes. */
+/** Returns an absolute folder and all the folders above it, the outermost first. */
+export function ancestorsOf(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [...ancestorsOf(dirname(folder)), folder];
+}
+
+/** Returns the nearest folder, from `start` upwards, that holds `entry`. */
+export function folderHolding(entry: string, start: string): string | undefined {
+  return ancestorsOf(resolve(start)).findLast((folder) => existsSync(join(folder, entry)));
+}
+
+/** Formats a path for a message, with forward slashes, and relative to the working folder if it is inside. */
 export function displayPath(path: string): string {
   const folder = process.cwd();
   return (isWithin(folder, path) ? relative(folder, path) || "." : path).replaceAll("\\", "/");

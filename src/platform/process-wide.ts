@@ -1,4 +1,4 @@
-/** One value for the process, however many copies of the library it has loaded. */
+/** Returns a value that all copies of the library in this process share, and creates it on first use. */
 export function processWide<Value>(name: string, create: () => Value): Value {
   const holder = globalThis as Record<symbol, unknown>;
   const key = Symbol.for(`agentprdiff.${name}`);

@@ -1,11 +1,11 @@
 /**
- * A refusal that no wait mends. Gemini words its per-minute limit like a quota, so that word is not enough: its spent
- * ones are daily, a spending cap, or a limit of 0 for a model that the plan lacks.
+ * Matches a provider's error that waiting won't fix. Gemini also calls its per-minute limit a quota, so that word is
+ * not enough: a quota counts as spent only if it is daily, a spending cap, or a limit of 0.
  */
 export const SPENT_QUOTA: RegExp =
   /insufficient[_ ](?:quota|credits|balance)|credit balance|billing_(?:hard_limit|error)|API usage limits|PerDay|"quotaId": ?"[\w-]*Daily|spend(?:ing)? cap\b|quota[^"]{0,200}\blimit: 0(?!\.?\d)/i;
 
-/** The wait that a response asks for. `Retry-After` is seconds or a date; OpenAI and Azure also send milliseconds. */
+/** Reads `Retry-After`, which is seconds or a date, or the milliseconds that OpenAI and Azure also send. */
 export function retryAfterMs(headers: Headers): number | undefined {
   const milliseconds = Number.parseFloat(headers.get("retry-after-ms") ?? "");
   if (milliseconds >= 0) return milliseconds;

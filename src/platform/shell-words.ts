@@ -3,7 +3,7 @@ const TOKEN = /#[^\n]*|\d?[<>]+&?[ \t]*[^\s;&|()]*|[;&|()`\n]|(?:"(?:[^"\\]|\\.)
 const QUOTED = /"((?:[^"\\]|\\.)*)"|'([^']*)'/gs;
 const SEPARATOR = /^[;&|()`\n]$/;
 
-/** The simple commands of a command line, as unquoted words. It expands nothing, and drops redirections. */
+/** Splits a command line into simple commands of unquoted words. It expands nothing, and drops redirections. */
 export function simpleCommands(line: string): string[][] {
   const commands: string[][] = [[]];
   for (const token of line.replaceAll("\\\n", " ").replace(HERE_DOCUMENT, "$3").match(TOKEN) ?? []) {

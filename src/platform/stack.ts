@@ -5,7 +5,7 @@ import { displayPath } from "./paths.js";
 
 const FRAME = /^\s+at (?:async )?(?:(.+?) \()?((?:file:\/\/|\/|[A-Za-z]:\\)[^?]*?)(?:\?.*?)?:(\d+):\d+\)?$/gm;
 
-/** Where an error passed through the user's own code, innermost first, as `file:line` from the working folder. */
+/** Returns the stack frames in the user's own code, innermost first, as `file:line` from the working folder. */
 export function userFrames(error: unknown): { place: string; name: string | undefined }[] {
   return [...(error instanceof Error ? (error.stack ?? "") : "").matchAll(FRAME)].flatMap(
     ([, name, file = "", line]) => {

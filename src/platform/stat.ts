@@ -1,6 +1,6 @@
 import { type Stats, statSync } from "node:fs";
 
-/** Undefined for whatever can't be reached: `statSync` throws on a path through a file, or a loop of links. */
+/** Never throws, as `statSync` does for a path that goes through a file or a loop of links. */
 export function statOf(path: string): Stats | undefined {
   try {
     return statSync(path, { throwIfNoEntry: false });

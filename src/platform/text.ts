@@ -1,4 +1,4 @@
-/** `1 case`, `2 cases`. */
+/** Returns text such as `1 case` or `2 cases`. */
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : nouns}`;
 }
@@ -8,7 +8,7 @@ export function joinWords(words: readonly string[], conjunction = "and"): string
   return [words.slice(0, -1).join(", "), words.at(-1)].filter(Boolean).join(` ${conjunction} `);
 }
 
-/** At most `limit` characters, ending in `…` where some were cut. */
+/** Cuts text to at most `limit` characters, and ends it in `…` if anything was cut. */
 export function truncate(text: string, limit: number): string {
   return text.length <= limit
     ? text
@@ -18,17 +18,17 @@ export function truncate(text: string, limit: number): string {
         .replace(/\uFFFD$/, "")}…`;
 }
 
-/** For text that is yet to be scrubbed. It is cut between words, since the scrubber would not know half a key. */
+/** Cuts between words, because the scrubber, which runs later, would not recognise half of a secret. */
 export function truncateUnscrubbed(text: string, limit: number): string {
   return truncate(text, limit).replace(/[\w.+/=~-]+…$/, "…");
 }
 
-/** A name as it is matched with what a user typed: in any letter case, however its accents are encoded. */
+/** Normalises letter case and accents, so that a name can be matched with what a user typed. */
 export function foldName(name: string): string {
   return name.normalize("NFC").toLowerCase();
 }
 
-/** Dollars, with enough digits to show a fraction of a cent. */
+/** Small amounts get enough digits to show a fraction of a cent. */
 export function formatUsd(dollars: number | null): string {
   if (dollars === null) return "unknown";
   const size = Math.abs(dollars);
@@ -41,12 +41,12 @@ export function formatDuration(milliseconds: number): string {
   return size < 120_000 ? `${(milliseconds / 1000).toFixed(1)} s` : `${(milliseconds / 60_000).toFixed(1)} min`;
 }
 
-/** One word of a POSIX shell command, whatever it holds. */
+/** Quotes any text as one word of a POSIX shell command. */
 export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-/** The text of a UTF-8 file, without its BOM. */
+/** Decodes UTF-8, and drops a BOM. */
 export function decodeText(bytes: Uint8Array): string {
   return new TextDecoder().decode(bytes);
 }
@@ -55,7 +55,7 @@ export function isHttpUrl(value: unknown): value is string {
   return typeof value === "string" && /^https?:\/\//i.test(value) && URL.canParse(value);
 }
 
-/** The line, from 1, on which an offset lies. */
+/** Returns the line that holds an offset, counted from 1. */
 export function lineAt(text: string, offset: number): number {
   return text.slice(0, offset).split("\n").length;
 }

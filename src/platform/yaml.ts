@@ -5,13 +5,13 @@ import { type Json, MAX_DEPTH, toJsonValue } from "./json.js";
 import { lineAt } from "./text.js";
 
 export const MAX_YAML_MEBIBYTES = 4;
-/** The parser takes about 400 bytes for each word, mark and space. A row of two fields has 17. */
+/** The parser needs about 400 bytes for each token, and a row of two fields has 17 tokens. */
 const MAX_TOKENS = 1_000_000;
-/** Aliases can multiply. A value weighs its length, and at least `LEAST_WEIGHT`. */
+/** Aliases can expand exponentially. Each value counts as its length, and as at least `LEAST_WEIGHT`. */
 const MAX_EXPANDED = 32 * 2 ** 20;
 const LEAST_WEIGHT = 32;
 
-/** Why YAML could not be read. The message starts with "it", for the caller to name the file. */
+/** The message starts with "it", so that the caller can put the file's name first. */
 export class YamlError extends Error {
   readonly line: number | undefined;
 
@@ -23,7 +23,7 @@ export class YamlError extends Error {
 
 interface YamlDocument {
   value: unknown;
-  /** The line on which the value under these keys starts. */
+  /** Returns the line on which the value under these keys starts. */
   lineOf(path: (string | number)[]): number | undefined;
 }
 
@@ -31,19 +31,19 @@ type Refuse = (cause: string, offset?: number) => YamlError;
 
 let loaded: typeof Yaml | undefined;
 
-/** Loaded on first use, and synchronously, as `casesFrom` needs. */
+/** The parser is slow to load, so it loads on first use. `casesFrom` needs that to be synchronous. */
 function library(): typeof Yaml {
   loaded ??= createRequire(import.meta.url)("yaml") as typeof Yaml;
   return loaded;
 }
 
-/** The documents that are not empty, or a `YamlError`. Line ends must be LF. */
+/** Returns the documents that are not empty, or throws a `YamlError`. Line ends must be LF. */
 export function yamlDocuments(text: string, schema: Yaml.SchemaOptions = {}): YamlDocument[] {
   const lineIfAny = (offset?: number): number | undefined => (offset === undefined ? undefined : lineAt(text, offset));
   const refuse: Refuse = (cause, offset) => new YamlError(cause, lineIfAny(offset));
   if (text.length > MAX_YAML_MEBIBYTES * 2 ** 20) throw refuse(`it is over the limit of ${MAX_YAML_MEBIBYTES} MiB`);
   const composer = new (library().Composer)({ ...schema, merge: true, uniqueKeys: false, logLevel: "error" });
-  keepFirstFault(composer);
+  keepFirstError(composer);
   const budget = { weight: MAX_EXPANDED };
   try {
     return Array.from(composer.compose(tokensOf(text, refuse)), (document): YamlDocument => {
@@ -58,8 +58,8 @@ export function yamlDocuments(text: string, schema: Yaml.SchemaOptions = {}): Ya
   }
 }
 
-/** The composer has no setting for this, and would make an Error, stack and all, of each of a million stray commas. */
-function keepFirstFault(composer: Yaml.Composer): void {
+/** The composer would otherwise build an Error for each of a million stray commas, and has no setting for it. */
+function keepFirstError(composer: Yaml.Composer): void {
   const inner = composer as unknown as { onError(at: unknown, code: string, text: string, isWarning?: boolean): void };
   const { onError } = inner;
   let count = 0;
@@ -73,7 +73,7 @@ function* tokensOf(text: string, refuse: Refuse): Generator<Yaml.CST.Token> {
   const parser = new Parser();
   let count = 0;
   for (const lexeme of new Lexer().lex(text)) {
-    if (++count > MAX_TOKENS) throw refuse("it is over the limit of a million words and marks of YAML");
+    if (++count > MAX_TOKENS) throw refuse("it is over the limit of a million YAML tokens");
     if (parser.stack.length > MAX_DEPTH) throw refuse(`it nests over ${MAX_DEPTH} deep, the limit`, parser.offset);
     for (const token of parser.next(lexeme)) {
       if (token.type === "error") throw refuse(`it is not valid YAML: ${token.message}`, token.offset);
@@ -96,9 +96,9 @@ function expand(document: Yaml.Document, budget: { weight: number }, refuse: Ref
       if (isAlias(node)) {
         const value = anchors.get(node.source);
         if (value) return value;
-        throw refuse(`it is not valid YAML: no anchor stands before *${node.source}`, at);
+        throw refuse(`it is not valid YAML: no anchor is defined before *${node.source}`, at);
       }
-      // Once only, since a later anchor may take the name.
+      // An anchor is registered only once, since a later anchor may reuse its name.
       if (node.anchor) anchors.set(node.anchor, node);
       node.anchor = undefined;
       const keys = new Set<unknown>();
@@ -113,16 +113,16 @@ function expand(document: Yaml.Document, budget: { weight: number }, refuse: Ref
   });
 }
 
-/** One document in which every scalar is text or null: the hash `1234e56` is no number, the command `true` no boolean. */
+/** Parses one document with every scalar as text or null, so that a hash like `1234e56` is not a number. */
 export function textYaml(text: string): Json {
   const [first, second] = yamlDocuments(text.replace(/\r\n?/g, "\n"), { schema: "failsafe", customTags: ["null"] });
   if (second) throw new YamlError("it has a second document after a line of '---'", second.lineOf([]));
   return toJsonValue(first?.value);
 }
 
-/** As `textYaml`, with a `HarnessError` that names the file. JSON is YAML too. */
+/** Works like `textYaml`, but throws a `HarnessError` that names the file. It also reads JSON. */
 export function parseYamlFile(text: string, file: string): Json {
-  // No line of JSON starts so, and YAML would take it for part of the next key.
+  // YAML would read a `//` or `/*` comment as part of the next key.
   if (/\.json$/i.test(file) && /^[ \t]*\/[/*]/m.test(text))
     throw new HarnessError(`${file}: JSON has no comments. Remove them.`);
   try {
@@ -135,7 +135,7 @@ export function parseYamlFile(text: string, file: string): Json {
   }
 }
 
-/** What to do about a `YamlError`. The parser's own words don't name these marks of pasted text. */
+/** Suggests a fix for a `YamlError`, since the parser's messages don't name the usual faults of pasted text. */
 export function yamlAdvice(text: string): string {
   if (/^\s*```/.test(text)) return "Remove the ``` lines around it.";
   const odd = /^(?:[ -]*(?:\w+:)?\u00a0|\t)/m.exec(text);

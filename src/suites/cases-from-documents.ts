@@ -2,11 +2,11 @@ import { messageOf } from "../platform/errors.js";
 import { isObject, MAX_DEPTH, nestsDeeperThan } from "../platform/json.js";
 import { lineAt } from "../platform/text.js";
 import { type YamlError, yamlAdvice, yamlDocuments } from "../platform/yaml.js";
-import { checkMarks, checkRowCount, DataError, type DataRow } from "./cases-from-rows.js";
+import { checkRowCount, checkSeparatorCount, DataError, type DataRow } from "./cases-from-rows.js";
 
-const JSON_MARKS = [",", "[", "{"];
+const JSON_SEPARATORS = [",", "[", "{"];
 
-/** The rows of a document: it is a list, or an object with one list among its keys, such as `cases`. */
+/** A document is either a list of rows, or an object that has one list among its keys, such as `cases`. */
 function listIn(document: unknown): { path: string[]; items: unknown[] } {
   if (Array.isArray(document)) return { path: [], items: document };
   const lists = isObject(document) ? Object.keys(document).filter((key) => Array.isArray(document[key])) : [];
@@ -15,7 +15,7 @@ function listIn(document: unknown): { path: string[]; items: unknown[] } {
   return { path: [key], items: (document as Record<string, unknown[]>)[key] as unknown[] };
 }
 
-/** The line on which an item of a valid document's list starts. The list is the document, or under its key `path[0]`. */
+/** Finds the line of a list item in valid JSON. The list is the whole document, or the value under `key`. */
 function lineOfJsonItem(text: string, [key]: string[], index: number): number | undefined {
   const listDepth = key === undefined ? 1 : 2;
   let [depth, passed, isInList, previous] = [0, 0, false, ""];
@@ -46,7 +46,7 @@ function parseJson(text: string, firstLine: number, advice: string): unknown {
 
 export function readJson(text: string): DataRow[] {
   if (text.trim() === "") return [];
-  checkMarks(text, JSON_MARKS);
+  checkSeparatorCount(text, JSON_SEPARATORS);
   const advice = "JSON has no comments or trailing commas, and a file with a row on each line is named .jsonl";
   const { path, items } = listIn(parseJson(text, 1, advice));
   checkRowCount(items.length);
@@ -54,7 +54,7 @@ export function readJson(text: string): DataRow[] {
 }
 
 export function readJsonLines(text: string): DataRow[] {
-  checkMarks(text, [...JSON_MARKS, "\n"]);
+  checkSeparatorCount(text, [...JSON_SEPARATORS, "\n"]);
   const rows: DataRow[] = [];
   for (const [at, line] of text.split("\n").entries()) {
     // `trim` also drops the BOM that joining two files leaves in the middle.
@@ -75,7 +75,7 @@ function parseYaml(text: string): ReturnType<typeof yamlDocuments> {
   }
 }
 
-/** One document holds a list of rows. Of several, each is a row or a list of them. */
+/** A single document holds a list of rows. In a file of several documents, each is a row or a list of rows. */
 export function readYaml(text: string): DataRow[] {
   const documents = parseYaml(text);
   return documents.flatMap(({ value, lineOf }): DataRow[] => {

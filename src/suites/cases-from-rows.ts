@@ -1,10 +1,10 @@
-/** One row of a data file. Its line is worked out only for an error. */
+/** A row's line number is computed only when an error needs it. */
 export interface DataRow {
   value: unknown;
   line(): number | undefined;
 }
 
-/** A fault in a data file. `casesFrom` adds the file's name. */
+/** `casesFrom` adds the data file's name to this error. */
 export class DataError extends Error {
   readonly line: number | undefined;
 
@@ -26,10 +26,10 @@ export function checkValueCount(count: number): void {
   if (count > MAX_VALUES) throw new DataError(`it has over ${MAX_VALUES} cells or values, the limit. Split it`);
 }
 
-/** Each mark may start a value, which takes far more memory once it is parsed. */
-export function checkMarks(text: string, marks: readonly string[]): void {
+/** Counts separators before parsing, since each may start a value, which takes far more memory once parsed. */
+export function checkSeparatorCount(text: string, separators: readonly string[]): void {
   let count = 0;
-  for (const mark of marks) {
-    for (let at = text.indexOf(mark); at >= 0; at = text.indexOf(mark, at + 1)) checkValueCount(++count);
+  for (const separator of separators) {
+    for (let at = text.indexOf(separator); at >= 0; at = text.indexOf(separator, at + 1)) checkValueCount(++count);
   }
 }

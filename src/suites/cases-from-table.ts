@@ -2,22 +2,22 @@ import { createRequire } from "node:module";
 import type * as Csv from "csv-parse/sync";
 import { codeOf, messageOf } from "../platform/errors.js";
 import { plural } from "../platform/text.js";
-import { checkMarks, checkRowCount, checkValueCount, DataError, type DataRow } from "./cases-from-rows.js";
+import { checkRowCount, checkSeparatorCount, checkValueCount, DataError, type DataRow } from "./cases-from-rows.js";
 
 export interface TableOptions {
-  /** Default: whichever of comma, semicolon, tab and `|` gives the most even table. */
+  /** By default, this is whichever of comma, semicolon, tab and `|` gives the most even table. */
   delimiter?: string;
-  /** The line of the column names, from 1. Default: the first row that is no title. */
+  /** This is the line of the column names, counted from 1. By default it is the first row after any titles. */
   headerLine?: number;
 }
 
 type Line = { cells: string[]; line: number };
-/** What the parser has read so far. Its errors say so too. */
+/** The parser reports its progress in this form, with each record and each error. */
 type Progress = { lines: number; empty_lines: number };
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const SAMPLED_ROWS = 50;
-/** As in Excel. */
+/** Excel has the same limit. */
 const MAX_COLUMNS = 16_384;
 const LONG_LINE = new RegExp(`^.{${MAX_COLUMNS}}.*`, "gm");
 
@@ -33,9 +33,9 @@ const columnKey = (name: string): string =>
     .toLowerCase()
     .replace(/[\s_-]+/g, "");
 
-/** The rows of a CSV or TSV file, as objects of strings. */
+/** Reads the rows of a CSV or TSV file as objects of strings. */
 export function readTable(given: string, options: TableOptions): DataRow[] {
-  // Excel's hint gives way to an empty line, so that lines keep their numbers.
+  // Excel's `sep=` line is emptied and not removed, so that the other lines keep their numbers.
   const [hint = "", hinted] = /^"?sep=(.)"?\1*(?=\n)/i.exec(given) ?? [];
   const text = given.slice(hint.length);
   const lines = parseLines(text, options.delimiter ?? hinted ?? likeliestDelimiter(text, options));
@@ -54,9 +54,9 @@ export function readTable(given: string, options: TableOptions): DataRow[] {
   });
 }
 
-/** The rows that hold anything, each with the line on which it starts. */
+/** Returns the rows that are not blank, each with the line on which it starts. */
 function parseLines(text: string, delimiter: string, limit?: number): Line[] {
-  checkMarks(text, [delimiter, "\n"]);
+  checkSeparatorCount(text, [delimiter, "\n"]);
   // `casesFrom` is synchronous, and a suite that doesn't call it must not pay for the parser.
   const { parse } = createRequire(import.meta.url)("csv-parse/sync") as typeof Csv;
   const lines: Line[] = [];
@@ -116,11 +116,11 @@ function likeliestDelimiter(text: string, options: TableOptions): string {
       const table = lines.slice(headerIndex(lines, options));
       const width = table[0]?.cells.length ?? 0;
       const even = width > 1 ? table.filter(({ cells }) => cells.length === width).length : 0;
-      // In a file of one column, a semicolon in some row makes no header of that row.
+      // In a file of one column, a row that happens to hold a semicolon must not be taken for the header.
       const isStray = table.length < lines.length && (even < 2 || even * 2 <= table.length);
       return { delimiter, width, even: isStray ? 0 : even };
     } catch {
-      // It may still be the one, in a file with a broken quote: the full parse will say where.
+      // This may still be the right delimiter if a quote is broken, and the full parse will then report the line.
       return { delimiter, width: 0, even: first.includes(delimiter) ? 0.5 : 0 };
     }
   });
@@ -128,7 +128,7 @@ function likeliestDelimiter(text: string, options: TableOptions): string {
   return scored[0]?.delimiter ?? ",";
 }
 
-/** A short row lacks its last, empty cells. A long one, or a lone cell, would be misread. */
+/** A short row is allowed, since exports drop empty cells at the end. A long row or a lone cell is refused. */
 function checkWidth(row: Line, header: Line): void {
   const width = header.cells.findLastIndex((name) => name !== "") + 1;
   const columns = `the header on line ${header.line} has ${plural(width, "column")}`;
@@ -155,8 +155,8 @@ function rowMaker(header: Line): (cells: string[]) => object {
   const names = [...columns.values()].map(({ name }) => name);
   const find = (key: string | symbol): string | undefined =>
     typeof key === "string" ? columns.get(columnKey(key))?.name : undefined;
-  // A mistyped column would be `undefined`, and drop an assertion without a word. The trap is the prototype, not the
-  // row, so that a row can still be cloned as a case's input.
+  // A mistyped column would be `undefined`, and silently drop an assertion. The proxy that catches it is the row's
+  // prototype and not the row itself, so that a row can still be cloned as a case's input.
   const lookup = new Proxy(
     {},
     {

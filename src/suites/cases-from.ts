@@ -11,7 +11,7 @@ import { checkRowCount, DataError, type DataRow } from "./cases-from-rows.js";
 import { readTable, type TableOptions } from "./cases-from-table.js";
 
 export interface CasesFromOptions extends TableOptions {
-  /** A label that `TextDecoder` knows, such as `utf-16le` or `windows-1252`. Default: `utf-8`. */
+  /** This is any label that `TextDecoder` knows, such as `utf-16le` or `windows-1252`. The default is `utf-8`. */
   encoding?: string;
 }
 
@@ -30,8 +30,8 @@ const OPTIONS = optionsOf({ delimiter: NOT_EMPTY, headerLine: wholeNumber(1), en
 const USAGE = 'casesFrom("cases.csv", (row) => ({ name: row.name, input: row.input }))';
 
 /**
- * A case for each row of a .csv, .tsv, .jsonl, .json or .yaml file. A relative path is looked up beside the calling
- * file, then in the working folder. `toCase` returns `null` to leave a row out.
+ * Makes a case for each row of a .csv, .tsv, .jsonl, .json or .yaml file. A relative path is looked up beside the
+ * calling file, then in the working folder. `toCase` returns `null` to leave a row out.
  */
 export function casesFrom<Row = Record<string, string>, Input = unknown>(
   path: string | URL,
@@ -81,14 +81,14 @@ function callerFile(): string | undefined {
   }
 }
 
-/** Its text with LF line ends, so that a checkout on Windows gives the same inputs. */
+/** Converts line ends to LF, so that a checkout on Windows gives the same inputs. */
 function readDataFile(path: string, mebibytes: number, { encoding = "utf-8" }: CasesFromOptions): string {
   const stats = statSync(path);
   if (!stats.isFile()) throw new DataError("it is not a file");
   if (stats.size > mebibytes * 2 ** 20)
     throw new DataError(`it is over ${mebibytes} MiB, the limit for its format. Split it`);
   try {
-    // As a stream, since Node 20 otherwise reads windows-1252 as Latin-1, and loses curly quotes and the euro sign.
+    // Without `stream`, Node 20 reads windows-1252 as Latin-1, and loses curly quotes and the euro sign.
     const decoder = new TextDecoder(encoding, { fatal: true });
     const text = decoder.decode(readFileSync(path), { stream: true }) + decoder.decode();
     return text.replace(/\r\r?\n|\r/g, "\n");
@@ -114,8 +114,9 @@ function buildCases<Row, Input>(
           `the row gave no case with a name (a string). Return one, as in ${USAGE}, or null to skip the row`,
         );
       }
-      const twin = named.get(made.name);
-      if (twin) throw new Error(`the case name '${made.name}' is also that of line ${twin.line()}. Rename one`);
+      const duplicate = named.get(made.name);
+      if (duplicate)
+        throw new Error(`the case name '${made.name}' is already used on line ${duplicate.line()}. Rename one`);
       named.set(made.name, row);
       return [plainCase(made, row.value)];
     } catch (error) {
@@ -124,7 +125,7 @@ function buildCases<Row, Input>(
   });
 }
 
-/** A table's row is no plain object: it throws on a column that it lacks, and would not be copied for each trial. */
+/** Copies a table row to a plain object, since a row throws on unknown columns and isn't cloned for each trial. */
 function plainCase<Input>(made: Case<Input>, row: unknown): Case<Input> {
   const entries = Object.entries(made).map(([key, value]) => [
     made === row && /^(?:name|input)$/i.test(key) ? key.toLowerCase() : key,

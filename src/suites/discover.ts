@@ -14,14 +14,14 @@ const EXTENSIONS = ".ts, .mts, .cts, .js, .mjs or .cjs";
 
 const isHelper = (path: string): boolean => basename(path).startsWith("_");
 
-/** The suite files that FILES name, as absolute paths, each once and in the order given. */
+/** Returns the absolute paths of the suite files that the patterns name, each once and in the order given. */
 export function findSuiteFiles(patterns: readonly string[]): string[] {
   if (patterns.length === 0 && !isFolder(DEFAULT_FOLDER)) {
     const next = `Name the suite files, or make some with '${ownCommand()} scaffold NAME'.`;
     throw new HarnessError(`there is no ${DEFAULT_FOLDER}/ folder here. ${next}`);
   }
   const given = patterns.length === 0 ? [DEFAULT_FOLDER] : patterns;
-  // A shell's `suites/*` brings notes and helpers along.
+  // A shell's expansion of `suites/*` also includes notes and helpers.
   const found = given.filter((path) => !isHelper(path)).flatMap(expand);
   const files = found.filter((path) => SUITE_FILE.test(path) && !isHelper(path));
   if (files.length > 0) return [...new Set(files.map((path) => realpathSync(path)))];
@@ -30,7 +30,7 @@ export function findSuiteFiles(patterns: readonly string[]): string[] {
   throw new HarnessError(`no suite file was found in ${given.join(", ")}. ${rule}${python}`);
 }
 
-/** The files that a path, a folder or a glob stands for. */
+/** Returns the files that a path, a folder or a glob stands for. */
 export function expand(pattern: string): string[] {
   const found = statOf(pattern);
   if (found) return found.isDirectory() ? walk(pattern) : [pattern];
@@ -41,7 +41,7 @@ export function expand(pattern: string): string[] {
   return files;
 }
 
-/** The folder to search, and the test for a path in it. Undefined for a pattern with no wildcard. */
+/** Splits a glob into the folder to search and a matcher. Returns undefined if it has no wildcard. */
 export function parseGlob(pattern: string): { folder: string; matches(path: string): boolean } | undefined {
   const match = createRequire(import.meta.url)("picomatch") as typeof picomatch;
   const { base, glob, isGlob } = match.scan(process.platform === "win32" ? pattern.replaceAll("\\", "/") : pattern);
@@ -50,7 +50,7 @@ export function parseGlob(pattern: string): { folder: string; matches(path: stri
   return { folder, matches: (path) => isMatch(relative(folder, path).replaceAll("\\", "/")) };
 }
 
-/** A folder's files at any depth, but for helpers' folders, hidden ones and node_modules. */
+/** Lists a folder's files at any depth, and skips helpers, hidden entries and node_modules. */
 function walk(folder: string): string[] {
   const visit = (entry: Dirent): string[] => {
     const path = join(folder, entry.name);

@@ -35,7 +35,7 @@ function patternTest(pattern: string): Test {
   return (candidate) => suite(candidate.suite_name) && name(candidate.case_name);
 }
 
-/** The cases that `--case`, `--skip` and `--tag` leave, in their order. */
+/** Applies `--case`, `--skip` and `--tag`, and keeps the order of the cases. */
 export function filterCases<Candidate extends Filterable>(all: readonly Candidate[], filters: Filters): Candidate[] {
   const wanted: Test[] = [];
   const unwanted: Test[] = [];

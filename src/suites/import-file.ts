@@ -2,7 +2,8 @@ import Module, { createRequire, type ResolveFnOutput } from "node:module";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { readText } from "../platform/files.js";
-import { tryParseJson } from "../platform/json.js";
+import { isObject, tryParseJson } from "../platform/json.js";
+import { folderHolding } from "../platform/paths.js";
 import { processWide } from "../platform/process-wide.js";
 import { hookRequire } from "./require-hooks.js";
 import { requireWithAwait } from "./top-level-await.js";
@@ -15,7 +16,7 @@ const { registerHooks } = Module as unknown as {
   registerHooks(hooks: { resolve(...request: [...Parameters<Resolve>, Resolve]): ResolveFnOutput }): unknown;
 };
 
-/** The built entry of the running copy. The CommonJS build is a single file, and so is its own entry. */
+/** This is the built entry of the running copy. The CommonJS build is a single file, and so is its own entry. */
 const LIBRARY_URL = import.meta.url.endsWith(".cjs") ? import.meta.url : new URL("index.js", import.meta.url).href;
 
 /**
@@ -32,12 +33,10 @@ export async function importFile(path: string): Promise<Exports> {
 /** The extension decides, or else the nearest package.json. The file's text is never read for this. */
 function isCommonJs(path: string): boolean {
   if (/\.[cm][jt]s$/.test(path)) return /\.c[jt]s$/.test(path);
-  for (let folder = dirname(path); ; folder = dirname(folder)) {
-    const manifest = readText(join(folder, "package.json"));
-    // If it is not valid JSON, `require` reports that.
-    if (manifest !== undefined) return (tryParseJson(manifest) as { type?: string } | undefined)?.type !== "module";
-    if (dirname(folder) === folder) return true;
-  }
+  const folder = folderHolding("package.json", dirname(path));
+  // If the file is not valid JSON, `require` reports that.
+  const manifest = folder && tryParseJson(readText(join(folder, "package.json")) ?? "");
+  return !isObject(manifest) || manifest.type !== "module";
 }
 
 async function registerLoader(): Promise<void> {

@@ -1,7 +1,7 @@
 import { codeOf, describeError, isHarnessError, messageOf } from "../platform/errors.js";
 import { userFrames } from "../platform/stack.js";
 
-/** Why a file didn't load, in a line or two: the cause, and where in the user's code, with no stack. */
+/** Explains why a file didn't load, with the cause and its place in the user's code, but no stack. */
 export function explainLoadError(error: unknown): string {
   const message = messageOf(error);
   if (isHarnessError(error)) return `${message.replace(/\.$/, "")}${placeOf(error)}.`;

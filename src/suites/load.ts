@@ -4,7 +4,7 @@ import { importFile } from "./import-file.js";
 import { explainLoadError } from "./load-error.js";
 import { validateSuite } from "./validate.js";
 
-/** The suites that a file exports: by name, as its default, in a list, or through `module.exports`. */
+/** Returns the suites that a file exports by name, as its default, in a list, or through `module.exports`. */
 export async function loadSuiteFile(path: string): Promise<Suite[]> {
   let exported: unknown;
   try {

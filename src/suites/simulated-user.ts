@@ -5,15 +5,15 @@ import { fingerprint } from "../platform/json.js";
 import { argument, NOT_EMPTY, readOptions, wholeNumber } from "../platform/schema.js";
 
 export interface SimulatedUserOptions {
-  /** Who the user is, what they want and what they know. */
+  /** The goal says who the user is, what they want and what they know. */
   goal: string;
-  /** The most messages that they send. Default: 10. */
+  /** The user sends at most this many messages, by default 10. */
   maxTurns?: number;
-  /** Default: the default judge's model. */
+  /** By default, the default judge's model plays the user. */
   model?: ModelChoice | ModelFunction;
 }
 
-/** A model that plays the user, as a case's `turns`, until the goal is met or `maxTurns` is reached. */
+/** Returns a case's `turns`, in which a model plays the user until the goal is met or `maxTurns` is reached. */
 export function simulatedUser(options: SimulatedUserOptions): SimulatedUser {
   readOptions("simulatedUser", { goal: NOT_EMPTY, maxTurns: wholeNumber(1), model: v.unknown() }, options);
   const { goal, maxTurns = 10 } = options;

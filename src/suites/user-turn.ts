@@ -12,7 +12,7 @@ interface Conversation {
   history: readonly PastTurn[];
 }
 
-/** What a simulated user says next, or `undefined` when they are done. */
+/** Returns the simulated user's next message, or `undefined` when they are done. */
 export async function nextUserMessage(
   { goal, model: chosen, history }: Conversation,
   judging: Judging,

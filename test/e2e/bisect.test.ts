@@ -196,7 +196,7 @@ test("--budget and --max-runs count over all commits, and it says where to go on
     message: expect.stringContaining("$0.1550"),
   });
   const { stdout } = await app.run(app.args("--max-runs 2 -n 1"));
-  expect(stdout).toMatch(/--max-runs allows 2 trials.*2 trials at 2 commits.*To go on from here: --good/s);
+  expect(stdout).toMatch(/--max-runs allows 2 trials.*2 trials at 2 commits.*To continue from here: --good/s);
 });
 
 test("--good may be on another branch, and a known failure doesn't count", async () => {

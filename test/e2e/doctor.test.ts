@@ -73,8 +73,8 @@ describe.skipIf(process.platform === "win32")("doctor, with stand-ins written fo
     const report = await examine(project({}, { env: { PATH, AGENTPRDIFF_JUDGE: "opnai" } }), "--timeout 300");
     expect(messages(report)).toEqual([
       expect.stringContaining("git is not on PATH"),
-      "warning: pi is installed, and does not work: it gave no answer in 300 ms",
-      "warning: podman is installed, and does not work: it gave no answer in 300 ms",
+      "warning: pi is installed but does not work: it gave no answer in 300 ms",
+      "warning: podman is installed but does not work: it gave no answer in 300 ms",
       expect.stringContaining("AGENTPRDIFF_JUDGE=opnai names no known provider"),
     ]);
   });
@@ -104,7 +104,7 @@ describe.skipIf(process.platform === "win32")("doctor, with stand-ins written fo
     expect(flawed.ok).toBe(false);
     expect(messages(flawed)).toEqual([
       expect.stringMatching(/^error: .*broken.json: line 1 has a merge conflict marker/),
-      expect.stringMatching(/left over.*\.1\.agentprdiff-tmp, .*gone.json/),
+      expect.stringMatching(/leftovers are safe to delete.*\.1\.agentprdiff-tmp, .*gone.json/),
       expect.stringContaining("shallow"),
       "warning: 1 baseline to commit: .agentprdiff/baselines/s/broken.json.",
     ]);

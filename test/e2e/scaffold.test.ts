@@ -157,8 +157,8 @@ test("--dir, --root and the project's package manager reach the next commands an
 });
 
 test.each([
-  [["My-Agent"], /can't name a suite.*'my_agent'/],
-  [["../up"], /can't name a suite/],
+  [["My-Agent"], /is not a valid suite name.*'my_agent'/],
+  [["../up"], /is not a valid suite name/],
   [["a".repeat(300)], /over the limit of 200/],
   [["demo", "--recipe", "langchain"], /--recipe takes one of sync-openai, .*coding-agent, not 'langchain'/],
   [["demo", "--dir", "package.json"], /package\.json.*a file stands where a folder is needed/],

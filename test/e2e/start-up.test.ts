@@ -86,3 +86,22 @@ test("installed in a CommonJS project, it loads a suite that awaits at the top l
   await run("record");
   expect(await run("check")).toMatchObject({ code: 0, stdout: expect.stringContaining("1/1 passed") });
 });
+
+test("the CommonJS entry works where import() and requiring an ES module are refused, as under Jest", async () => {
+  const { app } = installed({
+    "sandbox.cjs": `
+      const file = require.resolve("agentprdiff");
+      const loaded = { exports: {} };
+      const body = require("node:vm").compileFunction(require("node:fs").readFileSync(file, "utf8"), ["module", "exports", "require", "__filename"]);
+      body(loaded, loaded.exports, require("node:module").createRequire(file), file);
+      const { check, record, sameOutput, suite } = loaded.exports;
+      const suitesOf = (amount) => [suite({ name: "s", agent: () => ({ amount }), cases: [{ name: "a", expect: [sameOutput()] }] })];
+      record({ suites: suitesOf(70.5) })
+        .then(() => check({ suites: suitesOf(7050) }))
+        .then(({ exitCode, report, text }) => console.log(exitCode, report.commit, text.includes("7050")));`,
+  });
+  const commit = app.commit();
+  const flags = process.features.require_module ? ["--no-experimental-require-module"] : [];
+  const result = await app.run([], { command: [process.execPath, ...flags, "sandbox.cjs"] });
+  expect(result).toMatchObject({ stdout: `1 ${commit} true\n`, stderr: "" });
+});

@@ -42,7 +42,7 @@ test.each([
     `- &a ${"x".repeat(2 ** 20)}\n${"- *a\n".repeat(40)}`,
     "aliases expand past the limit",
   ],
-  ["an alias with no anchor", "a: *b", "no anchor stands before *b"],
+  ["an alias with no anchor", "a: *b", "no anchor is defined before *b"],
 ])("a text is refused for %s", (_, text, message) => {
   expect(() => textYaml(text)).toThrow(message);
 });

@@ -48,7 +48,7 @@ test.each([
   ["a.csv", "name,input\na,x\nExported on Monday\n", /line 3: this row has 1 cell/],
   ["a.csv", "name,prompt\na,x\n", /line 2: there is no column 'input'.*name, prompt/],
   ["a.csv", "name,input,Input\na,x,y\n", /line 1: two columns/],
-  ["a.csv", "name,input\na,x\na,y\n", /line 3: .*'a' is also that of line 2/],
+  ["a.csv", "name,input\na,x\na,y\n", /line 3: .*'a' is already used on line 2/],
   ["a.csv", "name,input\n,x\n", /line 2: the row gave no case with a name/],
   ["a.csv", "name,input\n", /no rows/],
   ["a.csv", Buffer.from("name,input\na,caf\xe9\n", "latin1"), /not utf-8 text/],

@@ -6,41 +6,41 @@ import { fileError, listFolder, makeFolder, remove } from "../../platform/files.
 import { splitAtExisting } from "../../platform/git/folders.js";
 import { gitEnvironment } from "../../platform/git/run.js";
 import { trackedFiles } from "../../platform/git/status.js";
-import { isWithin } from "../../platform/paths.js";
+import { ancestorsOf, isWithin } from "../../platform/paths.js";
 import { runProcess, shellCommand } from "../../platform/process/run.js";
 import { isFile } from "../../platform/stat.js";
-import { ancestorsOf, counterpart, linkPackages, type Trees } from "./packages.js";
+import { linkPackages, pathInWorktree, type Trees } from "./packages.js";
 import { checkOut, withWorktree } from "./worktree.js";
 
 const SETUP_LIMIT_MS = 30 * 60_000;
 const SHOWN_LINES = 10;
 
-export interface StageOptions {
-  /** A shell command to run at each commit. */
+export interface CheckoutOptions {
+  /** This shell command runs at each commit. */
   setup?: string;
-  /** Files and folders that every commit takes from the user's tree. */
+  /** These files and folders are copied from the user's working tree into every commit. */
   overlay?: readonly string[];
   signal?: AbortSignal;
 }
 
-/** A temporary worktree in which any commit can run as it would in the user's folder. */
+/** A checkout is a temporary worktree in which any commit can run as it would in the user's folder. */
 export interface Checkout {
   worktree: string;
   scratch: string;
-  /** What stands for the user's working folder. */
+  /** This folder of the worktree corresponds to the user's working folder. */
   cwd: string;
   env: Record<string, string>;
-  /** A path of the user's, as a command in `cwd` must give it. */
+  /** Converts a path in the user's tree to the one that a command in `cwd` needs. */
   translate(path: string): string;
-  /** Resolves to why the commit can't be tested, if it can't. */
+  /** Checks a commit out and runs the setup. If the commit can't be tested, it returns the reason. */
   prepare(commit: string): Promise<string | undefined>;
 }
 
-export async function withStage<Result>(
+export async function withCheckout<Result>(
   top: string,
   commit: string,
-  options: StageOptions,
-  use: (stage: Checkout) => Promise<Result>,
+  options: CheckoutOptions,
+  use: (checkout: Checkout) => Promise<Result>,
 ): Promise<Result> {
   const home = realpathSync.native(".");
   const overlay = (options.overlay ?? []).map((path) => overlaySource(path, top));
@@ -49,18 +49,18 @@ export async function withStage<Result>(
   const envFiles = ancestorsOf(home)
     .flatMap((folder) => ENV_FILES.map((name) => join(folder, name)))
     .filter((path) => !tracked.includes(path) && isFile(path));
-  // A tracked one is part of each commit, and may be the very thing that broke the case.
+  // Only untracked .env files are loaded. A tracked one belongs to each commit, and may be what broke the case.
   loadEnvironment(envFiles.filter((file) => dirname(file) === home));
 
-  // Each node_modules around the working folder gets a level above the worktree. Imports look there last, and a
-  // setup command's `npm ci` never does, so it can't empty the user's own.
+  // Each node_modules at or above the working folder is mirrored in a folder above the worktree. Imports look there
+  // last, and a setup command's `npm ci` never does, so it can't empty the user's own.
   const levels = installs.map((_, depth) => join(...Array<string>(depth + 1).fill("in")));
   return withWorktree(top, commit, join(levels.at(-1) ?? "in", basename(top) || "repository"), (worktree) => {
     const trees = { top, worktree: worktree.path };
-    const borrowed = levels.map((level) => join(worktree.scratch, level, "node_modules"));
-    for (const [at, from] of installs.entries()) linkPackages(from, borrowed[at] as string, trees);
-    const cwd = counterpart(home, trees) as string;
-    const env = environmentIn(cwd, borrowed);
+    const linkedModules = levels.map((level) => join(worktree.scratch, level, "node_modules"));
+    for (const [at, from] of installs.entries()) linkPackages(from, linkedModules[at] as string, trees);
+    const cwd = pathInWorktree(home, trees) as string;
+    const env = environmentIn(cwd, linkedModules);
     const inPlace = options.setup === undefined ? installsIn([...new Set([home, ...tracked.map(dirname)])]) : [];
     return use({
       worktree: worktree.path,
@@ -69,19 +69,20 @@ export async function withStage<Result>(
       env,
       translate(path) {
         const { existing, rest } = splitAtExisting(path);
-        const there = counterpart(join(existing, rest), trees);
+        const there = pathInWorktree(join(existing, rest), trees);
         return there === undefined ? resolve(path) : relative(cwd, there).replaceAll("\\", "/") || ".";
       },
       async prepare(hash) {
         await checkOut(worktree, hash);
         for (const path of overlay) copyIn(path, trees);
         if (!existsSync(cwd)) return `it has no folder ${relative(top, home)}`;
-        for (const from of inPlace) ifRoomFor(from, trees, (to) => linkPackages(from, to, trees));
+        for (const from of inPlace) linkIfAbsent(from, trees, (to) => linkPackages(from, to, trees));
         const failure =
           options.setup === undefined ? undefined : await runSetup(options.setup, cwd, env, options.signal);
-        // After the setup, which might write to it. The link is for code that reads the file itself.
+        // The .env files are linked for code that reads them itself, but only after the setup, which might write to
+        // them.
         if (process.platform !== "win32")
-          for (const from of envFiles) ifRoomFor(from, trees, (to) => symlinkSync(from, to));
+          for (const from of envFiles) linkIfAbsent(from, trees, (to) => symlinkSync(from, to));
         return failure;
       },
     });
@@ -92,15 +93,15 @@ function installsIn(folders: readonly string[]): string[] {
   return folders.map((folder) => join(folder, "node_modules")).filter((path) => existsSync(path));
 }
 
-function ifRoomFor(path: string, trees: Trees, make: (to: string) => void): void {
-  const to = counterpart(path, trees);
+function linkIfAbsent(path: string, trees: Trees, make: (to: string) => void): void {
+  const to = pathInWorktree(path, trees);
   if (to !== undefined && existsSync(dirname(to)) && !listFolder(dirname(to)).includes(basename(to))) make(to);
 }
 
-function environmentIn(cwd: string, borrowed: readonly string[]): Record<string, string> {
+function environmentIn(cwd: string, linkedModules: readonly string[]): Record<string, string> {
   const env = gitEnvironment();
   const name = Object.keys(env).find((key) => key.toUpperCase() === "PATH") ?? "PATH";
-  const programs = [join(cwd, "node_modules"), ...borrowed.toReversed()].map((folder) => join(folder, ".bin"));
+  const programs = [join(cwd, "node_modules"), ...linkedModules.toReversed()].map((folder) => join(folder, ".bin"));
   return { ...env, PWD: cwd, [name]: [...programs, env[name] ?? ""].join(delimiter) };
 }
 
@@ -112,7 +113,7 @@ function overlaySource(path: string, top: string): string {
 }
 
 function copyIn(path: string, trees: Trees): void {
-  const to = counterpart(path, trees) as string;
+  const to = pathInWorktree(path, trees) as string;
   remove(to);
   makeFolder(dirname(to));
   try {

@@ -7,7 +7,7 @@ import { printableJson } from "../../report/escape/json.js";
 import { clearReport, saveReport } from "../../report/formats.js";
 import { terminalStyle } from "../../report/terminal/style.js";
 
-/** From before the config loads, and `.env` with it: a tracked one must come from each commit, not from today. */
+/** These variables were set before `.env` loaded. The others are dropped, so that each commit reads its own `.env`. */
 const INHERITED = new Set(Object.keys(process.env));
 
 export default class BisectCommand extends TrialCommand {
@@ -16,7 +16,7 @@ export default class BisectCommand extends TrialCommand {
     category: "Git",
     description: "Find the commit that broke a case",
     details: `
-      It drives \`git bisect\` in a temporary worktree, and leaves yours alone. Every commit is held to the baseline
+      It drives \`git bisect\` in a temporary worktree, and leaves yours alone. Every commit is compared with the baseline
       at \`--good\`, and gets as many trials as it takes to tell it from chance. A commit that doesn't load is skipped.
       \`--budget\` and \`--max-runs\` count over all commits. Exits 0 if it names one commit, and else 2.
     `,
@@ -26,7 +26,7 @@ export default class BisectCommand extends TrialCommand {
         "With a build, and a limit",
         "$0 bisect suites/billing.ts --case refund --good main~30 --setup 'npm run build' --budget 2",
       ],
-      ["A new case for an old fault", "$0 bisect --case refund --good v1.0.0 --overlay suites"],
+      ["Use a new case to find an old bug", "$0 bisect --case refund --good v1.0.0 --overlay suites"],
     ],
   });
 
@@ -40,7 +40,7 @@ export default class BisectCommand extends TrialCommand {
     description: "Take this file or folder from your working tree at every commit",
   });
   repeats = Option.String("-n,--repeats", {
-    description: "The least trials at each commit (default: 5 at the ends); 1 trusts a single trial",
+    description: "The minimum trials per commit (default: 5 at the ends); 1 trusts a single trial",
   });
   strict = Option.Boolean("--strict", { description: "Count any change in behaviour as bad" });
   replay = Option.Boolean("--replay", { description: "Answer model calls from each commit's own recordings" });
@@ -48,7 +48,7 @@ export default class BisectCommand extends TrialCommand {
   jsonOut = Option.String("--json-out", { description: "Write the result as JSON to this file" });
   /** A search saves no run. */
   override keepRuns = undefined;
-  /** How the search starts this command for one commit. */
+  /** The search passes this flag when it starts the command again to test one commit. */
   job = Option.String("--job", { hidden: true });
   files = Option.Rest({ name: "FILES" });
 

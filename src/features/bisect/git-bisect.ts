@@ -3,7 +3,7 @@ import { shortHash } from "../../platform/git/commit.js";
 import { resolveCommit } from "../../platform/git/repository.js";
 import { gitError, tryGit } from "../../platform/git/run.js";
 
-/** The commit to test next, or the answer: one commit, or several that skipped ones leave in doubt. */
+/** A step gives the next commit to test, or the answer, which is several commits if skips hide the first bad one. */
 export type BisectStep = { next: string } | { suspects: string[] };
 
 /** Git only picks the commits. Checking them out is left to us, since a setup command may have changed files. */
@@ -25,7 +25,7 @@ async function step(worktree: string, args: string[]): Promise<BisectStep> {
   const [, base] = /^The merge base ([0-9a-f]+) is '?bad/m.exec(said) ?? [];
   if (base) {
     throw new HarnessError(
-      `the case already fails at ${shortHash(base)}, where the two ends parted, and was fixed on the way to --good. Merge that fix, or give an older --good.`,
+      `the case already fails at ${shortHash(base)}, the merge base of the two ends, and was fixed on the way to --good. Merge that fix, or give an older --good.`,
     );
   }
   if (exitCode !== 0) throw gitError(worktree, said);

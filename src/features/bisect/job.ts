@@ -9,12 +9,12 @@ import { moreTrials, scheduleOf } from "../../engine/schedules.js";
 import { HarnessError } from "../../platform/errors.js";
 import { readText } from "../../platform/files.js";
 import { decodeBaseline } from "../../store/baseline-format.js";
-import { isHopeless, type Job, resultsOf, trialsNeeded } from "./plan.js";
+import { isMostlyUnscored, type Job, resultsOf, trialsNeeded } from "./plan.js";
 
 /** Runs in a new process in the worktree: tries the case until its job is decided, and saves the run. */
 export async function runJob(jobFile: string, here: Host & Pick<AnyRunOptions, "defaultFiles">): Promise<void> {
   const job = JSON.parse(readText(jobFile) ?? "") as Job;
-  // `force` passes over the commit's own baseline if that is unreadable.
+  // `force` ignores the commit's own baseline if that is unreadable.
   const options = { ...job.options, cases: [job.pattern], force: job.expectation !== undefined, ...here };
   await withSuites("review", options, async ({ run, cases }, context) => {
     const planned = onlyCase(cases, job.pattern);
@@ -25,7 +25,7 @@ export async function runJob(jobFile: string, here: Host & Pick<AnyRunOptions, "
     }
     const next = (): TrialRequest[] => {
       const results = [...job.earlier, ...resultsOf(run)];
-      const count = isHopeless(results) ? 0 : trialsNeeded(job.sampling, results);
+      const count = isMostlyUnscored(results) ? 0 : trialsNeeded(job.sampling, results);
       const requests = moreTrials(planned, count, run.settings.replay);
       return requests.map((request, at) => ({ ...request, index: results.length + at }));
     };
@@ -34,7 +34,7 @@ export async function runJob(jobFile: string, here: Host & Pick<AnyRunOptions, "
   });
 }
 
-/** `refund` also matches `refund_partial`, and then means the case of that very name. */
+/** The pattern `refund` also matches `refund_partial`, so a case with exactly that name is preferred. */
 function onlyCase(cases: readonly PlannedCase[], pattern: string): PlannedCase {
   const name = pattern.slice(pattern.indexOf(":") + 1).toLowerCase();
   const exact = cases.filter(({ run }) => run.case_name.toLowerCase() === name);

@@ -1,25 +1,19 @@
 import { existsSync, realpathSync, statSync, symlinkSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { join, relative, sep } from "node:path";
 import { fileError, listFolder, makeFolder } from "../../platform/files.js";
 import { isWithin } from "../../platform/paths.js";
 
-/** The user's working tree, and the temporary one that stands for it. */
+/** `top` is the user's working tree, and `worktree` is the temporary copy. */
 export type Trees = { top: string; worktree: string };
 
-/** A path of the user's tree as it is in the worktree. Undefined if it lies outside. */
-export function counterpart(path: string, { top, worktree }: Trees): string | undefined {
+/** Converts a path in the user's tree to the same path in the worktree. Returns undefined if it lies outside. */
+export function pathInWorktree(path: string, { top, worktree }: Trees): string | undefined {
   return isWithin(top, path) ? join(worktree, relative(top, path)) : undefined;
 }
 
-/** A folder and all above it, the outermost first. */
-export function ancestorsOf(folder: string): string[] {
-  return dirname(folder) === folder ? [folder] : [...ancestorsOf(dirname(folder)), folder];
-}
-
 /**
- * Fills a new node_modules with a link for each package of an installed one. A workspace package links back into the
- * repository, and must then be the commit's copy: through one link for the whole folder, every commit would run
- * today's code.
+ * Fills a new node_modules with a link to each installed package. A workspace package is linked to the commit's own
+ * copy, because with one link for the whole folder, every commit would run today's code.
  */
 export function linkPackages(from: string, to: string, trees: Trees): void {
   makeFolder(to);
@@ -36,7 +30,7 @@ export function linkPackages(from: string, to: string, trees: Trees): void {
     }
     const isInstalled = relative(trees.top, real).split(sep).includes("node_modules");
     try {
-      symlinkSync((isInstalled ? undefined : counterpart(real, trees)) ?? real, link, "junction");
+      symlinkSync((isInstalled ? undefined : pathInWorktree(real, trees)) ?? real, link, "junction");
     } catch (error) {
       throw fileError("create", link, error);
     }

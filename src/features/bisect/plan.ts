@@ -1,4 +1,4 @@
-// What the search and the process that it starts for a commit must agree on.
+// The search shares these types and rules with the process that it starts for each commit.
 import { differsFrom } from "../../compare/changes.js";
 import { computeCaseVerdict } from "../../compare/outcome.js";
 import { gateOf } from "../../compare/verdict.js";
@@ -8,30 +8,29 @@ import type { CheckOptions } from "../../engine/options.js";
 import type { JsonObject } from "../../platform/json.js";
 import { classifyCommit } from "../../stats/index.js";
 
-/** With fewer at an end whose results are mixed, a case that only got worse is often blamed on the wrong commit. */
+/** An end with mixed results gets this many trials, since with fewer the wrong commit is often blamed. */
 export const TRIALS_WHERE_MIXED = 20;
 
 export interface Sampling {
-  /** The fewest trials. */
-  least: number;
-  /** The trials so far at commits known to be good and bad. Without them, `least` trials decide, unless they are mixed. */
+  minTrials: number;
+  /** These are the counts at known good and bad commits. Without them, `minTrials` decide unless they are mixed. */
   pools?: { good: Count; bad: Count };
 }
 
-/** Whether a trial was as it should be. Null where it says nothing about the agent. */
+/** A result is true if the trial behaved as expected, and null if it could not be scored. */
 export type Result = boolean | null;
 
 export interface Job {
-  /** As for `check` in the worktree. */
+  /** These are the options of a `check` in the worktree. */
   options: CheckOptions;
-  /** What `--case` said, or the full name once it is known. */
+  /** This is the value of `--case`, or the case's full name once that is known. */
   pattern: string;
-  /** The encoded baseline that trials are held to. Absent at the good end, which has its own. */
+  /** Trials are compared with this encoded baseline. It is absent at the good end, which uses its own. */
   expectation?: JsonObject;
   sampling: Sampling;
-  /** From an earlier process at this commit. */
+  /** These results come from an earlier process at this commit. */
   earlier: Result[];
-  /** The root under which the run is saved. */
+  /** The run is saved under this root. */
   output: string;
 }
 
@@ -55,10 +54,10 @@ export function scoredOf(results: readonly Result[]): boolean[] {
   return results.filter((result) => result !== null);
 }
 
-/** How many more trials a commit needs at the least, so that they can run side by side and none is wasted. */
-export function trialsNeeded({ least, pools }: Sampling, results: readonly Result[]): number {
+/** Returns the fewest further trials that could decide a commit, so that all can run at once with none wasted. */
+export function trialsNeeded({ minTrials, pools }: Sampling, results: readonly Result[]): number {
   const scored = scoredOf(results);
-  if (scored.length < least) return least - scored.length;
+  if (scored.length < minTrials) return minTrials - scored.length;
   if (!pools)
     return scored.includes(true) && scored.includes(false) ? Math.max(0, TRIALS_WHERE_MIXED - scored.length) : 0;
   const wouldDecide = (more: number): boolean =>
@@ -68,7 +67,7 @@ export function trialsNeeded({ least, pools }: Sampling, results: readonly Resul
   return more;
 }
 
-/** More trials would most likely have no verdict either. */
-export function isHopeless(results: readonly Result[]): boolean {
+/** If most trials could not be scored, further trials probably can't be either. */
+export function isMostlyUnscored(results: readonly Result[]): boolean {
   return scoredOf(results).length * 2 < results.length;
 }

@@ -7,22 +7,22 @@ import type { Commit } from "../../platform/git/commit.js";
 import { describeCommits } from "../../platform/git/history.js";
 import { repositoryRoot } from "../../platform/git/repository.js";
 import { classifyCommit, countOf } from "../../stats/index.js";
-import { type StageOptions, withStage } from "./checkout.js";
+import { type CheckoutOptions, withCheckout } from "./checkout.js";
 import { countIn, type Ends, resolveEnds, verifyEnds } from "./ends.js";
 import { markCommit, startBisect } from "./git-bisect.js";
 import { type Sampling, scoredOf } from "./plan.js";
-import { type Sample, Stopped, Tester } from "./tester.js";
+import { type Sample, SearchStopped, Tester } from "./tester.js";
 import type { Bisection, TestedCommit } from "./types.js";
 
 const TRIALS_AT_AN_END = 5;
-/** After so many commits in a row whose trials had no verdict, the fault is the provider's, not theirs. */
-const MOST_FAULTS = 5;
+/** If this many commits in a row can't be scored, the provider is probably at fault, and the search stops. */
+const MAX_UNSCORED_COMMITS = 5;
 
-export interface BisectRequest extends StageOptions, Ends<string> {
+export interface BisectRequest extends CheckoutOptions, Ends<string> {
   pattern: string;
-  /** How the case is run. `repeats` is the least at each commit, and 1 trusts a single trial. */
+  /** `repeats` is the minimum number of trials at each commit, and 1 trusts a single trial. */
   options: CheckOptions;
-  /** Given a job file, it calls `runJob` in a new process. */
+  /** This command takes a job file, and calls `runJob` in a new process. */
   command: readonly string[];
   onTested(tested: TestedCommit): void;
 }
@@ -33,12 +33,15 @@ type Finding = TestedCommit & { sample: Sample };
 export async function bisect(request: BisectRequest): Promise<Bisection> {
   const top = await repositoryRoot();
   const ends = await resolveEnds(top, request);
-  return withStage(top, ends.bad, request, async (stage) => {
-    const tester = new Tester(stage, request.command, request.pattern, { ...request.options, signal: request.signal });
+  return withCheckout(top, ends.bad, request, async (checkout) => {
+    const tester = new Tester(checkout, request.command, request.pattern, {
+      ...request.options,
+      signal: request.signal,
+    });
     const findings = new Map<string, Finding>();
     const note: Search["note"] = async (hash, mark, sample) => {
       const [commit] = (await describeCommits(top, [hash])) as [Commit];
-      const tested = { commit, mark, count: countIn(sample), skipped_reason: sample.obstacle };
+      const tested = { commit, mark, count: countIn(sample), skipped_reason: sample.skipReason };
       findings.set(hash, { ...tested, sample });
       request.onTested(tested);
     };
@@ -48,12 +51,15 @@ export async function bisect(request: BisectRequest): Promise<Bisection> {
     let suspects: Commit[] = [];
     let stopped: Bisection["stopped"];
     try {
-      const hashes = await search({ tester, findings, note, worktree: stage.worktree, options: request.options }, ends);
+      const hashes = await search(
+        { tester, findings, note, worktree: checkout.worktree, options: request.options },
+        ends,
+      );
       suspects = await describeCommits(top, hashes);
     } catch (error) {
       // Ctrl-C also ends a git that is reading, which then fails.
-      const stop = request.signal?.aborted ? new Stopped("interrupt", "Interrupted.") : error;
-      if (!(stop instanceof Stopped)) throw error;
+      const stop = request.signal?.aborted ? new SearchStopped("interrupt", "Interrupted.") : error;
+      if (!(stop instanceof SearchStopped)) throw error;
       const [good = ends.good, bad = ends.bad] = [latest("good")?.commit.hash, latest("bad")?.commit.hash];
       stopped = { cause: stop.by, message: stop.message, good, bad };
     }
@@ -91,15 +97,18 @@ async function search({ tester, findings, note, worktree, options }: Search, end
   let step = await startBisect(worktree, ends);
   for (let faults = 0; "next" in step; ) {
     const pools = repeats === 1 ? undefined : { good: pooled("good"), bad: pooled("bad") };
-    const sampling: Sampling = { least: repeats ?? 1, pools };
+    const sampling: Sampling = { minTrials: repeats ?? 1, pools };
     const sample = await tester.test(step.next, sampling);
-    // A stale recording is not the break that we are after, unless that is one too.
-    if (missOf(samples.bad) === undefined) sample.obstacle ??= missOf(sample);
+    // A commit with a stale recording is skipped, unless the bad end also fails by a replay miss.
+    if (missOf(samples.bad) === undefined) sample.skipReason ??= missOf(sample);
     const mark = markOf(sample, sampling);
     await note(step.next, mark, sample);
     faults = mark === "skip" && sample.trials.some(({ fault }) => fault) ? faults + 1 : 0;
-    if (faults === MOST_FAULTS)
-      throw new Stopped("fault", `Stopped early, with no verdict at ${faults} commits in a row: ${sample.obstacle}`);
+    if (faults === MAX_UNSCORED_COMMITS)
+      throw new SearchStopped(
+        "fault",
+        `Stopped early, with no verdict at ${faults} commits in a row: ${sample.skipReason}`,
+      );
     step = await markCommit(worktree, step.next, mark);
   }
   return step.suspects;
@@ -110,13 +119,13 @@ function missOf({ trials }: Sample): string | undefined {
   return miss && `its replay missed: ${miss.summary}`;
 }
 
-function markOf({ obstacle, results }: Sample, { pools }: Sampling): TestedCommit["mark"] {
-  if (obstacle !== undefined) return "skip";
+function markOf({ skipReason, results }: Sample, { pools }: Sampling): TestedCommit["mark"] {
+  if (skipReason !== undefined) return "skip";
   const isGood = pools ? classifyCommit(pools, scoredOf(results)) === "good" : results.includes(true);
   return isGood ? "good" : "bad";
 }
 
-/** Against the commit before, not the baseline: harmless changes since then would otherwise diverge first. */
+/** Compares with the last good commit, since against the baseline a harmless earlier change would show first. */
 function evidenceOf(good: Finding, bad: Finding): Bisection["evidence"] {
   const passing = good.sample.trials[good.sample.results.indexOf(true)];
   const failing = bad.sample.trials[bad.sample.results.indexOf(false)];

@@ -13,22 +13,22 @@ import { whyUnscored } from "../../report/notices.js";
 import { encodeBaseline } from "../../store/baseline-format.js";
 import { isRunFolder, listRuns, readRun } from "../../store/runs.js";
 import type { Checkout } from "./checkout.js";
-import { isHopeless, type Job, type Result, resultsOf, type Sampling, trialsNeeded } from "./plan.js";
+import { isMostlyUnscored, type Job, type Result, resultsOf, type Sampling, trialsNeeded } from "./plan.js";
 
-/** What the trials at one commit showed. `results` and `trials` go in step. */
+/** A sample holds the trials at one commit. `results` and `trials` have the same order. */
 export interface Sample {
   results: Result[];
   trials: Trial[];
   run?: Run;
-  /** Why it is undecided. */
-  obstacle?: string;
+  /** This is set if the commit could not be decided. */
+  skipReason?: string;
 }
 
 /** A limit or Ctrl-C ended the search. */
-export class Stopped extends HarnessError {
+export class SearchStopped extends HarnessError {
   readonly by: "interrupt" | "limit" | "fault";
 
-  constructor(by: Stopped["by"], message: string) {
+  constructor(by: SearchStopped["by"], message: string) {
     super(message);
     this.by = by;
   }
@@ -36,19 +36,19 @@ export class Stopped extends HarnessError {
 
 /** Tries the case at one commit after another, each in a new process, and keeps the limits over all of them. */
 export class Tester {
-  /** The case that `--case` means, once the first commit has shown it. */
+  /** This is the case that `--case` matched at the first commit. */
   found: CaseName | undefined;
   expectation: Baseline | undefined;
   trials = 0;
-  readonly #stage: Checkout;
+  readonly #checkout: Checkout;
   readonly #command: readonly string[];
   readonly #pattern: string;
   readonly #options: CheckOptions;
   readonly #costs: (number | null)[] = [];
 
   /** `command`, given a job file, calls `runJob`. */
-  constructor(stage: Checkout, command: readonly string[], pattern: string, options: CheckOptions) {
-    this.#stage = stage;
+  constructor(checkout: Checkout, command: readonly string[], pattern: string, options: CheckOptions) {
+    this.#checkout = checkout;
     this.#command = command;
     this.#options = options;
     this.#pattern = pattern;
@@ -62,23 +62,23 @@ export class Tester {
     return totalUsd(this.#costs);
   }
 
-  /** `earlier` is what the commit has shown already. */
+  /** `earlier` holds the trials that have already run at this commit. */
   async test(commit: string, sampling: Sampling, earlier?: Sample): Promise<Sample> {
     const sample: Sample = earlier ?? { results: [], trials: [] };
-    this.#requireAllowance();
-    let obstacle = await this.#stage.prepare(commit);
-    // Code that never gives way takes its process along, so one commit may need several.
-    while (obstacle === undefined && trialsNeeded(sampling, sample.results) > 0) {
-      obstacle = await this.#runProcess(sampling, sample);
+    this.#requireWithinLimits();
+    let skipReason = await this.#checkout.prepare(commit);
+    // An endless loop ends the whole process, so one commit may need several processes.
+    while (skipReason === undefined && trialsNeeded(sampling, sample.results) > 0) {
+      skipReason = await this.#runProcess(sampling, sample);
     }
     this.#requireUninterrupted();
-    return { ...sample, obstacle: obstacle && scrub(obstacle).replaceAll(`${this.#stage.worktree}/`, "") };
+    return { ...sample, skipReason: skipReason && scrub(skipReason).replaceAll(`${this.#checkout.worktree}/`, "") };
   }
 
-  /** Adds one process's trials to the sample, and says why another would be of no use. */
+  /** Adds one process's trials to the sample. If another process would not help, it returns the reason. */
   async #runProcess(sampling: Sampling, sample: Sample): Promise<string | undefined> {
-    this.#requireAllowance();
-    const { cwd, env, scratch } = this.#stage;
+    this.#requireWithinLimits();
+    const { cwd, env, scratch } = this.#checkout;
     const [jobFile, output] = [join(scratch, "job.json"), join(scratch, "output")];
     remove(output);
     const expectation = this.expectation && encodeBaseline(this.expectation);
@@ -90,7 +90,7 @@ export class Tester {
       earlier: sample.results,
       output,
     };
-    // JSON would make null of a limit of Infinity.
+    // JSON would turn a limit of Infinity into null.
     const finite = (_: string, value: unknown): unknown =>
       value === Number.POSITIVE_INFINITY ? Number.MAX_VALUE : value;
     writeOutput(jobFile, JSON.stringify(job, finite));
@@ -108,7 +108,7 @@ export class Tester {
     sample.results.push(...resultsOf(run));
     if (trialsNeeded(sampling, sample.results) === 0) return undefined;
     if (run.stopped?.cause === "limit") throw this.#limitReached(run.stopped.message);
-    if (one.trials.length > 0 && !isHopeless(sample.results)) return undefined;
+    if (one.trials.length > 0 && !isMostlyUnscored(sample.results)) return undefined;
     const unscored = sample.trials[sample.results.indexOf(null)];
     const cause = unscored && whyUnscored(unscored);
     return one.problem ?? one.skipped ?? cause ?? run.problems[0] ?? "its process died before any trial ended";
@@ -116,7 +116,7 @@ export class Tester {
 
   #remaining(): CheckOptions {
     const { signal: _signal, files = [], root = DEFAULT_ROOT, budgetUsd, maxRuns, ...options } = this.#options;
-    const { cwd, translate } = this.#stage;
+    const { cwd, translate } = this.#checkout;
     const given = files.map((file) => file.replace(/^.+?(?=::|$)/s, translate));
     // A shell expands `suites/*` to today's files, which an older commit may not all have.
     const isAbsent = (file: string, at: number): boolean =>
@@ -136,27 +136,28 @@ export class Tester {
   }
 
   #requireUninterrupted(): void {
-    if (this.#options.signal?.aborted) throw new Stopped("interrupt", "Interrupted.");
+    if (this.#options.signal?.aborted) throw new SearchStopped("interrupt", "Interrupted.");
   }
 
-  #requireAllowance(): void {
+  #requireWithinLimits(): void {
     this.#requireUninterrupted();
     const { budgetUsd = Number.POSITIVE_INFINITY, maxRuns = Number.POSITIVE_INFINITY } = this.#options;
     if (this.trials >= maxRuns || this.#knownCost() >= budgetUsd) throw this.#limitReached("");
   }
 
-  /** A process's own message names only what was left for it. */
-  #limitReached(message: string): Stopped {
+  /** A child process knows only its share of the limit, so the message is written again with the totals. */
+  #limitReached(message: string): SearchStopped {
     const { budgetUsd, maxRuns = Number.POSITIVE_INFINITY } = this.#options;
     if (this.trials >= maxRuns)
-      return new Stopped("limit", `Stopped early: --max-runs allows ${plural(maxRuns, "trial")}.`);
-    if (budgetUsd === undefined || (message !== "" && this.costUsd === null)) return new Stopped("limit", message);
+      return new SearchStopped("limit", `Stopped early: --max-runs allows ${plural(maxRuns, "trial")}.`);
+    if (budgetUsd === undefined || (message !== "" && this.costUsd === null))
+      return new SearchStopped("limit", message);
     const spent = `${formatUsd(this.#knownCost())} of the --budget of ${formatUsd(budgetUsd)} is spent`;
-    return new Stopped("limit", `Stopped early: ${spent}, which leaves too little for another trial.`);
+    return new SearchStopped("limit", `Stopped early: ${spent}, which leaves too little for another trial.`);
   }
 }
 
-/** Whatever the suite printed as it loaded comes before it. */
+/** Finds our error message in stderr, after whatever the suite printed as it loaded. */
 function errorIn(stderr: string): string | undefined {
   return /^error: (.+)/ms
     .exec(stderr)?.[1]

@@ -10,17 +10,17 @@ export interface TestedCommit {
 }
 
 export interface Bisection {
-  /** Unknown only if the search was stopped before any trial. */
+  /** The name is undefined only if the search was stopped before any trial. */
   name: CaseName | undefined;
-  /** In the order of testing. */
+  /** The commits are in the order in which they were tested. */
   tested: TestedCommit[];
-  /** The first bad commit, or several that skipped ones leave in doubt. None if the search was stopped. */
+  /** This is the first bad commit, or several if skips hide which one. It is empty if the search was stopped. */
   suspects: Commit[];
-  /** A failing trial of the earliest bad commit, against a passing one of the latest good commit. */
+  /** This compares a failing trial of the earliest bad commit with a passing one of the latest good commit. */
   evidence?: { verdict: CaseVerdict; good: Commit; bad: Commit };
-  /** Why the search ended early, and the ends to go on from. */
+  /** This says why the search ended early, and from which ends it can continue. */
   stopped?: { cause: "interrupt" | "limit" | "fault"; message: string; good: string; bad: string };
   trials: number;
-  /** Null if a price is unknown. */
+  /** The cost is null if a price is unknown. */
   cost_usd: number | null;
 }

@@ -20,7 +20,7 @@ import type { Bisection, TestedCommit } from "./types.js";
 
 const INKS: Record<TestedCommit["mark"], Ink> = { good: "green", bad: "red", skip: "dim" };
 
-/** One step of the search, as it ends. */
+/** Renders one step of the search, as soon as it ends. */
 export function renderTested({ commit, mark, count, skipped_reason: why }: TestedCommit, style: TerminalStyle): string {
   const tally = mark === "skip" ? "" : `${count.passed}/${count.trials}`;
   const rest = clip(`${shortHash(commit.hash)}  ${tally.padStart(5)}  ${commit.subject}`, style.width - 6);
@@ -28,7 +28,7 @@ export function renderTested({ commit, mark, count, skipped_reason: why }: Teste
   return finish(style, [`${paint(style, mark.padEnd(4), INKS[mark])}  ${rest}`, ...indent(cause, 6)]);
 }
 
-/** The commit, what it changed in the case, and what finding it cost. */
+/** Renders the commit that was found, what it changed in the case, and what the search cost. */
 export async function renderBisection(result: Bisection, style: TerminalStyle): Promise<string> {
   const { evidence, tested, trials, cost_usd } = result;
   const comparison = evidence && [
@@ -50,7 +50,7 @@ function findingLines({ name, suspects, stopped }: Bisection, style: TerminalSty
   const heading =
     suspects.length === 1
       ? `${suspects[0]?.hash} is the first bad commit for ${broken}`
-      : `One of ${suspects.length} commits broke ${broken}, and the skipped ones hide which`;
+      : `One of ${suspects.length} commits broke ${broken}, but skipped commits hide which one`;
   return [
     ...textLines({ text: heading, strong: true }, style),
     ...suspects.map((commit) => `  ${commitLine(commit, narrower(style, 2))}`),
@@ -60,7 +60,7 @@ function findingLines({ name, suspects, stopped }: Bisection, style: TerminalSty
 function nextLines({ suspects: [first, another], stopped }: Bisection, style: TerminalStyle): string[] {
   const cyan = (text: string): string => paint(style, text, "cyan");
   if (stopped)
-    return [`To go on from here: ${cyan(`--good ${shortHash(stopped.good)} --bad ${shortHash(stopped.bad)}`)}`];
+    return [`To continue from here: ${cyan(`--good ${shortHash(stopped.good)} --bad ${shortHash(stopped.bad)}`)}`];
   if (first && !another) return [`Next: ${cyan(`git show ${shortHash(first.hash)}`)}`];
   return ["To narrow it down, make the skipped commits run, with --setup or --overlay."];
 }

@@ -10,7 +10,7 @@ const OURS = new RegExp(`^worktree ((.*[\\\\/]${PREFIX}(\\d+)-\\w{6})[\\\\/].*)$
 const REMOVAL_LIMIT_MS = 60_000;
 
 export interface Worktree {
-  /** A temporary folder, which holds the worktree and goes with it. */
+  /** This temporary folder holds the worktree, and is deleted with it. */
   scratch: string;
   path: string;
 }
@@ -38,23 +38,23 @@ export async function withWorktree<Result>(
 
 /** Leaves exactly a commit's files, and any node_modules, which would be slow to make again. */
 export async function checkOut({ path }: Worktree, commit: string): Promise<void> {
-  // Named outright: were a setup command to delete the `.git` file, git would look for a repository further up.
+  // The paths are explicit, because if a setup command deleted the `.git` file, git would search parent folders.
   const here = ["--git-dir", join(path, ".git"), "--work-tree", path];
   await runGit(path, [...here, "checkout", "--quiet", "--force", "--detach", commit]);
   await runGit(path, [...here, "clean", "-ffdxq", "--exclude=node_modules"]);
 }
 
-/** Node deletes the files, since it never follows a junction. `worktree prune` would take the user's stale ones too. */
+/** Node deletes the files, as it never follows a junction. `worktree prune` would also drop the user's stale ones. */
 function remove(top: string, path: string, deleteFiles: () => void): void {
   try {
     deleteFiles();
   } catch {
-    // What can't be deleted stays in the temporary folder, and is no reason to lose the result.
+    // A file that can't be deleted stays in the temporary folder, which is better than losing the result.
   }
   runGitSync(top, ["worktree", "remove", "--force", "--force", path], REMOVAL_LIMIT_MS);
 }
 
-/** What an earlier process of ours left, because it was killed outright. */
+/** Removes the worktrees that an earlier bisect left behind when it was killed. */
 async function removeAbandoned(top: string): Promise<void> {
   const listing = await askGit(top, ["worktree", "list", "--porcelain"]);
   for (const [, path = "", scratch = "", pid] of listing.matchAll(OURS)) {

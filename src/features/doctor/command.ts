@@ -15,7 +15,7 @@ export default class DoctorCommand extends BaseCommand {
       report's \`ok\` is false if a finding is an error.
     `,
     examples: [
-      ["Look this machine and project over", "$0 doctor"],
+      ["Check this machine and project", "$0 doctor"],
       ["Fail a script on an error", "$0 doctor --json | jq -e .ok"],
     ],
   });

@@ -20,13 +20,13 @@ export const NO_GIT: GitHealth = {
   problem: null,
 };
 
-/** Paths on one command line, which Windows holds to 32,000 characters. */
+/** The paths share one command line, which Windows limits to 32,000 characters. */
 const PATHS_TO_TRY = 40;
 
 export async function checkGit(root: string): Promise<GitHealth> {
   if (!findExecutable("git")) return NO_GIT;
   const version = versionIn(await gitVersion());
-  // Rules mostly name a folder or an ending, so one baseline of each suite tells.
+  // Ignore rules mostly name a folder or an extension, so one baseline of each suite is enough.
   const bySuite = new Map(
     diskBaselines(root)
       .files()

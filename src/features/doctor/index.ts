@@ -5,21 +5,21 @@ import { isHarnessError } from "../../platform/errors.js";
 import { toJsonValue } from "../../platform/json.js";
 import { findingsOf } from "./findings.js";
 import { checkGit, NO_GIT } from "./git.js";
-import { CREDENTIAL_VARIABLES, checkAgents, checkSandboxes, inTime } from "./programs.js";
+import { CREDENTIAL_VARIABLES, checkAgents, checkSandboxes, withTimeLimit } from "./programs.js";
 import { checkRoot } from "./root.js";
 import type { DoctorReport } from "./types.js";
 
 const DEFAULT_LIMIT_MS = 10_000;
 
-/** Looks the machine and the project over. It writes nothing, loads no suite and calls no model. */
+/** Checks the machine and the project. It writes nothing, loads no suite and calls no model. */
 export async function doctor(root: string, limitMs = DEFAULT_LIMIT_MS): Promise<DoctorReport> {
   loadEnvironment();
-  // First, since reading a large root would use up the programs' time.
+  // The root is read first, since reading a large one would count against the programs' time limit.
   const rootHealth = checkRoot(root);
   const [agents, sandboxes, git] = await Promise.all([
     checkAgents(limitMs),
     checkSandboxes(limitMs),
-    inTime(checkGit(root), limitMs, (problem) => ({ ...NO_GIT, problem })),
+    withTimeLimit(checkGit(root), limitMs, (problem) => ({ ...NO_GIT, problem })),
   ]);
   const facts = {
     format_version: 1 as const,

@@ -17,8 +17,8 @@ const SCAN = "skills scan";
 const EVERYTHING = ["suites", "compare", "probe", "skill trials", "judging", "import", SCAN];
 const CONTAINER = "a container for each trial, which sees only the trial's folders";
 
-/** What a check gives if it answers in time. One that doesn't is ended with this process. */
-export function inTime<Result>(
+/** Returns the check's result, or `otherwise` if it fails or times out. A late check ends with this process. */
+export function withTimeLimit<Result>(
   check: Promise<Result>,
   limitMs: number,
   otherwise: (cause: string) => Result,
@@ -36,12 +36,12 @@ async function inspect(
   limitMs: number,
 ): Promise<Installed> {
   if (!path) return { name, installed: false, works: false, version: null, problem: null };
-  const found = await inTime(check(path), limitMs, (reason): SandboxCheck => ({ works: false, reason }));
+  const found = await withTimeLimit(check(path), limitMs, (reason): SandboxCheck => ({ works: false, reason }));
   const version = found.version === "unknown" && !found.works ? null : (found.version ?? null);
   return { name, installed: true, works: found.works, version, problem: found.works ? null : found.reason };
 }
 
-/** Telling its version takes no key, so a program gets none. */
+/** A program needs no credentials to print its version, so it gets none. */
 async function askVersion(path: string): Promise<SandboxCheck> {
   const entries = Object.entries(process.env).filter(([name]) => !CREDENTIAL_VARIABLES.includes(name));
   const env = Object.fromEntries(entries.filter(([name, value]) => credentialsIn({ [name]: value }).length === 0));
@@ -83,7 +83,7 @@ export function checkAgents(limitMs: number): Promise<AgentHealth[]> {
   );
 }
 
-/** The strongest first. */
+/** Lists the sandboxes with the strongest isolation first. */
 export async function checkSandboxes(limitMs: number): Promise<SandboxHealth[]> {
   const kinds = [
     { name: "docker", command: "docker", check: () => checkContainerEngine("docker"), isolation: CONTAINER },

@@ -1,4 +1,4 @@
-// What `doctor` found. It is also the JSON report.
+// These types hold what `doctor` found, and are also the shape of its JSON report.
 
 export interface Installed {
   name: string;
@@ -6,20 +6,20 @@ export interface Installed {
   /** It is installed, and answered in time. */
   works: boolean;
   version: string | null;
-  /** Why one that is installed doesn't work. */
+  /** This says why an installed program doesn't work. */
   problem: string | null;
 }
 
 export interface AgentHealth extends Installed {
   title: string;
   path: string | null;
-  /** The version that its adapter is tested against. */
+  /** The agent's adapter is tested against this version. */
   tested_version: string | null;
   install: string | null;
   supported_for: string[];
-  /** The names of its variables that are set. */
+  /** These are the names of the agent's credential variables that are set. */
   credentials: string[];
-  /** Where in HOME a login of its own was found. */
+  /** This is the agent's login file, relative to HOME, if one was found. */
   login: string | null;
 }
 
@@ -32,11 +32,11 @@ export interface GitHealth {
   repository: boolean;
   has_commit: boolean;
   shallow: boolean;
-  /** The rule that keeps baselines or recordings out of git, as `file:line:pattern`. */
+  /** This rule, as `file:line:pattern`, keeps baselines or recordings out of git. */
   ignored_by: string | null;
   runs_ignored: boolean;
   uncommitted_baselines: string[];
-  /** Why git could not tell. */
+  /** This says why git could not be queried. */
   problem: string | null;
 }
 
@@ -45,17 +45,17 @@ export interface RootHealth {
   exists: boolean;
   writable: boolean;
   baselines: number;
-  /** Those that were imported, or written by the Python tool. */
+  /** This counts the baselines that were imported, or written by the Python tool. */
   foreign_baselines: number;
   recordings: number;
   runs: number;
-  /** A message for each baseline or recording that can't be read. */
+  /** There is one message for each baseline or recording that can't be read. */
   unreadable: string[];
-  /** Temporary files, recordings without a baseline, and folders under runs/ that are no run. */
+  /** These are temporary files, recordings without a baseline, and folders under runs/ that hold no run. */
   leftovers: string[];
 }
 
-export interface Advice {
+export interface Finding {
   level: "error" | "warning";
   message: string;
 }
@@ -65,15 +65,15 @@ export interface DoctorReport {
   version: string;
   node: string;
   platform: string;
-  /** No finding is an error. */
+  /** This is true if no finding is an error. */
   ok: boolean;
   agents: AgentHealth[];
   sandboxes: SandboxHealth[];
-  /** Where a coding agent runs unless a suite says otherwise. */
+  /** A coding agent runs in this sandbox unless its suite names another. */
   default_sandbox: string | null;
   credentials: { name: string; set: boolean }[];
   judge: { model: string | null; problem: string | null };
   git: GitHealth;
   root: RootHealth;
-  findings: Advice[];
+  findings: Finding[];
 }

@@ -36,7 +36,7 @@ export function renderDoctor(report: DoctorReport, style: TerminalStyle): string
     findings.flatMap(({ level, message }) =>
       labelled(style, `${level}:`, level === "error" ? "red" : "yellow", message),
     ),
-    [findings.length === 0 ? "Nothing needs mending." : counts],
+    [findings.length === 0 ? "No problems were found." : counts],
   ];
   return finish(style, paragraphs(blocks));
 }
@@ -76,7 +76,7 @@ function agentLines(agent: AgentHealth, style: TerminalStyle): string[] {
 function describeGit(git: GitHealth): string {
   if (git.version === null) return git.problem ?? "not installed";
   if (git.problem) return `${git.version}; ${git.problem}`;
-  if (!git.repository) return `${git.version}; this is no repository`;
+  if (!git.repository) return `${git.version}; this is not a repository`;
   const history = !git.has_commit ? "no commit yet" : git.shallow ? "a shallow clone" : "full history";
   return `${git.version}; ${history}; ${plural(git.uncommitted_baselines.length, "uncommitted baseline")}`;
 }

@@ -32,7 +32,7 @@ function setTextconv(top: string, command: string): Promise<boolean> {
   });
 }
 
-/** The project's own install, or where it would be. Git starts a driver at the top of the working tree. */
+/** Returns where the project's install is or would be, from the top of the working tree, where git starts a driver. */
 function localInstall(top: string, root: string): string {
   const parts = root.split("/");
   const places = parts.map((_, up) => posix.join(...parts.slice(0, -up - 1), INSTALLED));
@@ -40,8 +40,8 @@ function localInstall(top: string, root: string): string {
 }
 
 /**
- * The first copy that works, and else the file itself: an install may be deleted, and npx's cache emptied, but
- * `git diff` must go on working. npx itself would cost most of a second for each version of each file.
+ * The command tries each copy and then prints the raw file, so `git diff` still works after an install is deleted or
+ * npx's cache is emptied. It avoids npx, which would take most of a second for each version of each file.
  */
 function driverCommand(copies: readonly string[]): string {
   const each = copies.map((path) => shellQuote(path.replaceAll("\\", "/"))).join(" ");

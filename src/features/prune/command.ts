@@ -12,7 +12,7 @@ export default class PruneCommand extends BaseCommand {
     details:
       "It looks at the suites that FILES export (default: `suites/`), and deletes nothing if a file doesn't load.",
     examples: [
-      ["See what would go", "$0 prune --dry-run"],
+      ["See what would be deleted", "$0 prune --dry-run"],
       ["After renaming or deleting a whole suite", "$0 prune --all-suites"],
     ],
   });
@@ -31,13 +31,13 @@ export default class PruneCommand extends BaseCommand {
     for (const file of deleted) this.print(`${verb} ${escapeTerminal(file, { oneLine: true })}`);
     this.print(
       deleted.length > 0
-        ? `${plural(deleted.length, "baseline")} ${dryRun ? "would go" : "deleted"}.`
+        ? `${plural(deleted.length, "baseline")} ${dryRun ? "would be deleted" : "deleted"}.`
         : "No baseline is obsolete.",
     );
     if (unloaded.length > 0) {
       this.print(
         escapeTerminal(
-          `Left alone, as these files have no such suite: ${unloaded.join(", ")}. --all-suites deletes them too.`,
+          `These suites are not in the given files, so their baselines were kept: ${unloaded.join(", ")}. --all-suites deletes them too.`,
         ),
       );
     }

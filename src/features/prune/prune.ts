@@ -9,11 +9,11 @@ export interface PruneOptions {
   root: string;
   files: readonly string[];
   dryRun: boolean;
-  /** FILES hold every suite, so a suite that they lack is gone too. */
+  /** `files` hold every suite, so the baselines of any other suite are deleted too. */
   allSuites: boolean;
 }
 
-/** Deletes the baselines whose case is gone, with their recordings. `unloaded` are suites that it left alone. */
+/** Deletes the baselines and recordings whose case is gone. `unloaded` names the suites that were left alone. */
 export async function prune({
   root,
   files,
@@ -29,11 +29,11 @@ export async function prune({
   const disk = diskBaselines(root);
   const cases = definedCases(loaded);
   const unclaimed = unclaimedFiles(disk, cases);
-  const doomed = new Set(allSuites ? unclaimed : obsoleteFiles(disk, cases));
-  if (!dryRun) for (const file of doomed) deleteBaseline(root, file);
-  const unloaded = unclaimed.filter((file) => !doomed.has(file)).map((file) => file.split("/")[0] as string);
+  const obsolete = new Set(allSuites ? unclaimed : obsoleteFiles(disk, cases));
+  if (!dryRun) for (const file of obsolete) deleteBaseline(root, file);
+  const unloaded = unclaimed.filter((file) => !obsolete.has(file)).map((file) => file.split("/")[0] as string);
   return {
-    deleted: [...doomed].map((file) => displayPath(join(root, "baselines", file))),
+    deleted: [...obsolete].map((file) => displayPath(join(root, "baselines", file))),
     unloaded: [...new Set(unloaded)],
   };
 }

@@ -9,7 +9,7 @@ const yamlText = (text: string): string => (/^[\w ./=-]+$/.test(text) ? text : J
 
 export function githubWorkflow({ key, replays }: Recipe, manager: PackageManager, rootFlag: string): string {
   const env = key ? `env:\n  ${secretLine(key)}` : "";
-  const forks = key ? "A fork's gets no secret, and so fails." : "That needs no key.";
+  const forks = key ? "A fork gets no secret, so its check fails." : "That needs no key.";
   return fill("workflow/workflow.yml", {
     setup: fill("workflow/setup.yml", { install: manager.install }),
     pullRequestNote: replays
@@ -22,7 +22,7 @@ export function githubWorkflow({ key, replays }: Recipe, manager: PackageManager
   });
 }
 
-/** What a workflow that was already there lacks for one more suite. */
+/** Returns a note for each thing that an existing workflow lacks for the new suite. */
 export function workflowGaps(workflow: string, { key, replays }: Recipe, liveCheck: string): string[] {
   const code = workflow.replace(/(^|\s)#.*/g, "");
   const gaps: string[] = [];

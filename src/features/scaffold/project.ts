@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join } from "node:path";
+import { folderHolding } from "../../platform/paths.js";
 
 export interface PackageManager {
-  /** Installs from the lockfile, in CI. */
+  /** CI uses this command to install from the lockfile. */
   install: string;
   add: string;
   run: string;
@@ -13,13 +14,6 @@ const BY_LOCKFILE: Readonly<Record<string, PackageManager>> = {
   "pnpm-lock.yaml": { install: "corepack enable && pnpm install --frozen-lockfile", add: "pnpm add", run: "pnpm exec" },
   "yarn.lock": { install: "corepack enable && yarn install --frozen-lockfile", add: "yarn add", run: "yarn" },
 };
-
-/** The nearest folder, from `dir` upwards, that holds `entry`. */
-export function folderHolding(entry: string, dir: string): string | undefined {
-  const folder = resolve(dir);
-  if (existsSync(join(folder, entry))) return folder;
-  return dirname(folder) === folder ? undefined : folderHolding(entry, dirname(folder));
-}
 
 export function isInstalled(name: string, dir: string): boolean {
   return folderHolding(join("node_modules", name), dir) !== undefined;

@@ -1,14 +1,14 @@
-/** The parts under templates/recipes/ that a recipe is made of. Its agent is agents/<recipe>.ts. */
+/** A recipe names its templates under templates/recipes/. Its agent is agents/<recipe>.ts. */
 export interface Recipe {
   stubs: "tools" | "command" | "workspace";
   suite: "support" | "coding";
-  /** More files under suites/, each with its template. */
+  /** This maps further files under suites/ to their templates. */
   extras?: Readonly<Record<string, string>>;
   packages: readonly string[];
-  /** The variable that a live run takes its key from. */
+  /** A live run reads its API key from this variable. */
   key?: string;
   replays: boolean;
-  /** Lines for the suite's definition. */
+  /** These lines are added to the suite's definition. */
   options?: string;
 }
 

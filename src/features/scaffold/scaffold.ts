@@ -3,10 +3,10 @@ import { join, resolve } from "node:path";
 import { DEFAULT_ROOT } from "../../engine/options.js";
 import { HarnessError } from "../../platform/errors.js";
 import { readText, writeNew } from "../../platform/files.js";
-import { displayPath } from "../../platform/paths.js";
+import { displayPath, folderHolding } from "../../platform/paths.js";
 import { shellQuote, truncate } from "../../platform/text.js";
 import { githubWorkflow, WORKFLOW_FILE, workflowGaps } from "./github-workflow.js";
-import { folderHolding, isInstalled, packageManagerOf } from "./project.js";
+import { isInstalled, packageManagerOf } from "./project.js";
 import { RECIPES, type RecipeName } from "./recipes.js";
 import { fill } from "./template.js";
 
@@ -18,18 +18,18 @@ export interface ScaffoldOptions {
   name: string;
   recipe: RecipeName;
   dir: string;
-  /** `--root`, as seen from `dir`. */
+  /** This is the value of `--root`, relative to `dir`. */
   root: string | undefined;
 }
 
 export interface Scaffolded {
   files: { path: string; isNew: boolean }[];
   notes: string[];
-  /** Shell lines, in order. */
+  /** These are the shell commands that the user should run next. */
   next: string[];
 }
 
-/** Writes a starter layout. No file that is already there changes. */
+/** Writes the starter files, and never overwrites an existing one. */
 export function scaffold(options: ScaffoldOptions): Scaffolded {
   checkName(options.name);
   const notes = notesOn(options);
@@ -51,11 +51,11 @@ function checkName(name: string): void {
     .match(/[a-z0-9]+/g);
   const rule = "Use lower-case letters, digits and _, starting with a letter";
   throw new HarnessError(
-    `'${truncate(name, 60)}' can't name a suite. ${rule}, as in '${words?.join("_") ?? "billing"}'.`,
+    `'${truncate(name, 60)}' is not a valid suite name. ${rule}, as in '${words?.join("_") ?? "billing"}'.`,
   );
 }
 
-/** The config that was loaded is the working folder's, and says nothing of another project. */
+/** The loaded config belongs to the working folder, so it is ignored when `dir` is another project. */
 function rootOf({ root, configRoot, dir }: ScaffoldOptions): string {
   return root ?? (resolve(dir) === process.cwd() ? configRoot : undefined) ?? DEFAULT_ROOT;
 }
@@ -64,7 +64,7 @@ function rootFlagOf({ root }: ScaffoldOptions): string {
   return root === undefined ? "" : ` --root ${shellQuote(root)}`;
 }
 
-/** Each file's text, by its path in the project. */
+/** Returns each file's text, keyed by its path in the project. */
 function layoutOf(options: ScaffoldOptions): Record<string, string> {
   const { name, dir } = options;
   const recipe = RECIPES[options.recipe];
@@ -89,7 +89,7 @@ function markOf(template: string): string {
   return `// agentprdiff template: ${template}.`;
 }
 
-/** Suites share a helper that came from the same template. Any other would not fit, so this one gets its own name. */
+/** Suites share a helper that came from the same template. If the existing one didn't, the new one is renamed. */
 function helperFor(helper: string, template: string, { name, dir }: ScaffoldOptions): string {
   const read = (module: string): string | undefined => readText(join(dir, "suites", `${module}.ts`));
   const own = `${helper}_${template.replaceAll("-", "_")}`;
@@ -99,7 +99,7 @@ function helperFor(helper: string, template: string, { name, dir }: ScaffoldOpti
   return shared === undefined || shared.includes(markOf(template)) || suite !== undefined ? helper : own;
 }
 
-/** What is left for the user to mend, by the project as it was before any file was written. */
+/** Lists what the user must still do. Call it before any file is written. */
 function notesOn(options: ScaffoldOptions): string[] {
   const { name, dir } = options;
   const suiteFile = `suites/${name}.ts`;

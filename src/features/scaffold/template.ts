@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { templatePath } from "../../platform/package-files.js";
 
 /**
- * A part under templates/recipes/ with each `{{key}}` filled in, less its final newline. A placeholder that stands
- * alone on its line lends its indentation to every line of its value, and leaves no line if the value is empty.
+ * Fills each `{{key}}` in a template under templates/recipes/, and drops the final newline. A placeholder that is alone
+ * on its line indents every line of its value, and its line is removed if the value is empty.
  */
 export function fill(part: string, values: Readonly<Record<string, string>> = {}): string {
   const text = readFileSync(templatePath(`recipes/${part}.tmpl`), "utf8");

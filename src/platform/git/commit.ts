@@ -2,7 +2,7 @@ export interface Commit {
   hash: string;
   parents: string[];
   author: string;
-  /** The author's date, in ISO 8601. */
+  /** This is the author's date, in ISO 8601. */
   date: string;
   subject: string;
 }

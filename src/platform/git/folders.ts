@@ -1,7 +1,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 
-/** The deepest folder of a path that exists, with links resolved, and the rest of the path, with forward slashes. */
+/** Splits a path into its deepest existing folder, with links resolved, and the rest, with forward slashes. */
 export function splitAtExisting(path: string): { existing: string; rest: string } {
   const missing: string[] = [];
   let existing = resolve(path);

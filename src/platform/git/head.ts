@@ -1,6 +1,6 @@
 import { findCommit } from "./repository.js";
 
-/** The checked-out commit. It is null without git, outside a repository, and before the first commit. */
+/** Returns the checked-out commit, or null without git, outside a repository, or before the first commit. */
 export async function headCommit(): Promise<string | null> {
   return (await findCommit("HEAD", ".").catch(() => null)) ?? null;
 }

@@ -2,7 +2,7 @@ import type { Commit } from "./commit.js";
 import { readObjects } from "./objects.js";
 import { askGit } from "./run.js";
 
-/** A folder's files: name → the hash of its content. */
+/** Maps the name of each file in a folder to the hash of its content. */
 export type Listing = Map<string, string>;
 
 /** `rev-list`, unlike `log`, prints the same whatever the user has configured. */
@@ -15,7 +15,7 @@ async function listCommits(top: string, args: string[]): Promise<Commit[]> {
   });
 }
 
-/** Newest first. A merge is among them only if what it holds there is none of its parents'. */
+/** Lists the newest first. A merge is included only if its version of the path differs from every parent's. */
 export function commitsTouching(top: string, from: string, path: string): Promise<Commit[]> {
   return listCommits(top, ["--date-order", from, "--", path]);
 }
@@ -29,7 +29,7 @@ export async function pathsDeleted(top: string, parent: string, commit: string):
   return (await askGit(top, ["diff-tree", ...flags, parent, commit])).split("\0").filter(Boolean);
 }
 
-/** One folder at many commits, from one git process. Where a commit lacks it, it is empty. */
+/** Lists one folder at many commits, with one git process. The listing is empty for a commit that lacks it. */
 export async function listFolderAt(
   top: string,
   commits: readonly string[],

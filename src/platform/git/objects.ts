@@ -7,7 +7,7 @@ export interface GitObject {
   content: Buffer;
 }
 
-/** Any number of objects from one git process, in the order of their names. One that the clone lacks is undefined. */
+/** Reads objects with one git process, in the order given. An object that the clone lacks is undefined. */
 export async function readObjects(folder: string, names: readonly string[]): Promise<(GitObject | undefined)[]> {
   const output = await catFile(folder, names);
   let at = 0;

@@ -4,25 +4,24 @@ import { shellQuote } from "../text.js";
 import { splitAtExisting } from "./folders.js";
 import { askGit, withGit } from "./run.js";
 
-/** An object's full name, in SHA-1 or SHA-256. */
+/** Matches a full SHA-1 or SHA-256 hash. */
 const HASH = /^(?:[0-9a-f]{40}|[0-9a-f]{64})$/;
 
 function revParse(folder: string, ...args: string[]): Promise<string> {
   return withGit(folder, (git) => git.revparse(args));
 }
 
-/** What `git --version` prints. */
 export function gitVersion(): Promise<string> {
   return askGit(".", ["--version"]);
 }
 
-/** The top folder of the working tree that holds a folder. */
+/** Returns the top folder of the working tree that holds `folder`. */
 export async function repositoryRoot(folder = "."): Promise<string> {
   // `revparse` would trim a space at the end of the folder's name.
   return join(await askGit(folder, ["rev-parse", "--show-toplevel"]));
 }
 
-/** The top of the working tree that holds a path, and the path from there as git spells it. It need not exist. */
+/** Returns the top of the working tree, and the path from there as git writes it. The path need not exist. */
 export async function locate(path: string): Promise<{ top: string; path: string }> {
   const { existing, rest } = splitAtExisting(path);
   const top = await repositoryRoot(existing);
@@ -31,7 +30,7 @@ export async function locate(path: string): Promise<{ top: string; path: string 
 
 export async function findCommit(ref: string, folder: string): Promise<string | undefined> {
   if (ref === "" || ref.startsWith("-")) return undefined;
-  // In `:/words`, a search of the commits' messages, a suffix would be part of the words.
+  // `:/words` searches commit messages, and a suffix would become part of the search text.
   const hash = await revParse(folder, "--verify", "--quiet", ref.startsWith(":/") ? ref : `${ref}^{commit}`);
   return HASH.test(hash) ? hash : undefined;
 }
@@ -42,7 +41,7 @@ export async function isShallow(folder: string): Promise<boolean> {
 
 const FULL_HISTORY = "In GitHub Actions, give actions/checkout 'fetch-depth: 0'.";
 
-/** The hash of the commit that a branch, tag or other revision names. */
+/** Returns the hash of the commit that a branch, tag or other revision names. */
 export async function resolveCommit(ref: string, folder = "."): Promise<string> {
   const commit = await findCommit(ref, folder);
   if (commit) return commit;
@@ -64,12 +63,12 @@ async function adviceForUnknown(ref: string, folder: string): Promise<string> {
   return `Check its spelling against 'git branch --all', or fetch it with '${fetch}'.`;
 }
 
-/** Undefined if the two commits share no history that this clone has. */
+/** Returns undefined if the two commits share no history in this clone. */
 export async function commonAncestor(folder: string, one: string, other: string): Promise<string | undefined> {
   return (await askGit(folder, ["merge-base", one, other])) || undefined;
 }
 
-/** The commit at which the checked-out history left `ref`. Later commits on `ref` don't move it. */
+/** Returns the commit at which HEAD branched from `ref`. Later commits on `ref` don't change it. */
 export async function mergeBase(ref: string, folder = "."): Promise<string> {
   const commits = await Promise.all([resolveCommit(ref, folder), resolveCommit("HEAD", folder)]);
   const base = await commonAncestor(folder, ...commits);

@@ -6,7 +6,7 @@ import { HarnessError, messageOf } from "../errors.js";
 import { type ProcessOptions, type ProcessResult, runProcess, runProcessSync } from "../process/run.js";
 import { splitAtExisting } from "./folders.js";
 
-/** What git sets for its hooks to say which repository is meant. Inherited, they would redirect our own calls. */
+/** Git sets these for its hooks. If we inherited them, our own calls would go to the wrong repository. */
 const REPOSITORY_VARIABLES = new Set([
   ...["GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"],
   ...["GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE"],
@@ -14,16 +14,16 @@ const REPOSITORY_VARIABLES = new Set([
   ...["GIT_CONFIG", "GIT_INTERNAL_SUPER_PREFIX"],
 ]);
 
-/** The first kind changes what our paths mean. Traces go to stderr, where they would read as a failure. */
+/** The pathspec variables change what our paths mean, and traces on stderr would look like a failure. */
 const DISTURBING_VARIABLE = /^GIT_(?:\w+_PATHSPECS$|TRACE)/;
 
-/** Git's messages are told apart by their text. */
+/** We recognise git's errors by their English text. */
 const IN_ENGLISH = { LC_ALL: "C" };
 
-/** Under these, a job that writes starts none of the user's hooks and stays out of submodules. */
+/** These settings keep git from starting the user's hooks and from entering submodules. */
 const WRITING = configured(
   "core.hooksPath=/dev/null",
-  // That doesn't stop the hooks that are set in git's config.
+  // `core.hooksPath` doesn't stop the hooks that are defined in git's config.
   ...["post-checkout", "post-index-change", "reference-transaction"].map((event) => `hook.${event}.enabled=false`),
   // An older git would take `false` for the name of a program.
   "core.fsmonitor=",
@@ -35,7 +35,7 @@ export function configured(...settings: string[]): string[] {
   return settings.flatMap((setting) => ["-c", setting]);
 }
 
-/** Our environment, without what would point git at another repository, or disturb it. */
+/** Returns our environment without the variables that would redirect or disturb git. */
 export function gitEnvironment(): Record<string, string> {
   return Object.fromEntries(
     Object.entries(process.env).filter((entry): entry is [string, string] => {
@@ -55,12 +55,12 @@ export function gitError(folder: string, said: string): HarnessError {
   );
 }
 
-/** What a git command prints, without its final newline. A silent exit 1 is git's "no". The folder need not exist. */
+/** Returns a git command's output without its final newline. An exit 1 with no message is not a failure. */
 export async function askGit(folder: string, args: readonly string[]): Promise<string> {
   return (await withGit(folder, (git) => git.raw([...args]))).replace(/\n$/, "");
 }
 
-/** What `git cat-file --batch` prints for some objects' names. */
+/** Returns the output of `git cat-file --batch` for the named objects. */
 export async function catFile(folder: string, names: readonly string[]): Promise<Buffer> {
   // With no input, simple-git would leave git waiting for some.
   if (names.length === 0) return Buffer.of();
@@ -96,13 +96,13 @@ export async function withGit<Answer>(
   }
 }
 
-/** Left to itself, simple-git takes half the answer of a killed git for a whole one, and puts stdout in its errors. */
+/** By default, simple-git accepts the partial output of a killed git, and puts stdout in its errors. */
 const failureOf: SimpleGitOptions["errors"] = (error, { exitCode, stdErr }) => {
   if (exitCode === 0 || (exitCode === 1 && stdErr.length === 0)) return error;
-  return stdErr.length > 0 ? Buffer.concat(stdErr) : Buffer.from("it was ended before it had answered. Try again.");
+  return stdErr.length > 0 ? Buffer.concat(stdErr) : Buffer.from("it was stopped before it answered. Try again.");
 };
 
-/** Runs git out of reach of the terminal's Ctrl-C, so that it never stops halfway. Any exit code is an answer. */
+/** Runs git where the terminal's Ctrl-C can't stop it halfway. It doesn't throw if git fails. */
 export function tryGit(
   folder: string,
   args: readonly string[],
@@ -117,7 +117,7 @@ export async function runGit(folder: string, args: readonly string[]): Promise<v
   if (exitCode !== 0) throw gitError(folder, stderr);
 }
 
-/** For a cleanup as this process ends. */
+/** Cleanups use this while the process exits. */
 export function runGitSync(folder: string, args: readonly string[], timeoutMs: number): void {
   runProcessSync(["git", "-C", folder, ...WRITING, ...args], gitEnvironment(), timeoutMs);
 }

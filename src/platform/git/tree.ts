@@ -3,16 +3,16 @@ import { splitAtExisting } from "./folders.js";
 import { readObjects } from "./objects.js";
 import { askGit } from "./run.js";
 
-/** A file or a symbolic link in a commit. A link's content is its target. */
+/** An entry is a file or a symbolic link in a commit. A link's content is its target. */
 export interface TreeEntry {
-  /** Relative to the folder that was listed, with forward slashes. */
+  /** The path is relative to the listed folder, with forward slashes. */
   path: string;
   hash: string;
   isLink: boolean;
   isExecutable: boolean;
 }
 
-/** What a commit holds under a folder, which need not exist today. Submodules are left out. */
+/** Lists what a commit holds under a folder, except submodules. The folder need not exist today. */
 export async function listTree(commit: string, folder: string): Promise<TreeEntry[]> {
   const { existing, rest } = splitAtExisting(folder);
   const prefix = rest && `${rest}/`;
@@ -24,7 +24,7 @@ export async function listTree(commit: string, folder: string): Promise<TreeEntr
   });
 }
 
-/** The entries' bytes by their paths, from one git process. `folder` is any folder of the repository. */
+/** Reads the entries' content with one git process. `folder` may be any folder of the repository. */
 export async function readEntries(
   entries: readonly Pick<TreeEntry, "path" | "hash">[],
   folder: string,
@@ -42,10 +42,7 @@ export async function readEntries(
   );
 }
 
-/**
- * A folder's regular files at a commit: path relative to the folder → bytes. It is empty if the commit has no such
- * folder. Two git processes read any number of files.
- */
+/** Reads a folder's regular files at a commit, keyed by relative path. The map is empty if there are none. */
 export async function readTree(
   commit: string,
   folder: string,

@@ -5,7 +5,7 @@ import { truncate } from "../text.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-/** What to hand to `spawn`. `verbatim` arguments are already quoted for cmd.exe. */
+/** These are the arguments of `spawn`. If `verbatim` is set, `args` are already quoted for cmd.exe. */
 export interface Launch {
   file: string;
   args: string[];
@@ -15,15 +15,15 @@ export interface Launch {
 const CMD_FLAGS = ["/d", "/s", "/c"];
 const cmdExe = (): string => process.env.ComSpec ?? "cmd.exe";
 
-/** The argv that runs a command line in the platform's shell. */
+/** Returns the argv that runs a command line in the platform's shell. */
 export function shellCommand(text: string): string[] {
   return process.platform === "win32" ? [cmdExe(), ...CMD_FLAGS, text] : ["/bin/sh", "-c", text];
 }
 
-/** The absolute path of a program, found as a shell would find it, or `undefined`. */
+/** Finds a program as a shell would, and returns its absolute path. */
 export function findExecutable(name: string, env: Environment = process.env, cwd = "."): string | undefined {
   const isWindows = process.platform === "win32";
-  // Of `PATH` and `Path`, Node gives a child on Windows the first in sorted order.
+  // If both `PATH` and `Path` are set on Windows, Node gives a child the one that sorts first.
   const spelling = (key: string): string | undefined =>
     Object.keys(env)
       .sort()
@@ -46,7 +46,7 @@ function isExecutable(path: string): boolean {
   }
 }
 
-/** cmd.exe would run a first line and drop the rest, so a check in a later one could never fail. */
+/** Several lines are refused, because cmd.exe would run only the first, and skip a check in a later one. */
 function commandLineLaunch(file: string, text: string): Launch {
   const line = text.trim();
   if (!/[\r\n]/.test(line)) return { file, args: [...CMD_FLAGS, `"${line}"`], verbatim: true };
@@ -56,7 +56,7 @@ function commandLineLaunch(file: string, text: string): Launch {
   );
 }
 
-/** How Windows must start a program that was found at `file`: it can't run a batch file without cmd.exe. */
+/** Decides how to start the program at `file`, since Windows can't run a batch file without cmd.exe. */
 export function windowsLaunch(file: string, args: readonly string[]): Launch {
   const isShellCommand = args.length === 4 && CMD_FLAGS.every((flag, at) => args[at] === flag);
   if (isShellCommand && /cmd\.exe$/i.test(file)) return commandLineLaunch(file, args[3] ?? "");

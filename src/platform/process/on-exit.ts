@@ -14,7 +14,7 @@ const watch = processWide("exit-cleanups", () => {
     }
     cleanups.clear();
   };
-  // A signal that nobody handles ends Node with no `exit` event. One that somebody handles is theirs to act on.
+  // An unhandled signal ends Node with no `exit` event. If there is another handler, it decides what happens.
   const onSignal = (signal: NodeJS.Signals): void => {
     if (process.listenerCount(signal) > 1) return;
     runAll();
@@ -34,28 +34,28 @@ const watch = processWide("exit-cleanups", () => {
 });
 
 /**
- * Runs a synchronous cleanup if this process ends first; the latest runs first. Returns the way to call it off.
- * Nothing of ours runs after a `kill -9`: `ifKilled` is a command for that case, which Windows goes without.
+ * Registers a synchronous cleanup for when this process ends, and returns a function that cancels it. The latest runs
+ * first. No cleanup runs after a `kill -9`, so `ifKilled` is a command to run in that case, except on Windows.
  */
 export function onProcessExit(cleanup: () => void, ifKilled?: readonly string[]): () => void {
-  const standDown = ifKilled && process.platform !== "win32" ? outliveUs(ifKilled) : undefined;
+  const stopShell = ifKilled && process.platform !== "win32" ? runAfterKill(ifKilled) : undefined;
   const run = (): void => {
     cleanup();
-    standDown?.();
+    stopShell?.();
   };
   if (watch.cleanups.size === 0) watch.start();
   watch.cleanups.add(run);
   return () => {
-    standDown?.();
+    stopShell?.();
     if (watch.cleanups.delete(run) && watch.cleanups.size === 0) watch.stop();
   };
 }
 
-/** Starts a shell that runs the command once its stdin closes, as the system does when we die. Returns its end. */
-function outliveUs(argv: readonly string[]): () => void {
+/** Starts a shell that runs the command when this process dies and so closes its stdin. The result stops it. */
+function runAfterKill(argv: readonly string[]): () => void {
   const script = ["-c", 'read -r _; exec "$@"', "sh", ...argv];
   const shell = spawn("/bin/sh", script, { stdio: ["pipe", "ignore", "ignore"], detached: true });
-  // Where it can't start, the ordinary cleanup is all that there is.
+  // If the shell can't start, only the ordinary cleanup runs.
   shell.on("error", () => {}).unref();
   return () => void shell.kill("SIGKILL");
 }

@@ -12,9 +12,9 @@ export { shellCommand } from "./executable.js";
 
 export interface ProcessOptions {
   cwd?: string;
-  /** The child's whole environment. Default: ours. */
+  /** This replaces the child's whole environment, which by default is ours. */
   env?: Environment;
-  /** Written to stdin, which is then closed. */
+  /** This is written to stdin, which is then closed. */
   input?: string | Uint8Array;
   signal?: AbortSignal;
   timeoutMs?: number;
@@ -23,7 +23,7 @@ export interface ProcessOptions {
   onStderr?(chunk: string): void;
   /** The child writes straight to our stdout and stderr, and shares our terminal. */
   inherit?: boolean;
-  /** How much of each stream the result keeps. Default: 64 MiB. */
+  /** The result keeps this much of each stream, by default 64 MiB. */
   maxOutputBytes?: number;
   /** Also end the daemons that the child leaves behind, and end the child if this process is killed. */
   endDaemons?: boolean;
@@ -41,7 +41,7 @@ export interface ProcessResult {
 }
 
 const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
-/** Between SIGTERM and SIGKILL. */
+/** A process has this long to end after SIGTERM, before it gets SIGKILL. */
 const GRACE_MS = 1500;
 
 let started = 0;
@@ -53,7 +53,7 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
   const mark = `${process.pid}-${Math.round(performance.timeOrigin)}-${started++}-${Math.random().toString(36)}`;
   const child = await start(argv, options, mark);
   const tree = new ProcessTree(child.pid as number, mark);
-  const forget = onProcessExit(() => tree.kill(), options.endDaemons ? tree.groupEnder() : undefined);
+  const forget = onProcessExit(() => tree.kill(), options.endDaemons ? tree.killGroupCommand() : undefined);
 
   let ending: Promise<void> | undefined;
   let failure: { error: unknown } | undefined;
@@ -99,7 +99,7 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
   };
 }
 
-/** For cleanups as this process ends, when nothing can be awaited. */
+/** Cleanups use this while the process exits, when nothing can be awaited. */
 export function runProcessSync(argv: readonly string[], env: Environment, timeoutMs: number): void {
   const { file, args, verbatim } = launchOf(argv, { env });
   spawnSync(file, args, { env, stdio: "ignore", timeout: timeoutMs, windowsVerbatimArguments: verbatim });
@@ -175,7 +175,7 @@ function collect(
 
 function within(event: Promise<void>, limitMs: number): Promise<boolean> {
   return new Promise((resolve) => {
-    // The extra turn of the loop lets waiting output in first, should we have been too busy to read it.
+    // One more turn of the event loop reads any output that arrived while this process was busy.
     const timer = setTimeout(() => setImmediate(resolve, false), limitMs);
     void event.then(() => {
       clearTimeout(timer);

@@ -5,21 +5,21 @@ import { HarnessError, messageOf } from "../errors.js";
 import { onProcessExit } from "./on-exit.js";
 
 export interface TempFolder {
-  /** With no link in it. */
+  /** The path has every symbolic link resolved. */
   readonly path: string;
-  /** `except` names one entry that stays, and the folder with it. */
+  /** If `except` names an entry, that entry and the folder itself are kept. */
   remove(except?: string): void;
 }
 
 /**
- * It waits out the 2 seconds that an agent is given to end, in which that may still write. Files keep
- * their modes, since one may be a hard link to a file elsewhere.
+ * This script first waits, because an agent has 2 seconds to end and may still write. It changes only the modes of
+ * folders, since a file may be a hard link to one elsewhere.
  */
 const REMOVE_LATER = `sleep 3; find "$0" -type d ! -perm -700 -exec chmod u+rwx {} ';'; rm -rf "$0"`;
 
 /**
- * A folder that only this user can read. It is removed if this process ends first, and with `holdsSecrets` even after a
- * `kill -9`, at the price of a shell that waits for that.
+ * Makes a folder that only this user can read, and removes it when this process ends. With `holdsSecrets`, a waiting
+ * shell removes it even after a `kill -9`.
  */
 export function makeTempFolder({ prefix = "agentprdiff-", holdsSecrets = false } = {}): TempFolder {
   let path: string;

@@ -1,18 +1,18 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 
-/** Every descendant inherits this variable, by which Linux lets us find one whose parents have ended. */
+/** Every descendant inherits this variable, so on Linux we can find one whose parents have ended. */
 export const TREE_VARIABLE = "AGENTPRDIFF_PROCESS_TREE";
 
 interface Row {
   pid: number;
   parent: number;
   group: number;
-  /** Tells a process from a later one with the same id. */
+  /** The start time distinguishes a process from a later one with the same id. */
   started: string;
 }
 
-/** A child and all its descendants, including those that made a group or session of their own. */
+/** Tracks a child and all its descendants, including those that made a group or session of their own. */
 export class ProcessTree {
   readonly #root: number;
   readonly #mark: string;
@@ -24,7 +24,7 @@ export class ProcessTree {
     this.#mark = mark;
   }
 
-  /** From now on the root's id may belong to a stranger. */
+  /** After the root has ended, its id may be reused by an unrelated process. */
   rootEnded(): void {
     this.#rootEnded = true;
   }
@@ -41,7 +41,7 @@ export class ProcessTree {
     return members.length > 0;
   }
 
-  /** A member may fork between our look and our signal, so this looks again until none is new. */
+  /** A member may fork after it is listed and before it is killed, so this repeats until it finds no new one. */
   kill(): void {
     for (let round = 0, seen = -1; round < 20 && seen < this.#known.size; round++) {
       seen = this.#known.size;
@@ -49,13 +49,13 @@ export class ProcessTree {
     }
   }
 
-  /** The cheap way, with no look at the process table: what is still in the root's own group. */
+  /** Kills only the root's own process group, which is fast because it doesn't read the process table. */
   killGroup(): void {
     if (process.platform !== "win32") send(-this.#root, "SIGKILL");
   }
 
-  /** A command by which another process can end that group. SIGTERM comes first, so that an agent ends its own shells. */
-  groupEnder(): string[] {
+  /** Returns a command that ends the root's group. It sends SIGTERM first, so that an agent ends its shells. */
+  killGroupCommand(): string[] {
     return ["/bin/sh", "-c", `kill -s TERM -- -${this.#root} && sleep 2 && kill -s KILL -- -${this.#root}`];
   }
 
@@ -83,7 +83,7 @@ export class ProcessTree {
   }
 }
 
-/** An orphan is adopted by process 1, or by an ancestor of ours that asked for the job. */
+/** An orphan is adopted by process 1, or by one of our ancestors that is a subreaper. */
 function ancestorsIn(rows: readonly Row[]): Set<number> {
   const ancestors = new Set([1, process.ppid]);
   for (const ancestor of ancestors) ancestors.add(rows.find(({ pid }) => pid === ancestor)?.parent ?? 1);
@@ -102,7 +102,7 @@ function readProc(): Row[] {
 }
 
 function readPs(): Row[] {
-  // By POSIX, a heading runs to the end of its argument, commas and all.
+  // Each column needs its own `-o`, because POSIX reads everything after the `=` as the heading.
   const columns = ["pid", "ppid", "pgid", "state", "lstart"].flatMap((name) => ["-o", `${name}=`]);
   const { stdout } = spawnSync("/bin/ps", ["-A", ...columns], { encoding: "utf8" });
   return [...(stdout ?? "").matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(.+)$/gm)].map(

@@ -146,7 +146,7 @@ posixTest("a git that is killed before it has listed everything is an error, not
   const bin = scratchDir();
   writeFileSync(join(bin, "git"), "#!/bin/sh\nkill -9 $$\n", { mode: 0o755 });
   vi.stubEnv("PATH", bin + delimiter + process.env.PATH);
-  await expect(readTree("HEAD", repo.dir)).rejects.toThrow("ended before it had answered");
+  await expect(readTree("HEAD", repo.dir)).rejects.toThrow("stopped before it answered");
 });
 
 test.runIf(process.platform === "linux")("any names and bytes come back from each reader as they went in", async () => {

@@ -9,35 +9,35 @@ import { findSuiteFiles, parseGlob } from "../../../suites/discover.js";
 import type { WatchTargets } from "./job.js";
 
 const SETTINGS = [...CONFIG_FILES, ...ENV_FILES, "package.json", "tsconfig.json"];
-/** Hidden files, what editors leave beside a file, and what tools make of it. */
-const PASSED_OVER = /^[.#]|~$|\.(sw[a-p]|tmp|bak|log|pyc)$|___jb_\w+___$|^(4913|node_modules|__pycache__)$/;
+/** Matches hidden files, editors' backup and swap files, and generated files. */
+const IGNORED_NAME = /^[.#]|~$|\.(sw[a-p]|tmp|bak|log|pyc)$|___jb_\w+___$|^(4913|node_modules|__pycache__)$/;
 const ABSENT = "";
 
 /**
- * Tells which of a run's files have changed, by looking at each. Unlike the system's notifications, that survives a
- * save that replaces the file, a folder that is deleted and made again, and a container's or a network's mount.
+ * Finds changed files by polling. Unlike the system's notifications, polling survives a save that replaces the file, a
+ * folder that is deleted and made again, and a container or network mount.
  */
 export class WatchedFiles {
   readonly #listers: (() => string[])[];
   readonly #stamps = new Map<string, string>();
-  #scope: WatchTargets;
+  #targets: WatchTargets;
 
   /** `paths` are the `--watch-path`s. */
-  constructor(scope: WatchTargets, paths: readonly string[]) {
-    this.#scope = scope;
+  constructor(targets: WatchTargets, paths: readonly string[]) {
+    this.#targets = targets;
     this.#listers = paths.map(listerOf);
-    this.adopt([...SETTINGS.map((name) => resolve(name)), ...this.#listed()], Number.POSITIVE_INFINITY);
+    this.add([...SETTINGS.map((name) => resolve(name)), ...this.#listed()], Number.POSITIVE_INFINITY);
   }
 
   get root(): string {
-    return this.#scope.root;
+    return this.#targets.root;
   }
 
-  /** Goes by a run's scope from now on, and returns the files to adopt because of it. */
-  follow(scope: WatchTargets | undefined): string[] {
-    if (!scope || jsonEqual(scope, this.#scope)) return [];
-    this.#scope = scope;
-    for (const path of this.#stamps.keys()) if (this.#isOurs(path)) this.#stamps.delete(path);
+  /** Switches to the root and files that a run reported, and returns the files to add as a result. */
+  follow(targets: WatchTargets | undefined): string[] {
+    if (!targets || jsonEqual(targets, this.#targets)) return [];
+    this.#targets = targets;
+    for (const path of this.#stamps.keys()) if (this.#isRunOutput(path)) this.#stamps.delete(path);
     return this.#listed();
   }
 
@@ -45,17 +45,19 @@ export class WatchedFiles {
     return this.#stamps.keys();
   }
 
-  /** Adds what a run has loaded, and returns those that changed after it began, which it may have read too early. */
-  adopt(paths: readonly string[], startedAt: number): string[] {
+  /**
+   * Watches the files that a run loaded. Returns those that changed after it began, as it may have read them before.
+   */
+  add(paths: readonly string[], startedAt: number): string[] {
     return paths.filter((path) => {
-      if (this.#stamps.has(path) || this.#isOurs(path)) return false;
+      if (this.#stamps.has(path) || this.#isRunOutput(path)) return false;
       const stats = fileStats(path);
       this.#stamps.set(path, stampOf(stats));
       return stats !== undefined && stats.ctimeMs > startedAt;
     });
   }
 
-  /** The files that came, went or changed since the last call. */
+  /** Returns the files that were created, deleted or changed since the last call. */
   changes(): string[] {
     return [...new Set([...this.#stamps.keys(), ...this.#listed()])].filter((path) => {
       const [was = ABSENT, now] = [this.#stamps.get(path), stampOf(fileStats(path))];
@@ -64,14 +66,14 @@ export class WatchedFiles {
     });
   }
 
-  #isOurs(path: string): boolean {
+  #isRunOutput(path: string): boolean {
     return ["baselines", "recordings", "runs"].some((name) => path.startsWith(resolve(this.root, name) + sep));
   }
 
   #listed(): string[] {
-    const patterns = this.#scope.files.map((pattern) => pattern.replace(/::.+$/s, ""));
+    const patterns = this.#targets.files.map((pattern) => pattern.replace(/::.+$/s, ""));
     const suites = patterns.length === 0 ? suiteFiles([]) : patterns.flatMap((one) => suiteFiles([one]));
-    return [...suites, ...this.#listers.flatMap((list) => list())].filter((path) => !this.#isOurs(path));
+    return [...suites, ...this.#listers.flatMap((list) => list())].filter((path) => !this.#isRunOutput(path));
   }
 }
 
@@ -79,7 +81,7 @@ function suiteFiles(patterns: string[]): string[] {
   try {
     return findSuiteFiles(patterns);
   } catch {
-    // The run says what is missing, and it may yet appear.
+    // The run reports the missing file, which may still be created later.
     return [];
   }
 }
@@ -99,7 +101,7 @@ function filesUnder(path: string): string[] {
     return [path];
   }
   return entries
-    .filter(({ name }) => !PASSED_OVER.test(name))
+    .filter(({ name }) => !IGNORED_NAME.test(name))
     .flatMap((entry) => (entry.isDirectory() ? filesUnder(join(path, entry.name)) : join(path, entry.name)));
 }
 

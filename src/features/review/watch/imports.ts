@@ -1,5 +1,5 @@
-// A run lists the files that it loads in a log, a JSON line each, and the watcher reads that as it grows. Noting them
-// as they are resolved, not once they have run, also catches a file that doesn't compile or doesn't exist yet.
+// A run logs each file that it loads as a line of JSON, and the watcher reads the log as it grows. Files are logged
+// when they are resolved, so the log also covers a file that doesn't compile or doesn't exist yet.
 import fs from "node:fs";
 import Module, { syncBuiltinESMExports } from "node:module";
 import { tmpdir } from "node:os";
@@ -9,19 +9,19 @@ import { currentTrial } from "../../../capture/current-trial.js";
 import { readText } from "../../../platform/files.js";
 import { OUR_FOLDER } from "../../../platform/package-files.js";
 
-/** What was found, or else what was asked for and by whom. Each is a path or a URL. */
+/** An entry is the resolved file, or else the failed specifier and its importer. Each is a path or a URL. */
 type Entry = [found: string] | [specifier: string, parent: string];
 
 type Context = { parentURL?: string };
 type Resolve = (specifier: string, context: Context) => { url: string };
 
-/** The parts of `node:module` that its types leave out. */
+/** The types of `node:module` leave these functions out. */
 const internals = Module as unknown as {
   _resolveFilename(request: string, parent: { filename?: string } | undefined, ...rest: unknown[]): string;
   registerHooks?(hooks: { resolve(...request: [...Parameters<Resolve>, Resolve]): unknown }): unknown;
 };
 
-/** For the Nodes that run hooks on a thread of their own. */
+/** These hooks are for the Node versions that run hooks on a thread of their own. */
 const THREAD_HOOKS = `
   import { appendFileSync } from "node:fs";
   let log;
@@ -41,7 +41,7 @@ const THREAD_HOOKS = `
 const INSTALLED = /[\\/]node_modules[\\/]/;
 const DATA_FILE = /\.(csv|tsv|json|jsonl|ndjson|ya?ml)$/i;
 
-/** Call it before any suite loads. */
+/** Call this before any suite loads. */
 export function logImports(log: string): void {
   const note = (...entry: Entry): void => {
     if (!INSTALLED.test(entry.at(-1) as string)) fs.appendFileSync(log, `${JSON.stringify(entry)}\n`);
@@ -75,7 +75,7 @@ export function logImports(log: string): void {
   logDataFiles(note);
 }
 
-/** The tables that a suite reads as it loads are as much a part of it as its code. What a trial reads may be state. */
+/** Logs the data files that a suite reads as it loads. Files that a trial reads may be state, and are skipped. */
 function logDataFiles(note: (path: string) => void): void {
   const read = fs.readFileSync;
   fs.readFileSync = ((...request: Parameters<typeof read>) => {
@@ -87,7 +87,7 @@ function logDataFiles(note: (path: string) => void): void {
   syncBuiltinESMExports();
 }
 
-/** The user's files in a log, with the places where a missing one would be. */
+/** Returns the user's files in a log, and the paths at which a missing import could be created. */
 export function importsIn(log: string): string[] {
   // The last line is empty, or still being written.
   const lines = new Set((readText(log) ?? "").split("\n").slice(0, -1));
@@ -114,7 +114,7 @@ function asPath(name: string): string | undefined {
   try {
     return isAbsolute(bare) ? bare : fileURLToPath(bare);
   } catch {
-    // A built-in module, a package or the like.
+    // The name is not a file, but a built-in module or a package.
     return undefined;
   }
 }

@@ -13,7 +13,7 @@ import { Watcher, type WatchRequest } from "./watcher.js";
 const [CTRL_C, CTRL_D] = ["\u0003", "\u0004"];
 const CLEAR_SCREEN = "\u001b[H\u001b[2J";
 
-/** `review --watch`: the screen and the keys. Resolves to the exit code. */
+/** Runs the screen and the keys of `review --watch`, and returns the exit code. */
 export async function watchReview(what: Pick<WatchRequest, "root" | "files" | "paths">): Promise<number> {
   const watcher: Watcher = new Watcher({
     ...what,
@@ -63,7 +63,7 @@ export async function watchReview(what: Pick<WatchRequest, "root" | "files" | "p
   return ending.signal.reason as number;
 }
 
-/** The same command line, which `--watched` turns into one run of it. */
+/** Repeats this process's command line with `--watched`, which makes it run only once. */
 function reviewCommand(folder: string): string[] {
   const words = process.argv.slice(2);
   const end = words.includes("--") ? words.indexOf("--") : words.length;

@@ -5,16 +5,16 @@ import type { RunVerdict } from "../../../core/run.js";
 import { readText, remove, writeAtomic } from "../../../platform/files.js";
 import { logImports } from "./imports.js";
 
-/** What a run that came to its end leaves for the watcher. */
+/** A finished run leaves this summary for the watcher. */
 export interface RunSummary {
   id: string;
-  /** The cases that failed or erred. */
+  /** These cases failed or had an error. */
   failed: string[];
-  /** The cases that `accept` would take. */
+  /** `accept` would take these cases. */
   acceptable: string[];
 }
 
-/** Where a run keeps its files and finds its suites. Only the run reads the config, which may change. */
+/** A run reports its root and suite files, because only the run reads the config, which may change. */
 export interface WatchTargets {
   root: string;
   files: readonly string[];
@@ -22,7 +22,7 @@ export interface WatchTargets {
 
 export const importLog = (folder: string): string => join(folder, "imports.jsonl");
 const casesFile = (folder: string): string => join(folder, "cases.json");
-const targetsFile = (folder: string): string => join(folder, "scope.json");
+const targetsFile = (folder: string): string => join(folder, "targets.json");
 const summaryFile = (folder: string): string => join(folder, "summary.json");
 
 function readJson<Value>(path: string): Value | undefined {
@@ -35,15 +35,15 @@ export function postJob(folder: string, cases: readonly string[] | undefined): v
   if (cases) writeAtomic(casesFile(folder), JSON.stringify(cases));
 }
 
-/** In the run's process. Returns the only cases that it is to run, if it is not to run all. */
+/** The run's process calls this. It returns the cases to run, or undefined for all of them. */
 export function takeJob(folder: string): string[] | undefined {
   const cases = readJson<string[]>(casesFile(folder));
   logImports(importLog(folder));
   return cases;
 }
 
-export function postTargets(folder: string, scope: WatchTargets): void {
-  writeAtomic(targetsFile(folder), JSON.stringify(scope));
+export function postTargets(folder: string, targets: WatchTargets): void {
+  writeAtomic(targetsFile(folder), JSON.stringify(targets));
 }
 
 export function readTargets(folder: string): WatchTargets | undefined {

@@ -1,4 +1,4 @@
-/** Hears single keys, on a terminal or from a pipe, until the returned function gives the terminal back as it was. */
+/** Listens for single keys from a terminal or a pipe. The returned function restores the terminal. */
 export function listenForKeys(onKey: (key: string) => void): () => void {
   const { stdin } = process;
   const onData = (chunk: Buffer | string): void => {

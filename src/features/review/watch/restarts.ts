@@ -1,22 +1,22 @@
-/** How many runs in a row a kind of file may cut short. An editor that saves as one types needs many. */
-const MOST_RESTARTS = { steady: 30, other: 5 };
+/** A kind of file may restart this many runs in a row. An editor that saves on each keystroke needs many. */
+const MAX_RESTARTS = { steady: 30, other: 5 };
 
-type Kind = keyof typeof MOST_RESTARTS;
+type Kind = keyof typeof MAX_RESTARTS;
 
-/** Tells a person's saves from a run's own writes, by which an agent would restart itself, and be paid for, for ever. */
+/** Ignores files that runs keep writing, since an agent would otherwise restart itself, at a cost, for ever. */
 export class RestartGuard {
-  /** Files that the last finished run left alone. */
+  /** These files did not change during the last finished run. */
   #steady = new Set<string>();
   readonly #streaks: Record<Kind, number> = { steady: 0, other: 0 };
   readonly #touched = new Set<string>();
 
-  /** Of some files that changed during a run, those that should end it. */
+  /** Takes files that changed during a run, and returns those that should restart it. */
   admit(changed: readonly string[]): string[] {
     for (const path of changed) this.#touched.add(path);
-    return changed.filter((path) => this.#streaks[this.#kindOf(path)] < MOST_RESTARTS[this.#kindOf(path)]);
+    return changed.filter((path) => this.#streaks[this.#kindOf(path)] < MAX_RESTARTS[this.#kindOf(path)]);
   }
 
-  /** `watched` is given if the run came to its end. Returns the files that changed during it and were let be. */
+  /** `watched` is given only if the run finished. Returns the files that changed without restarting it. */
   endRun(watched: Iterable<string> | undefined): string[] {
     const touched = [...this.#touched];
     for (const kind of ["steady", "other"] as const) {
@@ -24,8 +24,8 @@ export class RestartGuard {
       else if (watched) this.#streaks[kind] = 0;
     }
     if (watched) {
-      // A steady file that the runs have begun to write takes its streak along.
-      if (this.#streaks.steady > 0) [this.#streaks.steady, this.#streaks.other] = [0, MOST_RESTARTS.other];
+      // If runs have begun to write a steady file, it becomes an "other" file with no restarts left.
+      if (this.#streaks.steady > 0) [this.#streaks.steady, this.#streaks.other] = [0, MAX_RESTARTS.other];
       this.#steady = new Set([...watched].filter((path) => !this.#touched.has(path)));
     }
     this.#touched.clear();

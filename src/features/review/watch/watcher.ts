@@ -13,14 +13,14 @@ import { RestartGuard } from "./restarts.js";
 const POLL_MS = 100;
 /** A save is often several writes, and a formatter or a checkout many. A run starts after this much quiet. */
 const SETTLE_MS = 40;
-/** Looking at the files takes at most about one part in this many of the time. */
+/** The wait between polls is at least this many times as long as one poll takes. */
 const IDLE_FACTOR = 10;
 
 export interface WatchRequest extends WatchTargets {
   paths: readonly string[];
-  /** The command of one run, which calls `takeJob` and `postSummary` on the folder. */
+  /** Returns the command for one run, which calls `takeJob` and `postSummary` on the folder. */
   command(folder: string): string[];
-  /** `changed` is empty where a key started it. `only` counts the cases of a run of failed ones. */
+  /** `changed` is empty if a key started the run. `only` is the number of cases, if just the failed ones run. */
   onStart(changed: string[], only: number | undefined): void;
   /** `selfWritten` are files that changed during the run, as they have in the runs before. */
   onIdle(selfWritten: string[]): void;
@@ -63,7 +63,7 @@ export class Watcher {
     return Boolean(this.#summary?.acceptable.length);
   }
 
-  /** Whether a file has changed since the run on the screen began. It may be a suite, with a new mask. */
+  /** Checks whether a file has changed since the displayed run began. A suite may have gained a mask since. */
   isOutdated(): boolean {
     return this.#poll(() => this.#files.changes()) || this.#isDue;
   }
@@ -95,7 +95,7 @@ export class Watcher {
     this.rerun();
   }
 
-  /** Hands over the cases of the run on the screen, whatever another terminal has run since. No run starts meanwhile. */
+  /** Passes on the cases of the displayed run, even if another terminal has run since. No run starts meanwhile. */
   async accepting(accept: (candidates: Candidate[]) => Promise<string[]>): Promise<void> {
     const summary = this.#summary;
     if (!summary) return;
@@ -129,7 +129,7 @@ export class Watcher {
     child.catch(() => {});
     const look = (): string[] => {
       const loaded = [...this.#files.follow(readTargets(folder)), ...importsIn(importLog(folder))];
-      return this.#guard.admit([...this.#files.adopt(loaded, startedAt), ...this.#files.changes()]);
+      return this.#guard.admit([...this.#files.add(loaded, startedAt), ...this.#files.changes()]);
     };
     while (!isOver) {
       await this.#sleep(this.#pollMs);
