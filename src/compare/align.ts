@@ -31,7 +31,7 @@ export function commonItems(
 }
 
 function sharedPairs(before: Key[], after: Key[], maxEdits: number): Pair[] | undefined {
-  // What only one side has can't match, so it need not count toward the limit.
+  // An item that only one side has can't match, so it need not count toward the limit.
   const from = indexesAlsoIn(before, after);
   const to = indexesAlsoIn(
     after,

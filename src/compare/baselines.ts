@@ -7,19 +7,19 @@ import { METRICS } from "./noise.js";
 
 export const FIGURES = ["cost_usd", "tokens", "steps"] as const;
 
-/** Means, where several trials were recorded. Null is unknown. */
+/** These are means if several trials were recorded. Null means unknown. */
 export type Figures = Record<(typeof FIGURES)[number], number | null>;
 
 type Standing = "pass" | "fail" | "not_measured";
 
-/** An assertion that came, went or has another verdict. Null is absent. */
+/** An assertion that was added, was removed or has another verdict. Null means that it is absent on that side. */
 export type VerdictChange = { name: string; before: Standing | null; after: Standing | null };
 
 /** How one version of a baseline differs from another. */
 export interface BaselineChange {
   diff: TraceDiff;
   assertions: VerdictChange[];
-  /** The masks, ignored paths, warnings and failure rules that came and went. */
+  /** The masks, ignored paths, warnings and failure rules that were added and removed. */
   allowances: { added: string[]; removed: string[] };
   /** The recorded trials, if their counts differ. Null stands for a single trial. */
   trials?: { before: Count | null; after: Count | null };
@@ -50,7 +50,7 @@ function comparableTraces(before: Baseline, after: Baseline): [Trace, Trace] {
   return [older, newer];
 }
 
-/** Another tool's file doesn't say which were in force. */
+/** Another tool's file doesn't say which allowances were in force. */
 function allowancesOnlyIn({ allowances = [] }: Baseline, other: Baseline): string[] {
   return isForeign(other) ? [] : allowances.filter((one) => !other.allowances?.includes(one));
 }

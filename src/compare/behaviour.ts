@@ -44,7 +44,7 @@ export function comparablePair(baseline: Baseline, current: Trace, ignore: reado
   if (!isForeign(baseline)) return [before, after];
   if (baseline.imported_from !== undefined) return importedPair(baseline, before, after, current);
 
-  // With no model call in the file, the Python tool had not been shown any.
+  // If its file has no model call, the Python tool could not see them, so they are not compared.
   const seen = before.llm_calls.length === 0 ? [] : after.llm_calls;
   const afterCalls = seen.map((call, at): LlmCall => {
     const old = before.llm_calls[at];

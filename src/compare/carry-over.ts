@@ -1,8 +1,8 @@
 import type { LlmCall, Message, RequestedToolCall, ToolCall, Trace } from "../core/trace.js";
 import { jsonEqual } from "../platform/json.js";
 
-/** Two timings within this factor, or this many milliseconds, of each other are the same but for noise. */
-const LIKE_TIMING = { factor: 1.25, ms: 50 };
+/** Two timings count as the same if they are within this factor, or this many milliseconds, of each other. */
+const SIMILAR_TIMING = { factor: 1.25, ms: 50 };
 
 const KNOWN_KEYS = new Set([
   ...["parameters", "tools", "response_model", "finish_reason", "reasoning", "provider_tools", "cached_tokens"],
@@ -10,14 +10,14 @@ const KNOWN_KEYS = new Set([
 ]);
 
 /**
- * A rewritten trace, with the old one's unknown keys and, where asked, its ids, timestamps and like timings.
+ * A rewritten trace, with the old one's unknown keys and, where asked, its ids, timestamps and similar timings.
  * `git diff` then shows the change in behaviour and little else.
  */
 export function carryOver(old: Trace, fresh: Trace, keep: { ids: boolean; latencies: boolean }): Trace {
   const timing = (was: number, now: number): number => {
-    const isLike =
-      Math.abs(was - now) <= LIKE_TIMING.ms || Math.max(was, now) <= Math.min(was, now) * LIKE_TIMING.factor;
-    return keep.latencies && isLike ? was : now;
+    const isSimilar =
+      Math.abs(was - now) <= SIMILAR_TIMING.ms || Math.max(was, now) <= Math.min(was, now) * SIMILAR_TIMING.factor;
+    return keep.latencies && isSimilar ? was : now;
   };
   const rename = idRenamer(keep.ids ? old.llm_calls : [], fresh.llm_calls);
   const llmCalls = fresh.llm_calls.map((given, at): LlmCall => {
@@ -43,7 +43,7 @@ export function carryOver(old: Trace, fresh: Trace, keep: { ids: boolean; latenc
   };
 }
 
-/** With the old call's unknown keys, and its order of keys in values that are otherwise the same. */
+/** Keeps the old call's unknown keys, and its order of keys in values that are otherwise the same. */
 function mergedWithOld<Call extends Record<string, unknown>>(call: Call, old: Call): Call {
   const kept = Object.entries(old).filter(([key, value]) =>
     key in call ? key !== "input_messages" && jsonEqual(call[key], value) : !KNOWN_KEYS.has(key),

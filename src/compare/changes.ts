@@ -3,23 +3,23 @@ import { distinctMessages } from "../core/prompts.js";
 import { type CodingRecord, type LlmCall, type Message, type Trace, toolSequenceOf } from "../core/trace.js";
 import { canonicalJson, fingerprint, jsonEqual } from "../platform/json.js";
 import { comparable, comparablePair } from "./behaviour.js";
-import { areSameCalls, repeats } from "./repeats.js";
+import { areSameCalls, isSameTrace } from "./same-trace.js";
 
 /** Whether a trace behaves otherwise than its baseline, beyond what already varied between the recorded trials. */
 export function differsFrom(baseline: Baseline, trace: Trace, ignore: readonly string[]): boolean {
-  if (repeats(baseline.trace, trace)) return false;
+  if (isSameTrace(baseline.trace, trace)) return false;
   const [before, after] = comparablePair(baseline, trace, ignore);
   if (!jsonEqual(before.input, after.input) && !before.simulated_user) return true;
   const varied = baseline.noise?.varied ?? [];
   if (before.coding && after.coding) {
     const filesDiffer = !jsonEqual(changedFiles(before.coding), changedFiles(after.coding));
-    return !jsonEqual(setUpOf(before.coding), setUpOf(after.coding)) || (filesDiffer && !varied.includes("files"));
+    return !jsonEqual(setupOf(before.coding), setupOf(after.coding)) || (filesDiffer && !varied.includes("files"));
   }
   const paths = baseline.noise?.paths ?? [];
   if (varied.length === 0 && paths.length <= 1) return !isSameBehaviour(before, after);
   if (before.error === null && after.error !== null) return true;
 
-  // Where a path occurred only once, the recorded trials were too few to have shown them all.
+  // If some tool path occurred only once, the recorded trials were too few to have shown every path.
   const expectsNewPaths = paths.length > 1 && paths.some((path) => path.trials === 1);
   const tools = toolSequenceOf(after);
   if (!expectsNewPaths && !paths.some((path) => jsonEqual(path.tools, tools))) return true;
@@ -32,7 +32,7 @@ export function variedParts(typical: Trace, others: readonly Trace[], ignore: re
   const before = comparable(typical, ignore);
   const afters = others.map((other) => comparable(other, ignore));
   const varied = new Set(afters.flatMap((after) => differingParts(before, after)));
-  // No other trial took the typical path, so nothing shows that what lies along it is steady.
+  // No other trial took the typical path, so nothing shows that its arguments and results are steady.
   if (afters.length > 0 && !afters.some((after) => isSamePath(before, after))) varied.add("arguments").add("results");
   if (typical.simulated_user) varied.add("messages").add("opening");
   return [...varied].sort();
@@ -47,7 +47,7 @@ function isSameBehaviour(before: Trace, after: Trace): boolean {
     trace.tool_calls.map((call) => [call.name, call.arguments, call.result, call.error]),
   ];
   if (!jsonEqual(whole(before), whole(after)) || before.llm_calls.length !== after.llm_calls.length) return false;
-  // Model calls made side by side start in any order.
+  // Concurrent model calls start in any order.
   return (
     areSameCalls(before.llm_calls, after.llm_calls) ||
     jsonEqual(inAnyOrder(before.llm_calls), inAnyOrder(after.llm_calls))
@@ -93,7 +93,7 @@ function partsOf(trace: Trace, inFull: boolean): Parts {
   };
 }
 
-function setUpOf(coding: CodingRecord): unknown[] {
+function setupOf(coding: CodingRecord): unknown[] {
   return [coding.agent, coding.agent_version, coding.model, coding.skills_installed, coding.skills_used?.toSorted()];
 }
 

@@ -2,7 +2,7 @@ import { type Baseline, isForeign, type Metric, missedModelCalls } from "../core
 import type { Trial } from "../core/run.js";
 import { roundUsd, stepCount, summedLatency, type Trace } from "../core/trace.js";
 
-/** A trial's figures less its baseline's. Null is unknown or not measured, which is not 0. */
+/** A trial's figures minus its baseline's. Null means unknown or not measured, which is not the same as 0. */
 export interface MetricsDelta {
   cost_usd: number | null;
   latency_ms: number | null;
@@ -38,7 +38,7 @@ export function metricsDelta(baseline: Baseline | undefined, trial: Trial | unde
   };
 }
 
-/** A foreign baseline's latency is the sum of its calls', so that is what stands beside it. */
+/** A foreign baseline's latency is the sum of its calls', so the trace's calls are summed too. */
 export function comparableLatency(baseline: Baseline | undefined, trace: Trace): number {
   return baseline && isForeign(baseline) ? summedLatency(trace) : trace.total_latency_ms;
 }

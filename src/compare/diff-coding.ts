@@ -1,13 +1,13 @@
 import type { CodingRecord } from "../core/trace.js";
 import type { JsonObject } from "../platform/json.js";
-import type { Ledger } from "./diff-ledger.js";
+import type { DiffCollector } from "./diff-collector.js";
 import type { TextChange, ValueChange } from "./diff-types.js";
 
 type Side = CodingRecord | undefined;
 
 /** What makes a coding agent's case `changed`, causes first. Its calls and patches differ on every run. */
-export function diffCodingSetup(before: Side, after: Side, ledger: Ledger): ValueChange[] {
-  return ledger.values("coding", setupOf(before), setupOf(after));
+export function diffCodingSetup(before: Side, after: Side, collector: DiffCollector): ValueChange[] {
+  return collector.values("coding", setupOf(before), setupOf(after));
 }
 
 function setupOf(coding: Side): JsonObject {
@@ -24,12 +24,12 @@ function setupOf(coding: Side): JsonObject {
   };
 }
 
-export function diffPatches(before: Side, after: Side, ledger: Ledger): TextChange[] {
+export function diffPatches(before: Side, after: Side, collector: DiffCollector): TextChange[] {
   const [old, now] = [before, after].map(
     (coding) => new Map(coding?.changes?.map((file) => [file?.path, file?.patch])),
   );
   return [...new Set([...(now?.keys() ?? []), ...(old?.keys() ?? [])])].flatMap((path) =>
-    ledger.text(`patch of ${path}`, old?.get(path)?.trimEnd() ?? "", now?.get(path)?.trimEnd() ?? ""),
+    collector.text(`patch of ${path}`, old?.get(path)?.trimEnd() ?? "", now?.get(path)?.trimEnd() ?? ""),
   );
 }
 

@@ -1,7 +1,7 @@
 import type { LlmCall, Message, Trace } from "../core/trace.js";
 import { canonicalJson, type Json, parseEmbeddedJson } from "../platform/json.js";
 import { type AlignedPair, align } from "./align.js";
-import type { Ledger } from "./diff-ledger.js";
+import type { DiffCollector } from "./diff-collector.js";
 import type { AlignedStep } from "./diff-types.js";
 import { readableText } from "./text-diff.js";
 
@@ -27,14 +27,14 @@ interface Side {
   trace: Trace;
   /** The prompt of the last call that had a counterpart. */
   compared: number[];
-  /** The row of the call in which each message first stood. */
+  /** The row of the call in which each message first appeared. */
   firstRow: Map<number, AlignedStep>;
   /** What replies and tool results look like in a later prompt, for the steps that already show a difference. */
   explained: Set<string>;
 }
 
 /** Adds to each model call's row the messages that differ there for the first time. */
-export function diffPrompts(rows: AlignedStep[], before: Trace, after: Trace, ledger: Ledger): void {
+export function diffPrompts(rows: AlignedStep[], before: Trace, after: Trace, collector: DiffCollector): void {
   const numbering = new Numbering();
   const sides = [sideOf("before", before, after, rows), sideOf("after", after, before, rows)] as const;
   // A coding agent's prompt is saved with its first call alone, which may be paired with a later one.
@@ -44,7 +44,7 @@ export function diffPrompts(rows: AlignedStep[], before: Trace, after: Trace, le
 
   for (const [place, row] of rows.entries()) {
     if (row.kind !== "llm") continue;
-    ledger.place = place;
+    collector.place = place;
     const prompts = sides.map((side) => {
       const prompt = side.trace.llm_calls[row[side.name] ?? -1]?.input_messages ?? [];
       const numbers = prompt.map((message, at) => {
@@ -57,22 +57,22 @@ export function diffPrompts(rows: AlignedStep[], before: Trace, after: Trace, le
       return { prompt, numbers };
     }) as [Prompt, Prompt];
     if (isUnpaired(row)) continue;
-    for (const pair of alignNews(sides, prompts)) {
+    for (const pair of alignNewMessages(sides, prompts)) {
       const numbers = [prompts[0].numbers[pair.before ?? -1], prompts[1].numbers[pair.after ?? -1]];
       for (const number of numbers) if (number !== undefined) accounted.add(number);
       if (numbers.every((number) => number === undefined || unchanged.has(number))) continue;
-      if ((numbers[0] === numbers[1] && !pair.moved) || !ledger.isNews(`message ${numbers}`)) continue;
-      // The change came before any call that was added or removed because of it.
+      if ((numbers[0] === numbers[1] && !pair.moved) || !collector.isFirstTime(`message ${numbers}`)) continue;
+      // The change is shown at the first call that had it, even if that call was itself added or removed.
       const earlier = sides.map((side, at) => side.firstRow.get(numbers[at] ?? -1));
       const owner = earlier.find((first) => first && isUnpaired(first)) ?? row;
-      showMessage(owner, pair, sides, prompts, ledger);
+      showMessage(owner, pair, sides, prompts, collector);
     }
   }
 
   for (const { row, side, message, at } of unpaired) {
     if (accounted.has(numbering.of(message)) || ["assistant", "tool"].includes(message.role)) continue;
     const [old, now] = side.name === "before" ? [textOf(message), ""] : ["", textOf(message)];
-    row.texts.push(...ledger.text(labelOf(message, at), old, now, { once: true }));
+    row.texts.push(...collector.text(labelOf(message, at), old, now, { once: true }));
   }
 }
 
@@ -89,8 +89,8 @@ function isUnpaired(row: AlignedStep): boolean {
   return row.before === undefined || row.after === undefined;
 }
 
-/** Where both prompts only grew since they were last compared, just what they gained is aligned. */
-function alignNews(sides: readonly [Side, Side], prompts: [Prompt, Prompt]): AlignedPair[] {
+/** If both prompts only grew since they were last compared, only their new messages are aligned. */
+function alignNewMessages(sides: readonly [Side, Side], prompts: [Prompt, Prompt]): AlignedPair[] {
   const grew = sides.every((side, at) =>
     side.compared.every((number, place) => number === prompts[at]?.numbers[place]),
   );
@@ -111,13 +111,13 @@ function showMessage(
   pair: AlignedPair,
   sides: readonly [Side, Side],
   prompts: [Prompt, Prompt],
-  ledger: Ledger,
+  collector: DiffCollector,
 ): void {
   const messages = [prompts[0].prompt[pair.before ?? -1], prompts[1].prompt[pair.after ?? -1]];
   const [old, now] = messages;
   const isExplained = (message: Message | undefined, at: number): boolean =>
-    !message || (sides[at] as Side).explained.has(echoKey(message.role, message.content, message.tool_calls));
-  // However an agent words a result, it comes and goes with the reply that asked for it.
+    !message || (sides[at] as Side).explained.has(messageKey(message.role, message.content, message.tool_calls));
+  // A tool result that was added or removed with the reply that asked for it is no separate change.
   const side = old ? 0 : 1;
   const asking = (): Message | undefined =>
     prompts[side].prompt.slice(0, pair.before ?? pair.after).findLast(({ role }) => role !== "tool");
@@ -128,10 +128,10 @@ function showMessage(
 
   const label = labelOf((now ?? old) as Message, (pair.after ?? pair.before) as number);
   if (pair.moved) {
-    // When steps change places, either one's echo may be the message that looks moved.
+    // When steps change places, the messages that repeat them move too, and the steps already show that.
     if (now?.role !== "system" && now?.role !== "user" && sides[1].explained.size > 0) return;
     row.values.push({ path: `place of ${label}`, before: (pair.before ?? 0) + 1, after: (pair.after ?? 0) + 1 });
-  } else row.texts.push(...ledger.text(label, textOf(old), textOf(now), { once: true }));
+  } else row.texts.push(...collector.text(label, textOf(old), textOf(now), { once: true }));
 }
 
 function sideOf(name: Side["name"], trace: Trace, other: Trace, rows: AlignedStep[]): Side {
@@ -139,7 +139,7 @@ function sideOf(name: Side["name"], trace: Trace, other: Trace, rows: AlignedSte
   // A move also shifts the calls that it passes.
   const hasMoves = rows.some((row) => row.status === "moved");
   const replyKey = (call: LlmCall | undefined): string =>
-    call ? echoKey("assistant", call.output_text, call.tool_calls) : "";
+    call ? messageKey("assistant", call.output_text, call.tool_calls) : "";
   for (const row of rows) {
     const at = row[name];
     if (at === undefined) continue;
@@ -148,16 +148,16 @@ function sideOf(name: Side["name"], trace: Trace, other: Trace, rows: AlignedSte
       if (key !== replyKey(other.llm_calls[row[name === "before" ? "after" : "before"] ?? -1])) explained.add(key);
     } else if (row.status !== "same" || hasMoves) {
       const { result, error } = trace.tool_calls[at] ?? {};
-      explained.add(echoKey("tool", result)).add(echoKey("tool", JSON.stringify(result)));
-      if (error) explained.add(echoKey("tool", error));
+      explained.add(messageKey("tool", result)).add(messageKey("tool", JSON.stringify(result)));
+      if (error) explained.add(messageKey("tool", error));
     }
   }
   return { name, trace, compared: [], firstRow: new Map(), explained };
 }
 
-function echoKey(role: string, content: Json | undefined, calls: Message["tool_calls"] = []): string {
+function messageKey(role: string, content: Json | undefined, calls: Message["tool_calls"] = []): string {
   const value = typeof content === "string" ? (parseEmbeddedJson(content) ?? content) : (content ?? "");
-  // A tool's number or boolean travels as text.
+  // A tool's number or boolean result is sent to the model as text.
   return canonicalJson([role, typeof value === "object" ? value : String(value), calls]);
 }
 

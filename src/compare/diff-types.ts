@@ -21,7 +21,7 @@ export type ValueChange = {
   path: string;
   before?: Json;
   after?: Json;
-  /** Where both sides are text too long to read side by side. */
+  /** This is set if both sides are texts that are too long to read side by side. */
   diff?: TextDiff;
 };
 
@@ -41,7 +41,7 @@ export interface AlignedStep {
   /** Indexes into `llm_calls` or `tool_calls`. */
   before?: number;
   after?: number;
-  /** As divergences name it: `call 1`, `step 4`. */
+  /** The row's name in a divergence, such as `call 1` or `step 4`. */
   label: string;
   /** A tool's `arguments.…`, `result.…` and `error`; a model call's `model` and `parameters.…`. */
   values: ValueChange[];
@@ -50,7 +50,7 @@ export interface AlignedStep {
 }
 
 export interface TraceDiff {
-  /** The earliest difference, such as "step 4: `refund.amount` 79.99 → 7999". Undefined if there is none. */
+  /** The earliest difference, such as "step 4: `refund.amount` 79.99 → 7999". It is undefined if there is none. */
   first_divergence: string | undefined;
   steps: AlignedStep[];
   input: TextDiff | undefined;

@@ -15,7 +15,7 @@ export function spellInvisible(text: string): string {
   return text.replace(INVISIBLE, spell);
 }
 
-/** For texts that differ only in how the same letters are encoded. */
+/** This is used for texts that differ only in how the same letters are encoded. */
 export function spellNonAscii(text: string): string {
   return text.replace(/[^ -~\t]/gu, spell);
 }
@@ -25,7 +25,7 @@ export function previewValue(value: Json, limit: number): string {
   return spellInvisible(truncate(JSON.stringify(value), limit));
 }
 
-/** Both sides of a change on one line each. Long values are cut so that the place where they part is kept. */
+/** Both sides of a change on one line each. Long values are cut so that the place where they first differ is kept. */
 export function previewSides({ before, after }: ValueChange, limit: number): [string, string] {
   const [old, now] = [JSON.stringify(before) ?? "", JSON.stringify(after) ?? ""];
   let shared = 0;

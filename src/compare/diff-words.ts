@@ -35,7 +35,7 @@ export function wholeLine(text: string, looksTheSame = false): Span[] {
   return text === "" ? [] : reveal([{ text, changed: true }], looksTheSame);
 }
 
-/** The lengths of the common start and end, drawn back to whole words. */
+/** The lengths of the common start and end, shortened to whole words. */
 function commonEnds(before: string, after: string): [number, number] {
   const shortest = Math.min(before.length, after.length);
   let head = 0;
@@ -48,7 +48,7 @@ function commonEnds(before: string, after: string): [number, number] {
   return [head, tail];
 }
 
-/** Undefined if the texts have too little in common. */
+/** Returns undefined if the texts have too little in common. */
 function markMiddles(before: string, after: string, sharedEnds: number): Span[][] | undefined {
   const isTooLong = Math.max(before.length, after.length) > MAX_ALIGNED_LENGTH;
   if (isTooLong) return [before, after].map((text) => [{ text, changed: true }]);
@@ -95,7 +95,7 @@ function reveal(line: Span[], looksTheSame: boolean): Span[] {
   });
 }
 
-/** Cuts the spans of a huge line, keeping what lies next to each change. Undefined if none needed it. */
+/** Cuts the spans of a huge line, keeping what lies next to each change. Returns undefined if no span was too long. */
 export function shortenSpans(line: Span[]): Span[] | undefined {
   if (line.every((span) => span.text.length <= MAX_SPAN)) return undefined;
   return line.map(({ text, changed }, at) => {

@@ -5,13 +5,13 @@ import { alignSteps } from "./align-steps.js";
 import { comparablePair } from "./behaviour.js";
 import { diffReply, diffSettings, diffToolCall, diffToolDefinitions } from "./diff-calls.js";
 import { diffCodingSetup, diffPatches } from "./diff-coding.js";
-import { Ledger } from "./diff-ledger.js";
+import { DiffCollector } from "./diff-collector.js";
 import { diffPrompts } from "./diff-prompts.js";
 import type { AlignedStep, TextDiff, TraceDiff, ValueChange } from "./diff-types.js";
 import { firstDivergence, type TurnChange } from "./divergence.js";
 import { diffText } from "./text-diff.js";
 
-/** A case's baseline against its shown trial. Undefined if it lacks either. */
+/** Compares a case's baseline with its shown trial. Returns undefined if it lacks either. */
 export function diffCase({ run, shown }: CaseVerdict): TraceDiff | undefined {
   return run.baseline && shown ? diffTraces(...comparablePair(run.baseline, shown.trace, run.ignore)) : undefined;
 }
@@ -21,36 +21,39 @@ export function diffRequest({ replay }: Trial): TextDiff | undefined {
   return replay?.miss?.recorded ? diffText(replay.miss.recorded, replay.miss.requested) : undefined;
 }
 
-/** How two comparable traces differ. Each change stands once, where it first appears. */
+/** How two comparable traces differ. Each change is listed once, where it first appears. */
 export function diffTraces(before: Trace, after: Trace): TraceDiff {
-  const ledger = new Ledger();
-  const input = ledger.essential(before.input, after.input);
-  const turnInputs = diffTurns("input", before, after, ledger);
-  const steps = diffSteps(before, after, ledger);
-  const turns = [...diffTurns("output", before, after, ledger), ...turnInputs].sort(
+  const collector = new DiffCollector();
+  const input = collector.unlimited(before.input, after.input);
+  const turnInputs = diffTurns("input", before, after, collector);
+  const steps = diffSteps(before, after, collector);
+  const turns = [...diffTurns("output", before, after, collector), ...turnInputs].sort(
     (a, b) => a.llm_calls + a.tool_calls - b.llm_calls - b.tool_calls || a.turn - b.turn,
   );
   const diff = {
     steps,
     input,
-    output: ledger.essential(before.output, after.output),
+    output: collector.unlimited(before.output, after.output),
     values: [
-      ...diffCodingSetup(before.coding, after.coding, ledger),
-      ...ledger.values("coding.skills_used", before.coding?.skills_used, after.coding?.skills_used),
-      ...ledger.values("error", before.error ?? undefined, after.error ?? undefined),
-      ...ledger.values("simulated_user", before.simulated_user, after.simulated_user),
+      ...diffCodingSetup(before.coding, after.coding, collector),
+      ...collector.values("coding.skills_used", before.coding?.skills_used, after.coding?.skills_used),
+      ...collector.values("error", before.error ?? undefined, after.error ?? undefined),
+      ...collector.values("simulated_user", before.simulated_user, after.simulated_user),
     ],
-    texts: [...turns.map(({ label, diff }) => ({ label, diff })), ...diffPatches(before.coding, after.coding, ledger)],
+    texts: [
+      ...turns.map(({ label, diff }) => ({ label, diff })),
+      ...diffPatches(before.coding, after.coding, collector),
+    ],
   };
   let first = firstDivergence(diff, turns, before, after);
   if (first === undefined) {
-    diff.values = diffRemainder(before, after, ledger);
+    diff.values = diffRemainder(before, after, collector);
     first = firstDivergence(diff, turns, before, after);
   }
-  return { first_divergence: first, ...diff, bounded: ledger.bounded };
+  return { first_divergence: first, ...diff, bounded: collector.bounded };
 }
 
-function diffSteps(before: Trace, after: Trace, ledger: Ledger): AlignedStep[] {
+function diffSteps(before: Trace, after: Trace, collector: DiffCollector): AlignedStep[] {
   const rows = alignSteps(before, after);
   const markChanged = (): void => {
     for (const row of rows)
@@ -58,29 +61,29 @@ function diffSteps(before: Trace, after: Trace, ledger: Ledger): AlignedStep[] {
   };
   for (const [place, row] of rows.entries()) {
     if (row.kind !== "tool") continue;
-    ledger.place = place;
-    row.values = diffToolCall(before.tool_calls[row.before ?? -1], after.tool_calls[row.after ?? -1], ledger);
+    collector.place = place;
+    row.values = diffToolCall(before.tool_calls[row.before ?? -1], after.tool_calls[row.after ?? -1], collector);
   }
   markChanged();
-  diffPrompts(rows, before, after, ledger);
+  diffPrompts(rows, before, after, collector);
 
   let unpaired: AlignedStep | undefined;
   for (const [place, row] of rows.entries()) {
     if (row.kind !== "llm") continue;
-    ledger.place = place;
+    collector.place = place;
     const [old, now] = [before.llm_calls[row.before ?? -1], after.llm_calls[row.after ?? -1]];
     if (old && now) {
-      // A new model or tool came before the calls that were added or removed because of it.
+      // A changed model or tool is the cause of the calls that were added or removed, so it is shown before them.
       const owner = unpaired && sharesSettings(unpaired, row, before, after) ? unpaired : row;
-      owner.values.unshift(...diffSettings(old, now, ledger));
+      owner.values.unshift(...diffSettings(old, now, collector));
       const reply = owner.texts.findIndex(({ label }) => label === "reply");
-      owner.texts.splice(reply < 0 ? owner.texts.length : reply, 0, ...diffToolDefinitions(old, now, ledger));
+      owner.texts.splice(reply < 0 ? owner.texts.length : reply, 0, ...diffToolDefinitions(old, now, collector));
     }
     unpaired = old && now ? undefined : (unpaired ?? row);
-    diffReply(row, before, after, ledger);
+    diffReply(row, before, after, collector);
   }
   markChanged();
-  ledger.place = rows.length;
+  collector.place = rows.length;
   return rows;
 }
 
@@ -95,7 +98,7 @@ function diffTurns(
   part: "input" | "output",
   before: Trace,
   after: Trace,
-  ledger: Ledger,
+  collector: DiffCollector,
 ): (TurnChange & { turn: number })[] {
   const [old, now] = [before.turns ?? [], after.turns ?? []];
   const count = Math.max(old.length, now.length);
@@ -103,21 +106,21 @@ function diffTurns(
     if (part === "input" ? turn === 0 : turn === count - 1 && old.length === now.length) return [];
     const { llm_calls = 0, tool_calls = 0 } = now[Math.min(part === "input" ? turn - 1 : turn, now.length - 1)] ?? {};
     const [was = "", is = ""] = [old[turn]?.[part], now[turn]?.[part]];
-    const changes = ledger.text(`turn ${turn + 1} ${part}`, was, is, { once: part === "output" });
+    const changes = collector.text(`turn ${turn + 1} ${part}`, was, is, { once: part === "output" });
     return changes.map((change) => ({ ...change, llm_calls, tool_calls, turn }));
   });
 }
 
-/** Whatever no row has a place for, so that traces which differ never get an empty diff. */
-function diffRemainder(before: Trace, after: Trace, ledger: Ledger): ValueChange[] {
+/** Compares whatever belongs to no row, so that traces which differ never get an empty diff. */
+function diffRemainder(before: Trace, after: Trace, collector: DiffCollector): ValueChange[] {
   for (const field of ["tool_calls", "llm_calls", "turns", "coding"] as const) {
     const [old, now] = [before[field], after[field]];
     if (jsonEqual(old, now)) continue;
     if (!Array.isArray(old) || !Array.isArray(now) || old.length !== now.length) {
-      return ledger.values(field, old as Json, now as Json);
+      return collector.values(field, old as Json, now as Json);
     }
     const at = old.findIndex((item, index) => !jsonEqual(item, now[index]));
-    return ledger.values(`${field}.${at}`, old[at] as Json, now[at] as Json);
+    return collector.values(`${field}.${at}`, old[at] as Json, now[at] as Json);
   }
   return [];
 }

@@ -21,7 +21,7 @@ export function firstDivergence(diff: Parts, turns: TurnChange[], before: Trace,
   for (const [at, row] of diff.steps.entries()) {
     if (turn && passed.llm >= turn.llm_calls && passed.tool >= turn.tool_calls) break;
     const hasEnded = passed.llm === after.llm_calls.length && passed.tool === after.tool_calls.length;
-    // The steps that a crash cut off are its effect.
+    // The steps that a crash cut off are missing because of it, so the crash is named instead.
     if (hasEnded && error?.after !== undefined) break;
     const found =
       row.kind === "llm"
@@ -60,7 +60,7 @@ function inModelCall(row: AlignedStep, next: AlignedStep | undefined): string | 
   const [value] = row.values;
   if (value?.path === "error") return `${row.label}: ${describeErrorChange(value)}`;
   if (value) return `${row.label}: ${describeValue(value)}`;
-  // A model call that came or went with a tool call is better named by that tool.
+  // If a model call was added or removed along with a tool call, the tool's name says more.
   if (isPaired || (next?.kind === "tool" && next.status !== "same" && next.status !== "changed")) return undefined;
   return `${row.label}: model call ${row.status}`;
 }

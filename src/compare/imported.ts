@@ -1,4 +1,4 @@
-// Each trace format leaves things out. They are unknown, which is neither changed nor failed.
+// Each imported format leaves things out. Those are unknown, so they count neither as changed nor as failed.
 import type { Baseline } from "../core/baseline.js";
 import { type CodingRecord, type LlmCall, type Trace, UNKNOWN_MODEL } from "../core/trace.js";
 
@@ -14,12 +14,12 @@ export function unrecordedParts(trace: Trace): (keyof Trace)[] {
   return parts;
 }
 
-/** A trace that was exported without content has its tools' names, and nothing that they were given. */
+/** A trace that was exported without content has its tools' names, but not their arguments. */
 export function lacksArguments({ llm_calls: calls, tool_calls: tools }: Trace): boolean {
   return calls.every(hasNoReply) && tools.length > 0 && tools.every((call) => JSON.stringify(call.arguments) === "{}");
 }
 
-/** Two comparable traces, of which the second says nothing where the imported one could not. `raw` is the second's source. */
+/** Removes from the current trace whatever the imported one could not record. `raw` is the current trace as it was run. */
 export function importedPair(baseline: Baseline, before: Trace, current: Trace, raw: Trace): [Trace, Trace] {
   const unrecorded = unrecordedParts(baseline.trace);
   // Turns that came from a prompt's history have no calls.
@@ -70,7 +70,7 @@ function knownOf(call: LlmCall, old: LlmCall | undefined, answeredBy: string | u
   };
 }
 
-/** A coding agent's stream tells the agent, the skills that it used and maybe its version, but no diff. */
+/** A coding agent's stream names the agent, the skills that it used and maybe its version, but holds no changed files. */
 function codingOf({ imported_from: agent = "", trace }: Baseline, current: CodingRecord): CodingRecord | undefined {
   const { agent_version: version, skills_used: skills } = trace.metadata;
   if (!Array.isArray(skills)) return undefined;

@@ -5,7 +5,7 @@ import { formatDuration, formatUsd } from "../platform/text.js";
 import { METRICS } from "./noise.js";
 import { samplesOf } from "./outcome.js";
 
-/** Means over a case's scored trials. Null is unknown. */
+/** Each figure is a mean over a case's scored trials. Null means unknown. */
 export type CaseMetrics = CaseName & {
   trials: number;
   success_rate: number | null;

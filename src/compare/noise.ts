@@ -17,14 +17,14 @@ export const METRICS: Record<Metric, (trace: Trace) => number | null> = {
 const passed = (trial: Trial): boolean => trialStatus(trial) === "pass";
 const finished = (trial: Trial): boolean => trial.trace.error === null;
 
-/** Whether a trial was good in itself, however it compares with others. */
-function passedAlone(trial: Trial): boolean {
+/** Whether a trial passed the graders that don't compare it with other trials. */
+function passedOwnGraders(trial: Trial): boolean {
   return passed({ ...trial, grades: trial.grades.filter((grade) => !grade.relative) });
 }
 
 /** The trial to show a reviewer and to replay: a passing one if any passed, on the commonest path, of middling size. */
 export function typicalTrial(trials: readonly Trial[]): Trial | undefined {
-  const pool = [passed, passedAlone, finished].map((test) => trials.filter(test)).find((some) => some.length > 0);
+  const pool = [passed, passedOwnGraders, finished].map((test) => trials.filter(test)).find((some) => some.length > 0);
   if (!pool || pool.length === 1) return pool?.[0];
   const [commonest = pool] = byToolPath(pool);
   const bySize = commonest.toSorted((a, b) => (totalTokens(a.trace) ?? 0) - (totalTokens(b.trace) ?? 0));
@@ -42,7 +42,7 @@ export function assertionCounts(trials: readonly Trial[]): Record<string, Count>
 
 export function summarizeTrials(trials: readonly Trial[], typical: Trial, ignore: readonly string[]): Noise {
   const whole = trials.filter(finished);
-  const seen = whole.map((trial) => ({ trace: comparable(trial.trace, ignore), isGood: passedAlone(trial) }));
+  const seen = whole.map((trial) => ({ trace: comparable(trial.trace, ignore), isGood: passedOwnGraders(trial) }));
   const paths = byToolPath(seen).map((group): ToolPath => {
     const good = group.filter(({ isGood }) => isGood);
     const argumentSets = good.map(({ trace }) => trace.tool_calls.map((call) => fingerprint(call.arguments)).join(" "));
@@ -74,7 +74,7 @@ function distinct(texts: string[]): string[] {
   return [...new Set(texts)].sort();
 }
 
-/** Largest group first. Ties go by key, so that the order of trials doesn't show. */
+/** The largest group comes first. Ties are sorted by key, so that the order of the trials makes no difference. */
 function byToolPath<Item extends { trace: Trace }>(items: readonly Item[]): [Item, ...Item[]][] {
   return [...groupBy(items, ({ trace }) => JSON.stringify(toolSequenceOf(trace)))]
     .sort(([a, left], [b, right]) => right.length - left.length || (a < b ? -1 : 1))

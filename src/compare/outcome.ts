@@ -17,7 +17,7 @@ import { assertionCounts } from "./noise.js";
 
 export type RunFacts = Pick<Run, "mode" | "settings">;
 
-/** `clean`: nothing failed. Which of the four clean outcomes it is depends on the baseline. */
+/** `clean` means that nothing failed. The baseline then decides between pass, changed, new and fixed. */
 type Decision = { outcome: Outcome | "clean"; summary: string };
 
 const ratio = (count: Count): string => `${count.passed}/${count.trials}`;
@@ -27,7 +27,7 @@ export function hasRule(rules: CaseRules): boolean {
   return rules.max_failures !== undefined || rules.min_pass_rate !== undefined;
 }
 
-/** The trials that are samples of the agent. Where there are none, a replay stands alone. */
+/** The trials that called a live model. A replay counts towards the outcome only if there are none. */
 export function samplesOf(run: CaseRun): Trial[] {
   return run.trials.filter((trial) => !isReplay(trial));
 }
@@ -134,7 +134,7 @@ function decideCheck(run: CaseRun, { scored, isSampled }: Evidence, gate: Gate):
   return { outcome: isProved ? "regression" : "flaky", summary: tally };
 }
 
-/** The stored trial of a branch is one that passed, so a replay alone would hide that the branch recorded fewer passes. */
+/** A baseline stores a trial that passed, so a replay alone would hide that the branch recorded fewer passes. */
 function decideByRecordedCounts(run: CaseRun, gate: Gate): Decision | undefined {
   const [before, now] = [run.baseline?.noise, run.accepted ? undefined : run.replayed_baseline?.noise];
   if (!before || !now || now.passed * before.trials >= before.passed * now.trials) return undefined;
@@ -148,7 +148,7 @@ function decideByRecordedCounts(run: CaseRun, gate: Gate): Decision | undefined 
   };
 }
 
-/** Judged against all the planned trials, so that a run cut short breaks a rule only if nothing could have saved it. */
+/** The rate is taken over all planned trials, so a run that was cut short breaks a rule only if it was bound to. */
 function brokenRule({ repeats, max_failures, min_pass_rate }: CaseRules, failures: number): string | undefined {
   if (max_failures !== undefined && failures > max_failures) return `maxFailures is ${max_failures}`;
   const isBelow = min_pass_rate !== undefined && (repeats - failures) / repeats < min_pass_rate - 1e-9;

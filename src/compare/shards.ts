@@ -14,7 +14,10 @@ export function parseShard(text: string): Shard {
   throw new HarnessError(`--shard takes i/n with i from 1 to n, such as 2/4, not '${text}'`);
 }
 
-/** Deals cases out by name, so that every machine splits alike, whatever order it found the files in. */
+/**
+ * Assigns cases to shards by name, so that every machine splits them the same way, whatever order it found the
+ * files in.
+ */
 export function shardOf<Item>(
   items: readonly Item[],
   nameOf: (item: Item) => CaseName,
@@ -26,7 +29,7 @@ export function shardOf<Item>(
   return items.filter((item) => mine.has(item));
 }
 
-/** The one run that a single machine would have made. Throws unless the runs are each shard of one check, once. */
+/** Merges shards into the run that one machine would have made. It throws unless each shard of one check is there once. */
 export function mergeShards(runs: readonly Run[]): Run {
   const [first] = runs;
   if (!first) throw new HarnessError("there is no run to report on.");

@@ -5,7 +5,7 @@ import { BOUNDED_NOTE } from "./diff-wording.js";
 import { markWords, shortenSpans, wholeLine } from "./diff-words.js";
 
 const CONTEXT = 2;
-/** Removed lines in one diff, and as many added ones. */
+/** A diff holds at most this many removed lines, and as many added ones. */
 const MAX_LINES = 500;
 
 /** Lines `from` up to `fromEnd` became lines `to` up to `toEnd`. */
@@ -98,7 +98,7 @@ function markBlock(old: string[], now: string[]): [Span[][], Span[][]] {
 
 const SIGNS = { same: " ", removed: "-", added: "+" };
 
-/** The hunks in the unified format, for reading rather than for `patch`. Empty if the texts are the same. */
+/** The hunks in the unified format, for reading rather than for `patch`. The text is empty if there is no difference. */
 export function unifiedDiff(diff: TextDiff): string {
   const lines = diff.hunks.flatMap((hunk) => {
     const range = (start: number, otherSide: DiffLine["kind"]): string => {

@@ -15,11 +15,11 @@ export function gateOf({ settings }: Pick<Run, "settings">): Gate {
   return createGate(settings.recorded_counts, settings.alpha);
 }
 
-/** A run's verdict, from the run alone. `known` holds the verdicts of cases that were judged as they ended. */
+/** Computes a run's verdict from the run alone. `known` holds the verdicts that were computed as their cases ended. */
 export function computeVerdict(run: Run, known?: ReadonlyMap<CaseRun, CaseVerdict>): RunVerdict {
   const gate = gateOf(run);
   const cases = run.cases.map((one) => known?.get(one) ?? computeCaseVerdict(one, run, gate));
-  // A shard sees too little of the suite, and testing each would multiply the false alarms.
+  // A shard sees too little of the suite, and testing every shard would multiply the false alarms.
   const suiteTest = run.mode === "check" && !run.settings.shard ? testSuite(run, gate) : undefined;
   const hasRegression =
     cases.some(({ regressed }) => regressed) ||
@@ -35,7 +35,7 @@ export function computeVerdict(run: Run, known?: ReadonlyMap<CaseRun, CaseVerdic
   };
 }
 
-/** Only the trials that ran whatever their results count, since the later ones were chosen by failures. */
+/** Only the trials that were planned up front count, since later ones ran because of failures and would bias the test. */
 function testSuite(run: Run, gate: Gate): SuiteTest | undefined {
   const cases = run.cases.flatMap((one) => {
     const recorded = expectationOf(one)?.noise;
@@ -48,7 +48,7 @@ function testSuite(run: Run, gate: Gate): SuiteTest | undefined {
 }
 
 function isIncomplete(run: Run, cases: readonly CaseVerdict[]): boolean {
-  // With more shards than cases, some have nothing to run; their merge still gates.
+  // With more shards than cases, some shards have nothing to run. The merged run is still checked.
   const ranNothing = cases.every(({ outcome }) => outcome === "skipped") && !run.settings.shard;
   return (
     ranNothing ||

@@ -8,14 +8,14 @@ import { carryOver } from "./carry-over.js";
 import { differsFrom } from "./changes.js";
 import { assertionCounts, summarizeTrials, typicalTrial } from "./noise.js";
 
-/** Counts this unlikely to come from one agent, in either direction, don't fit each other. */
+/** Two counts differ if the chance that one agent gave both is below this level, in either direction. */
 const FIT_LEVEL = 0.05;
 /** Ids and masked values move token counts a little, with no change in behaviour. */
 const TOKEN_TOLERANCE = 0.05;
 
 export interface WriteRequest {
   existing: Baseline | undefined;
-  /** Scored trials, in which relative graders compared the trials with each other, or held. */
+  /** The scored trials. Their relative graders compared them with each other, and passed if there was only one. */
   trials: readonly Trial[];
   /** The same trials, in which relative graders compared them with `existing`. */
   againstExisting: readonly Trial[];
@@ -38,7 +38,7 @@ export function decideWrite(request: WriteRequest): { baseline: Baseline; from: 
   if (request.reason !== undefined) fresh.reason = request.reason;
   if (!existing) return { baseline: fresh, from: typical };
 
-  // What a replay could not measure keeps its recorded verdict.
+  // An assertion that a replay could not measure keeps its recorded verdict.
   for (const verdict of fresh.verdicts)
     verdict.passed ??= existing.verdicts.find(({ id }) => id === verdict.id)?.passed ?? null;
   const behavesAlike = trials.every(
@@ -59,7 +59,7 @@ export function baselineOf(trials: readonly Trial[], typical: Trial, ignore: rea
     ({ id, name, status, relative }): RecordedVerdict => ({
       id,
       name,
-      // A trace is never worse than itself.
+      // A relative grader compares with the baseline, so it always passes for the baseline itself.
       passed: relative || status === "pass" ? true : status === "fail" ? false : null,
     }),
   );
@@ -78,7 +78,7 @@ function matchesTrial(existing: Baseline, fresh: Baseline, { againstExisting, ig
   const metadataOf = ({ trace }: Baseline): unknown => withoutIgnored(trace, ignore).metadata;
   const verdictsOf = ({ verdicts }: Baseline): object =>
     Object.fromEntries(verdicts.map(({ id, passed }) => [id, passed]));
-  // What is ignored or masked may be of any length.
+  // Ignored or masked text may have any length, so token counts can't be compared then.
   const hidesText = fresh.allowances?.some((allowance) => /^(ignore|mask) /.test(allowance)) ?? false;
   const isJudged = fresh.judgements.every(({ key, judge }) =>
     existing.judgements.some((old) => old.key === key && old.judge === judge),
@@ -87,7 +87,7 @@ function matchesTrial(existing: Baseline, fresh: Baseline, { againstExisting, ig
     fresh.noise === undefined &&
     jsonEqual(verdictsOf(existing), verdictsOf(fresh)) &&
     !againstExisting.some(({ grades }) => grades.some(({ relative, status }) => relative && status === "fail")) &&
-    (fresh.trace.coding !== undefined || (isJudged && (hidesText || hasLikeTokens(existing.trace, fresh.trace)))) &&
+    (fresh.trace.coding !== undefined || (isJudged && (hidesText || hasSimilarTokens(existing.trace, fresh.trace)))) &&
     jsonEqual(metadataOf(existing), metadataOf(fresh))
   );
 }
@@ -105,13 +105,13 @@ function fitsNoise(existing: Baseline, fresh: Baseline, { trials, againstExistin
 }
 
 function countsFit(before: Count, now: Count): boolean {
-  // `check` treats a case that never passed apart, so that line is never crossed in silence.
+  // `check` treats a case that never passed as a known failure, so a change to or from 0 passes is always written.
   if ((before.passed === 0) !== (now.passed === 0)) return false;
   return Math.min(exactDropTest([{ before, now }]), exactRiseTest([{ before, now }])) > FIT_LEVEL;
 }
 
 /** Hidden reasoning is left out, since its length varies on its own. */
-function hasLikeTokens(before: Trace, after: Trace): boolean {
+function hasSimilarTokens(before: Trace, after: Trace): boolean {
   const visible = ({ llm_calls: calls }: Trace): number | null =>
     sumKnown(calls.flatMap((call) => [call.prompt_tokens, call.completion_tokens, -(call.reasoning_tokens ?? 0)]));
   const [was, now] = [visible(before), visible(after)];

@@ -1,7 +1,7 @@
 import { type Random, seededRandom } from "./random.js";
 import type { Interval } from "./rates.js";
 
-/** One task's trials under two conditions. Neither may be empty. */
+/** One task's trials under two conditions. Neither list may be empty. */
 export type Paired = { before: readonly number[]; after: readonly number[] };
 
 const RESAMPLES = 4000;

@@ -19,7 +19,7 @@ export function exactDropTest(cases: readonly { before: Count; now: Count }[]): 
   return Math.min(1, tail);
 }
 
-/** The same for "passes more often now". */
+/** The same test for "passes more often now". */
 export function exactRiseTest(cases: readonly { before: Count; now: Count }[]): number {
   return exactDropTest(cases.map(({ before, now }) => ({ before: now, now: before })));
 }

@@ -3,14 +3,14 @@ import type { SuiteTest } from "../core/run.js";
 import { exactDropTest } from "./exact-tests.js";
 import { countOf, sum } from "./rates.js";
 import { bestRule, buildLattice, type Decision, type Lattice, type StoppingRule } from "./stopping-rule.js";
-import { type Cohort, fitRates, ratesBehind } from "./true-rates.js";
+import { type Cohort, fitRates, posteriorRates } from "./true-rates.js";
 
 export interface Gate {
   /** The most trials that it asks of one case, unless `least` is more. */
   cap: number;
-  /** `results` are the case's scored trials in order, of which the first `least` ran whatever their results. */
+  /** `results` are the case's scored trials in order, of which the first `least` were planned up front. */
   decide(recorded: Count, results: readonly boolean[], least: number): Decision;
-  /** `first` counts only the trials that ran up front. Undefined where there are too few cases to add up. */
+  /** `first` counts only the trials that ran up front. It returns undefined if there are too few cases to test. */
   testSuite(cases: readonly { recorded: Count; first: Count }[]): SuiteTest | undefined;
 }
 
@@ -28,7 +28,7 @@ const PRICE_SEARCH_STEPS = 9;
 export function createGate(recordedCounts: readonly Count[], alpha: number): Gate {
   const rulesByLeast = new Map<number, RuleFor>();
   function rules(least: number): RuleFor {
-    return remember(rulesByLeast, least, () => calibrate(cohortsOf(recordedCounts), alpha, least));
+    return cached(rulesByLeast, least, () => calibrate(cohortsOf(recordedCounts), alpha, least));
   }
   return {
     cap: CAP,
@@ -64,37 +64,37 @@ function calibrate(cohorts: readonly Cohort[], alpha: number, least: number): Ru
   const range = { least, most: Math.max(least, CAP) };
   const lattices = new Map<string, Lattice>();
   function ruleAt(price: number, recorded: Count): StoppingRule {
-    const build = (): Lattice => buildLattice(recorded, ratesBehind(recorded, suite), range, alpha);
-    return bestRule(remember(lattices, keyOf(recorded), build), price);
+    const build = (): Lattice => buildLattice(recorded, posteriorRates(recorded, suite), range, alpha);
+    return bestRule(cached(lattices, keyOf(recorded), build), price);
   }
 
   const watched = cohorts.filter(({ recorded }) => recorded.passed > 0);
   const size = Math.max(1, sum(watched.map(({ cases }) => cases)));
   const budget = alpha * singleCasesShare(sum(watched.map(({ recorded, cases }) => recorded.trials * cases)));
   // An alarm needs odds of at least its price, so by Ville's inequality the upper end is always high enough.
-  let [cheap, dear] = [1, size / budget];
+  let [low, high] = [1, size / budget];
   for (let step = 0; step < PRICE_SEARCH_STEPS; step++) {
-    const price = Math.sqrt(cheap * dear);
+    const price = Math.sqrt(low * high);
     const falseAlarms = sum(watched.map(({ recorded, cases }) => cases * ruleAt(price, recorded).falseAlarm));
-    if (falseAlarms > budget) cheap = price;
-    else dear = price;
+    if (falseAlarms > budget) low = price;
+    else high = price;
   }
   const rules = new Map<string, StoppingRule>();
-  return (recorded) => remember(rules, keyOf(recorded), () => ruleAt(dear, recorded));
+  return (recorded) => cached(rules, keyOf(recorded), () => ruleAt(high, recorded));
 }
 
 /**
- * Less than the other half of alpha, as a margin for error in the fitted rates. Few recorded trials need less
+ * Single cases get less than the other half of alpha, as a margin for error in the fitted rates. Few recorded trials need less
  * margin, because an exact test of so few leaves much of its own half unused.
  */
 function singleCasesShare(recordedTrials: number): number {
   return 0.3 + 0.1 * Math.min(1, 250 / recordedTrials);
 }
 
-/** Sorted, so that sums round alike whatever the order of the cases. */
+/** The cohorts are sorted, so that sums round the same way whatever the order of the cases. */
 function cohortsOf(counts: readonly Count[]): Cohort[] {
   const cohorts = new Map<string, Cohort>();
-  for (const recorded of counts) remember(cohorts, keyOf(recorded), () => ({ recorded, cases: 0 })).cases++;
+  for (const recorded of counts) cached(cohorts, keyOf(recorded), () => ({ recorded, cases: 0 })).cases++;
   return [...cohorts.values()].sort(
     (a, b) => a.recorded.trials - b.recorded.trials || a.recorded.passed - b.recorded.passed,
   );
@@ -104,7 +104,7 @@ function keyOf({ passed, trials }: Count): string {
   return `${passed}/${trials}`;
 }
 
-function remember<Key, Value>(known: Map<Key, Value>, key: Key, make: () => Value): Value {
+function cached<Key, Value>(known: Map<Key, Value>, key: Key, make: () => Value): Value {
   const value = known.get(key) ?? make();
   known.set(key, value);
   return value;

@@ -1,7 +1,7 @@
-/** Draws from [0, 1). */
+/** Each call draws a number from [0, 1). */
 export type Random = () => number;
 
-/** The same draws for the same integer seed, on every machine: a counter put through MurmurHash3's finalizer. */
+/** An integer seed gives the same draws on every machine. They are a counter put through MurmurHash3's finalizer. */
 export function seededRandom(seed: number): Random {
   let counter = scramble(seed ^ scramble(Math.floor(seed / 2 ** 32)));
   return () => {

@@ -5,15 +5,18 @@ import { chanceUnder, type Mixture } from "./true-rates.js";
 
 export type Decision = "more" | "settled" | "regression";
 
-/** A count that a case may reach. Chances add up all the orders of results that lead to it. */
+/** A count of passes and trials that a case may reach. Its chances sum over every order of results that leads to it. */
 interface State {
   /** Its chance if nothing changed. */
   unchanged: number;
   /** Its chance if the case got worse, weighted by how much that matters. */
   worse: number;
-  /** Fisher's test agrees, or a case that always passed has failed every trial up to the cap. */
+  /**
+   * A regression may be declared: Fisher's test is significant, or a case that always passed has failed every trial
+   * up to the cap.
+   */
   mayAlarm: boolean;
-  /** False while a case that always passed has only failed. */
+  /** This is false as long as a case that always passed has only failed. */
   maySettle: boolean;
 }
 
@@ -21,7 +24,7 @@ interface State {
 export type Lattice = readonly (readonly State[])[];
 
 export interface StoppingRule {
-  /** By trials, then by passes. */
+  /** The decisions are indexed by trials, then by passes. */
   decisions: Map<number, Decision[]>;
   /** The exact chance that it ends in "regression" when nothing changed. */
   falseAlarm: number;
@@ -46,7 +49,7 @@ export function buildLattice(
   alpha: number,
 ): Lattice {
   const usual = sum(rates.map(({ rate, weight }) => rate * weight));
-  // Cubed, so that trials go to the cases that people rely on, not to those that often failed anyway.
+  // The rate is cubed, so that trials go to the cases that people rely on, not to those that often failed anyway.
   const losses = LOSSES.map(({ kept, worth }) => ({ rate: kept * usual, weight: worth * usual ** 3 }));
   const rows: State[][] = [];
   for (let trials = range.most; trials >= range.least; trials--) {

@@ -9,21 +9,21 @@ export type Mixture = readonly { rate: number; weight: number }[];
 export type Cohort = { recorded: Count; cases: number };
 
 const STEPS = 32;
-/** From 0 to 1, closer together near the ends, where a small difference shows in few trials. */
+/** The rates run from 0 to 1, and lie closer together near the ends, where a small difference shows in few trials. */
 const RATES = Array.from({ length: STEPS + 1 }, (_, step) => (1 - Math.cos((Math.PI * step) / STEPS)) / 2);
 /** The share of 0 to 1 that each rate stands for. */
-const EVEN = normalize(RATES.map((rate, step) => (RATES[step + 1] ?? rate) - (RATES[step - 1] ?? rate)));
+const UNIFORM = normalize(RATES.map((rate, step) => (RATES[step + 1] ?? rate) - (RATES[step - 1] ?? rate)));
 
-/** Made-up cases of any rate join every suite, so that a few clean counts never prove that luck plays no part. */
-const DOUBT_CASES = 3;
+/** The prior adds this many cases of any rate, so that a few clean counts never prove that a suite has no noise. */
+const PRIOR_CASES = 3;
 const FITTING_ROUNDS = 40;
 
 /** How true pass rates are spread over a suite, fitted to its recorded counts by expectation maximization. */
 export function fitRates(cohorts: readonly Cohort[]): Mixture {
   const evidence = cohorts.map(({ recorded, cases }) => ({ cases, chances: chancesOf(recorded) }));
-  let weights = EVEN;
+  let weights = UNIFORM;
   for (let round = 0; round < FITTING_ROUNDS; round++) {
-    const casesAt = EVEN.map((share) => share * DOUBT_CASES);
+    const casesAt = UNIFORM.map((share) => share * PRIOR_CASES);
     for (const { cases, chances } of evidence) {
       const shares = update(weights, chances);
       for (let step = 0; step <= STEPS; step++) casesAt[step] = (casesAt[step] ?? 0) + cases * (shares[step] ?? 0);
@@ -34,7 +34,7 @@ export function fitRates(cohorts: readonly Cohort[]): Mixture {
 }
 
 /** What the true rate of a case in that suite may be, given what it recorded. */
-export function ratesBehind(recorded: Count, suite: Mixture): Mixture {
+export function posteriorRates(recorded: Count, suite: Mixture): Mixture {
   const weights = suite.map(({ weight }) => weight);
   return toMixture(update(weights, chancesOf(recorded)));
 }

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { comparable } from "../../src/compare/behaviour.js";
-import { repeats } from "../../src/compare/repeats.js";
+import { isSameTrace } from "../../src/compare/same-trace.js";
 import { buildTrace, llmCall, toolCall } from "../../src/core/trace.js";
 import { jsonEqual } from "../../src/platform/json.js";
 
@@ -31,7 +31,7 @@ test("a trace with other times and prices repeats its baseline", () => {
   const again = { ...aTrace(), run_id: "other", total_latency_ms: 9 };
   for (const call of [...again.llm_calls, ...again.tool_calls]) call.latency_ms = 3;
   again.llm_calls[0].cost_usd = 0.5;
-  expect(repeats(aTrace(), again)).toBe(true);
+  expect(isSameTrace(aTrace(), again)).toBe(true);
 });
 
 test("no edit that changes behaviour is taken for a repeat, in either direction", () => {
@@ -48,7 +48,7 @@ test("no edit that changes behaviour is taken for a repeat, in either direction"
     else if (isLeaf) owner[key] = "other";
     if (jsonEqual(comparable(aTrace(), []), comparable(edited, []))) return;
     differing++;
-    expect([repeats(aTrace(), edited), repeats(edited, aTrace())]).toEqual([false, false]);
+    expect([isSameTrace(aTrace(), edited), isSameTrace(edited, aTrace())]).toEqual([false, false]);
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
   expect(differing).toBeGreaterThan(300);
