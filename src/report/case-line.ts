@@ -1,5 +1,5 @@
 import { lineAt } from "../platform/text.js";
-/** The line of a suite file on which a case is named, else its suite's, else 1. It reads the text and runs nothing. */
+/** Finds the line that names a case, or else its suite, or else line 1. It reads the text and runs nothing. */
 export function findCaseLine(source: string, suiteName: string, caseName: string): number {
   const code = source.replace(/^[ \t]*(?:\/\/|\/?\*).*$/gm, "");
   const suite = placesOf(code, suiteName)[0];

@@ -36,7 +36,7 @@ export interface ListItem {
 export type Block =
   | { kind: "section"; title: string; blocks: Block[]; badge?: Span; id?: string }
   | { kind: "paragraph"; text: Text }
-  | { kind: "notice"; label: string; tone: Tone; text: string }
+  | { kind: "notice" | "verdict"; label: string; tone: Tone; text: string }
   | { kind: "list"; items: ListItem[]; ordered?: boolean }
   | { kind: "facts"; facts: readonly (readonly [label: string, value: string])[] }
   | ({ kind: "table" } & Table)
@@ -82,7 +82,7 @@ export function notice(label: string, tone: Tone, text: string): Block {
   return { kind: "notice", label, tone, text };
 }
 
-/** A command to type next. It is never wrapped, so that it can be copied. */
+/** A command to type next, or a path. It is never wrapped, so that it can be copied. */
 export function command(purpose: string, line: string): Block {
   return { kind: "command", purpose, command: line };
 }

@@ -66,7 +66,7 @@ function failedTrials(trials: readonly Trial[]): string {
   return trials.flatMap((trial) => (trialStatus(trial) === "pass" ? [] : lines(trial))).join("\n");
 }
 
-/** The end of a log is where the failure is. */
+/** Only the end of a log is kept, since that is where the failure is. */
 function endOf(logs: string): string {
   return logs.length > LOG_LENGTH ? `…${logs.slice(-LOG_LENGTH).toWellFormed()}` : logs;
 }
@@ -87,7 +87,7 @@ function traceDiffText(diff: TraceDiff): string {
 function stepLines({ kind, status, label, name, values, texts }: AlignedStep): string[] {
   if (status === "same") return [];
   const place = `${label}: ${name}`;
-  // A model call whose only news is the output, or the tool call beside it, needs no line.
+  // A model call needs no line if only the output, or the tool call beside it, has changed.
   const needsHeading = values.length > 0 || (kind === "tool" && texts.length === 0);
   return [
     ...(needsHeading ? [`@@ ${place}, ${status} @@`] : []),

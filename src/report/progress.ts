@@ -25,7 +25,7 @@ interface Display {
   end(): void;
 }
 
-/** Live on a terminal, where it leaves nothing behind; a line for each case anywhere else, and in CI. */
+/** On a terminal, progress is redrawn in place and then erased. Elsewhere, and in CI, each case gets a line. */
 export function createProgress(stream: NodeJS.WriteStream, env = process.env): RunObserver {
   // During a run, `stream.write` is diverted to the log of whichever trial is current.
   const write = stream.write.bind(stream) as (text: string) => void;

@@ -4,7 +4,7 @@ import type { JsonReport } from "./json-types.js";
 
 /** What a command found. A run that can't start, such as one in which no case matches, rejects instead. */
 export interface RunResult {
-  /** As the command's: 0 fine, 1 the agent got worse, 2 no verdict could be had, 130 interrupted. */
+  /** The command's exit code: 0 if all is well, 1 if the agent got worse, 2 if there is no verdict, 130 if interrupted. */
   exitCode: 0 | 1 | 2 | 130;
   /** What `--json-out` would write. */
   report: JsonReport;

@@ -1,7 +1,7 @@
 import { type Run, spentByAgent, type Trial } from "../core/run.js";
 import { totalUsd } from "../core/trace.js";
 
-/** What a run paid and what it did not have to. Null where a price is unknown. */
+/** What a run cost, and what replay saved. A figure is null if a price is unknown. */
 export interface RunCosts {
   /** The agent's live model calls. */
   agent_usd: number | null;

@@ -28,7 +28,7 @@ export function renderTranscript(baseline: Baseline): string {
   return `${escapeTerminal(text.join("\n\n"))}\n`;
 }
 
-/** Text stands indented under its heading, so that it can't pass for one. */
+/** Text is indented under its heading, so that it can't be mistaken for a heading. */
 function block(heading: string, value: Json | undefined): string[] {
   return [escapeTerminal(heading, { oneLine: true }), ...indented(linesOf(value))];
 }
@@ -54,10 +54,10 @@ function leaves(path: string, value: Json): string[] {
 function conversation(trace: Trace): string[][] {
   const blocks: string[][] = [];
   // How often each message was printed ahead of the prompt that carries it.
-  const ahead = new Map<string, number>();
-  const tell = (role: string, content: Json | undefined, calls?: Message["tool_calls"]): void => {
+  const printed = new Map<string, number>();
+  const markPrinted = (role: string, content: Json | undefined, calls?: Message["tool_calls"]): void => {
     const key = keyOf({ role, content, tool_calls: calls });
-    ahead.set(key, (ahead.get(key) ?? 0) + 1);
+    printed.set(key, (printed.get(key) ?? 0) + 1);
   };
   const turns = trace.turns ?? [];
   let [previous, turn, steps] = [undefined as LlmCall | undefined, 0, 0];
@@ -66,26 +66,26 @@ function conversation(trace: Trace): string[][] {
       if (ended.llm_calls + ended.tool_calls > steps) return;
       const next = turns[++turn]?.input;
       if (ended.output !== previous?.output_text) blocks.push(block("agent answers", ended.output));
-      tell("user", next);
+      markPrinted("user", next);
       blocks.push(block("user", next));
     }
   };
-  tell("user", trace.input);
+  markPrinted("user", trace.input);
 
   for (const step of timeline(trace)) {
     endTurns();
     steps++;
     if (step.kind === "tool") {
-      tell("tool", step.call.result);
+      markPrinted("tool", step.call.result);
       blocks.push(toolLines(step.call));
       continue;
     }
     const { call } = step;
     blocks.push(...setup(call, previous));
-    for (const message of untold(call.input_messages, previous?.input_messages ?? [], ahead)) {
+    for (const message of unprinted(call.input_messages, previous?.input_messages ?? [], printed)) {
       blocks.push([...block(message.role, message.content), ...asked(message.tool_calls)]);
     }
-    tell("assistant", call.output_text, call.tool_calls);
+    markPrinted("assistant", call.output_text, call.tool_calls);
     blocks.push(reply(call, trace));
     previous = call;
   }
@@ -97,13 +97,13 @@ function keyOf({ role, content, tool_calls }: Message): string {
   return canonicalJson([role, content ?? "", tool_calls ?? []]);
 }
 
-/** What a prompt adds to the last one is news even if it was said before. In a prompt built anew, only new text is. */
-function untold(prompt: Message[], previous: Message[], ahead: Map<string, number>): Message[] {
+/** A message appended to the last prompt is printed even if it repeats one. In a rebuilt prompt, only new text is. */
+function unprinted(prompt: Message[], previous: Message[], printed: Map<string, number>): Message[] {
   const grew = previous.every((message, at) => jsonEqual(message, prompt[at]));
   return prompt.slice(grew ? previous.length : 0).filter((message) => {
     const key = keyOf(message);
-    const count = ahead.get(key);
-    ahead.set(key, Math.max(0, (count ?? 0) - 1));
+    const count = printed.get(key);
+    printed.set(key, Math.max(0, (count ?? 0) - 1));
     return count === undefined || (grew && count === 0);
   });
 }

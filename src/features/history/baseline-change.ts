@@ -14,7 +14,7 @@ export function readVersion(text: string | undefined, label: string): Version {
     return text === undefined ? undefined : { baseline: parseBaseline(text, label) };
   } catch (error) {
     if (!isHarnessError(error)) throw error;
-    // The advice is for a file on the disk, and can't mend a commit.
+    // The error's advice is left out, since it is for a file on disk and can't repair a commit.
     return { problem: error instanceof DamagedFileError ? error.damage : error.message };
   }
 }

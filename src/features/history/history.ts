@@ -16,10 +16,10 @@ import type { CaseChange, History, HistoryEntry } from "./types.js";
 const FILES_AT_ONCE = 2000;
 
 /** A suite's folder, from the top of the repository, and the one file of it that matters, if only one does. */
-type Place = { top: string; folder: string; file: string | undefined };
+type BaselineFolder = { top: string; folder: string; file: string | undefined };
 
-/** A commit, with the files in the place afterwards and at each parent. */
-type Step = { commit: Commit; files: Listing; parents: Listing[]; movedFrom?: string };
+/** A commit, with the suite's files in it and in each of its parents. */
+type CommitFiles = { commit: Commit; files: Listing; parents: Listing[]; movedFrom?: string };
 
 /** The commits that changed a case's baseline, or any of a suite's. `most` bounds how many are described. */
 export async function baselineHistory(
@@ -40,26 +40,26 @@ export async function baselineHistory(
     isShallow(root),
   ]);
   const place = { top, folder: path, file: caseName === undefined ? undefined : file };
-  const steps = await stepsFrom(head, place);
+  const steps = await commitsFrom(head, place);
   if (steps.length === 0) {
     const name = caseName === undefined ? suiteName : `${suiteName}/${caseName}`;
     const next = known ? " Commit it first." : listKnown(onDisk, suiteName) || " Check the name, and --root.";
     throw new HarnessError(`no commit holds a baseline of ${name}.${next}`);
   }
-  const entries = await describeSteps(steps.slice(0, most.commits), place, most.cases);
+  const entries = await describeCommits(steps.slice(0, most.commits), place, most.cases);
   const omitted = steps.length - entries.length;
   return { suite_name: suiteName, case_name: caseName ?? null, entries, omitted, shallow };
 }
 
-/** Newest first. Where the files first appear, it looks for a root that they were moved from, and goes on there. */
-async function stepsFrom(start: string, place: Place): Promise<Step[]> {
+/** Lists the commits, newest first. If the files were moved from another root, it continues with the history there. */
+async function commitsFrom(start: string, place: BaselineFolder): Promise<CommitFiles[]> {
   const commits = await commitsTouching(place.top, start, posix.join(place.folder, place.file ?? ""));
   const listings = await listingsAt(
     commits.flatMap(({ hash, parents }) => [hash, ...parents]),
     place,
   );
   const at = (hash: string): Listing => listings.get(hash) as Listing;
-  const steps: Step[] = commits
+  const steps: CommitFiles[] = commits
     .map((commit) => ({ commit, files: at(commit.hash), parents: commit.parents.map(at) }))
     .filter(({ files, parents }) => changedFiles(files, parents.slice(0, 1)).length > 0);
 
@@ -69,36 +69,40 @@ async function stepsFrom(start: string, place: Place): Promise<Step[]> {
     const folder = formerFolder(await pathsDeleted(place.top, parent, step.commit.hash), step.files, place);
     if (folder === undefined) continue;
     const parents = [(await listingsAt([parent], { ...place, folder })).get(parent) as Listing];
-    const older = await stepsFrom(parent, { ...place, folder });
+    const older = await commitsFrom(parent, { ...place, folder });
     return [...steps.slice(0, index), { ...step, parents, movedFrom: folder }, ...older];
   }
   return steps;
 }
 
-function listingsAt(commits: string[], { top, folder, file }: Place): Promise<Map<string, Listing>> {
+function listingsAt(commits: string[], { top, folder, file }: BaselineFolder): Promise<Map<string, Listing>> {
   return listFolderAt(top, commits, folder, (name) => (file === undefined ? name.endsWith(".json") : name === file));
 }
 
-/** By name, not by likeness: git's rename detection would take any two cases of one suite for each other. */
-function formerFolder(deleted: readonly string[], files: Listing, { folder }: Place): string | undefined {
+/** Files are matched by name, since git's rename detection would take any two cases of one suite for each other. */
+function formerFolder(deleted: readonly string[], files: Listing, { folder }: BaselineFolder): string | undefined {
   const ending = `/baselines/${posix.basename(folder)}`;
   const moved = deleted.find((path) => files.has(posix.basename(path)) && `/${posix.dirname(path)}`.endsWith(ending));
   return moved && posix.dirname(moved);
 }
 
-/** The files that are as in none of the parents. */
+/** The files that differ from their versions in every parent. */
 function changedFiles(files: Listing, parents: readonly Listing[]): string[] {
   const names = new Set([...files.keys(), ...(parents[0]?.keys() ?? [])]);
   return [...names].filter((name) => parents.every((parent) => parent.get(name) !== files.get(name))).sort();
 }
 
-async function describeSteps(steps: readonly Step[], place: Place, mostCases?: number): Promise<HistoryEntry[]> {
+async function describeCommits(
+  steps: readonly CommitFiles[],
+  place: BaselineFolder,
+  mostCases?: number,
+): Promise<HistoryEntry[]> {
   const figures = new Map<string, Figures>();
   const totalOf = (files: Listing | undefined): Figures | null =>
     files?.size ? totalFigures([...files.values()].map((hash) => figures.get(hash) as Figures)) : null;
   const entries: HistoryEntry[] = [];
   for (let next = 0; next < steps.length; ) {
-    const batch: { step: Step; changed: string[] }[] = [];
+    const batch: { step: CommitFiles; changed: string[] }[] = [];
     const wanted = new Map<string, string>();
     for (let step = steps[next]; step && wanted.size < FILES_AT_ONCE; step = steps[++next]) {
       const changed = changedFiles(step.files, step.parents);
@@ -136,7 +140,12 @@ async function readVersions(names: ReadonlyMap<string, string>, top: string): Pr
   return new Map([...blobs].map(([hash, bytes]) => [hash, readVersion(decodeText(bytes), names.get(hash) as string)]));
 }
 
-function changeIn(step: Step, name: string, versions: Map<string, Version>, { folder }: Place): CaseChange {
+function changeIn(
+  step: CommitFiles,
+  name: string,
+  versions: Map<string, Version>,
+  { folder }: BaselineFolder,
+): CaseChange {
   const [before, after] = [step.parents[0], step.files].map((files) => versions.get(files?.get(name) ?? ""));
   return changeBetween(`${posix.basename(folder)}/${name}`, before, after);
 }

@@ -28,7 +28,7 @@ export function filesNamed(files: readonly string[], suiteName: string, caseName
   return exact.length > 0 ? exact : files.filter((file) => foldCase(partOf(file)) === foldCase(wanted));
 }
 
-/** A sentence, to follow another, that names a suite's baselines, or else all. */
+/** A sentence to append to an error. It names the suite's baselines, or all baselines if the suite has none. */
 export function listKnown(files: readonly string[], suiteName: string | undefined): string {
   const inSuite = suiteName === undefined ? [] : filesNamed(files, suiteName);
   const known = (inSuite.length > 0 ? inSuite : files).map((file) => file.slice(0, -".json".length));

@@ -96,11 +96,13 @@ function scenarioSection(result: ProbeResult, { isBrief }: { isBrief: boolean })
   const more = friction.length - points.length;
   const baseline = isBrief ? undefined : baselineText(result);
   const facts = [...factsOf(result), ...(baseline ? [["Baseline", baseline] as const] : [])];
+  const figures: Content = facts.length > 0 && { kind: "facts", facts };
   const content: Content = [
     !isBrief && paragraph({ text: [description, started_at.slice(0, 10)].filter(Boolean).join(" · "), tone: "plain" }),
     paragraph(summaryOf(result)),
     troublesOf(result).map(({ label, reason }) => notice(`${label}:`, "bad", reason)),
     !isBrief && adviceError && notice("warning:", "warn", adviceError),
+    !isBrief && figures,
     section("Friction points", [
       list(points),
       more > 0 && paragraph(`… and ${more} more, in '${ownCommand()} probe report'`),
@@ -112,7 +114,7 @@ function scenarioSection(result: ProbeResult, { isBrief }: { isBrief: boolean })
         list(advice.friction),
         list(advice.improvements, { ordered: true }),
       ]),
-    facts.length > 0 && { kind: "facts", facts },
+    isBrief && figures,
   ];
   const score = scoreOf(result);
   const badge = result.score === null ? score : { ...score, text: `AX score ${score.text}` };

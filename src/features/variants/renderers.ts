@@ -1,6 +1,6 @@
 import { percent } from "../../platform/percent.js";
 import { formatDuration, formatUsd, plural } from "../../platform/text.js";
-import { type Content, list, notice, paragraph, section, type Text, table } from "../../report/document.js";
+import { type Content, command, list, notice, paragraph, section, type Text, table } from "../../report/document.js";
 import { documentRenderers } from "../../report/document-renderers.js";
 import type { Format } from "../../report/formats.js";
 import { junitXml, runSuite, type TestCase } from "../../report/junit-xml.js";
@@ -45,7 +45,7 @@ function closing({ suites, cost, stopped, duration_ms }: VariantsReport, folder:
       !stopped &&
       most < 20 &&
       paragraph(`For narrower intervals, run it again with -n ${most < 5 ? 5 : 20}.`),
-    { kind: "command", purpose: "The traces are in", command: folder },
+    command("Traces", folder),
   ];
 }
 

@@ -3,7 +3,7 @@ const NAMED: Record<string, string> = { "\r": "\\r", "\n": "\\n", "\t": "\\t", "
 // Control characters, and the marks that reorder or hide text.
 const UNSAFE = /[^\u0020-\u007e\u00a0-\u{10ffff}]|[\u2028\u2029\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
 
-/** Printable ASCII but for `#` and `:`, as most names are. */
+/** Most names are printable ASCII without `#` and `:`, and need no escaping. */
 const PLAIN = /^[ !"$-9;-~]*$/;
 
 function spell(character: string): string {

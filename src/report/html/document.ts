@@ -34,6 +34,7 @@ function blockMarkup(block: Block, level: number): string {
     }
     case "paragraph":
       return `<p>${inline(block.text)}</p>`;
+    case "verdict":
     case "notice":
       return `<p class="notice ${block.tone}"><strong>${xmlText(block.label)}</strong>${xmlText(block.text)}</p>`;
     case "list": {

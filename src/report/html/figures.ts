@@ -46,7 +46,7 @@ function metricView(label: Label, { before, after }: Figure): MetricView {
     was: before === null ? "" : format(before),
     now: after === null ? (label === "Latency" ? "not measured" : "unknown") : format(after),
     change: percent === 0 || !Number.isFinite(percent) ? "" : `${share > 0 ? "+" : "−"}${percent}%`,
-    // One draw's latency says too little to be called better or worse.
+    // One trial's latency says too little to be called better or worse.
     tone: Math.abs(share) < NOTEWORTHY || label === "Latency" ? "plain" : share > 0 ? "bad" : "good",
   };
 }

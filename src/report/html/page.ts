@@ -6,13 +6,13 @@ import { xmlText } from "../escape/xml.js";
 
 export interface PageParts {
   title: string;
-  /** Markup, with any outside text already through `xmlText` or `xmlAttribute`. Inline styles are blocked. */
+  /** Any outside text in this markup must have gone through `xmlText` or `xmlAttribute`. Inline styles are blocked. */
   body: string;
   /** Stylesheets in templates/report/, which follow base.css. */
   styles?: readonly string[];
   /** A module in templates/report/. It is joined with its imports, so their top-level names must differ. */
   script?: string;
-  /** Handed to the script as the JSON in `#data`. */
+  /** This is handed to the script as the JSON in `#data`. */
   data?: unknown;
 }
 

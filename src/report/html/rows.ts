@@ -9,7 +9,7 @@ import type { RowView } from "./view-types.js";
 export type Side = { trace: Trace; steps: Steps };
 type KeyedRow = Omit<RowView, "before" | "after"> & { before?: string; after?: string };
 
-/** A trace with nothing to compare it with. */
+/** The rows of a trace that has no baseline. */
 export function singleRows(steps: Steps): RowView[] {
   return Array.from(steps, (_, after) => ({ status: "same", label: "", after, changes: [] }));
 }
@@ -66,20 +66,20 @@ export function alignedRows(before: Side, after: Side, diff: TraceDiff, ignore: 
   });
   // The input comes even before a first call that was removed.
   const opening = others.splice(0, others.findIndex((row) => row.after === "input") + 1);
-  const rows = weave([...opening, ...calls].map(toView), others.map(toView), "after");
-  return weave(rows, gone.map(toView), "before");
+  const rows = interleave([...opening, ...calls].map(toView), others.map(toView), "after");
+  return interleave(rows, gone.map(toView), "before");
 }
 
 /** Puts each extra row just ahead of the first row that follows it on one side. Both lists are in order. */
-function weave(rows: RowView[], extras: RowView[], side: "before" | "after"): RowView[] {
-  const woven: RowView[] = [];
+function interleave(rows: RowView[], extras: RowView[], side: "before" | "after"): RowView[] {
+  const merged: RowView[] = [];
   let next = 0;
   for (const row of rows) {
     const place = row.status === "moved" && side === "before" ? -1 : (row[side] ?? -1);
-    while (next < extras.length && (extras[next]?.[side] ?? 0) < place) woven.push(extras[next++] as RowView);
-    woven.push(row);
+    while (next < extras.length && (extras[next]?.[side] ?? 0) < place) merged.push(extras[next++] as RowView);
+    merged.push(row);
   }
-  return [...woven, ...extras.slice(next)];
+  return [...merged, ...extras.slice(next)];
 }
 
 function placesOf(steps: Steps): Map<string | undefined, number> {

@@ -12,7 +12,7 @@ import { formatDuration, formatUsd, plural, truncate } from "../../platform/text
 import { abridgeCalls } from "../../store/abridge.js";
 import type { StepView, TextIndex } from "./view-types.js";
 
-/** Stores each distinct text once: cases share their system prompts, and a trial most of its baseline. */
+/** Stores each distinct text once, since cases share their system prompts and a trial repeats most of its baseline. */
 export class Texts {
   readonly #places = new Map<string, TextIndex>();
 

@@ -16,7 +16,7 @@ export interface StepView {
   preview: TextIndex;
   blocks: [label: TextIndex, text: TextIndex][];
   figures?: string;
-  /** Only calls have one. */
+  /** Only model calls and tool calls have a latency. */
   latency_ms?: number;
   failed?: boolean;
   patch?: TextIndex;
@@ -93,7 +93,7 @@ export interface Page {
   charts: BarChart[];
   rates: RateChart[];
   commands: NextStep[];
-  /** The worst first. */
+  /** The worst case comes first. */
   cases: PageCase[];
   texts: string[];
 }

@@ -19,6 +19,7 @@ function blockText(block: Block, level: number): string {
     }
     case "paragraph":
       return inline(block.text);
+    case "verdict":
     case "notice": {
       const label = inline({ text: block.label, strong: true });
       return block.text.includes("\n") ? `${label}\n\n${markdownBlock(block.text)}` : `${label} ${inline(block.text)}`;

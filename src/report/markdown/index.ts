@@ -11,7 +11,7 @@ import { fitting, fittingBlock, sizeOf } from "./room.js";
 /** GitHub allows 65,536 characters in a comment. This leaves room for a key in the marker. */
 const COMMENT_LIMIT = 65_000;
 
-/** More sections than this go unread; later cases get a row each. */
+/** Nobody reads more sections than this, so later cases get a table row each. */
 const MAX_SECTIONS = 20;
 const MAX_SECTION_SIZE = 24_000;
 const LEAST_SECTION_SIZE = 2000;
@@ -22,7 +22,10 @@ type MarkdownOptions = ViewOptions & { limit?: number };
 
 const MARKS: Record<Tone, string> = { good: "✅", bad: "❌", fault: "⚠️", warn: "🔶", info: "ℹ️", plain: "ℹ️" };
 
-/** The pull request's comment, in at most `limit` bytes. The marker and the verdict always stay, and the worst cases are cut last. */
+/**
+ * The pull request's comment, in at most `limit` bytes. The marker and the verdict always stay, and the worst
+ * cases are cut last.
+ */
 export function renderMarkdown(view: CheckView, { limit = COMMENT_LIMIT }: MarkdownOptions = {}): string {
   const { notices, worstFirst } = view;
   const parts = [`${commentMarker()}\n## ${MARKS[view.tone]} agentprdiff: ${markdownText(view.headline)}`];

@@ -1,7 +1,7 @@
 import { truncate } from "../../platform/text.js";
 import { markdownBlock } from "../escape/markdown.js";
 
-/** Bytes of UTF-8, which no count of characters exceeds. */
+/** Sizes are in bytes of UTF-8, so they also keep within a limit on characters. */
 export function sizeOf(parts: readonly string[]): number {
   return parts.reduce((size, part) => size + Buffer.byteLength(part) + 2, 0);
 }

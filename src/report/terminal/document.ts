@@ -12,8 +12,8 @@ export function terminalDocument(content: Content, style: TerminalStyle): string
 /** An empty line separates blocks of different kinds. Within a section, only large blocks are set apart. */
 export function documentLines(content: Content, style: TerminalStyle, isNested = false): string[] {
   return blocksOf(content).flatMap((block, at, all) => {
-    const kinds = [all[at - 1]?.kind, block.kind] as const;
-    const isApart = SET_APART.some((kind) => kinds.includes(kind)) || (!isNested && kinds[0] !== kinds[1]);
+    const kinds = [all[at - 1], block].map((one) => (one?.kind === "command" ? "paragraph" : one?.kind));
+    const isApart = kinds.some((kind) => kind && SET_APART.includes(kind)) || (!isNested && kinds[0] !== kinds[1]);
     return [...(at > 0 && isApart ? [""] : []), ...blockLines(block, style)];
   });
 }
@@ -28,6 +28,7 @@ function blockLines(block: Block, style: TerminalStyle): string[] {
     }
     case "paragraph":
       return textLines(block.text, style);
+    case "verdict":
     case "notice": {
       const { label, tone, text } = block;
       if (label.length < style.width / 3) return labelled(style, label, inksOf({ tone })[0] ?? "bold", text);

@@ -2,7 +2,7 @@ import { indent, paragraphs, titled, wrap } from "./layout.js";
 import { paint, type TerminalStyle } from "./style.js";
 
 export interface CommandHelp {
-  /** As typed: `skills scan`. */
+  /** The name as it is typed, such as `skills scan`. */
   name: string;
   usage: string;
   category: string;
@@ -17,7 +17,7 @@ export interface CommandHelp {
 const MAX_WIDTH = 100;
 /** A longer term stands on a line of its own. */
 const MAX_TERM = 24;
-/** In the order that a new user needs them. Whatever is not named follows, by the alphabet. */
+/** These come in the order that a new user needs them. All other commands follow alphabetically. */
 const FIRST_COMMANDS = [
   "scaffold",
   "record",

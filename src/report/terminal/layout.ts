@@ -71,7 +71,7 @@ export function narrower<Style extends TerminalStyle>(style: Style, by: number):
   return { ...style, width: style.width - by };
 }
 
-/** Text that hangs behind a short label of ours. */
+/** Wraps a text beside a short label, which must already be safe to print. */
 export function labelled(style: TerminalStyle, label: string, labelInk: Ink, text: string, ...inks: Ink[]): string[] {
   const rows = wrap(text, Math.max(10, style.width - label.length - 1)).map((row) => paint(style, row, ...inks));
   return [`${paint(style, label, labelInk)} ${rows[0]}`.trimEnd(), ...indent(rows.slice(1), label.length + 1)];
@@ -86,7 +86,7 @@ export function titled(style: TerminalStyle, title: string, lines: readonly stri
   return lines.length === 0 ? [] : [paint(style, clip(title, style.width), "bold"), ...indent(lines, 2)];
 }
 
-/** The finished text. With no colour codes between them, pieces that are safe alone could join into a CI command. */
+/** Joins the lines. Without colour codes, pieces that are safe alone could form a CI command, so all is escaped again. */
 export function finish(style: TerminalStyle, lines: readonly string[]): string {
   const text = `${lines.join("\n")}\n`;
   return style.color ? text : escapeTerminal(text);

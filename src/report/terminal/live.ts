@@ -12,7 +12,7 @@ export function isLiveTerminal(stream: NodeJS.WriteStream, env: NodeJS.ProcessEn
   return stream.isTTY && ["", "0", "false"].includes(env.CI ?? "") && env.TERM !== "dumb";
 }
 
-/** The cursor rests at the top of the rows, so whatever else is printed lands there and no line of it is erased. */
+/** The cursor is left above the rows, so that other output is printed there and is never erased. */
 export function frameOf(rows: readonly string[]): string {
   return rows.length === 0 ? ERASE_BELOW : `${ERASE_BELOW}\n${rows.join("\n")}\r\u001b[${rows.length}A`;
 }

@@ -114,7 +114,7 @@ function metricLines({ delta }: CaseView, shown: Trial, style: PanelStyle): stri
   return style.full || hasMoved ? pack(items, style.width) : [];
 }
 
-/** The end of a log is where the failure is. */
+/** Only the end of a log is kept, since that is where the failure is. */
 function logLines(logs: string, style: PanelStyle): string[] {
   if (logs.trim() === "") return [];
   const lines = logs.trimEnd().split(/\r?\n/);

@@ -11,7 +11,7 @@ export interface TerminalStyle {
   width: number;
 }
 
-/** Where there is no terminal to ask. CI logs and pagers show about this much. */
+/** This width is used when the output is no terminal. CI logs and pagers show about this much. */
 const PIPED_WIDTH = 120;
 const MIN_WIDTH = 50;
 
@@ -27,7 +27,7 @@ export type Ink = "bold" | "dim" | "inverse" | "red" | "green" | "yellow" | "cya
 
 export function paint(style: Pick<TerminalStyle, "color">, text: string, ...inks: Ink[]): string {
   if (!style.color || text === "") return text;
-  // Loaded only for a colour terminal. Its switch is global, and a suite may use the same copy, so it is put back.
+  // kleur is loaded only for colour. Its switch is global, and a suite may use the same copy, so it is put back.
   const kleur = (loaded ??= require("kleur/colors") as typeof Kleur);
   const wasEnabled = kleur.$.enabled;
   kleur.$.enabled = true;

@@ -24,8 +24,8 @@ const NO_BORDERS = Object.fromEntries(
 export function tableLines(table: Table, style: TerminalStyle): string[] {
   const head = table.head.map((text): Span => ({ text, tone: "plain" }));
   const rows = [head, ...table.rows].map((row) =>
-    row
-      .map(spanOf)
+    head
+      .map((_, at) => spanOf(row[at] ?? ""))
       .map((cell) => ({ ...cell, text: escapeTerminal(truncate(cell.text, MAX_CELL), { oneLine: true }) })),
   );
   const widest = head.map((_, at) => rows.reduce((width, row) => Math.max(width, widthOf(row[at]?.text ?? "")), 0));

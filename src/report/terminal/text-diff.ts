@@ -8,7 +8,7 @@ import { paint, type TerminalStyle } from "./style.js";
 /** `full` lifts the limits that keep a check's output short. */
 export type DiffStyle = TerminalStyle & { full?: boolean };
 
-/** Removed or added lines shown one after another, rows for one of them, and rows in all. */
+/** The limits on consecutive removed or added lines, on the rows of one line, and on the rows of the whole diff. */
 const LIMITS = { brief: { lines: 12, rows: 6, total: 60 }, full: { lines: 500, rows: 40, total: 5000 } };
 
 export function textDiffLines(diff: TextDiff, style: DiffStyle, { numbered = true } = {}): string[] {
@@ -56,7 +56,7 @@ function lineRows(line: DiffLine, number: string, style: DiffStyle, maxRows: num
   const [sign, ink] = line.kind === "removed" ? (["-", "red"] as const) : (["+", "green"] as const);
   // Marking every word of a line would say nothing.
   const marksWords = line.spans.some((span) => !span.changed);
-  const rows = intoRows(focus(line.spans, width), width, maxRows);
+  const rows = intoRows(shortened(line.spans, width), width, maxRows);
   return rows.flatMap((row, at) => {
     const lead =
       at === 0
@@ -72,8 +72,8 @@ function lineRows(line: DiffLine, number: string, style: DiffStyle, maxRows: num
   });
 }
 
-/** Safe spans, without the middle of long stretches that did not change. */
-function focus(spans: Span[], width: number): Span[] {
+/** Escapes the spans, and cuts the middle out of long stretches that did not change. */
+function shortened(spans: Span[], width: number): Span[] {
   const isLong = spans.reduce((length, span) => length + span.text.length, 0) > 2 * width;
   const keep = Math.floor(width / 3);
   return spans.map(({ text, changed }, at) => {

@@ -13,7 +13,7 @@ const STATUS: Record<AlignedStep["status"], { mark: string; ink: Ink }> = {
   moved: { mark: "↕", ink: "cyan" },
 };
 
-/** What a check shows of one case's steps, and of one step's values. */
+/** A check shows at most this many of a case's steps, and of a step's values. */
 const BRIEF = { steps: 12, values: 8 };
 
 const CODING = "coding.";
@@ -49,7 +49,7 @@ function more(count: number, noun: string, style: TerminalStyle): string[] {
   return count > 0 ? [paint(style, `… ${plural(count, `more ${noun}`)}`, "dim")] : [];
 }
 
-/** A model call whose only news is the output, or the tool call beside it, needs no line. */
+/** A model call needs no line if only the output, or the tool call beside it, has changed. */
 function isWorthALine(step: AlignedStep, at: number, steps: AlignedStep[]): boolean {
   if (step.kind === "tool" || step.values.length + step.texts.length > 0) return true;
   const next = steps[at + 1];
@@ -59,7 +59,7 @@ function isWorthALine(step: AlignedStep, at: number, steps: AlignedStep[]): bool
 }
 
 function stepLines(all: AlignedStep[], style: DiffStyle): string[] {
-  // The tool calls that stayed are context for those that didn't, and for nothing else.
+  // Unchanged tool calls are listed only as context for changed ones.
   const listsTools = style.full || all.some(({ kind, status }) => kind === "tool" && status !== "same");
   const steps = all.filter(isWorthALine).filter(({ kind }) => listsTools || kind !== "tool");
   const differing = steps.filter((step) => step.status !== "same");

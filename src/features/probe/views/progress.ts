@@ -23,7 +23,7 @@ interface ProbeProgress extends RunObserver {
   advising(name: string): void;
 }
 
-/** Each run's turn and time: live on a terminal, where it leaves nothing behind, and else a line for each turn. */
+/** Shows each run's turn and time. A terminal redraws them in place, and anywhere else each turn gets a line. */
 export function probeProgress(stream: NodeJS.WriteStream, env = process.env): ProbeProgress {
   // During a run, `stream.write` is diverted to the log of whichever trial is current.
   const write = stream.write.bind(stream) as (text: string) => void;

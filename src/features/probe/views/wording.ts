@@ -66,7 +66,7 @@ export function summaryOf(result: ProbeResult): string {
   return `The agent ${outcome}, and met ${points === 0 ? "no friction" : plural(points, "friction point")}.${unused}`;
 }
 
-/** Labelled figures: success and the claim beside it, turns, time and cost. */
+/** The labelled figures: success, the agent's own claim, turns, time and cost. */
 export function factsOf(result: ProbeResult): [label: string, value: string][] {
   const { turns, successes, scored_runs: scored, runs, judge_cost_usd: judgeCost } = result;
   if (!turns) return [];
@@ -116,7 +116,7 @@ export function frictionTitle({ kind, subject }: FrictionPoint): string {
   return `${KINDS[kind].title}: ${subject}`;
 }
 
-/** When or how often it arose. */
+/** When or how often a friction point arose. */
 export function frictionExtent(point: FrictionPoint, { scored_runs: scored, program }: ProbeResult): string {
   const parts = [
     scored > 1 ? `${point.runs > 1 ? "recurs in" : "in"} ${point.runs} of ${scored} runs` : `turn ${point.turn}`,
@@ -133,7 +133,7 @@ export function improvementsOf({ friction }: ProbeResult): string[] {
   return points.slice(0, TOP_IMPROVEMENTS).map(({ kind, subject }) => KINDS[kind].remedy(subject));
 }
 
-/** Why runs failed or have no score, with like reasons joined. */
+/** Why runs failed or have no score, with equal reasons joined. */
 export function troublesOf({ runs, problem }: ProbeResult): { label: string; reason: string }[] {
   const groups = groupBy(
     runs.filter(({ success }) => !success),

@@ -25,7 +25,7 @@ type Axis = { reach: number; band?: number };
 
 const STATUS_TONES: Record<TrialResult["status"], string> = { pass: "good", fail: "bad", unscored: "fault" };
 
-/** In percent of the drawing's width, with a margin for the labels at the ends. */
+/** A position in percent of the drawing's width, with a margin for the labels at the ends. */
 const place = (value: number, { reach }: Axis): number => 50 + (45 * value) / reach;
 const at = (value: number, axis: Axis): string => `${place(value, axis).toFixed(2)}%`;
 

@@ -33,6 +33,7 @@ export function abRenderers(report: AbReport, options: TerminalStyle & { page?: 
 function abDocument(report: AbReport, page: string | undefined): Content {
   const { run, tasks, arms, verdict } = report;
   if (run.trials_scored === 0) return [runNotices(run), paragraph("No trial could be scored, so there is no verdict.")];
+  const tone = VERDICT_TONES[verdict];
   const taskRows = tasks.map((task): Text[] => [
     task.id,
     ...ARMS.map((arm) => cellOf(task[arm])),
@@ -57,7 +58,7 @@ function abDocument(report: AbReport, page: string | undefined): Content {
     table({ head: ["Task", "Baseline", "Treatment", "Sham", ""], rows: taskRows, hasNotes: true }),
     table({ head: ["Arm", "Passed", "Rate", "Skill used"], rows: armRows }),
     table({ head: ["", "Control", "Treatment", "Change", "95% interval"], rows: changeRows }),
-    notice(`${verdict} `, verdict === "INCONCLUSIVE" ? "info" : VERDICT_TONES[verdict], report.reason),
+    { kind: "verdict", label: `${verdict} `, tone: tone === "plain" ? "info" : tone, text: report.reason },
     caveats(report).map((line) => notice("note:", "plain", line)),
     runNotices(run),
     paragraph(describeRun(run)),

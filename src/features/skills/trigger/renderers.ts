@@ -30,7 +30,7 @@ function triggerDocument(report: TriggerReport): Content {
   const wrong = (should: boolean): Content =>
     list(prompts.filter((one) => one.wrong && one.should_trigger === should).map((one) => wrongItem(one, skill.name)));
   const next = prompts.some((one) => one.wrong)
-    ? command("Edit the description and run this again. The prompts are in", report.prompts_file)
+    ? [paragraph("Edit the description and run this again."), command("Prompts", report.prompts_file)]
     : command("To see whether it helps", `${ownCommand()} skills ab ${shellQuote(skill.path)}`);
   return [
     paragraph({ text: `Tried the skill ${skill.name} (${skill.path})${beside}`, strong: true }),

@@ -1,4 +1,4 @@
-/** Tokens, as estimates. */
+/** These token counts are estimates. */
 export interface ReportedTax {
   always: number;
   activation: number;
@@ -12,7 +12,7 @@ export interface ReportedFinding {
   category: "security" | "lint" | "reference" | "duplicate";
   severity: ReportedSeverity;
   skill: string;
-  /** Relative to the working folder where it lies within; else absolute. */
+  /** The path is relative to the working folder if it lies within it, and absolute otherwise. */
   file: string;
   line: number;
   message: string;
@@ -21,7 +21,7 @@ export interface ReportedFinding {
   waived: string | null;
   /** Whether the base lacks it; `null` with no base. */
   new: boolean | null;
-  /** Stable while lines move. */
+  /** This stays the same when lines move. */
   fingerprint: string;
 }
 
@@ -33,13 +33,13 @@ export interface ScanReport {
   summary: {
     skills: number;
     tokens: ReportedTax;
-    /** Those that count for `--fail-on`: not waived and, with a base, new. */
+    /** The findings that count for `--fail-on`. They are not waived and, if there is a base, are new. */
     findings: Record<ReportedSeverity, number>;
     waived: number;
     /** All colliding pairs, listed or not. */
     collisions: number;
   };
-  /** Heaviest first. */
+  /** The skill with the most tokens comes first. */
   skills: {
     name: string;
     description: string;
@@ -51,9 +51,9 @@ export interface ScanReport {
   agents: { agent: string; skills: number; always: number }[];
   collisions: { skills: string[]; paths: string[]; similarity: number; shared_terms: string[] }[];
   duplicates: { kind: "copy" | "name"; name: string; paths: string[] }[];
-  /** Worst first. */
+  /** The worst finding comes first. */
   findings: ReportedFinding[];
-  /** What each rule that was met looks for. */
+  /** A description of each rule that has a finding. */
   rules: Record<string, string>;
   base: {
     ref: string;

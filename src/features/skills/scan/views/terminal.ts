@@ -1,7 +1,10 @@
 import { KNOWN_AGENTS } from "../../../../agents/coding/table.js";
 import { ownCommand } from "../../../../platform/own-command.js";
 import { grouped, plural, truncate } from "../../../../platform/text.js";
+import { type Text, table } from "../../../../report/document.js";
 import { escapeTerminal } from "../../../../report/escape/terminal.js";
+import { documentLines } from "../../../../report/terminal/document.js";
+import { narrower } from "../../../../report/terminal/layout.js";
 import { type Ink, paint, type TerminalStyle } from "../../../../report/terminal/style.js";
 import {
   counts,
@@ -12,12 +15,12 @@ import {
   WORST_FIRST,
 } from "./report.js";
 
-interface View extends Pick<TerminalStyle, "color"> {
+interface View extends TerminalStyle {
   /** Lists every row, and the notes. */
   all: boolean;
 }
 
-/** Rows of a section, without `--all`. High and critical flags are never cut. */
+/** Without `--all`, a section has at most this many rows. High and critical flags are never cut. */
 const ROWS = 15;
 
 const NAMES_ONLY = KNOWN_AGENTS.filter(({ skills }) => skills.namesOnly).map(({ name }) => name);
@@ -35,6 +38,7 @@ const bold = (view: View, text: string): string => paint(view, text, "bold");
 const rowsOf = ({ all }: View): number => (all ? Number.POSITIVE_INFINITY : ROWS);
 const safe = (text: string): string => escapeTerminal(text, { oneLine: true });
 const label = (name: string): string => safe(truncate(name, 64));
+const more = (count: number): string => `… and ${grouped(count)} more`;
 const signed = (count: number): string => `${count > 0 ? "+" : ""}${grouped(count)}`;
 
 function section(view: View, title: string, lines: string[], aside = ""): string[] {
@@ -49,49 +53,51 @@ function firstRows<Row>(
   { total = rows.length, atLeast = 0 } = {},
 ): string[] {
   const shown = rows.slice(0, Math.max(atLeast, rowsOf(view)));
-  const more = total > shown.length ? [dim(view, `… and ${grouped(total - shown.length)} more`)] : [];
-  return [...shown.flatMap(render), ...more];
+  return [...shown.flatMap(render), ...(total > shown.length ? [dim(view, more(total - shown.length))] : [])];
 }
 
-/** Numbers come first, so that names of any width leave the columns straight. */
-function columns(cells: string[], rest: string): string {
-  return `${cells.map((cell, at) => cell.padStart(at === 0 ? 8 : 13)).join("")}  ${rest}`;
+type TaxRow = { name: string; tokens: ReportedTax; note: string };
+
+function taxTable(view: View, rows: TaxRow[], total: ReportedTax, format: (count: number) => string): string[] {
+  const figures = ({ always, activation, resources }: ReportedTax): string[] =>
+    [always, activation, resources].map(format);
+  const shown = rows.slice(0, rowsOf(view));
+  const cells: Text[][] = [
+    ...shown.map(({ name, tokens, note }): Text[] => [
+      truncate(name, 64),
+      ...figures(tokens),
+      { text: note, tone: "plain" },
+    ]),
+    ...(rows.length > shown.length ? [[{ text: more(rows.length - shown.length), tone: "plain" as const }]] : []),
+    ["in all", ...figures(total)].map((text) => ({ text, strong: true })),
+  ];
+  const head = ["Skill", "Always", "Activation", "Resources", ""];
+  return documentLines(table({ head, rows: cells, figuresFrom: 1, hasNotes: true }), narrower(view, 2));
 }
 
-const TAX_HEADER = columns(["Always", "Activation", "Resources"], "Skill");
-
-function taxRow({ always, activation, resources }: ReportedTax, rest: string, format = grouped): string {
-  return columns([always, activation, resources].map(format), rest);
-}
-
-function taxSections(report: ScanReport, view: View): string[] {
-  const aside = `estimated tokens (${report.tokenizer})`;
-  const { base, skills, summary } = report;
+function taxSections({ base, skills, summary, agents, tokenizer }: ScanReport, view: View): string[] {
+  const aside = `estimated tokens (${tokenizer})`;
   if (base) {
-    const rows = firstRows(view, base.skills, ({ tokens, name, change }) =>
-      taxRow(tokens, `${label(name)} ${dim(view, change)}`, signed),
-    );
-    const table = [dim(view, TAX_HEADER), ...rows, bold(view, taxRow(base.tokens, "in all", signed))];
     const title = `Since ${safe(base.ref)} (merge base ${base.commit.slice(0, 7)})`;
-    return rows.length > 0 ? section(view, title, table, aside) : section(view, title, ["No skill changed."]);
+    const rows = base.skills.map((skill) => ({ ...skill, note: skill.change }));
+    if (rows.length === 0) return section(view, title, ["No skill changed."]);
+    return section(view, title, taxTable(view, rows, base.tokens, signed), aside);
   }
-  const rows = firstRows(view, skills, ({ tokens, name, scope }) =>
-    taxRow(tokens, `${label(name)}${scope ? dim(view, ` ${scope}`) : ""}`),
-  );
-  const agents = report.agents.map(({ agent, always, skills: count }) =>
-    columns(
-      [grouped(always)],
-      `${agent} ${dim(view, plural(count, "skill") + (NAMES_ONLY.includes(agent) ? ", names only" : ""))}`,
-    ),
-  );
+  const rows = skills.map((skill) => ({ ...skill, note: skill.scope ?? "" }));
+  const byAgent = agents.map(({ agent, always, skills: count }): Text[] => [
+    agent,
+    ...[always, count].map(grouped),
+    { text: NAMES_ONLY.includes(agent) ? "names only" : "", tone: "plain" },
+  ]);
+  const agentTable = table({ head: ["Agent", "Always", "Skills", ""], rows: byAgent, figuresFrom: 1, hasNotes: true });
   return [
+    ...section(view, "Context tax", taxTable(view, rows, summary.tokens, grouped), aside),
     ...section(
       view,
-      "Context tax",
-      [dim(view, TAX_HEADER), ...rows, bold(view, taxRow(summary.tokens, "in all"))],
-      aside,
+      "In every request",
+      documentLines(agentTable, narrower(view, 2)),
+      "without the skills that an agent skips or shadows",
     ),
-    ...section(view, "In every request", agents, "by agent, less the skills that it skips or shadows"),
   ];
 }
 
