@@ -14,7 +14,7 @@ export interface AgentContext {
   trace: TraceWriter;
   /** Aborted on a timeout or Ctrl-C. */
   signal: AbortSignal;
-  /** Counts from 0. */
+  /** The trial's index, from 0. */
   trial: number;
   /** The earlier turns of a conversation. */
   history: readonly PastTurn[];
@@ -22,14 +22,14 @@ export interface AgentContext {
 
 export type AgentFunction<Input = never> = (input: Input, context: AgentContext) => unknown;
 
-/** An agent that is no plain function: a command, a service or a coding agent. */
+/** An agent that is not a plain function: a command, a service or a coding agent. */
 export interface AgentAdapter {
   /** `command`, `http`, `claude-code`… */
   readonly kind: string;
   /** Whether its model calls can be answered from a recording. */
   readonly replayable: boolean;
   readonly defaultTimeoutMs?: number;
-  /** A `HarnessError` from here or from the session is the machinery's fault; any other throw is the agent's. */
+  /** A `HarnessError` from here or from the session makes the trial an `error`; any other throw fails the agent. */
   open(context: TrialContext): AgentSession | Promise<AgentSession>;
   /** A coding agent can stand in for a model, as a judge: it answers one prompt, with no tools. */
   readonly asModel?: {
@@ -45,12 +45,12 @@ export interface AgentSession {
   /** Completes the trace after the last input, also when `send` threw or timed out. */
   finish?(): Promise<void>;
   readonly workspace?: Workspace;
-  /** Always called, after grading. Nothing that the session started may outlive it. */
+  /** This is always called, after grading. Nothing that the session started may outlive it. */
   close?(): Promise<void>;
 }
 
 export interface Workspace {
-  /** Its folder on this machine. */
+  /** The workspace's folder on this machine. */
   readonly path: string;
   /** Runs a shell command there, inside the sandbox. `output` is stdout and stderr together. */
   run(command: string, options?: { timeoutMs?: number }): Promise<{ exitCode: number | null; output: string }>;
@@ -74,7 +74,7 @@ export interface AgentSettings {
   passEnv?: readonly string[];
   passHome?: readonly string[];
   keepWorkspaces?: boolean;
-  /** The user's word that a coding agent may run with no isolation, where no sandbox works. */
+  /** The user agreed that a coding agent may run with no isolation, where no sandbox works. */
   allowUnsandboxed?: boolean;
 }
 

@@ -14,17 +14,17 @@ export interface Verdict {
 
 /** An assertion about a trace. */
 export interface Grader {
-  /** As reports show it. */
+  /** The name that reports show. */
   readonly name: string;
-  /** Its kind and all its arguments, where the name leaves some out. A recorded verdict is found again by this. */
+  /** The kind and all arguments, where the name leaves some out. It identifies the grader's recorded verdict. */
   readonly signature?: string;
-  /** It compares with the baseline, so it holds when there is none, and once its trace has become the baseline. */
+  /** The grader compares with the baseline, so it passes when there is none, or when the trace is the baseline. */
   readonly relative?: boolean;
-  /** It reads latency, so a rewritten baseline gets the new times, however like the old ones they are. */
+  /** The grader reads latency, so a rewritten baseline gets the new times even if they are close to the old ones. */
   readonly timed?: boolean;
-  /** It costs a model call, or needs the live workspace, so it is never run on a stored baseline. */
+  /** The grader costs a model call or needs the live workspace, so it is never run on a stored baseline. */
   readonly needs?: "judge" | "workspace";
-  /** It reports and never fails. */
+  /** The grader only reports, and never fails the case. */
   readonly warning?: boolean;
   /** `trace` is unmasked, so that a test for a leak can fail. A throw makes the verdict an `error`. */
   grade(trace: Trace, context: GradeContext): Verdict | Promise<Verdict>;
@@ -33,7 +33,7 @@ export interface Grader {
 export interface GradeContext {
   /** The same trace, masked: the one to compare with the baseline, or to send to a judge. */
   masked: Trace;
-  /** Under today's masks and prices. */
+  /** The case's baseline, with the current masks and prices applied. */
   baseline: Baseline | undefined;
   /** Paths that are never compared. */
   ignore: readonly string[];
@@ -51,15 +51,15 @@ export interface Judging {
   readonly offline: boolean;
   /** The verdicts saved with the baseline, or with the trial that is graded again. */
   readonly recorded: readonly Judgement[];
-  /** Questions already put in this run, by judge and key. */
+  /** The questions already asked in this run, by judge and key. */
   readonly asked: Map<string, Promise<Judgement>>;
-  /** Saves a verdict with the trial, be it new or recorded. */
+  /** Saves a new or a recorded verdict with the trial. */
   keep(judgement: Judgement): void;
   /** Counts a model call's cost apart from the agent's. Null if its price is unknown. */
   spend(costUsd: number | null): void;
   /** Applies the trial's masks to any text. */
   mask(text: string): string;
-  /** Uncaptured, and held to the run's rate limit. */
+  /** This `fetch` is not captured, and obeys the run's rate limit. */
   readonly fetch: (url: string, init: RequestInit) => Promise<Response>;
 }
 
@@ -83,7 +83,7 @@ export type Assertion = Grader | CustomGrader;
 
 /** A grader's verdict on one trial, as it is saved. */
 export interface Grade extends Verdict {
-  /** Stable across runs: kind, arguments and occurrence. */
+  /** The id is made from the grader's kind, arguments and occurrence, so it is stable across runs. */
   id: string;
   name: string;
   relative?: true;

@@ -1,5 +1,5 @@
-// Each prompt nearly always starts with the very messages of the last one. A long trace has a million of them in all,
-// so whatever walks its prompts passes over that start.
+// A prompt nearly always starts with the same message objects as the one before. A long trace holds a million messages
+// in all, so code that walks its prompts skips that shared start.
 
 /** How many items at the start of two lists are the same objects. */
 export function sharedStart(left: readonly unknown[], right: readonly unknown[] = []): number {

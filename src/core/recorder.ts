@@ -19,7 +19,7 @@ export type ToolCallInput = Partial<Omit<ToolCall, "arguments" | "result">> & {
 export interface TraceWriter {
   recordLlmCall(call: LlmCallInput): void;
   recordToolCall(call: ToolCallInput): void;
-  /** Saved with the trace, and never a reason to call it `changed`. */
+  /** This is saved with the trace, and never makes a case `changed`. */
   readonly metadata: Record<string, unknown>;
 }
 
@@ -30,9 +30,9 @@ export interface Recorder extends TraceWriter {
   readonly llmCalls: LlmCall[];
   /** Set by a coding agent's adapter. */
   coding: CodingRecord | undefined;
-  /** Takes a call's place in the order when its request goes out. The caller completes the object that it gets back. */
+  /** Adds a model call as its request goes out, which fixes its order. The caller completes the returned object. */
   startModelCall(request: Partial<LlmCall> & { model: string }): LlmCall;
-  /** Takes a tool's place in the order when it starts. The caller completes the object that it gets back. */
+  /** Adds a tool call as it starts, which fixes its order. The caller completes the returned object. */
   startToolCall(name: string, args: Json): ToolCall;
   /** The tool calls so far: those that models asked for, in their order, merged with those seen running. */
   toolCalls(): ToolCall[];

@@ -7,10 +7,10 @@ export interface CaseOptions extends WorkspaceOptions {
   expect?: readonly Assertion[];
   tags?: readonly string[];
   timeoutMs?: number;
-  /** Trials to record. With `maxFailures` or `minPassRate`, also the trials to check. */
+  /** How many trials to record. With `maxFailures` or `minPassRate`, as many are checked. */
   repeats?: number;
   maxFailures?: number;
-  /** From 0 to 1. */
+  /** The share of trials that must pass, from 0 to 1. */
   minPassRate?: number;
   /** A case that fails just as its baseline did doesn't fail `check`. */
   allowKnownFailures?: boolean;
@@ -19,7 +19,7 @@ export interface CaseOptions extends WorkspaceOptions {
 export interface Case<Input = unknown> extends CaseOptions {
   name: string;
   description?: string;
-  /** With a simulated user, the opening message, which they write themselves if there is none. */
+  /** With a simulated user, this is the opening message. Without one, the simulated user writes it. */
   input?: Input;
   /** A conversation, in place of `input`. A turn's `expect` sees that turn alone. */
   turns?: readonly { input: Input; expect?: readonly Assertion[] }[] | SimulatedUser;
@@ -82,7 +82,7 @@ export interface LoadedSuite {
 
 /** A model that plays the user's side of a conversation. */
 export interface SimulatedUser {
-  /** Changes when its goal does, so that replay knows its recorded turns are stale. */
+  /** The signature changes with the goal, so that replay knows when the recorded turns are stale. */
   readonly signature: string;
   readonly maxTurns: number;
   /** The user's next message, or `undefined` when they are done. `history` is masked. */

@@ -21,7 +21,7 @@ export function toolCallsCarriedBy(calls: readonly LlmCall[], closing: readonly 
   const earlierPrompts: (readonly Message[])[] = [];
   const readResults = (prompt: readonly Message[]): void => {
     if (pending.length > 0) {
-      for (const message of unseenResults(prompt, earlierPrompts, pending)) answer(pending, message);
+      for (const message of unseenResults(prompt, earlierPrompts, pending)) attachResult(pending, message);
     }
     earlierPrompts.push(prompt);
   };
@@ -34,7 +34,7 @@ export function toolCallsCarriedBy(calls: readonly LlmCall[], closing: readonly 
       pending.push({ asked, call: made });
     }
   });
-  for (const message of closing) if (message.role === "tool") answer(pending, message);
+  for (const message of closing) if (message.role === "tool") attachResult(pending, message);
   return found;
 }
 
@@ -44,17 +44,17 @@ function unseenResults(prompt: readonly Message[], earlier: (readonly Message[])
   let shared = 0;
   while (shared < previous.length && jsonEqual(prompt[shared], previous[shared])) shared++;
   const fresh = prompt.slice(shared);
-  const lastAsk = fresh.findLastIndex((message) =>
+  const lastRequest = fresh.findLastIndex((message) =>
     message.tool_calls?.some((echo) => pending.some(({ asked }) => asked.name === echo.name)),
   );
-  return fresh.slice(lastAsk + 1).filter((message) => message.role === "tool");
+  return fresh.slice(lastRequest + 1).filter((message) => message.role === "tool");
 }
 
-function answer(pending: Pending[], message: Message): void {
+function attachResult(pending: Pending[], message: Message): void {
   const id = message.tool_call_id;
   const fits = ({ asked }: Pending): boolean =>
     id !== undefined && asked.id !== null ? asked.id === id : message.name === undefined || asked.name === message.name;
-  // The nearest model call before the result, and within it the first call that fits.
+  // The result belongs to the nearest model call before it, and there to the first tool call that fits.
   const nearest = pending.findLast(fits)?.call.llm_call;
   const at = pending.findIndex((entry) => entry.call.llm_call === nearest && fits(entry));
   const [match] = at < 0 ? [] : pending.splice(at, 1);

@@ -200,7 +200,7 @@ export function timeline(trace: Pick<Trace, "llm_calls" | "tool_calls">): Step[]
       steps.push({ kind: "llm", index: placed, call: trace.llm_calls[placed] as LlmCall });
     }
   };
-  // The Python tool doesn't say which model call a tool followed; the last model call is usually the answer.
+  // Some traces don't say which model call a tool followed. Their last model call is usually the answer.
   const isOrdered = trace.tool_calls.some((call) => call.llm_call !== undefined);
   trace.tool_calls.forEach((call, index) => {
     placeModelCallsThrough(call.llm_call ?? (isOrdered ? -1 : Math.min(index, trace.llm_calls.length - 2)));
@@ -210,7 +210,7 @@ export function timeline(trace: Pick<Trace, "llm_calls" | "tool_calls">): Step[]
   return steps;
 }
 
-/** A model call with every field in its place and order. */
+/** Makes a model call with defaults for missing fields, and with its keys in the order that files use. */
 export function llmCall(fields: Partial<LlmCall> & { model: string }): LlmCall {
   const call: LlmCall = {
     provider: "",
@@ -231,7 +231,7 @@ export function toolCall(fields: Partial<ToolCall> & { name: string }): ToolCall
   return withDefined<ToolCall>({ name: fields.name, arguments: {}, result: null, latency_ms: 0, error: null }, fields);
 }
 
-/** A whole trace from its parts, and from nothing else that `fields` holds. Totals not given are summed from the calls. */
+/** Makes a trace from the known keys of `fields`. Totals that are not given are summed from the calls. */
 export function buildTrace(fields: Partial<Trace> & Pick<Trace, "suite_name" | "case_name">): Trace {
   const { llm_calls = [], tool_calls = [], total_cost_usd: cost } = fields;
   const { total_prompt_tokens: prompt, total_completion_tokens: completion } = fields;

@@ -29,7 +29,7 @@ export type ReplayReport = {
   miss?: { summary: string; recorded: string; requested: string };
 };
 
-/** The machinery failed the trial, which is therefore never scored. */
+/** A failure of agentprdiff or of a service, not of the agent. The trial is therefore never scored. */
 export type Fault = {
   message: string;
   /** The trial is worth another try, as after a 429, a 5xx or a network fault. Saved runs call this key `passing`. */
@@ -38,9 +38,9 @@ export type Fault = {
   code?: "over_run_budget";
 };
 
-/** One trial's way to its models. */
+/** The connection through which one trial calls its models. */
 export interface ModelChannel {
-  /** Sends a request down the chain, whose last link is `upstream`. One that is no model call passes untouched. */
+  /** Sends a request down the chain, whose last link is `upstream`. Other requests than model calls pass untouched. */
   send(request: ModelRequest, upstream: Send): Promise<Response>;
   /** Runs an instrumented tool that asked for replay, or answers it from the recording. */
   replayTool(name: string, args: Json, run: () => unknown): unknown;

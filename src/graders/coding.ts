@@ -11,7 +11,7 @@ function codingGrader(name: string, grade: (coding: CodingRecord) => Verdict | P
   return { name, grade: ({ coding }) => (coding ? grade(coding) : cannotGrade(NOT_CODING)) };
 }
 
-/** A path as a diff spells it. One that no diff can hold would let `fileNotChanged` pass whatever happened. */
+/** Spells a path as a diff does. A path outside the workspace is refused, since `fileNotChanged` would always pass. */
 function workspacePath(caller: string, given: string): string {
   argument(caller, "a path", NOT_EMPTY, given);
   const segments = given.split(/\/|\\(?![[\](){}*?!])/);
@@ -34,7 +34,7 @@ async function changesAt(path: string, changes: FileChange[]): Promise<FileChang
 const describeChanges = (changes: FileChange[]): string =>
   listed(changes.map((change) => `${change.path} (${change.status})`));
 
-const untouched = (path: string, { changes }: CodingRecord): string =>
+const describeUnchanged = (path: string, { changes }: CodingRecord): string =>
   `${repr(path)} did not change; changed files: ${describeChanges(changes)}`;
 
 function fileGrader(caller: string, kind: string, given: string, wanted: boolean): Grader {
@@ -43,7 +43,7 @@ function fileGrader(caller: string, kind: string, given: string, wanted: boolean
     const changes = await changesAt(path, coding.changes);
     return changes.length > 0
       ? verdict(wanted, `changed: ${describeChanges(changes)}`)
-      : verdict(!wanted, untouched(given, coding));
+      : verdict(!wanted, describeUnchanged(given, coding));
   });
 }
 
@@ -53,8 +53,8 @@ export const fileChanged = (path: string): Grader => fileGrader("fileChanged", "
 /** The agent left this file alone. The path may be a folder or a glob. */
 export const fileNotChanged = (path: string): Grader => fileGrader("fileNotChanged", "file_not_changed", path, false);
 
-/** Each run of neighbouring lines that a patch added or removed, so that no text is found across a gap. */
-function runsOf(patch: string, sign: "+" | "-"): string[] {
+/** Each block of neighbouring lines that a patch added or removed, so that no text is found across a gap. */
+function changedBlocks(patch: string, sign: "+" | "-"): string[] {
   const runs: string[][] = [[]];
   for (const line of patch.slice(Math.max(0, patch.search(/^@@/m))).split(/\r?\n/)) {
     if (line.startsWith(sign)) runs.at(-1)?.push(line.slice(1));
@@ -74,8 +74,8 @@ function diffGrader(caller: string, verb: "added" | "removed", given: string, te
   const shown = typeof sought === "string" ? repr(sought) : String(sought);
   return codingGrader(`diff_${verb}(${repr(given)}, ${shown})`, async (coding) => {
     const changes = await changesAt(path, coding.changes);
-    if (changes.length === 0) return fail(untouched(given, coding));
-    const found = changes.find(({ patch }) => runsOf(patch, verb === "added" ? "+" : "-").some(isIn));
+    if (changes.length === 0) return fail(describeUnchanged(given, coding));
+    const found = changes.find(({ patch }) => changedBlocks(patch, verb === "added" ? "+" : "-").some(isIn));
     return found
       ? pass(`${shown} was ${verb} in ${found.path}`)
       : fail(`no ${verb} line has ${shown} in ${describeChanges(changes)}`);
@@ -123,7 +123,7 @@ export function commandPasses(command: string, options: { timeoutMs?: number } =
       const { exitCode, output } = await workspace.run(command, { timeoutMs });
       if (exitCode === 0) return pass("exit code 0");
       const ending = exitCode === null ? `killed, or not done in ${timeoutMs} ms` : `exit code ${exitCode}`;
-      // Test runners sum up at the end.
+      // The end of the output is shown, because test runners print their summary there.
       const text = judging.mask(output).trim();
       const tail = text.length > SHOWN_OUTPUT ? `…${text.slice(-SHOWN_OUTPUT).toWellFormed()}` : text;
       return fail(tail ? `${ending}:\n${tail}` : ending);

@@ -56,7 +56,7 @@ function readResult(result: unknown): Verdict {
       typeof (result as Partial<Grader> | undefined)?.grade === "function"
         ? "It returned a grader: call it in `expect`, as in sameOutput()"
         : "Return true, false or { passed, reason, score }";
-    return cannotGrade(`the grader returned ${kindOf(result)}, which is no verdict. ${hint}.`);
+    return cannotGrade(`the grader returned ${kindOf(result)}, which is not a verdict. ${hint}.`);
   }
   if (score != null && !Number.isFinite(score)) return cannotGrade("the grader's score is not a finite number.");
   const text = reason == null ? `the grader returned ${passed}` : asText(toJsonValue(reason));

@@ -3,9 +3,9 @@ import { lineAt } from "../platform/text.js";
 import { excerpt } from "./verdict.js";
 
 /** Characters shown before the first one that differs. */
-const LEAD = 24;
+const CONTEXT_LENGTH = 24;
 
-/** Where two unequal, masked values first part: `refund.amount: 79.99 → 7999`. */
+/** Describes the first difference between two unequal, masked values: `refund.amount: 79.99 → 7999`. */
 export function firstDifference(before: Json | undefined, after: Json | undefined, path: string): string {
   if (typeof before === "string" && typeof after === "string") return textDifference(before, after, path);
   if (Array.isArray(before) && Array.isArray(after)) {
@@ -25,10 +25,10 @@ function textDifference(before: string, after: string, path: string): string {
   let at = 0;
   while (at < before.length && before[at] === after[at]) at++;
   const line = lineAt(before, at);
-  const from = Math.max(0, at - LEAD);
+  const from = Math.max(0, at - CONTEXT_LENGTH);
   const around = (text: string): string => {
     const rest = text.slice(from).replace(/^[\uDC00-\uDFFF]/, "");
-    return excerpt(from > 0 ? `…${rest}` : rest, 3 * LEAD);
+    return excerpt(from > 0 ? `…${rest}` : rest, 3 * CONTEXT_LENGTH);
   };
   return `${path}${line > 1 ? `, line ${line}` : ""}: ${around(before)} → ${around(after)}`;
 }

@@ -3,7 +3,7 @@ import type { GradeContext, Verdict } from "../core/grader.js";
 import { HarnessError } from "../platform/errors.js";
 import { ownCommand } from "../platform/own-command.js";
 import { shellQuote } from "../platform/text.js";
-import { exchangeOf, runOf } from "./judged-text.js";
+import { inputAndOutput, wholeRun } from "./judged-text.js";
 import { askJudge, type Judge, type Question } from "./judges/judge.js";
 import type { Section } from "./judges/prompt.js";
 import { pass, verdict } from "./verdict.js";
@@ -27,14 +27,14 @@ async function ask(
   );
 }
 
-function judged(passed: boolean, finding: string, { judge, reason }: Judgement): Verdict {
+function verdictFrom(passed: boolean, finding: string, { judge, reason }: Judgement): Verdict {
   const said = [finding, reason].filter(Boolean).join(": ") || `the rubric is ${passed ? "met" : "not met"}`;
   return { ...verdict(passed, said), metadata: { judge } };
 }
 
 export async function gradeSemantic(rubric: Rubric, context: GradeContext): Promise<Verdict> {
-  const judgement = await ask("pass", rubric, exchangeOf(context.masked, context.ignore), context);
-  return judged(judgement.verdict === true, "", judgement);
+  const judgement = await ask("pass", rubric, inputAndOutput(context.masked, context.ignore), context);
+  return verdictFrom(judgement.verdict === true, "", judgement);
 }
 
 export async function gradeScore(
@@ -43,22 +43,22 @@ export async function gradeScore(
   minScore: number,
   context: GradeContext,
 ): Promise<Verdict> {
-  const sections = (subject === "run" ? runOf : exchangeOf)(context.masked, context.ignore);
+  const sections = (subject === "run" ? wholeRun : inputAndOutput)(context.masked, context.ignore);
   const judgement = await ask("score", rubric, sections, context);
   const score = judgement.verdict as number;
-  return { ...judged(score >= minScore, `score ${score}, minimum ${minScore}`, judgement), score };
+  return { ...verdictFrom(score >= minScore, `score ${score}, minimum ${minScore}`, judgement), score };
 }
 
 /** Judges favour a position, so only a preference that survives swapping the two counts. */
 export async function gradePair(rubric: Rubric, baseline: Baseline, context: GradeContext): Promise<Verdict> {
   const [[, before], [, after]] = [baseline.trace, context.masked].map(
-    (trace) => exchangeOf(trace, context.ignore)[1],
+    (trace) => inputAndOutput(trace, context.ignore)[1],
   ) as [Section, Section];
   if (before === after) return pass("output is the baseline's");
-  const [input] = exchangeOf(context.masked, context.ignore);
+  const [input] = inputAndOutput(context.masked, context.ignore);
   const compare = (a: string, b: string): Promise<Judgement> =>
     ask("compare", rubric, [input, ["A", a], ["B", b]], context);
-  // One after the other, so that the saved verdicts keep their order.
+  // The two questions are asked in turn, so that the saved verdicts keep their order.
   const baselineFirst = await compare(before, after);
   const baselineSecond = await compare(after, before);
   const votes = `${baselineFirst.verdict} ${baselineSecond.verdict}`;
@@ -68,10 +68,10 @@ export async function gradePair(rubric: Rubric, baseline: Baseline, context: Gra
     "tie tie": "as good as the baseline in both orders",
   };
   const finding = findings[votes] ?? "the two orders disagree, so it is not shown to be worse";
-  return judged(votes !== "A B", `${finding} (A is the baseline, B this run)`, baselineFirst);
+  return verdictFrom(votes !== "A B", `${finding} (A is the baseline, B this run)`, baselineFirst);
 }
 
-/** For custom graders. */
+/** Answers a custom grader's call of `judge(text, rubric)`. */
 export async function judgeText(
   text: string,
   rubric: string,

@@ -20,8 +20,8 @@ export function withoutMiddle(text: string, limit: number): string {
 
 const clipped = (text: string): string => withoutMiddle(text, MAX_PART);
 
-/** To ignore all of `output` says that its wording is no change. A judge must still read it. */
-function stable(trace: Trace, ignore: readonly string[]): Trace {
+/** Ignoring a whole field such as `output` only excuses it from comparison, so a judge still reads it. */
+function comparableForJudge(trace: Trace, ignore: readonly string[]): Trace {
   return comparable(
     trace,
     ignore.filter((path) => splitPath(path).length > 1),
@@ -31,9 +31,9 @@ function stable(trace: Trace, ignore: readonly string[]): Trace {
 /** Later lines are indented, so that no text can pose as an entry of its own. */
 const entry = (label: string, text: string): string => `${label}: ${text.replace(/\r\n|[\n\r\u2028\u2029]/g, "\n  ")}`;
 
-/** The input and the output. Of a conversation, the output is all that follows the first message. */
-export function exchangeOf(masked: Trace, ignore: readonly string[]): [Section, Section] {
-  const { input, output, turns = [] } = stable({ ...masked, llm_calls: [], tool_calls: [] }, ignore);
+/** The input and the output. In a conversation, the output is all that follows the first message. */
+export function inputAndOutput(masked: Trace, ignore: readonly string[]): [Section, Section] {
+  const { input, output, turns = [] } = comparableForJudge({ ...masked, llm_calls: [], tool_calls: [] }, ignore);
   const said = turns.flatMap((turn) => [entry("User", textOf(turn.input)), entry("Agent", textOf(turn.output))]);
   return [
     ["input", textOf(input)],
@@ -42,15 +42,19 @@ export function exchangeOf(masked: Trace, ignore: readonly string[]): [Section, 
 }
 
 /** The input, every step, what a coding agent changed, and the output. */
-export function runOf(masked: Trace, ignore: readonly string[]): Section[] {
-  const [input, output] = exchangeOf(masked, ignore);
-  const trace = stable(masked, ignore);
+export function wholeRun(masked: Trace, ignore: readonly string[]): Section[] {
+  const [input, output] = inputAndOutput(masked, ignore);
+  const trace = comparableForJudge(masked, ignore);
   const ending = trace.error === null ? [] : [entry("The agent failed", trace.error)];
-  const lines = [...stepsOf(trace, input[1]), ...(trace.coding ? workOf(trace.coding) : []), ...ending];
+  const lines = [
+    ...describeSteps(trace, input[1]),
+    ...(trace.coding ? describeCodingWork(trace.coding) : []),
+    ...ending,
+  ];
   return [input, ["run", lines.join("\n") || "No model or tool call was seen."], output];
 }
 
-function stepsOf(trace: Trace, input: string): string[] {
+function describeSteps(trace: Trace, input: string): string[] {
   const lines: string[] = [];
   const seen = new Set<Json | undefined>([input]);
   for (const step of timeline(trace)) {
@@ -60,7 +64,7 @@ function stepsOf(trace: Trace, input: string): string[] {
       lines.push(error === null ? entry("Tool result", clipped(textOf(result))) : entry("Tool error", clipped(error)));
       continue;
     }
-    // A coding agent's prompts are its maker's, and long. What the model and tools said is listed where they said it.
+    // A coding agent's prompts are long and written by its vendor, so they are left out. Nothing is listed twice.
     for (const message of trace.coding ? [] : step.call.input_messages) {
       if (message.role === "tool" || seen.has(message)) continue;
       const text = textOf(message.content);
@@ -73,7 +77,7 @@ function stepsOf(trace: Trace, input: string): string[] {
   return lines;
 }
 
-function workOf({ skills_used: skills = [], changes = [] }: CodingRecord): string[] {
+function describeCodingWork({ skills_used: skills = [], changes = [] }: CodingRecord): string[] {
   const files = changes.map(({ status, path, old_path: old, binary, patch = "" }) =>
     entry(`File ${status}`, `${old ? `${old} → ` : ""}${path}\n${binary ? "(binary)" : clipped(patch)}`),
   );

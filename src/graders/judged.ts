@@ -17,7 +17,7 @@ export interface ScoreOptions extends JudgeOptions {
   minScore?: number;
 }
 
-const grades = (): Promise<typeof import("./judge-grades.js")> => import("./judge-grades.js");
+const loadJudging = (): Promise<typeof import("./judge-grades.js")> => import("./judge-grades.js");
 
 function chosenJudge(
   caller: string,
@@ -37,26 +37,27 @@ export function semantic(rubric: string, options: JudgeOptions = {}): Grader {
   return {
     name: callName("semantic", [rubric]),
     needs: "judge",
-    grade: async (_, context) => (await grades()).gradeSemantic({ rubric, judge }, context),
+    grade: async (_, context) => (await loadJudging()).gradeSemantic({ rubric, judge }, context),
   };
 }
 
-function scored(subject: "output" | "run", rubric: string, options: ScoreOptions): Grader {
+function scoreGrader(subject: "output" | "run", rubric: string, options: ScoreOptions): Grader {
   const caller = `${subject}Score`;
   const judge = chosenJudge(caller, rubric, options, { minScore: numberFrom(0, 1) });
   const { minScore = 0.5 } = options;
   return {
     name: callName(`${subject}_score`, [rubric], { min_score: minScore }),
     needs: "judge",
-    grade: async (_, context) => (await grades()).gradeScore({ rubric, judge }, subject, minScore, context),
+    grade: async (_, context) => (await loadJudging()).gradeScore({ rubric, judge }, subject, minScore, context),
   };
 }
 
 /** A judge scores the output from 0 to 1, and gives it `minScore` or more. */
-export const outputScore = (prompt: string, options: ScoreOptions = {}): Grader => scored("output", prompt, options);
+export const outputScore = (prompt: string, options: ScoreOptions = {}): Grader =>
+  scoreGrader("output", prompt, options);
 
-/** As `outputScore`, but the judge sees the whole run: prompts, tool calls and results, and a coding agent's diff. */
-export const runScore = (prompt: string, options: ScoreOptions = {}): Grader => scored("run", prompt, options);
+/** A judge scores the whole run from 0 to 1: its prompts, tool calls and results, and a coding agent's diff. */
+export const runScore = (prompt: string, options: ScoreOptions = {}): Grader => scoreGrader("run", prompt, options);
 
 /** Fails when a judge prefers the baseline's output to this one, whichever of them it is shown first. */
 export function noWorseThanBaseline(rubric: string, options: JudgeOptions = {}): Grader {
@@ -68,7 +69,7 @@ export function noWorseThanBaseline(rubric: string, options: JudgeOptions = {}):
     grade: async (_, context) =>
       context.baseline
         ? (ifUnrecorded(context.baseline, "output") ??
-          (await grades()).gradePair({ rubric, judge }, context.baseline, context))
+          (await loadJudging()).gradePair({ rubric, judge }, context.baseline, context))
         : pass(NO_BASELINE),
   };
 }

@@ -12,7 +12,7 @@ interface Measure {
   format(value: number): string;
   of(trace: Trace): number | null;
   /** The verdict to give where this trial's figure can't be had. */
-  obstacle?(trace: Trace, context: GradeContext): Verdict | undefined;
+  unmeasurable?(trace: Trace, context: GradeContext): Verdict | undefined;
   /** The figures to compare with a file of the Python tool, or nothing if it did not record one. */
   againstPython(recorded: Trace, current: Trace): [number | null, number | null] | undefined;
 }
@@ -27,11 +27,11 @@ const modelsOf = (calls: LlmCall[]): string => listed([...new Set(calls.map((cal
 function noUsage(calls: LlmCall[]): Verdict {
   return cannotGrade(
     `no token usage was reported by ${modelsOf(calls.filter(lacksUsage))}. A streamed OpenAI call needs ` +
-      "stream_options: { include_usage: true }; one recorded by hand, prompt_tokens and completion_tokens.",
+      "stream_options: { include_usage: true }; a call recorded by hand needs prompt_tokens and completion_tokens.",
   );
 }
 
-function costObstacle({ llm_calls: calls, total_cost_usd: total }: Trace): Verdict | undefined {
+function whyCostIsUnknown({ llm_calls: calls, total_cost_usd: total }: Trace): Verdict | undefined {
   if (calls.length === 0) return cannotGrade(NO_MODEL_CALL);
   if (total !== null) return undefined;
   const unknown = calls.filter((call) => call.cost_usd === null);
@@ -47,13 +47,13 @@ const everyCallHas = (trace: Trace, figure: (call: LlmCall) => number | null): b
 const COST: Measure = {
   metric: "cost_usd",
   label: "cost",
-  // Every digit, since a rounded figure can seem to be on the other side of its limit.
+  // Every digit is shown, since a rounded figure can seem to be on the other side of its limit.
   format: (dollars) =>
     `$${roundUsd(dollars)
       .toFixed(10)
       .replace(/0{1,8}$/, "")}`,
   of: (trace) => trace.total_cost_usd,
-  obstacle: costObstacle,
+  unmeasurable: whyCostIsUnknown,
   againstPython: (recorded, current) =>
     everyCallHas(recorded, (call) => call.cost_usd) ? [recorded.total_cost_usd, current.total_cost_usd] : undefined,
 };
@@ -63,7 +63,7 @@ const TOKENS: Measure = {
   label: "usage",
   format: (count) => plural(count, "token"),
   of: totalTokens,
-  obstacle(trace) {
+  unmeasurable(trace) {
     if (trace.llm_calls.length === 0) return cannotGrade(NO_MODEL_CALL);
     return totalTokens(trace) === null ? noUsage(trace.llm_calls) : undefined;
   },
@@ -78,7 +78,7 @@ const LATENCY: Measure = {
   label: "latency",
   format: (milliseconds) => `${Number(milliseconds.toFixed(1))} ms`,
   of: (trace) => trace.total_latency_ms,
-  obstacle: (_, { replayed }) => (replayed ? notMeasured("latency is not measured under replay") : undefined),
+  unmeasurable: (_, { replayed }) => (replayed ? notMeasured("latency is not measured under replay") : undefined),
   againstPython(recorded, current) {
     // Where no call was timed, its total is wall time, or 0.
     if (summedLatency(recorded) === 0) {
@@ -105,8 +105,8 @@ function budget(caller: string, measure: Measure, limit: number): Grader {
     name: callName(snakeCase(caller), [limit]),
     timed: measure === LATENCY,
     grade(trace, context) {
-      const obstacle = measure.obstacle?.(trace, context);
-      if (obstacle) return obstacle;
+      const unmeasurable = measure.unmeasurable?.(trace, context);
+      if (unmeasurable) return unmeasurable;
       const value = measure.of(trace) as number;
       return verdict(value < limit, `${measure.label} ${measure.format(value)}, limit ${measure.format(limit)}`);
     },
@@ -121,7 +121,7 @@ function increase(caller: string, measure: Measure, share: number): Grader {
     timed: measure === LATENCY,
     grade(trace, context) {
       if (!context.baseline) return pass(NO_BASELINE);
-      return measure.obstacle?.(trace, context) ?? gradeGrowth(measure, share, context.baseline, trace);
+      return measure.unmeasurable?.(trace, context) ?? gradeGrowth(measure, share, context.baseline, trace);
     },
   };
 }
@@ -143,7 +143,7 @@ function gradeGrowth(measure: Measure, share: number, baseline: Baseline, trace:
   const change = `${label} ${format(before)}${highest === undefined ? "" : " (the most recorded)"} → ${format(after)}`;
   if (after <= before) return pass(change);
   if (before === 0) return fail(`${change}; from 0, any growth fails`);
-  // Rounded, or 0.10 → 0.12 would be a hair under 20%.
+  // The growth is rounded, or floating point would put 0.10 → 0.12 just under 20%.
   const growth = Number(((after - before) / before).toFixed(12));
   const percent = (part: number): string => `+${Number((part * 100).toFixed(2))}%`;
   return verdict(growth < share, `${change} (${percent(growth)}, limit ${percent(share)})`);

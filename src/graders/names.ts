@@ -1,8 +1,7 @@
 const ESCAPES: Record<string, string> = { "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
-const PLAIN = /^[\w .,:$-]*$/;
-/** Backslashes, and every character but the plain space that would not show. A literal would slow every start. */
-const UNSEEN = String.raw`[\\\p{C}]|(?! )\p{Z}`;
+/** Matches backslashes, and every invisible character but the plain space. */
+const NEEDS_ESCAPE = /[\\\p{C}]|(?! )\p{Z}/gu;
 
 function escapeCharacter(character: string): string {
   const code = character.codePointAt(0) as number;
@@ -13,8 +12,7 @@ function escapeCharacter(character: string): string {
 /** A value as Python writes it, since the Python tool's reports name graders so and scripts parse them. */
 export function repr(value: unknown): string {
   if (typeof value === "string") {
-    if (PLAIN.test(value)) return `'${value}'`;
-    const escaped = value.replace(new RegExp(UNSEEN, "gu"), escapeCharacter);
+    const escaped = value.replace(NEEDS_ESCAPE, escapeCharacter);
     return value.includes("'") && !value.includes('"') ? `"${escaped}"` : `'${escaped.replaceAll("'", "\\'")}'`;
   }
   if (typeof value === "boolean") return value ? "True" : "False";
@@ -26,7 +24,7 @@ export function repr(value: unknown): string {
   return `{${entries.join(", ")}}`;
 }
 
-/** `tool_called('x', min_times=1)`. A keyword that is `undefined` is left out. */
+/** Writes a name such as `tool_called('x', min_times=1)`. A keyword that is `undefined` is left out. */
 export function callName(kind: string, values: unknown[] = [], keywords: Record<string, unknown> = {}): string {
   const parts = values.map(repr);
   for (const key in keywords) if (keywords[key] !== undefined) parts.push(`${key}=${repr(keywords[key])}`);

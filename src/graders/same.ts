@@ -49,7 +49,7 @@ export function sameToolSequence(options: SameToolsOptions = {}): Grader {
   return sameTools("sameToolSequence", "same_tool_sequence", options, false);
 }
 
-/** As `sameToolSequence`, and with the same arguments. */
+/** This is like `sameToolSequence`, but the arguments must be the same too. */
 export function sameToolCalls(options: SameToolsOptions = {}): Grader {
   return sameTools("sameToolCalls", "same_tool_calls", options, true);
 }
@@ -57,7 +57,7 @@ export function sameToolCalls(options: SameToolsOptions = {}): Grader {
 /** Calls count as the same when their keys are. */
 type Call = { name: string; key: string; arguments?: Json };
 
-const keyOf = (name: string, print = ""): string => `${print} ${name}`;
+const keyOf = (name: string, hash = ""): string => `${hash} ${name}`;
 
 function sameTools(caller: string, kind: string, options: SameToolsOptions, withArguments: boolean): Grader {
   const { only, order = "exact" } = readOptions(caller, SAME_TOOLS_OPTIONS, options);
@@ -108,19 +108,19 @@ function recordedPaths(baseline: Baseline, withArguments: boolean): Call[][] {
   const passing = baseline.noise?.paths.filter((path) => path.passed > 0) ?? [];
   return passing.flatMap(({ tools, arguments: trials }) =>
     (withArguments ? trials : [""]).map((joined) => {
-      const prints = joined.split(" ");
-      return tools.map((name, at) => ({ name, key: keyOf(name, prints[at]) }));
+      const hashes = joined.split(" ");
+      return tools.map((name, at) => ({ name, key: keyOf(name, hashes[at]) }));
     }),
   );
 }
 
 /** The calls of one list that the other has no partner for. */
 function unmatched(calls: Call[], others: Call[]): Call[] {
-  const spare = new Map<string, number>();
-  for (const { key } of others) spare.set(key, (spare.get(key) ?? 0) + 1);
+  const remaining = new Map<string, number>();
+  for (const { key } of others) remaining.set(key, (remaining.get(key) ?? 0) + 1);
   return calls.filter(({ key }) => {
-    const left = spare.get(key) ?? 0;
-    spare.set(key, left - 1);
+    const left = remaining.get(key) ?? 0;
+    remaining.set(key, left - 1);
     return left <= 0;
   });
 }

@@ -34,7 +34,7 @@ const isCallTo = (name: string, call: ToolCall | undefined): boolean => call?.na
 
 const toolsCalled = (trace: Trace): string => `tools called: ${listed(toolSequenceOf(trace))}`;
 
-/** Objects may have more keys, at any depth. Lists must be as long. */
+/** Objects may have more keys, at any depth. Lists must have the same length. */
 function isSubset(wanted: Json, given: Json | undefined): boolean {
   if (Array.isArray(wanted)) {
     return Array.isArray(given) && given.length === wanted.length && wanted.every((x, at) => isSubset(x, given[at]));
@@ -165,7 +165,7 @@ export function noLoops(options: { maxRepeats?: number } = {}): Grader {
   return {
     name: callName("no_loops", [], { max_repeats: maxRepeats }),
     grade(trace, { masked, ignore }) {
-      // Unmasked, since calls that differ only in a masked value are no loop.
+      // The unmasked calls are counted, since calls that differ only in a masked value are not a loop.
       const counts = new Map<string, number>();
       let worst = { count: 0, at: 0 };
       for (const [at, call] of comparedCalls(trace, ignore).entries()) {

@@ -18,7 +18,7 @@ export const CALL_FIELDS: Readonly<Record<string, readonly string[]>> = {
   ],
 };
 
-/** Below these, keys are the user's own, whatever they are called. */
+/** Keys below these fields are the user's own, whatever they are called. */
 const FREE_FORM = new Set(["input", "output", "arguments", "result", "content", "metadata", "parameters", "tools"]);
 
 /** Whether a path has left the trace's own structure for the user's data. */
@@ -42,18 +42,18 @@ export function splitPath(path: string): string[] {
  */
 function editPath(value: Json, path: readonly string[], edit: Edit): Json | undefined {
   // Prompts share their messages, which must stay shared and be edited once.
-  const done = path.map(() => new Map<object, Json | undefined>());
+  const caches = path.map(() => new Map<object, Json | undefined>());
   const visit = (node: Json, depth: number): Json | undefined => {
-    const memory = done[depth];
-    if (!memory) return edit(node);
+    const cache = caches[depth];
+    if (!cache) return edit(node);
     if (typeof node === "string") {
       const embedded = parseEmbeddedJson(node);
       const edited = embedded && visit(embedded, depth);
       return edited === embedded ? node : JSON.stringify(edited);
     }
     if (typeof node !== "object" || node === null) return node;
-    if (!memory.has(node)) memory.set(node, Array.isArray(node) ? visitArray(node, depth) : visitObject(node, depth));
-    return memory.get(node);
+    if (!cache.has(node)) cache.set(node, Array.isArray(node) ? visitArray(node, depth) : visitObject(node, depth));
+    return cache.get(node);
   };
   const visitArray = (items: Json[], depth: number): Json => {
     const picked = isIndex(path[depth]) ? Number(path[depth]) : undefined;

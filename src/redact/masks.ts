@@ -7,15 +7,15 @@ import type { Json } from "../platform/json.js";
 import { optionsOf, TEXT, validate, within } from "../platform/schema.js";
 import { CALL_FIELDS, editTraceField, isFreeForm, splitPath, TRACE_FIELDS } from "./field-paths.js";
 import { ANY_VENDOR_KEY, MIN_SECRET_LENGTH, SECRET_REPLACEMENT, VENDOR_KEY } from "./secrets.js";
-import { CONTAINERS, FIGURE, leavesOf, mapContent, mapLeaves, mapText, someLongText } from "./trace-content.js";
+import { CONTAINERS, leavesOf, mapContent, mapLeaves, mapText, NUMERIC_FIELD, someLongText } from "./trace-content.js";
 
 export const DEFAULT_REPLACEMENT = "<masked>";
 
 /** A shorter value is removed from other fields only where it stands alone, so that a masked `7` spares `1972`. */
-const SHORT_VALUE = 4;
+const SHORT_VALUE_LENGTH = 4;
 
 /** Fields that must stay objects or lists, so that a mask takes the values inside them. */
-const SHAPED = new Set(["metadata", "parameters", "tools", "provider_tools", "skills_used"]);
+const STRUCTURED_FIELDS = new Set(["metadata", "parameters", "tools", "provider_tools", "skills_used"]);
 
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
@@ -26,7 +26,7 @@ function compile(pattern: string | RegExp): RegExp {
   return new RegExp(pattern.source, `${pattern.flags.replace(/[gy]/g, "")}g`);
 }
 
-/** Throws unless a path can reach something, since a mistyped mask would leak without a word. */
+/** Throws unless a path can reach something, since a mistyped mask would leak in silence. */
 export function checkField(field: unknown, what: string): void {
   const path = typeof field === "string" ? splitPath(field) : [];
   const [part] = path.slice(1).filter((segment) => !/^(\d+|\*)$/.test(segment));
@@ -45,7 +45,7 @@ const MASK = optionsOf({ pattern: PATTERN, replacement: TEXT }, { field: TEXT })
 export function checkMask(mask: Mask): void {
   within("a mask", () => validate(MASK, mask));
   checkField(mask.field, "the mask's field");
-  if (FIGURE.test(lastKeyOf(mask.field)) && !isFreeForm(splitPath(mask.field))) {
+  if (NUMERIC_FIELD.test(lastKeyOf(mask.field)) && !isFreeForm(splitPath(mask.field))) {
     throw new HarnessError(
       `'${mask.field}' is a figure, which can't be masked and never makes a case changed. Remove that mask`,
     );
@@ -71,7 +71,7 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
 
   let trace = raw;
   const applied: Mask[] = [];
-  for (const mask of raw.error === null ? masks : masks.flatMap(withStandInsForOutput)) {
+  for (const mask of raw.error === null ? masks : masks.flatMap(withMasksForCrashedTrial)) {
     const replacement = mask.replacement ?? DEFAULT_REPLACEMENT;
     const edited = applyMask(trace, mask, replacements, (value) => remove(value, replacement));
     if (edited !== trace) applied.push(mask);
@@ -93,9 +93,9 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
       return SECRET_REPLACEMENT;
     });
   };
-  const isSuspect = (given: string): boolean =>
+  const mayNeedScrubbing = (given: string): boolean =>
     ANY_VENDOR_KEY.test(given) || (known !== undefined && given.search(known) >= 0);
-  const isClean = applied.length === 0 && !someLongText(trace, isSuspect, known !== undefined);
+  const isClean = applied.length === 0 && !someLongText(trace, mayNeedScrubbing, known !== undefined);
   return {
     trace: isClean ? trace : (mapContent(trace, (value) => mapText(value, text, known !== undefined)) as Trace),
     text,
@@ -105,8 +105,8 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
   };
 }
 
-/** A crash leaves no output to look in, but what would have become it may be in a reply, or in the error. */
-function withStandInsForOutput(mask: Mask): Mask[] {
+/** A crashed trial has no output, so a pattern for the output also applies to replies, tool results and the error. */
+function withMasksForCrashedTrial(mask: Mask): Mask[] {
   if (mask.pattern === undefined || splitPath(mask.field)[0] !== "output") return [mask];
   return [mask, ...["llm_calls.output_text", "tool_calls.result", "error"].map((field) => ({ ...mask, field }))];
 }
@@ -132,7 +132,7 @@ function applyMask(trace: Trace, mask: Mask, replacements: string[], found: (val
     for (const { 0: match, index } of text.matchAll(matcher)) {
       const endOf = (at: number): number => (done[at]?.index ?? Number.POSITIVE_INFINITY) + (done[at]?.[0].length ?? 0);
       while (endOf(next) < index + match.length) next++;
-      // A match within an earlier replacement is no value, and masking it would never settle.
+      // A match inside an earlier replacement is skipped, or masking twice would give another result.
       if (match === "" || (done[next]?.index ?? Number.POSITIVE_INFINITY) <= index) continue;
       found(match);
       masked += text.slice(copied, index) + replacement;
@@ -142,12 +142,12 @@ function applyMask(trace: Trace, mask: Mask, replacements: string[], found: (val
   };
   const maskWhole = (value: Json): Json => {
     if (value === null) return value;
-    for (const leaf of leavesOf(value)) if (leaf.length >= SHORT_VALUE && leaf !== replacement) found(leaf);
+    for (const leaf of leavesOf(value)) if (leaf.length >= SHORT_VALUE_LENGTH && leaf !== replacement) found(leaf);
     return replacement;
   };
   const maskField = (value: Json, key: string): Json => {
     if (pattern) return mapText(value, (text) => maskMatches(text, pattern), true);
-    return SHAPED.has(key) ? mapLeaves(value, maskWhole) : maskWhole(value);
+    return STRUCTURED_FIELDS.has(key) ? mapLeaves(value, maskWhole) : maskWhole(value);
   };
   const key = lastKeyOf(mask.field);
   const path = splitPath(mask.field);
@@ -164,7 +164,7 @@ function lastKeyOf(field: string): string {
 function literalPattern(values: string[], replacements: string[]): RegExp {
   const longestFirst = values.sort((a, b) => b.length - a.length);
   const alternatives = longestFirst.map((value) =>
-    value.length < SHORT_VALUE ? `(?<![A-Za-z0-9])${escapeRegExp(value)}(?![A-Za-z0-9])` : escapeRegExp(value),
+    value.length < SHORT_VALUE_LENGTH ? `(?<![A-Za-z0-9])${escapeRegExp(value)}(?![A-Za-z0-9])` : escapeRegExp(value),
   );
   // Replacements are matched too, and put back, so that no value is found inside one.
   return new RegExp([...alternatives, ...replacements.filter(Boolean).map(escapeRegExp)].join("|"), "g");

@@ -19,14 +19,14 @@ const VENDOR_KEYS = [
   "(?:gsk_|xai-|pplx-|hf_|npm_|r8_)[A-Za-z0-9]{30,}",
 ];
 
-// In JSON text a key may follow an escape such as `\n`, whose letter is no part of a word.
+// In JSON text a key may follow an escape such as `\n`, whose letter is not part of a word.
 export const VENDOR_KEY: RegExp = new RegExp(`(?:\\b|(?<=\\\\[nrt]))(?:${VENDOR_KEYS.join("|")})`, "g");
 
 export const ANY_VENDOR_KEY: RegExp = new RegExp(VENDOR_KEYS.join("|"));
 
-/** One quick look at a whole JSON file, which spares most baselines a walk through their values. */
+/** Searches a whole JSON file at once, which spares most baselines a walk through their values. */
 export function mayHoldSecret(json: string, credentials: readonly string[]): boolean {
-  // Escapes could spell a credential otherwise, so one with such characters is always looked for properly.
+  // JSON may escape a credential's special characters, so such a credential always needs the full walk.
   return ANY_VENDOR_KEY.test(json) || credentials.some((value) => /[^\w.=+-]/.test(value) || json.includes(value));
 }
 

@@ -3,8 +3,8 @@ import type { Trace } from "../core/trace.js";
 import { isObject, type Json, type JsonObject } from "../platform/json.js";
 import { MIN_SECRET_LENGTH } from "./secrets.js";
 
-/** The trace's own words and numbers, which no mask may damage. */
-const STRUCTURE = new Set([
+/** These fields describe the trace rather than hold the user's data, so masks leave them alone. */
+const STRUCTURAL_FIELDS = new Set([
   ...["case_name", "suite_name", "run_id", "created_at", "timestamp", "simulated_user", "sha256"],
   ...["provider", "model", "response_model", "finish_reason", "role", "name", "kind", "status", "id", "tool_call_id"],
 ]);
@@ -17,7 +17,7 @@ export const CONTAINERS = new Set([
   "changes",
   "skills_installed",
 ]);
-export const FIGURE = /_(tokens|usd|ms|call)$/;
+export const NUMERIC_FIELD = /_(tokens|usd|ms|call)$/;
 
 /** Maps the text of a value, keys included. What doesn't change is shared with the original. */
 export function mapText(value: Json, map: (text: string) => string, numbersToo: boolean): Json {
@@ -38,7 +38,7 @@ export function mapContent(part: Json, map: (content: Json, key: string) => Json
   };
   const mapPrompt = promptMapper(visit);
   const visitField = (value: Json, key: string, owner: JsonObject): Json => {
-    if (typeof value === "boolean" || (typeof value === "number" && FIGURE.test(key))) return value;
+    if (typeof value === "boolean" || (typeof value === "number" && NUMERIC_FIELD.test(key))) return value;
     if (key === "input_messages" && Array.isArray(value)) {
       const mapped = mapPrompt(value);
       return sharedStart(mapped, value) === value.length ? value : mapped;
@@ -46,20 +46,20 @@ export function mapContent(part: Json, map: (content: Json, key: string) => Json
     if (CONTAINERS.has(key)) return visit(value);
     // A speaker's name is the user's own text, unlike a tool's.
     const isSpeaker = key === "name" && "role" in owner && owner.role !== "tool";
-    return STRUCTURE.has(key) && !isSpeaker ? value : map(value, key);
+    return STRUCTURAL_FIELDS.has(key) && !isSpeaker ? value : map(value, key);
   };
   return visit(part);
 }
 
-/** A quick look at each key, text and number of a trace that is long enough to be a secret, structure included. */
+/** Tests every key, string and number of a trace that is long enough to be a secret, in structural fields too. */
 export function someLongText(trace: Trace, test: (text: string) => boolean, numbersToo: boolean): boolean {
-  const visit = (value: Json | undefined, apart?: Json): boolean => {
+  const visit = (value: Json | undefined, skipped?: Json): boolean => {
     if (typeof value === "string") return value.length >= MIN_SECRET_LENGTH && test(value);
     if (typeof value !== "object") return numbersToo && visit(String(value));
     if (Array.isArray(value)) return value.some((item) => visit(item));
     for (const key in value) {
       if (key.length >= MIN_SECRET_LENGTH && test(key)) return true;
-      if (value[key] !== apart && visit(value[key])) return true;
+      if (value[key] !== skipped && visit(value[key])) return true;
     }
     return false;
   };

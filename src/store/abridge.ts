@@ -9,13 +9,13 @@ type Listed = "input_messages" | "tools";
 /** Stands for `count` items of an earlier call's list, from its start or from index `from`. */
 type Reference = { same_as_call: number; from?: number; count: number };
 
-/** Where an item stands in full. */
+/** Where an item is stored in full. */
 type Place = { call: number; from: number };
 
-/** An item this short is easier to read again than to look up. */
-const WORTH_A_REFERENCE = 80;
+/** An item up to this many characters is repeated, since that is easier to read than a reference. */
+const MAX_REPEATED_LENGTH = 80;
 
-/** Items in all of a trace's prompts together. A few references could otherwise claim gigabytes. */
+/** The most items in all of a trace's prompts together. A few references could otherwise expand to gigabytes. */
 export const MAX_EXPANDED_ITEMS = 10_000_000;
 
 function fullLength(list: Json | undefined): number {
@@ -37,7 +37,7 @@ export function abridgeCalls<Call extends Prompted>(calls: readonly Call[]): Jso
   const tools = calls.some((call) => call.tools) ? abridgeLists(calls.map((call) => call.tools ?? [])) : [];
   return calls.map((call, at) => {
     const abridged = Object.assign({}, call) as unknown as JsonObject;
-    abridged.input_messages = (messages[at] as Json[]).map((item) => withoutEcho(item, calls, at));
+    abridged.input_messages = (messages[at] as Json[]).map((item) => abridgeRepeatedReply(item, calls, at));
     if (call.tools) abridged.tools = tools[at] as Json;
     return abridged;
   });
@@ -49,7 +49,7 @@ function replyOf({ output_text: text, tool_calls: asked }: Partial<Prompted>): M
 }
 
 /** A message that only repeats the last call's reply is a reference to it. SDKs differ in how they spell "no text". */
-function withoutEcho(item: Json, calls: readonly Prompted[], at: number): Json {
+function abridgeRepeatedReply(item: Json, calls: readonly Prompted[], at: number): Json {
   const previous = calls[at - 1];
   if (!previous || !isObject(item) || item.role !== "assistant") return item;
   const noText: JsonObject = item.content === null || item.content === "" ? { content: item.content } : {};
@@ -78,7 +78,7 @@ function abridgeLists(lists: Json[][]): Json[][] {
         for (const other of [runFrom(at, index - 1, moved), runFrom(at, first.call, first.from)])
           if (other.count > run.count) run = other;
       }
-      if (run.count > 1 || (run.count === 1 && (at === 0 || text.length > WORTH_A_REFERENCE))) {
+      if (run.count > 1 || (run.count === 1 && (at === 0 || text.length > MAX_REPEATED_LENGTH))) {
         abridged.push(run.from > 0 ? run : { same_as_call: run.same_as_call, count: run.count });
         at += run.count;
       } else {
@@ -109,7 +109,7 @@ export function expandInPlace(calls: JsonObject[]): JsonObject[] {
   return calls;
 }
 
-/** The calls before `index` are in full already. */
+/** The calls before `index` must already be expanded. */
 function expandList(calls: readonly JsonObject[], index: number, key: Listed): Json[] {
   let start: Json[] = [];
   const full: Json[] = [];

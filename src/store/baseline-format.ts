@@ -68,10 +68,10 @@ export function parseBaseline(text: string, label: string): Baseline {
   return baseline;
 }
 
-/** The text that a trace was read from. Masking or pricing it anew makes another trace, which has none. */
+/** The text that a trace was read from. Masking or repricing makes a new trace, which has no entry here. */
 const sources = new WeakMap<Trace, string>();
 
-/** A baseline as JSON text, which for one that is as it was read costs nothing. */
+/** A baseline as JSON text. One that is unchanged since it was read reuses its file's text. */
 export function baselineText(baseline: Baseline): string {
   return sources.get(baseline.trace) ?? JSON.stringify(encodeBaseline(baseline));
 }

@@ -61,7 +61,7 @@ export function readRecording(root: string, name: CaseName, check: (json: Record
   });
 }
 
-/** Writes a baseline and the recording of the same trial. With no recording, an older one must not stay. */
+/** Writes a baseline and the recording of the same trial. Without a recording, it deletes the older one. */
 export function writeBaseline(root: string, baseline: Baseline, recording: Recording | undefined): void {
   const file = caseFile(baseline.trace);
   const recordingPath = join(root, "recordings", file);
@@ -93,19 +93,19 @@ export function deleteBaseline(root: string, file: string): void {
   }
 }
 
-/** Starts the names of probes' suites, which have baselines and no suite file. */
+/** The names of probes' suites start with this. They have baselines and no suite file. */
 export const PROBE_SUITE_PREFIX = "probe-";
 
-/** The files that belong to none of the given cases. Those of probes are left out, unless a case is of their suite. */
+/** The files that belong to none of the given cases. A probe's file counts only if a given case is in its suite. */
 export function unclaimedFiles(source: BaselineSource, cases: readonly CaseName[]): string[] {
   // A suite of the user's may have such a name too, so the file itself must show that a probe made it.
-  const isProbes = (file: string): boolean => {
+  const belongsToOtherProbe = (file: string): boolean => {
     if (!file.startsWith(PROBE_SUITE_PREFIX)) return false;
     const stored = tryParseJson(source.text(file) ?? "");
     const isByProbe = isObject(stored) && isObject(stored.coding) && isObject(stored.metadata) && stored.metadata.probe;
     return Boolean(isByProbe) && !cases.some((name) => file.startsWith(`${suiteFolder(name.suite_name)}/`));
   };
-  const files = source.files().filter((file) => !isProbes(file));
+  const files = source.files().filter((file) => !belongsToOtherProbe(file));
   const listed = new Set(files.map((file) => file.normalize("NFC")));
   const claimed = new Set(cases.map(caseFile));
   // On a disk that ignores letter case, `Refund.json` is still the file of a case renamed to `refund`.
@@ -124,8 +124,8 @@ export function obsoleteFiles(source: BaselineSource, cases: readonly CaseName[]
 export function nameOfFile(source: BaselineSource, file: string): CaseName {
   const [suite_name = "", case_name = ""] = file.slice(0, -".json".length).split("/");
   const stored = tryParseJson(source.text(file) ?? "");
-  const held = isObject(stored)
+  const storedName = isObject(stored)
     ? { suite_name: String(stored.suite_name), case_name: String(stored.case_name) }
     : undefined;
-  return held && caseFile(held) === file ? held : { suite_name, case_name };
+  return storedName && caseFile(storedName) === file ? storedName : { suite_name, case_name };
 }

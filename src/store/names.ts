@@ -2,18 +2,16 @@ import { type CaseName, fullName } from "../core/baseline.js";
 import { HarnessError } from "../platform/errors.js";
 import { sha256 } from "../platform/json.js";
 
-/** Disks take 255 bytes. The rest is room for a trial's number and the extension. */
+/** A file name may have 255 bytes. The rest is room for a trial's number and the extension. */
 const MAX_NAME_BYTES = 240;
-/** Not a literal, which every start would have to read, though few names need it. */
-const NOT_KEPT = String.raw`[^\p{L}\p{N}_.-]`;
 const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)/i;
 
-/** A suite's or case's name as it stands on disk. It can never leave its folder. */
+/** Turns a suite's or case's name into a file name, which can never point outside its folder. */
 export function safeName(name: string): string {
   if (/^[\w-]{1,200}$/.test(name) && !WINDOWS_DEVICE.test(name)) return name;
   const safe = name
     .normalize("NFC")
-    .replace(new RegExp(NOT_KEPT, "gu"), "_")
+    .replace(/[^\p{L}\p{N}_.-]/gu, "_")
     .replace(/^\.+$/, (dots) => "_".repeat(dots.length))
     .replace(WINDOWS_DEVICE, "$1_");
   if (Buffer.byteLength(safe) <= MAX_NAME_BYTES) return safe || "_";
@@ -22,16 +20,12 @@ export function safeName(name: string): string {
   return safe.slice(0, read) + hash;
 }
 
-/** Each of a suite's cases asks several times. */
-let last: { name?: string; folder: string } = { folder: "" };
-
 export function suiteFolder(suiteName: string): string {
   // Windows drops a folder's final dot.
-  if (suiteName !== last.name) last = { name: suiteName, folder: safeName(suiteName).replace(/\.$/, "_") };
-  return last.folder;
+  return safeName(suiteName).replace(/\.$/, "_");
 }
 
-/** `<suite>/<case>.json`, as it stands under baselines/, recordings/ and a run's folder. */
+/** `<suite>/<case>.json`, which is the path under baselines/, recordings/ and a run's folder. */
 export function caseFile(name: CaseName): string {
   return `${suiteFolder(name.suite_name)}/${safeName(name.case_name)}.json`;
 }

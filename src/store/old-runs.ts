@@ -5,8 +5,8 @@ import { listFolder, remove } from "../platform/files.js";
 import { HEADER, listRuns, runFolder } from "./runs.js";
 
 /**
- * Deletes the runs that a new one pushes out. Deleting a file takes as long as a quick trial does, so it goes on beside
- * the trials, and the returned function does what is left. The run before this one stays until then.
+ * Deletes the runs beyond the newest `keep`. Deleting a file takes as long as a quick trial, so it happens in the
+ * background, and the returned function finishes it. The previous run stays until then.
  */
 export function startRemovingOldRuns(root: string, run: Pick<Run, "id" | "kind">, keep: number): () => void {
   const others = (): string[] => listRuns(root, [run.kind]).filter((folder) => folder !== runFolder(root, run.id));
@@ -18,10 +18,10 @@ export function startRemovingOldRuns(root: string, run: Pick<Run, "id" | "kind">
       const inside = suites
         .filter(isRealFolder)
         .flatMap((suite) => listFolder(suite).map((file) => `${suite}/${file}`));
-      // The header goes first, so that a half-deleted run is no run.
+      // The header is deleted first, so that a half-deleted run is never listed.
       return [...inside, join(folder, HEADER)];
     });
-  // One at a time, which leaves Node's other threads to the agent. `remove` reports what can't be deleted.
+  // Deleting one file at a time leaves Node's other threads to the agent. `remove` later reports any failure.
   const removeNext = (): void => {
     const file = files.pop();
     if (file !== undefined) unlink(file, removeNext);
@@ -36,7 +36,7 @@ export function startRemovingOldRuns(root: string, run: Pick<Run, "id" | "kind">
   };
 }
 
-/** What a link leads to is not ours to delete. */
+/** Symbolic links are not followed, since their targets are not ours to delete. */
 function isRealFolder(path: string): boolean {
   return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 }

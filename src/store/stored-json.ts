@@ -5,7 +5,7 @@ import { isObject, type Json, type JsonObject, MAX_DEPTH, nestsDeeperThan, whyNo
 import { validate } from "../platform/schema.js";
 import { lineAt } from "../platform/text.js";
 
-/** A stored value's own nesting, under the few levels of the file around it. */
+/** A file adds a few levels of its own around each stored value. */
 const MAX_FILE_DEPTH = MAX_DEPTH + 20;
 
 /** A later release wrote the file, so nothing may replace it. */
@@ -56,7 +56,8 @@ export function parseStored<Value>(
     const cause = `it has format version ${version}, and this agentprdiff reads up to ${FORMAT_VERSION}`;
     throw new NewerFormatError(`${file.label}: ${cause}. Upgrade it: npm install --save-dev agentprdiff@latest`);
   }
-  if (version !== undefined && version !== FORMAT_VERSION) throw refuse("its format_version is not one of ours");
+  if (version !== undefined && version !== FORMAT_VERSION)
+    throw refuse("its format_version is not one that agentprdiff ever wrote");
   try {
     return decode(json);
   } catch (error) {
@@ -64,7 +65,7 @@ export function parseStored<Value>(
   }
 }
 
-/** A quick count, which spares most files the exact scan. */
+/** Counting brackets is quick, and spares most files the exact scan. */
 function mayNestTooDeep(text: string): boolean {
   let opened = 0;
   for (const bracket of "[{") {

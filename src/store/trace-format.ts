@@ -66,7 +66,7 @@ export function encodeTrace(trace: Trace): JsonObject {
   return Object.assign({}, trace, { llm_calls: abridgeCalls(trace.llm_calls) });
 }
 
-/** Reads a trace of ours or of the Python tool. It takes `stored` over. */
+/** Reads a stored trace. It changes and reuses the objects of `stored`. */
 export function decodeTrace(stored: JsonObject): Trace {
   // The Python tool may hold arguments as JSON text. Ours are parsed, and a string among them is just that.
   const readCall = stored.format_version === undefined ? normalizeRequestedCall : parsedRequestedCall;

@@ -121,7 +121,7 @@ test("bad input gets one message that says what to do, and never shows the token
     ["empty.md", {}, "empty.md is empty"],
     ["long.md", {}, "long.md is over GitHub's limit"],
     ["huge.md", { NODE_OPTIONS: "--max-old-space-size=64" }, "huge.md is over GitHub's limit"],
-    ["report.md --repo acme/..", {}, "is no repository"],
+    ["report.md --repo acme/..", {}, "is not a repository"],
     ["report.md --pr 8", {}, "Check that acme/support#8 exists"],
     ["report.md", { GITHUB_TOKEN: "" }, "there is no token"],
     ["report.md", { GITHUB_TOKEN: `${TOKEN}-expired` }, "401: Bad credentials"],

@@ -13,7 +13,7 @@ export class GitHubError extends HarnessError {
   constructor(
     message: string,
     readonly status: number,
-    /** How long to wait before the given retry, counted from 0. Absent where another try is of no use. */
+    /** How long to wait before the given retry, counted from 0. It is absent where a retry can't help. */
     readonly waitMs?: (retry: number) => number,
   ) {
     super(message);
@@ -50,9 +50,9 @@ export async function request(
   if (response.ok && data !== undefined && !(isObject(data) && "errors" in data)) {
     return { data, headers: response.headers };
   }
-  const said = reasonsIn(data).join(": ") || "no JSON that explains it";
-  const message = `GitHub answered ${method} ${new URL(url).pathname} with ${response.status}: ${truncate(said, 300)}`;
-  throw new GitHubError(message, response.status, waitFor(response, said));
+  const reason = reasonsIn(data).join(": ") || "no JSON that explains it";
+  const message = `GitHub answered ${method} ${new URL(url).pathname} with ${response.status}: ${truncate(reason, 300)}`;
+  throw new GitHubError(message, response.status, waitFor(response, reason));
 }
 
 /** A 422 says only "Validation Failed", and has its cause among the `errors`. */
@@ -65,17 +65,17 @@ function backOff(retry: number): number {
   return 1000 * 2 ** retry;
 }
 
-/** GitHub's rules, in its order: `retry-after`, the primary limit's reset, else a minute that doubles. */
-function waitFor({ status, headers }: Response, said: string): GitHubError["waitMs"] {
+/** GitHub's rules apply in this order: `retry-after`, the primary limit's reset, else a minute that doubles. */
+function waitFor({ status, headers }: Response, reason: string): GitHubError["waitMs"] {
   if (status >= 500) return backOff;
   // The limit on making content can come as a 422.
-  const isLimit = status === 429 || /rate limit|submitted too quickly/i.test(said);
+  const isLimit = status === 429 || /rate limit|submitted too quickly/i.test(reason);
   if (!isLimit && status !== 200 && status !== 403) return undefined;
   const retryAfter = retryAfterMs(headers);
   if (retryAfter !== undefined) return () => retryAfter;
   const reset = Number.parseFloat(headers.get("x-ratelimit-reset") ?? "");
   if (headers.get("x-ratelimit-remaining") === "0" && reset >= 0) {
-    // By GitHub's own clock, which a runner's may not match.
+    // The wait is measured by GitHub's own clock, which a runner's may not match.
     const now = Date.parse(headers.get("date") ?? "") || Date.now();
     return () => Math.max(1000, reset * 1000 - now);
   }

@@ -79,7 +79,7 @@ async function findComment(pull: PullRequest, marker: string): Promise<Comment |
   return undefined;
 }
 
-/** Only the query of GitHub's link to the next page, so that the token goes to no other address. */
+/** Takes only the query of GitHub's link to the next page, so that the token goes to no other address. */
 function nextQuery(headers: Headers): string | undefined {
   return /(\?[^<>?]*)>; *rel="next"/.exec(headers.get("link") ?? "")?.[1];
 }

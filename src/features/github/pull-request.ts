@@ -23,7 +23,7 @@ export interface PullRequest {
   /** `owner/name`. */
   repository: string;
   number: number;
-  /** It is a fork's or Dependabot's, for which GitHub makes the token read-only. */
+  /** The pull request comes from a fork or Dependabot, for which GitHub makes the token read-only. */
   isUntrusted: boolean;
 }
 
@@ -41,7 +41,7 @@ export function findPullRequest(
 
   const repository = given.repository ?? env.GITHUB_REPOSITORY ?? "";
   if (!/^[\w-]+\/(?!\.\.?$)[\w.-]+$/.test(repository)) {
-    throw new HarnessError(`'${repository}' is no repository. Pass --repo OWNER/NAME, or set GITHUB_REPOSITORY.`);
+    throw new HarnessError(`'${repository}' is not a repository. Pass --repo OWNER/NAME, or set GITHUB_REPOSITORY.`);
   }
   const token = (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim();
   if (!token) throw new HarnessError("there is no token. Set GITHUB_TOKEN to one that may write to pull requests.");

@@ -3,7 +3,7 @@ import type { AgentAdapter } from "../../core/agent.js";
 import type { Trial } from "../../core/run.js";
 import { type Trace, totalUsd } from "../../core/trace.js";
 import { scrub } from "../../engine/environment.js";
-import { runOf, withoutMiddle } from "../../graders/judged-text.js";
+import { wholeRun, withoutMiddle } from "../../graders/judged-text.js";
 import { hasDefaultJudge, type Model } from "../../graders/judges/model.js";
 import type { Section } from "../../graders/judges/prompt.js";
 import type { ModelAccess } from "../../graders/judges/settings.js";
@@ -23,7 +23,7 @@ export function chooseJudge(choice: string | undefined, agent: AgentAdapter): Mo
 
 /** A masked run as a judge reads it. A very long one loses its middle, rather than its verdict. */
 export function stepsForJudge(masked: Trace): Section[] {
-  return runOf(masked, []).map(clipped);
+  return wholeRun(masked, []).map(clipped);
 }
 
 const clipped = ([label, text]: Section): Section => [label, withoutMiddle(text, MAX_SECTION)];

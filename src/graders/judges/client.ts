@@ -12,7 +12,7 @@ import { formatDuration, truncate } from "../../platform/text.js";
 import { SECRET_REPLACEMENT } from "../../redact/secrets.js";
 import { type Api, type ApiSettings, type Completion, isBaseUrl, keyIn, type ModelAccess } from "./settings.js";
 
-interface Wire {
+interface ApiFormat {
   variablePrefix: string;
   baseUrl: string;
   path: string;
@@ -22,7 +22,7 @@ interface Wire {
   body: JsonObject;
 }
 
-const WIRES: Record<Api, Wire> = {
+const API_FORMATS: Record<Api, ApiFormat> = {
   openai: {
     variablePrefix: "OPENAI",
     baseUrl: "https://api.openai.com/v1",
@@ -35,7 +35,7 @@ const WIRES: Record<Api, Wire> = {
     variablePrefix: "ANTHROPIC",
     baseUrl: "https://api.anthropic.com",
     path: "/v1/messages",
-    // Later versions take no temperature.
+    // Later API versions refuse a temperature.
     headers: (key) => ({ "x-api-key": key, "anthropic-version": "2023-06-01" }),
     accountHeaders: {},
     body: { max_tokens: 4096 },
@@ -56,7 +56,7 @@ interface Endpoint {
 
 type Failure = { problem: string; status?: number; cause: FailureCause | undefined; retryAfterMs?: number };
 
-/** Puts one prompt to a model's API. A passing fault is tried again, twice, but for a 429, which is the throttle's. */
+/** Sends one prompt to a model's API. A transient fault is retried twice, except a 429, which the throttle handles. */
 export async function completeOverHttp(
   settings: ApiSettings,
   prompt: string,
@@ -65,7 +65,7 @@ export async function completeOverHttp(
   const endpoint = endpointOf(settings);
   const { api, model, parameters } = settings;
   const messages = [{ role: "user", content: prompt }];
-  const body: JsonObject = { model, temperature: 0, ...WIRES[api].body, ...parameters, messages };
+  const body: JsonObject = { model, temperature: 0, ...API_FORMATS[api].body, ...parameters, messages };
   for (let retries = 0; ; ) {
     const result = await attempt(endpoint, body, settings.timeoutMs, access);
     if (!("problem" in result)) return result;
@@ -81,7 +81,7 @@ export async function completeOverHttp(
 }
 
 function endpointOf(settings: ApiSettings): Endpoint {
-  const wire = WIRES[settings.api];
+  const wire = API_FORMATS[settings.api];
   const urlVariable = `${wire.variablePrefix}_BASE_URL`;
   const baseUrl = settings.baseUrl ?? (process.env[urlVariable]?.trim() || wire.baseUrl);
   if (!isBaseUrl(baseUrl))
@@ -131,7 +131,7 @@ async function attempt(
     body: JSON.stringify(body),
     // A redirect would carry the key to a host that the user never named.
     redirect: "manual",
-    // The clock starts when fetch reads this, so that a wait for the run's rate limit is no part of the timeout.
+    // The clock starts when fetch reads this, so that a wait for the run's rate limit is not part of the timeout.
     get signal() {
       timeout = AbortSignal.timeout(timeoutMs);
       return AbortSignal.any([access.signal, timeout]);
@@ -170,18 +170,18 @@ async function readResponse(
     // Gateways report an upstream's fault inside a 200.
     problem: [!ok && `HTTP ${status}`, detail].filter(Boolean).join(": "),
     status,
-    cause: asTold(causeOfFailure(status, answer), headers.get("x-should-retry")),
-    retryAfterMs: waitAskedFor(headers),
+    cause: applyRetryHeader(causeOfFailure(status, answer), headers.get("x-should-retry")),
+    retryAfterMs: requestedWaitMs(headers),
   };
 }
 
-/** The server's word on trying again counts above its status, but no wait mends a key or an account. */
-function asTold(cause: FailureCause | undefined, shouldRetry: string | null): FailureCause | undefined {
+/** The x-should-retry header overrides the status, except for a bad key or no credit, which no retry can fix. */
+function applyRetryHeader(cause: FailureCause | undefined, shouldRetry: string | null): FailureCause | undefined {
   if (cause === "key" || cause === "credit" || shouldRetry === null) return cause;
   return shouldRetry === "true" ? "transient" : undefined;
 }
 
-function waitAskedFor(headers: Headers): number | undefined {
+function requestedWaitMs(headers: Headers): number | undefined {
   const wait = retryAfterMs(headers);
   return wait === undefined ? undefined : Math.min(wait, MAX_RETRY_AFTER_MS);
 }

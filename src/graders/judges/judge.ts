@@ -1,7 +1,9 @@
+import * as v from "valibot";
 import type { Judgement } from "../../core/baseline.js";
 import type { Judging } from "../../core/grader.js";
 import { describeError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import { asText, fingerprint, isObject, type Json, toJsonValue } from "../../platform/json.js";
+import { BOOLEAN, numberFrom, oneOf } from "../../platform/schema.js";
 import { truncate } from "../../platform/text.js";
 import { isKeylessReplay, type ModelChoice, resolveModel } from "./model.js";
 import { parseJsonReply, quoteAsData, type Section } from "./prompt.js";
@@ -36,25 +38,25 @@ export interface Question {
   sections: readonly Section[];
 }
 
-interface Form {
+interface AnswerFormat {
   task: string;
   field: string;
   values: string;
-  accepts(value: Json | undefined): boolean;
+  schema: v.GenericSchema;
 }
 
-const FORMS: Record<Question["kind"], Form> = {
+const ANSWER_FORMATS: Record<Question["kind"], AnswerFormat> = {
   pass: {
     task: "Decide whether the work of an AI agent, shown below, meets this rubric.",
     field: "passed",
     values: "true or false",
-    accepts: (value) => typeof value === "boolean",
+    schema: BOOLEAN,
   },
   score: {
     task: "Score the work of an AI agent, shown below, against this rubric: 0 is not met at all, and 1 is fully met.",
     field: "score",
     values: "a number from 0 to 1",
-    accepts: (value) => typeof value === "number" && value >= 0 && value <= 1,
+    schema: numberFrom(0, 1),
   },
   compare: {
     task:
@@ -62,15 +64,15 @@ const FORMS: Record<Question["kind"], Form> = {
       "Their order and length mean nothing, and answers that meet it about equally are a tie.",
     field: "better",
     values: '"A", "B" or "tie"',
-    accepts: (value) => value === "A" || value === "B" || value === "tie",
+    schema: oneOf(["A", "B", "tie"]),
   },
 };
 
 const MAX_REASON_LENGTH = 2000;
 
 /**
- * A judge's verdict: the saved one if there is one, else asked for, once in a run however many trials want it.
- * `undefined` if none is saved and no judge may be called.
+ * Returns the saved verdict, or else asks the judge, once in a run however many trials need the answer.
+ * Returns `undefined` if no verdict is saved and no judge may be called.
  */
 export async function askJudge(
   question: Question,
@@ -79,7 +81,9 @@ export async function askJudge(
   signal: AbortSignal,
 ): Promise<Judgement | undefined> {
   const key = fingerprint([question.kind, question.rubric, question.sections]);
-  const saved = judging.recorded.filter((old) => old.key === key && FORMS[question.kind].accepts(old.verdict));
+  const saved = judging.recorded.filter(
+    (old) => old.key === key && v.is(ANSWER_FORMATS[question.kind].schema, old.verdict),
+  );
   const savedBy = (name: string): Judgement | undefined => saved.find((old) => old.judge === name);
   let judgement: Judgement | undefined;
   if (judging.offline) judgement = (judge === undefined ? undefined : savedBy(nameOf(judge))) ?? saved[0];
@@ -88,16 +92,16 @@ export async function askJudge(
     const name = nameOf(judge);
     const ask = async (): Promise<Judgement> => {
       const rubric = judging.mask(question.rubric);
-      const answer = await put({ ...question, rubric }, judge, judging, signal);
+      const answer = await callJudge({ ...question, rubric }, judge, judging, signal);
       return { key, judge: name, rubric, ...readAnswer(answer, question, name, judging) };
     };
-    judgement = savedBy(name) ?? (await once(judging.asked, `${identityOf(judge)} ${name} ${key}`, signal, ask));
+    judgement = savedBy(name) ?? (await askOnce(judging.asked, `${identityOf(judge)} ${name} ${key}`, signal, ask));
   }
   if (judgement) judging.keep(judgement);
   return judgement;
 }
 
-/** A function's source is part of its name, so that editing it sets its saved verdicts aside. */
+/** A function's source is part of its name, so that editing it invalidates its saved verdicts. */
 function nameOf(judge: Judge | undefined): string {
   if (typeof judge !== "function") return resolveModel(judge).name;
   return `${judge.name || "function"}#${fingerprint(String(judge)).slice(0, 6)}`;
@@ -105,14 +109,14 @@ function nameOf(judge: Judge | undefined): string {
 
 const functionIds = new Map<JudgeFunction, number>();
 
-/** Two closures of one function have one name, and may still judge apart. */
+/** Two closures of one function share a name, but may judge differently, so each gets a number. */
 function identityOf(judge: Judge | undefined): number {
   if (typeof judge !== "function") return 0;
   if (!functionIds.has(judge)) functionIds.set(judge, functionIds.size + 1);
   return functionIds.get(judge) as number;
 }
 
-async function once(
+async function askOnce(
   asked: Judging["asked"],
   id: string,
   signal: AbortSignal,
@@ -128,7 +132,7 @@ async function once(
 }
 
 function promptFor({ kind, rubric, sections }: Question): string {
-  const { task, field, values } = FORMS[kind];
+  const { task, field, values } = ANSWER_FORMATS[kind];
   return [
     task,
     `Rubric: ${rubric}`,
@@ -138,7 +142,12 @@ function promptFor({ kind, rubric, sections }: Question): string {
   ].join("\n\n");
 }
 
-async function put(question: Question, judge: Judge | undefined, judging: Judging, signal: AbortSignal): Promise<Json> {
+async function callJudge(
+  question: Question,
+  judge: Judge | undefined,
+  judging: Judging,
+  signal: AbortSignal,
+): Promise<Json> {
   const prompt = promptFor(question);
   if (typeof judge !== "function") {
     const { text, costUsd } = await resolveModel(judge).complete(prompt, { fetch: judging.fetch, signal });
@@ -160,11 +169,11 @@ function readAnswer(
   name: string,
   judging: Judging,
 ): Pick<Judgement, "verdict" | "reason"> {
-  const { field, values, accepts } = FORMS[question.kind];
+  const { field, values, schema } = ANSWER_FORMATS[question.kind];
   const shown = question.sections.map(([, text]) => text).join("\n");
   const parsed = typeof answer === "string" ? parseJsonReply(answer, shown) : answer;
   const { [field]: verdict, reason } = isObject(parsed) ? parsed : { [field]: parsed };
-  if (!accepts(verdict)) {
+  if (!v.is(schema, verdict)) {
     const text = judging.mask(asText(answer)).trim();
     const got = text === "" ? "was empty" : `was ${JSON.stringify(truncate(text, 200))}`;
     throw new HarnessError(`the judge ${name} gave no verdict: "${field}" must be ${values}, and its reply ${got}.`);

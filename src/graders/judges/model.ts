@@ -51,7 +51,7 @@ const HOW_TO_SET =
   "Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or AGENTPRDIFF_JUDGE to openai, anthropic or provider:model, " +
   "or name one in the suite, as in semantic(rubric, { judge: openaiJudge({ model, baseUrl }) }).";
 
-/** The model that a choice stands for. With none: the one that the environment names, else the first with a key. */
+/** The model that a choice stands for. The default is the one that the environment names, or the first with a key. */
 export function resolveModel(choice?: ModelChoice | ModelFunction): Model {
   if (choice === undefined) return defaultModel();
   if (typeof choice === "string") return namedModel(choice, `'${choice}'`);
@@ -65,7 +65,7 @@ export function resolveModel(choice?: ModelChoice | ModelFunction): Model {
   );
 }
 
-/** A run that replays what it can, with no key to choose the default judge by. */
+/** Whether this run replays what it can, and has no real key by which to choose the default judge. */
 export function isKeylessReplay(): boolean {
   return process.env.OPENAI_API_KEY === PLACEHOLDER_KEY && !keyIn("ANTHROPIC_API_KEY");
 }

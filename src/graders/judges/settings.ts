@@ -3,7 +3,7 @@ import type { JsonObject } from "../../platform/json.js";
 import { isHttpUrl } from "../../platform/text.js";
 
 export interface ModelAccess {
-  /** It waits out rate limits, so a 429 from it is final. */
+  /** This `fetch` waits out rate limits, so a 429 from it is final. */
   fetch: (url: string, init: RequestInit) => Promise<Response>;
   signal: AbortSignal;
 }
@@ -21,7 +21,7 @@ export interface ApiModelOptions {
   /** The variable that holds the key. Default: `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`. */
   apiKeyEnv?: string;
   headers?: Readonly<Record<string, string>>;
-  /** For each attempt. Default: 2 minutes. */
+  /** The limit for each attempt. Default: 2 minutes. */
   timeoutMs?: number;
   /** More fields for the request's body, such as `reasoning_effort`. */
   parameters?: Readonly<Record<string, unknown>>;
