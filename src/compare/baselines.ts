@@ -1,6 +1,6 @@
-import { type Baseline, type Count, isForeign } from "../core/baseline.js";
+import { type Baseline, type Count, lacks } from "../core/baseline.js";
 import { roundUsd, sumKnown, type Trace } from "../core/trace.js";
-import { comparablePair } from "./behaviour.js";
+import { comparable, comparablePair } from "./behaviour.js";
 import { diffTraces } from "./diff.js";
 import type { TraceDiff } from "./diff-types.js";
 import { METRICS } from "./noise.js";
@@ -41,23 +41,20 @@ export function compareBaselines(before: Baseline, after: Baseline): BaselineCha
   };
 }
 
-/** Either side may be the Python tool's, which recorded less. */
+/** If only one side left something out, that is unknown rather than changed. Two such files are compared as they are. */
 function comparableTraces(before: Baseline, after: Baseline): [Trace, Trace] {
-  const [isOldPython, isNewPython] = [before.format_version === null, after.format_version === null];
-  if (isOldPython === isNewPython) return comparablePair({ ...before, format_version: 1 }, after.trace, []);
-  if (isOldPython) return comparablePair(before, after.trace, []);
+  if (!after.unrecorded) return comparablePair(before, after.trace, []);
+  if (before.unrecorded) return [comparable(before.trace, []), comparable(after.trace, [])];
   const [newer, older] = comparablePair(after, before.trace, []);
   return [older, newer];
 }
 
-/** Another tool's file doesn't say which allowances were in force. */
 function allowancesOnlyIn({ allowances = [] }: Baseline, other: Baseline): string[] {
-  return isForeign(other) ? [] : allowances.filter((one) => !other.allowances?.includes(one));
+  return lacks(other, "allowances") ? [] : allowances.filter((one) => !other.allowances?.includes(one));
 }
 
 function verdictChanges(before: Baseline, after: Baseline): VerdictChange[] {
-  // The Python tool saved no verdicts.
-  if (before.format_version === null || after.format_version === null) return [];
+  if (lacks(before, "verdicts") || lacks(after, "verdicts")) return [];
   const standingIn = ({ verdicts }: Baseline, id: string): Standing | null => {
     const verdict = verdicts.find((one) => one.id === id);
     return verdict ? (verdict.passed ? "pass" : verdict.passed === false ? "fail" : "not_measured") : null;

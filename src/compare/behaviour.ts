@@ -1,4 +1,4 @@
-import { type Baseline, isForeign } from "../core/baseline.js";
+import type { Baseline } from "../core/baseline.js";
 import { promptMapper } from "../core/prompts.js";
 import {
   type LlmCall,
@@ -10,7 +10,7 @@ import {
 } from "../core/trace.js";
 import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../platform/json.js";
 import { withoutIgnored } from "../redact/field-paths.js";
-import { importedPair } from "./imported.js";
+import { withoutUnrecorded } from "./unrecorded.js";
 
 /**
  * A trace as it is compared: without ignored paths, ids, times, prices, cache splits or a model's hidden reasoning,
@@ -37,32 +37,11 @@ export function comparable(trace: Trace, ignore: readonly string[]): Trace {
   });
 }
 
-/** The two sides of a comparison. What another tool could not record is left out of both. */
+/** The two sides of a comparison. What the baseline did not record is left out of both. */
 export function comparablePair(baseline: Baseline, current: Trace, ignore: readonly string[]): [Trace, Trace] {
   const before = comparable(baseline.trace, ignore);
   const after = comparable(current, ignore);
-  if (!isForeign(baseline)) return [before, after];
-  if (baseline.imported_from !== undefined) return importedPair(baseline, before, after, current);
-
-  // If its file has no model call, the Python tool could not see them, so they are not compared.
-  const seen = before.llm_calls.length === 0 ? [] : after.llm_calls;
-  const afterCalls = seen.map((call, at): LlmCall => {
-    const old = before.llm_calls[at];
-    const recorded = baseline.trace.llm_calls[at];
-    const known = { ...call, provider: old?.provider ?? "", parameters: undefined, tools: undefined };
-    if (!old || !recorded) return known;
-    const wasStreamed = old.output_text === "" && old.tool_calls.length === 0 && !recorded.completion_tokens;
-    // Its adapters saved the version that answered, where we save the model that was asked for.
-    const sameModel = current.llm_calls[at]?.response_model === old.model;
-    return {
-      ...known,
-      ...(sameModel && { model: old.model }),
-      ...(wasStreamed && { output_text: "", tool_calls: [] }),
-      ...(old.input_messages.length === 0 && { input_messages: [] }),
-    };
-  });
-  const unordered = after.tool_calls.map((call) => ({ ...call, llm_call: undefined }));
-  return [before, { ...after, llm_calls: afterCalls, tool_calls: unordered }];
+  return baseline.unrecorded ? withoutUnrecorded(baseline, before, after, current) : [before, after];
 }
 
 /** An ignored list is missing, and an ignored item is null. */

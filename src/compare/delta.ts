@@ -1,4 +1,4 @@
-import { type Baseline, isForeign, type Metric, missedModelCalls } from "../core/baseline.js";
+import { type Baseline, lacks, type Metric, missedModelCalls } from "../core/baseline.js";
 import type { Trial } from "../core/run.js";
 import { roundUsd, stepCount, summedLatency, type Trace } from "../core/trace.js";
 
@@ -17,11 +17,9 @@ export function metricsDelta(baseline: Baseline | undefined, trial: Trial | unde
     return { cost_usd: null, latency_ms: null, prompt_tokens: null, completion_tokens: null, steps: null };
   }
   const [before, after] = [baseline.trace, trial.trace];
-  const wasForeign = isForeign(baseline);
   const mean = (metric: Metric): number | undefined => baseline.noise?.spread[metric]?.mean;
-  // The Python tool wrote 0 for what it had not seen.
-  const missedCalls = wasForeign && missedModelCalls(before, after);
-  const missedUsage = missedCalls || (wasForeign && hasStreamedCall(before));
+  const missedCalls = missedModelCalls(baseline, after);
+  const missedUsage = missedCalls || (lacks(baseline, "usage") && hasStreamedCall(before));
   const usage = (was: number | null, is: number | null): number | null =>
     missedUsage || was === null || is === null ? null : is - was;
 
@@ -38,9 +36,9 @@ export function metricsDelta(baseline: Baseline | undefined, trial: Trial | unde
   };
 }
 
-/** A foreign baseline's latency is the sum of its calls', so the trace's calls are summed too. */
+/** Where a baseline's latency is the sum of its calls', the trial's sum is what compares with it. */
 export function comparableLatency(baseline: Baseline | undefined, trace: Trace): number {
-  return baseline && isForeign(baseline) ? summedLatency(trace) : trace.total_latency_ms;
+  return baseline && lacks(baseline, "wall_time") ? summedLatency(trace) : trace.total_latency_ms;
 }
 
 function hasStreamedCall(trace: Trace): boolean {

@@ -1,4 +1,4 @@
-import { type Baseline, type Count, FORMAT_VERSION, isForeign, type RecordedVerdict } from "../core/baseline.js";
+import { type Baseline, type Count, FORMAT_VERSION, lacks, type RecordedVerdict } from "../core/baseline.js";
 import { type Trial, trialStatus } from "../core/run.js";
 import { sumKnown, type Trace } from "../core/trace.js";
 import { jsonEqual } from "../platform/json.js";
@@ -46,7 +46,7 @@ export function decideWrite(request: WriteRequest): { baseline: Baseline; from: 
   );
   const isCurrent =
     behavesAlike && (existing.noise ? fitsNoise(existing, fresh, request) : matchesTrial(existing, fresh, request));
-  const hasSameAllowances = isForeign(existing) || jsonEqual(existing.allowances, fresh.allowances);
+  const hasSameAllowances = lacks(existing, "allowances") || jsonEqual(existing.allowances, fresh.allowances);
   if (isCurrent && hasSameAllowances && !request.force && !request.isStale) return "unchanged";
   if (isCurrent) fresh.reason ??= existing.reason;
   const keepsTimes = !request.force && !typical.grades.some(({ timed }) => timed);

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { JsonObject } from "../platform/json.js";
 import { AMOUNT, BOOLEAN, JSON_VALUE, listOf, oneOf, STRINGS, TEXT, wholeNumber } from "../platform/schema.js";
-import type { Trace } from "./trace.js";
+import type { CodingRecord, Trace } from "./trace.js";
 
 /** The version that this release writes into baselines, recordings and runs, and the newest that it reads. */
 export const FORMAT_VERSION = 1;
@@ -67,18 +67,47 @@ export const NOISE = withCount({
 /** What varied between the trials of one `record`. */
 export type Noise = v.InferOutput<typeof NOISE>;
 
+/** Something that a baseline's file does not say. It is unknown, which is neither changed nor failed. */
+export type Unrecorded =
+  // These are whole fields of the baseline or of its trace. Without `llm_calls`, the agent may still have made some.
+  | ("verdicts" | "allowances" | "input" | "output" | "llm_calls" | "tool_calls" | "total_latency_ms" | "coding")
+  // No recording can exist for this trace.
+  | "recording"
+  // A count or cost of 0 may be a real 0 or a missing figure.
+  | "usage"
+  // A cost may have come from a price list without being marked as estimated.
+  | "price_source"
+  // The total latency is the sum of the calls' latencies, not the time that the trial took.
+  | "wall_time"
+  // Model calls lack their provider, parameters and tool definitions, and may lack their prompt or exact model.
+  | "request_details"
+  // The model call with this index lacks its reply.
+  | `reply_${number}`
+  // Tool calls don't say which model call they followed.
+  | "step_order"
+  // Turns that were read from a prompt's history lack their calls.
+  | "history_calls"
+  // A tool's result, or a turn's input or output, that is null may have been anything.
+  | "null_values"
+  // A tool call's arguments of `{}` may have been anything. With `tool_arguments`, all of them are `{}`.
+  | ("empty_arguments" | "tool_arguments");
+
 /** A baseline in memory, with every prompt in full. */
 export type Baseline = {
   trace: Trace;
-  /** Null for a file of the Python tool. */
+  /** This is null for a file of the Python tool. Like `imported_from`, it only serves to write the file again. */
   format_version: number | null;
   /** The trace format that `import` made it from. */
   imported_from?: string;
+  /** What the file does not say. It is worked out as the file loads, and never stored. */
+  unrecorded?: Unrecorded[];
+  /** What is known of the coding agent, where the trace lacks `coding`. */
+  coding_summary?: Pick<CodingRecord, "agent" | "skills_used"> & { agent_version?: string };
   verdicts: RecordedVerdict[];
   judgements: Judgement[];
   /** The masks, ignored paths, warnings and failure rules that it was recorded under. */
   allowances?: string[];
-  /** Only where several trials were recorded. */
+  /** This is present only where several trials were recorded. */
   noise?: Noise;
   /** Why this trace was accepted, from `--reason`. */
   reason?: string;
@@ -96,12 +125,11 @@ export function fullName(name: CaseName): string {
   return `${name.suite_name}/${name.case_name}`;
 }
 
-/** Another tool recorded it. It has no verdicts, and what that tool could not record is unknown rather than changed. */
-export function isForeign(baseline: Baseline): boolean {
-  return baseline.format_version === null || baseline.imported_from !== undefined;
+export function lacks(baseline: Baseline, part: Unrecorded): boolean {
+  return baseline.unrecorded?.includes(part) ?? false;
 }
 
-/** A foreign trace with no model call may only mean that its tool was shown none. */
-export function missedModelCalls(foreign: Trace, current: Trace): boolean {
-  return foreign.llm_calls.length === 0 && current.llm_calls.length > 0;
+/** Whether a trial made model calls that the baseline's own trial may have made unseen. */
+export function missedModelCalls(baseline: Baseline, current: Trace): boolean {
+  return lacks(baseline, "llm_calls") && current.llm_calls.length > 0;
 }

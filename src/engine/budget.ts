@@ -1,5 +1,5 @@
 import { priceCalls } from "../capture/providers/prices.js";
-import { isForeign } from "../core/baseline.js";
+import { lacks } from "../core/baseline.js";
 import type { TrialDefaults } from "../core/config.js";
 import { spentOn, type Trial } from "../core/run.js";
 import type { LlmCall } from "../core/trace.js";
@@ -15,7 +15,7 @@ const UNPRICED =
 
 /** What a baseline says that a live trial will cost. */
 export function expectedCost({ run: { baseline } }: PlannedCase): number | undefined {
-  if (!baseline || (isForeign(baseline) && baseline.trace.llm_calls.length === 0)) return undefined;
+  if (!baseline || lacks(baseline, "llm_calls")) return undefined;
   return baseline.noise?.spread.cost_usd?.mean ?? baseline.trace.total_cost_usd ?? undefined;
 }
 

@@ -1,6 +1,6 @@
 import { loadCapture } from "../capture/open-channel.js";
 import { loadPriceList } from "../capture/providers/prices.js";
-import { fullName, isForeign } from "../core/baseline.js";
+import { fullName, lacks } from "../core/baseline.js";
 import type { Run, Trial } from "../core/run.js";
 import { isHarnessError } from "../platform/errors.js";
 import { startRemovingOldRuns } from "../store/old-runs.js";
@@ -85,7 +85,7 @@ export async function run(plan: ScheduledPlan, context: RunContext): Promise<Run
 function mayNeedPrices({ run: { baseline } }: PlannedCase): boolean {
   return (
     !baseline ||
-    isForeign(baseline) ||
+    lacks(baseline, "price_source") ||
     baseline.trace.llm_calls.some((call) => call.cost_estimated || call.cost_usd === null)
   );
 }

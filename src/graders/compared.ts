@@ -1,6 +1,5 @@
 import { comparable } from "../compare/behaviour.js";
-import { unrecordedParts } from "../compare/imported.js";
-import type { Baseline } from "../core/baseline.js";
+import { type Baseline, lacks } from "../core/baseline.js";
 import type { Verdict } from "../core/grader.js";
 import type { ToolCall, Trace } from "../core/trace.js";
 import type { Json } from "../platform/json.js";
@@ -19,8 +18,7 @@ export function comparedCalls(trace: Trace, ignore: readonly string[]): ToolCall
   return comparable({ ...trace, llm_calls: [], tool_calls: calls }, ignore).tool_calls;
 }
 
-/** The verdict to give where an imported baseline's format left out the part to compare with. */
-export function ifUnrecorded({ imported_from, trace }: Baseline, part: "output" | "tool_calls"): Verdict | undefined {
-  if (imported_from === undefined || !unrecordedParts(trace).includes(part)) return undefined;
-  return notMeasured(`the imported trace did not record this baseline's ${part.replace("_", " ")}`);
+/** The verdict to give where the baseline lacks the part to compare with. */
+export function ifUnrecorded(baseline: Baseline, part: "output" | "tool_calls"): Verdict | undefined {
+  return lacks(baseline, part) ? notMeasured(`the baseline did not record its ${part.replace("_", " ")}`) : undefined;
 }

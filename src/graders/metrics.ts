@@ -1,4 +1,4 @@
-import { type Baseline, isForeign, type Metric, missedModelCalls } from "../core/baseline.js";
+import { type Baseline, lacks, type Metric, missedModelCalls } from "../core/baseline.js";
 import type { GradeContext, Grader, Verdict } from "../core/grader.js";
 import { type LlmCall, roundUsd, stepCount, summedLatency, type Trace, totalTokens } from "../core/trace.js";
 import { AMOUNT, argument, LIMIT } from "../platform/schema.js";
@@ -13,8 +13,8 @@ interface Measure {
   of(trace: Trace): number | null;
   /** The verdict to give where this trial's figure can't be had. */
   unmeasurable?(trace: Trace, context: GradeContext): Verdict | undefined;
-  /** The figures to compare with a file of the Python tool, or nothing if it did not record one. */
-  againstPython(recorded: Trace, current: Trace): [number | null, number | null] | undefined;
+  /** Whether the baseline lacks this figure, or has one that leaves out calls which this trial made. */
+  isUnrecorded(baseline: Baseline, current: Trace): boolean;
 }
 
 const NO_MODEL_CALL =
@@ -40,9 +40,8 @@ function whyCostIsUnknown({ llm_calls: calls, total_cost_usd: total }: Trace): V
   return cannotGrade(`no price is known for ${modelsOf(unknown)}. Set one with ${example}.`);
 }
 
-/** The Python tool writes 0 for what it doesn't know: the tokens of a stream, the cost of an unpriced model. */
-const everyCallHas = (trace: Trace, figure: (call: LlmCall) => number | null): boolean =>
-  trace.llm_calls.length > 0 && trace.llm_calls.every(figure);
+const lacksFigure = (baseline: Baseline, figure: (call: LlmCall) => number | null): boolean =>
+  lacks(baseline, "llm_calls") || (lacks(baseline, "usage") && !baseline.trace.llm_calls.every(figure));
 
 const COST: Measure = {
   metric: "cost_usd",
@@ -54,8 +53,7 @@ const COST: Measure = {
       .replace(/0{1,8}$/, "")}`,
   of: (trace) => trace.total_cost_usd,
   unmeasurable: whyCostIsUnknown,
-  againstPython: (recorded, current) =>
-    everyCallHas(recorded, (call) => call.cost_usd) ? [recorded.total_cost_usd, current.total_cost_usd] : undefined,
+  isUnrecorded: (baseline) => lacksFigure(baseline, (call) => call.cost_usd),
 };
 
 const TOKENS: Measure = {
@@ -67,11 +65,12 @@ const TOKENS: Measure = {
     if (trace.llm_calls.length === 0) return cannotGrade(NO_MODEL_CALL);
     return totalTokens(trace) === null ? noUsage(trace.llm_calls) : undefined;
   },
-  againstPython: (recorded, current) =>
-    everyCallHas(recorded, (call) => call.prompt_tokens || call.completion_tokens)
-      ? [totalTokens(recorded), totalTokens(current)]
-      : undefined,
+  isUnrecorded: (baseline) => lacksFigure(baseline, (call) => call.prompt_tokens || call.completion_tokens),
 };
+
+/** Where no call was timed, a baseline's total is still wall time, or 0. */
+const hasSummedLatency = (baseline: Baseline): boolean =>
+  lacks(baseline, "wall_time") && summedLatency(baseline.trace) > 0;
 
 const LATENCY: Measure = {
   metric: "latency_ms",
@@ -79,13 +78,10 @@ const LATENCY: Measure = {
   format: (milliseconds) => `${Number(milliseconds.toFixed(1))} ms`,
   of: (trace) => trace.total_latency_ms,
   unmeasurable: (_, { replayed }) => (replayed ? notMeasured("latency is not measured under replay") : undefined),
-  againstPython(recorded, current) {
-    // Where no call was timed, its total is wall time, or 0.
-    if (summedLatency(recorded) === 0) {
-      return recorded.total_latency_ms > 0 ? [recorded.total_latency_ms, current.total_latency_ms] : undefined;
-    }
-    return missedModelCalls(recorded, current) ? undefined : [summedLatency(recorded), summedLatency(current)];
-  },
+  isUnrecorded: (baseline, current) =>
+    hasSummedLatency(baseline)
+      ? missedModelCalls(baseline, current)
+      : lacks(baseline, "wall_time") && baseline.trace.total_latency_ms === 0,
 };
 
 const STEPS: Measure = {
@@ -93,8 +89,7 @@ const STEPS: Measure = {
   label: "length",
   format: (count) => plural(count, "step"),
   of: stepCount,
-  againstPython: (recorded, current) =>
-    missedModelCalls(recorded, current) ? undefined : [stepCount(recorded), stepCount(current)],
+  isUnrecorded: missedModelCalls,
 };
 
 const snakeCase = (name: string): string => name.replace(/[A-Z]/g, "_$&").toLowerCase();
@@ -128,14 +123,9 @@ function increase(caller: string, measure: Measure, share: number): Grader {
 
 function gradeGrowth(measure: Measure, share: number, baseline: Baseline, trace: Trace): Verdict {
   const { label, format } = measure;
-  const pair = isForeign(baseline)
-    ? measure.againstPython(baseline.trace, trace)
-    : [measure.of(baseline.trace), measure.of(trace)];
-  if (!pair)
-    return notMeasured(
-      `${baseline.imported_from ? "the imported trace" : "the Python tool"} did not record this baseline's ${label}`,
-    );
-  const [stored, after] = pair as [number | null, number];
+  if (measure.isUnrecorded(baseline, trace)) return notMeasured(`the baseline did not record its ${label}`);
+  const figureOf = measure === LATENCY && hasSummedLatency(baseline) ? summedLatency : measure.of;
+  const [stored, after] = [figureOf(baseline.trace), figureOf(trace) as number];
   const highest = baseline.noise?.spread[measure.metric]?.max;
   const before = highest === undefined ? stored : Math.max(highest, stored ?? 0);
   if (before === null) return cannotGrade(`the baseline's ${label} is unknown. Record the case again, with --force.`);

@@ -1,6 +1,5 @@
 import * as v from "valibot";
-import { lacksArguments } from "../compare/imported.js";
-import type { Baseline } from "../core/baseline.js";
+import { type Baseline, lacks } from "../core/baseline.js";
 import type { Grader } from "../core/grader.js";
 import type { Trace } from "../core/trace.js";
 import { fingerprint, type Json, jsonEqual } from "../platform/json.js";
@@ -73,7 +72,7 @@ function sameTools(caller: string, kind: string, options: SameToolsOptions, with
       if (!baseline) return pass(NO_BASELINE);
       const unknown = ifUnrecorded(baseline, "tool_calls");
       if (unknown) return unknown;
-      const byArguments = withArguments && !(baseline.imported_from !== undefined && lacksArguments(baseline.trace));
+      const byArguments = withArguments && !lacks(baseline, "tool_arguments");
       const watched = isWatched ? watchedIn([baseline.trace, masked], isWatched) : (calls: Call[]) => calls;
       const before = watched(callsOf(baseline.trace, ignore, byArguments));
       const after = watched(callsOf(masked, ignore, byArguments));

@@ -2,9 +2,9 @@ import * as v from "valibot";
 import {
   type Baseline,
   FORMAT_VERSION,
-  isForeign,
   JUDGEMENT,
   type Judgement,
+  lacks,
   NOISE,
   type Noise,
   RECORDED_VERDICT,
@@ -14,6 +14,7 @@ import { TRACE, type Trace } from "../core/trace.js";
 import type { Json, JsonObject } from "../platform/json.js";
 import { listOf, nullishEntries, STRINGS, TEXT } from "../platform/schema.js";
 import { expandCalls } from "./abridge.js";
+import { convertBaseline } from "./old-formats.js";
 import { parseStored, validateStored } from "./stored-json.js";
 import { decodeTrace, encodeTrace } from "./trace-format.js";
 
@@ -58,13 +59,14 @@ export function decodeBaseline(stored: JsonObject): Baseline {
   if (stored.imported_from) baseline.imported_from = stored.imported_from as string;
   if (stored.allowances) baseline.allowances = stored.allowances as string[];
   if (stored.reason) baseline.reason = stored.reason as string;
-  return baseline;
+  return convertBaseline(baseline);
 }
 
 /** `label` names the file in errors. */
 export function parseBaseline(text: string, label: string): Baseline {
   const baseline = parseStored(text, { label, advice: ADVICE }, decodeBaseline);
-  if (!isForeign(baseline)) sources.set(baseline.trace, text);
+  // Missing verdicts are filled in later, so the text of such a file would be out of date.
+  if (!lacks(baseline, "verdicts")) sources.set(baseline.trace, text);
   return baseline;
 }
 

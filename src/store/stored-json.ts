@@ -4,6 +4,7 @@ import { HarnessError, isHarnessError } from "../platform/errors.js";
 import { isObject, type Json, type JsonObject, MAX_DEPTH, nestsDeeperThan, whyNotJson } from "../platform/json.js";
 import { validate } from "../platform/schema.js";
 import { lineAt } from "../platform/text.js";
+import { READABLE_VERSIONS } from "./old-formats.js";
 
 /** A file adds a few levels of its own around each stored value. */
 const MAX_FILE_DEPTH = MAX_DEPTH + 20;
@@ -56,8 +57,7 @@ export function parseStored<Value>(
     const cause = `it has format version ${version}, and this agentprdiff reads up to ${FORMAT_VERSION}`;
     throw new NewerFormatError(`${file.label}: ${cause}. Upgrade it: npm install --save-dev agentprdiff@latest`);
   }
-  if (version !== undefined && version !== FORMAT_VERSION)
-    throw refuse("its format_version is not one that agentprdiff ever wrote");
+  if (!READABLE_VERSIONS.includes(version)) throw refuse("its format_version is not one that agentprdiff ever wrote");
   try {
     return decode(json);
   } catch (error) {

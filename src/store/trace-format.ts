@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { CASE_NAME } from "../core/baseline.js";
-import { messageFrom, normalizeRequestedCall, parsedRequestedCall, type ReadCall } from "../core/messages.js";
+import { messageFrom, type ReadCall } from "../core/messages.js";
 import {
   buildTrace,
   CODING_RECORD,
@@ -19,6 +19,7 @@ import {
 import type { JsonObject } from "../platform/json.js";
 import { AMOUNT, JSON_VALUE, listOf, nullishEntries, OBJECTS, TEXT } from "../platform/schema.js";
 import { abridgeCalls, expandInPlace } from "./abridge.js";
+import { requestedCallReader } from "./old-formats.js";
 import { validateStored } from "./stored-json.js";
 
 // Reading is tolerant. A missing or null field gets its default, and fields that a user can record by hand take any value.
@@ -68,8 +69,7 @@ export function encodeTrace(trace: Trace): JsonObject {
 
 /** Reads a stored trace. It changes and reuses the objects of `stored`. */
 export function decodeTrace(stored: JsonObject): Trace {
-  // The Python tool may hold arguments as JSON text. Ours are parsed, and a string among them is just that.
-  const readCall = stored.format_version === undefined ? normalizeRequestedCall : parsedRequestedCall;
+  const readCall = requestedCallReader(stored);
   // The checked copy is dropped, because the file's own objects keep their unknown keys and their key order.
   validateStored(READABLE_TRACE, stored);
   const calls = ((stored.llm_calls ?? []) as JsonObject[]).map((given) => {

@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { metricsDelta } from "../../src/compare/delta.js";
+import { convertBaseline } from "../../src/store/old-formats.js";
 import { aBaseline, aTrace, aTrial, LOOKUP } from "../support/runs.js";
 
-const python = (trace) => aBaseline({ trace, format_version: null });
+const python = (trace) => convertBaseline(aBaseline({ trace, format_version: null }));
 
 test("a trial's figures are set against its baseline's", () => {
   expect(metricsDelta(aBaseline(), aTrial({ trace: aTrace({ tools: [LOOKUP] }) }))).toEqual({

@@ -1,6 +1,7 @@
 import { buildTrace, llmCall, toolCall } from "../../src/core/trace.js";
 import { toGrader } from "../../src/graders/custom.js";
 import { maskTrace } from "../../src/redact/masks.js";
+import { convertBaseline } from "../../src/store/old-formats.js";
 
 /** A trace from its parts. A tool is a name, `[name, arguments]` or its fields. */
 export function trace({ tools = [], calls = [], ...fields } = {}) {
@@ -16,7 +17,14 @@ export function trace({ tools = [], calls = [], ...fields } = {}) {
 }
 
 export function baseline(fields, more = {}) {
-  return { trace: trace(fields), format_version: 1, verdicts: [], judgements: [], unknown: {}, ...more };
+  return convertBaseline({
+    trace: trace(fields),
+    format_version: 1,
+    verdicts: [],
+    judgements: [],
+    unknown: {},
+    ...more,
+  });
 }
 
 /** A trial's way to its judges, which notes what was kept and spent. */

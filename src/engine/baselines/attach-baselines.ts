@@ -1,5 +1,4 @@
-import { unrecordedParts } from "../../compare/imported.js";
-import { type Baseline, isForeign } from "../../core/baseline.js";
+import { type Baseline, lacks } from "../../core/baseline.js";
 import type { Trace } from "../../core/trace.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { maskTrace } from "../../redact/masks.js";
@@ -27,7 +26,7 @@ export async function attachBaselines(
       planned.run.baseline_stamp = stampOf(text);
       if (text === undefined) continue;
       const stored = parseBaseline(text, source.label(file));
-      const isAsStored = !planned.suite.mask?.length && !isForeign(stored) && !mayHoldSecret(text, credentials);
+      const isAsStored = !planned.suite.mask?.length && !lacks(stored, "verdicts") && !mayHoldSecret(text, credentials);
       planned.run.baseline = isAsStored ? stored : await applyCurrentMasks(stored, planned, context);
     } catch (error) {
       if (!isHarnessError(error)) throw error;
@@ -53,9 +52,9 @@ export async function applyCurrentMasks(
     };
     planned.hasUnmaskedBaseline = true;
   }
-  if (!isForeign(stored)) return baseline;
+  if (!lacks(stored, "verdicts")) return baseline;
 
-  // Another tool saved no verdicts, so today's graders give them, but for those that would cost a model call.
+  // The file has no verdicts, so today's graders give them, except those that would cost a model call.
   const { signal } = runContext;
   const judging = new JudgeLedger(runContext, [], true);
   const context = {
@@ -70,7 +69,7 @@ export async function applyCurrentMasks(
   const instead = ({ grader }: PlannedGrader) => grader.needs && { status: "not_measured" as const, reason: "" };
   const grades = await gradeTrace(planned.graders, {
     name: planned.run.case_name,
-    trace: stored.imported_from === undefined ? stored.trace : withoutUnrecorded(stored.trace),
+    trace: guardedTrace(stored),
     context,
     masking,
     instead,
@@ -84,11 +83,12 @@ export async function applyCurrentMasks(
 }
 
 /** A grader that reads a part which the trace's format left out gets an error, and so gives no verdict. */
-function withoutUnrecorded(trace: Trace): Trace {
-  const guarded = { ...trace };
-  for (const part of unrecordedParts(trace)) {
+function guardedTrace(baseline: Baseline): Trace {
+  const guarded = { ...baseline.trace };
+  for (const part of ["output", "tool_calls", "total_latency_ms"] as const) {
+    if (!lacks(baseline, part)) continue;
     const get = (): never => {
-      throw new HarnessError(`the imported trace has no ${part}`);
+      throw new HarnessError(`the baseline has no ${part}`);
     };
     // Not enumerable, so that a grader which copies the trace and never looks at this part still works.
     Object.defineProperty(guarded, part, { get, enumerable: false });

@@ -1,5 +1,5 @@
 import { checkRecording } from "../../capture/recording-format.js";
-import { isForeign } from "../../core/baseline.js";
+import { lacks } from "../../core/baseline.js";
 import type { Run, Trial } from "../../core/run.js";
 import { isHarnessError } from "../../platform/errors.js";
 import { readRecording } from "../../store/baselines.js";
@@ -34,13 +34,13 @@ export function attachRecordings(cases: readonly PlannedCase[], context: RunCont
 
 function needsNoModel({ run }: PlannedCase): boolean {
   const stored = run.replayed_baseline ?? run.baseline;
-  return stored !== undefined && !isForeign(stored) && stored.trace.llm_calls.length === 0;
+  return stored !== undefined && !lacks(stored, "llm_calls") && stored.trace.llm_calls.length === 0;
 }
 
 /** The agent isn't started, because its model calls may be of a kind that we can neither see nor stop. */
 function missFor(planned: PlannedCase, context: RunContext): Trial {
   const { run } = planned;
-  const byHand = run.baseline?.trace.llm_calls.length && !isForeign(run.baseline);
+  const byHand = run.baseline?.trace.llm_calls.length && !lacks(run.baseline, "recording");
   const hint = byHand ? " (if its model calls are recorded by hand, set replay: false on its suite)" : "";
   const miss = { summary: `there is no recording${hint}`, recorded: "", requested: "" };
   return {

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { type Baseline, type CaseName, isForeign } from "../../core/baseline.js";
+import { type Baseline, type CaseName, lacks } from "../../core/baseline.js";
 import type { Removal } from "../../core/run.js";
 import { isHarnessError } from "../../platform/errors.js";
 import { mergeBase } from "../../platform/git/repository.js";
@@ -64,7 +64,9 @@ export async function useMergeBaseBaselines(
       run.replayed_baseline = own;
       if (own.reason !== undefined && own.reason !== base.reason) run.accepted = { reason: own.reason, baseline: own };
     }
-    const added = isForeign(base) ? [] : (run.allowances ?? []).filter((one) => !base.allowances?.includes(one));
+    const added = lacks(base, "allowances")
+      ? []
+      : (run.allowances ?? []).filter((one) => !base.allowances?.includes(one));
     removed.push(...added.map((allowance) => ({ suite_name: run.suite_name, case_name: run.case_name, allowance })));
     const gone = base.verdicts.filter(({ id }) => !planned.graders.some((grader) => grader.id === id));
     removed.push(

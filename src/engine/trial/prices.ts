@@ -1,5 +1,5 @@
 import { priceOf } from "../../capture/providers/prices.js";
-import { isForeign } from "../../core/baseline.js";
+import { lacks } from "../../core/baseline.js";
 import { roundUsd, type Trace, totalsOf } from "../../core/trace.js";
 import type { PlannedCase } from "../planned-case.js";
 
@@ -13,8 +13,8 @@ export async function alignPrices(planned: PlannedCase, trace: Trace): Promise<v
     if (!baseline) continue;
     const calls = [];
     for (const call of baseline.trace.llm_calls) {
-      // The Python tool priced calls from a list of its own, and didn't say so.
-      const fromList = call.cost_estimated || call.cost_usd === null || (isForeign(baseline) && listed.has(call.model));
+      const fromList =
+        call.cost_estimated || call.cost_usd === null || (lacks(baseline, "price_source") && listed.has(call.model));
       const cost = (fromList && call.prompt_tokens ? await priceOf(call) : null) ?? call.cost_usd;
       calls.push(cost === call.cost_usd ? call : { ...call, cost_usd: cost, cost_estimated: true as const });
     }

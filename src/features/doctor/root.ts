@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { checkRecording } from "../../capture/recording-format.js";
-import { isForeign } from "../../core/baseline.js";
+import { lacks } from "../../core/baseline.js";
 import { isHarnessError } from "../../platform/errors.js";
 import { listFolder, TEMPORARY_SUFFIX } from "../../platform/files.js";
 import { splitAtExisting } from "../../platform/git/folders.js";
@@ -34,7 +34,7 @@ export function checkRoot(root: string): RootHealth {
   for (const file of baselines) {
     const baseline = reading(() => readBaseline(disk, file));
     if (!baseline) continue;
-    if (isForeign(baseline)) foreign++;
+    if (lacks(baseline, "verdicts")) foreign++;
     reading(() => readRecording(root, baseline.trace, checkRecording));
   }
   const isTemporary = (file: string): boolean => file.endsWith(TEMPORARY_SUFFIX);

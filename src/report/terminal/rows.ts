@@ -1,4 +1,4 @@
-import { isForeign } from "../../core/baseline.js";
+import { lacks } from "../../core/baseline.js";
 import { failsTrial, isFailOrError, type Outcome, type Run } from "../../core/run.js";
 import { sumKnown } from "../../core/trace.js";
 import { groupBy } from "../../platform/group-by.js";
@@ -56,7 +56,7 @@ function whatWasUpdated({ run, differs, count, diff }: CaseView): string {
   const { baseline, allowances = [] } = run;
   if (!baseline) return "";
   const divergence = differs && diff?.first_divergence;
-  if (isForeign(baseline)) return divergence || "now in this tool's format";
+  if (lacks(baseline, "verdicts")) return divergence || "now in this tool's format";
   const { allowances: allowed = [], verdicts, noise } = baseline;
   // The shown trial may be a crash, which has no grades.
   const assertions = run.trials.find(({ trace }) => trace.error === null)?.grades ?? [];
