@@ -70,6 +70,11 @@ const CASE = fields(
   },
 );
 
+/** The file calls a transient fault `passing`. */
+const FAULT = v.pipe(
+  v.looseObject({ message: TEXT }),
+  v.transform(({ passing, ...fault }) => (passing ? { ...fault, transient: true } : fault)),
+);
 const REPLAY = fields(
   { replayed_calls: AMOUNT, live_calls: AMOUNT, saved_usd: AMOUNT_OR_UNKNOWN },
   { miss: fields({ summary: TEXT, recorded: TEXT, requested: TEXT }) },
@@ -82,7 +87,7 @@ const TRIAL = fields(
     judgements: listOf(v.looseObject(JUDGEMENT.entries)),
     judge_cost_usd: AMOUNT_OR_UNKNOWN,
   },
-  { notes: STRINGS, fault: fields({ message: TEXT }), replay: REPLAY },
+  { notes: STRINGS, fault: FAULT, replay: REPLAY },
 );
 
 /** The run, whose cases hold only how they ended. */

@@ -95,7 +95,11 @@ test("graders see the suite's baseline, a crash is a failure, and a broken grade
 test.each([
   ["", "compare", /no selected suite has variants/],
   ['variants: [{ name: "a" }, { name: "A" }],', "compare", /two variants are named like 'A'/],
-  ['variants: [{ name: "a", modle: "m" }],', "compare", /'modle', which is none of/],
+  [
+    'variants: [{ name: "a", modle: "m" }],',
+    "compare",
+    /variant 'a': 'modle' is not an option. Choose from: name, agent, model/,
+  ],
   ['variants: [{ name: "a" }, { name: "b" }],', "compare --variant c", /no variant 'c'. Choose from: a, b/],
 ])("variants that can't be compared are refused before anything runs (%#)", async (variants, command, cause) => {
   const app = project(suiteFile(`export const s = suite({ name: "s", agent: agent("a"), ${variants} ${CASES} });`));

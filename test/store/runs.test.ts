@@ -7,6 +7,7 @@ import { computeVerdict } from "../../src/compare/verdict.js";
 import { toJsonValue } from "../../src/platform/json.js";
 import { checkRenderers } from "../../src/report/formats.js";
 import { caseFile, foldCase } from "../../src/store/names.js";
+import { decodeTrial } from "../../src/store/run-format.js";
 import { newRunId, readRun } from "../../src/store/runs.js";
 import { saveEnd, saveGivenTrials, saveStart } from "../../src/store/save-run.js";
 import { damaged, damageTo, rounds, unlessRefused } from "../support/damage.js";
@@ -108,4 +109,10 @@ test("a saved run with any value damaged is refused with advice, or reported", a
     reportWith(folder, file, JSON.stringify(damaged(JSON.parse(file.text), what))),
   );
   await fc.assert(property, rounds(100));
+});
+
+test("a fault that its file calls passing is read as transient", () => {
+  const trial = { index: 0, grades: [], judgements: [], logs: "", fault: { message: "HTTP 503", passing: true } };
+  const { fault } = decodeTrial({ format_version: 1, suite_name: "s", case_name: "c", trial });
+  expect(fault).toEqual({ message: "HTTP 503", transient: true });
 });

@@ -1,3 +1,4 @@
+import * as v from "valibot";
 import { fullName } from "../../core/baseline.js";
 import { type CaseRun, type CaseVerdict, type Run, type RunVariant, trialStatus } from "../../core/run.js";
 import type { Suite, Variant } from "../../core/suite.js";
@@ -15,11 +16,13 @@ import { designOf } from "../../engine/saved-options.js";
 import { moreTrials } from "../../engine/schedules.js";
 import { type DefinedCase, definedCases, selectCases } from "../../engine/select.js";
 import { HarnessError } from "../../platform/errors.js";
+import { NOT_BLANK, optionsOf, TEXT, validate } from "../../platform/schema.js";
 import { countOf } from "../../stats/index.js";
 import { diskBaselines } from "../../store/baselines.js";
 import { foldCase, requireDistinctFiles, suiteFolder } from "../../store/names.js";
 
 const KIND = "compare";
+const VARIANT = optionsOf({ name: TEXT, agent: v.unknown(), model: NOT_BLANK });
 const EXAMPLE = 'variants: [{ name: "current" }, { name: "mini", model: "gpt-4o-mini" }]';
 
 interface CompareOptions extends SelectOptions, TrialOptions, Host {
@@ -117,17 +120,13 @@ function variantsOf(suite: Suite, file: string | undefined): Variant[] {
   const listed = suite.variants ?? [];
   const [only] = listed.length === 1 ? listed : [];
   const variants = only ? [{ name: foldCase(only.name) === "default" ? "own" : "default" }, only] : [...listed];
-  const refuse = (cause: string): HarnessError =>
-    new HarnessError(`${file ? `${file}: ` : ""}suite '${suite.name}': ${cause}`);
+  const place = `${file ? `${file}: ` : ""}suite '${suite.name}'`;
   const folders = new Set<string>();
   for (const variant of variants) {
-    const { name, model } = variant;
-    const stray = Object.keys(variant).find((key) => !["name", "agent", "model"].includes(key));
-    if (stray) throw refuse(`variant '${name}' has '${stray}', which is none of name, agent and model.`);
-    if (model !== undefined && (typeof model !== "string" || model.trim() === "")) {
-      throw refuse(`the model of variant '${name}' must be a name, as in ${EXAMPLE}`);
-    }
-    if (folders.has(foldCase(suiteFolder(name)))) throw refuse(`two variants are named like '${name}'. Rename one.`);
+    const { name } = variant;
+    validate(VARIANT, variant, { place: `${place}: variant '${name}'` });
+    if (folders.has(foldCase(suiteFolder(name))))
+      throw new HarnessError(`${place}: two variants are named like '${name}'. Rename one.`);
     folders.add(foldCase(suiteFolder(name)));
   }
   return variants;
