@@ -99,6 +99,7 @@ export function aRun(cases = [aCase()], { settings = {}, ...fields } = {}) {
     cases: cases.map((run, position) => ({ ...run, position })),
     problems: [],
     obsolete: [],
+    variants: [],
     removed: [],
     ...fields,
   };
