@@ -37,7 +37,7 @@ export async function startProxy(channel: ModelChannel, env: Environment): Promi
   const handle = AsyncResource.bind((incoming: IncomingMessage, outgoing: ServerResponse): void => {
     const [, given, route, rest = ""] = incoming.url?.match(/^\/(\w+)\/(\d+)([/?].*)?$/) ?? [];
     const upstream = given === token ? upstreams[Number(route)] : undefined;
-    if (!upstream) answerError(outgoing, 404, "this is no base URL of the trial's proxy");
+    if (!upstream) answerError(outgoing, 404, "this is not a base URL of the trial's proxy");
     else forward(channel, upstream, rest, incoming, outgoing).catch((error) => failResponse(outgoing, upstream, error));
   });
   const server = createServer({ noDelay: true, requestTimeout: 0, keepAliveTimeout: 0 }, handle);

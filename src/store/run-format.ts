@@ -1,8 +1,10 @@
 // The schemas of a saved run's files. Shards are downloaded, so whatever a report reads is checked.
+
 import * as v from "valibot";
 import { CASE_NAME, COUNT, JUDGEMENT } from "../core/baseline.js";
 import type { CaseRun, Run, Trial } from "../core/run.js";
 import type { JsonObject } from "../platform/json.js";
+import { objectOf } from "../platform/json-fields.js";
 import { AMOUNT, BOOLEAN, listOf, nullishEntries, OBJECT, STRINGS, TEXT } from "../platform/schema.js";
 import { decodeBaseline } from "./baseline-format.js";
 import { validateStored } from "./stored-json.js";
@@ -102,5 +104,6 @@ export function decodeCases(stored: JsonObject): CaseRun[] {
 
 export function decodeTrial(stored: JsonObject): Trial {
   const { trial } = validateStored(v.object({ trial: TRIAL }), stored);
-  return { ...trial, trace: decodeTrace(stored) } as Trial;
+  const { passing, ...fault } = objectOf(objectOf(stored.trial).fault);
+  return { ...trial, ...(passing && { fault: { ...fault, transient: true } }), trace: decodeTrace(stored) } as Trial;
 }

@@ -109,7 +109,7 @@ test("it follows GEMINI_CLI_HOME, OpenCode's singular folder, and the search abo
   const env = { GEMINI_CLI_HOME: repo.path("elsewhere") };
   const { skills } = JSON.parse((await repo.run("skills scan --json", { cwd: "app", env })).stdout);
   expect(skills.map(({ name, agents }) => `${name} ${agents}`).sort()).toEqual([
-    "above opencode,pi",
+    "above pi,opencode",
     "moved gemini",
     "singular opencode",
   ]);
@@ -162,7 +162,7 @@ test("with no path it finds what each agent can see, and taxes each by what it l
     "on:second plugin claude-code",
     "one:one plugin claude-code",
     "open user opencode",
-    "shared project claude-code,codex,opencode,cursor,copilot,pi",
+    "shared project claude-code,codex,pi,opencode,cursor,copilot",
   ]);
   expect(report.duplicates).toMatchObject([{ kind: "name", name: "both" }]);
   const seen = report.skills.filter(

@@ -35,6 +35,6 @@ export function accessOf(spec: AgentSpec, options: InternalOptions): Access {
   if (mayHaveOtherLogin) return { baseUrl, key: undefined };
   throw fatalError(
     `${spec.title} has no credentials. Set ${keyVariables.slice(0, 2).join(" or ")}, ` +
-      `or hand it your login with --pass-home ${spec.loginFile} (or the option passHome).`,
+      `or pass it your login with --pass-home ${spec.loginFile} (or the option passHome).`,
   );
 }

@@ -16,10 +16,10 @@ export function checkAgentOptions(spec: AgentSpec, options: CodingAgentOptions):
     throw fatalError(`${spec.title} has no permissionMode '${permissionMode}'. It can run in: ${modes}.`);
   }
   if (allowedTools !== undefined && !spec.toolNames) {
-    throw fatalError(`${spec.title} can't be held to a list of tools. Leave out allowedTools.`);
+    throw fatalError(`${spec.title} can't be limited to a list of tools. Leave out allowedTools.`);
   }
   const rule = allowedTools?.find((tool) => tool.includes("("));
   if (rule !== undefined && !spec.acceptsToolRules) {
-    throw fatalError(`${spec.title} can't honour the rule '${rule}' in allowedTools. Name whole tools.`);
+    throw fatalError(`${spec.title} doesn't support the rule '${rule}' in allowedTools. Name whole tools.`);
   }
 }

@@ -47,7 +47,7 @@ export async function openSession(
   const finding = installationOf(spec, options.sandbox, needs, settings.allowUnsandboxed ?? false);
   const installation = await new Promise<Awaited<typeof finding>>((resolve, reject) => {
     const giveUp = (): void =>
-      reject(new HarnessError(`the time was up before a sandbox for ${spec.title} was ready.`));
+      reject(new HarnessError(`the trial timed out before a sandbox for ${spec.title} was ready.`));
     finding.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
     if (signal.aborted) giveUp();
     signal.addEventListener("abort", giveUp);

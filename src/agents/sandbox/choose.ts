@@ -44,7 +44,7 @@ export async function strongestSandbox<Opened>(
     [
       "the agent cannot start in any sandbox here.",
       ...passedOver.map((reason) => `  ${reason.replaceAll("\n", "\n    ")}`),
-      "Mend one of these. Or, to let the agent run with all your rights, pass --allow-unsandboxed or choose local().",
+      "Fix one of these. Or, to let the agent run with all your rights, pass --allow-unsandboxed or choose local().",
     ].join("\n"),
   );
 }

@@ -9,7 +9,7 @@ export function docker(options: DockerOptions = {}): SandboxChoice {
   readOptions("docker", { ...names, args: listOf(NOT_EMPTY, "a list of flags") }, options);
   if (options.image && (options.baseImage || options.agentVersion)) {
     throw new HarnessError(
-      "docker: baseImage and agentVersion are for an image that is built. Leave them out, or image.",
+      "docker: baseImage and agentVersion are for an image that is built. Leave out either them or image.",
     );
   }
   return { ...options, kind: "docker" };

@@ -59,7 +59,7 @@ async function copySource({ root, folders }: Scratch, { source, baseDir, signal 
   if (typeof source !== "string") throw new HarnessError("a workspace must be a folder's path, or { ref, repo }.");
   const folder = userPath(baseDir, source);
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new HarnessError(`the workspace ${folder} is no folder. Its path is relative to the suite file.`);
+    throw new HarnessError(`the workspace ${folder} is not a folder. Its path is relative to the suite file.`);
   }
   const skip = (name: string, path: string): boolean => path === root || leadsToOriginal(name, path);
   await copyTree(folder, folders.workspace, { follow: "relative", skip, signal });

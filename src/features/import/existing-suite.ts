@@ -48,7 +48,7 @@ export async function findSuiteFile(
   }
   if (problems.length === 0) return newFile;
   const advice =
-    "That file may hold the suite and its masks, so nothing was imported. Mend it, or give another --suite.";
+    "That file may hold the suite and its masks, so nothing was imported. Fix it, or give another --suite.";
   throw new HarnessError(`${problems.join("\n")}\n${advice}`);
 }
 

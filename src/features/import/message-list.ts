@@ -27,7 +27,7 @@ export function* readMessageLists(file: string, values: Json[]): Generator<ReadR
   if (!items.some(recordOf)) return;
   for (const [at, item] of items.entries()) {
     const [record, origin] = [recordOf(item), { file, part: items.length > 1 ? String(at + 1) : undefined }];
-    yield record ? tryRead(origin, () => readRecord(record)) : { ...origin, reason: "it is no list of messages" };
+    yield record ? tryRead(origin, () => readRecord(record)) : { ...origin, reason: "it is not a list of messages" };
   }
 }
 
@@ -71,6 +71,6 @@ function readRecord(record: JsonObject): Parsed {
 
   requireWithinLimit(calls.flatMap((call) => call.tool_calls).length, "tool calls");
   const tools = toolCallsCarriedBy(calls, messages.slice(last.input_messages.length));
-  const notes = unanswered.length > 0 ? ["the user's last message has no answer, so it is no turn of the case"] : [];
+  const notes = unanswered.length > 0 ? ["the user's last message has no answer, so it is left out of the case"] : [];
   return { format: "messages", trace: conversation(turnStarts, calls, tools), notes };
 }

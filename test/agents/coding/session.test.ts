@@ -82,9 +82,9 @@ describePosix("a run that goes wrong", () => {
 
 describePosix("options", () => {
   test.each([
-    [() => codex({ allowedTools: ["shell"] }), "Codex can't be held to a list of tools"],
+    [() => codex({ allowedTools: ["shell"] }), "Codex can't be limited to a list of tools"],
     [() => codex({ permissionMode: "plan" }), "Codex has no permissionMode 'plan'"],
-    [() => gemini({ allowedTools: ["Bash(git *)"] }), "can't honour the rule 'Bash(git *)'"],
+    [() => gemini({ allowedTools: ["Bash(git *)"] }), "doesn't support the rule 'Bash(git *)'"],
     [() => pi(), "Pi needs a model"],
     [() => claudeCode({ maxTurns: 0 }), "maxTurns must be a whole number"],
     [() => claudeCode({ baseUrl: "localhost:1" }), "baseUrl must be a URL"],

@@ -187,7 +187,7 @@ posixTest("our own writes never follow a link out of the workspace", async () =>
 test("a source that is not there is named", async () => {
   const repo = project();
   repo.commit();
-  await expect(prepare("/no/such/fixture")).rejects.toThrow("the workspace /no/such/fixture is no folder");
+  await expect(prepare("/no/such/fixture")).rejects.toThrow("the workspace /no/such/fixture is not a folder");
   for (const ref of ["absent", "--output=x"]) {
     await expect(prepare({ ref, repo: repo.dir })).rejects.toThrow(
       `cannot make a workspace of '${ref}' in ${repo.dir}`,

@@ -37,7 +37,7 @@ function search(disk: Disk, { folder: top, limits = {} }: Root, warn: Warn): Pla
     if (isSkill) skills.push({ folder, real });
     for (const { name, kind } of isSkill && limits.skipsNestedSkills ? [] : entries) {
       if (!isSkill && name.toLowerCase() === "skill.md" && kind === "file") {
-        warn(`${join(folder, name)} was passed over: the file must be named ${SKILL_FILE}.`);
+        warn(`${join(folder, name)} was skipped: the file must be named ${SKILL_FILE}.`);
       }
       if (depth === 0 || kind === "file" || SKIPPED.includes(name) || (name.startsWith(".") && limits.skipsDotFolders))
         continue;

@@ -6,8 +6,8 @@ import { pluginSkills } from "../../../../src/agents/coding/claude-code/plugins.
 import { KNOWN_AGENTS } from "../../../../src/agents/coding/table.js";
 import { inspectFolder } from "../../../../src/features/skills/scan/inspect.js";
 import { lineFinder } from "../../../../src/features/skills/scan/outline.js";
-import { resumed, saveDesign } from "../../../../src/features/skills/trial/design.js";
-import { jsonEqual, tryParseJson } from "../../../../src/platform/json.js";
+import { fingerprint, jsonEqual, tryParseJson } from "../../../../src/platform/json.js";
+import { readDesign } from "../../../../src/store/runs.js";
 import { rounds } from "../../../support/damage.js";
 import { garbled, survivesGarbling } from "../../../support/garbled.js";
 import { project } from "../../../support/project.js";
@@ -76,12 +76,11 @@ test("no garbled file of Claude Code's stops the search for plugins", () => {
 
 test("a run whose saved options were garbled is not resumed", () => {
   const folder = "runs/20260101T000000Z-000-ab-000000";
-  const { dir, path, read } = project({ [`${folder}/@run.json`]: "" });
-  saveDesign(path(folder), { fingerprint: "f" }, { skill: "pdf", trials: 3, passHome: [".npmrc"] });
-  const valid = read(`${folder}/@design.json`);
-  const resume = () => resumed("ab", { root: dir, resume: true });
-  // The options are taken, and the run's own file is read next.
-  expect(resume).toThrow("@run.json");
+  const design = { fingerprint: "f", options: { skill: "pdf", trials: 3, pass_home: [".npmrc"] } };
+  const valid = JSON.stringify({ ...design, checksum: fingerprint(design) });
+  const { path } = project({ [`${folder}/@design.json`]: valid });
+  const resume = () => readDesign(path(folder));
+  expect(resume()).toEqual(design);
   const property = fc.property(garbled(valid), (bytes) => {
     fc.pre(!jsonEqual(tryParseJson(new TextDecoder().decode(bytes)), JSON.parse(valid)));
     writeFileSync(path(`${folder}/@design.json`), bytes);

@@ -1,27 +1,21 @@
-/** These token counts are estimates. */
-export interface ReportedTax {
-  always: number;
-  activation: number;
-  resources: number;
-}
-
-export type ReportedSeverity = "note" | "low" | "medium" | "high" | "critical";
+import { type Category, SEVERITIES, type Severity } from "../findings.js";
+import type { Tax } from "../inspect.js";
 
 export interface ReportedFinding {
   rule: string;
-  category: "security" | "lint" | "reference" | "duplicate";
-  severity: ReportedSeverity;
+  category: Category;
+  severity: Severity;
   skill: string;
-  /** The path is relative to the working folder if it lies within it, and absolute otherwise. */
+  /** The path is relative to the working folder if it lies within it, and else absolute. */
   file: string;
   line: number;
   message: string;
   evidence: string | null;
   /** The waiver's reason. */
   waived: string | null;
-  /** Whether the base lacks it; `null` with no base. */
+  /** This is true if the base lacks the finding, and `null` if there is no base. */
   new: boolean | null;
-  /** This stays the same when lines move. */
+  /** The fingerprint stays the same when lines move. */
   fingerprint: string;
 }
 
@@ -32,39 +26,39 @@ export interface ScanReport {
   tokens_are_estimates: true;
   summary: {
     skills: number;
-    tokens: ReportedTax;
-    /** The findings that count for `--fail-on`. They are not waived and, if there is a base, are new. */
-    findings: Record<ReportedSeverity, number>;
+    tokens: Tax;
+    /** These are the findings that count for `--fail-on`. They are not waived and, with a base, are new. */
+    findings: Record<Severity, number>;
     waived: number;
     /** All colliding pairs, listed or not. */
     collisions: number;
   };
-  /** The skill with the most tokens comes first. */
+  /** Heaviest first. */
   skills: {
     name: string;
     description: string;
     path: string;
     scope: string | null;
     agents: string[];
-    tokens: ReportedTax;
+    tokens: Tax;
   }[];
   agents: { agent: string; skills: number; always: number }[];
   collisions: { skills: string[]; paths: string[]; similarity: number; shared_terms: string[] }[];
   duplicates: { kind: "copy" | "name"; name: string; paths: string[] }[];
-  /** The worst finding comes first. */
+  /** Worst first. */
   findings: ReportedFinding[];
-  /** A description of each rule that has a finding. */
+  /** What each rule that was met looks for. */
   rules: Record<string, string>;
   base: {
     ref: string;
     commit: string;
-    tokens: ReportedTax;
-    skills: { name: string; path: string; change: "added" | "removed" | "changed"; tokens: ReportedTax }[];
+    tokens: Tax;
+    skills: { name: string; path: string; change: "added" | "removed" | "changed"; tokens: Tax }[];
   } | null;
   warnings: string[];
 }
 
-export const WORST_FIRST: readonly ReportedSeverity[] = ["critical", "high", "medium", "low", "note"];
+export const WORST_FIRST: readonly Severity[] = SEVERITIES.toReversed();
 
 /** Whether a finding counts for the summary and for `--fail-on`. */
 export function counts(finding: ReportedFinding): boolean {
@@ -72,7 +66,7 @@ export function counts(finding: ReportedFinding): boolean {
 }
 
 /** How many findings count at a severity or above it. */
-export function countAtOrAbove(report: ScanReport, floor: ReportedSeverity): number {
+export function countAtOrAbove(report: ScanReport, floor: Severity): number {
   const severities = WORST_FIRST.slice(0, WORST_FIRST.indexOf(floor) + 1);
   return severities.reduce((sum, severity) => sum + report.summary.findings[severity], 0);
 }

@@ -1,9 +1,10 @@
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { printableJson } from "../../../../report/escape/json.js";
-import type { ReportedFinding, ReportedSeverity, ScanReport } from "./report.js";
+import type { Severity } from "../findings.js";
+import type { ReportedFinding, ScanReport } from "./report.js";
 
-const LEVELS: Record<ReportedSeverity, string> = {
+const LEVELS: Record<Severity, string> = {
   critical: "error",
   high: "error",
   medium: "warning",
@@ -11,7 +12,7 @@ const LEVELS: Record<ReportedSeverity, string> = {
   note: "note",
 };
 /** GitHub ranks a security rule by this score. */
-const SCORES: Record<ReportedSeverity, string> = {
+const SCORES: Record<Severity, string> = {
   critical: "9.5",
   high: "8.0",
   medium: "5.5",
@@ -23,7 +24,7 @@ const SCORES: Record<ReportedSeverity, string> = {
 const MAX_RESULTS = 25_000;
 
 const HELP =
-  "Mend the skill. Or, if it is meant so, list the skill, this rule and a reason in .agentprdiff/skill-waivers.yaml.";
+  "Fix the skill. Or, if this is intended, list the skill, this rule and a reason in .agentprdiff/skill-waivers.yaml.";
 
 function uriOf(file: string, sourceRoot: string): string {
   const inside = relative(sourceRoot, resolve(file)).split(sep);

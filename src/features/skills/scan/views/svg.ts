@@ -1,12 +1,13 @@
 import { grouped, plural, truncate } from "../../../../platform/text.js";
 import { escapeTerminal } from "../../../../report/escape/terminal.js";
 import { xmlText } from "../../../../report/escape/xml.js";
-import { type ReportedTax, type ScanReport, WORST_FIRST } from "./report.js";
+import type { Tax } from "../inspect.js";
+import { type ScanReport, WORST_FIRST } from "./report.js";
 
 const ROWS = 20;
 const [WIDTH, MARGIN, ROW_HEIGHT, FIRST_ROW, FIRST_COLUMN, COLUMN_WIDTH, BAR_WIDTH] = [900, 28, 24, 132, 290, 198, 126];
 
-const COLUMNS: [key: keyof ReportedTax, title: string][] = [
+const COLUMNS: [key: keyof Tax, title: string][] = [
   ["always", "Always loaded"],
   ["activation", "On activation"],
   ["resources", "In resources"],
@@ -22,7 +23,7 @@ function text(x: number, y: number, content: string, style: string): string {
 }
 
 /** Each column has its own scale: resources can outweigh a description a thousand times. */
-function column(skills: ScanReport["skills"], key: keyof ReportedTax, title: string, x: number): string[] {
+function column(skills: ScanReport["skills"], key: keyof Tax, title: string, x: number): string[] {
   const largest = Math.max(1, ...skills.map(({ tokens }) => tokens[key]));
   const bars = skills.flatMap(({ tokens }, row) => {
     const y = FIRST_ROW + row * ROW_HEIGHT;

@@ -6,14 +6,9 @@ import { escapeTerminal } from "../../../../report/escape/terminal.js";
 import { documentLines } from "../../../../report/terminal/document.js";
 import { narrower } from "../../../../report/terminal/layout.js";
 import { type Ink, paint, type TerminalStyle } from "../../../../report/terminal/style.js";
-import {
-  counts,
-  type ReportedFinding,
-  type ReportedSeverity,
-  type ReportedTax,
-  type ScanReport,
-  WORST_FIRST,
-} from "./report.js";
+import type { Severity } from "../findings.js";
+import type { Tax } from "../inspect.js";
+import { counts, type ReportedFinding, type ScanReport, WORST_FIRST } from "./report.js";
 
 interface View extends TerminalStyle {
   /** Lists every row, and the notes. */
@@ -25,7 +20,7 @@ const ROWS = 15;
 
 const NAMES_ONLY = KNOWN_AGENTS.filter(({ skills }) => skills.namesOnly).map(({ name }) => name);
 
-const INKS: Record<ReportedSeverity, Ink[]> = {
+const INKS: Record<Severity, Ink[]> = {
   critical: ["red", "bold"],
   high: ["red"],
   medium: ["yellow"],
@@ -56,11 +51,10 @@ function firstRows<Row>(
   return [...shown.flatMap(render), ...(total > shown.length ? [dim(view, more(total - shown.length))] : [])];
 }
 
-type TaxRow = { name: string; tokens: ReportedTax; note: string };
+type TaxRow = { name: string; tokens: Tax; note: string };
 
-function taxTable(view: View, rows: TaxRow[], total: ReportedTax, format: (count: number) => string): string[] {
-  const figures = ({ always, activation, resources }: ReportedTax): string[] =>
-    [always, activation, resources].map(format);
+function taxTable(view: View, rows: TaxRow[], total: Tax, format: (count: number) => string): string[] {
+  const figures = ({ always, activation, resources }: Tax): string[] => [always, activation, resources].map(format);
   const shown = rows.slice(0, rowsOf(view));
   const cells: Text[][] = [
     ...shown.map(({ name, tokens, note }): Text[] => [
