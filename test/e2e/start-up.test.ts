@@ -62,7 +62,9 @@ test("a passing check loads no heavy library, and of our own code neither captur
     "clipanion",
     "esbuild",
     "simple-git",
+    "string-width",
     "tsx",
+    "valibot",
   ]);
   const ours = scripts
     .filter((url) => url.includes(`/${TOOL}/dist/`))
