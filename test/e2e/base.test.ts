@@ -72,6 +72,21 @@ test("removed cases and changed assertions are listed, and fail only under --str
   expect((await p.run("check --base main --strict")).code).toBe(1);
 });
 
+test.each(["health", "probe-health"])("deleting the suite %s fails --strict=removed", async (name) => {
+  const { p } = await branched();
+  p.git("checkout", "-q", "main");
+  p.write({ "suites/gone.ts": suiteFile('agent: () => "ok", cases: [{ name: "up", input: "" }]', { name }) });
+  await p.run("record");
+  p.commit();
+  p.git("checkout", "-qB", "work");
+  p.git("rm", "-q", "suites/gone.ts");
+  const { code, report } = await p.report("check --base main --strict=removed");
+  expect([code, report.removed]).toMatchObject([1, [{ suite_name: name, case_name: "up" }]]);
+  await p.run("prune --all-suites");
+  expect(p.exists(baselineOf("up", name))).toBe(false);
+  expect((await p.run("check --base main --strict=removed")).code).toBe(1);
+});
+
 test("it works from a hook in a subfolder of a linked worktree, and names the fix for a shallow clone or unknown ref", async () => {
   const p = project({ "app/suites/s.ts": suiteFile(BODY, { before }), "app/answers.json": "{}" });
   await p.run("record", { cwd: "app" });

@@ -106,3 +106,26 @@ test.each([
   expect(await app.run(command)).toMatchObject({ code: 2, stderr: expect.stringMatching(cause) });
   expect(app.exists("log")).toBe(false);
 });
+
+test("report shows a saved comparison in every format, also one whose header states no variants", async () => {
+  const app = project(
+    suiteFile(`export const s = suite({ name: "s", agent: agent("a"), expect: [contains("ok")],
+      variants: [{ name: "A" }, { name: "B", agent: agent("b", () => "no") }], ${CASES} });`),
+  );
+  await app.run("record");
+  const figures = JSON.parse((await app.run("compare -n 5 --json")).stdout);
+  const report = (flags) => app.run(`report ${figures.run_id} ${flags}`);
+  for (const format of ["terminal", "markdown", "html", "junit"]) {
+    const { code, stdout } = await report(`--format ${format}`);
+    expect([code, stdout]).toEqual([0, expect.stringContaining("B passes less often than A")]);
+    expect(stdout).not.toContain("regressed");
+  }
+  expect(JSON.parse((await app.run("report compare --format json")).stdout)).toEqual(figures);
+  expect((await app.run("report")).stderr).toContain("there is a newer run of compare");
+
+  const header = `.agentprdiff/runs/${figures.run_id}/@run.json`;
+  const { kind, variants, ...rest } = app.json(header);
+  expect([kind, variants[1]]).toEqual(["compare", { name: "B", suite_name: "s [B]", varies: "s" }]);
+  app.write({ [header]: JSON.stringify(rest) });
+  expect(JSON.parse((await report("--format json")).stdout)).toEqual(figures);
+});

@@ -44,6 +44,8 @@ describe.each(readdirSync(FORMATS))("the files of format %s", (version) => {
     const { code, outcomes, stdout } = await p.report("check --root root --replay --strict --baseline metrics.json");
     expect([code, outcomes, model.requests]).toEqual([0, { plain: "pass", repeated: "pass", turns: "pass" }, []]);
     expect(stdout).toMatch(/over 10% worse than in metrics\.json/i);
+    const ab = JSON.parse((await p.run("report ab --root root --format json")).stdout);
+    expect(ab).toMatchObject({ subject: { name: "fixer" }, tasks: [{ prompt: "Fix it", sham: [{ status: "fail" }] }] });
     expect(await p.run("probe report --root root")).toMatchObject({ code: 0, stdout: expect.stringContaining("git") });
   });
 

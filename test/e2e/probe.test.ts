@@ -29,12 +29,37 @@ async function judgeModel({ passed = true, advice = { text: JSON.stringify(ADVIC
 }
 
 onPosix("probe test", () => {
-  test("--json leaves stdout to the results, and a stopped probe offers no --resume", async () => {
+  test("--json leaves stdout to the results, and --resume finishes a stopped probe", async () => {
     const app = probeProject({ "scenarios/git/first.txt": scenario(REPO, COMMIT) });
     const { code, stdout, stderr } = await app.probe("test git -s first -n 2 --max-runs 1 --verbose --json");
     expect([code, JSON.parse(stdout).results[0].scenario]).toEqual([2, "first"]);
     expect(stderr).toContain("Stopped early");
-    expect(stderr).not.toContain("--resume");
+    expect(stderr).toContain("Finish the run with --resume.");
+
+    expect((await app.probe("test --resume --judge agent")).stderr).toContain("had another scenario, agent, judge");
+    const rest = await app.probeJson("test --resume");
+    expect([rest.code, rest.result.scored_runs, rest.result.run_id]).toEqual([
+      0,
+      2,
+      JSON.parse(stdout).results[0].run_id,
+    ]);
+    expect([rest.stderr.includes("run 1:"), rest.stderr.includes("run 2:")]).toEqual([false, true]);
+    expect((await app.probe("test --resume")).stderr).toContain("nothing to resume");
+  });
+
+  test("reports count a scenario whose setup failed, and that failure never replaces a score", async () => {
+    const files = Object.fromEntries(["a", "b"].map((name) => [`scenarios/git/${name}.txt`, scenario(REPO, COMMIT)]));
+    const broken = scenario("setup: exit 3", COMMIT);
+    const app = probeProject({ ...files, "scenarios/git/c.txt": broken });
+    const { code, report } = await app.probeJson("benchmark git");
+    const saved = async () => JSON.parse((await app.run("probe report --format json")).stdout);
+    expect([code, report.tools[0].scenarios, await saved()]).toEqual([2, 3, report]);
+    expect(await app.run("report")).toMatchObject({ code: 2, stdout: expect.stringMatching(/git\/a +AX score A/) });
+    expect((await app.run("report probe --format html")).stdout).toContain("Agent experience");
+
+    app.write({ "scenarios/git/a.txt": broken });
+    await app.probe("test git -s a");
+    expect((await saved()).results.map(({ score }) => score)).toEqual(["A", "A", null]);
   });
 
   test("scores a run, and shows each friction point with its command", async () => {
@@ -113,7 +138,7 @@ onPosix("probe test", () => {
     child.kill("SIGINT");
     const { code, all } = await done;
     expect(code).toBe(130);
-    expect(all).not.toContain("--resume");
+    expect(all).toContain("Finish the run with --resume.");
     expect(app.json(".agentprdiff/runs/probes/ls/list.json")).toMatchObject({ scored_runs: 1, score: "A" });
   });
 

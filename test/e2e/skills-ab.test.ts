@@ -44,6 +44,10 @@ describe.skipIf(process.platform === "win32")("skills ab", () => {
     expect(repo.read(`${report.run.folder}/report.html`)).toBe(repo.read("ab.html"));
 
     repo.write({ [SKILL]: `${FIXER}An edit.\n` });
+    expect(JSON.parse((await repo.run("report --format json")).stdout)).toEqual(report);
+    expect((await repo.run("report ab --format html")).stdout.trim()).toBe(repo.read("ab.html").trim());
+    expect((await repo.run("report ab --format markdown")).stdout).toContain("HELPS");
+    expect((await repo.run("report ab --format junit")).stderr).toContain("a run of ab has no junit report");
     expect((await repo.run("skills ab --resume -y")).stderr).toContain("had another skill text");
   });
 

@@ -35,6 +35,7 @@ describe.skipIf(process.platform === "win32")("skills trigger", () => {
     expect(stdout).toMatch(/Did not fire when it should\n +✗ 0\/1 Fill a form\n +taken by forms\n/);
     expect(stdout).toMatch(/Fired when it should not\n +✗ 1\/1 Spell PDF\n\n/);
     expect(stdout).toMatch(/^When it should +1\/2 +50% +9% to 91%$/m);
+    expect(await repo.run("report trigger")).toMatchObject({ code: 0, stdout });
   });
 
   test("has a model write the prompts only after a yes, and reuses them", async () => {
