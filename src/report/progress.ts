@@ -3,8 +3,8 @@ import type { CaseRun, Outcome, RunObserver } from "../core/run.js";
 import { formatDuration } from "../platform/text.js";
 import { escapeTerminal } from "./escape/terminal.js";
 import { clip } from "./terminal/layout.js";
-import { ERASE_BELOW, FRAME_MS, frameOf, HEARTBEAT_MS, isLiveTerminal, spinnerAt } from "./terminal/live.js";
-import { paint, paintSpan, terminalStyle } from "./terminal/style.js";
+import { type Display, type Frame, HEARTBEAT_MS, isLiveTerminal, liveDisplay } from "./terminal/live.js";
+import { paint, paintSpan, type TerminalStyle, terminalStyle } from "./terminal/style.js";
 import { countSpans } from "./wording.js";
 
 const FLUSH_MS = 500;
@@ -18,20 +18,15 @@ interface Progress {
   running: Map<CaseRun, Map<number, number>>;
 }
 
-interface Display {
-  intervalMs: number;
-  caseEnded?(name: string, outcome: Outcome): void;
-  tick(): void;
-  end(): void;
-}
+type CaseDisplay = Display & { caseEnded?(name: string, outcome: Outcome): void };
 
 /** On a terminal, progress is redrawn in place and then erased. Elsewhere, and in CI, each case gets a line. */
 export function createProgress(stream: NodeJS.WriteStream, env = process.env): RunObserver {
   // During a run, `stream.write` is diverted to the log of whichever trial is current.
   const write = stream.write.bind(stream) as (text: string) => void;
   const progress: Progress = { total: 0, started: Date.now(), outcomes: [], running: new Map() };
-  const display = isLiveTerminal(stream, env)
-    ? liveDisplay(progress, stream, write, env)
+  const display: CaseDisplay = isLiveTerminal(stream, env)
+    ? liveDisplay(stream, (frame) => liveRows(progress, frame, terminalStyle(stream, env)))
     : plainDisplay(progress, write);
   let timer: NodeJS.Timeout | undefined;
   return {
@@ -58,7 +53,7 @@ export function createProgress(stream: NodeJS.WriteStream, env = process.env): R
   };
 }
 
-function plainDisplay(progress: Progress, write: (text: string) => void): Display {
+function plainDisplay(progress: Progress, write: (text: string) => void): CaseDisplay {
   let pending = "";
   let lastWrite = Date.now();
   const flush = (): void => {
@@ -83,33 +78,9 @@ function plainDisplay(progress: Progress, write: (text: string) => void): Displa
   };
 }
 
-function liveDisplay(
-  progress: Progress,
-  stream: NodeJS.WriteStream,
-  write: (text: string) => void,
-  env: NodeJS.ProcessEnv,
-): Display {
-  let frame = 0;
-  let isDrawn = false;
-  return {
-    intervalMs: FRAME_MS,
-    tick() {
-      write(frameOf(liveRows(progress, stream, env, spinnerAt(frame++))));
-      isDrawn = true;
-    },
-    end() {
-      if (isDrawn) write(ERASE_BELOW);
-      isDrawn = false;
-    },
-  };
-}
-
-/** No row may wrap, and all must fit on the screen, or the cursor would not find its way back. */
-function liveRows(progress: Progress, stream: NodeJS.WriteStream, env: NodeJS.ProcessEnv, spinner: string): string[] {
-  const style = terminalStyle(stream, env);
-  const width = Math.max(12, (stream.columns || style.width) - 1);
+function liveRows(progress: Progress, { spinner, width, height }: Frame, style: TerminalStyle): string[] {
   const now = Date.now();
-  const room = Math.max(0, Math.min(MAX_RUNNING_ROWS, (stream.rows || 24) - 4));
+  const room = Math.max(0, Math.min(MAX_RUNNING_ROWS, height - 4));
   const running = [...progress.running].slice(0, room).map(([run, trials]) => {
     const index = Math.max(...trials.keys());
     const detail = `${index > 0 ? `trial ${index + 1}, ` : ""}${formatDuration(now - Math.min(...trials.values()))}`;

@@ -17,7 +17,7 @@ export function htmlDocument(title: string, content: Content): string {
   return renderPage({ title, body, styles: ["document.css"] });
 }
 
-export function htmlBlocks(content: Content, level = 2): string {
+function htmlBlocks(content: Content, level = 2): string {
   return blocksOf(content)
     .map((block) => blockMarkup(block, level))
     .join("\n");

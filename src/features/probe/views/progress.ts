@@ -3,14 +3,7 @@ import type { RunObserver } from "../../../core/run.js";
 import { formatDuration, plural } from "../../../platform/text.js";
 import { escapeTerminal } from "../../../report/escape/terminal.js";
 import { clip } from "../../../report/terminal/layout.js";
-import {
-  ERASE_BELOW,
-  FRAME_MS,
-  frameOf,
-  HEARTBEAT_MS,
-  isLiveTerminal,
-  spinnerAt,
-} from "../../../report/terminal/live.js";
+import { type Display, type Frame, HEARTBEAT_MS, isLiveTerminal, liveDisplay } from "../../../report/terminal/live.js";
 
 interface Row {
   label: string;
@@ -30,24 +23,20 @@ export function probeProgress(stream: NodeJS.WriteStream, env = process.env): Pr
   const isLive = isLiveTerminal(stream, env);
   const rows = new Map<string, Row>();
   let timer: NodeJS.Timeout | undefined;
-  let frame = 0;
 
   const state = ({ status, started }: Row): string => `${status}, ${formatDuration(Date.now() - started)}`;
   const log = (row: Row): void => write(`${escapeTerminal(row.label, { oneLine: true })}: ${state(row)}\n`);
-  // No row may wrap, and all must fit on the screen, or the cursor would not find its way back to the top.
-  const draw = (): void => {
-    const width = Math.max(12, (stream.columns || 80) - 1);
-    const mark = spinnerAt(frame++);
-    const lines = [...rows.values()]
-      .slice(0, Math.max(1, (stream.rows || 24) - 2))
-      .map((row) =>
-        clip(`${mark} ${clip(row.label, Math.max(8, width - state(row).length - 4))}  ${state(row)}`, width),
-      );
-    write(frameOf(lines));
-  };
+  const liveRows = ({ spinner, width, height }: Frame): string[] =>
+    [...rows.values()].slice(0, Math.max(1, height - 2)).map((row) => {
+      const label = clip(row.label, Math.max(8, width - state(row).length - 4));
+      return clip(`${spinner} ${label}  ${state(row)}`, width);
+    });
+  const display: Display = isLive
+    ? liveDisplay(stream, liveRows)
+    : { intervalMs: HEARTBEAT_MS, tick: () => rows.forEach(log), end() {} };
   const add = (key: string, label: string, status: string): void => {
     rows.set(key, { label, status, started: Date.now() });
-    timer ??= setInterval(isLive ? draw : () => rows.forEach(log), isLive ? FRAME_MS : HEARTBEAT_MS).unref();
+    timer ??= setInterval(display.tick, display.intervalMs).unref();
   };
   const update = (key: string, status: string): void => {
     const row = rows.get(key);
@@ -73,7 +62,7 @@ export function probeProgress(stream: NodeJS.WriteStream, env = process.env): Pr
     },
     advising: (name) => add("advice", name, "asking the judge for advice"),
     ended() {
-      if (timer && isLive) write(ERASE_BELOW);
+      display.end();
       clearInterval(timer);
       timer = undefined;
       rows.clear();
