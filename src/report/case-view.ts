@@ -69,7 +69,6 @@ export function caseView(verdict: CaseVerdict, mode: Run["mode"], differ: Differ
   const said = [...notices, ...(shown ? trialNotices(shown) : [])].map(({ text }) => text);
   const isAsAccepted = outcome !== "regression" && outcome !== "error" && !(outcome === "changed" && differs);
   return {
-    ...verdict,
     name: fullName(run),
     displayOutcome: displayOutcome(verdict, mode),
     isQuiet: outcome === "pass" && !run.accepted && !shown?.grades.some(isFailOrError),
@@ -88,6 +87,8 @@ export function caseView(verdict: CaseVerdict, mode: Run["mode"], differ: Differ
     delta: metricsDelta(run.baseline, complete),
     diff: complete && differ?.diffCase(verdict),
     requestDiff: shown && differ?.diffRequest(shown),
+    // V8 is many times slower at adding keys after a spread than before it.
+    ...verdict,
   };
 }
 
