@@ -10,7 +10,7 @@ process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
 /**
- * Of gpt-tokenizer's 31 MB we need one encoding. jsondiffpatch is bundled only into index.cjs, because it has only
+ * Of gpt-tokenizer's 31 MB we need one encoding. jsondiffpatch is bundled only into CommonJS files, because it has only
  * ES modules, which Jest and Node 20.15 can't require.
  */
 const BUNDLED = ["gpt-tokenizer", "jsondiffpatch"];
@@ -37,9 +37,12 @@ const esm = {
   lineLimit: 160,
   logLevel: "warning",
 };
-const commonJs = { ...esm, format: "cjs", outExtension: { ".js": ".cjs" } };
+const TOKENIZER = "gpt-tokenizer/encoding/o200k_base";
 
-/** Jest's sandbox refuses `import()`, so each package that is loaded lazily gets a module that requires it. */
+/**
+ * Turns the `import()` of a package into a `require`. Jest's sandbox refuses `import()`, and in the command line it
+ * would pass through tsx's hooks. The tokenizer is 3 MB, so it is required from a file of its own.
+ */
 const requireLazyPackages = {
   name: "require-lazy-packages",
   setup(bundler) {
@@ -47,26 +50,30 @@ const requireLazyPackages = {
       kind === "dynamic-import" ? { path, namespace: "lazy" } : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => ({
-      contents: `module.exports = require(${JSON.stringify(path)});`,
+      contents: `module.exports = require(${JSON.stringify(path === TOKENIZER ? "./tokenizer.cjs" : path)});`,
       resolveDir: ".",
     }));
   },
 };
 
+const commonJs = {
+  ...esm,
+  format: "cjs",
+  outExtension: { ".js": ".cjs" },
+  external: [...esm.external.filter((name) => !BUNDLED.includes(name)), "./cli.cjs", "./tokenizer.cjs"],
+  define: { ...esm.define, "import.meta.url": "ownUrl" },
+  banner: { js: '"use strict"; const ownUrl = require("node:url").pathToFileURL(__filename).href;' },
+  plugins: [requireLazyPackages],
+};
+
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
-  // The library and the command line share their chunks, so a suite imports the copy that is running.
-  build({ ...esm, entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts" }, splitting: true }),
+  build({ ...esm, entryPoints: ["src/index.ts"], splitting: true }),
   build({ ...esm, entryPoints: ["src/suites/thread-hooks.ts"] }),
   // `init --git-diff` stores the path dist/bin.cjs in users' git settings, so that name must stay.
-  build({ ...commonJs, entryPoints: ["src/bin.ts"] }),
   build({
     ...commonJs,
-    entryPoints: ["src/index.ts"],
-    external: esm.external.filter((name) => !BUNDLED.includes(name)),
-    define: { ...esm.define, "import.meta.url": "ownUrl" },
-    banner: { js: '"use strict"; const ownUrl = require("node:url").pathToFileURL(__filename).href;' },
-    plugins: [requireLazyPackages],
+    entryPoints: { bin: "src/bin.ts", cli: "src/cli.ts", index: "src/index.ts", tokenizer: TOKENIZER },
   }),
 ]);
 writeFileSync("dist/LICENSES.txt", `This folder holds code of these packages.\n\n${BUNDLED.map(licenceOf).join("\n")}`);

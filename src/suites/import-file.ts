@@ -1,6 +1,6 @@
 import Module, { createRequire, type ResolveFnOutput } from "node:module";
 import { dirname, join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { readText } from "../platform/files.js";
 import { isObject, tryParseJson } from "../platform/json.js";
 import { folderHolding } from "../platform/paths.js";
@@ -16,8 +16,7 @@ const { registerHooks } = Module as unknown as {
   registerHooks(hooks: { resolve(...request: [...Parameters<Resolve>, Resolve]): ResolveFnOutput }): unknown;
 };
 
-/** This is the built entry of the running copy. The CommonJS build is a single file, and so is its own entry. */
-const LIBRARY_URL = import.meta.url.endsWith(".cjs") ? import.meta.url : new URL("index.js", import.meta.url).href;
+const require = createRequire(import.meta.url);
 
 /**
  * Loads a file of the user's, in TypeScript or JavaScript, and returns its exports. In that file and its imports,
@@ -39,20 +38,32 @@ function isCommonJs(path: string): boolean {
   return !isObject(manifest) || manifest.type !== "module";
 }
 
+/** Each CommonJS build is a single file that exports the library. The ES module build has an entry beside its chunks. */
+async function runningLibrary(): Promise<Exports> {
+  const url = import.meta.url;
+  const { main: _main, ...library } = url.endsWith(".cjs")
+    ? require(fileURLToPath(url))
+    : await import(new URL("index.js", url).href);
+  return library;
+}
+
 async function registerLoader(): Promise<void> {
-  const library: Exports = await import(LIBRARY_URL);
+  const library = await runningLibrary();
+  processWide("library", () => library);
+  const names = Object.keys(library).join();
+  const libraryUrl = `data:text/javascript,export const {${names}} = globalThis[Symbol.for("agentprdiff.library")];`;
   const registerTsxForRequire = hookRequire(library);
   if (!tsxHooksRunOnMainThread()) {
     // tsx's own `register` would also load all of tsx on this thread, where an ES module project doesn't need it.
     process.setSourceMapsEnabled(true);
-    return Module.register(new URL("thread-hooks.js", import.meta.url), { data: LIBRARY_URL });
+    return Module.register(new URL("thread-hooks.js", import.meta.url), { data: libraryUrl });
   }
   registerTsxForRequire();
-  (createRequire(import.meta.url)("tsx/esm/api") as typeof import("tsx/esm/api")).register();
+  (require("tsx/esm/api") as typeof import("tsx/esm/api")).register();
   registerHooks({
     resolve: (specifier, context, next) =>
       specifier === "agentprdiff" && !context.conditions?.includes("require")
-        ? { url: LIBRARY_URL, shortCircuit: true }
+        ? { url: libraryUrl, shortCircuit: true }
         : next(specifier, context),
   });
 }

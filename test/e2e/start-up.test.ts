@@ -1,6 +1,5 @@
 import { cpSync, lstatSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { COMMANDS } from "../../src/cli/commands.js";
 import { CHECKOUT, project } from "../support/project.js";
@@ -54,8 +53,8 @@ test("a passing check loads no heavy library, and of our own code neither captur
   const command = [process.execPath, app.path(`${TOOL}/dist/bin.cjs`)];
   expect((await app.run("check", { command, env: { NODE_V8_COVERAGE: app.path("coverage") } })).code).toBe(0);
 
-  const scripts = app.list("coverage").flatMap((file) => app.json(`coverage/${file}`).result.map(({ url }) => url));
-  const libraries = scripts.flatMap((url) => /^file:.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(url)?.[1] ?? []);
+  const scripts = app.list("coverage").flatMap((file) => app.json(`coverage/${file}`).result);
+  const libraries = scripts.flatMap(({ url }) => /^file:.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(url)?.[1] ?? []);
   const dependencies = Object.keys(app.json(`${TOOL}/package.json`).dependencies);
   expect(dependencies.filter((name) => libraries.includes(name))).toEqual([
     "cli-table3",
@@ -66,9 +65,11 @@ test("a passing check loads no heavy library, and of our own code neither captur
     "tsx",
     "valibot",
   ]);
+  // The bundle wraps each module in a function that has the name of its source file.
   const ours = scripts
-    .filter((url) => url.includes(`/${TOOL}/dist/`))
-    .map((url) => readFileSync(fileURLToPath(url), "utf8"));
+    .flatMap(({ functions }) => functions)
+    .filter(({ functionName, ranges }) => /^src\/.*\.ts$/.test(functionName) && ranges[0].count > 0)
+    .map(({ functionName }) => readFileSync(join(CHECKOUT, functionName), "utf8"));
   expect(ours.length).toBeGreaterThan(0);
   for (const mark of ["content_block_delta", "diffArrays", "<testsuite", "bwrap", "o200k"])
     expect(ours.filter((code) => code.includes(mark)).length, mark).toBe(0);
