@@ -1,16 +1,8 @@
 import { HarnessError } from "../platform/errors.js";
 import { processWide } from "../platform/process-wide.js";
 import { trialContext } from "./current-trial.js";
-import { PLACEHOLDER_KEY } from "./providers/keys.js";
+import { ALTERNATIVE_KEYS, OTHER_KEYS, PLACEHOLDER_KEY, VENDOR_KEYS } from "./providers/keys.js";
 
-const VENDOR_KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"];
-/** These get a placeholder only under `replay`. The Bedrock token would beat real AWS credentials in a live call. */
-const OTHER_KEYS = [
-  ...["AWS_BEARER_TOKEN_BEDROCK", "AZURE_OPENAI_API_KEY", "AZURE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"],
-  ...["OPENROUTER_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "DEEPSEEK_API_KEY", "XAI_API_KEY", "AI_GATEWAY_API_KEY"],
-];
-/** SDKs warn or refuse when they find both of two keys, so these are replaced only where they are set. */
-const ALTERNATIVE_KEYS = ["GOOGLE_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
 const NO_TRACING = {
   OPENAI_AGENTS_DISABLE_TRACING: "1",
   // LangChain traces if any one of these is true.
