@@ -23,6 +23,7 @@ export type { AgentAdapter, AgentContext, AgentFunction, PastTurn, Workspace } f
 export { type Config, defineConfig } from "./core/config.js";
 export type { Assertion, CustomGrader, CustomGraderContext, CustomVerdict, Grader } from "./core/grader.js";
 export type { Mask } from "./core/mask.js";
+export type { NetworkOptions, RequestPattern } from "./core/network.js";
 export type { LlmCallInput, ToolCallInput, TraceWriter } from "./core/recorder.js";
 export type { Outcome } from "./core/run.js";
 export {
@@ -34,7 +35,17 @@ export {
   suite,
   type Variant,
 } from "./core/suite.js";
-export type { CodingRecord, FileChange, LlmCall, Message, ToolCall, Trace, Turn } from "./core/trace.js";
+export type {
+  CodingRecord,
+  FileChange,
+  HttpCall,
+  LlmCall,
+  Message,
+  Span,
+  ToolCall,
+  Trace,
+  Turn,
+} from "./core/trace.js";
 export type { CheckOptions, RecordOptions } from "./engine/options.js";
 export { check } from "./features/check/api.js";
 export { type ProbeAnswer, probe } from "./features/probe/api.js";

@@ -1,7 +1,7 @@
 import type { Recording } from "../core/baseline.js";
 import type { Masking } from "../core/mask.js";
 import { type LlmCall, llmCall } from "../core/trace.js";
-import type { Fault, ModelChannel, ModelRequest, ReplayReport, Send } from "../core/transport.js";
+import type { Fault, ReplayReport, Send, TrialChannel, WireRequest } from "../core/transport.js";
 import { HarnessError } from "../platform/errors.js";
 import { type Json, MAX_DEPTH } from "../platform/json.js";
 import type { ChannelOptions } from "./channel-options.js";
@@ -13,7 +13,7 @@ import { makeRecording } from "./make-recording.js";
 import { priceCalls } from "./providers/prices.js";
 import { Replay } from "./replay.js";
 import { type RecordedTool, runAndKeep, runningTool } from "./replayed-tools.js";
-import { modelCallOf, type ReadRequest, readModelRequest } from "./request.js";
+import { modelCallOf, type ReadRequest, readModelRequest, textOf } from "./request.js";
 import { refusal } from "./responses.js";
 
 const TRIAL_IS_OVER =
@@ -25,7 +25,7 @@ const NOT_REPLAYABLE =
 const TOO_DEEP = `nests past the limit of ${MAX_DEPTH} levels. Send its data as JSON text, or flatten it.`;
 
 /** A channel takes one trial's model calls through model swap, capture, replay and throttling to the provider. */
-export class Channel implements ModelChannel {
+export class Channel implements TrialChannel {
   readonly #options: ChannelOptions;
   readonly #exchanges: Exchange[] = [];
   readonly #tools: RecordedTool[];
@@ -39,7 +39,7 @@ export class Channel implements ModelChannel {
     if (options.mode !== "live") this.#replay = new Replay(options, this.#exchanges);
   }
 
-  async send(given: ModelRequest, upstream: Send): Promise<Response> {
+  async send(given: WireRequest, upstream: Send): Promise<Response> {
     const modelCall = modelCallOf(given);
     if (!modelCall) return upstream(given);
     const { recorder, model, mode, throttle } = this.#options;
@@ -64,6 +64,8 @@ export class Channel implements ModelChannel {
     const pending = throttle({ ...read.request, signal: attempt.signal }, timed);
     return attempt.observe(pending, read.request.url, read.streamed);
   }
+
+  connect(): undefined {}
 
   replayTool(name: string, args: Json, run: () => unknown): unknown {
     const tool: RecordedTool = { name, arguments: args };
@@ -107,7 +109,7 @@ export class Channel implements ModelChannel {
     for (const earlier of this.#exchanges) {
       if (earlier.attempt.ending === undefined) concurrent = true;
       else if (!earlier.attempt.failed) earlier.sent = undefined;
-      else if (earlier.sent === request.body && earlier.url === request.url) {
+      else if (earlier.sent === textOf(request) && earlier.url === request.url) {
         clearReply(earlier.call);
         earlier.attempt = new Attempt(earlier.call, provider, request.signal);
         return earlier;
@@ -117,7 +119,7 @@ export class Channel implements ModelChannel {
     const attempt = new Attempt(call, provider, request.signal);
     const toolIndex = this.#tools.indexOf(runningTool.getStore() as RecordedTool);
     const inTool = toolIndex < 0 ? undefined : toolIndex;
-    const exchange = { call, provider, url: request.url, sent: request.body, streamed, concurrent, inTool, attempt };
+    const exchange = { call, provider, url: request.url, sent: textOf(request), streamed, concurrent, inTool, attempt };
     this.#exchanges.push(exchange);
     return exchange;
   }

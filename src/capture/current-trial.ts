@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Recorder } from "../core/recorder.js";
-import type { ModelChannel } from "../core/transport.js";
+import type { Network, TrialChannel } from "../core/transport.js";
 import { processWide } from "../platform/process-wide.js";
 
 /** This is the trial on whose behalf the current code is running. */
@@ -8,7 +8,7 @@ export interface ActiveTrial {
   /** The name has the form `suite/case`. */
   readonly name: string;
   readonly recorder: Recorder;
-  readonly channel: ModelChannel;
+  readonly channel: TrialChannel;
   /** This is aborted once the trial is stopped or over, so that a runaway agent spends no more. */
   readonly signal: AbortSignal;
   log(text: string): void;
@@ -20,12 +20,14 @@ export interface ActiveTrial {
   crash(error: unknown): boolean;
 }
 
-/** A scope covers user code other than the agent, such as a grader or a hook. Its model calls are not captured. */
+/** A scope covers user code other than the agent, such as a grader or a hook. */
 export interface Scope {
   /** The scope's time limit goes by this name. */
   readonly name: string;
   /** Receives what the code prints, if that belongs to a trial. */
   log?(text: string): void;
+  /** Its requests go this way. They are recorded and replayed, and are no part of a trace. */
+  readonly network?: Network;
 }
 
 /** Tells whose code is running. Trials and scopes share one storage, since each storage slows every promise. */
@@ -34,4 +36,20 @@ export const trialContext: AsyncLocalStorage<ActiveTrial | Scope> = processWide(
 export function currentTrial(): ActiveTrial | undefined {
   const owner = trialContext.getStore();
   return owner && "recorder" in owner ? owner : undefined;
+}
+
+/** Each run that is under way adds the network for code whose owner is unknown, and takes it out when it ends. */
+export const strayNetworks: Network[] = processWide("stray networks", () => []);
+
+/** Returns the way out for the code that is running. There is none outside a run, or for our own requests. */
+export function currentNetwork(): Network | undefined {
+  const owner = trialContext.getStore();
+  if (!owner) return strayNetworks.at(-1);
+  return "recorder" in owner ? owner.channel : owner.network;
+}
+
+/** Runs work of our own, such as a judge's call or a git command, which no hook may capture or refuse. */
+export function withoutCapture<Result>(work: () => Result): Result {
+  const owner = trialContext.getStore();
+  return trialContext.run({ name: owner?.name ?? "", log: owner?.log?.bind(owner) }, work);
 }

@@ -1,4 +1,4 @@
-import type { ModelRequest, Send } from "../core/transport.js";
+import type { Send, WireRequest } from "../core/transport.js";
 import { processWide } from "../platform/process-wide.js";
 import { type ActiveTrial, currentTrial } from "./current-trial.js";
 import { formatAt, isUnreadModelCall } from "./providers/table.js";
@@ -54,7 +54,7 @@ async function sendThrough(trial: ActiveTrial | undefined, target: Target, init?
 async function readRequest(
   target: Target,
   init: RequestInit | undefined,
-): Promise<{ request: ModelRequest; sent: string | ArrayBuffer }> {
+): Promise<{ request: WireRequest; sent: string | ArrayBuffer }> {
   // We keep the original signal, since that of a copied Request stops following it once the copy is collected.
   const signal = init?.signal ?? (target instanceof Request ? target.signal : undefined);
   if (typeof init?.body === "string" && !(target instanceof Request)) {

@@ -1,7 +1,8 @@
 import type { Mask } from "../core/mask.js";
 import { isObject, type Json } from "../platform/json.js";
+import { escapeRegExp } from "../platform/text.js";
 import { splitPath } from "../redact/field-paths.js";
-import { DEFAULT_REPLACEMENT, escapeRegExp } from "../redact/masks.js";
+import { DEFAULT_REPLACEMENT } from "../redact/masks.js";
 import { SECRET_REPLACEMENT } from "../redact/secrets.js";
 
 /** This matches lookarounds. They are dropped, since a masked value is also removed where it has no such context. */

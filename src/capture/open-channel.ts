@@ -1,5 +1,5 @@
 // A run in which no agent calls a model loads neither capture nor the providers.
-import type { ModelChannel } from "../core/transport.js";
+import type { TrialChannel } from "../core/transport.js";
 import type { Channel } from "./channel.js";
 import type { ChannelOptions } from "./channel-options.js";
 import { type RecordedTool, runAndKeep } from "./replayed-tools.js";
@@ -12,7 +12,7 @@ export async function loadCapture(): Promise<typeof Channel> {
   return loaded;
 }
 
-export function openChannel(options: ChannelOptions): ModelChannel {
+export function openChannel(options: ChannelOptions): TrialChannel {
   if (!loaded && options.mode !== "live") throw new Error("replay began before loadCapture()");
   const tools: RecordedTool[] = [];
   if (loaded) return new loaded(options, tools);
@@ -21,6 +21,7 @@ export function openChannel(options: ChannelOptions): ModelChannel {
   const opened = loadCapture().then((Loaded) => (channel = new Loaded(options, tools)));
   return {
     send: async (request, upstream) => (await opened).send(request, upstream),
+    connect: () => undefined,
     replayTool: (name, args, run) => runAndKeep({ name, arguments: args }, run, tools),
     isReplaying: () => false,
     settle: async () => (await opened).settle(),

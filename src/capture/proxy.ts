@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
-import type { ModelChannel } from "../core/transport.js";
+import type { TrialChannel } from "../core/transport.js";
 import { HarnessError, isHarnessError } from "../platform/errors.js";
 import { isHttpUrl } from "../platform/text.js";
 import { basicAuthorization } from "./credentials.js";
@@ -30,7 +30,7 @@ const HOP_BY_HOP =
  * Sends a child's model calls through one trial's channel. It listens on loopback, under a path that only the child
  * knows, and forwards only to the upstreams that `env` names. Call it inside the trial, so that a miss can end it.
  */
-export async function startProxy(channel: ModelChannel, env: Environment): Promise<ModelProxy> {
+export async function startProxy(channel: TrialChannel, env: Environment): Promise<ModelProxy> {
   const token = randomBytes(12).toString("hex");
   const named = Object.entries(upstreamsOf(env)).map(([name, value]) => [name, checkUpstream(value, name)] as const);
   const upstreams: URL[] = [];
@@ -96,7 +96,7 @@ async function acceptHttp2(server: Server, handle: (incoming: never, outgoing: n
 }
 
 async function forward(
-  channel: ModelChannel,
+  channel: TrialChannel,
   upstream: URL,
   rest: string,
   incoming: IncomingMessage,

@@ -2,7 +2,15 @@ import * as v from "valibot";
 import { normalizeMessage, normalizeRequestedCall } from "../core/messages.js";
 import type { LlmCallInput, Recorder, ToolCallInput } from "../core/recorder.js";
 import { toolCallsCarriedBy } from "../core/tool-calls.js";
-import { type CodingRecord, type LlmCall, llmCall, type Message, type ToolCall, toolCall } from "../core/trace.js";
+import {
+  type CodingRecord,
+  type HttpCall,
+  type LlmCall,
+  llmCall,
+  type Message,
+  type ToolCall,
+  toolCall,
+} from "../core/trace.js";
 import { HarnessError } from "../platform/errors.js";
 import { asText, isObject, type Json, type JsonObject, jsonEqual, toJsonValue } from "../platform/json.js";
 import { AMOUNT, validate } from "../platform/schema.js";
@@ -31,6 +39,7 @@ export class TrialRecorder implements Recorder {
   readonly #fromWire = new Set<LlmCall>();
   readonly #recordedTwice = new Set<LlmCall | ToolCall>();
   readonly #ran: { call: ToolCall; instrumented: boolean }[] = [];
+  readonly #requests: HttpCall[] = [];
 
   recordLlmCall(given: LlmCallInput): void {
     if (typeof given?.model !== "string") throw new HarnessError('recordLlmCall needs a model: { model: "gpt-4o" }');
@@ -82,6 +91,21 @@ export class TrialRecorder implements Recorder {
 
   startToolCall(name: string, args: Json): ToolCall {
     return this.#addRan(toolCall({ name, arguments: args }), true);
+  }
+
+  startHttpCall(request: Pick<HttpCall, "method" | "url" | "body">): HttpCall {
+    const call: HttpCall = { ...request, status: null, latency_ms: 0 };
+    if (this.llmCalls.length > 0) call.llm_call = this.llmCalls.length - 1;
+    this.#requests.push(call);
+    return call;
+  }
+
+  runningTools(): string[] {
+    return this.llmCalls.at(-1)?.tool_calls.map(({ name }) => name) ?? [];
+  }
+
+  httpCalls(): HttpCall[] {
+    return this.#requests.map((call) => ({ ...call }));
   }
 
   toolCalls(): ToolCall[] {

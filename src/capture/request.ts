@@ -1,5 +1,5 @@
 import type { Message } from "../core/trace.js";
-import type { ModelRequest } from "../core/transport.js";
+import type { WireRequest } from "../core/transport.js";
 import { isObject, type Json, type JsonObject, MAX_DEPTH, tryParseJson } from "../platform/json.js";
 import { providerFor } from "./providers/formats.js";
 import type { ParsedRequest, Provider } from "./providers/provider.js";
@@ -10,16 +10,22 @@ type Readable = { kind: "readable"; url: URL; provider: Provider; body: JsonObje
 /** An `unread` call, such as one for embeddings or with a compressed body, can be neither captured nor replayed. */
 type ModelCall = Readable | { kind: "unread" | "too deep"; url: URL };
 
+export function textOf({ body }: WireRequest): string {
+  return typeof body === "string" ? body : Buffer.from(body).toString();
+}
+
 /** Returns undefined for other traffic. Other services have paths such as `/messages` too, so the body decides. */
-export function modelCallOf(request: ModelRequest): ModelCall | undefined {
+export function modelCallOf(request: WireRequest): ModelCall | undefined {
   if (request.method !== "POST") return undefined;
   const url = new URL(request.url);
   const provider = providerFor(url);
-  const body = provider && tryParseJson(request.body);
+  const body = provider && tryParseJson(textOf(request));
   if (isObject(body) && provider?.accepts(body)) {
     return nestsPast(MAX_DEPTH, body) ? { kind: "too deep", url } : { kind: "readable", url, provider, body };
   }
-  const isUnread = provider ? request.headers.has("content-encoding") : isUnreadModelCall(url, request.body);
+  const isUnread = provider
+    ? request.headers.has("content-encoding")
+    : isUnreadModelCall(url) && isUnreadModelCall(url, textOf(request));
   return isUnread ? { kind: "unread", url } : undefined;
 }
 
@@ -31,14 +37,14 @@ function nestsPast(levels: number, value: Json): boolean {
 
 export interface ReadRequest {
   provider: Provider;
-  request: ModelRequest;
+  request: WireRequest;
   parsed: ParsedRequest;
   streamed: boolean;
 }
 
 /** Reads a request, after putting `model` in it. */
 export function readModelRequest(
-  given: ModelRequest,
+  given: WireRequest,
   { provider, url, body }: Readable,
   model: string | undefined,
 ): ReadRequest {

@@ -1,4 +1,4 @@
-import { type CaseName, FORMAT_VERSION, fullName } from "../core/baseline.js";
+import { type CaseName, fullName } from "../core/baseline.js";
 import { isReplay, type Run, trialStatus } from "../core/run.js";
 import { roundUsd, sumKnown } from "../core/trace.js";
 import { formatDuration, formatUsd } from "../platform/text.js";
@@ -51,7 +51,7 @@ export function summarizeMetrics(run: Run): MetricsSummary {
       },
     ];
   });
-  return { format_version: FORMAT_VERSION, commit: run.commit, cases };
+  return { format_version: 1, commit: run.commit, cases };
 }
 
 /** A line for each figure that got worse by more than 10%. */

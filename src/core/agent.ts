@@ -1,6 +1,6 @@
 import type { Json } from "../platform/json.js";
 import type { Recorder, TraceWriter } from "./recorder.js";
-import type { ModelChannel } from "./transport.js";
+import type { TrialChannel } from "./transport.js";
 
 /** An earlier exchange of a conversation. */
 export interface PastTurn {
@@ -88,7 +88,7 @@ export interface TrialContext {
   readonly options: WorkspaceOptions;
   readonly settings: AgentSettings;
   /** Where a proxy sends the agent's HTTP requests. */
-  readonly channel: ModelChannel;
+  readonly channel: TrialChannel;
   /** Keeps text with the case, to be shown when it fails. */
   log(text: string): void;
   /** Says something once in the run's summary, such as which sandbox was used. */

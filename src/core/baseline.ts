@@ -4,7 +4,7 @@ import { AMOUNT, BOOLEAN, JSON_VALUE, listOf, oneOf, STRINGS, TEXT, wholeNumber 
 import type { CodingRecord, Trace } from "./trace.js";
 
 /** The version that this release writes into baselines, recordings and runs, and the newest that it reads. */
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 /** The most trials of one case. */
 export const MAX_TRIALS = 1000;

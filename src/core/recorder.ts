@@ -1,5 +1,5 @@
 import type { Json } from "../platform/json.js";
-import type { CodingRecord, LlmCall, ToolCall } from "./trace.js";
+import type { CodingRecord, HttpCall, LlmCall, ToolCall } from "./trace.js";
 
 /** A model call given by hand. Messages may be in OpenAI's own shape. */
 export type LlmCallInput = Partial<Omit<LlmCall, "input_messages" | "tool_calls" | "tools">> & {
@@ -34,6 +34,12 @@ export interface Recorder extends TraceWriter {
   startModelCall(request: Partial<LlmCall> & { model: string }): LlmCall;
   /** Adds a tool call as it starts, which fixes its order. The caller completes the returned object. */
   startToolCall(name: string, args: Json): ToolCall;
+  /** Adds an outside request as it goes out. The caller completes the returned object. */
+  startHttpCall(request: Pick<HttpCall, "method" | "url" | "body">): HttpCall;
+  /** Names the tool on whose behalf the current code runs, or all the tools that it may be. */
+  runningTools(): string[];
+  /** The outside requests so far, each under the tool that made it. */
+  httpCalls(): HttpCall[];
   /** The tool calls so far: those that models asked for, in their order, merged with those seen running. */
   toolCalls(): ToolCall[];
 }

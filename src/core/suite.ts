@@ -1,6 +1,7 @@
 import type { AgentAdapter, AgentFunction, PastTurn, WorkspaceOptions } from "./agent.js";
 import type { Assertion, Judging } from "./grader.js";
 import type { Mask } from "./mask.js";
+import type { NetworkOptions, RequestPattern } from "./network.js";
 
 /** Options of a case. On a suite they hold for all its cases; `expect` and `tags` add up. */
 export interface CaseOptions extends WorkspaceOptions {
@@ -14,6 +15,8 @@ export interface CaseOptions extends WorkspaceOptions {
   minPassRate?: number;
   /** A case that fails just as its baseline did doesn't fail `check`. */
   allowKnownFailures?: boolean;
+  /** The case means to test how the agent copes when a tool's service is down, so that is no error. */
+  allowOutage?: boolean;
 }
 
 export interface Case<Input = unknown> extends CaseOptions {
@@ -51,6 +54,9 @@ export interface SuiteDefinition<Input = unknown> extends CaseOptions {
   concurrency?: number;
   /** `false` saves no recordings, so the suite can't be replayed. */
   replay?: boolean;
+  /** These tools, by name, and these requests change nothing, so `--replay-or-live` may send new ones. */
+  reads?: readonly RequestPattern[];
+  network?: NetworkOptions;
   variants?: readonly Variant<NoInfer<Input>>[];
   beforeAll?: () => unknown;
   afterAll?: () => unknown;

@@ -7,6 +7,16 @@ export const UNKNOWN_MODEL = "unknown";
 const FLAG = v.optional(v.literal(true, "true"));
 const AMOUNT_OR_UNKNOWN = v.pipe(v.nullable(AMOUNT), v.description("Null is unknown, which is not 0."));
 
+/** These fields place a step in the trace's tree. A step's id is its list and index, such as `tool_calls.0`. */
+const PLACE = {
+  /** The id of the step under which this one happened. */
+  parent: v.optional(TEXT),
+  /** The name of the agent that made the step, where a trial has several. */
+  agent: v.optional(TEXT),
+  /** When it began, counted from the start of the trial. */
+  start_ms: v.optional(AMOUNT),
+};
+
 const REQUESTED_TOOL_CALL = v.object({
   id: v.nullable(TEXT),
   name: TEXT,
@@ -61,6 +71,7 @@ export const LLM_CALL = v.object({
   /** The cost comes from a price list, so it can be worked out again under a newer one. */
   cost_estimated: FLAG,
   error: v.optional(TEXT),
+  ...PLACE,
 });
 /** A call to a model. A count or cost of `null` is unknown, which is not 0. */
 export type LlmCall = v.InferOutput<typeof LLM_CALL>;
@@ -76,11 +87,47 @@ export const TOOL_CALL = v.object({
   llm_call: v.optional(wholeNumber(0)),
   /** What a coding agent's tool does, whatever that agent names it. */
   kind: v.optional(oneOf(["shell", "read", "write", "edit"])),
+  ...PLACE,
 });
 export type ToolCall = v.InferOutput<typeof TOOL_CALL>;
 
+export const HTTP_CALL = v.object({
+  /** It is `CONNECT` for traffic that could not be read. */
+  method: TEXT,
+  /** Escapes are decoded, and credentials and a loopback address's port are left out. */
+  url: TEXT,
+  /** JSON and forms are parsed. Files are `{ type, sha256, bytes }`, and vectors `{ type, dimensions }`. */
+  body: JSON_VALUE,
+  /** It is null if no response came. Response bodies are in the recording alone. */
+  status: v.nullable(wholeNumber(0)),
+  latency_ms: AMOUNT,
+  /** Why no response came. */
+  error: v.optional(TEXT),
+  /** The request only reads. Any other request counts as a write. */
+  read: FLAG,
+  /** Cases share this request, such as a cached login. Any of them may make it, so it is never compared. */
+  shared: FLAG,
+  /** This is a connection whose traffic could not be read, so anything may have been sent over it. */
+  unreadable: FLAG,
+  /** The index of the last model call before it. */
+  llm_call: v.optional(wholeNumber(0)),
+  ...PLACE,
+});
+/** A request to anything but a model. Retries and polls count once. */
+export type HttpCall = v.InferOutput<typeof HTTP_CALL>;
+
+export const SPAN = v.object({ name: TEXT, latency_ms: AMOUNT, error: v.optional(TEXT), ...PLACE });
+/** A named part of a trial, such as a subagent or a graph's node, that other steps happen under. */
+export type Span = v.InferOutput<typeof SPAN>;
+
 export const TURN = v.pipe(
-  v.object({ input: JSON_VALUE, output: JSON_VALUE, llm_calls: wholeNumber(0), tool_calls: wholeNumber(0) }),
+  v.object({
+    input: JSON_VALUE,
+    output: JSON_VALUE,
+    llm_calls: wholeNumber(0),
+    tool_calls: wholeNumber(0),
+    http_calls: v.optional(wholeNumber(0)),
+  }),
   v.description("One exchange of a conversation, with the number of calls that the trace held when it ended."),
 );
 export type Turn = v.InferOutput<typeof TURN>;
@@ -116,6 +163,8 @@ export const TRACE = v.object({
   output: JSON_VALUE,
   llm_calls: listOf(LLM_CALL),
   tool_calls: listOf(TOOL_CALL),
+  http_calls: v.optional(v.pipe(listOf(HTTP_CALL), v.description("Without this list the requests are unknown."))),
+  spans: v.optional(listOf(SPAN)),
   total_cost_usd: AMOUNT_OR_UNKNOWN,
   total_latency_ms: AMOUNT,
   total_prompt_tokens: AMOUNT_OR_UNKNOWN,
@@ -243,6 +292,8 @@ export function buildTrace(fields: Partial<Trace> & Pick<Trace, "suite_name" | "
     output: fields.output ?? null,
     llm_calls,
     tool_calls,
+    ...(fields.http_calls && { http_calls: fields.http_calls }),
+    ...(fields.spans?.length && { spans: fields.spans }),
     total_cost_usd: cost === undefined ? summed.total_cost_usd : cost,
     total_latency_ms: fields.total_latency_ms ?? summedLatency({ llm_calls, tool_calls }),
     total_prompt_tokens: prompt === undefined ? summed.total_prompt_tokens : prompt,

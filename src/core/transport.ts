@@ -2,19 +2,19 @@ import type { Json } from "../platform/json.js";
 import type { Recording } from "./baseline.js";
 import type { Masking } from "./mask.js";
 
-/** An HTTP request that may be a model call, with its body read. */
-export interface ModelRequest {
+/** An HTTP request of the user's code, with its body read. A request with no body has empty text. */
+export interface WireRequest {
   url: string;
   method: string;
   headers: Headers;
-  body: string;
+  body: string | Uint8Array;
   signal: AbortSignal | undefined;
 }
 
-export type Send = (request: ModelRequest) => Promise<Response>;
+export type Send = (request: WireRequest) => Promise<Response>;
 
 /** One link of the chain between an agent and its model: model swap, capture, replay, throttling. */
-export type TransportStep = (request: ModelRequest, next: Send) => Promise<Response>;
+export type TransportStep = (request: WireRequest, next: Send) => Promise<Response>;
 
 /** `replay` never calls a model. `replay-or-live` does, from the first request that the recording lacks. */
 export type ReplayMode = "live" | "replay" | "replay-or-live";
@@ -25,8 +25,8 @@ export type ReplayReport = {
   live_calls: number;
   /** What the replayed calls had cost when they were recorded. */
   saved_usd: number | null;
-  /** Under `replay`, the first request that the recording could not answer. It fails the case. */
-  miss?: { summary: string; recorded: string; requested: string };
+  /** The first request that the recording could not answer, or a write that was `held` back. It fails the case. */
+  miss?: { summary: string; recorded: string; requested: string; held?: true };
 };
 
 /** A failure of agentprdiff or of a service, not of the agent. The trial is therefore never scored. */
@@ -38,10 +38,31 @@ export type Fault = {
   code?: "over_run_budget";
 };
 
-/** The connection through which one trial calls its models. */
-export interface ModelChannel {
-  /** Sends a request down the chain, whose last link is `upstream`. Other requests than model calls pass untouched. */
-  send(request: ModelRequest, upstream: Send): Promise<Response>;
+/** A connection whose traffic we can't read. */
+export interface Connection {
+  /** Its scheme says what is known of the protocol: `tcp`, `tls`, `udp`, `unix`, `ws`, `wss` or `h2`. */
+  url: string;
+}
+
+/** What a caller knows of a request that its method and address don't tell. */
+export interface RequestTraits {
+  isRead?: boolean;
+  /** It is recorded for the suite, and may be answered any number of times. */
+  isShared?: boolean;
+  /** It is recorded and replayed, but the trace shows it in another way, as it does an MCP call. */
+  isHidden?: boolean;
+}
+
+/** The way out for the user's code. It captures, replays, holds back or sends each request. */
+export interface Network {
+  /** Sends a request down the chain, whose last link is `upstream`. */
+  send(request: WireRequest, upstream: Send, traits?: RequestTraits): Promise<Response>;
+  /** Call this before the first unreadable byte is sent. It returns an error if nothing may be sent. */
+  connect(connection: Connection): Error | undefined;
+}
+
+/** One trial's way to its models and services. */
+export interface TrialChannel extends Network {
   /** Runs an instrumented tool that asked for replay, or answers it from the recording. */
   replayTool(name: string, args: Json, run: () => unknown): unknown;
   /** Whether every answer so far came from the recording. */

@@ -5,6 +5,7 @@ import type { Trace } from "../core/trace.js";
 import { HarnessError, messageOf } from "../platform/errors.js";
 import type { Json } from "../platform/json.js";
 import { optionsOf, TEXT, validate, within } from "../platform/schema.js";
+import { escapeRegExp } from "../platform/text.js";
 import { CALL_FIELDS, editTraceField, isFreeForm, splitPath, TRACE_FIELDS } from "./field-paths.js";
 import { ANY_VENDOR_KEY, MIN_SECRET_LENGTH, SECRET_REPLACEMENT, VENDOR_KEY } from "./secrets.js";
 import { CONTAINERS, leavesOf, mapContent, mapLeaves, mapText, NUMERIC_FIELD, someLongText } from "./trace-content.js";
@@ -16,10 +17,6 @@ const SHORT_VALUE_LENGTH = 4;
 
 /** Fields that must stay objects or lists, so that a mask takes the values inside them. */
 const STRUCTURED_FIELDS = new Set(["metadata", "parameters", "tools", "provider_tools", "skills_used"]);
-
-export function escapeRegExp(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-}
 
 function compile(pattern: string | RegExp): RegExp {
   if (typeof pattern === "string") return new RegExp(pattern, "g");

@@ -12,7 +12,7 @@ import {
 } from "../core/baseline.js";
 import { TRACE, type Trace } from "../core/trace.js";
 import type { Json, JsonObject } from "../platform/json.js";
-import { listOf, nullishEntries, STRINGS, TEXT } from "../platform/schema.js";
+import { listOf, nullishEntries, STRINGS, TEXT, wholeNumber } from "../platform/schema.js";
 import { expandCalls } from "./abridge.js";
 import { convertBaseline } from "./old-formats.js";
 import { parseStored, validateStored } from "./stored-json.js";
@@ -20,7 +20,7 @@ import { decodeTrace, encodeTrace } from "./trace-format.js";
 
 /** The fields that a baseline file has besides those of its trace. */
 export const BASELINE_FIELDS = {
-  format_version: v.literal(FORMAT_VERSION, String(FORMAT_VERSION)),
+  format_version: wholeNumber(1, FORMAT_VERSION),
   imported_from: TEXT,
   allowances: STRINGS,
   reason: v.pipe(TEXT, v.description("From --reason.")),
@@ -35,7 +35,7 @@ const ADVICE = "Restore the file from git, or replace it with 'agentprdiff recor
 
 export function encodeBaseline(baseline: Baseline): JsonObject {
   const stored = encodeTrace(baseline.trace);
-  if (baseline.format_version !== null) stored.format_version = FORMAT_VERSION;
+  if (baseline.format_version !== null) stored.format_version = baseline.format_version;
   if (baseline.imported_from !== undefined) stored.imported_from = baseline.imported_from;
   if (baseline.reason !== undefined) stored.reason = baseline.reason;
   stored.verdicts = baseline.verdicts;

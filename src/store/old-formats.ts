@@ -5,8 +5,11 @@ import { normalizeRequestedCall, parsedRequestedCall, type ReadCall } from "../c
 import type { LlmCall, Trace } from "../core/trace.js";
 import { type Json, type JsonObject, jsonEqual } from "../platform/json.js";
 
-/** The Python tool's files have no version. */
-export const READABLE_VERSIONS: readonly (Json | undefined)[] = [undefined, FORMAT_VERSION];
+/**
+ * The Python tool's files have no version. Version 2 only added fields, and each means "unknown" where it is missing, so
+ * a file of version 1 needs no conversion.
+ */
+export const READABLE_VERSIONS: readonly (Json | undefined)[] = [undefined, 1, FORMAT_VERSION];
 
 /** The Python tool may hold a call's arguments as JSON text. Ours are parsed, so a string among them is a string. */
 export function requestedCallReader(stored: JsonObject): ReadCall {

@@ -1,12 +1,15 @@
 import * as v from "valibot";
 import { MAX_TRIALS } from "../core/baseline.js";
+import { REQUEST_PATTERN } from "../core/network.js";
 import type { Case, CaseOptions, SimulatedUser, Suite } from "../core/suite.js";
 import { HarnessError } from "../platform/errors.js";
 import {
   BOOLEAN,
   expecting,
+  listOf,
   NOT_BLANK,
   numberFrom,
+  OBJECT,
   OBJECTS,
   optionsOf,
   POSITIVE,
@@ -24,6 +27,13 @@ const ASSERTIONS = v.array(v.union([FUNCTION, v.object({ grade: FUNCTION })]));
 const AGENT = v.union([FUNCTION, v.object({ open: FUNCTION })], "a function, or an adapter such as command([…])");
 const TURNS = v.pipe(v.array(v.strictObject({ input: v.unknown(), expect: v.optional(ASSERTIONS) })), v.nonEmpty());
 const VARIANTS = v.array(v.object({ name: NOT_BLANK, agent: v.optional(AGENT) }));
+const PATTERNS = listOf(REQUEST_PATTERN, "a list of patterns, such as ['POST search.example.com/query']");
+const STUB = v.union(
+  [FUNCTION, optionsOf({ status: wholeNumber(200, 599), headers: OBJECT, body: v.unknown() })],
+  "{ status, headers, body }, or a function that returns it",
+);
+const STUB_PATTERN = v.custom<string>((key) => v.is(REQUEST_PATTERN, key), "a pattern such as 'POST /emails'");
+const STUBS = v.record(STUB_PATTERN, STUB, "an object such as { 'POST /emails': { status: 202, body: {} } }");
 const GIT_REF = v.strictObject({ ref: TEXT, repo: v.nullish(TEXT) });
 
 const OPTIONS: Record<keyof CaseOptions, v.GenericSchema> = {
@@ -34,6 +44,7 @@ const OPTIONS: Record<keyof CaseOptions, v.GenericSchema> = {
   maxFailures: wholeNumber(0),
   minPassRate: numberFrom(Number.MIN_VALUE, 1, "a share above 0, up to 1"),
   allowKnownFailures: BOOLEAN,
+  allowOutage: BOOLEAN,
   workspace: expecting("a folder, or { ref: 'a git ref' }", v.union([TEXT, GIT_REF])),
   setup: v.string("a shell command"),
   skillsFrom: STRINGS,
@@ -56,6 +67,8 @@ const SUITE = optionsOf(
     ignore: STRINGS,
     concurrency: wholeNumber(1),
     replay: BOOLEAN,
+    reads: PATTERNS,
+    network: optionsOf({ passThrough: PATTERNS, stubs: STUBS }),
     variants: expecting("a list of { name, agent } or { name, model }", VARIANTS),
     ...v.entriesFromList(["beforeAll", "afterAll", "beforeEach", "afterEach"], FUNCTION),
     ...OPTIONS,

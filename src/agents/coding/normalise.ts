@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Json } from "../../platform/json.js";
-import { escapeRegExp } from "../../redact/masks.js";
+import { escapeRegExp } from "../../platform/text.js";
 import { mapText } from "../../redact/trace-content.js";
 import { CONTAINER_FOLDERS, type Folders } from "../sandbox/sandbox.js";
 import type { Scratch } from "../sandbox/scratch.js";

@@ -9,7 +9,7 @@ import type { Grade } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
 import type { Trial } from "../../core/run.js";
 import { buildTrace, summedLatency, type Trace, type Turn } from "../../core/trace.js";
-import type { Fault, ModelChannel, ReplayMode, TransportStep } from "../../core/transport.js";
+import type { Fault, ReplayMode, TransportStep, TrialChannel } from "../../core/transport.js";
 import { describeError, HarnessError, isHarnessError, messageOf } from "../../platform/errors.js";
 import { type JsonObject, toJsonValue } from "../../platform/json.js";
 import { maskTrace } from "../../redact/masks.js";
@@ -69,7 +69,7 @@ export class RunningTrial implements ActiveTrial {
   readonly #beforeModelCall: TrialOptions["beforeModelCall"];
   #credentials: readonly string[] = [];
   readonly #agentAbort = new LazyAbort();
-  #channel: ModelChannel | undefined;
+  #channel: TrialChannel | undefined;
   readonly #ledger: JudgeLedger;
   readonly #log = new TrialLog();
   readonly #scope: Scope;
@@ -100,7 +100,7 @@ export class RunningTrial implements ActiveTrial {
     return this.#agentAbort.signal;
   }
 
-  get channel(): ModelChannel {
+  get channel(): TrialChannel {
     const { planned, mode } = this;
     this.#channel ??= openChannel({
       recorder: this.recorder,

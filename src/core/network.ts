@@ -1,0 +1,63 @@
+import * as v from "valibot";
+import type { Json } from "../platform/json.js";
+import { escapeRegExp } from "../platform/text.js";
+import type { HttpCall } from "./trace.js";
+
+/**
+ * Picks out requests. Text is `[METHOD ][scheme://][host[:port]][/path][?query]`, in which `*` is any text and a part
+ * that is left out matches anything. A regular expression is tested on `METHOD url`.
+ */
+export type RequestPattern = string | RegExp;
+
+/** A `body` that is no string is sent as JSON. The status is 200 by default. */
+export interface StubResponse {
+  status?: number;
+  headers?: Readonly<Record<string, string>>;
+  body?: Json;
+}
+
+export type Stub = StubResponse | ((request: Pick<HttpCall, "method" | "url" | "body">) => StubResponse);
+
+export interface NetworkOptions {
+  /** These addresses stay real under replay. */
+  passThrough?: readonly RequestPattern[];
+  /** Under `--replay-or-live`, these answer the requests that the recording lacks. Each key is a pattern. */
+  stubs?: Readonly<Record<string, Stub>>;
+}
+
+const PARTS = /^(?:([A-Za-z]+|\*)\s+)?(?:([a-z\d*]+):\/\/)?(\[[^\]]*\]|[^/:?\s]*)(?::(\d+|\*))?(\/[^?]*)?(\?.*)?$/is;
+const DEFAULT_PORTS: Record<string, string> = { http: "80", ws: "80", https: "443", wss: "443" };
+const LOOPBACK = /^(?:localhost|.+\.localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[?::1?\]?)$/i;
+
+export const REQUEST_PATTERN = v.custom<RequestPattern>(
+  (value) => (typeof value === "string" ? value.trim() !== "" && PARTS.test(value.trim()) : isRegExp(value)),
+  "a pattern such as 'POST api.example.com/refunds/*', or a regular expression",
+);
+
+/** A suite may run in another realm, as it does under Jest, where `instanceof` fails. */
+function isRegExp(value: unknown): value is RegExp {
+  return Object.prototype.toString.call(value) === "[object RegExp]";
+}
+
+export function isLoopback(hostname: string): boolean {
+  return LOOPBACK.test(hostname);
+}
+
+/** A trace leaves out the port of a loopback address, and such an address fits any port. */
+export function matchesRequest(pattern: RequestPattern, { method, url }: { method: string; url: string }): boolean {
+  if (typeof pattern !== "string") return `${method} ${url}`.search(pattern) >= 0;
+  const [, verb, scheme, host, port, path, query] = PARTS.exec(pattern.trim()) ?? [];
+  const [, , ownScheme = "", ownHost = "", ownPort, ownPath = "/", ownQuery = ""] = PARTS.exec(url) ?? [];
+  const fits = (glob: string | undefined, text: string, flags = "is"): boolean =>
+    !glob || new RegExp(`^${glob.split("*").map(escapeRegExp).join(".*")}$`, flags).test(text);
+  const bare = (text: string): string => text.replace(/(?<=.)\/$/, "");
+  const isLocal = isLoopback(ownHost);
+  return (
+    fits(verb, method) &&
+    fits(scheme, ownScheme) &&
+    (fits(host, ownHost) || (isLocal && isLoopback(host ?? ""))) &&
+    ((isLocal && ownPort === undefined) || fits(port, ownPort ?? DEFAULT_PORTS[ownScheme] ?? "")) &&
+    fits(path && bare(path), bare(ownPath), "s") &&
+    fits(query, ownQuery, "s")
+  );
+}
