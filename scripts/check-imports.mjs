@@ -29,7 +29,7 @@ const PURE = ["core", "stats", "redact", "compare"];
 const INPUT_OUTPUT = /^node:(fs|child_process|net|https?)\b/;
 const ONLY_IN = {
   "simple-git": /^platform\/git\//,
-  "node:child_process": /^platform\/process\//,
+  "node:child_process": /^(platform\/process|capture\/(children|mcp))\//,
   clipanion: /^(cli\/|features\/.*command\.ts$)/,
   "cli-table3": /^report\/terminal\//,
   kleur: /^report\/terminal\//,

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { ENDING_SIGNALS } from "../limits.js";
 import { processWide } from "../process-wide.js";
+import { startOwnChild } from "./own-children.js";
 
 const watch = processWide("exit-cleanups", () => {
   const cleanups = new Set<() => void>();
@@ -54,7 +55,7 @@ export function onProcessExit(cleanup: () => void, ifKilled?: readonly string[])
 /** Starts a shell that runs the command when this process dies and so closes its stdin. The result stops it. */
 function runAfterKill(argv: readonly string[]): () => void {
   const script = ["-c", 'read -r _; exec "$@"', "sh", ...argv];
-  const shell = spawn("/bin/sh", script, { stdio: ["pipe", "ignore", "ignore"], detached: true });
+  const shell = startOwnChild(() => spawn("/bin/sh", script, { stdio: ["pipe", "ignore", "ignore"], detached: true }));
   // If the shell can't start, only the ordinary cleanup runs.
   shell.on("error", () => {}).unref();
   return () => void shell.kill("SIGKILL");

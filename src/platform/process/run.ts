@@ -6,6 +6,7 @@ import { codeOf, HarnessError, messageOf } from "../errors.js";
 import { LONGEST_TIMER_MS } from "../limits.js";
 import { type Environment, findExecutable, type Launch, windowsLaunch } from "./executable.js";
 import { onProcessExit } from "./on-exit.js";
+import { startOwnChild } from "./own-children.js";
 import { ProcessTree, TREE_VARIABLE } from "./tree.js";
 
 export { shellCommand } from "./executable.js";
@@ -102,7 +103,9 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
 /** Cleanups use this while the process exits, when nothing can be awaited. */
 export function runProcessSync(argv: readonly string[], env: Environment, timeoutMs: number): void {
   const { file, args, verbatim } = launchOf(argv, { env });
-  spawnSync(file, args, { env, stdio: "ignore", timeout: timeoutMs, windowsVerbatimArguments: verbatim });
+  startOwnChild(() =>
+    spawnSync(file, args, { env, stdio: "ignore", timeout: timeoutMs, windowsVerbatimArguments: verbatim }),
+  );
 }
 
 function launchOf([name = "", ...args]: readonly string[], { env, cwd }: ProcessOptions): Launch {
@@ -114,15 +117,17 @@ async function start(argv: readonly string[], options: ProcessOptions, mark: str
   const { file, args, verbatim } = launchOf(argv, options);
   const output = options.inherit ? "inherit" : "pipe";
   try {
-    const child = spawn(file, args, {
-      cwd: options.cwd,
-      env: { ...(options.env ?? process.env), [TREE_VARIABLE]: mark },
-      stdio: [options.input === undefined ? "ignore" : "pipe", output, output],
-      // In a session of its own, a child can't prompt on our terminal, and its group can be ended at once.
-      detached: process.platform !== "win32" && !options.inherit,
-      windowsHide: true,
-      windowsVerbatimArguments: verbatim,
-    });
+    const child = startOwnChild(() =>
+      spawn(file, args, {
+        cwd: options.cwd,
+        env: { ...(options.env ?? process.env), [TREE_VARIABLE]: mark },
+        stdio: [options.input === undefined ? "ignore" : "pipe", output, output],
+        // In a session of its own, a child can't prompt on our terminal, and its group can be ended at once.
+        detached: process.platform !== "win32" && !options.inherit,
+        windowsHide: true,
+        windowsVerbatimArguments: verbatim,
+      }),
+    );
     if (child.pid !== undefined) return child;
     throw await new Promise((resolve) => child.once("error", resolve));
   } catch (error) {

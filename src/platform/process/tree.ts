@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import { startOwnChild } from "./own-children.js";
 
 /** Every descendant inherits this variable, so on Linux we can find one whose parents have ended. */
 export const TREE_VARIABLE = "AGENTPRDIFF_PROCESS_TREE";
@@ -33,7 +34,8 @@ export class ProcessTree {
   signal(signal: NodeJS.Signals | 0): boolean {
     if (process.platform === "win32") {
       if (this.#rootEnded) return false;
-      if (signal !== 0) spawnSync("taskkill", ["/pid", String(this.#root), "/t", "/f"], { windowsHide: true });
+      const args = ["/pid", String(this.#root), "/t", "/f"];
+      if (signal !== 0) startOwnChild(() => spawnSync("taskkill", args, { windowsHide: true }));
       return true;
     }
     const members = this.#members();
@@ -104,7 +106,7 @@ function readProc(): Row[] {
 function readPs(): Row[] {
   // Each column needs its own `-o`, because POSIX reads everything after the `=` as the heading.
   const columns = ["pid", "ppid", "pgid", "state", "lstart"].flatMap((name) => ["-o", `${name}=`]);
-  const { stdout } = spawnSync("/bin/ps", ["-A", ...columns], { encoding: "utf8" });
+  const { stdout } = startOwnChild(() => spawnSync("/bin/ps", ["-A", ...columns], { encoding: "utf8" }));
   return [...(stdout ?? "").matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(.+)$/gm)].map(
     ([, pid, parent, group, started = ""]) => ({
       pid: Number(pid),
