@@ -1,9 +1,9 @@
 // The whole public API. Whatever is named here is a promise to users. Of AgentAdapter, Grader, Model, SandboxChoice and
 // SimulatedUser that is the name alone: our functions make them, and their members may change.
-import { installFetchHook } from "./capture/fetch-hook.js";
+import { installHooks } from "./capture/clients/install.js";
 
 // SDK clients keep the `fetch` that they find when they are made, which in a test file is before any run begins.
-installFetchHook();
+installHooks();
 
 export { claudeCode } from "./agents/coding/claude-code/index.js";
 export { codex } from "./agents/coding/codex/index.js";

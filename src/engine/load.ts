@@ -1,4 +1,4 @@
-import { installFetchHook } from "../capture/fetch-hook.js";
+import { installHooks } from "../capture/clients/install.js";
 import { isSuite, type LoadedSuite, type Suite } from "../core/suite.js";
 import { HarnessError, messageOf } from "../platform/errors.js";
 import { displayPath } from "../platform/paths.js";
@@ -29,7 +29,7 @@ export async function importUserFile(path: string): Promise<Record<string, unkno
 }
 
 export async function loadSuites(options: AnyRunOptions): Promise<Loaded> {
-  installFetchHook();
+  installHooks();
   const loaded: Loaded = { suites: (options.suites ?? []).map(givenSuite), problems: [] };
   if (options.suites && !options.files?.length) return loaded;
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { installHooks } from "../../src/capture/clients/install.js";
 import { trialContext } from "../../src/capture/current-trial.js";
-import { installFetchHook } from "../../src/capture/fetch-hook.js";
 import { prepareForReplay } from "../../src/capture/replay-setup.js";
 import { serve, startScriptedModel } from "../support/scripted-model.js";
 import { ask, askingFor, clientOf, endless, loop, replayTrial, runTrial, user } from "./trials.js";
@@ -21,7 +21,7 @@ test("a call lands in the trace with its tokens and price, and its response keep
 
 test("a second install leaves the same fetch in place", () => {
   const hooked = fetch;
-  installFetchHook();
+  installHooks();
   expect(fetch).toBe(hooked);
 });
 

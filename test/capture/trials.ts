@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import OpenAI from "openai";
+import { installHooks } from "../../src/capture/clients/install.js";
 import { trialContext } from "../../src/capture/current-trial.js";
-import { installFetchHook } from "../../src/capture/fetch-hook.js";
 import { loadCapture, openChannel } from "../../src/capture/open-channel.js";
 import { TrialRecorder } from "../../src/capture/recorder.js";
 import { checkRecording } from "../../src/capture/recording.js";
@@ -10,7 +10,7 @@ import { describeError } from "../../src/platform/errors.js";
 import { toJsonValue } from "../../src/platform/json.js";
 import { maskTrace } from "../../src/redact/masks.js";
 
-installFetchHook();
+installHooks();
 
 /** Runs an agent on a real channel. The recording has been through JSON text and the check that a file gets. */
 export async function runTrial(agent, { input = null, ...options } = {}) {

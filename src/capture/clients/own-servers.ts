@@ -1,0 +1,48 @@
+import { Server } from "node:net";
+import { resolve } from "node:path";
+import { isLoopback } from "../../core/network.js";
+import { processWide } from "../../platform/process-wide.js";
+
+const servers = processWide("servers", () => new Set<Server>());
+
+/** Node lists only the handles that keep the process alive, so we note each server as it starts to listen. */
+export function watchServers(): void {
+  for (const handle of activeHandles()) if (handle instanceof Server) remember(handle);
+  const { listen } = Server.prototype;
+  Server.prototype.listen = function (this: Server, ...args: unknown[]) {
+    remember(this);
+    return Reflect.apply(listen, this, args);
+  };
+}
+
+/** Lists the open servers and sockets, among others. No documented function gives the objects themselves. */
+export function activeHandles(): unknown[] {
+  return (process as { _getActiveHandles?(): unknown[] })._getActiveHandles?.() ?? [];
+}
+
+function remember(server: Server): void {
+  if (!servers.has(server)) server.once("close", () => servers.delete(server));
+  servers.add(server);
+}
+
+/** Tells whether a server in this process listens at the address. That of a socket file is `unix:///path`. */
+export function isOwnServer(url: URL): boolean {
+  const isFile = url.protocol === "unix:";
+  if (url.protocol === "udp:" || !(isFile || isLoopback(url.hostname))) return false;
+  const port = Number(url.port || (/^(?:https|wss):$/.test(url.protocol) ? 443 : 80));
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  for (const server of servers) {
+    const bound = server.address();
+    if (typeof bound === "string") {
+      if (isFile && server.listening && resolve(bound) === decodeURIComponent(url.pathname)) return true;
+    } else if (!isFile && bound?.port === port && reaches(host, bound.address)) return true;
+  }
+  return false;
+}
+
+/** Another process may hold the same port on another loopback address. */
+function reaches(host: string, bound: string): boolean {
+  if (bound === host || bound === "::") return true;
+  if (bound === "0.0.0.0") return host !== "::1";
+  return /localhost$|^0\.0\.0\.0$/.test(host) && (bound === "127.0.0.1" || bound === "::1");
+}
