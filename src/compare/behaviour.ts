@@ -1,6 +1,7 @@
 import type { Baseline } from "../core/baseline.js";
 import { promptMapper } from "../core/prompts.js";
 import {
+  type HttpCall,
   type LlmCall,
   type Message,
   type RequestedToolCall,
@@ -10,6 +11,7 @@ import {
 } from "../core/trace.js";
 import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../platform/json.js";
 import { withoutIgnored } from "../redact/field-paths.js";
+import { isComparedRequest } from "./requests.js";
 import { withoutUnrecorded } from "./unrecorded.js";
 
 /**
@@ -27,6 +29,8 @@ export function comparable(trace: Trace, ignore: readonly string[]): Trace {
       comparableLlmCall(call, comparablePrompt(present(call.input_messages))),
     ),
     tool_calls: present(kept.tool_calls).map(comparableToolCall),
+    http_calls: kept.http_calls && present(kept.http_calls).filter(isComparedRequest).map(comparableRequest),
+    turns: kept.turns?.map((turn) => turn && { ...turn, http_calls: undefined }),
     total_cost_usd: null,
     total_latency_ms: 0,
     total_prompt_tokens: null,
@@ -41,6 +45,7 @@ export function comparable(trace: Trace, ignore: readonly string[]): Trace {
 export function comparablePair(baseline: Baseline, current: Trace, ignore: readonly string[]): [Trace, Trace] {
   const before = comparable(baseline.trace, ignore);
   const after = comparable(current, ignore);
+  if (!before.http_calls || !after.http_calls) before.http_calls = after.http_calls = undefined;
   return baseline.unrecorded ? withoutUnrecorded(baseline, before, after, current) : [before, after];
 }
 
@@ -71,6 +76,11 @@ function comparableLlmCall(call: LlmCall, prompt: Message[]): LlmCall {
 function comparableToolCall(call: ToolCall): ToolCall {
   const { name = "", arguments: args, result, error, llm_call } = call;
   return toolCall({ name, arguments: args, result: parsed(result ?? null), error, llm_call });
+}
+
+function comparableRequest(call: HttpCall): HttpCall {
+  const { method = "", url = "", body = null, status = null, error, read, llm_call, parent, agent } = call;
+  return { method, url, body, status, latency_ms: 0, error, read, llm_call, parent, agent };
 }
 
 function withoutId(call: RequestedToolCall): RequestedToolCall {

@@ -1,5 +1,6 @@
-import type { LlmCall, Message, RequestedToolCall, ToolCall, Trace } from "../core/trace.js";
+import type { LlmCall, Message, RequestedToolCall, Trace } from "../core/trace.js";
 import { jsonEqual } from "../platform/json.js";
+import { pairRequests } from "./requests.js";
 
 /** Two timings count as the same if they are within this factor, or this many milliseconds, of each other. */
 const SIMILAR_TIMING = { factor: 1.25, ms: 50 };
@@ -7,7 +8,10 @@ const SIMILAR_TIMING = { factor: 1.25, ms: 50 };
 const KNOWN_KEYS = new Set([
   ...["parameters", "tools", "response_model", "finish_reason", "reasoning", "provider_tools", "cached_tokens"],
   ...["cache_write_tokens", "reasoning_tokens", "cost_estimated", "error", "invalid_arguments", "llm_call", "kind"],
+  ...["parent", "agent", "start_ms", "read", "shared", "unreadable"],
 ]);
+
+type Timed = { latency_ms: number; start_ms?: number };
 
 /**
  * A rewritten trace, with the old one's unknown keys and, where asked, its ids, timestamps and similar timings.
@@ -19,25 +23,31 @@ export function carryOver(old: Trace, fresh: Trace, keep: { ids: boolean; latenc
       Math.abs(was - now) <= SIMILAR_TIMING.ms || Math.max(was, now) <= Math.min(was, now) * SIMILAR_TIMING.factor;
     return keep.latencies && isSimilar ? was : now;
   };
+  const carried = <Step extends Timed>(step: Step, was: Step | undefined): Step => {
+    if (!was) return step;
+    const merged = { ...mergedWithOld(step, was), latency_ms: timing(was.latency_ms, step.latency_ms) };
+    if (was.start_ms !== undefined && step.start_ms !== undefined)
+      merged.start_ms = timing(was.start_ms, step.start_ms);
+    return merged;
+  };
   const rename = idRenamer(keep.ids ? old.llm_calls : [], fresh.llm_calls);
   const llmCalls = fresh.llm_calls.map((given, at): LlmCall => {
     const call = rename(given);
     const was = old.llm_calls[at];
     if (!was) return call;
     const timestamp = (keep.ids && was.timestamp) || call.timestamp;
-    return { ...mergedWithOld(call, was), latency_ms: timing(was.latency_ms, call.latency_ms), timestamp };
+    return { ...carried(call, was), timestamp };
   });
-  const toolCalls = fresh.tool_calls.map((call, at): ToolCall => {
-    const was = old.tool_calls[at];
-    return was?.name === call.name
-      ? { ...mergedWithOld(call, was), latency_ms: timing(was.latency_ms, call.latency_ms) }
-      : call;
-  });
+  const carriedByName = <Step extends Timed & { name: string }>(steps: Step[], olds: Step[] = []): Step[] =>
+    steps.map((step, at) => carried(step, olds[at]?.name === step.name ? olds[at] : undefined));
+  const partners = new Map(pairRequests(old, fresh).map(({ before = -1, after }) => [after, old.http_calls?.[before]]));
   return {
     ...fresh,
     output: jsonEqual(old.output, fresh.output) ? old.output : fresh.output,
     llm_calls: llmCalls,
-    tool_calls: toolCalls,
+    tool_calls: carriedByName(fresh.tool_calls, old.tool_calls),
+    ...(fresh.http_calls && { http_calls: fresh.http_calls.map((call, at) => carried(call, partners.get(at))) }),
+    ...(fresh.spans && { spans: carriedByName(fresh.spans, old.spans) }),
     total_latency_ms: timing(old.total_latency_ms, fresh.total_latency_ms),
     ...(keep.ids && old.run_id && { run_id: old.run_id, created_at: old.created_at }),
   };

@@ -3,6 +3,7 @@ import { distinctMessages } from "../core/prompts.js";
 import { type CodingRecord, type LlmCall, type Message, type Trace, toolSequenceOf } from "../core/trace.js";
 import { canonicalJson, fingerprint, jsonEqual } from "../platform/json.js";
 import { comparable, comparablePair } from "./behaviour.js";
+import { areSameRequests, pairRequests, requestKeys } from "./requests.js";
 import { areSameCalls, isSameTrace } from "./same-trace.js";
 
 /** Whether a trace behaves otherwise than its baseline, beyond what already varied between the recorded trials. */
@@ -33,7 +34,10 @@ export function variedParts(typical: Trace, others: readonly Trace[], ignore: re
   const afters = others.map((other) => comparable(other, ignore));
   const varied = new Set(afters.flatMap((after) => differingParts(before, after)));
   // No other trial took the typical path, so nothing shows that its arguments and results are steady.
-  if (afters.length > 0 && !afters.some((after) => isSamePath(before, after))) varied.add("arguments").add("results");
+  if (afters.length > 0 && !afters.some((after) => isSamePath(before, after))) {
+    varied.add("arguments").add("results");
+    if (before.http_calls?.length) varied.add("requests");
+  }
   if (typical.simulated_user) varied.add("messages").add("opening");
   return [...varied].sort();
 }
@@ -47,11 +51,10 @@ function isSameBehaviour(before: Trace, after: Trace): boolean {
     trace.tool_calls.map((call) => [call.name, call.arguments, call.result, call.error]),
   ];
   if (!jsonEqual(whole(before), whole(after)) || before.llm_calls.length !== after.llm_calls.length) return false;
-  // Concurrent model calls start in any order.
-  return (
-    areSameCalls(before.llm_calls, after.llm_calls) ||
-    jsonEqual(inAnyOrder(before.llm_calls), inAnyOrder(after.llm_calls))
-  );
+  if (!areSameRequests(before, after)) return false;
+  if (areSameCalls(before.llm_calls, after.llm_calls)) return !pairRequests(before, after).some(({ moved }) => moved);
+  // Concurrent model calls start in any order, and so do the requests that follow them.
+  return jsonEqual(inAnyOrder(before.llm_calls), inAnyOrder(after.llm_calls));
 }
 
 function inAnyOrder(calls: readonly LlmCall[]): string[] {
@@ -69,6 +72,7 @@ function isSamePath(before: Trace, after: Trace): boolean {
 function differingParts(before: Trace, after: Trace): BehaviourPart[] {
   const samePath = isSamePath(before, after);
   const [left, right] = [before, after].map((trace) => partsOf(trace, samePath)) as [Parts, Parts];
+  if (!before.http_calls || !after.http_calls) left.requests = right.requests;
   return (Object.keys(left) as BehaviourPart[]).filter((part) => !jsonEqual(left[part], right[part]));
 }
 
@@ -88,6 +92,7 @@ function partsOf(trace: Trace, inFull: boolean): Parts {
     replies: calls.map((call) => call.output_text),
     arguments: tools.map((call) => call.arguments),
     results: tools.map((call) => [call.result, call.error]),
+    requests: requestKeys((trace.http_calls ?? []).filter((call) => inFull || call.llm_call === undefined)),
     output: [trace.output, trace.turns?.map((turn) => turn.output)],
     files: trace.coding && changedFiles(trace.coding),
   };

@@ -5,8 +5,9 @@ import { jsonEqual } from "../platform/json.js";
 /** These fields are never behaviour. Any other field is compared, so leaving one out can only cost time. */
 const VOLATILE: ReadonlySet<string> = new Set([
   ...["run_id", "created_at", "timestamp", "latency_ms", "total_latency_ms", "cost_usd", "total_cost_usd"],
+  "start_ms",
 ]);
-const SKIPPED_IN_TRACE: ReadonlySet<string> = new Set([...VOLATILE, "llm_calls", "tool_calls"]);
+const SKIPPED_IN_TRACE: ReadonlySet<string> = new Set([...VOLATILE, "llm_calls", "tool_calls", "http_calls", "spans"]);
 const SKIPPED_IN_CALL: ReadonlySet<string> = new Set([...VOLATILE, "input_messages"]);
 
 function isSameExcept(
@@ -18,6 +19,10 @@ function isSameExcept(
     if (left[key] !== right[key] && !skipped.has(key) && !jsonEqual(left[key], right[key])) return false;
   for (const key in right) if (right[key] !== undefined && left[key] === undefined) return false;
   return true;
+}
+
+function areSameSteps(before: readonly Record<string, unknown>[], after: readonly Record<string, unknown>[]): boolean {
+  return before.length === after.length && before.every((step, at) => isSameExcept(VOLATILE, step, after[at] ?? {}));
 }
 
 /** Whether two lists of model calls are the same apart from times and prices. */
@@ -40,8 +45,9 @@ export function areSameCalls(before: readonly LlmCall[], after: readonly LlmCall
 export function isSameTrace(before: Trace, after: Trace): boolean {
   return (
     isSameExcept(SKIPPED_IN_TRACE, before, after) &&
-    before.tool_calls.length === after.tool_calls.length &&
-    before.tool_calls.every((call, at) => isSameExcept(VOLATILE, call, after.tool_calls[at] ?? {})) &&
+    areSameSteps(before.tool_calls, after.tool_calls) &&
+    areSameSteps(before.spans ?? [], after.spans ?? []) &&
+    (!before.http_calls || !after.http_calls || areSameSteps(before.http_calls, after.http_calls)) &&
     areSameCalls(before.llm_calls, after.llm_calls)
   );
 }

@@ -1,12 +1,14 @@
 import { type Baseline, type Count, FORMAT_VERSION, lacks, type RecordedVerdict } from "../core/baseline.js";
 import { type Trial, trialStatus } from "../core/run.js";
 import { sumKnown, type Trace } from "../core/trace.js";
+import { groupBy } from "../platform/group-by.js";
 import { jsonEqual } from "../platform/json.js";
 import { withoutIgnored } from "../redact/field-paths.js";
 import { countOf, exactDropTest, exactRiseTest } from "../stats/index.js";
 import { carryOver } from "./carry-over.js";
 import { differsFrom } from "./changes.js";
 import { assertionCounts, summarizeTrials, typicalTrial } from "./noise.js";
+import { sentKey } from "./requests.js";
 
 /** Two counts differ if the chance that one agent gave both is below this level, in either direction. */
 const FIT_LEVEL = 0.05;
@@ -47,7 +49,8 @@ export function decideWrite(request: WriteRequest): { baseline: Baseline; from: 
   const isCurrent =
     behavesAlike && (existing.noise ? fitsNoise(existing, fresh, request) : matchesTrial(existing, fresh, request));
   const hasSameAllowances = lacks(existing, "allowances") || jsonEqual(existing.allowances, fresh.allowances);
-  if (isCurrent && hasSameAllowances && !request.force && !request.isStale) return "unchanged";
+  const isStale = request.isStale || knowsLessOfRequests(existing.trace, trials);
+  if (isCurrent && hasSameAllowances && !request.force && !isStale) return "unchanged";
   if (isCurrent) fresh.reason ??= existing.reason;
   const keepsTimes = !request.force && !typical.grades.some(({ timed }) => timed);
   const trace = carryOver(existing.trace, fresh.trace, { ids: !request.force, latencies: keepsTimes });
@@ -72,6 +75,14 @@ export function baselineOf(trials: readonly Trial[], typical: Trial, ignore: rea
   };
   if (trials.length > 1) baseline.noise = summarizeTrials(trials, typical, ignore);
   return baseline;
+}
+
+/** The stored trace doesn't list the requests that the trials made, or calls one a write that is now a read, or the reverse. */
+function knowsLessOfRequests({ http_calls: stored }: Trace, trials: readonly Trial[]): boolean {
+  const made = trials.flatMap(({ trace }) => trace.http_calls ?? []);
+  if (!stored) return made.length > 0;
+  const kinds = groupBy(stored, sentKey);
+  return made.some((call) => kinds.get(sentKey(call))?.every(({ read }) => read !== call.read));
 }
 
 function matchesTrial(existing: Baseline, fresh: Baseline, { againstExisting, ignore }: WriteRequest): boolean {

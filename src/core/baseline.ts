@@ -51,7 +51,18 @@ export type Spread = v.InferOutput<typeof SPREAD>;
 const METRICS = ["cost_usd", "tokens", "steps", "latency_ms"] as const;
 export type Metric = (typeof METRICS)[number];
 
-const PART = oneOf(["opening", "model", "system", "messages", "replies", "arguments", "results", "output", "files"]);
+const PART = oneOf([
+  "opening",
+  "model",
+  "system",
+  "messages",
+  "replies",
+  "arguments",
+  "results",
+  "requests",
+  "output",
+  "files",
+]);
 export type BehaviourPart = v.InferOutput<typeof PART>;
 
 export const NOISE = withCount({

@@ -238,6 +238,16 @@ export function toolSequenceOf(trace: Trace): string[] {
   return trace.tool_calls.map((call) => call.name);
 }
 
+/** The index of the tool call under which a request was made, through any spans between them. */
+export function toolOfRequest(call: HttpCall, trace: Pick<Trace, "tool_calls" | "spans">): number | undefined {
+  let { parent } = call;
+  // The count ends a circle of parents, which only a damaged file has.
+  for (let left = trace.spans?.length ?? 0; left > 0 && parent?.startsWith("spans."); left--)
+    parent = trace.spans?.[Number(parent.slice("spans.".length))]?.parent;
+  const index = parent?.startsWith("tool_calls.") ? Number(parent.slice("tool_calls.".length)) : -1;
+  return trace.tool_calls[index] ? index : undefined;
+}
+
 export type Step = { kind: "llm"; index: number; call: LlmCall } | { kind: "tool"; index: number; call: ToolCall };
 
 /** Model and tool calls in the order they happened. Reports number steps by their place here, from 1. */
