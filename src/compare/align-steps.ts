@@ -1,17 +1,19 @@
-import { type LlmCall, type Step, type ToolCall, type Trace, timeline } from "../core/trace.js";
+import { callTimeline, type LlmCall, type Step, type ToolCall, type Trace, timeline } from "../core/trace.js";
 import { canonicalJson } from "../platform/json.js";
 import { type AlignedPair, align } from "./align.js";
 import type { AlignedStep } from "./diff-types.js";
+import { pairRequests, requestName } from "./requests.js";
 
 /** The two timelines as rows, in the order of the newer one. Paired steps start as `same`, with nothing detailed. */
 export function alignSteps(before: Trace, after: Trace): AlignedStep[] {
   const pairs = {
     llm: align(before.llm_calls.map(modelCallKeys), after.llm_calls.map(modelCallKeys)),
     tool: align(before.tool_calls.map(toolCallKeys), after.tool_calls.map(toolCallKeys), { moves: true }),
+    http: pairRequests(before, after),
   };
   const [byBefore, byAfter] = (["before", "after"] as const).map((side) => {
     const index = (list: AlignedPair[]): Map<unknown, AlignedPair> => new Map(list.map((pair) => [pair[side], pair]));
-    const maps = { llm: index(pairs.llm), tool: index(pairs.tool) };
+    const maps = { llm: index(pairs.llm), tool: index(pairs.tool), http: index(pairs.http) };
     return (step: Step): AlignedPair => maps[step.kind].get(step.index) as AlignedPair;
   }) as [(step: Step) => AlignedPair, (step: Step) => AlignedPair];
 
@@ -19,13 +21,14 @@ export function alignSteps(before: Trace, after: Trace): AlignedStep[] {
   const leading: AlignedStep[] = [];
   const removedBehind = new Map<AlignedPair, AlignedStep[]>();
   let removed = leading;
-  timeline(before).forEach((step, place) => {
+  const areRequestsKnown = Boolean(before.http_calls && after.http_calls);
+  for (const [step, heading] of headedSteps(before, areRequestsKnown)) {
     const pair = byBefore(step);
-    if (pair.after === undefined) removed.push(rowOf(step, place, pair));
+    if (pair.after === undefined) removed.push(rowOf(heading, pair));
     else if (!pair.moved) removedBehind.set(pair, (removed = []));
-  });
-  const rows = timeline(after).flatMap((step, place) => [
-    rowOf(step, place, byAfter(step)),
+  }
+  const rows = headedSteps(after, areRequestsKnown).flatMap(([step, heading]) => [
+    rowOf(heading, byAfter(step)),
     ...(removedBehind.get(byAfter(step)) ?? []),
   ]);
   return [...leading, ...rows];
@@ -40,15 +43,30 @@ function toolCallKeys(call: ToolCall): string[] {
   return [canonicalJson([call.name, call.arguments]), call.name];
 }
 
-function rowOf(step: Step, place: number, { before, after, moved }: AlignedPair): AlignedStep {
+type Heading = Pick<AlignedStep, "kind" | "name" | "label" | "tool">;
+
+/** Requests are numbered apart, so that they don't move the numbers of the other steps. */
+function headedSteps(trace: Trace, withRequests: boolean): [Step, Heading][] {
+  let [calls, requests] = [0, 0];
+  return (withRequests ? timeline : callTimeline)(trace).map((step) => {
+    const { kind } = step;
+    if (step.kind === "http") {
+      const tool = trace.tool_calls[step.tool ?? -1]?.name;
+      return [step, { kind, name: requestName(step.call), label: `request ${++requests}`, ...(tool && { tool }) }];
+    }
+    calls++;
+    if (step.kind === "tool") return [step, { kind, name: step.call.name, label: `step ${calls}` }];
+    return [step, { kind, name: step.call.model, label: `call ${step.index + 1}` }];
+  });
+}
+
+function rowOf(heading: Heading, { before, after, moved }: AlignedPair): AlignedStep {
   return {
-    kind: step.kind,
     status: before === undefined ? "added" : after === undefined ? "removed" : moved ? "moved" : "same",
-    name: step.kind === "llm" ? step.call.model : step.call.name,
-    ...(before !== undefined && { before }),
-    ...(after !== undefined && { after }),
-    label: step.kind === "llm" ? `call ${step.index + 1}` : `step ${place + 1}`,
     values: [],
     texts: [],
+    ...heading,
+    ...(before !== undefined && { before }),
+    ...(after !== undefined && { after }),
   };
 }

@@ -34,16 +34,18 @@ export interface TextChange {
 
 /** One row of the two timelines, side by side. */
 export interface AlignedStep {
-  kind: "llm" | "tool";
+  kind: "llm" | "tool" | "http";
   status: "same" | "changed" | "added" | "removed" | "moved";
-  /** The tool's or the model's name. */
+  /** The tool's or the model's name, or a request's method and address. */
   name: string;
-  /** Indexes into `llm_calls` or `tool_calls`. */
+  /** Indexes into `llm_calls`, `tool_calls` or `http_calls`. */
   before?: number;
   after?: number;
-  /** The row's name in a divergence, such as `call 1` or `step 4`. */
+  /** The row's name in a divergence, such as `call 1`, `step 4` or `request 2`. */
   label: string;
-  /** A tool's `arguments.…`, `result.…` and `error`; a model call's `model` and `parameters.…`. */
+  /** The name of the tool that made a request, where that is known. */
+  tool?: string;
+  /** A tool's `arguments.…`, `result.…` and `error`; a model call's `model` and `parameters.…`; a request's `body.…`. */
   values: ValueChange[];
   /** A change is shown once, where it first appears, not in each later prompt that repeats it. */
   texts: TextChange[];

@@ -1,6 +1,6 @@
 import type { Json } from "../platform/json.js";
 import { truncate } from "../platform/text.js";
-import type { TextDiff, ValueChange } from "./diff-types.js";
+import type { AlignedStep, TextDiff, ValueChange } from "./diff-types.js";
 
 const INVISIBLE = /(?![ \t])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
 const NAMED: Record<string, string> = { "\r": "\\r", "\u001b": "\\e" };
@@ -43,6 +43,15 @@ export function describeValueChange(change: ValueChange, limit = 48): string {
   const [before, after] = previewSides(change, limit);
   if (change.before === undefined) return `added: ${after}`;
   return change.after === undefined ? `removed (was ${before})` : `${before} → ${after}`;
+}
+
+/** `POST pay.example.com/refunds: amount 70.5 → 7050`. Without a change, the whole request was added, removed or moved. */
+export function describeRequestChange(name: string, change: ValueChange | AlignedStep["status"]): string {
+  const request = spellInvisible(truncate(name, 120));
+  if (typeof change === "string") return `${request}: ${change === "removed" ? "no longer sent" : `request ${change}`}`;
+  // A field of the body goes by its own name, unless a part of the request has that name too.
+  const field = change.path.replace(/^body\.(?!(?:method|address|query|body|status|error)(?:\.|$))/, "");
+  return `${request}: ${spellInvisible(truncate(field, 80))} ${describeValueChange(change, field === "address" ? 80 : 48)}`;
 }
 
 /** `system prompt, line 3`, or `message 4 (user) added` where the whole text is new. */

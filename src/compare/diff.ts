@@ -7,6 +7,7 @@ import { diffReply, diffSettings, diffToolCall, diffToolDefinitions } from "./di
 import { diffCodingSetup, diffPatches } from "./diff-coding.js";
 import { DiffCollector } from "./diff-collector.js";
 import { diffPrompts } from "./diff-prompts.js";
+import { diffHttpCall } from "./diff-requests.js";
 import type { AlignedStep, TextDiff, TraceDiff, ValueChange } from "./diff-types.js";
 import { firstDivergence, type TurnChange } from "./divergence.js";
 import { diffText } from "./text-diff.js";
@@ -60,9 +61,10 @@ function diffSteps(before: Trace, after: Trace, collector: DiffCollector): Align
       if (row.status === "same" && row.values.length + row.texts.length > 0) row.status = "changed";
   };
   for (const [place, row] of rows.entries()) {
-    if (row.kind !== "tool") continue;
+    const [was, is] = [row.before ?? -1, row.after ?? -1];
     collector.place = place;
-    row.values = diffToolCall(before.tool_calls[row.before ?? -1], after.tool_calls[row.after ?? -1], collector);
+    if (row.kind === "tool") row.values = diffToolCall(before.tool_calls[was], after.tool_calls[is], collector);
+    if (row.kind === "http") row.values = diffHttpCall(before.http_calls?.[was], after.http_calls?.[is], collector);
   }
   markChanged();
   diffPrompts(rows, before, after, collector);

@@ -1,8 +1,8 @@
-import { type ToolCall, type Trace, timeline } from "../core/trace.js";
+import { callTimeline, type ToolCall, type Trace } from "../core/trace.js";
 import { truncate } from "../platform/text.js";
 import { describeCodingChange } from "./diff-coding.js";
 import type { AlignedStep, TextChange, TraceDiff, ValueChange } from "./diff-types.js";
-import { describeValueChange, locateTextChange, previewValue } from "./diff-wording.js";
+import { describeRequestChange, describeValueChange, locateTextChange, previewValue } from "./diff-wording.js";
 
 /** A difference in a turn, and how many calls of the newer trace came before it. */
 export type TurnChange = TextChange & { llm_calls: number; tool_calls: number };
@@ -19,6 +19,10 @@ export function firstDivergence(diff: Parts, turns: TurnChange[], before: Trace,
   const error = diff.values.find(({ path }) => path === "error");
   const passed = { llm: 0, tool: 0 };
   for (const [at, row] of diff.steps.entries()) {
+    if (row.kind === "http") {
+      if (row.status === "same" || (row.status === "removed" && error?.after !== undefined)) continue;
+      return inRequest(row);
+    }
     if (turn && passed.llm >= turn.llm_calls && passed.tool >= turn.tool_calls) break;
     const hasEnded = passed.llm === after.llm_calls.length && passed.tool === after.tool_calls.length;
     // The steps that a crash cut off are missing because of it, so the crash is named instead.
@@ -27,7 +31,7 @@ export function firstDivergence(diff: Parts, turns: TurnChange[], before: Trace,
       row.kind === "llm"
         ? inModelCall(row, diff.steps[at + 1])
         : inToolCall(row, passed.tool, diff.steps, before, after);
-    if (found) return found;
+    if (found) return inRequestBehind(row, diff.steps.slice(at + 1)) ?? found;
     if (row.after !== undefined) passed[row.kind]++;
   }
   if (turn) return locateTextChange(turn.label, turn.diff);
@@ -48,6 +52,22 @@ function describeValue(change: ValueChange): string {
 function describeErrorChange({ before, after }: ValueChange): string {
   const line = (error: unknown): string => truncate(String(error).split("\n")[0] ?? "", 120);
   return after === undefined ? `no longer fails with ${line(before)}` : `fails with ${line(after)}`;
+}
+
+function inRequest({ name, status, values: [change] }: AlignedStep): string {
+  return describeRequestChange(name, status === "changed" && change ? change : status);
+}
+
+/** A tool's requests are listed after it, but were made before it gave its result. */
+function inRequestBehind(row: AlignedStep, later: AlignedStep[]): string | undefined {
+  if (row.kind !== "tool" || row.status !== "changed" || row.values[0]?.path.startsWith("arguments")) return undefined;
+  const endOf = (isEnd: (other: AlignedStep) => boolean): number =>
+    (later.findIndex(isEnd) + 1 || later.length + 1) - 1;
+  const [ownEnd, turnEnd] = [endOf(({ kind }) => kind !== "http"), endOf(({ kind }) => kind === "llm")];
+  const request = later
+    .slice(0, turnEnd)
+    .find(({ kind, status, tool }, at) => kind === "http" && status !== "same" && (at < ownEnd || tool === undefined));
+  return request && inRequest(request);
 }
 
 function inModelCall(row: AlignedStep, next: AlignedStep | undefined): string | undefined {
@@ -83,7 +103,7 @@ function inToolCall(
   const [old, now] = [before.tool_calls[count], after.tool_calls[count]];
   const name = (call: ToolCall | undefined): string =>
     old?.name === now?.name ? `\`${call?.name}(${previewValue(call?.arguments ?? {}, 48)})\`` : `\`${call?.name}\``;
-  const place = timeline(after).findIndex((step) => step.call === now) + 1;
+  const place = callTimeline(after).findIndex((step) => step.call === now) + 1;
   const isReplaced = was?.status === "removed" && is?.status === "added" && was.label === `step ${place}`;
   if (isReplaced) return `${is.label}: ${name(now)} called in place of ${name(old)}`;
   if (was?.status === "removed" && row.status !== "added") return `${was.label}: call to ${name(old)} removed`;

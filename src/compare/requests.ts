@@ -1,9 +1,9 @@
 import { type HttpCall, type Trace, toolOfRequest } from "../core/trace.js";
 import { groupBy } from "../platform/group-by.js";
-import { canonicalJson, jsonEqual } from "../platform/json.js";
+import { canonicalJson, type Json, type JsonObject, jsonEqual } from "../platform/json.js";
 import type { AlignedPair } from "./align.js";
 
-export type WithRequests = Pick<Trace, "http_calls" | "tool_calls" | "spans">;
+type WithRequests = Pick<Trace, "http_calls" | "tool_calls" | "spans">;
 
 /** Which case makes a shared request, or opens a pooled connection, depends on which one ran first. */
 export function isComparedRequest(call: HttpCall): boolean {
@@ -30,8 +30,32 @@ export function areSameRequests({ http_calls: old }: Trace, { http_calls: now }:
 }
 
 /** An address without its query. */
-export function addressOf(url: string): string {
+function addressOf(url: string): string {
   return url.split("?", 1)[0] as string;
+}
+
+/** `POST pay.example.com/refunds`. */
+export function requestName({ method, url }: HttpCall): string {
+  return `${method} ${addressOf(url).replace(/^https?:\/\//, "")}`;
+}
+
+/** What was sent, in the parts that a diff names. A parameter that occurs several times is a list. */
+export function requestParts({
+  method,
+  url,
+  body,
+}: HttpCall): Record<"method" | "address" | "body", Json> & { query: JsonObject } {
+  const address = addressOf(url);
+  // The escapes are decoded already, so URLSearchParams would decode them a second time.
+  const parameters = url
+    .slice(address.length + 1)
+    .split("&")
+    .filter(Boolean);
+  const query = [...groupBy(parameters, (one) => one.split("=", 1)[0] as string)].map(([name, all]) => {
+    const values = all.map((one) => one.slice(name.length + 1));
+    return [name, values.length > 1 ? values : values[0]];
+  });
+  return { method, address, query: Object.fromEntries(query), body };
 }
 
 function hostOf(url: string): string {

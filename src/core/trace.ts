@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { groupBy } from "../platform/group-by.js";
 import { AMOUNT, JSON_VALUE, listOf, OBJECT, OBJECTS, oneOf, STRINGS, TEXT, wholeNumber } from "../platform/schema.js";
 
 /** Stands for a model that an imported trace does not name. */
@@ -248,11 +249,29 @@ export function toolOfRequest(call: HttpCall, trace: Pick<Trace, "tool_calls" | 
   return trace.tool_calls[index] ? index : undefined;
 }
 
-export type Step = { kind: "llm"; index: number; call: LlmCall } | { kind: "tool"; index: number; call: ToolCall };
+type CallStep = { kind: "llm"; index: number; call: LlmCall } | { kind: "tool"; index: number; call: ToolCall };
+/** `tool` is the index of the tool call that made the request, where that is known. */
+export type Step = CallStep | { kind: "http"; index: number; call: HttpCall; tool: number | undefined };
+
+/** Every step in the order it happened. A request follows its tool, or else ends the model turn that it was made in. */
+export function timeline(trace: Pick<Trace, "llm_calls" | "tool_calls" | "http_calls" | "spans">): Step[] {
+  const calls = callTimeline(trace);
+  if (!trace.http_calls?.length) return calls;
+  const requests = groupBy(
+    trace.http_calls.map((call, index) => ({ kind: "http" as const, index, call, tool: toolOfRequest(call, trace) })),
+    ({ call, tool }) =>
+      tool === undefined ? `llm ${Math.min((call.llm_call ?? -1) + 1, trace.llm_calls.length)}` : `tool ${tool}`,
+  );
+  const steps = calls.flatMap((step): Step[] => {
+    const beside = requests.get(`${step.kind} ${step.index}`) ?? [];
+    return step.kind === "llm" ? [...beside, step] : [step, ...beside];
+  });
+  return steps.concat(requests.get(`llm ${trace.llm_calls.length}`) ?? []);
+}
 
 /** Model and tool calls in the order they happened. Reports number steps by their place here, from 1. */
-export function timeline(trace: Pick<Trace, "llm_calls" | "tool_calls">): Step[] {
-  const steps: Step[] = [];
+export function callTimeline(trace: Pick<Trace, "llm_calls" | "tool_calls">): CallStep[] {
+  const steps: CallStep[] = [];
   let placed = 0;
   const placeModelCallsThrough = (last: number): void => {
     for (; placed <= last && placed < trace.llm_calls.length; placed++) {

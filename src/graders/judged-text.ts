@@ -1,5 +1,5 @@
 import { comparable } from "../compare/behaviour.js";
-import { type CodingRecord, type Trace, timeline } from "../core/trace.js";
+import { type CodingRecord, type HttpCall, type Trace, timeline } from "../core/trace.js";
 import { canonicalJson, type Json } from "../platform/json.js";
 import { splitPath } from "../redact/field-paths.js";
 import type { Section } from "./judges/prompt.js";
@@ -57,7 +57,14 @@ export function wholeRun(masked: Trace, ignore: readonly string[]): Section[] {
 function describeSteps(trace: Trace, input: string): string[] {
   const lines: string[] = [];
   const seen = new Set<Json | undefined>([input]);
+  // Requests that follow each other may have run in parallel, so their order must not change the text.
+  const requests: string[] = [];
   for (const step of timeline(trace)) {
+    if (step.kind === "http") {
+      requests.push(describeRequest(step.call));
+      continue;
+    }
+    lines.push(...requests.splice(0).sort());
     if (step.kind === "tool") {
       const { name, arguments: args, result, error } = step.call;
       lines.push(entry("Tool call", `${name} ${clipped(canonicalJson(args))}`));
@@ -74,7 +81,12 @@ function describeSteps(trace: Trace, input: string): string[] {
     if (step.call.output_text !== "") lines.push(entry("Model", clipped(step.call.output_text)));
     seen.add(step.call.output_text);
   }
-  return lines;
+  return lines.concat(requests.sort());
+}
+
+function describeRequest({ method, url, body, status, error }: HttpCall): string {
+  const outcome = error === undefined ? `status ${status ?? "unknown"}` : `failed: ${error}`;
+  return entry("HTTP request", clipped(`${method} ${url} (${outcome})${body === null ? "" : ` ${textOf(body)}`}`));
 }
 
 function describeCodingWork({ skills_used: skills = [], changes = [] }: CodingRecord): string[] {

@@ -84,11 +84,11 @@ function traceDiffText(diff: TraceDiff): string {
   ].join("\n");
 }
 
-function stepLines({ kind, status, label, name, values, texts }: AlignedStep): string[] {
+function stepLines({ kind, status, label, name, tool, values, texts }: AlignedStep): string[] {
   if (status === "same") return [];
-  const place = `${label}: ${name}`;
+  const place = `${label}${tool === undefined ? "" : ` (${tool})`}: ${name}`;
   // A model call needs no line if only the output, or the tool call beside it, has changed.
-  const needsHeading = values.length > 0 || (kind === "tool" && texts.length === 0);
+  const needsHeading = values.length > 0 || (kind !== "llm" && texts.length === 0);
   return [
     ...(needsHeading ? [`@@ ${place}, ${status} @@`] : []),
     ...values.flatMap(valueLines),

@@ -1,6 +1,15 @@
 import { comparable } from "../compare/behaviour.js";
+import { requestParts } from "../compare/requests.js";
 import { type Baseline, fullName } from "../core/baseline.js";
-import { type CodingRecord, type LlmCall, type Message, type ToolCall, type Trace, timeline } from "../core/trace.js";
+import {
+  type CodingRecord,
+  type HttpCall,
+  type LlmCall,
+  type Message,
+  type ToolCall,
+  type Trace,
+  timeline,
+} from "../core/trace.js";
 import { canonicalJson, isObject, type Json, jsonEqual } from "../platform/json.js";
 import { escapeTerminal } from "./escape/terminal.js";
 
@@ -73,6 +82,10 @@ function conversation(trace: Trace): string[][] {
   markPrinted("user", trace.input);
 
   for (const step of timeline(trace)) {
+    if (step.kind === "http") {
+      blocks.push(step.tool === undefined ? requestLines(step.call) : indented(requestLines(step.call)));
+      continue;
+    }
     endTurns();
     steps++;
     if (step.kind === "tool") {
@@ -145,6 +158,16 @@ function toolLines({ name, arguments: args, result, error }: ToolCall): string[]
     ...(result === null ? [] : block("  returns", result)),
   ];
   return [...block(`tool ${name}`, jsonEqual(args, {}) ? undefined : args), ...outcome];
+}
+
+function requestLines(call: HttpCall): string[] {
+  const { address, query, body } = requestParts(call);
+  return [
+    ...block(`request ${call.method} ${address}`, body ?? undefined),
+    ...(Object.keys(query).length > 0 ? block("  query", query) : []),
+    ...(call.error === undefined ? [] : block("  fails", call.error)),
+    ...(call.status === null ? [] : [`  status ${call.status}`]),
+  ];
 }
 
 function codingSetup({ agent, agent_version, model, skills_installed, skills_used }: CodingRecord): string[] {

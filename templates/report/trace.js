@@ -32,7 +32,7 @@ function stepView(step, row, isLast) {
   const isAlone = row.status === "added" || row.status === "removed";
   const isUnpaired = row.label !== "" && (row.before === undefined || row.after === undefined);
   return h(
-    `div.step.${isAlone ? "only" : ""}.${isLast ? "" : "repeat"}`,
+    `div.step.${isAlone ? "only" : ""}.${isLast ? "" : "repeat"}.${step.nested ? "nested" : ""}`,
     h("span.kind", step.kind),
     step.name && h("b.clipped", step.name),
     h("span.preview.clipped", page.texts[step.preview]),
@@ -90,7 +90,7 @@ function rowsView(rows, sides) {
     (built[at] ??= rowView(rows[at], sides, deservesOpening(rows[at], sides) && opened++ < MOST_OPEN));
   const isQuiet = (_, at) => {
     const near = rows.slice(Math.max(0, at - CONTEXT + 1), at + CONTEXT);
-    const isCall = ["model", "tool"].includes(sides.after[rows[at].after]?.kind);
+    const isCall = ["model", "tool", "request"].includes(sides.after[rows[at].after]?.kind);
     return sides.before && isCall && near.every((row) => row.status === "same");
   };
   const quiet = rows.map(isQuiet);

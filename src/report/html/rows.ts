@@ -1,4 +1,5 @@
-import type { TextChange, TraceDiff, ValueChange } from "../../compare/diff-types.js";
+import type { AlignedStep, TextChange, TraceDiff, ValueChange } from "../../compare/diff-types.js";
+import { isComparedRequest } from "../../compare/requests.js";
 import { diffText } from "../../compare/text-diff.js";
 import type { Trace } from "../../core/trace.js";
 import type { Json } from "../../platform/json.js";
@@ -30,12 +31,15 @@ export function alignedRows(before: Side, after: Side, diff: TraceDiff, ignore: 
   const calls = diff.steps.map(
     (step): KeyedRow => ({
       status: step.status,
-      label: step.status === "moved" ? `${step.label}, was tool call ${(step.before ?? 0) + 1}` : step.label,
+      label:
+        step.status === "moved" && step.kind === "tool"
+          ? `${step.label}, was tool call ${(step.before ?? 0) + 1}`
+          : step.label,
       before: beforeKey[step.kind][step.before ?? -1],
       after: afterKey[step.kind][step.after ?? -1],
-      // An added or removed tool call is shown whole.
+      // An added or removed tool call or request is shown whole.
       changes: [
-        ...(step.kind === "tool" && (step.status === "added" || step.status === "removed")
+        ...(step.kind !== "llm" && (step.status === "added" || step.status === "removed")
           ? []
           : step.values.map(asChange)),
         ...step.texts,
@@ -45,7 +49,7 @@ export function alignedRows(before: Side, after: Side, diff: TraceDiff, ignore: 
   const [beforePlace, afterPlace] = [placesOf(before.steps), placesOf(after.steps)];
   const changes = otherChanges(diff, (key) => before.steps.has(key) || after.steps.has(key));
   const aligned = { before: new Set(calls.map((row) => row.before)), after: new Set(calls.map((row) => row.after)) };
-  const isCall = (key: string): boolean => /^(llm|tool) \d+$/.test(key);
+  const isCall = (key: string): boolean => /^(llm|tool|http) \d+$/.test(key);
 
   const otherRow = (key: string): KeyedRow => {
     const old = before.steps.has(key) && !aligned.before.has(key) ? key : undefined;
@@ -86,12 +90,13 @@ function placesOf(steps: Steps): Map<string | undefined, number> {
   return new Map([...steps.keys()].map((key, place) => [key, place]));
 }
 
-/** The diff counts only the calls that `ignore` leaves. */
-function comparedKeys(trace: Trace, ignore: readonly string[]): Record<"llm" | "tool", string[]> {
+/** The diff counts only the calls that `ignore` leaves, and the requests that are compared. */
+function comparedKeys(trace: Trace, ignore: readonly string[]): Record<AlignedStep["kind"], string[]> {
   const kept = withoutIgnored(trace, ignore);
   const keys = (kind: string, calls: readonly unknown[] = []): string[] =>
     calls.flatMap((call, at) => (call === null ? [] : `${kind} ${at}`));
-  return { llm: keys("llm", kept.llm_calls), tool: keys("tool", kept.tool_calls) };
+  const requests = kept.http_calls?.map((call) => (call && isComparedRequest(call) ? call : null));
+  return { llm: keys("llm", kept.llm_calls), tool: keys("tool", kept.tool_calls), http: keys("http", requests) };
 }
 
 /** The differences that belong to no call, by their step's key. What has no step of its own goes with the output. */

@@ -1,5 +1,7 @@
+import { requestName, requestParts } from "../../compare/requests.js";
 import {
   type CodingRecord,
+  type HttpCall,
   type LlmCall,
   type RequestedToolCall,
   sumKnown,
@@ -47,8 +49,12 @@ export function stepsOf(trace: Trace, texts: Texts): Steps {
   };
   const turns = trace.turns ?? [];
   let ended = 0;
-  const endTurnsBefore = (kind?: "llm_calls" | "tool_calls", index = 0): void => {
-    for (; ended < turns.length - 1 && (!kind || (turns[ended]?.[kind] ?? 0) <= index); ended++) {
+  const endTurnsBefore = (kind?: "llm_calls" | "tool_calls" | "http_calls", index = 0): void => {
+    for (
+      ;
+      ended < turns.length - 1 && (!kind || (turns[ended]?.[kind] ?? Number.POSITIVE_INFINITY) <= index);
+      ended++
+    ) {
       add(`turn ${ended + 1} output`, message("output", `turn ${ended + 1}`, turns[ended]?.output ?? null));
       add(`turn ${ended + 2} input`, message("input", `turn ${ended + 2}`, turns[ended + 1]?.input ?? null));
     }
@@ -57,9 +63,11 @@ export function stepsOf(trace: Trace, texts: Texts): Steps {
   if (trace.coding) add("agent", codingAgent(trace.coding));
   add("input", message("input", "", trace.input));
   const prompts = abridgeCalls(trace.llm_calls);
-  for (const { kind, index, call } of timeline(trace)) {
+  for (const step of timeline(trace)) {
+    const { kind, index, call } = step;
     endTurnsBefore(`${kind}_calls`, index);
-    add(`${kind} ${index}`, kind === "llm" ? modelStep(call, prompts[index] as JsonObject) : toolStep(call));
+    if (kind === "http") add(`${kind} ${index}`, requestStep(call, step.tool !== undefined));
+    else add(`${kind} ${index}`, kind === "llm" ? modelStep(call, prompts[index] as JsonObject) : toolStep(call));
   }
   endTurnsBefore();
   add("output", outputStep(trace));
@@ -158,6 +166,26 @@ function toolStep(call: ToolCall): Draft {
       [call.invalid_arguments ? "arguments (not valid JSON)" : "arguments", call.arguments],
       ["result", call.result ?? undefined],
       ["error", call.error ?? undefined],
+    ],
+  };
+}
+
+function requestStep(call: HttpCall, isNested: boolean): Draft {
+  const { query, body } = requestParts(call);
+  const sent = body ?? (Object.keys(query).length > 0 ? query : "");
+  const figures = [call.status, call.latency_ms > 0 && formatDuration(call.latency_ms)];
+  return {
+    kind: "request",
+    name: requestName(call),
+    preview: call.unreadable ? "its traffic could not be read" : asText(sent),
+    figures: figures.filter(Boolean).join(" · "),
+    ...(isNested && { nested: true }),
+    ...((call.error !== undefined || (call.status ?? 0) >= 400) && { failed: true }),
+    blocks: [
+      [call.unreadable ? "connection" : call.read ? "read" : "write", `${call.method} ${call.url}`],
+      ["body", body ?? undefined],
+      ["status", call.status ?? undefined],
+      ["error", call.error],
     ],
   };
 }

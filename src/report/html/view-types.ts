@@ -11,7 +11,7 @@ import type { Notice } from "../notices.js";
 export type TextIndex = number;
 
 export interface StepView {
-  kind: "input" | "model" | "tool" | "output" | "file" | "agent";
+  kind: "input" | "model" | "tool" | "request" | "output" | "file" | "agent";
   name: string;
   preview: TextIndex;
   blocks: [label: TextIndex, text: TextIndex][];
@@ -19,6 +19,8 @@ export interface StepView {
   /** Only model calls and tool calls have a latency. */
   latency_ms?: number;
   failed?: boolean;
+  /** A request that is drawn under the tool that made it. */
+  nested?: true;
   patch?: TextIndex;
 }
 

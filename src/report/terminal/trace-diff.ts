@@ -51,7 +51,7 @@ function more(count: number, noun: string, style: TerminalStyle): string[] {
 
 /** A model call needs no line if only the output, or the tool call beside it, has changed. */
 function isWorthALine(step: AlignedStep, at: number, steps: AlignedStep[]): boolean {
-  if (step.kind === "tool" || step.values.length + step.texts.length > 0) return true;
+  if (step.kind !== "llm" || step.values.length + step.texts.length > 0) return true;
   const next = steps[at + 1];
   return (
     (step.status === "added" || step.status === "removed") && !(next?.kind === "tool" && next.status === step.status)
@@ -60,10 +60,12 @@ function isWorthALine(step: AlignedStep, at: number, steps: AlignedStep[]): bool
 
 function stepLines(all: AlignedStep[], style: DiffStyle): string[] {
   // Unchanged tool calls are listed only as context for changed ones.
-  const listsTools = style.full || all.some(({ kind, status }) => kind === "tool" && status !== "same");
-  const steps = all.filter(isWorthALine).filter(({ kind }) => listsTools || kind !== "tool");
+  const listsTools = style.full || all.some(({ kind, status }) => kind !== "llm" && status !== "same");
+  const steps = all
+    .filter(isWorthALine)
+    .filter(({ kind, status }) => (kind === "http" ? status !== "same" : listsTools || kind !== "tool"));
   const differing = steps.filter((step) => step.status !== "same");
-  if (differing.length === 0) return style.full ? sameToolLines(steps, style) : [];
+  if (differing.length === 0) return style.full ? sameToolLines(all.filter(isWorthALine), style) : [];
   const hidden = style.full ? [] : differing.slice(BRIEF.steps);
   const shown = hidden[0] ? steps.slice(0, steps.indexOf(hidden[0])) : steps;
   const labelWidth = shown.reduce((width, step) => Math.max(width, step.label.length), 0);
@@ -90,9 +92,10 @@ function sameToolLines(steps: AlignedStep[], style: DiffStyle): string[] {
 
 function oneStep(step: AlignedStep, labelWidth: number, style: DiffStyle): string[] {
   const { mark, ink } = STATUS[step.status];
-  const from = `moved, was tool call ${(step.before ?? 0) + 1}`;
+  const from = step.kind === "http" ? "moved" : `moved, was tool call ${(step.before ?? 0) + 1}`;
+  const name = step.tool === undefined ? step.name : `└ ${step.name}`;
   const note = step.status === "moved" ? from : step.status === "added" || step.status === "removed" ? step.status : "";
-  const head = clip(`${mark} ${step.label.padEnd(labelWidth)}  ${step.name}${note && `  (${note})`}`, style.width);
+  const head = clip(`${mark} ${step.label.padEnd(labelWidth)}  ${name}${note && `  (${note})`}`, style.width);
   const inner = narrower(style, 4);
   const isWholeCall = step.kind === "tool" && (step.status === "added" || step.status === "removed");
   const [whole] = isWholeCall ? step.values : [];
