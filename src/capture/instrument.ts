@@ -2,6 +2,8 @@ import type { TraceWriter } from "../core/recorder.js";
 import { describeError, HarnessError } from "../platform/errors.js";
 import { isObject, type Json, toJsonValue } from "../platform/json.js";
 import { currentTrial } from "./current-trial.js";
+import { codeOfTool, isRunBySdk, isToolWithoutCode, type ToolCode, type ToolFunction } from "./sdk-tools.js";
+import { watchOutcome } from "./tool-outcome.js";
 
 /** Returns the running trial's trace, from anywhere inside an agent. Outside a run it records nothing. */
 export function currentTrace(): TraceWriter {
@@ -13,57 +15,84 @@ export interface InstrumentOptions<Name> {
   replay?: boolean | readonly Name[];
 }
 
-type Tool = (...args: never[]) => unknown;
+/** In a record a tool goes by its key, or by its own name if it is an SDK's object that has one. */
+type NameIn<Tools> = Tools extends readonly unknown[]
+  ? string
+  : { [Key in keyof Tools]: Tools[Key] extends { invoke: unknown } ? string : Key }[keyof Tools] & string;
 
-/** Wraps tool functions so that their calls, timings and errors reach the trace. Outside a run they just run. */
-export function instrumentTools<Tools extends { [Name in keyof Tools]: Tool }>(
+/**
+ * Wraps tools so that their calls, timings and errors reach the trace. Outside a run they just run. It takes a record
+ * or a list of functions, generator functions, and the tool objects of the AI SDK, OpenAI Agents and LangChain.
+ */
+export function instrumentTools<Tools extends { [Key in keyof Tools]: object } | readonly object[]>(
   tools: Tools,
-  { replay = false }: InstrumentOptions<keyof Tools & string> = {},
+  { replay = false }: InstrumentOptions<NameIn<Tools>> = {},
 ): Tools {
-  const replayed: readonly string[] = replay === true ? Object.keys(tools) : replay || [];
-  const unknown = replayed.find((name) => !Object.hasOwn(tools, name));
+  const isList = Array.isArray(tools);
+  if (!isList && (!isObject(tools) || ("invoke" in tools && "name" in tools) || "inputSchema" in tools))
+    throw new HarnessError("instrumentTools takes a record or a list of tools, such as { refund } or [refund]");
+  const listed: readonly string[] = typeof replay === "boolean" ? [] : replay;
+  const entries = Object.entries<unknown>(tools).map(([key, tool]) => ({ key, tool, name: nameOf(tool, key, isList) }));
+  const unknown = listed.find((wanted) => !entries.some(({ key, name }) => wanted === name || wanted === key));
   if (unknown !== undefined) {
-    throw new HarnessError(
-      `instrumentTools: replay names '${unknown}', but the tools are ${Object.keys(tools).join(", ")}`,
-    );
+    const names = entries.map(({ key, name }) => name ?? key).join(", ");
+    throw new HarnessError(`instrumentTools: replay names '${unknown}', but the tools are ${names}`);
   }
-  const wrapped = Object.entries<Tool>(tools).map(([name, tool]) => {
-    if (typeof tool !== "function") throw new HarnessError(`instrumentTools: '${name}' must be a function`);
-    return [name, instrument(name, tool.bind(tools), replayed.includes(name))];
+  const wrapped = entries.map(({ key, tool, name }) => {
+    const label = name === undefined ? `item ${key} of the list` : `'${name}'`;
+    const isListed = listed.some((wanted) => wanted === name || wanted === key);
+    const code = codeOfTool(tool, tools);
+    if (code && name !== undefined) return [key, code.replaceWith(instrument(name, code, replay === true || isListed))];
+    if (code)
+      throw new HarnessError(`instrumentTools: ${label} has no name. Pass a record, whose keys name the tools.`);
+    if (!isToolWithoutCode(tool))
+      throw new HarnessError(
+        `instrumentTools: ${label} must be a function, or a tool of the AI SDK, OpenAI Agents or LangChain`,
+      );
+    if (isListed || (replay === true && isRunBySdk(tool)))
+      throw new HarnessError(
+        `instrumentTools: ${label} has no code that replay could replace. Leave it out of replay.`,
+      );
+    return [key, tool];
   });
-  return Object.fromEntries(wrapped) as Tools;
+  return (isList ? wrapped.map(([, tool]) => tool) : Object.fromEntries(wrapped)) as Tools;
 }
 
-function instrument(name: string, tool: Tool, replay: boolean): Tool {
-  return (...args) => {
+/** Returns the name by which the model asks for a tool. */
+function nameOf(tool: unknown, key: string, isList: boolean): string | undefined {
+  const { name, invoke } = (tool ?? {}) as { name?: unknown; invoke?: unknown };
+  if (typeof name === "string" && name !== "" && (isList || invoke)) return name;
+  return isList ? undefined : key;
+}
+
+function instrument(name: string, { run, argumentsOf, errorIn }: ToolCode, replay: boolean): ToolFunction {
+  const wrapper: ToolFunction = (...args) => {
     const trial = currentTrial();
-    if (!trial) return tool(...args);
+    if (!trial) return run(...args);
     const call = trial.recorder.startToolCall(name, argumentsOf(args));
     const started = performance.now();
-    const succeed = (result: unknown): unknown => {
+    const stopClock = (): void => {
       call.latency_ms = Math.round(performance.now() - started);
-      call.result = toJsonValue(result);
-      return result;
     };
-    const fail = (error: unknown): never => {
-      call.latency_ms = Math.round(performance.now() - started);
-      call.error = describeError(error);
-      throw error;
-    };
-    let result: unknown;
-    try {
-      result = replay ? trial.channel.replayTool(name, call.arguments, () => tool(...args)) : tool(...args);
-    } catch (error) {
-      fail(error);
-    }
-    const isPromise = typeof (result as PromiseLike<unknown> | undefined)?.then === "function";
-    return isPromise ? Promise.resolve(result).then(succeed, fail) : succeed(result);
+    const values: Json[] = [];
+    const runTool = (): unknown => run(...args);
+    return watchOutcome(replay ? () => trial.channel.replayTool(name, call.arguments, runTool) : runTool, {
+      succeed(result) {
+        stopClock();
+        call.result = toJsonValue(result);
+        call.error = errorIn?.(call.result) ?? null;
+      },
+      generates: () => (call.result = values),
+      gives(value) {
+        stopClock();
+        values.push(toJsonValue(value));
+      },
+      finished: stopClock,
+      fail(error) {
+        stopClock();
+        call.error = describeError(error);
+      },
+    });
   };
-}
-
-/** Frameworks pass their own context after the model's arguments, so a leading object holds all the arguments. */
-function argumentsOf(args: unknown[]): Json {
-  if (args.length === 0) return {};
-  const first = toJsonValue(args[0]);
-  return isObject(first) ? first : toJsonValue(args);
+  return Object.defineProperty(wrapper, "name", { value: name });
 }

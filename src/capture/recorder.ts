@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { normalizeMessage, normalizeRequestedCall } from "../core/messages.js";
 import type { LlmCallInput, Recorder, ToolCallInput } from "../core/recorder.js";
-import { toolCallsCarriedBy } from "../core/tool-calls.js";
+import { markFailures, type ToolFailure, toolCallsCarriedBy } from "../core/tool-calls.js";
 import {
   type CodingRecord,
   type HttpCall,
@@ -32,6 +32,7 @@ export class TrialRecorder implements Recorder {
   readonly metadata: Record<string, unknown> = {};
   readonly secrets = new Set<string>();
   readonly llmCalls: LlmCall[] = [];
+  readonly toolFailures: ToolFailure[] = [];
   coding: CodingRecord | undefined;
   /** Latencies were given by hand, so their sum is the trace's latency. */
   timedByHand = false;
@@ -112,6 +113,7 @@ export class TrialRecorder implements Recorder {
     if (this.#fromWire.size === 0) return this.#inAskedOrder(this.#ran.map(({ call }) => ({ ...call })));
     const onWire = this.llmCalls.map((call) => (this.#fromWire.has(call) ? call : { ...call, tool_calls: [] }));
     const asked = toolCallsCarriedBy(onWire);
+    markFailures(asked, onWire, this.toolFailures);
     const unmatched = new Set(asked);
     const claim = (ran: ToolCall, fits: (candidate: ToolCall) => boolean): boolean => {
       const before = [...unmatched].filter((call) => (call.llm_call ?? 0) <= (ran.llm_call ?? -1) && fits(call));

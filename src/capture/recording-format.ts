@@ -7,6 +7,7 @@ import {
   expecting,
   listOf,
   OBJECTS,
+  oneOf,
   STRINGS,
   TEXT,
   textWhere,
@@ -81,6 +82,8 @@ const TOOL = v.object({
   name: TEXT,
   arguments: v.unknown(),
   error: v.optional(TEXT),
+  generator: v.optional(oneOf(["sync", "async"])),
+  ending: v.optional(oneOf(["done", "return"])),
   dates: v.optional(listOf(STRINGS, "a list of paths")),
 });
 const RECORDING = v.object({ llm_calls: listOf(CALL), tool_calls: listOf(TOOL), failed_tools: v.optional(STRINGS) });

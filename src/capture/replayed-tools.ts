@@ -1,13 +1,19 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { describeError } from "../platform/errors.js";
+import { describeError, HarnessError } from "../platform/errors.js";
 import { isObject, type Json, toJsonValue } from "../platform/json.js";
+import { currentTrial } from "./current-trial.js";
+import { type GeneratorKind, watchOutcome } from "./tool-outcome.js";
 
 export type RecordedTool = {
   name: string;
   arguments: Json;
   /** The tool returned a promise. */
   async?: true;
-  /** This is absent if the tool returned `undefined` or threw. */
+  /** The tool returned a generator, and `result` is the list of its values. */
+  generator?: GeneratorKind;
+  /** The generator ran to its end. With `return`, the last value of the list is the one that it returned. */
+  ending?: "done" | "return";
+  /** This is absent if the tool returned `undefined`, or threw before it gave anything. */
   result?: Json;
   /** These paths in `result` held a Date, which the caller expects to get back as one. */
   dates?: string[][];
@@ -23,29 +29,28 @@ export const runningTool: AsyncLocalStorage<RecordedTool> = new AsyncLocalStorag
 /** Runs a tool, and adds its call to `kept`, with the outcome once there is one. */
 export function runAndKeep(tool: RecordedTool, run: () => unknown, kept: RecordedTool[]): unknown {
   kept.push(tool);
-  const succeed = (result: unknown): unknown => {
-    if (result !== undefined) tool.result = toJsonValue(result);
-    const dates = pathsOfDates(result, tool.result, []);
-    if (dates.length > 0) tool.dates = dates;
-    return result;
+  const values: Json[] = [];
+  const copy = (value: unknown, path: string[]): Json => {
+    const json = toJsonValue(value);
+    for (const found of pathsOfDates(value, json, path)) (tool.dates ??= []).push(found);
+    return json;
   };
-  const fail = (error: unknown): never => {
-    tool.error = describeError(error);
-    const fields = Object.entries(isObject(error) ? error : {}).filter(
-      ([key, value]) => (key === "code" || key === "status") && typeof value !== "object",
-    );
-    if (fields.length > 0) tool.error_fields = Object.fromEntries(fields);
-    throw error;
-  };
-  let result: unknown;
-  try {
-    result = runningTool.run(tool, run);
-  } catch (error) {
-    fail(error);
-  }
-  if (typeof (result as PromiseLike<unknown> | undefined)?.then !== "function") return succeed(result);
-  tool.async = true;
-  return Promise.resolve(result).then(succeed, fail);
+  return runningTool.run(tool, watchOutcome, run, {
+    promised: () => (tool.async = true),
+    succeed(result) {
+      if (result !== undefined) tool.result = copy(result, []);
+    },
+    generates: (generator) => Object.assign(tool, { generator, result: values }),
+    gives: (value) => values.push(copy(value, [String(values.length)])),
+    finished: (hasReturnValue) => (tool.ending = hasReturnValue ? "return" : "done"),
+    fail(error) {
+      tool.error = describeError(error);
+      const fields = Object.entries(isObject(error) ? error : {}).filter(
+        ([key, value]) => (key === "code" || key === "status") && typeof value !== "object",
+      );
+      if (fields.length > 0) tool.error_fields = Object.fromEntries(fields);
+    },
+  });
 }
 
 /** We follow the keys of the JSON copy, since the value itself may be circular. */
@@ -60,11 +65,37 @@ function pathsOfDates(value: unknown, copy: Json | undefined, path: string[]): s
 /** Returns or throws what the tool did when it was recorded. */
 export function replayToolResult(tool: RecordedTool): unknown {
   const act = (): unknown => {
-    if (tool.error === undefined) return (tool.dates ?? []).reduce(reviveDate, structuredClone<unknown>(tool.result));
-    const [name = "Error", ...message] = tool.error.split(": ");
-    throw Object.assign(new Error(message.join(": ")), { name }, tool.error_fields);
+    const result = (tool.dates ?? []).reduce(reviveDate, structuredClone<unknown>(tool.result));
+    if (tool.generator) {
+      // A mask may have replaced the whole list.
+      const values = replayValues(tool, Array.isArray(result) ? result : [result]);
+      return tool.generator === "sync" ? values : toAsyncGenerator(values);
+    }
+    if (tool.error !== undefined) throw errorOf(tool);
+    return result;
   };
   return tool.async ? Promise.resolve().then(act) : act();
+}
+
+function errorOf({ error = "", error_fields: fields }: RecordedTool): Error {
+  const [name = "Error", ...message] = error.split(": ");
+  return Object.assign(new Error(message.join(": ")), { name }, fields);
+}
+
+function* replayValues(tool: RecordedTool, values: unknown[]): Generator {
+  const returned = tool.ending === "return" ? values.pop() : undefined;
+  yield* values;
+  if (tool.error !== undefined) throw errorOf(tool);
+  if (tool.ending) return returned;
+  const error = new HarnessError(
+    `the agent read more values from the tool '${tool.name}' than it did when recorded. Record the case again.`,
+  );
+  currentTrial()?.crash(error);
+  throw error;
+}
+
+export async function* toAsyncGenerator(values: Iterable<unknown> | AsyncIterable<unknown>): AsyncGenerator {
+  return yield* values as AsyncGenerator;
 }
 
 function reviveDate(value: unknown, [key, ...rest]: string[]): unknown {

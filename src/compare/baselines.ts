@@ -43,8 +43,10 @@ export function compareBaselines(before: Baseline, after: Baseline): BaselineCha
 
 /** If only one side left something out, that is unknown rather than changed. Two such files are compared as they are. */
 function comparableTraces(before: Baseline, after: Baseline): [Trace, Trace] {
-  if (!after.unrecorded) return comparablePair(before, after.trace, []);
-  if (before.unrecorded) return [comparable(before.trace, []), comparable(after.trace, [])];
+  // Another tool's file leaves out more than one of our older formats does.
+  const [was = 0, now = 0] = [before, after].map((one) => (lacks(one, "verdicts") ? 2 : one.unrecorded ? 1 : 0));
+  if (was === now) return [comparable(before.trace, []), comparable(after.trace, [])];
+  if (was > now) return comparablePair(before, after.trace, []);
   const [newer, older] = comparablePair(after, before.trace, []);
   return [older, newer];
 }

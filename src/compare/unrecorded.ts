@@ -24,6 +24,9 @@ export function withoutUnrecorded(baseline: Baseline, before: Trace, after: Trac
     return {
       ...call,
       ...(isUnknown(old?.result) && { result: null }),
+      ...(lacks(baseline, "tool_errors") &&
+        old?.error === null &&
+        jsonEqual(old.result, call.result) && { error: null }),
       ...(lacks(baseline, "empty_arguments") && jsonEqual(old?.arguments, {}) && { arguments: {} }),
       llm_call: index === undefined ? undefined : index - skipped.llm_calls,
     };

@@ -94,6 +94,10 @@ export type Unrecorded =
   | "request_details"
   // The model call with this index lacks its reply.
   | `reply_${number}`
+  // A tool call with no error may have failed, if a framework caught the error or an MCP server reported it.
+  | "tool_errors"
+  // MCP calls show only where a model asked for them, and with the model's arguments.
+  | "mcp_calls"
   // Tool calls don't say which model call they followed.
   | "step_order"
   // Turns that were read from a prompt's history lack their calls.

@@ -1,4 +1,5 @@
 import type { Json } from "../platform/json.js";
+import type { ToolFailure } from "./tool-calls.js";
 import type { CodingRecord, HttpCall, LlmCall, ToolCall } from "./trace.js";
 
 /** A model call given by hand. Messages may be in OpenAI's own shape. */
@@ -28,6 +29,8 @@ export interface Recorder extends TraceWriter {
   /** Credentials met during the trial, for the scrubber. */
   readonly secrets: Set<string>;
   readonly llmCalls: LlmCall[];
+  /** The errors that a framework caught and passed to the model as ordinary results. */
+  readonly toolFailures: ToolFailure[];
   /** Set by a coding agent's adapter. */
   coding: CodingRecord | undefined;
   /** Adds a model call as its request goes out, which fixes its order. The caller completes the returned object. */

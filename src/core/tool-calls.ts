@@ -1,4 +1,4 @@
-import { asText, type Json, jsonEqual, MAX_DEPTH, nestsDeeperThan, tryParseJson } from "../platform/json.js";
+import { asText, isObject, type Json, jsonEqual, MAX_DEPTH, nestsDeeperThan, tryParseJson } from "../platform/json.js";
 import { type LlmCall, type Message, type RequestedToolCall, type ToolCall, toolCall } from "./trace.js";
 
 /** A requested tool call whose arguments may have come as JSON text. */
@@ -60,5 +60,49 @@ function attachResult(pending: Pending[], message: Message): void {
   const [match] = at < 0 ? [] : pending.splice(at, 1);
   if (!match) return;
   match.call.result = message.content ?? null;
-  if (message.is_error) match.call.error = `ToolError: ${asText(message.content)}`;
+  const error = message.is_error ? `ToolError: ${asText(message.content)}` : errorInResult(match.call.result);
+  if (error !== undefined) match.call.error = error;
+}
+
+/** OpenAI's formats have no flag for a failed tool, so frameworks tell the model in fixed words. */
+const ERROR_WORDINGS = [
+  // OpenAI Agents
+  /^An error occurred while (?:running the tool|parsing tool arguments)\. Please try again/,
+  /^Tool '[^'\n]+' timed out after [\d.]+(?:ms| seconds)\.$/,
+  // LangGraph and LangChain
+  /\n Please fix (?:your mistakes|the error and try again)\.$/,
+  /^Error: \S+ is not a valid tool, try one of \[/,
+  // The AI SDK, for a call that it could not start
+  /^(?:Invalid input for tool \S+: |Model tried to call unavailable tool ')/,
+];
+
+/** Returns the error that a tool's result stands for, if a framework has caught it and put it into words. */
+export function errorInResult(result: Json): string | undefined {
+  const [part] = Array.isArray(result) && result.length === 1 ? result : [result];
+  const text = isObject(part) && part.type === "text" ? part.text : part;
+  if (typeof text !== "string" || !ERROR_WORDINGS.some((wording) => wording.test(text))) return undefined;
+  return `ToolError: ${text}`;
+}
+
+/** A framework reported that this call threw. The id is the framework's own where the provider gave none. */
+export type ToolFailure = RequestedToolCall & { error: string };
+
+/** Sets the errors of `made`, which `toolCallsCarriedBy` found in `calls`. */
+export function markFailures(made: ToolCall[], calls: readonly LlmCall[], failures: readonly ToolFailure[]): void {
+  if (failures.length === 0) return;
+  const ids = calls.flatMap((call) => call.tool_calls.map(({ id }) => id));
+  const marked = new Set<ToolCall>();
+  for (const { id, name, arguments: args, error } of failures) {
+    const named = made.filter(
+      (call, at) => call.name === name && !marked.has(call) && [id, null].includes(ids[at] ?? null),
+    );
+    // Ids may repeat or be missing. The call that failed is then the one whose result is the error's message.
+    const match =
+      named.find((call) => typeof call.result === "string" && error.endsWith(`: ${call.result}`)) ??
+      named.findLast((call) => jsonEqual(call.arguments, args)) ??
+      named.at(-1);
+    if (!match) continue;
+    marked.add(match);
+    match.error = error;
+  }
 }

@@ -6,8 +6,7 @@ import type { LlmCall, Trace } from "../core/trace.js";
 import { type Json, type JsonObject, jsonEqual } from "../platform/json.js";
 
 /**
- * The Python tool's files have no version. Version 2 only added fields, and each means "unknown" where it is missing, so
- * a file of version 1 needs no conversion.
+ * The Python tool's files have no version. Version 2 only added fields, and each means "unknown" where it is missing.
  */
 export const READABLE_VERSIONS: readonly (Json | undefined)[] = [undefined, 1, FORMAT_VERSION];
 
@@ -21,14 +20,17 @@ export function convertBaseline(baseline: Baseline): Baseline {
   const { trace, imported_from: format } = baseline;
   if (format !== undefined)
     return { ...baseline, unrecorded: leftOutOfImport(trace), coding_summary: codingSummary(format, trace) };
+  if (baseline.format_version === 1) return { ...baseline, unrecorded: [...LEFT_OUT_OF_VERSION_1] };
   return baseline.format_version === null ? { ...baseline, unrecorded: leftOutByPython(trace) } : baseline;
 }
+
+const LEFT_OUT_OF_VERSION_1: readonly Unrecorded[] = ["tool_errors", "mcp_calls"];
 
 const hasNoReply = (call: LlmCall): boolean => call.output_text === "" && call.tool_calls.length === 0;
 
 function leftOutByAnyOtherTool({ llm_calls: calls }: Trace, lacksReply: (call: LlmCall) => boolean): Unrecorded[] {
   const parts: Unrecorded[] = ["verdicts", "allowances", "recording", "coding"];
-  parts.push("usage", "price_source", "wall_time", "request_details");
+  parts.push("usage", "price_source", "wall_time", "request_details", ...LEFT_OUT_OF_VERSION_1);
   if (calls.length === 0) parts.push("llm_calls");
   return parts.concat(calls.flatMap((call, at) => (lacksReply(call) ? (`reply_${at}` as const) : [])));
 }

@@ -1,4 +1,5 @@
 import { processWide } from "../../platform/process-wide.js";
+import { watchAiSdkErrors } from "../ai-sdk-errors.js";
 import { hookFetch } from "../fetch-hook.js";
 import { bindSharedQueues } from "../shared-queues.js";
 import { watchServers } from "./own-servers.js";
@@ -12,4 +13,5 @@ export function installHooks(): void {
   watchServers();
   hookFetch();
   bindSharedQueues();
+  watchAiSdkErrors();
 }
