@@ -3,6 +3,7 @@ import { distinctMessages } from "../core/prompts.js";
 import { type CodingRecord, type LlmCall, type Message, type Trace, toolSequenceOf } from "../core/trace.js";
 import { canonicalJson, fingerprint, jsonEqual } from "../platform/json.js";
 import { comparable, comparablePair } from "./behaviour.js";
+import { writeChangedByCode } from "./code-writes.js";
 import { areSameRequests, pairRequests, requestKeys } from "./requests.js";
 import { areSameCalls, isSameTrace } from "./same-trace.js";
 
@@ -19,6 +20,7 @@ export function differsFrom(baseline: Baseline, trace: Trace, ignore: readonly s
   const paths = baseline.noise?.paths ?? [];
   if (varied.length === 0 && paths.length <= 1) return !isSameBehaviour(before, after);
   if (before.error === null && after.error !== null) return true;
+  if (writeChangedByCode(baseline, trace, ignore) !== undefined) return true;
 
   // If some tool path occurred only once, the recorded trials were too few to have shown every path.
   const expectsNewPaths = paths.length > 1 && paths.some((path) => path.trials === 1);

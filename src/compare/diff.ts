@@ -17,9 +17,10 @@ export function diffCase({ run, shown }: CaseVerdict): TraceDiff | undefined {
   return run.baseline && shown ? diffTraces(...comparablePair(run.baseline, shown.trace, run.ignore)) : undefined;
 }
 
-/** The request that missed its recording, against the recorded request if there is one. */
+/** The request that missed its recording, against the recorded one. A held write is shown even if there is none. */
 export function diffRequest({ replay }: Trial): TextDiff | undefined {
-  return replay?.miss?.recorded ? diffText(replay.miss.recorded, replay.miss.requested) : undefined;
+  const miss = replay?.miss;
+  return miss?.recorded || miss?.held ? diffText(miss.recorded, miss.requested) : undefined;
 }
 
 /** How two comparable traces differ. Each change is listed once, where it first appears. */

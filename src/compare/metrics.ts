@@ -1,5 +1,5 @@
 import { type CaseName, fullName } from "../core/baseline.js";
-import { isReplay, type Run, trialStatus } from "../core/run.js";
+import { isHeld, isReplay, type Run, trialStatus } from "../core/run.js";
 import { roundUsd, sumKnown } from "../core/trace.js";
 import { formatDuration, formatUsd } from "../platform/text.js";
 import { METRICS } from "./noise.js";
@@ -30,7 +30,9 @@ const SHOWN = {
 export function summarizeMetrics(run: Run): MetricsSummary {
   const cases = run.cases.flatMap((one): CaseMetrics[] => {
     const samples = samplesOf(one);
-    const trials = (samples.length > 0 ? samples : one.trials).filter((trial) => trialStatus(trial) !== "unscored");
+    const trials = (samples.length > 0 ? samples : one.trials).filter(
+      (trial) => trialStatus(trial) !== "unscored" && !isHeld(trial),
+    );
     if (trials.length === 0) return [];
     const meanOf = (values: (number | null)[]): number | null => {
       const total = sumKnown(values);

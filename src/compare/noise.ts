@@ -6,6 +6,8 @@ import { fingerprint } from "../platform/json.js";
 import { countOf, mean } from "../stats/index.js";
 import { comparable } from "./behaviour.js";
 import { variedParts } from "./changes.js";
+import { variedWrites } from "./code-writes.js";
+import { sentFingerprint } from "./requests.js";
 
 export const METRICS: Record<Metric, (trace: Trace) => number | null> = {
   cost_usd: (trace) => trace.total_cost_usd,
@@ -60,6 +62,10 @@ export function summarizeTrials(trials: readonly Trial[], typical: Trial, ignore
     paths,
     outputs: distinct(seen.filter(({ isGood }) => isGood).map(({ trace }) => fingerprint(trace.output))),
     varied: variedParts(typical.trace, others, ignore),
+    ...(seen.some(({ trace }) => trace.http_calls?.length) && {
+      writes: variedWrites(typical.trace, others, ignore),
+      requests: distinct(seen.filter(({ isGood }) => isGood).map(({ trace }) => sentFingerprint(trace))),
+    }),
     spread: Object.fromEntries(spreads.filter(([, spread]) => spread !== undefined)),
   };
 }

@@ -5,6 +5,8 @@ import {
   type CaseRun,
   type CaseVerdict,
   expectationOf,
+  heldTrial,
+  isHeld,
   isReplay,
   type Outcome,
   type Run,
@@ -13,6 +15,7 @@ import {
 } from "../core/run.js";
 import { countOf, type Gate } from "../stats/index.js";
 import { differsFrom } from "./changes.js";
+import { writeChangedByCode } from "./code-writes.js";
 import { assertionCounts } from "./noise.js";
 
 export type RunFacts = Pick<Run, "mode" | "settings">;
@@ -27,25 +30,30 @@ export function hasRule(rules: CaseRules): boolean {
   return rules.max_failures !== undefined || rules.min_pass_rate !== undefined;
 }
 
-/** The trials that called a live model. A replay counts towards the outcome only if there are none. */
+/** The trials that called a live model and were not held back. A replay counts towards the outcome only if there are none. */
 export function samplesOf(run: CaseRun): Trial[] {
-  return run.trials.filter((trial) => !isReplay(trial));
+  return run.trials.filter((trial) => !isReplay(trial) && !isHeld(trial));
 }
 
 export function computeCaseVerdict(run: CaseRun, facts: RunFacts, gate: Gate): CaseVerdict {
   const baseline = expectationOf(run);
   const samples = samplesOf(run);
-  const trials = samples.length > 0 ? samples : run.trials;
+  const trials = samples.length > 0 ? samples : run.trials.filter((trial) => !isHeld(trial));
   const scored = trials.filter((trial) => trialStatus(trial) !== "unscored");
   const count = countOf(samples.length > 0 ? scored.map((trial) => !failed(trial)) : []);
-  const decision = decide(run, { trials, scored, isSampled: samples.length > 0 }, facts, gate);
 
   // A replay repeats the stored trial, so no recorded noise excuses a difference, unless the merge base's trial is another.
   const comparedWith =
     baseline && samples.length === 0 && !run.replayed_baseline ? { ...baseline, noise: undefined } : baseline;
   const differing = comparedWith && scored.find((trial) => differsFrom(comparedWith, trial.trace, run.ignore));
+  // The merge base's baseline may not know its requests, or may not be the one that was replayed.
+  const own = samples.length === 0 || !baseline?.trace.http_calls ? run.replayed_baseline : undefined;
+  const write = facts.mode === "record" ? undefined : findChangedWrite([comparedWith, own], scored, run.ignore);
+  const decision = decide(run, { trials, scored, isSampled: samples.length > 0, write: write?.text }, facts, gate);
   const shown =
+    heldTrial(run) ??
     (decision.outcome === "error" ? trials.find((trial) => !scored.includes(trial)) : undefined) ??
+    write?.trial ??
     scored.find((trial) => failed(trial) && !failsAsRecorded(trial, baseline)) ??
     scored.find(failed) ??
     differing ??
@@ -72,19 +80,39 @@ export function computeCaseVerdict(run: CaseRun, facts: RunFacts, gate: Gate): C
     count,
     unscored,
     differs: Boolean(differing),
+    changed_write: write?.text,
     assertions,
   };
+}
+
+function findChangedWrite(
+  baselines: readonly (Baseline | undefined)[],
+  trials: readonly Trial[],
+  ignore: readonly string[],
+): { trial: Trial; text: string } | undefined {
+  for (const trial of trials) {
+    // After a miss, the writes that are lacking were never reached.
+    for (const baseline of trial.replay?.miss ? [] : baselines) {
+      const text = baseline && writeChangedByCode(baseline, trial.trace, ignore);
+      if (text) return { trial, text };
+    }
+  }
+  return undefined;
 }
 
 interface Evidence {
   trials: Trial[];
   scored: Trial[];
   isSampled: boolean;
+  /** A write that the code changed. One trial is proof of that, so no count or rule can excuse it. */
+  write: string | undefined;
 }
 
 function decide(run: CaseRun, evidence: Evidence, facts: RunFacts, gate: Gate): Decision {
   const { trials, scored } = evidence;
   if (run.problem !== undefined) return { outcome: "error", summary: run.problem };
+  if (heldTrial(run)) return { outcome: "regression", summary: "" };
+  if (evidence.write !== undefined) return { outcome: "regression", summary: evidence.write };
   if (trials.length === 0) return { outcome: "skipped", summary: run.skipped ?? "not run" };
   const decision = facts.mode === "record" ? decideRecord(scored) : decideCheck(run, evidence, gate);
   const unscored = trials.find((trial) => !scored.includes(trial));

@@ -1,6 +1,6 @@
 import { type HttpCall, type Trace, toolOfRequest } from "../core/trace.js";
 import { groupBy } from "../platform/group-by.js";
-import { canonicalJson, type Json, type JsonObject, jsonEqual } from "../platform/json.js";
+import { canonicalJson, fingerprint, type Json, type JsonObject, jsonEqual } from "../platform/json.js";
 import type { AlignedPair } from "./align.js";
 
 type WithRequests = Pick<Trace, "http_calls" | "tool_calls" | "spans">;
@@ -13,6 +13,11 @@ export function isComparedRequest(call: HttpCall): boolean {
 /** What was sent, without what came of it. */
 export function sentKey({ method, url, body }: HttpCall): string {
   return canonicalJson([method, url, body]);
+}
+
+/** Stands for all that a comparable trace sent, in any order. */
+export function sentFingerprint({ http_calls = [] }: Trace): string {
+  return fingerprint(http_calls.map(sentKey).sort());
 }
 
 function wholeKey({ method, url, body, status, error }: HttpCall): string {

@@ -73,6 +73,10 @@ export const NOISE = withCount({
   outputs: STRINGS,
   /** The parts of behaviour that differed between trials, and so make no case `changed`. */
   varied: listOf(PART, "a list of strings"),
+  /** The writes, and their fields, that differed although the model asked for the same. Without it, any may have. */
+  writes: v.optional(STRINGS),
+  /** For each distinct passing trial, a fingerprint of the requests that it sent. */
+  requests: v.optional(STRINGS),
   spread: v.object(v.entriesFromList(METRICS, v.optional(SPREAD))),
 });
 /** What varied between the trials of one `record`. */

@@ -162,6 +162,8 @@ export interface CaseVerdict {
   unscored: number;
   /** Behaviour differs from the baseline's, beyond its recorded noise. */
   differs: boolean;
+  /** A write that the code changed while the model asked for the same, in one line. */
+  changed_write?: string;
   assertions: AssertionChange[];
 }
 
@@ -217,6 +219,15 @@ export function failsTrial(grade: Grade): boolean {
 export function isReplay(trial: Trial): boolean {
   const { replay } = trial;
   return replay !== undefined && replay.live_calls === 0 && (replay.replayed_calls > 0 || replay.miss !== undefined);
+}
+
+/** A write was held back, which ended the trial. It enters no count and never becomes a baseline, but its cost is real. */
+export function isHeld(trial: Trial): boolean {
+  return trial.replay?.miss?.held === true && !trial.fault;
+}
+
+export function heldTrial(run: CaseRun): Trial | undefined {
+  return run.trials.find(isHeld);
 }
 
 /** What the agent's live model calls cost. Null if a price is unknown. */

@@ -249,6 +249,11 @@ export function toolOfRequest(call: HttpCall, trace: Pick<Trace, "tool_calls" | 
   return trace.tool_calls[index] ? index : undefined;
 }
 
+/** No model call was seen, but there is a WebSocket or HTTP/2 connection, over which some may have been made. */
+export function mayHideModelCalls({ llm_calls, http_calls = [] }: Trace): boolean {
+  return llm_calls.length === 0 && http_calls.some(({ unreadable, url }) => unreadable && /^(wss?|h2):/.test(url));
+}
+
 type CallStep = { kind: "llm"; index: number; call: LlmCall } | { kind: "tool"; index: number; call: ToolCall };
 /** `tool` is the index of the tool call that made the request, where that is known. */
 export type Step = CallStep | { kind: "http"; index: number; call: HttpCall; tool: number | undefined };

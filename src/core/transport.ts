@@ -25,8 +25,11 @@ export type ReplayReport = {
   live_calls: number;
   /** What the replayed calls had cost when they were recorded. */
   saved_usd: number | null;
-  /** The first request that the recording could not answer, or a write that was `held` back. It fails the case. */
-  miss?: { summary: string; recorded: string; requested: string; held?: true };
+  /**
+   * The first request that the recording could not answer, or a write that was `held` back. It fails the case.
+   * With `write`, it is a request that `--replay-or-live` would hold back.
+   */
+  miss?: { summary: string; recorded: string; requested: string; held?: true; write?: true };
 };
 
 /** A failure of agentprdiff or of a service, not of the agent. The trial is therefore never scored. */

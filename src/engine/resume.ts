@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fullName } from "../core/baseline.js";
-import { type Run, type Trial, trialStatus } from "../core/run.js";
+import { isHeld, type Run, type Trial, trialStatus } from "../core/run.js";
 import { HarnessError } from "../platform/errors.js";
 import { splitAtExisting } from "../platform/git/folders.js";
 import { uncommittedFiles } from "../platform/git/status.js";
@@ -117,5 +117,5 @@ function isStillValid(trial: Trial, { graders, inputs, user }: PlannedCase): boo
   const idsOf = (graded: readonly { id: string }[]): string[] => graded.map(({ id }) => id);
   const hasSameInput = trial.masked || user !== undefined || jsonEqual(trial.trace.input, toJsonValue(inputs[0]));
   const isGradedAlike = trial.trace.error !== null || jsonEqual(idsOf(trial.grades), idsOf(graders));
-  return !isUnscored(trial) && hasSameInput && isGradedAlike;
+  return !isUnscored(trial) && !isHeld(trial) && hasSameInput && isGradedAlike;
 }

@@ -1,5 +1,5 @@
 import { hasRule, samplesOf } from "../compare/outcome.js";
-import { expectationOf, isReplay, trialStatus } from "../core/run.js";
+import { expectationOf, heldTrial, isReplay, trialStatus } from "../core/run.js";
 import type { ReplayMode } from "../core/transport.js";
 import type { Gate } from "../stats/index.js";
 import type { Schedule } from "./loop.js";
@@ -17,7 +17,9 @@ export function moreTrials(planned: PlannedCase, count: number, mode: ReplayMode
 /** A schedule from one question: what does this case need next? It is asked first of a resumed case's trials, too. */
 export function scheduleOf(cases: readonly PlannedCase[], next: Schedule["more"]): Schedule {
   const runnable = cases.filter(({ run }) => run.problem === undefined && run.skipped === undefined);
-  return { first: runnable.flatMap(next), more: next };
+  // A case ends at a write that was held back, since further trials would be live and would send it.
+  const more: Schedule["more"] = (planned) => (heldTrial(planned.run) ? [] : next(planned));
+  return { first: runnable.flatMap(more), more };
 }
 
 /** Each case's repeats. A replay comes first, and is all there is to it unless it had to go live. */

@@ -2,7 +2,8 @@ import { type MetricsDelta, metricsDelta } from "../compare/delta.js";
 import type * as Diff from "../compare/diff.js";
 import type { TextDiff, TraceDiff } from "../compare/diff-types.js";
 import { fullName } from "../core/baseline.js";
-import { type CaseVerdict, isFailOrError, type Outcome, type Run, trialStatus } from "../core/run.js";
+import { type CaseVerdict, isFailOrError, isHeld, type Outcome, type Run, trialStatus } from "../core/run.js";
+import { waysOn } from "./held.js";
 import { type Notice, optionalNotice, trialNotices } from "./notices.js";
 import { describeRate } from "./wording.js";
 
@@ -19,6 +20,8 @@ export interface CaseView extends CaseVerdict {
   hasFailed: boolean;
   /** Why the shown trial missed its recording. */
   miss: string | undefined;
+  /** That miss is a write which was held back. */
+  isHeld: boolean;
   /** Under `--base`, the branch's reason, if the case still behaves as it did when the reason was given. */
   acceptedReason: string | undefined;
   /** The summary, unless one of the notices says the same. */
@@ -31,12 +34,14 @@ export interface CaseView extends CaseVerdict {
   delta: MetricsDelta;
   /** The shown trial against the baseline. It is left out where it would explain nothing. */
   diff?: TraceDiff;
-  /** After a replay miss, the request against the recorded one. */
+  /** After a replay miss, the request against the recorded one. A new request is all added lines. */
   requestDiff?: TextDiff;
 }
 
 /** The diff libraries are slow to load, so they are handed in, and only for the cases that need them. */
 export type Differ = Pick<typeof Diff, "diffCase" | "diffRequest">;
+
+export const CHANGED_WRITE = "The model asked for the same, but a write changed";
 
 const WHEN_RECORDED: Partial<Record<Outcome, Outcome>> = {
   changed: "pass",
@@ -76,6 +81,7 @@ export function caseView(verdict: CaseVerdict, mode: Run["mode"], differ: Differ
     hasOutput: complete?.trace.error === null,
     hasFailed: shown !== undefined && trialStatus(shown) !== "pass",
     miss: miss?.summary,
+    isHeld: shown !== undefined && isHeld(shown),
     acceptedReason: isAsAccepted ? run.accepted?.reason : undefined,
     lead: repeatsAny(summary, said) ? "" : summary,
     notices,
@@ -97,10 +103,12 @@ export function repeatsAny(summary: string, texts: readonly string[]): boolean {
   return texts.some((text) => text !== "" && (summary.endsWith(text) || text.includes(summary.replace(/…$/, ""))));
 }
 
-function caseNotices({ run, outcome, regressed }: CaseVerdict): Notice[] {
+function caseNotices({ run, outcome, regressed, changed_write }: CaseVerdict): Notice[] {
   const isStrict = regressed && (outcome === "new" || outcome === "changed");
   return [
     ...optionalNotice("fault", "No verdict", run.problem),
+    ...optionalNotice("bad", CHANGED_WRITE, changed_write),
+    ...waysOn(run),
     ...optionalNotice("plain", "Skipped", run.skipped),
     ...optionalNotice("good", "Accepted on this branch", run.accepted?.reason),
     ...optionalNotice("bad", "Strict", isStrict && `a ${outcome} case fails the check under --strict`),

@@ -16,11 +16,12 @@ const VALUE_LENGTH = 400;
 const LOG_LENGTH = 20_000;
 
 /** The short statements about a case, starting with its first divergence. */
-export function findingsOf({ diff, notices, shown, hasOutput, notableAssertions, repeats }: CaseView): Finding[] {
+export function findingsOf(view: CaseView): Finding[] {
+  const { diff, notices, shown, hasOutput, notableAssertions, repeats } = view;
+  const [divergence, ending] = [diff?.first_divergence ?? "", shown ? trialNotices(shown) : []];
   return [
-    { title: "First divergence", text: diff?.first_divergence ?? "" },
-    ...notices,
-    ...(shown ? trialNotices(shown) : []),
+    { title: "First divergence", text: divergence === view.changed_write ? "" : divergence },
+    ...(view.isHeld ? [...ending, ...notices] : [...notices, ...ending]),
     ...(hasOutput ? notableAssertions.map(describeAssertion) : []),
     { title: "Trials", text: repeats },
   ].filter(({ text }) => text !== "");
@@ -32,16 +33,20 @@ export function findingLines(view: CaseView): string[] {
 }
 
 /** The long texts about a case: its diffs, output and logs. */
-export function detailsOf({ run, shown, diff, requestDiff, hasOutput, hasFailed }: CaseView): Detail[] {
+export function detailsOf({ run, shown, diff, requestDiff, hasOutput, hasFailed, isHeld }: CaseView): Detail[] {
   if (!shown) return [];
   const isRepeated = run.trials.length > 1;
   const ofTrial = isRepeated ? ` (trial ${shown.index + 1})` : "";
   const details: Detail[] = [
-    { title: "Request against the recorded one", language: "diff", text: requestDiff ? unifiedDiff(requestDiff) : "" },
+    {
+      title: isHeld ? "What would have been sent" : "Request against the recorded one",
+      language: "diff",
+      text: requestDiff ? unifiedDiff(requestDiff) : "",
+    },
     { title: `Diff against the baseline${ofTrial}`, language: "diff", text: diff ? traceDiffText(diff) : "" },
     { title: `Output${ofTrial}`, text: hasOutput && !diff?.output ? asText(shown.trace.output) : "" },
     { title: "Trials that did not pass", text: isRepeated ? failedTrials(run.trials) : "" },
-    { title: `Logs${ofTrial}`, text: hasFailed ? endOf(shown.logs.trimEnd()) : "" },
+    { title: `Logs${ofTrial}`, text: hasFailed && !isHeld ? endOf(shown.logs.trimEnd()) : "" },
   ];
   return details.filter(({ text }) => text !== "");
 }

@@ -1,4 +1,4 @@
-import type { CaseVerdict, Outcome, RunVerdict } from "../core/run.js";
+import { type CaseVerdict, heldTrial, type Outcome, type RunVerdict } from "../core/run.js";
 import { plural } from "../platform/text.js";
 import { describeCount, tally } from "./wording.js";
 
@@ -7,8 +7,13 @@ export function headline(verdict: RunVerdict): string {
   const { run, cases } = verdict;
   const withOutcome = (outcome: Outcome): number => cases.filter((one) => one.outcome === outcome).length;
   const trouble = describeTrouble(verdict);
-  const crashes = withOutcome("regression") > 0 ? [`${plural(withOutcome("regression"), "case")} threw`] : [];
-  const findings = run.mode === "record" ? [describeWrites(cases), ...crashes] : describeRegression(verdict);
+  const held = cases.filter((one) => one.outcome === "regression" && heldTrial(one.run)).length;
+  const threw = withOutcome("regression") - held;
+  const findings = [
+    ...(run.mode === "record" ? [describeWrites(cases)] : describeRegression(verdict)),
+    ...(run.mode === "record" && threw > 0 ? [`${plural(threw, "case")} threw`] : []),
+    ...(held > 0 ? [`a write was held back in ${plural(held, "case")}`] : []),
+  ];
   const words = [...findings, ...(trouble ? [trouble] : [])].join("; ");
   if (words) return words.charAt(0).toUpperCase() + words.slice(1);
   const toReview = (["fail", "flaky", "changed", "new", "fixed", "skipped"] as const).filter(withOutcome);

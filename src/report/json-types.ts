@@ -43,7 +43,12 @@ const COUNTS = v.object({
 export type JsonCounts = v.InferOutput<typeof COUNTS>;
 
 const CALL_COUNTS = { replayed_calls: TALLY, live_calls: TALLY };
-const MISS = v.object({ summary: TEXT, recorded: TEXT, requested: TEXT });
+const MISS = v.object({
+  summary: TEXT,
+  recorded: TEXT,
+  requested: TEXT,
+  ...v.entriesFromList(["held", "write"], v.optional(v.literal(true))),
+});
 
 export const JSON_TRIAL = v.object({
   index: TALLY,

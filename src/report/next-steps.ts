@@ -33,12 +33,18 @@ export function recordAgain(
   const own = [...new Set(cases.map(({ run }) => run.file))];
   const paths = own.includes(undefined) || own.length > MAX_NAMED_CASES ? files : (own as string[]);
   const reuses = cases.every((one) => isMiss(one) && !one.run.baseline?.noise && one.run.rules.repeats === 1);
-  const selection = reuses && cases.length > MAX_NAMED_CASES ? [] : selecting(cases);
-  return commandLine(["record", ...paths, ...selection, ...(reuses ? ["--replay-or-live"] : [])], root);
+  // Without the flag, the write that missed would be held back.
+  const sends = reuses && cases.some(missedAWrite) ? ["--allow-writes"] : [];
+  const selection = reuses && sends.length === 0 && cases.length > MAX_NAMED_CASES ? [] : selecting(cases);
+  return commandLine(["record", ...paths, ...selection, ...(reuses ? ["--replay-or-live"] : []), ...sends], root);
 }
 
 function isMiss({ miss }: CaseView): boolean {
   return miss !== undefined;
+}
+
+function missedAWrite({ isHeld, shown }: CaseView): boolean {
+  return isHeld || shown?.replay?.miss?.write === true;
 }
 
 /** What to type after this run, the most pressing first. */
@@ -61,6 +67,15 @@ export function nextSteps(run: Run, cases: readonly CaseView[], root: string | u
     const live = settingsFlags({ ...run, settings: { ...run.settings, replay: "live" } });
     add("To run them against the model", [run.mode, ...run.files, ...live]);
   }
+  const writes = cases.filter(missedAWrite);
+  // A run that used another model is never recorded.
+  if (writes.length > 0 && run.settings.model !== undefined && run.settings.replay === "replay-or-live")
+    add("To send the writes", [...again, ...selecting(writes), "--allow-writes"]);
+  else if (writes.length > 0)
+    steps.push({
+      purpose: "To send the writes and record them",
+      command: recordAgain(writes, root, run.files) + reasonFlag(run),
+    });
   steps.push(...(run.mode === "record" ? afterRecord : afterCheck)(run, cases, root));
   if (run.obsolete.length > 0) add("If those cases are gone for good", ["prune", ...run.files]);
   // A suite that was handed to `check()` is in no file that a command could load.
@@ -76,10 +91,15 @@ function settingsFlags({ settings, mode }: Run): string[] {
   ];
 }
 
+/** Under --base, only a reason lets a change through. */
+function reasonFlag({ settings }: Run): string {
+  return settings.base ? " --reason 'why this is right'" : "";
+}
+
 function afterRecord(run: Run, cases: readonly CaseView[], root = DEFAULT_ROOT): NextStep[] {
   const wrote = cases.some((one) => one.run.written === "created" || one.run.written === "updated");
   const hasBaselines = wrote || cases.some((one) => one.run.written === "unchanged");
-  const threw = cases.filter((one) => one.run.written === "kept" && one.outcome === "regression");
+  const threw = cases.filter((one) => one.run.written === "kept" && one.outcome === "regression" && !one.isHeld);
   const savedFailure = cases.some((one) => one.run.written !== "kept" && one.outcome === "fail");
   const purpose = savedFailure ? "Once the failures are fixed" : "After your next change";
   return [
@@ -91,9 +111,8 @@ function afterRecord(run: Run, cases: readonly CaseView[], root = DEFAULT_ROOT):
 
 function afterCheck(run: Run, cases: readonly CaseView[], root: string | undefined): NextStep[] {
   const steps: NextStep[] = [];
-  const misses = cases.filter(isMiss);
-  // Under --base, only a reason lets a change through.
-  const reason = run.settings.base ? " --reason 'why this is right'" : "";
+  const misses = cases.filter((one) => isMiss(one) && !missedAWrite(one));
+  const reason = reasonFlag(run);
   if (misses.length > 0) {
     const isUnrecorded = misses.every(({ shown }) => shown?.replay?.miss?.requested === "");
     const purpose = isUnrecorded ? "Record what is missing" : "Record the changed requests";

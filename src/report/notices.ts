@@ -12,7 +12,8 @@ export function optionalNotice(tone: Tone, title: string, text: string | false |
 /** What ended a trial early. A fault or a miss is the cause of whatever the agent then threw. */
 export function trialNotices({ fault, replay, trace }: Trial): Notice[] {
   if (fault) return optionalNotice("fault", "No verdict", fault.message);
-  if (replay?.miss) return optionalNotice("bad", "Replay miss", replay.miss.summary);
+  if (replay?.miss)
+    return optionalNotice("bad", replay.miss.held ? "Write held back" : "Replay miss", replay.miss.summary);
   return [
     ...optionalNotice("bad", "The agent failed", trace.error),
     ...optionalNotice(

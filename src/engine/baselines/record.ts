@@ -5,7 +5,7 @@ import { samplesOf } from "../../compare/outcome.js";
 import { computeVerdict } from "../../compare/verdict.js";
 import { baselineOf, decideWrite } from "../../compare/write-policy.js";
 import type { Recording } from "../../core/baseline.js";
-import { isReplay, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
+import { heldTrial, isReplay, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
 import { sumKnown } from "../../core/trace.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { readRecording, writeBaseline } from "../../store/baselines.js";
@@ -109,6 +109,10 @@ async function saveCase(planned: PlannedCase, context: RunContext, runId: string
   const { run } = planned;
   const { root, options } = context;
   if (run.problem !== undefined || run.trials.length === 0) return;
+  if (heldTrial(run)) {
+    run.written = "kept";
+    return;
+  }
   const samples = samplesOf(run);
   if (samples.length === 0 && confirmsBaseline(planned, context)) {
     run.written = "unchanged";

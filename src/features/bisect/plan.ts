@@ -1,5 +1,6 @@
 // The search shares these types and rules with the process that it starts for each commit.
 import { differsFrom } from "../../compare/changes.js";
+import { writeChangedByCode } from "../../compare/code-writes.js";
 import { computeCaseVerdict } from "../../compare/outcome.js";
 import { gateOf } from "../../compare/verdict.js";
 import type { Count } from "../../core/baseline.js";
@@ -45,6 +46,7 @@ function resultOf(trial: Trial, one: CaseRun, run: Run): Result {
   const { baseline } = one;
   if (baseline && run.settings.strict.includes("changed") && differsFrom(baseline, trial.trace, one.ignore))
     return false;
+  if (baseline && writeChangedByCode(baseline, trial.trace, one.ignore) !== undefined) return false;
   if (status === "pass" || !baseline || !one.rules.allow_known_failures) return status === "pass";
   const alone = { ...one, baseline: { ...baseline, noise: undefined }, rules: { repeats: 1 }, trials: [trial] };
   return computeCaseVerdict(alone, run, gateOf(run)).outcome === "fail";

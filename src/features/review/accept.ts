@@ -3,7 +3,7 @@ import { samplesOf } from "../../compare/outcome.js";
 import { computeVerdict } from "../../compare/verdict.js";
 import { decideWrite } from "../../compare/write-policy.js";
 import { type Baseline, fullName } from "../../core/baseline.js";
-import { type CaseVerdict, type Run, type Trial, trialStatus } from "../../core/run.js";
+import { type CaseVerdict, heldTrial, type Run, type Trial, trialStatus } from "../../core/run.js";
 import { cleanReason } from "../../engine/baselines/record.js";
 import { DEFAULT_ROOT } from "../../engine/options.js";
 import { COMPARED, lastRun } from "../../engine/saved-runs.js";
@@ -134,6 +134,11 @@ function requireSafe(
   if (run.settings.model) {
     throw new HarnessError(
       `that run used --model ${run.settings.model}, which the agent itself doesn't ask for. Change the agent's model, then run: ${record(recorded)}`,
+    );
+  }
+  if (heldTrial(verdict.run)) {
+    throw new HarnessError(
+      `a write was held back, so there is no whole trace. List it in reads, answer it from network: { stubs }, or send it: ${record(recorded)} --replay-or-live --allow-writes`,
     );
   }
   if (trials.some((trial) => trial.replay?.miss))

@@ -2,7 +2,7 @@ import { diffCase, diffRequest } from "../../compare/diff.js";
 import { BOUNDED_NOTE } from "../../compare/diff-wording.js";
 import type { Count } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
-import { type Trial, trialStatus } from "../../core/run.js";
+import { isHeld, type Trial, trialStatus } from "../../core/run.js";
 import { truncate } from "../../platform/text.js";
 import type { CaseView } from "../case-view.js";
 import { recordAgain } from "../next-steps.js";
@@ -31,13 +31,28 @@ export function pageCase(view: CaseView, texts: Texts, root: string | undefined)
     file: run.file,
     outcome,
     summary: view.lead,
-    gist: truncate(divergence || summary || notices[0]?.text || (shown && trialReasons(shown)[0]) || "", GIST_LENGTH),
+    gist: truncate(
+      divergence ||
+        summary ||
+        (view.isHeld && view.miss) ||
+        notices[0]?.text ||
+        (shown && trialReasons(shown)[0]) ||
+        "",
+      GIST_LENGTH,
+    ),
     repeats,
     notices,
     baseline: baseline && [...baseline.steps.values()],
     trials,
     shown: at,
-    commands: shown?.replay?.miss ? [{ purpose: "To record it again", command: recordAgain([view], root) }] : [],
+    commands: shown?.replay?.miss
+      ? [
+          {
+            purpose: view.isHeld ? "To send it and record the case" : "To record it again",
+            command: recordAgain([view], root),
+          },
+        ]
+      : [],
   };
 }
 
@@ -53,7 +68,10 @@ function trialView(view: CaseView, trial: Trial, baseline: Side | undefined, tex
     status: trialStatus(trial),
     replayed: Boolean(trial.replay?.replayed_calls),
     notices: [...trialNotices(trial), ...bounded],
-    miss: request && { label: "request: recorded, and now", diff: request },
+    miss: request && {
+      label: isHeld(trial) ? "what would have been sent" : "request: recorded, and now",
+      diff: request,
+    },
     divergence: isCutShort ? undefined : diff?.first_divergence,
     assertions: trial.grades.map((grade) => {
       const change = view.assertions.find(({ id }) => id === grade.id);

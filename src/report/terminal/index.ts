@@ -60,7 +60,10 @@ function panelsOf({ run, cases }: CheckView, style: PanelStyle): string[][] {
     const outcome = one.displayOutcome;
     if (!style.full && (outcome === "skipped" || isPlain(one))) continue;
     // `record` compares nothing with the old baseline.
-    const shown = run.mode === "record" ? { ...one, lead: "", diff: undefined, requestDiff: undefined } : one;
+    const shown =
+      run.mode === "record"
+        ? { ...one, lead: "", diff: undefined, requestDiff: one.isHeld ? one.requestDiff : undefined }
+        : one;
     const body = panelBody(shown, style);
     const key = style.full ? one : [outcome, ...body].join("\n");
     const known = panels.get(key);

@@ -1,7 +1,8 @@
 import type { Trial } from "../../core/run.js";
 import { asText, type Json } from "../../platform/json.js";
 import { formatDuration, formatUsd, plural } from "../../platform/text.js";
-import { type CaseView, repeatsAny } from "../case-view.js";
+import { type CaseView, CHANGED_WRITE, repeatsAny } from "../case-view.js";
+import { waysOn } from "../held.js";
 import { recordAgain } from "../next-steps.js";
 import { formatCostDelta, formatLatencyDelta } from "../wording.js";
 import { assertionLines, trialLines } from "./assertions.js";
@@ -42,7 +43,10 @@ export function panelBody(view: CaseView, outer: PanelStyle): string[] {
     ...view.diff,
     values: view.diff.values.filter((one) => one.path !== "error" || !one.after),
   };
-  const opening = [...(diff ? divergenceLines(diff, style) : []), ...causeLines(view, style)];
+  const opening = [
+    ...(diff && diff.first_divergence !== view.changed_write ? divergenceLines(diff, style) : []),
+    ...causeLines(view, style),
+  ];
   if (!shown) return indent(opening, 2);
   // The diff's lines are those of the whole request as text, so their numbers would mislead.
   const request = requestDiff ? textDiffLines(requestDiff, narrower(style, 2), { numbered: false }) : [];
@@ -52,7 +56,8 @@ export function panelBody(view: CaseView, outer: PanelStyle): string[] {
     style.full && !diff?.input ? valueSection("Input", shown.trace.input, style) : [],
     hasOutput ? assertionLines(view, style) : [],
     trialLines(view, style),
-    titled(style, "Request (- recorded, + now)", request),
+    titled(style, requestTitle(view), request),
+    ...waysOn(view.run).map(({ title, text }) => titled(style, title, wrap(text, style.width - 2))),
     diff ? traceDiffLines(shown.trace.error ? { ...diff, output: undefined } : diff, style) : [],
     showsOutput ? valueSection(diff ? "Output (as recorded)" : "Output", shown.trace.output, style) : [],
     isComplete && (style.full || (hasFailed && diff && hasOutput)) ? metricLines(view, shown, style) : [],
@@ -62,22 +67,30 @@ export function panelBody(view: CaseView, outer: PanelStyle): string[] {
   return indent(lines, 2);
 }
 
+function requestTitle({ isHeld, shown }: CaseView): string {
+  const title = isHeld ? "What would have been sent" : "Request";
+  return shown?.replay?.miss?.recorded ? `${title} (- recorded, + now)` : title;
+}
+
 function causeLines(view: CaseView, style: PanelStyle): string[] {
-  const { run, shown, outcome, miss, diff, lead } = view;
+  const { run, shown, outcome, miss, diff, lead, isHeld, changed_write: write } = view;
   const accepted =
     view.acceptedReason === undefined ? "Accepted earlier, but differs again:" : "Accepted on this branch:";
   const error = run.problem ?? shown?.fault?.message;
   const crash = error === undefined && miss === undefined ? shown?.trace.error : undefined;
   const divergence = diff?.first_divergence;
   const sentences = [
-    diff && !divergence && outcome === "regression" && "Prompts, tool calls and output are as recorded.",
+    diff && !divergence && outcome === "regression" && !write && "Prompts, tool calls and output are as recorded.",
     divergence && outcome === "pass" && "The recorded trials varied like this too.",
     !repeatsAny(lead, shown?.grades.map((grade) => grade.reason) ?? []) && lead,
   ];
   return [
     ...sentences.flatMap((sentence) => (sentence ? wrap(sentence, style.width) : [])),
     ...(error === undefined ? [] : labelled(style, "No verdict:", "red", error)),
-    ...(miss === undefined ? [] : labelled(style, "Replay miss:", "red", miss)),
+    ...(miss === undefined ? [] : labelled(style, isHeld ? "Write held back:" : "Replay miss:", "red", miss)),
+    ...(write === undefined
+      ? []
+      : [...wrap(`${CHANGED_WRITE}:`, style.width), ...indent(wrap(write, style.width - 2), 2)]),
     ...(crash && !divergence?.endsWith(crash) ? labelled(style, "The agent failed:", "red", crash) : []),
     ...(run.skipped === undefined ? [] : labelled(style, "Skipped:", "bold", run.skipped)),
     ...(run.accepted ? labelled(style, accepted, "bold", run.accepted.reason) : []),
@@ -87,7 +100,7 @@ function causeLines(view: CaseView, style: PanelStyle): string[] {
 
 /** Ends the panel of one or more cases that missed their recording in the same way. */
 export function recordAgainLines(cases: CaseView[], style: PanelStyle): string[] {
-  if (cases[0]?.miss === undefined) return [];
+  if (cases[0]?.miss === undefined || cases[0].isHeld) return [];
   return indent(titled(style, "To record it again", [commandText(recordAgain(cases, style.root), style)]), 2);
 }
 

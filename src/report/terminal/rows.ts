@@ -100,9 +100,9 @@ function rateNote({ count }: CaseView): Note {
   return count.trials > 1 && describeRate(count, { short: true });
 }
 
-function causeNote({ run, shown }: CaseView): Note {
+function causeNote({ run, shown, isHeld }: CaseView): Note {
   const failed = shown?.grades.filter(failsTrial).map((grade) => grade.name);
-  const miss = shown?.replay?.miss && "replay miss";
+  const miss = shown?.replay?.miss && (isHeld ? "write held back" : "replay miss");
   return run.problem ?? run.skipped ?? shown?.fault?.message ?? miss ?? shown?.trace.error ?? failed?.join(", ");
 }
 
