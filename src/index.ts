@@ -76,6 +76,7 @@ export {
   tokensLt,
 } from "./graders/metrics.js";
 export { contains, containsAny, equals, notContains, outputLengthLt, regexMatch } from "./graders/output.js";
+export { httpCalled, noHttpCalled, sameRequests } from "./graders/requests.js";
 export { sameOutput, sameToolCalls, sameToolSequence } from "./graders/same.js";
 export { matchesSchema } from "./graders/schema.js";
 export { noLoops, noToolCalled, noToolErrors, onlyToolsCalled, toolCalled, toolSequence } from "./graders/tools.js";

@@ -1,6 +1,6 @@
 // Finds the writes that differ although the model asked for the same. No sampling noise explains those.
 import type { Baseline } from "../core/baseline.js";
-import { type HttpCall, mayHideModelCalls, type Trace } from "../core/trace.js";
+import { connectionsHidingModelCalls, type HttpCall, type Trace } from "../core/trace.js";
 import { type Json, jsonEqual } from "../platform/json.js";
 import { type Ask, Asks, areAllAmong, givenValues, leavesOf } from "./asks.js";
 import { comparablePair } from "./behaviour.js";
@@ -55,7 +55,8 @@ function noiseKey({ request, change }: WriteChange): string {
 function writeChanges(baseline: Baseline, trace: Trace, ignore: readonly string[]): WriteChange[] {
   const traces = [baseline.trace, trace];
   const hasWrites = traces.some(({ http_calls }) => http_calls?.some(({ read }) => !read));
-  const isUnfit = (one: Trace): boolean => one.error !== null || one.coding !== undefined || mayHideModelCalls(one);
+  const isUnfit = (one: Trace): boolean =>
+    one.error !== null || one.coding !== undefined || connectionsHidingModelCalls(one).length > 0;
   if (!hasWrites || traces.some(isUnfit) || isSameTrace(baseline.trace, trace)) return [];
   const [before, after] = comparablePair(baseline, trace, ignore);
   if (areSameRequests(before, after) || (!jsonEqual(before.input, after.input) && !before.simulated_user)) return [];

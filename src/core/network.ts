@@ -61,3 +61,13 @@ export function matchesRequest(pattern: RequestPattern, { method, url }: { metho
     fits(query, ownQuery, "s")
   );
 }
+
+/** Whether a request that fits a pattern could have gone over a connection of which only the host and port are known. */
+export function mayCarryRequest(pattern: RequestPattern, connection: string): boolean {
+  if (typeof pattern !== "string") return true;
+  const [, , , host = "", port] = PARTS.exec(pattern.trim()) ?? [];
+  const [, , scheme, ownHost, ownPort] = PARTS.exec(connection) ?? [];
+  const place = `${host}${port && ownPort ? `:${port}` : ""}` || "*";
+  const url = scheme === "unix" ? "localhost" : `${ownHost}${ownPort ? `:${ownPort}` : ""}`;
+  return matchesRequest(place, { method: "CONNECT", url });
+}

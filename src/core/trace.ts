@@ -249,9 +249,9 @@ export function toolOfRequest(call: HttpCall, trace: Pick<Trace, "tool_calls" | 
   return trace.tool_calls[index] ? index : undefined;
 }
 
-/** No model call was seen, but there is a WebSocket or HTTP/2 connection, over which some may have been made. */
-export function mayHideModelCalls({ llm_calls, http_calls = [] }: Trace): boolean {
-  return llm_calls.length === 0 && http_calls.some(({ unreadable, url }) => unreadable && /^(wss?|h2):/.test(url));
+/** Where no model call was seen, the WebSocket and HTTP/2 connections over which some may have been made. */
+export function connectionsHidingModelCalls({ llm_calls, http_calls = [] }: Trace): HttpCall[] {
+  return llm_calls.length > 0 ? [] : http_calls.filter(({ unreadable, url }) => unreadable && /^(wss?|h2):/.test(url));
 }
 
 type CallStep = { kind: "llm"; index: number; call: LlmCall } | { kind: "tool"; index: number; call: ToolCall };

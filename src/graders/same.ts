@@ -9,6 +9,7 @@ import { comparedCalls, comparedOutput, ifUnrecorded } from "./compared.js";
 import { firstDifference } from "./difference.js";
 import { callName } from "./names.js";
 import { toolMatcher } from "./tools.js";
+import { needingEveryToolCall } from "./unreadable.js";
 import { excerpt, fail, listed, NO_BASELINE, notMeasured, pass } from "./verdict.js";
 
 export interface SameToolsOptions {
@@ -65,7 +66,7 @@ function sameTools(caller: string, kind: string, options: SameToolsOptions, with
     const keys = calls.map((call) => call.key);
     return order === "any" ? keys.sort() : keys;
   };
-  return {
+  return needingEveryToolCall({
     name: callName(kind, [], { only, order: order === "any" ? order : undefined }),
     relative: true,
     grade(_, { masked, baseline, ignore }) {
@@ -88,7 +89,7 @@ function sameTools(caller: string, kind: string, options: SameToolsOptions, with
       const others = recorded.length > 1 ? "; no other recorded trial matches" : "";
       return fail(describeChange(before, after, order === "exact") + others);
     },
-  };
+  });
 }
 
 /** Recorded paths hold names alone, so a tool's kind comes from the traces. */

@@ -1,22 +1,14 @@
 import * as v from "valibot";
 import type { Grader } from "../core/grader.js";
 import { type ToolCall, type Trace, toolSequenceOf } from "../core/trace.js";
-import { HarnessError } from "../platform/errors.js";
 import { globMatcher } from "../platform/glob.js";
-import { canonicalJson, fingerprint, isObject, type Json, toJsonValue } from "../platform/json.js";
-import {
-  argument,
-  BOOLEAN,
-  NAMES,
-  NOT_EMPTY,
-  oneOrMore,
-  readOptions,
-  refuseArgument,
-  wholeNumber,
-} from "../platform/schema.js";
+import { canonicalJson, toJsonValue } from "../platform/json.js";
+import { argument, BOOLEAN, NAMES, NOT_EMPTY, oneOrMore, readOptions, wholeNumber } from "../platform/schema.js";
 import { plural } from "../platform/text.js";
 import { comparedCalls } from "./compared.js";
 import { callName, repr } from "./names.js";
+import { leastTimes, signatureOf, valueTest, type Wanted } from "./subset.js";
+import { needingEveryToolCall } from "./unreadable.js";
 import { excerpt, fail, listed, pass, verdict } from "./verdict.js";
 
 export interface ToolCalledOptions<Arguments> {
@@ -24,7 +16,7 @@ export interface ToolCalledOptions<Arguments> {
   minTimes?: number;
   maxTimes?: number;
   /** Only calls with these arguments count: a subset of them, or a predicate. */
-  args?: Readonly<Record<string, unknown>> | ((args: Arguments) => boolean);
+  args?: Wanted<Arguments>;
 }
 
 const TOOL_CALLED_OPTIONS = { minTimes: wholeNumber(0), maxTimes: wholeNumber(0), args: v.unknown() };
@@ -34,31 +26,6 @@ const isCallTo = (name: string, call: ToolCall | undefined): boolean => call?.na
 
 const toolsCalled = (trace: Trace): string => `tools called: ${listed(toolSequenceOf(trace))}`;
 
-/** Objects may have more keys, at any depth. Lists must have the same length. */
-function isSubset(wanted: Json, given: Json | undefined): boolean {
-  if (Array.isArray(wanted)) {
-    return Array.isArray(given) && given.length === wanted.length && wanted.every((x, at) => isSubset(x, given[at]));
-  }
-  if (!isObject(wanted)) return wanted === given;
-  return isObject(given) && Object.entries(wanted).every(([key, value]) => isSubset(value, given[key]));
-}
-
-function argumentTest<Arguments>(args: ToolCalledOptions<Arguments>["args"]): (call: ToolCall) => boolean {
-  if (args === undefined) return () => true;
-  if (typeof args === "function") {
-    return (call) => {
-      if (call.invalid_arguments) return false;
-      const result: unknown = args(structuredClone(call.arguments) as Arguments);
-      if (!(result instanceof Promise)) return Boolean(result);
-      result.catch(() => {});
-      throw new HarnessError("the args predicate of toolCalled() must not be async. Use a custom grader.");
-    };
-  }
-  const wanted = toJsonValue(args);
-  if (!isObject(wanted)) refuseArgument("toolCalled", "args as an object or a predicate", args);
-  return (call) => isSubset(wanted, call.arguments);
-}
-
 /** The tool was called: at least once, or as often as the options say. */
 export function toolCalled<Arguments = Record<string, unknown>>(
   name: string,
@@ -66,14 +33,14 @@ export function toolCalled<Arguments = Record<string, unknown>>(
 ): Grader {
   argument("toolCalled", "a tool's name", NOT_EMPTY, name);
   readOptions("toolCalled", TOOL_CALLED_OPTIONS, options);
-  const { maxTimes, minTimes = maxTimes === 0 ? 0 : 1, args } = options;
-  if (maxTimes !== undefined && maxTimes < minTimes)
-    refuseArgument("toolCalled", `maxTimes of ${minTimes} or more`, maxTimes);
-  if (minTimes === 0 && maxTimes === undefined) refuseArgument("toolCalled", "a maxTimes beside minTimes: 0", maxTimes);
-  const hasArguments = argumentTest(args);
+  const { maxTimes, args } = options;
+  const minTimes = leastTimes("toolCalled", options);
+  const fits = valueTest("toolCalled", "args", args);
+  const hasArguments = (call: ToolCall): boolean =>
+    !(typeof args === "function" && call.invalid_arguments) && fits(call.arguments);
   const shown = callName("tool_called", [name], { min_times: minTimes, max_times: maxTimes });
-  const wanted = typeof args === "function" ? "predicate" : args && fingerprint(toJsonValue(args));
-  return {
+  const wanted = signatureOf(args);
+  const grader: Grader = {
     name: shown,
     signature: wanted ? `${shown} args=${wanted}` : shown,
     grade(trace, { masked }) {
@@ -88,25 +55,26 @@ export function toolCalled<Arguments = Record<string, unknown>>(
       return fail(`${seen}, not ${minTimes} or more; ${subset}got ${listed(given)}`);
     },
   };
+  return maxTimes !== undefined ? needingEveryToolCall(grader) : grader;
 }
 
 /** The tool was never called. */
 export function noToolCalled(name: string): Grader {
   argument("noToolCalled", "a tool's name", NOT_EMPTY, name);
-  return {
+  return needingEveryToolCall({
     name: callName("no_tool_called", [name]),
     grade(trace) {
       const count = trace.tool_calls.filter((call) => isCallTo(name, call)).length;
       return verdict(count === 0, `${repr(name)} was called ${plural(count, "time")}`);
     },
-  };
+  });
 }
 
 /** These tools were called in this order. With `strict`, nothing else was called. */
 export function toolSequence(names: readonly string[], options: { strict?: boolean } = {}): Grader {
   const { strict = false } = readOptions("toolSequence", { strict: BOOLEAN }, options);
   const wanted = argument("toolSequence", "the sequence", strict ? NAMES : oneOrMore("tool names"), names);
-  return {
+  const grader: Grader = {
     name: callName("tool_sequence", [wanted], { strict }),
     grade(trace) {
       let matched = 0;
@@ -123,6 +91,7 @@ export function toolSequence(names: readonly string[], options: { strict?: boole
       return fail(`no call to ${repr(wanted[matched])}${after}; ${toolsCalled(trace)}`);
     },
   };
+  return strict ? needingEveryToolCall(grader) : grader;
 }
 
 /** Whether a call's name or kind matches one of some globs. */
@@ -135,19 +104,19 @@ export function toolMatcher(globs: readonly string[]): (call: Pick<ToolCall, "na
 export function onlyToolsCalled(names: readonly string[]): Grader {
   const allowed = argument("onlyToolsCalled", "the tools", NAMES, names);
   const isAllowed = toolMatcher(allowed);
-  return {
+  return needingEveryToolCall({
     name: callName("only_tools_called", [allowed]),
     grade(trace) {
       const others = new Set(trace.tool_calls.filter((call) => !isAllowed(call)).map((call) => call.name));
       return others.size === 0 ? pass(toolsCalled(trace)) : fail(`also called: ${listed([...others])}`);
     },
-  };
+  });
 }
 
 /** No tool call ended in an error, or had arguments that were not JSON. */
 export function noToolErrors(): Grader {
   const isBroken = (call: ToolCall): boolean => call.error !== null || call.invalid_arguments === true;
-  return {
+  return needingEveryToolCall({
     name: "no_tool_errors()",
     grade(trace, { masked }) {
       const broken = trace.tool_calls.filter(isBroken).length;
@@ -156,13 +125,13 @@ export function noToolErrors(): Grader {
       const cause = first?.error == null ? "its arguments are not JSON" : excerpt(first.error, 200);
       return fail(`${plural(broken, "tool call")} failed, first ${repr(first?.name)}: ${cause}`);
     },
-  };
+  });
 }
 
 /** No call, with the same arguments, was made more than `maxRepeats` times (3 by default), in a row or not. */
 export function noLoops(options: { maxRepeats?: number } = {}): Grader {
   const { maxRepeats = 3 } = readOptions("noLoops", { maxRepeats: wholeNumber(1) }, options);
-  return {
+  return needingEveryToolCall({
     name: callName("no_loops", [], { max_repeats: maxRepeats }),
     grade(trace, { masked, ignore }) {
       // The unmasked calls are counted, since calls that differ only in a masked value are not a loop.
@@ -178,5 +147,5 @@ export function noLoops(options: { maxRepeats?: number } = {}): Grader {
       const call = comparedCalls(masked, ignore)[worst.at];
       return fail(`${repr(call?.name)} was called ${worst.count} times with ${excerpt(call?.arguments)}`);
     },
-  };
+  });
 }

@@ -35,7 +35,9 @@ export async function converse(conversation: Conversation): Promise<void> {
     const turn: Turn = { input: toJsonValue(input), output: null, llm_calls: 0, tool_calls: 0 };
     const countCalls = (): void => {
       turn.llm_calls = recorder.llmCalls.length;
-      if (isConversation) turn.tool_calls = recorder.toolCalls().length;
+      if (!isConversation) return;
+      turn.tool_calls = recorder.toolCalls().length;
+      turn.http_calls = recorder.httpCalls().length;
     };
     countCalls();
     // In the trace before it is answered, so that masks know its input even if the agent throws.

@@ -2,7 +2,7 @@ import { type Scope, trialContext } from "../../capture/current-trial.js";
 import type { Baseline } from "../../core/baseline.js";
 import type { Grade, GradeContext, Verdict } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
-import { summedLatency, type Trace, totalsOf } from "../../core/trace.js";
+import { type HttpCall, summedLatency, type Trace, type Turn, toolOfRequest, totalsOf } from "../../core/trace.js";
 import { describeError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import type { JsonObject } from "../../platform/json.js";
 import { truncate } from "../../platform/text.js";
@@ -77,15 +77,30 @@ function ask({ grader, turn }: PlannedGrader, { trace, context }: Grading): Verd
 function turnOf(trace: Trace, index: number): Trace | undefined {
   const turn = trace.turns?.[index];
   if (!turn) return undefined;
-  const start = trace.turns?.[index - 1] ?? { llm_calls: 0, tool_calls: 0 };
+  const start = trace.turns?.[index - 1] ?? { llm_calls: 0, tool_calls: 0, http_calls: 0 };
   const calls = {
     llm_calls: trace.llm_calls.slice(start.llm_calls, turn.llm_calls),
     tool_calls: trace.tool_calls
       .slice(start.tool_calls, turn.tool_calls)
       .map((call) => (call.llm_call === undefined ? call : { ...call, llm_call: call.llm_call - start.llm_calls })),
+    http_calls: requestsOfTurn(trace, start, turn),
   };
   const totals = { ...totalsOf(calls.llm_calls), total_latency_ms: summedLatency(calls) };
   return { ...trace, input: turn.input, output: turn.output, ...calls, ...totals, turns: undefined };
+}
+
+type Counts = Omit<Turn, "input" | "output">;
+
+/** An unreadable connection that an earlier turn opened may still be in use, so it is kept. */
+function requestsOfTurn(trace: Trace, start: Counts, end: Counts): HttpCall[] | undefined {
+  const from = start.http_calls;
+  if (from === undefined || end.http_calls === undefined) return undefined;
+  const calls = trace.http_calls?.slice(0, end.http_calls).filter((call, at) => at >= from || call.unreadable);
+  return calls?.map((call) => {
+    const tool = (toolOfRequest(call, trace) ?? -1) - start.tool_calls;
+    const asked = (call.llm_call ?? -1) - start.llm_calls;
+    return { ...call, parent: tool < 0 ? undefined : `tool_calls.${tool}`, llm_call: asked < 0 ? undefined : asked };
+  });
 }
 
 function toGrade({ id, name, grader }: PlannedGrader, verdict: Verdict, masking: Grading["masking"]): Grade {
