@@ -1,4 +1,4 @@
-import { type CaseVerdict, isReplay, type Run, type Trial } from "../core/run.js";
+import { type CaseVerdict, isHeld, isReplay, type Run, type Trial } from "../core/run.js";
 import { sumKnown } from "../core/trace.js";
 import { formatUsd, plural } from "../platform/text.js";
 import { sum } from "../stats/index.js";
@@ -59,7 +59,8 @@ function repeatHints(cases: readonly CaseVerdict[]): string[] {
     run.baseline !== undefined &&
     !run.baseline.noise &&
     shown?.trace.error === null &&
-    !isReplay(shown);
+    !isReplay(shown) &&
+    !isHeld(shown);
   const hint =
     "Against a baseline of one trial, any failure is a regression. If the agent is random, record repeats: record -n 5.";
   return cases.some(restsOnOneTrial) ? [hint] : [];

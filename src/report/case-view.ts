@@ -3,7 +3,6 @@ import type * as Diff from "../compare/diff.js";
 import type { TextDiff, TraceDiff } from "../compare/diff-types.js";
 import { fullName } from "../core/baseline.js";
 import { type CaseVerdict, isFailOrError, isHeld, type Outcome, type Run, trialStatus } from "../core/run.js";
-import { waysOn } from "./held.js";
 import { type Notice, optionalNotice, trialNotices } from "./notices.js";
 import { describeRate } from "./wording.js";
 
@@ -108,7 +107,6 @@ function caseNotices({ run, outcome, regressed, changed_write }: CaseVerdict): N
   return [
     ...optionalNotice("fault", "No verdict", run.problem),
     ...optionalNotice("bad", CHANGED_WRITE, changed_write),
-    ...waysOn(run),
     ...optionalNotice("plain", "Skipped", run.skipped),
     ...optionalNotice("good", "Accepted on this branch", run.accepted?.reason),
     ...optionalNotice("bad", "Strict", isStrict && `a ${outcome} case fails the check under --strict`),

@@ -18,10 +18,11 @@ const LOG_LENGTH = 20_000;
 /** The short statements about a case, starting with its first divergence. */
 export function findingsOf(view: CaseView): Finding[] {
   const { diff, notices, shown, hasOutput, notableAssertions, repeats } = view;
-  const [divergence, ending] = [diff?.first_divergence ?? "", shown ? trialNotices(shown) : []];
+  const divergence = diff?.first_divergence ?? "";
   return [
     { title: "First divergence", text: divergence === view.changed_write ? "" : divergence },
-    ...(view.isHeld ? [...ending, ...notices] : [...notices, ...ending]),
+    ...notices,
+    ...(shown ? trialNotices(shown) : []),
     ...(hasOutput ? notableAssertions.map(describeAssertion) : []),
     { title: "Trials", text: repeats },
   ].filter(({ text }) => text !== "");

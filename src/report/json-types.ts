@@ -2,7 +2,18 @@
 import * as v from "valibot";
 import { CASE_NAME, COUNT } from "../core/baseline.js";
 import { TRACE } from "../core/trace.js";
-import { BOOLEAN, listOf, numberFrom, OBJECT, OBJECTS, oneOf, STRINGS, TEXT, wholeNumber } from "../platform/schema.js";
+import {
+  BOOLEAN,
+  JSON_VALUE,
+  listOf,
+  numberFrom,
+  OBJECT,
+  OBJECTS,
+  oneOf,
+  STRINGS,
+  TEXT,
+  wholeNumber,
+} from "../platform/schema.js";
 
 const TALLY = wholeNumber(0);
 const SHARE = numberFrom(0, 1);
@@ -69,6 +80,16 @@ const ASSERTION_CHANGE = v.object({
   ...v.entriesFromList(["baseline_count", "current_count"], v.nullable(COUNT)),
 });
 
+const REQUEST_CHANGE = v.object({
+  /** The method and the address, without the query. */
+  request: TEXT,
+  status: oneOf(["changed", "added", "removed", "moved"]),
+  tool: TEXT_OR_NULL,
+  /** A field that only one side has lacks the other. */
+  fields: listOf(v.object({ path: TEXT, before: v.optional(JSON_VALUE), after: v.optional(JSON_VALUE) })),
+});
+export type JsonRequestChange = v.InferOutput<typeof REQUEST_CHANGE>;
+
 export const JSON_DELTA = v.object({
   ...CASE_NAME.entries,
   ...v.entriesFromList(["baseline_exists", "tool_sequence_changed", "output_changed"], BOOLEAN),
@@ -76,6 +97,8 @@ export const JSON_DELTA = v.object({
   ...v.entriesFromList(["cost_delta_usd", "latency_delta_ms", "steps_delta"], FIGURE),
   ...v.entriesFromList(["prompt_tokens_delta", "completion_tokens_delta"], FIGURE),
   ...v.entriesFromList(["baseline_tool_sequence", "current_tool_sequence"], STRINGS),
+  /** This is null where the requests of either side are unknown. */
+  request_changes: v.nullable(listOf(REQUEST_CHANGE)),
   /** A unified diff, or empty. */
   output_diff: TEXT,
   ...v.entriesFromList(["current_error", "baseline_error"], TEXT_OR_NULL),
@@ -89,7 +112,7 @@ export const JSON_CASE = v.object({
   /** The case makes `check` exit 1. */
   regressed: BOOLEAN,
   summary: TEXT,
-  ...v.entriesFromList(["first_divergence", "file"], TEXT_OR_NULL),
+  ...v.entriesFromList(["first_divergence", "changed_write", "file"], TEXT_OR_NULL),
   /** The trace of the trial that explains the outcome, or null if none ran. */
   trace: v.nullable(JSON_TRACE),
   grader_results: listOf(JSON_GRADER_RESULT),

@@ -12,6 +12,7 @@ import type { CaseView } from "./case-view.js";
 import type { CheckView } from "./check-view.js";
 import { printableJson } from "./escape/json.js";
 import type { JsonCase, JsonCounts, JsonDelta, JsonGraderResult, JsonReport, JsonTrial } from "./json-types.js";
+import { requestChanges } from "./request-changes.js";
 import { OUTCOMES, tally } from "./wording.js";
 
 const REPORT_VERSION = 1;
@@ -91,6 +92,7 @@ function jsonCase(view: CaseView, mode: Run["mode"]): JsonCase {
     regressed: view.regressed,
     summary: view.summary,
     first_divergence: mode === "record" ? null : (view.miss ?? view.diff?.first_divergence ?? null),
+    changed_write: view.changed_write ?? null,
     file: run.file ?? null,
     trace: shownJson?.trace ?? null,
     grader_results: shownJson?.grader_results ?? [],
@@ -169,6 +171,7 @@ function jsonDelta(view: CaseView): JsonDelta {
     tool_sequence_changed: run.baseline !== undefined && shown !== undefined && !jsonEqual(before, after),
     baseline_tool_sequence: before ?? [],
     current_tool_sequence: after ?? [],
+    request_changes: run.baseline?.trace.http_calls && shown?.trace.http_calls ? requestChanges(view.diff) : null,
     output_changed: outputDiff !== "",
     output_diff: outputDiff,
     current_error: shown?.trace.error ?? null,

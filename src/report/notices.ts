@@ -4,6 +4,13 @@ import type { Tone } from "./document.js";
 /** One thing that a report says about a run, a case or a trial, as plain text. */
 export type Notice = { tone: Tone; title: string; text: string };
 
+/** What a user can do about a write that was held back. */
+export const WAYS_ON: Notice = {
+  tone: "plain",
+  title: "Ways on",
+  text: "If it only reads, list it in the suite's reads. To answer it without sending it, add it to network: { stubs }. To send it, run again with --allow-writes.",
+};
+
 /** A notice, or none if there is no text. */
 export function optionalNotice(tone: Tone, title: string, text: string | false | null | undefined): Notice[] {
   return text ? [{ tone, title, text }] : [];
@@ -12,8 +19,8 @@ export function optionalNotice(tone: Tone, title: string, text: string | false |
 /** What ended a trial early. A fault or a miss is the cause of whatever the agent then threw. */
 export function trialNotices({ fault, replay, trace }: Trial): Notice[] {
   if (fault) return optionalNotice("fault", "No verdict", fault.message);
-  if (replay?.miss)
-    return optionalNotice("bad", replay.miss.held ? "Write held back" : "Replay miss", replay.miss.summary);
+  if (replay?.miss?.held) return [...optionalNotice("bad", "Write held back", replay.miss.summary), WAYS_ON];
+  if (replay?.miss) return optionalNotice("bad", "Replay miss", replay.miss.summary);
   return [
     ...optionalNotice("bad", "The agent failed", trace.error),
     ...optionalNotice(
@@ -27,7 +34,7 @@ export function trialNotices({ fault, replay, trace }: Trial): Notice[] {
 /** Why a trial did not pass. The list is empty if it passed. */
 export function trialReasons(trial: Trial): string[] {
   if (trialStatus(trial) === "pass") return [];
-  const ending = trialNotices(trial).filter(({ tone }) => tone !== "warn");
+  const ending = trialNotices(trial).filter(({ tone }) => tone === "bad" || tone === "fault");
   if (ending.length > 0) return ending.map(({ text }) => text);
   const failed = trial.grades.filter(failsTrial);
   return failed.map(({ name, reason }) => (reason ? `${name}: ${reason}` : name));

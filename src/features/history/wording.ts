@@ -1,6 +1,7 @@
 import { FIGURES, type Figures, type VerdictChange } from "../../compare/baselines.js";
 import type { Count } from "../../core/baseline.js";
 import { formatUsd } from "../../platform/text.js";
+import { requestChanges } from "../../report/request-changes.js";
 import type { CaseChange } from "./types.js";
 
 export const FIGURE_NAMES: Record<keyof Figures, string> = { cost_usd: "cost", tokens: "tokens", steps: "steps" };
@@ -49,6 +50,7 @@ export function changeAsJson({ suite_name, case_name, status, problem, change, b
     case_name,
     status,
     first_divergence: change?.diff.first_divergence ?? null,
+    request_changes: requestChanges(change?.diff),
     assertions: change?.assertions ?? [],
     allowances: change?.allowances ?? { added: [], removed: [] },
     trials: change?.trials ?? null,

@@ -2,8 +2,8 @@ import type { Trial } from "../../core/run.js";
 import { asText, type Json } from "../../platform/json.js";
 import { formatDuration, formatUsd, plural } from "../../platform/text.js";
 import { type CaseView, CHANGED_WRITE, repeatsAny } from "../case-view.js";
-import { waysOn } from "../held.js";
 import { recordAgain } from "../next-steps.js";
+import { WAYS_ON } from "../notices.js";
 import { formatCostDelta, formatLatencyDelta } from "../wording.js";
 import { assertionLines, trialLines } from "./assertions.js";
 import {
@@ -57,7 +57,7 @@ export function panelBody(view: CaseView, outer: PanelStyle): string[] {
     hasOutput ? assertionLines(view, style) : [],
     trialLines(view, style),
     titled(style, requestTitle(view), request),
-    ...waysOn(view.run).map(({ title, text }) => titled(style, title, wrap(text, style.width - 2))),
+    view.isHeld ? titled(style, WAYS_ON.title, wrap(WAYS_ON.text.replaceAll(". ", ".\n"), style.width - 2)) : [],
     diff ? traceDiffLines(shown.trace.error ? { ...diff, output: undefined } : diff, style) : [],
     showsOutput ? valueSection(diff ? "Output (as recorded)" : "Output", shown.trace.output, style) : [],
     isComplete && (style.full || (hasFailed && diff && hasOutput)) ? metricLines(view, shown, style) : [],

@@ -63,6 +63,7 @@ function whatWasUpdated({ run, differs, count, diff }: CaseView): string {
   const [was, now] = [noise?.trials ?? 1, Math.max(1, count.trials)];
   const changes = [
     divergence,
+    !baseline.trace.http_calls && run.trials.some(({ trace }) => trace.http_calls?.length) && "now with its requests",
     ...allowances.filter((one) => !allowed.includes(one)).map((one) => `allowance added: ${one}`),
     ...allowed.filter((one) => !allowances.includes(one)).map((one) => `allowance removed: ${one}`),
     ...lacking(assertions, verdicts).map(({ name }) => `assertion added: ${name}`),
