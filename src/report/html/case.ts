@@ -31,15 +31,7 @@ export function pageCase(view: CaseView, texts: Texts, root: string | undefined)
     file: run.file,
     outcome,
     summary: view.lead,
-    gist: truncate(
-      divergence ||
-        summary ||
-        (view.isHeld && view.miss) ||
-        notices[0]?.text ||
-        (shown && trialReasons(shown)[0]) ||
-        "",
-      GIST_LENGTH,
-    ),
+    gist: truncate(divergence || summary || notices[0]?.text || (shown && trialReasons(shown)[0]) || "", GIST_LENGTH),
     repeats,
     notices,
     baseline: baseline && [...baseline.steps.values()],
