@@ -3,9 +3,12 @@ import type { Mask } from "../core/mask.js";
 import type { Recorder } from "../core/recorder.js";
 import type { ReplayMode, TransportStep } from "../core/transport.js";
 import type { Json } from "../platform/json.js";
+import type { TrialValues } from "./volatile/trial-values.js";
 
 export interface ChannelOptions {
   recorder: Recorder;
+  /** This knows which values of the trial are new in each run. */
+  values?: TrialValues;
   signal: AbortSignal;
   mode: ReplayMode;
   recording: Recording | undefined;

@@ -45,6 +45,7 @@ export function makeRecording(
     calls,
     tools: tools.map((tool) => maskTool(tool, ran, masking)),
     failedTools: [...new Set(failed)],
+    volatile: masking.trace.volatile,
   });
 }
 

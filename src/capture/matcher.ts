@@ -14,19 +14,22 @@ import {
   traceOfRecording,
 } from "./matching.js";
 import type { Recorded, RecordedCall } from "./recording-format.js";
+import type { Bindings } from "./volatile/bindings.js";
 
 /** Finds the recorded call that answers a live one. Each answers once, so identical requests get theirs in turn. */
 export class Matcher {
   readonly #recorded: Recorded;
   readonly #options: ChannelOptions;
   readonly #exchanges: readonly Exchange[];
+  readonly #bindings: Bindings;
   readonly #unusedCalls: Set<number>;
   readonly #unusedTools: Set<number>;
   /** Prompts share their messages on both sides, so each pair is compared once. */
   readonly #equalMessages = new Map<Message, Message>();
   #masked: { wildcards: MaskWildcards; prompts: Prompt[]; toolArguments: Json[] } | undefined;
 
-  constructor(recorded: Recorded, options: ChannelOptions, exchanges: readonly Exchange[]) {
+  constructor(recorded: Recorded, options: ChannelOptions, exchanges: readonly Exchange[], bindings: Bindings) {
+    this.#bindings = bindings;
     this.#recorded = recorded;
     this.#options = options;
     this.#exchanges = exchanges;
@@ -38,7 +41,10 @@ export class Matcher {
   takeCall(exchange: Exchange): number | Miss {
     const unused = [...this.#unusedCalls];
     const exact = unused.find((at) => this.#isExactly(this.#recorded.calls[at] as RecordedCall, exchange));
-    if (exact !== undefined) return take(this.#unusedCalls, exact);
+    if (exact !== undefined) {
+      this.#bindings.keepAsRecorded(exchange.call.input_messages);
+      return take(this.#unusedCalls, exact);
+    }
 
     const { wildcards, prompts } = this.#prepare();
     const promptIn = ({ llm_calls: calls }: Trace): Prompt =>
@@ -49,23 +55,28 @@ export class Matcher {
     // We try the unmasked request first. A mask on today's date would also hit a fixed text that names the same day.
     const llm_calls = this.#exchanges.map(({ call }) => call);
     const unmasked = promptIn(comparableInPlace(partialTrace({ llm_calls }), this.#rules().ignore));
-    const filled = unused.find((at) => wildcards.fits(prompts[at], unmasked));
+    const filled = unused.find((at) => this.#fitsPrompt(prompts[at], unmasked));
     if (filled !== undefined) return take(this.#unusedCalls, filled);
 
     const requested = promptIn(this.#traceSoFar());
-    const fitting = unused.find((at) => wildcards.fits(prompts[at], requested));
+    const fitting = unused.find((at) => this.#fitsPrompt(prompts[at], requested));
     if (fitting !== undefined) return take(this.#unusedCalls, fitting);
 
     const distance = ({ input_messages: messages }: Prompt): number =>
       Math.max(messages.length, requested.input_messages.length) -
-      messages.filter((message, at) => wildcards.fits(message, requested.input_messages[at])).length;
+      messages.filter((message, at) =>
+        wildcards.fits(message, this.#bindings.translate(message, requested.input_messages[at]).value),
+      ).length;
     const candidates = unused.length > 0 ? unused.map((at) => prompts[at] as Prompt) : prompts;
     const [nearest] = candidates.map((prompt) => ({ prompt, far: distance(prompt) })).sort((a, b) => a.far - b.far);
     return {
       kind: "call",
       number: this.#options.recorder.llmCalls.indexOf(exchange.call) + 1,
       recorded: nearest?.prompt,
-      requested: wildcards.align(nearest?.prompt, toJsonValue(requested)) as Prompt,
+      requested: wildcards.align(
+        nearest?.prompt,
+        toJsonValue(this.#bindings.translate(nearest?.prompt, requested).value),
+      ) as Prompt,
       isExtra: unused.length === 0,
     };
   }
@@ -84,10 +95,27 @@ export class Matcher {
 
     const { wildcards, toolArguments } = this.#prepare();
     const requested = this.#traceSoFar(toolCall({ name, arguments: args })).tool_calls.at(-1)?.arguments ?? null;
-    const fitting = unused.find((at) => wildcards.fits(toolArguments[at], requested));
+    const fitting = unused.find((at) => this.#fits(toolArguments[at], requested));
     if (fitting !== undefined) return take(this.#unusedTools, fitting);
     const recorded = toolArguments[unused[0] ?? -1];
-    return { kind: "tool", name, recorded, requested: wildcards.align(recorded, requested) };
+    return {
+      kind: "tool",
+      name,
+      recorded,
+      requested: wildcards.align(recorded, this.#bindings.translate(recorded, requested).value),
+    };
+  }
+
+  #fitsPrompt(recorded: Prompt | undefined, live: Prompt): boolean {
+    return recorded?.input_messages.length === live.input_messages.length && this.#fits(recorded, live);
+  }
+
+  /** A request that fits ties its volatile values to the recorded ones. */
+  #fits(recorded: unknown, live: unknown): boolean {
+    const { value, keep } = this.#bindings.translate(recorded, live);
+    const isFit = this.#prepare().wildcards.fits(recorded, value);
+    if (isFit) keep();
+    return isFit;
   }
 
   /** Most requests equal the recorded one exactly, and then need no masking. */

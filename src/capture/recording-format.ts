@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import type { Recording } from "../core/baseline.js";
+import { VOLATILE_VALUE, type VolatileValue } from "../core/trace.js";
 import type { JsonObject } from "../platform/json.js";
 import {
   AMOUNT,
@@ -43,13 +44,16 @@ export interface Recorded {
   tools: RecordedTool[];
   /** These instrumented tools threw while recording, so a throw under replay is not blamed on a mask. */
   failedTools: string[];
+  /** These values were new in the recorded trial, and a later one has its own in their place. */
+  volatile?: VolatileValue[];
 }
 
-export function toRecording({ calls, tools, failedTools }: Recorded): Recording {
+export function toRecording({ calls, tools, failedTools, volatile }: Recorded): Recording {
   return {
     llm_calls: abridgeCalls(calls),
     tool_calls: tools,
     ...(failedTools.length > 0 && { failed_tools: failedTools }),
+    ...(volatile && { volatile }),
   };
 }
 
@@ -59,6 +63,7 @@ export function fromRecording(recording: Recording | undefined): Recorded {
     calls: expandCalls((recording?.llm_calls ?? []) as JsonObject[]) as unknown as RecordedCall[],
     tools: (recording?.tool_calls ?? []) as RecordedTool[],
     failedTools: (recording?.failed_tools ?? []) as string[],
+    volatile: recording?.volatile as VolatileValue[] | undefined,
   };
 }
 
@@ -86,7 +91,12 @@ const TOOL = v.object({
   ending: v.optional(oneOf(["done", "return"])),
   dates: v.optional(listOf(STRINGS, "a list of paths")),
 });
-const RECORDING = v.object({ llm_calls: listOf(CALL), tool_calls: listOf(TOOL), failed_tools: v.optional(STRINGS) });
+const RECORDING = v.object({
+  llm_calls: listOf(CALL),
+  tool_calls: listOf(TOOL),
+  failed_tools: v.optional(STRINGS),
+  volatile: v.optional(listOf(VOLATILE_VALUE)),
+});
 
 /** Throws a `HarnessError` that names the first field which replay could not use. Unknown keys are allowed. */
 export function checkRecording(json: JsonObject): void {

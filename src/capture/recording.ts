@@ -3,6 +3,7 @@ import type { Mask } from "../core/mask.js";
 import { toolCallsCarriedBy } from "../core/tool-calls.js";
 import type { Trace } from "../core/trace.js";
 import { maskTrace } from "../redact/masks.js";
+import { withoutVolatilePair } from "../redact/volatile-trace.js";
 import { MaskWildcards } from "./mask-wildcards.js";
 import { asCompared, promptOf, traceOfRecording } from "./matching.js";
 import { providerNamed } from "./providers/formats.js";
@@ -24,6 +25,7 @@ export function wouldReplay(
   if (holdsMasked(old.trace, masks) && !holdsMasked(now.trace, masks)) return false;
   if (old.calls.length > 0 && now.calls.length === 0) return false;
   const wildcards = new MaskWildcards(masks, ["input"]);
+  [old.trace, now.trace] = withoutVolatilePair(old.trace, now.trace);
   const unused = requestsOf(old, masks, ignore);
   return requestsOf(now, masks, ignore).every((request) => {
     const at = unused.findIndex((recorded) => wildcards.fits(recorded, request));
@@ -41,7 +43,7 @@ function sideOf(recording: Recording, { input, output, metadata }: Trace): Side 
     const { format, response } = recorded.calls[at] as RecordedCall;
     return { ...call, ...(response && providerNamed(format)?.parseReply(response)) };
   });
-  return { ...recorded, trace: { ...requests, input, output, metadata, llm_calls } };
+  return { ...recorded, trace: { ...requests, input, output, metadata, llm_calls, volatile: recorded.volatile } };
 }
 
 function holdsMasked(trace: Trace, masks: readonly Mask[]): boolean {

@@ -15,6 +15,7 @@ import { fromRecording, type Recorded, type RecordedCall } from "./recording-for
 import { replayState } from "./replay-setup.js";
 import { type RecordedTool, replayToolResult } from "./replayed-tools.js";
 import { refusal, responseFrom } from "./responses.js";
+import { Bindings } from "./volatile/bindings.js";
 
 const NOT_RECORDED = "this request is not in the recording, and --replay never calls a model.";
 /** A recorded failure is final, so there is nothing to wait for. */
@@ -28,6 +29,7 @@ export class Replay {
   readonly #exchanges: Exchange[];
   readonly #recorded: Recorded;
   readonly #matcher: Matcher;
+  readonly #bindings: Bindings;
   #miss: Miss | undefined;
   #isLive = false;
 
@@ -35,7 +37,8 @@ export class Replay {
     this.#options = options;
     this.#exchanges = exchanges;
     this.#recorded = fromRecording(options.recording);
-    this.#matcher = new Matcher(this.#recorded, options, exchanges);
+    this.#bindings = new Bindings(this.#recorded.volatile, options.values);
+    this.#matcher = new Matcher(this.#recorded, options, exchanges, this.#bindings);
     for (const key of [PLACEHOLDER_KEY, ...replayState.hiddenKeys]) options.recorder.secrets.add(key);
   }
 
@@ -53,7 +56,7 @@ export class Replay {
     const recorded = typeof found === "number" ? this.#recorded.calls[found] : undefined;
     if (recorded && !this.#shouldRunLive(recorded, exchange)) {
       exchange.replayedFrom = found as number;
-      return play(recorded, exchange);
+      return play(this.#withLiveValues(recorded), exchange);
     }
     exchange.replayedFrom = undefined;
     if (this.#goesLive()) return undefined;
@@ -73,7 +76,7 @@ export class Replay {
       throw this.#endTrial(found);
     }
     for (const at of this.#matcher.takeCallsOf(found)) this.#restoreCall(at, index);
-    return () => replayToolResult(this.#recorded.tools[found] as RecordedTool);
+    return () => replayToolResult(this.#bindings.toLive(this.#recorded.tools[found] as RecordedTool));
   }
 
   /** Call this after the calls are priced. */
@@ -95,8 +98,9 @@ export class Replay {
 
   /** A replayed tool doesn't run, so the model calls that it once made are copied into the trace from the recording. */
   #restoreCall(at: number, inTool: number): void {
-    const recorded = this.#recorded.calls[at] as RecordedCall;
-    const { model, input_messages, parameters, tools, streamed, format } = recorded;
+    const recorded = this.#withLiveValues(this.#recorded.calls[at] as RecordedCall);
+    const { model, parameters, tools, streamed, format } = recorded;
+    const input_messages = this.#bindings.toLive(recorded.input_messages);
     const timestamp = new Date().toISOString();
     const call = this.#options.recorder.startModelCall({ model, input_messages, parameters, tools, timestamp });
     const provider = providerNamed(format) as Provider;
@@ -104,6 +108,14 @@ export class Replay {
     const exchange = { call, provider, url: "", sent: undefined, streamed, concurrent: false, inTool, attempt };
     complete(exchange, recorded);
     this.#exchanges.push({ ...exchange, replayedFrom: at });
+  }
+
+  /** A stream may cut a value across deltas, so one that holds a value to replace is played with its deltas joined. */
+  #withLiveValues(recorded: RecordedCall): RecordedCall {
+    if (!this.#recorded.volatile || !recorded.response) return recorded;
+    const joined = (providerNamed(recorded.format) as Provider).joinDeltas(recorded.response);
+    const response = this.#bindings.toLive(joined);
+    return response === joined ? recorded : { ...recorded, response };
   }
 
   #goesLive(): boolean {

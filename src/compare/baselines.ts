@@ -1,6 +1,6 @@
 import { type Baseline, type Count, lacks } from "../core/baseline.js";
 import { roundUsd, sumKnown, type Trace } from "../core/trace.js";
-import { comparable, comparablePair } from "./behaviour.js";
+import { comparableBoth, comparablePair } from "./behaviour.js";
 import { diffTraces } from "./diff.js";
 import type { TraceDiff } from "./diff-types.js";
 import { METRICS } from "./noise.js";
@@ -45,7 +45,7 @@ export function compareBaselines(before: Baseline, after: Baseline): BaselineCha
 function comparableTraces(before: Baseline, after: Baseline): [Trace, Trace] {
   // Another tool's file leaves out more than one of our older formats does.
   const [was = 0, now = 0] = [before, after].map((one) => (lacks(one, "verdicts") ? 2 : one.unrecorded ? 1 : 0));
-  if (was === now) return [comparable(before.trace, []), comparable(after.trace, [])];
+  if (was === now) return comparableBoth(before.trace, after.trace, []);
   if (was > now) return comparablePair(before, after.trace, []);
   const [newer, older] = comparablePair(after, before.trace, []);
   return [older, newer];

@@ -11,15 +11,16 @@ import {
 } from "../core/trace.js";
 import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../platform/json.js";
 import { withoutIgnored } from "../redact/field-paths.js";
+import { withoutVolatile, withoutVolatilePair } from "../redact/volatile-trace.js";
 import { isComparedRequest } from "./requests.js";
 import { withoutUnrecorded } from "./unrecorded.js";
 
 /**
- * A trace as it is compared: without ignored paths, ids, times, prices, cache splits or a model's hidden reasoning,
+ * A trace as it is compared: without ignored paths, volatile values, ids, times, prices, cache splits or a model's hidden reasoning,
  * and with JSON text in tool results parsed. Two traces behave alike when these are equal, key order aside.
  */
 export function comparable(trace: Trace, ignore: readonly string[]): Trace {
-  const kept = withoutIgnored(trace, ignore);
+  const kept = withoutIgnored(withoutVolatile(trace), ignore);
   const comparablePrompt = promptMapper(comparableMessage);
   return Object.assign({}, kept, {
     input: kept.input ?? null,
@@ -41,10 +42,15 @@ export function comparable(trace: Trace, ignore: readonly string[]): Trace {
   });
 }
 
+/** Two traces as they are compared with each other. A volatile value is left out only where both have one. */
+export function comparableBoth(before: Trace, after: Trace, ignore: readonly string[]): [Trace, Trace] {
+  const [left, right] = withoutVolatilePair(before, after);
+  return [comparable(left, ignore), comparable(right, ignore)];
+}
+
 /** The two sides of a comparison. What the baseline did not record is left out of both. */
 export function comparablePair(baseline: Baseline, current: Trace, ignore: readonly string[]): [Trace, Trace] {
-  const before = comparable(baseline.trace, ignore);
-  const after = comparable(current, ignore);
+  const [before, after] = comparableBoth(baseline.trace, current, ignore);
   if (!before.http_calls || !after.http_calls) before.http_calls = after.http_calls = undefined;
   return baseline.unrecorded ? withoutUnrecorded(baseline, before, after, current) : [before, after];
 }

@@ -2,7 +2,7 @@ import type { Baseline, BehaviourPart } from "../core/baseline.js";
 import { distinctMessages } from "../core/prompts.js";
 import { type CodingRecord, type LlmCall, type Message, type Trace, toolSequenceOf } from "../core/trace.js";
 import { canonicalJson, fingerprint, jsonEqual } from "../platform/json.js";
-import { comparable, comparablePair } from "./behaviour.js";
+import { comparableBoth, comparablePair } from "./behaviour.js";
 import { writeChangedByCode } from "./code-writes.js";
 import { areSameRequests, pairRequests, requestKeys } from "./requests.js";
 import { areSameCalls, isSameTrace } from "./same-trace.js";
@@ -32,13 +32,12 @@ export function differsFrom(baseline: Baseline, trace: Trace, ignore: readonly s
 
 /** The parts of behaviour in which the trials of one `record` differ from its typical one. */
 export function variedParts(typical: Trace, others: readonly Trace[], ignore: readonly string[]): BehaviourPart[] {
-  const before = comparable(typical, ignore);
-  const afters = others.map((other) => comparable(other, ignore));
-  const varied = new Set(afters.flatMap((after) => differingParts(before, after)));
+  const pairs = others.map((other) => comparableBoth(typical, other, ignore));
+  const varied = new Set(pairs.flatMap((pair) => differingParts(...pair)));
   // No other trial took the typical path, so nothing shows that its arguments and results are steady.
-  if (afters.length > 0 && !afters.some((after) => isSamePath(before, after))) {
+  if (pairs.length > 0 && !pairs.some((pair) => isSamePath(...pair))) {
     varied.add("arguments").add("results");
-    if (before.http_calls?.length) varied.add("requests");
+    if (pairs[0]?.[0].http_calls?.length) varied.add("requests");
   }
   if (typical.simulated_user) varied.add("messages").add("opening");
   return [...varied].sort();

@@ -4,6 +4,7 @@ import { sumKnown, type Trace } from "../core/trace.js";
 import { groupBy } from "../platform/group-by.js";
 import { jsonEqual } from "../platform/json.js";
 import { withoutIgnored } from "../redact/field-paths.js";
+import { withoutVolatilePair } from "../redact/volatile-trace.js";
 import { countOf, exactDropTest, exactRiseTest } from "../stats/index.js";
 import { carryOver } from "./carry-over.js";
 import { differsFrom } from "./changes.js";
@@ -86,11 +87,15 @@ function knowsLessOfRequests({ http_calls: stored }: Trace, trials: readonly Tri
 }
 
 function matchesTrial(existing: Baseline, fresh: Baseline, { againstExisting, ignore }: WriteRequest): boolean {
-  const metadataOf = ({ trace }: Baseline): unknown => withoutIgnored(trace, ignore).metadata;
+  const [oldMetadata, newMetadata] = withoutVolatilePair(existing.trace, fresh.trace).map(
+    (trace) => withoutIgnored(trace, ignore).metadata,
+  );
   const verdictsOf = ({ verdicts }: Baseline): object =>
     Object.fromEntries(verdicts.map(({ id, passed }) => [id, passed]));
-  // Ignored or masked text may have any length, so token counts can't be compared then.
-  const hidesText = fresh.allowances?.some((allowance) => /^(ignore|mask) /.test(allowance)) ?? false;
+  // Ignored, masked or volatile text may have any length, so token counts can't be compared then.
+  const hidesText =
+    fresh.allowances?.some((allowance) => /^(ignore|mask) /.test(allowance)) ||
+    !jsonEqual(existing.trace.volatile, fresh.trace.volatile);
   const isJudged = fresh.judgements.every(({ key, judge }) =>
     existing.judgements.some((old) => old.key === key && old.judge === judge),
   );
@@ -99,7 +104,7 @@ function matchesTrial(existing: Baseline, fresh: Baseline, { againstExisting, ig
     jsonEqual(verdictsOf(existing), verdictsOf(fresh)) &&
     !againstExisting.some(({ grades }) => grades.some(({ relative, status }) => relative && status === "fail")) &&
     (fresh.trace.coding !== undefined || (isJudged && (hidesText || hasSimilarTokens(existing.trace, fresh.trace)))) &&
-    jsonEqual(metadataOf(existing), metadataOf(fresh))
+    jsonEqual(oldMetadata, newMetadata)
   );
 }
 

@@ -50,6 +50,8 @@ export interface SuiteDefinition<Input = unknown> extends CaseOptions {
   mask?: readonly Mask[];
   /** Dotted paths that are written but never compared. */
   ignore?: readonly string[];
+  /** These find dates and ids whose source can't be seen. What a pattern's groups match is new in each run. */
+  volatile?: readonly (string | RegExp)[];
   /** The most trials of this suite at once. */
   concurrency?: number;
   /** `false` saves no recordings, so the suite can't be replayed. */

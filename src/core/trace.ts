@@ -157,6 +157,16 @@ export const CODING_RECORD = v.object({
 /** What a coding agent did besides its calls. */
 export type CodingRecord = v.InferOutput<typeof CODING_RECORD>;
 
+export const VOLATILE_VALUE = v.object({
+  value: TEXT,
+  /** What it is: `today`, `now`, `id`, the field of a response, and so on. */
+  kind: TEXT,
+  /** This tells it from others of its kind, as in `2 from create_ticket` or `of POST /orders`. */
+  origin: v.optional(TEXT),
+});
+/** A value that is new in each run. It equals another trace's value of the same kind and origin. */
+export type VolatileValue = v.InferOutput<typeof VOLATILE_VALUE>;
+
 export const TRACE = v.object({
   case_name: TEXT,
   suite_name: TEXT,
@@ -180,6 +190,7 @@ export const TRACE = v.object({
   /** A fingerprint of the simulated user who wrote the turns' inputs. */
   simulated_user: v.optional(TEXT),
   coding: v.optional(CODING_RECORD),
+  volatile: v.optional(listOf(VOLATILE_VALUE)),
 });
 /** What an agent did in one trial. */
 export type Trace = v.InferOutput<typeof TRACE>;
@@ -340,6 +351,7 @@ export function buildTrace(fields: Partial<Trace> & Pick<Trace, "suite_name" | "
   if (fields.turns) trace.turns = fields.turns;
   if (fields.simulated_user) trace.simulated_user = fields.simulated_user;
   if (fields.coding) trace.coding = fields.coding;
+  if (fields.volatile) trace.volatile = fields.volatile;
   return trace;
 }
 

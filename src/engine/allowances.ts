@@ -13,6 +13,7 @@ export function allowancesOf(suite: Suite, rules: CaseRules, graders: readonly P
     ...(suite.mask ?? []).map(
       ({ field, pattern }) => `mask ${field}${pattern ? ` (${fingerprint(String(pattern))})` : ""}`,
     ),
+    ...(suite.volatile ?? []).map((pattern) => `volatile pattern (${fingerprint(String(pattern))})`),
     ...graders
       .filter(({ grader }) => grader.warning)
       .map(({ id, grader }) => `warn ${/^\w*/.exec(grader.name)} (${id})`),

@@ -1,4 +1,5 @@
 import { installHooks } from "../capture/clients/install.js";
+import { watchVolatileSources } from "../capture/volatile/hooks.js";
 import { isSuite, type LoadedSuite, type Suite } from "../core/suite.js";
 import { HarnessError, messageOf } from "../platform/errors.js";
 import { displayPath } from "../platform/paths.js";
@@ -30,6 +31,7 @@ export async function importUserFile(path: string): Promise<Record<string, unkno
 
 export async function loadSuites(options: AnyRunOptions): Promise<Loaded> {
   installHooks();
+  watchVolatileSources();
   const loaded: Loaded = { suites: (options.suites ?? []).map(givenSuite), problems: [] };
   if (options.suites && !options.files?.length) return loaded;
 

@@ -1,8 +1,11 @@
 import { type Baseline, fullName, type Judgement } from "../core/baseline.js";
 import type { GradeContext, Verdict } from "../core/grader.js";
 import { HarnessError } from "../platform/errors.js";
+import { fingerprint, type Json, toJsonValue } from "../platform/json.js";
 import { ownCommand } from "../platform/own-command.js";
 import { shellQuote } from "../platform/text.js";
+import { mapTexts, withPlaceholders } from "../redact/volatile.js";
+import { volatileReadings } from "../redact/volatile-trace.js";
 import { inputAndOutput, wholeRun } from "./judged-text.js";
 import { askJudge, type Judge, type Question } from "./judges/judge.js";
 import type { Section } from "./judges/prompt.js";
@@ -17,9 +20,12 @@ async function ask(
   kind: Question["kind"],
   { rubric, judge }: Rubric,
   sections: Section[],
-  { judging, signal, masked }: GradeContext,
+  { judging, signal, masked, baseline }: GradeContext,
 ): Promise<Judgement> {
-  const judgement = await askJudge({ kind, rubric, sections }, judge, judging, signal);
+  const keys = volatileReadings(masked, baseline?.trace).map((values) =>
+    fingerprint([kind, ...(mapTexts(toJsonValue([rubric, sections]), withPlaceholders(values ?? [])) as Json[])]),
+  );
+  const judgement = await askJudge({ kind, rubric, sections }, judge, judging, signal, keys);
   if (judgement) return judgement;
   throw new HarnessError(
     "no verdict is recorded for this text and rubric, and replay calls no judge. " +

@@ -20,10 +20,10 @@ export function withoutMiddle(text: string, limit: number): string {
 
 const clipped = (text: string): string => withoutMiddle(text, MAX_PART);
 
-/** Ignoring a whole field such as `output` only excuses it from comparison, so a judge still reads it. */
+/** Ignoring a whole field such as `output` only excuses it from comparison, so a judge still reads it, as it does dates and ids. */
 function comparableForJudge(trace: Trace, ignore: readonly string[]): Trace {
   return comparable(
-    trace,
+    { ...trace, volatile: undefined },
     ignore.filter((path) => splitPath(path).length > 1),
   );
 }

@@ -5,7 +5,8 @@ import type { Trace } from "../core/trace.js";
 import { fingerprint, type Json, jsonEqual } from "../platform/json.js";
 import { oneOrMore, readOptions } from "../platform/schema.js";
 import { plural } from "../platform/text.js";
-import { comparedCalls, comparedOutput, ifUnrecorded } from "./compared.js";
+import { withoutVolatilePair } from "../redact/volatile-trace.js";
+import { comparedCalls, comparedOutput, ifUnrecorded, readingsOf } from "./compared.js";
 import { firstDifference } from "./difference.js";
 import { callName } from "./names.js";
 import { toolMatcher } from "./tools.js";
@@ -21,13 +22,6 @@ export interface SameToolsOptions {
 
 const SAME_TOOLS_OPTIONS = { only: oneOrMore("tool names"), order: v.picklist(["exact", "any"], '"exact" or "any"') };
 
-/** Why an output counts as the baseline's, if it does. */
-function recordedOutput(baseline: Baseline, current: Trace, ignore: readonly string[]): string | undefined {
-  const output = comparedOutput(current, ignore);
-  if (jsonEqual(comparedOutput(baseline.trace, ignore), output)) return "output is the baseline's";
-  return baseline.noise?.outputs.includes(fingerprint(output)) ? "output is that of a recorded trial" : undefined;
-}
-
 /** The output is the baseline's, or that of another recorded trial that passed. */
 export function sameOutput(): Grader {
   return {
@@ -37,9 +31,12 @@ export function sameOutput(): Grader {
       if (!baseline) return pass(NO_BASELINE);
       const unknown = ifUnrecorded(baseline, "output");
       if (unknown) return unknown;
-      const reason = recordedOutput(baseline, masked, ignore);
-      if (reason) return pass(reason);
-      return fail(firstDifference(comparedOutput(baseline.trace, ignore), comparedOutput(masked, ignore), "output"));
+      const [before, after] = withoutVolatilePair(baseline.trace, masked).map((trace) => comparedOutput(trace, ignore));
+      if (jsonEqual(before, after)) return pass("output is the baseline's");
+      const isRecorded = (trace: Trace): boolean =>
+        baseline.noise?.outputs.includes(fingerprint(comparedOutput(trace, ignore))) ?? false;
+      if (readingsOf(masked, baseline).some(isRecorded)) return pass("output is that of a recorded trial");
+      return fail(firstDifference(before, after, "output"));
     },
   };
 }
@@ -75,15 +72,15 @@ function sameTools(caller: string, kind: string, options: SameToolsOptions, with
       if (unknown) return unknown;
       const byArguments = withArguments && !lacks(baseline, "tool_arguments");
       const watched = isWatched ? watchedIn([baseline.trace, masked], isWatched) : (calls: Call[]) => calls;
-      const before = watched(callsOf(baseline.trace, ignore, byArguments));
-      const after = watched(callsOf(masked, ignore, byArguments));
-      const path = pathOf(after);
-      if (jsonEqual(pathOf(before), path)) {
+      const watchedOf = (trace: Trace): Call[] => watched(callsOf(trace, ignore, byArguments));
+      const [before = [], after = []] = withoutVolatilePair(baseline.trace, masked).map(watchedOf);
+      if (jsonEqual(pathOf(before), pathOf(after))) {
         const same = `${plural(after.length, "tool call")}, as in the baseline`;
         return byArguments === withArguments ? pass(same) : notMeasured(`${same}, whose trace has no arguments`);
       }
       const recorded = recordedPaths(baseline, withArguments);
-      if (recorded.some((calls) => jsonEqual(pathOf(watched(calls)), path))) {
+      const paths = readingsOf(masked, baseline).map((trace) => pathOf(watchedOf(trace)));
+      if (recorded.some((calls) => paths.some((path) => jsonEqual(pathOf(watched(calls)), path)))) {
         return pass(`${plural(after.length, "tool call")}, as in a recorded trial`);
       }
       const others = recorded.length > 1 ? "; no other recorded trial matches" : "";

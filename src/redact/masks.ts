@@ -1,7 +1,7 @@
 import { types } from "node:util";
 import * as v from "valibot";
 import type { Mask, Masking } from "../core/mask.js";
-import type { Trace } from "../core/trace.js";
+import type { Trace, VolatileValue } from "../core/trace.js";
 import { HarnessError, messageOf } from "../platform/errors.js";
 import type { Json } from "../platform/json.js";
 import { optionsOf, TEXT, validate, within } from "../platform/schema.js";
@@ -36,7 +36,7 @@ export function checkField(field: unknown, what: string): void {
   throw new HarnessError(`${what} ${JSON.stringify(field)} must be a dotted path that starts with ${starts}`);
 }
 
-const PATTERN = v.union([TEXT, v.custom(types.isRegExp)], "text or a regular expression");
+export const PATTERN = v.union([TEXT, v.custom(types.isRegExp)], "text or a regular expression");
 const MASK = optionsOf({ pattern: PATTERN, replacement: TEXT }, { field: TEXT });
 
 export function checkMask(mask: Mask): void {
@@ -47,11 +47,14 @@ export function checkMask(mask: Mask): void {
       `'${mask.field}' is a figure, which can't be masked and never makes a case changed. Remove that mask`,
     );
   }
-  if (mask.pattern === undefined) return;
+  if (mask.pattern !== undefined) checkPattern(mask.pattern, `the pattern of mask '${mask.field}'`);
+}
+
+export function checkPattern(pattern: string | RegExp, what: string): void {
   try {
-    compile(mask.pattern);
+    compile(pattern);
   } catch (error) {
-    throw new HarnessError(`the pattern of mask '${mask.field}' is no regular expression: ${messageOf(error)}`);
+    throw new HarnessError(`${what} is no regular expression: ${messageOf(error)}`);
   }
 }
 
@@ -93,8 +96,15 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
   const mayNeedScrubbing = (given: string): boolean =>
     ANY_VENDOR_KEY.test(given) || (known !== undefined && given.search(known) >= 0);
   const isClean = applied.length === 0 && !someLongText(trace, mayNeedScrubbing, known !== undefined);
+  const maskContent = (value: Json, key: string): Json => {
+    if (key !== "volatile" || !value) return mapText(value, text, known !== undefined);
+    // A value that a newer mask hides is no longer in the trace, so it needs no entry.
+    const entries = value as VolatileValue[];
+    const kept = entries.filter((entry) => mapText(entry, text, false) === entry);
+    return kept.length === entries.length ? value : kept;
+  };
   return {
-    trace: isClean ? trace : (mapContent(trace, (value) => mapText(value, text, known !== undefined)) as Trace),
+    trace: isClean ? trace : (mapContent(trace, maskContent) as Trace),
     text,
     json: (value) => mapText(value, text, false),
     applied,

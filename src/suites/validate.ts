@@ -19,7 +19,7 @@ import {
   wholeNumber,
   within,
 } from "../platform/schema.js";
-import { checkField, checkMask } from "../redact/masks.js";
+import { checkField, checkMask, checkPattern, PATTERN } from "../redact/masks.js";
 
 const FUNCTION = v.function("a function");
 const SIMULATED_USER = v.object({ next: FUNCTION });
@@ -65,6 +65,7 @@ const SUITE = optionsOf(
     description: TEXT,
     mask: expecting("a list of { field, pattern, replacement }", OBJECTS),
     ignore: STRINGS,
+    volatile: listOf(PATTERN, "a list of patterns, such as [/Today is (\\S+)/]"),
     concurrency: wholeNumber(1),
     replay: BOOLEAN,
     reads: PATTERNS,
@@ -85,6 +86,7 @@ export function validateSuite(suite: Suite): void {
   within(v.is(NOT_BLANK, suite.name) ? `suite '${suite.name}'` : "a suite", () => {
     validate(SUITE, suite);
     for (const mask of suite.mask ?? []) checkMask(mask);
+    for (const pattern of suite.volatile ?? []) checkPattern(pattern, `the volatile pattern ${pattern}`);
     for (const field of suite.ignore ?? []) checkField(field, "the ignored path");
     for (const [at, one] of suite.cases.entries()) {
       within(v.is(NOT_BLANK, one.name) ? `case '${one.name}'` : `case ${at + 1}`, () => {

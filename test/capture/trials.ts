@@ -5,16 +5,20 @@ import { trialContext } from "../../src/capture/current-trial.js";
 import { loadCapture, openChannel } from "../../src/capture/open-channel.js";
 import { TrialRecorder } from "../../src/capture/recorder.js";
 import { checkRecording } from "../../src/capture/recording.js";
+import { watchVolatileSources } from "../../src/capture/volatile/hooks.js";
+import { TrialValues } from "../../src/capture/volatile/trial-values.js";
 import { buildTrace } from "../../src/core/trace.js";
 import { describeError } from "../../src/platform/errors.js";
 import { toJsonValue } from "../../src/platform/json.js";
 import { maskTrace } from "../../src/redact/masks.js";
 
 installHooks();
+watchVolatileSources();
 
 /** Runs an agent on a real channel. The recording has been through JSON text and the check that a file gets. */
 export async function runTrial(agent, { input = null, ...options } = {}) {
   const recorder = new TrialRecorder();
+  const values = new TrialValues(options.volatile);
   const abort = new AbortController();
   let error = null;
   const settings = { mode: "live", keepRecording: true, masks: [], ignore: [], credentials: [], ...options };
@@ -23,6 +27,7 @@ export async function runTrial(agent, { input = null, ...options } = {}) {
     throttle: (request, next) => next(request),
     ...settings,
     recorder,
+    values,
     signal: abort.signal,
     input,
     crashed: () => error !== null,
@@ -47,6 +52,7 @@ export async function runTrial(agent, { input = null, ...options } = {}) {
     ...calls,
   });
   const masking = maskTrace(raw, settings.masks, [...settings.credentials, ...recorder.secrets]);
+  values.describe(masking, options.expected);
   const text = JSON.stringify(channel.recording(masking));
   const recording = text && JSON.parse(text);
   if (recording) checkRecording(recording);

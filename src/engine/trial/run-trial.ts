@@ -3,11 +3,12 @@ import { type ActiveTrial, type Scope, trialContext } from "../../capture/curren
 import { loadCapture, openChannel } from "../../capture/open-channel.js";
 import { priceCalls } from "../../capture/providers/prices.js";
 import { TrialRecorder } from "../../capture/recorder.js";
+import { TrialValues } from "../../capture/volatile/trial-values.js";
 import type { AgentSession, TrialContext } from "../../core/agent.js";
 import { type Baseline, fullName, type Judgement } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
-import type { Trial } from "../../core/run.js";
+import { expectationOf, type Trial } from "../../core/run.js";
 import { buildTrace, summedLatency, type Trace, type Turn } from "../../core/trace.js";
 import type { Fault, ReplayMode, TransportStep, TrialChannel } from "../../core/transport.js";
 import { describeError, HarnessError, isHarnessError, messageOf } from "../../platform/errors.js";
@@ -20,6 +21,7 @@ import { converse } from "./conversation.js";
 import { JudgeLedger, maskJudgement } from "./judging.js";
 import { LazyAbort } from "./lazy-abort.js";
 import { TrialLog } from "./log.js";
+import { maskedArgumentNotes } from "./masked-arguments.js";
 import { alignPrices } from "./prices.js";
 import { gradeTrial } from "./trial-grades.js";
 import { turnToEnd, turnToStart } from "./turns.js";
@@ -71,6 +73,7 @@ export class RunningTrial implements ActiveTrial {
   readonly #agentAbort = new LazyAbort();
   #channel: TrialChannel | undefined;
   readonly #ledger: JudgeLedger;
+  readonly #values: TrialValues;
   readonly #log = new TrialLog();
   readonly #scope: Scope;
   readonly #turns: Turn[] = [];
@@ -90,6 +93,7 @@ export class RunningTrial implements ActiveTrial {
     this.mode = options.mode ?? context.replay;
     this.#index = options.index ?? 0;
     this.#context = context;
+    this.#values = new TrialValues(planned.suite.volatile);
     this.#beforeModelCall = options.beforeModelCall;
     this.#scope = { name: this.name, log: (text) => this.log(text) };
     this.#ledger = new JudgeLedger(context, recordedJudgements(planned), this.mode === "replay");
@@ -104,6 +108,7 @@ export class RunningTrial implements ActiveTrial {
     const { planned, mode } = this;
     this.#channel ??= openChannel({
       recorder: this.recorder,
+      values: this.#values,
       signal: this.signal,
       throttle: this.#throttle,
       crashed: () => this.wasCutShort(),
@@ -289,6 +294,9 @@ export class RunningTrial implements ActiveTrial {
     // Replayed calls keep their recorded latency, so that a baseline made from this trial holds no false speed-up.
     if (replayed) raw.total_latency_ms = Math.max(raw.total_latency_ms, summedLatency(raw));
     const masking = this.#masking(raw);
+    const expected = expectationOf(planned.run);
+    this.#values.describe(masking, expected?.trace);
+    if (expected) this.#notes.push(...maskedArgumentNotes(masking.trace, planned.suite.mask ?? []));
     this.#ledger.mask = masking.text;
     const isBroken = this.#fault !== undefined || replay?.miss !== undefined || this.#context.signal.aborted;
     const grades = await gradeTrial(planned, {

@@ -73,17 +73,19 @@ const MAX_REASON_LENGTH = 2000;
 /**
  * Returns the saved verdict, or else asks the judge, once in a run however many trials need the answer.
  * Returns `undefined` if no verdict is saved and no judge may be called.
+ * A verdict may have been saved under any of `keys`, and is kept under the first.
  */
 export async function askJudge(
   question: Question,
   judge: Judge | undefined,
   judging: Judging,
   signal: AbortSignal,
+  keys: readonly string[] = [fingerprint([question.kind, question.rubric, question.sections])],
 ): Promise<Judgement | undefined> {
-  const key = fingerprint([question.kind, question.rubric, question.sections]);
-  const saved = judging.recorded.filter(
-    (old) => old.key === key && v.is(ANSWER_FORMATS[question.kind].schema, old.verdict),
-  );
+  const key = keys[0] as string;
+  const saved = judging.recorded
+    .filter((old) => keys.includes(old.key) && v.is(ANSWER_FORMATS[question.kind].schema, old.verdict))
+    .map((old) => ({ ...old, key }));
   const savedBy = (name: string): Judgement | undefined => saved.find((old) => old.judge === name);
   let judgement: Judgement | undefined;
   if (judging.offline) judgement = (judge === undefined ? undefined : savedBy(nameOf(judge))) ?? saved[0];

@@ -1,0 +1,182 @@
+import type { Masking } from "../../core/mask.js";
+import type { HttpCall, Trace, VolatileValue } from "../../core/trace.js";
+import { canonicalJson, fingerprint, type Json } from "../../platform/json.js";
+import { mapTexts, mayBeMeant, type Occurrence, placeholderOf, replaceAt, ValueFinder } from "../../redact/volatile.js";
+import { mapTraceTexts } from "../../redact/volatile-trace.js";
+import { clockValuesIn } from "./clock.js";
+import { placesIn } from "./places.js";
+import { RandomValues } from "./random.js";
+import { idsIn } from "./response-ids.js";
+
+type Request = Pick<HttpCall, "method" | "url" | "body">;
+
+/** A service's answer, as the agent got it. */
+export interface Answer {
+  request: Request;
+  /** This is called only if a value's source is asked for. */
+  body(): Json | undefined;
+  /** The recording lacked the request, so what it returned stands for nothing that was recorded. */
+  isNew?: boolean;
+}
+
+/** What is known of a value. A stronger claim replaces a weaker one. */
+type Source = VolatileValue & { strength: number; answer?: Answer };
+
+const STRENGTH = { recognized: 0, recorded: 1, response: 2, pattern: 3 };
+/** Two readings of a clock may or may not be equal, so they are never told apart by number. */
+const TIME_OF_DAY = /\d:\d\d|^\d{10}(?:\d{3})?(?:\.\d+)?$/;
+const COUNTED = /^(?:id|random number)$/;
+
+/** Knows which values of one trial came from the clock, a random source, a response, or a suite's pattern. */
+export class TrialValues {
+  readonly #patterns: { pattern: RegExp; kind: string }[];
+  readonly #startedAt = performance.now();
+  readonly #random = new RandomValues();
+  readonly #sources = new Map<string, Source>();
+  readonly #finder = new ValueFinder();
+  readonly #scanned = new Set<string>();
+  readonly #answers: Answer[] = [];
+  #answersRead = 0;
+  readonly #sent = new Set<string>();
+  readonly #answered = new Set<string>();
+
+  constructor(patterns: readonly (string | RegExp)[] = []) {
+    this.#patterns = patterns.map((given) => {
+      const { source, flags } = new RegExp(given);
+      const pattern = new RegExp(source, `${flags.replace(/[gy]/g, "")}g`);
+      // The pattern itself may spell out something that is masked.
+      return { pattern, kind: `pattern ${fingerprint(source).slice(0, 4)}` };
+    });
+  }
+
+  noteAnswer(answer: Answer): void {
+    this.#answers.push(answer);
+  }
+
+  /** A value that replay handed over as it was recorded keeps its source, so that a baseline made from it knows it. */
+  adopt(recorded: VolatileValue): void {
+    this.#add({ ...recorded, strength: STRENGTH.recorded });
+  }
+
+  /** Finds the volatile values in a text of this trial. */
+  find(text: string, key: string): Occurrence[] {
+    this.#scan(text);
+    return this.#finder.find(text, key);
+  }
+
+  /** Tells whether a live value has the same source as a recorded one. */
+  standsFor(value: string, { kind, origin }: VolatileValue): boolean {
+    const source = this.#sources.get(value);
+    if (source?.kind !== kind) return false;
+    const { answer } = source;
+    return !answer || (!answer.isNew && origin?.replace(/ #\d+$/, "") === this.#originOf(answer.request));
+  }
+
+  isVolatile(value: string): boolean {
+    this.#scan(value);
+    return this.#sources.has(value);
+  }
+
+  /**
+   * Adds the list of volatile values to a finished trial's masked trace, so nothing that a mask removed is among them.
+   * `expected` is the trace that it will be compared with.
+   */
+  describe(masking: Masking, expected?: Trace): void {
+    const values = this.#list(masking, expected?.volatile ?? []);
+    if (values.length > 0) masking.trace.volatile = values;
+  }
+
+  #list({ trace, text: mask }: Masking, recorded: readonly VolatileValue[]): VolatileValue[] {
+    mapTraceTexts(trace, (text) => this.#scan(text));
+    if (this.#sources.size === 0) return [];
+    const listed = new Map<string, VolatileValue | undefined>();
+    const counts = new Map<string, number>();
+    const numbered = (group: string): number => counts.set(group, (counts.get(group) ?? 0) + 1).get(group) as number;
+    const origins = new Map(
+      this.#inSteadyOrder(this.#answers, ({ request }) => request).map((answer) => {
+        const origin = this.#originOf({ ...answer.request, url: mask(answer.request.url) });
+        const number = numbered(origin);
+        return [answer, number === 1 ? origin : `${origin} #${number}`];
+      }),
+    );
+    const entryOf = ({ value, kind, origin, answer }: Source, place: string): VolatileValue | undefined => {
+      if (answer) {
+        const entry = { value, kind: mask(kind), origin: origins.get(answer) as string };
+        return this.#existedBefore(entry, recorded) ? undefined : entry;
+      }
+      const isCounted = COUNTED.test(kind) || (kind.startsWith("pattern ") && !TIME_OF_DAY.test(value));
+      if (!isCounted) return { value, kind, ...(origin && { origin }) };
+      const where = `from ${mask(place)}`;
+      return { value, kind, origin: `${numbered(`${kind} ${where}`)} ${where}` };
+    };
+    const http_calls = trace.http_calls && this.#inSteadyOrder(trace.http_calls, (call) => call);
+    mapTraceTexts({ ...trace, http_calls }, (text, key, place) => {
+      for (const { value } of this.#finder.find(text, key))
+        if (!listed.has(value)) listed.set(value, entryOf(this.#sources.get(value) as Source, place));
+      return text;
+    });
+    return [...listed.values()].filter((entry) => entry !== undefined);
+  }
+
+  /** If a read returns an id that another run saw too, the service did not make it up, and its place in a list may move. */
+  #existedBefore(entry: VolatileValue, recorded: readonly VolatileValue[]): boolean {
+    const name = placeholderOf(entry);
+    const partner = recorded.find((old) => placeholderOf(old) === name);
+    if (partner?.value === entry.value) return false;
+    const isListed = /^of GET |(?:^|\.)\d+(?:\.|$)/;
+    if (!isListed.test(entry.origin ?? "") && !isListed.test(entry.kind)) return false;
+    return recorded.some(({ value }) => value === entry.value) || (!!partner && this.#answered.has(partner.value));
+  }
+
+  /** Parallel requests go out in any order, so they are numbered by what they hold. */
+  #inSteadyOrder<Item>(items: readonly Item[], requestOf: (item: Item) => Request): Item[] {
+    if (items.length < 2) return [...items];
+    const keyed = items.map((item) => {
+      const { method, url, body } = requestOf(item);
+      return { item, key: canonicalJson(mapTexts([method, url, body], (text, key) => this.#byKind(text, key))) };
+    });
+    return keyed.sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key)).map(({ item }) => item);
+  }
+
+  #byKind(text: string, key: string): string {
+    return replaceAt(text, this.find(text, key), (value) => `{${this.#sources.get(value)?.kind}}`);
+  }
+
+  /** The host is left out, since it may differ between a laptop and CI. */
+  #originOf({ method, url }: Request): string {
+    return `of ${method} ${this.#byKind(url.replace(/^\w+:\/\/[^/]*/, ""), "")}`;
+  }
+
+  #scan(text: string): string {
+    while (this.#answersRead < this.#answers.length) this.#read(this.#answers[this.#answersRead++] as Answer);
+    if (text.length < 2 || this.#scanned.has(text)) return text;
+    this.#scanned.add(text);
+    for (const found of [placesIn(text), clockValuesIn(text, this.#startedAt), this.#random.in(text)])
+      for (const { value, kind } of found) this.#add({ value, kind, strength: STRENGTH.recognized });
+    for (const { pattern, kind } of this.#patterns) {
+      for (const [whole, ...groups] of text.matchAll(pattern))
+        for (const value of groups.length > 0 ? groups : [whole])
+          if (value) this.#add({ value, kind, strength: STRENGTH.pattern });
+    }
+    return text;
+  }
+
+  /** An id that the agent had sent before is an echo, and not the service's own. */
+  #read(answer: Answer): void {
+    mapTexts([answer.request.url, answer.request.body], (text, key) => {
+      for (const { 0: value, index: start } of text.matchAll(/[\w-]+/g))
+        if (mayBeMeant(text, { value, start }, key)) this.#sent.add(value);
+      return text;
+    });
+    for (const { value, path } of idsIn(answer.body() ?? null)) {
+      this.#answered.add(value);
+      if (!this.#sent.has(value)) this.#add({ value, kind: path, strength: STRENGTH.response, answer });
+    }
+  }
+
+  #add(source: Source): void {
+    if ((this.#sources.get(source.value)?.strength ?? -1) >= source.strength) return;
+    this.#sources.set(source.value, source);
+    this.#finder.add(source.value);
+  }
+}

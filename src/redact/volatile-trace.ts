@@ -1,0 +1,98 @@
+import { promptMapper } from "../core/prompts.js";
+import type { LlmCall, Message, Trace, VolatileValue } from "../core/trace.js";
+import type { Json } from "../platform/json.js";
+import { mapTexts, placeholderOf, replaceAt, ValueFinder, withPlaceholders } from "./volatile.js";
+
+/** `place` is a tool's name, a request's method and path, or a part of the trace such as `prompt`. */
+type PlacedMap = (text: string, key: string, place: string) => string;
+
+/** This many characters before a value tell one mention of it from another. */
+const CONTEXT_LENGTH = 16;
+
+/** Maps what users, agents and models put into a trace, in about the order in which it arose. */
+export function mapTraceTexts(trace: Trace, map: PlacedMap): Trace {
+  const edit = <Holder extends object>(holder: Holder, place: string, ...fields: (keyof Holder)[]): Holder => {
+    let edited = holder;
+    for (const field of fields) {
+      const value = holder[field] as Json;
+      const mapped = mapTexts(value, (text, key) => map(text, key, place));
+      if (mapped !== value) edited = { ...edited, [field]: mapped };
+    }
+    return edited;
+  };
+  const editAsked = <Holder extends Message | LlmCall>(holder: Holder): Holder =>
+    // A mask on a whole list of calls leaves text in its place.
+    Array.isArray(holder.tool_calls) && holder.tool_calls.length > 0
+      ? { ...holder, tool_calls: holder.tool_calls.map((call) => edit(call, call.name, "arguments")) }
+      : holder;
+  const mapPrompt = promptMapper((message: Message) => editAsked(edit(message, "prompt", "content")));
+  const definitions = new Map<LlmCall["tools"], LlmCall["tools"]>();
+  const editModelCall = (call: LlmCall): LlmCall => {
+    if (!definitions.has(call.tools)) definitions.set(call.tools, edit(call, "prompt", "tools").tools);
+    const request = { ...call, input_messages: mapPrompt(call.input_messages), tools: definitions.get(call.tools) };
+    return editAsked(edit(edit(request, "prompt", "parameters"), "reply", "output_text", "error"));
+  };
+
+  const mapped = { ...edit(trace, "input", "input") };
+  mapPrompt(trace.llm_calls[0]?.input_messages ?? []);
+  mapped.tool_calls = trace.tool_calls.map((call) => edit(call, call.name, "arguments", "result", "error"));
+  mapped.http_calls &&= mapped.http_calls.map((call) =>
+    edit(call, `${call.method} ${/^\w+:\/\/[^/]*(\/[a-z]+)/.exec(call.url)?.[1] ?? "/"}`, "url", "body", "error"),
+  );
+  mapped.llm_calls = trace.llm_calls.map(editModelCall);
+  mapped.turns &&= mapped.turns.map((turn) => edit(edit(turn, "input", "input"), "output", "output"));
+  return edit(edit(mapped, "output", "output", "error"), "metadata", "metadata");
+}
+
+/** A trace with a placeholder for each of its volatile values, so that its fingerprints are the same in every run. */
+export function withoutVolatile(trace: Trace): Trace {
+  const { volatile, ...rest } = trace;
+  return volatile ? mapTraceTexts(rest, withPlaceholders(volatile)) : trace;
+}
+
+/**
+ * Gives two traces the same placeholder wherever each has its own value from the same source. A value with no such
+ * partner stays. So does one that the other trace has in the same spot though it is not volatile there: that is a
+ * fixed date which happened to be the day of one run.
+ */
+export function withoutVolatilePair(before: Trace, after: Trace): [Trace, Trace] {
+  const [{ volatile: old, ...left }, { volatile: fresh, ...right }] = [before, after];
+  if (!old || !fresh) return [old ? left : before, fresh ? right : after];
+  const finder = new ValueFinder([...old, ...fresh].map(({ value }) => value));
+  const mapMentions = (trace: Trace, map: (value: string, spot: string) => string): Trace =>
+    mapTraceTexts(trace, (text, key, place) =>
+      replaceAt(text, finder.find(text, key), (value, lead) =>
+        map(value, [value, place, key, lead.slice(-CONTEXT_LENGTH)].join("\0")),
+      ),
+    );
+  const against = (trace: Trace, own: VolatileValue[], other: Trace, others: VolatileValue[]): Trace => {
+    const theirs = new Map(others.map((entry) => [entry.value, placeholderOf(entry)]));
+    const ours = new Map(own.map((entry) => [entry.value, placeholderOf(entry)]));
+    // A source that gave both trials the same values needs no placeholder, and diffs read better without one.
+    const varying = new Set([
+      ...[...ours].flatMap(([value, name]) => (theirs.get(value) === name ? [] : name)),
+      ...[...theirs].flatMap(([value, name]) => (ours.get(value) === name ? [] : name)),
+    ]);
+    const shared = new Set([...theirs.values()].filter((name) => varying.has(name)));
+    const fixed = new Set<string>();
+    mapMentions(other, (value, spot) => {
+      if (!theirs.has(value)) fixed.add(spot);
+      return value;
+    });
+    return mapMentions(trace, (value, spot) => {
+      const name = ours.get(value);
+      return name !== undefined && shared.has(name) && !fixed.has(spot) ? name : value;
+    });
+  };
+  return [against(left, old, right, fresh), against(right, fresh, left, old)];
+}
+
+/**
+ * Lists the ways to read a trace that may give the fingerprints stored with `recorded`. Its own list comes first. A
+ * fixed date may have been the day of the recording, or be today, and an older file has no placeholders at all.
+ */
+export function volatileReadings(trace: Trace, recorded: Trace | undefined): Trace["volatile"][] {
+  const { volatile: own } = trace;
+  const both = recorded?.volatile && [...(own ?? []), ...recorded.volatile];
+  return [own, ...(both ? [both] : []), ...(own ? [undefined] : [])];
+}
