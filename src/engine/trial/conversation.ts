@@ -37,7 +37,8 @@ export async function converse(conversation: Conversation): Promise<void> {
       turn.llm_calls = recorder.llmCalls.length;
       if (!isConversation) return;
       turn.tool_calls = recorder.toolCalls().length;
-      turn.http_calls = recorder.httpCalls().length;
+      const requests = recorder.httpCalls().length;
+      if (requests > 0) turn.http_calls = requests;
     };
     countCalls();
     // In the trace before it is answered, so that masks know its input even if the agent throws.

@@ -77,7 +77,7 @@ function ask({ grader, turn }: PlannedGrader, { trace, context }: Grading): Verd
 function turnOf(trace: Trace, index: number): Trace | undefined {
   const turn = trace.turns?.[index];
   if (!turn) return undefined;
-  const start = trace.turns?.[index - 1] ?? { llm_calls: 0, tool_calls: 0, http_calls: 0 };
+  const start = trace.turns?.[index - 1] ?? { llm_calls: 0, tool_calls: 0 };
   const calls = {
     llm_calls: trace.llm_calls.slice(start.llm_calls, turn.llm_calls),
     tool_calls: trace.tool_calls
@@ -93,9 +93,8 @@ type Counts = Omit<Turn, "input" | "output">;
 
 /** An unreadable connection that an earlier turn opened may still be in use, so it is kept. */
 function requestsOfTurn(trace: Trace, start: Counts, end: Counts): HttpCall[] | undefined {
-  const from = start.http_calls;
-  if (from === undefined || end.http_calls === undefined) return undefined;
-  const calls = trace.http_calls?.slice(0, end.http_calls).filter((call, at) => at >= from || call.unreadable);
+  const [from, to] = [start.http_calls ?? 0, end.http_calls ?? 0];
+  const calls = trace.http_calls?.slice(0, to).filter((call, at) => at >= from || call.unreadable);
   return calls?.map((call) => {
     const tool = (toolOfRequest(call, trace) ?? -1) - start.tool_calls;
     const asked = (call.llm_call ?? -1) - start.llm_calls;

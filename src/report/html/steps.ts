@@ -50,11 +50,7 @@ export function stepsOf(trace: Trace, texts: Texts): Steps {
   const turns = trace.turns ?? [];
   let ended = 0;
   const endTurnsBefore = (kind?: "llm_calls" | "tool_calls" | "http_calls", index = 0): void => {
-    for (
-      ;
-      ended < turns.length - 1 && (!kind || (turns[ended]?.[kind] ?? Number.POSITIVE_INFINITY) <= index);
-      ended++
-    ) {
+    for (; ended < turns.length - 1 && (!kind || (turns[ended]?.[kind] ?? 0) <= index); ended++) {
       add(`turn ${ended + 1} output`, message("output", `turn ${ended + 1}`, turns[ended]?.output ?? null));
       add(`turn ${ended + 2} input`, message("input", `turn ${ended + 2}`, turns[ended + 1]?.input ?? null));
     }
