@@ -1,4 +1,5 @@
-import { AsyncLocalStorage } from "node:async_hooks";
+import { AsyncLocalStorage, AsyncResource } from "node:async_hooks";
+import type { EventEmitter } from "node:events";
 import type { Recorder } from "../core/recorder.js";
 import type { Network, TrialChannel } from "../core/transport.js";
 import { processWide } from "../platform/process-wide.js";
@@ -28,6 +29,8 @@ export interface Scope {
   log?(text: string): void;
   /** Its requests go this way. They are recorded and replayed, and are no part of a trace. */
   readonly network?: Network;
+  /** The code is ours, so the connections that it opens are never reported. */
+  readonly isOwn?: true;
 }
 
 /** Tells whose code is running. Trials and scopes share one storage, since each storage slows every promise. */
@@ -51,5 +54,16 @@ export function currentNetwork(): Network | undefined {
 /** Runs work of our own, such as a judge's call or a git command, which no hook may capture or refuse. */
 export function withoutCapture<Result>(work: () => Result): Result {
   const owner = trialContext.getStore();
-  return trialContext.run({ name: owner?.name ?? "", log: owner?.log?.bind(owner) }, work);
+  return trialContext.run({ name: owner?.name ?? "", log: owner?.log?.bind(owner), isOwn: true }, work);
+}
+
+export function isOwnWork(): boolean {
+  const owner = trialContext.getStore();
+  return owner !== undefined && "isOwn" in owner;
+}
+
+/** Makes an emitter's listeners run on behalf of the current code, whoever opened the connection behind it. */
+export function bindEvents<Emitter extends EventEmitter>(emitter: Emitter): Emitter {
+  emitter.emit = AsyncResource.bind(emitter.emit.bind(emitter));
+  return emitter;
 }

@@ -2,6 +2,7 @@ import type { Network, Send } from "../core/transport.js";
 import { processWide } from "../platform/process-wide.js";
 import { type FetchTarget, readFetchRequest, webUrlOf } from "./clients/fetch-request.js";
 import { followRedirects } from "./clients/redirects.js";
+import { markAsHook, markCaptured } from "./clients/replaced-fetch.js";
 import { currentNetwork, withoutCapture } from "./current-trial.js";
 import { formatAt } from "./providers/table.js";
 
@@ -14,15 +15,18 @@ export function unhookedFetch(url: FetchTarget, init?: RequestInit): Promise<Res
 
 /** Sends each request on global fetch to the network of the code that made it. */
 export function hookFetch(): void {
-  hook.original = globalThis.fetch;
+  const original = globalThis.fetch;
+  hook.original = original;
   globalThis.fetch = function fetch(target, init) {
     const network = currentNetwork();
     const url = network && webUrlOf(target);
-    return network && url ? sendThrough(network, url, target, init) : unhookedFetch(target, init);
+    return network && url ? sendThrough(network, url, target, init) : original(target, init);
   };
+  markAsHook(globalThis.fetch);
 }
 
 async function sendThrough(network: Network, url: URL, target: FetchTarget, init?: RequestInit): Promise<Response> {
+  markCaptured();
   const request = await readFetchRequest(url, target, init);
   const given = target instanceof Request ? target : undefined;
   const asked = init?.redirect ?? given?.redirect ?? "follow";

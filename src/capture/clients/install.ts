@@ -2,7 +2,12 @@ import { processWide } from "../../platform/process-wide.js";
 import { watchAiSdkErrors } from "../ai-sdk-errors.js";
 import { hookFetch } from "../fetch-hook.js";
 import { bindSharedQueues } from "../shared-queues.js";
+import { hookDatagrams } from "./datagrams.js";
+import { hookNodeHttp } from "./node-http.js";
+import { hookNodeHttp2 } from "./node-http2.js";
 import { watchServers } from "./own-servers.js";
+import { hookSockets } from "./sockets.js";
+import { hookUndici } from "./undici.js";
 
 const hooks = processWide("hooks", () => ({ areInstalled: false }));
 
@@ -12,6 +17,11 @@ export function installHooks(): void {
   hooks.areInstalled = true;
   watchServers();
   hookFetch();
+  hookUndici();
+  hookNodeHttp();
+  hookNodeHttp2();
+  hookSockets();
+  hookDatagrams();
   bindSharedQueues();
   watchAiSdkErrors();
 }

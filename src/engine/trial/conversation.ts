@@ -1,3 +1,4 @@
+import { watchReplacedFetch } from "../../capture/clients/replaced-fetch.js";
 import { type ActiveTrial, trialContext } from "../../capture/current-trial.js";
 import type { AgentSession, PastTurn } from "../../core/agent.js";
 import { expectationOf } from "../../core/run.js";
@@ -43,6 +44,7 @@ export async function converse(conversation: Conversation): Promise<void> {
     countCalls();
     // In the trace before it is answered, so that masks know its input even if the agent throws.
     turns.push(turn);
+    watchReplacedFetch();
     const output = await trialContext.run(trial, () => session.send(input, history));
     if (trial.wasCutShort()) return;
     if (isStream(output))

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
+import { unhookedFetch } from "../../capture/fetch-hook.js";
 import { HarnessError, messageOf } from "../../platform/errors.js";
 import { isObject, type Json, tryParseJson } from "../../platform/json.js";
 import { retryAfterMs } from "../../platform/retry-after.js";
@@ -29,7 +30,7 @@ export async function request(
   let response: Response;
   let data: Json | undefined;
   try {
-    response = await fetch(url, {
+    response = await unhookedFetch(url, {
       method,
       // No API version is named: GitHub refuses one that it has retired, and a pinned copy of this tool must outlive that.
       headers: {

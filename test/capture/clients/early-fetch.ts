@@ -1,0 +1,2 @@
+/** Import this before the hooks are installed. */
+export const earlyFetch = globalThis.fetch;
