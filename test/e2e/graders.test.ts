@@ -79,7 +79,7 @@ const NOISY = `
 import * as a from "agentprdiff";
 const agent = (_, { trace, trial }) => {
   const way = Number(process.env.WAY ?? trial % 2);
-  for (let at = 0; at <= way; at++) trace.recordToolCall({ name: "search", arguments: { page: at, nonce: Math.random() } });
+  for (let at = 0; at <= way; at++) trace.recordToolCall({ name: "search", arguments: { page: at, nonce: String(process.hrtime.bigint()) } });
   return "answer " + way;
 };
 export const noisy = a.suite({

@@ -37,7 +37,7 @@ test("a leak stays a failure under --from, and accept won't write what a newer m
 test("ignored metadata, and the tokens of an ignored result, cause no churn", async () => {
   const p =
     suiteProject(`ignore: ["metadata.id", "tool_calls.result"], cases: [{ name: "a" }], agent: (_, { trace }) => {
-    trace.metadata.id = Math.random();
+    trace.metadata.id = String(process.hrtime.bigint());
     trace.recordToolCall({ name: "news", result: env.NEWS });
     trace.recordLlmCall({ model: "m", prompt_tokens: env.NEWS.length, completion_tokens: 1 });
   }`);

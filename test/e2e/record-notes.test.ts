@@ -3,7 +3,7 @@ import { suiteProject } from "../support/suites.js";
 
 test("record says why it rewrote a random agent's baseline, and not that its output varies", async () => {
   const p = suiteProject(`
-    agent: () => "refund " + Math.random(),
+    agent: () => "refund " + String(process.hrtime.bigint()),
     ...(env.LIVE && { replay: false }),
     cases: [{ name: "a", input: "", expect: env.EXPECT ? [t.contains("refund")] : [] }]`);
   const record = async (flags, env) => (await p.run(`record ${flags}`, { env })).all.replace(/\s+/g, " ");

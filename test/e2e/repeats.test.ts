@@ -161,7 +161,7 @@ test("what varied when it was recorded is no change; a prompt, a model or a new 
     agent: (paths, { trace, trial }) => {
       trace.recordLlmCall({ model: env.MODEL ?? "m", input_messages: [{ role: "system", content: env.PROMPT ?? "Help" }] });
       for (const name of env.TOOLS ?? paths[trial]) trace.recordToolCall({ name });
-      return "Wording " + Math.random();
+      return "Wording " + String(process.hrtime.bigint());
     },
     cases: [{ name: "two", input: ["ab", "ab", "ba", "ba"] }, { name: "many", input: ["ab", "ab", "ba", "c"], expect: [] }]`);
   await p.run("record");
@@ -199,7 +199,7 @@ test("an edit to the opening prompt is a change, however much the later prompts 
   const p = suiteProject(`repeats: 3, cases: [{ name: "a" }], agent: (_, { trace }) => {
     const opening = [{ role: "assistant", content: env.EXAMPLE ?? "Like so" }, { role: "user", content: env.ASK ?? "Draft it" }];
     trace.recordLlmCall({ model: "m", input_messages: opening });
-    trace.recordLlmCall({ model: "m", input_messages: [{ role: "user", content: "Polish: " + Math.random() }] });
+    trace.recordLlmCall({ model: "m", input_messages: [{ role: "user", content: "Polish: " + String(process.hrtime.bigint()) }] });
   }`);
   await p.run("record");
   const results = await Promise.all(
