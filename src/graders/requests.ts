@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { comparablePair } from "../compare/behaviour.js";
+import { comparable, comparablePair } from "../compare/behaviour.js";
 import { pairRequests, requestName, requestParts, sentFingerprint, sentKey } from "../compare/requests.js";
 import type { Grader, Verdict } from "../core/grader.js";
 import { matchesRequest, mayCarryRequest, REQUEST_PATTERN, type RequestPattern } from "../core/network.js";
@@ -7,6 +7,7 @@ import type { HttpCall, Trace } from "../core/trace.js";
 import { jsonEqual, toJsonValue } from "../platform/json.js";
 import { argument, readOptions, wholeNumber } from "../platform/schema.js";
 import { plural } from "../platform/text.js";
+import { readingsOf } from "./compared.js";
 import { firstDifference } from "./difference.js";
 import { callName, repr } from "./names.js";
 import { leastTimes, signatureOf, valueTest, type Wanted } from "./subset.js";
@@ -104,7 +105,9 @@ export function sameRequests(): Grader {
       const [before, after] = comparablePair(baseline, masked, ignore);
       const [sent, count] = [sentFingerprint(after), plural(after.http_calls?.length ?? 0, "request")];
       if (sent === sentFingerprint(before)) return hidden ?? pass(`${count}, as in the baseline`);
-      if (baseline.noise?.requests?.includes(sent)) return hidden ?? pass(`${count}, as in a recorded trial`);
+      const isRecorded = (trace: Trace): boolean =>
+        baseline.noise?.requests?.includes(sentFingerprint(comparable(trace, ignore))) ?? false;
+      if (readingsOf(masked, baseline).some(isRecorded)) return hidden ?? pass(`${count}, as in a recorded trial`);
       return fail(listed(describeChanges(before, after)));
     },
   };
