@@ -7,7 +7,7 @@ import fc from "fast-check";
 import * as undici from "undici";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { withoutCapture } from "../../../src/capture/current-trial.js";
-import { earlyFetch } from "./early-fetch.js";
+import { earlyFetch } from "./before-hooks.js";
 import { service, spyNetwork } from "./networks.js";
 
 const viaFetch = (get, more) => async (url, init) => {

@@ -13,6 +13,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import WsClient, { WebSocketServer } from "ws";
 import { isOwnServer } from "../../../src/capture/clients/own-servers.js";
 import { currentNetwork, withoutCapture } from "../../../src/capture/current-trial.js";
+import { earlyConnection } from "./before-hooks.js";
 import { certificate, listen, service, spyNetwork } from "./networks.js";
 
 const refusing = () => spyNetwork({ refuse: () => true });
@@ -166,4 +167,11 @@ test("a server is our own while it listens, and only at its own address", async 
   expect(areOwn()).toEqual([true, true, false, false]);
   server.close();
   expect(areOwn()).not.toContain(true);
+});
+
+test("a server and a connection from before the hooks are known too", async () => {
+  const { socket, url } = earlyConnection;
+  const network = spyNetwork();
+  await network.run(() => say(socket, "x"));
+  expect([isOwnServer(new URL(url)), network.connections]).toEqual([true, [url]]);
 });

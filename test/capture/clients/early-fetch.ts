@@ -1,2 +1,0 @@
-/** Import this before the hooks are installed. */
-export const earlyFetch = globalThis.fetch;
