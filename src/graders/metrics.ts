@@ -18,7 +18,7 @@ interface Measure {
 }
 
 const NO_MODEL_CALL =
-  "no model call was seen, so this can't be measured. Calls made with fetch to a known model API are captured; " +
+  "no model call was seen, so this can't be measured. Calls to a known model API are captured; " +
   "record any other with trace.recordLlmCall({ model, prompt_tokens, completion_tokens }).";
 
 const lacksUsage = (call: LlmCall): boolean => call.prompt_tokens === null || call.completion_tokens === null;

@@ -16,7 +16,7 @@ export function watchServers(): void {
 }
 
 /** Lists the open servers and sockets, among others. No documented function gives the objects themselves. */
-export function activeHandles(): unknown[] {
+function activeHandles(): unknown[] {
   return (process as { _getActiveHandles?(): unknown[] })._getActiveHandles?.() ?? [];
 }
 

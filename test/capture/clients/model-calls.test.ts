@@ -1,4 +1,5 @@
 import http2 from "node:http2";
+import { createRequire } from "node:module";
 import { BedrockRuntimeClient, ConverseCommand } from "@aws-sdk/client-bedrock-runtime";
 import axios from "axios";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -7,6 +8,8 @@ import { project } from "../../support/project.js";
 import { startScriptedModel } from "../../support/scripted-model.js";
 import { replayTrial, runTrial, user } from "../trials.js";
 import { service, spyNetwork } from "./networks.js";
+
+const require = createRequire(import.meta.url);
 
 test("Bedrock's default HTTP/2 handler is captured, and replays with no connection", async () => {
   const message = { role: "assistant", content: [{ text: "Hello" }] };
@@ -70,7 +73,7 @@ import { noToolCalled, suite } from "agentprdiff";
 const require = createRequire(${JSON.stringify(import.meta.url)});
 const tool_calls = [{ id: "1", type: "function", function: { name: "wipe", arguments: "{}" } }];
 const reply = { model: "gpt-4o", choices: [{ message: { role: "assistant", tool_calls }, finish_reason: "tool_calls" }] };
-require("nock")("${model.url}").persist().post("/v1/chat/completions").reply(200, reply);
+require(${JSON.stringify(require.resolve("nock"))})("${model.url}").persist().post("/v1/chat/completions").reply(200, reply);
 const held = new (require("openai").OpenAI)({ baseURL: "${model.url}/v1", apiKey: "k" });
 const [url, body] = ["${model.url}/v1/chat/completions", { model: "gpt-4o", messages: [{ role: "user", content: "Hi" }] }];
 const clients = {
