@@ -1,8 +1,7 @@
 import { basicAuthorization, collectCredentials, formsOfHeader } from "../capture/credentials.js";
-import { describeNetworkFault } from "../capture/exchange.js";
 import { unhookedFetch } from "../capture/fetch-hook.js";
 import type { AgentSession, PastTurn, TrialContext } from "../core/agent.js";
-import { HarnessError } from "../platform/errors.js";
+import { describeNetworkFault, HarnessError } from "../platform/errors.js";
 import { asText, type Json, toJsonValue, tryParseJson } from "../platform/json.js";
 import { decodeText, truncateUnscrubbed } from "../platform/text.js";
 import { splitPath } from "../redact/field-paths.js";

@@ -1,15 +1,31 @@
 import type { Recording } from "../core/baseline.js";
-import type { Mask } from "../core/mask.js";
+import type { Mask, Masking } from "../core/mask.js";
 import type { Recorder } from "../core/recorder.js";
-import type { ReplayMode, TransportStep } from "../core/transport.js";
+import type { Network, ReplayMode, TransportStep } from "../core/transport.js";
 import type { Json } from "../platform/json.js";
+import type { OutsideOptions, OutsideRequests, RequestRules } from "./requests/outside-requests.js";
+import type { RecordedRequest } from "./requests/recorded-request.js";
 import type { TrialValues } from "./volatile/trial-values.js";
+
+/** How the trial's outside requests are treated. */
+export interface RequestOptions
+  extends Pick<OutsideOptions, "mode" | "allowsWrites" | "shared">,
+    Pick<RequestRules, "reads" | "network"> {
+  allowsOutage: boolean;
+  /** The case was recorded with its requests, so one that the recording lacks is new. */
+  areKnown: boolean;
+  /** It takes the requests that come after the agent has returned. */
+  late: Network;
+  /** It is given the requests that are recorded for the suite. */
+  keepForSuite(requests: RecordedRequest[], from: OutsideRequests): void;
+}
 
 export interface ChannelOptions {
   recorder: Recorder;
   /** This knows which values of the trial are new in each run. */
   values?: TrialValues;
   signal: AbortSignal;
+  /** This is the mode of its model calls. */
   mode: ReplayMode;
   recording: Recording | undefined;
   keepRecording: boolean;
@@ -24,4 +40,9 @@ export interface ChannelOptions {
   input?: Json;
   /** Tells whether the agent threw. The channel asks when it settles. */
   crashed?: () => boolean;
+  /** Ends the trial as if the agent had thrown. */
+  crash(error: Error): void;
+  /** Returns the masks as they apply to the trial so far. */
+  masking(): Masking;
+  requests: RequestOptions;
 }

@@ -1,7 +1,15 @@
 import type { Recording } from "../core/baseline.js";
 import type { Masking } from "../core/mask.js";
 import { type LlmCall, llmCall } from "../core/trace.js";
-import type { Fault, ReplayReport, Send, TrialChannel, WireRequest } from "../core/transport.js";
+import type {
+  Connection,
+  Fault,
+  ReplayReport,
+  RequestTraits,
+  Send,
+  TrialChannel,
+  WireRequest,
+} from "../core/transport.js";
 import { HarnessError } from "../platform/errors.js";
 import { type Json, MAX_DEPTH } from "../platform/json.js";
 import type { ChannelOptions } from "./channel-options.js";
@@ -14,14 +22,12 @@ import { priceCalls } from "./providers/prices.js";
 import { Replay } from "./replay.js";
 import { type RecordedTool, runAndKeep, runningTool } from "./replayed-tools.js";
 import { modelCallOf, type ReadRequest, readModelRequest, textOf } from "./request.js";
+import type { TrialRequests } from "./requests/trial-requests.js";
 import { refusal } from "./responses.js";
 
 const TRIAL_IS_OVER =
   "this model call was refused, since the case that it belongs to is over. " +
   "If cases share a queue, tie each task to its own case with AsyncResource.bind.";
-const NOT_REPLAYABLE =
-  "is a model call of a kind that is not recorded, and --replay never calls a model. Make it inside a tool that " +
-  "instrumentTools(tools, { replay }) names and record the case again, or set replay: false on its suite.";
 const TOO_DEEP = `nests past the limit of ${MAX_DEPTH} levels. Send its data as JSON text, or flatten it.`;
 
 /** A channel takes one trial's model calls through model swap, capture, replay and throttling to the provider. */
@@ -30,26 +36,26 @@ export class Channel implements TrialChannel {
   readonly #exchanges: Exchange[] = [];
   readonly #tools: RecordedTool[];
   readonly #replay: Replay | undefined;
+  readonly #requests: TrialRequests;
   #isSettled = false;
 
   /** `tools` gathers the calls of tools that asked for replay. */
-  constructor(options: ChannelOptions, tools: RecordedTool[]) {
+  constructor(options: ChannelOptions, tools: RecordedTool[], requests: TrialRequests) {
+    this.#requests = requests;
     this.#options = options;
     this.#tools = tools;
-    if (options.mode !== "live") this.#replay = new Replay(options, this.#exchanges);
+    if (options.mode !== "live") this.#replay = new Replay(options, this.#exchanges, requests.outside);
   }
 
-  async send(given: WireRequest, upstream: Send): Promise<Response> {
-    const modelCall = modelCallOf(given);
-    if (!modelCall) return upstream(given);
-    const { recorder, model, mode, throttle } = this.#options;
-    const { url } = modelCall;
-    if (this.#isOver()) return refusal(given.url, TRIAL_IS_OVER);
-    collectCredentials(url, given.headers, recorder.secrets);
-    if (modelCall.kind !== "readable") {
-      if (modelCall.kind === "too deep") return endTrial(url, TOO_DEEP);
-      return mode === "replay" ? endTrial(url, NOT_REPLAYABLE) : upstream(given);
-    }
+  async send(given: WireRequest, direct: Send, traits: RequestTraits = {}): Promise<Response> {
+    // A grader's own model calls are recorded as any other request of its is, and are no part of the trace.
+    const modelCall = traits.isOfHook ? undefined : modelCallOf(given);
+    if (modelCall && this.#isOver()) return refusal(given.url, TRIAL_IS_OVER);
+    if (!modelCall || modelCall.kind === "unread") return this.#requests.send(given, direct, traits);
+    const { recorder, model, throttle, requests } = this.#options;
+    collectCredentials(modelCall.url, given.headers, recorder.secrets);
+    if (modelCall.kind !== "readable") return endTrial(modelCall.url, TOO_DEEP);
+    const upstream = requests.shared.logins.withRealTokens(direct, recorder.secrets);
     given.signal?.throwIfAborted();
 
     const read = readModelRequest(given, modelCall, model);
@@ -65,7 +71,9 @@ export class Channel implements TrialChannel {
     return attempt.observe(pending, read.request.url, read.streamed);
   }
 
-  connect(): undefined {}
+  connect(connection: Connection, traits?: RequestTraits): Error | undefined {
+    return this.#requests.connect(connection, traits);
+  }
 
   replayTool(name: string, args: Json, run: () => unknown): unknown {
     const tool: RecordedTool = { name, arguments: args };
@@ -81,16 +89,24 @@ export class Channel implements TrialChannel {
     this.#options.signal.removeEventListener("abort", this.#dropOpenCalls);
     this.#dropOpenCalls();
     await priceCalls(this.#options.recorder.llmCalls);
+    const outside = await this.#requests.settle();
     const replayed = await this.#replay?.settle();
-    const fault = replayed?.fault ?? providerFault(this.#exchanges);
+    const live = { replayed_calls: 0, live_calls: this.#exchanges.length, saved_usd: 0 };
+    // A request that was not sent ended the trial, so whatever else went wrong followed from that.
+    if (outside.miss && !replayed?.report.miss)
+      return { replay: { ...(replayed?.report ?? live), miss: outside.miss } };
+    const fault = outside.fault ?? replayed?.fault ?? providerFault(this.#exchanges);
     return { ...(fault && { fault }), ...(replayed && { replay: replayed.report }) };
   }
 
-  recording(masking: Masking): Recording | undefined {
+  finish(masking: Masking): ReturnType<TrialChannel["finish"]> {
     const { keepRecording, recorder } = this.#options;
-    if (!keepRecording || this.#replay?.hasMissed || this.#exchanges.length + this.#tools.length === 0)
-      return undefined;
-    return makeRecording(this.#exchanges, this.#tools, recorder, masking);
+    if (!keepRecording || this.#replay?.hasMissed || this.#requests.hasMissed) return { obstacles: [] };
+    const { recorded, fault } = this.#requests.finish(masking);
+    const isEmpty = this.#exchanges.length + this.#tools.length + recorded.length === 0;
+    const ofModels = isEmpty ? undefined : makeRecording(this.#exchanges, this.#tools, recorder, masking);
+    const recording = ofModels && ({ ...ofModels, http_calls: recorded } as Recording);
+    return { recording, fault, obstacles: this.#requests.outside.obstacles().map(masking.text) };
   }
 
   #isOver(): boolean {

@@ -1,5 +1,5 @@
 import type { LlmCall } from "../core/trace.js";
-import { describeError, isHarnessError } from "../platform/errors.js";
+import { describeNetworkFault, isHarnessError } from "../platform/errors.js";
 import { currentTrial } from "./current-trial.js";
 import type { DecodedBody, Provider } from "./providers/provider.js";
 import { readBody, withinSizeLimit } from "./providers/wire/body.js";
@@ -148,11 +148,4 @@ export class Attempt {
     }
     this.end("broken", describeNetworkFault(error));
   }
-}
-
-/** Fetch says only "fetch failed", and keeps the reason in `cause`. */
-export function describeNetworkFault(error: unknown): string {
-  const cause = (error as { cause?: { message?: string; code?: string } } | undefined)?.cause;
-  const reason = cause?.message || cause?.code;
-  return `${describeError(error)}${reason ? ` (${reason})` : ""}`;
 }

@@ -1,8 +1,10 @@
 // A run in which no agent calls a model loads neither capture nor the providers.
+
 import type { TrialChannel } from "../core/transport.js";
 import type { Channel } from "./channel.js";
 import type { ChannelOptions } from "./channel-options.js";
 import { type RecordedTool, runAndKeep } from "./replayed-tools.js";
+import { TrialRequests } from "./requests/trial-requests.js";
 
 let loaded: typeof Channel | undefined;
 
@@ -15,16 +17,17 @@ export async function loadCapture(): Promise<typeof Channel> {
 export function openChannel(options: ChannelOptions): TrialChannel {
   if (!loaded && options.mode !== "live") throw new Error("replay began before loadCapture()");
   const tools: RecordedTool[] = [];
-  if (loaded) return new loaded(options, tools);
+  const requests = new TrialRequests(options, tools);
+  if (loaded) return new loaded(options, tools, requests);
 
   let channel: Channel | undefined;
-  const opened = loadCapture().then((Loaded) => (channel = new Loaded(options, tools)));
+  const opened = loadCapture().then((Loaded) => (channel = new Loaded(options, tools, requests)));
   return {
-    send: async (request, upstream) => (await opened).send(request, upstream),
-    connect: () => undefined,
+    send: async (request, upstream, traits) => (await opened).send(request, upstream, traits),
+    connect: (connection, traits) => requests.connect(connection, traits),
     replayTool: (name, args, run) => runAndKeep({ name, arguments: args }, run, tools),
     isReplaying: () => false,
     settle: async () => (await opened).settle(),
-    recording: (masking) => channel?.recording(masking),
+    finish: (masking) => channel?.finish(masking) ?? { obstacles: [] },
   };
 }

@@ -19,6 +19,7 @@ import { validateStored } from "../store/stored-json.js";
 import { providerNamed } from "./providers/formats.js";
 import type { DecodedBody, ParsedRequest } from "./providers/provider.js";
 import type { RecordedTool } from "./replayed-tools.js";
+import { RECORDED_REQUEST } from "./requests/recorded-request.js";
 
 /** A recorded call holds the request as traces do, and the response as the provider sent it. */
 export type RecordedCall = ParsedRequest & {
@@ -95,6 +96,7 @@ const RECORDING = v.object({
   llm_calls: listOf(CALL),
   tool_calls: listOf(TOOL),
   failed_tools: v.optional(STRINGS),
+  http_calls: v.optional(listOf(RECORDED_REQUEST)),
   volatile: v.optional(listOf(VOLATILE_VALUE)),
 });
 

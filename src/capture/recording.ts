@@ -8,6 +8,9 @@ import { MaskWildcards } from "./mask-wildcards.js";
 import { asCompared, promptOf, traceOfRecording } from "./matching.js";
 import { providerNamed } from "./providers/formats.js";
 import { fromRecording, type Recorded, type RecordedCall } from "./recording-format.js";
+import { answersAll } from "./requests/matcher.js";
+import type { RecordedRequest } from "./requests/recorded-request.js";
+import { holdsMaskedRequest } from "./requests/to-recording.js";
 
 export { checkRecording } from "./recording-format.js";
 
@@ -20,6 +23,9 @@ export function wouldReplay(
   ignore: readonly string[],
 ): boolean {
   if (!saved) return false;
+  const [before = [], requests = []] = [saved.http_calls, fresh.http_calls] as (RecordedRequest[] | undefined)[];
+  if (!answersAll(before, requests, { masks, ignore, input: trace.input }) || holdsMaskedRequest(before, trace, masks))
+    return false;
   const [old, now] = [sideOf(saved, trace), sideOf(fresh, trace)];
   // If the masks also find something in the fresh recording, rewriting the saved one would fix nothing.
   if (holdsMasked(old.trace, masks) && !holdsMasked(now.trace, masks)) return false;

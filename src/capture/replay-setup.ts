@@ -12,9 +12,8 @@ const NO_TRACING = {
   LANGCHAIN_TRACING_V2: "false",
 };
 
-/** `strictRuns` counts the runs under `replay` in this process. `hiddenKeys` were replaced, and are still secrets. */
-export const replayState: { strictRuns: number; hiddenKeys: Set<string> } = processWide("replay", () => ({
-  strictRuns: 0,
+/** `hiddenKeys` were replaced by placeholders, and are still secrets. */
+export const replayState: { hiddenKeys: Set<string> } = processWide("replay", () => ({
   hiddenKeys: new Set<string>(),
 }));
 
@@ -54,15 +53,24 @@ export async function withKeys<Result>(policy: KeyPolicy, work: () => Promise<Re
   }
 }
 
+/** Gives each variable that is not set a placeholder, until the runs that share the keys have ended. */
+export function addPlaceholders(names: readonly string[]): void {
+  const added = names.filter((name) => !process.env[name]);
+  const { undo } = sharing;
+  Object.assign(process.env, placeholders(added));
+  sharing.undo = () => {
+    for (const name of added) delete process.env[name];
+    undo();
+  };
+}
+
 /** Lets SDKs start with no key. Call it after `.env` is read and before suites load. Returns an undo. */
 export function prepareForReplay({ orLive = false }: { orLive?: boolean } = {}): () => void {
   const wanted = orLive ? whatIsMissing() : whatKeepsModelsOut();
   const before = Object.keys(wanted).map((name) => [name, process.env[name]] as const);
   for (const [name, value] of before) if (value && wanted[name] === PLACEHOLDER_KEY) replayState.hiddenKeys.add(value);
   Object.assign(process.env, wanted);
-  if (!orLive) replayState.strictRuns++;
   return () => {
-    if (!orLive) replayState.strictRuns--;
     for (const [name, value] of before) {
       if (value === undefined) delete process.env[name];
       else process.env[name] = value;

@@ -14,6 +14,7 @@ import type { Provider } from "./providers/provider.js";
 import { fromRecording, type Recorded, type RecordedCall } from "./recording-format.js";
 import { replayState } from "./replay-setup.js";
 import { type RecordedTool, replayToolResult } from "./replayed-tools.js";
+import type { OutsideRequests } from "./requests/outside-requests.js";
 import { refusal, responseFrom } from "./responses.js";
 import { Bindings } from "./volatile/bindings.js";
 
@@ -30,10 +31,12 @@ export class Replay {
   readonly #recorded: Recorded;
   readonly #matcher: Matcher;
   readonly #bindings: Bindings;
+  readonly #outside: OutsideRequests;
   #miss: Miss | undefined;
   #isLive = false;
 
-  constructor(options: ChannelOptions, exchanges: Exchange[]) {
+  constructor(options: ChannelOptions, exchanges: Exchange[], outside: OutsideRequests) {
+    this.#outside = outside;
     this.#options = options;
     this.#exchanges = exchanges;
     this.#recorded = fromRecording(options.recording);
@@ -76,6 +79,7 @@ export class Replay {
       throw this.#endTrial(found);
     }
     for (const at of this.#matcher.takeCallsOf(found)) this.#restoreCall(at, index);
+    this.#outside.restoreRequestsOf(found, index);
     return () => replayToolResult(this.#bindings.toLive(this.#recorded.tools[found] as RecordedTool));
   }
 

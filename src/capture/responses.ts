@@ -1,7 +1,15 @@
 /** Makes a response that knows its URL, as one from fetch does. */
-export function responseFrom(url: string, body: Uint8Array | ReadableStream | string, init: ResponseInit): Response {
+export function responseFrom(
+  url: string,
+  body: Uint8Array | ReadableStream | string,
+  init: ResponseInit,
+  redirected = false,
+): Response {
   const hasBody = init.status !== 204 && init.status !== 205 && init.status !== 304;
-  return Object.defineProperty(new Response(hasBody ? body : null, init), "url", { value: url });
+  return Object.defineProperties(new Response(hasBody ? body : null, init), {
+    url: { value: url },
+    redirected: { value: redirected },
+  });
 }
 
 /** Formats an error so that every provider's SDK finds its message. */

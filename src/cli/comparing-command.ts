@@ -5,7 +5,7 @@ import { SuiteCommand } from "./suite-command.js";
 
 /** What `check` and `review` share beyond that: what a run is compared with. */
 export abstract class ComparingCommand extends SuiteCommand {
-  replay = Option.Boolean("--replay", { description: "Answer model calls from the recordings: no key, no network" });
+  replay = Option.Boolean("--replay", { description: "Answer every request from the recordings: no key, no network" });
   base = Option.String("--base", { description: "Compare with the baselines at the merge base with this git ref" });
   from = Option.String("--from", { description: "Grade this saved run (or 'last') again, with no agent run" });
   alpha = Option.String("--alpha", { description: "The false-alarm rate that the gate aims at (default: 0.05)" });

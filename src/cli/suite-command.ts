@@ -22,7 +22,10 @@ export abstract class SuiteCommand extends TrialCommand {
   failed = Option.Boolean("--failed", { description: "Only the cases that failed or erred in the last run" });
   resume = Option.Boolean("--resume", { description: "Finish the last run, paying for no finished trial again" });
   replayOrLive = Option.Boolean("--replay-or-live", {
-    description: "Replay each case up to its first changed request, then call the model",
+    description: "Replay each case up to its first changed prompt, then call the model; hold back new writes",
+  });
+  allowWrites = Option.Boolean("--allow-writes", {
+    description: "Under --replay-or-live, send the writes that the recording lacks",
   });
   summaryExport = Option.String("--summary-export", { description: "Write each case's mean metrics to this file" });
   metricsBaseline = Option.String("--baseline", {
@@ -35,7 +38,20 @@ export abstract class SuiteCommand extends TrialCommand {
   protected runOptions(): RunOptions {
     const { files, root, cases, skip, tags, bail = this.context.config.bail, failed, resume, replayOrLive } = this;
     const repeats = repeatsFlag("--repeats", this.repeats);
-    return { ...this.trialOptions(), files, root, cases, skip, tags, bail, failed, resume, replayOrLive, repeats };
+    return {
+      ...this.trialOptions(),
+      files,
+      root,
+      cases,
+      skip,
+      tags,
+      bail,
+      failed,
+      resume,
+      replayOrLive,
+      repeats,
+      allowWrites: this.allowWrites,
+    };
   }
 
   /** Takes an earlier run's reports away, so that none stands if this run ends before it has its own. */

@@ -38,7 +38,7 @@ export type Fault = {
   /** The trial is worth another try, as after a 429, a 5xx or a network fault. Saved runs call this key `passing`. */
   transient?: true;
   /** For the faults that a report counts apart. */
-  code?: "over_run_budget";
+  code?: "over_run_budget" | "outage";
 };
 
 /** A connection whose traffic we can't read. */
@@ -54,6 +54,8 @@ export interface RequestTraits {
   isShared?: boolean;
   /** It is recorded and replayed, but the trace shows it in another way, as it does an MCP call. */
   isHidden?: boolean;
+  /** A hook or a grader made it, and not the agent. */
+  isOfHook?: boolean;
 }
 
 /** The way out for the user's code. It captures, replays, holds back or sends each request. */
@@ -61,7 +63,7 @@ export interface Network {
   /** Sends a request down the chain, whose last link is `upstream`. */
   send(request: WireRequest, upstream: Send, traits?: RequestTraits): Promise<Response>;
   /** Call this before the first unreadable byte is sent. It returns an error if nothing may be sent. */
-  connect(connection: Connection): Error | undefined;
+  connect(connection: Connection, traits?: RequestTraits): Error | undefined;
 }
 
 /** One trial's way to its models and services. */
@@ -72,6 +74,9 @@ export interface TrialChannel extends Network {
   isReplaying(): boolean;
   /** Ends open streams and completes the recorder's calls. Called once, when the agent is done. */
   settle(): Promise<{ fault?: Fault; replay?: ReplayReport }>;
-  /** What to save for a later replay, after `settle`. Undefined if there was nothing to record. */
-  recording(masking: Masking): Recording | undefined;
+  /**
+   * Called once, after the last hook. There is no recording if there was nothing to record. `obstacles` say why it could
+   * not be replayed offline.
+   */
+  finish(masking: Masking): { recording?: Recording; fault?: Fault; obstacles: string[] };
 }

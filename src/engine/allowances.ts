@@ -20,6 +20,8 @@ export function allowancesOf(suite: Suite, rules: CaseRules, graders: readonly P
     ...(rules.max_failures ? [`maxFailures ${rules.max_failures}`] : []),
     ...(rules.min_pass_rate ? [`minPassRate ${rules.min_pass_rate}`] : []),
     ...(rules.allow_known_failures ? ["allowKnownFailures"] : []),
+    ...(suite.reads ?? []).map((pattern) => `reads ${pattern}`),
+    ...(suite.network?.passThrough ?? []).map((pattern) => `passThrough ${pattern}`),
     // `check --replay` skips such a suite.
     ...(suite.replay === false ? ["replay false"] : []),
   ];

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import { type KeyPolicy, replayState, withKeys } from "../capture/replay-setup.js";
+import { strayNetworks } from "../capture/current-trial.js";
+import { addPlaceholders, type KeyPolicy, replayState, withKeys } from "../capture/replay-setup.js";
 import type { Judgement } from "../core/baseline.js";
 import type { RunObserver } from "../core/run.js";
 import type { ReplayMode } from "../core/transport.js";
@@ -8,6 +9,7 @@ import { credentialsIn } from "../redact/secrets.js";
 import { loadEnvironment, scrub, withEnvironmentRestored } from "./environment.js";
 import { withProcessGuards } from "./guards.js";
 import { type AnyRunOptions, DEFAULT_ROOT } from "./options.js";
+import { SuiteNetworks } from "./suite-networks.js";
 import { Throttle } from "./throttle.js";
 
 /** What the program around a run gives it: a way to stop it, and somewhere to show its progress. */
@@ -33,6 +35,7 @@ export interface RunContext extends Host {
   /** The values to keep out of traces. Each call looks again, since a suite or a hook may set a key. */
   credentials(): readonly string[];
   throttle: Throttle;
+  networks: SuiteNetworks;
   /** The questions that were put to judges, so that the run pays for none twice. */
   asked: Map<string, Promise<Judgement>>;
 }
@@ -45,34 +48,43 @@ export function withContext<Result>(
   { observer, whenBlocked, ...options }: AnyRunOptions & Host & { callsNoModel?: boolean },
   work: (context: RunContext) => Promise<Result>,
 ): Promise<Result> {
-  const credentials = new Set<string>();
+  const [root, replay] = [resolve(options.root ?? DEFAULT_ROOT), replayModeOf(options)];
+  const seen = new Set<string>();
+  const credentials = (): string[] => {
+    for (const value of [...credentialsIn(process.env), ...replayState.hiddenKeys]) seen.add(value);
+    return [...seen];
+  };
+  const problems: string[] = [];
+  const onProblem = (problem: string): void => {
+    if (!problems.includes(scrub(problem))) problems.push(scrub(problem));
+  };
+  const networks = new SuiteNetworks({ root, replay, options, credentials, onProblem });
   const context: RunContext = {
-    root: resolve(options.root ?? DEFAULT_ROOT),
-    options,
-    replay: replayModeOf(options),
+    ...{ root, options, replay, observer, whenBlocked, problems, credentials, networks },
     signal: options.signal ?? new AbortController().signal,
-    observer,
-    whenBlocked,
-    problems: [],
-    credentials() {
-      for (const value of [...credentialsIn(process.env), ...replayState.hiddenKeys]) credentials.add(value);
-      return [...credentials];
-    },
     throttle: new Throttle(options.rpm),
     asked: new Map(),
   };
-  const needsNoKey = context.replay === "replay-or-live" || options.callsNoModel || options.from;
-  const keys: KeyPolicy = context.replay === "replay" ? "placeholders" : needsNoKey ? "optional" : "real";
-  const onProblem = (problem: string): void => {
-    if (!context.problems.includes(scrub(problem))) context.problems.push(scrub(problem));
+  const needsNoKey = replay === "replay-or-live" || options.callsNoModel || options.from;
+  const keys: KeyPolicy = replay === "replay" ? "placeholders" : needsNoKey ? "optional" : "real";
+  const withNetworks = async (): Promise<Result> => {
+    if (keys !== "real") addPlaceholders(networks.recordedVariables());
+    strayNetworks.push(networks.stray);
+    try {
+      return await work(context);
+    } finally {
+      strayNetworks.splice(strayNetworks.indexOf(networks.stray), 1);
+    }
   };
   return withEnvironmentRestored(() => {
     loadEnvironment();
-    return withKeys(keys, () => withProcessGuards(onProblem, () => work(context)));
+    return withKeys(keys, () => withProcessGuards(onProblem, withNetworks));
   });
 }
 
-function replayModeOf({ replay, replayOrLive, model }: AnyRunOptions): ReplayMode {
+function replayModeOf({ replay, replayOrLive, model, allowWrites }: AnyRunOptions): ReplayMode {
+  if (replay && allowWrites)
+    throw new HarnessError("--replay sends nothing, so it can't go with --allow-writes. Use --replay-or-live.");
   if (replay && replayOrLive)
     throw new HarnessError("--replay and --replay-or-live can't be used together. Choose one.");
   if (replay && model)

@@ -47,3 +47,7 @@ export function scrubber(): ReturnType<typeof maskTrace> {
 export function scrub(text: string): string {
   return scrubber().text(text);
 }
+
+export function variablesFromFiles(): string[] {
+  return [...shared.added.keys()];
+}

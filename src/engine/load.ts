@@ -9,7 +9,7 @@ import { loadSuiteFile } from "../suites/load.js";
 import { explainLoadError } from "../suites/load-error.js";
 import { validateSuite } from "../suites/validate.js";
 import { withinLimit } from "./clock.js";
-import { withContext } from "./context.js";
+import { type RunContext, withContext } from "./context.js";
 import { loadEnvironment, scrub } from "./environment.js";
 import type { AnyRunOptions } from "./options.js";
 
@@ -29,18 +29,26 @@ export async function importUserFile(path: string): Promise<Record<string, unkno
   });
 }
 
-export async function loadSuites(options: AnyRunOptions): Promise<Loaded> {
+export async function loadSuites(options: AnyRunOptions, { networks }: RunContext): Promise<Loaded> {
   installHooks();
   watchVolatileSources();
   const loaded: Loaded = { suites: (options.suites ?? []).map(givenSuite), problems: [] };
+  for (const { suite } of loaded.suites) networks.loaded(suite, undefined);
   if (options.suites && !options.files?.length) return loaded;
 
   const files = filesAndCases(options.files?.length ? options.files : (options.defaultFiles ?? []));
   for (const [file, only] of files) {
     const shown = displayPath(file);
     try {
-      const limit = { name: shown, what: "loading it", ms: LOAD_LIMIT_MS, signal: options.signal };
+      const limit = {
+        name: shown,
+        what: "loading it",
+        ms: LOAD_LIMIT_MS,
+        signal: options.signal,
+        network: networks.ofFile(shown),
+      };
       for (const suite of await withinLimit(limit, () => loadSuiteFile(file))) {
+        networks.loaded(suite, shown);
         if (!loaded.suites.some((earlier) => earlier.suite === suite)) loaded.suites.push({ suite, file, only });
       }
     } catch (error) {
@@ -55,7 +63,7 @@ export async function loadSuites(options: AnyRunOptions): Promise<Loaded> {
 
 /** Loads suites for a command that only reads their definitions, and so needs no key. */
 export function inspectSuites(options: AnyRunOptions): Promise<Loaded> {
-  return withContext({ callsNoModel: true }, () => loadSuites(options));
+  return withContext({ callsNoModel: true }, (context) => loadSuites(options, context));
 }
 
 function givenSuite(suite: Suite): LoadedSuite {

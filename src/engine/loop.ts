@@ -46,7 +46,7 @@ export class TrialLoop {
   /** The next job is last. */
   readonly #queue: Job[] = [];
   readonly #jobsLeft = new Map<PlannedCase, number>();
-  readonly #suites = new Map<Suite, { casesLeft: number; timeoutMs: number; ready?: Promise<string | undefined> }>();
+  readonly #suites = new Map<Suite, { casesLeft: number; first: PlannedCase; ready?: Promise<string | undefined> }>();
   readonly #active = new Set<Job>();
   #failure: { error: unknown } | undefined;
   #onIdle = (): void => {};
@@ -61,7 +61,7 @@ export class TrialLoop {
     this.#enqueue(schedule.first);
     for (const planned of this.#jobsLeft.keys()) {
       const casesLeft = (this.#suites.get(planned.suite)?.casesLeft ?? 0) + 1;
-      this.#suites.set(planned.suite, { casesLeft, timeoutMs: planned.timeoutMs });
+      this.#suites.set(planned.suite, { casesLeft, first: planned });
     }
   }
 
@@ -126,7 +126,7 @@ export class TrialLoop {
     this.#active.add(job);
     this.#budget.start(job);
     try {
-      const setUpProblem = await this.#openSuite(planned.suite);
+      const setUpProblem = (await this.#openSuite(planned.suite)) ?? this.#outageInSetUp(planned);
       if (setUpProblem) {
         planned.run.problem = maskedBlankTrace(planned, this.#context).text(setUpProblem);
         this.#budget.finish(job);
@@ -191,21 +191,33 @@ export class TrialLoop {
   /** Resolves to what went wrong, if anything did. */
   #openSuite(suite: Suite): Promise<string | undefined> | undefined {
     const state = this.#suites.get(suite);
-    if (state && suite.beforeAll) state.ready ??= this.#runHook(suite, "beforeAll", state.timeoutMs);
+    if (state && suite.beforeAll) state.ready ??= this.#runHook(suite, "beforeAll", state.first);
     return state?.ready;
+  }
+
+  /** What a suite read from a service that was down would spoil the baselines of all its cases. */
+  #outageInSetUp(planned: PlannedCase): string | undefined {
+    const { options, networks } = this.#context;
+    return options.isRecord && !planned.allowsOutage ? networks.outageOf(planned) : undefined;
   }
 
   async #closeSuite(suite: Suite): Promise<void> {
     const state = this.#suites.get(suite);
     this.#suites.delete(suite);
     if (!state || !suite.afterAll || (suite.beforeAll && !state.ready)) return;
-    const problem = await this.#runHook(suite, "afterAll", state.timeoutMs);
+    const problem = await this.#runHook(suite, "afterAll", state.first);
     if (problem) this.#context.problems.push(scrub(`suite '${suite.name}': ${problem}`));
   }
 
-  async #runHook(suite: Suite, name: "beforeAll" | "afterAll", timeoutMs: number): Promise<string | undefined> {
+  async #runHook(suite: Suite, name: "beforeAll" | "afterAll", planned: PlannedCase): Promise<string | undefined> {
     const signal = name === "beforeAll" ? this.#giveUp.signal : undefined;
-    const limit = { name: `${name} of suite '${suite.name}'`, what: "the hook", ms: hookLimit(timeoutMs), signal };
+    const limit = {
+      name: `${name} of suite '${suite.name}'`,
+      what: "the hook",
+      ms: hookLimit(planned.timeoutMs),
+      signal,
+      network: this.#context.networks.ofSuite(planned).hooks,
+    };
     try {
       await withinLimit(limit, () => suite[name]?.());
       return undefined;

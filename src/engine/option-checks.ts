@@ -39,7 +39,10 @@ const SHARED_RULES = {
   repeats: wholeNumber(1, MAX_TRIALS),
   model: TEXT,
   ...v.entriesFromList(["cases", "skip", "tags"], STRINGS),
-  ...v.entriesFromList(["keepWorkspaces", "allowUnsandboxed", "replayOrLive", "resume", "failed"], BOOLEAN),
+  ...v.entriesFromList(
+    ["keepWorkspaces", "allowUnsandboxed", "replayOrLive", "allowWrites", "resume", "failed"],
+    BOOLEAN,
+  ),
 };
 
 export function checkConfig(file: string, config: object): void {

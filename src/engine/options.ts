@@ -30,6 +30,8 @@ export interface TrialOptions extends TrialDefaults {
 export interface RunOptions extends SelectOptions, TrialOptions {
   bail?: boolean;
   replayOrLive?: boolean;
+  /** Under `replayOrLive`, a write that the recording lacks is sent, and not held back. */
+  allowWrites?: boolean;
   resume?: boolean;
   /** Only the cases that failed or erred in the last check. */
   failed?: boolean;
@@ -58,6 +60,8 @@ export interface CheckOptions extends RunOptions {
 export interface AnyRunOptions extends RecordOptions, CheckOptions {
   /** The config's `files`, which stand in when no FILES are given. */
   defaultFiles?: readonly string[];
+  /** The run records baselines. */
+  isRecord?: boolean;
 }
 
 /** Takes from `fallback` each option that `given` leaves undefined. */

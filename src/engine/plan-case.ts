@@ -6,14 +6,14 @@ import { toGrader } from "../graders/custom.js";
 import { sha256 } from "../platform/json.js";
 import { isSimulatedUser } from "../suites/validate.js";
 import { allowancesOf } from "./allowances.js";
-import type { TrialOptions } from "./options.js";
+import type { AnyRunOptions } from "./options.js";
 import type { PlannedCase, PlannedGrader } from "./planned-case.js";
 import type { DefinedCase } from "./select.js";
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 
 /** Settles a case's options: its own, then its suite's, then the command line's. `repeats` is as `record` takes it. */
-export function planCase(defined: DefinedCase, options: TrialOptions): PlannedCase {
+export function planCase(defined: DefinedCase, options: AnyRunOptions): PlannedCase {
   const { suite, definition, suite_name, case_name, file } = defined;
   const agent = toAdapter(suite.agent);
   const { turns } = definition;
@@ -59,6 +59,8 @@ export function planCase(defined: DefinedCase, options: TrialOptions): PlannedCa
     settings: { model, passEnv, passHome, keepWorkspaces, allowUnsandboxed },
     isRecorded: agent.replayable && suite.replay !== false,
     recording: undefined,
+    allowsWrites: options.allowWrites === true,
+    allowsOutage: definition.allowOutage ?? suite.allowOutage ?? false,
   };
 }
 

@@ -32,6 +32,10 @@ export interface PlannedCase {
   isRecorded: boolean;
   /** The saved recording, where the run replays. */
   recording: Recording | undefined;
+  /** Under `--replay-or-live` its new writes are sent, as they are when it is first recorded. */
+  allowsWrites: boolean;
+  /** A service that is down is no error in it. */
+  allowsOutage: boolean;
   /** Its baseline's file holds something that today's masks remove, so `record` must rewrite the file. */
   hasUnmaskedBaseline?: boolean;
   /** Its baseline's costs were worked out again, and differ from those that the run saved at its start. */

@@ -1,5 +1,6 @@
 import { loadCapture } from "../capture/open-channel.js";
 import { loadPriceList } from "../capture/providers/prices.js";
+import { readSuiteRecording, updateSuiteRecording } from "../capture/requests/suite-recording.js";
 import { fullName, lacks } from "../core/baseline.js";
 import type { Run, Trial } from "../core/run.js";
 import { isHarnessError } from "../platform/errors.js";
@@ -52,6 +53,7 @@ export async function run(plan: ScheduledPlan, context: RunContext): Promise<Run
     saved.duration_ms = Math.round(performance.now() - started);
     try {
       if (cases.some(({ isRepriced }) => isRepriced)) saveStart(folder, saved);
+      saveSuiteRecordings(folder, cases, context);
       saveEnd(folder, saved);
     } catch (error) {
       // The results are still in memory, and will be shown.
@@ -79,6 +81,14 @@ export async function run(plan: ScheduledPlan, context: RunContext): Promise<Run
   finish(loop.stopped);
   finishRemoving();
   return saved;
+}
+
+/** `record` and `accept` take them from the run's folder. A resumed run adds to those of its first part. */
+function saveSuiteRecordings(folder: string, cases: readonly PlannedCase[], { networks }: RunContext): void {
+  for (const [{ name }, planned] of new Map(cases.map((one) => [one.suite, one]))) {
+    const fresh = planned.isRecorded ? networks.recordingOf(planned) : undefined;
+    if (fresh) updateSuiteRecording(folder, name, { saved: readSuiteRecording(folder, name), fresh }, "some");
+  }
 }
 
 /** Only a baseline shows that an agent makes no model call, or gives each call's cost itself. */

@@ -44,3 +44,10 @@ export function codeOf(thrown: unknown): string | undefined {
   const code = (thrown as { code?: unknown } | null | undefined)?.code;
   return typeof code === "string" ? code : undefined;
 }
+
+/** Fetch says only "fetch failed", and keeps the reason in `cause`. */
+export function describeNetworkFault(error: unknown): string {
+  const cause = (error as { cause?: { message?: string; code?: string } } | undefined)?.cause;
+  const reason = cause?.message || cause?.code;
+  return `${describeError(error)}${reason ? ` (${reason})` : ""}`;
+}

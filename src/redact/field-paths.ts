@@ -5,12 +5,13 @@ import { isObject, type Json, type JsonObject, parseEmbeddedJson } from "../plat
 export type Edit = (value: Json) => Json | undefined;
 
 export const TRACE_FIELDS: readonly string[] = [
-  ...["input", "output", "llm_calls", "tool_calls", "error", "metadata", "turns", "coding"],
+  ...["input", "output", "llm_calls", "tool_calls", "http_calls", "error", "metadata", "turns", "coding"],
   ...["total_cost_usd", "total_latency_ms", "total_prompt_tokens", "total_completion_tokens", "run_id", "created_at"],
 ];
 
 export const CALL_FIELDS: Readonly<Record<string, readonly string[]>> = {
   tool_calls: ["name", "arguments", "result", "latency_ms", "error"],
+  http_calls: ["url", "body", "status", "error", "response"],
   llm_calls: [
     ...["provider", "model", "input_messages", "output_text", "tool_calls"],
     ...["parameters", "tools", "provider_tools", "reasoning", "error"],
@@ -19,11 +20,28 @@ export const CALL_FIELDS: Readonly<Record<string, readonly string[]>> = {
 };
 
 /** Keys below these fields are the user's own, whatever they are called. */
-const FREE_FORM = new Set(["input", "output", "arguments", "result", "content", "metadata", "parameters", "tools"]);
+const FREE_FORM = new Set([
+  "input",
+  "output",
+  "arguments",
+  "result",
+  "content",
+  "metadata",
+  "parameters",
+  "tools",
+  "body",
+  "response",
+]);
 
 /** Whether a path has left the trace's own structure for the user's data. */
 export function isFreeForm(path: readonly string[]): boolean {
   return path.some((segment) => FREE_FORM.has(segment));
+}
+
+/** Returns the last key of a path that is the user's own, such as `email` in `tool_calls.result.email`. */
+export function userKeyOf(path: readonly string[]): string | undefined {
+  const start = path.findIndex((segment) => FREE_FORM.has(segment));
+  return start < 0 ? undefined : path.slice(start + 1).findLast((segment) => !/^(\d+|\*)$/.test(segment));
 }
 
 const isIndex = (segment: string | undefined): boolean => segment !== undefined && /^\d+$/.test(segment);

@@ -6,7 +6,7 @@ import { HarnessError, messageOf } from "../platform/errors.js";
 import type { Json } from "../platform/json.js";
 import { optionsOf, TEXT, validate, within } from "../platform/schema.js";
 import { escapeRegExp } from "../platform/text.js";
-import { CALL_FIELDS, editTraceField, isFreeForm, splitPath, TRACE_FIELDS } from "./field-paths.js";
+import { CALL_FIELDS, editTraceField, isFreeForm, splitPath, TRACE_FIELDS, userKeyOf } from "./field-paths.js";
 import { ANY_VENDOR_KEY, MIN_SECRET_LENGTH, SECRET_REPLACEMENT, VENDOR_KEY } from "./secrets.js";
 import { CONTAINERS, leavesOf, mapContent, mapLeaves, mapText, NUMERIC_FIELD, someLongText } from "./trace-content.js";
 
@@ -18,7 +18,7 @@ const SHORT_VALUE_LENGTH = 4;
 /** Fields that must stay objects or lists, so that a mask takes the values inside them. */
 const STRUCTURED_FIELDS = new Set(["metadata", "parameters", "tools", "provider_tools", "skills_used"]);
 
-function compile(pattern: string | RegExp): RegExp {
+export function compilePattern(pattern: string | RegExp): RegExp {
   if (typeof pattern === "string") return new RegExp(pattern, "g");
   return new RegExp(pattern.source, `${pattern.flags.replace(/[gy]/g, "")}g`);
 }
@@ -31,6 +31,10 @@ export function checkField(field: unknown, what: string): void {
   if (parts && part && !parts.includes(part)) {
     throw new HarnessError(`${what} ${JSON.stringify(field)} reaches nothing: ${path[0]} have ${parts.join(", ")}`);
   }
+  if (path[0] === "http_calls" && /^\d+$/.test(path[1] ?? ""))
+    throw new HarnessError(
+      `${what} ${JSON.stringify(field)} picks a request by its index, which replay can't know. Leave the index out`,
+    );
   if (TRACE_FIELDS.includes(path[0] ?? "") && !path.includes("")) return;
   const starts = "input, output, llm_calls, tool_calls, error or metadata";
   throw new HarnessError(`${what} ${JSON.stringify(field)} must be a dotted path that starts with ${starts}`);
@@ -52,7 +56,7 @@ export function checkMask(mask: Mask): void {
 
 export function checkPattern(pattern: string | RegExp, what: string): void {
   try {
-    compile(pattern);
+    compilePattern(pattern);
   } catch (error) {
     throw new HarnessError(`${what} is no regular expression: ${messageOf(error)}`);
   }
@@ -63,8 +67,8 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
   const replacements = [SECRET_REPLACEMENT, ...masks.map((mask) => mask.replacement ?? DEFAULT_REPLACEMENT)];
   const removed = new Map<string, string>();
   const remove = (value: string, replacement: string): void => {
-    // The value may also stand inside JSON text, such as a tool's result.
-    for (const form of [value, JSON.stringify(value).slice(1, -1)])
+    // The value may also stand inside JSON text, such as a tool's result, or inside a link.
+    for (const form of [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())])
       if (!removed.has(form)) removed.set(form, replacement);
   };
   for (const value of credentials) if (value.length >= MIN_SECRET_LENGTH) remove(value, SECRET_REPLACEMENT);
@@ -76,6 +80,11 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
     const edited = applyMask(trace, mask, replacements, (value) => remove(value, replacement));
     if (edited !== trace) applied.push(mask);
     trace = edited;
+  }
+  // A request may hold a value that reached no other field. One found only there is not looked for elsewhere.
+  for (const mask of raw.http_calls?.length ? masks.filter(isForAllOfAPart) : []) {
+    for (const part of ["url", "body", "error"])
+      trace = applyMask(trace, { ...mask, field: `http_calls.${part}` }, replacements, () => {});
   }
 
   let scrubbed = false;
@@ -112,6 +121,12 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
   };
 }
 
+/** A pattern for one of the user's own keys, such as the digits of a date, would match far too much elsewhere. */
+function isForAllOfAPart({ field, pattern }: Mask): boolean {
+  const path = splitPath(field);
+  return pattern !== undefined && path[0] !== "http_calls" && userKeyOf(path) === undefined;
+}
+
 /** A crashed trial has no output, so a pattern for the output also applies to replies, tool results and the error. */
 function withMasksForCrashedTrial(mask: Mask): Mask[] {
   if (mask.pattern === undefined || splitPath(mask.field)[0] !== "output") return [mask];
@@ -122,14 +137,14 @@ function withMasksForCrashedTrial(mask: Mask): Mask[] {
 export function maskPatterns(text: string, masks: readonly Mask[]): string {
   let masked = text;
   for (const { pattern, replacement = DEFAULT_REPLACEMENT } of masks) {
-    if (pattern !== undefined) masked = masked.replace(compile(pattern), (match) => match && replacement);
+    if (pattern !== undefined) masked = masked.replace(compilePattern(pattern), (match) => match && replacement);
   }
   return masked;
 }
 
 function applyMask(trace: Trace, mask: Mask, replacements: string[], found: (value: string) => void): Trace {
   const replacement = mask.replacement ?? DEFAULT_REPLACEMENT;
-  const pattern = mask.pattern === undefined ? undefined : compile(mask.pattern);
+  const pattern = mask.pattern === undefined ? undefined : compilePattern(mask.pattern);
   const earlier = new RegExp(replacements.filter(Boolean).map(escapeRegExp).join("|"), "g");
   const maskMatches = (text: string, matcher: RegExp): string => {
     const done = [...text.matchAll(earlier)];

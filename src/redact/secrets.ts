@@ -33,10 +33,15 @@ export function mayHoldSecret(json: string, credentials: readonly string[]): boo
 const CREDENTIAL_NAME = /(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|PAT)(?:_|$)/i;
 const POINTER_NAME = /_(?:FILE|PATH|DIR|URL|URI|ENDPOINT|NAME|PREFIX)$|^GOOGLE_APPLICATION_CREDENTIALS$|^GIT_CONFIG_/i;
 
-/** The values of the variables that hold credentials, by their names. */
-export function credentialsIn(environment: Readonly<Record<string, string | undefined>>): string[] {
-  return Object.entries(environment).flatMap(([name, value = ""]) => {
-    const isCredential = CREDENTIAL_NAME.test(name) && !POINTER_NAME.test(name);
-    return isCredential && value.trim().length >= MIN_SECRET_LENGTH ? [value.trim()] : [];
-  });
+type Environment = Readonly<Record<string, string | undefined>>;
+
+/** Lists the variables whose names say that they hold credentials. */
+export function credentialVariables(environment: Environment): string[] {
+  return Object.keys(environment).filter((name) => CREDENTIAL_NAME.test(name) && !POINTER_NAME.test(name));
+}
+
+/** Lists the values of those variables. */
+export function credentialsIn(environment: Environment): string[] {
+  const values = credentialVariables(environment).map((name) => environment[name]?.trim() ?? "");
+  return values.filter((value) => value.length >= MIN_SECRET_LENGTH);
 }

@@ -7,10 +7,12 @@ import { MIN_SECRET_LENGTH } from "./secrets.js";
 const STRUCTURAL_FIELDS = new Set([
   ...["case_name", "suite_name", "run_id", "created_at", "timestamp", "simulated_user", "sha256"],
   ...["provider", "model", "response_model", "finish_reason", "role", "name", "kind", "status", "id", "tool_call_id"],
+  ...["method", "parent"],
 ]);
 export const CONTAINERS = new Set([
   "llm_calls",
   "tool_calls",
+  "http_calls",
   "input_messages",
   "turns",
   "coding",

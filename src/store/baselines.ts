@@ -17,6 +17,7 @@ import { encodeBaseline, parseBaseline } from "./baseline-format.js";
 import { caseFile, foldCase, suiteFolder } from "./names.js";
 import { markRecordingsGenerated } from "./root.js";
 import { parseStored } from "./stored-json.js";
+import { SUITE_RECORDING_FILE } from "./suite-recordings.js";
 
 /** Baseline files by `<suite>/<case>.json`: those on the disk, or those of a git commit. */
 export interface BaselineSource {
@@ -91,6 +92,9 @@ export function deleteBaseline(root: string, file: string): void {
     remove(join(root, folder, file));
     if (listFolder(suite).length === 0) remove(suite);
   }
+  // The suite's own recording goes with its last case.
+  const [baselines, recordings] = [join(root, "baselines", file, ".."), join(root, "recordings", file, "..")];
+  if (!existsSync(baselines) && listFolder(recordings).join() === SUITE_RECORDING_FILE) remove(recordings);
 }
 
 /** The names of probes' suites start with this. They have baselines and no suite file. */

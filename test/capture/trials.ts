@@ -5,6 +5,8 @@ import { trialContext } from "../../src/capture/current-trial.js";
 import { loadCapture, openChannel } from "../../src/capture/open-channel.js";
 import { TrialRecorder } from "../../src/capture/recorder.js";
 import { checkRecording } from "../../src/capture/recording.js";
+import { ReplayedLogins } from "../../src/capture/requests/logins.js";
+import { RequestMatcher } from "../../src/capture/requests/matcher.js";
 import { watchVolatileSources } from "../../src/capture/volatile/hooks.js";
 import { TrialValues } from "../../src/capture/volatile/trial-values.js";
 import { buildTrace } from "../../src/core/trace.js";
@@ -26,6 +28,15 @@ export async function runTrial(agent, { input = null, ...options } = {}) {
   const channel = openChannel({
     throttle: (request, next) => next(request),
     ...settings,
+    crash: (thrown) => crash(thrown),
+    masking: () => maskTrace(buildTrace({ suite_name: "", case_name: "", input }), settings.masks, recorder.secrets),
+    requests: {
+      mode: settings.mode,
+      shared: { ofSuite: () => new RequestMatcher([], settings), logins: new ReplayedLogins() },
+      late: { send: (request, upstream) => upstream(request), connect() {} },
+      keepForSuite() {},
+      ...options.requests,
+    },
     recorder,
     values,
     signal: abort.signal,
@@ -42,7 +53,7 @@ export async function runTrial(agent, { input = null, ...options } = {}) {
   const running = trialContext.run(trial, async () => agent(input, trial));
   const output = await Promise.race([running.catch((thrown) => void crash(thrown)), ended]);
   const settled = await channel.settle();
-  const calls = { llm_calls: recorder.llmCalls, tool_calls: recorder.toolCalls() };
+  const calls = { llm_calls: recorder.llmCalls, tool_calls: recorder.toolCalls(), http_calls: recorder.httpCalls() };
   const raw = buildTrace({
     suite_name: "suite",
     case_name: "case",
@@ -53,7 +64,7 @@ export async function runTrial(agent, { input = null, ...options } = {}) {
   });
   const masking = maskTrace(raw, settings.masks, [...settings.credentials, ...recorder.secrets]);
   values.describe(masking, options.expected);
-  const text = JSON.stringify(channel.recording(masking));
+  const text = JSON.stringify(channel.finish(masking).recording);
   const recording = text && JSON.parse(text);
   if (recording) checkRecording(recording);
   return { ...settled, output, error, trace: masking.trace, recording, text, trial };

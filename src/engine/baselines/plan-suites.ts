@@ -29,7 +29,7 @@ export function withSuites<Result>(
   const earlier = resuming.earlier ?? other;
   const options = given.resume ? { ...resuming.options, missing: false, shard: undefined } : given;
   const files = given.files?.length || given.suites ? given.files : earlier?.files;
-  return withContext({ ...options, files }, async (context) => {
+  return withContext({ ...options, files, isRecord: mode === "record" }, async (context) => {
     const plan = await planSuites({ kind: mode, mode }, context, earlier);
     if (resuming.earlier) await carryOver(plan, resuming.earlier, context);
     return work(plan, context, earlier);
@@ -42,7 +42,7 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
   const shard = options.shard === undefined ? undefined : parseShard(options.shard);
   const git = options.base === undefined ? undefined : await import("./base.js");
   const base = await git?.readBase(options.base as string, root);
-  const loaded = await loadSuites(options);
+  const loaded = await loadSuites(options, context);
   context.problems.push(...loaded.problems);
   const defined = definedCases(loaded);
   const names = only && new Set(only.cases.map(fullName));
@@ -74,6 +74,13 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
   }
   if (options.missing) cases = cases.filter((planned) => planned.run.baseline_stamp === undefined);
   if (replay !== "live") (await import("./attach-recordings.js")).attachRecordings(cases, context, run.mode);
+  for (const planned of cases) {
+    const { baseline } = planned.run;
+    const knowsRequests = (baseline?.trace ?? planned.recording)?.http_calls !== undefined;
+    planned.allowsWrites ||= run.mode === "record" && !knowsRequests;
+    // Such a baseline may be of an outage that its case means to test, and can't have said so.
+    planned.allowsOutage ||= run.mode !== "record" && baseline !== undefined && !knowsRequests;
+  }
   run.cases = cases.map((planned) => planned.run);
   return { run, cases };
 }

@@ -8,6 +8,7 @@ import type { Recording } from "../../core/baseline.js";
 import { heldTrial, isReplay, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
 import { sumKnown } from "../../core/trace.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { groupBy } from "../../platform/group-by.js";
 import { readRecording, writeBaseline } from "../../store/baselines.js";
 import { runFolder } from "../../store/runs.js";
 import { saveTrial } from "../../store/save-run.js";
@@ -20,6 +21,7 @@ import { moreTrials, plannedTrials, scheduleOf } from "../schedules.js";
 import { regrade } from "../trial/regrade.js";
 import { runAndCompare } from "./compared-run.js";
 import { withSuites } from "./plan-suites.js";
+import { adoptSuiteRecording, hostsIn } from "./suite-recordings.js";
 
 /** Runs the suites, and saves each case's baseline as soon as its trials have ended. */
 export function recordSuites(options: RecordOptions & Host): Promise<RunVerdict> {
@@ -47,9 +49,33 @@ export async function recordPlan(plan: Plan, context: RunContext): Promise<RunVe
     verificationReplays.set(planned, isAsStored && !trial.fault && !trial.replay?.miss ? "replays" : "stale");
     return false;
   };
-  const caseEnded = (planned: PlannedCase): Promise<void> =>
-    saveCase(planned, context, plan.run.id, verificationReplays.get(planned) === "replays");
-  return runAndCompare({ ...plan, schedule, keeps, caseEnded }, context);
+  const newHosts = new Set<string>();
+  const caseEnded = async (planned: PlannedCase): Promise<void> => {
+    const hosts = planned.run.trials.flatMap(({ recording }) => hostsIn(recording));
+    const known = hosts.length > 0 ? hostsIn(savedRecording(planned, context.root)) : [];
+    await saveCase(planned, context, plan.run.id, verificationReplays.get(planned) === "replays");
+    if (planned.run.written !== "created" && planned.run.written !== "updated") return;
+    for (const host of hosts) if (!known.includes(host)) newHosts.add(host);
+  };
+  const verdict = await runAndCompare({ ...plan, schedule, keeps, caseEnded }, context);
+  for (const [suite, cases] of groupBy(plan.cases, (planned) => planned.suite)) {
+    const saved = cases.filter(({ run }) => run.written !== undefined && run.written !== "kept");
+    const written = saved.filter(({ run }) => run.written !== "unchanged").length;
+    if (!saved[0]?.isRecorded) continue;
+    const rewritten = written === 0 ? "none" : written === suite.cases.length ? "all" : "some";
+    for (const host of adoptSuiteRecording(context.root, plan.run.id, suite.name, rewritten)) newHosts.add(host);
+    const obstacles = context.networks.obstaclesOf(saved[0]);
+    verdict.notes.push(
+      ...obstacles.map((why) => scrub(`The suite '${suite.name}' can't be replayed offline: ${why}.`)),
+    );
+  }
+  if (newHosts.size > 0) {
+    const hosts = [...newHosts].sort().join(", ");
+    verdict.notes.push(
+      `The recordings now hold responses from ${hosts}. These may say more than the tools passed on, so read them before you commit.`,
+    );
+  }
+  return verdict;
 }
 
 export function cleanReason(reason: string | undefined): string | undefined {

@@ -55,8 +55,8 @@ async function gradeInTurn(graders: readonly PlannedGrader[], grading: Grading):
   return grades;
 }
 
-function limitOf({ name, context }: Grading): TimeLimit {
-  return { name, what: "the grader", ms: GRADER_LIMIT_MS, signal: context.signal };
+function limitOf({ name, network, context }: Grading): TimeLimit {
+  return { name, network, what: "the grader", ms: GRADER_LIMIT_MS, signal: context.signal };
 }
 
 function ask({ grader, turn }: PlannedGrader, { trace, context }: Grading): Verdict | Promise<Verdict> {

@@ -50,6 +50,7 @@ export async function regrade(
   };
   const grades = await gradeTrace(planned.graders, {
     name: fullName(planned.run),
+    network: runContext.replay === "replay" ? runContext.networks.stray : undefined,
     trace: trial.trace,
     context,
     masking,

@@ -10,7 +10,7 @@ import type { Grade } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
 import { expectationOf, type Trial } from "../../core/run.js";
 import { buildTrace, summedLatency, type Trace, type Turn } from "../../core/trace.js";
-import type { Fault, ReplayMode, TransportStep, TrialChannel } from "../../core/transport.js";
+import type { Fault, Network, ReplayMode, TransportStep, TrialChannel } from "../../core/transport.js";
 import { describeError, HarnessError, isHarnessError, messageOf } from "../../platform/errors.js";
 import { type JsonObject, toJsonValue } from "../../platform/json.js";
 import { maskTrace } from "../../redact/masks.js";
@@ -95,7 +95,11 @@ export class RunningTrial implements ActiveTrial {
     this.#context = context;
     this.#values = new TrialValues(planned.suite.volatile);
     this.#beforeModelCall = options.beforeModelCall;
-    this.#scope = { name: this.name, log: (text) => this.log(text) };
+    const network: Network = {
+      send: (request, upstream, traits) => this.channel.send(request, upstream, { ...traits, isOfHook: true }),
+      connect: (connection) => this.channel.connect(connection, { isOfHook: true }),
+    };
+    this.#scope = { name: this.name, log: (text) => this.log(text), network };
     this.#ledger = new JudgeLedger(context, recordedJudgements(planned), this.mode === "replay");
     this.#ledger.mask = (text) => this.mask(text);
   }
@@ -106,6 +110,9 @@ export class RunningTrial implements ActiveTrial {
 
   get channel(): TrialChannel {
     const { planned, mode } = this;
+    const { networks, replay } = this.#context;
+    // A trial that calls its model afresh still meets the recorded world, if the run replays.
+    const ofRequests = !planned.isRecorded ? "live" : mode === "replay" ? mode : replay;
     this.#channel ??= openChannel({
       recorder: this.recorder,
       values: this.#values,
@@ -113,11 +120,24 @@ export class RunningTrial implements ActiveTrial {
       throttle: this.#throttle,
       crashed: () => this.wasCutShort(),
       mode,
-      recording: mode === "live" ? undefined : planned.recording,
+      recording: ofRequests === "live" ? undefined : planned.recording,
+      crash: (error) => void this.crash(error),
+      masking: () => this.#masking(this.#trace()),
+      requests: {
+        mode: ofRequests,
+        allowsWrites: planned.allowsWrites,
+        allowsOutage: planned.allowsOutage,
+        areKnown: (planned.run.replayed_baseline ?? planned.run.baseline)?.trace.http_calls !== undefined,
+        reads: planned.suite.reads,
+        network: planned.suite.network,
+        shared: networks.ofSuite(planned).shared,
+        late: networks.stray,
+        keepForSuite: (requests, from) => networks.keep(planned, requests, from),
+      },
       keepRecording: planned.isRecorded,
       masks: planned.suite.mask ?? [],
       ignore: planned.run.ignore,
-      input: mode === "live" || planned.isConversation ? undefined : toJsonValue(planned.inputs[0]),
+      input: ofRequests === "live" || planned.isConversation ? undefined : toJsonValue(planned.inputs[0]),
       credentials: this.#credentials,
       model: planned.settings.model,
     });
@@ -166,7 +186,7 @@ export class RunningTrial implements ActiveTrial {
       await turnToEnd();
     }
     this.#isAgentDone = true;
-    const trial = await this.#conclude();
+    const { trial, masking } = await this.#conclude();
     // A session that was still opening when the trial ended must be closed too.
     if (this.#session ? this.#session.close : this.#opening) {
       await this.#cleanUp("close", async () =>
@@ -174,6 +194,12 @@ export class RunningTrial implements ActiveTrial {
       );
     }
     if (suite.afterEach) await this.#hook("afterEach");
+    const { recording, fault, obstacles = [] } = this.#channel?.finish(masking) ?? {};
+    this.#fault = fault ?? this.#fault;
+    if (recording && !this.#fault && !this.#context.signal.aborted) trial.recording = recording;
+    if (this.#context.options.isRecord)
+      this.#notes.push(...obstacles.map((why) => `${this.name} can't be replayed offline: ${why}.`));
+    if (masking.scrubbed()) this.#notes.push(SCRUBBED);
     if (this.#fault) trial.fault = { ...this.#fault, message: this.mask(this.#fault.message) };
     if (this.#notes.length > 0) trial.notes = this.#notes.map((note) => this.mask(note));
     return trial;
@@ -276,7 +302,7 @@ export class RunningTrial implements ActiveTrial {
     if (error.stopsRun) this.stopCause ??= error.message;
   }
 
-  async #conclude(): Promise<Trial> {
+  async #conclude(): Promise<{ trial: Trial; masking: Masking }> {
     const error = this.#ending?.error;
     if (isHarnessError(error)) this.#recordFault(error, this.#ending?.code);
     else if (error) this.#log.addStack(error);
@@ -313,9 +339,7 @@ export class RunningTrial implements ActiveTrial {
     const trial = this.#result(masking, grades);
     if (masking.trace !== raw) trial.masked = true;
     if (replay) trial.replay = masking.json(replay) as typeof replay;
-    if (planned.isRecorded && !isBroken) trial.recording = this.#channel?.recording(masking);
-    if (masking.scrubbed()) this.#notes.push(SCRUBBED);
-    return trial;
+    return { trial, masking };
   }
 
   #result(masking: Masking, grades: Grade[]): Trial {

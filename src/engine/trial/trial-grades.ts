@@ -37,6 +37,7 @@ export function gradeTrial(planned: PlannedCase, finished: FinishedAgent): Promi
   const grading = gradeTrace(planned.graders, {
     name: scope.name,
     log: scope.log,
+    network: scope.network,
     trace,
     context,
     masking,

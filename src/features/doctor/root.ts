@@ -8,6 +8,7 @@ import { splitAtExisting } from "../../platform/git/folders.js";
 import { displayPath } from "../../platform/paths.js";
 import { diskBaselines, readBaseline, readRecording } from "../../store/baselines.js";
 import { isRunFolder, kindOfRun } from "../../store/runs.js";
+import { SUITE_RECORDING_FILE } from "../../store/suite-recordings.js";
 import type { RootHealth } from "./types.js";
 
 /** Reads every baseline and recording, as a run would. */
@@ -25,7 +26,10 @@ export function checkRoot(root: string): RootHealth {
   const list = (...folder: string[]): string[] => reading(() => listFolder(join(root, ...folder))) ?? [];
   const filesIn = (folder: string): string[] =>
     list(folder).flatMap((suite) => list(folder, suite).map((file) => `${suite}/${file}`));
-  const [inBaselines, inRecordings] = [filesIn("baselines"), filesIn("recordings")];
+  const [inBaselines, inRecordings] = [
+    filesIn("baselines"),
+    filesIn("recordings").filter((file) => !file.endsWith(SUITE_RECORDING_FILE)),
+  ];
   const baselines = new Set(inBaselines.filter((file) => file.endsWith(".json")));
   const recordings = inRecordings.filter((file) => file.endsWith(".json"));
 

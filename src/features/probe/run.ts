@@ -104,7 +104,7 @@ async function runScenarios(
 ): Promise<RunVerdict> {
   const { options } = context;
   const withoutBaselines = async (): Promise<Plan> => {
-    const selected = selectCases(definedCases(await loadSuites(options)), options, []);
+    const selected = selectCases(definedCases(await loadSuites(options, context)), options, []);
     return createPlan({ kind: KIND, design, cases: selected.map((one) => planCase(one, options)) }, context);
   };
   const plan = await (mode === "probe" ? withoutBaselines() : planSuites({ kind: KIND, mode, design }, context));

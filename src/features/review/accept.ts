@@ -5,6 +5,7 @@ import { decideWrite } from "../../compare/write-policy.js";
 import { type Baseline, fullName } from "../../core/baseline.js";
 import { type CaseVerdict, heldTrial, type Run, type Trial, trialStatus } from "../../core/run.js";
 import { cleanReason } from "../../engine/baselines/record.js";
+import { adoptSuiteRecording } from "../../engine/baselines/suite-recordings.js";
 import { DEFAULT_ROOT } from "../../engine/options.js";
 import { COMPARED, lastRun } from "../../engine/saved-runs.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
@@ -107,6 +108,7 @@ function write(root: string, candidate: Candidate, reason: string | undefined): 
   if (!isAsCompared && !onlyAddsReason)
     throw new HarnessError(`its baseline has changed since that run. Run '${ownCommand()} check' again, then accept.`);
   writeBaseline(root, decision.baseline, decision.from.recording);
+  adoptSuiteRecording(root, candidate.run.id, run.suite_name, "some");
   return existing ? "updated" : "created";
 }
 

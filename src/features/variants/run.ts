@@ -45,7 +45,7 @@ export function compareVariants(given: CompareOptions): Promise<Run> {
   const { options: asked, earlier } = resumed(KIND, given);
   const options = { ...asked, files: given.files?.length ? given.files : earlier?.files };
   return withContext({ ...options, callsNoModel: options.dryRun }, async (context) => {
-    const loaded = await loadSuites(options);
+    const loaded = await loadSuites(options, context);
     context.problems.push(...loaded.problems);
     const selected = selectCases(definedCases(loaded), options, loaded.problems);
     const rows = planRows(selected, options, earlier, loaded.problems);

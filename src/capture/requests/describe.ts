@@ -1,0 +1,91 @@
+// Turns a request into the form that traces hold and replay matches.
+import { isUtf8 } from "node:buffer";
+import { unescape as percentDecode } from "node:querystring";
+import { brotliDecompressSync, unzipSync } from "node:zlib";
+import { isLoopback } from "../../core/network.js";
+import type { WireRequest } from "../../core/transport.js";
+import { groupBy } from "../../platform/group-by.js";
+import { describeBytes, isObject, type Json, parseEmbeddedJson } from "../../platform/json.js";
+import type { DescribedRequest } from "./recorded-request.js";
+import { isSecretField, type SeenSecrets, secretsInHeader, withoutQuerySecrets } from "./secrets.js";
+
+/** A larger body stands as its hash, since nobody would read its diff. */
+const MAX_BODY_BYTES = 2 ** 20;
+const LEAST_DIMENSIONS = 64;
+const DECOMPRESS: Record<string, typeof unzipSync> = { gzip: unzipSync, deflate: unzipSync, br: brotliDecompressSync };
+
+/** Escapes are decoded so that masks can find values, except those that would change how the address splits. */
+export function describeUrl(url: URL, secrets: SeenSecrets): string {
+  for (const value of [url.password || url.username]) if (value) secrets.take(value);
+  const decode = (text: string): string => percentDecode(text.replace(/%(2[356F]|3[DF])/gi, "%25$1"));
+  const query = withoutQuerySecrets(url.search, secrets.take).replaceAll("+", " ");
+  const host = isLoopback(url.hostname) ? url.hostname : url.host;
+  return secrets.withoutShort(`${url.protocol}//${host}${decode(url.pathname)}${decode(query)}`);
+}
+
+export async function describeRequest(request: WireRequest, url: URL, secrets: SeenSecrets): Promise<DescribedRequest> {
+  for (const [name, value] of request.headers) for (const secret of secretsInHeader(name, value)) secrets.take(secret);
+  const vectors: number[][] = [];
+  const clean = (value: Json, key: string): Json => {
+    if (typeof value === "string") {
+      if (isSecretField(key, value)) return secrets.take(value);
+      return secrets.withoutShort(withoutQuerySecrets(value, secrets.take));
+    }
+    if (isObject(value))
+      return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, clean(item, name)]));
+    if (!Array.isArray(value)) return value;
+    if (!isVector(value)) return value.map((item) => clean(item, key));
+    vectors.push(value);
+    return { type: "vector", dimensions: value.length };
+  };
+  const address = describeUrl(url, secrets);
+  const body = request.body.length === 0 ? null : clean(await parseBody(request), "");
+  return { method: request.method.toUpperCase(), url: address, body, ...(vectors.length > 0 && { vectors }) };
+}
+
+/** A long list of ids or prices is no vector, and must stay where it is compared. */
+function isVector(list: Json[]): list is number[] {
+  if (list.length < LEAST_DIMENSIONS || !list.every((item) => typeof item === "number")) return false;
+  const isPrecise = (item: number): boolean => Math.abs(item) < 20 && item !== Number(item.toFixed(4));
+  const isNormalised = list.every((item) => Math.abs(item) <= 1) && !list.every(Number.isInteger);
+  return isNormalised || list.filter(isPrecise).length > list.length / 2;
+}
+
+async function parseBody({ body, headers }: WireRequest): Promise<Json> {
+  const type = headers.get("content-type") ?? "";
+  const bytes = decompressed(Buffer.from(body), headers.get("content-encoding") ?? "");
+  if (/^multipart\/form-data/i.test(type)) {
+    // The parts are read because the boundary between them is random.
+    const form = await new Response(bytes, { headers: { "content-type": type } }).formData().catch(() => undefined);
+    if (form) return fieldsOf(await Promise.all([...form].map(async ([name, part]) => [name, await partOf(part)])));
+  }
+  if (!isUtf8(bytes)) return describeBytes(bytes);
+  const text = bytes.toString();
+  // JSON has no limit here, since its size is often that of vectors, which are taken out.
+  const json = parseEmbeddedJson(text);
+  if (json !== undefined) return json;
+  if (bytes.length > MAX_BODY_BYTES) return describeBytes(bytes);
+  return /^application\/x-www-form-urlencoded/i.test(type) ? fieldsOf([...new URLSearchParams(text)]) : text;
+}
+
+/** A body that can't be decompressed is described as the bytes that it is. */
+function decompressed(bytes: Buffer, encoding: string): Buffer {
+  try {
+    return DECOMPRESS[encoding.toLowerCase()]?.(bytes, { maxOutputLength: 128 * 2 ** 20 }) ?? bytes;
+  } catch {
+    return bytes;
+  }
+}
+
+async function partOf(part: string | File): Promise<Json> {
+  if (typeof part === "string") return part;
+  return { ...describeBytes(new Uint8Array(await part.arrayBuffer())), name: part.name };
+}
+
+function fieldsOf(pairs: [string, Json][]): Json {
+  const fields = [...groupBy(pairs, ([name]) => name)].map(([name, same]) => {
+    const values = same.map(([, value]) => value);
+    return [name, values.length === 1 ? values[0] : values];
+  });
+  return Object.fromEntries(fields);
+}

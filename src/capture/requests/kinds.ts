@@ -1,0 +1,47 @@
+// Tells telemetry, logins and reads from other requests.
+import type { WireRequest } from "../../core/transport.js";
+import { isObject } from "../../platform/json.js";
+import { formatAt, isUnreadModelCall } from "../providers/table.js";
+import type { DescribedRequest } from "./recorded-request.js";
+
+/** Each is the address at which one vendor takes traces, errors or usage events, and nothing else. */
+const TELEMETRY = [
+  /\/v1\/traces\/ingest$/,
+  /\/api\/public\/(?:ingestion|otel\/v1\/\w+)$/,
+  /\/runs\/multipart$/,
+  /^[\w.-]*smith\.langchain\.com\/(?:api\/v1\/)?(?:info|runs(?:\/batch|\/[\da-f-]{36})?)$/,
+  /\/api\/\d+\/envelope\/$/,
+  /^[\w.-]*(?:intake[\w.-]*datadoghq\.\w+|statsig\.anthropic\.com|statsigapi\.net)\//,
+  /^[\w.-]*posthog\.com\/(?:batch|capture|e|i\/v0\/e)\/?$/,
+  /^api\.braintrust\.dev\/logs3$/,
+  /^api\.anthropic\.com\/api\/event_logging\//,
+];
+const OTLP_PATH = /\/v1\/(?:traces|metrics|logs)$/;
+const LOGIN_PATH = /\/(?:oauth2?\/(?:v[\d.]+\/)?(?:access_)?token|auth\/token|log-?in|sign-?in|authenticate)\/?$/i;
+
+const bodyText = ({ body }: WireRequest): string =>
+  typeof body === "string" ? body : Buffer.from(body.buffer, body.byteOffset, body.length).toString();
+
+export function isTelemetry(request: WireRequest, { host, pathname }: URL): boolean {
+  if (TELEMETRY.some((address) => address.test(host + pathname))) return true;
+  if (!OTLP_PATH.test(pathname)) return false;
+  // A service of the user's may have such a path too, so the request must look like OpenTelemetry's.
+  const sender = `${request.headers.get("content-type")} ${request.headers.get("user-agent")}`;
+  return /protobuf|otel-otlp/i.test(sender) || /^\s*\{\s*"resource(?:Spans|Metrics|Logs)"/.test(bodyText(request));
+}
+
+/** Clients cache a login, so whichever case comes first makes it for all. */
+export function isLogin({ method, body }: DescribedRequest, url: URL): boolean {
+  return method === "POST" && (LOGIN_PATH.test(url.pathname) || (isObject(body) && "grant_type" in body));
+}
+
+/** A call to a model, such as for embeddings, changes nothing either. A batch or a thread's run does. */
+export function onlyReads(request: WireRequest, { method, body }: DescribedRequest, url: URL): boolean {
+  if (method === "GET" || method === "HEAD") return !request.headers.has("x-http-method-override");
+  if (method !== "POST" || /\/(?:batches|runs)$/.test(url.pathname)) return false;
+  const namesModel = isObject(body) && typeof body.model === "string";
+  if (/\/embeddings$/.test(url.pathname)) return true;
+  return (
+    (namesModel && formatAt(url) !== undefined) || (isUnreadModelCall(url) && isUnreadModelCall(url, bodyText(request)))
+  );
+}

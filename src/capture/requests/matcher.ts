@@ -1,0 +1,121 @@
+import type { Mask } from "../../core/mask.js";
+import { buildTrace, type HttpCall, type Trace } from "../../core/trace.js";
+import { groupBy } from "../../platform/group-by.js";
+import { canonicalJson, type Json } from "../../platform/json.js";
+import { withoutIgnored } from "../../redact/field-paths.js";
+import { maskTrace } from "../../redact/masks.js";
+import { MaskWildcards } from "../mask-wildcards.js";
+import type { DescribedRequest, RecordedRequest } from "./recorded-request.js";
+
+/** Models give slightly different vectors for the same text, from one call or machine to the next. */
+const VECTOR_TOLERANCE = 0.001;
+
+export interface MatchRules {
+  masks: readonly Mask[];
+  ignore: readonly string[];
+  /** The masks on the case's input remove its values from requests too. */
+  input?: Json;
+}
+
+/** A request as it is compared. */
+export type ComparedRequest = { method: string; url: string; query: Json; body: Json };
+
+type Entry = { recorded: RecordedRequest; compared: ComparedRequest; isUsed: boolean };
+/** Equal requests get their responses in turn. `next` is the first that may be unused. */
+type Queue = { entries: Entry[]; next: number };
+
+/** Finds the recorded response for a request. A write is answered once, and a read as often as it is asked. */
+export class RequestMatcher {
+  readonly #rules: MatchRules;
+  readonly #queues: Map<string, Queue>;
+
+  constructor(recorded: readonly RecordedRequest[], rules: MatchRules) {
+    this.#rules = rules;
+    const entries = recorded.map((one): Entry => ({ recorded: one, compared: this.compared(one), isUsed: false }));
+    const groups = groupBy(entries, ({ compared }) => canonicalJson(compared));
+    this.#queues = new Map([...groups].map(([key, same]) => [key, { entries: same, next: 0 }]));
+  }
+
+  take(request: DescribedRequest, { mayRepeat }: { mayRepeat: boolean }): RecordedRequest | undefined {
+    if (this.#queues.size === 0) return undefined;
+    const compared = this.compared(request);
+    const exact = this.#queues.get(canonicalJson(compared));
+    const found = exact && takeUnused(exact, request);
+    if (found) return found;
+    const fitting = this.#fitting(request, compared);
+    for (const queue of fitting) {
+      const recorded = takeUnused(queue, request);
+      if (recorded) return recorded;
+    }
+    const answered = mayRepeat ? fitting.flatMap(({ entries }) => entries) : [];
+    return answered.findLast(({ recorded }) => hasSameVectors(recorded, request))?.recorded;
+  }
+
+  /** Returns the recorded request that a reader would compare this one with. */
+  nearest(request: DescribedRequest): { compared: ComparedRequest; isUsed: boolean } | undefined {
+    const { method, url } = this.compared(request);
+    const parts = url.split("/");
+    const distance = ({ compared, isUsed }: Entry): number => {
+      const own = compared.url.split("/");
+      const differing = Math.max(own.length, parts.length) - own.filter((part, at) => part === parts[at]).length;
+      return differing + Number(compared.method !== method) + (isUsed ? 0.5 : 0);
+    };
+    const entries = [...this.#queues.values()].flatMap((queue) => queue.entries);
+    return entries.filter((entry) => distance(entry) < 2).sort((a, b) => distance(a) - distance(b))[0];
+  }
+
+  /** The order of a query's fields is no difference, as that of a JSON object's is none. */
+  compared({ method, url, body }: DescribedRequest, masks = this.#rules.masks): ComparedRequest {
+    const { ignore, input } = this.#rules;
+    let call: Partial<HttpCall> = { method, url, body };
+    if (masks.length + ignore.length > 0) {
+      const trace = buildTrace({ suite_name: "", case_name: "", input, http_calls: [call as HttpCall] });
+      const kept: Partial<Trace> = withoutIgnored(maskTrace(trace, masks, []).trace, ignore);
+      call = kept.http_calls?.[0] ?? { method, url: url.split("?")[0] };
+    }
+    const [path = "", query = ""] = (call.url ?? "").split(/\?(.*)/s);
+    const pairs = query.split("&").flatMap((pair) => (pair ? [pair.split(/=(.*)/s)] : []));
+    const fields = [...groupBy(pairs, ([name = ""]) => name)].map(([name, same]) => [
+      name,
+      same.map(([, value = ""]) => value).join("&"),
+    ]);
+    return { method, url: path, query: Object.fromEntries(fields), body: call.body ?? null };
+  }
+
+  /** A recording was masked with all that its whole trial found, so each replacement in it may stand for a live value. */
+  #fitting(request: DescribedRequest, compared: ComparedRequest): Queue[] {
+    const wildcards = new MaskWildcards(this.#rules.masks, ["input"]);
+    const forms = this.#rules.masks.length > 0 ? [this.compared(request, []), compared] : [compared];
+    return [...this.#queues.values()].filter(({ entries: [first] }) =>
+      forms.some((form) => wildcards.fits(first?.compared, form)),
+    );
+  }
+}
+
+function takeUnused(queue: Queue, request: DescribedRequest): RecordedRequest | undefined {
+  const { entries } = queue;
+  while (entries[queue.next]?.isUsed) queue.next++;
+  for (let at = queue.next; at < entries.length; at++) {
+    const entry = entries[at] as Entry;
+    if (entry.isUsed || !hasSameVectors(entry.recorded, request)) continue;
+    entry.isUsed = true;
+    return entry.recorded;
+  }
+  return undefined;
+}
+
+function hasSameVectors({ vectors: before = [] }: DescribedRequest, { vectors: now = [] }: DescribedRequest): boolean {
+  const isNear = (vector: number[], other: number[] = []): boolean =>
+    vector.every((value, at) => Math.abs(value - (other[at] ?? Number.NaN)) <= VECTOR_TOLERANCE);
+  return before.length === now.length && before.every((vector, at) => isNear(vector, now[at]));
+}
+
+/** Says whether saved requests would answer fresh ones. The number of retries and polls may differ. */
+export function answersAll(
+  saved: readonly RecordedRequest[],
+  fresh: readonly RecordedRequest[],
+  rules: MatchRules,
+): boolean {
+  const matcher = new RequestMatcher(saved, rules);
+  return fresh.every((one) => one.repeat || matcher.take(one, { mayRepeat: Boolean(one.read || one.shared) }));
+}

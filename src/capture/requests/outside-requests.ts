@@ -1,0 +1,247 @@
+import type { Masking } from "../../core/mask.js";
+import {
+  isLoopback,
+  matchesRequest,
+  type NetworkOptions,
+  type RequestPattern,
+  type StubResponse,
+} from "../../core/network.js";
+import type { Recorder } from "../../core/recorder.js";
+import type { HttpCall } from "../../core/trace.js";
+import type { Connection, Network, ReplayMode, RequestTraits, Send, WireRequest } from "../../core/transport.js";
+import { asText, canonicalJson } from "../../platform/json.js";
+import { isOwnServer } from "../clients/own-servers.js";
+import { PLACEHOLDER_KEY } from "../providers/keys.js";
+import { refusal, responseFrom } from "../responses.js";
+import { describeRequest, describeUrl } from "./describe.js";
+import { MAX_RESPONSE_MIB, type Marks, OutsideExchange } from "./exchange.js";
+import { isLogin, isTelemetry, onlyReads } from "./kinds.js";
+import type { ReplayedLogins } from "./logins.js";
+import { type MatchRules, RequestMatcher } from "./matcher.js";
+import type { RequestMiss } from "./miss.js";
+import { playResponse } from "./play.js";
+import type { DescribedRequest, RecordedRequest } from "./recorded-request.js";
+import { SeenSecrets } from "./secrets.js";
+import { noteSecrets, recordRequests } from "./to-recording.js";
+
+export interface RequestRules extends MatchRules {
+  reads?: readonly RequestPattern[];
+  network?: NetworkOptions;
+}
+
+/** What the cases of a suite have in common. Each part is read only when it is needed. */
+export interface SharedRequests {
+  /** These were recorded for the suite. */
+  ofSuite(): RequestMatcher;
+  /** These are the reads of the other cases, which a cache may have made for this one too. */
+  ofOtherCases?(): RequestMatcher;
+  logins: ReplayedLogins;
+}
+
+export interface OutsideOptions {
+  /** This is the run's mode. It holds here also after the model has gone live. */
+  mode: ReplayMode;
+  /** Under `replay-or-live`, a new write is sent and not held. */
+  allowsWrites: boolean;
+  rules: RequestRules;
+  /** These are the case's own. They are undefined if its recording does not know them, or there is no case. */
+  recorded: readonly RecordedRequest[] | undefined;
+  shared: SharedRequests;
+  /** Without a recorder there is no trace, and every request counts as the suite's. */
+  recorder?: Recorder;
+  /** Tells the index of the replayed tool that is running. */
+  replayedTool?(): number | undefined;
+  /** It hears of a request or a connection that was not let through. */
+  onMiss(miss: RequestMiss, traits: RequestTraits): void;
+  /** It hears of each request, before it is decided what becomes of it. */
+  onRequest?(exchange: OutsideExchange): void;
+}
+
+const NOT_KNOWN = "the case's requests were never recorded. Run 'agentprdiff record' on it once";
+const TOO_LARGE = `the response is over the ${MAX_RESPONSE_MIB} MiB that a recording holds. To keep it real, list the address in network.passThrough`;
+const UNREADABLE = "that traffic can't be read. To keep it real, list the address in network.passThrough";
+
+/** Decides what becomes of each request that is no model call: it is sent, answered from a recording, or held back. */
+export class OutsideRequests implements Network {
+  readonly exchanges: OutsideExchange[] = [];
+  readonly secrets: SeenSecrets;
+  readonly #options: OutsideOptions;
+  readonly #own: RequestMatcher;
+  /** These connections were let through unread, though replay would refuse them. */
+  readonly #unreadable = new Map<string, string>();
+  /** The latest exchange for each distinct request since the last model call. */
+  readonly #latest = new Map<string, OutsideExchange>();
+
+  constructor(options: OutsideOptions) {
+    this.#options = options;
+    this.#own = new RequestMatcher(options.mode === "live" ? [] : (options.recorded ?? []), options.rules);
+    this.secrets = new SeenSecrets(options.recorder?.secrets ?? new Set());
+    if (options.mode !== "live") this.secrets.values.add(PLACEHOLDER_KEY);
+  }
+
+  async send(request: WireRequest, upstream: Send, traits: RequestTraits = {}): Promise<Response> {
+    const { mode, allowsWrites, rules, shared, recorder } = this.#options;
+    const url = new URL(request.url);
+    const real = { method: request.method, url: `${url.protocol}//${url.host}${url.pathname}${url.search}` };
+    const staysReal = this.#staysReal(url, real);
+    if (isTelemetry(request, url))
+      return mode === "live" || staysReal ? upstream(request) : responseFrom(request.url, "{}", { headers: JSON_TYPE });
+    request.signal?.throwIfAborted();
+    const described = await describeRequest(request, url, this.secrets);
+    const isLoggingIn = isLogin(described, url);
+    const isRead = traits.isRead ?? (isLoggingIn || onlyReads(request, described, url));
+    const marks: Marks = {
+      read: isRead || this.#isListedRead(real) || undefined,
+      shared: (traits.isShared ?? isLoggingIn) || undefined,
+      hidden: traits.isHidden || traits.isOfHook || undefined,
+      in_tool: this.#options.replayedTool?.(),
+    };
+    const recorded = mode === "live" || staysReal ? undefined : this.#take(described, marks);
+    const exchange = this.#begin(described, url, marks);
+    exchange.staysReal = staysReal || recorded?.pass_through === true;
+    this.#options.onRequest?.(exchange);
+    const observe = (send: () => Promise<Response>): Promise<Response> =>
+      exchange.observe(send, () => noteSecrets(exchange, this.secrets));
+    const sendLive = (): Promise<Response> => {
+      exchange.hadPlaceholder = [...request.headers.values(), request.url].some((text) =>
+        text.endsWith(PLACEHOLDER_KEY),
+      );
+      return observe(() => shared.logins.withRealTokens(upstream, this.secrets.values)(request));
+    };
+    if (mode === "live" || exchange.staysReal) return sendLive();
+
+    if (recorded && !recorded.too_large) {
+      exchange.replayed = recorded;
+      exchange.conclude(recorded.status, recorded.latency_ms, recorded.error);
+      const mayLogIn = isLoggingIn && mode === "replay-or-live";
+      return playResponse(recorded, request, mayLogIn ? shared.logins.add(request, upstream) : () => PLACEHOLDER_KEY);
+    }
+    if (mode === "replay-or-live") {
+      const [, stub] = Object.entries(rules.network?.stubs ?? {}).find(([key]) => matchesRequest(key, real)) ?? [];
+      if (stub)
+        return observe(async () =>
+          stubResponse(request.url, typeof stub === "function" ? await stub(described) : stub),
+        );
+      if (marks.read || allowsWrites) return sendLive();
+    }
+    this.exchanges.splice(this.exchanges.lastIndexOf(exchange), 1);
+    const isKnown = this.#options.recorded !== undefined || !recorder;
+    this.#miss(described, traits, recorded ? TOO_LARGE : isKnown ? undefined : NOT_KNOWN);
+    return refusal(request.url, "this request is not in the recording, so it was not sent.");
+  }
+
+  connect({ url: address }: Connection, traits: RequestTraits = {}): Error | undefined {
+    const { mode, allowsWrites, recorder, shared } = this.#options;
+    const url = new URL(address);
+    const isLocalDatabase = url.protocol === "unix:" || (/^(?:tcp|tls|udp):/.test(address) && isLoopback(url.hostname));
+    if (isLocalDatabase) return undefined;
+    const request = { method: "CONNECT", url: describeUrl(url, this.secrets), body: null };
+    const isListed = !recorder && mode !== "live" && shared.ofSuite().take(request, { mayRepeat: true })?.pass_through;
+    const staysReal = isListed || this.#staysReal(url, { method: "CONNECT", url: address });
+    // A pooled connection may be opened by any case, so the step is never compared.
+    if (!traits.isOfHook) Object.assign(recorder?.startHttpCall(request) ?? {}, { shared: true, unreadable: true });
+    if (!recorder) this.exchanges.push(Object.assign(new OutsideExchange(request, url, {}, undefined), { staysReal }));
+    if (staysReal) return undefined;
+    if (mode === "live" || (mode === "replay-or-live" && allowsWrites))
+      return void this.#unreadable.set(address, request.url);
+    this.#miss(request, traits, UNREADABLE);
+    return new Error(`agentprdiff: the connection to ${request.url} was refused: ${UNREADABLE}.`);
+  }
+
+  /** A replayed tool doesn't run, so the requests that it once made are copied from the recording. */
+  restoreRequestsOf(recordedTool: number, inTool: number): void {
+    for (const one of this.#options.recorded ?? []) {
+      if (one.in_tool !== recordedTool) continue;
+      const { method, url, body, vectors, read, shared, hidden } = one;
+      const request = { method, url, body, vectors };
+      this.#own.take(request, { mayRepeat: false });
+      const exchange = this.#begin(request, new URL("about:blank"), { read, shared, hidden, in_tool: inTool });
+      exchange.replayed = one;
+      exchange.conclude(one.status, one.latency_ms, one.error);
+    }
+  }
+
+  /** Says what would keep these requests from being replayed offline, unless `listed` keeps them real. */
+  obstacles(listed: readonly RequestPattern[] = []): string[] {
+    const large = this.exchanges.filter(({ chunks, replayed }) => !chunks || replayed?.too_large);
+    const isListed = (url: string): boolean =>
+      listed.some((pattern) => matchesRequest(pattern, { method: "CONNECT", url }));
+    return [
+      ...[...this.#unreadable].flatMap(([real, shown]) =>
+        isListed(real) ? [] : `it connects to ${shown}, and ${UNREADABLE}`,
+      ),
+      ...large.map(({ request }) => `it requests ${request.url}, and ${TOO_LARGE}`),
+    ];
+  }
+
+  /** Masks some of the exchanges for a recording. */
+  toRecording(
+    exchanges: readonly OutsideExchange[],
+    masking: Masking,
+    masks = this.#options.rules.masks,
+  ): RecordedRequest[] {
+    return exchanges.length === 0 ? [] : recordRequests(exchanges, masking, masks, this.secrets);
+  }
+
+  #staysReal(url: URL, real: { method: string; url: string }): boolean {
+    const listed = this.#options.rules.network?.passThrough ?? [];
+    return listed.some((pattern) => matchesRequest(pattern, real)) || isOwnServer(url);
+  }
+
+  /** Where it can't be told which tool made a request, all that may have must be listed. */
+  #isListedRead(real: { method: string; url: string }): boolean {
+    const { reads = [] } = this.#options.rules;
+    if (reads.length === 0) return false;
+    const tools = this.#options.recorder?.runningTools() ?? [];
+    const isOfReadTool = tools.length > 0 && tools.every((name) => reads.includes(name));
+    return isOfReadTool || reads.some((pattern) => matchesRequest(pattern, real));
+  }
+
+  #take(request: DescribedRequest, marks: Marks): RecordedRequest | undefined {
+    const { mode, shared, recorder } = this.#options;
+    const mayRepeat = Boolean(marks.read || marks.shared);
+    const own = this.#own.take(request, { mayRepeat });
+    if (own || (recorder && !mayRepeat)) return own;
+    const ofSuite = shared.ofSuite().take(request, { mayRepeat: true });
+    if (!recorder || marks.shared) return ofSuite;
+    // A new read can simply go out, unless nothing may.
+    const borrowed = mode === "replay" ? (ofSuite ?? shared.ofOtherCases?.().take(request, { mayRepeat })) : undefined;
+    if (borrowed) marks.shared = true;
+    return borrowed;
+  }
+
+  /** The same request again, with no model call between, is a retry if it had failed, and a poll if it only reads. */
+  #begin(request: DescribedRequest, url: URL, marks: Marks): OutsideExchange {
+    const { recorder } = this.#options;
+    const key = canonicalJson([recorder?.llmCalls.length, marks.hidden, request]);
+    const earlier = this.#latest.get(key);
+    const isRepeat = earlier !== undefined && (marks.read === true || earlier.hasFailed);
+    let step: HttpCall | undefined = isRepeat ? earlier.step : undefined;
+    if (!isRepeat && !marks.hidden) {
+      step = recorder?.startHttpCall({ method: request.method, url: request.url, body: request.body });
+      if (step && marks.read) step.read = true;
+      if (step && marks.shared) step.shared = true;
+    }
+    const exchange = new OutsideExchange(request, url, { ...marks, repeat: isRepeat || undefined }, step);
+    this.#latest.set(key, exchange);
+    this.exchanges.push(exchange);
+    return exchange;
+  }
+
+  #miss(request: DescribedRequest, traits: RequestTraits, reason: string | undefined): void {
+    const { mode, recorder, shared, onMiss } = this.#options;
+    const nearest = (recorder ? this.#own : shared.ofSuite()).nearest(request);
+    onMiss({ requested: this.#own.compared(request), nearest, reason, isHeld: mode === "replay-or-live" }, traits);
+  }
+}
+
+const JSON_TYPE = { "content-type": "application/json" };
+
+function stubResponse(url: string, { status = 200, headers, body }: StubResponse): Response {
+  const type = body === undefined || typeof body === "string" ? {} : JSON_TYPE;
+  const named = Object.entries(headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]);
+  return responseFrom(url, body === undefined ? "" : asText(body), {
+    status,
+    headers: { ...type, ...Object.fromEntries(named) },
+  });
+}

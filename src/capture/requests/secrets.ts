@@ -1,0 +1,75 @@
+// Finds credentials in outside requests and responses by the names that they travel under. The names are strict, since
+// a value that is wrongly removed can no longer be compared.
+import { unescape as percentDecode } from "node:querystring";
+import { MIN_SECRET_LENGTH, SECRET_REPLACEMENT } from "../../redact/secrets.js";
+import { formsOfHeader } from "../credentials.js";
+
+const ALWAYS_SECRET =
+  /^(?:x(?:amz|goog)?)?(?:(?:api|access|secret|private|subscription|app|license)key|(?:access|refresh|id|auth|api|session|security|bearer|csrf|xsrf)token|\w*secret|\w*passw(?:or)?d|pwd|passphrase|(?:proxy)?authorization|(?:set)?cookie|(?:client)?assertion|codeverifier)$/;
+/** These also name ordinary things, such as a cache key or a signature under an email. */
+const SECRET_IF_OPAQUE = /^(?:x(?:amz|goog)?)?(?:token|jwt|sig|signature|credential|sessionid|auth|appid)$/;
+const HEADER = /(?<!idempotency|partition|page|next|continuation)-(?:key|token|signature)$/;
+
+/** Shorter values are too likely to be ordinary words to be searched for elsewhere. */
+const MIN_SEARCHED_LENGTH = 8;
+
+const isOpaque = (value: string): boolean => value.length >= MIN_SECRET_LENGTH && !/\s/.test(value);
+
+export function isSecretField(name: string, value: string): boolean {
+  const bare = name.toLowerCase().replace(/[^a-z]/g, "");
+  if (value === "") return false;
+  return ALWAYS_SECRET.test(bare) || (SECRET_IF_OPAQUE.test(bare) && isOpaque(value));
+}
+
+export function isSecretHeader(name: string, value: string): boolean {
+  return isSecretField(name, value) || HEADER.test(name);
+}
+
+/** Lists a header's credentials in the forms in which they may turn up elsewhere. */
+export function secretsInHeader(name: string, value: string): string[] {
+  if (!isSecretHeader(name, value)) return [];
+  const basic = /^basic\s+(\S+)$/i.exec(value)?.[1];
+  const [user = "", ...rest] = basic ? Buffer.from(basic, "base64").toString().split(":") : [];
+  // Some services take their key as the user's name, with no password.
+  return [...formsOfHeader(name, value), ...(basic ? [rest.join(":") || user] : [])];
+}
+
+/** Replaces the credentials in the queries that a text holds, such as the signature of a download link. */
+export function withoutQuerySecrets(text: string, replace: (value: string, name: string) => string): string {
+  if (!text.includes("=")) return text;
+  return text.replace(/(?<=^|[?&])([\w.-]{1,40})=([^&#\s"'<>\\]+)/g, (pair, name: string, value: string) => {
+    const isSecret = isSecretField(name, value) || (name === "key" && isOpaque(value) && /^[\w-]+$/.test(value));
+    return isSecret ? `${name}=${replace(value, name)}` : pair;
+  });
+}
+
+/** Gathers the credentials that requests carried, and removes them from text. */
+export class SeenSecrets {
+  /** The trace's scrubber reads this set, which others add to as well. */
+  readonly values: Set<string>;
+  readonly carried = new Set<string>();
+  /** These are too short for the scrubber, which leaves traces of test keys readable. */
+  readonly #short = new Set<string>();
+
+  constructor(values: Set<string>) {
+    this.values = values;
+  }
+
+  /** Notes a credential, and returns what stands in its place. */
+  readonly take = (value: string): string => {
+    for (const form of [value, percentDecode(value)]) {
+      this.values.add(form);
+      if (form.length >= MIN_SEARCHED_LENGTH) this.carried.add(form);
+      const isShort = form.length >= MIN_SEARCHED_LENGTH && form.length < MIN_SECRET_LENGTH;
+      if (isShort && /[^a-z]/i.test(form) && form !== SECRET_REPLACEMENT) this.#short.add(form);
+    }
+    return SECRET_REPLACEMENT;
+  };
+
+  /** Removes the short credentials. The trace's scrubber removes the others. */
+  readonly withoutShort = (text: string): string => {
+    let kept = text;
+    for (const value of this.#short) kept = kept.replaceAll(value, SECRET_REPLACEMENT);
+    return kept;
+  };
+}

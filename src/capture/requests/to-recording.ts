@@ -1,0 +1,121 @@
+// Masks outside requests and their responses for a recording.
+import { isUtf8 } from "node:buffer";
+import type { Mask, Masking } from "../../core/mask.js";
+import { distinctMessages } from "../../core/prompts.js";
+import { buildTrace, type HttpCall, type Trace } from "../../core/trace.js";
+import { maskTrace } from "../../redact/masks.js";
+import { responseMasker } from "../../redact/response-masks.js";
+import { mapText } from "../../redact/trace-content.js";
+import type { OutsideExchange } from "./exchange.js";
+import type { RecordedRequest } from "./recorded-request.js";
+import { type EditValue, editValues, withoutCookieValue, withoutSecrets } from "./response-text.js";
+import { isSecretHeader, type SeenSecrets, withoutQuerySecrets } from "./secrets.js";
+
+/** These describe one transfer, or would make a replay wait. */
+const PASSING_HEADER =
+  /^(?:connection|keep-alive|transfer-encoding|content-(?:encoding|length)|date|age|via|server(?:-timing)?|alt-svc|retry-after.*|cf-.*|nel|report-to|strict-transport-security|content-security-policy.*)$/;
+
+/** `masking` is that of the trace which the requests belong to, so that its masked values are removed here too. */
+export function recordRequests(
+  exchanges: readonly OutsideExchange[],
+  masking: Masking,
+  masks: readonly Mask[],
+  secrets: SeenSecrets,
+): RecordedRequest[] {
+  const http_calls = exchanges.map(({ request: { method, url, body }, error }) => {
+    return { method, url, body, status: null, latency_ms: 0, error };
+  });
+  const own = maskTrace(buildTrace({ suite_name: "", case_name: "", http_calls }), masks, secrets.values);
+  const known = (text: string): string => own.text(masking.text(text));
+  const isInClear = inClearTest(masking);
+  const maskResponse = responseMasker(masks, isInClear);
+  const mask: EditValue = (value, key) => {
+    const masked = maskResponse(known(value), key);
+    const withoutShort = secrets.withoutShort(masked);
+    return withoutShort === masked || isInClear(masked) ? masked : withoutShort;
+  };
+  return exchanges.map((exchange, at): RecordedRequest => {
+    const { url = "", body = null, error } = own.trace.http_calls?.[at] ?? {};
+    const { request, marks, status, latencyMs, replayed } = exchange;
+    const maskRequest = (text: string): string => secrets.withoutShort(masking.text(text));
+    return {
+      ...request,
+      url: maskRequest(url),
+      body: mapText(body, maskRequest, true),
+      ...marks,
+      latency_ms: latencyMs,
+      status,
+      ...(error !== undefined && { error: maskRequest(error) }),
+      ...maskedResponse(replayed ?? responseOf(exchange, secrets), mask),
+    };
+  });
+}
+
+/** A value that the trace holds in clear is stored anyway, and the agent needs it to build the same prompts again. */
+function inClearTest({ trace }: Pick<Masking, "trace">): (value: string) => boolean {
+  let stored: string | undefined;
+  return (value) => {
+    const messages = (): unknown => distinctMessages(trace.llm_calls.map((call) => call.input_messages));
+    stored ??= JSON.stringify([trace.output, trace.tool_calls, messages()]);
+    return stored.includes(JSON.stringify(value).slice(1, -1));
+  };
+}
+
+type StoredResponse = Pick<
+  RecordedRequest,
+  "headers" | "redirected_to" | "text" | "base64" | "chunks" | "open" | "too_large"
+>;
+
+function responseOf(exchange: OutsideExchange, secrets: SeenSecrets): StoredResponse {
+  const { status, chunks, isWhole, error, isStream, redirectedTo, marks } = exchange;
+  if (status === 0) return {};
+  const headers = [...exchange.headers].flatMap(([name, value]): [string, string][] => {
+    if (PASSING_HEADER.test(name)) return [];
+    if (name === "set-cookie") return [[name, withoutCookieValue(value, secrets.take)]];
+    return [[name, isSecretHeader(name, value) ? secrets.take(value) : withoutQuerySecrets(value, secrets.take)]];
+  });
+  const head = { headers, redirected_to: redirectedTo && withoutQuerySecrets(redirectedTo, secrets.take) };
+  if (!chunks) return { ...head, too_large: true };
+  const bytes = Buffer.concat(chunks);
+  const rest = { ...head, open: isWhole || error !== undefined ? undefined : (true as const) };
+  const lengths = isStream ? chunks.map((chunk) => chunk.length) : undefined;
+  if (!isUtf8(bytes)) return { ...rest, base64: bytes.toString("base64"), chunks: lengths };
+  const text = withoutSecrets(bytes.toString(), marks.shared === true, secrets.take);
+  return { ...rest, text, chunks: Buffer.byteLength(text) === bytes.length ? lengths : undefined };
+}
+
+function maskedResponse(response: StoredResponse, mask: EditValue): StoredResponse {
+  const { headers, redirected_to, text, base64, chunks, open, too_large } = response;
+  const type = headers?.find(([name]) => name === "content-type")?.[1] ?? "";
+  const masked = {
+    headers: headers?.map(([name, value]): [string, string] => [
+      name,
+      name === "content-type" ? value : mask(value, ""),
+    ]),
+    redirected_to: redirected_to && mask(redirected_to, ""),
+    text: text && editValues(text, mask),
+    // Text in another encoding than UTF-8 still spells ASCII values alike.
+    base64:
+      base64 && /text|json|xml/i.test(type) ? btoa(editValues(atob(base64), mask).replace(/[^\0-\xff]/g, "?")) : base64,
+  };
+  const isUntouched = masked.text === text && masked.base64 === base64;
+  return { ...masked, chunks: isUntouched ? chunks : undefined, open, too_large };
+}
+
+/** Notes the credentials in a response at once, so that the scrubber finds them wherever the agent puts them. */
+export function noteSecrets({ headers, chunks = [], marks }: OutsideExchange, secrets: SeenSecrets): void {
+  for (const cookie of headers.getSetCookie()) withoutCookieValue(cookie, secrets.take);
+  const bytes = Buffer.concat(chunks);
+  if (isUtf8(bytes)) withoutSecrets(bytes.toString(), marks.shared === true, secrets.take);
+}
+
+/** Says whether a mask that was added since would remove something from saved requests. `trace` is masked. */
+export function holdsMaskedRequest(saved: readonly RecordedRequest[], trace: Trace, masks: readonly Mask[]): boolean {
+  if (masks.length === 0) return false;
+  const asTrace = buildTrace({ suite_name: "", case_name: "", http_calls: saved as HttpCall[] });
+  const { http_calls: masked = [] } = maskTrace(asTrace, masks, []).trace;
+  const mask = responseMasker(masks, inClearTest({ trace }));
+  const isMasked = ({ url, body, text = "" }: RecordedRequest, at: number): boolean =>
+    masked[at]?.url === url && masked[at]?.body === body && editValues(text, mask) === text;
+  return !saved.every(isMasked);
+}

@@ -1,0 +1,248 @@
+// The ways out for code that runs outside any trial: a suite file as it loads, `beforeAll` and `afterAll`.
+import { join } from "node:path";
+import { isOwnServer } from "../capture/clients/own-servers.js";
+import { ALTERNATIVE_KEYS, OTHER_KEYS, VENDOR_KEYS } from "../capture/providers/keys.js";
+import { ReplayedLogins } from "../capture/requests/logins.js";
+import { RequestMatcher } from "../capture/requests/matcher.js";
+import { outageIn } from "../capture/requests/outage.js";
+import {
+  type OutsideOptions,
+  OutsideRequests,
+  type RequestRules,
+  type SharedRequests,
+} from "../capture/requests/outside-requests.js";
+import { RECORDED_REQUEST, type RecordedRequest } from "../capture/requests/recorded-request.js";
+import {
+  readSuiteRecording,
+  type SuiteRecording,
+  suiteRules,
+  withOthers,
+} from "../capture/requests/suite-recording.js";
+import { notSent } from "../capture/requests/trial-requests.js";
+import { matchesRequest } from "../core/network.js";
+import type { Suite } from "../core/suite.js";
+import { buildTrace } from "../core/trace.js";
+import type { Network, ReplayMode } from "../core/transport.js";
+import { isHarnessError } from "../platform/errors.js";
+import { listFolder } from "../platform/files.js";
+import { listOf } from "../platform/schema.js";
+import { maskPatterns, maskTrace } from "../redact/masks.js";
+import { credentialVariables } from "../redact/secrets.js";
+import { readRecording } from "../store/baselines.js";
+import { suiteFolder } from "../store/names.js";
+import { validateStored } from "../store/stored-json.js";
+import { variablesFromFiles } from "./environment.js";
+import type { AnyRunOptions } from "./options.js";
+import type { PlannedCase } from "./planned-case.js";
+
+interface Surroundings {
+  root: string;
+  replay: ReplayMode;
+  options: AnyRunOptions;
+  credentials(): readonly string[];
+  onProblem(problem: string): void;
+}
+
+/** What a run gathers for one suite. */
+interface SuiteState {
+  hooks: OutsideRequests;
+  shared: SharedRequests;
+  /** These were made within trials, such as a login, and are masked already. */
+  fromTrials: RecordedRequest[];
+  /** The credentials that its requests carried. It stays undefined until there is a request. */
+  credentials?: Set<string>;
+}
+
+const once = <Value>(make: () => Value): (() => Value) => {
+  let made: Value | undefined;
+  return () => (made ??= make());
+};
+
+export class SuiteNetworks {
+  /** It takes the requests that come after their trial has ended, or whose owner is unknown. */
+  readonly stray: Network;
+  readonly #run: Surroundings;
+  readonly #logins = new ReplayedLogins();
+  readonly #files = new Map<string, { outside: OutsideRequests; rules: RequestRules }>();
+  readonly #suites = new Map<Suite, SuiteState>();
+  readonly #strayRules: RequestRules = suiteRules();
+  readonly #saved = once(() => this.#readSaved());
+
+  constructor(run: Surroundings) {
+    this.#run = run;
+    this.stray = this.#open(this.#strayRules, () => false, {
+      onMiss() {},
+      onRequest: ({ request: { method, url }, marks, staysReal }) => {
+        if (marks.read || marks.shared || staysReal) return;
+        const advice = "Await all the work that the agent starts.";
+        this.#report(`${method} ${url} was made after its case had ended, or by no case at all. ${advice}`);
+      },
+    });
+  }
+
+  /** Lists the variables that held tools' credentials when the suites were recorded. */
+  recordedVariables(): string[] {
+    return [...this.#saved().values()].flatMap(({ variables }) => variables);
+  }
+
+  /** `file` is as reports show it. */
+  ofFile(file: string): Network {
+    const rules = suiteRules();
+    const outside = this.#open(rules, (_, saved) => saved.file === file, {
+      onMiss: (miss) => this.#report(`${file}, outside any case: ${notSent(miss)}`),
+    });
+    this.#files.set(file, { outside, rules });
+    return outside;
+  }
+
+  /** What a file started goes on after it has loaded, and then follows its suite's settings. */
+  loaded(suite: Suite, file: string | undefined): void {
+    const ofFile = this.#files.get(file ?? "")?.rules;
+    for (const rules of ofFile ? [this.#strayRules, ofFile] : [this.#strayRules]) {
+      const passThrough = [...(rules.network?.passThrough ?? []), ...(suite.network?.passThrough ?? [])];
+      rules.network = { passThrough, stubs: { ...rules.network?.stubs, ...suite.network?.stubs } };
+      rules.reads = [...(rules.reads ?? []), ...(suite.reads ?? [])];
+    }
+  }
+
+  ofSuite(planned: PlannedCase): SuiteState {
+    const { suite } = planned;
+    const known = this.#suites.get(suite);
+    if (known) return known;
+    const rules = { ...suiteRules(suite.mask), reads: suite.reads, network: suite.network };
+    const isOwn = (folder: string): boolean => folder === suiteFolder(suite.name);
+    const ofOtherCases = once(() => new RequestMatcher(this.#readsOfCases(suite), rules));
+    const shared = { ...this.#shared(rules, isOwn), ofOtherCases };
+    const hooks = this.#open(rules, isOwn, {
+      ...(!planned.isRecorded && { mode: "live" }),
+      ...(!planned.allowsWrites && { allowsWrites: false }),
+      onMiss: (miss) => this.#report(`suite '${suite.name}', outside any case: ${notSent(miss)}`),
+    });
+    const state = { hooks, shared, fromTrials: [] };
+    this.#suites.set(suite, state);
+    return state;
+  }
+
+  /** Takes a trial's share of the suite's recording. */
+  keep(planned: PlannedCase, requests: readonly RecordedRequest[], { exchanges, secrets }: OutsideRequests): void {
+    const state = this.ofSuite(planned);
+    state.fromTrials = withOthers(state.fromTrials, requests);
+    const recorded = exchanges.filter(({ staysReal }) => !staysReal);
+    if (recorded.length === 0) return;
+    state.credentials ??= new Set();
+    const addresses = recorded.map(({ url }) => url.href).join(" ");
+    const inAddress = this.#run.credentials().filter((value) => addresses.includes(value));
+    for (const value of [...secrets.carried, ...inAddress]) state.credentials.add(value);
+  }
+
+  /** Says which service was down while the suite was set up, if one was. */
+  outageOf(planned: PlannedCase): string | undefined {
+    return outageIn(this.#outsidesOf(planned).flatMap(({ exchanges }) => exchanges))?.message;
+  }
+
+  /** Says why the suite's own requests could not be replayed. */
+  obstaclesOf(planned: PlannedCase): string[] {
+    const listed = planned.suite.network?.passThrough ?? [];
+    return this.#outsidesOf(planned).flatMap((outside) => outside.obstacles(listed));
+  }
+
+  /** Makes the recording of a case's suite from this run. There is none if the suite needs none. */
+  recordingOf(planned: PlannedCase): SuiteRecording | undefined {
+    const { suite, run } = planned;
+    const masks = suite.mask ?? [];
+    const own = this.#outsidesOf(planned).flatMap((outside) => {
+      this.keep(planned, [], outside);
+      const masking = maskTrace(buildTrace({ suite_name: "", case_name: "" }), [], this.#run.credentials());
+      const isOfFile = outside !== this.ofSuite(planned).hooks;
+      const kept = outside.exchanges.filter(({ url, staysReal }) => !isOwnServer(url) && (isOfFile || !staysReal));
+      return outside.toRecording(kept, masking, masks).flatMap((one, at): RecordedRequest[] => {
+        const { method, url, body } = one;
+        const real = { method, url: kept[at]?.url.href ?? "" };
+        if (kept[at]?.staysReal || suite.network?.passThrough?.some((pattern) => matchesRequest(pattern, real)))
+          return [{ method, url, body, latency_ms: 0, status: 0, pass_through: true }];
+        return method === "CONNECT" ? [] : [one];
+      });
+    });
+    const { fromTrials, credentials } = this.ofSuite(planned);
+    const variables = credentials ? toolVariables(credentials) : [];
+    const http_calls = withOthers(own, fromTrials);
+    return http_calls.length + variables.length > 0 ? { file: run.file, variables, http_calls } : undefined;
+  }
+
+  #outsidesOf(planned: PlannedCase): OutsideRequests[] {
+    const ofFile = this.#files.get(planned.run.file ?? "")?.outside;
+    return [...(ofFile ? [ofFile] : []), this.ofSuite(planned).hooks];
+  }
+
+  #open(
+    rules: RequestRules,
+    isOwn: IsOwn,
+    more: Partial<OutsideOptions> & Pick<OutsideOptions, "onMiss">,
+  ): OutsideRequests {
+    const { replay: mode, options } = this.#run;
+    const isFirstRecord = (): boolean => ![...this.#saved()].some((entry) => isOwn(...entry));
+    const mayBeFirst = mode === "replay-or-live" && options.isRecord === true && rules !== this.#strayRules;
+    const allowsWrites = options.allowWrites === true || (mayBeFirst && isFirstRecord());
+    return new OutsideRequests({
+      mode,
+      allowsWrites,
+      rules,
+      recorded: undefined,
+      shared: this.#shared(rules, isOwn),
+      ...more,
+    });
+  }
+
+  /** Suites may share a module, whose requests only the first of them made, so the others' recordings serve too. */
+  #shared(rules: RequestRules, isOwn: IsOwn): SharedRequests {
+    const callsOf = (wanted: boolean): RecordedRequest[] =>
+      [...this.#saved()].flatMap(([folder, saved]) => (isOwn(folder, saved) === wanted ? saved.http_calls : []));
+    const ofSuite = once(() => new RequestMatcher(withOthers(callsOf(true), callsOf(false)), rules));
+    return { ofSuite, logins: this.#logins };
+  }
+
+  #readSaved(): Map<string, SuiteRecording> {
+    const folder = join(this.#run.root, "recordings");
+    const entries = listFolder(folder).flatMap((suite) => {
+      const saved = this.#unlessDamaged(() => (suite.startsWith(".") ? undefined : readSuiteRecording(folder, suite)));
+      return saved ? [[suite, saved] as const] : [];
+    });
+    return new Map(entries);
+  }
+
+  #readsOfCases({ name: suite_name, cases }: Suite): RecordedRequest[] {
+    return cases.flatMap(({ name: case_name }) => {
+      const read = (): RecordedRequest[] => {
+        const http_calls = readRecording(this.#run.root, { suite_name, case_name }, () => {})?.http_calls ?? [];
+        return validateStored(listOf(RECORDED_REQUEST), http_calls as never);
+      };
+      return this.#unlessDamaged(read)?.filter((one) => one.read) ?? [];
+    });
+  }
+
+  /** `record` replaces a file that it can't read, so only other commands report one. */
+  #unlessDamaged<Value>(read: () => Value): Value | undefined {
+    try {
+      return read();
+    } catch (error) {
+      if (!isHarnessError(error)) throw error;
+      if (!this.#run.options.isRecord) this.#run.onProblem(error.message);
+      return undefined;
+    }
+  }
+
+  #report(problem: string): void {
+    const masks = [...this.#suites.keys()].flatMap((suite) => suite.mask ?? []);
+    this.#run.onProblem(maskPatterns(problem, masks));
+  }
+}
+
+type IsOwn = (suiteFolder: string, saved: SuiteRecording) => boolean;
+
+/** An app often requires all the credentials in its `.env` as it starts, whether or not a request uses them. */
+function toolVariables(carried: ReadonlySet<string>): string[] {
+  const inFiles = credentialVariables(process.env).filter((name) => variablesFromFiles().includes(name));
+  const used = Object.keys(process.env).filter((name) => carried.has(process.env[name]?.trim() || "\0"));
+  const ofModels = [...VENDOR_KEYS, ...OTHER_KEYS, ...ALTERNATIVE_KEYS];
+  return [...new Set([...used, ...inFiles])].filter((name) => !ofModels.includes(name)).sort();
+}
