@@ -1,0 +1,224 @@
+import { gzipSync } from "node:zlib";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { editValues } from "../../../src/capture/requests/response-text.js";
+import { matchesRequest } from "../../../src/core/network.js";
+import { replayTrial, runTrial } from "../trials.js";
+
+/** Sends a request down the trial's channel to a stand-in for the network, which notes what reached it. */
+function world(respond = () => Response.json({ ok: true })) {
+  const sent = [];
+  const upstream = async (request) => {
+    sent.push(`${request.method} ${request.url}`);
+    return respond(request, sent.length);
+  };
+  const send = ({ channel }, method, url, body = "", headers = {}) => {
+    const text = typeof body === "string" || body instanceof Uint8Array ? body : JSON.stringify(body);
+    return channel.send({ method, url: `https://api.test${url}`, headers: new Headers(headers), body: text }, upstream);
+  };
+  return { sent, send };
+}
+
+const vector = (seed) => Array.from({ length: 96 }, (_, at) => Math.sin(seed + at) / 10);
+
+test("a replayed response has the recorded status, headers and bytes", async () => {
+  const bodies = ['{ "id":7300118842650000011,\n "a":"\\u00e9\\/" }', Buffer.from([0, 255, 200, 1])];
+  const { send, sent } = world(
+    ({ url }) => new Response(bodies[url.at(-1)], { status: 201, headers: { "x-total": "9" } }),
+  );
+  const agent = async (_, trial) => {
+    const responses = [await send(trial, "GET", "/0"), await send(trial, "GET", "/1")];
+    return Promise.all(
+      responses.map(async (one) => [one.status, one.headers.get("x-total"), [...(await one.bytes())]]),
+    );
+  };
+  const live = await runTrial(agent);
+  expect((await replayTrial(agent, live)).output).toEqual(bodies.map((body) => [201, "9", [...Buffer.from(body)]]));
+  expect(sent).toHaveLength(2);
+});
+
+test("a stream comes back in its recorded chunks", async () => {
+  const chunks = ["data: secret c", "ode\n\ndata: é", "\n\n"];
+  const stream = () => ReadableStream.from(chunks.map((chunk) => Buffer.from(chunk)));
+  const { send } = world(() => new Response(stream(), { headers: { "content-type": "text/event-stream" } }));
+  const agent = async (_, trial) => {
+    const read = [];
+    for await (const chunk of (await send(trial, "GET", "/events")).body) read.push(Buffer.from(chunk).toString());
+    return read;
+  };
+  expect((await replayTrial(agent, await runTrial(agent))).output).toEqual(chunks);
+});
+
+test("credentials are stored nowhere, and fields that only look like them are still compared", async () => {
+  const secrets = [
+    "header-0123456789abcdef",
+    "query-secret",
+    "hunter22",
+    "issued-0123456789abcdef",
+    "crumb",
+    "abcdef0123456789abcd",
+  ];
+  const answer = {
+    access_token: secrets[3],
+    echo: secrets[0],
+    link: `https://files.test/a?X-Amz-Signature=${secrets[5]}`,
+  };
+  const { send } = world(() => Response.json(answer, { headers: { "set-cookie": `sid=${secrets[4]}; Path=/` } }));
+  const agent = async (_, trial) => {
+    const body = { user: { password: secrets[2] }, token: "tok_visa", key: "user:1" };
+    const path = `/users?api_key=${secrets[1]}&keyword=shoes&author=ann&code=SAVE10`;
+    return (await send(trial, "POST", path, body, { "x-api-key": secrets[0] })).json();
+  };
+  const live = await runTrial(agent);
+  for (const secret of secrets) expect(live.text + JSON.stringify(live.trace)).not.toContain(secret);
+  expect(live.trace.http_calls).toMatchObject([
+    {
+      url: "https://api.test/users?api_key=<secret>&keyword=shoes&author=ann&code=SAVE10",
+      body: { token: "tok_visa", key: "user:1" },
+    },
+  ]);
+  expect((await replayTrial(agent, live)).trace.output).toEqual(live.trace.output);
+});
+
+test("masks reach addresses, compressed bodies and what a response holds beyond the tool's result", async () => {
+  const masks = [{ field: "output", pattern: /\w+@\w+\.org/ }, { field: "http_calls.response.ssn" }];
+  const { send } = world(() => new Response('{"others":["bob\\u0040mail.org"],"ssn":123456789,"n":1.50}'));
+  const agent = async (_, trial) => {
+    await send(trial, "POST", "/mail?to=ann%40mail.org", gzipSync('{"cc":"cy@mail.org"}'), {
+      "content-encoding": "gzip",
+    });
+    return "sent";
+  };
+  const live = await runTrial(agent, { masks });
+  expect(live.trace.http_calls).toMatchObject([{ url: "https://api.test/mail?to=<masked>", body: { cc: "<masked>" } }]);
+  expect(live.recording.http_calls[0].text).toBe('{"others":["<masked>"],"ssn":"<masked>","n":1.50}');
+  expect(live.text).not.toContain("mail.org");
+  expect((await replayTrial(agent, live, { masks })).replay.miss).toBeUndefined();
+});
+
+test("vectors stay out of the trace, and still tell searches apart", async () => {
+  const { send } = world(({ body }) => Response.json(JSON.parse(body).vector[0]));
+  const search = (seeds) => (_, trial) =>
+    Promise.all(seeds.map(async (seed) => (await send(trial, "POST", "/query", { vector: vector(seed) })).json()));
+  const live = await runTrial(search([1, 2]));
+  expect(live.trace.http_calls[0].body).toEqual({ vector: { type: "vector", dimensions: 96 } });
+  expect((await replayTrial(search([2, 1]), live)).output).toEqual(live.output.toReversed());
+  expect((await replayTrial(search([3]), live)).replay.miss.summary).toContain("its vectors differ");
+  const prices = Array.from({ length: 96 }, (_, at) => at + 0.5);
+  expect(
+    (await runTrial((_, trial) => send(trial, "POST", "/prices", prices).then(() => ""))).trace.http_calls[0].body,
+  ).toEqual(prices);
+});
+
+test("retries and polls count once, a write that is sent twice counts twice, and a third is a miss", async () => {
+  const { send, sent } = world((_, count) => Response.json(count, { status: count === 1 ? 503 : 200 }));
+  const agent = (writes) => async (_, trial) => {
+    while ((await send(trial, "POST", "/jobs")).status === 503);
+    while ((await (await send(trial, "GET", "/jobs/1")).json()) < 5);
+    for (let count = 0; count < writes; count++) await send(trial, "POST", "/refunds");
+  };
+  const live = await runTrial(agent(2));
+  expect([live.fault, live.trace.http_calls.map(({ url, status }) => `${url.slice(16)} ${status}`)]).toEqual([
+    undefined,
+    ["/jobs 200", "/jobs/1 200", "/refunds 200", "/refunds 200"],
+  ]);
+  expect((await replayTrial(agent(3), live)).replay.miss.summary).toContain("made more often");
+  expect(sent).toHaveLength(7);
+});
+
+test("forms and uploads are read, so that a random boundary is no difference", async () => {
+  const { send } = world();
+  const agent = async (_, trial) => {
+    const form = new FormData();
+    form.append("title", "Report");
+    form.append("file", new Blob(["abc"]), "a.txt");
+    for (const body of [form, new URLSearchParams("amount=70.5&tag=a&tag=b")]) {
+      const made = new Response(body);
+      await send(trial, "POST", "/upload", await made.bytes(), made.headers);
+    }
+  };
+  const live = await runTrial(agent);
+  expect(live.trace.http_calls.map(({ body }) => body)).toMatchObject([
+    { title: "Report", file: { name: "a.txt", bytes: 3 } },
+    { amount: "70.5", tag: ["a", "b"] },
+  ]);
+  expect((await replayTrial(agent, live)).replay.miss).toBeUndefined();
+});
+
+test("a service that is down is a fault even if the agent catches it, unless the case allows that", async () => {
+  const { send } = world(() => Promise.reject(new TypeError("fetch failed", { cause: new Error("ECONNREFUSED") })));
+  const agent = (_, trial) =>
+    send(trial, "GET", "/orders").catch((error) => `${error.message}: ${error.cause.message}`);
+  expect((await runTrial(agent)).fault.message).toContain("api.test was down");
+  const allowed = await runTrial(agent, { requests: { allowsOutage: true } });
+  const replayed = await replayTrial(agent, allowed);
+  expect([allowed.fault, replayed.fault, replayed.output]).toEqual([
+    undefined,
+    undefined,
+    "fetch failed: ECONNREFUSED",
+  ]);
+});
+
+test.each([
+  ["tcp://127.0.0.1:5432", {}, true],
+  ["unix:///run/db.sock", {}, true],
+  ["tls://db.test:5432", { network: { passThrough: ["db.test:5432"] } }, true],
+  ["tls://db.test:5432", { network: { passThrough: ["db.test:6379"] } }, false],
+  ["ws://127.0.0.1:9/realtime", {}, false],
+])("under replay a connection to %s with %j stays real: %s", async (url, requests, isReal) => {
+  for (const mode of ["replay", "replay-or-live"]) {
+    const errors = [];
+    const { replay } = await runTrial((_, { channel }) => errors.push(channel.connect({ url })), { mode, requests });
+    expect([errors[0] === undefined, replay.miss?.held]).toEqual([isReal, (!isReal && mode !== "replay") || undefined]);
+  }
+});
+
+describe("properties", () => {
+  const seeded = { seed: 14, numRuns: 200 };
+
+  test("editing nothing keeps every byte of a response", () => {
+    const text = fc.oneof(
+      fc.json(),
+      fc.string({ unit: "binary" }),
+      fc.json().map((json) => `data: ${json}\r\n\r\n`),
+    );
+    fc.assert(
+      fc.property(text, (given) => editValues(given, (value) => value) === given),
+      seeded,
+    );
+  });
+
+  test("an edit reaches a value wherever JSON holds it, and the text stays JSON", () => {
+    const property = fc.property(fc.jsonValue(), (around) => {
+      const edited = editValues(JSON.stringify([around, { a: 'né"edle' }]), (value) => value.replace('né"edle', "x"));
+      expect(JSON.parse(edited)).toEqual(JSON.parse(JSON.stringify([around, { a: "x" }])));
+    });
+    fc.assert(property, seeded);
+  });
+
+  test("an address is a pattern for itself, and for no longer path", () => {
+    const property = fc.property(fc.domain(), fc.stringMatching(/^[a-z.+()]{1,9}$/), (host, path) => {
+      const url = `https://${host}/${path}`;
+      expect([url, `${url}x`].map((one) => matchesRequest(`POST ${url}`, { method: "POST", url: one }))).toEqual([
+        true,
+        false,
+      ]);
+    });
+    fc.assert(property, seeded);
+  });
+});
+
+test.each([
+  ["api.test", true],
+  ["*.test", true],
+  ["post /refunds/*", true],
+  ["https://api.test:443/refunds/7", true],
+  ["/refunds/7?dry=*", true],
+  [/^POST .*refunds/, true],
+  ["GET api.test", false],
+  ["api.test/refunds", false],
+  ["api.test:8443", false],
+  ["pi.test", false],
+])("the pattern %s fits POST https://api.test/refunds/7?dry=1: %s", (pattern, fits) => {
+  expect(matchesRequest(pattern, { method: "POST", url: "https://api.test/refunds/7?dry=1" })).toBe(fits);
+});
