@@ -76,7 +76,7 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
   if (replay !== "live") (await import("./attach-recordings.js")).attachRecordings(cases, context, run.mode);
   for (const planned of cases) {
     const { baseline } = planned.run;
-    const knowsRequests = (baseline?.trace ?? planned.recording)?.http_calls !== undefined;
+    const knowsRequests = (baseline?.trace.http_calls ?? planned.recording?.http_calls) !== undefined;
     planned.allowsWrites ||= run.mode === "record" && !knowsRequests;
     // Such a baseline may be of an outage that its case means to test, and can't have said so.
     planned.allowsOutage ||= run.mode !== "record" && baseline !== undefined && !knowsRequests;

@@ -367,6 +367,8 @@ export class RunningTrial implements ActiveTrial {
       // These are copies, since a runaway agent's calls may still be completing.
       llm_calls: this.#ending ? recorder.llmCalls.map((call) => ({ ...call })) : [...recorder.llmCalls],
       tool_calls: recorder.toolCalls(),
+      // What another kind of agent sends is not seen, so its requests stay unknown.
+      http_calls: planned.agent.replayable ? recorder.httpCalls() : undefined,
       total_latency_ms: recorder.timedByHand ? undefined : Math.round(this.#wallMs),
       error: this.#ending ? describeError(this.#ending.error).toWellFormed() : null,
       metadata: toJsonValue(recorder.metadata) as JsonObject,
