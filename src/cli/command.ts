@@ -2,14 +2,15 @@ import { type BaseContext, Command, Option } from "clipanion";
 import type { Config } from "../core/config.js";
 import { DEFAULT_ROOT } from "../engine/options.js";
 import { HarnessError } from "../platform/errors.js";
+import { escapeTerminal } from "../report/escape/terminal.js";
 import type { RunView } from "../report/formats.js";
 
 export interface CliContext extends BaseContext {
   config: Config;
-  runViews: Record<string, () => Promise<{ default: RunView }>>;
+  runViews: Record<string, () => Promise<{ runView: RunView }>>;
 }
 
-/** What every command shares. A `HarnessError` thrown from `execute` is shown as one message, with exit code 2. */
+/** Every command extends this class. A `HarnessError` from `execute` is shown as one message, with exit code 2. */
 export abstract class BaseCommand extends Command<CliContext> {
   rootFlag: string | undefined = Option.String("--root", {
     description: "Where baselines, recordings and runs live (default: .agentprdiff)",
@@ -30,7 +31,7 @@ export abstract class BaseCommand extends Command<CliContext> {
     this.toStdout(text.endsWith("\n") ? text : `${text}\n`);
   }
 
-  /** What is for people to read beside a JSON result. Under `--json` it goes to stderr, like all but `print`. */
+  /** Prints text that is meant for people. Under `--json` it goes to stderr, as everything but `print` does. */
   protected show(text: string): void {
     this.context.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
   }
@@ -38,6 +39,12 @@ export abstract class BaseCommand extends Command<CliContext> {
   /** Progress and errors go to stderr. */
   protected warn(text: string): void {
     this.context.stderr.write(`${text}\n`);
+  }
+
+  /** Prints each problem as an error, and returns the exit code that they call for. */
+  protected reportProblems(problems: readonly string[]): number {
+    for (const problem of problems) this.warn(`error: ${escapeTerminal(problem)}`);
+    return problems.length > 0 ? 2 : 0;
   }
 }
 
@@ -47,7 +54,7 @@ export interface NumberRange {
   whole?: boolean;
 }
 
-/** A flag's number, or `undefined` if the flag was not given. */
+/** Parses a flag's number. Returns `undefined` if the flag was not given. */
 export function numberFlag(flag: string, text: string | undefined, range: NumberRange): number | undefined {
   if (text === undefined) return undefined;
   const value = text.trim() === "" ? Number.NaN : Number(text);
@@ -57,7 +64,7 @@ export function numberFlag(flag: string, text: string | undefined, range: Number
   throw new HarnessError(`${flag} takes a ${range.whole ? "whole " : ""}number ${bounds}, not '${text}'`);
 }
 
-/** One of a flag's words, in any letter case, or `undefined` if the flag was not given. */
+/** Matches a flag's value to a choice, in any letter case. Returns `undefined` if the flag was not given. */
 export function choiceFlag<Choice extends string>(
   flag: string,
   text: string | undefined,

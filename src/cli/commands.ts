@@ -1,7 +1,7 @@
 import type { CommandClass } from "clipanion";
 import type { CliContext } from "./command.js";
 
-/** Every command, by the words that name it. Only the one that is asked for is loaded. */
+/** This table lists every command by the words that name it. Only the one that is asked for is loaded. */
 export const COMMANDS: Record<string, () => Promise<{ default: CommandClass<CliContext> }>> = {
   accept: () => import("../features/review/accept-command.js"),
   bisect: () => import("../features/bisect/command.js"),
@@ -28,12 +28,12 @@ export const COMMANDS: Record<string, () => Promise<{ default: CommandClass<CliC
   textconv: () => import("../features/history/textconv-command.js"),
 };
 
-/** How `report` shows each kind of run that is no check. */
+/** `report` uses these views for the runs of other commands than `check`, `record` and `review`. */
 export const RUN_VIEWS: CliContext["runViews"] = {
-  compare: () => import("../features/variants/run-view.js"),
+  compare: () => import("../features/variants/renderers.js"),
   probe: () => import("../features/probe/run-view.js"),
-  ab: () => import("../features/skills/ab/run-view.js"),
-  trigger: () => import("../features/skills/trigger/run-view.js"),
+  ab: () => import("../features/skills/ab/renderers.js"),
+  trigger: () => import("../features/skills/trigger/renderers.js"),
 };
 
 export async function loadCommand(name: string): Promise<CommandClass<CliContext>> {

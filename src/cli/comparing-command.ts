@@ -3,7 +3,7 @@ import type { CheckOptions } from "../engine/options.js";
 import { numberFlag } from "./command.js";
 import { SuiteCommand } from "./suite-command.js";
 
-/** What `check` and `review` share beyond that: what a run is compared with. */
+/** `check` and `review` share these flags, which choose what a run is compared with. */
 export abstract class ComparingCommand extends SuiteCommand {
   replay = Option.Boolean("--replay", { description: "Answer model calls from the recordings: no key, no network" });
   base = Option.String("--base", { description: "Compare with the baselines at the merge base with this git ref" });

@@ -4,7 +4,7 @@ import { ownCommand } from "../platform/own-command.js";
 import { type CommandHelp, renderCommandHelp, renderOverview } from "../report/terminal/help.js";
 import { terminalStyle } from "../report/terminal/style.js";
 
-/** One command's page, or the list of several. */
+/** Returns one command's help page, or an overview of several commands. */
 export function helpText(commands: readonly CommandClass[], style = terminalStyle(process.stdout)): string {
   const tool = ownCommand();
   const [first, ...others] = commands.map((command) => describeCommand(command, tool));

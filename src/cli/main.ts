@@ -12,9 +12,9 @@ const HELP = ["--help", "-h"];
 
 /** Runs the command line, and ends the process: an agent's stray timers and sockets must not keep it alive. */
 export async function main(argv: string[]): Promise<never> {
-  // Until a command says otherwise, so that a promise that never settles can't end in 0.
+  // The exit code starts as a failure, so that a promise that never settles can't end the process with 0.
   process.exitCode = 2;
-  // Kept from before a run patches them for the agent's sake.
+  // These are saved now, since a run patches them to contain the agent.
   const exit = process.exit.bind(process);
   const streams = [process.stdout, process.stderr];
   const writers = streams.map((stream) => stream.on("error", ignoreClosedPipe).write.bind(stream));
@@ -68,7 +68,7 @@ async function runCommand(cli: Cli<CliContext>, name: string, args: string[]): P
     command = cli.process(args, { config: {}, runViews: RUN_VIEWS });
   } catch (error) {
     // clipanion would print this to stdout, with the whole usage line, and exit 1.
-    const cause = escapeTerminal(usageFault(error));
+    const cause = escapeTerminal(usageErrorOf(error));
     process.stderr.write(`error: ${cause}\nRun '${ownCommand()} ${name} --help' for its usage.\n`);
     return 2;
   }
@@ -88,7 +88,7 @@ function reserveStdout(): void {
 }
 
 /** Where several readings of the words fail, clipanion says only "Command not found". The first got the furthest. */
-function usageFault(error: unknown): string {
+function usageErrorOf(error: unknown): string {
   const reason = (error as { candidates?: { reason: string | null }[] }).candidates?.[0]?.reason ?? messageOf(error);
   return reason.split("\n")[0] as string;
 }

@@ -1,5 +1,5 @@
-/** The script that this process was started with. */
+/** This process was started with this script. */
 export const BIN = process.argv[1] as string;
 
-/** Starts this command line anew, which is the only sure way to get fresh code. */
+/** These words start the command line again, which is the only sure way to get fresh code. */
 export const SELF: readonly string[] = [process.execPath, ...process.execArgv, BIN];

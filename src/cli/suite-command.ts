@@ -2,15 +2,17 @@ import { Option } from "clipanion";
 import { fullName } from "../core/baseline.js";
 import type { Run, RunVerdict } from "../core/run.js";
 import type { AnyRunOptions, RunOptions } from "../engine/options.js";
-import { isHarnessError } from "../platform/errors.js";
+import { catchHarnessError, isHarnessError } from "../platform/errors.js";
+import { writeOutput } from "../platform/files.js";
 import { formatUsd, plural } from "../platform/text.js";
 import { escapeTerminal } from "../report/escape/terminal.js";
-import { checkRenderers, clearReport, type Format, saveReport } from "../report/formats.js";
+import { checkRenderers, type Format } from "../report/formats.js";
+import { compareMetrics, exportMetrics } from "../report/metrics.js";
 import { plannedJson } from "../report/planned.js";
 import { terminalStyle } from "../report/terminal/style.js";
 import { repeatsFlag, TrialCommand } from "./trial-command.js";
 
-/** What `record`, `check` and `review` share: choosing cases, and showing what happened. */
+/** `record`, `check` and `review` extend this class, which chooses the cases and shows the results. */
 export abstract class SuiteCommand extends TrialCommand {
   cases = Option.Array("--case", { description: "Run the cases that match: text, a glob, or suite:case" });
   skip = Option.Array("--skip", { description: "Leave out the cases that match" });
@@ -29,7 +31,7 @@ export abstract class SuiteCommand extends TrialCommand {
     description: "Flag metrics over 10% worse than in this --summary-export file; never changes the exit code",
   });
   files = Option.Rest({ name: "FILES" });
-  /** A flag of the commands that have a JSON report. */
+  /** The commands that have a JSON report declare this as a flag. */
   json: boolean | undefined;
 
   protected runOptions(): RunOptions {
@@ -38,12 +40,7 @@ export abstract class SuiteCommand extends TrialCommand {
     return { ...this.trialOptions(), files, root, cases, skip, tags, bail, failed, resume, replayOrLive, repeats };
   }
 
-  /** Takes an earlier run's reports away, so that none stands if this run ends before it has its own. */
-  protected clearReports(outputs: Partial<Record<Format, string>>): void {
-    for (const path of Object.values(outputs)) if (path !== undefined) clearReport(path);
-  }
-
-  /** `--list` and `--dry-run`. */
+  /** Prints the plan, for `--list` and `--dry-run`. */
   protected async preview(mode: Run["mode"], options: AnyRunOptions): Promise<number> {
     const { previewRun } = await import("../engine/baselines/preview.js");
     const { cases, problems, isGated } = await previewRun(mode, options);
@@ -68,11 +65,10 @@ export abstract class SuiteCommand extends TrialCommand {
       );
     }
     if (this.json) this.print(plannedJson(cases));
-    for (const problem of problems) this.warn(`error: ${escapeTerminal(problem)}`);
-    return problems.length > 0 ? 2 : 0;
+    return this.reportProblems(problems);
   }
 
-  /** Prints the results first, so that a report file that can't be written doesn't take them along. */
+  /** Prints the results first, so that they are not lost if a report file can't be written. */
   protected async present(verdict: RunVerdict, outputs: Partial<Record<Format, string>> = {}): Promise<void> {
     const style = {
       ...terminalStyle(this.json ? process.stderr : process.stdout),
@@ -83,28 +79,23 @@ export abstract class SuiteCommand extends TrialCommand {
     const renderers = checkRenderers(verdict, style);
     this.show(await renderers.terminal());
     if (this.json) this.print(await renderers.json());
-    for (const problem of verdict.run.problems) this.warn(`error: ${escapeTerminal(problem)}`);
-    if (this.metricsBaseline !== undefined) await this.flagMetrics(verdict.run, this.metricsBaseline);
+    this.reportProblems(verdict.run.problems);
+    if (this.metricsBaseline !== undefined) this.flagMetrics(verdict.run, this.metricsBaseline);
     for (const [format, path] of Object.entries(outputs)) {
-      if (path !== undefined) saveReport(path, await renderers[format as Format]());
+      if (path !== undefined) writeOutput(path, await renderers[format as Format]());
     }
-    if (this.summaryExport !== undefined)
-      (await import("../report/metrics.js")).exportMetrics(verdict.run, this.summaryExport);
+    if (this.summaryExport !== undefined) exportMetrics(verdict.run, this.summaryExport);
   }
 
-  private async flagMetrics(run: Run, path: string): Promise<void> {
-    try {
-      const worse = (await import("../report/metrics.js")).compareMetrics(run, path);
-      const heading =
-        worse.length > 0 ? `Over 10% worse than in ${path}:` : `No metric is over 10% worse than in ${path}.`;
-      this.show(
-        ["", heading, ...worse.map((line) => `  ${line}`)]
-          .map((line) => escapeTerminal(line, { oneLine: true }))
-          .join("\n"),
-      );
-    } catch (error) {
-      if (!isHarnessError(error)) throw error;
-      this.warn(`warning: --baseline: ${escapeTerminal(error.message)}`);
+  private flagMetrics(run: Run, path: string): void {
+    const worse = catchHarnessError(() => compareMetrics(run, path));
+    if (isHarnessError(worse)) {
+      this.warn(`warning: --baseline: ${escapeTerminal(worse.message)}`);
+      return;
     }
+    const heading =
+      worse.length > 0 ? `Over 10% worse than in ${path}:` : `No metric is over 10% worse than in ${path}.`;
+    const lines = ["", heading, ...worse.map((line) => `  ${line}`)];
+    this.show(lines.map((line) => escapeTerminal(line, { oneLine: true })).join("\n"));
   }
 }

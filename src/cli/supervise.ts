@@ -8,7 +8,7 @@ export type Supervisor = Required<Pick<Host, "signal" | "whenBlocked">>;
 
 /**
  * Takes charge of the process for a command. The first Ctrl-C aborts the returned signal, and the second exits at once.
- * Synchronous code that overruns its time ends the process, with `exitCode`'s say on the code.
+ * Synchronous code that overruns its time ends the process, and `exitCode` may change the code.
  */
 export function superviseProcess(exitCode: (code: number) => number = (code) => code): Supervisor {
   let save: ((label: string) => number) | undefined;
@@ -20,7 +20,7 @@ export function superviseProcess(exitCode: (code: number) => number = (code) => 
   };
   listen();
   watchForBlocking({
-    // A handler can't run on a busy thread. With none, Ctrl-C still ends the process.
+    // A handler can't run on a busy thread. With no handler, Ctrl-C still ends the process.
     onBusy: (busy) => {
       if (busy) for (const name of ENDING_SIGNALS) process.off(name, onSignal);
       else listen();

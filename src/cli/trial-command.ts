@@ -6,7 +6,7 @@ import { BaseCommand, numberFlag } from "./command.js";
 const COUNT = { min: 1, whole: true };
 const DOLLARS = { min: 0.000001 };
 
-/** The flags of the trial loop, which every command that runs an agent shares. */
+/** Every command that runs an agent shares these flags of the trial loop. */
 export abstract class TrialCommand extends BaseCommand {
   concurrency = Option.String("--concurrency", { description: "The most trials at once (default: 8)" });
   timeout = Option.String("--timeout", {
@@ -42,7 +42,7 @@ export abstract class TrialCommand extends BaseCommand {
       keepWorkspaces: this.keepWorkspaces,
       allowUnsandboxed: this.allowUnsandboxed,
     };
-    // The rest of the config is for `check` and its kin, which read it themselves.
+    // The rest of the config is for `check`, `record` and `review`, which read it themselves.
     const { root: _root, bail: _bail, strict: _strict, alpha: _alpha, files, ...defaults } = this.context.config;
     return withFallback(flags, { ...defaults, defaultFiles: files });
   }

@@ -1,3 +1,4 @@
+import { promptMapper } from "../core/prompts.js";
 import type { LlmCall, Message, RequestedToolCall, ToolCall, Trace } from "../core/trace.js";
 import { jsonEqual } from "../platform/json.js";
 
@@ -67,22 +68,17 @@ function idRenamer(old: readonly LlmCall[], fresh: readonly LlmCall[]): (call: L
     ...asked,
     id: ids.get(asked.id ?? "") ?? asked.id,
   });
-  const renamed = new Map<Message, Message>();
-  const renameMessage = (message: Message): Message => {
-    const copy = renamed.get(message) ?? {
+  const renamePrompt = promptMapper(
+    (message: Message): Message => ({
       ...message,
       ...(message.tool_calls && { tool_calls: message.tool_calls.map(renameAsked) }),
       ...(message.tool_call_id && { tool_call_id: ids.get(message.tool_call_id) ?? message.tool_call_id }),
-    };
-    renamed.set(message, copy);
-    return copy;
-  };
-  return (call) =>
-    ids.size === 0
-      ? call
-      : {
-          ...call,
-          input_messages: call.input_messages.map(renameMessage),
-          tool_calls: call.tool_calls.map(renameAsked),
-        };
+    }),
+  );
+  if (ids.size === 0) return (call) => call;
+  return (call) => ({
+    ...call,
+    input_messages: renamePrompt(call.input_messages),
+    tool_calls: call.tool_calls.map(renameAsked),
+  });
 }

@@ -1,5 +1,5 @@
 import type { Baseline, BehaviourPart } from "../core/baseline.js";
-import { distinctMessages } from "../core/prompts.js";
+import { distinctMessages, promptMapper } from "../core/prompts.js";
 import { type CodingRecord, type LlmCall, type Message, type Trace, toolSequenceOf } from "../core/trace.js";
 import { canonicalJson, fingerprint, jsonEqual } from "../platform/json.js";
 import { comparable, comparablePair } from "./behaviour.js";
@@ -55,10 +55,8 @@ function isSameBehaviour(before: Trace, after: Trace): boolean {
 }
 
 function inAnyOrder(calls: readonly LlmCall[]): string[] {
-  const texts = new Map<Message, string>();
-  const textOf = (message: Message): string =>
-    texts.get(message) ?? (texts.set(message, fingerprint(message)).get(message) as string);
-  return calls.map((call) => fingerprint({ ...call, input_messages: call.input_messages.map(textOf).join() })).sort();
+  const hashesOf = promptMapper<Message, string>(fingerprint);
+  return calls.map((call) => fingerprint({ ...call, input_messages: hashesOf(call.input_messages).join() })).sort();
 }
 
 function isSamePath(before: Trace, after: Trace): boolean {

@@ -50,7 +50,7 @@ function judgeNotes(trials: readonly Trial[]): string[] {
   const cost = sumKnown(trials.map((trial) => trial.judge_cost_usd));
   if (judges.length === 0 && cost === 0) return [];
   const who = judges.length > 0 ? `Judged by ${judges.join(", ")}.` : "A simulated user took part.";
-  return [`${who} Cost skipped from the agent's: ${formatUsd(cost)}.`];
+  return [`${who} Cost apart from the agent's: ${formatUsd(cost)}.`];
 }
 
 function repeatHints(cases: readonly CaseVerdict[]): string[] {

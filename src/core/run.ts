@@ -1,4 +1,6 @@
+import * as v from "valibot";
 import type { JsonObject } from "../platform/json.js";
+import { BOOLEAN, wholeNumber } from "../platform/schema.js";
 import type { Baseline, CaseName, Count, Judgement, Recording } from "./baseline.js";
 import type { Strictness } from "./config.js";
 import type { Grade } from "./grader.js";
@@ -165,15 +167,16 @@ export interface CaseVerdict {
   assertions: AssertionChange[];
 }
 
-/** The test of all first trials against all recorded counts. */
-export interface SuiteTest {
-  p_value: number;
-  regressed: boolean;
+export const SUITE_TEST = v.object({
+  p_value: v.number(),
+  regressed: BOOLEAN,
   /** First trials that passed, and how many the baselines led us to expect. */
-  passed: number;
-  expected: number;
-  cases: number;
-}
+  passed: wholeNumber(0),
+  expected: v.number(),
+  cases: wholeNumber(0),
+});
+/** The test of all first trials against all recorded counts. */
+export type SuiteTest = v.InferOutput<typeof SUITE_TEST>;
 
 export interface RunVerdict {
   run: Run;

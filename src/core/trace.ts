@@ -136,13 +136,9 @@ export type Trace = v.InferOutput<typeof TRACE>;
 
 export type Totals = Pick<Trace, "total_cost_usd" | "total_prompt_tokens" | "total_completion_tokens">;
 
-function addKnown(sum: number | null, value: number | null): number | null {
-  return sum === null || value === null ? null : sum + value;
-}
-
 /** A sum is unknown as soon as one of its parts is. */
 export function sumKnown(values: readonly (number | null)[]): number | null {
-  return values.reduce(addKnown, 0);
+  return values.reduce((sum, value) => (sum === null || value === null ? null : sum + value), 0);
 }
 
 /** Drops the noise of binary fractions, which would show as churn in a file. */
@@ -156,18 +152,10 @@ export function totalUsd(costs: readonly (number | null)[]): number | null {
 }
 
 export function totalsOf(calls: readonly LlmCall[]): Totals {
-  let cost: number | null = 0;
-  let prompt: number | null = 0;
-  let completion: number | null = 0;
-  for (const call of calls) {
-    cost = addKnown(cost, call.cost_usd);
-    prompt = addKnown(prompt, call.prompt_tokens);
-    completion = addKnown(completion, call.completion_tokens);
-  }
   return {
-    total_cost_usd: cost === null ? null : roundUsd(cost),
-    total_prompt_tokens: prompt,
-    total_completion_tokens: completion,
+    total_cost_usd: totalUsd(calls.map((call) => call.cost_usd)),
+    total_prompt_tokens: sumKnown(calls.map((call) => call.prompt_tokens)),
+    total_completion_tokens: sumKnown(calls.map((call) => call.completion_tokens)),
   };
 }
 

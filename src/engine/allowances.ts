@@ -4,8 +4,8 @@ import { fingerprint } from "../platform/json.js";
 import type { PlannedGrader } from "./planned-case.js";
 
 /**
- * The settings that let a difference or a failure through. A baseline holds them, so that `--base` can show a reviewer
- * those that a branch added. Patterns and assertions stand as hashes, since they may spell out what is masked.
+ * Lists the settings that let a difference or a failure through. A baseline holds them, so that `--base` can show
+ * those that a branch added. Patterns and assertions are hashed, since they may spell out what is masked.
  */
 export function allowancesOf(suite: Suite, rules: CaseRules, graders: readonly PlannedGrader[]): string[] | undefined {
   const allowances = [

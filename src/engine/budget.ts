@@ -13,7 +13,7 @@ type Limits = Pick<TrialDefaults, "budgetUsd" | "runBudgetUsd" | "maxRuns">;
 const UNPRICED =
   "a budget can't be kept while a call's cost is unknown. Ask for usage in streams, or use registerPrices.";
 
-/** What a baseline says that a live trial will cost. */
+/** Estimates the cost of a live trial from its baseline. */
 export function expectedCost({ run: { baseline } }: PlannedCase): number | undefined {
   if (!baseline || lacks(baseline, "llm_calls")) return undefined;
   return baseline.noise?.spread.cost_usd?.mean ?? baseline.trace.total_cost_usd ?? undefined;
@@ -26,7 +26,7 @@ export class Budget {
   #started = 0;
   #finished = 0;
   #spent = 0;
-  #dearest = 0;
+  #highestCost = 0;
   #isUnpriced = false;
 
   constructor(limits: Limits) {
@@ -37,7 +37,7 @@ export class Budget {
     return this.#limits.budgetUsd !== undefined || this.#limits.runBudgetUsd !== undefined;
   }
 
-  /** Says whether a trial may start now, must wait for running ones to show what is left, or never may, and why. */
+  /** Decides whether a trial starts now, waits until the running trials' costs are known, or is refused. */
   admit(planned: PlannedCase, isFree: boolean): "start" | "wait" | { refused: string } {
     const { maxRuns, budgetUsd } = this.#limits;
     if (maxRuns !== undefined && this.#started >= maxRuns)
@@ -45,7 +45,7 @@ export class Budget {
     if (this.#isUnpriced) return { refused: UNPRICED };
     if (budgetUsd === undefined || isFree) return "start";
     const expected = this.#expected(planned);
-    // A guess from a few trials may be far too low, so no more run at once than have shown their cost.
+    // An estimate from a few trials may be far too low, so no more trials run at once than have already finished.
     const isGuess = expectedCost(planned) === undefined && this.#limits.runBudgetUsd === undefined;
     if (isGuess && this.#running.size >= Math.max(1, this.#finished)) return "wait";
     const committed = [...this.#running.values()].reduce(
@@ -70,13 +70,13 @@ export class Budget {
     const cost = spentOn(trial);
     this.#isUnpriced ||= this.watchesCost && cost === null && !trial.fault;
     this.#spent += cost ?? knownCost(trial.trace.llm_calls);
-    this.#dearest = Math.max(this.#dearest, cost ?? 0);
+    this.#highestCost = Math.max(this.#highestCost, cost ?? 0);
     if (!trial.fault) this.#finished++;
   }
 
   #expected(planned: PlannedCase): number | undefined {
     const { runBudgetUsd = Number.POSITIVE_INFINITY } = this.#limits;
-    const expected = expectedCost(planned) ?? (this.#finished > 0 ? this.#dearest : this.#limits.runBudgetUsd);
+    const expected = expectedCost(planned) ?? (this.#finished > 0 ? this.#highestCost : this.#limits.runBudgetUsd);
     return expected === undefined ? undefined : Math.min(expected, runBudgetUsd);
   }
 
@@ -88,7 +88,7 @@ export class Budget {
     const calls = trial.recorder.llmCalls.map((call) => ({ ...call }));
     await priceCalls(calls);
     account.spent = knownCost(calls) + (trial.judgeCostUsd ?? 0);
-    this.#dearest = Math.max(this.#dearest, account.spent);
+    this.#highestCost = Math.max(this.#highestCost, account.spent);
     const { budgetUsd, runBudgetUsd } = this.#limits;
     const inAll = [...this.#running.values()].reduce((sum, one) => sum + one.spent, this.#spent);
     const isUnpriced = calls.some(

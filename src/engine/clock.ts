@@ -3,19 +3,17 @@ import { type Scope, trialContext } from "../capture/current-trial.js";
 import { LONGEST_TIMER_MS } from "../platform/limits.js";
 import { processWide } from "../platform/process-wide.js";
 
-// Taken now, since the user's code may later replace them with fakes, in that module too.
+// These are copied now, since the user's code may later replace them with fake timers, even inside node:timers.
 const { clearTimeout, setTimeout } = timers;
 
-/** A longer limit doesn't keep the process alive, so that work which nothing can wake is found out at once. */
-const WORTH_WAITING_MS = 10_000;
-const ARM_AFTER_MS = 1000;
+/** The timer of a longer limit doesn't keep the process alive, so a promise that never settles is reported at once. */
+const KEEP_ALIVE_LIMIT_MS = 10_000;
 
 const running = processWide("clocks", () => new Set<Clock>());
-let unarmed: Set<Clock> | undefined;
 
 /** Times a piece of the user's code, and says when it has run out of time. Waits that we impose don't count. */
 export class Clock {
-  /** What is being timed, as a message names it. */
+  /** Messages use this name for the code that is being timed. */
   readonly label: string;
   readonly limitMs: number;
   readonly #onEnd: ((cause: "timeout" | "stalled") => void) | undefined;
@@ -30,8 +28,7 @@ export class Clock {
     this.limitMs = limitMs;
     this.#onEnd = onEnd;
     running.add(this);
-    if (onEnd && limitMs <= WORTH_WAITING_MS) this.#arm();
-    else if (onEnd) this.#armSoon();
+    if (onEnd) this.#arm();
   }
 
   get elapsedMs(): number {
@@ -54,19 +51,6 @@ export class Clock {
   stop(): void {
     clearTimeout(this.#timer);
     running.delete(this);
-    unarmed?.delete(this);
-  }
-
-  /** Quick work is over by then, and never needs a timer of its own. */
-  #armSoon(): void {
-    if (!unarmed) {
-      const clocks = (unarmed = new Set<Clock>());
-      setTimeout(() => {
-        unarmed = undefined;
-        for (const clock of clocks) if (clock.#pauses === 0) clock.#arm();
-      }, ARM_AFTER_MS).unref();
-    }
-    unarmed.add(this);
   }
 
   #arm(): void {
@@ -74,7 +58,7 @@ export class Clock {
     clearTimeout(this.#timer);
     const wake = (): void => (this.elapsedMs >= this.limitMs ? this.#end("timeout") : this.#arm());
     this.#timer = setTimeout(wake, Math.min(Math.max(0, Math.ceil(remaining)), LONGEST_TIMER_MS));
-    if (this.limitMs > WORTH_WAITING_MS) this.#timer.unref();
+    if (this.limitMs > KEEP_ALIVE_LIMIT_MS) this.#timer.unref();
   }
 
   #end(cause: "timeout" | "stalled"): void {
@@ -82,10 +66,10 @@ export class Clock {
     this.#onEnd?.(cause);
   }
 
-  /** For when the event loop has drained: nothing is left that could settle the timed work. */
+  /** Ends every clock. It is called when the event loop has drained, since nothing can then settle the timed work. */
   static endStalled(): void {
     if (running.size === 0) return;
-    // From a new turn of the loop, so that Node tells us again if it drains once more.
+    // This waits for a new turn of the loop, so that Node emits `beforeExit` again if the loop drains once more.
     setImmediate(() => {
       for (const clock of [...running]) clock.#end("stalled");
     });
@@ -104,7 +88,7 @@ export function timeoutError(cause: "timeout" | "stalled", what: string, limitMs
   return error;
 }
 
-export type TimeLimit = Scope & { what: string; ms: number; signal?: AbortSignal };
+type TimeLimit = Scope & { what: string; ms: number; signal?: AbortSignal };
 
 /** Runs the user's code other than an agent, such as a hook or a grader, so that it can't hang the run. */
 export function withinLimit<Value>(limit: TimeLimit, work: () => Value | Promise<Value>): Promise<Value> {

@@ -25,18 +25,14 @@ export async function loadConfig(): Promise<Config> {
   return config;
 }
 
-/** Fills in the options that were not given. The config's `files` stay apart, so that a run knows if it took every suite. */
-export function withDefaults<Options extends object>(
-  options: Options,
-  { files, ...defaults }: Config,
-): Options & Omit<Config, "files"> {
-  return withFallback(options, { ...defaults, defaultFiles: files });
-}
-
 /** Runs a function of the API with the config's defaults. The variables that `.env` adds are gone again afterwards. */
 export function withConfig<Options extends object, Result>(
   options: Options,
   work: (settled: Options) => Promise<Result>,
 ): Promise<Result> {
-  return withEnvironmentRestored(async () => work(withDefaults(options, await loadConfig())));
+  return withEnvironmentRestored(async () => {
+    // The config's `files` stay apart from the given ones, so that a run knows if it took every suite.
+    const { files, ...defaults } = await loadConfig();
+    return work(withFallback(options, { ...defaults, defaultFiles: files }));
+  });
 }

@@ -10,7 +10,7 @@ import { withProcessGuards } from "./guards.js";
 import { type AnyRunOptions, DEFAULT_ROOT } from "./options.js";
 import { Throttle } from "./throttle.js";
 
-/** What the program around a run gives it: a way to stop it, and somewhere to show its progress. */
+/** The program that starts a run gives it a way to be stopped, and somewhere to show its progress. */
 export interface Host {
   signal?: AbortSignal;
   observer?: Partial<RunObserver>;
@@ -21,19 +21,19 @@ export interface Host {
   whenBlocked?(save: (label: string) => number): () => void;
 }
 
-/** All the state of one run. None of it lives in a module, so that runs can overlap in one process. */
+/** This holds all the state of one run. None of it lives in a module, so that runs can overlap in one process. */
 export interface RunContext extends Host {
   /** It is absolute, because an agent may change the working folder. */
   root: string;
   options: AnyRunOptions;
   replay: ReplayMode;
   signal: AbortSignal;
-  /** Errors that belong to no case. */
+  /** These errors belong to no case. */
   problems: string[];
-  /** The values to keep out of traces. Each call looks again, since a suite or a hook may set a key. */
+  /** Returns the values to keep out of traces. Each call looks again, since a suite or a hook may set a key. */
   credentials(): readonly string[];
   throttle: Throttle;
-  /** The questions that were put to judges, so that the run pays for none twice. */
+  /** This remembers the questions that were put to judges, so that the run pays for none twice. */
   asked: Map<string, Promise<Judgement>>;
 }
 

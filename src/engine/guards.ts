@@ -10,7 +10,7 @@ class ExitError extends Error {
 
 type Listener = (problem: string) => void;
 
-/** Runs may overlap in one process, so the first to come patches it and the last to leave restores it. */
+/** Runs may overlap in one process, so the first run patches the process, and the last to end restores it. */
 const guards = processWide("guards", () => ({
   listeners: new Set<Listener>(),
   /** It holds the listener of the run whose code is running. */
@@ -41,24 +41,19 @@ function patchProcess(): () => void {
     throw error;
   };
   const restoreStreams = [process.stdout, process.stderr].map(divertToTrial);
-  process
-    .on("uncaughtException", onStrayError)
-    .on("unhandledRejection", onStrayError)
-    .on("beforeExit", Clock.endStalled);
+  const handlers = { uncaughtException: onStrayError, unhandledRejection: onStrayError, beforeExit: Clock.endStalled };
+  for (const [event, handler] of Object.entries(handlers)) process.on(event, handler);
   return () => {
     process.exit = exit;
     if (process.cwd() !== folder) process.chdir(folder);
     for (const restore of restoreStreams) restore();
-    process
-      .off("uncaughtException", onStrayError)
-      .off("unhandledRejection", onStrayError)
-      .off("beforeExit", Clock.endStalled);
+    for (const [event, handler] of Object.entries(handlers)) process.off(event, handler);
   };
 }
 
 function onStrayError(error: unknown): void {
   const trial = currentTrial();
-  if (trial?.crash(error) || (trial && isEchoOfEnd(error, trial))) return;
+  if (trial?.crash(error) || (trial && isExpectedAfterAbort(error, trial))) return;
   const cause = trial?.mask(describeError(error)) ?? describeError(error);
   const problem = trial
     ? `${trial.name}: an error came after the agent had returned: ${cause}. Await all the work that the agent starts.`
@@ -69,7 +64,7 @@ function onStrayError(error: unknown): void {
 }
 
 /** An agent that was cut short, or whose background work we aborted, is expected to throw. */
-function isEchoOfEnd(error: unknown, trial: ActiveTrial): boolean {
+function isExpectedAfterAbort(error: unknown, trial: ActiveTrial): boolean {
   return trial.wasCutShort() || error === trial.signal.reason || /abort/i.test(describeError(error));
 }
 

@@ -16,11 +16,11 @@ const LOAD_LIMIT_MS = 5 * 60_000;
 
 export interface Loaded {
   suites: (LoadedSuite & { only?: string[] })[];
-  /** One for each file that didn't load. The others still run. */
+  /** There is one for each file that didn't load. The other files still run. */
   problems: string[];
 }
 
-/** Imports a file of the user's that is no suite, after `.env`. */
+/** Reads `.env`, and then imports a file of the user's that is not a suite, such as the config. */
 export async function importUserFile(path: string): Promise<Record<string, unknown>> {
   loadEnvironment();
   return importFile(path).catch((error: unknown) => {
@@ -62,7 +62,7 @@ function givenSuite(suite: Suite): LoadedSuite {
   return { suite, file: undefined };
 }
 
-/** Each file, with the cases that `FILE::case` named in it. Undefined stands for all. */
+/** Maps each file to the cases that `FILE::case` named in it, or to undefined if all its cases run. */
 function filesAndCases(patterns: readonly string[]): Map<string, string[] | undefined> {
   const split = patterns.map((pattern) => /^(.+?)::(.+)$/s.exec(pattern)?.slice(1) ?? [pattern]);
   const files = new Map<string, string[] | undefined>();

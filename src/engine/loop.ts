@@ -10,16 +10,16 @@ import type { PlannedCase, TrialRequest } from "./planned-case.js";
 import { maskedBlankTrace } from "./trial/blank-trace.js";
 import { hookLimit, type RunningTrial, runTrial } from "./trial/run-trial.js";
 
-/** Looks at the finished trials and says which run next. Plain runs, the gate, `--resume` and skill trials are all this. */
+/** A schedule decides which trials run next. Plain runs, the gate, `--resume` and skill trials each have one. */
 export interface Schedule {
-  /** The trials to start with, in order. */
+  /** The run starts with these trials, in order. */
   first: readonly TrialRequest[];
-  /** Asked whenever a case has no trial left running or waiting. None means that the case is done. */
+  /** This is called whenever a case has no trial running or waiting. An empty list means that the case is done. */
   more(planned: PlannedCase): readonly TrialRequest[];
 }
 
 interface LoopEvents {
-  /** The trial is already among its case's. */
+  /** The trial has already been added to its case. */
   trialEnded(planned: PlannedCase, trial: Trial): void;
   caseEnded(planned: PlannedCase): void | Promise<void>;
 }
@@ -28,13 +28,13 @@ type Job = TrialRequest & { retries: number; running?: RunningTrial };
 export type Stop = NonNullable<Run["stopped"]>;
 
 const DEFAULT_CONCURRENCY = 8;
-/** A trial that was lost to a transient fault of the provider runs again this often. */
+/** A trial that was lost to a transient fault of the provider is retried this many times. */
 const MAX_RETRIES = 2;
 const COST_POLL_MS = 250;
 
 /** Runs a schedule's trials. It looks after concurrency, suite hooks, retries, limits and stopping. */
 export class TrialLoop {
-  /** Why it ended, or will end, before the schedule was done. */
+  /** This says why the loop ended, or will end, before the schedule was done. */
   stopped: Stop | undefined;
   readonly #schedule: Schedule;
   readonly #context: RunContext;
@@ -42,7 +42,7 @@ export class TrialLoop {
   readonly #interruption: AbortSignal;
   readonly #budget: Budget;
   /** It is aborted when the run gives up its unfinished trials. */
-  readonly #giveUp = new AbortController();
+  readonly #abortTrials = new AbortController();
   /** The next job is last. */
   readonly #queue: Job[] = [];
   readonly #jobsLeft = new Map<PlannedCase, number>();
@@ -53,11 +53,11 @@ export class TrialLoop {
 
   constructor(schedule: Schedule, context: RunContext, events: LoopEvents) {
     this.#schedule = schedule;
-    this.#context = { ...context, signal: this.#giveUp.signal };
+    this.#context = { ...context, signal: this.#abortTrials.signal };
     this.#events = events;
     this.#interruption = context.signal;
     this.#budget = new Budget(context.options);
-    setMaxListeners(0, this.#giveUp.signal);
+    setMaxListeners(0, this.#abortTrials.signal);
     this.#enqueue(schedule.first);
     for (const planned of this.#jobsLeft.keys()) {
       const casesLeft = (this.#suites.get(planned.suite)?.casesLeft ?? 0) + 1;
@@ -67,14 +67,14 @@ export class TrialLoop {
 
   /** Rejects only if an event handler threw, and then after the running trials have ended. */
   async run(): Promise<void> {
-    // The calls of some agents don't pass through us, so their cost is also looked at now and then.
+    // The calls of some agents don't pass through us, so their cost is also polled.
     const enforce = (): void => {
       for (const job of this.#active) if (job.running) void this.#budget.enforce(job, job.running);
     };
     const poll = this.#budget.watchesCost ? setInterval(enforce, COST_POLL_MS).unref() : undefined;
     const interrupt = (): void => {
       this.stopped = { cause: "interrupt", message: "Interrupted. The trials that finished are saved." };
-      this.#giveUp.abort(Object.assign(new Error(this.stopped.message), { name: "AbortError" }));
+      this.#abortTrials.abort(Object.assign(new Error(this.stopped.message), { name: "AbortError" }));
     };
     this.#interruption.addEventListener("abort", interrupt);
     if (this.#interruption.aborted) interrupt();
@@ -113,7 +113,7 @@ export class TrialLoop {
     if (this.#active.size === 0) this.#onIdle();
   }
 
-  /** A suite that limits concurrency has shared state, which another suite may share too, so it limits the whole run. */
+  /** A suite that limits concurrency has shared state, which other suites may use too, so it limits the whole run. */
   #hasRoomFor(job: Job): boolean {
     const { concurrency = DEFAULT_CONCURRENCY } = this.#context.options;
     let most = Math.min(concurrency, job.planned.suite.concurrency ?? Number.POSITIVE_INFINITY);
@@ -139,7 +139,7 @@ export class TrialLoop {
         });
         const running = job.running as RunningTrial;
         this.#budget.finish(job, trial);
-        if (this.#isSpoiled(running, trial)) return;
+        if (this.#isInterrupted(running, trial)) return;
         this.#keep(job, running, trial);
       }
       if (this.#hasMoreJobs(planned)) return;
@@ -156,8 +156,8 @@ export class TrialLoop {
   }
 
   /** A trial that did not pass during an interrupt is dropped, because the interrupt may be the cause. */
-  #isSpoiled(running: RunningTrial, trial: Trial): boolean {
-    if (!this.#giveUp.signal.aborted) return false;
+  #isInterrupted(running: RunningTrial, trial: Trial): boolean {
+    if (!this.#abortTrials.signal.aborted) return false;
     return running.wasCutShort() || trial.grades.some(({ status }) => status !== "pass");
   }
 
@@ -188,7 +188,7 @@ export class TrialLoop {
     if (running.stopCause) this.stop({ cause: "fault", message: `Stopped early: ${running.mask(running.stopCause)}` });
   }
 
-  /** Resolves to what went wrong, if anything did. */
+  /** Runs a suite's `beforeAll` once, and resolves to its error message if it failed. */
   #openSuite(suite: Suite): Promise<string | undefined> | undefined {
     const state = this.#suites.get(suite);
     if (state && suite.beforeAll) state.ready ??= this.#runHook(suite, "beforeAll", state.timeoutMs);
@@ -204,7 +204,7 @@ export class TrialLoop {
   }
 
   async #runHook(suite: Suite, name: "beforeAll" | "afterAll", timeoutMs: number): Promise<string | undefined> {
-    const signal = name === "beforeAll" ? this.#giveUp.signal : undefined;
+    const signal = name === "beforeAll" ? this.#abortTrials.signal : undefined;
     const limit = { name: `${name} of suite '${suite.name}'`, what: "the hook", ms: hookLimit(timeoutMs), signal };
     try {
       await withinLimit(limit, () => suite[name]?.());

@@ -3,21 +3,21 @@ import type { Suite } from "../core/suite.js";
 
 export const DEFAULT_ROOT = ".agentprdiff";
 
-/** Which cases to run. */
+/** These options choose the cases to run. */
 export interface SelectOptions {
-  /** Files, folders or globs; `FILE::case` picks one case. With neither these nor `suites`: `suites/`. */
+  /** These are files, folders or globs, and `FILE::case` picks one case. Without `suites`, the default is `suites/`. */
   files?: readonly string[];
-  /** Suites that are already imported. */
+  /** These suites are already imported. */
   suites?: readonly Suite[];
   /** Default: `.agentprdiff`. */
   root?: string;
-  /** Patterns, as for `--case`. */
+  /** These are patterns, as for `--case`. */
   cases?: readonly string[];
   skip?: readonly string[];
   tags?: readonly string[];
 }
 
-/** How to run them. Each is the flag of the same name. */
+/** These options control how trials run. Each works like the flag of the same name. */
 export interface TrialOptions extends TrialDefaults {
   repeats?: number;
   model?: string;
@@ -31,13 +31,13 @@ export interface RunOptions extends SelectOptions, TrialOptions {
   bail?: boolean;
   replayOrLive?: boolean;
   resume?: boolean;
-  /** Only the cases that failed or erred in the last check. */
+  /** Runs only the cases that failed or had an error in the last check. */
   failed?: boolean;
 }
 
 export interface RecordOptions extends RunOptions {
   force?: boolean;
-  /** Only the cases that have no baseline. */
+  /** Records only the cases that have no baseline. */
   missing?: boolean;
   reason?: string;
 }
@@ -46,17 +46,17 @@ export interface CheckOptions extends RunOptions {
   strict?: boolean | readonly Strictness[];
   alpha?: number;
   replay?: boolean;
-  /** A git ref. Baselines come from the merge base with it. */
+  /** Baselines come from the merge base with this git ref. */
   base?: string;
-  /** Such as `2/4`. */
+  /** Runs one part of the cases, such as `2/4`. */
   shard?: string;
-  /** A saved run to grade again, in place of running the agent. */
+  /** This saved run is graded again, and the agent does not run. */
   from?: string;
 }
 
-/** The options of any command, as the engine takes them. */
+/** The engine takes the options of every command in this form. */
 export interface AnyRunOptions extends RecordOptions, CheckOptions {
-  /** The config's `files`, which stand in when no FILES are given. */
+  /** These are the config's `files`, which are used when no FILES are given. */
   defaultFiles?: readonly string[];
 }
 

@@ -12,14 +12,14 @@ import type { DefinedCase } from "./select.js";
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 
-/** Settles a case's options: its own, then its suite's, then the command line's. `repeats` is as `record` takes it. */
+/** Resolves a case's options from the case, then its suite, then the command line. For `repeats`, `-n` comes first. */
 export function planCase(defined: DefinedCase, options: TrialOptions): PlannedCase {
   const { suite, definition, suite_name, case_name, file } = defined;
   const agent = toAdapter(suite.agent);
   const { turns } = definition;
   const user = isSimulatedUser(turns) ? turns : undefined;
   const scripted = isSimulatedUser(turns) ? undefined : turns;
-  // A case's own rule replaces its suite's, whichever of the two it is.
+  // If a case sets either maxFailures or minPassRate, its suite's values for both are ignored.
   const ruled = definition.maxFailures !== undefined || definition.minPassRate !== undefined ? definition : suite;
   const run: CaseRun = {
     suite_name,
@@ -67,16 +67,8 @@ function toAdapter(agent: AgentFunction | AgentAdapter): AgentAdapter {
   return {
     kind: "function",
     replayable: true,
-    open: (context) => ({
-      send: (input, history) =>
-        agent(input as never, {
-          trace: context.recorder,
-          trial: context.trial,
-          history,
-          get signal() {
-            return context.signal;
-          },
-        }),
+    open: ({ recorder, trial, signal }) => ({
+      send: (input, history) => agent(input as never, { trace: recorder, trial, history, signal }),
     }),
   };
 }

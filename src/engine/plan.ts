@@ -1,6 +1,6 @@
 import { STRICTNESS } from "../core/config.js";
 import type { Run, Trial } from "../core/run.js";
-import { headCommit } from "../platform/git/head.js";
+import { headCommit } from "../platform/git/repository.js";
 import { newRunId } from "../store/runs.js";
 import type { RunContext } from "./context.js";
 import type { Schedule, Stop } from "./loop.js";
@@ -8,13 +8,13 @@ import type { PlannedCase } from "./planned-case.js";
 
 const DEFAULT_ALPHA = 0.05;
 
-/** Cases that are ready to run, and the saved run that their trials go into. */
+/** A plan holds the cases that are ready to run, and the saved run that their trials go into. */
 export interface Plan {
   run: Run;
   cases: PlannedCase[];
 }
 
-/** What a feature adds to a plan: the order of the trials, and what it does as they end. */
+/** A feature adds to a plan the order of the trials, and what to do as they end. */
 export interface ScheduledPlan extends Plan {
   schedule: Schedule;
   /** Set this to false if the command has no `--resume`, so that a run which stops early doesn't offer it. */
@@ -25,7 +25,7 @@ export interface ScheduledPlan extends Plan {
   caseEnded?(planned: PlannedCase, stop: (why: Stop) => void): void | Promise<void>;
 }
 
-/** Only `kind` and `cases` are needed. A run that is no `record` or `review` has the mode `check`. */
+/** Only `kind` and `cases` are needed. The mode is `check` unless the run records or reviews. */
 export type PlanInput = Pick<Run, "kind"> & Partial<Pick<Run, "mode" | "variants" | "design">> & Pick<Plan, "cases">;
 
 /** Every run is assembled here, whatever command it is for. */

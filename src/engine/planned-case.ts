@@ -13,7 +13,7 @@ export interface PlannedGrader {
   turn?: number;
 }
 
-/** A case with all its options settled, and the record that its trials go into. */
+/** This is a case with all its options resolved. Its trials are added to `run`. */
 export interface PlannedCase {
   run: CaseRun;
   /** The suite gives the hooks, the masks and the limit on concurrency. */
@@ -28,9 +28,9 @@ export interface PlannedCase {
   timeoutMs: number;
   options: WorkspaceOptions;
   settings: AgentSettings;
-  /** Whether trials keep a recording. */
+  /** This is true if its trials keep a recording. */
   isRecorded: boolean;
-  /** The saved recording, where the run replays. */
+  /** The saved recording is loaded only if the run replays it. */
   recording: Recording | undefined;
   /** Its baseline's file holds something that today's masks remove, so `record` must rewrite the file. */
   hasUnmaskedBaseline?: boolean;

@@ -1,4 +1,4 @@
-// `--resume`, for every kind of run: finding the run, taking up its options, and carrying its trials over.
+// This is `--resume` for every kind of run. It finds the earlier run, restores its options, and keeps its trials.
 import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fullName } from "../core/baseline.js";
@@ -14,7 +14,7 @@ import type { RunContext } from "./context.js";
 import { DEFAULT_ROOT, withFallback } from "./options.js";
 import type { Plan } from "./plan.js";
 import type { PlannedCase } from "./planned-case.js";
-import { requireNoLostSecret, restoredOptions } from "./saved-options.js";
+import { requireSecretsGivenAgain, restoredOptions } from "./saved-options.js";
 
 const START_AGAIN = "Run it again without --resume.";
 
@@ -44,7 +44,7 @@ export function resumed<Options extends { root?: string; resume?: boolean }>(
   if (!mayBeFinished && !earlier.stopped && !hasGaps)
     throw new HarnessError(`the last ${kind} finished, so there is nothing to resume. Run it without --resume.`);
   const options = withFallback(given, restoredOptions(earlier));
-  requireNoLostSecret(options, given);
+  requireSecretsGivenAgain(options, given);
   return { options, earlier };
 }
 
@@ -60,7 +60,7 @@ export async function carryOver(
 ): Promise<void> {
   if (run.design?.fingerprint !== earlier.design?.fingerprint) {
     throw new HarnessError(
-      `the run ${earlier.id} had another ${run.design?.fingerprint_of}, so its trials can't stand beside new ones. ` +
+      `the run ${earlier.id} had another ${run.design?.fingerprint_of}, so its trials can't be combined with new ones. ` +
         "Put back what changed, or run the command without --resume.",
     );
   }
@@ -82,7 +82,7 @@ export async function carryOver(
   }
 }
 
-/** Throws if old and new trials would be of different things. Returns a note if they only may be. */
+/** Throws if old and new trials would test different things. Returns a note if files have changed since the run. */
 async function requireSameSetUp(run: Run, earlier: Run, root: string): Promise<string[]> {
   if (run.commit !== earlier.commit)
     throw new HarnessError(`the unfinished run was made at another commit. ${START_AGAIN}`);
@@ -99,7 +99,7 @@ async function requireSameSetUp(run: Run, earlier: Run, root: string): Promise<s
   return changed ? [`Some trials were made before these files changed: ${truncate(changed, 200)}`] : [];
 }
 
-/** Lists the uncommitted files, outside the root, that were written after some time. Outside a repository there are none. */
+/** Lists the uncommitted files outside the root that changed after a time. Without a repository there are none. */
 async function filesChangedSince(time: string, root: string): Promise<string[]> {
   const { existing, rest } = splitAtExisting(root);
   const isNewer = (file: string): boolean =>
@@ -112,7 +112,7 @@ function isUnscored(trial: Trial): boolean {
   return trialStatus(trial) === "unscored";
 }
 
-/** A trial of another input, or with other assertions, can't stand beside new ones. */
+/** A trial that had another input or other assertions can't be combined with new ones. */
 function isStillValid(trial: Trial, { graders, inputs, user }: PlannedCase): boolean {
   const idsOf = (graded: readonly { id: string }[]): string[] => graded.map(({ id }) => id);
   const hasSameInput = trial.masked || user !== undefined || jsonEqual(trial.trace.input, toJsonValue(inputs[0]));

@@ -2,8 +2,8 @@ import { loadCapture } from "../capture/open-channel.js";
 import { loadPriceList } from "../capture/providers/prices.js";
 import { fullName, lacks } from "../core/baseline.js";
 import type { Run, Trial } from "../core/run.js";
-import { isHarnessError } from "../platform/errors.js";
-import { startRemovingOldRuns } from "../store/old-runs.js";
+import { catchHarnessError, isHarnessError } from "../platform/errors.js";
+import { removeOldRuns } from "../store/old-runs.js";
 import { initRoot } from "../store/root.js";
 import { runFolder } from "../store/runs.js";
 import { saveEnd, saveGivenTrials, saveStart, saveTrial } from "../store/save-run.js";
@@ -24,7 +24,6 @@ export async function run(plan: ScheduledPlan, context: RunContext): Promise<Run
   initRoot(root);
   saveStart(folder, saved);
   saveGivenTrials(folder, saved);
-  const finishRemoving = startRemovingOldRuns(root, saved, options.keepRuns ?? DEFAULT_KEPT_RUNS);
 
   // Loading these later would count as the first trials' latency.
   if (schedule.first.some(({ planned }) => mayNeedPrices(planned))) await Promise.all([loadPriceList(), loadCapture()]);
@@ -35,12 +34,9 @@ export async function run(plan: ScheduledPlan, context: RunContext): Promise<Run
     return plan.caseEnded?.(planned, (why) => loop.stop(why));
   };
   const trialEnded = (planned: PlannedCase, trial: Trial): void => {
-    try {
-      if (plan.keeps?.(planned, trial) ?? true) saveTrial(folder, planned.run, trial);
-    } catch (error) {
-      if (!isHarnessError(error)) throw error;
-      loop.stop({ cause: "fault", message: `Stopped early: ${error.message}` });
-    }
+    const error =
+      (plan.keeps?.(planned, trial) ?? true) && catchHarnessError(() => saveTrial(folder, planned.run, trial));
+    if (isHarnessError(error)) loop.stop({ cause: "fault", message: `Stopped early: ${error.message}` });
     observer?.trialEnded?.(planned.run, trial);
   };
   const loop: TrialLoop = new TrialLoop(schedule, context, { trialEnded, caseEnded });
@@ -63,7 +59,8 @@ export async function run(plan: ScheduledPlan, context: RunContext): Promise<Run
     const stuck = loop.runningTrials().find(({ name }) => name === label);
     if (stuck) saveTrial(folder, stuck.planned.run, stuck.abandon());
     const isLast = stuck && [...open].every((one) => fullName(one.run) === label) && saved.problems.length === 0;
-    finish(isLast ? undefined : resumable({ cause: "fault", message: `Stopped early: ${label} never gave way.` }));
+    const message = `Stopped early: ${label} blocked the process with synchronous code.`;
+    finish(isLast ? undefined : resumable({ cause: "fault", message }));
     return isLast ? 1 : 2;
   });
 
@@ -77,7 +74,7 @@ export async function run(plan: ScheduledPlan, context: RunContext): Promise<Run
     observer?.ended?.();
   }
   finish(loop.stopped);
-  finishRemoving();
+  removeOldRuns(root, saved, options.keepRuns ?? DEFAULT_KEPT_RUNS);
   return saved;
 }
 

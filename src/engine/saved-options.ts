@@ -1,4 +1,4 @@
-// A run's options as its design file holds them, so that `--resume` goes on as the run began.
+// A run's design file holds its options, so that `--resume` goes on as the run began.
 import { secretsInUrl } from "../capture/credentials.js";
 import type { Design, Run } from "../core/run.js";
 import { HarnessError } from "../platform/errors.js";
@@ -7,21 +7,19 @@ import { SECRET_REPLACEMENT } from "../redact/secrets.js";
 import { mapText } from "../redact/trace-content.js";
 import { scrub } from "./environment.js";
 
-/** These hold for one call only. A limit that was reached would stop the rest of the run at once. */
-const NOT_SAVED = "root resume dryRun regenerate yes signal observer whenBlocked defaultFiles budgetUsd maxRuns".split(
-  " ",
-);
+/** These options apply to one call only. A limit that was reached would stop the rest of the run at once. */
+const NOT_SAVED = /^(root|resume|dryRun|regenerate|yes|signal|observer|whenBlocked|defaultFiles|budgetUsd|maxRuns)$/;
 
-const spelled = (name: string, separator: string): string =>
+const respell = (name: string, separator: string): string =>
   name.replace(/[A-Z]/g, (letter) => separator + letter.toLowerCase());
 
 /** Completes a design with the options to save, and takes credentials out of all of it. */
 export function designOf(design: Omit<Design, "options" | "about"> & { about: object }, options: object): Design {
   const saved = Object.entries(options)
-    .filter(([name]) => !NOT_SAVED.includes(name))
+    .filter(([name]) => !NOT_SAVED.test(name))
     .map(([name, value]) => {
       const isSecret = typeof value === "string" && URL.canParse(value) && secretsInUrl(value).size > 0;
-      return [spelled(name, "_"), isSecret ? SECRET_REPLACEMENT : value];
+      return [respell(name, "_"), isSecret ? SECRET_REPLACEMENT : value];
     });
   return mapText(toJsonValue({ ...design, options: Object.fromEntries(saved) }), scrub, false) as JsonObject & Design;
 }
@@ -38,11 +36,11 @@ export function restoredOptions({ design, settings, files }: Run): object {
   return { strict, alpha, model, reason, force, base: base?.ref, files, ...modes };
 }
 
-export function requireNoLostSecret(options: object, given: object): void {
+export function requireSecretsGivenAgain(options: object, given: object): void {
   for (const [name, value] of Object.entries(options)) {
     // A reason is only ever shown, so it works as well without its secret.
     if (name === "reason" || value === Reflect.get(given, name) || !String(value).includes(SECRET_REPLACEMENT))
       continue;
-    throw new HarnessError(`that run's --${spelled(name, "-")} held a credential, so it was not saved. Give it again.`);
+    throw new HarnessError(`that run's --${respell(name, "-")} held a credential, so it was not saved. Give it again.`);
   }
 }

@@ -8,10 +8,10 @@ import { displayPath } from "../platform/paths.js";
 import { isRunFolder, listRuns, readRun, runFolder } from "../store/runs.js";
 import { type CheckOptions, DEFAULT_ROOT } from "./options.js";
 
-/** The commands whose runs were compared with baselines. */
-export const COMPARED: readonly string[] = ["check", "review"];
+/** The runs of these commands are compared with baselines. */
+export const COMPARED_KINDS: readonly string[] = ["check", "review"];
 /** `last` is a run of one of these, so that a later experiment never takes the place of a check that failed. */
-export const OF_SUITES: readonly string[] = [...COMPARED, "record"];
+export const SUITE_KINDS: readonly string[] = [...COMPARED_KINDS, "record"];
 
 export function lastRun(root: string, kinds: readonly string[]): Run {
   const folder = listRuns(root, kinds).find(isRunFolder);
@@ -23,7 +23,7 @@ export function lastRun(root: string, kinds: readonly string[]): Run {
 
 /** Finds the runs that a name stands for: `last`, a kind, a run's id or folder, or a folder that holds runs. */
 function namedRuns(root: string, name: string): Run[] {
-  if (name === "last") return [lastRun(root, OF_SUITES)];
+  if (name === "last") return [lastRun(root, SUITE_KINDS)];
   const within = (folder: string, depth: number): string[] => {
     if (isRunFolder(folder)) return [folder];
     return depth === 0 ? [] : listFolder(folder).flatMap((entry) => within(join(folder, entry), depth - 1));
@@ -42,7 +42,7 @@ export function savedRun(root: string, names: readonly string[]): Run {
 }
 
 /** Reads the run that `--from` names. */
-export function soleRun({ root = DEFAULT_ROOT, from }: CheckOptions): Run {
+export function runToRegrade({ root = DEFAULT_ROOT, from }: CheckOptions): Run {
   // An unset shell variable must not start a paid run.
   if (!from) throw new HarnessError("--from takes a run's id or folder, or 'last'.");
   const [run, another] = namedRuns(root, from);
@@ -52,7 +52,7 @@ export function soleRun({ root = DEFAULT_ROOT, from }: CheckOptions): Run {
 
 /** Reads the last check, and keeps only the cases that `--failed` runs again. */
 export function failedCases(root = DEFAULT_ROOT): Run {
-  const run = lastRun(root, COMPARED);
+  const run = lastRun(root, COMPARED_KINDS);
   const failed = computeVerdict(run).cases.filter(
     ({ regressed, outcome }) => regressed || outcome === "error" || outcome === "fail",
   );

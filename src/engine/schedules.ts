@@ -5,22 +5,21 @@ import type { Gate } from "../stats/index.js";
 import type { Schedule } from "./loop.js";
 import type { PlannedCase, TrialRequest } from "./planned-case.js";
 
-/** Some more trials of a case, under the first numbers that its finished ones leave free. */
+/** Requests more trials of a case, with the lowest indexes that no finished trial has. */
 export function moreTrials(planned: PlannedCase, count: number, mode: ReplayMode = "live"): TrialRequest[] {
-  if (count <= 0) return [];
   const taken = new Set(planned.run.trials.map(({ index }) => index));
   const requests: TrialRequest[] = [];
   for (let index = 0; requests.length < count; index++) if (!taken.has(index)) requests.push({ planned, index, mode });
   return requests;
 }
 
-/** A schedule from one question: what does this case need next? It is asked first of a resumed case's trials, too. */
+/** Makes a schedule from a function that returns a case's next trials. It also chooses each case's first trials. */
 export function scheduleOf(cases: readonly PlannedCase[], next: Schedule["more"]): Schedule {
   const runnable = cases.filter(({ run }) => run.problem === undefined && run.skipped === undefined);
   return { first: runnable.flatMap(next), more: next };
 }
 
-/** Each case's repeats. A replay comes first, and is all there is to it unless it had to go live. */
+/** Requests a case's repeats. A replay runs first, and is the only trial unless it had to call the model. */
 export function plannedTrials(planned: PlannedCase, mode: ReplayMode): TrialRequest[] {
   const { trials, rules } = planned.run;
   const replays = mode === "replay" || (mode === "replay-or-live" && planned.recording !== undefined);
@@ -29,7 +28,7 @@ export function plannedTrials(planned: PlannedCase, mode: ReplayMode): TrialRequ
   return moreTrials(planned, rules.repeats - samplesOf(planned.run).length, mode === "replay" ? mode : "live");
 }
 
-/** After the planned trials, one more at a time for as long as the gate can't tell. */
+/** Requests the planned trials, and then one more at a time until the gate can decide. */
 export function gatedTrials(planned: PlannedCase, mode: ReplayMode, gate: Gate): TrialRequest[] {
   const upFront = plannedTrials(planned, mode);
   const recorded = expectationOf(planned.run)?.noise;

@@ -8,19 +8,19 @@ import { filterCases, noMatchError } from "../suites/filters.js";
 import type { Loaded } from "./load.js";
 import type { SelectOptions } from "./options.js";
 
-/** A case as its suite defines it. */
+/** This is a case as its suite defines it. */
 export interface DefinedCase extends CaseName {
   suite: Suite;
   definition: Case<never>;
   tags: readonly string[];
-  /** The suite file: absolute, and as reports show it. */
+  /** `path` is the suite file's absolute path, and `file` is how reports show it. */
   path: string | undefined;
   file: string | undefined;
-  /** Left out by `FILE::case`. */
-  isPassedOver: boolean;
+  /** This is true if `FILE::case` named only other cases of its file. */
+  isExcluded: boolean;
 }
 
-/** Every case of the suites, whether it will run or not. Throws if two would share a baseline. */
+/** Lists every case of the suites, whether it will run or not. Throws if two would share a baseline. */
 export function definedCases({ suites }: Loaded): DefinedCase[] {
   const cases = suites.flatMap(({ suite, file: path, only }) => {
     const file = path && displayPath(path);
@@ -33,7 +33,7 @@ export function definedCases({ suites }: Loaded): DefinedCase[] {
       tags: [...(suite.tags ?? []), ...(definition.tags ?? [])],
       path,
       file,
-      isPassedOver: names !== undefined && !names.includes(foldName(definition.name)),
+      isExcluded: names !== undefined && !names.includes(foldName(definition.name)),
     }));
   });
   requireDistinctFiles(cases);
@@ -53,7 +53,7 @@ export function selectCases(
   options: SelectOptions,
   problems: readonly string[],
 ): DefinedCase[] {
-  const selected = filterCases(all, options).filter(({ isPassedOver }) => !isPassedOver);
+  const selected = filterCases(all, options).filter(({ isExcluded }) => !isExcluded);
   if (selected.length > 0) return selected;
   throw new HarnessError([...problems, noMatchError(all, options).message].join("\nerror: "));
 }

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { unhookedFetch } from "../capture/fetch-hook.js";
 import { retryAfterMs, SPENT_QUOTA } from "../platform/retry-after.js";
 
-/** How often we send a refused request again before the caller sees the 429. */
+/** A refused request is sent again this many times, depending on whether the provider said how long to wait. */
 const RESENDS = { told: 5, untold: 3 };
 const FIRST_BACKOFF_MS = 500;
 /** A longer `Retry-After` means a spent quota, which no run can wait out. */
 const LONGEST_WAIT_MS = 300_000;
-/** The gap that a 429 puts between requests. It doubles with each refusal, and shrinks with each answer. */
+/** A 429 puts this gap between requests. It doubles with each refusal, and shrinks with each answer. */
 const GAP_MS = { least: 50, most: 5000 };
 
 /** Wraps each wait, so that a trial's clock can stop for it. */
@@ -21,6 +22,11 @@ export class Throttle {
 
   constructor(requestsPerMinute: number | undefined) {
     this.#leastGapMs = requestsPerMinute ? 60_000 / requestsPerMinute : 0;
+  }
+
+  /** Returns a paced `fetch` for the model calls that we make ourselves, which are never captured. */
+  fetcher(signal: AbortSignal): (url: string, init: RequestInit) => Promise<Response> {
+    return (url, init) => this.send(() => unhookedFetch(url, init), signal);
   }
 
   /** A 429 is absorbed here, since the wait of an SDK's own retry would count as the agent's time. */

@@ -19,7 +19,7 @@ setInterval(() => {
 `;
 
 export interface BlockedHandlers {
-  /** The main thread is busy, or free again. */
+  /** This is called when the main thread becomes blocked, and when it is free again. */
   onBusy(busy: boolean): void;
   /** Synchronous code has run past its time limit. Only ending the process can stop it. */
   onOverdue(clock: Clock): void;

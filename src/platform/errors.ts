@@ -21,6 +21,21 @@ export function isHarnessError(value: unknown): value is HarnessError {
   return typeof value === "object" && value !== null && HARNESS_ERROR in value;
 }
 
+/** Returns what `work` returns, or the HarnessError that it throws. Any other error is a bug, and is thrown on. */
+export function catchHarnessError<Value>(work: () => Value): Value | HarnessError {
+  try {
+    return work();
+  } catch (error) {
+    if (isHarnessError(error)) return error;
+    throw error;
+  }
+}
+
+export function ignoreHarnessError<Value>(work: () => Value): Value | undefined {
+  const result = catchHarnessError(work);
+  return isHarnessError(result) ? undefined : result;
+}
+
 export function messageOf(thrown: unknown): string {
   if (typeof thrown !== "object" || thrown === null) return String(thrown);
   if ("message" in thrown && typeof thrown.message === "string") return thrown.message;

@@ -1,22 +1,9 @@
 import { randomBytes } from "node:crypto";
-import {
-  closeSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf, HarnessError, messageOf } from "./errors.js";
 import { MAX_FILE_MIB } from "./limits.js";
 import { displayPath } from "./paths.js";
-
-const AS_TEXT = { encoding: "utf8" } as const;
 
 const ADVICE: Record<string, string> = {
   EACCES: "permission denied. Change its permissions, or choose another place",
@@ -35,6 +22,15 @@ export function fileError(action: string, path: string, error: unknown): Harness
   return new HarnessError(`cannot ${action} ${displayPath(path)}: ${advice}.`, { cause: error });
 }
 
+/** Runs `work`, and turns whatever it throws into an error that names the file and the next step. */
+export function fileAction<Value>(action: string, path: string, work: () => Value): Value {
+  try {
+    return work();
+  } catch (error) {
+    throw fileError(action, path, error);
+  }
+}
+
 export function requireSizeWithinLimit(bytes: number): void {
   if (bytes > MAX_FILE_MIB * 2 ** 20) throw new HarnessError(`it is over the limit of ${MAX_FILE_MIB} MiB`);
 }
@@ -45,7 +41,7 @@ export function readText(path: string): string | undefined {
     const size = statSync(path, { throwIfNoEntry: false })?.size;
     if (size === undefined) return undefined;
     requireSizeWithinLimit(size);
-    const text = readFileSync(path, AS_TEXT);
+    const text = readFileSync(path, "utf8");
     return text.startsWith("\uFEFF") ? text.slice(1) : text;
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
@@ -64,11 +60,7 @@ export function listFolder(path: string): string[] {
 }
 
 export function makeFolder(path: string): void {
-  try {
-    mkdirSync(path, { recursive: true });
-  } catch (error) {
-    throw fileError("create", path, error);
-  }
+  fileAction("create", path, () => mkdirSync(path, { recursive: true }));
 }
 
 /** A file with this suffix is left behind if the process is killed during `writeAtomic`. */
@@ -85,15 +77,7 @@ export function writeAtomic(
 ): void {
   const temporary = join(dirname(path), `.${randomBytes(6).toString("hex")}${TEMPORARY_SUFFIX}`);
   try {
-    inFolder(temporary, () => {
-      const descriptor = openSync(temporary, "wx");
-      try {
-        writeFileSync(descriptor, content);
-        if (durable) fsyncSync(descriptor);
-      } finally {
-        closeSync(descriptor);
-      }
-    });
+    inFolder(temporary, () => writeFileSync(temporary, content, { flag: "wx", flush: durable }));
     rename(temporary, path);
   } catch (error) {
     if (codeOf(error) !== "ENOTDIR") rmSync(temporary, { force: true });
@@ -125,19 +109,11 @@ export function writeNew(path: string, text: string): boolean {
 
 /** Writes where a flag such as `--json-out` says, which may be a pipe or a device that a rename would replace. */
 export function writeOutput(path: string, text: string, { append = false }: { append?: boolean } = {}): void {
-  try {
-    inFolder(path, () => writeFileSync(path, text, append ? { flag: "a" } : undefined));
-  } catch (error) {
-    throw fileError("write", path, error);
-  }
+  fileAction("write", path, () => inFolder(path, () => writeFileSync(path, text, { flag: append ? "a" : "w" })));
 }
 
 export function remove(path: string): void {
-  try {
-    rmSync(path, { recursive: true, force: true, maxRetries: 3 });
-  } catch (error) {
-    throw fileError("delete", path, error);
-  }
+  fileAction("delete", path, () => rmSync(path, { recursive: true, force: true, maxRetries: 3 }));
 }
 
 function inFolder(path: string, write: () => void): void {

@@ -118,7 +118,7 @@ export function toJsonValue(value: unknown, ancestors: object[] = []): Json {
   if (ancestors.length >= MAX_DEPTH) return `[Nested more than ${MAX_DEPTH} deep]`;
   ancestors.push(object);
   try {
-    return snapshotObject(object, ancestors);
+    return objectToJson(object, ancestors);
   } catch (error) {
     return `[Unreadable: ${describeError(error)}]`;
   } finally {
@@ -126,38 +126,19 @@ export function toJsonValue(value: unknown, ancestors: object[] = []): Json {
   }
 }
 
-function snapshotObject(value: object, ancestors: object[]): Json {
-  if (Object.getPrototypeOf(value) === Object.prototype && !("toJSON" in value))
-    return snapshotFields(value, ancestors);
+function objectToJson(value: object, ancestors: object[]): Json {
   if (Array.isArray(value) || value instanceof Set) return [...value].map((item) => toJsonValue(item, ancestors));
   if (ArrayBuffer.isView(value)) return describeBytes(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
   if (value instanceof ArrayBuffer) return describeBytes(new Uint8Array(value));
   if (value instanceof Error) return describeError(value).toWellFormed();
   if (value instanceof RegExp) return String(value);
   if ("toJSON" in value && typeof value.toJSON === "function") return toJsonValue(value.toJSON(), ancestors);
-  if (!(value instanceof Map)) return snapshotFields(value, ancestors);
-  const named = Object.fromEntries([...value].map(([key, item]) => [asText(toJsonValue(key, ancestors)), item]));
-  return snapshotFields(named, ancestors);
-}
-
-function snapshotFields(named: object, ancestors: object[]): JsonObject {
-  const copy: JsonObject = {};
-  const keys = Object.keys(named);
-  for (let at = 0; at < keys.length; at++) {
-    const key = keys[at] as string;
-    const item = (named as Record<string, unknown>)[key];
-    if (item === undefined) continue;
-    // Assigning this one key would set the copy's prototype.
-    if (key === "__proto__")
-      Object.defineProperty(copy, key, {
-        value: toJsonValue(item, ancestors),
-        enumerable: true,
-        writable: true,
-        configurable: true,
-      });
-    else copy[key] = toJsonValue(item, ancestors);
-  }
-  return copy;
+  const fields =
+    value instanceof Map
+      ? [...value].map(([key, item]) => [asText(toJsonValue(key, ancestors)), item])
+      : Object.entries(value);
+  const defined = fields.filter(([, item]) => item !== undefined);
+  return Object.fromEntries(defined.map(([key, item]) => [key, toJsonValue(item, ancestors)]));
 }
 
 /** Explains a `JSON.parse` error. Its own message may quote a secret, so only the position is used. */

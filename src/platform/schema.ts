@@ -1,7 +1,7 @@
 // All validation goes through valibot. The message of each schema is a phrase for what it accepts, such as
 // "a number above 0", and `validate` builds the sentence around it.
 import * as v from "valibot";
-import { HarnessError, isHarnessError } from "./errors.js";
+import { catchHarnessError, HarnessError, isHarnessError } from "./errors.js";
 import { isObject, type Json, type JsonObject, toJsonValue } from "./json.js";
 import { LONGEST_TIMER_MS } from "./limits.js";
 import { isHttpUrl } from "./text.js";
@@ -148,9 +148,6 @@ export function refuseArgument(caller: string, wanted: string, given: unknown): 
 
 /** Puts a place in front of the message of a HarnessError that `check` throws. */
 export function within(place: string, check: () => void): void {
-  try {
-    check();
-  } catch (error) {
-    throw isHarnessError(error) ? new HarnessError(`${place}: ${error.message}`) : error;
-  }
+  const error = catchHarnessError(check);
+  if (isHarnessError(error)) throw new HarnessError(`${place}: ${error.message}`);
 }

@@ -35,6 +35,11 @@ export function formatUsd(dollars: number | null): string {
   return `${dollars < 0 ? "-" : ""}$${size.toFixed(size >= 1 || size === 0 ? 2 : size >= 0.0001 ? 4 : 6)}`;
 }
 
+/** Formats a share from 0 to 1 as a percentage, and null as a dash. */
+export function percent(share: number | null): string {
+  return share === null ? "-" : `${Math.round(share * 100)}%`;
+}
+
 export function formatDuration(milliseconds: number): string {
   const size = Math.abs(milliseconds);
   if (size < 1000) return `${Math.round(milliseconds)} ms`;

@@ -7,7 +7,7 @@ import type { Json } from "../platform/json.js";
 import { optionsOf, TEXT, validate, within } from "../platform/schema.js";
 import { CALL_FIELDS, editTraceField, isFreeForm, splitPath, TRACE_FIELDS } from "./field-paths.js";
 import { ANY_VENDOR_KEY, MIN_SECRET_LENGTH, SECRET_REPLACEMENT, VENDOR_KEY } from "./secrets.js";
-import { CONTAINERS, leavesOf, mapContent, mapLeaves, mapText, NUMERIC_FIELD, someLongText } from "./trace-content.js";
+import { CONTAINERS, leavesOf, mapContent, mapLeaves, mapText, NUMERIC_FIELD } from "./trace-content.js";
 
 export const DEFAULT_REPLACEMENT = "<masked>";
 
@@ -93,11 +93,8 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
       return SECRET_REPLACEMENT;
     });
   };
-  const mayNeedScrubbing = (given: string): boolean =>
-    ANY_VENDOR_KEY.test(given) || (known !== undefined && given.search(known) >= 0);
-  const isClean = applied.length === 0 && !someLongText(trace, mayNeedScrubbing, known !== undefined);
   return {
-    trace: isClean ? trace : (mapContent(trace, (value) => mapText(value, text, known !== undefined)) as Trace),
+    trace: mapContent(trace, (value) => mapText(value, text, known !== undefined)) as Trace,
     text,
     json: (value) => mapText(value, text, false),
     applied,

@@ -1,7 +1,5 @@
-import { distinctMessages, promptMapper, sharedStart } from "../core/prompts.js";
-import type { Trace } from "../core/trace.js";
+import { promptMapper, sharedStart } from "../core/prompts.js";
 import { isObject, type Json, type JsonObject } from "../platform/json.js";
-import { MIN_SECRET_LENGTH } from "./secrets.js";
 
 /** These fields describe the trace rather than hold the user's data, so masks leave them alone. */
 const STRUCTURAL_FIELDS = new Set([
@@ -51,36 +49,10 @@ export function mapContent(part: Json, map: (content: Json, key: string) => Json
   return visit(part);
 }
 
-/** Tests every key, string and number of a trace that is long enough to be a secret, in structural fields too. */
-export function someLongText(trace: Trace, test: (text: string) => boolean, numbersToo: boolean): boolean {
-  const visit = (value: Json | undefined, skipped?: Json): boolean => {
-    if (typeof value === "string") return value.length >= MIN_SECRET_LENGTH && test(value);
-    if (typeof value !== "object") return numbersToo && visit(String(value));
-    if (Array.isArray(value)) return value.some((item) => visit(item));
-    for (const key in value) {
-      if (key.length >= MIN_SECRET_LENGTH && test(key)) return true;
-      if (value[key] !== skipped && visit(value[key])) return true;
-    }
-    return false;
-  };
-  const calls = trace.llm_calls;
-  return (
-    visit(trace, calls) ||
-    calls.some((call) => visit(call, call.input_messages)) ||
-    visit(distinctMessages(calls.map((call) => call.input_messages)))
-  );
-}
-
-// Few traces are changed, so these two copy nothing until they must.
+/** Like `mapEntries`, it returns the original if nothing changed, which is how callers tell that. */
 function mapItems(items: Json[], map: (item: Json) => Json): Json[] {
-  let mapped = items;
-  for (let at = 0; at < items.length; at++) {
-    const item = map(items[at] as Json);
-    if (item === items[at]) continue;
-    if (mapped === items) mapped = [...items];
-    mapped[at] = item;
-  }
-  return mapped;
+  const mapped = items.map((item) => map(item));
+  return sharedStart(mapped, items) === items.length ? items : mapped;
 }
 
 function mapEntries(

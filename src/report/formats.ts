@@ -1,7 +1,7 @@
 import { existsSync, lstatSync } from "node:fs";
 import { extname } from "node:path";
 import type { Run, RunVerdict } from "../core/run.js";
-import { remove, writeOutput } from "../platform/files.js";
+import { remove } from "../platform/files.js";
 import { type CheckView, loadCheckView } from "./check-view.js";
 import type { TerminalOptions } from "./terminal/index.js";
 import type { TerminalStyle } from "./terminal/style.js";
@@ -40,17 +40,11 @@ export function checkRenderers(verdict: RunVerdict, options: TerminalOptions): R
     const draw: (view: CheckView, options: TerminalOptions) => string = await FORMAT_TABLE[format].load();
     return draw(view, options);
   };
-  return Object.fromEntries(FORMATS.map((format) => [format, () => render(format)])) as Record<
-    Format,
-    () => Promise<string>
-  >;
+  return Object.fromEntries(FORMATS.map((format) => [format, () => render(format)])) as Required<Renderers>;
 }
 
-export function clearReport(path: string): void {
-  // The path may also name a pipe or a device, which must stay.
-  if (existsSync(path) && lstatSync(path).isFile()) remove(path);
-}
-
-export function saveReport(path: string, text: string): void {
-  writeOutput(path, text);
+/** Deletes an earlier run's reports, so that none is left standing if this run ends before it writes its own. */
+export function clearReports(...paths: (string | undefined)[]): void {
+  // A path may also name a pipe or a device, which must stay.
+  for (const path of paths) if (path !== undefined && existsSync(path) && lstatSync(path).isFile()) remove(path);
 }

@@ -1,6 +1,8 @@
 // The JSON report's schema, from which its types and schemas/report.schema.json are derived. No command loads it.
+
 import * as v from "valibot";
 import { CASE_NAME, COUNT } from "../core/baseline.js";
+import { SUITE_TEST } from "../core/run.js";
 import { TRACE } from "../core/trace.js";
 import { BOOLEAN, listOf, numberFrom, OBJECT, OBJECTS, oneOf, STRINGS, TEXT, wholeNumber } from "../platform/schema.js";
 
@@ -100,13 +102,6 @@ export const JSON_CASE = v.object({
 });
 export type JsonCase = v.InferOutput<typeof JSON_CASE>;
 
-const SUITE_TEST = v.object({
-  p_value: v.number(),
-  regressed: BOOLEAN,
-  passed: TALLY,
-  expected: v.number(),
-  cases: TALLY,
-});
 const STOP = v.object({ cause: oneOf(["bail", "interrupt", "limit", "fault", "unfinished"]), message: TEXT });
 
 export const JSON_REPORT = v.object({

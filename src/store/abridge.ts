@@ -96,11 +96,8 @@ function isReference(item: Json): item is Reference {
 }
 
 /** Undoes `abridgeCalls`. The full lists share their items. */
-export function expandCalls(calls: readonly JsonObject[]): JsonObject[] {
-  return expandInPlace(calls.map((call) => ({ ...call })));
-}
-
-export function expandInPlace(calls: JsonObject[]): JsonObject[] {
+export function expandCalls(abridged: readonly JsonObject[]): JsonObject[] {
+  const calls = abridged.map((call) => ({ ...call }));
   requirePromptsWithinLimit(calls);
   calls.forEach((call, index) => {
     if (Array.isArray(call.input_messages)) call.input_messages = expandList(calls, index, "input_messages");

@@ -4,13 +4,12 @@ import {
   FORMAT_VERSION,
   JUDGEMENT,
   type Judgement,
-  lacks,
   NOISE,
   type Noise,
   RECORDED_VERDICT,
   type RecordedVerdict,
 } from "../core/baseline.js";
-import { TRACE, type Trace } from "../core/trace.js";
+import { TRACE } from "../core/trace.js";
 import type { Json, JsonObject } from "../platform/json.js";
 import { listOf, nullishEntries, STRINGS, TEXT } from "../platform/schema.js";
 import { expandCalls } from "./abridge.js";
@@ -64,18 +63,7 @@ export function decodeBaseline(stored: JsonObject): Baseline {
 
 /** `label` names the file in errors. */
 export function parseBaseline(text: string, label: string): Baseline {
-  const baseline = parseStored(text, { label, advice: ADVICE }, decodeBaseline);
-  // Missing verdicts are filled in later, so the text of such a file would be out of date.
-  if (!lacks(baseline, "verdicts")) sources.set(baseline.trace, text);
-  return baseline;
-}
-
-/** The text that a trace was read from. Masking or repricing makes a new trace, which has no entry here. */
-const sources = new WeakMap<Trace, string>();
-
-/** A baseline as JSON text. One that is unchanged since it was read reuses its file's text. */
-export function baselineText(baseline: Baseline): string {
-  return sources.get(baseline.trace) ?? JSON.stringify(encodeBaseline(baseline));
+  return parseStored(text, { label, advice: ADVICE }, decodeBaseline);
 }
 
 /** A baseline's own values, with every prompt in full, as `diff` prints it. */

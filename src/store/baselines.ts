@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Baseline, type CaseName, FORMAT_VERSION, type Recording } from "../core/baseline.js";
 import {
-  fileError,
+  fileAction,
   listFolder,
   prettyJson,
   readText,
@@ -69,13 +69,11 @@ export function writeBaseline(root: string, baseline: Baseline, recording: Recor
   const text = prettyJson(stored);
   const recorded = recording && prettyJson({ format_version: FORMAT_VERSION, ...recording });
   const path = join(root, "baselines", file);
-  try {
-    // A file that could never be read again must not replace one that can.
+  // A file that could never be read again must not replace one that can.
+  fileAction("write", path, () => {
     requirePromptsWithinLimit(stored.llm_calls as JsonObject[]);
     for (const content of [text, recorded ?? ""]) requireSizeWithinLimit(Buffer.byteLength(content));
-  } catch (error) {
-    throw fileError("write", path, error);
-  }
+  });
   // The recording goes first: a kill between the two leaves the old baseline, which the next `record` replaces.
   if (recorded) {
     markRecordingsGenerated(root);

@@ -4,7 +4,6 @@ import * as v from "valibot";
 import { CASE_NAME, COUNT, JUDGEMENT } from "../core/baseline.js";
 import type { CaseRun, Run, Trial } from "../core/run.js";
 import type { JsonObject } from "../platform/json.js";
-import { objectOf } from "../platform/json-fields.js";
 import { AMOUNT, BOOLEAN, listOf, nullishEntries, OBJECT, STRINGS, TEXT } from "../platform/schema.js";
 import { decodeBaseline } from "./baseline-format.js";
 import { validateStored } from "./stored-json.js";
@@ -104,6 +103,5 @@ export function decodeCases(stored: JsonObject): CaseRun[] {
 
 export function decodeTrial(stored: JsonObject): Trial {
   const { trial } = validateStored(v.object({ trial: TRIAL }), stored);
-  const { passing, ...fault } = objectOf(objectOf(stored.trial).fault);
-  return { ...trial, ...(passing && { fault: { ...fault, transient: true } }), trace: decodeTrace(stored) } as Trial;
+  return { ...trial, trace: decodeTrace(stored) } as Trial;
 }

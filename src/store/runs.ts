@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { CaseRun, Design, Run, RunVariant, Trial } from "../core/run.js";
-import { HarnessError, isHarnessError } from "../platform/errors.js";
+import { HarnessError, ignoreHarnessError } from "../platform/errors.js";
 import { listFolder, readText } from "../platform/files.js";
 import { fingerprint, type JsonObject } from "../platform/json.js";
 import { displayPath } from "../platform/paths.js";
@@ -105,10 +105,6 @@ export function savedTrialIndexes(folder: string): Map<string, number[]> {
 }
 
 function readTrial(path: string, run: Run): Trial[] {
-  try {
-    return [readPart(path, decodeTrial)];
-  } catch (error) {
-    if (isHarnessError(error) && run.stopped) return [];
-    throw error;
-  }
+  const trial = run.stopped ? ignoreHarnessError(() => readPart(path, decodeTrial)) : readPart(path, decodeTrial);
+  return trial ? [trial] : [];
 }

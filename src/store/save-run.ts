@@ -3,20 +3,16 @@ import { FORMAT_VERSION } from "../core/baseline.js";
 import type { CaseRun, Run, Trial } from "../core/run.js";
 import { prettyJson, remove, writeAtomic, writeOutput } from "../platform/files.js";
 import { fingerprint, type JsonObject, toJsonValue } from "../platform/json.js";
-import { baselineText } from "./baseline-format.js";
+import { encodeBaseline } from "./baseline-format.js";
 import { caseFile } from "./names.js";
 import { casesFile, DESIGN, HEADER, isRunFolder, savedTrialIndexes, trialFile } from "./runs.js";
 import { encodeTrace } from "./trace-format.js";
 
-/** The cases and their baselines go into a few large files, which is quicker than one each. */
+/** The cases and their baselines are split into files of about this size, since a very large one could not be read. */
 const PART_LENGTH = 16 * 1024 * 1024;
-
-/** What `caseText` writes in another form, or not at all. */
-const APART = { trials: undefined, baseline: undefined, accepted: undefined, replayed_baseline: undefined };
 
 /** Saves what is known before any trial. Until `saveEnd`, the run reads as unfinished. */
 export function saveStart(folder: string, run: Run): void {
-  // Text that is added to is copied only once, as it is written.
   const parts = [""];
   for (const one of run.cases) {
     if ((parts.at(-1) as string).length > PART_LENGTH) parts.push("");
@@ -33,11 +29,9 @@ export function saveStart(folder: string, run: Run): void {
 
 /** A trial's file is its trace, with the rest under `trial`. A torn one reads as a trial that never ended. */
 export function saveTrial(folder: string, run: CaseRun, trial: Trial): void {
-  const { trace } = trial;
-  const stored: Record<string, unknown> = encodeTrace(trace);
-  stored.format_version = FORMAT_VERSION;
   const fault = trial.fault && { ...trial.fault, transient: undefined, passing: trial.fault.transient };
-  stored.trial = Object.assign({}, trial, { trace: undefined, fault });
+  const rest = Object.assign({}, trial, { trace: undefined, fault });
+  const stored = Object.assign(encodeTrace(trial.trace), { format_version: FORMAT_VERSION, trial: rest });
   writeOutput(`${folder}/${trialFile(run, trial.index)}`, `${JSON.stringify(stored)}\n`);
 }
 
@@ -45,7 +39,7 @@ export function saveTrial(folder: string, run: CaseRun, trial: Trial): void {
 export function saveGivenTrials(folder: string, run: Run): void {
   const saved = savedTrialIndexes(folder);
   for (const one of run.cases) {
-    const onDisk = (saved.size > 0 && saved.get(caseFile(one))) || [];
+    const onDisk = saved.get(caseFile(one)) ?? [];
     for (const index of onDisk)
       if (!one.trials.some((trial) => trial.index === index)) remove(join(folder, trialFile(one, index)));
     for (const trial of one.trials) if (!onDisk.includes(trial.index)) saveTrial(folder, one, trial);
@@ -66,12 +60,11 @@ function saveHeader(folder: string, { cases, design: _design, ...run }: Run): vo
   writeAtomic(join(folder, HEADER), `${JSON.stringify({ format_version: FORMAT_VERSION, ...run, cases: endings })}\n`);
 }
 
-function caseText(run: CaseRun): string {
-  const { baseline, accepted, replayed_baseline: replayed } = run;
-  let text = JSON.stringify(Object.assign({}, run, APART)).slice(0, -1);
-  if (baseline) text += `,"baseline":${baselineText(baseline)}`;
-  if (replayed) text += `,"replayed_baseline":${baselineText(replayed)}`;
-  if (accepted)
-    text += `,"accepted":{"reason":${JSON.stringify(accepted.reason)},"baseline":${baselineText(accepted.baseline)}}`;
-  return `${text}}`;
+function caseText({ trials: _trials, baseline, accepted, replayed_baseline: replayed, ...run }: CaseRun): string {
+  return JSON.stringify({
+    ...run,
+    baseline: baseline && encodeBaseline(baseline),
+    replayed_baseline: replayed && encodeBaseline(replayed),
+    accepted: accepted && { ...accepted, baseline: encodeBaseline(accepted.baseline) },
+  });
 }

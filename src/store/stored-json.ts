@@ -33,9 +33,7 @@ export function parseStored<Value>(
 ): Value {
   const refuse = (cause: string, advice = file.advice): HarnessError =>
     new DamagedFileError(`${file.label}: ${cause}.`, advice);
-  if (text.length > MAX_FILE_DEPTH * 2 && mayNestTooDeep(text) && nestsDeeperThan(text, MAX_FILE_DEPTH)) {
-    throw refuse(`it nests past the limit of ${MAX_DEPTH} levels`);
-  }
+  if (nestsDeeperThan(text, MAX_FILE_DEPTH)) throw refuse(`it nests past the limit of ${MAX_DEPTH} levels`);
   let json: Json;
   try {
     json = JSON.parse(text) as Json;
@@ -63,17 +61,6 @@ export function parseStored<Value>(
   } catch (error) {
     throw isHarnessError(error) ? refuse(error.message) : error;
   }
-}
-
-/** Counting brackets is quick, and spares most files the exact scan. */
-function mayNestTooDeep(text: string): boolean {
-  let opened = 0;
-  for (const bracket of "[{") {
-    for (let at = text.indexOf(bracket); at >= 0; at = text.indexOf(bracket, at + 1)) {
-      if (++opened > MAX_FILE_DEPTH) return true;
-    }
-  }
-  return false;
 }
 
 /** Checks a stored file's fields inside a `decode`. No message shows a value, since the file may be unmasked. */

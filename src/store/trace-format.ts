@@ -18,7 +18,7 @@ import {
 } from "../core/trace.js";
 import type { JsonObject } from "../platform/json.js";
 import { AMOUNT, JSON_VALUE, listOf, nullishEntries, OBJECTS, TEXT } from "../platform/schema.js";
-import { abridgeCalls, expandInPlace } from "./abridge.js";
+import { abridgeCalls, expandCalls } from "./abridge.js";
 import { requestedCallReader } from "./old-formats.js";
 import { validateStored } from "./stored-json.js";
 
@@ -79,7 +79,7 @@ export function decodeTrace(stored: JsonObject): Trace {
     call.tool_calls = call.tool_calls.map(readCall);
     return call;
   });
-  stored.llm_calls = expandInPlace(calls);
+  stored.llm_calls = expandCalls(calls);
   stored.tool_calls = ((stored.tool_calls ?? []) as JsonObject[]).map((call) =>
     toolCall(withoutStrayNulls(call, TOOL_CALL.entries) as ToolCall),
   );

@@ -6,12 +6,9 @@ import { validateSuite } from "./validate.js";
 
 /** Returns the suites that a file exports by name, as its default, in a list, or through `module.exports`. */
 export async function loadSuiteFile(path: string): Promise<Suite[]> {
-  let exported: unknown;
-  try {
-    exported = await importFile(path);
-  } catch (error) {
+  const exported = await importFile(path).catch((error: unknown) => {
     throw new HarnessError(explainLoadError(error), { cause: error });
-  }
+  });
   const suites = [...new Set(suitesIn(exported, 0))];
   if (suites.length === 0) {
     const next = "Add 'export const name = suite({…})', or start its name with _ if it is a helper.";

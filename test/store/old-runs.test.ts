@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
-import { startRemovingOldRuns } from "../../src/store/old-runs.js";
+import { expect, test } from "vitest";
+import { removeOldRuns } from "../../src/store/old-runs.js";
 import { isRunFolder, listRuns, newRunId, readRun, runFolder } from "../../src/store/runs.js";
 import { saveEnd, saveGivenTrials, saveStart } from "../../src/store/save-run.js";
 import { scratchDir } from "../support/project.js";
@@ -17,7 +17,7 @@ function started(root, second) {
   return { run, folder };
 }
 
-test("deleting old runs follows no link, be it a run's folder or in one", async () => {
+test("deleting old runs follows no link, be it a run's folder or in one", () => {
   const [root, elsewhere] = [scratchDir(), scratchDir()];
   mkdirSync(join(elsewhere, "s"));
   for (const file of ["@run.json", "s/a.json"]) writeFileSync(join(elsewhere, file), "{}");
@@ -27,11 +27,9 @@ test("deleting old runs follows no link, be it a run's folder or in one", async 
   started(root, 4);
   const { run, folder } = started(root, 5);
 
-  const finish = startRemovingOldRuns(root, run, 1);
-  // The oldest goes first.
-  await vi.waitFor(() => expect(isRunFolder(plain.folder)).toBe(false));
-  finish();
+  removeOldRuns(root, run, 1);
 
+  expect(isRunFolder(plain.folder)).toBe(false);
   expect(listRuns(root, ["check"])).toEqual([folder]);
   expect(readdirSync(elsewhere, { recursive: true }).sort()).toEqual(["@run.json", "s", join("s", "a.json")]);
 });
@@ -39,7 +37,7 @@ test("deleting old runs follows no link, be it a run's folder or in one", async 
 test("a slow run that a quick one pushed out is whole again when it ends", () => {
   const root = scratchDir();
   const slow = started(root, 1);
-  startRemovingOldRuns(root, started(root, 2).run, 1)();
+  removeOldRuns(root, started(root, 2).run, 1);
   expect(isRunFolder(slow.folder)).toBe(false);
 
   saveEnd(slow.folder, slow.run);

@@ -5,7 +5,6 @@ import { findLogin } from "../../src/features/probe/token.js";
 import { parseWaivers } from "../../src/features/skills/scan/waivers.js";
 import { parseTasks } from "../../src/features/skills/tasks/task-file.js";
 import { parsePrompts } from "../../src/features/skills/trigger/prompts-file.js";
-import { parseFrontMatter } from "../../src/platform/front-matter.js";
 import { casesFrom } from "../../src/suites/cases-from.js";
 import { survivesGarbling } from "../support/garbled.js";
 import { project } from "../support/project.js";
@@ -55,7 +54,7 @@ test.each([
   [
     "scenario.txt",
     "---\nmax_turns: 5\nallowed_tools: Read, Bash(git *)\nexpected_turns: [1, 2]\nverify: |\n  true\n---\nDo the work.\n",
-    (text, path) => expect(parseScenario(text, path, parseFrontMatter).prompt).toMatch(/\S/),
+    (text, path) => expect(parseScenario(text, path).prompt).toMatch(/\S/),
   ],
   [
     "token",

@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
-import { type Environment, findExecutable } from "../../platform/process/executable.js";
-import { runProcess, shellCommand } from "../../platform/process/run.js";
+import { type Environment, findExecutable, shellCommand } from "../../platform/process/executable.js";
+import { runProcess } from "../../platform/process/run.js";
 import { type Folders, fatalError, HOST_ALIAS, type Sandbox, type SandboxNeeds, withHost } from "./sandbox.js";
 
 /** Without these, few programs start on Windows. */

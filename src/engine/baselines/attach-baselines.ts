@@ -1,5 +1,6 @@
 import { type Baseline, lacks } from "../../core/baseline.js";
 import type { Trace } from "../../core/trace.js";
+import { notMeasured } from "../../graders/verdict.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { maskTrace } from "../../redact/masks.js";
 import { mayHoldSecret } from "../../redact/secrets.js";
@@ -35,7 +36,7 @@ export async function attachBaselines(
   }
 }
 
-/** A stored baseline under today's masks, and with verdicts where its file has none. */
+/** Applies the current masks to a stored baseline, and grades it if its file has no verdicts. */
 export async function applyCurrentMasks(
   stored: Baseline,
   planned: PlannedCase,
@@ -57,23 +58,8 @@ export async function applyCurrentMasks(
   // The file has no verdicts, so today's graders give them, except those that would cost a model call.
   const { signal } = runContext;
   const judging = new JudgeLedger(runContext, [], true);
-  const context = {
-    masked: baseline.trace,
-    baseline: undefined,
-    ignore: planned.run.ignore,
-    replayed: false,
-    workspace: undefined,
-    judging,
-    signal,
-  };
-  const instead = ({ grader }: PlannedGrader) => grader.needs && { status: "not_measured" as const, reason: "" };
-  const grades = await gradeTrace(planned.graders, {
-    name: planned.run.case_name,
-    trace: guardedTrace(stored),
-    context,
-    masking,
-    instead,
-  });
+  const instead = ({ grader }: PlannedGrader) => grader.needs && notMeasured("");
+  const grades = await gradeTrace(planned, { trace: guardedTrace(stored), masking, judging, signal, instead });
   baseline.verdicts = grades.map(({ id, name, status }) => ({
     id,
     name,
@@ -90,7 +76,7 @@ function guardedTrace(baseline: Baseline): Trace {
     const get = (): never => {
       throw new HarnessError(`the baseline has no ${part}`);
     };
-    // Not enumerable, so that a grader which copies the trace and never looks at this part still works.
+    // It is not enumerable, so that a grader which copies the trace and never looks at this part still works.
     Object.defineProperty(guarded, part, { get, enumerable: false });
   }
   return guarded;

@@ -1,13 +1,13 @@
 import { checkRecording } from "../../capture/recording-format.js";
 import { lacks } from "../../core/baseline.js";
 import type { Run, Trial } from "../../core/run.js";
-import { isHarnessError } from "../../platform/errors.js";
+import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
 import { readRecording } from "../../store/baselines.js";
 import type { RunContext } from "../context.js";
 import type { PlannedCase } from "../planned-case.js";
 import { maskedBlankTrace } from "../trial/blank-trace.js";
 
-/** Reads the recordings that a run will replay, and settles the cases that `--replay` must not start. */
+/** Reads the recordings that a run will replay, and skips or fails the cases that `--replay` must not start. */
 export function attachRecordings(cases: readonly PlannedCase[], context: RunContext, command: Run["mode"]): void {
   const { root, replay: mode } = context;
   for (const planned of cases) {
@@ -20,13 +20,10 @@ export function attachRecordings(cases: readonly PlannedCase[], context: RunCont
       if (mode === "replay") run.skipped = why;
       continue;
     }
-    try {
-      planned.recording = readRecording(root, run, checkRecording);
-    } catch (error) {
-      if (!isHarnessError(error)) throw error;
-      // `record` replaces a recording that it can't read.
-      if (command !== "record") run.problem = error.message;
-    }
+    const recording = catchHarnessError(() => readRecording(root, run, checkRecording));
+    if (!isHarnessError(recording)) planned.recording = recording;
+    // `record` replaces a recording that it can't read.
+    else if (command !== "record") run.problem = recording.message;
     if (mode === "replay" && !planned.recording && run.problem === undefined && !needsNoModel(planned))
       run.trials = [missFor(planned, context)];
   }

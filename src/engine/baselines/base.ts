@@ -19,7 +19,7 @@ export interface Base {
   source: BaselineSource;
 }
 
-/** The baselines of a commit, read from git's objects all at once. `name` is what errors call the commit. */
+/** Reads all the baselines of a commit from git's objects. `name` is what errors call the commit. */
 export async function baselinesAt(commit: string, root: string, name: string): Promise<BaselineSource> {
   const folder = join(root, "baselines");
   const tree = await readTree(commit, folder, (path) => /^[^/]+\/[^/]+\.json$/.test(path));
@@ -36,7 +36,7 @@ export async function readBase(ref: string, root: string): Promise<Base> {
 }
 
 /**
- * Holds each case to its baseline at the merge base, in place of the working tree's, and returns the assertions that
+ * Gives each case its baseline from the merge base, in place of the working tree's, and returns the assertions that
  * the branch removed or changed. A case that the branch added keeps its own.
  */
 export async function useMergeBaseBaselines(
@@ -77,7 +77,7 @@ export async function useMergeBaseBaselines(
 }
 
 /**
- * The cases that the merge base has and the branch doesn't. A suite that wasn't loaded may only be another job's, so
+ * Lists the cases that the merge base has and the branch doesn't. A suite that wasn't loaded may be another job's, so
  * its cases count where the branch deleted their baselines, or where the run took all of `suites/`.
  */
 export function removedCases(

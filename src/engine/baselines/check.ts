@@ -36,7 +36,7 @@ async function gradeSavedTrials({ run, cases }: Plan, context: RunContext, saved
   const savedCases = new Map(saved.cases.map((one) => [fullName(one), one]));
   for (const planned of cases) {
     const { trials = [], rules, skipped } = savedCases.get(fullName(planned.run)) ?? {};
-    // The gate must know how many trials ran whatever their results.
+    // The gate must know how many trials were planned before any result was seen.
     planned.run.rules.repeats = rules?.repeats ?? 1;
     for (const trial of planned.run.problem === undefined ? trials : []) {
       const graded = await regrade(

@@ -12,9 +12,10 @@ import { createPlan, type Plan, type PlanInput } from "../plan.js";
 import { planCase } from "../plan-case.js";
 import type { PlannedCase } from "../planned-case.js";
 import { carryOver, resumed } from "../resume.js";
-import { failedCases, soleRun } from "../saved-runs.js";
+import { failedCases, runToRegrade } from "../saved-runs.js";
 import { definedCases, selectCases } from "../select.js";
 import { attachBaselines } from "./attach-baselines.js";
+import { readBase, removedCases, useMergeBaseBaselines } from "./base.js";
 
 /** Plans the suites that `options` select, and hands `work` the plan. `earlier` is the run behind `--from`. */
 export function withSuites<Result>(
@@ -25,7 +26,7 @@ export function withSuites<Result>(
   const flags = (["resume", "failed", "from"] as const).filter((flag) => given[flag]);
   if (flags.length > 1) throw new HarnessError(`--${flags.join(" and --")} can't be used together. Choose one.`);
   const resuming = resumed(mode, given);
-  const other = given.failed ? failedCases(given.root) : given.from === undefined ? undefined : soleRun(given);
+  const other = given.failed ? failedCases(given.root) : given.from === undefined ? undefined : runToRegrade(given);
   const earlier = resuming.earlier ?? other;
   const options = given.resume ? { ...resuming.options, missing: false, shard: undefined } : given;
   const files = given.files?.length || given.suites ? given.files : earlier?.files;
@@ -36,12 +37,11 @@ export function withSuites<Result>(
   });
 }
 
-/** Loads the suites, chooses the cases, and reads their baselines and recordings. `only` narrows it to a run's cases. */
+/** Loads the suites, chooses the cases, and reads their baselines and recordings. `only` limits the cases. */
 export async function planSuites(input: Omit<PlanInput, "cases">, context: RunContext, only?: Run): Promise<Plan> {
   const { root, options, replay } = context;
   const shard = options.shard === undefined ? undefined : parseShard(options.shard);
-  const git = options.base === undefined ? undefined : await import("./base.js");
-  const base = await git?.readBase(options.base as string, root);
+  const base = options.base === undefined ? undefined : await readBase(options.base, root);
   const loaded = await loadSuites(options);
   context.problems.push(...loaded.problems);
   const defined = definedCases(loaded);
@@ -54,12 +54,12 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
   const disk = diskBaselines(root);
   await attachBaselines(cases, disk, context);
   run.obsolete = obsoleteFiles(disk, defined).map((file) => nameOfFile(disk, file));
-  if (git && base) {
+  if (base) {
     run.settings.base = { ref: base.ref, commit: base.commit };
     const isEverySuite = !options.files?.length && !options.suites && loaded.problems.length === 0;
     run.removed = [
-      ...git.removedCases(base, disk, defined, isEverySuite),
-      ...(await git.useMergeBaseBaselines(cases, base, context)),
+      ...removedCases(base, disk, defined, isEverySuite),
+      ...(await useMergeBaseBaselines(cases, base, context)),
     ];
   }
   for (const [at, planned] of cases.entries())

@@ -7,13 +7,13 @@ import { withSuites } from "./plan-suites.js";
 
 export interface CasePreview extends CaseName {
   trials: number;
-  /** Undefined where no baseline tells. */
+  /** The cost is undefined if no baseline records one. */
   costUsd: number | undefined;
-  /** Why it would not run. */
+  /** This says why the case would not run. */
   obstacle: string | undefined;
 }
 
-/** What a run would do, for `--list` and `--dry-run`. Nothing runs and nothing is written. */
+/** Works out what a run would do, for `--list` and `--dry-run`. Nothing runs and nothing is written. */
 export function previewRun(
   mode: Run["mode"],
   options: AnyRunOptions,

@@ -7,7 +7,7 @@ import { baselineOf, decideWrite } from "../../compare/write-policy.js";
 import type { Recording } from "../../core/baseline.js";
 import { isReplay, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
 import { sumKnown } from "../../core/trace.js";
-import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { HarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
 import { readRecording, writeBaseline } from "../../store/baselines.js";
 import { runFolder } from "../../store/runs.js";
 import { saveTrial } from "../../store/save-run.js";
@@ -59,7 +59,7 @@ export function cleanReason(reason: string | undefined): string | undefined {
   return reason === undefined ? undefined : scrub(reason.trim());
 }
 
-/** A replay is no sample, so it can't stand in for repeats, unless it shows that the recorded ones still hold. */
+/** A replay is not a new sample, so repeats still run live, unless the replay confirms the recorded baseline. */
 function trialsToRecord(planned: PlannedCase, context: RunContext): TrialRequest[] {
   const { trials, rules } = planned.run;
   const isOnlyReplay = trials.length > 0 && trials.every(isReplay);
@@ -81,12 +81,8 @@ function confirmsBaseline({ run, hasUnmaskedBaseline }: PlannedCase, { options }
 }
 
 function savedRecording(planned: PlannedCase, root: string): Recording | undefined {
-  try {
-    planned.recording ??= readRecording(root, planned.run, checkRecording);
-  } catch (error) {
-    // It is about to be replaced.
-    if (!isHarnessError(error)) throw error;
-  }
+  // A recording that can't be read is about to be replaced.
+  planned.recording ??= ignoreHarnessError(() => readRecording(root, planned.run, checkRecording));
   return planned.recording;
 }
 
@@ -97,7 +93,7 @@ function isReplayedByAnyTrial(planned: PlannedCase, root: string): boolean {
   return planned.run.trials.some(answers);
 }
 
-/** A random agent's new trials say nothing of whether the stored one still replays. Only replaying it does, for free. */
+/** A random agent's new trials don't show whether the stored recording still replays, so it is replayed once. */
 function needsVerificationReplay(planned: PlannedCase, { root, options }: RunContext): boolean {
   const { baseline, trials, ignore } = planned.run;
   if (!baseline?.noise || !planned.isRecorded || options.force || options.model || trials.some(isReplay)) return false;
@@ -154,7 +150,7 @@ async function saveCase(planned: PlannedCase, context: RunContext, runId: string
   }
 }
 
-/** Relative graders compare each trial with the others, which is what a later trial will face. With one trial they pass. */
+/** Relative graders compare each trial with the others, as they will a later trial. With one trial they pass. */
 async function gradeAgainstEachOther(planned: PlannedCase, trials: Trial[], context: RunContext): Promise<Trial[]> {
   const isDue = ({ grader }: PlannedGrader): boolean => grader.relative === true;
   if (!planned.graders.some(isDue)) return trials;

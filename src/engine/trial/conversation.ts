@@ -16,9 +16,9 @@ interface Conversation {
   trial: ActiveTrial;
   clock: Clock;
   ledger: JudgeLedger;
-  /** Grows turn by turn, so that a crash keeps the earlier ones. */
+  /** This list grows turn by turn, so that a crash keeps the earlier ones. */
   turns: Turn[];
-  /** The turns so far, masked. */
+  /** Returns the turns so far, masked. */
   maskedTurns(): Turn[];
 }
 
@@ -38,7 +38,7 @@ export async function converse(conversation: Conversation): Promise<void> {
       if (isConversation) turn.tool_calls = recorder.toolCalls().length;
     };
     countCalls();
-    // In the trace before it is answered, so that masks know its input even if the agent throws.
+    // The turn is added before it is answered, so that masks know its input even if the agent throws.
     turns.push(turn);
     const output = await trialContext.run(trial, () => session.send(input, history));
     if (trial.wasCutShort()) return;
@@ -49,7 +49,7 @@ export async function converse(conversation: Conversation): Promise<void> {
   }
 }
 
-/** Such a value has not run yet, and would pass every negative assertion. */
+/** A stream has not been read yet, and so would pass every negative assertion. */
 function isStream(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return false;
   const isGenerator = Object.prototype.toString.call(value) === "[object Generator]";

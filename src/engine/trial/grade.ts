@@ -1,44 +1,50 @@
 import { type Scope, trialContext } from "../../capture/current-trial.js";
-import type { Baseline } from "../../core/baseline.js";
+import { type Baseline, fullName } from "../../core/baseline.js";
 import type { Grade, GradeContext, Verdict } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
 import { summedLatency, type Trace, totalsOf } from "../../core/trace.js";
 import { describeError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import type { JsonObject } from "../../platform/json.js";
 import { truncate } from "../../platform/text.js";
-import { Clock, type TimeLimit, withinLimit } from "../clock.js";
-import type { PlannedGrader } from "../planned-case.js";
+import { Clock, withinLimit } from "../clock.js";
+import type { PlannedCase, PlannedGrader } from "../planned-case.js";
 
-/** Long enough for a slow judge, or a test suite behind `commandPasses`. */
+/** This is long enough for a slow judge, or a test suite behind `commandPasses`. */
 const GRADER_LIMIT_MS = 15 * 60_000;
 const MAX_REASON_LENGTH = 4000;
 const STATUSES = ["pass", "fail", "error", "not_measured"];
 
-export interface Grading extends Scope {
+export interface Grading
+  extends Pick<GradeContext, "judging" | "signal">,
+    Partial<Pick<GradeContext, "baseline" | "replayed" | "workspace">>,
+    Pick<Scope, "log"> {
+  /** This trace is unmasked. */
   trace: Trace;
-  context: GradeContext;
-  /** Masks what graders say, which may quote the raw trace. */
-  masking: Pick<Masking, "text" | "json">;
+  /** It holds the masked trace, and masks what graders say, which may quote the raw one. */
+  masking: Masking;
   /** Gives a verdict in place of running a grader. */
   instead?(planned: PlannedGrader): Verdict | undefined;
-  /** Hears of an error that every later trial would meet too, such as a judge that refuses its key. */
+  /** This is called with an error that every later trial would meet too, such as a judge that refuses its key. */
   onFatal?(error: HarnessError): void;
 }
 
-/** Runs each grader in turn. None can throw or hang: that is its verdict's `error`. */
-export function gradeTrace(graders: readonly PlannedGrader[], grading: Grading): Promise<Grade[]> {
-  return trialContext.run(grading, gradeInTurn, graders, grading);
+/** Runs each grader in turn. A grader that throws or hangs gets the verdict `error`. */
+export function gradeTrace(planned: PlannedCase, grading: Grading): Promise<Grade[]> {
+  return trialContext.run({ name: fullName(planned.run), log: grading.log }, gradeInTurn, planned, grading);
 }
 
-async function gradeInTurn(graders: readonly PlannedGrader[], grading: Grading): Promise<Grade[]> {
+async function gradeInTurn({ run, graders }: PlannedCase, grading: Grading): Promise<Grade[]> {
+  const { trace, masking, baseline, replayed = false, workspace, judging, signal } = grading;
+  const context = { masked: masking.trace, baseline, ignore: run.ignore, replayed, workspace, judging, signal };
+  const limit = { name: fullName(run), what: "the grader", ms: GRADER_LIMIT_MS, signal };
   const grades: Grade[] = [];
-  // For a grader that never gives way.
-  const clock = new Clock(grading.name, GRADER_LIMIT_MS);
+  // The watchdog reads this clock to catch a grader that blocks the thread.
+  const clock = new Clock(limit.name, limit.ms);
   for (const planned of graders) {
     let verdict: Verdict;
     try {
-      const given = grading.instead?.(planned) ?? ask(planned, grading);
-      verdict = given instanceof Promise ? await withinLimit(limitOf(grading), () => given) : given;
+      const given = grading.instead?.(planned) ?? ask(planned, trace, context);
+      verdict = given instanceof Promise ? await withinLimit(limit, () => given) : given;
       if (!STATUSES.includes(verdict?.status) || typeof verdict.reason !== "string") {
         throw new HarnessError("it gave no verdict. Write a custom grader as a function, or with grader(name, fn).");
       }
@@ -49,31 +55,23 @@ async function gradeInTurn(graders: readonly PlannedGrader[], grading: Grading):
         reason: isHarnessError(error) ? error.message : `the grader threw ${describeError(error)}`,
       };
     }
-    grades.push(toGrade(planned, verdict, grading.masking));
+    grades.push(toGrade(planned, verdict, masking));
   }
   clock.stop();
   return grades;
 }
 
-function limitOf({ name, context }: Grading): TimeLimit {
-  return { name, what: "the grader", ms: GRADER_LIMIT_MS, signal: context.signal };
-}
-
-function ask({ grader, turn }: PlannedGrader, { trace, context }: Grading): Verdict | Promise<Verdict> {
+function ask({ grader, turn }: PlannedGrader, trace: Trace, context: GradeContext): Verdict | Promise<Verdict> {
   if (turn === undefined) return grader.grade(trace, context);
   const [seen, masked] = [turnOf(trace, turn), turnOf(context.masked, turn)];
   if (!seen || !masked) return { status: "not_measured", reason: "the conversation ended before this turn" };
   const before = context.baseline && turnOf(context.baseline.trace, turn);
   // Recorded noise describes whole conversations, so it says nothing about one turn.
-  const baseline: Baseline | undefined = before && {
-    ...(context.baseline as Baseline),
-    trace: before,
-    noise: undefined,
-  };
+  const baseline = before && { ...(context.baseline as Baseline), trace: before, noise: undefined };
   return grader.grade(seen, { ...context, masked, baseline });
 }
 
-/** One turn of a conversation, as a trace of its own. */
+/** Returns one turn of a conversation as a trace of its own. */
 function turnOf(trace: Trace, index: number): Trace | undefined {
   const turn = trace.turns?.[index];
   if (!turn) return undefined;
@@ -88,7 +86,7 @@ function turnOf(trace: Trace, index: number): Trace | undefined {
   return { ...trace, input: turn.input, output: turn.output, ...calls, ...totals, turns: undefined };
 }
 
-function toGrade({ id, name, grader }: PlannedGrader, verdict: Verdict, masking: Grading["masking"]): Grade {
+function toGrade({ id, name, grader }: PlannedGrader, verdict: Verdict, masking: Masking): Grade {
   const reason = truncate(masking.text(verdict.reason), MAX_REASON_LENGTH);
   const grade: Grade = { id, name: masking.text(name), status: verdict.status, reason };
   if (verdict.score !== undefined) grade.score = verdict.score;

@@ -1,11 +1,10 @@
-import { unhookedFetch } from "../../capture/fetch-hook.js";
 import type { Judgement } from "../../core/baseline.js";
 import type { Judging } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
 import { sumKnown } from "../../core/trace.js";
 import type { RunContext } from "../context.js";
 
-/** One trial's account of the model calls that we make ourselves. */
+/** Tracks the verdicts and the cost of one trial's judges and simulated user. */
 export class JudgeLedger implements Judging {
   readonly kept: Judgement[] = [];
   costUsd: number | null = 0;
@@ -19,7 +18,7 @@ export class JudgeLedger implements Judging {
     this.offline = offline;
     this.recorded = recorded;
     this.asked = asked;
-    this.fetch = (url, init) => throttle.send(() => unhookedFetch(url, init), signal);
+    this.fetch = throttle.fetcher(signal);
   }
 
   keep(judgement: Judgement): void {

@@ -2,11 +2,11 @@ import type { Mask, Masking } from "../../core/mask.js";
 import { userFrames } from "../../platform/stack.js";
 import { maskPatterns } from "../../redact/masks.js";
 
-/** Held raw until masks are known. Cutting before masking could leave half a secret. */
+/** This much is held unmasked until the masks are known, since cutting before masking could leave half a secret. */
 const HELD_LENGTH = 1024 * 1024;
 const KEPT_LENGTH = 32 * 1024;
 
-/** What an agent printed. Its end matters most, so that is what stays of a long one. */
+/** Collects what an agent printed. A long log keeps only its end, which matters most. */
 export class TrialLog {
   #chunks: string[] = [];
   #length = 0;

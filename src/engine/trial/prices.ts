@@ -3,7 +3,7 @@ import { lacks } from "../../core/baseline.js";
 import { roundUsd, type Trace, totalsOf } from "../../core/trace.js";
 import type { PlannedCase } from "../planned-case.js";
 
-/** Puts a case's baseline on the price list that priced its new trace, so that a newer list alone changes nothing. */
+/** Prices a baseline again with the list that priced the new trace, so that a newer list alone changes nothing. */
 export async function alignPrices(planned: PlannedCase, trace: Trace): Promise<void> {
   const { run } = planned;
   const listed = new Set(

@@ -1,7 +1,7 @@
 import type { Baseline } from "../../core/baseline.js";
-import { fullName } from "../../core/baseline.js";
 import type { Verdict } from "../../core/grader.js";
 import type { Trial } from "../../core/run.js";
+import { cannotGrade, notMeasured } from "../../graders/verdict.js";
 import { maskTrace } from "../../redact/masks.js";
 import type { RunContext } from "../context.js";
 import type { PlannedCase, PlannedGrader } from "../planned-case.js";
@@ -10,11 +10,11 @@ import { JudgeLedger } from "./judging.js";
 
 interface Regrading {
   baseline: Baseline | undefined;
-  /** Which graders run again. The others keep their saved verdicts. */
+  /** Says whether a grader runs again. The others keep their saved verdicts. */
   isDue(one: PlannedGrader): boolean;
 }
 
-/** A finished trial, graded again from its masked trace with no agent run. */
+/** Grades a finished trial again from its masked trace, without running the agent. */
 export async function regrade(
   planned: PlannedCase,
   trial: Trial,
@@ -29,30 +29,20 @@ export async function regrade(
   const instead = (one: PlannedGrader): Verdict | undefined => {
     const saved = trial.grades.find(({ id }) => id === one.id);
     const { needs, relative } = one.grader;
-    // It saw the trace before masking, which can't be had again.
+    // The saved verdict was made on the unmasked trace, which no longer exists.
     const sawMore = trial.masked && !relative && !needs && saved?.status !== "error";
     if (saved && (!isDue(one) || needs === "workspace" || sawMore)) return saved;
-    if (needs === "workspace")
-      return { status: "error", reason: "it needs the trial's workspace, which is gone. Run the case again." };
-    return trial.trace.error !== null && needs
-      ? { status: "not_measured", reason: "the agent did not finish" }
-      : undefined;
+    if (needs === "workspace") return cannotGrade("it needs the trial's workspace, which is gone. Run the case again.");
+    return trial.trace.error !== null && needs ? notMeasured("the agent did not finish") : undefined;
   };
   const replayed = (trial.replay?.replayed_calls ?? 0) > 0;
-  const context = {
-    masked: masking.trace,
+  const grades = await gradeTrace(planned, {
+    trace: trial.trace,
+    masking,
     baseline,
-    ignore: planned.run.ignore,
     replayed,
-    workspace: undefined,
     judging,
     signal,
-  };
-  const grades = await gradeTrace(planned.graders, {
-    name: fullName(planned.run),
-    trace: trial.trace,
-    context,
-    masking,
     instead,
   });
   for (const judgement of planned.graders.every(isDue) ? [] : trial.judgements) judging.keep(judgement);

@@ -17,14 +17,14 @@ import { Clock, timeoutError, withinLimit } from "../clock.js";
 import type { RunContext } from "../context.js";
 import type { PlannedCase } from "../planned-case.js";
 import { converse } from "./conversation.js";
+import { waitToEnd, waitToStart } from "./event-loop.js";
+import type { Grading } from "./grade.js";
 import { JudgeLedger, maskJudgement } from "./judging.js";
-import { LazyAbort } from "./lazy-abort.js";
 import { TrialLog } from "./log.js";
 import { alignPrices } from "./prices.js";
 import { gradeTrial } from "./trial-grades.js";
-import { turnToEnd, turnToStart } from "./turns.js";
 
-/** How long an adapter may take to end what it started. */
+/** An adapter may take this long to end what it started. */
 const CLEAN_UP_MS = 60_000;
 const TRIAL_OVER = Object.assign(new Error("the trial is over"), { name: "AbortError" });
 const SCRUBBED = "A credential was found in a trace, and is written as <secret>.";
@@ -39,7 +39,7 @@ interface TrialOptions {
   beforeModelCall?(trial: RunningTrial): Promise<void>;
 }
 
-/** Runs one trial of a case, with its hooks, masks and graders. It saves nothing, and what goes wrong is in the result. */
+/** Runs one trial of a case, with its hooks, masks and graders. It saves nothing, and reports errors in the result. */
 export async function runTrial(planned: PlannedCase, context: RunContext, options: TrialOptions = {}): Promise<Trial> {
   const running = new RunningTrial(planned, context, options);
   options.onStart?.(running);
@@ -68,7 +68,8 @@ export class RunningTrial implements ActiveTrial {
   readonly #context: RunContext;
   readonly #beforeModelCall: TrialOptions["beforeModelCall"];
   #credentials: readonly string[] = [];
-  readonly #agentAbort = new LazyAbort();
+  readonly #agentAbort = new AbortController();
+  readonly signal: AbortSignal = this.#agentAbort.signal;
   #channel: ModelChannel | undefined;
   readonly #ledger: JudgeLedger;
   readonly #log = new TrialLog();
@@ -94,10 +95,6 @@ export class RunningTrial implements ActiveTrial {
     this.#scope = { name: this.name, log: (text) => this.log(text) };
     this.#ledger = new JudgeLedger(context, recordedJudgements(planned), this.mode === "replay");
     this.#ledger.mask = (text) => this.mask(text);
-  }
-
-  get signal(): AbortSignal {
-    return this.#agentAbort.signal;
   }
 
   get channel(): ModelChannel {
@@ -140,7 +137,7 @@ export class RunningTrial implements ActiveTrial {
     return true;
   }
 
-  /** What its judges and simulated user have cost so far. */
+  /** Returns what the trial's judges and simulated user have cost so far. */
   get judgeCostUsd(): number | null {
     return this.#ledger.costUsd;
   }
@@ -149,19 +146,19 @@ export class RunningTrial implements ActiveTrial {
     const { suite } = this.planned;
     if (suite.beforeEach) await this.#hook("beforeEach");
     this.#credentials = this.#context.credentials();
-    await turnToStart();
+    await waitToStart();
     if (!this.#fault && !this.#ending) {
       const clock = this.#startClock();
       await new Promise<void>((resolve) => {
         this.#wake = resolve;
-        void this.#talk(clock);
+        void this.#runAgent(clock);
       });
       this.#stopClock(clock);
-      // Lets a rejection that the agent left unhandled reach us while it can still fail this trial.
-      await turnToEnd();
+      // This wait lets a rejection that the agent left unhandled reach us while it can still fail this trial.
+      await waitToEnd();
     }
     this.#isAgentDone = true;
-    const trial = await this.#conclude();
+    const trial = await this.#buildResult();
     // A session that was still opening when the trial ended must be closed too.
     if (this.#session ? this.#session.close : this.#opening) {
       await this.#cleanUp("close", async () =>
@@ -174,7 +171,7 @@ export class RunningTrial implements ActiveTrial {
     return trial;
   }
 
-  /** The trial as far as it came, for when synchronous code has overrun its time and the process must end. */
+  /** Returns the unfinished trial. It is used when synchronous code has timed out and the process must end. */
   abandon(): Trial {
     this.#ending ??= { error: timeoutError("timeout", "the agent", this.planned.timeoutMs) };
     this.#wallMs = this.#clock?.elapsedMs ?? 0;
@@ -206,24 +203,21 @@ export class RunningTrial implements ActiveTrial {
     if (this.#wallMs > clock.limitMs) this.crash(timeoutError("timeout", "the agent", clock.limitMs));
   }
 
-  /** The signal and the channel are made only if the adapter asks for them. */
+  /** The channel is opened only if the adapter asks for it. */
   #adapterContext(): TrialContext {
     const running = this;
     const { suiteDir, options, settings } = this.planned;
     return {
-      ...{ recorder: this.recorder, trial: this.#index, suiteDir, options, settings },
+      ...{ recorder: this.recorder, signal: this.signal, trial: this.#index, suiteDir, options, settings },
       note: (text) => void this.#notes.push(text),
       log: (text) => this.log(text),
-      get signal() {
-        return running.signal;
-      },
       get channel() {
         return running.channel;
       },
     };
   }
 
-  async #talk(clock: Clock): Promise<void> {
+  async #runAgent(clock: Clock): Promise<void> {
     try {
       const context = this.#adapterContext();
       const opened = trialContext.run(this, () => this.planned.agent.open(context));
@@ -271,7 +265,7 @@ export class RunningTrial implements ActiveTrial {
     if (error.stopsRun) this.stopCause ??= error.message;
   }
 
-  async #conclude(): Promise<Trial> {
+  async #buildResult(): Promise<Trial> {
     const error = this.#ending?.error;
     if (isHarnessError(error)) this.#recordFault(error, this.#ending?.code);
     else if (error) this.#log.addStack(error);
@@ -291,18 +285,17 @@ export class RunningTrial implements ActiveTrial {
     const masking = this.#masking(raw);
     this.#ledger.mask = masking.text;
     const isBroken = this.#fault !== undefined || replay?.miss !== undefined || this.#context.signal.aborted;
-    const grades = await gradeTrial(planned, {
+    const grading: Grading = {
       trace: raw,
       masking,
-      isBroken,
       replayed,
       workspace: this.#session?.workspace,
       judging: this.#ledger,
-      scope: this.#scope,
+      log: this.#scope.log,
       signal: this.#context.signal,
       onFatal: (fatal) => (this.stopCause ??= fatal.message),
-    });
-    const trial = this.#result(masking, grades);
+    };
+    const trial = this.#result(masking, await gradeTrial(planned, grading, isBroken));
     if (masking.trace !== raw) trial.masked = true;
     if (replay) trial.replay = masking.json(replay) as typeof replay;
     if (planned.isRecorded && !isBroken) trial.recording = this.#channel?.recording(masking);

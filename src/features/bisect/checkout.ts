@@ -2,12 +2,13 @@ import { cpSync, existsSync, realpathSync, symlinkSync } from "node:fs";
 import { basename, delimiter, dirname, join, relative, resolve } from "node:path";
 import { ENV_FILES, loadEnvironment } from "../../engine/environment.js";
 import { HarnessError } from "../../platform/errors.js";
-import { fileError, listFolder, makeFolder, remove } from "../../platform/files.js";
+import { fileAction, listFolder, makeFolder, remove } from "../../platform/files.js";
 import { splitAtExisting } from "../../platform/git/folders.js";
 import { gitEnvironment } from "../../platform/git/run.js";
 import { trackedFiles } from "../../platform/git/status.js";
 import { ancestorsOf, isWithin } from "../../platform/paths.js";
-import { runProcess, shellCommand } from "../../platform/process/run.js";
+import { shellCommand } from "../../platform/process/executable.js";
+import { runProcess } from "../../platform/process/run.js";
 import { isFile } from "../../platform/stat.js";
 import { linkPackages, pathInWorktree, type Trees } from "./packages.js";
 import { checkOut, withWorktree } from "./worktree.js";
@@ -116,12 +117,8 @@ function copyIn(path: string, trees: Trees): void {
   const to = pathInWorktree(path, trees) as string;
   remove(to);
   makeFolder(dirname(to));
-  try {
-    const filter = (source: string): boolean => !["node_modules", ...ENV_FILES].includes(basename(source));
-    cpSync(path, to, { recursive: true, verbatimSymlinks: true, filter });
-  } catch (error) {
-    throw fileError("copy", path, error);
-  }
+  const filter = (source: string): boolean => !["node_modules", ...ENV_FILES].includes(basename(source));
+  fileAction("copy", path, () => cpSync(path, to, { recursive: true, verbatimSymlinks: true, filter }));
 }
 
 async function runSetup(

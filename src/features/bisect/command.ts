@@ -3,9 +3,13 @@ import { SELF } from "../../cli/self.js";
 import { superviseProcess } from "../../cli/supervise.js";
 import { repeatsFlag, TrialCommand } from "../../cli/trial-command.js";
 import { HarnessError } from "../../platform/errors.js";
+import { writeOutput } from "../../platform/files.js";
 import { printableJson } from "../../report/escape/json.js";
-import { clearReport, saveReport } from "../../report/formats.js";
+import { clearReports } from "../../report/formats.js";
 import { terminalStyle } from "../../report/terminal/style.js";
+import { runJob } from "./job.js";
+import { bisect } from "./search.js";
+import { bisectionAsJson, renderBisection, renderTested } from "./view.js";
 
 /** These variables were set before `.env` loaded. The others are dropped, so that each commit reads its own `.env`. */
 const INHERITED = new Set(Object.keys(process.env));
@@ -54,10 +58,7 @@ export default class BisectCommand extends TrialCommand {
 
   async execute(): Promise<number> {
     if (this.job !== undefined) {
-      await (await import("./job.js")).runJob(this.job, {
-        ...superviseProcess(),
-        defaultFiles: this.context.config.files,
-      });
+      await runJob(this.job, { ...superviseProcess(), defaultFiles: this.context.config.files });
       return 0;
     }
     const { pattern, good, bad, setup, overlay, files, root, strict, replay } = this;
@@ -71,11 +72,7 @@ export default class BisectCommand extends TrialCommand {
       replay,
       repeats: repeatsFlag("--repeats", this.repeats),
     };
-    const [{ bisect }, { bisectionAsJson, renderBisection, renderTested }] = await Promise.all([
-      import("./search.js"),
-      import("./view.js"),
-    ]);
-    if (this.jsonOut !== undefined) clearReport(this.jsonOut);
+    clearReports(this.jsonOut);
     for (const name of Object.keys(process.env)) if (!INHERITED.has(name)) delete process.env[name];
     const result = await bisect({
       ...{ pattern, good, bad, setup, overlay, options },
@@ -87,7 +84,7 @@ export default class BisectCommand extends TrialCommand {
     this.print(
       this.json ? printableJson(bisectionAsJson(result)) : await renderBisection(result, terminalStyle(process.stdout)),
     );
-    if (this.jsonOut !== undefined) saveReport(this.jsonOut, printableJson(bisectionAsJson(result)));
+    if (this.jsonOut !== undefined) writeOutput(this.jsonOut, printableJson(bisectionAsJson(result)));
     return result.stopped?.cause === "interrupt" ? 130 : result.suspects.length === 1 ? 0 : 2;
   }
 }

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync, statSync, symlinkSync } from "node:fs";
 import { join, relative, sep } from "node:path";
-import { fileError, listFolder, makeFolder } from "../../platform/files.js";
+import { fileAction, listFolder, makeFolder } from "../../platform/files.js";
 import { isWithin } from "../../platform/paths.js";
 
 /** `top` is the user's working tree, and `worktree` is the temporary copy. */
@@ -29,10 +29,7 @@ export function linkPackages(from: string, to: string, trees: Trees): void {
       continue;
     }
     const isInstalled = relative(trees.top, real).split(sep).includes("node_modules");
-    try {
-      symlinkSync((isInstalled ? undefined : pathInWorktree(real, trees)) ?? real, link, "junction");
-    } catch (error) {
-      throw fileError("create", link, error);
-    }
+    const target = (isInstalled ? undefined : pathInWorktree(real, trees)) ?? real;
+    fileAction("create", link, () => symlinkSync(target, link, "junction"));
   }
 }

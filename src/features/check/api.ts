@@ -3,7 +3,7 @@ import { checkCheckOptions } from "../../engine/option-checks.js";
 import type { CheckOptions } from "../../engine/options.js";
 import { type RunResult, resultOf } from "../../report/result.js";
 
-/** `agentprdiff check`, as a function. It prints nothing. */
+/** Does what `agentprdiff check` does, and prints nothing. */
 export async function check(options: CheckOptions = {}): Promise<RunResult> {
   checkCheckOptions(options);
   const { checkSuites } = await import("../../engine/baselines/check.js");

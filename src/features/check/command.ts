@@ -5,6 +5,7 @@ import { superviseProcess } from "../../cli/supervise.js";
 import { STRICTNESS } from "../../core/config.js";
 import { checkSuites } from "../../engine/baselines/check.js";
 import type { CheckOptions } from "../../engine/options.js";
+import { clearReports } from "../../report/formats.js";
 import { reportToActions } from "../../report/github-actions.js";
 import { createProgress } from "../../report/progress.js";
 
@@ -41,7 +42,7 @@ export default class CheckCommand extends ComparingCommand {
     const options = { ...this.checkOptions(), strict, shard: this.shard };
     if (this.list || this.dryRun) return this.preview("check", options);
     const outputs = { json: this.jsonOut, junit: this.junitOut, markdown: this.markdownOut, html: this.htmlOut };
-    this.clearReports(outputs);
+    clearReports(...Object.values(outputs));
     const observer = createProgress(process.stderr);
     const verdict = await checkSuites("check", { ...options, ...superviseProcess(), observer });
     await this.present(verdict, outputs);

@@ -1,7 +1,7 @@
 import { loadEnvironment, scrubber } from "../../engine/environment.js";
 import { resolveModel } from "../../graders/judges/model.js";
 import { keyIn } from "../../graders/judges/settings.js";
-import { isHarnessError } from "../../platform/errors.js";
+import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
 import { toJsonValue } from "../../platform/json.js";
 import { findingsOf } from "./findings.js";
 import { checkGit, NO_GIT } from "./git.js";
@@ -41,13 +41,9 @@ export async function doctor(root: string, limitMs = DEFAULT_LIMIT_MS): Promise<
 }
 
 function checkJudge(): DoctorReport["judge"] {
-  try {
-    const { name } = resolveModel();
-    const vendor = name.slice(0, name.indexOf(":")).toUpperCase();
-    const hasAccess = keyIn(`${vendor}_API_KEY`) ?? process.env[`${vendor}_BASE_URL`];
-    return { model: name, problem: hasAccess ? null : `the judge is ${name}, and ${vendor}_API_KEY is not set.` };
-  } catch (error) {
-    if (!isHarnessError(error)) throw error;
-    return { model: null, problem: error.message };
-  }
+  const name = catchHarnessError(() => resolveModel().name);
+  if (isHarnessError(name)) return { model: null, problem: name.message };
+  const vendor = name.slice(0, name.indexOf(":")).toUpperCase();
+  const hasAccess = keyIn(`${vendor}_API_KEY`) ?? process.env[`${vendor}_BASE_URL`];
+  return { model: name, problem: hasAccess ? null : `the judge is ${name}, and ${vendor}_API_KEY is not set.` };
 }

@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { checkRecording } from "../../capture/recording-format.js";
 import { lacks } from "../../core/baseline.js";
-import { isHarnessError } from "../../platform/errors.js";
+import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
 import { listFolder, TEMPORARY_SUFFIX } from "../../platform/files.js";
 import { splitAtExisting } from "../../platform/git/folders.js";
 import { displayPath } from "../../platform/paths.js";
@@ -14,13 +14,8 @@ import type { RootHealth } from "./types.js";
 export function checkRoot(root: string): RootHealth {
   const unreadable: string[] = [];
   const reading = <Value>(read: () => Value): Value | undefined => {
-    try {
-      return read();
-    } catch (error) {
-      if (!isHarnessError(error)) throw error;
-      unreadable.push(error.message);
-      return undefined;
-    }
+    const value = catchHarnessError(read);
+    return isHarnessError(value) ? void unreadable.push(value.message) : value;
   };
   const list = (...folder: string[]): string[] => reading(() => listFolder(join(root, ...folder))) ?? [];
   const filesIn = (folder: string): string[] =>

@@ -1,6 +1,6 @@
 import { compareBaselines, figuresOf, UNKNOWN_FIGURES } from "../../compare/baselines.js";
 import type { Baseline } from "../../core/baseline.js";
-import { isHarnessError } from "../../platform/errors.js";
+import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
 import { parseBaseline } from "../../store/baseline-format.js";
 import { DamagedFileError } from "../../store/stored-json.js";
 import type { CaseChange } from "./types.js";
@@ -10,13 +10,11 @@ export type Version =
   { baseline: Baseline; problem?: undefined } | { baseline?: undefined; problem: string } | undefined;
 
 export function readVersion(text: string | undefined, label: string): Version {
-  try {
-    return text === undefined ? undefined : { baseline: parseBaseline(text, label) };
-  } catch (error) {
-    if (!isHarnessError(error)) throw error;
-    // The error's advice is left out, since it is for a file on disk and can't repair a commit.
-    return { problem: error instanceof DamagedFileError ? error.damage : error.message };
-  }
+  if (text === undefined) return undefined;
+  const read = catchHarnessError(() => parseBaseline(text, label));
+  if (!isHarnessError(read)) return { baseline: read };
+  // The error's advice is left out, since it is for a file on disk and can't repair a commit.
+  return { problem: read instanceof DamagedFileError ? read.damage : read.message };
 }
 
 /** `file` is `<suite>/<case>.json`, which names the case where neither version can. */

@@ -2,6 +2,9 @@ import { Command, Option } from "clipanion";
 import { BaseCommand } from "../../cli/command.js";
 import { HarnessError } from "../../platform/errors.js";
 import { printableJson } from "../../report/escape/json.js";
+import { terminalStyle } from "../../report/terminal/style.js";
+import { diffAgainst } from "./diff-against.js";
+import { baselinesDiffAsJson, renderBaselinesDiff } from "./diff-view.js";
 import { showBaseline } from "./show-baseline.js";
 
 export default class DiffCommand extends BaseCommand {
@@ -39,11 +42,6 @@ export default class DiffCommand extends BaseCommand {
   }
 
   private async compare(range: string): Promise<number> {
-    const [{ diffAgainst }, { baselinesDiffAsJson, renderBaselinesDiff }, { terminalStyle }] = await Promise.all([
-      import("./diff-against.js"),
-      import("./diff-view.js"),
-      import("../../report/terminal/style.js"),
-    ]);
     const diff = await diffAgainst(this.root, range, this.suiteName, this.caseName);
     this.print(
       this.json ? printableJson(baselinesDiffAsJson(diff)) : renderBaselinesDiff(diff, terminalStyle(process.stdout)),

@@ -1,5 +1,6 @@
 import { figuresDelta } from "../../compare/baselines.js";
 import { fullName } from "../../core/baseline.js";
+import { groupBy } from "../../platform/group-by.js";
 import { plural } from "../../platform/text.js";
 import { clip, faintLines, finish, indent, narrower, paragraphs, wrap } from "../../report/terminal/layout.js";
 import { type Ink, paint, type TerminalStyle } from "../../report/terminal/style.js";
@@ -17,20 +18,17 @@ const STATUSES: Record<CaseChange["status"], { mark: string; ink: Ink }> = {
 /** A panel for each baseline that differs, then the counts. Cases that changed alike share a panel. */
 export function renderBaselinesDiff(diff: BaselinesDiff, style: TerminalStyle): string {
   const inner = narrower(style, 2);
-  const panels = new Map<unknown, { body: string[]; cases: CaseChange[] }>();
-  for (const one of diff.cases) {
-    const body = changeLines(one, inner);
-    const key = one.change ? body.join("\n") : one;
-    if (!panels.has(key)) panels.set(key, { body, cases: [] });
-    panels.get(key)?.cases.push(one);
-  }
-  const blocks = [...panels.values()].map(({ body, cases }) => {
-    const [first, ...alike] = cases as [CaseChange, ...CaseChange[]];
+  const described = diff.cases.map((one) => ({ ...one, body: changeLines(one, inner) }));
+  const panels = groupBy(described, (one) => (one.change ? one.body.join("\n") : one));
+  const blocks = [...panels.values()].map(([first, ...alike]) => {
     const { mark, ink } = STATUSES[first.status];
     const others = `The same in ${plural(alike.length, "more case")}: ${alike.map(fullName).join(", ")}`;
     return [
       `${paint(style, `${mark} ${first.status}`, ink, "bold")}  ${paint(style, clip(fullName(first), style.width - 14), "bold")}`,
-      ...indent(paragraphs([body, figureLines(first, inner), alike.length > 0 ? wrap(others, inner.width, 4) : []]), 2),
+      ...indent(
+        paragraphs([first.body, figureLines(first, inner), alike.length > 0 ? wrap(others, inner.width, 4) : []]),
+        2,
+      ),
     ];
   });
   return finish(style, paragraphs([...blocks, wrap(describeCounts(diff), style.width)]));

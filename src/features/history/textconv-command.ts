@@ -1,6 +1,11 @@
+import { readFileSync } from "node:fs";
 import { Command, Option } from "clipanion";
 import { BaseCommand } from "../../cli/command.js";
-import { transcriptOrRaw } from "./textconv.js";
+import { ignoreHarnessError } from "../../platform/errors.js";
+import { fileAction } from "../../platform/files.js";
+import { decodeText } from "../../platform/text.js";
+import { renderTranscript } from "../../report/transcript.js";
+import { parseBaseline } from "../../store/baseline-format.js";
 
 export default class TextconvCommand extends BaseCommand {
   static override paths = [["textconv"]];
@@ -16,7 +21,10 @@ export default class TextconvCommand extends BaseCommand {
   override loadsConfig = false;
 
   async execute(): Promise<number> {
-    this.context.stdout.write(transcriptOrRaw(this.file));
+    const bytes = fileAction("read", this.file, () => readFileSync(this.file));
+    // A file that is no baseline is printed as it is, since a failure would end the whole `git log`.
+    const transcript = ignoreHarnessError(() => renderTranscript(parseBaseline(decodeText(bytes), this.file)));
+    this.context.stdout.write(transcript ?? bytes);
     return 0;
   }
 }

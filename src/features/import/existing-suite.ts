@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Mask } from "../../core/mask.js";
 import type { Suite } from "../../core/suite.js";
-import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { HarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
 import { readText } from "../../platform/files.js";
 import { displayPath } from "../../platform/paths.js";
 import { isFolder } from "../../platform/stat.js";
@@ -54,12 +54,6 @@ export async function findSuiteFile(
 
 /** Lists the suite files under `suites/` and those that the config's `files` name. */
 function suiteFiles(configured: readonly string[]): string[] {
-  return ["suites", ...configured].flatMap((pattern) => {
-    try {
-      return findSuiteFiles([pattern.replace(/::.+$/s, "")]);
-    } catch (error) {
-      if (isHarnessError(error)) return [];
-      throw error;
-    }
-  });
+  const patterns = ["suites", ...configured].map((pattern) => pattern.replace(/::.+$/s, ""));
+  return patterns.flatMap((pattern) => ignoreHarnessError(() => findSuiteFiles([pattern])) ?? []);
 }

@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { scrub } from "../../engine/environment.js";
-import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { catchHarnessError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import { readText } from "../../platform/files.js";
 import { displayPath } from "../../platform/paths.js";
 import { isFile, isFolder } from "../../platform/stat.js";
@@ -35,12 +35,9 @@ export function readFiles(patterns: readonly string[]): ReadFiles {
   const files = new Map(findTraceFiles(patterns).map((file) => [displayPath(resolve(file.path)), file]));
   function* texts(): Generator<{ file: string; text: string }> {
     for (const [file, { path }] of files) {
-      try {
-        yield { file, text: readText(path) ?? "" };
-      } catch (error) {
-        if (!isHarnessError(error)) throw error;
-        problems.push(error.message);
-      }
+      const text = catchHarnessError(() => readText(path) ?? "");
+      if (isHarnessError(text)) problems.push(text.message);
+      else yield { file, text };
     }
   }
   const { traces, unreadable } = readTraces(texts());

@@ -6,7 +6,7 @@ import { type Baseline, FORMAT_VERSION, fullName } from "../../core/baseline.js"
 import type { Mask } from "../../core/mask.js";
 import { buildTrace, type Trace } from "../../core/trace.js";
 import { loadEnvironment, scrub } from "../../engine/environment.js";
-import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { catchHarnessError, HarnessError } from "../../platform/errors.js";
 import { writeNew } from "../../platform/files.js";
 import { jsonEqual, tryParseJson } from "../../platform/json.js";
 import { checkMask, maskPatterns, maskTrace } from "../../redact/masks.js";
@@ -142,11 +142,8 @@ function writeDecider({ root, force }: ImportOptions): (baseline: Baseline) => I
         `${disk.label(existing)} is the baseline of ${fullName(owner)}. Give another --suite or --case.`,
       );
     }
-    try {
-      parseBaseline(text, disk.label(existing));
-    } catch (error) {
-      if (!isHarnessError(error) || error instanceof NewerFormatError) throw error;
-    }
+    const read = catchHarnessError(() => parseBaseline(text, disk.label(existing)));
+    if (read instanceof NewerFormatError) throw read;
     return "updated";
   };
 }

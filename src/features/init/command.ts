@@ -4,6 +4,7 @@ import { BIN } from "../../cli/self.js";
 import { ownCommand } from "../../platform/own-command.js";
 import { displayPath } from "../../platform/paths.js";
 import { initRoot } from "../../store/root.js";
+import { setUpGitDiff } from "./git-diff-driver.js";
 
 export default class InitCommand extends BaseCommand {
   static override paths = [["init"]];
@@ -25,16 +26,12 @@ export default class InitCommand extends BaseCommand {
     this.print(`initialized ${root}/`);
     this.print(`  ${root}/baselines/  commit this: it is what check compares with`);
     this.print(`  ${root}/runs/       do not commit: git ignores it, and it is safe to delete`);
-    if (this.gitDiff) await this.setUpGitDiff();
-    return 0;
-  }
-
-  private async setUpGitDiff(): Promise<void> {
-    const { setUpGitDiff } = await import("./git-diff-driver.js");
+    if (!this.gitDiff) return 0;
     const { attributes, isNew } = await setUpGitDiff(this.root, BIN);
     this.print(
       `git diff and git log -p ${isNew ? "now" : "already"} show baselines as transcripts (--no-textconv shows the JSON)`,
     );
     this.print(`  ${attributes}  commit this; each other clone runs '${ownCommand()} init --git-diff' once`);
+    return 0;
   }
 }

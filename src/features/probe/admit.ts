@@ -11,7 +11,7 @@ interface Admission {
   agrees(question: string): Promise<boolean>;
 }
 
-/** The scenarios that may run: their tool is installed, and the user agrees to what they do outside the sandbox. */
+/** Finds the scenarios that may run: their tool is installed, and the user agrees to their effects on accounts. */
 export async function admit(
   scenarios: readonly Scenario[],
   { maySkip, isContainer, agrees }: Admission,

@@ -6,7 +6,7 @@ import { templatePath } from "../../platform/package-files.js";
 import { STRINGS, TEXT } from "../../platform/schema.js";
 import { truncate } from "../../platform/text.js";
 
-/** Saved with each piece of advice. A change to the wording is a new file, under the next number. */
+/** This version is saved with each piece of advice. A change to the wording is a new file, under the next number. */
 export const ADVICE_TEMPLATE_VERSION = 1;
 
 const ADVICE = v.object({ summary: TEXT, friction: v.optional(STRINGS, []), improvements: STRINGS });

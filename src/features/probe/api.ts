@@ -1,28 +1,45 @@
+import * as v from "valibot";
+import { MAX_TRIALS } from "../../core/baseline.js";
 import { withConfig } from "../../engine/config.js";
+import { CONFIG_RULES } from "../../engine/option-checks.js";
 import { HarnessError } from "../../platform/errors.js";
-import { checkOptions } from "./option-checks.js";
+import { BOOLEAN, optionsOf, TEXT, validate, wholeNumber } from "../../platform/schema.js";
 import type { ProbeOptions } from "./options.js";
 import type { ProbeResult } from "./result.js";
 import type { Score } from "./score.js";
+
+const { files: _files, bail: _bail, strict: _strict, alpha: _alpha, ...LOOP_RULES } = CONFIG_RULES;
+
+const RULES: Record<keyof ProbeOptions, v.GenericSchema> = {
+  ...{ tool: TEXT, scenario: TEXT, runs: wholeNumber(1, MAX_TRIALS), workDir: TEXT },
+  ...{ agent: TEXT, model: TEXT, sandbox: TEXT, oauthTokenFile: TEXT, judge: TEXT },
+  ...{ record: BOOLEAN, check: BOOLEAN, force: BOOLEAN, yes: BOOLEAN },
+  ...{ keepWorkspaces: BOOLEAN, allowUnsandboxed: BOOLEAN },
+  ...LOOP_RULES,
+  signal: v.instance(AbortSignal, "an AbortSignal"),
+};
 
 export interface ProbeAnswer {
   /** Every scored run did the task. */
   success: boolean;
   score: Score;
-  /** The agent's time and cost, summed over the runs. The cost is null if a price is unknown. */
+  /** The agent's time and cost are summed over the runs. The cost is null if a price is unknown. */
   durationMs: number;
   costUsd: number | null;
-  /** All that `probe report --format json` has of it. */
+  /** This is the scenario's entry in `probe report --format json`. */
   analysis: ProbeResult;
-  /** As the command's. */
+  /** The command would exit with this code. */
   exitCode: number;
-  /** What the command would print, without colour. */
+  /** The command would print this text. It has no colour. */
   text: string;
 }
 
-/** `agentprdiff probe test`, as a function. It prints nothing, and rejects if no run could be scored. */
+/** Does what `agentprdiff probe test` does. It prints nothing, and rejects if no run could be scored. */
 export async function probe(options: ProbeOptions): Promise<ProbeAnswer> {
-  checkOptions(options);
+  if (typeof options?.tool !== "string" || typeof options.scenario !== "string") {
+    throw new HarnessError('probe() needs a tool and a scenario, as in probe({ tool: "git", scenario: "commit" }).');
+  }
+  validate(optionsOf(RULES), options, { place: "probe()" });
   const [{ runProbes }, { probeRenderers }] = await Promise.all([import("./run.js"), import("./renderers.js")]);
   // The config's gate is for suites, as it is on the command line.
   const noGate = { bail: undefined, strict: undefined, alpha: undefined };

@@ -16,7 +16,7 @@ const RUBRIC =
   "The agent did the whole task in the input. Only its commands, their results and the changed files count as " +
   "evidence: its own word that it succeeded does not.";
 
-/** The share by which turns may grow. One more turn is always allowed, unless it costs a letter of the score. */
+/** The number of turns may grow by this share. One more turn is always allowed, unless it lowers the score. */
 const TURN_TOLERANCE = 0.25;
 
 export function successSource({ verify }: Scenario, judge: Model | undefined): SuccessSource {
@@ -28,7 +28,7 @@ export function strictScript(script: string): string {
   return script.includes("\n") && process.platform !== "win32" ? `set -e\n${script}` : script;
 }
 
-/** The task is done, in no more turns and with no more friction than the baseline's. */
+/** Asserts that the task is done, in no more turns and with no more friction than the baseline's. */
 export function probeAssertions(scenario: Scenario, judge: Model | undefined, isCheck: boolean): Grader[] {
   const name = successAssertion(successSource(scenario, judge));
   const done =

@@ -1,27 +1,27 @@
 import type { ToolCall } from "../../core/trace.js";
 import { isObject } from "../../platform/json.js";
 
-/** Words that stand before the program that really runs. */
+/** These words may come before the program that really runs. */
 const LAUNCHERS = new Set(
   `if then else do while until ! { sudo env time timeout nohup exec xargs
   npx bunx uvx pipx uv npm pnpm yarn dlx run node python python3 sh bash`.split(/\s+/),
 );
 
-/** Flags that many tools take before their subcommand, with a value. */
+/** Many tools take these flags, each with a value, before their subcommand. */
 const GLOBAL_FLAGS = new Set(["-C", "-c", "-R", "--cwd", "--prefix", "--config", "--context"]);
 
-/** The command line of a shell call. */
+/** Returns the command line of a shell call. */
 export function commandOf(call: ToolCall): string | undefined {
   const command = call.kind === "shell" && isObject(call.arguments) ? call.arguments.command : undefined;
   return typeof command === "string" ? command : undefined;
 }
 
-/** `vercel`, of `./bin/vercel.js` or `vercel@latest`. */
+/** Reduces `./bin/vercel.js` or `vercel@latest` to `vercel`. */
 function programName(word: string): string {
   return (word.split(/[\\/]/).at(-1) ?? "").replace(/(?<=.)@.*|\.(?:[cm]?js|py|sh|exe|cmd)$/i, "").toLowerCase();
 }
 
-/** What a simple command hands to the program, or `undefined` if it doesn't run it. */
+/** Returns the arguments that a simple command gives the program, or `undefined` if it doesn't run it. */
 export function argumentsFor(program: string, words: readonly string[]): string[] | undefined {
   for (const [at, word] of words.entries()) {
     if (programName(word) === programName(program)) return words.slice(at + 1);
@@ -35,7 +35,7 @@ export function subcommandOf(args: readonly string[]): string {
   return word !== undefined && /^[a-z][\w:-]*$/i.test(word) ? word : "";
 }
 
-/** Whether a simple command reads the program's help or manual. */
+/** Says whether a simple command reads the program's help or manual. */
 export function asksForHelp(program: string, words: readonly string[]): boolean {
   const name = programName(program);
   if (words[0] === "man") return words.some((word) => word === name || word.startsWith(`${name}-`));

@@ -4,7 +4,7 @@ import { simpleCommands } from "../../platform/shell-words.js";
 import { truncate } from "../../platform/text.js";
 import { argumentsFor, asksForHelp, commandOf, subcommandOf } from "./friction-shell.js";
 
-/** The gravest first. */
+/** The most serious kind comes first. */
 export const FRICTION_KINDS = [
   "hanging_prompt",
   "unknown_flag",
@@ -16,18 +16,18 @@ export const FRICTION_KINDS = [
 
 export type FrictionKind = (typeof FRICTION_KINDS)[number];
 
-/** A place where the agent lost time. */
+/** Friction is a place where the agent lost time. */
 export interface Friction {
   kind: FrictionKind;
-  /** What it is about, the same in every run that meets it: `--ammend`, `git commit`. */
+  /** The subject, such as `--ammend` or `git commit`, is the same in every run that meets this friction. */
   subject: string;
-  /** The command line that shows it. */
+  /** This command line shows the friction. */
   command: string;
-  /** The line of output that shows it, if any. */
+  /** This line of output shows it, and may be empty. */
   evidence: string;
-  /** Counts from 1. */
+  /** Turns are counted from 1. */
   turn: number;
-  /** False for another program's failure, which is shown but not held against the tool. */
+  /** This is false for another program's failure, which is shown but not held against the tool. */
   on_tool: boolean;
 }
 
@@ -35,7 +35,7 @@ const UNKNOWN_FLAG =
   /\b(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|unsupported|no such|bad) (?:shorthand |global |long )?(?:options?|flags?|switch|arguments?|cli config)\b|flag provided but not defined|did you mean `--/i;
 const UNKNOWN_COMMAND =
   /\b(?:unknown|unrecogni[sz]ed|invalid|no such) (?:sub)?command\b|is not an? (?:\S+ )?(?:sub)?command\b|invalid choice/i;
-/** What an agent's shell tool says when it gives up waiting. */
+/** Matches what an agent's shell tool says when it gives up waiting. */
 const GAVE_UP =
   /^(?:error: )?command (?:timed out|did not complete within|was automatically cancelled)|terminated command after exceeding timeout/i;
 const NEEDS_TERMINAL =
@@ -48,21 +48,21 @@ const SCANNED_CHARACTERS = 20_000;
 const MAX_LINE = 300;
 const MAX_COMMAND = 1000;
 
-/** One shell call, taken apart. */
+/** An attempt is one shell call, parsed. */
 interface Attempt {
   call: ToolCall;
   command: string;
   lines: string[];
-  /** The arguments of each use of the tool. */
+  /** These are the arguments of each use of the tool. */
   uses: string[][];
-  /** `git commit`, for each use that is no look at the help. */
+  /** Each use of the tool that doesn't ask for help has an action, such as `git commit`. */
   actions: string[];
   helpTopic: string | undefined;
 }
 
 type Finding = Pick<Friction, "kind" | "subject" | "evidence">;
 
-/** A trace's friction in the order it arose, from its commands, exit codes and output alone. */
+/** Lists a trace's friction in the order it arose, from its commands, exit codes and output alone. */
 export function measureFriction(trace: Pick<Trace, "tool_calls">, program: string): Friction[] {
   const attempts = attemptsOf(trace, program);
   // A tool that was never named may have run under another name, so then every command counts.
@@ -70,8 +70,8 @@ export function measureFriction(trace: Pick<Trace, "tool_calls">, program: strin
   const failed = new Map<string, string>();
   return attempts.flatMap((attempt) => {
     const { call, command, actions, helpTopic } = attempt;
-    const trouble = troubleOf(attempt, program);
-    const findings = trouble ? [trouble] : [];
+    const failure = failureOf(attempt, program);
+    const findings = failure ? [failure] : [];
     const retried = actions.find((action) => failed.has(action));
     if (retried !== undefined) {
       const evidence = failed.get(retried) === command ? "the same command again" : "";
@@ -79,7 +79,7 @@ export function measureFriction(trace: Pick<Trace, "tool_calls">, program: strin
     }
     if (helpTopic !== undefined) findings.push({ kind: "help_lookup", subject: helpTopic, evidence: "" });
     for (const action of actions) failed.delete(action);
-    if (trouble) for (const action of actions) failed.set(action, command);
+    if (failure) for (const action of actions) failed.set(action, command);
 
     const on_tool = !isNamed || attempt.uses.length > 0 || helpTopic !== undefined;
     const place = { command: truncate(command, MAX_COMMAND), turn: (call.llm_call ?? 0) + 1, on_tool };
@@ -87,7 +87,7 @@ export function measureFriction(trace: Pick<Trace, "tool_calls">, program: strin
   });
 }
 
-/** Whether any command ran the tool. */
+/** Says whether any command ran the tool. */
 export function usesTool(trace: Pick<Trace, "tool_calls">, program: string): boolean {
   return attemptsOf(trace, program).some(({ uses }) => uses.length > 0);
 }
@@ -121,8 +121,8 @@ function linesOf({ result }: ToolCall): string[] {
   );
 }
 
-/** The one thing that went wrong with a command, if anything did. */
-function troubleOf(attempt: Attempt, program: string): Finding | undefined {
+/** Finds the main thing that went wrong with a command, if anything did. */
+function failureOf(attempt: Attempt, program: string): Finding | undefined {
   const { call, command, lines, actions, helpTopic } = attempt;
   const subject = actions.at(-1) ?? helpTopic ?? simpleCommands(command.slice(0, MAX_COMMAND)).at(-1)?.[0] ?? program;
   const waited = waitOf(attempt);
@@ -131,7 +131,7 @@ function troubleOf(attempt: Attempt, program: string): Finding | undefined {
   if (unknown) return unknown;
   // Many tools exit with an error after their help.
   if (call.error === null || (helpTopic !== undefined && actions.length === 0)) return undefined;
-  const ending = call.error.replace(/^HarnessError: /, "");
+  const ending = call.error.replace(/^ToolError: /, "");
   const said = lines.find((line) => COMPLAINT.test(line)) ?? lines.at(-1);
   const evidence = ending.startsWith("exit code") && said ? `${ending}: ${said}` : (said ?? ending);
   const blamed = actions.find((action) => said?.includes(action.slice(program.length))) ?? subject;

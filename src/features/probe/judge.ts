@@ -11,17 +11,17 @@ import { isHarnessError } from "../../platform/errors.js";
 import { ADVICE_TEMPLATE_VERSION, advicePrompt, readAdvice } from "./advice.js";
 import type { ProbeResult } from "./result.js";
 
-/** About 40,000 tokens. */
+/** This many characters are about 40,000 tokens. */
 const MAX_SECTION = 160_000;
 const ADVICE_LIMIT_MS = 5 * 60_000;
 
-/** The judge that `--judge` names, else the environment's, if it has one. */
+/** Returns the judge that `--judge` names, or else the environment's, if it has one. */
 export function chooseJudge(choice: string | undefined, agent: AgentAdapter): Model | undefined {
   const isWanted = choice === undefined ? hasDefaultJudge() : choice.toLowerCase() !== "none";
   return isWanted ? helperModel(choice, agent) : undefined;
 }
 
-/** A masked run as a judge reads it. A very long one loses its middle, rather than its verdict. */
+/** Formats a masked run for a judge. A very long run loses its middle, so that it can still be judged. */
 export function stepsForJudge(masked: Trace): Section[] {
   return wholeRun(masked, []).map(clipped);
 }

@@ -1,6 +1,6 @@
 import type { TrialOptions } from "../../engine/options.js";
 
-/** How to probe. Each is the flag of the same name. */
+/** Each of these settings works like the flag of the same name. */
 export interface ProbeSettings extends Omit<TrialOptions, "repeats"> {
   /** Default: 1. */
   runs?: number;
@@ -15,7 +15,7 @@ export interface ProbeSettings extends Omit<TrialOptions, "repeats"> {
   judge?: string;
   record?: boolean;
   check?: boolean;
-  /** With `record`: rewrite the baseline even if nothing changed, or it can't be read. */
+  /** With `record`, this rewrites the baseline even if nothing changed, or it can't be read. */
   force?: boolean;
   /** Run scenarios that act on a real account. */
   yes?: boolean;
@@ -28,7 +28,7 @@ export interface ProbeOptions extends ProbeSettings {
   scenario: string;
 }
 
-/** What a command or `probe()` asks for. With no tool, a benchmark takes all of them. */
+/** A command or `probe()` makes this request. With no tool, a benchmark takes all of them. */
 export interface ProbeRequest extends ProbeSettings {
   tool?: string;
   scenario?: string;

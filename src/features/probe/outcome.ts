@@ -4,7 +4,7 @@ import { analyseProbe, type ProbeOutcome, type ProbeSubject, successAssertion } 
 
 export type ProbeMode = "probe" | "record" | "check";
 
-/** What a run's design says of it, so that its report needs nothing but the saved run. */
+/** A run's design holds these facts, so that its report needs nothing but the saved run. */
 export interface About {
   mode: ProbeMode;
   /** There is one for each of the run's cases. */

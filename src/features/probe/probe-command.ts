@@ -4,18 +4,18 @@ import { confirm } from "../../cli/confirm.js";
 import { superviseProcess } from "../../cli/supervise.js";
 import { repeatsFlag, TrialCommand } from "../../cli/trial-command.js";
 import { isHarnessError } from "../../platform/errors.js";
+import { writeOutput } from "../../platform/files.js";
 import { ownCommand } from "../../platform/own-command.js";
 import { shellQuote } from "../../platform/text.js";
-import { clearReport } from "../../report/formats.js";
+import { clearReports } from "../../report/formats.js";
 import { terminalStyle } from "../../report/terminal/style.js";
 import type { ProbeRequest } from "./options.js";
 import { probeRenderers } from "./renderers.js";
-import { renderProbeReport, writeProbeReport } from "./report.js";
 import { type ProbeRuns, runProbes } from "./run.js";
 import { probeProgress } from "./views/progress.js";
 import { probeTrace } from "./views/trace.js";
 
-/** What `probe test` and `probe benchmark` share. */
+/** `probe test` and `probe benchmark` extend this class. */
 export abstract class ProbeCommand extends TrialCommand {
   runs = Option.String("-n,--repeats,--runs", { description: "How often to run each scenario (default: 1)" });
   workDir = Option.String("--work-dir,--workspace", {
@@ -38,17 +38,17 @@ export abstract class ProbeCommand extends TrialCommand {
   jsonOut = Option.String("--json-out", { description: "Write the results as JSON to this file" });
 
   protected async probe(what: Pick<ProbeRequest, "tool" | "scenario" | "isBenchmark">): Promise<number> {
-    // An earlier result must not stand if this run ends before it has its own.
-    if (this.jsonOut !== undefined) clearReport(this.jsonOut);
+    clearReports(this.jsonOut);
     const observer = probeProgress(process.stderr);
     const host = { observer, supervise: superviseProcess, confirm: agrees };
     const outcome = await runProbes({ ...this.settings(), ...what }, host).finally(observer.ended);
     // Under --json, stdout holds nothing else. The rest is still shown, as only it says what went wrong.
     if (this.verbose) for (const trial of outcome.trials.flat()) this.show(probeTrace(trial));
     const style = terminalStyle(this.json ? process.stderr : process.stdout);
-    this.show(probeRenderers(outcome, { ...style, tables: what.isBenchmark, next: this.nextStep(outcome) }).terminal());
-    if (this.json) this.print(renderProbeReport(outcome.results, "json"));
-    if (this.jsonOut !== undefined) writeProbeReport(outcome.results, "json", this.jsonOut);
+    const renderers = probeRenderers(outcome, { ...style, tables: what.isBenchmark, next: this.nextStep(outcome) });
+    this.show(renderers.terminal());
+    if (this.json) this.print(renderers.json());
+    if (this.jsonOut !== undefined) writeOutput(this.jsonOut, renderers.json());
     return outcome.exit_code;
   }
 
@@ -69,7 +69,7 @@ export abstract class ProbeCommand extends TrialCommand {
   }
 }
 
-/** A no, or no terminal to ask, leaves a benchmark's other scenarios to run. */
+/** If the user declines or can't be asked, a benchmark's other scenarios still run. */
 async function agrees(question: string): Promise<boolean> {
   try {
     await confirm(question, {});

@@ -34,14 +34,14 @@ type Probed = Pick<ProbeOutcome, "results"> & Partial<ProbeOutcome>;
 interface ProbeViewOptions extends TerminalStyle {
   /** In the terminal, show only the scenarios that need a look, and then the benchmark's tables. */
   tables?: boolean;
-  /** The command to type next. */
+  /** The report ends by suggesting this command. */
   next?: { purpose: string; command: string };
 }
 
 const MAX_TERMINAL_POINTS = 10;
 const MARKS: Record<string, Span> = { new: { text: "+", tone: "info" }, fail: { text: "!", tone: "warn" } };
 
-/** The reports on probed scenarios. */
+/** Returns the renderers for probed scenarios. */
 export function probeRenderers(probed: Probed, options: ProbeViewOptions): DocumentRenderers {
   const { results } = probed;
   const content = [
@@ -62,11 +62,11 @@ export function probeRenderers(probed: Probed, options: ProbeViewOptions): Docum
 /** A terminal shows the end of the output, so the tables and the verdicts come last. */
 function terminalContent(probed: Probed, { tables, next }: ProbeViewOptions): Content {
   const { results } = probed;
-  const needsLook = (result: ProbeResult): boolean =>
+  const needsAttention = (result: ProbeResult): boolean =>
     !result.success || troublesOf(result).length > 0 || result.friction.length > 0 || result.check?.regressed === true;
   const adviceErrors = new Set(results.flatMap((result) => result.advice_error ?? []));
   return [
-    (tables ? results.filter(needsLook) : results).map((result) => scenarioSection(result, { isBrief: true })),
+    (tables ? results.filter(needsAttention) : results).map((result) => scenarioSection(result, { isBrief: true })),
     tables && [table(scenarioTable(results)), table(toolTable(results))],
     [...adviceErrors].map((error) => notice("warning:", "warn", error)),
     runNotices(probed),

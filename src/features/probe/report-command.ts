@@ -1,8 +1,12 @@
 import { Command, Option } from "clipanion";
 import { BaseCommand, choiceFlag } from "../../cli/command.js";
+import { writeOutput } from "../../platform/files.js";
 import { escapeTerminal } from "../../report/escape/terminal.js";
-import { PROBE_FORMATS, renderProbeReport, writeProbeReport } from "./report.js";
+import { formatOfPath } from "../../report/formats.js";
+import { probeRenderers } from "./renderers.js";
 import { savedProbes } from "./saved-results.js";
+
+const FORMATS = ["markdown", "json", "html"] as const;
 
 export default class ProbeReportCommand extends BaseCommand {
   static override paths = [["probe", "report"]];
@@ -23,15 +27,15 @@ export default class ProbeReportCommand extends BaseCommand {
 
   async execute(): Promise<number> {
     const { output } = this;
-    const implied = PROBE_FORMATS.find((name) => output?.toLowerCase().endsWith(`.${name}`));
-    const format = choiceFlag("--format", this.format, PROBE_FORMATS) ?? implied ?? "markdown";
+    const implied = FORMATS.find((name) => name === formatOfPath(output ?? ""));
+    const format = choiceFlag("--format", this.format, FORMATS) ?? implied ?? "markdown";
     const { results, problems } = savedProbes(this.root);
-    if (output === undefined) this.print(renderProbeReport(results, format));
+    const text = probeRenderers({ results }, { color: false, width: 100 })[format]();
+    if (output === undefined) this.print(text);
     else {
-      writeProbeReport(results, format, output);
+      writeOutput(output, text);
       this.warn(`wrote ${escapeTerminal(output, { oneLine: true })}`);
     }
-    for (const problem of problems) this.warn(`error: ${escapeTerminal(problem)}`);
-    return problems.length > 0 ? 2 : 0;
+    return this.reportProblems(problems);
   }
 }

@@ -1,22 +1,25 @@
+import * as v from "valibot";
 import { type CaseVerdict, type Outcome, type Trial, trialStatus } from "../../core/run.js";
 import { totalUsd } from "../../core/trace.js";
+import { groupBy } from "../../platform/group-by.js";
+import { AMOUNT, STRINGS, TEXT } from "../../platform/schema.js";
 import { mean, sum } from "../../stats/index.js";
 import { FRICTION_KINDS, type Friction, measureFriction, usesTool } from "./friction.js";
 import { claimOf, type Score, scoreOf } from "./score.js";
 
-/** What decides success. `claim` is the agent's own word, and so unverified. */
+/** This says what decides success. `claim` is the agent's own word, and so unverified. */
 export type SuccessSource = "verify" | "judge" | "claim";
 
-/** The name of the assertion that decides it. */
+/** Names the assertion that decides success. */
 export const successAssertion = (source: SuccessSource): string => `task_done(by=${source})`;
 
-/** One try at a scenario. */
+/** A run is one try at a scenario. */
 export interface ProbeRun {
-  /** Counts from 0. */
+  /** Runs are counted from 0. */
   index: number;
-  /** Null where the machinery failed, so that the run says nothing about the tool. */
+  /** This is null if agentprdiff or a service failed, so that the run says nothing about the tool. */
   success: boolean | null;
-  /** What `verify` or the judge said, or what went wrong. */
+  /** This is what `verify` or the judge said, or what went wrong. */
   reason: string;
   claim: "success" | "failure" | null;
   turns: number;
@@ -26,23 +29,22 @@ export interface ProbeRun {
   friction: Friction[];
 }
 
-/** Friction of one kind and subject, with the first command that showed it. */
+/** A point groups friction of one kind and subject, with the first command that showed it. */
 export interface FrictionPoint extends Friction {
   times: number;
-  /** How many runs met it. */
+  /** This many runs met it. */
   runs: number;
 }
 
-/** A judge's reading of the runs. */
-export interface ProbeAdvice {
-  judge: string;
-  template_version: number;
-  summary: string;
-  friction: string[];
-  improvements: string[];
-}
+export const PROBE_ADVICE = v.object({
+  judge: TEXT,
+  template_version: AMOUNT,
+  summary: TEXT,
+  friction: STRINGS,
+  improvements: STRINGS,
+});
 
-/** The scenario that was probed. */
+/** This describes the scenario that was probed. */
 export interface ProbeSubject {
   tool: string;
   scenario: string;
@@ -55,35 +57,35 @@ export interface ProbeSubject {
   success_source: SuccessSource;
 }
 
-/** How an agent coped with a scenario, over all its runs. */
+/** A result says how an agent coped with a scenario, over all its runs. */
 export interface ProbeResult extends ProbeSubject {
   started_at: string;
-  /** The folder under runs/ that has the traces. */
+  /** This folder under runs/ has the traces. */
   run_id: string;
   agent: string;
   model: string;
-  /** Null if no run could be scored. */
+  /** The score is null if no run could be scored. */
   score: Score | null;
   /** Every scored run succeeded. */
   success: boolean;
   successes: number;
   scored_runs: number;
   turns: { min: number; mean: number; max: number } | null;
-  /** The agent's time and cost, summed over the runs. */
+  /** The agent's time and cost are summed over the runs. */
   duration_ms: number;
   cost_usd: number | null;
   judge_cost_usd: number | null;
-  /** What recurs most comes first, then the gravest. */
+  /** The most frequent friction comes first, and then the most serious. */
   friction: FrictionPoint[];
   runs: ProbeRun[];
-  advice: ProbeAdvice | null;
-  /** Why the judge gave no advice. */
+  advice: v.InferOutput<typeof PROBE_ADVICE> | null;
+  /** This says why the judge gave no advice. */
   advice_error?: string;
-  /** Why it could not run at all. */
+  /** This says why the scenario could not run at all. */
   problem?: string;
-  /** Under `--record`: what became of the baseline file. */
+  /** Under `--record`, this says what became of the baseline file. */
   written?: "created" | "updated" | "unchanged" | "kept";
-  /** Under `--check`: the gate's verdict, and the assertions that failed. */
+  /** Under `--check`, this holds the gate's verdict and the assertions that failed. */
   check?: { outcome: Outcome; regressed: boolean; summary: string; reasons: string[] };
 }
 
@@ -168,21 +170,21 @@ function checkOf({ outcome, regressed, summary, shown }: CaseVerdict): ProbeResu
   };
 }
 
-/** A row of the benchmark table. */
+/** This is a row of the benchmark table. */
 export interface ToolSummary {
   tool: string;
   scenarios: number;
   passing: number;
   failing: number;
-  /** Of all scored runs, from 0 to 1. Null if there are none. */
+  /** The rate is over all scored runs, from 0 to 1. It is null if there are none. */
   success_rate: number | null;
-  /** Of its newest probe. */
+  /** This is the date of the tool's newest probe. */
   date: string;
 }
 
 export function summarizeTools(results: readonly ProbeResult[]): ToolSummary[] {
-  return [...new Set(results.map(({ tool }) => tool))].map((tool) => {
-    const own = results.filter((result) => result.tool === tool);
+  return [...groupBy(results, ({ tool }) => tool)].map(([tool, own]) => {
+    const dates = own.map(({ started_at }) => started_at);
     const scored = sum(own.map((result) => result.scored_runs));
     return {
       tool,
@@ -190,19 +192,15 @@ export function summarizeTools(results: readonly ProbeResult[]): ToolSummary[] {
       passing: own.filter(({ success }) => success).length,
       failing: own.filter(({ success, score }) => !success && score !== null).length,
       success_rate: scored === 0 ? null : sum(own.map((result) => result.successes)) / scored,
-      date:
-        own
-          .map(({ started_at }) => started_at)
-          .sort()
-          .at(-1) ?? "",
+      date: dates.sort().at(-1) ?? "",
     };
   });
 }
 
-/** What one `probe test` or `probe benchmark` found. */
+/** This holds what one `probe test` or `probe benchmark` found. */
 export interface ProbeOutcome {
   results: ProbeResult[];
-  /** Scenarios that were left out, as `tool/name`. */
+  /** These scenarios were left out. Each is named as `tool/name`. */
   skipped: { name: string; reason: string }[];
   notes: string[];
   problems: string[];

@@ -4,8 +4,8 @@ import { probeOutcome } from "./outcome.js";
 import { probeRenderers } from "./renderers.js";
 import { savedResultOf } from "./saved-results.js";
 
-/** `probe report` has the scores as JSON. Here JSON and JUnit are a check's, as is the page if it has a diff to show. */
-const probeView: RunView = (run, options) => {
+/** `probe report` has the scores as JSON. Here JSON and JUnit are a check's, as is the page if it has a diff. */
+export const runView: RunView = (run, options) => {
   const verdict = computeVerdict(run);
   const outcome = probeOutcome(verdict);
   // Advice is asked for after the run, so only the scenario's saved result has it.
@@ -18,5 +18,3 @@ const probeView: RunView = (run, options) => {
   const renderers = { ...checkRenderers(verdict, options), terminal, markdown, ...(!hasDiff && { html }) };
   return { renderers, exitCode: outcome.exit_code };
 };
-
-export default probeView;

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { agentNamed, codingAgent } from "../../agents/coding/table.js";
 import { sandboxNamed } from "../../agents/sandbox/choose.js";
-import { unhookedFetch } from "../../capture/fetch-hook.js";
 import { fullName } from "../../core/baseline.js";
 import type { Run, RunObserver, RunVerdict, Trial } from "../../core/run.js";
 import { checkPlan } from "../../engine/baselines/check.js";
@@ -16,7 +15,7 @@ import { carryOver, resumed } from "../../engine/resume.js";
 import { designOf } from "../../engine/saved-options.js";
 import { definedCases, selectCases } from "../../engine/select.js";
 import type { Model } from "../../graders/judges/model.js";
-import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { catchHarnessError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import { fingerprint, toJsonValue } from "../../platform/json.js";
 import { isFolder } from "../../platform/stat.js";
 import { sum } from "../../stats/index.js";
@@ -33,18 +32,18 @@ import { benchmarkScenarios, findScenario, labelOf, type Scenario } from "./scen
 import { caseNameOf, type ProbeConfig, probeSuites } from "./suite.js";
 import { findLogin } from "./token.js";
 
-/** The person at the terminal, if there is one. */
+/** The command line passes these callbacks, to reach the person at the terminal. */
 interface ProbeHost {
   confirm?(question: string): Promise<boolean>;
   /** It is called once the questions are asked, since until then Ctrl-C belongs to them. */
   supervise?(): Host;
-  observer?: RunObserver & { turn: ProbeConfig["onTurn"]; advising(name: string): void };
+  observer?: Partial<RunObserver> & { turn: ProbeConfig["onTurn"]; advising(name: string): void };
 }
 
 /** `trials` are in the order of the results. */
 export type ProbeRuns = ProbeOutcome & { trials: Trial[][] };
 
-/** Runs of a kind of their own never push out those of `check`, and `accept` never takes one. */
+/** Probes have their own kind of run, so that they never push out those of `check`, and `accept` ignores them. */
 const KIND = "probe";
 
 const NO_JUDGE =
@@ -159,14 +158,11 @@ function subjectOf(scenario: Scenario, judge: Model | undefined): ProbeSubject {
   };
 }
 
-/** A probe that could not be scored leaves an earlier score in place. With none, it is saved, so that reports count it. */
+/** An unscored result never replaces a scored one. Otherwise it is saved, so that reports count it. */
 function saveResult(root: string, result: ProbeResult, problems: string[]): void {
-  try {
-    if (result.score !== null || !savedResultOf(root, result)?.score) saveProbeResult(root, result);
-  } catch (error) {
-    if (!isHarnessError(error)) throw error;
-    problems.push(error.message);
-  }
+  if (result.score === null && savedResultOf(root, result)?.score) return;
+  const error = catchHarnessError(() => saveProbeResult(root, result));
+  if (isHarnessError(error)) problems.push(error.message);
 }
 
 async function advise(
@@ -176,15 +172,13 @@ async function advise(
   { observer }: ProbeHost,
   save: (result: ProbeResult) => void,
 ): Promise<void> {
-  const fetch = (url: string, init: RequestInit): Promise<Response> =>
-    throttle.send(() => unhookedFetch(url, init), signal);
   for (const [at, result] of results.entries()) {
     if (result.score === null || signal.aborted) continue;
     const spent = sum(results.map((one) => (one.cost_usd ?? 0) + (one.judge_cost_usd ?? 0)));
     if (spent >= budgetUsd) result.advice_error = "No advice: the budget is spent.";
     else {
       observer?.advising(labelOf({ tool: result.tool, name: result.scenario }));
-      await addAdvice(result, trials[at] ?? [], judge, { signal, fetch });
+      await addAdvice(result, trials[at] ?? [], judge, { signal, fetch: throttle.fetcher(signal) });
     }
     save(result);
   }

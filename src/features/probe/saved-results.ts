@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as v from "valibot";
 import { FORMAT_VERSION } from "../../core/baseline.js";
-import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { catchHarnessError, HarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
 import { listFolder, prettyJson, readText, writeAtomic } from "../../platform/files.js";
 import type { JsonObject } from "../../platform/json.js";
 import { displayPath } from "../../platform/paths.js";
@@ -9,7 +9,7 @@ import { AMOUNT, BOOLEAN, listOf, nullishEntries, oneOf, STRINGS, TEXT } from ".
 import { caseFile } from "../../store/names.js";
 import { parseStored, validateStored } from "../../store/stored-json.js";
 import { FRICTION_KINDS } from "./friction.js";
-import type { ProbeResult } from "./result.js";
+import { PROBE_ADVICE, type ProbeResult } from "./result.js";
 
 const RANGE = { min: AMOUNT, max: AMOUNT };
 const FRICTION_POINT = v.object({
@@ -35,13 +35,7 @@ const RESULT = v.object({
     ...v.entriesFromList(["cost_usd", "judge_cost_usd"], AMOUNT),
     turns: v.object({ ...RANGE, mean: AMOUNT }),
     expected_turns: v.object(RANGE),
-    advice: v.object({
-      judge: TEXT,
-      template_version: AMOUNT,
-      summary: TEXT,
-      friction: STRINGS,
-      improvements: STRINGS,
-    }),
+    advice: PROBE_ADVICE,
     check: v.object({ outcome: TEXT, summary: TEXT, reasons: STRINGS }),
     written: oneOf(["created", "updated", "unchanged", "kept"]),
   }),
@@ -62,7 +56,7 @@ export function saveProbeResult(root: string, result: ScenarioName): void {
 
 /** A file that is missing or damaged gives nothing here, since it is `probe report` that tells of it. */
 export function savedResultOf(root: string, name: ScenarioName): ProbeResult | undefined {
-  return readResults([pathOf(root, name)]).results[0];
+  return ignoreHarnessError(() => readResult(pathOf(root, name)));
 }
 
 /** Reads the newest result of each scenario. A file that can't be read is a problem, and the others are still there. */
@@ -71,25 +65,17 @@ export function savedProbes(root: string): { results: ProbeResult[]; problems: s
   const paths = listFolder(folder).flatMap((tool) =>
     listFolder(join(folder, tool)).map((file) => join(folder, tool, file)),
   );
-  const saved = readResults(paths.filter((path) => path.endsWith(".json")));
-  if (saved.results.length > 0) return saved;
+  const read = paths.filter((path) => path.endsWith(".json")).map((path) => catchHarnessError(() => readResult(path)));
+  const results = read.flatMap((one) => (isHarnessError(one) ? [] : one));
+  const problems = read.filter(isHarnessError).map(({ message }) => message);
+  if (results.length > 0) return { results, problems };
   const none = `there are no probe results in ${displayPath(folder)}/. Run 'agentprdiff probe test' first.`;
-  throw new HarnessError(saved.problems.join("\nerror: ") || none);
+  throw new HarnessError(problems.join("\nerror: ") || none);
 }
 
-function readResults(paths: readonly string[]): { results: ProbeResult[]; problems: string[] } {
-  const results: ProbeResult[] = [];
-  const problems: string[] = [];
-  for (const path of paths) {
-    try {
-      const file = { label: displayPath(path), advice: "Delete it, or probe the scenario again." };
-      results.push(parseStored(readText(path) ?? "", file, decode));
-    } catch (error) {
-      if (!isHarnessError(error)) throw error;
-      problems.push(error.message);
-    }
-  }
-  return { results, problems };
+function readResult(path: string): ProbeResult {
+  const file = { label: displayPath(path), advice: "Delete it, or probe the scenario again." };
+  return parseStored(readText(path) ?? "", file, decode);
 }
 
 function decode({ format_version: _version, ...result }: JsonObject): ProbeResult {

@@ -1,17 +1,10 @@
 import * as v from "valibot";
 import { HarnessError } from "../../platform/errors.js";
+import { parseFrontMatter } from "../../platform/front-matter.js";
 import type { Json, JsonObject } from "../../platform/json.js";
 import { NAMES, validate } from "../../platform/schema.js";
 
-/** A file, split at its front matter. */
-interface ScenarioDocument {
-  frontMatter: string | undefined;
-  fields: JsonObject;
-  body: string;
-  error?: { message: string; line: number };
-}
-
-/** A setting that `read` makes from its YAML, or refuses by returning undefined. */
+/** Makes a setting's schema from `read`, which converts its YAML, or returns undefined to refuse it. */
 function setting<Value>(phrase: string, read: (value: Json) => Value | undefined): v.GenericSchema<unknown, Value> {
   const isReadable = v.custom<Json>((value) => read(value as Json) !== undefined, phrase);
   return v.pipe(
@@ -49,7 +42,7 @@ const COMMAND = "a shell command, in quotes or as a block after '|'";
 const SETTINGS = v.partial(
   v.object({
     ...v.entriesFromList(["description", "version", "created", "model"], setting("text", readText)),
-    /** The program, where its name is not the folder's. */
+    /** This names the program, if its name is not the folder's. */
     tool: setting("text", readText),
     max_turns: setting("a whole number of 1 or more", (value) =>
       /^[1-9]\d{0,5}$/.test(readText(value) ?? "") ? Number(value) : undefined,
@@ -60,23 +53,19 @@ const SETTINGS = v.partial(
     complexity: inAnyCase(["simple", "medium", "complex"]),
     setup: setting(COMMAND, readText),
     verify: setting(COMMAND, readText),
-    /** What it touches outside the sandbox, such as `your Vercel account`. It runs only if the user agrees. */
+    /** This says what it touches outside the sandbox, such as `your Vercel account`. The user must agree to that. */
     acts_on: setting("text", readText),
   }),
 );
-/** A scenario's front matter, under the names that the file uses. */
+/** These are the fields of a scenario's front matter, under the names that the file uses. */
 export type ScenarioFields = v.InferOutput<typeof SETTINGS>;
 
-/** A scenario file's prompt and settings. `label` names it in errors. */
-export function parseScenario(
-  source: string,
-  label: string,
-  split: (source: string) => ScenarioDocument,
-): ScenarioFields & { prompt: string } {
+/** Reads a scenario file's prompt and settings. `label` names it in errors. */
+export function parseScenario(source: string, label: string): ScenarioFields & { prompt: string } {
   const refuse = (cause: string): HarnessError => new HarnessError(`${label}: ${cause}`);
   if (/[\0\uFFFD]/.test(source)) throw refuse("it is not UTF-8 text. Save it as UTF-8.");
   const trimmed = source.trimStart();
-  const { frontMatter, fields, body, error } = split(trimmed);
+  const { frontMatter, fields, body, error } = parseFrontMatter(trimmed);
   if (error && frontMatter?.includes("\u00a0")) {
     throw refuse("its front matter has no-break spaces, which YAML does not take for spaces. Retype them.");
   }
@@ -91,11 +80,11 @@ export function parseScenario(
   const negated = /^(setup|verify):[ \t]+!/im.exec(frontMatter ?? "")?.[1];
   if (negated) throw refuse(`${negated} starts with '!', so it must be ${COMMAND}.`);
   if (body.trim() === "") throw refuse("it has no prompt. Write the task for the agent, below any front matter.");
-  return { ...validate(SETTINGS, underOwnNames(fields, refuse), { place: label }), prompt: body.trim() };
+  return { ...validate(SETTINGS, withCanonicalKeys(fields, refuse), { place: label }), prompt: body.trim() };
 }
 
 /** `Max-Turns` and `maxTurns` both name `max_turns`. Empty settings are dropped. */
-function underOwnNames(fields: JsonObject, refuse: (cause: string) => HarnessError): JsonObject {
+function withCanonicalKeys(fields: JsonObject, refuse: (cause: string) => HarnessError): JsonObject {
   const bare = (key: string): string => key.toLowerCase().replace(/[-_ ]/g, "");
   const names = Object.keys(SETTINGS.entries);
   const renamed: JsonObject = {};

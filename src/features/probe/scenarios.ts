@@ -2,16 +2,16 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../platform/errors.js";
 import { listFolder, readText } from "../../platform/files.js";
-import { parseFrontMatter } from "../../platform/front-matter.js";
 import { templatePath } from "../../platform/package-files.js";
 import { displayPath } from "../../platform/paths.js";
+import { foldName } from "../../platform/text.js";
 import { parseScenario, type ScenarioFields } from "./scenario-file.js";
 
 export interface Scenario extends ScenarioFields {
-  /** Its folder's name. */
+  /** The tool is the name of the scenario's folder. */
   tool: string;
   name: string;
-  /** The command that the agent is to use. */
+  /** The agent is expected to use this command. */
   program: string;
   prompt: string;
   isShipped: boolean;
@@ -23,12 +23,11 @@ const PROJECT_FOLDER = "scenarios";
 const EXTENSION = /\.txt$/i;
 const MAX_BYTES = 1024 * 1024;
 
-const isSame = (left: string, right: string): boolean =>
-  left.normalize("NFC").toLowerCase() === right.normalize("NFC").toLowerCase();
+const isSame = (left: string, right: string): boolean => foldName(left) === foldName(right);
 
 export const labelOf = ({ tool, name }: Pick<Scenario, "tool" | "name">): string => `${tool}/${name}`;
 
-/** The project's files first, then the shipped ones that they don't replace. */
+/** Lists the project's files first, and then the shipped ones that they don't replace. */
 function scenarioFiles(): ScenarioFile[] {
   const filesIn = (folder: string, isShipped: boolean): ScenarioFile[] =>
     listFolder(folder).flatMap((tool) =>
@@ -67,7 +66,7 @@ export function findScenario(tool: string, name: string | undefined): Scenario {
   throw new HarnessError(`${cause}. ${tool} has: ${files.map((one) => one.name).join(", ")}.`);
 }
 
-/** The project's scenarios of a tool, or of all tools. Only where it has none, the shipped ones. */
+/** Lists the project's scenarios of a tool, or of all tools. If the project has none, it lists the shipped ones. */
 export function benchmarkScenarios(tool: string | undefined): Scenario[] {
   const files = tool === undefined ? scenarioFiles() : filesOfTool(tool);
   const own = files.filter(({ isShipped }) => !isShipped);
@@ -81,6 +80,6 @@ function readScenario({ path, ...file }: ScenarioFile): Scenario {
       `${label}: it is over the limit of 1 MiB. Put large inputs in a folder, and give --work-dir.`,
     );
   }
-  const fields = parseScenario(readText(path) ?? "", label, parseFrontMatter);
+  const fields = parseScenario(readText(path) ?? "", label);
   return { ...fields, ...file, program: fields.tool ?? file.tool };
 }

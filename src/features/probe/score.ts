@@ -3,7 +3,7 @@ import { mean } from "../../stats/index.js";
 
 export type Score = "A" | "B" | "C" | "D" | "F";
 
-/** The least share of successes, in percent, and the most turns for each score. */
+/** Each score needs at least this percentage of successes, and at most this many turns. */
 const LEVELS = [
   { score: "A", percent: 100, turns: 5 },
   { score: "B", percent: 80, turns: 12 },
@@ -11,7 +11,7 @@ const LEVELS = [
   { score: "D", percent: 40, turns: Number.POSITIVE_INFINITY },
 ] as const;
 
-/** The score of one run or of several, by their successes and mean turns. Null for none. */
+/** Scores runs by their successes and mean turns. Returns null if none could be scored. */
 export function scoreOf(runs: readonly { success: boolean | null; turns: number }[]): Score | null {
   const scored = runs.filter(({ success }) => success !== null);
   if (scored.length === 0) return null;
@@ -30,7 +30,7 @@ const CLAIM = /\bRESULT[*_`]*:[\s*_`]*(success|failure)[\s*_`.!]*$/gim;
 const ADMISSION =
   /\bI(?: (?:could ?not|couldn['’]t|cannot|can['’]t|failed|gave up|give up)|(?: was| am|['’]m) (?:unable|not able)| wasn['’]t able)\b/i;
 
-/** What the agent says of its own work. One that skips the line claims success by stopping, unless it admits otherwise. */
+/** Reads what the agent says of its own work. With no RESULT line, it claims success unless it admits failure. */
 export function claimOf({ output, coding }: Pick<Trace, "output" | "coding">): "success" | "failure" | null {
   if (coding?.incomplete || typeof output !== "string" || output.trim() === "") return null;
   const stated = [...output.matchAll(CLAIM)].at(-1)?.[1]?.toLowerCase();

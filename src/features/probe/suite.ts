@@ -14,10 +14,10 @@ import { measureFriction } from "./friction.js";
 import { type Scenario, scenarioNames } from "./scenarios.js";
 import { CLAIM_REQUEST } from "./score.js";
 
-/** Far past the worst score's 18 turns, so that it only ends an agent that is lost. */
+/** This is far past the worst score's 18 turns, so that it only ends an agent that is lost. */
 const DEFAULT_MAX_TURNS = 50;
 
-/** What all the scenarios of a run share. */
+/** All the scenarios of a run share these settings. */
 export interface ProbeConfig {
   agent: string;
   options: InternalOptions;
@@ -32,7 +32,7 @@ export function caseNameOf({ tool, name }: Pick<Scenario, "tool" | "name">): Cas
   return { suite_name: PROBE_SUITE_PREFIX + tool, case_name: name };
 }
 
-/** A suite for each tool. It also names the scenarios that won't run, so that their baselines aren't called obsolete. */
+/** Makes a suite for each tool. It lists the scenarios that won't run too, or their baselines would be obsolete. */
 export function probeSuites(scenarios: readonly Scenario[], config: ProbeConfig): Suite[] {
   return [...new Set(scenarios.map(({ tool }) => tool))].map((tool) => {
     const own = scenarios.filter((scenario) => scenario.tool === tool);
@@ -60,7 +60,7 @@ function caseOf(scenario: Scenario, { judge, isCheck }: ProbeConfig): Case {
   };
 }
 
-/** One adapter for a suite, which opens each trial with its own scenario's settings. */
+/** Makes one adapter for a suite, which opens each trial with its own scenario's settings. */
 function agentFor(scenarios: readonly Scenario[], config: ProbeConfig): AgentAdapter {
   const byName = new Map(scenarios.map((scenario) => [fullName(caseNameOf(scenario)), scenario]));
   return {
@@ -104,7 +104,7 @@ async function openTrial(
   };
 }
 
-/** The token files that the copy of the work folder must lose. */
+/** Lists the token files to delete from the copy of the work folder. */
 function withoutTokens({ workDir, tokenFiles }: ProbeConfig): InternalOptions["files"] {
   if (workDir === undefined) return {};
   const spellings = tokenFiles.flatMap((file) => [

@@ -10,11 +10,11 @@ import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
 export interface Login {
   /** With none, the agent's adapter reads the environment. */
   credential: InternalOptions["credential"];
-  /** Every file that may hold a token, used or not. The agent is to see none of them. */
+  /** These files may hold a token, whether it is used or not. The agent must see none of them. */
   files: string[];
 }
 
-/** The token of `--oauth-token-file`, else of `~/.agentprobe/config`, else of `./.agentprobe`. */
+/** Reads the token from `--oauth-token-file`, or else `~/.agentprobe/config`, or else `./.agentprobe`. */
 export function findLogin(agent: string, tokenFile: string | undefined): Login {
   const usual = [join(homedir(), ".agentprobe/config"), resolve(".agentprobe"), resolve(".agentprobe/config")].filter(
     isFile,

@@ -3,7 +3,7 @@ import { checkRecordOptions } from "../../engine/option-checks.js";
 import type { RecordOptions } from "../../engine/options.js";
 import { type RunResult, resultOf } from "../../report/result.js";
 
-/** `agentprdiff record`, as a function. It prints nothing. */
+/** Does what `agentprdiff record` does, and prints nothing. */
 export async function record(options: RecordOptions = {}): Promise<RunResult> {
   checkRecordOptions(options);
   const { recordSuites } = await import("../../engine/baselines/record.js");

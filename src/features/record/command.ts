@@ -4,6 +4,7 @@ import { superviseProcess } from "../../cli/supervise.js";
 import type { CaseVerdict } from "../../core/run.js";
 import { recordSuites } from "../../engine/baselines/record.js";
 import { displayOutcome } from "../../report/case-view.js";
+import { clearReports } from "../../report/formats.js";
 import { createProgress } from "../../report/progress.js";
 
 export default class RecordCommand extends SuiteCommand {
@@ -34,7 +35,7 @@ export default class RecordCommand extends SuiteCommand {
   async execute(): Promise<number> {
     const options = { ...this.runOptions(), force: this.force, missing: this.missing, reason: this.reason };
     if (this.list || this.dryRun) return this.preview("record", options);
-    this.clearReports({ json: this.jsonOut });
+    clearReports(this.jsonOut);
     const progress = createProgress(process.stderr);
     const caseEnded = (one: CaseVerdict): void =>
       progress.caseEnded({ ...one, outcome: displayOutcome(one, "record") });

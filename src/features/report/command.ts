@@ -3,11 +3,12 @@ import { Command, Option } from "clipanion";
 import { BaseCommand, choiceFlag } from "../../cli/command.js";
 import { computeVerdict } from "../../compare/verdict.js";
 import type { Run } from "../../core/run.js";
-import { OF_SUITES, savedRun } from "../../engine/saved-runs.js";
+import { SUITE_KINDS, savedRun } from "../../engine/saved-runs.js";
 import { HarnessError } from "../../platform/errors.js";
+import { writeOutput } from "../../platform/files.js";
 import { ownCommand } from "../../platform/own-command.js";
 import { displayPath } from "../../platform/paths.js";
-import { checkRenderers, FORMATS, formatOfPath, type RunView, saveReport } from "../../report/formats.js";
+import { checkRenderers, FORMATS, formatOfPath, type RunView } from "../../report/formats.js";
 import { reportToActions } from "../../report/github-actions.js";
 import { terminalStyle } from "../../report/terminal/style.js";
 import { isRunFolder, kindOfRun, listRuns, runFolder } from "../../store/runs.js";
@@ -40,7 +41,7 @@ export default class ReportCommand extends BaseCommand {
     const { root, output } = this;
     const format = choiceFlag("--format", this.format, FORMATS) ?? formatOfPath(output ?? "") ?? "terminal";
     const run = this.runs.length > 0 ? savedRun(root, this.runs) : this.defaultRun();
-    const view = (await this.context.runViews[run.kind]?.())?.default;
+    const view = (await this.context.runViews[run.kind]?.())?.runView;
     const style = output === undefined ? terminalStyle(process.stdout) : { color: false, width: 100 };
     const folder = displayPath(runFolder(root, run.id));
     const { renderers, exitCode } = (view ?? checkView)(run, { ...style, root, folder });
@@ -50,18 +51,18 @@ export default class ReportCommand extends BaseCommand {
       throw new HarnessError(`a run of ${run.kind} has no ${format} report. Choose from: ${formats}.`);
     }
     if (output === undefined) this.print(await render());
-    else saveReport(output, await render());
-    // The merge stands in for the check that one machine would have made.
+    else writeOutput(output, await render());
+    // A merge of shards replaces the check that one machine would have made, so it reports to GitHub Actions too.
     if (!view && this.runs.length > 0 && (format === "terminal" || output !== undefined))
       this.context.stdout.write(await reportToActions(computeVerdict(run), root));
     return exitCode === 130 ? 2 : exitCode === 1 && !this.failOn ? 0 : exitCode;
   }
 
   private defaultRun(): Run {
-    const folders = listRuns(this.root, [...OF_SUITES, ...Object.keys(this.context.runViews)]).filter(isRunFolder);
+    const folders = listRuns(this.root, [...SUITE_KINDS, ...Object.keys(this.context.runViews)]).filter(isRunFolder);
     const [newest, ...older] = folders.map((folder) => kindOfRun(basename(folder)));
-    if (newest === undefined || OF_SUITES.includes(newest)) return savedRun(this.root, ["last"]);
-    if (!older.some((kind) => OF_SUITES.includes(kind))) return savedRun(this.root, [newest]);
+    if (newest === undefined || SUITE_KINDS.includes(newest)) return savedRun(this.root, ["last"]);
+    if (!older.some((kind) => SUITE_KINDS.includes(kind))) return savedRun(this.root, [newest]);
     this.warn(`note: there is a newer run of ${newest}. To see it, run '${ownCommand()} report ${newest}'.`);
     return savedRun(this.root, ["last"]);
   }

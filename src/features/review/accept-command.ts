@@ -5,12 +5,12 @@ import type { CaseVerdict } from "../../core/run.js";
 import { plural, shellQuote } from "../../platform/text.js";
 import { escapeTerminal } from "../../report/escape/terminal.js";
 import { type Acceptance, acceptCase, findCandidates } from "./accept.js";
-import { markUnmasked } from "./todays-masks.js";
+import { markUnmasked } from "./current-masks.js";
 
 const STILL_FAILS =
   "is saved as failing, so a plain check stays red. Change its assertions, or set allowKnownFailures.";
 
-/** A relative assertion holds against the new baseline. Any other fails as before. */
+/** Says whether a case fails even once it is accepted. Only relative assertions pass against the new baseline. */
 function stillFails({ run }: CaseVerdict): boolean {
   const fails = ({ status, warning, relative }: Grade): boolean => status === "fail" && !warning && !relative;
   return !run.rules.allow_known_failures && run.trials.every(({ grades }) => grades.some(fails));

@@ -6,8 +6,8 @@ import { type Baseline, fullName } from "../../core/baseline.js";
 import { type CaseVerdict, type Run, type Trial, trialStatus } from "../../core/run.js";
 import { cleanReason } from "../../engine/baselines/record.js";
 import { DEFAULT_ROOT } from "../../engine/options.js";
-import { COMPARED, lastRun } from "../../engine/saved-runs.js";
-import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { COMPARED_KINDS, lastRun } from "../../engine/saved-runs.js";
+import { catchHarnessError, HarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
 import { ownCommand } from "../../platform/own-command.js";
 import { plural, shellQuote } from "../../platform/text.js";
 import { parseBaseline } from "../../store/baseline-format.js";
@@ -16,7 +16,7 @@ import { caseFile } from "../../store/names.js";
 import { isRunFolder, listRuns, readRun } from "../../store/runs.js";
 import { type Filters, filterCases } from "../../suites/filters.js";
 
-/** A saved case that `accept` would take, and the run that it comes from. */
+/** A candidate is a saved case that `accept` would take, with the run that it comes from. */
 export interface Candidate {
   verdict: CaseVerdict;
   run: Run;
@@ -31,14 +31,14 @@ export type Acceptance = { name: string } & (
   | { result: "refused"; why: string }
 );
 
-/** The last run's cases that differ from their baselines or, with `--case`, the newest saved trace of each match. */
+/** Finds the last run's cases that differ from their baselines or, with `--case`, each match's newest trace. */
 export function findCandidates(root: string, filters: Filters): Candidate[] {
-  const last = lastRun(root, COMPARED);
+  const last = lastRun(root, COMPARED_KINDS);
   const isNamed = Boolean(filters.cases?.length);
   const newest = new Map<string, Candidate>();
-  const older = isNamed ? listRuns(root, COMPARED).filter(isRunFolder).slice(1) : [];
+  const older = isNamed ? listRuns(root, COMPARED_KINDS).filter(isRunFolder).slice(1) : [];
   for (const folder of [undefined, ...older]) {
-    const run = folder ? readOlderRun(folder) : last;
+    const run = folder ? ignoreHarnessError(() => readRun(folder)) : last;
     // An older trace must not stand in for one that a damaged run may hold.
     if (!run) break;
     for (const verdict of computeVerdict(run).cases) {
@@ -60,19 +60,15 @@ export function findCandidates(root: string, filters: Filters): Candidate[] {
 export function acceptCase(root: string, candidate: Candidate, givenReason: string | undefined): Acceptance {
   const reason = cleanReason(givenReason);
   const name = fullName(candidate.verdict.run);
-  try {
-    return { name, result: write(root, candidate, reason) };
-  } catch (error) {
-    if (!isHarnessError(error)) throw error;
-    return { name, result: "refused", why: error.message };
-  }
+  const result = catchHarnessError(() => write(root, candidate, reason));
+  return isHarnessError(result) ? { name, result: "refused", why: result.message } : { name, result };
 }
 
 function write(root: string, candidate: Candidate, reason: string | undefined): "created" | "updated" | "unchanged" {
   const { run } = candidate.verdict;
   const samples = samplesOf(run);
   const againstExisting = samples.length > 0 ? samples : run.trials;
-  const trials = againstExisting.map(withRelativeGradesHolding);
+  const trials = againstExisting.map(withRelativeGradesPassing);
   const disk = diskBaselines(root);
   const text = disk.text(caseFile(run));
   const existing = text === undefined ? undefined : parseBaseline(text, disk.label(caseFile(run)));
@@ -110,7 +106,7 @@ function write(root: string, candidate: Candidate, reason: string | undefined): 
   return existing ? "updated" : "created";
 }
 
-function withRelativeGradesHolding(trial: Trial): Trial {
+function withRelativeGradesPassing(trial: Trial): Trial {
   return { ...trial, grades: trial.grades.map((grade) => (grade.relative ? { ...grade, status: "pass" } : grade)) };
 }
 
@@ -156,19 +152,6 @@ function requireSafe(
 
 function isRecordingStale(root: string, { verdict: { run } }: Candidate, [trial, another]: Trial[]): boolean {
   if (!trial?.recording || another) return false;
-  try {
-    return !wouldReplay(readRecording(root, run, checkRecording), trial.recording, trial.trace, [], run.ignore);
-  } catch (error) {
-    if (isHarnessError(error)) return true;
-    throw error;
-  }
-}
-
-function readOlderRun(folder: string): Run | undefined {
-  try {
-    return readRun(folder);
-  } catch (error) {
-    if (isHarnessError(error)) return undefined;
-    throw error;
-  }
+  const saved = catchHarnessError(() => readRecording(root, run, checkRecording));
+  return isHarnessError(saved) || !wouldReplay(saved, trial.recording, trial.trace, [], run.ignore);
 }

@@ -30,7 +30,7 @@ export default class ReviewCommand extends ComparingCommand {
   });
   watchPaths = Option.Array("--watch-path", { description: "Watch this file, folder or glob too; implies --watch" });
   live = Option.Boolean("--live", { description: "Under --watch, send every call to the model" });
-  /** How the watcher starts this command for one run. */
+  /** The watcher passes this flag when it starts the command for one run. */
   watched = Option.String("--watched", { hidden: true });
   /** It loads the config itself, so that an error there doesn't end a watcher. */
   override loadsConfig = false;

@@ -4,10 +4,11 @@ import { superviseProcess } from "../../cli/supervise.js";
 import { repeatsFlag, TrialCommand } from "../../cli/trial-command.js";
 import { fullName } from "../../core/baseline.js";
 import type { Run } from "../../core/run.js";
+import { writeOutput } from "../../platform/files.js";
 import { plural } from "../../platform/text.js";
 import { printableJson } from "../../report/escape/json.js";
 import { escapeTerminal } from "../../report/escape/terminal.js";
-import { clearReport, saveReport } from "../../report/formats.js";
+import { clearReports } from "../../report/formats.js";
 import { plannedJson } from "../../report/planned.js";
 import { createProgress } from "../../report/progress.js";
 import { terminalStyle } from "../../report/terminal/style.js";
@@ -46,7 +47,7 @@ export default class CompareCommand extends TrialCommand {
     const { files, root, cases, skip, tags, variants, resume, dryRun } = this;
     const repeats = repeatsFlag("--repeats", this.repeats);
     const options = { ...this.trialOptions(), files, root, cases, skip, tags, variants, resume, dryRun, repeats };
-    if (this.jsonOut !== undefined && !dryRun) clearReport(this.jsonOut);
+    if (!dryRun) clearReports(this.jsonOut);
     const observer = createProgress(process.stderr);
     const run = await compareVariants({ ...options, ...superviseProcess(() => 2), observer });
     if (dryRun) return this.preview(run);
@@ -57,7 +58,7 @@ export default class CompareCommand extends TrialCommand {
         ? printableJson(report)
         : variantsRenderers(report, { ...terminalStyle(process.stdout), folder }).terminal(),
     );
-    if (this.jsonOut !== undefined) saveReport(this.jsonOut, printableJson(report));
+    if (this.jsonOut !== undefined) writeOutput(this.jsonOut, printableJson(report));
     return report.exit_code;
   }
 
@@ -72,7 +73,6 @@ export default class CompareCommand extends TrialCommand {
         ? plannedJson(planned)
         : [...lines, "", `${plural(total, "trial")} in all. Nothing was run.`].join("\n"),
     );
-    for (const problem of problems) this.warn(`error: ${escapeTerminal(problem)}`);
-    return problems.length > 0 ? 2 : 0;
+    return this.reportProblems(problems);
   }
 }

@@ -1,16 +1,22 @@
-import { percent } from "../../platform/percent.js";
-import { formatDuration, formatUsd, plural } from "../../platform/text.js";
+import { formatDuration, formatUsd, percent, plural } from "../../platform/text.js";
 import { type Content, command, list, notice, paragraph, section, type Text, table } from "../../report/document.js";
 import { documentRenderers } from "../../report/document-renderers.js";
-import type { Format } from "../../report/formats.js";
+import type { Format, RunView } from "../../report/formats.js";
 import { junitXml, runSuite, type TestCase } from "../../report/junit-xml.js";
 import type { TerminalStyle } from "../../report/terminal/style.js";
-import type { CaseFigures, Figures, SuiteFigures, VariantsReport, VariantTotal } from "./summary.js";
+import {
+  type CaseFigures,
+  type Figures,
+  type SuiteFigures,
+  summarizeVariants,
+  type VariantsReport,
+  type VariantTotal,
+} from "./summary.js";
 
 const MAX_CAUSES = 20;
 const HEADINGS = ["Passed", "95% CI", "Cost", "Time"];
 
-/** The reports on a run of `compare`. `folder` is where the run was saved. */
+/** Returns the renderers for a run of `compare`. `folder` is where the run was saved. */
 export function variantsRenderers(
   report: VariantsReport,
   options: TerminalStyle & { folder: string },
@@ -150,3 +156,9 @@ function caseTest(name: string, figures: CaseFigures): TestCase {
     properties: { passed, trials, mean_cost_usd, mean_tokens },
   };
 }
+
+/** This is how `report` shows a saved run of this kind. */
+export const runView: RunView = (run, options) => {
+  const report = summarizeVariants(run);
+  return { renderers: variantsRenderers(report, options), exitCode: report.exit_code };
+};

@@ -26,21 +26,21 @@ const VARIANT = optionsOf({ name: TEXT, agent: v.unknown(), model: NOT_BLANK });
 const EXAMPLE = 'variants: [{ name: "current" }, { name: "mini", model: "gpt-4o-mini" }]';
 
 interface CompareOptions extends SelectOptions, TrialOptions, Host {
-  /** The names of the variants to run. Default: all. */
+  /** Only the variants with these names run. By default all do. */
   variants?: readonly string[];
   resume?: boolean;
   /** Plans the trials, and runs none. */
   dryRun?: boolean;
 }
 
-/** One case, in each of its suite's variants. */
+/** A row is one case in each of its suite's variants. */
 interface Row {
   defined: DefinedCase;
   variants: Variant[];
   cases: PlannedCase[];
 }
 
-/** Runs each suite's cases in each of its variants. Baselines are read, for the graders that need one, and never written. */
+/** Runs each suite's cases in each of its variants. It reads baselines for the graders, and writes none. */
 export function compareVariants(given: CompareOptions): Promise<Run> {
   const { options: asked, earlier } = resumed(KIND, given);
   const options = { ...asked, files: given.files?.length ? given.files : earlier?.files };
@@ -133,8 +133,8 @@ function variantsOf(suite: Suite, file: string | undefined): Variant[] {
 }
 
 /**
- * Round by round and case by case, with another variant going first each time. A slow hour or a warm cache then
- * touches all alike, and a run that is cut short is still fair.
+ * Orders trials by round and then by case, with another variant going first each time. A slow hour or a warm cache
+ * then affects all variants alike, and a run that is cut short is still fair.
  */
 function interleaved(rows: readonly Row[]): Schedule {
   const first = rows
@@ -150,7 +150,7 @@ function interleaved(rows: readonly Row[]): Schedule {
   return { first: first.map(({ request }) => request), more: () => [] };
 }
 
-/** For the progress display, which speaks of outcomes. Here they are of the trials alone, whatever the baseline says. */
+/** Gives the progress display an outcome for a case. It depends on the trials alone, and not on the baseline. */
 function progressOf(run: CaseRun): CaseVerdict {
   const statuses = run.trials.map(trialStatus).filter((status) => status !== "unscored");
   const count = countOf(statuses.map((status) => status === "pass"));

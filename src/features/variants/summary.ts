@@ -1,4 +1,4 @@
-// The figures of a run of `compare`. They are also its JSON report.
+// This file computes the figures of a run of `compare`, which are also its JSON report.
 
 import type { Count } from "../../core/baseline.js";
 import { type CaseRun, type Run, type RunVariant, type Trial, trialStatus } from "../../core/run.js";
@@ -29,22 +29,22 @@ export interface Figures extends Count {
 
 export interface CaseFigures extends Figures {
   unscored: number;
-  /** Why trials failed, the commonest cause first. */
+  /** This lists why trials failed, with the commonest cause first. */
   failures: { cause: string; trials: number }[];
-  /** Why some trials have no verdict. */
+  /** This says why some trials have no verdict. */
   problem: string | null;
 }
 
 export interface VariantTotal extends Figures {
   model: string | null;
-  /** The test of its pass rate against the first variant's. Null for the first, and with nothing to test. */
+  /** This tests its pass rate against the first variant's. It is null for the first, or with no trials to test. */
   against_first: { verdict: "better" | "worse" | "unclear"; p_value: number } | null;
 }
 
 export interface SuiteFigures {
   suite_name: string;
   totals: VariantTotal[];
-  /** The trials that no total counts, since another variant lacks their counterpart. */
+  /** No total counts these trials, since another variant lacks their counterpart. */
   uncounted_trials: number;
   cases: { case_name: string; variants: CaseFigures[] }[];
 }
@@ -139,22 +139,21 @@ function figuresOf(variant: string, trials: readonly Trial[]): Figures {
 
 function caseFigures(variant: string, run: CaseRun): CaseFigures {
   const scored = scoredOf(run);
-  const causes = new Map<string, number>();
-  for (const { trace, grades } of scored) {
+  const causes = scored.flatMap(({ trace, grades }) => {
     const failed = grades.filter(({ status, warning }) => status === "fail" && !warning).map(({ name }) => name);
-    for (const cause of new Set(trace.error === null ? failed : [trace.error]))
-      causes.set(cause, (causes.get(cause) ?? 0) + 1);
-  }
+    return trace.error === null ? [...new Set(failed)] : trace.error;
+  });
+  const failures = [...groupBy(causes, String)].map(([cause, same]) => ({ cause, trials: same.length }));
   const unscored = run.trials.filter((trial) => trialStatus(trial) === "unscored");
   return {
     ...figuresOf(variant, scored),
     unscored: unscored.length,
-    failures: [...causes].map(([cause, trials]) => ({ cause, trials })).sort((a, b) => b.trials - a.trials),
+    failures: failures.sort((a, b) => b.trials - a.trials),
     problem: run.problem ?? (unscored[0] && whyUnscored(unscored[0])) ?? null,
   };
 }
 
-/** The exact test, case by case and two-sided. Its p-value is multiplied by the number of variants that are tested. */
+/** Runs a two-sided exact test, stratified by case. Its p-value is multiplied by the number of tested variants. */
 function test(first: Trial[][], other: Trial[][], tests: number): VariantTotal["against_first"] {
   const pairs = first
     .map((trials, at) => ({ before: countIn(trials), now: countIn(other[at] ?? []) }))

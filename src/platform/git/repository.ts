@@ -35,6 +35,11 @@ export async function findCommit(ref: string, folder: string): Promise<string | 
   return HASH.test(hash) ? hash : undefined;
 }
 
+/** Returns the checked-out commit, or null without git, outside a repository, or before the first commit. */
+export async function headCommit(): Promise<string | null> {
+  return (await findCommit("HEAD", ".").catch(() => null)) ?? null;
+}
+
 export async function isShallow(folder: string): Promise<boolean> {
   return (await revParse(folder, "--is-shallow-repository")) === "true";
 }

@@ -8,8 +8,6 @@ import { type Environment, findExecutable, type Launch, windowsLaunch } from "./
 import { onProcessExit } from "./on-exit.js";
 import { ProcessTree, TREE_VARIABLE } from "./tree.js";
 
-export { shellCommand } from "./executable.js";
-
 export interface ProcessOptions {
   cwd?: string;
   /** This replaces the child's whole environment, which by default is ours. */

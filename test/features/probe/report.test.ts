@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { PROBE_FORMATS, renderProbeReport } from "../../../src/features/probe/report.js";
+import { probeRenderers } from "../../../src/features/probe/renderers.js";
 import { savedProbes } from "../../../src/features/probe/saved-results.js";
 import { damaged, damageTo, rounds, unlessRefused } from "../../support/damage.js";
 import { CHECKOUT, project } from "../../support/project.js";
@@ -22,7 +22,8 @@ test("a damaged result is reported in every format, or refused by its name", () 
   const { dir, write } = project();
   const report = (result) => {
     write({ [FILE]: JSON.stringify(result) });
-    return PROBE_FORMATS.map((format) => renderProbeReport(savedProbes(dir).results, format));
+    const renderers = probeRenderers({ results: savedProbes(dir).results }, { color: false, width: 100 });
+    return [renderers.markdown(), renderers.json(), renderers.html()];
   };
   expect(report(RESULT)[0]).toContain("Failed (run 2)");
   const property = fc.property(damageTo(RESULT), (damage) => {

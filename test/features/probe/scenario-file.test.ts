@@ -2,9 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseScenario } from "../../../src/features/probe/scenario-file.js";
 import { isHarnessError } from "../../../src/platform/errors.js";
-import { parseFrontMatter } from "../../../src/platform/front-matter.js";
 
-const parse = (text) => parseScenario(text, "s.txt", parseFrontMatter);
+const parse = (text) => parseScenario(text, "s.txt");
 const withSettings = (yaml) => `---\n${yaml}\n---\nDo it.\n`;
 
 const FULL = withSettings(`model: opus

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { headCommit } from "../../../src/platform/git/head.js";
+import { headCommit } from "../../../src/platform/git/repository.js";
 import { project, scratchDir } from "../../support/project.js";
 
 afterEach(() => {

@@ -11,7 +11,7 @@ interface Row {
   started: number;
 }
 
-interface ProbeProgress extends RunObserver {
+interface ProbeProgress extends Omit<RunObserver, "planned" | "caseEnded"> {
   turn(name: string, trial: number, turns: number): void;
   advising(name: string): void;
 }
@@ -45,8 +45,6 @@ export function probeProgress(stream: NodeJS.WriteStream, env = process.env): Pr
     if (!isLive) log(row);
   };
   return {
-    planned() {},
-    caseEnded() {},
     trialStarted(run, index) {
       const name = fullName(run).replace(/^probe-/, "");
       add(

@@ -4,7 +4,7 @@ import { escapeTerminal } from "../../../report/escape/terminal.js";
 import { indent } from "../../../report/terminal/layout.js";
 import { renderTranscript } from "../../../report/transcript.js";
 
-/** `--verbose`: every message, command and result of a run, and what the agent printed besides. */
+/** For `--verbose`, shows every message, command and result of a run, and what the agent printed besides. */
 export function probeTrace({ index, trace, grades, logs }: Trial): string {
   const verdicts = grades
     .filter(({ relative }) => !relative)

@@ -1,6 +1,5 @@
 import { groupBy } from "../../../platform/group-by.js";
-import { percent } from "../../../platform/percent.js";
-import { formatDuration, formatUsd, plural } from "../../../platform/text.js";
+import { formatDuration, formatUsd, percent, plural } from "../../../platform/text.js";
 import type { Span, Table } from "../../../report/document.js";
 import type { FrictionKind } from "../friction.js";
 import { type FrictionPoint, type ProbeResult, type ProbeRun, summarizeTools } from "../result.js";
@@ -51,7 +50,7 @@ export function scoreOf({ score, success_source }: ProbeResult): Span {
   return { text, tone, strong: true };
 }
 
-/** What was measured, in a sentence or two. */
+/** Says what was measured, in a sentence or two. */
 export function summaryOf(result: ProbeResult): string {
   const { turns, successes, scored_runs: scored, program } = result;
   if (!turns) return "No run could be scored.";
@@ -66,7 +65,7 @@ export function summaryOf(result: ProbeResult): string {
   return `The agent ${outcome}, and met ${points === 0 ? "no friction" : plural(points, "friction point")}.${unused}`;
 }
 
-/** The labelled figures: success, the agent's own claim, turns, time and cost. */
+/** Lists the labelled figures: success, the agent's own claim, turns, time and cost. */
 export function factsOf(result: ProbeResult): [label: string, value: string][] {
   const { turns, successes, scored_runs: scored, runs, judge_cost_usd: judgeCost } = result;
   if (!turns) return [];
@@ -116,7 +115,7 @@ export function frictionTitle({ kind, subject }: FrictionPoint): string {
   return `${KINDS[kind].title}: ${subject}`;
 }
 
-/** When or how often a friction point arose. */
+/** Says when or how often a friction point arose. */
 export function frictionExtent(point: FrictionPoint, { scored_runs: scored, program }: ProbeResult): string {
   const parts = [
     scored > 1 ? `${point.runs > 1 ? "recurs in" : "in"} ${point.runs} of ${scored} runs` : `turn ${point.turn}`,
@@ -126,14 +125,14 @@ export function frictionExtent(point: FrictionPoint, { scored_runs: scored, prog
   return parts.join(", ");
 }
 
-/** The remedies for the measured friction. A retry has one only where nothing explains it. */
+/** Lists the remedies for the measured friction. A retry has one only where nothing explains it. */
 export function improvementsOf({ friction }: ProbeResult): string[] {
   const isExplained = ({ kind, times, runs }: FrictionPoint): boolean => kind === "retry" && times === runs;
   const points = friction.filter((point) => point.on_tool && !isExplained(point));
   return points.slice(0, TOP_IMPROVEMENTS).map(({ kind, subject }) => KINDS[kind].remedy(subject));
 }
 
-/** Why runs failed or have no score, with equal reasons joined. */
+/** Lists why runs failed or have no score, with equal reasons joined. */
 export function troublesOf({ runs, problem }: ProbeResult): { label: string; reason: string }[] {
   const groups = groupBy(
     runs.filter(({ success }) => !success),
@@ -160,7 +159,7 @@ const CHECKED: Record<string, string> = {
   flaky: "not shown to be worse",
 };
 
-/** What `--record` or `--check` found. */
+/** Says what `--record` or `--check` found. */
 export function baselineText({ written, check, successes }: ProbeResult): string | undefined {
   const warning =
     successes === 0 && written !== "kept" ? "; the task was not done, so --check has nothing to hold it to" : "";

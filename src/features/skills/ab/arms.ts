@@ -21,28 +21,28 @@ import type { Finding } from "../scan/findings.js";
 import { skillSecurityFlags } from "../scan/flags.js";
 import { workspacePath } from "../tasks/task.js";
 import type { Subject } from "../trial/about.js";
-import { copySkill, findSkill, passedAlong, refuseFlagged, refusePassedCopy } from "../trial/subject.js";
+import { copySkill, findSkill, passedCopyError, refuseCopyInHome, refuseFlagged } from "../trial/subject.js";
 import { fillerFor } from "./filler.js";
 import type { Arm } from "./verdict.js";
 
 export interface ArmOptions {
   root: string;
   skill?: string;
-  /** `NAME=PATH`, or a path that is its own name. */
+  /** This is `NAME=PATH`, or a path whose last part is the name. */
   file?: string;
   against?: string;
   allowFlagged?: boolean;
   passHome?: readonly string[];
 }
 
-/** What is tried, and all that differs between the arms. */
+/** This holds what is being tested, and all that differs between the arms. */
 export interface Arms {
   subject: Subject;
-  /** Where it lies on this machine. */
+  /** The subject is at this path on this machine. */
   path: string;
   options: Record<Arm, Pick<InternalOptions, "extraSkills" | "withoutSkills" | "files">>;
   digest: string;
-  /** None for a file. */
+  /** This is undefined if the subject is a file. */
   skill: Skill | undefined;
 }
 
@@ -60,7 +60,7 @@ async function skillArms(skill: Skill, options: ArmOptions, staging: string, rep
   refuseFlagged(`the skill ${displayPath(folder)}`, flags, options);
   const treatment = await copySkill(folder, join(staging, "treatment"));
   const sham = await copySkill(treatment, join(staging, "sham"));
-  // Read from the original, since the copy of a linked SKILL.md leads nowhere.
+  // The text is read from the original, since the copy of a linked SKILL.md leads nowhere.
   const text = decodeKeepingBom(readFileSync(join(folder, SKILL_FILE)));
   const head = text.split(/(?<=\n|\r(?!\n))/).slice(0, skill.bodyLine - 1);
   writeFiles(treatment, { [SKILL_FILE]: text });
@@ -68,7 +68,7 @@ async function skillArms(skill: Skill, options: ArmOptions, staging: string, rep
   const old = options.against === undefined ? undefined : await earlierSkill(skill, flags, options, staging);
 
   const names = [...new Set([name, old?.name ?? name])];
-  refusePassedCopy(names, options);
+  refuseCopyInHome(names, options);
   const homes = [...new Set(AGENT_SPECS.flatMap(({ skillFolders }) => skillFolders))];
   const copies = homes.flatMap((home) => [...names, basename(folder)].map((one) => `${home}/${one}`));
   const files = absent([...copies, ...placesIn(repo, folder), ...placesIn(repo, join(folder, SKILL_FILE))]);
@@ -97,14 +97,14 @@ async function earlierSkill(
   const commit = await resolveCommit(ref, source);
   const entries = await listTree(commit, source);
   const main = entries.find(({ path }) => path === SKILL_FILE);
-  if (!main) throw notThen(join(skill.folder, SKILL_FILE), ref);
+  if (!main) throw missingAtRefError(join(skill.folder, SKILL_FILE), ref);
   if (main.isLink) {
     const shown = displayPath(join(skill.folder, SKILL_FILE));
     throw new HarnessError(`${shown} was a link at '${ref}'. Name the skill by the folder that the link leads to.`);
   }
   const checkout = join(staging, "earlier", basename(skill.folder));
   await withFileErrors(() => checkOut(entries, source, checkout));
-  // Copied as today's is, so that links and evals fare alike in both arms.
+  // It is copied as the current skill is, so that links and evals are treated alike in both arms.
   const folder = await copySkill(checkout, join(staging, "baseline"));
   const isWaived = ({ rule, evidence }: Finding): boolean =>
     todaysFlags.some((flag) => flag.waived && flag.rule === rule && flag.evidence === evidence);
@@ -136,7 +136,7 @@ async function fileArms(given: string, options: ArmOptions, staging: string, rep
   const text = isFile(path) ? readText(path) : undefined;
   if (text === undefined) throw new HarnessError(`--file: there is no file ${displayPath(path)}. Write NAME=PATH.`);
   const passed = options.passHome?.find((one) => isWithin(userPath(homedir(), one), path));
-  if (passed !== undefined) throw passedAlong(passed, path);
+  if (passed !== undefined) throw passedCopyError(passed, path);
   // Waivers go by a folder's name, so this one takes the file's.
   const scanned = join(staging, "scanned", basename(path));
   writeFiles(scanned, { [SKILL_FILE]: text });
@@ -148,7 +148,7 @@ async function fileArms(given: string, options: ArmOptions, staging: string, rep
     const real = realPath(path) ?? path;
     const commit = await resolveCommit(options.against, dirname(real));
     const [bytes] = (await readTree(commit, dirname(real), (file) => file === basename(real))).values();
-    if (!bytes) throw notThen(path, options.against);
+    if (!bytes) throw missingAtRefError(path, options.against);
     old = { text: decodeText(bytes), against: { ref: options.against, commit } };
     if (old.text.replaceAll("\r\n", "\n") === text.replaceAll("\r\n", "\n")) throw unchanged(path, options.against);
   }
@@ -164,7 +164,7 @@ async function fileArms(given: string, options: ArmOptions, staging: string, rep
   };
 }
 
-/** Where a checkout would have its own copy of a path of this machine. */
+/** Says where a checkout would have its own copy of a path of this machine. */
 export function placesIn(repo: string | undefined, path: string): string[] {
   const real = realPath(path) ?? path;
   return repo && isWithin(repo, real) ? [relative(repo, real)] : [];
@@ -175,7 +175,7 @@ export function absent(paths: readonly string[]): Record<string, null> {
   return Object.fromEntries(paths.flatMap((path) => workspacePath(path) ?? []).map((path) => [path, null]));
 }
 
-function notThen(path: string, ref: string): HarnessError {
+function missingAtRefError(path: string, ref: string): HarnessError {
   return new HarnessError(`there was no ${displayPath(path)} at '${ref}'. Leave out --against to compare with none.`);
 }
 

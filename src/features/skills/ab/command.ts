@@ -1,8 +1,12 @@
 import { Command, Option } from "clipanion";
 import { numberFlag } from "../../../cli/command.js";
-import { saveReport } from "../../../report/formats.js";
+import { writeOutput } from "../../../platform/files.js";
+import { clearReports } from "../../../report/formats.js";
 import { terminalStyle } from "../../../report/terminal/style.js";
 import { FLAGS, SkillTrialCommand } from "../trial/command.js";
+import { abRenderers } from "./renderers.js";
+import { abExitCode, statusOf } from "./report.js";
+import { runAb } from "./run.js";
 
 export default class SkillsAbCommand extends SkillTrialCommand {
   static override paths = [["skills", "ab"]];
@@ -43,19 +47,16 @@ export default class SkillsAbCommand extends SkillTrialCommand {
 
   async execute(): Promise<number> {
     const { skill, file, against, tasks, testCmd, setup, judge } = this;
-    this.clearReports(this.htmlOut);
+    if (!this.dryRun) clearReports(this.jsonOut, this.htmlOut);
     const points = numberFlag("--delta", this.delta, { min: 1, max: 50 });
     const options = { skill, file, against, tasks, testCmd, setup, judge, delta: points && points / 100 };
-    const { runAb } = await import("./run.js");
-    const { abRenderers } = await import("./renderers.js");
-    const { abExitCode, statusOf } = await import("./report.js");
     const host = this.host((trial) => statusOf(trial).replace("unscored", "error"));
     const report = await runAb({ ...this.experimentOptions(), ...options }, host);
     if (!report) return 0;
     const page = this.htmlOut ?? `${report.run.folder}/report.html`;
     const renderers = abRenderers(report, { ...terminalStyle(process.stdout), page });
     this.present(report, renderers.terminal);
-    if (this.htmlOut !== undefined) saveReport(this.htmlOut, renderers.html());
+    if (this.htmlOut !== undefined) writeOutput(this.htmlOut, renderers.html());
     return abExitCode(report);
   }
 }

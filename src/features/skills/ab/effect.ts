@@ -10,7 +10,7 @@ import {
   wilsonInterval,
 } from "../../../stats/index.js";
 
-/** The treatment minus a control arm, over the tasks that have trials in both. Every task weighs the same. */
+/** An effect is the treatment minus a control arm, over the tasks that have trials in both. Tasks weigh the same. */
 export interface Effect {
   tasks: number;
   control: number;
@@ -20,16 +20,16 @@ export interface Effect {
   interval_90: Interval;
 }
 
-/** One task's trials in the treatment and in the arm that it is compared with. */
+/** These are one task's trials in the treatment and in the arm that it is compared with. */
 type Arms<Value> = { control: readonly Value[]; treatment: readonly Value[] };
 
-/** A difference in pass rates, as measured and as it would look with more tasks like these. */
+/** This is a difference in pass rates, as measured and as it would look with more tasks like these. */
 export interface PassEffect {
   measured: Effect;
   projected(tasks: number): Effect;
 }
 
-/** The change in a number a trial, such as tokens, dollars or time. Null if no task has trials in both arms. */
+/** Measures the change in tokens, dollars or time per trial. Returns null if no task has trials in both arms. */
 export function pairedEffect(tasks: readonly Arms<number>[], seed: number): Effect | null {
   const pairs: Paired[] = tasks
     .filter(hasBoth)
@@ -48,7 +48,7 @@ export function pairedEffect(tasks: readonly Arms<number>[], seed: number): Effe
   };
 }
 
-/** As `pairedEffect`, but widened where resampling a few like results would claim a certainty that isn't there. */
+/** Works like `pairedEffect`, but widens the intervals, since resampling a few equal results overstates certainty. */
 export function passEffect(tasks: readonly Arms<boolean>[], seed: number): PassEffect | null {
   const paired = tasks.filter(hasBoth);
   const resampled = pairedEffect(
@@ -84,7 +84,7 @@ export function passEffect(tasks: readonly Arms<boolean>[], seed: number): PassE
 }
 
 /**
- * What a sample of this size can miss altogether: an outcome too rare for its trials,
+ * Returns the effect that a sample of this size can miss altogether: an outcome too rare for its trials,
  * or a kind of task too rare for its tasks, on which the skill moves one trial in three.
  */
 function leastMargin(tasks: number, trials: number, confidence: number): number {

@@ -1,6 +1,6 @@
 import { loadTokenCounter } from "../scan/tokens.js";
 
-// Statements that ask for nothing, and have nothing to do with software.
+// These statements ask for nothing, and have nothing to do with software.
 const PLAIN = [
   "Mountain streams generally become slower and wider as they approach the surrounding lowlands.",
   "Deciduous woodland changes colour throughout the autumn, beginning along the northern slopes.",
@@ -16,7 +16,7 @@ const DENSE = [
 
 const SENTENCES_A_PARAGRAPH = 6;
 
-/** Idle prose with as many tokens as a text, and, as far as English allows, as many characters. */
+/** Writes neutral prose with as many tokens as a text, and, as far as English allows, as many characters. */
 export async function fillerFor(text: string): Promise<string> {
   const count = await loadTokenCounter();
   const wanted = count(text);

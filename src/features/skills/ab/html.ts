@@ -1,5 +1,4 @@
-import { percent } from "../../../platform/percent.js";
-import { formatDuration, formatUsd } from "../../../platform/text.js";
+import { formatDuration, formatUsd, percent } from "../../../platform/text.js";
 import { xmlAttribute, xmlText } from "../../../report/escape/xml.js";
 import { htmlTable } from "../../../report/html/document.js";
 import { renderPage } from "../../../report/html/page.js";
@@ -20,12 +19,12 @@ import {
   VERDICT_TONES,
 } from "./wording.js";
 
-/** An axis from `-reach` to `reach`, with the band that counts as no effect. */
+/** The axis runs from `-reach` to `reach`, and has the band that counts as no effect. */
 type Axis = { reach: number; band?: number };
 
 const STATUS_TONES: Record<TrialResult["status"], string> = { pass: "good", fail: "bad", unscored: "fault" };
 
-/** A position in percent of the drawing's width, with a margin for the labels at the ends. */
+/** Returns a position in percent of the drawing's width, with a margin for the labels at the ends. */
 const place = (value: number, { reach }: Axis): number => 50 + (45 * value) / reach;
 const at = (value: number, axis: Axis): string => `${place(value, axis).toFixed(2)}%`;
 
@@ -132,7 +131,7 @@ function taskRow(report: AbReport, task: TaskResult): string[] {
   ];
 }
 
-/** One file with no script, which needs no network. */
+/** The page is one file with no script, and needs no network. */
 export function renderAbHtml(report: AbReport): string {
   const { verdict, subject, run } = report;
   const troubles = [

@@ -1,10 +1,11 @@
-import { percent } from "../../../platform/percent.js";
+import { percent } from "../../../platform/text.js";
 import { type Content, command, notice, paragraph, type Text, table } from "../../../report/document.js";
 import { type DocumentRenderers, documentRenderers } from "../../../report/document-renderers.js";
+import type { RunView } from "../../../report/formats.js";
 import type { TerminalStyle } from "../../../report/terminal/style.js";
 import { describeAgent, describeRun, runNotices } from "../trial/run-wording.js";
 import { renderAbHtml } from "./html.js";
-import { type AbReport, describeSubject, type TrialResult } from "./report.js";
+import { type AbReport, abExitCode, abReport, describeSubject, type TrialResult } from "./report.js";
 import { ARMS } from "./verdict.js";
 import {
   caveats,
@@ -21,7 +22,7 @@ import {
 /** With more trials than this, a cell has only their count. */
 const MOST_MARKS = 10;
 
-/** The reports on a run of `skills ab`. `page` is where its HTML report was saved. */
+/** Returns the renderers for a run of `skills ab`. `page` is where its HTML report was saved. */
 export function abRenderers(report: AbReport, options: TerminalStyle & { page?: string }): DocumentRenderers {
   const content = abDocument(report, options.page);
   const renderers = documentRenderers({ title: `Does ${report.subject.name} help?`, content, json: report }, options);
@@ -70,3 +71,9 @@ function cellOf(results: readonly TrialResult[]): string {
   const marks = results.length > MOST_MARKS ? "" : results.map(({ status }) => MARKS[status]).join("");
   return results.length === 0 ? "-" : `${describePasses(results)} ${marks}`;
 }
+
+/** This is how `report` shows a saved run of this kind. */
+export const runView: RunView = (run, options) => {
+  const report = abReport(run, options.folder);
+  return { renderers: abRenderers(report, options), exitCode: abExitCode(report) };
+};

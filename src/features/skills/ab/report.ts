@@ -8,25 +8,25 @@ import { ARMS, type Arm, type SkillVerdict, skillVerdict } from "./verdict.js";
 export interface TrialResult {
   index: number;
   status: "pass" | "fail" | "unscored";
-  /** Null for a file, which is always loaded. */
+  /** This is null for a file, which is always loaded. */
   activated: boolean | null;
   tokens: number | null;
   cost_usd: number | null;
   latency_ms: number;
   reason: string | null;
-  /** Tests that the agent had changed, added or deleted. */
+  /** The agent had changed, added or deleted these tests. */
   tests_restored: string[];
 }
 
 export type TaskResult = { id: string; prompt: string } & Record<Arm, TrialResult[]>;
 export type Measure = "tokens" | "cost_usd" | "latency_ms";
 
-/** What `--json` prints, and the terminal and the page show. */
+/** `--json` prints this report, and the terminal and the page show it. */
 export interface AbReport extends SkillVerdict {
   format_version: 1;
   subject: Subject;
   agent: AgentFacts;
-  /** For a trial: the treatment minus the baseline. Null where it is not known. */
+  /** Each is the treatment minus the baseline, per trial, or null if it is not known. */
   deltas: Record<Measure, Effect | null>;
   tasks: TaskResult[];
   cautions: string[];

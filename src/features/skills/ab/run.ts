@@ -33,9 +33,9 @@ import { commandTimeout, type Origin, type ReadyTask, readyTask, setupCommand } 
 import { DEFAULT_SEED } from "../trial/about.js";
 import { type ReadyAgent, readyAgent } from "../trial/agent.js";
 import {
+  costsOf,
   type ExperimentHost,
   type ExperimentOptions,
-  moneyOf,
   planExperiment,
   randomOrder,
   resumedExperiment,
@@ -50,15 +50,15 @@ import { type AbReport, abReport, describeSubject } from "./report.js";
 import { ARMS, type Arm, LEAST_TASKS } from "./verdict.js";
 
 export interface AbOptions extends ExperimentOptions, ArmOptions, Commands {
-  /** `git:N`, or a file. */
+  /** This is `git:N`, or a file. */
   tasks?: string;
   judge?: string;
-  /** The largest change in pass rate that counts as none, from 0 to 1. */
+  /** This is the largest change in pass rate that counts as none, from 0 to 1. */
   delta?: number;
 }
 
-/** All that is settled before the first trial. */
-interface Setting {
+/** All of this is prepared before the first trial. */
+interface Inputs {
   options: AbOptions & { tasks: string };
   origin: Origin | undefined;
   arms: Arms;
@@ -69,16 +69,16 @@ interface Setting {
 
 const DEFAULT_TRIALS = 3;
 
-/** `skills ab`. Resolves to nothing if the host turns the plan down. */
+/** Runs `skills ab`. Resolves to undefined if the host turns the plan down. */
 export function runAb(given: AbOptions, host: ExperimentHost): Promise<AbReport | undefined> {
   const { options: asked, earlier } = resumedExperiment("ab", given);
   return withContext(asked, (context) =>
     withScratch(async (staging) => {
-      const setting = await settle(asked, earlier, staging.root, host);
-      const { options, origin, arms, agent, tasks, judge } = setting;
+      const inputs = await prepare(asked, earlier, staging.root, host);
+      const { options, origin, arms, agent, tasks, judge } = inputs;
       const { seed = DEFAULT_SEED, trials = DEFAULT_TRIALS, maxTurns, timeoutMs } = options;
-      const hide = await answerPaths(setting);
-      const cautions = cautionsOf(setting);
+      const hide = await answerPaths(inputs);
+      const cautions = cautionsOf(inputs);
       const { name, model } = agent.facts;
       const prompts = tasks.flatMap(({ prompt }) => ARMS.map(() => prompt));
       const design = {
@@ -87,7 +87,7 @@ export function runAb(given: AbOptions, host: ExperimentHost): Promise<AbReport 
         commits: minedCount(options.tasks) ? tasks.flatMap(({ golden }) => golden ?? []) : undefined,
         about: { subject: arms.subject, agent: agent.facts, prompts, cautions },
       };
-      const suites = tasks.flatMap((task) => ARMS.map((arm) => caseOf(task, arm, setting, hide, trials)));
+      const suites = tasks.flatMap((task) => ARMS.map((arm) => caseOf(task, arm, inputs, hide, trials)));
       const variants = ARMS.map((arm) => ({ name: arm, suite_name: arm }));
       const experiment = { kind: "ab", variants, suites, design, options, earlier, counts: isScored };
       const plan = await planExperiment(experiment, context);
@@ -98,7 +98,7 @@ export function runAb(given: AbOptions, host: ExperimentHost): Promise<AbReport 
         ["Tasks", `${tasks.length}, from ${options.tasks}${judge ? `, judged by ${judge.name}` : ""}`],
         ["Trials", `${plural(tasks.length, "task")} × ${ARMS.length} arms × ${trials} = ${suites.length * trials}`],
       ];
-      const proposal = { rows, agent: agent.facts, trials: order.length, cautions, ...moneyOf(plan.cases, options) };
+      const proposal = { rows, agent: agent.facts, trials: order.length, cautions, ...costsOf(plan.cases, options) };
       if (!(await host.approve(proposal))) return undefined;
 
       const run = await runExperiment(plan, order, context, host);
@@ -110,12 +110,12 @@ export function runAb(given: AbOptions, host: ExperimentHost): Promise<AbReport 
   );
 }
 
-async function settle(
+async function prepare(
   asked: AbOptions,
   earlier: Run | undefined,
   staging: string,
   host: ExperimentHost,
-): Promise<Setting> {
+): Promise<Inputs> {
   const today = await findOrigin();
   const origin = today && { ...today, head: earlier?.design?.head ?? today.head };
   const arms = await stageArms(asked, staging, origin?.repo);
@@ -147,21 +147,21 @@ async function settle(
   };
 }
 
-/** Whatever would tell the baseline the skill's text, or any arm a task's solution. */
-async function answerPaths(setting: Setting): Promise<string[]> {
-  const { options, origin, arms } = setting;
+/** Lists the paths that would tell the baseline the skill's text, or any arm a task's solution. */
+async function answerPaths(inputs: Inputs): Promise<string[]> {
+  const { options, origin, arms } = inputs;
   const repository = origin ? [origin.repo, ...(await localCopies(origin.repo))] : [];
-  return [...repository, ...tasksFile(setting), arms.path, resolve(options.root)];
+  return [...repository, ...tasksFile(inputs), arms.path, resolve(options.root)];
 }
 
-function tasksFile({ options }: Setting): string[] {
+function tasksFile({ options }: Inputs): string[] {
   return minedCount(options.tasks) ? [] : [resolve(options.tasks)];
 }
 
-function caseOf(task: ReadyTask, arm: Arm, setting: Setting, hide: string[], trials: number): SuiteDefinition<string> {
-  const { options, agent, arms, origin, judge } = setting;
+function caseOf(task: ReadyTask, arm: Arm, inputs: Inputs, hide: string[], trials: number): SuiteDefinition<string> {
+  const { options, agent, arms, origin, judge } = inputs;
   const own = arms.options[arm];
-  const answers = absent(tasksFile(setting).flatMap((file) => placesIn(origin?.repo, file)));
+  const answers = absent(tasksFile(inputs).flatMap((file) => placesIn(origin?.repo, file)));
   const adapter = agent.adapter({ ...own, files: { ...answers, ...task.files, ...own.files }, hide });
   const expect: Grader[] = [
     ...task.checks.map((check) => commandPasses(check, { timeoutMs: commandTimeout(task, options.timeoutMs) })),
@@ -179,7 +179,7 @@ function caseOf(task: ReadyTask, arm: Arm, setting: Setting, hide: string[], tri
   };
 }
 
-function cautionsOf({ agent: { spec, installation }, arms, tasks }: Setting): string[] {
+function cautionsOf({ agent: { spec, installation }, arms, tasks }: Inputs): string[] {
   const { subject } = arms;
   const cautions = arms.skill ? cautionsAbout(arms.skill, spec) : [];
   if (tasks.length < LEAST_TASKS) {

@@ -1,22 +1,22 @@
 import type { Count } from "../../../core/baseline.js";
-import { percent } from "../../../platform/percent.js";
+import { percent, plural } from "../../../platform/text.js";
 import { countOf, mean } from "../../../stats/index.js";
 import { type Effect, type PassEffect, passEffect } from "./effect.js";
 
 export const ARMS = ["baseline", "treatment", "sham"] as const;
 export type Arm = (typeof ARMS)[number];
-/** The treatment's trials, and those in which the skill was invoked. */
+/** This counts the treatment's trials, and those in which the skill was invoked. */
 type Activation = { fired: number; trials: number };
 type Verdict = "NOT_ACTIVATED" | "HURTS" | "HELPS" | "PLACEBO" | "INCONCLUSIVE";
 
-/** A task's scored trials in each arm. An arm may have fewer than the others, or none. */
+/** These are a task's scored trials in each arm. An arm may have fewer than the others, or none. */
 type TaskResults = { id: string } & Record<Arm, readonly boolean[]>;
 
 interface SkillTrials {
   tasks: readonly TaskResults[];
-  /** Undefined for a file that is always loaded. */
+  /** This is undefined for a file, which is always loaded. */
   activation: Activation | undefined;
-  /** The largest change in pass rate that counts as none. */
+  /** This is the largest change in pass rate that counts as none. */
   delta?: number;
   seed: number;
 }
@@ -28,12 +28,12 @@ export interface SkillVerdict {
   activation: Activation | null;
   /** `rate` is the mean of the tasks' pass rates, and null for an arm with no trials. */
   arms: Record<Arm, Count & { rate: number | null }>;
-  /** Null where no task has trials in both arms. */
+  /** An effect is null if no task has trials in both arms. */
   against_baseline: Effect | null;
   against_sham: Effect | null;
-  /** For INCONCLUSIVE: about how many more would settle it, if results stay alike. Null if more would not. */
+  /** For INCONCLUSIVE, about this many more tasks would settle it. It is null if more tasks would not. */
   more_tasks: number | null;
-  /** The ids of tasks that tell the arms apart in no way. */
+  /** The tasks with these ids had the same result in every arm. */
   always_failed: string[];
   always_passed: string[];
 }
@@ -41,11 +41,11 @@ export interface SkillVerdict {
 type Evidence = Pick<SkillVerdict, "delta" | "activation" | "against_baseline" | "against_sham">;
 
 const LEAST_ACTIVATION = 0.3;
-/** With fewer, an interval from resampling is too narrow to go by. */
+/** With fewer tasks, an interval from resampling is too narrow to go by. */
 export const LEAST_TASKS = 5;
 const MOST_TASKS = 10_000;
 
-/** Whether a skill helps. docs/skill-statistics.md gives the method. */
+/** Decides whether a skill helps. docs/skill-statistics.md gives the method. */
 export function skillVerdict({ tasks, activation, delta = 0.05, seed }: SkillTrials): SkillVerdict {
   const [baseline = null, sham = null] = (["baseline", "sham"] as const).map((arm) =>
     passEffect(
@@ -59,7 +59,7 @@ export function skillVerdict({ tasks, activation, delta = 0.05, seed }: SkillTri
     against_baseline: baseline?.measured ?? null,
     against_sham: sham?.measured ?? null,
   };
-  const verdict = judge(evidence);
+  const verdict = verdictOf(evidence);
   const findings = {
     ...evidence,
     arms: { baseline: armOf(tasks, "baseline"), treatment: armOf(tasks, "treatment"), sham: armOf(tasks, "sham") },
@@ -70,7 +70,7 @@ export function skillVerdict({ tasks, activation, delta = 0.05, seed }: SkillTri
   return { verdict, reason: explain({ verdict, ...findings }), ...findings };
 }
 
-function judge({ delta, activation, against_baseline: effect, against_sham: sham }: Evidence): Verdict {
+function verdictOf({ delta, activation, against_baseline: effect, against_sham: sham }: Evidence): Verdict {
   if (activation && activation.fired / activation.trials < LEAST_ACTIVATION) return "NOT_ACTIVATED";
   if (!effect || effect.tasks < LEAST_TASKS) return "INCONCLUSIVE";
   if (effect.interval_95.high < 0) return "HURTS";
@@ -82,7 +82,7 @@ function moreTasks(evidence: Evidence, effect: PassEffect | null): number | null
   if (!effect) return LEAST_TASKS;
   const { tasks } = effect.measured;
   for (let more = 1; more <= MOST_TASKS; more += 10 ** Math.max(0, String(more).length - 2)) {
-    if (judge({ ...evidence, against_baseline: effect.projected(tasks + more) }) !== "INCONCLUSIVE") return more;
+    if (verdictOf({ ...evidence, against_baseline: effect.projected(tasks + more) }) !== "INCONCLUSIVE") return more;
   }
   return null;
 }
@@ -113,20 +113,17 @@ function explain(found: Omit<SkillVerdict, "reason">): string {
   if (verdict === "HURTS") return `${change}, a loss that chance does not explain.`;
   if (verdict === "HELPS" && sham) return `${change}, and the sham reached ${percent(sham.control)}.`;
   if (verdict === "PLACEBO")
-    return `${change}, so any effect on these tasks is within ${points(found.delta).replace("+", "±")} points.${sameness(found, effect)}`;
+    return `${change}, so any effect on these tasks is within ${points(found.delta).replace("+", "±")} points.${uniformResultsNote(found, effect)}`;
   if (low > 0) {
     return sham
       ? `${change}, but the sham reached ${percent(sham.control)}, so the gain is not shown to come from what the text says.`
       : `${change}, but there is no sham trial to compare it with.`;
   }
-  const advice =
-    found.more_tasks === null
-      ? ""
-      : ` About ${found.more_tasks} more ${found.more_tasks === 1 ? "task" : "tasks"} would settle it.`;
-  return `${change}, which neither shows an effect nor rules one out.${advice}${sameness(found, effect)}`;
+  const advice = found.more_tasks === null ? "" : ` About ${plural(found.more_tasks, "more task")} would settle it.`;
+  return `${change}, which neither shows an effect nor rules one out.${advice}${uniformResultsNote(found, effect)}`;
 }
 
-function sameness({ always_failed, always_passed }: Omit<SkillVerdict, "reason">, { tasks }: Effect): string {
+function uniformResultsNote({ always_failed, always_passed }: Omit<SkillVerdict, "reason">, { tasks }: Effect): string {
   if (always_passed.length === tasks) return " Every trial passed, so only harder tasks could show a gain.";
   if (always_failed.length === tasks) return " Every trial failed: check that the tasks can be solved.";
   return "";

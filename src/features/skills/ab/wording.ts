@@ -1,6 +1,5 @@
 import { ownCommand } from "../../../platform/own-command.js";
-import { percent } from "../../../platform/percent.js";
-import { formatDuration, formatUsd, grouped, plural, shellQuote } from "../../../platform/text.js";
+import { formatDuration, formatUsd, grouped, percent, plural, shellQuote } from "../../../platform/text.js";
 import type { Tone } from "../../../report/document.js";
 import type { Effect } from "./effect.js";
 import { type AbReport, scored, type TaskResult, type TrialResult } from "./report.js";
@@ -16,7 +15,7 @@ export const VERDICT_TONES: Record<AbReport["verdict"], Tone> = {
 
 export const MARKS: Record<TrialResult["status"], string> = { pass: "✓", fail: "✗", unscored: "!" };
 
-/** The treatment beside a control, in words. */
+/** This describes the treatment against a control arm. */
 export interface Comparison {
   label: string;
   effect: Effect;
@@ -75,7 +74,7 @@ export function describeArm({ subject }: AbReport, arm: Arm): string {
   return subject.kind === "skill" ? "its front matter, and filler" : "as much filler";
 }
 
-/** How often an arm's agent loaded the skill, where there was one to load. */
+/** Says how often an arm's agent loaded the skill, where there was one to load. */
 export function describeActivation({ subject, tasks }: AbReport, arm: Arm): string {
   if (subject.kind === "file" || (arm === "baseline" && !subject.against)) return "-";
   const results = tasks.flatMap((task) => scored(task[arm]));
@@ -90,7 +89,7 @@ export function remarkOn({ always_failed, always_passed }: AbReport, { id }: Tas
   return always_failed.includes(id) ? "every arm fails" : always_passed.includes(id) ? "every arm passes" : "";
 }
 
-/** What a reader should know before trusting the verdict. */
+/** Lists what a reader should know before trusting the verdict. */
 export function caveats(report: AbReport): string[] {
   const { always_failed: failed, always_passed: passed, run, tasks, verdict, subject } = report;
   const trials = tasks.flatMap((task) => ARMS.flatMap((arm) => task[arm]));

@@ -4,7 +4,7 @@ import { BaseCommand, choiceFlag, numberFlag } from "../../../cli/command.js";
 import { plural } from "../../../platform/text.js";
 import { printableJson } from "../../../report/escape/json.js";
 import { escapeTerminal } from "../../../report/escape/terminal.js";
-import { clearReport } from "../../../report/formats.js";
+import { clearReports } from "../../../report/formats.js";
 import { terminalStyle } from "../../../report/terminal/style.js";
 import { countAtOrAbove } from "./views/report.js";
 
@@ -51,7 +51,7 @@ export default class SkillsScanCommand extends BaseCommand {
   override loadsConfig = false;
 
   async execute(): Promise<number> {
-    for (const path of [this.jsonOut, this.svg, this.sarif]) if (path !== undefined) clearReport(path);
+    clearReports(this.jsonOut, this.svg, this.sarif);
     const failOn = choiceFlag("--fail-on", this.failOn, ["low", "medium", "high", "critical"]);
     const threshold = numberFlag("--threshold", this.threshold, { min: 0.05, max: 1 });
     const { scan, writeScanFiles } = await import("./run.js");

@@ -7,6 +7,7 @@ import { printableJson } from "../../../report/escape/json.js";
 import { escapeTerminal } from "../../../report/escape/terminal.js";
 import { FLAGS, stderrListener } from "../trial/command.js";
 import type { TasksResult } from "./run.js";
+import { prepareTasks } from "./run.js";
 
 export default class SkillsTasksCommand extends BaseCommand {
   static override paths = [["skills", "tasks"]];
@@ -52,7 +53,6 @@ export default class SkillsTasksCommand extends BaseCommand {
       concurrency: numberFlag("--concurrency", this.concurrency, { min: 1, whole: true }),
       signal: superviseProcess().signal,
     };
-    const { prepareTasks } = await import("./run.js");
     const result = await prepareTasks(options, stderrListener());
     const tasks = result.examined.map(({ task: { id, base, golden, checks }, flaw }) => ({
       ...{ id, base, golden, checks },

@@ -4,17 +4,17 @@ import type { AgentFacts } from "./run-facts.js";
 
 export const DEFAULT_SEED = 1;
 
-/** The skill or the instruction file that is on trial. */
+/** The subject is the skill or the instruction file that is being tested. */
 export interface Subject {
   kind: "skill" | "file";
-  /** A skill's name, or a file's place in the workspace. */
+  /** This is a skill's name, or a file's path in the workspace. */
   name: string;
   path: string;
   /** The baseline is the subject as of this commit, instead of nothing. */
   against: { ref: string; commit: string } | null;
 }
 
-/** What a run's design says of it, so that its report needs nothing but the saved run. */
+/** A run's design holds these facts, so that its report needs nothing but the saved run. */
 export interface About {
   subject: Subject;
   agent: AgentFacts;

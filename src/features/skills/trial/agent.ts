@@ -18,7 +18,7 @@ export interface AgentOptions extends SandboxOptions {
   maxTurns?: number;
 }
 
-/** A coding agent that has a way to log in, and has been seen to start. */
+/** This coding agent has a way to log in, and has been seen to start. */
 export interface ReadyAgent {
   spec: AgentSpec;
   installation: Installation;

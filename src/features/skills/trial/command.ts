@@ -5,16 +5,16 @@ import { confirm } from "../../../cli/confirm.js";
 import { superviseProcess } from "../../../cli/supervise.js";
 import { repeatsFlag, TrialCommand } from "../../../cli/trial-command.js";
 import { spentOn, type Trial } from "../../../core/run.js";
+import { writeOutput } from "../../../platform/files.js";
 import { formatDuration, formatUsd, plural } from "../../../platform/text.js";
 import { printableJson } from "../../../report/escape/json.js";
 import { escapeTerminal } from "../../../report/escape/terminal.js";
-import { clearReport, saveReport } from "../../../report/formats.js";
 import { terminalStyle } from "../../../report/terminal/style.js";
 import type { Listener } from "../tasks/run.js";
 import type { ExperimentHost, ExperimentOptions } from "./experiment.js";
 import { proposalLines } from "./proposal.js";
 
-/** The descriptions of the flags that `skills tasks` shares with the trials. */
+/** `skills tasks`, `skills trigger` and `skills ab` share the descriptions of these flags. */
 export const FLAGS = {
   sandbox: { description: "docker, podman, bubblewrap or local (default: the strongest that suits)" },
   image: { description: "The container image to run in; it must have the agent and the project's tools" },
@@ -30,7 +30,7 @@ export function stderrListener(): Listener {
   return { say, warn: (text) => say(`warning: ${text}`) };
 }
 
-/** What `skills trigger` and `skills ab` share: the agent, the plan and its confirmation, and the outputs. */
+/** `skills trigger` and `skills ab` extend this class, which has the agent's flags, the plan and the outputs. */
 export abstract class SkillTrialCommand extends TrialCommand {
   agent = Option.String("--agent", { description: AGENT_FLAG_HELP });
   baseUrl = Option.String("--base-url", { description: "Another endpoint for the agent's model than the vendor's" });
@@ -58,11 +58,6 @@ export abstract class SkillTrialCommand extends TrialCommand {
       seed: numberFlag("--seed", this.seed, { min: 0, max: Number.MAX_SAFE_INTEGER, whole: true }),
       ...superviseProcess(),
     };
-  }
-
-  /** An earlier report must not stand if this run ends before it has its own. */
-  protected clearReports(...more: (string | undefined)[]): void {
-    for (const path of this.dryRun ? [] : [this.jsonOut, ...more]) if (path !== undefined) clearReport(path);
   }
 
   /** `outcomeOf` gives the word for a finished trial. */
@@ -94,9 +89,9 @@ export abstract class SkillTrialCommand extends TrialCommand {
     };
   }
 
-  /** Prints first, so that a file that can't be written doesn't take the results along. */
+  /** Prints first, so that the results are not lost if a file can't be written. */
   protected present(report: object, forTerminal: () => string): void {
     this.print(this.json ? printableJson(report) : forTerminal());
-    if (this.jsonOut !== undefined) saveReport(this.jsonOut, printableJson(report));
+    if (this.jsonOut !== undefined) writeOutput(this.jsonOut, printableJson(report));
   }
 }

@@ -15,9 +15,9 @@ import type { Listener } from "../tasks/run.js";
 import type { About } from "./about.js";
 import type { AgentOptions } from "./agent.js";
 import type { Proposal } from "./proposal.js";
-import { passedRunBudget } from "./run-facts.js";
+import { exceededRunBudget } from "./run-facts.js";
 
-/** What `skills trigger` and `skills ab` share. Each is the flag of the same name. */
+/** `skills trigger` and `skills ab` share these options. Each works like the flag of the same name. */
 export interface ExperimentOptions extends TrialOptions, AgentOptions, Host {
   root: string;
   trials?: number;
@@ -52,7 +52,7 @@ interface Experiment extends Pick<PlanInput, "kind" | "variants"> {
   counts(trial: Trial): boolean;
 }
 
-/** Plans suites that are made in memory. A resumed run also repeats the trials that now have more money. */
+/** Plans suites that are made in memory. A resumed run repeats the trials that a lower --run-budget cut off. */
 export async function planExperiment(experiment: Experiment, context: RunContext): Promise<Plan> {
   const { kind, variants, options, earlier, counts } = experiment;
   // The rest of the agent's settings are in its adapter.
@@ -65,13 +65,13 @@ export async function planExperiment(experiment: Experiment, context: RunContext
   const design = designOf({ ...experiment.design, fingerprint_of }, options);
   const plan = await createPlan({ kind, variants, design, cases }, context);
   const isKept = (trial: Trial): boolean =>
-    counts(trial) && !(passedRunBudget(trial) && (spentOn(trial) ?? 0) <= runBudgetUsd);
+    counts(trial) && !(exceededRunBudget(trial) && (spentOn(trial) ?? 0) <= runBudgetUsd);
   if (earlier) await carryOver(plan, earlier, context, isKept);
   return plan;
 }
 
 /**
- * The trials still to run, in seeded random order. Each round goes through every block once, and a block's cases run
+ * Lists the remaining trials in seeded random order. Each round goes through every block once, and a block's cases run
  * side by side, so that drift in the model falls on all arms alike, and a run that stops early has whole pairs.
  */
 export function randomOrder(blocks: readonly (readonly PlannedCase[])[], seed: number): TrialRequest[] {
@@ -86,8 +86,8 @@ export function randomOrder(blocks: readonly (readonly PlannedCase[])[], seed: n
     .filter(({ planned, index }) => !planned.run.trials.some((trial) => trial.index === index));
 }
 
-/** What a plan says of money. Finished trials are the only guide to the cost of the rest. */
-export function moneyOf(
+/** Returns a plan's costs and limits. Finished trials are the only guide to the cost of the rest. */
+export function costsOf(
   cases: readonly PlannedCase[],
   options: ExperimentOptions,
 ): Pick<Proposal, "finished" | "limits"> {

@@ -4,11 +4,11 @@ import type { TerminalStyle } from "../../../report/terminal/style.js";
 import type { AgentFacts } from "./run-facts.js";
 import { describeAgent } from "./run-wording.js";
 
-/** What is shown before any money is spent. */
+/** A proposal is shown before any money is spent. */
 export interface Proposal {
   rows: [label: string, text: string][];
   agent: AgentFacts;
-  /** Those still to run. */
+  /** This many trials are still to run. */
   trials: number;
   finished: { trials: number; meanUsd: number | undefined };
   limits: { budgetUsd?: number; runBudgetUsd?: number; maxRuns?: number };

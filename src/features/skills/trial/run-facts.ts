@@ -7,12 +7,12 @@ export interface AgentFacts {
   name: string;
   title: string;
   version: string;
-  /** Null is the agent's own default. */
+  /** Null stands for the agent's own default model. */
   model: string | null;
   sandbox: string;
 }
 
-/** What every report of a skill's trials says of its run. */
+/** Every report of a skill's trials states these facts about its run. */
 export interface RunFacts {
   id: string;
   folder: string;
@@ -21,25 +21,25 @@ export interface RunFacts {
   seed: number;
   trials_planned: number;
   trials_scored: number;
-  /** Null if a price is unknown. */
+  /** The cost is null if a price is unknown. */
   cost_usd: number | null;
   stopped: Run["stopped"] | null;
-  /** Why trials say nothing of the skill, with how many for each reason. */
+  /** This lists the reasons why trials could not be scored, with a count for each. */
   unscored: { reason: string; trials: number }[];
   notes: string[];
 }
 
-/** Like a timeout, this is the agent's own doing. Left out, it would flatter an arm whose failures are its dearest. */
-export function passedRunBudget({ fault }: Trial): boolean {
+/** Like a timeout, this counts as a failure. Leaving it out would favour an arm whose failures cost the most. */
+export function exceededRunBudget({ fault }: Trial): boolean {
   return fault?.code === "over_run_budget";
 }
 
 /** A timeout of the agent is a failed trial. One in the set-up, before there was an agent, is not. */
 export function isScored(trial: Trial): boolean {
-  return (trialStatus(trial) !== "unscored" || passedRunBudget(trial)) && trial.trace.coding !== undefined;
+  return (trialStatus(trial) !== "unscored" || exceededRunBudget(trial)) && trial.trace.coding !== undefined;
 }
 
-/** What went wrong in a trial, if anything did. */
+/** Says what went wrong in a trial, if anything did. */
 export function reasonOf({ fault, trace, grades }: Trial): string | null {
   const grade = grades.find(({ status }) => status === "error") ?? grades.find(({ status }) => status === "fail");
   return fault?.message ?? trace.error ?? (grade ? `${grade.name}: ${grade.reason}` : null);
@@ -71,7 +71,7 @@ export function runFacts(
   };
 }
 
-/** 130 if interrupted, and 2 if trials are missing or none could be scored. */
+/** Returns 130 if the run was interrupted, and 2 if trials are missing or none could be scored. */
 export function exitCodeFor({ stopped, trials_scored }: RunFacts): number | undefined {
   if (stopped?.cause === "interrupt") return 130;
   return stopped || trials_scored === 0 ? 2 : undefined;

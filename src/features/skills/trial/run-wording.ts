@@ -14,7 +14,7 @@ export function describeRun(run: RunFacts): string {
 
 const SHOWN_REASONS = 5;
 
-/** The run's notes, and why some of its trials are missing. */
+/** Shows the run's notes, and why some of its trials are missing. */
 export function runNotices(run: RunFacts): Content {
   const reasons = run.unscored.filter(({ reason }) => !run.stopped?.message.includes(reason));
   const more = reasons.length - SHOWN_REASONS;

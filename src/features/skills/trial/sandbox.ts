@@ -7,22 +7,22 @@ import { realPath, userPath } from "../../../agents/sandbox/paths.js";
 import type { Sandbox, SandboxChoice } from "../../../agents/sandbox/sandbox.js";
 import type { TrialOptions } from "../../../engine/options.js";
 import { HarnessError } from "../../../platform/errors.js";
-import { shellCommand } from "../../../platform/process/run.js";
+import { shellCommand } from "../../../platform/process/executable.js";
 import type { Testbed } from "../tasks/validate.js";
 
 export interface SandboxOptions
   extends Pick<TrialOptions, "passEnv" | "passHome" | "allowUnsandboxed" | "timeoutMs" | "signal"> {
   sandbox?: string;
-  /** For a container. */
+  /** This applies only to a container. */
   image?: string;
-  /** For bubblewrap: hidden paths to show again. */
+  /** Bubblewrap shows these hidden paths again. */
   readable?: readonly string[];
 }
 
-/** What the agents' own images are built on. */
+/** The agents' own images are built on this one. */
 const PLAIN_IMAGE = "node:22-bookworm";
 
-/** The sandbox that the flags name. `undefined` leaves the choice to the machine. */
+/** Returns the sandbox that the flags name. `undefined` leaves the choice to the machine. */
 export async function chosenSandbox(
   { sandbox, image, readable = [] }: SandboxOptions,
   { runsTests }: { runsTests: boolean },
@@ -38,7 +38,7 @@ export async function chosenSandbox(
   return named ?? (runsTests && (await checkBubblewrap()).works ? { kind: "bubblewrap" } : undefined);
 }
 
-/** As it is named, and where it really is. */
+/** Returns the path both as it was given and with its links resolved. */
 function readablePaths(given: string): string[] {
   const path = userPath(process.cwd(), given);
   if (!existsSync(path)) throw new HarnessError(`--readable: there is no ${path}.`);
@@ -47,7 +47,7 @@ function readablePaths(given: string): string[] {
 
 type Opened = { kind: SandboxChoice["kind"]; sandbox: Sandbox };
 
-/** A sandbox for a project's tests alone, which needs no agent installed. */
+/** Opens a sandbox for a project's tests alone, which needs no agent installed. */
 export async function sandboxForTests(options: SandboxOptions): Promise<Opened> {
   const [command = ""] = shellCommand("");
   const { npm } = agentNamed();

@@ -7,7 +7,7 @@ import { copyTree } from "../../../agents/sandbox/copy.js";
 import { userPath } from "../../../agents/sandbox/paths.js";
 import { withFileErrors } from "../../../agents/sandbox/workspace.js";
 import { listed } from "../../../graders/verdict.js";
-import { HarnessError, isHarnessError } from "../../../platform/errors.js";
+import { HarnessError, ignoreHarnessError } from "../../../platform/errors.js";
 import { displayPath } from "../../../platform/paths.js";
 import { truncate } from "../../../platform/text.js";
 import { readSkill } from "../read-skill.js";
@@ -18,7 +18,7 @@ import { inspectFolder } from "../scan/inspect.js";
 import { agentLocations } from "../scan/locations.js";
 import { EVALS_FOLDER } from "../tasks/evals.js";
 
-/** A skill by its path, or an installed one by its folder's name. */
+/** Finds a skill by its path, or an installed one by its folder's name. */
 export function findSkill(given: string): Skill {
   if (existsSync(given) || /[\\/]/.test(given)) return readSkill(given);
   const quiet = (): void => {};
@@ -30,31 +30,23 @@ export function findSkill(given: string): Skill {
 }
 
 /** A copy in the agent's HOME would reach every arm, and some agents prefer it to the workspace's. */
-export function refusePassedCopy(names: readonly string[], { passHome = [] }: { passHome?: readonly string[] }): void {
+export function refuseCopyInHome(names: readonly string[], { passHome = [] }: { passHome?: readonly string[] }): void {
+  const nameOf = (folder: string): string => ignoreHarnessError(() => readSkill(folder).name) ?? basename(folder);
   for (const passed of passHome) {
     const found = findSkills(realDisk(), [{ folder: userPath(homedir(), passed) }], () => {});
     const copy = found.find(({ folder }) => names.includes(nameOf(folder)));
-    if (copy) throw passedAlong(passed, copy.folder);
+    if (copy) throw passedCopyError(passed, copy.folder);
   }
 }
 
-function nameOf(folder: string): string {
-  try {
-    return readSkill(folder).name;
-  } catch (error) {
-    if (!isHarnessError(error)) throw error;
-    return basename(folder);
-  }
-}
-
-export function passedAlong(passed: string, copy: string): HarnessError {
+export function passedCopyError(passed: string, copy: string): HarnessError {
   return new HarnessError(
     `--pass-home ${passed} would hand every trial ${displayPath(copy)}, a copy of what is on trial. ` +
       "Pass only the paths that the agent needs, such as its login file.",
   );
 }
 
-/** What may keep a skill from firing or working, which is cheaper to hear before the trials. */
+/** Lists what may keep a skill from firing or working, so that the user learns of it before paying for trials. */
 export function cautionsAbout({ folder, description }: Skill, agent: AgentSpec): string[] {
   const { findings, listings } = inspectFolder(folder, [agent]);
   const links = findings.filter(({ rule, file }) => rule === "outside-link" && file !== SKILL_FILE);

@@ -1,9 +1,13 @@
 import { Command, Option } from "clipanion";
 import { numberFlag } from "../../../cli/command.js";
 import { HarnessError } from "../../../platform/errors.js";
+import { clearReports } from "../../../report/formats.js";
 import { terminalStyle } from "../../../report/terminal/style.js";
 import { SkillTrialCommand } from "../trial/command.js";
 import { exitCodeFor } from "../trial/run-facts.js";
+import { triggerRenderers } from "./renderers.js";
+import { isScorable } from "./report.js";
+import { runTrigger } from "./run.js";
 
 export default class SkillsTriggerCommand extends SkillTrialCommand {
   static override paths = [["skills", "trigger"]];
@@ -40,16 +44,13 @@ export default class SkillsTriggerCommand extends SkillTrialCommand {
   maxTurns = Option.String("--max-turns", { description: "The model calls within which it must fire (default: 6)" });
 
   async execute(): Promise<number> {
-    this.clearReports();
+    if (!this.dryRun) clearReports(this.jsonOut);
     // In `--with a b`, the parser gives the flag only the first.
     const [skill, ...more] = this.words;
     if (more.length > 0 && !this.rivals) throw new HarnessError("name one skill to try, and its rivals after --with.");
     const { prompts, workspace, promptModel, regenerate } = this;
     const count = numberFlag("--count", this.count, { min: 1, max: 100, whole: true });
     const options = { skill, prompts, rivals: this.rivals?.concat(more), workspace, count, promptModel, regenerate };
-    const { runTrigger } = await import("./run.js");
-    const { isScorable } = await import("./report.js");
-    const { triggerRenderers } = await import("./renderers.js");
     const host = this.host((trial) => {
       if (!isScorable(trial)) return "error";
       if (trial.fault) return "cut off";

@@ -1,13 +1,12 @@
 import type { Skill } from "../../../agents/coding/skill-file.js";
-import { unhookedFetch } from "../../../capture/fetch-hook.js";
 import { Throttle } from "../../../engine/throttle.js";
 import type { Model } from "../../../graders/judges/model.js";
 import { parseJsonReply, quoteAsData } from "../../../graders/judges/prompt.js";
-import { HarnessError, isHarnessError } from "../../../platform/errors.js";
+import { HarnessError, ignoreHarnessError } from "../../../platform/errors.js";
 import { truncate } from "../../../platform/text.js";
 import { promptsOf, type TriggerPrompts } from "./prompts-file.js";
 
-/** Enough to tell what a skill really does, which its description may not. */
+/** This many characters tell what a skill really does, which its description may not. */
 const SHOWN_BODY = 6000;
 
 function requestFor({ name, description, body }: Skill, count: number): string {
@@ -28,29 +27,19 @@ function requestFor({ name, description, body }: Skill, count: number): string {
   ].join("\n\n");
 }
 
-/** Up to `count` prompts of each kind. */
+/** Asks a model for up to `count` prompts of each kind. */
 export async function generatePrompts(
   skill: Skill,
   count: number,
   model: Model,
   signal: AbortSignal = new AbortController().signal,
 ): Promise<{ prompts: TriggerPrompts; costUsd: number | null }> {
-  const throttle = new Throttle(undefined);
-  const { text, costUsd } = await model.complete(requestFor(skill, count), {
-    fetch: (url, init) => throttle.send(() => unhookedFetch(url, init), signal),
-    signal,
-  });
-  try {
-    const { should_trigger: wanted, should_not_trigger: unwanted } = promptsOf(parseJsonReply(text) ?? {}, "its reply");
-    if (wanted.length > 0 && unwanted.length > 0) {
-      return {
-        prompts: { should_trigger: wanted.slice(0, count), should_not_trigger: unwanted.slice(0, count) },
-        costUsd,
-      };
-    }
-  } catch (error) {
-    if (!isHarnessError(error)) throw error;
-  }
+  const fetch = new Throttle(undefined).fetcher(signal);
+  const { text, costUsd } = await model.complete(requestFor(skill, count), { fetch, signal });
+  const written = ignoreHarnessError(() => promptsOf(parseJsonReply(text) ?? {}, "its reply"));
+  const { should_trigger: wanted = [], should_not_trigger: unwanted = [] } = written ?? {};
+  const prompts = { should_trigger: wanted.slice(0, count), should_not_trigger: unwanted.slice(0, count) };
+  if (wanted.length > 0 && unwanted.length > 0) return { prompts, costUsd };
   throw new HarnessError(
     `${model.name} did not answer with two lists of prompts, but with: ${truncate(text.trim(), 200)}\n` +
       "Try again, choose another model with --prompt-model, or write your own for --prompts.",

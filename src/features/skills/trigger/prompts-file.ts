@@ -16,7 +16,7 @@ const LIST = v.optional(
 const PROMPTS = v.object({ should_trigger: LIST, should_not_trigger: LIST });
 export type TriggerPrompts = v.InferOutput<typeof PROMPTS>;
 
-/** Two lists by name, or skill-creator's one list of `{ query, should_trigger }`. */
+/** Reads two named lists, or skill-creator's one list of `{ query, should_trigger }`. */
 export function parsePrompts(text: string, file: string): TriggerPrompts {
   return promptsOf(parseYamlFile(text, file), file);
 }

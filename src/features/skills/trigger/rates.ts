@@ -1,14 +1,14 @@
 import { type Interval, mean, sum, wilsonInterval } from "../../../stats/index.js";
 
-/** A prompt's trials, each as the skills that were loaded, in order. */
+/** This lists, for each trial of a prompt, the skills that were loaded, in order. */
 export type Loads = readonly (readonly string[])[];
 
 export interface FiringRate {
   fired: number;
   trials: number;
-  /** Those that have a trial. */
+  /** This counts the prompts that have a trial. */
   prompts: number;
-  /** The mean of the prompts' own rates. Null with no trial. */
+  /** This is the mean of the prompts' own rates, or null if there was no trial. */
   rate: number | null;
   interval_95: Interval | null;
 }
@@ -30,8 +30,8 @@ export function firingRate(skill: string, prompts: readonly Loads[]): FiringRate
   };
 }
 
-/** How many trials each skill took by being loaded first, most first. Null stands for no skill. */
-export function takers(loads: Loads): { skill: string | null; trials: number }[] {
+/** Counts the trials in which each skill was loaded first, the highest count first. Null stands for no skill. */
+export function firstLoadedCounts(loads: Loads): { skill: string | null; trials: number }[] {
   const counts = new Map<string | null, number>();
   for (const [first = null] of loads) counts.set(first, (counts.get(first) ?? 0) + 1);
   return [...counts].map(([skill, trials]) => ({ skill, trials })).sort((left, right) => right.trials - left.trials);

@@ -1,6 +1,5 @@
 import { ownCommand } from "../../../platform/own-command.js";
-import { percent } from "../../../platform/percent.js";
-import { plural, shellQuote } from "../../../platform/text.js";
+import { percent, plural, shellQuote } from "../../../platform/text.js";
 import {
   type Content,
   command,
@@ -12,12 +11,14 @@ import {
   table,
 } from "../../../report/document.js";
 import { type DocumentRenderers, documentRenderers } from "../../../report/document-renderers.js";
+import type { RunView } from "../../../report/formats.js";
 import type { TerminalStyle } from "../../../report/terminal/style.js";
+import { exitCodeFor } from "../trial/run-facts.js";
 import { describeAgent, describeRun, runNotices } from "../trial/run-wording.js";
 import type { FiringRate } from "./rates.js";
-import type { PromptResult, TriggerReport } from "./report.js";
+import { type PromptResult, type TriggerReport, triggerReport } from "./report.js";
 
-/** The reports on a run of `skills trigger`. */
+/** Returns the renderers for a run of `skills trigger`. */
 export function triggerRenderers(report: TriggerReport, style: TerminalStyle): DocumentRenderers {
   const title = `Does ${report.skill.name} fire when it should?`;
   return documentRenderers({ title, content: triggerDocument(report), json: report }, style);
@@ -52,9 +53,9 @@ function triggerDocument(report: TriggerReport): Content {
 }
 
 function promptRow({ prompt, should_trigger, fired, trials, wrong, taken_by }: PromptResult): Text[] {
-  const takers = taken_by.map((one) => (one.skill ?? "no skill") + (taken_by.length > 1 ? ` ×${one.trials}` : ""));
+  const loaded = taken_by.map((one) => (one.skill ?? "no skill") + (taken_by.length > 1 ? ` ×${one.trials}` : ""));
   const count: Text = { text: `${fired}/${trials}`, tone: wrong ? "bad" : "good" };
-  return [prompt, should_trigger ? "yes" : "no", count, takers.join(", ") || "-"];
+  return [prompt, should_trigger ? "yes" : "no", count, loaded.join(", ") || "-"];
 }
 
 function wrongItem({ prompt, fired, trials, taken_by }: PromptResult, name: string): ListItem {
@@ -70,3 +71,9 @@ function rateRow(label: string, { fired, trials, rate, interval_95: interval }: 
   const range = interval ? `${percent(interval.low)} to ${percent(interval.high)}` : "-";
   return [label, `${fired}/${trials}`, { text: percent(rate), strong: true }, range];
 }
+
+/** This is how `report` shows a saved run of this kind. */
+export const runView: RunView = (run, options) => {
+  const report = triggerReport(run, options.folder);
+  return { renderers: triggerRenderers(report, options), exitCode: exitCodeFor(report.run) ?? 0 };
+};

@@ -1,7 +1,7 @@
 import type { CaseRun, Run, Trial } from "../../../core/run.js";
 import { aboutOf } from "../trial/about.js";
-import { type AgentFacts, isScored, passedRunBudget, type RunFacts, runFacts } from "../trial/run-facts.js";
-import { type FiringRate, firingRate, type Loads, takers, timesFired } from "./rates.js";
+import { type AgentFacts, exceededRunBudget, isScored, type RunFacts, runFacts } from "../trial/run-facts.js";
+import { type FiringRate, firingRate, firstLoadedCounts, type Loads, timesFired } from "./rates.js";
 
 export interface PromptResult {
   prompt: string;
@@ -10,11 +10,11 @@ export interface PromptResult {
   trials: number;
   /** It fired when it shouldn't, or didn't when it should, at least once. */
   wrong: boolean;
-  /** The skill that was loaded first. Null is none. */
-  taken_by: ReturnType<typeof takers>;
+  /** This counts the trials by the skill that was loaded first, which is null if none was. */
+  taken_by: ReturnType<typeof firstLoadedCounts>;
 }
 
-/** What `--json` prints, and the terminal shows. */
+/** `--json` prints this report, and the terminal shows it. */
 export interface TriggerReport {
   format_version: 1;
   skill: { name: string; path: string };
@@ -27,10 +27,10 @@ export interface TriggerReport {
   run: RunFacts;
 }
 
-/** An agent that ran out of turns or money has had its chance. One that crashed or hung before any skill has not. */
+/** A trial that ran out of turns or money is scored. One that crashed or hung before loading any skill is not. */
 export function isScorable(trial: Trial): boolean {
   const { error, coding } = trial.trace;
-  const ranOut = error?.startsWith("MaxTurnsError:") || passedRunBudget(trial);
+  const ranOut = error?.startsWith("MaxTurnsError:") || exceededRunBudget(trial);
   return isScored(trial) && (error === null || ranOut || coding?.skills_used.length !== 0);
 }
 
@@ -51,7 +51,7 @@ export function triggerReport(run: Run, folder: string): TriggerReport {
       fired,
       trials: loads.length,
       wrong: fired !== (should ? loads.length : 0),
-      taken_by: takers(loads),
+      taken_by: firstLoadedCounts(loads),
     };
   });
   return {

@@ -8,8 +8,9 @@ import { withScratch } from "../../../agents/sandbox/scratch.js";
 import type { SuiteDefinition } from "../../../core/suite.js";
 import { withContext } from "../../../engine/context.js";
 import { scrub } from "../../../engine/environment.js";
+import type { PlannedCase } from "../../../engine/planned-case.js";
 import { skillNotUsed, skillUsed } from "../../../graders/coding.js";
-import { HarnessError, isHarnessError } from "../../../platform/errors.js";
+import { catchHarnessError, HarnessError, isHarnessError } from "../../../platform/errors.js";
 import { readText, writeAtomic } from "../../../platform/files.js";
 import { fingerprint } from "../../../platform/json.js";
 import { displayPath } from "../../../platform/paths.js";
@@ -24,57 +25,58 @@ import { skillSecurityFlags } from "../scan/flags.js";
 import { DEFAULT_SEED } from "../trial/about.js";
 import { type ReadyAgent, readyAgent } from "../trial/agent.js";
 import {
+  costsOf,
   type ExperimentHost,
   type ExperimentOptions,
-  moneyOf,
   planExperiment,
   randomOrder,
   resumedExperiment,
   runExperiment,
 } from "../trial/experiment.js";
-import { cautionsAbout, copySkill, findSkill, refuseFlagged, refusePassedCopy } from "../trial/subject.js";
+import type { Proposal } from "../trial/proposal.js";
+import { cautionsAbout, copySkill, findSkill, refuseCopyInHome, refuseFlagged } from "../trial/subject.js";
 import { generatePrompts } from "./generate-prompts.js";
 import { formatPrompts, parsePrompts, type TriggerPrompts } from "./prompts-file.js";
 import { isScorable, type TriggerReport, triggerReport } from "./report.js";
 
 export interface TriggerOptions extends ExperimentOptions {
   skill?: string;
-  /** A file. Default: the saved prompts of this skill, which are generated if there are none. */
+  /** This file holds the prompts. By default the skill's saved prompts are used, or new ones are generated. */
   prompts?: string;
-  /** Skills, or folders of skills, to install beside it. */
+  /** These skills, or folders of skills, are installed beside it. */
   rivals?: readonly string[];
-  /** A folder to start each trial from. Default: an empty one. */
+  /** Each trial starts from a copy of this folder, or by default from an empty one. */
   workspace?: string;
-  /** How many prompts of each kind to generate. */
+  /** This many prompts of each kind are generated. */
   count?: number;
   promptModel?: string;
   regenerate?: boolean;
 }
 
-interface Setting {
+interface Inputs {
   options: TriggerOptions;
   skill: Skill;
   rivals: Skill[];
-  /** Of the skill and its rivals. */
+  /** These folders are copies of the skill and its rivals. */
   copies: string[];
   agent: ReadyAgent;
   file: string;
 }
 
 const DEFAULT_COUNT = 10;
-/** Room to look around before choosing a skill, but not to do the whole job that a near miss asks for. */
+/** This leaves room to look around before choosing a skill, but not to do the whole job that a near miss asks for. */
 const DEFAULT_MAX_TURNS = 6;
 
-/** `skills trigger`. Resolves to nothing if the host turns the plan down. */
+/** Runs `skills trigger`. Resolves to undefined if the host turns the plan down. */
 export function runTrigger(given: TriggerOptions, host: ExperimentHost): Promise<TriggerReport | undefined> {
   const { options: asked, earlier } = resumedExperiment("trigger", given);
   return withContext(asked, (context) =>
     withScratch(async (staging) => {
-      const setting = await settle(asked, staging.root, host);
-      const { options, skill, rivals, copies, agent, file } = setting;
+      const inputs = await prepare(asked, staging.root, host);
+      const { options, skill, rivals, copies, agent, file } = inputs;
       const { seed = DEFAULT_SEED, maxTurns, timeoutMs, workspace } = options;
       const isGenerated = options.prompts === undefined && !earlier && (options.regenerate || !existsSync(file));
-      const spent = isGenerated ? await generateAndSave(setting, host) : 0;
+      const spent = isGenerated ? await generateAndSave(inputs, host) : 0;
       if (spent === undefined) return undefined;
 
       const text = readText(file);
@@ -91,19 +93,13 @@ export function runTrigger(given: TriggerOptions, host: ExperimentHost): Promise
         prompts_file: displayPath(file),
       };
       const design = { fingerprint: fingerprint([texts, name, model, maxTurns, timeoutMs, workspace, prompts]), about };
-      const suites = casesOf(prompts, setting);
+      const suites = casesOf(prompts, inputs);
       const experiment = { kind: "trigger", suites, design, options, earlier, counts: isScorable };
       const plan = await planExperiment(experiment, context);
       const order = randomOrder([plan.cases], seed);
       const counts = `${prompts.should_trigger.length} should fire it and ${prompts.should_not_trigger.length} should not`;
-      const rows = planRows(setting, `${counts}, from ${displayPath(file)}`, plan.cases.length);
-      const proposal = {
-        rows,
-        agent: agent.facts,
-        trials: order.length,
-        cautions: cautionsAbout(skill, agent.spec),
-        ...moneyOf(plan.cases, options),
-      };
+      const source = `${counts}, from ${displayPath(file)}`;
+      const proposal = { ...proposalOf(inputs, source, plan.cases.length, plan.cases), trials: order.length };
       if (!isGenerated && !(await host.approve(proposal))) return undefined;
 
       const budgetUsd = options.budgetUsd && Math.max(0, options.budgetUsd - (spent ?? 0));
@@ -113,7 +109,7 @@ export function runTrigger(given: TriggerOptions, host: ExperimentHost): Promise
   );
 }
 
-async function settle(asked: TriggerOptions, staging: string, host: ExperimentHost): Promise<Setting> {
+async function prepare(asked: TriggerOptions, staging: string, host: ExperimentHost): Promise<Inputs> {
   const options = { ...asked, maxTurns: asked.maxTurns ?? DEFAULT_MAX_TURNS };
   const { workspace, prompts } = options;
   if (options.skill === undefined) throw new HarnessError("name the skill to try, by its folder.");
@@ -124,7 +120,7 @@ async function settle(asked: TriggerOptions, staging: string, host: ExperimentHo
     throw new HarnessError(`--workspace: there is no folder ${workspace}.`);
   }
   const skill = findSkill(options.skill);
-  refusePassedCopy([skill.name], options);
+  refuseCopyInHome([skill.name], options);
   const rivals = findRivals(options.rivals ?? [], skill, host);
   const copies: string[] = [];
   for (const [at, { folder }] of [skill, ...rivals].entries()) {
@@ -145,22 +141,20 @@ function findRivals(paths: readonly string[], skill: Skill, { warn }: Experiment
     if (found.length === 0)
       throw new HarnessError(`--with: there is no skill in ${path}. Give a skill, or a folder of them.`);
     for (const { folder } of found) {
-      try {
-        const rival = readSkill(folder);
-        if (!byName.has(rival.name)) byName.set(rival.name, rival);
-      } catch (error) {
-        if (!isHarnessError(error)) throw error;
-        warn(`a rival is left out: ${error.message}`);
-      }
+      const rival = catchHarnessError(() => readSkill(folder));
+      if (isHarnessError(rival)) warn(`a rival is left out: ${rival.message}`);
+      else if (!byName.has(rival.name)) byName.set(rival.name, rival);
     }
   }
   return [...byName.values()].slice(1);
 }
 
-function planRows({ options, skill, rivals }: Setting, prompts: string, count: number): [string, string][] {
+/** `count` is the number of prompts. `cases` is empty while the prompts are still to be generated. */
+function proposalOf(inputs: Inputs, prompts: string, count: number, cases: readonly PlannedCase[]): Proposal {
+  const { options, skill, rivals, agent } = inputs;
   const { trials = 1, maxTurns = DEFAULT_MAX_TURNS } = options;
   const beside = rivals.length > 0 ? `, beside ${plural(rivals.length, "rival")}` : "";
-  return [
+  const rows: Proposal["rows"] = [
     ["Trying", `the skill ${skill.name} (${displayPath(skill.folder)})${beside}`],
     ["Prompts", prompts],
     [
@@ -168,29 +162,24 @@ function planRows({ options, skill, rivals }: Setting, prompts: string, count: n
       `${plural(count, "prompt")} × ${trials} = ${count * trials}, of at most ${plural(maxTurns, "turn")} each`,
     ],
   ];
+  const cautions = cautionsAbout(skill, agent.spec);
+  return { rows, agent: agent.facts, trials: count * trials, cautions, ...costsOf(cases, options) };
 }
 
-/** Asks first, for the trials too. Resolves to what it cost, or to `undefined` if the plan was turned down. */
-async function generateAndSave(setting: Setting, host: ExperimentHost): Promise<number | null | undefined> {
-  const { options, skill, agent, file } = setting;
-  const { count = DEFAULT_COUNT, trials = 1 } = options;
+/** Asks to approve both the generation and the trials. Resolves to the cost, or to undefined if the user declined. */
+async function generateAndSave(inputs: Inputs, host: ExperimentHost): Promise<number | null | undefined> {
+  const { options, skill, agent, file } = inputs;
+  const { count = DEFAULT_COUNT } = options;
   const model = helperModel(options.promptModel, agent.adapter());
-  const rows = planRows(setting, `${count} that should fire it and ${count} near misses, by ${model.name}`, 2 * count);
-  const proposal = {
-    rows,
-    agent: agent.facts,
-    trials: 2 * count * trials,
-    cautions: cautionsAbout(skill, agent.spec),
-    ...moneyOf([], options),
-  };
-  if (!(await host.approve(proposal))) return undefined;
+  const source = `${count} that should fire it and ${count} near misses, by ${model.name}`;
+  if (!(await host.approve(proposalOf(inputs, source, 2 * count, [])))) return undefined;
   const { prompts, costUsd } = await generatePrompts(skill, count, model, options.signal);
   writeAtomic(file, scrub(formatPrompts(prompts, model.name)));
   host.say(`Saved the prompts in ${displayPath(file)} (cost: ${formatUsd(costUsd)}).`);
   return costUsd;
 }
 
-function casesOf(prompts: TriggerPrompts, { options, skill, copies, agent }: Setting): SuiteDefinition<string>[] {
+function casesOf(prompts: TriggerPrompts, { options, skill, copies, agent }: Inputs): SuiteDefinition<string>[] {
   const adapter = agent.adapter({ extraSkills: copies, skillsFrom: [], stopOnSkill: [skill.name] });
   const shared = {
     agent: adapter,

@@ -8,7 +8,7 @@ export async function markUnmasked(candidates: readonly Candidate[]): Promise<vo
   const files = [...new Set(candidates.flatMap(({ verdict }) => verdict.run.file ?? []))];
   if (files.length === 0) return;
   const loaded = await inspectSuites({ files }).catch((error: unknown) => {
-    // With no suite to ask, the masks of the run's own day stand.
+    // If the suites don't load, only the masks that applied during the run count.
     if (!isHarnessError(error)) throw error;
   });
   for (const candidate of candidates) {
