@@ -176,12 +176,8 @@ export class TrialLoop {
       this.#enqueue([job], job.retries + 1);
       return;
     }
-    if (job.retries > 0 && !trial.fault) {
-      trial.notes = [
-        ...(trial.notes ?? []),
-        `${running.name}: a trial was lost to a fault of the provider, and ran again.`,
-      ];
-    }
+    if (job.retries > 0 && !trial.fault)
+      (trial.notes ??= []).push(`${running.name}: a trial was lost to a fault of the provider, and ran again.`);
     const { trials } = job.planned.run;
     trials.splice(trials.findLastIndex((earlier) => earlier.index < trial.index) + 1, 0, trial);
     this.#events.trialEnded(job.planned, trial);

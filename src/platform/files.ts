@@ -17,7 +17,7 @@ const ADVICE: Record<string, string> = {
   ENAMETOOLONG: "the path is too long. Choose a shorter one",
 };
 
-export function fileError(action: string, path: string, error: unknown): HarnessError {
+function fileError(action: string, path: string, error: unknown): HarnessError {
   const advice = ADVICE[codeOf(error) ?? ""] ?? messageOf(error);
   return new HarnessError(`cannot ${action} ${displayPath(path)}: ${advice}.`, { cause: error });
 }

@@ -23,10 +23,11 @@ test.each([50, 10_000, 10_001, 300_000])("clocks of %i ms each end once, on time
   for (const { ends } of clocks) expect(ends).toEqual([["timeout", limitMs]]);
 });
 
-test("a long clock never keeps the process alive, even once little of it is left", () => {
+test("a long clock never keeps the process alive, even once little of it is left", async () => {
   const timers = vi.spyOn(globalThis, "setTimeout");
-  start(10_500);
+  const { clock } = start(10_500);
   vi.advanceTimersByTime(2000);
+  await clock.pausedFor(Promise.resolve());
   expect(timers.mock.results.map(({ value }) => value.hasRef())).toEqual([false, false]);
   timers.mockRestore();
 });

@@ -67,11 +67,10 @@ export async function useMergeBaseBaselines(
     const added = lacks(base, "allowances")
       ? []
       : (run.allowances ?? []).filter((one) => !base.allowances?.includes(one));
-    removed.push(...added.map((allowance) => ({ suite_name: run.suite_name, case_name: run.case_name, allowance })));
+    const { suite_name, case_name } = run;
+    removed.push(...added.map((allowance) => ({ suite_name, case_name, allowance })));
     const gone = base.verdicts.filter(({ id }) => !planned.graders.some((grader) => grader.id === id));
-    removed.push(
-      ...gone.map(({ name }) => ({ suite_name: run.suite_name, case_name: run.case_name, assertion: name })),
-    );
+    removed.push(...gone.map(({ name }) => ({ suite_name, case_name, assertion: name })));
   }
   return removed;
 }

@@ -162,10 +162,8 @@ async function gradeAgainstEachOther(planned: PlannedCase, trials: Trial[], cont
     const typical = typicalTrial(others);
     const baseline = typical && baselineOf(others, typical, planned.run.ignore);
     const again = await regrade(planned, trial, { baseline, isDue }, context);
-    graded.push({
-      ...again,
-      judge_cost_usd: again === trial ? trial.judge_cost_usd : sumKnown([trial.judge_cost_usd, again.judge_cost_usd]),
-    });
+    if (again !== trial) again.judge_cost_usd = sumKnown([trial.judge_cost_usd, again.judge_cost_usd]);
+    graded.push(again);
   }
   return graded;
 }

@@ -4,7 +4,7 @@ import { loadCapture, openChannel } from "../../capture/open-channel.js";
 import { priceCalls } from "../../capture/providers/prices.js";
 import { TrialRecorder } from "../../capture/recorder.js";
 import type { AgentSession, TrialContext } from "../../core/agent.js";
-import { type Baseline, fullName, type Judgement } from "../../core/baseline.js";
+import { fullName, type Judgement } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
 import type { Trial } from "../../core/run.js";
@@ -346,6 +346,5 @@ export function hookLimit(timeoutMs: number): number {
 }
 
 function recordedJudgements({ run }: PlannedCase): Judgement[] {
-  const of = (baseline: Baseline | undefined): Judgement[] => baseline?.judgements ?? [];
-  return of(run.replayed_baseline).concat(of(run.accepted?.baseline), of(run.baseline));
+  return [run.replayed_baseline, run.accepted?.baseline, run.baseline].flatMap((one) => one?.judgements ?? []);
 }

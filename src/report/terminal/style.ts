@@ -1,7 +1,10 @@
-import { bold, cyan, dim, green, inverse, $ as kleur, red, yellow } from "kleur/colors";
+import { createRequire } from "node:module";
+import type * as Kleur from "kleur/colors";
 import type { Outcome } from "../../core/run.js";
 import type { Span, Tone } from "../document.js";
 import { OUTCOME_STYLES } from "../wording.js";
+
+const require = createRequire(import.meta.url);
 
 export interface TerminalStyle {
   color: boolean;
@@ -20,18 +23,20 @@ export function terminalStyle(stream: { isTTY?: boolean; columns?: number }, env
   return { color, width: Math.min(Math.max(MIN_WIDTH, columns), 1000) };
 }
 
-const INKS = { bold, dim, inverse, red, green, yellow, cyan };
-export type Ink = keyof typeof INKS;
+export type Ink = "bold" | "dim" | "inverse" | "red" | "green" | "yellow" | "cyan";
 
 export function paint(style: Pick<TerminalStyle, "color">, text: string, ...inks: Ink[]): string {
   if (!style.color || text === "") return text;
-  // kleur's switch is global, and a suite may use the same copy, so it is put back.
-  const wasEnabled = kleur.enabled;
-  kleur.enabled = true;
-  const painted = inks.reduce((inner, ink) => INKS[ink](inner), text);
-  kleur.enabled = wasEnabled;
+  // kleur is loaded only for colour. Its switch is global, and a suite may use the same copy, so it is put back.
+  const kleur = (loaded ??= require("kleur/colors") as typeof Kleur);
+  const wasEnabled = kleur.$.enabled;
+  kleur.$.enabled = true;
+  const painted = inks.reduce((inner, ink) => kleur[ink](inner), text);
+  kleur.$.enabled = wasEnabled;
   return painted;
 }
+
+let loaded: typeof Kleur | undefined;
 
 const TONE_INKS: Record<Tone, Ink> = {
   good: "green",
