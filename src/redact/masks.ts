@@ -8,7 +8,7 @@ import { optionsOf, TEXT, validate, within } from "../platform/schema.js";
 import { escapeRegExp } from "../platform/text.js";
 import { CALL_FIELDS, editTraceField, isFreeForm, splitPath, TRACE_FIELDS, userKeyOf } from "./field-paths.js";
 import { ANY_VENDOR_KEY, MIN_SECRET_LENGTH, SECRET_REPLACEMENT, VENDOR_KEY } from "./secrets.js";
-import { CONTAINERS, leavesOf, mapContent, mapLeaves, mapText, NUMERIC_FIELD, someLongText } from "./trace-content.js";
+import { CONTAINERS, leavesOf, mapContent, mapLeaves, mapText, NUMERIC_FIELD } from "./trace-content.js";
 
 export const DEFAULT_REPLACEMENT = "<masked>";
 
@@ -102,9 +102,6 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
       return SECRET_REPLACEMENT;
     });
   };
-  const mayNeedScrubbing = (given: string): boolean =>
-    ANY_VENDOR_KEY.test(given) || (known !== undefined && given.search(known) >= 0);
-  const isClean = applied.length === 0 && !someLongText(trace, mayNeedScrubbing, known !== undefined);
   const maskContent = (value: Json, key: string): Json => {
     if (key !== "volatile" || !value) return mapText(value, text, known !== undefined);
     // A value that a newer mask hides is no longer in the trace, so it needs no entry.
@@ -113,7 +110,7 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
     return kept.length === entries.length ? value : kept;
   };
   return {
-    trace: isClean ? trace : (mapContent(trace, maskContent) as Trace),
+    trace: mapContent(trace, maskContent) as Trace,
     text,
     json: (value) => mapText(value, text, false),
     applied,

@@ -9,8 +9,6 @@ import { onProcessExit } from "./on-exit.js";
 import { startOwnChild } from "./own-children.js";
 import { ProcessTree, TREE_VARIABLE } from "./tree.js";
 
-export { shellCommand } from "./executable.js";
-
 export interface ProcessOptions {
   cwd?: string;
   /** This replaces the child's whole environment, which by default is ours. */
