@@ -283,7 +283,7 @@ test("masked values and credentials reach no file, while local assertions still 
      ignore: ["tool_calls.arguments.request_id"],
      agent: (input, { trace }) => {
        console.log("card 4111111111111111, other card 5500000000000004, key", env.SHOP_API_KEY);
-       trace.recordToolCall({ name: "pay", arguments: { card: 4111111111111111, request_id: String(process.hrtime.bigint()) }, result: env.SHOP_API_KEY + " sk-ant-" + "a".repeat(30) });
+       trace.recordToolCall({ name: "pay", arguments: { card: 4111111111111111, request_id: Number(process.hrtime.bigint()) }, result: env.SHOP_API_KEY + " sk-ant-" + "a".repeat(30) });
        return "Charged 4111111111111111";
      },
      cases: [{ name: "a", input: "Use 4111111111111111", allowKnownFailures: true, expect: [t.notContains("4111111111111111")] }]`,
