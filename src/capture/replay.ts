@@ -16,7 +16,7 @@ import { replayState } from "./replay-setup.js";
 import { type RecordedTool, replayToolResult } from "./replayed-tools.js";
 import type { OutsideRequests } from "./requests/outside-requests.js";
 import { refusal, responseFrom } from "./responses.js";
-import { Bindings } from "./volatile/bindings.js";
+import type { Bindings } from "./volatile/bindings.js";
 
 const NOT_RECORDED = "this request is not in the recording, and --replay never calls a model.";
 /** A recorded failure is final, so there is nothing to wait for. */
@@ -40,7 +40,8 @@ export class Replay {
     this.#options = options;
     this.#exchanges = exchanges;
     this.#recorded = fromRecording(options.recording);
-    this.#bindings = new Bindings(this.#recorded.volatile, options.values);
+    this.#bindings = outside.bindings;
+    this.#bindings.learn(this.#recorded.volatile);
     this.#matcher = new Matcher(this.#recorded, options, exchanges, this.#bindings);
     for (const key of [PLACEHOLDER_KEY, ...replayState.hiddenKeys]) options.recorder.secrets.add(key);
   }

@@ -19,6 +19,7 @@ import {
   withOthers,
 } from "../capture/requests/suite-recording.js";
 import { notSent } from "../capture/requests/trial-requests.js";
+import { type Answer, TrialValues } from "../capture/volatile/trial-values.js";
 import { matchesRequest } from "../core/network.js";
 import type { Suite } from "../core/suite.js";
 import { buildTrace } from "../core/trace.js";
@@ -114,6 +115,7 @@ export class SuiteNetworks {
     const ofOtherCases = once(() => new RequestMatcher(this.#readsOfCases(suite), rules));
     const shared = { ...this.#shared(rules, isOwn), ofOtherCases };
     const hooks = this.#open(rules, isOwn, {
+      values: new TrialValues(suite.volatile),
       ...(!planned.isRecorded && { mode: "live" }),
       ...(!planned.allowsWrites && { allowsWrites: false }),
       onMiss: (miss) => this.#report(`suite '${suite.name}', outside any case: ${notSent(miss)}`),
@@ -133,6 +135,11 @@ export class SuiteNetworks {
     const addresses = recorded.map(({ url }) => url.href).join(" ");
     const inAddress = this.#run.credentials().filter((value) => addresses.includes(value));
     for (const value of [...secrets.carried, ...inAddress]) state.credentials.add(value);
+  }
+
+  /** Lists what services answered while the suite was set up, since its cases use the ids that they made. */
+  answersOf(planned: PlannedCase): Answer[] {
+    return this.#outsidesOf(planned).flatMap(({ bindings }) => bindings.values.answers);
   }
 
   /** Says which service was down while the suite was set up, if one was. */

@@ -90,7 +90,8 @@ export class OutsideExchange {
       onBody();
       finish();
     };
-    if (!body || this.staysReal) {
+    // Of a response that no recording holds, only JSON is read, for the ids in it.
+    if (!body || (this.staysReal && !/json/i.test(headers.get("content-type") ?? ""))) {
       complete();
       return response;
     }

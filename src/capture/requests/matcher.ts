@@ -5,6 +5,7 @@ import { canonicalJson, type Json } from "../../platform/json.js";
 import { withoutIgnored } from "../../redact/field-paths.js";
 import { maskTrace } from "../../redact/masks.js";
 import { MaskWildcards } from "../mask-wildcards.js";
+import { Bindings } from "../volatile/bindings.js";
 import type { DescribedRequest, RecordedRequest } from "./recorded-request.js";
 
 /** Models give slightly different vectors for the same text, from one call or machine to the next. */
@@ -23,32 +24,50 @@ export type ComparedRequest = { method: string; url: string; query: Json; body: 
 type Entry = { recorded: RecordedRequest; compared: ComparedRequest; isUsed: boolean };
 /** Equal requests get their responses in turn. `next` is the first that may be unused. */
 type Queue = { entries: Entry[]; next: number };
+/** Returns what `pick` takes from a queue, if the request fits that queue. */
+type Fitter = (queue: Queue, pick: () => RecordedRequest | undefined) => RecordedRequest | undefined;
 
 /** Finds the recorded response for a request. A write is answered once, and a read as often as it is asked. */
 export class RequestMatcher {
   readonly #rules: MatchRules;
   readonly #queues: Map<string, Queue>;
+  /** These may still have an unused entry. Requests mostly come in their recorded order, so the first one fits. */
+  readonly #open: Set<Queue>;
 
   constructor(recorded: readonly RecordedRequest[], rules: MatchRules) {
     this.#rules = rules;
     const entries = recorded.map((one): Entry => ({ recorded: one, compared: this.compared(one), isUsed: false }));
     const groups = groupBy(entries, ({ compared }) => canonicalJson(compared));
     this.#queues = new Map([...groups].map(([key, same]) => [key, { entries: same, next: 0 }]));
+    this.#open = new Set(this.#queues.values());
   }
 
-  take(request: DescribedRequest, { mayRepeat }: { mayRepeat: boolean }): RecordedRequest | undefined {
+  /** With `bindings`, a request may have its own dates and ids in place of the recorded ones. */
+  take(
+    request: DescribedRequest,
+    { mayRepeat, bindings }: { mayRepeat: boolean; bindings?: Bindings },
+  ): RecordedRequest | undefined {
     if (this.#queues.size === 0) return undefined;
     const compared = this.compared(request);
     const exact = this.#queues.get(canonicalJson(compared));
     const found = exact && takeUnused(exact, request);
-    if (found) return found;
-    const fitting = this.#fitting(request, compared);
-    for (const queue of fitting) {
-      const recorded = takeUnused(queue, request);
-      if (recorded) return recorded;
+    if (found) {
+      bindings?.keepAsRecorded([compared]);
+      return found;
     }
-    const answered = mayRepeat ? fitting.flatMap(({ entries }) => entries) : [];
-    return answered.findLast(({ recorded }) => hasSameVectors(recorded, request))?.recorded;
+    const fit = this.#fitter(request, compared, bindings);
+    for (const queue of this.#open) {
+      if (queue.entries.at(-1)?.isUsed && queue.entries.every(({ isUsed }) => isUsed)) this.#open.delete(queue);
+      else {
+        const recorded = fit(queue, () => takeUnused(queue, request));
+        if (recorded) return recorded;
+      }
+    }
+    for (const queue of mayRepeat ? [...this.#queues.values()].reverse() : []) {
+      const again = fit(queue, () => queue.entries.findLast((one) => hasSameVectors(one.recorded, request))?.recorded);
+      if (again) return again;
+    }
+    return undefined;
   }
 
   /** Returns the recorded request that a reader would compare this one with. */
@@ -83,12 +102,21 @@ export class RequestMatcher {
   }
 
   /** A recording was masked with all that its whole trial found, so each replacement in it may stand for a live value. */
-  #fitting(request: DescribedRequest, compared: ComparedRequest): Queue[] {
+  #fitter(request: DescribedRequest, compared: ComparedRequest, bindings: Bindings | undefined): Fitter {
     const wildcards = new MaskWildcards(this.#rules.masks, ["input"]);
     const forms = this.#rules.masks.length > 0 ? [this.compared(request, []), compared] : [compared];
-    return [...this.#queues.values()].filter(({ entries: [first] }) =>
-      forms.some((form) => wildcards.fits(first?.compared, form)),
-    );
+    return ({ entries: [first] }, pick) => {
+      if (first?.compared.method !== compared.method) return undefined;
+      bindings?.learn(first.recorded.volatile);
+      for (const form of forms) {
+        const translation = bindings?.translate(first.compared, form);
+        const picked = wildcards.fits(first.compared, translation?.value ?? form) ? pick() : undefined;
+        if (!picked) continue;
+        translation?.keep();
+        return picked;
+      }
+      return undefined;
+    };
   }
 }
 
@@ -117,5 +145,9 @@ export function answersAll(
   rules: MatchRules,
 ): boolean {
   const matcher = new RequestMatcher(saved, rules);
-  return fresh.every((one) => one.repeat || matcher.take(one, { mayRepeat: Boolean(one.read || one.shared) }));
+  const bindings = new Bindings();
+  for (const { volatile = [] } of fresh) for (const value of volatile) bindings.values.adopt(value);
+  return fresh.every(
+    (one) => one.repeat || matcher.take(one, { mayRepeat: Boolean(one.read || one.shared), bindings }),
+  );
 }

@@ -10,9 +10,12 @@ import type { Recorder } from "../../core/recorder.js";
 import type { HttpCall } from "../../core/trace.js";
 import type { Connection, Network, ReplayMode, RequestTraits, Send, WireRequest } from "../../core/transport.js";
 import { asText, canonicalJson } from "../../platform/json.js";
+import { maskPatterns } from "../../redact/masks.js";
 import { isOwnServer } from "../clients/own-servers.js";
 import { PLACEHOLDER_KEY } from "../providers/keys.js";
 import { refusal, responseFrom } from "../responses.js";
+import { Bindings } from "../volatile/bindings.js";
+import type { TrialValues } from "../volatile/trial-values.js";
 import { describeRequest, describeUrl } from "./describe.js";
 import { MAX_RESPONSE_MIB, type Marks, OutsideExchange } from "./exchange.js";
 import { isLogin, isTelemetry, onlyReads } from "./kinds.js";
@@ -49,6 +52,7 @@ export interface OutsideOptions {
   shared: SharedRequests;
   /** Without a recorder there is no trace, and every request counts as the suite's. */
   recorder?: Recorder;
+  values?: TrialValues;
   /** Tells the index of the replayed tool that is running. */
   replayedTool?(): number | undefined;
   /** It hears of a request or a connection that was not let through. */
@@ -65,6 +69,7 @@ const UNREADABLE = "that traffic can't be read. To keep it real, list the addres
 export class OutsideRequests implements Network {
   readonly exchanges: OutsideExchange[] = [];
   readonly secrets: SeenSecrets;
+  readonly bindings: Bindings;
   readonly #options: OutsideOptions;
   readonly #own: RequestMatcher;
   /** These connections were let through unread, though replay would refuse them. */
@@ -74,6 +79,7 @@ export class OutsideRequests implements Network {
 
   constructor(options: OutsideOptions) {
     this.#options = options;
+    this.bindings = new Bindings(options.values);
     this.#own = new RequestMatcher(options.mode === "live" ? [] : (options.recorded ?? []), options.rules);
     this.secrets = new SeenSecrets(options.recorder?.secrets ?? new Set());
     if (options.mode !== "live") this.secrets.values.add(PLACEHOLDER_KEY);
@@ -101,7 +107,10 @@ export class OutsideRequests implements Network {
     exchange.staysReal = staysReal || recorded?.pass_through === true;
     this.#options.onRequest?.(exchange);
     const observe = (send: () => Promise<Response>): Promise<Response> =>
-      exchange.observe(send, () => noteSecrets(exchange, this.secrets));
+      exchange.observe(send, () => {
+        noteSecrets(exchange, this.secrets);
+        this.#noteAnswer(exchange);
+      });
     const sendLive = (): Promise<Response> => {
       exchange.hadPlaceholder = [...request.headers.values(), request.url].some((text) =>
         text.endsWith(PLACEHOLDER_KEY),
@@ -111,10 +120,15 @@ export class OutsideRequests implements Network {
     if (mode === "live" || exchange.staysReal) return sendLive();
 
     if (recorded && !recorded.too_large) {
-      exchange.replayed = recorded;
+      exchange.replayed = this.#withLiveValues(recorded);
       exchange.conclude(recorded.status, recorded.latency_ms, recorded.error);
+      this.#noteAnswer(exchange);
       const mayLogIn = isLoggingIn && mode === "replay-or-live";
-      return playResponse(recorded, request, mayLogIn ? shared.logins.add(request, upstream) : () => PLACEHOLDER_KEY);
+      return playResponse(
+        exchange.replayed,
+        request,
+        mayLogIn ? shared.logins.add(request, upstream) : () => PLACEHOLDER_KEY,
+      );
     }
     if (mode === "replay-or-live") {
       const [, stub] = Object.entries(rules.network?.stubs ?? {}).find(([key]) => matchesRequest(key, real)) ?? [];
@@ -153,17 +167,17 @@ export class OutsideRequests implements Network {
     for (const one of this.#options.recorded ?? []) {
       if (one.in_tool !== recordedTool) continue;
       const { method, url, body, vectors, read, shared, hidden } = one;
-      const request = { method, url, body, vectors };
-      this.#own.take(request, { mayRepeat: false });
+      this.#own.take({ method, url, body, vectors }, { mayRepeat: false });
+      const request = { method, vectors, ...this.bindings.toLive({ url, body }) };
       const exchange = this.#begin(request, new URL("about:blank"), { read, shared, hidden, in_tool: inTool });
-      exchange.replayed = one;
+      exchange.replayed = this.#withLiveValues(one);
       exchange.conclude(one.status, one.latency_ms, one.error);
     }
   }
 
   /** Says what would keep these requests from being replayed offline, unless `listed` keeps them real. */
   obstacles(listed: readonly RequestPattern[] = []): string[] {
-    const large = this.exchanges.filter(({ chunks, replayed }) => !chunks || replayed?.too_large);
+    const large = this.exchanges.filter((one) => !one.staysReal && (!one.chunks || one.replayed?.too_large));
     const isListed = (url: string): boolean =>
       listed.some((pattern) => matchesRequest(pattern, { method: "CONNECT", url }));
     return [
@@ -180,7 +194,27 @@ export class OutsideRequests implements Network {
     masking: Masking,
     masks = this.#options.rules.masks,
   ): RecordedRequest[] {
-    return exchanges.length === 0 ? [] : recordRequests(exchanges, masking, masks, this.secrets);
+    if (exchanges.length === 0) return [];
+    return recordRequests(exchanges, masking, masks, this.secrets).map((one) => {
+      const volatile = this.bindings.values.inRequest(one, (text) => maskPatterns(masking.text(text), masks));
+      return volatile.length > 0 ? { ...one, volatile } : one;
+    });
+  }
+
+  #withLiveValues(recorded: RecordedRequest): RecordedRequest {
+    const { text, headers, redirected_to } = recorded;
+    const live = this.bindings.toLive({ text, headers, redirected_to });
+    return { ...recorded, ...live, ...(live.text !== text && { chunks: undefined }) };
+  }
+
+  /** Any case may have made a shared request, so the ids in its response have no steady place in a trial. */
+  #noteAnswer(exchange: OutsideExchange): void {
+    if (exchange.marks.shared || exchange.status >= 400) return;
+    this.bindings.values.answers.push({
+      request: exchange.request,
+      text: () => exchange.replayed?.text ?? Buffer.concat(exchange.chunks ?? []).toString(),
+      isRenewed: exchange.staysReal || !this.#options.recorder,
+    });
   }
 
   #staysReal(url: URL, real: { method: string; url: string }): boolean {
@@ -200,12 +234,14 @@ export class OutsideRequests implements Network {
   #take(request: DescribedRequest, marks: Marks): RecordedRequest | undefined {
     const { mode, shared, recorder } = this.#options;
     const mayRepeat = Boolean(marks.read || marks.shared);
-    const own = this.#own.take(request, { mayRepeat });
+    const { bindings } = this;
+    const own = this.#own.take(request, { mayRepeat, bindings });
     if (own || (recorder && !mayRepeat)) return own;
-    const ofSuite = shared.ofSuite().take(request, { mayRepeat: true });
+    const ofSuite = shared.ofSuite().take(request, { mayRepeat: true, bindings });
     if (!recorder || marks.shared) return ofSuite;
     // A new read can simply go out, unless nothing may.
-    const borrowed = mode === "replay" ? (ofSuite ?? shared.ofOtherCases?.().take(request, { mayRepeat })) : undefined;
+    const borrowed =
+      mode === "replay" ? (ofSuite ?? shared.ofOtherCases?.().take(request, { mayRepeat, bindings })) : undefined;
     if (borrowed) marks.shared = true;
     return borrowed;
   }
@@ -231,7 +267,8 @@ export class OutsideRequests implements Network {
   #miss(request: DescribedRequest, traits: RequestTraits, reason: string | undefined): void {
     const { mode, recorder, shared, onMiss } = this.#options;
     const nearest = (recorder ? this.#own : shared.ofSuite()).nearest(request);
-    onMiss({ requested: this.#own.compared(request), nearest, reason, isHeld: mode === "replay-or-live" }, traits);
+    const requested = this.bindings.translate(nearest?.compared, this.#own.compared(request)).value;
+    onMiss({ requested, nearest, reason, isHeld: mode === "replay-or-live" }, traits);
   }
 }
 

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { HTTP_CALL } from "../../core/trace.js";
+import { HTTP_CALL, VOLATILE_VALUE } from "../../core/trace.js";
 import { AMOUNT, expecting, listOf, TEXT, wholeNumber } from "../../platform/schema.js";
 
 const FLAG = v.optional(v.literal(true, "true"));
@@ -8,6 +8,8 @@ export const RECORDED_REQUEST = v.object({
   ...v.pick(HTTP_CALL, ["method", "url", "body", "read", "shared", "error"]).entries,
   /** The vectors that `body` leaves out, in order. */
   vectors: v.optional(listOf(listOf(v.number("a number")))),
+  /** These values in its address and body are new in each run. */
+  volatile: v.optional(listOf(VOLATILE_VALUE)),
   /** It is no step of the trace, because a hook or a grader made it, or the trace shows it as a tool call. */
   hidden: FLAG,
   /** It is a retry or a poll, and so belongs to the step of an earlier request. */

@@ -3,6 +3,7 @@ import * as v from "valibot";
 import type { Mask } from "../../core/mask.js";
 import { canonicalJson, type JsonObject } from "../../platform/json.js";
 import { listOf, STRINGS, TEXT } from "../../platform/schema.js";
+import { mapTexts, withPlaceholders } from "../../redact/volatile.js";
 import { validateStored } from "../../store/stored-json.js";
 import { readSuiteFile, writeSuiteFile } from "../../store/suite-recordings.js";
 import { answersAll, type MatchRules } from "./matcher.js";
@@ -29,7 +30,8 @@ export function readSuiteRecording(folder: string, suiteName: string): SuiteReco
   return readSuiteFile(folder, suiteName, (json) => validateStored(SUITE_RECORDING, json));
 }
 
-const keyOf = ({ method, url, body }: RecordedRequest): string => canonicalJson([method, url, body]);
+const keyOf = ({ method, url, body, volatile = [] }: RecordedRequest): string =>
+  canonicalJson(mapTexts([method, url, body], withPlaceholders(volatile)));
 
 /** Adds those of `others` that are no request of `first`. */
 export function withOthers(first: readonly RecordedRequest[], others: readonly RecordedRequest[]): RecordedRequest[] {

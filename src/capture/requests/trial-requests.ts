@@ -40,6 +40,7 @@ export class TrialRequests implements Network {
       rules: { masks, ignore, input, reads: requests.reads, network: requests.network },
       recorded: (recording?.http_calls as RecordedRequest[] | undefined) ?? (requests.areKnown ? [] : undefined),
       recorder,
+      values: options.values,
       replayedTool() {
         const tool = runningTool.getStore();
         return tool && tools.includes(tool) ? tools.indexOf(tool) : undefined;

@@ -20,9 +20,9 @@ const WHOLE_DAY = new Set(["today", "today in words"]);
 
 /** Ties the volatile values of a recording to those of the trial that replays it. */
 export class Bindings {
-  readonly #recorded: Map<string, VolatileValue>;
-  readonly #finder: ValueFinder;
-  readonly #values: TrialValues;
+  readonly values: TrialValues;
+  readonly #recorded = new Map<string, VolatileValue>();
+  readonly #finder = new ValueFinder();
   readonly #toLive = new Map<string, string>();
   readonly #toRecorded = new Map<string, string>();
   /** Live requests hold these as they were recorded, so an answer that repeats one means that very value. */
@@ -30,10 +30,18 @@ export class Bindings {
   readonly #kept = new Set<object>();
   readonly #found = new Map<string, Occurrence[]>();
 
-  constructor(recorded: readonly VolatileValue[] = [], values: TrialValues = new TrialValues()) {
-    this.#recorded = new Map(recorded.map((entry) => [entry.value, entry]));
-    this.#finder = new ValueFinder(this.#recorded.keys());
-    this.#values = values;
+  constructor(values: TrialValues = new TrialValues()) {
+    this.values = values;
+  }
+
+  /** Adds recorded values. A recorded request brings its own, since it may come from the suite's recording. */
+  learn(recorded: readonly VolatileValue[] = []): void {
+    for (const entry of recorded) {
+      if (this.#recorded.has(entry.value)) continue;
+      this.#recorded.set(entry.value, entry);
+      this.#finder.add(entry.value);
+      this.#found.clear();
+    }
   }
 
   /** Where `recorded` has a volatile value and `live` has its own from the same source, this puts in the recorded one. */
@@ -52,11 +60,11 @@ export class Bindings {
     return { value, keep };
   }
 
-  /** Notes the messages of a request that equals its recorded one. */
-  keepAsRecorded(messages: readonly object[]): void {
+  /** Notes the parts, such as messages, of a request that equals its recorded one. */
+  keepAsRecorded(parts: readonly object[]): void {
     if (this.#recorded.size === 0) return;
-    const fresh = messages.filter((message) => !this.#kept.has(message));
-    for (const message of fresh) this.#kept.add(message);
+    const fresh = parts.filter((part) => !this.#kept.has(part));
+    for (const part of fresh) this.#kept.add(part);
     this.translate(fresh, fresh).keep();
   }
 
@@ -75,9 +83,9 @@ export class Bindings {
     if (live !== undefined) return live;
     // A model that is told the date may write it in another format.
     const isDay = (old: string): boolean => /^(?:today(?![+-])|now$)/.test(this.#recorded.get(old)?.kind ?? "");
-    if (WHOLE_DAY.has(entry.kind) && !this.#values.isVolatile(value) && [...this.#toLive.keys()].some(isDay))
+    if (WHOLE_DAY.has(entry.kind) && !this.values.isVolatile(value) && [...this.#toLive.keys()].some(isDay))
       return [...this.#fixed].some(isDay) ? value : asToday(value);
-    this.#values.adopt(entry);
+    this.values.adopt(entry);
     return value;
   }
 
@@ -105,7 +113,7 @@ export class Bindings {
       for (const { value } of wanted) pairs.push([value, value]);
       return live;
     }
-    const offered = this.#values.find(live, key);
+    const offered = this.values.find(live, key);
     const swaps: (Occurrence & { old: string })[] = [];
     let [recordedEnd, liveEnd, next] = [0, 0, 0];
     for (const { value: old, start } of wanted) {
@@ -128,7 +136,7 @@ export class Bindings {
   /** An id stands for one other id throughout a trial. A clock gives another value at each reading. */
   #canPair(old: string, live: string, pairs: Pairs): boolean {
     const entry = this.#recorded.get(old) as VolatileValue;
-    if (!this.#values.standsFor(live, entry)) return false;
+    if (!this.values.standsFor(live, entry)) return false;
     if (entry.origin === undefined) return true;
     if (this.#toLive.has(old) || this.#toRecorded.has(live)) return this.#toLive.get(old) === live;
     return pairs.every((pair) => pair[0] === pair[1] || (pair[0] === old) === (pair[1] === live));

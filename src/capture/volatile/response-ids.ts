@@ -18,7 +18,7 @@ function isId(value: string, key: string): boolean {
 }
 
 /** Lists the ids in a response's body, each with its path, such as `orders.1.id`. */
-export function idsIn(body: Json): { value: string; path: string }[] {
+export function idsIn(text: string): { value: string; path: string }[] {
   const ids: { value: string; path: string }[] = [];
   const visit = (node: Json, key: string, path: string): void => {
     if (ids.length >= MOST_IDS) return;
@@ -30,11 +30,16 @@ export function idsIn(body: Json): { value: string; path: string }[] {
       if (typeof value[0] !== "number" || isIdKey(key))
         for (const [at, item] of value.entries()) visit(item, key, below(at));
     } else if (isObject(value)) {
-      for (const name in value) visit(value[name] as Json, name, below(name));
+      // A key that is data itself, such as an email address, must not reach the baseline.
+      for (const [at, [name, item]] of Object.entries(value).entries())
+        visit(item, name, below(/^[a-z_$]{1,40}\d?$/i.test(name) ? name : at));
     } else if ((typeof value === "string" || typeof value === "number") && isId(String(value), key)) {
       ids.push({ value: String(value), path });
     }
   };
-  visit(body, "", "");
+  // A stream has one JSON value on each line, after `data:` if it is one of events.
+  const body = parseEmbeddedJson(text);
+  const values = body ? [body] : text.split("\n").map((line) => parseEmbeddedJson(line.replace(/^data:/, "")));
+  for (const value of values) visit(value ?? null, "", "");
   return ids;
 }

@@ -1,6 +1,6 @@
 import type { Masking } from "../../core/mask.js";
 import type { HttpCall, Trace, VolatileValue } from "../../core/trace.js";
-import { canonicalJson, fingerprint, type Json } from "../../platform/json.js";
+import { canonicalJson, fingerprint } from "../../platform/json.js";
 import { mapTexts, mayBeMeant, type Occurrence, placeholderOf, replaceAt, ValueFinder } from "../../redact/volatile.js";
 import { mapTraceTexts } from "../../redact/volatile-trace.js";
 import { clockValuesIn } from "./clock.js";
@@ -13,44 +13,47 @@ type Request = Pick<HttpCall, "method" | "url" | "body">;
 /** A service's answer, as the agent got it. */
 export interface Answer {
   request: Request;
-  /** This is called only if a value's source is asked for. */
-  body(): Json | undefined;
-  /** The recording lacked the request, so what it returned stands for nothing that was recorded. */
-  isNew?: boolean;
+  /** This returns the response's body. It is called only if a value's source is asked for. */
+  text(): string;
+  /** The service answers anew in each run, so its ids may stand for recorded ones. A recording's and a stub's don't. */
+  isRenewed?: boolean;
+  /** It is filled in on first use, since every trial of a suite reads the answers to its hooks. */
+  ids?: ReturnType<typeof idsIn>;
 }
 
 /** What is known of a value. A stronger claim replaces a weaker one. */
 type Source = VolatileValue & { strength: number; answer?: Answer };
 
 const STRENGTH = { recognized: 0, recorded: 1, response: 2, pattern: 3 };
-/** Two readings of a clock may or may not be equal, so they are never told apart by number. */
-const TIME_OF_DAY = /\d:\d\d|^\d{10}(?:\d{3})?(?:\.\d+)?$/;
-const COUNTED = /^(?:id|random number)$/;
+
+/** Ids are told apart by number. Two readings of a clock may or may not be equal, so they never are. */
+function isCounted(kind: string, value: string): boolean {
+  if (kind.startsWith("pattern ")) return !/\d:\d\d|^\d{10}(?:\d{3})?(?:\.\d+)?$/.test(value);
+  return kind === "id" || kind === "random number";
+}
 
 /** Knows which values of one trial came from the clock, a random source, a response, or a suite's pattern. */
 export class TrialValues {
+  readonly answers: Answer[];
   readonly #patterns: { pattern: RegExp; kind: string }[];
   readonly #startedAt = performance.now();
   readonly #random = new RandomValues();
   readonly #sources = new Map<string, Source>();
   readonly #finder = new ValueFinder();
   readonly #scanned = new Set<string>();
-  readonly #answers: Answer[] = [];
   #answersRead = 0;
   readonly #sent = new Set<string>();
   readonly #answered = new Set<string>();
 
-  constructor(patterns: readonly (string | RegExp)[] = []) {
+  /** `earlier` holds the answers that came before the trial. */
+  constructor(patterns: readonly (string | RegExp)[] = [], earlier: readonly Answer[] = []) {
+    this.answers = [...earlier];
     this.#patterns = patterns.map((given) => {
       const { source, flags } = new RegExp(given);
       const pattern = new RegExp(source, `${flags.replace(/[gy]/g, "")}g`);
       // The pattern itself may spell out something that is masked.
       return { pattern, kind: `pattern ${fingerprint(source).slice(0, 4)}` };
     });
-  }
-
-  noteAnswer(answer: Answer): void {
-    this.#answers.push(answer);
   }
 
   /** A value that replay handed over as it was recorded keeps its source, so that a baseline made from it knows it. */
@@ -69,12 +72,27 @@ export class TrialValues {
     const source = this.#sources.get(value);
     if (source?.kind !== kind) return false;
     const { answer } = source;
-    return !answer || (!answer.isNew && origin?.replace(/ #\d+$/, "") === this.#originOf(answer.request));
+    return !answer || (answer.isRenewed === true && origin?.replace(/ #\d+$/, "") === this.#originOf(answer.request));
   }
 
   isVolatile(value: string): boolean {
     this.#scan(value);
     return this.#sources.has(value);
+  }
+
+  /** Lists the volatile values in a masked request, for a recording. */
+  inRequest({ url, body }: Request, mask: (text: string) => string): VolatileValue[] {
+    const found = new Set<string>();
+    mapTexts([url, body], (text, key) => {
+      for (const { value } of this.find(text, key)) found.add(value);
+      return text;
+    });
+    return [...found].map((value) => {
+      const { kind, origin: recorded, answer } = this.#sources.get(value) as Source;
+      const own = isCounted(kind, value) ? "in a request" : recorded;
+      const origin = answer ? this.#originOf({ ...answer.request, url: mask(answer.request.url) }) : own;
+      return { value, kind: mask(kind), ...(origin && { origin }) };
+    });
   }
 
   /**
@@ -92,8 +110,10 @@ export class TrialValues {
     const listed = new Map<string, VolatileValue | undefined>();
     const counts = new Map<string, number>();
     const numbered = (group: string): number => counts.set(group, (counts.get(group) ?? 0) + 1).get(group) as number;
+    // Retries and polls that brought no new id are not counted, since their number varies.
+    const answers = new Set([...this.#sources.values()].flatMap(({ answer }) => answer ?? []));
     const origins = new Map(
-      this.#inSteadyOrder(this.#answers, ({ request }) => request).map((answer) => {
+      this.#inSteadyOrder([...answers], ({ request }) => request).map((answer) => {
         const origin = this.#originOf({ ...answer.request, url: mask(answer.request.url) });
         const number = numbered(origin);
         return [answer, number === 1 ? origin : `${origin} #${number}`];
@@ -104,8 +124,7 @@ export class TrialValues {
         const entry = { value, kind: mask(kind), origin: origins.get(answer) as string };
         return this.#existedBefore(entry, recorded) ? undefined : entry;
       }
-      const isCounted = COUNTED.test(kind) || (kind.startsWith("pattern ") && !TIME_OF_DAY.test(value));
-      if (!isCounted) return { value, kind, ...(origin && { origin }) };
+      if (!isCounted(kind, value)) return { value, kind, ...(origin && { origin }) };
       const where = `from ${mask(place)}`;
       return { value, kind, origin: `${numbered(`${kind} ${where}`)} ${where}` };
     };
@@ -148,7 +167,7 @@ export class TrialValues {
   }
 
   #scan(text: string): string {
-    while (this.#answersRead < this.#answers.length) this.#read(this.#answers[this.#answersRead++] as Answer);
+    while (this.#answersRead < this.answers.length) this.#read(this.answers[this.#answersRead++] as Answer);
     if (text.length < 2 || this.#scanned.has(text)) return text;
     this.#scanned.add(text);
     for (const found of [placesIn(text), clockValuesIn(text, this.#startedAt), this.#random.in(text)])
@@ -168,7 +187,8 @@ export class TrialValues {
         if (mayBeMeant(text, { value, start }, key)) this.#sent.add(value);
       return text;
     });
-    for (const { value, path } of idsIn(answer.body() ?? null)) {
+    answer.ids ??= idsIn(answer.text());
+    for (const { value, path } of answer.ids) {
       this.#answered.add(value);
       if (!this.#sent.has(value)) this.#add({ value, kind: path, strength: STRENGTH.response, answer });
     }

@@ -94,7 +94,7 @@ export class RunningTrial implements ActiveTrial {
     this.mode = options.mode ?? context.replay;
     this.#index = options.index ?? 0;
     this.#context = context;
-    this.#values = new TrialValues(planned.suite.volatile);
+    this.#values = new TrialValues(planned.suite.volatile, context.networks.answersOf(planned));
     this.#beforeModelCall = options.beforeModelCall;
     const network: Network = {
       send: (request, upstream, traits) => this.channel.send(request, upstream, { ...traits, isOfHook: true }),

@@ -120,7 +120,10 @@ test("of two new ids, taking the other is a difference", async () => {
 
 describe("an id from a response", () => {
   const refunding = (orders, pick) => (values) => {
-    values.noteAnswer({ request: { method: "GET", url: "https://shop.test/orders", body: null }, body: () => orders });
+    values.answers.push({
+      request: { method: "GET", url: "https://shop.test/orders", body: null },
+      text: () => JSON.stringify(orders),
+    });
     return booking(pick(orders));
   };
   const first = ([order]) => order;
