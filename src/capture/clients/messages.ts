@@ -113,8 +113,15 @@ export function readRequestBody(source: Readable): Promise<string | Uint8Array> 
   });
 }
 
-/** Writes the origin of a connection. An IPv6 address needs brackets. */
+/** Writes the origin of a connection. An IPv6 address needs brackets, and some hosts fit no URL. */
 export function originOf(scheme: string, host: string | null | undefined, port: unknown): string {
   const name = host || "localhost";
-  return `${scheme}://${name.includes(":") && !name.startsWith("[") ? `[${name}]` : name}:${port}`;
+  const origin = `${scheme}://${name.includes(":") && !name.startsWith("[") ? `[${name}]` : name}:${port}`;
+  return URL.canParse(origin) ? origin : `${scheme}://unknown`;
+}
+
+/** Names a connection that leaves HTTP behind. A tunnel is never `tcp`, since its `localhost` is the proxy's. */
+export function upgradedAddress(url: string, method: string, path: string, upgrade: unknown): string {
+  if (method === "CONNECT" && URL.canParse(`http://${path}`) && !path.startsWith("/")) return `http://${path}`;
+  return /websocket/i.test(`${upgrade}`) ? url.replace("http", "ws") : url;
 }

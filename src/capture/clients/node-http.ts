@@ -13,6 +13,7 @@ import {
   plainResponse,
   readRequestBody,
   toHeaders,
+  upgradedAddress,
 } from "./messages.js";
 import { markCaptured } from "./replaced-fetch.js";
 import { handOver } from "./sockets.js";
@@ -67,17 +68,17 @@ function intercept(network: Network, request: Request, options: RequestOptions, 
   const { method, path, protocol } = request;
   const origin = originOf(protocol.slice(0, -1), options.host, options.port);
   // A request to a forward proxy has the whole address as its path.
-  const address = /^https?:\/\//i.test(path) ? path : origin + (path.startsWith("/") ? path : "/");
-  const url = URL.canParse(address) ? new URL(address).href : address;
+  const address =
+    /^https?:\/\//i.test(path) && URL.canParse(path) ? path : origin + (path.startsWith("/") ? path : "/");
+  const url = new URL(address).href;
   const upgrade = request.getHeader("upgrade");
-  if (upgrade === undefined && method !== "CONNECT" && http.METHODS.includes(method) && URL.canParse(url)) {
+  if (upgrade === undefined && method !== "CONNECT" && http.METHODS.includes(method)) {
     markCaptured();
     answerInMemory(network, request, options, url);
     return;
   }
 
-  const shown =
-    method === "CONNECT" ? `tcp://${path}` : /websocket/i.test(`${upgrade}`) ? url.replace("http", "ws") : url;
+  const shown = upgradedAddress(url, method, path, upgrade);
   const refusal = network.connect({ url: shown });
   if (refusal) {
     request.onSocket(undefined, refusal);

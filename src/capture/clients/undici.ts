@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import type { Socket } from "node:net";
 import type { Network, Send } from "../../core/transport.js";
 import { currentNetwork, withoutCapture } from "../current-trial.js";
-import { outgoingHeaders, pathOf } from "./messages.js";
+import { outgoingHeaders, pathOf, upgradedAddress } from "./messages.js";
 import { followRedirects } from "./redirects.js";
 import { markCaptured } from "./replaced-fetch.js";
 import { handOver } from "./sockets.js";
@@ -120,9 +120,7 @@ function upgrade(
   handler: Handler,
   pass: Dispatcher["dispatch"],
 ): boolean {
-  const isTunnel = options.method === "CONNECT" && !options.path.startsWith("/");
-  const isWebSocket = /websocket/i.test(`${options.upgrade}`);
-  const shown = isTunnel ? `tcp://${options.path}` : isWebSocket ? url.href.replace("http", "ws") : url.href;
+  const shown = upgradedAddress(url.href, options.method, options.path, options.upgrade);
   const refusal = network.connect({ url: shown });
   if (refusal) {
     callerOf(handler).fail(refusal);
