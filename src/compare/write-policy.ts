@@ -9,7 +9,7 @@ import { countOf, exactDropTest, exactRiseTest } from "../stats/index.js";
 import { carryOver } from "./carry-over.js";
 import { differsFrom } from "./changes.js";
 import { assertionCounts, summarizeTrials, typicalTrial } from "./noise.js";
-import { sentKey } from "./requests.js";
+import { requestName } from "./requests.js";
 
 /** Two counts differ if the chance that one agent gave both is below this level, in either direction. */
 const FIT_LEVEL = 0.05;
@@ -82,8 +82,8 @@ export function baselineOf(trials: readonly Trial[], typical: Trial, ignore: rea
 function knowsLessOfRequests({ http_calls: stored }: Trace, trials: readonly Trial[]): boolean {
   const made = trials.flatMap(({ trace }) => trace.http_calls ?? []);
   if (!stored) return made.length > 0;
-  const kinds = groupBy(stored, sentKey);
-  return made.some((call) => kinds.get(sentKey(call))?.every(({ read }) => read !== call.read));
+  const kinds = groupBy(stored, requestName);
+  return made.some((call) => kinds.get(requestName(call))?.every(({ read }) => read !== call.read));
 }
 
 function matchesTrial(existing: Baseline, fresh: Baseline, { againstExisting, ignore }: WriteRequest): boolean {

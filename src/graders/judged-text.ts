@@ -2,6 +2,7 @@ import { comparable } from "../compare/behaviour.js";
 import { type CodingRecord, type HttpCall, type Trace, timeline } from "../core/trace.js";
 import { canonicalJson, type Json } from "../platform/json.js";
 import { splitPath } from "../redact/field-paths.js";
+import { withoutVolatile } from "../redact/volatile-trace.js";
 import type { Section } from "./judges/prompt.js";
 
 // Verdicts are saved under a hash of this text, so two runs that behave alike must give the same text.
@@ -47,24 +48,34 @@ export function wholeRun(masked: Trace, ignore: readonly string[]): Section[] {
   const trace = comparableForJudge(masked, ignore);
   const ending = trace.error === null ? [] : [entry("The agent failed", trace.error)];
   const lines = [
-    ...describeSteps(trace, input[1]),
+    ...describeSteps(trace, input[1], requestOrder(masked, ignore)),
     ...(trace.coding ? describeCodingWork(trace.coding) : []),
     ...ending,
   ];
   return [input, ["run", lines.join("\n") || "No model or tool call was seen."], output];
 }
 
-function describeSteps(trace: Trace, input: string): string[] {
+/** Requests that follow each other may have run in parallel, so they are sorted, by what is the same in every run. */
+function requestOrder(masked: Trace, ignore: readonly string[]): string[] {
+  const steady = withoutVolatile({ ...masked, llm_calls: [], tool_calls: [] });
+  return comparableForJudge(steady, ignore).http_calls?.map(describeRequest) ?? [];
+}
+
+function describeSteps(trace: Trace, input: string, order: readonly string[]): string[] {
   const lines: string[] = [];
   const seen = new Set<Json | undefined>([input]);
-  // Requests that follow each other may have run in parallel, so their order must not change the text.
-  const requests: string[] = [];
+  const requests: [key: string, line: string][] = [];
+  const takeRequests = (): string[] =>
+    requests
+      .splice(0)
+      .sort(([a], [b]) => Number(a > b) - Number(a < b))
+      .map(([, line]) => line);
   for (const step of timeline(trace)) {
     if (step.kind === "http") {
-      requests.push(describeRequest(step.call));
+      requests.push([order[step.index] ?? "", describeRequest(step.call)]);
       continue;
     }
-    lines.push(...requests.splice(0).sort());
+    lines.push(...takeRequests());
     if (step.kind === "tool") {
       const { name, arguments: args, result, error } = step.call;
       lines.push(entry("Tool call", `${name} ${clipped(canonicalJson(args))}`));
@@ -81,7 +92,7 @@ function describeSteps(trace: Trace, input: string): string[] {
     if (step.call.output_text !== "") lines.push(entry("Model", clipped(step.call.output_text)));
     seen.add(step.call.output_text);
   }
-  return lines.concat(requests.sort());
+  return lines.concat(takeRequests());
 }
 
 function describeRequest({ method, url, body, status, error }: HttpCall): string {
