@@ -19,7 +19,7 @@ export function optionalNotice(tone: Tone, title: string, text: string | false |
 /** What ended a trial early. A fault or a miss is the cause of whatever the agent then threw. */
 export function trialNotices({ fault, replay, trace }: Trial): Notice[] {
   if (fault) return optionalNotice("fault", "No verdict", fault.message);
-  if (replay?.miss?.held) return [...optionalNotice("bad", "Write held back", replay.miss.summary), WAYS_ON];
+  if (replay?.miss?.held) return [...optionalNotice("bad", "Not sent", replay.miss.summary), WAYS_ON];
   if (replay?.miss) return optionalNotice("bad", "Replay miss", replay.miss.summary);
   return [
     ...optionalNotice("bad", "The agent failed", trace.error),

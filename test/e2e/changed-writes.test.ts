@@ -51,6 +51,7 @@ test("code that pays another amount, or nothing, fails with no assertion until i
       const { code, stdout } = await p.run(command, { env: { FACTOR } });
       expect([code, stdout]).toEqual([1, expect.stringContaining(finding)]);
       expect(stdout).not.toContain("receipt-text");
+      expect(stdout).not.toMatch(/--replay-or-live$/m);
     }
   }
   expect(paid).toEqual([7050]);

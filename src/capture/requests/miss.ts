@@ -13,6 +13,8 @@ export interface RequestMiss {
   /** It says why, where the difference from the nearest request is not the reason. */
   reason?: string;
   isHeld: boolean;
+  /** `--replay-or-live` would hold it back. */
+  isWrite?: boolean;
 }
 
 /** `mask` comes first, since a value that was cut short for the summary could no longer be found. */
@@ -25,6 +27,7 @@ export function describeRequestMiss(miss: RequestMiss, mask: (value: Json) => Js
     recorded: recorded ? requestText(recorded) : "",
     requested: requestText(requested),
     ...(miss.isHeld && { held: true }),
+    ...(miss.isWrite && { write: true }),
   };
 }
 

@@ -140,7 +140,7 @@ export class OutsideRequests implements Network {
     }
     this.exchanges.splice(this.exchanges.lastIndexOf(exchange), 1);
     const isKnown = this.#options.recorded !== undefined || !recorder;
-    this.#miss(described, traits, recorded ? TOO_LARGE : isKnown ? undefined : NOT_KNOWN);
+    this.#miss(described, traits, recorded ? TOO_LARGE : isKnown ? undefined : NOT_KNOWN, isKnown && !marks.read);
     return refusal(request.url, "this request is not in the recording, so it was not sent.");
   }
 
@@ -264,11 +264,11 @@ export class OutsideRequests implements Network {
     return exchange;
   }
 
-  #miss(request: DescribedRequest, traits: RequestTraits, reason: string | undefined): void {
+  #miss(request: DescribedRequest, traits: RequestTraits, reason: string | undefined, isWrite = false): void {
     const { mode, recorder, shared, onMiss } = this.#options;
     const nearest = (recorder ? this.#own : shared.ofSuite()).nearest(request);
     const requested = this.bindings.translate(nearest?.compared, this.#own.compared(request)).value;
-    onMiss({ requested, nearest, reason, isHeld: mode === "replay-or-live" }, traits);
+    onMiss({ requested, nearest, reason, isWrite, isHeld: mode === "replay-or-live" }, traits);
   }
 }
 

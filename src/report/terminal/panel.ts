@@ -87,7 +87,7 @@ function causeLines(view: CaseView, style: PanelStyle): string[] {
   return [
     ...sentences.flatMap((sentence) => (sentence ? wrap(sentence, style.width) : [])),
     ...(error === undefined ? [] : labelled(style, "No verdict:", "red", error)),
-    ...(miss === undefined ? [] : labelled(style, isHeld ? "Write held back:" : "Replay miss:", "red", miss)),
+    ...(miss === undefined ? [] : labelled(style, isHeld ? "Not sent:" : "Replay miss:", "red", miss)),
     ...(write === undefined
       ? []
       : [...wrap(`${CHANGED_WRITE}:`, style.width), ...indent(wrap(write, style.width - 2), 2)]),
