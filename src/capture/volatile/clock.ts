@@ -16,6 +16,10 @@ const TIME = "\\d\\d?:\\d\\d(?::\\d\\d(?:\\.\\d+)?)?";
 const ZONE = "(?: ?(?:GMT|UTC)(?:[+-]\\d{1,4})?(?: \\([A-Za-z ]+ Time\\))?| [A-Z]{1,3}T\\b|Z|[+-]\\d\\d:\\d\\d)?";
 const NTH = "(?:st|nd|rd|th)?";
 
+/** Every format has one of these near its start or end. Looking for them first spares most of a text the other patterns. */
+const HINT = new RegExp(`\\d{4}|\\d[:/.-]\\d|${MONTHS.map((name) => name.slice(0, 3)).join("|")}`, "g");
+const LONGEST_FORMAT = 100;
+
 /** The moments that count as now. An offset is measured from the trial alone, since that needs a short span. */
 type Span = { from: number; trialFrom: number; to: number };
 type Groups = Record<string, string | undefined>;
@@ -108,10 +112,10 @@ export function clockValuesIn(text: string, startedAt: number): VolatileValue[] 
   if (text.length < 4) return found;
   const to = Date.now();
   const span = { from: to - process.uptime() * 1000, trialFrom: to - (performance.now() - startedAt) - 5, to };
-  if (/\d/.test(text)) {
+  for (const part of partsWithHints(text)) {
     for (const { kind, pattern, offset } of FORMATS) {
       pattern.lastIndex = 0;
-      for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+      for (let match = pattern.exec(part); match; match = pattern.exec(part)) {
         const ahead = offset(match[0], match.groups ?? {}, span);
         if (ahead !== undefined) found.push({ value: match[0], kind: kind + ahead });
       }
@@ -124,8 +128,20 @@ export function clockValuesIn(text: string, startedAt: number): VolatileValue[] 
   return found;
 }
 
+function partsWithHints(text: string): string[] {
+  const ranges: [start: number, end: number][] = [];
+  HINT.lastIndex = 0;
+  while (HINT.test(text)) {
+    const [start, end] = [Math.max(0, HINT.lastIndex - LONGEST_FORMAT), HINT.lastIndex + LONGEST_FORMAT];
+    const last = ranges.at(-1);
+    if (last && start <= last[1]) last[1] = end;
+    else ranges.push([start, end]);
+  }
+  return ranges.map((range) => text.slice(...range));
+}
+
 /** Names the format that a text has, whichever moment it stands for. */
-export function kindByShape(text: string): string | undefined {
+function kindByShape(text: string): string | undefined {
   return FORMATS.find(({ pattern }) => text.match(pattern)?.[0] === text)?.kind;
 }
 

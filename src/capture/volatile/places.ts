@@ -13,8 +13,8 @@ export function placesIn(text: string): VolatileValue[] {
   if (!/[/\\]/.test(text)) return found;
   const add = (folder: string, kind: string): void => {
     // A Windows path has other separators in JSON text and in a URL.
-    for (const value of new Set([folder, JSON.stringify(folder).slice(1, -1), folder.replaceAll("\\", "/")]))
-      if (text.includes(value)) found.push({ value, kind });
+    const others = folder.includes("\\") ? [folder.replaceAll("\\", "\\\\"), folder.replaceAll("\\", "/")] : [];
+    for (const value of [folder, ...others]) if (text.includes(value)) found.push({ value, kind });
   };
   add(process.cwd(), "project folder");
   for (const folder of handedOut.folders) add(folder, "temporary folder");

@@ -22,7 +22,7 @@ const ALPHABETS = [
 
 const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/gi;
 const TOKEN = /\\[nrt]|[\w-]{6,}/g;
-const BASE64 = /[A-Za-z\d+/]{11,}={0,2}/g;
+const BASE64 = /(?<![A-Za-z\d+/])[A-Za-z\d+/]{11,}={0,2}/g;
 const NUMBER = /(?<![\d.])\d{2,16}(?![A-Za-z\d])/g;
 const SHORT_WORD = /(?<![A-Za-z\d])[A-Za-z\d]{3,5}(?![A-Za-z\d])/g;
 
@@ -70,7 +70,8 @@ function indexNewDraws(): void {
 
 function isDrawnAt(lower: string, at: number): boolean {
   const piece = lower.slice(at, at + PIECE);
-  return index.sets.some((pieces) => pieces.has(piece));
+  for (const pieces of index.sets) if (pieces.has(piece)) return true;
+  return false;
 }
 
 function isDrawn(text: string): boolean {
@@ -82,8 +83,8 @@ function isDrawn(text: string): boolean {
 /** Returns the random parts of a token such as `ticket_k3j2h1g5`. Each runs from one separator to another. */
 function drawnParts(token: string): string[] {
   const lower = token.toLowerCase();
-  const isSeparator = (at: number): boolean => "-_".includes(token[at] ?? "-");
   if (!/[-_]/.test(token) && !isDrawnAt(lower, 0) && !isDrawnAt(lower, token.length - PIECE)) return [];
+  const isSeparator = (at: number): boolean => "-_".includes(token[at] ?? "-");
   const parts: string[] = [];
   for (let at = 0; at + PIECE <= token.length; at++) {
     const first = at;
