@@ -32,6 +32,21 @@ function isCounted(kind: string, value: string): boolean {
   return kind === "id" || kind === "random number";
 }
 
+/** A short value may fit a random draw by chance. It did if an earlier trial had it too. */
+function withoutCoincidences(values: VolatileValue[], expected: Trace | undefined): VolatileValue[] {
+  const doubtful = values.filter(({ kind, value }) => value.length < 8 && (kind === "id" || kind === "random number"));
+  if (!expected || doubtful.length === 0) return values;
+  const finder = new ValueFinder(doubtful.map(({ value }) => value));
+  const fixed = new Set<string>();
+  mapTraceTexts(expected, (text, key) => {
+    for (const { value } of finder.find(text, key)) fixed.add(value);
+    return text;
+  });
+  // A replayed tool hands back the very value that was drawn when it was recorded.
+  for (const { value } of expected.volatile ?? []) fixed.delete(value);
+  return values.filter(({ value }) => !fixed.has(value));
+}
+
 /** Knows which values of one trial came from the clock, a random source, a response, or a suite's pattern. */
 export class TrialValues {
   readonly answers: Answer[];
@@ -100,7 +115,7 @@ export class TrialValues {
    * `expected` is the trace that it will be compared with.
    */
   describe(masking: Masking, expected?: Trace): void {
-    const values = this.#list(masking, expected?.volatile ?? []);
+    const values = withoutCoincidences(this.#list(masking, expected?.volatile ?? []), expected);
     if (values.length > 0) masking.trace.volatile = values;
   }
 

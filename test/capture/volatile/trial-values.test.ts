@@ -110,6 +110,14 @@ test.each([FIRST, LATER])("a fixed date that is the day of one run, %s, is no di
   expect(await isSame(() => booking({ on: time.slice(0, 10), asked: today() }))).toBe(true);
 });
 
+test("a number that the baseline has too is not taken for random", async () => {
+  let amount;
+  const drawing = () => booking({ amount: (amount = Math.floor(1000 + Math.random() * 9000)) });
+  const expected = buildTrace({ suite_name: "s", case_name: "c" });
+  const trace = await traceAt(LATER, () => ({ ...drawing(), output: (expected.output = amount) }), { expected });
+  expect([trace.volatile, (await traceAt(LATER, drawing)).volatile.length]).toEqual([undefined, 1]);
+});
+
 test("of two new ids, taking the other is a difference", async () => {
   const taking = (at) => () => {
     const ids = [randomUUID(), randomUUID()];
