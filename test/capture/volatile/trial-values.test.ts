@@ -111,7 +111,7 @@ test.each([FIRST, LATER])("a fixed date that is the day of one run, %s, is no di
 });
 
 test("a number that the baseline has too is not taken for random", async () => {
-  let amount;
+  let amount = 0;
   const drawing = () => booking({ amount: (amount = Math.floor(1000 + Math.random() * 9000)) });
   const expected = buildTrace({ suite_name: "s", case_name: "c" });
   const trace = await traceAt(LATER, () => ({ ...drawing(), output: (expected.output = amount) }), { expected });
