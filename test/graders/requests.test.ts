@@ -90,8 +90,9 @@ test("a turn has its own requests, and the unreadable connections that were open
   const graders = [0, 1].flatMap((at) =>
     [REFUNDS, "db.example.com"].map((pattern) => ({ id: "", name: "", turn: at, grader: g.noHttpCalled(pattern) })),
   );
-  const grading = { name: "", trace: whole, context: { masked: whole, ignore: [] }, masking: { text: String } };
-  expect((await gradeTrace(graders, grading)).map(({ status }) => status)).toEqual(["fail", "error", "pass", "error"]);
+  const planned = { run: { ...whole, ignore: [] }, graders };
+  const grades = await gradeTrace(planned, { trace: whole, masking: { trace: whole, text: String } });
+  expect(grades.map(({ status }) => status)).toEqual(["fail", "error", "pass", "error"]);
 });
 
 test("a judge reads the requests in a steady order, and the same text as ever where there are none", () => {
