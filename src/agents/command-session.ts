@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { startProxy } from "../capture/proxy.js";
+import { openProxy } from "../capture/proxy/open.js";
+import { withProxy } from "../capture/proxy/variables.js";
 import type { AgentSession, PastTurn, TrialContext } from "../core/agent.js";
 import { asText, toJsonValue } from "../platform/json.js";
 import { type ProcessResult, runProcess } from "../platform/process/run.js";
@@ -29,7 +30,8 @@ export async function openCommand(
   // We write and read UTF-8, and on Windows Python would use another encoding on a pipe.
   const given = { PYTHONIOENCODING: "utf-8", ...process.env, ...options.env };
   for (const secret of credentialsIn(options.env ?? {})) recorder.secrets.add(secret);
-  const proxy = await startProxy(context.channel, given);
+  const cwd = resolve(options.cwd ?? ".");
+  const proxy = openProxy(context.channel, { env: given, cwd, setsBaseUrls: true });
   let folder: TempFolder | undefined;
   let running: Promise<unknown> = Promise.resolve();
 
@@ -44,8 +46,8 @@ export async function openCommand(
   return {
     async send(input, history) {
       const run = runProcess(argv, {
-        cwd: resolve(options.cwd ?? "."),
-        env: { ...given, ...proxy.env, AGENTPRDIFF_TRIAL: String(trial), ...historyVariables(history) },
+        cwd,
+        env: { ...withProxy(given, proxy.variables), AGENTPRDIFF_TRIAL: String(trial), ...historyVariables(history) },
         input: input === undefined ? "" : asText(toJsonValue(input)),
         signal,
         onStderr: (text) => context.log(text),
@@ -57,7 +59,7 @@ export async function openCommand(
     },
     async close() {
       await running;
-      await proxy.close();
+      proxy.close();
       folder?.remove();
     },
   };

@@ -5,7 +5,16 @@ import { fileURLToPath } from "node:url";
 /** All the built code is in this folder. The path ends in a separator. */
 export const OUR_FOLDER: string = fileURLToPath(new URL(".", import.meta.url));
 
-/** The templates/ folder is found by the package's name, which works from both src/ and dist/. */
+/** The package's folder is found by its name, which works from both src/ and dist/. */
+function packagePath(...parts: string[]): string {
+  return join(dirname(createRequire(import.meta.url).resolve("agentprdiff/package.json")), ...parts);
+}
+
 export function templatePath(path: string): string {
-  return join(dirname(createRequire(import.meta.url).resolve("agentprdiff/package.json")), "templates", path);
+  return packagePath("templates", path);
+}
+
+/** Returns the path of a built file that another process or thread loads. */
+export function builtPath(name: string): string {
+  return packagePath("dist", name);
 }

@@ -3,6 +3,7 @@ import type { Network } from "../../core/transport.js";
 import { isStartingOwnChild } from "../../platform/process/own-children.js";
 import { processWide } from "../../platform/process-wide.js";
 import { currentNetwork, trialContext } from "../current-trial.js";
+import { fromPairs, toPairs } from "../proxy/variables.js";
 
 /** A child that the user's code is about to start with `spawn`, `exec`, `execFile` or `fork`. Listeners may change it. */
 export interface Spawn {
@@ -58,7 +59,7 @@ function hookSpawn(): void {
     const network = networkForChild();
     if (!network) return original.call(this, options);
     const { file, cwd, stdio, args: [ownName = file, ...args] = [], envPairs = [] } = options;
-    const spawn: Spawn = { file, args, cwd, stdio, env: environmentOf(envPairs), network, passesThrough: false };
+    const spawn: Spawn = { file, args, cwd, stdio, env: fromPairs(envPairs), network, passesThrough: false };
     const watchers = [...listeners.values()].map((listener) => listener(spawn));
     const start = (child: ChildProcess): unknown =>
       original.call(child, {
@@ -67,7 +68,7 @@ function hookSpawn(): void {
         args: [spawn.file === file ? ownName : spawn.file, ...spawn.args],
         cwd: spawn.cwd,
         stdio: spawn.stdio,
-        envPairs: Object.entries(spawn.env).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`)),
+        envPairs: toPairs(spawn.env),
       });
 
     let result: unknown = 0;
@@ -84,13 +85,4 @@ function hookSpawn(): void {
     for (const watch of watchers) watch?.(this);
     return result;
   };
-}
-
-function environmentOf(pairs: readonly string[]): Spawn["env"] {
-  const entries = pairs.map((pair) => {
-    // On Windows a name may start with "=".
-    const end = pair.indexOf("=", 1);
-    return [pair.slice(0, end), pair.slice(end + 1)];
-  });
-  return Object.fromEntries(entries);
 }

@@ -1,5 +1,6 @@
 import { processWide } from "../../platform/process-wide.js";
 import { watchAiSdkErrors } from "../ai-sdk-errors.js";
+import { captureChildren } from "../children/capture.js";
 import { hookFetch } from "../fetch-hook.js";
 import { bindSharedQueues } from "../shared-queues.js";
 import { hookDatagrams } from "./datagrams.js";
@@ -22,6 +23,7 @@ export function installHooks(): void {
   hookNodeHttp2();
   hookSockets();
   hookDatagrams();
+  captureChildren();
   bindSharedQueues();
   watchAiSdkErrors();
 }

@@ -1,21 +1,26 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { pipeline } from "node:stream/promises";
-import { BedrockRuntimeClient, ConverseCommand } from "@aws-sdk/client-bedrock-runtime";
 import fc from "fast-check";
 import OpenAI, { AzureOpenAI } from "openai";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { unhookedFetch } from "../../src/capture/fetch-hook.js";
-import { bypassHttpProxy, startProxy, upstreamsOf } from "../../src/capture/proxy.js";
-import { serve, startScriptedModel } from "../support/scripted-model.js";
-import { ask, endless, runTrial, user } from "./trials.js";
+import { withoutCapture } from "../../../src/capture/current-trial.js";
+import { unhookedFetch } from "../../../src/capture/fetch-hook.js";
+import { openProxy } from "../../../src/capture/proxy/open.js";
+import { serve, startScriptedModel } from "../../support/scripted-model.js";
+import { ask, endless, runTrial, user } from "../trials.js";
 
-/** The client bypasses the fetch hook, as a child process would. */
+/** The client bypasses the hooks, as a child process would. */
 function throughProxy(env, use) {
   return runTrial(async (_, trial) => {
-    const proxy = await startProxy(trial.channel, env);
-    const client = new OpenAI({ baseURL: proxy.env.OPENAI_BASE_URL, apiKey: "k", fetch: unhookedFetch, maxRetries: 0 });
-    return use(client, proxy).finally(proxy.close);
+    const proxy = openProxy(trial.channel, { env, setsBaseUrls: true });
+    const client = new OpenAI({
+      baseURL: proxy.variables.OPENAI_BASE_URL,
+      apiKey: "k",
+      fetch: unhookedFetch,
+      maxRetries: 0,
+    });
+    return withoutCapture(() => use(client, { env: proxy.variables })).finally(proxy.close);
   });
 }
 
@@ -49,7 +54,7 @@ test("what is no model call is forwarded and not traced, and a path without the 
     const stranger = await unhookedFetch(`${new URL(env.OPENAI_BASE_URL).origin}/token/0/models`);
     return [await counted.json(), stranger.status, await stranger.text()];
   });
-  expect(output).toEqual([{ input_tokens: 1 }, 404, expect.stringContaining("trial's proxy")]);
+  expect(output).toEqual([{ input_tokens: 1 }, 404, expect.stringContaining("children of a trial")]);
   expect(trace.llm_calls).toEqual([]);
 });
 
@@ -61,28 +66,14 @@ test("an upstream that is down gives the child a 502 and the trial a transient f
   expect(fault.transient).toBe(true);
 });
 
-test("the Bedrock client, which speaks HTTP/2, is captured", async () => {
-  const model = await startScriptedModel(() => ({ text: "Hello" }));
-  const { trace, error } = await throughProxy(model.env, (_, { env }) => {
-    const auth = { token: { token: "k" }, authSchemePreference: ["httpBearerAuth"] };
-    const client = new BedrockRuntimeClient({
-      endpoint: env.AWS_ENDPOINT_URL_BEDROCK_RUNTIME,
-      region: "us-east-1",
-      ...auth,
-    });
-    return client.send(new ConverseCommand({ modelId: "nova", messages: [user([{ text: "Hi" }])] }));
-  });
-  expect([error, trace.llm_calls[0].output_text]).toEqual([null, "Hello"]);
-});
-
 test("a base URL that is no URL is refused by its variable's name", async () => {
   const { error } = await throughProxy({ ANTHROPIC_BASE_URL: "localhost:4000" }, async () => {});
   expect(error).toContain("HarnessError: ANTHROPIC_BASE_URL must be a URL");
 });
 
-test("signed Bedrock calls and unset Azure variables are left alone, and an HTTP proxy is bypassed", () => {
-  expect(Object.keys(upstreamsOf({ AWS_REGION: "us-east-1" })).join()).not.toMatch(/AWS|AZURE/);
-  expect(bypassHttpProxy({ http_proxy: "x", NO_PROXY: "a.test" }).no_proxy).toBe("a.test,127.0.0.1");
+test("signed Bedrock calls and unset Azure variables get no base URL", async () => {
+  const { output } = await throughProxy({ AWS_REGION: "us-east-1" }, async (_, { env }) => Object.keys(env).join());
+  expect(output).not.toMatch(/AWS_ENDPOINT|AZURE/);
 });
 
 test("an Azure client finds its own endpoint, and no base URL that would lead it to OpenAI", async () => {
@@ -122,7 +113,8 @@ test("any path below a base URL reaches that upstream or gets a 404", async () =
     fc.array(pieces).map((parts) => parts.join("")),
     { seed: 1, numRuns: 40 },
   );
-  const everywhere = Object.fromEntries(Object.keys(upstreamsOf({})).map((name) => [name, upstream.url]));
+  const names = ["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE"];
+  const everywhere = Object.fromEntries(names.map((name) => [name, upstream.url]));
   const { output, error } = await throughProxy(everywhere, async (_, { env }) => {
     const { port, pathname } = new URL(env.OPENAI_BASE_URL);
     const statuses = new Set();

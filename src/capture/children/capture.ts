@@ -1,0 +1,52 @@
+import { basename } from "node:path";
+import { currentTrial } from "../current-trial.js";
+import { type ChildProxy, openProxy } from "../proxy/open.js";
+import { withProxy } from "../proxy/variables.js";
+import { networkForChild, onSpawn, type SpawnListener } from "./hook.js";
+import { hookWorkers } from "./node-hooks.js";
+import { hookSyncChildren } from "./sync.js";
+
+/** Leads the children and the worker threads that the user's code starts through the proxy. */
+export function captureChildren(): void {
+  onSpawn("proxy", proxyChild);
+  hookSyncChildren();
+  hookWorkers((file, env) => {
+    const network = networkForChild();
+    if (!network || ESBUILD.test(file)) return undefined;
+    const proxy = openProxy(network, { env: { ...process.env, ...env } });
+    return { variables: proxy.variables, onExit: closeWithTrial(proxy) };
+  });
+}
+
+/** esbuild compiles the suites for us, in a child and a worker of its own, and it uses no network. */
+const ESBUILD = /[\\/]esbuild[\\/]lib[\\/]main\.js$/;
+
+const proxyChild: SpawnListener = (spawn) => {
+  if (spawn.passesThrough || /^esbuild(\.exe)?$/.test(basename(spawn.file))) return undefined;
+  const proxy = openProxy(spawn.network, { env: spawn.env, cwd: spawn.cwd, passesThrough: () => spawn.passesThrough });
+  spawn.env = withProxy(spawn.env, proxy.variables);
+  const onExit = closeWithTrial(proxy);
+  return (child) => void child.once("close", onExit);
+};
+
+/** A child may leave a daemon behind, so its token lasts until its trial is over too. Outside a trial it lasts for good. */
+function closeWithTrial(proxy: ChildProxy): () => void {
+  const signal = currentTrial()?.signal;
+  return () => {
+    if (signal?.aborted) proxy.close();
+    else if (signal) closing(signal).push(proxy);
+  };
+}
+
+const waiting = new WeakMap<AbortSignal, ChildProxy[]>();
+
+/** One listener serves all of a trial's children, since Node warns of a signal that has many. */
+function closing(signal: AbortSignal): ChildProxy[] {
+  const proxies = waiting.get(signal) ?? [];
+  if (!waiting.has(signal))
+    signal.addEventListener("abort", () => {
+      for (const proxy of proxies) proxy.close();
+    });
+  waiting.set(signal, proxies);
+  return proxies;
+}

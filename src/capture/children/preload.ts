@@ -1,0 +1,126 @@
+// Node children and worker threads load this first, as a built file of its own. Node's clients ignore proxy variables,
+// so it leads every TCP connection into a tunnel through the proxy, whichever client opens it.
+import { ChildProcess } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
+import net, { type AddressInfo, type Socket } from "node:net";
+import tls, { type ConnectionOptions, type SecureContext } from "node:tls";
+import { getEnvironmentData, isMainThread } from "node:worker_threads";
+import {
+  BASE_URLS_VARIABLE,
+  fromPairs,
+  PROXY_VARIABLE,
+  proxyVariablesIn,
+  TUNNEL_HEADER,
+  toPairs,
+  type Variables,
+  withProxy,
+} from "../proxy/variables.js";
+import { hookWorkers, syncSpawner, WORKER_DATA } from "./node-hooks.js";
+
+type Target = ConnectionOptions & { _agentKey?: string };
+
+/** With one of these, a client would refuse our certificate, or the server would refuse us. */
+const OWN_TRUST = ["ca", "cert", "pfx", "secureContext", "pskCallback"] as const;
+const LOOPBACK = /^(localhost|127\.0\.0\.1|0\.0\.0\.0|::1?)$/;
+
+const variables = (getEnvironmentData(WORKER_DATA) as Variables | undefined) ?? proxyVariablesIn(process.env);
+const proxy = new URL(variables[PROXY_VARIABLE] ?? "http://none");
+const { connect } = net.Socket.prototype;
+const servers = new Set<net.Server>();
+
+if (proxy.port) {
+  restoreBaseUrls();
+  watchServers();
+  hookTcp();
+  hookTls();
+  hookChildren();
+  hookWorkers(() => ({ variables }));
+}
+
+function restoreBaseUrls(): void {
+  const urls: Record<string, [string, string | null]> = JSON.parse(process.env[BASE_URLS_VARIABLE] ?? "{}");
+  for (const [name, [ours, theirs]] of Object.entries(urls)) {
+    if (process.env[name] !== ours) continue;
+    if (theirs === null) delete process.env[name];
+    else process.env[name] = theirs;
+  }
+}
+
+function watchServers(): void {
+  const { listen } = net.Server.prototype;
+  net.Server.prototype.listen = function (this: net.Server, ...args: unknown[]) {
+    servers.add(this.once("close", () => servers.delete(this)));
+    return Reflect.apply(listen, this, args);
+  };
+}
+
+/** Socket files, the proxy itself and the child's own servers are reached directly. */
+function isDirect({ path, host, port }: Target): boolean {
+  if (path || !(Number(port) > 0 && Number(port) < 65536)) return true;
+  const ports = [proxy.port, ...[...servers].map((server) => (server.address() as AddressInfo | null)?.port)];
+  return LOOPBACK.test(host || "localhost") && ports.map(Number).includes(Number(port));
+}
+
+/** Reads the arguments that `net` and `tls` take: options, or a port and a host, or a path, and then a callback. */
+function readArguments(given: unknown[]): { target: Target; callback: (() => void)[] } {
+  const args = Array.isArray(given[0]) ? given[0] : given;
+  const [first, second] = args;
+  const isPort = typeof first !== "object" && Number(first) >= 0;
+  const host = typeof second === "string" ? second : undefined;
+  const target = isPort ? { port: Number(first), host } : { path: typeof first === "string" ? first : undefined };
+  const options = args.find((arg) => typeof arg === "object" && arg !== null);
+  return { target: { ...target, ...options }, callback: args.filter((arg) => typeof arg === "function") };
+}
+
+/** The proxy doesn't answer this CONNECT, so the client's own bytes simply follow it. */
+function openTunnel(socket: Socket, { host: given, port }: Target, mode: string, callback: (() => void)[]): Socket {
+  const host = given || "localhost";
+  Reflect.apply(connect, socket, [{ host: proxy.hostname, port: Number(proxy.port) }, ...callback]);
+  const login = Buffer.from(`${proxy.username}:${proxy.password}`).toString("base64");
+  const headers = `proxy-authorization: Basic ${login}\r\n${TUNNEL_HEADER}: ${mode}`;
+  socket.setNoDelay().write(`CONNECT ${net.isIPv6(host) ? `[${host}]` : host}:${port} HTTP/1.1\r\n${headers}\r\n\r\n`);
+  // A later upgrade to TLS checks the certificate against this name.
+  return Object.assign(socket, { _host: host });
+}
+
+function hookTcp(): void {
+  net.Socket.prototype.connect = function (this: Socket, ...args: unknown[]) {
+    const { target, callback } = readArguments(args);
+    if (this instanceof tls.TLSSocket || isDirect(target)) return Reflect.apply(connect, this, args);
+    return openTunnel(this, target, "read", callback);
+  };
+}
+
+function hookTls(): void {
+  const original = tls.connect;
+  let roots: SecureContext | undefined;
+  tls.connect = (...args: unknown[]) => {
+    const { target, callback } = readArguments(args);
+    if (!target.socket && isDirect(target)) return Reflect.apply(original, tls, args);
+    const hasOwnTrust = target.rejectUnauthorized === false || OWN_TRUST.some((name) => target[name]);
+    // A worker shares its process's roots, which must not include ours.
+    if (!isMainThread && !hasOwnTrust) {
+      roots ??= tls.createSecureContext({ ca: readFileSync(variables.SSL_CERT_FILE as string) });
+      target.secureContext = roots;
+    }
+    if (target.socket) return original(target, ...callback);
+    const isHttp = target._agentKey !== undefined || /http|h2/.test(String(target.ALPNProtocols));
+    const socket = openTunnel(new net.Socket(), target, hasOwnTrust ? (isHttp ? "https" : "tls") : "read", []);
+    const secure = original({ ...target, socket }, ...callback);
+    return target.timeout ? secure.setTimeout(target.timeout) : secure;
+  };
+  syncBuiltinESMExports();
+}
+
+/** A grandchild that is given an environment of its own would otherwise lose the proxy. */
+function hookChildren(): void {
+  type Spawner = { spawn(options: { envPairs?: string[] }): unknown };
+  for (const spawner of [ChildProcess.prototype, syncSpawner() ?? {}] as unknown as Spawner[]) {
+    const { spawn } = spawner;
+    spawner.spawn = function (this: unknown, options) {
+      const env = fromPairs(options.envPairs ?? []);
+      return spawn.call(this, { ...options, envPairs: toPairs(withProxy(env, variables)) });
+    };
+  }
+}

@@ -1,0 +1,25 @@
+import type { Duplex } from "node:stream";
+import type { Network } from "../../core/transport.js";
+import type { Dialer } from "./dialer.js";
+
+/** A route is what a token stands for: one child's way through the proxy. */
+export interface Route {
+  /** Its methods run as the code that started the child, so that requests fall under the right trial and tool. */
+  readonly network: Network;
+  readonly dialer: Dialer;
+  /** These are the upstreams of the base URLs that lead to the proxy. */
+  readonly bases: URL[];
+  readonly sockets: Set<Duplex>;
+  /** Tells whether traffic to this origin is none of our business, so that it is piped unread. */
+  passesThrough(origin: URL): boolean;
+  /** Reports a failure that is not the agent's. */
+  fail(error: Error): void;
+}
+
+/** This is where a request or a tunnel leads. */
+export interface Destination {
+  route: Route;
+  url: URL;
+  /** This is the path and query as the child wrote them. A URL tidies them, which would break a signature. */
+  path?: string;
+}
