@@ -1,6 +1,5 @@
 // The ways out for code that runs outside any trial: a suite file as it loads, `beforeAll` and `afterAll`.
 import { join } from "node:path";
-import { isOwnServer } from "../capture/clients/own-servers.js";
 import { ALTERNATIVE_KEYS, OTHER_KEYS, VENDOR_KEYS } from "../capture/providers/keys.js";
 import { ReplayedLogins } from "../capture/requests/logins.js";
 import { RequestMatcher } from "../capture/requests/matcher.js";
@@ -161,7 +160,9 @@ export class SuiteNetworks {
       this.keep(planned, [], outside);
       const masking = maskTrace(buildTrace({ suite_name: "", case_name: "" }), [], this.#run.credentials());
       const isOfFile = outside !== this.ofSuite(planned).hooks;
-      const kept = outside.exchanges.filter(({ url, staysReal }) => !isOwnServer(url) && (isOfFile || !staysReal));
+      const kept = outside.exchanges.filter(
+        ({ isToOwnServer, staysReal }) => !isToOwnServer && (isOfFile || !staysReal),
+      );
       return outside.toRecording(kept, masking, masks).flatMap((one, at): RecordedRequest[] => {
         const { method, url, body } = one;
         const real = { method, url: kept[at]?.url.href ?? "" };

@@ -3,6 +3,8 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { installHooks } from "../../src/capture/clients/install.js";
 import { trialContext } from "../../src/capture/current-trial.js";
 import { prepareForReplay } from "../../src/capture/replay-setup.js";
+import { withContext } from "../../src/engine/context.js";
+import { scratchDir } from "../support/project.js";
 import { serve, startScriptedModel } from "../support/scripted-model.js";
 import { ask, askingFor, clientOf, endless, loop, replayTrial, runTrial, user } from "./trials.js";
 
@@ -153,9 +155,8 @@ test("a call from a trial that is over is refused", async () => {
 
 test("a call outside any trial reaches its model, except under replay", async () => {
   const model = await startScriptedModel(() => ({ text: "Hi" }));
-  const undo = prepareForReplay();
-  await expect(ask(clientOf(model), "Hi")).rejects.toThrow(/belongs to no case/);
-  undo();
+  const inReplay = withContext({ replay: true, root: scratchDir() }, () => ask(clientOf(model), "Hi"));
+  await expect(inReplay).rejects.toThrow(/not in the recording/);
   expect(model.requests).toEqual([]);
   expect(await ask(clientOf(model), "Hi")).toBe("Hi");
 });

@@ -4,9 +4,8 @@ import { GoogleGenAI } from "@google/genai";
 import { FetchHttpHandler } from "@smithy/fetch-http-handler";
 import { createGateway, generateText } from "ai";
 import { AzureOpenAI } from "openai";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { instrumentTools } from "../../src/capture/instrument.js";
-import { prepareForReplay } from "../../src/capture/replay-setup.js";
 import { serve } from "../support/scripted-model.js";
 import { clientOf, replayTrial, runTrial } from "./trials.js";
 
@@ -49,32 +48,39 @@ test.each(
     "a compressed chat request": ({ url }) =>
       fetch(`${url}/v1/chat/completions`, { method: "POST", headers: { "content-encoding": "gzip" }, body: "x" }),
   }),
-)("under replay, a call for %s reaches no model, and is an error though the agent catches it", async (_, call) => {
+)("a call for %s is recorded, and under replay never reaches its model, even if it is a miss", async (_, call) => {
   const server = await countingServer();
-  onTestFinished(prepareForReplay());
-  const { error } = await runTrial(() => call(server).catch(() => "Caught"), { mode: "replay" });
-  expect(error).toMatch(/^HarnessError: the request to 127\.0\.0\.1:\d+\/.* is a model call .*instrumentTools/);
-  expect(server.paths).toEqual([]);
+  const agent = () =>
+    call(server).then(
+      () => "Done",
+      () => "Caught",
+    );
+  const missed = await runTrial(agent, { mode: "replay" });
+  expect([Boolean(missed.replay.miss), missed.output, server.paths]).toEqual([true, null, []]);
+  const live = await runTrial(agent);
+  const replayed = await replayTrial(agent, live);
+  expect([replayed.replay.miss, replayed.output, server.paths.length]).toEqual([undefined, live.output, 1]);
 });
 
-test("embeddings go out live, replay from a replayed tool, and are refused outside a case under replay", async () => {
+test("the requests of a replayed tool come back into the trace, though the tool does not run", async () => {
   const server = await countingServer();
   const { vectorOf } = instrumentTools({ vectorOf: async () => (await embed(server)).data[0] }, { replay: true });
   const live = await runTrial(() => vectorOf());
-  onTestFinished(prepareForReplay());
-  expect(await replayTrial(() => vectorOf(), live)).toMatchObject({ output: { embedding: [0.5] }, error: null });
-  await expect(embed(server)).rejects.toThrow("belongs to no case");
+  expect(await replayTrial(() => vectorOf(), live)).toMatchObject({
+    output: { embedding: [0.5] },
+    error: null,
+    trace: { http_calls: [{ url: "http://127.0.0.1/v1/embeddings", read: true, status: 200 }] },
+  });
   expect(server.paths).toHaveLength(1);
 });
 
-test("under replay, a service's own path with a like name and a count of tokens still go out", async () => {
+test("a service's own path with a like name is a write, and a count of tokens is a read", async () => {
   const server = await countingServer();
-  onTestFinished(prepareForReplay());
   const post = (path, body) => fetch(server.url + path, { method: "POST", body: JSON.stringify(body) });
-  const agent = async () => {
+  const { trace } = await runTrial(async () => {
     await post("/crm/interactions", { customer: 7 });
+    await post("/surveys/7/responses", { answer: 1 });
     await post("/v1/messages/count_tokens", { model: "m", messages: [] });
-  };
-  expect((await runTrial(agent, { mode: "replay" })).error).toBeNull();
-  expect(server.paths).toHaveLength(2);
+  });
+  expect(trace.http_calls.map(({ read }) => read)).toEqual([undefined, undefined, true]);
 });

@@ -19,6 +19,7 @@ export class OutsideExchange {
   readonly step: HttpCall | undefined;
   /** It goes to an address that stays real under replay, so no recording holds it. */
   staysReal = false;
+  isToOwnServer = false;
   /** It carried a placeholder in place of a credential. */
   hadPlaceholder = false;
   /** This is set if the recording answered it. */

@@ -35,13 +35,17 @@ export function isLogin({ method, body }: DescribedRequest, url: URL): boolean {
   return method === "POST" && (LOGIN_PATH.test(url.pathname) || (isObject(body) && "grant_type" in body));
 }
 
+/** Says whether a request runs a model, or counts tokens for one. */
+export function callsModel(request: WireRequest, url: URL): boolean {
+  if (request.method !== "POST") return false;
+  if (/(?:\/embeddings|\/count_tokens|:countTokens|\/responses\/input_tokens)$/.test(url.pathname)) return true;
+  if (isUnreadModelCall(url) && isUnreadModelCall(url, bodyText(request))) return true;
+  const hasPrompt = (): boolean => /"(?:model|contents)"\s*:/.test(bodyText(request));
+  return formatAt(url) !== undefined && (request.headers.has("content-encoding") || hasPrompt());
+}
+
 /** A call to a model, such as for embeddings, changes nothing either. A batch or a thread's run does. */
-export function onlyReads(request: WireRequest, { method, body }: DescribedRequest, url: URL): boolean {
-  if (method === "GET" || method === "HEAD") return !request.headers.has("x-http-method-override");
-  if (method !== "POST" || /\/(?:batches|runs)$/.test(url.pathname)) return false;
-  const namesModel = isObject(body) && typeof body.model === "string";
-  if (/\/embeddings$/.test(url.pathname)) return true;
-  return (
-    (namesModel && formatAt(url) !== undefined) || (isUnreadModelCall(url) && isUnreadModelCall(url, bodyText(request)))
-  );
+export function onlyReads(request: WireRequest, url: URL): boolean {
+  if (/^(?:GET|HEAD)$/i.test(request.method)) return !request.headers.has("x-http-method-override");
+  return callsModel(request, url) && !/\/(?:batches|runs)$/.test(url.pathname);
 }

@@ -1,7 +1,6 @@
 import type { Fault } from "../../core/transport.js";
 import { canonicalJson } from "../../platform/json.js";
 import { truncateUnscrubbed } from "../../platform/text.js";
-import { isOwnServer } from "../clients/own-servers.js";
 import type { OutsideExchange } from "./exchange.js";
 
 /** These say that the service could not answer. Any other status is the service's answer. */
@@ -12,13 +11,13 @@ export function outageIn(exchanges: readonly OutsideExchange[]): Fault | undefin
   const live = exchanges.filter(({ replayed }) => !replayed);
   if (!live.some(({ hasFailed, status }) => hasFailed || status === 403)) return undefined;
   const lastTries = new Map(live.map((exchange) => [canonicalJson(exchange.request), exchange]));
-  for (const { url, request, status, error, hadPlaceholder, isStream } of lastTries.values()) {
+  for (const { url, request, status, error, hadPlaceholder, isStream, isToOwnServer } of lastTries.values()) {
     const name = `the request ${request.method} ${truncateUnscrubbed(request.url, 200)}`;
     if (hadPlaceholder && (status === 401 || status === 403))
       return { message: `${name} had to go out, and its credential is not set. Set the variable that holds it.` };
     // A stream that stays open is often ended by closing its connection.
     const isDown = (error !== undefined && !isStream) || UNAVAILABLE.includes(status);
-    if (!isDown || isOwnServer(url)) continue;
+    if (!isDown || isToOwnServer) continue;
     return {
       code: "outage",
       message:

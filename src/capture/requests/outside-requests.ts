@@ -18,7 +18,7 @@ import { Bindings } from "../volatile/bindings.js";
 import type { TrialValues } from "../volatile/trial-values.js";
 import { describeRequest, describeUrl } from "./describe.js";
 import { MAX_RESPONSE_MIB, type Marks, OutsideExchange } from "./exchange.js";
-import { isLogin, isTelemetry, onlyReads } from "./kinds.js";
+import { callsModel, isLogin, isTelemetry, onlyReads } from "./kinds.js";
 import type { ReplayedLogins } from "./logins.js";
 import { type MatchRules, RequestMatcher } from "./matcher.js";
 import type { RequestMiss } from "./miss.js";
@@ -89,13 +89,15 @@ export class OutsideRequests implements Network {
     const { mode, allowsWrites, rules, shared, recorder } = this.#options;
     const url = new URL(request.url);
     const real = { method: request.method, url: `${url.protocol}//${url.host}${url.pathname}${url.search}` };
-    const staysReal = this.#staysReal(url, real);
+    // A model is replayed wherever it runs.
+    const isOwn = isOwnServer(url) && !callsModel(request, url);
+    const staysReal = isOwn || this.#isPassedThrough(real);
     if (isTelemetry(request, url))
       return mode === "live" || staysReal ? upstream(request) : responseFrom(request.url, "{}", { headers: JSON_TYPE });
     request.signal?.throwIfAborted();
     const described = await describeRequest(request, url, this.secrets);
     const isLoggingIn = isLogin(described, url);
-    const isRead = traits.isRead ?? (isLoggingIn || onlyReads(request, described, url));
+    const isRead = traits.isRead ?? (isLoggingIn || onlyReads(request, url));
     const marks: Marks = {
       read: isRead || this.#isListedRead(real) || undefined,
       shared: (traits.isShared ?? isLoggingIn) || undefined,
@@ -104,6 +106,7 @@ export class OutsideRequests implements Network {
     };
     const recorded = mode === "live" || staysReal ? undefined : this.#take(described, marks);
     const exchange = this.#begin(described, url, marks);
+    exchange.isToOwnServer = isOwn;
     exchange.staysReal = staysReal || recorded?.pass_through === true;
     this.#options.onRequest?.(exchange);
     const observe = (send: () => Promise<Response>): Promise<Response> =>
@@ -147,11 +150,12 @@ export class OutsideRequests implements Network {
   connect({ url: address }: Connection, traits: RequestTraits = {}): Error | undefined {
     const { mode, allowsWrites, recorder, shared } = this.#options;
     const url = new URL(address);
-    const isLocalDatabase = url.protocol === "unix:" || (/^(?:tcp|tls|udp):/.test(address) && isLoopback(url.hostname));
-    if (isLocalDatabase) return undefined;
+    const isLocal =
+      isOwnServer(url) || url.protocol === "unix:" || (/^(?:tcp|tls|udp):/.test(address) && isLoopback(url.hostname));
+    if (isLocal) return undefined;
     const request = { method: "CONNECT", url: describeUrl(url, this.secrets), body: null };
     const isListed = !recorder && mode !== "live" && shared.ofSuite().take(request, { mayRepeat: true })?.pass_through;
-    const staysReal = isListed || this.#staysReal(url, { method: "CONNECT", url: address });
+    const staysReal = isListed || this.#isPassedThrough({ method: "CONNECT", url: address });
     // A pooled connection may be opened by any case, so the step is never compared.
     if (!traits.isOfHook) Object.assign(recorder?.startHttpCall(request) ?? {}, { shared: true, unreadable: true });
     if (!recorder) this.exchanges.push(Object.assign(new OutsideExchange(request, url, {}, undefined), { staysReal }));
@@ -217,9 +221,9 @@ export class OutsideRequests implements Network {
     });
   }
 
-  #staysReal(url: URL, real: { method: string; url: string }): boolean {
+  #isPassedThrough(real: { method: string; url: string }): boolean {
     const listed = this.#options.rules.network?.passThrough ?? [];
-    return listed.some((pattern) => matchesRequest(pattern, real)) || isOwnServer(url);
+    return listed.some((pattern) => matchesRequest(pattern, real));
   }
 
   /** Where it can't be told which tool made a request, all that may have must be listed. */
