@@ -19,6 +19,7 @@ export { bubblewrap, docker, local } from "./agents/sandbox/factories.js";
 export type { SandboxChoice } from "./agents/sandbox/sandbox.js";
 export { currentTrace, instrumentTools } from "./capture/instrument.js";
 export { type ModelPrice, registerPrices } from "./capture/providers/prices.js";
+export { span } from "./capture/tree/span.js";
 export type { AgentAdapter, AgentContext, AgentFunction, PastTurn, Workspace } from "./core/agent.js";
 export { type Config, defineConfig } from "./core/config.js";
 export type { Assertion, CustomGrader, CustomGraderContext, CustomVerdict, Grader } from "./core/grader.js";

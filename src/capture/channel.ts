@@ -121,10 +121,9 @@ export class Channel implements TrialChannel {
   #begin({ request, provider, parsed, streamed }: ReadRequest): Exchange {
     const { recorder, signal } = this.#options;
     signal.addEventListener("abort", this.#dropOpenCalls);
-    let concurrent = false;
     for (const earlier of this.#exchanges) {
-      if (earlier.attempt.ending === undefined) concurrent = true;
-      else if (!earlier.attempt.failed) earlier.sent = undefined;
+      if (earlier.attempt.ending === undefined) continue;
+      if (!earlier.attempt.failed) earlier.sent = undefined;
       else if (earlier.sent === textOf(request) && earlier.url === request.url) {
         clearReply(earlier.call);
         earlier.attempt = new Attempt(earlier.call, provider, request.signal);
@@ -135,7 +134,7 @@ export class Channel implements TrialChannel {
     const attempt = new Attempt(call, provider, request.signal);
     const toolIndex = this.#tools.indexOf(runningTool.getStore() as RecordedTool);
     const inTool = toolIndex < 0 ? undefined : toolIndex;
-    const exchange = { call, provider, url: request.url, sent: textOf(request), streamed, concurrent, inTool, attempt };
+    const exchange = { call, provider, url: request.url, sent: textOf(request), streamed, inTool, attempt };
     this.#exchanges.push(exchange);
     return exchange;
   }

@@ -13,8 +13,6 @@ export interface Exchange {
   /** This is the request's body. It is dropped once the call has succeeded. */
   sent: string | undefined;
   readonly streamed: boolean;
-  /** The call began while another was open, so their order is a matter of timing. */
-  concurrent: boolean;
   /** This is the index of the replayed tool that made the call, such as a subagent. */
   readonly inTool: number | undefined;
   attempt: Attempt;

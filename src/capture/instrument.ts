@@ -3,7 +3,7 @@ import { describeError, HarnessError } from "../platform/errors.js";
 import { isObject, type Json, toJsonValue } from "../platform/json.js";
 import { currentTrial } from "./current-trial.js";
 import { codeOfTool, isRunBySdk, isToolWithoutCode, type ToolCode, type ToolFunction } from "./sdk-tools.js";
-import { watchOutcome } from "./tool-outcome.js";
+import { type OutcomeWatcher, watchOutcome } from "./tool-outcome.js";
 
 /** Returns the running trial's trace, from anywhere inside an agent. Outside a run it records nothing. */
 export function currentTrace(): TraceWriter {
@@ -76,7 +76,8 @@ function instrument(name: string, { run, argumentsOf, errorIn }: ToolCode, repla
     };
     const values: Json[] = [];
     const runTool = (): unknown => run(...args);
-    return watchOutcome(replay ? () => trial.channel.replayTool(name, call.arguments, runTool) : runTool, {
+    const answer = replay ? () => trial.channel.replayTool(name, call.arguments, runTool) : runTool;
+    const watcher: OutcomeWatcher = {
       succeed(result) {
         stopClock();
         call.result = toJsonValue(result);
@@ -92,7 +93,8 @@ function instrument(name: string, { run, argumentsOf, errorIn }: ToolCode, repla
         stopClock();
         call.error = describeError(error);
       },
-    });
+    };
+    return trial.recorder.runTool(call, () => watchOutcome(answer, watcher));
   };
   return Object.defineProperty(wrapper, "name", { value: name });
 }

@@ -1,4 +1,5 @@
 import type { Recording } from "../core/baseline.js";
+import { forkOf } from "../core/branches.js";
 import type { Masking } from "../core/mask.js";
 import type { Recorder } from "../core/recorder.js";
 import type { LlmCall, ToolCall } from "../core/trace.js";
@@ -37,7 +38,9 @@ export function makeRecording(
   const byCall = new Map(exchanges.map((exchange) => [exchange.call, exchange]));
   const calls = recorder.llmCalls.flatMap((call, at) => {
     const exchange = byCall.get(call);
-    return exchange ? recordCall(exchange, masking.trace.llm_calls[at] as LlmCall, masking) : [];
+    const [before, masked] = [masking.trace.llm_calls[at - 1], masking.trace.llm_calls[at] as LlmCall];
+    const concurrent = masked.branch !== undefined && forkOf(masked.branch) === forkOf(before?.branch);
+    return exchange ? recordCall(exchange, masked, masking, concurrent) : [];
   });
   const ran = tools.length > 0 ? recorder.toolCalls() : [];
   const failed = masking.trace.tool_calls.filter((call) => call.error !== null).map((call) => call.name);
@@ -49,8 +52,8 @@ export function makeRecording(
   });
 }
 
-function recordCall(exchange: Exchange, masked: LlmCall, masking: Masking): RecordedCall {
-  const { call, provider, streamed, concurrent, inTool, attempt } = exchange;
+function recordCall(exchange: Exchange, masked: LlmCall, masking: Masking, concurrent: boolean): RecordedCall {
+  const { call, provider, streamed, inTool, attempt } = exchange;
   const { parameters, tools } = masked;
   const body = attempt.body && provider.joinDeltas(attempt.body);
   return {
@@ -59,7 +62,7 @@ function recordCall(exchange: Exchange, masked: LlmCall, masking: Masking): Reco
     model: masked.model,
     streamed,
     ...(concurrent && { concurrent }),
-    ...(inTool !== undefined && { in_tool: inTool }),
+    ...(inTool !== undefined && { in_tool: inTool, agent: masked.agent }),
     ...(parameters && { parameters }),
     ...(Array.isArray(tools) && { tools }),
     input_messages: masked.input_messages,

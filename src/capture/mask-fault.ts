@@ -31,6 +31,7 @@ export function maskFault(
 ): Fault | undefined {
   const last = replayed.at(-1)?.call;
   if (masks.length === 0 || !last || miss?.kind === "tool") return undefined;
+  const calls = recorder.toolCalls();
   const lastIndex = recorder.llmCalls.indexOf(last);
   const hasFailed = (call: ToolCall): boolean => {
     if (call.error !== null && !recorded.failedTools.includes(call.name)) return true;
@@ -38,7 +39,7 @@ export function maskFault(
     if (miss) return missesOnResultOf(call, miss);
     return call.result === null && call.error === null && (crashed?.() ?? replayed.length < recorded.calls.length);
   };
-  for (const call of recorder.toolCalls()) {
+  for (const call of calls) {
     const mask = maskIn(call.arguments, masks);
     if (!mask || recorded.tools.some((tool) => tool.name === call.name) || !hasFailed(call)) continue;
     return {

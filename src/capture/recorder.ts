@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { normalizeMessage, normalizeRequestedCall } from "../core/messages.js";
-import type { LlmCallInput, Recorder, ToolCallInput } from "../core/recorder.js";
-import { markFailures, type ToolFailure, toolCallsCarriedBy } from "../core/tool-calls.js";
+import type { LlmCallInput, Recorder, Steps, ToolCallInput } from "../core/recorder.js";
+import type { ToolFailure } from "../core/tool-calls.js";
 import {
   type CodingRecord,
   type HttpCall,
@@ -15,6 +15,11 @@ import { HarnessError } from "../platform/errors.js";
 import { asText, isObject, type Json, type JsonObject, jsonEqual, toJsonValue } from "../platform/json.js";
 import { AMOUNT, validate } from "../platform/schema.js";
 import { isUnedited, type Outline, outlineOf } from "./outline.js";
+import { assemble } from "./tree/assemble.js";
+import { orderSteps } from "./tree/order.js";
+import type { ToolStep } from "./tree/step.js";
+import { StepLog } from "./tree/step-log.js";
+import { inAskedOrder, isSameCall } from "./tree/tool-list.js";
 
 /** For each message of the last `recordLlmCall` prompt, this holds the given object, our copy and its normal form. */
 type LastPrompt = { objects: unknown[]; copies: Json[]; messages: Message[]; outlines: (Outline | undefined)[] };
@@ -24,8 +29,9 @@ const LONG_PROMPT = 20;
 
 const amounts = (...keys: [string, ...string[]]): v.GenericSchema =>
   v.object(v.entriesFromList(keys, v.nullish(AMOUNT)));
-const LLM_AMOUNTS = amounts("prompt_tokens", "completion_tokens", "cost_usd", "latency_ms");
-const TOOL_AMOUNTS = amounts("latency_ms", "llm_call");
+const LLM_AMOUNTS = amounts("prompt_tokens", "completion_tokens", "cost_usd", "latency_ms", "start_ms");
+const TOOL_AMOUNTS = amounts("latency_ms", "llm_call", "start_ms");
+const PLACE_TEXTS = ["parent", "agent", "branch"];
 
 /** Collects one trial's calls from the wire, from instrumented tools and by hand, and counts each once. */
 export class TrialRecorder implements Recorder {
@@ -36,16 +42,18 @@ export class TrialRecorder implements Recorder {
   coding: CodingRecord | undefined;
   /** Latencies were given by hand, so their sum is the trace's latency. */
   timedByHand = false;
+  /** It is set once the trace has been taken, and hears of each call that comes too late to be in it. */
+  onLateCall: ((what: string) => void) | undefined;
+  readonly log: StepLog = new StepLog();
   readonly #lastPrompt: LastPrompt = { objects: [], copies: [], messages: [], outlines: [] };
   readonly #fromWire = new Set<LlmCall>();
   readonly #recordedTwice = new Set<LlmCall | ToolCall>();
-  readonly #ran: { call: ToolCall; instrumented: boolean }[] = [];
-  readonly #requests: HttpCall[] = [];
+  readonly #ran: ToolStep[] = [];
 
   recordLlmCall(given: LlmCallInput): void {
     if (typeof given?.model !== "string") throw new HarnessError('recordLlmCall needs a model: { model: "gpt-4o" }');
     const fields = toJsonValue(Object.assign({}, given, { input_messages: null })) as JsonObject & { model: string };
-    withTextIn(fields, ["provider", "output_text", "timestamp", "error"]);
+    withTextIn(fields, ["provider", "output_text", "timestamp", "error", ...PLACE_TEXTS]);
     if ("parameters" in fields && !isObject(fields.parameters)) delete fields.parameters;
     if (fields.tools !== undefined)
       fields.tools = listOf(fields.tools).map((tool) => (isObject(tool) ? tool : { name: tool }));
@@ -60,18 +68,20 @@ export class TrialRecorder implements Recorder {
       return;
     }
     if (call.latency_ms > 0) this.timedByHand = true;
+    this.onLateCall?.(`a call to ${call.model} was recorded`);
     this.llmCalls.push(call);
+    this.log.addModelCall(call, false);
   }
 
   recordToolCall(given: ToolCallInput): void {
     if (typeof given?.name !== "string")
       throw new HarnessError('recordToolCall needs a name: { name: "lookup_order" }');
-    const fields = withTextIn(toJsonValue(given), ["error"]) as JsonObject & { name: string };
+    const fields = withTextIn(toJsonValue(given), ["error", ...PLACE_TEXTS]) as JsonObject & { name: string };
     validate(TOOL_AMOUNTS, fields, { place: "recordToolCall" });
     fields.latency_ms ??= 0;
     const call = toolCall(fields);
     const seen = this.#ran.findLast(
-      (ran) => ran.instrumented && !this.#recordedTwice.has(ran.call) && sameCall(ran.call, call),
+      (ran) => ran.isInstrumented && !this.#recordedTwice.has(ran.call) && isSameCall(ran.call, call),
     );
     if (seen) {
       this.#recordedTwice.add(seen.call);
@@ -87,6 +97,7 @@ export class TrialRecorder implements Recorder {
     if (call.tools && jsonEqual(call.tools, previousTools)) call.tools = previousTools;
     this.llmCalls.push(call);
     this.#fromWire.add(call);
+    this.log.addModelCall(call, true);
     return call;
   }
 
@@ -94,61 +105,60 @@ export class TrialRecorder implements Recorder {
     return this.#addRan(toolCall({ name, arguments: args }), true);
   }
 
+  runTool<Result>(call: ToolCall, work: () => Result): Result {
+    const step = this.#ran.findLast((ran) => ran.call === call);
+    return step ? this.log.runTool(step, work) : work();
+  }
+
+  runSpan<Result>(name: string, work: () => Result): Result {
+    return this.log.runSpan(name, work);
+  }
+
+  markRacing(calls: readonly LlmCall[]): void {
+    this.log.markRacing(calls);
+  }
+
   startHttpCall(request: Pick<HttpCall, "method" | "url" | "body">): HttpCall {
     const call: HttpCall = { ...request, status: null, latency_ms: 0 };
-    if (this.llmCalls.length > 0) call.llm_call = this.llmCalls.length - 1;
-    this.#requests.push(call);
+    this.log.addRequest(call);
     return call;
   }
 
   runningTools(): string[] {
-    return this.llmCalls.at(-1)?.tool_calls.map(({ name }) => name) ?? [];
+    return this.log.runningTools();
   }
 
   httpCalls(): HttpCall[] {
-    return this.#requests.map((call) => ({ ...call }));
+    return this.steps().http_calls;
   }
 
   toolCalls(): ToolCall[] {
-    if (this.#fromWire.size === 0) return this.#inAskedOrder(this.#ran.map(({ call }) => ({ ...call })));
-    const onWire = this.llmCalls.map((call) => (this.#fromWire.has(call) ? call : { ...call, tool_calls: [] }));
-    const asked = toolCallsCarriedBy(onWire);
-    markFailures(asked, onWire, this.toolFailures);
-    const unmatched = new Set(asked);
-    const claim = (ran: ToolCall, fits: (candidate: ToolCall) => boolean): boolean => {
-      const before = [...unmatched].filter((call) => (call.llm_call ?? 0) <= (ran.llm_call ?? -1) && fits(call));
-      const match = before.find((call) => call.llm_call === before.at(-1)?.llm_call);
-      if (!match) return false;
-      unmatched.delete(match);
-      const hasOwnArguments = isObject(ran.arguments) && Object.keys(ran.arguments).length > 0;
-      if (hasOwnArguments && !match.invalid_arguments) match.arguments = ran.arguments;
-      Object.assign(match, { result: ran.result ?? match.result, latency_ms: ran.latency_ms });
-      match.error = ran.error ?? match.error;
-      return true;
+    return this.steps().tool_calls;
+  }
+
+  /** Returns copies of the steps so far. It sorts `llmCalls` into their order, so that one index serves both. */
+  steps(): Steps {
+    if (this.coding || this.llmCalls.length !== this.log.models.length) return this.#stepsOfAdapter();
+    const order = orderSteps(this.log.steps);
+    let at = 0;
+    for (const step of order.steps) if (step.kind === "llm") this.llmCalls[at++] = step.call;
+    return assemble(order, this.toolFailures);
+  }
+
+  /** A coding agent's adapter lists the calls itself, in the order of the agent's own stream. */
+  #stepsOfAdapter(): Steps {
+    const copies = <Call extends object>(calls: Call[]): Call[] => calls.map((call) => ({ ...call }));
+    return {
+      llm_calls: copies(this.llmCalls),
+      tool_calls: inAskedOrder(copies(this.#ran.map(({ call }) => call)), this.llmCalls, (call) => call),
+      http_calls: copies(this.log.steps.flatMap((step) => (step.kind === "http" ? [step.call] : []))),
+      spans: [],
     };
-    const unasked = this.#ran
-      .map(({ call }) => call)
-      .filter((ran) => !claim(ran, (call) => sameCall(call, ran)))
-      .filter((ran) => !claim(ran, (call) => call.name === ran.name));
-    return [...asked, ...unasked.map((call) => ({ ...call }))].sort((a, b) => (a.llm_call ?? -1) - (b.llm_call ?? -1));
   }
 
-  /** Tools that one model call asked for may finish in any order, and the trace keeps the order that the model gave. */
-  #inAskedOrder(calls: ToolCall[]): ToolCall[] {
-    if (!this.llmCalls.some((call) => call.tool_calls.length > 1)) return calls;
-    const rank = (call: ToolCall): number =>
-      this.llmCalls[call.llm_call ?? -1]?.tool_calls.findIndex((asked) => sameCall(asked, call)) ?? -1;
-    const slots = calls.flatMap((call, at) => (rank(call) < 0 ? [] : [at]));
-    const sorted = slots
-      .map((at) => calls[at] as ToolCall)
-      .sort((a, b) => (a.llm_call ?? 0) - (b.llm_call ?? 0) || rank(a) - rank(b));
-    for (const [place, at] of slots.entries()) calls[at] = sorted[place] as ToolCall;
-    return calls;
-  }
-
-  #addRan(call: ToolCall, instrumented: boolean): ToolCall {
-    if (call.llm_call === undefined && this.llmCalls.length > 0) call.llm_call = this.llmCalls.length - 1;
-    this.#ran.push({ call, instrumented });
+  #addRan(call: ToolCall, isInstrumented: boolean): ToolCall {
+    this.onLateCall?.(`the tool '${call.name}' was called`);
+    this.#ran.push(this.log.addToolCall(call, isInstrumented));
     return call;
   }
 
@@ -181,10 +191,6 @@ export class TrialRecorder implements Recorder {
     const previous = this.llmCalls.at(-1)?.input_messages ?? [];
     return messages.map((message, at) => (jsonEqual(message, previous[at]) ? (previous[at] as Message) : message));
   }
-}
-
-function sameCall(left: { name: string; arguments: Json }, right: ToolCall): boolean {
-  return left.name === right.name && jsonEqual(left.arguments, right.arguments);
 }
 
 /** JavaScript callers may pass a number or an object where a stored file must hold text. */

@@ -26,10 +26,12 @@ export type RecordedCall = ParsedRequest & {
   /** The wire format, such as `openai-chat`. */
   format: string;
   streamed: boolean;
-  /** The call began while another was open. */
+  /** The call is in the same fork of parallel work as the one before it. */
   concurrent?: true;
   /** This is the index of the replayed tool that made the call. */
   in_tool?: number;
+  /** The agent inside that tool. The tool doesn't run under replay, so nothing else would name it. */
+  agent?: string;
   latency_ms: number;
   /** The status is 0 if no response came. */
   status: number;
@@ -83,6 +85,7 @@ const CALL = v.object({
   tools: v.optional(listOf(v.unknown(), "a list")),
   response: v.optional(expecting('an object with "json" or "events"', BODY)),
   broken: v.optional(TEXT),
+  agent: v.optional(TEXT),
 });
 const TOOL = v.object({
   name: TEXT,

@@ -1,5 +1,6 @@
 import { totalsOf } from "../core/trace.js";
 import type { Fault, ReplayReport } from "../core/transport.js";
+import { groupBy } from "../platform/group-by.js";
 import { plural } from "../platform/text.js";
 import type { ChannelOptions } from "./channel-options.js";
 import { currentTrial } from "./current-trial.js";
@@ -97,20 +98,20 @@ export class Replay {
       const { describeMiss } = await import("./miss.js");
       report.miss = describeMiss(this.#miss, this.#options.recording !== undefined);
     }
-    if (!this.#isLive && !this.#miss) this.#restoreRecordedOrder(replayed);
+    this.#markRaces(replayed);
     return { report, fault: fault ?? this.#unusedFault() };
   }
 
   /** A replayed tool doesn't run, so the model calls that it once made are copied into the trace from the recording. */
   #restoreCall(at: number, inTool: number): void {
     const recorded = this.#withLiveValues(this.#recorded.calls[at] as RecordedCall);
-    const { model, parameters, tools, streamed, format } = recorded;
+    const { model, parameters, tools, streamed, format, agent } = recorded;
     const input_messages = this.#bindings.toLive(recorded.input_messages);
     const timestamp = new Date().toISOString();
-    const call = this.#options.recorder.startModelCall({ model, input_messages, parameters, tools, timestamp });
+    const call = this.#options.recorder.startModelCall({ model, input_messages, parameters, tools, timestamp, agent });
     const provider = providerNamed(format) as Provider;
     const attempt = new Attempt(call, provider, undefined);
-    const exchange = { call, provider, url: "", sent: undefined, streamed, concurrent: false, inTool, attempt };
+    const exchange = { call, provider, url: "", sent: undefined, streamed, inTool, attempt };
     complete(exchange, recorded);
     this.#exchanges.push({ ...exchange, replayedFrom: at });
   }
@@ -162,20 +163,11 @@ export class Replay {
   }
 
   /** Calls that raced when they were recorded may start in any order, which is no change in behaviour. */
-  #restoreRecordedOrder(replayed: readonly Exchange[]): void {
-    const { calls } = this.#recorded;
-    const raceOf = (at = 0): number => calls.findLastIndex((call, index) => index <= at && !call.concurrent);
-    if (replayed.every(({ replayedFrom }, at) => replayedFrom === at)) return;
-    const sorted = replayed.toSorted((a, b) => (a.replayedFrom ?? 0) - (b.replayedFrom ?? 0));
-    if (sorted.some((exchange, at) => raceOf(exchange.replayedFrom) !== raceOf(replayed[at]?.replayedFrom))) return;
-    const { recorder } = this.#options;
-    const slots = replayed.map(({ call }) => recorder.llmCalls.indexOf(call));
-    const arrange = (order: readonly Exchange[]): number => {
-      for (const [at, { call }] of order.entries()) recorder.llmCalls[slots[at] as number] = call;
-      return recorder.toolCalls().length;
-    };
-    // A tool call is tied to the model calls before it. If the new order would count it twice, we keep the real order.
-    if (arrange(replayed) !== arrange(sorted)) arrange(replayed);
+  #markRaces(replayed: readonly Exchange[]): void {
+    let race = 0;
+    const races = this.#recorded.calls.map(({ concurrent }) => (concurrent ? race : ++race));
+    for (const racing of groupBy(replayed, ({ replayedFrom = 0 }) => races[replayedFrom]).values())
+      if (racing.length > 1) this.#options.recorder.markRacing(racing.map(({ call }) => call));
   }
 }
 
@@ -200,6 +192,5 @@ function complete(exchange: Exchange, { status, response, broken, ...recorded }:
   attempt.body = response;
   if (status === 0 && broken === undefined) attempt.drop();
   else attempt.end(broken === undefined ? "whole" : "broken", broken);
-  exchange.concurrent = recorded.concurrent ?? false;
   Object.assign(call, { provider: recorded.provider, latency_ms: recorded.latency_ms });
 }

@@ -1,13 +1,14 @@
 import { callTimeline, type LlmCall, type Step, type ToolCall, type Trace, timeline } from "../core/trace.js";
 import { canonicalJson } from "../platform/json.js";
 import { type AlignedPair, align } from "./align.js";
+import { openingOf } from "./branch-order.js";
 import type { AlignedStep } from "./diff-types.js";
 import { pairRequests, requestName } from "./requests.js";
 
 /** The two timelines as rows, in the order of the newer one. Paired steps start as `same`, with nothing detailed. */
 export function alignSteps(before: Trace, after: Trace): AlignedStep[] {
   const pairs = {
-    llm: align(before.llm_calls.map(modelCallKeys), after.llm_calls.map(modelCallKeys)),
+    llm: alignModelCalls(before.llm_calls, after.llm_calls),
     tool: align(before.tool_calls.map(toolCallKeys), after.tool_calls.map(toolCallKeys), { moves: true }),
     http: pairRequests(before, after),
   };
@@ -32,6 +33,19 @@ export function alignSteps(before: Trace, after: Trace): AlignedStep[] {
     ...(removedBehind.get(byAfter(step)) ?? []),
   ]);
   return [...leading, ...rows];
+}
+
+/** Where a trace has several agents or conversations, a call is first looked for in its own. */
+function alignModelCalls(before: LlmCall[], after: LlmCall[]): AlignedPair[] {
+  const owners = [before, after].map((calls) => calls.map((call) => call.agent ?? openingOf(call)[1]));
+  const hasSeveral = owners.some((names) => new Set(names).size > 1);
+  const [old = [], now = []] = [before, after].map((calls, side) =>
+    calls.map((call, at) => {
+      const keys = modelCallKeys(call);
+      return hasSeveral ? [...keys.map((key) => `${owners[side]?.[at]} ${key}`), ...keys] : keys;
+    }),
+  );
+  return align(old, now);
 }
 
 function modelCallKeys(call: LlmCall): string[] {

@@ -1,3 +1,4 @@
+import { agentsOf } from "../core/agent-names.js";
 import type { Baseline } from "../core/baseline.js";
 import { promptMapper } from "../core/prompts.js";
 import {
@@ -12,6 +13,7 @@ import {
 import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../platform/json.js";
 import { withoutIgnored } from "../redact/field-paths.js";
 import { withoutVolatile, withoutVolatilePair } from "../redact/volatile-trace.js";
+import { baselineInOrderOf } from "./branch-order.js";
 import { isComparedRequest } from "./requests.js";
 import { withoutUnrecorded } from "./unrecorded.js";
 
@@ -31,6 +33,7 @@ export function comparable(trace: Trace, ignore: readonly string[]): Trace {
     ),
     tool_calls: present(kept.tool_calls).map(comparableToolCall),
     http_calls: kept.http_calls && present(kept.http_calls).filter(isComparedRequest).map(comparableRequest),
+    spans: kept.spans?.map((span) => ({ name: "", latency_ms: 0, parent: span?.parent })),
     turns: kept.turns?.map((turn) => turn && { ...turn, http_calls: undefined }),
     total_cost_usd: null,
     total_latency_ms: 0,
@@ -45,11 +48,19 @@ export function comparable(trace: Trace, ignore: readonly string[]): Trace {
 /** Two traces as they are compared with each other. A volatile value is left out only where both have one. */
 export function comparableBoth(before: Trace, after: Trace, ignore: readonly string[]): [Trace, Trace] {
   const [left, right] = withoutVolatilePair(before, after);
-  return [comparable(left, ignore), comparable(right, ignore)];
+  const pair: [Trace, Trace] = [comparable(left, ignore), comparable(right, ignore)];
+  // A trace that names no agent doesn't say who made its steps, so naming them is no change.
+  if (pair.some((trace) => agentsOf(trace).length === 0)) for (const trace of pair) removeAgents(trace);
+  return pair;
+}
+
+function removeAgents({ llm_calls, tool_calls, http_calls = [] }: Trace): void {
+  for (const steps of [llm_calls, tool_calls, http_calls]) for (const step of steps) step.agent &&= undefined;
 }
 
 /** The two sides of a comparison. What the baseline did not record is left out of both. */
-export function comparablePair(baseline: Baseline, current: Trace, ignore: readonly string[]): [Trace, Trace] {
+export function comparablePair(stored: Baseline, current: Trace, ignore: readonly string[]): [Trace, Trace] {
+  const baseline = baselineInOrderOf(stored, current);
   const [before, after] = comparableBoth(baseline.trace, current, ignore);
   if (!before.http_calls || !after.http_calls) before.http_calls = after.http_calls = undefined;
   return baseline.unrecorded ? withoutUnrecorded(baseline, before, after, current) : [before, after];
@@ -76,12 +87,13 @@ function comparableLlmCall(call: LlmCall, prompt: Message[]): LlmCall {
     tools: call.tools?.length ? present(call.tools) : undefined,
     provider_tools: call.provider_tools,
     error: call.error,
+    agent: call.agent,
   };
 }
 
 function comparableToolCall(call: ToolCall): ToolCall {
-  const { name = "", arguments: args, result, error, llm_call } = call;
-  return toolCall({ name, arguments: args, result: parsed(result ?? null), error, llm_call });
+  const { name = "", arguments: args, result, error, llm_call, agent } = call;
+  return toolCall({ name, arguments: args, result: parsed(result ?? null), error, llm_call, agent });
 }
 
 function comparableRequest(call: HttpCall): HttpCall {

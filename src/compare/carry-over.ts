@@ -1,6 +1,7 @@
 import { promptMapper } from "../core/prompts.js";
 import type { LlmCall, Message, RequestedToolCall, Trace } from "../core/trace.js";
 import { jsonEqual } from "../platform/json.js";
+import { reordered } from "./branch-order.js";
 import { pairRequests } from "./requests.js";
 
 /** Two timings count as the same if they are within this factor, or this many milliseconds, of each other. */
@@ -9,7 +10,7 @@ const SIMILAR_TIMING = { factor: 1.25, ms: 50 };
 const KNOWN_KEYS = new Set([
   ...["parameters", "tools", "response_model", "finish_reason", "reasoning", "provider_tools", "cached_tokens"],
   ...["cache_write_tokens", "reasoning_tokens", "cost_estimated", "error", "invalid_arguments", "llm_call", "kind"],
-  ...["parent", "agent", "start_ms", "read", "shared", "unreadable"],
+  ...["parent", "agent", "start_ms", "branch", "by_arrival", "read", "shared", "unreadable"],
 ]);
 
 type Timed = { latency_ms: number; start_ms?: number };
@@ -18,7 +19,8 @@ type Timed = { latency_ms: number; start_ms?: number };
  * A rewritten trace, with the old one's unknown keys and, where asked, its ids, timestamps and similar timings.
  * `git diff` then shows the change in behaviour and little else.
  */
-export function carryOver(old: Trace, fresh: Trace, keep: { ids: boolean; latencies: boolean }): Trace {
+export function carryOver(stored: Trace, fresh: Trace, keep: { ids: boolean; latencies: boolean }): Trace {
+  const old = reordered(stored, fresh).trace;
   const timing = (was: number, now: number): number => {
     const isSimilar =
       Math.abs(was - now) <= SIMILAR_TIMING.ms || Math.max(was, now) <= Math.min(was, now) * SIMILAR_TIMING.factor;

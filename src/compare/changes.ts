@@ -1,8 +1,10 @@
-import type { Baseline, BehaviourPart } from "../core/baseline.js";
+import { toolAgentsOf } from "../core/agent-names.js";
+import type { Baseline, BehaviourPart, ToolPath } from "../core/baseline.js";
 import { distinctMessages, promptMapper } from "../core/prompts.js";
 import { type CodingRecord, type LlmCall, type Message, type Trace, toolSequenceOf } from "../core/trace.js";
 import { canonicalJson, fingerprint, jsonEqual } from "../platform/json.js";
 import { comparableBoth, comparablePair } from "./behaviour.js";
+import { reordered } from "./branch-order.js";
 import { writeChangedByCode } from "./code-writes.js";
 import { areSameRequests, pairRequests, requestKeys } from "./requests.js";
 import { areSameCalls, isSameTrace } from "./same-trace.js";
@@ -18,21 +20,27 @@ export function differsFrom(baseline: Baseline, trace: Trace, ignore: readonly s
     return !jsonEqual(setupOf(before.coding), setupOf(after.coding)) || (filesDiffer && !varied.includes("files"));
   }
   const paths = baseline.noise?.paths ?? [];
-  if (varied.length === 0 && paths.length <= 1) return !isSameBehaviour(before, after);
+  if (varied.length === 0 && paths.length <= 1)
+    return !isSameBehaviour(before, after, hasKnownOrder(baseline.trace) && hasKnownOrder(trace));
   if (before.error === null && after.error !== null) return true;
   if (writeChangedByCode(baseline, trace, ignore) !== undefined) return true;
 
   // If some tool path occurred only once, the recorded trials were too few to have shown every path.
   const expectsNewPaths = paths.length > 1 && paths.some((path) => path.trials === 1);
   const tools = toolSequenceOf(after);
-  if (!expectsNewPaths && !paths.some((path) => jsonEqual(path.tools, tools))) return true;
+  const agents = toolAgentsOf(after);
+  const isPath = (path: Pick<ToolPath, "tools" | "agents">): boolean =>
+    jsonEqual(path.tools, tools) && (!path.agents || !agents || jsonEqual(path.agents, agents));
+  // The typical path may be stored in another order of its parallel steps.
+  const typical = { tools: toolSequenceOf(before), agents: toolAgentsOf(before) };
+  if (!expectsNewPaths && ![...paths, typical].some(isPath)) return true;
   // A model whose wording varies at all may vary it in any reply.
   return differingParts(before, after).some((part) => part !== "replies" && !varied.includes(part));
 }
 
 /** The parts of behaviour in which the trials of one `record` differ from its typical one. */
 export function variedParts(typical: Trace, others: readonly Trace[], ignore: readonly string[]): BehaviourPart[] {
-  const pairs = others.map((other) => comparableBoth(typical, other, ignore));
+  const pairs = others.map((other) => comparableBoth(reordered(typical, other).trace, other, ignore));
   const varied = new Set(pairs.flatMap((pair) => differingParts(...pair)));
   // No other trial took the typical path, so nothing shows that its arguments and results are steady.
   if (pairs.length > 0 && !pairs.some((pair) => isSamePath(...pair))) {
@@ -43,19 +51,23 @@ export function variedParts(typical: Trace, others: readonly Trace[], ignore: re
   return [...varied].sort();
 }
 
-function isSameBehaviour(before: Trace, after: Trace): boolean {
+/** Model calls from another process, from an older file or recorded by hand may be in the order of their timing. */
+function hasKnownOrder({ llm_calls: calls }: Trace): boolean {
+  return calls.every((call) => call.start_ms !== undefined && !call.by_arrival);
+}
+
+function isSameBehaviour(before: Trace, after: Trace, isOrdered: boolean): boolean {
   const whole = (trace: Trace): unknown[] => [
     trace.output,
     trace.error,
     trace.coding && changedFiles(trace.coding),
     trace.turns?.map((turn) => [turn.input, turn.output]),
-    trace.tool_calls.map((call) => [call.name, call.arguments, call.result, call.error]),
+    trace.tool_calls.map((call) => [call.name, call.arguments, call.result, call.error, call.agent]),
   ];
   if (!jsonEqual(whole(before), whole(after)) || before.llm_calls.length !== after.llm_calls.length) return false;
   if (!areSameRequests(before, after)) return false;
   if (areSameCalls(before.llm_calls, after.llm_calls)) return !pairRequests(before, after).some(({ moved }) => moved);
-  // Concurrent model calls start in any order, and so do the requests that follow them.
-  return jsonEqual(inAnyOrder(before.llm_calls), inAnyOrder(after.llm_calls));
+  return !isOrdered && jsonEqual(inAnyOrder(before.llm_calls), inAnyOrder(after.llm_calls));
 }
 
 function inAnyOrder(calls: readonly LlmCall[]): string[] {

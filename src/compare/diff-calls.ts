@@ -11,6 +11,7 @@ export function diffToolCall(
 ): ValueChange[] {
   if (!before || !after) return [valueChange("arguments", before?.arguments, after?.arguments)];
   return [
+    ...collector.values("agent", before.agent, after.agent),
     ...collector.values("arguments", before.arguments, after.arguments),
     ...collector.values("error", before.error ?? undefined, after.error ?? undefined),
     ...collector.values("result", before.result, after.result),
@@ -20,6 +21,7 @@ export function diffToolCall(
 /** Compares the model and its settings. Each change is reported only where it first appears. */
 export function diffSettings(before: LlmCall, after: LlmCall, collector: DiffCollector): ValueChange[] {
   const changes = [
+    ...collector.values("agent", before.agent, after.agent),
     ...collector.values("model", before.model, after.model),
     ...collector.values("provider", before.provider, after.provider),
     ...collector.values("parameters", before.parameters ?? {}, after.parameters ?? {}),

@@ -3,6 +3,7 @@ import type { Trace } from "../core/trace.js";
 import { type Json, jsonEqual } from "../platform/json.js";
 import { alignSteps } from "./align-steps.js";
 import { comparablePair } from "./behaviour.js";
+import { reordered } from "./branch-order.js";
 import { diffReply, diffSettings, diffToolCall, diffToolDefinitions } from "./diff-calls.js";
 import { diffCodingSetup, diffPatches } from "./diff-coding.js";
 import { DiffCollector } from "./diff-collector.js";
@@ -14,7 +15,13 @@ import { diffText } from "./text-diff.js";
 
 /** Compares a case's baseline with its shown trial. Returns undefined if it lacks either. */
 export function diffCase({ run, shown }: CaseVerdict): TraceDiff | undefined {
-  return run.baseline && shown ? diffTraces(...comparablePair(run.baseline, shown.trace, run.ignore)) : undefined;
+  if (!run.baseline || !shown) return undefined;
+  const diff = diffTraces(...comparablePair(run.baseline, shown.trace, run.ignore));
+  // Reports look the rows up in the baseline as it is stored.
+  const stored = reordered(run.baseline.trace, shown.trace);
+  for (const row of diff.steps)
+    if (row.kind !== "http" && row.before !== undefined) row.before = stored[row.kind][row.before] ?? row.before;
+  return diff;
 }
 
 /** The request that missed its recording, against the recorded one. A held write is shown even if there is none. */

@@ -93,6 +93,8 @@ function inToolCall(
   before: Trace,
   after: Trace,
 ): string | undefined {
+  const moved = row.values.find(({ path }) => path === "agent");
+  if (moved) return `${row.label}: \`${row.name}\` called by ${agentName(moved.after)}, not ${agentName(moved.before)}`;
   if (row.before === count && row.after === count) {
     const [change] = row.values;
     return change && `${row.label}: ${describeToolChange(row.name, change)}`;
@@ -109,6 +111,10 @@ function inToolCall(
   if (was?.status === "removed" && row.status !== "added") return `${was.label}: call to ${name(old)} removed`;
   if (is?.status === "added") return `${is.label}: call to ${name(now)} added`;
   return `step ${place}: ${name(now)} moved before ${name(old)}`;
+}
+
+function agentName(agent: unknown): string {
+  return agent === undefined ? "the main agent" : `\`${agent}\``;
 }
 
 function describeToolChange(tool: string, change: ValueChange): string {

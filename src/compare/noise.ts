@@ -1,3 +1,4 @@
+import { toolAgentsOf } from "../core/agent-names.js";
 import type { Count, Metric, Noise, Spread, ToolPath } from "../core/baseline.js";
 import { type Trial, trialStatus } from "../core/run.js";
 import { roundUsd, stepCount, type Trace, toolSequenceOf, totalTokens } from "../core/trace.js";
@@ -49,7 +50,14 @@ export function summarizeTrials(trials: readonly Trial[], typical: Trial, ignore
     const good = group.filter(({ isGood }) => isGood);
     const argumentSets = good.map(({ trace }) => trace.tool_calls.map((call) => fingerprint(call.arguments)).join(" "));
     const tools = toolSequenceOf(group[0].trace);
-    return { tools, passed: good.length, trials: group.length, arguments: distinct(argumentSets) };
+    const agents = toolAgentsOf(group[0].trace);
+    return {
+      tools,
+      ...(agents && { agents }),
+      passed: good.length,
+      trials: group.length,
+      arguments: distinct(argumentSets),
+    };
   });
   const others = whole.filter((trial) => trial !== typical).map((trial) => trial.trace);
   const spreads = Object.entries(METRICS).map(([metric, measure]) => [
@@ -82,7 +90,7 @@ function distinct(texts: string[]): string[] {
 
 /** The largest group comes first. Ties are sorted by key, so that the order of the trials makes no difference. */
 function byToolPath<Item extends { trace: Trace }>(items: readonly Item[]): [Item, ...Item[]][] {
-  return [...groupBy(items, ({ trace }) => JSON.stringify(toolSequenceOf(trace)))]
+  return [...groupBy(items, ({ trace }) => JSON.stringify(toolSequenceOf(trace)) + (toolAgentsOf(trace) ?? ""))]
     .sort(([a, left], [b, right]) => right.length - left.length || (a < b ? -1 : 1))
     .map(([, group]) => group);
 }

@@ -39,6 +39,8 @@ export type Judgement = v.InferOutput<typeof JUDGEMENT>;
 
 const TOOL_PATH = withCount({
   tools: STRINGS,
+  /** The agent that called each tool, where the trace names any. */
+  agents: v.optional(STRINGS),
   /** For each distinct passing trial, the fingerprints of its calls' arguments, joined by spaces. */
   arguments: STRINGS,
 });

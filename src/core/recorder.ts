@@ -1,6 +1,6 @@
 import type { Json } from "../platform/json.js";
 import type { ToolFailure } from "./tool-calls.js";
-import type { CodingRecord, HttpCall, LlmCall, ToolCall } from "./trace.js";
+import type { CodingRecord, HttpCall, LlmCall, Span, ToolCall } from "./trace.js";
 
 /** A model call given by hand. Messages may be in OpenAI's own shape. */
 export type LlmCallInput = Partial<Omit<LlmCall, "input_messages" | "tool_calls" | "tools">> & {
@@ -24,6 +24,9 @@ export interface TraceWriter {
   readonly metadata: Record<string, unknown>;
 }
 
+/** The lists of a trace, in the order of their causes. */
+export type Steps = { llm_calls: LlmCall[]; tool_calls: ToolCall[]; http_calls: HttpCall[]; spans: Span[] };
+
 /** What capture and adapters see of a trial's trace while it is being made. */
 export interface Recorder extends TraceWriter {
   /** Credentials met during the trial, for the scrubber. */
@@ -33,13 +36,19 @@ export interface Recorder extends TraceWriter {
   readonly toolFailures: ToolFailure[];
   /** Set by a coding agent's adapter. */
   coding: CodingRecord | undefined;
-  /** Adds a model call as its request goes out, which fixes its order. The caller completes the returned object. */
+  /** Adds a model call as its request goes out. The caller completes the returned object. */
   startModelCall(request: Partial<LlmCall> & { model: string }): LlmCall;
-  /** Adds a tool call as it starts, which fixes its order. The caller completes the returned object. */
+  /** Adds a tool call as it starts. The caller completes the returned object. */
   startToolCall(name: string, args: Json): ToolCall;
+  /** Runs the code of a call from `startToolCall`, so that the steps that it makes go under that call. */
+  runTool<Result>(call: ToolCall, work: () => Result): Result;
+  /** Runs code as a named part of the trace. */
+  runSpan<Result>(name: string, work: () => Result): Result;
+  /** Says that these model calls ran side by side when they were recorded. */
+  markRacing(calls: readonly LlmCall[]): void;
   /** Adds an outside request as it goes out. The caller completes the returned object. */
   startHttpCall(request: Pick<HttpCall, "method" | "url" | "body">): HttpCall;
-  /** Names the tool on whose behalf the current code runs, or all the tools that it may be. */
+  /** Names the tool that the current code runs for, or all that it may be. It is empty if it may be the agent's own. */
   runningTools(): string[];
   /** The outside requests so far, each under the tool that made it. */
   httpCalls(): HttpCall[];

@@ -12,11 +12,16 @@ const AMOUNT_OR_UNKNOWN = v.pipe(v.nullable(AMOUNT), v.description("Null is unkn
 const PLACE = {
   /** The id of the step under which this one happened. */
   parent: v.optional(TEXT),
-  /** The name of the agent that made the step, where a trial has several. */
+  /** The name of the agent that made the step, if it has one. Nested names are joined, as in `trip/flights`. */
   agent: v.optional(TEXT),
   /** When it began, counted from the start of the trial. */
   start_ms: v.optional(AMOUNT),
+  /** Its place among parallel work. `1.2/3.1` is branch 2 of fork 1, and within that, branch 1 of fork 3. */
+  branch: v.optional(TEXT),
+  /** Another process made the step, so its place in the list may be a matter of timing. */
+  by_arrival: FLAG,
 };
+export type Place = v.InferOutput<v.ObjectSchema<typeof PLACE, undefined>>;
 
 const REQUESTED_TOOL_CALL = v.object({
   id: v.nullable(TEXT),

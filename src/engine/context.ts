@@ -11,6 +11,7 @@ import { withProcessGuards } from "./guards.js";
 import { type AnyRunOptions, DEFAULT_ROOT } from "./options.js";
 import { SuiteNetworks } from "./suite-networks.js";
 import { Throttle } from "./throttle.js";
+import { SharedCalls } from "./trial/shared-calls.js";
 
 /** The program that starts a run gives it a way to be stopped, and somewhere to show its progress. */
 export interface Host {
@@ -32,6 +33,9 @@ export interface RunContext extends Host {
   signal: AbortSignal;
   /** These errors belong to no case. */
   problems: string[];
+  /** This holds the step logs of finished trials, whose timers may still call a tool. */
+  finishedTrials: WeakSet<object>;
+  sharedCalls: SharedCalls;
   /** Returns the values to keep out of traces. Each call looks again, since a suite or a hook may set a key. */
   credentials(): readonly string[];
   throttle: Throttle;
@@ -62,6 +66,8 @@ export function withContext<Result>(
   const context: RunContext = {
     ...{ root, options, replay, observer, whenBlocked, problems, credentials, networks },
     signal: options.signal ?? new AbortController().signal,
+    finishedTrials: new WeakSet(),
+    sharedCalls: new SharedCalls(),
     throttle: new Throttle(options.rpm),
     asked: new Map(),
   };

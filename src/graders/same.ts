@@ -1,4 +1,6 @@
 import * as v from "valibot";
+import { reordered } from "../compare/branch-order.js";
+import { agentsOf, isWithinAgent } from "../core/agent-names.js";
 import { type Baseline, lacks } from "../core/baseline.js";
 import type { Grader } from "../core/grader.js";
 import type { Trace } from "../core/trace.js";
@@ -8,19 +10,24 @@ import { plural } from "../platform/text.js";
 import { withoutVolatilePair } from "../redact/volatile-trace.js";
 import { comparedCalls, comparedOutput, ifUnrecorded, readingsOf } from "./compared.js";
 import { firstDifference } from "./difference.js";
-import { callName } from "./names.js";
+import { callName, repr } from "./names.js";
+import { AGENT_OPTION, type AgentOption, missingAgent, showsAgent } from "./of-agent.js";
 import { toolMatcher } from "./tools.js";
 import { needingEveryToolCall } from "./unreadable.js";
-import { excerpt, fail, listed, NO_BASELINE, notMeasured, pass } from "./verdict.js";
+import { cannotGrade, excerpt, fail, listed, NO_BASELINE, notMeasured, pass } from "./verdict.js";
 
-export interface SameToolsOptions {
+export interface SameToolsOptions extends AgentOption {
   /** Compare only the calls to these tools. Names may be globs. */
   only?: readonly string[];
   /** `"any"` compares the calls whatever their order. Default: `"exact"`. */
   order?: "exact" | "any";
 }
 
-const SAME_TOOLS_OPTIONS = { only: oneOrMore("tool names"), order: v.picklist(["exact", "any"], '"exact" or "any"') };
+const SAME_TOOLS_OPTIONS = {
+  only: oneOrMore("tool names"),
+  order: v.picklist(["exact", "any"], '"exact" or "any"'),
+  ...AGENT_OPTION,
+};
 
 /** The output is the baseline's, or that of another recorded trial that passed. */
 export function sameOutput(): Grader {
@@ -52,39 +59,50 @@ export function sameToolCalls(options: SameToolsOptions = {}): Grader {
 }
 
 /** Calls count as the same when their keys are. */
-type Call = { name: string; key: string; arguments?: Json };
+type Call = { name: string; key: string; arguments?: Json; agent?: string };
 
 const keyOf = (name: string, hash = ""): string => `${hash} ${name}`;
 
 function sameTools(caller: string, kind: string, options: SameToolsOptions, withArguments: boolean): Grader {
-  const { only, order = "exact" } = readOptions(caller, SAME_TOOLS_OPTIONS, options);
+  const { only, order = "exact", agent } = readOptions(caller, SAME_TOOLS_OPTIONS, options);
   const isWatched = only && toolMatcher(only);
-  const pathOf = (calls: Call[]): string[] => {
-    const keys = calls.map((call) => call.key);
+  const pathOf = (calls: Call[], byAgent: boolean): string[] => {
+    const keys = calls.map((call) => (byAgent ? `${call.key} ${call.agent ?? ""}` : call.key));
     return order === "any" ? keys.sort() : keys;
   };
   return needingEveryToolCall({
-    name: callName(kind, [], { only, order: order === "any" ? order : undefined }),
+    name: callName(kind, [], { only, order: order === "any" ? order : undefined, agent }),
     relative: true,
     grade(_, { masked, baseline, ignore }) {
+      if (agent !== undefined && ![masked, baseline?.trace ?? masked].some((trace) => showsAgent(trace, agent)))
+        return cannotGrade(missingAgent(masked, agent));
       if (!baseline) return pass(NO_BASELINE);
       const unknown = ifUnrecorded(baseline, "tool_calls");
       if (unknown) return unknown;
+      const byAgent = [baseline.trace, masked].every((trace) => agentsOf(trace).length > 0);
+      if (agent !== undefined && agentsOf(baseline.trace).length === 0)
+        return notMeasured("the baseline did not record its agents. Record the case again");
       const byArguments = withArguments && !lacks(baseline, "tool_arguments");
-      const watched = isWatched ? watchedIn([baseline.trace, masked], isWatched) : (calls: Call[]) => calls;
+      const named = isWatched ? watchedIn([baseline.trace, masked], isWatched) : (calls: Call[]) => calls;
+      const watched = (calls: Call[]): Call[] =>
+        named(calls).filter((call) => agent === undefined || isWithinAgent(call.agent, agent));
       const watchedOf = (trace: Trace): Call[] => watched(callsOf(trace, ignore, byArguments));
-      const [before = [], after = []] = withoutVolatilePair(baseline.trace, masked).map(watchedOf);
-      if (jsonEqual(pathOf(before), pathOf(after))) {
+      const [before = [], after = []] = withoutVolatilePair(reordered(baseline.trace, masked).trace, masked).map(
+        watchedOf,
+      );
+      const isSame = (old: Call[], now: Call[]): boolean => jsonEqual(pathOf(old, byAgent), pathOf(now, byAgent));
+      if (isSame(before, after)) {
         const same = `${plural(after.length, "tool call")}, as in the baseline`;
         return byArguments === withArguments ? pass(same) : notMeasured(`${same}, whose trace has no arguments`);
       }
       const recorded = recordedPaths(baseline, withArguments);
-      const paths = readingsOf(masked, baseline).map((trace) => pathOf(watchedOf(trace)));
-      if (recorded.some((calls) => paths.some((path) => jsonEqual(pathOf(watched(calls)), path)))) {
+      const paths = readingsOf(masked, baseline).map(watchedOf);
+      if (recorded.some((calls) => paths.some((path) => isSame(watched(calls), path)))) {
         return pass(`${plural(after.length, "tool call")}, as in a recorded trial`);
       }
       const others = recorded.length > 1 ? "; no other recorded trial matches" : "";
-      return fail(describeChange(before, after, order === "exact") + others);
+      const handedOver = byAgent ? describeHandovers(before, after) : undefined;
+      return fail((handedOver ?? describeChange(before, after, order === "exact")) + others);
     },
   });
 }
@@ -96,23 +114,25 @@ function watchedIn(traces: Trace[], isWatched: ReturnType<typeof toolMatcher>): 
 }
 
 function callsOf(trace: Trace, ignore: readonly string[], withArguments: boolean): Call[] {
-  return comparedCalls(trace, ignore).map(({ name, arguments: args }) =>
-    withArguments ? { name, key: keyOf(name, fingerprint(args)), arguments: args } : { name, key: keyOf(name) },
+  return comparedCalls(trace, ignore).map(({ name, arguments: args, agent }) =>
+    withArguments
+      ? { name, key: keyOf(name, fingerprint(args)), arguments: args, agent }
+      : { name, key: keyOf(name), agent },
   );
 }
 
 function recordedPaths(baseline: Baseline, withArguments: boolean): Call[][] {
   const passing = baseline.noise?.paths.filter((path) => path.passed > 0) ?? [];
-  return passing.flatMap(({ tools, arguments: trials }) =>
+  return passing.flatMap(({ tools, agents, arguments: trials }) =>
     (withArguments ? trials : [""]).map((joined) => {
       const hashes = joined.split(" ");
-      return tools.map((name, at) => ({ name, key: keyOf(name, hashes[at]) }));
+      return tools.map((name, at) => ({ name, key: keyOf(name, hashes[at]), agent: agents?.[at] }));
     }),
   );
 }
 
 /** The calls of one list that the other has no partner for. */
-function unmatched(calls: Call[], others: Call[]): Call[] {
+function unmatched<One extends Call>(calls: One[], others: One[]): One[] {
   const remaining = new Map<string, number>();
   for (const { key } of others) remaining.set(key, (remaining.get(key) ?? 0) + 1);
   return calls.filter(({ key }) => {
@@ -120,6 +140,20 @@ function unmatched(calls: Call[], others: Call[]): Call[] {
     remaining.set(key, left - 1);
     return left <= 0;
   });
+}
+
+/** Names the calls that are as they were, but that another agent now makes. */
+function describeHandovers(before: Call[], after: Call[]): string | undefined {
+  const owned = (calls: Call[]): (Call & { work: string })[] =>
+    calls.map((call) => ({ ...call, work: call.key, key: `${call.key} ${call.agent ?? ""}` }));
+  const [old, now] = [owned(before), owned(after)];
+  const added = unmatched(now, old);
+  const who = ({ agent }: Call): string => (agent === undefined ? "the main agent" : repr(agent));
+  const changes = unmatched(old, now).flatMap((was) => {
+    const at = added.findIndex(({ work }) => work === was.work);
+    return at < 0 ? [] : added.splice(at, 1).map((is) => `${was.name} was called by ${who(is)}, not ${who(was)}`);
+  });
+  return changes.length > 0 ? listed(changes) : undefined;
 }
 
 function describeChange(before: Call[], after: Call[], isOrdered: boolean): string {

@@ -7,11 +7,12 @@ import { argument, BOOLEAN, NAMES, NOT_EMPTY, oneOrMore, readOptions, wholeNumbe
 import { plural } from "../platform/text.js";
 import { comparedCalls } from "./compared.js";
 import { callName, repr } from "./names.js";
+import { AGENT_OPTION, type AgentOption, ofAgent } from "./of-agent.js";
 import { leastTimes, signatureOf, valueTest, type Wanted } from "./subset.js";
 import { needingEveryToolCall } from "./unreadable.js";
 import { excerpt, fail, listed, pass, verdict } from "./verdict.js";
 
-export interface ToolCalledOptions<Arguments> {
+export interface ToolCalledOptions<Arguments> extends AgentOption {
   /** Default: 1, or 0 where `maxTimes` is 0. */
   minTimes?: number;
   maxTimes?: number;
@@ -19,12 +20,14 @@ export interface ToolCalledOptions<Arguments> {
   args?: Wanted<Arguments>;
 }
 
-const TOOL_CALLED_OPTIONS = { minTimes: wholeNumber(0), maxTimes: wholeNumber(0), args: v.unknown() };
+const TOOL_CALLED_OPTIONS = { minTimes: wholeNumber(0), maxTimes: wholeNumber(0), args: v.unknown(), ...AGENT_OPTION };
 
 /** A coding agent's tool also answers to its kind, so that one suite serves every agent. */
 const isCallTo = (name: string, call: ToolCall | undefined): boolean => call?.name === name || call?.kind === name;
 
 const toolsCalled = (trace: Trace): string => `tools called: ${listed(toolSequenceOf(trace))}`;
+
+const onEveryCall = (agent: string | undefined, grader: Grader): Grader => ofAgent(agent, needingEveryToolCall(grader));
 
 /** The tool was called: at least once, or as often as the options say. */
 export function toolCalled<Arguments = Record<string, unknown>>(
@@ -33,12 +36,12 @@ export function toolCalled<Arguments = Record<string, unknown>>(
 ): Grader {
   argument("toolCalled", "a tool's name", NOT_EMPTY, name);
   readOptions("toolCalled", TOOL_CALLED_OPTIONS, options);
-  const { maxTimes, args } = options;
+  const { maxTimes, args, agent } = options;
   const minTimes = leastTimes("toolCalled", options);
   const fits = valueTest("toolCalled", "args", args);
   const hasArguments = (call: ToolCall): boolean =>
     !(typeof args === "function" && call.invalid_arguments) && fits(call.arguments);
-  const shown = callName("tool_called", [name], { min_times: minTimes, max_times: maxTimes });
+  const shown = callName("tool_called", [name], { min_times: minTimes, max_times: maxTimes, agent });
   const wanted = signatureOf(args);
   const grader: Grader = {
     name: shown,
@@ -55,14 +58,15 @@ export function toolCalled<Arguments = Record<string, unknown>>(
       return fail(`${seen}, not ${minTimes} or more; ${subset}got ${listed(given)}`);
     },
   };
-  return maxTimes !== undefined ? needingEveryToolCall(grader) : grader;
+  return ofAgent(agent, maxTimes !== undefined ? needingEveryToolCall(grader) : grader);
 }
 
 /** The tool was never called. */
-export function noToolCalled(name: string): Grader {
+export function noToolCalled(name: string, options: AgentOption = {}): Grader {
+  const { agent } = readOptions("noToolCalled", AGENT_OPTION, options);
   argument("noToolCalled", "a tool's name", NOT_EMPTY, name);
-  return needingEveryToolCall({
-    name: callName("no_tool_called", [name]),
+  return onEveryCall(agent, {
+    name: callName("no_tool_called", [name], { agent }),
     grade(trace) {
       const count = trace.tool_calls.filter((call) => isCallTo(name, call)).length;
       return verdict(count === 0, `${repr(name)} was called ${plural(count, "time")}`);
@@ -71,11 +75,11 @@ export function noToolCalled(name: string): Grader {
 }
 
 /** These tools were called in this order. With `strict`, nothing else was called. */
-export function toolSequence(names: readonly string[], options: { strict?: boolean } = {}): Grader {
-  const { strict = false } = readOptions("toolSequence", { strict: BOOLEAN }, options);
+export function toolSequence(names: readonly string[], options: { strict?: boolean } & AgentOption = {}): Grader {
+  const { strict = false, agent } = readOptions("toolSequence", { strict: BOOLEAN, ...AGENT_OPTION }, options);
   const wanted = argument("toolSequence", "the sequence", strict ? NAMES : oneOrMore("tool names"), names);
   const grader: Grader = {
-    name: callName("tool_sequence", [wanted], { strict }),
+    name: callName("tool_sequence", [wanted], { strict, agent }),
     grade(trace) {
       let matched = 0;
       for (const [at, call] of trace.tool_calls.entries()) {
@@ -91,7 +95,7 @@ export function toolSequence(names: readonly string[], options: { strict?: boole
       return fail(`no call to ${repr(wanted[matched])}${after}; ${toolsCalled(trace)}`);
     },
   };
-  return strict ? needingEveryToolCall(grader) : grader;
+  return ofAgent(agent, strict ? needingEveryToolCall(grader) : grader);
 }
 
 /** Whether a call's name or kind matches one of some globs. */
@@ -101,11 +105,12 @@ export function toolMatcher(globs: readonly string[]): (call: Pick<ToolCall, "na
 }
 
 /** No tool but these was called. Names may be globs. */
-export function onlyToolsCalled(names: readonly string[]): Grader {
+export function onlyToolsCalled(names: readonly string[], options: AgentOption = {}): Grader {
+  const { agent } = readOptions("onlyToolsCalled", AGENT_OPTION, options);
   const allowed = argument("onlyToolsCalled", "the tools", NAMES, names);
   const isAllowed = toolMatcher(allowed);
-  return needingEveryToolCall({
-    name: callName("only_tools_called", [allowed]),
+  return onEveryCall(agent, {
+    name: callName("only_tools_called", [allowed], { agent }),
     grade(trace) {
       const others = new Set(trace.tool_calls.filter((call) => !isAllowed(call)).map((call) => call.name));
       return others.size === 0 ? pass(toolsCalled(trace)) : fail(`also called: ${listed([...others])}`);
@@ -114,10 +119,11 @@ export function onlyToolsCalled(names: readonly string[]): Grader {
 }
 
 /** No tool call ended in an error, or had arguments that were not JSON. */
-export function noToolErrors(): Grader {
+export function noToolErrors(options: AgentOption = {}): Grader {
+  const { agent } = readOptions("noToolErrors", AGENT_OPTION, options);
   const isBroken = (call: ToolCall): boolean => call.error !== null || call.invalid_arguments === true;
-  return needingEveryToolCall({
-    name: "no_tool_errors()",
+  return onEveryCall(agent, {
+    name: callName("no_tool_errors", [], { agent }),
     grade(trace, { masked }) {
       const broken = trace.tool_calls.filter(isBroken).length;
       if (broken === 0) return pass(`no error in ${plural(trace.tool_calls.length, "tool call")}`);
@@ -129,10 +135,10 @@ export function noToolErrors(): Grader {
 }
 
 /** No call, with the same arguments, was made more than `maxRepeats` times (3 by default), in a row or not. */
-export function noLoops(options: { maxRepeats?: number } = {}): Grader {
-  const { maxRepeats = 3 } = readOptions("noLoops", { maxRepeats: wholeNumber(1) }, options);
-  return needingEveryToolCall({
-    name: callName("no_loops", [], { max_repeats: maxRepeats }),
+export function noLoops(options: { maxRepeats?: number } & AgentOption = {}): Grader {
+  const { maxRepeats = 3, agent } = readOptions("noLoops", { maxRepeats: wholeNumber(1), ...AGENT_OPTION }, options);
+  return onEveryCall(agent, {
+    name: callName("no_loops", [], { max_repeats: maxRepeats, agent }),
     grade(trace, { masked, ignore }) {
       // The unmasked calls are counted, since calls that differ only in a masked value are not a loop.
       const counts = new Map<string, number>();

@@ -5,13 +5,14 @@ import { isObject, type Json, type JsonObject } from "../platform/json.js";
 const STRUCTURAL_FIELDS = new Set([
   ...["case_name", "suite_name", "run_id", "created_at", "timestamp", "simulated_user", "sha256"],
   ...["provider", "model", "response_model", "finish_reason", "role", "name", "kind", "status", "id", "tool_call_id"],
-  ...["method", "parent"],
+  ...["method", "parent", "branch"],
 ]);
 export const CONTAINERS = new Set([
   "llm_calls",
   "tool_calls",
   "http_calls",
   "input_messages",
+  "spans",
   "turns",
   "coding",
   "changes",
@@ -44,9 +45,10 @@ export function mapContent(part: Json, map: (content: Json, key: string) => Json
       return sharedStart(mapped, value) === value.length ? value : mapped;
     }
     if (CONTAINERS.has(key)) return visit(value);
-    // A speaker's name is the user's own text, unlike a tool's.
-    const isSpeaker = key === "name" && "role" in owner && owner.role !== "tool";
-    return STRUCTURAL_FIELDS.has(key) && !isSpeaker ? value : map(value, key);
+    // A speaker's or a span's name is the user's own text, unlike a tool's.
+    const isOwnName =
+      key === "name" && ("role" in owner ? owner.role !== "tool" : "latency_ms" in owner && !("arguments" in owner));
+    return STRUCTURAL_FIELDS.has(key) && !isOwnName ? value : map(value, key);
   };
   return visit(part);
 }

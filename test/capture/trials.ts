@@ -50,10 +50,10 @@ export async function runTrial(agent, { input = null, ...options } = {}) {
     return true;
   };
   const trial = { name: "suite/case", recorder, channel, signal: abort.signal, log() {}, crash };
-  const running = trialContext.run(trial, async () => agent(input, trial));
+  const running = trialContext.run(trial, () => recorder.log.follow(async () => agent(input, trial)));
   const output = await Promise.race([running.catch((thrown) => void crash(thrown)), ended]);
   const settled = await channel.settle();
-  const calls = { llm_calls: recorder.llmCalls, tool_calls: recorder.toolCalls(), http_calls: recorder.httpCalls() };
+  const calls = recorder.steps();
   const raw = buildTrace({
     suite_name: "suite",
     case_name: "case",

@@ -1,5 +1,6 @@
 import { watchReplacedFetch } from "../../capture/clients/replaced-fetch.js";
 import { type ActiveTrial, trialContext } from "../../capture/current-trial.js";
+import type { StepLog } from "../../capture/tree/step-log.js";
 import type { AgentSession, PastTurn } from "../../core/agent.js";
 import { expectationOf } from "../../core/run.js";
 import type { Turn } from "../../core/trace.js";
@@ -15,6 +16,7 @@ interface Conversation {
   mode: ReplayMode;
   session: AgentSession;
   trial: ActiveTrial;
+  log: StepLog;
   clock: Clock;
   ledger: JudgeLedger;
   /** This list grows turn by turn, so that a crash keeps the earlier ones. */
@@ -45,7 +47,7 @@ export async function converse(conversation: Conversation): Promise<void> {
     // The turn is added before it is answered, so that masks know its input even if the agent throws.
     turns.push(turn);
     watchReplacedFetch();
-    const output = await trialContext.run(trial, () => session.send(input, history));
+    const output = await trialContext.run(trial, () => conversation.log.follow(() => session.send(input, history)));
     if (trial.wasCutShort()) return;
     if (isStream(output))
       throw new HarnessError("the agent returned a stream. Read it to its end, and return the text.");

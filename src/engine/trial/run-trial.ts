@@ -103,6 +103,8 @@ export class RunningTrial implements ActiveTrial {
     this.#scope = { name: this.name, log: (text) => this.log(text), network };
     this.#ledger = new JudgeLedger(context, recordedJudgements(planned), this.mode === "replay");
     this.#ledger.mask = (text) => this.mask(text);
+    const fail = (message: string): void => void (this.#fault ??= { message });
+    context.sharedCalls.watch(this.recorder.log, { name: this.name, fail });
   }
 
   get channel(): TrialChannel {
@@ -262,10 +264,12 @@ export class RunningTrial implements ActiveTrial {
         ledger: this.#ledger,
         turns: this.#turns,
         trial: this,
+        log: this.recorder.log,
         clock,
         maskedTurns: () => this.#masking(this.#trace()).trace.turns ?? [],
       });
       this.#wallMs ||= clock.elapsedMs - openedAt;
+      if (!this.wasCutShort()) this.#context.sharedCalls.check(this.recorder.log, this.planned.suite, this.#turns);
       this.#wake();
     } catch (error) {
       this.crash(error);
@@ -309,6 +313,7 @@ export class RunningTrial implements ActiveTrial {
 
     const { planned } = this;
     const raw = this.#trace();
+    if (!this.wasCutShort()) this.#watchForLateCalls();
     if (raw.llm_calls.some((call) => call.cost_estimated)) await alignPrices(planned, raw);
     const replayed = (replay?.replayed_calls ?? 0) > 0;
     // Replayed calls keep their recorded latency, so that a baseline made from this trial holds no false speed-up.
@@ -336,6 +341,16 @@ export class RunningTrial implements ActiveTrial {
     return { trial, masking };
   }
 
+  /** No grader can see a call that comes after the trace was taken, so it fails the run. */
+  #watchForLateCalls(): void {
+    const { problems, finishedTrials } = this.#context;
+    finishedTrials.add(this.recorder.log);
+    this.recorder.onLateCall = (what) => {
+      const problem = `${this.name}: ${what} after the agent had returned. Await all the work that the agent starts.`;
+      if (!problems.includes(problem)) problems.push(problem);
+    };
+  }
+
   #result(masking: Masking, grades: Grade[]): Trial {
     return {
       index: this.#index,
@@ -353,16 +368,17 @@ export class RunningTrial implements ActiveTrial {
 
   #trace(): Trace {
     const { planned, recorder } = this;
+    const { llm_calls, tool_calls, http_calls, spans } = recorder.steps();
     return buildTrace({
       case_name: planned.run.case_name,
       suite_name: planned.run.suite_name,
       input: this.#turns[0]?.input ?? toJsonValue(planned.inputs[0]),
       output: this.#turns.at(-1)?.output,
-      // These are copies, since a runaway agent's calls may still be completing.
-      llm_calls: this.#ending ? recorder.llmCalls.map((call) => ({ ...call })) : [...recorder.llmCalls],
-      tool_calls: recorder.toolCalls(),
+      llm_calls,
+      tool_calls,
+      spans,
       // What another kind of agent sends is not seen, so its requests stay unknown.
-      http_calls: planned.agent.replayable ? recorder.httpCalls() : undefined,
+      http_calls: planned.agent.replayable ? http_calls : undefined,
       total_latency_ms: recorder.timedByHand ? undefined : Math.round(this.#wallMs),
       error: this.#ending ? describeError(this.#ending.error).toWellFormed() : null,
       metadata: toJsonValue(recorder.metadata) as JsonObject,

@@ -1,0 +1,44 @@
+import { sharedCallMessage, usedCallsOf, wireCallsOf } from "../../capture/tree/shared-calls.js";
+import type { StepLog } from "../../capture/tree/step-log.js";
+import type { Turn } from "../../core/trace.js";
+import { fingerprint } from "../../platform/json.js";
+
+type Watched = { name: string; fail(message: string): void };
+
+/** Finds the trials of a run that used each other's model calls, and makes both an error. */
+export class SharedCalls {
+  readonly #trials = new WeakMap<StepLog, Watched>();
+  /** For each suite, this maps the inputs and outputs of trials that called a model to the name of one. */
+  readonly #answers = new WeakMap<object, Map<string, string>>();
+
+  watch(log: StepLog, trial: Watched): void {
+    this.#trials.set(log, trial);
+  }
+
+  /** Call this as soon as the agent has returned, while the other trial can still be told. */
+  check(log: StepLog, suite: object, turns: readonly Turn[]): void {
+    const trial = this.#trials.get(log);
+    const hasCalls = wireCallsOf(log).length > 0;
+    const answers = this.#answers.get(suite);
+    if (!trial || (!hasCalls && !answers && log.wakers.size === 0)) return;
+    const [inputs, outputs] = [turns.map(({ input }) => input), turns.map(({ output }) => output)];
+    for (const waker of log.wakers) {
+      if (!usedCallsOf(log, waker, inputs, outputs)) continue;
+      const other = this.#trials.get(waker);
+      const message = sharedCallMessage(trial.name, nameBeside(trial.name, other?.name));
+      for (const one of [trial, other]) one?.fail(message);
+    }
+    log.wakers.clear();
+
+    // A cache of plain values shows in no promise. It shows in the same answer to the same input, with no call.
+    const key = fingerprint([inputs, outputs]);
+    const maker = answers?.get(key);
+    if (hasCalls) this.#answers.set(suite, (answers ?? new Map()).set(key, trial.name));
+    else if (maker !== undefined && log.models.length === 0)
+      trial.fail(sharedCallMessage(trial.name, nameBeside(trial.name, maker)));
+  }
+}
+
+function nameBeside(own: string, other: string | undefined): string {
+  return other === undefined ? "another run" : other === own ? "another of its trials" : other;
+}
