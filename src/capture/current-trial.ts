@@ -62,8 +62,12 @@ export function isOwnWork(): boolean {
   return owner !== undefined && "isOwn" in owner;
 }
 
+const unboundEmits = new WeakMap<EventEmitter, EventEmitter["emit"]>();
+
 /** Makes an emitter's listeners run on behalf of the current code, whoever opened the connection behind it. */
 export function bindEvents<Emitter extends EventEmitter>(emitter: Emitter): Emitter {
-  emitter.emit = AsyncResource.bind(emitter.emit.bind(emitter));
+  const emit = unboundEmits.get(emitter) ?? emitter.emit.bind(emitter);
+  unboundEmits.set(emitter, emit);
+  emitter.emit = AsyncResource.bind(emit);
   return emitter;
 }

@@ -124,8 +124,16 @@ export class TrialRecorder implements Recorder {
     return call;
   }
 
-  runningTools(): string[] {
-    return this.log.runningTools();
+  repeatHttpCall(call: HttpCall): void {
+    this.log.addRequest(call);
+  }
+
+  lastModelCall(): number {
+    return this.log.lastModelCall();
+  }
+
+  runningTools(url?: string): string[] {
+    return this.log.runningTools(url);
   }
 
   httpCalls(): HttpCall[] {
@@ -151,7 +159,7 @@ export class TrialRecorder implements Recorder {
     return {
       llm_calls: copies(this.llmCalls),
       tool_calls: inAskedOrder(copies(this.#ran.map(({ call }) => call)), this.llmCalls, (call) => call),
-      http_calls: copies(this.log.steps.flatMap((step) => (step.kind === "http" ? [step.call] : []))),
+      http_calls: copies([...new Set(this.log.steps.flatMap((step) => (step.kind === "http" ? [step.call] : [])))]),
       spans: [],
     };
   }

@@ -48,8 +48,12 @@ export interface Recorder extends TraceWriter {
   markRacing(calls: readonly LlmCall[]): void;
   /** Adds an outside request as it goes out. The caller completes the returned object. */
   startHttpCall(request: Pick<HttpCall, "method" | "url" | "body">): HttpCall;
-  /** Names the tool that the current code runs for, or all that it may be. It is empty if it may be the agent's own. */
-  runningTools(): string[];
+  /** Notes a retry or a poll of a request, which stays one step. */
+  repeatHttpCall(call: HttpCall): void;
+  /** Returns a number that changes with each model call that the current code waits for, and with none beside it. */
+  lastModelCall(): number;
+  /** Names the tool that makes a request to `url`, or all that it may be. It is empty if it may be the agent's own. */
+  runningTools(url?: string): string[];
   /** The outside requests so far, each under the tool that made it. */
   httpCalls(): HttpCall[];
   /** The tool calls so far: those that models asked for, in their order, merged with those seen running. */

@@ -123,12 +123,12 @@ describe("matching survives", () => {
     expect((await replayTrial(agent, await runTrial(agent))).output).toEqual(["Answer 0", "Answer 1"]);
   });
 
-  test("parallel calls in another order, which the trace shows as recorded", async () => {
+  test("parallel calls in another order, which the trace shows as the code starts them", async () => {
     const model = await startScriptedModel(({ messages }) => ({ text: `${messages[0].content}!`, delayMs: 20 }));
     const together = (texts) => () => Promise.all(texts.map((text) => ask(clientOf(model), text)));
     const { output, trace } = await replayTrial(together(["c", "a", "b"]), await runTrial(together(["a", "b", "c"])));
     expect(output).toEqual(["c!", "a!", "b!"]);
-    expect(trace.llm_calls.map((call) => call.output_text)).toEqual(["a!", "b!", "c!"]);
+    expect(trace.llm_calls.map((call) => call.output_text)).toEqual(["c!", "a!", "b!"]);
   });
 
   test("calls made one by one in another order, which the trace shows as they came", async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import * as g from "../../src/index.js";
-import { grade, statusOf } from "./grading.js";
+import { baseline, grade, statusOf } from "./grading.js";
 
 const pay = ["pay", { amount: 5, to: { id: 7, name: "A" }, tags: ["x", "y"] }];
 const bash = { name: "Bash", kind: "shell" };
@@ -65,4 +65,37 @@ test("an ignored argument hides no loop, and a masked one makes none", async () 
   const grader = g.noLoops({ maxRepeats: 1 });
   expect(await statusOf(grader, { tools }, { ignore: ["tool_calls.arguments.id"] })).toBe("fail");
   expect(await statusOf(grader, { tools }, { masks: [{ field: "tool_calls.arguments.id" }] })).toBe("pass");
+});
+
+const TEAM = [
+  { name: "search", agent: "trip/flights" },
+  { name: "pay", agent: "billing", error: "Error: declined" },
+];
+
+test.each([
+  [g.toolCalled("search", { agent: "flights" }), "pass"],
+  [g.toolCalled("search", { agent: "trip" }), "pass"],
+  [g.toolCalled("search", { agent: "billing" }), "fail"],
+  [g.toolCalled("search", { agent: "flight" }), "fail"],
+  [g.noToolCalled("pay", { agent: "flights" }), "pass"],
+  [g.noToolCalled("pay", { agent: "billing" }), "fail"],
+  [g.onlyToolsCalled(["search"], { agent: "trip/flights" }), "pass"],
+  [g.toolSequence(["pay"], { agent: "billing", strict: true }), "pass"],
+  [g.noToolErrors({ agent: "flights" }), "pass"],
+  [g.noToolErrors({ agent: "billing" }), "fail"],
+  [g.noToolCalled("pay", { agent: "biling" }), "error"],
+  [g.toolCalled("pay", { agent: "biling", maxTimes: 0 }), "error"],
+  [g.noLoops({ agent: "biling" }), "error"],
+  [g.sameToolCalls({ agent: "biling" }), "error"],
+])("a grader sees one agent's calls, and never passes on an agent that is not there (%#)", async (grader, status) => {
+  expect(await statusOf(grader, { tools: TEAM })).toBe(status);
+});
+
+test("one agent's calls are compared with its recorded ones, which a baseline without agents lacks", async () => {
+  const recorded = { baseline: baseline({ tools: [TEAM[0], { name: "refund", agent: "billing" }] }) };
+  expect(await statusOf(g.sameToolCalls({ agent: "flights" }), { tools: TEAM }, recorded)).toBe("pass");
+  expect(await statusOf(g.sameToolCalls({ agent: "billing" }), { tools: TEAM }, recorded)).toBe("fail");
+  const older = { baseline: baseline({ tools: ["search", "pay"] }) };
+  expect(await statusOf(g.sameToolCalls(), { tools: TEAM }, older)).toBe("pass");
+  expect(await statusOf(g.sameToolCalls({ agent: "billing" }), { tools: TEAM }, older)).toBe("not_measured");
 });

@@ -112,6 +112,8 @@ function answerInMemory(network: Network, request: Request, options: RequestOpti
       return withoutCapture(() => sendUpstream(request, sent, { ...options, path, headers, timeout: near.timeout }));
     };
     const response = await network.send(given, upstream);
+    // What the listeners go on to do is then known to follow from this request.
+    bindEvents(request).prependOnceListener("response", bindEvents);
     const { headers, chunks } = await plainResponse(method, response);
     outgoing.sendDate = false;
     outgoing.writeHead(response.status, response.statusText || undefined, headers);

@@ -87,7 +87,7 @@ class CapturedSession {
     );
     if (refusal) return stream.destroy(refusal);
     const answer: Answer = (far, received) => {
-      this.#answer(network, far, received).catch((error: Error) => stream.destroy(error));
+      this.#answer(network, far, received, stream).catch((error: Error) => stream.destroy(error));
     };
     this.#answers.set(caller, AsyncResource.bind(answer));
     return stream.once("close", () => this.#answers.delete(caller));
@@ -130,7 +130,12 @@ class CapturedSession {
     other.once("close", () => this.session.off("close", close));
   }
 
-  async #answer(network: Network, stream: ServerHttp2Stream, received: IncomingHttpHeaders): Promise<void> {
+  async #answer(
+    network: Network,
+    stream: ServerHttp2Stream,
+    received: IncomingHttpHeaders,
+    client: ClientHttp2Stream,
+  ): Promise<void> {
     const abort = new AbortController();
     let isAnswered = false;
     stream.once("close", () => isAnswered || abort.abort());
@@ -150,6 +155,8 @@ class CapturedSession {
       return withoutCapture(() => this.#sendUpstream(sent, { ...pseudo, ...outgoingHeaders(sent) }));
     };
     const response = await network.send(given, upstream);
+    // What the listeners go on to do is then known to follow from this request.
+    bindEvents(client);
     const { headers, chunks } = await plainResponse(method, response);
     stream.respond({ ...headers, ":status": response.status }, { sendDate: false } as object);
     for await (const chunk of chunks) {

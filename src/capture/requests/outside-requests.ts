@@ -230,7 +230,7 @@ export class OutsideRequests implements Network {
   #isListedRead(real: { method: string; url: string }): boolean {
     const { reads = [] } = this.#options.rules;
     if (reads.length === 0) return false;
-    const tools = this.#options.recorder?.runningTools() ?? [];
+    const tools = this.#options.recorder?.runningTools(real.url) ?? [];
     const isOfReadTool = tools.length > 0 && tools.every((name) => reads.includes(name));
     return isOfReadTool || reads.some((pattern) => matchesRequest(pattern, real));
   }
@@ -253,10 +253,11 @@ export class OutsideRequests implements Network {
   /** The same request again, with no model call between, is a retry if it had failed, and a poll if it only reads. */
   #begin(request: DescribedRequest, url: URL, marks: Marks): OutsideExchange {
     const { recorder } = this.#options;
-    const key = canonicalJson([recorder?.llmCalls.length, marks.hidden, request]);
+    const key = canonicalJson([recorder?.lastModelCall(), marks.hidden, request]);
     const earlier = this.#latest.get(key);
     const isRepeat = earlier !== undefined && (marks.read === true || earlier.hasFailed);
     let step: HttpCall | undefined = isRepeat ? earlier.step : undefined;
+    if (step) recorder?.repeatHttpCall(step);
     if (!isRepeat && !marks.hidden) {
       step = recorder?.startHttpCall({ method: request.method, url: request.url, body: request.body });
       if (step && marks.read) step.read = true;

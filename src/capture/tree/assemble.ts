@@ -56,9 +56,12 @@ class Tree {
     }
     const llm_calls: LlmCall[] = [];
     const http_calls: HttpCall[] = [];
+    const listed = new Set<HttpCall>();
     for (const step of this.#order.steps) {
       if (step.kind === "llm") llm_calls.push(this.#placed(step.call, step));
-      if (step.kind !== "http") continue;
+      // Branches that make the same read share one step, which stands where the first of them has it.
+      if (step.kind !== "http" || listed.has(step.call)) continue;
+      listed.add(step.call);
       const call = this.#placed(step.call, step);
       if (llm_calls.length > 0) call.llm_call = llm_calls.length - 1;
       http_calls.push(call);

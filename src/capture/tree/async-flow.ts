@@ -219,6 +219,17 @@ function learn(flow: Flow, told: Seen, madeAt: number): void {
   const causes = fresh.filter(isCause);
   const doubts = fresh.filter((step) => !causes.includes(step) && !doubted.includes(step));
   if (causes.length + doubts.length === 0) return;
-  const latest = (some: Step[]): Step[] => some.sort((a, b) => a.clock - b.clock).slice(-MAX_SEEN);
   flow.seen = { owner: flow.owner, steps: latest(steps.concat(causes)), doubted: latest(doubted.concat(doubts)) };
+}
+
+export function addSeen(flow: Flow, step: Step): void {
+  const earlier = step.kind === "llm" ? [] : (flow.seen?.steps ?? []);
+  flow.seen = { owner: flow.owner, steps: latest([...earlier, step]), doubted: [] };
+}
+
+/** Keeps the last few steps, and in any case the last model call. */
+function latest(steps: Step[]): Step[] {
+  steps.sort((a, b) => a.clock - b.clock);
+  const model = steps.findLast(({ kind }) => kind === "llm");
+  return steps.filter((step, at) => step === model || at >= steps.length - MAX_SEEN);
 }

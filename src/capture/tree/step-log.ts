@@ -1,6 +1,6 @@
 import type { HttpCall, LlmCall, ToolCall } from "../../core/trace.js";
 import { describeError } from "../../platform/errors.js";
-import { currentFlow, type Flow, type FlowOwner, nextClock, nextPosition, runInFlow } from "./async-flow.js";
+import { addSeen, currentFlow, type Flow, type FlowOwner, nextClock, nextPosition, runInFlow } from "./async-flow.js";
 import { previousCalls } from "./conversations.js";
 import { type Frame, isInGraphTool, runningFrames, watchAiSdkTools } from "./frameworks.js";
 import { noteTimer } from "./pending-timers.js";
@@ -30,6 +30,7 @@ export class StepLog implements FlowOwner {
   turn = 0;
   #startedAt = performance.now();
   #open: ModelStep[] = [];
+  #hasUnseenCause = false;
   #frames: Map<unknown, Scope> | undefined;
 
   /** Runs one turn of the agent. */
@@ -56,6 +57,7 @@ export class StepLog implements FlowOwner {
     this.#add(step);
     this.models.push(step);
     if (!isOnWire) return;
+    if (!step.position) this.#hasUnseenCause = true;
     for (const scope of scopesFrom(step.scope)) if (scope.kind === "tool") scope.modelCalls.push(call);
     this.#open = this.#open.filter((other) => isOpen(other.call)).slice(-MAX_RIVALS);
     for (const other of this.#open) makeRivals(step, other);
@@ -78,6 +80,13 @@ export class StepLog implements FlowOwner {
 
   addRequest(call: HttpCall): void {
     this.#add(Object.assign(this.#start(true), { kind: "http" as const, call }));
+  }
+
+  lastModelCall(): number {
+    const isFollowed = this.#isFollowed() && !this.#hasUnseenCause;
+    return (
+      (isFollowed ? this.#flow()?.seen?.steps.findLast(({ kind }) => kind === "llm") : this.models.at(-1))?.clock ?? 0
+    );
   }
 
   runTool<Result>(step: ToolStep, work: () => Result): Result {
@@ -110,16 +119,19 @@ export class StepLog implements FlowOwner {
     });
   }
 
-  /** Names the tools that the running code may belong to. There are none if it may be the agent's own code. */
-  runningTools(): string[] {
+  /** Names the tools that a request of the running code may belong to. There are none if it may be the agent's own. */
+  runningTools(url = ""): string[] {
     const askedBy = (calls: readonly LlmCall[]): string[] =>
       calls.flatMap((call) => call.tool_calls.map(({ name }) => name));
     // A connection or a child process may outlive the tool that opened it.
-    const flow = this.#flow();
-    if (!flow?.lane && !flow?.position) return [];
-    const tool = toolAround(this.scopeNow());
+    const isFollowed = this.#isFollowed();
+    const tool = isFollowed ? toolAround(this.scopeNow()) : undefined;
     if (tool) return [...new Set([tool.name, ...askedBy(tool.modelCalls)])];
-    return isInGraphTool() ? [...new Set(askedBy(this.#waitingCalls()))] : [];
+    const waiting = [...new Set(askedBy(this.#waitingCalls()))];
+    if (isFollowed && isInGraphTool()) return waiting;
+    // The agent's own code runs while a tool is waited for too, and may send the same values. So the address must say it.
+    const endpoint = URL.canParse(url) ? lettersOf(new URL(url).pathname.split("/").findLast(Boolean) ?? "") : "";
+    return waiting.filter((name) => endpoint !== "" && lettersOf(name) === endpoint);
   }
 
   /** Returns the innermost span or tool around the running code. */
@@ -151,6 +163,11 @@ export class StepLog implements FlowOwner {
     return flow?.owner === this ? flow : undefined;
   }
 
+  #isFollowed(): boolean {
+    const flow = this.#flow();
+    return (flow?.lane ?? flow?.position) !== undefined;
+  }
+
   #elapsedMs(): number {
     return Math.round(performance.now() - this.#startedAt);
   }
@@ -170,13 +187,17 @@ export class StepLog implements FlowOwner {
   #add(step: Step): void {
     this.steps.push(step);
     const flow = this.#flow();
-    if (flow) flow.seen = { owner: this, steps: [step], doubted: [] };
+    if (flow) addSeen(flow, step);
   }
 
   #runUnder<Result>({ position, turn }: Step, scope: Scope, work: () => Result): Result {
     const lane = position && laneUnder(position);
     return runInFlow({ owner: this, turn, lane, scope, seen: this.#flow()?.seen }, work);
   }
+}
+
+function lettersOf(name: string): string {
+  return name.toLowerCase().replace(/[^a-z0-9]/g, "");
 }
 
 function scopeOfRunningTrial(): Scope | undefined {

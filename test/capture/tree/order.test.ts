@@ -1,3 +1,4 @@
+import { request as httpRequest } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { currentTrial } from "../../../src/capture/current-trial.js";
@@ -7,7 +8,7 @@ import { span } from "../../../src/capture/tree/span.js";
 import { differsFrom } from "../../../src/compare/changes.js";
 import { diffCase } from "../../../src/compare/diff.js";
 import { sameToolCalls } from "../../../src/graders/same.js";
-import { startScriptedModel } from "../../support/scripted-model.js";
+import { serve, startScriptedModel } from "../../support/scripted-model.js";
 import { ask, clientOf, loop, replayTrial, runTrial, user } from "../trials.js";
 import { askingByName, baselineOf, outline, slowWorld, timeless } from "./agents.js";
 
@@ -19,7 +20,7 @@ const graded = (grader, before, masked) => grader.grade(masked, { masked, baseli
 function request(path) {
   const { recorder } = currentTrial();
   recorder.startHttpCall({ method: "POST", url: `http://shop.test/${path}`, body: null }).status = 200;
-  return recorder.runningTools();
+  return recorder.runningTools(`http://shop.test/${path}`);
 }
 
 test("parallel branches, tools and requests give one trace in 20 live and 20 replayed runs", async () => {
@@ -289,4 +290,54 @@ test("spans nest, keep their errors and pass values on, and their names are mask
   expect(JSON.stringify(trace)).not.toContain("ann@");
   expect(span("outside a run", () => 1)).toBe(1);
   expect(() => span(() => 1)).toThrow("a name");
+});
+
+test.each([
+  ["fetch", (url, body) => fetch(url, { method: body ? "POST" : "GET", body }).then((response) => response.text())],
+  [
+    "node:http",
+    (url, body) =>
+      new Promise((resolve) => {
+        const read = (response) => {
+          let text = "";
+          response.on("data", (chunk) => (text += chunk)).on("end", () => resolve(text));
+        };
+        httpRequest(url, { method: body ? "POST" : "GET" }, read).end(body);
+      }),
+  ],
+])("with %s, polls and reads that branches share count the same whatever the timing", async (_, send) => {
+  const { model, pause, seed } = await slowWorld(askingByName);
+  const shop = await serve((_, response) => pause().then(() => response.end("ok")));
+  const create = async (body) => JSON.parse(await send(`${model.url}/v1/chat/completions`, JSON.stringify(body)));
+  const get = (path) => send(`${shop.url}/${path}`);
+  const poll = async (name) => {
+    for (let left = 3; left > 0; left--) await get(name);
+  };
+  const talk = (name) => loop({ chat: { completions: { create } } }, [user(name)], anyTool(poll));
+  const branch = (name) =>
+    pause()
+      .then(() => get("rates"))
+      .then(() => talk(name));
+  const agent = async () => [await Promise.all([branch("flights"), branch("hotels")]), await talk("book")];
+  const first = await runTrial(agent);
+  expect(outline(first.trace).requests).toEqual([
+    "/rates",
+    "/flights in flights",
+    "/hotels in hotels",
+    "/book in book",
+  ]);
+  for (let run = 1; run <= 5; run++) {
+    seed(run);
+    expect(timeless((await runTrial(agent)).trace)).toEqual(timeless(first.trace));
+  }
+});
+
+test("with no context, only an address that ends in a waiting tool's name shows that a request is that tool's", async () => {
+  const client = clientOf(await startScriptedModel(askingByName));
+  const search = () => ["v1/_search", "search/history", "audit"].map(request);
+  const { trace, output } = await runTrial(async () => [
+    await loop(client, [user("search")], { search }),
+    request("search"),
+  ]);
+  expect([trace.tool_calls[0].result, output[1]]).toEqual(['[["search"],[],[]]', []]);
 });
