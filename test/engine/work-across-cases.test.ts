@@ -62,7 +62,7 @@ test("cases that only take turns behind a shared lock pass, and each replays alo
     ["the first order", "the second order", "the third order"],
   );
   expect((await recordSuites(options)).exit_code).toBe(0);
-  expect((await checkSuites({ ...options, replay: true, strict: true, cases: ["b"] })).exit_code).toBe(0);
+  expect((await checkSuites("check", { ...options, replay: true, strict: true, cases: ["b"] })).exit_code).toBe(0);
 });
 
 test("recording parallel agents again under other timing changes no file", async () => {
@@ -81,7 +81,7 @@ test("recording parallel agents again under other timing changes no file", async
   for (let run = 1; run <= 5; run++) {
     seed(run);
     expect((await recordSuites(options)).exit_code).toBe(0);
-    expect((await checkSuites({ ...options, replay: true, strict: true })).exit_code).toBe(0);
+    expect((await checkSuites("check", { ...options, replay: true, strict: true })).exit_code).toBe(0);
   }
   expect(files()).toEqual(first);
 });

@@ -5,6 +5,7 @@ import type { Network } from "../../core/transport.js";
 import { builtPath, templatePath } from "../../platform/package-files.js";
 import { makeTempFolder } from "../../platform/process/temp-folder.js";
 import { currentTrial, withoutCapture } from "../current-trial.js";
+import { fromAnotherProcess } from "../tree/async-flow.js";
 import { baseUrlVariables } from "./base-urls.js";
 import { Dialer } from "./dialer.js";
 import { defaultRoots, namedRoots } from "./roots.js";
@@ -55,7 +56,7 @@ export function startProxy(folder?: string): { server: ProxyServer; folder: stri
 export function openProxy(network: Network, options: ProxyOptions): ChildProxy {
   const { server } = startProxy();
   const { dialer, variables } = settingFor(options);
-  const [asOwner, trial] = [AsyncLocalStorage.snapshot(), currentTrial()];
+  const [asOwner, trial] = [fromAnotherProcess(() => AsyncLocalStorage.snapshot()), currentTrial()];
   const isUnseen = options.passesThrough ?? (() => false);
   const route: Route = {
     network: {

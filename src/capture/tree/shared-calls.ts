@@ -41,13 +41,12 @@ export function usedCallsOf(own: StepLog, other: StepLog, input: Json, output: J
   const [ourIds, theirIds] = [askedIn(ours), askedIn(theirs)];
   if (messages.some(({ tool_call_id: id }) => id && theirIds.has(id) && !ourIds.has(id))) return true;
 
-  // Instructions and tools may well hold the words of a stock reply.
-  const said = messages.filter(({ role }) => role === "user" || role === "assistant");
-  const used = [...leavesOf(output), ...said.flatMap(({ content }) => leavesOf(content ?? null))];
-  const given = [asText(input), ...ours.map((call) => call.output_text)];
-  const isUsedHere = ({ output_text: reply }: LlmCall): boolean =>
-    reply.length >= TELLING_LENGTH &&
-    used.some((text) => text.includes(reply)) &&
-    ![...given, ...theirPrompts.slice(0, 1)].some((text) => text.includes(reply));
+  const isUsedHere = ({ output_text: reply }: LlmCall): boolean => {
+    const holds = (text: string | undefined): boolean => text?.includes(reply) ?? false;
+    // A stock reply may be in the instructions, or come from this trial's own model.
+    if (reply.length < TELLING_LENGTH || holds(asText(input)) || holds(theirPrompts[0])) return false;
+    const ownAt = ours.findIndex((call) => holds(call.output_text));
+    return (ownAt < 0 ? [...ourPrompts, ...leavesOf(output)] : ourPrompts.slice(0, ownAt + 1)).some(holds);
+  };
   return theirs.some(isUsedHere);
 }

@@ -38,10 +38,13 @@ export class StepLog implements FlowOwner {
     if (!isWatchingAiSdk) watchAiSdkTools(scopeOfRunningTrial);
     isWatchingAiSdk = true;
     if (this.turn++ === 0 && this.steps.length === 0) this.#startedAt = performance.now();
-    return runInFlow(
-      { owner: this, turn: this.turn, lane: laneUnder(undefined), scope: undefined, seen: undefined },
-      work,
-    );
+    const flow = { owner: this, turn: this.turn, lane: laneUnder(undefined), scope: undefined, seen: undefined };
+    return runInFlow(flow, () => {
+      const result = work();
+      // The engine waits outside the flow, so this notes who settles an answer that the agent didn't await itself.
+      if (result instanceof Promise) result.catch(() => {});
+      return result;
+    });
   }
 
   noteTimer(timer: object): void {
