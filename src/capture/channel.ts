@@ -75,6 +75,10 @@ export class Channel implements TrialChannel {
     return this.#requests.connect(connection, traits);
   }
 
+  replayOf(server: string, realUrl?: string): ReturnType<TrialChannel["replayOf"]> {
+    return this.#requests.outside.replayOf(server, realUrl);
+  }
+
   replayTool(name: string, args: Json, run: () => unknown): unknown {
     const tool: RecordedTool = { name, arguments: args };
     return runAndKeep(tool, this.#replay?.answerTool(tool, this.#tools.length) ?? run, this.#tools);

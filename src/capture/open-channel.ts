@@ -25,6 +25,7 @@ export function openChannel(options: ChannelOptions): TrialChannel {
   return {
     send: async (request, upstream, traits) => (await opened).send(request, upstream, traits),
     connect: (connection, traits) => requests.connect(connection, traits),
+    replayOf: (server, realUrl) => requests.outside.replayOf(server, realUrl),
     replayTool: (name, args, run) => runAndKeep({ name, arguments: args }, run, tools),
     isReplaying: () => false,
     settle: async () => (await opened).settle(),

@@ -14,6 +14,7 @@ import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from 
 import { withoutIgnored } from "../redact/field-paths.js";
 import { withoutVolatile, withoutVolatilePair } from "../redact/volatile-trace.js";
 import { baselineInOrderOf } from "./branch-order.js";
+import { withoutUnknownMcp } from "./mcp-calls.js";
 import { isComparedRequest } from "./requests.js";
 import { withoutUnrecorded } from "./unrecorded.js";
 
@@ -59,7 +60,8 @@ function removeAgents({ llm_calls, tool_calls, http_calls = [] }: Trace): void {
 }
 
 /** The two sides of a comparison. What the baseline did not record is left out of both. */
-export function comparablePair(stored: Baseline, current: Trace, ignore: readonly string[]): [Trace, Trace] {
+export function comparablePair(stored: Baseline, trace: Trace, ignore: readonly string[]): [Trace, Trace] {
+  const current = withoutUnknownMcp(stored, trace);
   const baseline = baselineInOrderOf(stored, current);
   const [before, after] = comparableBoth(baseline.trace, current, ignore);
   if (!before.http_calls || !after.http_calls) before.http_calls = after.http_calls = undefined;

@@ -6,6 +6,7 @@ import { type Ask, Asks, areAllAmong, givenValues, leavesOf } from "./asks.js";
 import { comparablePair } from "./behaviour.js";
 import type { ValueChange } from "./diff-types.js";
 import { describeRequestChange } from "./diff-wording.js";
+import { isMcpWrite, withMcpWrites } from "./mcp-calls.js";
 import { areSameRequests, pairRequests, requestName, requestParts, sentKey } from "./requests.js";
 import { isSameTrace } from "./same-trace.js";
 
@@ -54,11 +55,12 @@ function noiseKey({ request, change }: WriteChange): string {
 
 function writeChanges(baseline: Baseline, trace: Trace, ignore: readonly string[]): WriteChange[] {
   const traces = [baseline.trace, trace];
-  const hasWrites = traces.some(({ http_calls }) => http_calls?.some(({ read }) => !read));
+  const hasWrites = traces.some((one) => one.http_calls?.some(({ read }) => !read) || one.tool_calls.some(isMcpWrite));
   const isUnfit = (one: Trace): boolean =>
     one.error !== null || one.coding !== undefined || connectionsHidingModelCalls(one).length > 0;
   if (!hasWrites || traces.some(isUnfit) || isSameTrace(baseline.trace, trace)) return [];
-  const [before, after] = comparablePair(baseline, trace, ignore);
+  const compared = comparablePair(baseline, trace, ignore);
+  const [before, after] = [withMcpWrites(compared[0], baseline.trace), withMcpWrites(compared[1], trace)];
   if (areSameRequests(before, after) || (!jsonEqual(before.input, after.input) && !before.simulated_user)) return [];
 
   // An ignored value still accounts for a field that carries it.

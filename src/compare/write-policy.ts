@@ -81,7 +81,7 @@ export function baselineOf(trials: readonly Trial[], typical: Trial, ignore: rea
 /** The stored trace doesn't list the requests that the trials made, or calls one a write that is now a read, or the reverse. */
 function knowsLessOfRequests({ http_calls: stored }: Trace, trials: readonly Trial[]): boolean {
   const made = trials.flatMap(({ trace }) => trace.http_calls ?? []);
-  if (!stored) return made.length > 0;
+  if (!stored) return made.length > 0 || trials.some(({ trace }) => trace.tool_calls.some(({ server }) => server));
   const kinds = groupBy(stored, requestName);
   return made.some((call) => kinds.get(requestName(call))?.every(({ read }) => read !== call.read));
 }

@@ -93,6 +93,10 @@ export const TOOL_CALL = v.object({
   llm_call: v.optional(wholeNumber(0)),
   /** What a coding agent's tool does, whatever that agent names it. */
   kind: v.optional(oneOf(["shell", "read", "write", "edit"])),
+  /** The MCP server that got the call. */
+  server: v.optional(TEXT),
+  /** The server marks the tool as one that only reads. */
+  read: FLAG,
   ...PLACE,
 });
 export type ToolCall = v.InferOutput<typeof TOOL_CALL>;

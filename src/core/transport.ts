@@ -56,6 +56,8 @@ export interface RequestTraits {
   isHidden?: boolean;
   /** A hook or a grader made it, and not the agent. */
   isOfHook?: boolean;
+  /** The request stands for one to this address, which the suite may keep real. */
+  realUrl?: string;
 }
 
 /** The way out for the user's code. It captures, replays, holds back or sends each request. */
@@ -64,10 +66,12 @@ export interface Network {
   send(request: WireRequest, upstream: Send, traits?: RequestTraits): Promise<Response>;
   /** Call this before the first unreadable byte is sent. It returns an error if nothing may be sent. */
   connect(connection: Connection, traits?: RequestTraits): Error | undefined;
+  /** Tells what will become of the requests to an MCP server, before any is made. */
+  replayOf?(server: string, realUrl?: string): { mode: ReplayMode; isRecorded: boolean };
 }
 
 /** One trial's way to its models and services. */
-export interface TrialChannel extends Network {
+export interface TrialChannel extends Required<Network> {
   /** Runs an instrumented tool that asked for replay, or answers it from the recording. */
   replayTool(name: string, args: Json, run: () => unknown): unknown;
   /** Whether every answer so far came from the recording. */

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { reordered } from "../compare/branch-order.js";
+import { withoutUnknownMcp } from "../compare/mcp-calls.js";
 import { agentsOf, isWithinAgent } from "../core/agent-names.js";
 import { type Baseline, lacks } from "../core/baseline.js";
 import type { Grader } from "../core/grader.js";
@@ -87,7 +88,8 @@ function sameTools(caller: string, kind: string, options: SameToolsOptions, with
       const watched = (calls: Call[]): Call[] =>
         named(calls).filter((call) => agent === undefined || isWithinAgent(call.agent, agent));
       const watchedOf = (trace: Trace): Call[] => watched(callsOf(trace, ignore, byArguments));
-      const [before = [], after = []] = withoutVolatilePair(reordered(baseline.trace, masked).trace, masked).map(
+      const current = withoutUnknownMcp(baseline, masked);
+      const [before = [], after = []] = withoutVolatilePair(reordered(baseline.trace, current).trace, current).map(
         watchedOf,
       );
       const isSame = (old: Call[], now: Call[]): boolean => jsonEqual(pathOf(old, byAgent), pathOf(now, byAgent));

@@ -2,6 +2,7 @@ import { processWide } from "../../platform/process-wide.js";
 import { watchAiSdkErrors } from "../ai-sdk-errors.js";
 import { captureChildren } from "../children/capture.js";
 import { hookFetch } from "../fetch-hook.js";
+import { watchStdioServers } from "../mcp/stdio.js";
 import { bindSharedQueues } from "../shared-queues.js";
 import { hookDatagrams } from "./datagrams.js";
 import { hookNodeHttp } from "./node-http.js";
@@ -23,6 +24,8 @@ export function installHooks(): void {
   hookNodeHttp2();
   hookSockets();
   hookDatagrams();
+  // This comes first, so that a child which is known to be an MCP server gets no proxy.
+  watchStdioServers();
   captureChildren();
   bindSharedQueues();
   watchAiSdkErrors();

@@ -70,6 +70,12 @@ export class RequestMatcher {
     return undefined;
   }
 
+  /** Lists the recorded requests whose address starts with `prefix`. */
+  under(prefix: string): RecordedRequest[] {
+    const all = [...this.#queues.values()].flatMap(({ entries }) => entries.map(({ recorded }) => recorded));
+    return all.filter(({ url }) => url.startsWith(prefix));
+  }
+
   /** Returns the recorded request that a reader would compare this one with. */
   nearest(request: DescribedRequest): { compared: ComparedRequest; isUsed: boolean } | undefined {
     const { method, url } = this.compared(request);

@@ -12,6 +12,8 @@ import type { Connection, Network, ReplayMode, RequestTraits, Send, WireRequest 
 import { asText, canonicalJson } from "../../platform/json.js";
 import { maskPatterns } from "../../redact/masks.js";
 import { isOwnServer } from "../clients/own-servers.js";
+import { mayBeMcp } from "../mcp/messages.js";
+import { restoreMcpCall } from "../mcp/tool-calls.js";
 import { PLACEHOLDER_KEY } from "../providers/keys.js";
 import { refusal, responseFrom } from "../responses.js";
 import { Bindings } from "../volatile/bindings.js";
@@ -76,6 +78,11 @@ export class OutsideRequests implements Network {
   readonly #unreadable = new Map<string, string>();
   /** The latest exchange for each distinct request since the last model call. */
   readonly #latest = new Map<string, OutsideExchange>();
+  readonly #ofHooks: Network = {
+    send: (request, upstream, traits) => this.send(request, upstream, { ...traits, isOfHook: true }),
+    connect: (connection) => this.connect(connection, { isOfHook: true }),
+    replayOf: (server, realUrl) => this.replayOf(server, realUrl),
+  };
 
   constructor(options: OutsideOptions) {
     this.#options = options;
@@ -87,11 +94,17 @@ export class OutsideRequests implements Network {
 
   async send(request: WireRequest, upstream: Send, traits: RequestTraits = {}): Promise<Response> {
     const { mode, allowsWrites, rules, shared, recorder } = this.#options;
+    if (mayBeMcp(request)) {
+      const { sendMcp } = await import("../mcp/http.js");
+      const owner = traits.isOfHook ? { network: this.#ofHooks, recorder: undefined } : { network: this, recorder };
+      const answered = traits.realUrl === undefined && sendMcp(request, upstream, owner);
+      if (answered) return answered;
+    }
     const url = new URL(request.url);
     const real = { method: request.method, url: `${url.protocol}//${url.host}${url.pathname}${url.search}` };
     // A model is replayed wherever it runs.
     const isOwn = isOwnServer(url) && !callsModel(request, url);
-    const staysReal = isOwn || this.#isPassedThrough(real);
+    const staysReal = isOwn || this.#isPassedThrough(real) || this.#isKeptReal(traits.realUrl);
     if (isTelemetry(request, url))
       return mode === "live" || staysReal ? upstream(request) : responseFrom(request.url, "{}", { headers: JSON_TYPE });
     request.signal?.throwIfAborted();
@@ -166,6 +179,14 @@ export class OutsideRequests implements Network {
     return new Error(`agentprdiff: the connection to ${request.url} was refused: ${UNREADABLE}.`);
   }
 
+  replayOf(server: string, realUrl?: string): { mode: ReplayMode; isRecorded: boolean } {
+    const { mode, shared } = this.#options;
+    if (mode === "live") return { mode, isRecorded: false };
+    const recorded = shared.ofSuite().under(`${describeUrl(new URL(server), this.secrets)}/`);
+    const staysReal = recorded.some((one) => one.pass_through) || this.#isKeptReal(server) || this.#isKeptReal(realUrl);
+    return { mode: staysReal ? "live" : mode, isRecorded: recorded.length > 0 };
+  }
+
   /** A replayed tool doesn't run, so the requests that it once made are copied from the recording. */
   restoreRequestsOf(recordedTool: number, inTool: number): void {
     for (const one of this.#options.recorded ?? []) {
@@ -176,6 +197,7 @@ export class OutsideRequests implements Network {
       const exchange = this.#begin(request, new URL("about:blank"), { read, shared, hidden, in_tool: inTool });
       exchange.replayed = this.#withLiveValues(one);
       exchange.conclude(one.status, one.latency_ms, one.error);
+      if (this.#options.recorder) restoreMcpCall(this.#options.recorder, one);
     }
   }
 
@@ -224,6 +246,10 @@ export class OutsideRequests implements Network {
   #isPassedThrough(real: { method: string; url: string }): boolean {
     const listed = this.#options.rules.network?.passThrough ?? [];
     return listed.some((pattern) => matchesRequest(pattern, real));
+  }
+
+  #isKeptReal(url: string | undefined): boolean {
+    return url !== undefined && (isOwnServer(new URL(url)) || this.#isPassedThrough({ method: "POST", url }));
   }
 
   /** Where it can't be told which tool made a request, all that may have must be listed. */

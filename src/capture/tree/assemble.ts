@@ -6,6 +6,7 @@ import { isObject, jsonEqual } from "../../platform/json.js";
 import type { OrderedSteps } from "./order.js";
 import {
   type Asked,
+  type ListedTool,
   type ModelStep,
   type Scope,
   type SpanScope,
@@ -14,7 +15,7 @@ import {
   type ToolScope,
   toolAround,
 } from "./step.js";
-import { type ListedTool, listTools } from "./tool-list.js";
+import { listTools } from "./tool-list.js";
 
 /** A span or a tool call, with other steps under it. */
 type Parent = SpanScope | ListedTool;

@@ -2,10 +2,8 @@ import { markFailures, type ToolFailure, toolCallsCarriedBy } from "../../core/t
 import type { LlmCall, ToolCall } from "../../core/trace.js";
 import { groupBy } from "../../platform/group-by.js";
 import { isObject, type Json, jsonEqual } from "../../platform/json.js";
-import type { Asked, ModelStep, Step, ToolStep } from "./step.js";
-
-/** A tool call of the trace: one that a model asked for, one that was seen running, or both. */
-export type ListedTool = { call: ToolCall; asked?: Asked; ran?: ToolStep };
+import { mergeMcpCalls } from "./mcp-calls.js";
+import type { ListedTool, ModelStep, Step, ToolStep } from "./step.js";
 
 export function isSameCall(left: { name: string; arguments?: Json }, right: ToolCall): boolean {
   return left.name === right.name && jsonEqual(left.arguments, right.arguments);
@@ -23,9 +21,17 @@ export function listTools(steps: readonly Step[], models: ModelStep[], failures:
     else if (last >= 0) call.llm_call ??= last;
     ran.push({ call, ran: step });
   }
+  const own = ran.filter(({ call }) => call.server === undefined);
+  /** Lists the calls that ran and are part of no other. */
+  const standingAlone = (unasked: ListedTool[], asked: ListedTool[]): ListedTool[] => {
+    if (own.length === ran.length) return unasked;
+    const sent = ran.filter(({ call }) => call.server !== undefined);
+    const alone = new Set([...unasked, ...mergeMcpCalls(sent, [...asked, ...unasked])]);
+    return ran.filter((tool) => alone.has(tool));
+  };
   if (!models.some((step) => step.isOnWire))
     return inAskedOrder(
-      ran,
+      standingAlone(own, []),
       models.map(({ call }) => call),
       ({ call }) => call,
     );
@@ -52,8 +58,8 @@ export function listTools(steps: readonly Step[], models: ModelStep[], failures:
     match.call.error = call.error ?? match.call.error;
     return true;
   };
-  const unasked = ran.filter((tool) => !claim(tool, true)).filter((tool) => !claim(tool, false));
-  return [...asked, ...unasked].sort((a, b) => (a.call.llm_call ?? -1) - (b.call.llm_call ?? -1));
+  const unasked = own.filter((tool) => !claim(tool, true)).filter((tool) => !claim(tool, false));
+  return [...asked, ...standingAlone(unasked, asked)].sort((a, b) => (a.call.llm_call ?? -1) - (b.call.llm_call ?? -1));
 }
 
 /** Tools that one model call asked for may finish in any order, and the trace keeps the order that the model gave. */

@@ -99,6 +99,7 @@ export class RunningTrial implements ActiveTrial {
     const network: Network = {
       send: (request, upstream, traits) => this.channel.send(request, upstream, { ...traits, isOfHook: true }),
       connect: (connection) => this.channel.connect(connection, { isOfHook: true }),
+      replayOf: (server, realUrl) => this.channel.replayOf(server, realUrl),
     };
     this.#scope = { name: this.name, log: (text) => this.log(text), network };
     this.#ledger = new JudgeLedger(context, recordedJudgements(planned), this.mode === "replay");

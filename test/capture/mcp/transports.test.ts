@@ -1,0 +1,252 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { instrumentTools } from "../../../src/capture/instrument.js";
+import { ReplayedLogins } from "../../../src/capture/requests/logins.js";
+import { RequestMatcher } from "../../../src/capture/requests/matcher.js";
+import { comparablePair } from "../../../src/compare/behaviour.js";
+import { writeChangedByCode } from "../../../src/compare/code-writes.js";
+import { convertBaseline } from "../../../src/store/old-formats.js";
+import { SHOP, startShop } from "../../support/mcp.js";
+import { serve, startScriptedModel } from "../../support/scripted-model.js";
+import { askingFor, clientOf, loop, runTrial, user } from "../trials.js";
+
+let shop: Awaited<ReturnType<typeof startShop>>;
+beforeAll(async () => {
+  shop = await startShop();
+});
+afterAll(() => shop.stop());
+
+const overHttp = (path) => () => new StreamableHTTPClientTransport(new URL(shop.url + path));
+const TRANSPORTS = {
+  stdio: () => new StdioClientTransport({ command: process.execPath, args: [SHOP], env: shop.env }),
+  "HTTP with event streams": overHttp("/mcp"),
+  "HTTP with JSON": overHttp("/json"),
+  "HTTP with no session": overHttp("/stateless"),
+  "the older SSE transport": () => new SSEClientTransport(new URL(`${shop.url}/sse`)),
+};
+
+/** Makes an agent that connects, lists the tools, does `work` and disconnects. */
+function connected(makeTransport, work) {
+  return async () => {
+    const client = new Client({ name: "test", version: "1" }, { capabilities: { elicitation: {} } });
+    const transport = makeTransport();
+    onTestFinished(() => client.close());
+    await client.connect(transport);
+    await client.listTools();
+    const call = async (name, args) => (await client.callTool({ name, arguments: args })).content[0].text;
+    const output = await work(call, client);
+    await transport.terminateSession?.();
+    await client.close();
+    return output;
+  };
+}
+
+/** Records an agent, and adds `again`, which runs an agent against that recording and the suite's. */
+async function record(agent) {
+  const ofSuite = [];
+  const live = await runTrial(agent, { requests: { keepForSuite: (requests) => ofSuite.push(...requests) } });
+  expect(live.error).toBe(null);
+  const got = shop.news();
+  const again = (other, mode = "replay", more = {}) => {
+    const matcher = new RequestMatcher(ofSuite, { masks: [], ignore: [] });
+    const shared = { ofSuite: () => matcher, logins: new ReplayedLogins() };
+    return runTrial(other, { mode, recording: live.recording, requests: { shared, ...more } });
+  };
+  return { ...live, got, again, ofSuite };
+}
+
+const callsIn = ({ trace }) => trace.tool_calls.map(({ name, result, error, read }) => [name, result, error, read]);
+
+describe.each(Object.entries(TRANSPORTS))("over %s", (_, transport) => {
+  test("calls are tool calls, replay needs no server, a new read reaches it, and a new write is held", async () => {
+    const agent = (amount, ...ids) =>
+      connected(transport, async (call, client) => {
+        await client.ping();
+        const said = [await call("refund", { amount })];
+        for (const id of ids) said.push(await call("get_order", { id }));
+        return [...said, (await client.readResource({ uri: "shop://policy" })).contents[0].text];
+      });
+    const live = await record(agent(70.5, "A", "none"));
+    expect(live.got).toEqual(expect.arrayContaining(["notifications/initialized", "ping", "tools/call refund"]));
+    expect(callsIn(live)).toEqual([
+      ["refund", "refunded 70.5", null, undefined],
+      ["get_order", "A was delivered", null, true],
+      ["get_order", "no such order", "ToolError: no such order", true],
+    ]);
+    expect(live.trace.http_calls).toMatchObject([{ url: expect.stringMatching(/\/resources\/read$/), read: true }]);
+    expect(live.text + JSON.stringify(live.ofSuite)).not.toMatch(/[\da-f]{8}-[\da-f]{4}-/);
+
+    for (const mode of ["replay", "replay-or-live"]) {
+      const replayed = await live.again(agent(70.5, "A", "none"), mode);
+      expect([replayed.output, callsIn(replayed)]).toEqual([live.output, callsIn(live)]);
+      const { miss } = (await live.again(agent(7050), mode)).replay;
+      expect([miss.requested.includes("7050"), miss.held]).toEqual([true, mode === "replay" ? undefined : true]);
+    }
+    expect((await live.again(agent(70.5, "B"))).replay.miss.summary).toContain("get_order");
+    expect(shop.news()).toEqual([]);
+
+    const further = await live.again(agent(70.5, "B", "C"), "replay-or-live");
+    expect(further.output).toEqual(["refunded 70.5", "B was delivered", "C was delivered", "30 days"]);
+    expect(shop.news().filter((line) => !["start", "GET", "DELETE"].includes(line))).toEqual([
+      "initialize",
+      "notifications/initialized",
+      "tools/call get_order",
+      "tools/call get_order",
+    ]);
+  });
+});
+
+test.each(["stdio", "HTTP with event streams"])("progress and a server's question replay over %s", async (name) => {
+  const agent = (action) =>
+    connected(TRANSPORTS[name], async (_, client) => {
+      const heard = [];
+      client.setRequestHandler(ElicitRequestSchema, ({ params }) => {
+        heard.push(params.message);
+        return { action };
+      });
+      const onprogress = ({ progress }) => heard.push(progress);
+      const { content } = await client.callTool({ name: "close_account" }, undefined, { onprogress });
+      return [...heard, content[0].text];
+    });
+  const live = await record(agent("decline"));
+  expect(live.output).toEqual([1, "Sure?", "decline"]);
+  expect((await live.again(agent("decline"))).output).toEqual(live.output);
+  expect((await live.again(agent("accept"))).replay.miss.requested).toContain("accept");
+  expect(shop.news()).toEqual([]);
+});
+
+test("a live session has its standing stream and is ended, and a listed server stays real", async () => {
+  const agent = connected(overHttp("/mcp"), (call) => call("refund", { amount: 1 }));
+  const live = await record(agent);
+  expect(live.got).toEqual(expect.arrayContaining(["GET", "DELETE"]));
+  await live.again(agent, "replay", { network: { passThrough: [`${shop.url}/mcp`] } });
+  expect(shop.news().sort()).toEqual(live.got.sort());
+});
+
+test("a stub answers a new write", async () => {
+  const agent = (amount) => connected(overHttp("/json"), (call) => call("refund", { amount }));
+  const live = await record(agent(1));
+  const stubs = { "mcp://*/*/refund": { body: { content: [{ type: "text", text: "stubbed" }] } } };
+  expect((await live.again(agent(2), "replay-or-live", { network: { stubs } })).output).toBe("stubbed");
+  expect(shop.news()).toEqual([]);
+});
+
+describe("a call that the model asked for", () => {
+  const asking = async (wrap, factor = 1) => {
+    const model = await startScriptedModel(askingFor([{ name: "shop__refund", arguments: { amount: 70.5 } }]));
+    return connected(overHttp("/json"), async (call) => {
+      await call("get_order", { id: "A" });
+      const tools = wrap({ shop__refund: ({ amount }) => call("refund", { amount: amount * factor }) });
+      return loop(clientOf(model), [user("Refund A")], tools);
+    });
+  };
+  const plain = (tools) => tools;
+
+  test.each([plain, (tools) => instrumentTools(tools, { replay: true })])("counts once: %#", async (wrap) => {
+    const agent = await asking(wrap);
+    const live = await record(agent);
+    for (const { trace } of [live, await live.again(agent)])
+      expect(trace.tool_calls).toMatchObject([
+        { name: "get_order", server: "127.0.0.1/json" },
+        { name: "shop__refund", server: "127.0.0.1/json", arguments: { amount: 70.5 }, llm_call: 0 },
+      ]);
+  });
+
+  test("is a changed write if the code sends another amount", async () => {
+    const [before, after] = [await record(await asking(plain)), await record(await asking(plain, 100))];
+    const baseline = { trace: before.trace, format_version: 2 };
+    expect(writeChangedByCode(baseline, before.trace, [])).toBeUndefined();
+    expect(writeChangedByCode(baseline, after.trace, [])).toContain("amount 70.5 → 7050");
+  });
+
+  test("is all that a version 1 baseline knows of MCP", async () => {
+    const { trace } = await record(await asking(plain, 100));
+    const old = {
+      name: "shop__refund",
+      arguments: { amount: 70.5 },
+      result: '"refunded 7050"',
+      error: null,
+      llm_call: 0,
+    };
+    const stored = { ...trace, tool_calls: [old], http_calls: undefined };
+    const [before, after] = comparablePair(convertBaseline({ trace: stored, format_version: 1 }), trace, []);
+    expect(after.tool_calls).toEqual(before.tool_calls);
+  });
+});
+
+test("two local servers that differ only in their port keep their own lists", async () => {
+  const other = await startShop();
+  onTestFinished(other.stop);
+  const second = () => new StreamableHTTPClientTransport(new URL(`${other.url}/json`));
+  const { ofSuite } = await record(
+    connected(
+      overHttp("/json"),
+      connected(second, () => null),
+    ),
+  );
+  expect(ofSuite.map(({ url }) => url).filter((url) => url.endsWith("/list"))).toEqual([
+    "mcp://127.0.0.1/json/tools/list",
+    "mcp://127.0.0.1/json/2/tools/list",
+  ]);
+});
+
+test("a hand-written client is known by its first message, and then by the recording", async () => {
+  const params = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "test", version: "1" } };
+  const messages = [
+    { id: "a", method: "initialize", params },
+    { method: "notifications/initialized" },
+    { id: "b", method: "tools/call", params: { name: "refund", arguments: { amount: 1 } } },
+  ];
+  const agent = async () => {
+    const child = spawn(process.execPath, [SHOP], { env: shop.env });
+    for (const message of messages) child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+    child.stdin.end();
+    return (await Promise.all([text(child.stdout), once(child, "close")])).flat();
+  };
+  const live = await record(agent);
+  expect(live.got).toEqual(["start", "initialize", "notifications/initialized", "tools/call refund"]);
+  expect(live.output[0]).toContain("refunded 1");
+  expect([(await live.again(agent)).output, shop.news()]).toEqual([live.output, []]);
+});
+
+test("with no recording, replay is a miss and starts no server", async () => {
+  const { replay } = await runTrial(
+    connected(TRANSPORTS.stdio, () => null),
+    { mode: "replay" },
+  );
+  expect([replay.miss.summary.includes("initialize"), shop.news()]).toEqual([true, []]);
+});
+
+test("a server that quits during a call is an outage", async () => {
+  const quits = () =>
+    new StdioClientTransport({
+      command: process.execPath,
+      args: ["-e", "process.stdin.on('data', () => process.exit())"],
+    });
+  const { fault } = await runTrial(() => connected(quits, () => null)().catch(() => "caught"));
+  expect(fault).toMatchObject({ code: "outage" });
+});
+
+test("other children, JSON-RPC services and event streams are left as they are", async () => {
+  const { url } = await serve((_, response) =>
+    response.writeHead(200, { "content-type": "text/event-stream" }).end("data: 1\n\n"),
+  );
+  const body = '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{}}';
+  const { output, trace } = await runTrial(async () => {
+    const child = spawn(process.execPath, ["-e", "process.stdin.pipe(process.stdout)"]);
+    child.stdin.write(`${body}\n`);
+    child.stdin.end("rest");
+    const headers = { accept: "text/event-stream" };
+    await fetch(`${url}/rpc`, { method: "POST", headers, body });
+    return [await (await fetch(`${url}/sse`, { headers })).text(), await text(child.stdout)];
+  });
+  expect(output).toEqual(["data: 1\n\n", `${body}\nrest`]);
+  expect(trace.http_calls.map((call) => call.url)).toEqual(["http://127.0.0.1/rpc", "http://127.0.0.1/sse"]);
+});
