@@ -53,11 +53,11 @@ export async function withKeys<Result>(policy: KeyPolicy, work: () => Promise<Re
   }
 }
 
-/** Gives each variable that is not set a placeholder, until the runs that share the keys have ended. */
-export function addPlaceholders(names: readonly string[]): void {
-  const added = names.filter((name) => !process.env[name]);
+/** Gives each variable that is not set its stand-in, until the runs that share the keys have ended. */
+export function addPlaceholders(standIns: Record<string, string>): void {
+  const added = Object.keys(standIns).filter((name) => !process.env[name]);
   const { undo } = sharing;
-  Object.assign(process.env, placeholders(added));
+  for (const name of added) process.env[name] = standIns[name];
   sharing.undo = () => {
     for (const name of added) delete process.env[name];
     undo();

@@ -1,6 +1,6 @@
 // The ways out for code that runs outside any trial: a suite file as it loads, `beforeAll` and `afterAll`.
 import { join } from "node:path";
-import { ALTERNATIVE_KEYS, OTHER_KEYS, VENDOR_KEYS } from "../capture/providers/keys.js";
+import { PLACEHOLDER_KEY } from "../capture/providers/keys.js";
 import { ReplayedLogins } from "../capture/requests/logins.js";
 import { RequestMatcher } from "../capture/requests/matcher.js";
 import { outageIn } from "../capture/requests/outage.js";
@@ -27,13 +27,13 @@ import { isHarnessError } from "../platform/errors.js";
 import { listFolder } from "../platform/files.js";
 import { listOf } from "../platform/schema.js";
 import { maskPatterns, maskTrace } from "../redact/masks.js";
-import { credentialVariables } from "../redact/secrets.js";
 import { readRecording } from "../store/baselines.js";
 import { suiteFolder } from "../store/names.js";
 import { validateStored } from "../store/stored-json.js";
-import { variablesFromFiles } from "./environment.js";
+import { scrub } from "./environment.js";
 import type { AnyRunOptions } from "./options.js";
 import type { PlannedCase } from "./planned-case.js";
+import { ToolVariables } from "./tool-variables.js";
 
 interface Surroundings {
   root: string;
@@ -49,8 +49,7 @@ interface SuiteState {
   shared: SharedRequests;
   /** These were made within trials, such as a login, and are masked already. */
   fromTrials: RecordedRequest[];
-  /** The credentials that its requests carried. It stays undefined until there is a request. */
-  credentials?: Set<string>;
+  variables: ToolVariables;
 }
 
 const once = <Value>(make: () => Value): (() => Value) => {
@@ -80,9 +79,13 @@ export class SuiteNetworks {
     });
   }
 
-  /** Lists the variables that held tools' credentials when the suites were recorded. */
-  recordedVariables(): string[] {
-    return [...this.#saved().values()].flatMap(({ variables }) => variables);
+  /** Returns what stands in for the tools' variables. Where requests may go out, no address is guessed. */
+  recordedVariables(): Record<string, string> {
+    const entries = [...this.#saved().values()].flatMap(({ variables, addresses }) => [
+      ...variables.map((name) => [name, PLACEHOLDER_KEY]),
+      ...(this.#run.replay === "replay" ? Object.entries(addresses) : []),
+    ]);
+    return Object.fromEntries(entries);
   }
 
   /** `file` is as reports show it. */
@@ -119,26 +122,16 @@ export class SuiteNetworks {
       ...(!planned.allowsWrites && { allowsWrites: false }),
       onMiss: (miss) => this.#report(`suite '${suite.name}', outside any case: ${notSent(miss)}`),
     });
-    const state = { hooks, shared, fromTrials: [] };
+    const state = { hooks, shared, fromTrials: [], variables: new ToolVariables() };
     this.#suites.set(suite, state);
     return state;
   }
 
   /** Takes a trial's share of the suite's recording. */
-  keep(planned: PlannedCase, requests: readonly RecordedRequest[], { exchanges, secrets }: OutsideRequests): void {
+  keep(planned: PlannedCase, requests: readonly RecordedRequest[], from: OutsideRequests): void {
     const state = this.ofSuite(planned);
     state.fromTrials = withOthers(state.fromTrials, requests);
-    const recorded = exchanges.filter(({ staysReal }) => !staysReal);
-    if (recorded.length === 0) return;
-    state.credentials ??= new Set();
-    const addresses = recorded.map(({ url }) => url.href).join(" ");
-    const inAddress = this.#run.credentials().filter((value) => addresses.includes(value));
-    for (const value of [...secrets.carried, ...inAddress]) state.credentials.add(value);
-  }
-
-  /** Lists what services answered while the suite was set up, since its cases use the ids that they made. */
-  answersOf(planned: PlannedCase): Answer[] {
-    return this.#outsidesOf(planned).flatMap(({ bindings }) => bindings.values.answers);
+    state.variables.note(from, (address) => maskPatterns(scrub(address), planned.suite.mask ?? []));
   }
 
   /** Says which service was down while the suite was set up, if one was. */
@@ -171,10 +164,10 @@ export class SuiteNetworks {
         return method === "CONNECT" ? [] : [one];
       });
     });
-    const { fromTrials, credentials } = this.ofSuite(planned);
-    const variables = credentials ? toolVariables(credentials) : [];
-    const http_calls = withOthers(own, fromTrials);
-    return http_calls.length + variables.length > 0 ? { file: run.file, variables, http_calls } : undefined;
+    const { fromTrials, variables } = this.ofSuite(planned);
+    const recording = { file: run.file, ...variables.toRecording(), http_calls: withOthers(own, fromTrials) };
+    const parts = [recording.variables, Object.keys(recording.addresses), recording.http_calls];
+    return parts.some(({ length }) => length > 0) ? recording : undefined;
   }
 
   #outsidesOf(planned: PlannedCase): OutsideRequests[] {
@@ -246,11 +239,3 @@ export class SuiteNetworks {
 }
 
 type IsOwn = (suiteFolder: string, saved: SuiteRecording) => boolean;
-
-/** An app often requires all the credentials in its `.env` as it starts, whether or not a request uses them. */
-function toolVariables(carried: ReadonlySet<string>): string[] {
-  const inFiles = credentialVariables(process.env).filter((name) => variablesFromFiles().includes(name));
-  const used = Object.keys(process.env).filter((name) => carried.has(process.env[name]?.trim() || "\0"));
-  const ofModels = [...VENDOR_KEYS, ...OTHER_KEYS, ...ALTERNATIVE_KEYS];
-  return [...new Set([...used, ...inFiles])].filter((name) => !ofModels.includes(name)).sort();
-}

@@ -78,7 +78,7 @@ test("replay touches no service, needs no credential, serves each case alone, an
   for (const secret of [KEY, TOKEN, "crumb"]) expect(stored).not.toContain(secret);
 
   const asked = model.requests.length;
-  const env = { SHOP_KEY: undefined, OPENAI_API_KEY: undefined, SHOP: model.url };
+  const env = { SHOP_KEY: undefined, OPENAI_API_KEY: undefined, SHOP: undefined };
   for (const name of ["a", "b"])
     expect((await p.report(`check --replay --strict --case s/${name}`, { env })).outcomes).toEqual({ [name]: "pass" });
   const wrong = await p.run("check --replay", { env: { FACTOR: "100" } });

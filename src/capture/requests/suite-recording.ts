@@ -14,6 +14,8 @@ const SUITE_RECORDING = v.object({
   file: v.optional(TEXT),
   /** The names of the variables that held the tools' credentials. Replay gives a placeholder to each that is not set. */
   variables: STRINGS,
+  /** The variables that held base URLs. `--replay` sets each that is not set. */
+  addresses: v.record(v.string(), TEXT, "an object"),
   http_calls: listOf(RECORDED_REQUEST),
 });
 export type SuiteRecording = v.InferOutput<typeof SUITE_RECORDING>;
@@ -51,7 +53,9 @@ export function updateSuiteRecording(
 ): boolean {
   const { http_calls: before = [], variables: known = [] } = saved ?? {};
   const isComplete =
-    answersAll(before, fresh.http_calls, suiteRules()) && fresh.variables.every((name) => known.includes(name));
+    answersAll(before, fresh.http_calls, suiteRules()) &&
+    fresh.variables.every((name) => known.includes(name)) &&
+    Object.keys(fresh.addresses).every((name) => saved?.addresses[name] === fresh.addresses[name]);
   // With no case rewritten, the saved responses are the ones that the cases were recorded with.
   const http_calls =
     rewritten === "none"
@@ -64,6 +68,11 @@ export function updateSuiteRecording(
       .join();
   if (isComplete && (rewritten === "none" || contentOf(http_calls) === contentOf(before))) return false;
   const variables = [...new Set([...known, ...fresh.variables])].sort();
-  writeSuiteFile(folder, suiteName, { file: fresh.file, variables, http_calls } as JsonObject);
+  writeSuiteFile(folder, suiteName, {
+    file: fresh.file,
+    variables,
+    addresses: { ...saved?.addresses, ...fresh.addresses },
+    http_calls,
+  } as JsonObject);
   return true;
 }
