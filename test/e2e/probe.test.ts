@@ -47,6 +47,27 @@ onPosix("probe test", () => {
     expect((await app.probe("test --resume")).stderr).toContain("nothing to resume");
   });
 
+  test("--resume never takes a run of other scenarios than the command names", async () => {
+    const app = probeProject({
+      "scenarios/git/a.txt": scenario(REPO, COMMIT),
+      "scenarios/ls/b.txt": scenario("", "ls"),
+    });
+    await app.probe("benchmark --all --max-runs 1");
+    await app.probe("benchmark git -n 2 --max-runs 1");
+    const all = await app.probeJson("benchmark --all --resume");
+    expect([all.code, all.report.results.map(({ tool }) => tool)]).toEqual([0, ["git", "ls"]]);
+
+    const refusals = {
+      "test git -s typo --resume": "git has: a",
+      "benchmark git --all --resume": "either a tool or --all",
+    };
+    for (const [args, message] of Object.entries(refusals)) {
+      expect(await app.probe(args), args).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+    }
+    await app.probe("benchmark git -n 2 --max-runs 1 --keep-runs 1");
+    expect((await app.probe("benchmark --all --resume")).stderr).toContain("had another scenario");
+  });
+
   test("reports count a scenario whose setup failed, and that failure never replaces a score", async () => {
     const files = Object.fromEntries(["a", "b"].map((name) => [`scenarios/git/${name}.txt`, scenario(REPO, COMMIT)]));
     const broken = scenario("setup: exit 3", COMMIT);

@@ -22,9 +22,10 @@ export default class ProbeBenchmarkCommand extends ProbeCommand {
   tool = Option.String({ name: "TOOL", required: false });
 
   async execute(): Promise<number> {
-    if (!this.resume && (this.tool !== undefined) === (this.all === true)) {
+    const { tool, all, resume } = this;
+    if (tool === undefined ? !all && !resume : all) {
       throw new HarnessError("give either a tool or --all, as in 'agentprdiff probe benchmark git'.");
     }
-    return this.probe({ tool: this.tool, isBenchmark: true });
+    return this.probe({ tool, all, isBenchmark: true });
   }
 }

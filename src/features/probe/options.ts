@@ -33,5 +33,7 @@ export interface ProbeRequest extends ProbeSettings {
   tool?: string;
   scenario?: string;
   isBenchmark?: boolean;
+  /** This is `--all`, which keeps `--resume` from restoring an earlier run's tool. */
+  all?: boolean;
   resume?: boolean;
 }

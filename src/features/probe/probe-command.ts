@@ -37,7 +37,7 @@ export abstract class ProbeCommand extends TrialCommand {
   json = Option.Boolean("--json", { description: "Print the results as JSON" });
   jsonOut = Option.String("--json-out", { description: "Write the results as JSON to this file" });
 
-  protected async probe(what: Pick<ProbeRequest, "tool" | "scenario" | "isBenchmark">): Promise<number> {
+  protected async probe(what: Pick<ProbeRequest, "tool" | "scenario" | "isBenchmark" | "all">): Promise<number> {
     clearReports(this.jsonOut);
     const observer = probeProgress(process.stderr);
     const host = { observer, supervise: superviseProcess, confirm: agrees };

@@ -52,8 +52,12 @@ const NO_JUDGE =
 /** Runs scenarios on the engine, scores them, and saves each result. */
 export async function runProbes(given: ProbeRequest, host: ProbeHost = {}): Promise<ProbeRuns> {
   const { options: settings, earlier } = resumed(KIND, given, {
-    prefer: ({ tool, scenario }) => tool === (given.tool ?? tool) && scenario === (given.scenario ?? scenario),
+    prefer: ({ tool, scenario }) =>
+      given.all ? tool === undefined : tool === (given.tool ?? tool) && scenario === (given.scenario ?? scenario),
   });
+  // What the command names is never replaced by what the earlier run had, or a check could pass without looking at it.
+  if (given.all) settings.tool = undefined;
+  if (given.scenario !== undefined) settings.isBenchmark = false;
   const { tool, scenario, isBenchmark = false } = settings;
   const chosen = isBenchmark || tool === undefined ? benchmarkScenarios(tool) : [findScenario(tool, scenario)];
   const mode = modeOf(settings);
