@@ -75,6 +75,20 @@ test("variants take turns, hooks run once, and a run that was cut short is fair 
   expect(app.read("log")).toBe("< ax0 bx0 by0 ay0 bx1 > < ax1 ay1 by1 > ");
 });
 
+test("--resume refuses a variant whose model has changed", async () => {
+  const withModel = (model) =>
+    suiteFile(
+      `export const s = suite({ name: "s", agent: agent("a"), variants: [{ name: "B", model: "${model}" }], ${CASES} });`,
+    );
+  const app = project(withModel("first"));
+  await app.run("compare --max-runs 3");
+  app.write(withModel("second"));
+  const refusal = "the variant 'B' had another model";
+  expect(await app.run("compare --resume")).toMatchObject({ code: 2, stderr: expect.stringContaining(refusal) });
+  app.write(withModel("first"));
+  expect((await app.run("compare --resume")).code).toBe(0);
+});
+
 test("graders see the suite's baseline, a crash is a failure, and a broken grader is no verdict", async () => {
   const app = project(
     suiteFile(`export const s = suite({ name: "s", agent: agent("a"),

@@ -67,10 +67,21 @@ export function compareVariants(given: CompareOptions): Promise<Run> {
     const plan = await createPlan({ kind: KIND, cases, variants: [...variants.values()], design }, context);
     requireDistinctFiles(plan.run.cases);
     if (earlier) await carryOver(plan, earlier, context);
+    // Only a run with a design has saved its variants' models.
+    if (earlier?.design) requireSameModels(earlier.variants, variants);
     if (options.dryRun) return plan.run;
     const caseEnded = (planned: PlannedCase): void => context.observer?.caseEnded?.(progressOf(planned.run));
     return run({ ...plan, schedule: interleaved(rows), caseEnded }, context);
   });
+}
+
+/** The finished trials would otherwise be counted for a model that never ran them. */
+function requireSameModels(before: readonly RunVariant[], now: ReadonlyMap<string, RunVariant>): void {
+  const changed = before.find(({ suite_name, model }) => now.get(suite_name)?.model !== model);
+  if (!changed) return;
+  throw new HarnessError(
+    `the variant '${changed.name}' had another model in the unfinished run. Put it back, or run it again without --resume.`,
+  );
 }
 
 function savedName({ suite_name }: DefinedCase, variant: Variant): string {
