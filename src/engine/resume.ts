@@ -58,6 +58,8 @@ export async function carryOver(
   { root, options }: RunContext,
   isKept?: (trial: Trial) => boolean,
 ): Promise<void> {
+  if (run.design?.fingerprint && !earlier.design)
+    throw new HarnessError(`the run ${earlier.id} did not save its flags, so it can't be resumed. ${START_AGAIN}`);
   if (run.design?.fingerprint !== earlier.design?.fingerprint) {
     throw new HarnessError(
       `the run ${earlier.id} had another ${run.design?.fingerprint_of}, so its trials can't be combined with new ones. ` +

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { type CaseVerdict, type Outcome, type Trial, trialStatus } from "../../core/run.js";
+import { type CaseVerdict, type Outcome, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
 import { totalUsd } from "../../core/trace.js";
 import { groupBy } from "../../platform/group-by.js";
 import { AMOUNT, STRINGS, TEXT } from "../../platform/schema.js";
@@ -204,5 +204,5 @@ export interface ProbeOutcome {
   skipped: { name: string; reason: string }[];
   notes: string[];
   problems: string[];
-  exit_code: number;
+  exit_code: RunVerdict["exit_code"];
 }

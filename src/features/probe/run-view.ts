@@ -15,6 +15,11 @@ export const runView: RunView = (run, options) => {
   });
   const { terminal, markdown, html } = probeRenderers({ ...outcome, results }, options);
   const hasDiff = run.cases.some(({ baseline }) => baseline);
-  const renderers = { ...checkRenderers(verdict, options), terminal, markdown, ...(!hasDiff && { html }) };
+  const renderers = {
+    ...checkRenderers({ ...verdict, exit_code: outcome.exit_code }, options),
+    terminal,
+    markdown,
+    ...(!hasDiff && { html }),
+  };
   return { renderers, exitCode: outcome.exit_code };
 };
