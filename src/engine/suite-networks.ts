@@ -61,6 +61,8 @@ const once = <Value>(make: () => Value): (() => Value) => {
 export class SuiteNetworks {
   /** It takes the requests that come after their trial has ended, or whose owner is unknown. */
   readonly stray: Network;
+  /** This holds the suite of each trial whose agent is running. */
+  readonly runningAgents: Map<object, Suite> = new Map();
   readonly #run: Surroundings;
   readonly #logins = new ReplayedLogins();
   readonly #files = new Map<string, { outside: OutsideRequests; rules: RequestRules }>();
@@ -89,6 +91,7 @@ export class SuiteNetworks {
   ofFile(file: string): Network {
     const rules = suiteRules();
     const outside = this.#open(rules, (_, saved) => saved.file === file, {
+      onModelCall: (url) => this.#checkModelCall(url, undefined),
       onMiss: (miss) => this.#report(`${file}, outside any case: ${notSent(miss)}`),
     });
     this.#files.set(file, { outside, rules });
@@ -117,6 +120,7 @@ export class SuiteNetworks {
       values: new TrialValues(suite.volatile),
       ...(!planned.isRecorded && { mode: "live" }),
       ...(!planned.allowsWrites && { allowsWrites: false }),
+      onModelCall: (url) => this.#checkModelCall(url, suite),
       onMiss: (miss) => this.#report(`suite '${suite.name}', outside any case: ${notSent(miss)}`),
     });
     const state = { hooks, shared, fromTrials: [] };
@@ -175,6 +179,15 @@ export class SuiteNetworks {
     const variables = credentials ? toolVariables(credentials) : [];
     const http_calls = withOthers(own, fromTrials);
     return http_calls.length + variables.length > 0 ? { file: run.file, variables, http_calls } : undefined;
+  }
+
+  /** A worker that a file or a hook started may call the model for a case, where none of its graders would see that. */
+  #checkModelCall(url: string, suite: Suite | undefined): void {
+    if (![...this.runningAgents.values()].some((running) => suite === undefined || running === suite)) return;
+    this.#report(
+      `the model at ${url} was called outside any case while cases were running, so no trace holds the call. ` +
+        "If a shared batcher or queue made it, create that inside the agent. If it is set-up, await it.",
+    );
   }
 
   #outsidesOf(planned: PlannedCase): OutsideRequests[] {

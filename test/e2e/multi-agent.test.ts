@@ -31,7 +31,7 @@ test("a child's subagents are named and keep their order, whichever starts first
   });
   const graders = `t.sameToolCalls(), t.toolCalled("book_hotels", { agent: "hotels-desk" }), t.noToolCalled("book_hotels", { agent: "flights-desk" })`;
   const p = suiteProject(
-    `agent: t.command([process.execPath, "../child.mjs"]), expect: [${graders}], cases: [{ name: "a", input: "" }]`,
+    `agent: t.command([process.execPath, "child.mjs"]), expect: [${graders}], cases: [{ name: "a", input: "" }]`,
     { files: { "child.mjs": CHILD }, packages: ["@anthropic-ai/sdk"], env: model.env },
   );
   expect(await p.run("record", { env: { SLOW: "hotels" } })).toMatchObject({ code: 0 });

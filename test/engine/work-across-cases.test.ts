@@ -85,3 +85,27 @@ test("recording parallel agents again under other timing changes no file", async
   }
   expect(files()).toEqual(first);
 });
+
+test("a worker from beforeAll that calls the model for a case is an error, and its own set-up call is not", async () => {
+  const client = await echoing();
+  const waiting = [];
+  const flush = () => waiting.splice(0).map(({ input, resolve }) => ask(client, input).then(resolve));
+  let worker = setTimeout(() => {});
+  const made = (agent) => ({
+    root: join(scratchDir(), "root"),
+    suites: [
+      suite({
+        name: "s",
+        agent,
+        cases: [{ name: "a", input: "x" }],
+        beforeAll: () => ask(client, "set-up").then(() => (worker = setInterval(flush, 2))),
+        afterAll: () => clearInterval(worker),
+      }),
+    ],
+  });
+  expect((await recordSuites(made((input) => ask(client, input)))).exit_code).toBe(0);
+  const { exit_code, run } = await recordSuites(
+    made((input) => new Promise((resolve) => waiting.push({ input, resolve }))),
+  );
+  expect([exit_code, run.problems]).toEqual([2, [expect.stringContaining("called outside any case")]]);
+});

@@ -61,6 +61,8 @@ export interface OutsideOptions {
   onMiss(miss: RequestMiss, traits: RequestTraits): void;
   /** It hears of each request, before it is decided what becomes of it. */
   onRequest?(exchange: OutsideExchange): void;
+  /** It is told of each request to a model. */
+  onModelCall?(url: string): void;
 }
 
 const NOT_KNOWN = "the case's requests were never recorded. Run 'agentprdiff record' on it once";
@@ -122,6 +124,7 @@ export class OutsideRequests implements Network {
     exchange.isToOwnServer = isOwn;
     exchange.staysReal = staysReal || recorded?.pass_through === true;
     this.#options.onRequest?.(exchange);
+    if (this.#options.onModelCall && callsModel(request, url)) this.#options.onModelCall(described.url);
     const observe = (send: () => Promise<Response>): Promise<Response> =>
       exchange.observe(send, () => {
         noteSecrets(exchange, this.secrets);

@@ -6,7 +6,7 @@ import { leavesOf } from "../../redact/trace-content.js";
 import { userText } from "./conversations.js";
 import { type Asked, type ModelStep, type Order, type Step, scopesFrom, toolAround } from "./step.js";
 
-export const requestOf = ({ by, at }: Asked): RequestedToolCall => by.call.tool_calls[at] as RequestedToolCall;
+const requestOf = ({ by, at }: Asked): RequestedToolCall => by.call.tool_calls[at] as RequestedToolCall;
 
 const toolsOf = (by: ModelStep): Asked[] => by.call.tool_calls.map((_, at) => ({ by, at }));
 

@@ -177,11 +177,13 @@ export class RunningTrial implements ActiveTrial {
     await waitToStart();
     if (!this.#fault && !this.#ending) {
       const clock = this.#startClock();
+      this.#context.networks.runningAgents.set(this, suite);
       await new Promise<void>((resolve) => {
         this.#wake = resolve;
         void this.#runAgent(clock);
       });
       this.#stopClock(clock);
+      this.#context.networks.runningAgents.delete(this);
       // This wait lets a rejection that the agent left unhandled reach us while it can still fail this trial.
       await waitToEnd();
     }
