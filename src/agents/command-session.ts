@@ -4,6 +4,7 @@ import { openProxy } from "../capture/proxy/open.js";
 import { withProxy } from "../capture/proxy/variables.js";
 import type { AgentSession, PastTurn, TrialContext } from "../core/agent.js";
 import { asText, toJsonValue } from "../platform/json.js";
+import { stringifyJson } from "../platform/long-numbers.js";
 import { type ProcessResult, runProcess } from "../platform/process/run.js";
 import { makeTempFolder, type TempFolder } from "../platform/process/temp-folder.js";
 import { truncateUnscrubbed } from "../platform/text.js";
@@ -36,7 +37,7 @@ export async function openCommand(
   let running: Promise<unknown> = Promise.resolve();
 
   const historyVariables = (history: readonly PastTurn[]): Record<string, string | undefined> => {
-    const text = JSON.stringify(history);
+    const text = stringifyJson(history);
     if (text.length <= LONGEST_VARIABLE) return { AGENTPRDIFF_HISTORY: text, AGENTPRDIFF_HISTORY_FILE: undefined };
     folder ??= makeTempFolder({ holdsSecrets: true });
     const file = join(folder.path, "history.json");

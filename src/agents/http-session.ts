@@ -3,6 +3,7 @@ import { unhookedFetch } from "../capture/fetch-hook.js";
 import type { AgentSession, PastTurn, TrialContext } from "../core/agent.js";
 import { describeNetworkFault, HarnessError } from "../platform/errors.js";
 import { asText, type Json, toJsonValue, tryParseJson } from "../platform/json.js";
+import { rounded } from "../platform/long-numbers.js";
 import { decodeText, truncateUnscrubbed } from "../platform/text.js";
 import { splitPath } from "../redact/field-paths.js";
 
@@ -68,7 +69,7 @@ export function openHttp(url: URL, options: HttpOptions, { recorder, signal, tri
       const wantsJson = output !== undefined || /\bjson\b/i.test(response.headers.get("content-type") ?? "");
       const parsed = wantsJson ? tryParseJson(text) : undefined;
       const body = parsed === undefined ? text : parsed;
-      return typeof output === "string" ? pick(body, output) : output ? output(body as never) : body;
+      return typeof output === "string" ? pick(body, output) : output ? output(rounded(body) as never) : body;
     },
   };
 }

@@ -4,6 +4,7 @@ import type { Masking } from "../core/mask.js";
 import type { Recorder } from "../core/recorder.js";
 import type { LlmCall, ToolCall } from "../core/trace.js";
 import { isObject, type Json, jsonEqual, parseEmbeddedJson } from "../platform/json.js";
+import { stringifyJson } from "../platform/long-numbers.js";
 import { mapText } from "../redact/trace-content.js";
 import type { Exchange } from "./exchange.js";
 import type { DecodedBody } from "./providers/provider.js";
@@ -86,7 +87,7 @@ function maskResponse(body: DecodedBody, raw: LlmCall, masked: LlmCall, masking:
     if (!embedded || (plain !== undefined && parseEmbeddedJson(plain))) return plain ?? masking.text(text);
     // JSON text is masked as a value, since a replacement in place of a number would make the text invalid.
     const edited = maskArguments(embedded);
-    return jsonEqual(edited, embedded) ? (plain ?? masking.text(text)) : JSON.stringify(edited);
+    return jsonEqual(edited, embedded) ? (plain ?? masking.text(text)) : stringifyJson(edited);
   };
   const visit = (value: Json, key: string): Json => {
     if (typeof value === "string") return PROTOCOL_FIELDS.has(key) ? value : maskString(value);

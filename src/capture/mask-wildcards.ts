@@ -1,5 +1,6 @@
 import type { Mask } from "../core/mask.js";
 import { isObject, type Json } from "../platform/json.js";
+import { longDigits, stringifyJson } from "../platform/long-numbers.js";
 import { escapeRegExp } from "../platform/text.js";
 import { splitPath } from "../redact/field-paths.js";
 import { DEFAULT_REPLACEMENT } from "../redact/masks.js";
@@ -41,9 +42,10 @@ export class MaskWildcards {
   fits(recorded: unknown, live: unknown): boolean {
     if (recorded === live) return true;
     if (typeof recorded === "string" && live !== undefined) {
-      if (typeof live === "string") return this.#fitsText(recorded, live);
+      if (longDigits(recorded) || (longDigits(live) && recorded === longDigits(live))) return false;
+      if (typeof live === "string" && !longDigits(live)) return this.#fitsText(recorded, live);
       // A masked number becomes text, so JSON text that held it can't be parsed and is compared as text.
-      return this.#fitsText(recorded, withoutSpace(JSON.stringify(live)), withoutSpace);
+      return this.#fitsText(recorded, withoutSpace(stringifyJson(live)), withoutSpace);
     }
     if (Array.isArray(recorded)) {
       return (

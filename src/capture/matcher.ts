@@ -1,5 +1,6 @@
 import { type LlmCall, type Message, type Trace, toolCall } from "../core/trace.js";
 import { type Json, jsonEqual, toJsonValue } from "../platform/json.js";
+import { rounded } from "../platform/long-numbers.js";
 import type { ChannelOptions } from "./channel-options.js";
 import type { Exchange } from "./exchange.js";
 import { MaskWildcards } from "./mask-wildcards.js";
@@ -113,7 +114,9 @@ export class Matcher {
   /** A request that fits ties its volatile values to the recorded ones. */
   #fits(recorded: unknown, live: unknown): boolean {
     const { value, keep } = this.#bindings.translate(recorded, live);
-    const isFit = this.#prepare().wildcards.fits(recorded, value);
+    // A recording from before outside requests were kept has its long numbers rounded.
+    const [old, now] = this.#options.recording?.http_calls ? [recorded, value] : rounded([recorded, value]);
+    const isFit = this.#prepare().wildcards.fits(old, now);
     if (isFit) keep();
     return isFit;
   }

@@ -94,6 +94,7 @@ const TOOL = v.object({
   generator: v.optional(oneOf(["sync", "async"])),
   ending: v.optional(oneOf(["done", "return"])),
   dates: v.optional(listOf(STRINGS, "a list of paths")),
+  bigints: v.optional(listOf(STRINGS, "a list of paths")),
 });
 const RECORDING = v.object({
   llm_calls: listOf(CALL),

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { describeError, HarnessError } from "../platform/errors.js";
 import { isObject, type Json, toJsonValue } from "../platform/json.js";
+import { rounded } from "../platform/long-numbers.js";
 import { currentTrial } from "./current-trial.js";
 import { type GeneratorKind, watchOutcome } from "./tool-outcome.js";
 
@@ -17,6 +18,8 @@ export type RecordedTool = {
   result?: Json;
   /** These paths in `result` held a Date, which the caller expects to get back as one. */
   dates?: string[][];
+  /** These paths held a BigInt. */
+  bigints?: string[][];
   /** The error has the form `Type: message`. */
   error?: string;
   /** Callers branch on these fields. An error's other fields often hold a whole request, with its credentials. */
@@ -32,7 +35,7 @@ export function runAndKeep(tool: RecordedTool, run: () => unknown, kept: Recorde
   const values: Json[] = [];
   const copy = (value: unknown, path: string[]): Json => {
     const json = toJsonValue(value);
-    for (const found of pathsOfDates(value, json, path)) (tool.dates ??= []).push(found);
+    for (const [kind, found] of pathsToRevive(value, json, path)) (tool[kind] ??= []).push(found);
     return json;
   };
   return runningTool.run(tool, watchOutcome, run, {
@@ -54,18 +57,21 @@ export function runAndKeep(tool: RecordedTool, run: () => unknown, kept: Recorde
 }
 
 /** We follow the keys of the JSON copy, since the value itself may be circular. */
-function pathsOfDates(value: unknown, copy: Json | undefined, path: string[]): string[][] {
-  if (value instanceof Date) return [path];
+function pathsToRevive(value: unknown, copy: Json | undefined, path: string[]): ["dates" | "bigints", string[]][] {
+  if (value instanceof Date) return [["dates", path]];
+  if (typeof value === "bigint") return [["bigints", path]];
   if (typeof copy !== "object" || copy === null || typeof value !== "object" || value === null) return [];
   return Object.entries(copy).flatMap(([key, item]) =>
-    pathsOfDates((value as Record<string, unknown>)[key], item, [...path, key]),
+    pathsToRevive((value as Record<string, unknown>)[key], item, [...path, key]),
   );
 }
 
 /** Returns or throws what the tool did when it was recorded. */
 export function replayToolResult(tool: RecordedTool): unknown {
   const act = (): unknown => {
-    const result = (tool.dates ?? []).reduce(reviveDate, structuredClone<unknown>(tool.result));
+    let result = structuredClone<unknown>(rounded(tool.result));
+    for (const path of tool.dates ?? []) result = revive(result, path, toDate);
+    for (const path of tool.bigints ?? []) result = revive(result, path, toBigInt);
     if (tool.generator) {
       // A mask may have replaced the whole list.
       const values = replayValues(tool, Array.isArray(result) ? result : [result]);
@@ -98,10 +104,15 @@ export async function* toAsyncGenerator(values: Iterable<unknown> | AsyncIterabl
   return yield* values as AsyncGenerator;
 }
 
-function reviveDate(value: unknown, [key, ...rest]: string[]): unknown {
-  if (key === undefined) return new Date(typeof value === "string" ? value : Number.NaN);
+const toDate = (stored: unknown): Date => new Date(typeof stored === "string" ? stored : Number.NaN);
+/** A mask may have replaced the digits. */
+const toBigInt = (stored: unknown): unknown =>
+  typeof stored === "string" && /^-?\d+$/.test(stored) ? BigInt(stored) : stored;
+
+function revive(value: unknown, [key, ...rest]: string[], make: (stored: unknown) => unknown): unknown {
+  if (key === undefined) return make(value);
   const holder = value as Record<string, unknown>;
   if (typeof value === "object" && value !== null && Object.hasOwn(value, key))
-    holder[key] = reviveDate(holder[key], rest);
+    holder[key] = revive(holder[key], rest, make);
   return value;
 }

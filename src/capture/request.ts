@@ -1,6 +1,7 @@
 import type { Message } from "../core/trace.js";
 import type { WireRequest } from "../core/transport.js";
 import { isObject, type Json, type JsonObject, MAX_DEPTH, tryParseJson } from "../platform/json.js";
+import { stringifyJson } from "../platform/long-numbers.js";
 import { providerFor } from "./providers/formats.js";
 import type { ParsedRequest, Provider } from "./providers/provider.js";
 import { isUnreadModelCall } from "./providers/table.js";
@@ -53,7 +54,7 @@ export function readModelRequest(
   if (model) {
     const headers = new Headers(given.headers);
     headers.delete("content-length");
-    request = { ...given, headers, url: swapped.url.href, body: JSON.stringify(swapped.body) };
+    request = { ...given, headers, url: swapped.url.href, body: stringifyJson(swapped.body) };
   }
   const parsed = provider.parseRequest(swapped.url, swapped.body);
   parsed.input_messages = resultsInAskedOrder(parsed.input_messages);

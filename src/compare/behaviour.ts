@@ -1,5 +1,5 @@
 import { agentsOf } from "../core/agent-names.js";
-import type { Baseline } from "../core/baseline.js";
+import { type Baseline, lacks } from "../core/baseline.js";
 import { promptMapper } from "../core/prompts.js";
 import {
   type HttpCall,
@@ -11,6 +11,7 @@ import {
   toolCall,
 } from "../core/trace.js";
 import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../platform/json.js";
+import { rounded } from "../platform/long-numbers.js";
 import { withoutIgnored } from "../redact/field-paths.js";
 import { withoutVolatile, withoutVolatilePair } from "../redact/volatile-trace.js";
 import { baselineInOrderOf } from "./branch-order.js";
@@ -63,7 +64,8 @@ function removeAgents({ llm_calls, tool_calls, http_calls = [] }: Trace): void {
 export function comparablePair(stored: Baseline, trace: Trace, ignore: readonly string[]): [Trace, Trace] {
   const current = withoutUnknownMcp(stored, trace);
   const baseline = baselineInOrderOf(stored, current);
-  const [before, after] = comparableBoth(baseline.trace, current, ignore);
+  const both = comparableBoth(baseline.trace, current, ignore);
+  const [before, after] = lacks(baseline, "digits") ? rounded(both) : both;
   if (!before.http_calls || !after.http_calls) before.http_calls = after.http_calls = undefined;
   return baseline.unrecorded ? withoutUnrecorded(baseline, before, after, current) : [before, after];
 }

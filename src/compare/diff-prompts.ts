@@ -1,5 +1,6 @@
 import type { LlmCall, Message, Trace } from "../core/trace.js";
 import { canonicalJson, type Json, parseEmbeddedJson } from "../platform/json.js";
+import { stringifyJson } from "../platform/long-numbers.js";
 import { type AlignedPair, align } from "./align.js";
 import type { DiffCollector } from "./diff-collector.js";
 import type { AlignedStep } from "./diff-types.js";
@@ -148,7 +149,7 @@ function sideOf(name: Side["name"], trace: Trace, other: Trace, rows: AlignedSte
       if (key !== replyKey(other.llm_calls[row[name === "before" ? "after" : "before"] ?? -1])) explained.add(key);
     } else if (row.status !== "same" || hasMoves) {
       const { result, error } = trace.tool_calls[at] ?? {};
-      explained.add(messageKey("tool", result)).add(messageKey("tool", JSON.stringify(result)));
+      explained.add(messageKey("tool", result)).add(messageKey("tool", stringifyJson(result)));
       if (error) explained.add(messageKey("tool", error));
     }
   }

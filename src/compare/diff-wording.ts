@@ -1,4 +1,5 @@
 import type { Json } from "../platform/json.js";
+import { stringifyJson } from "../platform/long-numbers.js";
 import { truncate } from "../platform/text.js";
 import type { AlignedStep, TextDiff, ValueChange } from "./diff-types.js";
 
@@ -22,12 +23,12 @@ export function spellNonAscii(text: string): string {
 
 /** A value as one line of JSON, at most `limit` long. */
 export function previewValue(value: Json, limit: number): string {
-  return spellInvisible(truncate(JSON.stringify(value), limit));
+  return spellInvisible(truncate(stringifyJson(value), limit));
 }
 
 /** Both sides of a change on one line each. Long values are cut so that the place where they first differ is kept. */
 export function previewSides({ before, after }: ValueChange, limit: number): [string, string] {
-  const [old, now] = [JSON.stringify(before) ?? "", JSON.stringify(after) ?? ""];
+  const [old, now] = [stringifyJson(before) ?? "", stringifyJson(after) ?? ""];
   let shared = 0;
   while (shared < old.length && old[shared] === now[shared]) shared++;
   const start = Math.max(old.length, now.length) > limit && shared > limit / 2 ? shared - Math.floor(limit / 4) : 0;

@@ -1,4 +1,5 @@
-import { canonicalJson, type Json } from "../platform/json.js";
+import { asText, canonicalJson, type Json } from "../platform/json.js";
+import { parseJson, rounded, stringifyJson } from "../platform/long-numbers.js";
 import { commonItems } from "./align.js";
 import type { DiffLine, Hunk, Span, TextDiff } from "./diff-types.js";
 import { BOUNDED_NOTE } from "./diff-wording.js";
@@ -29,12 +30,12 @@ export function diffText(before: string, after: string): TextDiff {
 /** Text is compared as it is, and anything else as indented JSON with its keys in order. */
 export function diffAsText(before: Json, after: Json): TextDiff {
   const [old, now] = [readableText(before), readableText(after)];
-  const differsInType = old === now && typeof before !== typeof after;
-  return differsInType ? diffText(JSON.stringify(before), JSON.stringify(after)) : diffText(old, now);
+  const differsInType = old === now && typeof rounded(before) !== typeof rounded(after);
+  return differsInType ? diffText(stringifyJson(before), stringifyJson(after)) : diffText(old, now);
 }
 
 export function readableText(value: Json): string {
-  return typeof value === "string" ? value : JSON.stringify(JSON.parse(canonicalJson(value)), null, 2);
+  return typeof value === "string" ? asText(value) : stringifyJson(parseJson(canonicalJson(value)), 2);
 }
 
 function changedBlocks(pairs: number[][], oldCount: number, nowCount: number): { blocks: Block[]; cut: boolean } {

@@ -102,6 +102,8 @@ export type Unrecorded =
   | `reply_${number}`
   // A tool call with no error may have failed, if a framework caught the error or an MCP server reported it.
   | "tool_errors"
+  // A number with more digits than a double holds may have been rounded.
+  | "digits"
   // MCP calls show only where a model asked for them, and with the model's arguments.
   | "mcp_calls"
   // Tool calls don't say which model call they followed.

@@ -3,6 +3,7 @@ import { type Baseline, lacks } from "../core/baseline.js";
 import type { Verdict } from "../core/grader.js";
 import type { ToolCall, Trace } from "../core/trace.js";
 import type { Json } from "../platform/json.js";
+import { rounded } from "../platform/long-numbers.js";
 import { volatileReadings } from "../redact/volatile-trace.js";
 import { notMeasured } from "./verdict.js";
 
@@ -27,4 +28,9 @@ export function readingsOf(trace: Trace, { noise, trace: recorded }: Baseline): 
 /** The verdict to give where the baseline lacks the part to compare with. */
 export function ifUnrecorded(baseline: Baseline, part: "output" | "tool_calls"): Verdict | undefined {
   return lacks(baseline, part) ? notMeasured(`the baseline did not record its ${part.replace("_", " ")}`) : undefined;
+}
+
+/** Rounds the long numbers in a value if the baseline's file may have done so. */
+export function asPreciseAs<Value>(baseline: Baseline, value: Value): Value {
+  return lacks(baseline, "digits") ? rounded(value) : value;
 }

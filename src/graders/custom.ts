@@ -1,6 +1,7 @@
 import type { Assertion, CustomGrader, CustomGraderContext, GradeContext, Grader, Verdict } from "../core/grader.js";
 import type { Trace } from "../core/trace.js";
 import { asText, toJsonValue } from "../platform/json.js";
+import { rounded } from "../platform/long-numbers.js";
 import { argument, NOT_EMPTY, refuseArgument } from "../platform/schema.js";
 import { cannotGrade, verdict } from "./verdict.js";
 
@@ -19,7 +20,7 @@ export function grader(name: string, check: CustomGrader): Grader {
     name,
     async grade(trace, context) {
       const used: { judge?: string } = {};
-      const result = readResult(await check(structuredClone(trace), customContext(context, used)));
+      const result = readResult(await check(structuredClone(rounded(trace)), customContext(context, used)));
       return used.judge === undefined ? result : { ...result, metadata: { judge: used.judge } };
     },
   };
@@ -35,7 +36,7 @@ function customContext(context: GradeContext, used: { judge?: string }): CustomG
   let baseline: Trace | undefined;
   return {
     get baseline() {
-      return (baseline ??= structuredClone(context.baseline?.trace));
+      return (baseline ??= structuredClone(rounded(context.baseline?.trace)));
     },
     workspace: context.workspace,
     async judge(text, rubric) {

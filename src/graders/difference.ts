@@ -1,4 +1,5 @@
 import { isObject, type Json, jsonEqual } from "../platform/json.js";
+import { longDigits } from "../platform/long-numbers.js";
 import { lineAt } from "../platform/text.js";
 import { excerpt } from "./verdict.js";
 
@@ -7,7 +8,8 @@ const CONTEXT_LENGTH = 24;
 
 /** Describes the first difference between two unequal, masked values: `refund.amount: 79.99 → 7999`. */
 export function firstDifference(before: Json | undefined, after: Json | undefined, path: string): string {
-  if (typeof before === "string" && typeof after === "string") return textDifference(before, after, path);
+  if (typeof before === "string" && typeof after === "string" && !longDigits(before) && !longDigits(after))
+    return textDifference(before, after, path);
   if (Array.isArray(before) && Array.isArray(after)) {
     const at = (before.length > after.length ? before : after).findIndex((_, at) => !jsonEqual(before[at], after[at]));
     return firstDifference(before[at], after[at], `${path}[${at}]`);

@@ -4,6 +4,7 @@ import { asText, fingerprint, type Json, jsonEqual, parseEmbeddedJson, toJsonVal
 import { argument, BOOLEAN, LIMIT, NOT_EMPTY, oneOrMore, readOptions, refuseArgument } from "../platform/schema.js";
 import { firstDifference } from "./difference.js";
 import { callName, repr } from "./names.js";
+import { asWritten } from "./subset.js";
 import { excerpt, fail, pass, verdict } from "./verdict.js";
 
 export interface TextOptions {
@@ -103,11 +104,12 @@ export function equals(expected: unknown): Grader {
     name: name.length > MAX_NAME_LENGTH ? "equals(…)" : name,
     signature: `equals(${fingerprint(wanted)})`,
     grade(trace, { masked, judging }) {
-      if (jsonEqual(wanted, read(trace.output))) return pass("output is as expected");
+      if (jsonEqual(wanted, asWritten(wanted, read(trace.output)))) return pass("output is as expected");
       const maskStrings = (_: string, value: Json): Json => (typeof value === "string" ? judging.mask(value) : value);
       const shown = JSON.parse(JSON.stringify(wanted), maskStrings) as Json;
-      if (jsonEqual(shown, read(masked.output))) return fail("output differs in a masked value");
-      return fail(`expected → actual, at ${firstDifference(shown, read(masked.output), "output")}`);
+      const actual = asWritten(shown, read(masked.output));
+      if (jsonEqual(shown, actual)) return fail("output differs in a masked value");
+      return fail(`expected → actual, at ${firstDifference(shown, actual, "output")}`);
     },
   };
 }

@@ -5,6 +5,7 @@ import type { Grader, Verdict } from "../core/grader.js";
 import { matchesRequest, mayCarryRequest, REQUEST_PATTERN, type RequestPattern } from "../core/network.js";
 import type { HttpCall, Trace } from "../core/trace.js";
 import { jsonEqual, toJsonValue } from "../platform/json.js";
+import { stringifyJson } from "../platform/long-numbers.js";
 import { argument, readOptions, wholeNumber } from "../platform/schema.js";
 import { plural } from "../platform/text.js";
 import { readingsOf } from "./compared.js";
@@ -69,7 +70,7 @@ export function httpCalled<Body = Record<string, unknown>>(
       const tooFew = `${seen}, not ${minTimes} or more`;
       if (calls.length === count) return fail(`${tooFew}; requests: ${listed(all.map(requestName))}`);
       const given = calls.map((call) => excerpt(all[trace.http_calls?.indexOf(call) ?? -1]?.body));
-      const subset = typeof body === "object" ? `wanted ${JSON.stringify(toJsonValue(body))}, ` : "";
+      const subset = typeof body === "object" ? `wanted ${stringifyJson(toJsonValue(body))}, ` : "";
       return fail(`${tooFew}; ${subset}got ${listed(given)}`);
     },
   };

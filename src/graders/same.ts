@@ -9,7 +9,7 @@ import { fingerprint, type Json, jsonEqual } from "../platform/json.js";
 import { oneOrMore, readOptions } from "../platform/schema.js";
 import { plural } from "../platform/text.js";
 import { withoutVolatilePair } from "../redact/volatile-trace.js";
-import { comparedCalls, comparedOutput, ifUnrecorded, readingsOf } from "./compared.js";
+import { asPreciseAs, comparedCalls, comparedOutput, ifUnrecorded, readingsOf } from "./compared.js";
 import { firstDifference } from "./difference.js";
 import { callName, repr } from "./names.js";
 import { AGENT_OPTION, type AgentOption, missingAgent, showsAgent } from "./of-agent.js";
@@ -39,10 +39,11 @@ export function sameOutput(): Grader {
       if (!baseline) return pass(NO_BASELINE);
       const unknown = ifUnrecorded(baseline, "output");
       if (unknown) return unknown;
-      const [before, after] = withoutVolatilePair(baseline.trace, masked).map((trace) => comparedOutput(trace, ignore));
+      const outputOf = (trace: Trace): Json => asPreciseAs(baseline, comparedOutput(trace, ignore));
+      const [before, after] = withoutVolatilePair(baseline.trace, masked).map(outputOf);
       if (jsonEqual(before, after)) return pass("output is the baseline's");
       const isRecorded = (trace: Trace): boolean =>
-        baseline.noise?.outputs.includes(fingerprint(comparedOutput(trace, ignore))) ?? false;
+        baseline.noise?.outputs.includes(fingerprint(outputOf(trace))) ?? false;
       if (readingsOf(masked, baseline).some(isRecorded)) return pass("output is that of a recorded trial");
       return fail(firstDifference(before, after, "output"));
     },
@@ -87,7 +88,7 @@ function sameTools(caller: string, kind: string, options: SameToolsOptions, with
       const named = isWatched ? watchedIn([baseline.trace, masked], isWatched) : (calls: Call[]) => calls;
       const watched = (calls: Call[]): Call[] =>
         named(calls).filter((call) => agent === undefined || isWithinAgent(call.agent, agent));
-      const watchedOf = (trace: Trace): Call[] => watched(callsOf(trace, ignore, byArguments));
+      const watchedOf = (trace: Trace): Call[] => watched(callsOf(asPreciseAs(baseline, trace), ignore, byArguments));
       const current = withoutUnknownMcp(baseline, masked);
       const [before = [], after = []] = withoutVolatilePair(reordered(baseline.trace, current).trace, current).map(
         watchedOf,

@@ -1,5 +1,6 @@
 import type { Grader } from "../core/grader.js";
 import { type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson } from "../platform/json.js";
+import { rounded } from "../platform/long-numbers.js";
 import { refuseArgument } from "../platform/schema.js";
 import { fail, listed, pass } from "./verdict.js";
 
@@ -20,7 +21,7 @@ export function matchesSchema(schema: StandardSchema): Grader {
     refuseArgument("matchesSchema", "a Standard Schema, such as one of zod, valibot or arktype", schema);
   }
   const issuesOf = async (value: Json): Promise<readonly Issue[] | undefined> =>
-    (await schema["~standard"].validate(structuredClone(value))).issues;
+    (await schema["~standard"].validate(structuredClone(rounded(value)))).issues;
   return {
     name: "matches_schema()",
     async grade({ output }) {

@@ -1,5 +1,6 @@
 import { HarnessError } from "../platform/errors.js";
 import { fingerprint, isObject, type Json, toJsonValue } from "../platform/json.js";
+import { longDigits, rounded } from "../platform/long-numbers.js";
 import { refuseArgument } from "../platform/schema.js";
 
 /** Picks out a tool's arguments or a request's body: a subset of them, or a predicate. */
@@ -14,6 +15,15 @@ function isSubset(wanted: Json, given: Json | undefined): boolean {
   return isObject(given) && Object.entries(wanted).every(([key, value]) => isSubset(value, given[key]));
 }
 
+/** A suite writes a long number as a BigInt, which is its digits here, or as a double. This puts `given` in that form. */
+export function asWritten(wanted: Json | undefined, given: Json): Json {
+  if (Array.isArray(wanted) && Array.isArray(given)) return given.map((item, at) => asWritten(wanted[at], item));
+  if (isObject(wanted) && isObject(given))
+    return Object.fromEntries(Object.entries(given).map(([key, item]) => [key, asWritten(wanted[key], item)]));
+  if (typeof wanted === "number") return rounded(given);
+  return wanted === longDigits(given) ? (wanted ?? given) : given;
+}
+
 /** `option` is the name under which `caller` was given `wanted`. */
 export function valueTest<Value>(
   caller: string,
@@ -23,7 +33,7 @@ export function valueTest<Value>(
   if (wanted === undefined) return () => true;
   if (typeof wanted === "function") {
     return (value) => {
-      const result: unknown = wanted(structuredClone(value) as Value);
+      const result: unknown = wanted(structuredClone(rounded(value)) as Value);
       if (!(result instanceof Promise)) return Boolean(result);
       result.catch(() => {});
       throw new HarnessError(`the ${option} predicate of ${caller}() must not be async. Use a custom grader.`);
@@ -31,7 +41,7 @@ export function valueTest<Value>(
   }
   const subset = toJsonValue(wanted);
   if (!isObject(subset)) refuseArgument(caller, `${option} as an object or a predicate`, wanted);
-  return (value) => isSubset(subset, value);
+  return (value) => isSubset(subset, asWritten(subset, value));
 }
 
 /** What stands for `wanted` in a grader's signature. */

@@ -3,6 +3,7 @@ import type { Grader } from "../core/grader.js";
 import { type ToolCall, type Trace, toolSequenceOf } from "../core/trace.js";
 import { globMatcher } from "../platform/glob.js";
 import { canonicalJson, toJsonValue } from "../platform/json.js";
+import { stringifyJson } from "../platform/long-numbers.js";
 import { argument, BOOLEAN, NAMES, NOT_EMPTY, oneOrMore, readOptions, wholeNumber } from "../platform/schema.js";
 import { plural } from "../platform/text.js";
 import { comparedCalls } from "./compared.js";
@@ -54,7 +55,7 @@ export function toolCalled<Arguments = Record<string, unknown>>(
       if (count >= minTimes) return pass(seen);
       if (calls.length === count) return fail(`${seen}, not ${minTimes} or more; ${toolsCalled(trace)}`);
       const given = masked.tool_calls.filter((call) => isCallTo(name, call)).map((call) => excerpt(call.arguments));
-      const subset = typeof args === "object" ? `wanted ${JSON.stringify(toJsonValue(args))}, ` : "";
+      const subset = typeof args === "object" ? `wanted ${stringifyJson(toJsonValue(args))}, ` : "";
       return fail(`${seen}, not ${minTimes} or more; ${subset}got ${listed(given)}`);
     },
   };

@@ -1,5 +1,6 @@
 import type { Verdict } from "../core/grader.js";
 import type { Json } from "../platform/json.js";
+import { longDigits, stringifyJson } from "../platform/long-numbers.js";
 import { truncate } from "../platform/text.js";
 import { repr } from "./names.js";
 
@@ -16,7 +17,9 @@ export const NO_BASELINE = "no baseline to compare with";
 
 /** The start of a value, for a reason. Give it masked values only: a mask can't find a value that was cut or escaped. */
 export function excerpt(value: Json | undefined, limit = 120): string {
-  return typeof value === "string" ? repr(truncate(value, limit)) : truncate(JSON.stringify(value ?? null), limit);
+  return typeof value === "string" && !longDigits(value)
+    ? repr(truncate(value, limit))
+    : truncate(stringifyJson(value ?? null), limit);
 }
 
 const MAX_LISTED = 12;

@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, wri
 import { dirname, join } from "node:path";
 import { codeOf, HarnessError, messageOf } from "./errors.js";
 import { MAX_FILE_MIB } from "./limits.js";
+import { stringifyJson } from "./long-numbers.js";
 import { displayPath } from "./paths.js";
 
 const ADVICE: Record<string, string> = {
@@ -127,5 +128,5 @@ function inFolder(path: string, write: () => void): void {
 }
 
 export function prettyJson(value: unknown): string {
-  return `${JSON.stringify(value, null, 2)}\n`;
+  return `${stringifyJson(value, 2)}\n`;
 }

@@ -1,5 +1,6 @@
 // Servers bend every format, so each field is read as what it should be, and as empty where it is not.
 import { isObject, type Json, type JsonObject } from "./json.js";
+import { rounded } from "./long-numbers.js";
 
 export type Field = Json | undefined;
 
@@ -16,7 +17,8 @@ export function stringOf(value: Field): string {
   return typeof value === "string" ? value : "";
 }
 
-export function countOf(value: Field): number | undefined {
+export function countOf(field: Field): number | undefined {
+  const value = typeof field === "string" ? rounded(field) : field;
   return typeof value === "number" && Number.isFinite(value) && value >= 0 ? value : undefined;
 }
 

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { describeError, messageOf } from "./errors.js";
+import { longDigits, parseJson, stringifyJson } from "./long-numbers.js";
 import { lineAt } from "./text.js";
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
@@ -14,7 +15,7 @@ export function isObject(value: unknown): value is JsonObject {
 
 export function tryParseJson(text: string): Json | undefined {
   try {
-    return JSON.parse(text) as Json;
+    return parseJson(text) as Json;
   } catch {
     return undefined;
   }
@@ -44,13 +45,13 @@ export function nestsDeeperThan(text: string, limit: number): boolean {
 
 /** Returns a string unchanged, and anything else as compact JSON. Text graders see values in this form. */
 export function asText(value: Json | undefined): string {
-  return typeof value === "string" ? value : JSON.stringify(value ?? null);
+  return typeof value === "string" ? (longDigits(value) ?? value) : stringifyJson(value ?? null);
 }
 
 /** Sorts the keys, so that equal values give the same text. */
 export function canonicalJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(",")}]`;
-  if (!isObject(value)) return JSON.stringify(value ?? null);
+  if (!isObject(value)) return stringifyJson(value ?? null);
   const keys = Object.keys(value).filter((key) => value[key] !== undefined);
   return `{${keys
     .sort()

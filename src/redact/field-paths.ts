@@ -1,5 +1,6 @@
 import type { Message, Trace } from "../core/trace.js";
 import { isObject, type Json, type JsonObject, parseEmbeddedJson } from "../platform/json.js";
+import { stringifyJson } from "../platform/long-numbers.js";
 
 /** Returns a value's replacement, or `undefined` to remove it. */
 export type Edit = (value: Json) => Json | undefined;
@@ -67,7 +68,7 @@ function editPath(value: Json, path: readonly string[], edit: Edit): Json | unde
     if (typeof node === "string") {
       const embedded = parseEmbeddedJson(node);
       const edited = embedded && visit(embedded, depth);
-      return edited === embedded ? node : JSON.stringify(edited);
+      return edited === embedded ? node : stringifyJson(edited);
     }
     if (typeof node !== "object" || node === null) return node;
     if (!cache.has(node)) cache.set(node, Array.isArray(node) ? visitArray(node, depth) : visitObject(node, depth));

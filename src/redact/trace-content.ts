@@ -1,5 +1,6 @@
 import { promptMapper, sharedStart } from "../core/prompts.js";
 import { isObject, type Json, type JsonObject } from "../platform/json.js";
+import { longDigits } from "../platform/long-numbers.js";
 
 /** These fields describe the trace rather than hold the user's data, so masks leave them alone. */
 const STRUCTURAL_FIELDS = new Set([
@@ -22,10 +23,11 @@ export const NUMERIC_FIELD = /_(tokens|usd|ms|call)$/;
 
 /** Maps the text of a value, keys included. What doesn't change is shared with the original. */
 export function mapText(value: Json, map: (text: string) => string, numbersToo: boolean): Json {
-  if (typeof value === "string") return map(value);
-  if (typeof value === "number" && numbersToo) {
-    const mapped = map(String(value));
-    return mapped === String(value) ? value : mapped;
+  if (typeof value === "string" && !longDigits(value)) return map(value);
+  if (typeof value === "string" || (typeof value === "number" && numbersToo)) {
+    const digits = longDigits(value) ?? String(value);
+    const mapped = map(digits);
+    return mapped === digits ? value : mapped;
   }
   if (Array.isArray(value)) return mapItems(value, (item) => mapText(item, map, numbersToo));
   return isObject(value) ? mapEntries(value, map, (item) => mapText(item, map, numbersToo)) : value;
@@ -82,5 +84,5 @@ export function mapLeaves(value: Json, map: (leaf: Json) => Json): Json {
 
 export function leavesOf(value: Json): string[] {
   if (typeof value === "object") return value === null ? [] : Object.values(value).flatMap(leavesOf);
-  return typeof value === "boolean" ? [] : [String(value)];
+  return typeof value === "boolean" ? [] : [longDigits(value) ?? String(value)];
 }

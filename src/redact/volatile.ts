@@ -1,5 +1,6 @@
 import type { VolatileValue } from "../core/trace.js";
 import { isObject, type Json } from "../platform/json.js";
+import { asNumberIfExact, longDigits } from "../platform/long-numbers.js";
 
 /** One place in a text where a value stands. */
 export type Occurrence = { value: string; start: number };
@@ -95,8 +96,9 @@ export function replaceAt(
 
 /** Maps every text, number and key. What doesn't change is shared, and a number stays one where it can. */
 export function mapTexts(value: Json, map: TextMap, key = ""): Json {
+  const digits = typeof value === "number" ? String(value) : longDigits(value);
+  if (digits !== undefined) return asNumberIfExact(map(digits, key));
   if (typeof value === "string") return map(value, key);
-  if (typeof value === "number") return asNumberIfExact(map(String(value), key));
   if (Array.isArray(value)) {
     const items = value.map((item) => mapTexts(item, map, key));
     return items.every((item, at) => item === value[at]) ? value : items;
@@ -109,10 +111,6 @@ export function mapTexts(value: Json, map: TextMap, key = ""): Json {
     return entry;
   });
   return isChanged ? Object.fromEntries(entries) : value;
-}
-
-export function asNumberIfExact(text: string): string | number {
-  return String(Number(text)) === text ? Number(text) : text;
 }
 
 /** Returns a map that puts each value's placeholder in its place. Of two entries for one value, the first counts. */

@@ -10,7 +10,8 @@ import {
   type Trace,
   timeline,
 } from "../core/trace.js";
-import { canonicalJson, isObject, type Json, jsonEqual } from "../platform/json.js";
+import { asText, canonicalJson, isObject, type Json, jsonEqual } from "../platform/json.js";
+import { stringifyJson } from "../platform/long-numbers.js";
 import { escapeTerminal } from "./escape/terminal.js";
 
 /**
@@ -48,14 +49,14 @@ function indented(lines: string[]): string[] {
 
 function linesOf(value: Json | undefined): string[] {
   if (value === undefined || value === "") return [];
-  return typeof value === "string" ? value.split("\n") : leaves("", value);
+  return typeof value === "string" ? asText(value).split("\n") : leaves("", value);
 }
 
 /** `path: value`, with keys in order. */
 function leaves(path: string, value: Json): string[] {
   if (typeof value === "string" && value.includes("\n")) return [`${path}:`, ...indented(value.split("\n"))];
   const entries = typeof value === "object" && value !== null ? Object.entries(value) : [];
-  if (entries.length === 0) return [`${path && `${path}: `}${JSON.stringify(value)}`];
+  if (entries.length === 0) return [`${path && `${path}: `}${stringifyJson(value)}`];
   if (isObject(value)) entries.sort(([a], [b]) => (a < b ? -1 : 1));
   return entries.flatMap(([key, item]) => (item === undefined ? [] : leaves(path ? `${path}.${key}` : key, item)));
 }

@@ -11,6 +11,7 @@ import {
 } from "../core/baseline.js";
 import { TRACE } from "../core/trace.js";
 import type { Json, JsonObject } from "../platform/json.js";
+import { parseJson } from "../platform/long-numbers.js";
 import { listOf, nullishEntries, STRINGS, TEXT, wholeNumber } from "../platform/schema.js";
 import { expandCalls } from "./abridge.js";
 import { convertBaseline } from "./old-formats.js";
@@ -69,7 +70,7 @@ export function parseBaseline(text: string, label: string): Baseline {
 /** A baseline's own values, with every prompt in full, as `diff` prints it. */
 export function parseExpanded(text: string, label: string): JsonObject {
   parseBaseline(text, label);
-  const stored = JSON.parse(text) as JsonObject;
+  const stored = parseJson(text) as JsonObject;
   if (stored.format_version === undefined || !stored.llm_calls) return stored;
   return { ...stored, llm_calls: expandCalls(stored.llm_calls as JsonObject[]) };
 }

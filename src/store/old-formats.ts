@@ -24,7 +24,7 @@ export function convertBaseline(baseline: Baseline): Baseline {
   return baseline.format_version === null ? { ...baseline, unrecorded: leftOutByPython(trace) } : baseline;
 }
 
-const LEFT_OUT_OF_VERSION_1: readonly Unrecorded[] = ["tool_errors", "mcp_calls"];
+const LEFT_OUT_OF_VERSION_1: readonly Unrecorded[] = ["digits", "tool_errors", "mcp_calls"];
 
 const hasNoReply = (call: LlmCall): boolean => call.output_text === "" && call.tool_calls.length === 0;
 

@@ -3,6 +3,7 @@ import { FORMAT_VERSION } from "../core/baseline.js";
 import type { CaseRun, Run, Trial } from "../core/run.js";
 import { prettyJson, remove, writeAtomic, writeOutput } from "../platform/files.js";
 import { fingerprint, type JsonObject, toJsonValue } from "../platform/json.js";
+import { stringifyJson } from "../platform/long-numbers.js";
 import { encodeBaseline } from "./baseline-format.js";
 import { caseFile } from "./names.js";
 import { casesFile, DESIGN, HEADER, isRunFolder, savedTrialIndexes, trialFile } from "./runs.js";
@@ -32,7 +33,7 @@ export function saveTrial(folder: string, run: CaseRun, trial: Trial): void {
   const fault = trial.fault && { ...trial.fault, transient: undefined, passing: trial.fault.transient };
   const rest = Object.assign({}, trial, { trace: undefined, fault });
   const stored = Object.assign(encodeTrace(trial.trace), { format_version: FORMAT_VERSION, trial: rest });
-  writeOutput(`${folder}/${trialFile(run, trial.index)}`, `${JSON.stringify(stored)}\n`);
+  writeOutput(`${folder}/${trialFile(run, trial.index)}`, `${stringifyJson(stored)}\n`);
 }
 
 /** Saves the trials that a run starts with. A resumed run's folder loses those that it dropped. */
@@ -57,11 +58,11 @@ export function saveEnd(folder: string, run: Run): void {
 
 function saveHeader(folder: string, { cases, design: _design, ...run }: Run): void {
   const endings = cases.map(({ problem, written }) => ({ problem, written }));
-  writeAtomic(join(folder, HEADER), `${JSON.stringify({ format_version: FORMAT_VERSION, ...run, cases: endings })}\n`);
+  writeAtomic(join(folder, HEADER), `${stringifyJson({ format_version: FORMAT_VERSION, ...run, cases: endings })}\n`);
 }
 
 function caseText({ trials: _trials, baseline, accepted, replayed_baseline: replayed, ...run }: CaseRun): string {
-  return JSON.stringify({
+  return stringifyJson({
     ...run,
     baseline: baseline && encodeBaseline(baseline),
     replayed_baseline: replayed && encodeBaseline(replayed),

@@ -2,6 +2,7 @@ import type * as v from "valibot";
 import { FORMAT_VERSION } from "../core/baseline.js";
 import { HarnessError, isHarnessError } from "../platform/errors.js";
 import { isObject, type Json, type JsonObject, MAX_DEPTH, nestsDeeperThan, whyNotJson } from "../platform/json.js";
+import { parseJson } from "../platform/long-numbers.js";
 import { validate } from "../platform/schema.js";
 import { lineAt } from "../platform/text.js";
 import { READABLE_VERSIONS } from "./old-formats.js";
@@ -36,7 +37,7 @@ export function parseStored<Value>(
   if (nestsDeeperThan(text, MAX_FILE_DEPTH)) throw refuse(`it nests past the limit of ${MAX_DEPTH} levels`);
   let json: Json;
   try {
-    json = JSON.parse(text) as Json;
+    json = parseJson(text) as Json;
   } catch (error) {
     const conflict = /^(<{7}|>{7})( |\r?$)/m.exec(text);
     if (conflict) {

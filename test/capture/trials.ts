@@ -12,6 +12,7 @@ import { TrialValues } from "../../src/capture/volatile/trial-values.js";
 import { buildTrace } from "../../src/core/trace.js";
 import { describeError } from "../../src/platform/errors.js";
 import { toJsonValue } from "../../src/platform/json.js";
+import { parseJson, stringifyJson } from "../../src/platform/long-numbers.js";
 import { maskTrace } from "../../src/redact/masks.js";
 
 installHooks();
@@ -64,8 +65,8 @@ export async function runTrial(agent, { input = null, ...options } = {}) {
   });
   const masking = maskTrace(raw, settings.masks, [...settings.credentials, ...recorder.secrets]);
   values.describe(masking, options.expected);
-  const text = JSON.stringify(channel.finish(masking).recording);
-  const recording = text && JSON.parse(text);
+  const text = stringifyJson(channel.finish(masking).recording);
+  const recording = text && parseJson(text);
   if (recording) checkRecording(recording);
   return { ...settled, output, error, trace: masking.trace, recording, text, trial };
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { TrialContext, Workspace } from "../../core/agent.js";
 import { HarnessError } from "../../platform/errors.js";
 import { isObject, type Json, tryParseJson } from "../../platform/json.js";
+import { stringifyJson } from "../../platform/long-numbers.js";
 import { decodeText } from "../../platform/text.js";
 import { credentialsIn } from "../../redact/secrets.js";
 import { writeFiles } from "../sandbox/copy.js";
@@ -110,7 +111,7 @@ function writeSettings(home: string, files: Launch["homeFiles"]): void {
     if (theirs === undefined) {
       throw new HarnessError(`cannot add our settings to the passed ~/${name}: it is not plain JSON. Leave it out.`);
     }
-    writeFiles(home, { [name]: typeof ours === "string" ? ours : JSON.stringify(merged(theirs, ours), null, 2) });
+    writeFiles(home, { [name]: typeof ours === "string" ? ours : stringifyJson(merged(theirs, ours), 2) });
   }
 }
 

@@ -4,6 +4,7 @@ import { requestedToolCall } from "../../core/tool-calls.js";
 import type { Message, RequestedToolCall } from "../../core/trace.js";
 import { isObject, type JsonObject } from "../../platform/json.js";
 import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } from "../../platform/json-fields.js";
+import { stringifyJson } from "../../platform/long-numbers.js";
 import type { DecodedBody, ParsedReply, ParsedRequest, Part, Provider, WireMessage } from "./provider.js";
 import { BEDROCK_MODEL } from "./table.js";
 import { type Frame, readFrames, writeFrame } from "./wire/aws-event-stream.js";
@@ -55,7 +56,7 @@ function frameOf(type: string, payload: JsonObject): Frame {
   }
   const kind = type.endsWith("Exception") ? "exception" : "event";
   const headers = { [`:${kind}-type`]: type, ":content-type": "application/json", ":message-type": kind };
-  return { headers, payload: JSON.stringify(payload) };
+  return { headers, payload: stringifyJson(payload) };
 }
 
 function parseRequest(url: URL, body: JsonObject): ParsedRequest {

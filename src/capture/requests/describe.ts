@@ -6,6 +6,7 @@ import { isLoopback } from "../../core/network.js";
 import type { WireRequest } from "../../core/transport.js";
 import { groupBy } from "../../platform/group-by.js";
 import { describeBytes, isObject, type Json, parseEmbeddedJson } from "../../platform/json.js";
+import { longDigits, rounded } from "../../platform/long-numbers.js";
 import type { DescribedRequest } from "./recorded-request.js";
 import { isSecretField, type SeenSecrets, secretsInHeader, withoutQuerySecrets } from "./secrets.js";
 
@@ -27,15 +28,16 @@ export async function describeRequest(request: WireRequest, url: URL, secrets: S
   for (const [name, value] of request.headers) for (const secret of secretsInHeader(name, value)) secrets.take(secret);
   const vectors: number[][] = [];
   const clean = (value: Json, key: string): Json => {
-    if (typeof value === "string") {
+    if (typeof value === "string" && !longDigits(value)) {
       if (isSecretField(key, value)) return secrets.take(value);
       return secrets.withoutShort(withoutQuerySecrets(value, secrets.take));
     }
     if (isObject(value))
       return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, clean(item, name)]));
     if (!Array.isArray(value)) return value;
-    if (!isVector(value)) return value.map((item) => clean(item, key));
-    vectors.push(value);
+    const numbers = value.length < LEAST_DIMENSIONS ? value : rounded(value);
+    if (!isVector(numbers)) return value.map((item) => clean(item, key));
+    vectors.push(numbers);
     return { type: "vector", dimensions: value.length };
   };
   const address = describeUrl(url, secrets);

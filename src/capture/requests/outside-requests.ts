@@ -10,6 +10,7 @@ import type { Recorder } from "../../core/recorder.js";
 import type { HttpCall } from "../../core/trace.js";
 import type { Connection, Network, ReplayMode, RequestTraits, Send, WireRequest } from "../../core/transport.js";
 import { asText, canonicalJson } from "../../platform/json.js";
+import { rounded } from "../../platform/long-numbers.js";
 import { maskPatterns } from "../../redact/masks.js";
 import { isOwnServer } from "../clients/own-servers.js";
 import { mayBeMcp } from "../mcp/messages.js";
@@ -153,7 +154,7 @@ export class OutsideRequests implements Network {
       const [, stub] = Object.entries(rules.network?.stubs ?? {}).find(([key]) => matchesRequest(key, real)) ?? [];
       if (stub)
         return observe(async () =>
-          stubResponse(request.url, typeof stub === "function" ? await stub(described) : stub),
+          stubResponse(request.url, typeof stub === "function" ? await stub(rounded(described)) : stub),
         );
       if (marks.read || allowsWrites) return sendLive();
     }

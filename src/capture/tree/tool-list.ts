@@ -2,11 +2,12 @@ import { markFailures, type ToolFailure, toolCallsCarriedBy } from "../../core/t
 import type { LlmCall, ToolCall } from "../../core/trace.js";
 import { groupBy } from "../../platform/group-by.js";
 import { isObject, type Json, jsonEqual } from "../../platform/json.js";
+import { rounded, withDigitsFrom } from "../../platform/long-numbers.js";
 import { mergeMcpCalls } from "./mcp-calls.js";
 import type { ListedTool, ModelStep, Step, ToolStep } from "./step.js";
 
 export function isSameCall(left: { name: string; arguments?: Json }, right: ToolCall): boolean {
-  return left.name === right.name && jsonEqual(left.arguments, right.arguments);
+  return left.name === right.name && jsonEqual(rounded(left.arguments), rounded(right.arguments));
 }
 
 /** Lists the tool calls that models asked for, in their order, merged with those seen running. */
@@ -53,7 +54,9 @@ export function listTools(steps: readonly Step[], models: ModelStep[], failures:
     unclaimed.splice(unclaimed.indexOf(match), 1);
     match.ran = step;
     const hasOwnArguments = isObject(call.arguments) && Object.keys(call.arguments).length > 0;
-    if (hasOwnArguments && !match.call.invalid_arguments) match.call.arguments = call.arguments;
+    // An SDK rounds a long number before the tool gets it.
+    if (hasOwnArguments && !match.call.invalid_arguments)
+      match.call.arguments = withDigitsFrom(match.call.arguments, call.arguments);
     Object.assign(match.call, { result: call.result ?? match.call.result, latency_ms: call.latency_ms });
     match.call.error = call.error ?? match.call.error;
     return true;

@@ -1,6 +1,7 @@
 import type { VolatileValue } from "../../core/trace.js";
 import { isObject, type Json } from "../../platform/json.js";
-import { asNumberIfExact, mapTexts, type Occurrence, replaceAt, ValueFinder } from "../../redact/volatile.js";
+import { asNumberIfExact, longDigits } from "../../platform/long-numbers.js";
+import { mapTexts, type Occurrence, replaceAt, ValueFinder } from "../../redact/volatile.js";
 import { asToday } from "./clock.js";
 import { TrialValues } from "./trial-values.js";
 
@@ -90,10 +91,10 @@ export class Bindings {
   }
 
   #visit(recorded: Json | undefined, live: Json, key: string, pairs: Pairs): Json {
+    const [was, now] = [recorded, live].map((one) => (typeof one === "number" ? String(one) : longDigits(one)));
+    if (now !== undefined) return was === undefined ? live : asNumberIfExact(this.#translateText(was, now, key, pairs));
     if (typeof live === "string")
       return typeof recorded === "string" ? this.#translateText(recorded, live, key, pairs) : live;
-    if (typeof live === "number" && typeof recorded === "number")
-      return asNumberIfExact(this.#translateText(String(recorded), String(live), key, pairs));
     if (Array.isArray(live) && Array.isArray(recorded))
       return live.map((item, at) => this.#visit(recorded[at], item, key, pairs));
     if (!isObject(live) || !isObject(recorded)) return live;

@@ -1,4 +1,4 @@
-import { isObject, type Json, parseEmbeddedJson } from "../../platform/json.js";
+import { asText, isObject, type Json, parseEmbeddedJson } from "../../platform/json.js";
 import { isIdKey } from "../../redact/volatile.js";
 
 /** A list of more ids than this is data, whose ids existed before the trial. */
@@ -33,8 +33,8 @@ export function idsIn(text: string): { value: string; path: string }[] {
       // A key that is data itself, such as an email address, must not reach the baseline.
       for (const [at, [name, item]] of Object.entries(value).entries())
         visit(item, name, below(/^[a-z_$]{1,40}\d?$/i.test(name) ? name : at));
-    } else if ((typeof value === "string" || typeof value === "number") && isId(String(value), key)) {
-      ids.push({ value: String(value), path });
+    } else if ((typeof value === "string" || typeof value === "number") && isId(asText(value), key)) {
+      ids.push({ value: asText(value), path });
     }
   };
   // A stream has one JSON value on each line, after `data:` if it is one of events.

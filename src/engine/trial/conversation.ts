@@ -7,6 +7,7 @@ import type { Turn } from "../../core/trace.js";
 import type { ReplayMode } from "../../core/transport.js";
 import { HarnessError, isHarnessError, messageOf } from "../../platform/errors.js";
 import { type Json, jsonEqual, MAX_DEPTH, toJsonValue } from "../../platform/json.js";
+import { rounded } from "../../platform/long-numbers.js";
 import type { Clock } from "../clock.js";
 import type { PlannedCase } from "../planned-case.js";
 import type { JudgeLedger } from "./judging.js";
@@ -33,7 +34,7 @@ export async function converse(conversation: Conversation): Promise<void> {
     const scripted = turns.length < inputs.length;
     const input = scripted ? copyOf(inputs[turns.length]) : await nextFromUser(conversation);
     if (!scripted && input === undefined) return;
-    const history = turns.map((turn): PastTurn => structuredClone({ input: turn.input, output: turn.output }));
+    const history = turns.map((turn): PastTurn => structuredClone({ input: turn.input, output: rounded(turn.output) }));
     const { recorder } = trial;
     const turn: Turn = { input: toJsonValue(input), output: null, llm_calls: 0, tool_calls: 0 };
     const countCalls = (): void => {

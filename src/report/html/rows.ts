@@ -3,6 +3,7 @@ import { isComparedRequest } from "../../compare/requests.js";
 import { diffText } from "../../compare/text-diff.js";
 import type { Trace } from "../../core/trace.js";
 import type { Json } from "../../platform/json.js";
+import { stringifyJson } from "../../platform/long-numbers.js";
 import { withoutIgnored } from "../../redact/field-paths.js";
 import type { Steps } from "./steps.js";
 import type { RowView } from "./view-types.js";
@@ -117,6 +118,6 @@ function otherChanges(diff: TraceDiff, isStep: (key: string) => boolean): Map<st
 }
 
 function asChange({ path, before, after, diff }: ValueChange): TextChange {
-  const show = (value: Json | undefined): string => JSON.stringify(value, null, 2) ?? "";
+  const show = (value: Json | undefined): string => stringifyJson(value, 2) ?? "";
   return { label: path, diff: diff ?? diffText(show(before), show(after)) };
 }

@@ -10,6 +10,7 @@ import {
   timeline,
 } from "../../core/trace.js";
 import { asText, type Json, type JsonObject, parseEmbeddedJson } from "../../platform/json.js";
+import { stringifyJson } from "../../platform/long-numbers.js";
 import { formatDuration, formatUsd, plural, truncate } from "../../platform/text.js";
 import { abridgeCalls } from "../../store/abridge.js";
 import type { StepView, TextIndex } from "./view-types.js";
@@ -77,9 +78,8 @@ export function stepsOf(trace: Trace, texts: Texts): Steps {
 
 function readable(value: Json): string {
   const parsed = (typeof value === "string" && parseEmbeddedJson(value)) || value;
-  // Indenting JSON text goes through numbers, which would round a long id.
-  if (typeof value === "string" && (parsed === value || /\d{16}/.test(value))) return value;
-  return JSON.stringify(parsed, null, 2);
+  if (typeof value === "string" && parsed === value) return asText(value);
+  return stringifyJson(parsed, 2);
 }
 
 function message(kind: "input" | "output", name: string, value: Json): Draft {

@@ -1,6 +1,7 @@
 import { createParser } from "eventsource-parser";
 import { HarnessError } from "../../../platform/errors.js";
 import { isObject, type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson } from "../../../platform/json.js";
+import { stringifyJson } from "../../../platform/long-numbers.js";
 import { decodeText } from "../../../platform/text.js";
 import type { DecodedBody, Provider } from "../provider.js";
 
@@ -57,7 +58,7 @@ function readEvents(text: string): Json[] {
 }
 
 export function encodeJson(json: Json): ReturnType<Provider["encode"]> {
-  return { bytes: Buffer.from(JSON.stringify(json)), contentType: "application/json" };
+  return { bytes: Buffer.from(stringifyJson(json)), contentType: "application/json" };
 }
 
 /** An event with a `type` is sent under that name. `closing` follows the last one. */
@@ -65,7 +66,7 @@ export function encodeBody(body: DecodedBody, closing = ""): ReturnType<Provider
   if ("json" in body) return encodeJson(body.json);
   const frames = body.events.map((event) => {
     const name = isObject(event) && typeof event.type === "string" && /^[\w.]+$/.test(event.type) && event.type;
-    return `${name ? `event: ${name}\n` : ""}data: ${JSON.stringify(event)}\n\n`;
+    return `${name ? `event: ${name}\n` : ""}data: ${stringifyJson(event)}\n\n`;
   });
   return { bytes: Buffer.from(frames.join("") + closing), contentType: "text/event-stream" };
 }
