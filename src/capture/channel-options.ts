@@ -2,6 +2,7 @@ import type { Recording } from "../core/baseline.js";
 import type { Mask, Masking } from "../core/mask.js";
 import type { Recorder } from "../core/recorder.js";
 import type { Network, ReplayMode, TransportStep } from "../core/transport.js";
+import { HarnessError } from "../platform/errors.js";
 import type { Json } from "../platform/json.js";
 import type { OutsideOptions, OutsideRequests, RequestRules } from "./requests/outside-requests.js";
 import type { RecordedRequest } from "./requests/recorded-request.js";
@@ -27,6 +28,8 @@ export interface ChannelOptions {
   signal: AbortSignal;
   /** This is the mode of its model calls. */
   mode: ReplayMode;
+  /** Under `replay-or-live`, no model call is replayed. */
+  beginsLive?: boolean;
   recording: Recording | undefined;
   keepRecording: boolean;
   masks: readonly Mask[];
@@ -46,3 +49,6 @@ export interface ChannelOptions {
   masking(): Masking;
   requests: RequestOptions;
 }
+
+/** A channel ends its trial with this if the model can't go live in the middle. The trial is then run again. */
+export class NeedsLiveStart extends HarnessError {}

@@ -12,18 +12,24 @@ import type {
 } from "../core/transport.js";
 import { HarnessError } from "../platform/errors.js";
 import { type Json, MAX_DEPTH } from "../platform/json.js";
+import { objectOf, stringOf } from "../platform/json-fields.js";
 import type { ChannelOptions } from "./channel-options.js";
 import { collectCredentials } from "./credentials.js";
 import { currentTrial } from "./current-trial.js";
 import { Attempt, type Exchange } from "./exchange.js";
 import { providerFault } from "./faults.js";
 import { makeRecording } from "./make-recording.js";
+import { type Carried, carriedBy, isAboutOwnState } from "./provider-state.js";
+import { providerFor } from "./providers/formats.js";
 import { priceCalls } from "./providers/prices.js";
+import { MAX_BODY_BYTES, OVER_LIMIT } from "./providers/wire/body.js";
+import { eventsOf } from "./providers/wire/reply.js";
 import { Replay } from "./replay.js";
 import { type RecordedTool, runAndKeep, runningTool } from "./replayed-tools.js";
 import { modelCallOf, type ReadRequest, readModelRequest, textOf } from "./request.js";
 import type { TrialRequests } from "./requests/trial-requests.js";
 import { refusal } from "./responses.js";
+import { stateMadeBy } from "./trial-state.js";
 
 const TRIAL_IS_OVER =
   "this model call was refused, since the case that it belongs to is over. " +
@@ -48,10 +54,14 @@ export class Channel implements TrialChannel {
   }
 
   async send(given: WireRequest, direct: Send, traits: RequestTraits = {}): Promise<Response> {
+    // The size comes first, since reading such a request would take seconds and gigabytes.
+    if (given.body.length > MAX_BODY_BYTES && !traits.isOfHook && providerFor(new URL(given.url)))
+      return endTrial(new URL(given.url), `${OVER_LIMIT}. If a tool's result made it so, have the tool return less.`);
     // A grader's own model calls are recorded as any other request of its is, and are no part of the trace.
     const modelCall = traits.isOfHook ? undefined : modelCallOf(given);
     if (modelCall && this.#isOver()) return refusal(given.url, TRIAL_IS_OVER);
-    if (!modelCall || modelCall.kind === "unread") return this.#requests.send(given, direct, traits);
+    if (!modelCall || modelCall.kind === "unread")
+      return this.#requests.send(given, direct, this.#traitsOf(given, traits));
     const { recorder, model, throttle, requests } = this.#options;
     collectCredentials(modelCall.url, given.headers, recorder.secrets);
     if (modelCall.kind !== "readable") return endTrial(modelCall.url, TOO_DEEP);
@@ -59,7 +69,7 @@ export class Channel implements TrialChannel {
     given.signal?.throwIfAborted();
 
     const read = readModelRequest(given, modelCall, model);
-    const exchange = this.#begin(read);
+    const exchange = this.#begin(read, carriedBy(modelCall.body));
     const replayed = this.#replay?.answer(exchange);
     if (replayed) return replayed;
     const { attempt } = exchange;
@@ -113,6 +123,20 @@ export class Channel implements TrialChannel {
     return { recording, fault, obstacles: this.#requests.outside.obstacles().map(masking.text) };
   }
 
+  /** A conversation that the trial makes at its provider is no write, and a live model needs a live one. */
+  #traitsOf(request: WireRequest, traits: RequestTraits): RequestTraits {
+    const made = (): Set<string> => {
+      const ids = new Set(stateMadeBy(this.#requests.outside.exchanges));
+      for (const { attempt } of this.#exchanges) {
+        // A response echoes the id of its conversation, which may be older than the trial, so only its own id counts.
+        for (const event of attempt.body ? eventsOf(attempt.body) : [])
+          ids.add(stringOf(objectOf(event.response ?? event).id));
+      }
+      return ids;
+    };
+    return isAboutOwnState(request, made) ? { ...traits, isRead: true, isFresh: !this.isReplaying() } : traits;
+  }
+
   #isOver(): boolean {
     return this.#isSettled || this.#options.signal.aborted;
   }
@@ -122,7 +146,7 @@ export class Channel implements TrialChannel {
   };
 
   /** SDKs mark retries in different ways or not at all, so we count the same request after a failed one as a retry. */
-  #begin({ request, provider, parsed, streamed }: ReadRequest): Exchange {
+  #begin({ request, provider, parsed, streamed }: ReadRequest, carried: Carried): Exchange {
     const { recorder, signal } = this.#options;
     signal.addEventListener("abort", this.#dropOpenCalls);
     for (const earlier of this.#exchanges) {
@@ -138,7 +162,7 @@ export class Channel implements TrialChannel {
     const attempt = new Attempt(call, provider, request.signal);
     const toolIndex = this.#tools.indexOf(runningTool.getStore() as RecordedTool);
     const inTool = toolIndex < 0 ? undefined : toolIndex;
-    const exchange = { call, provider, url: request.url, sent: textOf(request), streamed, inTool, attempt };
+    const exchange = { call, provider, url: request.url, sent: textOf(request), streamed, inTool, attempt, carried };
     this.#exchanges.push(exchange);
     return exchange;
   }

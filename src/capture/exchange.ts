@@ -1,6 +1,7 @@
 import type { LlmCall } from "../core/trace.js";
 import { describeNetworkFault, isHarnessError } from "../platform/errors.js";
 import { currentTrial } from "./current-trial.js";
+import type { Carried } from "./provider-state.js";
 import type { DecodedBody, Provider } from "./providers/provider.js";
 import { readBody, withinSizeLimit } from "./providers/wire/body.js";
 import { responseFrom } from "./responses.js";
@@ -18,6 +19,14 @@ export interface Exchange {
   attempt: Attempt;
   /** This is the index of the recorded call that answered it. */
   replayedFrom?: number;
+  readonly carried?: Carried;
+}
+
+/** This is a response's body as it arrived, with the size of each chunk. */
+export interface Received {
+  bytes: Buffer;
+  sizes: number[];
+  contentType: string;
 }
 
 /** A call is `dropped` by the agent or by the trial's end, and `broken` by the network. */
@@ -33,20 +42,21 @@ export class Attempt {
   /** The status is 0 until there is a response. */
   status = 0;
   body: DecodedBody | undefined;
+  received: Received | undefined;
   /** The server ended a 200 response normally, but its body was empty or its stream was unfinished. */
   stoppedEarly = false;
   readonly #call: LlmCall;
   readonly #provider: Provider;
   readonly #controller = new AbortController();
-  readonly #agentSignal: AbortSignal | undefined;
-  readonly #onAgentAbort = (): void => this.drop(this.#agentSignal?.reason);
+  readonly agentSignal: AbortSignal | undefined;
+  readonly #onAgentAbort = (): void => this.drop(this.agentSignal?.reason);
   #contentType = "";
   #chunks: Uint8Array[] = [];
 
   constructor(call: LlmCall, provider: Provider, agentSignal: AbortSignal | undefined) {
     this.#call = call;
     this.#provider = provider;
-    this.#agentSignal = agentSignal;
+    this.agentSignal = agentSignal;
     agentSignal?.addEventListener("abort", this.#onAgentAbort);
   }
 
@@ -95,10 +105,14 @@ export class Attempt {
     if (this.ending) return;
     this.ending = ending;
     this.endedAt = performance.now();
-    this.#agentSignal?.removeEventListener("abort", this.#onAgentAbort);
+    this.agentSignal?.removeEventListener("abort", this.#onAgentAbort);
     const call = this.#call;
     call.latency_ms = Math.round(this.endedAt - (this.sentAt ?? this.endedAt));
-    if (this.#chunks.length > 0) this.body = this.#provider.decode(Buffer.concat(this.#chunks), this.#contentType);
+    if (this.#chunks.length > 0) {
+      const sizes = this.#chunks.map((chunk) => chunk.length).filter(Boolean);
+      this.received = { bytes: Buffer.concat(this.#chunks), sizes, contentType: this.#contentType };
+    }
+    if (this.received) this.body = this.#provider.decode(this.received.bytes, this.received.contentType);
     this.#chunks = [];
     const reply = this.body && this.#provider.parseReply(this.body);
     for (const [key, value] of Object.entries(reply ?? {}))

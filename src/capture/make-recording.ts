@@ -6,10 +6,12 @@ import type { LlmCall, ToolCall } from "../core/trace.js";
 import { isObject, type Json, jsonEqual, parseEmbeddedJson } from "../platform/json.js";
 import { stringifyJson } from "../platform/long-numbers.js";
 import { mapText } from "../redact/trace-content.js";
+import { hidesMore, packResponse } from "./exact-response.js";
 import type { Exchange } from "./exchange.js";
 import type { DecodedBody } from "./providers/provider.js";
 import { type RecordedCall, toRecording } from "./recording-format.js";
 import type { RecordedTool } from "./replayed-tools.js";
+import { followedBy } from "./trial-state.js";
 
 /** These fields hold protocol words, ids and opaque tokens. If a mask changed one, an SDK could not read the reply. */
 const PROTOCOL_FIELDS = new Set([
@@ -56,7 +58,6 @@ export function makeRecording(
 function recordCall(exchange: Exchange, masked: LlmCall, masking: Masking, concurrent: boolean): RecordedCall {
   const { call, provider, streamed, inTool, attempt } = exchange;
   const { parameters, tools } = masked;
-  const body = attempt.body && provider.joinDeltas(attempt.body);
   return {
     format: provider.name,
     provider: masked.provider,
@@ -69,9 +70,27 @@ function recordCall(exchange: Exchange, masked: LlmCall, masking: Masking, concu
     input_messages: masked.input_messages,
     latency_ms: call.latency_ms,
     status: attempt.status,
-    ...(body && { response: maskResponse(body, call, masked, masking) }),
+    ...recordResponse(exchange, masked, masking),
     ...(attempt.ending === "broken" && { broken: masking.text(call.error ?? "") }),
   };
+}
+
+/** A value may be cut across deltas or chunks, so the masks are tried on the joined form before any byte is kept. */
+function recordResponse(
+  { call, provider, attempt }: Exchange,
+  masked: LlmCall,
+  masking: Masking,
+): Pick<RecordedCall, "response" | "exact"> {
+  const { body, received, ending } = attempt;
+  if (!body) return {};
+  const joined = provider.joinDeltas(body);
+  const response = maskResponse(joined, call, masked, masking);
+  if (!received?.bytes.length || !jsonEqual(response, joined) || hidesMore(received, body, joined, masking))
+    return { response };
+  // An event that was cut short reached no trace, so no mask has seen it.
+  if (ending !== "whole" && !/\n\r?\n$/.test(received.bytes.subarray(-3).toString())) return { response };
+  const exact = packResponse(received, response, provider);
+  return { response, ...(exact && { exact }) };
 }
 
 /** We prefer the trace's own masked copies, since a mask on a path also removes values too short to search for. */

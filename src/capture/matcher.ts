@@ -15,6 +15,7 @@ import {
   traceOfRecording,
 } from "./matching.js";
 import type { Recorded, RecordedCall } from "./recording-format.js";
+import { followedBy } from "./trial-state.js";
 import type { Bindings } from "./volatile/bindings.js";
 
 /** Finds the recorded call that answers a live one. Each answers once, so identical requests get theirs in turn. */
@@ -40,7 +41,8 @@ export class Matcher {
 
   /** Returns the index of the recorded call for the newest exchange, or else how the nearest one differs. */
   takeCall(exchange: Exchange): number | Miss {
-    const unused = [...this.#unusedCalls];
+    const followed = followedBy(exchange, this.#exchanges);
+    const unused = [...this.#unusedCalls].filter((at) => this.#followsAlike(at, followed));
     const exact = unused.find((at) => this.#isExactly(this.#recorded.calls[at] as RecordedCall, exchange));
     if (exact !== undefined) {
       this.#bindings.keepAsRecorded(exchange.call.input_messages);
@@ -68,8 +70,10 @@ export class Matcher {
       messages.filter((message, at) =>
         wildcards.fits(message, this.#bindings.translate(message, requested.input_messages[at]).value),
       ).length;
-    const candidates = unused.length > 0 ? unused.map((at) => prompts[at] as Prompt) : prompts;
-    const [nearest] = candidates.map((prompt) => ({ prompt, far: distance(prompt) })).sort((a, b) => a.far - b.far);
+    const candidates = [...(this.#unusedCalls.size > 0 ? this.#unusedCalls : prompts.keys())];
+    const [nearest] = candidates
+      .map((at) => ({ at, prompt: prompts[at] as Prompt, far: distance(prompts[at] as Prompt) }))
+      .sort((a, b) => a.far - b.far);
     return {
       kind: "call",
       number: this.#options.recorder.llmCalls.indexOf(exchange.call) + 1,
@@ -78,7 +82,8 @@ export class Matcher {
         nearest?.prompt,
         toJsonValue(this.#bindings.translate(nearest?.prompt, requested).value),
       ) as Prompt,
-      isExtra: unused.length === 0,
+      isExtra: this.#unusedCalls.size === 0,
+      followsAnother: nearest !== undefined && !this.#followsAlike(nearest.at, followed),
     };
   }
 
@@ -105,6 +110,18 @@ export class Matcher {
       recorded,
       requested: wildcards.align(recorded, this.#bindings.translate(recorded, requested).value),
     };
+  }
+
+  /** The history that a provider keeps is part of the prompt. Calls that asked the same may have swapped answers. */
+  #followsAlike(at: number, followed: readonly Exchange[]): boolean {
+    const { calls } = this.#recorded;
+    const { follows } = calls[at] as RecordedCall;
+    if (!follows) return true;
+    const askedIn = (index = -1): unknown => [calls[index]?.input_messages, calls[index]?.follows];
+    return follows.every(
+      (index, place) =>
+        index === followed[place]?.replayedFrom || jsonEqual(askedIn(index), askedIn(followed[place]?.replayedFrom)),
+    );
   }
 
   #fitsPrompt(recorded: Prompt | undefined, live: Prompt): boolean {

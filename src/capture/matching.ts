@@ -18,7 +18,14 @@ export type Prompt = {
 
 /** A miss is the first request that the recording could not answer, with the nearest recorded one. Both are masked. */
 export type Miss =
-  | { kind: "call"; number: number; recorded: Prompt | undefined; requested: Prompt; isExtra: boolean }
+  | {
+      kind: "call";
+      number: number;
+      recorded: Prompt | undefined;
+      requested: Prompt;
+      isExtra: boolean;
+      followsAnother: boolean;
+    }
   | { kind: "tool"; name: string; recorded: Json | undefined; requested: Json };
 
 export interface Rules {

@@ -23,8 +23,9 @@ export function describeMiss(miss: Miss, hasRecording: boolean): Report {
   return { summary: `tool \`${miss.name}\`: ${cause}`, ...texts };
 }
 
-function whatDiffers({ recorded, requested, isExtra }: Miss & { kind: "call" }): string {
+function whatDiffers({ recorded, requested, isExtra, followsAnother }: Miss & { kind: "call" }): string {
   if (!recorded || isExtra) return "the recording has no call left for it";
+  if (followsAnother) return "it continues another history at the provider than the recorded call did";
   if (recorded.format !== requested.format) return `API ${recorded.format} → ${requested.format}`;
   if (recorded.streamed !== requested.streamed) return requested.streamed ? "it now streams" : "it no longer streams";
   const [before, after] = [recorded, requested].map(({ model, parameters, tools, input_messages }) =>

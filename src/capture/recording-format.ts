@@ -16,6 +16,7 @@ import {
 } from "../platform/schema.js";
 import { abridgeCalls, expandCalls } from "../store/abridge.js";
 import { validateStored } from "../store/stored-json.js";
+import type { ExactResponse } from "./exact-response.js";
 import { providerNamed } from "./providers/formats.js";
 import type { DecodedBody, ParsedRequest } from "./providers/provider.js";
 import type { RecordedTool } from "./replayed-tools.js";
@@ -35,7 +36,12 @@ export type RecordedCall = ParsedRequest & {
   latency_ms: number;
   /** The status is 0 if no response came. */
   status: number;
+  /** Its deltas are joined. */
   response?: DecodedBody;
+  /** These are the response's own bytes and chunks, if no mask touched them. */
+  exact?: ExactResponse;
+  /** These are the indexes of the calls whose history, which the provider kept, this one continued. */
+  follows?: number[];
   /** This is the network error that cut the call off. With status 0 and no such error, the agent aborted the call. */
   broken?: string;
 };
@@ -70,6 +76,7 @@ export function fromRecording(recording: Recording | undefined): Recorded {
   };
 }
 
+const isHeaderValue = (text: string): boolean => /^[\t -~\x80-\xff]*$/.test(text);
 const BODY = v.union([
   v.object({ events: v.array(v.unknown()) }),
   v.object({ json: v.unknown(), events: v.optional(v.never()) }),
@@ -84,6 +91,8 @@ const CALL = v.object({
   status: expecting("an HTTP status, or 0", v.union([v.literal(0), wholeNumber(200, 599)])),
   tools: v.optional(listOf(v.unknown(), "a list")),
   response: v.optional(expecting('an object with "json" or "events"', BODY)),
+  exact: v.optional(v.object({ content_type: textWhere(isHeaderValue, "a content type"), deflated: TEXT })),
+  follows: v.optional(listOf(wholeNumber(0), "a list of indexes")),
   broken: v.optional(TEXT),
   agent: v.optional(TEXT),
 });

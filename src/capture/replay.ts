@@ -1,13 +1,20 @@
 import { totalsOf } from "../core/trace.js";
 import type { Fault, ReplayReport } from "../core/transport.js";
+import { HarnessError } from "../platform/errors.js";
 import { groupBy } from "../platform/group-by.js";
+import { asText, jsonEqual } from "../platform/json.js";
 import { plural } from "../platform/text.js";
+import { SECRET_REPLACEMENT } from "../redact/secrets.js";
 import type { ChannelOptions } from "./channel-options.js";
+import { NeedsLiveStart } from "./channel-options.js";
 import { currentTrial } from "./current-trial.js";
+import { unpackResponse } from "./exact-response.js";
 import { Attempt, type Exchange } from "./exchange.js";
 import { maskFault, maskIn } from "./mask-fault.js";
+import { replacementOf } from "./mask-wildcards.js";
 import { Matcher } from "./matcher.js";
 import type { Miss } from "./matching.js";
+import { usesState } from "./provider-state.js";
 import { causeOfFailure } from "./providers/failure.js";
 import { providerNamed } from "./providers/formats.js";
 import { PLACEHOLDER_KEY } from "./providers/keys.js";
@@ -15,13 +22,19 @@ import type { Provider } from "./providers/provider.js";
 import { fromRecording, type Recorded, type RecordedCall } from "./recording-format.js";
 import { replayState } from "./replay-setup.js";
 import { type RecordedTool, replayToolResult } from "./replayed-tools.js";
+import type { OutsideExchange } from "./requests/exchange.js";
 import type { OutsideRequests } from "./requests/outside-requests.js";
+import { streamOf } from "./requests/play.js";
 import { refusal, responseFrom } from "./responses.js";
+import { sourcesOf, stateMadeBy } from "./trial-state.js";
 import type { Bindings } from "./volatile/bindings.js";
 
 const NOT_RECORDED = "this request is not in the recording, and --replay never calls a model.";
 /** A recorded failure is final, so there is nothing to wait for. */
 const NO_BACKOFF = { "x-should-retry": "false", "retry-after-ms": "1" };
+
+const REPLAYED_STATE = "this call continues a replayed one, which the provider never saw.";
+const CANNOT_RESTART = `a model call continues a replayed one, which the provider never saw, and starting again would send a write twice. Run the case without --replay-or-live.`;
 
 class ReplayMiss extends Error {}
 
@@ -34,13 +47,19 @@ export class Replay {
   readonly #bindings: Bindings;
   readonly #outside: OutsideRequests;
   #miss: Miss | undefined;
-  #isLive = false;
+  #isLive: boolean;
+  /** The model was live from the first call on, so the recording still answers the tools that it knows. */
+  readonly #beganLive: boolean;
 
   constructor(options: ChannelOptions, exchanges: Exchange[], outside: OutsideRequests) {
     this.#outside = outside;
     this.#options = options;
     this.#exchanges = exchanges;
     this.#recorded = fromRecording(options.recording);
+    // A trial that has sent a write can't start again, so one that might have to is live from its start.
+    const mightRestart = options.requests.allowsWrites && this.#recorded.calls.some(usesState);
+    this.#beganLive = options.mode === "replay-or-live" && (options.beginsLive === true || mightRestart);
+    this.#isLive = this.#beganLive;
     this.#bindings = outside.bindings;
     this.#bindings.learn(this.#recorded.volatile);
     this.#matcher = new Matcher(this.#recorded, options, exchanges, this.#bindings);
@@ -64,9 +83,13 @@ export class Replay {
       return play(this.#withLiveValues(recorded), exchange);
     }
     exchange.replayedFrom = undefined;
-    if (this.#goesLive()) return undefined;
+    if (this.#goesLive() && !this.#needsReplayedState(exchange)) return undefined;
     exchange.attempt.status = 400;
     exchange.attempt.end("whole");
+    if (this.#isLive) {
+      this.#options.crash(this.#hasSentWrite() ? new HarnessError(CANNOT_RESTART) : new NeedsLiveStart(REPLAYED_STATE));
+      return Promise.resolve(refusal(exchange.url, REPLAYED_STATE));
+    }
     exchange.call.error = "ReplayMiss: not in the recording";
     this.#endTrial(found as Miss);
     return Promise.resolve(refusal(exchange.url, NOT_RECORDED));
@@ -74,7 +97,7 @@ export class Replay {
 
   /** Returns a stand-in for the trial's tool call number `index`, or undefined if the real tool should run. */
   answerTool(tool: RecordedTool, index: number): (() => unknown) | undefined {
-    if (this.#isLive) return undefined;
+    if (this.#isLive && !this.#beganLive) return undefined;
     const found = this.#miss ?? this.#matcher.takeTool(tool.name, tool.arguments);
     if (typeof found !== "number") {
       if (this.#goesLive()) return undefined;
@@ -116,12 +139,39 @@ export class Replay {
     this.#exchanges.push({ ...exchange, replayedFrom: at });
   }
 
-  /** A stream may cut a value across deltas, so one that holds a value to replace is played with its deltas joined. */
+  /** A stream may cut a value across deltas, so one that holds a value to replace is played in its joined form. */
   #withLiveValues(recorded: RecordedCall): RecordedCall {
     if (!this.#recorded.volatile || !recorded.response) return recorded;
-    const joined = (providerNamed(recorded.format) as Provider).joinDeltas(recorded.response);
-    const response = this.#bindings.toLive(joined);
-    return response === joined ? recorded : { ...recorded, response };
+    const response = this.#bindings.toLive(recorded.response);
+    return response === recorded.response ? recorded : { ...recorded, response, exact: undefined };
+  }
+
+  /** What a replayed answer names may have expired at the provider, or may hold the turns of the recorded trial. */
+  #needsReplayedState(exchange: Exchange): boolean {
+    const { history = [], items = [], signatures = [] } = exchange.carried ?? {};
+    const ids = [...history, ...items];
+    const replayedFor = (some: string[]): Exchange[] =>
+      sourcesOf(some, exchange, this.#exchanges).filter(({ replayedFrom }) => replayedFrom !== undefined);
+    if (replayedFor(ids).length > 0 || replayedFor(signatures).some((one) => this.#breaksSignature(one))) return true;
+    const made = ids.length > 0 ? stateMadeBy(this.#outside.exchanges.filter(({ replayed }) => replayed)) : [];
+    return ids.some((id) => made.includes(id));
+  }
+
+  /** A signature covers the thinking and the prompt before it, so it fails if a mask or a new date changed either. */
+  #breaksSignature({ call, attempt, replayedFrom }: Exchange): boolean {
+    const { input_messages, response = null } = this.#recorded.calls[replayedFrom as number] as RecordedCall;
+    if (!jsonEqual(input_messages, call.input_messages)) return true;
+    if (attempt.received) return false;
+    const text = asText(response);
+    return [SECRET_REPLACEMENT, ...this.#options.masks.map(replacementOf)].some((replacement) =>
+      text.includes(asText([replacement]).slice(2, -2)),
+    );
+  }
+
+  #hasSentWrite(): boolean {
+    const isSentWrite = ({ marks, replayed, staysReal }: OutsideExchange): boolean =>
+      !marks.read && !replayed && !staysReal;
+    return this.#options.requests.allowsWrites && this.#outside.exchanges.some(isSentWrite);
   }
 
   #goesLive(): boolean {
@@ -180,16 +230,25 @@ async function play(recorded: RecordedCall, exchange: Exchange): Promise<Respons
     throw attempt.signal.reason;
   }
   complete(exchange, recorded);
+  const backoff = status >= 400 ? NO_BACKOFF : {};
+  if (attempt.received) {
+    const { bytes, sizes, contentType } = attempt.received;
+    const body = exchange.streamed ? streamOf(bytes, { chunks: sizes, error: broken }, attempt.agentSignal) : bytes;
+    return responseFrom(url, body, {
+      status,
+      headers: { ...(contentType && { "content-type": contentType }), ...backoff },
+    });
+  }
   if (broken !== undefined) throw new TypeError("fetch failed", { cause: new Error(broken) });
   const { bytes, contentType } = response ? provider.encode(response) : { bytes: "", contentType: "text/plain" };
-  const headers = { "content-type": contentType, ...(status >= 400 && NO_BACKOFF) };
-  return responseFrom(url, bytes, { status, headers });
+  return responseFrom(url, bytes, { status, headers: { "content-type": contentType, ...backoff } });
 }
 
 function complete(exchange: Exchange, { status, response, broken, ...recorded }: RecordedCall): void {
   const { call, attempt } = exchange;
   attempt.status = status;
   attempt.body = response;
+  attempt.received = recorded.exact && response && unpackResponse(recorded.exact, response);
   if (status === 0 && broken === undefined) attempt.drop();
   else attempt.end(broken === undefined ? "whole" : "broken", broken);
   Object.assign(call, { provider: recorded.provider, latency_ms: recorded.latency_ms });

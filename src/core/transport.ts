@@ -50,6 +50,8 @@ export interface Connection {
 /** What a caller knows of a request that its method and address don't tell. */
 export interface RequestTraits {
   isRead?: boolean;
+  /** A recorded answer would be of no use, so none is looked for. */
+  isFresh?: boolean;
   /** It is recorded for the suite, and may be answered any number of times. */
   isShared?: boolean;
   /** It is recorded and replayed, but the trace shows it in another way, as it does an MCP call. */

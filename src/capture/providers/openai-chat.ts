@@ -100,8 +100,11 @@ function joinDeltas(body: DecodedBody): DecodedBody {
     const said = { ...head, choices: [{ index: choice.index ?? 0, delta, finish_reason: null }] };
     return Object.keys(choice).length > 1 ? [said, { ...head, choices: [{ ...choice, delta: {} }] }] : [said];
   });
-  if (usage || (events.length === 0 && Object.keys(head).length > 0))
-    events.push(without({ ...head, choices: [], usage }));
+  // Mistral sends its usage with the last choice, and an agent written for it may expect a choice in every chunk.
+  const last = events.at(-1);
+  const hasOwnChunk = eventsOf(body).some((event) => event.usage && objectsOf(event.choices).length === 0);
+  if (usage && last && !hasOwnChunk) last.usage = usage;
+  else if (usage || (!last && Object.keys(head).length > 0)) events.push(without({ ...head, choices: [], usage }));
   if (error) events.push({ error });
   return { events };
 }

@@ -120,7 +120,7 @@ export class OutsideRequests implements Network {
       hidden: traits.isHidden || traits.isOfHook || undefined,
       in_tool: this.#options.replayedTool?.(),
     };
-    const recorded = mode === "live" || staysReal ? undefined : this.#take(described, marks);
+    const recorded = mode === "live" || staysReal || traits.isFresh ? undefined : this.#take(described, marks);
     const exchange = this.#begin(described, url, marks);
     exchange.isToOwnServer = isOwn;
     exchange.staysReal = staysReal || recorded?.pass_through === true;

@@ -37,7 +37,11 @@ function networkError(recorded: string): Error {
   return new TypeError(message, { cause });
 }
 
-function streamOf(bytes: Buffer, { chunks = [], open, error }: RecordedRequest, signal?: AbortSignal): ReadableStream {
+export function streamOf(
+  bytes: Buffer,
+  { chunks = [], open, error }: Pick<RecordedRequest, "chunks" | "open" | "error">,
+  signal?: AbortSignal,
+): ReadableStream {
   let [index, offset] = [0, 0];
   return new ReadableStream(
     {

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { NeedsLiveStart } from "../../capture/channel-options.js";
 import { type ActiveTrial, type Scope, trialContext } from "../../capture/current-trial.js";
 import { loadCapture, openChannel } from "../../capture/open-channel.js";
 import { priceCalls } from "../../capture/providers/prices.js";
@@ -36,6 +37,8 @@ interface TrialOptions {
   index?: number;
   /** The default is the context's. */
   mode?: ReplayMode;
+  /** Under `replay-or-live`, no model call is replayed. */
+  beginsLive?: boolean;
   onStart?(trial: RunningTrial): void;
   /** It is asked before each live model call, and may end the trial. */
   beforeModelCall?(trial: RunningTrial): Promise<void>;
@@ -52,7 +55,9 @@ export async function runTrial(planned: PlannedCase, context: RunContext, option
   try {
     // A replayed tool answers at once, so the code that replays it must be there already.
     if (running.mode !== "live") await loadCapture();
-    return await running.run();
+    const trial = await running.run();
+    const startsAgain = running.needsLiveStart && !options.beginsLive && !signal.aborted;
+    return startsAgain ? await runTrial(planned, context, { ...options, beginsLive: true }) : trial;
   } finally {
     signal.removeEventListener("abort", interrupt);
   }
@@ -67,6 +72,7 @@ export class RunningTrial implements ActiveTrial {
   /** It is set by a fault that every other trial would meet too. */
   stopCause: string | undefined;
   readonly #index: number;
+  readonly #beginsLive: boolean | undefined;
   readonly #context: RunContext;
   readonly #beforeModelCall: TrialOptions["beforeModelCall"];
   #credentials: readonly string[] = [];
@@ -93,6 +99,7 @@ export class RunningTrial implements ActiveTrial {
     this.name = fullName(planned.run);
     this.mode = options.mode ?? context.replay;
     this.#index = options.index ?? 0;
+    this.#beginsLive = options.beginsLive;
     this.#context = context;
     this.#values = new TrialValues(planned.suite.volatile, context.networks.answersOf(planned));
     this.#beforeModelCall = options.beforeModelCall;
@@ -120,6 +127,7 @@ export class RunningTrial implements ActiveTrial {
       throttle: this.#throttle,
       crashed: () => this.wasCutShort(),
       mode,
+      beginsLive: this.#beginsLive,
       recording: ofRequests === "live" ? undefined : planned.recording,
       crash: (error) => void this.crash(error),
       masking: () => this.#masking(this.#trace()),
@@ -150,6 +158,10 @@ export class RunningTrial implements ActiveTrial {
 
   mask(text: string): string {
     return this.#masking(this.#trace()).text(text);
+  }
+
+  get needsLiveStart(): boolean {
+    return this.#ending?.error instanceof NeedsLiveStart;
   }
 
   wasCutShort(): boolean {

@@ -7,16 +7,16 @@ import type { DecodedBody, Provider } from "../provider.js";
 
 /** Anthropic takes requests of up to 32 MB, and a stream of 128,000 tokens is about as large. */
 const MAX_BODY_MIB = 128;
+export const MAX_BODY_BYTES: number = MAX_BODY_MIB * 2 ** 20;
+export const OVER_LIMIT: string = `is over the limit of ${MAX_BODY_MIB} MiB`;
 
 /** Yields a body's chunks, and throws a `HarnessError` as soon as they pass the limit. */
 export async function* withinSizeLimit(body: AsyncIterable<Uint8Array> | null): AsyncGenerator<Uint8Array> {
   let size = 0;
   for await (const chunk of body ?? []) {
     size += chunk.length;
-    if (size > MAX_BODY_MIB * 2 ** 20) {
-      throw new HarnessError(
-        `a model's request or answer is over the limit of ${MAX_BODY_MIB} MiB. Check the base URL and what is sent.`,
-      );
+    if (size > MAX_BODY_BYTES) {
+      throw new HarnessError(`a model's request or answer ${OVER_LIMIT}. Check the base URL and what is sent.`);
     }
     yield chunk;
   }
