@@ -2,6 +2,7 @@ import type { TraceWriter } from "../core/recorder.js";
 import { describeError, HarnessError } from "../platform/errors.js";
 import { isObject, type Json, toJsonValue } from "../platform/json.js";
 import { currentTrial } from "./current-trial.js";
+import { refuseHugeResult } from "./result-size.js";
 import { codeOfTool, isRunBySdk, isToolWithoutCode, type ToolCode, type ToolFunction } from "./sdk-tools.js";
 import { type OutcomeWatcher, watchOutcome } from "./tool-outcome.js";
 
@@ -80,12 +81,14 @@ function instrument(name: string, { run, argumentsOf, errorIn }: ToolCode, repla
     const watcher: OutcomeWatcher = {
       succeed(result) {
         stopClock();
+        refuseHugeResult(name, result);
         call.result = toJsonValue(result);
         call.error = errorIn?.(call.result) ?? null;
       },
       generates: () => (call.result = values),
       gives(value) {
         stopClock();
+        refuseHugeResult(name, value);
         values.push(toJsonValue(value));
       },
       finished: stopClock,

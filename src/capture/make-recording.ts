@@ -39,11 +39,14 @@ export function makeRecording(
   masking: Masking,
 ): Recording {
   const byCall = new Map(exchanges.map((exchange) => [exchange.call, exchange]));
+  const inOrder = recorder.llmCalls.filter((call) => byCall.has(call));
   const calls = recorder.llmCalls.flatMap((call, at) => {
     const exchange = byCall.get(call);
     const [before, masked] = [masking.trace.llm_calls[at - 1], masking.trace.llm_calls[at] as LlmCall];
     const concurrent = masked.branch !== undefined && forkOf(masked.branch) === forkOf(before?.branch);
-    return exchange ? recordCall(exchange, masked, masking, concurrent) : [];
+    if (!exchange) return [];
+    const follows = followedBy(exchange, exchanges).map((earlier) => inOrder.indexOf(earlier.call));
+    return { ...recordCall(exchange, masked, masking, concurrent), ...(follows.length > 0 && { follows }) };
   });
   const ran = tools.length > 0 ? recorder.toolCalls() : [];
   const failed = masking.trace.tool_calls.filter((call) => call.error !== null).map((call) => call.name);

@@ -15,6 +15,7 @@ import { HarnessError } from "../platform/errors.js";
 import { asText, isObject, type Json, type JsonObject, jsonEqual, toJsonValue } from "../platform/json.js";
 import { AMOUNT, validate } from "../platform/schema.js";
 import { isUnedited, type Outline, outlineOf } from "./outline.js";
+import { refuseHugeResult } from "./result-size.js";
 import { assemble } from "./tree/assemble.js";
 import { orderSteps } from "./tree/order.js";
 import type { ToolStep } from "./tree/step.js";
@@ -76,6 +77,7 @@ export class TrialRecorder implements Recorder {
   recordToolCall(given: ToolCallInput): void {
     if (typeof given?.name !== "string")
       throw new HarnessError('recordToolCall needs a name: { name: "lookup_order" }');
+    refuseHugeResult(given.name, given.result);
     const fields = withTextIn(toJsonValue(given), ["error", ...PLACE_TEXTS]) as JsonObject & { name: string };
     validate(TOOL_AMOUNTS, fields, { place: "recordToolCall" });
     fields.latency_ms ??= 0;

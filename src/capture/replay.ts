@@ -34,7 +34,9 @@ const NOT_RECORDED = "this request is not in the recording, and --replay never c
 const NO_BACKOFF = { "x-should-retry": "false", "retry-after-ms": "1" };
 
 const REPLAYED_STATE = "this call continues a replayed one, which the provider never saw.";
-const CANNOT_RESTART = `a model call continues a replayed one, which the provider never saw, and starting again would send a write twice. Run the case without --replay-or-live.`;
+const CANNOT_RESTART =
+  "a model call continues a replayed one, which the provider never saw, and starting again would send a write twice. " +
+  "Run the case without --replay-or-live.";
 
 class ReplayMiss extends Error {}
 

@@ -3,6 +3,7 @@ import { describeError, HarnessError } from "../platform/errors.js";
 import { isObject, type Json, toJsonValue } from "../platform/json.js";
 import { rounded } from "../platform/long-numbers.js";
 import { currentTrial } from "./current-trial.js";
+import { refuseHugeResult } from "./result-size.js";
 import { type GeneratorKind, watchOutcome } from "./tool-outcome.js";
 
 export type RecordedTool = {
@@ -34,6 +35,7 @@ export function runAndKeep(tool: RecordedTool, run: () => unknown, kept: Recorde
   kept.push(tool);
   const values: Json[] = [];
   const copy = (value: unknown, path: string[]): Json => {
+    refuseHugeResult(tool.name, value);
     const json = toJsonValue(value);
     for (const [kind, found] of pathsToRevive(value, json, path)) (tool[kind] ??= []).push(found);
     return json;
