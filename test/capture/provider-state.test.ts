@@ -2,7 +2,7 @@ import Anthropic from "@anthropic-ai/sdk";
 import { expect, test } from "vitest";
 import { NeedsLiveStart } from "../../src/capture/channel-options.js";
 import { instrumentTools } from "../../src/capture/instrument.js";
-import { serve, startScriptedModel } from "../support/scripted-model.js";
+import { startScriptedModel } from "../support/scripted-model.js";
 import { clientOf, replayTrial, runTrial, user } from "./trials.js";
 
 const mode = "replay-or-live";
@@ -82,8 +82,8 @@ test("a trial that may send writes is live from its start, and its tools are sti
 
 test("a new conversation at another service is a write, and is held", async () => {
   let seen = 0;
-  const { url } = await serve((_, response) => response.end(String(++seen)));
-  const agent = () => fetch(`${url}/conversations`, { method: "POST", body: "{}" });
+  const request = { url: "http://127.0.0.1/conversations", method: "POST", headers: new Headers(), body: "{}" };
+  const agent = (_, { channel }) => channel.send(request, async () => new Response(String(++seen)));
   const { replay } = await runTrial(agent, { mode, requests: { areKnown: true } });
   expect([replay.miss.held, seen]).toEqual([true, 0]);
 });

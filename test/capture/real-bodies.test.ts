@@ -20,19 +20,24 @@ const masks = ["output_text", "reasoning", "tool_calls.arguments"].map((field) =
   field: `llm_calls.${field}`,
   pattern: "[A-Z][a-z]{4,}",
 }));
-const replyOf = ({ trace }) => ({ ...trace.llm_calls[0], timestamp: "" });
+const replyOf = ({ trace }) => ({ ...trace.llm_calls[0], timestamp: "", start_ms: 0 });
 
 describeShared("real responses, recorded under masks", "wire", (dir) => {
   const files = Object.keys(PATHS).flatMap((wire) => readdirSync(join(dir, wire)).map((file) => [wire, file]));
-  test.each(files)("%s/%s replays as the same call, and holds no masked word", async (wire, file) => {
+  test.each(files)("%s/%s replays byte for byte, and under masks as the same call", async (wire, file) => {
     const init = {
       status: Number(/error-(\d+)/.exec(file)?.[1] ?? 200),
       headers: { "content-type": TYPES[extname(file)] },
     };
     const body = JSON.stringify({ model: "m", messages: [], contents: [] });
     const request = { url: `http://127.0.0.1${PATHS[wire]}`, method: "POST", headers: new Headers(), body };
-    const agent = async (_, { channel }) =>
-      void (await channel.send(request, async () => new Response(readFileSync(join(dir, wire, file)), init)));
+    const bytes = readFileSync(join(dir, wire, file));
+    let read = Buffer.of();
+    const agent = async (_, { channel }) => {
+      read = Buffer.from(await (await channel.send(request, async () => new Response(bytes, init))).arrayBuffer());
+    };
+    await replayTrial(agent, await runTrial(agent));
+    expect(read.toString("latin1")).toBe(bytes.toString("latin1"));
 
     const { output_text, reasoning = "", tool_calls } = replyOf(await runTrial(agent));
     const said = JSON.stringify([output_text, reasoning, tool_calls.map((call) => call.arguments)]);

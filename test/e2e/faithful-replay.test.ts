@@ -58,7 +58,7 @@ test("the last digit of a long id is a regression, but not against a version 1 b
   expect(await p.run("record")).toMatchObject({ code: 0 });
   for (const file of files) expect(p.read(file)).toContain(`"id": ${id}\n`);
   expect(p.read(files[0])).not.toMatch(/7300118842650000000|\ufdd0/);
-  expect((await p.report("check --replay")).outcomes).toEqual({ c: "unchanged" });
+  expect((await p.report("check --replay")).outcomes).toEqual({ c: "pass" });
 
   id = "7300118842650000012";
   const changed = await p.report("check --html-out report.html --markdown-out report.md");
@@ -68,5 +68,5 @@ test("the last digit of a long id is a regression, but not against a version 1 b
 
   id = "7300118842650000011";
   p.write({ [files[0]]: JSON.stringify({ ...p.json(files[0]), format_version: 1, http_calls: undefined }) });
-  expect((await p.report("check")).outcomes).toEqual({ c: "unchanged" });
+  expect((await p.report("check")).outcomes).toEqual({ c: "pass" });
 });
