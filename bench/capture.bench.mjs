@@ -55,14 +55,18 @@ const url = await startMock(() => ({ role: "assistant", content: " word".repeat(
 const common = { cases: Array.from({ length: 11 }, (_, at) => ({ name: "case_" + at })) };
 const agent = () => timeCalls({ bare: [globalThis.bareFetch, url], captured: [fetch, url] });
 export const inProcess = suite({ name: "in process", agent, ...common });
-const child = command([process.execPath, "child.mjs"], { env: { OPENAI_BASE_URL: url, MOCK_URL: url } });
+const child = command([process.execPath, "child.mjs"], { env: { OPENAI_BASE_URL: url } });
 export const proxied = suite({ name: "through the proxy", agent: child, ...common });`;
 
 const CHILD = `
 import { timeCalls } from "./calls.mjs";
-const { MOCK_URL, OPENAI_BASE_URL } = process.env;
-await fetch(MOCK_URL, { method: "POST", body: "{}" });
-console.log(JSON.stringify(await timeCalls({ bare: [fetch, MOCK_URL], captured: [fetch, OPENAI_BASE_URL] })));`;
+import { startMock } from "./mock.mjs";
+const { OPENAI_BASE_URL } = process.env;
+// A child reaches its own server directly, so that is the bare way.
+const own = await startMock(() => ({ role: "assistant", content: " word".repeat(40) }));
+await fetch(own, { method: "POST", body: "{}" });
+console.log(JSON.stringify(await timeCalls({ bare: [fetch, own], captured: [fetch, OPENAI_BASE_URL] })));
+process.exit();`;
 
 /** Plays the user's and the tools' side of a conversation through the real SDK. */
 const TALK = `

@@ -1,5 +1,5 @@
-// Installs the five coding agents at pinned versions, and runs test/real-agents with loopback as the only network.
-// Arguments go to Vitest: npm run test:agents -- conformance -t codex
+// Installs the five coding agents and the Claude Agent SDK at pinned versions, and runs test/real-agents with
+// loopback as the only network. Arguments go to Vitest: npm run test:agents -- conformance -t codex
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -14,6 +14,7 @@ const PROGRAMS = {
   pi: ["@earendil-works/pi-coding-agent", "1.10.0", ".bin/pi"],
   gemini: ["@google/gemini-cli", "0.72.0", ".bin/gemini"],
   opencode: ["opencode-ai", "1.19.5", `opencode-linux-${CPU}/bin/opencode`],
+  "claude-agent-sdk": ["@anthropic-ai/claude-agent-sdk", "0.3.358", "@anthropic-ai/claude-agent-sdk/sdk.mjs"],
   // Pi needs Node 22.19 or later.
   node: [`node-linux-${CPU}`, "22.24.0", `node-linux-${CPU}/bin/node`],
 };

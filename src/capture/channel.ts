@@ -81,6 +81,10 @@ export class Channel implements TrialChannel {
     return attempt.observe(pending, read.request.url, read.streamed);
   }
 
+  get passThrough(): TrialChannel["passThrough"] {
+    return this.#options.requests.network?.passThrough ?? [];
+  }
+
   connect(connection: Connection, traits?: RequestTraits): Error | undefined {
     return this.#requests.connect(connection, traits);
   }

@@ -23,6 +23,7 @@ export function openChannel(options: ChannelOptions): TrialChannel {
   let channel: Channel | undefined;
   const opened = loadCapture().then((Loaded) => (channel = new Loaded(options, tools, requests)));
   return {
+    passThrough: options.requests.network?.passThrough ?? [],
     send: async (request, upstream, traits) => (await opened).send(request, upstream, traits),
     connect: (connection, traits) => requests.connect(connection, traits),
     replayOf: (server, realUrl) => requests.outside.replayOf(server, realUrl),

@@ -1,6 +1,7 @@
 import type { Json } from "../platform/json.js";
 import type { Recording } from "./baseline.js";
 import type { Masking } from "./mask.js";
+import type { RequestPattern } from "./network.js";
 
 /** An HTTP request of the user's code, with its body read. A request with no body has empty text. */
 export interface WireRequest {
@@ -64,6 +65,8 @@ export interface RequestTraits {
 
 /** The way out for the user's code. It captures, replays, holds back or sends each request. */
 export interface Network {
+  /** This is the suite's `network.passThrough`. The proxy leaves the `tls://` addresses in it unread. */
+  readonly passThrough?: readonly RequestPattern[];
   /** Sends a request down the chain, whose last link is `upstream`. */
   send(request: WireRequest, upstream: Send, traits?: RequestTraits): Promise<Response>;
   /** Call this before the first unreadable byte is sent. It returns an error if nothing may be sent. */

@@ -32,9 +32,12 @@ function networkOf(child: number): Network {
 
 function work(job: Job): unknown {
   if ("spawn" in job) return syncSpawner()?.spawn(job.spawn);
-  const { open, child } = job;
+  const { open, child, passThrough } = job;
   startProxy(folder);
-  return openProxy(networkOf(child), { ...open, fail: ({ message }) => tell({ fault: message, child }) }).variables;
+  return openProxy(
+    { ...networkOf(child), passThrough },
+    { ...open, fail: ({ message }) => tell({ fault: message, child }) },
+  ).variables;
 }
 
 port.on("message", (job: Job) => {

@@ -11,7 +11,9 @@ import { fromPairs, toPairs, type Variables, withProxy } from "../proxy/variable
 import { networkForChild } from "./hook.js";
 import { type SyncOptions, type SyncResult, syncSpawner } from "./node-hooks.js";
 
-export type Job = { open: { env: Variables; cwd: string | undefined }; child: number } | { spawn: SyncOptions };
+export type Job =
+  | { open: { env: Variables; cwd: string | undefined }; child: number; passThrough: Network["passThrough"] }
+  | { spawn: SyncOptions };
 
 /** A thread sends these. Only `connect` gets an answer, which is the reason for a refusal or null. */
 export type Note =
@@ -59,7 +61,7 @@ class Threads {
     const env = fromPairs(options.envPairs);
     const variables = this.#call(
       this.#proxy.port,
-      { open: { env, cwd: options.cwd }, child },
+      { open: { env, cwd: options.cwd }, child, passThrough: network.passThrough },
       START_LIMIT_MS,
     ) as Variables;
     const native = Object.fromEntries(Object.entries(options).filter(([name]) => NATIVE_OPTIONS.test(name)));

@@ -7,6 +7,7 @@ import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } 
 import type { DecodedBody, ParsedReply, ParsedRequest, Part, Provider, WireMessage } from "./provider.js";
 import { VERTEX_CLAUDE_MODEL } from "./table.js";
 import { decodeBody, encodeBody } from "./wire/body.js";
+import { withoutSessionFacts } from "./wire/claude-agent.js";
 import { inlineMedia } from "./wire/media.js";
 import { eventsOf, type Fragment, joinFragments, parsedReply } from "./wire/reply.js";
 import { messagesOf, parsedRequest, partsOf, toolDefinition, toolResult } from "./wire/request.js";
@@ -23,7 +24,7 @@ const NOT_CONTENT = /(tool_use|tool_result|thinking)$/;
 export const anthropic: Provider = {
   name: "anthropic",
   accepts: (body) => Array.isArray(body.messages) && ("model" in body || "anthropic_version" in body),
-  parseRequest,
+  parseRequest: (url, body) => parseRequest(url, withoutSessionFacts(body)),
   isStreamed: (_url, body) => body.stream === true,
   withModel(url, body, model) {
     if (VERTEX_CLAUDE_MODEL.test(url.pathname)) return { url: withModelInPath(url, VERTEX_CLAUDE_MODEL, model), body };

@@ -3,7 +3,6 @@ import type { Send } from "../../core/transport.js";
 import { describeNetworkFault, isHarnessError } from "../../platform/errors.js";
 import { pathOf, plainResponse } from "../clients/messages.js";
 import { basicAuthorization } from "../credentials.js";
-import { readBody } from "../providers/wire/body.js";
 import { errorJson } from "../responses.js";
 import type { Destination } from "./route.js";
 import { headersFrom, sendOverHttp1, sendOverHttp2 } from "./upstream.js";
@@ -36,6 +35,8 @@ async function send(
 ): Promise<Response> {
   const headers = headersFrom(incoming.headers);
   for (const [name, value] of Object.entries(basicAuthorization(url))) headers.set(name, value);
+  // The proxy loads at start-up, and the providers must not.
+  const { readBody } = await import("../providers/wire/body.js");
   const body = await readBody(incoming);
   const request = {
     url: url.origin + url.pathname + url.search,
@@ -44,12 +45,11 @@ async function send(
     body: body.length > 0 ? body : "",
     signal,
   };
-  const upstream: Send = (sent) =>
-    (incoming.httpVersionMajor === 2 ? sendOverHttp2 : sendOverHttp1)(
-      sent,
-      pathOf(sent, request, path ?? url.pathname + url.search),
-      route.dialer,
-    );
+  const upstream: Send = (sent) => {
+    const target = pathOf(sent, request, path ?? url.pathname + url.search);
+    if (incoming.httpVersionMajor === 1) return sendOverHttp1(sent, target, route.dialer);
+    return sendOverHttp2(sent, { ":authority": incoming.headers[":authority"], ":path": target }, route.dialer);
+  };
   return route.network.send(request, upstream);
 }
 

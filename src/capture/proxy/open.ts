@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { matchesRequest } from "../../core/network.js";
 import type { Network } from "../../core/transport.js";
 import { builtPath, templatePath } from "../../platform/package-files.js";
 import { makeTempFolder } from "../../platform/process/temp-folder.js";
@@ -58,6 +59,8 @@ export function openProxy(network: Network, options: ProxyOptions): ChildProxy {
   const { dialer, variables } = settingFor(options);
   const [asOwner, trial] = [fromAnotherProcess(() => AsyncLocalStorage.snapshot()), currentTrial()];
   const isUnseen = options.passesThrough ?? (() => false);
+  const unread =
+    network.passThrough?.filter((pattern) => typeof pattern === "string" && /^\s*tls:/i.test(pattern)) ?? [];
   const route: Route = {
     network: {
       send: (request, upstream) => (isUnseen() ? upstream(request) : asOwner(() => network.send(request, upstream))),
@@ -66,7 +69,7 @@ export function openProxy(network: Network, options: ProxyOptions): ChildProxy {
     dialer,
     bases: [],
     sockets: new Set(),
-    passesThrough: () => isUnseen(),
+    staysUnread: (url) => isUnseen() || unread.some((pattern) => matchesRequest(pattern, { method: "CONNECT", url })),
     fail: options.fail ?? ((error) => void trial?.crash(error)),
   };
   const token = server.add(route);

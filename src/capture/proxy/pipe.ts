@@ -5,7 +5,7 @@ import { errorJson } from "../responses.js";
 import type { Destination } from "./route.js";
 
 /** Joins the child to a server, if `open` gives one. Otherwise the child's connection fails, as it would have alone. */
-export async function pipeTo(socket: Socket, { route }: Destination, open: () => Promise<Socket>): Promise<void> {
+async function pipeTo(socket: Socket, { route }: Destination, open: () => Promise<Socket>): Promise<void> {
   try {
     const server = (await open()).unref();
     if (socket.destroyed) return void server.destroy();

@@ -10,8 +10,8 @@ export interface Route {
   /** These are the upstreams of the base URLs that lead to the proxy. */
   readonly bases: URL[];
   readonly sockets: Set<Duplex>;
-  /** Tells whether traffic to this origin is none of our business, so that it is piped unread. */
-  passesThrough(origin: URL): boolean;
+  /** Tells whether a tunnel to this `tls://` address is to be piped without being opened. */
+  staysUnread(address: string): boolean;
   /** Reports a failure that is not the agent's. */
   fail(error: Error): void;
 }

@@ -5,7 +5,7 @@ import { HarnessError } from "../../platform/errors.js";
 import { type Authority, createAuthority } from "./authority.js";
 import { addressBelow } from "./base-urls.js";
 import { forward } from "./forward.js";
-import { pipeTo, pipeUnread, pipeUpgrade, refuse, requestHead } from "./pipe.js";
+import { pipeUnread, pipeUpgrade, refuse, requestHead } from "./pipe.js";
 import type { Destination, Route } from "./route.js";
 import { readTunnel, type TunnelServices } from "./tunnel.js";
 import { portOf } from "./user-proxy.js";
@@ -92,7 +92,8 @@ export class ProxyServer implements TunnelServices {
     // The user's proxy for HTTPS is the one that takes tunnels.
     const secure = new URL(`https://${url.hostname}:${portOf(url)}`);
     const open = (): Promise<Socket> => to.dialer.openTcp(secure);
-    if (url.host !== this.host && route.passesThrough(secure)) void pipeTo(socket, to, open);
+    if (url.host !== this.host && route.staysUnread(`tls://${url.hostname}:${portOf(url)}`))
+      pipeUnread(socket, to, "tls", open);
     else if (mode === "tls" || mode === "https") pipeUnread(socket, to, mode, open);
     else readTunnel(socket, to, this).catch(() => socket.destroy());
   }

@@ -54,7 +54,7 @@ function answerTls(socket: Socket, { route, url, dialer }: Tunnel, services: Tun
     secure.destroy();
     if (!/ALERT_(UNKNOWN_CA|BAD_CERTIFICATE|CERTIFICATE_UNKNOWN)/.test(codeOf(error) ?? "")) return;
     const problem = `a child process refused the proxy's certificate for ${to.url.host}, so its request was not sent.`;
-    const advice = "Let its client read SSL_CERT_FILE, or list the host in the suite's network.passThrough.";
+    const advice = `Let its client read SSL_CERT_FILE, or list "tls://${to.url.hostname}" in the suite's network.passThrough.`;
     route.fail(new HarnessError(`${problem} ${advice}`));
   });
   secure.once("secure", () => {

@@ -40,10 +40,14 @@ export async function sendOverHttp1(request: WireRequest, path: string, dialer: 
 }
 
 /** A signature over HTTP/2 covers `:authority` in place of `host`, so such a request must leave as it came. */
-export async function sendOverHttp2(request: WireRequest, path: string, dialer: Dialer): Promise<Response> {
+export async function sendOverHttp2(
+  request: WireRequest,
+  target: OutgoingHttpHeaders,
+  dialer: Dialer,
+): Promise<Response> {
   const stream = await openStream(
     new URL(request.url),
-    { ":method": request.method, ":path": path, ...headersToSend(request) },
+    { ":method": request.method, ...target, ...headersToSend(request) },
     dialer,
   );
   const abort = (): void => cancel(stream);

@@ -35,6 +35,11 @@ export const BUNDLE_VARIABLES = [
 ];
 
 const FOLDER_VARIABLE = "AGENTPRDIFF_PRELOAD_FOLDER";
+/**
+ * The Claude Agent SDK's program fetches flags and asks a model for a session's title in the background. Whether those
+ * end before it exits is a matter of timing, and they are no part of what the agent does.
+ */
+const DEFAULTS = { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", CLAUDE_CODE_DISABLE_TERMINAL_TITLE: "1" };
 const SEPARATORS: Variables = { NODE_OPTIONS: " ", PYTHONPATH: delimiter };
 
 /** Returns a child's environment with the proxy's variables. Ours go in front of the user's where both can stay. */
@@ -47,7 +52,7 @@ export function withProxy(env: Readonly<Variables>, ours: Readonly<Variables>): 
     if (!theirs || !separator) merged[sameCase(name)] = value;
     else if (value && !theirs.includes(value)) merged[sameCase(name)] = `${value}${separator}${theirs}`;
   }
-  return merged;
+  return { ...DEFAULTS, ...merged };
 }
 
 /** Picks out of a child's environment what its own children need. */

@@ -14,7 +14,8 @@ const TELEMETRY = [
   /^[\w.-]*(?:intake[\w.-]*datadoghq\.\w+|statsig\.anthropic\.com|statsigapi\.net)\//,
   /^[\w.-]*posthog\.com\/(?:batch|capture|e|i\/v0\/e)\/?$/,
   /^api\.braintrust\.dev\/logs3$/,
-  /^api\.anthropic\.com\/api\/event_logging\//,
+  // The Claude Agent SDK's program also fetches settings there, whenever its cache has none.
+  /^api\.anthropic\.com\/api\/(?:event_logging\/|claude_cli|claude_code|hello$)/,
 ];
 const OTLP_PATH = /\/v1\/(?:traces|metrics|logs)$/;
 const LOGIN_PATH = /\/(?:oauth2?\/(?:v[\d.]+\/)?(?:access_)?token|auth\/token|log-?in|sign-?in|authenticate)\/?$/i;

@@ -164,6 +164,10 @@ export class OutsideRequests implements Network {
     return refusal(request.url, "this request is not in the recording, so it was not sent.");
   }
 
+  get passThrough(): Network["passThrough"] {
+    return this.#options.rules.network?.passThrough;
+  }
+
   connect({ url: address }: Connection, traits: RequestTraits = {}): Error | undefined {
     const { mode, allowsWrites, recorder, shared } = this.#options;
     const url = new URL(address);

@@ -3,6 +3,7 @@ import type { HttpCall, Trace, VolatileValue } from "../../core/trace.js";
 import { canonicalJson, fingerprint } from "../../platform/json.js";
 import { mapTexts, mayBeMeant, type Occurrence, placeholderOf, replaceAt, ValueFinder } from "../../redact/volatile.js";
 import { mapTraceTexts } from "../../redact/volatile-trace.js";
+import { claudeAgentValuesIn } from "./claude-agent.js";
 import { clockValuesIn } from "./clock.js";
 import { placesIn } from "./places.js";
 import { RandomValues } from "./random.js";
@@ -185,7 +186,12 @@ export class TrialValues {
     while (this.#answersRead < this.answers.length) this.#read(this.answers[this.#answersRead++] as Answer);
     if (text.length < 2 || this.#scanned.has(text)) return text;
     this.#scanned.add(text);
-    for (const found of [placesIn(text), clockValuesIn(text, this.#startedAt), this.#random.in(text)])
+    for (const found of [
+      placesIn(text),
+      claudeAgentValuesIn(text),
+      clockValuesIn(text, this.#startedAt),
+      this.#random.in(text),
+    ])
       for (const { value, kind } of found) this.#add({ value, kind, strength: STRENGTH.recognized });
     for (const { pattern, kind } of this.#patterns) {
       for (const [whole, ...groups] of text.matchAll(pattern))

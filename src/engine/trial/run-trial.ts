@@ -104,6 +104,7 @@ export class RunningTrial implements ActiveTrial {
     this.#values = new TrialValues(planned.suite.volatile, context.networks.answersOf(planned));
     this.#beforeModelCall = options.beforeModelCall;
     const network: Network = {
+      passThrough: planned.suite.network?.passThrough,
       send: (request, upstream, traits) => this.channel.send(request, upstream, { ...traits, isOfHook: true }),
       connect: (connection) => this.channel.connect(connection, { isOfHook: true }),
       replayOf: (server, realUrl) => this.channel.replayOf(server, realUrl),

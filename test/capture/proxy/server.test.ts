@@ -14,10 +14,10 @@ import { programFor } from "../../support/programs.js";
 import { behindTls, echoService, listen, watchingNetwork } from "./support.js";
 
 /** `get` goes through a tunnel, and `plain` sends a whole URL, as the clients of a child do. */
-function proxyFor(env = {}) {
+function proxyFor(env = {}, passThrough = []) {
   const { network, seen } = watchingNetwork();
   const faults = [];
-  const proxy = openProxy(network, { env, fail: (error) => faults.push(error.message) });
+  const proxy = openProxy({ ...network, passThrough }, { env, fail: (error) => faults.push(error.message) });
   onTestFinished(proxy.close);
   const url = new URL(proxy.variables.HTTPS_PROXY);
   const token = `Basic ${btoa(`${url.username}:${url.password}`)}`;
@@ -61,6 +61,10 @@ test.skipIf(!curl)("a child that refuses our certificate ends the trial with the
   const proxy = proxyFor();
   await runProcess([curl, "--cacert", secure.caFile, secure.url], { env: proxy.variables });
   await vi.waitFor(() => expect(proxy.faults).toEqual([expect.stringMatching(/localhost:\d+.*passThrough/)]));
+
+  const listed = proxyFor({}, ["tls://localhost"]);
+  const { stdout } = await runProcess([curl, "--cacert", secure.caFile, secure.url], { env: listed.variables });
+  expect([stdout, listed.seen]).toEqual(["GET /", [`connect tls://localhost:${secure.port}`]]);
 });
 
 test("requests leave through the user's own proxy, with its login", async () => {

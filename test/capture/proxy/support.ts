@@ -62,6 +62,15 @@ export async function greetingService() {
   return { heard, port: await listen(createServer(greet)) };
 }
 
+/** A proxy of the user's own that leads every tunnel to one port, so that a mock can have a vendor's name. */
+export async function tunnelsTo(port) {
+  const server = createHttpServer().on("connect", (_, socket) => {
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    socket.pipe(connect(port, "127.0.0.1").on("error", () => {})).pipe(socket);
+  });
+  return `http://127.0.0.1:${await listen(server)}`;
+}
+
 const mockAuthority = createAuthority();
 
 /** Puts TLS in front of a port, with a root of the mocks' own, which is in `caFile`. */
