@@ -4,11 +4,14 @@ import type { Masking } from "../core/mask.js";
 import type { Recorder } from "../core/recorder.js";
 import type { LlmCall, ToolCall } from "../core/trace.js";
 import { isObject, type Json, jsonEqual, parseEmbeddedJson } from "../platform/json.js";
+import { stringifyJson } from "../platform/long-numbers.js";
 import { mapText } from "../redact/trace-content.js";
+import { hidesMore, packResponse } from "./exact-response.js";
 import type { Exchange } from "./exchange.js";
 import type { DecodedBody } from "./providers/provider.js";
 import { type RecordedCall, toRecording } from "./recording-format.js";
 import type { RecordedTool } from "./replayed-tools.js";
+import { followedBy } from "./trial-state.js";
 
 /** These fields hold protocol words, ids and opaque tokens. If a mask changed one, an SDK could not read the reply. */
 const PROTOCOL_FIELDS = new Set([
@@ -36,11 +39,14 @@ export function makeRecording(
   masking: Masking,
 ): Recording {
   const byCall = new Map(exchanges.map((exchange) => [exchange.call, exchange]));
+  const inOrder = recorder.llmCalls.filter((call) => byCall.has(call));
   const calls = recorder.llmCalls.flatMap((call, at) => {
     const exchange = byCall.get(call);
     const [before, masked] = [masking.trace.llm_calls[at - 1], masking.trace.llm_calls[at] as LlmCall];
     const concurrent = masked.branch !== undefined && forkOf(masked.branch) === forkOf(before?.branch);
-    return exchange ? recordCall(exchange, masked, masking, concurrent) : [];
+    if (!exchange) return [];
+    const follows = followedBy(exchange, exchanges).map((earlier) => inOrder.indexOf(earlier.call));
+    return { ...recordCall(exchange, masked, masking, concurrent), ...(follows.length > 0 && { follows }) };
   });
   const ran = tools.length > 0 ? recorder.toolCalls() : [];
   const failed = masking.trace.tool_calls.filter((call) => call.error !== null).map((call) => call.name);
@@ -55,7 +61,6 @@ export function makeRecording(
 function recordCall(exchange: Exchange, masked: LlmCall, masking: Masking, concurrent: boolean): RecordedCall {
   const { call, provider, streamed, inTool, attempt } = exchange;
   const { parameters, tools } = masked;
-  const body = attempt.body && provider.joinDeltas(attempt.body);
   return {
     format: provider.name,
     provider: masked.provider,
@@ -68,9 +73,27 @@ function recordCall(exchange: Exchange, masked: LlmCall, masking: Masking, concu
     input_messages: masked.input_messages,
     latency_ms: call.latency_ms,
     status: attempt.status,
-    ...(body && { response: maskResponse(body, call, masked, masking) }),
+    ...recordResponse(exchange, masked, masking),
     ...(attempt.ending === "broken" && { broken: masking.text(call.error ?? "") }),
   };
+}
+
+/** A value may be cut across deltas or chunks, so the masks are tried on the joined form before any byte is kept. */
+function recordResponse(
+  { call, provider, attempt }: Exchange,
+  masked: LlmCall,
+  masking: Masking,
+): Pick<RecordedCall, "response" | "exact"> {
+  const { body, received, ending } = attempt;
+  if (!body) return {};
+  const joined = provider.joinDeltas(body);
+  const response = maskResponse(joined, call, masked, masking);
+  if (!received?.bytes.length || !jsonEqual(response, joined) || hidesMore(received, body, joined, masking))
+    return { response };
+  // An event that was cut short reached no trace, so no mask has seen it.
+  if (ending !== "whole" && !/\n\r?\n$/.test(received.bytes.subarray(-3).toString())) return { response };
+  const exact = packResponse(received, response, provider);
+  return { response, ...(exact && { exact }) };
 }
 
 /** We prefer the trace's own masked copies, since a mask on a path also removes values too short to search for. */
@@ -86,7 +109,7 @@ function maskResponse(body: DecodedBody, raw: LlmCall, masked: LlmCall, masking:
     if (!embedded || (plain !== undefined && parseEmbeddedJson(plain))) return plain ?? masking.text(text);
     // JSON text is masked as a value, since a replacement in place of a number would make the text invalid.
     const edited = maskArguments(embedded);
-    return jsonEqual(edited, embedded) ? (plain ?? masking.text(text)) : JSON.stringify(edited);
+    return jsonEqual(edited, embedded) ? (plain ?? masking.text(text)) : stringifyJson(edited);
   };
   const visit = (value: Json, key: string): Json => {
     if (typeof value === "string") return PROTOCOL_FIELDS.has(key) ? value : maskString(value);

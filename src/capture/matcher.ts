@@ -1,5 +1,6 @@
 import { type LlmCall, type Message, type Trace, toolCall } from "../core/trace.js";
 import { type Json, jsonEqual, toJsonValue } from "../platform/json.js";
+import { rounded } from "../platform/long-numbers.js";
 import type { ChannelOptions } from "./channel-options.js";
 import type { Exchange } from "./exchange.js";
 import { MaskWildcards } from "./mask-wildcards.js";
@@ -14,6 +15,7 @@ import {
   traceOfRecording,
 } from "./matching.js";
 import type { Recorded, RecordedCall } from "./recording-format.js";
+import { followedBy } from "./trial-state.js";
 import type { Bindings } from "./volatile/bindings.js";
 
 /** Finds the recorded call that answers a live one. Each answers once, so identical requests get theirs in turn. */
@@ -39,7 +41,8 @@ export class Matcher {
 
   /** Returns the index of the recorded call for the newest exchange, or else how the nearest one differs. */
   takeCall(exchange: Exchange): number | Miss {
-    const unused = [...this.#unusedCalls];
+    const followed = followedBy(exchange, this.#exchanges);
+    const unused = [...this.#unusedCalls].filter((at) => this.#followsAlike(at, followed));
     const exact = unused.find((at) => this.#isExactly(this.#recorded.calls[at] as RecordedCall, exchange));
     if (exact !== undefined) {
       this.#bindings.keepAsRecorded(exchange.call.input_messages);
@@ -67,8 +70,10 @@ export class Matcher {
       messages.filter((message, at) =>
         wildcards.fits(message, this.#bindings.translate(message, requested.input_messages[at]).value),
       ).length;
-    const candidates = unused.length > 0 ? unused.map((at) => prompts[at] as Prompt) : prompts;
-    const [nearest] = candidates.map((prompt) => ({ prompt, far: distance(prompt) })).sort((a, b) => a.far - b.far);
+    const candidates = [...(this.#unusedCalls.size > 0 ? this.#unusedCalls : prompts.keys())];
+    const [nearest] = candidates
+      .map((at) => ({ at, prompt: prompts[at] as Prompt, far: distance(prompts[at] as Prompt) }))
+      .sort((a, b) => a.far - b.far);
     return {
       kind: "call",
       number: this.#options.recorder.llmCalls.indexOf(exchange.call) + 1,
@@ -77,7 +82,8 @@ export class Matcher {
         nearest?.prompt,
         toJsonValue(this.#bindings.translate(nearest?.prompt, requested).value),
       ) as Prompt,
-      isExtra: unused.length === 0,
+      isExtra: this.#unusedCalls.size === 0,
+      followsAnother: nearest !== undefined && !this.#followsAlike(nearest.at, followed),
     };
   }
 
@@ -106,6 +112,18 @@ export class Matcher {
     };
   }
 
+  /** The history that a provider keeps is part of the prompt. Calls that asked the same may have swapped answers. */
+  #followsAlike(at: number, followed: readonly Exchange[]): boolean {
+    const { calls } = this.#recorded;
+    const { follows } = calls[at] as RecordedCall;
+    if (!follows) return true;
+    const askedIn = (index = -1): unknown => [calls[index]?.input_messages, calls[index]?.follows];
+    return follows.every(
+      (index, place) =>
+        index === followed[place]?.replayedFrom || jsonEqual(askedIn(index), askedIn(followed[place]?.replayedFrom)),
+    );
+  }
+
   #fitsPrompt(recorded: Prompt | undefined, live: Prompt): boolean {
     return recorded?.input_messages.length === live.input_messages.length && this.#fits(recorded, live);
   }
@@ -113,7 +131,9 @@ export class Matcher {
   /** A request that fits ties its volatile values to the recorded ones. */
   #fits(recorded: unknown, live: unknown): boolean {
     const { value, keep } = this.#bindings.translate(recorded, live);
-    const isFit = this.#prepare().wildcards.fits(recorded, value);
+    // A recording from before outside requests were kept has its long numbers rounded.
+    const [old, now] = this.#options.recording?.http_calls ? [recorded, value] : rounded([recorded, value]);
+    const isFit = this.#prepare().wildcards.fits(old, now);
     if (isFit) keep();
     return isFit;
   }

@@ -1,6 +1,7 @@
 import type { Json } from "../platform/json.js";
 import type { Recording } from "./baseline.js";
 import type { Masking } from "./mask.js";
+import type { RequestPattern } from "./network.js";
 
 /** An HTTP request of the user's code, with its body read. A request with no body has empty text. */
 export interface WireRequest {
@@ -50,6 +51,8 @@ export interface Connection {
 /** What a caller knows of a request that its method and address don't tell. */
 export interface RequestTraits {
   isRead?: boolean;
+  /** A recorded answer would be of no use, so none is looked for. */
+  isFresh?: boolean;
   /** It is recorded for the suite, and may be answered any number of times. */
   isShared?: boolean;
   /** It is recorded and replayed, but the trace shows it in another way, as it does an MCP call. */
@@ -62,6 +65,8 @@ export interface RequestTraits {
 
 /** The way out for the user's code. It captures, replays, holds back or sends each request. */
 export interface Network {
+  /** This is the suite's `network.passThrough`. The proxy leaves the `tls://` addresses in it unread. */
+  readonly passThrough?: readonly RequestPattern[];
   /** Sends a request down the chain, whose last link is `upstream`. */
   send(request: WireRequest, upstream: Send, traits?: RequestTraits): Promise<Response>;
   /** Call this before the first unreadable byte is sent. It returns an error if nothing may be sent. */

@@ -10,6 +10,7 @@ import type { Recorder } from "../../core/recorder.js";
 import type { HttpCall } from "../../core/trace.js";
 import type { Connection, Network, ReplayMode, RequestTraits, Send, WireRequest } from "../../core/transport.js";
 import { asText, canonicalJson } from "../../platform/json.js";
+import { rounded } from "../../platform/long-numbers.js";
 import { maskPatterns } from "../../redact/masks.js";
 import { isOwnServer } from "../clients/own-servers.js";
 import { mayBeMcp } from "../mcp/messages.js";
@@ -61,6 +62,8 @@ export interface OutsideOptions {
   onMiss(miss: RequestMiss, traits: RequestTraits): void;
   /** It hears of each request, before it is decided what becomes of it. */
   onRequest?(exchange: OutsideExchange): void;
+  /** It is told of each request to a model. */
+  onModelCall?(url: string): void;
 }
 
 const NOT_KNOWN = "the case's requests were never recorded. Run 'agentprdiff record' on it once";
@@ -117,11 +120,12 @@ export class OutsideRequests implements Network {
       hidden: traits.isHidden || traits.isOfHook || undefined,
       in_tool: this.#options.replayedTool?.(),
     };
-    const recorded = mode === "live" || staysReal ? undefined : this.#take(described, marks);
+    const recorded = mode === "live" || staysReal || traits.isFresh ? undefined : this.#take(described, marks);
     const exchange = this.#begin(described, url, marks);
     exchange.isToOwnServer = isOwn;
     exchange.staysReal = staysReal || recorded?.pass_through === true;
     this.#options.onRequest?.(exchange);
+    if (this.#options.onModelCall && callsModel(request, url)) this.#options.onModelCall(described.url);
     const observe = (send: () => Promise<Response>): Promise<Response> =>
       exchange.observe(send, () => {
         noteSecrets(exchange, this.secrets);
@@ -150,7 +154,7 @@ export class OutsideRequests implements Network {
       const [, stub] = Object.entries(rules.network?.stubs ?? {}).find(([key]) => matchesRequest(key, real)) ?? [];
       if (stub)
         return observe(async () =>
-          stubResponse(request.url, typeof stub === "function" ? await stub(described) : stub),
+          stubResponse(request.url, typeof stub === "function" ? await stub(rounded(described)) : stub),
         );
       if (marks.read || allowsWrites) return sendLive();
     }
@@ -158,6 +162,10 @@ export class OutsideRequests implements Network {
     const isKnown = this.#options.recorded !== undefined || !recorder;
     this.#miss(described, traits, recorded ? TOO_LARGE : isKnown ? undefined : NOT_KNOWN, isKnown && !marks.read);
     return refusal(request.url, "this request is not in the recording, so it was not sent.");
+  }
+
+  get passThrough(): Network["passThrough"] {
+    return this.#options.rules.network?.passThrough;
   }
 
   connect({ url: address }: Connection, traits: RequestTraits = {}): Error | undefined {

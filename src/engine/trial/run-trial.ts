@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { NeedsLiveStart } from "../../capture/channel-options.js";
 import { type ActiveTrial, type Scope, trialContext } from "../../capture/current-trial.js";
 import { loadCapture, openChannel } from "../../capture/open-channel.js";
 import { priceCalls } from "../../capture/providers/prices.js";
@@ -36,6 +37,8 @@ interface TrialOptions {
   index?: number;
   /** The default is the context's. */
   mode?: ReplayMode;
+  /** Under `replay-or-live`, no model call is replayed. */
+  beginsLive?: boolean;
   onStart?(trial: RunningTrial): void;
   /** It is asked before each live model call, and may end the trial. */
   beforeModelCall?(trial: RunningTrial): Promise<void>;
@@ -52,7 +55,9 @@ export async function runTrial(planned: PlannedCase, context: RunContext, option
   try {
     // A replayed tool answers at once, so the code that replays it must be there already.
     if (running.mode !== "live") await loadCapture();
-    return await running.run();
+    const trial = await running.run();
+    const startsAgain = running.needsLiveStart && !options.beginsLive && !signal.aborted;
+    return startsAgain ? await runTrial(planned, context, { ...options, beginsLive: true }) : trial;
   } finally {
     signal.removeEventListener("abort", interrupt);
   }
@@ -67,6 +72,7 @@ export class RunningTrial implements ActiveTrial {
   /** It is set by a fault that every other trial would meet too. */
   stopCause: string | undefined;
   readonly #index: number;
+  readonly #beginsLive: boolean | undefined;
   readonly #context: RunContext;
   readonly #beforeModelCall: TrialOptions["beforeModelCall"];
   #credentials: readonly string[] = [];
@@ -93,10 +99,12 @@ export class RunningTrial implements ActiveTrial {
     this.name = fullName(planned.run);
     this.mode = options.mode ?? context.replay;
     this.#index = options.index ?? 0;
+    this.#beginsLive = options.beginsLive;
     this.#context = context;
     this.#values = new TrialValues(planned.suite.volatile, context.networks.answersOf(planned));
     this.#beforeModelCall = options.beforeModelCall;
     const network: Network = {
+      passThrough: planned.suite.network?.passThrough,
       send: (request, upstream, traits) => this.channel.send(request, upstream, { ...traits, isOfHook: true }),
       connect: (connection) => this.channel.connect(connection, { isOfHook: true }),
       replayOf: (server, realUrl) => this.channel.replayOf(server, realUrl),
@@ -120,6 +128,7 @@ export class RunningTrial implements ActiveTrial {
       throttle: this.#throttle,
       crashed: () => this.wasCutShort(),
       mode,
+      beginsLive: this.#beginsLive,
       recording: ofRequests === "live" ? undefined : planned.recording,
       crash: (error) => void this.crash(error),
       masking: () => this.#masking(this.#trace()),
@@ -152,6 +161,10 @@ export class RunningTrial implements ActiveTrial {
     return this.#masking(this.#trace()).text(text);
   }
 
+  get needsLiveStart(): boolean {
+    return this.#ending?.error instanceof NeedsLiveStart;
+  }
+
   wasCutShort(): boolean {
     return this.#ending !== undefined;
   }
@@ -177,11 +190,13 @@ export class RunningTrial implements ActiveTrial {
     await waitToStart();
     if (!this.#fault && !this.#ending) {
       const clock = this.#startClock();
+      this.#context.networks.runningAgents.set(this, suite);
       await new Promise<void>((resolve) => {
         this.#wake = resolve;
         void this.#runAgent(clock);
       });
       this.#stopClock(clock);
+      this.#context.networks.runningAgents.delete(this);
       // This wait lets a rejection that the agent left unhandled reach us while it can still fail this trial.
       await waitToEnd();
     }

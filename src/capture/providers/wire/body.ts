@@ -1,21 +1,22 @@
 import { createParser } from "eventsource-parser";
 import { HarnessError } from "../../../platform/errors.js";
 import { isObject, type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson } from "../../../platform/json.js";
+import { stringifyJson } from "../../../platform/long-numbers.js";
 import { decodeText } from "../../../platform/text.js";
 import type { DecodedBody, Provider } from "../provider.js";
 
 /** Anthropic takes requests of up to 32 MB, and a stream of 128,000 tokens is about as large. */
 const MAX_BODY_MIB = 128;
+export const MAX_BODY_BYTES: number = MAX_BODY_MIB * 2 ** 20;
+export const OVER_LIMIT: string = `is over the limit of ${MAX_BODY_MIB} MiB`;
 
 /** Yields a body's chunks, and throws a `HarnessError` as soon as they pass the limit. */
 export async function* withinSizeLimit(body: AsyncIterable<Uint8Array> | null): AsyncGenerator<Uint8Array> {
   let size = 0;
   for await (const chunk of body ?? []) {
     size += chunk.length;
-    if (size > MAX_BODY_MIB * 2 ** 20) {
-      throw new HarnessError(
-        `a model's request or answer is over the limit of ${MAX_BODY_MIB} MiB. Check the base URL and what is sent.`,
-      );
+    if (size > MAX_BODY_BYTES) {
+      throw new HarnessError(`a model's request or answer ${OVER_LIMIT}. Check the base URL and what is sent.`);
     }
     yield chunk;
   }
@@ -57,7 +58,7 @@ function readEvents(text: string): Json[] {
 }
 
 export function encodeJson(json: Json): ReturnType<Provider["encode"]> {
-  return { bytes: Buffer.from(JSON.stringify(json)), contentType: "application/json" };
+  return { bytes: Buffer.from(stringifyJson(json)), contentType: "application/json" };
 }
 
 /** An event with a `type` is sent under that name. `closing` follows the last one. */
@@ -65,7 +66,7 @@ export function encodeBody(body: DecodedBody, closing = ""): ReturnType<Provider
   if ("json" in body) return encodeJson(body.json);
   const frames = body.events.map((event) => {
     const name = isObject(event) && typeof event.type === "string" && /^[\w.]+$/.test(event.type) && event.type;
-    return `${name ? `event: ${name}\n` : ""}data: ${JSON.stringify(event)}\n\n`;
+    return `${name ? `event: ${name}\n` : ""}data: ${stringifyJson(event)}\n\n`;
   });
   return { bytes: Buffer.from(frames.join("") + closing), contentType: "text/event-stream" };
 }
