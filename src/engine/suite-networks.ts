@@ -138,6 +138,11 @@ export class SuiteNetworks {
     state.variables.note(from, (address) => maskPatterns(scrub(address), planned.suite.mask ?? []));
   }
 
+  /** Lists what services answered while the suite was set up, since its cases use the ids that they made. */
+  answersOf(planned: PlannedCase): Answer[] {
+    return this.#outsidesOf(planned).flatMap(({ bindings }) => bindings.values.answers);
+  }
+
   /** Says which service was down while the suite was set up, if one was. */
   outageOf(planned: PlannedCase): string | undefined {
     return outageIn(this.#outsidesOf(planned).flatMap(({ exchanges }) => exchanges))?.message;
