@@ -15,6 +15,7 @@ async function serve(transport) {
   const reads = { inputSchema: { id: z.string() }, annotations: { readOnlyHint: true } };
   server.registerTool("get_order", reads, ({ id }) => {
     if (id === "none") throw new Error("no such order");
+    if (id === "card") return text(JSON.stringify({ pin: "x7" }));
     return text(`${id} was delivered`);
   });
   server.registerTool("refund", { inputSchema: { amount: z.number() } }, ({ amount }) => text(`refunded ${amount}`));

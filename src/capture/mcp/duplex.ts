@@ -2,7 +2,15 @@ import { AsyncResource } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { HarnessError, messageOf } from "../../platform/errors.js";
 import { currentTrial } from "../current-trial.js";
-import { errorAnswer, INITIALIZED, isRequest, progressTokenOf, type RpcMessage, type RpcRequest } from "./messages.js";
+import {
+  errorAnswer,
+  INITIALIZED,
+  isRecorded,
+  progressTokenOf,
+  type RpcMessage,
+  type RpcRequest,
+  replyTo,
+} from "./messages.js";
 import { accepted, isQuestion, type Outcome, type OverHttp, type Owner, relayAnswer, relayRequest } from "./relay.js";
 
 const WHOSE_QUESTION =
@@ -52,15 +60,15 @@ export class DuplexSession {
       await peer.write(message);
       return accepted();
     };
-    if (isRequest(message) && message.method !== "ping") this.#relay(message, owner, peer, overHttp);
+    if (isRecorded(message)) this.#relay(message, owner, peer, overHttp);
     else if (relayAnswer(message, this.#id, forward)?.catch(() => {})) return;
     else {
-      // Pings and notifications depend on timing and change nothing, so they are not recorded.
       if (message.method === "notifications/cancelled")
         this.#open.get(message.params?.requestId as string)?.abort.abort();
       this.inTurn(async () => {
+        const reply = replyTo(message);
         if (this.#ready) await forward();
-        else if (isRequest(message)) this.#deliver({ jsonrpc: "2.0", id: message.id, result: {} });
+        else if (reply) this.#deliver(reply);
       });
     }
   }

@@ -1,12 +1,22 @@
 // This is MCP's streamable HTTP transport, in which each message is a POST and its response holds the answer.
+
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Send, WireRequest } from "../../core/transport.js";
+import { asText } from "../../platform/json.js";
 import { processWide } from "../../platform/process-wide.js";
 import { readBody } from "../providers/wire/body.js";
 import { responseFrom } from "../responses.js";
 import { EVENT_STREAM, EventWriter, eventsOf, isEventStream } from "./events.js";
-import { INITIALIZED, isHandshake, isRequest, parseMessage, type RpcMessage, type RpcRequest } from "./messages.js";
+import {
+  INITIALIZED,
+  isHandshake,
+  isRecorded,
+  parseMessage,
+  type RpcMessage,
+  type RpcRequest,
+  replyTo,
+} from "./messages.js";
 import { accepted, type Outcome, type Owner, relayAnswer, relayRequest } from "./relay.js";
 import { noteHandshake, serverAt } from "./server-name.js";
 import { sendOverSse } from "./sse.js";
@@ -37,13 +47,16 @@ export function sendMcp(request: WireRequest, upstream: Send, owner: Owner): Pro
     return undefined;
 
   if (isHandshake(message)) noteHandshake(new URL(request.url), owner.network);
-  const { id = null, method: name } = message;
-  if (isRequest(message) && name !== "ping" && name !== "subscriptions/listen")
-    return sendRequest(message, request, upstream, owner);
+  if (isRecorded(message)) return sendRequest(message, request, upstream, owner);
   const forward = async (): Promise<Response> => upstream(await inRealSession(request, upstream));
   const answerHere = (): Response => {
-    if (name === "subscriptions/listen") return acknowledge(message);
-    return name === "ping" ? Response.json({ jsonrpc: "2.0", id, result: {} }) : accepted();
+    const reply = replyTo(message);
+    if (!reply) return accepted();
+    if (reply.method === undefined) return Response.json(reply);
+    // A subscription's stream stays open.
+    const events = new EventWriter(() => {});
+    events.write("message", asText(reply));
+    return new Response(events.body, { headers: { "content-type": EVENT_STREAM } });
   };
   return relayAnswer(message, sessionOf(request), forward) ?? sendUnrecorded(request, upstream, owner, answerHere);
 }
@@ -73,15 +86,6 @@ async function sendUnrecorded(
   }
 }
 
-/** A replayed server never announces a change, so the stream only confirms the subscription and stays open. */
-function acknowledge({ id = null, params }: RpcMessage): Response {
-  const events = new EventWriter(() => {});
-  const confirmed = { notifications: params?.notifications, _meta: { "io.modelcontextprotocol/subscriptionId": id } };
-  const message = { jsonrpc: "2.0", method: "notifications/subscriptions/acknowledged", params: confirmed };
-  events.write("message", JSON.stringify(message));
-  return new Response(events.body, { headers: { "content-type": EVENT_STREAM } });
-}
-
 /** The answer comes as JSON, unless the server says something before it, which the client must hear at once. */
 function sendRequest(message: RpcRequest, request: WireRequest, upstream: Send, owner: Owner): Promise<Response> {
   const { url, signal } = request;
@@ -105,14 +109,14 @@ function sendRequest(message: RpcRequest, request: WireRequest, upstream: Send, 
         events = new EventWriter(() => hungUp.abort());
         resolve(responseFrom(url, events.body, { status: 200, headers: headersOf(EVENT_STREAM) }));
       }
-      events.write("message", JSON.stringify(early));
+      events.write("message", asText(early));
     };
     const finish = (outcome: Outcome): void => {
       if (outcome instanceof Response) resolve(outcome);
       else if (events) deliver(outcome.answer);
       else {
         const { answer, status } = outcome;
-        resolve(responseFrom(url, JSON.stringify(answer), { status, headers: headersOf("application/json") }));
+        resolve(responseFrom(url, asText(answer), { status, headers: headersOf("application/json") }));
       }
       events?.end();
     };
@@ -194,7 +198,7 @@ async function shakeHands(
   upstream: Send,
 ): Promise<string | null> {
   const post = (message: RpcMessage, id: string | null): WireRequest => {
-    const body = JSON.stringify(message);
+    const body = asText(message);
     return { url, method: "POST", headers: withHeader(headers, SESSION, id), body, signal: undefined };
   };
   const sent = post(handshake, null);

@@ -1,5 +1,5 @@
 import type { RequestTraits, WireRequest } from "../../core/transport.js";
-import { isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../platform/json.js";
+import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../platform/json.js";
 
 /** A JSON-RPC request has an id and a method, a notification has only a method, and an answer has only an id. */
 export type RpcMessage = JsonObject & { id?: string | number | null; method?: string; params?: JsonObject };
@@ -39,6 +39,26 @@ export function isHandshake({ method, params }: RpcMessage): boolean {
   return method === "server/discover" || (method === "initialize" && typeof params?.protocolVersion === "string");
 }
 
+/** Since the protocol's revision of July 2026 there need be no handshake, and each request names its version. */
+export function mayOpenSession(message: RpcMessage): boolean {
+  const meta = message.params?._meta;
+  return isHandshake(message) || (isObject(meta) && "io.modelcontextprotocol/protocolVersion" in meta);
+}
+
+/** Pings, subscriptions and notifications depend on timing and change nothing, so they are not recorded. */
+export function isRecorded(message: RpcMessage): message is RpcRequest {
+  return isRequest(message) && message.method !== "ping" && message.method !== "subscriptions/listen";
+}
+
+/** Returns what a server would say to a message that is not recorded. A replayed server never announces a change. */
+export function replyTo({ id = null, method, params }: RpcMessage): RpcMessage | undefined {
+  if (method === "ping") return { jsonrpc: "2.0", id, result: {} };
+  if (method !== "subscriptions/listen") return undefined;
+  const _meta = { "io.modelcontextprotocol/subscriptionId": id };
+  const confirmed = { notifications: params?.notifications ?? {}, _meta };
+  return { jsonrpc: "2.0", method: "notifications/subscriptions/acknowledged", params: confirmed };
+}
+
 export function errorAnswer(id: RpcMessage["id"], message: string, code = -32603): RpcMessage {
   return { jsonrpc: "2.0", id: id ?? null, error: { code, message } };
 }
@@ -52,7 +72,7 @@ export function wireRequest(server: string, path: string, body: Json, headers?: 
   const own = new Headers(headers);
   own.set("content-type", "application/json");
   for (const name of ["content-length", "mcp-session-id"]) own.delete(name);
-  return { url: `${server}/${path}`, method: "POST", headers: own, body: JSON.stringify(body), signal: undefined };
+  return { url: `${server}/${path}`, method: "POST", headers: own, body: asText(body), signal: undefined };
 }
 
 /** Returns what tells one request from another, whatever the session, the transport and the client's version. */

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { Recorder } from "../../core/recorder.js";
 import type { Network } from "../../core/transport.js";
 import { messageOf } from "../../platform/errors.js";
-import { isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../platform/json.js";
+import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../platform/json.js";
 import { processWide } from "../../platform/process-wide.js";
 import {
   errorAnswer,
@@ -90,7 +90,8 @@ async function exchange(request: RpcRequest, route: Route): Promise<Outcome> {
     }, sent.signal);
     if (outcome instanceof Response) return outcome;
     const { jsonrpc: _version, id: _id, ...answer } = outcome.answer;
-    return Response.json({ ...(before.length > 0 && { before }), ...answer }, { status: outcome.status });
+    const init = { status: outcome.status, headers: { "content-type": "application/json" } };
+    return new Response(asText({ ...(before.length > 0 && { before }), ...answer }), init);
   };
   const traits = { ...traitsOf(request, callsReadOnlyTool(server, request)), realUrl };
   const response = await network.send({ ...wireRequest(server, path, body, headers), signal }, upstream, traits);

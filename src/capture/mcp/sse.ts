@@ -1,7 +1,9 @@
 // In MCP's older SSE transport, a GET opens the server's stream, whose first event says where to POST messages.
+
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Send, WireRequest } from "../../core/transport.js";
+import { asText } from "../../platform/json.js";
 import { processWide } from "../../platform/process-wide.js";
 import { responseFrom } from "../responses.js";
 import { DuplexSession } from "./duplex.js";
@@ -58,7 +60,7 @@ async function open(request: WireRequest, upstream: Send, { network }: Owner): P
   }
 
   const events = new EventWriter(() => closed.abort());
-  const session = new DuplexSession(server, !!real, (message) => events.write("message", JSON.stringify(message)));
+  const session = new DuplexSession(server, !!real, (message) => events.write("message", asText(message)));
   const endpoint = real?.endpoint ?? new URL(`?session=${randomUUID()}`, request.url).href;
   let target = endpoint;
   const end = (error?: unknown): void => {
@@ -90,7 +92,7 @@ async function open(request: WireRequest, upstream: Send, { network }: Owner): P
       async write(sent: RpcMessage): Promise<void> {
         const headers = new Headers(posted.headers);
         headers.delete("content-length");
-        const response = await send({ url: target, method: "POST", headers, body: JSON.stringify(sent), signal });
+        const response = await send({ url: target, method: "POST", headers, body: asText(sent), signal });
         await response.body?.cancel();
         if (!response.ok) throw new Error(`the MCP server refused a message (HTTP ${response.status})`);
       },

@@ -1,10 +1,11 @@
 import type { ChildProcess } from "node:child_process";
 import { PassThrough, Writable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
+import { asText } from "../../platform/json.js";
 import { onSpawn, type Spawn } from "../children/hook.js";
 import { currentNetwork, currentTrial } from "../current-trial.js";
 import { DuplexSession, type Peer } from "./duplex.js";
-import { isHandshake, parseMessage, type RpcMessage } from "./messages.js";
+import { mayOpenSession, parseMessage, type RpcMessage } from "./messages.js";
 import { serverRunBy } from "./server-name.js";
 
 /** These classes start servers in the MCP SDK and in the AI SDK. Other clients are known by their first message. */
@@ -49,14 +50,25 @@ export function lineReader(onLine: (line: string) => void): (chunk: string | Uin
   };
 }
 
-const lineOf = (message: RpcMessage): string => `${JSON.stringify(message)}\n`;
+interface StdioPeer extends Peer {
+  server: string;
+  writeText(text: string): void;
+  end(): void;
+}
+
+const lineOf = (message: RpcMessage): string => `${asText(message)}\n`;
 
 /** Cases may share a client, so each message belongs to the code that writes it, not to the code that started the server. */
-function takeOverInput(stdin: Writable, spawn: Spawn, session: DuplexSession, peer: Peer, onEnd: () => void): void {
+function takeOverInput(stdin: Writable, spawn: Spawn, session: DuplexSession, peer: StdioPeer): void {
   const read = lineReader((line) => {
     const message = parseMessage(line);
     const owner = { network: currentNetwork() ?? spawn.network, recorder: currentTrial()?.recorder };
     if (message) session.fromClient(message, owner, peer);
+    else if (line.trim() !== "") {
+      // The server would act on what we can't read, as on a batch, so the network decides as it does for a socket.
+      const refused = owner.network.connect({ url: peer.server });
+      if (!refused) session.inTurn(() => peer.writeText(line));
+    }
   });
   const take = (args: unknown[]): void => {
     const [chunk] = args;
@@ -71,12 +83,12 @@ function takeOverInput(stdin: Writable, spawn: Spawn, session: DuplexSession, pe
   stdin.end = (...args: unknown[]) => {
     take(args);
     read(null);
-    session.inTurn(onEnd);
+    session.inTurn(peer.end);
     return stdin;
   };
 }
 
-/** Leaves a child alone, unless the first thing written to it is an MCP handshake. */
+/** Leaves a child alone, unless the first thing written to it opens an MCP session. */
 function listenIn({ stdin, stdout }: ChildProcess, spawn: Spawn, server: string): void {
   if (!stdin || !stdout) return;
   const { write, end } = stdin;
@@ -85,7 +97,7 @@ function listenIn({ stdin, stdout }: ChildProcess, spawn: Spawn, server: string)
     const [chunk] = args;
     const text = typeof chunk === "string" || ArrayBuffer.isView(chunk) ? Buffer.from(chunk as string).toString() : "";
     const first = parseMessage(text.split("\n", 1)[0] as string);
-    if (first && isHandshake(first)) {
+    if (first && mayOpenSession(first)) {
       spawn.passesThrough = true;
       const push = stdout.push.bind(stdout);
       const session = new DuplexSession(server, true, (message) => stdout.destroyed || push(lineOf(message)));
@@ -97,11 +109,14 @@ function listenIn({ stdin, stdout }: ChildProcess, spawn: Spawn, server: string)
         void session.answered().then(() => push(null));
         return false;
       };
-      const peer: Peer = {
+      const writeText = (line: string): void => void (stdin.writable && Reflect.apply(write, stdin, [line]));
+      takeOverInput(stdin, spawn, session, {
+        server,
         open() {},
-        write: (message) => void (stdin.writable && Reflect.apply(write, stdin, [lineOf(message)])),
-      };
-      takeOverInput(stdin, spawn, session, peer, () => Reflect.apply(end, stdin, []));
+        write: (message) => writeText(lineOf(message)),
+        writeText,
+        end: () => Reflect.apply(end, stdin, []),
+      });
     }
     return Reflect.apply(stdin.write, stdin, args);
   };
@@ -130,7 +145,8 @@ function standIn(child: ChildProcess, spawn: Spawn, server: string, startReal: (
     child.emit("exit", exitCode, signalCode);
     setImmediate(() => child.emit("close", exitCode, signalCode));
   };
-  const peer: Peer = {
+  const peer: StdioPeer = {
+    server,
     open() {
       if (hasExited) throw new Error("the MCP client has closed the connection");
       real = startReal();
@@ -147,11 +163,13 @@ function standIn(child: ChildProcess, spawn: Spawn, server: string, startReal: (
       });
     },
     write: (message) => void real?.stdin?.write(lineOf(message)),
+    writeText: (line) => void real?.stdin?.write(line),
+    end() {
+      if (real) real.stdin?.end();
+      else void session.answered().then(() => exit(0, null));
+    },
   };
-  takeOverInput(stdin, spawn, session, peer, () => {
-    if (real) real.stdin?.end();
-    else void session.answered().then(() => exit(0, null));
-  });
+  takeOverInput(stdin, spawn, session, peer);
   const kill = (signal: NodeJS.Signals | number = "SIGTERM"): boolean => {
     if (signal === 0 || hasExited) return !hasExited;
     Object.assign(child, { killed: true });

@@ -5,6 +5,7 @@ import { canonicalJson, type Json } from "../../platform/json.js";
 import { withoutIgnored } from "../../redact/field-paths.js";
 import { maskTrace } from "../../redact/masks.js";
 import { MaskWildcards } from "../mask-wildcards.js";
+import { withMcpIgnored, withMcpMasks } from "../mcp/paths.js";
 import { Bindings } from "../volatile/bindings.js";
 import type { DescribedRequest, RecordedRequest } from "./recorded-request.js";
 
@@ -35,7 +36,7 @@ export class RequestMatcher {
   readonly #open: Set<Queue>;
 
   constructor(recorded: readonly RecordedRequest[], rules: MatchRules) {
-    this.#rules = rules;
+    this.#rules = { ...rules, masks: withMcpMasks(rules.masks), ignore: withMcpIgnored(rules.ignore) };
     const entries = recorded.map((one): Entry => ({ recorded: one, compared: this.compared(one), isUsed: false }));
     const groups = groupBy(entries, ({ compared }) => canonicalJson(compared));
     this.#queues = new Map([...groups].map(([key, same]) => [key, { entries: same, next: 0 }]));

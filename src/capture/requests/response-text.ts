@@ -25,7 +25,9 @@ function editJson(json: string, edit: EditValue): string {
   let key = "";
   return json.replace(TOKEN, (token, quoted: string | undefined, colon = "") => {
     const value = quoted === undefined ? token : (JSON.parse(quoted) as string);
-    const edited = edit(value, colon ? "" : key);
+    // A string may hold JSON of its own, as the text of an MCP result often does.
+    const holdsJson = !colon && /^\s*[[{]/.test(value) && tryParseJson(value) !== undefined;
+    const edited = edit(holdsJson ? editJson(value, edit) : value, colon ? "" : key);
     if (colon) key = value;
     return edited === value ? token : JSON.stringify(edited) + colon;
   });

@@ -6,6 +6,7 @@ import { buildTrace, type HttpCall, type Trace } from "../../core/trace.js";
 import { maskTrace } from "../../redact/masks.js";
 import { responseMasker } from "../../redact/response-masks.js";
 import { mapText } from "../../redact/trace-content.js";
+import { withMcpMasks } from "../mcp/paths.js";
 import type { OutsideExchange } from "./exchange.js";
 import type { RecordedRequest } from "./recorded-request.js";
 import { type EditValue, editValues, withoutCookieValue, withoutSecrets } from "./response-text.js";
@@ -25,7 +26,7 @@ export function recordRequests(
   const http_calls = exchanges.map(({ request: { method, url, body }, error }) => {
     return { method, url, body, status: null, latency_ms: 0, error };
   });
-  const own = maskTrace(buildTrace({ suite_name: "", case_name: "", http_calls }), masks, secrets.values);
+  const own = maskTrace(buildTrace({ suite_name: "", case_name: "", http_calls }), withMcpMasks(masks), secrets.values);
   const known = (text: string): string => own.text(masking.text(text));
   const isInClear = inClearTest(masking);
   const maskResponse = responseMasker(masks, isInClear);

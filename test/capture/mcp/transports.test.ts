@@ -49,15 +49,15 @@ function connected(makeTransport, work) {
 }
 
 /** Records an agent, and adds `again`, which runs an agent against that recording and the suite's. */
-async function record(agent) {
+async function record(agent, rules = {}) {
   const ofSuite = [];
-  const live = await runTrial(agent, { requests: { keepForSuite: (requests) => ofSuite.push(...requests) } });
+  const live = await runTrial(agent, { ...rules, requests: { keepForSuite: (requests) => ofSuite.push(...requests) } });
   expect(live.error).toBe(null);
   const got = shop.news();
   const again = (other, mode = "replay", more = {}) => {
     const matcher = new RequestMatcher(ofSuite, { masks: [], ignore: [] });
     const shared = { ofSuite: () => matcher, logins: new ReplayedLogins() };
-    return runTrial(other, { mode, recording: live.recording, requests: { shared, ...more } });
+    return runTrial(other, { ...rules, mode, recording: live.recording, requests: { shared, ...more } });
   };
   return { ...live, got, again, ofSuite };
 }
@@ -138,6 +138,17 @@ test("a stub answers a new write", async () => {
   expect(shop.news()).toEqual([]);
 });
 
+test("masks and ignored paths of tool calls reach the recording, also for short values", async () => {
+  const agent = (nonce) =>
+    connected(overHttp("/json"), async (call) => void (await call("get_order", { id: "card", cvv: "q9", nonce })));
+  const masks = [{ field: "tool_calls.arguments.cvv" }, { field: "tool_calls.result.pin" }];
+  const live = await record(agent("one"), { masks, ignore: ["tool_calls.arguments.nonce"] });
+  expect(live.text).toContain("pin");
+  expect(live.text).not.toMatch(/q9|x7/);
+  const again = await live.again(agent("two"));
+  expect([again.error, again.replay.miss]).toEqual([null, undefined]);
+});
+
 describe("a call that the model asked for", () => {
   const asking = async (wrap, factor = 1) => {
     const model = await startScriptedModel(askingFor([{ name: "shop__refund", arguments: { amount: 70.5 } }]));
@@ -197,11 +208,14 @@ test("two local servers that differ only in their port keep their own lists", as
   ]);
 });
 
-test("a hand-written client is known by its first message, and then by the recording", async () => {
-  const params = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "test", version: "1" } };
+const HELLO = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "test", version: "1" } };
+
+test.each([
+  [[{ id: "a", method: "initialize", params: HELLO }, { method: "notifications/initialized" }]],
+  [[{ id: "a", method: "tools/list", params: { _meta: { "io.modelcontextprotocol/protocolVersion": "2026-07-28" } } }]],
+])("a hand-written client is known by its first message, and then by the recording: %#", async (opening) => {
   const messages = [
-    { id: "a", method: "initialize", params },
-    { method: "notifications/initialized" },
+    ...opening,
     { id: "b", method: "tools/call", params: { name: "refund", arguments: { amount: 1 } } },
   ];
   const agent = async () => {
@@ -211,7 +225,7 @@ test("a hand-written client is known by its first message, and then by the recor
     return (await Promise.all([text(child.stdout), once(child, "close")])).flat();
   };
   const live = await record(agent);
-  expect(live.got).toEqual(["start", "initialize", "notifications/initialized", "tools/call refund"]);
+  expect(live.got).toEqual(["start", ...opening.map(({ method }) => method), "tools/call refund"]);
   expect(live.output[0]).toContain("refunded 1");
   expect([(await live.again(agent)).output, shop.news()]).toEqual([live.output, []]);
 });
