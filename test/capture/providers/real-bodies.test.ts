@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { openChannel } from "../../../src/capture/open-channel.js";
 import { providerFor } from "../../../src/capture/providers/formats.js";
 import { TrialRecorder } from "../../../src/capture/recorder.js";
+import { ReplayedLogins } from "../../../src/capture/requests/logins.js";
 import { describeShared } from "../../support/shared.js";
 
 /** Sends a streamed call through capture, whose answer arrives in these chunks. */
@@ -12,7 +13,8 @@ async function capture(url, chunks, contentType) {
   const recorder = new TrialRecorder();
   const { signal } = new AbortController();
   const rules = { masks: [], ignore: [], credentials: [], throttle: (request, next) => next(request) };
-  const channel = openChannel({ recorder, signal, mode: "live", keepRecording: false, ...rules });
+  const requests = { mode: "live", shared: { logins: new ReplayedLogins() } };
+  const channel = openChannel({ recorder, signal, mode: "live", keepRecording: false, requests, ...rules });
   const body = JSON.stringify({ model: "m", stream: true, messages: [], contents: [] });
   const upstream = async () => new Response(ReadableStream.from(chunks), { headers: { "content-type": contentType } });
   const response = await channel.send({ url: url.href, method: "POST", headers: new Headers(), body }, upstream);
