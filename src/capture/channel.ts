@@ -74,6 +74,7 @@ export class Channel implements TrialChannel {
     if (replayed) return replayed;
     const { attempt } = exchange;
     const timed: Send = (request) => {
+      if (read.unsendable) return Promise.reject(read.unsendable);
       attempt.sentAt = performance.now();
       return upstream(request);
     };
@@ -156,7 +157,7 @@ export class Channel implements TrialChannel {
     for (const earlier of this.#exchanges) {
       if (earlier.attempt.ending === undefined) continue;
       if (!earlier.attempt.failed) earlier.sent = undefined;
-      else if (earlier.sent === textOf(request) && earlier.url === request.url) {
+      else if (earlier.sent === textOf(request) && earlier.url === request.url && earlier.call.model === parsed.model) {
         clearReply(earlier.call);
         earlier.attempt = new Attempt(earlier.call, provider, request.signal);
         return earlier;

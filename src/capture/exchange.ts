@@ -45,6 +45,8 @@ export class Attempt {
   received: Received | undefined;
   /** The server ended a 200 response normally, but its body was empty or its stream was unfinished. */
   stoppedEarly = false;
+  /** The provider said that sending the request again is of no use. */
+  isFinal = false;
   readonly #call: LlmCall;
   readonly #provider: Provider;
   readonly #controller = new AbortController();
@@ -55,6 +57,7 @@ export class Attempt {
 
   constructor(call: LlmCall, provider: Provider, agentSignal: AbortSignal | undefined) {
     this.#call = call;
+    if (provider.namesApi) call.api = provider.name;
     this.#provider = provider;
     this.agentSignal = agentSignal;
     agentSignal?.addEventListener("abort", this.#onAgentAbort);
@@ -83,6 +86,7 @@ export class Attempt {
       this.signal.throwIfAborted();
       const { status, statusText, headers, body } = response;
       this.#contentType = headers.get("content-type") ?? "";
+      this.isFinal = headers.get("x-should-retry") === "false";
       const init = { status, statusText, headers };
       if (streamed && response.ok && body) {
         this.status = status;

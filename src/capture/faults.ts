@@ -25,5 +25,7 @@ function faultOf({ call, attempt, url, replayedFrom }: Exchange): Fault | undefi
   if (!cause) return undefined;
   const shown = truncateUnscrubbed(error, 500).replace(/\.$/, "");
   const message = `the last model call, to ${new URL(url).host}, failed: ${shown}. ${ADVICE[cause]}`;
-  return cause === "key" || cause === "credit" ? { message } : { message, transient: true };
+  // An account's limit holds for every call. A 402 may only mean that this call asked for too many tokens.
+  if (cause === "credit") return attempt.status === 402 ? { message } : { message, stopsRun: true };
+  return cause === "key" || (attempt.isFinal && attempt.status >= 400) ? { message } : { message, transient: true };
 }

@@ -29,6 +29,8 @@ const PROTOCOL_FIELDS = new Set([
 ]);
 /** These fields hold a tool's arguments as an object, whose keys and numbers must be masked too. */
 const ARGUMENTS = new Set(["input", "args", "arguments"]);
+/** These fields may hold the result of a tool that the provider called. */
+const RESULTS = new Set(["output", "result", "content", "text"]);
 const LABELS = new Set(["metadata", "variables"]);
 
 /** Builds a recording from a trial's exchanges and replayed tools, masked as its trace was. */
@@ -98,9 +100,15 @@ function recordResponse(
 
 /** We prefer the trace's own masked copies, since a mask on a path also removes values too short to search for. */
 function maskResponse(body: DecodedBody, raw: LlmCall, masked: LlmCall, masking: Masking): DecodedBody {
+  const { llm_calls, tool_calls } = masking.trace;
+  const hosted = raw.hosted_calls ?? [];
+  const maskedHosted =
+    hosted.length > 0 ? tool_calls.filter((call) => call.hosted && llm_calls[call.llm_call ?? -1] === masked) : [];
+  const maskHosted = (part: "arguments" | "result", value: Json): Json | undefined =>
+    maskedHosted[hosted.findIndex((call) => jsonEqual(call[part], value))]?.[part];
   const maskArguments = (value: Json): Json => {
     const at = raw.tool_calls.findIndex((asked) => jsonEqual(asked.arguments, value));
-    return masked.tool_calls[at]?.arguments ?? maskContent(value, masking);
+    return masked.tool_calls[at]?.arguments ?? maskHosted("arguments", value) ?? maskContent(value, masking);
   };
   const maskString = (text: string): string => {
     const isReply = text === raw.output_text;
@@ -112,6 +120,8 @@ function maskResponse(body: DecodedBody, raw: LlmCall, masked: LlmCall, masking:
     return jsonEqual(edited, embedded) ? (plain ?? masking.text(text)) : stringifyJson(edited);
   };
   const visit = (value: Json, key: string): Json => {
+    const result = value && RESULTS.has(key) && value !== raw.output_text ? maskHosted("result", value) : undefined;
+    if (result !== undefined && !jsonEqual(result, value)) return result;
     if (typeof value === "string") return PROTOCOL_FIELDS.has(key) ? value : maskString(value);
     if (Array.isArray(value)) return value.map((item) => visit(item, key));
     if (!isObject(value)) return value;

@@ -1,3 +1,4 @@
+import { haveSameSettings } from "../core/field-order.js";
 import { type LlmCall, type Message, type Trace, toolCall } from "../core/trace.js";
 import { type Json, jsonEqual, toJsonValue } from "../platform/json.js";
 import { rounded } from "../platform/long-numbers.js";
@@ -152,8 +153,7 @@ export class Matcher {
       recorded.streamed === streamed &&
       recorded.model === call.model &&
       call.input_messages.every(isSameMessage) &&
-      jsonEqual(recorded.parameters, call.parameters) &&
-      jsonEqual(recorded.tools, call.tools)
+      haveSameSettings(recorded, call)
     );
   }
 

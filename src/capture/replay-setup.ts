@@ -1,6 +1,7 @@
 import { HarnessError } from "../platform/errors.js";
 import { processWide } from "../platform/process-wide.js";
 import { trialContext } from "./current-trial.js";
+import { placeholderGoogleLogin } from "./providers/google-login.js";
 import { ALTERNATIVE_KEYS, OTHER_KEYS, PLACEHOLDER_KEY, VENDOR_KEYS } from "./providers/keys.js";
 
 const NO_TRACING = {
@@ -82,7 +83,12 @@ export function prepareForReplay({ orLive = false }: { orLive?: boolean } = {}):
 function whatKeepsModelsOut(): Record<string, string> {
   const { AWS_REGION, AWS_DEFAULT_REGION } = process.env;
   const keys = [...VENDOR_KEYS, ...OTHER_KEYS, ...ALTERNATIVE_KEYS.filter((name) => process.env[name])];
-  return { ...placeholders(keys), ...NO_TRACING, AWS_REGION: AWS_REGION || AWS_DEFAULT_REGION || "us-east-1" };
+  return {
+    ...placeholders(keys),
+    ...placeholderGoogleLogin(process.env),
+    ...NO_TRACING,
+    AWS_REGION: AWS_REGION || AWS_DEFAULT_REGION || "us-east-1",
+  };
 }
 
 /** Beside a real key, a placeholder would mislead an agent that picks its provider by the keys present. */

@@ -1,5 +1,6 @@
 import type { Message } from "../core/trace.js";
 import type { WireRequest } from "../core/transport.js";
+import { HarnessError } from "../platform/errors.js";
 import { isObject, type Json, type JsonObject, MAX_DEPTH, tryParseJson } from "../platform/json.js";
 import { stringifyJson } from "../platform/long-numbers.js";
 import { providerFor } from "./providers/formats.js";
@@ -21,12 +22,11 @@ export function modelCallOf(request: WireRequest): ModelCall | undefined {
   const url = new URL(request.url);
   const provider = providerFor(url);
   const body = provider && tryParseJson(textOf(request));
-  if (isObject(body) && provider?.accepts(body)) {
+  if (isObject(body) && provider?.accepts(body, url)) {
     return nestsPast(MAX_DEPTH, body) ? { kind: "too deep", url } : { kind: "readable", url, provider, body };
   }
-  const isUnread = provider
-    ? request.headers.has("content-encoding")
-    : isUnreadModelCall(url) && isUnreadModelCall(url, textOf(request));
+  const isCompressed = provider !== undefined && request.headers.has("content-encoding");
+  const isUnread = isCompressed || (isUnreadModelCall(url) && isUnreadModelCall(url, textOf(request)));
   return isUnread ? { kind: "unread", url } : undefined;
 }
 
@@ -41,7 +41,13 @@ export interface ReadRequest {
   request: WireRequest;
   parsed: ParsedRequest;
   streamed: boolean;
+  /** Why the request may be answered from a recording, but not sent. */
+  unsendable?: HarnessError;
 }
+
+const SIGNED =
+  "the model can't be swapped in a request that AWS credentials have signed, since the signature covers it. " +
+  "Set AWS_BEARER_TOKEN_BEDROCK to use a Bedrock API key, or change the model in the agent's code.";
 
 /** Reads a request, after putting `model` in it. */
 export function readModelRequest(
@@ -49,16 +55,22 @@ export function readModelRequest(
   { provider, url, body }: Readable,
   model: string | undefined,
 ): ReadRequest {
-  const swapped = model ? provider.withModel(url, body, model) : { url, body };
-  let request = given;
-  if (model) {
-    const headers = new Headers(given.headers);
-    headers.delete("content-length");
-    request = { ...given, headers, url: swapped.url.href, body: stringifyJson(swapped.body) };
-  }
-  const parsed = provider.parseRequest(swapped.url, swapped.body);
-  parsed.input_messages = resultsInAskedOrder(parsed.input_messages);
-  return { provider, request, parsed, streamed: provider.isStreamed(swapped.url, swapped.body) };
+  const read = (request: WireRequest, at: URL, json: JsonObject): ReadRequest => {
+    const parsed = provider.parseRequest(at, json, request.headers);
+    parsed.input_messages = resultsInAskedOrder(parsed.input_messages);
+    return { provider, request, parsed, streamed: provider.isStreamed(at, json, request.headers) };
+  };
+  const asGiven = read(given, url, body);
+  if (!model || model === asGiven.parsed.model) return asGiven;
+  const swapped = provider.withModel(url, body, model);
+  const headers = new Headers(given.headers);
+  headers.delete("content-length");
+  // A header holds only Latin-1, and no model's name needs more.
+  for (const [name, value] of Object.entries(swapped.headers ?? {})) headers.set(name, value.replace(/[^ -~]/g, "?"));
+  const text = swapped.body === body ? given.body : stringifyJson(swapped.body);
+  const result = read({ ...given, headers, url: swapped.url.href, body: text }, swapped.url, swapped.body);
+  const isSigned = /^AWS4-/.test(headers.get("authorization") ?? "");
+  return isSigned ? { ...result, unsendable: new HarnessError(SIGNED) } : result;
 }
 
 /** Agents often append the results of parallel tools as they finish. A trace keeps the order that the model asked in. */

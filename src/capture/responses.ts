@@ -1,3 +1,5 @@
+import { formatAt } from "./providers/table.js";
+
 /** Makes a response that knows its URL, as one from fetch does. */
 export function responseFrom(
   url: string,
@@ -20,5 +22,8 @@ export function errorJson(status: number, reason: string): string {
 
 /** We answer with a 400, whose message every SDK shows. If we threw, some SDKs would retry for minutes. */
 export function refusal(url: string, reason: string): Response {
-  return responseFrom(url, errorJson(400, reason), { status: 400, headers: { "content-type": "application/json" } });
+  // Ollama's clients show an error only if it is text.
+  const isOllama = URL.canParse(url) && formatAt(new URL(url)) === "ollama";
+  const body = isOllama ? JSON.stringify({ error: `agentprdiff: ${reason}` }) : errorJson(400, reason);
+  return responseFrom(url, body, { status: 400, headers: { "content-type": "application/json" } });
 }

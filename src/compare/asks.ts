@@ -1,5 +1,5 @@
 // What a model asked for, as far as it bears on a request. This tells the model's changes from the code's.
-import { type HttpCall, type Trace, toolOfRequest } from "../core/trace.js";
+import { fullToolName, type HttpCall, type Trace, toolOfRequest } from "../core/trace.js";
 import { groupBy } from "../platform/group-by.js";
 import { canonicalJson, type Json, parseEmbeddedJson } from "../platform/json.js";
 
@@ -42,7 +42,7 @@ export class Asks {
   constructor(trace: Trace) {
     const asked = trace.llm_calls.flatMap(({ tool_calls: calls, output_text: reply }, turn) =>
       calls.length > 0
-        ? calls.map((call) => askOf(turn, call.name, call.arguments))
+        ? calls.map((call) => askOf(turn, fullToolName(call), call.arguments))
         : [askOf(turn, "", parseEmbeddedJson(reply) ?? reply)],
     );
     // Where no model call was seen, the tool calls are all that is known of what was asked.
@@ -56,9 +56,9 @@ export class Asks {
     const { llm_calls, tool_calls } = this.#trace;
     const ofTurn = (turn = -1): Ask[] => this.#byTurn.get(llm_calls.length > 0 ? turn : -1) ?? [];
     const tool = tool_calls[toolOfRequest(request, this.#trace) ?? -1];
-    const named = ofTurn(tool?.llm_call).filter(({ name }) => name === tool?.name);
+    const named = ofTurn(tool?.llm_call).filter(({ name }) => tool && name === fullToolName(tool));
     if (!tool || named.length === 0) return ofTurn(request.llm_call);
-    const key = canonicalJson([tool.name, tool.arguments]);
+    const key = canonicalJson([fullToolName(tool), tool.arguments]);
     const exact = named.find((ask) => ask.key === key);
     // The tool may have asked a model of its own.
     const inner = request.llm_call === tool.llm_call ? [] : ofTurn(request.llm_call).filter(({ name }) => name === "");

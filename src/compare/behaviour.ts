@@ -1,5 +1,6 @@
 import { agentsOf } from "../core/agent-names.js";
 import { type Baseline, lacks } from "../core/baseline.js";
+import { withFieldOrder } from "../core/field-order.js";
 import { promptMapper } from "../core/prompts.js";
 import {
   type HttpCall,
@@ -18,6 +19,7 @@ import { baselineInOrderOf } from "./branch-order.js";
 import { withoutUnknownMcp } from "./mcp-calls.js";
 import { isComparedRequest } from "./requests.js";
 import { withoutUnrecorded } from "./unrecorded.js";
+import { withoutUnseenCalls } from "./unseen-calls.js";
 
 /**
  * A trace as it is compared: without ignored paths, volatile values, ids, times, prices, cache splits or a model's hidden reasoning,
@@ -61,9 +63,10 @@ function removeAgents({ llm_calls, tool_calls, http_calls = [] }: Trace): void {
 }
 
 /** The two sides of a comparison. What the baseline did not record is left out of both. */
-export function comparablePair(stored: Baseline, trace: Trace, ignore: readonly string[]): [Trace, Trace] {
-  const current = withoutUnknownMcp(stored, trace);
-  const baseline = baselineInOrderOf(stored, current);
+export function comparablePair(stored: Baseline, whole: Trace, ignore: readonly string[]): [Trace, Trace] {
+  const [trace, seen] = withoutUnseenCalls(stored, whole);
+  const current = withoutUnknownMcp(stored, seen);
+  const baseline = baselineInOrderOf(trace === stored.trace ? stored : { ...stored, trace }, current);
   const both = comparableBoth(baseline.trace, current, ignore);
   const [before, after] = lacks(baseline, "digits") ? rounded(both) : both;
   if (!before.http_calls || !after.http_calls) before.http_calls = after.http_calls = undefined;
@@ -87,8 +90,10 @@ function comparableLlmCall(call: LlmCall, prompt: Message[]): LlmCall {
     cost_usd: null,
     latency_ms: 0,
     timestamp: "",
-    parameters: call.parameters && Object.keys(call.parameters).length > 0 ? call.parameters : undefined,
-    tools: call.tools?.length ? present(call.tools) : undefined,
+    ...withFieldOrder({
+      parameters: call.parameters && Object.keys(call.parameters).length > 0 ? call.parameters : undefined,
+      tools: call.tools?.length ? present(call.tools) : undefined,
+    }),
     provider_tools: call.provider_tools,
     error: call.error,
     agent: call.agent,
@@ -96,8 +101,8 @@ function comparableLlmCall(call: LlmCall, prompt: Message[]): LlmCall {
 }
 
 function comparableToolCall(call: ToolCall): ToolCall {
-  const { name = "", arguments: args, result, error, llm_call, agent } = call;
-  return toolCall({ name, arguments: args, result: parsed(result ?? null), error, llm_call, agent });
+  const { name = "", namespace, arguments: args, result, error, llm_call, agent } = call;
+  return toolCall({ name, namespace, arguments: args, result: parsed(result ?? null), error, llm_call, agent });
 }
 
 function comparableRequest(call: HttpCall): HttpCall {
@@ -106,7 +111,12 @@ function comparableRequest(call: HttpCall): HttpCall {
 }
 
 function withoutId(call: RequestedToolCall): RequestedToolCall {
-  return { id: null, name: call.name, arguments: call.arguments ?? {} };
+  return {
+    id: null,
+    name: call.name,
+    arguments: call.arguments ?? {},
+    ...(call.namespace && { namespace: call.namespace }),
+  };
 }
 
 function comparableMessage(message: Message): Message {

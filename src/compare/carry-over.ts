@@ -1,3 +1,4 @@
+import { haveSameSettings } from "../core/field-order.js";
 import { promptMapper } from "../core/prompts.js";
 import type { LlmCall, Message, RequestedToolCall, Trace } from "../core/trace.js";
 import { jsonEqual } from "../platform/json.js";
@@ -11,6 +12,7 @@ const KNOWN_KEYS = new Set([
   ...["parameters", "tools", "response_model", "finish_reason", "reasoning", "provider_tools", "cached_tokens"],
   ...["cache_write_tokens", "reasoning_tokens", "cost_estimated", "error", "invalid_arguments", "llm_call", "kind"],
   ...["parent", "agent", "start_ms", "branch", "by_arrival", "read", "shared", "unreadable"],
+  ...["api", "namespace", "hosted", "inferred"],
 ]);
 
 type Timed = { latency_ms: number; start_ms?: number };
@@ -39,7 +41,9 @@ export function carryOver(stored: Trace, fresh: Trace, keep: { ids: boolean; lat
     const was = old.llm_calls[at];
     if (!was) return call;
     const timestamp = (keep.ids && was.timestamp) || call.timestamp;
-    return { ...carried(call, was), timestamp };
+    const merged = { ...carried(call, was), timestamp };
+    if (haveSameSettings(merged, call)) return merged;
+    return { ...merged, parameters: call.parameters, ...(call.tools && { tools: call.tools }) };
   });
   const carriedByName = <Step extends Timed & { name: string }>(steps: Step[], olds: Step[] = []): Step[] =>
     steps.map((step, at) => carried(step, olds[at]?.name === step.name ? olds[at] : undefined));

@@ -1,4 +1,4 @@
-import { type Baseline, lacks, type Metric, missedModelCalls } from "../core/baseline.js";
+import { type Baseline, lacks, type Metric, missedModelCalls, missedUsage } from "../core/baseline.js";
 import type { Trial } from "../core/run.js";
 import { roundUsd, stepCount, summedLatency, type Trace } from "../core/trace.js";
 
@@ -19,16 +19,17 @@ export function metricsDelta(baseline: Baseline | undefined, trial: Trial | unde
   const [before, after] = [baseline.trace, trial.trace];
   const mean = (metric: Metric): number | undefined => baseline.noise?.spread[metric]?.mean;
   const missedCalls = missedModelCalls(baseline, after);
-  const missedUsage = missedCalls || (lacks(baseline, "usage") && hasStreamedCall(before));
+  const lacksUsage =
+    missedCalls || missedUsage(baseline, after, "tokens") || (lacks(baseline, "usage") && hasStreamedCall(before));
   const usage = (was: number | null, is: number | null): number | null =>
-    missedUsage || was === null || is === null ? null : is - was;
+    lacksUsage || was === null || is === null ? null : is - was;
 
   const cost = usage(mean("cost_usd") ?? before.total_cost_usd, after.total_cost_usd);
   const latency = comparableLatency(baseline, after) - (mean("latency_ms") ?? before.total_latency_ms);
   const wasReplayed =
     trial.replay !== undefined && (trial.replay.replayed_calls > 0 || trial.replay.miss !== undefined);
   return {
-    cost_usd: cost === null ? null : roundUsd(cost),
+    cost_usd: cost === null || missedUsage(baseline, after, "cost") ? null : roundUsd(cost),
     latency_ms: wasReplayed || missedCalls ? null : Math.round(latency * 1000) / 1000,
     prompt_tokens: usage(before.total_prompt_tokens, after.total_prompt_tokens),
     completion_tokens: usage(before.total_completion_tokens, after.total_completion_tokens),

@@ -1,3 +1,4 @@
+import { FIELD_ORDER } from "../core/field-order.js";
 import type { LlmCall, RequestedToolCall, ToolCall, Trace } from "../core/trace.js";
 import { canonicalJson, type Json, type JsonObject, jsonEqual } from "../platform/json.js";
 import type { DiffCollector } from "./diff-collector.js";
@@ -12,6 +13,7 @@ export function diffToolCall(
   if (!before || !after) return [valueChange("arguments", before?.arguments, after?.arguments)];
   return [
     ...collector.values("agent", before.agent, after.agent),
+    ...collector.values("namespace", before.namespace, after.namespace),
     ...collector.values("arguments", before.arguments, after.arguments),
     ...collector.values("error", before.error ?? undefined, after.error ?? undefined),
     ...collector.values("result", before.result, after.result),
@@ -24,11 +26,17 @@ export function diffSettings(before: LlmCall, after: LlmCall, collector: DiffCol
     ...collector.values("agent", before.agent, after.agent),
     ...collector.values("model", before.model, after.model),
     ...collector.values("provider", before.provider, after.provider),
-    ...collector.values("parameters", before.parameters ?? {}, after.parameters ?? {}),
+    ...collector.values("parameters", before.parameters ?? {}, after.parameters ?? {}).filter(isNoEcho),
   ];
   const [old, now] = [before, after].map((call) => (call.tools ?? []).map(nameOf)) as [string[], string[]];
   if (jsonEqual(old.toSorted(), now.toSorted()) && !jsonEqual(old, now)) changes.push(valueChange("tools", old, now));
   return changes.filter(({ path, before: was, after: is }) => collector.isFirstTime(canonicalJson([path, was, is])));
+}
+
+/** A field that was added or removed is a change already, so the order of fields is one only where they are the same. */
+function isNoEcho({ path, before, after }: ValueChange): boolean {
+  const fieldsOf = (order: Json | undefined): string[] => String(order).split(", ").sort();
+  return !path.endsWith(`.${FIELD_ORDER}`) || jsonEqual(fieldsOf(before), fieldsOf(after));
 }
 
 export function diffToolDefinitions(before: LlmCall, after: LlmCall, collector: DiffCollector): TextChange[] {

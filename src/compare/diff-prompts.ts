@@ -159,7 +159,11 @@ function sideOf(name: Side["name"], trace: Trace, other: Trace, rows: AlignedSte
 function messageKey(role: string, content: Json | undefined, calls: Message["tool_calls"] = []): string {
   const value = typeof content === "string" ? (parseEmbeddedJson(content) ?? content) : (content ?? "");
   // A tool's number or boolean result is sent to the model as text.
-  return canonicalJson([role, typeof value === "object" ? value : String(value), calls]);
+  return canonicalJson([
+    role,
+    typeof value === "object" ? value : String(value),
+    calls.map((call) => [call.name, call.arguments]),
+  ]);
 }
 
 function labelOf(message: Message, at: number): string {

@@ -1,3 +1,4 @@
+import { haveSameSettings } from "../core/field-order.js";
 import { sharedStart } from "../core/prompts.js";
 import type { LlmCall, Trace } from "../core/trace.js";
 import { jsonEqual } from "../platform/json.js";
@@ -8,7 +9,7 @@ const VOLATILE: ReadonlySet<string> = new Set([
   "start_ms",
 ]);
 const SKIPPED_IN_TRACE: ReadonlySet<string> = new Set([...VOLATILE, "llm_calls", "tool_calls", "http_calls", "spans"]);
-const SKIPPED_IN_CALL: ReadonlySet<string> = new Set([...VOLATILE, "input_messages"]);
+const SKIPPED_IN_CALL: ReadonlySet<string> = new Set([...VOLATILE, "input_messages", "parameters", "tools"]);
 
 function isSameExcept(
   skipped: ReadonlySet<string>,
@@ -35,6 +36,7 @@ export function areSameCalls(before: readonly LlmCall[], after: readonly LlmCall
     );
     return (
       isSameExcept(SKIPPED_IN_CALL, call, other) &&
+      haveSameSettings(call, other) &&
       jsonEqual(call.input_messages.slice(compared), other.input_messages.slice(compared))
     );
   };

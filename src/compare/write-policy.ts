@@ -1,4 +1,12 @@
-import { type Baseline, type Count, FORMAT_VERSION, lacks, type RecordedVerdict } from "../core/baseline.js";
+import {
+  type Baseline,
+  type Count,
+  FORMAT_VERSION,
+  lacks,
+  missedCalls,
+  missedUsage,
+  type RecordedVerdict,
+} from "../core/baseline.js";
 import { type Trial, trialStatus } from "../core/run.js";
 import { sumKnown, type Trace } from "../core/trace.js";
 import { groupBy } from "../platform/group-by.js";
@@ -50,7 +58,10 @@ export function decideWrite(request: WriteRequest): { baseline: Baseline; from: 
   const isCurrent =
     behavesAlike && (existing.noise ? fitsNoise(existing, fresh, request) : matchesTrial(existing, fresh, request));
   const hasSameAllowances = lacks(existing, "allowances") || jsonEqual(existing.allowances, fresh.allowances);
-  const isStale = request.isStale || knowsLessOfRequests(existing.trace, trials);
+  const knowsLessOfCalls = trials.some(
+    ({ trace }) => missedCalls(existing, trace) || missedUsage(existing, trace, "cost"),
+  );
+  const isStale = request.isStale || knowsLessOfCalls || knowsLessOfRequests(existing.trace, trials);
   if (isCurrent && hasSameAllowances && !request.force && !isStale) return "unchanged";
   if (isCurrent) fresh.reason ??= existing.reason;
   const keepsTimes = !request.force && !typical.grades.some(({ timed }) => timed);

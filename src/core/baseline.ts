@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { JsonObject } from "../platform/json.js";
+import { type JsonObject, jsonEqual } from "../platform/json.js";
 import { AMOUNT, BOOLEAN, JSON_VALUE, listOf, oneOf, STRINGS, TEXT, wholeNumber } from "../platform/schema.js";
 import type { CodingRecord, Trace } from "./trace.js";
 
@@ -106,6 +106,12 @@ export type Unrecorded =
   | "digits"
   // MCP calls show only where a model asked for them, and with the model's arguments.
   | "mcp_calls"
+  // Model calls with an `api`, and the tool calls that are `inferred` from them, were not captured.
+  | "other_apis"
+  // Tool calls that are `hosted`, and namespaces, were not captured.
+  | "hosted_calls"
+  // Costs that a provider reported, and reasoning that only its total showed, were not read.
+  | "reported_usage"
   // Tool calls don't say which model call they followed.
   | "step_order"
   // Turns that were read from a prompt's history lack their calls.
@@ -154,5 +160,25 @@ export function lacks(baseline: Baseline, part: Unrecorded): boolean {
 
 /** Whether a trial made model calls that the baseline's own trial may have made unseen. */
 export function missedModelCalls(baseline: Baseline, current: Trace): boolean {
-  return lacks(baseline, "llm_calls") && current.llm_calls.length > 0;
+  if (lacks(baseline, "llm_calls")) return current.llm_calls.length > 0;
+  return lacks(baseline, "other_apis") && current.llm_calls.some((call) => call.api);
+}
+
+/** Whether a trial has calls, or namespaces, of a kind that was not captured when the baseline was recorded. */
+export function missedCalls(baseline: Baseline, { llm_calls, tool_calls }: Trace): boolean {
+  if (lacks(baseline, "other_apis") && llm_calls.some((call) => call.api)) return true;
+  return lacks(baseline, "hosted_calls") && tool_calls.some((call) => call.hosted || call.namespace);
+}
+
+/** Whether a trial's figure rests on what a provider reported, and the baseline's on less. */
+export function missedUsage(baseline: Baseline, current: Trace, figure: "cost" | "tokens"): boolean {
+  if (!lacks(baseline, "reported_usage")) return false;
+  const olds = baseline.trace.llm_calls;
+  return current.llm_calls.some((call) => {
+    const old = olds.find(({ model, parameters }) => model === call.model && jsonEqual(parameters, call.parameters));
+    if (!old) return false;
+    if (call.reasoning_tokens && !olds.some((one) => one.reasoning_tokens)) return true;
+    const isReported = call.cost_usd !== null && !call.cost_estimated && call.error === undefined;
+    return figure === "cost" && isReported && (old.cost_usd === null || old.cost_estimated === true);
+  });
 }

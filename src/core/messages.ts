@@ -8,7 +8,8 @@ export type ReadCall = (given: Json) => RequestedToolCall;
 export function normalizeRequestedCall(given: Json): RequestedToolCall {
   const call = isObject(given) ? given : { name: given };
   const { name, arguments: args } = isObject(call.function) ? call.function : call;
-  return requestedToolCall(typeof call.id === "string" ? call.id : null, String(name ?? ""), args);
+  const made = requestedToolCall(typeof call.id === "string" ? call.id : null, String(name ?? ""), args);
+  return typeof call.namespace === "string" ? { ...made, namespace: call.namespace } : made;
 }
 
 /** Reads a tool call of ours, whose arguments must not be parsed a second time. */

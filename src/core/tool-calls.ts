@@ -28,8 +28,8 @@ export function toolCallsCarriedBy(calls: readonly LlmCall[], closing: readonly 
   calls.forEach((call, index) => {
     readResults(call.input_messages);
     for (const asked of call.tool_calls) {
-      const { name, invalid_arguments } = asked;
-      const made = toolCall({ name, arguments: asked.arguments, invalid_arguments, llm_call: index });
+      const { name, invalid_arguments, namespace } = asked;
+      const made = toolCall({ name, arguments: asked.arguments, invalid_arguments, namespace, llm_call: index });
       found.push(made);
       pending.push({ asked, call: made });
     }

@@ -29,6 +29,7 @@ const REQUESTED_TOOL_CALL = v.object({
   /** The parsed arguments. Empty text gives `{}`, and text that is not JSON is kept, with `invalid_arguments`. */
   arguments: JSON_VALUE,
   invalid_arguments: FLAG,
+  namespace: v.optional(TEXT),
 });
 /** A tool call as a model asked for it. */
 export type RequestedToolCall = v.InferOutput<typeof REQUESTED_TOOL_CALL>;
@@ -65,6 +66,8 @@ export const LLM_CALL = v.object({
   parameters: v.optional(OBJECT),
   /** The tool definitions offered, as `{ name, description, parameters }`. */
   tools: v.optional(OBJECTS),
+  /** The wire format, where it is not Chat Completions, Responses, Messages, generateContent or Converse. */
+  api: v.optional(TEXT),
   /** The model version that answered. */
   response_model: v.optional(TEXT),
   finish_reason: v.optional(TEXT),
@@ -80,7 +83,10 @@ export const LLM_CALL = v.object({
   ...PLACE,
 });
 /** A call to a model. A count or cost of `null` is unknown, which is not 0. */
-export type LlmCall = v.InferOutput<typeof LLM_CALL>;
+export type LlmCall = v.InferOutput<typeof LLM_CALL> & {
+  /** The provider made these calls to MCP servers. The recorder moves them to the trace's `tool_calls`. */
+  hosted_calls?: ToolCall[];
+};
 
 export const TOOL_CALL = v.object({
   name: TEXT,
@@ -89,6 +95,12 @@ export const TOOL_CALL = v.object({
   latency_ms: AMOUNT,
   error: v.nullable(TEXT),
   invalid_arguments: FLAG,
+  /** The group that the model took the tool from, or the label of the MCP server that the provider called. */
+  namespace: v.optional(TEXT),
+  /** The provider made the call, and not the agent. */
+  hosted: FLAG,
+  /** A model call with an `api` asked for it, and it was not seen running. */
+  inferred: FLAG,
   /** The index of the model call that asked for it, or else of the last one before it. */
   llm_call: v.optional(wholeNumber(0)),
   /** What a coding agent's tool does, whatever that agent names it. */
@@ -244,7 +256,7 @@ export function stepCount(trace: Trace): number {
 }
 
 export function toolSequenceOf(trace: Trace): string[] {
-  return trace.tool_calls.map((call) => call.name);
+  return trace.tool_calls.map(fullToolName);
 }
 
 /** The index of the tool call under which a request was made, through any spans between them. */
@@ -299,6 +311,11 @@ export function callTimeline(trace: Pick<Trace, "llm_calls" | "tool_calls">): Ca
   });
   placeModelCallsThrough(trace.llm_calls.length);
   return steps;
+}
+
+/** A tool's name, after its namespace if it has one. */
+export function fullToolName({ name, namespace }: Pick<ToolCall, "name" | "namespace">): string {
+  return namespace ? `${namespace}.${name}` : name;
 }
 
 /** Makes a model call with defaults for missing fields, and with its keys in the order that files use. */

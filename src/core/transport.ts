@@ -38,6 +38,8 @@ export type Fault = {
   message: string;
   /** The trial is worth another try, as after a 429, a 5xx or a network fault. Saved runs call this key `passing`. */
   transient?: true;
+  /** Every other trial would meet it too. It is not saved. */
+  stopsRun?: true;
   /** For the faults that a report counts apart. */
   code?: "over_run_budget" | "outage";
 };

@@ -1,4 +1,4 @@
-import { type Baseline, lacks, type Metric, missedModelCalls } from "../core/baseline.js";
+import { type Baseline, lacks, type Metric, missedModelCalls, missedUsage } from "../core/baseline.js";
 import type { GradeContext, Grader, Verdict } from "../core/grader.js";
 import { type LlmCall, roundUsd, stepCount, summedLatency, type Trace, totalTokens } from "../core/trace.js";
 import { AMOUNT, argument, LIMIT } from "../platform/schema.js";
@@ -53,7 +53,10 @@ const COST: Measure = {
       .replace(/0{1,8}$/, "")}`,
   of: (trace) => trace.total_cost_usd,
   unmeasurable: whyCostIsUnknown,
-  isUnrecorded: (baseline) => lacksFigure(baseline, (call) => call.cost_usd),
+  isUnrecorded: (baseline, current) =>
+    lacksFigure(baseline, (call) => call.cost_usd) ||
+    missedModelCalls(baseline, current) ||
+    missedUsage(baseline, current, "cost"),
 };
 
 const TOKENS: Measure = {
@@ -65,7 +68,10 @@ const TOKENS: Measure = {
     if (trace.llm_calls.length === 0) return cannotGrade(NO_MODEL_CALL);
     return totalTokens(trace) === null ? noUsage(trace.llm_calls) : undefined;
   },
-  isUnrecorded: (baseline) => lacksFigure(baseline, (call) => call.prompt_tokens || call.completion_tokens),
+  isUnrecorded: (baseline, current) =>
+    lacksFigure(baseline, (call) => call.prompt_tokens || call.completion_tokens) ||
+    missedModelCalls(baseline, current) ||
+    missedUsage(baseline, current, "tokens"),
 };
 
 /** Where no call was timed, a baseline's total is still wall time, or 0. */
@@ -89,7 +95,9 @@ const STEPS: Measure = {
   label: "length",
   format: (count) => plural(count, "step"),
   of: stepCount,
-  isUnrecorded: missedModelCalls,
+  isUnrecorded: (baseline, current) =>
+    missedModelCalls(baseline, current) ||
+    (lacks(baseline, "hosted_calls") && current.tool_calls.some((call) => call.hosted)),
 };
 
 const snakeCase = (name: string): string => name.replace(/[A-Z]/g, "_$&").toLowerCase();

@@ -1,10 +1,11 @@
 import * as v from "valibot";
 import { reordered } from "../compare/branch-order.js";
 import { withoutUnknownMcp } from "../compare/mcp-calls.js";
+import { withoutUnseenCalls } from "../compare/unseen-calls.js";
 import { agentsOf, isWithinAgent } from "../core/agent-names.js";
 import { type Baseline, lacks } from "../core/baseline.js";
 import type { Grader } from "../core/grader.js";
-import type { Trace } from "../core/trace.js";
+import { fullToolName, type Trace } from "../core/trace.js";
 import { fingerprint, type Json, jsonEqual } from "../platform/json.js";
 import { oneOrMore, readOptions } from "../platform/schema.js";
 import { plural } from "../platform/text.js";
@@ -85,21 +86,20 @@ function sameTools(caller: string, kind: string, options: SameToolsOptions, with
       if (agent !== undefined && agentsOf(baseline.trace).length === 0)
         return notMeasured("the baseline did not record its agents. Record the case again");
       const byArguments = withArguments && !lacks(baseline, "tool_arguments");
-      const named = isWatched ? watchedIn([baseline.trace, masked], isWatched) : (calls: Call[]) => calls;
+      const [stored, seen] = withoutUnseenCalls(baseline, masked);
+      const current = withoutUnknownMcp(baseline, seen);
+      const named = isWatched ? watchedIn([stored, current], isWatched) : (calls: Call[]) => calls;
       const watched = (calls: Call[]): Call[] =>
         named(calls).filter((call) => agent === undefined || isWithinAgent(call.agent, agent));
       const watchedOf = (trace: Trace): Call[] => watched(callsOf(asPreciseAs(baseline, trace), ignore, byArguments));
-      const current = withoutUnknownMcp(baseline, masked);
-      const [before = [], after = []] = withoutVolatilePair(reordered(baseline.trace, current).trace, current).map(
-        watchedOf,
-      );
+      const [before = [], after = []] = withoutVolatilePair(reordered(stored, current).trace, current).map(watchedOf);
       const isSame = (old: Call[], now: Call[]): boolean => jsonEqual(pathOf(old, byAgent), pathOf(now, byAgent));
       if (isSame(before, after)) {
         const same = `${plural(after.length, "tool call")}, as in the baseline`;
         return byArguments === withArguments ? pass(same) : notMeasured(`${same}, whose trace has no arguments`);
       }
       const recorded = recordedPaths(baseline, withArguments);
-      const paths = readingsOf(masked, baseline).map(watchedOf);
+      const paths = readingsOf(current, baseline).map(watchedOf);
       if (recorded.some((calls) => paths.some((path) => isSame(watched(calls), path)))) {
         return pass(`${plural(after.length, "tool call")}, as in a recorded trial`);
       }
@@ -110,18 +110,20 @@ function sameTools(caller: string, kind: string, options: SameToolsOptions, with
   });
 }
 
-/** Recorded paths hold names alone, so a tool's kind comes from the traces. */
+/** Recorded paths hold names alone, so a tool's kind and namespace come from the traces. */
 function watchedIn(traces: Trace[], isWatched: ReturnType<typeof toolMatcher>): (calls: Call[]) => Call[] {
-  const kinds = new Map(traces.flatMap((trace) => trace.tool_calls.map((call) => [call.name, call.kind] as const)));
-  return (calls) => calls.filter(({ name }) => isWatched({ name, kind: kinds.get(name) }));
+  const known = new Map(traces.flatMap((trace) => trace.tool_calls.map((call) => [fullToolName(call), call] as const)));
+  return (calls) => calls.filter(({ name }) => isWatched(known.get(name) ?? { name }));
 }
 
 function callsOf(trace: Trace, ignore: readonly string[], withArguments: boolean): Call[] {
-  return comparedCalls(trace, ignore).map(({ name, arguments: args, agent }) =>
-    withArguments
+  return comparedCalls(trace, ignore).map((call) => {
+    const { arguments: args, agent } = call;
+    const name = fullToolName(call);
+    return withArguments
       ? { name, key: keyOf(name, fingerprint(args)), arguments: args, agent }
-      : { name, key: keyOf(name), agent },
-  );
+      : { name, key: keyOf(name), agent };
+  });
 }
 
 function recordedPaths(baseline: Baseline, withArguments: boolean): Call[][] {

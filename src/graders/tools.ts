@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Grader } from "../core/grader.js";
-import { type ToolCall, type Trace, toolSequenceOf } from "../core/trace.js";
+import { fullToolName, type ToolCall, type Trace, toolSequenceOf } from "../core/trace.js";
 import { globMatcher } from "../platform/glob.js";
 import { canonicalJson, toJsonValue } from "../platform/json.js";
 import { stringifyJson } from "../platform/long-numbers.js";
@@ -24,7 +24,8 @@ export interface ToolCalledOptions<Arguments> extends AgentOption {
 const TOOL_CALLED_OPTIONS = { minTimes: wholeNumber(0), maxTimes: wholeNumber(0), args: v.unknown(), ...AGENT_OPTION };
 
 /** A coding agent's tool also answers to its kind, so that one suite serves every agent. */
-const isCallTo = (name: string, call: ToolCall | undefined): boolean => call?.name === name || call?.kind === name;
+const isCallTo = (name: string, call: ToolCall | undefined): boolean =>
+  call !== undefined && [call.name, call.kind, fullToolName(call)].includes(name);
 
 const toolsCalled = (trace: Trace): string => `tools called: ${listed(toolSequenceOf(trace))}`;
 
@@ -100,9 +101,12 @@ export function toolSequence(names: readonly string[], options: { strict?: boole
 }
 
 /** Whether a call's name or kind matches one of some globs. */
-export function toolMatcher(globs: readonly string[]): (call: Pick<ToolCall, "name" | "kind">) => boolean {
+export function toolMatcher(
+  globs: readonly string[],
+): (call: Pick<ToolCall, "name" | "kind" | "namespace">) => boolean {
   const matchers = globs.map((glob) => globMatcher(glob));
-  return ({ name, kind }) => matchers.some((matches) => matches(name) || (kind !== undefined && matches(kind)));
+  return (call) =>
+    matchers.some((matches) => [call.name, fullToolName(call), call.kind ?? call.name].some((name) => matches(name)));
 }
 
 /** No tool but these was called. Names may be globs. */

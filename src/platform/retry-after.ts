@@ -3,7 +3,7 @@
  * not enough: a quota counts as spent only if it is daily, a spending cap, or a limit of 0.
  */
 export const SPENT_QUOTA: RegExp =
-  /insufficient[_ ](?:quota|credits|balance)|credit balance|billing_(?:hard_limit|error)|API usage limits|PerDay|"quotaId": ?"[\w-]*Daily|spend(?:ing)? cap\b|quota[^"]{0,200}\blimit: 0(?!\.?\d)/i;
+  /insufficient[_ ](?:quota|credits|balance)|credit balance|billing_(?:hard_limit|error)|API usage limits|spend_limit_reached|PerDay|"quotaId": ?"[\w-]*Daily|spend(?:ing)? cap\b|quota[^"]{0,200}\blimit: 0(?!\.?\d)/i;
 
 /** Reads `Retry-After`, which is seconds or a date, or the milliseconds that OpenAI and Azure also send. */
 export function retryAfterMs(headers: Headers): number | undefined {

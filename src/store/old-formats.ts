@@ -20,11 +20,12 @@ export function convertBaseline(baseline: Baseline): Baseline {
   const { trace, imported_from: format } = baseline;
   if (format !== undefined)
     return { ...baseline, unrecorded: leftOutOfImport(trace), coding_summary: codingSummary(format, trace) };
-  if (baseline.format_version === 1) return { ...baseline, unrecorded: [...LEFT_OUT_OF_VERSION_1] };
+  if (baseline.format_version === 1)
+    return { ...baseline, unrecorded: [...LEFT_OUT_OF_VERSION_1, "other_apis", "reported_usage"] };
   return baseline.format_version === null ? { ...baseline, unrecorded: leftOutByPython(trace) } : baseline;
 }
 
-const LEFT_OUT_OF_VERSION_1: readonly Unrecorded[] = ["digits", "tool_errors", "mcp_calls"];
+const LEFT_OUT_OF_VERSION_1: readonly Unrecorded[] = ["digits", "tool_errors", "mcp_calls", "hosted_calls"];
 
 const hasNoReply = (call: LlmCall): boolean => call.output_text === "" && call.tool_calls.length === 0;
 

@@ -2,7 +2,6 @@ import Anthropic from "@anthropic-ai/sdk";
 import { BedrockRuntimeClient, InvokeModelCommand } from "@aws-sdk/client-bedrock-runtime";
 import { GoogleGenAI } from "@google/genai";
 import { FetchHttpHandler } from "@smithy/fetch-http-handler";
-import { createGateway, generateText } from "ai";
 import { AzureOpenAI } from "openai";
 import { expect, test } from "vitest";
 import { instrumentTools } from "../../src/capture/instrument.js";
@@ -43,8 +42,6 @@ test.each(
         authSchemePreference: ["httpBearerAuth"],
         requestHandler: new FetchHttpHandler(),
       }).send(new InvokeModelCommand({ modelId: "m", body: "{}" })),
-    "Vercel's gateway": ({ url }) =>
-      generateText({ model: createGateway({ baseURL: `${url}/v3/ai`, apiKey: "k" })("openai/gpt-4o"), prompt: "Hi" }),
     "a compressed chat request": ({ url }) =>
       fetch(`${url}/v1/chat/completions`, { method: "POST", headers: { "content-encoding": "gzip" }, body: "x" }),
   }),

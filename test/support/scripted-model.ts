@@ -15,13 +15,13 @@ const ERROR_TYPES = {
 };
 
 /**
- * A model on 127.0.0.1 that speaks five wire formats, plain and streamed, and shares no code with src/providers.
+ * A model on 127.0.0.1 that speaks each wire format, plain and streamed, and shares no code with src/providers.
  *
  * `respond` gets `{ wire, path, headers, body, model, messages, tools, streamed, index }`. A message is
  * `{ role, content, tool_calls?, tool_call_id? }` with text for content; a tool is `{ name, description, parameters }`.
  * It returns, or promises, one of:
  *
- *     { text?, reasoning?, toolCalls?: [{ id?, name, arguments }], usage?: { prompt, completion, cached? } | null,
+ *     { text?, reasoning?, toolCalls?: [{ id?, name, arguments }], usage?: { prompt, completion, cached?, cost? } | null,
  *       model?, delayMs?, chunkDelayMs?, gzip?, headers? }
  *     { status, message?, headers?, delayMs? }
  *
@@ -55,6 +55,9 @@ export async function startScriptedModel(respond) {
     GEMINI_API_KEY: FAKE_KEY,
     AWS_ENDPOINT_URL_BEDROCK_RUNTIME: url,
     AWS_BEARER_TOKEN_BEDROCK: FAKE_KEY,
+    AI_GATEWAY_API_KEY: FAKE_KEY,
+    // Some SDKs take their address only from code.
+    SCRIPTED_MODEL_URL: url,
     AWS_REGION: "us-east-1",
     // With no key, these two clouds' SDKs would ask the machine for credentials.
     AWS_EC2_METADATA_DISABLED: "true",
@@ -81,7 +84,7 @@ async function answer(incoming, response, respond, requests) {
 
   const body = JSON.parse(sent);
   const { headers } = incoming;
-  const request = { wire: wire.name, path, headers, body, ...wire.read(body, path), index: requests.length };
+  const request = { wire: wire.name, path, headers, body, ...wire.read(body, path, headers), index: requests.length };
   requests.push(request);
   response.on("close", () => {
     if (!response.writableEnded) request.aborted = true;

@@ -364,4 +364,192 @@ const bedrock = {
   },
 };
 
-export const WIRES = [chat, responses, anthropic, gemini, bedrock];
+const gateway = {
+  name: "vercel-gateway",
+  path: /\/language-model$/,
+  read: (body, _path, headers) => ({
+    model: headers["ai-language-model-id"],
+    streamed: headers["ai-language-model-streaming"] === "true",
+    tools: (body.tools ?? []).map(({ name, description, inputSchema }) => ({
+      name,
+      description,
+      parameters: inputSchema,
+    })),
+    messages: body.prompt.flatMap(({ role, content }) => {
+      const parts = (type) => (Array.isArray(content) ? content.filter((part) => part.type === type) : []);
+      const calls = parts("tool-call").map((part) => ({
+        id: part.toolCallId,
+        name: part.toolName,
+        arguments: part.input,
+      }));
+      const results = parts("tool-result").map((part) => result(part.toolCallId, JSON.stringify(part.output.value)));
+      return turn(role, Array.isArray(content) ? parts("text") : content, calls, results);
+    }),
+  }),
+  plain: ({ id, model, text, reasoning, calls, usage }) => ({
+    content: [
+      ...(reasoning ? [{ type: "reasoning", text: reasoning }] : []),
+      ...(text ? [{ type: "text", text }] : []),
+      ...calls.map((call) => ({ type: "tool-call", toolCallId: call.id, toolName: call.name, input: call.json })),
+    ],
+    finishReason: { unified: calls.length > 0 ? "tool-calls" : "stop" },
+    usage: {
+      inputTokens: { total: usage?.prompt, cacheRead: usage?.cached },
+      outputTokens: { total: usage?.completion },
+    },
+    providerMetadata: { gateway: { cost: usage?.cost?.toString(), generationId: `gen_${id}` } },
+    response: { id: `msg_${id}`, modelId: model },
+    warnings: [],
+  }),
+  stream(reply) {
+    const { content, response, warnings, ...finish } = gateway.plain(reply);
+    const spell = (part, at) => {
+      const [kind, id] = part.toolName ? ["tool-input", part.toolCallId] : [part.type, String(at)];
+      const deltas = pieces(part.text ?? part.input).map((delta) => ({ type: `${kind}-delta`, id, delta }));
+      const spelled = [{ type: `${kind}-start`, id, toolName: part.toolName }, ...deltas, { type: `${kind}-end`, id }];
+      return part.toolName ? [...spelled, part] : spelled;
+    };
+    const opening = [
+      { type: "stream-start", warnings },
+      { type: "response-metadata", ...response },
+    ];
+    return [...opening, ...content.flatMap(spell), { type: "finish", ...finish }].map(data);
+  },
+};
+
+const invoke = {
+  name: "bedrock-invoke",
+  path: /\/invoke(-with-response-stream)?$/,
+  streamType: bedrock.streamType,
+  read: (body, path) => ({
+    ...anthropic.read(body),
+    model: decodeURIComponent(path.split("/").at(-2)),
+    streamed: path.endsWith("-stream"),
+  }),
+  plain: anthropic.plain,
+  stream: (reply) =>
+    anthropic
+      .stream(reply)
+      .map((event) =>
+        awsFrame("chunk", { bytes: Buffer.from(event.split("\n")[1].slice("data: ".length)).toString("base64") }),
+      ),
+};
+
+const ollama = {
+  name: "ollama",
+  path: /\/api\/chat$/,
+  streamType: "application/x-ndjson",
+  read: (body) => ({
+    model: body.model,
+    streamed: body.stream !== false,
+    tools: (body.tools ?? []).map((tool) => tool.function),
+    messages: body.messages.flatMap(({ role, content, tool_calls = [] }) =>
+      turn(
+        role,
+        content,
+        tool_calls.map((call) => ({ id: null, ...call.function })),
+      ),
+    ),
+  }),
+  line: ({ model }, said) => ({ model, message: { role: "assistant", content: "", ...said }, done: false }),
+  calls: ({ calls }) => calls.map(({ name, input }) => ({ function: { name, arguments: input } })),
+  end: ({ usage }) => ({
+    done: true,
+    done_reason: "stop",
+    prompt_eval_count: usage?.prompt,
+    eval_count: usage?.completion,
+  }),
+  plain: (reply) => ({
+    ...ollama.line(reply, { content: reply.text, thinking: reply.reasoning, tool_calls: ollama.calls(reply) }),
+    ...ollama.end(reply),
+  }),
+  stream: (reply) =>
+    [
+      ...pieces(reply.reasoning).map((thinking) => ollama.line(reply, { thinking })),
+      ...pieces(reply.text).map((content) => ollama.line(reply, { content })),
+      ...ollama.calls(reply).map((call) => ollama.line(reply, { tool_calls: [call] })),
+      { ...ollama.line(reply), ...ollama.end(reply) },
+    ].map((line) => `${JSON.stringify(line)}\n`),
+};
+
+const interactions = {
+  name: "gemini-interactions",
+  path: /\/interactions$/,
+  read: (body) => ({
+    model: body.model,
+    streamed: body.stream === true,
+    tools: body.tools ?? [],
+    messages: systemOf(body.system_instruction).concat(
+      body.input.flatMap(({ type, content, ...step }) => {
+        if (type === "function_result") return result(step.call_id, JSON.stringify(step.result));
+        if (type === "function_call") return turn("model", "", [step]);
+        return type === "thought" ? [] : turn(type === "user_input" ? "user" : "model", content);
+      }),
+    ),
+  }),
+  plain: ({ id, model, text, reasoning, calls, usage }) => ({
+    id: `interaction_${id}`,
+    model,
+    status: calls.length > 0 ? "requires_action" : "completed",
+    steps: [
+      ...(reasoning ? [{ type: "thought", summary: [{ type: "text", text: reasoning }] }] : []),
+      ...(text ? [{ type: "model_output", content: [{ type: "text", text }] }] : []),
+      ...calls.map((call) => ({ type: "function_call", id: call.id, name: call.name, arguments: call.input })),
+    ],
+    ...(usage && {
+      usage: {
+        total_input_tokens: usage.prompt,
+        total_cached_tokens: usage.cached,
+        total_output_tokens: usage.completion,
+      },
+    }),
+  }),
+  spell({ summary, content, arguments: input, ...step }) {
+    const texts = ([{ text }]) => pieces(text).map((piece) => ({ type: "text", text: piece }));
+    if (summary) return [step, ...texts(summary).map((piece) => ({ type: "thought_summary", content: piece }))];
+    if (content) return [step, ...texts(content)];
+    return [
+      { ...step, arguments: {} },
+      ...pieces(JSON.stringify(input)).map((piece) => ({ type: "arguments_delta", arguments: piece })),
+    ];
+  },
+  stream(reply) {
+    const { steps, ...interaction } = interactions.plain(reply);
+    const events = steps
+      .map(interactions.spell)
+      .flatMap(([step, ...deltas], index) => [
+        { event_type: "step.start", index, step },
+        ...deltas.map((delta) => ({ event_type: "step.delta", index, delta })),
+        { event_type: "step.stop", index },
+      ]);
+    return [
+      data({ event_type: "interaction.created", interaction: { id: interaction.id, status: "in_progress" } }),
+      ...events.map(data),
+      data({ event_type: "interaction.completed", interaction }),
+      "data: [DONE]\n\n",
+    ];
+  },
+};
+
+const completions = {
+  name: "openai-completions",
+  path: /\/v1\/completions$/,
+  read: (body) => ({
+    model: body.model,
+    streamed: body.stream === true,
+    tools: [],
+    messages: turn("user", body.prompt),
+  }),
+  chunk: (reply, text, isLast) => ({
+    ...chat.head(reply, "text_completion"),
+    choices: [{ index: 0, text, finish_reason: isLast ? "stop" : null }],
+    ...(isLast && reply.usage && { usage: chat.usage(reply.usage) }),
+  }),
+  plain: (reply) => completions.chunk(reply, reply.text, true),
+  stream: (reply) => [
+    ...pieces(reply.text).map((text, at, all) => data(completions.chunk(reply, text, at === all.length - 1))),
+    "data: [DONE]\n\n",
+  ],
+};
+
+export const WIRES = [chat, responses, anthropic, gemini, bedrock, gateway, invoke, ollama, interactions, completions];

@@ -1,17 +1,19 @@
 // Anthropic's Messages API, also as Vertex AI serves it.
 
 import { requestedToolCall } from "../../core/tool-calls.js";
-import type { RequestedToolCall } from "../../core/trace.js";
+import type { RequestedToolCall, ToolCall } from "../../core/trace.js";
 import { describeBytes, isObject, type JsonObject } from "../../platform/json.js";
 import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } from "../../platform/json-fields.js";
 import type { DecodedBody, ParsedReply, ParsedRequest, Part, Provider, WireMessage } from "./provider.js";
 import { VERTEX_CLAUDE_MODEL } from "./table.js";
 import { decodeBody, encodeBody } from "./wire/body.js";
 import { withoutSessionFacts } from "./wire/claude-agent.js";
+import { hostedCall, inNamespace } from "./wire/hosted.js";
 import { inlineMedia } from "./wire/media.js";
 import { eventsOf, type Fragment, joinFragments, parsedReply } from "./wire/reply.js";
 import { messagesOf, parsedRequest, partsOf, toolDefinition, toolResult } from "./wire/request.js";
 import { modelInPath, vendorOf, withModelInPath } from "./wire/url.js";
+import { reportedCost } from "./wire/usage.js";
 
 const NOT_SETTINGS = ["model", "messages", "system", "tools", "stream", "cache_control", "anthropic_version"];
 
@@ -64,7 +66,12 @@ function wireMessageOf({ role, content }: JsonObject): WireMessage {
     .map(({ tool_use_id: id, content: result, is_error, status }) =>
       toolResult(id, partsOf(result, partOf), is_error === true || status === "failed"),
     );
-  return { role: stringOf(role), parts: partsOf(content, partOf), calls: callsOf(blocks), results };
+  return {
+    role: stringOf(role),
+    parts: partsOf(content, partOf),
+    calls: blocks.filter(isForAgent).map(callOf),
+    results,
+  };
 }
 
 function partOf(block: JsonObject): Part | undefined {
@@ -82,12 +89,26 @@ function sourceOf(type: string, source: JsonObject): JsonObject {
   return { type, ...describeBytes(Buffer.from(stringOf(source.data) || JSON.stringify(source.content ?? ""))) };
 }
 
-function callsOf(blocks: JsonObject[]): RequestedToolCall[] {
-  return blocks
-    .filter((block) => block.type === "tool_use")
-    .map((block) =>
-      requestedToolCall(stringOf(block.id) || null, stringOf(block.name), block.partial_json || block.input),
-    );
+function isForAgent(block: JsonObject): boolean {
+  return block.type === "tool_use";
+}
+
+function callOf(block: JsonObject): RequestedToolCall {
+  return requestedToolCall(stringOf(block.id) || null, stringOf(block.name), block.partial_json || block.input);
+}
+
+function hostedCallOf(
+  { id, name, server_name: server, partial_json, input }: JsonObject,
+  blocks: JsonObject[],
+): ToolCall {
+  const answer = blocks.find((block) => block.type === "mcp_tool_result" && block.tool_use_id === id);
+  return hostedCall({
+    name,
+    server,
+    input: partial_json || input,
+    result: answer?.content,
+    error: answer?.is_error === true,
+  });
 }
 
 function parseReply(body: DecodedBody): ParsedReply {
@@ -103,7 +124,8 @@ function parseReply(body: DecodedBody): ParsedReply {
   const written = count("cache_creation_input_tokens");
   return parsedReply(body, {
     output_text: joined("text"),
-    tool_calls: callsOf(blocks),
+    tool_calls: blocks.filter(isForAgent).map((block) => inNamespace(callOf(block), block.toolset_name)),
+    hosted_calls: blocks.filter((block) => block.type === "mcp_tool_use").map((block) => hostedCallOf(block, blocks)),
     prompt_tokens: totalOf(count("input_tokens"), cached, written),
     completion_tokens: count("output_tokens"),
     response_model: stringOf(reply.model),
@@ -115,6 +137,7 @@ function parseReply(body: DecodedBody): ParsedReply {
     cached_tokens: cached,
     cache_write_tokens: written,
     reasoning_tokens: countOf(objectOf(usage.output_tokens_details).thinking_tokens),
+    cost_usd: reportedCost(usage),
   });
 }
 

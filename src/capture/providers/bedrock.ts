@@ -123,17 +123,20 @@ function parseReply(body: DecodedBody): ParsedReply {
   const blocks = objectsOf(objectOf(objectOf(reply.output).message).content);
   const thoughts = blocks.map((block) => objectOf(block.reasoningContent));
   const usage = objectOf(reply.usage);
+  // Nova's own body has other names for these two.
+  const cached = countOf(usage.cacheReadInputTokens ?? usage.cacheReadInputTokenCount);
+  const written = countOf(usage.cacheWriteInputTokens ?? usage.cacheWriteInputTokenCount);
   return parsedReply(body, {
     output_text: blocks.map(textOf).join(""),
     tool_calls: callsOf(blocks),
-    prompt_tokens: totalOf(usage.inputTokens, usage.cacheReadInputTokens, usage.cacheWriteInputTokens),
+    prompt_tokens: totalOf(usage.inputTokens, cached, written),
     completion_tokens: countOf(usage.outputTokens),
     response_model: stringOf(objectOf(objectOf(reply.trace).promptRouter).invokedModelId),
     finish_reason: stringOf(reply.stopReason),
     reasoning: thoughts.map((thought) => stringOf(objectOf(thought.reasoningText ?? thought).text)).join(""),
     provider_tools: toolUses(blocks, "provider").map((use) => stringOf(use.name)),
-    cached_tokens: countOf(usage.cacheReadInputTokens),
-    cache_write_tokens: countOf(usage.cacheWriteInputTokens),
+    cached_tokens: cached,
+    cache_write_tokens: written,
     error: errorText(reply.exception),
   });
 }

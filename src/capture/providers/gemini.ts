@@ -7,7 +7,7 @@ import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } 
 import type { DecodedBody, ParsedReply, ParsedRequest, Part, Provider, WireMessage } from "./provider.js";
 import { GEMINI_MODEL } from "./table.js";
 import { decodeBody, encodeBody } from "./wire/body.js";
-import { inlineMedia } from "./wire/media.js";
+import { inlineMedia, mediaKind } from "./wire/media.js";
 import { eventsOf, parsedReply } from "./wire/reply.js";
 import { messagesOf, parsedRequest, partsOf, toolDefinition, toolResult } from "./wire/request.js";
 import { modelInPath, withModelInPath } from "./wire/url.js";
@@ -93,7 +93,7 @@ function partOf(part: JsonObject): Part | undefined {
   const rest = without(part, "inlineData", "fileData", "thought", "thoughtSignature");
   if (!part.inlineData && !part.fileData) return Object.keys(rest).length > 0 ? rest : undefined;
   const { mimeType, data, fileUri } = camelKeys(part.inlineData ?? part.fileData);
-  const type = /^(image|audio|video)\//.exec(stringOf(mimeType))?.[1] ?? "file";
+  const type = mediaKind(mimeType);
   return { ...(part.inlineData ? inlineMedia(type, data) : { type, url: stringOf(fileUri) }), ...rest };
 }
 

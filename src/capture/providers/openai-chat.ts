@@ -3,14 +3,15 @@
 import { requestedToolCall } from "../../core/tool-calls.js";
 import type { Message, RequestedToolCall } from "../../core/trace.js";
 import { isObject, type Json, type JsonObject } from "../../platform/json.js";
-import { countOf, objectOf, objectsOf, stringOf, totalOf, without } from "../../platform/json-fields.js";
+import { objectOf, objectsOf, stringOf, without } from "../../platform/json-fields.js";
 import type { DecodedBody, ParsedReply, Provider } from "./provider.js";
 import { encodeBody } from "./wire/body.js";
-import { assemble, interruptionIn, TOKEN_FIELDS } from "./wire/chat-deltas.js";
-import { NOT_SETTINGS, openaiBase, openaiModel, openaiPart, openaiTool, withCached } from "./wire/openai.js";
+import { assemble, interruptionIn, withoutTokenFields } from "./wire/chat-deltas.js";
+import { NOT_SETTINGS, openaiBase, openaiModel, openaiPart, openaiTool } from "./wire/openai.js";
 import { errorText, eventsOf, parsedReply } from "./wire/reply.js";
 import { message, parsedRequest, partsOf, toolResult } from "./wire/request.js";
 import { vendorOf } from "./wire/url.js";
+import { chatUsage } from "./wire/usage.js";
 
 export const openaiChat: Provider = {
   ...openaiBase,
@@ -66,31 +67,9 @@ function parseReply(body: DecodedBody): ParsedReply {
     response_model: stringOf(completion.model),
     finish_reason: stringOf(choice.finish_reason),
     reasoning: stringOf(said.reasoning_content) || stringOf(said.reasoning) || thoughts.join(""),
-    ...readUsage(objectOf(completion.usage ?? objectOf(completion.x_groq).usage ?? choice.usage)),
+    ...chatUsage(objectOf(completion.usage ?? objectOf(completion.x_groq).usage ?? choice.usage)),
     error: errorText(choice.error ?? completion.error) ?? interruptionIn(completion),
   });
-}
-
-function readUsage(usage: JsonObject): Partial<ParsedReply> {
-  const completion = countOf(usage.completion_tokens);
-  // Mistral has used three names for its cached tokens.
-  const cache = objectOf(usage.prompt_tokens_details ?? usage.prompt_token_details);
-  const cached = countOf(
-    usage.num_cached_tokens ?? cache.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens,
-  );
-  const prompt = withCached(countOf(usage.prompt_tokens), cached);
-  const reasoning = countOf(objectOf(usage.completion_tokens_details).reasoning_tokens);
-  // xAI counts reasoning beside the completion and not in it, which only the total shows.
-  const isApart = [prompt, usage.prompt_tokens].some(
-    (one) => totalOf(one, completion, reasoning) === usage.total_tokens,
-  );
-  return {
-    prompt_tokens: prompt,
-    completion_tokens: isApart ? totalOf(completion, reasoning) : completion,
-    cached_tokens: cached,
-    cache_write_tokens: countOf(cache.cache_write_tokens ?? usage.cache_creation_input_tokens),
-    reasoning_tokens: reasoning,
-  };
 }
 
 function joinDeltas(body: DecodedBody): DecodedBody {
@@ -107,12 +86,4 @@ function joinDeltas(body: DecodedBody): DecodedBody {
   else if (usage || (!last && Object.keys(head).length > 0)) events.push(without({ ...head, choices: [], usage }));
   if (error) events.push({ error });
   return { events };
-}
-
-function withoutTokenFields(object: JsonObject): JsonObject {
-  const entries = Object.entries(object).map(([key, value]) => {
-    if (key === "choices" && Array.isArray(value)) return [key, objectsOf(value).map(withoutTokenFields)];
-    return [key, TOKEN_FIELDS.includes(key) ? null : value];
-  });
-  return Object.fromEntries(entries);
 }

@@ -1,16 +1,18 @@
 // OpenAI's Responses API.
 
 import { requestedToolCall } from "../../core/tool-calls.js";
-import type { RequestedToolCall } from "../../core/trace.js";
+import type { RequestedToolCall, ToolCall } from "../../core/trace.js";
 import { isObject, type Json, type JsonObject } from "../../platform/json.js";
-import { countOf, type Field, objectOf, objectsOf, stringOf, without } from "../../platform/json-fields.js";
+import { type Field, objectOf, objectsOf, stringOf, without } from "../../platform/json-fields.js";
 import type { DecodedBody, ParsedReply, ParsedRequest, Provider, WireMessage } from "./provider.js";
 import { encodeBody } from "./wire/body.js";
 import { withoutCredentials } from "./wire/credentials.js";
-import { NOT_SETTINGS, openaiBase, openaiModel, openaiPart, openaiTool, withCached } from "./wire/openai.js";
+import { hostedCall, inNamespace } from "./wire/hosted.js";
+import { NOT_SETTINGS, openaiBase, openaiModel, openaiPart, openaiTool } from "./wire/openai.js";
 import { errorText, eventsOf, type Fragment, joinFragments, parsedReply } from "./wire/reply.js";
 import { messagesOf, parsedRequest, partsOf, toolResult } from "./wire/request.js";
 import { vendorOf } from "./wire/url.js";
+import { openaiUsage } from "./wire/usage.js";
 
 /** These are ids of history that the provider keeps. They are new in every run, so only their presence is stored. */
 const STORED_HISTORY = ["previous_response_id", "conversation"];
@@ -22,6 +24,7 @@ const DELTA_FIELDS = new Map([
   ["response.reasoning_text.delta", "content"],
   ["response.reasoning_summary_text.delta", "summary"],
   ["response.function_call_arguments.delta", "arguments"],
+  ["response.mcp_call_arguments.delta", "arguments"],
   ["response.custom_tool_call_input.delta", "input"],
 ]);
 
@@ -85,6 +88,10 @@ function callOf(item: JsonObject): RequestedToolCall {
   return requestedToolCall(id, name, item.arguments ?? item.action ?? item.actions ?? item.operation);
 }
 
+function hostedCallOf({ name, server_label: server, arguments: input, output, error, status }: JsonObject): ToolCall {
+  return hostedCall({ name, server, input, result: output, error: error || status === "failed" });
+}
+
 function parseReply(body: DecodedBody): ParsedReply {
   const response = "events" in body ? assemble(eventsOf(body)) : objectOf(body.json);
   const items = objectsOf(response.output);
@@ -98,18 +105,21 @@ function parseReply(body: DecodedBody): ParsedReply {
   const cache = objectOf(usage.input_tokens_details);
   return parsedReply(body, {
     output_text: textsOf("message", "content").join(""),
-    tool_calls: items.filter(isForAgent).map(callOf),
-    prompt_tokens: withCached(countOf(usage.input_tokens), countOf(cache.cached_tokens)),
-    completion_tokens: countOf(usage.output_tokens),
+    tool_calls: items.filter(isForAgent).map((item) => inNamespace(callOf(item), item.namespace)),
+    hosted_calls: items.filter((item) => item.type === "mcp_call").map(hostedCallOf),
     response_model: stringOf(response.model),
     finish_reason: response.status === "in_progress" ? undefined : stringOf(response.status),
     reasoning: textsOf("reasoning", "content").join("") || textsOf("reasoning", "summary").join("\n\n"),
     provider_tools: items
       .flatMap((item) => (isForAgent(item) ? [] : stringOf(item.type)))
       .filter((type) => type.endsWith("_call")),
-    cached_tokens: countOf(cache.cached_tokens),
-    cache_write_tokens: countOf(cache.cache_write_tokens),
-    reasoning_tokens: countOf(objectOf(usage.output_tokens_details).reasoning_tokens),
+    ...openaiUsage(usage, {
+      prompt: usage.input_tokens,
+      completion: usage.output_tokens,
+      reasoning: objectOf(usage.output_tokens_details).reasoning_tokens,
+      cached: cache.cached_tokens,
+      written: cache.cache_write_tokens,
+    }),
     error: errorText(response.error),
   });
 }

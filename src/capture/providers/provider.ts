@@ -11,6 +11,7 @@ export type ParsedReply = Pick<
   | "tool_calls"
   | "prompt_tokens"
   | "completion_tokens"
+  | "hosted_calls"
   | "response_model"
   | "finish_reason"
   | "reasoning"
@@ -19,7 +20,10 @@ export type ParsedReply = Pick<
   | "cache_write_tokens"
   | "reasoning_tokens"
   | "error"
->;
+> & {
+  /** The cost that the provider reported. */
+  cost_usd?: number;
+};
 
 /** A decoded body is one JSON value, or a stream's events in order. */
 export type DecodedBody = { json: Json } | { events: Json[] };
@@ -34,11 +38,18 @@ export type WireMessage = { role: string; parts: Part[]; calls: RequestedToolCal
 export interface Provider {
   /** Recordings store this name, so it must never change. */
   readonly name: Format;
+  /** Calls in this format name it as their `api`, since their `provider` alone does not tell it. */
+  readonly namesApi?: true;
   /** Tells whether a body has the shape of a model call. Other services have paths such as `/v1/messages` too. */
-  accepts(body: JsonObject): boolean;
-  parseRequest(url: URL, body: JsonObject): ParsedRequest;
-  isStreamed(url: URL, body: JsonObject): boolean;
-  withModel(url: URL, body: JsonObject, model: string): { url: URL; body: JsonObject };
+  accepts(body: JsonObject, url: URL): boolean;
+  parseRequest(url: URL, body: JsonObject, headers?: Headers): ParsedRequest;
+  isStreamed(url: URL, body: JsonObject, headers?: Headers): boolean;
+  /** `headers` holds only those that change. */
+  withModel(
+    url: URL,
+    body: JsonObject,
+    model: string,
+  ): { url: URL; body: JsonObject; headers?: Record<string, string> };
   /** `bytes` is as much of the body as arrived. */
   decode(bytes: Uint8Array, contentType: string): DecodedBody;
   /** Encodes a body as the provider's SDKs expect it. */

@@ -1,11 +1,12 @@
 // Where each provider is called, and with which variables. This table imports no wire format, so that the fetch hook
 // can read it at start-up.
 
-// Each of these three matches a model's name within its path.
+// Each of these four matches a model's name within its path.
 export const VERTEX_CLAUDE_MODEL =
   /(?<=\/publishers\/anthropic\/models\/)(?!count-tokens:)[^/:]+(?=:(rawPredict|streamRawPredict)$)/;
 export const GEMINI_MODEL = /(?<=\/(models|tunedModels|endpoints)\/)[^:]+(?=:(generateContent|streamGenerateContent)$)/;
 export const BEDROCK_MODEL = /(?<=\/model\/).+(?=\/converse(-stream)?$)/;
+export const BEDROCK_INVOKE_MODEL = /(?<=\/model\/).+(?=\/invoke(-with-response-stream)?$)/;
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -23,7 +24,7 @@ const TABLE = {
     paths: [/\/chat\/completions\/?$/],
     keys: {
       vendor: ["OPENAI_API_KEY"],
-      other: ["AZURE_OPENAI", "AZURE", "OPENROUTER", "GROQ", "MISTRAL", "DEEPSEEK", "XAI", "AI_GATEWAY"].map(
+      other: ["AZURE_OPENAI", "AZURE", "OPENROUTER", "GROQ", "MISTRAL", "DEEPSEEK", "XAI"].map(
         (server) => `${server}_API_KEY`,
       ),
     },
@@ -62,6 +63,13 @@ const TABLE = {
       return env.AWS_BEARER_TOKEN_BEDROCK ? { AWS_ENDPOINT_URL_BEDROCK_RUNTIME: upstream } : {};
     },
   },
+  // A placeholder for this key would beat a real OIDC token in a live call.
+  "vercel-gateway": { paths: [/\/language-model$/], keys: { other: ["AI_GATEWAY_API_KEY"] } },
+  // The next three share the variables of their vendors' other formats.
+  "bedrock-invoke": { paths: [BEDROCK_INVOKE_MODEL] },
+  "gemini-interactions": { paths: [/\/interactions$/] },
+  "openai-completions": { paths: [/(?<!\/chat)\/completions\/?$/] },
+  ollama: { paths: [/\/api\/(chat|generate)$/] },
 } satisfies Record<string, Endpoints>;
 
 export type Format = keyof typeof TABLE;

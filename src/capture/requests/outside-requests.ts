@@ -15,6 +15,7 @@ import { maskPatterns } from "../../redact/masks.js";
 import { isOwnServer } from "../clients/own-servers.js";
 import { mayBeMcp } from "../mcp/messages.js";
 import { restoreMcpCall } from "../mcp/tool-calls.js";
+import { placeholderToken } from "../providers/google-login.js";
 import { PLACEHOLDER_KEY } from "../providers/keys.js";
 import { refusal, responseFrom } from "../responses.js";
 import { Bindings } from "../volatile/bindings.js";
@@ -104,6 +105,8 @@ export class OutsideRequests implements Network {
       if (answered) return answered;
     }
     const url = new URL(request.url);
+    const token = placeholderToken(url);
+    if (token) return responseFrom(request.url, token, { headers: JSON_TYPE });
     const real = { method: request.method, url: `${url.protocol}//${url.host}${url.pathname}${url.search}` };
     // A model is replayed wherever it runs.
     const isOwn = isOwnServer(url) && !callsModel(request, url);

@@ -59,7 +59,7 @@ class Tree {
     const http_calls: HttpCall[] = [];
     const listed = new Set<HttpCall>();
     for (const step of this.#order.steps) {
-      if (step.kind === "llm") llm_calls.push(this.#placed(step.call, step));
+      if (step.kind === "llm") llm_calls.push(withoutHostedCalls(this.#placed(step.call, step)));
       // Branches that make the same read share one step, which stands where the first of them has it.
       if (step.kind !== "http" || listed.has(step.call)) continue;
       listed.add(step.call);
@@ -154,7 +154,8 @@ class Tree {
   }
 
   /** A tool call belongs to the agent that asked for it. If it was not seen running, it starts as that model call ends. */
-  #placeOfTool({ asked, ran }: ListedTool): Place {
+  #placeOfTool({ asked, ran, host }: ListedTool): Place {
+    if (host) return { ...this.#placeOf(host), by_arrival: undefined };
     if (!asked) return ran ? this.#placeOf(ran) : {};
     const { parent, agent, start_ms: start = 0, branch } = this.#placeOf(asked.by);
     const place = { parent, agent, start_ms: ran?.startMs ?? start + asked.by.call.latency_ms, branch };
@@ -175,6 +176,11 @@ class Tree {
     const { name, arguments: args } = parent.call;
     return isObject(args) && typeof args.subagent_type === "string" ? args.subagent_type : name;
   }
+}
+
+function withoutHostedCalls(copy: LlmCall): LlmCall {
+  if (copy.hosted_calls) delete copy.hosted_calls;
+  return copy;
 }
 
 /** What the user gave by hand stays. */

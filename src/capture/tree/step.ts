@@ -55,8 +55,8 @@ export type Step = ModelStep | ToolStep | (Start & ({ kind: "http"; call: HttpCa
 /** The tool call number `at` of those that a model call asked for. */
 export type Asked = { by: ModelStep; at: number };
 
-/** A tool call of the trace: one that a model asked for, one that was seen running, or both. */
-export type ListedTool = { call: ToolCall; asked?: Asked; ran?: ToolStep };
+/** A tool call of the trace: one that a model asked for, one that was seen running, both, or one that a provider made. */
+export type ListedTool = { call: ToolCall; asked?: Asked; ran?: ToolStep; host?: ModelStep };
 
 /** Steps in the order of the trace, and the branch of each that ran beside others. */
 export type Order = { steps: Step[]; branches: Map<Step, string> };

@@ -62,7 +62,14 @@ export function listTools(steps: readonly Step[], models: ModelStep[], failures:
     return true;
   };
   const unasked = own.filter((tool) => !claim(tool, true)).filter((tool) => !claim(tool, false));
-  return [...asked, ...standingAlone(unasked, asked)].sort((a, b) => (a.call.llm_call ?? -1) - (b.call.llm_call ?? -1));
+  for (const tool of asked) if (!tool.ran && tool.asked?.by.call.api) tool.call.inferred = true;
+  // A provider makes its own calls before its answer ends, and so before the agent's.
+  const hosted = models.flatMap((host, llm_call) =>
+    (host.call.hosted_calls ?? []).map((call): ListedTool => ({ call: { ...call, llm_call }, host })),
+  );
+  return [...hosted, ...asked, ...standingAlone(unasked, asked)].sort(
+    (a, b) => (a.call.llm_call ?? -1) - (b.call.llm_call ?? -1),
+  );
 }
 
 /** Tools that one model call asked for may finish in any order, and the trace keeps the order that the model gave. */

@@ -323,6 +323,7 @@ export class RunningTrial implements ActiveTrial {
     if (this.#session?.finish) await this.#cleanUp("finish", () => this.#session?.finish?.());
     const isChannelUsed = this.#channel !== undefined || this.mode !== "live";
     const { fault, replay } = isChannelUsed ? await this.channel.settle() : {};
+    if (fault?.stopsRun) this.#recordFault(new HarnessError(fault.message, { stopsRun: true }));
     this.#fault ??= fault;
     if (!this.#session?.workspace) trialContext.run(this, () => this.#agentAbort.abort(TRIAL_OVER));
     if (this.recorder.llmCalls.some((call) => call.cost_usd === null)) await priceCalls(this.recorder.llmCalls);

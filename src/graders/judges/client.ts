@@ -162,7 +162,7 @@ async function readResponse(
   const answer = provider.decode(bytes, headers.get("content-type") ?? "");
   const reply = provider.parseReply(answer);
   if (ok && !reply.error) {
-    const costUsd = await priceOf(llmCall({ ...provider.parseRequest(url, body), ...reply }));
+    const costUsd = reply.cost_usd ?? (await priceOf(llmCall({ ...provider.parseRequest(url, body), ...reply })));
     return { text: reply.output_text, costUsd };
   }
   const detail = reply.error?.replace(/\s+/g, " ").trim();

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { causeOfFailure } from "../../../src/capture/providers/failure.js";
 import { PROVIDERS, providerFor } from "../../../src/capture/providers/formats.js";
-import { errorJson } from "../../../src/capture/responses.js";
+import { refusal } from "../../../src/capture/responses.js";
 import { toolCallsCarriedBy } from "../../../src/core/tool-calls.js";
 import { startScriptedModel } from "../../support/scripted-model.js";
 import { SYSTEM, TOOL } from "../../support/sdk-agents/orders.mjs";
@@ -33,17 +33,19 @@ async function converse(provider, { streamed, respond = answerAboutOrders, relay
   vi.stubGlobal("fetch", async (...args) => {
     const request = new Request(...args);
     const [url, body] = [new URL(request.url), await request.json()];
+    const { headers } = request;
     expect(url.origin).toBe(model.url);
-    const response = await realFetch(url, { method: "POST", body: JSON.stringify(body) });
+    const response = await realFetch(url, { method: "POST", headers, body: JSON.stringify(body) });
     const [bytes, contentType] = [new Uint8Array(await response.arrayBuffer()), response.headers.get("content-type")];
     const decoded = provider.decode(bytes, contentType);
     calls.push({
       url,
       body,
+      headers,
       bytes,
       contentType,
       decoded,
-      request: provider.parseRequest(url, body),
+      request: provider.parseRequest(url, body, headers),
       reply: provider.parseReply(decoded),
     });
     return response.ok ? relay(calls.at(-1), calls.length - 1) : responseOf({ bytes, contentType }, response.status);
@@ -68,19 +70,21 @@ const choices = fc.array(fc.nat(), { minLength: 1, maxLength: 9, size: "max" });
 describe.each(
   PROVIDERS.flatMap((provider) => [false, true].map((streamed) => ({ name: provider.name, provider, streamed }))),
 )("$name, streamed: $streamed", ({ provider, streamed }) => {
-  test("a tool loop becomes the same neutral calls as on any other provider", async () => {
+  const hasTools = provider.name !== "openai-completions";
+
+  test.runIf(hasTools)("a tool loop becomes the same neutral calls as on any other provider", async () => {
     const { output, calls, model } = await converse(provider, { streamed });
     const [first, second] = calls;
-    const id = provider.name === "gemini" ? null : "call_1_0";
+    const id = /^(gemini|ollama)$/.test(provider.name) ? null : "call_1_0";
     const asked = [{ id, name: "lookup_order", arguments: { id: "A-1" } }];
     const order = { id: "A-1", status: "shipped" };
-    const content = /gemini|bedrock/.test(provider.name) ? order : JSON.stringify(order);
+    const content = /gemini|bedrock$|gateway/.test(provider.name) ? order : JSON.stringify(order);
 
     expect(output).toBe(ANSWER);
     expect(providerFor(first.url, first.body)).toBe(provider);
-    expect(provider.isStreamed(first.url, first.body)).toBe(streamed);
+    expect(provider.isStreamed(first.url, first.body, first.headers)).toBe(streamed);
     expect(second.request).toEqual({
-      provider: { gemini: "google" }[provider.name] ?? provider.name.split("-")[0],
+      provider: provider.name.split("-")[0].replace("gemini", "google"),
       model: model.requests[0].model,
       input_messages: [
         { role: "system", content: SYSTEM },
@@ -88,7 +92,7 @@ describe.each(
         { role: "assistant", content: "Let me look.", tool_calls: asked },
         { role: "tool", content, ...(id ? { tool_call_id: id } : { name: "lookup_order" }) },
       ],
-      parameters: { temperature: 0, ...(provider.name === "anthropic" && { max_tokens: 500 }) },
+      parameters: { temperature: 0, ...(/anthropic|invoke/.test(provider.name) && { max_tokens: 500 }) },
       tools: [TOOL],
     });
     expect(first.reply).toMatchObject({
@@ -100,7 +104,7 @@ describe.each(
       output_text: ANSWER,
       prompt_tokens: 200,
       completion_tokens: 20,
-      cached_tokens: 64,
+      ...(provider.name !== "ollama" && { cached_tokens: 64 }),
     });
     expect(second.reply.finish_reason).toMatch(/^(stop|completed|end_turn)$/i);
     expect(second.reply.error).toBeUndefined();
@@ -112,7 +116,7 @@ describe.each(
     const live = await converse(provider, { streamed });
     const relay = ({ decoded }) => responseOf(provider.encode(provider.joinDeltas(decoded)));
     const replayed = await converse(provider, { streamed, relay });
-    expect(replayed.output).toBe(ANSWER);
+    expect(replayed.output).toBe(hasTools ? ANSWER : "Let me look.");
     expect(replayed.calls.map((call) => call.request)).toEqual(live.calls.map((call) => call.request));
   });
 
@@ -141,27 +145,26 @@ describe.each(
   });
 
   test("its SDK shows the message of our error body, and doesn't try again", async () => {
-    const body = { json: JSON.parse(errorJson(400, "No recording fits")) };
-    const { output, calls } = await converse(provider, {
-      streamed,
-      relay: () => responseOf(provider.encode(body), 400),
-    });
+    const relay = ({ url }) => refusal(url.href, "No recording fits");
+    const { output, calls } = await converse(provider, { streamed, relay });
     expect(output.message).toContain("No recording fits");
     expect(calls).toHaveLength(1);
-    expect(provider.parseReply(body).error).toBe("agentprdiff: No recording fits");
+    expect(provider.parseReply({ json: await relay(calls[0]).json() }).error).toBe("agentprdiff: No recording fits");
   });
 
   test("swapping the model changes that and nothing else", async () => {
-    const [{ url, body, request }] = (await converse(provider, { streamed })).calls;
+    const [{ url, body, headers, request }] = (await converse(provider, { streamed })).calls;
     const swapped = provider.withModel(url, body, "vendor/other:1 $&");
+    const sent = new Headers({ ...Object.fromEntries(headers), ...swapped.headers });
     expect(providerFor(swapped.url)).toBe(provider);
-    expect(provider.parseRequest(swapped.url, swapped.body)).toEqual({ ...request, model: "vendor/other:1 $&" });
-    expect(provider.isStreamed(swapped.url, swapped.body)).toBe(streamed);
-    expect(provider.parseRequest(url, body)).toEqual(request);
+    expect(provider.parseRequest(swapped.url, swapped.body, sent)).toEqual({ ...request, model: "vendor/other:1 $&" });
+    expect(provider.isStreamed(swapped.url, swapped.body, sent)).toBe(streamed);
+    expect(provider.parseRequest(url, body, headers)).toEqual(request);
   });
 
   test("no damaged request, damaged answer or cut makes it throw", async () => {
-    const [{ bytes, contentType, decoded }, { url, body }] = (await converse(provider, { streamed })).calls;
+    const { calls } = await converse(provider, { streamed });
+    const [{ bytes, contentType, decoded }, { url, body }] = [calls[0], calls.at(-1)];
     const read = (answer) => {
       const encoded = provider.encode(provider.joinDeltas(answer));
       for (const form of [answer, provider.decode(encoded.bytes, encoded.contentType)]) {

@@ -7,7 +7,6 @@ const at = (path) => new URL(path, "https://models.example");
 
 test.each([
   "/v1/embeddings",
-  "/v1/completions",
   "/v1/responses/resp_1/cancel",
   "/v1/responses/input_tokens",
   "/v1/threads/thread_1/messages",
@@ -15,7 +14,7 @@ test.each([
   "/v1/messages/batches",
   "/v1/projects/p/locations/l/publishers/anthropic/models/count-tokens:rawPredict",
   "/v1beta/models/gemini-2.5-flash:countTokens",
-  "/model/m/invoke",
+  "/v3/ai/embedding-model",
   "/search?q=/chat/completions",
 ])("%s is no model call", (path) => {
   expect(providerFor(at(path))).toBeUndefined();
@@ -24,6 +23,11 @@ test.each([
 test("another service's call to a like-named path is told apart by its body", () => {
   expect(providerFor(at("/v1/messages"), { to: "+15550100", text: "Hi" })).toBeUndefined();
   expect(providerFor(at("/forms/7/responses"), { answers: [] })).toBeUndefined();
+  expect(providerFor(at("/crm/interactions"), { customer: 7, input: "Hi" })).toBeUndefined();
+  expect(providerFor(at("/model/titan-embed/invoke"), { inputText: "Hi" })).toBeUndefined();
+  const chat = { model: "m", messages: [{ role: "user", content: "Hi" }] };
+  expect(providerFor(at("/api/chat"), chat)).toBeUndefined();
+  expect(providerFor(at("http://localhost:11434/api/chat"), chat).name).toBe("ollama");
   expect(providerFor(at("/openai/v1/responses"), { model: "m", input: "Hi" }).name).toBe("openai-responses");
 });
 
@@ -34,6 +38,11 @@ test("the formats keep the names under which committed recordings store them", (
     "anthropic",
     "gemini",
     "bedrock",
+    "vercel-gateway",
+    "bedrock-invoke",
+    "ollama",
+    "gemini-interactions",
+    "openai-completions",
   ]);
 });
 

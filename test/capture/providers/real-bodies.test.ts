@@ -2,23 +2,19 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { openChannel } from "../../../src/capture/open-channel.js";
 import { providerFor } from "../../../src/capture/providers/formats.js";
-import { TrialRecorder } from "../../../src/capture/recorder.js";
 import { ReplayedLogins } from "../../../src/capture/requests/logins.js";
 import { describeShared } from "../../support/shared.js";
+import { runTrial } from "../trials.js";
 
 /** Sends a streamed call through capture, whose answer arrives in these chunks. */
 async function capture(url, chunks, contentType) {
-  const recorder = new TrialRecorder();
-  const { signal } = new AbortController();
-  const rules = { masks: [], ignore: [], credentials: [], throttle: (request, next) => next(request) };
-  const requests = { mode: "live", shared: { logins: new ReplayedLogins() } };
-  const channel = openChannel({ recorder, signal, mode: "live", keepRecording: false, requests, ...rules });
   const body = JSON.stringify({ model: "m", stream: true, messages: [], contents: [] });
   const upstream = async () => new Response(ReadableStream.from(chunks), { headers: { "content-type": contentType } });
-  const response = await channel.send({ url: url.href, method: "POST", headers: new Headers(), body }, upstream);
-  return { received: Buffer.from(await response.arrayBuffer()), call: recorder.llmCalls[0] };
+  const request = { url: url.href, method: "POST", headers: new Headers(), body };
+  const agent = async (_, { channel }) => (await channel.send(request, upstream)).arrayBuffer();
+  const { output, trial } = await runTrial(agent, { keepRecording: false });
+  return { received: Buffer.from(output), call: trial.recorder.llmCalls[0] };
 }
 
 describeShared("real response bodies", "wire", (dir) => {

@@ -4,7 +4,7 @@ import { countOf, type Field, isPlainKey, objectOf, objectsOf, stringOf } from "
 import { readJson } from "./body.js";
 
 /** These fields spell the text out again, token by token, or only pad it. */
-export const TOKEN_FIELDS = ["logprobs", "prompt_logprobs", "token_ids", "prompt_token_ids", "obfuscation"];
+const TOKEN_FIELDS = ["logprobs", "prompt_logprobs", "token_ids", "prompt_token_ids", "obfuscation"];
 
 const NOT_CARRIED = new Set([...TOKEN_FIELDS, "choices", "delta"]);
 
@@ -102,4 +102,12 @@ function startsAnother(current: JsonObject, delta: JsonObject): boolean {
   if (!before.name || !after.name) return false;
   if (before.name !== after.name || (current.id && delta.id && current.id !== delta.id)) return true;
   return stringOf(after.arguments).startsWith("{") && readJson(stringOf(before.arguments)) !== undefined;
+}
+
+export function withoutTokenFields(object: JsonObject): JsonObject {
+  const entries = Object.entries(object).map(([key, value]) => {
+    if (key === "choices" && Array.isArray(value)) return [key, objectsOf(value).map(withoutTokenFields)];
+    return [key, TOKEN_FIELDS.includes(key) ? null : value];
+  });
+  return Object.fromEntries(entries);
 }

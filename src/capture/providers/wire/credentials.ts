@@ -1,7 +1,7 @@
 import { isObject, type Json, type JsonObject } from "../../../platform/json.js";
 
 /** These keys give the provider a login to an MCP server, a search index or the model behind a gateway. */
-const CREDENTIAL = /^(authorization(_token)?|authentication|auth_?config|api_?auth|api_?key|(extra_)?headers)$/i;
+const CREDENTIAL = /^(authorization(_?token)?|authentication|auth_?config|api_?auth|api_?key|(extra_)?headers)$/i;
 
 /** The keys inside these fields are the user's own, and may be anything. */
 const USER_KEYS = /schema$|^(properties|variables|promptVariables)$/i;

@@ -15,3 +15,8 @@ export function linkedMedia(type: string, url: string): JsonObject {
     ? inlineMedia(type, data)
     : { type, ...describeBytes(Buffer.from(data)) };
 }
+
+/** Names the kind of content that a MIME type stands for. */
+export function mediaKind(mimeType: Field): string {
+  return /^(image|audio|video)(\/|$)/.exec(stringOf(mimeType))?.[1] ?? "file";
+}

@@ -62,8 +62,3 @@ export function openaiTool(given: JsonObject): JsonObject {
   const kind = name !== undefined && type !== "function" ? without({ type }) : {};
   return toolDefinition(name ?? type, description, parameters, { ...kind, ...more });
 }
-
-/** xAI may leave cached tokens out of the prompt's count. We can tell only when they outnumber it. */
-export function withCached(prompt: number | undefined, cached = 0): number | undefined {
-  return prompt !== undefined && cached > prompt ? prompt + cached : prompt;
-}
