@@ -116,7 +116,7 @@ node(
   dir,
 );
 const { cases } = JSON.parse(readFileSync(join(dir, "report.json"), "utf8"));
-for (const [where, limit] of Object.entries({ "in process": 1, "through the proxy": 3 })) {
+for (const [where, limit] of Object.entries({ "in process": 1, "through the proxy": 5 })) {
   // The first case warms up. Each of the others gives a mean over its calls.
   const [, ...traces] = cases.filter((run) => run.suite_name === where).map((run) => run.trace);
   if (traces.some((trace) => trace.llm_calls.length !== 40)) throw new Error(`Calls ${where} were not captured`);

@@ -121,7 +121,9 @@ describe("a synchronous child", () => {
       const result = spawnSync(process.execPath, ["-e", upper], { input: "é", own: () => {} });
       expect([result.status, result.stdout]).toEqual([3, Buffer.from("É")]);
       expect(execSync("echo hi", { encoding: "utf8" }).trim()).toBe("hi");
-      expect(() => execFileSync("agentprdiff-no-such-program")).toThrow(expect.objectContaining({ code: "ENOENT" }));
+      expect(() => execFileSync(join(CHECKOUT, "no-such-program"))).toThrow(
+        expect.objectContaining({ code: "ENOENT" }),
+      );
     });
     expect(seen).toEqual([]);
   });
