@@ -171,3 +171,20 @@ test("what the suite lists, and its own servers, stay real, and a late write is 
   expect([late.code, late.stderr]).toEqual([2, expect.stringContaining("POST http://127.0.0.1/late was made after")]);
   expect(service.seen()).toEqual(["POST /real", "POST /real"]);
 });
+
+test("a read that a cache made for one case serves another alone, but another case's order is a miss", async () => {
+  const service = await startService();
+  const p = suiteProject(
+    `concurrency: 1, cases: [{ name: "a", input: 1 }, { name: "b", input: 2 }],
+    agent: async (id) => {
+      await (config ??= fetch(env.URL + "/config"));
+      for (const order of env.NOSY ? [id, 1] : [id]) await fetch(env.URL + "/orders/" + order);
+    }`,
+    { before: "let config;", env: { URL: service.url } },
+  );
+  await p.run("record");
+  service.seen();
+  expect((await p.report("check --replay --case s/b")).outcomes).toEqual({ b: "pass" });
+  expect((await p.report("check --replay", { env: { NOSY: "1" } })).outcomes).toEqual({ a: "pass", b: "regression" });
+  expect(service.seen()).toEqual([]);
+});

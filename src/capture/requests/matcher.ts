@@ -90,6 +90,14 @@ export class RequestMatcher {
     return entries.filter((entry) => distance(entry) < 2).sort((a, b) => distance(a) - distance(b))[0];
   }
 
+  /** Says whether a recorded request has the same address, but for its query or one part of a longer path. */
+  hasOneLike(request: DescribedRequest): boolean {
+    const { url } = this.compared(request);
+    const nearest = this.nearest(request)?.compared.url;
+    // The host and a path of one part make four.
+    return nearest !== undefined && (nearest === url || url.split("/").length > 4);
+  }
+
   /** The order of a query's fields is no difference, as that of a JSON object's is none. */
   compared({ method, url, body }: DescribedRequest, masks = this.#rules.masks): ComparedRequest {
     const { ignore, input } = this.#rules;

@@ -280,9 +280,10 @@ export class OutsideRequests implements Network {
     if (own || (recorder && !mayRepeat)) return own;
     const ofSuite = shared.ofSuite().take(request, { mayRepeat: true, bindings });
     if (!recorder || marks.shared) return ofSuite;
-    // A new read can simply go out, unless nothing may.
-    const borrowed =
-      mode === "replay" ? (ofSuite ?? shared.ofOtherCases?.().take(request, { mayRepeat, bindings })) : undefined;
+    // A new read can simply go out, unless nothing may. One that is like a read of the case's own, such as that of
+    // another order, is a change and no cache's doing.
+    if (mode !== "replay" || this.#own.hasOneLike(request)) return undefined;
+    const borrowed = ofSuite ?? shared.ofOtherCases?.().take(request, { mayRepeat, bindings });
     if (borrowed) marks.shared = true;
     return borrowed;
   }
