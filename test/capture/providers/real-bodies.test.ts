@@ -3,7 +3,6 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { providerFor } from "../../../src/capture/providers/formats.js";
-import { ReplayedLogins } from "../../../src/capture/requests/logins.js";
 import { describeShared } from "../../support/shared.js";
 import { runTrial } from "../trials.js";
 
