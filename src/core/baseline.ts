@@ -179,6 +179,6 @@ export function missedUsage(baseline: Baseline, current: Trace, figure: "cost" |
     if (!old) return false;
     if (call.reasoning_tokens && !olds.some((one) => one.reasoning_tokens)) return true;
     const isReported = call.cost_usd !== null && !call.cost_estimated && call.error === undefined;
-    return figure === "cost" && isReported && (old.cost_usd === null || old.cost_estimated === true);
+    return figure === "cost" && isReported && old.cost_estimated === true;
   });
 }
