@@ -115,7 +115,7 @@ test("a broken baseline is that case's error, names the file and the fix, and is
     empty: ["", /empty\.json: it is empty/],
     shape: [text.replace('"llm_calls": []', '"llm_calls": 3'), /shape\.json: llm_calls must be a list of objects/],
     newer: [
-      text.replace('"format_version": 1', '"format_version": 99'),
+      text.replace('"format_version": 2', '"format_version": 99'),
       /newer\.json: it has format version 99.*Upgrade/,
     ],
   };

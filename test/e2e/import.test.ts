@@ -51,7 +51,7 @@ test("an imported incident passes with the agent that made it, and is fixed once
     stdout: expect.stringContaining("3 baselines: 3 created"),
   });
   expect(app.json(baseline("support-abababab"))).toMatchObject({
-    format_version: 1,
+    format_version: 2,
     imported_from: "otlp",
     total_cost_usd: expect.any(Number),
   });

@@ -145,15 +145,17 @@ test("what the suite lists, and its own servers, stay real, and a late write is 
   const p = suiteProject(
     `network: { passThrough: ["/real"] }, cases: [{ name: "a", input: "" }, { name: "b", input: "late" }],
     beforeEach: () => fetch(env.URL + "/reset", { method: "POST" }),
-    afterAll: () => new Promise((resolve) => setTimeout(resolve, env.LATE ? 300 : 0)),
+    afterAll: () => late?.(),
     agent: async (input) => {
-      if (input && env.LATE) setTimeout(() => fetch(env.URL + "/late", { method: "POST" }), 100);
+      if (input && env.LATE) late = AsyncResource.bind(() => fetch(env.URL + "/late", { method: "POST" }));
       await fetch(env.URL + "/real", { method: "POST" });
       await fetch(env.URL + "/v1/traces", { method: "POST", body: JSON.stringify({ resourceSpans: [Math.random()] }) });
       return (await fetch("http://127.0.0.1:" + own.address().port, { method: "POST" })).text();
     }`,
     {
-      before: `import { createServer } from "node:http";
+      before: `import { AsyncResource } from "node:async_hooks";
+        import { createServer } from "node:http";
+        let late;
         const own = createServer((_, response) => response.end(env.ANSWER ?? "own")).listen(0, "127.0.0.1");`,
       env: { URL: service.url },
     },

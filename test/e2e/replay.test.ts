@@ -180,7 +180,7 @@ test.skipIf(!hasPython)(
   },
 );
 
-test("under --replay, embeddings are an error that names the way round, from a function and from a command", async () => {
+test("under --replay, embeddings are answered from the recording, from a function and from a command", async () => {
   const model = await startScriptedModel(echo);
   const p = project({
     "embed.mjs": `export const embed = () =>
@@ -192,7 +192,7 @@ test("under --replay, embeddings are an error that names the way round, from a f
       export const asChild = suite({ name: "b", agent: child, cases: [{ name: "command", input: "" }] });`,
   });
   expect((await p.run("record", { env: model.env })).code).toBe(0);
-  const { code, outcomes, stdout } = await p.report("check --replay", { env: model.env });
-  expect([code, outcomes]).toEqual([2, { function: "error", command: "error" }]);
-  expect(stdout).toContain("instrumentTools");
+  await model.close();
+  const { code, outcomes } = await p.report("check --replay --strict");
+  expect([code, outcomes]).toEqual([0, { function: "pass", command: "pass" }]);
 });

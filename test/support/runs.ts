@@ -67,7 +67,7 @@ export function aTrial(fields = {}) {
 export function aBaseline(fields = {}) {
   const { id, name } = aGrade();
   const verdicts = [{ id, name, passed: true }];
-  return { trace: aTrace(), format_version: 1, verdicts, judgements: [], unknown: {}, ...fields };
+  return { trace: aTrace(), format_version: 2, verdicts, judgements: [], unknown: {}, ...fields };
 }
 
 /** A case that ran once and did what its baseline did. */

@@ -227,9 +227,16 @@ export function addSeen(flow: Flow, step: Step): void {
   flow.seen = { owner: flow.owner, steps: latest([...earlier, step]), doubted: [] };
 }
 
-/** Keeps the last few steps, and in any case the last model call. */
+/**
+ * Keeps the last few steps, and in any case the last model call. It also keeps the end of the first branch, which tells
+ * how far back a join reaches, however early that branch finished.
+ */
 function latest(steps: Step[]): Step[] {
   steps.sort((a, b) => a.clock - b.clock);
+  if (steps.length <= MAX_SEEN) return steps;
   const model = steps.findLast(({ kind }) => kind === "llm");
-  return steps.filter((step, at) => step === model || at >= steps.length - MAX_SEEN);
+  const followed = new Set(steps.flatMap(({ after }) => after));
+  const ends = steps.filter((step) => !followed.has(step));
+  const first = ends.reduce((best, step) => (precedes(step.position, best.position) ? step : best));
+  return steps.filter((step, at) => step === model || step === first || at >= steps.length - MAX_SEEN);
 }

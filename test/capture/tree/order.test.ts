@@ -341,3 +341,13 @@ test("with no context, only an address that ends in a waiting tool's name shows 
   ]);
   expect([trace.tool_calls[0].result, output[1]]).toEqual(['[["search"],[],[]]', []]);
 });
+
+test("what follows a join is in no branch, even if the first branch finished long before many others", async () => {
+  const { trace } = await runTrial(async () => {
+    request("before");
+    await Promise.all(Array.from({ length: 12 }, (_, at) => sleep(at).then(() => request(`part_${at}`))));
+    request("after");
+  });
+  const parts = Array.from({ length: 12 }, (_, at) => `1.${at + 1}`);
+  expect(trace.http_calls.map(({ branch }) => branch)).toEqual([undefined, ...parts, undefined]);
+});

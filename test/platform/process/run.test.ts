@@ -84,7 +84,7 @@ describe.runIf(process.platform === "linux")("the whole tree ends (needs Linux)"
   test.each(["exit", "SIGINT"])("when our own process ends by %s", async (how) => {
     const { command, count } = markedSleep();
     const outfile = join(scratchDir(), "parent.mjs");
-    const contents = `import { runProcess } from "./src/process/run.ts";
+    const contents = `import { runProcess } from "./src/platform/process/run.ts";
       process.stdin.on("data", () => process.exit(0));
       await runProcess(["sh", "-c", "setsid ${command} & ${command}"]);`;
     buildSync({ stdin: { contents, resolveDir: CHECKOUT }, bundle: true, platform: "node", format: "esm", outfile });

@@ -11,7 +11,7 @@ posixTest("a folder with secrets goes after kill -9, and a file that was linked 
   const [outside, script] = [join(home, "store"), join(home, "killed.cjs")];
   writeFileSync(outside, "", { mode: 0o400 });
   const contents = `import fs from "node:fs";
-    import { makeTempFolder } from "./src/process/temp-folder.ts";
+    import { makeTempFolder } from "./src/platform/process/temp-folder.ts";
     const { path } = makeTempFolder({ holdsSecrets: true });
     fs.mkdirSync(path + "/closed");
     fs.linkSync(${JSON.stringify(outside)}, path + "/closed/link");
