@@ -1,4 +1,5 @@
 import type { WireRequest } from "../../core/transport.js";
+import { RequestBody } from "./request-body.js";
 
 export type FetchTarget = Parameters<typeof fetch>[0];
 
@@ -24,7 +25,7 @@ export async function readFetchRequest(url: URL, target: FetchTarget, init?: Req
     return { url: url.href, method, headers: new Headers(init?.headers), body: (body as string) ?? "", signal };
 
   const copy = new Request(target, init);
-  const chunks: Uint8Array[] = [];
-  await copy.body?.pipeTo(new WritableStream({ write: (chunk) => void chunks.push(Buffer.from(chunk)) }), { signal });
-  return { url: url.href, method, headers: copy.headers, body: copy.body ? Buffer.concat(chunks) : "", signal };
+  const read = new RequestBody();
+  await copy.body?.pipeTo(new WritableStream({ write: (chunk) => read.add(Buffer.from(chunk)) }), { signal });
+  return { url: url.href, method, headers: copy.headers, body: copy.body ? read.bytes() : "", signal };
 }

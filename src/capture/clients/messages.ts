@@ -104,15 +104,6 @@ export async function plainResponse(method: string, response: Response): Promise
   return { headers, chunks };
 }
 
-/** Resolves to the whole body of a request, which is empty text if there is none. */
-export function readRequestBody(source: Readable): Promise<string | Uint8Array> {
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    source.on("data", (chunk: Buffer) => chunks.push(chunk)).on("error", reject);
-    source.on("end", () => resolve(chunks.length > 0 ? Buffer.concat(chunks) : ""));
-  });
-}
-
 /** Writes the origin of a connection. An IPv6 address needs brackets, and some hosts fit no URL. */
 export function originOf(scheme: string, host: string | null | undefined, port: unknown): string {
   const name = host || "localhost";

@@ -11,11 +11,11 @@ import {
   outgoingHeaders,
   pathOf,
   plainResponse,
-  readRequestBody,
   toHeaders,
   upgradedAddress,
 } from "./messages.js";
 import { markCaptured } from "./replaced-fetch.js";
+import { readRequestBody } from "./request-body.js";
 import { handOver } from "./sockets.js";
 
 type AddRequest = (request: ClientRequest, options: RequestOptions) => void;

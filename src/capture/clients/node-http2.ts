@@ -12,8 +12,9 @@ import { syncBuiltinESMExports } from "node:module";
 import type { Network, Send, WireRequest } from "../../core/transport.js";
 import { bindEvents, currentNetwork, withoutCapture } from "../current-trial.js";
 import { socketPair } from "./memory-socket.js";
-import { decodedResponse, outgoingHeaders, pathOf, plainResponse, readRequestBody, toHeaders } from "./messages.js";
+import { decodedResponse, outgoingHeaders, pathOf, plainResponse, toHeaders } from "./messages.js";
 import { markCaptured } from "./replaced-fetch.js";
+import { readRequestBody } from "./request-body.js";
 
 type Open = (headers?: OutgoingHttpHeaders, options?: ClientSessionRequestOptions) => ClientHttp2Stream;
 type Answer = (stream: ServerHttp2Stream, headers: IncomingHttpHeaders) => void;

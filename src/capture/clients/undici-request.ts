@@ -2,6 +2,7 @@ import { type ParsedUrlQueryInput, stringify } from "node:querystring";
 import { PassThrough } from "node:stream";
 import type { WireRequest } from "../../core/transport.js";
 import { type HeaderRecord, toHeaders } from "./messages.js";
+import { RequestBody } from "./request-body.js";
 
 /** These are the options of undici's `dispatch` that we read. The others go upstream as they are. */
 export interface DispatchOptions {
@@ -44,13 +45,13 @@ async function readBody(body: unknown, headers: Headers): Promise<string | Uint8
     const encoded = new Response(body as Blob);
     const type = encoded.headers.get("content-type");
     if (type && !headers.has("content-type")) headers.set("content-type", type);
-    return Buffer.from(await encoded.arrayBuffer());
+    return readBody(encoded.body, headers);
   }
   const stream = body as AsyncIterable<Uint8Array> & Partial<NodeJS.ReadableStream>;
   const isIterable = Symbol.asyncIterator in stream || Symbol.iterator in stream;
-  const chunks: Uint8Array[] = [];
-  for await (const chunk of isIterable ? stream : modernStream(stream)) chunks.push(Buffer.from(chunk));
-  return Buffer.concat(chunks);
+  const read = new RequestBody();
+  for await (const chunk of isIterable ? stream : modernStream(stream)) read.add(Buffer.from(chunk));
+  return read.bytes();
 }
 
 /** The `form-data` package makes a stream of the old kind, which can only be piped. */

@@ -16,7 +16,7 @@ export async function* withinSizeLimit(body: AsyncIterable<Uint8Array> | null): 
   for await (const chunk of body ?? []) {
     size += chunk.length;
     if (size > MAX_BODY_BYTES) {
-      throw new HarnessError(`a model's request or answer ${OVER_LIMIT}. Check the base URL and what is sent.`);
+      throw new HarnessError(`a request or a model's answer ${OVER_LIMIT}. Check the base URL and what is sent.`);
     }
     yield chunk;
   }
