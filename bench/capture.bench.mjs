@@ -1,4 +1,6 @@
 // What capture adds to a model call, in process and through the proxy, and how fast real conversations replay.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, realpathSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { BIN, CHECKOUT, median, node, race, scratch, target } from "./measure.mjs";
@@ -26,47 +28,45 @@ export async function startMock(replyTo) {
   return "http://127.0.0.1:" + server.address().port;
 }`;
 
-/** A 20-call conversation on a 6 KB system prompt. Each call is made both ways in turn; the result is mean times. */
+/** It runs in a process of its own, so that bare and captured calls meet the same model. It ends with its stdin. */
+const MODEL = `
+import { startMock } from "./mock.mjs";
+console.log(await startMock(() => ({ role: "assistant", content: " word".repeat(40) })));
+process.stdin.resume();`;
+
+/** A 20-call conversation on a 6 KB system prompt, plain and then streamed. The result is mean times. */
 const CALLS = `
-export async function timeCalls(ways) {
-  const means = {};
+export async function timeCalls() {
+  const base = process.env.OPENAI_BASE_URL;
+  const means = { plain: 0, streamed: 0 };
   const headers = { authorization: "Bearer key", "content-type": "application/json" };
+  // A new process loads its client and connects on the first request.
+  await (await fetch(base + "/warm-up", { method: "POST", body: "{}" })).text();
   for (const stream of [false, true]) {
     const messages = [{ role: "system", content: "Follow the policy of the airline. ".repeat(180) }];
     for (let call = 0; call < 20; call++) {
       messages.push({ role: "user", content: call + " Please change my flight. ".repeat(12) });
       const init = { method: "POST", headers, body: JSON.stringify({ model: "gpt-4o", messages, stream }) };
-      for (const [name, [send, base]] of call % 2 ? Object.entries(ways) : Object.entries(ways).reverse()) {
-        const started = performance.now();
-        await (await send(base + "/chat/completions", { ...init, signal: new AbortController().signal })).text();
-        const key = name + (stream ? " streamed" : " plain");
-        means[key] = (means[key] ?? 0) + (performance.now() - started) / 20;
-      }
+      const started = performance.now();
+      await (await fetch(base + "/chat/completions", { ...init, signal: new AbortController().signal })).text();
+      means[stream ? "streamed" : "plain"] += (performance.now() - started) / 20;
     }
   }
   return means;
 }`;
 
+const CASES = 11;
+
 const OVERHEAD_SUITE = `
 import { command, suite } from "agentprdiff";
 import { timeCalls } from "./calls.mjs";
-import { startMock } from "./mock.mjs";
-const url = await startMock(() => ({ role: "assistant", content: " word".repeat(40) }));
-const common = { cases: Array.from({ length: 11 }, (_, at) => ({ name: "case_" + at })) };
-const agent = () => timeCalls({ bare: [globalThis.bareFetch, url], captured: [fetch, url] });
-export const inProcess = suite({ name: "in process", agent, ...common });
-const child = command([process.execPath, "child.mjs"], { env: { OPENAI_BASE_URL: url } });
-export const proxied = suite({ name: "through the proxy", agent: child, ...common });`;
+const agent = process.env.WHERE === "in process" ? timeCalls : command([process.execPath, "child.mjs", "1"]);
+export default suite({ name: process.env.WHERE, agent, cases: Array.from({ length: ${CASES} }, (_, at) => ({ name: "case_" + at })) });`;
 
+/** It holds as many conversations as its argument says, and prints a line for each. */
 const CHILD = `
 import { timeCalls } from "./calls.mjs";
-import { startMock } from "./mock.mjs";
-const { OPENAI_BASE_URL } = process.env;
-// A child reaches its own server directly, so that is the bare way.
-const own = await startMock(() => ({ role: "assistant", content: " word".repeat(40) }));
-await fetch(own, { method: "POST", body: "{}" });
-console.log(JSON.stringify(await timeCalls({ bare: [fetch, own], captured: [fetch, OPENAI_BASE_URL] })));
-process.exit();`;
+for (let left = Number(process.argv[2]); left > 0; left--) console.log(JSON.stringify(await timeCalls()));`;
 
 /** Plays the user's and the tools' side of a conversation through the real SDK. */
 const TALK = `
@@ -104,29 +104,52 @@ const dir = scratch({
   "mock.mjs": MOCK,
   "calls.mjs": CALLS,
   "child.mjs": CHILD,
-  "keep-fetch.cjs": "globalThis.bareFetch = fetch;",
+  "model.mjs": MODEL,
   "overhead.mjs": OVERHEAD_SUITE,
   "talk.mjs": TALK,
   "airline.mjs": TALK_SUITE,
   "bare.mjs": BARE,
 });
 
-node(
-  ["--require", "./keep-fetch.cjs", BIN, "record", "overhead.mjs", "--concurrency", "1", "--json-out", "report.json"],
-  dir,
-);
-const { cases } = JSON.parse(readFileSync(join(dir, "report.json"), "utf8"));
-for (const [where, limit] of Object.entries({ "in process": 1, "through the proxy": 5 })) {
-  // The first case warms up. Each of the others gives a mean over its calls.
-  const [, ...traces] = cases.filter((run) => run.suite_name === where).map((run) => run.trace);
-  if (traces.some((trace) => trace.llm_calls.length !== 40)) throw new Error(`Calls ${where} were not captured`);
-  const timings = traces.map(({ output }) => (typeof output === "string" ? JSON.parse(output) : output));
+const model = spawn(process.execPath, ["model.mjs"], { cwd: dir, stdio: ["pipe", "pipe", "inherit"] });
+const env = { OPENAI_BASE_URL: String((await once(model.stdout, "data"))[0]).trim() };
+
+/** Every client in a run is captured, so the bare calls are made by a process that never loads us. */
+const bareTimings = (count) =>
+  node(["child.mjs", String(count)], dir, env)
+    .stdout.trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+
+function capturedTimings(WHERE) {
+  const flags = ["--force", "--concurrency", "1", "--json-out", "report.json"];
+  node([BIN, "record", "overhead.mjs", ...flags], dir, { ...env, WHERE });
+  const traces = JSON.parse(readFileSync(join(dir, "report.json"), "utf8")).cases.map((run) => run.trace);
+  if (traces.some((trace) => trace.llm_calls.length !== 40)) throw new Error(`Calls ${WHERE} were not captured`);
+  return traces.map(({ output }) => (typeof output === "string" ? JSON.parse(output) : output));
+}
+
+for (const [where, limit, timeBare] of [
+  ["in process", 1, () => bareTimings(CASES)],
+  // A command is a new process for each case.
+  ["through the proxy", 5, () => Array.from({ length: CASES }, () => bareTimings(1)[0])],
+]) {
+  // The two ways take turns. The first case of each warms up, and each of the others gives a mean over its calls.
+  const rounds = Array.from({ length: 3 }, () => ({ captured: capturedTimings(where), bare: timeBare() }));
   for (const kind of ["plain", "streamed"]) {
-    const added = median(timings.map((timing) => timing[`captured ${kind}`] - timing[`bare ${kind}`]));
-    const detail = `a bare call takes ${median(timings.map((timing) => timing[`bare ${kind}`])).toFixed(2)} ms`;
-    target(`added to a ${kind} call, ${where}`, added, limit, " ms", detail);
+    const [captured, bare] = ["captured", "bare"].map((way) =>
+      median(rounds.flatMap((round) => round[way].slice(1).map((means) => means[kind]))),
+    );
+    target(
+      `added to a ${kind} call, ${where}`,
+      captured - bare,
+      limit,
+      " ms",
+      `a bare call takes ${bare.toFixed(2)} ms`,
+    );
   }
 }
+model.stdin.end();
 
 if (existsSync(CONVERSATIONS)) {
   mkdirSync(join(dir, "node_modules"));
