@@ -62,12 +62,20 @@ export function isOwnWork(): boolean {
   return owner !== undefined && "isOwn" in owner;
 }
 
+/** Works as `AsyncResource.bind` does, which on Node 20 spends most of its time on a deprecated property. */
+export function bindToCaller<Args extends unknown[], Result>(
+  work: (...args: Args) => Result,
+): (...args: Args) => Result {
+  const resource = new AsyncResource("agentprdiff");
+  return (...args) => resource.runInAsyncScope(work, undefined, ...args);
+}
+
 const unboundEmits = new WeakMap<EventEmitter, EventEmitter["emit"]>();
 
 /** Makes an emitter's listeners run on behalf of the current code, whoever opened the connection behind it. */
 export function bindEvents<Emitter extends EventEmitter>(emitter: Emitter): Emitter {
   const emit = unboundEmits.get(emitter) ?? emitter.emit.bind(emitter);
   unboundEmits.set(emitter, emit);
-  emitter.emit = AsyncResource.bind(emit);
+  emitter.emit = bindToCaller(emit);
   return emitter;
 }

@@ -25,7 +25,8 @@ export function toHeaders(given: HeaderRecord | readonly unknown[]): Headers {
   for (let at = 0; at < list.length; at += 2) {
     const name = text(list[at]);
     if (name.startsWith(":") || list[at + 1] === undefined) continue;
-    for (const value of [list[at + 1]].flat()) headers.append(name, text(value ?? ""));
+    const values = list[at + 1];
+    for (const value of Array.isArray(values) ? values : [values]) headers.append(name, text(value ?? ""));
   }
   return headers;
 }
@@ -99,7 +100,9 @@ export async function plainResponse(method: string, response: Response): Promise
   if (decodersFor(response.headers).length > 0) delete headers["content-encoding"];
   if (!("content-length" in headers)) return { headers, chunks: response.body ?? [] };
   const chunks: Uint8Array[] = [];
-  for await (const chunk of response.body ?? []) chunks.push(chunk);
+  // A reader makes far fewer promises than `for await`, and each of a trial's promises is followed.
+  const reader = response.body?.getReader();
+  for (let read = await reader?.read(); read?.value; read = await reader?.read()) chunks.push(read.value);
   headers["content-length"] = String(chunks.reduce((sum, { length }) => sum + length, 0));
   return { headers, chunks };
 }

@@ -1,9 +1,8 @@
-import { AsyncResource } from "node:async_hooks";
 import http, { type ClientRequest, type IncomingMessage, type RequestOptions, type ServerResponse } from "node:http";
 import https from "node:https";
 import type { Socket } from "node:net";
 import type { Network, Send, WireRequest } from "../../core/transport.js";
-import { bindEvents, currentNetwork, withoutCapture } from "../current-trial.js";
+import { bindEvents, bindToCaller, currentNetwork, withoutCapture } from "../current-trial.js";
 import { socketPair } from "./memory-socket.js";
 import {
   decodedResponse,
@@ -129,7 +128,7 @@ function answerInMemory(network: Network, request: Request, options: RequestOpti
     // Once the response has begun, Node reports a lost connection on the response, as `aborted`.
     answer(incoming, outgoing).catch((error: Error) => (outgoing.headersSent ? far.end() : near.destroy(error)));
   };
-  answers.set(far, AsyncResource.bind(answerOrFail));
+  answers.set(far, bindToCaller(answerOrFail));
 
   parser ??= http.createServer({ maxHeaderSize: 2 ** 24, requireHostHeader: false }, (incoming, outgoing) =>
     answers.get(incoming.socket)?.(incoming, outgoing),

@@ -1,4 +1,3 @@
-import { AsyncResource } from "node:async_hooks";
 import http2, {
   type ClientHttp2Session,
   type ClientHttp2Stream,
@@ -10,7 +9,7 @@ import http2, {
 } from "node:http2";
 import { syncBuiltinESMExports } from "node:module";
 import type { Network, Send, WireRequest } from "../../core/transport.js";
-import { bindEvents, currentNetwork, withoutCapture } from "../current-trial.js";
+import { bindEvents, bindToCaller, currentNetwork, withoutCapture } from "../current-trial.js";
 import { socketPair } from "./memory-socket.js";
 import { decodedResponse, outgoingHeaders, pathOf, plainResponse, toHeaders } from "./messages.js";
 import { markCaptured } from "./replaced-fetch.js";
@@ -90,7 +89,7 @@ class CapturedSession {
     const answer: Answer = (far, received) => {
       this.#answer(network, far, received, stream).catch((error: Error) => stream.destroy(error));
     };
-    this.#answers.set(caller, AsyncResource.bind(answer));
+    this.#answers.set(caller, bindToCaller(answer));
     return stream.once("close", () => this.#answers.delete(caller));
   }
 
