@@ -56,6 +56,17 @@ const requireLazyPackages = {
   },
 };
 
+/** In CommonJS each `import * as v` copies valibot's 300 exports, so all modules get one copy through this module. */
+const shareValibot = {
+  name: "share-valibot",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^valibot$/ }, ({ namespace, path }) =>
+      namespace === "shared" ? undefined : { path, namespace: "shared" },
+    );
+    bundler.onLoad({ filter: /./, namespace: "shared" }, () => ({ contents: 'export * from "valibot";' }));
+  },
+};
+
 const commonJs = {
   ...esm,
   format: "cjs",
@@ -63,7 +74,7 @@ const commonJs = {
   external: [...esm.external.filter((name) => !BUNDLED.includes(name)), "./cli.cjs", "./tokenizer.cjs"],
   define: { ...esm.define, "import.meta.url": "ownUrl" },
   banner: { js: '"use strict"; const ownUrl = require("node:url").pathToFileURL(__filename).href;' },
-  plugins: [requireLazyPackages],
+  plugins: [requireLazyPackages, shareValibot],
 };
 
 rmSync("dist", { recursive: true, force: true });

@@ -26,11 +26,13 @@ export interface ScheduledPlan extends Plan {
 }
 
 /** Only `kind` and `cases` are needed. The mode is `check` unless the run records or reviews. */
-export type PlanInput = Pick<Run, "kind"> & Partial<Pick<Run, "mode" | "variants" | "design">> & Pick<Plan, "cases">;
+export type PlanInput = Pick<Run, "kind"> &
+  Partial<Pick<Run, "mode" | "variants" | "design" | "commit">> &
+  Pick<Plan, "cases">;
 
 /** Every run is assembled here, whatever command it is for. */
 export async function createPlan(input: PlanInput, { options, replay, problems }: RunContext): Promise<Plan> {
-  const { kind, mode = "check", variants = [], design, cases } = input;
+  const { kind, mode = "check", variants = [], design, cases, commit = await headCommit() } = input;
   const { strict, alpha = DEFAULT_ALPHA, model, reason, force, files = [] } = options;
   const now = new Date();
   const strictness = [...(strict === true ? STRICTNESS : strict || [])];
@@ -42,7 +44,7 @@ export async function createPlan(input: PlanInput, { options, replay, problems }
     design,
     started_at: now.toISOString(),
     duration_ms: 0,
-    commit: await headCommit(),
+    commit,
     files: [...files],
     settings: { strict: strictness, alpha, replay, model, reason, force, recorded_counts: [] },
     cases: cases.map((planned, position) => Object.assign(planned.run, { position })),

@@ -3,6 +3,7 @@ import { parseShard, shardOf } from "../../compare/shards.js";
 import { fullName } from "../../core/baseline.js";
 import { expectationOf, type Run } from "../../core/run.js";
 import { HarnessError } from "../../platform/errors.js";
+import { headCommit } from "../../platform/git/repository.js";
 import { plural } from "../../platform/text.js";
 import { diskBaselines, nameOfFile, obsoleteFiles } from "../../store/baselines.js";
 import { type Host, type RunContext, withContext } from "../context.js";
@@ -42,7 +43,8 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
   const { root, options, replay } = context;
   const shard = options.shard === undefined ? undefined : parseShard(options.shard);
   const base = options.base === undefined ? undefined : await readBase(options.base, root);
-  const loaded = await loadSuites(options, context);
+  // Git answers while the suites load.
+  const [commit, loaded] = await Promise.all([headCommit(), loadSuites(options, context)]);
   context.problems.push(...loaded.problems);
   const defined = definedCases(loaded);
   const names = only && new Set(only.cases.map(fullName));
@@ -50,7 +52,8 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
   if (selected.length === 0)
     throw new HarnessError("none of the saved run's cases is among those selected. Check FILES and the filters.");
 
-  let { run, cases } = await createPlan({ ...input, cases: selected.map((one) => planCase(one, options)) }, context);
+  const chosen = selected.map((one) => planCase(one, options));
+  let { run, cases } = await createPlan({ ...input, commit, cases: chosen }, context);
   const disk = diskBaselines(root);
   await attachBaselines(cases, disk, context);
   run.obsolete = obsoleteFiles(disk, defined).map((file) => nameOfFile(disk, file));
