@@ -29,6 +29,7 @@ export function parseEmbeddedJson(text: string): Json[] | JsonObject | undefined
 
 /** Checks the nesting of JSON text without building the value. */
 export function nestsDeeperThan(text: string, limit: number): boolean {
+  if (!hasMoreBracketsThan(text, limit)) return false;
   let depth = 0;
   let inString = false;
   for (let at = 0; at < text.length; at++) {
@@ -40,6 +41,14 @@ export function nestsDeeperThan(text: string, limit: number): boolean {
     else if (character === "}" || character === "]") depth--;
     else if ((character === "{" || character === "[") && ++depth > limit) return true;
   }
+  return false;
+}
+
+/** A search is many times faster than reading each character, and settles the question for most texts. */
+function hasMoreBracketsThan(text: string, limit: number): boolean {
+  let count = 0;
+  for (const bracket of "{[")
+    for (let at = text.indexOf(bracket); at >= 0; at = text.indexOf(bracket, at + 1)) if (++count > limit) return true;
   return false;
 }
 
@@ -134,12 +143,19 @@ function objectToJson(value: object, ancestors: object[]): Json {
   if (value instanceof Error) return describeError(value).toWellFormed();
   if (value instanceof RegExp) return String(value);
   if ("toJSON" in value && typeof value.toJSON === "function") return toJsonValue(value.toJSON(), ancestors);
-  const fields =
+  const fields: Record<string, unknown> =
     value instanceof Map
-      ? [...value].map(([key, item]) => [asText(toJsonValue(key, ancestors)), item])
-      : Object.entries(value);
-  const defined = fields.filter(([, item]) => item !== undefined);
-  return Object.fromEntries(defined.map(([key, item]) => [key, toJsonValue(item, ancestors)]));
+      ? Object.fromEntries([...value].map(([key, item]) => [asText(toJsonValue(key, ancestors)), item]))
+      : (value as Record<string, unknown>);
+  let copy: JsonObject = {};
+  for (const key of Object.keys(fields)) {
+    const item = fields[key];
+    if (item === undefined) continue;
+    // Assigning to this key would set the prototype.
+    if (key === "__proto__") copy = { ...copy, [key]: toJsonValue(item, ancestors) };
+    else copy[key] = toJsonValue(item, ancestors);
+  }
+  return copy;
 }
 
 /** Explains a `JSON.parse` error. Its own message may quote a secret, so only the position is used. */

@@ -139,6 +139,8 @@ export function readOptions<Entries extends v.ObjectEntries>(
   { hideValues }: Wording = {},
 ): Partial<Fields<Entries>> {
   if (!isObject(given)) refuseArgument(caller, `its options as { ${Object.keys(entries).join(", ")} }`, given);
+  // Most assertions have no options, and a suite may have thousands of them.
+  if (given.constructor === Object && Object.keys(given).length === 0) return {};
   return validate(optionsOf(entries), given, { place: `${caller}()`, hideValues });
 }
 

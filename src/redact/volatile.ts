@@ -104,13 +104,16 @@ export function mapTexts(value: Json, map: TextMap, key = ""): Json {
     return items.every((item, at) => item === value[at]) ? value : items;
   }
   if (!isObject(value)) return value;
-  let isChanged = false;
-  const entries = Object.entries(value).map(([name, item]) => {
-    const entry = [map(name, ""), mapTexts(item, map, name)] as const;
-    isChanged ||= entry[0] !== name || entry[1] !== item;
-    return entry;
-  });
-  return isChanged ? Object.fromEntries(entries) : value;
+  // Most objects hold nothing to change, so the copy begins at the first change.
+  let entries: [string, Json][] | undefined;
+  let at = 0;
+  for (const name of Object.keys(value)) {
+    const mappedName = map(name, "");
+    const item = mapTexts(value[name] as Json, map, name);
+    if (mappedName !== name || item !== value[name]) (entries ??= Object.entries(value))[at] = [mappedName, item];
+    at++;
+  }
+  return entries ? Object.fromEntries(entries) : value;
 }
 
 /** Returns a map that puts each value's placeholder in its place. Of two entries for one value, the first counts. */

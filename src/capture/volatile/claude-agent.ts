@@ -7,7 +7,11 @@ const PATTERNS: [kind: string, pattern: RegExp][] = [
   ["memory folder", /(?<=memory (?:system )?at `)[^`]+(?=[\\/]memory[\\/]?`)/g],
 ];
 
+/** Nearly no text has any of them, and one search spares it the rest. */
+const ANY = /agentId: |<task-id>|with ID: |output_file: |<output-file>|written to: | at `/;
+
 /** Finds the ids and folders that the Claude Agent SDK's program makes up, whose source we can't watch. */
 export function claudeAgentValuesIn(text: string): VolatileValue[] {
+  if (!ANY.test(text)) return [];
   return PATTERNS.flatMap(([kind, pattern]) => (text.match(pattern) ?? []).map((value) => ({ value, kind })));
 }

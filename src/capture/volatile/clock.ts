@@ -17,7 +17,10 @@ const ZONE = "(?: ?(?:GMT|UTC)(?:[+-]\\d{1,4})?(?: \\([A-Za-z ]+ Time\\))?| [A-Z
 const NTH = "(?:st|nd|rd|th)?";
 
 /** Every format has one of these near its start or end. Looking for them first spares most of a text the other patterns. */
-const HINT = new RegExp(`\\d{4}|\\d[:/.-]\\d|${MONTHS.map((name) => name.slice(0, 3)).join("|")}`, "g");
+const HINT = new RegExp(
+  `\\d(?:\\d{3}|:\\d|[/.-]\\d\\d?[/.-]\\d)|${MONTHS.map((name) => name.slice(0, 3)).join("|")}`,
+  "g",
+);
 const LONGEST_FORMAT = 100;
 
 /** The moments that count as now. An offset is measured from the trial alone, since that needs a short span. */
@@ -110,9 +113,13 @@ function timeOffset(text: string, _: Groups, { from, to }: Span): string | undef
 export function clockValuesIn(text: string, startedAt: number): VolatileValue[] {
   const found: VolatileValue[] = [];
   if (text.length < 4) return found;
+  const parts = partsWithHints(text);
+  const formatted: [string, { at: number; days: number }][] = [];
+  for (const entry of handedOut.dates) if (text.includes(entry[0])) formatted.push(entry);
+  if (parts.length + formatted.length === 0) return found;
   const to = Date.now();
   const span = { from: to - process.uptime() * 1000, trialFrom: to - (performance.now() - startedAt) - 5, to };
-  for (const part of partsWithHints(text)) {
+  for (const part of parts) {
     for (const { kind, pattern, offset } of FORMATS) {
       pattern.lastIndex = 0;
       for (let match = pattern.exec(part); match; match = pattern.exec(part)) {
@@ -122,9 +129,8 @@ export function clockValuesIn(text: string, startedAt: number): VolatileValue[] 
     }
   }
   // What a formatter returned covers other languages and time zones.
-  for (const [value, { at, days }] of handedOut.dates)
-    if (at >= span.from && text.includes(value))
-      found.push({ value, kind: (kindByShape(value) ?? "formatted date") + signed(days, "d") });
+  for (const [value, { at, days }] of formatted)
+    if (at >= span.from) found.push({ value, kind: (kindByShape(value) ?? "formatted date") + signed(days, "d") });
   return found;
 }
 

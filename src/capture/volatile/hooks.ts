@@ -26,6 +26,9 @@ export const handedOut = processWide("volatile sources", () => ({
   dates: new Map<string, { at: number; days: number }>(),
 }));
 
+/** It is taken before it is watched, since indexing a draw takes time and our own ids never reach an agent. */
+export const unwatchedUuid: () => string = crypto.randomUUID;
+
 type Method = (...args: unknown[]) => unknown;
 
 /** Watches the sources without changing what they return. Libraries keep these functions, so it is never undone. */

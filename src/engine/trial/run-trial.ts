@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto";
 import { NeedsLiveStart } from "../../capture/channel-options.js";
 import { type ActiveTrial, type Scope, trialContext } from "../../capture/current-trial.js";
 import { loadCapture, openChannel } from "../../capture/open-channel.js";
 import { priceCalls } from "../../capture/providers/prices.js";
 import { TrialRecorder } from "../../capture/recorder.js";
+import { unwatchedUuid } from "../../capture/volatile/hooks.js";
 import { TrialValues } from "../../capture/volatile/trial-values.js";
 import type { AgentSession, TrialContext } from "../../core/agent.js";
 import { fullName, type Judgement } from "../../core/baseline.js";
@@ -399,7 +399,7 @@ export class RunningTrial implements ActiveTrial {
       total_latency_ms: recorder.timedByHand ? undefined : Math.round(this.#wallMs),
       error: this.#ending ? describeError(this.#ending.error).toWellFormed() : null,
       metadata: toJsonValue(recorder.metadata) as JsonObject,
-      run_id: randomUUID().slice(-12),
+      run_id: unwatchedUuid().slice(-12),
       created_at: `${new Date().toISOString().slice(0, 19)}+00:00`,
       turns: planned.isConversation ? this.#turns.map((turn) => ({ ...turn })) : undefined,
       simulated_user: planned.user?.signature,
