@@ -29,6 +29,7 @@ import { type RecordedTool, runAndKeep, runningTool } from "./replayed-tools.js"
 import { modelCallOf, type ReadRequest, readModelRequest, textOf } from "./request.js";
 import type { TrialRequests } from "./requests/trial-requests.js";
 import { refusal } from "./responses.js";
+import { originNow } from "./tree/place.js";
 import { stateMadeBy } from "./trial-state.js";
 
 const TRIAL_IS_OVER =
@@ -167,7 +168,17 @@ export class Channel implements TrialChannel {
     const attempt = new Attempt(call, provider, request.signal);
     const toolIndex = this.#tools.indexOf(runningTool.getStore() as RecordedTool);
     const inTool = toolIndex < 0 ? undefined : toolIndex;
-    const exchange = { call, provider, url: request.url, sent: textOf(request), streamed, inTool, attempt, carried };
+    const exchange = {
+      call,
+      provider,
+      url: request.url,
+      sent: textOf(request),
+      streamed,
+      inTool,
+      attempt,
+      carried,
+      place: originNow().place,
+    };
     this.#exchanges.push(exchange);
     return exchange;
   }

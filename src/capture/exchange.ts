@@ -14,6 +14,8 @@ export interface Exchange {
   /** This is the request's body. It is dropped once the call has succeeded. */
   sent: string | undefined;
   readonly streamed: boolean;
+  /** It stands for the branch that made the call. */
+  readonly place?: string;
   /** This is the index of the replayed tool that made the call, such as a subagent. */
   readonly inTool: number | undefined;
   attempt: Attempt;

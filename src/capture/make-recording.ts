@@ -61,7 +61,7 @@ export function makeRecording(
 }
 
 function recordCall(exchange: Exchange, masked: LlmCall, masking: Masking, concurrent: boolean): RecordedCall {
-  const { call, provider, streamed, inTool, attempt } = exchange;
+  const { call, provider, streamed, inTool, attempt, place } = exchange;
   const { parameters, tools } = masked;
   return {
     format: provider.name,
@@ -69,6 +69,7 @@ function recordCall(exchange: Exchange, masked: LlmCall, masking: Masking, concu
     model: masked.model,
     streamed,
     ...(concurrent && { concurrent }),
+    ...(place && { place }),
     ...(inTool !== undefined && { in_tool: inTool, agent: masked.agent }),
     ...(parameters && { parameters }),
     ...(Array.isArray(tools) && { tools }),

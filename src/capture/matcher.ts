@@ -19,7 +19,7 @@ import type { Recorded, RecordedCall } from "./recording-format.js";
 import { followedBy } from "./trial-state.js";
 import type { Bindings } from "./volatile/bindings.js";
 
-/** Finds the recorded call that answers a live one. Each answers once, so identical requests get theirs in turn. */
+/** Finds the recorded call that answers a live one. Each answers once, and identical requests get their own branch's in turn. */
 export class Matcher {
   readonly #recorded: Recorded;
   readonly #options: ChannelOptions;
@@ -43,7 +43,10 @@ export class Matcher {
   /** Returns the index of the recorded call for the newest exchange, or else how the nearest one differs. */
   takeCall(exchange: Exchange): number | Miss {
     const followed = followedBy(exchange, this.#exchanges);
-    const unused = [...this.#unusedCalls].filter((at) => this.#followsAlike(at, followed));
+    const isElsewhere = (at: number): number => Number(this.#recorded.calls[at]?.place !== exchange.place);
+    const unused = [...this.#unusedCalls]
+      .filter((at) => this.#followsAlike(at, followed))
+      .sort((a, b) => isElsewhere(a) - isElsewhere(b));
     const exact = unused.find((at) => this.#isExactly(this.#recorded.calls[at] as RecordedCall, exchange));
     if (exact !== undefined) {
       this.#bindings.keepAsRecorded(exchange.call.input_messages);

@@ -29,6 +29,8 @@ export type RecordedCall = ParsedRequest & {
   streamed: boolean;
   /** The call is in the same fork of parallel work as the one before it. */
   concurrent?: true;
+  /** It stands for the branch that made the call, and tells equal calls apart. */
+  place?: string;
   /** This is the index of the replayed tool that made the call. */
   in_tool?: number;
   /** The agent inside that tool. The tool doesn't run under replay, so nothing else would name it. */

@@ -102,12 +102,15 @@ function comparableLlmCall(call: LlmCall, prompt: Message[]): LlmCall {
 
 function comparableToolCall(call: ToolCall): ToolCall {
   const { name = "", namespace, arguments: args, result, error, llm_call, agent } = call;
-  return toolCall({ name, namespace, arguments: args, result: parsed(result ?? null), error, llm_call, agent });
+  // Local servers that differ only in their port are numbered as they connect.
+  const server = call.server?.replace(/(?<=^(?:localhost|127\.0\.0\.1)\/.*)\/\d+$/, "");
+  return toolCall({ name, namespace, server, arguments: args, result: parsed(result ?? null), error, llm_call, agent });
 }
 
 function comparableRequest(call: HttpCall): HttpCall {
   const { method = "", url = "", body = null, status = null, error, read, llm_call, parent, agent } = call;
-  return { method, url, body, status, latency_ms: 0, error, read, llm_call, parent, agent };
+  const { branch, by_arrival } = call;
+  return { method, url, body, status, latency_ms: 0, error, read, llm_call, parent, agent, branch, by_arrival };
 }
 
 function withoutId(call: RequestedToolCall): RequestedToolCall {

@@ -62,7 +62,7 @@ function isSameBehaviour(before: Trace, after: Trace, isOrdered: boolean): boole
     trace.error,
     trace.coding && changedFiles(trace.coding),
     trace.turns?.map((turn) => [turn.input, turn.output]),
-    trace.tool_calls.map((call) => [call.name, call.arguments, call.result, call.error, call.agent]),
+    trace.tool_calls.map((call) => [call.name, call.server, call.arguments, call.result, call.error, call.agent]),
   ];
   if (!jsonEqual(whole(before), whole(after)) || before.llm_calls.length !== after.llm_calls.length) return false;
   if (!areSameRequests(before, after)) return false;
@@ -101,7 +101,7 @@ function partsOf(trace: Trace, inFull: boolean): Parts {
     system: distinct(messages.filter(isSystem)),
     messages: distinct(messages.filter(({ role }) => role === "user")),
     replies: calls.map((call) => call.output_text),
-    arguments: tools.map((call) => call.arguments),
+    arguments: tools.map((call) => [call.server, call.arguments]),
     results: tools.map((call) => [call.result, call.error]),
     requests: requestKeys((trace.http_calls ?? []).filter((call) => inFull || call.llm_call === undefined)),
     output: [trace.output, trace.turns?.map((turn) => turn.output)],

@@ -7,7 +7,7 @@ import { comparablePair } from "./behaviour.js";
 import type { ValueChange } from "./diff-types.js";
 import { describeRequestChange } from "./diff-wording.js";
 import { isMcpWrite, withMcpWrites } from "./mcp-calls.js";
-import { areSameRequests, pairRequests, requestName, requestParts, sentKey } from "./requests.js";
+import { areSameRequests, endpointOf, pairRequests, requestName, requestParts, sentKey } from "./requests.js";
 import { isSameTrace } from "./same-trace.js";
 
 /** A shorter text may stand inside another by chance. */
@@ -17,7 +17,7 @@ const MAX_PLAIN = 60;
 
 interface WriteChange {
   request: HttpCall;
-  change: ValueChange | "added" | "removed";
+  change: ValueChange | "added" | "removed" | "moved";
   /** The change may have been worked out from something else that differs, as a length is from a text. */
   mayBeDerived: boolean;
 }
@@ -47,9 +47,8 @@ export function variedWrites(typical: Trace, others: readonly Trace[], ignore: r
 
 /** `POST pay.example.com/refunds body.nonce`, or the request alone where it came and went. Ids and indexes are `*`. */
 function noiseKey({ request, change }: WriteChange): string {
-  const name = requestName(request).replace(/\/[^/]*/g, (segment) =>
-    /^\/v\d+$|^[^\d@]*$/.test(segment) ? segment : "/*",
-  );
+  if (change === "moved") return "the order of writes";
+  const name = endpointOf(request);
   return typeof change === "string" ? name : `${name} ${change.path.replace(/\.\d+(?=\.|$)/g, ".*")}`;
 }
 
@@ -61,17 +60,27 @@ function writeChanges(baseline: Baseline, trace: Trace, ignore: readonly string[
   if (!hasWrites || traces.some(isUnfit) || isSameTrace(baseline.trace, trace)) return [];
   const compared = comparablePair(baseline, trace, ignore);
   const [before, after] = [withMcpWrites(compared[0], baseline.trace), withMcpWrites(compared[1], trace)];
-  if (areSameRequests(before, after) || (!jsonEqual(before.input, after.input) && !before.simulated_user)) return [];
+  if (!jsonEqual(before.input, after.input) && !before.simulated_user) return [];
+  const pairs = pairRequests(before, after);
+  if (areSameRequests(before, after) && !pairs.some(({ moved }) => moved)) return [];
 
   // An ignored value still accounts for a field that carries it.
   const whole = ignore.length > 0 ? comparablePair(baseline, trace, []) : [before, after];
   const given = whole.map(givenValues) as [Map<string, number>, Map<string, number>];
   const [old, now] = [sideOf(before, given[0], given[1]), sideOf(after, given[1], given[0])];
-  return pairRequests(before, after).flatMap((pair): WriteChange[] => {
+  return pairs.flatMap((pair): WriteChange[] => {
     const [was, is] = [old.requests[pair.before ?? -1], now.requests[pair.after ?? -1]];
     if (was && is) {
       const isRead = is.read && (was.read || requestName(was) === requestName(is));
-      return isRead || sentKey(was) === sentKey(is) ? [] : fieldChanges(was, is, old, now);
+      if (isRead) return [];
+      if (sentKey(was) !== sentKey(is)) return fieldChanges(was, is, old, now);
+      // Timing decides which model call a request follows, if it ran beside one or came from another process.
+      const isTimed = [was, is].some(
+        ({ by_arrival, branch }) => by_arrival || (branch && was.llm_call !== is.llm_call),
+      );
+      return pair.moved && !isTimed && areAskedInOrder(old, now)
+        ? [{ request: was, change: "moved", mayBeDerived: false }]
+        : [];
     }
     const request = (was ?? is) as HttpCall;
     const isCodes = !request.read && (was ? isAskedOnBoth(request, old, now) : isAskedOnBoth(request, now, old));
@@ -102,6 +111,12 @@ function isAskedOnBoth(request: HttpCall, side: Side, other: Side): boolean {
     (ask) => ask.name !== "" && (ask.turn < (behind[0]?.turn ?? -1) || behind.some((one) => isTwin(one, ask))),
   );
   return areAllAmong([...new Set([...behind, ...earlier])], other.asks.all, "gist");
+}
+
+/** Whether the models asked for the same tool calls in the same turns and order, so that another order is the code's. */
+function areAskedInOrder(...sides: [Side, Side]): boolean {
+  const [was, is] = sides.map(({ asks }) => asks.all.map(({ turn, name, gist }) => [turn, name && gist]));
+  return jsonEqual(was, is);
 }
 
 /** A model that asks for the same thing once more has asked for something else than before. */
@@ -161,7 +176,8 @@ function isTiedTo(steady: readonly [string, Json][], { path, before, after }: Va
 
 /** Whether the request goes elsewhere, in a way that no value which differs has a word of. */
 function isRedirected({ path, before, after }: ValueChange, values: readonly string[]): boolean {
-  if (path !== "address") return path === "method";
+  if (path !== "address")
+    return path === "method" || /^query\.(?:server|x-amz-target|soapaction|x-http-method-override)$/.test(path);
   const [old, now] = [before, after].map((url) =>
     String(url)
       .toLowerCase()

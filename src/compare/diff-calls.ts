@@ -14,6 +14,7 @@ export function diffToolCall(
   return [
     ...collector.values("agent", before.agent, after.agent),
     ...collector.values("namespace", before.namespace, after.namespace),
+    ...collector.values("server", before.server, after.server),
     ...collector.values("arguments", before.arguments, after.arguments),
     ...collector.values("error", before.error ?? undefined, after.error ?? undefined),
     ...collector.values("result", before.result, after.result),

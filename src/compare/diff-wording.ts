@@ -51,7 +51,8 @@ export function describeRequestChange(name: string, change: ValueChange | Aligne
   const request = spellInvisible(truncate(name, 120));
   if (typeof change === "string") return `${request}: ${change === "removed" ? "no longer sent" : `request ${change}`}`;
   // A field of the body goes by its own name, unless a part of the request has that name too.
-  const field = change.path.replace(/^body\.(?!(?:method|address|query|body|status|error)(?:\.|$))/, "");
+  const path = name.startsWith("MCP ") ? change.path.replace(/^query\./, "") : change.path;
+  const field = path.replace(/^body\.(?!(?:method|address|query|body|status|error)(?:\.|$))/, "");
   return `${request}: ${spellInvisible(truncate(field, 80))} ${describeValueChange(change, field === "address" ? 80 : 48)}`;
 }
 

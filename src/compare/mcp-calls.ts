@@ -21,20 +21,29 @@ export function withoutUnknownMcp(baseline: Baseline, trace: Trace): Trace {
     ...turn,
     tool_calls: seen.slice(0, turn.tool_calls).filter(Boolean).length,
   }));
-  return { ...trace, tool_calls: seen.filter((call) => call !== undefined), turns };
+  return { ...trace, tool_calls: seen.flatMap((call) => (call ? { ...call, server: undefined } : [])), turns };
 }
 
 export function isMcpWrite({ server, read }: ToolCall): boolean {
   return server !== undefined && !read;
 }
 
+/** An MCP call under the address that patterns know it by. */
+export function mcpRequestOf({ name, server, server_tool = name, arguments: args }: ToolCall): HttpCall[] {
+  if (server === undefined) return [];
+  const url = `mcp://${server.replace(/\/$/, "")}/tools/call/${server_tool}`;
+  return [{ method: "POST", url, body: { name: server_tool, arguments: args }, status: null, latency_ms: 0 }];
+}
+
 /** Adds the MCP writes of `raw` to its comparable form as requests, so that one rule finds the writes that code changed. */
 export function withMcpWrites(compared: Trace, raw: Trace): Trace {
   const names = new Set(raw.tool_calls.filter(isMcpWrite).map(({ name }) => name));
   if (names.size === 0 || !compared.http_calls) return compared;
-  const writes = compared.tool_calls.flatMap(({ name, arguments: body, llm_call, agent }, at): HttpCall[] => {
+  const writes = compared.tool_calls.flatMap(({ name, server, arguments: body, llm_call, agent }, at): HttpCall[] => {
     const place = { llm_call, agent, parent: `tool_calls.${at}` };
-    return names.has(name) ? [{ method: "MCP", url: name, body, status: null, latency_ms: 0, ...place }] : [];
+    return server !== undefined && names.has(name)
+      ? [{ method: "MCP", url: `${name}?server=${server}`, body, status: null, latency_ms: 0, ...place }]
+      : [];
   });
   return { ...compared, http_calls: [...compared.http_calls, ...writes] };
 }

@@ -7,7 +7,7 @@ import { sum } from "../stats/index.js";
 export function runNotes(run: Run, cases: readonly CaseVerdict[]): string[] {
   const trials = run.cases.flatMap((one) => one.trials);
   const notes = [
-    ...(run.settings.model ? [`Requests went to ${run.settings.model} (--model).`] : []),
+    ...swapNotes(run.settings.model, trials),
     ...modelVersionNotes(run),
     ...replayNotes(trials),
     ...judgeNotes(trials),
@@ -15,6 +15,12 @@ export function runNotes(run: Run, cases: readonly CaseVerdict[]): string[] {
     ...(run.mode === "check" ? repeatHints(cases) : []),
   ];
   return [...new Set(notes)];
+}
+
+function swapNotes(model: string | undefined, trials: readonly Trial[]): string[] {
+  if (!model) return [];
+  const isSwapped = ({ trace, fault }: Trial): boolean => !fault && (trace.llm_calls.length > 0 || !!trace.coding);
+  return [trials.some(isSwapped) ? `Requests went to ${model} (--model).` : `No answer came from ${model} (--model).`];
 }
 
 function modelVersionNotes(run: Run): string[] {
@@ -49,7 +55,9 @@ function judgeNotes(trials: readonly Trial[]): string[] {
   const judges = [...new Set(trials.flatMap((trial) => trial.judgements.map(({ judge }) => judge)))];
   const cost = sumKnown(trials.map((trial) => trial.judge_cost_usd));
   if (judges.length === 0 && cost === 0) return [];
-  const who = judges.length > 0 ? `Judged by ${judges.join(", ")}.` : "A simulated user took part.";
+  const hasUser = trials.some(({ trace }) => trace.simulated_user !== undefined);
+  const other = hasUser ? "A simulated user took part." : "A judge was asked, and gave no verdict.";
+  const who = judges.length > 0 ? `Judged by ${judges.join(", ")}.` : other;
   return [`${who} Cost apart from the agent's: ${formatUsd(cost)}.`];
 }
 

@@ -43,10 +43,21 @@ export function isLoopback(hostname: string): boolean {
   return LOOPBACK.test(hostname);
 }
 
+/** A method alone would otherwise be read as a host, and fit nothing. */
+function partsOf(pattern: string): (string | undefined)[] {
+  return PARTS.exec(pattern.trim().replace(/^(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)$/, "$& *")) ?? [];
+}
+
+const fieldsOf = (query = ""): string[] =>
+  query
+    .slice(1)
+    .split("&")
+    .map((field) => `&${field}`);
+
 /** A trace leaves out the port of a loopback address, and such an address fits any port. */
 export function matchesRequest(pattern: RequestPattern, { method, url }: { method: string; url: string }): boolean {
   if (typeof pattern !== "string") return `${method} ${url}`.search(pattern) >= 0;
-  const [, verb, scheme, host, port, path, query] = PARTS.exec(pattern.trim()) ?? [];
+  const [, verb, scheme, host, port, path, query] = partsOf(pattern);
   const [, , ownScheme = "", ownHost = "", ownPort, ownPath = "/", ownQuery = ""] = PARTS.exec(url) ?? [];
   const fits = (glob: string | undefined, text: string, flags = "is"): boolean =>
     !glob || new RegExp(`^${glob.split("*").map(escapeRegExp).join(".*")}$`, flags).test(text);
@@ -58,14 +69,15 @@ export function matchesRequest(pattern: RequestPattern, { method, url }: { metho
     (fits(host, ownHost) || (isLocal && isLoopback(host ?? ""))) &&
     ((isLocal && ownPort === undefined) || fits(port, ownPort ?? DEFAULT_PORTS[ownScheme] ?? "")) &&
     fits(path && bare(path), bare(ownPath), "s") &&
-    fits(query, ownQuery, "s")
+    (fits(query, ownQuery, "s") ||
+      fieldsOf(query).every((field) => fieldsOf(ownQuery).some((own) => fits(field, own, "s"))))
   );
 }
 
 /** Whether a request that fits a pattern could have gone over a connection of which only the host and port are known. */
 export function mayCarryRequest(pattern: RequestPattern, connection: string): boolean {
   if (typeof pattern !== "string") return true;
-  const [, , , host = "", port] = PARTS.exec(pattern.trim()) ?? [];
+  const [, , , host = "", port] = partsOf(pattern);
   const [, , scheme, ownHost, ownPort] = PARTS.exec(connection) ?? [];
   const place = `${host}${port && ownPort ? `:${port}` : ""}` || "*";
   const url = scheme === "unix" ? "localhost" : `${ownHost}${ownPort ? `:${ownPort}` : ""}`;

@@ -107,6 +107,8 @@ export const TOOL_CALL = v.object({
   kind: v.optional(oneOf(["shell", "read", "write", "edit"])),
   /** The MCP server that got the call. */
   server: v.optional(TEXT),
+  /** The server's name for the tool, where the model knows it by another. */
+  server_tool: v.optional(TEXT),
   /** The server marks the tool as one that only reads. */
   read: FLAG,
   ...PLACE,
@@ -184,6 +186,8 @@ export const VOLATILE_VALUE = v.object({
   kind: TEXT,
   /** This tells it from others of its kind, as in `2 from create_ticket` or `of POST /orders`. */
   origin: v.optional(TEXT),
+  /** How a date is written, such as `M/D/Y`, where that is known. */
+  layout: v.optional(TEXT),
 });
 /** A value that is new in each run. It equals another trace's value of the same kind and origin. */
 export type VolatileValue = v.InferOutput<typeof VOLATILE_VALUE>;

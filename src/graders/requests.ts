@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { comparable, comparablePair } from "../compare/behaviour.js";
+import { mcpRequestOf } from "../compare/mcp-calls.js";
 import { pairRequests, requestName, requestParts, sentFingerprint, sentKey } from "../compare/requests.js";
 import type { Grader, Verdict } from "../core/grader.js";
 import { matchesRequest, mayCarryRequest, REQUEST_PATTERN, type RequestPattern } from "../core/network.js";
@@ -30,8 +31,14 @@ const UNKNOWN = cannotGrade(
   "this trace's requests are unknown. They are not seen for an http() agent, a coding agent or an imported trace, and older versions did not record them.",
 );
 
-function requestsTo(pattern: RequestPattern, { http_calls = [] }: Trace): HttpCall[] {
-  return http_calls.filter((call) => !call.unreadable && matchesRequest(pattern, call));
+/** The trace lists an MCP call as a tool call, but it was a request all the same. */
+function allRequests({ http_calls = [], tool_calls }: Trace): HttpCall[] {
+  return [...http_calls, ...tool_calls.flatMap(mcpRequestOf)];
+}
+
+/** Returns indexes into `allRequests`. */
+function requestsTo(pattern: RequestPattern, requests: readonly HttpCall[]): number[] {
+  return requests.flatMap((call, at) => (!call.unreadable && matchesRequest(pattern, call) ? at : []));
 }
 
 /** The unmasked address decides, and the masked one is named. */
@@ -58,18 +65,21 @@ export function httpCalled<Body = Record<string, unknown>>(
     signature: body ? `${name} body=${signatureOf(body)}` : name,
     grade(trace, { masked }) {
       if (!trace.http_calls) return UNKNOWN;
-      const calls = requestsTo(pattern, trace);
+      const requests = allRequests(trace);
+      const calls = requestsTo(pattern, requests);
       // A predicate that reads a field would throw on a request with no body.
-      const count = calls.filter((call) => !body || (call.body !== null && hasBody(call.body))).length;
+      const count = calls
+        .map((at) => requests[at]?.body ?? null)
+        .filter((sent) => !body || (sent !== null && hasBody(sent))).length;
       const seen = `${repr(String(pattern))} was requested ${plural(count, "time")}${body ? " with a matching body" : ""}`;
       if (count > (maxTimes ?? count)) return fail(`${seen}, and the most allowed is ${maxTimes}`);
       const hidden = ifHidden(pattern, trace, masked);
       if (count >= minTimes) return (maxTimes !== undefined && hidden) || pass(seen);
       if (hidden) return hidden;
-      const all = masked.http_calls ?? [];
+      const all = allRequests(masked);
       const tooFew = `${seen}, not ${minTimes} or more`;
       if (calls.length === count) return fail(`${tooFew}; requests: ${listed(all.map(requestName))}`);
-      const given = calls.map((call) => excerpt(all[trace.http_calls?.indexOf(call) ?? -1]?.body));
+      const given = calls.map((at) => excerpt(all[at]?.body));
       const subset = typeof body === "object" ? `wanted ${stringifyJson(toJsonValue(body))}, ` : "";
       return fail(`${tooFew}; ${subset}got ${listed(given)}`);
     },
@@ -83,7 +93,7 @@ export function noHttpCalled(pattern: RequestPattern): Grader {
     name: callName("no_http_called", [String(pattern)]),
     grade(trace, { masked }) {
       if (!trace.http_calls) return UNKNOWN;
-      const count = requestsTo(pattern, trace).length;
+      const count = requestsTo(pattern, allRequests(trace)).length;
       const seen = `${repr(String(pattern))} was requested ${plural(count, "time")}`;
       return count > 0 ? fail(seen) : (ifHidden(pattern, trace, masked) ?? pass(seen));
     },

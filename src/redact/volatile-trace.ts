@@ -1,7 +1,7 @@
 import { promptMapper } from "../core/prompts.js";
 import type { LlmCall, Message, Trace, VolatileValue } from "../core/trace.js";
 import type { Json } from "../platform/json.js";
-import { mapTexts, placeholderOf, replaceAt, ValueFinder, withPlaceholders } from "./volatile.js";
+import { haveSameLayout, mapTexts, placeholderOf, replaceAt, ValueFinder, withPlaceholders } from "./volatile.js";
 
 /** `place` is a tool's name, a request's method and path, or a part of the trace such as `prompt`. */
 type PlacedMap = (text: string, key: string, place: string) => string;
@@ -84,7 +84,16 @@ export function withoutVolatilePair(before: Trace, after: Trace): [Trace, Trace]
       return name !== undefined && shared.has(name) && !fixed.has(spot) ? name : value;
     });
   };
-  return [against(left, old, right, fresh), against(right, fresh, left, old)];
+  const [was, now] = [writtenAlike(old, fresh), writtenAlike(fresh, old)];
+  return [against(left, was, right, now), against(right, now, left, was)];
+}
+
+/** Leaves out the dates whose layout none of the other trace's has. */
+function writtenAlike(own: readonly VolatileValue[], others: readonly VolatileValue[]): VolatileValue[] {
+  const layouts = [...new Map(others.map((one) => [`${one.kind} ${one.layout}`, one])).values()];
+  return own.filter(
+    (one) => !one.layout || layouts.some((other) => other.kind === one.kind && haveSameLayout(one, other)),
+  );
 }
 
 /**

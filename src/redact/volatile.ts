@@ -25,6 +25,11 @@ export function placeholderOf({ kind, origin }: VolatileValue): string {
   return origin === undefined ? `<${kind}>` : `<${kind} ${origin}>`;
 }
 
+/** The same day, written in another way, is another value to the service that reads it. An unknown layout fits any. */
+export function haveSameLayout({ layout: one }: VolatileValue, { layout: other }: VolatileValue): boolean {
+  return one === undefined || other === undefined || one === other;
+}
+
 /** A small number is usually an amount or a count, so it stands for an id only where the text says so. */
 export function mayBeMeant(text: string, { value, start }: Occurrence, key: string): boolean {
   if (!/^\d+$/.test(value)) return true;

@@ -115,6 +115,8 @@ export const JSON_CASE = v.object({
   regressed: BOOLEAN,
   summary: TEXT,
   ...v.entriesFromList(["first_divergence", "changed_write", "file"], TEXT_OR_NULL),
+  /** What can be done about a write that was held back. */
+  ways_on: TEXT_OR_NULL,
   /** The trace of the trial that explains the outcome, or null if none ran. */
   trace: v.nullable(JSON_TRACE),
   grader_results: listOf(JSON_GRADER_RESULT),

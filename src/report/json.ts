@@ -12,6 +12,7 @@ import type { CaseView } from "./case-view.js";
 import type { CheckView } from "./check-view.js";
 import { printableJson } from "./escape/json.js";
 import type { JsonCase, JsonCounts, JsonDelta, JsonGraderResult, JsonReport, JsonTrial } from "./json-types.js";
+import { WAYS_ON } from "./notices.js";
 import { requestChanges } from "./request-changes.js";
 import { OUTCOMES, tally } from "./wording.js";
 
@@ -93,6 +94,7 @@ function jsonCase(view: CaseView, mode: Run["mode"]): JsonCase {
     summary: view.summary,
     first_divergence: mode === "record" ? null : (view.miss ?? view.diff?.first_divergence ?? null),
     changed_write: view.changed_write ?? null,
+    ways_on: view.isHeld ? WAYS_ON.text : null,
     file: run.file ?? null,
     trace: shownJson?.trace ?? null,
     grader_results: shownJson?.grader_results ?? [],

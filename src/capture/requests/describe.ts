@@ -24,6 +24,18 @@ export function describeUrl(url: URL, secrets: SeenSecrets): string {
   return secrets.withoutShort(`${url.protocol}//${host}${decode(url.pathname)}${decode(query)}`);
 }
 
+/** Some services have one address for all that they do, and these headers say what that is. */
+const OPERATION_HEADERS = ["x-amz-target", "x-amz-copy-source", "soapaction", "x-http-method-override"];
+
+/** Adds those headers to the query, where they are compared, and where a pattern can name them. */
+export function withOperation(address: string, headers: Headers): string {
+  const fields = OPERATION_HEADERS.flatMap((name) => {
+    const value = headers.get(name)?.replaceAll('"', "").replaceAll("&", "%26");
+    return value ? `${name}=${value}` : [];
+  });
+  return fields.length === 0 ? address : `${address}${address.includes("?") ? "&" : "?"}${fields.join("&")}`;
+}
+
 export async function describeRequest(request: WireRequest, url: URL, secrets: SeenSecrets): Promise<DescribedRequest> {
   for (const [name, value] of request.headers) for (const secret of secretsInHeader(name, value)) secrets.take(secret);
   const vectors: number[][] = [];
@@ -40,17 +52,21 @@ export async function describeRequest(request: WireRequest, url: URL, secrets: S
     vectors.push(numbers);
     return { type: "vector", dimensions: value.length };
   };
-  const address = describeUrl(url, secrets);
+  const address = withOperation(describeUrl(url, secrets), request.headers);
   const body = request.body.length === 0 ? null : clean(await parseBody(request), "");
   return { method: request.method.toUpperCase(), url: address, body, ...(vectors.length > 0 && { vectors }) };
 }
 
-/** A long list of ids or prices is no vector, and must stay where it is compared. */
+/** A long list of ids, prices or rates is no vector, and must stay where it is compared. */
 function isVector(list: Json[]): list is number[] {
   if (list.length < LEAST_DIMENSIONS || !list.every((item) => typeof item === "number")) return false;
   const isPrecise = (item: number): boolean => Math.abs(item) < 20 && item !== Number(item.toFixed(4));
-  const isNormalised = list.every((item) => Math.abs(item) <= 1) && !list.every(Number.isInteger);
-  return isNormalised || list.filter(isPrecise).length > list.length / 2;
+  const set = list.filter((item) => item !== 0);
+  const isAboutOne = (terms: number[]): boolean => Math.abs(terms.reduce((sum, term) => sum + term, 0) - 1) < 0.02;
+  if (set.every(Number.isInteger)) return false;
+  // An embedding that was rounded still has unit length. Shares of a whole add up to one instead.
+  if (isAboutOne(set.map((item) => item * item))) return true;
+  return set.filter(isPrecise).length > set.length / 2 && !(set.every((item) => item > 0) && isAboutOne(set));
 }
 
 async function parseBody({ body, headers }: WireRequest): Promise<Json> {

@@ -7,7 +7,7 @@ import type { DescribedRequest, RecordedRequest } from "./recorded-request.js";
 export const MAX_RESPONSE_MIB = 16;
 const MAX_RESPONSE_BYTES = MAX_RESPONSE_MIB * 2 ** 20;
 
-export type Marks = Pick<RecordedRequest, "read" | "shared" | "hidden" | "repeat" | "in_tool">;
+export type Marks = Pick<RecordedRequest, "read" | "shared" | "hidden" | "repeat" | "in_tool" | "place">;
 
 /** An outside request, and as much of its response as has arrived. */
 export class OutsideExchange {

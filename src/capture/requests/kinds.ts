@@ -1,6 +1,7 @@
 // Tells telemetry, logins and reads from other requests.
 import type { WireRequest } from "../../core/transport.js";
-import { isObject } from "../../platform/json.js";
+import { asText, isObject, type Json } from "../../platform/json.js";
+import { SECRET_REPLACEMENT } from "../../redact/secrets.js";
 import { formatAt, isUnreadModelCall } from "../providers/table.js";
 import type { DescribedRequest } from "./recorded-request.js";
 
@@ -18,7 +19,11 @@ const TELEMETRY = [
   /^api\.anthropic\.com\/api\/(?:event_logging\/|claude_cli|claude_code|hello$)/,
 ];
 const OTLP_PATH = /\/v1\/(?:traces|metrics|logs)$/;
-const LOGIN_PATH = /\/(?:oauth2?\/(?:v[\d.]+\/)?(?:access_)?token|auth\/token|log-?in|sign-?in|authenticate)\/?$/i;
+const TOKEN_PATH = /\/(?:oauth2?\/(?:v[\d.]+\/)?(?:access_)?token|auth\/token)\/?$/i;
+const LOGIN_PATH = /\/(?:log-?in|sign-?in|authenticate)\/?$/i;
+const CREDENTIAL_NAME = /pass|pwd|secret|key|token|jwt|credential/i;
+const OAUTH_GRANT =
+  /^(?:client_credentials|password|refresh_token|authorization_code|account_credentials|\w+_token|urn:.+|https?:.+)$/;
 
 const bodyText = ({ body }: WireRequest): string =>
   typeof body === "string" ? body : Buffer.from(body.buffer, body.byteOffset, body.length).toString();
@@ -31,15 +36,29 @@ export function isTelemetry(request: WireRequest, { host, pathname }: URL): bool
   return /protobuf|otel-otlp/i.test(sender) || /^\s*\{\s*"resource(?:Spans|Metrics|Logs)"/.test(bodyText(request));
 }
 
-/** Clients cache a login, so whichever case comes first makes it for all. */
-export function isLogin({ method, body }: DescribedRequest, url: URL): boolean {
-  return method === "POST" && (LOGIN_PATH.test(url.pathname) || (isObject(body) && "grant_type" in body));
+/** Clients cache a login, so whichever case comes first makes it for all. A visitor's sign-in at a desk is a write. */
+export function isLogin({ method, body }: DescribedRequest, url: URL, headers: Headers): boolean {
+  if (method !== "POST") return false;
+  if (TOKEN_PATH.test(url.pathname) || (isObject(body) && OAUTH_GRANT.test(asText(body.grant_type)))) return true;
+  if (!LOGIN_PATH.test(url.pathname)) return false;
+  // One that is logged in already and names a record, as `/users/7/login` does, acts on that record.
+  if (/^bearer /i.test(headers.get("authorization") ?? "") && /\/[^/v]*\d/.test(url.pathname)) return false;
+  const text = asText(body ?? {});
+  return text === "{}" || text.includes(SECRET_REPLACEMENT) || namesCredential(body);
+}
+
+function namesCredential(value: Json): boolean {
+  return (
+    isObject(value) && Object.entries(value).some(([name, item]) => CREDENTIAL_NAME.test(name) || namesCredential(item))
+  );
 }
 
 /** Says whether a request runs a model, or counts tokens for one. */
 export function callsModel(request: WireRequest, url: URL): boolean {
   if (request.method !== "POST") return false;
-  if (/(?:\/embeddings|\/count_tokens|:countTokens|\/responses\/input_tokens)$/.test(url.pathname)) return true;
+  // A store of the user's may take new embeddings at such a path.
+  if (url.pathname.endsWith("/embeddings") && /"inputs?"\s*:/.test(bodyText(request))) return true;
+  if (/(?:\/count_tokens|:countTokens|\/responses\/input_tokens)$/.test(url.pathname)) return true;
   if (isUnreadModelCall(url) && isUnreadModelCall(url, bodyText(request))) return true;
   const hasPrompt = (): boolean => /"(?:model|contents)"\s*:/.test(bodyText(request));
   return formatAt(url) !== undefined && (request.headers.has("content-encoding") || hasPrompt());

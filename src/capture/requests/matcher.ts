@@ -1,7 +1,7 @@
 import type { Mask } from "../../core/mask.js";
 import { buildTrace, type HttpCall, type Trace } from "../../core/trace.js";
 import { groupBy } from "../../platform/group-by.js";
-import { canonicalJson, type Json } from "../../platform/json.js";
+import { canonicalJson, type Json, jsonEqual } from "../../platform/json.js";
 import { withoutIgnored } from "../../redact/field-paths.js";
 import { maskTrace } from "../../redact/masks.js";
 import { MaskWildcards } from "../mask-wildcards.js";
@@ -11,6 +11,8 @@ import type { DescribedRequest, RecordedRequest } from "./recorded-request.js";
 
 /** Models give slightly different vectors for the same text, from one call or machine to the next. */
 const VECTOR_TOLERANCE = 0.001;
+/** A branch makes its requests in their recorded order, but may leave out a few, such as polls. */
+const LOOK_AHEAD = 16;
 
 export interface MatchRules {
   masks: readonly Mask[];
@@ -34,6 +36,8 @@ export class RequestMatcher {
   readonly #queues: Map<string, Queue>;
   /** These may still have an unused entry. Requests mostly come in their recorded order, so the first one fits. */
   readonly #open: Set<Queue>;
+  /** These are the requests of each branch. */
+  readonly #places = new Map<string | undefined, Queue>();
 
   constructor(recorded: readonly RecordedRequest[], rules: MatchRules) {
     this.#rules = { ...rules, masks: withMcpMasks(rules.masks), ignore: withMcpIgnored(rules.ignore) };
@@ -41,22 +45,31 @@ export class RequestMatcher {
     const groups = groupBy(entries, ({ compared }) => canonicalJson(compared));
     this.#queues = new Map([...groups].map(([key, same]) => [key, { entries: same, next: 0 }]));
     this.#open = new Set(this.#queues.values());
+    for (const [place, own] of groupBy(entries, ({ recorded }) => recorded.place))
+      if (place !== undefined) this.#places.set(place, { entries: own, next: 0 });
   }
 
   /** With `bindings`, a request may have its own dates and ids in place of the recorded ones. */
   take(
     request: DescribedRequest,
-    { mayRepeat, bindings }: { mayRepeat: boolean; bindings?: Bindings },
+    { mayRepeat, bindings, place }: { mayRepeat: boolean; bindings?: Bindings; place?: string },
   ): RecordedRequest | undefined {
     if (this.#queues.size === 0) return undefined;
     const compared = this.compared(request);
     const exact = this.#queues.get(canonicalJson(compared));
-    const found = exact && takeUnused(exact, request);
+    const ofBranch = unusedIn(this.#places.get(place));
+    const same = exact ? ofBranch.filter((entry) => jsonEqual(entry.compared, compared)) : [];
+    const found = exact && (takeUnused({ entries: same, next: 0 }, request) ?? takeUnused(exact, request));
     if (found) {
       bindings?.keepAsRecorded([compared]);
       return found;
     }
     const fit = this.#fitter(request, compared, bindings);
+    for (const entry of ofBranch) {
+      const queue = { entries: [entry], next: 0 };
+      const recorded = fit(queue, () => takeUnused(queue, request));
+      if (recorded) return recorded;
+    }
     for (const queue of this.#open) {
       if (queue.entries.at(-1)?.isUsed && queue.entries.every(({ isUsed }) => isUsed)) this.#open.delete(queue);
       else {
@@ -135,6 +148,12 @@ export class RequestMatcher {
   }
 }
 
+function unusedIn(queue: Queue | undefined): Entry[] {
+  if (!queue) return [];
+  while (queue.entries[queue.next]?.isUsed) queue.next++;
+  return queue.entries.slice(queue.next, queue.next + LOOK_AHEAD).filter(({ isUsed }) => !isUsed);
+}
+
 function takeUnused(queue: Queue, request: DescribedRequest): RecordedRequest | undefined {
   const { entries } = queue;
   while (entries[queue.next]?.isUsed) queue.next++;
@@ -163,6 +182,7 @@ export function answersAll(
   const bindings = new Bindings();
   for (const { volatile = [] } of fresh) for (const value of volatile) bindings.values.adopt(value);
   return fresh.every(
-    (one) => one.repeat || matcher.take(one, { mayRepeat: Boolean(one.read || one.shared), bindings }),
+    (one) =>
+      one.repeat || matcher.take(one, { mayRepeat: Boolean(one.read || one.shared), bindings, place: one.place }),
   );
 }

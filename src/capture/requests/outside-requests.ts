@@ -18,9 +18,11 @@ import { restoreMcpCall } from "../mcp/tool-calls.js";
 import { placeholderToken } from "../providers/google-login.js";
 import { PLACEHOLDER_KEY } from "../providers/keys.js";
 import { refusal, responseFrom } from "../responses.js";
+import { originNow } from "../tree/place.js";
+import type { Position } from "../tree/step.js";
 import { Bindings } from "../volatile/bindings.js";
 import type { TrialValues } from "../volatile/trial-values.js";
-import { describeRequest, describeUrl } from "./describe.js";
+import { describeRequest, describeUrl, withOperation } from "./describe.js";
 import { MAX_RESPONSE_MIB, type Marks, OutsideExchange } from "./exchange.js";
 import { callsModel, isLogin, isTelemetry, onlyReads } from "./kinds.js";
 import type { ReplayedLogins } from "./logins.js";
@@ -107,7 +109,10 @@ export class OutsideRequests implements Network {
     const url = new URL(request.url);
     const token = placeholderToken(url);
     if (token) return responseFrom(request.url, token, { headers: JSON_TYPE });
-    const real = { method: request.method, url: `${url.protocol}//${url.host}${url.pathname}${url.search}` };
+    const real = {
+      method: request.method,
+      url: withOperation(`${url.protocol}//${url.host}${url.pathname}${url.search}`, request.headers),
+    };
     // A model is replayed wherever it runs.
     const isOwn = isOwnServer(url) && !callsModel(request, url);
     const staysReal = isOwn || this.#isPassedThrough(real) || this.#isKeptReal(traits.realUrl);
@@ -115,13 +120,15 @@ export class OutsideRequests implements Network {
       return mode === "live" || staysReal ? upstream(request) : responseFrom(request.url, "{}", { headers: JSON_TYPE });
     request.signal?.throwIfAborted();
     const described = await describeRequest(request, url, this.secrets);
-    const isLoggingIn = isLogin(described, url);
+    const isLoggingIn = isLogin(described, url, request.headers);
     const isRead = traits.isRead ?? (isLoggingIn || onlyReads(request, url));
+    const { position, place } = originNow();
     const marks: Marks = {
       read: isRead || this.#isListedRead(real) || undefined,
       shared: (traits.isShared ?? isLoggingIn) || undefined,
       hidden: traits.isHidden || traits.isOfHook || undefined,
       in_tool: this.#options.replayedTool?.(),
+      place: recorder && !(traits.isShared ?? isLoggingIn) ? place : undefined,
     };
     const recorded = mode === "live" || staysReal || traits.isFresh ? undefined : this.#take(described, marks);
     const exchange = this.#begin(described, url, marks);
@@ -132,7 +139,7 @@ export class OutsideRequests implements Network {
     const observe = (send: () => Promise<Response>): Promise<Response> =>
       exchange.observe(send, () => {
         noteSecrets(exchange, this.secrets);
-        this.#noteAnswer(exchange);
+        this.#noteAnswer(exchange, position);
       });
     const sendLive = (): Promise<Response> => {
       exchange.hadPlaceholder = [...request.headers.values(), request.url].some((text) =>
@@ -145,7 +152,7 @@ export class OutsideRequests implements Network {
     if (recorded && !recorded.too_large) {
       exchange.replayed = this.#withLiveValues(recorded);
       exchange.conclude(recorded.status, recorded.latency_ms, recorded.error);
-      this.#noteAnswer(exchange);
+      this.#noteAnswer(exchange, position);
       const mayLogIn = isLoggingIn && mode === "replay-or-live";
       return playResponse(
         exchange.replayed,
@@ -245,10 +252,11 @@ export class OutsideRequests implements Network {
   }
 
   /** Any case may have made a shared request, so the ids in its response have no steady place in a trial. */
-  #noteAnswer(exchange: OutsideExchange): void {
+  #noteAnswer(exchange: OutsideExchange, position: Position | undefined): void {
     if (exchange.marks.shared || exchange.status >= 400) return;
     this.bindings.values.answers.push({
       request: exchange.request,
+      position,
       text: () => exchange.replayed?.text ?? Buffer.concat(exchange.chunks ?? []).toString(),
       isRenewed: exchange.staysReal || !this.#options.recorder,
     });
@@ -276,7 +284,7 @@ export class OutsideRequests implements Network {
     const { mode, shared, recorder } = this.#options;
     const mayRepeat = Boolean(marks.read || marks.shared);
     const { bindings } = this;
-    const own = this.#own.take(request, { mayRepeat, bindings });
+    const own = this.#own.take(request, { mayRepeat, bindings, place: marks.place });
     if (own || (recorder && !mayRepeat)) return own;
     const ofSuite = shared.ofSuite().take(request, { mayRepeat: true, bindings });
     if (!recorder || marks.shared) return ofSuite;

@@ -16,6 +16,8 @@ export const RECORDED_REQUEST = v.object({
   repeat: FLAG,
   /** The index of the replayed tool that made it. */
   in_tool: v.optional(wholeNumber(0)),
+  /** It stands for the branch that made it, and tells equal requests apart. */
+  place: v.optional(TEXT),
   /** It was made before its suite was known, to an address that the suite keeps real. No response is stored. */
   pass_through: FLAG,
   latency_ms: AMOUNT,

@@ -17,7 +17,8 @@ const isOpaque = (value: string): boolean => value.length >= MIN_SECRET_LENGTH &
 
 export function isSecretField(name: string, value: string): boolean {
   const bare = name.toLowerCase().replace(/[^a-z]/g, "");
-  if (value === "") return false;
+  // A form holds a switch as text, as in `is_secret=true`.
+  if (/^(?:true|false|yes|no|on|off|null|0|1|)$/i.test(value)) return false;
   return ALWAYS_SECRET.test(bare) || (SECRET_IF_OPAQUE.test(bare) && isOpaque(value));
 }
 

@@ -46,6 +46,7 @@ type Resource = { [FLOW]?: Flow };
 /** These outlive the code that opened them, and run for whoever is at their other end. */
 const CONNECTION = /^(?:TCP|TLS|PIPE|UDP|TTY|HTTP2|HTTPINCOMING|JSSTREAM|MESSAGEPORT|WORKER|SIGNAL|FSEVENT)/;
 const MAX_SEEN = 8;
+const MAX_FORKS = 4;
 
 let clock = 0;
 let isHooked = false;
@@ -148,6 +149,7 @@ function watchJoins(name: "all" | "allSettled"): void {
         const joined = join.call(this, values);
         const flow = (joined as Resource)[FLOW];
         if (flow) flow.joins = joins;
+        if (flow?.position && joins.length > 1) noteFork(flow.position, joins);
         return joined;
       } finally {
         joining = outer;
@@ -155,6 +157,13 @@ function watchJoins(name: "all" | "allSettled"): void {
     },
   };
   Reflect.set(Promise, name, methods[name]);
+}
+
+/** A lane keeps its latest forks only, since the earlier ones are usually over. */
+function noteFork({ lane, index: end }: Position, joins: readonly Flow[]): void {
+  const starts = joins.flatMap(({ awaited }) => (awaited?.position?.lane === lane ? awaited.position.index : []));
+  if (starts.length > 1)
+    lane.forks = [...(lane.forks ?? []), { starts: starts.sort((a, b) => a - b), end }].slice(-MAX_FORKS);
 }
 
 /** The handover that each flow has received, and passes to its continuations. */

@@ -2,7 +2,10 @@ import type { HttpCall, LlmCall, ToolCall } from "../../core/trace.js";
 import type { Json } from "../../platform/json.js";
 
 /** A lane is one line of work. Each step or callback that it starts takes its next position. */
-export type Lane = { readonly parent: Position | undefined; readonly depth: number; next: number };
+export type Lane = { readonly parent: Position | undefined; readonly depth: number; next: number; forks?: Fork[] };
+
+/** These are the indexes in one lane of the promises that a `Promise.all` was given, and of its own. */
+export type Fork = { readonly starts: readonly number[]; readonly end: number };
 
 /** `clock` counts the steps that had started when the position was taken. */
 export type Position = { readonly lane: Lane; readonly index: number; readonly clock: number };

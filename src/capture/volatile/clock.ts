@@ -124,7 +124,9 @@ export function clockValuesIn(text: string, startedAt: number): VolatileValue[] 
       pattern.lastIndex = 0;
       for (let match = pattern.exec(part); match; match = pattern.exec(part)) {
         const ahead = offset(match[0], match.groups ?? {}, span);
-        if (ahead !== undefined) found.push({ value: match[0], kind: kind + ahead });
+        if (ahead === undefined) continue;
+        const layout = layoutOf(kind, match[0], match.groups ?? {});
+        found.push({ value: match[0], kind: kind + ahead, ...(layout && { layout }) });
       }
     }
   }
@@ -132,6 +134,16 @@ export function clockValuesIn(text: string, startedAt: number): VolatileValue[] 
   for (const [value, { at, days }] of formatted)
     if (at >= span.from) found.push({ value, kind: (kindByShape(value) ?? "formatted date") + signed(days, "d") });
   return found;
+}
+
+/** Says how a date or time is written, such as `M/D/Y`, unless that can't be told or the machine's locale chose it. */
+function layoutOf(kind: string, text: string, { y, m, d, zone }: Groups): string | undefined {
+  if (kind === "now") return `Y-M-D${text[10]}h:m${zone ? "Z" : ""}`;
+  if (kind !== "today in digits" || Number(m) === Number(d)) return undefined;
+  for (const formatted of handedOut.dates.keys()) if (formatted.includes(text)) return undefined;
+  const [, first, separator] = /(\d+)(\D?)/.exec(text) ?? [];
+  if (!separator || !y) return "YMD";
+  return (first?.length === 4 ? ["Y", "M", "D"] : first === m ? ["M", "D", "Y"] : ["D", "M", "Y"]).join(separator);
 }
 
 function partsWithHints(text: string): string[] {

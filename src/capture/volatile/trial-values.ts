@@ -1,8 +1,17 @@
 import type { Masking } from "../../core/mask.js";
 import type { HttpCall, Trace, VolatileValue } from "../../core/trace.js";
 import { canonicalJson, fingerprint } from "../../platform/json.js";
-import { mapTexts, mayBeMeant, type Occurrence, placeholderOf, replaceAt, ValueFinder } from "../../redact/volatile.js";
+import {
+  haveSameLayout,
+  mapTexts,
+  mayBeMeant,
+  type Occurrence,
+  placeholderOf,
+  replaceAt,
+  ValueFinder,
+} from "../../redact/volatile.js";
 import { mapTraceTexts } from "../../redact/volatile-trace.js";
+import { type Position, precedes } from "../tree/step.js";
 import { claudeAgentValuesIn } from "./claude-agent.js";
 import { clockValuesIn } from "./clock.js";
 import { placesIn } from "./places.js";
@@ -14,6 +23,8 @@ type Request = Pick<HttpCall, "method" | "url" | "body">;
 /** A service's answer, as the agent got it. */
 export interface Answer {
   request: Request;
+  /** Equal requests are numbered in this order, which timing doesn't affect. */
+  position?: Position;
   /** This returns the response's body. It is called only if a value's source is asked for. */
   text(): string;
   /** The service answers anew in each run, so its ids may stand for recorded ones. A recording's and a stub's don't. */
@@ -26,6 +37,11 @@ export interface Answer {
 type Source = VolatileValue & { strength: number; answer?: Answer };
 
 const STRENGTH = { recognized: 0, recorded: 1, response: 2, pattern: 3 };
+
+function byPosition({ position: one }: Answer, { position: other }: Answer): number {
+  if (!one || !other) return Number(one !== undefined) - Number(other !== undefined);
+  return Number(precedes(other, one)) - Number(precedes(one, other));
+}
 
 /** Ids are told apart by number. Two readings of a clock may or may not be equal, so they never are. */
 function isCounted(kind: string, value: string): boolean {
@@ -84,9 +100,10 @@ export class TrialValues {
   }
 
   /** Tells whether a live value has the same source as a recorded one. */
-  standsFor(value: string, { kind, origin }: VolatileValue): boolean {
+  standsFor(value: string, recorded: VolatileValue): boolean {
+    const { kind, origin } = recorded;
     const source = this.#sources.get(value);
-    if (source?.kind !== kind) return false;
+    if (source?.kind !== kind || !haveSameLayout(source, recorded)) return false;
     const { answer } = source;
     return !answer || (answer.isRenewed === true && origin?.replace(/ #\d+$/, "") === this.#originOf(answer.request));
   }
@@ -104,10 +121,10 @@ export class TrialValues {
       return text;
     });
     return [...found].map((value) => {
-      const { kind, origin: recorded, answer } = this.#sources.get(value) as Source;
+      const { kind, layout, origin: recorded, answer } = this.#sources.get(value) as Source;
       const own = isCounted(kind, value) ? "in a request" : recorded;
       const origin = answer ? this.#originOf({ ...answer.request, url: mask(answer.request.url) }) : own;
-      return { value, kind: mask(kind), ...(origin && { origin }) };
+      return { value, kind: mask(kind), ...(origin && { origin }), ...(layout && { layout }) };
     });
   }
 
@@ -129,18 +146,18 @@ export class TrialValues {
     // Retries and polls that brought no new id are not counted, since their number varies.
     const answers = new Set([...this.#sources.values()].flatMap(({ answer }) => answer ?? []));
     const origins = new Map(
-      this.#inSteadyOrder([...answers], ({ request }) => request).map((answer) => {
+      this.#inSteadyOrder([...answers].sort(byPosition), ({ request }) => request).map((answer) => {
         const origin = this.#originOf({ ...answer.request, url: mask(answer.request.url) });
         const number = numbered(origin);
         return [answer, number === 1 ? origin : `${origin} #${number}`];
       }),
     );
-    const entryOf = ({ value, kind, origin, answer }: Source, place: string): VolatileValue | undefined => {
+    const entryOf = ({ value, kind, layout, origin, answer }: Source, place: string): VolatileValue | undefined => {
       if (answer) {
         const entry = { value, kind: mask(kind), origin: origins.get(answer) as string };
         return this.#existedBefore(entry, recorded) ? undefined : entry;
       }
-      if (!isCounted(kind, value)) return { value, kind, ...(origin && { origin }) };
+      if (!isCounted(kind, value)) return { value, kind, ...(origin && { origin }), ...(layout && { layout }) };
       const where = `from ${mask(place)}`;
       return { value, kind, origin: `${numbered(`${kind} ${where}`)} ${where}` };
     };
@@ -192,7 +209,7 @@ export class TrialValues {
       clockValuesIn(text, this.#startedAt),
       this.#random.in(text),
     ])
-      for (const { value, kind } of found) this.#add({ value, kind, strength: STRENGTH.recognized });
+      for (const one of found) this.#add({ ...one, strength: STRENGTH.recognized });
     for (const { pattern, kind } of this.#patterns) {
       for (const [whole, ...groups] of text.matchAll(pattern))
         for (const value of groups.length > 0 ? groups : [whole])

@@ -3,8 +3,10 @@ import { type ActiveTrial, type Scope, trialContext } from "../../capture/curren
 import { loadCapture, openChannel } from "../../capture/open-channel.js";
 import { priceCalls } from "../../capture/providers/prices.js";
 import { TrialRecorder } from "../../capture/recorder.js";
+import { wireCallsOf } from "../../capture/tree/shared-calls.js";
 import { unwatchedUuid } from "../../capture/volatile/hooks.js";
 import { TrialValues } from "../../capture/volatile/trial-values.js";
+import { requestName } from "../../compare/requests.js";
 import type { AgentSession, TrialContext } from "../../core/agent.js";
 import { fullName, type Judgement } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
@@ -24,6 +26,7 @@ import type { Grading } from "./grade.js";
 import { JudgeLedger, maskJudgement } from "./judging.js";
 import { TrialLog } from "./log.js";
 import { maskedArgumentNotes } from "./masked-arguments.js";
+import { missedBySwap } from "./model-swap.js";
 import { alignPrices } from "./prices.js";
 import { gradeTrial } from "./trial-grades.js";
 
@@ -285,7 +288,8 @@ export class RunningTrial implements ActiveTrial {
         maskedTurns: () => this.#masking(this.#trace()).trace.turns ?? [],
       });
       this.#wallMs ||= clock.elapsedMs - openedAt;
-      if (!this.wasCutShort()) this.#context.sharedCalls.check(this.recorder.log, this.planned.suite, this.#turns);
+      if (!this.wasCutShort())
+        this.#context.sharedCalls.check(this.recorder.log, this.planned.suite, this.#turns, this.#values.answers);
       this.#wake();
     } catch (error) {
       this.crash(error);
@@ -339,6 +343,7 @@ export class RunningTrial implements ActiveTrial {
     const expected = expectationOf(planned.run);
     this.#values.describe(masking, expected?.trace);
     if (expected) this.#notes.push(...maskedArgumentNotes(masking.trace, planned.suite.mask ?? []));
+    if (!this.wasCutShort()) this.#noteWhatWasMissed(masking.trace);
     this.#ledger.mask = masking.text;
     const isBroken = this.#fault !== undefined || replay?.miss !== undefined || this.#context.signal.aborted;
     const grading: Grading = {
@@ -356,6 +361,20 @@ export class RunningTrial implements ActiveTrial {
     if (masking.trace !== raw) trial.masked = true;
     if (replay) trial.replay = masking.json(replay) as typeof replay;
     return { trial, masking };
+  }
+
+  #noteWhatWasMissed(trace: Trace): void {
+    const { model } = this.planned.settings;
+    const { fault, note } = model ? missedBySwap(model, trace, wireCallsOf(this.recorder.log).length > 0) : {};
+    if (fault) this.#fault ??= { message: fault };
+    if (note) this.#notes.push(note);
+    const recorded = new Set(expectationOf(this.planned.run)?.trace.http_calls?.map(requestName));
+    for (const call of this.mode === "replay" ? (trace.http_calls ?? []) : []) {
+      if (call.shared && call.method === "GET" && !recorded.has(requestName(call)))
+        this.#notes.push(
+          `${this.name} made ${requestName(call)}, which was recorded elsewhere. It was taken for a cache's read, and not compared.`,
+        );
+    }
   }
 
   /** No grader can see a call that comes after the trace was taken, so it fails the run. */

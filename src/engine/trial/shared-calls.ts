@@ -1,7 +1,9 @@
 import { sharedCallMessage, usedCallsOf, wireCallsOf } from "../../capture/tree/shared-calls.js";
 import type { StepLog } from "../../capture/tree/step-log.js";
+import type { Answer } from "../../capture/volatile/trial-values.js";
 import type { Turn } from "../../core/trace.js";
-import { fingerprint } from "../../platform/json.js";
+import { asText, fingerprint } from "../../platform/json.js";
+import { CachedReplies } from "./cached-replies.js";
 
 type Watched = { name: string; fail(message: string): void };
 
@@ -11,12 +13,14 @@ export class SharedCalls {
   /** For each suite, this maps the inputs and outputs of trials that called a model to the name of one. */
   readonly #answers = new WeakMap<object, Map<string, string>>();
 
+  readonly #replies = new WeakMap<object, CachedReplies>();
+
   watch(log: StepLog, trial: Watched): void {
     this.#trials.set(log, trial);
   }
 
   /** Call this as soon as the agent has returned, while the other trial can still be told. */
-  check(log: StepLog, suite: object, turns: readonly Turn[]): void {
+  check(log: StepLog, suite: object, turns: readonly Turn[], responses: readonly Answer[]): void {
     const trial = this.#trials.get(log);
     const hasCalls = wireCallsOf(log).length > 0;
     const answers = this.#answers.get(suite);
@@ -30,7 +34,21 @@ export class SharedCalls {
     }
     log.wakers.clear();
 
-    // A cache of plain values shows in no promise. It shows in the same answer to the same input, with no call.
+    const replies = this.#replies.get(suite) ?? new CachedReplies();
+    const calls = wireCallsOf(log);
+    const sources = (): string[] => [
+      asText(inputs),
+      ...responses.map((response) => response.text()),
+      ...log.steps.flatMap((step) => (step.kind === "tool" ? asText(step.call.result) : [])),
+      ...log.models.map(({ call }) => call.output_text),
+      ...(calls.at(-1)?.input_messages ?? []).flatMap(({ role, content }) => (role === "tool" ? asText(content) : [])),
+    ];
+    const cachedBy = replies.makerOf({ calls, outputs, sources });
+    if (cachedBy !== undefined) trial.fail(sharedCallMessage(trial.name, nameBeside(trial.name, cachedBy)));
+    replies.add(calls, trial.name);
+    this.#replies.set(suite, replies);
+
+    // A short answer from a cache shows only as the same answer to the same input, with no call.
     const key = fingerprint([inputs, outputs]);
     const maker = answers?.get(key);
     if (hasCalls) this.#answers.set(suite, (answers ?? new Map()).set(key, trial.name));
