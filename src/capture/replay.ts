@@ -130,13 +130,13 @@ export class Replay {
   /** A replayed tool doesn't run, so the model calls that it once made are copied into the trace from the recording. */
   #restoreCall(at: number, inTool: number): void {
     const recorded = this.#withLiveValues(this.#recorded.calls[at] as RecordedCall);
-    const { model, parameters, tools, streamed, format, agent } = recorded;
+    const { model, parameters, tools, streamed, format, agent, place } = recorded;
     const input_messages = this.#bindings.toLive(recorded.input_messages);
     const timestamp = new Date().toISOString();
     const call = this.#options.recorder.startModelCall({ model, input_messages, parameters, tools, timestamp, agent });
     const provider = providerNamed(format) as Provider;
     const attempt = new Attempt(call, provider, undefined);
-    const exchange = { call, provider, url: "", sent: undefined, streamed, inTool, attempt };
+    const exchange = { call, provider, url: "", sent: undefined, streamed, inTool, attempt, place };
     complete(exchange, recorded);
     this.#exchanges.push({ ...exchange, replayedFrom: at });
   }

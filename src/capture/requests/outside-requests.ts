@@ -209,10 +209,10 @@ export class OutsideRequests implements Network {
   restoreRequestsOf(recordedTool: number, inTool: number): void {
     for (const one of this.#options.recorded ?? []) {
       if (one.in_tool !== recordedTool) continue;
-      const { method, url, body, vectors, read, shared, hidden } = one;
-      this.#own.take({ method, url, body, vectors }, { mayRepeat: false });
+      const { method, url, body, vectors, read, shared, hidden, place } = one;
+      this.#own.take({ method, url, body, vectors }, { mayRepeat: false, place });
       const request = { method, vectors, ...this.bindings.toLive({ url, body }) };
-      const exchange = this.#begin(request, new URL("about:blank"), { read, shared, hidden, in_tool: inTool });
+      const exchange = this.#begin(request, new URL("about:blank"), { read, shared, hidden, in_tool: inTool, place });
       exchange.replayed = this.#withLiveValues(one);
       exchange.conclude(one.status, one.latency_ms, one.error);
       if (this.#options.recorder) restoreMcpCall(this.#options.recorder, one);
