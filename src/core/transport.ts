@@ -28,9 +28,10 @@ export type ReplayReport = {
   saved_usd: number | null;
   /**
    * The first request that the recording could not answer, or a write that was `held` back. It fails the case.
-   * With `write`, it is a request that `--replay-or-live` would hold back.
+   * With `write`, it is a request that `--replay-or-live` would hold back. With `unknown`, the case's requests were
+   * never recorded.
    */
-  miss?: { summary: string; recorded: string; requested: string; held?: true; write?: true };
+  miss?: { summary: string; recorded: string; requested: string; held?: true; write?: true; unknown?: true };
 };
 
 /** A failure of agentprdiff or of a service, not of the agent. The trial is therefore never scored. */

@@ -53,7 +53,8 @@ export async function loadSuites(options: AnyRunOptions, { networks }: RunContex
       }
     } catch (error) {
       options.signal?.throwIfAborted();
-      loaded.problems.push(scrub(`${shown}: ${messageOf(error)}`));
+      // What a client throws on a request that we refused would send the user looking for a fault in the file.
+      loaded.problems.push(scrub(networks.missesOfFiles.get(shown) ?? `${shown}: ${messageOf(error)}`));
     }
   }
   if (loaded.suites.length === 0) throw new HarnessError(loaded.problems.join("\nerror: "));

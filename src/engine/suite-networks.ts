@@ -62,6 +62,8 @@ export class SuiteNetworks {
   readonly stray: Network;
   /** This holds the suite of each trial whose agent is running. */
   readonly runningAgents: Map<object, Suite> = new Map();
+  /** This says, for each file, which of its requests was the first not to be sent. */
+  readonly missesOfFiles: Map<string, string> = new Map();
   readonly #run: Surroundings;
   readonly #logins = new ReplayedLogins();
   readonly #files = new Map<string, { outside: OutsideRequests; rules: RequestRules }>();
@@ -95,7 +97,10 @@ export class SuiteNetworks {
     const rules = suiteRules();
     const outside = this.#open(rules, (_, saved) => saved.file === file, {
       onModelCall: (url) => this.#checkModelCall(url, undefined),
-      onMiss: (miss) => this.#report(`${file}, outside any case: ${notSent(miss)}`),
+      onMiss: (miss) => {
+        const problem = this.#report(`${file}, outside any case: ${notSent(miss)}`);
+        if (!this.missesOfFiles.has(file)) this.missesOfFiles.set(file, problem);
+      },
     });
     this.#files.set(file, { outside, rules });
     return outside;
@@ -250,9 +255,11 @@ export class SuiteNetworks {
     }
   }
 
-  #report(problem: string): void {
+  #report(problem: string): string {
     const masks = [...this.#suites.keys()].flatMap((suite) => suite.mask ?? []);
-    this.#run.onProblem(maskPatterns(problem, masks));
+    const masked = maskPatterns(problem, masks);
+    this.#run.onProblem(masked);
+    return masked;
   }
 }
 

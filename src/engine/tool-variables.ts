@@ -3,12 +3,14 @@ import { ALTERNATIVE_KEYS, OTHER_KEYS, VENDOR_KEYS } from "../capture/providers/
 import { describeUrl } from "../capture/requests/describe.js";
 import type { OutsideRequests } from "../capture/requests/outside-requests.js";
 import type { SuiteRecording } from "../capture/requests/suite-recording.js";
+import { isLoopback } from "../core/network.js";
 import { isHttpUrl } from "../platform/text.js";
 import { credentialVariables } from "../redact/secrets.js";
 import { variablesFromFiles } from "./environment.js";
 
 /** The models' keys get placeholders by rules of their own. */
 const MODEL_KEYS = [...VENDOR_KEYS, ...OTHER_KEYS, ...ALTERNATIVE_KEYS];
+const FIRST_PORT = 20_000;
 
 /** Finds the variables that held the credentials and the base URLs of a suite's requests. */
 export class ToolVariables {
@@ -17,7 +19,7 @@ export class ToolVariables {
 
   /** `mask` removes what must not be stored. An address that it would change is left out. */
   note({ exchanges, secrets }: OutsideRequests, mask: (text: string) => string): void {
-    const urls = exchanges.flatMap(({ url, staysReal }) => (staysReal ? [] : url.href));
+    const urls = exchanges.flatMap(({ url, carrierUrl, staysReal }) => (staysReal ? [] : (carrierUrl ?? url.href)));
     if (urls.length === 0) return;
     const credentials = credentialVariables(process.env);
     for (const [name, given = ""] of Object.entries(process.env)) {
@@ -31,7 +33,7 @@ export class ToolVariables {
         // A longer path may be a webhook's, which is a credential itself.
         const isBase = !base.search && !base.username && !/[\w-]{16}/.test(base.pathname);
         if (!isBase || !urls.some((url) => url.startsWith(base.href))) continue;
-        const address = describeUrl(base, secrets).replace(/\/$/, value.endsWith("/") ? "/" : "");
+        const address = withOwnPort(describeUrl(base, secrets), base).replace(/\/$/, value.endsWith("/") ? "/" : "");
         if (mask(address) === address) this.#addresses.set(name, address);
       }
     }
@@ -41,4 +43,16 @@ export class ToolVariables {
     const variables = [...this.#credentials].filter((name) => !MODEL_KEYS.includes(name)).sort();
     return { variables, addresses: Object.fromEntries([...this.#addresses].sort()) };
   }
+}
+
+/** Local servers that differ only in their port must stay apart, so all but the first get a steady port of their own. */
+function withOwnPort(address: string, real: URL): string {
+  const withoutPort = (href: string): string => Object.assign(new URL(href), { port: "" }).href;
+  if (!isLoopback(real.hostname)) return address;
+  const values = Object.keys(process.env)
+    .sort()
+    .map((name) => process.env[name]?.trim() ?? "");
+  const alike = values.filter((value) => isHttpUrl(value) && withoutPort(value) === withoutPort(real.href));
+  const place = [...new Set(alike.map((value) => new URL(value).port))].indexOf(real.port);
+  return place > 0 ? Object.assign(new URL(address), { port: String(FIRST_PORT + place) }).href : address;
 }

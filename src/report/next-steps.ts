@@ -116,7 +116,12 @@ function afterCheck(run: Run, cases: readonly CaseView[], root: string | undefin
   if (misses.length > 0) {
     const isUnrecorded = misses.every(({ shown }) => shown?.replay?.miss?.requested === "");
     const purpose = isUnrecorded ? "Record what is missing" : "Record the changed requests";
-    steps.push({ purpose, command: recordAgain(misses, root, run.files) + reason });
+    // A first record of a case's requests holds back no write, in spite of the flag, and needs no reason.
+    const areFirst = misses.map(({ shown }) => shown?.replay?.miss?.unknown === true);
+    steps.push({
+      purpose: areFirst.includes(true) ? "Record the requests, which sends them once, writes included" : purpose,
+      command: recordAgain(misses, root, run.files) + (areFirst.includes(false) ? reason : ""),
+    });
   }
   const differing = cases.filter(
     (one) =>

@@ -43,6 +43,11 @@ test("cases that share MCP clients keep their own calls, and each replays alone 
   const app = project({ "suite.mjs": SUITE }, { packages: ["@openai/agents"], env });
   const calls = () => shop.news().filter((line) => line.startsWith("tools/call"));
 
+  const unrecorded = await app.run("check suite.mjs --replay");
+  expect(unrecorded.all).toMatch(
+    /^error: suite.mjs, outside any case: POST mcp:.* Run 'agentprdiff record' to add it.$/m,
+  );
+
   const recorded = await app.run("record suite.mjs --concurrency 4");
   expect(recorded.code, recorded.all).toBe(0);
   expect(calls()).toHaveLength(4);
@@ -52,7 +57,9 @@ test("cases that share MCP clients keep their own calls, and each replays alone 
     expect(trace.http_calls).toEqual([]);
   }
 
-  const replayed = await app.report("check suite.mjs --replay --case stdio1 --case http3");
+  const replayed = await app.report("check suite.mjs --replay --case stdio1 --case http3", {
+    env: { SHOP_URL: undefined },
+  });
   expect(replayed.outcomes, replayed.all).toEqual({ stdio1: "pass", http3: "pass" });
   expect([replayed.code, shop.news()]).toEqual([0, []]);
 

@@ -133,6 +133,7 @@ test("a recording that does not know its requests is a miss, until one record th
   p.git("checkout", "-qb", "work");
   const missed = await p.run("check --replay");
   expect([missed.code, shop.seen(), missed.stdout]).toEqual([1, [], expect.stringMatching(/never\s+recorded/)]);
+  expect(missed.stdout).toContain("sends them once, writes included");
   expect((await p.report("check --strict")).outcomes).toEqual({ a: "pass", b: "pass" });
   expect((await p.run("record --replay-or-live")).code).toBe(0);
   shop.seen();

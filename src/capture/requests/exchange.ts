@@ -15,6 +15,8 @@ export class OutsideExchange {
   readonly marks: Marks;
   /** This is the real address, with its port. */
   readonly url: URL;
+  /** An MCP message on HTTP goes to this address, and `url` is the `mcp://` name of the message. */
+  carrierUrl: string | undefined;
   /** Its retries and polls share one step. A hidden request has none. */
   readonly step: HttpCall | undefined;
   /** It goes to an address that stays real under replay, so no recording holds it. */

@@ -36,6 +36,11 @@ export function isTelemetry(request: WireRequest, { host, pathname }: URL): bool
   return /protobuf|otel-otlp/i.test(sender) || /^\s*\{\s*"resource(?:Spans|Metrics|Logs)"/.test(bodyText(request));
 }
 
+/** The Claude Agent SDK's program takes a 404 for "no settings", and waits seconds for a better answer than `{}`. */
+export function droppedStatus({ method }: WireRequest, { host, pathname }: URL): number {
+  return method === "GET" && (host + pathname).startsWith("api.anthropic.com/api/claude_code/") ? 404 : 200;
+}
+
 /** Clients cache a login, so whichever case comes first makes it for all. A visitor's sign-in at a desk is a write. */
 export function isLogin({ method, body }: DescribedRequest, url: URL, headers: Headers): boolean {
   if (method !== "POST") return false;

@@ -15,6 +15,8 @@ export interface RequestMiss {
   isHeld: boolean;
   /** `--replay-or-live` would hold it back. */
   isWrite?: boolean;
+  /** The case's requests were never recorded. */
+  isUnknown?: boolean;
 }
 
 /** `mask` comes first, since a value that was cut short for the summary could no longer be found. */
@@ -28,6 +30,7 @@ export function describeRequestMiss(miss: RequestMiss, mask: (value: Json) => Js
     requested: requestText(requested),
     ...(miss.isHeld && { held: true }),
     ...(miss.isWrite && { write: true }),
+    ...(miss.isUnknown && { unknown: true }),
   };
 }
 

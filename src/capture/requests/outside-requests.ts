@@ -24,7 +24,7 @@ import { Bindings } from "../volatile/bindings.js";
 import type { TrialValues } from "../volatile/trial-values.js";
 import { describeRequest, describeUrl, withOperation } from "./describe.js";
 import { MAX_RESPONSE_MIB, type Marks, OutsideExchange } from "./exchange.js";
-import { callsModel, isLogin, isTelemetry, onlyReads } from "./kinds.js";
+import { callsModel, droppedStatus, isLogin, isTelemetry, onlyReads } from "./kinds.js";
 import type { ReplayedLogins } from "./logins.js";
 import { type MatchRules, RequestMatcher } from "./matcher.js";
 import type { RequestMiss } from "./miss.js";
@@ -117,7 +117,9 @@ export class OutsideRequests implements Network {
     const isOwn = isOwnServer(url) && !callsModel(request, url);
     const staysReal = isOwn || this.#isPassedThrough(real) || this.#isKeptReal(traits.realUrl);
     if (isTelemetry(request, url))
-      return mode === "live" || staysReal ? upstream(request) : responseFrom(request.url, "{}", { headers: JSON_TYPE });
+      return mode === "live" || staysReal
+        ? upstream(request)
+        : responseFrom(request.url, "{}", { status: droppedStatus(request, url), headers: JSON_TYPE });
     request.signal?.throwIfAborted();
     const described = await describeRequest(request, url, this.secrets);
     const isLoggingIn = isLogin(described, url, request.headers);
@@ -133,6 +135,7 @@ export class OutsideRequests implements Network {
     const recorded = mode === "live" || staysReal || traits.isFresh ? undefined : this.#take(described, marks);
     const exchange = this.#begin(described, url, marks);
     exchange.isToOwnServer = isOwn;
+    exchange.carrierUrl = traits.realUrl;
     exchange.staysReal = staysReal || recorded?.pass_through === true;
     this.#options.onRequest?.(exchange);
     if (this.#options.onModelCall && callsModel(request, url)) this.#options.onModelCall(described.url);
@@ -319,7 +322,10 @@ export class OutsideRequests implements Network {
     const { mode, recorder, shared, onMiss } = this.#options;
     const nearest = (recorder ? this.#own : shared.ofSuite()).nearest(request);
     const requested = this.bindings.translate(nearest?.compared, this.#own.compared(request)).value;
-    onMiss({ requested, nearest, reason, isWrite, isHeld: mode === "replay-or-live" }, traits);
+    onMiss(
+      { requested, nearest, reason, isWrite, isUnknown: reason === NOT_KNOWN, isHeld: mode === "replay-or-live" },
+      traits,
+    );
   }
 }
 

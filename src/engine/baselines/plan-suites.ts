@@ -45,7 +45,7 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
   const base = options.base === undefined ? undefined : await readBase(options.base, root);
   // Git answers while the suites load.
   const [commit, loaded] = await Promise.all([headCommit(), loadSuites(options, context)]);
-  context.problems.push(...loaded.problems);
+  context.problems.push(...loaded.problems.filter((problem) => !context.problems.includes(problem)));
   const defined = definedCases(loaded);
   const names = only && new Set(only.cases.map(fullName));
   const selected = selectCases(defined, options, loaded.problems).filter((one) => names?.has(fullName(one)) ?? true);

@@ -173,6 +173,13 @@ test.each([
   }
 });
 
+test("under replay the Claude Agent SDK hears that it has no remote settings, so that it doesn't wait for them", async () => {
+  const url = "https://api.anthropic.com/api/claude_code/policy_limits";
+  const request = { method: "GET", url, headers: new Headers(), body: "" };
+  const agent = async (_, { channel }) => (await channel.send(request, async () => new Response("sent"))).status;
+  expect((await runTrial(agent, { mode: "replay" })).output).toBe(404);
+});
+
 describe("properties", () => {
   const seeded = { seed: 14, numRuns: 200 };
 
