@@ -7,7 +7,7 @@ const NUMBER = String.raw`-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?`;
 const MARKED = new RegExp(`^${MARK}${NUMBER}$`);
 const MARKED_IN_JSON = new RegExp(String.raw`(?<!\\)"${MARK}(${NUMBER})"(?!:)`, "g");
 /** A double holds every number of up to 15 digits. */
-const MANY_DIGITS = /\d[\d.]{15}[\d.]*/g;
+const MANY_DIGITS = /\d(?:\.?\d){14}[\d.]*/g;
 const TOKEN = /\\.|"|-?\d[\d.eE+-]*/g;
 
 function significantDigits(number: string): string {

@@ -29,7 +29,9 @@ export function mapTraceTexts(trace: Trace, map: PlacedMap): Trace {
   const definitions = new Map<LlmCall["tools"], LlmCall["tools"]>();
   const editModelCall = (call: LlmCall): LlmCall => {
     if (!definitions.has(call.tools)) definitions.set(call.tools, edit(call, "prompt", "tools").tools);
-    const request = { ...call, input_messages: mapPrompt(call.input_messages), tools: definitions.get(call.tools) };
+    const [input_messages, tools] = [mapPrompt(call.input_messages), definitions.get(call.tools)];
+    const isSame = input_messages === call.input_messages && tools === call.tools;
+    const request = isSame ? call : { ...call, input_messages, tools };
     return editAsked(edit(edit(request, "prompt", "parameters"), "reply", "output_text", "error"));
   };
 

@@ -18,7 +18,7 @@ const NTH = "(?:st|nd|rd|th)?";
 
 /** Every format has one of these near its start or end. Looking for them first spares most of a text the other patterns. */
 const HINT = new RegExp(
-  `\\d(?:\\d{3}|:\\d|[/.-]\\d\\d?[/.-]\\d)|${MONTHS.map((name) => name.slice(0, 3)).join("|")}`,
+  `\\d(?:\\d{7}|:\\d|[/.年-]\\d\\d?[/.月-]\\d)|ear(?: is|:) \\d|${MONTHS.map((name) => name.slice(0, 3)).join("|")}`,
   "g",
 );
 const LONGEST_FORMAT = 100;

@@ -116,6 +116,12 @@ function isScaled(digits: string, fractions: readonly number[]): boolean {
   });
 }
 
+/** A list of all the matches in a long text would take more memory than the text. */
+function forEachMatch(text: string, pattern: RegExp, visit: (match: string) => unknown): void {
+  pattern.lastIndex = 0;
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) visit(match[0]);
+}
+
 /** Finds the ids and numbers in one trial's texts that came from a random source. */
 export class RandomValues {
   readonly #since = handedOut.fractionCount;
@@ -125,22 +131,22 @@ export class RandomValues {
     indexNewDraws();
     const ids: string[] = [];
     // The version bits of a UUID overwrite some of what was drawn, and version 7 begins with the time.
-    const rest = text.replace(UUID, (id) => {
+    const takeUuid = (id: string): string => {
       if (isDrawn(id.slice(-10))) ids.push(id);
       return " ";
-    });
+    };
+    const rest = text.includes("-") ? text.replace(UUID, takeUuid) : text;
     if (/[+/=]/.test(rest)) ids.push(...(rest.match(BASE64) ?? []).filter((id) => /[+/=]/.test(id) && isDrawn(id)));
-    for (const token of rest.match(TOKEN) ?? []) if (token.length >= PIECE) ids.push(...drawnParts(token));
+    forEachMatch(rest, TOKEN, (token) => token.length >= PIECE && ids.push(...drawnParts(token)));
     const { fractions, words } = this.#ownDraws();
-    if (words.size > 0)
-      for (const word of rest.match(SHORT_WORD) ?? []) if (words.has(word.toLowerCase())) ids.push(word);
-    const numbers = fractions.length + handedOut.integers.size > 0 ? (rest.match(NUMBER) ?? []) : [];
-    return [
-      ...numbers
-        .filter((digits) => handedOut.integers.has(digits) || isScaled(digits, fractions))
-        .map((value) => ({ value, kind: "random number" })),
-      ...ids.map((value) => ({ value, kind: "id" })),
-    ];
+    if (words.size > 0) forEachMatch(rest, SHORT_WORD, (word) => words.has(word.toLowerCase()) && ids.push(word));
+    const found: VolatileValue[] = [];
+    if (fractions.length + handedOut.integers.size > 0)
+      forEachMatch(rest, NUMBER, (value) => {
+        if (handedOut.integers.has(value) || isScaled(value, fractions)) found.push({ value, kind: "random number" });
+      });
+    for (const value of ids) found.push({ value, kind: "id" });
+    return found;
   }
 
   /** `words` holds the usual short cuts of each fraction's digits in base 36. */

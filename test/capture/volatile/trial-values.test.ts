@@ -49,6 +49,10 @@ test.each([
   () =>
     new Intl.DateTimeFormat("en-GB", { dateStyle: "long", timeStyle: "short", timeZone: "Pacific/Auckland" }).format(),
   () => `${new Date().getDate()}.${new Date().getMonth() + 1}.${new Date().getFullYear()}`,
+  () => `${new Date().getDate()}.${new Date().getMonth() + 1}.${new Date().getFullYear() % 100}`,
+  () => `${new Date().getMonth() + 1}/${new Date().getDate()}/${new Date().getFullYear() % 100}`,
+  () => `${new Date().getFullYear()}年${new Date().getMonth() + 1}月${new Date().getDate()}日`,
+  () => `so: the year is ${new Date().getFullYear()}`,
   () => new Date(Date.now() + 86_400_000).toISOString().slice(0, 10),
   () => new Date(Date.now() + 3_600_000).toISOString(),
   () => Date.now(),
