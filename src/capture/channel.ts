@@ -13,6 +13,7 @@ import type {
 import { HarnessError } from "../platform/errors.js";
 import { type Json, MAX_DEPTH } from "../platform/json.js";
 import { objectOf, stringOf } from "../platform/json-fields.js";
+import { maskPatterns } from "../redact/masks.js";
 import type { ChannelOptions } from "./channel-options.js";
 import { collectCredentials } from "./credentials.js";
 import { currentTrial } from "./current-trial.js";
@@ -126,7 +127,11 @@ export class Channel implements TrialChannel {
     const isEmpty = this.#exchanges.length + this.#tools.length + recorded.length === 0;
     const ofModels = isEmpty ? undefined : makeRecording(this.#exchanges, this.#tools, recorder, masking);
     const recording = ofModels && ({ ...ofModels, http_calls: recorded } as Recording);
-    return { recording, fault, obstacles: this.#requests.outside.obstacles().map(masking.text) };
+    return {
+      recording,
+      fault,
+      obstacles: this.#requests.outside.obstacles((url) => maskPatterns(masking.text(url), this.#options.masks)),
+    };
   }
 
   /** A conversation that the trial makes at its provider is no write, and a live model needs a live one. */

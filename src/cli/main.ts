@@ -73,7 +73,7 @@ async function runCommand(cli: Cli<CliContext>, name: string, args: string[]): P
     return 2;
   }
   if ("json" in command && command.json) reserveStdout();
-  if ("loadsConfig" in command && command.loadsConfig) command.context.config = await loadConfig();
+  if ("loadsConfig" in command && command.loadsConfig) command.context.config = await loadConfig(command as object);
   return (await command.execute()) ?? 0;
 }
 

@@ -54,20 +54,31 @@ const fieldsOf = (query = ""): string[] =>
     .split("&")
     .map((field) => `&${field}`);
 
-/** A trace leaves out the port of a loopback address, and such an address fits any port. */
-export function matchesRequest(pattern: RequestPattern, { method, url }: { method: string; url: string }): boolean {
+/** In `reads`, one word is a tool's name, though a host in a container's network may have that name too. */
+export function isToolName(pattern: RequestPattern): boolean {
+  if (typeof pattern !== "string" || partsOf(pattern)[1]) return false;
+  return /^[\w*-]+$/.test(pattern) && pattern !== "*" && !isLoopback(pattern);
+}
+
+/** A trace leaves out the port of a loopback address, and such an address fits any port, unless it `isExact`. */
+export function matchesRequest(
+  pattern: RequestPattern,
+  { method, url, isExact }: { method: string; url: string; isExact?: boolean },
+): boolean {
   if (typeof pattern !== "string") return `${method} ${url}`.search(pattern) >= 0;
   const [, verb, scheme, host, port, path, query] = partsOf(pattern);
   const [, , ownScheme = "", ownHost = "", ownPort, ownPath = "/", ownQuery = ""] = PARTS.exec(url) ?? [];
   const fits = (glob: string | undefined, text: string, flags = "is"): boolean =>
     !glob || new RegExp(`^${glob.split("*").map(escapeRegExp).join(".*")}$`, flags).test(text);
   const bare = (text: string): string => text.replace(/(?<=.)\/$/, "");
-  const isLocal = isLoopback(ownHost);
+  // Names under .localhost tell services apart, as they do behind a local proxy.
+  const isAlias = (name: string): boolean => isLoopback(name) && !/\.localhost$/i.test(name);
   return (
     fits(verb, method) &&
     fits(scheme, ownScheme) &&
-    (fits(host, ownHost) || (isLocal && isLoopback(host ?? ""))) &&
-    ((isLocal && ownPort === undefined) || fits(port, ownPort ?? DEFAULT_PORTS[ownScheme] ?? "")) &&
+    (fits(host, ownHost) || (isAlias(ownHost) && isAlias(host ?? ""))) &&
+    ((isLoopback(ownHost) && ownPort === undefined && !isExact) ||
+      fits(port, ownPort ?? DEFAULT_PORTS[ownScheme] ?? "")) &&
     fits(path && bare(path), bare(ownPath), "s") &&
     (fits(query, ownQuery, "s") ||
       fieldsOf(query).every((field) => fieldsOf(ownQuery).some((own) => fits(field, own, "s"))))

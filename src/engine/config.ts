@@ -10,13 +10,23 @@ export const CONFIG_FILES: readonly string[] = ["ts", "mts", "js", "mjs", "cjs"]
   (extension) => `agentprdiff.config.${extension}`,
 );
 
+interface ReplayFlags {
+  replay?: boolean;
+  replayOrLive?: boolean;
+  allowWrites?: boolean;
+}
+
 /** Reads the working folder's config file. With no such file, the config is empty. */
-export async function loadConfig(): Promise<Config> {
+export async function loadConfig({ replay, replayOrLive, allowWrites }: ReplayFlags = {}): Promise<Config> {
   const [file, another] = CONFIG_FILES.filter((name) => existsSync(name));
   if (another) throw new HarnessError(`there are both ${file} and ${another}. Keep one.`);
   if (file === undefined) return {};
   const { importUserFile } = await import("./load.js");
-  const { default: exported } = await importUserFile(resolve(file));
+  const load = (): ReturnType<typeof importUserFile> => importUserFile(resolve(file));
+  const mode = replay ? "replay" : replayOrLive && !allowWrites ? "replay-or-live" : undefined;
+  const { default: exported } = await (mode
+    ? (await import("./config-network.js")).loadUnderReplay(file, mode, load)
+    : load());
   // A TypeScript file in a CommonJS project has its default export one level down.
   const config = (exported as { default?: unknown } | undefined)?.default ?? exported;
   if (typeof config !== "object" || config === null)
@@ -32,7 +42,7 @@ export function withConfig<Options extends object, Result>(
 ): Promise<Result> {
   return withEnvironmentRestored(async () => {
     // The config's `files` stay apart from the given ones, so that a run knows if it took every suite.
-    const { files, ...defaults } = await loadConfig();
+    const { files, ...defaults } = await loadConfig(options);
     return work(withFallback(options, { ...defaults, defaultFiles: files }));
   });
 }

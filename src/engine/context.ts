@@ -62,7 +62,8 @@ export function withContext<Result>(
   const onProblem = (problem: string): void => {
     if (!problems.includes(scrub(problem))) problems.push(scrub(problem));
   };
-  const networks = new SuiteNetworks({ root, replay, options, credentials, onProblem });
+  const onlyLoads = replay === "live" && options.callsNoModel === true;
+  const networks = new SuiteNetworks({ root, replay, options, onlyLoads, credentials, onProblem });
   const context: RunContext = {
     ...{ root, options, replay, observer, whenBlocked, problems, credentials, networks },
     signal: options.signal ?? new AbortController().signal,

@@ -55,6 +55,8 @@ export async function loadSuites(options: AnyRunOptions, { networks }: RunContex
       options.signal?.throwIfAborted();
       // What a client throws on a request that we refused would send the user looking for a fault in the file.
       loaded.problems.push(scrub(networks.missesOfFiles.get(shown) ?? `${shown}: ${messageOf(error)}`));
+    } finally {
+      networks.fileEnded();
     }
   }
   if (loaded.suites.length === 0) throw new HarnessError(loaded.problems.join("\nerror: "));
@@ -64,7 +66,7 @@ export async function loadSuites(options: AnyRunOptions, { networks }: RunContex
 
 /** Loads suites for a command that only reads their definitions, and so needs no key. */
 export function inspectSuites(options: AnyRunOptions): Promise<Loaded> {
-  return withContext({ callsNoModel: true }, (context) => loadSuites(options, context));
+  return withContext({ root: options.root, callsNoModel: true }, (context) => loadSuites(options, context));
 }
 
 function givenSuite(suite: Suite): LoadedSuite {

@@ -19,7 +19,9 @@ import {
 } from "../capture/requests/suite-recording.js";
 import { notSent } from "../capture/requests/trial-requests.js";
 import { type Answer, TrialValues } from "../capture/volatile/trial-values.js";
+import type { Mask } from "../core/mask.js";
 import { matchesRequest } from "../core/network.js";
+import type { Trial } from "../core/run.js";
 import type { Suite } from "../core/suite.js";
 import { buildTrace } from "../core/trace.js";
 import type { Network, ReplayMode } from "../core/transport.js";
@@ -27,7 +29,7 @@ import { isHarnessError } from "../platform/errors.js";
 import { listFolder } from "../platform/files.js";
 import { listOf } from "../platform/schema.js";
 import { maskPatterns, maskTrace } from "../redact/masks.js";
-import { readRecording } from "../store/baselines.js";
+import { diskBaselines, readBaseline, readRecording } from "../store/baselines.js";
 import { suiteFolder } from "../store/names.js";
 import { validateStored } from "../store/stored-json.js";
 import { scrub } from "./environment.js";
@@ -39,6 +41,8 @@ interface Surroundings {
   root: string;
   replay: ReplayMode;
   options: AnyRunOptions;
+  /** The command only loads suites, as `accept` does, so it has no reason to repeat a write that their files make. */
+  onlyLoads: boolean;
   credentials(): readonly string[];
   onProblem(problem: string): void;
 }
@@ -69,6 +73,10 @@ export class SuiteNetworks {
   readonly #files = new Map<string, { outside: OutsideRequests; rules: RequestRules }>();
   readonly #suites = new Map<Suite, SuiteState>();
   readonly #strayRules: RequestRules = suiteRules();
+  /** These are the masks of the suites that have loaded. */
+  readonly #masks: Mask[] = [];
+  /** The problems of a file wait here while it loads, since its masks are not known yet. */
+  #waiting: string[] | undefined;
   readonly #saved = once(() => this.#readSaved());
 
   constructor(run: Surroundings) {
@@ -95,7 +103,8 @@ export class SuiteNetworks {
   /** `file` is as reports show it. */
   ofFile(file: string): Network {
     const rules = suiteRules();
-    const outside = this.#open(rules, (_, saved) => saved.file === file, {
+    const outside = this.#open(rules, (_, saved) => !saved || saved.file === file, {
+      ...(this.#run.onlyLoads && { mode: "replay-or-live", allowsWrites: true, readsAfresh: true }),
       onModelCall: (url) => this.#checkModelCall(url, undefined),
       onMiss: (miss) => {
         const problem = this.#report(`${file}, outside any case: ${notSent(miss)}`);
@@ -103,11 +112,31 @@ export class SuiteNetworks {
       },
     });
     this.#files.set(file, { outside, rules });
+    this.#waiting = [];
     return outside;
+  }
+
+  /** Call this when a file has loaded, or has failed to. */
+  fileEnded(): void {
+    const waiting = this.#waiting ?? [];
+    this.#waiting = undefined;
+    for (const problem of waiting) this.#report(problem);
+  }
+
+  /** A grader that runs again meets the requests that it made in the trial. A live run sends them anew. */
+  ofRegrading(planned: PlannedCase, { recording }: Trial): Network | undefined {
+    const { suite, isRecorded } = planned;
+    if (this.#run.replay === "live" || (this.#run.replay !== "replay" && !isRecorded)) return undefined;
+    return this.#open({ ...suiteRules(suite.mask), reads: suite.reads, network: suite.network }, () => false, {
+      allowsWrites: planned.allowsWrites,
+      recorded: (recording ?? planned.recording)?.http_calls as RecordedRequest[] | undefined,
+      onMiss: (miss) => this.#report(`suite '${suite.name}', in a grader: ${notSent(miss)}`),
+    });
   }
 
   /** What a file started goes on after it has loaded, and then follows its suite's settings. */
   loaded(suite: Suite, file: string | undefined): void {
+    this.#masks.push(...(suite.mask ?? []));
     const ofFile = this.#files.get(file ?? "")?.rules;
     for (const rules of ofFile ? [this.#strayRules, ofFile] : [this.#strayRules]) {
       const passThrough = [...(rules.network?.passThrough ?? []), ...(suite.network?.passThrough ?? [])];
@@ -150,13 +179,16 @@ export class SuiteNetworks {
 
   /** Says which service was down while the suite was set up, if one was. */
   outageOf(planned: PlannedCase): string | undefined {
-    return outageIn(this.#outsidesOf(planned).flatMap(({ exchanges }) => exchanges))?.message;
+    return outageIn(
+      this.#outsidesOf(planned).flatMap(({ exchanges }) => exchanges),
+      this.#mask,
+    )?.message;
   }
 
   /** Says why the suite's own requests could not be replayed. */
   obstaclesOf(planned: PlannedCase): string[] {
     const listed = planned.suite.network?.passThrough ?? [];
-    return this.#outsidesOf(planned).flatMap((outside) => outside.obstacles(listed));
+    return this.#outsidesOf(planned).flatMap((outside) => outside.obstacles(this.#mask, listed));
   }
 
   /** Makes the recording of a case's suite from this run. There is none if the suite needs none. */
@@ -204,9 +236,8 @@ export class SuiteNetworks {
     more: Partial<OutsideOptions> & Pick<OutsideOptions, "onMiss">,
   ): OutsideRequests {
     const { replay: mode, options } = this.#run;
-    const isFirstRecord = (): boolean => ![...this.#saved()].some((entry) => isOwn(...entry));
     const mayBeFirst = mode === "replay-or-live" && options.isRecord === true && rules !== this.#strayRules;
-    const allowsWrites = options.allowWrites === true || (mayBeFirst && isFirstRecord());
+    const allowsWrites = more.allowsWrites ?? (options.allowWrites || (mayBeFirst && this.#isFirstRecord(isOwn)));
     return new OutsideRequests({
       mode,
       allowsWrites,
@@ -214,6 +245,19 @@ export class SuiteNetworks {
       recorded: undefined,
       shared: this.#shared(rules, isOwn),
       ...more,
+    });
+  }
+
+  /** A suite with no recording of its own may have been recorded all the same, with nothing to put in one. */
+  #isFirstRecord(isOwn: IsOwn): boolean {
+    const saved = this.#saved();
+    if ([...saved].some((entry) => isOwn(...entry))) return false;
+    const disk = diskBaselines(this.#run.root);
+    return !disk.files().some((file) => {
+      const [folder = ""] = file.split("/");
+      return (
+        !saved.has(folder) && isOwn(folder) && this.#unlessDamaged(() => readBaseline(disk, file))?.trace.http_calls
+      );
     });
   }
 
@@ -255,12 +299,14 @@ export class SuiteNetworks {
     }
   }
 
+  readonly #mask = (text: string): string => maskPatterns(scrub(text), this.#masks);
+
   #report(problem: string): string {
-    const masks = [...this.#suites.keys()].flatMap((suite) => suite.mask ?? []);
-    const masked = maskPatterns(problem, masks);
-    this.#run.onProblem(masked);
-    return masked;
+    if (this.#waiting) this.#waiting.push(problem);
+    else this.#run.onProblem(this.#mask(problem));
+    return this.#mask(problem);
   }
 }
 
-type IsOwn = (suiteFolder: string, saved: SuiteRecording) => boolean;
+/** Without the suite's recording, it says whether the suite may be one's own. */
+type IsOwn = (suiteFolder: string, saved?: SuiteRecording) => boolean;

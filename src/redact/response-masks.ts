@@ -1,17 +1,17 @@
 // A response may hold more than the tool passed on, so a mask must also find values there that the trace never saw.
+import { unescape as percentDecode } from "node:querystring";
 import type { Mask } from "../core/mask.js";
 import { splitPath, userKeyOf } from "./field-paths.js";
 import { compilePattern, DEFAULT_REPLACEMENT } from "./masks.js";
 
+type MaskValue = (value: string, key: string, around?: readonly string[]) => string;
+
 /**
  * Returns a function that masks one value of a response, given its JSON key. A pattern for a whole part of the trace
- * applies to every value. A mask on one key of a tool's result applies to the keys of that name. `isInClear` spares a
+ * applies to every value. A mask on one key of a tool's result applies to all under that name. `isInClear` spares a
  * value, unless the mask names responses itself.
  */
-export function responseMasker(
-  masks: readonly Mask[],
-  isInClear: (value: string) => boolean,
-): (value: string, key: string) => string {
+export function responseMasker(masks: readonly Mask[], isInClear: (value: string) => boolean): MaskValue {
   const steps = masks.flatMap(({ field, pattern, replacement = DEFAULT_REPLACEMENT }) => {
     const path = splitPath(field);
     const onlyKey = userKeyOf(path);
@@ -21,8 +21,9 @@ export function responseMasker(
     const matcher = pattern === undefined ? /^.+$/s : compilePattern(pattern);
     const replace = (found: string): string =>
       found === "" || (!isForResponses && isInClear(found)) ? found : replacement;
-    return (value: string, key: string): string => {
-      const applies = onlyKey === undefined ? pattern !== undefined || key !== "" : onlyKey === key;
+    return (value: string, key: string, around?: readonly string[]): string => {
+      const applies =
+        onlyKey === undefined ? pattern !== undefined || around : onlyKey === key || around?.includes(onlyKey);
       // An earlier replacement stays whole, so that masking again changes nothing.
       return applies
         ? value
@@ -32,5 +33,17 @@ export function responseMasker(
         : value;
     };
   });
-  return (value, key) => steps.reduce((masked, step) => step(masked, key), value);
+  const mask: MaskValue = (value, key, around) => steps.reduce((masked, step) => step(masked, key, around), value);
+  if (steps.length === 0) return mask;
+  // A link, such as that to the next page, spells a value with escapes.
+  const maskEscaped = (part: string, key: string): string => {
+    if (!/%[\dA-F]{2}/i.test(part)) return part;
+    const decoded = percentDecode(part.replaceAll("+", " "));
+    const masked = mask(decoded, key);
+    return masked === decoded || isInClear(part) ? part : masked.replace(/[\s"&=?/#;%]/g, encodeURIComponent);
+  };
+  return (value, key, around) => {
+    const masked = mask(value, key, around);
+    return masked.includes("%") ? masked.replace(/[^\s"'<>&=?/#;]+/g, (part) => maskEscaped(part, key)) : masked;
+  };
 }

@@ -191,3 +191,38 @@ test("a read that a cache made for one case serves another alone, but another ca
   expect((await p.report("check --replay", { env: { NOSY: "1" } })).outcomes).toEqual({ a: "pass", b: "regression" });
   expect(service.seen()).toEqual([]);
 });
+
+test("what runs outside a trial sends no write again, and a new mask reaches the suite's recording", async () => {
+  const service = await startService(({ path }) => ({ body: path === "/staff" ? { boss: "ann@mail.org" } : {} }));
+  const p = suiteProject(
+    `agent: () => "ok", cases: [{ name: "a", input: "" }],
+    mask: env.MASK ? [{ field: "output", pattern: /\\w+@mail\\.org/ }] : [],
+    network: { passThrough: env.MASK ? [] : ["/seed"] }`,
+    {
+      before: `const post = (path) => fetch(env.URL + path, { method: "POST" });
+        await post(env.SEED ?? "/seed");
+        await (await fetch(env.URL + "/staff")).text();`,
+      files: {
+        "package.json": '{ "type": "module" }',
+        "agentprdiff.config.mjs": `if (process.env.PING) await fetch(process.env.URL, { method: "POST" }); export default {};`,
+      },
+      env: { URL: service.url, MASK: "1" },
+    },
+  );
+  const ofSuite = ".agentprdiff/recordings/s/@suite.json";
+  await p.run("record", { env: { MASK: "" } });
+  expect(p.read(ofSuite)).toContain("ann@mail.org");
+  await p.run("record");
+  expect(p.read(ofSuite)).not.toMatch(/ann@mail.org|pass_through/);
+  service.seen();
+
+  const pinged = await p.run("check --replay", { env: { PING: "1" } });
+  expect([pinged.code, pinged.stderr]).toEqual([2, expect.stringContaining("a config file's requests")]);
+  expect((await p.run("prune --dry-run")).code).toBe(0);
+  expect(service.seen()).toEqual(["GET /staff"]);
+
+  p.write({ [ofSuite]: "{" });
+  const held = await p.run("record --replay-or-live", { env: { SEED: "/seed/bob@mail.org" } });
+  expect([held.code, held.stderr]).toEqual([2, expect.stringContaining("/seed/<masked> was not sent")]);
+  expect(service.seen()).toEqual(["GET /staff"]);
+});

@@ -31,7 +31,11 @@ const DELTA_FIELDS = new Map([
 export const openaiResponses: Provider = {
   ...openaiBase,
   name: "openai-responses",
-  accepts: (body) => typeof body.model === "string" || isObject(body.prompt),
+  // A survey has responses too, and may ask for a model.
+  accepts: (body) =>
+    isObject(body.prompt) ||
+    (typeof body.model === "string" &&
+      ["input", "instructions", "previous_response_id", "conversation"].some((key) => key in body)),
   parseRequest,
   encode: encodeBody,
   parseReply,

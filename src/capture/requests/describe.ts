@@ -8,7 +8,8 @@ import { groupBy } from "../../platform/group-by.js";
 import { describeBytes, isObject, type Json, parseEmbeddedJson } from "../../platform/json.js";
 import { longDigits, rounded } from "../../platform/long-numbers.js";
 import type { DescribedRequest } from "./recorded-request.js";
-import { isSecretField, type SeenSecrets, secretsInHeader, withoutQuerySecrets } from "./secrets.js";
+import { withoutSecrets } from "./response-text.js";
+import { isHarmlessNumber, isSecretField, type SeenSecrets, secretsInHeader, withoutQuerySecrets } from "./secrets.js";
 
 /** A larger body stands as its hash, since nobody would read its diff. */
 const MAX_BODY_BYTES = 2 ** 20;
@@ -20,8 +21,10 @@ export function describeUrl(url: URL, secrets: SeenSecrets): string {
   for (const value of [url.password || url.username]) if (value) secrets.take(value);
   const decode = (text: string): string => percentDecode(text.replace(/%(2[356F]|3[DF])/gi, "%25$1"));
   const query = withoutQuerySecrets(url.search, secrets.take).replaceAll("+", " ");
+  // Java servers put their session's cookie in the path.
+  const path = url.pathname.replace(/;.*/, (parameters) => withoutQuerySecrets(parameters, secrets.take));
   const host = isLoopback(url.hostname) ? url.hostname : url.host;
-  return secrets.withoutShort(`${url.protocol}//${host}${decode(url.pathname)}${decode(query)}`);
+  return secrets.withoutShort(`${url.protocol}//${host}${decode(path)}${decode(query)}`);
 }
 
 /** Some services have one address for all that they do, and these headers say what that is. */
@@ -42,8 +45,10 @@ export async function describeRequest(request: WireRequest, url: URL, secrets: S
   const clean = (value: Json, key: string): Json => {
     if (typeof value === "string" && !longDigits(value)) {
       if (isSecretField(key, value)) return secrets.take(value);
-      return secrets.withoutShort(withoutQuerySecrets(value, secrets.take));
+      return secrets.withoutShort(withoutSecrets(value, false, secrets.take));
     }
+    if (Number.isInteger(value) && /pass|pwd/i.test(key) && !isHarmlessNumber(key, `${value}`))
+      return isSecretField(key, `${value}`) ? secrets.take(`${value}`) : value;
     if (isObject(value))
       return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, clean(item, name)]));
     if (!Array.isArray(value)) return value;

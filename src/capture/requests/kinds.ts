@@ -24,8 +24,12 @@ const LOGIN_PATH = /\/(?:log-?in|sign-?in|authenticate)\/?$/i;
 const CREDENTIAL_NAME = /pass|pwd|secret|key|token|jwt|credential/i;
 const OAUTH_GRANT =
   /^(?:client_credentials|password|refresh_token|authorization_code|account_credentials|\w+_token|urn:.+|https?:.+)$/;
+/** Any service may have a path that ends in one of these words. */
+const COMMON_MODEL_PATH =
+  /\/(?:embeddings|(?<!chat\/)completions|interactions|responses|messages|moderations|api\/\w+)\/?$/;
+const PROMPT_KEYS = ["input", "inputs", "prompt", "messages", "previous_response_id", "conversation"];
 
-const bodyText = ({ body }: WireRequest): string =>
+export const bodyText = ({ body }: WireRequest): string =>
   typeof body === "string" ? body : Buffer.from(body.buffer, body.byteOffset, body.length).toString();
 
 export function isTelemetry(request: WireRequest, { host, pathname }: URL): boolean {
@@ -47,9 +51,10 @@ export function isLogin({ method, body }: DescribedRequest, url: URL, headers: H
   if (TOKEN_PATH.test(url.pathname) || (isObject(body) && OAUTH_GRANT.test(asText(body.grant_type)))) return true;
   if (!LOGIN_PATH.test(url.pathname)) return false;
   // One that is logged in already and names a record, as `/users/7/login` does, acts on that record.
-  if (/^bearer /i.test(headers.get("authorization") ?? "") && /\/[^/v]*\d/.test(url.pathname)) return false;
+  const namesRecord = /\/[^/v]*\d/.test(url.pathname);
+  if (namesRecord && /^bearer /i.test(headers.get("authorization") ?? "")) return false;
   const text = asText(body ?? {});
-  return text === "{}" || text.includes(SECRET_REPLACEMENT) || namesCredential(body);
+  return (text === "{}" && !namesRecord) || text.includes(SECRET_REPLACEMENT) || namesCredential(body);
 }
 
 function namesCredential(value: Json): boolean {
@@ -70,7 +75,17 @@ export function callsModel(request: WireRequest, url: URL): boolean {
 }
 
 /** A call to a model, such as for embeddings, changes nothing either. A batch or a thread's run does. */
-export function onlyReads(request: WireRequest, url: URL): boolean {
+export function onlyReads(request: WireRequest, url: URL, body: Json): boolean {
   if (/^(?:GET|HEAD)$/i.test(request.method)) return !request.headers.has("x-http-method-override");
-  return callsModel(request, url) && !/\/(?:batches|runs)$/.test(url.pathname);
+  if (!callsModel(request, url) || /\/(?:batches|runs)$/.test(url.pathname)) return false;
+  return !COMMON_MODEL_PATH.test(url.pathname) || (isObject(body) && PROMPT_KEYS.some((key) => key in body));
+}
+
+/** GraphQL has one address for reads and writes, so listing that address must not let a mutation through. */
+export function isMutation(body: Json): boolean {
+  if (Array.isArray(body)) return body.some(isMutation);
+  const query = isObject(body) ? body.query : body;
+  return (
+    typeof query === "string" && /(?:^|\})\s*mutation\b\s*(?:\w+\s*)?[({@]/.test(query.replace(/^[ \t]*#.*/gm, ""))
+  );
 }

@@ -1,5 +1,6 @@
 import type { Send, WireRequest } from "../../core/transport.js";
 import { PLACEHOLDER_KEY } from "../providers/keys.js";
+import { bodyText } from "./kinds.js";
 import { withoutCookieValue, withoutSecrets } from "./response-text.js";
 
 const MARKED = new RegExp(`${PLACEHOLDER_KEY}-login-\\d+`, "g");
@@ -10,6 +11,14 @@ const MARKED = new RegExp(`${PLACEHOLDER_KEY}-login-\\d+`, "g");
  */
 export class ReplayedLogins {
   readonly #tokens = new Map<string, () => Promise<string | undefined>>();
+  /** The run's live logins handed these out. A client keeps them for other cases, which never saw the login. */
+  readonly issued: Set<string> = new Set();
+
+  issuedIn(request: WireRequest): string[] {
+    if (this.issued.size === 0) return [];
+    const text = request.url + bodyText(request);
+    return [...this.issued].filter((token) => text.includes(token));
+  }
 
   /** Returns the function that names a placeholder for each of the login's tokens. */
   add(request: WireRequest, upstream: Send): (name: string) => string {

@@ -1,6 +1,7 @@
 import type { Masking } from "../../core/mask.js";
 import {
   isLoopback,
+  isToolName,
   matchesRequest,
   type NetworkOptions,
   type RequestPattern,
@@ -12,6 +13,7 @@ import type { Connection, Network, ReplayMode, RequestTraits, Send, WireRequest 
 import { asText, canonicalJson } from "../../platform/json.js";
 import { rounded } from "../../platform/long-numbers.js";
 import { maskPatterns } from "../../redact/masks.js";
+import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
 import { isOwnServer } from "../clients/own-servers.js";
 import { mayBeMcp } from "../mcp/messages.js";
 import { restoreMcpCall } from "../mcp/tool-calls.js";
@@ -24,7 +26,7 @@ import { Bindings } from "../volatile/bindings.js";
 import type { TrialValues } from "../volatile/trial-values.js";
 import { describeRequest, describeUrl, withOperation } from "./describe.js";
 import { MAX_RESPONSE_MIB, type Marks, OutsideExchange } from "./exchange.js";
-import { callsModel, droppedStatus, isLogin, isTelemetry, onlyReads } from "./kinds.js";
+import { callsModel, droppedStatus, isLogin, isMutation, isTelemetry, onlyReads } from "./kinds.js";
 import type { ReplayedLogins } from "./logins.js";
 import { type MatchRules, RequestMatcher } from "./matcher.js";
 import type { RequestMiss } from "./miss.js";
@@ -52,6 +54,8 @@ export interface OutsideOptions {
   mode: ReplayMode;
   /** Under `replay-or-live`, a new write is sent and not held. */
   allowsWrites: boolean;
+  /** Under `replay-or-live`, reads are sent even if they were recorded. */
+  readsAfresh?: boolean;
   rules: RequestRules;
   /** These are the case's own. They are undefined if its recording does not know them, or there is no case. */
   recorded: readonly RecordedRequest[] | undefined;
@@ -112,6 +116,7 @@ export class OutsideRequests implements Network {
     const real = {
       method: request.method,
       url: withOperation(`${url.protocol}//${url.host}${url.pathname}${url.search}`, request.headers),
+      isExact: true,
     };
     // A model is replayed wherever it runs.
     const isOwn = isOwnServer(url) && !callsModel(request, url);
@@ -121,18 +126,20 @@ export class OutsideRequests implements Network {
         ? upstream(request)
         : responseFrom(request.url, "{}", { status: droppedStatus(request, url), headers: JSON_TYPE });
     request.signal?.throwIfAborted();
+    for (const issued of shared.logins.issuedIn(request)) this.secrets.take(issued);
     const described = await describeRequest(request, url, this.secrets);
     const isLoggingIn = isLogin(described, url, request.headers);
-    const isRead = traits.isRead ?? (isLoggingIn || onlyReads(request, url));
+    const isRead = traits.isRead ?? (isLoggingIn || onlyReads(request, url, described.body));
     const { position, place } = originNow();
     const marks: Marks = {
-      read: isRead || this.#isListedRead(real) || undefined,
+      read: isRead || (this.#isListedRead(real) && !isMutation(described.body)) || undefined,
       shared: (traits.isShared ?? isLoggingIn) || undefined,
       hidden: traits.isHidden || traits.isOfHook || undefined,
       in_tool: this.#options.replayedTool?.(),
       place: recorder && !(traits.isShared ?? isLoggingIn) ? place : undefined,
     };
-    const recorded = mode === "live" || staysReal || traits.isFresh ? undefined : this.#take(described, marks);
+    const isFresh = traits.isFresh || (marks.read && this.#options.readsAfresh);
+    const recorded = mode === "live" || staysReal || isFresh ? undefined : this.#take(described, marks);
     const exchange = this.#begin(described, url, marks);
     exchange.isToOwnServer = isOwn;
     exchange.carrierUrl = traits.realUrl;
@@ -141,7 +148,10 @@ export class OutsideRequests implements Network {
     if (this.#options.onModelCall && callsModel(request, url)) this.#options.onModelCall(described.url);
     const observe = (send: () => Promise<Response>): Promise<Response> =>
       exchange.observe(send, () => {
-        noteSecrets(exchange, this.secrets);
+        noteSecrets(exchange, (value) => {
+          if (isLoggingIn && value.length >= MIN_SECRET_LENGTH) shared.logins.issued.add(value);
+          return this.secrets.take(value);
+        });
         this.#noteAnswer(exchange, position);
       });
     const sendLive = (): Promise<Response> => {
@@ -223,15 +233,15 @@ export class OutsideRequests implements Network {
   }
 
   /** Says what would keep these requests from being replayed offline, unless `listed` keeps them real. */
-  obstacles(listed: readonly RequestPattern[] = []): string[] {
+  obstacles(mask: (url: string) => string, listed: readonly RequestPattern[] = []): string[] {
     const large = this.exchanges.filter((one) => !one.staysReal && (!one.chunks || one.replayed?.too_large));
     const isListed = (url: string): boolean =>
       listed.some((pattern) => matchesRequest(pattern, { method: "CONNECT", url }));
     return [
       ...[...this.#unreadable].flatMap(([real, shown]) =>
-        isListed(real) ? [] : `it connects to ${shown}, and ${UNREADABLE}`,
+        isListed(real) ? [] : `it connects to ${mask(shown)}, and ${UNREADABLE}`,
       ),
-      ...large.map(({ request }) => `it requests ${request.url}, and ${TOO_LARGE}`),
+      ...large.map(({ request }) => `it requests ${mask(request.url)}, and ${TOO_LARGE}`),
     ];
   }
 
@@ -265,13 +275,15 @@ export class OutsideRequests implements Network {
     });
   }
 
-  #isPassedThrough(real: { method: string; url: string }): boolean {
+  #isPassedThrough(real: Parameters<typeof matchesRequest>[1]): boolean {
     const listed = this.#options.rules.network?.passThrough ?? [];
     return listed.some((pattern) => matchesRequest(pattern, real));
   }
 
   #isKeptReal(url: string | undefined): boolean {
-    return url !== undefined && (isOwnServer(new URL(url)) || this.#isPassedThrough({ method: "POST", url }));
+    return (
+      url !== undefined && (isOwnServer(new URL(url)) || this.#isPassedThrough({ method: "POST", url, isExact: true }))
+    );
   }
 
   /** Where it can't be told which tool made a request, all that may have must be listed. */
@@ -280,7 +292,7 @@ export class OutsideRequests implements Network {
     if (reads.length === 0) return false;
     const tools = this.#options.recorder?.runningTools(real.url) ?? [];
     const isOfReadTool = tools.length > 0 && tools.every((name) => reads.includes(name));
-    return isOfReadTool || reads.some((pattern) => matchesRequest(pattern, real));
+    return isOfReadTool || reads.some((pattern) => !isToolName(pattern) && matchesRequest(pattern, real));
   }
 
   #take(request: DescribedRequest, marks: Marks): RecordedRequest | undefined {

@@ -17,7 +17,9 @@ export async function playResponse(
     await new Promise((resolve) => signal?.addEventListener("abort", resolve));
     throw signal?.reason;
   }
-  const fill: EditValue = (value, key) => value.replaceAll(SECRET_REPLACEMENT, () => placeholder(key));
+  const fill: EditValue = (value, key) =>
+    // XML may have an element of that name.
+    value.includes("</secret>") ? value : value.replaceAll(SECRET_REPLACEMENT, () => placeholder(key));
   const headers = (recorded.headers ?? []).map(([name, value]): [string, string] => {
     const filled = name === "set-cookie" ? withoutCookieValue(value, fill) : fill(value, name);
     // A mask's replacement may hold characters that a header can't.

@@ -1,18 +1,26 @@
-// Edits the values in a response's text, and leaves every other byte as it was.
+// Edits the values in a body's text, and leaves every other byte as it was.
 import { tryParseJson } from "../../platform/json.js";
-import { isSecretField, withoutQuerySecrets } from "./secrets.js";
+import { isHarmlessNumber, isSecretField, withoutQuerySecrets } from "./secrets.js";
 
-/** It matches a JSON string or number. A string that is a key is followed by its colon. */
-const TOKEN = /("[^"\\\n]*(?:\\.[^"\\\n]*)*")(\s*:)?|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/g;
+/** It matches a JSON string, number or bracket. A string that is a key is followed by its colon. */
+const TOKEN = /("[^"\\\n]*(?:\\.[^"\\\n]*)*")(\s*:)?|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?|[[\]{}]/g;
+/** Its groups are the opening tag, the name, the name without its prefix, and the text of an XML element. */
+const ELEMENT =
+  /(<((?:[\w.-]+:)?([\w.-]+))(?:\s[^<>]*)?>(?:<!\[CDATA\[)?)([^<]*?(?:<secret>[^<]*?)?)(?=(?:\]\]>)?<\/\2>)/g;
+const ATTRIBUTE = /(\s(?:[\w.-]+:)?([\w.-]+)=(["']))([^"'\n]*)(?=\3)/g;
 
-/** `key` is that of the JSON field which holds the value, or empty. */
-export type EditValue = (value: string, key: string) => string;
+/**
+ * `key` is that of the field which holds the value, or empty. `around` lists the keys of the objects around that field,
+ * and is left out for text that is no value, such as a key itself.
+ */
+export type EditValue = (value: string, key: string, around?: readonly string[]) => string;
 
 /** In JSON the strings are decoded first, so that an escape hides nothing, and an edited number becomes a string. */
 export function editValues(text: string, edit: EditValue): string {
   if (/^\s*[[{]/.test(text) && tryParseJson(text) !== undefined) return editJson(text, edit);
   // An event stream, or a list of JSON lines, holds JSON line by line.
   const parts = text.split(/^((?:data: ?)?[[{].*[\]}])$/m);
+  if (parts.length === 1) return edit(/^\s*</.test(text) ? editXml(text, edit) : text, "", []);
   const editPart = (part: string, at: number): string => {
     const json = part.replace(/^data: ?/, "");
     if (at % 2 === 0 || tryParseJson(json) === undefined) return edit(part, "");
@@ -21,26 +29,39 @@ export function editValues(text: string, edit: EditValue): string {
   return parts.map(editPart).join("");
 }
 
-function editJson(json: string, edit: EditValue): string {
+function editJson(json: string, edit: EditValue, outer: readonly string[] = []): string {
+  const around = [...outer];
   let key = "";
   return json.replace(TOKEN, (token, quoted: string | undefined, colon = "") => {
-    const value = quoted === undefined ? token : (JSON.parse(quoted) as string);
-    // A string may hold JSON of its own, as the text of an MCP result often does.
-    const holdsJson = !colon && /^\s*[[{]/.test(value) && tryParseJson(value) !== undefined;
-    const edited = edit(holdsJson ? editJson(value, edit) : value, colon ? "" : key);
-    if (colon) key = value;
-    return edited === value ? token : JSON.stringify(edited) + colon;
+    if (token === "{" || token === "[") around.push(key);
+    else if (token === "}" || token === "]") key = around.pop() ?? "";
+    else {
+      const value = quoted === undefined ? token : (JSON.parse(quoted) as string);
+      // A string may hold JSON of its own, as the text of an MCP result often does.
+      const holdsJson = !colon && /^\s*[[{]/.test(value) && tryParseJson(value) !== undefined;
+      const edited = colon ? edit(value, "") : edit(holdsJson ? editJson(value, edit, around) : value, key, around);
+      if (colon) key = value;
+      if (edited !== value) return JSON.stringify(edited) + colon;
+    }
+    return token;
   });
 }
 
-/** Replaces each credential that a response hands out. In the answer to a login, a `token` of any length is one. */
+function editXml(xml: string, edit: EditValue): string {
+  return xml
+    .replace(ELEMENT, (_, start: string, _name, key: string, value: string) => start + edit(value, key, []))
+    .replace(ATTRIBUTE, (_, start: string, key: string, _quote, value: string) => start + edit(value, key, []));
+}
+
+/** Replaces each credential that a body holds. In the answer to a login, a `token` of any length is one. */
 export function withoutSecrets(text: string, isLogin: boolean, replace: EditValue): string {
-  if (!/key|token|secret|passw|pwd|passphrase|auth|cookie|sig|jwt|credential|session|assertion|appid/i.test(text))
+  if (
+    !/key|token|secret|passw|pwd|passphrase|auth|cookie|sig|jwt|credential|sess|assertion|appid|verifier|@/i.test(text)
+  )
     return text;
   return editValues(text, (value, key) => {
     const isSecret = isSecretField(key, value) || (isLogin && /^(?:token|jwt|session(?:_?id)?|key)$/i.test(key));
-    // A number under such a name is a count or an id, and the caller needs it as a number.
-    return isSecret && !/^\d{1,15}$/.test(value) ? replace(value, key) : withoutQuerySecrets(value, replace);
+    return isSecret && !isHarmlessNumber(key, value) ? replace(value, key) : withoutQuerySecrets(value, replace);
   });
 }
 

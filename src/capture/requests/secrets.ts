@@ -5,13 +5,17 @@ import { MIN_SECRET_LENGTH, SECRET_REPLACEMENT } from "../../redact/secrets.js";
 import { formsOfHeader } from "../credentials.js";
 
 const ALWAYS_SECRET =
-  /^(?:x(?:amz|goog)?)?(?:(?:api|access|secret|private|subscription|app|license)key|(?:access|refresh|id|auth|api|session|security|bearer|csrf|xsrf)token|\w*secret|\w*passw(?:or)?d|pwd|passphrase|(?:proxy)?authorization|(?:set)?cookie|(?:client)?assertion|codeverifier)$/;
+  /^(?:x(?:amz|goog)?)?(?:(?:\w*(?:api|secret|secretaccess|private)|access|subscription|app|license)key|(?:\w*(?:access|refresh|auth|api|session|security|bearer)|id|csrf|xsrf)token|\w*secret|\w*passw(?:or)?d|pwd|passphrase|(?:proxy)?authorization|(?:set)?cookie|(?:client)?assertion|codeverifier)$/;
 /** These also name ordinary things, such as a cache key or a signature under an email. */
-const SECRET_IF_OPAQUE = /^(?:x(?:amz|goog)?)?(?:token|jwt|sig|signature|credential|sessionid|auth|appid)$/;
+const SECRET_IF_OPAQUE =
+  /^(?:x(?:amz|goog)?)?(?:token|jwt|sig|(?:oauth)?signature|credential|j?sessionid|phpsessid|auth|appid)$/;
+const USER_AND_PASSWORD = /(:\/\/[^\s/:@"'<>?#]*:)([^\s/@"'<>?#]+)@/g;
 const HEADER = /(?<!idempotency|partition|page|next|continuation)-(?:key|token|signature)$/;
 
 /** Shorter values are too likely to be ordinary words to be searched for elsewhere. */
 const MIN_SEARCHED_LENGTH = 8;
+
+const LONGEST_NAME = 100;
 
 const isOpaque = (value: string): boolean => value.length >= MIN_SECRET_LENGTH && !/\s/.test(value);
 
@@ -19,7 +23,13 @@ export function isSecretField(name: string, value: string): boolean {
   const bare = name.toLowerCase().replace(/[^a-z]/g, "");
   // A form holds a switch as text, as in `is_secret=true`.
   if (/^(?:true|false|yes|no|on|off|null|0|1|)$/i.test(value)) return false;
+  if (bare.length > LONGEST_NAME) return false;
   return ALWAYS_SECRET.test(bare) || (SECRET_IF_OPAQUE.test(bare) && isOpaque(value));
+}
+
+/** A number under a credential's name is a count or an id, which the caller needs as a number, unless it is a PIN. */
+export function isHarmlessNumber(name: string, value: string): boolean {
+  return /^\d{1,15}$/.test(value) && !(value.length >= 4 && /(?:passw(?:or)?d|pwd)$/i.test(name));
 }
 
 export function isSecretHeader(name: string, value: string): boolean {
@@ -35,10 +45,13 @@ export function secretsInHeader(name: string, value: string): string[] {
   return [...formsOfHeader(name, value), ...(basic ? [rest.join(":") || user] : [])];
 }
 
-/** Replaces the credentials in the queries that a text holds, such as the signature of a download link. */
-export function withoutQuerySecrets(text: string, replace: (value: string, name: string) => string): string {
+/** Replaces the credentials in the addresses that a text holds, such as the signature of a download link. */
+export function withoutQuerySecrets(given: string, replace: (value: string, name: string) => string): string {
+  const text = given.includes("@")
+    ? given.replace(USER_AND_PASSWORD, (_, user: string, password: string) => `${user}${replace(password, user)}@`)
+    : given;
   if (!text.includes("=")) return text;
-  return text.replace(/(?<=^|[?&])([\w.-]{1,40})=([^&#\s"'<>\\]+)/g, (pair, name: string, value: string) => {
+  return text.replace(/(?<=^|[?&#;])([\w.-]{1,40})=([^&#?\s"'<>\\]+)/g, (pair, name: string, value: string) => {
     const isSecret = isSecretField(name, value) || (name === "key" && isOpaque(value) && /^[\w-]+$/.test(value));
     return isSecret ? `${name}=${replace(value, name)}` : pair;
   });

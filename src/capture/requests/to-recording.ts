@@ -3,8 +3,10 @@ import { isUtf8 } from "node:buffer";
 import type { Mask, Masking } from "../../core/mask.js";
 import { distinctMessages } from "../../core/prompts.js";
 import { buildTrace, type HttpCall, type Trace } from "../../core/trace.js";
-import { maskTrace } from "../../redact/masks.js";
+import { jsonEqual } from "../../platform/json.js";
+import { maskPatterns, maskTrace } from "../../redact/masks.js";
 import { responseMasker } from "../../redact/response-masks.js";
+import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
 import { mapText } from "../../redact/trace-content.js";
 import { withMcpMasks } from "../mcp/paths.js";
 import type { OutsideExchange } from "./exchange.js";
@@ -30,11 +32,14 @@ export function recordRequests(
   const known = (text: string): string => own.text(masking.text(text));
   const isInClear = inClearTest(masking);
   const maskResponse = responseMasker(masks, isInClear);
-  const mask: EditValue = (value, key) => {
-    const masked = maskResponse(known(value), key);
+  const mask: EditValue = (value, key, around) => {
+    const masked = maskResponse(known(value), key, around);
     const withoutShort = secrets.withoutShort(masked);
     return withoutShort === masked || isInClear(masked) ? masked : withoutShort;
   };
+  // The scrubber leaves a short value in the trace, as in a manual's example, and replay must build the same prompts.
+  const takeFromBody: EditValue = (value, name) =>
+    value.length < MIN_SECRET_LENGTH && isInClear(name) && isInClear(value) ? value : secrets.take(value);
   return exchanges.map((exchange, at): RecordedRequest => {
     const { url = "", body = null, error } = own.trace.http_calls?.[at] ?? {};
     const { request, marks, status, latencyMs, replayed } = exchange;
@@ -47,7 +52,7 @@ export function recordRequests(
       latency_ms: latencyMs,
       status,
       ...(error !== undefined && { error: maskRequest(error) }),
-      ...maskedResponse(replayed ?? responseOf(exchange, secrets), mask),
+      ...maskedResponse(replayed ?? responseOf(exchange, secrets, takeFromBody), mask),
     };
   });
 }
@@ -67,27 +72,39 @@ type StoredResponse = Pick<
   "headers" | "redirected_to" | "text" | "base64" | "chunks" | "open" | "too_large"
 >;
 
-function responseOf(exchange: OutsideExchange, secrets: SeenSecrets): StoredResponse {
+function responseOf(exchange: OutsideExchange, secrets: SeenSecrets, takeFromBody: EditValue): StoredResponse {
   const { status, chunks, isWhole, error, isStream, redirectedTo, marks } = exchange;
   if (status === 0) return {};
-  const headers = [...exchange.headers].flatMap(([name, value]): [string, string][] => {
-    if (PASSING_HEADER.test(name)) return [];
-    if (name === "set-cookie") return [[name, withoutCookieValue(value, secrets.take)]];
-    return [[name, isSecretHeader(name, value) ? secrets.take(value) : withoutQuerySecrets(value, secrets.take)]];
-  });
+  const headers = keptHeaders(exchange.headers, secrets.take);
   const head = { headers, redirected_to: redirectedTo && withoutQuerySecrets(redirectedTo, secrets.take) };
   if (!chunks) return { ...head, too_large: true };
   const bytes = Buffer.concat(chunks);
   const rest = { ...head, open: isWhole || error !== undefined ? undefined : (true as const) };
   const lengths = isStream ? chunks.map((chunk) => chunk.length) : undefined;
-  if (!isUtf8(bytes)) return { ...rest, base64: bytes.toString("base64"), chunks: lengths };
-  const text = withoutSecrets(bytes.toString(), marks.shared === true, secrets.take);
+  const clean = (body: string): string => withoutSecrets(body, marks.shared === true, takeFromBody);
+  if (!isUtf8(bytes)) {
+    const kept = isText(headers) ? Buffer.from(clean(bytes.toString("latin1")), "latin1") : bytes;
+    return { ...rest, base64: kept.toString("base64"), chunks: kept.equals(bytes) ? lengths : undefined };
+  }
+  const text = clean(bytes.toString());
   return { ...rest, text, chunks: Buffer.byteLength(text) === bytes.length ? lengths : undefined };
+}
+
+function keptHeaders(headers: Headers, take: (value: string) => string): [string, string][] {
+  return [...headers].flatMap(([name, value]): [string, string][] => {
+    if (PASSING_HEADER.test(name)) return [];
+    if (name === "set-cookie") return [[name, withoutCookieValue(value, take)]];
+    return [[name, isSecretHeader(name, value) ? take(value) : withoutQuerySecrets(value, take)]];
+  });
+}
+
+/** Text in another encoding than UTF-8 still spells ASCII values alike. */
+function isText(headers: StoredResponse["headers"] = []): boolean {
+  return headers.some(([name, value]) => name === "content-type" && /text|json|\bxml/i.test(value));
 }
 
 function maskedResponse(response: StoredResponse, mask: EditValue): StoredResponse {
   const { headers, redirected_to, text, base64, chunks, open, too_large } = response;
-  const type = headers?.find(([name]) => name === "content-type")?.[1] ?? "";
   const masked = {
     headers: headers?.map(([name, value]): [string, string] => [
       name,
@@ -95,28 +112,44 @@ function maskedResponse(response: StoredResponse, mask: EditValue): StoredRespon
     ]),
     redirected_to: redirected_to && mask(redirected_to, ""),
     text: text && editValues(text, mask),
-    // Text in another encoding than UTF-8 still spells ASCII values alike.
-    base64:
-      base64 && /text|json|xml/i.test(type) ? btoa(editValues(atob(base64), mask).replace(/[^\0-\xff]/g, "?")) : base64,
+    base64: base64 && isText(headers) ? btoa(editValues(atob(base64), mask).replace(/[^\0-\xff]/g, "?")) : base64,
   };
   const isUntouched = masked.text === text && masked.base64 === base64;
   return { ...masked, chunks: isUntouched ? chunks : undefined, open, too_large };
 }
 
 /** Notes the credentials in a response at once, so that the scrubber finds them wherever the agent puts them. */
-export function noteSecrets({ headers, chunks = [], marks }: OutsideExchange, secrets: SeenSecrets): void {
-  for (const cookie of headers.getSetCookie()) withoutCookieValue(cookie, secrets.take);
+export function noteSecrets({ headers, chunks = [], marks }: OutsideExchange, take: (value: string) => string): void {
+  const kept = keptHeaders(headers, take);
   const bytes = Buffer.concat(chunks);
-  if (isUtf8(bytes)) withoutSecrets(bytes.toString(), marks.shared === true, secrets.take);
+  if (isUtf8(bytes) || isText(kept)) withoutSecrets(bytes.toString(), marks.shared === true, take);
 }
 
-/** Says whether a mask that was added since would remove something from saved requests. `trace` is masked. */
-export function holdsMaskedRequest(saved: readonly RecordedRequest[], trace: Trace, masks: readonly Mask[]): boolean {
-  if (masks.length === 0) return false;
+/** Applies masks that were added since to saved requests. `trace` is theirs and is masked; a suite's have none. */
+export function maskSavedRequests(
+  saved: readonly RecordedRequest[],
+  masks: readonly Mask[],
+  trace?: Trace,
+): RecordedRequest[] {
   const asTrace = buildTrace({ suite_name: "", case_name: "", http_calls: saved as HttpCall[] });
-  const { http_calls: masked = [] } = maskTrace(asTrace, masks, []).trace;
-  const mask = responseMasker(masks, inClearTest({ trace }));
-  const isMasked = ({ url, body, text = "" }: RecordedRequest, at: number): boolean =>
-    masked[at]?.url === url && masked[at]?.body === body && editValues(text, mask) === text;
-  return !saved.every(isMasked);
+  const { http_calls: masked = [] } = maskTrace(asTrace, withMcpMasks(masks), []).trace;
+  const mask = responseMasker(masks, trace ? inClearTest({ trace }) : () => false);
+  return saved.map((one, at) => {
+    const { url, body } = masked[at] ?? one;
+    const now = { ...one, url, body, ...maskedResponse(one, mask) };
+    const isSame = (["url", "body", "headers", "redirected_to", "text", "base64"] as const).every((key) =>
+      jsonEqual(now[key] ?? null, one[key] ?? null),
+    );
+    if (isSame) return one;
+    return { ...now, volatile: one.volatile?.filter((entry) => isUnmasked(entry, masks)) };
+  });
+}
+
+function isUnmasked(entry: object, masks: readonly Mask[]): boolean {
+  return Object.values(entry).every((part) => typeof part !== "string" || maskPatterns(part, masks) === part);
+}
+
+/** Says whether a mask that was added since would remove something from saved requests. */
+export function holdsMaskedRequest(saved: readonly RecordedRequest[], trace: Trace, masks: readonly Mask[]): boolean {
+  return masks.length > 0 && maskSavedRequests(saved, masks, trace).some((one, at) => one !== saved[at]);
 }

@@ -10,6 +10,7 @@ import type {
   WireRequest,
 } from "../../core/transport.js";
 import { HarnessError } from "../../platform/errors.js";
+import { maskPatterns } from "../../redact/masks.js";
 import { mapText } from "../../redact/trace-content.js";
 import type { ChannelOptions } from "../channel-options.js";
 import { type RecordedTool, runningTool } from "../replayed-tools.js";
@@ -78,7 +79,8 @@ export class TrialRequests implements Network {
       stop.abort();
     }
     this.#isSettled = true;
-    if (!this.#miss) return { fault: requests.allowsOutage ? undefined : outageIn(exchanges) };
+    const mask = (text: string): string => maskPatterns(masking().text(text), this.#options.masks);
+    if (!this.#miss) return { fault: requests.allowsOutage ? undefined : outageIn(exchanges, mask) };
     if (this.#miss.requested.method === "CONNECT" && !this.#miss.isHeld) return {};
     const { describeRequestMiss } = await import("./miss.js");
     const { text } = masking();

@@ -63,7 +63,7 @@ export async function recordPlan(plan: Plan, context: RunContext): Promise<RunVe
     const written = saved.filter(({ run }) => run.written !== "unchanged").length;
     if (!saved[0]?.isRecorded) continue;
     const rewritten = written === 0 ? "none" : written === suite.cases.length ? "all" : "some";
-    for (const host of adoptSuiteRecording(context.root, plan.run.id, suite.name, rewritten)) newHosts.add(host);
+    for (const host of adoptSuiteRecording(context.root, plan.run.id, suite, rewritten)) newHosts.add(host);
     const obstacles = context.networks.obstaclesOf(saved[0]);
     verdict.notes.push(
       ...obstacles.map((why) => scrub(`The suite '${suite.name}' can't be replayed offline: ${why}.`)),

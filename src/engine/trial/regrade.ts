@@ -38,7 +38,7 @@ export async function regrade(
   const replayed = (trial.replay?.replayed_calls ?? 0) > 0;
   const grades = await gradeTrace(planned, {
     trace: trial.trace,
-    network: runContext.replay === "replay" ? runContext.networks.stray : undefined,
+    network: runContext.networks.ofRegrading(planned, trial),
     masking,
     baseline,
     replayed,

@@ -76,7 +76,7 @@ export default class BisectCommand extends TrialCommand {
     for (const name of Object.keys(process.env)) if (!INHERITED.has(name)) delete process.env[name];
     const result = await bisect({
       ...{ pattern, good, bad, setup, overlay, options },
-      command: [...SELF, "bisect", "--job"],
+      command: [...SELF, "bisect", ...(replay ? ["--replay"] : []), "--job"],
       signal: superviseProcess().signal,
       onTested: (tested) => this.context.stderr.write(renderTested(tested, terminalStyle(process.stderr))),
     });

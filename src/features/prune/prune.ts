@@ -20,7 +20,7 @@ export async function prune({
   dryRun,
   allSuites,
 }: PruneOptions): Promise<{ deleted: string[]; unloaded: string[] }> {
-  const loaded = await inspectSuites({ files });
+  const loaded = await inspectSuites({ root, files });
   if (loaded.problems.length > 0) {
     throw new HarnessError(
       `${loaded.problems.join("\nerror: ")}\nNothing was deleted, since that file's cases are unknown.`,

@@ -40,7 +40,7 @@ export default class AcceptCommand extends BaseCommand {
 
   async execute(): Promise<number> {
     const candidates = findCandidates(this.root, { cases: this.cases, skip: this.skip });
-    await markUnmasked(candidates);
+    await markUnmasked(this.root, candidates);
     const chosen = this.interactive ? (await import("./ask-each.js")).askAboutEach(candidates) : candidates;
     const results: Acceptance[] = [];
     for await (const candidate of chosen) {

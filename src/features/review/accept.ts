@@ -4,6 +4,7 @@ import { computeVerdict } from "../../compare/verdict.js";
 import { decideWrite } from "../../compare/write-policy.js";
 import { type Baseline, fullName } from "../../core/baseline.js";
 import { type CaseVerdict, heldTrial, type Run, type Trial, trialStatus } from "../../core/run.js";
+import type { Suite } from "../../core/suite.js";
 import { cleanReason } from "../../engine/baselines/record.js";
 import { adoptSuiteRecording } from "../../engine/baselines/suite-recordings.js";
 import { DEFAULT_ROOT } from "../../engine/options.js";
@@ -25,6 +26,8 @@ export interface Candidate {
   isNamed: boolean;
   /** A mask added since the run would remove something from it. */
   isUnmasked?: boolean;
+  /** This is its suite as it is today, if that loads. */
+  suite?: Suite;
 }
 
 export type Acceptance = { name: string } & (
@@ -104,7 +107,7 @@ function write(root: string, candidate: Candidate, reason: string | undefined): 
   if (!isAsCompared && !onlyAddsReason)
     throw new HarnessError(`its baseline has changed since that run. Run '${ownCommand()} check' again, then accept.`);
   writeBaseline(root, decision.baseline, decision.from.recording);
-  adoptSuiteRecording(root, candidate.run.id, run.suite_name, "some");
+  adoptSuiteRecording(root, candidate.run.id, candidate.suite ?? { name: run.suite_name }, "some");
   return existing ? "updated" : "created";
 }
 

@@ -43,7 +43,7 @@ export default class ReviewCommand extends ComparingCommand {
     if (this.watched === undefined && (this.watch || this.watchPaths)) return this.startWatching();
     try {
       if (this.watched !== undefined) return await this.runWatched(this.watched);
-      this.context.config = await loadConfig();
+      this.context.config = await loadConfig(this);
       const options = this.checkOptions();
       if (this.list || this.dryRun) {
         await this.preview("review", options);
@@ -78,7 +78,11 @@ export default class ReviewCommand extends ComparingCommand {
   private async runWatched(folder: string): Promise<number> {
     const { takeJob, postTargets, postSummary } = await import("./watch/job.js");
     const only = takeJob(folder);
-    this.context.config = await loadConfig();
+    this.context.config = await loadConfig({
+      replay: this.replay,
+      replayOrLive: this.replayOrLive ?? !this.live,
+      allowWrites: this.allowWrites,
+    });
     postTargets(folder, {
       root: this.root,
       files: this.files.length > 0 ? this.files : (this.context.config.files ?? []),

@@ -1,6 +1,7 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { ReplayedLogins } from "../../../src/capture/requests/logins.js";
 import { editValues } from "../../../src/capture/requests/response-text.js";
 import { matchesRequest } from "../../../src/core/network.js";
 import { replayTrial, runTrial } from "../trials.js";
@@ -14,7 +15,10 @@ function world(respond = () => Response.json({ ok: true })) {
   };
   const send = ({ channel }, method, url, body = "", headers = {}) => {
     const text = typeof body === "string" || body instanceof Uint8Array ? body : JSON.stringify(body);
-    return channel.send({ method, url: `https://api.test${url}`, headers: new Headers(headers), body: text }, upstream);
+    return channel.send(
+      { method, url: new URL(url, "https://api.test").href, headers: new Headers(headers), body: text },
+      upstream,
+    );
   };
   return { sent, send };
 }
@@ -94,6 +98,91 @@ test("masks reach addresses, compressed bodies and what a response holds beyond 
   expect(live.recording.http_calls[0].text).toBe('{"others":["<masked>"],"ssn":"<masked>","n":1.50}');
   expect(live.text).not.toContain("mail.org");
   expect((await replayTrial(agent, live, { masks })).replay.miss).toBeUndefined();
+});
+
+test("credentials are found in XML, nested JSON, longer names, links and a response's headers", async () => {
+  const long = "0123456789abcdef";
+  const responses = [
+    new Response(`<r auth_token="LEAK"><secret>LEAK</secret><a:Password><![CDATA[LEAK]]></a:Password></r>`),
+    new Response(Buffer.from("<r><name>é</name><pwd>LEAK</pwd></r>", "latin1"), {
+      headers: { "content-type": "text/xml" },
+    }),
+    Response.json(
+      { SecretAccessKey: "LEAK", password: "77665544", has_password: 0, db: "postgres://app:LEAK@db/x" },
+      { headers: { "x-auth-token": `LEAK${long}`, location: "/done#access_token=LEAK" } },
+    ),
+  ];
+  const { send } = world((_, count) => responses[count - 1]);
+  const form = `${new URLSearchParams({ payload: '{"password":"LEAK"}', shop_api_key: "LEAK" })}`;
+  const agent = async (_, trial) => {
+    const xml = await (
+      await send(trial, "POST", "/soap", "<a><wsse:Password Type='x'>LEAK</wsse:Password></a>")
+    ).text();
+    await (await send(trial, "POST", "/form", form, { "content-type": "application/x-www-form-urlencoded" })).text();
+    const last = await send(trial, "POST", `/cart;jsessionid=LEAK-${long}`, { password: 77665544 });
+    return [last.headers.get("x-auth-token"), (await last.json()).has_password, xml.includes("<secret>")];
+  };
+  const live = await runTrial(agent);
+  expect(live.text + JSON.stringify(live.trace) + atob(live.recording.http_calls[1].base64)).not.toMatch(
+    /LEAK|77665544/,
+  );
+  expect((await replayTrial(agent, live)).trace.output).toEqual(["<secret>", 0, true]);
+});
+
+test("an example of a password that the trace holds anyway is replayed as it was", async () => {
+  const { send } = world(() => Response.json({ page: "Use postgres://user:pass@host, or /v1?api_key=KEY" }));
+  const agent = async (_, trial) => (await send(trial, "GET", "/manual")).json();
+  const live = await runTrial(agent);
+  expect((await replayTrial(agent, live)).output).toEqual(live.output);
+});
+
+test("a token from another case's login is removed from a path", async () => {
+  const token = "issued-0123456789abcdef";
+  const { send } = world(() => Response.json({ token }));
+  const requests = { shared: { logins: new ReplayedLogins() } };
+  await runTrial(async (_, trial) => (await send(trial, "POST", "/login")).text(), { requests });
+  const { trace } = await runTrial((_, trial) => send(trial, "GET", `/s/${token}`).then(() => ""), { requests });
+  expect(trace.http_calls[0].url).toBe("https://api.test/s/<secret>");
+});
+
+test.each([
+  [{ field: "output", pattern: /\w+@mail\.org/ }, '{"next":"/p?after=ann%40mail.org"}', '{"next":"/p?after=<masked>"}'],
+  [{ field: "tool_calls.result.home" }, '[{"home":{"at":["Elm"]}},"x"]', '[{"home":{"at":["<masked>"]}},"x"]'],
+  [{ field: "http_calls.response.ssn" }, "<r><ssn>123</ssn><n>1</n></r>", "<r><ssn><masked></ssn><n>1</n></r>"],
+  [{ field: "http_calls.response" }, "Ann is ill.", "<masked>"],
+])("the mask %j reaches into %s", async (mask, body, stored) => {
+  const { send } = world(() => new Response(body));
+  const agent = async (_, trial) => void (await (await send(trial, "GET", "/")).text());
+  expect((await runTrial(agent, { masks: [mask] })).recording.http_calls[0].text).toBe(stored);
+});
+
+test("the message of an outage is masked", async () => {
+  const { send } = world(() => new Response("", { status: 503 }));
+  const masks = [{ field: "output", pattern: /\w+@mail\.org/ }];
+  const { fault } = await runTrial((_, trial) => send(trial, "GET", "/users/ann@mail.org").then(() => ""), { masks });
+  expect(fault.message).toContain("GET https://api.test/users/<masked> failed");
+});
+
+test.each([
+  ["/visitors/sign-in", { name: "Ann" }, {}, false],
+  ["/visitors/7/sign-in", "", {}, false],
+  ["/tenants/7/login", { user: "ann", password: "x" }, {}, true],
+  ["/grants", { grant_type: "research" }, {}, false],
+  ["/connect", { grant_type: "client_credentials" }, {}, true],
+  ["/surveys/7/responses", { model: "Civic" }, {}, false],
+  ["/embeddings", { id: 7, values: [1] }, {}, false],
+  ["/v1/embeddings", { model: "small", input: "Hi" }, {}, true],
+  ["/v1/moderations", { post: 7, action: "ban" }, {}, false],
+  ["/graphql", { query: "query { mutation { id } }" }, { reads: ["/graphql"] }, true],
+  ["/graphql", [{ query: "# Pay.\nmutation Pay($id: ID) { pay }" }], { reads: ["/graphql"] }, false],
+  ["http://search:9200/orders/_doc", {}, { reads: ["search"] }, false],
+  ["https://search.test/orders/_doc", {}, { reads: ["search*"] }, false],
+  ["http://localhost/refunds", {}, { network: { passThrough: ["localhost:6333"] } }, false],
+  ["http://shop.localhost/refunds", {}, { network: { passThrough: ["db.localhost"] } }, false],
+])("under replay-or-live a new POST to %s with %j and %j is sent: %s", async (url, body, requests, isSent) => {
+  const { send, sent } = world();
+  const { replay } = await runTrial((_, trial) => send(trial, "POST", url, body), { mode: "replay-or-live", requests });
+  expect([sent.length, replay.miss?.held]).toEqual(isSent ? [1, undefined] : [0, true]);
 });
 
 test("vectors stay out of the trace, and still tell searches apart", async () => {
@@ -187,6 +276,7 @@ describe("properties", () => {
     const text = fc.oneof(
       fc.json(),
       fc.string({ unit: "binary" }),
+      fc.string({ unit: fc.constantFrom("<a>", "</a>", "<a", ' b="', '"', ">", "<![CDATA[", "]]>", "$1") }),
       fc.json().map((json) => `data: ${json}\r\n\r\n`),
     );
     fc.assert(
