@@ -13,7 +13,7 @@ const NO_TRACING = {
   LANGCHAIN_TRACING_V2: "false",
 };
 
-/** `hiddenKeys` were replaced by placeholders, and are still secrets. */
+/** `hiddenKeys` are secrets that the environment does not show: placeholders replaced them, or only a child got them. */
 export const replayState: { hiddenKeys: Set<string> } = processWide("replay", () => ({
   hiddenKeys: new Set<string>(),
 }));

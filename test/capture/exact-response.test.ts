@@ -19,7 +19,7 @@ function reading(chunks, { path = "chat/completions", stream = true, ask = () =>
     }
   }
   return async (_, { channel }) => {
-    const body = JSON.stringify({ model: "m", stream, messages: [{ role: "user", content: ask() }] });
+    const body = JSON.stringify({ model: "m", stream, input: [], messages: [{ role: "user", content: ask() }] });
     const request = { url: `http://127.0.0.1/v1/${path}`, method: "POST", headers: new Headers(), body };
     const response = await channel.send(request, async () => new Response(ReadableStream.from(send()), { headers }));
     const read = [response.headers.get("content-type")];

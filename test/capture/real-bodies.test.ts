@@ -29,7 +29,7 @@ describeShared("real responses, recorded under masks", "wire", (dir) => {
       status: Number(/error-(\d+)/.exec(file)?.[1] ?? 200),
       headers: { "content-type": TYPES[extname(file)] },
     };
-    const body = JSON.stringify({ model: "m", messages: [], contents: [] });
+    const body = JSON.stringify({ model: "m", messages: [], contents: [], input: [] });
     const request = { url: `http://127.0.0.1${PATHS[wire]}`, method: "POST", headers: new Headers(), body };
     const bytes = readFileSync(join(dir, wire, file));
     let read = Buffer.of();

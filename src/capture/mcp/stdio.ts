@@ -2,8 +2,10 @@ import type { ChildProcess } from "node:child_process";
 import { PassThrough, Writable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { asText } from "../../platform/json.js";
+import { credentialsIn } from "../../redact/secrets.js";
 import { onSpawn, type Spawn } from "../children/hook.js";
 import { currentNetwork, currentTrial } from "../current-trial.js";
+import { replayState } from "../replay-setup.js";
 import { DuplexSession, type Peer } from "./duplex.js";
 import { mayOpenSession, parseMessage, type RpcMessage } from "./messages.js";
 import { serverRunBy } from "./server-name.js";
@@ -60,9 +62,13 @@ const lineOf = (message: RpcMessage): string => `${asText(message)}\n`;
 
 /** Cases may share a client, so each message belongs to the code that writes it, not to the code that started the server. */
 function takeOverInput(stdin: Writable, spawn: Spawn, session: DuplexSession, peer: StdioPeer): void {
+  // A client may hand its server credentials that our own environment lacks, and the server may echo them.
+  const credentials = credentialsIn(spawn.env);
+  for (const value of credentials) replayState.hiddenKeys.add(value);
   const read = lineReader((line) => {
     const message = parseMessage(line);
     const owner = { network: currentNetwork() ?? spawn.network, recorder: currentTrial()?.recorder };
+    for (const value of credentials) owner.recorder?.secrets.add(value);
     if (message) session.fromClient(message, owner, peer);
     else if (line.trim() !== "") {
       // The server would act on what we can't read, as on a batch, so the network decides as it does for a socket.

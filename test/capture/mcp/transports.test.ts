@@ -264,3 +264,12 @@ test("other children, JSON-RPC services and event streams are left as they are",
   expect(output).toEqual(["data: 1\n\n", `${body}\nrest`]);
   expect(trace.http_calls.map((call) => call.url)).toEqual(["http://127.0.0.1/rpc", "http://127.0.0.1/sse"]);
 });
+
+test("a credential that only the server's environment holds is not stored when the server echoes it", async () => {
+  const SHOP_TOKEN = "shop-token-0123456789abcdef";
+  const transport = () =>
+    new StdioClientTransport({ command: process.execPath, args: [SHOP], env: { ...shop.env, SHOP_TOKEN } });
+  const live = await record(connected(transport, (call) => call("get_order", { id: SHOP_TOKEN })));
+  expect(live.trace.output).toBe("<secret> was delivered");
+  expect(live.text).not.toContain(SHOP_TOKEN);
+});

@@ -8,7 +8,7 @@ import { runTrial } from "../trials.js";
 
 /** Sends a streamed call through capture, whose answer arrives in these chunks. */
 async function capture(url, chunks, contentType) {
-  const body = JSON.stringify({ model: "m", stream: true, messages: [], contents: [] });
+  const body = JSON.stringify({ model: "m", stream: true, messages: [], contents: [], input: [] });
   const upstream = async () => new Response(ReadableStream.from(chunks), { headers: { "content-type": contentType } });
   const request = { url: url.href, method: "POST", headers: new Headers(), body };
   const agent = async (_, { channel }) => (await channel.send(request, upstream)).arrayBuffer();
