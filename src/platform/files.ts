@@ -109,7 +109,11 @@ export function writeNew(path: string, text: string): boolean {
 }
 
 /** Writes where a flag such as `--json-out` says, which may be a pipe or a device that a rename would replace. */
-export function writeOutput(path: string, text: string, { append = false }: { append?: boolean } = {}): void {
+export function writeOutput(
+  path: string,
+  text: string | Uint8Array,
+  { append = false }: { append?: boolean } = {},
+): void {
   fileAction("write", path, () => inFolder(path, () => writeFileSync(path, text, { flag: append ? "a" : "w" })));
 }
 

@@ -14,12 +14,16 @@ const PART_LENGTH = 16 * 1024 * 1024;
 
 /** Saves what is known before any trial. Until `saveEnd`, the run reads as unfinished. */
 export function saveStart(folder: string, run: Run): void {
-  const parts = [""];
+  let part = { texts: [] as string[], length: 0 };
+  const parts = [part];
   for (const one of run.cases) {
-    if ((parts.at(-1) as string).length > PART_LENGTH) parts.push("");
-    parts[parts.length - 1] += `${parts.at(-1) === "" ? "" : ",\n"}${caseText(one)}`;
+    if (part.length > PART_LENGTH) parts.push((part = { texts: [], length: 0 }));
+    const text = caseText(one);
+    part.texts.push(part.length === 0 ? "" : ",\n", text);
+    part.length += text.length;
   }
-  for (const [at, cases] of parts.entries()) writeAtomic(join(folder, casesFile(at)), `{"cases":[\n${cases}\n]}\n`);
+  for (const [at, { texts }] of parts.entries())
+    writeAtomic(join(folder, casesFile(at)), bytesOf(['{"cases":[\n', ...texts, "\n]}\n"]));
   if (run.design) {
     const design = toJsonValue({ format_version: FORMAT_VERSION, ...run.design }) as JsonObject;
     writeAtomic(join(folder, DESIGN), prettyJson({ ...design, checksum: fingerprint(design) }));
@@ -33,7 +37,7 @@ export function saveTrial(folder: string, run: CaseRun, trial: Trial): void {
   const fault = trial.fault && { ...trial.fault, transient: undefined, passing: trial.fault.transient };
   const rest = Object.assign({}, trial, { trace: undefined, fault });
   const stored = Object.assign(encodeTrace(trial.trace), { format_version: FORMAT_VERSION, trial: rest });
-  writeOutput(`${folder}/${trialFile(run, trial.index)}`, `${stringifyJson(stored)}\n`);
+  writeOutput(`${folder}/${trialFile(run, trial.index)}`, bytesOf([stringifyJson(stored), "\n"]));
 }
 
 /** Saves the trials that a run starts with. A resumed run's folder loses those that it dropped. */
@@ -54,6 +58,14 @@ export function saveEnd(folder: string, run: Run): void {
     saveGivenTrials(folder, run);
   }
   saveHeader(folder, run);
+}
+
+/** Joining the texts first would make one more copy of a large trace. */
+function bytesOf(texts: readonly string[]): Buffer {
+  const bytes = Buffer.allocUnsafe(texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0));
+  let at = 0;
+  for (const text of texts) at += bytes.write(text, at);
+  return bytes;
 }
 
 function saveHeader(folder: string, { cases, design: _design, ...run }: Run): void {
