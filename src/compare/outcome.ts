@@ -15,7 +15,7 @@ import {
 } from "../core/run.js";
 import { countOf, type Gate } from "../stats/index.js";
 import { differsFrom } from "./changes.js";
-import { writeChangedByCode } from "./code-writes.js";
+import { withWritesOf, writeChangedByCode } from "./code-writes.js";
 import { assertionCounts } from "./noise.js";
 
 export type RunFacts = Pick<Run, "mode" | "settings">;
@@ -48,7 +48,8 @@ export function computeCaseVerdict(run: CaseRun, facts: RunFacts, gate: Gate): C
   const differing = comparedWith && scored.find((trial) => differsFrom(comparedWith, trial.trace, run.ignore));
   // The merge base's baseline may not know its requests, or may not be the one that was replayed.
   const own = samples.length === 0 || !baseline?.trace.http_calls ? run.replayed_baseline : undefined;
-  const write = facts.mode === "record" ? undefined : findChangedWrite([comparedWith, own], scored, run.ignore);
+  const write =
+    facts.mode === "record" ? undefined : findChangedWrite([comparedWith, own], scored, run.ignore, facts.settings);
   const decision = decide(run, { trials, scored, isSampled: samples.length > 0, write: write?.text }, facts, gate);
   const shown =
     heldTrial(run) ??
@@ -89,11 +90,13 @@ function findChangedWrite(
   baselines: readonly (Baseline | undefined)[],
   trials: readonly Trial[],
   ignore: readonly string[],
+  { base }: RunFacts["settings"],
 ): { trial: Trial; text: string } | undefined {
   for (const trial of trials) {
     // After a miss, the writes that are lacking were never reached.
     for (const baseline of trial.replay?.miss ? [] : baselines) {
-      const text = baseline && writeChangedByCode(baseline, trial.trace, ignore);
+      const text =
+        baseline && writeChangedByCode(baseline, base ? withWritesOf(baseline, trial.trace) : trial.trace, ignore);
       if (text) return { trial, text };
     }
   }

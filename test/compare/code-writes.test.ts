@@ -57,6 +57,14 @@ describe("the model asks for the same", () => {
     expect(resultOf(recorded(paying(undefined)), paying([]), branch)).toBe(GONE);
   });
 
+  test("under --base, listing the write in reads is no excuse", () => {
+    const trace = paying([{ ...refundOf(7050), read: true }]);
+    expect(resultOf(recorded(GOOD), trace)).toBe("changed");
+    const { run } = checked(recorded(GOOD), [trace]);
+    const settings = { ...run.settings, base: { ref: "main", commit: "abc" } };
+    expect(computeVerdict({ ...run, settings }).cases[0].changed_write).toBe(WRONG);
+  });
+
   test("a reason accepts the change, and so does record", () => {
     const trace = paying([refundOf(7050)]);
     expect(resultOf(recorded(GOOD), trace, { accepted: { reason: "cents", baseline: recorded(trace) } })).toBe(

@@ -187,7 +187,9 @@ test("a read that a cache made for one case serves another alone, but another ca
   );
   await p.run("record");
   service.seen();
-  expect((await p.report("check --replay --case s/b")).outcomes).toEqual({ b: "pass" });
+  const alone = await p.report("check --replay --case s/b");
+  expect(alone.outcomes).toEqual({ b: "pass" });
+  expect(alone.report.notes.join()).toContain("s/b made GET 127.0.0.1/config, which was recorded elsewhere");
   expect((await p.report("check --replay", { env: { NOSY: "1" } })).outcomes).toEqual({ a: "pass", b: "regression" });
   expect(service.seen()).toEqual([]);
 });

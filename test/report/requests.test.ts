@@ -48,6 +48,11 @@ test("JSON lists each changed request, or null where requests are unknown", asyn
   ).toBeNull();
 });
 
+test("JSON gives the ways on for a held write alone", async () => {
+  const waysOn = async (trials) => JSON.parse(await render(checked(BASELINE, [], { trials }), "json")).cases[0].ways_on;
+  expect([await waysOn([aHeldTrial()]), await waysOn([])]).toEqual([expect.stringContaining("--allow-writes"), null]);
+});
+
 test("diff, history and git's diff show requests", () => {
   const after = recorded(paying([refundOf(7050)]));
   const change = changeBetween("billing/refund.json", { baseline: BASELINE }, { baseline: after });
