@@ -72,6 +72,7 @@ export class Channel implements TrialChannel {
 
     const read = readModelRequest(given, modelCall, model);
     const exchange = this.#begin(read, carriedBy(modelCall.body));
+    if (traits.client) exchange.call.client = traits.client;
     const replayed = this.#replay?.answer(exchange);
     if (replayed) return replayed;
     const { attempt } = exchange;

@@ -1,19 +1,18 @@
 // An older baseline saw only some of the calls that a trace has today. The others are unknown to it, not new.
-import { type Baseline, lacks, missedCalls } from "../core/baseline.js";
+import { type Baseline, missedCalls, wasUnseen } from "../core/baseline.js";
 import type { LlmCall, ToolCall, Trace } from "../core/trace.js";
 
 /** Returns a baseline's trace and a trial's, each with only the calls that the baseline could have seen. */
 export function withoutUnseenCalls(baseline: Baseline, current: Trace): [Trace, Trace] {
   if (!missedCalls(baseline, current)) return [baseline.trace, current];
-  const lacksApis = lacks(baseline, "other_apis");
   // The agent may have recorded such calls by hand, in other words than the wire's, so their models go from both sides.
-  const unseen = lacksApis ? current.llm_calls.filter((call) => call.api) : [];
+  const unseen = current.llm_calls.filter((call) => wasUnseen(baseline, call));
   const models = new Set(unseen.flatMap((call) => [call.model, call.response_model]));
   const isSeen = ({ model }: LlmCall): boolean => !models.has(model);
   // A hosted call may have been recorded by hand too, or by the tool that a trace was imported from.
   const named = new Set(baseline.trace.tool_calls.map(({ name }) => name));
   const isSeenTool = ({ hosted, inferred, name }: ToolCall): boolean =>
-    hosted ? named.has(name) : !(inferred && lacksApis);
+    hosted ? named.has(name) : !(inferred && unseen.length > 0);
   return [only(baseline.trace, isSeen, () => true), only(current, isSeen, isSeenTool)];
 }
 

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { type JsonObject, jsonEqual } from "../platform/json.js";
 import { AMOUNT, BOOLEAN, JSON_VALUE, listOf, oneOf, STRINGS, TEXT, wholeNumber } from "../platform/schema.js";
-import type { CodingRecord, Trace } from "./trace.js";
+import type { CodingRecord, LlmCall, Trace } from "./trace.js";
 
 /** The version that this release writes into baselines, recordings and runs, and the newest that it reads. */
 export const FORMAT_VERSION = 2;
@@ -106,7 +106,7 @@ export type Unrecorded =
   | "digits"
   // MCP calls show only where a model asked for them, and with the model's arguments.
   | "mcp_calls"
-  // Model calls with an `api`, and the tool calls that are `inferred` from them, were not captured.
+  // Model calls with an `api` or a `client`, and the tool calls that are `inferred` from them, were not captured.
   | "other_apis"
   // Tool calls that are `hosted`, and namespaces, were not captured.
   | "hosted_calls"
@@ -158,15 +158,22 @@ export function lacks(baseline: Baseline, part: Unrecorded): boolean {
   return baseline.unrecorded?.includes(part) ?? false;
 }
 
+/** Whether the baseline's own trial would have made this call unseen. Where it saw the model answer, only the client is new. */
+export function wasUnseen(baseline: Baseline, call: LlmCall): boolean {
+  if (!lacks(baseline, "other_apis")) return false;
+  const isCaptured = (old: LlmCall): boolean => old.model === call.model && old.response_model !== undefined;
+  return Boolean(call.api || (call.client && !baseline.trace.llm_calls.some(isCaptured)));
+}
+
 /** Whether a trial made model calls that the baseline's own trial may have made unseen. */
 export function missedModelCalls(baseline: Baseline, current: Trace): boolean {
   if (lacks(baseline, "llm_calls")) return current.llm_calls.length > 0;
-  return lacks(baseline, "other_apis") && current.llm_calls.some((call) => call.api);
+  return current.llm_calls.some((call) => wasUnseen(baseline, call));
 }
 
 /** Whether a trial has calls, or namespaces, of a kind that was not captured when the baseline was recorded. */
 export function missedCalls(baseline: Baseline, { llm_calls, tool_calls }: Trace): boolean {
-  if (lacks(baseline, "other_apis") && llm_calls.some((call) => call.api)) return true;
+  if (llm_calls.some((call) => wasUnseen(baseline, call))) return true;
   return lacks(baseline, "hosted_calls") && tool_calls.some((call) => call.hosted || call.namespace);
 }
 

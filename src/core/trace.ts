@@ -68,6 +68,8 @@ export const LLM_CALL = v.object({
   tools: v.optional(OBJECTS),
   /** The wire format, where it is not Chat Completions, Responses, Messages, generateContent or Converse. */
   api: v.optional(TEXT),
+  /** What sent it, unless that was global `fetch` or a `command()` agent: node:http, node:http2, undici or child. */
+  client: v.optional(TEXT),
   /** The model version that answered. */
   response_model: v.optional(TEXT),
   finish_reason: v.optional(TEXT),
@@ -99,7 +101,7 @@ export const TOOL_CALL = v.object({
   namespace: v.optional(TEXT),
   /** The provider made the call, and not the agent. */
   hosted: FLAG,
-  /** A model call with an `api` asked for it, and it was not seen running. */
+  /** A model call with an `api` or a `client` asked for it, and it was not seen running. */
   inferred: FLAG,
   /** The index of the model call that asked for it, or else of the last one before it. */
   llm_call: v.optional(wholeNumber(0)),

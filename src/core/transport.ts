@@ -64,6 +64,8 @@ export interface RequestTraits {
   isOfHook?: boolean;
   /** The request stands for one to this address, which the suite may keep real. */
   realUrl?: string;
+  /** This names what sent it, unless that was global `fetch` or a `command()` agent. */
+  client?: "node:http" | "node:http2" | "undici" | "child";
 }
 
 /** The way out for the user's code. It captures, replays, holds back or sends each request. */

@@ -110,7 +110,7 @@ function answerInMemory(network: Network, request: Request, options: RequestOpti
       const path = pathOf(sent, given, request.path);
       return withoutCapture(() => sendUpstream(request, sent, { ...options, path, headers, timeout: near.timeout }));
     };
-    const response = await network.send(given, upstream);
+    const response = await network.send(given, upstream, { client: "node:http" });
     // What the listeners go on to do is then known to follow from this request.
     bindEvents(request).prependOnceListener("response", bindEvents);
     const { headers, chunks } = await plainResponse(method, response);

@@ -154,7 +154,7 @@ class CapturedSession {
       const pseudo = { ":method": sent.method, ":path": pathOf(sent, given, path), ":authority": authority };
       return withoutCapture(() => this.#sendUpstream(sent, { ...pseudo, ...outgoingHeaders(sent) }));
     };
-    const response = await network.send(given, upstream);
+    const response = await network.send(given, upstream, { client: "node:http2" });
     // What the listeners go on to do is then known to follow from this request.
     bindEvents(client);
     const { headers, chunks } = await plainResponse(method, response);

@@ -102,7 +102,7 @@ async function answer(
       const rest = { ...options, ...(origin !== url.origin && { origin }), query: undefined, maxRedirections: 0 };
       return receive(sent, (receiver) => pass({ ...rest, ...changes }, receiver));
     };
-    const send: Send = (hop) => network.send(hop, upstream);
+    const send: Send = (hop) => network.send(hop, upstream, { client: "undici" });
     await caller.respond(
       request.method,
       await (options.maxRedirections ? followRedirects(request, send, true) : send(request)),

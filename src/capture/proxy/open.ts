@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { matchesRequest } from "../../core/network.js";
-import type { Network } from "../../core/transport.js";
+import type { Network, RequestTraits } from "../../core/transport.js";
 import { builtPath, templatePath } from "../../platform/package-files.js";
 import { makeTempFolder } from "../../platform/process/temp-folder.js";
 import { currentTrial, withoutCapture } from "../current-trial.js";
@@ -61,9 +61,11 @@ export function openProxy(network: Network, options: ProxyOptions): ChildProxy {
   const isUnseen = options.passesThrough ?? (() => false);
   const unread =
     network.passThrough?.filter((pattern) => typeof pattern === "string" && /^\s*tls:/i.test(pattern)) ?? [];
+  const traits: RequestTraits = options.setsBaseUrls ? {} : { client: "child" };
   const route: Route = {
     network: {
-      send: (request, upstream) => (isUnseen() ? upstream(request) : asOwner(() => network.send(request, upstream))),
+      send: (request, upstream) =>
+        isUnseen() ? upstream(request) : asOwner(() => network.send(request, upstream, traits)),
       connect: (connection) => (isUnseen() ? undefined : asOwner(() => network.connect(connection))),
     },
     dialer,

@@ -62,7 +62,8 @@ export function listTools(steps: readonly Step[], models: ModelStep[], failures:
     return true;
   };
   const unasked = own.filter((tool) => !claim(tool, true)).filter((tool) => !claim(tool, false));
-  for (const tool of asked) if (!tool.ran && tool.asked?.by.call.api) tool.call.inferred = true;
+  for (const tool of asked)
+    if (!tool.ran && (tool.asked?.by.call.api || tool.asked?.by.call.client)) tool.call.inferred = true;
   // A provider makes its own calls before its answer ends, and so before the agent's.
   const hosted = models.flatMap((host, llm_call) =>
     (host.call.hosted_calls ?? []).map((call): ListedTool => ({ call: { ...call, llm_call }, host })),
