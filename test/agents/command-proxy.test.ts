@@ -1,6 +1,7 @@
 import { createServer } from "node:http";
 import { createServer as createHttp2Server } from "node:http2";
 import { expect, test } from "vitest";
+import { WebSocketServer } from "ws";
 import { command } from "../../src/agents/command.js";
 import { behindTls, listen, tunnelsTo } from "../capture/proxy/support.js";
 import { replayTrial, runTrial } from "../capture/trials.js";
@@ -53,6 +54,20 @@ test("Gemini's file upload, which goes on at an address that the server names, w
   const recorded = await runTrial(agent);
   expect([recorded.error, recorded.output, got[1]]).toEqual([null, "files/a", "notes"]);
   expect([(await replayTrial(agent, recorded)).output, got.length]).toEqual(["files/a", 2]);
+});
+
+test("a WebSocket works live, and under replay is refused by name", async () => {
+  const server = createServer();
+  let connections = 0;
+  new WebSocketServer({ server }).on("connection", (socket) => socket.send(`hello ${++connections}`));
+  const script = `const socket = new (require("ws"))("wss://live.test/rt");
+    const [message] = await require("node:events").once(socket, "message");
+    socket.terminate();
+    return String(message);`;
+  const agent = scriptAgent(script, await asVendor("live.test", server));
+  const recorded = await runTrial(agent);
+  expect([recorded.error, recorded.output]).toEqual([null, "hello 1"]);
+  expect([(await replayTrial(agent, recorded)).error, connections]).toEqual([expect.stringContaining("live.test"), 1]);
 });
 
 test("the Bedrock client's signed call over HTTP/2 is captured, and keeps the host that it signed", async () => {
