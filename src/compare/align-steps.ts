@@ -1,4 +1,5 @@
-import { callTimeline, type LlmCall, type Step, type ToolCall, type Trace, timeline } from "../core/trace.js";
+import { callTimeline, type Step, timeline } from "../core/timeline.js";
+import type { LlmCall, ToolCall, Trace } from "../core/trace.js";
 import { canonicalJson } from "../platform/json.js";
 import { type AlignedPair, align } from "./align.js";
 import { openingOf } from "./branch-order.js";

@@ -1,5 +1,6 @@
 // What a model asked for, as far as it bears on a request. This tells the model's changes from the code's.
-import { fullToolName, type HttpCall, type Trace, toolOfRequest } from "../core/trace.js";
+import { toolOfRequest } from "../core/timeline.js";
+import { fullToolName, type HttpCall, type Trace } from "../core/trace.js";
 import { groupBy } from "../platform/group-by.js";
 import { canonicalJson, type Json, parseEmbeddedJson } from "../platform/json.js";
 

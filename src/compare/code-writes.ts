@@ -1,6 +1,7 @@
 // Finds the writes that differ although the model asked for the same. No sampling noise explains those.
 import type { Baseline } from "../core/baseline.js";
-import { connectionsHidingModelCalls, type HttpCall, type Trace } from "../core/trace.js";
+import { connectionsHidingModelCalls } from "../core/timeline.js";
+import type { HttpCall, Trace } from "../core/trace.js";
 import { type Json, jsonEqual } from "../platform/json.js";
 import { type Ask, Asks, areAllAmong, givenValues, leavesOf } from "./asks.js";
 import { comparablePair } from "./behaviour.js";

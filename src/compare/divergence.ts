@@ -1,4 +1,5 @@
-import { callTimeline, type ToolCall, type Trace } from "../core/trace.js";
+import { callTimeline } from "../core/timeline.js";
+import type { ToolCall, Trace } from "../core/trace.js";
 import { truncate } from "../platform/text.js";
 import { describeCodingChange } from "./diff-coding.js";
 import type { AlignedStep, TextChange, TraceDiff, ValueChange } from "./diff-types.js";

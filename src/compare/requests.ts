@@ -1,5 +1,6 @@
 import { areParallel } from "../core/branches.js";
-import { type HttpCall, type Trace, toolOfRequest } from "../core/trace.js";
+import { toolOfRequest } from "../core/timeline.js";
+import type { HttpCall, Trace } from "../core/trace.js";
 import { groupBy } from "../platform/group-by.js";
 import { canonicalJson, fingerprint, type Json, type JsonObject, jsonEqual } from "../platform/json.js";
 import type { AlignedPair } from "./align.js";

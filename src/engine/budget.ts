@@ -6,7 +6,7 @@ import type { LlmCall } from "../core/trace.js";
 import { HarnessError } from "../platform/errors.js";
 import { formatUsd, plural } from "../platform/text.js";
 import type { PlannedCase, TrialRequest } from "./planned-case.js";
-import type { RunningTrial } from "./trial/run-trial.js";
+import type { RunningTrial } from "./trial/running-trial.js";
 
 type Limits = Pick<TrialDefaults, "budgetUsd" | "runBudgetUsd" | "maxRuns">;
 

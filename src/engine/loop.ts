@@ -8,7 +8,8 @@ import type { RunContext } from "./context.js";
 import { scrub } from "./environment.js";
 import type { PlannedCase, TrialRequest } from "./planned-case.js";
 import { maskedBlankTrace } from "./trial/blank-trace.js";
-import { hookLimit, type RunningTrial, runTrial } from "./trial/run-trial.js";
+import { runTrial } from "./trial/run-trial.js";
+import { hookLimit, type RunningTrial } from "./trial/running-trial.js";
 
 /** A schedule decides which trials run next. Plain runs, the gate, `--resume` and skill trials each have one. */
 export interface Schedule {

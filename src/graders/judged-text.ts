@@ -1,5 +1,6 @@
 import { comparable } from "../compare/behaviour.js";
-import { type CodingRecord, type HttpCall, type Trace, timeline } from "../core/trace.js";
+import { timeline } from "../core/timeline.js";
+import type { CodingRecord, HttpCall, Trace } from "../core/trace.js";
 import { canonicalJson, type Json } from "../platform/json.js";
 import { splitPath } from "../redact/field-paths.js";
 import { withoutVolatile } from "../redact/volatile-trace.js";

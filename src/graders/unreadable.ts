@@ -1,6 +1,7 @@
 // Traffic that could not be read never counts as "nothing happened".
 import type { Grader, Verdict } from "../core/grader.js";
-import { connectionsHidingModelCalls, type HttpCall } from "../core/trace.js";
+import { connectionsHidingModelCalls } from "../core/timeline.js";
+import type { HttpCall } from "../core/trace.js";
 import { cannotGrade, listed } from "./verdict.js";
 
 /** The verdict where these connections may have carried `what`. Give it masked ones. */

@@ -1,15 +1,8 @@
 import { comparable } from "../compare/behaviour.js";
 import { requestParts } from "../compare/requests.js";
 import { type Baseline, fullName } from "../core/baseline.js";
-import {
-  type CodingRecord,
-  type HttpCall,
-  type LlmCall,
-  type Message,
-  type ToolCall,
-  type Trace,
-  timeline,
-} from "../core/trace.js";
+import { timeline } from "../core/timeline.js";
+import type { CodingRecord, HttpCall, LlmCall, Message, ToolCall, Trace } from "../core/trace.js";
 import { asText, canonicalJson, isObject, type Json, jsonEqual } from "../platform/json.js";
 import { stringifyJson } from "../platform/long-numbers.js";
 import { escapeTerminal } from "./escape/terminal.js";

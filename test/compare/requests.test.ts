@@ -6,7 +6,8 @@ import { differsFrom } from "../../src/compare/changes.js";
 import { diffTraces } from "../../src/compare/diff.js";
 import { requestParts } from "../../src/compare/requests.js";
 import { decideWrite } from "../../src/compare/write-policy.js";
-import { stepCount, timeline } from "../../src/core/trace.js";
+import { timeline } from "../../src/core/timeline.js";
+import { stepCount } from "../../src/core/trace.js";
 import { aRequest, asTrials, paying, recorded, refundOf } from "../support/request-runs.js";
 import { aTrace } from "../support/runs.js";
 

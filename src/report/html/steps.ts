@@ -1,4 +1,5 @@
 import { requestName, requestParts } from "../../compare/requests.js";
+import { timeline } from "../../core/timeline.js";
 import {
   type CodingRecord,
   type HttpCall,
@@ -7,7 +8,6 @@ import {
   sumKnown,
   type ToolCall,
   type Trace,
-  timeline,
 } from "../../core/trace.js";
 import { asText, type Json, type JsonObject, parseEmbeddedJson } from "../../platform/json.js";
 import { stringifyJson } from "../../platform/long-numbers.js";
