@@ -8,7 +8,8 @@ export default defineConfig({
     // Most tests start the built CLI several times, on machines with two cores.
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    maxWorkers: 2,
+    // A third worker keeps both busy while the others wait for children and timers.
+    maxWorkers: 3,
     // Its ES modules import a folder, which Node refuses.
     server: { deps: { inline: ["clipanion"] } },
   },

@@ -76,7 +76,10 @@ const [npxFolder] = /^.*_npx[\\/]\w+/m.exec(
 process.on("exit", () => rmSync(npxFolder, { recursive: true, force: true, maxRetries: 3 }));
 firstSession("npx, with no install", uninstalled, npxFlags);
 
-const fromGit = emptyProject("from-git");
-const commit = run(checkout, "git", "rev-parse", "HEAD").trim();
-run(fromGit, "npm", "install", `git+${pathToFileURL(checkout).href.replace(/\/$/, "")}#${commit}`);
-firstSession("a git URL, in a CommonJS project", fromGit, ["--no"]);
+// npm installs all the dev dependencies to build a git URL, which takes as long as all the rest.
+if (process.argv.includes("--git-url")) {
+  const fromGit = emptyProject("from-git");
+  const commit = run(checkout, "git", "rev-parse", "HEAD").trim();
+  run(fromGit, "npm", "install", `git+${pathToFileURL(checkout).href.replace(/\/$/, "")}#${commit}`);
+  firstSession("a git URL, in a CommonJS project", fromGit, ["--no"]);
+}

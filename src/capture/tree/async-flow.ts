@@ -244,8 +244,9 @@ function latest(steps: Step[]): Step[] {
   steps.sort((a, b) => a.clock - b.clock);
   if (steps.length <= MAX_SEEN) return steps;
   const model = steps.findLast(({ kind }) => kind === "llm");
-  const followed = new Set(steps.flatMap(({ after }) => after));
-  const ends = steps.filter((step) => !followed.has(step));
+  const isFollowed = (step: Step, at: number): boolean =>
+    steps.some((later, place) => place > at && later.after.includes(step));
+  const ends = steps.filter((step, at) => !isFollowed(step, at));
   const first = ends.reduce((best, step) => (precedes(step.position, best.position) ? step : best));
   return steps.filter((step, at) => step === model || step === first || at >= steps.length - MAX_SEEN);
 }
