@@ -133,7 +133,7 @@ describe.each(Object.entries(CLIENTS))("%s", (name, send) => {
     );
     await expect(spyNetwork().run(async () => bytesOf(await send(server.url, {})))).rejects.toThrow();
     const down = await start();
-    await once(down.server.close(), "close");
+    await new Promise((closed) => down.server.close(closed));
     const error = await spyNetwork().run(() => send(down.url, {}).catch((thrown) => thrown));
     expect(error.cause?.code ?? error.code).toBe("ECONNREFUSED");
   });
