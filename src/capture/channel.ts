@@ -27,7 +27,8 @@ import { MAX_BODY_BYTES, OVER_LIMIT } from "./providers/wire/body.js";
 import { eventsOf } from "./providers/wire/reply.js";
 import { Replay } from "./replay.js";
 import { type RecordedTool, runAndKeep, runningTool } from "./replayed-tools.js";
-import { modelCallOf, type ReadRequest, readModelRequest, textOf } from "./request.js";
+import { modelCallOf, type ReadRequest, readModelRequest } from "./request.js";
+import { bodyText } from "./requests/kinds.js";
 import type { TrialRequests } from "./requests/trial-requests.js";
 import { refusal } from "./responses.js";
 import { originNow } from "./tree/place.js";
@@ -164,7 +165,11 @@ export class Channel implements TrialChannel {
     for (const earlier of this.#exchanges) {
       if (earlier.attempt.ending === undefined) continue;
       if (!earlier.attempt.failed) earlier.sent = undefined;
-      else if (earlier.sent === textOf(request) && earlier.url === request.url && earlier.call.model === parsed.model) {
+      else if (
+        earlier.sent === bodyText(request) &&
+        earlier.url === request.url &&
+        earlier.call.model === parsed.model
+      ) {
         clearReply(earlier.call);
         earlier.attempt = new Attempt(earlier.call, provider, request.signal);
         return earlier;
@@ -178,7 +183,7 @@ export class Channel implements TrialChannel {
       call,
       provider,
       url: request.url,
-      sent: textOf(request),
+      sent: bodyText(request),
       streamed,
       inTool,
       attempt,

@@ -6,27 +6,24 @@ import { stringifyJson } from "../platform/long-numbers.js";
 import { providerFor } from "./providers/formats.js";
 import type { ParsedRequest, Provider } from "./providers/provider.js";
 import { isUnreadModelCall } from "./providers/table.js";
+import { bodyText } from "./requests/kinds.js";
 
 type Readable = { kind: "readable"; url: URL; provider: Provider; body: JsonObject };
 
 /** An `unread` call, such as one for embeddings or with a compressed body, can be neither captured nor replayed. */
 type ModelCall = Readable | { kind: "unread" | "too deep"; url: URL };
 
-export function textOf({ body }: WireRequest): string {
-  return typeof body === "string" ? body : Buffer.from(body).toString();
-}
-
 /** Returns undefined for other traffic. Other services have paths such as `/messages` too, so the body decides. */
 export function modelCallOf(request: WireRequest): ModelCall | undefined {
   if (request.method !== "POST") return undefined;
   const url = new URL(request.url);
   const provider = providerFor(url);
-  const body = provider && tryParseJson(textOf(request));
+  const body = provider && tryParseJson(bodyText(request));
   if (isObject(body) && provider?.accepts(body, url)) {
     return nestsPast(MAX_DEPTH, body) ? { kind: "too deep", url } : { kind: "readable", url, provider, body };
   }
   const isCompressed = provider !== undefined && request.headers.has("content-encoding");
-  const isUnread = isCompressed || (isUnreadModelCall(url) && isUnreadModelCall(url, textOf(request)));
+  const isUnread = isCompressed || (isUnreadModelCall(url) && isUnreadModelCall(url, bodyText(request)));
   return isUnread ? { kind: "unread", url } : undefined;
 }
 

@@ -25,7 +25,7 @@ import type { Trial } from "../core/run.js";
 import type { Suite } from "../core/suite.js";
 import { buildTrace } from "../core/trace.js";
 import type { Network, ReplayMode } from "../core/transport.js";
-import { isHarnessError } from "../platform/errors.js";
+import { catchHarnessError, isHarnessError } from "../platform/errors.js";
 import { listFolder } from "../platform/files.js";
 import { listOf } from "../platform/schema.js";
 import { maskPatterns, maskTrace } from "../redact/masks.js";
@@ -290,13 +290,10 @@ export class SuiteNetworks {
 
   /** `record` replaces a file that it can't read, so only other commands report one. */
   #unlessDamaged<Value>(read: () => Value): Value | undefined {
-    try {
-      return read();
-    } catch (error) {
-      if (!isHarnessError(error)) throw error;
-      if (!this.#run.options.isRecord) this.#run.onProblem(error.message);
-      return undefined;
-    }
+    const result = catchHarnessError(read);
+    if (!isHarnessError(result)) return result;
+    if (!this.#run.options.isRecord) this.#run.onProblem(result.message);
+    return undefined;
   }
 
   readonly #mask = (text: string): string => maskPatterns(scrub(text), this.#masks);
