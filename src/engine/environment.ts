@@ -1,9 +1,7 @@
-import { parseEnv } from "node:util";
 import { replayState } from "../capture/replay-setup.js";
 import { buildTrace } from "../core/trace.js";
-import { readText } from "../platform/files.js";
+import { readEnvFile } from "../platform/env-file.js";
 import { processWide } from "../platform/process-wide.js";
-import { statOf } from "../platform/stat.js";
 import { maskTrace } from "../redact/masks.js";
 import { credentialsIn } from "../redact/secrets.js";
 
@@ -15,9 +13,7 @@ const shared = processWide("environment", () => ({ runs: 0, added: new Map<strin
 /** The real environment wins over the files, and an earlier file over a later one. */
 export function loadEnvironment(files = ENV_FILES): void {
   for (const file of files) {
-    // Python projects often keep their virtual environment in a folder of this name.
-    if (statOf(file)?.isDirectory() !== false) continue;
-    for (const [name, value] of Object.entries(parseEnv(readText(file) ?? ""))) {
+    for (const [name, value] of Object.entries(readEnvFile(file))) {
       if (process.env[name] !== undefined) continue;
       process.env[name] = value;
       shared.added.set(name, value);
