@@ -8,8 +8,9 @@ import type { RunContext } from "./context.js";
 import { scrub } from "./environment.js";
 import type { PlannedCase, TrialRequest } from "./planned-case.js";
 import { maskedBlankTrace } from "./trial/blank-trace.js";
+import { hookLimit } from "./trial/hooks.js";
 import { runTrial } from "./trial/run-trial.js";
-import { hookLimit, type RunningTrial } from "./trial/running-trial.js";
+import type { RunningTrial } from "./trial/running-trial.js";
 
 /** A schedule decides which trials run next. Plain runs, the gate, `--resume` and skill trials each have one. */
 export interface Schedule {
