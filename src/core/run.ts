@@ -49,6 +49,8 @@ export interface CaseRun extends CaseName {
   baseline: Baseline | undefined;
   /** A fingerprint of the working tree's baseline file when the run began. */
   baseline_stamp?: string;
+  /** The name that its baseline had, if the case or its suite was renamed. */
+  renamed_from?: CaseName;
   trials: Trial[];
   /** Why it could not run in this mode. */
   skipped?: string;

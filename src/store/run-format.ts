@@ -64,6 +64,7 @@ const CASE = fields(
     ...ENDING,
     file: TEXT,
     skipped: TEXT,
+    renamed_from: CASE_NAME,
     allowances: STRINGS,
     baseline: BASELINE,
     replayed_baseline: BASELINE,
