@@ -17,6 +17,7 @@ import { onTestFinished } from "vitest";
 
 export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
 export const BIN = join(CHECKOUT, "dist/bin.cjs");
+const CLI = [process.execPath, "--require", join(CHECKOUT, "test/support/compile-cache.cjs"), BIN];
 
 /** A folder that is deleted when the test ends. */
 export function scratchDir() {
@@ -56,7 +57,7 @@ export function project(files = {}, { packages = [], env: projectEnv = {} } = {}
   }
 
   /** Starts the CLI. `args` is a list, or a string to split on spaces. */
-  const start = (args, { env = {}, cwd = ".", input = "", command = [process.execPath, BIN] } = {}) => {
+  const start = (args, { env = {}, cwd = ".", input = "", command = CLI } = {}) => {
     const words = typeof args === "string" ? args.split(" ").filter(Boolean) : args;
     const child = spawn(command[0], [...command.slice(1), ...words], {
       cwd: path(cwd),
