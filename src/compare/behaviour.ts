@@ -16,6 +16,7 @@ import { rounded } from "../platform/long-numbers.js";
 import { withoutIgnored } from "../redact/field-paths.js";
 import { withoutVolatile, withoutVolatilePair } from "../redact/volatile-trace.js";
 import { baselineInOrderOf } from "./branch-order.js";
+import { traceWithLf } from "./line-ends.js";
 import { withoutUnknownMcp } from "./mcp-calls.js";
 import { isComparedRequest } from "./requests.js";
 import { withoutUnrecorded } from "./unrecorded.js";
@@ -23,10 +24,10 @@ import { withoutUnseenCalls } from "./unseen-calls.js";
 
 /**
  * A trace as it is compared: without ignored paths, volatile values, ids, times, prices, cache splits or a model's hidden reasoning,
- * and with JSON text in tool results parsed. Two traces behave alike when these are equal, key order aside.
+ * with LF for CRLF, and with JSON text in tool results parsed. Two traces behave alike when these are equal, key order aside.
  */
 export function comparable(trace: Trace, ignore: readonly string[]): Trace {
-  const kept = withoutIgnored(withoutVolatile(trace), ignore);
+  const kept = withoutIgnored(traceWithLf(withoutVolatile(trace)), ignore);
   const comparablePrompt = promptMapper(comparableMessage);
   return Object.assign({}, kept, {
     input: kept.input ?? null,

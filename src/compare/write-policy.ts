@@ -16,6 +16,7 @@ import { withoutVolatilePair } from "../redact/volatile-trace.js";
 import { countOf, exactDropTest, exactRiseTest } from "../stats/index.js";
 import { carryOver } from "./carry-over.js";
 import { differsFrom } from "./changes.js";
+import { differInLineEnds, traceWithLf } from "./line-ends.js";
 import { assertionCounts, summarizeTrials, typicalTrial } from "./noise.js";
 import { requestName } from "./requests.js";
 
@@ -99,7 +100,7 @@ function knowsLessOfRequests({ http_calls: stored }: Trace, trials: readonly Tri
 
 function matchesTrial(existing: Baseline, fresh: Baseline, { againstExisting, ignore }: WriteRequest): boolean {
   const [oldMetadata, newMetadata] = withoutVolatilePair(existing.trace, fresh.trace).map(
-    (trace) => withoutIgnored(trace, ignore).metadata,
+    (trace) => withoutIgnored(traceWithLf(trace), ignore).metadata,
   );
   const verdictsOf = ({ verdicts }: Baseline): object =>
     Object.fromEntries(verdicts.map(({ id, passed }) => [id, passed]));
@@ -142,5 +143,6 @@ function hasSimilarTokens(before: Trace, after: Trace): boolean {
   const visible = ({ llm_calls: calls }: Trace): number | null =>
     sumKnown(calls.flatMap((call) => [call.prompt_tokens, call.completion_tokens, -(call.reasoning_tokens ?? 0)]));
   const [was, now] = [visible(before), visible(after)];
-  return was === null || now === null ? was === now : Math.abs(now - was) <= was * TOKEN_TOLERANCE;
+  if (was === null || now === null) return was === now;
+  return Math.abs(now - was) <= was * TOKEN_TOLERANCE || differInLineEnds(before, after);
 }

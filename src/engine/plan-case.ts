@@ -4,6 +4,7 @@ import type { Assertion } from "../core/grader.js";
 import type { CaseRun } from "../core/run.js";
 import { toGrader } from "../graders/custom.js";
 import { sha256 } from "../platform/json.js";
+import { withLf } from "../platform/text.js";
 import { isSimulatedUser } from "../suites/validate.js";
 import { allowancesOf } from "./allowances.js";
 import type { AnyRunOptions } from "./options.js";
@@ -80,7 +81,7 @@ function planGraders(assertions: readonly Assertion[], turn: number | undefined)
   const prefix = turn === undefined ? "" : `turn ${turn + 1}: `;
   const seen = new Map<string, number>();
   return assertions.map(toGrader).map((grader) => {
-    const id = sha256(prefix + (grader.signature ?? grader.name)).slice(0, 10);
+    const id = sha256(prefix + withLf(grader.signature ?? grader.name)).slice(0, 10);
     const occurrence = (seen.get(id) ?? 0) + 1;
     seen.set(id, occurrence);
     return { id: occurrence === 1 ? id : `${id}#${occurrence}`, name: prefix + grader.name, grader, turn };

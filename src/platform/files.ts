@@ -5,6 +5,7 @@ import { codeOf, HarnessError, messageOf } from "./errors.js";
 import { MAX_FILE_MIB } from "./limits.js";
 import { stringifyJson } from "./long-numbers.js";
 import { displayPath } from "./paths.js";
+import { decodeStrictly, decodeText, NOT_UTF8 } from "./text.js";
 
 const ADVICE: Record<string, string> = {
   EACCES: "permission denied. Change its permissions, or choose another place",
@@ -38,12 +39,24 @@ export function requireSizeWithinLimit(bytes: number): void {
 
 /** Reads a UTF-8 file without its BOM. Returns `undefined` if there is no such file. */
 export function readText(path: string): string | undefined {
+  const bytes = readBytes(path);
+  return bytes && decodeText(bytes);
+}
+
+/** Works as `readText` does, for a file that a person wrote. One in another encoding is refused, and never garbled. */
+export function readUserText(path: string): string | undefined {
+  const bytes = readBytes(path);
+  const text = bytes && decodeStrictly(bytes);
+  if (bytes && text === undefined) throw fileError("read", path, new Error(NOT_UTF8));
+  return text;
+}
+
+function readBytes(path: string): Buffer | undefined {
   try {
     const size = statSync(path, { throwIfNoEntry: false })?.size;
     if (size === undefined) return undefined;
     requireSizeWithinLimit(size);
-    const text = readFileSync(path, "utf8");
-    return text.startsWith("\uFEFF") ? text.slice(1) : text;
+    return readFileSync(path);
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
     throw fileError("read", path, error);

@@ -1,7 +1,8 @@
+import { isUtf8 } from "node:buffer";
 import { hash } from "node:crypto";
 import { describeError, messageOf } from "./errors.js";
 import { longDigits, parseJson, stringifyJson } from "./long-numbers.js";
-import { lineAt } from "./text.js";
+import { lineAt, withLf } from "./text.js";
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
@@ -94,13 +95,16 @@ export function sha256(data: string | Uint8Array): string {
   return hash("sha256", data);
 }
 
-/** Returns a short hash of a value, which doesn't depend on the order of its keys. */
+/** Returns a short hash of a value, which doesn't depend on the order of its keys or on line ends. */
 export function fingerprint(value: unknown): string {
-  return sha256(canonicalJson(value)).slice(0, 12);
+  return sha256(withLf(canonicalJson(value))).slice(0, 12);
 }
 
-/** Images, files and other bytes are stored only as their hash and size. */
-export function describeBytes(bytes: Uint8Array): JsonObject {
+/** Images, files and other bytes are stored only as their hash and size. Those of a text file are taken with LF. */
+export function describeBytes(given: Uint8Array): JsonObject {
+  let bytes = Buffer.from(given.buffer, given.byteOffset, given.byteLength);
+  if (!bytes.includes(0) && bytes.includes("\r\n") && isUtf8(bytes))
+    bytes = Buffer.from(bytes.toString().replaceAll("\r\n", "\n"));
   return { sha256: sha256(bytes), bytes: bytes.byteLength };
 }
 
@@ -159,9 +163,10 @@ function objectToJson(value: object, ancestors: object[]): Json {
 }
 
 /** Explains a `JSON.parse` error. Its own message may quote a secret, so only the position is used. */
-export function whyNotJson(text: string, error: unknown, wanted = "JSON"): string {
+export function whyNotJson(text: string, error: unknown): string {
+  if (text.startsWith("\uFFFD")) return "it is not UTF-8 text";
   const message = messageOf(error);
   const position = Number(/position (\d+)/.exec(message)?.[1]);
   if (position >= text.trimEnd().length || /end of JSON|Unterminated/.test(message)) return "it is cut short";
-  return `it is not valid ${wanted}${position >= 0 ? ` at line ${lineAt(text, position)}` : ""}`;
+  return `it is not valid JSON${position >= 0 ? ` at line ${lineAt(text, position)}` : ""}`;
 }

@@ -51,9 +51,29 @@ export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-/** Decodes UTF-8, and drops a BOM. */
-export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder().decode(bytes);
+/** Decodes UTF-8, with U+FFFD for any byte that is not valid in it. A BOM is dropped unless `keepBom` is set. */
+export function decodeText(bytes: Uint8Array, { keepBom = false }: { keepBom?: boolean } = {}): string {
+  return new TextDecoder("utf-8", { ignoreBOM: keepBom }).decode(bytes);
+}
+
+/** Decodes a file that a person saved, and drops a BOM. Returns undefined if it is not text in that encoding. */
+export function decodeStrictly(bytes: Uint8Array, encoding = "utf-8"): string | undefined {
+  const decoder = new TextDecoder(encoding, { fatal: true });
+  try {
+    // Without `stream`, Node 20 reads windows-1252 as Latin-1, and loses curly quotes and the euro sign.
+    const text = decoder.decode(bytes, { stream: true }) + decoder.decode();
+    return text.includes("\0") ? undefined : text;
+  } catch {
+    return undefined;
+  }
+}
+
+export const NOT_UTF8 =
+  "it is not UTF-8 text. Save it as UTF-8: in PowerShell with '-Encoding utf8', and in Excel as 'CSV UTF-8'";
+
+/** Turns CRLF into LF, also where it is escaped, as it is in JSON that a text quotes. */
+export function withLf(text: string): string {
+  return text.includes("\r\n") || text.includes("\\r\\") ? text.replace(/\r(?=\n)|(\\\\?)r(?=\1n)/g, "") : text;
 }
 
 export function isHttpUrl(value: unknown): value is string {

@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
+import { readText } from "../../platform/files.js";
 import { isWithin } from "../../platform/paths.js";
 import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
 import { copyTree, pathInside, writeFiles } from "./copy.js";
@@ -60,6 +61,6 @@ function credentialsUnder(folder: string): string[] {
     if (entry.isDirectory()) return credentialsUnder(path);
     const isSettings = entry.isFile() && /^\.?[^.]+$|\.(?:json|ya?ml|toml|ini|conf|cfg|env)$/.test(entry.name);
     if (!isSettings || statSync(path).size > LARGEST_LOGIN_FILE) return [];
-    return [...readFileSync(path, "utf8").matchAll(LOGIN_FIELD)].map(([, value = ""]) => value);
+    return [...(readText(path) ?? "").matchAll(LOGIN_FIELD)].map(([, value = ""]) => value);
   });
 }

@@ -2,8 +2,10 @@ import type { Mask } from "../../core/mask.js";
 import { buildTrace, type HttpCall, type Trace } from "../../core/trace.js";
 import { groupBy } from "../../platform/group-by.js";
 import { canonicalJson, type Json, jsonEqual } from "../../platform/json.js";
+import { withLf } from "../../platform/text.js";
 import { withoutIgnored } from "../../redact/field-paths.js";
 import { maskTrace } from "../../redact/masks.js";
+import { mapTexts } from "../../redact/volatile.js";
 import { MaskWildcards } from "../mask-wildcards.js";
 import { withMcpIgnored, withMcpMasks } from "../mcp/paths.js";
 import { Bindings } from "../volatile/bindings.js";
@@ -126,7 +128,8 @@ export class RequestMatcher {
       name,
       same.map(([, value = ""]) => value).join("&"),
     ]);
-    return { method, url: path, query: Object.fromEntries(fields), body: call.body ?? null };
+    const sent = { method, url: path, query: Object.fromEntries(fields), body: call.body ?? null };
+    return mapTexts(sent, withLf) as ComparedRequest;
   }
 
   /** A recording was masked with all that its whole trial found, so each replacement in it may stand for a live value. */

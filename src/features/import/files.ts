@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { scrub } from "../../engine/environment.js";
 import { catchHarnessError, HarnessError, isHarnessError } from "../../platform/errors.js";
-import { readText } from "../../platform/files.js";
+import { readUserText } from "../../platform/files.js";
 import { displayPath } from "../../platform/paths.js";
 import { isFile, isFolder } from "../../platform/stat.js";
 import { expand } from "../../suites/discover.js";
@@ -35,7 +35,7 @@ export function readFiles(patterns: readonly string[]): ReadFiles {
   const files = new Map(findTraceFiles(patterns).map((file) => [displayPath(resolve(file.path)), file]));
   function* texts(): Generator<{ file: string; text: string }> {
     for (const [file, { path }] of files) {
-      const text = catchHarnessError(() => readText(path) ?? "");
+      const text = catchHarnessError(() => readUserText(path) ?? "");
       if (isHarnessError(text)) problems.push(text.message);
       else yield { file, text };
     }

@@ -87,7 +87,7 @@ function parseValues(text: string): { values?: Json[]; cause?: string } {
       const value = tryParseJson(line);
       if (value !== undefined) values.push(value);
       else if (values.length > 0) return { cause: `line ${number} is cut short, or is not JSON` };
-      else return { cause: whyNotJson(text, error, "JSON in UTF-8") };
+      else return { cause: whyNotJson(text, error) };
     }
     return { values };
   }

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, posix } from "node:path";
-import { readText, writeOutput } from "../../platform/files.js";
+import { readUserText, writeOutput } from "../../platform/files.js";
 import { locate } from "../../platform/git/repository.js";
 import { withGit } from "../../platform/git/run.js";
 import { displayPath } from "../../platform/paths.js";
@@ -14,7 +14,7 @@ const INSTALLED = "node_modules/agentprdiff/dist/bin.cjs";
 export async function setUpGitDiff(root: string, bin: string): Promise<{ attributes: string; isNew: boolean }> {
   const { top, path } = await locate(root);
   const attributes = join(root, ".gitattributes");
-  const text = readText(attributes) ?? "";
+  const text = readUserText(attributes) ?? "";
   const hasRule = text.split("\n").some((line) => line.trim().replace(/\s+/g, " ") === RULE);
   if (!hasRule) writeOutput(attributes, `${/[^\n]$/.test(text) ? "\n" : ""}${RULE}\n`, { append: true });
   const isSet = await setTextconv(top, driverCommand([localInstall(top, path), realpathSync(bin)]));

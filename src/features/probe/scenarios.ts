@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../platform/errors.js";
-import { listFolder, readText } from "../../platform/files.js";
+import { listFolder, readUserText } from "../../platform/files.js";
 import { templatePath } from "../../platform/package-files.js";
 import { displayPath } from "../../platform/paths.js";
 import { foldName } from "../../platform/text.js";
@@ -80,6 +80,6 @@ function readScenario({ path, ...file }: ScenarioFile): Scenario {
       `${label}: it is over the limit of 1 MiB. Put large inputs in a folder, and give --work-dir.`,
     );
   }
-  const fields = parseScenario(readText(path) ?? "", label);
+  const fields = parseScenario(readUserText(path) ?? "", label);
   return { ...fields, ...file, program: fields.tool ?? file.tool };
 }

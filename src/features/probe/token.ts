@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { InternalOptions } from "../../agents/coding/options.js";
 import { HarnessError } from "../../platform/errors.js";
-import { readText } from "../../platform/files.js";
+import { readUserText } from "../../platform/files.js";
 import { displayPath } from "../../platform/paths.js";
 import { isFile } from "../../platform/stat.js";
 import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
@@ -40,7 +40,7 @@ export function findLogin(agent: string, tokenFile: string | undefined): Login {
 
 /** No message quotes the file. */
 function credentialIn(path: string): Login["credential"] {
-  const lines = (readText(path) ?? "").split(/[\r\n]/).map((line) => line.trim());
+  const lines = (readUserText(path) ?? "").split(/[\r\n]/).map((line) => line.trim());
   const [line, ...others] = lines.filter((one) => one !== "" && !one.startsWith("#"));
   if (line === undefined) return undefined;
   const value = line.replace(/^(?:export )?CLAUDE_CODE_OAUTH_TOKEN ?= ?/, "").replace(/^(["'])(.*)\1$/, "$2");
@@ -48,7 +48,7 @@ function credentialIn(path: string): Login["credential"] {
   if (others.length > 0 || !/^[\w.~+/-]+=*$/.test(value) || value.length < MIN_SECRET_LENGTH) {
     throw new HarnessError(
       `${displayPath(path)} must hold one token of ${MIN_SECRET_LENGTH} characters or more, and nothing else. ` +
-        "Save what 'claude setup-token' prints in it, as UTF-8.",
+        "Save what 'claude setup-token' prints in it.",
     );
   }
   return { value, variable: value.startsWith("sk-ant-api") ? "ANTHROPIC_API_KEY" : "CLAUDE_CODE_OAUTH_TOKEN" };

@@ -1,12 +1,8 @@
 import { join } from "node:path";
 import { parseSkill, SKILL_FILE, type Skill, skillFolder } from "../../agents/coding/skill-file.js";
 import { HarnessError, messageOf } from "../../platform/errors.js";
+import { decodeStrictly, decodeText, NOT_UTF8 } from "../../platform/text.js";
 import { MAX_SCANNED_BYTES, realDisk } from "./scan/disk.js";
-
-/** Keeps a BOM, since one agent skips a skill that has one. */
-export function decodeKeepingBom(bytes: Uint8Array): string {
-  return new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
-}
 
 /** Reads one skill, by its folder or its SKILL.md. Refuses one whose front matter is broken. */
 export function readSkill(path: string): Skill {
@@ -28,7 +24,9 @@ function readSkillFile(file: string): string {
   try {
     const { bytes, size } = disk.read(file);
     if (size > MAX_SCANNED_BYTES) throw new Error("it is over the limit of 16 MiB");
-    return decodeKeepingBom(bytes);
+    if (decodeStrictly(bytes) === undefined) throw new Error(NOT_UTF8);
+    // One agent skips a skill that has a BOM.
+    return decodeText(bytes, { keepBom: true });
   } catch (error) {
     throw new HarnessError(`cannot read ${file}: ${messageOf(error)}.`, { cause: error });
   }

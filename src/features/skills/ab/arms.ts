@@ -9,14 +9,14 @@ import { writeFiles } from "../../../agents/sandbox/copy.js";
 import { realPath, userPath } from "../../../agents/sandbox/paths.js";
 import { withFileErrors } from "../../../agents/sandbox/workspace.js";
 import { HarnessError } from "../../../platform/errors.js";
-import { readText } from "../../../platform/files.js";
+import { readUserText } from "../../../platform/files.js";
 import { resolveCommit } from "../../../platform/git/repository.js";
 import { listTree, readEntries, readTree, type TreeEntry } from "../../../platform/git/tree.js";
 import { fingerprint } from "../../../platform/json.js";
 import { displayPath, isWithin } from "../../../platform/paths.js";
 import { isFile } from "../../../platform/stat.js";
 import { decodeText } from "../../../platform/text.js";
-import { decodeKeepingBom, readSkill } from "../read-skill.js";
+import { readSkill } from "../read-skill.js";
 import type { Finding } from "../scan/findings.js";
 import { skillSecurityFlags } from "../scan/flags.js";
 import { workspacePath } from "../tasks/task.js";
@@ -61,7 +61,7 @@ async function skillArms(skill: Skill, options: ArmOptions, staging: string, rep
   const treatment = await copySkill(folder, join(staging, "treatment"));
   const sham = await copySkill(treatment, join(staging, "sham"));
   // The text is read from the original, since the copy of a linked SKILL.md leads nowhere.
-  const text = decodeKeepingBom(readFileSync(join(folder, SKILL_FILE)));
+  const text = decodeText(readFileSync(join(folder, SKILL_FILE)), { keepBom: true });
   const head = text.split(/(?<=\n|\r(?!\n))/).slice(0, skill.bodyLine - 1);
   writeFiles(treatment, { [SKILL_FILE]: text });
   writeFiles(sham, { [SKILL_FILE]: head.join("") + (await fillerFor(skill.body)) });
@@ -133,7 +133,7 @@ async function fileArms(given: string, options: ArmOptions, staging: string, rep
   const name = workspacePath(target);
   if (!name) throw new HarnessError(`--file takes NAME=PATH, with NAME inside the workspace, not '${given}'.`);
   const path = resolve(source);
-  const text = isFile(path) ? readText(path) : undefined;
+  const text = isFile(path) ? readUserText(path) : undefined;
   if (text === undefined) throw new HarnessError(`--file: there is no file ${displayPath(path)}. Write NAME=PATH.`);
   const passed = options.passHome?.find((one) => isWithin(userPath(homedir(), one), path));
   if (passed !== undefined) throw passedCopyError(passed, path);

@@ -1,6 +1,6 @@
 import { basename, join, resolve } from "node:path";
 import { HarnessError } from "../../../platform/errors.js";
-import { readText } from "../../../platform/files.js";
+import { readUserText } from "../../../platform/files.js";
 import { displayPath, isWithin } from "../../../platform/paths.js";
 import { realDisk } from "./disk.js";
 import { type Finding, RULES, worstFirst } from "./findings.js";
@@ -17,7 +17,7 @@ export interface WaiverOptions {
 
 export function loadWaivers({ root, waivers }: WaiverOptions): Waivers | undefined {
   const file = resolve(waivers ?? join(root, "skill-waivers.yaml"));
-  const text = readText(file);
+  const text = readUserText(file);
   if (text !== undefined) return parseWaivers(text, realDisk().resolve(file)?.path ?? file, displayPath(file));
   if (waivers === undefined) return undefined;
   throw new HarnessError(`there is no waivers file ${displayPath(file)}. Check the path given to --waivers.`);

@@ -2,7 +2,7 @@ import { createHash, type Hash } from "node:crypto";
 import { parseSkill, SKILL_FILE, type Skill } from "../../../agents/coding/skill-file.js";
 import type { KnownAgent } from "../../../agents/coding/spec.js";
 import { asText } from "../../../platform/json.js";
-import { decodeKeepingBom } from "../read-skill.js";
+import { decodeText } from "../../../platform/text.js";
 import { type Disk, MAX_SCANNED_BYTES, realDisk } from "./disk.js";
 import { listSkillFiles, notScanned, type SkillFiles, unreadable } from "./files.js";
 import type { Finding } from "./findings.js";
@@ -139,7 +139,7 @@ function* textFiles(
       digest.update(bytes);
       continue;
     }
-    const source = decodeKeepingBom(bytes);
+    const source = decodeText(bytes, { keepBom: true });
     const text = source.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
     digest.update(text.length === source.length ? bytes : text);
     if (size > MAX_SCANNED_BYTES) findings.push(notScanned(file, "only its first 16 MiB were read"));

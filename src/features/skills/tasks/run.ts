@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { loadEnvironment, scrub } from "../../../engine/environment.js";
 import { HarnessError, isHarnessError } from "../../../platform/errors.js";
-import { readText, writeAtomic } from "../../../platform/files.js";
+import { readText, readUserText, writeAtomic } from "../../../platform/files.js";
 import { headCommit, repositoryRoot, resolveCommit } from "../../../platform/git/repository.js";
 import { displayPath } from "../../../platform/paths.js";
 import { plural } from "../../../platform/text.js";
@@ -58,7 +58,7 @@ export async function requireOrigin(): Promise<Origin> {
 }
 
 export function readTasks(file: string, commands: Commands, { warn }: Listener): Task[] {
-  const text = readText(file);
+  const text = readUserText(file);
   if (text === undefined) throw new HarnessError(`there is no file ${file}. Give a file of tasks, or git:N to mine N.`);
   return parseTasks(text, file, commands, warn);
 }

@@ -11,7 +11,7 @@ import { scrub } from "../../../engine/environment.js";
 import type { PlannedCase } from "../../../engine/planned-case.js";
 import { skillNotUsed, skillUsed } from "../../../graders/coding.js";
 import { catchHarnessError, HarnessError, isHarnessError } from "../../../platform/errors.js";
-import { readText, writeAtomic } from "../../../platform/files.js";
+import { readUserText, writeAtomic } from "../../../platform/files.js";
 import { fingerprint } from "../../../platform/json.js";
 import { displayPath } from "../../../platform/paths.js";
 import { isFolder } from "../../../platform/stat.js";
@@ -79,7 +79,7 @@ export function runTrigger(given: TriggerOptions, host: ExperimentHost): Promise
       const spent = isGenerated ? await generateAndSave(inputs, host) : 0;
       if (spent === undefined) return undefined;
 
-      const text = readText(file);
+      const text = readUserText(file);
       if (text === undefined)
         throw new HarnessError(`there is no file ${displayPath(file)}. Check the path of --prompts.`);
       const prompts = parsePrompts(text, displayPath(file));
