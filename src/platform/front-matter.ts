@@ -16,6 +16,8 @@ export interface ParsedDocument extends SplitDocument {
   fields: JsonObject;
   /** These values lack quotes that YAML needs, as in `Use when: x`. They are read as plain text anyway. */
   unquoted: { line: number; hasColon: boolean }[];
+  /** YAML dropped a part of these values, as it does for the agents that read them. */
+  losses: { message: string; line: number }[];
   /** This is set if the front matter could not be read, and `fields` is then empty. */
   error?: { message: string; line: number };
 }
@@ -48,16 +50,17 @@ export function parseFrontMatter(source: string): ParsedDocument {
   return { ...split, ...lenient, unquoted: lenient.error ? [] : unquoted };
 }
 
-type Fields = Pick<ParsedDocument, "fields" | "error">;
+type Fields = Pick<ParsedDocument, "fields" | "losses" | "error">;
 
 function failure(message: string, line = 1): Fields {
-  return { fields: {}, error: { message, line: line + 1 } };
+  return { fields: {}, losses: [], error: { message, line: line + 1 } };
 }
 
 function parseFields(yaml: string): Fields {
   try {
-    const fields = textYaml(yaml) ?? {};
-    return isObject(fields) ? { fields } : failure("it must be lines of 'key: value'");
+    const losses: Fields["losses"] = [];
+    const fields = textYaml(yaml, ({ message, line = 1 }) => losses.push({ message, line: line + 1 })) ?? {};
+    return isObject(fields) ? { fields, losses } : failure("it must be lines of 'key: value'");
   } catch (error) {
     const { message, line } = error as YamlError;
     return failure(message, line);

@@ -14,7 +14,7 @@ function significantDigits(number: string): string {
   return /[1-9](?:\d*[1-9])?/.exec(number.replace(/[eE].*|\./g, ""))?.[0] ?? "";
 }
 
-function wouldBeRounded(number: string): boolean {
+export function wouldBeRounded(number: string): boolean {
   const double = Number(number);
   if (number.length < 16 || Number.isNaN(double) || String(double) === number) return false;
   // Some languages print every double with 17 digits, such as 0.10000000000000001 for 0.1.

@@ -3,6 +3,7 @@ import type * as Yaml from "yaml";
 import { HarnessError, messageOf } from "./errors.js";
 import { type Json, MAX_DEPTH, toJsonValue } from "./json.js";
 import { lineAt } from "./text.js";
+import { droppedText } from "./yaml-losses.js";
 
 export const MAX_YAML_MEBIBYTES = 4;
 /** The parser needs about 400 bytes for each token, and a row of two fields has 17 tokens. */
@@ -11,13 +12,16 @@ const MAX_TOKENS = 1_000_000;
 const MAX_EXPANDED = 32 * 2 ** 20;
 const LEAST_WEIGHT = 32;
 
-/** The message starts with "it", so that the caller can put the file's name first. */
+/** The message is a clause, so that the caller can put the file's name first. */
 export class YamlError extends Error {
   readonly line: number | undefined;
+  /** This is the next step, where the cause tells what it is. */
+  readonly advice: string | undefined;
 
-  constructor(message: string, line?: number) {
+  constructor(message: string, line?: number, advice?: string) {
     super(message);
     this.line = line;
+    this.advice = advice;
   }
 }
 
@@ -25,6 +29,14 @@ interface YamlDocument {
   value: unknown;
   /** Returns the line on which the value under these keys starts. */
   lineOf(path: (string | number)[]): number | undefined;
+}
+
+interface YamlOptions {
+  schema?: Yaml.SchemaOptions;
+  /** Gets each number that would not be written as it was typed, and returns the value to put in its place. */
+  oddNumber?(typed: string, value: number, line: () => number): string | number;
+  /** Gets each value of which YAML drops a part. By default the first is thrown. */
+  onLoss?(loss: YamlError): void;
 }
 
 type Refuse = (cause: string, offset?: number) => YamlError;
@@ -38,17 +50,18 @@ function library(): typeof Yaml {
 }
 
 /** Returns the documents that are not empty, or throws a `YamlError`. Line ends must be LF. */
-export function yamlDocuments(text: string, schema: Yaml.SchemaOptions = {}): YamlDocument[] {
+export function yamlDocuments(text: string, options: YamlOptions = {}): YamlDocument[] {
   const lineIfAny = (offset?: number): number | undefined => (offset === undefined ? undefined : lineAt(text, offset));
   const refuse: Refuse = (cause, offset) => new YamlError(cause, lineIfAny(offset));
   if (text.length > MAX_YAML_MEBIBYTES * 2 ** 20) throw refuse(`it is over the limit of ${MAX_YAML_MEBIBYTES} MiB`);
-  const composer = new (library().Composer)({ ...schema, merge: true, uniqueKeys: false, logLevel: "error" });
+  const composer = new (library().Composer)({ ...options.schema, merge: true, uniqueKeys: false, logLevel: "error" });
   keepFirstError(composer);
   const budget = { weight: MAX_EXPANDED };
   try {
     return Array.from(composer.compose(tokensOf(text, refuse)), (document): YamlDocument => {
       const [fault] = document.errors;
       if (fault) throw refuse(`it is not valid YAML: ${fault.message}`, fault.pos[0]);
+      keepAsTyped(document, text, options);
       expand(document, budget, refuse);
       const lineOf: YamlDocument["lineOf"] = (path) => lineIfAny((document.getIn(path, true) as Yaml.Node)?.range?.[0]);
       return { value: document.toJS(), lineOf };
@@ -83,6 +96,23 @@ function* tokensOf(text: string, refuse: Refuse): Generator<Yaml.CST.Token> {
   yield* parser.end();
 }
 
+function keepAsTyped(document: Yaml.Document, text: string, { oddNumber, onLoss }: YamlOptions): void {
+  library().visit(document, {
+    Scalar(role, node) {
+      const line = (): number => lineAt(text, node.range?.[0] ?? 0);
+      const cause = droppedText(node, text);
+      if (cause) {
+        const loss = new YamlError(cause, line(), "Put the value in quotes, or start a comment with '# '");
+        if (!onLoss) throw loss;
+        onLoss(loss);
+      }
+      const { value, source = "", tag } = node;
+      if (typeof value !== "number" || String(value) === source || tag || !oddNumber) return;
+      node.value = role === "key" ? source : oddNumber(source, value, line);
+    },
+  });
+}
+
 /** Puts each alias's value in its place, and refuses a repeated key. The library takes quadratic time for both. */
 function expand(document: Yaml.Document, budget: { weight: number }, refuse: Refuse): void {
   const { isAlias, isMap, isScalar, visit } = library();
@@ -114,8 +144,9 @@ function expand(document: Yaml.Document, budget: { weight: number }, refuse: Ref
 }
 
 /** Parses one document with every scalar as text or null, so that a hash like `1234e56` is not a number. */
-export function textYaml(text: string): Json {
-  const [first, second] = yamlDocuments(text.replace(/\r\n?/g, "\n"), { schema: "failsafe", customTags: ["null"] });
+export function textYaml(text: string, onLoss?: YamlOptions["onLoss"]): Json {
+  const schema: Yaml.SchemaOptions = { schema: "failsafe", customTags: ["null"] };
+  const [first, second] = yamlDocuments(text.replace(/\r\n?/g, "\n"), { schema, onLoss });
   if (second) throw new YamlError("it has a second document after a line of '---'", second.lineOf([]));
   return toJsonValue(first?.value);
 }
@@ -128,20 +159,18 @@ export function parseYamlFile(text: string, file: string): Json {
   try {
     return textYaml(text);
   } catch (error) {
-    const { message, line } = error as YamlError;
-    throw new HarnessError(
-      `${file}${line ? `, line ${line}` : ""}: ${message.replace(/\.$/, "")}. ${yamlAdvice(text)}`,
-    );
+    const { message, line, advice = yamlAdvice(text) } = error as YamlError;
+    throw new HarnessError(`${file}${line ? `, line ${line}` : ""}: ${message.replace(/\.$/, "")}. ${advice}.`);
   }
 }
 
 /** Suggests a fix for a `YamlError`, since the parser's messages don't name the usual faults of pasted text. */
 export function yamlAdvice(text: string): string {
-  if (/^\s*```/.test(text)) return "Remove the ``` lines around it.";
+  if (/^\s*```/.test(text)) return "Remove the ``` lines around it";
   const odd = /^(?:[ -]*(?:\w+:)?\u00a0|\t)/m.exec(text);
-  if (!odd) return "Correct it and try again.";
+  if (!odd) return "Correct it and try again";
   const line = lineAt(text, odd.index);
-  return `Line ${line} has ${odd[0] === "\t" ? "a tab: indent with spaces" : "a no-break space: type a plain one"}.`;
+  return `Line ${line} has ${odd[0] === "\t" ? "a tab: indent with spaces" : "a no-break space: type a plain one"}`;
 }
 
 /** No line is folded, so that an edit changes one line. */

@@ -1,8 +1,15 @@
 import { messageOf } from "../platform/errors.js";
 import { isObject, MAX_DEPTH, nestsDeeperThan } from "../platform/json.js";
+import { longDigits, parseJson, wouldBeRounded } from "../platform/long-numbers.js";
 import { lineAt } from "../platform/text.js";
-import { type YamlError, yamlAdvice, yamlDocuments } from "../platform/yaml.js";
+import { YamlError, yamlAdvice, yamlDocuments } from "../platform/yaml.js";
+import { strayList, strayListAdvice } from "../platform/yaml-losses.js";
 import { checkRowCount, checkSeparatorCount, DataError, type DataRow } from "./cases-from-rows.js";
+
+export interface YamlRowOptions {
+  /** This says how to read an unquoted `1.10` or `1e3` in YAML. By default such a value is refused. */
+  ambiguousNumbers?: "text" | "number";
+}
 
 const JSON_SEPARATORS = [",", "[", "{"];
 
@@ -12,7 +19,10 @@ function listIn(document: unknown): { path: string[]; items: unknown[] } {
   const lists = isObject(document) ? Object.keys(document).filter((key) => Array.isArray(document[key])) : [];
   const key = lists.includes("cases") ? "cases" : lists.length === 1 ? lists[0] : undefined;
   if (key === undefined) throw new DataError('it must hold a list of rows, at its top or under a key such as "cases"');
-  return { path: [key], items: (document as Record<string, unknown[]>)[key] as unknown[] };
+  const fields = document as Record<string, unknown[]>;
+  const stray = strayList(fields, [key]);
+  if (stray) throw new DataError(strayListAdvice(stray, `'${key}'`));
+  return { path: [key], items: fields[key] as unknown[] };
 }
 
 /** Finds the line of a list item in valid JSON. The list is the whole document, or the value under `key`. */
@@ -30,10 +40,17 @@ function lineOfJsonItem(text: string, [key]: string[], index: number): number | 
   return undefined;
 }
 
-function parseJson(text: string, firstLine: number, advice: string): unknown {
+/** A number that a double can't hold, such as a long id, becomes the text of its digits. */
+function withDigitsAsText(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withDigitsAsText);
+  if (!isObject(value)) return longDigits(value) ?? value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withDigitsAsText(item)]));
+}
+
+function parseRows(text: string, firstLine: number, advice: string): unknown {
   if (nestsDeeperThan(text, MAX_DEPTH)) throw new DataError(`it nests over ${MAX_DEPTH} deep, the limit`, firstLine);
   try {
-    return JSON.parse(text);
+    return withDigitsAsText(parseJson(text));
   } catch (error) {
     // V8 gives a position for some faults, and for the others quotes the text around them.
     const [, cause = "", position, quote] =
@@ -48,7 +65,7 @@ export function readJson(text: string): DataRow[] {
   if (text.trim() === "") return [];
   checkSeparatorCount(text, JSON_SEPARATORS);
   const advice = "JSON has no comments or trailing commas, and a file with a row on each line is named .jsonl";
-  const { path, items } = listIn(parseJson(text, 1, advice));
+  const { path, items } = listIn(parseRows(text, 1, advice));
   checkRowCount(items.length);
   return items.map((value, at) => ({ value, line: () => lineOfJsonItem(text, path, at) }));
 }
@@ -60,24 +77,31 @@ export function readJsonLines(text: string): DataRow[] {
     // `trim` also drops the BOM that joining two files leaves in the middle.
     const row = line.trim();
     if (row === "") continue;
-    rows.push({ value: parseJson(row, at + 1, "Each line must hold one whole row"), line: () => at + 1 });
+    rows.push({ value: parseRows(row, at + 1, "Each line must hold one whole row"), line: () => at + 1 });
     checkRowCount(rows.length);
   }
   return rows;
 }
 
-function parseYaml(text: string): ReturnType<typeof yamlDocuments> {
+function parseYaml(text: string, { ambiguousNumbers }: YamlRowOptions): ReturnType<typeof yamlDocuments> {
+  const oddNumber = (typed: string, value: number, line: () => number): string | number => {
+    // Only an id has leading zeros, or more digits than a number can hold.
+    if (/^0\d+$/.test(typed) || wouldBeRounded(typed) || ambiguousNumbers === "text") return typed;
+    if (ambiguousNumbers === "number") return value;
+    const advice = `Write "${typed}" for text or ${value} for a number, or set { ambiguousNumbers: "text" } or "number"`;
+    throw new YamlError(`YAML reads ${typed} as the number ${value}`, line(), advice);
+  };
   try {
-    return yamlDocuments(text);
+    return yamlDocuments(text, { oddNumber });
   } catch (error) {
-    const { message, line } = error as YamlError;
-    throw new DataError(`${message}. ${yamlAdvice(text)}`, line);
+    const { message, line, advice = yamlAdvice(text) } = error as YamlError;
+    throw new DataError(`${message}. ${advice}`, line);
   }
 }
 
 /** A single document holds a list of rows. In a file of several documents, each is a row or a list of rows. */
-export function readYaml(text: string): DataRow[] {
-  const documents = parseYaml(text);
+export function readYaml(text: string, options: YamlRowOptions): DataRow[] {
+  const documents = parseYaml(text, options);
   return documents.flatMap(({ value, lineOf }): DataRow[] => {
     if (documents.length > 1 && !Array.isArray(value)) return [{ value, line: () => lineOf([]) }];
     const { path, items } = listIn(value);

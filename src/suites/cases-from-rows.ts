@@ -2,6 +2,8 @@
 export interface DataRow {
   value: unknown;
   line(): number | undefined;
+  /** A row of totals is refused unless the user's function leaves it out. */
+  isTotals?: boolean;
 }
 
 /** `casesFrom` adds the data file's name to this error. */

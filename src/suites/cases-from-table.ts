@@ -3,6 +3,7 @@ import type * as Csv from "csv-parse/sync";
 import { codeOf, messageOf } from "../platform/errors.js";
 import { plural } from "../platform/text.js";
 import { checkRowCount, checkSeparatorCount, checkValueCount, DataError, type DataRow } from "./cases-from-rows.js";
+import { isTotalsRow, swallowsRows } from "./cases-from-slips.js";
 
 export interface TableOptions {
   /** By default, this is whichever of comma, semicolon, tab and `|` gives the most even table. */
@@ -38,7 +39,8 @@ export function readTable(given: string, options: TableOptions): DataRow[] {
   // Excel's `sep=` line is emptied and not removed, so that the other lines keep their numbers.
   const [hint = "", hinted] = /^"?sep=(.)"?\1*(?=\n)/i.exec(given) ?? [];
   const text = given.slice(hint.length);
-  const lines = parseLines(text, options.delimiter ?? hinted ?? likeliestDelimiter(text, options));
+  const delimiter = options.delimiter ?? hinted ?? likeliestDelimiter(text, options);
+  const lines = parseLines(text, delimiter);
   if (lines.length === 0) return [];
   const at = headerIndex(lines, options);
   const header = lines[at];
@@ -46,12 +48,27 @@ export function readTable(given: string, options: TableOptions): DataRow[] {
   checkValueCount(lines.length * filled(header));
   const toRow = rowMaker(header);
   const headerText = JSON.stringify(header.cells);
-  return lines.slice(at + 1).flatMap((row) => {
-    // Joined exports repeat their header.
-    if (header.cells.length > 1 && JSON.stringify(row.cells) === headerText) return [];
+  // Joined exports repeat their header.
+  const rows = lines.slice(at + 1).filter(({ cells }) => cells.length === 1 || JSON.stringify(cells) !== headerText);
+  const source = text.split("\n");
+  return rows.map((row, index) => {
+    checkQuotes(row, header, source, delimiter);
     checkWidth(row, header);
-    return [{ value: toRow(row.cells), line: () => row.line }];
+    return { value: toRow(row.cells), line: () => row.line, isTotals: isTotalsRow(rows, index) };
   });
+}
+
+function checkQuotes({ cells, line }: Line, header: Line, source: readonly string[], delimiter: string): void {
+  const spread = cells.filter((cell) => cell.includes("\n"));
+  if (spread.length === 0) return;
+  const last = line + spread.join("").split("\n").length - 1;
+  const written = source.slice(line - 1, last).join("\n");
+  if (!spread.some((cell) => swallowsRows(cell, written, source[header.line - 1] ?? "", delimiter))) return;
+  throw new DataError(
+    `a quoted cell in this row seems not to be closed, so it runs on to line ${last}. Close it, and write a quote ` +
+      'inside it as "". If those lines are one cell, end it with a line break',
+    line,
+  );
 }
 
 /** Returns the rows that are not blank, each with the line on which it starts. */

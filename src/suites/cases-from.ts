@@ -2,20 +2,21 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, extname, isAbsolute, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Case } from "../core/suite.js";
-import { codeOf, HarnessError, messageOf } from "../platform/errors.js";
+import { HarnessError, messageOf } from "../platform/errors.js";
 import { isObject } from "../platform/json.js";
-import { NOT_EMPTY, optionsOf, TEXT, validate, wholeNumber } from "../platform/schema.js";
+import { NOT_EMPTY, oneOf, optionsOf, TEXT, validate, wholeNumber } from "../platform/schema.js";
+import { decodeStrictly } from "../platform/text.js";
 import { MAX_YAML_MEBIBYTES } from "../platform/yaml.js";
-import { readJson, readJsonLines, readYaml } from "./cases-from-documents.js";
+import { readJson, readJsonLines, readYaml, type YamlRowOptions } from "./cases-from-documents.js";
 import { checkRowCount, DataError, type DataRow } from "./cases-from-rows.js";
 import { readTable, type TableOptions } from "./cases-from-table.js";
 
-export interface CasesFromOptions extends TableOptions {
+export interface CasesFromOptions extends TableOptions, YamlRowOptions {
   /** This is any label that `TextDecoder` knows, such as `utf-16le` or `windows-1252`. The default is `utf-8`. */
   encoding?: string;
 }
 
-const READERS: Record<string, (text: string, options: TableOptions) => DataRow[]> = {
+const READERS: Record<string, (text: string, options: CasesFromOptions) => DataRow[]> = {
   ".csv": readTable,
   ".tsv": (text, options) => readTable(text, { delimiter: "\t", ...options }),
   ".jsonl": readJsonLines,
@@ -26,7 +27,12 @@ const READERS: Record<string, (text: string, options: TableOptions) => DataRow[]
 };
 
 const MAX_MEBIBYTES = 32;
-const OPTIONS = optionsOf({ delimiter: NOT_EMPTY, headerLine: wholeNumber(1), encoding: TEXT });
+const OPTIONS = optionsOf({
+  delimiter: NOT_EMPTY,
+  headerLine: wholeNumber(1),
+  encoding: TEXT,
+  ambiguousNumbers: oneOf(["text", "number"]),
+});
 const USAGE = 'casesFrom("cases.csv", (row) => ({ name: row.name, input: row.input }))';
 
 /**
@@ -87,17 +93,12 @@ function readDataFile(path: string, mebibytes: number, { encoding = "utf-8" }: C
   if (!stats.isFile()) throw new DataError("it is not a file");
   if (stats.size > mebibytes * 2 ** 20)
     throw new DataError(`it is over ${mebibytes} MiB, the limit for its format. Split it`);
-  try {
-    // Without `stream`, Node 20 reads windows-1252 as Latin-1, and loses curly quotes and the euro sign.
-    const decoder = new TextDecoder(encoding, { fatal: true });
-    const text = decoder.decode(readFileSync(path), { stream: true }) + decoder.decode();
-    return text.replace(/\r\r?\n|\r/g, "\n");
-  } catch (error) {
-    if (codeOf(error) !== "ERR_ENCODING_INVALID_ENCODED_DATA") throw error;
-    throw new DataError(
-      `it is not ${encoding} text. Save it as UTF-8 ("CSV UTF-8" in Excel), or name its encoding, as in { encoding: "utf-16le" }`,
-    );
-  }
+  const text = decodeStrictly(readFileSync(path), encoding);
+  if (text !== undefined) return text.replace(/\r\r?\n|\r/g, "\n");
+  throw new DataError(
+    `it is not ${encoding} text. Save it as UTF-8 ("CSV UTF-8" in Excel), or name its encoding: ` +
+      '{ encoding: "windows-1252" } for Excel\'s plain CSV, or "utf-16le" for what PowerShell writes',
+  );
 }
 
 function buildCases<Row, Input>(
@@ -109,6 +110,11 @@ function buildCases<Row, Input>(
     try {
       const made = toCase(row.value as Row, index);
       if (made === null) return [];
+      if (row.isTotals) {
+        throw new Error(
+          "this looks like a row of totals. Remove it, return null for it, or if it is a case, reword it",
+        );
+      }
       if (typeof made?.name !== "string" || made.name.trim() === "") {
         throw new Error(
           `the row gave no case with a name (a string). Return one, as in ${USAGE}, or null to skip the row`,

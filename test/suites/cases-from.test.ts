@@ -70,9 +70,50 @@ test.each([
   ["a.csv", 'name,input\na,x\n\n \nb,"open\n', /line 5: a quoted cell/],
   ["a.yaml", "- &a { name: a, input: *a }", /line 1: its aliases expand past the limit/],
   ["a.yaml", "- name: a\n\tinput: b\n", /Line 2 has a tab/],
+  ["a.csv", Buffer.from(CSV.replace("é", "e"), "utf16le"), /not utf-8 text/],
+  ["a.csv", "name,input,cost\na,x,1\nb,y,2\nTotal,,3\n", /line 4: this looks like a row of totals/],
+  ["a.csv", "name;input;cost\na;x;1\nGrand total:;1 case;€ 1,00\nb;y;2\n", /line 3: .*totals/],
+  ["a.csv", "name;input;cost\na;x;1,5\nb;y;2\nRazem;;3,5\n", /line 4: .*totals/],
+  ["a.csv", 'name,input\na,"Hello, you\nb,y\nc,A TV of 55"\nd,z\n', /line 2: .*not to be closed.* to line 4/],
+  ["a.csv", 'name;input;size\na;"open;1\nb;TV;55"\n', /line 2: .*not to be closed.* to line 3/],
+  ["a.csv", 'name,input\na,"open\nb,A 55" TV\n', /line 2: a quoted cell/],
+  ["a.csv", 'name,input\na,"open\nb,"closed"\n', /line 2: a quoted cell/],
+  ["a.yaml", "- name: a\n  input: Refund order #1234\n", /line 2: YAML reads ' #' as .* Put the value in quotes/],
+  ["a.yaml", "- name: a\n  input: #1234 is late\n", /line 2: YAML reads ' #'/],
+  ["a.yaml", "- name: a\n  input: !help me\n", /line 2: .* as a tag/],
+  ["a.yaml", "- name: a\n  input: 1.10\n", /line 2: YAML reads 1.10 as the number 1.1. Write "1.10" for text/],
+  ["a.yaml", "- name: a\n  input: +15550100\n", /line 2: YAML reads \+15550100 as/],
+  ["a.yaml", "cases:\n- name: a\nedge_cases:\n- name: b\n", /the list 'edge_cases' would be ignored/],
+  ["a.json", '{"more":[{"name":"b"}],"cases":[{"name":"a"}]}', /the list 'more' would be ignored/],
   ["a.xlsx", "PK", /reads \.csv/],
 ])("a fault names the file and the line: %#", (name, content, message) => {
   expect(() => read(name, content)).toThrow(message);
+});
+
+test.each([
+  ["a.yaml", "- { name: a, input: 007 }", "007"],
+  ["a.yaml", "- { name: a, input: [7, 1.5, -2, !!float 1.10, { 1.10: true }] }", [7, 1.5, -2, 1.1, { "1.10": true }]],
+  ["a.yaml", "- { name: a, input: 7300118842650000011 }", "7300118842650000011"],
+  ["a.json", '[{ "name": "a", "input": [7300118842650000011, 7] }]', ["7300118842650000011", 7]],
+  ["a.yaml", "- name: a # the first\n  input: C# in 'a#1' # a note", "C# in 'a#1'"],
+  ["a.yaml", '#cases\n- name: a\n  #input: old\n  input: "Order #1" #new', "Order #1"],
+  ["a.yaml", "tools: &t [{ name: x }]\ntags: [smoke]\ncases: [{ name: a, input: *t }]", [{ name: "x" }]],
+  ["a.csv", "name,input\ntotal,What is the total?", "What is the total?"],
+  ["a.csv", "name,input,note\n1,x,a\n2,y,\n3,z,", "z"],
+  ["a.csv", 'name,input\na,A TV of 55"', 'A TV of 55"'],
+  ["a.csv", 'name,input\na,"Hello,\nplease, refund 55"', "Hello,\nplease, refund 55"],
+  ["a.csv", 'name,input\na,"It cost\n$1,200"', "It cost\n$1,200"],
+])("the last input of %s with %j is what was typed", (name, content, input) => {
+  expect(read(name, content).at(-1).input).toEqual(input);
+});
+
+test("an option says how to read 1.10, and a row of totals can be left out", () => {
+  const inputAs = (ambiguousNumbers) => read("a.yaml", "- { name: a, input: [1.10, 2] }", plain, { ambiguousNumbers });
+  expect([inputAs("text")[0].input, inputAs("number")[0].input]).toEqual([
+    ["1.10", 2],
+    [1.1, 2],
+  ]);
+  expect(read("a.csv", `${CSV}Total,2\n`, (row) => (row.name === "Total" ? null : plain(row)))).toEqual(CASES);
 });
 
 test("a wrong option is refused by its name", () => {

@@ -63,22 +63,19 @@ export type ScenarioFields = v.InferOutput<typeof SETTINGS>;
 /** Reads a scenario file's prompt and settings. `label` names it in errors. */
 export function parseScenario(source: string, label: string): ScenarioFields & { prompt: string } {
   const refuse = (cause: string): HarnessError => new HarnessError(`${label}: ${cause}`);
-  if (/[\0\uFFFD]/.test(source)) throw refuse("it is not UTF-8 text. Save it as UTF-8.");
   const trimmed = source.trimStart();
-  const { frontMatter, fields, body, error } = parseFrontMatter(trimmed);
+  const { frontMatter, fields, body, losses, error } = parseFrontMatter(trimmed);
   if (error && frontMatter?.includes("\u00a0")) {
     throw refuse("its front matter has no-break spaces, which YAML does not take for spaces. Retype them.");
   }
+  const skipped = source.slice(0, source.length - trimmed.length).split("\n").length - 1;
   if (error) {
-    const skipped = source.slice(0, source.length - trimmed.length).split("\n").length - 1;
     throw refuse(`line ${error.line + skipped}: the front matter can't be read: ${error.message}. Correct it.`);
   }
   if (frontMatter === undefined && /^---[ \t]*\n/.test(body)) {
     throw refuse("its front matter never ends. Add a line of '---' before the prompt.");
   }
-  // YAML would drop the `!`, and so turn the check into its opposite.
-  const negated = /^(setup|verify):[ \t]+!/im.exec(frontMatter ?? "")?.[1];
-  if (negated) throw refuse(`${negated} starts with '!', so it must be ${COMMAND}.`);
+  for (const { line, message } of losses) throw refuse(`line ${line + skipped}: ${message}. Put the value in quotes.`);
   if (body.trim() === "") throw refuse("it has no prompt. Write the task for the agent, below any front matter.");
   return { ...validate(SETTINGS, withCanonicalKeys(fields, refuse), { place: label }), prompt: body.trim() };
 }

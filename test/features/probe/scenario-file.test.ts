@@ -62,13 +62,13 @@ test.each([
   [withSettings("verify: [ -f x ]"), "verify must be a shell command, in quotes"],
   [withSettings("allowed_tools: Bash(git add"), "allowed_tools must be a list of names"],
   [withSettings("allowed_tools: [Bash, Read"), "allowed_tools must be a list of names"],
-  [withSettings("verify: ! grep -q x y"), "verify starts with '!'"],
+  [withSettings("verify: ! grep -q x y"), "line 2: YAML reads a word that starts with '!' as a tag"],
+  [withSettings("tool: a\nverify: grep -q #1234 log"), "line 3: YAML reads ' #' as the start of a comment"],
   [withSettings("verify: a\nVerify: b"), "verify is set twice"],
   [`\n${withSettings("model: a\nmodel: b")}`, "line 4: the front matter can't be read: it is not valid YAML"],
   [withSettings("model:\u00a0a\ntool: b"), "has no-break spaces"],
   ["---\nmodel: a\nDo it.", "its front matter never ends"],
   ["---\nmodel: a\n---\n \n", "it has no prompt"],
-  ["D\0o\0", "it is not UTF-8 text"],
 ])("%j is refused with its cause", (text, cause) => {
   expect(() => parse(text)).toThrow(cause);
 });

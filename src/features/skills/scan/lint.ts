@@ -33,6 +33,8 @@ function* checkSyntax(skill: Skill): Generator<Problem> {
       : `has a value that is not YAML as it stands: ${whoSkips(OBSTACLES.unquotedOther)}`;
     yield ["unquoted-value", "note", line, `${cause}; quote the value`];
   }
+  for (const { line, message } of skill.losses)
+    yield ["unquoted-value", "low", line, `has a value that agents don't get whole: ${message}; quote the value`];
   if (skill.error) {
     yield [
       "front-matter",

@@ -4,6 +4,7 @@ import { isObject } from "../../../platform/json.js";
 import { isWithin } from "../../../platform/paths.js";
 import { NOT_BLANK, oneOf, optionsOf, validate } from "../../../platform/schema.js";
 import { parseYamlFile } from "../../../platform/yaml.js";
+import { strayList, strayListAdvice } from "../../../platform/yaml-losses.js";
 import { type Finding, RULES } from "./findings.js";
 
 const WORDS = v.pipe(NOT_BLANK, v.trim());
@@ -36,6 +37,8 @@ export function parseWaivers(text: string, source: string, shownAs: string): Wai
   const list = (isObject(document) && "waivers" in document ? document.waivers : document) || [];
   if (!Array.isArray(list))
     throw new HarnessError(`${shownAs} must be a list of waivers, each with skill, rule and reason.`);
+  const stray = isObject(document) && strayList(document, ["waivers"]);
+  if (stray) throw new HarnessError(`${shownAs}: ${strayListAdvice(stray, "'waivers'")}.`);
   const entries = list.map((item, index) => checkWaiver(item, `${shownAs}: waiver ${index + 1}`));
   return { source, entries, used: new Set() };
 }

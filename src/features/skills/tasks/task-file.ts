@@ -3,6 +3,7 @@ import { HarnessError } from "../../../platform/errors.js";
 import { fingerprint, isObject, type Json, type JsonObject } from "../../../platform/json.js";
 import { expecting, OBJECT, TEXT, textWhere, validate } from "../../../platform/schema.js";
 import { formatYaml, parseYamlFile } from "../../../platform/yaml.js";
+import { strayList, strayListAdvice } from "../../../platform/yaml-losses.js";
 import { evalTasks } from "./evals.js";
 import { fieldsOf, TEXTS, TRIMMED, YAML_TEXT } from "./fields.js";
 import type { Commands } from "./mine.js";
@@ -34,6 +35,9 @@ const KEYS = Object.keys(TASK.entries);
 export function parseTasks(text: string, file: string, commands: Commands, warn: (text: string) => void): Task[] {
   const document = parseYamlFile(text, file);
   const top = isObject(document) ? fieldsOf(document) : { tasks: document };
+  const key = top.evals === undefined ? "tasks" : "evals";
+  const stray = top[key] && strayList(top, [key]);
+  if (stray) throw new HarnessError(`${file}: ${strayListAdvice(stray, `'${key}'`)}.`);
   const tasks = top.evals === undefined ? listedTasks(top, file, warn) : evalTasks(top.evals, file);
   const ids = new Set<string>();
   for (const task of tasks) {

@@ -4,6 +4,7 @@ import { isObject, type Json } from "../../../platform/json.js";
 import { validate } from "../../../platform/schema.js";
 import { truncate } from "../../../platform/text.js";
 import { formatYaml, parseYamlFile } from "../../../platform/yaml.js";
+import { strayList, strayListAdvice } from "../../../platform/yaml-losses.js";
 import { fieldsOf, TEXTS, YAML_TEXT } from "../tasks/fields.js";
 
 const LIST = v.optional(
@@ -29,6 +30,9 @@ export function promptsOf(document: Json, source: string): TriggerPrompts {
   if (prompts.should_trigger.length + prompts.should_not_trigger.length === 0) {
     throw new HarnessError(`${source} has no prompts. List them under 'should_trigger:' and 'should_not_trigger:'.`);
   }
+  const other = strayList(fields, Object.keys(prompts));
+  if (other)
+    throw new HarnessError(`${source}: ${strayListAdvice(other, "'should_trigger' or 'should_not_trigger'")}.`);
   const unwanted = new Set(prompts.should_not_trigger);
   const both = prompts.should_trigger.find((prompt) => unwanted.has(prompt));
   if (both) throw new HarnessError(`${source} has '${truncate(both, 80)}' in both lists. Take it out of one.`);
