@@ -12,6 +12,7 @@ import type { TrialValues } from "./volatile/trial-values.js";
 export interface RequestOptions
   extends Pick<OutsideOptions, "mode" | "allowsWrites" | "shared">,
     Pick<RequestRules, "reads" | "network"> {
+  /** A model or a service that is down is no fault. */
   allowsOutage: boolean;
   /** The case was recorded with its requests, so one that the recording lacks is new. */
   areKnown: boolean;

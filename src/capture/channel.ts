@@ -118,7 +118,9 @@ export class Channel implements TrialChannel {
     // A request that was not sent ended the trial, so whatever else went wrong followed from that.
     if (outside.miss && !replayed?.report.miss)
       return { replay: { ...(replayed?.report ?? live), miss: outside.miss } };
-    const fault = outside.fault ?? replayed?.fault ?? providerFault(this.#exchanges);
+    const { requests, signal } = this.#options;
+    const outage = requests.allowsOutage ? undefined : providerFault(this.#exchanges, signal);
+    const fault = outside.fault ?? replayed?.fault ?? outage;
     return { ...(fault && { fault }), ...(replayed && { replay: replayed.report }) };
   }
 

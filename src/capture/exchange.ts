@@ -1,3 +1,4 @@
+import { executionAsyncResource } from "node:async_hooks";
 import type { LlmCall } from "../core/trace.js";
 import { describeNetworkFault, isHarnessError } from "../platform/errors.js";
 import { currentTrial } from "./current-trial.js";
@@ -45,15 +46,21 @@ export class Attempt {
   status = 0;
   body: DecodedBody | undefined;
   received: Received | undefined;
-  /** The server ended a 200 response normally, but its body was empty or its stream was unfinished. */
+  /** The server ended a 200 response normally, but its body held no answer or its stream was unfinished. */
   stoppedEarly = false;
   /** The provider said that sending the request again is of no use. */
   isFinal = false;
+  /** A timer of the agent's dropped the call. */
+  isTimedOut = false;
   readonly #call: LlmCall;
   readonly #provider: Provider;
   readonly #controller = new AbortController();
   readonly agentSignal: AbortSignal | undefined;
-  readonly #onAgentAbort = (): void => this.drop(this.agentSignal?.reason);
+  readonly #onAgentAbort = (): void => {
+    // Most SDKs abort with no reason when their time is up, so only the caller tells.
+    this.isTimedOut = "_onTimeout" in executionAsyncResource();
+    this.drop(this.agentSignal?.reason);
+  };
   #contentType = "";
   #chunks: Uint8Array[] = [];
 
@@ -71,7 +78,7 @@ export class Attempt {
 
   /** After a failed attempt, the same request counts as a retry. */
   get failed(): boolean {
-    return this.ending !== undefined && this.#call.error !== undefined;
+    return this.ending !== undefined && (this.#call.error !== undefined || this.stoppedEarly);
   }
 
   /** Keeps what has arrived, and aborts the request. */
@@ -98,7 +105,7 @@ export class Attempt {
       this.status = status;
       this.#chunks.push(bytes);
       this.end("whole");
-      this.stoppedEarly = response.ok && bytes.length === 0;
+      this.stoppedEarly = response.ok && this.#holdsNoAnswer();
       return responseFrom(response.url || url, bytes, init);
     } catch (error) {
       this.#break(error);
@@ -130,6 +137,11 @@ export class Attempt {
     Object.assign(call, { prompt_tokens: 0, completion_tokens: 0, cost_usd: 0 });
   }
 
+  #holdsNoAnswer(): boolean {
+    const { output_text, tool_calls, finish_reason, response_model, prompt_tokens } = this.#call;
+    return !output_text && tool_calls.length === 0 && !finish_reason && !response_model && prompt_tokens === null;
+  }
+
   /** Reads ahead of the agent, so that a slow reader doesn't count as a slow model. */
   #passThrough(source: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
     let isCancelled = false;
@@ -142,7 +154,7 @@ export class Attempt {
         // Some compatible servers mark the end by `[DONE]` alone.
         const isDone = Buffer.concat(this.#chunks.slice(-8)).includes("[DONE]");
         this.end("whole");
-        this.stoppedEarly = !isDone && !this.#call.finish_reason && this.#call.completion_tokens === null;
+        this.stoppedEarly = isDone ? this.#holdsNoAnswer() : !this.#call.finish_reason;
         controller.close();
       } catch (error) {
         this.#break(error);

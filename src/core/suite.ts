@@ -15,7 +15,7 @@ export interface CaseOptions extends WorkspaceOptions {
   minPassRate?: number;
   /** A case that fails just as its baseline did doesn't fail `check`. */
   allowKnownFailures?: boolean;
-  /** The case means to test how the agent copes when a tool's service is down, so that is no error. */
+  /** The case means to test how the agent copes when its model or a tool's service is down, so that is no error. */
   allowOutage?: boolean;
 }
 

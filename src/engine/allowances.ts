@@ -7,7 +7,12 @@ import type { PlannedGrader } from "./planned-case.js";
  * Lists the settings that let a difference or a failure through. A baseline holds them, so that `--base` can show
  * those that a branch added. Patterns and assertions are hashed, since they may spell out what is masked.
  */
-export function allowancesOf(suite: Suite, rules: CaseRules, graders: readonly PlannedGrader[]): string[] | undefined {
+export function allowancesOf(
+  suite: Suite,
+  rules: CaseRules,
+  graders: readonly PlannedGrader[],
+  allowsOutage: boolean,
+): string[] | undefined {
   const allowances = [
     ...(suite.ignore ?? []).map((field) => `ignore ${field}`),
     ...(suite.mask ?? []).map(
@@ -20,6 +25,7 @@ export function allowancesOf(suite: Suite, rules: CaseRules, graders: readonly P
     ...(rules.max_failures ? [`maxFailures ${rules.max_failures}`] : []),
     ...(rules.min_pass_rate ? [`minPassRate ${rules.min_pass_rate}`] : []),
     ...(rules.allow_known_failures ? ["allowKnownFailures"] : []),
+    ...(allowsOutage ? ["allowOutage"] : []),
     ...(suite.reads ?? []).map((pattern) => `reads ${pattern}`),
     ...(suite.network?.passThrough ?? []).map((pattern) => `passThrough ${pattern}`),
     // `check --replay` skips such a suite.

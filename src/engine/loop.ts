@@ -193,10 +193,9 @@ export class TrialLoop {
     return state?.ready;
   }
 
-  /** What a suite read from a service that was down would spoil the baselines of all its cases. */
+  /** What a suite read from a service that was down would spoil the trials of all its cases. */
   #outageInSetUp(planned: PlannedCase): string | undefined {
-    const { options, networks } = this.#context;
-    return options.isRecord && !planned.allowsOutage ? networks.outageOf(planned) : undefined;
+    return planned.allowsOutage || planned.mayRepeatOutage ? undefined : this.#context.networks.outageOf(planned);
   }
 
   async #closeSuite(suite: Suite): Promise<void> {

@@ -39,7 +39,8 @@ export function planCase(defined: DefinedCase, options: AnyRunOptions): PlannedC
   };
   const graders = planGraders((suite.expect ?? []).concat(definition.expect ?? []), undefined);
   scripted?.forEach((turn, at) => void graders.push(...planGraders(turn.expect ?? [], at)));
-  run.allowances = allowancesOf(suite, run.rules, graders);
+  const allowsOutage = definition.allowOutage ?? suite.allowOutage ?? false;
+  run.allowances = allowancesOf(suite, run.rules, graders, allowsOutage);
   const { model, passEnv, passHome, keepWorkspaces, allowUnsandboxed } = options;
   return {
     run,
@@ -61,7 +62,7 @@ export function planCase(defined: DefinedCase, options: AnyRunOptions): PlannedC
     isRecorded: agent.replayable && suite.replay !== false,
     recording: undefined,
     allowsWrites: options.allowWrites === true,
-    allowsOutage: definition.allowOutage ?? suite.allowOutage ?? false,
+    allowsOutage,
   };
 }
 

@@ -34,8 +34,10 @@ export interface PlannedCase {
   recording: Recording | undefined;
   /** Under `--replay-or-live` its new writes are sent, as they are when it is first recorded. */
   allowsWrites: boolean;
-  /** A service that is down is no error in it. */
+  /** A model or a service that is down is no error in it. */
   allowsOutage: boolean;
+  /** Its baseline is from before requests were seen, so an outage that leads to the same results is no error. */
+  mayRepeatOutage?: boolean;
   /** Its baseline's file holds something that today's masks remove, so `record` must rewrite the file. */
   hasUnmaskedBaseline?: boolean;
   /** Its baseline's costs were worked out again, and differ from those that the run saved at its start. */

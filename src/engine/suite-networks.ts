@@ -1,5 +1,6 @@
 // The ways out for code that runs outside any trial: a suite file as it loads, `beforeAll` and `afterAll`.
 import { join } from "node:path";
+import { failedConnectionsOf } from "../capture/clients/failed-connections.js";
 import { PLACEHOLDER_KEY } from "../capture/providers/keys.js";
 import { ReplayedLogins } from "../capture/requests/logins.js";
 import { RequestMatcher } from "../capture/requests/matcher.js";
@@ -181,6 +182,7 @@ export class SuiteNetworks {
   outageOf(planned: PlannedCase): string | undefined {
     return outageIn(
       this.#outsidesOf(planned).flatMap(({ exchanges }) => exchanges),
+      this.#outsidesOf(planned).flatMap(failedConnectionsOf),
       this.#mask,
     )?.message;
   }

@@ -92,28 +92,29 @@ test.each([
   [409, "Locked", { transient: true }],
   [503, "Busy", { transient: true }],
   [400, "Too long", undefined],
-])("a last call that ends in %i (%s) is judged though the agent caught it", async (status, message, expected) => {
+])("a call that ends in %i (%s) is judged though the agent caught it", async (status, message, expected) => {
   const model = await startScriptedModel(() => ({ status, message }));
   const { fault } = await runTrial(() => ask(clientOf(model), "Hi").catch(() => "Sorry"));
   expect(fault && { transient: fault.transient }).toEqual(expected);
   if (fault) expect(fault.message).toContain(`HTTP ${status}: ${message}`);
 });
 
-test("a refused connection is a transient fault, and the agent's own abort is none", async () => {
+test("a refused connection is a transient fault, as is a call that the agent gives up waiting for", async () => {
   const model = await startScriptedModel(() => ({ delayMs: 2000 }));
   const impatient = await runTrial(() => ask(clientOf(model, { timeout: 30 }), "Hi").catch(() => "Later"));
-  expect([impatient.output, impatient.fault]).toEqual(["Later", undefined]);
+  expect([impatient.output, impatient.fault.message]).toEqual(["Later", expect.stringContaining("gave up waiting")]);
   await model.close();
   const { fault } = await runTrial(() => ask(clientOf(model), "Hi"));
   expect(fault).toMatchObject({ transient: true, message: expect.stringContaining("Check the network") });
 });
 
-test("a failure that the agent got past is no fault, and replays", async () => {
+test("a failure that another model made up for is a fault, unless the case allows it, and then it replays", async () => {
   const model = await startScriptedModel(({ model: name }) =>
     name === "gpt-4o" ? { status: 500 } : { text: "Spare" },
   );
   const agent = () => ask(clientOf(model), "Hi").catch(() => ask(clientOf(model), "Hi", { model: "gpt-4o-mini" }));
-  const live = await runTrial(agent);
+  expect((await runTrial(agent)).fault.message).toContain("HTTP 500");
+  const live = await runTrial(agent, { requests: { allowsOutage: true } });
   expect(live.fault).toBeUndefined();
   expect(live.trace.total_cost_usd).toBeGreaterThan(0);
   expect(await replayTrial(agent, live)).toMatchObject({ output: "Spare", replay: { replayed_calls: 2 } });
@@ -194,7 +195,9 @@ test("credentials in headers of any letter case and in the URL are never stored,
 test.each([
   ["a stream that stops after some text", true, 'data: {"choices":[{"delta":{"content":"Hel"}}]}\n\n', true],
   ["an empty answer", false, "", true],
-  ["a stream with no finish reason but [DONE]", true, "data: {}\n\ndata: [DONE]\n\n", undefined],
+  ["a stream with no finish reason but [DONE]", true, 'data: {"model":"m"}\n\ndata: [DONE]\n\n', undefined],
+  ["a stream of nothing but [DONE]", true, "data: [DONE]\n\n", true],
+  ["JSON that is no answer", false, '{"login":"required"}', true],
 ])("a 200 with %s, closed in good order, is a transient fault or none", async (_, stream, body, transient) => {
   const { url } = await serve((_, response) => response.end(body));
   const request = { method: "POST", body: JSON.stringify({ ...streamed, stream }) };

@@ -5,6 +5,7 @@ import { isLoopback } from "../../core/network.js";
 import type { Network } from "../../core/transport.js";
 import { processWide } from "../../platform/process-wide.js";
 import { bindEvents, currentNetwork, isOwnWork } from "../current-trial.js";
+import { watchConnection } from "./failed-connections.js";
 import { originOf } from "./messages.js";
 import { isOwnServer } from "./own-servers.js";
 
@@ -36,6 +37,7 @@ export function hookSockets(): void {
     const watched = isExempt ? "exempt" : watch(urlOf(this, target));
     sockets.set(this, watched);
     const refusal = watched === "exempt" ? undefined : ask(watched);
+    if (!refusal && watched !== "exempt") watchConnection(this, watched.url);
     if (!refusal) return Reflect.apply(connect, this, args);
     // Writes now wait for a connection, and the caller has time to listen for the error.
     Object.assign(this, { connecting: true });

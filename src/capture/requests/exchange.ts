@@ -24,6 +24,8 @@ export class OutsideExchange {
   isToOwnServer = false;
   /** It carried a placeholder in place of a credential. */
   hadPlaceholder = false;
+  /** The caller sent JSON, asked for nothing else, or read the response as JSON. */
+  wantsJson = false;
   /** This is set if the recording answered it. */
   replayed: RecordedRequest | undefined;
   status = 0;
@@ -93,13 +95,18 @@ export class OutsideExchange {
       onBody();
       finish();
     };
-    // Of a response that no recording holds, only JSON is read, for the ids in it.
-    if (!body || (this.staysReal && !/json/i.test(headers.get("content-type") ?? ""))) {
+    // Of a response that no recording holds, only JSON is read, for the ids in it, and a page, which may be a sign-in.
+    if (!body || (this.staysReal && !/json|html/i.test(headers.get("content-type") ?? ""))) {
       complete();
       return response;
     }
     const copy = this.#copying(body, complete, finish);
-    return responseFrom(response.url || this.url.href, copy, { status, statusText, headers }, redirected);
+    const passed = responseFrom(response.url || this.url.href, copy, { status, statusText, headers }, redirected);
+    const json = (): Promise<unknown> => {
+      this.wantsJson = true;
+      return Response.prototype.json.call(passed);
+    };
+    return Object.defineProperty(passed, "json", { value: json, writable: true, configurable: true });
   }
 
   #elapsedMs(): number {

@@ -89,3 +89,10 @@ export function isMutation(body: Json): boolean {
     typeof query === "string" && /(?:^|\})\s*mutation\b\s*(?:\w+\s*)?[({@]/.test(query.replace(/^[ \t]*#.*/gm, ""))
   );
 }
+
+/** Many clients accept JSON among anything else by default, which says nothing. */
+export function wantsJson({ headers }: WireRequest): boolean {
+  const accepted = headers.get("accept") ?? "";
+  if (/html/i.test(accepted)) return false;
+  return /json/i.test(headers.get("content-type") ?? "") || (/json/i.test(accepted) && !accepted.includes("*/*"));
+}

@@ -1,29 +1,65 @@
 import type { Fault } from "../../core/transport.js";
-import { canonicalJson } from "../../platform/json.js";
+import { canonicalJson, isObject } from "../../platform/json.js";
 import { truncateUnscrubbed } from "../../platform/text.js";
+import type { FailedConnection } from "../clients/failed-connections.js";
 import type { OutsideExchange } from "./exchange.js";
 
-/** These say that the service could not answer. Any other status is the service's answer. */
-const UNAVAILABLE = [429, 502, 503, 504];
+export const IF_INTENDED = "If the case means to test this, set allowOutage: true on it.";
+const TRY_LATER = "Run it again when the service is up.";
+const CHECK_KEY = "Check its credential.";
+
+/** A client that hangs up sooner than this has other reasons than a silent server. */
+export const SHORTEST_TIMEOUT_MS = 1000;
+/** A 403 may also be the service's answer, as for another customer's order. These words blame the caller's key. */
+const REFUSED_KEY =
+  /api.?key|(?:access|security|auth|bearer|invalid|expired|missing).?token|credential|signature|unauthenticated|not authenticated|rate.?limit|quota/i;
+const SIGN_IN_TITLE = /<(?:title|h1)[^>]*>\s*(?:[^<]{0,40}[-|:–·] |please )?(?:sign|log)[ -]?(?:in|on)\b/i;
 
 /** Finds a service that was down, and did not answer a later try either. Whether the agent caught it makes no difference. */
-export function outageIn(exchanges: readonly OutsideExchange[], mask: (text: string) => string): Fault | undefined {
+export function outageIn(
+  exchanges: readonly OutsideExchange[],
+  connections: readonly FailedConnection[],
+  mask: (text: string) => string,
+): Fault | undefined {
   const live = exchanges.filter(({ replayed }) => !replayed);
-  if (!live.some(({ hasFailed, status }) => hasFailed || status === 403)) return undefined;
-  const lastTries = new Map(live.map((exchange) => [canonicalJson(exchange.request), exchange]));
-  for (const { url, request, status, error, hadPlaceholder, isStream, isToOwnServer } of lastTries.values()) {
+  const lastTries = live.some(troubleWith) ? new Map(live.map((one) => [canonicalJson(one.request), one])) : [];
+  for (const [, exchange] of lastTries) {
+    const { url, request, status, hadPlaceholder } = exchange;
     const name = (): string => `the request ${request.method} ${truncateUnscrubbed(mask(request.url), 200)}`;
     if (hadPlaceholder && (status === 401 || status === 403))
       return { message: `${name()} had to go out, and its credential is not set. Set the variable that holds it.` };
-    // A stream that stays open is often ended by closing its connection.
-    const isDown = (error !== undefined && !isStream) || UNAVAILABLE.includes(status);
-    if (!isDown || isToOwnServer) continue;
-    return {
-      code: "outage",
-      message:
-        `${url.host} was down: ${name()} failed with ${truncateUnscrubbed(error === undefined ? `HTTP ${status}` : mask(error), 200)}. ` +
-        "Run it again when the service is up. If the case means to test this, set allowOutage: true on it.",
-    };
+    const [failure, advice] = troubleWith(exchange) ?? [];
+    if (failure === undefined) continue;
+    const state = advice === TRY_LATER ? "was down" : "could not be used";
+    const message = `${url.host} ${state}: ${name()} failed with ${truncateUnscrubbed(mask(failure), 200)}. ${advice}`;
+    return { code: "outage", message: `${message} ${IF_INTENDED}` };
   }
+  // Code that waits for a web server to start may knock at its port first.
+  const down = connections.find(({ port }) => !live.some(({ url, status }) => status > 0 && url.port === port));
+  if (!down) return undefined;
+  const message = `${mask(down.url)} was down: the connection failed with ${mask(down.error)}. ${TRY_LATER}`;
+  return { code: "outage", message: `${message} ${IF_INTENDED}` };
+}
+
+/** Says how a request failed, and what to do. Any other status, such as a 404 for an order, is the service's answer. */
+function troubleWith(exchange: OutsideExchange): [failure: string, advice: string] | undefined {
+  const { request, status, error, isPending, latencyMs } = exchange;
+  // A subscription is often ended by closing its connection.
+  if (error !== undefined) return exchange.isStream && request.method === "GET" ? undefined : [error, TRY_LATER];
+  if (status === 0)
+    return !isPending && latencyMs >= SHORTEST_TIMEOUT_MS ? ["no answer in the client's time", TRY_LATER] : undefined;
+  const http = `HTTP ${status}`;
+  if ((status >= 500 && status !== 501) || status === 408 || status === 429) return [http, TRY_LATER];
+  if (status === 401 || status === 407) return [http, CHECK_KEY];
+  if (status === 403 && (exchange.hadPlaceholder || REFUSED_KEY.test(startOf(exchange)))) return [http, CHECK_KEY];
+  if (status === 404 && isObject(request.body) && request.body.model && /\bmodel/i.test(startOf(exchange)))
+    return [http, "Check the model's name."];
+  const isPage = (status < 300 || status === 403) && /html/i.test(exchange.headers.get("content-type") ?? "");
+  if (isPage && /^\s*</.test(startOf(exchange)) && (exchange.wantsJson || SIGN_IN_TITLE.test(startOf(exchange))))
+    return [`${http} and a web page in place of its answer`, "Check its address, and whether a proxy wants a sign-in."];
   return undefined;
+}
+
+function startOf({ chunks = [] }: OutsideExchange): string {
+  return Buffer.concat(chunks.slice(0, 8)).toString("utf8", 0, 8192);
 }

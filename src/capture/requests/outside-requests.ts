@@ -26,7 +26,7 @@ import { Bindings } from "../volatile/bindings.js";
 import type { TrialValues } from "../volatile/trial-values.js";
 import { describeRequest, describeUrl, withOperation } from "./describe.js";
 import { MAX_RESPONSE_MIB, type Marks, OutsideExchange } from "./exchange.js";
-import { callsModel, droppedStatus, isLogin, isMutation, isTelemetry, onlyReads } from "./kinds.js";
+import { callsModel, droppedStatus, isLogin, isMutation, isTelemetry, onlyReads, wantsJson } from "./kinds.js";
 import type { ReplayedLogins } from "./logins.js";
 import { type MatchRules, RequestMatcher } from "./matcher.js";
 import type { RequestMiss } from "./miss.js";
@@ -142,6 +142,7 @@ export class OutsideRequests implements Network {
     const recorded = mode === "live" || staysReal || isFresh ? undefined : this.#take(described, marks);
     const exchange = this.#begin(described, url, marks);
     exchange.isToOwnServer = isOwn;
+    exchange.wantsJson = wantsJson(request);
     exchange.carrierUrl = traits.realUrl;
     exchange.staysReal = staysReal || recorded?.pass_through === true;
     this.#options.onRequest?.(exchange);

@@ -13,6 +13,7 @@ import { HarnessError } from "../../platform/errors.js";
 import { maskPatterns } from "../../redact/masks.js";
 import { mapText } from "../../redact/trace-content.js";
 import type { ChannelOptions } from "../channel-options.js";
+import { failedConnectionsOf } from "../clients/failed-connections.js";
 import { type RecordedTool, runningTool } from "../replayed-tools.js";
 import { refusal } from "../responses.js";
 import type { RequestMiss } from "./miss.js";
@@ -69,7 +70,7 @@ export class TrialRequests implements Network {
 
   /** Call this when the agent is done. */
   async settle(): Promise<{ fault?: Fault; miss?: ReplayReport["miss"] }> {
-    const { signal, requests, masking } = this.#options;
+    const { signal, requests, masking, recorder } = this.#options;
     const { exchanges } = this.outside;
     const pending = exchanges.filter((one) => one.isPending && !one.isStream && !one.marks.shared);
     if (pending.length > 0 && !signal.aborted) {
@@ -80,7 +81,8 @@ export class TrialRequests implements Network {
     }
     this.#isSettled = true;
     const mask = (text: string): string => maskPatterns(masking().text(text), this.#options.masks);
-    if (!this.#miss) return { fault: requests.allowsOutage ? undefined : outageIn(exchanges, mask) };
+    if (!this.#miss)
+      return { fault: requests.allowsOutage ? undefined : outageIn(exchanges, failedConnectionsOf(recorder), mask) };
     if (this.#miss.requested.method === "CONNECT" && !this.#miss.isHeld) return {};
     const { describeRequestMiss } = await import("./miss.js");
     const { text } = masking();

@@ -82,7 +82,7 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
     const knowsRequests = (baseline?.trace.http_calls ?? planned.recording?.http_calls) !== undefined;
     planned.allowsWrites ||= run.mode === "record" && !knowsRequests;
     // Such a baseline may be of an outage that its case means to test, and can't have said so.
-    planned.allowsOutage ||= run.mode !== "record" && baseline !== undefined && !knowsRequests;
+    planned.mayRepeatOutage = run.mode !== "record" && baseline !== undefined && !knowsRequests;
   }
   run.cases = cases.map((planned) => planned.run);
   return { run, cases };

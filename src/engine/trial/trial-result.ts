@@ -8,6 +8,7 @@ import type { Masking } from "../../core/mask.js";
 import { expectationOf, type Trial } from "../../core/run.js";
 import { summedLatency, type Trace } from "../../core/trace.js";
 import type { ReplayMode, ReplayReport } from "../../core/transport.js";
+import { type Json, jsonEqual } from "../../platform/json.js";
 import type { RunContext } from "../context.js";
 import type { PlannedCase } from "../planned-case.js";
 import type { AgentRun } from "./agent-run.js";
@@ -56,6 +57,8 @@ export async function gradedResult(
   const expected = expectationOf(planned.run);
   parts.values.describe(masking, expected?.trace);
   if (expected) findings.notes.push(...maskedArgumentNotes(masking.trace, planned.suite.mask ?? []));
+  if (findings.fault?.code === "outage" && planned.mayRepeatOutage && hasSameResults(expected?.trace, masking.trace))
+    findings.fault = undefined;
   if (!agent.ending) noteWhatWasMissed(parts, masking.trace);
   ledger.mask = masking.text;
   const isBroken = findings.fault !== undefined || replay?.miss !== undefined || context.signal.aborted;
@@ -85,6 +88,12 @@ export function resultOf({ planned, index, log, ledger }: TrialParts, masking: M
     judgements: ledger.kept.map((kept) => maskJudgement(kept, masking)),
     judge_cost_usd: ledger.costUsd,
   };
+}
+
+function hasSameResults(recorded: Trace | undefined, trace: Trace): boolean {
+  const resultsOf = ({ tool_calls: calls, output }: Trace): Json =>
+    calls.length > 0 ? calls.map(({ name, result, error }) => [name, result, error]) : output;
+  return recorded !== undefined && jsonEqual(resultsOf(recorded), resultsOf(trace));
 }
 
 function noteWhatWasMissed({ planned, mode, recorder, findings }: TrialParts, trace: Trace): void {

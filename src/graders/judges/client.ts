@@ -194,8 +194,8 @@ function explain({ problem, status, cause }: Failure, { api, model }: ApiSetting
     credit: `Check the credit of ${keyVariable}.`,
     limit: "The rate limit did not lift. Run again later, or with a lower --rpm.",
     transient: `Tried ${BACKOFF_MS.length + 1} times. Check the server, then run again.`,
-    request: "Check the model's name and the base URL.",
-  }[status === 429 && cause !== "credit" ? "limit" : (cause ?? "request")];
+    model: "Check the model's name and the base URL.",
+  }[status === 429 && cause !== "credit" ? "limit" : (cause ?? "model")];
   const where = `${api}:${model} at ${url.origin}${url.pathname}`;
   return new HarnessError(`${where}: ${truncate(scrubbed, 300).replace(/\.$/, "")}. ${advice}`, {
     stopsRun: cause === "key" || cause === "credit",
