@@ -81,7 +81,10 @@ rmSync("dist", { recursive: true, force: true });
 await Promise.all([
   build({ ...esm, entryPoints: ["src/index.ts"], splitting: true }),
   build({ ...esm, entryPoints: ["src/suites/thread-hooks.ts"] }),
-  build({ ...commonJs, entryPoints: ["src/capture/children/preload.ts", "src/capture/children/sync-thread.ts"] }),
+  build({
+    ...commonJs,
+    entryPoints: ["preload", "sync-thread", "ask-now", "confined"].map((name) => `src/capture/children/${name}.ts`),
+  }),
   // `init --git-diff` stores the path dist/bin.cjs in users' git settings, so that name must stay.
   build({
     ...commonJs,

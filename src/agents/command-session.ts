@@ -1,7 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { openProxy } from "../capture/proxy/open.js";
-import { withProxy } from "../capture/proxy/variables.js";
 import type { AgentSession, PastTurn, TrialContext } from "../core/agent.js";
 import { asText, toJsonValue } from "../platform/json.js";
 import { stringifyJson } from "../platform/long-numbers.js";
@@ -46,9 +45,13 @@ export async function openCommand(
   };
   return {
     async send(input, history) {
-      const run = runProcess(argv, {
+      const [file = "", ...args] = argv;
+      const env = { ...given, AGENTPRDIFF_TRIAL: String(trial), ...historyVariables(history) };
+      const launch = proxy.admit({ file, args, cwd, env });
+      if (launch instanceof Error) throw launch;
+      const run = runProcess([launch.file, ...launch.args], {
         cwd,
-        env: { ...withProxy(given, proxy.variables), AGENTPRDIFF_TRIAL: String(trial), ...historyVariables(history) },
+        env: launch.env,
         input: input === undefined ? "" : asText(toJsonValue(input)),
         signal,
         onStderr: (text) => context.log(text),
@@ -56,7 +59,7 @@ export async function openCommand(
       running = run.catch(() => {});
       const result = await run;
       signal.throwIfAborted();
-      return outputOf(argv[0] ?? "", result, context);
+      return outputOf(file, result, context);
     },
     async close() {
       await running;

@@ -43,6 +43,15 @@ export function isLoopback(hostname: string): boolean {
   return LOOPBACK.test(hostname);
 }
 
+/** A program whose own connections we can't see counts as one connection, to this address. */
+export function programAddress(name: string): string {
+  return `exec://${name.toLowerCase().replace(/[^\w.+-]+/g, "-") || "program"}`;
+}
+
+export function isProgramAddress(url: string): boolean {
+  return url.startsWith("exec://");
+}
+
 /** A method alone would otherwise be read as a host, and fit nothing. */
 function partsOf(pattern: string): (string | undefined)[] {
   return PARTS.exec(pattern.trim().replace(/^(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)$/, "$& *")) ?? [];
@@ -87,7 +96,7 @@ export function matchesRequest(
 
 /** Whether a request that fits a pattern could have gone over a connection of which only the host and port are known. */
 export function mayCarryRequest(pattern: RequestPattern, connection: string): boolean {
-  if (typeof pattern !== "string") return true;
+  if (typeof pattern !== "string" || isProgramAddress(connection)) return true;
   const [, , , host = "", port] = partsOf(pattern);
   const [, , scheme, ownHost, ownPort] = PARTS.exec(connection) ?? [];
   const place = `${host}${port && ownPort ? `:${port}` : ""}` || "*";

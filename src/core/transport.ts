@@ -47,8 +47,10 @@ export type Fault = {
 
 /** A connection whose traffic we can't read. */
 export interface Connection {
-  /** Its scheme says what is known of the protocol: `tcp`, `tls`, `udp`, `unix`, `ws`, `wss` or `h2`. */
+  /** Its scheme says what is known of the protocol: `tcp`, `tls`, `udp`, `unix`, `ws`, `wss`, `h2` or `exec`. */
   url: string;
+  /** It is called before a program is refused, and returns true if that will run with no way out but the proxy. */
+  confine?: (() => boolean) | undefined;
 }
 
 /** What a caller knows of a request that its method and address don't tell. */

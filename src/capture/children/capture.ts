@@ -1,9 +1,8 @@
 import { basename } from "node:path";
 import { currentTrial } from "../current-trial.js";
 import { type ChildProxy, openProxy } from "../proxy/open.js";
-import { withProxy } from "../proxy/variables.js";
 import { networkForChild, onSpawn, type SpawnListener } from "./hook.js";
-import { hookWorkers } from "./node-hooks.js";
+import { hasMoreStreams, hookWorkers } from "./node-hooks.js";
 import { hookSyncChildren } from "./sync.js";
 
 /** Leads the children and the worker threads that the user's code starts through the proxy. */
@@ -24,7 +23,13 @@ const ESBUILD = /[\\/]esbuild[\\/]lib[\\/]main\.js$/;
 const proxyChild: SpawnListener = (spawn) => {
   if (spawn.passesThrough || /^esbuild(\.exe)?$/.test(basename(spawn.file))) return undefined;
   const proxy = openProxy(spawn.network, { env: spawn.env, cwd: spawn.cwd, passesThrough: () => spawn.passesThrough });
-  spawn.env = withProxy(spawn.env, proxy.variables);
+  const { file, args, cwd, env, stdio } = spawn;
+  const launch = proxy.admit({ file, args, cwd, env, hasMoreStreams: hasMoreStreams(stdio) });
+  if (launch instanceof Error) {
+    proxy.close();
+    throw launch;
+  }
+  Object.assign(spawn, launch);
   const onExit = closeWithTrial(proxy);
   return (child) => void child.once("close", onExit);
 };

@@ -1,8 +1,11 @@
 // These hooks serve both this process and the preload of a Node child, which bundles them.
 import { syncBuiltinESMExports } from "node:module";
+import { resolve } from "node:path";
 import threads, { type WorkerOptions } from "node:worker_threads";
 import { codeOf, messageOf } from "../../platform/errors.js";
-import { PRELOAD_VARIABLE, type Variables } from "../proxy/variables.js";
+import { fromPairs, PRELOAD_VARIABLE, toPairs, type Variables } from "../proxy/variables.js";
+import type { LaunchRequest } from "./admit.js";
+import type { Launch } from "./programs.js";
 
 /** A worker finds the proxy's variables under this key of its environment data, so its own `env` stays as it was given. */
 export const WORKER_DATA = "agentprdiff.proxy";
@@ -40,10 +43,28 @@ export function hookWorkers(routeFor: (file: string, env: Variables) => WorkerRo
   syncBuiltinESMExports();
 }
 
+/** Node passes these on to its native code, for a child of either kind. */
 export interface SyncOptions {
   file: string;
+  /** The first is the name that the program sees as its own. */
+  args: string[];
   cwd?: string;
   envPairs: string[];
+  stdio?: unknown;
+}
+
+export function hasMoreStreams(stdio: unknown): boolean {
+  return Array.isArray(stdio) && (stdio.length > 3 || stdio.includes("ipc"));
+}
+
+export function requestFor({ file, args, cwd, envPairs, stdio }: SyncOptions): LaunchRequest {
+  const env = fromPairs(envPairs);
+  return { file, args: args.slice(1), cwd: resolve(cwd ?? "."), env, hasMoreStreams: hasMoreStreams(stdio) };
+}
+
+export function optionsFor<Options extends SyncOptions>({ file, args, env }: Launch, asked: Options): Options {
+  const ownName = file === asked.file ? (asked.args[0] ?? file) : file;
+  return { ...asked, file, args: [ownName, ...args], envPairs: toPairs(env) };
 }
 
 export interface SyncResult {

@@ -1,22 +1,27 @@
 // Node children and worker threads load this first, as a built file of its own. Node's clients ignore proxy variables,
 // so it leads every TCP connection into a tunnel through the proxy, whichever client opens it.
-import { ChildProcess } from "node:child_process";
+import { ChildProcess, spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import net, { type AddressInfo, type Socket } from "node:net";
+import { dirname, join } from "node:path";
 import tls, { type ConnectionOptions, type SecureContext } from "node:tls";
 import { getEnvironmentData, isMainThread } from "node:worker_threads";
+import type { Connection } from "../../core/transport.js";
+import { isStartingOwnChild, startOwnChild } from "../../platform/process/own-children.js";
+import { hookDatagrams } from "../clients/datagrams.js";
 import {
   BASE_URLS_VARIABLE,
-  fromPairs,
+  PRELOAD_VARIABLE,
   PROXY_VARIABLE,
   proxyVariablesIn,
   TUNNEL_HEADER,
-  toPairs,
   type Variables,
   withProxy,
 } from "../proxy/variables.js";
-import { hookWorkers, syncSpawner, WORKER_DATA } from "./node-hooks.js";
+import type { Answer, Question } from "./ask.js";
+import { hookWorkers, optionsFor, requestFor, type SyncOptions, syncSpawner, WORKER_DATA } from "./node-hooks.js";
+import { unseenPrograms } from "./programs.js";
 
 type Target = ConnectionOptions & { _agentKey?: string };
 
@@ -35,6 +40,8 @@ if (proxy.port) {
   hookTcp();
   hookTls();
   hookChildren();
+  const network = { connect: connectNow };
+  hookDatagrams(() => network);
   hookWorkers(() => ({ variables }));
 }
 
@@ -113,14 +120,33 @@ function hookTls(): void {
   syncBuiltinESMExports();
 }
 
-/** A grandchild that is given an environment of its own would otherwise lose the proxy. */
+/** This waits for the answer, since neither a spawn nor a datagram can be put off. */
+function askNow(question: Question): Answer {
+  const helper = join(dirname(variables[PRELOAD_VARIABLE] as string), "ask-now.cjs");
+  const input = JSON.stringify({ proxy: proxy.href, question });
+  const options = { input, env: {}, encoding: "utf8", maxBuffer: Number.POSITIVE_INFINITY } as const;
+  const { stdout } = startOwnChild(() => spawnSync(process.execPath, [helper], options));
+  return stdout ? JSON.parse(stdout) : { refusal: "agentprdiff: the run that started this program is over." };
+}
+
+/** A grandchild keeps the proxy even with an environment of its own, and one that we can't see into needs consent. */
 function hookChildren(): void {
-  type Spawner = { spawn(options: { envPairs?: string[] }): unknown };
+  type Spawner = { spawn(options: SyncOptions): unknown };
   for (const spawner of [ChildProcess.prototype, syncSpawner() ?? {}] as unknown as Spawner[]) {
     const { spawn } = spawner;
-    spawner.spawn = function (this: unknown, options) {
-      const env = fromPairs(options.envPairs ?? []);
-      return spawn.call(this, { ...options, envPairs: toPairs(withProxy(env, variables)) });
+    spawner.spawn = function (this: unknown, given) {
+      if (isStartingOwnChild()) return spawn.call(this, given);
+      const options = { ...given, args: given.args ?? [], envPairs: given.envPairs ?? [] };
+      const request = requestFor(options);
+      const plain = { ...request, env: withProxy(request.env, variables) };
+      const { refusal, launch = plain } = unseenPrograms(plain).length > 0 ? askNow({ launch: plain }) : {};
+      if (refusal !== undefined) throw new Error(refusal);
+      return spawn.call(this, optionsFor(launch, options));
     };
   }
+}
+
+function connectNow({ url }: Connection): Error | undefined {
+  const { refusal } = askNow({ connect: url });
+  return refusal === undefined ? undefined : new Error(refusal);
 }

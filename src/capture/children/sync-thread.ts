@@ -5,7 +5,7 @@ import { messageOf } from "../../platform/errors.js";
 import { openProxy, startProxy } from "../proxy/open.js";
 import { refusal } from "../responses.js";
 import { syncSpawner } from "./node-hooks.js";
-import type { Job, Note, ThreadData } from "./sync.js";
+import type { Decision, Job, Note, ThreadData } from "./sync.js";
 
 const { port, notes, answers, answerPort, folder } = workerData as ThreadData;
 
@@ -16,12 +16,14 @@ function tell(note: Note): void {
 }
 
 function networkOf(child: number): Network {
-  const connect: Network["connect"] = ({ url }) => {
+  const connect: Network["connect"] = ({ url, confine }) => {
     const seen = Atomics.load(answers, 0);
-    tell({ connect: url, child });
+    tell({ connect: url, mayConfine: confine !== undefined, child });
     Atomics.wait(answers, 0, seen);
-    const reason: string | null = receiveMessageOnPort(answerPort)?.message;
-    return reason === null ? undefined : new Error(reason);
+    const decision: Decision = receiveMessageOnPort(answerPort)?.message;
+    const { refusal: reason, isConfined } = decision;
+    if (isConfined && !confine?.()) return new Error(`agentprdiff: no network namespace could be made for ${url}.`);
+    return reason === undefined ? undefined : new Error(reason);
   };
   const send: Network["send"] = async (request, upstream) => {
     const refused = connect({ url: request.url.replace(/\?.*/s, "") });
@@ -34,10 +36,11 @@ function work(job: Job): unknown {
   if ("spawn" in job) return syncSpawner()?.spawn(job.spawn);
   const { open, child, passThrough } = job;
   startProxy(folder);
-  return openProxy(
+  const launch = openProxy(
     { ...networkOf(child), passThrough },
     { ...open, fail: ({ message }) => tell({ fault: message, child }) },
-  ).variables;
+  ).admit(open);
+  return launch instanceof Error ? launch.message : launch;
 }
 
 port.on("message", (job: Job) => {

@@ -7,17 +7,25 @@ import { HarnessError } from "../../platform/errors.js";
 import { builtPath } from "../../platform/package-files.js";
 import { makeTempFolder } from "../../platform/process/temp-folder.js";
 import { currentTrial, withoutCapture } from "../current-trial.js";
-import { fromPairs, toPairs, type Variables, withProxy } from "../proxy/variables.js";
+import type { LaunchRequest } from "./admit.js";
 import { networkForChild } from "./hook.js";
-import { type SyncOptions, type SyncResult, syncSpawner } from "./node-hooks.js";
+import { canConfine } from "./namespace.js";
+import { optionsFor, requestFor, type SyncOptions, type SyncResult, syncSpawner } from "./node-hooks.js";
+import type { Launch } from "./programs.js";
 
-export type Job =
-  | { open: { env: Variables; cwd: string | undefined }; child: number; passThrough: Network["passThrough"] }
-  | { spawn: SyncOptions };
+export type Job = { open: LaunchRequest; child: number; passThrough: Network["passThrough"] } | { spawn: SyncOptions };
 
-/** A thread sends these. Only `connect` gets an answer, which is the reason for a refusal or null. */
+/** A thread sends these. Only `connect` gets an answer, which is a `Decision`. */
 export type Note =
-  { done: unknown } | { failed: string } | { connect: string; child: number } | { fault: string; child: number };
+  | { done: unknown }
+  | { failed: string }
+  | { connect: string; mayConfine: boolean; child: number }
+  | { fault: string; child: number };
+
+export interface Decision {
+  refusal: string | undefined;
+  isConfined: boolean;
+}
 
 export interface ThreadData {
   port: MessagePort;
@@ -30,7 +38,7 @@ export interface ThreadData {
 }
 
 /** The rest of the options are the caller's own, and may hold what can't be sent to a thread. */
-const NATIVE_OPTIONS = /^(file|args|cwd|stdio|uid|gid|detached|windows\w+|timeout|maxBuffer|killSignal)$/;
+const NATIVE_OPTIONS = /^(file|args|envPairs|cwd|stdio|uid|gid|detached|windows\w+|timeout|maxBuffer|killSignal)$/;
 const START_LIMIT_MS = 60_000;
 
 export function hookSyncChildren(): void {
@@ -58,14 +66,11 @@ class Threads {
   run(options: SyncOptions, network: Network): SyncResult {
     const trial = currentTrial();
     const child = this.#owners.push({ network, fail: (error) => void trial?.crash(error) }) - 1;
-    const env = fromPairs(options.envPairs);
-    const variables = this.#call(
-      this.#proxy.port,
-      { open: { env, cwd: options.cwd }, child, passThrough: network.passThrough },
-      START_LIMIT_MS,
-    ) as Variables;
-    const native = Object.fromEntries(Object.entries(options).filter(([name]) => NATIVE_OPTIONS.test(name)));
-    const spawn = { ...native, file: options.file, envPairs: toPairs(withProxy(env, variables)) };
+    const job = { open: requestFor(options), child, passThrough: network.passThrough };
+    const launch = this.#call(this.#proxy.port, job, START_LIMIT_MS) as Launch | string;
+    if (typeof launch === "string") throw new Error(launch);
+    const native = Object.entries(optionsFor(launch, options)).filter(([name]) => NATIVE_OPTIONS.test(name));
+    const spawn = Object.fromEntries(native) as unknown as SyncOptions;
     const result = this.#call(this.#runner.port, { spawn }) as SyncResult;
     return { ...result, output: result.output?.map((bytes) => bytes && Buffer.from(bytes)) ?? null };
   }
@@ -97,8 +102,10 @@ class Threads {
   #hear(note: Note): void {
     if ("fault" in note) this.#owners[note.child]?.fail(new HarnessError(note.fault));
     if (!("connect" in note)) return;
-    const refusal = this.#owners[note.child]?.network.connect({ url: note.connect });
-    this.#proxy.answerPort.postMessage(refusal?.message ?? null);
+    let isConfined = false;
+    const confine = (): boolean => (isConfined = note.mayConfine && canConfine());
+    const refusal = this.#owners[note.child]?.network.connect({ url: note.connect, confine })?.message;
+    this.#proxy.answerPort.postMessage({ refusal, isConfined } satisfies Decision);
     Atomics.add(this.#answers, 0, 1);
     Atomics.notify(this.#answers, 0);
   }

@@ -1,12 +1,13 @@
 import { Socket } from "node:dgram";
 import type { Network } from "../../core/transport.js";
-import { currentNetwork } from "../current-trial.js";
 import { originOf } from "./messages.js";
 
-const verdicts = new WeakMap<Network, Map<string, Error | undefined>>();
+type Gate = Pick<Network, "connect">;
+
+const verdicts = new WeakMap<Gate, Map<string, Error | undefined>>();
 
 /** Reports each address that a trial sends UDP to, once. A refused datagram fails as an undeliverable one does. */
-export function hookDatagrams(): void {
+export function hookDatagrams(currentNetwork: () => Gate | undefined): void {
   const { send } = Socket.prototype;
   Socket.prototype.send = function (this: Socket, ...args: unknown[]) {
     const network = currentNetwork();
@@ -19,7 +20,7 @@ export function hookDatagrams(): void {
   };
 }
 
-function ask(network: Network, url: string): Error | undefined {
+function ask(network: Gate, url: string): Error | undefined {
   const known = verdicts.get(network) ?? new Map<string, Error | undefined>();
   verdicts.set(network, known);
   if (!known.has(url)) known.set(url, network.connect({ url }));

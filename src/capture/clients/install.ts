@@ -1,6 +1,7 @@
 import { processWide } from "../../platform/process-wide.js";
 import { watchAiSdkErrors } from "../ai-sdk-errors.js";
 import { captureChildren } from "../children/capture.js";
+import { currentNetwork } from "../current-trial.js";
 import { hookFetch } from "../fetch-hook.js";
 import { watchStdioServers } from "../mcp/stdio.js";
 import { bindSharedQueues } from "../shared-queues.js";
@@ -23,7 +24,7 @@ export function installHooks(): void {
   hookNodeHttp();
   hookNodeHttp2();
   hookSockets();
-  hookDatagrams();
+  hookDatagrams(currentNetwork);
   // This comes first, so that a child which is known to be an MCP server gets no proxy.
   watchStdioServers();
   captureChildren();

@@ -5,6 +5,8 @@ import { matchesRequest } from "../../core/network.js";
 import type { Network, RequestTraits } from "../../core/transport.js";
 import { builtPath, templatePath } from "../../platform/package-files.js";
 import { makeTempFolder } from "../../platform/process/temp-folder.js";
+import { admit, type LaunchRequest } from "../children/admit.js";
+import type { Launch } from "../children/programs.js";
 import { currentTrial, withoutCapture } from "../current-trial.js";
 import { fromAnotherProcess } from "../tree/async-flow.js";
 import { baseUrlVariables } from "./base-urls.js";
@@ -27,8 +29,10 @@ export interface ProxyOptions {
 }
 
 export interface ChildProxy {
-  /** Add these to the child's environment with `withProxy`. */
+  /** These lead a worker to the proxy. */
   readonly variables: Variables;
+  /** Returns what to start in a program's place, with those variables, or the error with which it is refused. */
+  admit(request: LaunchRequest): Launch | Error;
   /** Revokes the child's token, and ends its connections. */
   close(): void;
 }
@@ -55,7 +59,7 @@ export function startProxy(folder?: string): { server: ProxyServer; folder: stri
 
 /** Gives one child a way to `network`. Call it from the code that starts the child. */
 export function openProxy(network: Network, options: ProxyOptions): ChildProxy {
-  const { server } = startProxy();
+  const { server, folder } = startProxy();
   const { dialer, variables } = settingFor(options);
   const [asOwner, trial] = [fromAnotherProcess(() => AsyncLocalStorage.snapshot()), currentTrial()];
   const isUnseen = options.passesThrough ?? (() => false);
@@ -72,17 +76,18 @@ export function openProxy(network: Network, options: ProxyOptions): ChildProxy {
     bases: [],
     sockets: new Set(),
     staysUnread: (url) => isUnseen() || unread.some((pattern) => matchesRequest(pattern, { method: "CONNECT", url })),
+    admit: (request) => admit(request, { network: route.network, variables: inherited, socketFile }),
     fail: options.fail ?? ((error) => void trial?.crash(error)),
   };
   const token = server.add(route);
   const url = `http://agentprdiff:${token}@${server.host}`;
   const urlFor = (upstream: URL): string => `http://${server.host}/${token}/${route.bases.push(upstream) - 1}`;
+  const socketFile = (): string => withoutCapture(() => server.listenIn(folder));
+  const inherited = { ...variables, ...allSetTo(url, [PROXY_VARIABLE, ...PROXY_VARIABLES]) };
+  const all = { ...inherited, ...(options.setsBaseUrls && baseUrlVariables(options.env, urlFor)) };
   return {
-    variables: {
-      ...variables,
-      ...allSetTo(url, [PROXY_VARIABLE, ...PROXY_VARIABLES]),
-      ...(options.setsBaseUrls && baseUrlVariables(options.env, urlFor)),
-    },
+    variables: all,
+    admit: (request) => admit(request, { network: route.network, variables: all, socketFile }),
     close: () => server.remove(token),
   };
 }

@@ -1,5 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { Network } from "../../core/transport.js";
+import type { LaunchRequest } from "../children/admit.js";
+import type { Launch } from "../children/programs.js";
 import type { Dialer } from "./dialer.js";
 
 /** A route is what a token stands for: one child's way through the proxy. */
@@ -12,6 +14,8 @@ export interface Route {
   readonly sockets: Set<Duplex>;
   /** Tells whether a tunnel to this `tls://` address is to be piped without being opened. */
   staysUnread(address: string): boolean;
+  /** Decides on a program that the child wants to start. */
+  admit(request: LaunchRequest): Launch | Error;
   /** Reports a failure that is not the agent's. */
   fail(error: Error): void;
 }

@@ -1,15 +1,17 @@
 import { randomBytes } from "node:crypto";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import net, { type AddressInfo, type Socket } from "node:net";
+import { join } from "node:path";
 import { HarnessError } from "../../platform/errors.js";
 import { type Authority, createAuthority } from "./authority.js";
 import { addressBelow } from "./base-urls.js";
 import { forward } from "./forward.js";
 import { pipeUnread, pipeUpgrade, refuse, requestHead } from "./pipe.js";
+import { answerQuestion } from "./questions.js";
 import type { Destination, Route } from "./route.js";
 import { readTunnel, type TunnelServices } from "./tunnel.js";
 import { portOf } from "./user-proxy.js";
-import { TUNNEL_HEADER } from "./variables.js";
+import { QUESTION_PATH, TUNNEL_HEADER } from "./variables.js";
 
 const ESTABLISHED = "HTTP/1.1 200 Connection established\r\n\r\n";
 const NO_TOKEN = "this proxy serves only the children of a trial that is under way";
@@ -22,6 +24,7 @@ export class ProxyServer implements TunnelServices {
   readonly #routes = new Map<string, Route>();
   readonly #tunnels = new WeakMap<Socket, Destination>();
   readonly #server: Server;
+  #atFile: net.Server | undefined;
 
   constructor() {
     const limits = { requestTimeout: 0, headersTimeout: 0, keepAliveTimeout: 0, maxHeaderSize: 2 ** 18 };
@@ -32,6 +35,18 @@ export class ProxyServer implements TunnelServices {
       .on("upgrade", (incoming, socket, head) => this.#onUpgrade(incoming, socket as Socket, head));
     this.#server.listen({ handle: bindLoopback(), exclusive: true }).unref();
     this.host = `127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
+  }
+
+  /** Also serves those who come through a socket file, and returns its path. */
+  listenIn(folder: string): string {
+    const path = join(folder, `${this.host.split(":")[1]}.sock`);
+    this.#atFile ??= net
+      .createServer({ allowHalfOpen: true }, (socket) => this.#server.emit("connection", socket))
+      // Those who come then find nobody, and fail.
+      .on("error", () => {})
+      .listen({ path, exclusive: true })
+      .unref();
+    return path;
   }
 
   /** Returns the route's token. */
@@ -52,6 +67,8 @@ export class ProxyServer implements TunnelServices {
   }
 
   #onRequest(incoming: IncomingMessage, outgoing: ServerResponse): void {
+    const asker = incoming.url === QUESTION_PATH && !this.#tunnels.has(incoming.socket) && this.#routeOf(incoming);
+    if (asker) return void answerQuestion(asker, incoming, outgoing).catch(() => outgoing.destroy());
     const to = this.#destinationOf(incoming);
     if (to) void forward(to, incoming, outgoing);
     else refuseStranger(incoming);
@@ -78,11 +95,7 @@ export class ProxyServer implements TunnelServices {
     socket.unshift(head);
     if (!route) refuseStranger(incoming);
     else if (!URL.canParse(`http://${target}`)) refuse(socket, 400, "CONNECT needs a host and a port");
-    else if (mode?.startsWith("ask ")) {
-      const refusal = route.network.connect({ url: `${mode === "ask http" ? "http" : "tcp"}://${target}` });
-      if (refusal) refuse(socket, 403, refusal.message);
-      else socket.resume().end(ESTABLISHED);
-    } else this.#openTunnel(keep(socket, route), route, new URL(`http://${target}`), mode);
+    else this.#openTunnel(keep(socket, route), route, new URL(`http://${target}`), mode);
   }
 
   #openTunnel(socket: Socket, route: Route, url: URL, mode: string | undefined): void {

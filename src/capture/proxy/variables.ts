@@ -14,9 +14,12 @@ export const BASE_URLS_VARIABLE = "AGENTPRDIFF_BASE_URLS";
 
 /**
  * The preloads send this header with a CONNECT. `read`, `tls` and `https` open a tunnel with no answer, and the last two
- * forbid reading it. `ask tcp` and `ask http` only ask whether the child may connect by itself.
+ * forbid reading it.
  */
 export const TUNNEL_HEADER = "agentprdiff-tunnel";
+
+/** A child posts its questions to this path of the proxy. */
+export const QUESTION_PATH = "/question";
 
 export const PROXY_VARIABLES = ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
 

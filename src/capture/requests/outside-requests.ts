@@ -1,6 +1,7 @@
 import type { Masking } from "../../core/mask.js";
 import {
   isLoopback,
+  isProgramAddress,
   isToolName,
   matchesRequest,
   type NetworkOptions,
@@ -76,6 +77,12 @@ export interface OutsideOptions {
 const NOT_KNOWN = "the case's requests were never recorded. Run 'agentprdiff record' on it once";
 const TOO_LARGE = `the response is over the ${MAX_RESPONSE_MIB} MiB that a recording holds. To keep it real, list the address in network.passThrough`;
 const UNREADABLE = "that traffic can't be read. To keep it real, list the address in network.passThrough";
+
+const whyUnread = (url: string): string =>
+  isProgramAddress(url)
+    ? "that program's own connections can't be seen, so replay runs it only on Linux, and only while it needs no " +
+      `network but the proxy. To let it run for real, add network: { passThrough: ["${url}"] } to the suite`
+    : UNREADABLE;
 
 /** Decides what becomes of each request that is no model call: it is sent, answered from a recording, or held back. */
 export class OutsideRequests implements Network {
@@ -192,7 +199,7 @@ export class OutsideRequests implements Network {
     return this.#options.rules.network?.passThrough;
   }
 
-  connect({ url: address }: Connection, traits: RequestTraits = {}): Error | undefined {
+  connect({ url: address, confine }: Connection, traits: RequestTraits = {}): Error | undefined {
     const { mode, allowsWrites, recorder, shared } = this.#options;
     const url = new URL(address);
     const isLocal =
@@ -207,8 +214,9 @@ export class OutsideRequests implements Network {
     if (staysReal) return undefined;
     if (mode === "live" || (mode === "replay-or-live" && allowsWrites))
       return void this.#unreadable.set(address, request.url);
-    this.#miss(request, traits, UNREADABLE);
-    return new Error(`agentprdiff: the connection to ${request.url} was refused: ${UNREADABLE}.`);
+    if (confine?.()) return undefined;
+    this.#miss(request, traits, whyUnread(request.url));
+    return new Error(`agentprdiff: the connection to ${request.url} was refused: ${whyUnread(request.url)}.`);
   }
 
   replayOf(server: string, realUrl?: string): { mode: ReplayMode; isRecorded: boolean } {
@@ -240,7 +248,9 @@ export class OutsideRequests implements Network {
       listed.some((pattern) => matchesRequest(pattern, { method: "CONNECT", url }));
     return [
       ...[...this.#unreadable].flatMap(([real, shown]) =>
-        isListed(real) ? [] : `it connects to ${mask(shown)}, and ${UNREADABLE}`,
+        isListed(real)
+          ? []
+          : `it ${isProgramAddress(real) ? "starts" : "connects to"} ${mask(shown)}, and ${whyUnread(mask(shown))}`,
       ),
       ...large.map(({ request }) => `it requests ${mask(request.url)}, and ${TOO_LARGE}`),
     ];
