@@ -132,17 +132,17 @@ describe("run", () => {
 
 describe("runs that overlap in one process", () => {
   test("keep their own trials, output, stray errors and interruptions", async () => {
-    const [aStarted, bStarted, aEnded] = [gate(), gate(), gate()];
+    const [aStarted, bStarted, aReturned, aEnded] = [gate(), gate(), gate(), gate()];
     const stop = new AbortController();
     const a = suiteOf(
       async () => {
         process.stdout.write("from a\n");
         aStarted.open();
         await bStarted.opened;
-        setTimeout(() => process.emit("uncaughtException", new Error("late from a")), 0);
+        void aReturned.opened.then(() => process.emit("uncaughtException", new Error("late from a")));
         return "ok a";
       },
-      { afterAll: () => sleep(50).then(() => stop.abort()) },
+      { afterAll: () => Promise.resolve(aReturned.open()).then(() => stop.abort()) },
     );
     const b = suiteOf(async () => {
       await aStarted.opened;
