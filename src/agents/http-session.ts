@@ -1,5 +1,6 @@
 import { basicAuthorization, collectCredentials, formsOfHeader } from "../capture/credentials.js";
 import { unhookedFetch } from "../capture/fetch-hook.js";
+import { SIGN_IN_TITLE } from "../capture/requests/outage.js";
 import type { AgentSession, PastTurn, TrialContext } from "../core/agent.js";
 import { describeNetworkFault, HarnessError } from "../platform/errors.js";
 import { asText, type Json, toJsonValue, tryParseJson } from "../platform/json.js";
@@ -14,6 +15,8 @@ export interface HttpOptions<Input = never, Body = never> {
   body?(input: Input, context: { trial: number; history: readonly PastTurn[] }): unknown;
   /** Picks the output from the response's body: a dotted path such as `choices.0.text`, or a function. */
   output?: string | ((body: Body) => unknown);
+  /** Picks, in the same way, the service's own report of its calls: `{ tool_calls, llm_calls }`. */
+  trace?: string | ((body: Body) => unknown);
 }
 
 /** These statuses mean that the request never reached the agent, so they are not its failures. */
@@ -65,11 +68,16 @@ export function openHttp(url: URL, options: HttpOptions, { recorder, signal, tri
       const failure = `${shown} answered ${status}${text.trim() && `: ${truncateUnscrubbed(text.trim(), 300)}`}`;
       if (ADVICE[status]) throw new HarnessError(`${failure}. ${ADVICE[status]}.`, { stopsRun: status === 401 });
       if (!ok) throw new HttpError(failure);
-      const { output } = options;
-      const wantsJson = output !== undefined || /\bjson\b/i.test(response.headers.get("content-type") ?? "");
+      const { output, trace } = options;
+      const wantsJson = (output ?? trace) !== undefined || /\bjson\b/i.test(response.headers.get("content-type") ?? "");
       const parsed = wantsJson ? tryParseJson(text) : undefined;
       const body = parsed === undefined ? text : parsed;
-      return typeof output === "string" ? pick(body, output) : output ? output(rounded(body) as never) : body;
+      if (parsed === undefined && SIGN_IN_TITLE.test(text))
+        throw new HarnessError(`${shown} answered with a sign-in page. Check the headers.`);
+      const part = (picker: NonNullable<typeof output>): unknown =>
+        typeof picker === "string" ? pick(body, picker) : picker(rounded(body) as never);
+      if (trace) recorder.recordCalls((await part(trace)) as never);
+      return output === undefined ? body : part(output);
     },
   };
 }

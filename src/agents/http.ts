@@ -10,6 +10,7 @@ const OPTIONS = {
   headers: v.custom((given) => !(Symbol.iterator in Object(given)), 'a plain object, such as { "x-api-key": key }'),
   body: v.function("a function of the input, such as (input) => ({ message: input })"),
   output: v.union([v.string(), v.function()], 'a dotted path such as "reply.text", or a function'),
+  trace: v.union([v.string(), v.function()], 'a dotted path such as "debug.trace", or a function'),
 };
 
 /** Uses a running service as the agent. We can't see its model calls, so it can't be replayed. */

@@ -1,14 +1,15 @@
 import type { TraceWriter } from "../core/recorder.js";
 import { describeError, HarnessError } from "../platform/errors.js";
 import { isObject, type Json, toJsonValue } from "../platform/json.js";
-import { currentTrial } from "./current-trial.js";
+import { currentNetwork, currentTrial } from "./current-trial.js";
+import { noteInstrumented } from "./instrumented-names.js";
 import { refuseHugeResult } from "./result-size.js";
 import { codeOfTool, isRunBySdk, isToolWithoutCode, type ToolCode, type ToolFunction } from "./sdk-tools.js";
 import { type OutcomeWatcher, watchOutcome } from "./tool-outcome.js";
 
 /** Returns the running trial's trace, from anywhere inside an agent. Outside a run it records nothing. */
 export function currentTrace(): TraceWriter {
-  return currentTrial()?.recorder ?? { recordLlmCall() {}, recordToolCall() {}, metadata: {} };
+  return currentTrial()?.recorder ?? { recordLlmCall() {}, recordToolCall() {}, recordCalls() {}, metadata: {} };
 }
 
 export interface InstrumentOptions<Name> {
@@ -67,9 +68,13 @@ function nameOf(tool: unknown, key: string, isList: boolean): string | undefined
 }
 
 function instrument(name: string, { run, argumentsOf, errorIn }: ToolCode, replay: boolean): ToolFunction {
+  const onUnseenCall = noteInstrumented(name);
+  currentTrial()?.recorder.reports.add("tool_calls");
   const wrapper: ToolFunction = (...args) => {
     const trial = currentTrial();
+    if (!trial && currentNetwork()) onUnseenCall();
     if (!trial) return run(...args);
+    trial.recorder.reports.add("tool_calls");
     const call = trial.recorder.startToolCall(name, argumentsOf(args));
     const started = performance.now();
     const stopClock = (): void => {

@@ -38,6 +38,7 @@ const PLACE_TEXTS = ["parent", "agent", "branch"];
 export class TrialRecorder implements Recorder {
   readonly metadata: Record<string, unknown> = {};
   readonly secrets = new Set<string>();
+  readonly reports: Recorder["reports"] = new Set();
   readonly llmCalls: LlmCall[] = [];
   readonly toolFailures: ToolFailure[] = [];
   coding: CodingRecord | undefined;
@@ -53,6 +54,7 @@ export class TrialRecorder implements Recorder {
 
   recordLlmCall(given: LlmCallInput): void {
     if (typeof given?.model !== "string") throw new HarnessError('recordLlmCall needs a model: { model: "gpt-4o" }');
+    this.reports.add("llm_calls").add("tool_calls");
     const fields = toJsonValue(Object.assign({}, given, { input_messages: null })) as JsonObject & { model: string };
     withTextIn(fields, ["provider", "output_text", "timestamp", "error", ...PLACE_TEXTS]);
     if ("parameters" in fields && !isObject(fields.parameters)) delete fields.parameters;
@@ -77,6 +79,7 @@ export class TrialRecorder implements Recorder {
   recordToolCall(given: ToolCallInput): void {
     if (typeof given?.name !== "string")
       throw new HarnessError('recordToolCall needs a name: { name: "lookup_order" }');
+    this.reports.add("tool_calls");
     refuseHugeResult(given.name, given.result);
     const fields = withTextIn(toJsonValue(given), ["error", ...PLACE_TEXTS]) as JsonObject & { name: string };
     validate(TOOL_AMOUNTS, fields, { place: "recordToolCall" });
@@ -91,6 +94,20 @@ export class TrialRecorder implements Recorder {
     }
     if (call.latency_ms > 0) this.timedByHand = true;
     this.#addRan(call, false);
+  }
+
+  recordCalls(given: Parameters<Recorder["recordCalls"]>[0]): void {
+    const { llm_calls, tool_calls } = given ?? {};
+    const lists = [llm_calls, tool_calls].filter((list) => list !== undefined);
+    const saysNone = isObject(given) && Object.keys(given).length === 0;
+    if (!saysNone && (lists.length === 0 || !lists.every(Array.isArray)))
+      throw new HarnessError(
+        "a report of calls needs a list: { tool_calls: [{ name, arguments }], llm_calls: [{ model }] }",
+      );
+    if (saysNone || llm_calls) this.reports.add("llm_calls");
+    if (saysNone || tool_calls) this.reports.add("tool_calls");
+    for (const call of llm_calls ?? []) this.recordLlmCall(call);
+    for (const call of tool_calls ?? []) this.recordToolCall(call);
   }
 
   startModelCall(request: Partial<LlmCall> & { model: string }): LlmCall {

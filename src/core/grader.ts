@@ -1,6 +1,7 @@
 import type { JsonObject } from "../platform/json.js";
 import type { Workspace } from "./agent.js";
 import type { Baseline, Judgement } from "./baseline.js";
+import type { Need } from "./sight.js";
 import type { Trace } from "./trace.js";
 
 export type GradeStatus = "pass" | "fail" | "error" | "not_measured";
@@ -10,6 +11,8 @@ export interface Verdict {
   reason: string;
   score?: number;
   metadata?: JsonObject;
+  /** The verdict becomes an `error` if such calls may have been made unseen. */
+  restsOn?: Need[];
 }
 
 /** An assertion about a trace. */
@@ -18,12 +21,14 @@ export interface Grader {
   readonly name: string;
   /** The kind and all arguments, where the name leaves some out. It identifies the grader's recorded verdict. */
   readonly signature?: string;
-  /** The grader compares with the baseline, so it passes when there is none, or when the trace is the baseline. */
+  /** The grader compares with the baseline, so it is not measured when there is none, and holds for the baseline itself. */
   readonly relative?: boolean;
   /** The grader reads latency, so a rewritten baseline gets the new times even if they are close to the old ones. */
   readonly timed?: boolean;
   /** The grader costs a model call or needs the live workspace, so it is never run on a stored baseline. */
   readonly needs?: "judge" | "workspace";
+  /** The grader reads the calls to these tools, and to no other. */
+  readonly tools?: readonly string[];
   /** The grader only reports, and never fails the case. */
   readonly warning?: boolean;
   /** `trace` is unmasked, so that a test for a leak can fail. A throw makes the verdict an `error`. */
@@ -82,7 +87,7 @@ export type CustomGrader = (trace: Trace, context: CustomGraderContext) => Custo
 export type Assertion = Grader | CustomGrader;
 
 /** A grader's verdict on one trial, as it is saved. */
-export interface Grade extends Verdict {
+export interface Grade extends Omit<Verdict, "restsOn"> {
   /** The id is made from the grader's kind, arguments and occurrence, so it is stable across runs. */
   id: string;
   name: string;

@@ -20,6 +20,8 @@ export type ToolCallInput = Partial<Omit<ToolCall, "arguments" | "result">> & {
 export interface TraceWriter {
   recordLlmCall(call: LlmCallInput): void;
   recordToolCall(call: ToolCallInput): void;
+  /** Reports calls that were made out of sight, as by a server. `{}` says that the agent made none at all. */
+  recordCalls(calls: { llm_calls?: readonly LlmCallInput[]; tool_calls?: readonly ToolCallInput[] }): void;
   /** This is saved with the trace, and never makes a case `changed`. */
   readonly metadata: Record<string, unknown>;
 }
@@ -31,6 +33,8 @@ export type Steps = { llm_calls: LlmCall[]; tool_calls: ToolCall[]; http_calls: 
 export interface Recorder extends TraceWriter {
   /** Credentials met during the trial, for the scrubber. */
   readonly secrets: Set<string>;
+  /** The agent fills these lists itself, so one that is empty means that it made no such call. */
+  readonly reports: Set<"llm_calls" | "tool_calls">;
   readonly llmCalls: LlmCall[];
   /** The errors that a framework caught and passed to the model as ordinary results. */
   readonly toolFailures: ToolFailure[];

@@ -215,6 +215,8 @@ export const TRACE = v.object({
   turns: v.optional(listOf(TURN)),
   /** A fingerprint of the simulated user who wrote the turns' inputs. */
   simulated_user: v.optional(TEXT),
+  /** What the agent reports itself, where the lists alone don't show it: `llm_calls`, `tool_calls` or `tool <name>`. */
+  reported: v.optional(STRINGS),
   coding: v.optional(CODING_RECORD),
   volatile: v.optional(listOf(VOLATILE_VALUE)),
 });
@@ -315,6 +317,7 @@ export function buildTrace(fields: Partial<Trace> & Pick<Trace, "suite_name" | "
   };
   if (fields.turns) trace.turns = fields.turns;
   if (fields.simulated_user) trace.simulated_user = fields.simulated_user;
+  if (fields.reported) trace.reported = fields.reported;
   if (fields.coding) trace.coding = fields.coding;
   if (fields.volatile) trace.volatile = fields.volatile;
   return trace;

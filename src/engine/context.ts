@@ -12,6 +12,7 @@ import { type AnyRunOptions, DEFAULT_ROOT } from "./options.js";
 import { SuiteNetworks } from "./suite-networks.js";
 import { Throttle } from "./throttle.js";
 import { SharedCalls } from "./trial/shared-calls.js";
+import { SuiteSight } from "./trial/suite-sight.js";
 
 /** The program that starts a run gives it a way to be stopped, and somewhere to show its progress. */
 export interface Host {
@@ -36,6 +37,7 @@ export interface RunContext extends Host {
   /** This holds the step logs of finished trials, whose timers may still call a tool. */
   finishedTrials: WeakSet<object>;
   sharedCalls: SharedCalls;
+  sight: SuiteSight;
   /** Returns the values to keep out of traces. Each call looks again, since a suite or a hook may set a key. */
   credentials(): readonly string[];
   throttle: Throttle;
@@ -69,6 +71,7 @@ export function withContext<Result>(
     signal: options.signal ?? new AbortController().signal,
     finishedTrials: new WeakSet(),
     sharedCalls: new SharedCalls(),
+    sight: new SuiteSight(root, options.isRecord === true),
     throttle: new Throttle(options.rpm),
     asked: new Map(),
   };

@@ -26,7 +26,7 @@ interface LoopEvents {
   caseEnded(planned: PlannedCase): void | Promise<void>;
 }
 
-type Job = TrialRequest & { retries: number; running?: RunningTrial };
+type Job = TrialRequest & { retries: number; running?: RunningTrial; hasEnded?: boolean };
 export type Stop = NonNullable<Run["stopped"]>;
 
 const DEFAULT_CONCURRENCY = 8;
@@ -50,6 +50,8 @@ export class TrialLoop {
   readonly #jobsLeft = new Map<PlannedCase, number>();
   readonly #suites = new Map<Suite, { casesLeft: number; first: PlannedCase; ready?: Promise<string | undefined> }>();
   readonly #active = new Set<Job>();
+  /** These trials showed no call, and wait to learn from their suite's other trials whether one would have been seen. */
+  readonly #waiting = new Map<Suite, { job: Job; trial: Trial }[]>();
   #failure: { error: unknown } | undefined;
   #onIdle = (): void => {};
 
@@ -125,6 +127,8 @@ export class TrialLoop {
 
   async #start(job: Job): Promise<void> {
     const { planned } = job;
+    const { sight } = this.#context;
+    let hasNewProof = false;
     this.#active.add(job);
     this.#budget.start(job);
     try {
@@ -132,6 +136,7 @@ export class TrialLoop {
       if (setUpProblem) {
         planned.run.problem = maskedBlankTrace(planned, this.#context).text(setUpProblem);
         this.#budget.finish(job);
+        await this.#endJob(job);
       } else {
         if (job.retries === 0) this.#context.observer?.trialStarted?.(planned.run, job.index);
         const trial = await runTrial(planned, this.#context, {
@@ -139,15 +144,14 @@ export class TrialLoop {
           onStart: (running) => (job.running = running),
           beforeModelCall: (running) => this.#budget.enforce(job, running),
         });
-        const running = job.running as RunningTrial;
         this.#budget.finish(job, trial);
-        if (this.#isInterrupted(running, trial)) return;
-        this.#keep(job, running, trial);
+        if (this.#isInterrupted(job.running as RunningTrial, trial)) return;
+        hasNewProof = sight.note(planned, trial);
+        if (sight.settle(planned, trial.grades, false)) await this.#endJob(job, trial);
+        else this.#waitingIn(planned.suite).push({ job, trial });
       }
-      if (this.#hasMoreJobs(planned)) return;
-      await this.#events.caseEnded(planned);
-      const suite = this.#suites.get(planned.suite);
-      if (suite && --suite.casesLeft === 0) await this.#closeSuite(planned.suite);
+      job.hasEnded = true;
+      await this.#endWaiting(planned.suite, hasNewProof);
     } catch (error) {
       this.#failure ??= { error };
       this.stop({ cause: "fault", message: describeError(error) });
@@ -155,6 +159,33 @@ export class TrialLoop {
       this.#active.delete(job);
       this.#fill();
     }
+  }
+
+  async #endJob(job: Job, trial?: Trial): Promise<void> {
+    const { planned } = job;
+    if (trial) this.#keep(job, job.running as RunningTrial, trial);
+    if (this.#hasMoreJobs(planned)) return;
+    await this.#events.caseEnded(planned);
+    const suite = this.#suites.get(planned.suite);
+    if (suite && --suite.casesLeft === 0) await this.#closeSuite(planned.suite);
+  }
+
+  #waitingIn(suite: Suite): { job: Job; trial: Trial }[] {
+    if (!this.#waiting.has(suite)) this.#waiting.set(suite, []);
+    return this.#waiting.get(suite) ?? [];
+  }
+
+  /** Ends the waiting trials whose doubts are settled, or all of them if the suite has no other trial to come. */
+  async #endWaiting(suite: Suite, hasNewProof: boolean): Promise<void> {
+    const waiting = this.#waitingIn(suite);
+    if (waiting.length === 0) return;
+    const isToCome = ({ planned, hasEnded }: Job): boolean => planned.suite === suite && !hasEnded;
+    const isEnd = ![...this.#active].some(isToCome) && !this.#queue.findLast(isToCome);
+    if (!isEnd && !hasNewProof) return;
+    const due: typeof waiting = [];
+    for (const one of waiting.splice(0))
+      (this.#context.sight.settle(one.job.planned, one.trial.grades, isEnd) || isEnd ? due : waiting).push(one);
+    for (const { job, trial } of due) await this.#endJob(job, trial);
   }
 
   /** A trial that did not pass during an interrupt is dropped, because the interrupt may be the cause. */

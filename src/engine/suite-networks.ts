@@ -64,7 +64,7 @@ const once = <Value>(make: () => Value): (() => Value) => {
 
 export class SuiteNetworks {
   /** It takes the requests that come after their trial has ended, or whose owner is unknown. */
-  readonly stray: Network;
+  readonly stray: OutsideRequests;
   /** This holds the suite of each trial whose agent is running. */
   readonly runningAgents: Map<object, Suite> = new Map();
   /** This says, for each file, which of its requests was the first not to be sent. */
@@ -185,6 +185,16 @@ export class SuiteNetworks {
       this.#outsidesOf(planned).flatMap(failedConnectionsOf),
       this.#mask,
     )?.message;
+  }
+
+  /** Returns a function that lists the origins which code of no case has sent requests to since now. */
+  watchOutsideCases(planned: PlannedCase): () => string[] {
+    const lists = [...this.#outsidesOf(planned), this.stray].map(
+      ({ exchanges }) => [exchanges, exchanges.length] as const,
+    );
+    const since = () =>
+      lists.flatMap(([exchanges, from]) => exchanges.slice(from)).filter(({ marks }) => !marks.shared);
+    return () => since().map(({ request }) => request.url.replace(/(?<=\/\/[^/?]*)[/?].*/s, ""));
   }
 
   /** Says why the suite's own requests could not be replayed. */

@@ -1,8 +1,10 @@
 import type { Assertion, CustomGrader, CustomGraderContext, GradeContext, Grader, Verdict } from "../core/grader.js";
+import { blindnessOf, type Need } from "../core/sight.js";
 import type { Trace } from "../core/trace.js";
 import { asText, toJsonValue } from "../platform/json.js";
 import { rounded } from "../platform/long-numbers.js";
 import { argument, NOT_EMPTY, refuseArgument } from "../platform/schema.js";
+import { EVERY_TOOL } from "./sight.js";
 import { cannotGrade, verdict } from "./verdict.js";
 
 /** What `expect` lists, as a grader. A plain function is named after itself. */
@@ -20,7 +22,10 @@ export function grader(name: string, check: CustomGrader): Grader {
     name,
     async grade(trace, context) {
       const used: { judge?: string } = {};
-      const result = readResult(await check(structuredClone(rounded(trace)), customContext(context, used)));
+      const restsOn: Need[] = [];
+      const copy = notingBlindReads(structuredClone(rounded(trace)), restsOn);
+      const result = readResult(await check(copy, customContext(context, used)));
+      if (restsOn.length > 0) result.restsOn = restsOn;
       return used.judge === undefined ? result : { ...result, metadata: { judge: used.judge } };
     },
   };
@@ -30,6 +35,29 @@ export function grader(name: string, check: CustomGrader): Grader {
 export function warn(assertion: Assertion): Grader {
   const inner = toGrader(assertion);
   return { ...inner, name: inner.name, warning: true, grade: (trace, context) => inner.grade(trace, context) };
+}
+
+const NEED_OF_FIELD = {
+  tool_calls: "tools",
+  llm_calls: "models",
+  total_cost_usd: "models",
+  total_prompt_tokens: "models",
+  total_completion_tokens: "models",
+} as const;
+
+/** A custom grader doesn't say what it asserts, so we note which of the fields that may be blind it reads. */
+function notingBlindReads(trace: Trace, needs: Need[]): Trace {
+  // An agent whose tool calls we see may simply have no model.
+  if (!blindnessOf(trace, EVERY_TOOL)) return trace;
+  for (const [field, of] of Object.entries(NEED_OF_FIELD)) {
+    let value: unknown = Reflect.get(trace, field);
+    const get = (): unknown => {
+      needs.push({ of });
+      return value;
+    };
+    Object.defineProperty(trace, field, { get, set: (given) => (value = given) });
+  }
+  return trace;
 }
 
 function customContext(context: GradeContext, used: { judge?: string }): CustomGraderContext {

@@ -5,7 +5,7 @@ import { ifUnrecorded } from "./compared.js";
 import type { Judge } from "./judges/judge.js";
 import { resolveModel } from "./judges/model.js";
 import { callName } from "./names.js";
-import { NO_BASELINE, pass } from "./verdict.js";
+import { NO_BASELINE } from "./verdict.js";
 
 export interface JudgeOptions {
   /** Default: the one that `AGENTPRDIFF_JUDGE` names, else the first provider with a key. */
@@ -70,6 +70,6 @@ export function noWorseThanBaseline(rubric: string, options: JudgeOptions = {}):
       context.baseline
         ? (ifUnrecorded(context.baseline, "output") ??
           (await loadJudging()).gradePair({ rubric, judge }, context.baseline, context))
-        : pass(NO_BASELINE),
+        : NO_BASELINE,
   };
 }

@@ -1,14 +1,18 @@
 import { type Baseline, lacks, type Metric, missedModelCalls, missedUsage } from "../core/baseline.js";
 import type { GradeContext, Grader, Verdict } from "../core/grader.js";
+import type { Need } from "../core/sight.js";
 import { type LlmCall, roundUsd, stepCount, summedLatency, type Trace, totalTokens } from "../core/trace.js";
 import { AMOUNT, argument, LIMIT } from "../platform/schema.js";
 import { plural } from "../platform/text.js";
 import { callName, repr } from "./names.js";
+import { restingOn } from "./sight.js";
 import { cannotGrade, fail, listed, NO_BASELINE, notMeasured, pass, verdict } from "./verdict.js";
 
 interface Measure {
   metric: Metric;
   label: string;
+  /** The figure is too low if such calls were made unseen. */
+  counts?: Need["of"];
   format(value: number): string;
   of(trace: Trace): number | null;
   /** The verdict to give where this trial's figure can't be had. */
@@ -16,10 +20,6 @@ interface Measure {
   /** Whether the baseline lacks this figure, or has one that leaves out calls which this trial made. */
   isUnrecorded(baseline: Baseline, current: Trace): boolean;
 }
-
-const NO_MODEL_CALL =
-  "no model call was seen, so this can't be measured. Calls to a known model API are captured; " +
-  "record any other with trace.recordLlmCall({ model, prompt_tokens, completion_tokens }).";
 
 const lacksUsage = (call: LlmCall): boolean => call.prompt_tokens === null || call.completion_tokens === null;
 const modelsOf = (calls: LlmCall[]): string => listed([...new Set(calls.map((call) => repr(call.model)))]);
@@ -32,7 +32,6 @@ function noUsage(calls: LlmCall[]): Verdict {
 }
 
 function whyCostIsUnknown({ llm_calls: calls, total_cost_usd: total }: Trace): Verdict | undefined {
-  if (calls.length === 0) return cannotGrade(NO_MODEL_CALL);
   if (total !== null) return undefined;
   const unknown = calls.filter((call) => call.cost_usd === null);
   if (unknown.some(lacksUsage)) return noUsage(unknown);
@@ -46,6 +45,7 @@ const lacksFigure = (baseline: Baseline, figure: (call: LlmCall) => number | nul
 const COST: Measure = {
   metric: "cost_usd",
   label: "cost",
+  counts: "models",
   // Every digit is shown, since a rounded figure can seem to be on the other side of its limit.
   format: (dollars) =>
     `$${roundUsd(dollars)
@@ -62,12 +62,10 @@ const COST: Measure = {
 const TOKENS: Measure = {
   metric: "tokens",
   label: "usage",
+  counts: "models",
   format: (count) => plural(count, "token"),
   of: totalTokens,
-  unmeasurable(trace) {
-    if (trace.llm_calls.length === 0) return cannotGrade(NO_MODEL_CALL);
-    return totalTokens(trace) === null ? noUsage(trace.llm_calls) : undefined;
-  },
+  unmeasurable: (trace) => (totalTokens(trace) === null ? noUsage(trace.llm_calls) : undefined),
   isUnrecorded: (baseline, current) =>
     lacksFigure(baseline, (call) => call.prompt_tokens || call.completion_tokens) ||
     missedModelCalls(baseline, current) ||
@@ -93,6 +91,7 @@ const LATENCY: Measure = {
 const STEPS: Measure = {
   metric: "steps",
   label: "length",
+  counts: "steps",
   format: (count) => plural(count, "step"),
   of: stepCount,
   isUnrecorded: (baseline, current) =>
@@ -101,6 +100,10 @@ const STEPS: Measure = {
 };
 
 const snakeCase = (name: string): string => name.replace(/[A-Z]/g, "_$&").toLowerCase();
+
+function ifAllWasSeen({ counts }: Measure, given: Verdict): Verdict {
+  return counts && given.status !== "fail" ? restingOn({ of: counts }, given) : given;
+}
 
 function budget(caller: string, measure: Measure, limit: number): Grader {
   argument(caller, "the limit", LIMIT, limit);
@@ -111,7 +114,8 @@ function budget(caller: string, measure: Measure, limit: number): Grader {
       const unmeasurable = measure.unmeasurable?.(trace, context);
       if (unmeasurable) return unmeasurable;
       const value = measure.of(trace) as number;
-      return verdict(value < limit, `${measure.label} ${measure.format(value)}, limit ${measure.format(limit)}`);
+      const reason = `${measure.label} ${measure.format(value)}, limit ${measure.format(limit)}`;
+      return ifAllWasSeen(measure, verdict(value < limit, reason));
     },
   };
 }
@@ -123,8 +127,9 @@ function increase(caller: string, measure: Measure, share: number): Grader {
     relative: true,
     timed: measure === LATENCY,
     grade(trace, context) {
-      if (!context.baseline) return pass(NO_BASELINE);
-      return measure.unmeasurable?.(trace, context) ?? gradeGrowth(measure, share, context.baseline, trace);
+      if (!context.baseline) return ifAllWasSeen(measure, NO_BASELINE);
+      const unmeasurable = measure.unmeasurable?.(trace, context);
+      return unmeasurable ?? ifAllWasSeen(measure, gradeGrowth(measure, share, context.baseline, trace));
     },
   };
 }

@@ -3,7 +3,7 @@ import type { Grader, Verdict } from "../core/grader.js";
 import type { Trace } from "../core/trace.js";
 import { NOT_EMPTY } from "../platform/schema.js";
 import { repr } from "./names.js";
-import { cannotGrade, listed } from "./verdict.js";
+import { listed } from "./verdict.js";
 
 export interface AgentOption {
   /** Only the calls that this agent, graph node or `span()` made count. */
@@ -31,10 +31,13 @@ export function ofAgent(name: string | undefined, grader: Grader): Grader {
     grade(trace, context) {
       const isOwn = (_: unknown, at: number): boolean => isWithinAgent(trace.tool_calls[at]?.agent, name);
       const own = (whole: Trace): Trace => ({ ...whole, tool_calls: whole.tool_calls.filter(isOwn) });
-      const { status, reason } = grader.grade(own(trace), { ...context, masked: own(context.masked) }) as Verdict;
-      if (showsAgent(trace, name)) return { status, reason: `in ${repr(name)}: ${reason}` };
+      const { status, reason, restsOn } = grader.grade(own(trace), {
+        ...context,
+        masked: own(context.masked),
+      }) as Verdict;
+      if (showsAgent(trace, name)) return { status, reason: `in ${repr(name)}: ${reason}`, restsOn };
       const missing = missingAgent(context.masked, name);
-      return status === "fail" ? { status, reason: missing } : cannotGrade(missing);
+      return { status: status === "fail" ? status : "error", reason: missing, restsOn };
     },
   };
 }

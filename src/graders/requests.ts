@@ -12,8 +12,8 @@ import { plural } from "../platform/text.js";
 import { readingsOf } from "./compared.js";
 import { firstDifference } from "./difference.js";
 import { callName, repr } from "./names.js";
+import { ifUnreadable } from "./sight.js";
 import { leastTimes, signatureOf, valueTest, type Wanted } from "./subset.js";
-import { ifUnreadable } from "./unreadable.js";
 import { cannotGrade, excerpt, fail, listed, NO_BASELINE, notMeasured, pass } from "./verdict.js";
 
 export interface HttpCalledOptions<Body> {
@@ -28,7 +28,7 @@ const HTTP_CALLED_OPTIONS = { minTimes: wholeNumber(0), maxTimes: wholeNumber(0)
 const A_PATTERN = "a pattern such as 'POST api.example.com/refunds/*', or a regular expression";
 
 const UNKNOWN = cannotGrade(
-  "this trace's requests are unknown. They are not seen for an http() agent, a coding agent or an imported trace, and older versions did not record them.",
+  "this trace's requests are unknown. They are not seen for an http() agent, a coding agent or an imported trace, and older versions did not record them. Run the agent as a function or with command(), or assert on its tool calls.",
 );
 
 /** The trace lists an MCP call as a tool call, but it was a request all the same. */
@@ -112,7 +112,7 @@ export function sameRequests(): Grader {
         masked.http_calls.filter(({ unreadable }) => unreadable),
         "other requests",
       );
-      if (!baseline) return hidden ?? pass(NO_BASELINE);
+      if (!baseline) return hidden ?? NO_BASELINE;
       const [before, after] = comparablePair(baseline, masked, ignore);
       const [sent, count] = [sentFingerprint(after), plural(after.http_calls?.length ?? 0, "request")];
       if (sent === sentFingerprint(before)) return hidden ?? pass(`${count}, as in the baseline`);

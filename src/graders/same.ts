@@ -14,8 +14,8 @@ import { asPreciseAs, comparedCalls, comparedOutput, ifUnrecorded, readingsOf } 
 import { firstDifference } from "./difference.js";
 import { callName, repr } from "./names.js";
 import { AGENT_OPTION, type AgentOption, missingAgent, showsAgent } from "./of-agent.js";
+import { needingEveryToolCall } from "./sight.js";
 import { toolMatcher } from "./tools.js";
-import { needingEveryToolCall } from "./unreadable.js";
 import { cannotGrade, excerpt, fail, listed, NO_BASELINE, notMeasured, pass } from "./verdict.js";
 
 export interface SameToolsOptions extends AgentOption {
@@ -37,7 +37,7 @@ export function sameOutput(): Grader {
     name: "same_output()",
     relative: true,
     grade(_, { masked, baseline, ignore }) {
-      if (!baseline) return pass(NO_BASELINE);
+      if (!baseline) return NO_BASELINE;
       const unknown = ifUnrecorded(baseline, "output");
       if (unknown) return unknown;
       const outputOf = (trace: Trace): Json => asPreciseAs(baseline, comparedOutput(trace, ignore));
@@ -79,7 +79,7 @@ function sameTools(caller: string, kind: string, options: SameToolsOptions, with
     grade(_, { masked, baseline, ignore }) {
       if (agent !== undefined && ![masked, baseline?.trace ?? masked].some((trace) => showsAgent(trace, agent)))
         return cannotGrade(missingAgent(masked, agent));
-      if (!baseline) return pass(NO_BASELINE);
+      if (!baseline) return NO_BASELINE;
       const unknown = ifUnrecorded(baseline, "tool_calls");
       if (unknown) return unknown;
       const byAgent = [baseline.trace, masked].every((trace) => agentsOf(trace).length > 0);

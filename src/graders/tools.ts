@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { Grader } from "../core/grader.js";
+import type { Grader, Verdict } from "../core/grader.js";
 import { fullToolName, type ToolCall, type Trace, toolSequenceOf } from "../core/trace.js";
 import { globMatcher } from "../platform/glob.js";
 import { canonicalJson, toJsonValue } from "../platform/json.js";
@@ -9,8 +9,8 @@ import { plural } from "../platform/text.js";
 import { comparedCalls } from "./compared.js";
 import { callName, repr } from "./names.js";
 import { AGENT_OPTION, type AgentOption, ofAgent } from "./of-agent.js";
+import { needingEveryToolCall, restingOn } from "./sight.js";
 import { leastTimes, signatureOf, valueTest, type Wanted } from "./subset.js";
-import { needingEveryToolCall } from "./unreadable.js";
 import { excerpt, fail, listed, pass, verdict } from "./verdict.js";
 
 export interface ToolCalledOptions<Arguments> extends AgentOption {
@@ -28,6 +28,9 @@ const isCallTo = (name: string, call: ToolCall | undefined): boolean =>
   call !== undefined && [call.name, call.kind, fullToolName(call)].includes(name);
 
 const toolsCalled = (trace: Trace): string => `tools called: ${listed(toolSequenceOf(trace))}`;
+
+/** A call that seems to be missing may only be unseen. */
+const missing = (tools: readonly string[], reason: string): Verdict => restingOn({ of: "tools", tools }, fail(reason));
 
 const onEveryCall = (agent: string | undefined, grader: Grader): Grader => ofAgent(agent, needingEveryToolCall(grader));
 
@@ -48,16 +51,17 @@ export function toolCalled<Arguments = Record<string, unknown>>(
   const grader: Grader = {
     name: shown,
     signature: wanted ? `${shown} args=${wanted}` : shown,
+    tools: [name],
     grade(trace, { masked }) {
       const calls = trace.tool_calls.filter((call) => isCallTo(name, call));
       const count = calls.filter(hasArguments).length;
       const seen = `${repr(name)} was called ${plural(count, "time")}${args ? " with matching arguments" : ""}`;
       if (count > (maxTimes ?? count)) return fail(`${seen}, and the most allowed is ${maxTimes}`);
       if (count >= minTimes) return pass(seen);
-      if (calls.length === count) return fail(`${seen}, not ${minTimes} or more; ${toolsCalled(trace)}`);
+      if (calls.length === count) return missing([name], `${seen}, not ${minTimes} or more; ${toolsCalled(trace)}`);
       const given = masked.tool_calls.filter((call) => isCallTo(name, call)).map((call) => excerpt(call.arguments));
       const subset = typeof args === "object" ? `wanted ${stringifyJson(toJsonValue(args))}, ` : "";
-      return fail(`${seen}, not ${minTimes} or more; ${subset}got ${listed(given)}`);
+      return missing([name], `${seen}, not ${minTimes} or more; ${subset}got ${listed(given)}`);
     },
   };
   return ofAgent(agent, maxTimes !== undefined ? needingEveryToolCall(grader) : grader);
@@ -69,6 +73,7 @@ export function noToolCalled(name: string, options: AgentOption = {}): Grader {
   argument("noToolCalled", "a tool's name", NOT_EMPTY, name);
   return onEveryCall(agent, {
     name: callName("no_tool_called", [name], { agent }),
+    tools: [name],
     grade(trace) {
       const count = trace.tool_calls.filter((call) => isCallTo(name, call)).length;
       return verdict(count === 0, `${repr(name)} was called ${plural(count, "time")}`);
@@ -82,6 +87,7 @@ export function toolSequence(names: readonly string[], options: { strict?: boole
   const wanted = argument("toolSequence", "the sequence", strict ? NAMES : oneOrMore("tool names"), names);
   const grader: Grader = {
     name: callName("tool_sequence", [wanted], { strict, agent }),
+    tools: strict ? undefined : wanted,
     grade(trace) {
       let matched = 0;
       for (const [at, call] of trace.tool_calls.entries()) {
@@ -94,7 +100,7 @@ export function toolSequence(names: readonly string[], options: { strict?: boole
       }
       if (matched === wanted.length) return pass(toolsCalled(trace));
       const after = matched > 0 ? ` after ${repr(wanted[matched - 1])}` : "";
-      return fail(`no call to ${repr(wanted[matched])}${after}; ${toolsCalled(trace)}`);
+      return missing(wanted, `no call to ${repr(wanted[matched])}${after}; ${toolsCalled(trace)}`);
     },
   };
   return ofAgent(agent, strict ? needingEveryToolCall(grader) : grader);

@@ -13,7 +13,7 @@ export function verdict(passed: boolean, reason: string): Verdict {
   return passed ? pass(reason) : fail(reason);
 }
 
-export const NO_BASELINE = "no baseline to compare with";
+export const NO_BASELINE: Verdict = notMeasured("no baseline to compare with");
 
 /** The start of a value, for a reason. Give it masked values only: a mask can't find a value that was cut or escaped. */
 export function excerpt(value: Json | undefined, limit = 120): string {

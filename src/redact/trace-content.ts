@@ -4,7 +4,7 @@ import { longDigits } from "../platform/long-numbers.js";
 
 /** These fields describe the trace rather than hold the user's data, so masks leave them alone. */
 const STRUCTURAL_FIELDS = new Set([
-  ...["case_name", "suite_name", "run_id", "created_at", "timestamp", "simulated_user", "sha256"],
+  ...["case_name", "suite_name", "run_id", "created_at", "timestamp", "simulated_user", "reported", "sha256"],
   ...["provider", "model", "response_model", "finish_reason", "role", "name", "kind", "status", "id", "tool_call_id"],
   ...["method", "parent", "branch"],
 ]);

@@ -13,7 +13,8 @@ export const SHORTEST_TIMEOUT_MS = 1000;
 /** A 403 may also be the service's answer, as for another customer's order. These words blame the caller's key. */
 const REFUSED_KEY =
   /api.?key|(?:access|security|auth|bearer|invalid|expired|missing).?token|credential|signature|unauthenticated|not authenticated|rate.?limit|quota/i;
-const SIGN_IN_TITLE = /<(?:title|h1)[^>]*>\s*(?:[^<]{0,40}[-|:–·] |please )?(?:sign|log)[ -]?(?:in|on)\b/i;
+export const SIGN_IN_TITLE: RegExp =
+  /<(?:title|h1)[^>]*>\s*(?:[^<]{0,40}[-|:–·] |please )?(?:sign|log)[ -]?(?:in|on)\b/i;
 
 /** Finds a service that was down, and did not answer a later try either. Whether the agent caught it makes no difference. */
 export function outageIn(

@@ -4,11 +4,13 @@ import type { Grade, GradeContext, Verdict } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
 import { toolOfRequest } from "../../core/timeline.js";
 import { type HttpCall, summedLatency, type Trace, type Turn, totalsOf } from "../../core/trace.js";
+import { notMeasured } from "../../graders/verdict.js";
 import { describeError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import type { JsonObject } from "../../platform/json.js";
 import { truncate } from "../../platform/text.js";
 import { Clock, withinLimit } from "../clock.js";
 import type { PlannedCase, PlannedGrader } from "../planned-case.js";
+import type { SuiteSight } from "./suite-sight.js";
 
 /** This is long enough for a slow judge, or a test suite behind `commandPasses`. */
 const GRADER_LIMIT_MS = 15 * 60_000;
@@ -23,6 +25,8 @@ export interface Grading
   trace: Trace;
   /** It holds the masked trace, and masks what graders say, which may quote the raw one. */
   masking: Masking;
+  /** Without it, the trace is a baseline's, and is taken to hold every tool call. */
+  sight?: SuiteSight;
   /** Gives a verdict in place of running a grader. */
   instead?(planned: PlannedGrader): Verdict | undefined;
   /** This is called with an error that every later trial would meet too, such as a judge that refuses its key. */
@@ -39,11 +43,12 @@ export function gradeTrace(planned: PlannedCase, grading: Grading): Promise<Grad
   );
 }
 
-async function gradeInTurn({ run, graders }: PlannedCase, grading: Grading): Promise<Grade[]> {
+async function gradeInTurn(ofCase: PlannedCase, grading: Grading): Promise<Grade[]> {
+  const { run, graders } = ofCase;
   const { trace, masking, baseline, replayed = false, workspace, judging, signal } = grading;
   const context = { masked: masking.trace, baseline, ignore: run.ignore, replayed, workspace, judging, signal };
   const limit = { name: fullName(run), what: "the grader", ms: GRADER_LIMIT_MS, signal };
-  const grades: Grade[] = [];
+  const [verdicts, grades]: [Verdict[], Grade[]] = [[], []];
   // The watchdog reads this clock to catch a grader that blocks the thread.
   const clock = new Clock(limit.name, limit.ms);
   for (const planned of graders) {
@@ -61,10 +66,13 @@ async function gradeInTurn({ run, graders }: PlannedCase, grading: Grading): Pro
         reason: isHarnessError(error) ? error.message : `the grader threw ${describeError(error)}`,
       };
     }
+    const lacksModel = trace.llm_calls.length === 0 && verdict.restsOn?.some(({ of }) => of === "models");
+    if (lacksModel && !grading.sight) verdict = notMeasured("no model call was recorded");
+    verdicts.push(verdict);
     grades.push(toGrade(planned, verdict, masking));
   }
   clock.stop();
-  return grades;
+  return grading.sight?.review(ofCase, masking.trace, verdicts, grades) ?? grades;
 }
 
 function ask({ grader, turn }: PlannedGrader, trace: Trace, context: GradeContext): Verdict | Promise<Verdict> {
@@ -95,10 +103,13 @@ function turnOf(trace: Trace, index: number): Trace | undefined {
 
 type Counts = Omit<Turn, "input" | "output">;
 
-/** An unreadable connection that an earlier turn opened may still be in use, so it is kept. */
+/** An unreadable connection that an earlier turn opened may still be in use, so it is kept, as is one of no turn. */
 function requestsOfTurn(trace: Trace, start: Counts, end: Counts): HttpCall[] | undefined {
   const [from, to] = [start.http_calls ?? 0, end.http_calls ?? 0];
-  const calls = trace.http_calls?.slice(0, to).filter((call, at) => at >= from || call.unreadable);
+  const last = trace.turns?.at(-1)?.http_calls ?? 0;
+  const calls = trace.http_calls?.filter((call, at) =>
+    call.unreadable ? at < to || at >= last : at >= from && at < to,
+  );
   return calls?.map((call) => {
     const tool = (toolOfRequest(call, trace) ?? -1) - start.tool_calls;
     const asked = (call.llm_call ?? -1) - start.llm_calls;

@@ -1,14 +1,7 @@
 // `--model` reaches only the calls that capture can read. A trial must not pass as that model's if none was swapped.
 import { requestName } from "../../compare/requests.js";
-import type { HttpCall, Trace } from "../../core/trace.js";
-import { isObject } from "../../platform/json.js";
-
-/** Embeddings and rerankers are left out, since `--model` is not meant for them. */
-function isPrompt({ method, body }: HttpCall): boolean {
-  if (method !== "POST" || !isObject(body)) return false;
-  if (Array.isArray(body.messages) && body.messages.some((one) => isObject(one) && "role" in one)) return true;
-  return typeof body.model === "string" && ["messages", "message", "prompt", "contents"].some((key) => key in body);
-}
+import { isPrompt } from "../../core/sight.js";
+import type { Trace } from "../../core/trace.js";
 
 /** Says what the swap did not reach. It is a `fault` if no call went to `model`, and else a `note`. */
 export function missedBySwap(model: string, trace: Trace, hasSwapped: boolean): { fault?: string; note?: string } {

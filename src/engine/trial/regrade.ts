@@ -33,6 +33,7 @@ export async function regrade(
     const sawMore = trial.masked && !relative && !needs && saved?.status !== "error";
     if (saved && (!isDue(one) || needs === "workspace" || sawMore)) return saved;
     if (needs === "workspace") return cannotGrade("it needs the trial's workspace, which is gone. Run the case again.");
+    if (trial.trace.error !== null && saved?.status === "not_measured") return saved;
     return trial.trace.error !== null && needs ? notMeasured("the agent did not finish") : undefined;
   };
   const replayed = (trial.replay?.replayed_calls ?? 0) > 0;
@@ -45,7 +46,9 @@ export async function regrade(
     judging,
     signal,
     instead,
+    sight: runContext.sight,
   });
+  runContext.sight.settle(planned, grades, true);
   for (const judgement of planned.graders.every(isDue) ? [] : trial.judgements) judging.keep(judgement);
   const recording = masking.trace === trial.trace ? trial.recording : undefined;
   return {

@@ -153,6 +153,7 @@ export class RunningTrial implements ActiveTrial {
     const { planned, mode, context, agent, ledger, values } = this.#parts;
     const [{ turns }, { log }] = [agent, this.recorder];
     const maskedTurns = () => this.#maskingSoFar().trace.turns ?? [];
+    this.#parts.requestsOfNoCase = context.networks.watchOutsideCases(planned);
     context.networks.runningAgents.set(this, planned.suite);
     await agent.run({
       open: () => planned.agent.open(this.#adapterContext()),

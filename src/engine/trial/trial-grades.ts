@@ -17,7 +17,8 @@ export async function gradeTrial(planned: PlannedCase, grading: Grading, isBroke
     isBroken || (hasCrashed && grader.needs) ? notMeasured("the agent did not finish") : undefined;
   const grades = await gradeTrace(planned, { baseline: expectationOf(planned.run), instead, ...grading });
   // A grader that can't read a crashed trace adds nothing to the crash.
-  if (hasCrashed) for (const grade of grades) if (grade.status === "error") grade.status = "not_measured";
+  for (const [at, grade] of hasCrashed ? grades.entries() : [])
+    if (grade.status === "error") grades[at] = { ...grade, status: "not_measured" };
   if (grading.replayed) markFailuresCausedByMasks(grades, planned, grading.trace);
   return grades;
 }

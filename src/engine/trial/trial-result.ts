@@ -20,6 +20,7 @@ import type { TrialLog } from "./log.js";
 import { maskedArgumentNotes } from "./masked-arguments.js";
 import { missedBySwap } from "./model-swap.js";
 import { alignPrices } from "./prices.js";
+import { completeSight } from "./trace-sight.js";
 import { gradeTrial } from "./trial-grades.js";
 import { traceSoFar } from "./trial-trace.js";
 
@@ -37,6 +38,8 @@ export interface TrialParts {
   findings: Findings;
   /** Hooks and graders run in this scope. */
   scope: Scope;
+  /** Lists the addresses that code of no case has sent requests to since the agent began. */
+  requestsOfNoCase?(): string[];
   masking(trace: Trace): Masking;
 }
 
@@ -48,6 +51,7 @@ export async function gradedResult(
   const { planned, context, agent, recorder, ledger, findings, scope } = parts;
   if (recorder.llmCalls.some((call) => call.cost_usd === null)) await priceCalls(recorder.llmCalls);
   const raw = traceSoFar(planned, recorder, agent);
+  completeSight(raw, parts);
   if (!agent.ending) watchForLateCalls(parts);
   if (raw.llm_calls.some((call) => call.cost_estimated)) await alignPrices(planned, raw);
   const replayed = (replay?.replayed_calls ?? 0) > 0;
@@ -68,6 +72,7 @@ export async function gradedResult(
     replayed,
     workspace: agent.session?.workspace,
     judging: ledger,
+    sight: context.sight,
     log: scope.log,
     network: scope.network,
     signal: context.signal,

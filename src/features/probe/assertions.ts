@@ -72,7 +72,7 @@ function noWorse(name: string, compare: (before: Trace, after: Trace) => Verdict
     name,
     relative: true,
     grade(_, { baseline, masked }) {
-      if (!baseline) return pass(NO_BASELINE);
+      if (!baseline) return NO_BASELINE;
       // Giving up is quick and smooth, so it sets no standard.
       return hasFailed(baseline) ? pass("the baseline did not do the task") : compare(baseline.trace, masked);
     },

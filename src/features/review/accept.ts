@@ -112,7 +112,12 @@ function write(root: string, candidate: Candidate, reason: string | undefined): 
 }
 
 function withRelativeGradesPassing(trial: Trial): Trial {
-  return { ...trial, grades: trial.grades.map((grade) => (grade.relative ? { ...grade, status: "pass" } : grade)) };
+  return {
+    ...trial,
+    grades: trial.grades.map((grade) =>
+      grade.relative && grade.status !== "error" ? { ...grade, status: "pass" } : grade,
+    ),
+  };
 }
 
 function requireSafe(
