@@ -16,7 +16,15 @@ const casesOf = (...names) => names.map((name) => ({ name, input: name }));
 const neverRefunds = (trace) => trace.tool_calls.every(({ name }) => name !== "refund");
 const ON_TOOLS = [
   ...[t.noToolCalled("refund"), t.toolCalled("lookup"), t.toolSequence(["lookup"]), t.onlyToolsCalled([])],
-  ...[t.noToolErrors(), t.noLoops(), t.sameToolCalls(), t.sameToolSequence(), t.stepsLt(9), neverRefunds],
+  ...[
+    t.noToolErrors(),
+    t.noLoops(),
+    t.toolCalled("refund", { maxTimes: 0 }),
+    t.sameToolCalls(),
+    t.sameToolSequence(),
+    t.stepsLt(9),
+    neverRefunds,
+  ],
 ];
 const ON_MODELS = [t.costLtUsd(1), t.tokensLt(9), t.costIncreaseLt(0.1), t.tokensIncreaseLt(0.1)];
 
@@ -35,6 +43,7 @@ test.each([
   ["a server in this process", (url) => posting(url, { input: "x" }), "trace.recordCalls"],
   ["a fetch stub that an SDK was given", () => stubbed, "fetch stub"],
   ["a WebSocket", () => connectingTo("ws://127.0.0.1:9/v1/realtime"), "behind ws://127.0.0.1/v1/realtime"],
+  ["HTTP/2", () => connectingTo("h2://127.0.0.1:9"), "behind h2://127.0.0.1"],
   ["a program", () => connectingTo("exec://llama"), "behind exec://llama"],
   ["an unknown format", (url) => posting(`${url}/v2/chat`, { model: "m", message: "Hi" }), "/v2/chat"],
 ])(

@@ -35,11 +35,11 @@ export function judging(more = {}) {
   return { offline: false, recorded: [], asked: new Map(), mask: String, fetch, ...notes, ...more };
 }
 
-/** One grader's verdict on a trace made of `fields`. */
+/** One grader's verdict on a trace made of `fields`, which is taken to hold every call. */
 export async function grade(assertion, fields, { masks = [], judging: given = judging(), ...context } = {}) {
   const raw = fields.suite_name ? fields : trace(fields);
   const masking = maskTrace(raw, masks, []);
-  return toGrader(assertion).grade(raw, {
+  const { restsOn: _, ...verdict } = await toGrader(assertion).grade(raw, {
     masked: masking.trace,
     ignore: [],
     replayed: false,
@@ -47,6 +47,7 @@ export async function grade(assertion, fields, { masks = [], judging: given = ju
     signal: new AbortController().signal,
     ...context,
   });
+  return verdict;
 }
 
 export const statusOf = async (...given) => (await grade(...given)).status;

@@ -21,9 +21,6 @@ test("a budget is met only by strictly less", async () => {
 });
 
 test.each([
-  [g.costLtUsd(1), {}, "recordLlmCall"],
-  [g.tokensLt(1), {}, "recordLlmCall"],
-  [g.costIncreaseLt(1), {}, "recordLlmCall"],
   [g.costLtUsd(1), costing(null), 'registerPrices({ "m":'],
   [g.costLtUsd(1), { calls: [{}] }, "include_usage"],
   [g.tokensLt(1), { calls: [{}] }, "include_usage"],
@@ -53,7 +50,7 @@ test.each([
   });
 });
 
-test("a relative grader holds with no baseline", async () => {
+test("a relative grader is not measured with no baseline", async () => {
   const graders = [
     g.costIncreaseLt(0),
     g.latencyIncreaseLt(0),
@@ -61,7 +58,7 @@ test("a relative grader holds with no baseline", async () => {
     g.sameToolCalls(),
     g.noWorseThanBaseline("x"),
   ];
-  for (const grader of graders) expect([grader.relative, await statusOf(grader, {})]).toEqual([true, "pass"]);
+  for (const grader of graders) expect([grader.relative, await statusOf(grader, {})]).toEqual([true, "not_measured"]);
 });
 
 test("a baseline of unknown cost is an error", async () => {

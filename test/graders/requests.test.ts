@@ -71,19 +71,6 @@ test.each([
   expect(verdict.reason.includes("h2://pay.example.com:443")).toBe(status === "error");
 });
 
-test.each([
-  g.noToolCalled("delete"),
-  g.toolCalled("delete", { maxTimes: 0 }),
-  g.onlyToolsCalled(["read"]),
-  g.toolSequence([], { strict: true }),
-  g.noToolErrors(),
-  g.noLoops(),
-  g.sameToolCalls(),
-])("$name is an error where a WebSocket may hide the model", async (grader) => {
-  expect(await statusOf(grader, { http_calls: [connection("wss://api.example.com/realtime")] })).toBe("error");
-  expect(await statusOf(grader, { http_calls: [connection("tcp://localhost")] })).toBe("pass");
-});
-
 test("a turn has its own requests, and the unreadable connections that were opened before it", async () => {
   const turn = (http_calls) => ({ input: "", output: "", llm_calls: 0, tool_calls: 0, http_calls });
   const whole = trace({ http_calls: [aRequest(), connection("tls://db.example.com:5432")], turns: [turn(2), turn(2)] });
