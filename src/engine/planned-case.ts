@@ -38,6 +38,8 @@ export interface PlannedCase {
   allowsOutage: boolean;
   /** Its baseline is from before requests were seen, so an outage that leads to the same results is no error. */
   mayRepeatOutage?: boolean;
+  /** Under replay, no read of its agent's is answered from another recording than its own. */
+  borrowsNoReads?: boolean;
   /** Its baseline's file holds something that today's masks remove, so `record` must rewrite the file. */
   hasUnmaskedBaseline?: boolean;
   /** Its baseline's costs were worked out again, and differ from those that the run saved at its start. */

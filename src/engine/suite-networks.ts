@@ -11,7 +11,7 @@ import {
   type RequestRules,
   type SharedRequests,
 } from "../capture/requests/outside-requests.js";
-import { RECORDED_REQUEST, type RecordedRequest } from "../capture/requests/recorded-request.js";
+import type { RecordedRequest } from "../capture/requests/recorded-request.js";
 import {
   readSuiteRecording,
   type SuiteRecording,
@@ -28,14 +28,14 @@ import { buildTrace } from "../core/trace.js";
 import type { Network, ReplayMode } from "../core/transport.js";
 import { catchHarnessError, isHarnessError } from "../platform/errors.js";
 import { listFolder } from "../platform/files.js";
-import { listOf } from "../platform/schema.js";
 import { maskPatterns, maskTrace } from "../redact/masks.js";
-import { diskBaselines, readBaseline, readRecording } from "../store/baselines.js";
+import { diskBaselines, readBaseline } from "../store/baselines.js";
 import { suiteFolder } from "../store/names.js";
-import { validateStored } from "../store/stored-json.js";
+import { CachedReads } from "./cached-reads.js";
 import { scrub } from "./environment.js";
 import type { AnyRunOptions } from "./options.js";
 import type { PlannedCase } from "./planned-case.js";
+import { RecordedReads } from "./recorded-reads.js";
 import { ToolVariables } from "./tool-variables.js";
 
 interface Surroundings {
@@ -69,6 +69,8 @@ export class SuiteNetworks {
   readonly runningAgents: Map<object, Suite> = new Map();
   /** This says, for each file, which of its requests was the first not to be sent. */
   readonly missesOfFiles: Map<string, string> = new Map();
+  readonly cachedReads: CachedReads;
+  readonly #recordedReads: RecordedReads;
   readonly #run: Surroundings;
   readonly #logins = new ReplayedLogins();
   readonly #files = new Map<string, { outside: OutsideRequests; rules: RequestRules }>();
@@ -82,6 +84,8 @@ export class SuiteNetworks {
 
   constructor(run: Surroundings) {
     this.#run = run;
+    this.#recordedReads = new RecordedReads(run.root);
+    this.cachedReads = new CachedReads(this.#recordedReads);
     this.stray = this.#open(this.#strayRules, () => false, {
       onMiss() {},
       onRequest: ({ request: { method, url }, marks, staysReal }) => {
@@ -152,7 +156,7 @@ export class SuiteNetworks {
     if (known) return known;
     const rules = { ...suiteRules(suite.mask), reads: suite.reads, network: suite.network };
     const isOwn = (folder: string): boolean => folder === suiteFolder(suite.name);
-    const ofOtherCases = once(() => new RequestMatcher(this.#readsOfCases(suite), rules));
+    const ofOtherCases = once(() => new RequestMatcher(this.#recordedReads.answers(suite.name), rules));
     const shared = { ...this.#shared(rules, isOwn), ofOtherCases };
     const hooks = this.#open(rules, isOwn, {
       values: new TrialValues(suite.volatile),
@@ -288,16 +292,6 @@ export class SuiteNetworks {
       return saved ? [[suite, saved] as const] : [];
     });
     return new Map(entries);
-  }
-
-  #readsOfCases({ name: suite_name, cases }: Suite): RecordedRequest[] {
-    return cases.flatMap(({ name: case_name }) => {
-      const read = (): RecordedRequest[] => {
-        const http_calls = readRecording(this.#run.root, { suite_name, case_name }, () => {})?.http_calls ?? [];
-        return validateStored(listOf(RECORDED_REQUEST), http_calls as never);
-      };
-      return this.#unlessDamaged(read)?.filter((one) => one.read) ?? [];
-    });
   }
 
   /** `record` replaces a file that it can't read, so only other commands report one. */

@@ -175,25 +175,6 @@ test("what the suite lists, and its own servers, stay real, and a late write is 
   expect(service.seen()).toEqual(["POST /real", "POST /real"]);
 });
 
-test("a read that a cache made for one case serves another alone, but another case's order is a miss", async () => {
-  const service = await startService();
-  const p = suiteProject(
-    `concurrency: 1, cases: [{ name: "a", input: 1 }, { name: "b", input: 2 }],
-    agent: async (id) => {
-      await (config ??= fetch(env.URL + "/config"));
-      for (const order of env.NOSY ? [id, 1] : [id]) await fetch(env.URL + "/orders/" + order);
-    }`,
-    { before: "let config;", env: { URL: service.url } },
-  );
-  await p.run("record");
-  service.seen();
-  const alone = await p.report("check --replay --case s/b");
-  expect(alone.outcomes).toEqual({ b: "pass" });
-  expect(alone.report.notes.join()).toContain("s/b made GET 127.0.0.1/config, which was recorded elsewhere");
-  expect((await p.report("check --replay", { env: { NOSY: "1" } })).outcomes).toEqual({ a: "pass", b: "regression" });
-  expect(service.seen()).toEqual([]);
-});
-
 test("what runs outside a trial sends no write again, and a new mask reaches the suite's recording", async () => {
   const service = await startService(({ path }) => ({ body: path === "/staff" ? { boss: "ann@mail.org" } : {} }));
   const p = suiteProject(

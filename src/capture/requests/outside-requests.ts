@@ -57,6 +57,8 @@ export interface OutsideOptions {
   allowsWrites: boolean;
   /** Under `replay-or-live`, reads are sent even if they were recorded. */
   readsAfresh?: boolean;
+  /** The agent's reads are answered from the case's own recording alone. */
+  borrowsNoReads?: boolean;
   rules: RequestRules;
   /** These are the case's own. They are undefined if its recording does not know them, or there is no case. */
   recorded: readonly RecordedRequest[] | undefined;
@@ -314,11 +316,12 @@ export class OutsideRequests implements Network {
     if (own || (recorder && !mayRepeat)) return own;
     const ofSuite = shared.ofSuite().take(request, { mayRepeat: true, bindings });
     if (!recorder || marks.shared) return ofSuite;
-    // A new read can simply go out, unless nothing may. One that is like a read of the case's own, such as that of
-    // another order, is a change and no cache's doing.
-    if (mode !== "replay" || this.#own.hasOneLike(request)) return undefined;
+    // A new read can simply go out, unless nothing may. The engine then finds out whether a cache made it.
+    if (mode !== "replay" || (this.#options.borrowsNoReads && !marks.hidden)) return undefined;
+    // A hidden read has no step for it to go by. One that is like a read of the case's own is no cache's doing.
+    if (marks.hidden && this.#own.hasOneLike(request)) return undefined;
     const borrowed = ofSuite ?? shared.ofOtherCases?.().take(request, { mayRepeat, bindings });
-    if (borrowed) marks.shared = true;
+    if (borrowed && marks.hidden) marks.shared = true;
     return borrowed;
   }
 

@@ -26,6 +26,7 @@ export function channelSettings(planned: PlannedCase, mode: ReplayMode, context:
       reads: suite.reads,
       network: suite.network,
       shared: networks.ofSuite(planned).shared,
+      borrowsNoReads: planned.borrowsNoReads,
       late: networks.stray,
       keepForSuite: (requests, from) => networks.keep(planned, requests, from),
     },

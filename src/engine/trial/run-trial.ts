@@ -1,7 +1,8 @@
 import { loadCapture } from "../../capture/open-channel.js";
-import type { Trial } from "../../core/run.js";
+import { expectationOf, type Trial } from "../../core/run.js";
 import type { RunContext } from "../context.js";
-import type { PlannedCase } from "../planned-case.js";
+import type { PlannedCase, PlannedGrader } from "../planned-case.js";
+import { regrade } from "./regrade.js";
 import { RunningTrial, type TrialOptions } from "./running-trial.js";
 
 /** Runs one trial of a case, with its hooks, masks and graders. It saves nothing, and reports errors in the result. */
@@ -15,10 +16,27 @@ export async function runTrial(planned: PlannedCase, context: RunContext, option
   try {
     // A replayed tool answers at once, so the code that replays it must be there already.
     if (running.mode !== "live") await loadCapture();
-    const trial = await running.run();
+    const trial = await (planned.isRecorded && !planned.borrowsNoReads
+      ? withCachedReads(running, context)
+      : running.run());
     const startsAgain = running.needsLiveStart && !options.beginsLive && !signal.aborted;
     return startsAgain ? await runTrial(planned, context, { ...options, beginsLive: true }) : trial;
   } finally {
     signal.removeEventListener("abort", interrupt);
   }
+}
+
+/** The graders that compare with the baseline must see the trace with its cached reads in their places. */
+async function withCachedReads(running: RunningTrial, context: RunContext): Promise<Trial> {
+  const { planned, recorder } = running;
+  const pending = running.run();
+  const trial = await context.networks.cachedReads.follow(planned, recorder.log, pending, {
+    isRecord: context.options.isRecord === true,
+    isReplay: running.mode === "replay",
+    replay: (again, index) => runTrial(again, context, { index, mode: "replay" }),
+  });
+  if (trial === (await pending) || !trial.grades.some(({ relative }) => relative)) return trial;
+  const isDue = ({ grader }: PlannedGrader): boolean => grader.relative === true && !grader.needs;
+  const { grades } = await regrade(planned, trial, { baseline: expectationOf(planned.run), isDue }, context);
+  return { ...trial, grades };
 }

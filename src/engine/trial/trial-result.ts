@@ -12,7 +12,6 @@ import { type Json, jsonEqual } from "../../platform/json.js";
 import type { RunContext } from "../context.js";
 import type { PlannedCase } from "../planned-case.js";
 import type { AgentRun } from "./agent-run.js";
-import { borrowedReadNotes } from "./borrowed-reads.js";
 import type { Findings } from "./findings.js";
 import type { Grading } from "./grade.js";
 import { type JudgeLedger, maskJudgement } from "./judging.js";
@@ -101,12 +100,11 @@ function hasSameResults(recorded: Trace | undefined, trace: Trace): boolean {
   return recorded !== undefined && jsonEqual(resultsOf(recorded), resultsOf(trace));
 }
 
-function noteWhatWasMissed({ planned, mode, recorder, findings }: TrialParts, trace: Trace): void {
+function noteWhatWasMissed({ planned, recorder, findings }: TrialParts, trace: Trace): void {
   const { model } = planned.settings;
   const { fault, note } = model ? missedBySwap(model, trace, wireCallsOf(recorder.log).length > 0) : {};
   if (fault) findings.fault ??= { message: fault };
   if (note) findings.notes.push(note);
-  if (mode === "replay") findings.notes.push(...borrowedReadNotes(planned.run, trace));
 }
 
 /** No grader can see a call that comes after the trace was taken, so it fails the run. */
