@@ -72,19 +72,9 @@ async function runCommand(cli: Cli<CliContext>, name: string, args: string[]): P
     process.stderr.write(`error: ${cause}\nRun '${ownCommand()} ${name} --help' for its usage.\n`);
     return 2;
   }
-  if ("json" in command && command.json) reserveStdout();
+  if ("json" in command && command.json) (await import("../capture/children/reserve-stdout.js")).reserveStdout();
   if ("loadsConfig" in command && command.loadsConfig) command.context.config = await loadConfig(command as object);
   return (await command.execute()) ?? 0;
-}
-
-/** Sends what a config, a suite or a hook prints, as dotenv does, to stderr. */
-function reserveStdout(): void {
-  const write = process.stderr.write.bind(process.stderr);
-  process.stdout.write = (...given: unknown[]): true => {
-    Reflect.apply(write, undefined, given);
-    // A stream that is piped here would wait for a `drain` that only stderr emits.
-    return true;
-  };
 }
 
 /** Where several readings of the words fail, clipanion says only "Command not found". The first got the furthest. */
