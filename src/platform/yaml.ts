@@ -100,6 +100,8 @@ function keepAsTyped(document: Yaml.Document, text: string, { oddNumber, onLoss 
   library().visit(document, {
     Scalar(role, node) {
       const line = (): number => lineAt(text, node.range?.[0] ?? 0);
+      if (node.type === "PLAIN" && /^[\w-]+:\u00a0/.test(node.source ?? ""))
+        throw new YamlError("it has a no-break space after a key", line(), "Type a plain space");
       const cause = droppedText(node, text);
       if (cause) {
         const loss = new YamlError(cause, line(), "Put the value in quotes, or start a comment with '# '");

@@ -183,7 +183,8 @@ function rowMaker(header: Line): (cells: string[]) => object {
         if (name !== undefined && Object.hasOwn(row, name)) return row[name];
         if (typeof key === "symbol" || key in plain || key === "toJSON" || key === "then")
           return Reflect.get(plain, key, row);
-        throw new Error(`there is no column '${key}'. The header on line ${header.line} has: ${names.join(", ")}`);
+        const has = `The header on line ${header.line} has: ${names.join(", ")}`;
+        throw new Error(`there is no column '${key}'. ${has}. If that is misread, set headerLine or delimiter`);
       },
     },
   );

@@ -94,9 +94,11 @@ function readDataFile(path: string, mebibytes: number, { encoding = "utf-8" }: C
   if (stats.size > mebibytes * 2 ** 20)
     throw new DataError(`it is over ${mebibytes} MiB, the limit for its format. Split it`);
   const text = decodeStrictly(readFileSync(path), encoding);
+  if (text?.trimStart().startsWith("```"))
+    throw new DataError("it is in a Markdown fence. Remove the ``` lines around it");
   if (text !== undefined) return text.replace(/\r\r?\n|\r/g, "\n");
   throw new DataError(
-    `it is not ${encoding} text. Save it as UTF-8 ("CSV UTF-8" in Excel), or name its encoding: ` +
+    `it is not ${encoding} text, or holds a NUL. Save it as UTF-8 ("CSV UTF-8" in Excel), or name its encoding: ` +
       '{ encoding: "windows-1252" } for Excel\'s plain CSV, or "utf-16le" for what PowerShell writes',
   );
 }

@@ -41,6 +41,7 @@ test.each([
   [tasks, "tasks:\n- prompt: Fix issue #12\n  check: x", "f.yaml, line 2: YAML reads ' #' as the start of a comment"],
   [tasks, "tasks:\n- prompt: Go\n  check: ! grep -q TODO a", "f.yaml, line 3: YAML reads a word that starts with '!'"],
   [tasks, "tasks: [{ prompt: a, check: x }]\nhard: [{ prompt: b }]", "f.yaml: the list 'hard' would be ignored"],
+  [tasks, "defaults:\n  setup:\u00a0make\ntasks: [a]", "f.yaml, line 2: it has a no-break space after a key"],
   [prompts, "should_trigger:\n- Post it in #general", "f.yaml, line 2: YAML reads ' #'"],
   [prompts, "should_trigger:\n- a\n- #12 is broken", "f.yaml, line 3: YAML reads ' #'"],
   [prompts, "should_trigger: [a]\nnegative: [b]", "f.yaml: the list 'negative' would be ignored"],

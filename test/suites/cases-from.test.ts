@@ -85,6 +85,7 @@ test.each([
   ["a.yaml", "- name: a\n  input: +15550100\n", /line 2: YAML reads \+15550100 as/],
   ["a.yaml", "cases:\n- name: a\nedge_cases:\n- name: b\n", /the list 'edge_cases' would be ignored/],
   ["a.json", '{"more":[{"name":"b"}],"cases":[{"name":"a"}]}', /the list 'more' would be ignored/],
+  ["a.jsonl", '```json\n{"name":"a"}\n```\n', /Remove the ``` lines/],
   ["a.xlsx", "PK", /reads \.csv/],
 ])("a fault names the file and the line: %#", (name, content, message) => {
   expect(() => read(name, content)).toThrow(message);

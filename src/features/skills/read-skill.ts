@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { parseSkill, SKILL_FILE, type Skill, skillFolder } from "../../agents/coding/skill-file.js";
 import { HarnessError, messageOf } from "../../platform/errors.js";
 import { decodeStrictly, decodeText, NOT_UTF8 } from "../../platform/text.js";
+import { yamlAdvice } from "../../platform/yaml.js";
 import { MAX_SCANNED_BYTES, realDisk } from "./scan/disk.js";
 
 /** Reads one skill, by its folder or its SKILL.md. Refuses one whose front matter is broken. */
@@ -11,7 +12,9 @@ export function readSkill(path: string): Skill {
   const skill = parseSkill(folder, readSkillFile(file));
   if (!skill.error) return skill;
   const { line, message } = skill.error;
-  throw new HarnessError(`${file}:${line}: the front matter can't be read: ${message}. Correct it and try again.`);
+  throw new HarnessError(
+    `${file}:${line}: the front matter can't be read: ${message}. ${yamlAdvice(`\n${skill.frontMatter}`)}.`,
+  );
 }
 
 function readSkillFile(file: string): string {
