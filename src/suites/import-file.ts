@@ -1,19 +1,24 @@
-import Module, { createRequire, type ResolveFnOutput } from "node:module";
+import Module, { createRequire, type LoadFnOutput, type ResolveFnOutput } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { readText } from "../platform/files.js";
 import { isObject, tryParseJson } from "../platform/json.js";
 import { folderHolding } from "../platform/paths.js";
 import { processWide } from "../platform/process-wide.js";
+import { asRequired } from "./commonjs-import.js";
 import { hookRequire } from "./require-hooks.js";
 import { requireWithAwait } from "./top-level-await.js";
 
 type Exports = Record<string, unknown>;
 type Resolve = (specifier: string, context: { conditions?: string[] }) => ResolveFnOutput;
+type Load = (url: string, context: { conditions?: string[]; format?: string }) => LoadFnOutput;
 
 /** The types of `node:module` for Node 20 lack this function. */
 const { registerHooks } = Module as unknown as {
-  registerHooks(hooks: { resolve(...request: [...Parameters<Resolve>, Resolve]): ResolveFnOutput }): unknown;
+  registerHooks(hooks: {
+    resolve(...request: [...Parameters<Resolve>, Resolve]): ResolveFnOutput;
+    load(...request: [...Parameters<Load>, Load]): LoadFnOutput;
+  }): unknown;
 };
 
 const require = createRequire(import.meta.url);
@@ -65,6 +70,8 @@ async function registerLoader(): Promise<void> {
       specifier === "agentprdiff" && !context.conditions?.includes("require")
         ? { url: libraryUrl, shortCircuit: true }
         : next(specifier, context),
+    load: (url, context, next) =>
+      (context.conditions?.includes("import") && asRequired(url, context.format)) || next(url, context),
   });
 }
 

@@ -1,5 +1,6 @@
 // Module hooks for the Node versions that run them on a thread of their own. That thread loads this as a separate file.
 import { createRequire, type LoadHook, type ResolveHook } from "node:module";
+import { asRequired } from "./commonjs-import.js";
 
 type Hooks = { initialize(options: object): Promise<void>; resolve: ResolveHook; load: LoadHook };
 
@@ -45,7 +46,7 @@ export const resolve: ResolveHook = async (specifier, context, next) => {
 };
 
 export const load: LoadHook = async (url, context, next) => {
-  if (tsx && !isInstalled(url)) return tsx.load(url, context, next);
+  if (tsx && !isInstalled(url)) return asRequired(url, context.format) ?? tsx.load(url, context, next);
   const loaded = await next(url, context);
   if (loaded.format !== "module" || !Buffer.isBuffer(loaded.source)) return loaded;
   // Source maps are on for the user's stack traces, and Node would also read and parse those of every package.

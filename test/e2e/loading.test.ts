@@ -249,3 +249,23 @@ test("suites share their helpers, know their own URL, and may still await in a b
     [[7, true]],
   ]);
 });
+
+test("an ES module shares a CommonJS .ts file's state and gets its default export, and --json holds nothing that a child printed", async () => {
+  const before = `import answer, { state } from "../agent.js"; import { state as again } from "../index.js"; import plain from "../plain.cts"; import other from "../other.cjs";
+    import { execSync, spawn } from "node:child_process"; import { writeSync } from "node:fs";
+    execSync("echo one", { stdio: "inherit" });
+    writeSync(1, "two");
+    const child = () => new Promise((done) => spawn("echo three", { shell: true, stdio: [0, process.stdout] }).on("close", done));`;
+  const agent = "async () => (await child(), [answer(), plain(), other === state && again === state])";
+  const p = project({
+    "package.json": "{}",
+    "agent.ts": 'export const state = {}; export default (): string => "ok";',
+    "index.ts": 'export * from "./agent"; export type Unused = 1;',
+    "plain.cts": 'module.exports = (): string => "plain";',
+    "other.cjs": 'module.exports = require("./agent.ts").state;',
+    "suites/s.mts": suiteFile(`agent: ${agent}, cases: [{ name: "a" }]`, { before }),
+  });
+  const { stdout, stderr } = await p.run("check --json");
+  expect(JSON.parse(stdout).cases[0]?.trace.output, stderr).toEqual(["ok", "plain", true]);
+  expect(stderr).toMatch(/one\s+two.*three/s);
+});
