@@ -38,6 +38,7 @@ function hiddenModelTraffic({ llm_calls, http_calls = [] }: Trace): HttpCall[] {
 
 export function blindnessOf(trace: Trace, { of, tools }: Need): Blindness | undefined {
   const { llm_calls, tool_calls, http_calls, reported = [] } = trace;
+  if (trace.coding?.unseen_calls) return { traffic: [] };
   if (reported.includes(of === "tools" ? "tool_calls" : "llm_calls") || (trace.coding && of !== "models"))
     return undefined;
   if (tools?.every((name) => reported.includes(`tool ${name}`))) return undefined;

@@ -167,6 +167,10 @@ export const FILE_CHANGE = v.object({
 });
 export type FileChange = v.InferOutput<typeof FILE_CHANGE>;
 
+const IGNORED_CHANGE = v.object({ path: TEXT, files: STRINGS });
+/** A file or folder that git ignores, with the files that changed in it. The list is empty if there were too many. */
+export type IgnoredChange = v.InferOutput<typeof IGNORED_CHANGE>;
+
 export const CODING_RECORD = v.object({
   agent: TEXT,
   agent_version: TEXT,
@@ -175,6 +179,9 @@ export const CODING_RECORD = v.object({
   skills_installed: listOf(v.object({ name: TEXT, sha256: TEXT })),
   skills_used: STRINGS,
   changes: listOf(FILE_CHANGE),
+  ignored_changes: v.optional(listOf(IGNORED_CHANGE)),
+  /** Why the agent may have made tool calls that the trace lacks. */
+  unseen_calls: v.optional(TEXT),
   /** The agent's event stream ended with no result. */
   incomplete: FLAG,
 });

@@ -21,13 +21,17 @@ function workspacePath(caller: string, given: string): string {
   return segments.filter((segment) => segment !== "" && segment !== ".").join("/") || "**";
 }
 
-/** The changes to a file, to anything in a folder, or to what a glob matches. A rename counts under both names. */
-async function changesAt(path: string, changes: FileChange[]): Promise<FileChange[]> {
+/** Matches a file, anything in a folder, or what a glob matches. */
+async function pathMatcher(path: string): Promise<(file: string | undefined) => boolean> {
   const { default: picomatch } = await import("picomatch");
   const inAnyFolder = !path.includes("/") && /[*?]/.test(path);
   const matchesGlob = picomatch(inAnyFolder ? `**/${path}` : path, { dot: true, nonegate: true });
-  const matches = (file: string | undefined): boolean =>
-    file !== undefined && (file === path || file.startsWith(`${path}/`) || matchesGlob(file));
+  return (file) => file !== undefined && (file === path || file.startsWith(`${path}/`) || matchesGlob(file));
+}
+
+/** A rename counts under both names. */
+async function changesAt(path: string, changes: FileChange[]): Promise<FileChange[]> {
+  const matches = await pathMatcher(path);
   return changes.filter((change) => matches(change.path) || matches(change.old_path));
 }
 
@@ -37,13 +41,28 @@ const describeChanges = (changes: FileChange[]): string =>
 const describeUnchanged = (path: string, { changes }: CodingRecord): string =>
   `${repr(path)} did not change; changed files: ${describeChanges(changes)}`;
 
+/** What git ignores counts only where the path names it. In a wider folder it is a by-product, as of a build. */
+async function ignoredVerdict(path: string, coding: CodingRecord, wanted: boolean): Promise<Verdict | undefined> {
+  const matches = await pathMatcher(path);
+  const folder = path.replace(/(?:^|\/)\*\*?$/, "");
+  let unknown: Verdict | undefined;
+  for (const { path: ignored, files } of coding.ignored_changes ?? []) {
+    const isWider = folder === "" || ignored.startsWith(`${folder}/`);
+    const isInside = folder.startsWith(`${ignored}/`);
+    const found = isInside ? files.find(matches) : (ignored === folder || matches(ignored)) && !isWider && ignored;
+    if (found) return verdict(wanted, `changed: ${found} (ignored by git)`);
+    if (isInside && files.length === 0)
+      unknown = cannotGrade(`git ignores ${ignored}, and too many of its files changed to list. Use commandPasses().`);
+  }
+  return unknown;
+}
+
 function fileGrader(caller: string, kind: string, given: string, wanted: boolean): Grader {
   const path = workspacePath(caller, given);
   return codingGrader(callName(kind, [given]), async (coding) => {
     const changes = await changesAt(path, coding.changes);
-    return changes.length > 0
-      ? verdict(wanted, `changed: ${describeChanges(changes)}`)
-      : verdict(!wanted, describeUnchanged(given, coding));
+    if (changes.length > 0) return verdict(wanted, `changed: ${describeChanges(changes)}`);
+    return (await ignoredVerdict(path, coding, wanted)) ?? verdict(!wanted, describeUnchanged(given, coding));
   });
 }
 
@@ -91,8 +110,9 @@ export const diffRemoved = (path: string, text: string | RegExp): Grader =>
 
 function skillGrader(caller: string, kind: string, skill: string, wanted: boolean): Grader {
   argument(caller, "a skill's name", NOT_EMPTY, skill);
-  return codingGrader(callName(kind, [skill]), ({ skills_used: used, skills_installed: installed }) => {
+  return codingGrader(callName(kind, [skill]), ({ skills_used: used, skills_installed: installed, unseen_calls }) => {
     if (used.includes(skill)) return verdict(wanted, `${repr(skill)} was used`);
+    if (unseen_calls && !wanted) return cannotGrade(`${unseen_calls}.`);
     const names = installed.map(({ name }) => name);
     const detail = names.includes(skill)
       ? `skills used: ${listed(used)}`

@@ -35,6 +35,7 @@ export function ifUnreadable(connections: readonly HttpCall[], what: string): Ve
 
 /** Says why a verdict can't be had from a masked trace, and how to give it sight. */
 export function explainBlindness({ traffic }: Blindness, { of }: Need, masked: Trace): string {
+  if (masked.coding?.unseen_calls) return `${masked.coding.unseen_calls}.`;
   const what = of === "tools" ? "tool calls" : of === "models" ? "model calls" : "calls";
   const report =
     of === "tools"

@@ -14,6 +14,12 @@ const coding = {
     { path: "app/[id]/page.tsx", status: "added", patch: "" },
     { path: "docs/new.md", old_path: ".notes/old.md", status: "renamed", patch: "" },
   ],
+  ignored_changes: [
+    { path: ".env", files: [".env"] },
+    { path: "dist", files: ["dist/a.js"] },
+    { path: "target", files: [] },
+    { path: "test/run.log", files: ["test/run.log"] },
+  ],
 };
 
 test.each([
@@ -27,6 +33,10 @@ test.each([
   [g.fileNotChanged("."), "fail"],
   [g.fileNotChanged("**/old.md"), "fail"],
   [g.fileNotChanged("test/**"), "pass"],
+  ...[".env", "dist", "dist/**", "dist/a.js", "target", "*.log"].map((path) => [g.fileNotChanged(path), "fail"]),
+  ...["test", "dist/b.js", "*.js"].map((path) => [g.fileNotChanged(path), "pass"]),
+  [g.fileNotChanged("target/app"), "error"],
+  [g.fileChanged("dist/*.js"), "pass"],
   [g.diffAdded("*.py", "def minus(a, b):\n    return"), "pass"],
   [g.diffAdded("*.py", /^ +return a - b$/), "pass"],
   [g.diffAdded("*.py", "def plus"), "fail"],

@@ -14,14 +14,23 @@ const OPEN_FLAGS = constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants
  * Follows the session logs that an agent writes. The returned function reads what was added since its last call.
  * `readerFor` is called once for each file. Files that exist already are the user's own, and are ignored.
  */
-export function followLogs(folder: string, pattern: RegExp, readerFor: () => (event: JsonObject) => void): () => void {
+export function followLogs(
+  folder: string,
+  pattern: RegExp,
+  readerFor: () => (event: JsonObject) => void,
+  onDamage: () => void,
+): () => void {
   const list = (): string[] => filesUnder(folder).filter((path) => pattern.test(path.replaceAll("\\", "/")));
   const older = new Set(list());
   const tails = new Map<string, Tail>();
   const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
   return () => {
     for (const path of list().filter((file) => !older.has(file))) {
-      const tail = tails.get(path) ?? { offset: 0, decoder: new TextDecoder(), feed: eventSplitter(readerFor()) };
+      const tail = tails.get(path) ?? {
+        offset: 0,
+        decoder: new TextDecoder(),
+        feed: eventSplitter(readerFor(), onDamage),
+      };
       tails.set(path, tail);
       readNewBytes(path, tail, buffer);
     }

@@ -106,7 +106,7 @@ class CodingSession implements AgentSession {
   async finish(): Promise<void> {
     const wasCutOff = this.#running.size > 0;
     await Promise.allSettled(this.#running);
-    if (wasCutOff || this.#trace.hasStaleChanges) this.#trace.setChanges(await this.#prepared.changes());
+    if (wasCutOff || this.#trace.hasStaleChanges) await this.#readChanges();
     const { finished, retrying } = this.#turn?.stream ?? {};
     if (this.#plan.context.signal.aborted && !finished && retrying?.cause === "model") {
       throw new HarnessError(`${this.#plan.spec.title} got no answer from its model: ${retrying.message}`);
@@ -117,6 +117,10 @@ class CodingSession implements AgentSession {
     this.#closing.abort();
     await Promise.allSettled(this.#running);
     removeScratch(this.#scratch, this.#plan.context);
+  }
+
+  async #readChanges(): Promise<void> {
+    this.#trace.setChanges(await this.#prepared.changes(), await this.#prepared.ignoredChanges());
   }
 
   #track<Result>(work: Promise<Result>): Promise<Result> {
@@ -131,11 +135,14 @@ class CodingSession implements AgentSession {
     const turn = new TurnOutput(spec, prompt, options.model, options.maxTurns);
     turn.stream.sessionCost = this.#turn?.stream.sessionCost ?? 0;
     this.#turn = turn;
-    const feed = eventSplitter((event) => {
-      this.#readLogs();
-      turn.read(event);
-      this.#trace.update(turn);
-    });
+    const feed = eventSplitter(
+      (event) => {
+        this.#readLogs();
+        turn.read(event);
+        this.#trace.update(turn);
+      },
+      () => turn.noteDamage(),
+    );
     const watching = new AbortController();
     const poll = (): void => {
       try {
@@ -166,24 +173,29 @@ class CodingSession implements AgentSession {
       this.#trace.endTurn(turn);
     }
     // A turn's own graders see the files as that turn left them.
-    this.#trace.setChanges(await this.#prepared.changes());
+    await this.#readChanges();
     return this.#trace.stable.text(turn.output);
   }
 
   #followLogs(): () => void {
     const { log } = this.#plan.spec;
     if (!log) return () => {};
-    return followLogs(join(this.#scratch.folders.home, log.folder), log.file, () => {
-      // A resumed session goes on in the same file, whose events then belong to the next turn.
-      let reading: { turn: TurnOutput; read: ReturnType<typeof log.format.reader> } | undefined;
-      return (event) => {
-        const turn = this.#turn;
-        if (!turn) return;
-        if (reading?.turn !== turn) reading = { turn, read: log.format.reader(turn.log) };
-        turn.read(event, reading.read);
-        this.#trace.update(turn);
-      };
-    });
+    return followLogs(
+      join(this.#scratch.folders.home, log.folder),
+      log.file,
+      () => {
+        // A resumed session goes on in the same file, whose events then belong to the next turn.
+        let reading: { turn: TurnOutput; read: ReturnType<typeof log.format.reader> } | undefined;
+        return (event) => {
+          const turn = this.#turn;
+          if (!turn) return;
+          if (reading?.turn !== turn) reading = { turn, read: log.format.reader(turn.log) };
+          turn.read(event, reading.read);
+          this.#trace.update(turn);
+        };
+      },
+      () => this.#turn?.noteDamage(),
+    );
   }
 }
 

@@ -75,6 +75,8 @@ export interface AgentSpec extends KnownAgent {
   readonly instructionFile: string;
   /** The agent reads this file only where there is no `instructionFile`. */
   readonly fallbackInstructionFile?: string;
+  /** This tool starts a subagent whose calls are in neither the stream nor the log. */
+  readonly unseenSubagent?: string;
   /** These gitignore patterns match what the agent writes into a workspace for its own use. */
   readonly ownFiles?: readonly string[];
   readonly stream: StreamFormat;

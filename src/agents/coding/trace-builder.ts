@@ -1,4 +1,4 @@
-import type { CodingRecord, FileChange, LlmCall, ToolCall } from "../../core/trace.js";
+import type { CodingRecord, FileChange, IgnoredChange, LlmCall, ToolCall } from "../../core/trace.js";
 import type { Scratch } from "../sandbox/scratch.js";
 import { type Replacements, stablePaths } from "./normalise.js";
 import type { InstalledSkill } from "./skills.js";
@@ -68,11 +68,13 @@ export class CodingTraceBuilder {
     this.#coding.model = turn.calls.model || this.#coding.model;
     this.#coding.skills_used = this.#named(skillsUsed(this.#toolCalls));
     if (turn.isIncomplete) this.#coding.incomplete = true;
+    if (turn.unseenCalls) this.#coding.unseen_calls = turn.unseenCalls;
     this.#lastSeen = "";
     this.hasStaleChanges = true;
   }
 
-  setChanges(changes: FileChange[]): void {
+  setChanges(changes: FileChange[], ignored: IgnoredChange[]): void {
+    this.#coding.ignored_changes = ignored.length > 0 ? this.stable.value(ignored) : undefined;
     this.#coding.changes = this.stable.value(changes);
     this.hasStaleChanges = false;
   }

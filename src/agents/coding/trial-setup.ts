@@ -35,6 +35,7 @@ export interface TrialSetup {
   env: Record<string, string>;
   skills: InstalledSkill[];
   changes: PreparedWorkspace["changes"];
+  ignoredChanges: PreparedWorkspace["ignoredChanges"];
 }
 
 /** Fills HOME and the workspace, and runs `setup`. We write there only now, before the agent could plant a link. */
@@ -68,8 +69,11 @@ export async function setUpTrial(plan: TrialPlan, scratch: Scratch): Promise<Tri
     if (result.exitCode !== 0) throw new HarnessError(`the setup command ${how}: ${setup}\n${outputTail(result)}`);
   };
   const preparing = { source, baseDir: suiteDir, ignored: spec.ownFiles, addFiles, signal };
-  const { origins, changes } = await prepareWorkspace(scratch, { ...preparing, setup: setup ? runSetup : undefined });
-  return { instance: instantiate(origins), launch, env, skills, changes };
+  const { origins, ...readers } = await prepareWorkspace(scratch, {
+    ...preparing,
+    setup: setup ? runSetup : undefined,
+  });
+  return { instance: instantiate(origins), launch, env, skills, ...readers };
 }
 
 function launchOf({ spec, options, access, installation, context }: TrialPlan, home: string, inside: string): Launch {

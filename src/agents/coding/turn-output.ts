@@ -16,6 +16,7 @@ export class TurnOutput {
   readonly #readStream: (event: JsonObject) => void;
   readonly #stop = new AbortController();
   #ending: Failure | "asked" | undefined;
+  #isDamaged = false;
 
   constructor(spec: AgentSpec, prompt: string, model: string | undefined, maxTurns: number | undefined) {
     this.#spec = spec;
@@ -41,6 +42,19 @@ export class TurnOutput {
   /** The stream ended early, and we did not stop it. */
   get isIncomplete(): boolean {
     return !this.stream.finished && !this.#ending;
+  }
+
+  /** This says why the agent may have made tool calls that we did not see. */
+  get unseenCalls(): string | undefined {
+    const { title, unseenSubagent: tool } = this.#spec;
+    if (this.calls.toolCalls.some(({ name }) => name === tool))
+      return `${title} doesn't report what its subagents do. Give it an allowedTools without '${tool}'`;
+    if (this.#isDamaged) return `an event of ${title} was cut short, or is past a limit. Run the case again`;
+    return this.isIncomplete ? `the event stream of ${title} ended with no result. Run the case again` : undefined;
+  }
+
+  noteDamage(): void {
+    this.#isDamaged ||= !this.#ending;
   }
 
   read(event: JsonObject, readLog?: (event: JsonObject) => void): void {

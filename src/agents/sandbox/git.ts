@@ -91,12 +91,19 @@ export class Snapshots {
   }
 
   /** Takes the snapshot to compare with. It includes single ignored files, such as `.env`, but no ignored folders. */
-  async takeFirst({ isStaged }: { isStaged: boolean }): Promise<string> {
+  async takeFirst({ isStaged }: { isStaged: boolean }): Promise<{ tree: string; ignoredFolders: string[] }> {
     if (!isStaged) await this.#stage();
-    const ignored = (await this.#untracked("--ignored", "--directory")).filter((path) => !path.endsWith("/"));
+    const entries = await this.ignored();
+    const ignored = entries.filter((path) => !path.endsWith("/"));
     if (ignored.length > 0) await this.#git(["update-index", "--add", "-z", "--stdin"], `${ignored.join("\0")}\0`);
     const known = isStaged && ignored.length === 0 ? this.#committed : undefined;
-    return (known ?? (await this.#git(["write-tree"]))).trim();
+    const tree = (known ?? (await this.#git(["write-tree"]))).trim();
+    return { tree, ignoredFolders: entries.filter((path) => path.endsWith("/")) };
+  }
+
+  /** Lists the ignored files and folders that no snapshot holds. A folder ends in `/`. */
+  ignored(): Promise<string[]> {
+    return this.#untracked("--ignored", "--directory");
   }
 
   /** Returns the changed files and their patches, as `git diff-index --raw --patch -z` prints them. */

@@ -1,11 +1,12 @@
 import { existsSync, lstatSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { WorkspaceSource } from "../../core/agent.js";
-import type { FileChange } from "../../core/trace.js";
+import type { FileChange, IgnoredChange } from "../../core/trace.js";
 import { codeOf, HarnessError, messageOf } from "../../platform/errors.js";
 import { parseChanges } from "./changes.js";
 import { copyTree } from "./copy.js";
 import { exportRef, Snapshots } from "./git.js";
+import { changedBetween, stampsOf } from "./ignored-files.js";
 import { userPath } from "./paths.js";
 import type { Scratch } from "./scratch.js";
 
@@ -29,6 +30,8 @@ export interface PreparedWorkspace {
   readonly origins: readonly string[];
   /** Lists how the files have changed since setup, whatever was done to the workspace's own repository. */
   changes(): Promise<FileChange[]>;
+  /** Lists the paths that have changed, and that `changes` leaves out because git ignores them. Call it after that. */
+  ignoredChanges(): Promise<IgnoredChange[]>;
 }
 
 /** Fills a trial's workspace, and notes its files. The source is only read. */
@@ -47,8 +50,13 @@ export async function prepareWorkspace(scratch: Scratch, plan: WorkspacePlan): P
   const needsRepository = plan.source !== undefined && !existsSync(join(workspace, ".git"));
   if (needsRepository) await snapshots.startRepository({ withIgnored: typeof plan.source === "object" });
   await plan.setup?.(origins);
-  const start = await snapshots.takeFirst({ isStaged: needsRepository && !plan.setup });
-  return { origins, changes: async () => parseChanges(await snapshots.diffSince(start)) };
+  const { tree, ignoredFolders } = await snapshots.takeFirst({ isStaged: needsRepository && !plan.setup });
+  const stamps = stampsOf(workspace, ignoredFolders, BY_PRODUCTS);
+  return {
+    origins,
+    changes: async () => parseChanges(await snapshots.diffSince(tree)),
+    ignoredChanges: async () => changedBetween(stamps, stampsOf(workspace, await snapshots.ignored(), BY_PRODUCTS)),
+  };
 }
 
 async function copySource({ root, folders }: Scratch, { source, baseDir, signal }: WorkspacePlan): Promise<string[]> {

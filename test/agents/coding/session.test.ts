@@ -3,8 +3,19 @@ import { dirname, join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { codingAgent } from "../../../src/agents/coding/table.js";
 import { sandboxNamed } from "../../../src/agents/sandbox/choose.js";
-import { bubblewrap, claudeCode, codex, docker, gemini, local, pi } from "../../../src/index.js";
+import {
+  bubblewrap,
+  claudeCode,
+  codex,
+  docker,
+  gemini,
+  local,
+  noToolCalled,
+  pi,
+  skillNotUsed,
+} from "../../../src/index.js";
 import { findExecutable } from "../../../src/platform/process/executable.js";
+import { grade } from "../../graders/grading.js";
 import { folderOf, openTrial, runTrial, scrubOwnEnv, skillFile } from "../../support/coding-trial.js";
 import { describePosix } from "../../support/platforms.js";
 import { HAS_BUBBLEWRAP } from "../../support/podman.js";
@@ -39,6 +50,21 @@ describePosix("a run that goes wrong", () => {
   test("is the machinery's fault when its result is a success and an error, with exit code 0", async () => {
     const { thrown } = await runTrial(agentThat(printing({ ...ENDS, is_error: true, result: "API Error: 529" })));
     expect(thrown).toMatchObject({ name: "HarnessError", stopsRun: false, message: expect.stringContaining("529") });
+  });
+
+  const task = { type: "tool_use", part: { tool: "task", callID: "c", state: { status: "completed", input: {} } } };
+  const subagent = printing({ type: "step_start" }, task, { type: "step_finish", part: { reason: "stop" } });
+  test.each([
+    ["pass", "Done.", DONE],
+    ["error", "cut short", `echo '{"type":"assistant","mess'; ${DONE}`],
+    ["error", "no result", printing(says("Halfway"))],
+    ["error", "subagents", subagent, "opencode"],
+  ])("gives a guard on tools the verdict %s: %s", async (status, cause, commands, name = "claude-code") => {
+    const options = { baseUrl: "http://127.0.0.1:9", model: "m" };
+    const { trace } = await runTrial(agentThat(commands, options, name));
+    const reason = expect.stringContaining(status === "pass" ? "" : cause);
+    expect(await grade(skillNotUsed("deploy"), trace())).toMatchObject({ status, reason });
+    expect(blindnessOf(trace(), { of: "tools" })).toEqual(status === "pass" ? undefined : { traffic: [] });
   });
 
   test("keeps its text and is marked incomplete when the stream has no result", async () => {

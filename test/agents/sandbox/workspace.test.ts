@@ -93,10 +93,17 @@ posixTest(
   "what setup did, ignored new files and by-products are no change, but an ignored file that was there is",
   async () => {
     const source = folderOf({ ".gitignore": ".env\n*.log\nbuild/\n", ".env": "A=1\n", "a.txt": "one\n" });
-    const { sh, summary } = await prepare(source, "echo set > a.txt; mkdir build; echo 1 > build/x; echo 1 > ready");
+    const { sh, summary, ignoredChanges } = await prepare(
+      source,
+      "echo set > a.txt; mkdir build; echo 1 > build/x; echo 1 > ready",
+    );
     expect(await summary()).toEqual([]);
-    sh("echo A=2 > .env; echo x > run.log; echo 2 > build/x; mkdir __pycache__; echo x > __pycache__/a.pyc");
+    sh("echo A=2 > .env; echo x > run.log; echo 22 > build/x; mkdir __pycache__; echo x > __pycache__/a.pyc");
     expect(await summary()).toEqual(["modified .env"]);
+    const log = { path: "run.log", files: ["run.log"] };
+    expect(await ignoredChanges()).toEqual([{ path: "build", files: ["build/x"] }, log]);
+    sh("rm -r build");
+    expect(await ignoredChanges()).toEqual([{ path: "build", files: ["build/x"] }, log]);
   },
 );
 

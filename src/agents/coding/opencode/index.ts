@@ -35,6 +35,7 @@ export const opencodeSpec: AgentSpec = {
     shadows: true,
   },
   instructionFile: "AGENTS.md",
+  unseenSubagent: "task",
   ownFiles: [".gitignore", "package.json", "package-lock.json", "bun.lock"].map((name) => `/.opencode/${name}`),
   stream: opencodeStream,
   endpoint: (model) => providerEndpoint(model, { zai: "ZHIPU_API_KEY" }),

@@ -24,13 +24,15 @@ export function* eventsIn(text: string, onDamage?: (lineNumber: number) => void)
 }
 
 /** Takes a stream in chunks, and hands on each whole event. The last line needs a final `"\n"`. */
-export function eventSplitter(onEvent: (event: JsonObject) => void): (chunk: string) => void {
+export function eventSplitter(onEvent: (event: JsonObject) => void, onDamage?: () => void): (chunk: string) => void {
   let unfinished = "";
   return (chunk) => {
     const end = chunk.lastIndexOf("\n") + 1;
-    if (end > 0) for (const event of eventsIn(unfinished + chunk.slice(0, end))) if (event) onEvent(event);
+    if (end > 0) for (const event of eventsIn(unfinished + chunk.slice(0, end), onDamage)) if (event) onEvent(event);
     unfinished = end > 0 ? chunk.slice(end) : unfinished + chunk;
-    if (unfinished.length > LONGEST_LINE) unfinished = "";
+    if (unfinished.length <= LONGEST_LINE) return;
+    unfinished = "";
+    onDamage?.();
   };
 }
 
