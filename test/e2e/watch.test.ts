@@ -34,7 +34,7 @@ function watching(app, args = "", options = {}) {
 
 test("it reruns on fresh code for all that a suite loads, however that is saved, and for nothing else", async () => {
   const before = `import { word } from "../lib/word.js"; import old from "../lib/old.cjs"; import { readFileSync } from "node:fs";`;
-  const agent = `agent: (input) => [word, old, input, env.TONE, readFileSync("prompts/a.md", "utf8")].join("-")`;
+  const agent = `agent: (input) => [word, old, input, env.TONE, ...["notes/a.md", "prompts/b.md"].map((file) => readFileSync(file, "utf8"))].join("-")`;
   const app = suiteProject(`${agent}, cases: t.casesFrom("../rows.csv", ({ name, input }) => ({ name, input }))`, {
     before,
     files: {
@@ -42,10 +42,11 @@ test("it reruns on fresh code for all that a suite loads, however that is saved,
       "lib/old.cjs": `module.exports = require("./deep.cjs");`,
       "lib/deep.cjs": `module.exports = "c1";`,
       "rows.csv": "name,input\na,r1\n",
-      "prompts/a.md": "p1",
+      "notes/a.md": "p1",
+      "prompts/b.md": "q1",
     },
   });
-  const watch = watching(app, "--watch-path prompts");
+  const watch = watching(app, "--watch-path notes");
   expect(await watch.after()).toContain("syntax error at lib/word.ts");
   expect(await watch.saving({ "lib/word.ts": `export { word } from "./later.js";` })).toContain("Cannot find module");
   expect(await watch.saving({ "lib/later.ts": `export const word = "w1";` })).toContain("w1-c1-r1--p1");
@@ -59,15 +60,16 @@ test("it reruns on fresh code for all that a suite loads, however that is saved,
   expect(await watch.saving({ "rows.csv": "name,input\na,r2\n" })).toContain("c3-r2");
   expect(await watch.saving({ ".env": "TONE=e1" })).toContain("r2-e1");
   const remake = () => {
-    rmSync(app.path("prompts"), { recursive: true });
-    app.write({ "prompts/a.md": "p2" });
+    rmSync(app.path("notes"), { recursive: true });
+    app.write({ "notes/a.md": "p2" });
   };
   expect(await watch.after(remake)).toContain("e1-p2");
+  expect(await watch.saving({ "prompts/b.md": "q2" })).toContain("p2-q2");
   const added = suiteFile(`agent: () => "second", cases: [{ name: "b" , input: 1 }]`, { name: "added" });
   expect(await watch.saving({ "suites/more/added.mjs": added })).toContain("added/b");
 
   const { stderr } = watch.seen;
-  app.write({ "lib/unused.ts": "", "prompts/.a.md.swp": "", "prompts/a.md~": "" });
+  app.write({ "lib/unused.ts": "", "notes/.a.md.swp": "", "notes/a.md~": "" });
   await sleep(500);
   expect(watch.seen.stderr).toBe(stderr);
   expect(await watch.quit()).toBe(0);

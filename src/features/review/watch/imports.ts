@@ -39,7 +39,9 @@ const THREAD_HOOKS = `
   }`;
 
 const INSTALLED = /[\\/]node_modules[\\/]/;
-const DATA_FILE = /\.(csv|tsv|json|jsonl|ndjson|ya?ml)$/i;
+const DATA_FILE = /\.(csv|tsv|json|jsonl|ndjson|ya?ml|mdx?|txt)$/i;
+const PROMPT_FILE =
+  /(?:prompt|template|instruction)[^\\/]*(?:[\\/][^\\/]+)?\.(?:mdx?|txt|xml|ya?ml)$|\.(?:prompty?|hbs|mustache|liquid|j2|jinja2?|njk)$/i;
 
 /** Call this before any suite loads. */
 export function logImports(log: string): void {
@@ -75,15 +77,19 @@ export function logImports(log: string): void {
   logDataFiles(note);
 }
 
-/** Logs the data files that a suite reads as it loads. Files that a trial reads may be state, and are skipped. */
+/** Logs the data files that a suite reads as it loads. What a trial reads may be state, so only prompts count there. */
 function logDataFiles(note: (path: string) => void): void {
-  const read = fs.readFileSync;
-  fs.readFileSync = ((...request: Parameters<typeof read>) => {
-    const name = request[0] instanceof URL ? request[0].href : request[0];
-    if (typeof name === "string" && DATA_FILE.test(name) && !currentTrial())
-      note(name.startsWith("file:") ? name : resolve(name));
-    return read(...request);
-  }) as typeof read;
+  const logging = <Read extends object>(read: Read): Read =>
+    new Proxy(read, {
+      apply(original, self, request) {
+        const name: unknown = request[0] instanceof URL ? request[0].href : request[0];
+        if (typeof name === "string" && (PROMPT_FILE.test(name) || (DATA_FILE.test(name) && !currentTrial())))
+          note(name.startsWith("file:") ? name : resolve(name));
+        return Reflect.apply(original as () => unknown, self, request);
+      },
+    });
+  fs.readFileSync = logging(fs.readFileSync);
+  fs.promises.readFile = logging(fs.promises.readFile);
   syncBuiltinESMExports();
 }
 
