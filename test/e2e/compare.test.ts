@@ -93,15 +93,15 @@ test("graders see the suite's baseline, a crash is a failure, and a broken grade
   const app = project(
     suiteFile(`export const s = suite({ name: "s", agent: agent("a"),
       expect: [sameOutput(), (trace) => { if (trace.output === "odd") throw new Error("bad grader"); return true; }],
-      variants: [{ name: "same", model: "unused" }, { name: "other\\u001b[2J", agent: agent("b", (input) => input === "x" ? "new" : [].a.b) }, { name: "odd", agent: agent("c", () => "odd") }], ${CASES} });`),
+      variants: [{ name: "same" }, { name: "other\\u001b[2J", model: "unused", agent: agent("b", (input) => input === "x" ? "new" : [].a.b) }, { name: "odd", agent: agent("c", () => "odd") }], ${CASES} });`),
   );
   await app.run("record");
   app.commit();
-  const { code, stdout } = await app.run("compare");
+  const { code, stdout, all } = await app.run("compare");
   expect(code).toBe(2);
   expect(stdout).toMatch(/one \[other\\e\[2J\] 1 of 1: same_output\(\)\n.*two .* TypeError/);
   expect(stdout).toMatch(/one \[odd\] has no verdict: .*bad grader/);
-  expect(stdout).toContain("no call to unused was seen");
+  expect(all).toMatch(/error: .*no call to unused was seen/i);
   expect((await app.run("compare --variant SAME")).code).toBe(0);
   expect(app.status()).toBe(" M log\n");
 });

@@ -66,7 +66,8 @@ export function summarizeVariants(run: Run): VariantsReport {
   const suites = suitesOf(run);
   const figures = suites.map(summarizeSuite);
   const hasError = figures.some(({ cases }) => cases.some(({ variants }) => variants.some(({ problem }) => problem)));
-  const isWhole = !hasError && !run.stopped && run.problems.length === 0;
+  const problems = [...run.problems, ...suites.flatMap(unswappedModels)];
+  const isWhole = !hasError && !run.stopped && problems.length === 0;
   const { agent_usd, judges_usd } = runCosts(run);
   const notes = run.cases.flatMap(({ trials }) => trials.flatMap((trial) => trial.notes ?? []));
   return {
@@ -76,8 +77,8 @@ export function summarizeVariants(run: Run): VariantsReport {
     suites_without_variants: (run.design?.about?.suites_without_variants ?? []) as string[],
     cost: { agent_usd, judges_usd },
     duration_ms: run.duration_ms,
-    notes: [...new Set([...notes, ...suites.flatMap(unswappedModels)])],
-    problems: run.problems,
+    notes: [...new Set(notes)],
+    problems,
     stopped: run.stopped ?? null,
     exit_code: run.stopped?.cause === "interrupt" ? 130 : isWhole ? 0 : 2,
   };
@@ -165,14 +166,12 @@ function test(first: Trial[][], other: Trial[][], tests: number): VariantTotal["
   return { verdict: p_value > ALPHA ? "unclear" : worse < better ? "worse" : "better", p_value };
 }
 
-/** Only a request that passes through us can be sent to another model. */
+/** A trial whose calls kept their own model has a fault already. This finds the variants that made no call at all. */
 function unswappedModels({ name, variants, cases }: ComparedSuite): string[] {
   return variants.flatMap((variant, column) => {
     const traces = cases.flatMap(({ runs }) => scoredOf(runs[column]).map(({ trace }) => trace));
-    const isUsed = traces.some(
-      ({ coding, llm_calls }) => coding || llm_calls.some(({ model }) => model === variant.model),
-    );
+    const isUsed = traces.some(({ coding, llm_calls }) => coding || llm_calls.length > 0);
     if (variant.model === undefined || traces.length === 0 || isUsed) return [];
-    return `${name} [${variant.name}]: no call to ${variant.model} was seen, so its figures may be another model's.`;
+    return `${name} [${variant.name}]: no call to ${variant.model} was seen, so its figures are not that model's. Give the variant an agent that calls it.`;
   });
 }

@@ -13,6 +13,7 @@ import {
   describeArm,
   describePasses,
   MARKS,
+  NO_INTERVAL,
   passComparisons,
   remarkOn,
   signed,
@@ -58,7 +59,14 @@ function section(title: string, explanation: string, content: string): string {
 
 function comparisonRow(one: Comparison, axis: Axis): string[] {
   const change = `<strong class="toned ${one.tone}">${one.change}</strong>`;
-  return [one.label, one.control, one.treatment, change, one.interval, drawInterval(one, axis)];
+  return [
+    one.label,
+    one.control,
+    one.treatment,
+    change,
+    one.interval,
+    one.interval === NO_INTERVAL ? "" : drawInterval(one, axis),
+  ];
 }
 
 function effects(report: AbReport): string[] {

@@ -47,6 +47,7 @@ import { cautionsAbout } from "../trial/subject.js";
 import { type ArmOptions, type Arms, absent, placesIn, stageArms } from "./arms.js";
 import { renderAbHtml } from "./html.js";
 import { type AbReport, abReport, describeSubject } from "./report.js";
+import { refuseUnreadFile } from "./unread-file.js";
 import { ARMS, type Arm, LEAST_TASKS } from "./verdict.js";
 
 export interface AbOptions extends ExperimentOptions, ArmOptions, Commands {
@@ -126,6 +127,7 @@ async function prepare(
   let listed = history ? [] : readTasks(options.tasks, options, host);
   const runsTests = history !== undefined || listed.some(({ checks }) => checks.length > 0);
   const agent = await readyAgent(options, { runsTests });
+  refuseUnreadFile(arms.subject, agent.spec, origin?.repo);
   if (history && count) {
     const known = earlier?.design?.commits;
     const { testCmd, setup } = options;

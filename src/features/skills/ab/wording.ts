@@ -26,6 +26,9 @@ export interface Comparison {
   tone: Tone;
 }
 
+/** Resampling so few tasks would give an interval that is too narrow. */
+export const NO_INTERVAL = `needs ${LEAST_TASKS} tasks`;
+
 type Format = (size: number) => string;
 
 export function signed(value: number, format: Format): string {
@@ -61,11 +64,12 @@ export function passComparisons(report: AbReport): Comparison[] {
 }
 
 export function costComparisons({ deltas }: AbReport): Comparison[] {
-  return [
+  const costs = [
     ...compare("Tokens a trial", deltas.tokens, whole, -1),
     ...compare("Dollars a trial", deltas.cost_usd, formatUsd, -1),
     ...compare("Time a trial", deltas.latency_ms, formatDuration, -1),
   ];
+  return costs.map((one) => (one.effect.tasks < LEAST_TASKS ? { ...one, interval: NO_INTERVAL } : one));
 }
 
 export function describeArm({ subject }: AbReport, arm: Arm): string {
