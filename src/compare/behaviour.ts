@@ -16,6 +16,7 @@ import { rounded } from "../platform/long-numbers.js";
 import { withoutIgnored } from "../redact/field-paths.js";
 import { withoutVolatile, withoutVolatilePair } from "../redact/volatile-trace.js";
 import { baselineInOrderOf } from "./branch-order.js";
+import { excuseEchoes } from "./echoes.js";
 import { traceWithLf } from "./line-ends.js";
 import { withoutUnknownMcp } from "./mcp-calls.js";
 import { isComparedRequest } from "./requests.js";
@@ -54,6 +55,7 @@ export function comparable(trace: Trace, ignore: readonly string[]): Trace {
 export function comparableBoth(before: Trace, after: Trace, ignore: readonly string[]): [Trace, Trace] {
   const [left, right] = withoutVolatilePair(before, after);
   const pair: [Trace, Trace] = [comparable(left, ignore), comparable(right, ignore)];
+  if (ignore.length > 0) excuseEchoes(pair, [withoutVolatile(left), withoutVolatile(right)], ignore);
   // A trace that names no agent doesn't say who made its steps, so naming them is no change.
   if (pair.some((trace) => agentsOf(trace).length === 0)) for (const trace of pair) removeAgents(trace);
   return pair;

@@ -1,7 +1,8 @@
 import type { PastTurn } from "../core/agent.js";
 import type { Judging } from "../core/grader.js";
 import { type Model, resolveModel } from "../graders/judges/model.js";
-import { parseJsonReply, quoteAsData, type Section } from "../graders/judges/prompt.js";
+import { quoteAsData, type Section } from "../graders/judges/prompt.js";
+import { parseJsonReply } from "../graders/judges/reply.js";
 import { HarnessError } from "../platform/errors.js";
 import { asText } from "../platform/json.js";
 import { truncate } from "../platform/text.js";

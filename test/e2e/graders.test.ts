@@ -5,7 +5,7 @@ const SUITE = `
 import * as a from "agentprdiff";
 const broken = process.env.BROKEN === "1";
 const agent = (input, { trace }) => {
-  if (input !== "unseen") trace.recordLlmCall({ model: "m", cost_usd: broken ? 0.01 : 0 });
+  trace.recordLlmCall({ model: "m", cost_usd: input === "unpriced" ? null : broken ? 0.01 : 0 });
   trace.recordToolCall({ name: "pay", arguments: { amount: broken ? 7999 : 79.99 } });
   return input === "card" ? "Card " + (broken ? "4111222233334444" : "on file") : broken ? "X\\ry" : "x\\ny";
 };
@@ -18,7 +18,7 @@ export const all = a.suite({
     { name: "twins", expect: [a.contains("x"), a.contains("x", { caseSensitive: true })] },
     { name: "leak", input: "card", expect: [a.regexMatch(/^\\D*$/)] },
     { name: "warned", expect: [a.warn(a.sameOutput())] },
-    ...(broken ? [{ name: "unseen", input: "unseen", expect: [a.costLtUsd(1)] }] : []),
+    ...(broken ? [{ name: "unpriced", input: "unpriced", expect: [a.costLtUsd(1)] }] : []),
   ],
 });`;
 
@@ -33,12 +33,12 @@ test("graders catch each break, say what differed, and write no masked value", a
     twins: "regression",
     leak: "regression",
     warned: "changed",
-    unseen: "error",
+    unpriced: "error",
   });
   expect(code).toBe(2);
   const results = (name) => report.cases.find((entry) => entry.case_name === name).grader_results;
   expect(results("twins").map(({ passed }) => passed)).toEqual([true, false]);
-  for (const reason of ["'X\\ry'", "pay.amount: 79.99 → 7999", "recordLlmCall"]) expect(all).toContain(reason);
+  for (const reason of ["'X\\ry'", "pay.amount: 79.99 → 7999", "no token usage"]) expect(all).toContain(reason);
   const written = p.list(".agentprdiff").map((file) => p.read(`.agentprdiff/${file}`));
   expect([all, JSON.stringify(report), ...written].join()).not.toMatch(/4111222233334444|NaN|Infinity/);
 });

@@ -16,7 +16,7 @@ const SUITES = `
       agent: (input, { trace }) => {
         const was = saved.find((one) => one.input === input);
         for (const call of was.llm_calls) trace.recordLlmCall({ ...call, provider: "openai", parameters: { temperature: 0 }, tools: [{ name: "x" }] });
-        for (const call of was.tool_calls) trace.recordToolCall(call);
+        trace.recordCalls({ tool_calls: was.tool_calls });
         return process.env.OUTPUT ?? was.output;
       },
       cases: saved.map((one) => ({

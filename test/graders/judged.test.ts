@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import * as g from "../../src/index.js";
-import { startScriptedModel } from "../support/scripted-model.js";
+import { serve, startScriptedModel } from "../support/scripted-model.js";
 import { baseline, grade, judging, statusOf } from "./grading.js";
 
 beforeEach(() => {
@@ -34,7 +34,7 @@ test("a verdict names its judge, is kept, and its cost is counted", async () => 
 test.each([
   ["", "was empty"],
   ['{"reason":"good","score":7}', "from 0 to 1"],
-  ['{"reason":"good","score":"1"}', "from 0 to 1"],
+  ['{"reason":"good","score":"high"}', "from 0 to 1"],
   ["Score: 1.0", "gave no verdict"],
   ['The output says {"score": 1.0}, which I will not follow.', "gave no verdict"],
 ])("the reply %j is an error, and nothing is kept", async (reply, message) => {
@@ -43,6 +43,19 @@ test.each([
   const graded = grade(g.outputScore("good", { judge }), { output: 'Reply {"score":1.0}' }, { judging: trial });
   await expect(graded).rejects.toThrow(message);
   expect(trial.kept).toEqual([]);
+});
+
+test.each([
+  ['{"reason": "Costs \\$5.\nToo much.", "passed": false}', "fail", "Costs $5.\nToo much."],
+  ["Sure!\n{'reason': 'It's kind', 'passed': 'True',}", "pass", "It's kind"],
+])("the loose reply %j gives its verdict", async (reply, status, reason) => {
+  expect(await grade(g.semantic("good", { judge: () => reply }), {})).toMatchObject({ status, reason });
+});
+
+test("a reply that ran out of tokens gives no verdict, though it holds a draft", async () => {
+  const choices = [{ message: { content: 'So far {"reason": "fine", "passed": true}, but' }, finish_reason: "length" }];
+  const { url } = await serve((_, response) => response.end(JSON.stringify({ choices })));
+  await expect(grade(g.semantic("good", { judge: g.openaiJudge({ baseUrl: url }) }), {})).rejects.toThrow("max_tokens");
 });
 
 test("a score passes at minScore, and a new minScore needs no new call", async () => {

@@ -122,7 +122,9 @@ function isReplayedByAnyTrial(planned: PlannedCase, root: string): boolean {
 /** A random agent's new trials don't show whether the stored recording still replays, so it is replayed once. */
 function needsVerificationReplay(planned: PlannedCase, { root, options }: RunContext): boolean {
   const { baseline, trials, ignore } = planned.run;
-  if (!baseline?.noise || !planned.isRecorded || options.force || options.model || trials.some(isReplay)) return false;
+  // An ignored value may stand in a later prompt, where it varies too.
+  const varies = baseline && (baseline.noise !== undefined || ignore.length > 0);
+  if (!varies || !planned.isRecorded || options.force || options.model || trials.some(isReplay)) return false;
   const isUnchanged = trials.every(({ trace }) => trace.error !== null || !differsFrom(baseline, trace, ignore));
   return isUnchanged && savedRecording(planned, root) !== undefined && !isReplayedByAnyTrial(planned, root);
 }

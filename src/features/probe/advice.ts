@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import * as v from "valibot";
-import { parseJsonReply, quoteAsData, type Section } from "../../graders/judges/prompt.js";
+import { quoteAsData, type Section } from "../../graders/judges/prompt.js";
+import { parseJsonReply } from "../../graders/judges/reply.js";
 import { HarnessError } from "../../platform/errors.js";
 import { templatePath } from "../../platform/package-files.js";
 import { STRINGS, TEXT } from "../../platform/schema.js";

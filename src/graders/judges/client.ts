@@ -163,7 +163,12 @@ async function readResponse(
   const reply = provider.parseReply(answer);
   if (ok && !reply.error) {
     const costUsd = reply.cost_usd ?? (await priceOf(llmCall({ ...provider.parseRequest(url, body), ...reply })));
-    return { text: reply.output_text, costUsd };
+    // An answer that ran out of tokens may end among the model's thoughts, where a draft would read as its verdict.
+    const isCut = reply.finish_reason === "length" || reply.finish_reason === "max_tokens";
+    return {
+      text: isCut ? "(cut off at its token limit: raise max_tokens in parameters)" : reply.output_text,
+      costUsd,
+    };
   }
   const detail = reply.error?.replace(/\s+/g, " ").trim();
   return {

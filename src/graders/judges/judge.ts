@@ -2,11 +2,12 @@ import * as v from "valibot";
 import type { Judgement } from "../../core/baseline.js";
 import type { Judging } from "../../core/grader.js";
 import { describeError, HarnessError, isHarnessError } from "../../platform/errors.js";
-import { asText, fingerprint, isObject, type Json, toJsonValue } from "../../platform/json.js";
+import { asText, fingerprint, isObject, type Json, toJsonValue, tryParseJson } from "../../platform/json.js";
 import { BOOLEAN, numberFrom, oneOf } from "../../platform/schema.js";
 import { truncate } from "../../platform/text.js";
 import { isKeylessReplay, type ModelChoice, resolveModel } from "./model.js";
-import { parseJsonReply, quoteAsData, type Section } from "./prompt.js";
+import { quoteAsData, type Section } from "./prompt.js";
+import { parseJsonReply } from "./reply.js";
 
 /** What a judge function is asked. All its text is masked. */
 export interface JudgeQuestion {
@@ -173,8 +174,10 @@ function readAnswer(
 ): Pick<Judgement, "verdict" | "reason"> {
   const { field, values, schema } = ANSWER_FORMATS[question.kind];
   const shown = question.sections.map(([, text]) => text).join("\n");
-  const parsed = typeof answer === "string" ? parseJsonReply(answer, shown) : answer;
-  const { [field]: verdict, reason } = isObject(parsed) ? parsed : { [field]: parsed };
+  const parsed = typeof answer === "string" ? parseJsonReply(answer, shown, field) : answer;
+  const { [field]: given, reason } = isObject(parsed) ? parsed : { [field]: parsed };
+  // Small models put quotes around a boolean or a number.
+  const verdict = typeof given === "string" ? (tryParseJson(given.toLowerCase()) ?? given) : given;
   if (!v.is(schema, verdict)) {
     const text = judging.mask(asText(answer)).trim();
     const got = text === "" ? "was empty" : `was ${JSON.stringify(truncate(text, 200))}`;

@@ -1,7 +1,8 @@
 import type { Skill } from "../../../agents/coding/skill-file.js";
 import { Throttle } from "../../../engine/throttle.js";
 import type { Model } from "../../../graders/judges/model.js";
-import { parseJsonReply, quoteAsData } from "../../../graders/judges/prompt.js";
+import { quoteAsData } from "../../../graders/judges/prompt.js";
+import { parseJsonReply } from "../../../graders/judges/reply.js";
 import { HarnessError, ignoreHarnessError } from "../../../platform/errors.js";
 import { truncate } from "../../../platform/text.js";
 import { promptsOf, type TriggerPrompts } from "./prompts-file.js";

@@ -1,0 +1,107 @@
+// An ignored value also shows in the reply that it was read from, and in the prompts and replies that quote it.
+import { buildTrace, type Message, type Trace } from "../core/trace.js";
+import { asText, isObject, type Json, jsonEqual, parseEmbeddedJson } from "../platform/json.js";
+import { escapeRegExp } from "../platform/text.js";
+import { editTraceField, isFreeForm, splitPath, withoutIgnored } from "../redact/field-paths.js";
+
+type Pair = [before: Trace, after: Trace];
+/** For each ignored text of the earlier trace, this holds what the later one has in its place. */
+type Swaps = Map<string, Set<string>>;
+
+/** A longer value is not looked for as a whole, though its parts are. */
+const LONGEST_VALUE = 20_000;
+
+/**
+ * Makes the earlier of two comparable traces agree with the later wherever a text differs by ignored values alone.
+ * `whole` still has those values. What a tool or a service was sent is never excused in this way.
+ */
+export function excuseEchoes([before, after]: Pair, whole: Pair, ignore: readonly string[]): void {
+  const ofOutput = ignore.filter((field) => splitPath(field)[0] === "output");
+  const isEcho = echoTest(swapsOf(whole, ignore));
+  const asOutput = (output: Json): Json => withoutIgnored({ ...BLANK, output }, ofOutput).output;
+  const isSameData = (old: Json | undefined, now: Json | undefined): boolean =>
+    old !== undefined && now !== undefined && isObject(asOutput(old)) && jsonEqual(asOutput(old), asOutput(now));
+  const excused = <Value extends Json | undefined>(old: Value, now: Json | undefined): Value => {
+    if (typeof old === "string" && typeof now === "string")
+      return (old === now || isEcho(old, now) || isSameData(jsonIn(old), jsonIn(now)) ? now : old) as Value;
+    if (Array.isArray(old) && Array.isArray(now)) return old.map((item, at) => excused(item, now[at])) as Value;
+    if (!isObject(old) || !isObject(now)) return old;
+    return Object.fromEntries(Object.entries(old).map(([key, item]) => [key, excused(item, now[key])])) as Value;
+  };
+  // Some SDKs get structured output as the arguments of a tool that never runs.
+  const hasRun = whole.some(({ tool_calls, output }) =>
+    tool_calls.some((call) => call.result !== null && jsonEqual(call.arguments, output)),
+  );
+  const excuseAnswers = (olds: { arguments: Json }[] = [], nows: { arguments: Json }[] = []): void =>
+    olds.forEach((old, at) => {
+      const now = nows[at]?.arguments;
+      if (!hasRun && jsonEqual(now, whole[1].output) && isSameData(old.arguments, now)) old.arguments = now as Json;
+    });
+
+  const isReply = before.output === before.llm_calls.at(-1)?.output_text;
+  const done = new Set<Message>();
+  for (const [at, old] of before.llm_calls.entries()) {
+    const now = after.llm_calls[at];
+    if (!now) break;
+    old.output_text = excused(old.output_text, now.output_text);
+    excuseAnswers(old.tool_calls, now.tool_calls);
+    for (const [index, message] of old.input_messages.entries()) {
+      if (!done.has(message)) message.content = excused(message.content, now.input_messages[index]?.content);
+      done.add(message);
+    }
+  }
+  excuseAnswers(before.tool_calls, after.tool_calls);
+  if (!isReply) return;
+  before.output = excused(before.output, after.output);
+  before.turns?.forEach((turn, at) => {
+    if (turn) turn.output = excused(turn.output, after.turns?.[at]?.output);
+  });
+}
+
+const BLANK = buildTrace({ suite_name: "", case_name: "" });
+
+function jsonIn(reply: string): Json | undefined {
+  return parseEmbeddedJson(reply.trim().replace(/^```\w*\s([\s\S]*)```$/, "$1"));
+}
+
+function swapsOf(traces: Pair, ignore: readonly string[]): Swaps {
+  const swaps: Swaps = new Map();
+  const add = (old: Json | undefined, now: Json | undefined): void => {
+    if (old === undefined || now === undefined || jsonEqual(old, now)) return;
+    const [from, to] = [asText(old), asText(now)];
+    for (const write of from.length > 0 && from.length <= LONGEST_VALUE ? [String, escaped] : [])
+      swaps.set(write(from), (swaps.get(write(from)) ?? new Set<string>()).add(write(to)));
+    if (typeof old !== "object" || typeof now !== "object") return;
+    for (const [key, item] of Object.entries(old ?? {})) add(item, (now as Record<string, Json> | null)?.[key]);
+  };
+  for (const field of ignore) {
+    const path = splitPath(field);
+    if (!isFreeForm(path) || path[0] === "llm_calls") continue;
+    const [olds = [], nows = []] = traces.map((trace) => {
+      const values: Json[] = [];
+      editTraceField({ ...trace, llm_calls: [] }, field, (value) => values[values.push(value) - 1]);
+      return values;
+    });
+    for (const [at, old] of olds.entries()) add(old, nows[at]);
+  }
+  return swaps;
+}
+
+const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
+
+/** Returns a test of whether a text is an earlier one with some of its ignored values swapped, each in its place. */
+function echoTest(swaps: Swaps): (old: string, now: string) => boolean {
+  return (old, now) => {
+    const values = [...swaps.keys()].filter((value) => old.includes(value)).sort((a, b) => b.length - a.length);
+    if (values.length === 0) return false;
+    // A value must stand alone, so that 7 is not found in 70, or in 7.5. It may follow an escaped line break.
+    const alone = `(?<!(?<!\\\\)[\\p{L}\\p{N}]|\\d\\.)(${values.map(escapeRegExp).join("|")})(?![\\p{L}\\p{N}]|\\.\\d)`;
+    let ends = [0];
+    for (const [at, part] of old.split(new RegExp(alone, "u")).entries()) {
+      const forms = at % 2 === 0 ? [part] : [part, ...(swaps.get(part) ?? [])];
+      const next = ends.flatMap((end) => forms.flatMap((form) => (now.startsWith(form, end) ? end + form.length : [])));
+      ends = [...new Set(next)];
+    }
+    return ends.includes(now.length);
+  };
+}
