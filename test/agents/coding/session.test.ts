@@ -3,17 +3,8 @@ import { dirname, join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { codingAgent } from "../../../src/agents/coding/table.js";
 import { sandboxNamed } from "../../../src/agents/sandbox/choose.js";
-import {
-  bubblewrap,
-  claudeCode,
-  codex,
-  docker,
-  gemini,
-  local,
-  noToolCalled,
-  pi,
-  skillNotUsed,
-} from "../../../src/index.js";
+import { blindnessOf } from "../../../src/core/sight.js";
+import { bubblewrap, claudeCode, codex, docker, gemini, local, pi, skillNotUsed } from "../../../src/index.js";
 import { findExecutable } from "../../../src/platform/process/executable.js";
 import { grade } from "../../graders/grading.js";
 import { folderOf, openTrial, runTrial, scrubOwnEnv, skillFile } from "../../support/coding-trial.js";
