@@ -39,9 +39,9 @@ test("an agent that throws, hangs, never settles, exits or leaves a rejection fa
 
 test("a rejection that comes after its case has ended names the case, and loses nothing", async () => {
   const p = suiteProject(
-    `concurrency: 1, agent: (late) => late ? void wait(20).then(() => { throw new Error("too late"); }) : wait(200),
+    `concurrency: 1, agent: (late) => late ? void released.then(() => { throw new Error("too late"); }) : wait(20, release()),
      cases: [{ name: "early", input: true }, { name: "next", input: false }]`,
-    { before: wait },
+    { before: `${wait} let release; const released = new Promise((done) => (release = done));` },
   );
   const { code, all } = await p.run("record");
   expect([code, p.list(".agentprdiff/baselines")]).toEqual([2, ["s/early.json", "s/next.json"]]);

@@ -243,7 +243,7 @@ test("a limit of Infinity is none", async () => {
 
 test("a commit whose agent never gives way is bad", async () => {
   const app = repository([agent(), agent("(() => { for (;;); })()")]);
-  expect((await app.bisect("-n 2 --timeout 300 --concurrency 1")).tested[1]).toMatchObject({ mark: "bad", trials: 2 });
+  expect((await app.bisect("-n 2 --timeout 1200 --concurrency 1")).tested[1]).toMatchObject({ mark: "bad", trials: 2 });
 });
 
 test.skipIf(process.platform === "win32")(

@@ -321,12 +321,17 @@ test("hooks run in order, once for a suite and once for each trial, and each tri
 
 test("eight cases run at once by default, and --concurrency changes that", async () => {
   const p = suiteProject(
-    `agent: async () => { most = Math.max(most, ++now); await new Promise((done) => setTimeout(done, 20)); now--; return most; },
+    `async agent() {
+       most = Math.max(most, ++now);
+       do await new Promise((done) => setTimeout(done, 20)); while (most < Number(env.AWAITED));
+       now--;
+       return most;
+     },
      cases: Array.from({ length: 20 }, (_, at) => ({ name: "c" + at }))`,
     { before: "let now = 0, most = 0;" },
   );
-  const peak = async (args) => (await p.report(args)).report.cases.at(-1).trace.output;
-  expect([await peak("check"), await peak("check --concurrency 3")]).toEqual([8, 3]);
+  const peak = async (args, AWAITED) => (await p.report(args, { env: { AWAITED } })).report.cases.at(-1).trace.output;
+  expect([await peak("check", "8"), await peak("check --concurrency 3", "3")]).toEqual([8, 3]);
 });
 
 test("--bail starts nothing after a failure, and logs are shown only for the case that failed", async () => {

@@ -21,7 +21,7 @@ const echoing = async () =>
 
 test("a tool that fires after the agent has returned is an error, even in a run's last case", async () => {
   const { refund } = instrumentTools({ refund: () => "sent" });
-  const verdict = await recordSuites(optionsFor(() => void setTimeout(refund, 100), ["x"]));
+  const verdict = await recordSuites(optionsFor(() => void setTimeout(refund, 600), ["x"]));
   expect([verdict.exit_code, verdict.run.problems]).toEqual([
     2,
     [expect.stringContaining("s/a: the tool 'refund' was called after")],
@@ -31,8 +31,11 @@ test("a tool that fires after the agent has returned is an error, even in a run'
 test("a batcher that makes one case's model call in another is an error in both", async () => {
   const client = await echoing();
   const waiting = [];
-  const flush = () =>
-    Promise.all(waiting.splice(0).map(async ({ input, resolve }) => resolve(await ask(client, input))));
+  // Both answers come first, since the case that made the calls would end, and take the other call with it.
+  const flush = async () => {
+    const answers = await Promise.all(waiting.map(({ input }) => ask(client, input)));
+    for (const { resolve } of waiting) resolve(answers.shift());
+  };
   const flushWhenFull = () => (waiting.length < 2 ? sleep(1).then(flushWhenFull) : flush());
   const batched = (input) => new Promise((resolve) => waiting.push({ input, resolve }) === 1 && flushWhenFull());
   const verdict = await recordSuites(optionsFor(batched, ["the first order", "the second order"]));
