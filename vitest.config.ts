@@ -1,16 +1,44 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig } from "vitest/config";
+
+const files = readdirSync("test", { recursive: true, encoding: "utf8" })
+  .map((file) => `test/${file.replaceAll("\\", "/")}`)
+  .filter((file) => file.endsWith(".test.ts") && !file.startsWith("test/real-agents/"));
+
+/**
+ * A new process costs more than most files' tests, so files share one. These get their own, since they change it for
+ * good, or depend on which hooks and libraries came first.
+ */
+const needsOwnProcess = (file: string): boolean =>
+  /^test\/(capture|suites)\//.test(file) ||
+  /vi\.(mock|doMock|resetModules|useFakeTimers)\(|registerPrices\(|from "nock"/.test(readFileSync(file, "utf8"));
+
+const common = {
+  // Most tests start the built CLI several times, on machines with two cores.
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  // Its ES modules import a folder, which Node refuses.
+  server: { deps: { inline: ["clipanion"] } },
+  // Both projects read what either has transformed, and so does the next run.
+  experimental: { fsModuleCache: true },
+};
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
-    exclude: ["test/real-agents/**"],
     globalSetup: "test/support/build.ts",
-    // Most tests start the built CLI several times, on machines with two cores.
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
-    // A third worker keeps both busy while the others wait for children and timers.
+    // A third worker keeps both cores busy while the others wait for children and timers.
     maxWorkers: 3,
-    // Its ES modules import a folder, which Node refuses.
-    server: { deps: { inline: ["clipanion"] } },
+    projects: [
+      { test: { ...common, name: "isolated", include: files.filter(needsOwnProcess) } },
+      {
+        test: {
+          ...common,
+          name: "shared",
+          include: files.filter((file) => !needsOwnProcess(file)),
+          isolate: false,
+          setupFiles: "test/support/restore-process.ts",
+        },
+      },
+    ],
   },
 });
