@@ -1,10 +1,10 @@
-// Installs the package as users do, into empty projects outside the checkout, and runs a first session in each.
-// The git install takes HEAD, so it doesn't see uncommitted work.
+// Lints the packed package, installs it as users do, into empty projects outside the checkout, and runs a first session
+// in each. It takes the path of a tarball, or else packs one. The git install takes HEAD, without uncommitted work.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { lstatSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
 const MAX_PACKAGES = 60;
@@ -38,10 +38,13 @@ function emptyProject(name, manifest) {
 }
 
 function firstSession(label, dir, npxFlags) {
-  const tool = (...args) => run(dir, "npx", ...npxFlags, "--", "agentprdiff", ...args);
-  tool("scaffold", "demo", "--recipe", "stubbed");
-  tool("record");
-  tool("check", "--strict", "--json-out", "report.json", "--html-out", "report.html");
+  // npx installs a tarball anew on each call, so one call runs the whole session.
+  const session = [
+    "scaffold demo --recipe stubbed",
+    "record",
+    "check --strict --json-out report.json --html-out r.html",
+  ];
+  run(dir, "npx", ...npxFlags, "--call", session.map((words) => `agentprdiff ${words}`).join(" && "));
   const outcomes = JSON.parse(readFileSync(join(dir, "report.json"), "utf8")).cases.map(({ outcome }) => outcome);
   assert.deepEqual(outcomes, ["pass", "pass", "pass"]);
   console.log(`ok  ${label}: scaffold, record and check (${Math.round(process.uptime())} s in)`);
@@ -59,8 +62,13 @@ function checkSize(dir) {
   assert.ok(megabytes < MAX_MEGABYTES, `the limit is ${MAX_MEGABYTES} MB`);
 }
 
-run(checkout, "npm", "pack", "--pack-destination", scratch);
-const tarball = join(scratch, readdirSync(scratch)[0]);
+function pack() {
+  run(checkout, "npm", "pack", "--pack-destination", scratch);
+  return join(scratch, readdirSync(scratch)[0]);
+}
+
+const tarball = resolve(process.argv.find((word) => word.endsWith(".tgz")) ?? pack());
+for (const linter of ["publint", "attw"]) console.log(run(checkout, "npx", "--no", "--", linter, tarball).trim());
 
 const fromTarball = emptyProject("from-tarball", { type: "module" });
 run(fromTarball, "npm", "install", "--omit=dev", tarball);
