@@ -78,7 +78,9 @@ export class Replay {
 
   /** Returns the recorded response or a refusal, or undefined if the call should go live. */
   answer(exchange: Exchange): Promise<Response> | undefined {
-    const found = this.#isLive ? undefined : (exchange.replayedFrom ?? this.#miss ?? this.#matcher.takeCall(exchange));
+    // Each side of a merge may have recorded other calls, so those after a live one are looked up too.
+    const isPast = this.#isLive && (this.#beganLive || !this.#options.recording?.merged);
+    const found = isPast ? undefined : (exchange.replayedFrom ?? this.#miss ?? this.#matcher.takeCall(exchange));
     const recorded = typeof found === "number" ? this.#recorded.calls[found] : undefined;
     if (recorded && !this.#shouldRunLive(recorded, exchange)) {
       exchange.replayedFrom = found as number;
@@ -99,7 +101,7 @@ export class Replay {
 
   /** Returns a stand-in for the trial's tool call number `index`, or undefined if the real tool should run. */
   answerTool(tool: RecordedTool, index: number): (() => unknown) | undefined {
-    if (this.#isLive && !this.#beganLive) return undefined;
+    if (this.#isLive && !this.#beganLive && !this.#options.recording?.merged) return undefined;
     const found = this.#miss ?? this.#matcher.takeTool(tool.name, tool.arguments);
     if (typeof found !== "number") {
       if (this.#goesLive()) return undefined;

@@ -2,11 +2,13 @@ import { type CaseVerdict, isHeld, isReplay, type Run, type Trial } from "../cor
 import { sumKnown } from "../core/trace.js";
 import { formatUsd, plural } from "../platform/text.js";
 import { sum } from "../stats/index.js";
+import { renameNotes } from "./rename-notes.js";
 
 /** What a run's summary says once, however many cases it concerns. */
 export function runNotes(run: Run, cases: readonly CaseVerdict[]): string[] {
   const trials = run.cases.flatMap((one) => one.trials);
   const notes = [
+    ...renameNotes(run),
     ...swapNotes(run.settings.model, trials),
     ...modelVersionNotes(run),
     ...replayNotes(trials),

@@ -116,6 +116,7 @@ function decide(run: CaseRun, evidence: Evidence, facts: RunFacts, gate: Gate): 
   if (run.problem !== undefined) return { outcome: "error", summary: run.problem };
   if (heldTrial(run)) return { outcome: "regression", summary: "" };
   if (evidence.write !== undefined) return { outcome: "regression", summary: evidence.write };
+  if (trials.length === 0 && run.written === "moved") return { outcome: "clean", summary: "" };
   if (trials.length === 0) return { outcome: "skipped", summary: run.skipped ?? "not run" };
   const decision = facts.mode === "record" ? decideRecord(scored) : decideCheck(run, evidence, gate);
   const unscored = trials.find((trial) => !scored.includes(trial));

@@ -140,6 +140,10 @@ export type Baseline = {
   noise?: Noise;
   /** Why this trace was accepted, from `--reason`. */
   reason?: string;
+  /** Its recording holds the same id. The store sets it. */
+  pair_id?: string;
+  /** The file that defined its case, from the root's parent. It is null for a suite that a program handed in. */
+  suite_file?: string | null;
   /** Top-level keys that this release doesn't know. They survive a rewrite. */
   unknown: JsonObject;
 };

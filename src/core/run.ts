@@ -61,7 +61,7 @@ export interface CaseRun extends CaseName {
   /** Under `--base` with replay: the working tree's baseline, whose trial the recording holds. */
   replayed_baseline?: Baseline;
   /** What `record` did with the baseline file. */
-  written?: "created" | "updated" | "unchanged" | "kept";
+  written?: "created" | "updated" | "unchanged" | "moved" | "kept";
 }
 
 /** What a branch took away, for its reviewer. */

@@ -12,7 +12,12 @@ const DEFAULT_ALPHA = 0.05;
 export interface Plan {
   run: Run;
   cases: PlannedCase[];
+  /** `record` deletes these, as it resolves a merge. */
+  leftovers?: Leftover[];
 }
+
+/** A baseline that one side of a merge deleted and the other changed. Its case is gone, or is now `heir`. */
+export type Leftover = { file: string; heir: string | undefined };
 
 /** A feature adds to a plan the order of the trials, and what to do as they end. */
 export interface ScheduledPlan extends Plan {

@@ -4,6 +4,7 @@ import type { Grader } from "../core/grader.js";
 import type { CaseRun } from "../core/run.js";
 import type { SimulatedUser, Suite } from "../core/suite.js";
 import type { ReplayMode } from "../core/transport.js";
+import type { Side } from "../store/merge-sides.js";
 
 export interface PlannedGrader {
   id: string;
@@ -42,6 +43,10 @@ export interface PlannedCase {
   borrowsNoReads?: boolean;
   /** Its baseline's file holds something that today's masks remove, so `record` must rewrite the file. */
   hasUnmaskedBaseline?: boolean;
+  /** Its files hold a conflict or don't belong together, so `record` must write them. */
+  isTorn?: boolean;
+  /** These are the recorded trials of the merge that tore it. */
+  sides?: Side[];
   /** Its baseline's costs were worked out again, and differ from those that the run saved at its start. */
   isRepriced?: boolean;
 }

@@ -107,6 +107,7 @@ function caseNotices({ run, outcome, regressed, changed_write }: CaseVerdict): N
   return [
     ...optionalNotice("fault", "No verdict", run.problem),
     ...optionalNotice("bad", CHANGED_WRITE, changed_write),
+    ...optionalNotice("plain", "Renamed from", run.renamed_from && fullName(run.renamed_from)),
     ...optionalNotice("plain", "Skipped", run.skipped),
     ...optionalNotice("good", "Accepted on this branch", run.accepted?.reason),
     ...optionalNotice("bad", "Strict", isStrict && `a ${outcome} case fails the check under --strict`),

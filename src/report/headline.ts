@@ -44,7 +44,7 @@ function describeRegression({ cases, suite_test, has_regression }: RunVerdict): 
 function describeWrites(cases: readonly CaseVerdict[]): string {
   // A case that threw and never had a baseline has none to keep.
   const onDisk = cases.filter(({ run }) => run.written !== "kept" || run.baseline);
-  const counts = (["created", "updated", "unchanged", "kept"] as const)
+  const counts = (["created", "updated", "moved", "unchanged", "kept"] as const)
     .map((written) => ({ written, count: onDisk.filter(({ run }) => run.written === written).length }))
     .filter(({ count }) => count > 0)
     .map(({ written, count }, at) => `${at === 0 ? plural(count, "baseline") : count} ${written}`);

@@ -127,7 +127,9 @@ export const JSON_CASE = v.object({
   shown_trial: v.nullable(TALLY),
   trials: listOf(JSON_TRIAL),
   /** What `record` did with the baseline file. */
-  written: v.nullable(oneOf(["created", "updated", "unchanged", "kept"])),
+  written: v.nullable(oneOf(["created", "updated", "unchanged", "moved", "kept"])),
+  /** The names that its baseline had, if the case or its suite was renamed. */
+  renamed_from: v.nullable(v.object({ suite_name: TEXT, case_name: TEXT })),
   ...v.entriesFromList(["accepted_reason", "skipped_reason", "problem"], TEXT_OR_NULL),
 });
 export type JsonCase = v.InferOutput<typeof JSON_CASE>;

@@ -102,6 +102,7 @@ function jsonCase(view: CaseView, mode: Run["mode"]): JsonCase {
     counts: jsonCounts(view),
     shown_trial: shown?.index ?? null,
     trials,
+    renamed_from: run.renamed_from ?? null,
     written: run.written ?? null,
     accepted_reason: run.accepted?.reason ?? null,
     skipped_reason: run.skipped ?? null,

@@ -97,7 +97,7 @@ function reasonFlag({ settings }: Run): string {
 }
 
 function afterRecord(run: Run, cases: readonly CaseView[], root = DEFAULT_ROOT): NextStep[] {
-  const wrote = cases.some((one) => one.run.written === "created" || one.run.written === "updated");
+  const wrote = cases.some((one) => ["created", "updated", "moved"].includes(one.run.written ?? ""));
   const hasBaselines = wrote || cases.some((one) => one.run.written === "unchanged");
   const threw = cases.filter((one) => one.run.written === "kept" && one.outcome === "regression" && !one.isHeld);
   const savedFailure = cases.some((one) => one.run.written !== "kept" && one.outcome === "fail");

@@ -21,6 +21,8 @@ import { decodeTrace, encodeTrace } from "./trace-format.js";
 /** The fields that a baseline file has besides those of its trace. */
 export const BASELINE_FIELDS = {
   format_version: wholeNumber(1, FORMAT_VERSION),
+  pair_id: v.pipe(TEXT, v.description("Its recording holds the same id.")),
+  suite_file: v.pipe(v.nullable(TEXT), v.description("The file that defined its case, from the root's parent.")),
   imported_from: TEXT,
   allowances: STRINGS,
   reason: v.pipe(TEXT, v.description("From --reason.")),
@@ -36,6 +38,8 @@ const ADVICE = "Restore the file from git, or replace it with 'agentprdiff recor
 export function encodeBaseline(baseline: Baseline): JsonObject {
   const stored = encodeTrace(baseline.trace);
   if (baseline.format_version !== null) stored.format_version = baseline.format_version;
+  if (baseline.pair_id !== undefined) stored.pair_id = baseline.pair_id;
+  if (baseline.suite_file !== undefined) stored.suite_file = baseline.suite_file;
   if (baseline.imported_from !== undefined) stored.imported_from = baseline.imported_from;
   if (baseline.reason !== undefined) stored.reason = baseline.reason;
   stored.verdicts = baseline.verdicts;
@@ -56,6 +60,8 @@ export function decodeBaseline(stored: JsonObject): Baseline {
     unknown: Object.fromEntries(unknown.map((key) => [key, stored[key] as Json])),
   };
   if (stored.noise) baseline.noise = stored.noise as Noise;
+  if (stored.pair_id) baseline.pair_id = stored.pair_id as string;
+  if (stored.suite_file !== undefined) baseline.suite_file = stored.suite_file as string | null;
   if (stored.imported_from) baseline.imported_from = stored.imported_from as string;
   if (stored.allowances) baseline.allowances = stored.allowances as string[];
   if (stored.reason) baseline.reason = stored.reason as string;
@@ -64,7 +70,7 @@ export function decodeBaseline(stored: JsonObject): Baseline {
 
 /** `label` names the file in errors. */
 export function parseBaseline(text: string, label: string): Baseline {
-  return parseStored(text, { label, advice: ADVICE }, decodeBaseline);
+  return parseStored(text, { label, advice: ADVICE, isMendable: true }, decodeBaseline);
 }
 
 /** A baseline's own values, with every prompt in full, as `diff` prints it. */

@@ -1,22 +1,16 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type Baseline, type CaseName, FORMAT_VERSION, type Recording } from "../core/baseline.js";
-import {
-  fileAction,
-  listFolder,
-  prettyJson,
-  readText,
-  remove,
-  requireSizeWithinLimit,
-  writeAtomic,
-} from "../platform/files.js";
+import { type Baseline, type CaseName, fullName, type Recording } from "../core/baseline.js";
+import { HarnessError } from "../platform/errors.js";
+import { fileAction, prettyJson } from "../platform/files.js";
 import { isObject, type JsonObject, sha256, tryParseJson } from "../platform/json.js";
 import { displayPath } from "../platform/paths.js";
 import { requirePromptsWithinLimit } from "./abridge.js";
 import { encodeBaseline, parseBaseline } from "./baseline-format.js";
+import { asOneChange, listStored, readStored, writeStored } from "./changes.js";
 import { caseFile, foldCase, suiteFolder } from "./names.js";
+import { isSameCase, type LoadedScope, ownerOf, suiteFileOf, wouldBeLoaded } from "./owners.js";
+import { encodeRecording, pairIdsIn, parseRecording, requirePair } from "./pairs.js";
 import { markRecordingsGenerated } from "./root.js";
-import { parseStored } from "./stored-json.js";
 import { SUITE_RECORDING_FILE } from "./suite-recordings.js";
 
 /** Baseline files by `<suite>/<case>.json`: those on the disk, or those of a git commit. */
@@ -28,14 +22,10 @@ export interface BaselineSource {
 }
 
 export function diskBaselines(root: string): BaselineSource {
-  const folder = join(root, "baselines");
-  const shown = displayPath(folder);
+  const shown = displayPath(join(root, "baselines"));
   return {
-    files: () =>
-      listFolder(folder).flatMap((suite) =>
-        listFolder(join(folder, suite)).flatMap((file) => (file.endsWith(".json") ? [`${suite}/${file}`] : [])),
-      ),
-    text: (file) => readText(`${folder}/${file}`),
+    files: () => listStored(root, "baselines"),
+    text: (file) => readStored(root, `baselines/${file}`),
     label: (file) => `${shown}/${file}`,
   };
 }
@@ -50,49 +40,104 @@ export function stampOf(text: string | undefined): string | undefined {
   return text === undefined ? undefined : sha256(text.replaceAll("\r\n", "\n")).slice(0, 16);
 }
 
-/** `check` throws a HarnessError if the recording is malformed. */
-export function readRecording(root: string, name: CaseName, check: (json: Recording) => void): Recording | undefined {
-  const path = join(root, "recordings", caseFile(name));
-  const text = readText(path);
+/** A case, and the name that its files have until `record` or `accept` moves them. */
+export type StoredCase = CaseName & { renamed_from?: CaseName; file?: string };
+
+/** Returns the name under which a case's files lie now. */
+export function storedName(root: string, name: StoredCase): CaseName {
+  const holds = (one: CaseName): boolean => {
+    const owner = ownerOf(readStored(root, `baselines/${caseFile(one)}`), caseFile(one));
+    return owner !== undefined && isSameCase(owner, one);
+  };
+  return name.renamed_from && !holds(name) && holds(name.renamed_from) ? name.renamed_from : name;
+}
+
+/**
+ * `check` throws a HarnessError if the recording is malformed. It must belong with `baseline`, which is by default the
+ * one on the disk.
+ */
+export function readRecording(
+  root: string,
+  name: StoredCase,
+  check: (json: Recording) => void,
+  baseline?: Baseline,
+): Recording | undefined {
+  const file = caseFile(storedName(root, name));
+  const text = readStored(root, `recordings/${file}`);
   if (text === undefined) return undefined;
-  const advice = "Restore the file from git, or replace it with 'agentprdiff record'.";
-  return parseStored(text, { label: displayPath(path), advice }, ({ format_version: _version, ...recording }) => {
-    check(recording);
-    return recording;
-  });
+  const label = displayPath(join(root, "recordings", file));
+  const stored = parseRecording(text, label, check);
+  const onDisk = baseline ? undefined : readStored(root, `baselines/${file}`);
+  requirePair(stored, label, onDisk === undefined ? baseline : { pair_id: pairIdsIn(onDisk).at(-1) });
+  return stored.recording;
 }
 
-/** Writes a baseline and the recording of the same trial. Without a recording, it deletes the older one. */
-export function writeBaseline(root: string, baseline: Baseline, recording: Recording | undefined): void {
+export function hasRecordingFile(root: string, name: CaseName): boolean {
+  return readStored(root, `recordings/${caseFile(name)}`) !== undefined;
+}
+
+/**
+ * Writes a baseline and the recording of the same trial, as one. Without a recording, it deletes the older one.
+ * `definedIn` gives the suite's file.
+ */
+export function writeBaseline(
+  root: string,
+  baseline: Baseline,
+  recording: Recording | undefined,
+  definedIn?: { file?: string },
+): void {
   const file = caseFile(baseline.trace);
-  const recordingPath = join(root, "recordings", file);
-  const stored = encodeBaseline(baseline);
-  const text = prettyJson(stored);
-  const recorded = recording && prettyJson({ format_version: FORMAT_VERSION, ...recording });
-  const path = join(root, "baselines", file);
-  // A file that could never be read again must not replace one that can.
-  fileAction("write", path, () => {
-    requirePromptsWithinLimit(stored.llm_calls as JsonObject[]);
-    for (const content of [text, recorded ?? ""]) requireSizeWithinLimit(Buffer.byteLength(content));
+  const recorded = recording && encodeRecording(recording);
+  const suite_file = definedIn ? suiteFileOf(root, definedIn) : baseline.suite_file;
+  const text = baselineText(root, { ...baseline, pair_id: recorded?.pair_id, suite_file });
+  asOneChange(root, () => {
+    const owner = ownerOf(readStored(root, `baselines/${file}`), file);
+    if (owner && !isSameCase(owner, baseline.trace)) throw sharedFileError(root, file, owner, baseline.trace);
+    if (recorded) markRecordingsGenerated(root);
+    writeStored(root, `recordings/${file}`, recorded?.text);
+    writeStored(root, `baselines/${file}`, text);
   });
-  // The recording goes first: a kill between the two leaves the old baseline, which the next `record` replaces.
-  if (recorded) {
-    markRecordingsGenerated(root);
-    writeAtomic(recordingPath, recorded);
-  }
-  writeAtomic(path, text, { durable: existsSync(path) });
-  if (!recording) remove(recordingPath);
 }
 
-export function deleteBaseline(root: string, file: string): void {
-  for (const folder of ["recordings", "baselines"]) {
-    const suite = join(root, folder, file, "..");
-    remove(join(root, folder, file));
-    if (listFolder(suite).length === 0) remove(suite);
-  }
-  // The suite's own recording goes with its last case.
-  const [baselines, recordings] = [join(root, "baselines", file, ".."), join(root, "recordings", file, "..")];
-  if (!existsSync(baselines) && listFolder(recordings).join() === SUITE_RECORDING_FILE) remove(recordings);
+/** Changes what a baseline says about its trial, such as a reason. The trial is the same, so its recording stays. */
+export function rewriteBaseline(root: string, name: CaseName, edit: (stored: Baseline) => Baseline): void {
+  const file = caseFile(name);
+  asOneChange(root, () => {
+    const stored = readBaseline(diskBaselines(root), file);
+    if (!stored) throw new HarnessError(`${fullName(name)} has no baseline. Make it with 'agentprdiff record'.`);
+    writeStored(root, `baselines/${file}`, baselineText(root, { ...edit(stored), pair_id: stored.pair_id }));
+  });
+}
+
+function baselineText(root: string, baseline: Baseline): string {
+  const stored = encodeBaseline(baseline);
+  const path = join(root, "baselines", caseFile(baseline.trace));
+  fileAction("write", path, () => requirePromptsWithinLimit(stored.llm_calls as JsonObject[]));
+  return prettyJson(stored);
+}
+
+export function sharedFileError(root: string, file: string, owner: CaseName, name: CaseName): HarnessError {
+  return new HarnessError(
+    `${diskBaselines(root).label(file)} is the baseline of '${fullName(owner)}', and '${fullName(name)}' is named too ` +
+      "much like it to be stored apart on every disk. Rename one of them, or delete that file if its case is gone.",
+  );
+}
+
+/** Deletes baselines with their recordings, as one. A suite's own recording goes with its last case. */
+export function deleteBaselines(root: string, files: readonly string[]): void {
+  if (files.length === 0) return;
+  asOneChange(root, () => {
+    for (const file of files)
+      for (const kind of ["recordings", "baselines"]) writeStored(root, `${kind}/${file}`, undefined);
+    for (const suite of new Set(files.map(folderOf))) {
+      if (listStored(root, "baselines", suite).length === 0)
+        writeStored(root, `recordings/${suite}/${SUITE_RECORDING_FILE}`, undefined);
+    }
+  });
+}
+
+export function folderOf(file: string): string {
+  return file.slice(0, file.indexOf("/"));
 }
 
 /** The names of probes' suites start with this. They have baselines and no suite file. */
@@ -117,17 +162,18 @@ export function unclaimedFiles(source: BaselineSource, cases: readonly CaseName[
 }
 
 /** The files in these cases' suites that belong to none of them. Other suites' files may be another command's. */
-export function obsoleteFiles(source: BaselineSource, cases: readonly CaseName[]): string[] {
-  const folders = new Set([...new Set(cases.map((name) => name.suite_name))].map(suiteFolder));
-  return unclaimedFiles(source, cases).filter((file) => folders.has(file.slice(0, file.indexOf("/")).normalize("NFC")));
+export function obsoleteFiles(source: BaselineSource, cases: readonly CaseName[], scope: LoadedScope): string[] {
+  const folders = new Set([...scope.suites].map(suiteFolder));
+  return unclaimedFiles(source, cases).filter((file) => {
+    if (!folders.has(folderOf(file).normalize("NFC"))) return false;
+    const owner = ownerOf(source.text(file), file);
+    return !owner || wouldBeLoaded(owner, scope);
+  });
 }
 
 /** The names that a file holds, or else those that its path suggests. */
 export function nameOfFile(source: BaselineSource, file: string): CaseName {
   const [suite_name = "", case_name = ""] = file.slice(0, -".json".length).split("/");
-  const stored = tryParseJson(source.text(file) ?? "");
-  const storedName = isObject(stored)
-    ? { suite_name: String(stored.suite_name), case_name: String(stored.case_name) }
-    : undefined;
-  return storedName && caseFile(storedName) === file ? storedName : { suite_name, case_name };
+  const owner = ownerOf(source.text(file), file) ?? { suite_name, case_name };
+  return { suite_name: owner.suite_name, case_name: owner.case_name };
 }

@@ -23,28 +23,37 @@ export class DamagedFileError extends HarnessError {
   }
 }
 
+export const MEND_COMMAND = "agentprdiff record --replay-or-live";
+
+/** The file holds git's conflict markers. */
+export class ConflictError extends DamagedFileError {}
+
+/** The recording can be read, but is not the one that was made with its baseline. */
+export class MismatchError extends DamagedFileError {}
+
 /**
  * Reads one of our JSON files through `decode`, which throws a HarnessError with the bare cause.
- * Whatever is wrong becomes one message: the file, the cause, and `advice`.
+ * Whatever is wrong becomes one message: the file, the cause, and `advice`. `isMendable` says that `record` can
+ * resolve a conflict in it.
  */
 export function parseStored<Value>(
   text: string,
-  file: { label: string; advice: string },
+  file: { label: string; advice: string; isMendable?: boolean },
   decode: (json: JsonObject) => Value,
 ): Value {
-  const refuse = (cause: string, advice = file.advice): HarnessError =>
-    new DamagedFileError(`${file.label}: ${cause}.`, advice);
+  const refuse = (cause: string): HarnessError => new DamagedFileError(`${file.label}: ${cause}.`, file.advice);
   if (nestsDeeperThan(text, MAX_FILE_DEPTH)) throw refuse(`it nests past the limit of ${MAX_DEPTH} levels`);
   let json: Json;
   try {
     json = parseJson(text) as Json;
   } catch (error) {
-    const conflict = /^(<{7}|>{7})( |\r?$)/m.exec(text);
+    const conflict = /^(<{7,}|>{7,})( |\r?$)/m.exec(text);
     if (conflict) {
-      const line = lineAt(text, conflict.index);
-      throw refuse(
-        `line ${line} has a merge conflict marker`,
-        `Resolve the conflict by taking one side. ${file.advice}`,
+      throw new ConflictError(
+        `${file.label}: line ${lineAt(text, conflict.index)} has a merge conflict marker.`,
+        file.isMendable
+          ? `Resolve the conflicts in your own files, and then run: ${MEND_COMMAND}`
+          : `Resolve the conflict by taking one side. ${file.advice}`,
       );
     }
     if (text.trim() === "") throw refuse("it is empty");

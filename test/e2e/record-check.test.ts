@@ -58,7 +58,7 @@ test("a baseline has the Python tool's keys in its order, and diff prints every 
   const stored = p.json(baselineOf("refund"));
   expect(Object.keys(stored).join(" ")).toBe(
     "case_name suite_name input output llm_calls tool_calls http_calls total_cost_usd total_latency_ms total_prompt_tokens " +
-      "total_completion_tokens error metadata run_id created_at format_version verdicts",
+      "total_completion_tokens error metadata run_id created_at format_version suite_file verdicts",
   );
   expect(p.read(baselineOf("refund"))).toBe(`${JSON.stringify(stored, null, 2)}\n`);
   expect(stored.llm_calls[1].input_messages[0]).toEqual({ same_as_call: 0, count: 2 });

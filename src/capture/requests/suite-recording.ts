@@ -29,7 +29,11 @@ export function suiteRules(masks: readonly Mask[] = []): MatchRules {
 
 /** `folder` is the root's `recordings`, or a saved run's folder. */
 export function readSuiteRecording(folder: string, suiteName: string): SuiteRecording | undefined {
-  return readSuiteFile(folder, suiteName, (json) => validateStored(SUITE_RECORDING, json));
+  return readSuiteFile(folder, suiteName, decodeSuiteRecording);
+}
+
+export function decodeSuiteRecording(json: JsonObject): SuiteRecording {
+  return validateStored(SUITE_RECORDING, json);
 }
 
 const keyOf = ({ method, url, body, volatile = [] }: RecordedRequest): string =>

@@ -12,7 +12,7 @@ export function attachRecordings(cases: readonly PlannedCase[], context: RunCont
   const { root, replay: mode } = context;
   for (const planned of cases) {
     const { run } = planned;
-    if (run.problem !== undefined) continue;
+    if (run.problem !== undefined || planned.recording) continue;
     if (!planned.isRecorded) {
       const why = planned.agent.replayable
         ? "its suite sets replay: false"
@@ -20,7 +20,8 @@ export function attachRecordings(cases: readonly PlannedCase[], context: RunCont
       if (mode === "replay") run.skipped = why;
       continue;
     }
-    const recording = catchHarnessError(() => readRecording(root, run, checkRecording));
+    const own = run.baseline_stamp === undefined ? undefined : (run.replayed_baseline ?? run.baseline);
+    const recording = catchHarnessError(() => readRecording(root, run, checkRecording, own));
     if (!isHarnessError(recording)) planned.recording = recording;
     // `record` replaces a recording that it can't read.
     else if (command !== "record") run.problem = recording.message;

@@ -5,7 +5,7 @@ import { expectationOf, type Run } from "../../core/run.js";
 import { HarnessError } from "../../platform/errors.js";
 import { headCommit } from "../../platform/git/repository.js";
 import { plural } from "../../platform/text.js";
-import { diskBaselines, nameOfFile, obsoleteFiles } from "../../store/baselines.js";
+import { diskBaselines } from "../../store/baselines.js";
 import { type Host, type RunContext, withContext } from "../context.js";
 import { loadSuites } from "../load.js";
 import type { AnyRunOptions } from "../options.js";
@@ -15,8 +15,9 @@ import type { PlannedCase } from "../planned-case.js";
 import { carryOver, resumed } from "../resume.js";
 import { failedCases, runToRegrade } from "../saved-runs.js";
 import { definedCases, selectCases } from "../select.js";
-import { attachBaselines } from "./attach-baselines.js";
+import { attachStored } from "./attach-stored.js";
 import { readBase, removedCases, useMergeBaseBaselines } from "./base.js";
+import { scopeOf } from "./renamed-cases.js";
 
 /** Plans the suites that `options` select, and hands `work` the plan. `earlier` is the run behind `--from`. */
 export function withSuites<Result>(
@@ -55,8 +56,7 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
   const chosen = selected.map((one) => planCase(one, options));
   let { run, cases } = await createPlan({ ...input, commit, cases: chosen }, context);
   const disk = diskBaselines(root);
-  await attachBaselines(cases, disk, context);
-  run.obsolete = obsoleteFiles(disk, defined).map((file) => nameOfFile(disk, file));
+  const leftovers = await attachStored({ run, cases }, defined, scopeOf(root, loaded, options), context);
   if (base) {
     run.settings.base = { ref: base.ref, commit: base.commit };
     const isEverySuite = !options.files?.length && !options.suites && loaded.problems.length === 0;
@@ -75,7 +75,8 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
     run.settings.shard = { ...shard, cases: cases.length };
     cases = shardOf(cases, (planned) => planned.run, shard);
   }
-  if (options.missing) cases = cases.filter((planned) => planned.run.baseline_stamp === undefined);
+  if (options.missing)
+    cases = cases.filter((planned) => planned.run.baseline_stamp === undefined || planned.run.renamed_from);
   if (replay !== "live") (await import("./attach-recordings.js")).attachRecordings(cases, context, run.mode);
   for (const planned of cases) {
     const { baseline } = planned.run;
@@ -85,7 +86,7 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
     planned.mayRepeatOutage = run.mode !== "record" && baseline !== undefined && !knowsRequests;
   }
   run.cases = cases.map((planned) => planned.run);
-  return { run, cases };
+  return { run, cases, leftovers };
 }
 
 /** `-n` always wins. `declared` is the case's or the suite's own `repeats`. */

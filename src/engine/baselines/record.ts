@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { checkRecording, wouldReplay } from "../../capture/recording.js";
 import { differsFrom } from "../../compare/changes.js";
 import { typicalTrial } from "../../compare/noise.js";
@@ -9,25 +10,30 @@ import { heldTrial, isReplay, type RunVerdict, type Trial, trialStatus } from ".
 import { sumKnown } from "../../core/trace.js";
 import { HarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
 import { groupBy } from "../../platform/group-by.js";
-import { readRecording, writeBaseline } from "../../store/baselines.js";
+import { hasRecordingFile, readRecording, writeBaseline } from "../../store/baselines.js";
 import { runFolder } from "../../store/runs.js";
 import { saveTrial } from "../../store/save-run.js";
 import type { Host, RunContext } from "../context.js";
 import { loadEnvironment, scrub, withEnvironmentRestored } from "../environment.js";
-import type { RecordOptions } from "../options.js";
+import { DEFAULT_ROOT, type RecordOptions } from "../options.js";
 import type { Plan } from "../plan.js";
 import type { PlannedCase, PlannedGrader, TrialRequest } from "../planned-case.js";
 import { moreTrials, plannedTrials, scheduleOf } from "../schedules.js";
 import { regrade } from "../trial/regrade.js";
 import { runAndCompare } from "./compared-run.js";
 import { withSuites } from "./plan-suites.js";
-import { adoptSuiteRecording, hostsIn } from "./suite-recordings.js";
+import { withStoredTrialsFirst } from "./stored-first.js";
+import { resolveSuiteConflicts } from "./suite-conflicts.js";
+import { hostsIn } from "./suite-recordings.js";
+import { SuiteSaver } from "./suite-saver.js";
 
 /** Runs the suites, and saves each case's baseline as soon as its trials have ended. */
 export function recordSuites(options: RecordOptions & Host): Promise<RunVerdict> {
-  return withEnvironmentRestored(() =>
-    withSuites("record", { ...options, reason: cleanReason(options.reason), strict: false }, recordPlan),
-  );
+  return withEnvironmentRestored(async () => {
+    const reason = cleanReason(options.reason);
+    await resolveSuiteConflicts(resolve(options.root ?? DEFAULT_ROOT), options);
+    return withSuites("record", { ...options, reason, strict: false }, recordPlan);
+  });
 }
 
 export async function recordPlan(plan: Plan, context: RunContext): Promise<RunVerdict> {
@@ -50,25 +56,25 @@ export async function recordPlan(plan: Plan, context: RunContext): Promise<RunVe
     return false;
   };
   const newHosts = new Set<string>();
+  const saver = new SuiteSaver(plan.run, context);
   const caseEnded = async (planned: PlannedCase): Promise<void> => {
     const hosts = planned.run.trials.flatMap(({ recording }) => hostsIn(recording));
     const known = hosts.length > 0 ? hostsIn(savedRecording(planned, context.root)) : [];
-    await saveCase(planned, context, plan.run.id, verificationReplays.get(planned) === "replays");
+    await saveCase(planned, context, { runId: plan.run.id, saver }, verificationReplays.get(planned) === "replays");
     if (planned.run.written !== "created" && planned.run.written !== "updated") return;
     for (const host of hosts) if (!known.includes(host)) newHosts.add(host);
   };
-  const verdict = await runAndCompare({ ...plan, schedule, keeps, caseEnded }, context);
+  const verdict = await runAndCompare(withStoredTrialsFirst({ ...plan, schedule, keeps, caseEnded }, context), context);
   for (const [suite, cases] of groupBy(plan.cases, (planned) => planned.suite)) {
+    verdict.notes.push(...saver.finish(suite, cases));
     const saved = cases.filter(({ run }) => run.written !== undefined && run.written !== "kept");
-    const written = saved.filter(({ run }) => run.written !== "unchanged").length;
     if (!saved[0]?.isRecorded) continue;
-    const rewritten = written === 0 ? "none" : written === suite.cases.length ? "all" : "some";
-    for (const host of adoptSuiteRecording(context.root, plan.run.id, suite, rewritten)) newHosts.add(host);
     const obstacles = context.networks.obstaclesOf(saved[0]);
     verdict.notes.push(
       ...obstacles.map((why) => scrub(`The suite '${suite.name}' can't be replayed offline: ${why}.`)),
     );
   }
+  for (const host of saver.newHosts) newHosts.add(host);
   if (newHosts.size > 0) {
     const hosts = [...newHosts].sort().join(", ");
     verdict.notes.push(
@@ -93,9 +99,10 @@ function trialsToRecord(planned: PlannedCase, context: RunContext): TrialRequest
   return needsSamples ? moreTrials(planned, rules.repeats) : plannedTrials(planned, context.replay);
 }
 
-function confirmsBaseline({ run, hasUnmaskedBaseline }: PlannedCase, { options }: RunContext): boolean {
+function confirmsBaseline({ run, hasUnmaskedBaseline, isTorn }: PlannedCase, { options }: RunContext): boolean {
   const { baseline, trials, rules, ignore } = run;
-  if (!baseline?.noise || baseline.noise.trials < rules.repeats || options.force || hasUnmaskedBaseline) return false;
+  if (!baseline?.noise || baseline.noise.trials < rules.repeats || options.force || hasUnmaskedBaseline || isTorn)
+    return false;
   const request = {
     existing: { ...baseline, noise: undefined },
     trials,
@@ -129,7 +136,12 @@ function needsVerificationReplay(planned: PlannedCase, { root, options }: RunCon
   return isUnchanged && savedRecording(planned, root) !== undefined && !isReplayedByAnyTrial(planned, root);
 }
 
-async function saveCase(planned: PlannedCase, context: RunContext, runId: string, isVerified: boolean): Promise<void> {
+async function saveCase(
+  planned: PlannedCase,
+  context: RunContext,
+  { runId, saver }: { runId: string; saver: SuiteSaver },
+  isVerified: boolean,
+): Promise<void> {
   const { run } = planned;
   const { root, options } = context;
   if (run.problem !== undefined || run.trials.length === 0) return;
@@ -152,11 +164,13 @@ async function saveCase(planned: PlannedCase, context: RunContext, runId: string
   const hasRecording = trials.some(({ recording }) => recording !== undefined);
   const isRecordingStale = hasRecording
     ? !isVerified && !isReplayedByAnyTrial(planned, root)
-    : savedRecording(planned, root) !== undefined;
+    : hasRecordingFile(root, run);
   // A reason goes only to traces that change, or that were asked for by name, so that it never covers a whole suite.
   const isNewReason =
     options.reason !== undefined && options.reason !== existing?.reason && Boolean(options.cases?.length);
-  const isStale = existing !== undefined && (isRecordingStale || isNewReason || planned.hasUnmaskedBaseline === true);
+  const isStale =
+    existing !== undefined &&
+    (isRecordingStale || planned.isTorn === true || isNewReason || planned.hasUnmaskedBaseline === true);
   const decision = decideWrite({
     existing,
     trials,
@@ -174,7 +188,7 @@ async function saveCase(planned: PlannedCase, context: RunContext, runId: string
   try {
     // The saved run must hold the verdicts that `report` will show.
     for (const trial of trials === againstExisting ? [] : trials) saveTrial(runFolder(root, runId), run, trial);
-    writeBaseline(root, decision.baseline, decision.from.recording);
+    saver.save(planned, () => writeBaseline(root, decision.baseline, decision.from.recording, run));
     run.written = run.baseline_stamp === undefined ? "created" : "updated";
   } catch (error) {
     if (!isHarnessError(error)) throw error;

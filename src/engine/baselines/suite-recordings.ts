@@ -10,31 +10,28 @@ import type { Recording } from "../../core/baseline.js";
 import type { Mask } from "../../core/mask.js";
 import { matchesRequest, type RequestPattern } from "../../core/network.js";
 import type { Suite } from "../../core/suite.js";
-import { isHarnessError } from "../../platform/errors.js";
+import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
 import { type JsonObject, jsonEqual } from "../../platform/json.js";
 import { maskPatterns } from "../../redact/masks.js";
 import { markRecordingsGenerated } from "../../store/root.js";
 import { runFolder } from "../../store/runs.js";
-import { NewerFormatError } from "../../store/stored-json.js";
+import { ConflictError, NewerFormatError } from "../../store/stored-json.js";
 import { writeSuiteFile } from "../../store/suite-recordings.js";
 
-/** Takes a suite's own recording from a saved run into the root, and returns the hosts that are new in it. */
+/** Takes a suite's own recording, or that of the saved run with this id, into the root, and returns the hosts that are new in it. */
 export function adoptSuiteRecording(
   root: string,
-  runId: string,
+  from: string | SuiteRecording,
   suite: Suite | Pick<Suite, "name">,
   rewritten: "none" | "some" | "all",
 ): string[] {
   const suiteName = suite.name;
   const folder = join(root, "recordings");
-  let saved: SuiteRecording | undefined;
-  try {
-    saved = readSuiteRecording(folder, suiteName);
-  } catch (error) {
-    // A damaged file is about to be replaced.
-    if (!isHarnessError(error) || error instanceof NewerFormatError) throw error;
-  }
-  let fresh = readSuiteRecording(runFolder(root, runId), suiteName);
+  const read = catchHarnessError(() => readSuiteRecording(folder, suiteName));
+  if (read instanceof NewerFormatError || read instanceof ConflictError) throw read;
+  // A damaged file is about to be replaced.
+  let saved = isHarnessError(read) ? undefined : read;
+  let fresh = typeof from === "string" ? readSuiteRecording(runFolder(root, from), suiteName) : from;
   if ("cases" in suite) {
     fresh &&= withMasks(fresh, suite.mask);
     const current = saved && withMasks(withoutUnlisted(saved, fresh, suite.network?.passThrough), suite.mask);

@@ -84,7 +84,7 @@ export interface ProbeResult extends ProbeSubject {
   /** This says why the scenario could not run at all. */
   problem?: string;
   /** Under `--record`, this says what became of the baseline file. */
-  written?: "created" | "updated" | "unchanged" | "kept";
+  written?: "created" | "updated" | "unchanged" | "moved" | "kept";
   /** Under `--check`, this holds the gate's verdict and the assertions that failed. */
   check?: { outcome: Outcome; regressed: boolean; summary: string; reasons: string[] };
 }

@@ -37,7 +37,7 @@ const RESULT = v.object({
     expected_turns: v.object(RANGE),
     advice: PROBE_ADVICE,
     check: v.object({ outcome: TEXT, summary: TEXT, reasons: STRINGS }),
-    written: oneOf(["created", "updated", "unchanged", "kept"]),
+    written: oneOf(["created", "updated", "unchanged", "moved", "kept"]),
   }),
 });
 

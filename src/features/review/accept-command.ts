@@ -4,7 +4,7 @@ import type { Grade } from "../../core/grader.js";
 import type { CaseVerdict } from "../../core/run.js";
 import { plural, shellQuote } from "../../platform/text.js";
 import { escapeTerminal } from "../../report/escape/terminal.js";
-import { type Acceptance, acceptCase, findCandidates } from "./accept.js";
+import { type Acceptance, acceptCase, acceptCases, findCandidates } from "./accept.js";
 import { markUnmasked } from "./current-masks.js";
 
 const STILL_FAILS =
@@ -43,8 +43,9 @@ export default class AcceptCommand extends BaseCommand {
     await markUnmasked(this.root, candidates);
     const chosen = this.interactive ? (await import("./ask-each.js")).askAboutEach(candidates) : candidates;
     const results: Acceptance[] = [];
+    const together = this.interactive ? undefined : acceptCases(this.root, candidates, this.reason);
     for await (const candidate of chosen) {
-      const acceptance = acceptCase(this.root, candidate, this.reason);
+      const acceptance = together?.get(candidate) ?? acceptCase(this.root, candidate, this.reason);
       results.push(acceptance);
       const name = escapeTerminal(acceptance.name, { oneLine: true });
       if (acceptance.result === "refused")
@@ -52,7 +53,7 @@ export default class AcceptCommand extends BaseCommand {
       else this.print(`${acceptance.result.padEnd(9)}  ${name}`);
       if (acceptance.result !== "refused" && stillFails(candidate.verdict)) this.warn(`note: ${name} ${STILL_FAILS}`);
     }
-    const written = results.filter(({ result }) => result === "created" || result === "updated").length;
+    const written = results.filter(({ result }) => result !== "unchanged" && result !== "refused").length;
     if (candidates.length === 0) this.print("Nothing to accept: no case of the last run differs from its baseline.");
     else
       this.print(

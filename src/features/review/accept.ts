@@ -10,10 +10,13 @@ import { adoptSuiteRecording } from "../../engine/baselines/suite-recordings.js"
 import { DEFAULT_ROOT } from "../../engine/options.js";
 import { COMPARED_KINDS, lastRun } from "../../engine/saved-runs.js";
 import { catchHarnessError, HarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
+import { groupBy } from "../../platform/group-by.js";
 import { ownCommand } from "../../platform/own-command.js";
 import { plural, shellQuote } from "../../platform/text.js";
 import { parseBaseline } from "../../store/baseline-format.js";
 import { diskBaselines, readRecording, stampOf, writeBaseline } from "../../store/baselines.js";
+import { asOneChange } from "../../store/changes.js";
+import { moveRenamed } from "../../store/moves.js";
 import { caseFile } from "../../store/names.js";
 import { isRunFolder, listRuns, readRun } from "../../store/runs.js";
 import { type Filters, filterCases } from "../../suites/filters.js";
@@ -30,10 +33,9 @@ export interface Candidate {
   suite?: Suite;
 }
 
-export type Acceptance = { name: string } & (
-  | { result: "created" | "updated" | "unchanged" }
-  | { result: "refused"; why: string }
-);
+type Written = "created" | "updated" | "unchanged" | "moved";
+
+export type Acceptance = { name: string } & ({ result: Written } | { result: "refused"; why: string });
 
 /** Finds the last run's cases that differ from their baselines or, with `--case`, each match's newest trace. */
 export function findCandidates(root: string, filters: Filters): Candidate[] {
@@ -57,15 +59,36 @@ export function findCandidates(root: string, filters: Filters): Candidate[] {
     const cause = "no saved trace matches --case/--skip. Run 'agentprdiff check' on the case first.";
     throw new HarnessError([cause, "available cases:", ...saved.map((name) => `  ${fullName(name)}`)].join("\n"));
   }
-  return chosen.filter(({ verdict }) => isNamed || (verdict.outcome !== "pass" && verdict.outcome !== "flaky"));
+  return chosen.filter(
+    ({ verdict }) => isNamed || verdict.run.renamed_from || (verdict.outcome !== "pass" && verdict.outcome !== "flaky"),
+  );
+}
+
+/** A suite's cases share its recording, so they are accepted as one change. */
+export function acceptCases(
+  root: string,
+  all: readonly Candidate[],
+  reason: string | undefined,
+): Map<Candidate, Acceptance> {
+  const suites = [...groupBy(all, ({ verdict }) => verdict.run.suite_name).values()];
+  const accept = (one: Candidate): [Candidate, Acceptance] => [one, acceptCase(root, one, reason)];
+  return new Map(suites.flatMap((ofSuite) => asOneChange(root, () => ofSuite.map(accept))));
 }
 
 /** Makes a saved trace the baseline, unless that would lose something. */
 export function acceptCase(root: string, candidate: Candidate, givenReason: string | undefined): Acceptance {
   const reason = cleanReason(givenReason);
   const name = fullName(candidate.verdict.run);
-  const result = catchHarnessError(() => write(root, candidate, reason));
+  const result = catchHarnessError(() => asOneChange(root, () => moveAndWrite(root, candidate, reason)));
   return isHarnessError(result) ? { name, result: "refused", why: result.message } : { name, result };
+}
+
+function moveAndWrite(root: string, candidate: Candidate, reason: string | undefined): Written {
+  const { run, outcome } = candidate.verdict;
+  const isMoved = moveRenamed(root, [run]).length > 0;
+  const isOnlyRenamed = run.renamed_from && !candidate.isNamed && (outcome === "pass" || outcome === "flaky");
+  const result = isOnlyRenamed ? "unchanged" : write(root, candidate, reason);
+  return isMoved && result === "unchanged" ? "moved" : result;
 }
 
 function write(root: string, candidate: Candidate, reason: string | undefined): "created" | "updated" | "unchanged" {
@@ -106,7 +129,7 @@ function write(root: string, candidate: Candidate, reason: string | undefined): 
     isNewReason && decideWrite({ ...request, againstExisting: trials, isStale: false }) === "unchanged";
   if (!isAsCompared && !onlyAddsReason)
     throw new HarnessError(`its baseline has changed since that run. Run '${ownCommand()} check' again, then accept.`);
-  writeBaseline(root, decision.baseline, decision.from.recording);
+  writeBaseline(root, decision.baseline, decision.from.recording, run);
   adoptSuiteRecording(root, candidate.run.id, candidate.suite ?? { name: run.suite_name }, "some");
   return existing ? "updated" : "created";
 }

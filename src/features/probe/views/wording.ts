@@ -149,7 +149,13 @@ export function troublesOf({ runs, problem }: ProbeResult): { label: string; rea
   return problem === undefined ? troubles : [{ label: "Problem", reason: problem }, ...troubles];
 }
 
-const WRITTEN = { created: "recorded", updated: "updated", unchanged: "unchanged", kept: "not written" };
+const WRITTEN = {
+  created: "recorded",
+  updated: "updated",
+  unchanged: "unchanged",
+  moved: "moved",
+  kept: "not written",
+};
 const CHECKED: Record<string, string> = {
   new: "none yet; save one with --record",
   pass: "no worse",

@@ -67,7 +67,9 @@ export class WatchedFiles {
   }
 
   #isRunOutput(path: string): boolean {
-    return ["baselines", "recordings", "runs"].some((name) => path.startsWith(resolve(this.root, name) + sep));
+    return ["baselines", "recordings", "pending", "runs"].some((name) =>
+      path.startsWith(resolve(this.root, name) + sep),
+    );
   }
 
   #listed(): string[] {

@@ -1,0 +1,77 @@
+import { join } from "node:path";
+import { readSuiteRecording, type SuiteRecording, withOthers } from "../../capture/requests/suite-recording.js";
+import type { Run } from "../../core/run.js";
+import type { Suite } from "../../core/suite.js";
+import { ignoreHarnessError } from "../../platform/errors.js";
+import { canonicalJson } from "../../platform/json.js";
+import { asOneChange } from "../../store/changes.js";
+import { runFolder } from "../../store/runs.js";
+import { saveEnd } from "../../store/save-run.js";
+import type { RunContext } from "../context.js";
+import type { PlannedCase } from "../planned-case.js";
+import { adoptSuiteRecording } from "./suite-recordings.js";
+
+/** Writes a case's files only together with the recording of its suite that they rest on. */
+export class SuiteSaver {
+  readonly #run: Run;
+  readonly #context: RunContext;
+  /** These wait for the end of the run. */
+  readonly #waiting = new Map<PlannedCase, () => void>();
+  /** These suites got other responses than their recordings hold, so their old and new cases can't be mixed. */
+  readonly #changed = new Set<Suite>();
+  /** The suites' recordings hold responses from these for the first time. */
+  readonly newHosts: string[] = [];
+
+  constructor(run: Run, context: RunContext) {
+    this.#run = run;
+    this.#context = context;
+  }
+
+  save(planned: PlannedCase, write: () => void): void {
+    const { root, networks } = this.#context;
+    const { suite, isRecorded } = planned;
+    const fresh = isRecorded ? networks.recordingOf(planned) : undefined;
+    const saved = fresh && ignoreHarnessError(() => readSuiteRecording(join(root, "recordings"), suite.name));
+    if (fresh && saved && answersOtherwise(saved, fresh)) this.#changed.add(suite);
+    // What `afterAll` requests is not known yet.
+    if (this.#changed.has(suite) || (isRecorded && suite.afterAll)) this.#waiting.set(planned, write);
+    else {
+      asOneChange(root, () => {
+        write();
+        if (fresh) this.newHosts.push(...adoptSuiteRecording(root, fresh, suite, "some"));
+      });
+    }
+  }
+
+  /** Call it for each suite, once the run has ended. It returns a note if the suite's new baselines were given up. */
+  finish(suite: Suite, cases: readonly PlannedCase[]): string[] {
+    const { root } = this.#context;
+    const waiting = cases.filter((planned) => this.#waiting.has(planned));
+    const isCutShort = this.#run.stopped && cases.some(({ run }) => !run.written && run.problem === undefined);
+    if (isCutShort && this.#changed.has(suite)) {
+      for (const { run } of waiting) run.written = "kept";
+      saveEnd(runFolder(root, this.#run.id), this.#run);
+      return [`The set-up of the suite '${suite.name}' got new responses, so its baselines change only all together.`];
+    }
+    const written = cases.filter(({ run }) => run.written === "created" || run.written === "updated").length;
+    const rewritten = written === 0 ? "none" : written === suite.cases.length ? "all" : "some";
+    const isSaved = cases.some(
+      ({ run, isRecorded }) => isRecorded && run.written && run.written !== "kept" && run.trials.length > 0,
+    );
+    if (!isSaved) return [];
+    asOneChange(root, () => {
+      for (const planned of waiting) this.#waiting.get(planned)?.();
+      this.newHosts.push(...adoptSuiteRecording(root, this.#run.id, suite, rewritten));
+    });
+    return [];
+  }
+}
+
+function answersOtherwise({ http_calls: before }: SuiteRecording, { http_calls: now }: SuiteRecording): boolean {
+  const responses = (calls: SuiteRecording["http_calls"]): string =>
+    calls
+      .map(({ status, text, base64 }) => canonicalJson([status, text, base64]))
+      .sort()
+      .join();
+  return responses(withOthers(before, now)) !== responses(withOthers(now, before));
+}
