@@ -29,6 +29,8 @@ export interface Scope {
   log?(text: string): void;
   /** Its requests go this way. They are recorded and replayed, and are no part of a trace. */
   readonly network?: Network;
+  /** The code runs for a tick of an interval that the scope set. */
+  readonly isTick?: true;
   /** The code is ours, so the connections that it opens are never reported. */
   readonly isOwn?: true;
 }

@@ -1,7 +1,6 @@
 import { loadCapture } from "../capture/open-channel.js";
 import { loadPriceList } from "../capture/providers/prices.js";
 import { readSuiteRecording, updateSuiteRecording } from "../capture/requests/suite-recording.js";
-import { waitForTimers } from "../capture/tree/pending-timers.js";
 import { fullName, lacks } from "../core/baseline.js";
 import type { Run, Trial } from "../core/run.js";
 import { catchHarnessError, isHarnessError } from "../platform/errors.js";
@@ -71,8 +70,7 @@ export async function run(plan: ScheduledPlan, context: RunContext): Promise<Run
   try {
     const scheduled = new Set(schedule.first.map(({ planned }) => planned));
     for (const planned of cases) if (!scheduled.has(planned)) await caseEnded(planned);
-    await loop.run();
-    if (!loop.stopped) await waitForTimers(context.finishedTrials);
+    await context.networks.withLateWork(() => loop.run().then(() => !loop.stopped), context.finishedTrials);
   } finally {
     withdraw?.();
     observer?.ended?.();

@@ -1,7 +1,5 @@
 // The ways out for code that runs outside any trial: a suite file as it loads, `beforeAll` and `afterAll`.
-import { join } from "node:path";
 import { failedConnectionsOf } from "../capture/clients/failed-connections.js";
-import { PLACEHOLDER_KEY } from "../capture/providers/keys.js";
 import { ReplayedLogins } from "../capture/requests/logins.js";
 import { RequestMatcher } from "../capture/requests/matcher.js";
 import { outageIn } from "../capture/requests/outage.js";
@@ -12,13 +10,9 @@ import {
   type SharedRequests,
 } from "../capture/requests/outside-requests.js";
 import type { RecordedRequest } from "../capture/requests/recorded-request.js";
-import {
-  readSuiteRecording,
-  type SuiteRecording,
-  suiteRules,
-  withOthers,
-} from "../capture/requests/suite-recording.js";
+import { type SuiteRecording, suiteRules, withOthers } from "../capture/requests/suite-recording.js";
 import { notSent } from "../capture/requests/trial-requests.js";
+import { watchTimers } from "../capture/tree/async-flow.js";
 import { type Answer, TrialValues } from "../capture/volatile/trial-values.js";
 import type { Mask } from "../core/mask.js";
 import { matchesRequest } from "../core/network.js";
@@ -26,16 +20,15 @@ import type { Trial } from "../core/run.js";
 import type { Suite } from "../core/suite.js";
 import { buildTrace } from "../core/trace.js";
 import type { Network, ReplayMode } from "../core/transport.js";
-import { catchHarnessError, isHarnessError } from "../platform/errors.js";
-import { listFolder } from "../platform/files.js";
 import { maskPatterns, maskTrace } from "../redact/masks.js";
-import { diskBaselines, readBaseline } from "../store/baselines.js";
 import { suiteFolder } from "../store/names.js";
 import { CachedReads } from "./cached-reads.js";
 import { scrub } from "./environment.js";
+import { LateWork } from "./late-work.js";
 import type { AnyRunOptions } from "./options.js";
 import type { PlannedCase } from "./planned-case.js";
 import { RecordedReads } from "./recorded-reads.js";
+import { type IsOwn, SavedSuiteRequests } from "./saved-suite-requests.js";
 import { ToolVariables } from "./tool-variables.js";
 
 interface Surroundings {
@@ -66,7 +59,7 @@ export class SuiteNetworks {
   /** It takes the requests that come after their trial has ended, or whose owner is unknown. */
   readonly stray: OutsideRequests;
   /** This holds the suite of each trial whose agent is running. */
-  readonly runningAgents: Map<object, Suite> = new Map();
+  readonly #runningAgents: Map<object, Suite> = new Map();
   /** This says, for each file, which of its requests was the first not to be sent. */
   readonly missesOfFiles: Map<string, string> = new Map();
   readonly cachedReads: CachedReads;
@@ -80,36 +73,53 @@ export class SuiteNetworks {
   readonly #masks: Mask[] = [];
   /** The problems of a file wait here while it loads, since its masks are not known yet. */
   #waiting: string[] | undefined;
-  readonly #saved = once(() => this.#readSaved());
+  readonly #saved: SavedSuiteRequests;
+  readonly #late: LateWork;
+  /** An agent of each of these has started. */
+  readonly #started = new Set<Suite>();
 
   constructor(run: Surroundings) {
     this.#run = run;
     this.#recordedReads = new RecordedReads(run.root);
     this.cachedReads = new CachedReads(this.#recordedReads);
-    this.stray = this.#open(this.#strayRules, () => false, {
-      onMiss() {},
-      onRequest: ({ request: { method, url }, marks, staysReal }) => {
-        if (marks.read || marks.shared || staysReal) return;
-        const advice = "Await all the work that the agent starts.";
-        this.#report(`${method} ${url} was made after its case had ended, or by no case at all. ${advice}`);
-      },
-    });
+    // `record` replaces a file that it can't read, so only other commands report one.
+    this.#saved = new SavedSuiteRequests(run.root, (problem) => run.options.isRecord || run.onProblem(problem));
+    this.#late = new LateWork(
+      run.replay,
+      (options) => this.#open(this.#strayRules, () => false, options),
+      (problem) => this.#report(problem),
+    );
+    this.stray = this.#late.stray;
+  }
+
+  /** `runCases` says whether it ran to its end. `trials` holds the step logs of those that finished. */
+  withLateWork(runCases: () => Promise<boolean>, trials: WeakSet<object>): Promise<void> {
+    return this.#late.watch(runCases, trials, () => [
+      ...[...this.#files.values()].map(({ outside }) => outside),
+      ...[...this.#suites.values()].map(({ hooks }) => hooks),
+    ]);
+  }
+
+  /** Returns the function to call when the agent is done. */
+  agentStarts(trial: object, suite: Suite): () => void {
+    this.#started.add(suite);
+    this.#runningAgents.set(trial, suite);
+    return () => void this.#runningAgents.delete(trial);
   }
 
   /** Returns what stands in for the tools' variables. Where requests may go out, no address is guessed. */
   recordedVariables(): Record<string, string> {
-    const entries = [...this.#saved().values()].flatMap(({ variables, addresses }) => [
-      ...variables.map((name) => [name, PLACEHOLDER_KEY]),
-      ...(this.#run.replay === "replay" ? Object.entries(addresses) : []),
-    ]);
-    return Object.fromEntries(entries);
+    return this.#saved.variables(this.#run.replay === "replay");
   }
 
   /** `file` is as reports show it. */
   ofFile(file: string): Network {
+    watchTimers();
     const rules = suiteRules();
     const outside = this.#open(rules, (_, saved) => !saved || saved.file === file, {
       ...(this.#run.onlyLoads && { mode: "replay-or-live", allowsWrites: true, readsAfresh: true }),
+      divert: this.#late.divert,
+      onRequest: (exchange) => this.#started.size > 0 && this.#late.checkTick(exchange),
       onModelCall: (url) => this.#checkModelCall(url, undefined),
       onMiss: (miss) => {
         const problem = this.#report(`${file}, outside any case: ${notSent(miss)}`);
@@ -154,6 +164,7 @@ export class SuiteNetworks {
     const { suite } = planned;
     const known = this.#suites.get(suite);
     if (known) return known;
+    watchTimers();
     const rules = { ...suiteRules(suite.mask), reads: suite.reads, network: suite.network };
     const isOwn = (folder: string): boolean => folder === suiteFolder(suite.name);
     const ofOtherCases = once(() => new RequestMatcher(this.#recordedReads.answers(suite.name), rules));
@@ -162,6 +173,8 @@ export class SuiteNetworks {
       values: new TrialValues(suite.volatile),
       ...(!planned.isRecorded && { mode: "live" }),
       ...(!planned.allowsWrites && { allowsWrites: false }),
+      divert: this.#late.divert,
+      onRequest: (exchange) => this.#started.has(suite) && this.#late.checkTick(exchange),
       onModelCall: (url) => this.#checkModelCall(url, suite),
       onMiss: (miss) => this.#report(`suite '${suite.name}', outside any case: ${notSent(miss)}`),
     });
@@ -234,7 +247,7 @@ export class SuiteNetworks {
 
   /** A worker that a file or a hook started may call the model for a case, where none of its graders would see that. */
   #checkModelCall(url: string, suite: Suite | undefined): void {
-    if (![...this.runningAgents.values()].some((running) => suite === undefined || running === suite)) return;
+    if (![...this.#runningAgents.values()].some((running) => suite === undefined || running === suite)) return;
     this.#report(
       `the model at ${url} was called outside any case while cases were running, so no trace holds the call. ` +
         "If a shared batcher or queue made it, create that inside the agent. If it is set-up, await it.",
@@ -253,7 +266,7 @@ export class SuiteNetworks {
   ): OutsideRequests {
     const { replay: mode, options } = this.#run;
     const mayBeFirst = mode === "replay-or-live" && options.isRecord === true && rules !== this.#strayRules;
-    const allowsWrites = more.allowsWrites ?? (options.allowWrites || (mayBeFirst && this.#isFirstRecord(isOwn)));
+    const allowsWrites = more.allowsWrites ?? (options.allowWrites || (mayBeFirst && this.#saved.isFirstRecord(isOwn)));
     return new OutsideRequests({
       mode,
       allowsWrites,
@@ -264,42 +277,8 @@ export class SuiteNetworks {
     });
   }
 
-  /** A suite with no recording of its own may have been recorded all the same, with nothing to put in one. */
-  #isFirstRecord(isOwn: IsOwn): boolean {
-    const saved = this.#saved();
-    if ([...saved].some((entry) => isOwn(...entry))) return false;
-    const disk = diskBaselines(this.#run.root);
-    return !disk.files().some((file) => {
-      const [folder = ""] = file.split("/");
-      return (
-        !saved.has(folder) && isOwn(folder) && this.#unlessDamaged(() => readBaseline(disk, file))?.trace.http_calls
-      );
-    });
-  }
-
-  /** Suites may share a module, whose requests only the first of them made, so the others' recordings serve too. */
   #shared(rules: RequestRules, isOwn: IsOwn): SharedRequests {
-    const callsOf = (wanted: boolean): RecordedRequest[] =>
-      [...this.#saved()].flatMap(([folder, saved]) => (isOwn(folder, saved) === wanted ? saved.http_calls : []));
-    const ofSuite = once(() => new RequestMatcher(withOthers(callsOf(true), callsOf(false)), rules));
-    return { ofSuite, logins: this.#logins };
-  }
-
-  #readSaved(): Map<string, SuiteRecording> {
-    const folder = join(this.#run.root, "recordings");
-    const entries = listFolder(folder).flatMap((suite) => {
-      const saved = this.#unlessDamaged(() => (suite.startsWith(".") ? undefined : readSuiteRecording(folder, suite)));
-      return saved ? [[suite, saved] as const] : [];
-    });
-    return new Map(entries);
-  }
-
-  /** `record` replaces a file that it can't read, so only other commands report one. */
-  #unlessDamaged<Value>(read: () => Value): Value | undefined {
-    const result = catchHarnessError(read);
-    if (!isHarnessError(result)) return result;
-    if (!this.#run.options.isRecord) this.#run.onProblem(result.message);
-    return undefined;
+    return { ofSuite: once(() => new RequestMatcher(this.#saved.requests(isOwn), rules)), logins: this.#logins };
   }
 
   readonly #mask = (text: string): string => maskPatterns(scrub(text), this.#masks);
@@ -310,6 +289,3 @@ export class SuiteNetworks {
     return this.#mask(problem);
   }
 }
-
-/** Without the suite's recording, it says whether the suite may be one's own. */
-type IsOwn = (suiteFolder: string, saved?: SuiteRecording) => boolean;

@@ -68,6 +68,8 @@ export interface OutsideOptions {
   values?: TrialValues;
   /** Tells the index of the replayed tool that is running. */
   replayedTool?(): number | undefined;
+  /** Returns another network, if that one now takes the requests. */
+  divert?(): Network | undefined;
   /** It hears of a request or a connection that was not let through. */
   onMiss(miss: RequestMiss, traits: RequestTraits): void;
   /** It hears of each request, before it is decided what becomes of it. */
@@ -113,6 +115,8 @@ export class OutsideRequests implements Network {
 
   async send(request: WireRequest, upstream: Send, traits: RequestTraits = {}): Promise<Response> {
     const { mode, allowsWrites, rules, shared, recorder } = this.#options;
+    const other = this.#options.divert?.();
+    if (other) return other.send(request, upstream, traits);
     if (mayBeMcp(request)) {
       const { sendMcp } = await import("../mcp/http.js");
       const owner = traits.isOfHook ? { network: this.#ofHooks, recorder: undefined } : { network: this, recorder };
@@ -203,6 +207,8 @@ export class OutsideRequests implements Network {
 
   connect({ url: address, confine }: Connection, traits: RequestTraits = {}): Error | undefined {
     const { mode, allowsWrites, recorder, shared } = this.#options;
+    const other = this.#options.divert?.();
+    if (other) return other.connect({ url: address }, traits);
     const url = new URL(address);
     const isLocal =
       isOwnServer(url) || url.protocol === "unix:" || (/^(?:tcp|tls|udp):/.test(address) && isLoopback(url.hostname));

@@ -2,12 +2,12 @@
 // reading the lanes depth first gives the order that steps would have if every async function ran to its end when called.
 import { createHook, executionAsyncResource } from "node:async_hooks";
 import { promiseHooks } from "node:v8";
+import { noteTimer, noteTimerOfScope } from "./pending-timers.js";
 import { type Lane, laneUnder, type Position, precedes, type Scope, type Step } from "./step.js";
 
 /** This is the trial that a flow belongs to. */
 export interface FlowOwner {
   readonly turn: number;
-  noteTimer(timer: object): void;
   /** The trial's code went on because of something that another trial did. */
   wokenBy(other: FlowOwner, steps: readonly Step[]): void;
 }
@@ -123,16 +123,24 @@ function hook(): void {
   watchJoins("all");
   watchJoins("allSettled");
   promiseHooks.createHook({ init: onPromise, settled: onSettled });
-  createHook({
-    init(_id, type, _trigger, resource: Resource) {
-      if (type === "PROMISE") return;
-      const flow = currentFlow();
-      if (!flow || CONNECTION.test(type)) return;
-      resource[FLOW] = flowOf(flow, nextPosition(flow));
-      if (type === "Timeout") flow.owner.noteTimer(resource);
-    },
-  }).enable();
+  watchTimers();
 }
+
+/** Follows callbacks too, and notes the timers of trials, files and hooks. */
+export function watchTimers(): void {
+  callbacks.enable();
+}
+
+const callbacks = createHook({
+  init(_id, type, _trigger, resource: Resource) {
+    if (type === "PROMISE") return;
+    const flow = currentFlow();
+    if (!flow && type === "Timeout") noteTimerOfScope(resource as object);
+    if (!flow || CONNECTION.test(type)) return;
+    resource[FLOW] = flowOf(flow, nextPosition(flow));
+    if (type === "Timeout") noteTimer(resource as object, flow.owner);
+  },
+});
 
 let joining: Flow[] | undefined;
 

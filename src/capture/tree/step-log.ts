@@ -3,7 +3,6 @@ import { describeError } from "../../platform/errors.js";
 import { addSeen, currentFlow, type Flow, type FlowOwner, nextClock, nextPosition, runInFlow } from "./async-flow.js";
 import { previousCalls } from "./conversations.js";
 import { type Frame, isInGraphTool, runningFrames, watchAiSdkTools } from "./frameworks.js";
-import { noteTimer } from "./pending-timers.js";
 import {
   laneUnder,
   type ModelStep,
@@ -45,10 +44,6 @@ export class StepLog implements FlowOwner {
       if (result instanceof Promise) result.catch(() => {});
       return result;
     });
-  }
-
-  noteTimer(timer: object): void {
-    noteTimer(timer, this);
   }
 
   wokenBy(other: FlowOwner, steps: readonly Step[]): void {

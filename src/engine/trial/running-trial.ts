@@ -154,14 +154,14 @@ export class RunningTrial implements ActiveTrial {
     const [{ turns }, { log }] = [agent, this.recorder];
     const maskedTurns = () => this.#maskingSoFar().trace.turns ?? [];
     this.#parts.requestsOfNoCase = context.networks.watchOutsideCases(planned);
-    context.networks.runningAgents.set(this, planned.suite);
+    const agentEnds = context.networks.agentStarts(this, planned.suite);
     await agent.run({
       open: () => planned.agent.open(this.#adapterContext()),
       converse: (session, clock) =>
         converse({ planned, mode, session, ledger, turns, trial: this, log, clock, maskedTurns }),
       onReturn: () => context.sharedCalls.check(log, planned.suite, turns, values.answers),
     });
-    context.networks.runningAgents.delete(this);
+    agentEnds();
     // This wait lets a rejection that the agent left unhandled reach us while it can still fail this trial.
     await waitToEnd();
   }

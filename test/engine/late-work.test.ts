@@ -1,0 +1,103 @@
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { checkSuites } from "../../src/engine/baselines/check.js";
+import { recordSuites } from "../../src/engine/baselines/record.js";
+import { suite } from "../../src/index.js";
+import { scratchDir } from "../support/project.js";
+import { startService } from "../support/service.js";
+
+// The service stands for one in another process, to which replay sends nothing.
+vi.mock("../../src/capture/clients/own-servers.js", async (real) => ({ ...(await real()), isOwnServer: () => false }));
+
+const HOUR = 3_600_000;
+
+async function world() {
+  const service = await startService();
+  const root = join(scratchDir(), "root");
+  const optionsFor = (agent, hooks) => ({
+    root,
+    suites: [
+      suite({ name: "s", agent: async () => void (await agent()), cases: [{ name: "a", input: "" }], ...hooks }),
+    ],
+  });
+  const queue = [];
+  const refund = () => fetch(`${service.url}/refunds`, { method: "POST" });
+  const flush = () => Promise.all(queue.splice(0).map(refund));
+  const cleared = (timer) => {
+    onTestFinished(() => clearTimeout(timer));
+    return timer;
+  };
+  expect((await recordSuites(optionsFor(() => {}))).exit_code).toBe(0);
+  return { service, optionsFor, queue, refund, flush, cleared };
+}
+
+function debounced(work, last = Date.now()) {
+  setTimeout(() => (Date.now() - last >= HOUR ? work() : debounced(work, last)), HOUR);
+}
+
+test.each([
+  ["a timer", ({ refund }) => void setTimeout(refund, HOUR)],
+  ["a timer with no ref", ({ refund }) => void setTimeout(refund, HOUR).unref()],
+  ["a timer that another sets", ({ refund }) => void setTimeout(() => setTimeout(refund, HOUR), HOUR)],
+  ["a debounce", ({ refund }) => debounced(refund)],
+  ["a queue", ({ queue, flush, cleared }) => void (queue.push(1) && cleared(setInterval(flush, HOUR)))],
+])("a write that waits on %s is an error, and is not sent", async (_, agent) => {
+  const all = await world();
+  for (const replay of [false, true]) {
+    const { exit_code, run } = await checkSuites("check", { ...all.optionsFor(() => agent(all)), replay });
+    const problem = expect.stringContaining("s/a: POST http://127.0.0.1/refunds was still waiting on a timer");
+    expect([exit_code, run.problems, all.service.seen()]).toEqual([2, [problem], []]);
+  }
+});
+
+test("time limits and expiries that are left behind are harmless", async () => {
+  const { service, optionsFor, cleared } = await world();
+  const agent = () => {
+    const controller = new AbortController();
+    setTimeout(() => controller.abort(), HOUR);
+    setTimeout(() => expect.unreachable("a watchdog"), HOUR);
+    cleared(setInterval(() => fetch(`${service.url}/health`), HOUR));
+    const limit = new Promise((_, reject) => setTimeout(reject, HOUR, new Error("too slow")));
+    return Promise.race([limit, fetch(`${service.url}/orders`, { signal: AbortSignal.timeout(HOUR) })]);
+  };
+  const { exit_code, run } = await recordSuites(optionsFor(agent));
+  expect([exit_code, run.problems]).toEqual([0, []]);
+});
+
+test.each([
+  [2, "was made by an interval"],
+  [HOUR, "was still waiting on a timer"],
+])("a queue that beforeAll flushes every %i ms is an error", async (ms, problem) => {
+  const { optionsFor, queue, flush, cleared } = await world();
+  let onSent = () => {};
+  const agent = () => queue.push(1) && ms < HOUR && new Promise((resolve) => (onSent = resolve));
+  const beforeAll = () => void cleared(setInterval(() => queue.length > 0 && flush().then(onSent), ms));
+  const { exit_code, run } = await recordSuites(optionsFor(agent, { beforeAll }));
+  expect([exit_code, run.problems]).toEqual([2, [expect.stringContaining(problem)]]);
+});
+
+test("a queue that a live run started sends nothing for a later replay", async () => {
+  const { service, optionsFor, queue, flush, cleared } = await world();
+  await recordSuites(optionsFor(() => void cleared(setInterval(flush, HOUR))));
+  const { exit_code } = await checkSuites("check", { ...optionsFor(() => queue.push(1)), replay: true });
+  expect([exit_code, queue, service.seen()]).toEqual([2, [], []]);
+});
+
+test("a queue from before a replay does not send what the replay left in it, and then works again", async () => {
+  const { service, optionsFor, queue, flush, cleared } = await world();
+  const warned = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+  onTestFinished(() => warned.mockRestore());
+  let onTick = (_) => {};
+  const interval = cleared(setInterval(() => onTick(flush()), HOUR));
+  const tick = () =>
+    new Promise((resolve) => {
+      onTick = resolve;
+      Object.assign(interval, { _idleTimeout: 1 }).refresh();
+    });
+  await checkSuites("check", { ...optionsFor(() => queue.push(1)), replay: true });
+  await tick();
+  expect([service.seen(), warned.mock.calls]).toEqual([[], [[expect.stringContaining("came after a replay")]]]);
+  queue.push(1);
+  await tick();
+  expect(service.seen()).toEqual(["POST /refunds"]);
+});
