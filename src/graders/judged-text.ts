@@ -1,8 +1,9 @@
+import { leavesOf } from "../compare/asks.js";
 import { comparable } from "../compare/behaviour.js";
 import { timeline } from "../core/timeline.js";
 import type { CodingRecord, HttpCall, Trace } from "../core/trace.js";
 import { canonicalJson, type Json } from "../platform/json.js";
-import { splitPath } from "../redact/field-paths.js";
+import { editTraceField, splitPath } from "../redact/field-paths.js";
 import { withoutVolatile } from "../redact/volatile-trace.js";
 import type { Section } from "./judges/prompt.js";
 
@@ -30,12 +31,28 @@ function comparableForJudge(trace: Trace, ignore: readonly string[]): Trace {
   );
 }
 
+/** Prose is ignored because its wording varies, and it is just what a judge is there to read. */
+function holdsModelsProse({ llm_calls: calls, ...rest }: Trace, path: string): boolean {
+  if (splitPath(path)[0] !== "output") return false;
+  const values: Json[] = [];
+  editTraceField({ ...rest, llm_calls: [] }, path, (value) => void values.push(value));
+  const replies = calls.map((call) => call.output_text + canonicalJson(call.tool_calls.map((one) => one.arguments)));
+  // Words alone are compared, since the reply may have escaped the rest in any way.
+  const wordsOf = (text: string): string => text.replace(/\\u[\da-f]{4}|\\[nrt]|[^a-z]/gi, "");
+  const written = wordsOf(replies.join());
+  return [...leavesOf(values).values()].some(
+    (value) =>
+      typeof value === "string" && /\p{L}{2}\P{N}*\s|\P{ASCII}/u.test(value) && written.includes(wordsOf(value)),
+  );
+}
+
 /** Later lines are indented, so that no text can pose as an entry of its own. */
 const entry = (label: string, text: string): string => `${label}: ${text.replace(/\r\n|[\n\r\u2028\u2029]/g, "\n  ")}`;
 
 /** The input and the output. In a conversation, the output is all that follows the first message. */
 export function inputAndOutput(masked: Trace, ignore: readonly string[]): [Section, Section] {
-  const { input, output, turns = [] } = comparableForJudge({ ...masked, llm_calls: [], tool_calls: [] }, ignore);
+  const withheld = ignore.filter((path) => !holdsModelsProse(masked, path));
+  const { input, output, turns = [] } = comparableForJudge({ ...masked, llm_calls: [], tool_calls: [] }, withheld);
   const said = turns.flatMap((turn) => [entry("User", textOf(turn.input)), entry("Agent", textOf(turn.output))]);
   return [
     ["input", textOf(input)],

@@ -141,6 +141,14 @@ test("runScore shows the whole run, masked, and ids, times and ignored values le
   expect(prompts()[1]).toContain("Prompt (system): Be brief");
 });
 
+test("a judge reads the model's prose though it is ignored, and no other ignored value", async () => {
+  const { judge, prompts } = await scripted({ reason: "ok", passed: true });
+  const summary = 'You "fool",\ngo away';
+  const fields = { output: { summary, took: "about 12 ms" }, calls: [{ output_text: JSON.stringify({ summary }) }] };
+  await grade(g.semantic("polite", { judge }), fields, { ignore: ["output.summary", "output.took"] });
+  expect([prompts()[0].includes("go away"), prompts()[0].includes("12 ms")]).toEqual([true, false]);
+});
+
 test("an output can't close the tag that it is quoted in", async () => {
   const { judge, prompts } = await scripted({ reason: "no", passed: false });
   const closingTag = (prompt) => prompt.match(/<\/output-\w+>/g).at(-1);

@@ -60,10 +60,10 @@ export async function applyCurrentMasks(
   const judging = new JudgeLedger(runContext, [], true);
   const instead = ({ grader }: PlannedGrader) => grader.needs && notMeasured("");
   const grades = await gradeTrace(planned, { trace: guardedTrace(stored), masking, judging, signal, instead });
-  baseline.verdicts = grades.map(({ id, name, status }) => ({
+  baseline.verdicts = grades.map(({ id, name, status, relative }) => ({
     id,
     name,
-    passed: status === "pass" || (status === "fail" ? false : null),
+    passed: relative || status === "pass" || (status === "fail" ? false : null),
   }));
   return baseline;
 }

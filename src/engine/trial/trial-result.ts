@@ -60,6 +60,12 @@ export async function gradedResult(
   const expected = expectationOf(planned.run);
   parts.values.describe(masking, expected?.trace);
   if (expected) findings.notes.push(...maskedArgumentNotes(masking.trace, planned.suite.mask ?? []));
+  if (
+    expected &&
+    planned.graders.some(({ name }) => name.endsWith("same_output()")) &&
+    !jsonEqual(raw.output, masking.trace.output)
+  )
+    findings.notes.push("A part of the output is hidden, so sameOutput() did not compare it.");
   if (findings.fault?.code === "outage" && planned.mayRepeatOutage && hasSameResults(expected?.trace, masking.trace))
     findings.fault = undefined;
   if (!agent.ending) noteWhatWasMissed(parts, masking.trace);
