@@ -86,7 +86,13 @@ test("--resume refuses a variant whose model has changed", async () => {
   const refusal = "the variant 'B' had another model";
   expect(await app.run("compare --resume")).toMatchObject({ code: 2, stderr: expect.stringContaining(refusal) });
   app.write(withModel("first"));
-  expect((await app.run("compare --resume")).code).toBe(0);
+  // The run is taken up again, and its only fault is that this agent calls no model.
+  const report = JSON.parse((await app.run("compare --resume --json")).stdout);
+  expect(report).toMatchObject({
+    exit_code: 2,
+    stopped: null,
+    problems: [expect.stringContaining("no call to first")],
+  });
 });
 
 test("graders see the suite's baseline, a crash is a failure, and a broken grader is no verdict", async () => {
