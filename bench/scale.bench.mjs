@@ -26,7 +26,8 @@ const SHAPES = {
   "bytes of output": {
     sizes: [50, 1_000_000, 10_000_000],
     suite: (bytes) =>
-      oneCase(`return Array.from({ length: ${bytes / 50} }, (_, at) => ("Line " + at).padEnd(49, ".")).join("\\n");`),
+      oneCase(`trace.recordCalls({});
+      return Array.from({ length: ${bytes / 50} }, (_, at) => ("Line " + at).padEnd(49, ".")).join("\\n");`),
   },
 };
 

@@ -1,10 +1,13 @@
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
+import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { expect, test } from "vitest";
 import { acceptCase, findCandidates } from "../../src/features/review/accept.js";
+import { http } from "../../src/index.js";
 import { ask, clientOf, runTrial } from "../capture/trials.js";
 import { inProcess, outcomesOf } from "../support/in-process.js";
 import { startScriptedModel } from "../support/scripted-model.js";
@@ -44,6 +47,25 @@ test.each(["model", "service"])("a caught outage of the %s is an error, and neve
   expect((await p.record(meant)).exit_code).toBe(0);
   expect(JSON.parse(p.baselines()["s/one.json"])).toMatchObject({ output: SORRY, allowances: ["allowOutage"] });
   expect(outcomesOf(await p.check(meant, { replay: true }))).toEqual(["pass"]);
+});
+
+test("a baseline from before requests were seen may repeat the outage that it shows, and no other", async () => {
+  const service = await startService(() => ({ status: 503 }));
+  const saying = (text) => ({ agent: () => fetch(service.url).then(() => text) });
+  const p = inProcess();
+  await p.record({ agent: () => SORRY });
+  const { http_calls: _, ...old } = JSON.parse(p.baselines()["s/one.json"]);
+  writeFileSync(join(p.root, "baselines/s/one.json"), JSON.stringify({ ...old, format_version: 1 }));
+  expect([outcomesOf(await p.check(saying(SORRY))), outcomesOf(await p.check(saying("Oops")))]).toEqual([
+    ["pass"],
+    ["error"],
+  ]);
+});
+
+test("an http() agent that answers with a sign-in page is an error", async () => {
+  const { url } = await startService(() => page("<html><h1>Please log in</h1>"));
+  const { cases } = await inProcess().record({ agent: http(url) });
+  expect([cases[0].outcome, cases[0].summary]).toEqual(["error", expect.stringContaining("sign-in page")]);
 });
 
 test("an outage while a suite is set up is an error in a check too", async () => {
