@@ -6,6 +6,8 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { suite } from "../../src/core/suite.js";
 import { checkSuites } from "../../src/engine/baselines/check.js";
 import { recordSuites } from "../../src/engine/baselines/record.js";
+import { diffAgainst } from "../../src/features/history/diff-against.js";
+import { baselineHistory } from "../../src/features/history/history.js";
 import { acceptCases, findCandidates } from "../../src/features/review/accept.js";
 import { contains } from "../../src/graders/output.js";
 import { project } from "../support/project.js";
@@ -181,6 +183,17 @@ test("a renamed suite is told from a twin in another file, kept by prune, moved 
   expect(stdout).toContain("Renamed: s → t (1 case), s/b → t/c.");
   expect(p.list(".agentprdiff/baselines")).toEqual(["nightly/a.json", "nightly/b.json", "t/a.json", "t/c.json"]);
   p.commit("Second");
+  const changesIn = async (name) => {
+    const { entries } = await baselineHistory(p.path(".agentprdiff"), "t", name, {});
+    return entries.map(({ changes }) => changes.map((one) => `${one.status} ${one.renamed_from?.case_name ?? ""}`));
+  };
+  expect(await changesIn("c")).toEqual([["changed b"], ["added "]]);
+  expect(await changesIn(undefined)).toEqual([
+    ["changed a", "changed b"],
+    ["added ", "added "],
+  ]);
+  const { cases } = await diffAgainst(p.path(".agentprdiff"), "HEAD^");
+  expect(cases.map(({ renamed_from }) => renamed_from.case_name)).toEqual(["a", "b"]);
 });
 
 test.each([

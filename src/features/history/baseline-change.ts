@@ -2,6 +2,7 @@ import { compareBaselines, figuresOf, UNKNOWN_FIGURES } from "../../compare/base
 import type { Baseline } from "../../core/baseline.js";
 import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
 import { parseBaseline } from "../../store/baseline-format.js";
+import { isSameCase } from "../../store/owners.js";
 import { DamagedFileError } from "../../store/stored-json.js";
 import type { CaseChange } from "./types.js";
 
@@ -24,9 +25,12 @@ export function changeBetween(file: string, before: Version, after: Version): Ca
   const [was = null, now = null] = [before, after].map(
     (version) => version && (version.baseline ? figuresOf(version.baseline) : UNKNOWN_FIGURES),
   );
+  const old = before?.baseline?.trace;
+  const isRenamed = old !== undefined && !isSameCase(old, { suite_name, case_name });
   return {
     suite_name,
     case_name,
+    renamed_from: isRenamed ? { suite_name: old.suite_name, case_name: old.case_name } : undefined,
     status: after?.problem ? "unreadable" : !after ? "removed" : !before ? "added" : "changed",
     problem: after && (after.problem ?? before?.problem),
     change: before?.baseline && after?.baseline && compareBaselines(before.baseline, after.baseline),

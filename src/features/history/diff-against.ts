@@ -3,6 +3,7 @@ import { HarnessError } from "../../platform/errors.js";
 import { commonAncestor, mergeBase, resolveCommit } from "../../platform/git/repository.js";
 import { type BaselineSource, diskBaselines, stampOf } from "../../store/baselines.js";
 import { changeBetween, readVersion } from "./baseline-change.js";
+import { renamedTexts } from "./renamed-files.js";
 import { filesNamed, listKnown } from "./show-baseline.js";
 import type { BaselinesDiff } from "./types.js";
 
@@ -23,12 +24,24 @@ export async function diffAgainst(
     const next = listKnown(all, suiteName) || " Make some with 'agentprdiff record', or check --root.";
     throw new HarnessError(`neither ${before.name} nor ${after.name} has a baseline ${what}.${next}`);
   }
-  const cases = files.flatMap((file) => {
-    const [was, now] = [before.source.text(file), after.source.text(file)];
+  const oldFiles = renamesBetween(before.source, after.source);
+  const moved = new Set(files.flatMap((file) => oldFiles.get(file) ?? []));
+  const shown = files.filter((file) => !moved.has(file));
+  const cases = shown.flatMap((file) => {
+    const old = oldFiles.get(file) ?? file;
+    const [was, now] = [before.source.text(old), after.source.text(file)];
     if (was === now || stampOf(was) === stampOf(now)) return [];
-    return changeBetween(file, readVersion(was, before.source.label(file)), readVersion(now, after.source.label(file)));
+    return changeBetween(file, readVersion(was, before.source.label(old)), readVersion(now, after.source.label(file)));
   });
-  return { from: before.name, to: after.name, cases, unchanged: files.length - cases.length };
+  return { from: before.name, to: after.name, cases, unchanged: shown.length - cases.length };
+}
+
+function renamesBetween(before: BaselineSource, after: BaselineSource): Map<string, string> {
+  const onlyIn = (source: BaselineSource, other: BaselineSource): Map<string, string | undefined> => {
+    const shared = new Set(other.files());
+    return new Map(source.files().flatMap((file) => (shared.has(file) ? [] : [[file, source.text(file)]])));
+  };
+  return renamedTexts(onlyIn(before, after), onlyIn(after, before));
 }
 
 async function sidesOf(range: string, root: string): Promise<[Side, Side]> {

@@ -5,10 +5,12 @@ import type { Commit } from "../../platform/git/commit.js";
 import { commitsTouching, type Listing, listFolderAt, pathsDeleted } from "../../platform/git/history.js";
 import { isShallow, locate, resolveCommit } from "../../platform/git/repository.js";
 import { readEntries } from "../../platform/git/tree.js";
+import { groupBy } from "../../platform/group-by.js";
 import { decodeText } from "../../platform/text.js";
 import { diskBaselines } from "../../store/baselines.js";
 import { safeName, suiteFolder } from "../../store/names.js";
 import { changeBetween, readVersion, type Version } from "./baseline-change.js";
+import { renamedFiles } from "./renamed-files.js";
 import { filesNamed, listKnown } from "./show-baseline.js";
 import type { CaseChange, History, HistoryEntry } from "./types.js";
 
@@ -51,7 +53,7 @@ export async function baselineHistory(
   return { suite_name: suiteName, case_name: caseName ?? null, entries, omitted, shallow };
 }
 
-/** Lists the commits, newest first. If the files were moved from another root, it continues with the history there. */
+/** Lists the commits, newest first. If the files had another root or name before, it continues with the history there. */
 async function commitsFrom(start: string, place: BaselineFolder): Promise<CommitFiles[]> {
   const commits = await commitsTouching(place.top, start, posix.join(place.folder, place.file ?? ""));
   const listings = await listingsAt(
@@ -65,12 +67,18 @@ async function commitsFrom(start: string, place: BaselineFolder): Promise<Commit
 
   for (const [index, step] of steps.entries()) {
     const [parent] = step.commit.parents;
-    if (!parent || step.parents.some((files) => files.size > 0)) continue;
-    const folder = formerFolder(await pathsDeleted(place.top, parent, step.commit.hash), step.files, place);
-    if (folder === undefined) continue;
-    const parents = [(await listingsAt([parent], { ...place, folder })).get(parent) as Listing];
-    const older = await commitsFrom(parent, { ...place, folder });
-    return [...steps.slice(0, index), { ...step, parents, movedFrom: folder }, ...older];
+    if (!parent) continue;
+    if (step.parents.some((files) => files.size > 0)) {
+      step.parents[0] = await underNewNames(step.parents[0] as Listing, step.files, place.top);
+      continue;
+    }
+    const deleted = await pathsDeleted(place.top, parent, step.commit.hash);
+    const folder = formerFolder(deleted, step.files, place);
+    const former = folder === undefined ? await formerName(deleted, parent, step.files, place) : { ...place, folder };
+    if (!former) continue;
+    const before = (await listingsAt([parent], former)).get(parent) as Listing;
+    const parents = [await underNewNames(before, step.files, place.top)];
+    return [...steps.slice(0, index), { ...step, parents, movedFrom: folder }, ...(await commitsFrom(parent, former))];
   }
   return steps;
 }
@@ -84,6 +92,31 @@ function formerFolder(deleted: readonly string[], files: Listing, { folder }: Ba
   const ending = `/baselines/${posix.basename(folder)}`;
   const moved = deleted.find((path) => files.has(posix.basename(path)) && `/${posix.dirname(path)}`.endsWith(ending));
   return moved && posix.dirname(moved);
+}
+
+/** Finds where a renamed case was, or the suite that most of a renamed suite's cases were in. */
+async function formerName(
+  deleted: readonly string[],
+  parent: string,
+  files: Listing,
+  place: BaselineFolder,
+): Promise<BaselineFolder | undefined> {
+  const baselines = deleted.filter((path) => /(^|\/)baselines\/[^/]+\/[^/]+\.json$/.test(path));
+  const renames = await renamedFiles(place.top, new Map(baselines.map((path) => [path, `${parent}:${path}`])), files);
+  const [folder, paths] =
+    [...groupBy(renames.values(), posix.dirname)].find(([, some]) => some.length * 2 > files.size) ?? [];
+  return folder && paths ? { ...place, folder, file: place.file && posix.basename(paths[0]) } : undefined;
+}
+
+/** Gives the files of renamed cases the names that they have afterwards, so that each is compared with itself. */
+async function underNewNames(before: Listing, after: Listing, top: string): Promise<Listing> {
+  const onlyIn = (one: Listing, other: Listing): Listing => new Map([...one].filter(([name]) => !other.has(name)));
+  const renamed = new Map(before);
+  for (const [now, was] of await renamedFiles(top, onlyIn(before, after), onlyIn(after, before))) {
+    renamed.set(now, before.get(was) as string);
+    renamed.delete(was);
+  }
+  return renamed;
 }
 
 /** The files that differ from their versions in every parent. */

@@ -5,6 +5,7 @@ import type { Commit } from "../../platform/git/commit.js";
 /** What became of one baseline file between two versions. */
 export interface CaseChange extends CaseName {
   status: "added" | "changed" | "removed" | "unreadable";
+  renamed_from?: CaseName;
   /** Why one of the versions could not be read. */
   problem?: string;
   change?: BaselineChange;

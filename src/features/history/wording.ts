@@ -1,5 +1,5 @@
 import { FIGURES, type Figures, type VerdictChange } from "../../compare/baselines.js";
-import type { Count } from "../../core/baseline.js";
+import { type Count, fullName } from "../../core/baseline.js";
 import { formatUsd } from "../../platform/text.js";
 import { requestChanges } from "../../report/request-changes.js";
 import type { CaseChange } from "./types.js";
@@ -26,12 +26,13 @@ function describeVerdict({ name, before, after }: VerdictChange): string {
 }
 
 /** What changed besides the trace, a line each. */
-export function describeRest({ change, problem, status }: CaseChange): string[] {
+export function describeRest({ change, problem, status, renamed_from }: CaseChange): string[] {
   if (problem)
     return [status === "unreadable" ? `unreadable: ${problem}` : `replaces an unreadable version: ${problem}`];
   if (!change) return [];
   const count = (trials: Count | null): string => (trials ? `${trials.passed}/${trials.trials} passed` : "one");
   const lines = [
+    ...(renamed_from ? [`renamed from ${fullName(renamed_from)}`] : []),
     ...change.assertions.map(describeVerdict),
     ...change.allowances.added.map((allowance) => `allowance added: ${allowance}`),
     ...change.allowances.removed.map((allowance) => `allowance removed: ${allowance}`),
@@ -44,10 +45,12 @@ export function describeRest({ change, problem, status }: CaseChange): string[] 
 }
 
 /** A change for `--json`, with the first divergence in place of the whole diff. */
-export function changeAsJson({ suite_name, case_name, status, problem, change, before, after }: CaseChange): object {
+export function changeAsJson(one: CaseChange): object {
+  const { suite_name, case_name, renamed_from = null, status, problem, change, before, after } = one;
   return {
     suite_name,
     case_name,
+    renamed_from,
     status,
     first_divergence: change?.diff.first_divergence ?? null,
     request_changes: requestChanges(change?.diff),
