@@ -6,7 +6,7 @@ import { ignoreHarnessError } from "../platform/errors.js";
 import { groupBy } from "../platform/group-by.js";
 import { listOf } from "../platform/schema.js";
 import { mapTexts, withPlaceholders } from "../redact/volatile.js";
-import { diskBaselines, nameOfFile, readBaseline, readRecording } from "../store/baselines.js";
+import { diskBaselines, nameOfFile, readBaseline, readRecording, storedName } from "../store/baselines.js";
 import { caseFile } from "../store/names.js";
 import { validateStored } from "../store/stored-json.js";
 
@@ -56,7 +56,9 @@ export class RecordedReads {
 
   /** A read that stays real is in the baseline alone. */
   #keysOf(name: CaseName): string[] {
-    const trace = ignoreHarnessError(() => readBaseline(diskBaselines(this.#root), caseFile(name)))?.trace;
+    const trace = ignoreHarnessError(() =>
+      readBaseline(diskBaselines(this.#root), caseFile(storedName(this.#root, name))),
+    )?.trace;
     const steps = trace?.http_calls?.filter(({ read, shared }) => read && !shared) ?? [];
     return [
       ...steps.flatMap((step) => keysOfRead(step, trace?.volatile)),

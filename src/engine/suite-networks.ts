@@ -166,7 +166,9 @@ export class SuiteNetworks {
     if (known) return known;
     watchTimers();
     const rules = { ...suiteRules(suite.mask), reads: suite.reads, network: suite.network };
-    const isOwn = (folder: string): boolean => folder === suiteFolder(suite.name);
+    // A renamed suite's recording lies under its old name until `record` has moved it.
+    const own = [suite.name, planned.run.renamed_from?.suite_name ?? suite.name].map(suiteFolder);
+    const isOwn = (folder: string): boolean => own.includes(folder);
     const ofOtherCases = once(() => new RequestMatcher(this.#recordedReads.answers(suite.name), rules));
     const shared = { ...this.#shared(rules, isOwn), ofOtherCases };
     const hooks = this.#open(rules, isOwn, {

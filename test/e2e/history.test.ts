@@ -133,7 +133,13 @@ describe("diff --against", () => {
     app.commit();
     expect((await app.run("diff --against HEAD")).stdout).toContain("No difference");
     app.write(
-      files({ a: { amount: 7999 }, b: { amount: 7999 }, c: { passed: false }, fresh: {}, touched: { run_id: "2" } }),
+      files({
+        a: { amount: 7999 },
+        b: { amount: 7999 },
+        c: { passed: false },
+        fresh: { input: "Hi" },
+        touched: { run_id: "2" },
+      }),
     );
     app.write({ [baselineOf("same")]: `\uFEFF${baseline("same").replaceAll("\n", "\r\n")}` });
     rmSync(app.path(baselineOf("gone")));

@@ -17,8 +17,9 @@ import { baselineOf, suiteFile } from "../support/suites.js";
 const recordingOf = (name, folder = "s") => `.agentprdiff/recordings/${folder}/${name}.json`;
 
 /** A server in the suite's own process stays real under replay, so this one is a child. */
-const SHOP = `let seen = [];
+const SHOP = `let [seen, count] = [[], 0];
 const server = require("node:http").createServer((request, response) => {
+  if (request.url === "/count") return response.end(String(++count));
   response.end(request.url === "/seen" ? JSON.stringify(seen.splice(0)) : (seen.push(request.url), "{}"));
 }).listen(0, "127.0.0.1", () => console.log(server.address().port));`;
 
@@ -49,7 +50,9 @@ async function world() {
         for (const write of writes) await post(`${shop}/${write}`, { input });
         return answers.join();
       },
-      ...(setUp && { beforeAll: () => Promise.all(setUp.map((path) => post(`${shop}/${path}`, {}))) }),
+      ...(setUp && {
+        beforeAll: () => Promise.all(setUp.map(async (path) => (await post(`${shop}/${path}`, {})).text())),
+      }),
       expect: [contains("ok")],
       cases: Object.entries(cases).map(([name, input]) => ({ name, input })),
       ...more,
@@ -106,6 +109,26 @@ describe("a baseline and its recording", () => {
     });
     expect(await w[how]({})).toMatchObject({ written: ["updated"], ...(how === "mend" && FREE) });
     expect(await w.replay({})).toMatchObject(FREE);
+  });
+
+  test("of which the recording is missing are an error too", async () => {
+    const w = await world();
+    await w.record({});
+    rmSync(w.p.path(recordingOf("a")));
+    expect(await w.replay({})).toMatchObject({ code: 2, sent: [], said: expect.stringContaining("is missing") });
+  });
+
+  test("wait for the whole suite if its set-up got new responses, so Ctrl-C mixes nothing", async () => {
+    const w = await world();
+    const code = { setUp: ["count"], cases: { a: "x", b: "y" }, concurrency: 1 };
+    await w.record(code);
+    w.p.commit();
+    const edited = { ...code, prompts: ["two"] };
+    const control = new AbortController();
+    const stopped = await w.record(edited, { signal: control.signal, observer: { caseEnded: () => control.abort() } });
+    expect([stopped.code, stopped.written, w.p.status()]).toEqual([130, ["kept", undefined], ""]);
+    expect(await w.record(edited, { resume: true })).toMatchObject({ paid: ["two"], written: ["updated", "updated"] });
+    expect(await w.replay(edited)).toMatchObject(FREE);
   });
 
   test("stay a pair with CRLF, and with a response that was edited by hand", async () => {
@@ -194,6 +217,14 @@ test("a renamed suite is told from a twin in another file, kept by prune, moved 
   ]);
   const { cases } = await diffAgainst(p.path(".agentprdiff"), "HEAD^");
   expect(cases.map(({ renamed_from }) => renamed_from.case_name)).toEqual(["a", "b"]);
+});
+
+test("a rename of the first format's suite keeps the old files, which another job may still use", async () => {
+  const body = `agent: (input) => input, cases: [{ name: "a", input: "x" }]`;
+  const old = { suite_name: "old", case_name: "a", input: "x", output: "x", format_version: 1, verdicts: [] };
+  const p = project({ "suites/s.mjs": suiteFile(body), [baselineOf("a", "old")]: JSON.stringify(old) });
+  expect((await p.run("record")).stdout).toContain("Renamed: old → s");
+  expect(p.list(".agentprdiff/baselines")).toEqual(["old/a.json", "s/a.json"]);
 });
 
 test.each([

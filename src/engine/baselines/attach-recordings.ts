@@ -25,6 +25,8 @@ export function attachRecordings(cases: readonly PlannedCase[], context: RunCont
     if (!isHarnessError(recording)) planned.recording = recording;
     // `record` replaces a recording that it can't read.
     else if (command !== "record") run.problem = recording.message;
+    if (mode === "replay" && recording === undefined && own?.pair_id !== undefined)
+      run.problem = `the recording that was made with its baseline is missing. Restore it from git, or run 'agentprdiff record'.`;
     if (mode === "replay" && !planned.recording && run.problem === undefined && !needsNoModel(planned))
       run.trials = [missFor(planned, context)];
   }

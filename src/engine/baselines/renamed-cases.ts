@@ -29,6 +29,9 @@ export function scopeOf(root: string, { suites, problems }: Loaded, options: Any
   };
 }
 
+/** No other name leads to such a file, since nothing in it was replaced. */
+const ONLY_ONE_NAME = /^[a-z\d/.-]{1,200}$/i;
+
 const folded = (file: string): string => foldCase(file.normalize("NFC"));
 
 /** Finds the cases that were renamed. All that are defined count, so that a filter can't change who gets a baseline. */
@@ -39,11 +42,8 @@ export function findClaims(
 ): Claims {
   const disk = diskBaselines(scope.root);
   const files = disk.files();
-  const ownerAt = (file: string): Owner | undefined =>
-    ownerOf(
-      ignoreHarnessError(() => disk.text(file)),
-      file,
-    );
+  const textAt = (file: string): string | undefined => ignoreHarnessError(() => disk.text(file));
+  const ownerAt = (file: string): Owner | undefined => ownerOf(textAt(file), file);
   const namesakes = groupBy(files, folded);
   const folders = groupBy(files, (file) => folded(folderOf(file)));
   const problems = new Map<string, string>();
@@ -59,14 +59,7 @@ export function findClaims(
   for (const one of defined) {
     const near = namesakes.get(folded(caseFile(one))) ?? [];
     const file = near.find((other) => other.normalize("NFC") === caseFile(one)) ?? near[0];
-    if (
-      file === caseFile(one) &&
-      holdsName(
-        ignoreHarnessError(() => disk.text(file)),
-        one,
-      )
-    )
-      continue;
+    if (file === caseFile(one) && (ONLY_ONE_NAME.test(file) || holdsName(textAt(file), one))) continue;
     const [neighbour] = folders.get(folded(suiteFolder(one.suite_name))) ?? [];
     const nearest = file ?? neighbour;
     const owner = nearest === undefined ? undefined : ownerAt(nearest);

@@ -1,7 +1,7 @@
 // Before `record` pays for a case that was renamed or merged, it tries whether a stored trial still holds.
 import { existsSync } from "node:fs";
 import { checkRecording } from "../../capture/recording-format.js";
-import { type Baseline, fullName, lacks } from "../../core/baseline.js";
+import { fullName, lacks } from "../../core/baseline.js";
 import type { Trial } from "../../core/run.js";
 import { ignoreHarnessError } from "../../platform/errors.js";
 import { groupBy } from "../../platform/group-by.js";
@@ -67,17 +67,17 @@ export function withStoredTrialsFirst(plan: ScheduledPlan, context: RunContext):
       return false;
     }
     attempts.delete(planned);
-    if (planned.isTorn && side.baseline) restored.add(planned);
-    planned.isTorn &&= !side.baseline;
+    if (planned.isTorn && side.baseline) {
+      writeBaseline(root, side.baseline, side.recording, planned.run);
+      restored.add(planned);
+      planned.isTorn = false;
+    }
     return true;
   };
   const caseEnded: ScheduledPlan["caseEnded"] = async (planned, stop) => {
     await plan.caseEnded?.(planned, stop);
     const { run } = planned;
-    if (restored.has(planned) && run.written === "unchanged") {
-      writeBaseline(root, run.baseline as Baseline, planned.recording, run);
-      run.written = "updated";
-    }
+    if (restored.has(planned) && run.written === "unchanged") run.written = "updated";
     if (moved.has(run) && (onlyMoved.has(planned) || run.written === "unchanged")) run.written = "moved";
     if (run.written === "updated") deleteLeftovers(fullName(run));
   };

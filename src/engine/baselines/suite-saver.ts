@@ -4,7 +4,8 @@ import type { Run } from "../../core/run.js";
 import type { Suite } from "../../core/suite.js";
 import { ignoreHarnessError } from "../../platform/errors.js";
 import { canonicalJson } from "../../platform/json.js";
-import { asOneChange } from "../../store/changes.js";
+import { asOneChange, listStored } from "../../store/changes.js";
+import { suiteFolder } from "../../store/names.js";
 import { runFolder } from "../../store/runs.js";
 import { saveEnd } from "../../store/save-run.js";
 import type { RunContext } from "../context.js";
@@ -54,13 +55,16 @@ export class SuiteSaver {
       return [`The set-up of the suite '${suite.name}' got new responses, so its baselines change only all together.`];
     }
     const written = cases.filter(({ run }) => run.written === "created" || run.written === "updated").length;
-    const rewritten = written === 0 ? "none" : written === suite.cases.length ? "all" : "some";
+    // Another file may have cases in a suite of this name, and they still need what they were recorded with.
+    const obsolete = this.#run.obsolete.filter(({ suite_name }) => suite_name === suite.name).length;
+    const isShared = (): boolean => listStored(root, "baselines", suiteFolder(suite.name)).length > written + obsolete;
     const isSaved = cases.some(
       ({ run, isRecorded }) => isRecorded && run.written && run.written !== "kept" && run.trials.length > 0,
     );
     if (!isSaved) return [];
     asOneChange(root, () => {
       for (const planned of waiting) this.#waiting.get(planned)?.();
+      const rewritten = written === 0 ? "none" : written === suite.cases.length && !isShared() ? "all" : "some";
       this.newHosts.push(...adoptSuiteRecording(root, this.#run.id, suite, rewritten));
     });
     return [];

@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { checkRecording } from "../../capture/recording-format.js";
+import { readSuiteRecording } from "../../capture/requests/suite-recording.js";
 import { lacks } from "../../core/baseline.js";
 import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
 import { listFolder, TEMPORARY_SUFFIX } from "../../platform/files.js";
@@ -36,6 +37,8 @@ export function checkRoot(root: string): RootHealth {
     if (lacks(baseline, "verdicts")) foreign++;
     reading(() => readRecording(root, baseline.trace, checkRecording));
   }
+  for (const suite of list("recordings").filter((name) => !name.startsWith(".")))
+    reading(() => readSuiteRecording(join(root, "recordings"), suite));
   const isTemporary = (file: string): boolean => file.endsWith(TEMPORARY_SUFFIX);
   const runs = list("runs").filter(kindOfRun);
   const broken = runs.filter((name) => !isRunFolder(join(root, "runs", name)));
