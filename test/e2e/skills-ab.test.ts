@@ -169,7 +169,7 @@ describe.skipIf(process.platform === "win32")("skills ab", () => {
   test("leaves out a failed setup, fails a timeout, and keeps to a budget", async () => {
     const list = [
       { id: "unready", prompt: "Fix", setup: ["true", "echo no compiler; exit 3"], check: "true" },
-      { id: "slow", prompt: "RUN sleep 60", timeout_s: 1, check: "true" },
+      { id: "slow", prompt: "RUN sleep 60", timeout_s: 5, check: "true" },
     ];
     const repo = skillProject({ [SKILL]: FIXER, "odd.yaml": stringify(list), "tasks.yaml": tasks(2) });
     const [odd, limited] = await Promise.all([
