@@ -16,7 +16,7 @@ import { objectOf, stringOf } from "../platform/json-fields.js";
 import { maskPatterns } from "../redact/masks.js";
 import type { ChannelOptions } from "./channel-options.js";
 import { collectCredentials } from "./credentials.js";
-import { currentTrial } from "./current-trial.js";
+import { currentTrial, timestampNow } from "./current-trial.js";
 import { Attempt, type Exchange } from "./exchange.js";
 import { providerFault } from "./faults.js";
 import { makeRecording } from "./make-recording.js";
@@ -53,7 +53,9 @@ export class Channel implements TrialChannel {
     this.#requests = requests;
     this.#options = options;
     this.#tools = tools;
-    if (options.mode !== "live") this.#replay = new Replay(options, this.#exchanges, requests.outside);
+    // A trial that calls its model afresh still has its tools replayed, if the run replays.
+    if (options.mode !== "live" || options.requests.mode !== "live")
+      this.#replay = new Replay(options, this.#exchanges, requests.outside);
   }
 
   async send(given: WireRequest, direct: Send, traits: RequestTraits = {}): Promise<Response> {
@@ -113,7 +115,8 @@ export class Channel implements TrialChannel {
     this.#dropOpenCalls();
     await priceCalls(this.#options.recorder.llmCalls);
     const outside = await this.#requests.settle();
-    const replayed = await this.#replay?.settle();
+    const isSample = this.#options.mode === "live" && !this.#replay?.hasMissed;
+    const replayed = isSample ? undefined : await this.#replay?.settle();
     const live = { replayed_calls: 0, live_calls: this.#exchanges.length, saved_usd: 0 };
     // A request that was not sent ended the trial, so whatever else went wrong followed from that.
     if (outside.miss && !replayed?.report.miss)
@@ -177,7 +180,7 @@ export class Channel implements TrialChannel {
         return earlier;
       }
     }
-    const call = recorder.startModelCall({ ...parsed, timestamp: new Date().toISOString() });
+    const call = recorder.startModelCall({ ...parsed, timestamp: timestampNow() });
     const attempt = new Attempt(call, provider, request.signal);
     const toolIndex = this.#tools.indexOf(runningTool.getStore() as RecordedTool);
     const inTool = toolIndex < 0 ? undefined : toolIndex;

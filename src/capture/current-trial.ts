@@ -59,6 +59,11 @@ export function withoutCapture<Result>(work: () => Result): Result {
   return trialContext.run({ name: owner?.name ?? "", log: owner?.log?.bind(owner), isOwn: true }, work);
 }
 
+/** Returns the time as ISO text. The trial is not taken to have looked at the clock. */
+export function timestampNow(): string {
+  return withoutCapture(() => new Date().toISOString());
+}
+
 export function isOwnWork(): boolean {
   const owner = trialContext.getStore();
   return owner !== undefined && "isOwn" in owner;

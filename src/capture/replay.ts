@@ -7,7 +7,7 @@ import { plural } from "../platform/text.js";
 import { SECRET_REPLACEMENT } from "../redact/secrets.js";
 import type { ChannelOptions } from "./channel-options.js";
 import { NeedsLiveStart } from "./channel-options.js";
-import { currentTrial } from "./current-trial.js";
+import { currentTrial, timestampNow } from "./current-trial.js";
 import { unpackResponse } from "./exact-response.js";
 import { Attempt, type Exchange } from "./exchange.js";
 import { maskFault, maskIn } from "./mask-fault.js";
@@ -30,6 +30,7 @@ import { sourcesOf, stateMadeBy } from "./trial-state.js";
 import type { Bindings } from "./volatile/bindings.js";
 
 const NOT_RECORDED = "this request is not in the recording, and --replay never calls a model.";
+const HELD = "a call of a replayed tool that is not in the recording was held back";
 /** A recorded failure is final, so there is nothing to wait for. */
 const NO_BACKOFF = { "x-should-retry": "false", "retry-after-ms": "1" };
 
@@ -50,7 +51,7 @@ export class Replay {
   readonly #outside: OutsideRequests;
   #miss: Miss | undefined;
   #isLive: boolean;
-  /** The model was live from the first call on, so the recording still answers the tools that it knows. */
+  /** The model was live from the first call on. */
   readonly #beganLive: boolean;
 
   constructor(options: ChannelOptions, exchanges: Exchange[], outside: OutsideRequests) {
@@ -60,7 +61,7 @@ export class Replay {
     this.#recorded = fromRecording(options.recording);
     // A trial that has sent a write can't start again, so one that might have to is live from its start.
     const mightRestart = options.requests.allowsWrites && this.#recorded.calls.some(usesState);
-    this.#beganLive = options.mode === "replay-or-live" && (options.beginsLive === true || mightRestart);
+    this.#beganLive = options.mode === "live" || (options.mode !== "replay" && (options.beginsLive || mightRestart));
     this.#isLive = this.#beganLive;
     this.#bindings = outside.bindings;
     this.#bindings.learn(this.#recorded.volatile);
@@ -101,10 +102,9 @@ export class Replay {
 
   /** Returns a stand-in for the trial's tool call number `index`, or undefined if the real tool should run. */
   answerTool(tool: RecordedTool, index: number): (() => unknown) | undefined {
-    if (this.#isLive && !this.#beganLive && !this.#options.recording?.merged) return undefined;
     const found = this.#miss ?? this.#matcher.takeTool(tool.name, tool.arguments);
     if (typeof found !== "number") {
-      if (this.#goesLive()) return undefined;
+      if (!this.#miss && this.#mayRun(tool.name) && this.#goesLive()) return undefined;
       throw this.#endTrial(found);
     }
     for (const at of this.#matcher.takeCallsOf(found)) this.#restoreCall(at, index);
@@ -123,7 +123,12 @@ export class Replay {
     const fault = this.#isLive ? undefined : maskFault(this.#options, this.#recorded, replayed, this.#miss);
     if (this.#miss && !fault) {
       const { describeMiss } = await import("./miss.js");
-      report.miss = describeMiss(this.#miss, this.#options.recording !== undefined);
+      const { mode, recording, requests } = this.#options;
+      const isWrite = this.#miss.kind === "tool" && !requests.reads?.includes(this.#miss.name);
+      const isHeld = isWrite && mode !== "replay";
+      report.miss = { ...describeMiss(this.#miss, isHeld || recording !== undefined), ...(isWrite && { write: true }) };
+      if (isHeld)
+        Object.assign(report.miss, { held: true, summary: report.miss.summary.replace("`:", "` was held back:") });
     }
     this.#markRaces(replayed);
     return { report, fault: fault ?? this.#unusedFault() };
@@ -134,7 +139,7 @@ export class Replay {
     const recorded = this.#withLiveValues(this.#recorded.calls[at] as RecordedCall);
     const { model, parameters, tools, streamed, format, agent, place } = recorded;
     const input_messages = this.#bindings.toLive(recorded.input_messages);
-    const timestamp = new Date().toISOString();
+    const timestamp = timestampNow();
     const call = this.#options.recorder.startModelCall({ model, input_messages, parameters, tools, timestamp, agent });
     const provider = providerNamed(format) as Provider;
     const attempt = new Attempt(call, provider, undefined);
@@ -178,8 +183,14 @@ export class Replay {
     return this.#options.requests.allowsWrites && this.#outside.exchanges.some(isSentWrite);
   }
 
+  /** A replayed tool acts where we can't see, so a new call of it is a write, unless the suite lists it as a read. */
+  #mayRun(tool: string): boolean {
+    const { mode, allowsWrites, reads = [] } = this.#options.requests;
+    return mode === "live" || allowsWrites || reads.includes(tool);
+  }
+
   #goesLive(): boolean {
-    this.#isLive = this.#options.mode === "replay-or-live";
+    this.#isLive = this.#options.mode !== "replay";
     return this.#isLive;
   }
 
@@ -197,7 +208,7 @@ export class Replay {
 
   #endTrial(miss: Miss): Error {
     this.#miss ??= miss;
-    const error = new ReplayMiss(NOT_RECORDED);
+    const error = new ReplayMiss(this.#options.mode === "replay" ? NOT_RECORDED : HELD);
     currentTrial()?.crash(error);
     return error;
   }

@@ -73,7 +73,8 @@ async function runCommand(cli: Cli<CliContext>, name: string, args: string[]): P
     return 2;
   }
   if ("json" in command && command.json) (await import("../capture/children/reserve-stdout.js")).reserveStdout();
-  if ("loadsConfig" in command && command.loadsConfig) command.context.config = await loadConfig(command as object);
+  if ("loadsConfig" in command && command.loadsConfig)
+    command.context.config = await loadConfig(command as object, name);
   return (await command.execute()) ?? 0;
 }
 

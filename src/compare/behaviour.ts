@@ -112,8 +112,8 @@ function comparableToolCall(call: ToolCall): ToolCall {
 
 function comparableRequest(call: HttpCall): HttpCall {
   const { method = "", url = "", body = null, status = null, error, read, llm_call, parent, agent } = call;
-  const { branch, by_arrival } = call;
-  return { method, url, body, status, latency_ms: 0, error, read, llm_call, parent, agent, branch, by_arrival };
+  const { branch, by_arrival, waited } = call;
+  return { method, url, body, status, latency_ms: 0, error, read, llm_call, parent, agent, branch, by_arrival, waited };
 }
 
 function withoutId(call: RequestedToolCall): RequestedToolCall {

@@ -1,9 +1,9 @@
-import { areParallel } from "../core/branches.js";
 import { toolOfRequest } from "../core/timeline.js";
 import type { HttpCall, Trace } from "../core/trace.js";
 import { groupBy } from "../platform/group-by.js";
 import { canonicalJson, fingerprint, type Json, type JsonObject, jsonEqual } from "../platform/json.js";
 import type { AlignedPair } from "./align.js";
+import { reorderedWrites } from "./write-order.js";
 
 type WithRequests = Pick<Trace, "http_calls" | "tool_calls" | "spans">;
 
@@ -42,12 +42,12 @@ function addressOf(url: string): string {
 }
 
 /** `POST pay.example.com/refunds`. */
-export function requestName({ method, url }: HttpCall): string {
+export function requestName({ method, url }: Pick<HttpCall, "method" | "url">): string {
   return `${method} ${addressOf(url).replace(/^https?:\/\//, "")}`;
 }
 
 /** A request's name with `*` for each part of its path that may be an id. */
-export function endpointOf(request: HttpCall): string {
+export function endpointOf(request: Pick<HttpCall, "method" | "url">): string {
   return requestName(request).replace(/\/[^/]*/g, (segment) => (/^\/v\d+$|^[^\d@<]*$/.test(segment) ? segment : "/*"));
 }
 
@@ -76,7 +76,8 @@ function hostOf(url: string): string {
 
 /**
  * Pairs each request with the one that it most likely was before, in the order of the newer list, and then lists those
- * that are gone. A request is `moved` if it overtook one of another model turn, or is a write that overtook its neighbour.
+ * that are gone. A request is `moved` if it overtook one of another model turn, or is a write that overtook its neighbour
+ * or no longer waits for it.
  */
 export function pairRequests(before: WithRequests, after: WithRequests): AlignedPair[] {
   if (!before.http_calls || !after.http_calls) return [];
@@ -94,7 +95,7 @@ export function pairRequests(before: WithRequests, after: WithRequests): Aligned
       taken.add(partner);
     }
   }
-  const moved = new Set([...overtaking(partners), ...swappedWrites(partners)]);
+  const moved = new Set([...overtaking(partners), ...reorderedWrites(partners, endpointOf)]);
   return [
     ...now.map((one): AlignedPair => {
       const partner = partners.get(one);
@@ -124,29 +125,6 @@ function pairingKeys(call: HttpCall, trace: WithRequests): string[] {
     `${place} ${call.url}`,
     `${place} ${call.method} ${canonicalJson(call.body ?? addressOf(call.url).replace(hostOf(call.url), ""))}`,
   ];
-}
-
-/** The writes that sequential code now sends ahead of one that they used to follow, as in shipping before charging. */
-function swappedWrites(partners: ReadonlyMap<Keyed, Keyed>): Keyed[] {
-  const writes = [...partners]
-    .filter((pair) => pair.every(({ call }) => !call.read && !call.by_arrival && call.method !== "MCP"))
-    .sort(([a], [b]) => a.at - b.at);
-  const groups = groupBy(writes, (pair) => pair.map(({ call }) => `${call.llm_call} ${call.parent}`).join());
-  return [...groups.values()].flatMap((group) => {
-    if (group.every(([, was], at) => was.at >= (group[at - 1]?.[1].at ?? 0))) return [];
-    const overtakes = ([is, was]: [Keyed, Keyed], [other, otherWas]: [Keyed, Keyed]): boolean =>
-      other.at > is.at &&
-      otherWas.at < was.at &&
-      !areParallel(is.call.branch, other.call.branch) &&
-      !areParallel(was.call.branch, otherWas.call.branch) &&
-      !areInterchangeable(is.call, other.call);
-    return group.filter((one) => group.some((other) => overtakes(one, other))).map(([is]) => is);
-  });
-}
-
-/** A loop may send a list's items in the order in which they came in. Of two updates to one thing, the last wins. */
-function areInterchangeable(one: HttpCall, other: HttpCall): boolean {
-  return endpointOf(one) === endpointOf(other) && (one.method === "POST" || one.url !== other.url);
 }
 
 /** The requests that now come a model turn before one that they used to come a model turn after. */

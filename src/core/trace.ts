@@ -132,6 +132,8 @@ export const HTTP_CALL = v.object({
   read: FLAG,
   /** Cases share this request, such as a cached login. Any of them may make it, so it is never compared. */
   shared: FLAG,
+  /** Its code had waited for the write before it. */
+  waited: FLAG,
   /** This is a connection whose traffic could not be read, so anything may have been sent over it. */
   unreadable: FLAG,
   /** The index of the last model call before it. */
@@ -194,8 +196,10 @@ export const VOLATILE_VALUE = v.object({
   kind: TEXT,
   /** This tells it from others of its kind, as in `2 from create_ticket` or `of POST /orders`. */
   origin: v.optional(TEXT),
-  /** How a date is written, such as `M/D/Y`, where that is known. */
+  /** How a date is written, such as `M/D/Y`. `?` is the day or the month, and after `local` the machine chose it. */
   layout: v.optional(TEXT),
+  /** For today's date: the trial was seen to read the `clock`, or the date is `unseen`, as no code was seen to. */
+  source: v.optional(oneOf(["clock", "unseen"])),
 });
 /** A value that is new in each run. It equals another trace's value of the same kind and origin. */
 export type VolatileValue = v.InferOutput<typeof VOLATILE_VALUE>;

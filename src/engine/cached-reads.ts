@@ -152,8 +152,8 @@ async function isCached(maker: Maker, wanted: Read, runner: TrialRunner): Promis
 }
 
 function hasMissed({ replay }: Trial, { step }: Read): boolean {
-  const [method, url] = replay?.miss?.requested.split(/\s/, 2) ?? [];
-  return url !== undefined && endpointOf({ method, url } as HttpCall) === endpointOf(step);
+  const [method = "", url] = replay?.miss?.requested.split(/\s/, 2) ?? [];
+  return url !== undefined && endpointOf({ method, url }) === endpointOf(step);
 }
 
 function noteOn({ run }: PlannedCase, { step }: Read): string {

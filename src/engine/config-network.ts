@@ -38,7 +38,8 @@ export async function loadUnderReplay<Value>(
   if (unsent) {
     throw new HarnessError(
       `${file}: ${unsent} was not sent, since a config file's requests can't be replayed. ` +
-        "Make it in a suite's file or in beforeAll, and run 'agentprdiff record'.",
+        "Make it in a suite's file or in beforeAll, and run 'agentprdiff record'. " +
+        "To resume a live run whose root the config names, give --root.",
     );
   }
   if (loaded.status === "rejected") throw loaded.reason;

@@ -3,10 +3,10 @@ import type { AgentAdapter, AgentFunction } from "../core/agent.js";
 import type { Assertion } from "../core/grader.js";
 import type { CaseRun } from "../core/run.js";
 import { toGrader } from "../graders/custom.js";
-import { sha256 } from "../platform/json.js";
 import { withLf } from "../platform/text.js";
 import { isSimulatedUser } from "../suites/validate.js";
 import { allowancesOf } from "./allowances.js";
+import { assertionId } from "./dated-assertions.js";
 import type { AnyRunOptions } from "./options.js";
 import type { PlannedCase, PlannedGrader } from "./planned-case.js";
 import type { DefinedCase } from "./select.js";
@@ -82,7 +82,7 @@ function planGraders(assertions: readonly Assertion[], turn: number | undefined)
   const prefix = turn === undefined ? "" : `turn ${turn + 1}: `;
   const seen = new Map<string, number>();
   return assertions.map(toGrader).map((grader) => {
-    const id = sha256(prefix + withLf(grader.signature ?? grader.name)).slice(0, 10);
+    const id = assertionId(prefix + withLf(grader.signature ?? grader.name));
     const occurrence = (seen.get(id) ?? 0) + 1;
     seen.set(id, occurrence);
     return { id: occurrence === 1 ? id : `${id}#${occurrence}`, name: prefix + grader.name, grader, turn };

@@ -1,7 +1,7 @@
 import { promptMapper } from "../core/prompts.js";
 import type { LlmCall, Message, Trace, VolatileValue } from "../core/trace.js";
 import type { Json } from "../platform/json.js";
-import { haveSameLayout, mapTexts, placeholderOf, replaceAt, ValueFinder, withPlaceholders } from "./volatile.js";
+import { mapTexts, mayStandFor, placeholderOf, replaceAt, ValueFinder, withPlaceholders } from "./volatile.js";
 
 /** `place` is a tool's name, a request's method and path, or a part of the trace such as `prompt`. */
 type PlacedMap = (text: string, key: string, place: string) => string;
@@ -86,16 +86,30 @@ export function withoutVolatilePair(before: Trace, after: Trace): [Trace, Trace]
       return name !== undefined && shared.has(name) && !fixed.has(spot) ? name : value;
     });
   };
-  const [was, now] = [writtenAlike(old, fresh), writtenAlike(fresh, old)];
+  const [was, now] = withPartners(old, fresh);
   return [against(left, was, right, now), against(right, now, left, was)];
 }
 
-/** Leaves out the dates whose layout none of the other trace's has. */
-function writtenAlike(own: readonly VolatileValue[], others: readonly VolatileValue[]): VolatileValue[] {
-  const layouts = [...new Map(others.map((one) => [`${one.kind} ${one.layout}`, one])).values()];
-  return own.filter(
-    (one) => !one.layout || layouts.some((other) => other.kind === one.kind && haveSameLayout(one, other)),
-  );
+/** Leaves out the dates that none of the other trace's may stand for, or be stood for by. */
+function withPartners(old: VolatileValue[], fresh: VolatileValue[]): [VolatileValue[], VolatileValue[]] {
+  const distinct = (values: VolatileValue[]): VolatileValue[] => [
+    ...new Map(values.map((one) => [`${one.kind} ${one.layout} ${one.source}`, one])).values(),
+  ];
+  const [olds, news] = [distinct(old), distinct(fresh)];
+  const fit = (was: VolatileValue, is: VolatileValue): boolean => was.kind === is.kind && mayStandFor(was, is);
+  const isPlain = ({ layout, source }: VolatileValue): boolean => !layout && !source;
+  // A trace may write the day in two ways, which must then not take each other's places.
+  const inDigits = ({ kind }: VolatileValue): boolean => kind.startsWith("today in digits");
+  const areClear = [...olds, ...news].every((one) => !inDigits(one) || /^[^?]+$/.test(one.layout ?? ""));
+  const isLocal = (values: VolatileValue[]): boolean => values.some(({ layout }) => layout?.startsWith("local "));
+  const named = (one: VolatileValue): VolatileValue =>
+    inDigits(one) && areClear && !(isLocal(olds) && isLocal(news))
+      ? { ...one, kind: `${one.kind} ${one.layout?.replace("local ", "")}` }
+      : one;
+  return [
+    old.filter((was) => isPlain(was) || news.some((is) => fit(was, is))).map(named),
+    fresh.filter((is) => isPlain(is) || olds.some((was) => fit(was, is))).map(named),
+  ];
 }
 
 /**

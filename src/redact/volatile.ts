@@ -25,9 +25,26 @@ export function placeholderOf({ kind, origin }: VolatileValue): string {
   return origin === undefined ? `<${kind}>` : `<${kind} ${origin}>`;
 }
 
-/** The same day, written in another way, is another value to the service that reads it. An unknown layout fits any. */
-export function haveSameLayout({ layout: one }: VolatileValue, { layout: other }: VolatileValue): boolean {
-  return one === undefined || other === undefined || one === other;
+/** The value is the very day of its run, with no time. */
+export function isToday(kind: string): boolean {
+  return /^today[a-z ]*$/.test(kind);
+}
+
+/**
+ * Says whether a value may stand for a recorded one of its kind. The same day, written in another way, is another value
+ * to the service that reads it. And a date that came from no clock was a fixed one, which today's is not.
+ */
+export function mayStandFor(recorded: VolatileValue, live: VolatileValue): boolean {
+  return haveSameLayout(recorded.layout, live.layout) && !(recorded.source === "unseen" && live.source === "clock");
+}
+
+/** An unknown layout fits any, and machines may differ in their locales. */
+function haveSameLayout(one: string | undefined, other: string | undefined): boolean {
+  if (one === undefined || other === undefined || [one, other].every((layout) => layout.startsWith("local ")))
+    return true;
+  const isUnclear = (one + other).includes("?");
+  const plain = (layout: string): string => (isUnclear ? layout.replace(/[DM]/g, "?") : layout).replace("local ", "");
+  return plain(one) === plain(other);
 }
 
 /** A small number is usually an amount or a count, so it stands for an id only where the text says so. */

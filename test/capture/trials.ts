@@ -21,7 +21,7 @@ watchVolatileSources();
 /** Runs an agent on a real channel. The recording has been through JSON text and the check that a file gets. */
 export async function runTrial(agent, { input = null, ...options } = {}) {
   const recorder = new TrialRecorder();
-  const values = new TrialValues(options.volatile);
+  const values = new TrialValues(options.volatile, [], recorder);
   const abort = new AbortController();
   let error = null;
   const settings = { mode: "live", keepRecording: true, masks: [], ignore: [], credentials: [], ...options };

@@ -179,6 +179,7 @@ test("what runs outside a trial sends no write again, and a new mask reaches the
   const service = await startService(({ path }) => ({ body: path === "/staff" ? { boss: "ann@mail.org" } : {} }));
   const p = suiteProject(
     `agent: () => "ok", cases: [{ name: "a", input: "" }],
+    beforeAll: () => env.BROKEN && env.BROKEN(),
     mask: env.MASK ? [{ field: "output", pattern: /\\w+@mail\\.org/ }] : [],
     network: { passThrough: env.MASK ? [] : ["/seed"] }`,
     {
@@ -201,6 +202,9 @@ test("what runs outside a trial sends no write again, and a new mask reaches the
 
   const pinged = await p.run("check --replay", { env: { PING: "1" } });
   expect([pinged.code, pinged.stderr]).toEqual([2, expect.stringContaining("a config file's requests")]);
+  await p.run("check --replay", { env: { BROKEN: "1" } });
+  const resumed = await p.run("check --resume", { env: { PING: "1" } });
+  expect([resumed.code, resumed.stderr]).toEqual([2, expect.stringContaining("a config file's requests")]);
   expect((await p.run("prune --dry-run")).code).toBe(0);
   expect(service.seen()).toEqual(["GET /staff"]);
 

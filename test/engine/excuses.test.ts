@@ -43,6 +43,7 @@ const FORM = { "content-type": "application/x-www-form-urlencoded" };
 const inTurn = async (steps, isReversed) => {
   for (const step of isReversed ? steps.toReversed() : steps) await step();
 };
+const atOnceIf = (isAtOnce, steps) => (isAtOnce ? Promise.all(steps.map((step) => step())) : inTurn(steps));
 const inParallel = (isNew, branch) =>
   Promise.all([0, 1].map((at) => sleep(isNew === (at === 1) ? 0 : 15).then(() => branch(at))));
 
@@ -62,6 +63,18 @@ test.each([
         isNew,
       ),
   ],
+  ["ship: request moved", (post, isNew) => atOnceIf(isNew, [() => post("/charge"), () => post("/ship")])],
+  ["2: request moved", (post, isNew) => atOnceIf(isNew, [() => post("/items/1"), () => post("/items/2")])],
+  [
+    "send: request moved",
+    async (post, isNew) => {
+      const saved = post("/save");
+      if (!isNew) await saved;
+      await post("/send");
+      await saved;
+    },
+  ],
+  ["29/12/2026", (post, isNew) => post("/visits", { on: new Date().toLocaleDateString(isNew ? "en-GB" : "en-US") })],
   ["29/12/2026", (post, isNew) => post("/deliveries", { on: isNew ? "29/12/2026" : "12/29/2026" })],
   ["2026-12-29 12:00:00", (post, isNew) => post("/calls", { at: `2026-12-29${isNew ? " 12:00:00" : "T12:00:00Z"}` })],
 ])("the changed write with %s fails, live and replayed", async (finding, act) => {
@@ -74,6 +87,30 @@ test.each([
 test.each([
   ["a login", (post, isNew) => (isNew ? undefined : post("/login", { user: "ann", password: "hunter22" }))],
   ["a list's order", (post, isNew) => inTurn([() => post("/items/1"), () => post("/items/2")], isNew)],
+  [
+    "making writes wait for each other",
+    (post, isNew) => atOnceIf(!isNew, [() => post("/charge"), () => post("/ship")]),
+  ],
+  [
+    "which worker of a pool takes a write",
+    (post, isNew) => {
+      const paths = ["/charge", "/ship", "/mail"];
+      const work = async (at) => {
+        await post(paths[at]);
+        if (at === Number(isNew)) await post(paths[2]);
+      };
+      return Promise.all([work(0), work(1)]);
+    },
+  ],
+  [
+    "when a write that nothing waits for goes out",
+    async (post, isNew) => {
+      const logged = sleep(isNew ? 20 : 0).then(() => post("/log"));
+      await sleep(10);
+      await post("/ship");
+      await logged;
+    },
+  ],
   [
     "the timing of equal requests",
     (post, isNew) => inParallel(isNew, async (at) => post("/fill", { at, id: (await post("/drafts")).id })),

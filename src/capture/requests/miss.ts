@@ -1,6 +1,7 @@
 // This file is loaded only after a miss, since it needs the diff libraries.
 import { diffValues } from "../../compare/diff-values.js";
 import { describeValueChange } from "../../compare/diff-wording.js";
+import { requestName } from "../../compare/requests.js";
 import { readableText } from "../../compare/text-diff.js";
 import type { ReplayReport } from "../../core/transport.js";
 import type { Json } from "../../platform/json.js";
@@ -25,7 +26,7 @@ export function describeRequestMiss(miss: RequestMiss, mask: (value: Json) => Js
   const recorded = miss.nearest && (mask(miss.nearest.compared) as ComparedRequest);
   const cause = miss.reason ?? whatDiffers(recorded, requested, miss.nearest?.isUsed ?? false);
   return {
-    summary: `${requested.method} ${withoutScheme(requested.url)}${miss.isHeld ? " was held back" : ""}: ${cause}`,
+    summary: `${requestName(requested)}${miss.isHeld ? " was held back" : ""}: ${cause}`,
     recorded: recorded ? requestText(recorded) : "",
     requested: requestText(requested),
     ...(miss.isHeld && { held: true }),
@@ -34,12 +35,10 @@ export function describeRequestMiss(miss: RequestMiss, mask: (value: Json) => Js
   };
 }
 
-const withoutScheme = (url: string): string => url.replace(/^https?:\/\//, "");
-
 function whatDiffers(recorded: ComparedRequest | undefined, requested: ComparedRequest, isUsed: boolean): string {
   if (!recorded) return "the recording has no such request";
   if (recorded.url !== requested.url || recorded.method !== requested.method)
-    return `the recording has ${recorded.method} ${withoutScheme(recorded.url)}`;
+    return `the recording has ${requestName(recorded)}`;
   const changes = (["query", "body"] as const).flatMap((part) =>
     diffValues("", recorded[part], requested[part]).map((change) => ({ ...change, path: change.path || part })),
   );

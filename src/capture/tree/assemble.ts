@@ -16,6 +16,7 @@ import {
   toolAround,
 } from "./step.js";
 import { listTools } from "./tool-list.js";
+import { waitedWrites } from "./write-order.js";
 
 /** A span or a tool call, with other steps under it. */
 type Parent = SpanScope | ListedTool;
@@ -58,6 +59,7 @@ class Tree {
     const llm_calls: LlmCall[] = [];
     const http_calls: HttpCall[] = [];
     const listed = new Set<HttpCall>();
+    const waited = waitedWrites(this.#order);
     for (const step of this.#order.steps) {
       if (step.kind === "llm") llm_calls.push(withoutHostedCalls(this.#placed(step.call, step)));
       // Branches that make the same read share one step, which stands where the first of them has it.
@@ -65,6 +67,7 @@ class Tree {
       listed.add(step.call);
       const call = this.#placed(step.call, step);
       if (llm_calls.length > 0) call.llm_call = llm_calls.length - 1;
+      if (waited.has(step.call)) call.waited = true;
       http_calls.push(call);
     }
     const tool_calls = this.#tools.map((tool) => withPlace(tool.call, this.#placeOfTool(tool)));

@@ -2,6 +2,7 @@ import type { VolatileValue } from "../../core/trace.js";
 import { isObject, type Json } from "../../platform/json.js";
 import { asNumberIfExact, longDigits } from "../../platform/long-numbers.js";
 import { mapTexts, type Occurrence, replaceAt, ValueFinder } from "../../redact/volatile.js";
+import { withoutCapture } from "../current-trial.js";
 import { asToday } from "./clock.js";
 import { TrialValues } from "./trial-values.js";
 
@@ -85,7 +86,7 @@ export class Bindings {
     // A model that is told the date may write it in another format.
     const isDay = (old: string): boolean => /^(?:today(?![+-])|now$)/.test(this.#recorded.get(old)?.kind ?? "");
     if (WHOLE_DAY.has(entry.kind) && !this.values.isVolatile(value) && [...this.#toLive.keys()].some(isDay))
-      return [...this.#fixed].some(isDay) ? value : asToday(value);
+      return [...this.#fixed].some(isDay) ? value : withoutCapture(() => asToday(value));
     this.values.adopt(entry);
     return value;
   }

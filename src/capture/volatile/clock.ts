@@ -1,5 +1,5 @@
 import type { VolatileValue } from "../../core/trace.js";
-import { handedOut } from "./hooks.js";
+import { type FormattedDate, handedOut } from "./hooks.js";
 
 // A date or time is the clock's if it names a moment at which this process was running. That needs no hook, so it
 // holds for a command in any language and for what was computed at import.
@@ -114,7 +114,7 @@ export function clockValuesIn(text: string, startedAt: number): VolatileValue[] 
   const found: VolatileValue[] = [];
   if (text.length < 4) return found;
   const parts = partsWithHints(text);
-  const formatted: [string, { at: number; days: number }][] = [];
+  const formatted: [string, FormattedDate][] = [];
   for (const entry of handedOut.dates) if (text.includes(entry[0])) formatted.push(entry);
   if (parts.length + formatted.length === 0) return found;
   const to = Date.now();
@@ -131,19 +131,41 @@ export function clockValuesIn(text: string, startedAt: number): VolatileValue[] 
     }
   }
   // What a formatter returned covers other languages and time zones.
-  for (const [value, { at, days }] of formatted)
-    if (at >= span.from) found.push({ value, kind: (kindByShape(value) ?? "formatted date") + signed(days, "d") });
+  for (const [value, date] of formatted) {
+    if (date.at < span.from) continue;
+    const layout = layoutOfFormatter(date);
+    const kind = (kindByShape(value) ?? "formatted date") + signed(date.days, "d");
+    found.push({ value, kind, ...(layout && { layout }) });
+  }
   return found;
 }
 
-/** Says how a date or time is written, such as `M/D/Y`, unless that can't be told or the machine's locale chose it. */
+/** Says where a trial's dates of today may have come from, if anything is known of that. */
+export function sourceOfToday(recorder: object | undefined): VolatileValue["source"] {
+  if (recorder && handedOut.dayReaders.has(recorder)) return "clock";
+  const ageMs = Date.now() - handedOut.dayReadAt;
+  return ageMs >= 0 && ageMs <= process.uptime() * 1000 ? undefined : "unseen";
+}
+
+/** Says how a date or time is written, such as `M/D/Y`. On a day such as 3/3, it is `?/?/Y`. */
 function layoutOf(kind: string, text: string, { y, m, d, zone }: Groups): string | undefined {
   if (kind === "now") return `Y-M-D${text[10]}h:m${zone ? "Z" : ""}`;
-  if (kind !== "today in digits" || Number(m) === Number(d)) return undefined;
-  for (const formatted of handedOut.dates.keys()) if (formatted.includes(text)) return undefined;
+  if (kind !== "today in digits") return undefined;
+  for (const [formatted, date] of handedOut.dates) if (formatted.includes(text)) return layoutOfFormatter(date);
   const [, first, separator] = /(\d+)(\D?)/.exec(text) ?? [];
   if (!separator || !y) return "YMD";
-  return (first?.length === 4 ? ["Y", "M", "D"] : first === m ? ["M", "D", "Y"] : ["D", "M", "Y"]).join(separator);
+  if (first?.length === 4) return ["Y", "M", "D"].join(separator);
+  return (Number(m) === Number(d) ? ["?", "?", "Y"] : first === m ? ["M", "D", "Y"] : ["D", "M", "Y"]).join(separator);
+}
+
+/** In every time zone this is the 22nd or the 23rd, so its day, month and year can be told apart. */
+const TELLING_DAY = new Date("2033-11-22T12:00:00Z");
+
+function layoutOfFormatter({ formatter }: FormattedDate): string | undefined {
+  const digits = /\d+([./-]) ?\d+(?:\1 ?\d+)?/.exec(formatter?.format(TELLING_DAY) ?? "")?.[0];
+  const layout = digits?.replace(/\d+/g, (part) => (part === "11" ? "M" : /^2[23]$/.test(part) ? "D" : "Y"));
+  if (!layout?.includes("M") || !layout.includes("D")) return undefined;
+  return formatter?.isLocal() ? `local ${layout}` : layout;
 }
 
 function partsWithHints(text: string): string[] {

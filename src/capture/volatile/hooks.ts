@@ -2,12 +2,18 @@ import crypto from "node:crypto";
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { processWide } from "../../platform/process-wide.js";
+import { currentTrial, isOwnWork, trialContext } from "../current-trial.js";
 
 /** Only the latest draws wait to be read, so that code which draws millions of numbers costs no memory. */
 export const MOST_DRAWS = 2048;
 const MOST_BYTES = 8192;
 const MOST_NOTES = 256;
 const DAY_MS = 86_400_000;
+
+/** When a date was formatted, how many days from then it was, and the locale's formatter that wrote it. */
+export type FormattedDate = { at: number; days: number; formatter?: Formatter };
+/** `isLocal` says whether the machine chose the locale. */
+type Formatter = { format(date: Date): string; isLocal(): boolean };
 
 /**
  * What the random sources and the date formatters have handed out. It belongs to the process and not to a trial, since
@@ -22,8 +28,10 @@ export const handedOut = processWide("volatile sources", () => ({
   uuids: [] as string[],
   integers: new Set<string>(),
   folders: new Set<string>(),
-  /** Each formatted date, with when it was formatted and how many days from then it was. */
-  dates: new Map<string, { at: number; days: number }>(),
+  dates: new Map<string, FormattedDate>(),
+  /** This is when the user's code last looked at the day, and these are the recorders of the trials that did. */
+  dayReadAt: 0,
+  dayReaders: new WeakSet<object>(),
 }));
 
 /** It is taken before it is watched, since indexing a draw takes time and our own ids never reach an agent. */
@@ -48,27 +56,36 @@ export function watchVolatileSources(): void {
   watch(fs, "mkdtempSync", noteFolder);
   watch(fs.promises, "mkdtemp", (made) => void (made as Promise<string>).then(noteFolder, () => {}));
 
-  for (const name of ["toLocaleString", "toLocaleDateString", "toLocaleTimeString", "toDateString"])
-    watch(Date.prototype, name, (text, date) => noteDate(text as string, Number(date)));
+  for (const name of ["toLocaleString", "toLocaleDateString", "toLocaleTimeString", "toDateString"] as const) {
+    const original = Date.prototype[name];
+    watch(Date.prototype, name, (text, date, args) =>
+      noteDate(text as string, Number(date), {
+        format: (other) => Reflect.apply(original, other, args),
+        isLocal: () => String(args[0] ?? "") === "",
+      }),
+    );
+  }
+  for (const name of ["getDate", "getUTCDate", "toString", "toUTCString"])
+    watch(Date.prototype, name, (_, date) => noteDate("", Number(date)));
   watch(Date.prototype, "toISOString", (text, date) => noteDate((text as string).slice(0, 10), Number(date)));
   watchIntl();
   syncBuiltinESMExports();
 }
 
 /** Shows `note` each result, whether it is returned or passed to a callback. */
-function watch(owner: object, name: string, note: (result: unknown, self: unknown) => unknown): void {
+function watch(owner: object, name: string, note: (result: unknown, self: unknown, args: unknown[]) => unknown): void {
   const methods = owner as Record<string, Method>;
   methods[name] = new Proxy(methods[name] as Method, {
     apply(original, self, args: unknown[]) {
       const callback = args.at(-1);
       if (typeof callback === "function") {
         args[args.length - 1] = (error: unknown, result: unknown): unknown => {
-          if (!error) note(result, self);
+          if (!error) note(result, self, args);
           return callback(error, result);
         };
       }
       const result = Reflect.apply(original, self, args);
-      if (result !== undefined) note(result, self);
+      if (result !== undefined) note(result, self, args);
       return result;
     },
   });
@@ -82,10 +99,14 @@ function watchIntl(): void {
   Object.defineProperty(prototype, "format", {
     get() {
       const format = original.call(this) as Method;
+      const formatter: Formatter = {
+        format: (date) => format(date) as string,
+        isLocal: () => this.resolvedOptions().locale === new Intl.DateTimeFormat().resolvedOptions().locale,
+      };
       return (date?: unknown): unknown => {
         const text = format(date) as string;
         if (date === undefined || typeof date === "number" || date instanceof Date)
-          noteDate(text, Number(date ?? Date.now()));
+          noteDate(text, Number(date ?? Date.now()), formatter);
         return text;
       };
     },
@@ -99,13 +120,18 @@ function noteBytes(filled: unknown): void {
 }
 
 /** A date that is whole days from this very moment was worked out from the clock. A fixed one is on a whole minute. */
-function noteDate(text: string, time: number): void {
+function noteDate(text: string, time: number, formatter?: Formatter): void {
   const at = Date.now();
   const ahead = time - at;
   const days = Math.round(ahead / DAY_MS) + 0;
   const ageMs = days * DAY_MS - ahead;
   const isFromClock = ageMs >= 0 && (days === 0 ? ageMs < 60_000 : ageMs < 2000 && time % 60_000 !== 0);
-  if (isFromClock && text.length >= 4) trim(handedOut.dates.set(text, { at, days }));
+  if (!isFromClock) return;
+  if (text.length >= 4) trim(handedOut.dates.set(text, { at, days, formatter }));
+  if (!trialContext.getStore() || isOwnWork()) return;
+  handedOut.dayReadAt = at;
+  const trial = currentTrial();
+  if (trial) handedOut.dayReaders.add(trial.recorder);
 }
 
 function push<Item>(list: Item[], item: Item): void {

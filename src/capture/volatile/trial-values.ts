@@ -2,18 +2,20 @@ import type { Masking } from "../../core/mask.js";
 import type { HttpCall, Trace, VolatileValue } from "../../core/trace.js";
 import { canonicalJson, fingerprint } from "../../platform/json.js";
 import {
-  haveSameLayout,
+  isToday,
   mapTexts,
   mayBeMeant,
+  mayStandFor,
   type Occurrence,
   placeholderOf,
   replaceAt,
   ValueFinder,
 } from "../../redact/volatile.js";
 import { mapTraceTexts } from "../../redact/volatile-trace.js";
+import { withoutCapture } from "../current-trial.js";
 import { type Position, precedes } from "../tree/step.js";
 import { claudeAgentValuesIn } from "./claude-agent.js";
-import { clockValuesIn } from "./clock.js";
+import { clockValuesIn, sourceOfToday } from "./clock.js";
 import { placesIn } from "./places.js";
 import { RandomValues } from "./random.js";
 import { idsIn } from "./response-ids.js";
@@ -77,8 +79,11 @@ export class TrialValues {
   readonly #sent = new Set<string>();
   readonly #answered = new Set<string>();
 
+  readonly #recorder: object | undefined;
+
   /** `earlier` holds the answers that came before the trial. */
-  constructor(patterns: readonly (string | RegExp)[] = [], earlier: readonly Answer[] = []) {
+  constructor(patterns: readonly (string | RegExp)[] = [], earlier: readonly Answer[] = [], recorder?: object) {
+    this.#recorder = recorder;
     this.answers = [...earlier];
     this.#patterns = patterns.map((given) => {
       const { source, flags } = new RegExp(given);
@@ -103,7 +108,7 @@ export class TrialValues {
   standsFor(value: string, recorded: VolatileValue): boolean {
     const { kind, origin } = recorded;
     const source = this.#sources.get(value);
-    if (source?.kind !== kind || !haveSameLayout(source, recorded)) return false;
+    if (source?.kind !== kind || !mayStandFor(recorded, this.#withSource(source))) return false;
     const { answer } = source;
     return !answer || (answer.isRenewed === true && origin?.replace(/ #\d+$/, "") === this.#originOf(answer.request));
   }
@@ -124,7 +129,7 @@ export class TrialValues {
       const { kind, layout, origin: recorded, answer } = this.#sources.get(value) as Source;
       const own = isCounted(kind, value) ? "in a request" : recorded;
       const origin = answer ? this.#originOf({ ...answer.request, url: mask(answer.request.url) }) : own;
-      return { value, kind: mask(kind), ...(origin && { origin }), ...(layout && { layout }) };
+      return this.#withSource({ value, kind: mask(kind), ...(origin && { origin }), ...(layout && { layout }) });
     });
   }
 
@@ -157,7 +162,8 @@ export class TrialValues {
         const entry = { value, kind: mask(kind), origin: origins.get(answer) as string };
         return this.#existedBefore(entry, recorded) ? undefined : entry;
       }
-      if (!isCounted(kind, value)) return { value, kind, ...(origin && { origin }), ...(layout && { layout }) };
+      if (!isCounted(kind, value))
+        return this.#withSource({ value, kind, ...(origin && { origin }), ...(layout && { layout }) });
       const where = `from ${mask(place)}`;
       return { value, kind, origin: `${numbered(`${kind} ${where}`)} ${where}` };
     };
@@ -168,6 +174,11 @@ export class TrialValues {
       return text;
     });
     return [...listed.values()].filter((entry) => entry !== undefined);
+  }
+
+  #withSource(entry: VolatileValue): VolatileValue {
+    const source = isToday(entry.kind) ? sourceOfToday(this.#recorder) : undefined;
+    return source ? { ...entry, source } : entry;
   }
 
   /** If a read returns an id that another run saw too, the service did not make it up, and its place in a list may move. */
@@ -206,7 +217,8 @@ export class TrialValues {
     for (const found of [
       placesIn(text),
       claudeAgentValuesIn(text),
-      clockValuesIn(text, this.#startedAt),
+      // Our own look at the calendar is not the agent's.
+      withoutCapture(() => clockValuesIn(text, this.#startedAt)),
       this.#random.in(text),
     ])
       for (const one of found) this.#add({ ...one, strength: STRENGTH.recognized });

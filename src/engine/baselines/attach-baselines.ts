@@ -9,6 +9,7 @@ import { type BaselineSource, stampOf } from "../../store/baselines.js";
 import { caseFile } from "../../store/names.js";
 import { NewerFormatError } from "../../store/stored-json.js";
 import type { RunContext } from "../context.js";
+import { adoptRecordedIds } from "../dated-assertions.js";
 import type { PlannedCase, PlannedGrader } from "../planned-case.js";
 import { gradeTrace } from "../trial/grade.js";
 import { JudgeLedger, maskJudgement } from "../trial/judging.js";
@@ -27,6 +28,7 @@ export async function attachBaselines(
       planned.run.baseline_stamp = stampOf(text);
       if (text === undefined) continue;
       const stored = parseBaseline(text, source.label(file));
+      adoptRecordedIds(planned, stored);
       const isAsStored = !planned.suite.mask?.length && !lacks(stored, "verdicts") && !mayHoldSecret(text, credentials);
       planned.run.baseline = isAsStored ? stored : await applyCurrentMasks(stored, planned, context);
     } catch (error) {

@@ -15,7 +15,7 @@ export async function runTrial(planned: PlannedCase, context: RunContext, option
   if (signal.aborted) interrupt();
   try {
     // A replayed tool answers at once, so the code that replays it must be there already.
-    if (running.mode !== "live") await loadCapture();
+    if (running.mode !== "live" || context.replay !== "live") await loadCapture();
     const trial = await (planned.isRecorded && !planned.borrowsNoReads
       ? withCachedReads(running, context)
       : running.run());

@@ -58,7 +58,7 @@ export class RunningTrial implements ActiveTrial {
     this.#parts = {
       ...{ planned, context, findings, index: options.index ?? 0, mode: this.mode, recorder: this.recorder },
       agent: new AgentRun(this, planned.timeoutMs, findings),
-      values: new TrialValues(planned.suite.volatile, context.networks.answersOf(planned)),
+      values: new TrialValues(planned.suite.volatile, context.networks.answersOf(planned), this.recorder),
       ledger: new JudgeLedger(context, recordedJudgements(planned), this.mode === "replay"),
       log: new TrialLog(),
       scope: { name: this.name, log: (text) => this.log(text), network: networkOfHooks(planned, () => this.channel) },

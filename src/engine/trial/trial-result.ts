@@ -2,7 +2,9 @@ import type { Scope } from "../../capture/current-trial.js";
 import { priceCalls } from "../../capture/providers/prices.js";
 import type { TrialRecorder } from "../../capture/recorder.js";
 import { wireCallsOf } from "../../capture/tree/shared-calls.js";
+import { dateNotes } from "../../capture/volatile/doubts.js";
 import type { TrialValues } from "../../capture/volatile/trial-values.js";
+import { fullName } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
 import { expectationOf, type Trial } from "../../core/run.js";
@@ -59,6 +61,7 @@ export async function gradedResult(
   const masking = parts.masking(raw);
   const expected = expectationOf(planned.run);
   parts.values.describe(masking, expected?.trace);
+  if (expected) findings.notes.push(...dateNotes(fullName(planned.run), expected.trace, masking.trace));
   if (expected) findings.notes.push(...maskedArgumentNotes(masking.trace, planned.suite.mask ?? []));
   if (
     expected &&

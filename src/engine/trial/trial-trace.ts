@@ -1,3 +1,4 @@
+import { timestampNow } from "../../capture/current-trial.js";
 import type { TrialRecorder } from "../../capture/recorder.js";
 import { unwatchedUuid } from "../../capture/volatile/hooks.js";
 import { buildTrace, type Trace } from "../../core/trace.js";
@@ -23,7 +24,7 @@ export function traceSoFar(planned: PlannedCase, recorder: TrialRecorder, { turn
     error: ending ? describeError(ending.error).toWellFormed() : null,
     metadata: toJsonValue(recorder.metadata) as JsonObject,
     run_id: unwatchedUuid().slice(-12),
-    created_at: `${new Date().toISOString().slice(0, 19)}+00:00`,
+    created_at: `${timestampNow().slice(0, 19)}+00:00`,
     turns: planned.isConversation ? turns.map((turn) => ({ ...turn })) : undefined,
     simulated_user: planned.user?.signature,
     coding: recorder.coding,

@@ -7,5 +7,5 @@ import { type RunResult, resultOf } from "../../report/result.js";
 export async function check(options: CheckOptions = {}): Promise<RunResult> {
   checkCheckOptions(options);
   const { checkSuites } = await import("../../engine/baselines/check.js");
-  return withConfig(options, async (settled) => resultOf(await checkSuites("check", settled), settled.root));
+  return withConfig(options, async (settled) => resultOf(await checkSuites("check", settled), settled.root), "check");
 }

@@ -7,5 +7,5 @@ import { type RunResult, resultOf } from "../../report/result.js";
 export async function record(options: RecordOptions = {}): Promise<RunResult> {
   checkRecordOptions(options);
   const { recordSuites } = await import("../../engine/baselines/record.js");
-  return withConfig(options, async (settled) => resultOf(await recordSuites(settled), settled.root));
+  return withConfig(options, async (settled) => resultOf(await recordSuites(settled), settled.root), "record");
 }

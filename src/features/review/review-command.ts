@@ -43,7 +43,7 @@ export default class ReviewCommand extends ComparingCommand {
     if (this.watched === undefined && (this.watch || this.watchPaths)) return this.startWatching();
     try {
       if (this.watched !== undefined) return await this.runWatched(this.watched);
-      this.context.config = await loadConfig(this);
+      this.context.config = await loadConfig(this, "review");
       const options = this.checkOptions();
       if (this.list || this.dryRun) {
         await this.preview("review", options);
