@@ -7,6 +7,7 @@ import { asText, type Json, toJsonValue, tryParseJson } from "../platform/json.j
 import { rounded } from "../platform/long-numbers.js";
 import { decodeText, truncateUnscrubbed } from "../platform/text.js";
 import { splitPath } from "../redact/field-paths.js";
+import { MIN_SECRET_LENGTH } from "../redact/secrets.js";
 
 export interface HttpOptions<Input = never, Body = never> {
   /** Their values are treated as secrets. One that is `undefined` is not sent. */
@@ -104,7 +105,7 @@ function headersOf(url: URL, given: NonNullable<HttpOptions["headers"]>, secrets
     }
     // These are no secrets, and `application/json` would otherwise be scrubbed from every output.
     if (/^(?:content-type|accept.*|user-agent)$/i.test(name)) continue;
-    for (const form of formsOfHeader(name, String(value))) secrets.add(form);
+    for (const form of formsOfHeader(name, String(value))) if (form.length >= MIN_SECRET_LENGTH) secrets.add(form);
   }
   collectCredentials(url, headers, secrets);
   return headers;

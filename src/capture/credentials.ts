@@ -1,4 +1,5 @@
 import { unescape as percentDecode } from "node:querystring";
+import { MIN_SECRET_LENGTH } from "../redact/secrets.js";
 
 const CREDENTIAL_NAME = /(?<!idempotency-)key|token|secret|auth|cookie|passw|credential|signature|^sig$|^code$/i;
 
@@ -11,14 +12,22 @@ export function formsOfHeader(name: string, value: string): string[] {
 /** Adds the credentials that a request carries in its headers and its URL. */
 export function collectCredentials(url: URL, headers: Headers, secrets: Set<string>): void {
   for (const [name, value] of headers) {
-    if (CREDENTIAL_NAME.test(name)) for (const form of formsOfHeader(name, value)) secrets.add(form);
+    // A short cookie is a setting, such as a language.
+    const least = name === "cookie" ? MIN_SECRET_LENGTH : 0;
+    for (const form of CREDENTIAL_NAME.test(name) ? formsOfHeader(name, value) : [])
+      if (form.length >= least) secrets.add(form);
   }
   if (!url.search && !url.username && !url.password) return;
   const inQuery = url.search
     .slice(1)
     .split("&")
     .flatMap((pair) => (CREDENTIAL_NAME.test(pair.split("=")[0] ?? "") ? pair.slice(pair.indexOf("=") + 1) : []));
-  for (const value of [url.username, url.password, ...inQuery]) if (value) secrets.add(value).add(percentDecode(value));
+  for (const value of [
+    ...(url.password && url.username.length < MIN_SECRET_LENGTH ? [] : [url.username]),
+    url.password,
+    ...inQuery,
+  ])
+    if (value) secrets.add(value).add(percentDecode(value));
 }
 
 export function secretsInUrl(url: string): Set<string> {

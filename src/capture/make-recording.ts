@@ -5,10 +5,10 @@ import type { Recorder } from "../core/recorder.js";
 import type { LlmCall, ToolCall } from "../core/trace.js";
 import { isObject, type Json, jsonEqual, parseEmbeddedJson } from "../platform/json.js";
 import { stringifyJson } from "../platform/long-numbers.js";
-import { mapText } from "../redact/trace-content.js";
 import { hidesMore, packResponse } from "./exact-response.js";
 import type { Exchange } from "./exchange.js";
 import type { DecodedBody } from "./providers/provider.js";
+import { quotedSecrets } from "./quoted-secrets.js";
 import { type RecordedCall, toRecording } from "./recording-format.js";
 import type { RecordedTool } from "./replayed-tools.js";
 import { followedBy } from "./trial-state.js";
@@ -86,13 +86,13 @@ function recordResponse(
   { call, provider, attempt }: Exchange,
   masked: LlmCall,
   masking: Masking,
-): Pick<RecordedCall, "response" | "exact"> {
+): Pick<RecordedCall, "response" | "exact" | "secrets"> {
   const { body, received, ending } = attempt;
   if (!body) return {};
   const joined = provider.joinDeltas(body);
   const response = maskResponse(joined, call, masked, masking);
-  if (!received?.bytes.length || !jsonEqual(response, joined) || hidesMore(received, body, joined, masking))
-    return { response };
+  if (!jsonEqual(response, joined)) return { response, ...quotedSecrets([masked, response], [call, joined]) };
+  if (!received?.bytes.length || hidesMore(received, body, joined, masking)) return { response };
   // An event that was cut short reached no trace, so no mask has seen it.
   if (ending !== "whole" && !/\n\r?\n$/.test(received.bytes.subarray(-3).toString())) return { response };
   const exact = packResponse(received, response, provider);
@@ -109,7 +109,7 @@ function maskResponse(body: DecodedBody, raw: LlmCall, masked: LlmCall, masking:
     maskedHosted[hosted.findIndex((call) => jsonEqual(call[part], value))]?.[part];
   const maskArguments = (value: Json): Json => {
     const at = raw.tool_calls.findIndex((asked) => jsonEqual(asked.arguments, value));
-    return masked.tool_calls[at]?.arguments ?? maskHosted("arguments", value) ?? maskContent(value, masking);
+    return masked.tool_calls[at]?.arguments ?? maskHosted("arguments", value) ?? masking.json(value, true);
   };
   const maskString = (text: string): string => {
     const isReply = text === raw.output_text;
@@ -137,18 +137,13 @@ function maskResponse(body: DecodedBody, raw: LlmCall, masked: LlmCall, masking:
 function maskTool(tool: RecordedTool, ran: readonly ToolCall[], masking: Masking): RecordedTool {
   const maskPart = (part: "arguments" | "result" | "error", value: Json): Json => {
     const at = ran.findIndex((call) => call.name === tool.name && jsonEqual(call[part], value));
-    return masking.trace.tool_calls[at]?.[part] ?? maskContent(value, masking);
+    return masking.trace.tool_calls[at]?.[part] ?? masking.json(value, true);
   };
   return {
     ...tool,
     arguments: maskPart("arguments", tool.arguments),
     ...(tool.result !== undefined && { result: maskPart("result", tool.result) }),
     ...(tool.error !== undefined && { error: maskPart("error", tool.error) as string }),
-    ...(tool.error_fields && { error_fields: maskContent(tool.error_fields, masking) as RecordedTool["error_fields"] }),
+    ...(tool.error_fields && { error_fields: masking.json(tool.error_fields, true) as RecordedTool["error_fields"] }),
   };
-}
-
-/** Masks as `masking.json` does, but masks numbers too. */
-function maskContent(value: Json, masking: Masking): Json {
-  return mapText(value, masking.text, true);
 }

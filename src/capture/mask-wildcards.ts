@@ -23,7 +23,7 @@ export function replacementOf(mask: Mask): string {
  */
 export class MaskWildcards {
   readonly #masks: readonly Mask[];
-  readonly #valuePatterns = new Map<string, RegExp[]>([[SECRET_REPLACEMENT, [/^[\w.+/=~-]*$/]]]);
+  readonly #valuePatterns = new Map<string, RegExp[]>([[SECRET_REPLACEMENT, [/^\S*$/]]]);
   readonly #splitter: RegExp;
 
   /** `known` lists the trace's fields that live requests are already masked by. */

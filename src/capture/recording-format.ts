@@ -42,6 +42,8 @@ export type RecordedCall = ParsedRequest & {
   response?: DecodedBody;
   /** These are the response's own bytes and chunks, if no mask touched them. */
   exact?: ExactResponse;
+  /** For each `<secret>` in the response, this says which one of the prompt it repeats, if any. */
+  secrets?: (number | null)[];
   /** These are the indexes of the calls whose history, which the provider kept, this one continued. */
   follows?: number[];
   /** This is the network error that cut the call off. With status 0 and no such error, the agent aborted the call. */
@@ -94,6 +96,7 @@ const CALL = v.object({
   tools: v.optional(listOf(v.unknown(), "a list")),
   response: v.optional(expecting('an object with "json" or "events"', BODY)),
   exact: v.optional(v.object({ content_type: textWhere(isHeaderValue, "a content type"), deflated: TEXT })),
+  secrets: v.optional(listOf(v.nullable(wholeNumber(0)), "a list of indexes")),
   follows: v.optional(listOf(wholeNumber(0), "a list of indexes")),
   broken: v.optional(TEXT),
   agent: v.optional(TEXT),

@@ -19,6 +19,7 @@ import { causeOfFailure } from "./providers/failure.js";
 import { providerNamed } from "./providers/formats.js";
 import { PLACEHOLDER_KEY } from "./providers/keys.js";
 import type { Provider } from "./providers/provider.js";
+import { withQuotedSecrets } from "./quoted-secrets.js";
 import { fromRecording, type Recorded, type RecordedCall } from "./recording-format.js";
 import { replayState } from "./replay-setup.js";
 import { type RecordedTool, replayToolResult } from "./replayed-tools.js";
@@ -66,7 +67,9 @@ export class Replay {
     this.#bindings = outside.bindings;
     this.#bindings.learn(this.#recorded.volatile);
     this.#matcher = new Matcher(this.#recorded, options, exchanges, this.#bindings);
-    for (const key of [PLACEHOLDER_KEY, ...replayState.hiddenKeys]) options.recorder.secrets.add(key);
+    // A tool may encode the replacement that it is handed.
+    for (const key of [PLACEHOLDER_KEY, SECRET_REPLACEMENT, ...replayState.hiddenKeys])
+      options.recorder.secrets.add(key);
   }
 
   get isReplaying(): boolean {
@@ -85,7 +88,8 @@ export class Replay {
     const recorded = typeof found === "number" ? this.#recorded.calls[found] : undefined;
     if (recorded && !this.#shouldRunLive(recorded, exchange)) {
       exchange.replayedFrom = found as number;
-      return play(this.#withLiveValues(recorded), exchange);
+      const filled = withQuotedSecrets(recorded, exchange.call, this.#options.recorder.secrets);
+      return play(this.#withLiveValues(filled), exchange);
     }
     exchange.replayedFrom = undefined;
     if (this.#goesLive() && !this.#needsReplayedState(exchange)) return undefined;

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../platform/json.js";
+import type { Json, JsonObject } from "../platform/json.js";
 import type { Workspace } from "./agent.js";
 import type { Baseline, Judgement } from "./baseline.js";
 import type { Need } from "./sight.js";
@@ -21,6 +21,8 @@ export interface Grader {
   readonly name: string;
   /** The kind and all arguments, where the name leaves some out. It identifies the grader's recorded verdict. */
   readonly signature?: string;
+  /** The value whose digest ends the signature. */
+  readonly wanted?: Json;
   /** The grader compares with the baseline, so it is not measured when there is none, and holds for the baseline itself. */
   readonly relative?: boolean;
   /** The grader reads latency, so a rewritten baseline gets the new times even if they are close to the old ones. */
@@ -40,6 +42,10 @@ export interface GradeContext {
   masked: Trace;
   /** The case's baseline, with the current masks and prices applied. */
   baseline: Baseline | undefined;
+  /** The baseline's trace as its file holds it, if that has values which are now hidden. */
+  unmaskedBaseline?: Trace;
+  /** Removes the hidden values from a text of the suite's own, alike in every trial. */
+  hide?(text: string): string;
   /** Paths that are never compared. */
   ignore: readonly string[];
   /** Some model answers came from a recording, so time was not measured. */

@@ -16,8 +16,14 @@ export interface Masking {
   readonly trace: Trace;
   /** Removes from any other text what was removed from the trace, and any credential. */
   text(text: string): string;
-  /** Applies `text` to every string and key of a value. Numbers are left alone. */
-  json(value: Json): Json;
+  /** Does the same to every string and key of a value. Masks leave numbers alone, unless `numbersToo` is set. */
+  json(value: Json, numbersToo?: boolean): Json;
+  /** Removes only the credentials that are cut across the events or lines of a text. */
+  withoutSplit(text: string): string;
+  /** Finds the credentials and masked values in binary data, which is given as Latin-1 text. */
+  findInBytes(bytes: string): { start: number; end: number; replacement?: string }[];
+  /** The credentials that were removed so far. */
+  readonly secrets: ReadonlySet<string>;
   /** The masks that removed something, by their replacement. */
   readonly applied: readonly Mask[];
   /** Whether the built-in scrubber has removed a credential so far. */

@@ -1,6 +1,7 @@
 import type { CaseRules } from "../core/run.js";
 import type { Suite } from "../core/suite.js";
 import { fingerprint } from "../platform/json.js";
+import type { Digests } from "./digests.js";
 import type { PlannedGrader } from "./planned-case.js";
 
 /**
@@ -12,11 +13,12 @@ export function allowancesOf(
   rules: CaseRules,
   graders: readonly PlannedGrader[],
   allowsOutage: boolean,
+  digests: Digests,
 ): string[] | undefined {
   const allowances = [
     ...(suite.ignore ?? []).map((field) => `ignore ${field}`),
     ...(suite.mask ?? []).map(
-      ({ field, pattern }) => `mask ${field}${pattern ? ` (${fingerprint(String(pattern))})` : ""}`,
+      ({ field, pattern }) => `mask ${field}${pattern ? ` (${digests.ofMaskPattern(pattern)})` : ""}`,
     ),
     ...(suite.volatile ?? []).map((pattern) => `volatile pattern (${fingerprint(String(pattern))})`),
     ...graders
@@ -31,5 +33,5 @@ export function allowancesOf(
     // `check --replay` skips such a suite.
     ...(suite.replay === false ? ["replay false"] : []),
   ];
-  return allowances.length > 0 ? allowances.sort() : undefined;
+  return allowances.length > 0 ? allowances.map((one) => digests.withoutSecrets(one)).sort() : undefined;
 }

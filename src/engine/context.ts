@@ -1,12 +1,11 @@
 import { resolve } from "node:path";
 import { strayNetworks } from "../capture/current-trial.js";
-import { addPlaceholders, type KeyPolicy, replayState, withKeys } from "../capture/replay-setup.js";
+import { addPlaceholders, type KeyPolicy, withKeys } from "../capture/replay-setup.js";
 import type { Judgement } from "../core/baseline.js";
 import type { RunObserver } from "../core/run.js";
 import type { ReplayMode } from "../core/transport.js";
 import { HarnessError } from "../platform/errors.js";
-import { credentialsIn } from "../redact/secrets.js";
-import { loadEnvironment, scrub, withEnvironmentRestored } from "./environment.js";
+import { currentCredentials, loadEnvironment, scrub, withEnvironmentRestored } from "./environment.js";
 import { withProcessGuards } from "./guards.js";
 import { type AnyRunOptions, DEFAULT_ROOT } from "./options.js";
 import { SuiteNetworks } from "./suite-networks.js";
@@ -57,7 +56,7 @@ export function withContext<Result>(
   const [root, replay] = [resolve(options.root ?? DEFAULT_ROOT), replayModeOf(options)];
   const seen = new Set<string>();
   const credentials = (): string[] => {
-    for (const value of [...credentialsIn(process.env), ...replayState.hiddenKeys]) seen.add(value);
+    for (const value of currentCredentials()) seen.add(value);
     return [...seen];
   };
   const problems: string[] = [];

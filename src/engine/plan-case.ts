@@ -3,10 +3,9 @@ import type { AgentAdapter, AgentFunction } from "../core/agent.js";
 import type { Assertion } from "../core/grader.js";
 import type { CaseRun } from "../core/run.js";
 import { toGrader } from "../graders/custom.js";
-import { withLf } from "../platform/text.js";
 import { isSimulatedUser } from "../suites/validate.js";
 import { allowancesOf } from "./allowances.js";
-import { assertionId } from "./dated-assertions.js";
+import { Digests } from "./digests.js";
 import type { AnyRunOptions } from "./options.js";
 import type { PlannedCase, PlannedGrader } from "./planned-case.js";
 import type { DefinedCase } from "./select.js";
@@ -37,10 +36,11 @@ export function planCase(defined: DefinedCase, options: AnyRunOptions): PlannedC
     baseline: undefined,
     trials: [],
   };
-  const graders = planGraders((suite.expect ?? []).concat(definition.expect ?? []), undefined);
-  scripted?.forEach((turn, at) => void graders.push(...planGraders(turn.expect ?? [], at)));
+  const digests = new Digests(suite.mask ?? [], options);
+  const graders = planGraders((suite.expect ?? []).concat(definition.expect ?? []), undefined, digests);
+  scripted?.forEach((turn, at) => void graders.push(...planGraders(turn.expect ?? [], at, digests)));
   const allowsOutage = definition.allowOutage ?? suite.allowOutage ?? false;
-  run.allowances = allowancesOf(suite, run.rules, graders, allowsOutage);
+  run.allowances = allowancesOf(suite, run.rules, graders, allowsOutage, digests);
   const { model, passEnv, passHome, keepWorkspaces, allowUnsandboxed } = options;
   return {
     run,
@@ -51,6 +51,7 @@ export function planCase(defined: DefinedCase, options: AnyRunOptions): PlannedC
     isConversation: turns !== undefined,
     user,
     graders,
+    digests,
     timeoutMs:
       definition.timeoutMs ?? suite.timeoutMs ?? options.timeoutMs ?? agent.defaultTimeoutMs ?? DEFAULT_TIMEOUT_MS,
     options: {
@@ -77,14 +78,9 @@ function toAdapter(agent: AgentFunction | AgentAdapter): AgentAdapter {
   };
 }
 
-/** Ids are hashed, since an assertion's arguments may hold what a mask removes. */
-function planGraders(assertions: readonly Assertion[], turn: number | undefined): PlannedGrader[] {
+function planGraders(assertions: readonly Assertion[], turn: number | undefined, digests: Digests): PlannedGrader[] {
   const prefix = turn === undefined ? "" : `turn ${turn + 1}: `;
-  const seen = new Map<string, number>();
-  return assertions.map(toGrader).map((grader) => {
-    const id = assertionId(prefix + withLf(grader.signature ?? grader.name));
-    const occurrence = (seen.get(id) ?? 0) + 1;
-    seen.set(id, occurrence);
-    return { id: occurrence === 1 ? id : `${id}#${occurrence}`, name: prefix + grader.name, grader, turn };
-  });
+  return assertions
+    .map(toGrader)
+    .map((grader) => ({ id: digests.ofGrader(prefix, grader), name: prefix + grader.name, grader, turn }));
 }

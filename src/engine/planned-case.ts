@@ -3,8 +3,10 @@ import type { Recording } from "../core/baseline.js";
 import type { Grader } from "../core/grader.js";
 import type { CaseRun } from "../core/run.js";
 import type { SimulatedUser, Suite } from "../core/suite.js";
+import type { Trace } from "../core/trace.js";
 import type { ReplayMode } from "../core/transport.js";
 import type { Side } from "../store/merge-sides.js";
+import type { Digests } from "./digests.js";
 
 export interface PlannedGrader {
   id: string;
@@ -43,6 +45,9 @@ export interface PlannedCase {
   borrowsNoReads?: boolean;
   /** Its baseline's file holds something that today's masks remove, so `record` must rewrite the file. */
   hasUnmaskedBaseline?: boolean;
+  /** That file's trace, by which its judges' verdicts were saved. */
+  unmaskedTrace?: Trace;
+  digests: Digests;
   /** Its files hold a conflict or don't belong together, so `record` must write them. */
   isTorn?: boolean;
   /** These are the recorded trials of the merge that tore it. */

@@ -1,11 +1,13 @@
 // A replay often runs where the project's `.env` is missing, so a suite's recording names the variables that its tools used.
-import { ALTERNATIVE_KEYS, OTHER_KEYS, VENDOR_KEYS } from "../capture/providers/keys.js";
+import { ALTERNATIVE_KEYS, OTHER_KEYS, PLACEHOLDER_KEY, VENDOR_KEYS } from "../capture/providers/keys.js";
 import { describeUrl } from "../capture/requests/describe.js";
 import type { OutsideRequests } from "../capture/requests/outside-requests.js";
 import type { SuiteRecording } from "../capture/requests/suite-recording.js";
 import { isLoopback } from "../core/network.js";
 import { isHttpUrl } from "../platform/text.js";
-import { credentialVariables } from "../redact/secrets.js";
+import { looksRandom } from "../redact/secret-names.js";
+import { credentialVariables, partsOfVariable, secretsInVariable } from "../redact/secrets.js";
+import { replaceSpans } from "../redact/spans.js";
 import { variablesFromFiles } from "./environment.js";
 
 /** The models' keys get placeholders by rules of their own. */
@@ -39,10 +41,35 @@ export class ToolVariables {
     }
   }
 
+  /** Notes the variables whose secrets were removed from a trial, since the agent shows another text without them. */
+  noteHidden(hidden: ReadonlySet<string>): void {
+    for (const [name, given = ""] of Object.entries(process.env)) {
+      const value = given.trim();
+      const secrets = [...secretsInVariable(name, value), ...(looksRandom(value) ? [value] : [])];
+      if (secrets.some((secret) => hidden.has(secret))) this.#noteCredential(name, value);
+    }
+  }
+
+  /** A client must be able to parse the stand-in for an address or a connection string, so only its secrets go. */
+  #noteCredential(name: string, value: string): void {
+    const parts = /^\s*[[{]|\n/.test(value) ? [] : partsOfVariable(name, value);
+    const standIn = replaceSpans(value, parts, () => PLACEHOLDER_KEY);
+    if (parts.length === 0 || !/:\/\/|;/.test(standIn)) this.#credentials.add(name);
+    else
+      this.#addresses.set(
+        name,
+        isHttpUrl(standIn) ? withOwnPort(withoutLocalPort(standIn), new URL(standIn)) : standIn,
+      );
+  }
+
   toRecording(): Pick<SuiteRecording, "variables" | "addresses"> {
     const variables = [...this.#credentials].filter((name) => !MODEL_KEYS.includes(name)).sort();
     return { variables, addresses: Object.fromEntries([...this.#addresses].sort()) };
   }
+}
+
+function withoutLocalPort(address: string): string {
+  return isLoopback(new URL(address).hostname) ? address.replace(/:\d+(?=[/?]|$)/, "") : address;
 }
 
 /** Local servers that differ only in their port must stay apart, so all but the first get a steady port of their own. */

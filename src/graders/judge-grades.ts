@@ -1,7 +1,7 @@
 import { type Baseline, fullName, type Judgement } from "../core/baseline.js";
 import type { GradeContext, Verdict } from "../core/grader.js";
 import { HarnessError } from "../platform/errors.js";
-import { fingerprint, type Json, toJsonValue } from "../platform/json.js";
+import { fingerprint, type Json, jsonEqual, toJsonValue } from "../platform/json.js";
 import { ownCommand } from "../platform/own-command.js";
 import { shellQuote } from "../platform/text.js";
 import { mapTexts, withPlaceholders } from "../redact/volatile.js";
@@ -20,11 +20,23 @@ async function ask(
   kind: Question["kind"],
   { rubric, judge }: Rubric,
   sections: Section[],
-  { judging, signal, masked, baseline }: GradeContext,
+  { judging, signal, masked, baseline, hide }: GradeContext,
+  formerSections = sections,
 ): Promise<Judgement> {
-  const keys = volatileReadings(masked, baseline?.trace).map((values) =>
-    fingerprint([kind, ...(mapTexts(toJsonValue([rubric, sections]), withPlaceholders(values ?? [])) as Json[])]),
-  );
+  const keysOf = (asked: unknown): string[] =>
+    volatileReadings(masked, baseline?.trace).map((values) =>
+      fingerprint([kind, ...(mapTexts(toJsonValue(asked), withPlaceholders(values ?? [])) as Json[])]),
+    );
+  // The first key is the one that is saved. The others find a verdict from before a value was hidden.
+  const shown = hide?.(rubric) ?? rubric;
+  const former =
+    shown === rubric && formerSections === sections
+      ? []
+      : [
+          [shown, formerSections],
+          [rubric, formerSections],
+        ];
+  const keys = [[shown, sections], ...former].flatMap(keysOf);
   const judgement = await askJudge({ kind, rubric, sections }, judge, judging, signal, keys);
   if (judgement) return judgement;
   throw new HarnessError(
@@ -33,13 +45,26 @@ async function ask(
   );
 }
 
+/** Asks about a part of the trace. If that is the baseline's, a verdict on it counts, whatever has been hidden since. */
+function askAbout(
+  kind: Question["kind"],
+  rubric: Rubric,
+  part: typeof wholeRun,
+  context: GradeContext,
+): Promise<Judgement> {
+  const { masked, baseline, unmaskedBaseline, ignore } = context;
+  const sections = part(masked, ignore);
+  const isAsStored = baseline && unmaskedBaseline && jsonEqual(sections, part(baseline.trace, ignore));
+  return ask(kind, rubric, sections, context, isAsStored ? part(unmaskedBaseline, ignore) : sections);
+}
+
 function verdictFrom(passed: boolean, finding: string, { judge, reason }: Judgement): Verdict {
   const said = [finding, reason].filter(Boolean).join(": ") || `the rubric is ${passed ? "met" : "not met"}`;
   return { ...verdict(passed, said), metadata: { judge } };
 }
 
 export async function gradeSemantic(rubric: Rubric, context: GradeContext): Promise<Verdict> {
-  const judgement = await ask("pass", rubric, inputAndOutput(context.masked, context.ignore), context);
+  const judgement = await askAbout("pass", rubric, inputAndOutput, context);
   return verdictFrom(judgement.verdict === true, "", judgement);
 }
 
@@ -49,8 +74,7 @@ export async function gradeScore(
   minScore: number,
   context: GradeContext,
 ): Promise<Verdict> {
-  const sections = (subject === "run" ? wholeRun : inputAndOutput)(context.masked, context.ignore);
-  const judgement = await ask("score", rubric, sections, context);
+  const judgement = await askAbout("score", rubric, subject === "run" ? wholeRun : inputAndOutput, context);
   const score = judgement.verdict as number;
   return { ...verdictFrom(score >= minScore, `score ${score}, minimum ${minScore}`, judgement), score };
 }
@@ -88,6 +112,7 @@ export async function judgeText(
     { rubric, judge: undefined },
     [["text", context.judging.mask(text)]],
     context,
+    context.unmaskedBaseline && [["text", text]],
   );
   return { passed: verdict === true, reason, judge };
 }

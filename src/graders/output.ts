@@ -103,6 +103,7 @@ export function equals(expected: unknown): Grader {
   return {
     name: name.length > MAX_NAME_LENGTH ? "equals(…)" : name,
     signature: `equals(${fingerprint(wanted)})`,
+    wanted,
     grade(trace, { masked, judging }) {
       if (jsonEqual(wanted, asWritten(wanted, read(trace.output)))) return pass("output is as expected");
       const maskStrings = (_: string, value: Json): Json => (typeof value === "string" ? judging.mask(value) : value);

@@ -13,7 +13,7 @@ import { readingsOf } from "./compared.js";
 import { firstDifference } from "./difference.js";
 import { callName, repr } from "./names.js";
 import { ifUnreadable } from "./sight.js";
-import { leastTimes, signatureOf, valueTest, type Wanted } from "./subset.js";
+import { leastTimes, signatureOf, valueTest, type Wanted, wantedValue } from "./subset.js";
 import { cannotGrade, excerpt, fail, listed, NO_BASELINE, notMeasured, pass } from "./verdict.js";
 
 export interface HttpCalledOptions<Body> {
@@ -63,6 +63,7 @@ export function httpCalled<Body = Record<string, unknown>>(
   return {
     name,
     signature: body ? `${name} body=${signatureOf(body)}` : name,
+    wanted: wantedValue(body),
     grade(trace, { masked }) {
       if (!trace.http_calls) return UNKNOWN;
       const requests = allRequests(trace);

@@ -44,6 +44,10 @@ export function valueTest<Value>(
   return (value) => isSubset(subset, asWritten(subset, value));
 }
 
+export function wantedValue<Value>(wanted: Wanted<Value> | undefined): Json | undefined {
+  return typeof wanted === "function" || !wanted ? undefined : toJsonValue(wanted);
+}
+
 /** What stands for `wanted` in a grader's signature. */
 export function signatureOf<Value>(wanted: Wanted<Value> | undefined): string | undefined {
   return typeof wanted === "function" ? "predicate" : wanted && fingerprint(toJsonValue(wanted));

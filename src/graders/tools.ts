@@ -10,7 +10,7 @@ import { comparedCalls } from "./compared.js";
 import { callName, repr } from "./names.js";
 import { AGENT_OPTION, type AgentOption, ofAgent } from "./of-agent.js";
 import { needingEveryToolCall, restingOn } from "./sight.js";
-import { leastTimes, signatureOf, valueTest, type Wanted } from "./subset.js";
+import { leastTimes, signatureOf, valueTest, type Wanted, wantedValue } from "./subset.js";
 import { excerpt, fail, listed, pass, verdict } from "./verdict.js";
 
 export interface ToolCalledOptions<Arguments> extends AgentOption {
@@ -52,6 +52,7 @@ export function toolCalled<Arguments = Record<string, unknown>>(
     name: shown,
     signature: wanted ? `${shown} args=${wanted}` : shown,
     tools: [name],
+    wanted: wantedValue(args),
     grade(trace, { masked }) {
       const calls = trace.tool_calls.filter((call) => isCallTo(name, call));
       const count = calls.filter(hasArguments).length;

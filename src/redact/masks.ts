@@ -1,19 +1,26 @@
 import { types } from "node:util";
 import * as v from "valibot";
 import type { Mask, Masking } from "../core/mask.js";
-import type { Trace, VolatileValue } from "../core/trace.js";
+import { buildTrace, type Trace, type VolatileValue } from "../core/trace.js";
 import { HarnessError, messageOf } from "../platform/errors.js";
 import type { Json } from "../platform/json.js";
 import { optionsOf, TEXT, validate, within } from "../platform/schema.js";
 import { escapeRegExp } from "../platform/text.js";
+import { placesInBytes, withoutPadding } from "./binary.js";
 import { CALL_FIELDS, editTraceField, isFreeForm, splitPath, TRACE_FIELDS, userKeyOf } from "./field-paths.js";
-import { ANY_VENDOR_KEY, MIN_SECRET_LENGTH, SECRET_REPLACEMENT, VENDOR_KEY } from "./secrets.js";
+import { hiddenAlike } from "./hidden-values.js";
+import { Scrubber } from "./scrubber.js";
+import { isDistinctive } from "./secret-names.js";
+import { mergeSpans, replaceSpans, SECRET_REPLACEMENT, type Span } from "./spans.js";
 import { CONTAINERS, leavesOf, mapContent, mapLeaves, mapText, NUMERIC_FIELD } from "./trace-content.js";
 
 export const DEFAULT_REPLACEMENT = "<masked>";
 
 /** A shorter value is removed from other fields only where it stands alone, so that a masked `7` spares `1972`. */
 const SHORT_VALUE_LENGTH = 4;
+
+/** These stand where a variable was not set, or where a short secret was overwritten in binary data. */
+const LEFT_BY_NO_SECRET = /^(?:undefined|null|None|~*)$/;
 
 /** Fields that must stay objects or lists, so that a mask takes the values inside them. */
 const STRUCTURED_FIELDS = new Set(["metadata", "parameters", "tools", "provider_tools", "skills_used"]);
@@ -62,64 +69,92 @@ export function checkPattern(pattern: string | RegExp, what: string): void {
   }
 }
 
-/** Masks a trace, and scrubs it of vendor keys and of the given credentials. Masking it again changes nothing. */
-export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Iterable<string>): Masking {
+/**
+ * Masks a trace, and scrubs it of the given credentials and of those that it gives away itself. Masking it again changes
+ * nothing. `recorded` is the trace that this one replays, whose hidden values stay hidden whatever stands there now.
+ */
+export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Iterable<string>, recorded?: Json): Masking {
   const replacements = [SECRET_REPLACEMENT, ...masks.map((mask) => mask.replacement ?? DEFAULT_REPLACEMENT)];
+  const given = [...credentials];
+  const scrubber = new Scrubber(given, replacements);
   const removed = new Map<string, string>();
   const remove = (value: string, replacement: string): void => {
     // The value may also stand inside JSON text, such as a tool's result, or inside a link.
     for (const form of [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())])
       if (!removed.has(form)) removed.set(form, replacement);
   };
-  for (const value of credentials) if (value.length >= MIN_SECRET_LENGTH) remove(value, SECRET_REPLACEMENT);
 
   let trace = raw;
   const applied: Mask[] = [];
+  const rules = { replacements, scrubber };
   for (const mask of raw.error === null ? masks : masks.flatMap(withMasksForCrashedTrial)) {
     const replacement = mask.replacement ?? DEFAULT_REPLACEMENT;
-    const edited = applyMask(trace, mask, replacements, (value) => remove(value, replacement));
+    const edited = applyMask(trace, mask, rules, (value) => remove(value, replacement));
     if (edited !== trace) applied.push(mask);
     trace = edited;
   }
   // A request may hold a value that reached no other field. One found only there is not looked for elsewhere.
   for (const mask of raw.http_calls?.length ? masks.filter(isForAllOfAPart) : []) {
     for (const part of ["url", "body", "error"])
-      trace = applyMask(trace, { ...mask, field: `http_calls.${part}` }, replacements, () => {});
+      trace = applyMask(trace, { ...mask, field: `http_calls.${part}` }, rules, () => {});
   }
 
   let scrubbed = false;
   const known = removed.size === 0 ? undefined : literalPattern([...removed.keys()], replacements);
-  const replaceKnown = (match: string): string => {
-    const replacement = removed.get(match);
-    scrubbed ||= replacement === SECRET_REPLACEMENT;
-    return replacement ?? match;
-  };
-  const text = (given: string): string => {
-    const masked = known ? given.replace(known, replaceKnown) : given;
-    if (masked.length < MIN_SECRET_LENGTH || !ANY_VENDOR_KEY.test(masked)) return masked;
-    return masked.replace(VENDOR_KEY, () => {
-      scrubbed = true;
-      return SECRET_REPLACEMENT;
+  const maskedIn = (text: string): Span[] =>
+    [...(known ? text.matchAll(known) : [])].flatMap(({ 0: match, index: start }) =>
+      removed.has(match) ? { start, end: start + match.length, replacement: removed.get(match) } : [],
+    );
+  // Where a masked value and a secret overlap, the one that starts first names both, and the mask wins a tie.
+  const edit = (text: string, secrets: Span[]): string => {
+    if (!known && secrets.length === 0) return withoutPadding(text, replacements);
+    const edited = replaceSpans(text, maskedIn(text).concat(secrets), (_, { replacement = SECRET_REPLACEMENT }) => {
+      scrubbed ||= replacement.includes(SECRET_REPLACEMENT);
+      return replacement;
     });
+    return withoutPadding(edited, replacements);
   };
+  const json = (value: Json, numbersToo = false): Json => scrubber.json(value, edit, numbersToo);
   const maskContent = (value: Json, key: string): Json => {
-    if (key !== "volatile" || !value) return mapText(value, text, known !== undefined);
+    if (key !== "volatile" || !value) return json(value, known !== undefined);
     // A value that a newer mask hides is no longer in the trace, so it needs no entry.
     const entries = value as VolatileValue[];
-    const kept = entries.filter((entry) => mapText(entry, text, false) === entry);
+    const kept = entries.filter((entry) => json(entry) === entry);
     return kept.length === entries.length ? value : kept;
   };
+  const isSecret = (value: string): boolean => {
+    const isAccepted =
+      LEFT_BY_NO_SECRET.test(value) || given.includes(value) || (isDistinctive(value) && !/[\s"<]/.test(value));
+    if (isAccepted) scrubber.add(value);
+    return isAccepted;
+  };
   return {
-    trace: mapContent(trace, maskContent) as Trace,
-    text,
-    json: (value) => mapText(value, text, false),
+    trace: scrubber.untilSettled(() => {
+      const clean = mapContent(trace, maskContent);
+      return recorded ? hiddenAlike(recorded, clean, isSecret) : clean;
+    }) as Trace,
+    text: (text) => scrubber.untilSettled(() => edit(text, scrubber.find(text))),
+    json: (value, numbersToo) => scrubber.untilSettled(() => json(value, numbersToo)),
+    withoutSplit: (text) => replaceSpans(text, scrubber.findSplit(text)),
+    findInBytes: (bytes) => {
+      const masked = [...removed].filter(([value]) => value.length >= SHORT_VALUE_LENGTH);
+      return masked
+        .flatMap(([value, replacement]) => placesInBytes(bytes, value, replacement))
+        .concat(scrubber.findInBytes(bytes));
+    },
     applied,
+    secrets: scrubber.removed,
     scrubbed: () => scrubbed,
   };
 }
 
+/** Returns the masking for text that belongs to no trace. */
+export function maskingOf(credentials: Iterable<string>): Masking {
+  return maskTrace(buildTrace({ suite_name: "", case_name: "" }), [], credentials);
+}
+
 /** A pattern for one of the user's own keys, such as the digits of a date, would match far too much elsewhere. */
-function isForAllOfAPart({ field, pattern }: Mask): boolean {
+export function isForAllOfAPart({ field, pattern }: Mask): boolean {
   const path = splitPath(field);
   return pattern !== undefined && path[0] !== "http_calls" && userKeyOf(path) === undefined;
 }
@@ -139,7 +174,12 @@ export function maskPatterns(text: string, masks: readonly Mask[]): string {
   return masked;
 }
 
-function applyMask(trace: Trace, mask: Mask, replacements: string[], found: (value: string) => void): Trace {
+function applyMask(
+  trace: Trace,
+  mask: Mask,
+  { replacements, scrubber }: { replacements: string[]; scrubber: Scrubber },
+  found: (value: string) => void,
+): Trace {
   const replacement = mask.replacement ?? DEFAULT_REPLACEMENT;
   const pattern = mask.pattern === undefined ? undefined : compilePattern(mask.pattern);
   const earlier = new RegExp(replacements.filter(Boolean).map(escapeRegExp).join("|"), "g");
@@ -148,11 +188,17 @@ function applyMask(trace: Trace, mask: Mask, replacements: string[], found: (val
     let masked = "";
     let copied = 0;
     let next = 0;
+    let secrets: Span[] | undefined;
     for (const { 0: match, index } of text.matchAll(matcher)) {
       const endOf = (at: number): number => (done[at]?.index ?? Number.POSITIVE_INFINITY) + (done[at]?.[0].length ?? 0);
       while (endOf(next) < index + match.length) next++;
       // A match inside an earlier replacement is skipped, or masking twice would give another result.
       if (match === "" || (done[next]?.index ?? Number.POSITIVE_INFINITY) <= index) continue;
+      // So is a part of a secret, since the scrubber would not know the rest.
+      secrets ??= mergeSpans(scrubber.find(text)).reverse();
+      while ((secrets.at(-1)?.end ?? Number.POSITIVE_INFINITY) < index + match.length) secrets.pop();
+      const { start = Number.POSITIVE_INFINITY, end = 0 } = secrets.at(-1) ?? {};
+      if (start <= index && end - start > match.length) continue;
       found(match);
       masked += text.slice(copied, index) + replacement;
       copied = index + match.length;

@@ -1,47 +1,79 @@
-export const SECRET_REPLACEMENT = "<secret>";
+// Finds the credentials among variables.
+import { unescape as percentDecode } from "node:querystring";
+import { findByShape } from "./scrubber.js";
+import { isCredentialVariable, isStandIn, kindOfName, looksRandom, MIN_SECRET_LENGTH } from "./secret-names.js";
+import { mergeSpans, replaceSpans, type Span } from "./spans.js";
 
-/** Shorter values, such as `test`, would match ordinary words. */
-export const MIN_SECRET_LENGTH = 16;
-
-/** Keys known by their vendor's prefix. Nothing is guessed from entropy, which would mangle ids and hashes. */
-const VENDOR_KEYS = [
-  "sk-(?:ant|proj|svcacct|admin|or)-[\\w-]{16,}",
-  "sk-[A-Za-z0-9]{20,}",
-  "[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
-  "AIza[\\w-]{35}",
-  "ya29\\.[\\w-]{20,}",
-  "(?:AKIA|ASIA)[A-Z0-9]{16}",
-  "(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{20,}",
-  "gh[pousr]_[A-Za-z0-9]{30,}",
-  "github_pat_\\w{30,}",
-  "glpat-[\\w-]{20,}",
-  "xox[abeprs]-[A-Za-z0-9-]{16,}",
-  "(?:gsk_|xai-|pplx-|hf_|npm_|r8_)[A-Za-z0-9]{30,}",
-];
-
-// In JSON text a key may follow an escape such as `\n`, whose letter is not part of a word.
-export const VENDOR_KEY: RegExp = new RegExp(`(?:\\b|(?<=\\\\[nrt]))(?:${VENDOR_KEYS.join("|")})`, "g");
-
-export const ANY_VENDOR_KEY: RegExp = new RegExp(VENDOR_KEYS.join("|"));
-
-/** Searches a whole JSON file at once, which spares most baselines a walk through their values. */
-export function mayHoldSecret(json: string, credentials: readonly string[]): boolean {
-  // JSON may escape a credential's special characters, so such a credential always needs the full walk.
-  return ANY_VENDOR_KEY.test(json) || credentials.some((value) => /[^\w.=+-]/.test(value) || json.includes(value));
-}
-
-const CREDENTIAL_NAME = /(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|PAT)(?:_|$)/i;
-const POINTER_NAME = /_(?:FILE|PATH|DIR|URL|URI|ENDPOINT|NAME|PREFIX)$|^GOOGLE_APPLICATION_CREDENTIALS$|^GIT_CONFIG_/i;
+export { MIN_SECRET_LENGTH } from "./secret-names.js";
+export { SECRET_REPLACEMENT } from "./spans.js";
 
 type Environment = Readonly<Record<string, string | undefined>>;
 
+/** People don't escape a password in a variable, so it may hold any character. */
+const URL_PASSWORD = /^[\w+.:-]+:\/\/[^\s:/@]*:(?!\d+[/?#])(\S+)@[^\s@]*$/d;
+const URL_PATH = /^https?:\/\/[^/?#]+\/([^?#]+)/d;
+const NAMES_A_THING =
+  /(?:^|_)(?:IDS?|SID|UUID|SHA|HASH|COMMIT|ARN|MODEL|VERSION|NAME|BUCKET|INDEX|HOST|ADDRESS|PROJECT|ORG|TENANT|DEPLOYMENT|IDEMPOTENCY_KEY)$/i;
+
 /** Lists the variables whose names say that they hold credentials. */
 export function credentialVariables(environment: Environment): string[] {
-  return Object.keys(environment).filter((name) => CREDENTIAL_NAME.test(name) && !POINTER_NAME.test(name));
+  return Object.keys(environment).filter(isCredentialVariable);
 }
 
-/** Lists the values of those variables. */
+/** Finds the credentials inside a value that is a URL, a connection string or JSON. */
+export function partsOfVariable(name: string, value: string): Span[] {
+  if (value.length < 12) return [];
+  const spans = findByShape(value);
+  const password = URL_PASSWORD.exec(value);
+  const [start = 0, end = 0] = password?.indices?.[1] ?? [];
+  if (password && !isStandIn(password[1] as string)) spans.push({ start, end });
+  const path = URL_PATH.exec(value);
+  if (path) {
+    // A webhook's path is its password. So is the last part of some services' addresses, such as a blockchain node's.
+    const isHook = /hook/i.test(name + value);
+    const isKey = (part: string): boolean =>
+      isHook
+        ? part.length >= MIN_SECRET_LENGTH && /\d|[a-z][A-Z]/.test(part)
+        : looksRandom(part) && /RPC|SECRET|PRIVATE|KEY|TOKEN/i.test(name);
+    const [from = 0, to = 0] = path.indices?.[1] ?? [];
+    const key = path[1]?.split("/").find(isKey);
+    if (key) spans.push({ start: value.indexOf(key, from), end: to });
+  }
+  return mergeSpans(spans);
+}
+
+/** A short value with parts, such as that of `MODEL_KEY=gpt-4o`, needs a name that leaves no doubt. */
+function holdsCredential(name: string, value: string): boolean {
+  const isClear = (): boolean => /passw/i.test(name) || (kindOfName(name) ?? "vague") !== "vague";
+  return isCredentialVariable(name) && (value.length >= MIN_SECRET_LENGTH || !/[\s._/-]/.test(value) || isClear());
+}
+
+/** Lists the secrets in one variable. Some may be too weak to be searched for. */
+export function secretsInVariable(name: string, given: string | undefined): string[] {
+  const value = given?.trim() ?? "";
+  const spans = partsOfVariable(name, value);
+  const parts = spans.map(({ start, end }) => value.slice(start, end));
+  // A connection string is hidden whole, since CI's names another host. A web address must stay one, to be compared.
+  const isWhole = !/^https?:/.test(value) && (parts.length > 0 || holdsCredential(name, value));
+  // A request is described with its passwords removed, and what is left of the value then goes too.
+  const rest = /:\/\/|;/.test(value) ? [replaceSpans(value, spans)] : [];
+  const whole = isWhole && value ? [value, ...rest] : [];
+  return [...new Set([...whole, ...parts, ...parts.map((part) => percentDecode(part))])];
+}
+
 export function credentialsIn(environment: Environment): string[] {
-  const values = credentialVariables(environment).map((name) => environment[name]?.trim() ?? "");
-  return values.filter((value) => value.length >= MIN_SECRET_LENGTH);
+  return Object.entries(environment).flatMap(([name, value]) => secretsInVariable(name, value));
+}
+
+/** A `.env` file is where secrets are kept, so there a value that looks like a key is one under any name. */
+export function credentialsInFile(variables: Environment): string[] {
+  const unnamed = Object.entries(variables).flatMap(([name, value = ""]) =>
+    /^[\w+/=-]{20,}$/.test(value) &&
+    looksRandom(value) &&
+    !/^\/|^[\da-f]{8}-|^[a-z]+(?:-[a-z\d]{1,9})+$/.test(value) &&
+    !NAMES_A_THING.test(name)
+      ? value
+      : [],
+  );
+  return [...credentialsIn(variables), ...unnamed];
 }

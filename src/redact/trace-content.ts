@@ -56,12 +56,12 @@ export function mapContent(part: Json, map: (content: Json, key: string) => Json
 }
 
 /** Like `mapEntries`, it returns the original if nothing changed, which is how callers tell that. */
-function mapItems(items: Json[], map: (item: Json) => Json): Json[] {
-  const mapped = items.map((item) => map(item));
+export function mapItems(items: Json[], map: (item: Json, at: number) => Json): Json[] {
+  const mapped = items.map((item, at) => map(item, at));
   return sharedStart(mapped, items) === items.length ? items : mapped;
 }
 
-function mapEntries(
+export function mapEntries(
   object: JsonObject,
   mapKey: ((key: string) => string) | undefined,
   map: (value: Json, key: string, owner: JsonObject) => Json,

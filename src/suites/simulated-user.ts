@@ -3,6 +3,8 @@ import type { SimulatedUser } from "../core/suite.js";
 import { type ModelChoice, type ModelFunction, resolveModel } from "../graders/judges/model.js";
 import { fingerprint } from "../platform/json.js";
 import { argument, NOT_EMPTY, readOptions, wholeNumber } from "../platform/schema.js";
+import { maskingOf } from "../redact/masks.js";
+import { credentialsIn } from "../redact/secrets.js";
 
 export interface SimulatedUserOptions {
   /** The goal says who the user is, what they want and what they know. */
@@ -20,7 +22,7 @@ export function simulatedUser(options: SimulatedUserOptions): SimulatedUser {
   argument("simulatedUser", "a goal", NOT_EMPTY, goal);
   const model = options.model === undefined ? undefined : resolveModel(options.model);
   return {
-    signature: fingerprint({ goal, maxTurns }),
+    signature: fingerprint({ goal: maskingOf(credentialsIn(process.env)).text(goal), maxTurns }),
     maxTurns,
     async next(history, judging, signal) {
       const { nextUserMessage } = await import("./user-turn.js");

@@ -74,7 +74,7 @@ test("the scrubber takes vendor keys and known credentials, says so, and never g
     KEY_FILE: "/a/rather/long/path.pem",
     MONKEY: "x".repeat(20),
   };
-  expect(credentialsIn(environment)).toEqual(["correct horse battery"]);
+  expect(credentialsIn(environment)).toEqual(["correct horse battery", "abc"]);
   const masking = maskTrace(
     traceWith(`a\nsk-proj-${"k".repeat(30)} correct horse battery`),
     [],

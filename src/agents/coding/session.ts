@@ -15,6 +15,7 @@ import { eventSplitter } from "./streams/events.js";
 import { CodingTraceBuilder } from "./trace-builder.js";
 import { runInWorkspace, setUpTrial, type TrialPlan, type TrialSetup } from "./trial-setup.js";
 import { TurnOutput } from "./turn-output.js";
+import { workspaceSecrets } from "./workspace-secrets.js";
 
 const LOG_POLL_MS = 100;
 
@@ -89,6 +90,7 @@ class CodingSession implements AgentSession {
     this.#prepared = prepared;
     this.#trace = new CodingTraceBuilder(plan, scratch, prepared.skills);
     this.#readLogs = this.#followLogs();
+    this.#noteSecrets();
     this.workspace = {
       path: scratch.folders.workspace,
       run: async (command, { timeoutMs } = {}) => {
@@ -106,6 +108,7 @@ class CodingSession implements AgentSession {
   async finish(): Promise<void> {
     const wasCutOff = this.#running.size > 0;
     await Promise.allSettled(this.#running);
+    this.#noteSecrets();
     if (wasCutOff || this.#trace.hasStaleChanges) await this.#readChanges();
     const { finished, retrying } = this.#turn?.stream ?? {};
     if (this.#plan.context.signal.aborted && !finished && retrying?.cause === "model") {
@@ -121,6 +124,11 @@ class CodingSession implements AgentSession {
 
   async #readChanges(): Promise<void> {
     this.#trace.setChanges(await this.#prepared.changes(), await this.#prepared.ignoredChanges());
+  }
+
+  #noteSecrets(): void {
+    for (const secret of workspaceSecrets(this.#scratch.folders.workspace))
+      this.#plan.context.recorder.secrets.add(secret);
   }
 
   #track<Result>(work: Promise<Result>): Promise<Result> {

@@ -5,8 +5,10 @@ import { brotliDecompressSync, unzipSync } from "node:zlib";
 import { isLoopback } from "../../core/network.js";
 import type { WireRequest } from "../../core/transport.js";
 import { groupBy } from "../../platform/group-by.js";
-import { describeBytes, isObject, type Json, parseEmbeddedJson } from "../../platform/json.js";
+import { describeBytes, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../platform/json.js";
 import { longDigits, rounded } from "../../platform/long-numbers.js";
+import { hasControlBytes } from "../../redact/binary.js";
+import { SECRET_REPLACEMENT } from "../../redact/secrets.js";
 import type { DescribedRequest } from "./recorded-request.js";
 import { withoutSecrets } from "./response-text.js";
 import { isHarmlessNumber, isSecretField, type SeenSecrets, secretsInHeader, withoutQuerySecrets } from "./secrets.js";
@@ -18,7 +20,7 @@ const DECOMPRESS: Record<string, typeof unzipSync> = { gzip: unzipSync, deflate:
 
 /** Escapes are decoded so that masks can find values, except those that would change how the address splits. */
 export function describeUrl(url: URL, secrets: SeenSecrets): string {
-  for (const value of [url.password || url.username]) if (value) secrets.take(value);
+  for (const value of [url.password || url.username]) if (value) secrets.take(value, "password");
   const decode = (text: string): string => percentDecode(text.replace(/%(2[356F]|3[DF])/gi, "%25$1"));
   const query = withoutQuerySecrets(url.search, secrets.take).replaceAll("+", " ");
   // Java servers put their session's cookie in the path.
@@ -40,15 +42,16 @@ export function withOperation(address: string, headers: Headers): string {
 }
 
 export async function describeRequest(request: WireRequest, url: URL, secrets: SeenSecrets): Promise<DescribedRequest> {
-  for (const [name, value] of request.headers) for (const secret of secretsInHeader(name, value)) secrets.take(secret);
+  for (const [name, value] of request.headers)
+    for (const secret of secretsInHeader(name, value)) secrets.take(secret, name);
   const vectors: number[][] = [];
   const clean = (value: Json, key: string): Json => {
     if (typeof value === "string" && !longDigits(value)) {
-      if (isSecretField(key, value)) return secrets.take(value);
+      if (isSecretField(key, value)) return secrets.take(value, key);
       return secrets.withoutShort(withoutSecrets(value, false, secrets.take));
     }
     if (Number.isInteger(value) && /pass|pwd/i.test(key) && !isHarmlessNumber(key, `${value}`))
-      return isSecretField(key, `${value}`) ? secrets.take(`${value}`) : value;
+      return isSecretField(key, `${value}`) ? secrets.take(`${value}`, key) : value;
     if (isObject(value))
       return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, clean(item, name)]));
     if (!Array.isArray(value)) return value;
@@ -58,7 +61,7 @@ export async function describeRequest(request: WireRequest, url: URL, secrets: S
     return { type: "vector", dimensions: value.length };
   };
   const address = withOperation(describeUrl(url, secrets), request.headers);
-  const body = request.body.length === 0 ? null : clean(await parseBody(request), "");
+  const body = request.body.length === 0 ? null : clean(await parseBody(request, secrets), "");
   return { method: request.method.toUpperCase(), url: address, body, ...(vectors.length > 0 && { vectors }) };
 }
 
@@ -74,20 +77,22 @@ function isVector(list: Json[]): list is number[] {
   return set.filter(isPrecise).length > set.length / 2 && !(set.every((item) => item > 0) && isAboutOne(set));
 }
 
-async function parseBody({ body, headers }: WireRequest): Promise<Json> {
+async function parseBody({ body, headers }: WireRequest, secrets: SeenSecrets): Promise<Json> {
   const type = headers.get("content-type") ?? "";
   const bytes = decompressed(Buffer.from(body), headers.get("content-encoding") ?? "");
   if (/^multipart\/form-data/i.test(type)) {
     // The parts are read because the boundary between them is random.
     const form = await new Response(bytes, { headers: { "content-type": type } }).formData().catch(() => undefined);
-    if (form) return fieldsOf(await Promise.all([...form].map(async ([name, part]) => [name, await partOf(part)])));
+    if (form)
+      return fieldsOf(await Promise.all([...form].map(async ([name, part]) => [name, await partOf(part, secrets)])));
   }
-  if (!isUtf8(bytes)) return describeBytes(bytes);
+  if (!isUtf8(bytes)) return digestOf(bytes, secrets);
   const text = bytes.toString();
   // JSON has no limit here, since its size is often that of vectors, which are taken out.
   const json = parseEmbeddedJson(text);
   if (json !== undefined) return json;
-  if (bytes.length > MAX_BODY_BYTES) return describeBytes(bytes);
+  if (bytes.length > MAX_BODY_BYTES || (hasControlBytes(bytes) && secrets.areIn(bytes)))
+    return digestOf(bytes, secrets);
   return /^application\/x-www-form-urlencoded/i.test(type) ? fieldsOf([...new URLSearchParams(text)]) : text;
 }
 
@@ -100,9 +105,14 @@ function decompressed(bytes: Buffer, encoding: string): Buffer {
   }
 }
 
-async function partOf(part: string | File): Promise<Json> {
+async function partOf(part: string | File, secrets: SeenSecrets): Promise<Json> {
   if (typeof part === "string") return part;
-  return { ...describeBytes(new Uint8Array(await part.arrayBuffer())), name: part.name };
+  return { ...digestOf(Buffer.from(await part.arrayBuffer()), secrets), name: part.name };
+}
+
+/** A digest would let anyone test guesses at a hidden value, and would differ wherever that value does. */
+function digestOf(bytes: Buffer, secrets: SeenSecrets): JsonObject {
+  return secrets.areIn(bytes) ? { sha256: SECRET_REPLACEMENT, bytes: SECRET_REPLACEMENT } : describeBytes(bytes);
 }
 
 function fieldsOf(pairs: [string, Json][]): Json {

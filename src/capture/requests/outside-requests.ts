@@ -80,6 +80,8 @@ export interface OutsideOptions {
 
 const NOT_KNOWN = "the case's requests were never recorded. Run 'agentprdiff record' on it once";
 const TOO_LARGE = `the response is over the ${MAX_RESPONSE_MIB} MiB that a recording holds. To keep it real, list the address in network.passThrough`;
+const WITHHELD =
+  "the response is an archive that holds a secret or a masked value, so it is not stored. To keep it real, list the address in network.passThrough";
 const UNREADABLE = "that traffic can't be read. To keep it real, list the address in network.passThrough";
 
 const whyUnread = (url: string): string =>
@@ -97,6 +99,7 @@ export class OutsideRequests implements Network {
   readonly #own: RequestMatcher;
   /** These connections were let through unread, though replay would refuse them. */
   readonly #unreadable = new Map<string, string>();
+  readonly #withheld: string[] = [];
   /** The latest exchange for each distinct request since the last model call. */
   readonly #latest = new Map<string, OutsideExchange>();
   readonly #ofHooks: Network = {
@@ -152,7 +155,10 @@ export class OutsideRequests implements Network {
       place: recorder && !(traits.isShared ?? isLoggingIn) ? place : undefined,
     };
     const isFresh = traits.isFresh || (marks.read && this.#options.readsAfresh);
-    const recorded = mode === "live" || staysReal || isFresh ? undefined : this.#take(described, marks);
+    const recorded =
+      mode === "live" || staysReal || isFresh
+        ? undefined
+        : (this.#take(described, marks) ?? this.#takeMasked(described, marks));
     const exchange = this.#begin(described, url, marks);
     exchange.isToOwnServer = isOwn;
     exchange.wantsJson = wantsJson(request);
@@ -162,9 +168,9 @@ export class OutsideRequests implements Network {
     if (this.#options.onModelCall && callsModel(request, url)) this.#options.onModelCall(described.url);
     const observe = (send: () => Promise<Response>): Promise<Response> =>
       exchange.observe(send, () => {
-        noteSecrets(exchange, (value) => {
+        noteSecrets(exchange, (value, name) => {
           if (isLoggingIn && value.length >= MIN_SECRET_LENGTH) shared.logins.issued.add(value);
-          return this.secrets.take(value);
+          return this.secrets.take(value, name);
         });
         this.#noteAnswer(exchange, position);
       });
@@ -197,7 +203,12 @@ export class OutsideRequests implements Network {
     }
     this.exchanges.splice(this.exchanges.lastIndexOf(exchange), 1);
     const isKnown = this.#options.recorded !== undefined || !recorder;
-    this.#miss(described, traits, recorded ? TOO_LARGE : isKnown ? undefined : NOT_KNOWN, isKnown && !marks.read);
+    this.#miss(
+      described,
+      traits,
+      recorded ? (recorded.withheld ? WITHHELD : TOO_LARGE) : isKnown ? undefined : NOT_KNOWN,
+      isKnown && !marks.read,
+    );
     return refusal(request.url, "this request is not in the recording, so it was not sent.");
   }
 
@@ -261,6 +272,7 @@ export class OutsideRequests implements Network {
           : `it ${isProgramAddress(real) ? "starts" : "connects to"} ${mask(shown)}, and ${whyUnread(mask(shown))}`,
       ),
       ...large.map(({ request }) => `it requests ${mask(request.url)}, and ${TOO_LARGE}`),
+      ...this.#withheld.map((url) => `it requests ${url}, and ${WITHHELD}`),
     ];
   }
 
@@ -272,6 +284,7 @@ export class OutsideRequests implements Network {
   ): RecordedRequest[] {
     if (exchanges.length === 0) return [];
     return recordRequests(exchanges, masking, masks, this.secrets).map((one) => {
+      if (one.withheld && !this.#withheld.includes(one.url)) this.#withheld.push(one.url);
       const volatile = this.bindings.values.inRequest(one, (text) => maskPatterns(masking.text(text), masks));
       return volatile.length > 0 ? { ...one, volatile } : one;
     });
@@ -312,6 +325,12 @@ export class OutsideRequests implements Network {
     const tools = this.#options.recorder?.runningTools(real.url) ?? [];
     const isOfReadTool = tools.length > 0 && tools.every((name) => reads.includes(name));
     return isOfReadTool || reads.some((pattern) => !isToolName(pattern) && matchesRequest(pattern, real));
+  }
+
+  /** A secret that has spaces or several lines fits no wildcard, so the request is tried as it would be stored. */
+  #takeMasked(request: DescribedRequest, marks: Marks): RecordedRequest | undefined {
+    const body = this.secrets.masking().json(request.body);
+    return body === request.body ? undefined : this.#take({ ...request, body }, marks);
   }
 
   #take(request: DescribedRequest, marks: Marks): RecordedRequest | undefined {

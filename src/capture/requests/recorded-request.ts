@@ -34,6 +34,8 @@ export const RECORDED_REQUEST = v.object({
   open: FLAG,
   /** The body was over the size limit, so it is not stored. */
   too_large: FLAG,
+  /** It comes with `too_large`, where the body is left out because a hidden value in it can't be overwritten. */
+  withheld: FLAG,
 });
 /** An outside request and its response, masked, as a recording holds them. */
 export type RecordedRequest = v.InferOutput<typeof RECORDED_REQUEST>;

@@ -1,7 +1,11 @@
 // Finds credentials in outside requests and responses by the names that they travel under. The names are strict, since
 // a value that is wrongly removed can no longer be compared.
 import { unescape as percentDecode } from "node:querystring";
-import { MIN_SECRET_LENGTH, SECRET_REPLACEMENT } from "../../redact/secrets.js";
+import type { Masking } from "../../core/mask.js";
+import { withoutHidden } from "../../redact/binary.js";
+import { maskingOf } from "../../redact/masks.js";
+import { isSecretValue, isStandIn, kindOfName } from "../../redact/secret-names.js";
+import { credentialsIn, MIN_SECRET_LENGTH, SECRET_REPLACEMENT } from "../../redact/secrets.js";
 import { formsOfHeader } from "../credentials.js";
 
 const ALWAYS_SECRET =
@@ -24,7 +28,9 @@ export function isSecretField(name: string, value: string): boolean {
   // A form holds a switch as text, as in `is_secret=true`.
   if (/^(?:true|false|yes|no|on|off|null|0|1|)$/i.test(value)) return false;
   if (bare.length > LONGEST_NAME) return false;
-  return ALWAYS_SECRET.test(bare) || (SECRET_IF_OPAQUE.test(bare) && isOpaque(value));
+  if (ALWAYS_SECRET.test(bare) || (SECRET_IF_OPAQUE.test(bare) && isOpaque(value))) return true;
+  const kind = kindOfName(name);
+  return kind !== undefined && isSecretValue(kind, value);
 }
 
 /** A number under a credential's name is a count or an id, which the caller needs as a number, unless it is a PIN. */
@@ -48,7 +54,11 @@ export function secretsInHeader(name: string, value: string): string[] {
 /** Replaces the credentials in the addresses that a text holds, such as the signature of a download link. */
 export function withoutQuerySecrets(given: string, replace: (value: string, name: string) => string): string {
   const text = given.includes("@")
-    ? given.replace(USER_AND_PASSWORD, (_, user: string, password: string) => `${user}${replace(password, user)}@`)
+    ? given.replace(
+        USER_AND_PASSWORD,
+        (_, user: string, password: string) =>
+          `${user}${isStandIn(password) ? password : replace(password, "password")}@`,
+      )
     : given;
   if (!text.includes("=")) return text;
   return text.replace(/(?<=^|[?&#;])([\w.-]{1,40})=([^&#?\s"'<>\\]+)/g, (pair, name: string, value: string) => {
@@ -62,23 +72,32 @@ export class SeenSecrets {
   /** The trace's scrubber reads this set, which others add to as well. */
   readonly values: Set<string>;
   readonly carried = new Set<string>();
-  /** These are too short for the scrubber, which leaves traces of test keys readable. */
+  /** These may be ordinary values, such as a cookie for the language, so they go from requests and responses alone. */
   readonly #short = new Set<string>();
+
+  /** Returns what is known to be hidden so far. A trial knows more than the environment does. */
+  masking: () => Masking = () => maskingOf([...credentialsIn(process.env), ...this.values]);
 
   constructor(values: Set<string>) {
     this.values = values;
   }
 
-  /** Notes a credential, and returns what stands in its place. */
-  readonly take = (value: string): string => {
+  /** Notes a credential that was found under `name`, and returns what stands in its place. */
+  readonly take = (value: string, name = ""): string => {
+    const isCertain = /^(?:password|key|token)$/.test(kindOfName(name) ?? "");
     for (const form of [value, percentDecode(value)]) {
-      this.values.add(form);
+      if (isCertain || form.length >= MIN_SECRET_LENGTH) this.values.add(form);
       if (form.length >= MIN_SEARCHED_LENGTH) this.carried.add(form);
       const isShort = form.length >= MIN_SEARCHED_LENGTH && form.length < MIN_SECRET_LENGTH;
       if (isShort && /[^a-z]/i.test(form) && form !== SECRET_REPLACEMENT) this.#short.add(form);
     }
     return SECRET_REPLACEMENT;
   };
+
+  /** Says whether binary data holds a credential or a masked value, also in a compressed part. */
+  areIn(bytes: Buffer): boolean {
+    return withoutHidden(bytes, this.masking().findInBytes) !== bytes;
+  }
 
   /** Removes the short credentials. The trace's scrubber removes the others. */
   readonly withoutShort = (text: string): string => {

@@ -4,8 +4,10 @@ import type { Mask, Masking } from "../../core/mask.js";
 import { distinctMessages } from "../../core/prompts.js";
 import { buildTrace, type HttpCall, type Trace } from "../../core/trace.js";
 import { jsonEqual } from "../../platform/json.js";
+import { hasControlBytes, withoutHidden } from "../../redact/binary.js";
 import { maskPatterns, maskTrace } from "../../redact/masks.js";
 import { responseMasker } from "../../redact/response-masks.js";
+import { findByShape } from "../../redact/scrubber.js";
 import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
 import { mapText } from "../../redact/trace-content.js";
 import { withMcpMasks } from "../mcp/paths.js";
@@ -39,7 +41,12 @@ export function recordRequests(
   };
   // The scrubber leaves a short value in the trace, as in a manual's example, and replay must build the same prompts.
   const takeFromBody: EditValue = (value, name) =>
-    value.length < MIN_SECRET_LENGTH && isInClear(name) && isInClear(value) ? value : secrets.take(value);
+    value.length < MIN_SECRET_LENGTH && isInClear(name) && isInClear(value) ? value : secrets.take(value, name);
+  const cleaning: BodyCleaning = {
+    take: takeFromBody,
+    withoutSplit: (text) => own.withoutSplit(masking.withoutSplit(text)),
+    findInBytes: (bytes) => masking.findInBytes(bytes).concat(own.findInBytes(bytes)),
+  };
   return exchanges.map((exchange, at): RecordedRequest => {
     const { url = "", body = null, error } = own.trace.http_calls?.[at] ?? {};
     const { request, marks, status, latencyMs, replayed } = exchange;
@@ -52,7 +59,7 @@ export function recordRequests(
       latency_ms: latencyMs,
       status,
       ...(error !== undefined && { error: maskRequest(error) }),
-      ...maskedResponse(replayed ?? responseOf(exchange, secrets, takeFromBody), mask),
+      ...maskedResponse(replayed ?? responseOf(exchange, secrets, cleaning), mask),
     };
   });
 }
@@ -69,10 +76,12 @@ function inClearTest({ trace }: Pick<Masking, "trace">): (value: string) => bool
 
 type StoredResponse = Pick<
   RecordedRequest,
-  "headers" | "redirected_to" | "text" | "base64" | "chunks" | "open" | "too_large"
+  "headers" | "redirected_to" | "text" | "base64" | "chunks" | "open" | "too_large" | "withheld"
 >;
 
-function responseOf(exchange: OutsideExchange, secrets: SeenSecrets, takeFromBody: EditValue): StoredResponse {
+type BodyCleaning = Pick<Masking, "withoutSplit" | "findInBytes"> & { take: EditValue };
+
+function responseOf(exchange: OutsideExchange, secrets: SeenSecrets, cleaning: BodyCleaning): StoredResponse {
   const { status, chunks, isWhole, error, isStream, redirectedTo, marks } = exchange;
   if (status === 0) return {};
   const headers = keptHeaders(exchange.headers, secrets.take);
@@ -81,30 +90,35 @@ function responseOf(exchange: OutsideExchange, secrets: SeenSecrets, takeFromBod
   const bytes = Buffer.concat(chunks);
   const rest = { ...head, open: isWhole || error !== undefined ? undefined : (true as const) };
   const lengths = isStream ? chunks.map((chunk) => chunk.length) : undefined;
-  const clean = (body: string): string => withoutSecrets(body, marks.shared === true, takeFromBody);
-  if (!isUtf8(bytes)) {
-    const kept = isText(headers) ? Buffer.from(clean(bytes.toString("latin1")), "latin1") : bytes;
-    return { ...rest, base64: kept.toString("base64"), chunks: kept.equals(bytes) ? lengths : undefined };
+  const clean = (body: string): string =>
+    withoutSecrets(cleaning.withoutSplit(body), marks.shared === true, cleaning.take);
+  if (!isUtf8(bytes) || (!isText(headers) && hasControlBytes(bytes))) {
+    const kept =
+      isText(headers) && !hasControlBytes(bytes)
+        ? Buffer.from(clean(bytes.toString("latin1")), "latin1")
+        : withoutHidden(bytes, cleaning.findInBytes);
+    if (!kept) return { ...head, too_large: true, withheld: true };
+    return { ...rest, base64: kept.toString("base64"), chunks: kept.length === bytes.length ? lengths : undefined };
   }
   const text = clean(bytes.toString());
   return { ...rest, text, chunks: Buffer.byteLength(text) === bytes.length ? lengths : undefined };
 }
 
-function keptHeaders(headers: Headers, take: (value: string) => string): [string, string][] {
+function keptHeaders(headers: Headers, take: EditValue): [string, string][] {
   return [...headers].flatMap(([name, value]): [string, string][] => {
     if (PASSING_HEADER.test(name)) return [];
     if (name === "set-cookie") return [[name, withoutCookieValue(value, take)]];
-    return [[name, isSecretHeader(name, value) ? take(value) : withoutQuerySecrets(value, take)]];
+    return [[name, isSecretHeader(name, value) ? take(value, name) : withoutQuerySecrets(value, take)]];
   });
 }
 
 /** Text in another encoding than UTF-8 still spells ASCII values alike. */
 function isText(headers: StoredResponse["headers"] = []): boolean {
-  return headers.some(([name, value]) => name === "content-type" && /text|json|\bxml/i.test(value));
+  return headers.some(([name, value]) => name === "content-type" && /^(?!multipart).*(?:text|json|\bxml)/i.test(value));
 }
 
 function maskedResponse(response: StoredResponse, mask: EditValue): StoredResponse {
-  const { headers, redirected_to, text, base64, chunks, open, too_large } = response;
+  const { headers, redirected_to, text, base64, chunks, open, too_large, withheld } = response;
   const masked = {
     headers: headers?.map(([name, value]): [string, string] => [
       name,
@@ -112,17 +126,24 @@ function maskedResponse(response: StoredResponse, mask: EditValue): StoredRespon
     ]),
     redirected_to: redirected_to && mask(redirected_to, ""),
     text: text && editValues(text, mask),
-    base64: base64 && isText(headers) ? btoa(editValues(atob(base64), mask).replace(/[^\0-\xff]/g, "?")) : base64,
+    base64:
+      base64 && isText(headers) && !hasControlBytes(Buffer.from(base64, "base64"))
+        ? btoa(editValues(atob(base64), mask).replace(/[^\0-\xff]/g, "?"))
+        : base64,
   };
   const isUntouched = masked.text === text && masked.base64 === base64;
-  return { ...masked, chunks: isUntouched ? chunks : undefined, open, too_large };
+  return { ...masked, chunks: isUntouched ? chunks : undefined, open, too_large, withheld };
 }
 
 /** Notes the credentials in a response at once, so that the scrubber finds them wherever the agent puts them. */
-export function noteSecrets({ headers, chunks = [], marks }: OutsideExchange, take: (value: string) => string): void {
+export function noteSecrets({ headers, chunks = [], marks }: OutsideExchange, take: EditValue): void {
   const kept = keptHeaders(headers, take);
   const bytes = Buffer.concat(chunks);
-  if (isUtf8(bytes) || isText(kept)) withoutSecrets(bytes.toString(), marks.shared === true, take);
+  if (!isUtf8(bytes) && !isText(kept)) return;
+  const text = bytes.toString();
+  withoutSecrets(text, marks.shared === true, take);
+  // A file in the response may name a password, which the tool then passes on bare.
+  for (const { start, end, isLocal } of findByShape(text)) if (!isLocal) take(text.slice(start, end), "password");
 }
 
 /** Applies masks that were added since to saved requests. `trace` is theirs and is masked; a suite's have none. */

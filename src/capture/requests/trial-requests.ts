@@ -10,7 +10,7 @@ import type {
   WireRequest,
 } from "../../core/transport.js";
 import { HarnessError } from "../../platform/errors.js";
-import { maskPatterns } from "../../redact/masks.js";
+import { maskingOf, maskPatterns } from "../../redact/masks.js";
 import { mapText } from "../../redact/trace-content.js";
 import type { ChannelOptions } from "../channel-options.js";
 import { failedConnectionsOf } from "../clients/failed-connections.js";
@@ -49,6 +49,9 @@ export class TrialRequests implements Network {
       },
       onMiss: (miss, { isOfHook }) => (isOfHook ? void (this.#missOfHook ??= miss) : this.#endTrial(miss)),
     });
+    // Masking the whole trace costs more, and only masks need it.
+    this.outside.secrets.masking =
+      masks.length > 0 ? options.masking : () => maskingOf([...options.credentials, ...recorder.secrets]);
   }
 
   get hasMissed(): boolean {

@@ -2,8 +2,8 @@ import { type Baseline, lacks } from "../../core/baseline.js";
 import type { Trace } from "../../core/trace.js";
 import { notMeasured } from "../../graders/verdict.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
+import { jsonEqual } from "../../platform/json.js";
 import { maskTrace } from "../../redact/masks.js";
-import { mayHoldSecret } from "../../redact/secrets.js";
 import { parseBaseline } from "../../store/baseline-format.js";
 import { type BaselineSource, stampOf } from "../../store/baselines.js";
 import { caseFile } from "../../store/names.js";
@@ -29,8 +29,7 @@ export async function attachBaselines(
       if (text === undefined) continue;
       const stored = parseBaseline(text, source.label(file));
       adoptRecordedIds(planned, stored);
-      const isAsStored = !planned.suite.mask?.length && !lacks(stored, "verdicts") && !mayHoldSecret(text, credentials);
-      planned.run.baseline = isAsStored ? stored : await applyCurrentMasks(stored, planned, context);
+      planned.run.baseline = await applyCurrentMasks(stored, planned, context, credentials);
     } catch (error) {
       if (!isHarnessError(error)) throw error;
       if (!context.options.force || error instanceof NewerFormatError) planned.run.problem = error.message;
@@ -43,18 +42,20 @@ export async function applyCurrentMasks(
   stored: Baseline,
   planned: PlannedCase,
   runContext: RunContext,
+  credentials = runContext.credentials(),
 ): Promise<Baseline> {
-  const masking = maskTrace(stored.trace, planned.suite.mask ?? [], runContext.credentials());
-  let baseline = stored;
-  if (masking.trace !== stored.trace) {
-    baseline = {
-      ...stored,
-      trace: masking.trace,
-      verdicts: stored.verdicts.map((verdict) => ({ ...verdict, name: masking.text(verdict.name) })),
-      judgements: stored.judgements.map((one) => maskJudgement(one, masking)),
-    };
-    planned.hasUnmaskedBaseline = true;
-  }
+  const masking = maskTrace(stored.trace, planned.suite.mask ?? [], credentials);
+  const renewed = planned.digests.renew(stored);
+  const texts = {
+    verdicts: renewed.verdicts.map((verdict) => ({ ...verdict, name: masking.text(verdict.name) })),
+    judgements: stored.judgements.map((one) => maskJudgement(one, masking)),
+    ...(renewed.allowances && { allowances: planned.digests.withoutSecrets(renewed.allowances) }),
+  };
+  const { verdicts, judgements, allowances } = stored;
+  const isAsStored = masking.trace === stored.trace && jsonEqual(texts, { verdicts, judgements, allowances });
+  const baseline = isAsStored ? stored : { ...renewed, ...texts, trace: masking.trace };
+  if (!isAsStored) planned.hasUnmaskedBaseline = true;
+  if (masking.trace !== stored.trace) planned.unmaskedTrace ??= stored.trace;
   if (!lacks(stored, "verdicts")) return baseline;
 
   // The file has no verdicts, so today's graders give them, except those that would cost a model call.

@@ -44,9 +44,19 @@ export function gradeTrace(planned: PlannedCase, grading: Grading): Promise<Grad
 }
 
 async function gradeInTurn(ofCase: PlannedCase, grading: Grading): Promise<Grade[]> {
-  const { run, graders } = ofCase;
+  const { run, graders, digests, unmaskedTrace } = ofCase;
   const { trace, masking, baseline, replayed = false, workspace, judging, signal } = grading;
-  const context = { masked: masking.trace, baseline, ignore: run.ignore, replayed, workspace, judging, signal };
+  const hidden = { hide: digests.hide, unmaskedBaseline: unmaskedTrace };
+  const context = {
+    ...hidden,
+    masked: masking.trace,
+    baseline,
+    ignore: run.ignore,
+    replayed,
+    workspace,
+    judging,
+    signal,
+  };
   const limit = { name: fullName(run), what: "the grader", ms: GRADER_LIMIT_MS, signal };
   const [verdicts, grades]: [Verdict[], Grade[]] = [[], []];
   // The watchdog reads this clock to catch a grader that blocks the thread.
@@ -82,7 +92,8 @@ function ask({ grader, turn }: PlannedGrader, trace: Trace, context: GradeContex
   const before = context.baseline && turnOf(context.baseline.trace, turn);
   // Recorded noise describes whole conversations, so it says nothing about one turn.
   const baseline = before && { ...(context.baseline as Baseline), trace: before, noise: undefined };
-  return grader.grade(seen, { ...context, masked, baseline });
+  const unmaskedBaseline = context.unmaskedBaseline && turnOf(context.unmaskedBaseline, turn);
+  return grader.grade(seen, { ...context, masked, baseline, unmaskedBaseline });
 }
 
 /** Returns one turn of a conversation as a trace of its own. */

@@ -8,7 +8,6 @@ const MOST_NAMED = 5;
 
 /** A masked value equals any other, so the report must name the arguments and request fields that pass unseen. */
 export function maskedArgumentNotes({ tool_calls, http_calls = [] }: Trace, masks: readonly Mask[]): string[] {
-  if (masks.length + http_calls.length === 0) return [];
   const replacements = masks.map(({ replacement = DEFAULT_REPLACEMENT }) => replacement).filter(Boolean);
   const pathsIn = (value: Json, path: string, wanted = replacements): string[] => {
     if (wanted.length === 0) return [];
@@ -24,12 +23,19 @@ export function maskedArgumentNotes({ tool_calls, http_calls = [] }: Trace, mask
     ]),
   ]);
   // A write's token or password may be what it is about, as a device's token is. A key only says who sends it.
-  const secrets = http_calls
+  const inWrites = http_calls
     .filter(({ read, shared }) => !read && !shared)
-    .flatMap(({ method, url, body }) =>
-      pathsIn(body, `${method} ${url.replace(/\?.*/, "")} body`, [SECRET_REPLACEMENT]),
-    )
-    .filter((path) => !/(?:key|secret)$/i.test(path));
+    .flatMap(({ method, url, body }) => {
+      const address = url.replace(/\?.*/, "");
+      return [
+        ...pathsIn(address, `a part of the address of ${method} ${address}`, [SECRET_REPLACEMENT]),
+        ...pathsIn(body, `${method} ${address} body`, [SECRET_REPLACEMENT]),
+      ];
+    });
+  const secrets = [
+    ...tool_calls.flatMap((call) => pathsIn(call.arguments, call.name, [SECRET_REPLACEMENT])),
+    ...inWrites,
+  ].filter((path) => !/(?:key|secret|\.bytes)$/i.test(path));
   const notes = [
     ...[...paths].map((path) => `A mask hides ${path}, so it was not compared.`),
     ...[...new Set(secrets)].map((path) => `${path} was taken for a credential, so it was not compared.`),

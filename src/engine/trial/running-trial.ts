@@ -7,6 +7,7 @@ import type { TrialContext } from "../../core/agent.js";
 import { fullName, type Judgement } from "../../core/baseline.js";
 import type { Masking } from "../../core/mask.js";
 import type { Trial } from "../../core/run.js";
+import type { Trace } from "../../core/trace.js";
 import type { Fault, ReplayMode, ReplayReport, TransportStep, TrialChannel } from "../../core/transport.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { maskTrace } from "../../redact/masks.js";
@@ -23,7 +24,7 @@ import { TrialLog } from "./log.js";
 import { gradedResult, resultOf, type TrialParts } from "./trial-result.js";
 import { traceSoFar } from "./trial-trace.js";
 
-const SCRUBBED = "A credential was found in a trace, and is written as <secret>.";
+const SCRUBBED = "A credential was found in a trace, and is written as <secret>. Its value is not compared.";
 
 export interface TrialOptions {
   /** It counts from 0, which is the default. */
@@ -62,7 +63,7 @@ export class RunningTrial implements ActiveTrial {
       ledger: new JudgeLedger(context, recordedJudgements(planned), this.mode === "replay"),
       log: new TrialLog(),
       scope: { name: this.name, log: (text) => this.log(text), network: networkOfHooks(planned, () => this.channel) },
-      masking: (trace) => maskTrace(trace, planned.suite.mask ?? [], [...this.#credentials, ...this.recorder.secrets]),
+      masking: (trace) => this.#masking(trace),
     };
     this.signal = this.#parts.agent.signal;
     this.#parts.ledger.mask = (text) => this.mask(text);
@@ -123,6 +124,8 @@ export class RunningTrial implements ActiveTrial {
     await waitToStart();
     if (!findings.fault && !agent.ending) await this.#runAgent();
     agent.isDone = true;
+    // The agent may have loaded further variables as it ran.
+    this.#credentials = context.credentials();
     const { trial, masking } = await gradedResult(this.#parts, await this.#settle());
     await agent.close();
     if (suite.afterEach) await this.#hook("afterEach");
@@ -132,6 +135,8 @@ export class RunningTrial implements ActiveTrial {
     if (context.options.isRecord)
       notes.push(...obstacles.map((why) => `${this.name} can't be replayed offline: ${why}.`));
     if (masking.scrubbed()) notes.push(SCRUBBED);
+    if (masking.scrubbed() && this.planned.isRecorded)
+      context.networks.ofSuite(this.planned).variables.noteHidden(masking.secrets);
     if (fault) trial.fault = { ...fault, message: this.mask(fault.message) };
     if (notes.length > 0) trial.notes = notes.map((note) => this.mask(note));
     return trial;
@@ -204,6 +209,14 @@ export class RunningTrial implements ActiveTrial {
     findings.fault ??= fault;
     agent.release();
     return replay;
+  }
+
+  #masking(trace: Trace): Masking {
+    const { run, suite } = this.planned;
+    const stored = this.mode === "live" ? undefined : (run.replayed_baseline ?? run.baseline)?.trace;
+    // Once the model is live, the steps are no longer those of the stored trace.
+    const replayed = stored && this.#channel?.isReplaying() === false ? { input: stored.input } : stored;
+    return maskTrace(trace, suite.mask ?? [], [...this.#credentials, ...this.recorder.secrets], replayed);
   }
 
   #maskingSoFar(): Masking {

@@ -5,12 +5,11 @@ import { priceCalls } from "../../capture/providers/prices.js";
 import { type Baseline, FORMAT_VERSION, fullName } from "../../core/baseline.js";
 import type { Mask } from "../../core/mask.js";
 import { buildTrace, type Trace } from "../../core/trace.js";
-import { loadEnvironment, scrub } from "../../engine/environment.js";
+import { currentCredentials, loadEnvironment, scrub } from "../../engine/environment.js";
 import { catchHarnessError, HarnessError } from "../../platform/errors.js";
 import { writeNew } from "../../platform/files.js";
 import { jsonEqual, tryParseJson } from "../../platform/json.js";
 import { checkMask, maskPatterns, maskTrace } from "../../redact/masks.js";
-import { credentialsIn } from "../../redact/secrets.js";
 import { encodeBaseline, parseBaseline } from "../../store/baseline-format.js";
 import { diskBaselines, nameOfFile, writeBaseline } from "../../store/baselines.js";
 import { caseFile, foldCase } from "../../store/names.js";
@@ -78,7 +77,7 @@ export async function importTraces(options: ImportOptions): Promise<ImportResult
   const masks = [...suiteFile.masks, ...ownMasks];
   const names = options.caseName ? [options.caseName] : caseNames(traces, (name) => scrub(maskPatterns(name, masks)));
   const decide = writeDecider(options);
-  const credentials = credentialsIn(process.env);
+  const credentials = currentCredentials();
   const cases: ImportedCase[] = [];
   for (const [at, found] of traces.entries()) {
     const masking = maskTrace(await completeTrace(found, names[at] as string, options), masks, credentials);

@@ -1,5 +1,5 @@
 import { truncate } from "../../../platform/text.js";
-import { VENDOR_KEY } from "../../../redact/secrets.js";
+import { VENDOR_KEY } from "../../../redact/secret-shapes.js";
 import type { Finding } from "./findings.js";
 import { isProse, type Line, lineFinder } from "./outline.js";
 import { PATTERNS, type Pattern } from "./security-patterns.js";
