@@ -297,3 +297,13 @@ test("an archive that holds a secret is not stored, and record says what to do",
   expect(verdict.notes.join()).toMatch(/an archive that holds a secret.*network\.passThrough/);
   expect((await check()).exit_code).not.toBe(0);
 });
+
+test("record rewrites a recording whose response holds a value that has since become known as a secret", async () => {
+  scrubOwnEnv();
+  const service = await startService(() => ({ body: { note: "a7Kq92LmXw40PzTy" } }));
+  const { record, stored } = await recorded({ agent: async () => (await fetch(service.url)).status });
+  expect(stored()).toContain("a7Kq");
+  writeFileSync(".env", "SHOP_KEY=a7Kq92LmXw40PzTy");
+  await record();
+  expect(stored()).not.toContain("a7Kq");
+});

@@ -5,10 +5,11 @@ import { distinctMessages } from "../../core/prompts.js";
 import { buildTrace, type HttpCall, type Trace } from "../../core/trace.js";
 import { jsonEqual } from "../../platform/json.js";
 import { hasControlBytes, withoutHidden } from "../../redact/binary.js";
+import { KnownValues } from "../../redact/known-values.js";
 import { maskPatterns, maskTrace } from "../../redact/masks.js";
 import { responseMasker } from "../../redact/response-masks.js";
 import { findByShape } from "../../redact/scrubber.js";
-import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
+import { credentialsIn, MIN_SECRET_LENGTH } from "../../redact/secrets.js";
 import { mapText } from "../../redact/trace-content.js";
 import { withMcpMasks } from "../mcp/paths.js";
 import type { OutsideExchange } from "./exchange.js";
@@ -170,7 +171,14 @@ function isUnmasked(entry: object, masks: readonly Mask[]): boolean {
   return Object.values(entry).every((part) => typeof part !== "string" || maskPatterns(part, masks) === part);
 }
 
-/** Says whether a mask that was added since would remove something from saved requests. */
+/** Says whether a mask that was added since, or a credential that is known now, would remove something from saved requests. */
 export function holdsMaskedRequest(saved: readonly RecordedRequest[], trace: Trace, masks: readonly Mask[]): boolean {
-  return masks.length > 0 && maskSavedRequests(saved, masks, trace).some((one, at) => one !== saved[at]);
+  if (masks.length > 0 && maskSavedRequests(saved, masks, trace).some((one, at) => one !== saved[at])) return true;
+  if (saved.length === 0) return false;
+  const known = new KnownValues();
+  for (const value of credentialsIn(process.env)) known.add(value);
+  return saved.some(
+    ({ text, base64 = "" }) =>
+      known.find(text ?? Buffer.from(base64, "base64").toString("latin1"), () => {}).length > 0,
+  );
 }
