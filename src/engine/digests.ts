@@ -7,7 +7,6 @@ import { canonicalJson, fingerprint, type Json } from "../platform/json.js";
 import { withLf } from "../platform/text.js";
 import { isForAllOfAPart, maskingOf, maskPatterns } from "../redact/masks.js";
 import { mapText } from "../redact/trace-content.js";
-import { assertionId } from "./dated-assertions.js";
 import { currentCredentials } from "./environment.js";
 
 const QUOTED = /'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"/g;
@@ -20,12 +19,14 @@ const ofRun = new WeakMap<object, { credentials: string[]; masking: Masking }>()
 /** Makes the digests of one case. They depend on its suite and the environment, and never on a trial. */
 export class Digests {
   readonly #masks: readonly Mask[];
+  readonly #idOf: (signature: string) => string;
   readonly #secrets: { credentials: string[]; masking: Masking };
   /** A stored baseline may hold digests from before a value was hidden. This maps them to today's. */
   readonly #renewed = new Map<string, string>();
   readonly #occurrences = new Map<string, number>();
 
-  constructor(masks: readonly Mask[], run: object) {
+  constructor(masks: readonly Mask[], run: object, idOf: (signature: string) => string) {
+    this.#idOf = idOf;
     const credentials = ofRun.has(run) ? [] : currentCredentials();
     this.#secrets = ofRun.get(run) ?? { credentials, masking: maskingOf(credentials) };
     ofRun.set(run, this.#secrets);
@@ -48,7 +49,7 @@ export class Digests {
     const hiddenText = this.withoutSecrets(text).replace(QUOTED, (quoted) => maskPatterns(quoted, this.#masks));
     const hiddenValue = wanted && mapText(this.withoutSecrets(wanted), (one) => maskPatterns(one, this.#masks), false);
     const idOf = (source: string, kind: string): string => {
-      const id = assertionId(prefix + withLf(source));
+      const id = this.#idOf(prefix + withLf(source));
       const occurrence = (this.#occurrences.get(kind + id) ?? 0) + 1;
       this.#occurrences.set(kind + id, occurrence);
       return occurrence === 1 ? id : `${id}#${occurrence}`;

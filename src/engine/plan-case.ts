@@ -5,6 +5,7 @@ import type { CaseRun } from "../core/run.js";
 import { toGrader } from "../graders/custom.js";
 import { isSimulatedUser } from "../suites/validate.js";
 import { allowancesOf } from "./allowances.js";
+import { assertionId } from "./dated-assertions.js";
 import { Digests } from "./digests.js";
 import type { AnyRunOptions } from "./options.js";
 import type { PlannedCase, PlannedGrader } from "./planned-case.js";
@@ -36,7 +37,7 @@ export function planCase(defined: DefinedCase, options: AnyRunOptions): PlannedC
     baseline: undefined,
     trials: [],
   };
-  const digests = new Digests(suite.mask ?? [], options);
+  const digests = new Digests(suite.mask ?? [], options, assertionId);
   const graders = planGraders((suite.expect ?? []).concat(definition.expect ?? []), undefined, digests);
   scripted?.forEach((turn, at) => void graders.push(...planGraders(turn.expect ?? [], at, digests)));
   const allowsOutage = definition.allowOutage ?? suite.allowOutage ?? false;
