@@ -8,6 +8,7 @@ import { type ProcessResult, runProcess } from "../platform/process/run.js";
 import { makeTempFolder, type TempFolder } from "../platform/process/temp-folder.js";
 import { truncateUnscrubbed } from "../platform/text.js";
 import { credentialsIn } from "../redact/secrets.js";
+import { expectedBaseUrls } from "./expected-base-urls.js";
 
 export interface CommandOptions {
   /** The path is relative to the working folder, which is also the default. */
@@ -31,6 +32,7 @@ export async function openCommand(
   const given = { PYTHONIOENCODING: "utf-8", ...process.env, ...options.env };
   for (const secret of credentialsIn(options.env ?? {})) recorder.secrets.add(secret);
   const cwd = resolve(options.cwd ?? ".");
+  Object.assign(given, expectedBaseUrls(argv, cwd, given));
   const proxy = openProxy(context.channel, { env: given, cwd, setsBaseUrls: true });
   let folder: TempFolder | undefined;
   let running: Promise<unknown> = Promise.resolve();

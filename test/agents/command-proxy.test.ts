@@ -3,6 +3,7 @@ import { createServer as createHttp2Server } from "node:http2";
 import { expect, test } from "vitest";
 import { WebSocketServer } from "ws";
 import { command } from "../../src/agents/command.js";
+import { expectedBaseUrls } from "../../src/agents/expected-base-urls.js";
 import { behindTls, listen, tunnelsTo } from "../capture/proxy/support.js";
 import { replayTrial, runTrial } from "../capture/trials.js";
 import { CHECKOUT } from "../support/project.js";
@@ -35,6 +36,24 @@ test("a Node program finds the base URLs that it would have had alone, and anoth
     return session.send("", []).finally(session.close);
   });
   expect(output).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/\w{32}\/\d$/);
+});
+
+test("a program that can't do without a base URL finds the vendor's, and one with a default of its own keeps that", async () => {
+  const script = 'return process.env.OPENAI_BASE_URL + "/chat/completions"';
+  expect((await runTrial(scriptAgent(script))).output).toBe("https://api.openai.com/v1/chat/completions");
+  const isSet = (source) => "OPENAI_BASE_URL" in expectedBaseUrls([source], ".", {});
+  const needing = [
+    'base = os.environ["OPENAI_BASE_URL"].rstrip("/")',
+    'base = os.getenv("OPENAI_BASE_URL")\nurlopen(f"{base}/chat/completions")',
+    'const base = process.env.OPENAI_BASE_URL;\nfetch(base + "/chat/completions");',
+  ];
+  const others = [
+    'fetch((process.env.OPENAI_BASE_URL ?? "https://gateway.test") + "/chat/completions")',
+    'base = os.getenv("OPENAI_BASE_URL")\nif not base: base = GATEWAY\nurlopen(f"{base}/chat/completions")',
+    'load_dotenv()\nbase = os.environ["OPENAI_BASE_URL"]',
+    "new OpenAI({ baseURL: process.env.OPENAI_BASE_URL })",
+  ];
+  expect([...needing, ...others].filter(isSet)).toEqual(needing);
 });
 
 test("Gemini's file upload, which goes on at an address that the server names, works and replays", async () => {

@@ -8,10 +8,15 @@ import { BASE_URLS_VARIABLE, type Variables } from "./variables.js";
  * preloads of Node and Python put the user's values back, because a base URL changes how some clients behave.
  */
 export function baseUrlVariables(env: Readonly<Variables>, urlFor: (upstream: URL) => string): Variables {
-  const upstreams = ENDPOINTS.flatMap((endpoint) => Object.entries(endpoint.upstreams?.(env) ?? {}));
-  const ours = upstreams.flatMap(([name, value]) => (value ? [[name, urlFor(checked(value, name))] as const] : []));
+  const ours = upstreamsIn(env).map(([name, value]) => [name, urlFor(checked(value, name))] as const);
   const both = Object.fromEntries(ours.map(([name, url]) => [name, [url, env[name] ?? null]]));
   return { ...Object.fromEntries(ours), [BASE_URLS_VARIABLE]: JSON.stringify(both) };
+}
+
+/** Lists the base-URL variables, each with the address that it has or stands for. */
+export function upstreamsIn(env: Readonly<Variables>): [string, string][] {
+  const all = ENDPOINTS.flatMap((endpoint) => Object.entries(endpoint.upstreams?.(env) ?? {}));
+  return all.filter((entry): entry is [string, string] => Boolean(entry[1]));
 }
 
 function checked(value: string, name: string): URL {
