@@ -20,6 +20,7 @@ import { excuseEchoes } from "./echoes.js";
 import { traceWithLf } from "./line-ends.js";
 import { withoutUnknownMcp } from "./mcp-calls.js";
 import { isComparedRequest } from "./requests.js";
+import { withoutServerNumber, withServerSettings } from "./server-settings.js";
 import { withoutUnrecorded } from "./unrecorded.js";
 import { withoutUnseenCalls } from "./unseen-calls.js";
 
@@ -53,7 +54,7 @@ export function comparable(trace: Trace, ignore: readonly string[]): Trace {
 
 /** Two traces as they are compared with each other. A volatile value is left out only where both have one. */
 export function comparableBoth(before: Trace, after: Trace, ignore: readonly string[]): [Trace, Trace] {
-  const [left, right] = withoutVolatilePair(before, after);
+  const [left, right] = withoutVolatilePair(...withServerSettings(before, after));
   const pair: [Trace, Trace] = [comparable(left, ignore), comparable(right, ignore)];
   if (ignore.length > 0) excuseEchoes(pair, [withoutVolatile(left), withoutVolatile(right)], ignore);
   // A trace that names no agent doesn't say who made its steps, so naming them is no change.
@@ -105,8 +106,7 @@ function comparableLlmCall(call: LlmCall, prompt: Message[]): LlmCall {
 
 function comparableToolCall(call: ToolCall): ToolCall {
   const { name = "", namespace, arguments: args, result, error, llm_call, agent } = call;
-  // Local servers that differ only in their port are numbered as they connect.
-  const server = call.server?.replace(/(?<=^(?:localhost|127\.0\.0\.1)\/.*)\/\d+$/, "");
+  const server = withoutServerNumber(call.server);
   return toolCall({ name, namespace, server, arguments: args, result: parsed(result ?? null), error, llm_call, agent });
 }
 

@@ -89,6 +89,13 @@ export type LlmCall = v.InferOutput<typeof LLM_CALL> & {
   hosted_calls?: ToolCall[];
 };
 
+/**
+ * What tells an MCP server from another at its address. `value` is never a secret. `from` names the variable that it came
+ * from, is empty if that can't be told, and is missing if the code spells the value out.
+ */
+const SERVER_SETTINGS = v.record(v.string(), v.object({ value: v.optional(TEXT), from: v.optional(TEXT) }));
+export type ServerSettings = v.InferOutput<typeof SERVER_SETTINGS>;
+
 export const TOOL_CALL = v.object({
   name: TEXT,
   arguments: JSON_VALUE,
@@ -108,6 +115,7 @@ export const TOOL_CALL = v.object({
   kind: v.optional(oneOf(["shell", "read", "write", "edit"])),
   /** The MCP server that got the call. */
   server: v.optional(TEXT),
+  server_settings: v.optional(SERVER_SETTINGS),
   /** The server's name for the tool, where the model knows it by another. */
   server_tool: v.optional(TEXT),
   /** The server marks the tool as one that only reads. */

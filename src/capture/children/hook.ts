@@ -41,6 +41,14 @@ interface NodeOptions extends Pick<Spawn, "file" | "cwd" | "stdio"> {
 
 const listeners = processWide("spawn listeners", () => new Map<string, SpawnListener>());
 
+const outside = processWide("spawns outside runs", (): { watch?(spawn: Spawn, child: ChildProcess): void } => ({}));
+const DIRECT: Network = { send: (request, upstream) => upstream(request), connect: () => undefined };
+
+/** `watch` hears of each child that starts outside a run, once it has started. */
+export function onSpawnOutsideRuns(watch: (spawn: Spawn, child: ChildProcess) => void): void {
+  outside.watch ??= watch;
+}
+
 /** Returns the way out for a child that starts now. Our own children have none, nor have those of an unknown owner. */
 export function networkForChild(): Network | undefined {
   return trialContext.getStore() && !isStartingOwnChild() ? currentNetwork() : undefined;
@@ -57,9 +65,23 @@ function hookSpawn(): void {
   const original = prototype.spawn;
   prototype.spawn = function (this: ChildProcess & Startable, options) {
     const network = networkForChild();
-    if (!network) return original.call(this, options);
+    const isOutsideRuns = !trialContext.getStore() && !isStartingOwnChild();
+    if (!network && !isOutsideRuns) return original.call(this, options);
     const { file, cwd, stdio, args: [ownName = file, ...args] = [], envPairs = [] } = options;
-    const spawn: Spawn = { file, args, cwd, stdio, env: fromPairs(envPairs), network, passesThrough: false };
+    const spawn: Spawn = {
+      file,
+      args,
+      cwd,
+      stdio,
+      env: fromPairs(envPairs),
+      network: network ?? DIRECT,
+      passesThrough: false,
+    };
+    if (!network) {
+      const started = original.call(this, options);
+      outside.watch?.(spawn, this);
+      return started;
+    }
     const watchers = [...listeners.values()].map((listener) => listener(spawn));
     const start = (child: ChildProcess): unknown =>
       original.call(child, {

@@ -6,6 +6,7 @@ import type { Send, WireRequest } from "../../core/transport.js";
 import { asText } from "../../platform/json.js";
 import { processWide } from "../../platform/process-wide.js";
 import { readBody } from "../providers/wire/body.js";
+import { bodyText } from "../requests/kinds.js";
 import { responseFrom } from "../responses.js";
 import { EVENT_STREAM, EventWriter, eventsOf, isEventStream } from "./events.js";
 import {
@@ -34,7 +35,7 @@ const replayedSessions = processWide("MCP sessions", () => new Map<string, Repla
 
 /** Handles a request that belongs to MCP, and returns undefined for any other. */
 export function sendMcp(request: WireRequest, upstream: Send, owner: Owner): Promise<Response> | undefined {
-  const { method, headers, body } = request;
+  const { method, headers } = request;
   const overSse = sendOverSse(request, upstream, owner);
   if (overSse) return overSse;
   const isMarked = headers.has(SESSION) || headers.has("mcp-protocol-version");
@@ -42,7 +43,7 @@ export function sendMcp(request: WireRequest, upstream: Send, owner: Owner): Pro
   // OAuth discovery carries the protocol's version too, and is an ordinary request.
   if ((method === "GET" && isMarked && takesEvents) || (method === "DELETE" && headers.has(SESSION)))
     return sendUnrecorded(request, upstream, owner, () => new Response(null, { status: method === "GET" ? 405 : 200 }));
-  const message = method === "POST" && (isMarked || takesEvents) && parseMessage(Buffer.from(body).toString());
+  const message = method === "POST" && (isMarked || takesEvents) && parseMessage(bodyText(request));
   if (!message || !(isMarked || isHandshake(message) || /^tools\/(?:call|list)$/.test(message.method ?? "")))
     return undefined;
 
@@ -77,7 +78,7 @@ async function sendUnrecorded(
 ): Promise<Response> {
   const id = request.headers.get(SESSION);
   const replayed = replayedSessions.get(id ?? "");
-  const mode = network.replayOf?.(serverAt(new URL(request.url)), request.url).mode ?? "live";
+  const mode = network.replayOf?.(serverAt(new URL(request.url), network), request.url).mode ?? "live";
   const isReal = replayed ? replayed.realId !== undefined : mode === "live" || id !== null;
   try {
     return isReal && mode !== "replay" ? await upstream(await inRealSession(request, upstream)) : answerHere();
@@ -122,7 +123,7 @@ function sendRequest(message: RpcRequest, request: WireRequest, upstream: Send, 
     };
     relayRequest(message, {
       ...owner,
-      server: serverAt(new URL(url)),
+      server: serverAt(new URL(url), owner.network),
       realUrl: url,
       session: sessionOf(request),
       headers: request.headers,

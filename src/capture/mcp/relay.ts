@@ -1,6 +1,7 @@
 // Every transport hands its messages to this file, which turns them into requests that the network records and replays.
 import { randomUUID } from "node:crypto";
 import type { Recorder } from "../../core/recorder.js";
+import type { ServerSettings } from "../../core/trace.js";
 import type { Network } from "../../core/transport.js";
 import { messageOf } from "../../platform/errors.js";
 import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../platform/json.js";
@@ -15,12 +16,15 @@ import {
   traitsOf,
   wireRequest,
 } from "./messages.js";
+import { settingsOfLocalServer } from "./server-settings.js";
 import { callsReadOnlyTool, noteTools, startMcpCall } from "./tool-calls.js";
 
 /** The case or hook on whose behalf a message is sent. */
 export interface Owner {
   network: Network;
   recorder: Recorder | undefined;
+  /** These are the settings that it gave a stdio server. */
+  settings?: ServerSettings;
 }
 
 /** An answer has a status, since a server may send its error with one. A `Response` is one that holds no message. */
@@ -61,8 +65,11 @@ export function isQuestion({ method }: RpcMessage): boolean {
 
 /** Gets the answer to a client's request, from the server or from the recording. */
 export async function relayRequest(request: RpcRequest, route: Route): Promise<Outcome> {
-  const { server, recorder } = route;
-  const complete = recorder && request.method === "tools/call" ? startMcpCall(recorder, server, request) : undefined;
+  const { server, recorder, realUrl } = route;
+  const settings = (): ServerSettings | undefined =>
+    realUrl ? settingsOfLocalServer(new URL(realUrl), server) : route.settings;
+  const complete =
+    recorder && request.method === "tools/call" ? startMcpCall(recorder, server, request, settings()) : undefined;
   try {
     const outcome = await exchange(request, route);
     if (outcome instanceof Response) complete?.(errorAnswer(null, `HTTP ${outcome.status}`));

@@ -15,9 +15,10 @@ const local = processWide("local MCP servers", () => ({
 }));
 
 /** Returns the `mcp://` address of a server on HTTP. The query is left out, since it may hold a key or a session. */
-export function serverAt(url: URL): string {
+export function serverAt(url: URL, network: Network): string {
   const address = addressOf(url);
-  return address + (local.suffixes.get(address) ?? "");
+  // Another case may have given it another number. A shared client's server has the number that its owner gave it.
+  return address + (suffixFor(address, network) ?? local.suffixes.get(address) ?? "");
 }
 
 function addressOf({ host, pathname }: URL): string {
@@ -30,12 +31,15 @@ export function noteHandshake(url: URL, network: Network): void {
   const address = addressOf(url);
   const greeted = local.greeted.get(network) ?? [];
   if (!greeted.includes(address)) local.greeted.set(network, [...greeted, address]);
+  local.suffixes.set(address, suffixFor(address, network) ?? "");
+}
+
+function suffixFor(address: string, network: Network): string | undefined {
   const withoutPort = (one: string): string => one.replace(/:\d+(?=\/|$)/, "");
-  const place = local.greeted
-    .get(network)
-    ?.filter((one) => withoutPort(one) === withoutPort(address))
-    .indexOf(address);
-  local.suffixes.set(address, place ? `/${place + 1}` : "");
+  const alike = local.greeted.get(network)?.filter((one) => withoutPort(one) === withoutPort(address)) ?? [];
+  const place = alike.indexOf(address);
+  if (place < 0) return undefined;
+  return place > 0 ? `/${place + 1}` : "";
 }
 
 /**

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Send, WireRequest } from "../../core/transport.js";
 import { asText } from "../../platform/json.js";
 import { processWide } from "../../platform/process-wide.js";
+import { bodyText } from "../requests/kinds.js";
 import { responseFrom } from "../responses.js";
 import { DuplexSession } from "./duplex.js";
 import { EVENT_STREAM, EventWriter, eventsOf, isEventStream } from "./events.js";
@@ -28,9 +29,9 @@ const endpoints = processWide("MCP endpoints", () => new Map<string, Post>());
 
 /** Handles a request that may belong to this transport, and returns undefined for any other. */
 export function sendOverSse(request: WireRequest, upstream: Send, owner: Owner): Promise<Response> | undefined {
-  const { url, method, headers, body } = request;
+  const { url, method, headers } = request;
   const post = method === "POST" ? endpoints.get(url) : undefined;
-  const message = post && parseMessage(Buffer.from(body).toString());
+  const message = post && parseMessage(bodyText(request));
   if (post && message) {
     post(message, request, upstream, owner);
     return Promise.resolve(accepted());
@@ -42,7 +43,7 @@ export function sendOverSse(request: WireRequest, upstream: Send, owner: Owner):
 
 async function open(request: WireRequest, upstream: Send, { network }: Owner): Promise<Response> {
   noteHandshake(new URL(request.url), network);
-  const server = serverAt(new URL(request.url));
+  const server = serverAt(new URL(request.url), network);
   const closed = new AbortController();
   const signal = request.signal ? AbortSignal.any([request.signal, closed.signal]) : closed.signal;
   let real: Stream | Response | undefined;

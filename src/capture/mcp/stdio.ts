@@ -3,12 +3,13 @@ import { PassThrough, Writable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { asText } from "../../platform/json.js";
 import { credentialsIn } from "../../redact/secrets.js";
-import { onSpawn, type Spawn } from "../children/hook.js";
+import { onSpawn, onSpawnOutsideRuns, type Spawn } from "../children/hook.js";
 import { currentNetwork, currentTrial } from "../current-trial.js";
 import { replayState } from "../replay-setup.js";
 import { DuplexSession, type Peer } from "./duplex.js";
 import { mayOpenSession, parseMessage, type RpcMessage } from "./messages.js";
 import { serverRunBy } from "./server-name.js";
+import { settingsOfCommand } from "./server-settings.js";
 
 /** These classes start servers in the MCP SDK and in the AI SDK. Other clients are known by their first message. */
 const MCP_CLIENT =
@@ -25,6 +26,8 @@ export function watchStdioServers(): void {
     spawn.substitute = (child, startReal) => standIn(child, spawn, server, startReal);
     return undefined;
   });
+  // A test file may connect before its run begins. The cases' calls to that server must still be theirs.
+  onSpawnOutsideRuns((spawn, child) => listenIn(child, spawn, serverRunBy(spawn.file, spawn.args, spawn.cwd)));
 }
 
 function isPiped({ stdio = "pipe" }: Spawn, descriptor: number): boolean {
@@ -65,9 +68,10 @@ function takeOverInput(stdin: Writable, spawn: Spawn, session: DuplexSession, pe
   // A client may hand its server credentials that our own environment lacks, and the server may echo them.
   const credentials = credentialsIn(spawn.env);
   for (const value of credentials) replayState.hiddenKeys.add(value);
+  const settings = settingsOfCommand(spawn.args, spawn.env);
   const read = lineReader((line) => {
     const message = parseMessage(line);
-    const owner = { network: currentNetwork() ?? spawn.network, recorder: currentTrial()?.recorder };
+    const owner = { network: currentNetwork() ?? spawn.network, recorder: currentTrial()?.recorder, settings };
     for (const value of credentials) owner.recorder?.secrets.add(value);
     if (message) session.fromClient(message, owner, peer);
     else if (line.trim() !== "") {

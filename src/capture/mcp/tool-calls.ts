@@ -1,5 +1,6 @@
 import { isLoopback } from "../../core/network.js";
 import type { Recorder } from "../../core/recorder.js";
+import type { ServerSettings } from "../../core/trace.js";
 import { asText, describeBytes, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../platform/json.js";
 import { processWide } from "../../platform/process-wide.js";
 import type { RecordedRequest } from "../requests/recorded-request.js";
@@ -21,10 +22,16 @@ export function callsReadOnlyTool(server: string, { params }: RpcRequest): boole
 }
 
 /** Adds a `tools/call` request to the trace, and returns the function that completes it with the server's answer. */
-export function startMcpCall(recorder: Recorder, server: string, request: RpcRequest): (answer: RpcMessage) => void {
+export function startMcpCall(
+  recorder: Recorder,
+  server: string,
+  request: RpcRequest,
+  settings?: ServerSettings,
+): (answer: RpcMessage) => void {
   const call = recorder.startToolCall(asText(request.params?.name), request.params?.arguments ?? {});
   const { host, hostname, pathname } = new URL(server);
   call.server = (isLoopback(hostname) ? hostname : host) + pathname;
+  if (settings) call.server_settings = settings;
   if (callsReadOnlyTool(server, request)) call.read = true;
   call.error = "McpError: the server did not answer";
   const started = performance.now();

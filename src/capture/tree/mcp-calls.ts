@@ -39,6 +39,7 @@ export function mergeMcpCalls(sent: McpCall[], tools: readonly ListedTool[]): Mc
     match.call.result ??= call.result;
     match.call.error ??= call.error;
     Object.assign(match.call, { arguments: call.arguments, server: call.server }, call.read && { read: true });
+    if (call.server_settings) match.call.server_settings = call.server_settings;
     if (match.call.name !== call.name) match.call.server_tool = call.name;
     return true;
   };

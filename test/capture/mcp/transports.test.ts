@@ -5,8 +5,10 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { InMemoryTransport } from "@modelcontextprotocol/sdk/inMemory.js";
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { instrumentTools } from "../../../src/capture/instrument.js";
 import { ReplayedLogins } from "../../../src/capture/requests/logins.js";
 import { RequestMatcher } from "../../../src/capture/requests/matcher.js";
@@ -206,6 +208,69 @@ test("two local servers that differ only in their port keep their own lists", as
     "mcp://127.0.0.1/json/tools/list",
     "mcp://127.0.0.1/json/2/tools/list",
   ]);
+});
+
+describe("a write that goes to another server at the same address", () => {
+  const refund = (call) => call("refund", { amount: 1 });
+  const withEnv = (more) =>
+    connected(
+      () => new StdioClientTransport({ command: process.execPath, args: [SHOP], env: { ...shop.env, ...more } }),
+      refund,
+    );
+  const change = (before, after) => writeChangedByCode({ trace: before.trace, unknown: {} }, after.trace, []);
+  afterEach(() => void vi.unstubAllEnvs());
+
+  test("is a change where the server's variables differ, and no secret is stored", async () => {
+    const keys = { TEST_KEY: "key-of-the-test-account", LIVE_KEY: "key-of-the-live-account" };
+    for (const [name, value] of Object.entries(keys)) vi.stubEnv(name, value);
+    const staging = { SHOP_ENV: "staging", SHOP_KEY: keys.TEST_KEY, DB: "pg://me:hunter2@db.test/a", DB_PW: "hunter2" };
+    const live = await record(withEnv(staging));
+    expect(JSON.stringify(live.trace) + live.text).not.toMatch(/hunter2|key-of/);
+    const after = async (more) => change(live, await live.again(withEnv({ ...staging, ...more })));
+    expect(await after({ SHOP_ENV: "production" })).toMatch(/SHOP_ENV=staging.*SHOP_ENV=production/);
+    expect(await after({ SHOP_KEY: keys.LIVE_KEY })).toMatch(/\$TEST_KEY.*\$LIVE_KEY/);
+    expect(await after({ DB: "pg://me:hunter2@db.live/a" })).toContain("db.live");
+    expect(await after({ DRY_RUN: "false" })).toContain("DRY_RUN=false");
+    expect(await after({ SHOP_KEY: undefined, LOG_LEVEL: "debug", TENANT: "run-48151623" })).toBeUndefined();
+  });
+
+  test("is a change where only the port differs, unless one server has simply moved", async () => {
+    const other = await startShop();
+    onTestFinished(other.stop);
+    const at = ({ url }, work) => connected(() => new StreamableHTTPClientTransport(new URL(`${url}/json`)), work);
+    const toSecond = await record(at(shop, at(other, refund)));
+    const toFirst = await record(at(shop, (call) => at(other, () => refund(call))()));
+    expect(change(toSecond, toFirst)).toMatch(/number=2.*number=1/);
+    expect(change(toFirst, await record(at(other, refund)))).toBeUndefined();
+    vi.stubEnv("STAGING_URL", shop.url).stubEnv("PRODUCTION_URL", other.url);
+    expect(change(await record(at(shop, refund)), await record(at(other, refund)))).toContain("$PRODUCTION_URL");
+  });
+});
+
+test("a stdio server that started outside a run gets no call under replay", async () => {
+  const client = new Client({ name: "test", version: "1" });
+  onTestFinished(() => client.close());
+  await client.connect(TRANSPORTS.stdio());
+  const agent = () => client.callTool({ name: "refund", arguments: { amount: 1 } });
+  const live = await record(agent);
+  expect([live.got.at(-1), callsIn(live)[0][0]]).toEqual(["tools/call refund", "refund"]);
+  expect([(await live.again(agent)).output, shop.news()]).toEqual([live.output, []]);
+});
+
+test("an in-memory server runs under replay, and its own requests are answered from the recording", async () => {
+  const service = await startShop();
+  onTestFinished(service.stop);
+  const server = new McpServer({ name: "memory", version: "1" });
+  server.registerTool("refund", {}, async () => {
+    const { status } = await fetch(`${service.url}/json`, { method: "POST", body: '{"amount":1}' });
+    return { content: [{ type: "text", text: String(status) }] };
+  });
+  const [client, [near, far]] = [new Client({ name: "test", version: "1" }), InMemoryTransport.createLinkedPair()];
+  await Promise.all([server.connect(far), client.connect(near)]);
+  const agent = () => client.callTool({ name: "refund" });
+  const live = await record(agent);
+  await service.stop();
+  expect([live.trace.http_calls.length, (await live.again(agent)).output]).toEqual([1, live.output]);
 });
 
 const HELLO = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "test", version: "1" } };
