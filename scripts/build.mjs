@@ -83,7 +83,9 @@ await Promise.all([
   build({ ...esm, entryPoints: ["src/suites/thread-hooks.ts"] }),
   build({
     ...commonJs,
-    entryPoints: ["preload", "sync-thread", "ask-now", "confined"].map((name) => `src/capture/children/${name}.ts`),
+    entryPoints: ["preload", "sync-thread", "ask-now", "confined", "shell-prefix"].map(
+      (name) => `src/capture/children/${name}.ts`,
+    ),
   }),
   // `init --git-diff` stores the path dist/bin.cjs in users' git settings, so that name must stay.
   build({

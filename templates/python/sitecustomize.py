@@ -158,7 +158,50 @@ def _patch_aiohttp(module):
     module.ClientSession.__init__ = lambda *args, **options: init(*args, **dict(options, trust_env=True))
 
 
-_PATCHES = {"aiohttp.client": _patch_aiohttp, "subprocess": _patch_subprocess}
+def _ask_for_postgres(settings):
+    """libpq opens its sockets in native code."""
+    hosts = settings.get("host") or settings.get("hostaddr") or os.environ.get("PGHOST", "")
+    port = str(settings.get("port") or os.environ.get("PGPORT") or 5432).split(",")[0]
+    for host in hosts.split(","):
+        if host and host[0] not in "/@":
+            _ask({"connect": ("tcp://[%s]:%s" if ":" in host else "tcp://%s:%s") % (host, port)})
+
+
+def _patch_psycopg2(module):
+    connect = module._connect
+
+    def checked(dsn, *args, **options):
+        _ask_for_postgres(module.extensions.parse_dsn(dsn))
+        return connect(dsn, *args, **options)
+
+    module._connect = checked
+
+
+def _patch_psycopg(module):
+    def checking(connect):
+        def checked(cls, conninfo="", **options):
+            _ask_for_postgres(dict(module.conninfo.conninfo_to_dict(conninfo), **options))
+            return connect(cls, conninfo, **options)
+
+        return classmethod(checked)
+
+    for kind in (module.Connection, module.AsyncConnection):
+        kind.connect = checking(kind.connect.__func__)
+    module.connect = module.Connection.connect
+
+
+def _ask_for_native_client(module):
+    _ask({"connect": "exec://" + module.__name__.lower()})
+
+
+_PATCHES = {
+    "aiohttp.client": _patch_aiohttp,
+    "subprocess": _patch_subprocess,
+    "psycopg2": _patch_psycopg2,
+    "psycopg": _patch_psycopg,
+}
+for _name in ("confluent_kafka", "couchbase", "cx_Oracle", "MySQLdb", "pymssql", "pyodbc"):
+    _PATCHES[_name] = _ask_for_native_client
 
 
 class _PatchingFinder:

@@ -1,10 +1,10 @@
 import { cpSync, realpathSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
-import { behindTls, tunnelsTo } from "../capture/proxy/support.js";
+import { behindTls, echoService, tunnelsTo } from "../capture/proxy/support.js";
 import { project } from "../support/project.js";
 import { startScriptedModel } from "../support/scripted-model.js";
-import "./support.js";
+import { scriptedAgentModel } from "./support.js";
 
 const SDK = pathToFileURL(realpathSync(`${process.env.AGENTPRDIFF_AGENTS_BIN}/claude-agent-sdk`));
 
@@ -65,3 +65,30 @@ test.each(["ask", 'command([process.execPath, "main.mjs"])'])(
     expect([replayed.outcomes, model.requests.length], replayed.all).toEqual([{ c: "pass" }, sent]);
   },
 );
+
+test("its Bash tool replays with no setting, unless it runs a program that goes round the proxy", async () => {
+  const service = await echoService();
+  const commands = { counts: "echo 'a b' | wc -w", sends: `curl -s --noproxy '*' -d a=1 ${service.url}/refunds` };
+  const model = await scriptedAgentModel(({ messages }) => {
+    const command = JSON.stringify(messages).includes("Task: sends") ? commands.sends : commands.counts;
+    return [
+      { name: "Bash", arguments: { command } },
+      { text: `Got ${messages.findLast(({ role }) => role === "tool")?.content}` },
+    ];
+  });
+  const p = project({
+    "agent.mjs": files("ask")["agent.mjs"].replace('["Read", "Agent"]', '["Bash"]'),
+    "suites/s.mjs": `import { contains, suite } from "agentprdiff"; import { ask } from "../agent.mjs";
+      export const s = suite({ name: "s", agent: ask, cases: [
+        { name: "counts", input: "Task: counts", expect: [contains("Got 2")] },
+        { name: "sends", input: "Task: sends", expect: [contains("Got POST /refunds")] }] });`,
+  });
+  p.commit();
+  const recorded = await p.report("record", { env: model.env });
+  expect([recorded.outcomes, recorded.all]).toEqual([
+    { counts: "new", sends: "new" },
+    expect.stringContaining("exec://curl"),
+  ]);
+  const replayed = await p.report("check --replay", { env: model.env });
+  expect([replayed.outcomes, service.requests.length], replayed.all).toEqual([{ counts: "pass", sends: "error" }, 1]);
+});

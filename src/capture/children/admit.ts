@@ -27,7 +27,7 @@ export interface Gate {
 export function admit(request: LaunchRequest, { network, variables, socketFile }: Gate): Launch | Error {
   const { file, args, cwd, isFixed, hasMoreStreams } = request;
   const launch = { file, args, cwd, env: withProxy(request.env, variables) };
-  const lost = isFixed ? Object.keys(variables).filter((name) => launch.env[name] !== request.env[name]) : [];
+  const lost = isFixed ? Object.keys(launch.env).filter((name) => launch.env[name] !== request.env[name]) : [];
   const held: string[] = [];
   for (const name of unseenPrograms(launch, lost)) {
     const url = programAddress(name);

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
-import { currentTrial } from "../current-trial.js";
+import { currentNetwork, currentTrial } from "../current-trial.js";
 import { type ChildProxy, openProxy } from "../proxy/open.js";
+import { hookAddons } from "./addons.js";
 import { networkForChild, onSpawn, type SpawnListener } from "./hook.js";
 import { hasMoreStreams, hookWorkers } from "./node-hooks.js";
 import { hookSyncChildren } from "./sync.js";
@@ -9,6 +10,7 @@ import { hookSyncChildren } from "./sync.js";
 export function captureChildren(): void {
   onSpawn("proxy", proxyChild);
   hookSyncChildren();
+  hookAddons(currentNetwork);
   hookWorkers((file, env) => {
     const network = networkForChild();
     if (!network || ESBUILD.test(file)) return undefined;

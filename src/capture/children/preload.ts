@@ -19,6 +19,7 @@ import {
   type Variables,
   withProxy,
 } from "../proxy/variables.js";
+import { hookAddons } from "./addons.js";
 import type { Answer, Question } from "./ask.js";
 import { hookWorkers, optionsFor, requestFor, type SyncOptions, syncSpawner, WORKER_DATA } from "./node-hooks.js";
 import { unseenPrograms } from "./programs.js";
@@ -42,6 +43,7 @@ if (proxy.port) {
   hookChildren();
   const network = { connect: connectNow };
   hookDatagrams(() => network);
+  hookAddons(() => network);
   hookWorkers(() => ({ variables }));
 }
 

@@ -2,7 +2,7 @@
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { resolve } from "node:path";
 import { findExecutable } from "../../platform/process/executable.js";
-import type { Variables } from "../proxy/variables.js";
+import { SHELL_PREFIX, SHELL_PREFIX_VARIABLE, type Variables } from "../proxy/variables.js";
 import {
   BUNDLED_OFFLINE,
   LAUNCHERS,
@@ -36,7 +36,6 @@ const LONGEST_SCRIPT = 2 ** 16;
 const DEEPEST = 8;
 const ASSIGNMENT = /^(\w+)\+?=(.*)$/s;
 const SYSTEM_FOLDER = /^(?:[^\\/]*$|\/(?:usr|s?bin|opt\/homebrew|nix)\/|[a-z]:[\\/](?:windows|program files)[\\/])/i;
-const CLAUDE = /claude[-_]agent[-_]sdk.*[\\/]claude(?:\.exe)?$/;
 /** Losing one of these variables blinds us to that kind of program. */
 const NEEDS = { node: /^(?:\*|NODE_OPTIONS)$/, python: /^(?:\*|PYTHONPATH)$/, proxy: /^(?:\*|(?:https?|no)_proxy)$/i };
 
@@ -68,7 +67,9 @@ function ofCommand(words: readonly string[], outer: Setting): string[] {
   if (NODE.has(name) || /node_modules[\\/]\.bin[\\/][^\\/]+\.cmd$/i.test(file)) return seenIf(has("node"));
   if (/^(?:py|(?:python|pypy)w?(?:3(?:\.(?:[89]|\d\d)t?)?)?)$/.test(name))
     return seenIf(has("python") && !hasIsolatingFlag(args));
-  if (CLAUDE.test(file)) return seenIf(has("proxy"));
+  if (name === SHELL_PREFIX) return [];
+  if (name === "claude")
+    return seenIf(has("proxy") && nameOf(setting.env[SHELL_PREFIX_VARIABLE] ?? SHELL_PREFIX) === SHELL_PREFIX);
   if (name === "curl" || name === "wget")
     return seenIf(has("proxy") && !hasArgument(/^(?:--(?:no-?|pre)?proxy|--socks|--config|--execute|-[a-zA-Z]*[xK])/));
   if (name === "git") return seenIf(isLocalGit(afterOptions(args, /^-[cC]$/)));

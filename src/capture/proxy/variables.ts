@@ -1,5 +1,5 @@
 // The variables that lead a child to the proxy. The preload for Node children bundles this file, so it stays small.
-import { delimiter } from "node:path";
+import { delimiter, join } from "node:path";
 
 export type Variables = Record<string, string | undefined>;
 
@@ -43,6 +43,9 @@ const FOLDER_VARIABLE = "AGENTPRDIFF_PRELOAD_FOLDER";
  * end before it exits is a matter of timing, and they are no part of what the agent does.
  */
 const DEFAULTS = { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", CLAUDE_CODE_DISABLE_TERMINAL_TITLE: "1" };
+/** That program runs its Bash tool, its hooks and its MCP servers through the script that this names. */
+export const SHELL_PREFIX_VARIABLE = "CLAUDE_CODE_SHELL_PREFIX";
+export const SHELL_PREFIX = "shell-prefix.sh";
 const SEPARATORS: Variables = { NODE_OPTIONS: " ", PYTHONPATH: delimiter };
 
 /** Returns a child's environment with the proxy's variables. Ours go in front of the user's where both can stay. */
@@ -55,6 +58,8 @@ export function withProxy(env: Readonly<Variables>, ours: Readonly<Variables>): 
     if (!theirs || !separator) merged[sameCase(name)] = value;
     else if (value && !theirs.includes(value)) merged[sameCase(name)] = `${value}${separator}${theirs}`;
   }
+  const preload = process.platform === "win32" ? undefined : ours[PRELOAD_VARIABLE];
+  if (preload) merged[SHELL_PREFIX_VARIABLE] ||= join(preload, "../../templates", SHELL_PREFIX);
   return { ...DEFAULTS, ...merged };
 }
 
@@ -72,6 +77,7 @@ export function preloadVariables(preload: string, folder: string): Variables {
   return {
     [PRELOAD_VARIABLE]: preload,
     [FOLDER_VARIABLE]: folder,
+    AGENTPRDIFF_NODE: process.execPath,
     NODE_OPTIONS: `--require ${JSON.stringify(preload)}`,
     PYTHONPATH: folder,
     // Loopback goes through the proxy too. The user's own list applies to where the proxy then sends a request.

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { command } from "../../../src/agents/command.js";
 import { canConfine } from "../../../src/capture/children/namespace.js";
 import { noHttpCalled } from "../../../src/graders/requests.js";
@@ -44,6 +44,13 @@ const STARTS = {
   "command()": (file, trial) => asAgent([file])(null, trial),
   "a tool": (file) => run(file),
   "a Node child": (file) => run(process.execPath, "-e", fromNode(file)),
+  "Claude Code's Bash tool": (file) =>
+    run(
+      process.execPath,
+      "-e",
+      `child_process.spawnSync(process.env.CLAUDE_CODE_SHELL_PREFIX, process.argv.slice(1), { stdio: "inherit" })`,
+      `source /missing 2>/dev/null || true && eval '${file}' && pwd -P >| /dev/null`,
+    ),
   ...(python && {
     "Python's subprocess": fromPython("subprocess.run(sys.argv[1], shell=True, env={})"),
     "Python's os.system": fromPython("os.system(sys.argv[1])"),
@@ -116,4 +123,16 @@ test("a child's datagrams are noticed, and refused", async () => {
   const children = [[process.execPath, "-e", inNode], ...(python ? [[python, "-c", inPython]] : [])];
   for (const argv of children) expect(await asUser(() => run(...argv))).toBe("refused");
   expect([seen, heard]).toEqual([children.map(() => `connect udp://127.0.0.1:${port}`), []]);
+});
+
+test("a native client needs consent before it loads, and Prisma's engine is known by its database", () => {
+  vi.stubEnv("DATABASE_URL", "postgresql://me:p@ss@db.test:5432/shop");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const { run: asUser, seen } = watchingNetwork({ refuses: true });
+  const loading = (file) => () =>
+    asUser(() => process.dlopen({ exports: {} }, join(scratchDir(), "node_modules", file)));
+  expect(loading("node-rdkafka/build/a.node")).toThrow("refused");
+  expect(loading(".prisma/client/libquery_engine-debian.so.node")).toThrow("refused");
+  expect(loading("sharp/a.node")).toThrow(expect.objectContaining({ code: "ERR_DLOPEN_FAILED" }));
+  expect(seen).toEqual(expect.arrayContaining(["connect exec://node-rdkafka", "connect tcp://db.test:5432"]));
 });
