@@ -241,6 +241,7 @@ describe("a write that goes to another server at the same address", () => {
     const toSecond = await record(at(shop, at(other, refund)));
     const toFirst = await record(at(shop, (call) => at(other, () => refund(call))()));
     expect(change(toSecond, toFirst)).toMatch(/number=2.*number=1/);
+    expect(writeChangedByCode({ trace: toSecond.trace }, toFirst.trace, ["tool_calls.server"])).toBeUndefined();
     expect(change(toFirst, await record(at(other, refund)))).toBeUndefined();
     vi.stubEnv("STAGING_URL", shop.url).stubEnv("PRODUCTION_URL", other.url);
     expect(change(await record(at(shop, refund)), await record(at(other, refund)))).toContain("$PRODUCTION_URL");
