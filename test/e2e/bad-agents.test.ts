@@ -144,7 +144,7 @@ test("a root that can't be written is refused before any trial is paid for", asy
   });
   expect(await p.run("record --root file")).toMatchObject({
     code: 2,
-    stderr: expect.stringMatching(/^error: cannot \w+ file\/baselines.*: a file stands/),
+    stderr: expect.stringMatching(/^error: cannot \w+ file\/.*: a file stands/),
   });
   chmodSync(p.path("locked"), 0o555);
   // Root writes anywhere, unless it gives that right up.

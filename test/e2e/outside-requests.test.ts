@@ -126,7 +126,7 @@ test("a recording that does not know its requests is a miss, until one record th
   for (const file of ["baselines", "recordings"].flatMap((part) =>
     ["a", "b"].map((name) => `.agentprdiff/${part}/s/${name}.json`),
   )) {
-    const { http_calls: _, ...rest } = p.json(file);
+    const { http_calls: _, pair_id: _id, ...rest } = p.json(file);
     p.write({ [file]: JSON.stringify({ ...rest, format_version: 1 }) });
   }
   p.commit();
