@@ -2,8 +2,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { llmCall } from "../../src/core/trace.js";
 import { checkSuites } from "../../src/engine/baselines/check.js";
 import { recordSuites } from "../../src/engine/baselines/record.js";
+import { CachedReplies } from "../../src/engine/trial/cached-replies.js";
 import { instrumentTools, noToolCalled, sameToolCalls, span, suite, toolCalled } from "../../src/index.js";
 import { askingByName, slowWorld } from "../capture/tree/agents.js";
 import { ask, clientOf, loop, user } from "../capture/trials.js";
@@ -55,6 +57,30 @@ test.each([
   const options = optionsFor((input) => agent(cache, (text) => ask(client, text), input), inputs);
   const verdict = await recordSuites({ ...options, concurrency: 1 });
   expect([verdict.exit_code, faultsOf(verdict)[1]]).toEqual([2, expect.stringContaining("They share a cache")]);
+});
+
+test("a cached reply that only asks for a tool is an error, though the case then calls its model", async () => {
+  const asking = { toolCalls: [{ id: "call_9x", name: "refund" }] };
+  const client = clientOf(await startScriptedModel(({ messages }) => (messages.length > 1 ? { text: "Ok." } : asking)));
+  let first = null;
+  const agent = async (input) => {
+    first ??= (await client.chat.completions.create({ model: "gpt-4o", messages: [user("Plan")] })).choices[0].message;
+    return ask(client, [user(input), first, { role: "tool", tool_call_id: "call_9x", content: "sent" }]);
+  };
+  const verdict = await recordSuites({ ...optionsFor(agent, ["x", "y"], []), concurrency: 1 });
+  expect(faultsOf(verdict)).toEqual([undefined, expect.stringContaining("They share a cache")]);
+});
+
+test("a cached reply is found however many came before it", () => {
+  const replies = new CachedReplies();
+  const replyOf = (at) => `${at} is the number of the "plan" that is to be followed.`;
+  for (let at = 0; at < 500; at++) replies.add([llmCall({ model: "m", output_text: replyOf(at) })], `case ${at}`);
+  const makerOf = (outputs) => replies.makerOf({ calls: [], outputs, sources: () => [] });
+  expect([makerOf(`So:${replyOf(499)}`), makerOf({ plan: replyOf(77) }), makerOf(replyOf("x"))]).toEqual([
+    "case 499",
+    "case 77",
+    undefined,
+  ]);
 });
 
 test("cases that only take turns behind a shared lock pass, and each replays alone", async () => {

@@ -3,7 +3,7 @@ import type { StepLog } from "../../capture/tree/step-log.js";
 import type { Answer } from "../../capture/volatile/trial-values.js";
 import type { Turn } from "../../core/trace.js";
 import { asText, fingerprint } from "../../platform/json.js";
-import { CachedReplies } from "./cached-replies.js";
+import { AskedCalls, CachedReplies } from "./cached-replies.js";
 
 type Watched = { name: string; fail(message: string): void };
 
@@ -13,6 +13,7 @@ export class SharedCalls {
   /** For each suite, this maps the inputs and outputs of trials that called a model to the name of one. */
   readonly #answers = new WeakMap<object, Map<string, string>>();
 
+  readonly #asked = new AskedCalls();
   readonly #replies = new WeakMap<object, CachedReplies>();
 
   watch(log: StepLog, trial: Watched): void {
@@ -43,7 +44,7 @@ export class SharedCalls {
       ...log.models.map(({ call }) => call.output_text),
       ...(calls.at(-1)?.input_messages ?? []).flatMap(({ role, content }) => (role === "tool" ? asText(content) : [])),
     ];
-    const cachedBy = replies.makerOf({ calls, outputs, sources });
+    const cachedBy = this.#asked.makerOf(calls, inputs, trial.name) ?? replies.makerOf({ calls, outputs, sources });
     if (cachedBy !== undefined) trial.fail(sharedCallMessage(trial.name, nameBeside(trial.name, cachedBy)));
     replies.add(calls, trial.name);
     this.#replies.set(suite, replies);
