@@ -4,7 +4,8 @@ import type { Recorder } from "../core/recorder.js";
 import type { Network, ReplayMode, TransportStep } from "../core/transport.js";
 import { HarnessError } from "../platform/errors.js";
 import type { Json } from "../platform/json.js";
-import type { OutsideOptions, OutsideRequests, RequestRules } from "./requests/outside-requests.js";
+import type { OutsideOptions, RequestRules } from "./requests/outside-options.js";
+import type { OutsideRequests } from "./requests/outside-requests.js";
 import type { RecordedRequest } from "./requests/recorded-request.js";
 import type { TrialValues } from "./volatile/trial-values.js";
 

@@ -137,7 +137,7 @@ export class Channel implements TrialChannel {
     return {
       recording,
       fault,
-      obstacles: this.#requests.outside.obstacles((url) => maskPatterns(masking.text(url), this.#options.masks)),
+      obstacles: this.#requests.outside.obstacles.list((url) => maskPatterns(masking.text(url), this.#options.masks)),
     };
   }
 

@@ -2,7 +2,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { currentTrial, strayNetworks, trialContext } from "../capture/current-trial.js";
 import type { OutsideExchange } from "../capture/requests/exchange.js";
-import type { OutsideOptions, OutsideRequests } from "../capture/requests/outside-requests.js";
+import type { OutsideOptions } from "../capture/requests/outside-options.js";
+import type { OutsideRequests } from "../capture/requests/outside-requests.js";
 import { divertNextTicks, hurryTimers, waitForTimers } from "../capture/tree/pending-timers.js";
 import type { Network, ReplayMode } from "../core/transport.js";
 import { processWide } from "../platform/process-wide.js";

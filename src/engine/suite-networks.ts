@@ -3,33 +3,27 @@ import { failedConnectionsOf } from "../capture/clients/failed-connections.js";
 import { ReplayedLogins } from "../capture/requests/logins.js";
 import { RequestMatcher } from "../capture/requests/matcher.js";
 import { outageIn } from "../capture/requests/outage.js";
-import {
-  type OutsideOptions,
-  OutsideRequests,
-  type RequestRules,
-  type SharedRequests,
-} from "../capture/requests/outside-requests.js";
+import type { OutsideOptions, RequestRules, SharedRequests } from "../capture/requests/outside-options.js";
+import { OutsideRequests } from "../capture/requests/outside-requests.js";
 import type { RecordedRequest } from "../capture/requests/recorded-request.js";
-import { type SuiteRecording, suiteRules, withOthers } from "../capture/requests/suite-recording.js";
+import { type SuiteRecording, suiteRules } from "../capture/requests/suite-recording.js";
 import { notSent } from "../capture/requests/trial-requests.js";
 import { watchTimers } from "../capture/tree/async-flow.js";
 import { type Answer, TrialValues } from "../capture/volatile/trial-values.js";
 import type { Mask } from "../core/mask.js";
-import { matchesRequest } from "../core/network.js";
 import type { Trial } from "../core/run.js";
 import type { Suite } from "../core/suite.js";
-import { buildTrace } from "../core/trace.js";
 import type { Network, ReplayMode } from "../core/transport.js";
-import { maskPatterns, maskTrace } from "../redact/masks.js";
+import { maskPatterns } from "../redact/masks.js";
 import { suiteFolder } from "../store/names.js";
 import { CachedReads } from "./cached-reads.js";
 import { scrub } from "./environment.js";
+import { GatheredRequests } from "./gathered-requests.js";
 import { LateWork } from "./late-work.js";
 import type { AnyRunOptions } from "./options.js";
 import type { PlannedCase } from "./planned-case.js";
 import { RecordedReads } from "./recorded-reads.js";
 import { type IsOwn, SavedSuiteRequests } from "./saved-suite-requests.js";
-import { ToolVariables } from "./tool-variables.js";
 
 interface Surroundings {
   root: string;
@@ -45,9 +39,7 @@ interface Surroundings {
 interface SuiteState {
   hooks: OutsideRequests;
   shared: SharedRequests;
-  /** These were made within trials, such as a login, and are masked already. */
-  fromTrials: RecordedRequest[];
-  variables: ToolVariables;
+  gathered: GatheredRequests;
 }
 
 const once = <Value>(make: () => Value): (() => Value) => {
@@ -180,16 +172,14 @@ export class SuiteNetworks {
       onModelCall: (url) => this.#checkModelCall(url, suite),
       onMiss: (miss) => this.#report(`suite '${suite.name}', outside any case: ${notSent(miss)}`),
     });
-    const state = { hooks, shared, fromTrials: [], variables: new ToolVariables() };
+    const state = { hooks, shared, gathered: new GatheredRequests(suite) };
     this.#suites.set(suite, state);
     return state;
   }
 
   /** Takes a trial's share of the suite's recording. */
   keep(planned: PlannedCase, requests: readonly RecordedRequest[], from: OutsideRequests): void {
-    const state = this.ofSuite(planned);
-    state.fromTrials = withOthers(state.fromTrials, requests);
-    state.variables.note(from, (address) => maskPatterns(scrub(address), planned.suite.mask ?? []));
+    this.ofSuite(planned).gathered.keep(requests, from);
   }
 
   /** Lists what services answered while the suite was set up, since its cases use the ids that they made. */
@@ -219,32 +209,14 @@ export class SuiteNetworks {
   /** Says why the suite's own requests could not be replayed. */
   obstaclesOf(planned: PlannedCase): string[] {
     const listed = planned.suite.network?.passThrough ?? [];
-    return this.#outsidesOf(planned).flatMap((outside) => outside.obstacles(this.#mask, listed));
+    return this.#outsidesOf(planned).flatMap((outside) => outside.obstacles.list(this.#mask, listed));
   }
 
   /** Makes the recording of a case's suite from this run. There is none if the suite needs none. */
   recordingOf(planned: PlannedCase): SuiteRecording | undefined {
-    const { suite, run } = planned;
-    const masks = suite.mask ?? [];
-    const own = this.#outsidesOf(planned).flatMap((outside) => {
-      this.keep(planned, [], outside);
-      const masking = maskTrace(buildTrace({ suite_name: "", case_name: "" }), [], this.#run.credentials());
-      const isOfFile = outside !== this.ofSuite(planned).hooks;
-      const kept = outside.exchanges.filter(
-        ({ isToOwnServer, staysReal }) => !isToOwnServer && (isOfFile || !staysReal),
-      );
-      return outside.toRecording(kept, masking, masks).flatMap((one, at): RecordedRequest[] => {
-        const { method, url, body } = one;
-        const real = { method, url: kept[at]?.url.href ?? "" };
-        if (kept[at]?.staysReal || suite.network?.passThrough?.some((pattern) => matchesRequest(pattern, real)))
-          return [{ method, url, body, latency_ms: 0, status: 0, pass_through: true }];
-        return method === "CONNECT" ? [] : [one];
-      });
-    });
-    const { fromTrials, variables } = this.ofSuite(planned);
-    const recording = { file: run.file, ...variables.toRecording(), http_calls: withOthers(own, fromTrials) };
-    const parts = [recording.variables, Object.keys(recording.addresses), recording.http_calls];
-    return parts.some(({ length }) => length > 0) ? recording : undefined;
+    const { hooks, gathered } = this.ofSuite(planned);
+    const ofFile = this.#files.get(planned.run.file ?? "")?.outside;
+    return gathered.toRecording(planned.run.file, { ofFile, hooks }, this.#run.credentials());
   }
 
   /** A worker that a file or a hook started may call the model for a case, where none of its graders would see that. */
