@@ -41,7 +41,9 @@ const NEEDS = { node: /^(?:\*|NODE_OPTIONS)$/, python: /^(?:\*|PYTHONPATH)$/, pr
 
 /** Returns their names. `lost` lists those of the proxy's variables that the program won't get. */
 export function unseenPrograms({ file, args, cwd = ".", env }: Launch, lost: string[] = []): string[] {
-  const setting = { env: { ...env, PATH: env.PATH ?? "/usr/local/bin:/usr/bin:/bin" }, cwd, lost, depth: 0 };
+  // An empty entry stands for the working folder.
+  const PATH = env.PATH?.replace(/(?<=^|:)(?=:|$)/g, ".") ?? "/usr/local/bin:/usr/bin:/bin";
+  const setting = { env: { ...env, PATH }, cwd, lost, depth: 0 };
   const names = ofCommand([file, ...args], setting);
   // A missing program fails as it would alone. Windows looks in more places than we do.
   const isMissing = names.length > 0 && process.platform !== "win32" && !findExecutable(file, setting.env, cwd);

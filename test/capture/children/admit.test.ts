@@ -89,6 +89,13 @@ describe.skipIf(process.platform === "win32")("a program that we can't see into"
     expect(error).toContain("exec://docker");
   });
 
+  test.skipIf(!canConfine())("keeps its exit code in a namespace, and is named if it is a server", async () => {
+    const failing = () => run(program("fails", "process.exit(7)")).catch(({ code }) => code);
+    expect((await runTrial(failing, { mode: "replay" })).output).toBe(7);
+    const serving = asAgent([program("server", 'require("net").createServer().listen(0, "127.0.0.1")')]);
+    expect((await runTrial(serving, { mode: "replay" })).error).toContain("exec://server");
+  });
+
   test.skipIf(!canConfine())("replays with no setting while it needs only the proxy", async () => {
     const model = await startScriptedModel(() => ({ text: "Hello" }));
     const file = program(
