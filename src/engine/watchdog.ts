@@ -1,22 +1,25 @@
+import { register } from "node:module";
 import { Worker } from "node:worker_threads";
 import { trialContext } from "../capture/current-trial.js";
+import { tsxHooksRunOnMainThread } from "../suites/hooks-thread.js";
 import { Clock } from "./clock.js";
 
 const BEAT_MS = 250;
 const HOOK = "agentprdiff.blocked";
 
 // No timer fires while the main thread spins, but the inspector can still run code on it.
-const WATCHER = `
-const { workerData: beats } = require("node:worker_threads");
-let seen = -1;
-setInterval(() => {
-  const now = Atomics.load(beats, 0);
-  if (now !== seen) return void (seen = now);
-  const session = new (require("node:inspector").Session)();
-  session.connectToMainThread();
-  session.post("Runtime.evaluate", { expression: "globalThis[Symbol.for('${HOOK}')]()" }, () => session.disconnect());
-}, ${BEAT_MS * 3});
-`;
+const WATCH = `(beats) => {
+  let seen = -1;
+  return setInterval(async () => {
+    const now = Atomics.load(beats, 0);
+    if (now !== seen) return void (seen = now);
+    // A Node built with no inspector can't watch, and everything else still works.
+    const inspector = await import("node:inspector").catch(() => {});
+    const session = inspector && new inspector.Session();
+    session?.connectToMainThread();
+    session?.post("Runtime.evaluate", { expression: "globalThis[Symbol.for('${HOOK}')]()" }, () => session.disconnect());
+  }, ${BEAT_MS * 3});
+}`;
 
 export interface BlockedHandlers {
   /** This is called when the main thread becomes blocked, and when it is free again. */
@@ -42,14 +45,17 @@ export function watchForBlocking(handlers: BlockedHandlers): void {
       if (overdue) handlers.onOverdue(overdue);
     },
   });
-  const watcher = new Worker(WATCHER, {
-    eval: true,
-    workerData: beats,
-    execArgv: [],
-    env: {},
-    stdout: true,
-    stderr: true,
-  });
-  // A Node built with no inspector can't watch, and everything else still works.
-  watcher.on("error", () => {}).unref();
+  if (tsxHooksRunOnMainThread()) startOwnThread(beats);
+  else joinHooksThread(beats);
+}
+
+function startOwnThread(beats: Int32Array): void {
+  const options = { eval: true, workerData: beats, execArgv: [], env: {}, stdout: true, stderr: true };
+  new Worker(`(${WATCH})(require("node:worker_threads").workerData)`, options).on("error", () => {}).unref();
+}
+
+/** A thread costs a tenth of a short run, so where Node has one for the suites' module hooks, that one watches too. */
+function joinHooksThread(beats: Int32Array): void {
+  const hooks = `export const initialize = (beats) => void (${WATCH})(beats).unref();`;
+  register(`data:text/javascript,${encodeURIComponent(hooks)}`, { data: beats });
 }

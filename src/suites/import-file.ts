@@ -6,6 +6,7 @@ import { isObject, tryParseJson } from "../platform/json.js";
 import { folderHolding } from "../platform/paths.js";
 import { processWide } from "../platform/process-wide.js";
 import { asRequired } from "./commonjs-import.js";
+import { tsxHooksRunOnMainThread } from "./hooks-thread.js";
 import { hookRequire } from "./require-hooks.js";
 import { requireWithAwait } from "./top-level-await.js";
 
@@ -73,11 +74,4 @@ async function registerLoader(): Promise<void> {
     load: (url, context, next) =>
       (context.conditions?.includes("import") && asRequired(url, context.format)) || next(url, context),
   });
-}
-
-/** From these Node versions on, tsx runs its hooks on the main thread, and ours must run there too. */
-function tsxHooksRunOnMainThread(): boolean {
-  const [major = 0, minor = 0, patch = 0] = process.versions.node.split(".").map(Number);
-  const first: Record<number, number> = { 22: 22_003, 24: 11_001, 25: 1_000 };
-  return major >= 26 || minor * 1000 + patch >= (first[major] ?? Number.POSITIVE_INFINITY);
 }

@@ -61,7 +61,8 @@ export function project(files = {}, { packages = [], env: projectEnv = {} } = {}
     const words = typeof args === "string" ? args.split(" ").filter(Boolean) : args;
     const child = spawn(command[0], [...command.slice(1), ...words], {
       cwd: path(cwd),
-      env: scrubbedEnv(home, { ...projectEnv, ...env }),
+      // With a heap of glibc's for each of its threads, a short Node process takes 7% longer.
+      env: scrubbedEnv(home, { MALLOC_ARENA_MAX: "1", ...projectEnv, ...env }),
     });
     onTestFinished(() => void child.kill("SIGKILL"));
     child.stdin.on("error", () => {});
