@@ -29,7 +29,7 @@ export interface Scope {
   log?(text: string): void;
   /** Its requests go this way. They are recorded and replayed, and are no part of a trace. */
   readonly network?: Network;
-  /** The code runs for a tick of an interval that the scope set. */
+  /** The code runs for the callback of a timer that the scope set. */
   readonly isTick?: true;
   /** The code is ours, so the connections that it opens are never reported. */
   readonly isOwn?: true;

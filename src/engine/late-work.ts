@@ -48,10 +48,10 @@ export class LateWork {
     return strayNetworks.includes(this.stray) ? undefined : (strayNetworks.at(-1) ?? latest.stray);
   };
 
-  /** A queue that a file or a hook flushes at intervals sends the cases' writes, where no grader sees them. */
+  /** A queue that a file or a hook flushes on a timer sends the cases' writes, where no grader sees them. */
   checkTick(exchange: OutsideExchange): void {
     const scope = trialContext.getStore();
-    if (scope && "isTick" in scope) this.#check(exchange, "was made by an interval, outside any case");
+    if (scope && "isTick" in scope) this.#check(exchange, "was made by a timer, outside any case");
   }
 
   /** Runs the cases, and then sees what their timers and those of `networks` would still do. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { checkSuites } from "../../src/engine/baselines/check.js";
 import { recordSuites } from "../../src/engine/baselines/record.js";
-import { sameRequests, suite } from "../../src/index.js";
+import { httpCalled, sameRequests, suite } from "../../src/index.js";
 import { scratchDir } from "../support/project.js";
 import { startService } from "../support/service.js";
 
@@ -14,7 +14,7 @@ vi.mock("../../src/capture/clients/own-servers.js", async (real) => ({ ...(await
 async function shop(act = ({ cached, get }, id) => cached("/v1/config").then(() => get(`/v1/orders/${id}`))) {
   const service = await startService(({ path }) => ({ body: { path } }));
   const root = join(scratchDir(), "root");
-  const optionsFor = (order, { agent = act, suites = [order], network, ...more } = {}) => {
+  const optionsFor = (order, { agent = act, suites = [order], network, ofFirst = [], ...more } = {}) => {
     const cache = {};
     const get = async (path) => (await fetch(service.url + path)).json();
     const world = { get, cached: (path) => (cache[path] ??= get(path)) };
@@ -24,7 +24,7 @@ async function shop(act = ({ cached, get }, id) => cached("/v1/config").then(() 
         agent: (id) => agent(world, id),
         network,
         expect: [sameRequests()],
-        cases: [...names].map((name) => ({ name, input: name === "a" ? 1 : 2 })),
+        cases: [...names].map((name) => ({ name, input: name === "a" ? 1 : 2, expect: name === "a" ? ofFirst : [] })),
       });
     return { root, suites: suites.map(suiteOf), ...more };
   };
@@ -46,7 +46,10 @@ test.each([1, 8])("a cached read is no difference whichever case makes it (concu
   const recorded = files();
   for (const mode of [{}, { replayOrLive: true }, { replay: true }]) {
     service.seen();
-    expect(await check("ba", { ...mode, concurrency })).toEqual({ a: "pass", b: "pass" });
+    expect(await check("ba", { ...mode, concurrency, ofFirst: [httpCalled("GET /v1/config")] })).toEqual({
+      a: "pass",
+      b: "pass",
+    });
     expect(await check("ab", { ...mode, cases: ["s/b"] })).toEqual({ b: "pass" });
   }
   expect(service.seen()).toEqual([]);

@@ -65,7 +65,7 @@ test("time limits and expiries that are left behind are harmless", async () => {
 });
 
 test.each([
-  [2, "was made by an interval"],
+  [2, "was made by a timer"],
   [HOUR, "was still waiting on a timer"],
 ])("a queue that beforeAll flushes every %i ms is an error", async (ms, problem) => {
   const { optionsFor, queue, flush, cleared } = await world();

@@ -37,13 +37,13 @@ export function noteTimer(timer: Timer, owner: object): void {
   timers.set(timer, noted);
 }
 
-/** Notes a timer that a suite's file or a hook sets. What an interval then does runs in a scope that says so. */
+/** Notes a timer that a suite's file or a hook sets. Its callback runs in a scope that says so. */
 export function noteTimerOfScope(timer: Timer): void {
   const scope = trialContext.getStore();
   if (!scope || "recorder" in scope || !scope.network) return;
   noteTimer(timer, scope.network);
   const callback = timer._onTimeout;
-  if (timer._repeat && callback)
+  if (callback && timer.hasRef?.())
     timer._onTimeout = (...args) => trialContext.run({ ...scope, isTick: true }, () => callback.apply(timer, args));
 }
 

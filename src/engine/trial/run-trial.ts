@@ -26,7 +26,7 @@ export async function runTrial(planned: PlannedCase, context: RunContext, option
   }
 }
 
-/** The graders that compare with the baseline must see the trace with its cached reads in their places. */
+/** The graders that compare with the baseline, or look for a request, must see the trace with its cached reads in their places. */
 async function withCachedReads(running: RunningTrial, context: RunContext): Promise<Trial> {
   const { planned, recorder } = running;
   const pending = running.run();
@@ -35,8 +35,9 @@ async function withCachedReads(running: RunningTrial, context: RunContext): Prom
     isReplay: running.mode === "replay",
     replay: (again, index) => runTrial(again, context, { index, mode: "replay" }),
   });
-  if (trial === (await pending) || !trial.grades.some(({ relative }) => relative)) return trial;
-  const isDue = ({ grader }: PlannedGrader): boolean => grader.relative === true && !grader.needs;
+  const isDue = ({ grader: { relative, needs, name } }: PlannedGrader): boolean =>
+    !needs && (relative === true || name.startsWith("http_called("));
+  if (trial === (await pending) || !planned.graders.some(isDue)) return trial;
   const { grades } = await regrade(planned, trial, { baseline: expectationOf(planned.run), isDue }, context);
   return { ...trial, grades };
 }
