@@ -3,8 +3,10 @@ import { ALTERNATIVE_KEYS, OTHER_KEYS, PLACEHOLDER_KEY, VENDOR_KEYS } from "../c
 import { describeUrl } from "../capture/requests/describe.js";
 import type { OutsideRequests } from "../capture/requests/outside-requests.js";
 import type { SuiteRecording } from "../capture/requests/suite-recording.js";
+import type { Mask } from "../core/mask.js";
 import { isLoopback } from "../core/network.js";
 import { isHttpUrl } from "../platform/text.js";
+import { maskPatterns } from "../redact/masks.js";
 import { looksRandom } from "../redact/secret-names.js";
 import { credentialVariables, partsOfVariable, secretsInVariable } from "../redact/secrets.js";
 import { replaceSpans } from "../redact/spans.js";
@@ -42,24 +44,15 @@ export class ToolVariables {
   }
 
   /** Notes the variables whose secrets were removed from a trial, since the agent shows another text without them. */
-  noteHidden(hidden: ReadonlySet<string>): void {
+  noteHidden(hidden: ReadonlySet<string>, masks: readonly Mask[]): void {
     for (const [name, given = ""] of Object.entries(process.env)) {
       const value = given.trim();
       const secrets = [...secretsInVariable(name, value), ...(looksRandom(value) ? [value] : [])];
-      if (secrets.some((secret) => hidden.has(secret))) this.#noteCredential(name, value);
+      if (!secrets.some((secret) => hidden.has(secret))) continue;
+      const standIn = standInFor(name, value);
+      if (standIn !== undefined && maskPatterns(standIn, masks) === standIn) this.#addresses.set(name, standIn);
+      else this.#credentials.add(name);
     }
-  }
-
-  /** A client must be able to parse the stand-in for an address or a connection string, so only its secrets go. */
-  #noteCredential(name: string, value: string): void {
-    const parts = /^\s*[[{]|\n/.test(value) ? [] : partsOfVariable(name, value);
-    const standIn = replaceSpans(value, parts, () => PLACEHOLDER_KEY);
-    if (parts.length === 0 || !/:\/\/|;/.test(standIn)) this.#credentials.add(name);
-    else
-      this.#addresses.set(
-        name,
-        isHttpUrl(standIn) ? withOwnPort(withoutLocalPort(standIn), new URL(standIn)) : standIn,
-      );
   }
 
   toRecording(): Pick<SuiteRecording, "variables" | "addresses"> {
@@ -68,8 +61,14 @@ export class ToolVariables {
   }
 }
 
-function withoutLocalPort(address: string): string {
-  return isLoopback(new URL(address).hostname) ? address.replace(/:\d+(?=[/?]|$)/, "") : address;
+/** A client must be able to parse the stand-in for an address or a connection string, so only its secrets go. */
+function standInFor(name: string, value: string): string | undefined {
+  const parts = /^[[{]|\n/.test(value) ? [] : partsOfVariable(name, value);
+  const standIn = replaceSpans(value, parts, () => PLACEHOLDER_KEY);
+  // A local server may have another port in each run.
+  return parts.length > 0 && /:\/\/|;/.test(standIn)
+    ? standIn.replace(/(?<=localhost|127\.0\.0\.1|\[::1\]):\d+/, "")
+    : undefined;
 }
 
 /** Local servers that differ only in their port must stay apart, so all but the first get a steady port of their own. */

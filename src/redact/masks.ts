@@ -3,7 +3,7 @@ import * as v from "valibot";
 import type { Mask, Masking } from "../core/mask.js";
 import { buildTrace, type Trace, type VolatileValue } from "../core/trace.js";
 import { HarnessError, messageOf } from "../platform/errors.js";
-import type { Json } from "../platform/json.js";
+import { asText, type Json } from "../platform/json.js";
 import { optionsOf, TEXT, validate, within } from "../platform/schema.js";
 import { escapeRegExp } from "../platform/text.js";
 import { placesInBytes, withoutPadding } from "./binary.js";
@@ -21,6 +21,8 @@ const SHORT_VALUE_LENGTH = 4;
 
 /** These stand where a variable was not set, or where a short secret was overwritten in binary data. */
 const LEFT_BY_NO_SECRET = /^(?:undefined|null|None|~*)$/;
+
+const MOST_PASSES = 4;
 
 /** Fields that must stay objects or lists, so that a mask takes the values inside them. */
 const STRUCTURED_FIELDS = new Set(["metadata", "parameters", "tools", "provider_tools", "skills_used"]);
@@ -128,11 +130,16 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
     if (isAccepted) scrubber.add(value);
     return isAccepted;
   };
+  const stored = recorded && mapContent(recorded, withoutScrubbed) !== recorded ? recorded : undefined;
+  let clean = scrubber.untilSettled(() => {
+    const whole = mapContent(trace, maskContent);
+    return stored ? hiddenAlike(stored, whole, isSecret) : whole;
+  });
+  // Removing one secret can bare another's name, and a stored trace must not change when it is masked again.
+  for (let [pass, before] = [0, trace as Json]; scrubbed && clean !== before && pass < MOST_PASSES; pass++)
+    [before, clean] = [clean, mapContent(clean, maskContent)];
   return {
-    trace: scrubber.untilSettled(() => {
-      const clean = mapContent(trace, maskContent);
-      return recorded ? hiddenAlike(recorded, clean, isSecret) : clean;
-    }) as Trace,
+    trace: clean as Trace,
     text: (text) => scrubber.untilSettled(() => edit(text, scrubber.find(text))),
     json: (value, numbersToo) => scrubber.untilSettled(() => json(value, numbersToo)),
     withoutSplit: (text) => replaceSpans(text, scrubber.findSplit(text)),
@@ -147,6 +154,8 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
     scrubbed: () => scrubbed,
   };
 }
+
+const withoutScrubbed = (content: Json): Json => (asText(content).includes(SECRET_REPLACEMENT) ? null : content);
 
 /** Returns the masking for text that belongs to no trace. */
 export function maskingOf(credentials: Iterable<string>): Masking {

@@ -93,7 +93,7 @@ function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | n
 }
 
 function readElement({ text, name, kind }: Named, start: number, spans: Span[]): void {
-  const value = matchAt(/[^<>\n]*/y, text, start)?.[0] ?? "";
+  const value = matchAt(/[^<>"\n]*/y, text, start)?.[0] ?? "";
   const end = start + value.length;
   if (matchAt(/<\/(?:[\w-]+:)?([\w-]+)>/y, text, end)?.[1] === name) spans.push(...findInField(kind, value, start));
 }
@@ -108,21 +108,25 @@ function readQuoted({ text, kind, quote }: Named, from: number, spans: Span[]): 
     const { 0: whole, 1: escapes = "", 2: mark = "" } = opening;
     const start = at + whole.length;
     // In `"Enter your password:", "next"`, the quote ends a text.
-    if (!quote && /[\s,:;+)\]}]/.test(text[start] ?? " ")) break;
+    if (quote !== escapes + mark && /[\s,:;+)\]}]/.test(text[start] ?? " ")) break;
     at = closingQuote(text, start, mark, escapes.length);
-    if (text[at] !== mark) break;
+    if (at < 0) break;
     for (const span of findInField(kind, text.slice(start, at++ - escapes.length), start)) spans.push(span);
   }
 }
 
-/** Each level of escaping doubles the backslashes and adds one, which tells a closing quote from one in the value. */
+/**
+ * Each level of escaping doubles the backslashes and adds one, which tells a closing quote from one in the value. It
+ * returns -1 if the line, or the JSON string around the value, ends first.
+ */
 function closingQuote(text: string, start: number, mark: string, escapes: number): number {
-  let [at, backslashes] = [start, 0];
-  for (; at < text.length && text[at] !== "\n"; at++) {
-    if (text[at] === mark && backslashes % (2 * escapes + 2) === escapes) break;
+  const isInJson = mark !== '"' && /^\s{0,20}[[{]\s{0,20}[[{"]/.test(text);
+  for (let [at, backslashes] = [start, 0]; at < text.length && text[at] !== "\n"; at++) {
+    if (text[at] === mark && backslashes % (2 * escapes + 2) === escapes) return at;
+    if (text[at] === '"' && backslashes % 2 === 0 && (isInJson || (mark === '"' && escapes > 0))) break;
     backslashes = text[at] === "\\" ? backslashes + 1 : 0;
   }
-  return at;
+  return -1;
 }
 
 /** Returns where the value ends. */

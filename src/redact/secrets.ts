@@ -61,8 +61,15 @@ export function secretsInVariable(name: string, given: string | undefined): stri
   return [...new Set([...whole, ...parts, ...parts.map((part) => percentDecode(part))])];
 }
 
+/** The environment is read for each trial, and nearly all of it is known from the last time to hold no secret. */
+const harmless = new Map<string, string | undefined>();
+
 export function credentialsIn(environment: Environment): string[] {
-  return Object.entries(environment).flatMap(([name, value]) => secretsInVariable(name, value));
+  return Object.entries(environment).flatMap(([name, value]) => {
+    const secrets = harmless.get(name) === value ? [] : secretsInVariable(name, value);
+    if (secrets.length === 0) harmless.set(name, value);
+    return secrets;
+  });
 }
 
 /** A `.env` file is where secrets are kept, so there a value that looks like a key is one under any name. */

@@ -204,3 +204,19 @@ describeShared("real conversations", "trajectories/airline", (dir) => {
     for (const messages of conversations) expect(maskingOf(credentials).json(messages)).toBe(messages);
   });
 });
+
+test("whatever stands beside a secret's name, JSON text stays valid, and masking again changes nothing", () => {
+  const names = ["password", "DB_PASS", "api_key", "Cookie", "token", "Bearer ", "://u:", "<secret>", "--password "];
+  const marks = ["=", ": ", '"', "'", "\\", "\n", ";", "&", ",", " ", "@", ">", "[", "]", "…", '":"', " is "];
+  const values = ["a1b2c3d4", "word", KEY, "correct horse battery", "4821", "Zm9vOmJhcg=="];
+  const text = fc
+    .array(fc.constantFrom(...names, ...marks, ...marks, ...values), { maxLength: 12, size: "max" })
+    .map((parts) => parts.join(""));
+  const property = fc.property(text, text, (first, second) => {
+    const output = JSON.stringify({ first, list: [second, first], [second]: 1 });
+    const { trace } = maskTrace(aTrace({ input: first + second, output }), [], ["correct horse battery"]);
+    expect(() => JSON.parse(trace.output), trace.output).not.toThrow();
+    expect(maskTrace(trace, [], ["correct horse battery"]).trace).toBe(trace);
+  });
+  fc.assert(property, rounds(300));
+});

@@ -136,9 +136,9 @@ export class RunningTrial implements ActiveTrial {
       notes.push(...obstacles.map((why) => `${this.name} can't be replayed offline: ${why}.`));
     if (masking.scrubbed()) notes.push(SCRUBBED);
     if (masking.scrubbed() && this.planned.isRecorded)
-      context.networks.ofSuite(this.planned).gathered.variables.noteHidden(masking.secrets);
+      context.networks.ofSuite(this.planned).gathered.variables.noteHidden(masking.secrets, suite.mask ?? []);
     if (fault) trial.fault = { ...fault, message: this.mask(fault.message) };
-    if (notes.length > 0) trial.notes = notes.map((note) => this.mask(note));
+    if (notes.length > 0) trial.notes = notes.map(this.#maskingSoFar().text);
     return trial;
   }
 
