@@ -32,7 +32,8 @@ const BARE = {
   word: /(?:(?:bearer|basic|token|bot) )?[^\s"'`<>\\]+/iy,
 };
 const LINE_END = /[ \t]{0,8}(?:$|[\r\n"]|\\+[rn"])/y;
-const CODE = /^[A-Za-z_.]+$|^[\w.]+(?:\(|\[|\??\.[A-Za-z_]+$)/;
+const CODE =
+  /^[A-Za-z_.]+$|^[a-z-]+$|^[([{/]|^(?:(?:[a-z_]\w*|[A-Za-z_]+)(?:\??\.#?[A-Za-z_]\w*)+|[A-Za-z_]{3,})(?:[([]|$)/;
 /** A value with no quotes that is this long is not searched for further names, which would take quadratic time. */
 const LONG_VALUE = 256;
 
@@ -62,7 +63,9 @@ export function findNamed(text: string): Span[] {
     const nameEnd = NAME_END.lastIndex;
     const name = matchAt(NAME_START, text, nameEnd)?.[1] ?? "";
     const kind = link === " " && !name.startsWith("--") ? undefined : kindOfName(name);
-    if (!kind) continue;
+    // In `asks ? "password" : "name"`, the colon follows no name.
+    if (!kind || (quote && link.startsWith(" :") && text.startsWith("? ", nameEnd - name.length - quote.length - 2)))
+      continue;
     const named = { text, name, kind, quote, link, before: text[nameEnd - name.length - 1] ?? "" };
     const start = nameEnd + quote.length + link.length;
     if (link === ">") readElement(named, start, spans);
@@ -143,13 +146,17 @@ function readBare({ text, name, kind, quote, link, before }: Named, start: numbe
     return end;
   }
   const isAssigned = link === "=" && isUpperCase(name);
-  const value = isAssigned ? word : word.replace(/(?:&[\w-]{1,40}=.*|[.,;)\]}]{1,4})$/, "");
+  const value = isAssigned ? word : word.replace(/(?:&[\w-]{1,40}=.*|[.,:;)\]}]{1,4})$/, "");
   // Code and prose put ordinary words after such names, as in `password = form.password` and `the password is wrong`.
   const endsLine = link.startsWith(":") && value === word && matchAt(LINE_END, text, end) !== null;
   const isPlain = /^[\w-]+$/.test(value) && (endsLine || (link === "=" && value === word)) && value !== name;
-  const isData = isAssigned || isInQuery || isSetting || kind === "cookie" || (isPlain && kind === "password");
+  const isHeader = kind === "cookie" && link.startsWith(":") && /^[\w.-]+=/.test(value);
+  const isData = isAssigned || isInQuery || isSetting || isHeader || (isPlain && kind === "password");
   const bare = value.replace(SCHEME, "");
-  const isOdd = (isDistinctive(bare) && !CODE.test(bare) && !/^[a-z-]+$/.test(bare)) || (isPlain && looksRandom(bare));
+  const isVariable = /^\w+$/.test(bare) && value !== word && /[:=] /.test(link) && !word.endsWith(".");
+  const isOdd = looksRandom(bare)
+    ? isPlain || !CODE.test(bare)
+    : isDistinctive(bare) && !CODE.test(bare) && !isVariable;
   if (isData || isOdd) for (const span of findInField(kind, value, start)) spans.push(span);
   return end;
 }

@@ -87,7 +87,8 @@ export const isUpperCase = (name: string): boolean => /^[A-Z][A-Z\d_]+$/.test(na
 /** These stand where a credential would: a switch, a type, a variable, a blank to fill in, or a value already hidden. */
 const STAND_IN =
   /^(?:true|false|yes|no|on|off|null|nil|none|undefined|[01]|str(?:ing)?|text|any|bool(?:ean)?|required|optional|missing|invalid|incorrect|expired|(?:un)?changed|updated|(?:un|re)?set|hidden|redacted|pass(?:word)?|[*x•.…]*|<[^<>]*>|\[[\w ]*\]|\{\w*\}|%\w+%?|\$[({].*|\{\{.*|your[ _-].*)$/i;
-const REFERENCE = /^(?:\$[A-Z_][A-Z\d_]*|~?\/[\w.-]+\/[\w./-]*[a-z]{3})$|^https?:\/\/|^process\.env|^os\.environ/;
+const REFERENCE =
+  /\$\{\w|^%s|^urn:|^(?:\$[A-Z_][A-Z\d_]*|[A-Z]+(?:_[A-Z]+)+|~?\/[\w.-]+\/[\w./-]*[a-z]{3})$|^https?:\/\/|^process\.env|^os\.environ/;
 /** A form's errors and a schema's descriptions stand under the field's name too. */
 const SENTENCE = /\b(?:password|must|should|is|too|the|cannot|required)\b/i;
 

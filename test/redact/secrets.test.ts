@@ -154,6 +154,7 @@ test.each([
   "https://api.example.com:8443/v1?email=a@b.co&page_token=CiAKGjBpNDd2Nmp2Zml2 ssh://git@github.com/a/b",
   'const password = form.password;\nlogin(user, password=password, token=get_token())\npassword: string;\ninput("Password: ")',
   "API_KEY=$API_KEY\nconst STORAGE_KEY = 'user_preferences_v2';\napiKey: process.env.OPENAI_API_KEY,",
+  'cookies = jar.read(request)\ndef open(pwd=None):\n{ accessToken: fromConfig2, secret: [...rest] }\nold ? "password" : "name"',
   "Basic Economy. Your password is incorrect. Password: required. The bearer instrument is a token of thanks.",
   'if (key.startsWith("-----BEGIN PRIVATE KEY-----")) return "-----END PRIVATE KEY-----";',
 ])("%j stays readable", (ordinary) => {

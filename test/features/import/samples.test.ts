@@ -48,6 +48,7 @@ describeShared("real conversations", "trajectories", (dir) => {
         (list) => list.length,
       ),
     ).toEqual([52, 618, 333]);
+    expect(JSON.stringify(baselines)).not.toContain("<secret>");
     for (const { case_name, tool_calls } of baselines) {
       const results = readJson(dir, "airline", `${case_name}.json`).filter(({ role }) => role === "tool");
       expect(tool_calls.map(({ name, result }) => [name, result])).toEqual(
