@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CHECKOUT, project } from "../support/project.js";
 import { startScriptedModel } from "../support/scripted-model.js";
+import { startService } from "../support/service.js";
 
 const packages = ["openai"];
 const echo = ({ messages }) => ({ text: `Heard: ${messages.at(-1).content}` });
@@ -181,7 +182,7 @@ test.skipIf(!hasPython)(
 );
 
 test("under --replay, embeddings are answered from the recording, from a function and from a command", async () => {
-  const model = await startScriptedModel(echo);
+  const model = await startService();
   const p = project({
     "embed.mjs": `export const embed = () =>
       fetch(process.env.OPENAI_BASE_URL + "/embeddings", { method: "POST", body: '{"model":"e"}' }).then(() => "Done");`,
@@ -191,8 +192,8 @@ test("under --replay, embeddings are answered from the recording, from a functio
       export const inProcess = suite({ name: "a", agent: embed, cases: [{ name: "function", input: "" }] });
       export const asChild = suite({ name: "b", agent: child, cases: [{ name: "command", input: "" }] });`,
   });
-  expect((await p.run("record", { env: model.env })).code).toBe(0);
-  await model.close();
+  expect((await p.run("record", { env: { OPENAI_BASE_URL: `${model.url}/v1` } })).code).toBe(0);
+  expect(model.seen()).toHaveLength(2);
   const { code, outcomes } = await p.report("check --replay --strict");
-  expect([code, outcomes]).toEqual([0, { function: "pass", command: "pass" }]);
+  expect([code, outcomes, model.seen()]).toEqual([0, { function: "pass", command: "pass" }, []]);
 });
