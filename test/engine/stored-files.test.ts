@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { rmSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { suite } from "../../src/core/suite.js";
@@ -129,6 +129,21 @@ describe("a baseline and its recording", () => {
     expect([stopped.code, stopped.written, w.p.status()]).toEqual([130, ["kept", undefined], ""]);
     expect(await w.record(edited, { resume: true })).toMatchObject({ paid: ["two"], written: ["updated", "updated"] });
     expect(await w.replay(edited)).toMatchObject(FREE);
+  });
+
+  test("come with their suite's recording from one of two records that overlap", async () => {
+    const w = await world();
+    const code = { setUp: ["count"], cases: { a: "x", b: "y" }, concurrency: 1 };
+    const [midway, otherEnded] = [new EventEmitter(), new EventEmitter()];
+    let started = 0;
+    const beforeEach = () => ++started === 2 && midway.emit("now") && once(otherEnded, "now");
+    const slow = w.record({ ...code, prompts: ["slow"], beforeEach });
+    await once(midway, "now");
+    await w.record({ ...code, prompts: ["quick"] });
+    otherEnded.emit("now");
+    await slow;
+    expect(w.p.json(recordingOf("@suite")).http_calls[0].text).toBe("1");
+    expect(await w.replay({ ...code, prompts: ["slow"] })).toMatchObject(FREE);
   });
 
   test("stay a pair with CRLF, and with a response that was edited by hand", async () => {

@@ -16,8 +16,9 @@ import { adoptSuiteRecording } from "./suite-recordings.js";
 export class SuiteSaver {
   readonly #run: Run;
   readonly #context: RunContext;
-  /** These wait for the end of the run. */
-  readonly #waiting = new Map<PlannedCase, () => void>();
+  /** Each writes a case's files. Those that are `waiting` have not done so yet. */
+  readonly #writes = new Map<PlannedCase, () => void>();
+  readonly #waiting = new Set<PlannedCase>();
   /** These suites got other responses than their recordings hold, so their old and new cases can't be mixed. */
   readonly #changed = new Set<Suite>();
   /** The suites' recordings hold responses from these for the first time. */
@@ -29,19 +30,27 @@ export class SuiteSaver {
   }
 
   save(planned: PlannedCase, write: () => void): void {
-    const { root, networks } = this.#context;
+    const { root } = this.#context;
     const { suite, isRecorded } = planned;
-    const fresh = isRecorded ? networks.recordingOf(planned) : undefined;
-    const saved = fresh && ignoreHarnessError(() => readSuiteRecording(join(root, "recordings"), suite.name));
-    if (fresh && saved && answersOtherwise(saved, fresh)) this.#changed.add(suite);
-    // What `afterAll` requests is not known yet.
-    if (this.#changed.has(suite) || (isRecorded && suite.afterAll)) this.#waiting.set(planned, write);
-    else {
-      asOneChange(root, () => {
+    asOneChange(root, () => {
+      const fresh = this.#noteChange(planned);
+      // What `afterAll` requests is not known yet.
+      if (this.#changed.has(suite) || (isRecorded && suite.afterAll)) this.#waiting.add(planned);
+      else {
         write();
         if (fresh) this.newHosts.push(...adoptSuiteRecording(root, fresh, suite, "some"));
-      });
-    }
+      }
+    });
+    this.#writes.set(planned, write);
+  }
+
+  /** Returns the suite's recording from this run so far. */
+  #noteChange(planned: PlannedCase): SuiteRecording | undefined {
+    const { root, networks } = this.#context;
+    const fresh = planned.isRecorded ? networks.recordingOf(planned) : undefined;
+    const saved = fresh && ignoreHarnessError(() => readSuiteRecording(join(root, "recordings"), planned.suite.name));
+    if (fresh && saved && answersOtherwise(saved, fresh)) this.#changed.add(planned.suite);
+    return fresh;
   }
 
   /** Call it for each suite, once the run has ended. It returns a note if the suite's new baselines were given up. */
@@ -63,7 +72,10 @@ export class SuiteSaver {
     );
     if (!isSaved) return [];
     asOneChange(root, () => {
-      for (const planned of waiting) this.#waiting.get(planned)?.();
+      const own = cases.filter((planned) => this.#writes.has(planned));
+      if (own[0]) this.#noteChange(own[0]);
+      // Another `record` may have replaced the suite's recording since, along with the cases that this one wrote.
+      for (const planned of this.#changed.has(suite) ? own : waiting) this.#writes.get(planned)?.();
       const rewritten = written === 0 ? "none" : written === suite.cases.length && !isShared() ? "all" : "some";
       this.newHosts.push(...adoptSuiteRecording(root, this.#run.id, suite, rewritten));
     });
