@@ -10,13 +10,14 @@ const files = readdirSync("test", { recursive: true, encoding: "utf8" })
  * good, or depend on which hooks and libraries came first.
  */
 const needsOwnProcess = (file: string): boolean =>
-  /^test\/(capture|suites)\//.test(file) ||
+  /^test\/(capture\/(clients|children|mcp|volatile)|suites\/garbled)/.test(file) ||
   /vi\.(mock|doMock|resetModules|useFakeTimers)\(|registerPrices\(|from "nock"/.test(readFileSync(file, "utf8"));
 
 const common = {
   // Most tests start the built CLI several times, on machines with two cores.
   testTimeout: 120_000,
   hookTimeout: 120_000,
+  setupFiles: ["test/support/equal-buffers.ts"],
   // Its ES modules import a folder, which Node refuses.
   server: { deps: { inline: ["clipanion"] } },
   // Both projects read what either has transformed, and so does the next run.
@@ -26,8 +27,8 @@ const common = {
 export default defineConfig({
   test: {
     globalSetup: "test/support/build.ts",
-    // A third worker keeps both cores busy while the others wait for children and timers.
-    maxWorkers: 3,
+    // Two more workers keep both cores busy while the others wait for children and timers.
+    maxWorkers: 4,
     projects: [
       { test: { ...common, name: "isolated", include: files.filter(needsOwnProcess) } },
       {
@@ -36,7 +37,7 @@ export default defineConfig({
           name: "shared",
           include: files.filter((file) => !needsOwnProcess(file)),
           isolate: false,
-          setupFiles: "test/support/restore-process.ts",
+          setupFiles: [...common.setupFiles, "test/support/restore-process.ts"],
         },
       },
     ],
