@@ -1,5 +1,6 @@
 import { join, relative } from "node:path";
 import { HarnessError } from "../errors.js";
+import { folderHolding } from "../paths.js";
 import { shellQuote } from "../text.js";
 import { splitAtExisting } from "./folders.js";
 import { askGit, withGit } from "./run.js";
@@ -37,6 +38,8 @@ export async function findCommit(ref: string, folder: string): Promise<string | 
 
 /** Returns the checked-out commit, or null without git, outside a repository, or before the first commit. */
 export async function headCommit(): Promise<string | null> {
+  // Loading simple-git and starting git is a tenth of a short run.
+  if (!folderHolding(".git", process.cwd())) return null;
   return (await findCommit("HEAD", ".").catch(() => null)) ?? null;
 }
 
