@@ -2,6 +2,7 @@ import { cpSync, lstatSync, readdirSync, readFileSync, symlinkSync } from "node:
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { COMMANDS } from "../../src/cli/commands.js";
+import { tsxHooksRunOnMainThread } from "../../src/suites/hooks-thread.js";
 import { CHECKOUT, project } from "../support/project.js";
 
 const TOOL = "node_modules/agentprdiff";
@@ -50,6 +51,7 @@ test("a passing check loads no heavy library, and of our own code neither captur
   // V8's coverage lists every script that ran, whichever module system loaded it.
   const { app, run } = installed();
   await run("record");
+  app.commit();
   const command = [process.execPath, app.path(`${TOOL}/dist/bin.cjs`)];
   expect((await app.run("check", { command, env: { NODE_V8_COVERAGE: app.path("coverage") } })).code).toBe(0);
 
@@ -107,4 +109,31 @@ test("the CommonJS entry works where import() and requiring an ES module are ref
   const flags = process.features.require_module ? ["--no-experimental-require-module"] : [];
   const result = await app.run([], { command: [process.execPath, ...flags, "sandbox.cjs"] });
   expect(result).toMatchObject({ stdout: `1 ${commit} true\n`, stderr: "" });
+});
+
+test("plain ES modules run without tsx, and get it for the first file that needs it", async () => {
+  const app = project(
+    {
+      "suite.js": `import "kleur/colors";
+        import { agent } from "./agent.js";
+        ${SUITE.replace(/agent: .*?,/, "agent,")}`,
+      "agent.js": 'export const agent = () => "out";',
+      "word.ts": 'export const word: string = "out";',
+      "words.json": '{ "word": "out" }',
+      "compiled.cjs": 'Object.defineProperty(exports, "__esModule", { value: true }); exports.default = "out";',
+    },
+    { packages: ["kleur"], env: { NODE_DEBUG: "esm" } },
+  );
+  const plain = await app.run("check suite.js");
+  expect([plain.code, plain.stderr.includes("/agent.js")]).toEqual([0, true]);
+  // Newer versions of Node have no thread for hooks, and there tsx is always loaded.
+  if (!tsxHooksRunOnMainThread()) expect(plain.stderr).not.toContain("/tsx/dist/");
+  for (const source of [
+    'import { word } from "./word"; export const agent = () => word;',
+    'import words from "./words.json"; export const agent = () => words.word;',
+    'export const agent = async () => (await import("./compiled.cjs")).default.toLowerCase();',
+  ]) {
+    app.write({ "agent.js": source });
+    expect((await app.run("check suite.js")).code, source).toBe(0);
+  }
 });
