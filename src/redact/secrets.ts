@@ -65,7 +65,9 @@ export function secretsInVariable(name: string, given: string | undefined): stri
 const harmless = new Map<string, string | undefined>();
 
 export function credentialsIn(environment: Environment): string[] {
-  return Object.entries(environment).flatMap(([name, value]) => {
+  // On `process.env`, `Object.entries` and `Object.keys` take three times as long.
+  return (Reflect.ownKeys(environment) as string[]).flatMap((name) => {
+    const value = environment[name];
     const secrets = harmless.get(name) === value ? [] : secretsInVariable(name, value);
     if (secrets.length === 0) harmless.set(name, value);
     return secrets;
