@@ -12,7 +12,7 @@ const FOLDER = join(PACKAGES, ".cache/compiled");
 const MIN_LENGTH = 4000;
 /** Cached code can't call `import()`, so the build's few calls go through a parameter. Packages that may are left out. */
 const IMPORT_CALL = /\bimport\((?!["'`])/g;
-const MAY_IMPORT = /^#!|\bimport\(|^(?:import|export)\b/m;
+const MAY_IMPORT = /^#!|\bimport\(|(?:^|[;}])(?:import|export)\b/m;
 
 const unsaved = new Map();
 const compile = Module.prototype._compile;
@@ -28,7 +28,8 @@ Module.prototype._compile = function (source, file, format) {
   const body = isOurs ? source.replace(IMPORT_CALL, "$$mport(") : source;
   const wrapped = `(function (exports, require, module, __filename, __dirname, $mport) {${body}\n})`;
   const script = new Script(wrapped, { filename: file, cachedData });
-  if (!cachedData) unsaved.set(path, script);
+  // V8 refuses an entry that a process with other flags wrote.
+  if (!cachedData || script.cachedDataRejected) unsaved.set(path, script);
   this.compiled = script.runInThisContext();
   return compile.call(this, "module.compiled.call(this, ...arguments, (name) => import(name));", file, format);
 };
