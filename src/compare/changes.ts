@@ -8,6 +8,7 @@ import { reordered } from "./branch-order.js";
 import { writeChangedByCode } from "./code-writes.js";
 import { areSameRequests, pairRequests, requestKeys } from "./requests.js";
 import { areSameCalls, isSameTrace } from "./same-trace.js";
+import { writeOutsideNoise } from "./write-changes.js";
 
 /** Whether a trace behaves otherwise than its baseline, beyond what already varied between the recorded trials. */
 export function differsFrom(baseline: Baseline, trace: Trace, ignore: readonly string[]): boolean {
@@ -24,6 +25,8 @@ export function differsFrom(baseline: Baseline, trace: Trace, ignore: readonly s
     return !isSameBehaviour(before, after, hasKnownOrder(baseline.trace) && hasKnownOrder(trace));
   if (before.error === null && after.error !== null) return true;
   if (writeChangedByCode(baseline, trace, ignore) !== undefined) return true;
+  // Reads that vary must not excuse a write that was steady.
+  if (writeOutsideNoise(baseline, trace, baseline.allowances, ignore) !== undefined) return true;
 
   // If some tool path occurred only once, the recorded trials were too few to have shown every path.
   const expectsNewPaths = paths.length > 1 && paths.some((path) => path.trials === 1);
@@ -36,6 +39,22 @@ export function differsFrom(baseline: Baseline, trace: Trace, ignore: readonly s
   if (!expectsNewPaths && ![...paths, typical].some(isPath)) return true;
   // A model whose wording varies at all may vary it in any reply.
   return differingParts(before, after).some((part) => part !== "replies" && !varied.includes(part));
+}
+
+/** Whether chance may explain a difference: nothing that the model is given was edited, and it answered otherwise. */
+export function mayBeChance(baseline: Baseline, trace: Trace, ignore: readonly string[]): boolean {
+  const [before, after] = comparablePair(baseline, trace, ignore);
+  if (!jsonEqual(before.input, after.input) && !before.simulated_user) return false;
+  if (before.coding && after.coding)
+    return jsonEqual(setupOf({ ...before.coding, skills_used: [] }), setupOf({ ...after.coding, skills_used: [] }));
+  const parts = differingParts(before, after);
+  if (parts.includes("model") || parts.includes("system")) return false;
+  for (const [at, call] of after.llm_calls.entries()) {
+    const old = before.llm_calls[at];
+    if (!old || !jsonEqual(old.input_messages, call.input_messages)) return before.simulated_user !== undefined;
+    if (!jsonEqual([old.output_text, old.tool_calls], [call.output_text, call.tool_calls])) return true;
+  }
+  return false;
 }
 
 /** The parts of behaviour in which the trials of one `record` differ from its typical one. */

@@ -40,16 +40,6 @@ export function writeChangedByCode(baseline: Baseline, trace: Trace, ignore: rea
   return found && describeRequestChange(requestName(found.request), found.change);
 }
 
-/** Keeps as writes the requests that the baseline has as writes, so that a branch can't excuse one by listing it in `reads`. */
-export function withWritesOf({ trace: { http_calls: recorded = [] } }: Baseline, trace: Trace): Trace {
-  const reads = new Set(recorded.filter(({ read }) => read).map(requestName));
-  const writes = new Set(recorded.map(requestName).filter((name) => !reads.has(name)));
-  const http_calls = trace.http_calls?.map((call) =>
-    call.read && writes.has(requestName(call)) ? { ...call, read: undefined } : call,
-  );
-  return { ...trace, http_calls };
-}
-
 /** What differed between the writes of one `record` although the model asked for the same. */
 export function variedWrites(typical: Trace, others: readonly Trace[], ignore: readonly string[]): string[] {
   const baseline: Baseline = { trace: typical, format_version: null, verdicts: [], judgements: [], unknown: {} };

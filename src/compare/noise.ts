@@ -9,6 +9,7 @@ import { comparable } from "./behaviour.js";
 import { variedParts } from "./changes.js";
 import { variedWrites } from "./code-writes.js";
 import { sentFingerprint } from "./requests.js";
+import { summarizeWrites } from "./write-noise.js";
 
 export const METRICS: Record<Metric, (trace: Trace) => number | null> = {
   cost_usd: (trace) => trace.total_cost_usd,
@@ -43,7 +44,12 @@ export function assertionCounts(trials: readonly Trial[]): Record<string, Count>
   return Object.fromEntries(byId.map(([id, grades]) => [id, countOf(grades.map(({ status }) => status === "pass"))]));
 }
 
-export function summarizeTrials(trials: readonly Trial[], typical: Trial, ignore: readonly string[]): Noise {
+export function summarizeTrials(
+  trials: readonly Trial[],
+  typical: Trial,
+  ignore: readonly string[],
+  allowances?: readonly string[],
+): Noise {
   const whole = trials.filter(finished);
   const seen = whole.map((trial) => ({ trace: comparable(trial.trace, ignore), isGood: passedOwnGraders(trial) }));
   const paths = byToolPath(seen).map((group): ToolPath => {
@@ -74,6 +80,11 @@ export function summarizeTrials(trials: readonly Trial[], typical: Trial, ignore
       writes: variedWrites(typical.trace, others, ignore),
       requests: distinct(seen.filter(({ isGood }) => isGood).map(({ trace }) => sentFingerprint(trace))),
     }),
+    varied_writes: summarizeWrites(
+      whole.map(({ trace }) => trace),
+      ignore,
+      allowances,
+    ),
     spread: Object.fromEntries(spreads.filter(([, spread]) => spread !== undefined)),
   };
 }

@@ -14,7 +14,7 @@ export function runNotes(run: Run, cases: readonly CaseVerdict[]): string[] {
     ...replayNotes(trials),
     ...judgeNotes(trials),
     ...trials.flatMap((trial) => trial.notes ?? []),
-    ...(run.mode === "check" ? repeatHints(cases) : []),
+    ...(run.mode === "check" ? [...repeatHints(cases), ...chanceHints(cases), ...baseNotes(run)] : []),
   ];
   return [...new Set(notes)];
 }
@@ -74,4 +74,17 @@ function repeatHints(cases: readonly CaseVerdict[]): string[] {
   const hint =
     "Against a baseline of one trial, any failure is a regression. If the agent is random, record repeats: record -n 5.";
   return cases.some(restsOnOneTrial) ? [hint] : [];
+}
+
+function chanceHints(cases: readonly CaseVerdict[]): string[] {
+  const unsure = cases.filter(({ other_write, regressed }) => other_write !== undefined && !regressed);
+  const hint =
+    "To tell chance from a change in the writes, record repeats of the unedited agent (record -n 5), and check again.";
+  return unsure.some(({ run }) => !run.baseline?.noise) ? [hint] : [];
+}
+
+/** "All passed against main" must not stand where main had nothing to compare with. */
+function baseNotes({ cases, settings: { base } }: Run): string[] {
+  const added = cases.filter((one) => one.is_added).length;
+  return base && added > 0 ? [`${base.ref} has no baseline for ${plural(added, "case")}, which the branch added.`] : [];
 }

@@ -7,13 +7,11 @@ import {
   type SuiteTest,
   trialStatus,
 } from "../core/run.js";
-import { countOf, createGate, type Gate } from "../stats/index.js";
+import { jsonEqual } from "../platform/json.js";
+import { countOf, type Gate } from "../stats/index.js";
+import { gateOf, hasRule } from "./case-gate.js";
 import { runNotes } from "./notes.js";
-import { computeCaseVerdict, hasRule, samplesOf } from "./outcome.js";
-
-export function gateOf({ settings }: Pick<Run, "settings">): Gate {
-  return createGate(settings.recorded_counts, settings.alpha);
-}
+import { computeCaseVerdict, samplesOf } from "./outcome.js";
 
 /** Computes a run's verdict from the run alone. `known` holds the verdicts that were computed as their cases ended. */
 export function computeVerdict(run: Run, known?: ReadonlyMap<CaseRun, CaseVerdict>): RunVerdict {
@@ -24,7 +22,7 @@ export function computeVerdict(run: Run, known?: ReadonlyMap<CaseRun, CaseVerdic
   const hasRegression =
     cases.some(({ regressed }) => regressed) ||
     suiteTest?.regressed === true ||
-    (run.removed.length > 0 && run.settings.strict.includes("removed"));
+    run.removed.some(({ reason }) => reason === undefined);
   return {
     run,
     cases,
@@ -40,6 +38,9 @@ function testSuite(run: Run, gate: Gate): SuiteTest | undefined {
   const cases = run.cases.flatMap((one) => {
     const recorded = expectationOf(one)?.noise;
     if (!recorded || hasRule(one.rules)) return [];
+    // A replay is no sample, but the trials that the branch recorded are.
+    const rerecorded = samplesOf(one).length === 0 ? one.replayed_baseline?.noise : undefined;
+    if (rerecorded) return jsonEqual(rerecorded, recorded) ? [] : [{ recorded, first: rerecorded }];
     const statuses = samplesOf(one).slice(0, one.rules.repeats).map(trialStatus);
     const first = countOf(statuses.filter((status) => status !== "unscored").map((status) => status === "pass"));
     return first.trials === 0 ? [] : [{ recorded, first }];

@@ -14,6 +14,7 @@ import { jsonEqual } from "../platform/json.js";
 import { withoutIgnored } from "../redact/field-paths.js";
 import { withoutVolatilePair } from "../redact/volatile-trace.js";
 import { countOf, exactDropTest, exactRiseTest } from "../stats/index.js";
+import { carriedAcceptances } from "./blocking-changes.js";
 import { carryOver } from "./carry-over.js";
 import { differsFrom } from "./changes.js";
 import { differInLineEnds, traceWithLf } from "./line-ends.js";
@@ -45,7 +46,7 @@ export function decideWrite(request: WriteRequest): { baseline: Baseline; from: 
   const { existing, trials, ignore } = request;
   const typical = typicalTrial(trials);
   if (!typical) return "kept";
-  const fresh = baselineOf(trials, typical, ignore);
+  const fresh = baselineOf(trials, typical, ignore, request.allowances);
   if (request.allowances) fresh.allowances = request.allowances;
   if (request.reason !== undefined) fresh.reason = request.reason;
   if (!existing) return { baseline: fresh, from: typical };
@@ -65,12 +66,19 @@ export function decideWrite(request: WriteRequest): { baseline: Baseline; from: 
   const isStale = request.isStale || knowsLessOfCalls || knowsLessOfRequests(existing.trace, trials);
   if (isCurrent && hasSameAllowances && !request.force && !isStale) return "unchanged";
   if (isCurrent) fresh.reason ??= existing.reason;
+  const accepted = carriedAcceptances(existing, fresh, request.againstExisting[trials.indexOf(typical)]?.grades ?? []);
+  if (accepted.length > 0) fresh.accepted = accepted;
   const keepsTimes = !request.force && !typical.grades.some(({ timed }) => timed);
   const trace = carryOver(existing.trace, fresh.trace, { ids: !request.force, latencies: keepsTimes });
   return { baseline: { ...fresh, trace, unknown: existing.unknown }, from: typical };
 }
 
-export function baselineOf(trials: readonly Trial[], typical: Trial, ignore: readonly string[]): Baseline {
+export function baselineOf(
+  trials: readonly Trial[],
+  typical: Trial,
+  ignore: readonly string[],
+  allowances?: readonly string[],
+): Baseline {
   const verdicts = typical.grades.map(
     ({ id, name, status, relative }): RecordedVerdict => ({
       id,
@@ -86,7 +94,7 @@ export function baselineOf(trials: readonly Trial[], typical: Trial, ignore: rea
     judgements: typical.judgements,
     unknown: {},
   };
-  if (trials.length > 1) baseline.noise = summarizeTrials(trials, typical, ignore);
+  if (trials.length > 1) baseline.noise = summarizeTrials(trials, typical, ignore, allowances);
   return baseline;
 }
 

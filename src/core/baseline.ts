@@ -67,6 +67,21 @@ const PART = oneOf([
 ]);
 export type BehaviourPart = v.InferOutput<typeof PART>;
 
+const VARIED_FIELD = v.object({
+  /** Fingerprints of the values that it had. Without them, any value is within the noise. */
+  values: v.optional(STRINGS),
+  /** The least and the greatest of them, where they are numbers. */
+  range: v.optional(v.tuple([v.number(), v.number()])),
+});
+export type VariedField = v.InferOutput<typeof VARIED_FIELD>;
+
+const VARIED_WRITE = v.object({
+  /** The number of trials that made it, unless all that finished did. */
+  made: v.optional(wholeNumber(1, MAX_TRIALS)),
+  fields: v.record(v.string(), VARIED_FIELD, "an object"),
+});
+export type VariedWrite = v.InferOutput<typeof VARIED_WRITE>;
+
 export const NOISE = withCount({
   /** The counts of each assertion, by its id. */
   assertions: v.record(v.string(), withCount({}), "an object"),
@@ -77,12 +92,30 @@ export const NOISE = withCount({
   varied: listOf(PART, "a list of strings"),
   /** The writes, and their fields, that differed although the model asked for the same. Without it, any may have. */
   writes: v.optional(STRINGS),
+  /** The writes that were not alike in all trials, whatever the cause. Without it, that is unknown. */
+  varied_writes: v.optional(v.record(v.string(), VARIED_WRITE, "an object")),
   /** For each distinct passing trial, a fingerprint of the requests that it sent. */
   requests: v.optional(STRINGS),
   spread: v.object(v.entriesFromList(METRICS, v.optional(SPREAD))),
 });
 /** What varied between the trials of one `record`. */
 export type Noise = v.InferOutput<typeof NOISE>;
+
+/** How many of the recorded trials ended without a crash. */
+export function finishedTrials({ paths }: Noise): number {
+  return paths.reduce((sum, path) => sum + path.trials, 0);
+}
+
+export const ACCEPTANCE = v.object({
+  /** It stands for exactly one change, and excuses no other. */
+  id: TEXT,
+  change: TEXT,
+  reason: TEXT,
+  /** The time tells it from an earlier branch's acceptance of the same change. */
+  at: TEXT,
+});
+/** A change that someone accepted by the case's name. */
+export type Acceptance = v.InferOutput<typeof ACCEPTANCE>;
 
 /** Something that a baseline's file does not say. It is unknown, which is neither changed nor failed. */
 export type Unrecorded =
@@ -144,6 +177,7 @@ export type Baseline = {
   pair_id?: string;
   /** The file that defined its case, from the root's parent. It is null for a suite that a program handed in. */
   suite_file?: string | null;
+  accepted?: Acceptance[];
   /** Top-level keys that this release doesn't know. They survive a rewrite. */
   unknown: JsonObject;
 };
@@ -156,6 +190,11 @@ export type CaseName = v.InferOutput<typeof CASE_NAME>;
 
 export function fullName(name: CaseName): string {
   return `${name.suite_name}/${name.case_name}`;
+}
+
+/** The values of one kind of allowance, such as the paths of `ignore`. */
+export function allowedValues(allowances: readonly string[] | undefined, kind: string): string[] {
+  return allowances?.flatMap((one) => (one.startsWith(`${kind} `) ? one.slice(kind.length + 1) : [])) ?? [];
 }
 
 export function lacks(baseline: Baseline, part: Unrecorded): boolean {

@@ -36,6 +36,20 @@ export interface CaseRules {
   allow_known_failures?: true;
 }
 
+/** A change that a reason alone doesn't cover. Under `--base` it fails the check until its case is accepted by name. */
+export interface BlockingChange {
+  id: string;
+  /** A baseline that is `missing` can only be recorded, not accepted. */
+  kind: "write" | "failure" | "loosening" | "missing";
+  text: string;
+  /** The name of the assertion that was removed or changed. */
+  assertion?: string;
+  /** The setting that was added, and that lets more through. */
+  allowance?: string;
+  /** Why it was accepted, if it was. */
+  reason?: string;
+}
+
 export interface CaseRun extends CaseName {
   /** The suite file, relative to the working folder, with forward slashes. */
   file?: string;
@@ -56,9 +70,16 @@ export interface CaseRun extends CaseName {
   skipped?: string;
   /** Why no verdict can be had, such as an unreadable baseline. */
   problem?: string;
-  /** Under `--base`: the branch recorded this behaviour on purpose, and `baseline` is the merge base's. */
-  accepted?: { reason: string; baseline: Baseline };
-  /** Under `--base` with replay: the working tree's baseline, whose trial the recording holds. */
+  /**
+   * Under `--base`: the branch gave a reason for its own baseline, while `baseline` is the merge base's. `ids` are the
+   * changes that it accepted by name.
+   */
+  accepted?: { reason: string; baseline: Baseline; ids?: string[] };
+  /** Under `--base`: the merge base has no baseline for it. */
+  is_added?: true;
+  /** Those since the merge base or, for `record`, since the baseline that it replaced. */
+  blocking_changes?: BlockingChange[];
+  /** Under `--base`: the working tree's baseline, whose trial the recording holds, unless it is the merge base's. */
   replayed_baseline?: Baseline;
   /** What `record` did with the baseline file. */
   written?: "created" | "updated" | "unchanged" | "moved" | "kept";
@@ -66,10 +87,14 @@ export interface CaseRun extends CaseName {
 
 /** What a branch took away, for its reviewer. */
 export interface Removal extends CaseName {
-  /** The assertion that was removed or changed. With neither this nor `allowance`, the whole case is gone. */
+  /** The assertion that was removed or changed. With none of these three fields, the whole case is gone. */
   assertion?: string;
   /** A setting that the branch added, and that lets more through. */
   allowance?: string;
+  /** A changed write or a new failure in the baseline of a case that this run left out. */
+  change?: string;
+  /** Why the branch accepted it, if it did. */
+  reason?: string;
 }
 
 export interface RunSettings {
@@ -85,6 +110,8 @@ export interface RunSettings {
   shard?: { index: number; count: number; cases: number };
   /** The recorded counts of the whole selection, which set the gate's levels alike on every shard. */
   recorded_counts: Count[];
+  /** Likewise, the counts of the assertions and of finishing, where those were steadier than their case. */
+  recorded_parts?: Count[];
 }
 
 /** One of the set-ups that a run compares, such as another model, or an arm of an A/B test. */
@@ -166,8 +193,16 @@ export interface CaseVerdict {
   unscored: number;
   /** Behaviour differs from the baseline's, beyond its recorded noise. */
   differs: boolean;
+  /** The trials do what the working tree's baseline holds, so any difference is between that and the merge base's. */
+  repeats_own?: boolean;
   /** A write that the code changed while the model asked for the same, in one line. */
   changed_write?: string;
+  /** A write that differs beyond the recorded noise, whatever the cause. */
+  other_write?: string;
+  /** Why its known failure was accepted, if it was. */
+  accepted_failure?: string;
+  /** The rule by which it fails the check, where its outcome alone would not. */
+  fails_by?: "strict" | "replay" | "no baseline";
   assertions: AssertionChange[];
 }
 
@@ -186,7 +221,7 @@ export interface RunVerdict {
   run: Run;
   cases: CaseVerdict[];
   suite_test: SuiteTest | undefined;
-  /** A case regressed, the suite as a whole did, or `--strict` met a removal. */
+  /** A case regressed, the suite as a whole did, or the branch removed or loosened something. */
   has_regression: boolean;
   /** Things to say once: a newer model version, the judge, what replay saved, a hint to record repeats. */
   notes: string[];
@@ -247,7 +282,17 @@ export function spentOn(trial: Trial): number | null {
   return sumKnown([spentByAgent(trial), trial.judge_cost_usd]);
 }
 
-/** What a case is held to: the baseline that the branch accepted with a reason, if there is one. */
+/** What a case is held to: the branch's own baseline, if it accepted a change by name. */
 export function expectationOf(run: CaseRun): Baseline | undefined {
-  return run.accepted?.baseline ?? run.baseline;
+  return run.accepted?.ids?.length ? run.accepted.baseline : run.baseline;
+}
+
+/** The changes that nobody has accepted. */
+export function openChanges(run: CaseRun): BlockingChange[] {
+  return run.blocking_changes?.filter(({ reason }) => reason === undefined) ?? [];
+}
+
+/** The id of the change that an assertion now fails. One that compares with the baseline fails only against the old one. */
+export function failureId({ id, relative }: { id: string; relative?: boolean }): string {
+  return `${relative ? "differs" : "fails"} ${id}`;
 }

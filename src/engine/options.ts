@@ -62,6 +62,8 @@ export interface AnyRunOptions extends RecordOptions, CheckOptions {
   defaultFiles?: readonly string[];
   /** The run records baselines. */
   isRecord?: boolean;
+  /** Changes are to be accepted, so the merge base is read: that with this ref, or else with the usual main branch. */
+  acceptsAgainst?: { ref?: string };
 }
 
 /** Takes from `fallback` each option that `given` leaves undefined. */

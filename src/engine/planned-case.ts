@@ -1,5 +1,5 @@
 import type { AgentAdapter, AgentSettings, WorkspaceOptions } from "../core/agent.js";
-import type { Recording } from "../core/baseline.js";
+import type { Baseline, Recording } from "../core/baseline.js";
 import type { Grader } from "../core/grader.js";
 import type { CaseRun } from "../core/run.js";
 import type { SimulatedUser, Suite } from "../core/suite.js";
@@ -33,6 +33,8 @@ export interface PlannedCase {
   settings: AgentSettings;
   /** This is true if its trials keep a recording. */
   isRecorded: boolean;
+  /** Its baseline at the merge base, where the run has read one. */
+  atBase?: Baseline;
   /** The saved recording is loaded only if the run replays it. */
   recording: Recording | undefined;
   /** Under `--replay-or-live` its new writes are sent, as they are when it is first recorded. */

@@ -69,7 +69,8 @@ export async function carryOver(
   const notes = isKept ? [] : await requireSameSetUp(run, earlier, root);
   const { id, started_at, duration_ms, commit, settings } = earlier;
   Object.assign(run, { id, started_at, duration_ms, commit });
-  run.settings = { ...run.settings, shard: settings.shard, recorded_counts: settings.recorded_counts };
+  const { shard, recorded_counts, recorded_parts } = settings;
+  run.settings = { ...run.settings, shard, recorded_counts, recorded_parts };
   const before = new Map(earlier.cases.map((one) => [fullName(one), one]));
   for (const planned of cases) {
     const was = before.get(fullName(planned.run));

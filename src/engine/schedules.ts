@@ -1,7 +1,7 @@
-import { hasRule, samplesOf } from "../compare/outcome.js";
-import { expectationOf, heldTrial, isReplay, trialStatus } from "../core/run.js";
+import { askGate, type RunGate } from "../compare/case-gate.js";
+import { samplesOf } from "../compare/outcome.js";
+import { heldTrial, isReplay, trialStatus } from "../core/run.js";
 import type { ReplayMode } from "../core/transport.js";
-import type { Gate } from "../stats/index.js";
 import type { Schedule } from "./loop.js";
 import type { PlannedCase, TrialRequest } from "./planned-case.js";
 
@@ -31,14 +31,9 @@ export function plannedTrials(planned: PlannedCase, mode: ReplayMode): TrialRequ
 }
 
 /** Requests the planned trials, and then one more at a time until the gate can decide. */
-export function gatedTrials(planned: PlannedCase, mode: ReplayMode, gate: Gate): TrialRequest[] {
+export function gatedTrials(planned: PlannedCase, mode: ReplayMode, gate: RunGate): TrialRequest[] {
   const upFront = plannedTrials(planned, mode);
-  const recorded = expectationOf(planned.run)?.noise;
-  if (upFront.length > 0 || !recorded || hasRule(planned.run.rules)) return upFront;
-  const statuses = samplesOf(planned.run).map(trialStatus);
-  if (statuses.length === 0 || statuses.includes("unscored")) return [];
-  const results = statuses.map((status) => status === "pass");
-  return gate.decide(recorded, results, planned.run.rules.repeats) === "more"
-    ? moreTrials(planned, 1, mode === "replay" ? mode : "live")
-    : [];
+  const samples = samplesOf(planned.run);
+  if (upFront.length > 0 || samples.some((trial) => trialStatus(trial) === "unscored")) return upFront;
+  return askGate(planned.run, samples, gate).needsMore ? moreTrials(planned, 1, mode === "replay" ? mode : "live") : [];
 }

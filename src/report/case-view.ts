@@ -2,7 +2,15 @@ import { type MetricsDelta, metricsDelta } from "../compare/delta.js";
 import type * as Diff from "../compare/diff.js";
 import type { TextDiff, TraceDiff } from "../compare/diff-types.js";
 import { fullName } from "../core/baseline.js";
-import { type CaseVerdict, isFailOrError, isHeld, type Outcome, type Run, trialStatus } from "../core/run.js";
+import {
+  type CaseRun,
+  type CaseVerdict,
+  isFailOrError,
+  isHeld,
+  type Outcome,
+  type Run,
+  trialStatus,
+} from "../core/run.js";
 import { type Notice, optionalNotice, trialNotices } from "./notices.js";
 import { describeRate } from "./wording.js";
 
@@ -23,6 +31,8 @@ export interface CaseView extends CaseVerdict {
   isHeld: boolean;
   /** Under `--base`, the branch's reason, if the case still behaves as it did when the reason was given. */
   acceptedReason: string | undefined;
+  /** A write that differs, unless the first divergence says so. */
+  otherWrite: string | undefined;
   /** The summary, unless one of the notices says the same. */
   lead: string;
   notices: Notice[];
@@ -41,6 +51,8 @@ export interface CaseView extends CaseVerdict {
 export type Differ = Pick<typeof Diff, "diffCase" | "diffRequest">;
 
 export const CHANGED_WRITE = "The model asked for the same, but a write changed";
+
+export const OTHER_WRITE = "A write differs";
 
 const WHEN_RECORDED: Partial<Record<Outcome, Outcome>> = {
   changed: "pass",
@@ -69,7 +81,11 @@ export function caseView(verdict: CaseVerdict, mode: Run["mode"], differ: Differ
   const { run, outcome, shown, differs, summary, assertions } = verdict;
   const miss = shown?.replay?.miss;
   const complete = shown?.fault || miss ? undefined : shown;
-  const notices = caseNotices(verdict);
+  const diff = complete && differ?.diffCase(verdict);
+  // The first divergence often is that write.
+  const values = verdict.other_write?.split(" ").slice(-3).join(" ");
+  const otherWrite = values && diff?.first_divergence?.endsWith(values) ? undefined : verdict.other_write;
+  const notices = caseNotices({ ...verdict, other_write: otherWrite });
   const said = [...notices, ...(shown ? trialNotices(shown) : [])].map(({ text }) => text);
   const isAsAccepted = outcome !== "regression" && outcome !== "error" && !(outcome === "changed" && differs);
   return {
@@ -90,7 +106,8 @@ export function caseView(verdict: CaseVerdict, mode: Run["mode"], differ: Differ
         isFailOrError(grade) || (was === false && now === true) || (now_count && now_count.passed < now_count.trials),
     ),
     delta: metricsDelta(run.baseline, complete),
-    diff: complete && differ?.diffCase(verdict),
+    diff,
+    otherWrite,
     requestDiff: shown && differ?.diffRequest(shown),
     // V8 is many times slower at adding keys after a spread than before it.
     ...verdict,
@@ -102,16 +119,37 @@ export function repeatsAny(summary: string, texts: readonly string[]): boolean {
   return texts.some((text) => text !== "" && (summary.endsWith(text) || text.includes(summary.replace(/…$/, ""))));
 }
 
-function caseNotices({ run, outcome, regressed, changed_write }: CaseVerdict): Notice[] {
-  const isStrict = regressed && (outcome === "new" || outcome === "changed");
+const RULES: Record<NonNullable<CaseVerdict["fails_by"]>, [title: string, text: string]> = {
+  strict: ["Strict", "such a case fails the check under --strict"],
+  replay: ["Differs under replay", "nothing is random there, so the code has changed what the agent does"],
+  "no baseline": ["No baseline", "there is nothing to compare it with"],
+};
+
+/** What a case changed since the merge base. Its loosenings are listed once for the whole run. */
+export function changeNotices({ blocking_changes = [] }: CaseRun): Notice[] {
+  return blocking_changes.flatMap(({ kind, text, reason }) =>
+    kind === "loosening" ? [] : optionalNotice(reason ? "good" : "bad", reason ? "Accepted" : "Not accepted", text),
+  );
+}
+
+function caseNotices(verdict: CaseVerdict): Notice[] {
+  const { run, outcome, regressed, changed_write, other_write, fails_by, accepted_failure } = verdict;
+  const known = accepted_failure === undefined ? "it does not fail the check" : `accepted: ${accepted_failure}`;
+  const [rule = "", why = ""] = fails_by ? RULES[fails_by] : [];
   return [
     ...optionalNotice("fault", "No verdict", run.problem),
     ...optionalNotice("bad", CHANGED_WRITE, changed_write),
+    ...optionalNotice(regressed ? "bad" : "warn", OTHER_WRITE, other_write),
+    ...changeNotices(run),
     ...optionalNotice("plain", "Renamed from", run.renamed_from && fullName(run.renamed_from)),
     ...optionalNotice("plain", "Skipped", run.skipped),
-    ...optionalNotice("good", "Accepted on this branch", run.accepted?.reason),
-    ...optionalNotice("bad", "Strict", isStrict && `a ${outcome} case fails the check under --strict`),
-    ...optionalNotice("plain", "Known failure", outcome === "fail" && !regressed && "it does not fail the check"),
+    ...optionalNotice(
+      outcome === "regression" ? "plain" : "good",
+      outcome === "regression" ? "The branch's reason, which doesn't cover this" : "Accepted on this branch",
+      run.accepted?.reason,
+    ),
+    ...optionalNotice("bad", rule, why.replace("such a", `a ${outcome}`)),
+    ...optionalNotice("plain", "Known failure", outcome === "fail" && !regressed && known),
   ];
 }
 

@@ -1,8 +1,9 @@
 // The view model of a check. It is built once from the verdict, and every format draws it.
 import { fullName } from "../core/baseline.js";
-import type { Outcome, Removal, RunVerdict, SuiteTest } from "../core/run.js";
+import type { Outcome, Run, RunVerdict, SuiteTest } from "../core/run.js";
 import { groupBy } from "../platform/group-by.js";
 import { formatDuration, formatUsd, plural } from "../platform/text.js";
+import { changeLines, NEEDS_NAME, removalLines } from "./blocking-changes.js";
 import { type CaseView, caseView, type Differ, needsDiff } from "./case-view.js";
 import type { Tone } from "./document.js";
 import { headline } from "./headline.js";
@@ -97,12 +98,13 @@ function runFacts({ run }: RunVerdict, trials: number, { agent_usd, judges_usd }
 }
 
 function runNotices({ run, suite_test: test, notes }: RunVerdict): Notice[] {
-  const removals = run.removed.map(describeRemoval).join("\n");
+  const isOpen = run.removed.some(({ reason }) => reason === undefined);
   return [
     ...optionalNotice(run.stopped?.cause === "bail" ? "warn" : "fault", "The run stopped", run.stopped?.message),
     ...run.problems.flatMap((problem) => optionalNotice("fault", "Error", problem)),
     ...optionalNotice(test?.regressed ? "bad" : "plain", "Suite test", test && describeSuiteTest(test)),
-    ...optionalNotice(run.settings.strict.includes("removed") ? "bad" : "warn", "Removed on this branch", removals),
+    ...optionalNotice(isOpen ? "bad" : "warn", "Removed on this branch", removalLines(run.removed).join("\n")),
+    ...recordNotices(run),
     ...optionalNotice("warn", "Obsolete baselines", run.obsolete.map(fullName).join("\n")),
     ...notes.flatMap((note) => optionalNotice("plain", "Note", note)),
   ];
@@ -114,8 +116,15 @@ export function describeSuiteTest({ regressed, passed, expected, cases, p_value 
   return `${finding}: ${plural(passed, "first trial")} passed in ${plural(cases, "case")}, where the baselines predict ${expected.toFixed(1)} (${p}).`;
 }
 
-export function describeRemoval(removal: Removal): string {
-  if (removal.allowance !== undefined) return `${fullName(removal)}: the branch added ${removal.allowance}`;
-  const what = removal.assertion === undefined ? "the case was removed" : `${removal.assertion} was removed or changed`;
-  return `${fullName(removal)}: ${what}`;
+/** A `record` has no panels for its differences, so their list stands for the whole run. */
+export function recordNotices({ mode, cases }: Run): Notice[] {
+  const lines = (areOpen: boolean): string =>
+    changeLines(
+      cases.map((one) => ({
+        ...one,
+        blocking_changes: one.blocking_changes?.filter(({ reason }) => (reason === undefined) === areOpen),
+      })),
+    ).join("\n");
+  if (mode !== "record") return [];
+  return [...optionalNotice("good", "Accepted", lines(false)), ...optionalNotice("warn", NEEDS_NAME, lines(true))];
 }

@@ -2,6 +2,8 @@ import { type CaseVerdict, heldTrial, type Outcome, type RunVerdict } from "../c
 import { plural } from "../platform/text.js";
 import { describeCount, tally } from "./wording.js";
 
+const BY_RULE = { strict: "failed --strict", replay: "differed under replay", "no baseline": "had no baseline" };
+
 /** The run's verdict in a few words. */
 export function headline(verdict: RunVerdict): string {
   const { run, cases } = verdict;
@@ -17,8 +19,13 @@ export function headline(verdict: RunVerdict): string {
   const words = [...findings, ...(trouble ? [trouble] : [])].join("; ");
   if (words) return words.charAt(0).toUpperCase() + words.slice(1);
   const toReview = (["fail", "flaky", "changed", "new", "fixed", "skipped"] as const).filter(withOutcome);
-  if (toReview.length === 0) return cases.length === 1 ? "The case passed" : `All ${cases.length} cases passed`;
-  return `No regressions, with ${toReview.map((outcome) => describeCount(outcome, withOutcome(outcome))).join(", ")}`;
+  const removals = run.removed.length > 0 ? [plural(run.removed.length, "accepted removal")] : [];
+  if (toReview.length + removals.length === 0)
+    return cases.length === 1 ? "The case passed" : `All ${cases.length} cases passed`;
+  const counts = [...toReview.map((outcome) => describeCount(outcome, withOutcome(outcome))), ...removals];
+  const acting = cases.filter(({ other_write }) => other_write !== undefined).length;
+  const but = acting > 0 ? `; ${plural(acting, "case")} made other writes, which may be chance` : "";
+  return `No regressions, with ${counts.join(", ")}${but}`;
 }
 
 function describeTrouble({ run, cases }: RunVerdict): string | undefined {
@@ -30,15 +37,19 @@ function describeTrouble({ run, cases }: RunVerdict): string | undefined {
   return cases.every(({ outcome }) => outcome === "skipped") ? "no case ran" : undefined;
 }
 
-function describeRegression({ cases, suite_test, has_regression }: RunVerdict): string[] {
+function describeRegression({ run, cases, suite_test, has_regression }: RunVerdict): string[] {
   const { regressed, total } = tally(cases);
   const share = `${regressed} of ${plural(total, "case")}`;
   const areAll = (...outcomes: Outcome[]): boolean =>
     cases.every((one) => !one.regressed || outcomes.includes(one.outcome));
   if (regressed > 0 && areAll("fail")) return [`${share} failed, as when recorded`];
-  if (regressed > 0) return [`${share} ${areAll("new", "changed") ? "failed --strict" : "regressed"}`];
+  const [rule, another] = new Set(cases.flatMap((one) => (one.regressed ? [one.fails_by] : [])));
+  if (regressed > 0)
+    return [`${share} ${rule && !another && areAll("new", "changed", "fixed") ? BY_RULE[rule] : "regressed"}`];
   if (suite_test?.regressed) return ["the suite as a whole regressed"];
-  return has_regression ? ["this branch removes or loosens cases or assertions"] : [];
+  const isElsewhere = run.removed.every(({ change, reason }) => change !== undefined || reason !== undefined);
+  const finding = isElsewhere ? "changes cases that did not run" : "removes or loosens cases or assertions";
+  return has_regression ? [`this branch ${finding}`] : [];
 }
 
 function describeWrites(cases: readonly CaseVerdict[]): string {

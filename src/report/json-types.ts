@@ -114,7 +114,15 @@ export const JSON_CASE = v.object({
   /** The case makes `check` exit 1. */
   regressed: BOOLEAN,
   summary: TEXT,
-  ...v.entriesFromList(["first_divergence", "changed_write", "file"], TEXT_OR_NULL),
+  ...v.entriesFromList(["first_divergence", "changed_write", "other_write", "file"], TEXT_OR_NULL),
+  /** The changes that a reason alone doesn't cover: since the merge base or, for `record`, the last baseline. */
+  blocking_changes: listOf(
+    v.object({
+      kind: oneOf(["write", "failure", "loosening", "missing"]),
+      change: TEXT,
+      accepted_reason: TEXT_OR_NULL,
+    }),
+  ),
   /** What can be done about a write that was held back. */
   ways_on: TEXT_OR_NULL,
   /** The trace of the trial that explains the outcome, or null if none ran. */
@@ -165,7 +173,12 @@ export const JSON_REPORT = v.object({
   problems: STRINGS,
   notes: STRINGS,
   obsolete: listOf(CASE_NAME),
-  removed: listOf(v.object({ ...CASE_NAME.entries, assertion: TEXT_OR_NULL, allowance: TEXT_OR_NULL })),
+  removed: listOf(
+    v.object({
+      ...CASE_NAME.entries,
+      ...v.entriesFromList(["assertion", "allowance", "change", "accepted_reason"], TEXT_OR_NULL),
+    }),
+  ),
   cases: listOf(JSON_CASE),
 });
 /** What `--json-out` writes. Keys may be added within a `format_version`; none is removed or changes its meaning. */

@@ -58,6 +58,8 @@ function jsonReport(view: CheckView): JsonReport {
       ...nameOf(removal),
       assertion: removal.assertion ?? null,
       allowance: removal.allowance ?? null,
+      change: removal.change ?? null,
+      accepted_reason: removal.reason ?? null,
     })),
     cases: view.cases.map((one) => jsonCase(one, run.mode)),
   };
@@ -94,6 +96,12 @@ function jsonCase(view: CaseView, mode: Run["mode"]): JsonCase {
     summary: view.summary,
     first_divergence: mode === "record" ? null : (view.miss ?? view.diff?.first_divergence ?? null),
     changed_write: view.changed_write ?? null,
+    other_write: view.other_write ?? null,
+    blocking_changes: (run.blocking_changes ?? []).map(({ kind, text, reason = null }) => ({
+      kind,
+      change: text,
+      accepted_reason: reason,
+    })),
     ways_on: view.isHeld ? WAYS_ON.text : null,
     file: run.file ?? null,
     trace: shownJson?.trace ?? null,

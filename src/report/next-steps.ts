@@ -1,7 +1,8 @@
-import type { Run } from "../core/run.js";
-import { ownCommand } from "../platform/own-command.js";
+import { openChanges, type Run } from "../core/run.js";
 import { shellQuote } from "../platform/text.js";
+import { acceptByName, isWholeCase } from "./blocking-changes.js";
 import type { CaseView } from "./case-view.js";
+import { caseFlags, commandLine, DEFAULT_ROOT, SOME_REASON } from "./command-line.js";
 
 /** A command to type next, and what for. */
 export interface NextStep {
@@ -9,19 +10,12 @@ export interface NextStep {
   command: string;
 }
 
-const DEFAULT_ROOT = ".agentprdiff";
 /** Naming more cases than this makes a command too long to read, so the filter is left out where that costs nothing. */
 const MAX_NAMED_CASES = 8;
 const LOADS_SUITES = /^(npx )?agentprdiff (record|check|review|prune)\b/;
 
-/** A command line of ours, quoted for a POSIX shell. */
-function commandLine(words: readonly string[], root: string | undefined): string {
-  const rootFlag = root === undefined || root === DEFAULT_ROOT ? [] : ["--root", root];
-  return [ownCommand(), ...[...words, ...rootFlag].map(shellQuote)].join(" ");
-}
-
 function selecting(cases: readonly CaseView[]): string[] {
-  return cases.flatMap(({ name }) => (name.startsWith("-") ? [`--case=${name}`] : ["--case", name]));
+  return caseFlags(cases.map(({ name }) => name));
 }
 
 /** The command that records these cases again. After a replay miss it pays only from the first changed request. */
@@ -77,7 +71,12 @@ export function nextSteps(run: Run, cases: readonly CaseView[], root: string | u
       command: recordAgain(writes, root, run.files) + reasonFlag(run),
     });
   steps.push(...(run.mode === "record" ? afterRecord : afterCheck)(run, cases, root));
-  if (run.obsolete.length > 0) add("If those cases are gone for good", ["prune", ...run.files]);
+  const gone = run.removed.filter((one) => isWholeCase(one) && one.reason === undefined);
+  if (gone.length > 0 && run.settings.base) {
+    const isUnloaded = gone.some(({ suite_name }) => !run.cases.some((one) => one.suite_name === suite_name));
+    const scope = isUnloaded && run.files.length === 0 ? ["--all-suites"] : run.files;
+    add("If those cases are gone for good", ["prune", ...scope, ...SOME_REASON, "--base", run.settings.base.ref]);
+  } else if (run.obsolete.length > 0) add("If those cases are gone for good", ["prune", ...run.files]);
   // A suite that was handed to `check()` is in no file that a command could load.
   const isInMemory = cases.length > 0 && cases.every((one) => one.run.file === undefined);
   return isInMemory ? steps.filter(({ command }) => !LOADS_SUITES.test(command)) : steps;
@@ -91,7 +90,7 @@ function settingsFlags({ settings, mode }: Run): string[] {
   ];
 }
 
-/** Under --base, only a reason lets a change through. */
+/** Under --base, a reason tells the reviewer why, and covers the writes of the cases that the command names. */
 function reasonFlag({ settings }: Run): string {
   return settings.base ? " --reason 'why this is right'" : "";
 }
@@ -102,7 +101,9 @@ function afterRecord(run: Run, cases: readonly CaseView[], root = DEFAULT_ROOT):
   const threw = cases.filter((one) => one.run.written === "kept" && one.outcome === "regression" && !one.isHeld);
   const savedFailure = cases.some((one) => one.run.written !== "kept" && one.outcome === "fail");
   const purpose = savedFailure ? "Once the failures are fixed" : "After your next change";
+  const open = run.cases.filter((one) => openChanges(one).length > 0);
   return [
+    ...(open.length > 0 ? [{ purpose: "If those changes are right", command: acceptByName(open, root, run) }] : []),
     ...(threw.length > 0 ? [{ purpose: "After a fix", command: recordAgain(threw, root, run.files) }] : []),
     ...(wrote ? [{ purpose: "Commit the baselines", command: `git add ${shellQuote(root)} && git commit` }] : []),
     ...(hasBaselines ? [{ purpose, command: commandLine(["check", ...run.files], root) }] : []),
@@ -123,15 +124,33 @@ function afterCheck(run: Run, cases: readonly CaseView[], root: string | undefin
       command: recordAgain(misses, root, run.files) + (areFirst.includes(false) ? reason : ""),
     });
   }
+  const { base } = run.settings;
   const differing = cases.filter(
     (one) =>
       ["regression", "changed", "new", "fixed"].includes(one.outcome) &&
       one.hasOutput &&
-      one.acceptedReason === undefined,
+      (one.acceptedReason === undefined || one.regressed) &&
+      !(base && one.repeats_own),
   );
   // `accept` refuses a run that used another model.
   const sampled = differing.filter(needsRecord);
-  const single = differing.filter((one) => !needsRecord(one));
+  const single = differing.filter((one) => !needsRecord(one) && !(base && one.outcome === "regression"));
+  const named = cases.filter(
+    (one) =>
+      one.outcome === "regression" &&
+      !isMiss(one) &&
+      !sampled.includes(one) &&
+      (one.hasOutput || openChanges(one.run).some(({ kind }) => kind !== "missing")),
+  );
+  const loosened = run.removed.filter((one) => !isWholeCase(one) && one.reason === undefined);
+  if (base && run.settings.model === undefined && named.length + loosened.length > 0) {
+    // A case that this run left out may be in none of its FILES.
+    const files = loosened.every((one) => run.cases.some(({ suite_name }) => suite_name === one.suite_name))
+      ? run.files
+      : [];
+    const command = acceptByName([...named.map((one) => one.run), ...loosened], root, { files, base: base.ref });
+    steps.push({ purpose: "If these changes are right", command });
+  }
   if (run.settings.model === undefined && single.length > 0) {
     const purpose = single.every(({ outcome }) => outcome === "new") ? "Save the new baselines" : "If this is intended";
     steps.push({ purpose, command: commandLine(["accept"], root) + reason });

@@ -1,5 +1,7 @@
 import * as v from "valibot";
 import {
+  ACCEPTANCE,
+  type Acceptance,
   type Baseline,
   FORMAT_VERSION,
   JUDGEMENT,
@@ -26,6 +28,7 @@ export const BASELINE_FIELDS = {
   imported_from: TEXT,
   allowances: STRINGS,
   reason: v.pipe(TEXT, v.description("From --reason.")),
+  accepted: v.pipe(listOf(ACCEPTANCE), v.description("The changes that were accepted by the case's name.")),
   verdicts: listOf(RECORDED_VERDICT),
   judgements: listOf(JUDGEMENT),
   noise: NOISE,
@@ -42,6 +45,7 @@ export function encodeBaseline(baseline: Baseline): JsonObject {
   if (baseline.suite_file !== undefined) stored.suite_file = baseline.suite_file;
   if (baseline.imported_from !== undefined) stored.imported_from = baseline.imported_from;
   if (baseline.reason !== undefined) stored.reason = baseline.reason;
+  if (baseline.accepted) stored.accepted = baseline.accepted;
   stored.verdicts = baseline.verdicts;
   if (baseline.allowances) stored.allowances = baseline.allowances;
   if (baseline.judgements.length > 0) stored.judgements = baseline.judgements;
@@ -64,6 +68,7 @@ export function decodeBaseline(stored: JsonObject): Baseline {
   if (stored.suite_file !== undefined) baseline.suite_file = stored.suite_file as string | null;
   if (stored.imported_from) baseline.imported_from = stored.imported_from as string;
   if (stored.allowances) baseline.allowances = stored.allowances as string[];
+  if (stored.accepted) baseline.accepted = stored.accepted as Acceptance[];
   if (stored.reason) baseline.reason = stored.reason as string;
   return convertBaseline(baseline);
 }

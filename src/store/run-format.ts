@@ -18,7 +18,9 @@ function fields(required: v.ObjectEntries, optional: v.ObjectEntries = {}): v.Ge
 
 const AMOUNT_OR_UNKNOWN = v.nullish(AMOUNT, null);
 const BASELINE = v.pipe(OBJECT, v.transform(decodeBaseline));
-const ENDING = { problem: TEXT, written: TEXT };
+const LOOSENING = { assertion: TEXT, allowance: TEXT, reason: TEXT };
+const BLOCKING_CHANGE = fields({ id: TEXT, kind: TEXT, text: TEXT }, LOOSENING);
+const ENDING = { problem: TEXT, written: TEXT, blocking_changes: listOf(BLOCKING_CHANGE) };
 
 const POSSIBLE_COUNT = v.pipe(
   COUNT,
@@ -31,6 +33,7 @@ const SETTINGS = fields(
     model: TEXT,
     reason: TEXT,
     force: BOOLEAN,
+    recorded_parts: listOf(POSSIBLE_COUNT),
     base: fields({ ref: TEXT, commit: TEXT }),
     shard: fields({ index: AMOUNT, count: AMOUNT, cases: AMOUNT }),
   },
@@ -48,7 +51,7 @@ const HEADER = fields(
     cases: listOf(fields({}, ENDING)),
     problems: STRINGS,
     obsolete: listOf(CASE_NAME),
-    removed: listOf(fields(CASE_NAME.entries, { assertion: TEXT, allowance: TEXT })),
+    removed: listOf(fields(CASE_NAME.entries, { ...LOOSENING, change: TEXT })),
   },
   {
     kind: TEXT,
@@ -68,7 +71,7 @@ const CASE = fields(
     allowances: STRINGS,
     baseline: BASELINE,
     replayed_baseline: BASELINE,
-    accepted: fields({ reason: TEXT, baseline: BASELINE }),
+    accepted: fields({ reason: TEXT, baseline: BASELINE }, { ids: STRINGS }),
   },
 );
 

@@ -69,7 +69,7 @@ function bytesOf(texts: readonly string[]): Buffer {
 }
 
 function saveHeader(folder: string, { cases, design: _design, ...run }: Run): void {
-  const endings = cases.map(({ problem, written }) => ({ problem, written }));
+  const endings = cases.map(({ problem, written, blocking_changes }) => ({ problem, written, blocking_changes }));
   writeAtomic(join(folder, HEADER), `${stringifyJson({ format_version: FORMAT_VERSION, ...run, cases: endings })}\n`);
 }
 

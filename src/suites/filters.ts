@@ -73,3 +73,18 @@ export function noMatchError(available: readonly CaseName[], filters: Filters): 
   const tip = "tip: add --list to see what a filter selects, without running anything.";
   return new HarnessError([`no cases matched ${flags} filters.`, "available cases:", ...lines, tip].join("\n"));
 }
+
+/** The cases that `--case` names one by one: each by its whole name, or by a pattern that fits no other. */
+export function namedCases(all: readonly CaseName[], patterns: readonly string[] = []): Set<string> {
+  const named = new Set<string>();
+  const printed = new Map(all.map((one) => [foldName(fullName(one)), one]));
+  for (const pattern of patterns.flatMap((value) => (printed.has(foldName(value)) ? value : splitOnCommas(value)))) {
+    if (NEGATION.test(pattern) && !printed.has(foldName(pattern))) continue;
+    const whole = printed.get(foldName(pattern));
+    const matches = whole ? [whole] : filterCases(all, { cases: [pattern] });
+    const name = foldName(pattern.slice(pattern.indexOf(":") + 1));
+    const [only, another] = matches.length === 1 ? matches : matches.filter((one) => foldName(one.case_name) === name);
+    if (only && !another) named.add(fullName(only));
+  }
+  return named;
+}

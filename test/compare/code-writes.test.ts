@@ -8,6 +8,7 @@ import { aCase, aRun, aTrace, aTrial } from "../support/runs.js";
 const WRONG = "POST pay.example.com/refunds: amount 70.5 → 7050";
 const GONE = "POST pay.example.com/refunds: no longer sent";
 const REPLAYED = { replayed_calls: 2, live_calls: 0, saved_usd: 0 };
+const BASE = { ref: "main", commit: "abc" };
 const GOOD = paying([aRequest()]);
 
 /** The changed write that fails the check, or else the outcome of a check that exits 0. */
@@ -52,24 +53,21 @@ describe("the model asks for the same", () => {
   });
 
   test("under --base the branch's own baseline counts where the base's requests are unknown", () => {
-    const branch = { replayed_baseline: recorded(GOOD) };
-    expect(resultOf(recorded(paying(undefined)), GOOD, branch)).toBe("pass");
-    expect(resultOf(recorded(paying(undefined)), paying([]), branch)).toBe(GONE);
+    const underBase = (trace) =>
+      checked(
+        recorded(paying(undefined)),
+        [trace],
+        { replayed_baseline: recorded(GOOD) },
+        { settings: { base: BASE } },
+      );
+    expect(underBase(GOOD).cases[0].outcome).toBe("pass");
+    expect(underBase(paying([])).cases[0].summary).toBe(GONE);
   });
 
-  test("under --base, listing the write in reads is no excuse", () => {
-    const trace = paying([{ ...refundOf(7050), read: true }]);
-    expect(resultOf(recorded(GOOD), trace)).toBe("changed");
-    const { run } = checked(recorded(GOOD), [trace]);
-    const settings = { ...run.settings, base: { ref: "main", commit: "abc" } };
-    expect(computeVerdict({ ...run, settings }).cases[0].changed_write).toBe(WRONG);
-  });
-
-  test("a reason accepts the change, and so does record", () => {
+  test("a baseline that the branch accepted holds the change, and record takes it", () => {
     const trace = paying([refundOf(7050)]);
-    expect(resultOf(recorded(GOOD), trace, { accepted: { reason: "cents", baseline: recorded(trace) } })).toBe(
-      "changed",
-    );
+    const own = { replayed_baseline: recorded(trace), accepted: { reason: "cents", baseline: recorded(trace) } };
+    expect(checked(recorded(GOOD), [trace], own, { settings: { base: BASE } }).cases[0].outcome).toBe("changed");
     expect(checked(recorded(GOOD), [trace], {}, { mode: "record" }).exit_code).toBe(0);
   });
 });

@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { rmSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { project, scrubbedEnv } from "../support/project.js";
@@ -17,7 +18,7 @@ async function branched() {
   return { p, answer };
 }
 
-test("a branch can't hide a regression by recording it, but can accept it with a reason of its own", async () => {
+test("a branch can't hide a regression by recording it, and can accept it only by name, with a reason of its own", async () => {
   const { p, answer } = await branched();
   answer("worse");
   await p.run("record");
@@ -25,7 +26,10 @@ test("a branch can't hide a regression by recording it, but can accept it with a
   expect((await p.run("check")).code).toBe(0);
   expect((await p.report("check --base main")).outcomes).toEqual({ a: "regression", b: "pass" });
 
-  expect((await p.run(["accept", "--reason", "Shorter on purpose"])).code).toBe(0);
+  const blanket = await p.run(["accept", "--reason", "Shorter on purpose"]);
+  expect([blanket.code, (await p.run("check --base main")).code]).toEqual([0, 1]);
+  expect(blanket.stdout).toMatch(/s\/a: same_output\(\) now fails[\s\S]*accept --case s\/a --reason/);
+  expect((await p.run(["accept", "--case", "s/a", "--reason", "Shorter on purpose"])).code).toBe(0);
   expect([p.json(baselineOf("a")).reason, p.json(baselineOf("b")).reason]).toEqual(["Shorter on purpose", undefined]);
   expect(await p.run("check --base main --strict")).toMatchObject({
     code: 0,
@@ -59,20 +63,47 @@ test("the merge base is that of the commit checked out, on the branch and on a d
   expect((await p.report("check --base main")).outcomes.a).toBe("pass");
 });
 
-test("removed cases and changed assertions are listed, and fail only under --strict; an added case has its own baseline", async () => {
+test("a removed case and a changed assertion fail until each is accepted, with no saved run", async () => {
   const { p } = await branched();
-  p.write({
-    "suites/s.ts": suiteFile(BODY.replace("Lt(99)", "Lt(9999)").replace('name: "b"', 'name: "c"'), { before }),
-  });
-  await p.run("record");
+  const edited = BODY.replace("Lt(99)", "Lt(9999)").replace('name: "b", input: "b"', 'name: "c", input: "c"');
+  p.write({ "suites/s.ts": suiteFile(edited, { before }) });
+  expect((await p.report("check --base main")).report.cases).toMatchObject([{}, { outcome: "new", regressed: true }]);
+  await p.run("record --case c");
   await p.run("prune");
-  const { code, outcomes, report } = await p.report("check --base main --strict=new");
-  expect([code, outcomes]).toEqual([0, { a: "pass", c: "pass" }]);
+  const { code, outcomes, report } = await p.report("check --base main");
+  expect([code, outcomes]).toEqual([1, { a: "pass", c: "pass" }]);
   expect(report.removed).toMatchObject([{ case_name: "b" }, { case_name: "a", assertion: "output_length_lt(99)" }]);
-  expect((await p.run("check --base main --strict")).code).toBe(1);
+
+  rmSync(p.path(".agentprdiff/runs"), { recursive: true });
+  await p.run("accept --case a --reason Longer");
+  expect((await p.run("check --base main")).code).toBe(1);
+  await p.run("prune --reason Retired");
+  const accepted = await p.report("check --base main --strict");
+  expect([accepted.code, accepted.report.removed.map((one) => one.accepted_reason)]).toEqual([
+    0,
+    ["Retired", "Longer"],
+  ]);
+  p.commit();
+  expect((await p.report("check --base HEAD --strict")).report).toMatchObject({ exit_code: 0, removed: [] });
 });
 
-test.each(["health", "probe-health"])("deleting the suite %s fails --strict=removed", async (name) => {
+test("a job that leaves a case out still sees what the branch recorded for it", async () => {
+  const { p } = await branched();
+  const paying = (
+    amount,
+  ) => `agent: (_, { trace }) => trace.recordToolCall({ name: "pay", arguments: { amount: ${amount} } }),
+    cases: [{ name: "one", input: "x" }]`;
+  p.write({ "suites/pay.ts": suiteFile(paying(20), { name: "pay" }) });
+  await p.run("record");
+  p.commit();
+  p.write({ "suites/pay.ts": suiteFile(paying(777), { name: "pay" }) });
+  await p.run("record");
+  const { code, stdout } = await p.run("check suites/s.ts --base HEAD");
+  expect([code, stdout]).toEqual([1, expect.stringContaining("pay/one: pay: amount 20 → 777")]);
+  expect((await p.run("check --case s/a --base HEAD")).code).toBe(0);
+});
+
+test.each(["health", "probe-health"])("deleting the suite %s fails the check", async (name) => {
   const { p } = await branched();
   p.git("checkout", "-q", "main");
   p.write({ "suites/gone.ts": suiteFile('agent: () => "ok", cases: [{ name: "up", input: "" }]', { name }) });
@@ -80,11 +111,11 @@ test.each(["health", "probe-health"])("deleting the suite %s fails --strict=remo
   p.commit();
   p.git("checkout", "-qB", "work");
   p.git("rm", "-q", "suites/gone.ts");
-  const { code, report } = await p.report("check --base main --strict=removed");
+  const { code, report } = await p.report("check --base main");
   expect([code, report.removed]).toMatchObject([1, [{ suite_name: name, case_name: "up" }]]);
   await p.run("prune --all-suites");
   expect(p.exists(baselineOf("up", name))).toBe(false);
-  expect((await p.run("check --base main --strict=removed")).code).toBe(1);
+  expect((await p.run("check --base main")).code).toBe(1);
 });
 
 test("it works from a hook in a subfolder of a linked worktree, and names the fix for a shallow clone or unknown ref", async () => {
@@ -126,7 +157,7 @@ test("a branch that ignores, masks or only warns of a difference has that listed
     ${BODY.replace("t.sameOutput()", "t.warn(t.sameOutput())")}`;
   p.write({ "suites/s.ts": suiteFile(loosened, { before }) });
   await p.run("record");
-  const { code, report, stdout } = await p.report("check --base main --case s/a --strict=removed");
+  const { code, report, stdout } = await p.report("check --base main --case s/a");
   expect([code, report.removed.map(({ allowance }) => allowance.split(" (")[0])]).toEqual([
     1,
     ["allowKnownFailures", "ignore output", "mask input", "replay false", "warn same_output"],

@@ -160,7 +160,7 @@ test("record rewrites a baseline whose relative verdict would differ, so that th
   await p.run("record", { env: { MS: "100" } });
   const slow = { env: { MS: "130" } };
   expect((await p.run("check", slow)).code).toBe(1);
-  expect((await p.report("record", slow)).report.cases[0].grader_results[0].passed).toBe(true);
+  expect((await p.report("record", slow)).report.cases[0].written).toBe("updated");
   expect((await p.report("check", slow)).outcomes).toEqual({ a: "pass" });
 });
 

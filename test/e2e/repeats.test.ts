@@ -177,7 +177,8 @@ test("what varied when it was recorded is no change; a prompt, a model or a new 
 
   p.write({ "suites/s.ts": p.read("suites/s.ts").replace("expect: [t.sameToolSequence()],", "") });
   await p.run("record");
-  expect((await p.report("check", { env: { TOOLS: "xyz" } })).outcomes).toEqual({ two: "changed", many: "pass" });
+  expect((await p.report("check", { env: { TOOLS: "abc" } })).outcomes).toEqual({ two: "changed", many: "pass" });
+  expect((await p.report("check --case many", { env: { TOOLS: "abx" } })).outcomes).toEqual({ many: "changed" });
 });
 
 test("--failed reruns what failed, and --from grades a saved run with today's graders and no agent", async () => {

@@ -140,17 +140,18 @@ test.each([
   );
 });
 
-test("a miss ends a command that would carry on, and a service is skipped", async () => {
+test("a miss ends a command that would carry on, and a service is skipped only where its suite says so", async () => {
   const source = `import { suite, command, http } from "agentprdiff";
     const cases = [{ name: "c", input: "Hi" }];
     export const a = suite({ name: "a", agent: command([process.execPath, "agent.mjs"]), cases });
-    export const b = suite({ name: "b", agent: http("http://127.0.0.1:1/chat"), cases });`;
+    export const b = suite({ name: "b", agent: http("http://127.0.0.1:1/chat"), cases, replay: false });
+    export const c = suite({ name: "c", agent: http("http://127.0.0.1:1/chat"), cases });`;
   const agent = `setInterval(() => {}, 1000);
     await fetch(process.env.OPENAI_BASE_URL + "/chat/completions", { method: "POST", body: '{"model":"m","messages":[]}' });`;
   const model = await startScriptedModel(echo);
   const p = project({ "suites/s.mjs": source, "agent.mjs": agent }, { env: model.env });
   const { code, report, stdout } = await p.report("check --replay");
-  expect([code, ...report.cases.map(({ outcome }) => outcome)]).toEqual([1, "regression", "skipped"]);
+  expect([code, ...report.cases.map(({ outcome }) => outcome)]).toEqual([2, "regression", "skipped", "error"]);
   expect([stdout, model.requests]).toEqual([expect.stringContaining("no recording"), []]);
 });
 
@@ -192,7 +193,8 @@ test("under --replay, embeddings are answered from the recording, from a functio
       export const inProcess = suite({ name: "a", agent: embed, cases: [{ name: "function", input: "" }] });
       export const asChild = suite({ name: "b", agent: child, cases: [{ name: "command", input: "" }] });`,
   });
-  expect((await p.run("record", { env: { OPENAI_BASE_URL: `${model.url}/v1` } })).code).toBe(0);
+  const recorded = await p.run("record", { env: { OPENAI_BASE_URL: `${model.url}/v1` } });
+  expect(recorded.code, recorded.all).toBe(0);
   expect(model.seen()).toHaveLength(2);
   const { code, outcomes } = await p.report("check --replay --strict");
   expect([code, outcomes, model.seen()]).toEqual([0, { function: "pass", command: "pass" }, []]);

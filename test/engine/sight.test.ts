@@ -1,7 +1,8 @@
 import { setImmediate as tick } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { currentTrial } from "../../src/capture/current-trial.js";
-import { acceptCase, findCandidates } from "../../src/features/review/accept.js";
+import { acceptCase } from "../../src/features/review/accept.js";
+import { findCandidates } from "../../src/features/review/candidates.js";
 import * as t from "../../src/index.js";
 import { ask, askingFor, clientOf, loop, user } from "../capture/trials.js";
 import { inProcess, outcomesOf } from "../support/in-process.js";

@@ -29,8 +29,18 @@ test("a failing case is an error on its line, and only what fails the check is a
   });
   const titles = (wanted) =>
     annotations.filter(({ level }) => level === wanted).map(({ title }) => title.split(/\/|prdiff: /)[1]);
-  expect(titles("error")).toEqual(["The run stopped", "Error", "amount", "crash", "missed", "outage", "unreadable"]);
-  expect(titles("warning")).toEqual(["Removed on this branch", "Obsolete baselines", "known", "wobbly"]);
+  expect(titles("error")).toEqual([
+    "The run stopped",
+    "Error",
+    "Removed on this branch",
+    "amount",
+    "crash",
+    "missed",
+    "outage",
+    "unreadable",
+    "fresh",
+  ]);
+  expect(titles("warning")).toEqual(["Obsolete baselines", "known", "wobbly"]);
   expect(annotationsOf(verdictOf([aCase()]))).toEqual([]);
 });
 

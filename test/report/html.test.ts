@@ -143,7 +143,7 @@ describe.skipIf(!chromium)("in Chromium", () => {
 
   test("it tells of all that happened in a run, and never scrolls sideways on a phone", async () => {
     const page = await open(renderHtml(viewOf(eventfulVerdict())), { viewport: { width: 360, height: 740 } });
-    expect(await texts(page, "header h1")).toEqual([expect.stringMatching(/^3 of 14 cases regressed/)]);
+    expect(await texts(page, "header h1")).toEqual([expect.stringMatching(/^4 of 14 cases regressed/)]);
     expect(await texts(page, "figure h3")).toEqual([
       "Passing cases by suite",
       "Pass rate over trials",

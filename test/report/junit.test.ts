@@ -12,7 +12,7 @@ const namesWith = (xml, child) => xpath(xml, `//testcase[${child}]/@name`).match
 describe.skipIf(!programFor("the JUnit tests", "xmllint"))("JUnit XML", () => {
   test("each outcome has its element, and the counts agree with them", () => {
     const xml = renderJunit(viewOf(eventfulVerdict()));
-    expect(namesWith(xml, "failure")).toEqual(["amount", "crash", "missed"]);
+    expect(namesWith(xml, "failure")).toEqual(["amount", "crash", "missed", "fresh", "Removed on this branch"]);
     expect(namesWith(xml, "error")).toEqual(["outage", "unreadable", "The run stopped", "Error"]);
     expect(namesWith(xml, "skipped")).toEqual(["known", "service"]);
     expect(namesWith(xml, 'properties/property[@name="outcome"][@value="flaky"]')).toEqual(["wobbly"]);

@@ -20,15 +20,15 @@ const lines = (count, word) => Array.from({ length: count }, (_, at) => `${word}
 
 test("the verdict comes first, then what got worse, and passing cases are folded away", () => {
   const report = renderMarkdown(viewOf(eventfulVerdict()));
-  expect(report).toMatch(/^<!-- agentprdiff -->\n## ❌ agentprdiff: 3 of 14 cases regressed/);
+  expect(report).toMatch(/^<!-- agentprdiff -->\n## ❌ agentprdiff: 4 of 14 cases regressed/);
   const headings = Array.from(
     report.matchAll(/^### \S+ (.*): <code>\w+\/(\w+)/gm),
     ([, result, name]) => `${result} ${name}`,
   );
   expect(headings).toEqual([
-    ...["regression amount", "regression crash", "regression missed", "error outage", "error unreadable"],
+    ...["regression amount", "regression crash", "regression missed", "error outage", "error unreadable", "new fresh"],
     ...["fail known", "flaky wobbly", "changed, accepted reworded", "changed prompt", "changed minus"],
-    ...["new fresh", "fixed mended"],
+    "fixed mended",
   ]);
   expect(report).toContain("amount</code>\n\n- **First divergence:** step 4: <code>refund.amount</code> 79.99 → 7999");
   expect(report).toMatch(/<summary>1 case passed<\/summary>\n\n.*\n.*\n\| <code>billing\/steady/);
@@ -60,7 +60,7 @@ test.each([1000, 8000, 65_000, 1_000_000])("in %i bytes, each of 1,000 failing c
   const report = renderMarkdown(viewOf(verdict), { limit });
   expect(Buffer.byteLength(report)).toBeLessThanOrEqual(limit);
   const named = new Set(report.match(/(?<=<code>billing\/)case_\d+/g)).size;
-  expect(named + Number(/… and (\d+) more cases/.exec(report)?.[1] ?? 0)).toBe(1000);
+  expect(named + Number(/… and (\d+) more cases?/.exec(report)?.[1] ?? 0)).toBe(1000);
   if (limit >= 65_000) expect(report).toMatch(/gone_0[\s\S]*### ❌ regression: <code>billing\/case_0</);
 });
 

@@ -169,12 +169,15 @@ test("under --base, reasons and removals are shown, and a change asks for a reas
     { suite_name: "billing", case_name: "a", assertion: "g()" },
   ];
   const fields = { removed, settings: { base: { ref: "main", commit: "abcdef0123" } } };
-  const text = await render([doing("a", { output: "New refund" }, { accepted })], fields);
+  const own = { accepted, replayed_baseline: accepted.baseline };
+  const text = await render([doing("a", { output: "New refund" }, own)], fields);
   expect(text).toContain("Accepted on this branch: Legal asked for it");
   expect(text).toContain("billing/gone: the case was removed\n  billing/a: g() was removed or changed");
-  expect(text).not.toContain("agentprdiff accept");
-  const drifted = await render([doing("a", { output: "Newer refund" }, { accepted })], fields);
-  expect(drifted).toContain("differs again");
+  expect(text).toContain("agentprdiff accept suites/billing.ts --case billing/a --reason 'why this is right' --base main");
+  expect(text).toContain("agentprdiff prune suites/billing.ts --reason 'why this is right' --base main");
+  expect(text).not.toContain("agentprdiff accept --reason");
+  const drifted = await render([doing("a", { output: "Newer refund" }, own)], fields);
+  expect(drifted).toContain("reason doesn't cover this");
   expect(drifted).toContain("agentprdiff accept --reason");
 });
 

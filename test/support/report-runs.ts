@@ -61,10 +61,12 @@ export function eventfulVerdict(fields = {}) {
     aCase("unreadable", { baseline: undefined, trials: [], problem: "its baseline has merge conflict markers" }),
     aCase("wobbly", { baseline: aBaseline({ noise: noise(3, 5) }), rules: { repeats: 5 }, trials: repeats }),
     aCase("prompt", {
+      allowances: ["reads lookup_order"],
       trials: [aTrial({ trace: aTrace({ system: SYSTEM.replace("brief", "thorough"), tools: [REFUND] }) })],
     }),
     aCase("reworded", {
       trials: [aTrial({ trace: accepted })],
+      replayed_baseline: aBaseline({ trace: accepted }),
       accepted: { reason: "legal asked for this wording", baseline: aBaseline({ trace: accepted }) },
     }),
     aCase("minus", {

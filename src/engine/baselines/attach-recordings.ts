@@ -14,10 +14,9 @@ export function attachRecordings(cases: readonly PlannedCase[], context: RunCont
     const { run } = planned;
     if (run.problem !== undefined || planned.recording) continue;
     if (!planned.isRecorded) {
-      const why = planned.agent.replayable
-        ? "its suite sets replay: false"
-        : `an agent of kind ${planned.agent.kind} can't be replayed`;
-      if (mode === "replay") run.skipped = why;
+      if (mode === "replay" && planned.suite.replay === false) run.skipped = "its suite sets replay: false";
+      else if (mode === "replay")
+        run.problem = `an agent of kind ${planned.agent.kind} can't be replayed. Check it in a live job, and give its suite replay: false to skip it here.`;
       continue;
     }
     const own = run.baseline_stamp === undefined ? undefined : (run.replayed_baseline ?? run.baseline);

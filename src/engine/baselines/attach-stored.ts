@@ -1,4 +1,4 @@
-import { fullName } from "../../core/baseline.js";
+import { type CaseName, fullName } from "../../core/baseline.js";
 import { diskBaselines, nameOfFile, obsoleteFiles } from "../../store/baselines.js";
 import { withRenames } from "../../store/moves.js";
 import type { LoadedScope } from "../../store/owners.js";
@@ -14,7 +14,7 @@ export async function attachStored(
   defined: readonly DefinedCase[],
   scope: LoadedScope,
   context: RunContext,
-): Promise<Leftover[]> {
+): Promise<{ leftovers: Leftover[]; renamed: Map<string, CaseName> }> {
   const { root, options, replay } = context;
   const disk = diskBaselines(root);
   const { renamed, problems, gone } = findClaims(defined, scope, context.credentials());
@@ -33,5 +33,5 @@ export async function attachStored(
       : [];
   const claimed = [...defined, ...renamed.values(), ...leftovers.map(({ file }) => nameOfFile(disk, file))];
   run.obsolete = obsoleteFiles(disk, claimed, scope).map((file) => nameOfFile(disk, file));
-  return leftovers;
+  return { leftovers, renamed };
 }

@@ -1,92 +1,112 @@
-import { join } from "node:path";
-import { type Baseline, type CaseName, lacks } from "../../core/baseline.js";
-import type { Removal } from "../../core/run.js";
-import { isHarnessError } from "../../platform/errors.js";
-import { mergeBase } from "../../platform/git/repository.js";
-import { readTree } from "../../platform/git/tree.js";
-import { displayPath } from "../../platform/paths.js";
-import { decodeText } from "../../platform/text.js";
+// Holds the working tree's baselines to those of the merge base.
+import { blockingChanges, newAcceptances } from "../../compare/blocking-changes.js";
+import { allowedValues, type Baseline, fullName } from "../../core/baseline.js";
+import type { BlockingChange, Removal } from "../../core/run.js";
+import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
+import { jsonEqual } from "../../platform/json.js";
+import { maskTrace } from "../../redact/masks.js";
 import { parseBaseline } from "../../store/baseline-format.js";
-import { type BaselineSource, nameOfFile, stampOf, unclaimedFiles } from "../../store/baselines.js";
-import { caseFile, suiteFolder } from "../../store/names.js";
+import { diskBaselines, nameOfFile, readBaseline, stampOf } from "../../store/baselines.js";
+import { caseFile } from "../../store/names.js";
 import type { RunContext } from "../context.js";
+import type { Plan } from "../plan.js";
 import type { PlannedCase } from "../planned-case.js";
 import { applyCurrentMasks } from "./attach-baselines.js";
+import type { Base } from "./base-files.js";
+import { type BasePairs, pairWithBase, removedCases, type Today } from "./base-pairs.js";
 
-export interface Base {
-  ref: string;
-  commit: string;
-  source: BaselineSource;
-}
+const MISSING: BlockingChange = { id: "", kind: "missing", text: "the branch deleted its baseline" };
 
-/** Reads all the baselines of a commit from git's objects. `name` is what errors call the commit. */
-export async function baselinesAt(commit: string, root: string, name: string): Promise<BaselineSource> {
-  const folder = join(root, "baselines");
-  const tree = await readTree(commit, folder, (path) => /^[^/]+\/[^/]+\.json$/.test(path));
-  return {
-    files: () => [...tree.keys()],
-    text: (file) => (tree.has(file) ? decodeText(tree.get(file) as Buffer) : undefined),
-    label: (file) => `${displayPath(folder)}/${file} at ${name}`,
-  };
-}
-
-export async function readBase(ref: string, root: string): Promise<Base> {
-  const commit = await mergeBase(ref, root);
-  return { ref, commit, source: await baselinesAt(commit, root, `the merge base with ${ref}`) };
-}
-
-/**
- * Gives each case its baseline from the merge base, in place of the working tree's, and returns the assertions that
- * the branch removed or changed. A case that the branch added keeps its own.
- */
-export async function useMergeBaseBaselines(
+/** Gives each case its baseline from the merge base, under today's masks and names. A case that the branch added has none. */
+export async function attachBase(
   cases: readonly PlannedCase[],
-  { source }: Base,
+  base: Base,
+  today: Today,
   context: RunContext,
-): Promise<Removal[]> {
-  const removed: Removal[] = [];
+): Promise<BasePairs> {
+  const pairs = pairWithBase(base, today);
   for (const planned of cases) {
     const { run } = planned;
-    const file = caseFile(run);
-    const text = source.text(file);
-    if (text === undefined || run.problem !== undefined) continue;
-    const own = run.baseline;
-    try {
-      if (stampOf(text) !== run.baseline_stamp)
-        run.baseline = await applyCurrentMasks(parseBaseline(text, source.label(file)), planned, context);
-    } catch (error) {
-      if (!isHarnessError(error)) throw error;
-      run.problem = error.message;
+    const file = pairs.fileAtBase.get(caseFile(run));
+    const text = file === undefined ? undefined : base.source.text(file);
+    if (file === undefined || text === undefined || run.problem !== undefined) continue;
+    if (stampOf(text) === run.baseline_stamp) {
+      planned.atBase = run.baseline;
       continue;
     }
-    const base = run.baseline as Baseline;
-    if (own && own !== base) {
-      run.replayed_baseline = own;
-      if (own.reason !== undefined && own.reason !== base.reason) run.accepted = { reason: own.reason, baseline: own };
+    try {
+      const stored = parseBaseline(text, base.source.label(file));
+      const trace = { ...stored.trace, suite_name: run.suite_name, case_name: run.case_name };
+      // The copy keeps `hasUnmaskedBaseline` to the working tree's file.
+      planned.atBase = await applyCurrentMasks({ ...stored, trace }, { ...planned }, context);
+    } catch (error) {
+      if (!isHarnessError(error)) throw error;
+      if (context.options.base !== undefined) run.problem = error.message;
     }
-    const added = lacks(base, "allowances")
-      ? []
-      : (run.allowances ?? []).filter((one) => !base.allowances?.includes(one));
-    const { suite_name, case_name } = run;
-    removed.push(...added.map((allowance) => ({ suite_name, case_name, allowance })));
-    const gone = base.verdicts.filter(({ id }) => !planned.graders.some((grader) => grader.id === id));
-    removed.push(...gone.map(({ name }) => ({ suite_name, case_name, assertion: name })));
   }
-  return removed;
+  return pairs;
 }
 
-/**
- * Lists the cases that the merge base has and the branch doesn't. A suite that wasn't loaded may be another job's, so
- * its cases count where the branch deleted their baselines, or where the run took all of `suites/`.
- */
-export function removedCases(
+/** Makes the merge base's baseline the one that each case is compared with, and lists what the branch took away. */
+export async function useMergeBase({ run, cases }: Plan, base: Base, today: Today, context: RunContext): Promise<void> {
+  const pairs = await attachBase(cases, base, today, context);
+  run.settings.base = { ref: base.ref, commit: base.commit };
+  run.removed = await removedCases(base, pairs, context.root);
+  for (const { run: one, atBase, graders } of cases) {
+    if (!atBase) {
+      if (one.problem === undefined) one.is_added = true;
+      continue;
+    }
+    const own = one.baseline;
+    const oldName = nameOfFile(base.source, pairs.fileAtBase.get(caseFile(one)) as string);
+    if (fullName(oldName) !== fullName(one)) one.renamed_from ??= oldName;
+    one.baseline = atBase;
+    if (own && own !== atBase) {
+      one.replayed_baseline = own;
+      const accepted = newAcceptances(atBase, own);
+      const reason = accepted.at(-1)?.reason ?? (own.reason === atBase.reason ? undefined : own.reason);
+      if (reason !== undefined) one.accepted = { reason, baseline: own, ids: accepted.map(({ id }) => id) };
+    }
+    const changes = blockingChanges(atBase, own ?? atBase, { allowances: one.allowances, assertions: graders });
+    if (!own) changes.unshift(MISSING);
+    if (changes.length > 0) one.blocking_changes = changes;
+    run.removed.push(...changes.filter(({ kind }) => kind === "loosening").map((change) => removalOf(one, change)));
+  }
+  const { options } = context;
+  const picksCases = options.cases?.length || options.failed || options.files?.some((file) => file.includes("::"));
+  if (!picksCases) run.removed.push(...changesOfOtherCases({ run, cases }, base, pairs, context));
+}
+
+function removalOf(name: Removal, { kind, text, assertion, allowance, reason }: BlockingChange): Removal {
+  const { suite_name, case_name } = name;
+  return { suite_name, case_name, ...(kind === "loosening" ? { assertion, allowance } : { change: text }), reason };
+}
+
+/** A branch could drop a case's tag, or its file from the job. So the baselines of the cases that don't run count too. */
+function changesOfOtherCases(
+  { run, cases }: Plan,
   base: Base,
-  disk: BaselineSource,
-  defined: readonly CaseName[],
-  isEverySuite: boolean,
+  { fileAtBase }: BasePairs,
+  context: RunContext,
 ): Removal[] {
-  const loaded = new Set(defined.map((name) => suiteFolder(name.suite_name)));
-  return unclaimedFiles(base.source, defined)
-    .filter((file) => isEverySuite || loaded.has(file.split("/")[0] as string) || disk.text(file) === undefined)
-    .map((file) => nameOfFile(base.source, file));
+  const disk = diskBaselines(context.root);
+  const selected = new Set(cases.map((planned) => caseFile(planned.run)));
+  return [...fileAtBase].flatMap(([file, baseFile]) => {
+    if (selected.has(file)) return [];
+    const changes = catchHarnessError(() => {
+      if (stampOf(disk.text(file)) === stampOf(base.source.text(baseFile))) return [];
+      const [before, after] = [readBaseline(base.source, baseFile), readBaseline(disk, file)];
+      return before && after ? changesWithoutSuite(before, after, context) : [];
+    });
+    if (!isHarnessError(changes)) return changes.map((change) => removalOf(nameOfFile(disk, file), change));
+    run.problems.push(changes.message);
+    return [];
+  });
+}
+
+/** The merge base may hold what a new mask hides, and only the suite could apply that, so no value is shown then. */
+function changesWithoutSuite(stored: Baseline, after: Baseline, context: RunContext): BlockingChange[] {
+  const before = { ...stored, trace: maskTrace(stored.trace, [], context.credentials()).trace };
+  const [was, is] = [before, after].map(({ allowances }) => allowedValues(allowances, "mask"));
+  return blockingChanges(before, after).filter(({ kind }) => kind !== "write" || jsonEqual(was, is));
 }

@@ -1,4 +1,4 @@
-import { gateOf } from "../../compare/verdict.js";
+import { gateOf } from "../../compare/case-gate.js";
 import { fullName } from "../../core/baseline.js";
 import { expectationOf, type Run, type RunVerdict } from "../../core/run.js";
 import type { Host, RunContext } from "../context.js";

@@ -1,5 +1,6 @@
+import { gateOf } from "../../compare/case-gate.js";
 import { computeCaseVerdict } from "../../compare/outcome.js";
-import { computeVerdict, gateOf } from "../../compare/verdict.js";
+import { computeVerdict } from "../../compare/verdict.js";
 import type { CaseRun, CaseVerdict, RunVerdict } from "../../core/run.js";
 import type { RunContext } from "../context.js";
 import type { ScheduledPlan } from "../plan.js";

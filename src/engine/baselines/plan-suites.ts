@@ -1,11 +1,10 @@
-import { hasRule } from "../../compare/outcome.js";
+import { hasRule, recordedParts } from "../../compare/case-gate.js";
 import { parseShard, shardOf } from "../../compare/shards.js";
 import { fullName } from "../../core/baseline.js";
 import { expectationOf, type Run } from "../../core/run.js";
 import { HarnessError } from "../../platform/errors.js";
 import { headCommit } from "../../platform/git/repository.js";
 import { plural } from "../../platform/text.js";
-import { diskBaselines } from "../../store/baselines.js";
 import { type Host, type RunContext, withContext } from "../context.js";
 import { loadSuites } from "../load.js";
 import type { AnyRunOptions } from "../options.js";
@@ -16,7 +15,8 @@ import { carryOver, resumed } from "../resume.js";
 import { failedCases, runToRegrade } from "../saved-runs.js";
 import { definedCases, selectCases } from "../select.js";
 import { attachStored } from "./attach-stored.js";
-import { readBase, removedCases, useMergeBaseBaselines } from "./base.js";
+import { attachBase, useMergeBase } from "./base.js";
+import { findBase, readBase } from "./base-files.js";
 import { scopeOf } from "./renamed-cases.js";
 
 /** Plans the suites that `options` select, and hands `work` the plan. `earlier` is the run behind `--from`. */
@@ -43,7 +43,10 @@ export function withSuites<Result>(
 export async function planSuites(input: Omit<PlanInput, "cases">, context: RunContext, only?: Run): Promise<Plan> {
   const { root, options, replay } = context;
   const shard = options.shard === undefined ? undefined : parseShard(options.shard);
-  const base = options.base === undefined ? undefined : await readBase(options.base, root);
+  const base =
+    options.base === undefined
+      ? options.acceptsAgainst && (await findBase(options.acceptsAgainst.ref, root))
+      : await readBase(options.base, root);
   // Git answers while the suites load.
   const [commit, loaded] = await Promise.all([headCommit(), loadSuites(options, context)]);
   context.problems.push(...loaded.problems.filter((problem) => !context.problems.includes(problem)));
@@ -55,22 +58,18 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
 
   const chosen = selected.map((one) => planCase(one, options));
   let { run, cases } = await createPlan({ ...input, commit, cases: chosen }, context);
-  const disk = diskBaselines(root);
-  const leftovers = await attachStored({ run, cases }, defined, scopeOf(root, loaded, options), context);
-  if (base) {
-    run.settings.base = { ref: base.ref, commit: base.commit };
-    const isEverySuite = !options.files?.length && !options.suites && loaded.problems.length === 0;
-    run.removed = [
-      ...removedCases(base, disk, defined, isEverySuite),
-      ...(await useMergeBaseBaselines(cases, base, context)),
-    ];
-  }
+  const scope = scopeOf(root, loaded, options);
+  const { leftovers, renamed } = await attachStored({ run, cases }, defined, scope, context);
+  if (base && options.base === undefined) await attachBase(cases, base, { defined, renamed, scope }, context);
+  else if (base) await useMergeBase({ run, cases }, base, { defined, renamed, scope }, context);
   for (const [at, planned] of cases.entries())
     settleRepeats(planned, run.mode, options, selected[at]?.definition.repeats ?? planned.suite.repeats);
   run.settings.recorded_counts = run.cases.flatMap((one) => {
     const noise = hasRule(one.rules) ? undefined : expectationOf(one)?.noise;
     return noise ? [{ passed: noise.passed, trials: noise.trials }] : [];
   });
+  const parts = run.cases.flatMap(recordedParts).map(({ recorded }) => recorded);
+  if (parts.length > 0) run.settings.recorded_parts = parts;
   if (shard) {
     run.settings.shard = { ...shard, cases: cases.length };
     cases = shardOf(cases, (planned) => planned.run, shard);

@@ -1,18 +1,20 @@
 import { resolve } from "node:path";
 import { checkRecording, wouldReplay } from "../../capture/recording.js";
+import { blockingChanges, relativeFailures } from "../../compare/blocking-changes.js";
 import { differsFrom } from "../../compare/changes.js";
 import { typicalTrial } from "../../compare/noise.js";
 import { samplesOf } from "../../compare/outcome.js";
 import { computeVerdict } from "../../compare/verdict.js";
 import { baselineOf, decideWrite } from "../../compare/write-policy.js";
-import type { Recording } from "../../core/baseline.js";
+import { fullName, type Recording } from "../../core/baseline.js";
 import { heldTrial, isReplay, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
 import { sumKnown } from "../../core/trace.js";
 import { HarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
 import { groupBy } from "../../platform/group-by.js";
 import { hasRecordingFile, readRecording, writeBaseline } from "../../store/baselines.js";
 import { runFolder } from "../../store/runs.js";
-import { saveTrial } from "../../store/save-run.js";
+import { saveEnd, saveTrial } from "../../store/save-run.js";
+import { namedCases } from "../../suites/filters.js";
 import type { Host, RunContext } from "../context.js";
 import { loadEnvironment, scrub, withEnvironmentRestored } from "../environment.js";
 import { DEFAULT_ROOT, type RecordOptions } from "../options.js";
@@ -20,6 +22,7 @@ import type { Plan } from "../plan.js";
 import type { PlannedCase, PlannedGrader, TrialRequest } from "../planned-case.js";
 import { moreTrials, plannedTrials, scheduleOf } from "../schedules.js";
 import { regrade } from "../trial/regrade.js";
+import { acceptChanges, changesSinceBase } from "./accept-changes.js";
 import { runAndCompare } from "./compared-run.js";
 import { withSuites } from "./plan-suites.js";
 import { withStoredTrialsFirst } from "./stored-first.js";
@@ -32,7 +35,8 @@ export function recordSuites(options: RecordOptions & Host): Promise<RunVerdict>
   return withEnvironmentRestored(async () => {
     const reason = cleanReason(options.reason);
     await resolveSuiteConflicts(resolve(options.root ?? DEFAULT_ROOT), options);
-    return withSuites("record", { ...options, reason, strict: false }, recordPlan);
+    const acceptsAgainst = reason !== undefined && options.cases?.length ? {} : undefined;
+    return withSuites("record", { ...options, reason, acceptsAgainst, strict: false }, recordPlan);
   });
 }
 
@@ -74,6 +78,7 @@ export async function recordPlan(plan: Plan, context: RunContext): Promise<RunVe
       ...obstacles.map((why) => scrub(`The suite '${suite.name}' can't be replayed offline: ${why}.`)),
     );
   }
+  await acceptNamedCases(plan, context);
   for (const host of saver.newHosts) newHosts.add(host);
   if (newHosts.size > 0) {
     const hosts = [...newHosts].sort().join(", ");
@@ -82,6 +87,22 @@ export async function recordPlan(plan: Plan, context: RunContext): Promise<RunVe
     );
   }
   return verdict;
+}
+
+/** A reason covers a case's blocking changes only if `--case` named it. */
+async function acceptNamedCases({ run, cases }: Plan, context: RunContext): Promise<void> {
+  const { reason, cases: patterns } = context.options;
+  const named = namedCases(run.cases, patterns);
+  for (const planned of cases) {
+    const { run: one } = planned;
+    if (one.written === undefined || one.written === "kept") delete one.blocking_changes;
+    else if (reason !== undefined && named.has(fullName(one))) {
+      const sinceLast = { changes: one.blocking_changes ?? [], before: one.baseline, isBase: false };
+      const sources = [await changesSinceBase(planned, context), sinceLast];
+      one.blocking_changes = acceptChanges(context.root, one, sources, reason).accepted;
+    }
+  }
+  if (reason !== undefined && named.size > 0) saveEnd(runFolder(context.root, run.id), run);
 }
 
 export function cleanReason(reason: string | undefined): string | undefined {
@@ -190,6 +211,10 @@ async function saveCase(
     for (const trial of trials === againstExisting ? [] : trials) saveTrial(runFolder(root, runId), run, trial);
     saver.save(planned, () => writeBaseline(root, decision.baseline, decision.from.recording, run));
     run.written = run.baseline_stamp === undefined ? "created" : "updated";
+    const changes = existing
+      ? [...blockingChanges(existing, decision.baseline), ...relativeFailures(againstExisting)]
+      : [];
+    if (changes.length > 0) run.blocking_changes = changes;
   } catch (error) {
     if (!isHarnessError(error)) throw error;
     run.problem = `${error.message} The trials are saved, so running it again with --resume pays for none again.`;

@@ -2,6 +2,7 @@ import { type Scope, trialContext } from "../../capture/current-trial.js";
 import { type Baseline, fullName } from "../../core/baseline.js";
 import type { Grade, GradeContext, Verdict } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
+import { failureId } from "../../core/run.js";
 import { toolOfRequest } from "../../core/timeline.js";
 import { type HttpCall, summedLatency, type Trace, type Turn, totalsOf } from "../../core/trace.js";
 import { notMeasured } from "../../graders/verdict.js";
@@ -57,6 +58,11 @@ async function gradeInTurn(ofCase: PlannedCase, grading: Grading): Promise<Grade
     judging,
     signal,
   };
+  // A branch's own baseline stands in for the merge base's only where the branch accepted that assertion's failure.
+  const baselineFor = ({ id, grader: { relative } }: PlannedGrader): Baseline | undefined =>
+    baseline && baseline === run.accepted?.baseline && !run.accepted.ids?.includes(failureId({ id, relative }))
+      ? run.baseline
+      : baseline;
   const limit = { name: fullName(run), what: "the grader", ms: GRADER_LIMIT_MS, signal };
   const [verdicts, grades]: [Verdict[], Grade[]] = [[], []];
   // The watchdog reads this clock to catch a grader that blocks the thread.
@@ -64,7 +70,7 @@ async function gradeInTurn(ofCase: PlannedCase, grading: Grading): Promise<Grade
   for (const planned of graders) {
     let verdict: Verdict;
     try {
-      const given = grading.instead?.(planned) ?? ask(planned, trace, context);
+      const given = grading.instead?.(planned) ?? ask(planned, trace, { ...context, baseline: baselineFor(planned) });
       verdict = given instanceof Promise ? await withinLimit(limit, () => given) : given;
       if (!STATUSES.includes(verdict?.status) || typeof verdict.reason !== "string") {
         throw new HarnessError("it gave no verdict. Write a custom grader as a function, or with grader(name, fn).");

@@ -1,8 +1,9 @@
 // The search shares these types and rules with the process that it starts for each commit.
+
+import { gateOf } from "../../compare/case-gate.js";
 import { differsFrom } from "../../compare/changes.js";
 import { writeChangedByCode } from "../../compare/code-writes.js";
 import { computeCaseVerdict } from "../../compare/outcome.js";
-import { gateOf } from "../../compare/verdict.js";
 import type { Count } from "../../core/baseline.js";
 import { type CaseRun, type Run, type Trial, trialStatus } from "../../core/run.js";
 import type { CheckOptions } from "../../engine/options.js";

@@ -1,5 +1,5 @@
+import { gateOf } from "../../compare/case-gate.js";
 import { computeCaseVerdict } from "../../compare/outcome.js";
-import { gateOf } from "../../compare/verdict.js";
 import { baselineOf } from "../../compare/write-policy.js";
 import type { Count } from "../../core/baseline.js";
 import type { CheckOptions } from "../../engine/options.js";

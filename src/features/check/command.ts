@@ -20,14 +20,14 @@ export default class CheckCommand extends ComparingCommand {
     `,
     examples: [
       ["Check everything under suites/", "$0 check"],
-      ["On a pull request, with no key", "$0 check --replay --base origin/main --strict=new"],
+      ["On a pull request, with no key", "$0 check --replay --base origin/main"],
       ["Try a cheaper model", "$0 check --model gpt-4o-mini"],
     ],
   });
 
   strict = Option.String("--strict", {
     tolerateBoolean: true,
-    description: "Also fail on new, changed and removed cases, or on some: --strict=new",
+    description: "Also fail on new and changed cases, or on one kind: --strict=new",
   });
   failOn = Option.Boolean("--fail-on", true, { description: "Exit 1 on a regression; --no-fail-on exits 0" });
   shard = Option.String("--shard", { description: "Run one part of the cases, such as 2/4; report merges the parts" });

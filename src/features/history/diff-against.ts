@@ -1,4 +1,4 @@
-import { baselinesAt } from "../../engine/baselines/base.js";
+import { baselinesAt } from "../../engine/baselines/base-files.js";
 import { HarnessError } from "../../platform/errors.js";
 import { commonAncestor, mergeBase, resolveCommit } from "../../platform/git/repository.js";
 import { type BaselineSource, diskBaselines, stampOf } from "../../store/baselines.js";

@@ -1,5 +1,6 @@
 import { Command, Option } from "clipanion";
 import { BaseCommand } from "../../cli/command.js";
+import { cleanReason } from "../../engine/baselines/record.js";
 import { plural } from "../../platform/text.js";
 import { escapeTerminal } from "../../report/escape/terminal.js";
 import { prune } from "./prune.js";
@@ -13,7 +14,7 @@ export default class PruneCommand extends BaseCommand {
       "It looks at the suites that FILES export (default: `suites/`), and deletes nothing if a file doesn't load.",
     examples: [
       ["See what would be deleted", "$0 prune --dry-run"],
-      ["After renaming or deleting a whole suite", "$0 prune --all-suites"],
+      ["After deleting a whole suite on a branch", "$0 prune --all-suites --reason 'The feature is gone'"],
     ],
   });
 
@@ -21,14 +22,21 @@ export default class PruneCommand extends BaseCommand {
   allSuites = Option.Boolean("--all-suites", false, {
     description: "FILES hold every suite, so also delete the baselines of any other",
   });
+  reason = Option.String("--reason", { description: "Why the cases are gone. check --base then lets them go" });
+  base = Option.String("--base", {
+    description: "The branch that this one is checked against (default: the main one)",
+  });
   files = Option.Rest({ name: "FILES" });
 
   async execute(): Promise<number> {
-    const { root, dryRun, allSuites } = this;
+    const { root, dryRun, allSuites, base } = this;
+    const reason = cleanReason(this.reason);
     const files = this.files.length > 0 ? this.files : (this.context.config.files ?? []);
-    const { deleted, unloaded } = await prune({ root, files, dryRun, allSuites });
+    const { deleted, unloaded, accepted } = await prune({ root, files, dryRun, allSuites, reason, base });
     const verb = dryRun ? "would delete" : "deleted";
     for (const file of deleted) this.print(`${verb} ${escapeTerminal(file, { oneLine: true })}`);
+    for (const name of accepted)
+      this.print(`${dryRun ? "would accept" : "accepted"} the removal of ${escapeTerminal(name, { oneLine: true })}`);
     this.print(
       deleted.length > 0
         ? `${plural(deleted.length, "baseline")} ${dryRun ? "would be deleted" : "deleted"}.`

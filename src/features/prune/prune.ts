@@ -1,11 +1,15 @@
 import { join } from "node:path";
+import { fullName } from "../../core/baseline.js";
+import { findBase } from "../../engine/baselines/base-files.js";
+import { pairWithBase } from "../../engine/baselines/base-pairs.js";
 import { findClaims, scopeOf } from "../../engine/baselines/renamed-cases.js";
 import { withContext } from "../../engine/context.js";
 import { loadSuites } from "../../engine/load.js";
 import { definedCases } from "../../engine/select.js";
 import { HarnessError } from "../../platform/errors.js";
 import { displayPath } from "../../platform/paths.js";
-import { deleteBaselines, diskBaselines, obsoleteFiles, unclaimedFiles } from "../../store/baselines.js";
+import { deleteBaselines, diskBaselines, nameOfFile, obsoleteFiles, unclaimedFiles } from "../../store/baselines.js";
+import { writeRemoval } from "../../store/removals.js";
 
 export interface PruneOptions {
   root: string;
@@ -13,6 +17,9 @@ export interface PruneOptions {
   dryRun: boolean;
   /** `files` hold every suite, so the baselines of any other suite are deleted too. */
   allSuites: boolean;
+  /** It is saved for each case that is gone, also for those whose baselines the branch has deleted before. */
+  reason?: string;
+  base?: string;
 }
 
 /** Deletes the baselines and recordings whose case is gone. `unloaded` names the suites that were left alone. */
@@ -21,7 +28,9 @@ export async function prune({
   files,
   dryRun,
   allSuites,
-}: PruneOptions): Promise<{ deleted: string[]; unloaded: string[] }> {
+  reason,
+  base: ref,
+}: PruneOptions): Promise<{ deleted: string[]; unloaded: string[]; accepted: string[] }> {
   const { loaded, credentials } = await withContext({ root, callsNoModel: true }, async (context) => ({
     loaded: await loadSuites({ root, files }, context),
     credentials: context.credentials(),
@@ -34,13 +43,25 @@ export async function prune({
   const disk = diskBaselines(root);
   const defined = definedCases(loaded);
   const scope = scopeOf(root, loaded, { files: allSuites ? [] : files });
-  const cases = [...defined, ...findClaims(defined, scope, credentials).renamed.values()];
+  const { renamed } = findClaims(defined, scope, credentials);
+  const cases = [...defined, ...renamed.values()];
   const unclaimed = unclaimedFiles(disk, cases);
   const obsolete = new Set(allSuites ? unclaimed : obsoleteFiles(disk, cases, scope));
-  if (!dryRun) deleteBaselines(root, [...obsolete]);
+  const base = reason === undefined ? undefined : await findBase(ref, root);
+  const gone = new Map([...obsolete].map((file) => [file, nameOfFile(disk, file)]));
+  if (base) {
+    for (const file of pairWithBase(base, { defined, renamed, scope }).removed)
+      if (disk.text(file) === undefined) gone.set(file, nameOfFile(base.source, file));
+  }
+  const removals = reason === undefined ? [] : [...gone.values()];
+  if (!dryRun) {
+    for (const name of removals) writeRemoval(root, name, reason as string);
+    deleteBaselines(root, [...obsolete]);
+  }
   const unloaded = unclaimed.filter((file) => !obsolete.has(file)).map((file) => file.split("/")[0] as string);
   return {
     deleted: [...obsolete].map((file) => displayPath(join(root, "baselines", file))),
     unloaded: [...new Set(unloaded)],
+    accepted: removals.map(fullName),
   };
 }

@@ -28,7 +28,9 @@ export default class RecordCommand extends SuiteCommand {
     description: "Rewrite baselines even if nothing changed, or they can't be read",
   });
   missing = Option.Boolean("--missing", { description: "Only the cases that have no baseline" });
-  reason = Option.String("--reason", { description: "Why the change is right. check --base then passes it" });
+  reason = Option.String("--reason", {
+    description: "Why the change is right. It covers a changed write or a failure only with --case",
+  });
   override json = Option.Boolean("--json", { description: "Print the JSON report, and the rest on stderr" });
   jsonOut = Option.String("--json-out", { description: "Write the JSON report to this file" });
 

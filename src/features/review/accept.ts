@@ -1,68 +1,27 @@
 import { checkRecording, wouldReplay } from "../../capture/recording.js";
+import { carriedAcceptances } from "../../compare/blocking-changes.js";
+import { differsFrom } from "../../compare/changes.js";
 import { samplesOf } from "../../compare/outcome.js";
-import { computeVerdict } from "../../compare/verdict.js";
 import { decideWrite } from "../../compare/write-policy.js";
 import { type Baseline, fullName } from "../../core/baseline.js";
-import { type CaseVerdict, heldTrial, type Run, type Trial, trialStatus } from "../../core/run.js";
-import type { Suite } from "../../core/suite.js";
+import { type CaseVerdict, heldTrial, type Trial, trialStatus } from "../../core/run.js";
 import { cleanReason } from "../../engine/baselines/record.js";
 import { adoptSuiteRecording } from "../../engine/baselines/suite-recordings.js";
 import { DEFAULT_ROOT } from "../../engine/options.js";
-import { COMPARED_KINDS, lastRun } from "../../engine/saved-runs.js";
-import { catchHarnessError, HarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
+import { catchHarnessError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import { groupBy } from "../../platform/group-by.js";
 import { ownCommand } from "../../platform/own-command.js";
 import { plural, shellQuote } from "../../platform/text.js";
 import { parseBaseline } from "../../store/baseline-format.js";
-import { diskBaselines, readRecording, stampOf, writeBaseline } from "../../store/baselines.js";
+import { diskBaselines, readRecording, rewriteBaseline, stampOf, writeBaseline } from "../../store/baselines.js";
 import { asOneChange } from "../../store/changes.js";
 import { moveRenamed } from "../../store/moves.js";
 import { caseFile } from "../../store/names.js";
-import { isRunFolder, listRuns, readRun } from "../../store/runs.js";
-import { type Filters, filterCases } from "../../suites/filters.js";
-
-/** A candidate is a saved case that `accept` would take, with the run that it comes from. */
-export interface Candidate {
-  verdict: CaseVerdict;
-  run: Run;
-  /** It was asked for with `--case`. */
-  isNamed: boolean;
-  /** A mask added since the run would remove something from it. */
-  isUnmasked?: boolean;
-  /** This is its suite as it is today, if that loads. */
-  suite?: Suite;
-}
+import type { Candidate } from "./candidates.js";
 
 type Written = "created" | "updated" | "unchanged" | "moved";
 
 export type Acceptance = { name: string } & ({ result: Written } | { result: "refused"; why: string });
-
-/** Finds the last run's cases that differ from their baselines or, with `--case`, each match's newest trace. */
-export function findCandidates(root: string, filters: Filters): Candidate[] {
-  const last = lastRun(root, COMPARED_KINDS);
-  const isNamed = Boolean(filters.cases?.length);
-  const newest = new Map<string, Candidate>();
-  const older = isNamed ? listRuns(root, COMPARED_KINDS).filter(isRunFolder).slice(1) : [];
-  for (const folder of [undefined, ...older]) {
-    const run = folder ? ignoreHarnessError(() => readRun(folder)) : last;
-    // An older trace must not stand in for one that a damaged run may hold.
-    if (!run) break;
-    for (const verdict of computeVerdict(run).cases) {
-      const name = fullName(verdict.run);
-      if (verdict.run.trials.length > 0 && !newest.has(name)) newest.set(name, { verdict, run, isNamed });
-    }
-  }
-  const saved = [...newest.values()].map((candidate) => ({ ...candidate.verdict.run, candidate }));
-  if (saved.length === 0) throw new HarnessError("the last run saved no trace. Run 'agentprdiff check' first.");
-  const chosen = filterCases(saved, filters).map(({ candidate }) => candidate);
-  if (chosen.length === 0) {
-    const cause = "no saved trace matches --case/--skip. Run 'agentprdiff check' on the case first.";
-    throw new HarnessError([cause, "available cases:", ...saved.map((name) => `  ${fullName(name)}`)].join("\n"));
-  }
-  return chosen.filter(
-    ({ verdict }) => isNamed || verdict.run.renamed_from || (verdict.outcome !== "pass" && verdict.outcome !== "flaky"),
-  );
-}
 
 /** A suite's cases share its recording, so they are accepted as one change. */
 export function acceptCases(
@@ -85,9 +44,10 @@ export function acceptCase(root: string, candidate: Candidate, givenReason: stri
 
 function moveAndWrite(root: string, candidate: Candidate, reason: string | undefined): Written {
   const { run, outcome } = candidate.verdict;
+  if (candidate.run.mode === "record") return "unchanged";
   const isMoved = moveRenamed(root, [run]).length > 0;
-  const isOnlyRenamed = run.renamed_from && !candidate.isNamed && (outcome === "pass" || outcome === "flaky");
-  const result = isOnlyRenamed ? "unchanged" : write(root, candidate, reason);
+  const isAsRecorded = !candidate.isAskedFor && (outcome === "pass" || outcome === "flaky");
+  const result = isAsRecorded ? "unchanged" : write(root, candidate, reason);
   return isMoved && result === "unchanged" ? "moved" : result;
 }
 
@@ -100,8 +60,11 @@ function write(root: string, candidate: Candidate, reason: string | undefined): 
   const text = disk.text(caseFile(run));
   const existing = text === undefined ? undefined : parseBaseline(text, disk.label(caseFile(run)));
   const isAsCompared = stampOf(text) === run.baseline_stamp;
-  if (existing?.noise && isAsCompared && reason === undefined && candidate.verdict.outcome === "pass")
-    return "unchanged";
+  if (existing?.noise && isAsCompared && repeatsOwnBaseline(candidate.verdict)) {
+    if (reason === undefined || reason === existing.reason) return "unchanged";
+    rewriteBaseline(root, run, (stored) => ({ ...stored, reason }));
+    return "updated";
+  }
   requireSafe(candidate, trials, existing, { root, reason });
 
   // The run's own copy is under the masks of that day, and has verdicts where a Python baseline has none.
@@ -129,9 +92,21 @@ function write(root: string, candidate: Candidate, reason: string | undefined): 
     isNewReason && decideWrite({ ...request, againstExisting: trials, isStale: false }) === "unchanged";
   if (!isAsCompared && !onlyAddsReason)
     throw new HarnessError(`its baseline has changed since that run. Run '${ownCommand()} check' again, then accept.`);
-  writeBaseline(root, decision.baseline, decision.from.recording, run);
+  // The trial's own grades say whether a failed comparison is still the one that was accepted.
+  const grades = againstExisting[trials.indexOf(decision.from)]?.grades ?? [];
+  const accepted = existing ? carriedAcceptances(existing, decision.baseline, grades) : [];
+  const baseline = { ...decision.baseline, accepted: accepted.length > 0 ? accepted : undefined };
+  writeBaseline(root, baseline, decision.from.recording, run);
   adoptSuiteRecording(root, candidate.run.id, candidate.suite ?? { name: run.suite_name }, "some");
   return existing ? "updated" : "created";
+}
+
+/** Under `--base` a case can fail though it does just what the working tree's baseline holds. */
+function repeatsOwnBaseline({ run, outcome }: CaseVerdict): boolean {
+  const own = run.replayed_baseline;
+  const repeats = ({ trace, fault, replay }: Trial): boolean =>
+    own !== undefined && !fault && !replay?.miss && !differsFrom(own, trace, run.ignore);
+  return outcome === "pass" || run.trials.every(repeats);
 }
 
 function withRelativeGradesPassing(trial: Trial): Trial {

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { renderCase } from "../../report/terminal/index.js";
 import { terminalStyle } from "../../report/terminal/style.js";
-import type { Candidate } from "./accept.js";
+import type { Candidate } from "./candidates.js";
 
 const QUESTION = "Accept? [y]es, [n]o, [a]ll the rest, [q]uit: ";
 
@@ -24,8 +24,8 @@ export async function* askAboutEach(candidates: readonly Candidate[]): AsyncGene
       const panel = await renderCase(candidate.verdict, terminalStyle(process.stdout));
       process.stdout.write(`\n${at + 1} of ${candidates.length}\n${panel}\n`);
       const answer = await ask();
-      if (answer === "y") yield candidate;
-      if (answer === "a") yield* candidates.slice(at);
+      if (answer === "y" || answer === "a") yield { ...candidate, isShown: true };
+      if (answer === "a") yield* candidates.slice(at + 1);
       if (answer === "a" || answer === "q") return;
     }
   } finally {

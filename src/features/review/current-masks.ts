@@ -3,11 +3,13 @@ import { holdsMaskedRequest } from "../../capture/requests/to-recording.js";
 import { inspectSuites } from "../../engine/load.js";
 import { isHarnessError } from "../../platform/errors.js";
 import { maskTrace } from "../../redact/masks.js";
-import type { Candidate } from "./accept.js";
+import type { Candidate } from "./candidates.js";
 
 /** Marks the saved trials that hold something which a mask added since their run would remove. */
 export async function markUnmasked(root: string, candidates: readonly Candidate[]): Promise<void> {
-  const files = [...new Set(candidates.flatMap(({ verdict }) => verdict.run.file ?? []))];
+  const files = [
+    ...new Set(candidates.flatMap(({ verdict, run }) => (run.mode !== "record" && verdict.run.file) || [])),
+  ];
   if (files.length === 0) return;
   const loaded = await inspectSuites({ root, files }).catch((error: unknown) => {
     // If the suites don't load, only the masks that applied during the run count.

@@ -88,3 +88,12 @@ export async function mergeBase(ref: string, folder = "."): Promise<string> {
   }
   throw new HarnessError(`'${ref}' and HEAD share no history. Give the branch that this one was made from.`);
 }
+
+const USUAL_BASES = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
+
+/** Returns the newest commit that HEAD shares with the repository's main branch, under any of its usual names. */
+export async function usualMergeBase(folder: string): Promise<string | undefined> {
+  const commits = await Promise.all(USUAL_BASES.map((ref) => findCommit(ref, folder)));
+  const found = commits.filter((commit) => commit !== undefined);
+  return found.length === 0 ? undefined : (await askGit(folder, ["merge-base", "HEAD", ...found])) || undefined;
+}

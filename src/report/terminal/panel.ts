@@ -1,7 +1,7 @@
 import type { Trial } from "../../core/run.js";
 import { asText, type Json } from "../../platform/json.js";
 import { formatDuration, formatUsd, plural } from "../../platform/text.js";
-import { type CaseView, CHANGED_WRITE, repeatsAny } from "../case-view.js";
+import { type CaseView, CHANGED_WRITE, changeNotices, OTHER_WRITE, repeatsAny } from "../case-view.js";
 import { recordAgain } from "../next-steps.js";
 import { WAYS_ON } from "../notices.js";
 import { formatCostDelta, formatLatencyDelta } from "../wording.js";
@@ -75,14 +75,21 @@ function requestTitle({ isHeld, shown }: CaseView): string {
 function causeLines(view: CaseView, style: PanelStyle): string[] {
   const { run, shown, outcome, miss, diff, lead, isHeld, changed_write: write } = view;
   const accepted =
-    view.acceptedReason === undefined ? "Accepted earlier, but differs again:" : "Accepted on this branch:";
+    view.acceptedReason === undefined ? "The branch's reason doesn't cover this:" : "Accepted on this branch:";
+  const changes = run.written === undefined ? changeNotices(run) : [];
+  const said = [...(shown?.grades.map((grade) => grade.reason) ?? []), ...changes.map(({ text }) => text)];
   const error = run.problem ?? shown?.fault?.message;
   const crash = error === undefined && miss === undefined ? shown?.trace.error : undefined;
   const divergence = diff?.first_divergence;
   const sentences = [
-    diff && !divergence && outcome === "regression" && !write && "Prompts, tool calls and output are as recorded.",
+    diff &&
+      !divergence &&
+      outcome === "regression" &&
+      !write &&
+      changes.length === 0 &&
+      "Prompts, tool calls and output are as recorded.",
     divergence && outcome === "pass" && "The recorded trials varied like this too.",
-    !repeatsAny(lead, shown?.grades.map((grade) => grade.reason) ?? []) && lead,
+    !repeatsAny(lead, said) && lead,
   ];
   return [
     ...sentences.flatMap((sentence) => (sentence ? wrap(sentence, style.width) : [])),
@@ -91,6 +98,8 @@ function causeLines(view: CaseView, style: PanelStyle): string[] {
     ...(write === undefined
       ? []
       : [...wrap(`${CHANGED_WRITE}:`, style.width), ...indent(wrap(write, style.width - 2), 2)]),
+    ...(view.otherWrite === undefined ? [] : labelled(style, `${OTHER_WRITE}:`, "bold", view.otherWrite)),
+    ...changes.flatMap(({ tone, title, text }) => labelled(style, `${title}:`, tone === "bad" ? "red" : "bold", text)),
     ...(crash && !divergence?.endsWith(crash) ? labelled(style, "The agent failed:", "red", crash) : []),
     ...(run.skipped === undefined ? [] : labelled(style, "Skipped:", "bold", run.skipped)),
     ...(run.accepted ? labelled(style, accepted, "bold", run.accepted.reason) : []),

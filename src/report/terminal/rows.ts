@@ -81,7 +81,7 @@ function lacking<Item extends { id: string }>(items: readonly Item[], others: re
 
 function checkNotes(view: CaseView): Note[] {
   const { summary, outcome, regressed, acceptedReason, diff } = view;
-  if (acceptedReason !== undefined) return [`accepted: ${acceptedReason}`];
+  if (acceptedReason !== undefined && !regressed) return [`accepted: ${acceptedReason}`];
   const main =
     (outcome === "pass" && rateNote(view)) ||
     (outcome === "changed" && diff?.first_divergence) ||
@@ -92,7 +92,8 @@ function checkNotes(view: CaseView): Note[] {
   return [
     main,
     outcome === "fail" && (regressed ? "as recorded" : "a known failure, allowed"),
-    regressed && (outcome === "new" || outcome === "changed") && "fails --strict",
+    view.fails_by === "strict" && "fails --strict",
+    view.fails_by === "replay" && "differs under replay",
     warningNote(view),
   ];
 }

@@ -1,6 +1,7 @@
 import { fullName } from "../../core/baseline.js";
 import { formatDuration, formatUsd, plural } from "../../platform/text.js";
-import { type CheckView, describeRemoval, describeSuiteTest } from "../check-view.js";
+import { removalLines } from "../blocking-changes.js";
+import { type CheckView, describeSuiteTest, recordNotices } from "../check-view.js";
 import { notice, paragraph, section } from "../document.js";
 import { countSpans } from "../wording.js";
 import { documentLines } from "./document.js";
@@ -16,8 +17,9 @@ export function summaryLines(view: CheckView, style: TerminalStyle & { problems?
   const content = [
     section(
       `Removed or changed since ${run.settings.base?.ref ?? "the base"}`,
-      run.removed.map(describeRemoval).map(paragraph),
+      removalLines(run.removed).map(paragraph),
     ),
+    recordNotices(run).map(({ title, text }) => section(title, text.split("\n").map(paragraph))),
     section(`${plural(run.obsolete.length, "obsolete baseline")}, with no case in the suite`, [
       run.obsolete.slice(0, MAX_OBSOLETE).map(fullName).map(paragraph),
       unlisted > 0 && paragraph(`… and ${unlisted} more`),

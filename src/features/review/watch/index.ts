@@ -5,8 +5,9 @@ import { plural } from "../../../platform/text.js";
 import { escapeTerminal } from "../../../report/escape/terminal.js";
 import { clip, pack } from "../../../report/terminal/layout.js";
 import { paint, terminalStyle } from "../../../report/terminal/style.js";
-import { acceptCase, type Candidate } from "../accept.js";
+import { acceptCase } from "../accept.js";
 import { askAboutEach } from "../ask-each.js";
+import type { Candidate } from "../candidates.js";
 import { listenForKeys } from "./keys.js";
 import { Watcher, type WatchRequest } from "./watcher.js";
 

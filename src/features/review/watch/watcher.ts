@@ -4,7 +4,7 @@ import { fullName } from "../../../core/baseline.js";
 import { displayPath } from "../../../platform/paths.js";
 import { runProcess } from "../../../platform/process/run.js";
 import { readRun, runFolder } from "../../../store/runs.js";
-import type { Candidate } from "../accept.js";
+import type { Candidate } from "../candidates.js";
 import { WatchedFiles } from "./files.js";
 import { importsIn } from "./imports.js";
 import { importLog, postJob, type RunSummary, readSummary, readTargets, type WatchTargets } from "./job.js";
@@ -104,7 +104,7 @@ export class Watcher {
       const run = readRun(runFolder(this.root, summary.id));
       const names = new Set(summary.acceptable);
       const verdicts = computeVerdict(run).cases.filter((verdict) => names.has(fullName(verdict.run)));
-      const accepted = new Set(await accept(verdicts.map((verdict) => ({ verdict, run, isNamed: false }))));
+      const accepted = new Set(await accept(verdicts.map((verdict) => ({ verdict, run, isAskedFor: false }))));
       summary.acceptable = summary.acceptable.filter((name) => !accepted.has(name));
     } finally {
       this.#isPaused = false;

@@ -1,0 +1,103 @@
+// Accepts a case's blocking changes by its name, and saves in its baseline which ones those were.
+import { blockingChanges, droppedId, recordedFailures, relativeFailures } from "../../compare/blocking-changes.js";
+import { ratio } from "../../compare/case-gate.js";
+import type { Acceptance, Baseline, CaseName } from "../../core/baseline.js";
+import type { BlockingChange } from "../../core/run.js";
+import { notMeasured } from "../../graders/verdict.js";
+import { fingerprint } from "../../platform/json.js";
+import { maskTrace } from "../../redact/masks.js";
+import { diskBaselines, readBaseline, rewriteBaseline, storedName } from "../../store/baselines.js";
+import { caseFile } from "../../store/names.js";
+import type { RunContext } from "../context.js";
+import type { PlannedCase, PlannedGrader } from "../planned-case.js";
+import { gradeTrace } from "../trial/grade.js";
+import { JudgeLedger } from "../trial/judging.js";
+import { applyCurrentMasks } from "./attach-baselines.js";
+
+/** Changes, and the baseline that they are changes from. */
+export interface ChangesSince {
+  changes: readonly BlockingChange[];
+  before: Baseline | undefined;
+  /** That baseline is the merge base's, so the acceptances in it are those of earlier branches. */
+  isBase: boolean;
+}
+
+/** All that `check --base` would hold against the baseline that a case has on the disk now. */
+export async function changesSinceBase(planned: PlannedCase, context: RunContext): Promise<ChangesSince> {
+  const { run, atBase: before, graders } = planned;
+  const stored = before && readBaseline(diskBaselines(context.root), caseFile(storedName(context.root, run)));
+  if (!before || !stored) return { changes: [], before, isBase: true };
+  const own = await applyCurrentMasks(stored, { ...planned }, context);
+  const { trace } = own;
+  const grades = await gradeTrace(planned, {
+    trace,
+    baseline: before,
+    masking: maskTrace(trace, [], []),
+    judging: new JudgeLedger(context, own.judgements, true),
+    signal: context.signal,
+    instead: ({ grader }: PlannedGrader) => (grader.relative ? undefined : notMeasured("")),
+  });
+  // A judge is not asked here, so a comparison that needs one is accepted as it may turn out.
+  for (const grade of grades)
+    if (grade.status === "error") Object.assign(grade, { status: "fail", reason: "not judged" });
+  const changes = [
+    ...blockingChanges(before, own, { allowances: run.allowances, assertions: graders }),
+    ...relativeFailures([{ grades }]),
+  ];
+  return { changes: changes.length > 0 ? changes : lowerCount(before, own), before, isBase: true };
+}
+
+/** Such a drop blocks nothing alone, but it may break a rule, or add up with others to a regression of the suite. */
+function lowerCount({ noise: was }: Baseline, { noise: now }: Baseline): BlockingChange[] {
+  if (!was || !now || now.passed * was.trials >= was.passed * now.trials) return [];
+  const text = `the case passed ${ratio(was)}, and now ${ratio(now)}`;
+  return [{ id: fingerprint(text), kind: "failure", text }];
+}
+
+/**
+ * Saves these changes as accepted, with the assertions that the baseline fails. Returns what the case now has accepted
+ * with this reason, and whether its file changed.
+ */
+export function acceptChanges(
+  root: string,
+  name: CaseName,
+  sources: readonly ChangesSince[],
+  reason: string,
+): { accepted: BlockingChange[]; isWritten: boolean } {
+  const own = readBaseline(diskBaselines(root), caseFile(name));
+  if (!own) return { accepted: [], isWritten: false };
+  const failures = recordedFailures(own);
+  const all = [...sources.flatMap(({ changes }) => changes).filter(({ kind }) => kind !== "missing"), ...failures];
+  const changes = all.filter(({ id }, at) => all.findIndex((other) => other.id === id) === at);
+  if (changes.length === 0) return { accepted: [], isWritten: false };
+
+  const isIn = (some: readonly ChangesSince[], { id, at }: Acceptance): boolean =>
+    some.some(({ before }) => before?.accepted?.some((old) => old.id === id && old.at === at));
+  const bases = sources.filter(({ isBase }) => isBase);
+  const isOpen = (id: string): boolean =>
+    sources.some(({ changes }) => changes.some((one) => one.id === id && one.reason === undefined));
+  // A failure that was accepted stays known after the merge. Any other acceptance has done its work by then.
+  const kept = (own.accepted ?? []).filter((one) =>
+    isOpen(one.id)
+      ? one.reason === reason && !isIn(sources, one)
+      : !isIn(bases, one) || failures.some(({ id }) => id === one.id),
+  );
+  const at = new Date().toISOString();
+  const added = changes.flatMap(({ id, text }) =>
+    kept.some((one) => one.id === id) ? [] : { id, change: text, reason, at },
+  );
+  const accepted = [...kept, ...added];
+  const isWritten = added.length > 0;
+  if (isWritten) rewriteBaseline(root, name, (stored) => ({ ...withLoosenings(stored, changes), reason, accepted }));
+  const reasonOf = (id: string): string | undefined => accepted.find((one) => one.id === id)?.reason;
+  return { accepted: changes.map((one) => ({ ...one, reason: reasonOf(one.id) })), isWritten };
+}
+
+/** The baseline may have been recorded before the suite was loosened, and the next branch must not inherit the change. */
+function withLoosenings(stored: Baseline, changes: readonly BlockingChange[]): Baseline {
+  const allowances = [
+    ...new Set([...(stored.allowances ?? []), ...changes.flatMap(({ allowance }) => allowance ?? [])]),
+  ];
+  const verdicts = stored.verdicts.filter(({ id }) => !changes.some((change) => change.id === droppedId(id)));
+  return { ...stored, verdicts, ...(allowances.length > 0 && { allowances: allowances.sort() }) };
+}
