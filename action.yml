@@ -9,10 +9,10 @@ inputs:
     description: Suite files, folders or globs, split on spaces and lines, with quotes as in a shell
     default: ""
   args:
-    description: More flags for `check`, such as `--replay --strict=new`
+    description: More flags for `check`, such as `--replay`
     default: ""
   base:
-    description: A ref whose merge base holds the baselines to compare with. It needs `fetch-depth` 0
+    description: A ref whose merge base holds the baselines to compare with. On a pull request or in a merge queue, the default is its base. It needs `fetch-depth` 0
     default: ""
   check:
     description: Set to false to run only the skill scan
@@ -86,6 +86,17 @@ runs:
         words=()
         while IFS= read -r -d '' word; do [ -z "$word" ] || words+=("$word"); done < "$reports/words"
         rm "$reports/words"
+
+        # Without a base, a branch could record its regression and pass.
+        if [ -z "$INPUT_BASE" ] && [[ ! " ${words[*]} " =~ \ --base[=\ ] ]]; then
+          INPUT_BASE=${GITHUB_BASE_REF:+"origin/$GITHUB_BASE_REF"}
+          commit=$(node -p 'const { pull_request: pull, merge_group: group } = require(process.env.GITHUB_EVENT_PATH);
+            group?.base_sha ?? pull?.base?.sha ?? ""' 2> /dev/null || true)
+          for ref in "$INPUT_BASE" "$commit" "${GITHUB_BASE_REF:-}" "${INPUT_BASE:-$commit}"; do
+            INPUT_BASE=$ref
+            ! git rev-parse --quiet --verify "$ref^{commit}" &> /dev/null || break
+          done
+        fi
 
         code=0
         if [ -z "$INPUT_MERGE" ]; then

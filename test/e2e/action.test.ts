@@ -29,15 +29,15 @@ async function pullRequest({ api, from } = {}) {
   const env = { ...github.env, GITHUB_EVENT_PATH: repo.path("event.json") };
   const act = (inputs, options) =>
     runAction(repo, { "working-directory": "app", ...inputs }, { token: TOKEN, env, ...options });
-  return { repo, github, act, breakAgent: () => repo.write({ "app/suites/billing.js": suiteFile("denied") }) };
+  return { repo, github, env, act, breakAgent: () => repo.write({ "app/suites/billing.js": suiteFile("denied") }) };
 }
 
 describe.runIf(IS_POSIX && programFor("the action's tests", "bash"))("the action", () => {
-  test("it fails on a regression that the branch recorded, and its one comment follows each push", async () => {
-    const { repo, github, act, breakAgent } = await pullRequest();
+  test("with no inputs it fails on a regression that the branch recorded, and its one comment follows each push", async () => {
+    const { repo, github, act, breakAgent, env } = await pullRequest();
     breakAgent();
     await repo.run("record", { cwd: "app" });
-    const broken = await act({ base: "main", args: "--strict=new" });
+    const broken = await act({}, { env: { ...env, GITHUB_BASE_REF: "main" } });
     expect([broken.code, broken.outputs["exit-code"]]).toEqual([1, "1"]);
     expect(broken.log).toContain("::error file=app/suites/billing.js,line=7,title=regression%3A billing/late refund::");
     expect(broken.summary).toContain("1 of 2 cases regressed");
@@ -50,6 +50,16 @@ describe.runIf(IS_POSIX && programFor("the action's tests", "bash"))("the action
 
     expect((await act({ args: "--no-such-flag" })).code).toBe(2);
     expect(github.comments).toMatchObject([{ body: expect.stringContaining("no verdict") }]);
+  });
+
+  test("it takes a merge queue's base from the event, and never goes on without a pull request's", async () => {
+    const { repo, act, breakAgent, env } = await pullRequest();
+    breakAgent();
+    await repo.run("record", { cwd: "app" });
+    const lacking = await act({ comment: "false" }, { env: { ...env, GITHUB_BASE_REF: "trunk" } });
+    expect([lacking.code, lacking.log]).toEqual([2, expect.stringContaining("no commit 'origin/trunk'")]);
+    repo.write({ "event.json": JSON.stringify({ merge_group: { base_sha: repo.git("rev-parse", "main").trim() } }) });
+    expect((await act({ comment: "false" })).code).toBe(1);
   });
 
   test("quotes group an input's words, and no input runs as code", async () => {

@@ -45,8 +45,8 @@ test("stubbed writes six files that pass with no key or package, and its workflo
   repo.commit();
   expect(outcomesOf(await repo.report("check --strict"))).toEqual(allAre("pass", ["demo"]));
 
-  const { args } = parse(repo.read(WORKFLOW)).jobs["pull-request"].steps.find(({ id }) => id).with;
-  const pullRequest = () => runAction(repo, { args, base: "main", comment: "false" });
+  const inputs = parse(repo.read(WORKFLOW)).jobs["pull-request"].steps.find(({ id }) => id).with;
+  const pullRequest = () => runAction(repo, { ...inputs, comment: "false" }, { env: { GITHUB_BASE_REF: "main" } });
   expect((await pullRequest()).code).toBe(0);
   const agent = repo.read("suites/_eval_agent.ts");
   repo.write({ "suites/_eval_agent.ts": agent.replace("order.total", "7999") });
@@ -123,7 +123,7 @@ test("another recipe gets helpers of its own, and is told what the workflow lack
   const { notes } = stamp(repo, "coding-agent");
   expect(repo.read("suites/coding_agent.ts")).toMatch(/_eval_agent_coding_agent\.js.*\n.*_stubs_workspace\.js/);
   expect(notes).toEqual([
-    expect.stringMatching(/skips this suite.*npx agentprdiff check suites\/coding_agent.ts --strict=new --base /),
+    expect.stringMatching(/replay: false.*npx agentprdiff check suites\/coding_agent.ts --base /),
     expect.stringContaining("secrets.ANTHROPIC_API_KEY"),
   ]);
   expect(stamp(repo, "coding-agent").files.filter(({ isNew }) => isNew)).toEqual([]);
@@ -170,23 +170,26 @@ test.each([
 });
 
 test.each([
-  ["sync-openai", "--replay --strict=new", [], ["OPENAI_API_KEY"]],
-  ["anthropic", "--replay --strict=new", [], ["ANTHROPIC_API_KEY"]],
-  ["command", "--replay --strict=new", [], ["OPENAI_API_KEY"]],
-  ["stubbed", "--strict=new", [], []],
-  ["coding-agent", "--strict=new", ["ANTHROPIC_API_KEY"], ["ANTHROPIC_API_KEY"]],
-])("the workflow of %s checks pull requests with %s, and gives keys to live runs alone", (recipe, args, ...keys) => {
-  const repo = project();
-  stamp(repo, recipe);
-  const { on, permissions, jobs } = parse(repo.read(WORKFLOW));
-  const { steps } = jobs["pull-request"];
-  const check = steps.find(({ id }) => id === "agentprdiff");
-  expect(check.with).toEqual({ args, base: expect.stringContaining("github.base_ref") });
-  expect([check, jobs.live.steps.at(-1)].map(({ env = {} }) => Object.keys(env))).toEqual(keys);
-  expect(steps[0].with["fetch-depth"]).toBe(0);
-  expect(on.schedule).toHaveLength(1);
-  expect([permissions, jobs.live.permissions]).toEqual([{ contents: "read" }, undefined]);
-});
+  ["sync-openai", { args: "--replay" }, [], ["OPENAI_API_KEY"]],
+  ["anthropic", { args: "--replay" }, [], ["ANTHROPIC_API_KEY"]],
+  ["command", { args: "--replay" }, [], ["OPENAI_API_KEY"]],
+  ["stubbed", undefined, [], []],
+  ["coding-agent", undefined, ["ANTHROPIC_API_KEY"], ["ANTHROPIC_API_KEY"]],
+])(
+  "the workflow of %s checks pull requests with the inputs %j, and gives keys to live runs alone",
+  (recipe, inputs, ...keys) => {
+    const repo = project();
+    stamp(repo, recipe);
+    const { on, permissions, jobs } = parse(repo.read(WORKFLOW));
+    const { steps } = jobs["pull-request"];
+    const check = steps.find(({ id }) => id === "agentprdiff");
+    expect(check.with).toEqual(inputs);
+    expect([check, jobs.live.steps.at(-1)].map(({ env = {} }) => Object.keys(env))).toEqual(keys);
+    expect(steps[0].with["fetch-depth"]).toBe(0);
+    expect(on.schedule).toHaveLength(1);
+    expect([permissions, jobs.live.permissions]).toEqual([{ contents: "read" }, undefined]);
+  },
+);
 
 test.skipIf(!programFor("the check of scaffolded workflows", "actionlint"))("every workflow passes actionlint", () => {
   const action = readFileSync(join(CHECKOUT, "action.yml"));

@@ -9,13 +9,14 @@ const yamlText = (text: string): string => (/^[\w ./=-]+$/.test(text) ? text : J
 
 export function githubWorkflow({ key, replays }: Recipe, manager: PackageManager, rootFlag: string): string {
   const env = key ? `env:\n  ${secretLine(key)}` : "";
+  const args = `${replays ? "--replay" : ""}${rootFlag}`.trim();
   const forks = key ? "A fork gets no secret, so its check fails." : "That needs no key.";
   return fill("workflow/workflow.yml", {
     setup: fill("workflow/setup.yml", { install: manager.install }),
     pullRequestNote: replays
       ? "Pull requests take the model's answers from the recordings, so they need no key and work from forks."
       : `This agent can't be replayed, so pull requests run it live. ${forks}`,
-    pullRequestArgs: yamlText(`${replays ? "--replay " : ""}--strict=new${rootFlag}`),
+    pullRequestInputs: args && `with:\n  args: ${yamlText(args)}`,
     pullRequestEnv: replays ? "" : env,
     liveCommand: yamlText(`${manager.run} agentprdiff check${rootFlag}`),
     liveEnv: env,
@@ -27,8 +28,10 @@ export function workflowGaps(workflow: string, { key, replays }: Recipe, liveChe
   const code = workflow.replace(/(^|\s)#.*/g, "");
   const gaps: string[] = [];
   if (!replays && /--replay(?!-)/.test(code)) {
-    const step = `${liveCheck} --strict=new --base "origin/$GITHUB_BASE_REF"`;
-    gaps.push(`${WORKFLOW_FILE} replays pull requests, which skips this suite. Add a step that runs: ${step}`);
+    const step = `${liveCheck} --base "origin/$GITHUB_BASE_REF"`;
+    gaps.push(
+      `${WORKFLOW_FILE} replays pull requests, and this suite can't be replayed. Give it replay: false, and add a step that runs: ${step}`,
+    );
   }
   if (key && !code.includes(key)) {
     gaps.push(`${WORKFLOW_FILE} has no key for this suite. Add to the env of each live check: ${secretLine(key)}`);
