@@ -1,8 +1,8 @@
 import { setImmediate as tick } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { currentTrial } from "../../src/capture/current-trial.js";
-import { acceptCase } from "../../src/features/review/accept.js";
-import { findCandidates } from "../../src/features/review/candidates.js";
+import { acceptCase } from "../../src/engine/accept/accept-traces.js";
+import { findCandidates } from "../../src/engine/accept/candidates.js";
 import * as t from "../../src/index.js";
 import { ask, askingFor, clientOf, loop, user } from "../capture/trials.js";
 import { inProcess, outcomesOf } from "../support/in-process.js";

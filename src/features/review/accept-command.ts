@@ -3,15 +3,16 @@ import { BaseCommand } from "../../cli/command.js";
 import { fullName } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
 import type { CaseVerdict } from "../../core/run.js";
+import { acceptNamed, type CaseChanges } from "../../engine/accept/accept-named.js";
+import { acceptShownChanges, takenOf } from "../../engine/accept/accept-shown.js";
+import { type Acceptance, acceptCase, acceptCases } from "../../engine/accept/accept-traces.js";
+import { type Candidate, findCandidates } from "../../engine/accept/candidates.js";
+import { markUnmasked } from "../../engine/accept/current-masks.js";
 import { cleanReason } from "../../engine/baselines/record.js";
 import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
 import { plural, shellQuote } from "../../platform/text.js";
 import { acceptByName, changeLines, NEEDS_NAME } from "../../report/blocking-changes.js";
 import { escapeTerminal } from "../../report/escape/terminal.js";
-import { type Acceptance, acceptCase, acceptCases } from "./accept.js";
-import { acceptNamed, type CaseChanges } from "./accept-named.js";
-import { type Candidate, findCandidates } from "./candidates.js";
-import { markUnmasked } from "./current-masks.js";
 
 const STILL_FAILS =
   "is saved as failing, so a plain check stays red. Change its assertions, or accept it with --case and --reason.";
@@ -63,13 +64,9 @@ export default class AcceptCommand extends BaseCommand {
     const candidates = isHarnessError(saved) ? [] : saved;
     await markUnmasked(root, candidates);
     const results = await this.takeTraces(candidates);
-    const taken = [...results].flatMap(([candidate, { result }]) => (result === "refused" ? [] : candidate));
-    // A case that was turned down must not be accepted by its name all the same.
-    const named = this.interactive
-      ? taken.filter(({ isShown }) => isShown).map(({ verdict }) => fullName(verdict.run))
-      : cases;
-    const options = { root, files, defaultFiles: this.context.config.files, cases: named, skip, reason, base };
-    const changes = await acceptNamed(taken, options).catch((error: unknown) => {
+    const options = { root, files, defaultFiles: this.context.config.files, cases, skip, reason, base };
+    const accepting = this.interactive ? acceptShownChanges(results, options) : acceptNamed(takenOf(results), options);
+    const changes = await accepting.catch((error: unknown) => {
       if (!isHarnessError(error) || candidates.length === 0 || base !== undefined) throw error;
       return [];
     });

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
+import type { Candidate } from "../../engine/accept/candidates.js";
 import { renderCase } from "../../report/terminal/index.js";
 import { terminalStyle } from "../../report/terminal/style.js";
-import type { Candidate } from "./candidates.js";
 
 const QUESTION = "Accept? [y]es, [n]o, [a]ll the rest, [q]uit: ";
 

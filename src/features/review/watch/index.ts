@@ -1,13 +1,13 @@
 import { SELF } from "../../../cli/self.js";
+import { acceptCase } from "../../../engine/accept/accept-traces.js";
+import type { Candidate } from "../../../engine/accept/candidates.js";
 import { isHarnessError } from "../../../platform/errors.js";
 import { ENDING_SIGNALS } from "../../../platform/limits.js";
 import { plural } from "../../../platform/text.js";
 import { escapeTerminal } from "../../../report/escape/terminal.js";
 import { clip, pack } from "../../../report/terminal/layout.js";
 import { paint, terminalStyle } from "../../../report/terminal/style.js";
-import { acceptCase } from "../accept.js";
 import { askAboutEach } from "../ask-each.js";
-import type { Candidate } from "../candidates.js";
 import { listenForKeys } from "./keys.js";
 import { Watcher, type WatchRequest } from "./watcher.js";
 

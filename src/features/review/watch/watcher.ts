@@ -1,10 +1,10 @@
 import { makeScratch } from "../../../agents/sandbox/scratch.js";
 import { computeVerdict } from "../../../compare/verdict.js";
 import { fullName } from "../../../core/baseline.js";
+import type { Candidate } from "../../../engine/accept/candidates.js";
 import { displayPath } from "../../../platform/paths.js";
 import { runProcess } from "../../../platform/process/run.js";
 import { readRun, runFolder } from "../../../store/runs.js";
-import type { Candidate } from "../candidates.js";
 import { WatchedFiles } from "./files.js";
 import { importsIn } from "./imports.js";
 import { importLog, postJob, type RunSummary, readSummary, readTargets, type WatchTargets } from "./job.js";

@@ -2,10 +2,10 @@ import { computeVerdict } from "../../compare/verdict.js";
 import { fullName } from "../../core/baseline.js";
 import type { CaseRun, CaseVerdict, Run } from "../../core/run.js";
 import type { Suite } from "../../core/suite.js";
-import { COMPARED_KINDS, lastRun, SUITE_KINDS } from "../../engine/saved-runs.js";
 import { HarnessError, ignoreHarnessError } from "../../platform/errors.js";
 import { isRunFolder, listRuns, readRun } from "../../store/runs.js";
 import { type Filters, filterCases } from "../../suites/filters.js";
+import { COMPARED_KINDS, lastRun, SUITE_KINDS } from "../saved-runs.js";
 
 /** A candidate is a saved case that `accept` would take, with the run that it comes from. */
 export interface Candidate {
@@ -13,7 +13,7 @@ export interface Candidate {
   run: Run;
   /** `--case` matched it. */
   isAskedFor: boolean;
-  /** `--interactive` showed it before it was accepted. */
+  /** A reviewer was shown it before it was accepted. */
   isShown?: boolean;
   /** A mask added since the run would remove something from it. */
   isUnmasked?: boolean;
@@ -24,6 +24,12 @@ export interface Candidate {
 /** A case of a `record` has its baseline already, and can only have its changes accepted. */
 const hasTrace = ({ trials, written }: CaseRun, { mode }: Run): boolean =>
   mode === "record" ? written !== undefined && written !== "kept" : trials.length > 0;
+
+/** The cases of one run that have a trace to accept. */
+export function candidatesOf(run: Run): Candidate[] {
+  const verdicts = computeVerdict(run).cases.filter((verdict) => hasTrace(verdict.run, run));
+  return verdicts.map((verdict) => ({ verdict, run, isAskedFor: false }));
+}
 
 /**
  * Finds the last run's cases that differ from their baselines or, with `--case`, each match's newest trace. It throws
@@ -40,10 +46,10 @@ export function findCandidates(root: string, filters: Filters): Candidate[] {
     const run = folder ? ignoreHarnessError(() => readRun(folder)) : last;
     // An older trace must not stand in for one that a damaged run may hold.
     if (!run) break;
-    for (const verdict of computeVerdict(run).cases) {
+    for (const { verdict } of candidatesOf(run)) {
       const name = fullName(verdict.run);
       const isWanted = isAskedFor || run.mode !== "record" || verdict.run.blocking_changes;
-      if (isWanted && hasTrace(verdict.run, run) && !newest.has(name)) newest.set(name, { verdict, run, isAskedFor });
+      if (isWanted && !newest.has(name)) newest.set(name, { verdict, run, isAskedFor });
     }
   }
   const saved = [...newest.values()].map((candidate) => ({ ...candidate.verdict.run, candidate }));

@@ -5,9 +5,6 @@ import { samplesOf } from "../../compare/outcome.js";
 import { decideWrite } from "../../compare/write-policy.js";
 import { type Baseline, fullName } from "../../core/baseline.js";
 import { type CaseVerdict, heldTrial, type Trial, trialStatus } from "../../core/run.js";
-import { cleanReason } from "../../engine/baselines/record.js";
-import { adoptSuiteRecording } from "../../engine/baselines/suite-recordings.js";
-import { DEFAULT_ROOT } from "../../engine/options.js";
 import { catchHarnessError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import { groupBy } from "../../platform/group-by.js";
 import { ownCommand } from "../../platform/own-command.js";
@@ -17,6 +14,9 @@ import { diskBaselines, readRecording, rewriteBaseline, stampOf, writeBaseline }
 import { asOneChange } from "../../store/changes.js";
 import { moveRenamed } from "../../store/moves.js";
 import { caseFile } from "../../store/names.js";
+import { cleanReason } from "../baselines/record.js";
+import { adoptSuiteRecording } from "../baselines/suite-recordings.js";
+import { DEFAULT_ROOT } from "../options.js";
 import type { Candidate } from "./candidates.js";
 
 type Written = "created" | "updated" | "unchanged" | "moved";

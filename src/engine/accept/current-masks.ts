@@ -1,8 +1,8 @@
 import type { RecordedRequest } from "../../capture/requests/recorded-request.js";
 import { holdsMaskedRequest } from "../../capture/requests/to-recording.js";
-import { inspectSuites } from "../../engine/load.js";
 import { isHarnessError } from "../../platform/errors.js";
 import { maskTrace } from "../../redact/masks.js";
+import { inspectSuites } from "../load.js";
 import type { Candidate } from "./candidates.js";
 
 /** Marks the saved trials that hold something which a mask added since their run would remove. */

@@ -2,14 +2,14 @@
 import { blockingChanges, relativeFailures } from "../../compare/blocking-changes.js";
 import { type CaseName, fullName } from "../../core/baseline.js";
 import type { BlockingChange } from "../../core/run.js";
-import { acceptChanges, type ChangesSince, changesSinceBase } from "../../engine/baselines/accept-changes.js";
-import { withSuites } from "../../engine/baselines/plan-suites.js";
-import type { AnyRunOptions } from "../../engine/options.js";
 import { ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
 import { diskBaselines, readBaseline } from "../../store/baselines.js";
 import { moveRenamed } from "../../store/moves.js";
 import { caseFile } from "../../store/names.js";
 import { namedCases } from "../../suites/filters.js";
+import { acceptChanges, type ChangesSince, changesSinceBase } from "../baselines/accept-changes.js";
+import { withSuites } from "../baselines/plan-suites.js";
+import type { AnyRunOptions } from "../options.js";
 import type { Candidate } from "./candidates.js";
 
 export interface CaseChanges extends CaseName {
@@ -18,11 +18,13 @@ export interface CaseChanges extends CaseName {
   isWritten: boolean;
 }
 
-type Options = Pick<AnyRunOptions, "files" | "defaultFiles" | "cases" | "skip" | "reason" | "base"> & { root: string };
+export type AcceptOptions = Pick<AnyRunOptions, "files" | "defaultFiles" | "cases" | "skip" | "reason" | "base"> & {
+  root: string;
+};
 type Found = CaseName & { renamed_from?: CaseName; file?: string; sources: ChangesSince[] };
 
 /** `taken` are the candidates whose traces are now baselines. */
-export async function acceptNamed(taken: readonly Candidate[], options: Options): Promise<CaseChanges[]> {
+export async function acceptNamed(taken: readonly Candidate[], options: AcceptOptions): Promise<CaseChanges[]> {
   const { root, reason, cases: patterns } = options;
   const found = new Map<string, Found>();
   for (const one of patterns?.length && reason !== undefined ? await sinceBase(taken, options) : [])
@@ -58,7 +60,7 @@ function sinceRun(root: string, { verdict: { run }, run: { mode, settings } }: C
 }
 
 /** The saved run may be on another machine, or may have compared with a baseline that was already the branch's. */
-async function sinceBase(taken: readonly Candidate[], { base, ...options }: Options): Promise<Found[]> {
+async function sinceBase(taken: readonly Candidate[], { base, ...options }: AcceptOptions): Promise<Found[]> {
   const runs = taken.map(({ run }) => run);
   const savedFiles = runs.every(({ files }) => files.length > 0) ? runs.flatMap(({ files }) => files) : [];
   const files = options.files?.length ? options.files : [...new Set(savedFiles)];
