@@ -33,7 +33,7 @@ export function compareBaselines(before: Baseline, after: Baseline): BaselineCha
   );
   const isRecounted = was?.passed !== now?.passed || was?.trials !== now?.trials;
   return {
-    diff: diffTraces(...comparableTraces(before, after)),
+    diff: diffTraces(...comparableBaselines(before, after, [])),
     assertions: verdictChanges(before, after),
     allowances: { added: allowancesOnlyIn(after, before), removed: allowancesOnlyIn(before, after) },
     trials: isRecounted ? { before: was ?? null, after: now ?? null } : undefined,
@@ -42,12 +42,12 @@ export function compareBaselines(before: Baseline, after: Baseline): BaselineCha
 }
 
 /** If only one side left something out, that is unknown rather than changed. Two such files are compared as they are. */
-function comparableTraces(before: Baseline, after: Baseline): [Trace, Trace] {
+export function comparableBaselines(before: Baseline, after: Baseline, ignore: readonly string[]): [Trace, Trace] {
   // Another tool's file leaves out more than one of our older formats does.
   const [was = 0, now = 0] = [before, after].map((one) => (lacks(one, "verdicts") ? 2 : one.unrecorded ? 1 : 0));
-  if (was === now) return comparableBoth(before.trace, after.trace, []);
-  if (was > now) return comparablePair(before, after.trace, []);
-  const [newer, older] = comparablePair(after, before.trace, []);
+  if (was === now) return comparableBoth(before.trace, after.trace, ignore);
+  if (was > now) return comparablePair(before, after.trace, ignore);
+  const [newer, older] = comparablePair(after, before.trace, ignore);
   return [older, newer];
 }
 

@@ -77,12 +77,12 @@ function loosens(allowance: string, before: Baseline): boolean {
 
 const ratio = ({ passed, trials }: Count): string => `${passed}/${trials}`;
 
-function countOfAssertion({ noise, verdicts }: Baseline, id: string): Count | undefined {
+export function countOfAssertion({ noise, verdicts }: Baseline, id: string): Count | undefined {
   const passed = verdicts.find((one) => one.id === id)?.passed ?? undefined;
   return noise?.assertions[id] ?? (passed === undefined ? undefined : { passed: Number(passed), trials: 1 });
 }
 
-function onlyWarns({ allowances }: Baseline, id: string): boolean {
+export function onlyWarns({ allowances }: Baseline, id: string): boolean {
   return allowedValues(allowances, "warn").some((one) => one.endsWith(`(${id})`));
 }
 

@@ -12,8 +12,12 @@ export interface MetricsDelta {
 }
 
 /** Against several recorded trials, cost, latency and steps are compared with their mean. */
-export function metricsDelta(baseline: Baseline | undefined, trial: Trial | undefined): MetricsDelta {
-  if (!baseline || !trial) {
+export function metricsDelta(
+  baseline: Baseline | undefined,
+  trial: Pick<Trial, "trace" | "replay"> | undefined,
+): MetricsDelta {
+  // A trial that crashed did less, which is no saving.
+  if (!baseline || !trial || (trial.trace.error !== null && baseline.trace.error === null)) {
     return { cost_usd: null, latency_ms: null, prompt_tokens: null, completion_tokens: null, steps: null };
   }
   const [before, after] = [baseline.trace, trial.trace];

@@ -50,12 +50,17 @@ export function writeChanges(before: Baseline, after: Recorded, trusted: readonl
     const was: Side = { write: old.get(key), varied: known.get(key), trials: trialsOf(before) };
     const is: Side = { write: now.get(key), varied: varied.get(key), trials: trialsOf(after) };
     const found = differenceOf(was, is, steady.get(key) ?? is.write);
-    const name = spellInvisible(truncate((is.write ?? was.write)?.name ?? key, 120));
+    const name = writeName((is.write ?? was.write)?.name ?? key);
     return found ? [{ id: fingerprint([key, found.facts]), text: `${name}: ${found.text}` }] : [];
   });
   const swapped = known.has(WRITE_ORDER) ? undefined : swappedKinds(old, now);
   if (swapped) changes.push({ id: fingerprint(swapped), text: spellInvisible(swapped.join(" now comes before ")) });
   return changes;
+}
+
+/** The text of a change starts with this. */
+export function writeName(name: string): string {
+  return spellInvisible(truncate(name, 120));
 }
 
 function trialsOf({ noise }: Recorded): number {

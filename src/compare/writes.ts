@@ -12,6 +12,8 @@ export interface Write {
   fields: Map<string, Json>;
   /** The index of the model call that it followed. */
   turn: number;
+  /** Its list and index, as in `tool 2` or `http 0`. */
+  step?: string;
 }
 
 /** The key of a write is its tool, endpoint or file, and from the second of its kind on also its number. */
@@ -75,19 +77,19 @@ export function writesOf(trace: Trace, rules: ReadRules): Writes {
 }
 
 function toolWrites(trace: Trace, rules: ReadRules): [string, Write][] {
-  return callsWithRequests(trace).flatMap(([call, sent]): [string, Write][] => {
+  return callsWithRequests(trace).flatMap(([call, sent], at): [string, Write][] => {
     if (rules.isReadTool(call, sent)) return [];
     const name = fullToolName(call);
     const fields = leavesOf(call.arguments, "body", leavesOf(call.server, "server"));
-    return [[name, { name, fields, turn: call.llm_call ?? -1 }]];
+    return [[name, { name, fields, turn: call.llm_call ?? -1, step: `tool ${at}` }]];
   });
 }
 
 function requestWrites({ http_calls = [] }: Trace, rules: ReadRules): [string, Write][] {
-  return http_calls.flatMap((call): [string, Write][] => {
+  return http_calls.flatMap((call, at): [string, Write][] => {
     if (rules.isReadRequest(call)) return [];
     const fields = leavesOf(requestParts(call));
-    return [[endpointOf(call), { name: requestName(call), fields, turn: call.llm_call ?? -1 }]];
+    return [[endpointOf(call), { name: requestName(call), fields, turn: call.llm_call ?? -1, step: `http ${at}` }]];
   });
 }
 

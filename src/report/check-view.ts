@@ -1,10 +1,20 @@
 // The view model of a check. It is built once from the verdict, and every format draws it.
+import { quietReview } from "../compare/review/quiet.js";
+import type { Review } from "../compare/review/types.js";
 import { fullName } from "../core/baseline.js";
-import type { Outcome, Run, RunVerdict, SuiteTest } from "../core/run.js";
+import {
+  type CaseVerdict,
+  isFailOrError,
+  type Outcome,
+  type Run,
+  type RunVerdict,
+  type SuiteTest,
+} from "../core/run.js";
 import { groupBy } from "../platform/group-by.js";
 import { formatDuration, formatUsd, plural } from "../platform/text.js";
 import { changeLines, NEEDS_NAME, removalLines } from "./blocking-changes.js";
-import { type CaseView, caseView, type Differ, needsDiff } from "./case-view.js";
+import { type CaseView, caseView, needsDiff } from "./case-view.js";
+import type * as Analysis from "./differ.js";
 import type { Tone } from "./document.js";
 import { headline } from "./headline.js";
 import { type NextStep, nextSteps } from "./next-steps.js";
@@ -18,6 +28,8 @@ export interface CheckView extends RunVerdict {
   suites: Map<string, CaseView[]>;
   /** What fails the check comes first, then the worse outcome, then the suites' order. */
   worstFirst: CaseView[];
+  /** What changed, by cause and effect. */
+  review: Review;
   headline: string;
   tone: Tone;
   /** The outcomes that occur, the worst first. */
@@ -41,11 +53,25 @@ export interface ViewOptions {
 }
 
 export async function loadCheckView(verdict: RunVerdict, options: ViewOptions): Promise<CheckView> {
-  const hasDiffs = options.panels || verdict.cases.some(needsDiff);
-  return checkView(verdict, options, hasDiffs ? await import("../compare/diff.js") : undefined);
+  const isNeeded = options.panels || hasNews(verdict);
+  return checkView(verdict, options, isNeeded ? await import("./differ.js") : undefined);
 }
 
-export function checkView(verdict: RunVerdict, { root, panels }: ViewOptions, differ: Differ | undefined): CheckView {
+/** A check in which every case passed as it was recorded needs no analysis. */
+function hasNews({ run, cases }: RunVerdict): boolean {
+  const isNews = (one: CaseVerdict): boolean =>
+    needsDiff(one) ||
+    (one.outcome !== "pass" && one.outcome !== "skipped") ||
+    one.run.blocking_changes !== undefined ||
+    (one.shown?.grades.some(isFailOrError) ?? false);
+  return run.removed.length > 0 || cases.some(isNews);
+}
+
+export function checkView(
+  verdict: RunVerdict,
+  { root, panels }: ViewOptions,
+  differ: typeof Analysis | undefined,
+): CheckView {
   const { run } = verdict;
   const cases = verdict.cases.map((one) => caseView(one, run.mode, panels || needsDiff(one) ? differ : undefined));
   const counts = outcomeCounts(cases.map(({ outcome }) => outcome));
@@ -56,6 +82,10 @@ export function checkView(verdict: RunVerdict, { root, panels }: ViewOptions, di
     cases,
     suites: groupBy(cases, (one) => one.run.suite_name),
     worstFirst: cases.toSorted((a, b) => rank(a) - rank(b)),
+    review:
+      differ && hasNews(verdict)
+        ? differ.reviewVerdict(verdict)
+        : quietReview(cases.length, cases.filter(({ outcome }) => outcome === "skipped").length),
     headline: headline(verdict),
     tone: runTone(verdict, cases),
     counts,

@@ -1,6 +1,6 @@
-import * as differ from "../../src/compare/diff.js";
 import { computeVerdict } from "../../src/compare/verdict.js";
 import { checkView } from "../../src/report/check-view.js";
+import * as differ from "../../src/report/differ.js";
 import { aBaseline, aCase, aGrade, aRun, aTrace, aTrial, LOOKUP, REFUND, SYSTEM } from "./runs.js";
 
 export const verdictOf = (cases, fields) => computeVerdict(aRun(cases, fields));

@@ -86,7 +86,7 @@ export interface ActionGroup {
   id: string;
   /** `result` means that the call was the same, and returned something else. */
   kind: "write" | "read" | "result";
-  step: "tool" | "request" | "file";
+  step: "tool" | "request" | "file" | "model";
   /** The tool's name, a request's method and address, or a file's path. */
   name: string;
   change: "changed" | "added" | "removed" | "moved";

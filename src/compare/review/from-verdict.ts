@@ -1,0 +1,87 @@
+// Turns the verdict of a `check`, `record` or `review` into compared cases.
+import type { Baseline, Count } from "../../core/baseline.js";
+import {
+  type CaseVerdict,
+  failureId,
+  isHeld,
+  isReplay,
+  type Run,
+  type RunVerdict,
+  type Trial,
+} from "../../core/run.js";
+import { samplesOf } from "../outcome.js";
+import type { ComparedAssertion, ComparedCase } from "./compared-case.js";
+import { comparedAssertions } from "./from-baselines.js";
+import { reviewCases } from "./review.js";
+import type { Review } from "./types.js";
+
+export function reviewVerdict({ run, cases }: RunVerdict): Review {
+  const removed = run.removed
+    .filter(({ assertion, allowance, change }) => (assertion ?? allowance ?? change) === undefined)
+    .map(({ suite_name, case_name, reason }): ComparedCase => {
+      const nothing = { before: undefined, after: undefined, ignore: [], assertions: [], blocking: [] };
+      return { suite_name, case_name, isRemoved: true, reason, ...nothing };
+    });
+  return reviewCases([...cases.map((one) => comparedCase(one, run)), ...removed]);
+}
+
+const isWhole = ({ fault, replay, trace }: Trial): boolean => !fault && !replay?.miss && trace.error === null;
+
+function comparedCase(verdict: CaseVerdict, { mode, settings }: Run): ComparedCase {
+  const { run, shown, differs, other_write, changed_write } = verdict;
+  const own = settings.base ? run.replayed_baseline : undefined;
+  const isReplayed = shown !== undefined && samplesOf(run).length === 0 && isReplay(shown);
+  const isCutShort = shown !== undefined && !isWhole(shown);
+  // Where the trial adds nothing to it, the branch's own baseline says what the branch changed, with all its trials.
+  const stored =
+    own && (!shown || (isReplayed && verdict.repeats_own) || shown.fault || shown.replay?.miss) ? own : undefined;
+  const recordedReason = run.written === "updated" || run.written === "created" ? settings.reason : undefined;
+  const isAsAccepted = stored !== undefined || mode === "record" || (other_write ?? changed_write) === undefined;
+  return {
+    suite_name: run.suite_name,
+    case_name: run.case_name,
+    // A replay repeats one stored trial, so no noise excuses a difference from it.
+    before: isReplayed && !own && differs && run.baseline ? { ...run.baseline, noise: undefined } : run.baseline,
+    after: stored ?? (shown && { trace: shown.trace, allowances: run.allowances }),
+    ignore: run.ignore,
+    assertions: assertionsOf(verdict, isReplayed, stored),
+    trials: stored ? undefined : run.trials.filter(isWhole).map(({ trace }) => trace),
+    isReplayed: !stored && run.trials.some(({ replay }) => Boolean(replay?.replayed_calls)),
+    isCutShort: !stored && isCutShort,
+    problem: problemOf(verdict),
+    reason: recordedReason ?? (differs && !stored ? undefined : run.accepted?.reason),
+    blocking: (run.blocking_changes ?? []).filter(({ kind }) => isAsAccepted || kind !== "write"),
+  };
+}
+
+function assertionsOf(verdict: CaseVerdict, isReplayed: boolean, stored: Baseline | undefined): ComparedAssertion[] {
+  const { run, shown, assertions, accepted_failure } = verdict;
+  const blocking = run.blocking_changes ?? [];
+  const recorded = stored ? comparedAssertions(run.baseline, stored, blocking) : [];
+  if (!shown || !isWhole(shown)) return recorded;
+  const once = (passed: boolean | null): Count | undefined =>
+    passed === null ? undefined : { passed: Number(passed), trials: 1 };
+  return assertions.map(({ id, name, was, now, was_count, now_count, grade }) => {
+    const isAsStored = stored?.verdicts.some((one) => one.id === id && one.passed === now);
+    return {
+      id,
+      name,
+      before: (isReplayed && !isAsStored ? once(was) : undefined) ?? was_count ?? once(was),
+      after: (isAsStored ? stored?.noise?.assertions[id] : undefined) ?? now_count ?? once(now),
+      message: now === false ? grade.reason : "",
+      warning: grade.warning === true,
+      reason: blocking.find((one) => one.id === failureId(grade))?.reason ?? accepted_failure,
+    };
+  });
+}
+
+function problemOf({ run, shown }: CaseVerdict): ComparedCase["problem"] {
+  if (run.problem !== undefined) return { kind: "error", message: run.problem };
+  if (!shown) return undefined;
+  if (shown.fault) return { kind: "outage", message: shown.fault.message };
+  const miss = shown.replay?.miss;
+  if (miss) return { kind: isHeld(shown) ? "held" : "miss", message: miss.summary, miss };
+  if (shown.trace.error !== null) return { kind: "crash", message: shown.trace.error };
+  const broken = shown.grades.find(({ status }) => status === "error");
+  return broken && { kind: "grader", message: `${broken.name}: ${broken.reason}` };
+}

@@ -1,0 +1,85 @@
+// Groups the assertions that fail, and the cases that did not run to their end.
+import { groupBy } from "../../platform/group-by.js";
+import { fingerprint } from "../../platform/json.js";
+import { ratio } from "../case-gate.js";
+import { diffText } from "../text-diff.js";
+import { oneLine } from "./action-text.js";
+import type { EditPart } from "./case-edits.js";
+import type { CaseFindings } from "./case-findings.js";
+import { byText } from "./order.js";
+import type { FailureGroup, ProblemGroup } from "./types.js";
+
+const PROBLEMS: Record<ProblemGroup["kind"], string> = {
+  held: "A write was held back",
+  crash: "The agent crashed",
+  miss: "The recording has no answer",
+  outage: "The trial could not be run",
+  grader: "An assertion could not be checked",
+  error: "No verdict",
+};
+
+export function groupFailures(findings: readonly CaseFindings[]): FailureGroup[] {
+  const failing = findings.flatMap(({ name: caseName, compared }) =>
+    compared.assertions.flatMap(({ name, before, after, message, warning, reason }) => {
+      if (!after || after.passed === after.trials) return [];
+      const known = before !== undefined && before.passed < before.trials && (before.passed === 0 || after.passed > 0);
+      const counts = after.trials > 1 ? `passed ${ratio(after)}${before ? `, and before ${ratio(before)}` : ""}` : "";
+      const entry = {
+        name: caseName,
+        message: [counts, message].filter(Boolean).join(": "),
+        ...(reason !== undefined && { reason }),
+      };
+      return { name, known, warning, entry };
+    }),
+  );
+  const groups = Array.from(
+    groupBy(failing, ({ name, known, warning }) => JSON.stringify([name, known, warning])),
+    ([key, same]): FailureGroup => {
+      const { name, known, warning } = same[0];
+      const cases = Array.from(groupBy(same, ({ entry }) => entry.name).values(), ([{ entry }]) => entry);
+      return { id: fingerprint(key), name, known, warning, cases };
+    },
+  );
+  const rank = ({ known, warning }: FailureGroup): number => Number(known) + 2 * Number(warning);
+  return groups.sort((a, b) => rank(a) - rank(b) || a.cases.length - b.cases.length || byText(a.name, b.name));
+}
+
+export function groupProblems(findings: readonly CaseFindings[], idOf: ReadonlyMap<EditPart, string>): ProblemGroup[] {
+  const problems = findings.flatMap(({ name, compared: { problem }, missedBy }) => {
+    if (!problem) return [];
+    const edits = [...new Set(missedBy.map((part) => idOf.get(part) as string))].sort();
+    // One cause may name another order, port or step in each case.
+    const cause =
+      edits.length > 0
+        ? edits.join()
+        : oneLine(problem.message).replace(/\d+(?:\.\d+)?/g, (digits) =>
+            /^[45]\d\d$/.test(digits) && problem.kind === "outage" ? digits : "0",
+          );
+    return { name, problem, edits, key: `${problem.kind} ${cause}` };
+  });
+  const groups = Array.from(
+    groupBy(problems, ({ key }) => key),
+    ([key, same]): ProblemGroup => {
+      const { problem, edits } = same[0];
+      const { kind, message, miss } = problem;
+      const hasDiff = miss && edits.length === 0 && (miss.recorded || miss.held);
+      const title =
+        edits.length > 0
+          ? `${PROBLEMS[kind]} for the edited request`
+          : kind === "held"
+            ? oneLine(message)
+            : `${PROBLEMS[kind]}: ${oneLine(message)}`;
+      const cases = same.map(({ name, problem }) => ({ name, message: problem.message }));
+      return {
+        id: fingerprint(key),
+        kind,
+        title,
+        cases,
+        edits,
+        ...(hasDiff && { diff: diffText(miss.recorded, miss.requested) }),
+      };
+    },
+  );
+  const rank = ({ kind }: ProblemGroup): number => Object.keys(PROBLEMS).indexOf(kind);
+  return groups.sort((a, b) => rank(a) - rank(b) || a.cases.length - b.cases.length || byText(a.id, b.id));
+}
