@@ -11,6 +11,7 @@ const { AMOUNT, OBJECT, OBJECTS, STRINGS, wholeNumber } = await import("../src/p
 const { JSON_CASE, JSON_DELTA, JSON_GRADER_RESULT, JSON_REPORT, JSON_TRACE, JSON_TRIAL } = await import(
   "../src/report/json-types.ts"
 );
+const { JSON_REVIEW, JSON_TEXT_DIFF, JSON_VALUE_CHANGE } = await import("../src/report/json-review.ts");
 const { BASELINE_FIELDS } = await import("../src/store/baseline-format.ts");
 
 // A file differs from a trace in memory: its prompts refer to earlier ones (src/store/abridge.ts), and the Python
@@ -62,6 +63,7 @@ const FILES = {
     definitions: {
       ...{ case: JSON_CASE, count: COUNT, trial: JSON_TRIAL },
       ...{ grader_result: JSON_GRADER_RESULT, delta: JSON_DELTA, trace: JSON_TRACE },
+      ...{ review: JSON_REVIEW, text_diff: JSON_TEXT_DIFF, value_change: JSON_VALUE_CHANGE },
     },
   },
 };

@@ -1,4 +1,4 @@
-import { callTimeline, type Step, timeline } from "../core/timeline.js";
+import { callTimeline, type Step, timeline, turnOf } from "../core/timeline.js";
 import type { LlmCall, ToolCall, Trace } from "../core/trace.js";
 import { canonicalJson } from "../platform/json.js";
 import { type AlignedPair, align } from "./align.js";
@@ -9,8 +9,8 @@ import { pairRequests, requestName } from "./requests.js";
 /** The two timelines as rows, in the order of the newer one. Paired steps start as `same`, with nothing detailed. */
 export function alignSteps(before: Trace, after: Trace): AlignedStep[] {
   const pairs = {
-    llm: alignModelCalls(before.llm_calls, after.llm_calls),
-    tool: align(before.tool_calls.map(toolCallKeys), after.tool_calls.map(toolCallKeys), { moves: true }),
+    llm: alignModelCalls(before, after),
+    tool: alignToolCalls(before, after),
     http: pairRequests(before, after),
   };
   const [byBefore, byAfter] = (["before", "after"] as const).map((side) => {
@@ -29,24 +29,46 @@ export function alignSteps(before: Trace, after: Trace): AlignedStep[] {
     if (pair.after === undefined) removed.push(rowOf(heading, pair));
     else if (!pair.moved) removedBehind.set(pair, (removed = []));
   }
-  const rows = headedSteps(after, areRequestsKnown).flatMap(([step, heading]) => [
-    rowOf(heading, byAfter(step)),
-    ...(removedBehind.get(byAfter(step)) ?? []),
-  ]);
-  return [...leading, ...rows];
+  const rows: AlignedStep[] = [];
+  let waiting = leading;
+  for (const [step, heading] of headedSteps(after, areRequestsKnown)) {
+    const pair = byAfter(step);
+    // A step that was removed from a later turn waits for the steps that were added to this one.
+    const later = pair.before === undefined ? waiting.findIndex(({ turn = 0 }) => turn > (heading.turn ?? 0)) : -1;
+    for (const row of waiting.splice(0, later < 0 ? waiting.length : later)) rows.push(row);
+    rows.push(rowOf(heading, pair));
+    waiting = removedBehind.get(pair) ?? waiting;
+  }
+  return rows.concat(waiting);
 }
 
-/** Where a trace has several agents or conversations, a call is first looked for in its own. */
-function alignModelCalls(before: LlmCall[], after: LlmCall[]): AlignedPair[] {
-  const owners = [before, after].map((calls) => calls.map((call) => call.agent ?? openingOf(call)[1]));
+const areConversations = (...traces: Trace[]): boolean => traces.every(({ turns }) => turns !== undefined);
+
+/** A call is first looked for in its own turn and, where a trace has several agents, among its own agent's. */
+function alignModelCalls(before: Trace, after: Trace): AlignedPair[] {
+  const owners = [before, after].map(({ llm_calls }) => llm_calls.map((call) => call.agent ?? openingOf(call)[1]));
   const hasSeveral = owners.some((names) => new Set(names).size > 1);
-  const [old = [], now = []] = [before, after].map((calls, side) =>
-    calls.map((call, at) => {
-      const keys = modelCallKeys(call);
+  const [old = [], now = []] = [before, after].map((trace, side) =>
+    trace.llm_calls.map((call, at) => {
+      const own = modelCallKeys(call);
+      // Only the very same reply is looked for in another turn.
+      const keys = areConversations(before, after)
+        ? own.map((key) => `${turnOf(trace, "llm", at)} ${key}`).toSpliced(1, 0, own[0] as string)
+        : own;
       return hasSeveral ? [...keys.map((key) => `${owners[side]?.[at]} ${key}`), ...keys] : keys;
     }),
   );
   return align(old, now);
+}
+
+function alignToolCalls(before: Trace, after: Trace): AlignedPair[] {
+  const hasTurns = areConversations(before, after);
+  const [old = [], now = []] = [before, after].map((trace) =>
+    trace.tool_calls.map((call, at) =>
+      toolCallKeys(call).flatMap((key) => (hasTurns ? [`${turnOf(trace, "tool", at)} ${key}`, key] : key)),
+    ),
+  );
+  return align(old, now, { moves: true, exact: Number(hasTurns) });
 }
 
 function modelCallKeys(call: LlmCall): string[] {
@@ -58,20 +80,22 @@ function toolCallKeys(call: ToolCall): string[] {
   return [canonicalJson([call.name, call.arguments]), call.name];
 }
 
-type Heading = Pick<AlignedStep, "kind" | "name" | "label" | "tool">;
+type Heading = Pick<AlignedStep, "kind" | "name" | "label" | "tool" | "turn">;
 
 /** Requests are numbered apart, so that they don't move the numbers of the other steps. */
 function headedSteps(trace: Trace, withRequests: boolean): [Step, Heading][] {
   let [calls, requests] = [0, 0];
+  let turn: number | undefined;
   return (withRequests ? timeline : callTimeline)(trace).map((step) => {
-    const { kind } = step;
+    if (trace.turns && step.kind !== "http") turn = turnOf(trace, step.kind, step.index);
+    const place = { kind: step.kind, ...(turn !== undefined && { turn }) };
     if (step.kind === "http") {
       const tool = trace.tool_calls[step.tool ?? -1]?.name;
-      return [step, { kind, name: requestName(step.call), label: `request ${++requests}`, ...(tool && { tool }) }];
+      return [step, { ...place, name: requestName(step.call), label: `request ${++requests}`, ...(tool && { tool }) }];
     }
     calls++;
-    if (step.kind === "tool") return [step, { kind, name: step.call.name, label: `step ${calls}` }];
-    return [step, { kind, name: step.call.model, label: `call ${step.index + 1}` }];
+    if (step.kind === "tool") return [step, { ...place, name: step.call.name, label: `step ${calls}` }];
+    return [step, { ...place, name: step.call.model, label: `call ${step.index + 1}` }];
   });
 }
 

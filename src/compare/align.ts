@@ -63,9 +63,13 @@ function indexesAlsoIn(items: Key[], others: Key[]): number[] {
 
 /**
  * Pairs the items of two lists. Each item is given as its keys, the strictest first: what one key leaves unmatched is
- * tried with the next. With `moves`, items with the same strictest key are paired even out of order.
+ * tried with the next. With `moves`, items with the same key at the level `exact` are paired even out of order.
  */
-export function align(before: readonly Key[][], after: readonly Key[][], { moves = false } = {}): AlignedPair[] {
+export function align(
+  before: readonly Key[][],
+  after: readonly Key[][],
+  { moves = false, exact = 0 } = {},
+): AlignedPair[] {
   const partners = new Map<number, number>();
   const moved = new Map<number, number>();
   const levels = before[0]?.length ?? 0;
@@ -78,11 +82,12 @@ export function align(before: readonly Key[][], after: readonly Key[][], { moves
     }
   };
 
-  matchGaps(0);
-  if (moves) findMoves(before, after, partners, moved);
+  for (let level = 0; level <= exact; level++) matchGaps(level);
+  const [old, now] = [before, after].map((items) => items.map((keys) => keys[exact])) as [Key[], Key[]];
+  if (moves) findMoves(old, now, partners, moved);
   const edits = before.length + after.length - 2 * partners.size - moved.size;
   if (editsInPlace(before, after) <= edits) return before.map((_, at) => ({ before: at, after: at }));
-  for (let level = 1; level < levels; level++) matchGaps(level);
+  for (let level = exact + 1; level < levels; level++) matchGaps(level);
   return rowsOf(before.length, after.length, partners, moved);
 }
 
@@ -93,19 +98,19 @@ function editsInPlace(before: readonly Key[][], after: readonly Key[][]): number
 }
 
 function findMoves(
-  before: readonly Key[][],
-  after: readonly Key[][],
+  before: readonly Key[],
+  after: readonly Key[],
   partners: Map<number, number>,
   moved: Map<number, number>,
 ): void {
   const taken = new Set(partners.values());
   const waiting = new Map<Key | undefined, number[]>();
   for (let at = before.length - 1; at >= 0; at--) {
-    const key = before[at]?.[0];
+    const key = before[at];
     if (!waiting.has(key)) waiting.set(key, []);
     if (!taken.has(at)) waiting.get(key)?.push(at);
   }
-  after.forEach(([key], at) => {
+  after.forEach((key, at) => {
     const from = partners.has(at) ? undefined : waiting.get(key)?.pop();
     if (from !== undefined) moved.set(at, from);
   });

@@ -43,6 +43,8 @@ export interface AlignedStep {
   after?: number;
   /** The row's name in a divergence, such as `call 1`, `step 4` or `request 2`. */
   label: string;
+  /** In a conversation, its turn from 0: in the newer trace or, if it was removed, in the older. */
+  turn?: number;
   /** The name of the tool that made a request, where that is known. */
   tool?: string;
   /** A tool's `arguments.…`, `result.…` and `error`; a model call's `model` and `parameters.…`; a request's `body.…`. */

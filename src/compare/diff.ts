@@ -42,7 +42,8 @@ export function diffTraces(before: Trace, after: Trace): TraceDiff {
   const diff = {
     steps,
     input,
-    output: collector.unlimited(before.output, after.output),
+    output:
+      hasCrashed(before, after) && after.output === null ? undefined : collector.unlimited(before.output, after.output),
     values: [
       ...diffCodingSetup(before.coding, after.coding, collector),
       ...collector.values("coding.skills_used", before.coding?.skills_used, after.coding?.skills_used),
@@ -62,6 +63,11 @@ export function diffTraces(before: Trace, after: Trace): TraceDiff {
   return { first_divergence: first, ...diff, bounded: collector.bounded };
 }
 
+/** What a trial did not reach because it crashed is missing, and has not changed. */
+function hasCrashed(before: Trace, after: Trace): boolean {
+  return after.error !== null && before.error === null;
+}
+
 function diffSteps(before: Trace, after: Trace, collector: DiffCollector): AlignedStep[] {
   const rows = alignSteps(before, after);
   const markChanged = (): void => {
@@ -75,10 +81,13 @@ function diffSteps(before: Trace, after: Trace, collector: DiffCollector): Align
     if (row.kind === "http") row.values = diffHttpCall(before.http_calls?.[was], after.http_calls?.[is], collector);
   }
   markChanged();
-  diffPrompts(rows, before, after, collector);
+  const reached = hasCrashed(before, after)
+    ? rows.slice(0, rows.findLastIndex((row) => row.after !== undefined) + 1)
+    : rows;
+  diffPrompts(reached, before, after, collector);
 
   let unpaired: AlignedStep | undefined;
-  for (const [place, row] of rows.entries()) {
+  for (const [place, row] of reached.entries()) {
     if (row.kind !== "llm") continue;
     collector.place = place;
     const [old, now] = [before.llm_calls[row.before ?? -1], after.llm_calls[row.after ?? -1]];
@@ -111,9 +120,10 @@ function diffTurns(
   collector: DiffCollector,
 ): (TurnChange & { turn: number })[] {
   const [old, now] = [before.turns ?? [], after.turns ?? []];
-  const count = Math.max(old.length, now.length);
+  const count = hasCrashed(before, after) ? now.length : Math.max(old.length, now.length);
   return Array.from({ length: count }, (_, turn) => turn).flatMap((turn) => {
-    if (part === "input" ? turn === 0 : turn === count - 1 && old.length === now.length) return [];
+    if (part === "input" ? turn === 0 : turn === count - 1 && (old.length === now.length || hasCrashed(before, after)))
+      return [];
     const { llm_calls = 0, tool_calls = 0 } = now[Math.min(part === "input" ? turn - 1 : turn, now.length - 1)] ?? {};
     const [was = "", is = ""] = [old[turn]?.[part], now[turn]?.[part]];
     const changes = collector.text(`turn ${turn + 1} ${part}`, was, is, { once: part === "output" });

@@ -17,6 +17,12 @@ export function connectionsHidingModelCalls({ llm_calls, http_calls = [] }: Trac
   return llm_calls.length > 0 ? [] : http_calls.filter(({ unreadable, url }) => unreadable && /^(wss?|h2):/.test(url));
 }
 
+/** The turn of a conversation in which a call was made, from 0. The last turn has all the rest, since a crash leaves it uncounted. */
+export function turnOf({ turns = [] }: Pick<Trace, "turns">, kind: "llm" | "tool", index: number): number {
+  const at = turns.findIndex((turn) => index < turn?.[`${kind}_calls`]);
+  return at < 0 ? Math.max(0, turns.length - 1) : at;
+}
+
 type CallStep = { kind: "llm"; index: number; call: LlmCall } | { kind: "tool"; index: number; call: ToolCall };
 /** `tool` is the index of the tool call that made the request, where that is known. */
 export type Step = CallStep | { kind: "http"; index: number; call: HttpCall; tool: number | undefined };

@@ -16,6 +16,7 @@ import {
   TEXT,
   wholeNumber,
 } from "../platform/schema.js";
+import { JSON_REVIEW } from "./json-review.js";
 
 const TALLY = wholeNumber(0);
 const SHARE = numberFrom(0, 1);
@@ -179,6 +180,8 @@ export const JSON_REPORT = v.object({
       ...v.entriesFromList(["assertion", "allowance", "change", "accepted_reason"], TEXT_OR_NULL),
     }),
   ),
+  /** What changed, by cause and effect. */
+  review: JSON_REVIEW,
   cases: listOf(JSON_CASE),
 });
 /** What `--json-out` writes. Keys may be added within a `format_version`; none is removed or changes its meaning. */

@@ -61,6 +61,7 @@ function jsonReport(view: CheckView): JsonReport {
       change: removal.change ?? null,
       accepted_reason: removal.reason ?? null,
     })),
+    review: view.review,
     cases: view.cases.map((one) => jsonCase(one, run.mode)),
   };
 }

@@ -94,6 +94,21 @@ test("a conversation's turns stand between the calls that they divide", () => {
   ]);
 });
 
+test("a step that the second turn lost stands in the second turn", () => {
+  const talk = (tools) => ({
+    tools,
+    turns: [
+      { input: "Refund order 1234", output: "Sure?", llm_calls: 1, tool_calls: 1 },
+      { input: "Yes", output: "Done.", llm_calls: tools.length + 1, tool_calls: tools.length },
+    ],
+  });
+  const [first, second] = ["first", "second"].map((name) => [name, {}, "ok"]);
+  expect(rowsOf(comparing(talk([first, second]), talk([first])))).toEqual([
+    ...["input", "model", "tool first", "output turn 1", "input turn 2"],
+    ...["model removed", "tool second removed", "model", "output"],
+  ]);
+});
+
 const chromium = programFor("the browser tests of the HTML report", "chromium");
 
 describe.skipIf(!chromium)("in Chromium", () => {

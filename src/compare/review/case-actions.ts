@@ -60,7 +60,11 @@ export function changedActions(one: Sides, comparison: Comparison): Action[] {
 /** Whether the text of a changed write is about this action. */
 export function isChangeOf(text: string, name: string, step: Action["step"]): boolean {
   const written = writeName(step === "file" ? `the file ${name}` : name);
-  return text.startsWith(`${written}: `) || text.includes(`.${written}: `) || text.startsWith(`${written} now comes `);
+  return (
+    text.startsWith(`${written}: `) ||
+    text.includes(`.${written}: `) ||
+    text.split(" now comes before ").includes(written)
+  );
 }
 
 /** The stored trials may be alike, while the other recorded ones show that a write changed. */
@@ -149,7 +153,7 @@ function codingActions({ values, steps }: TraceDiff): Action[] {
   const files = values.flatMap(({ path, before, after }) => {
     if (!path.startsWith("coding.changes.")) return [];
     const name = path.slice("coding.changes.".length);
-    const text = after === undefined ? `no longer ${before}` : `now ${after}${before ? `, was ${before}` : ""}`;
+    const text = after === undefined ? `is no longer ${before}` : `is now ${after}${before ? `, was ${before}` : ""}`;
     const change = before === undefined ? "added" : after === undefined ? "removed" : "changed";
     const fields = { name, label: "files", place, change, text } as const;
     return plainAction({ kind: "write", step: "file", values: [valueChange("status", before, after)], ...fields });

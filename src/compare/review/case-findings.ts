@@ -30,7 +30,7 @@ export function findingsOf(compared: ComparedCase): CaseFindings {
   const found = { name: fullName(compared), compared, actions: [], edits: missedBy, missedBy };
   if (!before || !after || before === after || (!after.noise && isSameTrace(before.trace, after.trace))) return found;
 
-  const comparison = compare(before, after, ignore);
+  const comparison = compare(before, isCutShort ? endedEarly(after) : after, ignore);
   const actions = changedActions({ ...compared, before, after }, comparison);
   const { first_divergence: divergence, steps } = comparison.diff;
   // Whatever the verdict takes for no change, such as parallel calls in another order, is noise here too.
@@ -54,6 +54,11 @@ export function findingsOf(compared: ComparedCase): CaseFindings {
     edits: [...edits, ...missedBy],
     wording: wording && { ...wording, within_noise: isNoise || varies },
   };
+}
+
+/** The diff knows a trial that stopped by its error, which an outage or a miss may not have left. */
+function endedEarly({ trace }: NonNullable<ComparedCase["after"]>): NonNullable<ComparedCase["after"]> {
+  return { trace: { ...trace, error: trace.error ?? "It stopped early." } };
 }
 
 /** What either side's file did not record is unknown, and is left out of both. */

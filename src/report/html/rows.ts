@@ -79,9 +79,16 @@ export function alignedRows(before: Side, after: Side, diff: TraceDiff, ignore: 
 function interleave(rows: RowView[], extras: RowView[], side: "before" | "after"): RowView[] {
   const merged: RowView[] = [];
   let next = 0;
-  for (const row of rows) {
-    const place = row.status === "moved" && side === "before" ? -1 : (row[side] ?? -1);
-    while (next < extras.length && (extras[next]?.[side] ?? 0) < place) merged.push(extras[next++] as RowView);
+  for (const [at, row] of rows.entries()) {
+    // A removed step has no place on the newer side, and must still follow the start of its own turn.
+    const isRemoved = side === "after" && row.after === undefined;
+    const own = row.status === "moved" && side === "before" ? -1 : (row[side] ?? -1);
+    let following = at;
+    while (isRemoved && extras[next] && rows[following] && rows[following]?.after === undefined) following++;
+    const isDue = ({ before = Number.POSITIVE_INFINITY, after = 0 }: RowView): boolean =>
+      isRemoved && before < (row.before ?? -1) && after < (rows[following]?.after ?? Number.POSITIVE_INFINITY);
+    while (next < extras.length && ((extras[next]?.[side] ?? 0) < own || isDue(extras[next] as RowView)))
+      merged.push(extras[next++] as RowView);
     merged.push(row);
   }
   return [...merged, ...extras.slice(next)];
