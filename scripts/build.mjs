@@ -77,8 +77,23 @@ const commonJs = {
   plugins: [requireLazyPackages, shareValibot],
 };
 
+/** The scripts of our pages. A report is passed on by itself, so each script carries preact's licence. */
+const clients = {
+  absWorkingDir: process.cwd(),
+  entryPoints: { report: "src/report/html/client/main.tsx" },
+  outdir: "dist/client",
+  tsconfig: "tsconfig.client.json",
+  bundle: true,
+  format: "esm",
+  target: "es2023",
+  minify: true,
+  banner: { js: `/*\n${licenceOf("preact").replaceAll("\r", "")}*/` },
+  logLevel: "warning",
+};
+
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
+  build(clients),
   build({ ...esm, entryPoints: ["src/index.ts"], splitting: true }),
   build({ ...esm, entryPoints: ["src/suites/thread-hooks.ts"] }),
   build({
@@ -93,7 +108,8 @@ await Promise.all([
     entryPoints: { bin: "src/bin.ts", cli: "src/cli.ts", index: "src/index.ts", tokenizer: TOKENIZER },
   }),
 ]);
-writeFileSync("dist/LICENSES.txt", `This folder holds code of these packages.\n\n${BUNDLED.map(licenceOf).join("\n")}`);
+const licences = [...BUNDLED, "preact"].map(licenceOf).join("\n");
+writeFileSync("dist/LICENSES.txt", `This folder holds code of these packages.\n\n${licences}`);
 
 if (process.argv.includes("--types")) {
   const typescript = dirname(createRequire(import.meta.url).resolve("typescript/package.json"));

@@ -1,5 +1,5 @@
 // Holds the arrows of docs/architecture.md: which folder of src/ may import which, and that no files import in a circle.
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
 
 const BELOW_ENGINE = {
@@ -35,6 +35,7 @@ const ONLY_IN = {
   kleur: /^report\/terminal\//,
   jsondiffpatch: /^compare\//,
   diff: /^compare\//,
+  preact: /\/client\//,
 };
 
 const source = process.argv[2] ?? "src";
@@ -42,10 +43,13 @@ const source = process.argv[2] ?? "src";
 const imports = new Map();
 for (const entry of readdirSync(source, { recursive: true })) {
   const file = entry.replaceAll("\\", "/");
-  if (!file.endsWith(".ts")) continue;
+  if (!/\.tsx?$/.test(file)) continue;
   const found = readFileSync(`${source}/${file}`, "utf8").matchAll(/(?:\bfrom |\bimport[ (]|\brequire\()"([^"]+)"/g);
-  const resolve = (specifier) =>
-    specifier.startsWith(".") ? posix.join(posix.dirname(file), specifier).replace(/\.js$/, ".ts") : specifier;
+  const resolve = (specifier) => {
+    if (!specifier.startsWith(".")) return specifier;
+    const path = posix.join(posix.dirname(file), specifier).replace(/\.js$/, ".ts");
+    return existsSync(`${source}/${path}x`) ? `${path}x` : path;
+  };
   imports.set(file, [...new Set([...found].map(([, specifier]) => resolve(specifier)))]);
 }
 

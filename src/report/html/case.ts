@@ -5,8 +5,9 @@ import type { Grade } from "../../core/grader.js";
 import { isHeld, type Trial, trialStatus } from "../../core/run.js";
 import { truncate } from "../../platform/text.js";
 import type { CaseView } from "../case-view.js";
-import { recordAgain } from "../next-steps.js";
+import type { CheckView } from "../check-view.js";
 import { type Notice, trialNotices, trialReasons } from "../notices.js";
+import { caseCommands } from "./case-commands.js";
 import { trialMetrics } from "./figures.js";
 import { alignedRows, asCutShort, type Side, singleRows } from "./rows.js";
 import { stepsOf, type Texts } from "./steps.js";
@@ -16,7 +17,7 @@ type Badge = TrialView["assertions"][number]["now"];
 
 const GIST_LENGTH = 120;
 
-export function pageCase(view: CaseView, texts: Texts, root: string | undefined): PageCase {
+export function pageCase(view: CaseView, texts: Texts, check: Pick<CheckView, "run" | "root">): PageCase {
   const { run, outcome, shown, summary, notices, repeats } = view;
   const baseline = run.baseline && { trace: run.baseline.trace, steps: stepsOf(run.baseline.trace, texts) };
   const trials = run.trials.map((trial) => trialView(view, trial, baseline, texts));
@@ -26,10 +27,17 @@ export function pageCase(view: CaseView, texts: Texts, root: string | undefined)
   );
   const divergence = outcome === "pass" || trials.length > 1 ? undefined : trials[at]?.divergence;
   return {
+    id: view.name,
     suite: run.suite_name,
     name: run.case_name,
     file: run.file,
     outcome,
+    states: [
+      outcome,
+      ...(view.regressed ? ["blocking"] : []),
+      ...(view.acceptedReason === undefined ? [] : ["accepted"]),
+    ],
+    effects: [],
     summary: view.lead,
     gist: truncate(divergence || summary || notices[0]?.text || (shown && trialReasons(shown)[0]) || "", GIST_LENGTH),
     repeats,
@@ -37,14 +45,7 @@ export function pageCase(view: CaseView, texts: Texts, root: string | undefined)
     baseline: baseline && [...baseline.steps.values()],
     trials,
     shown: at,
-    commands: shown?.replay?.miss
-      ? [
-          {
-            purpose: view.isHeld ? "To send it and record the case" : "To record it again",
-            command: recordAgain([view], root),
-          },
-        ]
-      : [],
+    commands: caseCommands(view, check),
   };
 }
 

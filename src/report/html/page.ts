@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { templatePath } from "../../platform/package-files.js";
+import { builtPath, templatePath } from "../../platform/package-files.js";
 import { scriptJson } from "../escape/json.js";
 import { xmlText } from "../escape/xml.js";
 
@@ -10,18 +10,21 @@ export interface PageParts {
   body: string;
   /** Stylesheets in templates/report/, which follow base.css. */
   styles?: readonly string[];
-  /** A module in templates/report/. It is joined with its imports, so their top-level names must differ. */
+  /** A bundle in dist/client/, such as `report.js`. */
   script?: string;
+  /** Whether the script may call the server that the page came from. */
+  isServed?: boolean;
   /** This is handed to the script as the JSON in `#data`. */
   data?: unknown;
 }
 
 /** One file that needs no network, and whose policy lets nothing run or load but its own script and styles. */
-export function renderPage({ title, body, styles = [], script, data }: PageParts): string {
+export function renderPage({ title, body, styles = [], script, isServed, data }: PageParts): string {
   const css = ["base.css", ...styles].map(readTemplate).join("\n");
-  const code = script && joinModules(script, new Set());
+  const code = script && readFileSync(builtPath(`client/${script}`), "utf8");
   const policy = ["default-src 'none'", "base-uri 'none'", "form-action 'none'", `style-src ${hashSource(css)}`];
   if (code) policy.push(`script-src ${hashSource(code)}`);
+  if (isServed) policy.push("connect-src 'self'");
   return [
     "<!doctype html>",
     '<html lang="en">',
@@ -40,14 +43,6 @@ export function renderPage({ title, body, styles = [], script, data }: PageParts
 function readTemplate(file: string): string {
   // A browser hashes the text after it has turned CRLF into LF.
   return readFileSync(templatePath(`report/${file}`), "utf8").replaceAll("\r\n", "\n");
-}
-
-function joinModules(file: string, joined: Set<string>): string {
-  if (joined.has(file)) return "";
-  joined.add(file);
-  return readTemplate(file).replace(/^import \{[^}]*\} from "\.\/(.+)";\n/gm, (_, imported: string) =>
-    joinModules(imported, joined),
-  );
 }
 
 function hashSource(text: string): string {

@@ -9,8 +9,7 @@ import {
   type ToolCall,
   type Trace,
 } from "../../core/trace.js";
-import { asText, type Json, type JsonObject, parseEmbeddedJson } from "../../platform/json.js";
-import { stringifyJson } from "../../platform/long-numbers.js";
+import { asText, type Json, type JsonObject } from "../../platform/json.js";
 import { formatDuration, formatUsd, plural, truncate } from "../../platform/text.js";
 import { abridgeCalls } from "../../store/abridge.js";
 import type { StepView, TextIndex } from "./view-types.js";
@@ -33,19 +32,26 @@ export class Texts {
 export type Steps = Map<string, StepView>;
 
 type Block = [label: string, value: Json | undefined];
-type Draft = Omit<StepView, "preview" | "blocks"> & { preview: string; blocks: Block[] };
+type Draft = Omit<StepView, "preview" | "blocks" | "said" | "heard"> & {
+  preview: string;
+  blocks: Block[];
+  said?: string;
+  heard?: string;
+};
 
 const PREVIEW_LENGTH = 120;
 
 export function stepsOf(trace: Trace, texts: Texts): Steps {
   const steps: Steps = new Map();
-  const add = (key: string, { preview, blocks, ...rest }: Draft): void => {
+  const add = (key: string, { preview, blocks, said, heard, ...rest }: Draft): void => {
     steps.set(key, {
-      ...rest,
+      said: said === undefined ? undefined : texts.add(said),
+      heard: heard ? texts.add(heard) : undefined,
       preview: texts.add(truncate(preview, PREVIEW_LENGTH).replace(/\s+/g, " ")),
       blocks: blocks.flatMap(([label, value]) =>
-        value === undefined ? [] : [[texts.add(label), texts.add(readable(value))]],
+        value === undefined ? [] : [[texts.add(label), texts.add(asText(value))]],
       ),
+      ...rest,
     });
   };
   const turns = trace.turns ?? [];
@@ -57,14 +63,29 @@ export function stepsOf(trace: Trace, texts: Texts): Steps {
     }
   };
 
+  const inputs = [trace.input, ...turns.map(({ input }) => input)].map(asText);
+  // An agent may talk with its user inside one call of ours. Those messages are then in its prompts alone.
+  const heardBefore = ({ input_messages: messages }: LlmCall): string => {
+    const fresh = messages.slice(messages.findLastIndex(({ role }) => role !== "user") + 1);
+    const isFollowUp = turns.length === 0 && messages.some(({ role }) => role === "assistant");
+    const said = isFollowUp ? fresh.map(({ content }) => asText(content ?? "")) : [];
+    return said.filter((text) => !inputs.includes(text)).join("\n\n");
+  };
+
   if (trace.coding) add("agent", codingAgent(trace.coding));
   add("input", message("input", "", trace.input));
   const prompts = abridgeCalls(trace.llm_calls);
   for (const step of timeline(trace)) {
     const { kind, index, call } = step;
     endTurnsBefore(`${kind}_calls`, index);
-    if (kind === "http") add(`${kind} ${index}`, requestStep(call, step.tool !== undefined));
-    else add(`${kind} ${index}`, kind === "llm" ? modelStep(call, prompts[index] as JsonObject) : toolStep(call));
+    const draft =
+      kind === "http"
+        ? requestStep(call, step.tool !== undefined)
+        : kind === "tool"
+          ? toolStep(call)
+          : modelStep(call, prompts[index] as JsonObject, heardBefore(call));
+    const { latency_ms, start_ms, agent } = call;
+    add(`${kind} ${index}`, { latency_ms, start_ms, agent, ...draft });
   }
   endTurnsBefore();
   add("output", outputStep(trace));
@@ -76,14 +97,8 @@ export function stepsOf(trace: Trace, texts: Texts): Steps {
   return steps;
 }
 
-function readable(value: Json): string {
-  const parsed = (typeof value === "string" && parseEmbeddedJson(value)) || value;
-  if (typeof value === "string" && parsed === value) return asText(value);
-  return stringifyJson(parsed, 2);
-}
-
 function message(kind: "input" | "output", name: string, value: Json): Draft {
-  return { kind, name, preview: asText(value), blocks: [["", value]] };
+  return { kind, name, preview: asText(value), said: asText(value), blocks: [["", value]] };
 }
 
 function outputStep({ output, error }: Trace): Draft {
@@ -92,7 +107,7 @@ function outputStep({ output, error }: Trace): Draft {
     ["", output ?? undefined],
     ["error", error],
   ];
-  return { kind: "output", name: "", preview: error, blocks, failed: true };
+  return { kind: "output", name: "", preview: error, said: error, blocks, failed: true };
 }
 
 function codingAgent(coding: CodingRecord): Draft {
@@ -110,7 +125,7 @@ function askedFor(calls: readonly RequestedToolCall[]): string | undefined {
 }
 
 /** `prompt` has references in place of what earlier calls were sent, so that size stays linear. */
-function modelStep(call: LlmCall, prompt: JsonObject): Draft {
+function modelStep(call: LlmCall, prompt: JsonObject, heard: string): Draft {
   const items = prompt.input_messages as JsonObject[];
   const messages = items.flatMap((item): Block[] => {
     if ("reply_of_call" in item) return [["prompt", `… the reply of call ${Number(item.reply_of_call) + 1}`]];
@@ -119,7 +134,7 @@ function modelStep(call: LlmCall, prompt: JsonObject): Draft {
     }
     const asked = askedFor((item.tool_calls ?? []) as RequestedToolCall[]);
     return [
-      [`prompt: ${item.role}`, item.content || (asked ? undefined : "")],
+      [item.role === "system" ? "system prompt" : `prompt: ${item.role}`, item.content || (asked ? undefined : "")],
       [`prompt: ${item.role} asked for`, asked],
     ];
   });
@@ -135,7 +150,8 @@ function modelStep(call: LlmCall, prompt: JsonObject): Draft {
     name: call.model,
     preview: call.error ?? (call.output_text || call.tool_calls.map((tool) => `→ ${tool.name}`).join(" ")),
     figures: figures.filter(Boolean).join(" · "),
-    latency_ms: call.latency_ms,
+    said: call.output_text || undefined,
+    heard,
     ...(call.error !== undefined && { failed: true }),
     blocks: [
       ["error", call.error],
@@ -156,7 +172,6 @@ function toolStep(call: ToolCall): Draft {
     name: call.name,
     preview: asText(call.arguments),
     figures: call.latency_ms > 0 ? formatDuration(call.latency_ms) : "",
-    latency_ms: call.latency_ms,
     ...(call.error !== null && { failed: true }),
     blocks: [
       [call.invalid_arguments ? "arguments (not valid JSON)" : "arguments", call.arguments],

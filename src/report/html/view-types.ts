@@ -16,8 +16,14 @@ export interface StepView {
   preview: TextIndex;
   blocks: [label: TextIndex, text: TextIndex][];
   figures?: string;
-  /** Only model calls and tool calls have a latency. */
+  /** Only calls and requests have a latency. */
   latency_ms?: number;
+  start_ms?: number;
+  agent?: string;
+  /** An input, an output or a model's reply, as the chat shows it. */
+  said?: TextIndex;
+  /** What the user wrote just before a model call, unless that is an input of the trace. */
+  heard?: TextIndex;
   failed?: boolean;
   /** A request that is drawn under the tool that made it. */
   nested?: true;
@@ -31,6 +37,8 @@ export interface RowView {
   before?: number;
   after?: number;
   changes: TextChange[];
+  /** The case has a change that matters more, so this one starts closed. */
+  minor?: true;
 }
 
 export interface MetricView {
@@ -59,11 +67,46 @@ export interface TrialView {
   logs: TextIndex;
 }
 
+/** What one group says of one case. `step` counts the shown trial's rows from 1. */
+interface Finding {
+  text: string;
+  step?: number;
+  /** The later changes that only follow from this one. */
+  follows: string[];
+  /** Why it was accepted, if it was. */
+  reason?: string;
+}
+
+/** `name` is `suite/case`. A case that was removed has no `position` in `Page.cases`. */
+export type GroupMember = Finding & { name: string; position?: number };
+
+/** Cases that changed alike. Where the review has the group too, the id is the review's. */
+export interface PageGroup {
+  id: string;
+  kind: "failure" | "problem" | "action" | "edit" | "wording" | "added" | "removed" | "other";
+  section: string;
+  tone: Tone;
+  badge: string;
+  title: string;
+  note?: string;
+  changes: TextChange[];
+  members: GroupMember[];
+  command?: NextStep;
+}
+
 export interface PageCase {
+  /** `suite/case`. */
+  id: string;
   suite: string;
   name: string;
   file: string | undefined;
   outcome: Outcome;
+  /** What `is:` finds it by. */
+  states: string[];
+  /** The groups that it is in. One with no text is told of elsewhere on the case's page. */
+  effects: (Finding & { group: string; tone: Tone; badge: string })[];
+  /** The names of the two sides, where they are not the baseline and this run. */
+  sides?: [before: string, after: string];
   summary: string;
   /** The line under its name in the list. */
   gist: string;
@@ -79,16 +122,24 @@ export interface PageCase {
 type Chart = { title: string; note: string };
 export type BarChart = Chart & { bars: (MetricView & { position: number })[] };
 export type Rate = Count & Interval;
-export type RateChart = Chart & { rates: { label: string; position?: number; before?: Rate; after: Rate }[] };
+export type RateChart = Chart & {
+  rates: { label: string; position?: number; before?: Rate; after: Rate; tone?: Tone; remark?: string }[];
+};
 
 export interface Page {
   headline: string;
   tone: Tone;
   counts: string;
   facts: string[];
-  /** The page opens on the worst case, unless the overview has more to say. */
-  opens_on_case: boolean;
-  outcomes: Record<string, { tone: Tone; mark: string; count: number; label: string }>;
+  /** The overview's heading. */
+  summary: string;
+  has_suites: boolean;
+  outcomes: Record<string, { tone: Tone; mark: string }>;
+  /** The parts of the bar under that heading. */
+  shares: { tone: Tone; count: number; label: string }[];
+  /** The buttons under the filter box. */
+  filters: { state: string; tone: Tone; label: string }[];
+  groups: PageGroup[];
   notices: Notice[];
   totals: MetricView[];
   totals_note: string;

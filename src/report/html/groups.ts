@@ -1,0 +1,118 @@
+// Turns the review's lists into groups of one shape, which the overview draws and each case's page points back to.
+import type { ActionGroup, Edit, FailureGroup, ProblemGroup, Review } from "../../compare/review/types.js";
+import type { GroupMember, PageCase, PageGroup, RowView } from "./view-types.js";
+
+type Member = Omit<GroupMember, "follows"> & { follows?: string[]; label?: string };
+type Draft = Omit<PageGroup, "members" | "changes"> & Partial<Pick<PageGroup, "changes">> & { members: Member[] };
+
+const named = (name: string): Member => ({ name, text: "" });
+
+function failureGroup({ id, name, known, warning, cases }: FailureGroup): Draft {
+  return {
+    id,
+    kind: "failure",
+    section: "Failed assertions",
+    tone: known || warning ? "warn" : "bad",
+    badge: warning ? "warns" : "fails",
+    title: name,
+    note: known ? "it failed before too" : undefined,
+    members: cases.map(({ name, message, reason }) => ({ name, text: message, reason })),
+  };
+}
+
+function problemGroup({ id, kind, title, cases, diff }: ProblemGroup): Draft {
+  return {
+    id,
+    kind: "problem",
+    section: "No result",
+    tone: ["crash", "miss", "held"].includes(kind) ? "bad" : "fault",
+    badge: kind,
+    title,
+    changes: diff && [{ label: kind === "held" ? "what would have been sent" : "request: recorded, and now", diff }],
+    members: cases.map(({ name, message }) => ({ name, text: title.endsWith(message) ? "" : message })),
+  };
+}
+
+function actionGroup({ id, kind, title, uniform, within_noise, reason, cases }: ActionGroup): Draft {
+  return {
+    id,
+    kind: "action",
+    section: "Changed actions",
+    tone: reason !== undefined ? "good" : within_noise ? "plain" : kind === "write" ? "warn" : "info",
+    badge: kind,
+    title,
+    note: within_noise ? "within the recorded noise" : undefined,
+    members: cases.map(({ name, label, text, follows, reason }) => ({
+      name,
+      label,
+      text: uniform ? label : `${label}: ${text}`,
+      follows: follows.map((later) => `${later.label}: ${later.text}`),
+      reason,
+    })),
+  };
+}
+
+function editGroup({ id, kind, label, title, diff, cases }: Edit): Draft {
+  const changes = diff && [{ label: "", diff }];
+  const members = cases.map((name) => ({ ...named(name), label }));
+  return { id, kind: "edit", section: "Edits", tone: "info", badge: kind, title, changes, members };
+}
+
+function otherGroups({ wording, cases }: Review): Draft[] {
+  const whole = (kind: "added" | "removed", title: string): Draft => ({
+    id: kind,
+    kind,
+    section: "Other changes",
+    tone: kind === "added" ? "info" : "warn",
+    badge: kind,
+    title,
+    members: cases.flatMap(({ name, effect, reason }) => (effect === kind ? { ...named(name), reason } : [])),
+  });
+  const reworded: Draft = {
+    id: "wording",
+    kind: "wording",
+    section: "Other changes",
+    tone: "plain",
+    badge: "wording",
+    title: "The same actions, in other words",
+    note: wording.within_noise > 0 ? `${wording.within_noise} varied when recorded too` : undefined,
+    changes: wording.samples.map(({ name, label, diff }) => ({ label: `${name}: ${label}`, diff })),
+    members: wording.cases.map(named),
+  };
+  return [whole("added", "Cases with no baseline"), whole("removed", "Cases that are gone"), reworded];
+}
+
+function isAt(row: RowView, label: string): boolean {
+  return row.status !== "same" && (row.label.split(",")[0] === label || row.changes.some((one) => one.label === label));
+}
+
+/** Also notes in each of `cases` which groups it is in. */
+export function pageGroups(review: Review, cases: readonly PageCase[]): PageGroup[] {
+  const positions = new Map(cases.map(({ id }, position) => [id, position]));
+  const drafts = [
+    ...review.failures.map(failureGroup),
+    ...review.problems.map(problemGroup),
+    ...review.actions.map(actionGroup),
+    ...review.edits.map(editGroup),
+    ...otherGroups(review),
+  ];
+  const place = (group: Draft, { label, follows = [], ...member }: Member): GroupMember => {
+    const position = positions.get(member.name);
+    const item = cases[position ?? -1];
+    const rows = item?.trials[item.shown]?.rows ?? [];
+    const step = (label && rows.findIndex((row) => isAt(row, label)) + 1) || undefined;
+    const { id, kind, tone, badge, title } = group;
+    // A case's page has its own notices and table of assertions.
+    const isTold = kind === "action" || kind === "edit";
+    const text = !isTold ? "" : member.text === "" || member.text === label ? title : `${title} (${member.text})`;
+    item?.effects.push({ group: id, tone, badge, text, step, follows, reason: member.reason });
+    return { position, step, follows, ...member };
+  };
+  return drafts
+    .filter(({ members }) => members.length > 0)
+    .map((group) => ({
+      ...group,
+      changes: group.changes ?? [],
+      members: group.members.map((one) => place(group, one)),
+    }));
+}
