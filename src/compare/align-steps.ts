@@ -50,7 +50,9 @@ function alignModelCalls(before: Trace, after: Trace): AlignedPair[] {
   const hasSeveral = owners.some((names) => new Set(names).size > 1);
   const [old = [], now = []] = [before, after].map((trace, side) =>
     trace.llm_calls.map((call, at) => {
-      const own = modelCallKeys(call);
+      // A call that ended the trial has no reply to be known by, so it stands for the older call in its place.
+      const hasEnded = trace.error !== null && call.error !== undefined && call === after.llm_calls.at(-1);
+      const own = modelCallKeys((hasEnded && before.llm_calls[at]) || call);
       // Only the very same reply is looked for in another turn.
       const keys = areConversations(before, after)
         ? own.map((key) => `${turnOf(trace, "llm", at)} ${key}`).toSpliced(1, 0, own[0] as string)

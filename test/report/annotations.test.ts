@@ -2,8 +2,16 @@ import { expect, test } from "vitest";
 import { renderAnnotations } from "../../src/report/annotations.js";
 import { findCaseLine } from "../../src/report/case-line.js";
 import { expectInertLog } from "../support/markup.js";
-import { eventfulVerdict, failing, HOSTILE, verdictOf, verdictSaying, viewOf } from "../support/report-runs.js";
-import { aCase } from "../support/runs.js";
+import {
+  eventfulVerdict,
+  failing,
+  HOSTILE,
+  verdictOf,
+  verdictSaying,
+  viewOf,
+  WRONG_AMOUNT,
+} from "../support/report-runs.js";
+import { aCase, aTrace, aTrial } from "../support/runs.js";
 
 /** Reads commands as the runner does. */
 function annotationsOf(verdict) {
@@ -25,7 +33,7 @@ test("a failing case is an error on its line, and only what fails the check is a
     file: "suites/billing.ts",
     line: "11",
     title: "regression: billing/amount",
-    message: expect.stringMatching(/^First divergence: step 4.*\nNow fails: .*the amount is wrong$/),
+    message: expect.stringMatching(/^Now fails: .*the amount is wrong\nChanged write: refund: amount 79.99 → 7999$/),
   });
   const titles = (wanted) =>
     annotations.filter(({ level }) => level === wanted).map(({ title }) => title.split(/\/|prdiff: /)[1]);
@@ -50,6 +58,23 @@ test("past GitHub's ten, the last annotation counts the rest", () => {
   );
   expect(annotations).toHaveLength(10);
   expect(annotations[9].message).toContain("And 16 more");
+});
+
+test("two cases that act differently come first, and fifty that act the same are one annotation", () => {
+  const edited = (name, fields) =>
+    aCase(name, { trials: [aTrial({ trace: aTrace({ system: "Be brief.", ...fields }) })] });
+  const cases = Array.from({ length: 52 }, (_, at) => edited(`c${at + 10}`, at >= 50 && WRONG_AMOUNT));
+  expect(annotationsOf(verdictOf(cases))).toMatchObject([
+    {
+      title: "changed: billing/c60 and 1 more case",
+      line: "60",
+      message: expect.stringMatching(/^Changed write: .*7999\n.*billing\/c61: .*7999$/s),
+    },
+    {
+      title: "changed: billing/c10 and 49 more cases",
+      message: expect.stringMatching(/^Same actions\nEdit: system prompt/),
+    },
+  ]);
 });
 
 test("no text adds a command or a property", () => {

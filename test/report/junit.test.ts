@@ -4,7 +4,15 @@ import { xmlAttribute, xmlText } from "../../src/report/escape/xml.js";
 import { renderJunit } from "../../src/report/junit.js";
 import { expectInertLog, xpath } from "../support/markup.js";
 import { programFor } from "../support/programs.js";
-import { EVENTS, eventfulVerdict, HOSTILE, verdictOf, verdictSaying, viewOf } from "../support/report-runs.js";
+import {
+  EVENTS,
+  eventfulVerdict,
+  HOSTILE,
+  verdictOf,
+  verdictSaying,
+  viewOf,
+  WRONG_AMOUNT,
+} from "../support/report-runs.js";
 import { aCase, aTrace, aTrial } from "../support/runs.js";
 
 const namesWith = (xml, child) => xpath(xml, `//testcase[${child}]/@name`).match(/(?<=name=")[^"]*/g);
@@ -34,6 +42,21 @@ describe.skipIf(!programFor("the JUnit tests", "xmllint"))("JUnit XML", () => {
     expect(namesWith(renderJunit(viewOf({ ...verdictOf([aCase()]), suite_test })), "failure")).toEqual(["Suite test"]);
     const skipped = verdictOf([aCase("service", { trials: [], skipped: "no recording" })]);
     expect(namesWith(renderJunit(viewOf(skipped)), "error")).toEqual(["No case ran"]);
+  });
+
+  test("an edit that reached many cases stands once, and a changed write is its case's message", () => {
+    const edited = (name, fields) =>
+      aCase(name, { trials: [aTrial({ trace: aTrace({ system: "Be quick.", ...fields }) })] });
+    const same = renderJunit(viewOf(verdictOf([edited("a"), edited("b", { output: "Done." })])));
+    expect(same.match(/Be quick/g)).toHaveLength(1);
+    expect(xpath(same, 'string(//testcase[@name="b"]/system-out)')).toContain("+Done.");
+    const xml = renderJunit(viewOf(verdictOf([edited("a"), edited("b", WRONG_AMOUNT)])));
+    expect(xpath(xml, 'string(//testcase[@name="b"]/system-out)')).toMatch(
+      /^Changed write: refund: amount 79.99 → 7999/,
+    );
+    expect(xpath(xml, 'string(//testcase[@name="What changed"]/system-out)')).toMatch(
+      /^1 prompt edit · 1 case acts differently/,
+    );
   });
 
   test("an error text with a lone ESC and <x> parses, and keeps its words", () => {

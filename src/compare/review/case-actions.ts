@@ -42,7 +42,7 @@ export function changedActions(one: Sides, comparison: Comparison): Action[] {
   // A coding agent's commands differ on every run, so its actions are the files that it changed.
   const rows = before.coding && after.coding ? [] : diff.steps;
   const found = [...stepActions(rows, one, comparison), ...codingActions(diff)];
-  const actions = one.isCutShort ? found.filter(({ change }) => change !== "removed") : found;
+  const actions = one.isCutShort ? found.filter((action) => !isOfTheStop(action, one)) : found;
   if (one.isCutShort || !(noise || one.after.noise)) return actions;
 
   const trusted = [...(one.before.allowances ?? []), ...one.ignore.map((path) => `ignore ${path}`)];
@@ -55,6 +55,12 @@ export function changedActions(one: Sides, comparison: Comparison): Action[] {
     (change) => !actions.some((action) => action.kind === "write" && isOf(change, action)),
   );
   return [...actions, ...unseen.map(({ text }) => actionOfOtherTrials(text, diff.steps.length))];
+}
+
+/** The steps that a trial never reached, and the error that stopped it, are its problem and no changed action. */
+function isOfTheStop({ change, kind, step, values }: Action, { problem }: Sides): boolean {
+  const isError = kind === "result" && values.some(({ path }) => path === "error");
+  return change === "removed" || (isError && (step === "model" || problem?.kind !== "crash"));
 }
 
 /** Whether the text of a changed write is about this action. */

@@ -11,22 +11,22 @@ import { type Comparison, changedActions, plainAction } from "./case-actions.js"
 import { type EditPart, editsOf } from "./case-edits.js";
 import type { ComparedCase } from "./compared-case.js";
 import { foldActions, type Root } from "./fold.js";
-import { editsInMiss } from "./missed-request.js";
 
 export interface CaseFindings {
   name: string;
   compared: ComparedCase;
   actions: Root[];
   edits: EditPart[];
-  /** Those of its edits that made it miss its recording. */
+  /** Those of its edits that its recording lacks, if it missed that. */
   missedBy: EditPart[];
   /** The reworded text that says the most, which is the output if that changed. */
   wording?: TextChange & { within_noise: boolean };
 }
 
 export function findingsOf(compared: ComparedCase): CaseFindings {
-  const { before, after, ignore, problem, isCutShort } = compared;
-  const missedBy = problem?.miss ? editsInMiss(problem.miss) : [];
+  const { before, after, ignore, problem, isCutShort, missedReplay } = compared;
+  const missedBy =
+    missedReplay && after ? editsOf(compare(after as Baseline, endedEarly({ trace: missedReplay }), ignore), []) : [];
   const found = { name: fullName(compared), compared, actions: [], edits: missedBy, missedBy };
   if (!before || !after || before === after || (!after.noise && isSameTrace(before.trace, after.trace))) return found;
 
@@ -52,6 +52,7 @@ export function findingsOf(compared: ComparedCase): CaseFindings {
       () => (isCodeChanged ??= writeChangedByCode(before, after.trace, ignore) !== undefined),
     ),
     edits: [...edits, ...missedBy],
+    missedBy: isCutShort && problem?.miss ? edits : missedBy,
     wording: wording && { ...wording, within_noise: isNoise || varies },
   };
 }

@@ -20,6 +20,8 @@ export interface ComparedCase extends CaseName {
   /** The newer side stopped early, so the steps that it lacks are no change. */
   isCutShort?: boolean;
   problem?: { kind: ProblemGroup["kind"]; message: string; miss?: ReplayReport["miss"] };
+  /** Where `after` is a baseline and a replay of it missed a model call, that replay's trace. */
+  missedReplay?: Trace;
   /** The reason that covers its edits, reads and wording. */
   reason?: string;
   /** Its changed writes and new failures, with the reasons of those that were accepted. */

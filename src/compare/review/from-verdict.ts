@@ -49,6 +49,7 @@ function comparedCase(verdict: CaseVerdict, { mode, settings }: Run): ComparedCa
     isReplayed: !stored && run.trials.some(({ replay }) => Boolean(replay?.replayed_calls)),
     isCutShort: !stored && isCutShort,
     problem: problemOf(verdict),
+    missedReplay: stored && shown?.replay?.miss ? shown.trace : undefined,
     reason: recordedReason ?? (differs && !stored ? undefined : run.accepted?.reason),
     blocking: (run.blocking_changes ?? []).filter(({ kind }) => isAsAccepted || kind !== "write"),
   };

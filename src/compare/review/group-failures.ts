@@ -47,7 +47,8 @@ export function groupFailures(findings: readonly CaseFindings[]): FailureGroup[]
 export function groupProblems(findings: readonly CaseFindings[], idOf: ReadonlyMap<EditPart, string>): ProblemGroup[] {
   const problems = findings.flatMap(({ name, compared: { problem }, missedBy }) => {
     if (!problem) return [];
-    const edits = [...new Set(missedBy.map((part) => idOf.get(part) as string))].sort();
+    const explaining = problem.kind === "miss" && problem.miss?.recorded ? missedBy : [];
+    const edits = [...new Set(explaining.map((part) => idOf.get(part) as string))].sort();
     // One cause may name another order, port or step in each case.
     const cause =
       edits.length > 0
