@@ -77,16 +77,17 @@ export function checkView(
   const counts = outcomeCounts(cases.map(({ outcome }) => outcome));
   const trials = cases.reduce((sum, one) => sum + one.run.trials.length, 0);
   const costs = runCosts(run);
+  const review =
+    differ && hasNews(verdict)
+      ? differ.reviewVerdict(verdict)
+      : quietReview(cases.length, cases.filter(({ outcome }) => outcome === "skipped").length);
   return {
     ...verdict,
     cases,
     suites: groupBy(cases, (one) => one.run.suite_name),
     worstFirst: cases.toSorted((a, b) => rank(a) - rank(b)),
-    review:
-      differ && hasNews(verdict)
-        ? differ.reviewVerdict(verdict)
-        : quietReview(cases.length, cases.filter(({ outcome }) => outcome === "skipped").length),
-    headline: headline(verdict),
+    review,
+    headline: headline(verdict, review),
     tone: runTone(verdict, cases),
     counts,
     countsText: counts.map(([outcome, count]) => describeCount(outcome, count)).join(", ") || "no cases",

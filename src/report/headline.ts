@@ -1,11 +1,16 @@
+import type { Review } from "../compare/review/types.js";
 import { type CaseVerdict, heldTrial, type Outcome, type RunVerdict } from "../core/run.js";
 import { plural } from "../platform/text.js";
 import { describeCount, tally } from "./wording.js";
 
 const BY_RULE = { strict: "failed --strict", replay: "differed under replay", "no baseline": "had no baseline" };
 
-/** The run's verdict in a few words. */
-export function headline(verdict: RunVerdict): string {
+/** The run's verdict in a few words, and then what was edited and what came of it. */
+export function headline(
+  verdict: RunVerdict,
+  { counts: { edits, act_differently, reworded }, headline: summary }: Review,
+): string {
+  const effects = edits + act_differently + reworded > 0 && summary ? [summary] : [];
   const { run, cases } = verdict;
   const withOutcome = (outcome: Outcome): number => cases.filter((one) => one.outcome === outcome).length;
   const trouble = describeTrouble(verdict);
@@ -17,15 +22,14 @@ export function headline(verdict: RunVerdict): string {
     ...(held > 0 ? [`a write was held back in ${plural(held, "case")}`] : []),
   ];
   const words = [...findings, ...(trouble ? [trouble] : [])].join("; ");
-  if (words) return words.charAt(0).toUpperCase() + words.slice(1);
+  if (words) return [words.charAt(0).toUpperCase() + words.slice(1), ...effects].join(" · ");
   const toReview = (["fail", "flaky", "changed", "new", "fixed", "skipped"] as const).filter(withOutcome);
   const removals = run.removed.length > 0 ? [plural(run.removed.length, "accepted removal")] : [];
   if (toReview.length + removals.length === 0)
     return cases.length === 1 ? "The case passed" : `All ${cases.length} cases passed`;
-  const counts = [...toReview.map((outcome) => describeCount(outcome, withOutcome(outcome))), ...removals];
-  const acting = cases.filter(({ other_write }) => other_write !== undefined).length;
-  const but = acting > 0 ? `; ${plural(acting, "case")} made other writes, which may be chance` : "";
-  return `No regressions, with ${counts.join(", ")}${but}`;
+  const untold = toReview.filter((outcome) => effects.length === 0 || (outcome !== "changed" && outcome !== "new"));
+  const counts = [...untold.map((outcome) => describeCount(outcome, withOutcome(outcome))), ...removals];
+  return effects.length > 0 ? [...effects, ...counts].join(" · ") : `No regressions, with ${counts.join(", ")}`;
 }
 
 function describeTrouble({ run, cases }: RunVerdict): string | undefined {

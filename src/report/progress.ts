@@ -5,10 +5,12 @@ import { escapeTerminal } from "./escape/terminal.js";
 import { clip } from "./terminal/layout.js";
 import { type Display, type Frame, HEARTBEAT_MS, isLiveTerminal, liveDisplay } from "./terminal/live.js";
 import { paint, paintSpan, type TerminalStyle, terminalStyle } from "./terminal/style.js";
-import { countSpans } from "./wording.js";
+import { countSpans, countsAsPassed } from "./wording.js";
 
 const FLUSH_MS = 500;
 const MAX_RUNNING_ROWS = 8;
+/** In a run of more cases than this, only a case that went wrong gets a line, and the last. */
+const MAX_LISTED = 40;
 
 interface Progress {
   total: number;
@@ -20,7 +22,7 @@ interface Progress {
 
 type CaseDisplay = Display & { caseEnded?(name: string, outcome: Outcome): void };
 
-/** On a terminal, progress is redrawn in place and then erased. Elsewhere, and in CI, each case gets a line. */
+/** On a terminal, progress is redrawn in place and then erased. Elsewhere, and in CI, cases get a line as they end. */
 export function createProgress(stream: NodeJS.WriteStream, env = process.env): RunObserver {
   // During a run, `stream.write` is diverted to the log of whichever trial is current.
   const write = stream.write.bind(stream) as (text: string) => void;
@@ -66,7 +68,10 @@ function plainDisplay(progress: Progress, write: (text: string) => void): CaseDi
   };
   return {
     intervalMs: FLUSH_MS,
-    caseEnded: (name, outcome) => add(`${outcome} ${name}`),
+    caseEnded(name, outcome) {
+      const { total, outcomes } = progress;
+      if (total <= MAX_LISTED || !countsAsPassed(outcome) || outcomes.length === total) add(`${outcome} ${name}`);
+    },
     tick() {
       if (pending === "" && progress.running.size > 0 && Date.now() - lastWrite >= HEARTBEAT_MS) {
         const names = [...progress.running.keys()].slice(0, MAX_RUNNING_ROWS).map(fullName);

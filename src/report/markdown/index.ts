@@ -1,11 +1,14 @@
 import { plural, truncate } from "../../platform/text.js";
 import type { CaseView } from "../case-view.js";
 import type { CheckView, ViewOptions } from "../check-view.js";
-import type { Tone } from "../document.js";
 import { markdownText } from "../escape/markdown.js";
 import type { Notice } from "../notices.js";
+import { outline } from "../outline.js";
+import { actionEntry, editEntry, failureEntry, problemEntry, reasonEntries } from "../review-entries.js";
+import { hasTotals } from "../review-totals.js";
 import { caseSection, caseTable, folded } from "./cases.js";
 import { commentMarker } from "./marker.js";
+import { entrySection, MARKS, totalsSection, wordingSection } from "./review.js";
 import { fitting, fittingBlock, sizeOf } from "./room.js";
 
 /** GitHub allows 65,536 characters in a comment. This leaves room for a key in the marker. */
@@ -20,11 +23,9 @@ const CLOSING_SIZE = 300;
 
 type MarkdownOptions = ViewOptions & { limit?: number };
 
-const MARKS: Record<Tone, string> = { good: "✅", bad: "❌", fault: "⚠️", warn: "🔶", info: "ℹ️", plain: "ℹ️" };
-
 /**
- * The pull request's comment, in at most `limit` bytes. The marker and the verdict always stay, and the worst
- * cases are cut last.
+ * The pull request's comment, in at most `limit` bytes. The marker and the verdict always stay, and changed
+ * actions are cut last.
  */
 export function renderMarkdown(view: CheckView, { limit = COMMENT_LIMIT }: MarkdownOptions = {}): string {
   const { notices, worstFirst } = view;
@@ -41,11 +42,53 @@ export function renderMarkdown(view: CheckView, { limit = COMMENT_LIMIT }: Markd
   const steps = view.nextSteps.map(({ purpose, command }) => `# ${purpose}\n${command}`);
   if (steps.length > 0) add(fittingBlock(steps.join("\n"), room() / 10, "sh"), closing);
 
+  // Each part takes its room in the order of its weight, and then stands in the order in which it is read.
+  const taken: string[] = [];
+  const take = (part: string): string =>
+    part && sizeOf([part]) <= room() - sizeOf(taken) && taken.push(part) ? part : "";
+  const left = (): number => room() - sizeOf(taken) - CLOSING_SIZE;
+  const plan = outline(view);
   const notable = worstFirst.filter((one) => !one.isQuiet);
-  const sections = caseSections(notable, room() - CLOSING_SIZE);
-  parts.push(...sections.values());
-  const rest = notable.filter((one) => !sections.has(one));
-  add(caseTable(rest, room()));
+  const singles = notable.flatMap((one) => plan.single(one) ?? []);
+  const { failures, problems } = plan.rest(singles.slice(0, MAX_SECTIONS));
+  const hasFailures = singles.length + failures.length + problems.length > 0;
+
+  // A section's diff is folded, so the actions stand here whether or not their cases have sections.
+  const changed = view.review.actions.map((group) => actionEntry(group, plan.standing));
+  const actions = take(entrySection("Changed actions", changed, left() * (hasFailures ? 0.6 : 0.9)));
+  const failed = take(
+    entrySection(
+      "Failed assertions",
+      failures.map((group) => failureEntry(group)),
+      left() / 3,
+    ),
+  );
+  const cutShort = take(
+    entrySection(
+      "Not compared",
+      problems.map((group) => problemEntry(group)),
+      left() / 3,
+    ),
+  );
+  const sections = caseSections(singles, left() * (view.review.edits.length > 0 ? 0.8 : 1));
+  taken.push(...sections.values());
+  const review = plan.rest([...sections.keys()]);
+  const edited = review.edits.map((edit) => editEntry(edit, review.counts.cases));
+  const edits = take(entrySection("Edits", edited, Math.min(MAX_SECTION_SIZE, left() * 0.8)));
+  const reasons = take(entrySection("Accepted on this branch", reasonEntries(review), left() / 2));
+  const totals = take(hasTotals(view) ? totalsSection(review) : "");
+  const wording = take(wordingSection(review, left() / 2));
+  const sectionsOf = (arePressing: boolean): string[] =>
+    [...sections].flatMap(([one, text]) => ((one.regressed || one.outcome === "error") === arePressing ? text : []));
+  parts.push(
+    ...[failed, cutShort, ...sectionsOf(true), actions, ...sectionsOf(false), edits, wording, reasons, totals].filter(
+      Boolean,
+    ),
+  );
+
+  // A case that fails the check is named, even if it only differs in its wording.
+  const unnamed = notable.filter((one) => one.regressed && plan.actsTheSame(one));
+  add(caseTable([...singles.filter((one) => !sections.has(one)), ...unnamed], room()));
   const quiet = worstFirst.filter((one) => one.isQuiet);
   const passes = caseTable(quiet, Math.min(limit / 4, room() - CLOSING_SIZE));
   if (passes) add(folded(`${plural(quiet.length, "case")} passed`, passes));

@@ -1,12 +1,16 @@
+import type { Review } from "../../compare/review/types.js";
 import type { CaseVerdict, Run } from "../../core/run.js";
 import { plural } from "../../platform/text.js";
 import { type CaseView, loadCaseView } from "../case-view.js";
 import type { CheckView, ViewOptions } from "../check-view.js";
 import { htmlReportCommand } from "../next-steps.js";
+import { type Outline, outline } from "../outline.js";
+import { hasTotals } from "../review-totals.js";
 import { countsAsPassed, tally } from "../wording.js";
 import { clip, commandText, finish, indent, narrower, paragraphs, wrap } from "./layout.js";
 import { type PanelStyle, panelBody, panelHeading, recordAgainLines } from "./panel.js";
-import { caseTable, foldRows, isPlain, rowOf } from "./rows.js";
+import { changeLines, failureLines, totalLines } from "./review.js";
+import { caseTable, foldRows, isPlain, type Row, rowOf } from "./rows.js";
 import { paint, type TerminalStyle } from "./style.js";
 import { summaryLines } from "./summary.js";
 import { tableLines } from "./table.js";
@@ -18,19 +22,56 @@ export interface TerminalOptions extends TerminalStyle, ViewOptions {
 
 /** In a run of more cases than this, those that need no look share a row. */
 const MAX_UNFOLDED = 40;
-/** This limits the panels of cases that don't fail the run. A case that does always gets its panel. */
+/** So do more cases than this that act as before. */
+const MAX_UNFOLDED_SAME = 8;
+/** This limits the panels of cases that don't fail the run. A case that does is never left out. */
 const MAX_OPTIONAL_PANELS = 20;
 
-/** A table for each suite, a panel for each case that needs a look, then the counts and what to type next. */
+/**
+ * A table for each suite, a panel for each case that needs a look of its own, the other changes by cause, then the counts
+ * and what to type next.
+ */
 export function renderTerminal(view: CheckView, options: TerminalOptions): string {
   const { mode } = view.run;
   const style = { ...options, full: options.panels };
+  const plan = outline(view);
+  const isLarge = view.cases.length > MAX_UNFOLDED;
+  const foldsSame = view.cases.filter(plan.actsTheSame).length > MAX_UNFOLDED_SAME;
+  const folds = ({ plain, isSame }: Row): boolean => plain && (isLarge || (isSame && foldsSame));
   const tables = [...view.suites].map(([name, cases]) => {
-    const rows = cases.map((one) => rowOf(one, mode));
-    const table = caseTable(view.cases.length > MAX_UNFOLDED ? foldRows(rows) : rows, mode);
+    const rows = cases.map((one) => rowOf(one, mode, plan));
+    const table = caseTable(foldRows(rows, folds), mode);
     return [suiteHeading(name, cases, mode, style), ...indent(tableLines(table, narrower(style, 2)), 2)];
   });
-  return finish(style, paragraphs([...tables, ...panelsOf(view, style), summaryLines(view, style)]));
+  const { blocks, shown } = panelsOf(view, plan, style);
+  const review = style.full ? sharedPart(view.review) : plan.rest(shown);
+  // Full panels are long, so there the groups come last, where they stay on the screen.
+  const brief = { ...style, full: false };
+  const failures = failureLines(review, brief);
+  return finish(
+    style,
+    paragraphs([
+      ...tables,
+      ...(style.full ? [...blocks, failures] : [failures, ...blocks]),
+      changeLines(review, brief, plan.standing),
+      hasTotals(view) ? totalLines(review, brief) : [],
+      summaryLines(view, style),
+    ]),
+  );
+}
+
+/** What several cases have in common, which their own panels can't show. */
+function sharedPart(review: Review): Review {
+  const isShared = ({ cases }: { cases: unknown[] }): boolean => cases.length > 1;
+  return {
+    ...review,
+    failures: review.failures.filter(isShared),
+    problems: review.problems.filter(isShared),
+    actions: review.actions.filter(isShared),
+    edits: review.edits.filter(isShared),
+    wording: { cases: [], within_noise: 0, samples: [] },
+    cases: [],
+  };
 }
 
 /** One case's full panel. */
@@ -52,19 +93,24 @@ function suiteHeading(name: string, cases: CaseView[], mode: Run["mode"], style:
 
 type Panel = { first: CaseView; body: string[]; alike: CaseView[] };
 
-/** One edit to a prompt changes many cases in the same way, so cases with equal panels share one. */
-function panelsOf({ run, cases }: CheckView, style: PanelStyle): string[][] {
+/** Cases with equal panels share one. `shown` has each case as its panel draws it. */
+function panelsOf(
+  { run, cases }: CheckView,
+  plan: Outline,
+  style: PanelStyle,
+): { blocks: string[][]; shown: CaseView[] } {
   const panels = new Map<unknown, Panel>();
   let [optional, omitted] = [0, 0];
-  for (const one of cases) {
-    const outcome = one.displayOutcome;
-    if (!style.full && (outcome === "skipped" || isPlain(one))) continue;
-    // `record` compares nothing with the old baseline.
-    const shown =
+  for (const whole of cases) {
+    const outcome = whole.displayOutcome;
+    const single = style.full ? whole : outcome === "skipped" || isPlain(whole) ? undefined : plan.single(whole);
+    if (!single) continue;
+    // Under `record`, the review's groups alone compare with the old baseline.
+    const one =
       run.mode === "record"
-        ? { ...one, lead: "", diff: undefined, requestDiff: one.isHeld ? one.requestDiff : undefined }
-        : one;
-    const body = panelBody(shown, style);
+        ? { ...single, lead: "", diff: undefined, requestDiff: single.isHeld ? single.requestDiff : undefined }
+        : single;
+    const body = panelBody(one, style);
     const key = style.full ? one : [outcome, ...body].join("\n");
     const known = panels.get(key);
     const isOptional = !style.full && !one.regressed && countsAsPassed(outcome);
@@ -73,15 +119,16 @@ function panelsOf({ run, cases }: CheckView, style: PanelStyle): string[][] {
     else if (isOptional && optional++ >= MAX_OPTIONAL_PANELS) omitted++;
     else panels.set(key, { first: one, body, alike: [] });
   }
+  const shown = [...panels.values()].flatMap(({ first, alike }) => [first, ...alike]);
   // With only one miss, the report already ends with its command.
   const hasManyMisses = [...panels.values()].filter(({ first }) => first.miss !== undefined).length > 1;
   const blocks = [...panels.values()].map(({ first, body, alike }) => [
     panelHeading(first, style),
     ...paragraphs([body, alikeLines(alike, style), hasManyMisses ? recordAgainLines([first, ...alike], style) : []]),
   ]);
-  if (omitted === 0) return blocks;
+  if (omitted === 0) return { blocks, shown };
   const command = commandText(htmlReportCommand(style.root), style);
-  return [...blocks, [`For the diffs of ${plural(omitted, "more case")}:`, `  ${command}`]];
+  return { blocks: [...blocks, [`For the diffs of ${plural(omitted, "more case")}:`, `  ${command}`]], shown };
 }
 
 function alikeLines(cases: CaseView[], style: TerminalStyle): string[] {

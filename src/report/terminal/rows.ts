@@ -5,6 +5,7 @@ import { groupBy } from "../../platform/group-by.js";
 import { formatDuration, formatUsd, plural, truncate } from "../../platform/text.js";
 import type { CaseView } from "../case-view.js";
 import type { Table, Text } from "../document.js";
+import type { Outline } from "../outline.js";
 import { describeRate, formatCostDelta, formatLatencyDelta } from "../wording.js";
 import { outcomeSpan } from "./style.js";
 
@@ -17,6 +18,8 @@ export interface Row {
   note: string;
   /** Nothing about it needs a look, so a long table may fold it. */
   plain: boolean;
+  /** It acts as before, and the review's groups say what else changed. */
+  isSame: boolean;
 }
 
 const MAX_CHANGES = 3;
@@ -30,32 +33,42 @@ export function isPlain({ regressed, run, shown, displayOutcome: outcome }: Case
   );
 }
 
-export function rowOf(view: CaseView, mode: Run["mode"]): Row {
+export function rowOf(view: CaseView, mode: Run["mode"], { effect, actsTheSame }: Outline): Row {
   const { run, delta, displayOutcome: outcome } = view;
+  const change = effect(view) ?? view.diff?.first_divergence;
   const trial = view.isComplete ? view.shown : undefined;
   const latency = trial?.replay?.replayed_calls ? undefined : trial?.trace.total_latency_ms;
   const [figures, notes] =
     mode === "record"
-      ? [{ cost: trial?.trace.total_cost_usd ?? null, latency: latency ?? null }, recordNotes(view)]
-      : [{ cost: delta.cost_usd, latency: delta.latency_ms }, checkNotes(view)];
-  return { name: run.case_name, outcome, ...figures, note: notes.filter(Boolean).join("; "), plain: isPlain(view) };
+      ? [{ cost: trial?.trace.total_cost_usd ?? null, latency: latency ?? null }, recordNotes(view, change)]
+      : [{ cost: delta.cost_usd, latency: delta.latency_ms }, checkNotes(view, change)];
+  const isSame = actsTheSame(view);
+  const note = notes.filter(Boolean).join("; ");
+  return {
+    name: run.case_name,
+    outcome,
+    ...figures,
+    note,
+    plain: isPlain(view) || (isSame && !view.regressed),
+    isSame,
+  };
 }
 
 type Note = string | undefined | false;
 
-function recordNotes(view: CaseView): Note[] {
+function recordNotes(view: CaseView, divergence: string | undefined): Note[] {
   const { written, baseline } = view.run;
   const what = written === "kept" ? (baseline ? "old baseline kept" : "not written") : written;
   if (view.outcome === "skipped") return [view.summary];
-  const change = written === "updated" ? whatWasUpdated(view) : undefined;
+  const change = written === "updated" ? whatWasUpdated(view, divergence) : undefined;
   return [change ? `${what}: ${change}` : what, rateNote(view), causeNote(view), warningNote(view)];
 }
 
 /** A random agent's trial always differs from the stored one, so a divergence is named only beyond the recorded noise. */
-function whatWasUpdated({ run, differs, count, diff }: CaseView): string {
+function whatWasUpdated({ run, differs, count }: CaseView, change: string | undefined): string {
   const { baseline, allowances = [] } = run;
   if (!baseline) return "";
-  const divergence = differs && diff?.first_divergence;
+  const divergence = differs && change;
   if (lacks(baseline, "verdicts")) return divergence || "now in this tool's format";
   const { allowances: allowed = [], verdicts, noise } = baseline;
   // The shown trial may be a crash, which has no grades.
@@ -79,12 +92,12 @@ function lacking<Item extends { id: string }>(items: readonly Item[], others: re
   return items.filter(({ id }) => !others.some((other) => other.id === id));
 }
 
-function checkNotes(view: CaseView): Note[] {
-  const { summary, outcome, regressed, acceptedReason, diff } = view;
+function checkNotes(view: CaseView, change: string | undefined): Note[] {
+  const { summary, outcome, regressed, acceptedReason } = view;
   if (acceptedReason !== undefined && !regressed) return [`accepted: ${acceptedReason}`];
   const main =
     (outcome === "pass" && rateNote(view)) ||
-    (outcome === "changed" && diff?.first_divergence) ||
+    (outcome === "changed" && change) ||
     summary ||
     causeNote(view) ||
     (outcome === "new" && "no baseline yet") ||
@@ -114,8 +127,8 @@ function warningNote({ shown }: CaseView): Note {
 }
 
 /** The rows that need a look, then one for each kind of the others, with their total cost and mean latency. */
-export function foldRows(rows: Row[]): Row[] {
-  const plain = rows.filter((row) => row.plain);
+export function foldRows(rows: Row[], folds: (row: Row) => boolean): Row[] {
+  const plain = rows.filter(folds);
   const kinds = groupBy(plain, ({ outcome, note }) => `${outcome} ${note}`);
   const folded = [...kinds.values()].map((kind): Row => {
     const [first] = kind;
@@ -124,7 +137,7 @@ export function foldRows(rows: Row[]): Row[] {
     const cost = sumKnown(kind.map((row) => row.cost));
     return { ...first, name: `(${kind.length} cases)`, cost, latency: latency === null ? null : latency / kind.length };
   });
-  return [...rows.filter((row) => !row.plain), ...folded];
+  return [...rows.filter((row) => !folds(row)), ...folded];
 }
 
 export function caseTable(rows: readonly Row[], mode: Run["mode"]): Table {

@@ -11,7 +11,8 @@ export type DiffStyle = TerminalStyle & { full?: boolean };
 /** The limits on consecutive removed or added lines, on the rows of one line, and on the rows of the whole diff. */
 const LIMITS = { brief: { lines: 12, rows: 6, total: 60 }, full: { lines: 500, rows: 40, total: 5000 } };
 
-export function textDiffLines(diff: TextDiff, style: DiffStyle, { numbered = true } = {}): string[] {
+/** A `sample` has one row for each line, and marks changed words by colour alone. */
+export function textDiffLines(diff: TextDiff, style: DiffStyle, { numbered = true, sample = false } = {}): string[] {
   const limits = style.full ? LIMITS.full : LIMITS.brief;
   const last = diff.hunks.at(-1);
   const digits = String(Math.max(last?.before_line ?? 0, last?.after_line ?? 0) + (last?.lines.length ?? 0)).length;
@@ -29,7 +30,7 @@ export function textDiffLines(diff: TextDiff, style: DiffStyle, { numbered = tru
       if (line.kind !== "removed") after++;
       run = line.kind === hunk.lines[at - 1]?.kind ? run + 1 : 1;
       if (run <= limits.lines)
-        shown.push(...lineRows(line, gutter ? `${number} `.padStart(gutter) : "", style, limits.rows));
+        shown.push(...lineRows(line, gutter ? `${number} `.padStart(gutter) : "", style, sample ? 1 : limits.rows));
       else if (line.kind !== hunk.lines[at + 1]?.kind) {
         shown.push(aside(`… ${plural(run - limits.lines, "more line")} ${line.kind}`));
       }
@@ -56,7 +57,7 @@ function lineRows(line: DiffLine, number: string, style: DiffStyle, maxRows: num
   const [sign, ink] = line.kind === "removed" ? (["-", "red"] as const) : (["+", "green"] as const);
   // Marking every word of a line would say nothing.
   const marksWords = line.spans.some((span) => !span.changed);
-  const rows = intoRows(shortened(line.spans, width), width, maxRows);
+  const rows = intoRows(shortened(line.spans, width, maxRows), width, maxRows);
   return rows.flatMap((row, at) => {
     const lead =
       at === 0
@@ -66,15 +67,15 @@ function lineRows(line: DiffLine, number: string, style: DiffStyle, maxRows: num
       changed && marksWords ? paint(style, text, "inverse", ink) : paint(style, text, ink),
     );
     const shown = (lead + text.join("")).trimEnd();
-    if (style.color || !marksWords || !row.some((span) => span.changed)) return [shown];
+    if (style.color || maxRows === 1 || !marksWords || !row.some((span) => span.changed)) return [shown];
     const carets = row.map((span) => (span.changed ? "^" : " ").repeat(widthOf(span.text)));
     return [shown, (" ".repeat(number.length + 2) + carets.join("")).trimEnd()];
   });
 }
 
 /** Escapes the spans, and cuts the middle out of long stretches that did not change. */
-function shortened(spans: Span[], width: number): Span[] {
-  const isLong = spans.reduce((length, span) => length + span.text.length, 0) > 2 * width;
+function shortened(spans: Span[], width: number, maxRows: number): Span[] {
+  const isLong = spans.reduce((length, span) => length + span.text.length, 0) > Math.min(2, maxRows) * width;
   const keep = Math.floor(width / 3);
   return spans.map(({ text, changed }, at) => {
     const start = at === 0 && spans.length > 1 ? "" : text.slice(0, keep);

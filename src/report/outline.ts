@@ -1,0 +1,149 @@
+// Decides which cases a report shows one by one, and which it leaves to the review's groups.
+import type { TraceDiff } from "../compare/diff-types.js";
+import type { Edit, Effect, Review, ReviewedCase } from "../compare/review/types.js";
+import { openChanges, trialStatus } from "../core/run.js";
+import { type CaseView, CHANGED_WRITE } from "./case-view.js";
+import type { CheckView } from "./check-view.js";
+import type { Standing } from "./review-entries.js";
+
+export interface Outline {
+  /** The cases that no group explains, each without the edits that it shares with others. */
+  single(view: CaseView): CaseView | undefined;
+  /** What became of a case, in a few words, where that says more than its first divergence. */
+  effect(view: CaseView): string | undefined;
+  /** The review's groups explain the case, and it does as before, or differs within its noise or in words alone. */
+  actsTheSame(view: CaseView): boolean;
+  /** The review without the groups that these cases already show. */
+  rest(shown: readonly CaseView[]): Review;
+  standing: Standing;
+}
+
+/** Up to this many changed cases are easier to read one by one. */
+const MAX_SINGLE_CHANGES = 3;
+/** Of more cases than this that fail alike, one stands as an example. */
+const MAX_SINGLE_FAILURES = 5;
+
+const SAME_ACTIONS: Partial<Record<Effect, string>> = {
+  edit: "same actions",
+  wording: "same actions, other words",
+  noise: "within the recorded noise",
+};
+
+export function outline({ review, cases, worstFirst, run }: CheckView): Outline {
+  const reviewed = new Map(review.cases.map((one) => [one.name, one]));
+  const views = new Map(cases.map((one) => [one.name, one]));
+  const edits = new Map(review.edits.map((edit) => [edit.id, edit]));
+  const actions = new Map(review.actions.map((group) => [group.id, group]));
+  const editsOf = (name: string): Edit[] => reviewed.get(name)?.groups.flatMap((id) => edits.get(id) ?? []) ?? [];
+  const sharesAnEdit = (name: string): boolean => editsOf(name).some((edit) => edit.cases.length > 1);
+  const isSmall =
+    review.cases.filter(({ effect }) => effect !== "added" && effect !== "removed").length <= MAX_SINGLE_CHANGES;
+
+  const places = new Map(worstFirst.map(({ name }, at) => [name, at]));
+  const placeOf = ({ name }: { name: string }): number => places.get(name) ?? 0;
+  const examples = new Set(
+    [...review.failures, ...review.problems].flatMap(({ cases: alike }) =>
+      (alike.length > MAX_SINGLE_FAILURES ? alike.toSorted((a, b) => placeOf(a) - placeOf(b)).slice(0, 1) : alike).map(
+        ({ name }) => name,
+      ),
+    ),
+  );
+
+  const isGrouped = (view: CaseView): boolean => {
+    const one = reviewed.get(view.name);
+    if (!one || one.effect === "added") return false;
+    if (one.effect === "failure" || one.effect === "problem") return !examples.has(view.name);
+    const own = one.groups.flatMap((id) => actions.get(id) ?? []);
+    if (!isOnlyChanged(view) || (view.outcome === "regression" && !own.some(({ kind }) => kind === "write")))
+      return false;
+    const isShared = own.some((group) => group.cases.length > 1) || (one.effect === "edit" && sharesAnEdit(one.name));
+    return !isSmall || isShared;
+  };
+  const sameActions = (view: CaseView): string | undefined =>
+    isGrouped(view) ? SAME_ACTIONS[(reviewed.get(view.name) as ReviewedCase).effect] : undefined;
+
+  return {
+    single: (view) =>
+      isGrouped(view) ? undefined : sharesAnEdit(view.name) ? withoutEdits(view, editsOf(view.name)) : view,
+    effect(view) {
+      const one = reviewed.get(view.name);
+      const isHidden = one?.effect === "action" && (isGrouped(view) || editsOf(one.name).length > 0);
+      return isHidden ? one.summary : sameActions(view);
+    },
+    actsTheSame: (view) => sameActions(view) !== undefined,
+    rest(shown) {
+      const names = new Set(shown.map(({ name }) => name));
+      const withDiffs = new Set(shown.flatMap(({ name, diff, requestDiff }) => (diff || requestDiff ? name : [])));
+      const isLeft = (among: Set<string>) => (group: { cases: { name: string }[] }) =>
+        group.cases.some(({ name }) => !among.has(name));
+      const reasonOf = ({ name, reason }: ReviewedCase): string | undefined =>
+        run.mode === "record" ? reason : names.has(name) ? undefined : views.get(name)?.acceptedReason;
+      const reworded = review.wording.cases.some((name) => !withDiffs.has(name));
+      return {
+        ...review,
+        failures: review.failures.filter(isLeft(names)),
+        problems: review.problems
+          .filter(isLeft(names))
+          .map((group) =>
+            group.cases.some(({ name }) => withDiffs.has(name)) ? { ...group, diff: undefined } : group,
+          ),
+        actions: review.actions.filter(isLeft(withDiffs)),
+        edits: review.edits.filter(({ cases: [first] }) => !withDiffs.has(first) || sharesAnEdit(first)),
+        wording: reworded ? review.wording : { cases: [], within_noise: 0, samples: [] },
+        cases: review.cases.map((one) => ({ ...one, reason: reasonOf(one) })),
+      };
+    },
+    standing(name, { kind }) {
+      const view = views.get(name);
+      if (!view || kind !== "write" || run.mode === "record") return undefined;
+      const titles = reviewed.get(name)?.groups.map((id) => actions.get(id)?.title) ?? [];
+      return writeStanding(view, titles);
+    },
+  };
+}
+
+/** The case differs from its baseline, and nothing else is the matter with it. */
+function isOnlyChanged({ run, outcome, hasOutput, notableAssertions }: CaseView): boolean {
+  return (
+    ["pass", "changed", "regression"].includes(outcome) &&
+    hasOutput &&
+    notableAssertions.length === 0 &&
+    run.renamed_from === undefined &&
+    run.trials.every((trial) => trialStatus(trial) === "pass") &&
+    (run.blocking_changes ?? []).every(({ kind }) => kind === "write" || kind === "loosening")
+  );
+}
+
+function writeStanding(view: CaseView, titles: readonly (string | undefined)[]): ReturnType<Standing> {
+  const { run, changed_write, other_write, regressed } = view;
+  const open = openChanges(run).filter(({ kind }) => kind === "write");
+  if (changed_write !== undefined) return { tone: "bad", text: `${CHANGED_WRITE}.` };
+  if (open.length > 0) {
+    // The baselines may differ in a way that this run's trial doesn't show.
+    const unsaid = open.flatMap(({ text }) => (titles.includes(text) ? [] : `: ${text}`)).join("");
+    const reason = run.accepted ? ` The branch's reason doesn't cover this: ${run.accepted.reason}` : "";
+    return { tone: "bad", text: `Not accepted${unsaid}.${reason}` };
+  }
+  if (other_write === undefined) return undefined;
+  if (regressed) return { tone: "bad", text: "A write differs, which fails the check." };
+  return { tone: "warn", text: "This may be chance, so it does not fail the check." };
+}
+
+function withoutEdits(view: CaseView, edits: readonly Edit[]): CaseView {
+  const labels = new Set(edits.map(({ label }) => label));
+  const strip = (diff: TraceDiff): TraceDiff => ({
+    ...diff,
+    input: labels.has("input") ? undefined : diff.input,
+    values: diff.values.filter(({ path }) => !labels.has(path)),
+    steps: diff.steps.map((step) =>
+      step.kind === "llm"
+        ? {
+            ...step,
+            values: step.values.filter(({ path }) => !labels.has(path)),
+            texts: step.texts.filter(({ label }) => !labels.has(label)),
+          }
+        : step,
+    ),
+  });
+  return { ...view, diff: view.diff && strip(view.diff), requestDiff: view.isHeld ? view.requestDiff : undefined };
+}
