@@ -44,12 +44,21 @@ export function detailsOf({ run, shown, diff, requestDiff, hasOutput, hasFailed,
       language: "diff",
       text: requestDiff ? unifiedDiff(requestDiff) : "",
     },
-    { title: `Diff against the baseline${ofTrial}`, language: "diff", text: diff ? traceDiffText(diff) : "" },
+    {
+      title: `Diff against the baseline${ofTrial}`,
+      language: "diff",
+      text: diff ? traceDiffText(hasOutput ? diff : withoutEnding(diff)) : "",
+    },
     { title: `Output${ofTrial}`, text: hasOutput && !diff?.output ? asText(shown.trace.output) : "" },
     { title: "Trials that did not pass", text: isRepeated ? failedTrials(run.trials) : "" },
     { title: `Logs${ofTrial}`, text: hasFailed && !isHeld ? endOf(shown.logs.trimEnd()) : "" },
   ];
   return details.filter(({ text }) => text !== "");
+}
+
+/** A crash has a finding of its own, and its output was never given rather than removed. */
+function withoutEnding(diff: TraceDiff): TraceDiff {
+  return { ...diff, output: undefined, values: diff.values.filter(({ path }) => path !== "error") };
 }
 
 function describeAssertion({ name, was, grade, was_count, now_count }: AssertionChange): Finding {

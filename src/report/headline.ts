@@ -1,3 +1,4 @@
+import { reviewHeadline } from "../compare/review/headline.js";
 import type { Review } from "../compare/review/types.js";
 import { type CaseVerdict, heldTrial, type Outcome, type RunVerdict } from "../core/run.js";
 import { plural } from "../platform/text.js";
@@ -6,13 +7,10 @@ import { describeCount, tally } from "./wording.js";
 const BY_RULE = { strict: "failed --strict", replay: "differed under replay", "no baseline": "had no baseline" };
 
 /** The run's verdict in a few words, and then what was edited and what came of it. */
-export function headline(
-  verdict: RunVerdict,
-  { counts: { edits, act_differently, reworded }, headline: summary }: Review,
-): string {
-  const effects = edits + act_differently + reworded > 0 && summary ? [summary] : [];
+export function headline(verdict: RunVerdict, review: Review): string {
   const { run, cases } = verdict;
   const withOutcome = (outcome: Outcome): number => cases.filter((one) => one.outcome === outcome).length;
+  const effects = describeEffects(review);
   const trouble = describeTrouble(verdict);
   const held = cases.filter((one) => one.outcome === "regression" && heldTrial(one.run)).length;
   const threw = withOutcome("regression") - held;
@@ -27,9 +25,17 @@ export function headline(
   const removals = run.removed.length > 0 ? [plural(run.removed.length, "accepted removal")] : [];
   if (toReview.length + removals.length === 0)
     return cases.length === 1 ? "The case passed" : `All ${cases.length} cases passed`;
-  const untold = toReview.filter((outcome) => effects.length === 0 || (outcome !== "changed" && outcome !== "new"));
+  const leads = effects.length > 0 && withOutcome("changed") + review.counts.act_differently > 0;
+  const untold = toReview.filter((outcome) => !leads || outcome !== "changed");
   const counts = [...untold.map((outcome) => describeCount(outcome, withOutcome(outcome))), ...removals];
-  return effects.length > 0 ? [...effects, ...counts].join(" · ") : `No regressions, with ${counts.join(", ")}`;
+  return leads ? [...effects, ...counts].join(" · ") : `No regressions, with ${counts.join(", ")}`;
+}
+
+/** The verdict already counts the cases that failed, broke off, or were added or removed. */
+function describeEffects({ counts, edits }: Review): string[] {
+  if (edits.length + counts.act_differently + counts.reworded === 0) return [];
+  const compared = { ...counts, failed: 0, added: 0, removed: 0 };
+  return [reviewHeadline({ counts: compared, edits, problems: [], failures: [] })].filter(Boolean);
 }
 
 function describeTrouble({ run, cases }: RunVerdict): string | undefined {

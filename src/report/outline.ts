@@ -19,7 +19,7 @@ export interface Outline {
 }
 
 /** Up to this many changed cases are easier to read one by one. */
-const MAX_SINGLE_CHANGES = 3;
+export const MAX_SINGLE_CHANGES = 3;
 /** Of more cases than this that fail alike, one stands as an example. */
 const MAX_SINGLE_FAILURES = 5;
 
@@ -56,6 +56,8 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
     const own = one.groups.flatMap((id) => actions.get(id) ?? []);
     if (!isOnlyChanged(view) || (view.outcome === "regression" && !own.some(({ kind }) => kind === "write")))
       return false;
+    // A group does not hold a file's patch.
+    if (own.some(({ step }) => step === "file")) return false;
     const isShared = own.some((group) => group.cases.length > 1) || (one.effect === "edit" && sharesAnEdit(one.name));
     return !isSmall || isShared;
   };
@@ -76,8 +78,11 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
       const withDiffs = new Set(shown.flatMap(({ name, diff, requestDiff }) => (diff || requestDiff ? name : [])));
       const isLeft = (among: Set<string>) => (group: { cases: { name: string }[] }) =>
         group.cases.some(({ name }) => !among.has(name));
-      const reasonOf = ({ name, reason }: ReviewedCase): string | undefined =>
-        run.mode === "record" ? reason : names.has(name) ? undefined : views.get(name)?.acceptedReason;
+      const reasonOf = ({ name, reason }: ReviewedCase): string | undefined => {
+        const view = views.get(name);
+        if (!view || run.mode !== "record") return names.has(name) ? undefined : view?.acceptedReason;
+        return openChanges(view.run).length === 0 ? reason : undefined;
+      };
       const reworded = review.wording.cases.some((name) => !withDiffs.has(name));
       return {
         ...review,
@@ -88,8 +93,10 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
             group.cases.some(({ name }) => withDiffs.has(name)) ? { ...group, diff: undefined } : group,
           ),
         actions: review.actions.filter(isLeft(withDiffs)),
-        edits: review.edits.filter(({ cases: [first] }) => !withDiffs.has(first) || sharesAnEdit(first)),
-        wording: reworded ? review.wording : { cases: [], within_noise: 0, samples: [] },
+        edits: review.edits.filter((edit) => edit.cases.some((name) => !withDiffs.has(name) || sharesAnEdit(name))),
+        wording: reworded
+          ? { ...review.wording, samples: review.wording.samples.filter(({ name }) => !withDiffs.has(name)) }
+          : { cases: [], within_noise: 0, samples: [] },
         cases: review.cases.map((one) => ({ ...one, reason: reasonOf(one) })),
       };
     },

@@ -27,8 +27,7 @@ test("the verdict comes first, then what got worse, and passing cases are folded
   );
   expect(headings).toEqual([
     ...["regression amount", "regression crash", "regression missed", "error outage", "error unreadable", "new fresh"],
-    ...["fail known", "flaky wobbly", "changed, accepted reworded", "changed prompt", "changed minus"],
-    "fixed mended",
+    ...["fail known", "flaky wobbly", "changed minus", "fixed mended"],
   ]);
   expect(report).toContain("amount</code>\n\n- **First divergence:** step 4: <code>refund.amount</code> 79.99 → 7999");
   expect(report).toMatch(/<summary>1 case passed<\/summary>\n\n.*\n.*\n\| <code>billing\/steady/);
@@ -51,10 +50,11 @@ test("a 400 KB diff leaves a comment that fits, with its marker, its verdict and
 });
 
 test.each([1000, 8000, 65_000, 1_000_000])("in %i bytes, each of 1,000 failing cases is shown or counted", (limit) => {
-  const trials = [failing("<|>".repeat(300), { output: "`".repeat(5000) })];
+  const trial = failing("<|>".repeat(300), { output: "`".repeat(5000) });
+  const failingIts = (name) => aCase(name, { trials: [{ ...trial, grades: [{ ...trial.grades[0], name }] }] });
   const removed = Array.from({ length: 3000 }, (_, at) => ({ suite_name: "billing", case_name: `gone_${at}` }));
   const verdict = verdictOf(
-    Array.from({ length: 1000 }, (_, at) => aCase(`case_${at}`, { trials })),
+    Array.from({ length: 1000 }, (_, at) => failingIts(`case_${at}`)),
     { removed },
   );
   const report = renderMarkdown(viewOf(verdict), { limit });
@@ -65,7 +65,10 @@ test.each([1000, 8000, 65_000, 1_000_000])("in %i bytes, each of 1,000 failing c
 });
 
 test("a case past the sections still has its first divergence, in a row", () => {
-  const cases = Array.from({ length: 21 }, (_, at) => aCase(`case_${at}`, { trials: [failing("no", WRONG_AMOUNT)] }));
+  const cases = Array.from({ length: 21 }, (_, at) => {
+    const trial = failing("no", WRONG_AMOUNT);
+    return aCase(`case_${at}`, { trials: [{ ...trial, grades: [{ ...trial.grades[0], name: `check_${at}` }] }] });
+  });
   expect(renderMarkdown(viewOf(verdictOf(cases)))).toMatch(/^\| <code>billing\/case_20<.*79\.99 → 7999 · Now fails/m);
 });
 

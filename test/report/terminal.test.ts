@@ -227,16 +227,19 @@ describe("a large run", () => {
     expect(text).toMatch(/\(1000\/1000 passed, 0 regressed\)\n.*\n +wordy .*1 warning\n +\(999 cases\) +✓ pass/);
   });
 
-  test("shows one prompt edit once, with a row for each case in the same columns", async () => {
+  test("shows one prompt edit once, with one row for the cases that act the same", async () => {
     const text = await render(many(60, (name) => doing(name, { system: SYSTEM.replace("polite", "curt") })));
     expect(text.match(/Be curt/g)).toHaveLength(1);
-    expect(text).toContain("The same in 59 more cases");
-    const columns = text.match(/^ +case_\d+ +~ changed/gm).map((row) => row.length);
-    expect(columns).toEqual(Array(60).fill(columns[0]));
+    expect(text).toContain("reached all 60 cases");
+    expect(text).toMatch(/Notes\n +\(60 cases\) +~ changed .* same actions\n\n/);
   });
 
   test("says how many diffs it left out, but never leaves out a regression", async () => {
-    const text = await render([...many(25, (name) => doing(name, { output: name })), ...kinds("wrong_amount")]);
+    const baseline = aBaseline({ verdicts: aBaseline().verdicts.map((one) => ({ ...one, passed: false })) });
+    const text = await render([
+      ...many(25, (name) => doing(name, { output: name }, { baseline })),
+      ...kinds("wrong_amount"),
+    ]);
     expect(text).toContain("For the diffs of 5 more cases:\n  agentprdiff report --format html");
     expect(text).toContain("79.99 → 7999");
   });

@@ -25,8 +25,9 @@ export function expectInertMarkdown(report) {
   for (const tag of ["details", "code"]) expect(html.split(`</${tag}>`)).toHaveLength(html.split(`<${tag}`).length);
   // GitHub looks for these everywhere but in code.
   expect(shownText(html.replace(/<code[\s\S]*?<\/code>/g, " "))).not.toMatch(/@\w|#\d|:tada:|example\.com/);
-  const rows = report.replace(/^(`{3,})[\s\S]*?^\1$/gm, "").match(/^\|.*/gm) ?? [];
-  for (const row of rows) expect(row.split("|")).toHaveLength(7);
+  const tables = report.replace(/^(`{3,})[\s\S]*?^\1$/gm, "").match(/(^\|.*\n?)+/gm) ?? [];
+  for (const rows of tables.map((table) => table.trimEnd().split("\n")))
+    for (const row of rows) expect(row.split("|")).toHaveLength(rows[0].split("|").length);
 }
 
 /** The value of an XPath expression, by a real parser, which throws on XML that is not well formed. */

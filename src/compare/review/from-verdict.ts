@@ -15,7 +15,7 @@ import { comparedAssertions } from "./from-baselines.js";
 import { reviewCases } from "./review.js";
 import type { Review } from "./types.js";
 
-export function reviewVerdict({ run, cases }: RunVerdict): Review {
+export function reviewVerdict({ run, cases }: Pick<RunVerdict, "run" | "cases">): Review {
   const removed = run.removed
     .filter(({ assertion, allowance, change }) => (assertion ?? allowance ?? change) === undefined)
     .map(({ suite_name, case_name, reason }): ComparedCase => {

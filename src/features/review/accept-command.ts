@@ -10,9 +10,12 @@ import { type Candidate, findCandidates } from "../../engine/accept/candidates.j
 import { markUnmasked } from "../../engine/accept/current-masks.js";
 import { cleanReason } from "../../engine/baselines/record.js";
 import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
+import { groupBy } from "../../platform/group-by.js";
 import { plural, shellQuote } from "../../platform/text.js";
 import { acceptByName, changeLines, NEEDS_NAME } from "../../report/blocking-changes.js";
 import { escapeTerminal } from "../../report/escape/terminal.js";
+import { someNames } from "../../report/review-entries.js";
+import { terminalStyle } from "../../report/terminal/style.js";
 
 const STILL_FAILS =
   "is saved as failing, so a plain check stays red. Change its assertions, or accept it with --case and --reason.";
@@ -26,6 +29,25 @@ function stillFails({ run }: CaseVerdict): boolean {
 }
 
 const oneLine = (text: string): string => escapeTerminal(text, { oneLine: true });
+
+/** More cases than this are summed up by cause, and counted. */
+const MAX_LISTED = 5;
+
+function resultLines(done: readonly Acceptance[]): string[] {
+  const line = (result: string, text: string): string => `${result.padEnd(9)}  ${oneLine(text)}`;
+  if (done.length <= MAX_LISTED) return done.map(({ result, name }) => line(result, name));
+  return Array.from(
+    groupBy(done, ({ result }) => result),
+    ([result, alike]) =>
+      line(
+        result,
+        someNames(
+          alike.map(({ name }) => name),
+          MAX_LISTED,
+        ).join(", "),
+      ),
+  );
+}
 
 export default class AcceptCommand extends BaseCommand {
   static override paths = [["accept"]];
@@ -43,7 +65,7 @@ export default class AcceptCommand extends BaseCommand {
     examples: [
       ["Accept all that changed", "$0 accept"],
       ["Accept one case, and say why", "$0 accept --case refund --reason 'Refunds now need an order id'"],
-      ["Decide case by case", "$0 accept --interactive"],
+      ["Decide group by group", "$0 accept --interactive"],
     ],
   });
 
@@ -53,7 +75,9 @@ export default class AcceptCommand extends BaseCommand {
   base = Option.String("--base", {
     description: "The branch that this one is checked against (default: the main one)",
   });
-  interactive = Option.Boolean("-i,--interactive", { description: "Show each case, and ask" });
+  interactive = Option.Boolean("-i,--interactive", {
+    description: "Show each group of cases that changed alike, and ask",
+  });
   files = Option.Rest({ name: "FILES" });
 
   async execute(): Promise<number> {
@@ -72,20 +96,31 @@ export default class AcceptCommand extends BaseCommand {
     });
     const accepted = changes.filter(({ blocking_changes: all }) => all.some((one) => one.reason !== undefined));
     if (isHarnessError(saved) && changes.length === 0) throw saved;
+    if (!this.interactive) await this.printReview(takenOf(results));
     return this.report(results, changes, accepted);
   }
 
   private async takeTraces(candidates: readonly Candidate[]): Promise<Map<Candidate, Acceptance>> {
     if (!this.interactive) return acceptCases(this.root, candidates, this.reason);
     const results = new Map<Candidate, Acceptance>();
-    for await (const candidate of (await import("./ask-each.js")).askAboutEach(candidates))
+    for await (const candidate of (await import("./ask.js")).askAboutGroups(candidates))
       results.set(candidate, acceptCase(this.root, candidate, this.reason));
     return results;
+  }
+
+  /** Says what several cases had in common, since a plain `accept` takes them unseen. */
+  private async printReview(taken: readonly Candidate[]): Promise<void> {
+    if (taken.length <= MAX_LISTED) return;
+    const { byRun, reviewOf } = await import("./groups.js");
+    const { renderReview } = await import("../../report/terminal/review.js");
+    for (const review of byRun(taken).map(reviewOf))
+      if (review.headline) this.print(renderReview(review, terminalStyle(process.stdout)));
   }
 
   private report(results: Map<Candidate, Acceptance>, changes: CaseChanges[], accepted: CaseChanges[]): number {
     const acceptedNames = new Set(accepted.map(fullName));
     const written = new Set(changes.filter(({ isWritten }) => isWritten).map(fullName));
+    const done: Acceptance[] = [];
     let code = 0;
     for (const [{ verdict }, acceptance] of results) {
       const { name, result } = acceptance;
@@ -96,11 +131,12 @@ export default class AcceptCommand extends BaseCommand {
         this.warn(`error: ${oneLine(name)} was not accepted: ${escapeTerminal(acceptance.why)}`);
         code = 2;
       } else {
-        if (result !== "unchanged" || !written.has(name)) this.print(`${result.padEnd(9)}  ${oneLine(name)}`);
+        if (result !== "unchanged" || !written.has(name)) done.push(acceptance);
         if (result !== "unchanged") written.add(name);
         if (stillFails(verdict) && !isAccepted) this.warn(`note: ${oneLine(name)} ${STILL_FAILS}`);
       }
     }
+    for (const line of resultLines(done)) this.print(line);
     for (const line of changeLines(accepted)) this.print(`accepted   ${oneLine(line)}`);
     const open = changes.filter((one) => !acceptedNames.has(fullName(one)) && one.blocking_changes.length > 0);
     if (open.length > 0) {

@@ -50,7 +50,7 @@ export function renderMarkdown(view: CheckView, { limit = COMMENT_LIMIT }: Markd
   const plan = outline(view);
   const notable = worstFirst.filter((one) => !one.isQuiet);
   const singles = notable.flatMap((one) => plan.single(one) ?? []);
-  const { failures, problems } = plan.rest(singles.slice(0, MAX_SECTIONS));
+  const { failures, problems } = plan.rest(singles);
   const hasFailures = singles.length + failures.length + problems.length > 0;
 
   // A section's diff is folded, so the actions stand here whether or not their cases have sections.
@@ -86,9 +86,19 @@ export function renderMarkdown(view: CheckView, { limit = COMMENT_LIMIT }: Markd
     ),
   );
 
-  // A case that fails the check is named, even if it only differs in its wording.
-  const unnamed = notable.filter((one) => one.regressed && plan.actsTheSame(one));
-  add(caseTable([...singles.filter((one) => !sections.has(one)), ...unnamed], room()));
+  add(
+    caseTable(
+      singles.filter((one) => !sections.has(one)),
+      room(),
+    ),
+  );
+  // The groups above may only count a case that fails the check, so here it has its name.
+  const grouped = notable.filter(
+    (one) =>
+      (one.regressed || one.outcome === "error") && !plan.single(one) && (plan.actsTheSame(one) || !plan.effect(one)),
+  );
+  const rows = caseTable(grouped, Math.min(limit / 4, room() - CLOSING_SIZE));
+  if (rows) add(folded(`${plural(grouped.length, "more case")} did not pass the check`, rows));
   const quiet = worstFirst.filter((one) => one.isQuiet);
   const passes = caseTable(quiet, Math.min(limit / 4, room() - CLOSING_SIZE));
   if (passes) add(folded(`${plural(quiet.length, "case")} passed`, passes));

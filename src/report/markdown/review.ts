@@ -13,6 +13,7 @@ import { fitting, fittingBlock, sizeOf } from "./room.js";
 export const MARKS: Record<Tone, string> = { good: "✅", bad: "❌", fault: "⚠️", warn: "🔶", info: "ℹ️", plain: "ℹ️" };
 
 const TEXT_LENGTH = 400;
+const LEAST_TEXT_LENGTH = 100;
 const NAME_LENGTH = 120;
 const CLOSING_SIZE = 80;
 const LEAST_ENTRY_SIZE = 1500;
@@ -21,6 +22,7 @@ const SAMPLE_LENGTH = 300;
 const MAX_OPEN_LINES = 16;
 
 const short = (text: string): string => markdownText(truncate(text, TEXT_LENGTH));
+const strong = (text: string): string => `**${short(text)}**`;
 
 /** A heading with as many entries as fit, and a count of the others. It is empty if there are none. */
 export function entrySection(title: string, entries: readonly Entry[], room: number): string {
@@ -35,20 +37,24 @@ export function entrySection(title: string, entries: readonly Entry[], room: num
 }
 
 function entryText({ tone, title, aside, lines, diff }: Entry, room: number): string {
-  const head = `${tone === "info" ? "" : `${MARKS[tone]} `}<b>${short(title)}</b> · ${markdownText(aside)}`;
+  const head = `${tone === "info" ? "" : `${MARKS[tone]} `}${strong(title)} · ${markdownText(aside)}`;
   const left = room - sizeOf([head]) - CLOSING_SIZE;
-  const each = Math.max(LEAST_ENTRY_SIZE / 3, left / lines.length);
-  const bullets = fitting(lines, diff ? left / 2 : left, (line) => bullet(line, each));
+  const share = diff ? left / 2 : left;
+  const each = Math.min(share, Math.max(LEAST_ENTRY_SIZE / 3, share / lines.length));
+  const bullets = fitting(lines, share, (line) => bullet(line, each));
   if (bullets.length < lines.length) bullets.push(`- … and ${lines.length - bullets.length} more lines`);
   const text = [head, ...bullets].join("\n");
   return diff ? `${text}\n\n${diffBlock(diff, room - sizeOf([text]) - CLOSING_SIZE)}` : text;
 }
 
-function bullet({ names, text, tone }: EntryLine, room: number): string {
-  if (!names) return `  - ${tone === "bad" ? `<b>${short(text)}</b>` : short(text)}`;
+function bullet({ names, text: whole, tone }: EntryLine, room: number): string {
+  // An escaped character takes up to six bytes.
+  const text =
+    sizeOf([short(whole)]) > room / 2 ? truncate(whole, Math.max(LEAST_TEXT_LENGTH, Math.floor(room / 12))) : whole;
+  if (!names) return `  - ${tone === "bad" ? strong(text) : short(text)}`;
   const nameText = (name: string): string =>
     name.includes("/") ? markdownCode(truncate(name, NAME_LENGTH)) : markdownText(name);
-  const shown = fitting(names, room - text.length, nameText);
+  const shown = fitting(names, room - sizeOf([short(text), "- , …: "]), nameText);
   if (shown.length < names.length) shown.push("…");
   return `- ${[shown.join(", "), short(text)].filter(Boolean).join(": ")}`;
 }

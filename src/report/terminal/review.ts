@@ -92,7 +92,7 @@ function entryLines({ tone, title, aside, lines, diff }: Entry, style: DiffStyle
   const [ink = "dim"] = inksOf({ tone });
   const head = labelled(style, MARKS[tone], ink, title, ink);
   const inner = narrower(style, 4);
-  const fits = head.length === 1 && widthOf(head[0]) + widthOf(aside) + 2 <= style.width;
+  const fits = head.length === 1 && widthOf(`${head[0]}  ${aside}`) <= style.width;
   return [
     ...(fits ? [`${head[0]}  ${paint(style, aside, "dim")}`] : [...head, ...indent(faintLines(aside, inner), 4)]),
     ...indent([...lines.flatMap((line) => lineRows(line, inner)), ...(diff ? textDiffLines(diff, inner) : [])], 4),

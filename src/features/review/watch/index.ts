@@ -7,7 +7,7 @@ import { plural } from "../../../platform/text.js";
 import { escapeTerminal } from "../../../report/escape/terminal.js";
 import { clip, pack } from "../../../report/terminal/layout.js";
 import { paint, terminalStyle } from "../../../report/terminal/style.js";
-import { askAboutEach } from "../ask-each.js";
+import { askAboutGroups } from "../ask.js";
 import { listenForKeys } from "./keys.js";
 import { Watcher, type WatchRequest } from "./watcher.js";
 
@@ -35,7 +35,7 @@ export async function watchReview(what: Pick<WatchRequest, "root" | "files" | "p
     isAccepting = true;
     if (isStepwise) releaseKeys();
     try {
-      await watcher.accepting((candidates) => acceptAll(watcher, isStepwise ? askAboutEach(candidates) : candidates));
+      await watcher.accepting((candidates) => acceptAll(watcher, isStepwise ? askAboutGroups(candidates) : candidates));
     } catch (error) {
       if (!isHarnessError(error)) throw error;
       say(`error: ${error.message}`);
