@@ -10,7 +10,7 @@ describeShared("one line added to the prompt of 52 real conversations", "traject
     const commands = { check: 0, "record --reason Faster": 0, "check --replay --base main": 1 };
     for (const [command, exit] of Object.entries(commands)) {
       const { code, all } = await app.run(`${command} --markdown-out comment.md`);
-      expect(code).toBe(exit);
+      expect(code, all).toBe(exit);
       expectReviewable({ terminal: all, markdown: app.read("comment.md") });
       expect(all).toContain("1 prompt edit · 2 cases act differently · 50 act the same");
     }

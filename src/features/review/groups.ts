@@ -32,14 +32,15 @@ export function groupCandidates(candidates: readonly Candidate[]): Group[] {
     const { failures, problems, actions, cases } = reviewOf(ofRun);
     const places = new Map([...failures, ...problems, ...actions].map(({ id }, at) => [id, at]));
     const reviewed = new Map(cases.map((one) => [one.name, one]));
+    const acting = new Set(actions.flatMap((group) => group.cases.map(({ name }) => name)));
     const sorted = ofRun.map((candidate) => {
       const { run } = candidate.verdict;
       const one = reviewed.get(fullName(run));
       const effects = (one?.groups.flatMap((id) => places.get(id) ?? []) ?? []).sort((a, b) => a - b);
       const kinds = [...new Set(openChanges(run).map(({ kind }) => kind))].sort();
       const hasEffects = effects.length + kinds.length > 0;
-      // A group would not show a new case's output, and a few cases are easier to judge one by one.
-      const isAlone = !run.baseline || (!hasEffects && ofRun.length <= MAX_SINGLE_CHANGES);
+      // A group would not show a new case's output, and a few cases that act as before are judged by theirs.
+      const isAlone = !run.baseline || (!acting.has(fullName(run)) && ofRun.length <= MAX_SINGLE_CHANGES);
       const key = isAlone ? candidate : JSON.stringify([effects, kinds]);
       return { candidate, key, hasEffects, place: effects[0] ?? places.size + Number(!hasEffects) };
     });
