@@ -5,8 +5,8 @@ import { type Trace, toolSequenceOf } from "../../core/trace.js";
 import { jsonEqual } from "../../platform/json.js";
 import type { AlignedStep, TraceDiff, ValueChange } from "../diff-types.js";
 import { valueChange } from "../diff-values.js";
-import { endpointOf } from "../requests.js";
-import { type WriteChange, writeChanges, writeName } from "../write-changes.js";
+import { endpointOf, requestName } from "../requests.js";
+import { writeChanges, writeName } from "../write-changes.js";
 import { isWithinNoise } from "../write-noise.js";
 import { readRulesOf, writesOf } from "../writes.js";
 import type { ComparedCase } from "./compared-case.js";
@@ -15,6 +15,8 @@ import type { ActionGroup } from "./types.js";
 /** One changed action of one case. */
 export interface Action extends Pick<ActionGroup, "kind" | "step" | "name" | "change" | "within_noise"> {
   label: string;
+  /** The name that a request had before, which may hold another id. */
+  oldName?: string;
   /** Calls of one family may be grouped. For a request, it is the address without its ids. */
   family: string;
   /** What was sent or, for a `result`, what came back. */
@@ -41,20 +43,22 @@ export function changedActions(one: Sides, comparison: Comparison): Action[] {
   const { noise } = one.before;
   // A coding agent's commands differ on every run, so its actions are the files that it changed.
   const rows = before.coding && after.coding ? [] : diff.steps;
-  const found = [...stepActions(rows, one, comparison), ...codingActions(diff)];
-  const actions = one.isCutShort ? found.filter((action) => !isOfTheStop(action, one)) : found;
-  if (one.isCutShort || !(noise || one.after.noise)) return actions;
-
+  const all = [...stepActions(rows, one, comparison), ...codingActions(diff)];
+  const actions = one.isCutShort ? all.filter((action) => !isOfTheStop(action, one)) : all;
   const trusted = [...(one.before.allowances ?? []), ...one.ignore.map((path) => `ignore ${path}`)];
-  const beyondNoise = writeChanges(one.before, one.after, trusted);
-  const isOf = ({ text }: WriteChange, { name, step }: Action): boolean => isChangeOf(text, name, step);
-  for (const action of actions)
-    if (action.kind === "write")
-      action.within_noise = noise !== undefined && !beyondNoise.some((change) => isOf(change, action));
-  const unseen = beyondNoise.filter(
-    (change) => !actions.some((action) => action.kind === "write" && isOf(change, action)),
-  );
-  return [...actions, ...unseen.map(({ text }) => actionOfOtherTrials(text, diff.steps.length))];
+  const hasNoise = !one.isCutShort && (noise ?? one.after.noise) !== undefined;
+  const found = hasNoise ? writeChanges(one.before, one.after, trusted) : [];
+  const beyondNoise = [...new Set([...found.map(({ text }) => text), ...knownWrites(one)])];
+  const writes = actions.filter(({ kind }) => kind === "write");
+  for (const action of writes)
+    action.within_noise = hasNoise && noise !== undefined && !beyondNoise.some((text) => isChangeOf(text, action));
+  const unseen = beyondNoise.filter((text) => !writes.some((action) => isChangeOf(text, action)));
+  return [...actions, ...unseen.map((text) => actionOfOtherTrials(text, diff.steps.length))];
+}
+
+/** The changed writes that a verdict rests on. A review must show each, whichever trial it compares. */
+export function knownWrites({ blocking, otherWrites = [] }: ComparedCase): string[] {
+  return [...blocking.flatMap(({ kind, text }) => (kind === "write" ? text : [])), ...otherWrites];
 }
 
 /** The steps that a trial never reached, and the error that stopped it, are its problem and no changed action. */
@@ -64,20 +68,20 @@ function isOfTheStop({ change, kind, step, values }: Action, { problem }: Sides)
 }
 
 /** Whether the text of a changed write is about this action. */
-export function isChangeOf(text: string, name: string, step: Action["step"]): boolean {
-  const written = writeName(step === "file" ? `the file ${name}` : name);
-  return (
-    text.startsWith(`${written}: `) ||
-    text.includes(`.${written}: `) ||
-    text.split(" now comes before ").includes(written)
-  );
+export function isChangeOf(text: string, { name, oldName = name, step }: Action): boolean {
+  return [name, oldName].some((one) => {
+    const written = writeName(step === "file" ? `the file ${one}` : one);
+    // A tool's name may follow its namespace.
+    const isAbout = text.startsWith(`${written}: `) || text.split(": ", 1)[0]?.endsWith(`.${written}`);
+    return isAbout || text.split(" now comes before ").includes(written);
+  });
 }
 
-/** The stored trials may be alike, while the other recorded ones show that a write changed. */
+/** The compared trials may be alike, while other trials show that a write changed. */
 function actionOfOtherTrials(whole: string, place: number): Action {
   const [, name = "writes", text = whole] = /^(.*?): (.*)$/s.exec(whole) ?? [];
   const step = /^[A-Z]+ /.test(name) ? "request" : "tool";
-  return plainAction({ kind: "write", step, name, label: "recorded trials", place, text });
+  return plainAction({ kind: "write", step, name, label: "other trials", place, text });
 }
 
 export function plainAction(
@@ -114,6 +118,7 @@ function stepActions(rows: readonly AlignedStep[], one: Sides, { before, after }
       kind: isOnlyResult ? "result" : write === undefined ? "read" : "write",
       step: request ? "request" : "tool",
       name: row.name,
+      oldName: request && requestName(before.http_calls?.[row.before ?? -1] ?? request),
       change: row.status,
       label: row.label,
       family: request ? endpointOf(request) : row.name,

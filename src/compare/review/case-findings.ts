@@ -7,7 +7,7 @@ import { writeChangedByCode } from "../code-writes.js";
 import { diffTraces } from "../diff.js";
 import type { TextChange, TraceDiff } from "../diff-types.js";
 import { isSameTrace } from "../same-trace.js";
-import { type Comparison, changedActions, plainAction } from "./case-actions.js";
+import { type Comparison, changedActions, knownWrites, plainAction } from "./case-actions.js";
 import { type EditPart, editsOf } from "./case-edits.js";
 import type { ComparedCase } from "./compared-case.js";
 import { foldActions, type Root } from "./fold.js";
@@ -28,14 +28,17 @@ export function findingsOf(compared: ComparedCase): CaseFindings {
   const missedBy =
     missedReplay && after ? editsOf(compare(after as Baseline, endedEarly({ trace: missedReplay }), ignore), []) : [];
   const found = { name: fullName(compared), compared, actions: [], edits: missedBy, missedBy };
-  if (!before || !after || before === after || (!after.noise && isSameTrace(before.trace, after.trace))) return found;
+  if (!before || !after || before === after) return found;
+  const hasWrites = knownWrites(compared).length > 0;
+  if (!hasWrites && !after.noise && isSameTrace(before.trace, after.trace)) return found;
 
   const comparison = compare(before, isCutShort ? endedEarly(after) : after, ignore);
   const actions = changedActions({ ...compared, before, after }, comparison);
   const { first_divergence: divergence, steps } = comparison.diff;
   // Whatever the verdict takes for no change, such as parallel calls in another order, is noise here too.
   const isNoise = !isCutShort && divergence !== undefined && !differsFrom(before, after.trace, ignore);
-  if (isNoise) for (const action of actions) action.within_noise ||= action.kind !== "write" || !after.noise;
+  if (isNoise)
+    for (const action of actions) action.within_noise ||= action.kind !== "write" || !(after.noise || hasWrites);
   const edits = isNoise ? [] : editsOf(comparison, actions);
   const wording = isCutShort ? undefined : rewordingIn(comparison.diff);
   const isUnexplained = !isCutShort && !isNoise && actions.length + edits.length === 0 && !wording;

@@ -26,6 +26,8 @@ export interface ComparedCase extends CaseName {
   reason?: string;
   /** Its changed writes and new failures, with the reasons of those that were accepted. */
   blocking: readonly BlockingChange[];
+  /** Changed writes that other trials than `after` may have made, a line each. */
+  otherWrites?: readonly string[];
 }
 
 /** A side has no count where the assertion was absent or not measured. */

@@ -1,7 +1,9 @@
 // Turns two sets of baselines, such as those of two commits, into compared cases.
 import { allowedValues, type Baseline, type CaseName, lacks } from "../../core/baseline.js";
-import { type BlockingChange, failureId } from "../../core/run.js";
+import { type BlockingChange, type CaseRun, failureId, type Trial } from "../../core/run.js";
 import { blockingChanges, countOfAssertion, newAcceptances, onlyWarns } from "../blocking-changes.js";
+import { typicalTrial } from "../noise.js";
+import { baselineOf } from "../write-policy.js";
 import type { ComparedAssertion, ComparedCase } from "./compared-case.js";
 import { reviewCases } from "./review.js";
 import type { Review } from "./types.js";
@@ -9,8 +11,15 @@ import type { Review } from "./types.js";
 /** A case that was added has no `before`, and one that was removed has no `after`. */
 export type BaselinePair = CaseName & { before: Baseline | undefined; after: Baseline | undefined };
 
-export function reviewBaselines(pairs: readonly BaselinePair[]): Review {
-  return reviewCases(pairs.map(comparedCase));
+/** `unchanged` counts the baselines whose files are the same on both sides, and so were never read. */
+export function reviewBaselines(pairs: readonly BaselinePair[], unchanged = 0): Review {
+  return reviewCases(pairs.map(comparedCase), unchanged);
+}
+
+/** The baseline that `record` makes of these scored trials, unless none of them finished. */
+export function baselineOfTrials({ ignore, allowances }: CaseRun, trials: readonly Trial[]): Baseline | undefined {
+  const typical = typicalTrial(trials);
+  return typical && { ...baselineOf(trials, typical, ignore, allowances), allowances };
 }
 
 function comparedCase({ suite_name, case_name, before, after }: BaselinePair): ComparedCase {

@@ -11,7 +11,7 @@ import {
 } from "../../core/run.js";
 import { samplesOf } from "../outcome.js";
 import type { ComparedAssertion, ComparedCase } from "./compared-case.js";
-import { comparedAssertions } from "./from-baselines.js";
+import { baselineOfTrials, comparedAssertions } from "./from-baselines.js";
 import { reviewCases } from "./review.js";
 import type { Review } from "./types.js";
 
@@ -29,12 +29,15 @@ const isWhole = ({ fault, replay, trace }: Trial): boolean => !fault && !replay?
 
 function comparedCase(verdict: CaseVerdict, { mode, settings }: Run): ComparedCase {
   const { run, shown, differs, other_write, changed_write } = verdict;
+  const samples = samplesOf(run);
   const own = settings.base ? run.replayed_baseline : undefined;
-  const isReplayed = shown !== undefined && samplesOf(run).length === 0 && isReplay(shown);
+  const isReplayed = shown !== undefined && samples.length === 0 && isReplay(shown);
   const isCutShort = shown !== undefined && !isWhole(shown);
   // Where the trial adds nothing to it, the branch's own baseline says what the branch changed, with all its trials.
   const stored =
     own && (!shown || (isReplayed && verdict.repeats_own) || shown.fault || shown.replay?.miss) ? own : undefined;
+  // The trial that `record` shows need not be the one that it stored.
+  const saved = run.written === "updated" && samples.length > 1 ? baselineOfTrials(run, samples) : undefined;
   const recordedReason = run.written === "updated" || run.written === "created" ? settings.reason : undefined;
   const isAsAccepted = stored !== undefined || mode === "record" || (other_write ?? changed_write) === undefined;
   return {
@@ -42,15 +45,16 @@ function comparedCase(verdict: CaseVerdict, { mode, settings }: Run): ComparedCa
     case_name: run.case_name,
     // A replay repeats one stored trial, so no noise excuses a difference from it.
     before: isReplayed && !own && differs && run.baseline ? { ...run.baseline, noise: undefined } : run.baseline,
-    after: stored ?? (shown && { trace: shown.trace, allowances: run.allowances }),
+    after: stored ?? saved ?? (shown && { trace: shown.trace, allowances: run.allowances }),
     ignore: run.ignore,
     assertions: assertionsOf(verdict, isReplayed, stored),
     trials: stored ? undefined : run.trials.filter(isWhole).map(({ trace }) => trace),
     isReplayed: !stored && run.trials.some(({ replay }) => Boolean(replay?.replayed_calls)),
-    isCutShort: !stored && isCutShort,
+    isCutShort: !stored && !saved && isCutShort,
     problem: problemOf(verdict),
     missedReplay: stored && shown?.replay?.miss ? shown.trace : undefined,
     reason: recordedReason ?? (differs && !stored ? undefined : run.accepted?.reason),
+    otherWrites: [other_write ?? changed_write ?? []].flat(),
     blocking: (run.blocking_changes ?? []).filter(({ kind }) => isAsAccepted || kind !== "write"),
   };
 }

@@ -106,9 +106,7 @@ function entryOf({ name, compared }: CaseFindings, roots: [Root, ...Root[]]): Ac
     ...root.followers.map((one) => ({ label: one.label, text: `${oneLine(one.name, 120)}: ${describeAction(one)}` })),
   ]);
   // A reason alone doesn't cover a write.
-  const writes = compared.blocking.filter(
-    ({ kind, text }) => kind === "write" && isChangeOf(text, action.name, action.step),
-  );
+  const writes = compared.blocking.filter(({ kind, text }) => kind === "write" && isChangeOf(text, action));
   const reason =
     action.kind !== "write" ? compared.reason : writes.every((one) => one.reason) ? writes[0]?.reason : undefined;
   return {

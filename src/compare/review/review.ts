@@ -15,7 +15,8 @@ const SAMPLES = 3;
 
 type Groups = Pick<Review, "failures" | "problems" | "actions" | "edits" | "wording">;
 
-export function reviewCases(given: readonly ComparedCase[]): Review {
+/** `unchanged` counts further cases that are known to be the same on both sides. They enter no total. */
+export function reviewCases(given: readonly ComparedCase[], unchanged = 0): Review {
   const cases = given
     .map((one) => ({ one, name: `${fullName(one)}\n${one.suite_name}` }))
     .sort((a, b) => byText(a.name, b.name))
@@ -29,15 +30,18 @@ export function reviewCases(given: readonly ComparedCase[]): Review {
     edits,
     wording: wordingOf(findings),
   };
-  const counts = countsOf(findings, groups);
+  const counts = countsOf(findings, groups, unchanged);
   const reviewed = reviewedCases(findings, groups);
-  const hasNews = reviewed.length > 0;
+  const assertions = assertionTotals(cases);
+  const hasNews =
+    reviewed.length > 0 ||
+    assertions.some(({ before, after }) => before.passed * after.trials !== after.passed * before.trials);
   return {
     headline: reviewHeadline({ counts, ...groups }),
     counts,
     ...groups,
     totals: hasNews ? figureTotals(cases) : [],
-    assertions: hasNews ? assertionTotals(cases) : [],
+    assertions: hasNews ? assertions : [],
     cases: reviewed,
   };
 }
@@ -73,9 +77,20 @@ function standingOf(one: CaseFindings): "removed" | "added" | "act_differently" 
   return before ? "act_the_same" : "added";
 }
 
-function countsOf(findings: readonly CaseFindings[], { failures, wording, edits }: Groups): ReviewCounts {
+function countsOf(
+  findings: readonly CaseFindings[],
+  { failures, wording, edits }: Groups,
+  unchanged: number,
+): ReviewCounts {
   const failed = failures.flatMap(({ warning, cases }) => (warning ? [] : cases.map(({ name }) => name)));
-  const counts = { cases: findings.length, act_differently: 0, act_the_same: 0, not_compared: 0, added: 0, removed: 0 };
+  const counts = {
+    cases: findings.length + unchanged,
+    act_differently: 0,
+    act_the_same: unchanged,
+    not_compared: 0,
+    added: 0,
+    removed: 0,
+  };
   for (const one of findings) counts[standingOf(one)]++;
   return { ...counts, failed: new Set(failed).size, reworded: wording.cases.length, edits: edits.length };
 }

@@ -367,3 +367,25 @@ test("under --base, a miss shows the edit that is not recorded yet, beside what 
   ]);
   expect(review.problems).toMatchObject([{ kind: "miss", edits: [review.edits[0].id] }]);
 });
+
+test("a write that changed in another trial than the one that is shown still makes its case act differently", () => {
+  const trials = [failing("rude", { output: "No." }), aTrial({ index: 1, trace: aTrace(refunding(7999)) })];
+  const baseline = aBaseline({ trace: aTrace({ tools: [LOOKUP, REFUND] }) });
+  const { actions, counts } = reviewOf(aCase("a", { baseline, trials }));
+  expect(titles(actions)).toEqual(["refund: amount 79.99 → 7999 [1]"]);
+  expect(counts.act_differently).toBe(1);
+});
+
+test("a record of several trials is reviewed as the baseline that it stored", () => {
+  const sides = [{ ...refunding(10), output: "Done." }, refunding(10), refunding(900)];
+  const trials = sides.map((side, index) => aTrial({ index, trace: aTrace({ http_calls: [], ...side }) }));
+  const one = aCase("a", {
+    baseline: noisy(refunding(10), refunding(10)),
+    allowances: READS,
+    trials,
+    written: "updated",
+  });
+  expect(titles(reviewVerdict(verdictOf([one], { mode: "record" })).actions)).toEqual([
+    "refund: amount is now 10 to 900 in some trials [1]",
+  ]);
+});
