@@ -1,47 +1,26 @@
 // A review as plain text, for JUnit, which has no markup and no width.
-import type { Review, Total } from "../compare/review/types.js";
+import type { Review } from "../compare/review/types.js";
 import { unifiedDiff } from "../compare/text-diff.js";
-import { formatDuration, formatUsd, grouped, plural } from "../platform/text.js";
+import { actionEntry, describeWording, type Entry, editEntry, failureEntry, problemEntry } from "./review-entries.js";
+import { totalRows } from "./review-totals.js";
 
-const FIGURES: Record<Total["metric"], [name: string, format: (value: number) => string]> = {
-  cost_usd: ["cost", formatUsd],
-  tokens: ["tokens", (count) => grouped(Math.round(count))],
-  steps: ["steps", (count) => grouped(Math.round(count))],
-  latency_ms: ["latency", formatDuration],
-};
-
-const noise = (one: { within_noise: boolean }): string => (one.within_noise ? " (within the recorded noise)" : "");
-const accepted = ({ reason }: { reason?: string }): string => (reason === undefined ? "" : ` (accepted: ${reason})`);
-
-export function reviewText({ headline, failures, problems, actions, edits, totals, assertions }: Review): string {
-  const blocks = [
-    [headline],
-    ...failures.map(({ name, known, warning, cases }) => [
-      `${name} ${warning ? "warns" : known ? "still fails" : "fails"}`,
-      ...cases.map((one) => `  ${one.name}${accepted(one)}`),
-    ]),
-    ...problems.map(({ title, cases }) => [title, ...cases.map(({ name }) => `  ${name}`)]),
-    ...actions.map((group) => [
-      group.title + noise(group),
-      ...group.cases.map((one) => `  ${one.name}${group.uniform ? "" : `: ${one.text}`}${accepted(one)}`),
-    ]),
-    ...edits.map(({ title, diff, cases }) => [
-      `${title}, in ${plural(cases.length, "case")}`,
-      ...(diff ? [unifiedDiff(diff)] : []),
-    ]),
-    [
-      ...totals.map((total) => {
-        const [name, format] = FIGURES[total.metric];
-        return `${name}: ${format(total.before)} → ${format(total.after)}${noise(total)}`;
-      }),
-      ...assertions.map(
-        ({ name, before, after, ...rest }) =>
-          `${name}: ${before.passed}/${before.trials} → ${after.passed}/${after.trials}${noise(rest)}`,
-      ),
-    ],
+export function reviewText(review: Review): string {
+  const { headline, failures, problems, actions, edits, wording, counts } = review;
+  const { metrics, assertions, rest } = totalRows(review);
+  const entries = [
+    ...failures.map((group) => failureEntry(group)),
+    ...problems.map((group) => problemEntry(group)),
+    ...actions.map((group) => actionEntry(group)),
+    ...edits.map((edit) => editEntry(edit, counts.cases)),
   ];
-  return blocks
-    .map((lines) => lines.join("\n"))
-    .filter(Boolean)
-    .join("\n\n");
+  const totals = [...metrics, ...assertions].map(
+    ({ name, before, after, change }) => `${name}: ${before} → ${after}${change && ` (${change})`}`,
+  );
+  const closing = [wording.cases.length > 0 && describeWording(wording), [...totals, rest].join("\n").trim()];
+  return [headline, ...entries.map(entryText), ...closing].filter(Boolean).join("\n\n");
+}
+
+function entryText({ title, aside, lines, diff }: Entry): string {
+  const rows = lines.map(({ names, text }) => `  ${[names?.join(", "), text].filter(Boolean).join(": ")}`);
+  return [`${title} (${aside})`, ...rows, ...(diff ? [unifiedDiff(diff)] : [])].join("\n");
 }
