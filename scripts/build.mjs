@@ -80,7 +80,7 @@ const commonJs = {
 /** The scripts of our pages. A report is passed on by itself, so each script carries preact's licence. */
 const clients = {
   absWorkingDir: process.cwd(),
-  entryPoints: { report: "src/report/html/client/main.tsx" },
+  entryPoints: { report: "src/report/html/client/main.tsx", ui: "src/features/ui/client/main.tsx" },
   outdir: "dist/client",
   tsconfig: "tsconfig.client.json",
   bundle: true,

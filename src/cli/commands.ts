@@ -26,6 +26,7 @@ export const COMMANDS: Record<string, () => Promise<{ default: CommandClass<CliC
   "skills tasks": () => import("../features/skills/tasks/command.js"),
   "skills trigger": () => import("../features/skills/trigger/command.js"),
   textconv: () => import("../features/history/textconv-command.js"),
+  ui: () => import("../features/ui/command.js"),
 };
 
 /** `report` uses these views for the runs of other commands than `check`, `record` and `review`. */

@@ -6,6 +6,7 @@ import type { Run, Trial } from "../core/run.js";
 import { catchHarnessError, isHarnessError } from "../platform/errors.js";
 import { removeOldRuns } from "../store/old-runs.js";
 import { initRoot } from "../store/root.js";
+import { markEnded, markRunning } from "../store/running.js";
 import { runFolder } from "../store/runs.js";
 import { saveEnd, saveGivenTrials, saveStart, saveTrial } from "../store/save-run.js";
 import type { RunContext } from "./context.js";
@@ -23,6 +24,7 @@ export async function run(plan: ScheduledPlan, context: RunContext): Promise<Run
   const started = performance.now() - saved.duration_ms;
   // Saving starts before any trial is paid for, so that a root which can't be written costs nothing.
   initRoot(root);
+  markRunning(folder);
   saveStart(folder, saved);
   saveGivenTrials(folder, saved);
 
@@ -51,6 +53,7 @@ export async function run(plan: ScheduledPlan, context: RunContext): Promise<Run
       if (cases.some(({ isRepriced }) => isRepriced)) saveStart(folder, saved);
       saveSuiteRecordings(folder, cases, context);
       saveEnd(folder, saved);
+      markEnded(folder);
     } catch (error) {
       // The results are still in memory, and will be shown.
       if (!isHarnessError(error)) throw error;

@@ -1,0 +1,76 @@
+// Draws a saved run, or one that still goes on, for the page.
+import type { Review } from "../../compare/review/types.js";
+import { computeVerdict } from "../../compare/verdict.js";
+import { fullName } from "../../core/baseline.js";
+import type { CaseRun, Run } from "../../core/run.js";
+import { groupBy } from "../../platform/group-by.js";
+import { plural } from "../../platform/text.js";
+import { type CheckView, loadCheckView } from "../../report/check-view.js";
+import { pageData } from "../../report/html/index.js";
+import type { Page } from "../../report/html/view-types.js";
+import { isRunning } from "../../store/running.js";
+import { readRun } from "../../store/runs.js";
+import type { RunPage, ShownCase } from "./api-types.js";
+import { folderOfRun, stampOfRun } from "./saved-runs.js";
+import { standingOf } from "./standing.js";
+
+export interface ViewedRun {
+  view: CheckView;
+  stamp: string;
+  progress?: RunPage["progress"];
+}
+
+export async function viewRun(root: string, id: string): Promise<ViewedRun> {
+  const folder = folderOfRun(root, id);
+  // The stamp is taken first, so a run that changes while it is read can only look older than it is.
+  const [stamp, goesOn] = [stampOfRun(folder), isRunning(folder)];
+  const run = readRun(folder);
+  if (!goesOn) return { view: await loadCheckView(computeVerdict(run), { root }), stamp };
+  const cases = run.cases.filter(({ trials }) => trials.length > 0);
+  const progress = { done: cases.length, cases: run.cases.length };
+  return { view: await viewSoFar({ ...run, cases, stopped: undefined }, run.cases.length, root), stamp, progress };
+}
+
+/** The cases that have ended say nothing of the others, so there is no verdict yet. */
+async function viewSoFar(run: Run, planned: number, root: string): Promise<CheckView> {
+  const view = await loadCheckView(computeVerdict(run), { root });
+  const headline = `Running: ${run.cases.length} of ${plural(planned, "case")} so far`;
+  return { ...view, headline, tone: "plain", notices: [], nextSteps: [] };
+}
+
+/** Draws runs' pages. It keeps the last run's analysis, since a decision changes only where its cases stand. */
+export function runPages(root: string): (id: string) => Promise<RunPage> {
+  let last: (ViewedRun & { id: string; page: Page }) | undefined;
+  return async (id) => {
+    let drawn = last;
+    if (drawn?.id !== id || drawn.stamp !== stampOfRun(folderOfRun(root, id))) {
+      const viewed = await viewRun(root, id);
+      last = drawn = { ...viewed, id, page: pageData(viewed.view) };
+    }
+    const { view, ...rest } = drawn;
+    return { ...rest, cases: shownCases(root, view) };
+  };
+}
+
+function shownCases(root: string, view: CheckView): ShownCase[] {
+  const lines = groupBy(changesIn(view.review), ({ name }) => name);
+  const summaries = new Map(view.review.cases.map(({ name, summary }) => [name, summary]));
+  return view.cases.map((one): ShownCase => {
+    const name = fullName(one.run);
+    const changes = [...(lines.get(name) ?? []).map(({ text }) => text), ...loosenings(one.run)];
+    const told = changes.length > 0 ? changes : [summaries.get(name) ?? (one.summary || one.outcome)];
+    return { name, changes: told, acts_the_same: changes.length === 0, ...standingOf(root, view.run, one) };
+  });
+}
+
+function changesIn({ failures, problems, actions }: Review): { name: string; text: string }[] {
+  return [
+    ...failures.flatMap((group) => group.cases.map(({ name }) => ({ name, text: `${group.name} fails` }))),
+    ...problems.flatMap(({ title, cases }) => cases.map(({ name }) => ({ name, text: title }))),
+    ...actions.flatMap((group) => group.cases.map(({ name, text }) => ({ name, text: `${group.name}: ${text}` }))),
+  ];
+}
+
+function loosenings({ blocking_changes = [] }: CaseRun): string[] {
+  return blocking_changes.flatMap(({ kind, text }) => (kind === "loosening" ? text : []));
+}

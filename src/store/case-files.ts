@@ -1,0 +1,53 @@
+// A case's files as they are stored, byte for byte, so that putting them back leaves git with no difference.
+import { join } from "node:path";
+import * as v from "valibot";
+import type { CaseName } from "../core/baseline.js";
+import { readTree } from "../platform/git/tree.js";
+import { TEXT } from "../platform/schema.js";
+import { decodeText } from "../platform/text.js";
+import { type BaselineSource, deleteBaselines, diskBaselines } from "./baselines.js";
+import { asOneChange, readStored, writeStored } from "./changes.js";
+import { caseFile } from "./names.js";
+import { markRecordingsGenerated } from "./root.js";
+
+export const CASE_FILES = v.object({ baseline: v.optional(TEXT), recording: v.optional(TEXT) });
+/** Without a baseline, the case has no files. */
+export type CaseFiles = v.InferOutput<typeof CASE_FILES>;
+
+export function readCaseFiles(root: string, name: CaseName): CaseFiles {
+  return filesOf(diskBaselines(root), caseFile(name), readStored(root, `recordings/${caseFile(name)}`));
+}
+
+/** Reads these cases' files in a commit, whose baselines are `source`. */
+export async function caseFilesAt(
+  root: string,
+  { commit, source }: { commit: string; source: BaselineSource },
+  names: readonly CaseName[],
+): Promise<(name: CaseName) => CaseFiles> {
+  const wanted = new Set(names.map(caseFile));
+  const recordings = await readTree(commit, join(root, "recordings"), (file) => wanted.has(file));
+  return (name) => {
+    const bytes = recordings.get(caseFile(name));
+    return filesOf(source, caseFile(name), bytes && decodeText(bytes));
+  };
+}
+
+function filesOf(source: BaselineSource, file: string, recording: string | undefined): CaseFiles {
+  return { baseline: source.text(file), recording };
+}
+
+/** Replaces the files of these cases, as one change. */
+export function putCaseFiles(root: string, cases: readonly [CaseName, CaseFiles][]): void {
+  asOneChange(root, () => {
+    for (const [name, { baseline, recording }] of cases) {
+      if (baseline === undefined) continue;
+      if (recording !== undefined) markRecordingsGenerated(root);
+      writeStored(root, `recordings/${caseFile(name)}`, recording);
+      writeStored(root, `baselines/${caseFile(name)}`, baseline);
+    }
+    deleteBaselines(
+      root,
+      cases.flatMap(([name, { baseline }]) => (baseline === undefined ? caseFile(name) : [])),
+    );
+  });
+}
