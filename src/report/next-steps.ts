@@ -41,7 +41,7 @@ function missedAWrite({ isHeld, shown }: CaseView): boolean {
   return isHeld || shown?.replay?.miss?.write === true;
 }
 
-/** What to type after this run, the most pressing first. */
+/** What to type after this run, the most pressing first. Given only some of its cases, `accept` names them. */
 export function nextSteps(run: Run, cases: readonly CaseView[], root: string | undefined): NextStep[] {
   // These commands can't repeat a run that another command made.
   if (run.kind !== run.mode) return [];
@@ -82,7 +82,7 @@ export function nextSteps(run: Run, cases: readonly CaseView[], root: string | u
   return isInMemory ? steps.filter(({ command }) => !LOADS_SUITES.test(command)) : steps;
 }
 
-function settingsFlags({ settings, mode }: Run): string[] {
+export function settingsFlags({ settings, mode }: Run): string[] {
   return [
     ...(settings.replay === "live" ? [] : [`--${settings.replay}`]),
     ...(settings.model === undefined ? [] : ["--model", settings.model]),
@@ -153,7 +153,8 @@ function afterCheck(run: Run, cases: readonly CaseView[], root: string | undefin
   }
   if (run.settings.model === undefined && single.length > 0) {
     const purpose = single.every(({ outcome }) => outcome === "new") ? "Save the new baselines" : "If this is intended";
-    steps.push({ purpose, command: commandLine(["accept"], root) + reason });
+    const selection = cases.length < run.cases.length ? selecting(single) : [];
+    steps.push({ purpose, command: commandLine(["accept", ...selection], root) + reason });
   }
   if (run.settings.model === undefined && sampled.length > 0) {
     const purpose = single.length > 0 ? "And for cases with repeats" : "If this is intended";

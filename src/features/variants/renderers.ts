@@ -12,15 +12,16 @@ import {
   type VariantsReport,
   type VariantTotal,
 } from "./summary.js";
+import { describeTotal } from "./wording.js";
 
 const MAX_CAUSES = 20;
 const HEADINGS = ["Passed", "95% CI", "Cost", "Time"];
 
-/** Returns the renderers for a run of `compare`. `folder` is where the run was saved. */
+/** Returns the renderers that need only the figures of a run of `compare`. `folder` is where the run was saved. */
 export function variantsRenderers(
   report: VariantsReport,
   options: TerminalStyle & { folder: string },
-): Record<Format, () => string> {
+): Record<Exclude<Format, "html">, () => string> {
   const { suites, suites_without_variants: notRun, stopped } = report;
   const content = [
     suites.map(suiteSection),
@@ -31,8 +32,11 @@ export function variantsRenderers(
     stopped && notice("stopped:", "warn", stopped.message),
     closing(report, options.folder),
   ];
-  const renderers = documentRenderers({ title: "Comparison of variants", content, json: report }, options);
-  return { ...renderers, junit: () => variantsJunit(report) };
+  const { terminal, markdown, json } = documentRenderers(
+    { title: "Comparison of variants", content, json: report },
+    options,
+  );
+  return { terminal, markdown, json, junit: () => variantsJunit(report) };
 }
 
 function closing({ suites, cost, stopped, duration_ms }: VariantsReport, folder: string): Content {
@@ -103,24 +107,6 @@ function cellsOf({
   ];
 }
 
-function describeTotal(total: VariantTotal, first: VariantTotal): string {
-  const tested = total.against_first;
-  if (!tested) return `${total.variant} has no trials to set against those of ${first.variant}.`;
-  const ratio = (noun: string, own: number | null, other: number | null): string[] =>
-    own && other ? [`${Number((own / other).toPrecision(2))}× the ${noun}`] : [];
-  const ratios = [
-    ...ratio("cost", total.mean_cost_usd, first.mean_cost_usd),
-    ...ratio("time", total.mean_latency_ms, first.mean_latency_ms),
-  ];
-  const claim = {
-    better: "passes more often than",
-    worse: "passes less often than",
-    unclear: "is not shown to pass more or less often than",
-  }[tested.verdict];
-  const p = tested.p_value < 0.001 ? "p < 0.001" : `p = ${Number(tested.p_value.toPrecision(2))}`;
-  return `${total.variant} ${claim} ${first.variant} (${p})${ratios.length > 0 ? `, at ${ratios.join(" and ")}` : ""}.`;
-}
-
 /** Each variant of a suite is a test suite. There is an error exactly where `compare` has a reason to exit 2. */
 function variantsJunit(report: VariantsReport): string {
   const suites = report.suites.flatMap(({ suite_name, totals, cases }) =>
@@ -160,5 +146,6 @@ function caseTest(name: string, figures: CaseFigures): TestCase {
 /** This is how `report` shows a saved run of this kind. */
 export const runView: RunView = (run, options) => {
   const report = summarizeVariants(run);
-  return { renderers: variantsRenderers(report, options), exitCode: report.exit_code };
+  const html = async (): Promise<string> => (await import("./html.js")).variantsHtml(run, report);
+  return { renderers: { ...variantsRenderers(report, options), html }, exitCode: report.exit_code };
 };

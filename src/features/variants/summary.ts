@@ -84,7 +84,7 @@ export function summarizeVariants(run: Run): VariantsReport {
   };
 }
 
-function suitesOf({ variants: all, cases }: Run): ComparedSuite[] {
+export function suitesOf({ variants: all, cases }: Run): ComparedSuite[] {
   return [...groupBy(all, ({ varies = "" }) => varies)].map(([name, variants]) => {
     const own = cases.filter((one) => variants.some(({ suite_name }) => suite_name === one.suite_name));
     return { name, variants, cases: [...groupBy(own, (one) => one.case_name)].map(([name, runs]) => ({ name, runs })) };

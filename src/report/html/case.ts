@@ -1,15 +1,16 @@
 import { diffCase, diffRequest } from "../../compare/diff.js";
 import { BOUNDED_NOTE } from "../../compare/diff-wording.js";
+import type { Effect, ReviewedCase } from "../../compare/review/types.js";
 import type { Count } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
 import { isHeld, type Trial, trialStatus } from "../../core/run.js";
 import { truncate } from "../../platform/text.js";
-import type { CaseView } from "../case-view.js";
+import { type CaseView, OTHER_WRITE } from "../case-view.js";
 import type { CheckView } from "../check-view.js";
 import { type Notice, trialNotices, trialReasons } from "../notices.js";
 import { caseCommands } from "./case-commands.js";
 import { trialMetrics } from "./figures.js";
-import { alignedRows, asCutShort, type Side, singleRows } from "./rows.js";
+import { alignedRows, asCutShort, type Side, singleRows, withActionsFirst } from "./rows.js";
 import { stepsOf, type Texts } from "./steps.js";
 import type { PageCase, TrialView } from "./view-types.js";
 
@@ -17,8 +18,23 @@ type Badge = TrialView["assertions"][number]["now"];
 
 const GIST_LENGTH = 120;
 
-export function pageCase(view: CaseView, texts: Texts, check: Pick<CheckView, "run" | "root">): PageCase {
-  const { run, outcome, shown, summary, notices, repeats } = view;
+const SAME_ACTIONS: Partial<Record<Effect, string>> = {
+  edit: "same actions",
+  wording: "same actions, other words",
+  noise: "within the recorded noise",
+};
+
+export function pageCase(
+  view: CaseView,
+  texts: Texts,
+  check: Pick<CheckView, "run" | "root">,
+  reviewed?: ReviewedCase,
+): PageCase {
+  const { run, outcome, shown, summary, repeats } = view;
+  const effect = reviewed?.effect;
+  // The list of the case's changes names that write already.
+  const isListed = ({ title, tone }: Notice): boolean => effect === "action" && title === OTHER_WRITE && tone !== "bad";
+  const notices = view.notices.filter((notice) => !isListed(notice));
   const baseline = run.baseline && { trace: run.baseline.trace, steps: stepsOf(run.baseline.trace, texts) };
   const trials = run.trials.map((trial) => trialView(view, trial, baseline, texts));
   const at = Math.max(
@@ -26,20 +42,21 @@ export function pageCase(view: CaseView, texts: Texts, check: Pick<CheckView, "r
     run.trials.findIndex(({ index }) => index === shown?.index),
   );
   const divergence = outcome === "pass" || trials.length > 1 ? undefined : trials[at]?.divergence;
+  const finding = effect === "action" ? reviewed?.summary : effect && outcome === "changed" && SAME_ACTIONS[effect];
+  const cause = effect === "problem" ? reviewed?.summary : effect === "failure" ? summary : divergence;
+  const gist = finding || cause || summary || notices[0]?.text || (shown && trialReasons(shown)[0]) || "";
   return {
     id: view.name,
     suite: run.suite_name,
     name: run.case_name,
     file: run.file,
     outcome,
-    states: [
-      outcome,
-      ...(view.regressed ? ["blocking"] : []),
-      ...(view.acceptedReason === undefined ? [] : ["accepted"]),
-    ],
+    states: [outcome, effect, view.regressed && "blocking", view.acceptedReason !== undefined && "accepted"].filter(
+      (state) => typeof state === "string",
+    ),
     effects: [],
     summary: view.lead,
-    gist: truncate(divergence || summary || notices[0]?.text || (shown && trialReasons(shown)[0]) || "", GIST_LENGTH),
+    gist: truncate(gist, GIST_LENGTH),
     repeats,
     notices,
     baseline: baseline && [...baseline.steps.values()],
@@ -54,7 +71,8 @@ function trialView(view: CaseView, trial: Trial, baseline: Side | undefined, tex
   const diff = (trial === view.shown && view.diff) || diffCase({ ...view, shown: trial });
   const request = diffRequest(trial);
   const rows = baseline && diff && alignedRows(baseline, { trace: trial.trace, steps }, diff, view.run.ignore);
-  const isCutShort = Boolean(trial.fault || trial.replay?.miss);
+  const hasCrashed = trial.trace.error !== null && baseline?.trace.error === null;
+  const isCutShort = Boolean(trial.fault || trial.replay?.miss) || hasCrashed;
   const bounded: Notice[] = diff?.bounded ? [{ tone: "plain", title: "Note", text: BOUNDED_NOTE }] : [];
   return {
     number: trial.index + 1,
@@ -76,7 +94,7 @@ function trialView(view: CaseView, trial: Trial, baseline: Side | undefined, tex
     }),
     metrics: trialMetrics(view.run.baseline, trial),
     steps: [...steps.values()],
-    rows: !rows ? singleRows(steps) : isCutShort ? asCutShort(rows, steps) : rows,
+    rows: !rows ? singleRows(steps) : isCutShort ? asCutShort(rows, steps) : withActionsFirst(rows, steps),
     logs: texts.add(trial.logs),
   };
 }

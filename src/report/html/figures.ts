@@ -1,11 +1,12 @@
 import { comparableLatency, metricsDelta } from "../../compare/delta.js";
-import { type Baseline, type Count, fullName } from "../../core/baseline.js";
-import type { CaseVerdict, Trial } from "../../core/run.js";
+import { samplesOf } from "../../compare/outcome.js";
+import type { AssertionTotal, Review } from "../../compare/review/types.js";
+import { type Baseline, type Count, fullName, type Metric } from "../../core/baseline.js";
+import { type CaseVerdict, type Trial, trialStatus } from "../../core/run.js";
 import { stepCount, sumKnown, totalTokens } from "../../core/trace.js";
 import { groupBy } from "../../platform/group-by.js";
 import { formatDuration, formatUsd, plural } from "../../platform/text.js";
 import { wilsonInterval } from "../../stats/index.js";
-import { countsAsPassed } from "../wording.js";
 import type { BarChart, MetricView, Page, Rate, RateChart } from "./view-types.js";
 
 const MAX_BARS = 12;
@@ -16,6 +17,7 @@ const formatCount = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 })
 const FORMATS = { Cost: formatUsd, Tokens: formatCount, Steps: formatCount, Latency: formatDuration };
 type Label = keyof typeof FORMATS;
 type Figure = { before: number | null; after: number | null };
+const METRICS: Record<Label, Metric> = { Cost: "cost_usd", Tokens: "tokens", Steps: "steps", Latency: "latency_ms" };
 const LABELS = Object.keys(FORMATS) as Label[];
 
 /** The baseline's side comes from the delta, which knows what can't be compared and what is a recorded mean. */
@@ -61,6 +63,7 @@ type Measured = { name: string; position: number; figures: Record<Label, Figure>
 /** The overview's totals and charts. `cases` are in the page's order. */
 export function overviewFigures(
   cases: readonly CaseVerdict[],
+  review: Review,
 ): Pick<Page, "totals" | "totals_note" | "charts" | "rates"> {
   const suites = groupBy(cases, ({ run }) => run.suite_name);
   const nameOf = ({ run }: CaseVerdict): string => (suites.size > 1 ? fullName(run) : run.case_name);
@@ -71,15 +74,28 @@ export function overviewFigures(
   const summed = compared.length > 0 ? compared : measured;
   const total = (label: Label, side: keyof Figure): number | null =>
     sumKnown(summed.map(({ figures }) => figures[label][side]));
-  const totalOf = (label: Label): MetricView =>
-    metricView(label, { before: total(label, "before"), after: total(label, "after") });
+  const totalOf = (label: Label): MetricView | [] => {
+    if (review.totals.length === 0)
+      return metricView(label, { before: total(label, "before"), after: total(label, "after") });
+    const found = review.totals.find(({ metric }) => metric === METRICS[label]);
+    if (!found) return [];
+    const view = metricView(label, found);
+    const shown = found.cases < most ? { ...view, label: `${label} of ${plural(found.cases, "case")}` } : view;
+    return found.within_noise && view.change
+      ? { ...shown, change: `${view.change}, within noise`, tone: "plain" }
+      : shown;
+  };
+  const most = Math.max(...review.totals.map((one) => one.cases));
+  const note = `one trial each of ${plural(summed.length, "case")}${summed === compared ? " with a baseline to compare" : ""}`;
   return {
-    totals: summed.length > 0 ? LABELS.map(totalOf) : [],
-    totals_note: `one trial each of ${plural(summed.length, "case")}${summed === compared ? " with a baseline to compare" : ""}`,
+    totals: summed.length > 0 ? LABELS.flatMap(totalOf) : [],
+    totals_note: review.totals.length > 0 ? `${plural(most, "case")} with a baseline to compare` : note,
     charts: (["Cost", "Tokens"] as const)
       .map((label) => barChart(label, measured))
       .filter(({ bars }) => bars.length > 0),
-    rates: [suiteRates(suites), trialRates(cases, nameOf)].filter(({ rates }) => rates.length > 0),
+    rates: [suiteRates(suites), assertionRates(review.assertions), trialRates(cases, nameOf)].filter(
+      ({ rates }) => rates.length > 0,
+    ),
   };
 }
 
@@ -103,23 +119,52 @@ function firstOf(count: number): string {
   return count > MAX_BARS ? `; ${MAX_BARS} of ${count}` : "";
 }
 
+/** These are counts of all there is, not samples, so their bars run from 0 and have no interval. */
+function wholeRate({ passed, trials }: Count): Rate {
+  return { passed: Math.round(passed * 10) / 10, trials, low: 0, high: passed / trials };
+}
+
+function recordedShare({ run: { baseline }, assertions }: CaseVerdict): number | [] {
+  if (!baseline) return [];
+  if (baseline.noise) return baseline.noise.passed / baseline.noise.trials;
+  return Number(baseline.trace.error === null && assertions.every(({ was, grade }) => was !== false || grade.warning));
+}
+
+/** As in the suite test, only the planned trials count, since any later ones ran because of failures. */
+function passedShare({ run, regressed }: CaseVerdict): number {
+  const samples = samplesOf(run);
+  const scored = (samples.length > 0 ? samples : run.trials).map(trialStatus).filter((status) => status !== "unscored");
+  const planned = scored.slice(0, run.rules.repeats);
+  const share = planned.filter((status) => status === "pass").length / (planned.length || 1);
+  // A changed write fails its case, though every assertion holds.
+  return regressed && share === 1 ? 0 : share;
+}
+
+/** A case with no verdict is on neither side, so a run that stopped early does not look like a collapse. */
 function suiteRates(suites: Map<string, CaseVerdict[]>): RateChart {
-  // These are counts of all cases, not samples, so their bars run from 0 and have no interval.
-  const rate = (passed: number, trials: number): Rate => ({ passed, trials, low: 0, high: passed / trials });
-  const rates = Array.from(suites, ([label, cases]) => {
-    const baselines = cases.flatMap(({ run }) => run.baseline ?? []);
-    const recorded = cases.filter(({ run, assertions }) => {
-      if (run.baseline?.noise) return run.baseline.noise.passed > 0;
-      return run.baseline?.trace.error === null && assertions.every(({ was, grade }) => was !== false || grade.warning);
-    });
-    const before = baselines.length > 0 ? rate(recorded.length, baselines.length) : undefined;
-    return { label, before, after: rate(cases.filter(({ outcome }) => countsAsPassed(outcome)).length, cases.length) };
+  const sum = (shares: number[]): Rate | undefined =>
+    shares.length > 0 ? wholeRate({ passed: shares.reduce((a, b) => a + b), trials: shares.length }) : undefined;
+  const rates = [...suites].flatMap(([label, cases]) => {
+    const judged = cases.filter(({ outcome, shown }) => shown && outcome !== "error" && outcome !== "skipped");
+    const after = sum(judged.map(passedShare));
+    const remark = judged.length < cases.length ? `(${cases.length - judged.length} with no verdict)` : undefined;
+    return after ? { label, before: sum(judged.flatMap(recordedShare)), after, remark } : [];
   });
   return {
     title: "Passing cases by suite",
-    note: `Worst first${firstOf(rates.length)}`,
+    note: `A case with repeats counts by its pass rate. Worst first${firstOf(rates.length)}`,
     rates: rates.slice(0, MAX_BARS),
   };
+}
+
+function assertionRates(assertions: readonly AssertionTotal[]): RateChart {
+  const rates = assertions.slice(0, MAX_BARS).map(({ name, before, after, within_noise }) => ({
+    label: name,
+    before: wholeRate(before),
+    after: wholeRate(after),
+    remark: within_noise ? "(within noise)" : undefined,
+  }));
+  return { title: "Passes by assertion", note: `Those that moved come first${firstOf(assertions.length)}`, rates };
 }
 
 function trialRates(cases: readonly CaseVerdict[], nameOf: (one: CaseVerdict) => string): RateChart {

@@ -1,5 +1,7 @@
 // Turns the review's lists into groups of one shape, which the overview draws and each case's page points back to.
 import type { ActionGroup, Edit, FailureGroup, ProblemGroup, Review } from "../../compare/review/types.js";
+import type { CheckView } from "../check-view.js";
+import { acceptCommand } from "./case-commands.js";
 import type { GroupMember, PageCase, PageGroup, RowView } from "./view-types.js";
 
 type Member = Omit<GroupMember, "follows"> & { follows?: string[]; label?: string };
@@ -87,12 +89,25 @@ function isAt(row: RowView, label: string): boolean {
 }
 
 /** Also notes in each of `cases` which groups it is in. */
-export function pageGroups(review: Review, cases: readonly PageCase[]): PageGroup[] {
+export function pageGroups(check: CheckView, cases: readonly PageCase[]): PageGroup[] {
+  const { review } = check;
+  const views = new Map(check.cases.map((one) => [one.name, one]));
+  // A case is accepted whole, so a group's command must not take along a change that stands in another group.
+  const effectsOf = new Map<string, number>();
+  for (const group of [...review.failures, ...review.problems, ...review.actions])
+    for (const { name } of group.cases) effectsOf.set(name, (effectsOf.get(name) ?? 0) + 1);
+  const commandOf = ({ cases: members }: ActionGroup): PageGroup["command"] =>
+    members.every(({ name }) => effectsOf.get(name) === 1)
+      ? acceptCommand(
+          members.flatMap(({ name }) => views.get(name) ?? []),
+          check,
+        )
+      : undefined;
   const positions = new Map(cases.map(({ id }, position) => [id, position]));
   const drafts = [
     ...review.failures.map(failureGroup),
     ...review.problems.map(problemGroup),
-    ...review.actions.map(actionGroup),
+    ...review.actions.map((group) => ({ ...actionGroup(group), command: commandOf(group) })),
     ...review.edits.map(editGroup),
     ...otherGroups(review),
   ];

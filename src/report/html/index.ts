@@ -1,14 +1,18 @@
+import type { Effect } from "../../compare/review/types.js";
+import type { CaseView } from "../case-view.js";
 import type { CheckView } from "../check-view.js";
 import { xmlText } from "../escape/xml.js";
-import { describeCount, OUTCOME_STYLES } from "../wording.js";
+import { describeCount, OUTCOME_STYLES, outcomeCounts } from "../wording.js";
 import { pageCase } from "./case.js";
 import { overviewFigures } from "./figures.js";
 import { pageGroups } from "./groups.js";
 import { renderPage } from "./page.js";
 import { Texts } from "./steps.js";
-import type { Page } from "./view-types.js";
+import type { Page, PageCase } from "./view-types.js";
 
 export const REPORT_STYLES = ["report.css", "case.css", "views.css", "phone.css"];
+
+const GRAVE: readonly (Effect | undefined)[] = ["failure", "problem", "action"];
 
 /** The whole run as one page that works offline. */
 export function renderHtml(view: CheckView): string {
@@ -16,7 +20,7 @@ export function renderHtml(view: CheckView): string {
 }
 
 export function renderReport(data: Page): string {
-  const fallback = `<h1>${xmlText(data.headline)}</h1><p>${xmlText(data.counts)}. The cases need JavaScript.</p>`;
+  const fallback = `<h1>${xmlText(data.headline)}</h1><p>${xmlText(data.counts)}</p><p>The cases need JavaScript.</p>`;
   return renderPage({
     title: `${data.headline} · agentprdiff`,
     body: `<noscript class="document">${fallback}</noscript><div id="app"></div>`,
@@ -28,30 +32,37 @@ export function renderReport(data: Page): string {
 
 /** What the client's `App` draws. */
 export function pageData(view: CheckView): Page {
-  const { headline, tone, notices, worstFirst } = view;
+  const { headline, tone, notices, review } = view;
+  const reviewed = new Map(review.cases.map((one) => [one.name, one]));
+  const rank = ({ name, regressed, outcome }: CaseView): number =>
+    regressed || outcome === "error" ? 0 : GRAVE.includes(reviewed.get(name)?.effect) ? 1 : 2;
+  const ordered = view.worstFirst.toSorted((a, b) => rank(a) - rank(b));
   const texts = new Texts();
-  const cases = worstFirst.map((one) => pageCase(one, texts, view));
-  const shares = view.counts.map(([state, count]) => ({
-    state,
-    count,
-    tone: OUTCOME_STYLES[state].tone,
-    label: describeCount(state, count),
-  }));
+  const cases = ordered.map((one) => pageCase(one, texts, view, reviewed.get(one.name)));
   return {
     headline,
     tone,
     counts: view.countsText,
     facts: [...view.facts, `${view.run.started_at.slice(0, 16).replace("T", " ")} UTC`],
-    summary: view.review.headline,
     has_suites: view.suites.size > 1,
     outcomes: OUTCOME_STYLES,
-    shares,
-    filters: shares,
-    groups: pageGroups(view.review, cases),
+    filters: filtersOf(cases),
+    groups: pageGroups(view, cases),
     notices,
-    ...overviewFigures(worstFirst),
+    ...overviewFigures(ordered, review),
     commands: view.nextSteps,
     cases,
     texts: texts.all(),
   };
+}
+
+export function filtersOf(cases: readonly PageCase[]): Page["filters"] {
+  const filters = outcomeCounts(cases.map(({ outcome }) => outcome)).map(([state, count]) => ({
+    state,
+    tone: OUTCOME_STYLES[state].tone,
+    label: describeCount(state, count),
+  }));
+  const acting = cases.filter(({ states }) => states.includes("action")).length;
+  const label = `${acting} ${acting === 1 ? "acts" : "act"} differently`;
+  return acting > 0 ? [...filters, { state: "action", tone: "warn", label }] : filters;
 }

@@ -16,7 +16,7 @@ export function singleRows(steps: Steps): RowView[] {
   return Array.from(steps, (_, after) => ({ status: "same", label: "", after, changes: [] }));
 }
 
-/** After a replay miss or a fault, what is missing from the trace says nothing about the agent. */
+/** After a replay miss, a fault or a crash, the steps that are missing were never reached. */
 export function asCutShort(rows: RowView[], steps: Steps): RowView[] {
   const output = [...steps.keys()].indexOf("output");
   return rows.map((row) =>
@@ -24,6 +24,17 @@ export function asCutShort(rows: RowView[], steps: Steps): RowView[] {
       ? { ...row, status: "same", label: "not reached", changes: [] }
       : row,
   );
+}
+
+/** Where an action changed, the changes to prompts and replies are minor, so that they don't bury it. */
+export function withActionsFirst(rows: RowView[], steps: Steps): RowView[] {
+  const kinds = Array.from(steps.values(), ({ kind }) => kind);
+  const isAction = ({ after, label }: RowView): boolean =>
+    after === undefined ? /^(step|request) /.test(label) : /^(tool|request|file)$/.test(kinds[after] ?? "");
+  if (!rows.some((row) => row.status !== "same" && isAction(row))) return rows;
+  const output = [...steps.keys()].indexOf("output");
+  const isMinor = (row: RowView): boolean => row.status === "changed" && !isAction(row) && row.after !== output;
+  return rows.map((row) => (isMinor(row) ? { minor: true, ...row } : row));
 }
 
 /** Every step of both traces once, in the newer one's order, with each difference on the row that it belongs to. */

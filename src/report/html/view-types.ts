@@ -123,23 +123,29 @@ type Chart = { title: string; note: string };
 export type BarChart = Chart & { bars: (MetricView & { position: number })[] };
 export type Rate = Count & Interval;
 export type RateChart = Chart & {
-  rates: { label: string; position?: number; before?: Rate; after: Rate; tone?: Tone; remark?: string }[];
+  rates: { label: string; position?: number; before?: Rate; after: Rate; remark?: string }[];
 };
+
+/** One suite's variants side by side. Each of `rows` is a case, with a cell for each variant. */
+export interface Comparison {
+  suite: string;
+  variants: { name: string; tone: Tone; passed: string; figures: string; finding: string }[];
+  note: string;
+  rows: { position: number; tone: Tone; passed: string; figures: string; causes: string[] }[][];
+}
 
 export interface Page {
   headline: string;
   tone: Tone;
   counts: string;
   facts: string[];
-  /** The overview's heading. */
-  summary: string;
   has_suites: boolean;
   outcomes: Record<string, { tone: Tone; mark: string }>;
-  /** The parts of the bar under that heading. */
-  shares: { tone: Tone; count: number; label: string }[];
   /** The buttons under the filter box. */
   filters: { state: string; tone: Tone; label: string }[];
   groups: PageGroup[];
+  /** Only a run of `compare` has these. */
+  comparisons?: Comparison[];
   notices: Notice[];
   totals: MetricView[];
   totals_note: string;

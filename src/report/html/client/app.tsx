@@ -14,6 +14,8 @@ import { parseQuery } from "./query.js";
 import { Finder, filterCases } from "./search.js";
 import { Sidebar } from "./sidebar.js";
 
+const SEALS: Partial<Record<Page["tone"], string>> = { good: "✓", bad: "✕", info: "⇄" };
+
 /** The whole report. When it is drawn again with a newer `page`, the reader's place, focus and filter stay. */
 export function App({ page, slots = {} }: { page: Page; slots?: Slots }): VNode {
   const address = useAddress();
@@ -61,7 +63,7 @@ function Verdict(): VNode {
   return (
     <header class={`verdict ${page.tone}`}>
       <span class="seal" aria-hidden="true">
-        {page.tone === "good" ? "✓" : page.tone === "bad" ? "✕" : "!"}
+        {SEALS[page.tone] ?? "!"}
       </span>
       <div>
         <h1>{page.headline}</h1>
@@ -75,7 +77,7 @@ function Verdict(): VNode {
 }
 
 function Main({ current }: { current: PageCase | undefined }): VNode {
-  const { slots, address, finder } = useReport();
+  const { page, slots, address, finder } = useReport();
   const main = useRef<HTMLElement>(null);
   const phrases = finder.phrases.join("\n");
   const place = [address.view, address.suite, address.case].join("\n");
@@ -99,7 +101,7 @@ function Main({ current }: { current: PageCase | undefined }): VNode {
 
   const view = (): VNode => {
     if (current) return <CasePage item={current} />;
-    if (address.case === undefined) return address.view === "grid" ? <Grid /> : <Overview />;
+    if (address.case === undefined) return address.view === "grid" && !page.comparisons ? <Grid /> : <Overview />;
     const name = [address.suite, address.case].filter(Boolean).join("/");
     return (
       <NoticeBox tone="warn" title="No such case" text={`This report has no case named ${name}. `}>

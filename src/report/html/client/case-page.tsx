@@ -10,6 +10,7 @@ import { Change } from "./lines.js";
 import { Commands, counted, Fold, NoticeBox, Notices, Prose, Section, Some } from "./parts.js";
 import { isTelling, pairsOf, type Shown } from "./sides.js";
 import { Trace } from "./trace.js";
+import { OtherVariants } from "./variants.js";
 import { Waterfall } from "./waterfall.js";
 
 const TRIAL_MARKS = { pass: ["good", "✓"], fail: ["bad", "✕"], unscored: ["fault", "?"] };
@@ -43,6 +44,7 @@ export function CasePage({ item }: { item: PageCase }): VNode {
           text={`This case has ${counted(item.trials.length, "trial")}, and no trial ${address.trial}.`}
         />
       )}
+      <OtherVariants item={item} />
       <Notices notices={item.notices} />
       {item.trials.length > 1 && (
         <Section title="Trials" note={item.repeats}>

@@ -92,7 +92,7 @@ export function Rates({ title, note, rates }: RateChart): VNode {
         <Label {...entry} />,
         <div class="rates" aria-hidden="true">
           {range(entry.before, "plain")}
-          {range(entry.after, entry.tone ?? "info")}
+          {range(entry.after, "info")}
         </div>,
         <span>
           {entry.before && <span class="muted">{count(entry.before)} → </span>}

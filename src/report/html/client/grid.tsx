@@ -6,7 +6,7 @@ import { useReport } from "./context.js";
 import { Value } from "./json-tree.js";
 import { Words } from "./lines.js";
 import { CaseLink, counted, OutcomeMark, Prose, Some } from "./parts.js";
-import { pairsOf } from "./sides.js";
+import { inputOf, outputOf, pairsOf } from "./sides.js";
 
 const FIRST_ROWS = 100;
 
@@ -36,9 +36,8 @@ function GridRow({ item }: { item: PageCase }): VNode {
   const { page, slots } = useReport();
   const trial = item.trials[item.shown];
   const textOf = (step: StepView | undefined): string | undefined => page.texts[step?.said ?? -1];
-  const isOutput = ({ kind, name }: StepView): boolean => kind === "output" && name === "";
-  const [before, after] = [item.baseline?.find(isOutput), trial?.steps.find(isOutput)];
-  const row = trial && pairsOf({ item, trial }).find(({ step }) => isOutput(step))?.row;
+  const [before, after] = [outputOf(item.baseline), outputOf(trial?.steps)];
+  const row = trial && pairsOf({ item, trial }).find(({ step }) => step === after)?.row;
   const diff = row?.changes.find(({ label }) => label === "output")?.diff;
   const output = (step: StepView | undefined, kind: "removed" | "added", side: string, none: string): VNode => (
     <div class={`cell ${step?.failed ? "toned bad" : diff ? kind : ""}`} data-side={side}>
@@ -60,7 +59,7 @@ function GridRow({ item }: { item: PageCase }): VNode {
         {slots.case?.(item)}
       </header>
       <div class="cell" data-side="Input">
-        <Value text={textOf((trial?.steps ?? item.baseline)?.find(({ kind }) => kind === "input"))} />
+        <Value text={textOf(inputOf(trial?.steps ?? item.baseline))} />
       </div>
       {output(before, "removed", "Old output", "no baseline")}
       {output(after, "added", "New output", "did not run")}

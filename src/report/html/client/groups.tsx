@@ -42,7 +42,12 @@ function Group({ group }: { group: PageGroup }): VNode {
   );
   const diffs = (): VNode[] => changes.map((change) => <Change {...change} />);
   return (
-    <article class={`card group ${tone}`} data-stop tabIndex={-1} aria-label={title}>
+    <article
+      class={`card group ${tone} ${kind === "edit" ? "unified" : ""}`}
+      data-stop
+      tabIndex={-1}
+      aria-label={title}
+    >
       <header class="inline">
         <span class="badge">{badge}</span>
         <h4 class="grows">
@@ -58,16 +63,10 @@ function Group({ group }: { group: PageGroup }): VNode {
         </a>
         {slots.group?.(group)}
       </header>
-      {kind === "wording" ? (
-        <Fold id={id} summary={counted(changes.length, "sample")}>
-          {diffs}
-        </Fold>
-      ) : (
-        diffs()
-      )}
+      {kind !== "wording" && diffs()}
       {kind === "edit" || kind === "wording" ? (
-        <Fold id={`${id}.cases`} summary="The cases">
-          {list}
+        <Fold id={id} summary={kind === "edit" ? "The cases that it reached" : "Samples, and the cases"}>
+          {() => [kind === "wording" && diffs(), list()]}
         </Fold>
       ) : (
         list()
@@ -87,8 +86,10 @@ function Member({ member }: { member: GroupMember }): VNode {
       ) : (
         <span class="name">{name}</span>
       )}
-      <div>
-        <Prose text={text} />
+      <div class="finding">
+        <span>
+          <Prose text={text} />
+        </span>
         <Consequences follows={follows} reason={reason} />
       </div>
     </div>
@@ -96,10 +97,11 @@ function Member({ member }: { member: GroupMember }): VNode {
 }
 
 export function Consequences({ follows, reason }: Pick<GroupMember, "follows" | "reason">): VNode {
+  const { finder } = useReport();
   return (
     <>
       {follows.length > 0 && (
-        <details class="follows muted small">
+        <details class="follows muted small" open={finder.inProse(...follows) || undefined}>
           <summary>
             {follows.length === 1 ? "1 later change follows" : `${follows.length} later changes follow`} from it
           </summary>

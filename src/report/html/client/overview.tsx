@@ -3,6 +3,7 @@ import { Bars, Rates, Tiles } from "./charts.js";
 import { useReport } from "./context.js";
 import { Groups } from "./groups.js";
 import { Commands, Notices, Section } from "./parts.js";
+import { Variants } from "./variants.js";
 
 export function Overview(): VNode {
   const { page } = useReport();
@@ -13,16 +14,12 @@ export function Overview(): VNode {
   );
   return (
     <>
-      <div class="stack tight">
-        <h2>{page.summary || "Overview"}</h2>
-        <div class="shares" role="img" aria-label={page.counts}>
-          {page.shares.map(({ tone, count, label }) => (
-            <span class={tone} title={label} style={{ flex: String(count) }} />
-          ))}
-        </div>
-      </div>
+      <h2 class="unseen">Overview</h2>
       <Notices notices={page.notices.filter(({ tone }) => tone !== "plain")} />
       <Groups />
+      {page.comparisons?.map((comparison) => (
+        <Variants {...comparison} />
+      ))}
       <Commands commands={page.commands} />
       {page.totals.length > 0 && (
         <Section title="Totals" note={page.totals_note}>

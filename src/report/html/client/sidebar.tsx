@@ -11,7 +11,7 @@ const LISTED = 200;
 const KEYS = { "j k": "case", "n p": "change", "/": "filter" };
 
 export function Sidebar({ current }: { current: PageCase | undefined }): VNode {
-  const { address, matching } = useReport();
+  const { page, address, matching } = useReport();
   const at = current ? matching.indexOf(current) : -1;
   const view = (name: string | undefined, title: string): VNode => (
     <a
@@ -27,7 +27,7 @@ export function Sidebar({ current }: { current: PageCase | undefined }): VNode {
       <div class="switch">
         {view(undefined, "Overview")}
         {view("list", "Cases")}
-        {view("grid", "Grid")}
+        {!page.comparisons && view("grid", "Grid")}
       </div>
       <Filters />
       <div class="cases" tabIndex={-1}>

@@ -29,3 +29,12 @@ export function isTelling({ row, step }: Pair): boolean {
 export function sideNames(item: PageCase): [before: string, after: string] {
   return item.sides ?? ["Baseline", "This run"];
 }
+
+export function inputOf(steps: readonly StepView[] | undefined): StepView | undefined {
+  return steps?.find(({ kind }) => kind === "input");
+}
+
+/** The outputs of a conversation's earlier turns have names, and its last has none. */
+export function outputOf(steps: readonly StepView[] | undefined): StepView | undefined {
+  return steps?.find(({ kind, name }) => kind === "output" && name === "");
+}

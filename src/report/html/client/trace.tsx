@@ -38,7 +38,7 @@ export function Trace(shown: Shown): VNode {
     item.baseline !== undefined &&
     !isWanted[at] &&
     !(step.kind === "file" || step.kind === "agent" || step.name === "") &&
-    pairs.slice(Math.max(0, at - CONTEXT), at + CONTEXT + 1).every(({ row }) => row.status === "same");
+    pairs.slice(Math.max(0, at - CONTEXT), at + CONTEXT + 1).every(({ row }) => row.status === "same" || row.minor);
 
   const stretches: Pair[][] = [];
   const quiet = pairs.map(isQuiet);
@@ -65,7 +65,12 @@ export function Trace(shown: Shown): VNode {
 
 function Stretch({ pairs, draw }: { pairs: Pair[]; draw: (pair: Pair) => VNode }): ComponentChildren {
   const [isOpen, open] = useOpen(`gap${pairs[0]?.number}`);
-  return isOpen ? pairs.map(draw) : <Gap onClick={open}>Show {counted(pairs.length, "unchanged step")}</Gap>;
+  const minor = pairs.filter(({ row }) => row.minor).length;
+  const label =
+    minor > 0
+      ? `${counted(pairs.length, "step")} with the same actions (${minor} with other words)`
+      : counted(pairs.length, "unchanged step");
+  return isOpen ? pairs.map(draw) : <Gap onClick={open}>Show {label}</Gap>;
 }
 
 function deservesOpening(pair: Pair, texts: readonly string[]): boolean {
@@ -83,9 +88,9 @@ function Row({ pair, shown: { item }, isOpen }: { pair: Pair; shown: Shown; isOp
   return (
     <Fold
       id={String(number)}
-      class={`row ${ROW_TONES[row.status]} ${isTelling(pair) ? "differs" : ""}`}
+      class={`row ${ROW_TONES[row.status]} ${isTelling(pair) && !row.minor ? "differs" : ""}`}
       step={number}
-      isStop={isTelling(pair)}
+      isStop={isTelling(pair) && !row.minor}
       isOpen={isOpen}
       summary={
         <div class="pair">
