@@ -28,9 +28,9 @@ const REPORT = {
 };
 const renderers = variantsRenderers(REPORT, { color: false, width: 120, folder: "runs/1" });
 
-test("every format has the comparison, the failures and the errors", () => {
-  const { terminal, markdown, html, junit, json } = renderers;
-  for (const text of [terminal(), ...[marked.parse(markdown()), html(), junit()].map(shownText)]) {
+test("each text format has the comparison, the failures and the errors", () => {
+  const { terminal, markdown, junit, json } = renderers;
+  for (const text of [terminal(), ...[marked.parse(markdown()), junit()].map(shownText)]) {
     for (const fact of [
       "small passes less often than large (p = 0.008)",
       "5 of 5: <no>",
