@@ -45,7 +45,7 @@ describe("history", () => {
     expect(trend).toEqual({ cost_usd: [0.002, 0.004, 0.004], tokens: [100, 200, 200], steps: [2, 3, 3] });
 
     const { stdout } = await app.run("history S A");
-    expect(stdout).toContain("`refund.amount` 79.99 → 7999");
+    expect(stdout).toContain("refund: amount 79.99 → 7999");
     expect(stdout).toContain("contains('refund'): pass → fail");
     expect(stdout).toMatch(/allowance removed: ignore output.*allowance added: ignore output/s);
     expect(stdout).toMatch(/tokens +▁██ +100 → 200 \(\+100%\)/);
@@ -108,10 +108,17 @@ describe("history", () => {
     expect(commits.find(({ subject }) => subject === "Side").delta.tokens).toBe(0);
   });
 
-  test("a suite's history names a commit's first cases, and totals all", async () => {
+  test("a suite's history names a commit's first new cases, gives its changes by effect, and totals all", async () => {
     const app = project(files({ a: {}, b: {}, c: {}, d: {}, e: {}, f: {}, g: { calls: 2 } }));
     app.commit();
-    expect((await app.run("history s")).stdout).toMatch(/e: added\n +… 2 more cases\n +7 cases · .* tokens 800/);
+    const edited = { amount: 5, output: "Done" };
+    app.write(files({ ...Object.fromEntries([..."abcde"].map((name) => [name, { output: "Done" }])), f: edited }));
+    app.commit();
+    const { stdout } = await app.run("history s");
+    expect(stdout).toMatch(/e: added\n +… 2 more cases\n +7 cases · .* tokens 800/);
+    expect(stdout).toMatch(
+      /1 case acts differently · 6 act the same\n +f: refund: amount 79.99 → 5\n +5 cases: reworded\n +7 cases/,
+    );
   });
 
   test("it says why there is none, and that a shallow clone's is cut short", async () => {
@@ -128,7 +135,7 @@ describe("history", () => {
 });
 
 describe("diff --against", () => {
-  test("it shows what changed, came and went, and one panel for cases that changed alike", async () => {
+  test("it shows what changed, came and went, and once what several cases changed alike", async () => {
     const app = project(files({ a: {}, b: {}, c: {}, gone: {}, same: {}, touched: {} }));
     app.commit();
     expect((await app.run("diff --against HEAD")).stdout).toContain("No difference");
@@ -145,10 +152,11 @@ describe("diff --against", () => {
     rmSync(app.path(baselineOf("gone")));
 
     const { stdout, code } = await app.run("diff --against main");
-    expect(stdout.match(/First divergence: .*`refund.amount` 79.99 → 7999/g)).toHaveLength(1);
-    expect(stdout).toContain("The same in 1 more case: s/b");
+    expect(stdout).toMatch(/^1 case fails an assertion · 2 act differently · 3 act the same · 1 is new/);
+    expect(stdout.match(/79.99 → 7999/g)).toHaveLength(1);
+    expect(stdout).toMatch(/refund: amount 79.99 → 7999.*\n +s\/a, s\/b\n/);
     expect(stdout).toContain("contains('refund'): pass → fail");
-    expect(stdout).toMatch(/s\/touched\n +rewritten, with the same behaviour/);
+    expect(stdout).toMatch(/s\/touched: rewritten, with the same behaviour/);
     expect(stdout).toContain("4 changed, 1 added, 1 removed, 1 unchanged.");
     expect(code).toBe(0);
     expect((await asJson(app, "diff --against main s gone")).cases).toMatchObject([{ status: "removed" }]);
@@ -174,7 +182,7 @@ describe("diff --against", () => {
     const runs = ["diff --against side", "diff --against nope", "diff --against main s z", "diff s"];
     const [broken, ref, name, usage] = await Promise.all(runs.map((args) => app.run(args)));
     expect([broken, ref, name, usage].map(({ code }) => code)).toEqual([2, 2, 2, 2]);
-    expect(broken.stdout).toMatch(/a\.json: it is cut short.*79\.99 → 2/s);
+    expect(broken.stdout).toMatch(/79\.99 → 2.*a\.json: it is cut short/s);
     expect(ref.stderr).toContain("git knows no commit 'nope'");
     expect(name.stderr).toContain("There are: s/a, s/b.");
     expect(usage.stderr).toContain("--against REF");

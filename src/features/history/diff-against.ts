@@ -2,8 +2,9 @@ import { baselinesAt } from "../../engine/baselines/base-files.js";
 import { HarnessError } from "../../platform/errors.js";
 import { commonAncestor, mergeBase, resolveCommit } from "../../platform/git/repository.js";
 import { type BaselineSource, diskBaselines, stampOf } from "../../store/baselines.js";
-import { changeBetween, readVersion } from "./baseline-change.js";
+import { changeBetween, readVersion, type Version } from "./baseline-change.js";
 import { renamedTexts } from "./renamed-files.js";
+import { reviewVersions } from "./review.js";
 import { filesNamed, listKnown } from "./show-baseline.js";
 import type { BaselinesDiff } from "./types.js";
 
@@ -27,13 +28,23 @@ export async function diffAgainst(
   const oldFiles = renamesBetween(before.source, after.source);
   const moved = new Set(files.flatMap((file) => oldFiles.get(file) ?? []));
   const shown = files.filter((file) => !moved.has(file));
-  const cases = shown.flatMap((file) => {
+  const differing = shown.flatMap((file) => {
     const old = oldFiles.get(file) ?? file;
     const [was, now] = [before.source.text(old), after.source.text(file)];
     if (was === now || stampOf(was) === stampOf(now)) return [];
-    return changeBetween(file, readVersion(was, before.source.label(old)), readVersion(now, after.source.label(file)));
+    const versions: [Version, Version] = [
+      readVersion(was, before.source.label(old)),
+      readVersion(now, after.source.label(file)),
+    ];
+    return { file, versions };
   });
-  return { from: before.name, to: after.name, cases, unchanged: shown.length - cases.length };
+  const cases = differing.map(({ file, versions }) => changeBetween(file, ...versions));
+  const unchanged = shown.length - cases.length;
+  const review = reviewVersions(
+    differing.map(({ versions }) => versions),
+    unchanged,
+  );
+  return { from: before.name, to: after.name, cases, unchanged, review };
 }
 
 function renamesBetween(before: BaselineSource, after: BaselineSource): Map<string, string> {

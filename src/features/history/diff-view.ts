@@ -2,7 +2,18 @@ import { figuresDelta } from "../../compare/baselines.js";
 import { fullName } from "../../core/baseline.js";
 import { groupBy } from "../../platform/group-by.js";
 import { plural } from "../../platform/text.js";
-import { clip, faintLines, finish, indent, narrower, paragraphs, wrap } from "../../report/terminal/layout.js";
+import {
+  clip,
+  faintLines,
+  finish,
+  indent,
+  narrower,
+  paragraphs,
+  textLines,
+  titled,
+  wrap,
+} from "../../report/terminal/layout.js";
+import { reviewLines } from "../../report/terminal/review.js";
 import { type Ink, paint, type TerminalStyle } from "../../report/terminal/style.js";
 import { divergenceLines, traceDiffLines } from "../../report/terminal/trace-diff.js";
 import type { BaselinesDiff, CaseChange } from "./types.js";
@@ -15,23 +26,41 @@ const STATUSES: Record<CaseChange["status"], { mark: string; ink: Ink }> = {
   unreadable: { mark: "!", ink: "red" },
 };
 
-/** A panel for each baseline that differs, then the counts. Cases that changed alike share a panel. */
+/** One baseline that differs is shown in full, and several by cause and effect. The counts come last. */
 export function renderBaselinesDiff(diff: BaselinesDiff, style: TerminalStyle): string {
+  const { cases, review } = diff;
+  const counts = wrap(describeCounts(diff), style.width);
+  if (cases.length <= 1) return finish(style, paragraphs([...cases.map((one) => panelLines(one, style)), counts]));
+  const hint = faintLines("Add SUITE and CASE to see one case in full.", style);
+  const files = titled(style, "Baselines", fileLines(diff, narrower(style, 2)));
+  return finish(style, paragraphs([reviewLines(review, { ...style, full: true }), files, [...counts, ...hint]]));
+}
+
+function panelLines(one: CaseChange, style: TerminalStyle): string[] {
   const inner = narrower(style, 2);
-  const described = diff.cases.map((one) => ({ ...one, body: changeLines(one, inner) }));
-  const panels = groupBy(described, (one) => (one.change ? one.body.join("\n") : one));
-  const blocks = [...panels.values()].map(([first, ...alike]) => {
-    const { mark, ink } = STATUSES[first.status];
-    const others = `The same in ${plural(alike.length, "more case")}: ${alike.map(fullName).join(", ")}`;
-    return [
-      `${paint(style, `${mark} ${first.status}`, ink, "bold")}  ${paint(style, clip(fullName(first), style.width - 14), "bold")}`,
-      ...indent(
-        paragraphs([first.body, figureLines(first, inner), alike.length > 0 ? wrap(others, inner.width, 4) : []]),
-        2,
-      ),
+  const { mark, ink } = STATUSES[one.status];
+  return [
+    `${paint(style, `${mark} ${one.status}`, ink, "bold")}  ${paint(style, clip(fullName(one), style.width - 14), "bold")}`,
+    ...indent(paragraphs([changeLines(one, inner), figureLines(one, inner)]), 2),
+  ];
+}
+
+/** What a review doesn't say: the files that came and went, and their verdicts and settings. Each stands once. */
+function fileLines({ cases, review }: BaselinesDiff, style: TerminalStyle): string[] {
+  const reviewed = new Set(review.cases.map(({ name }) => name));
+  const facts = cases.flatMap((one) => {
+    const name = fullName(one);
+    const isHidden = one.change?.diff.first_divergence !== undefined && !reviewed.has(name);
+    const texts = [
+      ...(one.status === "added" || one.status === "removed" ? [one.status] : []),
+      ...(isHidden ? ["differs only where that is ignored or varied before"] : []),
+      ...describeRest(one, { withReason: !reviewed.has(name) }),
     ];
+    return texts.map((text) => ({ name, text }));
   });
-  return finish(style, paragraphs([...blocks, wrap(describeCounts(diff), style.width)]));
+  return [...groupBy(facts, ({ text }) => text)].flatMap(([text, alike]) =>
+    textLines(`${alike.map(({ name }) => name).join(", ")}: ${text}`, style, alike.length + 12),
+  );
 }
 
 /** The first divergence, the verdicts that changed, then every difference of the traces. */

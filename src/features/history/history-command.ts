@@ -22,7 +22,7 @@ export default class HistoryCommand extends BaseCommand {
   });
 
   json = Option.Boolean("--json", { description: "Print JSON" });
-  patch = Option.Boolean("-p,--patch", { description: "Show every difference, not only the first" });
+  patch = Option.Boolean("-p,--patch", { description: "Show every difference of each case in full" });
   limit = Option.String("--limit", { description: "Show only this many commits, the newest" });
   suiteName = Option.String({ name: "SUITE" });
   caseName = Option.String({ name: "CASE", required: false });

@@ -1,4 +1,6 @@
 import { FIGURES, type Figures } from "../../compare/baselines.js";
+import type { Review } from "../../compare/review/types.js";
+import { fullName } from "../../core/baseline.js";
 import { plural } from "../../platform/text.js";
 import { commitLine } from "../../report/terminal/commit.js";
 import { clip, faintLines, finish, indent, narrower, paragraphs, titled, wrap } from "../../report/terminal/layout.js";
@@ -9,6 +11,8 @@ import { changeAsJson, describeFigures, describeRest, FIGURE_NAMES, formatFigure
 
 const BARS = "▁▂▃▄▅▆▇█";
 const MOST_BARS = 40;
+const MOST_GROUPS = 8;
+const MOST_NAMES = 3;
 
 type HistoryStyle = TerminalStyle & { patch?: boolean };
 
@@ -32,7 +36,11 @@ export function renderHistory(history: History, style: HistoryStyle): string {
 
 function entryLines(entry: HistoryEntry, isSuite: boolean, outer: HistoryStyle): string[] {
   const style = narrower(outer, 2);
-  const { commit, changes, changed, figures, moved_from } = entry;
+  const { commit, changes, changed, figures, moved_from, review } = entry;
+  const isByCause =
+    !outer.patch &&
+    review.actions.length + review.edits.length + review.problems.length + review.wording.cases.length > 0;
+  const reviewed = new Set(review.cases.map(({ name }) => name));
   const facts = [
     ...(moved_from === undefined ? [] : [`moved from ${moved_from}`]),
     ...(commit.parents.length > 1 ? [changes.length > 0 ? "a merge, compared with its first parent" : "a merge"] : []),
@@ -41,20 +49,54 @@ function entryLines(entry: HistoryEntry, isSuite: boolean, outer: HistoryStyle):
     figures && `${isSuite ? `${plural(entry.cases, "case")} · ` : ""}${describeFigures(figures, entry.delta)}`;
   const lines = [
     ...facts.flatMap((fact) => wrap(fact, style.width)),
-    ...changes.flatMap((one) => caseLines(one, isSuite, style)),
-    ...(changes.length < changed ? [`… ${plural(changed - changes.length, "more case")}`] : []),
+    ...(isByCause ? causeLines(review, isSuite, style) : []),
+    ...changes.flatMap((one) => caseLines(one, isSuite, isByCause && reviewed.has(fullName(one)), style)),
+    ...(changes.length < changed &&
+    (!isByCause || review.cases.length < changed || review.counts.added + review.counts.removed > 0)
+      ? [`… ${plural(changed - changes.length, "more case")}`]
+      : []),
     ...(totals ? faintLines(totals, style) : []),
   ];
   return [commitLine(commit, outer), ...indent(lines, 2)];
 }
 
-function caseLines(one: CaseChange, isNamed: boolean, style: HistoryStyle): string[] {
+/** A commit's effects and then its edits, a line each. */
+function causeLines(review: Review, isSuite: boolean, style: HistoryStyle): string[] {
+  const { headline, problems, actions, edits, wording } = review;
+  const ownNames = new Map(review.cases.map(({ name, case_name }) => [name, case_name]));
+  const line = (title: string, names: readonly string[]): string => {
+    const cases =
+      names.length > MOST_NAMES ? plural(names.length, "case") : names.map((name) => ownNames.get(name)).join(", ");
+    return isSuite ? `${cases}: ${title}` : title;
+  };
+  const lines = [
+    ...[...problems, ...actions].map((group) =>
+      line(
+        group.title + ("within_noise" in group && group.within_noise ? " (within the recorded noise)" : ""),
+        group.cases.map(({ name }) => name),
+      ),
+    ),
+    ...edits.map(({ title, cases }) => line(title, cases)),
+    ...(wording.cases.length > 0 ? [line("reworded", wording.cases)] : []),
+  ];
+  const more = lines.length > MOST_GROUPS ? [`… ${plural(lines.length - MOST_GROUPS, "more change")}`] : [];
+  const heading = isSuite && review.cases.length > 1 && headline ? [headline] : [];
+  return [...heading, ...lines.slice(0, MOST_GROUPS), ...more].flatMap((text) => wrap(text, style.width, 3));
+}
+
+/** Of a case that `isExplained` by the lines of its commit, only its verdicts and settings are left to say. */
+function caseLines(one: CaseChange, isNamed: boolean, isExplained: boolean, style: HistoryStyle): string[] {
   if (style.patch && one.change) {
     return isNamed
       ? [clip(`${one.case_name}:`, style.width), ...indent(changeLines(one, narrower(style, 2)), 2)]
       : changeLines(one, style);
   }
-  const first = one.status === "added" || one.status === "removed" ? one.status : one.change?.diff.first_divergence;
+  const first =
+    one.status === "added" || one.status === "removed"
+      ? one.status
+      : isExplained
+        ? undefined
+        : one.change?.diff.first_divergence;
   const lines = [...(first === undefined ? [] : [first]), ...describeRest(one)];
   return lines.flatMap((line) => wrap(isNamed ? `${one.case_name}: ${line}` : line, style.width, 3));
 }
@@ -87,15 +129,18 @@ function sparkline(values: readonly number[], room: number): string {
 }
 
 export function historyAsJson({ entries, ...history }: History): object {
-  const commits = entries.map(({ commit: { hash, ...commit }, moved_from, changes, cases, figures, delta }) => ({
-    commit: hash,
-    ...commit,
-    moved_from: moved_from ?? null,
-    changes: changes.map(changeAsJson),
-    cases,
-    totals: figures,
-    delta,
-  }));
+  const commits = entries.map(
+    ({ commit: { hash, ...commit }, moved_from, changes, review, cases, figures, delta }) => ({
+      commit: hash,
+      ...commit,
+      moved_from: moved_from ?? null,
+      changes: changes.map(changeAsJson),
+      review,
+      cases,
+      totals: figures,
+      delta,
+    }),
+  );
   const trend = Object.fromEntries(FIGURES.map((name) => [name, seriesOf(entries, name)]));
   return { format_version: 1, ...history, commits, trend };
 }

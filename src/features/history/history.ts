@@ -11,6 +11,7 @@ import { diskBaselines } from "../../store/baselines.js";
 import { safeName, suiteFolder } from "../../store/names.js";
 import { changeBetween, readVersion, type Version } from "./baseline-change.js";
 import { renamedFiles } from "./renamed-files.js";
+import { reviewVersions } from "./review.js";
 import { filesNamed, listKnown } from "./show-baseline.js";
 import type { CaseChange, History, HistoryEntry } from "./types.js";
 
@@ -140,7 +141,7 @@ async function describeCommits(
     for (let step = steps[next]; step && wanted.size < FILES_AT_ONCE; step = steps[++next]) {
       const changed = changedFiles(step.files, step.parents);
       batch.push({ step, changed });
-      const isChanged = new Set(changed.slice(0, mostCases));
+      const isChanged = new Set(changed);
       for (const [name, hash] of [...step.files, ...(step.parents[0] ?? [])]) {
         if (isChanged.has(name) || !figures.has(hash)) wanted.set(hash, name);
       }
@@ -155,6 +156,10 @@ async function describeCommits(
         moved_from: step.movedFrom,
         changed: changed.length,
         changes: changed.slice(0, mostCases).map((name) => changeIn(step, name, versions, place)),
+        review: reviewVersions(
+          changed.map((name) => versionsIn(step, name, versions)),
+          step.files.size - changed.filter((name) => step.files.has(name)).length,
+        ),
         cases: step.files.size,
         figures: after,
         delta: before && after && figuresDelta(before, after),
@@ -179,6 +184,9 @@ function changeIn(
   versions: Map<string, Version>,
   { folder }: BaselineFolder,
 ): CaseChange {
-  const [before, after] = [step.parents[0], step.files].map((files) => versions.get(files?.get(name) ?? ""));
-  return changeBetween(`${posix.basename(folder)}/${name}`, before, after);
+  return changeBetween(`${posix.basename(folder)}/${name}`, ...versionsIn(step, name, versions));
+}
+
+function versionsIn({ parents, files }: CommitFiles, name: string, versions: Map<string, Version>): [Version, Version] {
+  return [versions.get(parents[0]?.get(name) ?? ""), versions.get(files.get(name) ?? "")];
 }

@@ -1,4 +1,5 @@
 import type { BaselineChange, Figures } from "../../compare/baselines.js";
+import type { Review } from "../../compare/review/types.js";
 import type { CaseName } from "../../core/baseline.js";
 import type { Commit } from "../../platform/git/commit.js";
 
@@ -19,6 +20,7 @@ export interface BaselinesDiff {
   to: string;
   cases: CaseChange[];
   unchanged: number;
+  review: Review;
 }
 
 export interface HistoryEntry {
@@ -29,6 +31,8 @@ export interface HistoryEntry {
   changes: CaseChange[];
   /** How many cases changed, which `changes` may be only the first of. */
   changed: number;
+  /** It covers all the cases that changed. */
+  review: Review;
   /** How many baselines there were afterwards, their totals, and those less the first parent's. */
   cases: number;
   figures: Figures | null;

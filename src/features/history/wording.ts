@@ -26,7 +26,10 @@ function describeVerdict({ name, before, after }: VerdictChange): string {
 }
 
 /** What changed besides the trace, a line each. */
-export function describeRest({ change, problem, status, renamed_from }: CaseChange): string[] {
+export function describeRest(
+  { change, problem, status, renamed_from }: CaseChange,
+  { withReason = true } = {},
+): string[] {
   if (problem)
     return [status === "unreadable" ? `unreadable: ${problem}` : `replaces an unreadable version: ${problem}`];
   if (!change) return [];
@@ -37,7 +40,7 @@ export function describeRest({ change, problem, status, renamed_from }: CaseChan
     ...change.allowances.added.map((allowance) => `allowance added: ${allowance}`),
     ...change.allowances.removed.map((allowance) => `allowance removed: ${allowance}`),
     ...(change.trials ? [`recorded trials: ${count(change.trials.before)} → ${count(change.trials.after)}`] : []),
-    ...(change.reason === undefined ? [] : [`accepted because: ${change.reason}`]),
+    ...(change.reason === undefined || !withReason ? [] : [`accepted because: ${change.reason}`]),
   ];
   return lines.length === 0 && change.diff.first_divergence === undefined
     ? ["rewritten, with the same behaviour"]

@@ -3,6 +3,7 @@ import { type Content, command, list, notice, paragraph, section, type Text, tab
 import { documentRenderers } from "../../report/document-renderers.js";
 import type { Format, RunView } from "../../report/formats.js";
 import { junitXml, runSuite, type TestCase } from "../../report/junit-xml.js";
+import { someNames } from "../../report/review-entries.js";
 import type { TerminalStyle } from "../../report/terminal/style.js";
 import {
   type CaseFigures,
@@ -15,6 +16,7 @@ import {
 import { describeTotal } from "./wording.js";
 
 const MAX_CAUSES = 20;
+const MAX_NAMES = 3;
 const HEADINGS = ["Passed", "95% CI", "Cost", "Time"];
 
 /** Returns the renderers that need only the figures of a run of `compare`. `folder` is where the run was saved. */
@@ -80,9 +82,23 @@ function suiteSection({ suite_name, totals, cases, uncounted_trials: uncounted }
     }),
     totals.slice(1).map((total) => paragraph(describeTotal(total, totals[0] as VariantTotal))),
     uncounted > 0 && paragraph(`The totals leave out ${plural(uncounted, "trial")} that not every variant has.`),
+    totals.map((total) => actionsSection(total, totals[0] as VariantTotal)),
     section("Failures", causeList(failures)),
     section("Errors", causeList(errors)),
   ]);
+}
+
+/** Two variants may pass alike, and still book different cabins. */
+function actionsSection({ variant, review }: VariantTotal, first: VariantTotal): Content {
+  const lines = (review?.actions ?? []).flatMap(({ title, within_noise, cases }) =>
+    within_noise
+      ? []
+      : `${title} (${someNames(
+          cases.map(({ name }) => name),
+          MAX_NAMES,
+        ).join(", ")})`,
+  );
+  return section(`Where ${variant} acts otherwise than ${first.variant}`, causeList(lines));
 }
 
 function causeList(causes: readonly string[]): Content {

@@ -1,5 +1,6 @@
 // This file computes the figures of a run of `compare`, which are also its JSON report.
 
+import type { Review } from "../../compare/review/types.js";
 import type { Count } from "../../core/baseline.js";
 import { type CaseRun, type Run, type RunVariant, type Trial, trialStatus } from "../../core/run.js";
 import { roundUsd, sumKnown, totalTokens } from "../../core/trace.js";
@@ -7,6 +8,7 @@ import { groupBy } from "../../platform/group-by.js";
 import { whyUnscored } from "../../report/notices.js";
 import { type RunCosts, runCosts } from "../../report/run-costs.js";
 import { exactDropTest, exactRiseTest, type Interval, wilsonInterval } from "../../stats/index.js";
+import { reviewVariant } from "./review.js";
 
 const ALPHA = 0.05;
 
@@ -39,6 +41,8 @@ export interface VariantTotal extends Figures {
   model: string | null;
   /** This tests its pass rate against the first variant's. It is null for the first, or with no trials to test. */
   against_first: { verdict: "better" | "worse" | "unclear"; p_value: number } | null;
+  /** What it does differently from the first variant. It is null for the first. */
+  review: Review | null;
 }
 
 export interface SuiteFigures {
@@ -102,6 +106,13 @@ function summarizeSuite({ name, variants, cases }: ComparedSuite): SuiteFigures 
     ...figuresOf(variant.name, columns[column]?.flat() ?? []),
     model: variant.model ?? null,
     against_first: column === 0 ? null : test(columns[0] ?? [], columns[column] ?? [], variants.length - 1),
+    review:
+      column === 0
+        ? null
+        : reviewVariant(
+            name,
+            cases.map(({ runs }) => [runs[0], runs[column]]),
+          ),
   }));
   const scored = cases.flatMap(({ runs }) => runs.flatMap(scoredOf)).length;
   return {
