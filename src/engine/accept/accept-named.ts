@@ -32,7 +32,9 @@ export async function acceptNamed(taken: readonly Candidate[], options: AcceptOp
   for (const candidate of taken) {
     const { suite_name, case_name } = candidate.verdict.run;
     const one = found.get(fullName({ suite_name, case_name })) ?? { suite_name, case_name, sources: [] };
-    one.sources.push(sinceRun(root, candidate));
+    const ofRun = sinceRun(root, candidate);
+    const wasBaseUnseen = candidate.isShown && !ofRun.isBase;
+    one.sources = [...one.sources.map((source) => (wasBaseUnseen ? onlyShown(source, ofRun) : source)), ofRun];
     found.set(fullName(one), one);
   }
   const named = namedCases([...found.values()], patterns);
@@ -46,6 +48,12 @@ export async function acceptNamed(taken: readonly Candidate[], options: AcceptOp
     const changes = sources.find((source) => source.changes.length > 0)?.changes ?? [];
     return { ...one, blocking_changes: changes.filter((change) => change.reason === undefined), isWritten: false };
   });
+}
+
+/** A reviewer who saw one run's changes has not seen those that the branch had recorded before it. */
+function onlyShown(source: ChangesSince, shown: ChangesSince): ChangesSince {
+  const ids = new Set(shown.changes.map(({ id }) => id));
+  return { ...source, changes: source.changes.filter(({ id, reason }) => reason !== undefined || ids.has(id)) };
 }
 
 /** How the baseline on the disk differs from the one that the run compared with. */

@@ -5,6 +5,7 @@ import type { CaseRun, Run } from "../../core/run.js";
 import { acceptShown } from "../../engine/accept/accept-shown.js";
 import { baselinesAt } from "../../engine/baselines/base-files.js";
 import { cleanReason } from "../../engine/baselines/record.js";
+import { adoptSuiteRecording } from "../../engine/baselines/suite-recordings.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { findCommit } from "../../platform/git/repository.js";
 import { diskBaselines, readBaseline, rewriteBaseline, stampOf } from "../../store/baselines.js";
@@ -79,6 +80,9 @@ export async function accept(
     return files ? paired(one, files) : [];
   });
   putCaseFiles(root, setAside);
+  // A suite's own recording is deleted with its last case, so a rejection may have taken that too.
+  for (const name of new Set(setAside.map(([{ suite_name }]) => suite_name)))
+    adoptSuiteRecording(root, run.id, { name }, "some");
   const { traces } = await acceptShown(run, cases.map(fullName), { root, ...options, reason });
   const decided: Decided = { done: [], refused: [] };
   for (const [{ verdict }, result] of traces) {

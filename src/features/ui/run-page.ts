@@ -1,10 +1,12 @@
 // Draws a saved run, or one that still goes on, for the page.
+import { blockingChanges } from "../../compare/blocking-changes.js";
 import type { Review } from "../../compare/review/types.js";
 import { computeVerdict } from "../../compare/verdict.js";
 import { fullName } from "../../core/baseline.js";
-import type { CaseRun, Run } from "../../core/run.js";
+import type { Run } from "../../core/run.js";
 import { groupBy } from "../../platform/group-by.js";
 import { plural } from "../../platform/text.js";
+import type { CaseView } from "../../report/case-view.js";
 import { type CheckView, loadCheckView } from "../../report/check-view.js";
 import { pageData } from "../../report/html/index.js";
 import type { Page } from "../../report/html/view-types.js";
@@ -57,9 +59,10 @@ function shownCases(root: string, view: CheckView): ShownCase[] {
   const summaries = new Map(view.review.cases.map(({ name, summary }) => [name, summary]));
   return view.cases.map((one): ShownCase => {
     const name = fullName(one.run);
-    const changes = [...(lines.get(name) ?? []).map(({ text }) => text), ...loosenings(one.run)];
-    const told = changes.length > 0 ? changes : [summaries.get(name) ?? (one.summary || one.outcome)];
-    return { name, changes: told, acts_the_same: changes.length === 0, ...standingOf(root, view.run, one) };
+    const effects = (lines.get(name) ?? []).map(({ text }) => text);
+    const told = effects.length > 0 ? effects : [summaries.get(name) ?? (one.summary || one.outcome)];
+    const changes = [...new Set([...told, ...loosenings(one)])];
+    return { name, changes, acts_the_same: effects.length === 0, ...standingOf(root, view.run, one) };
   });
 }
 
@@ -71,6 +74,9 @@ function changesIn({ failures, problems, actions }: Review): { name: string; tex
   ];
 }
 
-function loosenings({ blocking_changes = [] }: CaseRun): string[] {
-  return blocking_changes.flatMap(({ kind, text }) => (kind === "loosening" ? text : []));
+/** Accepting covers them, though the report shows them only under `--base`. */
+function loosenings({ run: { baseline, allowances, blocking_changes = [] }, shown, hasOutput }: CaseView): string[] {
+  const today = shown && hasOutput ? { allowances, assertions: shown.grades } : undefined;
+  const sinceBaseline = baseline && today ? blockingChanges(baseline, baseline, today) : [];
+  return [...blocking_changes, ...sinceBaseline].flatMap(({ kind, text }) => (kind === "loosening" ? text : []));
 }

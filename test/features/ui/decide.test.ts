@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { runPages } from "../../../src/features/ui/run-page.js";
 import { outcomesOf } from "../../support/in-process.js";
+import { madeUpConversations, pullRequest, REBOOKED_UNLIKE } from "../../support/pull-request.js";
 import { BOOKED, committedPullRequest, MOVED, SAME } from "../../support/ui.js";
 
 test("after a check, accepting writes just the cases that were shown, and rejecting writes nothing", async () => {
@@ -93,4 +95,18 @@ test("a reason never goes to a baseline that has replaced the one which the reco
   expect(page.states).toEqual(["outdated", "outdated", "outdated"]);
   await expect(page.accept([MOVED])).rejects.toThrow("has changed since this run");
   expect(pr.changed()).toEqual([]);
+});
+
+test("accepting covers no changed write that the branch recorded earlier, since the page didn't show it", async () => {
+  const { app } = await pullRequest(madeUpConversations(3), { rebooked: REBOOKED_UNLIKE });
+  await app.run("record");
+  app.write({ "prompt.md": `${app.read("prompt.md")}\n\n- Be brief.` });
+  const { report } = await app.report("check");
+  const { id, stamp, cases } = await runPages(app.path(".agentprdiff"))(report.run_id);
+  expect(cases[0]).toMatchObject({ name: MOVED, acts_the_same: true });
+
+  const input = JSON.stringify({ run: id, stamp, cases, reason: "Shorter" });
+  expect(JSON.parse((await app.run("ui --accept-shown", { input })).stdout).done).toContain(MOVED);
+  const { reason, accepted } = app.json(`.agentprdiff/baselines/${MOVED}.json`);
+  expect([reason, accepted]).toEqual(["Shorter", undefined]);
 });

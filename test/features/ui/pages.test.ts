@@ -6,6 +6,7 @@ import { reject } from "../../../src/features/ui/decide.js";
 import { planRerun } from "../../../src/features/ui/rerun.js";
 import { runPages } from "../../../src/features/ui/run-page.js";
 import { listedRuns, revisionOf } from "../../../src/features/ui/saved-runs.js";
+import { contains } from "../../../src/index.js";
 import { inProcess } from "../../support/in-process.js";
 import { BOOKED, committedPullRequest } from "../../support/ui.js";
 
@@ -75,4 +76,12 @@ test("a rerun's plan names its cost and its writes, and asks the model nothing",
   });
   expect(plan.commands.replay).toContain(`--case ${BOOKED} --replay --repeats=1`);
   expect(pr.model.requests).toHaveLength(calls);
+});
+
+test("a case lists the assertion that it has lost, since accepting it covers that too", async () => {
+  const app = inProcess();
+  await app.record({ cases: [{ name: "one", input: "x", expect: [contains("old")] }], agent: () => "old" });
+  const { run } = await app.check({ agent: () => "new" });
+  const [{ changes }] = (await runPages(app.root)(run.id)).cases;
+  expect(changes).toContain("contains('old') was removed or changed");
 });
