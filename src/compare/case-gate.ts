@@ -4,8 +4,8 @@ import { type CaseRules, type CaseRun, expectationOf, type Run, type Trial, tria
 import { countOf, createGate, type Gate } from "../stats/index.js";
 
 /**
- * The parts have a gate of their own at this share of alpha. A gate spends at most 40% of its alpha on single counts,
- * so they add at most 8% of alpha to the 90% that the suite and the cases take.
+ * The parts have a gate of their own at this share of alpha. A gate aims to spend at most 40% of its alpha on single
+ * counts, so they add 8% of alpha to the 90% that the suite and the cases take.
  */
 const PARTS_SHARE = 0.2;
 

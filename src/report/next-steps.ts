@@ -18,7 +18,10 @@ function selecting(cases: readonly CaseView[]): string[] {
   return caseFlags(cases.map(({ name }) => name));
 }
 
-/** The command that records these cases again. After a replay miss it pays only from the first changed request. */
+/**
+ * The command that records these cases again. After a replay miss it pays only from the first changed request. It has no
+ * reason, since that would accept, for the cases that it names, changes that nobody has seen yet.
+ */
 export function recordAgain(
   cases: readonly CaseView[],
   root: string | undefined,
@@ -68,7 +71,7 @@ export function nextSteps(run: Run, cases: readonly CaseView[], root: string | u
   else if (writes.length > 0)
     steps.push({
       purpose: "To send the writes and record them",
-      command: recordAgain(writes, root, run.files) + reasonFlag(run),
+      command: recordAgain(writes, root, run.files),
     });
   steps.push(...(run.mode === "record" ? afterRecord : afterCheck)(run, cases, root));
   const gone = run.removed.filter((one) => isWholeCase(one) && one.reason === undefined);
@@ -90,11 +93,6 @@ function settingsFlags({ settings, mode }: Run): string[] {
   ];
 }
 
-/** Under --base, a reason tells the reviewer why, and covers the writes of the cases that the command names. */
-function reasonFlag({ settings }: Run): string {
-  return settings.base ? " --reason 'why this is right'" : "";
-}
-
 function afterRecord(run: Run, cases: readonly CaseView[], root = DEFAULT_ROOT): NextStep[] {
   const wrote = cases.some((one) => ["created", "updated", "moved"].includes(one.run.written ?? ""));
   const hasBaselines = wrote || cases.some((one) => one.run.written === "unchanged");
@@ -113,15 +111,14 @@ function afterRecord(run: Run, cases: readonly CaseView[], root = DEFAULT_ROOT):
 function afterCheck(run: Run, cases: readonly CaseView[], root: string | undefined): NextStep[] {
   const steps: NextStep[] = [];
   const misses = cases.filter((one) => isMiss(one) && !missedAWrite(one));
-  const reason = reasonFlag(run);
   if (misses.length > 0) {
     const isUnrecorded = misses.every(({ shown }) => shown?.replay?.miss?.requested === "");
     const purpose = isUnrecorded ? "Record what is missing" : "Record the changed requests";
-    // A first record of a case's requests holds back no write, in spite of the flag, and needs no reason.
+    // A first record of a case's requests holds back no write, in spite of the flag.
     const areFirst = misses.map(({ shown }) => shown?.replay?.miss?.unknown === true);
     steps.push({
       purpose: areFirst.includes(true) ? "Record the requests, which sends them once, writes included" : purpose,
-      command: recordAgain(misses, root, run.files) + (areFirst.includes(false) ? reason : ""),
+      command: recordAgain(misses, root, run.files),
     });
   }
   const { base } = run.settings;
@@ -153,11 +150,11 @@ function afterCheck(run: Run, cases: readonly CaseView[], root: string | undefin
   }
   if (run.settings.model === undefined && single.length > 0) {
     const purpose = single.every(({ outcome }) => outcome === "new") ? "Save the new baselines" : "If this is intended";
-    steps.push({ purpose, command: commandLine(["accept"], root) + reason });
+    steps.push({ purpose, command: commandLine(["accept", ...(base ? SOME_REASON : [])], root) });
   }
   if (run.settings.model === undefined && sampled.length > 0) {
     const purpose = single.length > 0 ? "And for cases with repeats" : "If this is intended";
-    steps.push({ purpose, command: recordAgain(sampled, root, run.files) + reason });
+    steps.push({ purpose, command: recordAgain(sampled, root, run.files) });
   }
   return [...afterFailures(run, cases, root), ...steps];
 }

@@ -123,7 +123,7 @@ test("another recipe gets helpers of its own, and is told what the workflow lack
   const { notes } = stamp(repo, "coding-agent");
   expect(repo.read("suites/coding_agent.ts")).toMatch(/_eval_agent_coding_agent\.js.*\n.*_stubs_workspace\.js/);
   expect(notes).toEqual([
-    expect.stringMatching(/replay: false.*npx agentprdiff check suites\/coding_agent.ts --base /),
+    expect.stringMatching(/skips this suite.*npx agentprdiff check suites\/coding_agent.ts --base /),
     expect.stringContaining("secrets.ANTHROPIC_API_KEY"),
   ]);
   expect(stamp(repo, "coding-agent").files.filter(({ isNew }) => isNew)).toEqual([]);

@@ -173,7 +173,9 @@ test("under --base, reasons and removals are shown, and a change asks for a reas
   const text = await render([doing("a", { output: "New refund" }, own)], fields);
   expect(text).toContain("Accepted on this branch: Legal asked for it");
   expect(text).toContain("billing/gone: the case was removed\n  billing/a: g() was removed or changed");
-  expect(text).toContain("agentprdiff accept suites/billing.ts --case billing/a --reason 'why this is right' --base main");
+  expect(text).toContain(
+    "agentprdiff accept suites/billing.ts --case billing/a --reason 'why this is right' --base main",
+  );
   expect(text).toContain("agentprdiff prune suites/billing.ts --reason 'why this is right' --base main");
   expect(text).not.toContain("agentprdiff accept --reason");
   const drifted = await render([doing("a", { output: "Newer refund" }, own)], fields);

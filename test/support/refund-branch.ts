@@ -45,7 +45,7 @@ function scriptOf() {
   };
 }
 
-export const REFUNDS_ONCE = 't.httpCalled("POST /refunds", { maxTimes: 1 })';
+const REFUNDS_ONCE = 't.httpCalled("POST /refunds", { maxTimes: 1 })';
 
 /** Records the project on main. Each call of `branch` gives a new branch of it, with its own state. */
 export async function refundProject(repeats) {

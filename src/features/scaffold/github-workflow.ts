@@ -29,9 +29,7 @@ export function workflowGaps(workflow: string, { key, replays }: Recipe, liveChe
   const gaps: string[] = [];
   if (!replays && /--replay(?!-)/.test(code)) {
     const step = `${liveCheck} --base "origin/$GITHUB_BASE_REF"`;
-    gaps.push(
-      `${WORKFLOW_FILE} replays pull requests, and this suite can't be replayed. Give it replay: false, and add a step that runs: ${step}`,
-    );
+    gaps.push(`${WORKFLOW_FILE} replays pull requests, which skips this suite. Add a step that runs: ${step}`);
   }
   if (key && !code.includes(key)) {
     gaps.push(`${WORKFLOW_FILE} has no key for this suite. Add to the env of each live check: ${secretLine(key)}`);
