@@ -65,7 +65,7 @@ test("accept never swaps several trials for fewer, and prints the record command
   await p.run("check", { env: { a: "new" } });
   const { code, stderr } = await p.run("accept");
   expect([code, p.status()]).toEqual([2, ""]);
-  expect(stderr).toContain("agentprdiff record suites/s.ts --case s/a -n 3");
+  expect(stderr).toContain("agentprdiff record suites/s.mjs --case s/a -n 3");
 });
 
 test("accept --interactive shows each case and takes the answers", async () => {
@@ -86,6 +86,6 @@ test("review exits 0 on a regression, a suite that doesn't compile and no match,
     code: 0,
     stderr: expect.stringContaining("no cases matched"),
   });
-  p.write({ "suites/s.ts": "export const = ;" });
-  expect(await p.run("review")).toMatchObject({ code: 0, stderr: expect.stringContaining("syntax error") });
+  p.write({ "broken.ts": "export const = ;" });
+  expect(await p.run("review broken.ts")).toMatchObject({ code: 0, stderr: expect.stringContaining("syntax error") });
 });

@@ -66,7 +66,7 @@ test("the merge base is that of the commit checked out, on the branch and on a d
 test("a removed case and a changed assertion fail until each is accepted, with no saved run", async () => {
   const { p } = await branched();
   const edited = BODY.replace("Lt(99)", "Lt(9999)").replace('name: "b", input: "b"', 'name: "c", input: "c"');
-  p.write({ "suites/s.ts": suiteFile(edited, { before }) });
+  p.write({ "suites/s.mjs": suiteFile(edited, { before }) });
   expect((await p.report("check --base main")).report.cases).toMatchObject([{}, { outcome: "new", regressed: true }]);
   await p.run("record --case c");
   await p.run("prune");
@@ -98,7 +98,7 @@ test("a job that leaves a case out still sees what the branch recorded for it", 
   p.commit();
   p.write({ "suites/pay.ts": suiteFile(paying(777), { name: "pay" }) });
   await p.run("record");
-  const { code, stdout } = await p.run("check suites/s.ts --base HEAD");
+  const { code, stdout } = await p.run("check suites/s.mjs --base HEAD");
   expect([code, stdout]).toEqual([1, expect.stringContaining("pay/one: pay: amount 20 → 777")]);
   expect((await p.run("check --case s/a --base HEAD")).code).toBe(0);
 });
@@ -119,7 +119,7 @@ test.each(["health", "probe-health"])("deleting the suite %s fails the check", a
 });
 
 test("it works from a hook in a subfolder of a linked worktree, and names the fix for a shallow clone or unknown ref", async () => {
-  const p = project({ "app/suites/s.ts": suiteFile(BODY, { before }), "app/answers.json": "{}" });
+  const p = project({ "app/suites/s.mjs": suiteFile(BODY, { before }), "app/answers.json": "{}" });
   await p.run("record", { cwd: "app" });
   p.commit();
   p.git("worktree", "add", "-q", "-b", "work", "../linked");
@@ -155,7 +155,7 @@ test("a branch that ignores, masks or only warns of a difference has that listed
   answer("worse");
   const loosened = `ignore: ["output"], mask: [{ field: "input", pattern: "zz" }], replay: false, allowKnownFailures: true,
     ${BODY.replace("t.sameOutput()", "t.warn(t.sameOutput())")}`;
-  p.write({ "suites/s.ts": suiteFile(loosened, { before }) });
+  p.write({ "suites/s.mjs": suiteFile(loosened, { before }) });
   await p.run("record");
   const { code, report, stdout } = await p.report("check --base main --case s/a");
   expect([code, report.removed.map(({ allowance }) => allowance.split(" (")[0])]).toEqual([

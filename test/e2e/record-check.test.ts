@@ -200,10 +200,10 @@ test("--list, --tag and FILE::case select, and no match is exit 2 with the avail
   const lines = [
     "--tag smoke",
     "--tag all,~smoke",
-    "suites/s.ts::a",
+    "suites/s.mjs::a",
     "--case a --skip ab",
     "--case zzz",
-    "suites/s.ts::zzz",
+    "suites/s.mjs::zzz",
   ];
   const [tagged, untagged, exact, skipped, none, unknown] = await Promise.all(
     lines.map((line) => p.run(`check --list ${line}`)),
@@ -224,7 +224,7 @@ test("--list, --tag and FILE::case select, and no match is exit 2 with the avail
 
 test("names that are long, foreign or hostile each get a file inside the root, and are found again", async () => {
   const p = project({
-    "suites/s.ts": suiteFile(
+    "suites/s.mjs": suiteFile(
       `agent: (input) => input, cases: ["語".repeat(100) + 1, "語".repeat(100) + 2, "../../x", "..", "é è", "nul"].map((name) => ({ name, input: name }))`,
       { name: ".." },
     ),
@@ -258,9 +258,9 @@ test("check names obsolete baselines but never a filtered-out case, and only pru
   p.write({ "suites/broken.ts": "export const = ;" });
   expect((await p.run("prune")).code).toBe(2);
   expect(p.list(".agentprdiff/baselines")).toHaveLength(4);
-  await p.run("prune suites/s.ts");
+  await p.run("prune suites/s.mjs");
   expect(p.list(".agentprdiff/baselines")).toEqual(["o/x.json", "s/a.json", "s/b.json"]);
-  await p.run("prune suites/s.ts --all-suites");
+  await p.run("prune suites/s.mjs --all-suites");
   expect(p.list(".agentprdiff/baselines")).toEqual(["s/a.json", "s/b.json"]);
 });
 

@@ -175,7 +175,7 @@ test("what varied when it was recorded is no change; a prompt, a model or a new 
   const results = await Promise.all(envs.map((env) => p.run("check --strict", { env })));
   expect(results.map(({ code }) => code)).toEqual([0, 1, 1]);
 
-  p.write({ "suites/s.ts": p.read("suites/s.ts").replace("expect: [t.sameToolSequence()],", "") });
+  p.write({ "suites/s.mjs": p.read("suites/s.mjs").replace("expect: [t.sameToolSequence()],", "") });
   await p.run("record");
   expect((await p.report("check", { env: { TOOLS: "abc" } })).outcomes).toEqual({ two: "changed", many: "pass" });
   expect((await p.report("check --case many", { env: { TOOLS: "abx" } })).outcomes).toEqual({ many: "changed" });
@@ -185,7 +185,7 @@ test("--failed reruns what failed, and --from grades a saved run with today's gr
   const p = scripted(named("a", "b"));
   await p.run("check", { env: { b: "-" } });
   trialsRun(p);
-  p.write({ "suites/s.ts": p.read("suites/s.ts").replace('contains("ok")', 'contains("bad")') });
+  p.write({ "suites/s.mjs": p.read("suites/s.mjs").replace('contains("ok")', 'contains("bad")') });
   expect((await p.report("check --from last")).outcomes).toEqual({ a: "regression", b: "new" });
   expect(await p.run(["check", "--from", ""])).toMatchObject({
     code: 2,
@@ -225,11 +225,11 @@ test("--resume refuses to drop cases, reruns one whose input changed, and keeps 
     stderr: expect.stringContaining("the whole run"),
   });
   trialsRun(p);
-  p.write({ "suites/s.ts": p.read("suites/s.ts").replace('{"name":"a"}', '{"name":"a","input":"z"}') });
+  p.write({ "suites/s.mjs": p.read("suites/s.mjs").replace('{"name":"a"}', '{"name":"a","input":"z"}') });
   const { stdout } = await p.run("check --resume");
   expect([trialsRun(p), stdout]).toEqual([
     { z: 1, c: 1 },
-    expect.stringContaining("before these files changed: suites/s.ts"),
+    expect.stringContaining("before these files changed: suites/s.mjs"),
   ]);
   await p.run("record --reason why --max-runs 1");
   await p.run("record --resume");

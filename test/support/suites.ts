@@ -5,9 +5,9 @@ export function suiteFile(body, { name = "s", before = "" } = {}) {
   return `import * as t from "agentprdiff";\nconst env = process.env;\n${before}\nexport const tested = t.suite({ name: ${JSON.stringify(name)}, ${body} });\n`;
 }
 
-/** A project with one suite named `s`. */
+/** A project with one suite named `s`. It is plain JavaScript, which starts sooner than TypeScript. */
 export function suiteProject(body, { before, files = {}, ...options } = {}) {
-  return project({ "suites/s.ts": suiteFile(body, { before }), ...files }, options);
+  return project({ "suites/s.mjs": suiteFile(body, { before }), ...files }, options);
 }
 
 export const baselineOf = (name, suite = "s") => `.agentprdiff/baselines/${suite}/${name}.json`;
