@@ -13,7 +13,7 @@ export const REMOVALS_FOLDER = "removed";
 const REMOVAL = v.object({ ...CASE_NAME.entries, reason: TEXT, at: TEXT });
 const ADVICE = "Delete the file, and run 'agentprdiff prune --reason' again.";
 
-export function parseRemoval(text: string, label: string): v.InferOutput<typeof REMOVAL> {
+function parseRemoval(text: string, label: string): v.InferOutput<typeof REMOVAL> {
   return parseStored(text, { label, advice: ADVICE }, (stored) => validateStored(REMOVAL, stored));
 }
 
