@@ -33,8 +33,8 @@ interface YamlDocument {
 
 interface YamlOptions {
   schema?: Yaml.SchemaOptions;
-  /** Gets each number that would not be written as it was typed, and returns the value to put in its place. */
-  oddNumber?(typed: string, value: number, line: () => number): string | number;
+  /** Gets each number that would not be written as it was typed, with its nearest key, and returns what takes its place. */
+  oddNumber?(typed: string, value: number, line: () => number, key: string): string | number;
   /** Gets each value of which YAML drops a part. By default the first is thrown. */
   onLoss?(loss: YamlError): void;
 }
@@ -98,7 +98,7 @@ function* tokensOf(text: string, refuse: Refuse): Generator<Yaml.CST.Token> {
 
 function keepAsTyped(document: Yaml.Document, text: string, { oddNumber, onLoss }: YamlOptions): void {
   library().visit(document, {
-    Scalar(role, node) {
+    Scalar(role, node, path) {
       const line = (): number => lineAt(text, node.range?.[0] ?? 0);
       if (node.type === "PLAIN" && /^[\w-]+:\u00a0/.test(node.source ?? ""))
         throw new YamlError("it has a no-break space after a key", line(), "Type a plain space");
@@ -110,7 +110,8 @@ function keepAsTyped(document: Yaml.Document, text: string, { oddNumber, onLoss 
       }
       const { value, source = "", tag } = node;
       if (typeof value !== "number" || String(value) === source || tag || !oddNumber) return;
-      node.value = role === "key" ? source : oddNumber(source, value, line);
+      const key = String(path.findLast(library().isPair)?.key ?? "");
+      node.value = role === "key" ? source : oddNumber(source, value, line, key);
     },
   });
 }

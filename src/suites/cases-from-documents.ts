@@ -7,8 +7,23 @@ import { strayList, strayListAdvice } from "../platform/yaml-losses.js";
 import { checkRowCount, checkSeparatorCount, DataError, type DataRow } from "./cases-from-rows.js";
 
 export interface YamlRowOptions {
-  /** This says how to read an unquoted `1.10` or `1e3` in YAML. By default such a value is refused. */
+  /** This says how to read an unquoted `1.10` or `1e3` in YAML. By default it is refused, unless its key names a quantity. */
   ambiguousNumbers?: "text" | "number";
+}
+
+/** Under a key with one of these words, `79.90` and `1.0` are numbers. Elsewhere they may be a version or a section. */
+const QUANTITY = new RegExp(
+  `^(?:${`amount price total subtotal cost fee tax tip balance budget refund discount charge payment credit debit salary revenue
+    usd eur gbp dollar euro rate ratio percent percentage pct score threshold confidence probability temperature top tolerance
+    weight height width length distance size quantity qty count factor multiplier rating latitude longitude lat lon lng
+    duration latency timeout second minute hour day ms kg km min max minimum maximum limit`.replace(/\s+/g, "|")})s?$`,
+  "i",
+);
+const LABEL = /^(?:version|id|code|number|no|name|section|ref|sku)s?$/i;
+
+function namesQuantity(key: string): boolean {
+  const words = key.split(/[^A-Za-z]+|(?<=[a-z])(?=[A-Z])/);
+  return words.some((word) => QUANTITY.test(word)) && !words.some((word) => LABEL.test(word));
 }
 
 const JSON_SEPARATORS = [",", "[", "{"];
@@ -84,10 +99,10 @@ export function readJsonLines(text: string): DataRow[] {
 }
 
 function parseYaml(text: string, { ambiguousNumbers }: YamlRowOptions): ReturnType<typeof yamlDocuments> {
-  const oddNumber = (typed: string, value: number, line: () => number): string | number => {
+  const oddNumber = (typed: string, value: number, line: () => number, key: string): string | number => {
     // Only an id has leading zeros, or more digits than a number can hold.
     if (/^0\d+$/.test(typed) || wouldBeRounded(typed) || ambiguousNumbers === "text") return typed;
-    if (ambiguousNumbers === "number") return value;
+    if (ambiguousNumbers === "number" || (/^-?\d+\.\d+$/.test(typed) && namesQuantity(key))) return value;
     const advice = `Write "${typed}" for text or ${value} for a number, or set { ambiguousNumbers: "text" } or "number"`;
     throw new YamlError(`YAML reads ${typed} as the number ${value}`, line(), advice);
   };

@@ -190,3 +190,9 @@ test("any text survives a spreadsheet's quoting, whatever the delimiter", () => 
   );
   fc.assert(property, { seed: 1, numRuns: 200 });
 });
+
+test("a decimal under a key that names a quantity is a number, and under a version's it is refused", () => {
+  const inputOf = (fields) => read("a.yaml", `- { name: a, input: { ${fields} } }`, plain)[0].input;
+  expect(inputOf("amount: 79.90, minScore: 1.0, prices: [2.50]")).toEqual({ amount: 79.9, minScore: 1, prices: [2.5] });
+  expect(() => inputOf("min_version: 3.10")).toThrow("YAML reads 3.10 as the number 3.1");
+});
