@@ -1,6 +1,7 @@
 import type { Recording } from "../core/baseline.js";
 import type { Mask, Masking } from "../core/mask.js";
 import type { Recorder } from "../core/recorder.js";
+import type { Trace } from "../core/trace.js";
 import type { Network, ReplayMode, TransportStep } from "../core/transport.js";
 import { HarnessError } from "../platform/errors.js";
 import type { Json } from "../platform/json.js";
@@ -33,6 +34,8 @@ export interface ChannelOptions {
   /** Under `replay-or-live`, no model call is replayed. */
   beginsLive?: boolean;
   recording: Recording | undefined;
+  /** The recording came from the trial with this trace, which has the values that `ignore` covered then. */
+  recordedTrace?: Trace;
   keepRecording: boolean;
   masks: readonly Mask[];
   ignore: readonly string[];

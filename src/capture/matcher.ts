@@ -1,3 +1,4 @@
+import { promptEchoes } from "../compare/echoes.js";
 import { haveSameSettings } from "../core/field-order.js";
 import { type LlmCall, type Message, type Trace, toolCall } from "../core/trace.js";
 import { type Json, jsonEqual, toJsonValue } from "../platform/json.js";
@@ -68,6 +69,8 @@ export class Matcher {
     const requested = promptIn(this.#traceSoFar());
     const fitting = unused.find((at) => this.#fitsPrompt(prompts[at], requested));
     if (fitting !== undefined) return take(this.#unusedCalls, fitting);
+    const echoing = this.#findEchoing(unused, requested);
+    if (echoing !== undefined) return take(this.#unusedCalls, echoing);
 
     const distance = ({ input_messages: messages }: Prompt): number =>
       Math.max(messages.length, requested.input_messages.length) -
@@ -126,6 +129,21 @@ export class Matcher {
       (index, place) =>
         index === followed[place]?.replayedFrom || jsonEqual(askedIn(index), askedIn(followed[place]?.replayedFrom)),
     );
+  }
+
+  /** Finds a recorded prompt that differs only where the code copied an ignored value into it. */
+  #findEchoing(unused: readonly number[], live: Prompt): number | undefined {
+    const { recordedTrace, ignore, masking } = this.#options;
+    if (!recordedTrace || ignore.length === 0) return undefined;
+    const excused = promptEchoes([recordedTrace, masking().trace], ignore);
+    return unused.find((at) => {
+      const recorded = this.#prepare().prompts[at] as Prompt;
+      const { value } = this.#bindings.translate(recorded, live);
+      return this.#fitsPrompt(
+        { ...recorded, input_messages: excused(recorded.input_messages, value.input_messages) },
+        live,
+      );
+    });
   }
 
   #fitsPrompt(recorded: Prompt | undefined, live: Prompt): boolean {

@@ -226,8 +226,7 @@ export class Replay {
     return {
       message:
         `the recording has ${plural(count, "model call")}, and the agent made none that replay could see. ` +
-        "If it no longer calls a model, record the case again. If it does, its client must use global fetch, " +
-        "or in a command, the SDK's base-URL variable.",
+        "If it no longer calls a model, record the case again. If it does, a stub or a cache has answered in its place.",
     };
   }
 

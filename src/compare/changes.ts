@@ -6,6 +6,7 @@ import { canonicalJson, fingerprint, jsonEqual } from "../platform/json.js";
 import { comparableBoth, comparablePair } from "./behaviour.js";
 import { reordered } from "./branch-order.js";
 import { writeChangedByCode } from "./code-writes.js";
+import { isMcpWrite } from "./mcp-calls.js";
 import { areSameRequests, pairRequests, requestKeys } from "./requests.js";
 import { areSameCalls, isSameTrace } from "./same-trace.js";
 import { writeOutsideNoise } from "./write-changes.js";
@@ -21,6 +22,8 @@ export function differsFrom(baseline: Baseline, trace: Trace, ignore: readonly s
     return !jsonEqual(setupOf(before.coding), setupOf(after.coding)) || (filesDiffer && !varied.includes("files"));
   }
   const paths = baseline.noise?.paths ?? [];
+  // How MCP writes wait for each other is no part of a comparable trace.
+  if (trace.tool_calls.some(isMcpWrite) && writeChangedByCode(baseline, trace, ignore) !== undefined) return true;
   if (varied.length === 0 && paths.length <= 1)
     return !isSameBehaviour(before, after, hasKnownOrder(baseline.trace) && hasKnownOrder(trace));
   if (before.error === null && after.error !== null) return true;

@@ -10,6 +10,7 @@ import { describeRequestChange } from "./diff-wording.js";
 import { isMcpWrite, withMcpWrites } from "./mcp-calls.js";
 import { areSameRequests, endpointOf, pairRequests, requestName, requestParts, sentKey } from "./requests.js";
 import { isSameTrace } from "./same-trace.js";
+import { mcpWritesMadeParallel } from "./write-order.js";
 
 /** A shorter text may stand inside another by chance. */
 const MIN_QUOTED = 4;
@@ -63,13 +64,14 @@ function writeChanges(baseline: Baseline, trace: Trace, ignore: readonly string[
   const [before, after] = [withMcpWrites(compared[0], baseline.trace), withMcpWrites(compared[1], trace)];
   if (!jsonEqual(before.input, after.input) && !before.simulated_user) return [];
   const pairs = pairRequests(before, after);
-  if (areSameRequests(before, after) && !pairs.some(({ moved }) => moved)) return [];
+  const parallel = mcpWritesMadeParallel(baseline.trace, trace);
+  if (areSameRequests(before, after) && !pairs.some(({ moved }) => moved) && parallel.length === 0) return [];
 
   // An ignored value still accounts for a field that carries it.
   const whole = ignore.length > 0 ? comparablePair(baseline, trace, []) : [before, after];
   const given = whole.map(givenValues) as [Map<string, number>, Map<string, number>];
   const [old, now] = [sideOf(before, given[0], given[1]), sideOf(after, given[1], given[0])];
-  return pairs.flatMap((pair): WriteChange[] => {
+  const changes = pairs.flatMap((pair): WriteChange[] => {
     const [was, is] = [old.requests[pair.before ?? -1], now.requests[pair.after ?? -1]];
     if (was && is) {
       const isRead = is.read && (was.read || requestName(was) === requestName(is));
@@ -87,6 +89,8 @@ function writeChanges(baseline: Baseline, trace: Trace, ignore: readonly string[
     const isCodes = !request.read && (was ? isAskedOnBoth(request, old, now) : isAskedOnBoth(request, now, old));
     return isCodes ? [{ request, change: was ? "removed" : "added", mayBeDerived: false }] : [];
   });
+  const moved = parallel.length > 0 && areAskedInOrder(old, now) ? parallel : [];
+  return [...changes, ...moved.map((request): WriteChange => ({ request, change: "moved", mayBeDerived: false }))];
 }
 
 function sideOf(trace: Trace, given: Map<string, number>, other: Map<string, number>): Side {

@@ -21,13 +21,7 @@ export function excuseEchoes([before, after]: Pair, whole: Pair, ignore: readonl
   const asOutput = (output: Json): Json => withoutIgnored({ ...BLANK, output }, ofOutput).output;
   const isSameData = (old: Json | undefined, now: Json | undefined): boolean =>
     old !== undefined && now !== undefined && isObject(asOutput(old)) && jsonEqual(asOutput(old), asOutput(now));
-  const excused = <Value extends Json | undefined>(old: Value, now: Json | undefined): Value => {
-    if (typeof old === "string" && typeof now === "string")
-      return (old === now || isEcho(old, now) || isSameData(jsonIn(old), jsonIn(now)) ? now : old) as Value;
-    if (Array.isArray(old) && Array.isArray(now)) return old.map((item, at) => excused(item, now[at])) as Value;
-    if (!isObject(old) || !isObject(now)) return old;
-    return Object.fromEntries(Object.entries(old).map(([key, item]) => [key, excused(item, now[key])])) as Value;
-  };
+  const excused = excuser((old, now) => isEcho(old, now) || isSameData(jsonIn(old), jsonIn(now)));
   // Some SDKs get structured output as the arguments of a tool that never runs.
   const hasRun = whole.some(({ tool_calls, output }) =>
     tool_calls.some((call) => call.result !== null && jsonEqual(call.arguments, output)),
@@ -56,6 +50,25 @@ export function excuseEchoes([before, after]: Pair, whole: Pair, ignore: readonl
   before.turns?.forEach((turn, at) => {
     if (turn) turn.output = excused(turn.output, after.turns?.[at]?.output);
   });
+}
+
+/** Returns a function that makes a recorded prompt's messages agree with live ones, where they differ by ignored values alone. */
+export function promptEchoes(whole: Pair, ignore: readonly string[]): (old: Message[], now: Message[]) => Message[] {
+  const excused = excuser(echoTest(swapsOf(whole, ignore)));
+  return (old, now) => old.map((message, at) => ({ ...message, content: excused(message.content, now[at]?.content) }));
+}
+
+type Excuser = <Value extends Json | undefined>(old: Value, now: Json | undefined) => Value;
+
+function excuser(isExcused: (old: string, now: string) => boolean): Excuser {
+  const excused = <Value extends Json | undefined>(old: Value, now: Json | undefined): Value => {
+    if (typeof old === "string" && typeof now === "string")
+      return (old === now || isExcused(old, now) ? now : old) as Value;
+    if (Array.isArray(old) && Array.isArray(now)) return old.map((item, at) => excused(item, now[at])) as Value;
+    if (!isObject(old) || !isObject(now)) return old;
+    return Object.fromEntries(Object.entries(old).map(([key, item]) => [key, excused(item, now[key])])) as Value;
+  };
+  return excused;
 }
 
 const BLANK = buildTrace({ suite_name: "", case_name: "" });

@@ -120,6 +120,8 @@ export const TOOL_CALL = v.object({
   server_tool: v.optional(TEXT),
   /** The server marks the tool as one that only reads. */
   read: FLAG,
+  /** This is an MCP write, whose code had waited for the one before it. */
+  waited: FLAG,
   ...PLACE,
 });
 export type ToolCall = v.InferOutput<typeof TOOL_CALL>;

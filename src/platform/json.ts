@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { hash } from "node:crypto";
+import { noteDescribedBytes } from "./described-bytes.js";
 import { describeError, messageOf } from "./errors.js";
 import { longDigits, parseJson, stringifyJson } from "./long-numbers.js";
 import { lineAt, withLf } from "./text.js";
@@ -105,7 +106,9 @@ export function describeBytes(given: Uint8Array): JsonObject {
   let bytes = Buffer.from(given.buffer, given.byteOffset, given.byteLength);
   if (!bytes.includes(0) && bytes.includes("\r\n") && isUtf8(bytes))
     bytes = Buffer.from(bytes.toString().replaceAll("\r\n", "\n"));
-  return { sha256: sha256(bytes), bytes: bytes.byteLength };
+  const digest = sha256(bytes);
+  noteDescribedBytes(digest, bytes);
+  return { sha256: digest, bytes: bytes.byteLength };
 }
 
 /** Makes a deep copy of any value, in a form that JSON can hold. */

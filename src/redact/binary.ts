@@ -1,8 +1,11 @@
 // In binary data a hidden value is overwritten with as many bytes, so that the lengths and offsets around it stay true.
 import { gunzipSync, gzipSync, inflateRawSync, inflateSync, constants as zlib } from "node:zlib";
+import { bytesBehind } from "../platform/described-bytes.js";
 import { codeOf } from "../platform/errors.js";
+import { isObject, type Json } from "../platform/json.js";
 import { escapeRegExp } from "../platform/text.js";
 import { replaceSpans, SECRET_REPLACEMENT, type Span } from "./spans.js";
+import { mapEntries, mapItems } from "./trace-content.js";
 
 /** Finds the hidden values in bytes that are given as Latin-1 text. */
 type Find = (bytes: string) => Span[];
@@ -61,6 +64,20 @@ export function withoutHidden(
     return (shown.length <= length ? shown : "").padEnd(length, "~");
   });
   return Buffer.from(padded, "latin1");
+}
+
+/** Hides the digest and the size of each file that holds a hidden value, since they would let anyone test guesses at it. */
+export function withoutRevealingDigests(value: Json, find: Find): Json {
+  const searched = new Map<Buffer, boolean>();
+  const visit = (node: Json): Json => {
+    if (Array.isArray(node)) return mapItems(node, visit);
+    if (!isObject(node)) return node;
+    const bytes = typeof node.sha256 === "string" && "bytes" in node ? bytesBehind(node.sha256) : undefined;
+    if (!bytes) return mapEntries(node, undefined, visit);
+    if (!searched.has(bytes)) searched.set(bytes, withoutHidden(bytes, find) !== bytes);
+    return searched.get(bytes) ? { ...node, sha256: SECRET_REPLACEMENT, bytes: SECRET_REPLACEMENT } : node;
+  };
+  return visit(value);
 }
 
 /** A replayed agent reads a padded replacement, where the recorded trace has a bare one. */

@@ -2,11 +2,12 @@ import { types } from "node:util";
 import * as v from "valibot";
 import type { Mask, Masking } from "../core/mask.js";
 import { buildTrace, type Trace, type VolatileValue } from "../core/trace.js";
+import { hasDescribedBytes } from "../platform/described-bytes.js";
 import { HarnessError, messageOf } from "../platform/errors.js";
 import { asText, type Json } from "../platform/json.js";
 import { optionsOf, TEXT, validate, within } from "../platform/schema.js";
 import { escapeRegExp } from "../platform/text.js";
-import { placesInBytes, withoutPadding } from "./binary.js";
+import { placesInBytes, withoutPadding, withoutRevealingDigests } from "./binary.js";
 import { CALL_FIELDS, editTraceField, isFreeForm, splitPath, TRACE_FIELDS, userKeyOf } from "./field-paths.js";
 import { hiddenAlike } from "./hidden-values.js";
 import { Scrubber } from "./scrubber.js";
@@ -116,7 +117,17 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
     });
     return withoutPadding(edited, replacements);
   };
-  const json = (value: Json, numbersToo = false): Json => scrubber.json(value, edit, numbersToo);
+  const findInBytes = (bytes: string): Span[] =>
+    [...removed]
+      .flatMap(([value, replacement]) =>
+        value.length < SHORT_VALUE_LENGTH ? [] : placesInBytes(bytes, value, replacement),
+      )
+      .concat(scrubber.findInBytes(bytes));
+  const json = (value: Json, numbersToo = false): Json => {
+    const kept = hasDescribedBytes() ? withoutRevealingDigests(value, findInBytes) : value;
+    scrubbed ||= kept !== value;
+    return scrubber.json(kept, edit, numbersToo);
+  };
   const maskContent = (value: Json, key: string): Json => {
     if (key !== "volatile" || !value) return json(value, known !== undefined);
     // A value that a newer mask hides is no longer in the trace, so it needs no entry.
@@ -143,12 +154,7 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
     text: (text) => scrubber.untilSettled(() => edit(text, scrubber.find(text))),
     json: (value, numbersToo) => scrubber.untilSettled(() => json(value, numbersToo)),
     withoutSplit: (text) => replaceSpans(text, scrubber.findSplit(text)),
-    findInBytes: (bytes) => {
-      const masked = [...removed].filter(([value]) => value.length >= SHORT_VALUE_LENGTH);
-      return masked
-        .flatMap(([value, replacement]) => placesInBytes(bytes, value, replacement))
-        .concat(scrubber.findInBytes(bytes));
-    },
+    findInBytes,
     applied,
     secrets: scrubber.removed,
     scrubbed: () => scrubbed,

@@ -190,6 +190,33 @@ def _patch_psycopg(module):
     module.connect = module.Connection.connect
 
 
+def _patch_uuid(module):
+    """A random UUID is no difference between two runs, so each is reported in a file that agentprdiff reads."""
+    import functools
+    import itertools
+
+    path, counter = os.path.join(os.path.dirname(__file__), "uuids"), itertools.count()
+
+    def reporting(make):
+        @functools.wraps(make)
+        def reported():
+            value = make()
+            if next(counter) < 10000:
+                try:
+                    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0))
+                    os.write(descriptor, ("%s\n" % value).encode())
+                    os.close(descriptor)
+                except OSError:
+                    pass
+            return value
+
+        return reported
+
+    for name in ("uuid4", "uuid7"):
+        if hasattr(module, name):
+            setattr(module, name, reporting(getattr(module, name)))
+
+
 def _ask_for_native_client(module):
     _ask({"connect": "exec://" + module.__name__.lower()})
 
@@ -197,6 +224,7 @@ def _ask_for_native_client(module):
 _PATCHES = {
     "aiohttp.client": _patch_aiohttp,
     "subprocess": _patch_subprocess,
+    "uuid": _patch_uuid,
     "psycopg2": _patch_psycopg2,
     "psycopg": _patch_psycopg,
 }

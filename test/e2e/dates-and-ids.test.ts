@@ -127,7 +127,7 @@ test("a service's new ids and a write's key are no difference, and another order
 
 test("a command's date needs no pattern, and its ids map back through one", async () => {
   const { env } = await startScriptedModel(({ messages }) => ({ text: messages[0].content }));
-  const script = `const content = "It is " + new Date().toUTCString() + ", in session " + crypto.randomUUID() + ".";
+  const script = `const content = "It is " + new Date().toUTCString() + ", in session s" + Math.random().toString(36).slice(2) + ".";
     const body = JSON.stringify({ model: "gpt-4o", messages: [{ role: "user", content }] });
     const response = await fetch(process.env.OPENAI_BASE_URL + "/chat/completions", { method: "POST", body });
     console.log((await response.json()).choices[0].message.content === content ? "echoed" : "stale");`;

@@ -1,6 +1,7 @@
 // Node children and worker threads load this first, as a built file of its own. Node's clients ignore proxy variables,
 // so it leads every TCP connection into a tunnel through the proxy, whichever client opens it.
 import { ChildProcess, spawnSync } from "node:child_process";
+import crypto from "node:crypto";
 import { readFileSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import net, { type AddressInfo, type Socket } from "node:net";
@@ -19,6 +20,7 @@ import {
   type Variables,
   withProxy,
 } from "../proxy/variables.js";
+import { reportUuids } from "../volatile/child-uuids.js";
 import { hookAddons } from "./addons.js";
 import type { Answer, Question } from "./ask.js";
 import { hookWorkers, optionsFor, requestFor, type SyncOptions, syncSpawner, WORKER_DATA } from "./node-hooks.js";
@@ -37,6 +39,7 @@ const servers = new Set<net.Server>();
 
 if (proxy.port) {
   restoreBaseUrls();
+  reportUuids(dirname(variables.SSL_CERT_FILE ?? ""), [crypto, Object.getPrototypeOf(crypto.webcrypto)]);
   watchServers();
   hookTcp();
   hookTls();

@@ -7,6 +7,7 @@ import { HarnessError } from "../../platform/errors.js";
 import { builtPath } from "../../platform/package-files.js";
 import { makeTempFolder } from "../../platform/process/temp-folder.js";
 import { currentTrial, withoutCapture } from "../current-trial.js";
+import { listenForUuids } from "../volatile/child-uuids.js";
 import type { LaunchRequest } from "./admit.js";
 import { networkForChild } from "./hook.js";
 import { canConfine } from "./namespace.js";
@@ -57,7 +58,7 @@ export function hookSyncChildren(): void {
 class Threads {
   readonly #notes = new Int32Array(new SharedArrayBuffer(4));
   readonly #answers = new Int32Array(new SharedArrayBuffer(4));
-  readonly #folder = makeTempFolder().path;
+  readonly #folder = listenForUuids(makeTempFolder().path);
   readonly #proxy = this.#start();
   readonly #runner = this.#start();
   /** A daemon that a child left behind may ask long after, so each child's owner is kept. */

@@ -134,7 +134,8 @@ export class DuplexSession {
       .then((answer) => {
         if (request.method === "initialize") this.#handshake = request;
         this.#open.delete(request.id);
-        if (!abort.signal.aborted) deliver(answer);
+        // Unlike the bound `deliver`, this code has seen the call, so the client is known to have waited for it.
+        if (!abort.signal.aborted) this.#deliver(answer);
         endTurn();
       });
     this.#open.set(request.id, { done, abort });

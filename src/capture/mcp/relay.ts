@@ -68,6 +68,8 @@ export async function relayRequest(request: RpcRequest, route: Route): Promise<O
   const { server, recorder, realUrl } = route;
   const settings = (): ServerSettings | undefined =>
     realUrl ? settingsOfLocalServer(new URL(realUrl), server) : route.settings;
+  // A stdio client writes at once. The pause gives each call a promise of its own, which shows what runs side by side.
+  await undefined;
   const complete =
     recorder && request.method === "tools/call" ? startMcpCall(recorder, server, request, settings()) : undefined;
   try {

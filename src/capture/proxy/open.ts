@@ -9,6 +9,7 @@ import { admit, type LaunchRequest } from "../children/admit.js";
 import type { Launch } from "../children/programs.js";
 import { currentTrial, withoutCapture } from "../current-trial.js";
 import { fromAnotherProcess } from "../tree/async-flow.js";
+import { listenForUuids } from "../volatile/child-uuids.js";
 import { baseUrlVariables } from "./base-urls.js";
 import { Dialer } from "./dialer.js";
 import { defaultRoots, namedRoots } from "./roots.js";
@@ -50,7 +51,10 @@ let started: { server: ProxyServer; folder: string } | undefined;
 /** Starts this thread's proxy, unless it runs already. `folder` gets the public files that children read. */
 export function startProxy(folder?: string): { server: ProxyServer; folder: string } {
   if (!started) {
-    started = { server: withoutCapture(() => new ProxyServer()), folder: folder ?? makeTempFolder().path };
+    started = {
+      server: withoutCapture(() => new ProxyServer()),
+      folder: folder ?? listenForUuids(makeTempFolder().path),
+    };
     // Python writes its compiled copy beside the file, and nothing may be written into the installed package.
     copyFileSync(templatePath("python/sitecustomize.py"), join(started.folder, "sitecustomize.py"));
   }

@@ -70,7 +70,13 @@ class Tree {
       if (waited.has(step.call)) call.waited = true;
       http_calls.push(call);
     }
-    const tool_calls = this.#tools.map((tool) => withPlace(tool.call, this.#placeOfTool(tool)));
+    const tool_calls = this.#tools.map((tool) => {
+      const { call, sent = tool.ran } = tool;
+      if (!sent || !call.server || call.read) return withPlace(call, this.#placeOfTool(tool));
+      // The code decides whether the writes that a model asked for together also go out together.
+      if (waited.has(sent.call)) call.waited = true;
+      return withPlace(call, { ...this.#placeOfTool(tool), branch: this.#order.branches.get(sent) });
+    });
     const spans = [...this.#spans].map(([scope, span]) =>
       withPlace(span, { parent: this.#idOf(this.#parents.get(scope)), agent: this.#agentIn(scope, true) }),
     );

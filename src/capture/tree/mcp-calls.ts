@@ -35,6 +35,7 @@ export function mergeMcpCalls(sent: McpCall[], tools: readonly ListedTool[]): Mc
     if (!match) return false;
     if (!match.ran) match.call.latency_ms = call.latency_ms;
     match.ran ??= step;
+    match.sent = step;
     // The result stays as the model saw it.
     match.call.result ??= call.result;
     match.call.error ??= call.error;

@@ -59,7 +59,14 @@ export type Step = ModelStep | ToolStep | (Start & ({ kind: "http"; call: HttpCa
 export type Asked = { by: ModelStep; at: number };
 
 /** A tool call of the trace: one that a model asked for, one that was seen running, both, or one that a provider made. */
-export type ListedTool = { call: ToolCall; asked?: Asked; ran?: ToolStep; host?: ModelStep };
+export type ListedTool = {
+  call: ToolCall;
+  asked?: Asked;
+  ran?: ToolStep;
+  host?: ModelStep;
+  /** This is the MCP call that was merged into it. */
+  sent?: ToolStep;
+};
 
 /** Steps in the order of the trace, and the branch of each that ran beside others. */
 export type Order = { steps: Step[]; branches: Map<Step, string> };

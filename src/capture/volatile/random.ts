@@ -1,5 +1,6 @@
 import type { VolatileValue } from "../../core/trace.js";
 import { processWide } from "../../platform/process-wide.js";
+import { newUuidsOfChildren } from "./child-uuids.js";
 import { handedOut, MOST_DRAWS } from "./hooks.js";
 
 // An id is known to be random if it spells out what a random source returned. So each draw is written in the usual
@@ -43,7 +44,7 @@ function fractionsSince(count: number, most: number): number[] {
 }
 
 function indexNewDraws(): void {
-  for (const id of handedOut.uuids.splice(0)) addPieces(`${id} ${id.replaceAll("-", "")}`);
+  for (const id of handedOut.uuids.splice(0).concat(newUuidsOfChildren())) addPieces(`${id} ${id.replaceAll("-", "")}`);
   if (handedOut.bytes.length > 0) {
     const draws = handedOut.bytes.splice(0);
     let room = MOST_BYTES_AT_ONCE;

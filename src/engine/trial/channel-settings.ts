@@ -6,7 +6,16 @@ import type { PlannedCase } from "../planned-case.js";
 
 type Settings = Pick<
   ChannelOptions,
-  "mode" | "recording" | "requests" | "keepRecording" | "masks" | "ignore" | "input" | "credentials" | "model"
+  | "mode"
+  | "recording"
+  | "recordedTrace"
+  | "requests"
+  | "keepRecording"
+  | "masks"
+  | "ignore"
+  | "input"
+  | "credentials"
+  | "model"
 >;
 
 /** Works out what a trial's channel replays, holds back and records. `mode` is that of its model calls. */
@@ -18,6 +27,7 @@ export function channelSettings(planned: PlannedCase, mode: ReplayMode, context:
   return {
     mode,
     recording: ofRequests === "live" ? undefined : planned.recording,
+    recordedTrace: (run.replayed_baseline ?? run.baseline)?.trace,
     requests: {
       mode: ofRequests,
       allowsWrites,

@@ -1,5 +1,6 @@
 import { loadCapture } from "../../capture/open-channel.js";
 import { expectationOf, type Trial } from "../../core/run.js";
+import { keepingDescribedBytes } from "../../platform/described-bytes.js";
 import type { RunContext } from "../context.js";
 import type { PlannedCase, PlannedGrader } from "../planned-case.js";
 import { regrade } from "./regrade.js";
@@ -16,9 +17,9 @@ export async function runTrial(planned: PlannedCase, context: RunContext, option
   try {
     // A replayed tool answers at once, so the code that replays it must be there already.
     if (running.mode !== "live" || context.replay !== "live") await loadCapture();
-    const trial = await (planned.isRecorded && !planned.borrowsNoReads
-      ? withCachedReads(running, context)
-      : running.run());
+    const trial = await keepingDescribedBytes(() =>
+      planned.isRecorded && !planned.borrowsNoReads ? withCachedReads(running, context) : running.run(),
+    );
     const startsAgain = running.needsLiveStart && !options.beginsLive && !signal.aborted;
     return startsAgain ? await runTrial(planned, context, { ...options, beginsLive: true }) : trial;
   } finally {

@@ -66,6 +66,7 @@ export class RunningTrial implements ActiveTrial {
       masking: (trace) => this.#masking(trace),
     };
     this.signal = this.#parts.agent.signal;
+    this.#parts.ledger.isLive = this.mode === "live" && context.replay === "live";
     this.#parts.ledger.mask = (text) => this.mask(text);
     const fail = (message: string): void => void (findings.fault ??= { message });
     context.sharedCalls.watch(this.recorder.log, { name: this.name, fail });

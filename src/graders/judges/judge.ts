@@ -27,7 +27,10 @@ type Choice = "A" | "B" | "tie";
 export type JudgeAnswer =
   boolean | number | string | (({ passed: boolean } | { score: number } | { better: Choice }) & { reason?: string });
 
-type JudgeFunction = (question: JudgeQuestion) => JudgeAnswer | Promise<JudgeAnswer>;
+type JudgeFunction = ((question: JudgeQuestion) => JudgeAnswer | Promise<JudgeAnswer>) & {
+  /** With a version, live runs reuse the function's saved verdicts. Change it when the function would judge otherwise. */
+  version?: string;
+};
 
 /** `openaiJudge()`, `anthropicJudge()`, `"provider:model"`, a coding agent or a function. */
 export type Judge = ModelChoice | JudgeFunction;
@@ -98,7 +101,11 @@ export async function askJudge(
       const answer = await callJudge({ ...question, rubric }, judge, judging, signal);
       return { key, judge: name, rubric, ...readAnswer(answer, question, name, judging) };
     };
-    judgement = savedBy(name) ?? (await askOnce(judging.asked, `${identityOf(judge)} ${name} ${key}`, signal, ask));
+    // What a function calls or closes over may have changed, and its name doesn't show that.
+    const mayBeStale = judging.isLive && typeof judge === "function" && judge.version === undefined;
+    judgement =
+      (mayBeStale ? undefined : savedBy(name)) ??
+      (await askOnce(judging.asked, `${identityOf(judge)} ${name} ${key}`, signal, ask));
   }
   if (judgement) judging.keep(judgement);
   return judgement;
@@ -107,7 +114,7 @@ export async function askJudge(
 /** A function's source is part of its name, so that editing it invalidates its saved verdicts. */
 function nameOf(judge: Judge | undefined): string {
   if (typeof judge !== "function") return resolveModel(judge).name;
-  return `${judge.name || "function"}#${fingerprint(String(judge)).slice(0, 6)}`;
+  return `${judge.name || "function"}#${fingerprint(`${judge}${judge.version ?? ""}`).slice(0, 6)}`;
 }
 
 const functionIds = new Map<JudgeFunction, number>();

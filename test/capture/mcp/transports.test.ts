@@ -339,3 +339,19 @@ test("a credential that only the server's environment holds is not stored when t
   expect(live.trace.output).toBe("<secret> was delivered");
   expect(live.text).not.toContain(SHOP_TOKEN);
 });
+
+test.each(["stdio", "HTTP with JSON"])(
+  "writes that no longer wait for each other are a change, over %s",
+  async (name) => {
+    const agent = (isAtOnce) =>
+      connected(TRANSPORTS[name], async (call) => {
+        const refund = (amount) => call("refund", { amount });
+        return isAtOnce ? Promise.all([refund(1), refund(2)]) : [await refund(1), await refund(2)];
+      });
+    const live = await record(agent(false));
+    const changeOf = async (isAtOnce) =>
+      writeChangedByCode({ trace: live.trace }, (await live.again(agent(isAtOnce))).trace, []);
+    expect(await changeOf(false)).toBeUndefined();
+    expect(await changeOf(true)).toMatch(/refund: request moved/);
+  },
+);
