@@ -4,9 +4,11 @@ import type { Grade } from "../core/grader.js";
 import { type BlockingChange, failureId } from "../core/run.js";
 import { stepCount } from "../core/trace.js";
 import { fingerprint } from "../platform/json.js";
+import { plural } from "../platform/text.js";
 import { exactDropTest } from "../stats/index.js";
 import { writeChangedByCode } from "./code-writes.js";
-import { writeChanges } from "./write-changes.js";
+import { brokenRule } from "./failures.js";
+import { type Recorded, writeChanges } from "./write-changes.js";
 
 /** A recorded pass rate has fallen if the chance that one agent gave both counts is at most this. */
 const DROP_LEVEL = 0.05;
@@ -27,22 +29,32 @@ export function newAcceptances(before: Baseline, after: Baseline): Acceptance[] 
 /** Each change has the reason with which `after` accepts it, if it does. */
 export function blockingChanges(
   before: Baseline,
-  after: Baseline,
+  after: Baseline & Recorded,
   today: Definition = { allowances: after.allowances, assertions: after.verdicts },
 ): BlockingChange[] {
   const reasons = new Map(newAcceptances(before, after).map(({ id, reason }) => [id, reason]));
   const loosened = loosenings(before, today);
   const accepted = loosened.flatMap(({ id, allowance }) => (reasons.has(id) && allowance) || []);
   const trusted = [...(before.allowances ?? []), ...accepted];
-  const recorded = before === after ? [] : [...changedWrites(before, after, trusted), ...newFailures(before, after)];
+  const recorded =
+    before === after
+      ? []
+      : [...changedWrites(before, after, trusted), ...newFailures(before, after), ...fewerTrials(before, after)];
   return [...recorded, ...loosened].map((one) => (reasons.has(one.id) ? { ...one, reason: reasons.get(one.id) } : one));
 }
 
-function changedWrites(before: Baseline, after: Baseline, trusted: readonly string[]): BlockingChange[] {
+function changedWrites(before: Baseline, after: Recorded, trusted: readonly string[]): BlockingChange[] {
   const changes = writeChanges(before, after, trusted);
   // A field that the model varies is still held to what the model asked for, and code is held to its order.
   const byCode = changes.length === 0 && writeChangedByCode(before, after.trace, allowedValues(trusted, "ignore"));
   return (byCode ? [{ id: fingerprint(byCode), text: byCode }] : changes).map((one) => ({ ...one, kind: "write" }));
+}
+
+/** One lucky trial would hide a pass rate that fell, and later branches would lose the recorded noise. */
+function fewerTrials(before: Baseline, after: Baseline): BlockingChange[] {
+  const [was = 1, now = 1] = [before.noise?.trials, after.noise?.trials];
+  const text = `it was recorded with ${plural(now, "trial")} in place of ${was}`;
+  return now < was ? [{ id: `trials ${now}`, kind: "failure", text }] : [];
 }
 
 /** The id of the change that an assertion was removed. */
@@ -117,7 +129,24 @@ function failedChecks(before: Baseline, after: Baseline): BlockingChange[] {
     const isProved = !was || was.passed === was.trials || now.trials === 1 || hasDropped(was, now);
     return isProved ? [{ id: failureId({ id }), kind: "failure", text: `${name} now fails` }] : [];
   });
-  return failures.length === 0 && before.noise && after.noise ? drop("the case", before.noise, after.noise) : failures;
+  if (failures.length > 0 || !after.noise) return failures;
+  if (isRuled) return breaksRule(after.noise, after.allowances) ? lowerCount(before, after) : [];
+  return before.noise ? drop("the case", before.noise, after.noise) : [];
+}
+
+function breaksRule({ passed, trials }: Count, allowances: Baseline["allowances"]): boolean {
+  const [max_failures, min_pass_rate] = ["maxFailures", "minPassRate"].map((kind) =>
+    allowedValues(allowances, kind).map(Number).at(0),
+  );
+  return brokenRule({ repeats: trials, max_failures, min_pass_rate }, trials - passed) !== undefined;
+}
+
+/** Any fall of the recorded pass rate, as a change that can be accepted. */
+export function lowerCount(before: Baseline, { noise: now }: Baseline): BlockingChange[] {
+  const was = before.noise ?? { passed: Number(recordedFailures(before).length === 0), trials: 1 };
+  if (!now || now.passed * was.trials >= was.passed * now.trials) return [];
+  const text = `the case passed ${ratio(was)}, and now ${ratio(now)}`;
+  return [{ id: fingerprint(text), kind: "failure", text }];
 }
 
 /** The assertions that compare with the baseline, and that failed against it in all of these trials. */

@@ -73,7 +73,10 @@ function decideByRecordedCounts(run: CaseRun): Decision | undefined {
 }
 
 /** The rate is taken over all planned trials, so a run that was cut short breaks a rule only if it was bound to. */
-function brokenRule({ repeats, max_failures, min_pass_rate }: CaseRules, failures: number): string | undefined {
+export function brokenRule(
+  { repeats, max_failures, min_pass_rate }: Omit<CaseRules, "allow_known_failures">,
+  failures: number,
+): string | undefined {
   if (max_failures !== undefined && failures > max_failures) return `maxFailures is ${max_failures}`;
   const isBelow = min_pass_rate !== undefined && (repeats - failures) / repeats < min_pass_rate - 1e-9;
   return isBelow ? `minPassRate is ${min_pass_rate}` : undefined;

@@ -1,5 +1,6 @@
-import { type CaseVerdict, isHeld, isReplay, type Run, type Trial } from "../core/run.js";
-import { sumKnown } from "../core/trace.js";
+import { type CaseVerdict, isHeld, isReplay, openChanges, type Run, type Trial } from "../core/run.js";
+import { toolOfRequest } from "../core/timeline.js";
+import { fullToolName, sumKnown } from "../core/trace.js";
 import { formatUsd, plural } from "../platform/text.js";
 import { sum } from "../stats/index.js";
 import { renameNotes } from "./rename-notes.js";
@@ -13,6 +14,7 @@ export function runNotes(run: Run, cases: readonly CaseVerdict[]): string[] {
     ...modelVersionNotes(run),
     ...replayNotes(trials),
     ...judgeNotes(trials),
+    ...readsHints(run),
     ...trials.flatMap((trial) => trial.notes ?? []),
     ...(run.mode === "check" ? [...repeatHints(cases), ...chanceHints(cases), ...baseNotes(run)] : []),
   ];
@@ -81,6 +83,23 @@ function chanceHints(cases: readonly CaseVerdict[]): string[] {
   const hint =
     "To tell chance from a change in the writes, record repeats of the unedited agent (record -n 5), and check again.";
   return unsure.some(({ run }) => !run.baseline?.noise) ? [hint] : [];
+}
+
+/** We can't tell that a tool which works in memory only looks something up, so each change of its arguments blocks. */
+function readsHints({ cases }: Run): string[] {
+  const silent = cases.flatMap((one) => {
+    const texts = openChanges(one).flatMap(({ kind, text }) => (kind === "write" ? text : []));
+    return (texts.length > 0 ? one.trials : []).flatMap(({ trace }) => {
+      const senders = new Set(trace.http_calls?.map((call) => toolOfRequest(call, trace)));
+      const names = trace.tool_calls.flatMap((call, at) => (senders.has(at) ? [] : fullToolName(call)));
+      return names.filter((name) => texts.some((text) => text.startsWith(`${name}: `)));
+    });
+  });
+  if (silent.length === 0) return [];
+  const names = [...new Set(silent)].sort().join(", ");
+  return [
+    `A tool that sends no request counts as a write (${names}). If one only reads, list it in the suite's reads.`,
+  ];
 }
 
 /** "All passed against main" must not stand where main had nothing to compare with. */

@@ -9,7 +9,7 @@ import { comparable, comparablePair } from "./behaviour.js";
 import { describeValueChange, previewValue, spellInvisible } from "./diff-wording.js";
 import { requestName } from "./requests.js";
 import { isSameTrace } from "./same-trace.js";
-import { hashOf, isWithinNoise, WRITE_ORDER } from "./write-noise.js";
+import { borrowedNoise, hashOf, isWithinNoise, WRITE_ORDER, withoutReads } from "./write-noise.js";
 import { type ReadRules, readRulesOf, swappedKinds, type Write, writesOf } from "./writes.js";
 
 /** A write is made more or less often if the chance that one agent gave both counts is at most this. */
@@ -22,13 +22,15 @@ export interface WriteChange {
   text: string;
 }
 
-type Recorded = Pick<Baseline, "trace" | "noise" | "allowances">;
+/** A baseline keeps only fingerprints of the trials that it doesn't store. `record` still has them, as `samples`. */
+export type Recorded = Pick<Baseline, "trace" | "noise" | "allowances"> & { samples?: readonly Trace[] };
 
 /** One write on one side of the comparison. */
 interface Side {
   write: Write | undefined;
   varied: VariedWrite | undefined;
   trials: number;
+  samples?: Write[];
 }
 
 /** `trusted` are the allowances that may hide a difference. A branch's own are among them only once they are accepted. */
@@ -40,15 +42,22 @@ export function writeChanges(before: Baseline, after: Recorded, trusted: readonl
   const [old, now] = [writesOf(left, rules), writesOf(right, rules)];
   // Noise and ids need a form of dates and ids that doesn't depend on the other side.
   const steady = writesOf(comparable(after.trace, ignore), rules);
-  const known = new Map(Object.entries(before.noise?.varied_writes ?? {}));
+  const samples = after.samples?.map((trace) => writesOf(comparable(trace, ignore), rules)) ?? [];
+  const reads = allowedValues(trusted, "reads");
+  const recorded = withoutReads(after.noise?.varied_writes, reads);
+  const known =
+    before.noise && !before.noise.varied_writes
+      ? borrowedNoise(before.noise, old, recorded)
+      : withoutReads(before.noise?.varied_writes, reads);
   const isKnownComparable = (!before.noise || before.noise.varied_writes) && before.trace.http_calls;
-  const varied = new Map(Object.entries((isKnownComparable && after.noise?.varied_writes) || {}));
+  const varied = new Map([...recorded].filter(([key]) => isKnownComparable || known.has(key)));
 
   const keys = new Set([...now.keys(), ...old.keys(), ...known.keys(), ...varied.keys()]);
   keys.delete(WRITE_ORDER);
   const changes = [...keys].flatMap((key): WriteChange[] => {
     const was: Side = { write: old.get(key), varied: known.get(key), trials: trialsOf(before) };
     const is: Side = { write: now.get(key), varied: varied.get(key), trials: trialsOf(after) };
+    is.samples = samples.flatMap((writes) => writes.get(key) ?? []);
     const found = differenceOf(was, is, steady.get(key) ?? is.write);
     const name = spellInvisible(truncate((is.write ?? was.write)?.name ?? key, 120));
     return found ? [{ id: fingerprint([key, found.facts]), text: `${name}: ${found.text}` }] : [];
@@ -95,7 +104,9 @@ function differenceOf(was: Side, is: Side, steady: Write | undefined): { text: s
   const [madeBefore, made] = [madeIn(was), madeIn(is)];
   const share = made < is.trials ? ` in ${made} of ${is.trials} trials` : "";
   if (madeBefore === 0) {
-    const fields = [...(is.write?.fields ?? [])].filter(([path, value]) => isWorthShowing(path, value));
+    const fields = [...((is.write ?? is.samples?.[0])?.fields ?? [])].filter(([path, value]) =>
+      isWorthShowing(path, value),
+    );
     const shown = listed(fields.map(([path, value]) => `${fieldName(path)} ${previewValue(value, 48)}`));
     const facts = [share !== "", [...new Set(paths)].sort().map((path) => [path, factOf(path)])];
     return made === 0 ? undefined : { text: `added${share}${shown && `, with ${shown}`}`, facts };
@@ -131,6 +142,8 @@ function describeField(path: string, was: Side, is: Side, steady: Write | undefi
   // The stored trial may be the one in which nothing went wrong.
   const field = is.varied?.fields[path];
   if (!field || staysWithin(field, known, hashOf(before), isRecorded)) return undefined;
+  const other = field.range ? undefined : is.samples?.find(({ fields }) => !isRecorded(fields.get(path)));
+  if (other) return `${describeValueChange({ path, before, after: other.fields.get(path) }, 48)} in some trials`;
   const range = field.range && (field.range[0] === field.range[1] ? field.range[0] : field.range.join(" to "));
   return range === undefined ? "now takes other values in some trials" : `is now ${range} in some trials`;
 }

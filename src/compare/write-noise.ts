@@ -1,10 +1,12 @@
 // Sums up how the writes of one `record` varied, and tells whether a later value lies within that.
-import { allowedValues, type VariedField, type VariedWrite } from "../core/baseline.js";
+import { allowedValues, type Noise, type VariedField, type VariedWrite } from "../core/baseline.js";
+import { isToolName, matchesRequest } from "../core/network.js";
 import type { Trace } from "../core/trace.js";
 import { groupBy } from "../platform/group-by.js";
 import { fingerprint, type Json } from "../platform/json.js";
+import { sum } from "../stats/index.js";
 import { comparable } from "./behaviour.js";
-import { isFreeText, readRulesOf, swappedKinds, writesOf } from "./writes.js";
+import { isFreeText, readRulesOf, swappedKinds, type Writes, writesOf } from "./writes.js";
 
 /** This key says that writes came in several orders. No tool or endpoint has such a name. */
 export const WRITE_ORDER = "the order of writes";
@@ -61,4 +63,44 @@ export function isWithinNoise(field: VariedField | undefined, value: Json | unde
   const [least, most] = field.range;
   const margin = field.values.length < MANY_VALUES ? 0 : most - least;
   return value >= least - margin && value <= most + margin;
+}
+
+const kindOf = (key: string): string => key.replace(/ #\d+$/, "");
+
+/** Noise that was recorded before `reads` listed an action still has it as a write. */
+export function withoutReads(varied: Noise["varied_writes"], reads: readonly string[]): Map<string, VariedWrite> {
+  const isRead = (kind: string): boolean => {
+    const [method = "", address] = kind.split(" ");
+    const fits = (pattern: string): boolean =>
+      address !== undefined && !isToolName(pattern) && matchesRequest(pattern, { method, url: `https://${address}` });
+    return reads.some((pattern) => pattern === kind || fits(pattern));
+  };
+  return new Map(Object.entries(varied ?? {}).filter(([key]) => !isRead(kindOf(key))));
+}
+
+/**
+ * An older file says that arguments or paths varied, but not which. The newer side's noise stands in, where the stored
+ * `writes` lie within it. Numbers are left out, since a wrong amount in one trial would widen its own range.
+ */
+export function borrowedNoise(
+  { varied: parts, paths }: Noise,
+  writes: Writes,
+  newer: ReadonlyMap<string, VariedWrite>,
+): Map<string, VariedWrite> {
+  const borrowed = new Map<string, VariedWrite>();
+  for (const [key, { fields }] of parts.includes("arguments") ? newer : []) {
+    const stored = writes.get(key)?.fields;
+    const fitting = Object.entries(fields).filter(
+      ([path, field]) => !field.range && (!stored || isWithinNoise(field, stored.get(path))),
+    );
+    if (stored || paths.some(({ tools }) => tools.includes(key)))
+      borrowed.set(key, { fields: Object.fromEntries(fitting) });
+  }
+  for (const tool of new Set(paths.flatMap(({ tools }) => tools))) {
+    const making = paths.filter(({ tools }) => tools.includes(tool));
+    if (making.length === paths.length || !(writes.has(tool) || newer.has(tool))) continue;
+    const fields = borrowed.get(tool)?.fields ?? {};
+    borrowed.set(tool, { made: sum(making.map(({ trials }) => trials)), fields });
+  }
+  return borrowed;
 }

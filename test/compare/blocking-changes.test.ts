@@ -7,6 +7,8 @@ import { aGrade, aTrace, aTrial } from "../support/runs.js";
 
 const BASE = { settings: { base: { ref: "main", commit: "abc" } } };
 const texts = (before, after) => blockingChanges(before, after).map(({ text }) => text);
+const writeTexts = (before, after) =>
+  blockingChanges(before, after).flatMap(({ kind, text }) => (kind === "write" ? text : []));
 const calling = (...tools) => aTrace({ tools: tools.map(([name, args]) => [name, args, "ok"]), http_calls: [] });
 const mail = (text, amount = 20) => calling(["mail", { to: "ann", amount, text }]);
 const search = (query) => aRequest({ method: "GET", url: `https://shop.test/?q=${query}`, body: null, read: true });
@@ -50,8 +52,8 @@ describe("a write", () => {
 
   test("may vary as it did at the base, and in no other field", () => {
     const before = recorded(mail("Hello there"), mail("Good day"), mail("Hi again"));
-    expect(texts(before, recorded(mail("Dear customer")))).toEqual([]);
-    expect(texts(before, recorded(mail("Dear customer", 777)))).toEqual(["mail: amount 20 → 777"]);
+    expect(writeTexts(before, recorded(mail("Dear customer")))).toEqual([]);
+    expect(writeTexts(before, recorded(mail("Dear customer", 777)))).toEqual(["mail: amount 20 → 777"]);
   });
 
   test("can't hide in the trials that a branch did not store", () => {
@@ -72,8 +74,7 @@ describe("a write", () => {
     const property = fc.property(trials, (all) => {
       const traces = all.map((calls) => calling(...calls));
       const before = recorded(...traces);
-      for (const trace of traces)
-        expect(texts(before, recorded(trace)).filter((text) => !/none is seen/.test(text))).toEqual([]);
+      for (const trace of traces) expect(writeTexts(before, recorded(trace))).toEqual([]);
       expect(texts(before, recorded(...traces.toReversed()))).toEqual([]);
     });
     fc.assert(property, { seed: 15, numRuns: 150 });
@@ -155,4 +156,47 @@ test("live under --base, another write fails if an edit came before it, and is o
       "pay: amount 20 → 777",
       expect.stringContaining("record -n 5"),
     ]);
+});
+
+test("noise of an action that reads now lists is not held against a branch", () => {
+  const grep = (query) => calling(["grep", { query }], ["pay", { amount: 20 }]);
+  const posting = (amount) => aTrace({ tools: [], http_calls: [{ ...refundOf(amount), parent: undefined }] });
+  for (const [before, allowance, trace] of [
+    [recorded(grep("a"), grep("b"), grep("c")), "reads grep", grep("d")],
+    [
+      recorded(posting(1), posting(2)),
+      "reads POST /refunds",
+      { ...posting(9), http_calls: [{ ...posting(9).http_calls[0], read: true }] },
+    ],
+  ]) {
+    const after = { ...recorded(trace), allowances: [allowance] };
+    const loosening = blockingChanges(before, after).filter(({ kind }) => kind === "loosening");
+    expect(blockingChanges(before, accepting(after, loosening)).filter(({ kind }) => kind === "write")).toEqual([]);
+  }
+});
+
+test("an older baseline that doesn't say which writes varied lets wording vary, and no amount", () => {
+  const thanking = (text) => calling(["mail", { to: "ann", amount: 20, text }], ["thank", {}]);
+  const before = recorded(thanking("Hello there"), mail("Good day"), mail("Hi again"), thanking("Dear Ann"));
+  delete before.noise.varied_writes;
+  const after = (amount) => recorded(mail("A b", amount), mail("C d"), thanking("E f"), mail("G h"));
+  expect(texts(before, after(20))).toEqual([]);
+  expect(texts(before, after(777))).toEqual(["mail: amount 20 → 777"]);
+});
+
+test("record shows the values of a changed write in a trial that it did not store", () => {
+  const deciding = (status, ...more) => calling(["decide", { status }], ...more);
+  const before = recorded(deciding("deny"), deciding("deny"), deciding("deny"));
+  const samples = [deciding("deny"), deciding("approve", ["pay", { amount: 9 }]), deciding("deny")];
+  expect(texts(before, { ...recorded(...samples), samples })).toEqual([
+    'decide: status "deny" → "approve" in some trials',
+    "pay: added in 1 of 3 trials, with amount 9",
+  ]);
+});
+
+test("recording fewer trials blocks, and so does a fall that breaks the suite's rule", () => {
+  expect(texts(counted("+++++"), counted("+"))).toEqual(["it was recorded with 1 trial in place of 5"]);
+  const ruled = (marks) => ({ ...counted(marks), allowances: ["minPassRate 0.6"] });
+  expect(texts(ruled("++++-"), ruled("++---"))).toEqual(["the case passed 4/5, and now 2/5"]);
+  expect(texts(ruled("+++++"), ruled("+++--"))).toEqual([]);
 });

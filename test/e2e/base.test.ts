@@ -166,3 +166,42 @@ test("a branch that ignores, masks or only warns of a difference has that listed
   p.commit();
   expect((await p.run("check --base HEAD --strict")).code).toBe(0);
 });
+
+const PAYING = `agent: (_, { trace }) => {
+    const { amount = 20, note = "a", reply = "ok" } = JSON.parse(readFileSync(new URL("../answers.json", import.meta.url), "utf8"));
+    trace.recordToolCall({ name: "pay", arguments: { amount, note } });
+    return reply;
+  },
+  cases: [{ name: "a", input: "a" }]`;
+
+test("a yes covers only what was shown, one accept covers a write beside a new ignore, and the merge stays green", async () => {
+  const p = suiteProject(PAYING, { before, files: { "answers.json": "{}" } });
+  await p.run("record");
+  p.commit();
+  p.git("branch", "-m", "trunk");
+  p.git("checkout", "-qb", "work");
+  const ignoring = (body) => suiteFile(`ignore: ["tool_calls.arguments.note"], ${body}`, { before });
+  p.write({ "answers.json": '{ "amount": 777, "note": "b" }' });
+  expect((await p.run("record")).all).toContain("counts as a write (pay)");
+  p.write({ "answers.json": '{ "amount": 777, "note": "b", "reply": "fine" }' });
+  await p.run("check");
+  expect((await p.run("accept -i --reason Wording --base trunk", { input: "y\n" })).stdout).not.toContain("20 → 777");
+
+  rmSync(p.path(".agentprdiff/runs"), { recursive: true });
+  p.write({ "suites/s.mjs": ignoring(PAYING) });
+  expect(await p.run("accept --case a --reason More")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("--base"),
+  });
+  await p.run("accept --case a --reason More --base trunk");
+  expect((await p.run("check --base trunk")).code).toBe(0);
+
+  // Another branch recorded this case before the suite had the setting.
+  const { allowances: _, accepted: __, ...stale } = p.json(baselineOf("a"));
+  p.write({
+    [baselineOf("b")]: JSON.stringify(stale).replace('"case_name":"a"', '"case_name":"b"'),
+    "suites/s.mjs": ignoring(PAYING.replace("}]", '}, { name: "b", input: "a" }]')),
+  });
+  p.commit();
+  expect((await p.report("check --base HEAD")).report).toMatchObject({ exit_code: 0, removed: [] });
+});

@@ -1,10 +1,14 @@
 // Accepts a case's blocking changes by its name, and saves in its baseline which ones those were.
-import { blockingChanges, droppedId, recordedFailures, relativeFailures } from "../../compare/blocking-changes.js";
-import { ratio } from "../../compare/case-gate.js";
+import {
+  blockingChanges,
+  droppedId,
+  lowerCount,
+  recordedFailures,
+  relativeFailures,
+} from "../../compare/blocking-changes.js";
 import type { Acceptance, Baseline, CaseName } from "../../core/baseline.js";
 import type { BlockingChange } from "../../core/run.js";
 import { notMeasured } from "../../graders/verdict.js";
-import { fingerprint } from "../../platform/json.js";
 import { maskTrace } from "../../redact/masks.js";
 import { diskBaselines, readBaseline, rewriteBaseline, storedName } from "../../store/baselines.js";
 import { caseFile } from "../../store/names.js";
@@ -40,18 +44,20 @@ export async function changesSinceBase(planned: PlannedCase, context: RunContext
   // A judge is not asked here, so a comparison that needs one is accepted as it may turn out.
   for (const grade of grades)
     if (grade.status === "error") Object.assign(grade, { status: "fail", reason: "not judged" });
+  const today = { allowances: run.allowances, assertions: graders };
+  const found = blockingChanges(before, own, today);
+  // Once an `ignore` or `reads` is accepted, what it leaves of a changed write is another change, so that is listed too.
+  const asAccepted = found.flatMap(({ id, text, allowance }) =>
+    allowance ? { id, change: text, reason: "", at: "" } : [],
+  );
+  const left = asAccepted.length > 0 ? blockingChanges(before, { ...own, accepted: asAccepted }, today) : [];
   const changes = [
-    ...blockingChanges(before, own, { allowances: run.allowances, assertions: graders }),
+    ...found,
+    ...left.filter(({ id }) => !found.some((one) => one.id === id)),
     ...relativeFailures([{ grades }]),
   ];
+  // A small drop blocks nothing alone, but it may add up with others to a regression of the suite.
   return { changes: changes.length > 0 ? changes : lowerCount(before, own), before, isBase: true };
-}
-
-/** Such a drop blocks nothing alone, but it may break a rule, or add up with others to a regression of the suite. */
-function lowerCount({ noise: was }: Baseline, { noise: now }: Baseline): BlockingChange[] {
-  if (!was || !now || now.passed * was.trials >= was.passed * now.trials) return [];
-  const text = `the case passed ${ratio(was)}, and now ${ratio(now)}`;
-  return [{ id: fingerprint(text), kind: "failure", text }];
 }
 
 /**

@@ -2,11 +2,11 @@
 import { blockingChanges, newAcceptances } from "../../compare/blocking-changes.js";
 import { allowedValues, type Baseline, fullName } from "../../core/baseline.js";
 import type { BlockingChange, Removal } from "../../core/run.js";
-import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
+import { catchHarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
 import { jsonEqual } from "../../platform/json.js";
 import { maskTrace } from "../../redact/masks.js";
 import { parseBaseline } from "../../store/baseline-format.js";
-import { diskBaselines, nameOfFile, readBaseline, stampOf } from "../../store/baselines.js";
+import { diskBaselines, folderOf, nameOfFile, readBaseline, stampOf } from "../../store/baselines.js";
 import { caseFile } from "../../store/names.js";
 import type { RunContext } from "../context.js";
 import type { Plan } from "../plan.js";
@@ -15,6 +15,8 @@ import { applyCurrentMasks } from "./attach-baselines.js";
 import type { Base } from "./base-files.js";
 import { type BasePairs, pairWithBase, removedCases, type Today } from "./base-pairs.js";
 
+/** These allowances can only be set for a whole suite. */
+const WHOLE_SUITE = /^(ignore|mask|volatile|reads|passThrough|replay) /;
 const MISSING: BlockingChange = { id: "", kind: "missing", text: "the branch deleted its baseline" };
 
 /** Gives each case its baseline from the merge base, under today's masks and names. A case that the branch added has none. */
@@ -44,7 +46,30 @@ export async function attachBase(
       if (context.options.base !== undefined) run.problem = error.message;
     }
   }
+  inheritSettings(cases, base, pairs);
   return pairs;
+}
+
+/**
+ * Where one branch added a setting to a suite and another a case, that case's baseline lacks the setting after both are
+ * merged. The suite's other baselines show that the merge base has it, so it is not held against the next branch.
+ */
+function inheritSettings(cases: readonly PlannedCase[], { source }: Base, { fileAtBase }: BasePairs): void {
+  const ofSuites = new Map<string, Set<string>>();
+  const settingsOf = (folder: string): Set<string> => {
+    const files = source.files().filter((file) => folderOf(file) === folder);
+    return new Set(files.flatMap((file) => ignoreHarnessError(() => readBaseline(source, file))?.allowances ?? []));
+  };
+  for (const planned of cases) {
+    const { run, atBase } = planned;
+    const lacking = run.allowances?.filter((one) => WHOLE_SUITE.test(one) && !atBase?.allowances?.includes(one));
+    if (!atBase || !lacking?.length) continue;
+    const folder = folderOf(fileAtBase.get(caseFile(run)) as string);
+    if (!ofSuites.has(folder)) ofSuites.set(folder, settingsOf(folder));
+    const inherited = lacking.filter((one) => ofSuites.get(folder)?.has(one));
+    if (inherited.length > 0)
+      planned.atBase = { ...atBase, allowances: [...(atBase.allowances ?? []), ...inherited].sort() };
+  }
 }
 
 /** Makes the merge base's baseline the one that each case is compared with, and lists what the branch took away. */

@@ -211,8 +211,12 @@ async function saveCase(
     for (const trial of trials === againstExisting ? [] : trials) saveTrial(runFolder(root, runId), run, trial);
     saver.save(planned, () => writeBaseline(root, decision.baseline, decision.from.recording, run));
     run.written = run.baseline_stamp === undefined ? "created" : "updated";
+    const finished = trials.flatMap(({ trace }) => (trace.error === null ? trace : []));
     const changes = existing
-      ? [...blockingChanges(existing, decision.baseline), ...relativeFailures(againstExisting)]
+      ? [
+          ...blockingChanges(existing, { ...decision.baseline, samples: finished }),
+          ...relativeFailures(againstExisting),
+        ]
       : [];
     if (changes.length > 0) run.blocking_changes = changes;
   } catch (error) {

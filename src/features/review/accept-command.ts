@@ -64,10 +64,8 @@ export default class AcceptCommand extends BaseCommand {
     await markUnmasked(root, candidates);
     const results = await this.takeTraces(candidates);
     const taken = [...results].flatMap(([candidate, { result }]) => (result === "refused" ? [] : candidate));
-    // A case that was turned down must not be accepted by its name all the same.
-    const named = this.interactive
-      ? taken.filter(({ isShown }) => isShown).map(({ verdict }) => fullName(verdict.run))
-      : cases;
+    // A yes covers what was shown, and neither a case that was turned down nor what the branch recorded before the run.
+    const named = this.interactive ? undefined : cases;
     const options = { root, files, defaultFiles: this.context.config.files, cases: named, skip, reason, base };
     const changes = await acceptNamed(taken, options).catch((error: unknown) => {
       if (!isHarnessError(error) || candidates.length === 0 || base !== undefined) throw error;

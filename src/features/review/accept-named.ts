@@ -5,7 +5,8 @@ import type { BlockingChange } from "../../core/run.js";
 import { acceptChanges, type ChangesSince, changesSinceBase } from "../../engine/baselines/accept-changes.js";
 import { withSuites } from "../../engine/baselines/plan-suites.js";
 import type { AnyRunOptions } from "../../engine/options.js";
-import { ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
+import { HarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
+import { usualMergeBase } from "../../platform/git/repository.js";
 import { diskBaselines, readBaseline } from "../../store/baselines.js";
 import { moveRenamed } from "../../store/moves.js";
 import { caseFile } from "../../store/names.js";
@@ -64,6 +65,7 @@ async function sinceBase(taken: readonly Candidate[], { base, ...options }: Opti
   const files = options.files?.length ? options.files : [...new Set(savedFiles)];
   const ref = base ?? runs.find(({ settings }) => settings.base)?.settings.base?.ref;
   const request = { ...options, files, acceptsAgainst: { ref }, callsNoModel: true };
+  if (taken.length === 0 && ref === undefined) await requireMainBranch(options.root);
   return withSuites("review", request, async ({ cases }, context) => {
     const found: Found[] = [];
     for (const planned of cases.filter(({ run }) => run.problem === undefined)) {
@@ -76,4 +78,17 @@ async function sinceBase(taken: readonly Candidate[], { base, ...options }: Opti
     if (!isHarnessError(error) || taken.length === 0 || base !== undefined) throw error;
     return [];
   });
+}
+
+/** With no saved trace and no base, nothing is known of what changed, which is not to say that nothing did. */
+async function requireMainBranch(root: string): Promise<void> {
+  // Outside a repository there is no branch to accept anything for.
+  const isFound = await usualMergeBase(root).catch((error: unknown) => {
+    if (isHarnessError(error)) return true;
+    throw error;
+  });
+  if (isFound) return;
+  throw new HarnessError(
+    "there is no saved trace to accept, and no main or master branch to compare with. Name this branch's base with --base.",
+  );
 }

@@ -119,7 +119,7 @@ function withRelativeGradesPassing(trial: Trial): Trial {
 }
 
 function requireSafe(
-  { verdict, run, isUnmasked }: Candidate,
+  { verdict, run, isUnmasked, isAskedFor }: Candidate,
   trials: Trial[],
   existing: Baseline | undefined,
   flags: { root: string; reason: string | undefined },
@@ -128,7 +128,8 @@ function requireSafe(
     const words = ["record", ...(verdict.run.file ? [verdict.run.file] : run.files), "--case", fullName(verdict.run)];
     if (repeats > 1) words.push("-n", String(repeats));
     if (flags.root !== DEFAULT_ROOT) words.push("--root", flags.root);
-    if (flags.reason !== undefined) words.push("--reason", flags.reason);
+    // This command names the case, so with a blanket reason it would accept changes that nobody has seen.
+    if (flags.reason !== undefined && isAskedFor) words.push("--reason", flags.reason);
     return [ownCommand(), ...words.map(shellQuote)].join(" ");
   };
   const recorded = existing?.noise?.trials ?? 1;
