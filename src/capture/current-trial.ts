@@ -46,6 +46,15 @@ export function currentTrial(): ActiveTrial | undefined {
 /** Each run that is under way adds the network for code whose owner is unknown, and takes it out when it ends. */
 export const strayNetworks: Network[] = processWide("stray networks", () => []);
 
+/** If the latest run replayed, this is the network that holds back what it did not record. */
+export const afterReplay: { network?: Network } = processWide("after a replay", () => ({}));
+
+/** Listeners for the process's exit have no owner. After a replay, what they start must not send either. */
+export function exitAsLatestRun(exit: () => never): never {
+  const { network } = afterReplay;
+  return network ? trialContext.run({ name: "exit", network }, exit) : exit();
+}
+
 /** Returns the way out for the code that is running. There is none outside a run, or for our own requests. */
 export function currentNetwork(): Network | undefined {
   const owner = trialContext.getStore();

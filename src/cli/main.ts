@@ -1,4 +1,5 @@
 import { Cli } from "clipanion";
+import { exitAsLatestRun } from "../capture/current-trial.js";
 import { loadConfig } from "../engine/config.js";
 import { withEnvironmentRestored } from "../engine/environment.js";
 import { codeOf, isHarnessError, messageOf } from "../platform/errors.js";
@@ -29,7 +30,7 @@ export async function main(argv: string[]): Promise<never> {
     else process.stderr.write(`${escapeTerminal(explain(error))}\n`);
   }
   await Promise.all(writers.map((write) => new Promise((flushed) => write("", flushed))));
-  return exit(code);
+  return exitAsLatestRun(() => exit(code));
 }
 
 function ignoreClosedPipe(error: unknown): void {

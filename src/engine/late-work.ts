@@ -1,6 +1,6 @@
 // Work may go on after its case, or its whole run, has ended. No trace holds it, so a write of its is an error.
 import { setTimeout as sleep } from "node:timers/promises";
-import { currentTrial, strayNetworks, trialContext } from "../capture/current-trial.js";
+import { afterReplay, currentTrial, strayNetworks, trialContext } from "../capture/current-trial.js";
 import type { OutsideExchange } from "../capture/requests/exchange.js";
 import type { OutsideOptions } from "../capture/requests/outside-options.js";
 import type { OutsideRequests } from "../capture/requests/outside-requests.js";
@@ -57,6 +57,7 @@ export class LateWork {
   /** Runs the cases, and then sees what their timers and those of `networks` would still do. */
   async watch(runCases: () => Promise<boolean>, trials: WeakSet<object>, networks: () => object[]): Promise<void> {
     latest.stray = this.stray;
+    afterReplay.network = this.#mode === "live" ? undefined : this.stray;
     if (this.#mode !== "live") latest.stopDiverting?.();
     try {
       if (!(await runCases())) return;

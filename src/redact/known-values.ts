@@ -108,6 +108,8 @@ function formsOf(given: string): Form[] {
   const bytes = Buffer.from(value);
   const hex = bytes.toString("hex");
   const plain = new Set([value, hex, hex.toUpperCase(), ...(/^[\w.-]+$/.test(value) ? [] : escapedForms(value))]);
+  // A Buffer is written in these ways by `JSON.stringify` and by `console.log`.
+  plain.add(bytes.join()).add(hex.replace(/..(?!$)/g, "$& "));
   // A patch or a numbered listing puts something between the lines of a key, and may show only some of them.
   for (const line of value.includes("\n") ? (value.match(/^[A-Za-z\d+/=]{16,}/gm) ?? []) : []) plain.add(line);
   // Which characters spell a value in base64 depends on how many bytes stand before it.

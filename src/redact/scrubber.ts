@@ -99,6 +99,11 @@ export class Scrubber {
         const edited = edit(digits, isPin ? this.find(digits, kind) : this.#known.find(digits, this.#note));
         return edited === digits ? node : edited;
       }
+      if (isObject(node) && node.type === "Buffer" && Array.isArray(node.data)) {
+        const text = node.data.join();
+        const secrets = this.#known.find(text, this.#note);
+        if (secrets.length > 0) return { ...node, data: edit(text, [{ start: 0, end: text.length }]) };
+      }
       if (isObject(node)) return mapEntries(node, editKey, (item, key) => visit(item, kindOfField(key, node)));
       if (!Array.isArray(node)) return node;
       const items = node.length > 1 ? this.#withoutSplit(node, edit) : node;

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { project } from "../support/project.js";
 import { startScriptedModel } from "../support/scripted-model.js";
 import { startService } from "../support/service.js";
 import { baselineOf, suiteProject } from "../support/suites.js";
@@ -212,4 +213,17 @@ test("what runs outside a trial sends no write again, and a new mask reaches the
   const held = await p.run("record --replay-or-live", { env: { SEED: "/seed/bob@mail.org" } });
   expect([held.code, held.stderr]).toEqual([2, expect.stringContaining("/seed/<masked> was not sent")]);
   expect(service.seen()).toEqual(["GET /staff"]);
+});
+
+test("a program that an exit listener starts sends nothing after a replay", async () => {
+  const shop = await startService();
+  const p = project({
+    "suites/s.mjs": `import { spawnSync } from "node:child_process";
+      import { suite } from "agentprdiff";
+      const flush = 'fetch("${shop.url}/events", { method: "POST" })';
+      if (process.argv.includes("--replay")) process.on("exit", () => spawnSync(process.execPath, ["-e", flush]));
+      export const s = suite({ name: "s", agent: () => "ok", cases: [{ name: "a" }] });`,
+  });
+  await p.run("record");
+  expect([(await p.run("check --replay")).code, shop.seen()]).toEqual([0, []]);
 });

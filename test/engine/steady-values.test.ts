@@ -1,9 +1,11 @@
 import { createHash } from "node:crypto";
+import { inspect } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { command, instrumentTools, semantic } from "../../src/index.js";
 import { ask, clientOf } from "../capture/trials.js";
 import { inProcess, outcomesOf } from "../support/in-process.js";
 import { startScriptedModel } from "../support/scripted-model.js";
+import { startService } from "../support/service.js";
 
 const digestOf = (bytes) => createHash("sha256").update(bytes).digest("hex");
 
@@ -66,4 +68,23 @@ test.each([
   await project.record(printing());
   expect(outcomesOf(await project.check(printing()))).toEqual(["pass"]);
   expect(outcomesOf(await project.check(printing('"e0f4f070-c180-45e2-92fe-6fbfeff93351"')))).toEqual(["changed"]);
+});
+
+test("a secret goes from a Buffer that was printed or made JSON, and so does that of a header like X-Shop-Auth", async () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv("DB_PASSWORD", "Zx81kqpW3e");
+  const { url } = await startService();
+  const [bytes, key] = [Buffer.from("Zx81kqpW3e"), "hard9coded7Value1234"];
+  const agent = async () => {
+    await fetch(url, { headers: { "X-Shop-Auth": key } });
+    return [JSON.stringify(bytes), inspect(bytes), bytes.toJSON(), key];
+  };
+  const project = inProcess();
+  await project.record({ agent });
+  expect(JSON.parse(Object.values(project.baselines())[0]).output).toEqual([
+    '{"type":"Buffer","data":[<secret>]}',
+    "<Buffer <secret>>",
+    { type: "Buffer", data: "<secret>" },
+    "<secret>",
+  ]);
 });

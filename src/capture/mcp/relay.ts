@@ -113,7 +113,11 @@ async function exchange(request: RpcRequest, route: Route): Promise<Outcome> {
   // A stub may give the result alone.
   const { before, ...answer }: JsonObject = isError || "result" in stored ? stored : { result: stored };
   if (!wasAsked && Array.isArray(before)) for (const message of before) await playEarly(message, request, route);
-  return { answer: { jsonrpc: "2.0", id: request.id, ...answer }, status };
+  // A client drops a message with other keys, such as a refusal of ours has, and then waits for its time limit.
+  return {
+    answer: { jsonrpc: "2.0", id: request.id, ...(isError ? { error: stored.error as Json } : answer) },
+    status,
+  };
 }
 
 async function playEarly(stored: Json, request: RpcRequest, route: Route): Promise<void> {

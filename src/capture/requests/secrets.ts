@@ -14,7 +14,7 @@ const ALWAYS_SECRET =
 const SECRET_IF_OPAQUE =
   /^(?:x(?:amz|goog)?)?(?:token|jwt|sig|(?:oauth)?signature|credential|j?sessionid|phpsessid|auth|appid)$/;
 const USER_AND_PASSWORD = /(:\/\/[^\s/:@"'<>?#]*:)([^\s/@"'<>?#]+)@/g;
-const HEADER = /(?<!idempotency|partition|page|next|continuation)-(?:key|token|signature)$/;
+const HEADER = /(?<!idempotency|partition|page|next|continuation)-(?:key|token|signature|auth|jwt)$/;
 
 /** Shorter values are too likely to be ordinary words to be searched for elsewhere. */
 const MIN_SEARCHED_LENGTH = 8;

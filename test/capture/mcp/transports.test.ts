@@ -355,3 +355,11 @@ test.each(["stdio", "HTTP with JSON"])(
     expect(await changeOf(true)).toMatch(/refund: request moved/);
   },
 );
+
+test("a call that is refused gets an error that its client can read", async () => {
+  const failures = [];
+  const agent = (amount) =>
+    connected(TRANSPORTS.stdio, (call) => call("refund", { amount }).catch(({ message }) => failures.push(message)));
+  await (await record(agent(1))).again(agent(2));
+  await vi.waitFor(() => expect(failures).toEqual([expect.stringContaining("not in the recording")]));
+});
