@@ -24,6 +24,7 @@ import { type Carried, carriedBy, isAboutOwnState } from "./provider-state.js";
 import { providerFor } from "./providers/formats.js";
 import { priceCalls } from "./providers/prices.js";
 import { MAX_BODY_BYTES, OVER_LIMIT } from "./providers/wire/body.js";
+import { hostedServersIn } from "./providers/wire/hosted.js";
 import { eventsOf } from "./providers/wire/reply.js";
 import { Replay } from "./replay.js";
 import { type RecordedTool, runAndKeep, runningTool } from "./replayed-tools.js";
@@ -38,6 +39,10 @@ const TRIAL_IS_OVER =
   "this model call was refused, since the case that it belongs to is over. " +
   "If cases share a queue, tie each task to its own case with AsyncResource.bind.";
 const TOO_DEEP = `nests past the limit of ${MAX_DEPTH} levels. Send its data as JSON text, or flatten it.`;
+
+const mayWriteThrough = (server: string): string =>
+  `was not sent, since the provider would call the MCP server '${server}' itself, where no write can be held back. ` +
+  `If that server only reads, add reads: ["${server}"] to the suite. Otherwise run again with --allow-writes.`;
 
 /** A channel takes one trial's model calls through model swap, capture, replay and throttling to the provider. */
 export class Channel implements TrialChannel {
@@ -79,6 +84,15 @@ export class Channel implements TrialChannel {
     const replayed = this.#replay?.answer(exchange);
     if (replayed) return replayed;
     const { attempt } = exchange;
+    const isHolding = requests.mode === "replay-or-live" && !requests.allowsWrites;
+    const server = isHolding
+      ? hostedServersIn(modelCall.body).find((one) => !requests.reads?.includes(one))
+      : undefined;
+    if (server !== undefined) {
+      attempt.status = 400;
+      attempt.end("whole");
+      return endTrial(modelCall.url, mayWriteThrough(server));
+    }
     const timed: Send = (request) => {
       if (read.unsendable) return Promise.reject(read.unsendable);
       attempt.sentAt = performance.now();

@@ -121,3 +121,21 @@ test("a call's namespace is part of it, and a grader may name it or not", async 
     expect([staging, production].map((trace) => statusOf(grader, trace, baseline))).toEqual(["pass", "fail"]);
   expect(statusOf(noToolCalled("deploy"), staging)).toBe("fail");
 });
+
+test("a live call that offers a hosted server is not sent under replay-or-live, unless that is allowed", async () => {
+  let sent = 0;
+  const server = await serve((_, response) => {
+    sent++;
+    response.setHeader("content-type", "application/json").end('{"status":"completed","output":[]}');
+  });
+  const tools = [{ type: "mcp", server_label: "shop", server_url: "https://shop.test/mcp" }];
+  const agent = (input) => () => clientOf(server).responses.create({ model: "gpt-4o", input, tools });
+  const first = await runTrial(agent("Hi"));
+  const sentBy = async (input, requests) => {
+    sent = 0;
+    await replayTrial(agent(input), first, { mode: "replay-or-live", requests });
+    return sent;
+  };
+  expect([await sentBy("Hi"), await sentBy("Yo")]).toEqual([0, 0]);
+  expect([await sentBy("Yo", { reads: ["shop"] }), await sentBy("Yo", { allowsWrites: true })]).toEqual([1, 1]);
+});

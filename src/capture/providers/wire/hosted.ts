@@ -1,8 +1,8 @@
 // Calls to an MCP server that the provider makes itself, and the namespaces that tools are grouped in.
 import { requestedToolCall } from "../../../core/tool-calls.js";
 import { type RequestedToolCall, type ToolCall, toolCall } from "../../../core/trace.js";
-import { asText, type Json } from "../../../platform/json.js";
-import { type Field, objectOf, stringOf } from "../../../platform/json-fields.js";
+import { asText, type Json, type JsonObject } from "../../../platform/json.js";
+import { type Field, objectOf, objectsOf, stringOf } from "../../../platform/json-fields.js";
 import { errorText } from "./reply.js";
 
 /** `error` is the failure, or `true` where the result describes it. */
@@ -21,6 +21,16 @@ export function hostedCall({ name, server, input, result, error }: Hosted): Tool
     result: value,
     error: failure === undefined ? null : `ToolError: ${failure}`,
   });
+}
+
+/** Lists the labels of the MCP servers that a request lets its provider call. */
+export function hostedServersIn({ tools, mcp_servers, providerOptions }: JsonObject): string[] {
+  const servers = [
+    ...objectsOf(tools).filter(({ type, id }) => type === "mcp" || type === "mcp_server" || id === "openai.mcp"),
+    ...objectsOf(mcp_servers),
+    ...objectsOf(objectOf(objectOf(providerOptions).anthropic).mcpServers),
+  ];
+  return servers.map(({ server_label, args, name }) => stringOf(server_label ?? objectOf(args).serverLabel ?? name));
 }
 
 /** Text parts become one string, as they do in the result of a tool that the agent runs. */
