@@ -62,6 +62,22 @@ export function droppedId(assertion: string): string {
   return `drops ${assertion}`;
 }
 
+/**
+ * What the suite has loosened since a branch recorded its `own` baseline, beyond the changes that are `listed`. After the
+ * merge, that would be held against the next branch.
+ */
+export function unrecordedLoosenings(
+  own: Baseline,
+  atBase: Baseline | undefined,
+  today: Definition,
+  listed: readonly BlockingChange[],
+): BlockingChange[] {
+  return loosenings(own, today).filter(
+    ({ id, allowance }) =>
+      !listed.some((one) => one.id === id) && !(allowance && atBase?.allowances?.includes(allowance)),
+  );
+}
+
 function loosenings(before: Baseline, today: Definition): BlockingChange[] {
   const gone = before.verdicts.filter(({ id }) => !today.assertions.some((one) => one.id === id));
   const added = lacks(before, "allowances") ? [] : (today.allowances ?? []).filter((one) => loosens(one, before));

@@ -16,7 +16,9 @@ export function runNotes(run: Run, cases: readonly CaseVerdict[]): string[] {
     ...judgeNotes(trials),
     ...readsHints(run),
     ...trials.flatMap((trial) => trial.notes ?? []),
-    ...(run.mode === "check" ? [...repeatHints(cases), ...chanceHints(cases), ...baseNotes(run)] : []),
+    ...(run.mode === "check"
+      ? [...repeatHints(cases), ...chanceHints(cases), ...baseNotes(run), ...unrecordedAssertionNotes(run)]
+      : []),
   ];
   return [...new Set(notes)];
 }
@@ -98,7 +100,7 @@ function readsHints({ cases }: Run): string[] {
   if (silent.length === 0) return [];
   const names = [...new Set(silent)].sort().join(", ");
   return [
-    `A tool that sends no request counts as a write (${names}). If one only reads, list it in the suite's reads.`,
+    `Nothing shows that these tools only read, so they count as writes: ${names}. If one does, list it in the suite's reads.`,
   ];
 }
 
@@ -106,4 +108,15 @@ function readsHints({ cases }: Run): string[] {
 function baseNotes({ cases, settings: { base } }: Run): string[] {
   const added = cases.filter((one) => one.is_added).length;
   return base && added > 0 ? [`${base.ref} has no baseline for ${plural(added, "case")}, which the branch added.`] : [];
+}
+
+/** `--base` knows the merge base's assertions only from its baselines. */
+function unrecordedAssertionNotes({ cases, settings }: Run): string[] {
+  const lacking = cases.filter(({ baseline, replayed_baseline: own = baseline, trials }) =>
+    trials[0]?.grades.some(({ id }) => own && !own.verdicts.some((verdict) => verdict.id === id)),
+  );
+  if (!settings.base || lacking.length === 0) return [];
+  return [
+    `New assertions of ${plural(lacking.length, "case")} are in no baseline, so a later branch could remove them unnoticed. Save them with record --replay-or-live.`,
+  ];
 }

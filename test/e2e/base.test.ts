@@ -182,7 +182,7 @@ test("a yes covers only what was shown, one accept covers a write beside a new i
   p.git("checkout", "-qb", "work");
   const ignoring = (body) => suiteFile(`ignore: ["tool_calls.arguments.note"], ${body}`, { before });
   p.write({ "answers.json": '{ "amount": 777, "note": "b" }' });
-  expect((await p.run("record")).all).toContain("counts as a write (pay)");
+  expect((await p.run("record")).all).toContain("count as writes: pay.");
   p.write({ "answers.json": '{ "amount": 777, "note": "b", "reply": "fine" }' });
   await p.run("check");
   expect((await p.run("accept -i --reason Wording --base trunk", { input: "y\n" })).stdout).not.toContain("20 → 777");
@@ -204,4 +204,18 @@ test("a yes covers only what was shown, one accept covers a write beside a new i
   });
   p.commit();
   expect((await p.report("check --base HEAD")).report).toMatchObject({ exit_code: 0, removed: [] });
+});
+
+test("a new case that was loosened after it was recorded fails on its own branch, and not on the next", async () => {
+  const { p } = await branched();
+  const adding = (limit) => BODY.replace(/\]$/, `, { name: "c", input: "c", expect: [t.outputLengthLt(${limit})] }]`);
+  p.write({ "suites/s.mjs": suiteFile(adding(9), { before }) });
+  await p.run("record");
+  p.write({ "suites/s.mjs": suiteFile(adding(10), { before }) });
+  const { code, stdout } = await p.run("check --base main");
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/are in no baseline[\s\S]*accept --case s\/c/)]);
+  rmSync(p.path(".agentprdiff/runs"), { recursive: true });
+  await p.run("accept --case s/c --reason Longer");
+  p.commit();
+  expect((await p.run("check --base HEAD")).code).toBe(0);
 });

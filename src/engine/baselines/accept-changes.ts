@@ -5,6 +5,7 @@ import {
   lowerCount,
   recordedFailures,
   relativeFailures,
+  unrecordedLoosenings,
 } from "../../compare/blocking-changes.js";
 import type { Acceptance, Baseline, CaseName } from "../../core/baseline.js";
 import type { BlockingChange } from "../../core/run.js";
@@ -29,9 +30,11 @@ export interface ChangesSince {
 /** All that `check --base` would hold against the baseline that a case has on the disk now. */
 export async function changesSinceBase(planned: PlannedCase, context: RunContext): Promise<ChangesSince> {
   const { run, atBase: before, graders } = planned;
-  const stored = before && readBaseline(diskBaselines(context.root), caseFile(storedName(context.root, run)));
-  if (!before || !stored) return { changes: [], before, isBase: true };
+  const stored = readBaseline(diskBaselines(context.root), caseFile(storedName(context.root, run)));
+  if (!stored) return { changes: [], before, isBase: true };
   const own = await applyCurrentMasks(stored, { ...planned }, context);
+  const today = { allowances: run.allowances, assertions: graders };
+  if (!before) return { changes: unrecordedLoosenings(own, before, today, []), before, isBase: true };
   const { trace } = own;
   const grades = await gradeTrace(planned, {
     trace,
@@ -44,7 +47,6 @@ export async function changesSinceBase(planned: PlannedCase, context: RunContext
   // A judge is not asked here, so a comparison that needs one is accepted as it may turn out.
   for (const grade of grades)
     if (grade.status === "error") Object.assign(grade, { status: "fail", reason: "not judged" });
-  const today = { allowances: run.allowances, assertions: graders };
   const found = blockingChanges(before, own, today);
   // Once an `ignore` or `reads` is accepted, what it leaves of a changed write is another change, so that is listed too.
   const asAccepted = found.flatMap(({ id, text, allowance }) =>
@@ -54,6 +56,7 @@ export async function changesSinceBase(planned: PlannedCase, context: RunContext
   const changes = [
     ...found,
     ...left.filter(({ id }) => !found.some((one) => one.id === id)),
+    ...unrecordedLoosenings(own, before, today, found),
     ...relativeFailures([{ grades }]),
   ];
   // A small drop blocks nothing alone, but it may add up with others to a regression of the suite.

@@ -1,5 +1,5 @@
 // Holds the working tree's baselines to those of the merge base.
-import { blockingChanges, newAcceptances } from "../../compare/blocking-changes.js";
+import { blockingChanges, newAcceptances, unrecordedLoosenings } from "../../compare/blocking-changes.js";
 import { allowedValues, type Baseline, fullName } from "../../core/baseline.js";
 import type { BlockingChange, Removal } from "../../core/run.js";
 import { catchHarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
@@ -78,11 +78,16 @@ export async function useMergeBase({ run, cases }: Plan, base: Base, today: Toda
   run.settings.base = { ref: base.ref, commit: base.commit };
   run.removed = await removedCases(base, pairs, context.root);
   for (const { run: one, atBase, graders } of cases) {
+    const [own, definition] = [one.baseline, { allowances: one.allowances, assertions: graders }];
+    const changes = atBase ? blockingChanges(atBase, own ?? atBase, definition) : [];
+    if (own) changes.push(...unrecordedLoosenings(own, atBase, definition, changes));
+    else if (atBase) changes.unshift(MISSING);
+    if (changes.length > 0) one.blocking_changes = changes;
+    run.removed.push(...changes.filter(({ kind }) => kind === "loosening").map((change) => removalOf(one, change)));
     if (!atBase) {
       if (one.problem === undefined) one.is_added = true;
       continue;
     }
-    const own = one.baseline;
     const oldName = nameOfFile(base.source, pairs.fileAtBase.get(caseFile(one)) as string);
     if (fullName(oldName) !== fullName(one)) one.renamed_from ??= oldName;
     one.baseline = atBase;
@@ -92,10 +97,6 @@ export async function useMergeBase({ run, cases }: Plan, base: Base, today: Toda
       const reason = accepted.at(-1)?.reason ?? (own.reason === atBase.reason ? undefined : own.reason);
       if (reason !== undefined) one.accepted = { reason, baseline: own, ids: accepted.map(({ id }) => id) };
     }
-    const changes = blockingChanges(atBase, own ?? atBase, { allowances: one.allowances, assertions: graders });
-    if (!own) changes.unshift(MISSING);
-    if (changes.length > 0) one.blocking_changes = changes;
-    run.removed.push(...changes.filter(({ kind }) => kind === "loosening").map((change) => removalOf(one, change)));
   }
   const { options } = context;
   const picksCases = options.cases?.length || options.failed || options.files?.some((file) => file.includes("::"));
