@@ -39,7 +39,7 @@ function needsNoModel({ run }: PlannedCase): boolean {
 /** The agent isn't started, because its model calls may be of a kind that we can neither see nor stop. */
 function missFor(planned: PlannedCase, context: RunContext): Trial {
   const { run } = planned;
-  const byHand = run.baseline?.trace.llm_calls.length && !lacks(run.baseline, "recording");
+  const byHand = run.baseline?.trace.llm_calls.length;
   const hint = byHand ? " (if its model calls are recorded by hand, set replay: false on its suite)" : "";
   const miss = { summary: `there is no recording${hint}`, recorded: "", requested: "" };
   return {
