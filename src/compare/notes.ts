@@ -1,5 +1,6 @@
-import { type CaseVerdict, isHeld, isReplay, type Run, type Trial } from "../core/run.js";
-import { sumKnown } from "../core/trace.js";
+import { type CaseVerdict, isHeld, isReplay, openChanges, type Run, type Trial } from "../core/run.js";
+import { toolOfRequest } from "../core/timeline.js";
+import { fullToolName, sumKnown } from "../core/trace.js";
 import { formatUsd, plural } from "../platform/text.js";
 import { sum } from "../stats/index.js";
 import { renameNotes } from "./rename-notes.js";
@@ -13,8 +14,11 @@ export function runNotes(run: Run, cases: readonly CaseVerdict[]): string[] {
     ...modelVersionNotes(run),
     ...replayNotes(trials),
     ...judgeNotes(trials),
+    ...readsHints(run),
     ...trials.flatMap((trial) => trial.notes ?? []),
-    ...(run.mode === "check" ? [...repeatHints(cases), ...chanceHints(cases), ...baseNotes(run)] : []),
+    ...(run.mode === "check"
+      ? [...repeatHints(cases), ...chanceHints(cases), ...baseNotes(run), ...unrecordedAssertionNotes(run)]
+      : []),
   ];
   return [...new Set(notes)];
 }
@@ -83,8 +87,36 @@ function chanceHints(cases: readonly CaseVerdict[]): string[] {
   return unsure.some(({ run }) => !run.baseline?.noise) ? [hint] : [];
 }
 
+/** We can't tell that a tool which works in memory only looks something up, so each change of its arguments blocks. */
+function readsHints({ cases }: Run): string[] {
+  const silent = cases.flatMap((one) => {
+    const texts = openChanges(one).flatMap(({ kind, text }) => (kind === "write" ? text : []));
+    return (texts.length > 0 ? one.trials : []).flatMap(({ trace }) => {
+      const senders = new Set(trace.http_calls?.map((call) => toolOfRequest(call, trace)));
+      const names = trace.tool_calls.flatMap((call, at) => (senders.has(at) ? [] : fullToolName(call)));
+      return names.filter((name) => texts.some((text) => text.startsWith(`${name}: `)));
+    });
+  });
+  if (silent.length === 0) return [];
+  const names = [...new Set(silent)].sort().join(", ");
+  return [
+    `Nothing shows that these tools only read, so they count as writes: ${names}. If one does, list it in the suite's reads.`,
+  ];
+}
+
 /** "All passed against main" must not stand where main had nothing to compare with. */
 function baseNotes({ cases, settings: { base } }: Run): string[] {
   const added = cases.filter((one) => one.is_added).length;
   return base && added > 0 ? [`${base.ref} has no baseline for ${plural(added, "case")}, which the branch added.`] : [];
+}
+
+/** `--base` knows the merge base's assertions only from its baselines. */
+function unrecordedAssertionNotes({ cases, settings }: Run): string[] {
+  const lacking = cases.filter(({ baseline, replayed_baseline: own = baseline, trials }) =>
+    trials[0]?.grades.some(({ id }) => own && !own.verdicts.some((verdict) => verdict.id === id)),
+  );
+  if (!settings.base || lacking.length === 0) return [];
+  return [
+    `New assertions of ${plural(lacking.length, "case")} are in no baseline, so a later branch could remove them unnoticed. Save them with record --replay-or-live.`,
+  ];
 }

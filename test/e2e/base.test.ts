@@ -66,7 +66,7 @@ test("the merge base is that of the commit checked out, on the branch and on a d
 test("a removed case and a changed assertion fail until each is accepted, with no saved run", async () => {
   const { p } = await branched();
   const edited = BODY.replace("Lt(99)", "Lt(9999)").replace('name: "b", input: "b"', 'name: "c", input: "c"');
-  p.write({ "suites/s.ts": suiteFile(edited, { before }) });
+  p.write({ "suites/s.mjs": suiteFile(edited, { before }) });
   expect((await p.report("check --base main")).report.cases).toMatchObject([{}, { outcome: "new", regressed: true }]);
   await p.run("record --case c");
   await p.run("prune");
@@ -98,7 +98,7 @@ test("a job that leaves a case out still sees what the branch recorded for it", 
   p.commit();
   p.write({ "suites/pay.ts": suiteFile(paying(777), { name: "pay" }) });
   await p.run("record");
-  const { code, stdout } = await p.run("check suites/s.ts --base HEAD");
+  const { code, stdout } = await p.run("check suites/s.mjs --base HEAD");
   expect([code, stdout]).toEqual([1, expect.stringContaining("pay/one: pay: amount 20 → 777")]);
   expect((await p.run("check --case s/a --base HEAD")).code).toBe(0);
 });
@@ -119,7 +119,7 @@ test.each(["health", "probe-health"])("deleting the suite %s fails the check", a
 });
 
 test("it works from a hook in a subfolder of a linked worktree, and names the fix for a shallow clone or unknown ref", async () => {
-  const p = project({ "app/suites/s.ts": suiteFile(BODY, { before }), "app/answers.json": "{}" });
+  const p = project({ "app/suites/s.mjs": suiteFile(BODY, { before }), "app/answers.json": "{}" });
   await p.run("record", { cwd: "app" });
   p.commit();
   p.git("worktree", "add", "-q", "-b", "work", "../linked");
@@ -155,7 +155,7 @@ test("a branch that ignores, masks or only warns of a difference has that listed
   answer("worse");
   const loosened = `ignore: ["output"], mask: [{ field: "input", pattern: "zz" }], replay: false, allowKnownFailures: true,
     ${BODY.replace("t.sameOutput()", "t.warn(t.sameOutput())")}`;
-  p.write({ "suites/s.ts": suiteFile(loosened, { before }) });
+  p.write({ "suites/s.mjs": suiteFile(loosened, { before }) });
   await p.run("record");
   const { code, report, stdout } = await p.report("check --base main --case s/a");
   expect([code, report.removed.map(({ allowance }) => allowance.split(" (")[0])]).toEqual([
@@ -165,4 +165,57 @@ test("a branch that ignores, masks or only warns of a difference has that listed
   expect(stdout).toContain("the branch added ignore output");
   p.commit();
   expect((await p.run("check --base HEAD --strict")).code).toBe(0);
+});
+
+const PAYING = `agent: (_, { trace }) => {
+    const { amount = 20, note = "a", reply = "ok" } = JSON.parse(readFileSync(new URL("../answers.json", import.meta.url), "utf8"));
+    trace.recordToolCall({ name: "pay", arguments: { amount, note } });
+    return reply;
+  },
+  cases: [{ name: "a", input: "a" }]`;
+
+test("a yes covers only what was shown, one accept covers a write beside a new ignore, and the merge stays green", async () => {
+  const p = suiteProject(PAYING, { before, files: { "answers.json": "{}" } });
+  await p.run("record");
+  p.commit();
+  p.git("branch", "-m", "trunk");
+  p.git("checkout", "-qb", "work");
+  const ignoring = (body) => suiteFile(`ignore: ["tool_calls.arguments.note"], ${body}`, { before });
+  p.write({ "answers.json": '{ "amount": 777, "note": "b" }' });
+  expect((await p.run("record")).all).toContain("count as writes: pay.");
+  p.write({ "answers.json": '{ "amount": 777, "note": "b", "reply": "fine" }' });
+  await p.run("check");
+  expect((await p.run("accept -i --reason Wording --base trunk", { input: "y\n" })).stdout).not.toContain("20 → 777");
+
+  rmSync(p.path(".agentprdiff/runs"), { recursive: true });
+  p.write({ "suites/s.mjs": ignoring(PAYING) });
+  expect(await p.run("accept --case a --reason More")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("--base"),
+  });
+  await p.run("accept --case a --reason More --base trunk");
+  expect((await p.run("check --base trunk")).code).toBe(0);
+
+  // Another branch recorded this case before the suite had the setting.
+  const { allowances: _, accepted: __, ...stale } = p.json(baselineOf("a"));
+  p.write({
+    [baselineOf("b")]: JSON.stringify(stale).replace('"case_name":"a"', '"case_name":"b"'),
+    "suites/s.mjs": ignoring(PAYING.replace("}]", '}, { name: "b", input: "a" }]')),
+  });
+  p.commit();
+  expect((await p.report("check --base HEAD")).report).toMatchObject({ exit_code: 0, removed: [] });
+});
+
+test("a new case that was loosened after it was recorded fails on its own branch, and not on the next", async () => {
+  const { p } = await branched();
+  const adding = (limit) => BODY.replace(/\]$/, `, { name: "c", input: "c", expect: [t.outputLengthLt(${limit})] }]`);
+  p.write({ "suites/s.mjs": suiteFile(adding(9), { before }) });
+  await p.run("record");
+  p.write({ "suites/s.mjs": suiteFile(adding(10), { before }) });
+  const { code, stdout } = await p.run("check --base main");
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/are in no baseline[\s\S]*accept --case s\/c/)]);
+  rmSync(p.path(".agentprdiff/runs"), { recursive: true });
+  await p.run("accept --case s/c --reason Longer");
+  p.commit();
+  expect((await p.run("check --base HEAD")).code).toBe(0);
 });

@@ -1,12 +1,12 @@
 // Holds the working tree's baselines to those of the merge base.
-import { blockingChanges, newAcceptances } from "../../compare/blocking-changes.js";
+import { blockingChanges, newAcceptances, unrecordedLoosenings } from "../../compare/blocking-changes.js";
 import { allowedValues, type Baseline, fullName } from "../../core/baseline.js";
 import type { BlockingChange, Removal } from "../../core/run.js";
-import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
+import { catchHarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
 import { jsonEqual } from "../../platform/json.js";
 import { maskTrace } from "../../redact/masks.js";
 import { parseBaseline } from "../../store/baseline-format.js";
-import { diskBaselines, nameOfFile, readBaseline, stampOf } from "../../store/baselines.js";
+import { diskBaselines, folderOf, nameOfFile, readBaseline, stampOf } from "../../store/baselines.js";
 import { caseFile } from "../../store/names.js";
 import type { RunContext } from "../context.js";
 import type { Plan } from "../plan.js";
@@ -15,6 +15,8 @@ import { applyCurrentMasks } from "./attach-baselines.js";
 import type { Base } from "./base-files.js";
 import { type BasePairs, pairWithBase, removedCases, type Today } from "./base-pairs.js";
 
+/** These allowances can only be set for a whole suite. */
+const WHOLE_SUITE = /^(ignore|mask|volatile|reads|passThrough|replay) /;
 const MISSING: BlockingChange = { id: "", kind: "missing", text: "the branch deleted its baseline" };
 
 /** Gives each case its baseline from the merge base, under today's masks and names. A case that the branch added has none. */
@@ -44,7 +46,30 @@ export async function attachBase(
       if (context.options.base !== undefined) run.problem = error.message;
     }
   }
+  inheritSettings(cases, base, pairs);
   return pairs;
+}
+
+/**
+ * Where one branch added a setting to a suite and another a case, that case's baseline lacks the setting after both are
+ * merged. The suite's other baselines show that the merge base has it, so it is not held against the next branch.
+ */
+function inheritSettings(cases: readonly PlannedCase[], { source }: Base, { fileAtBase }: BasePairs): void {
+  const ofSuites = new Map<string, Set<string>>();
+  const settingsOf = (folder: string): Set<string> => {
+    const files = source.files().filter((file) => folderOf(file) === folder);
+    return new Set(files.flatMap((file) => ignoreHarnessError(() => readBaseline(source, file))?.allowances ?? []));
+  };
+  for (const planned of cases) {
+    const { run, atBase } = planned;
+    const lacking = run.allowances?.filter((one) => WHOLE_SUITE.test(one) && !atBase?.allowances?.includes(one));
+    if (!atBase || !lacking?.length) continue;
+    const folder = folderOf(fileAtBase.get(caseFile(run)) as string);
+    if (!ofSuites.has(folder)) ofSuites.set(folder, settingsOf(folder));
+    const inherited = lacking.filter((one) => ofSuites.get(folder)?.has(one));
+    if (inherited.length > 0)
+      planned.atBase = { ...atBase, allowances: [...(atBase.allowances ?? []), ...inherited].sort() };
+  }
 }
 
 /** Makes the merge base's baseline the one that each case is compared with, and lists what the branch took away. */
@@ -53,11 +78,16 @@ export async function useMergeBase({ run, cases }: Plan, base: Base, today: Toda
   run.settings.base = { ref: base.ref, commit: base.commit };
   run.removed = await removedCases(base, pairs, context.root);
   for (const { run: one, atBase, graders } of cases) {
+    const [own, definition] = [one.baseline, { allowances: one.allowances, assertions: graders }];
+    const changes = atBase ? blockingChanges(atBase, own ?? atBase, definition) : [];
+    if (own) changes.push(...unrecordedLoosenings(own, atBase, definition, changes));
+    else if (atBase) changes.unshift(MISSING);
+    if (changes.length > 0) one.blocking_changes = changes;
+    run.removed.push(...changes.filter(({ kind }) => kind === "loosening").map((change) => removalOf(one, change)));
     if (!atBase) {
       if (one.problem === undefined) one.is_added = true;
       continue;
     }
-    const own = one.baseline;
     const oldName = nameOfFile(base.source, pairs.fileAtBase.get(caseFile(one)) as string);
     if (fullName(oldName) !== fullName(one)) one.renamed_from ??= oldName;
     one.baseline = atBase;
@@ -67,10 +97,6 @@ export async function useMergeBase({ run, cases }: Plan, base: Base, today: Toda
       const reason = accepted.at(-1)?.reason ?? (own.reason === atBase.reason ? undefined : own.reason);
       if (reason !== undefined) one.accepted = { reason, baseline: own, ids: accepted.map(({ id }) => id) };
     }
-    const changes = blockingChanges(atBase, own ?? atBase, { allowances: one.allowances, assertions: graders });
-    if (!own) changes.unshift(MISSING);
-    if (changes.length > 0) one.blocking_changes = changes;
-    run.removed.push(...changes.filter(({ kind }) => kind === "loosening").map((change) => removalOf(one, change)));
   }
   const { options } = context;
   const picksCases = options.cases?.length || options.failed || options.files?.some((file) => file.includes("::"));

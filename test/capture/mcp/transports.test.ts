@@ -339,3 +339,27 @@ test("a credential that only the server's environment holds is not stored when t
   expect(live.trace.output).toBe("<secret> was delivered");
   expect(live.text).not.toContain(SHOP_TOKEN);
 });
+
+test.each(["stdio", "HTTP with JSON"])(
+  "writes that no longer wait for each other are a change, over %s",
+  async (name) => {
+    const agent = (isAtOnce) =>
+      connected(TRANSPORTS[name], async (call) => {
+        const refund = (amount) => call("refund", { amount });
+        return isAtOnce ? Promise.all([refund(1), refund(2)]) : [await refund(1), await refund(2)];
+      });
+    const live = await record(agent(false));
+    const changeOf = async (isAtOnce) =>
+      writeChangedByCode({ trace: live.trace }, (await live.again(agent(isAtOnce))).trace, []);
+    expect(await changeOf(false)).toBeUndefined();
+    expect(await changeOf(true)).toMatch(/refund: request moved/);
+  },
+);
+
+test("a call that is refused gets an error that its client can read", async () => {
+  const failures = [];
+  const agent = (amount) =>
+    connected(TRANSPORTS.stdio, (call) => call("refund", { amount }).catch(({ message }) => failures.push(message)));
+  await (await record(agent(1))).again(agent(2));
+  await vi.waitFor(() => expect(failures).toEqual([expect.stringContaining("not in the recording")]));
+});
