@@ -23,7 +23,7 @@ export const MAX_SINGLE_CHANGES = 3;
 /** Of more cases than this that fail alike, one stands as an example. */
 const MAX_SINGLE_FAILURES = 5;
 
-const SAME_ACTIONS: Partial<Record<Effect, string>> = {
+export const SAME_ACTIONS: Partial<Record<Effect, string>> = {
   edit: "same actions",
   wording: "same actions, other words",
   noise: "within the recorded noise",

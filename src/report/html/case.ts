@@ -1,6 +1,6 @@
 import { diffCase, diffRequest } from "../../compare/diff.js";
 import { BOUNDED_NOTE } from "../../compare/diff-wording.js";
-import type { Effect, ReviewedCase } from "../../compare/review/types.js";
+import type { ReviewedCase } from "../../compare/review/types.js";
 import type { Count } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
 import { isHeld, type Trial, trialStatus } from "../../core/run.js";
@@ -8,6 +8,7 @@ import { truncate } from "../../platform/text.js";
 import { type CaseView, OTHER_WRITE } from "../case-view.js";
 import type { CheckView } from "../check-view.js";
 import { type Notice, trialNotices, trialReasons } from "../notices.js";
+import { SAME_ACTIONS } from "../outline.js";
 import { caseCommands } from "./case-commands.js";
 import { trialMetrics } from "./figures.js";
 import { alignedRows, asCutShort, type Side, singleRows, withActionsFirst } from "./rows.js";
@@ -18,17 +19,11 @@ type Badge = TrialView["assertions"][number]["now"];
 
 const GIST_LENGTH = 120;
 
-const SAME_ACTIONS: Partial<Record<Effect, string>> = {
-  edit: "same actions",
-  wording: "same actions, other words",
-  noise: "within the recorded noise",
-};
-
 export function pageCase(
   view: CaseView,
   texts: Texts,
   check: Pick<CheckView, "run" | "root">,
-  reviewed?: ReviewedCase,
+  reviewed?: ReviewedCase & { acts: boolean },
 ): PageCase {
   const { run, outcome, shown, summary, repeats } = view;
   const effect = reviewed?.effect;
@@ -43,7 +38,8 @@ export function pageCase(
   );
   const divergence = outcome === "pass" || trials.length > 1 ? undefined : trials[at]?.divergence;
   const finding = effect === "action" ? reviewed?.summary : effect && outcome === "changed" && SAME_ACTIONS[effect];
-  const cause = effect === "problem" ? reviewed?.summary : effect === "failure" ? summary : divergence;
+  const cause =
+    effect === "problem" ? reviewed?.summary : effect === "failure" ? summary || reviewed?.summary : divergence;
   const gist = finding || cause || summary || notices[0]?.text || (shown && trialReasons(shown)[0]) || "";
   return {
     id: view.name,
@@ -51,9 +47,13 @@ export function pageCase(
     name: run.case_name,
     file: run.file,
     outcome,
-    states: [outcome, effect, view.regressed && "blocking", view.acceptedReason !== undefined && "accepted"].filter(
-      (state) => typeof state === "string",
-    ),
+    states: [
+      outcome,
+      reviewed?.acts && "action",
+      effect !== "action" && effect,
+      view.regressed && "blocking",
+      view.acceptedReason !== undefined && "accepted",
+    ].filter((state) => typeof state === "string"),
     effects: [],
     summary: view.lead,
     gist: truncate(gist, GIST_LENGTH),

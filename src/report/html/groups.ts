@@ -1,6 +1,8 @@
 // Turns the review's lists into groups of one shape, which the overview draws and each case's page points back to.
 import type { ActionGroup, Edit, FailureGroup, ProblemGroup, Review } from "../../compare/review/types.js";
 import type { CheckView } from "../check-view.js";
+import { outline } from "../outline.js";
+import type { Standing } from "../review-entries.js";
 import { acceptCommand } from "./case-commands.js";
 import type { GroupMember, PageCase, PageGroup, RowView } from "./view-types.js";
 
@@ -35,12 +37,16 @@ function problemGroup({ id, kind, title, cases, diff }: ProblemGroup): Draft {
   };
 }
 
-function actionGroup({ id, kind, title, uniform, within_noise, reason, cases }: ActionGroup): Draft {
+function actionGroup(group: ActionGroup, standing: Standing): Draft {
+  const { id, kind, title, uniform, within_noise, reason, cases } = group;
+  const blocks = cases.some(({ name }) => standing(name, group)?.tone === "bad");
+  const open = within_noise ? "plain" : kind === "write" ? "warn" : "info";
   return {
     id,
     kind: "action",
     section: "Changed actions",
-    tone: reason !== undefined ? "good" : within_noise ? "plain" : kind === "write" ? "warn" : "info",
+    tone: blocks ? "bad" : reason === undefined ? open : "good",
+    is_whole: kind === "write" && !uniform,
     badge: kind,
     title,
     note: within_noise ? "within the recorded noise" : undefined,
@@ -50,6 +56,7 @@ function actionGroup({ id, kind, title, uniform, within_noise, reason, cases }: 
       text: uniform ? label : `${label}: ${text}`,
       follows: follows.map((later) => `${later.label}: ${later.text}`),
       reason,
+      standing: standing(name, group),
     })),
   };
 }
@@ -91,6 +98,7 @@ function isAt(row: RowView, label: string): boolean {
 /** Also notes in each of `cases` which groups it is in. */
 export function pageGroups(check: CheckView, cases: readonly PageCase[]): PageGroup[] {
   const { review } = check;
+  const { standing } = outline(check);
   const views = new Map(check.cases.map((one) => [one.name, one]));
   // A case is accepted whole, so a group's command must not take along a change that stands in another group.
   const effectsOf = new Map<string, number>();
@@ -107,7 +115,7 @@ export function pageGroups(check: CheckView, cases: readonly PageCase[]): PageGr
   const drafts = [
     ...review.failures.map(failureGroup),
     ...review.problems.map(problemGroup),
-    ...review.actions.map((group) => ({ ...actionGroup(group), command: commandOf(group) })),
+    ...review.actions.map((group) => ({ ...actionGroup(group, standing), command: commandOf(group) })),
     ...review.edits.map(editGroup),
     ...otherGroups(review),
   ];
@@ -116,11 +124,21 @@ export function pageGroups(check: CheckView, cases: readonly PageCase[]): PageGr
     const item = cases[position ?? -1];
     const rows = item?.trials[item.shown]?.rows ?? [];
     const step = (label && rows.findIndex((row) => isAt(row, label)) + 1) || undefined;
-    const { id, kind, tone, badge, title } = group;
+    const { id, kind, tone, badge, note } = group;
+    const title = note ? `${group.title}, ${note}` : group.title;
     // A case's page has its own notices and table of assertions.
     const isTold = kind === "action" || kind === "edit";
     const text = !isTold ? "" : member.text === "" || member.text === label ? title : `${title} (${member.text})`;
-    item?.effects.push({ group: id, tone, badge, text, step, follows, reason: member.reason });
+    item?.effects.push({
+      group: id,
+      tone,
+      badge,
+      text,
+      step,
+      follows,
+      reason: member.reason,
+      standing: member.standing,
+    });
     return { position, step, follows, ...member };
   };
   return drafts

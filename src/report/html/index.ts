@@ -33,7 +33,10 @@ export function renderReport(data: Page): string {
 /** What the client's `App` draws. */
 export function pageData(view: CheckView): Page {
   const { headline, tone, notices, review } = view;
-  const reviewed = new Map(review.cases.map((one) => [one.name, one]));
+  const acting = new Set(
+    review.actions.flatMap((group) => (group.within_noise ? [] : group.cases.map(({ name }) => name))),
+  );
+  const reviewed = new Map(review.cases.map((one) => [one.name, { acts: acting.has(one.name), ...one }]));
   const rank = ({ name, regressed, outcome }: CaseView): number =>
     regressed || outcome === "error" ? 0 : GRAVE.includes(reviewed.get(name)?.effect) ? 1 : 2;
   const ordered = view.worstFirst.toSorted((a, b) => rank(a) - rank(b));

@@ -63,15 +63,6 @@ export function stepsOf(trace: Trace, texts: Texts): Steps {
     }
   };
 
-  const inputs = [trace.input, ...turns.map(({ input }) => input)].map(asText);
-  // An agent may talk with its user inside one call of ours. Those messages are then in its prompts alone.
-  const heardBefore = ({ input_messages: messages }: LlmCall): string => {
-    const fresh = messages.slice(messages.findLastIndex(({ role }) => role !== "user") + 1);
-    const isFollowUp = turns.length === 0 && messages.some(({ role }) => role === "assistant");
-    const said = isFollowUp ? fresh.map(({ content }) => asText(content ?? "")) : [];
-    return said.filter((text) => !inputs.includes(text)).join("\n\n");
-  };
-
   if (trace.coding) add("agent", codingAgent(trace.coding));
   add("input", message("input", "", trace.input));
   const prompts = abridgeCalls(trace.llm_calls);
@@ -83,7 +74,11 @@ export function stepsOf(trace: Trace, texts: Texts): Steps {
         ? requestStep(call, step.tool !== undefined)
         : kind === "tool"
           ? toolStep(call)
-          : modelStep(call, prompts[index] as JsonObject, heardBefore(call));
+          : modelStep(
+              call,
+              prompts[index] as JsonObject,
+              turns.length === 0 ? heardBefore(call, index, trace.input) : "",
+            );
     const { latency_ms, start_ms, agent } = call;
     add(`${kind} ${index}`, { latency_ms, start_ms, agent, ...draft });
   }
@@ -95,6 +90,15 @@ export function stepsOf(trace: Trace, texts: Texts): Steps {
     add(`patch of ${path}`, { kind: "file", name: path, preview, ...content });
   }
   return steps;
+}
+
+/** An agent may talk with its user inside one trial, with no turns. What the user wrote is then in the prompts alone. */
+function heardBefore({ input_messages: messages }: LlmCall, index: number, input: Json): string {
+  const fresh = messages.slice(messages.findLastIndex(({ role }) => role !== "user") + 1);
+  const said = fresh.map(({ content }) => asText(content ?? "")).join("\n\n");
+  // A later prompt with no reply in it is the agent's own, such as the task of a subagent.
+  const isNews = index === 0 ? !said.includes(asText(input)) : messages.some(({ role }) => role === "assistant");
+  return isNews ? said : "";
 }
 
 function message(kind: "input" | "output", name: string, value: Json): Draft {

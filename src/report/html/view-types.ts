@@ -75,6 +75,8 @@ interface Finding {
   follows: string[];
   /** Why it was accepted, if it was. */
   reason?: string;
+  /** What the check makes of it, such as that it is not accepted. */
+  standing?: { text: string; tone?: Tone };
 }
 
 /** `name` is `suite/case`. A case that was removed has no `position` in `Page.cases`. */
@@ -91,6 +93,8 @@ export interface PageGroup {
   note?: string;
   changes: TextChange[];
   members: GroupMember[];
+  /** Its members write different values, so none may be folded away from whoever accepts them. */
+  is_whole?: boolean;
   command?: NextStep;
 }
 

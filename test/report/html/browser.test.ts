@@ -23,7 +23,6 @@ import {
   aTrace,
   aTrial,
   LOOKUP,
-  SYSTEM,
   traceOfMessages,
   trialsOf,
 } from "../../support/runs.js";
@@ -64,7 +63,9 @@ const readAll = (page) =>
       seen.width = Math.max(seen.width, document.documentElement.scrollWidth);
       seen.tags.push(...all("body :is(script, img, x)").map(({ tagName }) => tagName));
     };
-    for (const [at, { hash }] of all(".entry").entries()) {
+    for (const [at, hash] of all(".entry")
+      .map((entry) => entry.hash)
+      .entries()) {
       await show(hash);
       for (const [trial] of all(".trials .chip").entries()) await show(`${hash}&trial=${trial + 1}`);
       for (const tab of at < 3 ? ["chat", "waterfall"] : []) await show(`${hash}&tab=${tab}`);
@@ -76,13 +77,15 @@ const readAll = (page) =>
 /** Every case gets one more line in its prompt and words its answer anew, and two book another cabin. */
 function pullRequest() {
   const pages = Array.from({ length: 8 }, (_, page) => ["read", { page }, `page ${page}`]);
+  const system = Array.from({ length: 80 }, (_, at) => `Rule ${at}.`).join("\n");
   const booking = (cabin, fields) =>
     aTrace({
       tools: [LOOKUP, ...pages, ["book", { cabin }, { cabin, seat: "4A" }]],
+      system,
       output: "It is booked.",
       ...fields,
     });
-  const edited = { system: `${SYSTEM}\nPrefer the cabin that boards first.`, output: "It is now booked." };
+  const edited = { system: `${system}\nPrefer the cabin that boards first.`, output: "It is now booked." };
   return reportOn(
     Array.from({ length: 12 }, (_, at) =>
       changing(`trip ${at}`, booking("economy"), booking(at === 7 || at === 10 ? "business" : "economy", edited)),
@@ -128,8 +131,13 @@ describeInChromium("the HTML report", (open) => {
         expect.arrayContaining([mark]),
       ]);
     }
-    await visit(page, "case=trip 7&q=Never guess");
-    expect(await marked(page)).toContain("Never guess");
+    await visit(page, "case=trip 7&q=Rule 60.");
+    const isInSight = await page.evaluate(() => {
+      const [range] = CSS.highlights.get("found");
+      const { x, y } = range.getBoundingClientRect();
+      return document.elementFromPoint(x + 1, y + 1) === range.startContainer.parentElement;
+    });
+    expect([(await marked(page))[0], isInSight]).toEqual(["Rule 60.", true]);
     await page.keyboard.press("/");
     await page.keyboard.press("Escape");
     expect([await marked(page), page.url().includes("q=")]).toEqual([[], false]);
@@ -143,7 +151,11 @@ describeInChromium("the HTML report", (open) => {
     expect(EVENTS.filter((event) => !text.includes(event))).toEqual([]);
     expect(width).toBe(PHONE.width);
     await visit(page, "case=wobbly");
-    for (const { height, right } of await boxes(page, ".chip")) expect(height >= 36 && right <= PHONE.width).toBe(true);
+    const trials = await boxes(page, ".trials .chip");
+    await page.getByRole("link", { name: "Cases", exact: true }).click();
+    await page.locator(".entry").first().waitFor();
+    for (const { height, right } of [...trials, ...(await boxes(page, ".filters .chip"))])
+      expect(height >= 36 && right <= PHONE.width).toBe(true);
   });
 
   test("filters, the keyboard and the address lead to a case, and back to it", async () => {

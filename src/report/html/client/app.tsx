@@ -6,7 +6,7 @@ import { type Address, go, HOME, hrefTo, readAddress, useAddress } from "./addre
 import { CasePage } from "./case-page.js";
 import { ReportContext, type Slots, useReport } from "./context.js";
 import { Grid } from "./grid.js";
-import { focusOn, onKey } from "./keys.js";
+import { onKey, showStep } from "./keys.js";
 import { keepMarked, scrollToMark } from "./marks.js";
 import { Overview } from "./overview.js";
 import { NoticeBox } from "./parts.js";
@@ -94,10 +94,7 @@ function Main({ current }: { current: PageCase | undefined }): VNode {
   useLayoutEffect(() => {
     if (current) scrollToMark(main.current as HTMLElement, finder.phrases);
   }, [place, phrases]);
-  useLayoutEffect(() => {
-    const step = main.current?.querySelector<HTMLElement>(`[data-step="${Number(address.step)}"]`);
-    if (step) focusOn(step);
-  }, [place, address.step, address.tab]);
+  useLayoutEffect(() => showStep(Number(address.step)), [place, address.step, address.tab]);
 
   const view = (): VNode => {
     if (current) return <CasePage item={current} />;

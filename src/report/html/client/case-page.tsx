@@ -6,6 +6,7 @@ import { Tiles } from "./charts.js";
 import { Chat } from "./chat.js";
 import { useReport } from "./context.js";
 import { Consequences } from "./groups.js";
+import { showStep } from "./keys.js";
 import { Change } from "./lines.js";
 import { Commands, counted, Fold, NoticeBox, Notices, Prose, Section, Some } from "./parts.js";
 import { isTelling, pairsOf, type Shown } from "./sides.js";
@@ -109,7 +110,7 @@ function Effects(shown: Shown): VNode | null {
   const effects = trial === item.trials[item.shown] ? item.effects.filter(({ text }) => text !== "") : [];
   const link = (step: number | undefined): ComponentChildren =>
     step && (
-      <a class="small" href={hrefTo({ ...TOP, tab: undefined, step: String(step) })}>
+      <a class="small" href={hrefTo({ ...TOP, tab: undefined, step: String(step) })} onClick={() => showStep(step)}>
         Go to diff
       </a>
     );
@@ -117,14 +118,16 @@ function Effects(shown: Shown): VNode | null {
   return (
     <div class="card rows effects">
       <Some id="effects" items={effects} first={FIRST_EFFECTS} noun="change">
-        {({ tone, badge, text, step, follows, reason }) => (
+        {({ tone, badge, ...finding }) => (
           <div class={`effect ${tone}`}>
             <span class="badge">{badge}</span>
             <div class="grows">
-              <Prose text={text} />
-              <Consequences follows={follows} reason={reason} />
+              <Prose text={finding.text} />
+              <div class="finding">
+                <Consequences {...finding} />
+              </div>
             </div>
-            {link(step)}
+            {link(finding.step)}
           </div>
         )}
       </Some>

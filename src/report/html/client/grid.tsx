@@ -18,7 +18,7 @@ export function Grid(): VNode {
         <h2>Grid</h2>
         <span class="muted">{counted(matching.length, "case")}</span>
       </div>
-      <div class="card sheet">
+      <div class="card">
         <div class="cells heads">
           <div>Input</div>
           <div>Old output</div>

@@ -35,7 +35,7 @@ function Group({ group }: { group: PageGroup }): VNode {
   const { id, kind, tone, badge, title, note, members, changes, command } = group;
   const list = (): VNode => (
     <div class="rows">
-      <Some id={`${id}.all`} items={members} first={FIRST_MEMBERS} noun="case">
+      <Some id={`${id}.all`} items={members} first={group.is_whole ? members.length : FIRST_MEMBERS} noun="case">
         {(member) => <Member key={member.name} member={member} />}
       </Some>
     </div>
@@ -77,7 +77,7 @@ function Group({ group }: { group: PageGroup }): VNode {
 }
 
 function Member({ member }: { member: GroupMember }): VNode {
-  const { name, position = -1, text, step, follows, reason } = member;
+  const { name, position = -1, text, step } = member;
   const item = useReport().page.cases[position];
   return (
     <div class="member">
@@ -90,13 +90,13 @@ function Member({ member }: { member: GroupMember }): VNode {
         <span>
           <Prose text={text} />
         </span>
-        <Consequences follows={follows} reason={reason} />
+        <Consequences {...member} />
       </div>
     </div>
   );
 }
 
-export function Consequences({ follows, reason }: Pick<GroupMember, "follows" | "reason">): VNode {
+export function Consequences({ follows, reason, standing }: Omit<GroupMember, "name">): VNode {
   const { finder } = useReport();
   return (
     <>
@@ -112,7 +112,8 @@ export function Consequences({ follows, reason }: Pick<GroupMember, "follows" | 
           ))}
         </details>
       )}
-      {reason !== undefined && <div class="small toned good">Accepted: {reason}</div>}
+      {standing && <div class={`small toned ${standing.tone}`}>{standing.text}</div>}
+      {!standing && reason !== undefined && <div class="small toned good">Accepted: {reason}</div>}
     </>
   );
 }

@@ -12,7 +12,13 @@ function moveChange(by: number): void {
   if (stop) focusOn(stop);
 }
 
-export function focusOn(stop: HTMLElement): void {
+/** Brings a step into view, if it is drawn. */
+export function showStep(number: number): void {
+  const step = element(`main [data-step="${number}"]`);
+  if (step) focusOn(step);
+}
+
+function focusOn(stop: HTMLElement): void {
   (stop.querySelector<HTMLElement>(":scope > summary") ?? stop).focus({ preventScroll: true });
   stop.scrollIntoView({ block: "start" });
 }

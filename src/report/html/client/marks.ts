@@ -37,5 +37,10 @@ export function keepMarked(root: Element, phrases: readonly string[]): () => voi
 }
 
 export function scrollToMark(root: Element, phrases: readonly string[]): void {
-  rangesOf(root, phrases)[0]?.startContainer.parentElement?.scrollIntoView({ block: "center" });
+  const [first] = rangesOf(root, phrases);
+  const holder = first?.startContainer.parentElement;
+  if (!first || !holder) return;
+  holder.scrollIntoView({ block: "center" });
+  // A long text scrolls inside its own box.
+  holder.scrollTop += first.getBoundingClientRect().top - holder.getBoundingClientRect().top - holder.clientHeight / 2;
 }

@@ -26,7 +26,7 @@ export function Variants({ suite, variants, note, rows }: Comparison): VNode {
           </div>
         ))}
       </div>
-      <div class="card" style={{ "--columns": variants.length + 1 }}>
+      <div class="card" style={{ "--outputs": variants.length }}>
         <div class="cells heads">
           {["Case", ...variants.map(({ name }) => name)].map((title) => (
             <div>{title}</div>
