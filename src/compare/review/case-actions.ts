@@ -48,7 +48,10 @@ export function changedActions(one: Sides, comparison: Comparison): Action[] {
   const trusted = [...(one.before.allowances ?? []), ...one.ignore.map((path) => `ignore ${path}`)];
   const hasNoise = !one.isCutShort && (noise ?? one.after.noise) !== undefined;
   const found = hasNoise ? writeChanges(one.before, one.after, trusted) : [];
-  const beyondNoise = [...new Set([...found.map(({ text }) => text), ...knownWrites(one)])];
+  const known = knownWrites(one);
+  // The verdict may have seen more trials, so its words for a write come first.
+  const isKnown = (text: string): boolean => known.some((other) => other.split(": ")[0] === text.split(": ")[0]);
+  const beyondNoise = [...new Set([...known, ...found.flatMap(({ text }) => (isKnown(text) ? [] : text))])];
   const writes = actions.filter(({ kind }) => kind === "write");
   for (const action of writes)
     action.within_noise = hasNoise && noise !== undefined && !beyondNoise.some((text) => isChangeOf(text, action));

@@ -9,6 +9,8 @@ import type { Edit } from "./types.js";
 export interface EditPart extends Pick<Edit, "kind" | "label" | "value"> {
   hunk?: Hunk;
   bounded?: boolean;
+  /** It may be what a user said to a changed reply, so it is an edit only if other cases have it too. */
+  isDoubtful?: boolean;
   /** What changed, without what stands around it, which may differ from case to case. */
   words: string;
 }
@@ -54,7 +56,8 @@ export function editsOf({ before, after, diff }: Comparison, actions: readonly A
       for (const text of row.texts) {
         if (text.label === "reply" || (hasDiverged && isConversation(text, isSimulated))) continue;
         const isTool = text.label.startsWith("tool definition ");
-        const own = textParts(isTool ? "tool" : "prompt", text);
+        const isDoubtful = hasDiverged && Number(/^message (\d+) \(user\)$/.exec(text.label)?.[1]) > 2;
+        const own = textParts(isTool ? "tool" : "prompt", text).map((part) => ({ ...part, isDoubtful }));
         parts.push(...own.filter(({ hunk, words }) => isTool || !isEcho(hunk as Hunk, words)));
       }
     }

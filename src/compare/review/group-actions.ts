@@ -11,13 +11,13 @@ import type { ActionCase, ActionGroup } from "./types.js";
 
 const KINDS: ActionGroup["kind"][] = ["write", "read", "result"];
 
-type Member = { key: string; first: Root; entry: ActionCase };
+type Member = { key: string; first: Root; roots: Root[]; entry: ActionCase };
 
 export function groupActions(findings: readonly CaseFindings[]): ActionGroup[] {
   const members = findings.flatMap((one) =>
     Array.from(
       groupBy(one.actions, keyOf),
-      ([key, roots]): Member => ({ key, first: roots[0], entry: entryOf(one, roots) }),
+      ([key, roots]): Member => ({ key, first: roots[0], roots, entry: entryOf(one, roots) }),
     ),
   );
   const groups = Array.from(
@@ -124,15 +124,10 @@ function groupOf(key: string, members: [Member, ...Member[]]): ActionGroup {
   const { kind, step, change, within_noise, family } = first.action;
   const cases = members.map((member) => member.entry);
   const name = members.every((member) => member.first.action.name === first.action.name) ? first.action.name : family;
-  const uniform = cases.every(({ text }) => text === entry.text);
-  const fields = [...new Set(firmValues(first.action).map(({ path }) => fieldName(anyIndex(path))))];
-  const verb = isOnlyReworded(first.action) ? "reworded" : "changed";
-  const summary =
-    kind === "result"
-      ? "returns something else"
-      : change === "changed" && fields.length > 0
-        ? `${listed(fields)} ${verb}`
-        : describeKind(first.action);
+  const shared = describeAction(first.action);
+  const isShared = members.every(({ roots }) => roots.every(({ action }) => describeAction(action) === shared));
+  const uniform = isShared && cases.every(({ text }) => text === entry.text);
+  const summary = uniform ? entry.text : isShared ? shared : describeWithoutValues(first.action);
   const isAccepted = entry.reason !== undefined && cases.every(({ reason }) => reason === entry.reason);
   return {
     id: fingerprint(key),
@@ -140,10 +135,17 @@ function groupOf(key: string, members: [Member, ...Member[]]): ActionGroup {
     step,
     name,
     change,
-    title: `${oneLine(name, 120)}: ${uniform ? entry.text : summary}`,
+    title: `${oneLine(name, 120)}: ${summary}`,
     uniform,
     within_noise,
     ...(isAccepted && { reason: entry.reason }),
     cases,
   };
+}
+
+function describeWithoutValues(action: Action): string {
+  if (action.kind === "result") return "returns something else";
+  const fields = [...new Set(firmValues(action).map(({ path }) => fieldName(anyIndex(path))))];
+  if (action.change !== "changed" || fields.length === 0) return describeKind(action);
+  return `${listed(fields)} ${isOnlyReworded(action) ? "reworded" : "changed"}`;
 }

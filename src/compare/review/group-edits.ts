@@ -23,7 +23,9 @@ export function groupEdits(findings: readonly CaseFindings[]): { edits: Edit[]; 
     all,
     ({ part }) => `${subjectOf(part)}\n${part.hunk ? part.words.replace(FILLED_IN, "*") : part.words}`,
   );
-  const alike = [...shapes].flatMap(([shape, seen]) => withoutOwnValues(shape, seen));
+  const alike = [...shapes]
+    .flatMap(([shape, seen]) => withoutOwnValues(shape, seen))
+    .filter(({ cases, seen }) => cases.length > 1 || seen.some(({ part }) => !part.isDoubtful));
   // The hunks of one text that reached the same cases are one edit.
   const merged = groupBy(alike, ({ key, seen: [{ part }], cases }) =>
     part.hunk ? `${subjectOf(part)}\n${fingerprint(cases)}` : key,

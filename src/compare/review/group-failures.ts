@@ -48,7 +48,7 @@ export function groupProblems(findings: readonly CaseFindings[], idOf: ReadonlyM
   const problems = findings.flatMap(({ name, compared: { problem }, missedBy }) => {
     if (!problem) return [];
     const explaining = problem.kind === "miss" && problem.miss?.recorded ? missedBy : [];
-    const edits = [...new Set(explaining.map((part) => idOf.get(part) as string))].sort();
+    const edits = [...new Set(explaining.flatMap((part) => idOf.get(part) ?? []))].sort();
     // One cause may name another order, port or step in each case.
     const cause =
       edits.length > 0

@@ -92,7 +92,7 @@ export interface ActionGroup {
   change: "changed" | "added" | "removed" | "moved";
   /** One line. It holds the values if all cases share them, as in `book_reservation: cabin "economy" → "business"`. */
   title: string;
-  /** All cases have the same `text`, so the title says it all. */
+  /** The title holds every case's whole `text`. */
   uniform: boolean;
   /** The recorded trials of these cases varied in this way too. */
   within_noise: boolean;

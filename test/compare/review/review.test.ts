@@ -389,3 +389,26 @@ test("a record of several trials is reviewed as the baseline that it stored", ()
     "refund: amount is now 10 to 900 in some trials [1]",
   ]);
 });
+
+test("a group's title keeps the values where its cases differ only in how often they made the change", () => {
+  const booking = (name, count) =>
+    changed(name, { tools: many(count, () => book("economy")) }, { tools: many(count, () => book("business")) });
+  const [group] = reviewOf(booking("a", 1), booking("b", 2)).actions;
+  expect(group).toMatchObject({ title: 'book: cabin "economy" → "business"', uniform: false });
+  expect(group.cases[1].text).toBe('cabin "economy" → "business" (2 times)');
+});
+
+test("what a user says to a changed reply is no edit, while a template that changed in every case is", () => {
+  const talk = (reply, answer) =>
+    traceOfMessages(
+      [SYSTEM, "Hi", reply, answer, "Bye"].map((content, at) => ({
+        role: at ? ["assistant", "user"][at % 2] : "system",
+        content,
+      })),
+    );
+  const editsFor = (...answers) =>
+    reviewOf(...answers.map((answer, at) => changed(`c${at}`, talk("Sure?", "I say yes"), talk("Really?", answer))))
+      .edits;
+  expect(editsFor("I say yes please", "I say no")).toEqual([]);
+  expect(titles(editsFor("User: I say yes", "User: I say yes"))).toEqual(["message 4 (user): 1 line changed [2]"]);
+});
