@@ -17,6 +17,8 @@ import { parseJson } from "../platform/long-numbers.js";
 import { listOf, nullishEntries, STRINGS, TEXT, wholeNumber } from "../platform/schema.js";
 import { expandCalls } from "./abridge.js";
 import { convertBaseline } from "./old-formats.js";
+import { unpackBaseline } from "./packed-baseline.js";
+import type { SharedFiles } from "./shared-files.js";
 import { parseStored, validateStored } from "./stored-json.js";
 import { decodeTrace, encodeTrace } from "./trace-format.js";
 
@@ -73,14 +75,24 @@ export function decodeBaseline(stored: JsonObject): Baseline {
   return convertBaseline(baseline);
 }
 
+const NO_FILES: SharedFiles = () => "missing";
+
 /** `label` names the file in errors. */
-export function parseBaseline(text: string, label: string): Baseline {
-  return parseStored(text, { label, advice: ADVICE, isMendable: true }, decodeBaseline);
+export function parseBaseline(text: string, label: string, shared: SharedFiles = NO_FILES): Baseline {
+  const decode = (json: JsonObject): Baseline => decodeBaseline(unpackBaseline(json, shared));
+  return parseStored(text, { label, advice: ADVICE, isMendable: true }, decode);
+}
+
+/** A file's values as `encodeBaseline` gave them. Its fields are not checked. */
+export function parseUnpacked(text: string, label: string, shared: SharedFiles): JsonObject {
+  return parseStored(text, { label, advice: ADVICE, isMendable: true }, (json) => unpackBaseline(json, shared));
 }
 
 /** A baseline's own values, with every prompt in full, as `diff` prints it. */
-export function parseExpanded(text: string, label: string): JsonObject {
-  parseBaseline(text, label);
+export function parseExpanded(text: string, label: string, shared: SharedFiles): JsonObject {
+  const baseline = parseBaseline(text, label, shared);
+  if (baseline.format_version === FORMAT_VERSION)
+    return { ...encodeBaseline(baseline), llm_calls: baseline.trace.llm_calls };
   const stored = parseJson(text) as JsonObject;
   if (stored.format_version === undefined || !stored.llm_calls) return stored;
   return { ...stored, llm_calls: expandCalls(stored.llm_calls as JsonObject[]) };

@@ -1,38 +1,63 @@
 import { join } from "node:path";
-import { type Baseline, type CaseName, fullName, type Recording } from "../core/baseline.js";
-import { HarnessError } from "../platform/errors.js";
-import { fileAction, prettyJson } from "../platform/files.js";
+import { type Baseline, type CaseName, FORMAT_VERSION, fullName, type Recording } from "../core/baseline.js";
+import { HarnessError, ignoreHarnessError } from "../platform/errors.js";
+import { fileAction } from "../platform/files.js";
 import { isObject, type JsonObject, sha256, tryParseJson } from "../platform/json.js";
 import { displayPath } from "../platform/paths.js";
 import { requirePromptsWithinLimit } from "./abridge.js";
-import { encodeBaseline, parseBaseline } from "./baseline-format.js";
+import { encodeBaseline, parseBaseline, parseUnpacked } from "./baseline-format.js";
+import { type Loans, loansOf } from "./borrowed.js";
 import { asOneChange, listStored, readStored, writeStored } from "./changes.js";
 import { caseFile, foldCase, suiteFolder } from "./names.js";
 import { isSameCase, type LoadedScope, ownerOf, suiteFileOf, wouldBeLoaded } from "./owners.js";
+import { baselineFileText, packBaseline } from "./packed-baseline.js";
 import { encodeRecording, pairIdsIn, parseRecording, requirePair } from "./pairs.js";
 import { markRecordingsGenerated } from "./root.js";
+import { deleteUnusedFiles, isSharingPending } from "./share.js";
+import { intactFiles, type SharedFiles, sharedNamesIn, sharedOnDisk } from "./shared-files.js";
+import { SharedFileError } from "./stored-json.js";
 import { SUITE_RECORDING_FILE } from "./suite-recordings.js";
 
 /** Baseline files by `<suite>/<case>.json`: those on the disk, or those of a git commit. */
 export interface BaselineSource {
   files(): string[];
   text(file: string): string | undefined;
+  /** The shared files that a baseline can use. */
+  shared(file: string): SharedFiles;
   /** How errors name a file. */
   label(file: string): string;
 }
 
 export function diskBaselines(root: string): BaselineSource {
   const shown = displayPath(join(root, "baselines"));
+  const ofSuites = new Map<string, SharedFiles>();
   return {
+    shared: (file) => {
+      const folder = folderOf(file);
+      if (!ofSuites.has(folder)) ofSuites.set(folder, sharedOnDisk(root, folder));
+      return ofSuites.get(folder) as SharedFiles;
+    },
     files: () => listStored(root, "baselines"),
     text: (file) => readStored(root, `baselines/${file}`),
     label: (file) => `${shown}/${file}`,
   };
 }
 
-export function readBaseline(source: BaselineSource, file: string): Baseline | undefined {
+/** `onText` gets the text that is parsed, also if that then fails. */
+export function readBaseline(
+  source: BaselineSource,
+  file: string,
+  onText?: (text: string | undefined) => void,
+): Baseline | undefined {
   const text = source.text(file);
-  return text === undefined ? undefined : parseBaseline(text, source.label(file));
+  onText?.(text);
+  try {
+    return text === undefined ? undefined : parseBaseline(text, source.label(file), source.shared(file));
+  } catch (error) {
+    // Another command may have replaced the baseline, and deleted its shared file, between the two reads.
+    if (error instanceof SharedFileError && source.text(file) !== text) return readBaseline(source, file, onText);
+    throw error;
+  }
 }
 
 /** Tells whether a baseline file has changed since a run read it, whatever git did to its line endings. */
@@ -61,12 +86,17 @@ export function readRecording(
   name: StoredCase,
   check: (json: Recording) => void,
   baseline?: Baseline,
+  disk: BaselineSource = diskBaselines(root),
 ): Recording | undefined {
   const file = caseFile(storedName(root, name));
   const text = readStored(root, `recordings/${file}`);
   if (text === undefined) return undefined;
   const label = displayPath(join(root, "recordings", file));
-  const stored = parseRecording(text, label, check);
+  const loans = (): Loans => {
+    const held = ignoreHarnessError(() => parseUnpacked(disk.text(file) ?? "", file, disk.shared(file)));
+    return loansOf(held ? [held] : []);
+  };
+  const stored = parseRecording(text, label, check, loans);
   const onDisk = baseline ? undefined : readStored(root, `baselines/${file}`);
   requirePair(stored, label, onDisk === undefined ? baseline : { pair_id: pairIdsIn(onDisk).at(-1) });
   return stored.recording;
@@ -78,7 +108,7 @@ export function hasRecordingFile(root: string, name: CaseName): boolean {
 
 /**
  * Writes a baseline and the recording of the same trial, as one. Without a recording, it deletes the older one.
- * `definedIn` gives the suite's file.
+ * `definedIn` gives the suite's file. Call `shareTexts` once all are written.
  */
 export function writeBaseline(
   root: string,
@@ -87,15 +117,19 @@ export function writeBaseline(
   definedIn?: { file?: string },
 ): void {
   const file = caseFile(baseline.trace);
-  const recorded = recording && encodeRecording(recording);
   const suite_file = definedIn ? suiteFileOf(root, definedIn) : baseline.suite_file;
-  const text = baselineText(root, { ...baseline, pair_id: recorded?.pair_id, suite_file });
+  const stored = encodeBaseline({ ...baseline, pair_id: undefined, suite_file });
+  fileAction("write", join(root, "baselines", file), () => requirePromptsWithinLimit(stored.llm_calls as JsonObject[]));
+  const recorded =
+    recording && encodeRecording(recording, loansOf(baseline.format_version === FORMAT_VERSION ? [stored] : []));
+  if (recorded) stored.pair_id = recorded.pair_id;
   asOneChange(root, () => {
-    const owner = ownerOf(readStored(root, `baselines/${file}`), file);
+    const old = readStored(root, `baselines/${file}`);
+    const owner = ownerOf(old, file);
     if (owner && !isSameCase(owner, baseline.trace)) throw sharedFileError(root, file, owner, baseline.trace);
     if (recorded) markRecordingsGenerated(root);
     writeStored(root, `recordings/${file}`, recorded?.text);
-    writeStored(root, `baselines/${file}`, text);
+    writeStored(root, `baselines/${file}`, replacing(old, stored, sharedOnDisk(root, folderOf(file)), true));
   });
 }
 
@@ -103,17 +137,18 @@ export function writeBaseline(
 export function rewriteBaseline(root: string, name: CaseName, edit: (stored: Baseline) => Baseline): void {
   const file = caseFile(name);
   asOneChange(root, () => {
-    const stored = readBaseline(diskBaselines(root), file);
+    const disk = diskBaselines(root);
+    const [old = "", stored] = [disk.text(file), readBaseline(disk, file)];
     if (!stored) throw new HarnessError(`${fullName(name)} has no baseline. Make it with 'agentprdiff record'.`);
-    writeStored(root, `baselines/${file}`, baselineText(root, { ...edit(stored), pair_id: stored.pair_id }));
+    const edited = encodeBaseline({ ...edit(stored), pair_id: stored.pair_id });
+    writeStored(root, `baselines/${file}`, replacing(old, edited, disk.shared(file), isSharingPending(old)));
   });
 }
 
-function baselineText(root: string, baseline: Baseline): string {
-  const stored = encodeBaseline(baseline);
-  const path = join(root, "baselines", caseFile(baseline.trace));
-  fileAction("write", path, () => requirePromptsWithinLimit(stored.llm_calls as JsonObject[]));
-  return prettyJson(stored);
+/** The text of a baseline, which goes on using the old one's shared files where they still fit. */
+function replacing(old: string | undefined, stored: JsonObject, shared: SharedFiles, isNew: boolean): string {
+  const { packed, left } = packBaseline(stored, intactFiles(shared, sharedNamesIn(old)));
+  return baselineFileText(isNew && left.length > 0 ? { ...packed, sharing_pending: true } : packed);
 }
 
 export function sharedFileError(root: string, file: string, owner: CaseName, name: CaseName): HarnessError {
@@ -123,13 +158,14 @@ export function sharedFileError(root: string, file: string, owner: CaseName, nam
   );
 }
 
-/** Deletes baselines with their recordings, as one. A suite's own recording goes with its last case. */
+/** Deletes baselines with their recordings, as one. A suite's own recording goes with its last case, and a shared file with its last user. */
 export function deleteBaselines(root: string, files: readonly string[]): void {
   if (files.length === 0) return;
   asOneChange(root, () => {
     for (const file of files)
       for (const kind of ["recordings", "baselines"]) writeStored(root, `${kind}/${file}`, undefined);
     for (const suite of new Set(files.map(folderOf))) {
+      deleteUnusedFiles(root, suite);
       if (listStored(root, "baselines", suite).length === 0)
         writeStored(root, `recordings/${suite}/${SUITE_RECORDING_FILE}`, undefined);
     }

@@ -20,6 +20,7 @@ import {
 import { withLock } from "../platform/lock.js";
 import { displayPath } from "../platform/paths.js";
 import { textWhere } from "../platform/schema.js";
+import { SHARED_FILE } from "./names.js";
 import { parseStored, validateStored } from "./stored-json.js";
 
 const PENDING = "pending";
@@ -28,7 +29,10 @@ const LIST = `${PENDING}/changes.json`;
 /** The list may come from a commit, so it can name nothing but our own files. */
 const CHANGES = v.object({
   files: v.record(
-    v.pipe(v.string(), v.regex(/^(baselines|recordings)\/(?!\.\.?\/)[^/\\]+\/[^/\\]+\.json$/, "a stored file")),
+    v.pipe(
+      v.string(),
+      v.regex(/^(baselines|recordings)\/(?!\.\.?\/)[^/\\]+\/([^/\\]+\.json|@[\w-]+\.txt)$/, "a stored file"),
+    ),
     v.nullable(textWhere((name) => /^\w+-\d+$/.test(name), "a pending file")),
     "an object",
   ),
@@ -84,13 +88,23 @@ export function writeStored(root: string, path: string, text: string | undefined
 
 /** Lists the JSON files of every suite or of one, as `<suite>/<case>.json`. */
 export function listStored(root: string, kind: "baselines" | "recordings", suite?: string): string[] {
+  return listAll(root, kind, suite).filter((file) => file.endsWith(".json"));
+}
+
+/** Lists the names of a suite's shared files. */
+export function listShared(root: string, suite: string): string[] {
+  const names = listAll(root, "baselines", suite).map((file) => file.slice(suite.length + 1));
+  return names.filter((name) => SHARED_FILE.test(name)).sort();
+}
+
+function listAll(root: string, kind: string, suite: string | undefined): string[] {
   const suites = suite === undefined ? listFolder(join(root, kind)) : [suite];
   const files = new Set(suites.flatMap((one) => listFolder(join(root, kind, one)).map((file) => `${one}/${file}`)));
   for (const [path, content] of open?.root === root ? open.texts : pendingChanges(root)) {
     if (!path.startsWith(suite === undefined ? `${kind}/` : `${kind}/${suite}/`)) continue;
     files[content === null ? "delete" : "add"](path.slice(kind.length + 1));
   }
-  return [...files].filter((file) => file.endsWith(".json"));
+  return [...files];
 }
 
 /** Finishes what a killed process left, even where this one has nothing to write. */

@@ -1,9 +1,13 @@
 import type { Baseline, Recording } from "../core/baseline.js";
 import { ignoreHarnessError } from "../platform/errors.js";
 import { type MergeSide, readMergeSides, splitConflict } from "../platform/git/conflicts.js";
-import { parseBaseline } from "./baseline-format.js";
+import type { JsonObject } from "../platform/json.js";
+import { parseBaseline, parseUnpacked } from "./baseline-format.js";
+import { loansOf } from "./borrowed.js";
 import { readStored } from "./changes.js";
 import { pairIdsIn, parseRecording } from "./pairs.js";
+import { type SharedFiles, sharedNamesIn, sharedOnDisk } from "./shared-files.js";
+import { sharedInGit } from "./shared-in-git.js";
 
 /** One version of a case's files. Where it has both, they were made together. */
 export interface Side {
@@ -29,22 +33,37 @@ export async function sidesOf(
         return side === text || path.startsWith("baselines/") || pairIdsIn(side).length > 0 ? side : undefined;
       },
   );
-  const entries = files.map((file): [string, Side[]] => {
+  const entries = files.map((file): [string, (string | undefined)[][]] => {
     const paths = pathsOf(file);
     const ids = paths.flatMap((path) => pairIdsIn(readStored(root, path)));
     const isRelated = (side: MergeSide): boolean =>
       paths.some((path) => pairIdsIn(side(path)).some((id) => ids.includes(id)));
     const versions = [...unmerged, ...commits.filter(isRelated), ...marked].map((side) => paths.map(side));
-    return [file, pairUp(versions, check)];
+    return [file, versions];
   });
-  return new Map(entries);
+  const names = entries.flatMap(([, versions]) => versions.flatMap(([baseline]) => sharedNamesIn(baseline)));
+  const folders = [...new Set(files.map((file) => file.split("/")[0] as string))];
+  const shared = await sharedInGit(
+    root,
+    names,
+    folders.map((folder) => sharedOnDisk(root, folder)),
+  );
+  return new Map(entries.map(([file, versions]) => [file, pairUp(versions, shared, check)]));
 }
 
-function pairUp(versions: readonly (string | undefined)[][], check: (json: Recording) => void): Side[] {
+function pairUp(
+  versions: readonly (string | undefined)[][],
+  shared: SharedFiles,
+  check: (json: Recording) => void,
+): Side[] {
+  const texts = [...new Set(versions.flatMap(([baseline]) => baseline ?? []))];
+  const loans = loansOf(
+    texts.flatMap<JsonObject>((text) => ignoreHarnessError(() => parseUnpacked(text, "", shared)) ?? []),
+  );
   const sides = new Map<unknown, Side>();
   for (const [baselineText = "", recordingText = ""] of versions) {
-    const baseline = ignoreHarnessError(() => parseBaseline(baselineText, ""));
-    const stored = ignoreHarnessError(() => parseRecording(recordingText, "", check));
+    const baseline = ignoreHarnessError(() => parseBaseline(baselineText, "", shared));
+    const stored = ignoreHarnessError(() => parseRecording(recordingText, "", check, () => loans));
     // Files of version 1 have no id, so only lying side by side makes them a pair.
     const unnamed = recordingText.replaceAll("\r\n", "\n") || baselineText;
     for (const [id, part] of [

@@ -4,7 +4,9 @@ import { type BaselineSource, deleteBaselines, folderOf, type StoredCase, stored
 import { asOneChange, listStored, readStored, writeStored } from "./changes.js";
 import { caseFile, foldCase } from "./names.js";
 import { ownerOf, suiteFileOf } from "./owners.js";
+import { baselineFileText } from "./packed-baseline.js";
 import { markRecordingsGenerated } from "./root.js";
+import { sharedNamesIn } from "./shared-files.js";
 import { SUITE_RECORDING_FILE } from "./suite-recordings.js";
 
 /** Shows the baselines as they will be once those of renamed cases have moved. */
@@ -20,6 +22,7 @@ export function withRenames(root: string, source: BaselineSource, cases: readonl
       const [name, text] = [renamed.get(file), source.text(oldFile(file))];
       return name && text !== undefined ? renamedText(root, text, name) : text;
     },
+    shared: (file) => source.shared(oldFile(file)),
     label: (file) => source.label(oldFile(file)),
   };
 }
@@ -28,7 +31,12 @@ function renamedText(root: string, text: string, name: StoredCase): string {
   const stored = tryParseJson(text);
   if (!isObject(stored)) return text;
   const defined = stored.suite_file !== undefined && { suite_file: suiteFileOf(root, name) };
-  return prettyJson({ ...stored, suite_name: name.suite_name, case_name: name.case_name, ...defined });
+  return (stored.step_figures ? baselineFileText : prettyJson)({
+    ...stored,
+    suite_name: name.suite_name,
+    case_name: name.case_name,
+    ...defined,
+  });
 }
 
 /** Moves the files of renamed cases, as one. It returns the cases whose files had not moved before. */
@@ -44,6 +52,10 @@ export function moveRenamed<Case extends StoredCase>(root: string, cases: readon
       const baseline = readStored(root, `baselines/${from}`) as string;
       texts.set(`recordings/${to}`, readStored(root, `recordings/${from}`));
       texts.set(`baselines/${to}`, renamedText(root, baseline, one));
+      for (const name of sharedNamesIn(baseline)) {
+        const text = readStored(root, `baselines/${folderOf(from)}/${name}`);
+        if (text !== undefined) texts.set(`baselines/${folderOf(to)}/${name}`, text);
+      }
       // A suite that is new takes over the old one's recording. Any other keeps its own, though all its cases move.
       const ofSuite = known.has(folderOf(to))
         ? readStored(root, suiteRecordingOf(to))

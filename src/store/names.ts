@@ -6,6 +6,9 @@ import { sha256 } from "../platform/json.js";
 const MAX_NAME_BYTES = 240;
 const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)/i;
 
+/** No case's file can start with `@`. */
+export const SHARED_FILE = /^@(?:system|tool-[\w-]*)-[0-9a-f]{12}\.txt$/;
+
 /** Turns a suite's or case's name into a file name, which can never point outside its folder. */
 export function safeName(name: string): string {
   if (/^[\w-]{1,200}$/.test(name) && !WINDOWS_DEVICE.test(name)) return name;

@@ -1,8 +1,12 @@
 // A baseline and its recording both hold a `pair_id`, by which each shows that it belongs with the other.
 import { FORMAT_VERSION, type Recording } from "../core/baseline.js";
-import { prettyJson } from "../platform/files.js";
-import { fingerprint, isObject, type Json } from "../platform/json.js";
+import { fileAction, prettyJson } from "../platform/files.js";
+import { fingerprint, isObject, type Json, type JsonObject } from "../platform/json.js";
+import { stringifyJson } from "../platform/long-numbers.js";
+import { type Loans, withLoans, withReferences } from "./borrowed.js";
 import { MEND_COMMAND, MismatchError, parseStored } from "./stored-json.js";
+
+const MISMATCH_ADVICE = `The agent is not at fault. Run: ${MEND_COMMAND}`;
 
 const REQUEST_FIELDS = {
   llm_calls: ["model", "parameters", "tools", "input_messages"],
@@ -21,10 +25,21 @@ function requestsFingerprint(recording: Recording): string {
 }
 
 /** The id covers the responses too. So git never merges two different recordings of a case without a conflict. */
-export function encodeRecording(recording: Recording): { text: string; pair_id: string } {
+export function encodeRecording(recording: Recording, loans: Loans = new Map()): { text: string; pair_id: string } {
   const answers = JSON.stringify(recording, (key, value) => (key === "latency_ms" || key === "exact" ? 0 : value));
   const pair_id = `${requestsFingerprint(recording)}-${fingerprint(answers)}`;
-  return { text: prettyJson({ format_version: FORMAT_VERSION, pair_id, ...recording }), pair_id };
+  return {
+    text: recordingText({ format_version: FORMAT_VERSION, pair_id, ...withReferences(recording, loans) }),
+    pair_id,
+  };
+}
+
+/** Each model call takes one line, since its indentation would weigh more than its content. */
+function recordingText(stored: JsonObject): string {
+  const { llm_calls: calls } = stored;
+  if (!Array.isArray(calls) || calls.length === 0) return prettyJson(stored);
+  const lines = calls.map((call) => `    ${stringifyJson(call)}`).join(",\n");
+  return prettyJson({ ...stored, llm_calls: [] }).replace(/(?<=\n {2}"llm_calls": \[)/, () => `\n${lines}\n  `);
 }
 
 export interface StoredRecording {
@@ -35,10 +50,26 @@ export interface StoredRecording {
   isIntact: boolean;
 }
 
-/** `check` throws a HarnessError if the recording is malformed. */
-export function parseRecording(text: string, label: string, check: (json: Recording) => void): StoredRecording {
-  const advice = "Restore the file from git, or replace it with 'agentprdiff record'.";
-  return parseStored(text, { label, advice, isMendable: true }, ({ format_version: _, pair_id: id, ...recording }) => {
+/** `check` throws a HarnessError if the recording is malformed. `loans` gives what its baseline holds. */
+export function parseRecording(
+  text: string,
+  label: string,
+  check: (json: Recording) => void,
+  loans: () => Loans = () => new Map(),
+): StoredRecording {
+  const file = {
+    label,
+    advice: "Restore the file from git, or replace it with 'agentprdiff record'.",
+    isMendable: true,
+  };
+  const whole = fileAction("read", label, () => withLoans(text, loans));
+  if (whole === undefined) {
+    // A conflict or other damage in the recording itself is the likelier cause.
+    parseStored(text, file, () => {});
+    const cause = "it refers to texts that its baseline lacks, as after an edit or a merge by hand";
+    throw new MismatchError(`${label}: ${cause}.`, MISMATCH_ADVICE);
+  }
+  return parseStored(whole, file, ({ format_version: _, pair_id: id, refers_to_baseline: _refers, ...recording }) => {
     check(recording);
     const pair_id = typeof id === "string" ? id : undefined;
     return { recording, pair_id, isIntact: pair_id?.startsWith(`${requestsFingerprint(recording)}-`) ?? true };
@@ -52,13 +83,12 @@ export function pairIdsIn(text: string | undefined): string[] {
 
 /** Throws unless the recording is whole, and was made with the baseline, if there is one. */
 export function requirePair(stored: StoredRecording, label: string, baseline: { pair_id?: string } | undefined): void {
-  const advice = `The agent is not at fault. Run: ${MEND_COMMAND}`;
   if (!stored.isIntact) {
     const cause = "its requests are not the ones that were recorded, as after a merge line by line";
-    throw new MismatchError(`${label}: ${cause}.`, advice);
+    throw new MismatchError(`${label}: ${cause}.`, MISMATCH_ADVICE);
   }
   if (baseline && baseline.pair_id !== stored.pair_id) {
     const cause = "it was not recorded together with its baseline, as after a merge by hand or a partial checkout";
-    throw new MismatchError(`${label}: ${cause}.`, advice);
+    throw new MismatchError(`${label}: ${cause}.`, MISMATCH_ADVICE);
   }
 }

@@ -31,6 +31,9 @@ export class ConflictError extends DamagedFileError {}
 /** The recording can be read, but is not the one that was made with its baseline. */
 export class MismatchError extends DamagedFileError {}
 
+/** A shared file that the baseline uses is missing, or is not what its name stands for. */
+export class SharedFileError extends DamagedFileError {}
+
 /**
  * Reads one of our JSON files through `decode`, which throws a HarnessError with the bare cause.
  * Whatever is wrong becomes one message: the file, the cause, and `advice`. `isMendable` says that `record` can
@@ -69,6 +72,10 @@ export function parseStored<Value>(
   try {
     return decode(json);
   } catch (error) {
+    if (error instanceof SharedFileError) {
+      const advice = `Commit it if you have it, or else run: ${MEND_COMMAND}`;
+      throw new SharedFileError(`${file.label}: ${error.damage}.`, advice);
+    }
     throw isHarnessError(error) ? refuse(error.message) : error;
   }
 }

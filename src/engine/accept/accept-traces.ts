@@ -14,6 +14,7 @@ import { diskBaselines, readRecording, rewriteBaseline, stampOf, writeBaseline }
 import { asOneChange } from "../../store/changes.js";
 import { moveRenamed } from "../../store/moves.js";
 import { caseFile } from "../../store/names.js";
+import { shareTexts } from "../../store/share.js";
 import { cleanReason } from "../baselines/record.js";
 import { adoptSuiteRecording } from "../baselines/suite-recordings.js";
 import { DEFAULT_ROOT } from "../options.js";
@@ -30,12 +31,25 @@ export function acceptCases(
   reason: string | undefined,
 ): Map<Candidate, Acceptance> {
   const suites = [...groupBy(all, ({ verdict }) => verdict.run.suite_name).values()];
-  const accept = (one: Candidate): [Candidate, Acceptance] => [one, acceptCase(root, one, reason)];
-  return new Map(suites.flatMap((ofSuite) => asOneChange(root, () => ofSuite.map(accept))));
+  const acceptSuite = (ofSuite: Candidate[]): [Candidate, Acceptance][] => {
+    const results = ofSuite.map((one): [Candidate, Acceptance] => [one, acceptOne(root, one, reason)]);
+    shareTexts(
+      root,
+      ofSuite.map(({ verdict }) => verdict.run),
+    );
+    return results;
+  };
+  return new Map(suites.flatMap((ofSuite) => asOneChange(root, () => acceptSuite(ofSuite))));
 }
 
 /** Makes a saved trace the baseline, unless that would lose something. */
-export function acceptCase(root: string, candidate: Candidate, givenReason: string | undefined): Acceptance {
+export function acceptCase(root: string, candidate: Candidate, reason: string | undefined): Acceptance {
+  const acceptance = acceptOne(root, candidate, reason);
+  if (acceptance.result !== "refused") shareTexts(root, [candidate.verdict.run]);
+  return acceptance;
+}
+
+function acceptOne(root: string, candidate: Candidate, givenReason: string | undefined): Acceptance {
   const reason = cleanReason(givenReason);
   const name = fullName(candidate.verdict.run);
   const result = catchHarnessError(() => asOneChange(root, () => moveAndWrite(root, candidate, reason)));
@@ -58,7 +72,8 @@ function write(root: string, candidate: Candidate, reason: string | undefined): 
   const trials = againstExisting.map(withRelativeGradesPassing);
   const disk = diskBaselines(root);
   const text = disk.text(caseFile(run));
-  const existing = text === undefined ? undefined : parseBaseline(text, disk.label(caseFile(run)));
+  const existing =
+    text === undefined ? undefined : parseBaseline(text, disk.label(caseFile(run)), disk.shared(caseFile(run)));
   const isAsCompared = stampOf(text) === run.baseline_stamp;
   if (existing?.noise && isAsCompared && repeatsOwnBaseline(candidate.verdict)) {
     if (reason === undefined || reason === existing.reason) return "unchanged";

@@ -4,10 +4,9 @@ import { notMeasured } from "../../graders/verdict.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { jsonEqual } from "../../platform/json.js";
 import { maskTrace } from "../../redact/masks.js";
-import { parseBaseline } from "../../store/baseline-format.js";
-import { type BaselineSource, stampOf } from "../../store/baselines.js";
+import { type BaselineSource, readBaseline, stampOf } from "../../store/baselines.js";
 import { caseFile } from "../../store/names.js";
-import { NewerFormatError } from "../../store/stored-json.js";
+import { NewerFormatError, SharedFileError } from "../../store/stored-json.js";
 import type { RunContext } from "../context.js";
 import { adoptRecordedIds } from "../dated-assertions.js";
 import type { PlannedCase, PlannedGrader } from "../planned-case.js";
@@ -24,14 +23,14 @@ export async function attachBaselines(
   for (const planned of cases) {
     const file = caseFile(planned.run);
     try {
-      const text = source.text(file);
-      planned.run.baseline_stamp = stampOf(text);
-      if (text === undefined) continue;
-      const stored = parseBaseline(text, source.label(file));
+      const stored = readBaseline(source, file, (text) => (planned.run.baseline_stamp = stampOf(text)));
+      if (!stored) continue;
       adoptRecordedIds(planned, stored);
       planned.run.baseline = await applyCurrentMasks(stored, planned, context, credentials);
     } catch (error) {
       if (!isHarnessError(error)) throw error;
+      // Git lacks the shared file too, or `record` would have put it back. So the case is recorded anew.
+      if (error instanceof SharedFileError && context.options.isRecord) continue;
       if (!context.options.force || error instanceof NewerFormatError) planned.run.problem = error.message;
     }
   }

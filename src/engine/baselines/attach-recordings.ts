@@ -2,7 +2,8 @@ import { checkRecording } from "../../capture/recording-format.js";
 import { lacks } from "../../core/baseline.js";
 import type { Run, Trial } from "../../core/run.js";
 import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
-import { readRecording } from "../../store/baselines.js";
+import { diskBaselines, readRecording } from "../../store/baselines.js";
+import { MismatchError } from "../../store/stored-json.js";
 import type { RunContext } from "../context.js";
 import type { PlannedCase } from "../planned-case.js";
 import { maskedBlankTrace } from "../trial/blank-trace.js";
@@ -10,6 +11,7 @@ import { maskedBlankTrace } from "../trial/blank-trace.js";
 /** Reads the recordings that a run will replay, and skips or fails the cases that `--replay` must not start. */
 export function attachRecordings(cases: readonly PlannedCase[], context: RunContext, command: Run["mode"]): void {
   const { root, replay: mode } = context;
+  const disk = diskBaselines(root);
   for (const planned of cases) {
     const { run } = planned;
     if (run.problem !== undefined || planned.recording) continue;
@@ -20,10 +22,12 @@ export function attachRecordings(cases: readonly PlannedCase[], context: RunCont
       continue;
     }
     const own = run.baseline_stamp === undefined ? undefined : (run.replayed_baseline ?? run.baseline);
-    const recording = catchHarnessError(() => readRecording(root, run, checkRecording, own));
+    const recording = catchHarnessError(() => readRecording(root, run, checkRecording, own, disk));
+    // Without its baseline, a recording may lack its texts. It then counts as missing.
+    const isOrphan = recording instanceof MismatchError && run.baseline_stamp === undefined;
     if (!isHarnessError(recording)) planned.recording = recording;
     // `record` replaces a recording that it can't read.
-    else if (command !== "record") run.problem = recording.message;
+    else if (command !== "record" && !isOrphan) run.problem = recording.message;
     if (mode === "replay" && recording === undefined && own?.pair_id !== undefined)
       run.problem = `the recording that was made with its baseline is missing. Restore it from git, or run 'agentprdiff record'.`;
     if (mode === "replay" && !planned.recording && run.problem === undefined && !needsNoModel(planned))

@@ -11,6 +11,8 @@ import { jsonEqual } from "../../platform/json.js";
 import { displayPath } from "../../platform/paths.js";
 import { decodeText } from "../../platform/text.js";
 import { type BaselineSource, diskBaselines, folderOf, readBaseline } from "../../store/baselines.js";
+import { sharedNamesIn } from "../../store/shared-files.js";
+import { sharedInGit } from "../../store/shared-in-git.js";
 
 export interface Base {
   ref: string;
@@ -21,10 +23,17 @@ export interface Base {
 const CASE_FILE = /^[^/]+\/[^/]+\.json$/;
 const IN_ANY_ROOT = /^((?:.*\/)?baselines)\/([^/]+\/[^/]+\.json)$/s;
 
-function sourceOf(files: ReadonlyMap<string, Buffer>, label: BaselineSource["label"]): BaselineSource {
+async function sourceOf(
+  files: ReadonlyMap<string, Buffer>,
+  root: string,
+  label: BaselineSource["label"],
+): Promise<BaselineSource> {
+  const names = [...files.values()].flatMap((bytes) => sharedNamesIn(decodeText(bytes)));
+  const shared = await sharedInGit(root, names);
   return {
     files: () => [...files.keys()],
     text: (file) => (files.has(file) ? decodeText(files.get(file) as Buffer) : undefined),
+    shared: () => shared,
     label,
   };
 }
@@ -33,7 +42,7 @@ function sourceOf(files: ReadonlyMap<string, Buffer>, label: BaselineSource["lab
 export async function baselinesAt(commit: string, root: string, name: string): Promise<BaselineSource> {
   const folder = join(root, "baselines");
   const files = await readTree(commit, folder, (path) => CASE_FILE.test(path));
-  return sourceOf(files, (file) => `${displayPath(folder)}/${file} at ${name}`);
+  return sourceOf(files, root, (file) => `${displayPath(folder)}/${file} at ${name}`);
 }
 
 /** With no ref, it takes the usual main branch, if the root is in a repository that has one. */
@@ -60,7 +69,7 @@ export async function readBase(ref: string, root: string): Promise<Base> {
     for (const [file, bytes] of await inOtherRoots(search, left)) if (!files.has(file)) files.set(file, bytes);
   }
   const label = (file: string): string => `${displayPath(folder)}/${file} at the merge base with ${ref}`;
-  return { ref, commit, source: sourceOf(files, label) };
+  return { ref, commit, source: await sourceOf(files, root, label) };
 }
 
 interface Search {
@@ -112,7 +121,7 @@ async function inOtherRoots(search: Search, lacking: readonly string[]): Promise
   const roots = [];
   for (const [folder, entries] of groupBy(stored, (entry) => entry.folder)) {
     const files = await readEntries(entries, top);
-    const olds = baselinesIn(sourceOf(files, String), [...files.keys()]);
+    const olds = baselinesIn(await sourceOf(files, top, String), [...files.keys()]);
     const isGone = entries.every(({ path }) => !existsSync(join(top, folder, path)));
     if (olds.size > 0) roots.push({ files, isGone, matches: matchingFiles(olds, today, isGone) });
   }

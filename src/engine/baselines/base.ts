@@ -37,7 +37,7 @@ export async function attachBase(
       continue;
     }
     try {
-      const stored = parseBaseline(text, base.source.label(file));
+      const stored = parseBaseline(text, base.source.label(file), base.source.shared(file));
       const trace = { ...stored.trace, suite_name: run.suite_name, case_name: run.case_name };
       // The copy keeps `hasUnmaskedBaseline` to the working tree's file.
       planned.atBase = await applyCurrentMasks({ ...stored, trace }, { ...planned }, context);

@@ -14,6 +14,8 @@ import { groupBy } from "../../platform/group-by.js";
 import { hasRecordingFile, readRecording, writeBaseline } from "../../store/baselines.js";
 import { runFolder } from "../../store/runs.js";
 import { saveEnd, saveTrial } from "../../store/save-run.js";
+import { shareTexts } from "../../store/share.js";
+import { restoreSharedFiles } from "../../store/shared-in-git.js";
 import { namedCases } from "../../suites/filters.js";
 import type { Host, RunContext } from "../context.js";
 import { loadEnvironment, scrub, withEnvironmentRestored } from "../environment.js";
@@ -34,7 +36,9 @@ import { SuiteSaver } from "./suite-saver.js";
 export function recordSuites(options: RecordOptions & Host): Promise<RunVerdict> {
   return withEnvironmentRestored(async () => {
     const reason = cleanReason(options.reason);
-    await resolveSuiteConflicts(resolve(options.root ?? DEFAULT_ROOT), options);
+    const root = resolve(options.root ?? DEFAULT_ROOT);
+    await resolveSuiteConflicts(root, options);
+    await restoreSharedFiles(root);
     const acceptsAgainst = reason !== undefined && options.cases?.length ? {} : undefined;
     return withSuites("record", { ...options, reason, acceptsAgainst, strict: false }, recordPlan);
   });
@@ -79,6 +83,7 @@ export async function recordPlan(plan: Plan, context: RunContext): Promise<RunVe
     );
   }
   await acceptNamedCases(plan, context);
+  shareTexts(context.root, plan.run.cases);
   for (const host of saver.newHosts) newHosts.add(host);
   if (newHosts.size > 0) {
     const hosts = [...newHosts].sort().join(", ");

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { versionIn } from "../../agents/sandbox/sandbox.js";
 import { messageOf } from "../../platform/errors.js";
 import { findCommit, gitVersion, isShallow } from "../../platform/git/repository.js";
@@ -7,6 +7,7 @@ import { ignoringRule, uncommittedFiles } from "../../platform/git/status.js";
 import { displayPath } from "../../platform/paths.js";
 import { findExecutable } from "../../platform/process/executable.js";
 import { diskBaselines } from "../../store/baselines.js";
+import { SHARED_FILE } from "../../store/names.js";
 import type { GitHealth } from "./types.js";
 
 export const NO_GIT: GitHealth = {
@@ -32,7 +33,7 @@ export async function checkGit(root: string): Promise<GitHealth> {
       .files()
       .map((file) => [file.split("/")[0], file]),
   );
-  const samples = ["suite/case.json", ...bySuite.values()].slice(0, PATHS_TO_TRY);
+  const samples = ["suite/case.json", "suite/@system-000000000000.txt", ...bySuite.values()].slice(0, PATHS_TO_TRY);
   const kept = [...samples.map((file) => `baselines/${file}`), "recordings/suite/case.json"];
   try {
     const [shallow, head, keptRule, runsRule, changed] = await Promise.all([
@@ -49,7 +50,9 @@ export async function checkGit(root: string): Promise<GitHealth> {
       shallow,
       ignored_by: keptRule ?? null,
       runs_ignored: runsRule !== undefined,
-      uncommitted_baselines: changed.flatMap((path) => (path.endsWith(".json") ? displayPath(path) : [])).sort(),
+      uncommitted_baselines: changed
+        .flatMap((path) => (path.endsWith(".json") || SHARED_FILE.test(basename(path)) ? displayPath(path) : []))
+        .sort(),
       problem: null,
     };
   } catch (error) {

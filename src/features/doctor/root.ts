@@ -9,6 +9,7 @@ import { splitAtExisting } from "../../platform/git/folders.js";
 import { displayPath } from "../../platform/paths.js";
 import { diskBaselines, readBaseline, readRecording } from "../../store/baselines.js";
 import { isRunFolder, kindOfRun } from "../../store/runs.js";
+import { unusedFiles } from "../../store/share.js";
 import { SUITE_RECORDING_FILE } from "../../store/suite-recordings.js";
 import type { RootHealth } from "./types.js";
 
@@ -35,7 +36,7 @@ export function checkRoot(root: string): RootHealth {
     const baseline = reading(() => readBaseline(disk, file));
     if (!baseline) continue;
     if (lacks(baseline, "verdicts")) foreign++;
-    reading(() => readRecording(root, baseline.trace, checkRecording));
+    reading(() => readRecording(root, baseline.trace, checkRecording, undefined, disk));
   }
   for (const suite of list("recordings").filter((name) => !name.startsWith(".")))
     reading(() => readSuiteRecording(join(root, "recordings"), suite));
@@ -44,6 +45,9 @@ export function checkRoot(root: string): RootHealth {
   const broken = runs.filter((name) => !isRunFolder(join(root, "runs", name)));
   const leftovers = [
     ...inBaselines.filter(isTemporary).map((file) => `baselines/${file}`),
+    ...list("baselines").flatMap((suite) =>
+      (reading(() => unusedFiles(root, suite)) ?? []).map((name) => `baselines/${suite}/${name}`),
+    ),
     ...inRecordings
       .filter((file) => isTemporary(file) || (file.endsWith(".json") && !baselines.has(file)))
       .map((file) => `recordings/${file}`),

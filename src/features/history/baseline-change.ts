@@ -3,6 +3,7 @@ import type { Baseline } from "../../core/baseline.js";
 import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
 import { parseBaseline } from "../../store/baseline-format.js";
 import { isSameCase } from "../../store/owners.js";
+import type { SharedFiles } from "../../store/shared-files.js";
 import { DamagedFileError } from "../../store/stored-json.js";
 import type { CaseChange } from "./types.js";
 
@@ -10,9 +11,9 @@ import type { CaseChange } from "./types.js";
 export type Version =
   { baseline: Baseline; problem?: undefined } | { baseline?: undefined; problem: string } | undefined;
 
-export function readVersion(text: string | undefined, label: string): Version {
+export function readVersion(text: string | undefined, label: string, shared?: SharedFiles): Version {
   if (text === undefined) return undefined;
-  const read = catchHarnessError(() => parseBaseline(text, label));
+  const read = catchHarnessError(() => parseBaseline(text, label, shared));
   if (!isHarnessError(read)) return { baseline: read };
   // The error's advice is left out, since it is for a file on disk and can't repair a commit.
   return { problem: read instanceof DamagedFileError ? read.damage : read.message };

@@ -3,7 +3,7 @@ import { HarnessError } from "../../platform/errors.js";
 import { commonAncestor, mergeBase, resolveCommit } from "../../platform/git/repository.js";
 import { type BaselineSource, diskBaselines, stampOf } from "../../store/baselines.js";
 import { changeBetween, readVersion, type Version } from "./baseline-change.js";
-import { renamedTexts } from "./renamed-files.js";
+import { renamedTexts, type Texts } from "./renamed-files.js";
 import { reviewVersions } from "./review.js";
 import { filesNamed, listKnown } from "./show-baseline.js";
 import type { BaselinesDiff } from "./types.js";
@@ -33,8 +33,8 @@ export async function diffAgainst(
     const [was, now] = [before.source.text(old), after.source.text(file)];
     if (was === now || stampOf(was) === stampOf(now)) return [];
     const versions: [Version, Version] = [
-      readVersion(was, before.source.label(old)),
-      readVersion(now, after.source.label(file)),
+      readVersion(was, before.source.label(old), before.source.shared(old)),
+      readVersion(now, after.source.label(file), after.source.shared(file)),
     ];
     return { file, versions };
   });
@@ -48,9 +48,15 @@ export async function diffAgainst(
 }
 
 function renamesBetween(before: BaselineSource, after: BaselineSource): Map<string, string> {
-  const onlyIn = (source: BaselineSource, other: BaselineSource): Map<string, string | undefined> => {
+  const onlyIn = (source: BaselineSource, other: BaselineSource): Texts => {
     const shared = new Set(other.files());
-    return new Map(source.files().flatMap((file) => (shared.has(file) ? [] : [[file, source.text(file)]])));
+    return new Map(
+      source
+        .files()
+        .flatMap((file) =>
+          shared.has(file) ? [] : [[file, { text: source.text(file), shared: source.shared(file) }]],
+        ),
+    );
   };
   return renamedTexts(onlyIn(before, after), onlyIn(after, before));
 }

@@ -9,6 +9,8 @@ import { groupBy } from "../../platform/group-by.js";
 import { decodeText } from "../../platform/text.js";
 import { diskBaselines } from "../../store/baselines.js";
 import { safeName, suiteFolder } from "../../store/names.js";
+import { sharedNamesIn } from "../../store/shared-files.js";
+import { sharedInGit } from "../../store/shared-in-git.js";
 import { changeBetween, readVersion, type Version } from "./baseline-change.js";
 import { renamedFiles } from "./renamed-files.js";
 import { reviewVersions } from "./review.js";
@@ -175,7 +177,12 @@ async function readVersions(names: ReadonlyMap<string, string>, top: string): Pr
     [...names.keys()].map((hash) => ({ path: hash, hash })),
     top,
   );
-  return new Map([...blobs].map(([hash, bytes]) => [hash, readVersion(decodeText(bytes), names.get(hash) as string)]));
+  const texts = [...blobs].map(([hash, bytes]) => [hash, decodeText(bytes)] as const);
+  const shared = await sharedInGit(
+    top,
+    texts.flatMap(([, text]) => sharedNamesIn(text)),
+  );
+  return new Map(texts.map(([hash, text]) => [hash, readVersion(text, names.get(hash) as string, shared)]));
 }
 
 function changeIn(

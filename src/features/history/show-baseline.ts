@@ -13,7 +13,7 @@ export function showBaseline(root: string, suiteName: string, caseName: string):
   const files = disk.files();
   const [file = wanted] = filesNamed(files, suiteName, caseName);
   const text = disk.text(file);
-  if (text !== undefined) return printableJson(parseExpanded(text, disk.label(file)));
+  if (text !== undefined) return printableJson(parseExpanded(text, disk.label(file), disk.shared(file)));
   const advice = `Make it with 'agentprdiff record'.${listKnown(files, suiteName)}`;
   throw new HarnessError(`there is no baseline ${disk.label(wanted)}. ${advice}`);
 }

@@ -6,7 +6,7 @@ import { type Baseline, FORMAT_VERSION, fullName } from "../../core/baseline.js"
 import type { Mask } from "../../core/mask.js";
 import { buildTrace, type Trace } from "../../core/trace.js";
 import { currentCredentials, loadEnvironment, scrub } from "../../engine/environment.js";
-import { catchHarnessError, HarnessError } from "../../platform/errors.js";
+import { catchHarnessError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import { writeNew } from "../../platform/files.js";
 import { jsonEqual, tryParseJson } from "../../platform/json.js";
 import { checkMask, maskPatterns, maskTrace } from "../../redact/masks.js";
@@ -14,6 +14,7 @@ import { encodeBaseline, parseBaseline } from "../../store/baseline-format.js";
 import { diskBaselines, nameOfFile, writeBaseline } from "../../store/baselines.js";
 import { caseFile, foldCase } from "../../store/names.js";
 import { initRoot } from "../../store/root.js";
+import { shareTexts } from "../../store/share.js";
 import { NewerFormatError } from "../../store/stored-json.js";
 import { findSuiteFile, type SuiteFile } from "./existing-suite.js";
 import { type ReadFiles, readFiles } from "./files.js";
@@ -97,6 +98,7 @@ export async function importTraces(options: ImportOptions): Promise<ImportResult
     if (written === "created" || written === "updated")
       writeBaseline(options.root, baselineOf(trace, format), undefined);
   }
+  shareTexts(options.root, [{ suite_name: options.suite }]);
   if (suite.isNew) writeNew(suiteFile.file, starterSuite(options.suite, cases, ownMasks));
   return result;
 }
@@ -131,7 +133,9 @@ function writeDecider({ root, force }: ImportOptions): (baseline: Baseline) => I
       );
     }
     const text = disk.text(existing) ?? "";
-    if (jsonEqual(tryParseJson(text), JSON.parse(JSON.stringify(encodeBaseline(baseline))))) return "unchanged";
+    const read = catchHarnessError(() => parseBaseline(text, disk.label(existing), disk.shared(existing)));
+    const asJson = (one: Baseline): unknown => JSON.parse(JSON.stringify(encodeBaseline(one)));
+    if (!isHarnessError(read) && jsonEqual(asJson(read), asJson(baseline))) return "unchanged";
     if (!force) return "kept";
     const { suite_name, case_name } = baseline.trace;
     const owner = nameOfFile(disk, existing);
@@ -141,7 +145,6 @@ function writeDecider({ root, force }: ImportOptions): (baseline: Baseline) => I
         `${disk.label(existing)} is the baseline of ${fullName(owner)}. Give another --suite or --case.`,
       );
     }
-    const read = catchHarnessError(() => parseBaseline(text, disk.label(existing)));
     if (read instanceof NewerFormatError) throw read;
     return "updated";
   };

@@ -1,0 +1,115 @@
+// A baseline's file is laid out for `git diff`: each text stands once, and all that moves with an edit is at the end.
+// Saved runs hold baselines unpacked, so that they are whole by themselves.
+import * as v from "valibot";
+import { FORMAT_VERSION } from "../core/baseline.js";
+import { HarnessError } from "../platform/errors.js";
+import { prettyJson } from "../platform/files.js";
+import { asText, isObject, type Json, type JsonObject } from "../platform/json.js";
+import { BOOLEAN, nullishEntries, OBJECTS } from "../platform/schema.js";
+import type { SharedFile, SharedFiles } from "./shared-files.js";
+import { mapPrompts, SHARED_TABLE, type Shareable, withLabels, withSharedTexts } from "./shared-texts.js";
+import { COLUMN, FIGURES, mapCallIds, putColumns, STEP_FIGURES, takeColumns } from "./step-figures.js";
+import { validateStored } from "./stored-json.js";
+
+export const PACKED_FIELDS = {
+  shared_files: v.pipe(
+    SHARED_TABLE,
+    v.description("The file beside the baseline for each label, and what fills its gaps."),
+  ),
+  sharing_pending: v.pipe(
+    BOOLEAN,
+    v.description("The command that wrote it ended before it looked for texts to share."),
+  ),
+  step_figures: v.pipe(STEP_FIGURES, v.description("For each list of steps and each field, one entry a step.")),
+  timestamps: v.pipe(COLUMN, v.description("The timestamp of each model call.")),
+  call_ids: v.pipe(COLUMN, v.description("The ids of requested tool calls. The calls hold indexes of this list.")),
+};
+const STEP_LISTS = { llm_calls: OBJECTS, tool_calls: OBJECTS, http_calls: OBJECTS, spans: OBJECTS };
+const PACKED = v.object(nullishEntries({ ...PACKED_FIELDS, ...STEP_LISTS }));
+type Packed = Partial<v.InferOutput<v.ObjectSchema<typeof PACKED_FIELDS, undefined>>>;
+const MOVING_KEYS = ["pair_id", "total_cost_usd", "total_prompt_tokens", "total_completion_tokens", "total_latency_ms"];
+
+/** A result up to this length is repeated in the message that carries it. */
+const MAX_REPEATED_LENGTH = 80;
+
+const looksPacked = (value: Json): boolean => isObject(value) && ("shared_file" in value || "result_of_tool" in value);
+
+/** `left` are the texts that could be shared, and that none of `files` gives. */
+export function packBaseline(
+  stored: JsonObject,
+  files: readonly SharedFile[],
+): { packed: JsonObject; left: Shareable[] } {
+  let isPackable = stored.format_version === FORMAT_VERSION;
+  // What an agent sent must never be read back as one of our references.
+  mapPrompts(stored.llm_calls as JsonObject[], (value) => (isPackable &&= !looksPacked(value)));
+  if (!isPackable) return { packed: stored, left: [] };
+
+  const { calls, table, left } = withLabels(stored, files);
+  const ids = new Map<Json, number>();
+  const numbered = mapCallIds(calls, (id) => ids.get(id) ?? ids.set(id, ids.size).size - 1);
+  const packed: JsonObject = { ...stored, llm_calls: withResultsOnce(numbered, stored.tool_calls as JsonObject[]) };
+  const figures: JsonObject = {};
+  for (const [list, fields] of Object.entries(FIGURES)) {
+    const steps = (packed[list] as JsonObject[] | undefined)?.map((step) => ({ ...step }));
+    if (!steps?.length) continue;
+    packed[list] = steps;
+    figures[list] = takeColumns(steps, fields);
+  }
+  const { timestamp } = takeColumns(packed.llm_calls as JsonObject[], ["timestamp"]);
+  const end = {
+    shared_files: Object.keys(table).length > 0 ? table : undefined,
+    ...Object.fromEntries(MOVING_KEYS.map((key) => [key, stored[key]])),
+    step_figures: figures,
+    run_id: stored.run_id,
+    created_at: stored.created_at,
+    timestamps: timestamp,
+    call_ids: ids.size > 0 ? [...ids.keys()] : undefined,
+  };
+  const start = Object.entries(packed).filter(([key]) => !Object.hasOwn(end, key));
+  return { packed: { ...Object.fromEntries(start), ...end } as JsonObject, left };
+}
+
+function withResultsOnce(calls: JsonObject[], tools: JsonObject[]): JsonObject[] {
+  const places = new Map(tools.map(({ result }, at) => [asText(result), at] as const).reverse());
+  return mapPrompts(calls, (value, role) => {
+    const at = role && typeof value === "string" && value.length > MAX_REPEATED_LENGTH ? places.get(value) : undefined;
+    return at === undefined ? value : { result_of_tool: at };
+  });
+}
+
+/** Undoes `packBaseline`. It changes and reuses the objects of `json`. */
+export function unpackBaseline(json: JsonObject, shared: SharedFiles): JsonObject {
+  if (json.format_version !== FORMAT_VERSION || !Object.keys(PACKED_FIELDS).some((key) => key in json)) return json;
+  validateStored(PACKED, json);
+  const { step_figures: figures, timestamps, call_ids: ids, shared_files: table } = json as Packed;
+  const stepsOf = (list: string): JsonObject[] => (json[list] ?? []) as JsonObject[];
+  for (const [list, fields] of Object.entries(FIGURES)) putColumns(stepsOf(list), fields, figures?.[list]);
+  putColumns(stepsOf("llm_calls"), ["timestamp"], { timestamp: timestamps ?? [] });
+
+  const results: string[] = [];
+  const whole = mapPrompts(stepsOf("llm_calls"), (value) => {
+    if (!isObject(value) || !("result_of_tool" in value)) return value;
+    const at = value.result_of_tool;
+    const tool = typeof at === "number" && stepsOf("tool_calls")[at];
+    if (!tool) throw new HarnessError("llm_calls refers to the result of a tool call that it lacks");
+    return (results[at] ??= asText(tool.result));
+  });
+  const named = mapCallIds(whole, (id) => {
+    const found = typeof id === "number" ? ids?.[id] : id;
+    if (found === undefined) throw new HarnessError("llm_calls refers to an id that call_ids lacks");
+    return found;
+  });
+  const rest = Object.entries(json).filter(([key]) => !Object.hasOwn(PACKED_FIELDS, key));
+  return { ...Object.fromEntries(rest), llm_calls: withSharedTexts(named, table ?? {}, shared) };
+}
+
+// JSON has no line break inside a string, so these match only its structure.
+const REFERENCE = /\{\n +"(?:same_as_call|reply_of_call|shared_file|result_of_tool)": .*(?:,\n.*[^[{\n]){0,2}?\n +\}/g;
+const FIGURES_AND_IDS = /^ {2}"(?:step_figures|timestamps|call_ids)": [[{]\n(?: {3}.*\n)+ {2}[\]}]/gm;
+
+/** Indented JSON, in which each reference and each list of figures takes one line. */
+export function baselineFileText(packed: JsonObject): string {
+  return prettyJson(packed)
+    .replace(REFERENCE, (reference) => reference.replace(/\n +/g, " "))
+    .replace(FIGURES_AND_IDS, (block) => block.replace(/\[\n[^\]]*\]/g, (list) => list.replace(/\n +/g, "")));
+}
