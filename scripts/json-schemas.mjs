@@ -6,13 +6,15 @@ import * as v from "valibot";
 
 register();
 const { COUNT, NOISE } = await import("../src/core/baseline.ts");
-const { CODING_RECORD, LLM_CALL, MESSAGE, TOOL_CALL, TRACE } = await import("../src/core/trace.ts");
+const { CODING_RECORD, HTTP_CALL, LLM_CALL, MESSAGE, SPAN, TOOL_CALL, TRACE } = await import("../src/core/trace.ts");
 const { AMOUNT, OBJECT, OBJECTS, STRINGS, wholeNumber } = await import("../src/platform/schema.ts");
 const { JSON_CASE, JSON_DELTA, JSON_GRADER_RESULT, JSON_REPORT, JSON_TRACE, JSON_TRIAL } = await import(
   "../src/report/json-types.ts"
 );
 const { JSON_REVIEW, JSON_TEXT_DIFF, JSON_VALUE_CHANGE } = await import("../src/report/json-review.ts");
 const { BASELINE_FIELDS } = await import("../src/store/baseline-format.ts");
+const { PACKED_FIELDS } = await import("../src/store/packed-baseline.ts");
+const { REMOVAL } = await import("../src/store/removals.ts");
 
 // A file differs from a trace in memory: its prompts refer to earlier ones (src/store/abridge.ts), and the Python
 // tool kept messages and requested calls as the SDK gave them.
@@ -26,15 +28,21 @@ const earlier_reply = described(
   v.strictObject({ reply_of_call: index, content: v.nullish(v.literal("")) }),
   "Stands for the assistant message that repeats an earlier call's output_text and tool_calls.",
 );
+const call_id = described(v.nullable(v.union([v.string(), index])), "An id, or its index in call_ids.");
 const message = v.object({
-  ...v.pick(MESSAGE, ["role", "content", "tool_call_id"]).entries,
+  role: MESSAGE.entries.role,
+  content: v.optional(described(v.unknown(), "It may be { shared_file: LABEL } or { result_of_tool: INDEX }.")),
+  tool_call_id: v.optional(call_id),
   tool_calls: v.optional(v.array(v.unknown())),
 });
+// A step's figures are in step_figures, and its timestamp in timestamps (src/store/packed-baseline.ts).
+const step = (schema) => v.partial(schema, ["latency_ms"]);
+const tool_call = step(TOOL_CALL);
 const llm_call = v.object({
-  ...LLM_CALL.entries,
+  ...v.partial(step(LLM_CALL), ["prompt_tokens", "completion_tokens", "cost_usd", "timestamp"]).entries,
   input_messages: v.array(v.union([message, earlier_items, earlier_reply])),
-  tool_calls: v.array(v.partial(LLM_CALL.entries.tool_calls.item, ["id"])),
-  tools: v.optional(described(OBJECTS, "Tool definitions, or earlier_items in their place.")),
+  tool_calls: v.array(v.object({ ...LLM_CALL.entries.tool_calls.item.entries, id: v.optional(call_id) })),
+  tools: v.optional(described(OBJECTS, "Tool definitions, or earlier_items or { shared_file: LABEL } in their place.")),
 });
 
 const FILES = {
@@ -47,12 +55,20 @@ const FILES = {
     schema: v.object({
       ...TRACE.entries,
       llm_calls: v.array(llm_call),
-      ...v.partial(v.object(BASELINE_FIELDS)).entries,
+      tool_calls: v.array(tool_call),
+      http_calls: v.optional(described(v.array(step(HTTP_CALL)), "Without this list the requests are unknown.")),
+      spans: v.optional(v.array(step(SPAN))),
+      ...v.partial(v.object({ ...BASELINE_FIELDS, ...PACKED_FIELDS })).entries,
     }),
     definitions: {
       ...{ index, amount: AMOUNT, amount_or_unknown: TRACE.entries.total_cost_usd, strings: STRINGS },
-      ...{ earlier_items, earlier_reply, message, llm_call, tool_call: TOOL_CALL, coding: CODING_RECORD, noise: NOISE },
+      ...{ earlier_items, earlier_reply, message, llm_call, call_id, tool_call, coding: CODING_RECORD, noise: NOISE },
     },
+  },
+  "removal.schema.json": {
+    title: "agentprdiff removal",
+    description: "Why a case was removed. prune --reason writes it to removed/<suite>/<case>.json.",
+    schema: v.object({ format_version: BASELINE_FIELDS.format_version, ...REMOVAL.entries }),
   },
   "report.schema.json": {
     title: "agentprdiff JSON report",

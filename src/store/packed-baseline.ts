@@ -5,10 +5,11 @@ import { FORMAT_VERSION } from "../core/baseline.js";
 import { HarnessError } from "../platform/errors.js";
 import { prettyJson } from "../platform/files.js";
 import { asText, isObject, type Json, type JsonObject } from "../platform/json.js";
-import { BOOLEAN, nullishEntries, OBJECTS } from "../platform/schema.js";
+import { BOOLEAN, JSON_VALUE, listOf, nullishEntries, OBJECTS, TEXT } from "../platform/schema.js";
+import { mapCallIds } from "./call-ids.js";
 import type { SharedFile, SharedFiles } from "./shared-files.js";
 import { mapPrompts, SHARED_TABLE, type Shareable, withLabels, withSharedTexts } from "./shared-texts.js";
-import { COLUMN, FIGURES, mapCallIds, putColumns, STEP_FIGURES, takeColumns } from "./step-figures.js";
+import { isFiguresLine, putFigures, STEP_LISTS, takeFigures } from "./step-figures.js";
 import { validateStored } from "./stored-json.js";
 
 export const PACKED_FIELDS = {
@@ -20,12 +21,18 @@ export const PACKED_FIELDS = {
     BOOLEAN,
     v.description("The command that wrote it ended before it looked for texts to share."),
   ),
-  step_figures: v.pipe(STEP_FIGURES, v.description("For each list of steps and each field, one entry a step.")),
-  timestamps: v.pipe(COLUMN, v.description("The timestamp of each model call.")),
-  call_ids: v.pipe(COLUMN, v.description("The ids of requested tool calls. The calls hold indexes of this list.")),
+  step_figures: v.pipe(
+    TEXT,
+ v.check(isFiguresLine, "a line of figures"),
+    v.description("The steps' tokens, costs and times. 'agentprdiff diff SUITE CASE' prints them."),
+  ),
+  timestamps: v.pipe(listOf(JSON_VALUE, "a list"), v.description("The timestamp of each model call.")),
+  call_ids: v.pipe(
+    listOf(JSON_VALUE, "a list"),
+    v.description("The ids of requested tool calls. The calls hold indexes of this list."),
+  ),
 };
-const STEP_LISTS = { llm_calls: OBJECTS, tool_calls: OBJECTS, http_calls: OBJECTS, spans: OBJECTS };
-const PACKED = v.object(nullishEntries({ ...PACKED_FIELDS, ...STEP_LISTS }));
+const PACKED = v.object(nullishEntries({ ...PACKED_FIELDS, ...v.entriesFromList(STEP_LISTS, OBJECTS) }));
 type Packed = Partial<v.InferOutput<v.ObjectSchema<typeof PACKED_FIELDS, undefined>>>;
 const MOVING_KEYS = ["pair_id", "total_cost_usd", "total_prompt_tokens", "total_completion_tokens", "total_latency_ms"];
 
@@ -48,21 +55,19 @@ export function packBaseline(
   const ids = new Map<Json, number>();
   const numbered = mapCallIds(calls, (id) => ids.get(id) ?? ids.set(id, ids.size).size - 1);
   const packed: JsonObject = { ...stored, llm_calls: withResultsOnce(numbered, stored.tool_calls as JsonObject[]) };
-  const figures: JsonObject = {};
-  for (const [list, fields] of Object.entries(FIGURES)) {
-    const steps = (packed[list] as JsonObject[] | undefined)?.map((step) => ({ ...step }));
-    if (!steps?.length) continue;
-    packed[list] = steps;
-    figures[list] = takeColumns(steps, fields);
-  }
-  const { timestamp } = takeColumns(packed.llm_calls as JsonObject[], ["timestamp"]);
+  for (const list of STEP_LISTS)
+    if (packed[list]) packed[list] = (packed[list] as JsonObject[]).map((step) => ({ ...step }));
+  const figures = takeFigures(packed);
+  for (const call of packed.llm_calls as Partial<JsonObject>[]) call.timestamp = undefined;
   const end = {
     shared_files: Object.keys(table).length > 0 ? table : undefined,
     ...Object.fromEntries(MOVING_KEYS.map((key) => [key, stored[key]])),
     step_figures: figures,
+    format_version: stored.format_version,
     run_id: stored.run_id,
     created_at: stored.created_at,
-    timestamps: timestamp,
+    // These two keep their values unless `--force` is given, and a diff's context ends before them.
+    timestamps: calls.length > 0 ? calls.map(({ timestamp }) => timestamp) : undefined,
     call_ids: ids.size > 0 ? [...ids.keys()] : undefined,
   };
   const start = Object.entries(packed).filter(([key]) => !Object.hasOwn(end, key));
@@ -83,8 +88,8 @@ export function unpackBaseline(json: JsonObject, shared: SharedFiles): JsonObjec
   validateStored(PACKED, json);
   const { step_figures: figures, timestamps, call_ids: ids, shared_files: table } = json as Packed;
   const stepsOf = (list: string): JsonObject[] => (json[list] ?? []) as JsonObject[];
-  for (const [list, fields] of Object.entries(FIGURES)) putColumns(stepsOf(list), fields, figures?.[list]);
-  putColumns(stepsOf("llm_calls"), ["timestamp"], { timestamp: timestamps ?? [] });
+  putFigures(json, figures ?? "");
+  for (const [at, call] of stepsOf("llm_calls").entries()) call.timestamp ??= timestamps?.[at] ?? "";
 
   const results: string[] = [];
   const whole = mapPrompts(stepsOf("llm_calls"), (value) => {
@@ -105,11 +110,11 @@ export function unpackBaseline(json: JsonObject, shared: SharedFiles): JsonObjec
 
 // JSON has no line break inside a string, so these match only its structure.
 const REFERENCE = /\{\n +"(?:same_as_call|reply_of_call|shared_file|result_of_tool)": .*(?:,\n.*[^[{\n]){0,2}?\n +\}/g;
-const FIGURES_AND_IDS = /^ {2}"(?:step_figures|timestamps|call_ids)": [[{]\n(?: {3}.*\n)+ {2}[\]}]/gm;
+const LIST_OF_IDS = /(?<=^ {2}"(?:timestamps|call_ids)": )\[\n[^\]]*\]/gm;
 
-/** Indented JSON, in which each reference and each list of figures takes one line. */
+/** Indented JSON, in which each reference and each list of times or ids takes one line. */
 export function baselineFileText(packed: JsonObject): string {
   return prettyJson(packed)
     .replace(REFERENCE, (reference) => reference.replace(/\n +/g, " "))
-    .replace(FIGURES_AND_IDS, (block) => block.replace(/\[\n[^\]]*\]/g, (list) => list.replace(/\n +/g, "")));
+    .replace(LIST_OF_IDS, (list) => list.replace(/\n +/g, ""));
 }

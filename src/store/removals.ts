@@ -10,7 +10,11 @@ import { parseStored, validateStored } from "./stored-json.js";
 
 export const REMOVALS_FOLDER = "removed";
 
-const REMOVAL = v.object({ ...CASE_NAME.entries, reason: TEXT, at: TEXT });
+export const REMOVAL = v.object({
+  ...CASE_NAME.entries,
+  reason: TEXT,
+  at: v.pipe(TEXT, v.description("The time tells it from an earlier branch's removal of the same case.")),
+});
 const ADVICE = "Delete the file, and run 'agentprdiff prune --reason' again.";
 
 function parseRemoval(text: string, label: string): v.InferOutput<typeof REMOVAL> {

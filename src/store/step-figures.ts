@@ -1,52 +1,74 @@
-// A step's tokens, cost, times and ids move with every edit. A baseline's file has them at its end, a line for each kind.
-import * as v from "valibot";
-import { isObject, type Json, type JsonObject } from "../platform/json.js";
-import { JSON_VALUE, listOf } from "../platform/schema.js";
+// The steps' tokens, costs and times move with every edit, and as plain numbers they would be most of a diff. So a
+// baseline has them in one short line: a column for each field, in the base64 VLQ of source maps.
+import type { JsonObject } from "../platform/json.js";
 
 const TIMES = ["latency_ms", "start_ms"];
 const TOKENS = ["prompt_tokens", "completion_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens"];
-export const FIGURES = {
-  llm_calls: [...TOKENS, "cost_usd", ...TIMES],
-  tool_calls: TIMES,
-  http_calls: TIMES,
-  spans: TIMES,
-};
+const FIELDS = { llm_calls: [...TOKENS, "cost_usd", ...TIMES], tool_calls: TIMES, http_calls: TIMES, spans: TIMES };
+const COLUMNS = Object.entries(FIELDS).flatMap(([list, fields]) => fields.map((field) => ({ list, field })));
+export const STEP_LISTS = Object.keys(FIELDS);
 
-export const COLUMN = listOf(JSON_VALUE, "a list");
-export const STEP_FIGURES = v.record(v.string(), v.record(v.string(), COLUMN, "an object"), "an object");
+const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+/** The digits from `g` on say that another follows. A dot stands for a step that has no figure here. */
+const ENTRY = /[g-z0-9+/]{0,10}[A-Za-f]|\./g;
+export const isFiguresLine = (text: string): boolean => /^,*$/.test(text.replace(ENTRY, ""));
 
-/** Moves fields out of the steps, which it changes. A step without one has null in that column. */
-export function takeColumns(steps: JsonObject[], fields: readonly string[]): Record<string, Json[]> {
-  const present = fields.filter((field) => steps.some((step) => step[field] !== undefined));
-  const columns = Object.fromEntries(present.map((field) => [field, steps.map((step) => step[field] ?? null)]));
-  // Deleting a key would make the object slow, and one that is undefined is not written either.
-  for (const step of steps) for (const field of present) (step as Partial<JsonObject>)[field] = undefined;
-  return columns;
+const MAX_DECIMALS = 10;
+
+function encodeNumber(number: number): string {
+  let text = "";
+  for (let rest = Math.abs(number) * 2 + Number(number < 0); text === "" || rest > 0; rest = Math.floor(rest / 32))
+    text += DIGITS[(rest % 32) + (rest >= 32 ? 32 : 0)];
+  return text;
 }
 
-/** A figure that someone wrote into a step by hand stays. */
-export function putColumns(steps: JsonObject[], fields: readonly string[], columns: Record<string, Json[]> = {}): void {
-  for (const field of fields) {
-    columns[field]?.forEach((figure, at) => {
-      const step = steps[at];
-      if (step && figure !== null && step[field] === undefined) step[field] = figure;
+function decodeNumber(text: string): number {
+  const whole = [...text].reduceRight((sum, digit) => sum * 32 + (DIGITS.indexOf(digit) % 32), 0);
+  return whole % 2 ? (1 - whole) / 2 : whole / 2;
+}
+
+/** A figure as a whole number of units, if that gives it back exactly. */
+function unitsOf(figure: unknown, decimals: number): number | undefined {
+  const units = typeof figure === "number" ? Math.round(figure * 10 ** decimals) : Number.NaN;
+  return Math.abs(units) < 2 ** 50 && units / 10 ** decimals === figure ? units : undefined;
+}
+
+/**
+ * Moves the figures out of the steps, which it changes. A column is its number of decimals, and then each figure's
+ * difference from the one before. What it can't hold exactly stays in its step.
+ */
+export function takeFigures(stored: JsonObject): string {
+  const columns = COLUMNS.map(({ list, field }) => {
+    const steps = (stored[list] ?? []) as Partial<JsonObject>[];
+    const exact = steps.map((step) => step[field]).filter((figure) => unitsOf(figure, MAX_DECIMALS) !== undefined);
+    let [decimals, last] = [0, 0];
+    while (decimals < MAX_DECIMALS && exact.some((figure) => unitsOf(figure, decimals) === undefined)) decimals++;
+    const entries = steps.map((step) => {
+      const units = unitsOf(step[field], decimals);
+      if (units === undefined) return ".";
+      // Deleting the key would make the object slow, and one that is undefined is not written either.
+      step[field] = undefined;
+      const difference = units - last;
+      last = units;
+      return encodeNumber(difference);
+    });
+    return entries.every((entry) => entry === ".") ? "" : encodeNumber(decimals) + entries.join("");
+  });
+  return columns.join().replace(/,+$/, "");
+}
+
+/** Undoes `takeFigures`. A figure that a step has itself stays. */
+export function putFigures(stored: JsonObject, line: string): void {
+  const columns = line.split(",");
+  for (const [at, { list, field }] of COLUMNS.entries()) {
+    const [decimals = "A", ...entries] = columns[at]?.match(ENTRY) ?? [];
+    const scale = 10 ** decodeNumber(decimals);
+    let units = 0;
+    entries.forEach((entry, index) => {
+      if (entry === ".") return;
+      units += decodeNumber(entry);
+      const step = (stored[list] as JsonObject[] | undefined)?.[index];
+      if (step && step[field] === undefined) step[field] = units / scale;
     });
   }
-}
-
-/** Maps the id of each requested tool call, wherever the calls mention it. */
-export function mapCallIds(calls: JsonObject[], map: (id: Json) => Json): JsonObject[] {
-  const ofAsked = (asked: Json): Json =>
-    isObject(asked) && asked.id !== undefined && asked.id !== null ? { ...asked, id: map(asked.id) } : asked;
-  const ofAsker = (one: JsonObject): JsonObject =>
-    Array.isArray(one.tool_calls) ? { ...one, tool_calls: one.tool_calls.map(ofAsked) } : one;
-  const ofMessage = (item: Json): Json => {
-    if (!isObject(item)) return item;
-    return ofAsker(item.tool_call_id === undefined ? item : { ...item, tool_call_id: map(item.tool_call_id) });
-  };
-  return calls.map((call) =>
-    ofAsker(
-      Array.isArray(call.input_messages) ? { ...call, input_messages: call.input_messages.map(ofMessage) } : call,
-    ),
-  );
 }

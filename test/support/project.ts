@@ -14,6 +14,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
+import { expandedBaseline } from "./stored.js";
 
 export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
 export const BIN = join(CHECKOUT, "dist/bin.cjs");
@@ -99,6 +100,8 @@ export function project(files = {}, { packages = [], env: projectEnv = {} } = {}
       return { ...result, report, outcomes: Object.fromEntries(report.cases.map((c) => [c.case_name, c.outcome])) };
     },
     json: (file) => JSON.parse(read(file)),
+    /** A baseline with its prompts, figures and ids in their places, as `diff SUITE CASE` prints it. */
+    baseline: (file) => expandedBaseline(path(file)),
     exists: (file) => existsSync(path(file)),
     /** The files under a folder, sorted, relative to it. */
     list(folder) {
