@@ -23,7 +23,7 @@ export const PACKED_FIELDS = {
   ),
   step_figures: v.pipe(
     TEXT,
- v.check(isFiguresLine, "a line of figures"),
+    v.check(isFiguresLine, "a line of figures"),
     v.description("The steps' tokens, costs and times. 'agentprdiff diff SUITE CASE' prints them."),
   ),
   timestamps: v.pipe(listOf(JSON_VALUE, "a list"), v.description("The timestamp of each model call.")),

@@ -4,7 +4,7 @@ import type { VolatileValue } from "../core/trace.js";
 import { HarnessError } from "../platform/errors.js";
 import { isObject, type Json, type JsonObject, parseEmbeddedJson } from "../platform/json.js";
 import { stringifyJson } from "../platform/long-numbers.js";
-import { BOOLEAN, expecting, STRINGS, TEXT } from "../platform/schema.js";
+import { BOOLEAN, STRINGS, TEXT } from "../platform/schema.js";
 import { SHARED_FILE } from "./names.js";
 import { isOfKind, type SharedFile, type SharedFiles } from "./shared-files.js";
 import { SharedFileError } from "./stored-json.js";
@@ -18,7 +18,7 @@ const FILLED = v.object({
   end: v.optional(TEXT),
   crlf: v.optional(BOOLEAN),
 });
-export const SHARED_TABLE = v.record(v.string(), expecting("a shared file", v.union([NAME, FILLED])), "an object");
+export const SHARED_TABLE = v.record(v.string(), v.union([NAME, FILLED], "a shared file"), "an object");
 export type SharedTable = v.InferOutput<typeof SHARED_TABLE>;
 
 /** A prompt of one line up to this length reads best where it is. */
