@@ -1,4 +1,4 @@
-// A baseline's file is laid out for `git diff`: each text stands once, and all that moves with an edit is at the end.
+// A baseline's file is laid out for `git diff`: each text stands once, and all that moves with an edit stands together.
 // Saved runs hold baselines unpacked, so that they are whole by themselves.
 import * as v from "valibot";
 import { FORMAT_VERSION } from "../core/baseline.js";
@@ -34,7 +34,7 @@ export const PACKED_FIELDS = {
 };
 const PACKED = v.object(nullishEntries({ ...PACKED_FIELDS, ...v.entriesFromList(STEP_LISTS, OBJECTS) }));
 type Packed = Partial<v.InferOutput<v.ObjectSchema<typeof PACKED_FIELDS, undefined>>>;
-const MOVING_KEYS = ["pair_id", "total_cost_usd", "total_prompt_tokens", "total_completion_tokens", "total_latency_ms"];
+const TOTALS = ["total_cost_usd", "total_latency_ms", "total_prompt_tokens", "total_completion_tokens"];
 
 /** A result up to this length is repeated in the message that carries it. */
 const MAX_REPEATED_LENGTH = 80;
@@ -59,19 +59,19 @@ export function packBaseline(
     if (packed[list]) packed[list] = (packed[list] as JsonObject[]).map((step) => ({ ...step }));
   const figures = takeFigures(packed);
   for (const call of packed.llm_calls as Partial<JsonObject>[]) call.timestamp = undefined;
-  const end = {
+  const pick = (keys: string[]): JsonObject => Object.fromEntries(keys.map((key) => [key, packed[key] as Json]));
+  const keys = Object.keys(packed);
+  // What an edit moves stands together, so that it makes one hunk. The keys that the Python tool has keep their order.
+  const laidOut = {
+    ...pick(keys.slice(0, keys.indexOf("total_cost_usd"))),
     shared_files: Object.keys(table).length > 0 ? table : undefined,
-    ...Object.fromEntries(MOVING_KEYS.map((key) => [key, stored[key]])),
+    ...pick(["pair_id", ...TOTALS]),
     step_figures: figures,
-    format_version: stored.format_version,
-    run_id: stored.run_id,
-    created_at: stored.created_at,
-    // These two keep their values unless `--force` is given, and a diff's context ends before them.
+    ...packed,
     timestamps: calls.length > 0 ? calls.map(({ timestamp }) => timestamp) : undefined,
     call_ids: ids.size > 0 ? [...ids.keys()] : undefined,
   };
-  const start = Object.entries(packed).filter(([key]) => !Object.hasOwn(end, key));
-  return { packed: { ...Object.fromEntries(start), ...end } as JsonObject, left };
+  return { packed: laidOut as JsonObject, left };
 }
 
 function withResultsOnce(calls: JsonObject[], tools: JsonObject[]): JsonObject[] {

@@ -7,9 +7,12 @@ import { computeVerdict } from "../../src/compare/verdict.js";
 import { resumed } from "../../src/engine/resume.js";
 import { savedRun } from "../../src/engine/saved-runs.js";
 import { encodeBaseline, parseBaseline } from "../../src/store/baseline-format.js";
+import { packBaseline } from "../../src/store/packed-baseline.js";
+import { intactFiles, sharedNamesIn } from "../../src/store/shared-files.js";
 import { CHECKOUT, project } from "../support/project.js";
 import { startScriptedModel } from "../support/scripted-model.js";
 import { describeShared } from "../support/shared.js";
+import { sharedBeside } from "../support/stored.js";
 
 const FORMATS = join(CHECKOUT, "test/fixtures/formats");
 const validate = new Ajv({ allowUnionTypes: true, strictRequired: false }).compile(
@@ -32,7 +35,10 @@ describe.each(readdirSync(FORMATS))("the files of format %s", (version) => {
 
   test("each baseline opens whole, and fits the published schema", () => {
     for (const { file, text } of baselinesIn(join(root, "baselines"))) {
-      expect(JSON.parse(JSON.stringify(encodeBaseline(parseBaseline(text, file))))).toEqual(JSON.parse(text));
+      const shared = sharedBeside(join(root, "baselines", file));
+      const encoded = encodeBaseline(parseBaseline(text, file, shared));
+      const { packed } = packBaseline(encoded, intactFiles(shared, sharedNamesIn(text)));
+      expect(JSON.parse(JSON.stringify(packed))).toEqual(JSON.parse(text));
     }
     expectToFitSchema(join(root, "baselines"));
   });

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
+import { baselineFileText } from "../../src/store/packed-baseline.js";
 import { project } from "../support/project.js";
 import { baselineOf, suiteFile, suiteProject } from "../support/suites.js";
 
@@ -58,12 +59,11 @@ test("a baseline has the Python tool's keys in its order, and diff prints every 
   const stored = p.json(baselineOf("refund"));
   expect(Object.keys(stored).join(" ")).toBe(
     "case_name suite_name input output llm_calls tool_calls http_calls total_cost_usd total_latency_ms total_prompt_tokens " +
-      "total_completion_tokens error metadata run_id created_at format_version suite_file verdicts",
+      "total_completion_tokens step_figures error metadata run_id created_at format_version suite_file verdicts timestamps call_ids",
   );
-  expect(p.read(baselineOf("refund"))).toBe(`${JSON.stringify(stored, null, 2)}\n`);
   expect(stored.llm_calls[1].input_messages[0]).toEqual({ same_as_call: 0, count: 2 });
-  expect(stored.total_latency_ms).toBe(stored.llm_calls[0].latency_ms + 100);
   const shown = JSON.parse((await p.run("diff s refund")).stdout);
+  expect(stored.total_latency_ms).toBe(shown.llm_calls[0].latency_ms + 100);
   expect(shown.llm_calls[1].input_messages.map((message) => message.role)).toEqual([
     "system",
     "user",
@@ -80,9 +80,9 @@ test("a baseline has the Python tool's keys in its order, and diff prints every 
 test("a one-word prompt change is one changed line, and unknown keys survive it", async () => {
   const p = suiteProject(SUPPORT);
   await p.run("record");
-  const stored = p.json(baselineOf("refund"));
+  const { timestamps, call_ids, ...stored } = p.json(baselineOf("refund"));
   stored.llm_calls[0].note = "mine";
-  p.write({ [baselineOf("refund")]: `${JSON.stringify({ ...stored, owner: "billing" }, null, 2)}\n` });
+  p.write({ [baselineOf("refund")]: baselineFileText({ ...stored, owner: "billing", timestamps, call_ids }) });
   p.commit();
   await p.run("record", { env: { TONE: "brief" } });
   expect(p.git("diff", "--numstat")).toMatch(/^1\t1\t.*refund\.json\n$/);

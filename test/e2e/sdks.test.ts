@@ -124,7 +124,7 @@ test("every SDK's tool loop is captured as the docs say, records without churn, 
   expect(recorded.code, recorded.all).toBe(0);
   expect(model.requests).toHaveLength(SUITES.length * ORDERS.length * 2);
   expect(model.requests.filter((request) => request.streamed !== suiteOf(request).endsWith("streamed"))).toEqual([]);
-  const baseline = (name, id) => repo.json(`.agentprdiff/baselines/${name}/${id}.json`);
+  const baseline = (name, id) => repo.baseline(`.agentprdiff/baselines/${name}/${id}.json`);
   for (const name of SUITES) for (const id of ORDERS) expectOwnCalls(baseline(name, id), name, id);
 
   const rows = Object.entries(SDKS).map(([sdk, title]) => {

@@ -311,6 +311,9 @@ describe("after a conflict, record --replay-or-live", () => {
     w.p.git("merge", "--abort");
     w.p.git("merge", "-X", "ours", "main");
     const code = { prompts: ["A+b+C"] };
+    // A call takes one line, so git took our whole call. Only a merge by hand can mix its prompt.
+    expect(await w.replay(code)).toMatchObject({ code: 1, paid: [] });
+    w.p.write({ [recordingOf("a")]: w.p.read(recordingOf("a")).replace('"c"', '"C"') });
     expect(await w.replay(code)).toMatchObject({ code: 2, said: expect.stringContaining("line by line") });
     expect(await w.mend(code)).toMatchObject({ code: 0, paid: ["A"], sent: [] });
   });

@@ -246,7 +246,7 @@ test("nothing that is stored depends on a hidden value, so no digest of one is",
     ];
     const definition = { agent, repeats: 2, mask: [{ field: "output", pattern: name }], reads: [`shop.test/${key}`] };
     const { stored } = await recorded(definition, { expect: assertions });
-    return stored().replace(/"(\w+_ms|run_id|created_at|min|mean|max)": ?[^\n,}]+/g, "");
+    return stored().replace(/"(\w+_ms|run_id|created_at|min|mean|max)": ?[^\n,}]+|"step_figures".*/g, "");
   };
   expect(await storedWith("a7Kq92LmXw40PzTy", "Ann Lee")).toBe(await storedWith("Zr55bN1cVd83hGs0e2Uu", "Bo Smith"));
 });

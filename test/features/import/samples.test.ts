@@ -1,9 +1,11 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { importTraces } from "../../../src/features/import/import-traces.js";
+import { diskBaselines } from "../../../src/store/baselines.js";
 import { scratchDir } from "../../support/project.js";
 import { describeShared } from "../../support/shared.js";
+import { expandedBaseline } from "../../support/stored.js";
 
 const readJson = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
 const sum = (calls, key) => calls.reduce((total, call) => total + (call[key] ?? 0), 0);
@@ -12,7 +14,9 @@ const sum = (calls, key) => calls.reduce((total, call) => total + (call[key] ?? 
 async function imported(...files) {
   const root = scratchDir();
   await importTraces({ root, files, suite: "s", output: join(root, "suite.ts") });
-  return readdirSync(join(root, "baselines/s")).map((file) => readJson(root, "baselines/s", file));
+  return diskBaselines(root)
+    .files()
+    .map((file) => expandedBaseline(join(root, "baselines", file)));
 }
 
 describeShared("real OTLP and ATIF traces", "traces", (dir) => {
