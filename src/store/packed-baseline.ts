@@ -60,7 +60,7 @@ export function packBaseline(
   const figures = takeFigures(packed);
   for (const call of packed.llm_calls as Partial<JsonObject>[]) call.timestamp = undefined;
   const pick = (keys: string[]): JsonObject => Object.fromEntries(keys.map((key) => [key, packed[key] as Json]));
-  const keys = Object.keys(packed);
+  const keys = Object.keys(packed).filter((key) => key !== "pair_id");
   // What an edit moves stands together, so that it makes one hunk. The keys that the Python tool has keep their order.
   const laidOut = {
     ...pick(keys.slice(0, keys.indexOf("total_cost_usd"))),

@@ -16,15 +16,15 @@ const MAX_OTHERS = 50;
 
 export const isSharingPending = (text: string | undefined): boolean => /^ {2}"sharing_pending": true/m.test(text ?? "");
 
-/** Gives the new texts of these cases' suites their shared files, and deletes unused ones. It returns the new files. */
-export function shareTexts(root: string, cases: readonly Pick<CaseName, "suite_name">[]): string[] {
+/** Gives the new texts of these cases' suites their shared files, and deletes unused ones. */
+export function shareTexts(root: string, cases: readonly Pick<CaseName, "suite_name">[]): void {
   const folders = [...new Set(cases.map(({ suite_name }) => suiteFolder(suite_name)))];
   const needsWork = (folder: string): boolean => {
     const uses = usesIn(root, folder);
     return uses.some(({ isPending }) => isPending) || unusedFiles(root, folder, uses).length > 0;
   };
   // The lock is not taken where there is nothing to do.
-  return folders.filter(needsWork).flatMap((folder) => asOneChange(root, () => shareInSuite(root, folder)));
+  for (const folder of folders.filter(needsWork)) asOneChange(root, () => shareInSuite(root, folder));
 }
 
 type Use = { file: string; isPending: boolean /** It is unknown for a file that can't be read. */; names?: string[] };
@@ -49,7 +49,7 @@ export function deleteUnusedFiles(root: string, folder: string): void {
   for (const name of unusedFiles(root, folder)) writeStored(root, `baselines/${folder}/${name}`, undefined);
 }
 
-function shareInSuite(root: string, folder: string): string[] {
+function shareInSuite(root: string, folder: string): void {
   const shared = sharedOnDisk(root, folder);
   const existing = intactFiles(shared, listShared(root, folder));
   const uses = usesIn(root, folder);
@@ -79,5 +79,4 @@ function shareInSuite(root: string, folder: string): string[] {
       writeStored(root, `baselines/${file}`, baselineFileText(packBaseline(stored, [...existing, ...chosen]).packed));
   }
   deleteUnusedFiles(root, folder);
-  return chosen.map(({ name }) => `${folder}/${name}`);
 }

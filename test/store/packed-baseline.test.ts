@@ -112,7 +112,7 @@ test("baselines, their shared files and their recordings read back exactly, what
       expect([read.isIntact, JSON.stringify(read.recording)]).toEqual([true, JSON.stringify(recording)]);
     });
   });
-  fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 100) });
+  fc.assert(property, { seed: 1, numRuns: 100 });
   expect(Math.min(withGaps, withLoans)).toBeGreaterThan(20);
 });
 

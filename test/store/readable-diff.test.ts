@@ -26,10 +26,6 @@ async function recordEdit(conversations) {
   expect(new Set(outcomesOf(await check({ replay: true })))).toEqual(new Set(["pass"]));
   expect(model.requests.length).toBe(sent);
   const diff = git("diff", "--cached", "--", "baselines");
-  if (process.env.KEEP) {
-    execFileSync("cp", ["-r", root, process.env.KEEP + sizes[0]]);
-    console.log(sizes, diff.length);
-  }
   expect(diff.split("\n").filter((line) => line.includes(ADDED_LINE))).toEqual([`+${ADDED_LINE}`]);
   expect(diff).toMatch(/^diff .*\nsimilarity index \d+%\nrename from baselines\/airline\/@system-/);
   return { diff, sizes };

@@ -96,9 +96,9 @@ describe("what is shared", () => {
     await w.check({ prompt: NEW });
     acceptCases(w.root, findCandidates(w.root, { cases: ["s/a"] }), undefined);
     expect([w.files().length, w.p.status()]).toEqual([3, expect.not.stringContaining("b.json")]);
-    expect((await w.record({ prompt: NEW })).said).not.toContain("git add");
+    await w.record({ prompt: NEW });
     expect(w.texts()).toEqual([NEW]);
-    expect((await w.record()).said).toContain("git add");
+    await w.record();
     deleteBaselines(w.root, ["s/a.json"]);
     expect(w.texts()).toEqual([OLD]);
     deleteBaselines(w.root, ["s/b.json"]);
@@ -133,7 +133,7 @@ describe("what is shared", () => {
     const w = await world();
     const prompt = `${OLD}The door code is 4711-0815.`;
     await w.record({ prompt });
-    await w.record({ prompt, mask: [/4711-\d+/] });
+    await w.record({ prompt, mask: [{ field: "llm_calls", pattern: "4711-0815" }] });
     expect(w.texts()).toEqual([`${OLD}The door code is <masked>.\n`]);
   });
 

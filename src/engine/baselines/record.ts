@@ -11,7 +11,6 @@ import { heldTrial, isReplay, type RunVerdict, type Trial, trialStatus } from ".
 import { sumKnown } from "../../core/trace.js";
 import { HarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
 import { groupBy } from "../../platform/group-by.js";
-import { plural } from "../../platform/text.js";
 import { hasRecordingFile, readRecording, writeBaseline } from "../../store/baselines.js";
 import { runFolder } from "../../store/runs.js";
 import { saveEnd, saveTrial } from "../../store/save-run.js";
@@ -84,12 +83,7 @@ export async function recordPlan(plan: Plan, context: RunContext): Promise<RunVe
     );
   }
   await acceptNamedCases(plan, context);
-  const newFiles = shareTexts(context.root, plan.run.cases);
-  // `git commit -a` would take the changed baselines and leave out the files that they now need.
-  if (newFiles.length > 0 && plan.run.cases.some(({ written }) => written === "updated"))
-    verdict.notes.push(
-      `The baselines use ${plural(newFiles.length, "new shared file")}, so commit them with 'git add -A'.`,
-    );
+  shareTexts(context.root, plan.run.cases);
   for (const host of saver.newHosts) newHosts.add(host);
   if (newHosts.size > 0) {
     const hosts = [...newHosts].sort().join(", ");
