@@ -84,6 +84,7 @@ export function failureEntry({ name, known, warning, cases }: FailureGroup, isWh
   };
 }
 
+/** Held writes are shown whole, since the report ends with the command that sends them. */
 export function problemEntry({ kind, title, cases, diff }: ProblemGroup, isWhole = false): Entry {
   const said = (message: string): string => (title.includes(message) ? "" : truncate(message, MESSAGE_LENGTH));
   return {
@@ -91,7 +92,7 @@ export function problemEntry({ kind, title, cases, diff }: ProblemGroup, isWhole
     title,
     aside: `in ${plural(cases.length, "case")}`,
     cases: cases.map(({ name }) => name),
-    lines: variantLines(cases, ({ message }) => [{ text: said(message) }], isWhole),
+    lines: variantLines(cases, ({ message }) => [{ text: said(message) }], isWhole || kind === "held"),
     diff,
   };
 }

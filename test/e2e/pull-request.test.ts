@@ -1,4 +1,8 @@
 import { expect, test } from "vitest";
+import { computeVerdict } from "../../src/compare/verdict.js";
+import { lastRun, SUITE_KINDS } from "../../src/engine/saved-runs.js";
+import { loadCheckView } from "../../src/report/check-view.js";
+import { renderMarkdown } from "../../src/report/markdown/index.js";
 import { madeUpConversations, pullRequest, REBOOKED_UNLIKE, realConversations } from "../support/pull-request.js";
 import { expectReviewable } from "../support/reviewable.js";
 import { describeShared } from "../support/shared.js";
@@ -9,9 +13,10 @@ describeShared("one line added to the prompt of 52 real conversations", "traject
     const { app } = await pullRequest(realConversations(dir), { reword: true });
     const commands = { check: 0, "record --reason Faster": 0, "check --replay --base main": 1 };
     for (const [command, exit] of Object.entries(commands)) {
-      const { code, all } = await app.run(`${command} --markdown-out comment.md`);
+      const { code, all } = await app.run(command);
       expect(code, all).toBe(exit);
-      expectReviewable({ terminal: all, markdown: app.read("comment.md") });
+      const view = await loadCheckView(computeVerdict(lastRun(app.path(".agentprdiff"), SUITE_KINDS)), {});
+      expectReviewable({ terminal: all, markdown: renderMarkdown(view) });
       expect(all).toContain("1 prompt edit · 2 cases act differently · 50 act the same");
     }
   });

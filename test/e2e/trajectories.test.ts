@@ -94,7 +94,7 @@ describeShared("real conversations through the openai client", "trajectories/air
     expect(
       report.cases.map((one, at) => [one.outcome, one.first_divergence?.slice(0, edits[at]?.start.length)]),
     ).toEqual(edits.map((edit) => [edit ? "changed" : "pass", edit?.start]));
-    expect(stdout).toContain(`First divergence: ${edits[0].start}`);
+    expect(stdout).toMatch(/Changed actions\n.*"altered"/);
     expect(schemaErrors(report)).toEqual([]);
   });
 });

@@ -78,6 +78,13 @@ describe.each(["terminal", "markdown"])("in the %s", (format) => {
     expect(new Set(text.match(/case_\d+/g)).size).toBe(30);
   });
 
+  test("an agent that throws before its first call has crashed, and has removed nothing", async () => {
+    const trace = { ...aTrace({ error: "Error: no key" }), llm_calls: [], tool_calls: [], output: null };
+    const text = await draw([aCase("refund", { trials: [aTrial({ trace })] }), aCase("status")]);
+    expect(text).toContain("Error: no key");
+    expect(text).not.toMatch(/removed|no longer|100%/);
+  });
+
   test("a total within the recorded noise is marked, and one beyond it is not", async () => {
     const baseline = aNoisyBaseline(5, 5);
     const spread = { cost_usd: { min: 0, mean: 0.002, max: 1 }, steps: { min: 1, mean: 1, max: 1 } };

@@ -75,7 +75,7 @@ export function renderMarkdown(view: CheckView, { limit = COMMENT_LIMIT }: Markd
   const review = plan.rest([...sections.keys()]);
   const edited = review.edits.map((edit) => editEntry(edit, review.counts.cases));
   const edits = take(entrySection("Edits", edited, Math.min(MAX_SECTION_SIZE, left() * 0.8)));
-  const reasons = take(entrySection("Accepted on this branch", reasonEntries(review), left() / 2));
+  const reasons = take(entrySection("Accepted, and why", reasonEntries(review), left() / 2));
   const totals = take(hasTotals(view) ? totalsSection(review) : "");
   const wording = take(wordingSection(review, left() / 2));
   const sectionsOf = (arePressing: boolean): string[] =>

@@ -76,7 +76,7 @@ export function changeLines(review: Review, style: DiffStyle, standing?: Standin
       style,
     ),
     wordingLines(review, style),
-    section("Accepted on this branch", reasonEntries(review), style),
+    section("Accepted, and why", reasonEntries(review), style),
   ]);
 }
 
