@@ -34,7 +34,9 @@ export function findingLines(view: CaseView): string[] {
 }
 
 /** The long texts about a case: its diffs, output and logs. */
-export function detailsOf({ run, shown, diff, requestDiff, hasOutput, hasFailed, isHeld }: CaseView): Detail[] {
+export function detailsOf(view: CaseView): Detail[] {
+  const { run, shown, requestDiff, hasOutput, hasFailed, isHeld } = view;
+  const diff = diffUntilCrash(view);
   if (!shown) return [];
   const isRepeated = run.trials.length > 1;
   const ofTrial = isRepeated ? ` (trial ${shown.index + 1})` : "";
@@ -47,7 +49,7 @@ export function detailsOf({ run, shown, diff, requestDiff, hasOutput, hasFailed,
     {
       title: `Diff against the baseline${ofTrial}`,
       language: "diff",
-      text: diff ? traceDiffText(hasOutput ? diff : withoutEnding(diff)) : "",
+      text: diff ? traceDiffText(diff) : "",
     },
     { title: `Output${ofTrial}`, text: hasOutput && !diff?.output ? asText(shown.trace.output) : "" },
     { title: "Trials that did not pass", text: isRepeated ? failedTrials(run.trials) : "" },
@@ -56,9 +58,15 @@ export function detailsOf({ run, shown, diff, requestDiff, hasOutput, hasFailed,
   return details.filter(({ text }) => text !== "");
 }
 
-/** A crash has a finding of its own, and its output was never given rather than removed. */
-function withoutEnding(diff: TraceDiff): TraceDiff {
-  return { ...diff, output: undefined, values: diff.values.filter(({ path }) => path !== "error") };
+/** An agent that threw has not removed the steps that it never reached, nor its output. The error has its own line. */
+export function diffUntilCrash({ diff, hasOutput }: CaseView): TraceDiff | undefined {
+  if (!diff || hasOutput) return diff;
+  return {
+    ...diff,
+    steps: diff.steps.slice(0, diff.steps.findLastIndex(({ status }) => status !== "removed") + 1),
+    output: undefined,
+    values: diff.values.filter(({ path }) => path !== "error"),
+  };
 }
 
 function describeAssertion({ name, was, grade, was_count, now_count }: AssertionChange): Finding {

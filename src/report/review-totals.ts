@@ -30,8 +30,9 @@ const withNoise = (change: string, isNoise: boolean): string =>
 function metricRow({ metric, before, after, cases, within_noise }: Total, compared: number): TotalRow {
   const [name, format] = METRICS[metric];
   const [was, now] = [format(before), format(after)];
-  const percent = (100 * Math.abs(after - before)) / before;
-  const size = before === 0 ? format(after) : `${percent < 0.1 ? "<0.1" : percent.toFixed(percent < 10 ? 1 : 0)}%`;
+  const moved = Math.abs(after - before);
+  const percent = (100 * moved) / before;
+  const size = before === 0 || percent < 0.1 ? format(moved) : `${percent.toFixed(percent < 10 ? 1 : 0)}%`;
   const change = was === now ? "" : `${after > before ? "+" : "-"}${size}`;
   return {
     name: cases < compared ? `${name} of ${plural(cases, "case")}` : name,

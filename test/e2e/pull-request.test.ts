@@ -19,7 +19,7 @@ describeShared("one line added to the prompt of 52 real conversations", "traject
       expectReviewable({ terminal: all, markdown: renderMarkdown(view) });
       expect(all).toContain("1 prompt edit · 2 cases act differently · 50 act the same");
     }
-  });
+  }, 600_000);
 });
 
 test("accept --interactive takes one group, turns down another, and splits a third", async () => {

@@ -82,7 +82,7 @@ describe.each(["terminal", "markdown"])("in the %s", (format) => {
     const trace = { ...aTrace({ error: "Error: no key" }), llm_calls: [], tool_calls: [], output: null };
     const text = await draw([aCase("refund", { trials: [aTrial({ trace })] }), aCase("status")]);
     expect(text).toContain("Error: no key");
-    expect(text).not.toMatch(/removed|no longer|100%/);
+    expect(text, text).not.toMatch(/removed|no longer|100%/);
   });
 
   test("a total within the recorded noise is marked, and one beyond it is not", async () => {

@@ -33,6 +33,13 @@ test.each([
   expect(vi.getTimerCount()).toBe(0);
 });
 
+test("a large run in a pipe lists only what went wrong, and its end", () => {
+  const { writes, progress, cases, end } = watch(Array.from({ length: 41 }, (_, at) => `c${at}`));
+  for (const [at, one] of cases.entries()) end(one, at === 3 ? "error" : "changed");
+  progress.ended();
+  expect(writes).toEqual(["[4/41] error billing/c3\n[41/41] changed billing/c40\n"]);
+});
+
 test("a long silence names the cases that are still running", () => {
   const { writes, progress, cases } = watch(["slow"]);
   progress.trialStarted(cases[0], 0);

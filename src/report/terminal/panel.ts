@@ -2,6 +2,7 @@ import type { Trial } from "../../core/run.js";
 import { asText, type Json } from "../../platform/json.js";
 import { formatDuration, formatUsd, plural } from "../../platform/text.js";
 import { type CaseView, CHANGED_WRITE, changeNotices, OTHER_WRITE, repeatsAny } from "../case-view.js";
+import { diffUntilCrash } from "../explain.js";
 import { recordAgain } from "../next-steps.js";
 import { WAYS_ON } from "../notices.js";
 import { formatCostDelta, formatLatencyDelta } from "../wording.js";
@@ -38,11 +39,7 @@ export function panelHeading(view: CaseView, style: TerminalStyle): string {
 export function panelBody(view: CaseView, outer: PanelStyle): string[] {
   const style = narrower(outer, 2);
   const { shown, isComplete, hasOutput, hasFailed, miss, requestDiff } = view;
-  // The error has a line of its own.
-  const diff = view.diff && {
-    ...view.diff,
-    values: view.diff.values.filter((one) => one.path !== "error" || !one.after),
-  };
+  const diff = diffUntilCrash(view);
   const opening = [
     ...(diff && diff.first_divergence !== view.changed_write ? divergenceLines(diff, style) : []),
     ...causeLines(view, style),
@@ -58,7 +55,7 @@ export function panelBody(view: CaseView, outer: PanelStyle): string[] {
     trialLines(view, style),
     titled(style, requestTitle(view), request),
     view.isHeld ? titled(style, WAYS_ON.title, wrap(WAYS_ON.text.replaceAll(". ", ".\n"), style.width - 2)) : [],
-    diff ? traceDiffLines(shown.trace.error ? { ...diff, output: undefined } : diff, style) : [],
+    diff ? traceDiffLines(diff, style) : [],
     showsOutput ? valueSection(diff ? "Output (as recorded)" : "Output", shown.trace.output, style) : [],
     isComplete && (style.full || (hasFailed && diff && hasOutput)) ? metricLines(view, shown, style) : [],
     // After a miss, the log only holds the error that replay itself threw.
