@@ -1,5 +1,6 @@
 // A case's outcomes in the saved runs, and the commits that changed its baseline.
 import type { Figures } from "../../compare/baselines.js";
+import type { Review } from "../../compare/review/types.js";
 import { type CaseName, fullName } from "../../core/baseline.js";
 import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
 import type { Commit } from "../../platform/git/commit.js";
@@ -20,7 +21,8 @@ interface PrintedHistory {
 
 interface PrintedCommit extends Omit<Commit, "hash"> {
   commit: string;
-  changes: { status: string; first_divergence: string | null; reason: string | null }[];
+  changes: { status: string; reason: string | null }[];
+  review: Review;
   totals: Figures | null;
 }
 
@@ -47,7 +49,7 @@ export async function caseHistory(
   return { runs, commits: history.commits.map(commitRow), note };
 }
 
-function commitRow({ commit, parents, date, author, subject, changes: [one], totals }: PrintedCommit): HistoryCommit {
+function commitRow({ commit, parents, date, author, subject, changes: [one], review, totals }: PrintedCommit): HistoryCommit {
   const { cost_usd = null, tokens = null, steps = null } = totals ?? {};
   const figures = [
     cost_usd !== null && formatUsd(cost_usd),
@@ -60,7 +62,7 @@ function commitRow({ commit, parents, date, author, subject, changes: [one], tot
     date,
     author,
     subject,
-    change: one?.first_divergence ?? (one?.status === "changed" ? "the same behaviour" : (one?.status ?? "a merge")),
+    change: review.cases[0]?.summary ?? (one?.status === "changed" ? "the same behaviour" : (one?.status ?? "a merge")),
     reason: one?.reason ?? undefined,
     figures: figures.filter(Boolean).join(" · "),
   };

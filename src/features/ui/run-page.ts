@@ -5,7 +5,7 @@ import { computeVerdict } from "../../compare/verdict.js";
 import { fullName } from "../../core/baseline.js";
 import type { Run } from "../../core/run.js";
 import { groupBy } from "../../platform/group-by.js";
-import { plural } from "../../platform/text.js";
+import { formatDuration, plural } from "../../platform/text.js";
 import type { CaseView } from "../../report/case-view.js";
 import { type CheckView, loadCheckView } from "../../report/check-view.js";
 import { pageData } from "../../report/html/index.js";
@@ -37,7 +37,8 @@ export async function viewRun(root: string, id: string): Promise<ViewedRun> {
 async function viewSoFar(run: Run, planned: number, root: string): Promise<CheckView> {
   const view = await loadCheckView(computeVerdict(run), { root });
   const headline = `Running: ${run.cases.length} of ${plural(planned, "case")} so far`;
-  return { ...view, headline, tone: "plain", notices: [], nextSteps: [] };
+  const facts = view.facts.filter((fact) => fact !== formatDuration(run.duration_ms));
+  return { ...view, headline, facts, tone: "plain", notices: [], nextSteps: [] };
 }
 
 /** Draws runs' pages. It keeps the last run's analysis, since a decision changes only where its cases stand. */
