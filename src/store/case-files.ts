@@ -3,14 +3,17 @@ import { join } from "node:path";
 import * as v from "valibot";
 import type { CaseName } from "../core/baseline.js";
 import { readTree } from "../platform/git/tree.js";
-import { TEXT } from "../platform/schema.js";
+import { listOf, TEXT, textWhere } from "../platform/schema.js";
 import { decodeText } from "../platform/text.js";
 import { type BaselineSource, deleteBaselines, diskBaselines } from "./baselines.js";
 import { asOneChange, readStored, writeStored } from "./changes.js";
-import { caseFile } from "./names.js";
+import { caseFile, SHARED_FILE, suiteFolder } from "./names.js";
 import { markRecordingsGenerated } from "./root.js";
+import { deleteUnusedFiles } from "./share.js";
+import { fileTextOf, intactFiles, sharedNamesIn } from "./shared-files.js";
 
-export const CASE_FILES = v.object({ baseline: v.optional(TEXT), recording: v.optional(TEXT) });
+const SHARED = v.object({ name: textWhere((name) => SHARED_FILE.test(name), "a shared file's name"), text: TEXT });
+export const CASE_FILES = v.object({ baseline: v.optional(TEXT), recording: v.optional(TEXT), shared: listOf(SHARED) });
 /** Without a baseline, the case has no files. */
 export type CaseFiles = v.InferOutput<typeof CASE_FILES>;
 
@@ -33,21 +36,25 @@ export async function caseFilesAt(
 }
 
 function filesOf(source: BaselineSource, file: string, recording: string | undefined): CaseFiles {
-  return { baseline: source.text(file), recording };
+  const baseline = source.text(file);
+  const used = intactFiles(source.shared(file), sharedNamesIn(baseline));
+  return { baseline, recording, shared: used.map((one) => ({ name: one.name, text: fileTextOf(one) })) };
 }
 
 /** Replaces the files of these cases, as one change. */
 export function putCaseFiles(root: string, cases: readonly [CaseName, CaseFiles][]): void {
   asOneChange(root, () => {
-    for (const [name, { baseline, recording }] of cases) {
+    for (const [name, { baseline, recording, shared }] of cases) {
       if (baseline === undefined) continue;
       if (recording !== undefined) markRecordingsGenerated(root);
       writeStored(root, `recordings/${caseFile(name)}`, recording);
       writeStored(root, `baselines/${caseFile(name)}`, baseline);
+      for (const file of shared) writeStored(root, `baselines/${suiteFolder(name.suite_name)}/${file.name}`, file.text);
     }
     deleteBaselines(
       root,
       cases.flatMap(([name, { baseline }]) => (baseline === undefined ? caseFile(name) : [])),
     );
+    for (const suite of new Set(cases.map(([name]) => suiteFolder(name.suite_name)))) deleteUnusedFiles(root, suite);
   });
 }

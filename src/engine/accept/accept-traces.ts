@@ -14,6 +14,8 @@ import { diskBaselines, readRecording, rewriteBaseline, stampOf, writeBaseline }
 import { asOneChange } from "../../store/changes.js";
 import { moveRenamed } from "../../store/moves.js";
 import { caseFile } from "../../store/names.js";
+import { readRejection } from "../../store/rejections.js";
+import { runFolder } from "../../store/runs.js";
 import { shareTexts } from "../../store/share.js";
 import { cleanReason } from "../baselines/record.js";
 import { adoptSuiteRecording } from "../baselines/suite-recordings.js";
@@ -58,6 +60,9 @@ function acceptOne(root: string, candidate: Candidate, givenReason: string | und
 
 function moveAndWrite(root: string, candidate: Candidate, reason: string | undefined): Written {
   const { run, outcome } = candidate.verdict;
+  const isChosen = candidate.isAskedFor || candidate.isShown;
+  if (!isChosen && readRejection(root, runFolder(root, candidate.run.id), run))
+    throw new HarnessError(`it was rejected in '${ownCommand()} ui'. To accept it after all, name it with --case.`);
   if (candidate.run.mode === "record") return "unchanged";
   const isMoved = moveRenamed(root, [run]).length > 0;
   const isAsRecorded = !candidate.isAskedFor && (outcome === "pass" || outcome === "flaky");

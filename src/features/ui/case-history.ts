@@ -49,7 +49,16 @@ export async function caseHistory(
   return { runs, commits: history.commits.map(commitRow), note };
 }
 
-function commitRow({ commit, parents, date, author, subject, changes: [one], review, totals }: PrintedCommit): HistoryCommit {
+function commitRow({
+  commit,
+  parents,
+  date,
+  author,
+  subject,
+  changes: [one],
+  review,
+  totals,
+}: PrintedCommit): HistoryCommit {
   const { cost_usd = null, tokens = null, steps = null } = totals ?? {};
   const figures = [
     cost_usd !== null && formatUsd(cost_usd),

@@ -65,7 +65,7 @@ function namesOf(one: CaseRun): CaseName[] {
 }
 
 const paired = (one: CaseRun, files: readonly CaseFiles[]): [CaseName, CaseFiles][] =>
-  namesOf(one).map((name, at) => [name, files[at] ?? {}]);
+  namesOf(one).map((name, at) => [name, files[at] ?? { shared: [] }]);
 
 /** It loads the suites, as `accept` does, so the server calls it in a new process. */
 export async function accept(

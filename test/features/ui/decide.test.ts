@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { acceptCases } from "../../../src/engine/accept/accept-traces.js";
+import { findCandidates } from "../../../src/engine/accept/candidates.js";
 import { runPages } from "../../../src/features/ui/run-page.js";
 import { outcomesOf } from "../../support/in-process.js";
 import { madeUpConversations, pullRequest, REBOOKED_UNLIKE } from "../../support/pull-request.js";
@@ -22,6 +24,17 @@ test("after a check, accepting writes just the cases that were shown, and reject
 
   await after.reject([MOVED]);
   expect(pr.git("status", "--porcelain")).toBe("");
+});
+
+test("a plain accept in a terminal refuses a rejected case, and the page shows what it took", async () => {
+  const pr = await committedPullRequest();
+  const check = await pr.check();
+  await (await pr.open(check)).reject([BOOKED]);
+  const results = [...acceptCases(pr.root, findCandidates(pr.root, {}), "Shorter").values()];
+  expect(results[1]).toMatchObject({ name: BOOKED, result: "refused", why: expect.stringContaining("rejected") });
+  expect(pr.changed()).toEqual([MOVED, SAME]);
+  // A reason alone doesn't cover the changed write.
+  expect((await pr.open(check)).states).toEqual(["open", "rejected", "accepted"]);
 });
 
 test("after a record, rejecting puts the committed files back, and accepting after all restores the recorded ones", async () => {
