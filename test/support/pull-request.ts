@@ -73,7 +73,7 @@ function withAddedLine(prompt) {
  * in `rebooked`, and with `reword` it says every reply in other words. Any model but gpt-4o rewords too. With
  * `freshIds`, a tool call's id is never the same twice.
  */
-export function startAirlineModel(conversations, { rebooked = REBOOKED, reword = false, freshIds = false } = {}) {
+function startAirlineModel(conversations, { rebooked = REBOOKED, reword = false, freshIds = false } = {}) {
   return startScriptedModel(({ headers, body, messages, model, index }) => {
     const name = headers["x-conversation"];
     const { content, tool_calls: calls = [] } = conversations[name][body.messages.length];
@@ -109,7 +109,7 @@ export const airline = suite({
 `;
 
 /** The project's files on the main branch, and the file that the pull request changes. */
-export function airlineFiles(conversations) {
+function airlineFiles(conversations) {
   const prompt = promptOf(conversations);
   const main = {
     "suites/airline.mjs": SUITE,
