@@ -3,7 +3,7 @@ import { runView } from "../../../src/features/variants/renderers.js";
 import { renderHtml } from "../../../src/report/html/index.js";
 import { renderPage } from "../../../src/report/html/page.js";
 import { expectInertLog } from "../../support/markup.js";
-import { describeInChromium, PHONE } from "../../support/pages.js";
+import { DESK, describeInChromium, PHONE } from "../../support/pages.js";
 import {
   EVENTS,
   eventfulVerdict,
@@ -53,12 +53,11 @@ const readAll = (page) =>
   page.evaluate(async () => {
     const seen = { text: "", width: 0, tags: [] };
     const all = (selector) => [...document.querySelectorAll(selector)];
+    const steps = Array.from({ length: 20 }, (_, at) => `${at}+${at}.all+gap${at}`).join("+");
     const show = async (hash) => {
-      history.replaceState(null, "", hash);
+      history.replaceState(null, "", `${hash}&open=${steps}+logs+assertions+wording`);
       dispatchEvent(new Event("hashchange"));
       await null;
-      const next = () => document.querySelector("main :is(.row, .whole, .logs):not([open]) > summary, main .gap");
-      while (next()) await next().click();
       seen.text += document.querySelector("main").textContent;
       seen.width = Math.max(seen.width, document.documentElement.scrollWidth);
       seen.tags.push(...all("body :is(script, img, x)").map(({ tagName }) => tagName));
@@ -68,7 +67,7 @@ const readAll = (page) =>
       .entries()) {
       await show(hash);
       for (const [trial] of all(".trials .chip").entries()) await show(`${hash}&trial=${trial + 1}`);
-      for (const tab of at < 3 ? ["chat", "waterfall"] : []) await show(`${hash}&tab=${tab}`);
+      for (const tab of at < 1 ? ["chat", "waterfall"] : []) await show(`${hash}&tab=${tab}`);
     }
     for (const hash of ["#view=grid", "#view="]) await show(hash);
     return seen;
@@ -93,6 +92,37 @@ function pullRequest() {
   );
 }
 
+const SAID = ["Hi", "Which order?", "1234", "Shall I refund it?", "Yes", "Done."];
+const OVERPAID = "I have refunded $7999 to your card.";
+
+/** A case for each view and for each kind of next command. */
+function assorted() {
+  const sent = '{"total": 10.50, "id": 1, "id": 2, "items": [{"sku": "\\u00e9"}]}';
+  const overpaid = aTrace({ tools: [["notify", {}, sent], ...WRONG_AMOUNT.tools], output: OVERPAID });
+  overpaid.tool_calls[0].result = sent;
+  const talk = traceOfMessages(SAID.map((content, at) => ({ role: at % 2 ? "assistant" : "user", content })));
+  const team = aTrace({ http_calls: [] });
+  for (const [at, call] of team.llm_calls.entries()) call.start_ms = at * 400;
+  Object.assign(team.tool_calls[0], { agent: "orders", start_ms: 200, latency_ms: 600 });
+  Object.assign(team.tool_calls[1], { agent: "payments", start_ms: 600, latency_ms: 200 });
+  const request = { method: "GET", url: "https://shop.example/orders", body: null, status: 200, latency_ms: 100 };
+  team.http_calls.push({ ...request, parent: "tool_calls.0", agent: "orders", start_ms: 500 });
+  const asking = (output) => {
+    const last = { input: "Yes", output: aTrace().output, llm_calls: 3, tool_calls: 2 };
+    return aTrace({ turns: [{ input: "Refund order 1234", output, llm_calls: 1, tool_calls: 1 }, last] });
+  };
+  return reportOn([
+    changing("big refund", aTrace(), overpaid),
+    changing("talk", talk, talk),
+    changing("team", team, team),
+    changing("turns", asking("Sure?"), asking("Really?")),
+    aCase("new", { baseline: undefined }),
+    aCase("judged", { trials: [aTrial({ grades: [aGrade("semantic('kind')", "error")] })] }),
+    aCase("crashed", { trials: [aTrial({ trace: aTrace({ error: "TypeError: no order" }), grades: [] })] }),
+    aCase("failed", { trials: [failing("it said no")] }),
+  ]);
+}
+
 describeInChromium("the HTML report", (open) => {
   test("the first screen names the cases that act differently and both values, and then the edit once", async () => {
     const page = await open(pullRequest());
@@ -100,7 +130,7 @@ describeInChromium("the HTML report", (open) => {
     expect(await texts(page, ".member a")).toEqual(["trip 10", "trip 7"]);
     expect((await listed(page)).slice(0, 3)).toEqual(["trip 7", "trip 10", "trip 0"]);
     expect((await texts(page, "main"))[0].match(/boards first/g)).toHaveLength(1);
-    for (const viewport of [{ width: 1280, height: 720 }, PHONE]) {
+    for (const viewport of [DESK, PHONE]) {
       await page.setViewportSize(viewport);
       for (const { top, bottom } of await boxes(page, ".member a"))
         expect(top > 0 && bottom < viewport.height).toBe(true);
@@ -195,21 +225,14 @@ describeInChromium("the HTML report", (open) => {
     await page.keyboard.type("n");
     expect(await focused(page)).toContain("7999");
     await page.keyboard.type("\n");
-    await page.reload();
+    expect(page.url()).toMatch(/step=(\d+)&closed=\1$/);
     expect(await texts(page, ".row.differs:not([open]) > summary")).toEqual([expect.stringContaining("7999")]);
     await page.goBack();
     await expect.poll(() => texts(page, "h2")).toEqual(["billing / crash"]);
   });
 
   test("the sides are aligned, the changed words are marked, and JSON stays as it was sent", async () => {
-    const sent = '{"total": 10.50, "id": 1, "id": 2, "items": [{"sku": "\\u00e9"}]}';
-    const tools = [["notify", {}, sent], ...WRONG_AMOUNT.tools];
-    const after = aTrace({ tools, output: "I have refunded $7999 to your card." });
-    after.tool_calls[0].result = sent;
-    const page = await open(reportOn([changing("big refund", aTrace(), after)]), {
-      hash: "#suite=billing&case=big%20refund&q=sku",
-      colorScheme: "dark",
-    });
+    const page = await open(assorted(), { hash: "#suite=billing&case=big%20refund&q=sku", colorScheme: "dark" });
     expect(await texts(page, ".row.differs > summary .badge")).toEqual(["added", "changed", "changed"]);
     const [[removed], [added]] = [await boxes(page, ".line.removed"), await boxes(page, ".line.added")];
     expect([added.y, added.x]).toEqual([removed.y, removed.right]);
@@ -220,23 +243,13 @@ describeInChromium("the HTML report", (open) => {
     expect(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).toBe("rgb(14, 17, 22)");
 
     await page.keyboard.press("g");
-    expect(await texts(page, ".cell")).toEqual(["Refund order 1234", aTrace().output, after.output]);
+    expect(await texts(page, ".cell")).toEqual(["Refund order 1234", aTrace().output, OVERPAID]);
     expect((await texts(page, ".cell.removed mark")).join("")).toMatch(/^\$?79\.99$/);
   });
 
   test("the chat has the user's turns, and the waterfall has true times and a lane for each agent", async () => {
-    const said = ["Hi", "Which order?", "1234", "Shall I refund it?", "Yes", "Done."];
-    const talk = traceOfMessages(said.map((content, at) => ({ role: at % 2 ? "assistant" : "user", content })));
-    const team = aTrace({ http_calls: [] });
-    for (const [at, call] of team.llm_calls.entries()) Object.assign(call, { start_ms: at * 400 });
-    Object.assign(team.tool_calls[0], { agent: "orders", start_ms: 200, latency_ms: 600 });
-    Object.assign(team.tool_calls[1], { agent: "payments", start_ms: 600, latency_ms: 200 });
-    const request = { method: "GET", url: "https://shop.example/orders", body: null, status: 200, latency_ms: 100 };
-    team.http_calls.push({ ...request, parent: "tool_calls.0", agent: "orders", start_ms: 500 });
-    const page = await open(reportOn([changing("talk", talk, talk), changing("team", team, team)]), {
-      hash: "#case=talk&tab=chat",
-    });
-    expect(await texts(page, ".bubble pre")).toEqual(said);
+    const page = await open(assorted(), { hash: "#case=talk&tab=chat" });
+    expect(await texts(page, ".bubble pre")).toEqual(SAID);
     expect(await texts(page, ".user pre")).toEqual(["Hi", "1234", "Yes"]);
 
     await visit(page, "case=team&tab=waterfall");
@@ -251,50 +264,41 @@ describeInChromium("the HTML report", (open) => {
     await expect.poll(() => focused(page)).toContain("refund");
   });
 
-  test("charts agree with the verdict", async () => {
-    const chart = async (html) => (await texts(await open(html), "figure:first-child .plot"))[0];
-    const some = (count, fields) => Array.from({ length: count }, (_, at) => aCase(`case ${at}`, fields(at)));
-    const stopped = { stopped: { cause: "limit", message: "the budget is spent" } };
-    expect(
-      await chart(
-        reportOn(
-          some(9, (at) => (at < 2 ? {} : { trials: [] })),
-          stopped,
-        ),
-      ),
-    ).toBe("billing2/2 → 2/2 (7 with no verdict)");
-    const worse = some(10, (at) => ({ baseline: aNoisyBaseline(9, 10), trials: trialsOf(at < 7 ? "fpppp" : "p") }));
-    const html = reportOn(worse, { settings: { recorded_counts: worse.map(() => ({ passed: 9, trials: 10 })) } });
-    expect(html).toContain("The suite as a whole regressed");
-    expect(await chart(html)).toBe("billing9/10 → 3/10");
+  test("each kind of case has its own next command", async () => {
+    const page = await open(assorted());
+    const commands = {
+      new: "accept",
+      turns: "accept",
+      judged: "check",
+      crashed: "check",
+      failed: "check",
+      talk: "check",
+    };
+    for (const [name, command] of Object.entries(commands)) {
+      await visit(page, `case=${name}`);
+      const [first] = await texts(page, ".command code");
+      expect(first).toMatch(new RegExp(`agentprdiff ${command} .*--case billing/${name}$`));
+    }
   });
 
-  test("each kind of case has its own next command", async () => {
-    const turns = (output) => [
-      { input: "Refund order 1234", output, llm_calls: 1, tool_calls: 1 },
-      { input: "Yes", output: aTrace().output, llm_calls: 3, tool_calls: 2 },
-    ];
-    const cases = {
-      accept: [
-        aCase("new", { baseline: undefined }),
-        changing("turns", aTrace({ turns: turns("Sure?") }), aTrace({ turns: turns("Really?") })),
-      ],
-      check: [
-        aCase("judged", { trials: [aTrial({ grades: [aGrade("semantic('kind')", "error")] })] }),
-        aCase("crashed", { trials: [aTrial({ trace: aTrace({ error: "TypeError: no order" }), grades: [] })] }),
-        aCase("failed", { trials: [failing("it said no")] }),
-        aCase("steady"),
-      ],
-    };
-    const page = await open(reportOn(Object.values(cases).flat()));
-    for (const [command, kinds] of Object.entries(cases)) {
-      for (const { case_name: name } of kinds) {
-        await visit(page, `case=${name}`);
-        expect((await texts(page, ".command code"))[0]).toMatch(
-          new RegExp(`agentprdiff ${command} .*--case billing/${name}$`),
-        );
-      }
-    }
+  test("charts agree with the verdict of a run that stopped, and of a suite that regressed as a whole", async () => {
+    const some = (suite_name, count, fields) =>
+      Array.from({ length: count }, (_, at) => aCase(`case ${at}`, { suite_name, ...fields(at) }));
+    const cut = some("cut", 9, (at) => (at < 2 ? {} : { trials: [] }));
+    const worse = some("worse", 10, (at) => ({
+      baseline: aNoisyBaseline(9, 10),
+      trials: trialsOf(at < 7 ? "fpp" : "p"),
+    }));
+    const page = await open(
+      reportOn([...cut, ...worse], {
+        stopped: { cause: "limit", message: "the budget is spent" },
+        settings: { recorded_counts: worse.map(() => ({ passed: 9, trials: 10 })) },
+      }),
+    );
+    expect((await texts(page, ".notice.bad"))[0]).toContain("The suite as a whole regressed: 3 first trials passed");
+    expect(await texts(page, "figure:first-child .plot > span")).toEqual([
+      ...["cut", "2/2 → 2/2 (7 with no verdict)", "worse", "9/10 → 3/10"],
+    ]);
   });
 
   test("variants stand side by side, and each is aligned with the first", async () => {

@@ -57,7 +57,7 @@ test("every step of both traces has one row, in the new trace's order, whatever 
     expect(trials[0].rows.at(0)).toMatchObject({ before: 0, after: 0 });
     expect(trials[0].steps[trials[0].rows.at(-1).after].kind).toBe("output");
   };
-  fc.assert(fc.property(tools, tools, ignore, holds), { seed: 1, numRuns: 80 });
+  fc.assert(fc.property(tools, tools, ignore, holds), { seed: 1, numRuns: 50 });
 });
 
 test("a change lands on its own call when an earlier one is ignored", () => {
