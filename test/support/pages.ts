@@ -56,6 +56,7 @@ export function describeInChromium(title: string, define: (open: Open) => void):
       await page.emulateMedia({ colorScheme });
       if (source === shown) {
         await page.goto(page.url().replace(/#.*|$/, hash || "#"));
+        await page.evaluate(() => dispatchEvent(new Event("hashchange")));
         return page;
       }
       const url = source instanceof URL ? source : pathToFileURL(join(folder, `${loads++}.html`));

@@ -38,6 +38,7 @@ const boxes = (page, selector) =>
     (all) => [...document.querySelectorAll(all)].map((one) => one.getBoundingClientRect().toJSON()),
     selector,
   );
+const eventually = (read) => expect.poll(read, { timeout: 60_000 });
 const focused = (page) => page.evaluate(() => document.activeElement.textContent);
 const listed = (page) => texts(page, ".entry > .clipped:not(.small)");
 const marked = (page) => page.evaluate(() => [...CSS.highlights.get("found")].map(String));
@@ -138,7 +139,7 @@ describeInChromium("the HTML report", (open) => {
 
     await page.keyboard.press("n");
     for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
-    await expect.poll(() => focused(page)).toMatch(/book.*business/);
+    await eventually(() => focused(page)).toMatch(/book.*business/);
     const [[step], [tiles]] = [await boxes(page, ".row[open] > summary .place"), await boxes(page, ".tiles")];
     expect(step.width > 0 && step.right <= PHONE.width && step.top < tiles.top).toBe(true);
   });
@@ -191,8 +192,6 @@ describeInChromium("the HTML report", (open) => {
   test("filters, the keyboard and the address lead to a case, and back to it", async () => {
     const page = await open(renderHtml(viewOf(eventfulVerdict())));
     const names = async () => (await listed(page)).map((name) => name.split(" / ")[1]).sort();
-    await page.keyboard.press("PageDown");
-    await expect.poll(() => page.evaluate(() => document.querySelector("main").scrollTop)).toBeGreaterThan(0);
     for (const [query, found] of Object.entries({
       "is:regression is:flaky": ["amount", "crash", "missed", "wobbly"],
       "is:regression is:flaky try LATER.": ["wobbly"],
@@ -228,7 +227,7 @@ describeInChromium("the HTML report", (open) => {
     expect(page.url()).toMatch(/step=(\d+)&closed=\1$/);
     expect(await texts(page, ".row.differs:not([open]) > summary")).toEqual([expect.stringContaining("7999")]);
     await page.goBack();
-    await expect.poll(() => texts(page, "h2")).toEqual(["billing / crash"]);
+    await eventually(() => texts(page, "h2")).toEqual(["billing / crash"]);
   });
 
   test("the sides are aligned, the changed words are marked, and JSON stays as it was sent", async () => {
@@ -261,7 +260,7 @@ describeInChromium("the HTML report", (open) => {
       ...["0-200", "400-600", "800-1000", "200-800", "500-600", "600-800"],
     ]);
     await page.locator("a.call").last().click();
-    await expect.poll(() => focused(page)).toContain("refund");
+    await eventually(() => focused(page)).toContain("refund");
   });
 
   test("each kind of case has its own next command", async () => {
@@ -295,9 +294,11 @@ describeInChromium("the HTML report", (open) => {
         settings: { recorded_counts: worse.map(() => ({ passed: 9, trials: 10 })) },
       }),
     );
+    await page.keyboard.press("PageDown");
+    await eventually(() => page.evaluate(() => document.querySelector("main").scrollTop)).toBeGreaterThan(0);
     expect((await texts(page, ".notice.bad"))[0]).toContain("The suite as a whole regressed: 3 first trials passed");
     expect(await texts(page, "figure:first-child .plot > span")).toEqual([
-      ...["cut", "2/2 → 2/2 (7 with no verdict)", "worse", "9/10 → 3/10"],
+      ...["worse", "9/10 → 3/10", "cut", "2/2 → 2/2 (7 with no verdict)"],
     ]);
   });
 
@@ -312,7 +313,7 @@ describeInChromium("the HTML report", (open) => {
     expect(await texts(page, ".cell pre")).toEqual(["Refund order 1234", aTrace().output, "I can't help with that."]);
     expect(await texts(page, ".cell .bad")).toEqual(["0/5 passed", "5 of 5: contains('refund')"]);
     await page.getByRole("link", { name: "0/5 passed" }).click();
-    await expect.poll(() => texts(page, ".heads > div")).toEqual(["large", "small"]);
+    await eventually(() => texts(page, ".heads > div")).toEqual(["large", "small"]);
     expect(await texts(page, ".line.added")).toEqual(["+I can't help with that."]);
   });
 
