@@ -131,7 +131,8 @@ function writeStanding(view: CaseView, titles: readonly (string | undefined)[]):
     const reason = run.accepted ? ` The branch's reason doesn't cover this: ${run.accepted.reason}` : "";
     return { tone: "bad", text: `Not accepted${unsaid}.${reason}` };
   }
-  if (other_write === undefined) return undefined;
+  // Where an assertion fails the case, the write is not what fails the check.
+  if (other_write === undefined || (regressed && view.hasFailed)) return undefined;
   if (regressed) return { tone: "bad", text: "A write differs, which fails the check." };
   return { tone: "warn", text: "This may be chance, so it does not fail the check." };
 }

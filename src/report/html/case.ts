@@ -5,7 +5,7 @@ import type { Count } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
 import { isHeld, type Trial, trialStatus } from "../../core/run.js";
 import { truncate } from "../../platform/text.js";
-import { type CaseView, OTHER_WRITE } from "../case-view.js";
+import type { CaseView } from "../case-view.js";
 import type { CheckView } from "../check-view.js";
 import { type Notice, trialNotices, trialReasons } from "../notices.js";
 import { SAME_ACTIONS } from "../outline.js";
@@ -25,11 +25,8 @@ export function pageCase(
   check: Pick<CheckView, "run" | "root">,
   reviewed?: ReviewedCase & { acts: boolean },
 ): PageCase {
-  const { run, outcome, shown, summary, repeats } = view;
+  const { run, outcome, shown, summary, notices, repeats } = view;
   const effect = reviewed?.effect;
-  // The list of the case's changes names that write already.
-  const isListed = ({ title, tone }: Notice): boolean => effect === "action" && title === OTHER_WRITE && tone !== "bad";
-  const notices = view.notices.filter((notice) => !isListed(notice));
   const baseline = run.baseline && { trace: run.baseline.trace, steps: stepsOf(run.baseline.trace, texts) };
   const trials = run.trials.map((trial) => trialView(view, trial, baseline, texts));
   const at = Math.max(

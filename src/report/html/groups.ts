@@ -1,5 +1,6 @@
 // Turns the review's lists into groups of one shape, which the overview draws and each case's page points back to.
 import type { ActionGroup, Edit, FailureGroup, ProblemGroup, Review } from "../../compare/review/types.js";
+import { OTHER_WRITE } from "../case-view.js";
 import type { CheckView } from "../check-view.js";
 import { outline } from "../outline.js";
 import type { Standing } from "../review-entries.js";
@@ -139,6 +140,8 @@ export function pageGroups(check: CheckView, cases: readonly PageCase[]): PageGr
       reason: member.reason,
       standing: member.standing,
     });
+    // The case's list of changes now names that write.
+    if (item) item.notices = item.notices.filter((notice) => notice.title !== OTHER_WRITE || notice.text !== text);
     return { position, step, follows, ...member };
   };
   return drafts

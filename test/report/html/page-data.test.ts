@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { renderHtml } from "../../../src/report/html/index.js";
-import { verdictOf, viewOf, WRONG_AMOUNT } from "../../support/report-runs.js";
+import { failing, verdictOf, viewOf, WRONG_AMOUNT } from "../../support/report-runs.js";
 import { aBaseline, aCase, aTrace, aTrial } from "../../support/runs.js";
 
 const dataOf = (html) => JSON.parse(/id="data">(.*)<\/script>/.exec(html)[1]);
@@ -99,6 +99,14 @@ test("a crash shows the steps that it never reached, and blames no prompt", () =
   expect(gist).toContain("TypeError: no order");
   expect(trials[0].rows.filter(({ status }) => status !== "same")).toEqual([]);
   expect([trials[0].divergence, trials[0].metrics[0].change]).toEqual([undefined, ""]);
+});
+
+test("a write is not said to fail the check where an assertion does", () => {
+  const { groups } = dataOf(renderHtml(viewOf(verdictOf([aCase("a", { trials: [failing("no", WRONG_AMOUNT)] })]))));
+  expect(groups.map(({ kind, members }) => [kind, members[0].standing])).toEqual([
+    ["failure", undefined],
+    ["action", undefined],
+  ]);
 });
 
 test("a group's command accepts its cases alone, and is left out if it would take another group's change along", () => {
