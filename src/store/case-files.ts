@@ -5,9 +5,9 @@ import type { CaseName } from "../core/baseline.js";
 import { readTree } from "../platform/git/tree.js";
 import { listOf, TEXT, textWhere } from "../platform/schema.js";
 import { decodeText } from "../platform/text.js";
-import { type BaselineSource, deleteBaselines, diskBaselines } from "./baselines.js";
+import { type BaselineSource, deleteBaselines, diskBaselines, type StoredCase } from "./baselines.js";
 import { asOneChange, readStored, writeStored } from "./changes.js";
-import { caseFile, SHARED_FILE, suiteFolder } from "./names.js";
+import { caseFile, foldCase, SHARED_FILE, suiteFolder } from "./names.js";
 import { markRecordingsGenerated } from "./root.js";
 import { deleteUnusedFiles } from "./share.js";
 import { fileTextOf, intactFiles, sharedNamesIn } from "./shared-files.js";
@@ -16,6 +16,17 @@ const SHARED = v.object({ name: textWhere((name) => SHARED_FILE.test(name), "a s
 export const CASE_FILES = v.object({ baseline: v.optional(TEXT), recording: v.optional(TEXT), shared: listOf(SHARED) });
 /** Without a baseline, the case has no files. */
 export type CaseFiles = v.InferOutput<typeof CASE_FILES>;
+
+/** A renamed case has files under either of its names. Some disks take two spellings for one file. */
+export function namesOf(one: StoredCase): CaseName[] {
+  const { renamed_from: old } = one;
+  return old && foldCase(caseFile(old)) !== foldCase(caseFile(one)) ? [one, old] : [one];
+}
+
+/** Gives each of a case's names its files. */
+export function paired(one: StoredCase, files: readonly CaseFiles[]): [CaseName, CaseFiles][] {
+  return namesOf(one).map((name, at) => [name, files[at] ?? { shared: [] }]);
+}
 
 export function readCaseFiles(root: string, name: CaseName): CaseFiles {
   return filesOf(diskBaselines(root), caseFile(name), readStored(root, `recordings/${caseFile(name)}`));

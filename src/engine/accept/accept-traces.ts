@@ -11,6 +11,7 @@ import { ownCommand } from "../../platform/own-command.js";
 import { plural, shellQuote } from "../../platform/text.js";
 import { parseBaseline } from "../../store/baseline-format.js";
 import { diskBaselines, readRecording, rewriteBaseline, stampOf, writeBaseline } from "../../store/baselines.js";
+import { paired, putCaseFiles } from "../../store/case-files.js";
 import { asOneChange } from "../../store/changes.js";
 import { moveRenamed } from "../../store/moves.js";
 import { caseFile } from "../../store/names.js";
@@ -60,14 +61,22 @@ function acceptOne(root: string, candidate: Candidate, givenReason: string | und
 
 function moveAndWrite(root: string, candidate: Candidate, reason: string | undefined): Written {
   const { run, outcome } = candidate.verdict;
-  const isChosen = candidate.isAskedFor || candidate.isShown;
-  if (!isChosen && readRejection(root, runFolder(root, candidate.run.id), run))
-    throw new HarnessError(`it was rejected in '${ownCommand()} ui'. To accept it after all, name it with --case.`);
+  overturnRejection(root, candidate);
   if (candidate.run.mode === "record") return "unchanged";
   const isMoved = moveRenamed(root, [run]).length > 0;
   const isAsRecorded = !candidate.isAskedFor && (outcome === "pass" || outcome === "flaky");
   const result = isAsRecorded ? "unchanged" : write(root, candidate, reason);
   return isMoved && result === "unchanged" ? "moved" : result;
+}
+
+/** A rejection may have taken the case's files out of the root, and a suite's own recording goes with its last case. */
+function overturnRejection(root: string, { verdict, run, suite, isAskedFor, isShown }: Candidate): void {
+  const rejection = readRejection(root, runFolder(root, run.id), verdict.run);
+  if (rejection && !isAskedFor && !isShown)
+    throw new HarnessError(`it was rejected in '${ownCommand()} ui'. To accept it after all, name it with --case.`);
+  if (!rejection?.set_aside) return;
+  putCaseFiles(root, paired(verdict.run, rejection.set_aside));
+  adoptSuiteRecording(root, run.id, suite ?? { name: verdict.run.suite_name }, "some");
 }
 
 function write(root: string, candidate: Candidate, reason: string | undefined): "created" | "updated" | "unchanged" {

@@ -5,13 +5,12 @@ import type { CaseRun, Run } from "../../core/run.js";
 import { acceptShown } from "../../engine/accept/accept-shown.js";
 import { baselinesAt } from "../../engine/baselines/base-files.js";
 import { cleanReason } from "../../engine/baselines/record.js";
-import { adoptSuiteRecording } from "../../engine/baselines/suite-recordings.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { findCommit } from "../../platform/git/repository.js";
 import { diskBaselines, readBaseline, rewriteBaseline, stampOf } from "../../store/baselines.js";
-import { type CaseFiles, caseFilesAt, putCaseFiles, readCaseFiles } from "../../store/case-files.js";
+import { type CaseFiles, caseFilesAt, namesOf, paired, putCaseFiles, readCaseFiles } from "../../store/case-files.js";
 import { asOneChange } from "../../store/changes.js";
-import { caseFile, foldCase } from "../../store/names.js";
+import { caseFile } from "../../store/names.js";
 import { currentStamp, readRejection, saveRejection } from "../../store/rejections.js";
 import { isRunning } from "../../store/running.js";
 import { readRun } from "../../store/runs.js";
@@ -58,15 +57,6 @@ function requireStamps(root: string, cases: readonly CaseRun[], decision: Decisi
     throw new HarnessError(`the baseline of ${fullName(changed)} has changed since the page drew it. ${LOOK_AGAIN}`);
 }
 
-/** A renamed case has files under either of its names. Some disks take two spellings for one file. */
-function namesOf(one: CaseRun): CaseName[] {
-  const { renamed_from: old } = one;
-  return old && foldCase(caseFile(old)) !== foldCase(caseFile(one)) ? [one, old] : [one];
-}
-
-const paired = (one: CaseRun, files: readonly CaseFiles[]): [CaseName, CaseFiles][] =>
-  namesOf(one).map((name, at) => [name, files[at] ?? { shared: [] }]);
-
 /** It loads the suites, as `accept` does, so the server calls it in a new process. */
 export async function accept(
   root: string,
@@ -75,14 +65,6 @@ export async function accept(
 ): Promise<Decided> {
   const { folder, run, cases } = shownCases(root, decision);
   const reason = cleanReason(options.reason);
-  const setAside = cases.flatMap((one) => {
-    const files = readRejection(root, folder, one)?.set_aside;
-    return files ? paired(one, files) : [];
-  });
-  putCaseFiles(root, setAside);
-  // A suite's own recording is deleted with its last case, so a rejection may have taken that too.
-  for (const name of new Set(setAside.map(([{ suite_name }]) => suite_name)))
-    adoptSuiteRecording(root, run.id, { name }, "some");
   const { traces } = await acceptShown(run, cases.map(fullName), { root, ...options, reason });
   const decided: Decided = { done: [], refused: [] };
   for (const [{ verdict }, result] of traces) {

@@ -53,7 +53,9 @@ test("after a record, rejecting puts the committed files back, and accepting aft
   expect((await pr.open(record)).states).toEqual(["rejected", "accepted", "accepted"]);
   const file = `${SAME}.json`;
   expect(JSON.parse(pr.baselines()[file])).toEqual({ ...JSON.parse(recorded[file]), reason: "Boards first" });
-  expect(outcomesOf(await pr.check({ replay: true }))).toEqual(["regression", "pass", "pass"]);
+
+  acceptCases(pr.root, findCandidates(pr.root, { cases: [MOVED] }), undefined);
+  expect(outcomesOf(await pr.check({ replay: true }))).toEqual(["pass", "pass", "pass"]);
 });
 
 test("a baseline that a record replaced before it was committed is not swapped for an older one", async () => {
