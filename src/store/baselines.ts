@@ -92,11 +92,13 @@ export function readRecording(
   const text = readStored(root, `recordings/${file}`);
   if (text === undefined) return undefined;
   const label = displayPath(join(root, "recordings", file));
-  const loans = (): Loans => {
+  const fromDisk = (): Loans => {
     const held = ignoreHarnessError(() => parseUnpacked(disk.text(file) ?? "", file, disk.shared(file)));
     return loansOf(held ? [held] : []);
   };
-  const stored = parseRecording(text, label, check, loans);
+  // The given baseline saves parsing the file again, unless a new mask has changed its texts.
+  const fromMemory = (): Loans => loansOf(baseline ? [baseline.trace] : []);
+  const stored = parseRecording(text, label, check, fromMemory, fromDisk);
   const onDisk = baseline ? undefined : readStored(root, `baselines/${file}`);
   requirePair(stored, label, onDisk === undefined ? baseline : { pair_id: pairIdsIn(onDisk).at(-1) });
   return stored.recording;

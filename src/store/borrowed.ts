@@ -1,5 +1,6 @@
 // A recording doesn't repeat what its baseline holds. It names such a value by its hash, so a baseline that was edited
 // or merged can fail to give the value, but never gives another.
+import { distinctMessages } from "../core/prompts.js";
 import { requireSizeWithinLimit } from "../platform/files.js";
 import { isObject, type Json, type JsonObject, sha256 } from "../platform/json.js";
 import { stringifyJson } from "../platform/long-numbers.js";
@@ -16,27 +17,32 @@ export type Loans = ReadonlyMap<string, string>;
 
 const hashOf = (json: string): string => sha256(json).slice(0, 10);
 
-/** `baselines` are unpacked. */
+/** Each is an unpacked baseline or its trace. */
 export function loansOf(baselines: readonly JsonObject[]): Loans {
   const texts = new Set<string>();
+  const seen = new Set<Json | undefined>([undefined]);
+  const isNew = (value: Json | undefined): boolean => seen.size < seen.add(value).size;
   const lend = (value: Json | undefined): void => {
-    const json = value === undefined ? "" : stringifyJson(value);
+    const json = isNew(value) ? stringifyJson(value) : "";
     if (json.length > MAX_REPEATED_LENGTH) texts.add(json);
   };
   const objects = (list: Json | undefined): JsonObject[] => (Array.isArray(list) ? list.filter(isObject) : []);
   const lendAsked = ({ tool_calls }: JsonObject): void => {
+    if (!isNew(tool_calls)) return;
     // Some providers send arguments as JSON text.
     for (const { arguments: args = null } of objects(tool_calls))
       for (const form of [args, stringifyJson(args)]) lend(form);
   };
   for (const baseline of baselines) {
-    for (const call of objects(baseline.llm_calls)) {
+    const calls = objects(baseline.llm_calls);
+    for (const call of calls) {
       for (const value of [call.output_text, call.reasoning, call.parameters, ...objects(call.tools)]) lend(value);
       lendAsked(call);
-      for (const message of objects(call.input_messages)) {
-        lend(message.content);
-        lendAsked(message);
-      }
+    }
+    const prompts = calls.map(({ input_messages: prompt }) => (Array.isArray(prompt) ? prompt : []));
+    for (const message of objects(distinctMessages(prompts))) {
+      lend(message.content);
+      lendAsked(message);
     }
     for (const tool of objects(baseline.tool_calls)) for (const value of [tool.arguments, tool.result]) lend(value);
     for (const request of objects(baseline.http_calls)) lend(request.body);
@@ -61,13 +67,16 @@ export function withReferences(recording: JsonObject, loans: Loans): JsonObject 
   return count > 0 ? { refers_to_baseline: true, ...referring } : recording;
 }
 
-/** Puts the values back into a recording's text. It is undefined if the baseline lacks one. */
-export function withLoans(text: string, loans: () => Loans): string | undefined {
+/** Puts the values back into a recording's text, from the first of `lenders` that has them all. */
+export function withLoans(text: string, lenders: readonly (() => Loans)[]): string | undefined {
   if (!FLAG.test(text.slice(0, 1000))) return text;
-  const known = loans();
-  let length = text.length;
-  for (const [, hash = ""] of text.matchAll(REFERENCE)) length += known.get(hash)?.length ?? Number.NaN;
-  if (Number.isNaN(length)) return undefined;
-  requireSizeWithinLimit(length);
-  return text.replace(REFERENCE, (_, hash: string) => known.get(hash) as string);
+  const parts = text.split(REFERENCE);
+  for (const lender of lenders) {
+    const loans = lender();
+    const whole = parts.map((part, at) => (at % 2 ? loans.get(part) : part));
+    if (whole.includes(undefined)) continue;
+    requireSizeWithinLimit(whole.reduce((sum, part = "") => sum + part.length, 0));
+    return whole.join("");
+  }
+  return undefined;
 }

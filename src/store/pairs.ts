@@ -50,19 +50,19 @@ export interface StoredRecording {
   isIntact: boolean;
 }
 
-/** `check` throws a HarnessError if the recording is malformed. `loans` gives what its baseline holds. */
+/** `check` throws a HarnessError if the recording is malformed. `lenders` give what its baseline holds. */
 export function parseRecording(
   text: string,
   label: string,
   check: (json: Recording) => void,
-  loans: () => Loans = () => new Map(),
+  ...lenders: (() => Loans)[]
 ): StoredRecording {
   const file = {
     label,
     advice: "Restore the file from git, or replace it with 'agentprdiff record'.",
     isMendable: true,
   };
-  const whole = fileAction("read", label, () => withLoans(text, loans));
+  const whole = fileAction("read", label, () => withLoans(text, lenders));
   if (whole === undefined) {
     // A conflict or other damage in the recording itself is the likelier cause.
     parseStored(text, file, () => {});

@@ -107,7 +107,8 @@ test("baselines, their shared files and their recordings read back exactly, what
       const recording = { llm_calls: one.trace.llm_calls, tool_calls: one.trace.tool_calls };
       const { text } = encodeRecording(recording, loansOf([encodeBaseline(one)]));
       if (text.includes("refers_to_baseline")) withLoans++;
-      const loans = () => loansOf([parseUnpacked(texts[at], "file", shared)]);
+      const loans = () =>
+        loansOf([at % 2 ? parseUnpacked(texts[at], "file", shared) : parseBaseline(texts[at], "file", shared).trace]);
       const read = parseRecording(handle(text), "file", () => {}, loans);
       expect([read.isIntact, JSON.stringify(read.recording)]).toEqual([true, JSON.stringify(recording)]);
     });
