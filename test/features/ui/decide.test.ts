@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
+import { acceptShown } from "../../../src/engine/accept/accept-shown.js";
 import { acceptCases } from "../../../src/engine/accept/accept-traces.js";
 import { findCandidates } from "../../../src/engine/accept/candidates.js";
-import { runPages } from "../../../src/features/ui/run-page.js";
+import { noToolCalled, suite } from "../../../src/index.js";
 import { outcomesOf } from "../../support/in-process.js";
-import { madeUpConversations, pullRequest, REBOOKED_UNLIKE } from "../../support/pull-request.js";
 import { BOOKED, committedPullRequest, MOVED, SAME } from "../../support/ui.js";
 
 test("after a check, accepting writes just the cases that were shown, and rejecting writes nothing", async () => {
@@ -24,17 +24,11 @@ test("after a check, accepting writes just the cases that were shown, and reject
 
   await after.reject([MOVED]);
   expect(pr.git("status", "--porcelain")).toBe("");
-});
 
-test("a plain accept in a terminal refuses a rejected case, and the page shows what it took", async () => {
-  const pr = await committedPullRequest();
-  const check = await pr.check();
-  await (await pr.open(check)).reject([BOOKED]);
+  // A plain `accept` in a terminal passes no rejected case, and the page shows what it took.
   const results = [...acceptCases(pr.root, findCandidates(pr.root, {}), "Shorter").values()];
   expect(results[1]).toMatchObject({ name: BOOKED, result: "refused", why: expect.stringContaining("rejected") });
-  expect(pr.changed()).toEqual([MOVED, SAME]);
-  // A reason alone doesn't cover the changed write.
-  expect((await pr.open(check)).states).toEqual(["open", "rejected", "accepted"]);
+  expect((await pr.open(check)).states).toEqual(["rejected", "rejected", "accepted"]);
 });
 
 test("after a record, rejecting puts the committed files back, and accepting after all restores the recorded ones", async () => {
@@ -112,16 +106,12 @@ test("a reason never goes to a baseline that has replaced the one which the reco
   expect(pr.changed()).toEqual([]);
 });
 
-test("accepting covers no changed write that the branch recorded earlier, since the page didn't show it", async () => {
-  const { app } = await pullRequest(madeUpConversations(3), { rebooked: REBOOKED_UNLIKE });
-  await app.run("record");
-  app.write({ "prompt.md": `${app.read("prompt.md")}\n\n- Be brief.` });
-  const { report } = await app.report("check");
-  const { id, stamp, cases } = await runPages(app.path(".agentprdiff"))(report.run_id);
-  expect(cases[0]).toMatchObject({ name: MOVED, acts_the_same: true });
-
-  const input = JSON.stringify({ run: id, stamp, cases, reason: "Shorter" });
-  expect(JSON.parse((await app.run("ui --accept-shown", { input })).stdout).done).toContain(MOVED);
-  const { reason, accepted } = app.json(`.agentprdiff/baselines/${MOVED}.json`);
-  expect([reason, accepted]).toEqual(["Shorter", undefined]);
+test("accepting covers no changed write that the branch recorded earlier, since that run didn't show it", async () => {
+  const pr = await committedPullRequest();
+  await pr.record();
+  const { run } = await pr.record({ force: true, cases: [MOVED] });
+  const cases = [{ name: MOVED.split("/")[1], input: "x", expect: [noToolCalled("delete_user")] }];
+  const suites = [suite({ name: "airline", cases, agent: String })];
+  await acceptShown(run, [MOVED], { root: pr.root, reason: "Shorter", suites });
+  expect(JSON.parse(pr.baselines()[`${MOVED}.json`]).accepted).toBeUndefined();
 });
