@@ -154,5 +154,5 @@ test("every SDK's tool loop is captured as the docs say, records without churn, 
   const edited = await repo.report("check --replay --case A-1");
   expect(edited.code, edited.all).toBe(1);
   expect(outcomesOf(edited)).toEqual(allAre("regression").filter((line) => line.includes("A-1")));
-  expect(edited.stdout.match(/curtly/g).length, edited.stdout).toBeGreaterThanOrEqual(SUITES.length);
+  expect(edited.stdout.match(/curtly/g), edited.stdout).toHaveLength(1);
 }, 300_000);
