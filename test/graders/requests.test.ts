@@ -77,7 +77,7 @@ test("a turn has its own requests, and the unreadable connections that were open
   const graders = [0, 1].flatMap((at) =>
     [REFUNDS, "db.example.com"].map((pattern) => ({ id: "", name: "", turn: at, grader: g.noHttpCalled(pattern) })),
   );
-  const planned = { run: { ...whole, ignore: [] }, graders };
+  const planned = { run: { ...whole, ignore: [] }, graders, digests: { hide: String } };
   const grades = await gradeTrace(planned, { trace: whole, masking: { trace: whole, text: String } });
   expect(grades.map(({ status }) => status)).toEqual(["fail", "error", "pass", "error"]);
 });
