@@ -41,8 +41,8 @@ test("no command writes into the installed package", async () => {
     expect(await run(args), args).toMatchObject({ code: 0 });
   }
   app.commit();
-  // The other commands run with no arguments, which some refuse. Those that reach outside the project only load.
-  const reachesOutside = /^(probe|skills (ab|trigger)|doctor|comment)/;
+  // The other commands run with no arguments, which some refuse. Those that reach outside or never end only load.
+  const reachesOutside = /^(probe|skills (ab|trigger)|doctor|comment|ui)/;
   for (const name of Object.keys(COMMANDS)) await run(reachesOutside.test(name) ? `${name} --help` : name);
   expect(times()).toEqual(before);
 });
