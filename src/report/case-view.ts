@@ -163,3 +163,14 @@ function describeRepeats({ run, count, unscored }: CaseVerdict): string {
   ];
   return parts.filter(Boolean).join("; ");
 }
+
+/** An agent that threw has not removed the steps that it never reached, nor its output. The error has its own line. */
+export function diffUntilCrash({ diff, hasOutput }: CaseView): TraceDiff | undefined {
+  if (!diff || hasOutput) return diff;
+  return {
+    ...diff,
+    steps: diff.steps.slice(0, diff.steps.findLastIndex(({ status }) => status !== "removed") + 1),
+    output: undefined,
+    values: diff.values.filter(({ path }) => path !== "error"),
+  };
+}

@@ -5,6 +5,7 @@ import { type AssertionChange, type Trial, trialStatus } from "../core/run.js";
 import { asText } from "../platform/json.js";
 import { truncate } from "../platform/text.js";
 import type { CaseView } from "./case-view.js";
+import { diffUntilCrash } from "./case-view.js";
 import { type Notice, trialNotices, trialReasons } from "./notices.js";
 
 // A case in plain text, as Markdown, JUnit and the annotations show it.
@@ -56,17 +57,6 @@ export function detailsOf(view: CaseView): Detail[] {
     { title: `Logs${ofTrial}`, text: hasFailed && !isHeld ? endOf(shown.logs.trimEnd()) : "" },
   ];
   return details.filter(({ text }) => text !== "");
-}
-
-/** An agent that threw has not removed the steps that it never reached, nor its output. The error has its own line. */
-export function diffUntilCrash({ diff, hasOutput }: CaseView): TraceDiff | undefined {
-  if (!diff || hasOutput) return diff;
-  return {
-    ...diff,
-    steps: diff.steps.slice(0, diff.steps.findLastIndex(({ status }) => status !== "removed") + 1),
-    output: undefined,
-    values: diff.values.filter(({ path }) => path !== "error"),
-  };
 }
 
 function describeAssertion({ name, was, grade, was_count, now_count }: AssertionChange): Finding {

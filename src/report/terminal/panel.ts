@@ -1,8 +1,7 @@
 import type { Trial } from "../../core/run.js";
 import { asText, type Json } from "../../platform/json.js";
 import { formatDuration, formatUsd, plural } from "../../platform/text.js";
-import { type CaseView, CHANGED_WRITE, changeNotices, OTHER_WRITE, repeatsAny } from "../case-view.js";
-import { diffUntilCrash } from "../explain.js";
+import { type CaseView, CHANGED_WRITE, changeNotices, diffUntilCrash, OTHER_WRITE, repeatsAny } from "../case-view.js";
 import { recordAgain } from "../next-steps.js";
 import { WAYS_ON } from "../notices.js";
 import { formatCostDelta, formatLatencyDelta } from "../wording.js";
