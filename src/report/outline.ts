@@ -100,11 +100,11 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
         cases: review.cases.map((one) => ({ ...one, reason: reasonOf(one) })),
       };
     },
-    standing(name, { kind }) {
+    standing(name, { kind, cases }) {
       const view = views.get(name);
       if (!view || kind !== "write" || run.mode === "record") return undefined;
       const titles = reviewed.get(name)?.groups.map((id) => actions.get(id)?.title) ?? [];
-      return writeStanding(view, titles);
+      return writeStanding(view, titles, cases.find((one) => one.name === name)?.text);
     },
   };
 }
@@ -121,13 +121,20 @@ function isOnlyChanged({ run, outcome, hasOutput, notableAssertions }: CaseView)
   );
 }
 
-function writeStanding(view: CaseView, titles: readonly (string | undefined)[]): ReturnType<Standing> {
+/** `values` are those that the line above shows. A tool call and its request have the same. */
+function writeStanding(
+  view: CaseView,
+  titles: readonly (string | undefined)[],
+  values: string | undefined,
+): ReturnType<Standing> {
   const { run, changed_write, other_write, regressed } = view;
   const open = openChanges(run).filter(({ kind }) => kind === "write");
   if (changed_write !== undefined) return { tone: "bad", text: `${CHANGED_WRITE}.` };
   if (open.length > 0) {
     // The baselines may differ in a way that this run's trial doesn't show.
-    const unsaid = open.flatMap(({ text }) => (titles.includes(text) ? [] : `: ${text}`)).join("");
+    const isSaid = (text: string): boolean => titles.includes(text) || text.endsWith(`: ${values}`);
+    const others = open.flatMap(({ text }) => (isSaid(text) ? [] : text));
+    const unsaid = others.length > 0 ? `: ${others.join("; ")}` : "";
     const reason = run.accepted ? ` The branch's reason doesn't cover this: ${run.accepted.reason}` : "";
     return { tone: "bad", text: `Not accepted${unsaid}.${reason}` };
   }
