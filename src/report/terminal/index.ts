@@ -10,7 +10,7 @@ import { countsAsPassed, tally } from "../wording.js";
 import { clip, commandText, finish, indent, narrower, paragraphs, wrap } from "./layout.js";
 import { type PanelStyle, panelBody, panelHeading, recordAgainLines } from "./panel.js";
 import { changeLines, failureLines, totalLines } from "./review.js";
-import { caseTable, foldRows, isPlain, type Row, rowOf } from "./rows.js";
+import { caseTable, foldRows, isPlain, isPlainMiss, type Row, rowOf } from "./rows.js";
 import { paint, type TerminalStyle } from "./style.js";
 import { summaryLines } from "./summary.js";
 import { tableLines } from "./table.js";
@@ -37,7 +37,10 @@ export function renderTerminal(view: CheckView, options: TerminalOptions): strin
   const plan = outline(view);
   const isLarge = view.cases.length > MAX_UNFOLDED;
   const foldsSame = view.cases.filter(plan.actsTheSame).length > MAX_UNFOLDED_SAME;
-  const folds = ({ plain, isSame }: Row): boolean => plain && (isLarge || (isSame && foldsSame));
+  // One edit makes every case miss its recording, and their rows would all say just that.
+  const foldsMisses = isLarge && view.cases.filter(isPlainMiss).length > MAX_UNFOLDED_SAME;
+  const folds = ({ plain, isSame, isMiss }: Row): boolean =>
+    (plain && (isLarge || (isSame && foldsSame))) || (isMiss && foldsMisses);
   const tables = [...view.suites].map(([name, cases]) => {
     const rows = cases.map((one) => rowOf(one, mode, plan));
     const table = caseTable(foldRows(rows, folds), mode);

@@ -20,6 +20,7 @@ export interface Row {
   plain: boolean;
   /** It acts as before, and the review's groups say what else changed. */
   isSame: boolean;
+  isMiss: boolean;
 }
 
 const MAX_CHANGES = 3;
@@ -31,6 +32,11 @@ export function isPlain({ regressed, run, shown, displayOutcome: outcome }: Case
   return (
     (outcome === "pass" || (outcome === "new" && !regressed)) && !run.accepted && !shown?.grades.some(isFailOrError)
   );
+}
+
+/** A model's request missed, and no write did. */
+export function isPlainMiss({ miss, isHeld, shown }: CaseView): boolean {
+  return miss !== undefined && !isHeld && !shown?.replay?.miss?.write;
 }
 
 export function rowOf(view: CaseView, mode: Run["mode"], { effect, actsTheSame }: Outline): Row {
@@ -51,6 +57,7 @@ export function rowOf(view: CaseView, mode: Run["mode"], { effect, actsTheSame }
     note,
     plain: isPlain(view) || (isSame && !view.regressed),
     isSame,
+    isMiss: isPlainMiss(view),
   };
 }
 
