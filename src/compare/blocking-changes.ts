@@ -130,10 +130,13 @@ function newFailures(before: Baseline, after: Baseline): BlockingChange[] {
   return failedChecks(before, after);
 }
 
+export function hasDropped(was: Count, now: Count): boolean {
+  return exactDropTest([{ before: was, now }]) <= DROP_LEVEL;
+}
+
 function failedChecks(before: Baseline, after: Baseline): BlockingChange[] {
   // A rule of the suite's says how many failures it takes.
   const isRuled = ["maxFailures", "minPassRate"].some((kind) => allowedValues(after.allowances, kind).length > 0);
-  const hasDropped = (was: Count, now: Count): boolean => exactDropTest([{ before: was, now }]) <= DROP_LEVEL;
   const drop = (name: string, was: Count, now: Count): BlockingChange[] => {
     const text = `${name} passed ${ratio(was)}, and now ${ratio(now)}`;
     return !isRuled && hasDropped(was, now) ? [{ id: fingerprint(text), kind: "failure", text }] : [];

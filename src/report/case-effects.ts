@@ -38,12 +38,13 @@ export function caseEffects({ problems, actions, edits, cases }: Review): (view:
     const findings = findingLines({ ...view, diff: undefined }).filter(
       (line) => own.length === 0 || !line.startsWith(OTHER_WRITE),
     );
+    const effects = groups.filter((id) => !editTitles.has(id));
     const actsTheSame = effect === "edit" || effect === "wording" || effect === "noise";
     return {
       actsTheSame,
       isMissedByEdit: groups.some((id) => explained.has(id)),
       action: effect === "action" ? actionLines[0] : undefined,
-      key: actsTheSame ? "same" : effect === "problem" || effect === "action" ? groups[0] : undefined,
+      key: actsTheSame ? "same" : effect === "problem" || effect === "action" ? effects.join() : undefined,
       lines: [
         ...(effect === "edit" || effect === "wording"
           ? [effect === "edit" ? "Same actions" : "Same actions, other wording"]

@@ -43,7 +43,7 @@ const PROBLEM = v.object({
 const ACTION_CASE = v.object({
   ...v.entriesFromList(["name", "label", "text"], TEXT),
   values: listOf(JSON_VALUE_CHANGE),
-  follows: listOf(v.object({ label: TEXT, text: TEXT })),
+  follows: listOf(v.object({ label: TEXT, text: TEXT, written: v.optional(listOf(JSON_VALUE_CHANGE)) })),
   ...REASON,
 });
 

@@ -13,8 +13,8 @@ export interface Outline {
   effect(view: CaseView): string | undefined;
   /** The review's groups explain the case, and it does as before, or differs within its noise or in words alone. */
   actsTheSame(view: CaseView): boolean;
-  /** The review without the groups that these cases already show. */
-  rest(shown: readonly CaseView[]): Review;
+  /** The review without the groups that these cases already show. A diff that `isCut` may have lost a write, so that stays. */
+  rest(shown: readonly CaseView[], isCut?: (diff: TraceDiff) => boolean): Review;
   standing: Standing;
 }
 
@@ -73,9 +73,12 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
       return isHidden ? one.summary : sameActions(view);
     },
     actsTheSame: (view) => sameActions(view) !== undefined,
-    rest(shown) {
+    rest(shown, isCut) {
       const names = new Set(shown.map(({ name }) => name));
       const withDiffs = new Set(shown.flatMap(({ name, diff, requestDiff }) => (diff || requestDiff ? name : [])));
+      const whole = new Set(
+        shown.flatMap(({ name, diff }) => (withDiffs.has(name) && !(diff && isCut?.(diff)) ? name : [])),
+      );
       const isLeft = (among: Set<string>) => (group: { cases: { name: string }[] }) =>
         group.cases.some(({ name }) => !among.has(name));
       const reasonOf = ({ name, reason }: ReviewedCase): string | undefined => {
@@ -92,7 +95,7 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
           .map((group) =>
             group.cases.some(({ name }) => withDiffs.has(name)) ? { ...group, diff: undefined } : group,
           ),
-        actions: review.actions.filter(isLeft(withDiffs)),
+        actions: review.actions.filter((group) => isLeft(group.kind === "write" ? whole : withDiffs)(group)),
         edits: review.edits.filter((edit) => edit.cases.some((name) => !withDiffs.has(name) || sharesAnEdit(name))),
         wording: reworded
           ? { ...review.wording, samples: review.wording.samples.filter(({ name }) => !withDiffs.has(name)) }

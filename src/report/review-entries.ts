@@ -1,6 +1,5 @@
 // Words a review as lists of entries, which the terminal and Markdown each draw.
 import type { TextDiff } from "../compare/diff-types.js";
-import { describeValueChange } from "../compare/diff-wording.js";
 import type {
   ActionCase,
   ActionGroup,
@@ -12,6 +11,7 @@ import type {
 } from "../compare/review/types.js";
 import { groupBy } from "../platform/group-by.js";
 import { plural, truncate } from "../platform/text.js";
+import { laterWriteLines, valueLines, wholeLines } from "./action-lines.js";
 import type { Tone } from "./document.js";
 
 /** One group of cases that changed alike. All of it is plain text. */
@@ -38,7 +38,6 @@ export type Standing = (name: string, group: ActionGroup) => EntryLine | undefin
 /** Cases that say the same share a line. A group lists this many lines, unless it must be shown whole. */
 const MAX_VARIANTS = 6;
 const MAX_NAMES = 8;
-const MAX_VALUES = 8;
 const MAX_FOLLOWERS = 2;
 const MESSAGE_LENGTH = 400;
 
@@ -55,6 +54,8 @@ function variantLines<Case extends { name: string }>(
   isWhole: boolean,
 ): EntryLine[] {
   const variants = [...groupBy(cases, (one) => JSON.stringify(linesOf(one))).values()];
+  // Where some must be left out, the odd one is the likeliest to matter.
+  if (variants.length > MAX_VARIANTS) variants.sort((a, b) => a.length - b.length);
   const shown = isWhole ? variants : variants.slice(0, MAX_VARIANTS);
   const rest = variants.slice(shown.length).flatMap((alike) => alike.map(({ name }) => name));
   const lines = shown.flatMap((alike) => {
@@ -62,7 +63,9 @@ function variantLines<Case extends { name: string }>(
     const names = alike.map(({ name }) => name);
     return [{ ...first, names: isWhole ? names : someNames(names) }, ...others];
   });
-  return rest.length > 0 ? [...lines, { names: someNames(rest), text: "each in its own way", tone: "plain" }] : lines;
+  return rest.length > 0
+    ? [...lines, { names: someNames(rest), text: "in other ways, which the HTML report shows", tone: "plain" }]
+    : lines;
 }
 
 const accepted = (reason: string | undefined): EntryLine[] =>
@@ -104,28 +107,28 @@ export function actionEntry(group: ActionGroup, standing?: Standing, isWhole = f
   const blocks = [...standings.values()].some((line) => line?.tone === "bad");
   const linesOf = (one: ActionCase): EntryLine[] => {
     const verdict = standings.get(one.name);
-    return [{ text: uniform ? "" : one.text }, ...valueLines(one), ...(verdict ? [verdict] : [])];
+    const details = isWhole ? wholeLines(one) : [...valueLines(one), ...(blocks ? laterWriteLines(one) : [])];
+    return [{ text: uniform ? "" : one.text }, ...details.map((text) => ({ text })), ...(verdict ? [verdict] : [])];
   };
   return {
     tone: blocks ? "bad" : within_noise ? "plain" : "warn",
     title,
     aside: `${KINDS[kind]}, in ${plural(cases.length, "case")}${within_noise ? ", within the recorded noise" : ""}`,
     cases: cases.map(({ name }) => name),
-    lines: [...variantLines(cases, linesOf, isWhole || blocks), ...followerLines(cases)],
+    lines: [...variantLines(cases, linesOf, isWhole || blocks), ...followerLines(cases, isWhole || blocks)],
   };
 }
 
-/** The values, where the case's one line had to cut them short. */
-function valueLines({ text, values }: ActionCase): EntryLine[] {
-  if (!/…|\d+ more/.test(text)) return [];
-  const lines = values.slice(0, MAX_VALUES).map((value) => `${value.path} ${describeValueChange(value, 200)}`);
-  if (values.length > MAX_VALUES) lines.push(`… ${plural(values.length - MAX_VALUES, "more value")}`);
-  return lines.map((line) => ({ text: line }));
-}
-
-function followerLines(cases: readonly ActionCase[]): EntryLine[] {
-  const texts = [...new Set(cases.flatMap(({ follows }) => follows.map(({ text }) => text)))];
-  const more = texts.length > MAX_FOLLOWERS ? [`and ${texts.length - MAX_FOLLOWERS} more`] : [];
+/** Writes come first, so that a result never takes their place. With `areWritesTold`, each case has named its own. */
+function followerLines(cases: readonly ActionCase[], areWritesTold: boolean): EntryLine[] {
+  const all = cases.flatMap(({ follows }) => follows);
+  const textsOf = (areWrites: boolean): string[] => [
+    ...new Set(all.flatMap(({ text, written }) => ((written !== undefined) === areWrites ? text : []))),
+  ];
+  const writes = areWritesTold ? [] : textsOf(true);
+  const texts = [...writes, ...textsOf(false)];
+  const among = writes.length > MAX_FOLLOWERS ? `, with ${plural(writes.length - MAX_FOLLOWERS, "write")}` : "";
+  const more = texts.length > MAX_FOLLOWERS ? [`and ${texts.length - MAX_FOLLOWERS} more${among}`] : [];
   const text = `Following from it: ${[...texts.slice(0, MAX_FOLLOWERS), ...more].join("; ")}`;
   return texts.length > 0 ? [{ text, tone: "plain" }] : [];
 }

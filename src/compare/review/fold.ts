@@ -53,5 +53,6 @@ function carries(action: Action, root: Root): boolean {
   if (kind === "result") return values.some(isCarried);
   // A second call of the same kind is the same change again. A write that came or went is always news.
   if (family === root.action.family || change === "moved" || (kind === "write" && change !== "changed")) return false;
-  return values.some(isCarried) && values.every((one) => isCarried(one) || isReworded(one));
+  // A write's free text may be a payee or a street, so it must carry the change too.
+  return values.some(isCarried) && values.every((one) => isCarried(one) || (kind !== "write" && isReworded(one)));
 }

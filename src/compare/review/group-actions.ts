@@ -103,10 +103,17 @@ function entryOf({ name, compared }: CaseFindings, roots: [Root, ...Root[]]): Ac
           },
         ]
       : []),
-    ...root.followers.map((one) => ({ label: one.label, text: `${oneLine(one.name, 120)}: ${describeAction(one)}` })),
+    ...root.followers.map((one) => ({
+      label: one.label,
+      text: `${oneLine(one.name, 120)}: ${describeAction(one)}`,
+      ...(one.kind === "write" && { written: one.values }),
+    })),
   ]);
   // A reason alone doesn't cover a write.
-  const writes = compared.blocking.filter(({ kind, text }) => kind === "write" && isChangeOf(text, action));
+  const own = [action, ...roots.flatMap(({ followers }) => followers.filter(({ kind }) => kind === "write"))];
+  const writes = compared.blocking.filter(
+    ({ kind, text }) => kind === "write" && own.some((one) => isChangeOf(text, one)),
+  );
   const reason =
     action.kind !== "write" ? compared.reason : writes.every((one) => one.reason) ? writes[0]?.reason : undefined;
   return {

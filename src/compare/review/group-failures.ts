@@ -1,6 +1,8 @@
 // Groups the assertions that fail, and the cases that did not run to their end.
+import type { Count } from "../../core/baseline.js";
 import { groupBy } from "../../platform/group-by.js";
 import { fingerprint } from "../../platform/json.js";
+import { hasDropped } from "../blocking-changes.js";
 import { ratio } from "../case-gate.js";
 import { diffText } from "../text-diff.js";
 import { oneLine } from "./action-text.js";
@@ -18,11 +20,17 @@ const PROBLEMS: Record<ProblemGroup["kind"], string> = {
   error: "No verdict",
 };
 
+/** An assertion that failed once in ten trials, and now fails in nine, is no known failure. */
+function failedAlike(before: Count, now: Count): boolean {
+  if (before.passed === 0) return true;
+  return before.passed < before.trials && now.passed > 0 && !hasDropped(before, now);
+}
+
 export function groupFailures(findings: readonly CaseFindings[]): FailureGroup[] {
   const failing = findings.flatMap(({ name: caseName, compared }) =>
     compared.assertions.flatMap(({ name, before, after, message, warning, reason }) => {
       if (!after || after.passed === after.trials) return [];
-      const known = before !== undefined && before.passed < before.trials && (before.passed === 0 || after.passed > 0);
+      const known = before !== undefined && failedAlike(before, after);
       const counts = after.trials > 1 ? `passed ${ratio(after)}${before ? `, and before ${ratio(before)}` : ""}` : "";
       const entry = {
         name: caseName,

@@ -109,8 +109,8 @@ export interface ActionCase {
   text: string;
   /** Paths start with `arguments`, `result`, `body` and so on, as in a case's diff. */
   values: ValueChange[];
-  /** The later changes that only follow from this one. */
-  follows: { label: string; text: string }[];
+  /** The later changes that only follow from this one. Those that are writes have `written`, their own values. */
+  follows: { label: string; text: string; written?: ValueChange[] }[];
   /** Why it was accepted, if it was. */
   reason?: string;
 }

@@ -2,6 +2,7 @@ import { createInterface } from "node:readline";
 import { fullName } from "../../core/baseline.js";
 import { openChanges } from "../../core/run.js";
 import type { Candidate } from "../../engine/accept/candidates.js";
+import { undrawnChanges } from "../../engine/accept/undrawn-changes.js";
 import { plural } from "../../platform/text.js";
 import { changeLines } from "../../report/blocking-changes.js";
 import { renderCase } from "../../report/terminal/index.js";
@@ -20,7 +21,12 @@ function questionAbout(count: number): { prompt: string; answers: string[] } {
 /** A lone case gets its panel, and a group gets its review with nothing left out. */
 async function describe({ candidates }: Group, style: TerminalStyle): Promise<string> {
   const runs = candidates.map(({ verdict }) => verdict.run);
-  const open = changeLines(runs.map((run) => ({ ...run, blocking_changes: openChanges(run) })));
+  const open = changeLines(
+    candidates.map(({ verdict }) => ({
+      ...verdict.run,
+      blocking_changes: [...new Set([...openChanges(verdict.run), ...undrawnChanges(verdict)])],
+    })),
+  );
   const rows = (text: string): string[] => wrap(text, style.width - 2, text.length);
   const needsReason = titled(style, "With --reason, this also accepts", open.flatMap(rows));
   if (candidates.length === 1)

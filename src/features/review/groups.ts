@@ -4,6 +4,7 @@ import type { Review } from "../../compare/review/types.js";
 import { fullName } from "../../core/baseline.js";
 import { openChanges } from "../../core/run.js";
 import type { Candidate } from "../../engine/accept/candidates.js";
+import { undrawnChanges } from "../../engine/accept/undrawn-changes.js";
 import { groupBy } from "../../platform/group-by.js";
 import { MAX_SINGLE_CHANGES } from "../../report/outline.js";
 
@@ -37,7 +38,8 @@ export function groupCandidates(candidates: readonly Candidate[]): Group[] {
       const { run } = candidate.verdict;
       const one = reviewed.get(fullName(run));
       const effects = (one?.groups.flatMap((id) => places.get(id) ?? []) ?? []).sort((a, b) => a - b);
-      const kinds = [...new Set(openChanges(run).map(({ kind }) => kind))].sort();
+      const open = [...openChanges(run), ...undrawnChanges(candidate.verdict)];
+      const kinds = [...new Set(open.map(({ kind }) => kind))].sort();
       const hasEffects = effects.length + kinds.length > 0;
       // A group would not show a new case's output, and a few cases that act as before are judged by theirs.
       const isAlone = !run.baseline || (!acting.has(fullName(run)) && ofRun.length <= MAX_SINGLE_CHANGES);

@@ -1,11 +1,12 @@
 // Draws a saved run, or one that still goes on, for the page.
-import { blockingChanges } from "../../compare/blocking-changes.js";
 import type { Review } from "../../compare/review/types.js";
 import { computeVerdict } from "../../compare/verdict.js";
 import { fullName } from "../../core/baseline.js";
 import type { Run } from "../../core/run.js";
+import { undrawnChanges } from "../../engine/accept/undrawn-changes.js";
 import { groupBy } from "../../platform/group-by.js";
 import { formatDuration, plural } from "../../platform/text.js";
+import { wholeLines } from "../../report/action-lines.js";
 import type { CaseView } from "../../report/case-view.js";
 import { type CheckView, loadCheckView } from "../../report/check-view.js";
 import { pageData } from "../../report/html/index.js";
@@ -41,29 +42,35 @@ async function viewSoFar(run: Run, planned: number, root: string): Promise<Check
   return { ...view, headline, facts, tone: "plain", notices: [], nextSteps: [] };
 }
 
+type Told = Pick<ShownCase, "name" | "changes" | "acts_the_same"> & { verdict: CaseView };
+
 /** Draws runs' pages. It keeps the last run's analysis, since a decision changes only where its cases stand. */
 export function runPages(root: string): (id: string) => Promise<RunPage> {
-  let last: (ViewedRun & { id: string; page: Page }) | undefined;
+  let last: (ViewedRun & { id: string; page: Page; told: Told[] }) | undefined;
   return async (id) => {
     let drawn = last;
     if (drawn?.id !== id || drawn.stamp !== stampOfRun(folderOfRun(root, id))) {
       const viewed = await viewRun(root, id);
-      last = drawn = { ...viewed, id, page: pageData(viewed.view) };
+      last = drawn = { ...viewed, id, page: pageData(viewed.view), told: describeCases(viewed.view) };
     }
-    const { view, ...rest } = drawn;
-    return { ...rest, cases: shownCases(root, view) };
+    const { view, told, ...rest } = drawn;
+    const cases = told.map(({ verdict, ...one }) => ({ ...one, ...standingOf(root, view.run, verdict) }));
+    return { ...rest, cases };
   };
 }
 
-function shownCases(root: string, view: CheckView): ShownCase[] {
-  const lines = groupBy(changesIn(view.review), ({ name }) => name);
-  const summaries = new Map(view.review.cases.map(({ name, summary }) => [name, summary]));
-  return view.cases.map((one): ShownCase => {
+/** All that accepting each case would cover, with no value left out. */
+function describeCases({ review, cases }: CheckView): Told[] {
+  const lines = groupBy(changesIn(review), ({ name }) => name);
+  const summaries = new Map(review.cases.map(({ name, summary }) => [name, summary]));
+  return cases.map((one) => {
     const name = fullName(one.run);
     const effects = (lines.get(name) ?? []).map(({ text }) => text);
     const told = effects.length > 0 ? effects : [summaries.get(name) ?? (one.summary || one.outcome)];
-    const changes = [...new Set([...told, ...loosenings(one)])];
-    return { name, changes, acts_the_same: effects.length === 0, ...standingOf(root, view.run, one) };
+    const undrawn = undrawnChanges(one);
+    const changes = [...new Set([...told, ...undrawn.map(({ text }) => text)])];
+    const acts_the_same = effects.length === 0 && undrawn.every(({ kind }) => kind === "loosening");
+    return { verdict: one, name, changes, acts_the_same };
   });
 }
 
@@ -71,13 +78,10 @@ function changesIn({ failures, problems, actions }: Review): { name: string; tex
   return [
     ...failures.flatMap((group) => group.cases.map(({ name }) => ({ name, text: `${group.name} fails` }))),
     ...problems.flatMap(({ title, cases }) => cases.map(({ name }) => ({ name, text: title }))),
-    ...actions.flatMap((group) => group.cases.map(({ name, text }) => ({ name, text: `${group.name}: ${text}` }))),
+    ...actions.flatMap((group) =>
+      group.cases.flatMap((one) =>
+        [`${group.name}: ${one.text}`, ...wholeLines(one)].map((text) => ({ name: one.name, text })),
+      ),
+    ),
   ];
-}
-
-/** Accepting covers them, though the report shows them only under `--base`. */
-function loosenings({ run: { baseline, allowances, blocking_changes = [] }, shown, hasOutput }: CaseView): string[] {
-  const today = shown && hasOutput ? { allowances, assertions: shown.grades } : undefined;
-  const sinceBaseline = baseline && today ? blockingChanges(baseline, baseline, today) : [];
-  return [...blocking_changes, ...sinceBaseline].flatMap(({ kind, text }) => (kind === "loosening" ? text : []));
 }

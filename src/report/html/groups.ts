@@ -56,6 +56,7 @@ function actionGroup(group: ActionGroup, standing: Standing): Draft {
       label,
       text: uniform ? label : `${label}: ${text}`,
       follows: follows.map((later) => `${later.label}: ${later.text}`),
+      ...(follows.some(({ written }) => written) && { has_later_write: true }),
       reason,
       standing: standing(name, group),
     })),
@@ -137,6 +138,7 @@ export function pageGroups(check: CheckView, cases: readonly PageCase[]): PageGr
       text,
       step,
       follows,
+      has_later_write: member.has_later_write,
       reason: member.reason,
       standing: member.standing,
     });

@@ -73,6 +73,8 @@ interface Finding {
   step?: number;
   /** The later changes that only follow from this one. */
   follows: string[];
+  /** One of them is a write, so they don't start folded. */
+  has_later_write?: boolean;
   /** Why it was accepted, if it was. */
   reason?: string;
   /** What the check makes of it, such as that it is not accepted. */

@@ -14,6 +14,7 @@ import { caseTable, foldRows, isPlain, isPlainMiss, type Row, rowOf } from "./ro
 import { paint, type TerminalStyle } from "./style.js";
 import { summaryLines } from "./summary.js";
 import { tableLines } from "./table.js";
+import { isCutInBrief } from "./trace-diff.js";
 
 export interface TerminalOptions extends TerminalStyle, ViewOptions {
   /** False leaves out the errors that belong to no case, for a caller that prints them to stderr. */
@@ -47,7 +48,7 @@ export function renderTerminal(view: CheckView, options: TerminalOptions): strin
     return [suiteHeading(name, cases, mode, style), ...indent(tableLines(table, narrower(style, 2)), 2)];
   });
   const { blocks, shown } = panelsOf(view, plan, style);
-  const review = style.full ? sharedPart(view.review) : plan.rest(shown);
+  const review = style.full ? sharedPart(view.review) : plan.rest(shown, isCutInBrief);
   // Full panels are long, so there the groups come last, where they stay on the screen.
   const brief = { ...style, full: false };
   const failures = failureLines(review, brief);

@@ -100,9 +100,10 @@ function entryLines({ tone, title, aside, lines, diff }: Entry, style: DiffStyle
 }
 
 function lineRows({ names, text, tone }: EntryLine, style: DiffStyle): string[] {
-  if (!names) return indent(textLines({ text, tone }, narrower(style, 2), 12), 2);
+  const maxRows = style.full ? text.length + 1 : 12;
+  if (!names) return indent(textLines({ text, tone }, narrower(style, 2), maxRows), 2);
   // Every name gets its place, however many rows that takes.
-  return textLines([names.join(", "), text].filter(Boolean).join(": "), style, names.length + 12);
+  return textLines([names.join(", "), text].filter(Boolean).join(": "), style, names.length + maxRows);
 }
 
 function wordingLines({ wording }: Review, style: DiffStyle): string[] {

@@ -45,6 +45,12 @@ export function traceDiffLines(diff: TraceDiff, style: DiffStyle): string[] {
   ]);
 }
 
+/** Whether a check's panel may leave out a step, or a value of one. */
+export function isCutInBrief({ steps }: TraceDiff): boolean {
+  const differing = steps.filter(isWorthALine).filter(({ status }) => status !== "same");
+  return differing.length > BRIEF.steps || differing.some(({ values }) => values.length > BRIEF.values);
+}
+
 function more(count: number, noun: string, style: TerminalStyle): string[] {
   return count > 0 ? [paint(style, `… ${plural(count, `more ${noun}`)}`, "dim")] : [];
 }

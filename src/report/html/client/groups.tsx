@@ -96,12 +96,12 @@ function Member({ member }: { member: GroupMember }): VNode {
   );
 }
 
-export function Consequences({ follows, reason, standing }: Omit<GroupMember, "name">): VNode {
+export function Consequences({ follows, has_later_write, reason, standing }: Omit<GroupMember, "name">): VNode {
   const { finder } = useReport();
   return (
     <>
       {follows.length > 0 && (
-        <details class="follows muted small" open={finder.inProse(...follows) || undefined}>
+        <details class="follows muted small" open={has_later_write || finder.inProse(...follows) || undefined}>
           <summary>
             {follows.length === 1 ? "1 later change follows" : `${follows.length} later changes follow`} from it
           </summary>
