@@ -1,12 +1,13 @@
 import { expect, test } from "vitest";
 import { summarizeTrials } from "../../src/compare/noise.js";
+import { reviewBaselines } from "../../src/compare/review/from-baselines.js";
 import { reviewVerdict } from "../../src/compare/review/from-verdict.js";
 import { undrawnChanges } from "../../src/engine/accept/undrawn-changes.js";
 import { renderAnnotations } from "../../src/report/annotations.js";
 import { loadCheckView } from "../../src/report/check-view.js";
 import { checkRenderers } from "../../src/report/formats.js";
 import { renderReview } from "../../src/report/terminal/review.js";
-import { verdictOf } from "../support/report-runs.js";
+import { failing, verdictOf } from "../support/report-runs.js";
 import { aBaseline, aCase, aGrade, aTrace, aTrial } from "../support/runs.js";
 
 const STYLE = { color: false, width: 120 };
@@ -100,4 +101,17 @@ test("a reviewer is told of a new ignore and the write that it hides, and of eac
   const trials = trialsOf([refund(10), refund(11), [...refund(10), ["wire", { amount: 7777 }]]]);
   expect(undrawn(aCase("a", { baseline, trials })).join()).toContain("wire: added in 1 of 3 trials");
   expect(undrawn(changed("a", refund(10), refund(11)))).toEqual([]);
+});
+
+test("a case that crashed in a trial that is not the one shown does not act the same", () => {
+  const trials = [failing("it never says refund"), aTrial({ index: 1, trace: aTrace({ error: "Boom" }) })];
+  const { counts, problems } = reviewOf(aCase("a", { trials }));
+  expect([counts.act_the_same, problems[0]?.title]).toEqual([0, "The agent crashed: Boom"]);
+});
+
+test("between two commits, a reason that doesn't cover a changed write is not shown as accepting its case", () => {
+  const before = aBaseline({ trace: traceOf(refund(10)) });
+  const after = aBaseline({ trace: traceOf(refund(7777)), reason: "Shorter" });
+  const review = reviewBaselines([{ suite_name: "billing", case_name: "a", before, after }]);
+  expect(renderReview(review, STYLE)).not.toContain("Shorter");
 });

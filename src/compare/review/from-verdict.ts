@@ -26,6 +26,7 @@ export function reviewVerdict({ run, cases }: Pick<RunVerdict, "run" | "cases">)
 }
 
 const isWhole = ({ fault, replay, trace }: Trial): boolean => !fault && !replay?.miss && trace.error === null;
+const hasCrashed = ({ fault, replay, trace }: Trial): boolean => !fault && !replay?.miss && trace.error !== null;
 
 function comparedCase(verdict: CaseVerdict, { mode, settings }: Run): ComparedCase {
   const { run, shown, differs, other_write, changed_write } = verdict;
@@ -86,7 +87,9 @@ function problemOf({ run, shown }: CaseVerdict): ComparedCase["problem"] {
   if (shown.fault) return { kind: "outage", message: shown.fault.message };
   const miss = shown.replay?.miss;
   if (miss) return { kind: isHeld(shown) ? "held" : "miss", message: miss.summary, miss };
-  if (shown.trace.error !== null) return { kind: "crash", message: shown.trace.error };
+  // The trial that is shown may have only failed an assertion, while another crashed.
+  const crash = shown.trace.error ?? samplesOf(run).find(hasCrashed)?.trace.error;
+  if (typeof crash === "string") return { kind: "crash", message: crash };
   const broken = shown.grades.find(({ status }) => status === "error");
   return broken && { kind: "grader", message: `${broken.name}: ${broken.reason}` };
 }

@@ -100,7 +100,9 @@ function reviewedCases(findings: readonly CaseFindings[], groups: Groups): Revie
   const reviewed = new Map<string, ReviewedCase>();
   // The most serious effects are noted first, so a case keeps the first that it gets.
   const note = (name: string, effect: Effect, summary: string, id?: string): void => {
-    const { suite_name, case_name, reason } = byName.get(name) as ComparedCase;
+    const { suite_name, case_name, reason, blocking } = byName.get(name) as ComparedCase;
+    // A reason alone doesn't cover a changed write or a new failure.
+    const isAccepted = reason !== undefined && blocking.every((change) => change.reason !== undefined);
     const one = reviewed.get(name) ?? {
       name,
       suite_name,
@@ -108,7 +110,7 @@ function reviewedCases(findings: readonly CaseFindings[], groups: Groups): Revie
       effect,
       summary,
       groups: [],
-      ...(reason !== undefined && { reason }),
+      ...(isAccepted && { reason }),
     };
     if (id !== undefined) one.groups.push(id);
     reviewed.set(name, one);
