@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { changeBetween, readVersion } from "../../../src/features/history/baseline-change.js";
 import { diffAgainst } from "../../../src/features/history/diff-against.js";
 import { baselinesDiffAsJson, renderBaselinesDiff } from "../../../src/features/history/diff-view.js";
+import { reviewVersions } from "../../../src/features/history/review.js";
 import { isHarnessError } from "../../../src/platform/errors.js";
 import { renderTranscript } from "../../../src/report/transcript.js";
 import { damaged, damageTo, rounds } from "../../support/damage.js";
@@ -20,7 +21,14 @@ test.each(["shop/plain", "shop/repeated", "shop/turns", "probe-git/status"])(
     const holds = (damage) => {
       const other = readVersion(JSON.stringify(damaged(json, damage)), name);
       const cases = [changeBetween(`${name}.json`, sound, other), changeBetween(`${name}.json`, other, sound)];
-      const diff = { from: "a", to: "b", cases, unchanged: 0 };
+      const review = reviewVersions(
+        [
+          [sound, other],
+          [other, sound],
+        ],
+        0,
+      );
+      const diff = { from: "a", to: "b", cases, unchanged: 0, review };
       const shown = renderBaselinesDiff(diff, { color: false, width: 100 });
       expect(shown + (other.baseline ? renderTranscript(other.baseline) : "")).not.toContain("NaN");
       expect(baselinesDiffAsJson(diff).cases[0].status).toBe(other.baseline ? "changed" : "unreadable");
