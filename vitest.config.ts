@@ -1,9 +1,21 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 
+/**
+ * These start the CLI hundreds of times, which CI has no time for, so `npm run test:slow` runs them. Each area keeps its
+ * tests in process, and the end-to-end tests of the gate, of replay and of stored files stay in `npm test`.
+ */
+const SLOW = [
+  /^test\/e2e\/(probe|skills-.*|bisect|scaffold|history|import|watch|compare|comment)\.test/,
+  /^test\/e2e\/(trajectories|pull-request|examples|start-up)\.test/,
+  /^test\/(docs\/examples|agents\/sandbox\/conformance)\.test/,
+];
+
+const wantsSlow = process.env.AGENTPRDIFF_TEST_SLOW === "1";
 const files = readdirSync("test", { recursive: true, encoding: "utf8" })
   .map((file) => `test/${file.replaceAll("\\", "/")}`)
-  .filter((file) => file.endsWith(".test.ts") && !file.startsWith("test/real-agents/"));
+  .filter((file) => file.endsWith(".test.ts") && !file.startsWith("test/real-agents/"))
+  .filter((file) => SLOW.some((pattern) => pattern.test(file)) === wantsSlow);
 
 /**
  * A new process costs more than most files' tests, so files share one. These get their own, since they change it for

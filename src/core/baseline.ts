@@ -71,7 +71,7 @@ const VARIED_FIELD = v.object({
   /** Fingerprints of the values that it had. Without them, any value is within the noise. */
   values: v.optional(STRINGS),
   /** The least and the greatest of them, where they are numbers. */
-  range: v.optional(v.tuple([v.number(), v.number()])),
+  range: v.optional(v.strictTuple([v.number(), v.number()])),
 });
 export type VariedField = v.InferOutput<typeof VARIED_FIELD>;
 
