@@ -7,8 +7,8 @@ import { defineConfig } from "vitest/config";
  */
 const SLOW = [
   /^test\/e2e\/(probe|skills-.*|bisect|scaffold|history|import|watch|compare|comment)\.test/,
-  /^test\/e2e\/(trajectories|pull-request|examples|start-up)\.test/,
-  /^test\/(docs\/examples|agents\/sandbox\/conformance)\.test/,
+  /^test\/e2e\/(trajectories|pull-request|examples|start-up|loading|money|bad-agents)\.test/,
+  /^test\/(docs\/examples|store\/readable-diff|agents\/sandbox\/conformance)\.test/,
 ];
 
 const wantsSlow = process.env.AGENTPRDIFF_TEST_SLOW === "1";

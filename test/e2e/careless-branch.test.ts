@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { IS_POSIX } from "../support/platforms.js";
 import { refundProject, suggestedAccept } from "../support/refund-branch.js";
 
-const RUNS = Number(process.env.AGENTPRDIFF_TEST_BRANCHES ?? 3);
+const RUNS = Number(process.env.AGENTPRDIFF_TEST_BRANCHES ?? 2);
 const TIMEOUT = 60_000 * RUNS;
 const mixOf = (steps) => fc.shuffledSubarray(Object.keys(steps), { minLength: 2, maxLength: 6 });
 

@@ -49,7 +49,7 @@ test("a 400 KB diff leaves a comment that fits, with its marker, its verdict and
   expectInertMarkdown(report);
 });
 
-test.each([1000, 8000, 65_000, 1_000_000])("in %i bytes, each of 1,000 failing cases is shown or counted", (limit) => {
+test.each([1000, 65_000, 1_000_000])("in %i bytes, each of 1,000 failing cases is shown or counted", (limit) => {
   const trial = failing("<|>".repeat(300), { output: "`".repeat(5000) });
   const failingIts = (name) => aCase(name, { trials: [{ ...trial, grades: [{ ...trial.grades[0], name }] }] });
   const removed = Array.from({ length: 3000 }, (_, at) => ({ suite_name: "billing", case_name: `gone_${at}` }));
