@@ -9,11 +9,11 @@ const MOST_LISTED = 20;
 /** For each ignored file or folder, this holds the size and time of each file at or under it. */
 export type Stamps = Map<string, Map<string, string>>;
 
-/** `entries` are paths as git lists them, and `skipped` are names. In both, a folder ends in `/`. */
+/** `entries` are paths as git lists them, and `skipped` are names, or paths that start with `/`. A folder ends in `/`. */
 export function stampsOf(workspace: string, entries: readonly string[], skipped: readonly string[]): Stamps {
   function* under(path: string): Generator<[string, string]> {
     const name = basename(path);
-    if (skipped.includes(name) || skipped.includes(`${name}/`)) return;
+    if ([name, `${name}/`, `/${path}`].some((one) => skipped.includes(one))) return;
     try {
       const stats = lstatSync(join(workspace, path));
       if (!stats.isDirectory()) return yield [path, `${stats.size} ${stats.mtimeMs} ${stats.mode}`];

@@ -37,10 +37,8 @@ export interface PreparedWorkspace {
 /** Fills a trial's workspace, and notes its files. The source is only read. */
 export async function prepareWorkspace(scratch: Scratch, plan: WorkspacePlan): Promise<PreparedWorkspace> {
   const { workspace } = scratch.folders;
-  const snapshots = new Snapshots(join(scratch.root, "snapshots"), workspace, [
-    ...BY_PRODUCTS,
-    ...(plan.ignored ?? []),
-  ]);
+  const skipped = [...BY_PRODUCTS, ...(plan.ignored ?? [])];
+  const snapshots = new Snapshots(join(scratch.root, "snapshots"), workspace, skipped);
   const origins = await withFileErrors(async () => {
     const folders = await copySource(scratch, plan);
     await plan.addFiles?.();
@@ -51,11 +49,11 @@ export async function prepareWorkspace(scratch: Scratch, plan: WorkspacePlan): P
   if (needsRepository) await snapshots.startRepository({ withIgnored: typeof plan.source === "object" });
   await plan.setup?.(origins);
   const { tree, ignoredFolders } = await snapshots.takeFirst({ isStaged: needsRepository && !plan.setup });
-  const stamps = stampsOf(workspace, ignoredFolders, BY_PRODUCTS);
+  const stamps = stampsOf(workspace, ignoredFolders, skipped);
   return {
     origins,
     changes: async () => parseChanges(await snapshots.diffSince(tree)),
-    ignoredChanges: async () => changedBetween(stamps, stampsOf(workspace, await snapshots.ignored(), BY_PRODUCTS)),
+    ignoredChanges: async () => changedBetween(stamps, stampsOf(workspace, await snapshots.ignored(), skipped)),
   };
 }
 
