@@ -1,11 +1,12 @@
 // Finds the changes between two baselines of a case that a reason alone doesn't cover.
-import { type Acceptance, allowedValues, type Baseline, type Count, lacks } from "../core/baseline.js";
+import { type Acceptance, allowedValues, type Baseline, type Count, lacks, onlyWarns } from "../core/baseline.js";
 import type { Grade } from "../core/grader.js";
-import { type BlockingChange, failureId } from "../core/run.js";
+import { type BlockingChange, type CaseRules, failureId } from "../core/run.js";
 import { stepCount } from "../core/trace.js";
 import { fingerprint } from "../platform/json.js";
 import { plural } from "../platform/text.js";
 import { exactDropTest } from "../stats/index.js";
+import { hasRule, ratio } from "./case-gate.js";
 import { writeChangedByCode } from "./code-writes.js";
 import { brokenRule } from "./failures.js";
 import { type Recorded, writeChanges } from "./write-changes.js";
@@ -103,15 +104,9 @@ function loosens(allowance: string, before: Baseline): boolean {
   return before.trace.http_calls !== undefined || !["reads", "passThrough", "allowOutage"].includes(kind);
 }
 
-const ratio = ({ passed, trials }: Count): string => `${passed}/${trials}`;
-
 export function countOfAssertion({ noise, verdicts }: Baseline, id: string): Count | undefined {
   const passed = verdicts.find((one) => one.id === id)?.passed ?? undefined;
   return noise?.assertions[id] ?? (passed === undefined ? undefined : { passed: Number(passed), trials: 1 });
-}
-
-export function onlyWarns({ allowances }: Baseline, id: string): boolean {
-  return allowedValues(allowances, "warn").some((one) => one.endsWith(`(${id})`));
 }
 
 /** The assertions that failed in all of a baseline's trials, as changes that can be accepted. */
@@ -136,7 +131,8 @@ export function hasDropped(was: Count, now: Count): boolean {
 
 function failedChecks(before: Baseline, after: Baseline): BlockingChange[] {
   // A rule of the suite's says how many failures it takes.
-  const isRuled = ["maxFailures", "minPassRate"].some((kind) => allowedValues(after.allowances, kind).length > 0);
+  const rules = recordedRules(after);
+  const isRuled = hasRule(rules);
   const drop = (name: string, was: Count, now: Count): BlockingChange[] => {
     const text = `${name} passed ${ratio(was)}, and now ${ratio(now)}`;
     return !isRuled && hasDropped(was, now) ? [{ id: fingerprint(text), kind: "failure", text }] : [];
@@ -149,15 +145,15 @@ function failedChecks(before: Baseline, after: Baseline): BlockingChange[] {
     return isProved ? [{ id: failureId({ id }), kind: "failure", text: `${name} now fails` }] : [];
   });
   if (failures.length > 0 || !after.noise) return failures;
-  if (isRuled) return breaksRule(after.noise, after.allowances) ? lowerCount(before, after) : [];
+  if (isRuled) return brokenRule(rules, after.noise.trials - after.noise.passed) ? lowerCount(before, after) : [];
   return before.noise ? drop("the case", before.noise, after.noise) : [];
 }
 
-function breaksRule({ passed, trials }: Count, allowances: Baseline["allowances"]): boolean {
+function recordedRules({ allowances, noise }: Baseline): CaseRules {
   const [max_failures, min_pass_rate] = ["maxFailures", "minPassRate"].map((kind) =>
     allowedValues(allowances, kind).map(Number).at(0),
   );
-  return brokenRule({ repeats: trials, max_failures, min_pass_rate }, trials - passed) !== undefined;
+  return { repeats: noise?.trials ?? 1, max_failures, min_pass_rate };
 }
 
 /** Any fall of the recorded pass rate, as a change that can be accepted. */

@@ -1,5 +1,5 @@
 // Puts a case's live trials through the gate: its passes, and each part of it that was steadier than the whole.
-import { allowedValues, type Count, finishedTrials } from "../core/baseline.js";
+import { type Count, finishedTrials, onlyWarns } from "../core/baseline.js";
 import { type CaseRules, type CaseRun, expectationOf, type Run, type Trial, trialStatus } from "../core/run.js";
 import { countOf, createGate, type Gate } from "../stats/index.js";
 
@@ -31,11 +31,10 @@ type Part = { id?: string; recorded: Count };
 export function recordedParts(run: CaseRun): Part[] {
   const noise = expectationOf(run)?.noise;
   if (!noise || noise.passed === noise.trials || (hasRule(run.rules) && noise.passed > 0)) return [];
-  const warnings = allowedValues(run.allowances, "warn");
   const parts: Part[] = [
     { recorded: { passed: Math.min(finishedTrials(noise), noise.trials), trials: noise.trials } },
     ...Object.entries(noise.assertions).flatMap(([id, { passed, trials }]) =>
-      warnings.some((one) => one.endsWith(`(${id})`)) ? [] : { id, recorded: { passed, trials } },
+      onlyWarns(run, id) ? [] : { id, recorded: { passed, trials } },
     ),
   ];
   return parts.filter(({ recorded }) => recorded.passed * noise.trials > noise.passed * recorded.trials);

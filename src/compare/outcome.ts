@@ -117,23 +117,17 @@ function compareTrials(
   const found = { differing, differsFromOwn: fromOwn !== undefined };
   if (!exact || mode === "record") return found;
 
-  const first = (describe: (trial: Trial) => string | undefined): Finding | undefined => {
-    // After a miss, the writes that are lacking were never reached.
-    for (const trial of scored) {
-      const text = trial.replay?.miss ? undefined : describe(trial);
-      if (text) return { trial, text };
-    }
-    return undefined;
-  };
-  const outsideNoise = ({ trace }: Trial): string | undefined =>
-    writeOutsideNoise(exact, trace, run.allowances, run.ignore);
-  const byCode = first(({ trace }) => writeChangedByCode(exact, trace, run.ignore));
-  const write = fromOwn && first(outsideNoise);
-  const byEdit =
-    write &&
-    settings.base &&
-    first((trial) => (mayBeChance(exact, trial.trace, run.ignore) ? undefined : outsideNoise(trial)));
-  return { ...found, byCode, write, blocking: byCode ?? byEdit };
+  // After a miss, the writes that are lacking were never reached.
+  const complete = scored.filter((trial) => !trial.replay?.miss);
+  const findings = (describe: (trial: Trial) => string | undefined): Finding[] =>
+    complete.flatMap((trial) => {
+      const text = describe(trial);
+      return text ? { trial, text } : [];
+    });
+  const [byCode] = findings(({ trace }) => writeChangedByCode(exact, trace, run.ignore));
+  const writes = fromOwn ? findings(({ trace }) => writeOutsideNoise(exact, trace, run.allowances, run.ignore)) : [];
+  const byEdit = settings.base && writes.find(({ trial }) => !mayBeChance(exact, trial.trace, run.ignore));
+  return { ...found, byCode, write: writes[0], blocking: byCode ?? byEdit };
 }
 
 function ruleThatFails(

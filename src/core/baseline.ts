@@ -197,6 +197,10 @@ export function allowedValues(allowances: readonly string[] | undefined, kind: s
   return allowances?.flatMap((one) => (one.startsWith(`${kind} `) ? one.slice(kind.length + 1) : [])) ?? [];
 }
 
+export function onlyWarns({ allowances }: Pick<Baseline, "allowances">, id: string): boolean {
+  return allowedValues(allowances, "warn").some((one) => one.endsWith(`(${id})`));
+}
+
 export function lacks(baseline: Baseline, part: Unrecorded): boolean {
   return baseline.unrecorded?.includes(part) ?? false;
 }

@@ -1,7 +1,7 @@
 // Turns two sets of baselines, such as those of two commits, into compared cases.
-import { allowedValues, type Baseline, type CaseName, lacks } from "../../core/baseline.js";
+import { allowedValues, type Baseline, type CaseName, lacks, onlyWarns } from "../../core/baseline.js";
 import { type BlockingChange, type CaseRun, failureId, type Trial } from "../../core/run.js";
-import { blockingChanges, countOfAssertion, newAcceptances, onlyWarns } from "../blocking-changes.js";
+import { blockingChanges, countOfAssertion, newAcceptances } from "../blocking-changes.js";
 import { typicalTrial } from "../noise.js";
 import { baselineOf } from "../write-policy.js";
 import type { ComparedAssertion, ComparedCase } from "./compared-case.js";
