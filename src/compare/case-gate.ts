@@ -1,7 +1,7 @@
 // Puts a case's live trials through the gate: its passes, and each part of it that was steadier than the whole.
 import { type Count, finishedTrials, onlyWarns } from "../core/baseline.js";
 import { type CaseRules, type CaseRun, expectationOf, type Run, type Trial, trialStatus } from "../core/run.js";
-import { countOf, createGate, type Gate } from "../stats/index.js";
+import { countOf, createGate, defaultAlpha, type Gate } from "../stats/index.js";
 
 /**
  * The parts have a gate of their own at this share of alpha. A gate aims to spend at most 40% of its alpha on single
@@ -14,6 +14,21 @@ export type RunGate = Gate & { parts: Gate };
 export function gateOf({ settings }: Pick<Run, "settings">): RunGate {
   const { recorded_counts, recorded_parts = [], alpha } = settings;
   return { ...createGate(recorded_counts, alpha), parts: createGate(recorded_parts, alpha * PARTS_SHARE) };
+}
+
+/** What the gate holds a case to. It has no such count with a fixed rule, or with too few trials. */
+export function knownCount(run: CaseRun): Count | undefined {
+  const noise = hasRule(run.rules) ? undefined : expectationOf(run)?.noise;
+  return noise && (run.evidence?.count.known ?? { passed: noise.passed, trials: noise.trials });
+}
+
+/** Sets the gate's levels from the whole selection, before it is split into shards. `alpha` is the user's own. */
+export function settleGate({ settings, cases }: Pick<Run, "settings" | "cases">, alpha: number | undefined): void {
+  settings.recorded_counts = cases.flatMap((one) => knownCount(one) ?? []);
+  const parts = cases.flatMap(recordedParts).map(({ recorded }) => recorded);
+  if (parts.length > 0) settings.recorded_parts = parts;
+  if (cases.some((one) => one.evidence && knownCount(one))) settings.has_history = true;
+  settings.alpha = alpha ?? defaultAlpha(settings.recorded_counts);
 }
 
 export function hasRule(rules: CaseRules): boolean {

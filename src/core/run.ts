@@ -3,6 +3,7 @@ import type { JsonObject } from "../platform/json.js";
 import { BOOLEAN, wholeNumber } from "../platform/schema.js";
 import type { Baseline, CaseName, Count, Judgement, Recording } from "./baseline.js";
 import type { Strictness } from "./config.js";
+import type { Evidence } from "./evidence.js";
 import type { Grade } from "./grader.js";
 import { sumKnown, type Trace } from "./trace.js";
 import type { Fault, ReplayMode, ReplayReport } from "./transport.js";
@@ -61,6 +62,8 @@ export interface CaseRun extends CaseName {
   allowances?: string[];
   /** What it was compared with, under today's masks and prices. */
   baseline: Baseline | undefined;
+  /** What earlier runs add to the baseline that it is held to. */
+  evidence?: Evidence;
   /** A fingerprint of the working tree's baseline file when the run began. */
   baseline_stamp?: string;
   /** The name that its baseline had, if the case or its suite was renamed. */
@@ -112,6 +115,10 @@ export interface RunSettings {
   recorded_counts: Count[];
   /** Likewise, the counts of the assertions and of finishing, where those were steadier than their case. */
   recorded_parts?: Count[];
+  /** Likewise, the number of tools and arguments that varied, which says how often a steady one is so by luck. */
+  varied_actions?: number;
+  /** Some of those counts include a history. */
+  has_history?: boolean;
 }
 
 /** One of the set-ups that a run compares, such as another model, or an arm of an A/B test. */
@@ -199,6 +206,8 @@ export interface CaseVerdict {
   changed_write?: string;
   /** A write that differs beyond the recorded noise, whatever the cause. */
   other_write?: string;
+  /** When the first of the earlier runs began in which it already looked worse. The summary names the day. */
+  worse_since?: string;
   /** Why its known failure was accepted, if it was. */
   accepted_failure?: string;
   /** The rule by which it fails the check, where its outcome alone would not. */
@@ -213,6 +222,8 @@ export const SUITE_TEST = v.object({
   passed: wholeNumber(0),
   expected: v.number(),
   cases: wholeNumber(0),
+  /** The loss shows over the runs since this time, and the figures above are those of all these runs. */
+  since: v.optional(v.string()),
 });
 /** The test of all first trials against all recorded counts. */
 export type SuiteTest = v.InferOutput<typeof SUITE_TEST>;

@@ -1,7 +1,7 @@
 import type { Count } from "../core/baseline.js";
 import type { SuiteTest } from "../core/run.js";
 import { exactDropTest } from "./exact-tests.js";
-import { countOf, sum } from "./rates.js";
+import { countOf, mean, sum } from "./rates.js";
 import { bestRule, buildLattice, type Decision, type Lattice, type StoppingRule } from "./stopping-rule.js";
 import { type Cohort, fitRates, posteriorRates } from "./true-rates.js";
 
@@ -21,11 +21,16 @@ const CAP = 30;
 const SUITE_SHARE = 0.5;
 const PRICE_SEARCH_STEPS = 9;
 
+/** With 30 known trials a case on average, the gate can afford to raise a fifth as many false alarms. */
+export function defaultAlpha(known: readonly Count[]): number {
+  return mean(known.map(({ trials }) => trials)) >= 30 ? 0.01 : 0.05;
+}
+
 /**
  * The gate for a selection of cases with these recorded counts, aiming at `alpha` false alarms a run.
  * docs/flakiness.md gives the method. Nothing is worked out until a trial fails.
  */
-export function createGate(recordedCounts: readonly Count[], alpha: number): Gate {
+export function createGate(recordedCounts: readonly Count[], alpha: number, _hasHistory = false): Gate {
   const rulesByLeast = new Map<number, RuleFor>();
   function rules(least: number): RuleFor {
     return cached(rulesByLeast, least, () => calibrate(cohortsOf(recordedCounts), alpha, least));

@@ -33,3 +33,12 @@ export function mean(values: readonly number[]): number {
 export function countOf(results: readonly boolean[]): Count {
   return { passed: results.filter(Boolean).length, trials: results.length };
 }
+
+export function addCounts(counts: readonly Count[]): Count {
+  const total = { passed: 0, trials: 0 };
+  for (const { passed, trials } of counts) {
+    total.passed += passed;
+    total.trials += trials;
+  }
+  return total;
+}

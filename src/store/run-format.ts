@@ -34,6 +34,8 @@ const SETTINGS = fields(
     reason: TEXT,
     force: BOOLEAN,
     recorded_parts: listOf(POSSIBLE_COUNT),
+    varied_actions: AMOUNT,
+    has_history: BOOLEAN,
     base: fields({ ref: TEXT, commit: TEXT }),
     shard: fields({ index: AMOUNT, count: AMOUNT, cases: AMOUNT }),
   },

@@ -1,4 +1,4 @@
-import { hasRule, recordedParts } from "../../compare/case-gate.js";
+import { hasRule, settleGate } from "../../compare/case-gate.js";
 import { parseShard, shardOf } from "../../compare/shards.js";
 import { fullName } from "../../core/baseline.js";
 import { expectationOf, type Run } from "../../core/run.js";
@@ -64,12 +64,7 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
   else if (base) await useMergeBase({ run, cases }, base, { defined, renamed, scope }, context);
   for (const [at, planned] of cases.entries())
     settleRepeats(planned, run.mode, options, selected[at]?.definition.repeats ?? planned.suite.repeats);
-  run.settings.recorded_counts = run.cases.flatMap((one) => {
-    const noise = hasRule(one.rules) ? undefined : expectationOf(one)?.noise;
-    return noise ? [{ passed: noise.passed, trials: noise.trials }] : [];
-  });
-  const parts = run.cases.flatMap(recordedParts).map(({ recorded }) => recorded);
-  if (parts.length > 0) run.settings.recorded_parts = parts;
+  settleGate(run, options.alpha);
   if (shard) {
     run.settings.shard = { ...shard, cases: cases.length };
     cases = shardOf(cases, (planned) => planned.run, shard);
