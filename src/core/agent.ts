@@ -85,6 +85,8 @@ export interface TrialContext {
   readonly trial: number;
   /** The folder of the suite file. */
   readonly suiteDir: string;
+  /** These paths hold the run's baselines, suites and their data, which would tell an agent the answers. */
+  readonly ownFiles?: readonly string[];
   readonly options: WorkspaceOptions;
   readonly settings: AgentSettings;
   /** Where a proxy sends the agent's HTTP requests. */

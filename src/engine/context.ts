@@ -28,6 +28,8 @@ export interface Host {
 export interface RunContext extends Host {
   /** It is absolute, because an agent may change the working folder. */
   root: string;
+  /** These are the absolute paths of the files that the run's cases came from. */
+  suiteFiles: Set<string>;
   options: AnyRunOptions;
   replay: ReplayMode;
   signal: AbortSignal;
@@ -68,6 +70,7 @@ export function withContext<Result>(
   const context: RunContext = {
     ...{ root, options, replay, observer, whenBlocked, problems, credentials, networks },
     signal: options.signal ?? new AbortController().signal,
+    suiteFiles: new Set(),
     finishedTrials: new WeakSet(),
     sharedCalls: new SharedCalls(),
     sight: new SuiteSight(root, options.isRecord === true),

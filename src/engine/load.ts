@@ -29,7 +29,7 @@ export async function importUserFile(path: string): Promise<Record<string, unkno
   });
 }
 
-export async function loadSuites(options: AnyRunOptions, { networks }: RunContext): Promise<Loaded> {
+export async function loadSuites(options: AnyRunOptions, { networks, suiteFiles }: RunContext): Promise<Loaded> {
   installHooks();
   watchVolatileSources();
   const loaded: Loaded = { suites: (options.suites ?? []).map(givenSuite), problems: [] };
@@ -39,6 +39,7 @@ export async function loadSuites(options: AnyRunOptions, { networks }: RunContex
   const files = filesAndCases(options.files?.length ? options.files : (options.defaultFiles ?? []));
   for (const [file, only] of files) {
     const shown = displayPath(file);
+    suiteFiles.add(file);
     try {
       const limit = {
         name: shown,

@@ -7,6 +7,11 @@ export function initRoot(root: string): void {
   writeNew(join(root, ".gitignore"), `runs/\n*${TEMPORARY_SUFFIX}\n`);
 }
 
+/** Lists the root and the folders in it that hold traces, since the root may be the project's own folder. */
+export function storeFolders(root: string): string[] {
+  return [root, ...["baselines", "recordings", "runs"].map((folder) => join(root, folder))];
+}
+
 /** Folds recordings away in pull requests, where the baselines already show what changed. */
 export function markRecordingsGenerated(root: string): void {
   writeNew(join(root, "recordings", ".gitattributes"), "*.json linguist-generated=true -diff\n");

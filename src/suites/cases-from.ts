@@ -10,6 +10,7 @@ import { MAX_YAML_MEBIBYTES } from "../platform/yaml.js";
 import { readJson, readJsonLines, readYaml, type YamlRowOptions } from "./cases-from-documents.js";
 import { checkRowCount, DataError, type DataRow } from "./cases-from-rows.js";
 import { readTable, type TableOptions } from "./cases-from-table.js";
+import { dataFiles } from "./data-files.js";
 
 export interface CasesFromOptions extends TableOptions, YamlRowOptions {
   /** This is any label that `TextDecoder` knows, such as `utf-16le` or `windows-1252`. The default is `utf-8`. */
@@ -71,6 +72,7 @@ function locate(path: string): string {
   const places = new Set([...(caller ? [resolve(dirname(caller), path)] : []), resolve(path)]);
   const found = [...places].find((place) => existsSync(place));
   if (found === undefined) throw new DataError(`no such file. Looked for ${[...places].join(" and ")}`);
+  dataFiles.add(found);
   return found;
 }
 

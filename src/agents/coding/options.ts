@@ -88,7 +88,7 @@ export interface InternalOptions extends CodingAgentOptions {
   withoutSkills?: readonly string[];
   /** These are written before the first commit and `setup`, so they don't count as changes. `null` deletes a file. */
   files?: Readonly<Record<string, string | Uint8Array | null>>;
-  /** The sandbox hides these paths, as it does the repository of a `{ ref }` workspace. `local()` hides nothing. */
+  /** These paths are left out of the workspace, and a sandbox other than `local()` hides them. */
   hide?: readonly string[];
   /** These programs of this machine must work in the sandbox, so the default sandbox is then not a container. */
   hostPrograms?: readonly string[];

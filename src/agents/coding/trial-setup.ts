@@ -8,6 +8,7 @@ import { decodeText } from "../../platform/text.js";
 import { credentialsIn } from "../../redact/secrets.js";
 import { writeFiles } from "../sandbox/copy.js";
 import { fillHome, passedVariables } from "../sandbox/home.js";
+import { copiesOfProject, withRelatedFiles } from "../sandbox/own-files.js";
 import { userPath } from "../sandbox/paths.js";
 import { outputTail, type SandboxInstance } from "../sandbox/sandbox.js";
 import type { Scratch } from "../sandbox/scratch.js";
@@ -44,8 +45,10 @@ export async function setUpTrial(plan: TrialPlan, scratch: Scratch): Promise<Tri
   const { sandbox } = installation;
   const { signal, suiteDir } = context;
   const paths = (given: readonly string[] = []): string[] => given.map((path) => userPath(suiteDir, path));
+  const withheld = [...paths(options.hide), ...withRelatedFiles(context.ownFiles ?? [])];
+  const copies = installation.kind === "bubblewrap" ? await copiesOfProject(context.ownFiles ?? []) : [];
   const instantiate = (origins: readonly string[]): SandboxInstance =>
-    sandbox.instantiate(scratch.folders, [...paths(options.hide), ...origins]);
+    sandbox.instantiate(scratch.folders, [...withheld, ...copies, ...origins]);
 
   const env = { ...passedVariables(options.passEnv ?? [], installation.kind !== "docker"), ...options.env };
   const logins = await withFileErrors(() => fillHome(scratch.folders.home, options.passHome ?? [], signal));
@@ -71,6 +74,8 @@ export async function setUpTrial(plan: TrialPlan, scratch: Scratch): Promise<Tri
   const preparing = { source, baseDir: suiteDir, ignored: spec.ownFiles, addFiles, signal };
   const { origins, ...readers } = await prepareWorkspace(scratch, {
     ...preparing,
+    withheld,
+    note: (text) => context.note(text),
     setup: setup ? runSetup : undefined,
   });
   return { instance: instantiate(origins), launch, env, skills, ...readers };

@@ -43,7 +43,12 @@ export async function bubblewrapSandbox(options: BubblewrapOptions, needs: Sandb
     name: "bubblewrap",
     instantiate(folders, hide) {
       const view = { secret: [...hide, ...given(options.hide)], programs, readable: given(options.readable) };
-      const flags = [...ISOLATION, ...mountFlags(folders, view), "--chdir", folders.workspace];
+      const flags = [
+        ...ISOLATION,
+        ...mountFlags(folders, { ...view, baseDir: needs.baseDir }),
+        "--chdir",
+        folders.workspace,
+      ];
       const { run } = local.instantiate(folders, []);
       return {
         inside: folders,

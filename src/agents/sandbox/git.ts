@@ -1,6 +1,7 @@
 import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { HarnessError } from "../../platform/errors.js";
+import { foldersOfRepository } from "../../platform/git/copies.js";
 import { configured, gitEnvironment, tryGit } from "../../platform/git/run.js";
 import type { ProcessOptions } from "../../platform/process/run.js";
 
@@ -35,21 +36,15 @@ export async function exportRef(repo: string, ref: string, folder: string, index
   const failure = `cannot make a workspace of '${ref}' in ${repo}`;
   const ask = (...args: string[]): Promise<string> => git(repo, args, {}, failure);
   if (ref.startsWith("-")) throw new HarnessError(`${failure}: give a branch, a tag or a commit's hash.`);
-  const [places, tree, worktrees] = await Promise.all([
-    ask("rev-parse", "--absolute-git-dir", "--git-common-dir"),
-    ask("rev-parse", "--verify", ref),
-    ask("worktree", "list", "--porcelain"),
-  ]);
-  const [gitDir = "", commonDir = ""] = places.trim().split("\n");
+  const [gitDir, tree] = await Promise.all([ask("rev-parse", "--absolute-git-dir"), ask("rev-parse", "--verify", ref)]);
   const settings = configured(
     ...["bare", "sparseCheckout", "splitIndex", "autocrlf"].map((name) => `core.${name}=false`),
     // With autocrlf off, a `text` attribute still gives Windows its own line ends.
     "core.eol=lf",
   );
-  const env = { ...gitEnvironment(), GIT_DIR: gitDir, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index };
+  const env = { ...gitEnvironment(), GIT_DIR: gitDir.trim(), GIT_WORK_TREE: folder, GIT_INDEX_FILE: index };
   await git(folder, [...settings, "read-tree", "--reset", "-u", tree.trim()], { env }, failure);
-  const checkouts = [...worktrees.matchAll(/^worktree (.+)$/gm)].map(([, path = ""]) => resolve(path));
-  return [...checkouts, resolve(repo, commonDir), resolve(repo)];
+  return [...(await foldersOfRepository(repo)), resolve(repo)];
 }
 
 /**

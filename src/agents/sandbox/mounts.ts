@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { homedir, tmpdir, userInfo } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
-import { isWithin } from "../../platform/paths.js";
+import { folderHolding, isWithin } from "../../platform/paths.js";
 import { realPath } from "./paths.js";
 import type { Folders } from "./sandbox.js";
 
@@ -12,6 +12,8 @@ export interface View {
   /** These programs must start, wherever they are installed. */
   programs: readonly string[];
   readable: readonly string[];
+  /** The repository that holds this folder is hidden. */
+  baseDir: string;
 }
 
 type Mount = { path: string; flags: string[]; hides?: true };
@@ -19,8 +21,10 @@ type Mount = { path: string; flags: string[]; hides?: true };
 const PROJECT_MARKS = [".git", ".env", "package.json", ".agentprdiff"];
 
 /** Builds bubblewrap's mounts over the read-only root: hidden folders, exceptions to them, and the trial's folders. */
-export function mountFlags(folders: Folders, { secret, programs, readable }: View): string[] {
-  const project = PROJECT_MARKS.some((name) => existsSync(name)) ? [process.cwd()] : [];
+export function mountFlags(folders: Folders, { secret, programs, readable, baseDir }: View): string[] {
+  const cwd = PROJECT_MARKS.some((name) => existsSync(name)) ? [process.cwd()] : [];
+  // A package of a monorepo shares its history, and maybe its .env, with the rest.
+  const project = [...cwd, ...[process.cwd(), baseDir].flatMap((path) => folderHolding(".git", path) ?? [])];
   const secrets = existing(secret);
   const own = existing([homedir(), accountHome(), ...project, ...secrets]);
   // Sockets work through a read-only mount, and those of the container engine and the desktop are in /run.

@@ -3,15 +3,20 @@ import { join } from "node:path";
 import type { WorkspaceSource } from "../../core/agent.js";
 import type { FileChange, IgnoredChange } from "../../core/trace.js";
 import { codeOf, HarnessError, messageOf } from "../../platform/errors.js";
+import { folderHolding } from "../../platform/paths.js";
 import { parseChanges } from "./changes.js";
 import { copyTree } from "./copy.js";
 import { exportRef, Snapshots } from "./git.js";
 import { changedBetween, stampsOf } from "./ignored-files.js";
 import { userPath } from "./paths.js";
 import type { Scratch } from "./scratch.js";
+import { removeWithheld, STORE_FOLDER, sweepWorkspace } from "./withhold.js";
 
 /** Running a project's tests leaves these behind. They don't count as changes, even if no .gitignore lists them. */
 const BY_PRODUCTS = ["node_modules/", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".DS_Store"];
+
+const HISTORY_DROPPED =
+  "A workspace's git history holds baselines or suite files, so the agent got a repository of one commit in its place.";
 
 export interface WorkspacePlan {
   source: WorkspaceSource | undefined;
@@ -19,6 +24,11 @@ export interface WorkspacePlan {
   baseDir: string;
   /** Files that match these gitignore patterns don't count as changes either. */
   ignored?: readonly string[];
+  /** These paths of this machine are left out of the copy, as are all baselines and suites. */
+  withheld?: readonly string[];
+  /** Where a file holds one of these keys, the copy has a placeholder. */
+  keys?: readonly string[];
+  note?(text: string): void;
   /** Adds files to the copy before its first commit. */
   addFiles?(): Promise<void>;
   /** This runs last. `origins` are the folders that hold the history of the repository that a ref came from. */
@@ -41,7 +51,9 @@ export async function prepareWorkspace(scratch: Scratch, plan: WorkspacePlan): P
   const snapshots = new Snapshots(join(scratch.root, "snapshots"), workspace, skipped);
   const origins = await withFileErrors(async () => {
     const folders = await copySource(scratch, plan);
+    const removed = removeWithheld(workspace, originalOf(plan), plan.withheld ?? []);
     await plan.addFiles?.();
+    if (await sweepWorkspace(workspace, removed, plan.keys ?? [])) plan.note?.(HISTORY_DROPPED);
     return folders;
   });
   // Agents expect a repository. A copied folder keeps its own, and any other source becomes one commit.
@@ -67,9 +79,18 @@ async function copySource({ root, folders }: Scratch, { source, baseDir, signal 
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
     throw new HarnessError(`the workspace ${folder} is not a folder. Its path is relative to the suite file.`);
   }
-  const skip = (name: string, path: string): boolean => path === root || leadsToOriginal(name, path);
+  const skip = (name: string, path: string): boolean =>
+    path === root || name === STORE_FOLDER || leadsToOriginal(name, path);
   await copyTree(folder, folders.workspace, { follow: "relative", skip, signal });
   return [];
+}
+
+/** Returns the folder of this machine whose files a workspace has at its top. */
+function originalOf({ source, baseDir }: WorkspacePlan): string | undefined {
+  if (typeof source !== "object") return source && userPath(baseDir, source);
+  const [repo, part = ""] = [userPath(baseDir, source.repo ?? "."), /^[^:]*:(.*)$/.exec(source.ref)?.[1]];
+  // Git reads the path in `HEAD:./app` from the working folder, and that in `HEAD:app` from the top.
+  return join(/^\.\.?\//.test(part) ? repo : (folderHolding(".git", repo) ?? repo), part);
 }
 
 /** Through a `.git` file or a list of worktrees, git in the copy would write to the user's own repository. */

@@ -11,6 +11,8 @@ import type { Trace } from "../../core/trace.js";
 import type { Fault, ReplayMode, ReplayReport, TransportStep, TrialChannel } from "../../core/transport.js";
 import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { maskTrace } from "../../redact/masks.js";
+import { storeFolders } from "../../store/root.js";
+import { dataFiles } from "../../suites/data-files.js";
 import type { RunContext } from "../context.js";
 import type { PlannedCase } from "../planned-case.js";
 import { AgentRun } from "./agent-run.js";
@@ -180,6 +182,10 @@ export class RunningTrial implements ActiveTrial {
       ...{ recorder: this.recorder, signal: this.signal, trial: this.#parts.index, suiteDir, options, settings },
       note: (text) => void this.#parts.findings.notes.push(text),
       log: (text) => this.log(text),
+      get ownFiles() {
+        const { root, suiteFiles } = running.#parts.context;
+        return [...storeFolders(root), ...suiteFiles, ...dataFiles];
+      },
       get channel() {
         return running.channel;
       },

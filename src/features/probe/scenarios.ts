@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { HarnessError } from "../../platform/errors.js";
 import { listFolder, readUserText } from "../../platform/files.js";
 import { templatePath } from "../../platform/package-files.js";
@@ -48,6 +48,11 @@ function filesOfTool(tool: string): ScenarioFile[] {
   throw new HarnessError(
     `there are no scenarios for '${tool}'. Write a task into ${PROJECT_FOLDER}/${tool}/NAME.txt, or choose from: ${known}.`,
   );
+}
+
+/** Lists the paths of the project's own scenarios. */
+export function ownScenarioFiles(): string[] {
+  return scenarioFiles().flatMap(({ isShipped, path }) => (isShipped ? [] : resolve(path)));
 }
 
 export function scenarioNames(tool: string): string[] {

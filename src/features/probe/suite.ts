@@ -1,17 +1,14 @@
-import { relative, resolve } from "node:path";
 import type { InternalOptions } from "../../agents/coding/options.js";
 import { codingAgent } from "../../agents/coding/table.js";
-import { realPath } from "../../agents/sandbox/paths.js";
 import { currentTrial } from "../../capture/current-trial.js";
 import type { AgentAdapter, AgentSession, TrialContext } from "../../core/agent.js";
 import { type CaseName, fullName } from "../../core/baseline.js";
 import { type Case, type Suite, suite } from "../../core/suite.js";
 import type { Model } from "../../graders/judges/model.js";
-import { isWithin } from "../../platform/paths.js";
 import { PROBE_SUITE_PREFIX } from "../../store/baselines.js";
 import { probeAssertions, strictScript } from "./assertions.js";
 import { measureFriction } from "./friction.js";
-import { type Scenario, scenarioNames } from "./scenarios.js";
+import { ownScenarioFiles, type Scenario, scenarioNames } from "./scenarios.js";
 import { CLAIM_REQUEST } from "./score.js";
 
 /** This is far past the worst score's 18 turns, so that it only ends an agent that is lost. */
@@ -85,8 +82,8 @@ async function openTrial(
     permissionMode: scenario.permission_mode,
     allowedTools: scenario.allowed_tools,
     hostPrograms: [scenario.program],
-    hide: config.tokenFiles,
-    files: withoutTokens(config),
+    hide: [...config.tokenFiles, ...ownScenarioFiles()],
+    files: config.workDir === undefined ? {} : { ".agentprobe": null },
     onTurn: ({ trial, turns }) => config.onTurn(name, trial, turns),
   }).open(context);
   return {
@@ -102,17 +99,4 @@ async function openTrial(
       recorder.metadata.probe = { turns: recorder.llmCalls.length, friction: kinds.sort() };
     },
   };
-}
-
-/** Lists the token files to delete from the copy of the work folder. */
-function withoutTokens({ workDir, tokenFiles }: ProbeConfig): InternalOptions["files"] {
-  if (workDir === undefined) return {};
-  const spellings = tokenFiles.flatMap((file) => [
-    [resolve(workDir), file],
-    [realPath(workDir) ?? workDir, realPath(file) ?? file],
-  ]);
-  const inside = spellings.flatMap(([folder = "", file = ""]) =>
-    isWithin(folder, file) ? relative(folder, file) : [],
-  );
-  return Object.fromEntries([".agentprobe", ...inside].map((path) => [path, null]));
 }

@@ -11,12 +11,12 @@ import { runScore } from "../../../graders/judged.js";
 import type { Model } from "../../../graders/judges/model.js";
 import { HarnessError } from "../../../platform/errors.js";
 import { writeAtomic } from "../../../platform/files.js";
+import { foldersOfRepository } from "../../../platform/git/copies.js";
 import { fingerprint, toJsonValue } from "../../../platform/json.js";
 import { displayPath } from "../../../platform/paths.js";
 import { plural, shellQuote } from "../../../platform/text.js";
 import { runFolder } from "../../../store/runs.js";
 import { EVALS_FOLDER } from "../tasks/evals.js";
-import { localCopies } from "../tasks/git-history.js";
 import { type Commands, tasksOfCommits } from "../tasks/mine.js";
 import { withTestsRestored } from "../tasks/restore.js";
 import {
@@ -152,7 +152,7 @@ async function prepare(
 /** Lists the paths that would tell the baseline the skill's text, or any arm a task's solution. */
 async function answerPaths(inputs: Inputs): Promise<string[]> {
   const { options, origin, arms } = inputs;
-  const repository = origin ? [origin.repo, ...(await localCopies(origin.repo))] : [];
+  const repository = origin ? await foldersOfRepository(origin.repo) : [];
   return [...repository, ...tasksFile(inputs), arms.path, resolve(options.root)];
 }
 

@@ -7,13 +7,13 @@ import { agentNamed, codingAgent } from "../../../../src/agents/coding/table.js"
 import { fillerFor } from "../../../../src/features/skills/ab/filler.js";
 import { readSkill } from "../../../../src/features/skills/read-skill.js";
 import { loadTokenCounter } from "../../../../src/features/skills/scan/tokens.js";
-import { localCopies } from "../../../../src/features/skills/tasks/git-history.js";
 import { formatTasks, isUnedited, parseTasks } from "../../../../src/features/skills/tasks/task-file.js";
 import { setupCommands, testCommands } from "../../../../src/features/skills/tasks/test-command.js";
 import { belongsToTests, runnableTests } from "../../../../src/features/skills/tasks/test-files.js";
 import { cautionsAbout } from "../../../../src/features/skills/trial/subject.js";
 import { formatPrompts, parsePrompts } from "../../../../src/features/skills/trigger/prompts-file.js";
 import { firingRate } from "../../../../src/features/skills/trigger/rates.js";
+import { foldersOfRepository } from "../../../../src/platform/git/copies.js";
 import { project } from "../../../support/project.js";
 
 const countTokens = await loadTokenCounter();
@@ -218,7 +218,7 @@ test.skipIf(process.platform === "win32")("every local copy of the history is fo
   appendFileSync(repo.path(".git/config"), config);
   repo.write({ ".git/objects/info/alternates": `${others.path("café/.git/objects")}\n` });
   const expected = ["my copy", "bare.git", "clone", "50%", "café"].map((name) => others.path(name));
-  expect(await localCopies(repo.dir)).toEqual(expected);
+  expect(await foldersOfRepository(repo.dir)).toEqual([repo.dir, repo.path(".git"), ...expected]);
 });
 
 test("the plan warns of a skill that can't fire, or would lack a file", () => {
