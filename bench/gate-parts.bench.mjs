@@ -2,7 +2,7 @@
 import { tsImport } from "tsx/esm/api";
 import { target } from "./measure.mjs";
 
-const { askGate, gateOf, recordedParts } = await tsImport("../src/compare/case-gate.ts", import.meta.url);
+const { askGate, gateOf, settleGate } = await tsImport("../src/compare/case-gate.ts", import.meta.url);
 const { seededRandom } = await tsImport("../src/stats/random.ts", import.meta.url);
 
 const random = seededRandom(15);
@@ -19,10 +19,12 @@ const KINDS = [
 const CASES = KINDS.flatMap(([count, finishes, rates]) => Array.from({ length: count }, () => ({ finishes, rates })));
 const changed = (at, fields) => CASES.with(at, { ...CASES[at], ...fields });
 
+const traceOf = (error) => ({ error, llm_calls: [], tool_calls: [] });
+
 function trialOf({ finishes, rates }) {
   const error = random() < finishes ? null : "Error";
   const grades = rates.map((rate, at) => ({ id: `g${at}`, status: !error && random() < rate ? "pass" : "fail" }));
-  return { trace: { error }, grades };
+  return { trace: traceOf(error), grades };
 }
 
 const countOf = (trials, passes) => ({ passed: trials.filter(passes).length, trials: trials.length });
@@ -31,9 +33,9 @@ const passesAll = ({ grades }) => grades.every(({ status }) => status === "pass"
 function recordedCase(truth) {
   const trials = Array.from({ length: REPEATS }, () => trialOf(truth));
   const ofAssertion = (_, at) => [`g${at}`, countOf(trials, ({ grades }) => grades[at].status === "pass")];
-  const paths = [{ trials: countOf(trials, ({ trace }) => trace.error === null).passed }];
+  const paths = [{ tools: [], trials: countOf(trials, ({ trace }) => trace.error === null).passed }];
   const noise = { ...countOf(trials, passesAll), assertions: Object.fromEntries(truth.rates.map(ofAssertion)), paths };
-  return { rules: { repeats: 1 }, baseline: { noise } };
+  return { rules: { repeats: 1 }, baseline: { trace: traceOf(null), noise: { ...noise, varied: [] } } };
 }
 
 function check(runs, truths, gate) {
@@ -57,9 +59,9 @@ const CHANGES = {
 const totals = Object.fromEntries(Object.keys(CHANGES).map((name) => [name, { red: 0, spent: 0 }]));
 for (let recording = 0; recording < RECORDINGS; recording++) {
   const runs = CASES.map(recordedCase);
-  const recorded_counts = runs.map(({ baseline }) => baseline.noise);
-  const recorded_parts = runs.flatMap(recordedParts).map(({ recorded }) => recorded);
-  const gate = gateOf({ settings: { alpha: 0.05, recorded_counts, recorded_parts } });
+  const settings = {};
+  settleGate({ settings, cases: runs }, 0.05);
+  const gate = gateOf({ settings });
   for (const [name, truths] of Object.entries(CHANGES)) {
     for (let round = 0; round < CHECKS; round++) {
       const { isRed, spent } = check(runs, truths, gate);

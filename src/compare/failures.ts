@@ -10,7 +10,7 @@ import {
   trialStatus,
 } from "../core/run.js";
 import { countOf } from "../stats/index.js";
-import { askGate, hasRule, type RunGate, ratio } from "./case-gate.js";
+import { describeTrack, type GateFinding, hasRule, knownTrials, ratio } from "./case-gate.js";
 
 /** `clean` means that nothing failed. The baseline then decides between pass, changed, new and fixed. */
 export type Decision = { outcome: Outcome | "clean"; summary: string };
@@ -32,23 +32,35 @@ export function decideRecord(scored: Trial[]): Decision {
   return { outcome: count.passed === count.trials ? "clean" : count.passed === 0 ? "fail" : "flaky", summary };
 }
 
-export function decideCheck(run: CaseRun, { scored, isSampled, baseline }: Scored, gate: RunGate): Decision {
+/** `finding` is the gate's, where the case has enough known trials for one. */
+export function decideCheck(
+  run: CaseRun,
+  { scored, isSampled, baseline }: Scored,
+  finding: GateFinding | undefined,
+): Decision {
+  const known = isSampled ? knownTrials(run) : undefined;
   const recorded = isSampled ? baseline?.noise : undefined;
   const now = countOf(scored.map((trial) => !failed(trial)));
   const failures = now.trials - now.passed;
   const before =
-    recorded ??
-    (baseline && now.trials > 1 ? { passed: hadFailure(baseline, scored[0]) ? 0 : 1, trials: 1 } : undefined);
-  const tally = before ? `passed ${ratio(before)}, now ${ratio(now)}` : now.trials > 1 ? `passed ${ratio(now)}` : "";
+    known ?? (baseline && now.trials > 1 ? { passed: hadFailure(baseline, scored[0]) ? 0 : 1, trials: 1 } : undefined);
+  const decline = known && failures > 0 ? run.evidence?.count.decline : undefined;
+  const tally = before
+    ? `passed ${describeTrack({ known: before, decline }, now)}`
+    : now.trials > 1
+      ? `passed ${ratio(now)}`
+      : "";
+  const isCountWorse = finding?.isWorse || finding?.worsePart !== undefined;
+  if (finding?.action && !isCountWorse) return { outcome: "regression", summary: finding.action.text };
   if (failures === 0)
     return (!isSampled && decideByRecordedCounts(run)) || { outcome: "clean", summary: now.trials > 1 ? tally : "" };
   if (scored.some((trial) => trial.replay?.miss)) return { outcome: "regression", summary: "" };
 
-  const finding = recorded && askGate(run, scored, gate);
   if (finding?.worsePart && !finding.isWorse) return { outcome: "regression", summary: finding.worsePart };
   const isKnown = recorded
     ? recorded.passed === 0
     : scored.every((trial) => !failed(trial) || failsAsRecorded(trial, baseline));
+  if (finding?.isWorse) return { outcome: "regression", summary: tally };
   if (isKnown && now.passed === 0) return { outcome: "fail", summary: tally };
   if (isSampled && hasRule(run.rules)) {
     const broken = brokenRule(run.rules, failures);
@@ -56,8 +68,7 @@ export function decideCheck(run: CaseRun, { scored, isSampled, baseline }: Score
       ? { outcome: "regression", summary: [tally, broken].filter(Boolean).join("; ") }
       : { outcome: "flaky", summary: tally };
   }
-  if (isKnown) return { outcome: "flaky", summary: tally };
-  return { outcome: !finding || finding.isWorse ? "regression" : "flaky", summary: tally };
+  return { outcome: isKnown || finding ? "flaky" : "regression", summary: tally };
 }
 
 /** A baseline stores a trial that passed, so a replay alone would hide that the branch recorded fewer passes. */

@@ -8,6 +8,7 @@ import { countOf, mean } from "../stats/index.js";
 import { comparable } from "./behaviour.js";
 import { variedParts } from "./changes.js";
 import { variedWrites } from "./code-writes.js";
+import { isPlainlySteady, variedActions } from "./history/steady-actions.js";
 import { sentFingerprint } from "./requests.js";
 import { summarizeWrites } from "./write-noise.js";
 
@@ -70,12 +71,18 @@ export function summarizeTrials(
     metric,
     spreadOf(whole.map(({ trace }) => measure(trace))),
   ]);
+  const varied = variedParts(typical.trace, others, ignore);
+  const varied_actions = variedActions(
+    comparable(typical.trace, ignore),
+    seen.map(({ trace }) => trace),
+  );
   return {
     ...countOf(trials.map(passed)),
     assertions: assertionCounts(trials),
     paths,
     outputs: distinct(seen.filter(({ isGood }) => isGood).map(({ trace }) => fingerprint(trace.output))),
-    varied: variedParts(typical.trace, others, ignore),
+    varied,
+    ...((Object.keys(varied_actions).length > 0 || !isPlainlySteady({ paths, varied })) && { varied_actions }),
     ...(seen.some(({ trace }) => trace.http_calls?.length) && {
       writes: variedWrites(typical.trace, others, ignore),
       requests: distinct(seen.filter(({ isGood }) => isGood).map(({ trace }) => sentFingerprint(trace))),

@@ -14,7 +14,7 @@ import {
   trialStatus,
 } from "../core/run.js";
 import { countOf } from "../stats/index.js";
-import { type RunGate, ratio } from "./case-gate.js";
+import { askGate, type GateFinding, knownTrials, type RunGate, ratio } from "./case-gate.js";
 import { differsFrom, mayBeChance } from "./changes.js";
 import { writeChangedByCode } from "./code-writes.js";
 import {
@@ -49,11 +49,14 @@ export function computeCaseVerdict(run: CaseRun, facts: RunFacts, gate: RunGate)
   const expected = expectationOf(run);
   const baseline = isSampled ? expected : own;
   const found = compareTrials(run, scored, isSampled, own, facts);
-  const decision = decide(run, { trials, scored, isSampled, baseline, write: found.blocking?.text }, facts, gate);
+  const finding = isSampled && facts.mode !== "record" && knownTrials(run) ? askGate(run, scored, gate) : undefined;
+  const decision = decide(run, { trials, scored, isSampled, baseline, write: found.blocking?.text }, facts, finding);
+  const action = finding?.action?.text === decision.summary ? finding.action : undefined;
   const shown =
     heldTrial(run) ??
     (decision.outcome === "error" ? trials.find((trial) => !scored.includes(trial)) : undefined) ??
     found.blocking?.trial ??
+    action?.trial ??
     scored.find((trial) => failed(trial) && !failsAsRecorded(trial, baseline)) ??
     scored.find(failed) ??
     found.write?.trial ??
@@ -78,10 +81,12 @@ export function computeCaseVerdict(run: CaseRun, facts: RunFacts, gate: RunGate)
     shown,
     count,
     unscored: trials.length - scored.length,
-    differs: found.differing !== undefined,
+    differs: found.differing !== undefined || action !== undefined,
     repeats_own: run.replayed_baseline !== undefined && !found.differsFromOwn,
     changed_write: found.byCode?.text,
     other_write: found.byCode ? undefined : found.write?.text,
+    changed_action: action?.text,
+    worse_since: outcome === "regression" ? finding?.since : undefined,
     fails_by,
     accepted_failure,
     assertions,
@@ -149,7 +154,7 @@ function decide(
   run: CaseRun,
   evidence: Scored & { trials: Trial[]; write: string | undefined },
   facts: RunFacts,
-  gate: RunGate,
+  finding: GateFinding | undefined,
 ): Decision {
   const { trials, scored } = evidence;
   if (run.problem !== undefined) return { outcome: "error", summary: run.problem };
@@ -159,7 +164,7 @@ function decide(
   if (open) return { outcome: "regression", summary: open.text };
   if (trials.length === 0 && run.written === "moved") return { outcome: "clean", summary: "" };
   if (trials.length === 0) return { outcome: "skipped", summary: run.skipped ?? "not run" };
-  const decision = facts.mode === "record" ? decideRecord(scored) : decideCheck(run, evidence, gate);
+  const decision = facts.mode === "record" ? decideRecord(scored) : decideCheck(run, evidence, finding);
   const unscored = trials.find((trial) => !scored.includes(trial));
   if (!unscored || (decision.outcome === "regression" && facts.mode !== "record")) return decision;
   const broken = unscored.grades.find((grade) => grade.status === "error" && !grade.warning);

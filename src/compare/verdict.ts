@@ -8,8 +8,8 @@ import {
   trialStatus,
 } from "../core/run.js";
 import { jsonEqual } from "../platform/json.js";
-import { countOf, type Gate } from "../stats/index.js";
-import { gateOf, hasRule } from "./case-gate.js";
+import { countOf, type Gate, type SuiteCase } from "../stats/index.js";
+import { gateOf, knownCount } from "./case-gate.js";
 import { runNotes } from "./notes.js";
 import { computeCaseVerdict, samplesOf } from "./outcome.js";
 
@@ -34,16 +34,18 @@ export function computeVerdict(run: Run, known?: ReadonlyMap<CaseRun, CaseVerdic
 }
 
 /** Only the trials that were planned up front count, since later ones ran because of failures and would bias the test. */
-function testSuite(run: Run, gate: Gate): SuiteTest | undefined {
-  const cases = run.cases.flatMap((one) => {
-    const recorded = expectationOf(one)?.noise;
-    if (!recorded || hasRule(one.rules)) return [];
+export function testSuite(run: Pick<Run, "cases" | "settings">, gate: Gate): SuiteTest | undefined {
+  const cases = run.cases.flatMap((one): SuiteCase[] => {
+    const recorded = knownCount(one);
+    if (!recorded) return [];
     // A replay is no sample, but the trials that the branch recorded are.
     const rerecorded = samplesOf(one).length === 0 ? one.replayed_baseline?.noise : undefined;
-    if (rerecorded) return jsonEqual(rerecorded, recorded) ? [] : [{ recorded, first: rerecorded }];
+    if (rerecorded) return jsonEqual(rerecorded, expectationOf(one)?.noise) ? [] : [{ recorded, first: rerecorded }];
     const statuses = samplesOf(one).slice(0, one.rules.repeats).map(trialStatus);
     const first = countOf(statuses.filter((status) => status !== "unscored").map((status) => status === "pass"));
-    return first.trials === 0 ? [] : [{ recorded, first }];
+    // A branch must not answer for the bad runs of the branch that it left.
+    const windows = run.settings.base ? undefined : one.evidence?.windows;
+    return first.trials === 0 ? [] : [{ recorded, first, windows }];
   });
   return cases.length === 0 ? undefined : gate.testSuite(cases);
 }

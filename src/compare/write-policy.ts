@@ -17,6 +17,7 @@ import { countOf, exactDropTest, exactRiseTest } from "../stats/index.js";
 import { carriedAcceptances } from "./blocking-changes.js";
 import { carryOver } from "./carry-over.js";
 import { differsFrom } from "./changes.js";
+import { breaksHabit } from "./history/steady-actions.js";
 import { differInLineEnds, traceWithLf } from "./line-ends.js";
 import { assertionCounts, summarizeTrials, typicalTrial } from "./noise.js";
 import { requestName } from "./requests.js";
@@ -128,13 +129,14 @@ function matchesTrial(existing: Baseline, fresh: Baseline, { againstExisting, ig
   );
 }
 
-function fitsNoise(existing: Baseline, fresh: Baseline, { trials, againstExisting }: WriteRequest): boolean {
+function fitsNoise(existing: Baseline, fresh: Baseline, { trials, againstExisting, ignore }: WriteRequest): boolean {
   const { noise } = existing;
   if (!noise || trials.length > noise.trials) return false;
   const idsOf = ({ verdicts }: Baseline): string[] => verdicts.map(({ id }) => id).sort();
   const counts = assertionCounts(againstExisting);
   return (
     jsonEqual(idsOf(existing), idsOf(fresh)) &&
+    !(trials.length > 1 && breaksHabit({ baseline: existing, ignore }, trials)) &&
     countsFit(noise, countOf(againstExisting.map((trial) => trialStatus(trial) === "pass"))) &&
     Object.entries(noise.assertions).every(([id, before]) => !counts[id] || countsFit(before, counts[id]))
   );

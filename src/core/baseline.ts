@@ -94,6 +94,8 @@ export const NOISE = withCount({
   writes: v.optional(STRINGS),
   /** The writes that were not alike in all trials, whatever the cause. Without it, that is unknown. */
   varied_writes: v.optional(v.record(v.string(), VARIED_WRITE, "an object")),
+  /** By tool, endpoint or file, the arguments that were not alike in all trials. It is left out if `varied` shows none. */
+  varied_actions: v.optional(v.record(v.string(), STRINGS, "an object")),
   /** For each distinct passing trial, a fingerprint of the requests that it sent. */
   requests: v.optional(STRINGS),
   spread: v.object(v.entriesFromList(METRICS, v.optional(SPREAD))),

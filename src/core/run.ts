@@ -117,6 +117,8 @@ export interface RunSettings {
   recorded_parts?: Count[];
   /** Likewise, the number of tools and arguments that varied, which says how often a steady one is so by luck. */
   varied_actions?: number;
+  /** Likewise, the number of cases that have looked worse since some earlier run. */
+  declining_cases?: number;
   /** Some of those counts include a history. */
   has_history?: boolean;
 }
@@ -206,6 +208,8 @@ export interface CaseVerdict {
   changed_write?: string;
   /** A write that differs beyond the recorded noise, whatever the cause. */
   other_write?: string;
+  /** A steady action that changed, in one line. */
+  changed_action?: string;
   /** When the first of the earlier runs began in which it already looked worse. The summary names the day. */
   worse_since?: string;
   /** Why its known failure was accepted, if it was. */

@@ -2,7 +2,8 @@
 import type { Count } from "../core/baseline.js";
 import type { Split } from "../core/evidence.js";
 import { exactDropTest } from "./exact-tests.js";
-import { addCounts } from "./rates.js";
+import { addCounts, likelyRate } from "./rates.js";
+import type { Decision } from "./stopping-rule.js";
 
 /** A split this unlikely is only a suspicion, since it is the worst of many. */
 const SUSPICIOUS = 0.01;
@@ -22,4 +23,30 @@ export function likeliestDecline(splits: readonly Split[]): Split | undefined {
 
 function logLikelihood({ passed, trials }: Count, rate = passed / trials): number {
   return (passed && passed * Math.log(rate)) + (trials - passed && (trials - passed) * Math.log1p(-rate));
+}
+
+/** Wald's test gives up on a decline at these odds against it. */
+const RECOVERED_ODDS = 20;
+
+export interface DeclineLevels {
+  /** For the trials since the decline began, the new ones included. It pays for having searched all cases. */
+  pooled: number;
+  /** For the new trials alone, so that a case that was mended is not red for its past. */
+  alone: number;
+  cap: number;
+}
+
+/** Decides whether a case that has looked worse since some run is still so, from its new trials. */
+export function decideDecline({ before, after }: Split, now: Count, { pooled, alone, cap }: DeclineLevels): Decision {
+  const isProved = (fresh: Count): boolean =>
+    exactDropTest([{ before, now: fresh }]) <= alone &&
+    exactDropTest([{ before, now: addCounts([after, fresh]) }]) <= pooled;
+  if (now.passed === now.trials) return "settled";
+  if (isProved(now)) return "regression";
+  const [good, bad] = [likelyRate(before), likelyRate(after)];
+  const left = cap - now.trials;
+  // It goes on only if a proof is in sight, with a tenth more failures than the decline has had.
+  const hoped = addCounts([now, { passed: Math.floor(left * Math.max(0, bad - 0.1)), trials: left }]);
+  const isRecovered = logLikelihood(now, good) - logLikelihood(now, bad) >= Math.log(RECOVERED_ODDS);
+  return left > 0 && !isRecovered && isProved(hoped) ? "more" : "settled";
 }

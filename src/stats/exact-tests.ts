@@ -10,11 +10,12 @@ const NEGLIGIBLE = 1e-18;
 /**
  * The exact one-sided p-value for "passes less often now", stratified by case: how often so few passes would fall
  * among the new trials if each case's results were dealt out again at random. For one case it is Fisher's test.
+ * A case's passes count `weight` times, which must be a whole number that doesn't depend on which side they fell on.
  */
-export function exactDropTest(cases: readonly { before: Count; now: Count }[]): number {
+export function exactDropTest(cases: readonly { before: Count; now: Count; weight?: number }[]): number {
   if (cases.every(({ now }) => now.passed === now.trials)) return 1;
-  const { least, chances } = addAll(cases.map(({ before, now }) => passesByChance(before, now)));
-  const passed = cases.reduce((total, { now }) => total + now.passed, 0);
+  const { least, chances } = addAll(cases.map(({ before, now, weight = 1 }) => passesByChance(before, now, weight)));
+  const passed = cases.reduce((total, { now, weight = 1 }) => total + weight * now.passed, 0);
   const tail = chances.reduce((total, chance, index) => (least + index <= passed ? total + chance : total), 0);
   return Math.min(1, tail);
 }
@@ -24,14 +25,15 @@ export function exactRiseTest(cases: readonly { before: Count; now: Count }[]): 
   return exactDropTest(cases.map(({ before, now }) => ({ before: now, now: before })));
 }
 
-function passesByChance(before: Count, now: Count): Distribution {
+function passesByChance(before: Count, now: Count, weight: number): Distribution {
   const [passed, trials] = [before.passed + now.passed, before.trials + now.trials];
   const least = Math.max(0, passed - before.trials);
   const chances: number[] = [];
   for (let hits = least; hits <= Math.min(passed, now.trials); hits++) {
+    while (chances.length < (hits - least) * weight) chances.push(0);
     chances.push(hypergeometric(hits, now.trials, passed, trials));
   }
-  return { least, chances };
+  return { least: least * weight, chances };
 }
 
 function addAll(parts: readonly Distribution[]): Distribution {
@@ -43,6 +45,7 @@ function addAll(parts: readonly Distribution[]): Distribution {
 function add(left: Distribution, right: Distribution): Distribution {
   const chances = new Array<number>(left.chances.length + right.chances.length - 1).fill(0);
   for (let i = 0; i < left.chances.length; i++) {
+    if (left.chances[i] === 0) continue;
     for (let j = 0; j < right.chances.length; j++) {
       chances[i + j] = (chances[i + j] ?? 0) + (left.chances[i] ?? 0) * (right.chances[j] ?? 0);
     }

@@ -1,8 +1,8 @@
 import type { Count } from "../core/baseline.js";
 import type { SuiteTest } from "../core/run.js";
-import { exactDropTest } from "./exact-tests.js";
 import { countOf, mean, sum } from "./rates.js";
 import { bestRule, buildLattice, type Decision, type Lattice, type StoppingRule } from "./stopping-rule.js";
+import { type SuiteCase, testDrift, testRun } from "./suite-tests.js";
 import { type Cohort, fitRates, posteriorRates } from "./true-rates.js";
 
 export interface Gate {
@@ -10,8 +10,8 @@ export interface Gate {
   cap: number;
   /** `results` are the case's scored trials in order, of which the first `least` were planned up front. */
   decide(recorded: Count, results: readonly boolean[], least: number): Decision;
-  /** `first` counts only the trials that ran up front. It returns undefined if there are too few cases to test. */
-  testSuite(cases: readonly { recorded: Count; first: Count }[]): SuiteTest | undefined;
+  /** It returns undefined if there are too few cases to test. */
+  testSuite(cases: readonly SuiteCase[]): SuiteTest | undefined;
 }
 
 type RuleFor = (recorded: Count) => StoppingRule;
@@ -19,6 +19,8 @@ type RuleFor = (recorded: Count) => StoppingRule;
 const CAP = 30;
 /** The part of alpha that goes to the test of the whole suite. */
 const SUITE_SHARE = 0.5;
+/** With a history, this much of that goes to the test over several runs. */
+const DRIFT_SHARE = 0.15;
 const PRICE_SEARCH_STEPS = 9;
 
 /** With 30 known trials a case on average, the gate can afford to raise a fifth as many false alarms. */
@@ -30,7 +32,7 @@ export function defaultAlpha(known: readonly Count[]): number {
  * The gate for a selection of cases with these recorded counts, aiming at `alpha` false alarms a run.
  * docs/flakiness.md gives the method. Nothing is worked out until a trial fails.
  */
-export function createGate(recordedCounts: readonly Count[], alpha: number, _hasHistory = false): Gate {
+export function createGate(recordedCounts: readonly Count[], alpha: number, hasHistory = false): Gate {
   const rulesByLeast = new Map<number, RuleFor>();
   function rules(least: number): RuleFor {
     return cached(rulesByLeast, least, () => calibrate(cohortsOf(recordedCounts), alpha, least));
@@ -46,21 +48,15 @@ export function createGate(recordedCounts: readonly Count[], alpha: number, _has
       const rule = rules(trials > CAP ? trials : upFront)(recorded);
       return rule.decisions.get(trials)?.[passed] ?? "settled";
     },
-    testSuite: (cases) => testSuite(cases, alpha * SUITE_SHARE),
+    testSuite: (cases) => testSuite(cases, alpha, hasHistory),
   };
 }
 
-function testSuite(cases: readonly { recorded: Count; first: Count }[], level: number): SuiteTest | undefined {
+function testSuite(cases: readonly SuiteCase[], alpha: number, hasHistory: boolean): SuiteTest | undefined {
   const tried = cases.filter(({ recorded, first }) => recorded.trials > 0 && first.trials > 0);
   if (tried.length < 2) return undefined;
-  const p_value = exactDropTest(tried.map(({ recorded, first }) => ({ before: recorded, now: first })));
-  return {
-    p_value,
-    regressed: p_value <= level,
-    passed: sum(tried.map(({ first }) => first.passed)),
-    expected: sum(tried.map(({ recorded, first }) => (first.trials * recorded.passed) / recorded.trials)),
-    cases: tried.length,
-  };
+  if (!hasHistory) return testRun(tried, alpha * SUITE_SHARE, false);
+  return testDrift(tried, alpha * DRIFT_SHARE) ?? testRun(tried, alpha * (SUITE_SHARE - DRIFT_SHARE), true);
 }
 
 /** Finds the lowest price of a false alarm at which all the cases' rules together keep to their part of alpha. */

@@ -42,3 +42,8 @@ export function addCounts(counts: readonly Count[]): Count {
   }
   return total;
 }
+
+/** An estimate of a pass rate that is never 0 or 1. */
+export function likelyRate({ passed, trials }: Count): number {
+  return (passed + 0.5) / (trials + 1);
+}

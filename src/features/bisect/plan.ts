@@ -49,7 +49,13 @@ function resultOf(trial: Trial, one: CaseRun, run: Run): Result {
     return false;
   if (baseline && writeChangedByCode(baseline, trial.trace, one.ignore) !== undefined) return false;
   if (status === "pass" || !baseline || !one.rules.allow_known_failures) return status === "pass";
-  const alone = { ...one, baseline: { ...baseline, noise: undefined }, rules: { repeats: 1 }, trials: [trial] };
+  const alone = {
+    ...one,
+    baseline: { ...baseline, noise: undefined },
+    evidence: undefined,
+    rules: { repeats: 1 },
+    trials: [trial],
+  };
   return computeCaseVerdict(alone, run, gateOf(run)).outcome === "fail";
 }
 

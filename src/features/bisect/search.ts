@@ -133,6 +133,10 @@ function evidenceOf(good: Finding, bad: Finding): Bisection["evidence"] {
   const [one] = run?.cases ?? [];
   if (!passing || !failing || !run || !one) return undefined;
   const baseline = baselineOf([passing], passing, one.ignore);
-  const verdict = computeCaseVerdict({ ...one, baseline, rules: { repeats: 1 }, trials: [failing] }, run, gateOf(run));
+  const verdict = computeCaseVerdict(
+    { ...one, baseline, evidence: undefined, rules: { repeats: 1 }, trials: [failing] },
+    run,
+    gateOf(run),
+  );
   return { verdict, good: good.commit, bad: bad.commit };
 }
