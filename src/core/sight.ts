@@ -18,6 +18,9 @@ export interface Blindness {
 /** These addresses are those of OpenAI's and Google's models over a WebSocket. */
 const MODEL_SOCKET = /^wss?:.*(?:\/realtime|\/responses|BidiGenerateContent)(?:$|[?/]|Constrained)(?!v1\/websocket)/;
 
+/** This stands for a stub that an SDK called in place of fetch, and whose reply asked for a tool. */
+export const STUB_ADDRESS = "stub://fetch";
+
 /** Embeddings and rerankers are left out, since they choose no tool. */
 export function isPrompt({ method, body }: HttpCall): boolean {
   if (method !== "POST" || !isObject(body)) return false;
@@ -26,14 +29,14 @@ export function isPrompt({ method, body }: HttpCall): boolean {
 }
 
 function isAgentsModel(call: HttpCall): boolean {
-  if (call.unreadable) return MODEL_SOCKET.test(call.url);
+  if (call.unreadable) return call.url === STUB_ADDRESS || MODEL_SOCKET.test(call.url);
   return isPrompt(call) && ["tools", "functions", "toolConfig"].some((key) => key in (call.body as JsonObject));
 }
 
 /** Beside a model that we see, a program or a prompt with no tools is most likely a tool's own work. */
 function hiddenModelTraffic({ llm_calls, http_calls = [] }: Trace): HttpCall[] {
   if (llm_calls.length > 0) return http_calls.filter(isAgentsModel);
-  return http_calls.filter((call) => (call.unreadable ? /^(?:wss?|h2|exec):/.test(call.url) : isPrompt(call)));
+  return http_calls.filter((call) => (call.unreadable ? /^(?:wss?|h2|exec|stub):/.test(call.url) : isPrompt(call)));
 }
 
 export function blindnessOf(trace: Trace, { of, tools }: Need): Blindness | undefined {

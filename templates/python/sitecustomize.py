@@ -1,7 +1,7 @@
 """Python children of agentprdiff load this first, through PYTHONPATH.
 
 Most clients follow the proxy variables. This makes aiohttp follow them too, and asks the proxy before any connection
-that goes round it and before any program is started, so that those are noticed, and refused under replay.
+that goes round it, any program and any native library, so that those are noticed, and refused under replay.
 """
 
 import os
@@ -18,92 +18,6 @@ def _restore_base_urls():
                 os.environ[name] = theirs
 
 
-def _proxy_address():
-    host, _, port = _PROXY.partition("@")[2].partition(":")
-    return (host, int(port))
-
-
-def _ask(question):
-    """Returns the proxy's answer, and raises an error if that is a refusal."""
-    import _socket
-    import binascii
-    import json
-
-    token = binascii.b2a_base64(_PROXY[len("http://") :].partition("@")[0].encode(), newline=False).decode()
-    body = json.dumps(question)
-    head = "POST /question HTTP/1.0\r\nproxy-authorization: Basic %s\r\ncontent-length: %d\r\n\r\n" % (token, len(body))
-    line = _socket.socket()
-    try:
-        line.settimeout(None)
-        line.connect(_proxy_address())
-        line.sendall((head + body).encode())
-        status, _, text = b"".join(iter(lambda: line.recv(65536), b"")).partition(b"\r\n\r\n")
-    finally:
-        line.close()
-    answer = json.loads(text) if status.startswith(b"HTTP/1.1 200") else {"refusal": "agentprdiff: its case is over."}
-    if "refusal" in answer:
-        raise ConnectionRefusedError(answer["refusal"])
-    return answer
-
-
-def _watch_connections():
-    bound = []
-    # A connection names only an address, so a look-up just before it in the same thread gives the host.
-    looked_up = {}
-    allowed_datagrams = set()
-
-    def is_own_server(port):
-        for reference in bound:
-            try:
-                if reference().getsockname()[1] == port:
-                    return True
-            except (AttributeError, OSError):
-                pass
-        return False
-
-    def scheme_of_caller():
-        frame = sys._getframe()
-        while frame:
-            if frame.f_globals.get("__name__", "").startswith(("http.client", "urllib3", "httpcore", "aiohttp")):
-                return "http"
-            frame = frame.f_back
-        return "tcp"
-
-    def audit(event, args):
-        if not event.startswith("socket."):
-            return
-        import _socket
-        import _thread
-
-        if event == "socket.getaddrinfo" and isinstance(args[0], str):
-            looked_up[_thread.get_ident()] = (args[0], str(args[1]))
-        uses_address = event in ("socket.bind", "socket.connect", "socket.sendto", "socket.sendmsg")
-        if not uses_address or not isinstance(args[1], tuple):
-            return
-        sock, (host, port) = args[0], args[1][:2]
-        if sock.family not in (_socket.AF_INET, _socket.AF_INET6):
-            return
-        if event == "socket.bind":
-            import weakref
-
-            if hasattr(type(sock), "__weakref__"):
-                bound.append(weakref.ref(sock, bound.remove))
-            return
-        name, named_port = looked_up.pop(_thread.get_ident(), (host, None))
-        is_local = host in ("127.0.0.1", "::1", "localhost", "0.0.0.0", "")
-        if is_local and (port == _proxy_address()[1] or is_own_server(port)):
-            return
-        name = name if named_port == str(port) else host or "localhost"
-        scheme = scheme_of_caller() if sock.type == _socket.SOCK_STREAM else "udp"
-        url = ("%s://[%s]:%s" if ":" in name else "%s://%s:%s") % (scheme, name, port)
-        if url not in allowed_datagrams:
-            _ask({"connect": url})
-        if scheme == "udp":
-            allowed_datagrams.add(url)
-
-    sys.addaudithook(audit)
-
-
 def _ask_to_start(file, args, env, cwd=None, **traits):
     variables = os.environ if env is None else env
     launch = {
@@ -112,7 +26,7 @@ def _ask_to_start(file, args, env, cwd=None, **traits):
         "env": {os.fsdecode(name): os.fsdecode(value) for name, value in variables.items()},
         "cwd": os.path.abspath(os.fsdecode(cwd or ".")),
     }
-    return _ask({"launch": dict(launch, **traits)})["launch"]
+    return ask({"launch": dict(launch, **traits)})["launch"]
 
 
 def _shell_command(line):
@@ -158,38 +72,6 @@ def _patch_aiohttp(module):
     module.ClientSession.__init__ = lambda *args, **options: init(*args, **dict(options, trust_env=True))
 
 
-def _ask_for_postgres(settings):
-    """libpq opens its sockets in native code."""
-    hosts = settings.get("host") or settings.get("hostaddr") or os.environ.get("PGHOST", "")
-    port = str(settings.get("port") or os.environ.get("PGPORT") or 5432).split(",")[0]
-    for host in hosts.split(","):
-        if host and host[0] not in "/@":
-            _ask({"connect": ("tcp://[%s]:%s" if ":" in host else "tcp://%s:%s") % (host, port)})
-
-
-def _patch_psycopg2(module):
-    connect = module._connect
-
-    def checked(dsn, *args, **options):
-        _ask_for_postgres(module.extensions.parse_dsn(dsn))
-        return connect(dsn, *args, **options)
-
-    module._connect = checked
-
-
-def _patch_psycopg(module):
-    def checking(connect):
-        def checked(cls, conninfo="", **options):
-            _ask_for_postgres(dict(module.conninfo.conninfo_to_dict(conninfo), **options))
-            return connect(cls, conninfo, **options)
-
-        return classmethod(checked)
-
-    for kind in (module.Connection, module.AsyncConnection):
-        kind.connect = checking(kind.connect.__func__)
-    module.connect = module.Connection.connect
-
-
 def _patch_uuid(module):
     """A random UUID is no difference between two runs, so each is reported in a file that agentprdiff reads."""
     import functools
@@ -217,19 +99,7 @@ def _patch_uuid(module):
             setattr(module, name, reporting(getattr(module, name)))
 
 
-def _ask_for_native_client(module):
-    _ask({"connect": "exec://" + module.__name__.lower()})
-
-
-_PATCHES = {
-    "aiohttp.client": _patch_aiohttp,
-    "subprocess": _patch_subprocess,
-    "uuid": _patch_uuid,
-    "psycopg2": _patch_psycopg2,
-    "psycopg": _patch_psycopg,
-}
-for _name in ("confluent_kafka", "couchbase", "cx_Oracle", "MySQLdb", "pymssql", "pyodbc"):
-    _PATCHES[_name] = _ask_for_native_client
+_PATCHES = {"aiohttp.client": _patch_aiohttp, "subprocess": _patch_subprocess, "uuid": _patch_uuid}
 
 
 class _PatchingFinder:
@@ -266,10 +136,15 @@ def _load_hidden_module():
         spec.loader.exec_module(sys.modules["sitecustomize"])
 
 
-_PROXY = os.environ.get("AGENTPRDIFF_PROXY")
-if _PROXY and hasattr(sys, "addaudithook"):
+if os.environ.get("AGENTPRDIFF_PROXY") and hasattr(sys, "addaudithook"):
+    import agentprdiff_native
+    import agentprdiff_sockets
+    from agentprdiff_ask import ask
+
+    _PATCHES.update(agentprdiff_native.PATCHES, **agentprdiff_sockets.PATCHES)
     _restore_base_urls()
-    _watch_connections()
+    sys.addaudithook(agentprdiff_sockets.watch_connections)
+    sys.addaudithook(agentprdiff_native.watch_libraries)
     sys.addaudithook(_watch_fixed_starts)
     sys.meta_path.insert(0, _PatchingFinder())
     # A .pth file may have imported one already.

@@ -1,28 +1,49 @@
-// A native addon opens its sockets where no hook reaches. Those that are known to do so need consent as they load.
+// An addon loads once, and may then connect at any time, so each trial counts those that are able to.
+import { createRequire } from "node:module";
 import type { Network } from "../../core/transport.js";
+import { processWide } from "../../platform/process-wide.js";
+import { addressesOfLibrary } from "./native-libraries.js";
 
-const CLIENTS =
-  /node_modules[\\/](?:@\w+[\\/])?(node-rdkafka|kafka-javascript|zeromq|core-bridge|couchbase|oracledb|odbc|ibm_db|libpq|msnodesqlv8)(?:-[\w-]+)?[\\/]/;
-const PRISMA = /query_engine[^\\/]*\.node$/;
-const DATABASE_URL = /^(?:postgres(?:ql)?|mysql|mongodb(?:\+srv)?|sqlserver):\/\/(?:.*@)?([^/?;,]+)/;
+type Gate = Pick<Network, "connect">;
 
-export function hookAddons(currentNetwork: () => Pick<Network, "connect"> | undefined): void {
+const addons = processWide("addons", () => ({
+  files: new Set<string>(),
+  asked: new WeakMap<Gate, Set<string>>(),
+  currentNetwork: (): Gate | undefined => undefined,
+}));
+
+export function hookAddons(currentNetwork: () => Gate | undefined): void {
+  addons.currentNetwork = currentNetwork;
+  for (const file of Object.keys(createRequire(process.execPath).cache))
+    if (file.endsWith(".node")) addons.files.add(file);
   const { dlopen } = process;
   process.dlopen = function (this: unknown, ...args) {
-    for (const url of addressesOf(args[1])) {
-      const refusal = currentNetwork()?.connect({ url });
-      if (refusal) throw refusal;
-    }
-    return Reflect.apply(dlopen, this, args);
+    const refusal = ask(args[1]);
+    if (refusal) throw refusal;
+    const result = Reflect.apply(dlopen, this, args);
+    addons.files.add(args[1]);
+    return result;
   };
 }
 
-/** Prisma's engine takes its database from a variable, and one on this machine may stay real. */
-function addressesOf(file: string): string[] {
-  const name = CLIENTS.exec(file)?.[1];
-  if (name) return [`exec://${name}`];
-  const hosts = PRISMA.test(file)
-    ? Object.values(process.env).flatMap((value = "") => DATABASE_URL.exec(value)?.[1] ?? [])
-    : [];
-  return hosts.map((host) => `tcp://${host}`).filter((url) => URL.canParse(url));
+/** Call this before an agent runs. It throws if an addon that has loaded may not stay real. */
+export function admitLoadedAddons(): void {
+  for (const file of addons.files) {
+    const refusal = ask(file);
+    if (refusal) throw refusal;
+  }
+}
+
+function ask(file: string): Error | undefined {
+  for (const url of addressesOfLibrary({ file })) {
+    const network = addons.currentNetwork();
+    if (!network) return undefined;
+    const allowed = addons.asked.get(network) ?? new Set<string>();
+    addons.asked.set(network, allowed);
+    if (allowed.has(url)) continue;
+    const refusal = network.connect({ url });
+    if (refusal) return refusal;
+    allowed.add(url);
+  }
+  return undefined;
 }

@@ -32,9 +32,14 @@ export function admit(request: LaunchRequest, { network, variables, socketFile }
   for (const name of unseenPrograms(launch, lost)) {
     const url = programAddress(name);
     const confine = (): boolean => canConfine() && held.push(url) > 0;
-    const mayConfine = !isFixed && !hasMoreStreams && !CONTAINER_TOOLS.has(name);
+    const mayConfine = !isFixed && !hasMoreStreams && !CONTAINER_TOOLS.has(name) && !args.some(namesSocketFile);
     const refusal = network.connect({ url, confine: mayConfine ? confine : undefined });
     if (refusal) return refusal;
   }
   return held.length > 0 ? confined(launch, held, socketFile()) : launch;
+}
+
+/** A socket file leads out of a namespace. */
+function namesSocketFile(arg: string): boolean {
+  return /\bunix(?:-connect)?:|unix-socket|\.sock(?:et)?\b/i.test(arg);
 }

@@ -3,9 +3,11 @@ import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import { QUESTION_PATH } from "../proxy/variables.js";
 import type { LaunchRequest } from "./admit.js";
+import type { Library } from "./native-libraries.js";
 import type { Launch } from "./programs.js";
 
-export type Question = { connect: string } | { launch: LaunchRequest };
+/** `http` is the address of a connection that was let through, and is about to carry HTTP. */
+export type Question = { connect: string } | { http: string } | { library: Library } | { launch: LaunchRequest };
 
 export interface Answer {
   refusal?: string;

@@ -70,7 +70,8 @@ function hookSpawn(): void {
     const { file, cwd, stdio, args: [ownName = file, ...args] = [], envPairs = [] } = options;
     const spawn: Spawn = {
       file,
-      args,
+      // Node takes numbers too.
+      args: args.map(String),
       cwd,
       stdio,
       env: fromPairs(envPairs),

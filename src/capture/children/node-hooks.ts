@@ -59,7 +59,13 @@ export function hasMoreStreams(stdio: unknown): boolean {
 
 export function requestFor({ file, args, cwd, envPairs, stdio }: SyncOptions): LaunchRequest {
   const env = fromPairs(envPairs);
-  return { file, args: args.slice(1), cwd: resolve(cwd ?? "."), env, hasMoreStreams: hasMoreStreams(stdio) };
+  return {
+    file,
+    args: args.slice(1).map(String),
+    cwd: resolve(cwd ?? "."),
+    env,
+    hasMoreStreams: hasMoreStreams(stdio),
+  };
 }
 
 export function optionsFor<Options extends SyncOptions>({ file, args, env }: Launch, asked: Options): Options {

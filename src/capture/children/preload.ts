@@ -11,6 +11,8 @@ import { getEnvironmentData, isMainThread } from "node:worker_threads";
 import type { Connection } from "../../core/transport.js";
 import { isStartingOwnChild, startOwnChild } from "../../platform/process/own-children.js";
 import { hookDatagrams } from "../clients/datagrams.js";
+import { hookNameQueries } from "../clients/name-queries.js";
+import { isHttp, socketFileUrl } from "../clients/raw-http.js";
 import {
   BASE_URLS_VARIABLE,
   PRELOAD_VARIABLE,
@@ -36,6 +38,7 @@ const variables = (getEnvironmentData(WORKER_DATA) as Variables | undefined) ?? 
 const proxy = new URL(variables[PROXY_VARIABLE] ?? "http://none");
 const { connect } = net.Socket.prototype;
 const servers = new Set<net.Server>();
+const allowed = new Set<string>();
 
 if (proxy.port) {
   restoreBaseUrls();
@@ -46,6 +49,7 @@ if (proxy.port) {
   hookChildren();
   const network = { connect: connectNow };
   hookDatagrams(() => network);
+  hookNameQueries(() => network);
   hookAddons(() => network);
   hookWorkers(() => ({ variables }));
 }
@@ -99,9 +103,29 @@ function openTunnel(socket: Socket, { host: given, port }: Target, mode: string,
 function hookTcp(): void {
   net.Socket.prototype.connect = function (this: Socket, ...args: unknown[]) {
     const { target, callback } = readArguments(args);
+    if (target.path) watchSocketFile(this, target.path);
     if (this instanceof tls.TLSSocket || isDirect(target)) return Reflect.apply(connect, this, args);
     return openTunnel(this, target, "read", callback);
   };
+}
+
+/** A socket file may be a database's, or a web service's such as Docker's. Its first bytes tell, before they are sent. */
+function watchSocketFile(socket: Socket, path: string): void {
+  if ([...servers].some((server) => server.address() === path)) return;
+  let hasWritten = false;
+  for (const name of ["write", "end"] as const) {
+    const original = socket[name];
+    const value = (...args: unknown[]): unknown => {
+      const [chunk] = args as [string | Uint8Array | undefined];
+      if (!hasWritten && typeof chunk !== "function" && chunk?.length) {
+        hasWritten = true;
+        const { refusal } = isHttp(chunk) ? askNow({ http: socketFileUrl(path) }) : {};
+        if (refusal !== undefined) socket.destroy(new Error(refusal));
+      }
+      return Reflect.apply(original, socket, args);
+    };
+    Object.assign(socket, { [name]: value });
+  }
 }
 
 function hookTls(): void {
@@ -117,8 +141,8 @@ function hookTls(): void {
       target.secureContext = roots;
     }
     if (target.socket) return original(target, ...callback);
-    const isHttp = target._agentKey !== undefined || /http|h2/.test(String(target.ALPNProtocols));
-    const socket = openTunnel(new net.Socket(), target, hasOwnTrust ? (isHttp ? "https" : "tls") : "read", []);
+    const isWeb = target._agentKey !== undefined || /http|h2/.test(String(target.ALPNProtocols));
+    const socket = openTunnel(new net.Socket(), target, hasOwnTrust ? (isWeb ? "https" : "tls") : "read", []);
     const secure = original({ ...target, socket }, ...callback);
     return target.timeout ? secure.setTimeout(target.timeout) : secure;
   };
@@ -152,6 +176,7 @@ function hookChildren(): void {
 }
 
 function connectNow({ url }: Connection): Error | undefined {
-  const { refusal } = askNow({ connect: url });
+  const { refusal } = allowed.has(url) ? {} : askNow({ connect: url });
+  if (refusal === undefined) allowed.add(url);
   return refusal === undefined ? undefined : new Error(refusal);
 }

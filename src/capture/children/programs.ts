@@ -3,6 +3,7 @@ import { closeSync, constants, openSync, readSync } from "node:fs";
 import { resolve } from "node:path";
 import { findExecutable } from "../../platform/process/executable.js";
 import { SHELL_PREFIX, SHELL_PREFIX_VARIABLE, type Variables } from "../proxy/variables.js";
+import { gitPrograms, PLAIN_GIT } from "./git-programs.js";
 import {
   BUNDLED_OFFLINE,
   LAUNCHERS,
@@ -30,12 +31,20 @@ interface Setting {
   /** These variables no longer lead to the proxy. */
   lost: string[];
   depth: number;
+  /** These git commands are running it. */
+  gitCommands?: string[];
 }
 
 const LONGEST_SCRIPT = 2 ** 16;
 const DEEPEST = 8;
 const ASSIGNMENT = /^(\w+)\+?=(.*)$/s;
 const SYSTEM_FOLDER = /^(?:[^\\/]*$|\/(?:usr|s?bin|opt\/homebrew|nix)\/|[a-z]:[\\/](?:windows|program files)[\\/])/i;
+const GIT_PLACES = /^(?:HOME|GIT_(?:DIR|COMMON_DIR|WORK_TREE|CONFIG\w*|EXTERNAL_DIFF))$/;
+const GIT_RUNS_ARGUMENT: Record<string, RegExp | undefined> = {
+  bisect: /^run$/,
+  grep: /^(?:-O|--open-files)/,
+  rebase: /^(?:-x|--exec)/,
+};
 /** Losing one of these variables blinds us to that kind of program. */
 const NEEDS = { node: /^(?:\*|NODE_OPTIONS)$/, python: /^(?:\*|PYTHONPATH)$/, proxy: /^(?:\*|(?:https?|no)_proxy)$/i };
 
@@ -70,11 +79,13 @@ function ofCommand(words: readonly string[], outer: Setting): string[] {
   if (/^(?:py|(?:python|pypy)w?(?:3(?:\.(?:[89]|\d\d)t?)?)?)$/.test(name))
     return seenIf(has("python") && !hasIsolatingFlag(args));
   if (name === SHELL_PREFIX) return [];
-  if (name === "claude")
-    return seenIf(has("proxy") && nameOf(setting.env[SHELL_PREFIX_VARIABLE] ?? SHELL_PREFIX) === SHELL_PREFIX);
+  if (name === "claude") return seenIf(has("proxy") && hasOurShellPrefix(setting));
   if (name === "curl" || name === "wget")
-    return seenIf(has("proxy") && !hasArgument(/^(?:--(?:no-?|pre)?proxy|--socks|--config|--execute|-[a-zA-Z]*[xK])/));
-  if (name === "git") return seenIf(isLocalGit(afterOptions(args, /^-[cC]$/)));
+    return seenIf(
+      has("proxy") &&
+        !hasArgument(/^(?:--(?:no-?|pre)?proxy|--(?:abstract-)?unix-socket|--socks|--config|--execute|-[a-zA-Z]*[xK])/),
+    );
+  if (name === "git") return ofGit(file, args, setting);
   if (/^[gmn]?awk$/.test(name)) return seenIf(!hasArgument(/^-f|system|\/inet|(?<!\|)\|\s*(?:getline|&|")/));
   if (name === "find")
     return args.flatMap((arg, at) =>
@@ -110,8 +121,31 @@ function hasIsolatingFlag(args: readonly string[]): boolean {
   return optionsBefore(afterOptions(args, /^-[WX]$/), args).some((flag) => /^-[bBdiOPqRsuvx]*[IES]/.test(flag));
 }
 
-function isLocalGit([command = "version", action = ""]: readonly string[]): boolean {
-  return LOCAL_GIT.has(command) || (command === "remote" && /^(?:|-v|get-url)$/.test(action));
+/** Claude Code's commands are judged through a shell script, which it can't run on Windows. */
+function hasOurShellPrefix({ env }: Setting): boolean {
+  return process.platform !== "win32" && nameOf(env[SHELL_PREFIX_VARIABLE] ?? SHELL_PREFIX) === SHELL_PREFIX;
+}
+
+/** A local command is judged by what it may run. A hook that we can't see into goes by its own name. */
+function ofGit(file: string, words: readonly string[], setting: Setting): string[] {
+  const rest = afterOptions(words, /^(?:-[cC]|--git-dir|--work-tree)$/);
+  const [[command = "version", ...args], options] = [rest, optionsBefore(rest, words)];
+  const isLocal = LOCAL_GIT.has(command) || (command === "remote" && /^(?:|-v|get-url)$/.test(args[0] ?? ""));
+  const runsArgument = GIT_RUNS_ARGUMENT[command];
+  if (!isLocal || args.some((arg) => runsArgument?.test(arg))) return ["git"];
+  if (PLAIN_GIT.test(command)) return [];
+  const { cwd, env, lost, gitCommands = [] } = setting;
+  const isMoved = lost.some((name) => GIT_PLACES.test(name)) || options.some((option) => option.includes("$"));
+  if (cwd === undefined || isMoved) return ["git"];
+  const [git, key] = [findExecutable(file, env, cwd), `${cwd} ${command}`];
+  // A hook may run the command that runs it.
+  if (!git || gitCommands.includes(key)) return [];
+  const { hooks, lines } = gitPrograms(git, { options, command, args, cwd, env });
+  const inner = { ...setting, gitCommands: [...gitCommands, key] };
+  return [
+    ...hooks.flatMap((hook) => ofCommand([hook], inner)),
+    ...lines.flatMap((line) => ofShellText(line, { ...inner }) ?? ["git"]),
+  ];
 }
 
 function ofLauncher(name: string, args: readonly string[], setting: Setting): string[] {

@@ -6,10 +6,12 @@ import { hookFetch } from "../fetch-hook.js";
 import { watchStdioServers } from "../mcp/stdio.js";
 import { bindSharedQueues } from "../shared-queues.js";
 import { hookDatagrams } from "./datagrams.js";
+import { hookNameQueries } from "./name-queries.js";
 import { hookNodeHttp } from "./node-http.js";
 import { hookNodeHttp2 } from "./node-http2.js";
 import { watchServers } from "./own-servers.js";
 import { hookSockets } from "./sockets.js";
+import { watchStubReplies } from "./stub-replies.js";
 import { hookUndici } from "./undici.js";
 
 const hooks = processWide("hooks", () => ({ areInstalled: false }));
@@ -20,11 +22,13 @@ export function installHooks(): void {
   hooks.areInstalled = true;
   watchServers();
   hookFetch();
+  watchStubReplies();
   hookUndici();
   hookNodeHttp();
   hookNodeHttp2();
   hookSockets();
   hookDatagrams(currentNetwork);
+  hookNameQueries(currentNetwork);
   // This comes first, so that a child which is known to be an MCP server gets no proxy.
   watchStdioServers();
   captureChildren();

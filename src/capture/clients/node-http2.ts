@@ -8,6 +8,7 @@ import http2, {
   type ServerHttp2Stream,
 } from "node:http2";
 import { syncBuiltinESMExports } from "node:module";
+import { Socket } from "node:net";
 import type { Network, Send, WireRequest } from "../../core/transport.js";
 import { bindEvents, bindToCaller, currentNetwork, withoutCapture } from "../current-trial.js";
 import { socketPair } from "./memory-socket.js";
@@ -23,7 +24,14 @@ const TWO_WAY = /^application\/(?:grpc|connect\+|vnd\.amazon\.eventstream)/;
 /** A session serves many trials, so this header says which caller a stream came from. It is never sent. */
 const CALLER = "x-agentprdiff-caller";
 
-const { connect } = http2;
+const { connect: original } = http2;
+const ours = new WeakSet<ClientHttp2Session>();
+
+function connect(authority: string | URL, options: SecureClientSessionOptions): ClientHttp2Session {
+  const session = original(authority, options);
+  ours.add(session);
+  return session;
+}
 
 /** A session that is opened in a run ends at a server in memory, and connects only once a request goes upstream. */
 export function hookNodeHttp2(): void {
@@ -34,8 +42,30 @@ export function hookNodeHttp2(): void {
     return listener ? session.once("connect", listener) : session;
   };
   // `util.promisify` looks for a property of the function.
-  http2.connect = Object.defineProperties(hooked, Object.getOwnPropertyDescriptors(connect)) as typeof connect;
+  http2.connect = Object.defineProperties(hooked, Object.getOwnPropertyDescriptors(original)) as typeof original;
   syncBuiltinESMExports();
+  adoptEarlySessions();
+}
+
+/** A session may be older than our hook, or come from an older copy of `connect`. Only a session leads to their class. */
+function adoptEarlySessions(): void {
+  const unconnected = Object.assign(new Socket(), { connecting: true });
+  const sample = original("http://localhost", { createConnection: () => unconnected });
+  const prototype: ClientHttp2Session = Object.getPrototypeOf(sample);
+  sample.destroy();
+  const { request } = prototype;
+  prototype.request = function (this: ClientHttp2Session, ...args) {
+    if (ours.has(this) || !currentNetwork()) return request.apply(this, args);
+    // Node keeps a session's address under symbols of its own.
+    const field = (name: string): string | undefined =>
+      Reflect.get(this, Object.getOwnPropertySymbols(this).find(({ description }) => description === name) ?? "");
+    ours.add(this);
+    return new CapturedSession(
+      `${field("protocol") ?? "https:"}//${field("authority") ?? "unknown"}`,
+      {},
+      this,
+    ).session.request(...args);
+  };
 }
 
 class CapturedSession {
@@ -50,15 +80,15 @@ class CapturedSession {
   #openReal: Open | undefined;
   #openInMemory: Open | undefined;
 
-  constructor(authority: string | URL, options: SecureClientSessionOptions) {
+  constructor(authority: string | URL, options: SecureClientSessionOptions, opened?: ClientHttp2Session) {
     this.#authority = authority;
     this.#options = options;
     const { protocol, hostname, host, port } = typeof authority === "string" ? new URL(authority) : authority;
     const name = hostname ? `${hostname}${port ? `:${port}` : ""}` : (host ?? "localhost");
     this.#origin = `${protocol ?? options.protocol ?? "https:"}//${name}`;
     // A client that brings its own connection has opened it already, and the socket hook has reported that.
-    const isReal = !currentNetwork() || options.createConnection !== undefined;
-    this.session = isReal ? connect(authority, options) : this.#connectInMemory();
+    const isReal = opened !== undefined || !currentNetwork() || options.createConnection !== undefined;
+    this.session = opened ?? (isReal ? connect(authority, options) : this.#connectInMemory());
     if (isReal) this.#openReal = this.session.request.bind(this.session);
     this.session.request = (headers, more) => this.#request(headers ?? {}, more);
   }

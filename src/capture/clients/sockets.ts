@@ -1,13 +1,11 @@
 // The backstop: whatever no other hook could read is reported here, before its first byte.
 import { Socket } from "node:net";
-import { resolve } from "node:path";
-import { isLoopback } from "../../core/network.js";
 import type { Network } from "../../core/transport.js";
 import { processWide } from "../../platform/process-wide.js";
 import { bindEvents, currentNetwork, isOwnWork } from "../current-trial.js";
 import { watchConnection } from "./failed-connections.js";
 import { originOf } from "./messages.js";
-import { isOwnServer } from "./own-servers.js";
+import { asHttp, isHttp, socketFileUrl } from "./raw-http.js";
 
 interface Watched {
   url: string;
@@ -19,13 +17,18 @@ interface Watched {
 }
 
 type Target = { host?: string; port?: number | string; path?: string | null };
-type Internals = { encrypted?: boolean; server?: unknown; _isStdio?: boolean; _parent?: Socket; _host?: string };
+type Internals = {
+  encrypted?: boolean;
+  server?: unknown;
+  _isStdio?: boolean;
+  _parent?: Socket;
+  _host?: string;
+  _handle?: object;
+};
 
 /** A socket is `exempt` if it is ours, was accepted by a server, or is a pipe to a parent or child. */
 const sockets = processWide("sockets", () => new WeakMap<Socket, Watched | "exempt">());
 
-/** The start of a request line, which may come in pieces. An inline Redis command, as in `GET key`, is none. */
-const HTTP_REQUEST = /^(?:[A-Z-]+ \S+ HTTP\/\d|(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)(?: (?:\/|http)\S* ?| )?$)/;
 /** tsx, which loads suites, looks for a parent of its own at this address. */
 const TSX_PIPE = /[\\/]tsx-[^\\/]+[\\/]\d+\.pipe$/;
 
@@ -92,12 +95,15 @@ function beforeWrite(socket: Socket, chunk: string | Uint8Array): Error | undefi
 
 /** Places a socket that we didn't see connect: it is older than our hooks, or is TLS on top of another socket. */
 function discover(socket: Socket): Watched | "exempt" {
-  const { server, _isStdio, _parent, _host } = socket as Internals;
+  const { server, _isStdio, _parent, _host, _handle } = socket as Internals;
   const below = _parent && (sockets.get(_parent) ?? discover(_parent));
   let found: Watched | "exempt" = "exempt";
   if (below) found = below === "exempt" ? below : { ...below, hasWritten: false };
   else if (!server && !_isStdio && (socket.remoteAddress || socket.connecting))
     found = watch(urlOf(socket, { host: _host || socket.remoteAddress || "unknown", port: socket.remotePort }));
+  // Node keeps no path for a socket file. A child's standard input can't be read from, which tells the two apart.
+  else if (!server && !_isStdio && socket.readable && _handle?.constructor.name === "Pipe")
+    found = watch("unix:///unknown-socket-file");
   sockets.set(socket, found);
   return found;
 }
@@ -111,19 +117,5 @@ function targetOf(args: readonly unknown[]): Target {
 }
 
 function urlOf(socket: Socket, { host, port, path }: Target): string {
-  if (!path) return originOf((socket as Internals).encrypted ? "tls" : "tcp", host, port ?? 0);
-  const file = path.startsWith("\0") ? path : resolve(path);
-  return `unix:///${file.replace(/^\//, "").split("/").map(encodeURIComponent).join("/")}`;
-}
-
-function isHttp(chunk: string | Uint8Array): boolean {
-  if (typeof chunk === "string") return HTTP_REQUEST.test(chunk.slice(0, 2048));
-  return HTTP_REQUEST.test(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.byteLength).toString("latin1", 0, 2048));
-}
-
-/** A local socket stays real under replay, as a database's should. A web service's must not, so it gets its scheme. */
-function asHttp(address: string): string | undefined {
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  if (url?.protocol === "unix:") return isOwnServer(url) ? undefined : `http://localhost${url.pathname}`;
-  return url && isLoopback(url.hostname) ? `${url.protocol === "tls:" ? "https" : "http"}://${url.host}` : undefined;
+  return path ? socketFileUrl(path) : originOf((socket as Internals).encrypted ? "tls" : "tcp", host, port ?? 0);
 }

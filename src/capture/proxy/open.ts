@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { copyFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { matchesRequest } from "../../core/network.js";
 import type { Network, RequestTraits } from "../../core/transport.js";
@@ -56,7 +56,8 @@ export function startProxy(folder?: string): { server: ProxyServer; folder: stri
       folder: folder ?? listenForUuids(makeTempFolder().path),
     };
     // Python writes its compiled copy beside the file, and nothing may be written into the installed package.
-    copyFileSync(templatePath("python/sitecustomize.py"), join(started.folder, "sitecustomize.py"));
+    for (const name of readdirSync(templatePath("python")).filter((file) => file.endsWith(".py")))
+      copyFileSync(templatePath(`python/${name}`), join(started.folder, name));
   }
   return started;
 }

@@ -1,12 +1,24 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import type { Answer, Question } from "../children/ask.js";
+import { addressesOfLibrary } from "../children/native-libraries.js";
+import { asHttp } from "../clients/raw-http.js";
 import type { Route } from "./route.js";
 
-/** Answers a child that asks whether it may start a program, or connect by itself. */
+/** Answers a child that asks whether it may start a program, load a library, or connect by itself. */
 export async function answerQuestion(route: Route, incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
   const question = (await json(incoming)) as Question;
-  const result = "launch" in question ? route.admit(question.launch) : route.network.connect({ url: question.connect });
+  const result = "launch" in question ? route.admit(question.launch) : firstRefusal(route, addressesIn(question));
   const answer: Answer = result instanceof Error ? { refusal: result.message } : { launch: result };
   outgoing.end(JSON.stringify(answer));
+}
+
+function addressesIn(question: Exclude<Question, { launch: unknown }>): string[] {
+  if ("library" in question) return addressesOfLibrary(question.library);
+  const url = "http" in question ? asHttp(question.http) : question.connect;
+  return url ? [url] : [];
+}
+
+function firstRefusal({ network }: Route, addresses: readonly string[]): Error | undefined {
+  return addresses.map((url) => network.connect({ url })).find(Boolean);
 }

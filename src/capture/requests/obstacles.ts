@@ -10,8 +10,8 @@ const UNREADABLE = "that traffic can't be read. To keep it real, list the addres
 
 export const whyUnread = (url: string): string =>
   isProgramAddress(url)
-    ? "that program's own connections can't be seen, so replay runs it only on Linux, and only while it needs no " +
-      `network but the proxy. To let it run for real, add network: { passThrough: ["${url}"] } to the suite`
+    ? "its own connections can't be seen. Replay loads no such library, and runs such a program only on Linux, while " +
+      `it needs no network but the proxy. To let it run for real, add network: { passThrough: ["${url}"] } to the suite`
     : UNREADABLE;
 
 export const whyUnstored = ({ withheld }: RecordedRequest): string => (withheld ? WITHHELD : TOO_LARGE);
@@ -36,7 +36,7 @@ export class Obstacles {
       ...[...this.unreadable].flatMap(([real, shown]) =>
         isListed(real)
           ? []
-          : `it ${isProgramAddress(real) ? "starts" : "connects to"} ${mask(shown)}, and ${whyUnread(mask(shown))}`,
+          : `it ${isProgramAddress(real) ? "runs" : "connects to"} ${mask(shown)}, and ${whyUnread(mask(shown))}`,
       ),
       ...large.map(({ request }) => `it requests ${mask(request.url)}, and ${TOO_LARGE}`),
       ...[...this.withheld].map((url) => `it requests ${url}, and ${WITHHELD}`),

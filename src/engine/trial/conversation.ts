@@ -1,4 +1,6 @@
+import { admitLoadedAddons } from "../../capture/children/addons.js";
 import { watchReplacedFetch } from "../../capture/clients/replaced-fetch.js";
+import { noteStubReplies } from "../../capture/clients/stub-replies.js";
 import { type ActiveTrial, trialContext } from "../../capture/current-trial.js";
 import type { StepLog } from "../../capture/tree/step-log.js";
 import type { AgentSession, PastTurn } from "../../core/agent.js";
@@ -48,11 +50,13 @@ export async function converse(conversation: Conversation): Promise<void> {
     // The turn is added before it is answered, so that masks know its input even if the agent throws.
     turns.push(turn);
     watchReplacedFetch();
+    if (planned.agent.kind === "function") trialContext.run(trial, admitLoadedAddons);
     const output = await trialContext.run(trial, () => conversation.log.follow(() => session.send(input, history)));
     if (trial.wasCutShort()) return;
     if (isStream(output))
       throw new HarnessError("the agent returned a stream. Read it to its end, and return the text.");
     turn.output = toJsonValue(output);
+    await noteStubReplies(recorder);
     countCalls();
   }
 }

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { command } from "../../../src/agents/command.js";
 import { canConfine } from "../../../src/capture/children/namespace.js";
 import { noHttpCalled } from "../../../src/graders/requests.js";
@@ -89,6 +89,11 @@ describe.skipIf(process.platform === "win32")("a program that we can't see into"
     expect(error).toContain("exec://docker");
   });
 
+  test("never starts under replay if it is given a socket file, which leads out of a namespace", async () => {
+    const agent = () => run(program("client", ""), `--host=unix://${join(scratchDir(), "api")}`);
+    expect((await runTrial(agent, { mode: "replay" })).error).toContain("exec://client");
+  });
+
   test.skipIf(!canConfine())("keeps its exit code in a namespace, and is named if it is a server", async () => {
     const failing = () => run(program("fails", "process.exit(7)")).catch(({ code }) => code);
     expect((await runTrial(failing, { mode: "replay" })).output).toBe(7);
@@ -130,16 +135,4 @@ test("a child's datagrams are noticed, and refused", async () => {
   const children = [[process.execPath, "-e", inNode], ...(python ? [[python, "-c", inPython]] : [])];
   for (const argv of children) expect(await asUser(() => run(...argv))).toBe("refused");
   expect([seen, heard]).toEqual([children.map(() => `connect udp://127.0.0.1:${port}`), []]);
-});
-
-test("a native client needs consent before it loads, and Prisma's engine is known by its database", () => {
-  vi.stubEnv("DATABASE_URL", "postgresql://me:p@ss@db.test:5432/shop");
-  onTestFinished(() => void vi.unstubAllEnvs());
-  const { run: asUser, seen } = watchingNetwork({ refuses: true });
-  const loading = (file) => () =>
-    asUser(() => process.dlopen({ exports: {} }, join(scratchDir(), "node_modules", file)));
-  expect(loading("node-rdkafka/build/a.node")).toThrow("refused");
-  expect(loading(".prisma/client/libquery_engine-debian.so.node")).toThrow("refused");
-  expect(loading("sharp/a.node")).toThrow(expect.objectContaining({ code: "ERR_DLOPEN_FAILED" }));
-  expect(seen).toEqual(expect.arrayContaining(["connect exec://node-rdkafka", "connect tcp://db.test:5432"]));
 });

@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { unseenPrograms } from "../../../src/capture/children/programs.js";
 import { shellCommands } from "../../../src/capture/children/shell-commands.js";
 import { scratchDir } from "../../support/project.js";
@@ -61,6 +61,7 @@ describe.skipIf(process.platform === "win32")("a shell line", () => {
     ["unset https_proxy; curl a", "curl"],
     [". ./direct.env; wget a", "wget"],
     ["curl --noproxy '*' a; git push", "curl git"],
+    ["curl --unix-socket api.sock http://a/", "curl"],
     ["uv run agent; ls | xargs -I{} nc {}; find . -exec ssh {} +", "agent nc ssh"],
     ["awk 'BEGIN { system(\"a\") }'; cat a | bash", "awk bash"],
     ["./send.sh; ./loop.sh; bin/test", "send.sh loop.sh test"],
@@ -70,6 +71,13 @@ describe.skipIf(process.platform === "win32")("a shell line", () => {
   test("is not needed for a program to be named, unless that is missing", () => {
     expect([unseen("agent"), unseen("no-such-program"), unseen(process.execPath)]).toEqual([["agent"], [], []]);
   });
+});
+
+test("Claude Code's program can't be seen into on Windows, where its commands aren't judged", () => {
+  const platform = vi.spyOn(process, "platform", "get").mockReturnValue("win32");
+  const names = unseenPrograms({ file: "claude.exe", args: [], env: {} });
+  platform.mockRestore();
+  expect(names).toEqual(["claude"]);
 });
 
 test("a command is found however it is nested, and quoted text is never one", () => {

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { createSocket } from "node:dgram";
+import { Resolver } from "node:dns/promises";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import http from "node:http";
@@ -13,7 +14,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import WsClient, { WebSocketServer } from "ws";
 import { isOwnServer } from "../../../src/capture/clients/own-servers.js";
 import { currentNetwork, withoutCapture } from "../../../src/capture/current-trial.js";
-import { earlyConnection } from "./before-hooks.js";
+import { earlyConnection, earlyHttp2Connect, earlySocketFile } from "./before-hooks.js";
 import { certificate, listen, service, spyNetwork } from "./networks.js";
 
 const refusing = () => spyNetwork({ refuse: () => true });
@@ -174,4 +175,40 @@ test("a server and a connection from before the hooks are known too", async () =
   const network = spyNetwork();
   await network.run(() => say(socket, "x"));
   expect([isOwnServer(new URL(url)), network.connections]).toEqual([true, [url]]);
+});
+
+test("HTTP on a socket file from before the hooks is no local database's", async () => {
+  const network = spyNetwork({ refuse: (url) => url.startsWith("http:") });
+  await network.run(() => void earlySocketFile.write("POST /containers/create HTTP/1.1\r\n\r\n"));
+  expect([await errorOf(earlySocketFile), earlySocketFile.bytesRead]).toEqual([
+    expect.stringContaining("refused http://localhost/"),
+    0,
+  ]);
+});
+
+test("an HTTP/2 session that our hook did not open is read all the same", async () => {
+  const server = await service(undefined, http2.createServer);
+  const session = earlyHttp2Connect(server.url);
+  await once(session, "connect");
+  const post = async () => `${await session.request({ ":method": "POST", ":path": "/refunds" }).end("a").toArray()}`;
+  const [replaying, live] = [spyNetwork({ answer: () => new Response("recorded") }), spyNetwork()];
+  expect([await replaying.run(post), server.seen]).toEqual(["recorded", []]);
+  expect([await live.run(post), live.lines()]).toEqual(["ok", [`POST ${server.url}/refunds`]]);
+  session.close();
+});
+
+test("a query of node:dns is noticed, and a refused one reaches no name server", async () => {
+  const heard = [];
+  const server = createSocket("udp4").on("message", (query, { port }) => {
+    heard.push(query);
+    // The query comes back as an answer that says there is no such name.
+    server.send(query.fill(Buffer.of(0x81, 0x83), 2, 4), port, "127.0.0.1");
+  });
+  await once(server.bind(0, "127.0.0.1"), "listening");
+  const resolver = new Resolver();
+  resolver.setServers([`127.0.0.1:${server.address().port}`]);
+  const [network, query] = [refusing(), () => resolver.resolveMx("shop.test").catch(({ code }) => code)];
+  expect([await network.run(query), network.connections, heard]).toEqual(["ECONNREFUSED", ["dns://shop.test"], []]);
+  expect(await spyNetwork().run(query)).toBe("ENOTFOUND");
+  server.close();
 });
