@@ -1,6 +1,6 @@
 import type { Json } from "../platform/json.js";
 import type { Recorder, TraceWriter } from "./recorder.js";
-import type { TrialChannel } from "./transport.js";
+import type { TransportStep, TrialChannel } from "./transport.js";
 
 /** An earlier exchange of a conversation. */
 export interface PastTurn {
@@ -91,6 +91,8 @@ export interface TrialContext {
   readonly settings: AgentSettings;
   /** Where a proxy sends the agent's HTTP requests. */
   readonly channel: TrialChannel;
+  /** Keeps `--rpm` and the budgets for model calls that don't go through the channel. */
+  readonly throttle?: TransportStep;
   /** Keeps text with the case, to be shown when it fails. */
   log(text: string): void;
   /** Says something once in the run's summary, such as which sandbox was used. */

@@ -4,6 +4,7 @@ import { CALCULATOR, folderOf, skillFile } from "../support/coding-trial.js";
 import { posixTest } from "../support/platforms.js";
 import { markedSleep } from "../support/processes.js";
 import { project } from "../support/project.js";
+import { startScriptedModel } from "../support/scripted-model.js";
 import { playing, standInAgent } from "../support/stand-in-agent.js";
 
 const KEY = "the-users-key-0123456789";
@@ -29,7 +30,7 @@ posixTest("a second record changes nothing, no key is saved, and an edited skill
     all: expect.stringContaining("ran in local (no isolation)"),
   });
   expect(cli.json(".agentprdiff/baselines/s/c.json").coding.changes[0].patch).toContain(
-    "+/workspace /home/agent <secret>",
+    "+/workspace /home/agent placeholder-for-the-key",
   );
   cli.commit();
   await cli.run("record");
@@ -56,4 +57,21 @@ posixTest("a timeout keeps the calls and the diff, and leaves no child", async (
   expect(trace).toMatchObject({ error: expect.stringContaining("3000 ms"), total_prompt_tokens: 10_000 });
   expect(trace.coding).toMatchObject({ incomplete: true, changes: [{ path: "made" }] });
   expect([trace.tool_calls.length, count()]).toEqual([3, 0]);
+});
+
+posixTest("--rpm paces an agent's calls, and --run-budget stops those that it never reports", async () => {
+  const times = [];
+  const model = await startScriptedModel(() => {
+    times.push(performance.now());
+    return { text: "Hi.", usage: { prompt: 100_000, completion: 0 } };
+  });
+  const body = JSON.stringify({ model: "claude-haiku-4-5", max_tokens: 9, messages: [] });
+  const request = `{ method: "POST", headers: { "x-api-key": process.env.ANTHROPIC_API_KEY }, body: ${JSON.stringify(body)} }`;
+  const calls = `for (let n = 0; n < 9; n++) await (await fetch(process.env.ANTHROPIC_BASE_URL + "/v1/messages", ${request})).text()`;
+  const cli = projectOf(`'${process.execPath}' --input-type=module -e '${calls}'`, [{ name: "c", input: "Go" }]);
+  const { code, all } = await cli.run("record --rpm 60 --run-budget 0.25", { env: { ANTHROPIC_BASE_URL: model.url } });
+  expect([code, all]).toEqual([2, expect.stringMatching(/stopped at \$0\.30*, over the --run-budget/)]);
+  expect(model.requests.map(({ headers }) => headers["x-api-key"])).toEqual([KEY, KEY, KEY]);
+  // The first call may be slow to arrive, so only the gap after it is sure.
+  expect(times[2] - times[0]).toBeGreaterThan(900);
 });

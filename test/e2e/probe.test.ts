@@ -5,6 +5,7 @@ import { describe, expect, test, vi } from "vitest";
 import { probeProject, scenario } from "../support/probe-project.js";
 import { CHECKOUT, scratchDir } from "../support/project.js";
 import { startScriptedModel } from "../support/scripted-model.js";
+import { startService } from "../support/service.js";
 
 const REPO = "setup: git init -q && touch a && git add a\nverify: git log --oneline";
 const COMMIT = "git commit -qm first";
@@ -145,8 +146,11 @@ onPosix("probe test", () => {
     const app = probeProject({ "scenarios/ls/list.txt": scenario("", "ls") });
     await app.probe("test ls --scenario list");
     const saved = app.read(".agentprdiff/runs/probes/ls/list.json");
-    const env = { ANTHROPIC_API_KEY: "refused" };
-    const { code, stdout } = await app.probe("test ls --scenario list --runs 2 --concurrency 1 --judge none", { env });
+    const env = { LOGIN: "refused" };
+    const { code, stdout } = await app.probe(
+      "test ls --scenario list --runs 2 --concurrency 1 --judge none --pass-env LOGIN",
+      { env },
+    );
     expect(code).toBe(2);
     expect(stdout).toMatch(/ls\/list {2}not scored[\s\S]*could not log in/);
     expect(app.read(".agentprdiff/runs/probes/ls/list.json")).toBe(saved);
@@ -338,12 +342,17 @@ onPosix("the token", () => {
       .join("\n");
 
   test("comes from the flag, else HOME, else the project, else the environment", async () => {
+    const model = await startService();
+    const ask = `fetch(process.env.ANTHROPIC_BASE_URL + "/v1/models", { headers: { authorization: process.env.CLAUDE_CODE_OAUTH_TOKEN } })`;
     const app = probeProject({
-      "scenarios/ls/who.txt": scenario("", "echo source=$(echo $CLAUDE_CODE_OAUTH_TOKEN | grep -o '[a-z]*$')"),
+      "scenarios/ls/who.txt": scenario("", `${process.execPath} -e '${ask}'`),
       ".agentprobe": "token-from-the-project\n",
       "token.txt": "\uFEFFtoken-from-the-flag\r\n\r\n",
     });
-    const source = async (flag = "") => /source=(\w+)/.exec((await app.probe(`test ls -s who -v ${flag}`)).stdout)?.[1];
+    const source = async (flag = "") => {
+      await app.probe(`test ls -s who --judge none ${flag}`, { env: { ANTHROPIC_BASE_URL: model.url } });
+      return model.requests.pop().headers.authorization.replace("token-from-the-", "");
+    };
     mkdirSync(join(app.home, ".agentprobe"));
     writeFileSync(join(app.home, ".agentprobe/config"), "token-from-the-home\n");
     expect(await source("--oauth-token-file token.txt")).toBe("flag");
@@ -356,7 +365,7 @@ onPosix("the token", () => {
     expect(await source()).toBe("environment");
   });
 
-  test("reaches the agent alone, and no file, output or judge, even when the agent prints its environment", async () => {
+  test("reaches no file, output or judge, even when the agent prints its environment", async () => {
     const token = "an0ddly-shaped-t0ken-of-no-vendor";
     const judge = await judgeModel();
     const lacksIt = `'test -z "$CLAUDE_CODE_OAUTH_TOKEN" && test ! -e .agentprobe && test ! -e keys/token'`;
@@ -369,7 +378,7 @@ onPosix("the token", () => {
     );
     expect(result).toMatchObject({ success: true, written: "created" });
     const written = contents(app.path(".agentprdiff"));
-    expect(written).toContain("CLAUDE_CODE_OAUTH_TOKEN=<secret>");
+    expect(written).toContain("CLAUDE_CODE_OAUTH_TOKEN=placeholder-for-the-key");
     const sent = JSON.stringify([report, judge.requests.map(({ body }) => body)]);
     expect(written + all + sent + contents(TMPDIR) + contents(app.home)).not.toContain(token);
   });

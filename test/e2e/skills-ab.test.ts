@@ -218,7 +218,7 @@ describe.skipIf(process.platform === "win32")("skills ab", () => {
     const [unasked, refused, allowed, leaky] = await Promise.all([
       repo.run("skills ab skills/fixer --tasks t.yaml --sandbox local"),
       repo.run(`${AB} setup --tasks t.yaml`),
-      repo.run(`${AB} setup --tasks t.yaml --allow-flagged --dry-run`),
+      repo.run(`${AB} setup --tasks t.yaml --allow-flagged --network open --dry-run`),
       repo.run(`${AB} skills/fixer --tasks t.yaml --pass-home .claude`),
     ]);
     expect([leaky.code, leaky.stderr]).toEqual([2, expect.stringMatching(/--pass-home .claude would hand .*mine/)]);

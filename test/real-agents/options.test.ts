@@ -72,11 +72,15 @@ test.each(["pi", "opencode"])(
   },
 );
 
-test("OpenCode's stream leaves out a subagent's calls, so the step that ran one has unknown tokens", async () => {
+test("OpenCode's stream leaves out a subagent's calls, which our proxy counts", async () => {
   const task = { name: "task", arguments: { description: "Look", prompt: "Look around.", subagent_type: "general" } };
   const trial = await run("opencode", ({ index }) => [index === 0 ? task : "Done."]);
   expect(trial.model.requests).toHaveLength(3);
-  expect(trial.llm_calls.map((call) => call.prompt_tokens)).toEqual([null, 2000]);
+  expect(trial.llm_calls).toMatchObject([
+    { prompt_tokens: 1000 },
+    { prompt_tokens: 2000 },
+    { prompt_tokens: 1000, agent: "unreported" },
+  ]);
 });
 
 /** Codex's default model calls its tools from JavaScript. */
@@ -228,7 +232,7 @@ describe("Claude Code", () => {
       return cli.read(".agentprdiff/baselines/s/c.json");
     };
     const first = await record();
-    expect(JSON.parse(first).tool_calls[1].result).toMatch(/^\/workspace\n[1-9]\d*\n<secret>$/);
+    expect(JSON.parse(first).tool_calls[1].result).toMatch(/^\/workspace\n[1-9]\d*\nplaceholder-for-the-key$/);
     expect(await record()).toBe(first);
   });
 });

@@ -30,8 +30,7 @@ function speak(block) {
 }
 
 emit({ type: "system", subtype: "init", model: flag("--model") });
-if (process.env.ANTHROPIC_API_KEY === "refused")
-  finish({ is_error: true, api_error_status: 401, result: "Invalid API key" }, 0);
+if (process.env.LOGIN === "refused") finish({ is_error: true, api_error_status: 401, result: "Invalid API key" }, 0);
 if (flag("--tools") === "") {
   const result = JSON.stringify({ summary: "Judged by the agent.", improvements: [] });
   speak({ type: "text", text: result });

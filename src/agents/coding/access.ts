@@ -1,15 +1,49 @@
 import { isHttpUrl } from "../../platform/text.js";
-import { fatalError } from "../sandbox/sandbox.js";
+import { fatalError, HOST_ALIAS, OPEN_NETWORK, type SandboxNetwork, withHost } from "../sandbox/sandbox.js";
 import type { InternalOptions } from "./options.js";
 import type { AgentSpec, LaunchRequest } from "./spec.js";
 
 /** Agents insist on a key, even for a local server that wants none. */
 const NO_KEY = "none";
 
-export type Access = Pick<LaunchRequest, "baseUrl" | "key">;
+/** The URL and the key are the real ones. */
+export interface Access extends Pick<LaunchRequest, "baseUrl" | "key"> {
+  /** Our proxy sends the agent's calls here. Without it, the agent calls its model by itself. */
+  upstream: string | undefined;
+  /** The user handed the key to the agent by name. */
+  isKeyPassed: boolean;
+}
+
+/** Either the agent or its sandbox may close the network. */
+export function networkOf({ network, sandbox }: InternalOptions): SandboxNetwork {
+  return network === "model" || (sandbox?.kind !== "local" && sandbox?.network === "model") ? "model" : "open";
+}
+
+/** Finds the agent's way to its model. It throws if a key would have to enter the sandbox unasked. */
+export function accessOf(spec: AgentSpec, options: InternalOptions): Access {
+  const { baseUrl, key } = loginOf(spec, options);
+  const upstream = baseUrl
+    ? withHost(baseUrl, [HOST_ALIAS], "127.0.0.1")
+    : key && spec.endpoint(options.model).vendorUrl;
+  const isKeyPassed = options.passEnv?.some((name) => key && process.env[name]?.trim() === key.value) ?? false;
+  if (upstream === undefined && networkOf(options) === "model") {
+    throw fatalError(
+      `with this login ${spec.title} calls its model by itself, so the network can't be closed to all else. ` +
+        `Give it an API key and, for a provider that we don't know, a base URL. ${OPEN_NETWORK}`,
+    );
+  }
+  if (upstream === undefined && key && !isKeyPassed) {
+    const name = options.apiKeyEnv ?? key.variable;
+    throw fatalError(
+      `${spec.title} would have to hold ${name} itself, since we don't know the host of '${options.model}'. ` +
+        `Give a base URL, which keeps the key outside the sandbox. Or hand the key over with --pass-env ${name} (or the option passEnv).`,
+    );
+  }
+  return { baseUrl, key, upstream, isKeyPassed };
+}
 
 /** Finds the agent's base URL and key. It throws if the agent has no way to log in, so that it is never started. */
-export function accessOf(spec: AgentSpec, options: InternalOptions): Access {
+function loginOf(spec: AgentSpec, options: InternalOptions): Pick<Access, "baseUrl" | "key"> {
   // With a `baseUrl`, `vendor/model` is only a name, and that vendor's key must not be sent there.
   const { keyVariables, baseUrlVariable = "" } = spec.endpoint(options.baseUrl ? undefined : options.model);
   const read = (name: string): string | undefined => (options.env?.[name] ?? process.env[name])?.trim() || undefined;

@@ -33,10 +33,31 @@ const IRREGULAR_KEYS = {
   "vercel-ai-gateway": "AI_GATEWAY_API_KEY",
 };
 
+/** These are the base URLs of the providers that both Pi and OpenCode can be pointed away from. */
+const VENDOR_URLS = {
+  anthropic: "https://api.anthropic.com/v1",
+  cerebras: "https://api.cerebras.ai/v1",
+  deepseek: "https://api.deepseek.com",
+  google: "https://generativelanguage.googleapis.com/v1beta",
+  groq: "https://api.groq.com/openai/v1",
+  huggingface: "https://router.huggingface.co/v1",
+  mistral: "https://api.mistral.ai/v1",
+  moonshotai: "https://api.moonshot.ai/v1",
+  nvidia: "https://integrate.api.nvidia.com/v1",
+  openai: "https://api.openai.com/v1",
+  openrouter: "https://openrouter.ai/api/v1",
+  xai: "https://api.x.ai/v1",
+};
+
+export function providerOf(model: string | undefined): string {
+  return (withProvider(model).split("/")[0] ?? "").toLowerCase();
+}
+
 /** Finds the variables for an agent that takes `provider/model`. `ownKeys` has those that only this agent uses. */
 export function providerEndpoint(model: string | undefined, ownKeys: Record<string, string>): Endpoint {
-  const provider = (withProvider(model).split("/")[0] ?? "").toLowerCase();
+  const provider = providerOf(model);
   const irregular = new Map(Object.entries({ ...IRREGULAR_KEYS, ...ownKeys })).get(provider);
   const keyVariables = [irregular ?? `${provider.toUpperCase().replace(/\W/g, "_")}_API_KEY`];
-  return provider === "openai" ? { keyVariables, baseUrlVariable: "OPENAI_BASE_URL" } : { keyVariables };
+  const vendorUrl = new Map(Object.entries(VENDOR_URLS)).get(provider);
+  return { keyVariables, vendorUrl, ...(provider === "openai" && { baseUrlVariable: "OPENAI_BASE_URL" }) };
 }

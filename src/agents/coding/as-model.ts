@@ -18,6 +18,7 @@ export async function answerOnce(
   const context = { recorder, signal, trial: 0, suiteDir: process.cwd(), options: {}, settings: {}, ...quiet };
   const session = await openSession(spec, options, context, {
     sandbox: options.sandbox ?? { kind: "local" },
+    network: "open",
     allowedTools: [],
     permissionMode: "bypassPermissions",
     mcpServers: {},

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { validate } from "../../platform/schema.js";
-import { fatalError } from "../sandbox/sandbox.js";
+import { fatalError, localPorts } from "../sandbox/sandbox.js";
+import { networkOf } from "./access.js";
 import { AGENT_OPTIONS, type CodingAgentOptions } from "./options.js";
 import type { AgentSpec } from "./spec.js";
 
@@ -17,6 +18,14 @@ export function checkAgentOptions(spec: AgentSpec, options: CodingAgentOptions):
   }
   if (allowedTools !== undefined && !spec.toolNames) {
     throw fatalError(`${spec.title} can't be limited to a list of tools. Leave out allowedTools.`);
+  }
+  const remote = Object.entries(options.mcpServers ?? {}).find(
+    ([, server]) => "url" in server && localPorts([server.url]).length === 0,
+  );
+  if (remote && networkOf(options) === "model") {
+    throw fatalError(
+      `the MCP server '${remote[0]}' is on another machine, which network: "model" closes. Leave one out.`,
+    );
   }
   const rule = allowedTools?.find((tool) => tool.includes("("));
   if (rule !== undefined && !spec.acceptsToolRules) {

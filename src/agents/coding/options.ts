@@ -13,7 +13,7 @@ import {
   VARIABLE_NAME,
   wholeNumber,
 } from "../../platform/schema.js";
-import type { SandboxChoice } from "../sandbox/sandbox.js";
+import type { SandboxChoice, SandboxNetwork } from "../sandbox/sandbox.js";
 
 export type PermissionMode = "default" | "acceptEdits" | "plan" | "bypassPermissions";
 
@@ -42,6 +42,8 @@ export interface CodingAgentOptions {
   executable?: string;
   /** Default: the strongest sandbox that works on this machine. */
   sandbox?: SandboxChoice;
+  /** `model` leaves the agent and `commandPasses` no network but the way to the model. Default: `open`. */
+  network?: SandboxNetwork;
   /** Folders of skills to install, in place of the workspace's own. `[]` installs none. */
   skillsFrom?: readonly string[];
   /** The agent gets these variables from this process. */
@@ -75,6 +77,7 @@ export const AGENT_OPTIONS: Record<keyof CodingAgentOptions, v.GenericSchema> = 
   env: expecting("strings by name", STRINGS_BY_NAME),
   executable: textWhere(Boolean, "a name or a path"),
   sandbox: expecting("docker(), bubblewrap() or local()", v.object({ kind: oneOf(["docker", "bubblewrap", "local"]) })),
+  network: oneOf(["open", "model"]),
   skillsFrom: listOf(NOT_EMPTY, "a list of folders"),
   passEnv: NAMES,
   passHome: listOf(NOT_EMPTY, "a list of paths"),
@@ -96,6 +99,6 @@ export interface InternalOptions extends CodingAgentOptions {
   stopOnSkill?: boolean | readonly string[];
   /** This reports progress for a live display. `turns` counts the model calls so far, as `maxTurns` does. */
   onTurn?(progress: { trial: number; turns: number }): void;
-  /** Only the agent's process gets this key or token. `variable` says which kind it is, by default an API key. */
+  /** The agent logs in with this key or token. `variable` says which kind it is, by default an API key. */
   credential?: { value: string; variable?: string };
 }

@@ -5,9 +5,10 @@ import { HarnessError } from "../../platform/errors.js";
 import { asText, toJsonValue } from "../../platform/json.js";
 import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
 import { makeScratch, type Scratch } from "../sandbox/scratch.js";
-import { accessOf } from "./access.js";
+import { accessOf, networkOf } from "./access.js";
 import { checkAgentOptions } from "./check-options.js";
 import { installationOf } from "./installation.js";
+import { type ModelLink, openModelLink } from "./model-link.js";
 import type { InternalOptions } from "./options.js";
 import { followLogs } from "./session-log.js";
 import type { AgentSpec } from "./spec.js";
@@ -41,7 +42,7 @@ export async function openSession(
     command: options.executable ?? spec.command,
     npm: spec.npm,
     hostPrograms: options.hostPrograms ?? [],
-    modelUrl: access.baseUrl,
+    network: networkOf(options),
     baseDir: context.suiteDir,
   };
   // Other trials may be waiting for the same image, so an abort only stops this one's wait.
@@ -59,9 +60,11 @@ export async function openSession(
 
   const plan = { spec, options, access, installation, context };
   const scratch = makeScratch();
+  const link = openModelLink(plan);
   try {
-    return new CodingSession(plan, scratch, await setUpTrial(plan, scratch));
+    return new CodingSession(plan, scratch, link, await setUpTrial(plan, scratch, link));
   } catch (error) {
+    link.close();
     removeScratch(scratch, context);
     throw error;
   }
@@ -77,6 +80,7 @@ class CodingSession implements AgentSession {
   readonly workspace: Workspace;
   readonly #plan: TrialPlan;
   readonly #scratch: Scratch;
+  readonly #link: ModelLink;
   readonly #prepared: TrialSetup;
   readonly #trace: CodingTraceBuilder;
   readonly #readLogs: () => void;
@@ -84,11 +88,14 @@ class CodingSession implements AgentSession {
   readonly #running = new Set<Promise<unknown>>();
   #turn: TurnOutput | undefined;
 
-  constructor(plan: TrialPlan, scratch: Scratch, prepared: TrialSetup) {
+  constructor(plan: TrialPlan, scratch: Scratch, link: ModelLink, prepared: TrialSetup) {
     this.#plan = plan;
     this.#scratch = scratch;
+    this.#link = link;
     this.#prepared = prepared;
     this.#trace = new CodingTraceBuilder(plan, scratch, prepared.skills);
+    link.onCall = (call) => this.#trace.addProxied(call);
+    this.#trace.stable.add(link.access.baseUrl ?? link.access.vendorUrl ?? "", "http://model");
     this.#readLogs = this.#followLogs();
     this.#noteSecrets();
     this.workspace = {
@@ -119,6 +126,7 @@ class CodingSession implements AgentSession {
   async close(): Promise<void> {
     this.#closing.abort();
     await Promise.allSettled(this.#running);
+    this.#link.close();
     removeScratch(this.#scratch, this.#plan.context);
   }
 
@@ -138,7 +146,7 @@ class CodingSession implements AgentSession {
 
   async #run(prompt: string): Promise<string> {
     const { spec, options, access, installation, context } = this.#plan;
-    const { instance, launch, env } = this.#prepared;
+    const { instance, launch, env, ports } = this.#prepared;
     const argv = [installation.sandbox.command, ...launch.args, ...(this.#turn ? launch.resumeArgs : [])];
     const turn = new TurnOutput(spec, prompt, options.model, options.maxTurns);
     turn.stream.sessionCost = this.#turn?.stream.sessionCost ?? 0;
@@ -163,21 +171,29 @@ class CodingSession implements AgentSession {
     try {
       const result = await instance.run(argv, {
         input: prompt,
-        env: agentVariables(launch.env, env, access),
-        signal: AbortSignal.any([context.signal, turn.signal, watching.signal, this.#closing.signal]),
+        env: agentVariables(launch.env, env, this.#link.access),
+        ports,
+        signal: AbortSignal.any([
+          context.signal,
+          turn.signal,
+          watching.signal,
+          this.#link.signal,
+          this.#closing.signal,
+        ]),
         onStdout: feed,
         maxOutputBytes: 1_000_000,
       });
       feed("\n");
       this.#readLogs();
       if (result.stderr.trim() !== "") context.log(this.#trace.stable.text(result.stderr));
-      for (const { signal } of [context, watching]) signal.throwIfAborted();
+      for (const { signal } of [context, watching, this.#link]) signal.throwIfAborted();
       const credential = access.key ? (options.apiKeyEnv ?? access.key.variable) : "its login";
       const error = turn.errorOf(result, credential);
       if (error) throw Object.assign(error, { message: this.#trace.stable.text(error.message) });
       if (turn.isIncomplete) context.note(`${spec.title} ended with no result, so a trace is marked incomplete.`);
     } finally {
       clearInterval(polling);
+      this.#link.dropCalls();
       this.#trace.endTurn(turn);
     }
     // A turn's own graders see the files as that turn left them.
@@ -210,7 +226,7 @@ class CodingSession implements AgentSession {
 type Variables = Record<string, string | undefined>;
 
 /** The user's variables win over our settings, but not over the key and the URL that their options chose. */
-function agentVariables(ours: Variables, theirs: Variables, { key }: TrialPlan["access"]): Variables {
+function agentVariables(ours: Variables, theirs: Variables, { key }: ModelLink["access"]): Variables {
   const winners = Object.entries(ours).filter(
     ([name, value]) => value !== undefined && (!(name in theirs) || value === key?.value || name.endsWith("_BASE_URL")),
   );

@@ -9,13 +9,20 @@ export interface Endpoint {
   /** The first variable that is set counts. */
   keyVariables: readonly string[];
   baseUrlVariable?: string;
+  /** This is the vendor's own base URL. Where we don't know it, our proxy can't add the key. */
+  vendorUrl?: string;
 }
 
 /** These are one trial's options, checked and resolved. Paths and URLs are as the agent sees them. */
 export interface LaunchRequest {
   model: string | undefined;
+  /** This leads to the endpoint that the user chose. */
   baseUrl: string | undefined;
-  /** `variable` says which of the endpoint's `keyVariables` the value belongs in. */
+  /** Without a `baseUrl`, this leads to the vendor's own endpoint. */
+  vendorUrl: string | undefined;
+  /** Tools that the provider runs on the internet must be off. */
+  isOffline: boolean;
+  /** The value is a placeholder, unless the user passed the key by name. `variable` says which of the endpoint's `keyVariables` the value belongs in. */
   key: { variable: string; value: string } | undefined;
   maxTurns: number | undefined;
   /** The tools go by the agent's own names. */

@@ -5,6 +5,7 @@ import type { InstalledSkill } from "./skills.js";
 import { skillsLoadedBy, skillsUsed } from "./streams/skills-used.js";
 import type { TrialPlan } from "./trial-setup.js";
 import type { TurnOutput } from "./turn-output.js";
+import { withUnreported } from "./unreported-calls.js";
 
 /** A shorter session id could be an ordinary word, and is not replaced. */
 const SHORTEST_SESSION_ID = 16;
@@ -20,6 +21,9 @@ export class CodingTraceBuilder {
   /** These are the calls of the turns that are over. */
   readonly #llmCalls: LlmCall[] = [];
   readonly #toolCalls: ToolCall[] = [];
+  /** In the turn that is under way, the agent has reported these calls, and our proxy has seen those. */
+  #reported: readonly LlmCall[] = [];
+  #proxied: LlmCall[] = [];
   #lastSeen = "";
 
   constructor(plan: TrialPlan, scratch: Scratch, skills: readonly InstalledSkill[]) {
@@ -45,7 +49,7 @@ export class CodingTraceBuilder {
     const seen = `${hasOnlyTotals} ${counts}`;
     if (!last || seen === this.#lastSeen) return;
     this.#lastSeen = seen;
-    this.#showModelCalls(llmCalls.map((call) => ({ ...call })));
+    this.#showModelCalls(llmCalls);
 
     const { onTurn, stopOnSkill } = this.#plan.options;
     // A stream with totals only is ahead of the log that has the calls.
@@ -54,14 +58,20 @@ export class CodingTraceBuilder {
     if (stopOnSkill && this.#hasLoaded(turn, stopOnSkill)) turn.stop("asked");
   }
 
+  /** Takes a call that passed our proxy, which the agent may never report. */
+  addProxied(call: LlmCall): void {
+    this.#proxied.push(call);
+    this.#showModelCalls(this.#reported);
+  }
+
   /** Call this when the agent's process has ended, however it ended. */
   endTurn(turn: TurnOutput): void {
     const { recorder } = this.#plan.context;
     const { session = "" } = turn.stream;
     if (session.length >= SHORTEST_SESSION_ID) this.stable.add(session, "<session>");
     const { llmCalls, toolCalls } = this.#newCalls(turn);
-    this.#showModelCalls(llmCalls);
-    this.#llmCalls.push(...llmCalls);
+    this.#llmCalls.push(...this.#showModelCalls(llmCalls));
+    [this.#reported, this.#proxied] = [[], []];
     this.#toolCalls.push(...toolCalls);
     for (const call of toolCalls) Object.assign(recorder.startToolCall(call.name, call.arguments), call);
 
@@ -79,8 +89,11 @@ export class CodingTraceBuilder {
     this.hasStaleChanges = false;
   }
 
-  #showModelCalls(calls: readonly LlmCall[]): void {
+  #showModelCalls(reported: readonly LlmCall[]): LlmCall[] {
+    this.#reported = reported;
+    const calls = withUnreported(reported, this.#proxied);
     this.#plan.context.recorder.llmCalls.splice(this.#llmCalls.length, Number.POSITIVE_INFINITY, ...calls);
+    return calls;
   }
 
   #newCalls({ calls }: TurnOutput): { llmCalls: LlmCall[]; toolCalls: ToolCall[] } {

@@ -7,14 +7,16 @@ import { stringifyJson } from "../../platform/long-numbers.js";
 import { decodeText } from "../../platform/text.js";
 import { credentialsIn } from "../../redact/secrets.js";
 import { writeFiles } from "../sandbox/copy.js";
-import { fillHome, passedVariables } from "../sandbox/home.js";
+import { fillHome, passedVariables, withLoopbackDirect } from "../sandbox/home.js";
 import { copiesOfProject, withRelatedFiles } from "../sandbox/own-files.js";
 import { userPath } from "../sandbox/paths.js";
-import { outputTail, type SandboxInstance } from "../sandbox/sandbox.js";
+import { withPlaceholders } from "../sandbox/placeholder.js";
+import { localPorts, outputTail, type SandboxInstance } from "../sandbox/sandbox.js";
 import type { Scratch } from "../sandbox/scratch.js";
 import { type PreparedWorkspace, prepareWorkspace, withFileErrors } from "../sandbox/workspace.js";
-import type { Access } from "./access.js";
+import { type Access, networkOf } from "./access.js";
 import type { Installation } from "./installation.js";
+import { type ModelLink, withheldKeys } from "./model-link.js";
 import type { InternalOptions } from "./options.js";
 import { type InstalledSkill, installSkills } from "./skills.js";
 import type { AgentSpec, Launch } from "./spec.js";
@@ -34,13 +36,15 @@ export interface TrialSetup {
   launch: Launch;
   /** Every command in the sandbox gets these variables. The agent's key is not among them. */
   env: Record<string, string>;
+  /** The agent can reach these ports of this machine, whatever its network. */
+  ports: number[];
   skills: InstalledSkill[];
   changes: PreparedWorkspace["changes"];
   ignoredChanges: PreparedWorkspace["ignoredChanges"];
 }
 
 /** Fills HOME and the workspace, and runs `setup`. We write there only now, before the agent could plant a link. */
-export async function setUpTrial(plan: TrialPlan, scratch: Scratch): Promise<TrialSetup> {
+export async function setUpTrial(plan: TrialPlan, scratch: Scratch, link?: ModelLink): Promise<TrialSetup> {
   const { spec, options, installation, context } = plan;
   const { sandbox } = installation;
   const { signal, suiteDir } = context;
@@ -50,12 +54,16 @@ export async function setUpTrial(plan: TrialPlan, scratch: Scratch): Promise<Tri
   const instantiate = (origins: readonly string[]): SandboxInstance =>
     sandbox.instantiate(scratch.folders, [...withheld, ...copies, ...origins]);
 
-  const env = { ...passedVariables(options.passEnv ?? [], installation.kind !== "docker"), ...options.env };
+  const keys = withheldKeys(plan);
+  const own = Object.entries(options.env ?? {}).map(([name, value]) => [name, withPlaceholders(value, keys)]);
+  const passed = passedVariables(options.passEnv ?? [], installation.kind !== "docker");
+  const env = withLoopbackDirect({ ...passed, ...Object.fromEntries(own) });
+  const ports = localPorts([link?.url, ...serverUrls(options)]);
   const logins = await withFileErrors(() => fillHome(scratch.folders.home, options.passHome ?? [], signal));
-  for (const secret of [...logins, ...credentialsIn(env), ...serverCredentials(options)]) {
+  for (const secret of [...logins, ...credentialsIn({ ...passed, ...options.env }), ...serverCredentials(options)]) {
     context.recorder.secrets.add(secret);
   }
-  const launch = launchOf(plan, scratch.folders.home, instantiate([]).inside.home);
+  const launch = launchOf(plan, link, scratch.folders.home, instantiate([]).inside.home);
   writeSettings(scratch.folders.home, launch.homeFiles);
 
   let skills: InstalledSkill[] = [];
@@ -67,7 +75,7 @@ export async function setUpTrial(plan: TrialPlan, scratch: Scratch): Promise<Tri
     skills = await installSkills(spec, scratch, { from, extra, without });
   };
   const runSetup = async (origins: readonly string[]): Promise<void> => {
-    const result = await instantiate(origins).run(sandbox.shell(setup ?? ""), { env, signal });
+    const result = await instantiate(origins).run(sandbox.shell(setup ?? ""), { env, signal, isOnline: true });
     const how = result.aborted ? "did not finish in time" : `failed with exit code ${result.exitCode}`;
     if (result.exitCode !== 0) throw new HarnessError(`the setup command ${how}: ${setup}\n${outputTail(result)}`);
   };
@@ -75,13 +83,19 @@ export async function setUpTrial(plan: TrialPlan, scratch: Scratch): Promise<Tri
   const { origins, ...readers } = await prepareWorkspace(scratch, {
     ...preparing,
     withheld,
+    keys,
     note: (text) => context.note(text),
     setup: setup ? runSetup : undefined,
   });
-  return { instance: instantiate(origins), launch, env, skills, ...readers };
+  return { instance: instantiate(origins), launch, env, ports, skills, ...readers };
 }
 
-function launchOf({ spec, options, access, installation, context }: TrialPlan, home: string, inside: string): Launch {
+function launchOf(
+  { spec, options, installation, context }: TrialPlan,
+  link: ModelLink | undefined,
+  home: string,
+  inside: string,
+): Launch {
   const { sandbox, version } = installation;
   const ownNames = new Map(Object.entries(spec.toolNames ?? {}));
   const allowedTools = options.allowedTools?.map((tool) => ownNames.get(tool) ?? tool);
@@ -91,8 +105,8 @@ function launchOf({ spec, options, access, installation, context }: TrialPlan, h
   ]);
   return spec.launch({
     model: options.model,
-    baseUrl: access.baseUrl && sandbox.reach(access.baseUrl),
-    key: access.key,
+    ...(link?.access ?? { baseUrl: undefined, vendorUrl: undefined, key: undefined }),
+    isOffline: networkOf(options) === "model",
     maxTurns: options.maxTurns,
     allowedTools: allowedTools && [...new Set(allowedTools)],
     permissionMode: options.permissionMode ?? "bypassPermissions",
@@ -103,6 +117,10 @@ function launchOf({ spec, options, access, installation, context }: TrialPlan, h
     homeHas: (path) => existsSync(join(home, path)),
     note: (text) => context.note(text),
   });
+}
+
+function serverUrls({ mcpServers = {} }: InternalOptions): string[] {
+  return Object.values(mcpServers).flatMap((server) => ("url" in server ? server.url : []));
 }
 
 function serverCredentials({ mcpServers = {} }: InternalOptions): string[] {

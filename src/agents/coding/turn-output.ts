@@ -102,7 +102,9 @@ export class TurnOutput {
     }
     if (cause === "agent" && !madeNoCall) return named(ERROR_TYPES.agent, message);
     // A wrong model or URL would fail every trial, but an overloaded server may recover.
-    const isTransient = /\b(?:408|429|5\d\d)\b|overloaded|rate.?limit|high demand/i.test(message);
+    const isBusy = /\b(?:408|429|5\d\d)\b|overloaded|rate.?limit|high demand/i.test(message);
+    // Our proxy answers with a 502 for a server that it can't reach.
+    const isTransient = isBusy && !message.includes("agentprdiff: cannot reach");
     return new HarnessError(`${title} got no answer from its model: ${message}`, {
       stopsRun: madeNoCall && !isTransient,
     });

@@ -4,6 +4,7 @@ import { runProcess } from "../../platform/process/run.js";
 import { localSandbox } from "./local.js";
 import { mountFlags } from "./mounts.js";
 import { userPath } from "./paths.js";
+import { runWithRelay, throughRelay } from "./relay.js";
 import {
   type BubblewrapOptions,
   fatalError,
@@ -34,13 +35,16 @@ export async function checkBubblewrap(): Promise<SandboxCheck> {
 export async function bubblewrapSandbox(options: BubblewrapOptions, needs: SandboxNeeds): Promise<Sandbox> {
   const check = await checkBubblewrap();
   if (!check.works) throw fatalError(`bubblewrap does not work here: ${check.reason}`);
-  const local = localSandbox(needs);
+  const local = localSandbox({ ...needs, network: "open" });
+  const isClosed = needs.network === "model";
   const bwrap = findExecutable("bwrap") ?? "bwrap";
   const programs = [local.command, ...needs.hostPrograms.flatMap((name) => findExecutable(name) ?? [])];
+  if (isClosed) programs.push(process.execPath);
   const given = (paths: readonly string[] = []): string[] => paths.map((path) => userPath(needs.baseDir, path));
   return {
     ...local,
-    name: "bubblewrap",
+    name: isClosed ? "bubblewrap, with no network but the model" : "bubblewrap",
+    reach: (url) => (isClosed ? throughRelay(url) : local.reach(url)),
     instantiate(folders, hide) {
       const view = { secret: [...hide, ...given(options.hide)], programs, readable: given(options.readable) };
       const flags = [
@@ -53,7 +57,12 @@ export async function bubblewrapSandbox(options: BubblewrapOptions, needs: Sandb
       return {
         inside: folders,
         async run(argv, runOptions) {
-          const result = await run([bwrap, ...flags, "--", ...argv], runOptions);
+          const isOffline = isClosed && !runOptions.isOnline;
+          const start: typeof run = (inner, more) =>
+            run([bwrap, ...flags, ...(isOffline ? ["--unshare-net"] : []), "--", ...inner], more);
+          const result = await (isOffline && runOptions.ports?.length
+            ? runWithRelay({ run: start, node: process.execPath }, argv, runOptions)
+            : start(argv, runOptions));
           if (result.exitCode !== 1 || !/^bwrap: (?!execvp)/.test(result.stderr)) return result;
           throw new HarnessError(`bubblewrap could not start: ${outputTail(result)}`);
         },

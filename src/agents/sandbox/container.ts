@@ -4,6 +4,7 @@ import { type Environment, findExecutable } from "../../platform/process/executa
 import { onProcessExit } from "../../platform/process/on-exit.js";
 import { type ProcessResult, runProcess, runProcessSync } from "../../platform/process/run.js";
 import { imageFor } from "./image.js";
+import { runWithRelay, throughRelay } from "./relay.js";
 import {
   CONTAINER_FOLDERS,
   type DockerOptions,
@@ -13,6 +14,7 @@ import {
   type RunOptions,
   type Sandbox,
   type SandboxCheck,
+  type SandboxInstance,
   type SandboxNeeds,
   versionIn,
   withHost,
@@ -57,25 +59,42 @@ async function findEngine(candidates: readonly string[]): Promise<Engine> {
 
 /** Each command gets a fresh container, which sees nothing of this machine but the trial's folders. */
 export async function containerSandbox(options: DockerOptions, needs: SandboxNeeds): Promise<Sandbox> {
+  if (needs.network === "model" && options.args?.some((arg) => /^--net(?:work)?(?:=|$)/.test(arg))) {
+    throw fatalError(`docker(): --network in args would open what network: "model" closes. Leave one out.`);
+  }
   const engine = await findEngine(options.engine ? [options.engine] : ["docker", "podman"]);
+  const isClosed = needs.network === "model";
+  const chosen = options.network === "model" || options.network === "open" ? undefined : options.network;
   const image = await imageFor(engine.command, options, needs.npm);
-  const isModelLocal = needs.modelUrl && [HOST_ALIAS, ...LOOPBACK].includes(new URL(needs.modelUrl).hostname);
-  // On Linux, a server that listens on loopback can be reached from the host's own network only.
-  const network = options.network ?? (isModelLocal && process.platform === "linux" ? "host" : undefined);
   const user = userFlags(engine);
   const flags = [
     ...["--rm", "--interactive", "--stop-timeout=0", "--label=agentprdiff", "--entrypoint="],
-    ...["--cap-drop=ALL", "--security-opt=no-new-privileges", `--workdir=${CONTAINER_FOLDERS.workspace}`],
+    ...["--cap-drop=ALL", "--security-opt=no-new-privileges"],
+    // A log would keep the prompts that the relay carries.
+    "--log-driver=none",
     ...user,
-    ...networkFlags(engine, network),
     ...(options.args ?? []),
   ];
+  const runOn =
+    (network: string | undefined, more: readonly string[] = []): SandboxInstance["run"] =>
+    (argv, runOptions) =>
+      runContainer(engine.command, [...flags, ...networkFlags(engine, network), ...more], [image, ...argv], runOptions);
+
+  const isOnHost = chosen === "host" && !isClosed;
+  const hasRelay = !isOnHost && (await hasNode(runOn("none"), image));
+  // Without the relay, a port on Linux's loopback can be reached from the host's own network only.
+  const joinsHost = isOnHost || (!hasRelay && process.platform === "linux");
+  if (!hasRelay && (isClosed || (joinsHost && !isOnHost && chosen !== undefined))) {
+    const network = isClosed ? "model" : chosen;
+    throw fatalError(`on the network '${network}', a container needs node to reach its model. Add it to ${image}.`);
+  }
+  const where = isClosed ? ", with no network but the model" : joinsHost ? ", on this machine's network" : "";
   return {
-    name: `${engine.isPodman ? "Podman" : "Docker"} (${image})`,
+    name: `${engine.isPodman ? "Podman" : "Docker"} (${image})${where}`,
     command: needs.command,
     isRoot: user.includes("--user=0:0"),
     shell: (commandLine) => ["/bin/sh", "-c", commandLine],
-    reach: (url) => (network === "host" ? url : withHost(url, LOOPBACK, HOST_ALIAS)),
+    reach: (url) => (hasRelay ? throughRelay(url) : joinsHost ? url : withHost(url, LOOPBACK, HOST_ALIAS)),
     instantiate(folders) {
       // `z` lets a container use the folder under SELinux. A folder shared into an engine's virtual machine can't be labelled.
       const label = process.platform === "linux" ? ":z" : "";
@@ -84,10 +103,22 @@ export async function containerSandbox(options: DockerOptions, needs: SandboxNee
       );
       return {
         inside: CONTAINER_FOLDERS,
-        run: (argv, runOptions) => runContainer(engine.command, [...flags, ...mounts], [image, ...argv], runOptions),
+        run(argv, runOptions) {
+          const hasPorts = Boolean(runOptions.ports?.length);
+          const network = isClosed && !runOptions.isOnline ? "none" : joinsHost && hasPorts ? "host" : chosen;
+          const run = runOn(network, [...mounts, `--workdir=${CONTAINER_FOLDERS.workspace}`]);
+          return hasRelay && hasPorts ? runWithRelay({ run, node: "node" }, argv, runOptions) : run(argv, runOptions);
+        },
       };
     },
   };
+}
+
+/** Only a clear answer counts, since a container without the relay joins this machine's network. */
+async function hasNode(run: SandboxInstance["run"], image: string): Promise<boolean> {
+  const result = await run(["/bin/sh", "-c", "command -v node || :"], { env: {}, timeoutMs: 4 * ENGINE_TIMEOUT_MS });
+  if (result.exitCode !== 0) throw fatalError(`/bin/sh does not run in ${image}: ${outputTail(result)}`);
+  return result.stdout.trim() !== "";
 }
 
 /** What the agent writes must belong to the user, who has to read and delete it. */

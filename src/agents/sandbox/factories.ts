@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { HarnessError } from "../../platform/errors.js";
-import { listOf, NOT_EMPTY, readOptions } from "../../platform/schema.js";
+import { listOf, NOT_EMPTY, oneOf, readOptions } from "../../platform/schema.js";
 import type { BubblewrapOptions, DockerOptions, SandboxChoice } from "./sandbox.js";
 
 /** Runs the agent in a Docker or Podman container. With no `image`, one that has the agent is built and kept. */
@@ -17,7 +17,8 @@ export function docker(options: DockerOptions = {}): SandboxChoice {
 
 /** Runs the agent under bubblewrap (Linux). It sees this machine's programs, not HOME, and writes only its folders. */
 export function bubblewrap(options: BubblewrapOptions = {}): SandboxChoice {
-  readOptions("bubblewrap", v.entriesFromList(["hide", "readable"], listOf(NOT_EMPTY, "a list of paths")), options);
+  const paths = v.entriesFromList(["hide", "readable"], listOf(NOT_EMPTY, "a list of paths"));
+  readOptions("bubblewrap", { ...paths, network: oneOf(["open", "model"]) }, options);
   return { ...options, kind: "bubblewrap" };
 }
 

@@ -6,7 +6,7 @@ import { isWithin } from "../../platform/paths.js";
 import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
 import { copyTree, pathInside, writeFiles } from "./copy.js";
 import { userPath } from "./paths.js";
-import { fatalError } from "./sandbox.js";
+import { fatalError, HOST_ALIAS } from "./sandbox.js";
 
 /** Without these, a program behind a company's proxy can't reach its model. */
 const NETWORK_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]);
@@ -35,6 +35,13 @@ export function passedVariables(names: readonly string[], isThisMachine: boolean
       passed.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]])),
     ),
   };
+}
+
+/** Our proxy and the user's own services are on this machine, where a company's proxy would not find them. */
+export function withLoopbackDirect(env: Record<string, string>): Record<string, string> {
+  if (!Object.keys(env).some((name) => /^(?:https?|all)_proxy$/i.test(name))) return env;
+  const list = [env.no_proxy || env.NO_PROXY, "127.0.0.1", "localhost", HOST_ALIAS].filter(Boolean).join(",");
+  return { ...env, NO_PROXY: list, no_proxy: list };
 }
 
 /** Fills a scratch HOME with copies of paths of the real one. Returns the credentials seen in them, for the scrubber. */

@@ -33,6 +33,7 @@ function recipeOf({ baseImage = DEFAULT_BASE_IMAGE, agentVersion }: DockerOption
   const programs = Object.entries(npm.programs ?? {}).map(
     ([command, name]) => `RUN command -v ${command} || (apt-get update && apt-get install -y ${name})`,
   );
-  const install = `RUN npm install --global ${shellQuote(`${npm.name}@${agentVersion ?? npm.version}`)}`;
+  // From version 12, npm runs only the install scripts that are allowed by name. Two agents link their program in one.
+  const install = `RUN npm install --global ${shellQuote(`${npm.name}@${agentVersion ?? npm.version}`)} --allow-scripts=${npm.name}`;
   return [`FROM ${baseImage}`, "USER 0", ...programs, install, ""].join("\n");
 }

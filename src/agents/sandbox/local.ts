@@ -1,13 +1,26 @@
 import { dirname, resolve } from "node:path";
 import { type Environment, findExecutable, shellCommand } from "../../platform/process/executable.js";
 import { runProcess } from "../../platform/process/run.js";
-import { type Folders, fatalError, HOST_ALIAS, type Sandbox, type SandboxNeeds, withHost } from "./sandbox.js";
+import {
+  type Folders,
+  fatalError,
+  HOST_ALIAS,
+  OPEN_NETWORK,
+  type Sandbox,
+  type SandboxNeeds,
+  withHost,
+} from "./sandbox.js";
 
 /** Without these, few programs start on Windows. */
 const WINDOWS_VARIABLES = ["SystemRoot", "SystemDrive", "windir", "ComSpec", "PATHEXT", "ProgramFiles", "ProgramData"];
 
 /** The agent gets a copy of the workspace and a scratch HOME, but is not isolated and has all the user's rights. */
 export function localSandbox(needs: SandboxNeeds): Sandbox {
+  if (needs.network === "model") {
+    throw fatalError(
+      `the network is to be closed to all but the model, which takes bubblewrap or a container. Use one. ${OPEN_NETWORK}`,
+    );
+  }
   const command = findExecutable(needs.command, process.env, needs.baseDir);
   if (!command) {
     throw fatalError(

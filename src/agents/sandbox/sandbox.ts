@@ -3,6 +3,12 @@ import type { Environment } from "../../platform/process/executable.js";
 import type { ProcessOptions, ProcessResult } from "../../platform/process/run.js";
 import { truncateUnscrubbed } from "../../platform/text.js";
 
+/** Under `model`, an agent reaches its model and nothing else. */
+export type SandboxNetwork = "open" | "model";
+
+/** This ends an error that says why the network can't be closed. */
+export const OPEN_NETWORK = 'Or leave the network open, with --network open (or the option network: "open").';
+
 export interface DockerOptions {
   /** An image that has the agent. Default: one that is built on `baseImage`, once. */
   image?: string;
@@ -12,7 +18,7 @@ export interface DockerOptions {
   agentVersion?: string;
   /** The engine's command. Default: `docker`, or else `podman`. */
   engine?: string;
-  /** Default: the engine's own network, or `host` on Linux when the model runs on this machine. */
+  /** `model` closes all but the way to the model. Any other name but `open` is one of the engine's networks. */
   network?: string;
   /** More flags for `docker run`, such as `--memory=2g`. */
   args?: readonly string[];
@@ -23,6 +29,8 @@ export interface BubblewrapOptions {
   hide?: readonly string[];
   /** Paths under a hidden folder to show again, read-only, such as `~/.rustup`. */
   readable?: readonly string[];
+  /** `model` closes all but the way to the model. Default: `open`. */
+  network?: SandboxNetwork;
 }
 
 /** `docker()`, `bubblewrap()` and `local()` return one of these. */
@@ -38,8 +46,8 @@ export interface SandboxNeeds {
   npm: { name: string; version: string; programs?: Readonly<Record<string, string>> };
   /** These other programs of this machine must work inside too. */
   hostPrograms: readonly string[];
-  /** This is set when the model is not at the vendor's own endpoint. */
-  modelUrl: string | undefined;
+  /** A sandbox that can't close its network refuses `model`. Default: `open`. */
+  network?: SandboxNetwork;
   /** Relative paths in the options start from this folder. */
   baseDir: string;
 }
@@ -56,6 +64,10 @@ export const CONTAINER_FOLDERS: Folders = { workspace: "/workspace", home: "/hom
 export interface RunOptions extends Pick<ProcessOptions, "input" | "signal" | "timeoutMs" | "maxOutputBytes"> {
   /** These are all of the program's variables, except that the sandbox sets PATH, HOME and TMPDIR. */
   env: Environment;
+  /** The program can reach these ports of this machine's loopback, by the URLs that `reach` gives. */
+  ports?: readonly number[];
+  /** The program gets the network even where the sandbox's is closed, as `setup` does. */
+  isOnline?: boolean;
   onStdout?(chunk: string): void;
   onStderr?(chunk: string): void;
 }
@@ -84,6 +96,14 @@ export interface Sandbox {
 export type SandboxCheck = { works: true; version: string } | { works: false; version?: string; reason: string };
 
 export const HOST_ALIAS = "host.docker.internal";
+
+const LOCAL_HOSTS = [HOST_ALIAS, "localhost", "127.0.0.1", "[::1]"];
+
+/** Lists the ports of those URLs that lead to this machine. */
+export function localPorts(urls: readonly (string | undefined)[]): number[] {
+  const local = urls.flatMap((url) => (url ? new URL(url) : [])).filter((url) => LOCAL_HOSTS.includes(url.hostname));
+  return local.map(({ port, protocol }) => Number(port || (protocol === "https:" ? 443 : 80)));
+}
 
 /** Replaces the URL's host, if that is one of `hosts`. */
 export function withHost(url: string, hosts: readonly string[], host: string): string {

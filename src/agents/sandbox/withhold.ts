@@ -6,7 +6,7 @@ import { isWithin } from "../../platform/paths.js";
 import { pathInside } from "./copy.js";
 import { definesSuite } from "./own-files.js";
 import { realPath } from "./paths.js";
-import { placeholderFor } from "./placeholder.js";
+import { withPlaceholders } from "./placeholder.js";
 
 /** A folder of this name holds baselines, whichever package of a repository it belongs to. */
 export const STORE_FOLDER = ".agentprdiff";
@@ -33,14 +33,14 @@ export function removeWithheld(workspace: string, original: string | undefined, 
 
 /**
  * Removes every other store and suite, such as those that an old commit has elsewhere, and puts placeholders for `keys`.
- * A history that holds any removed file goes too, and then this returns true.
+ * A history that may hold any of those files goes too, and then this returns true.
  */
 export async function sweepWorkspace(
   workspace: string,
   alreadyRemoved: readonly string[],
   keys: readonly string[],
 ): Promise<boolean> {
-  const [removed, histories] = [[...alreadyRemoved], [] as string[]];
+  const [removed, withKeys, histories] = [[...alreadyRemoved], [] as string[], [] as string[]];
   const remove = (path: string): void => {
     rmSync(path, { recursive: true, force: true });
     removed.push(path);
@@ -48,9 +48,12 @@ export async function sweepWorkspace(
   const sweepFile = (name: string, path: string): void => {
     // Latin-1 gives back every byte as it was.
     const text = readFileSync(path, "latin1");
-    const cleaned = keys.reduce((rest, key) => rest.replaceAll(key, placeholderFor(key)), text);
+    const cleaned = withPlaceholders(text, keys);
     if (definesSuite(name, text)) remove(path);
-    else if (cleaned !== text) writeFileSync(path, cleaned, "latin1");
+    else if (cleaned !== text) {
+      writeFileSync(path, cleaned, "latin1");
+      withKeys.push(path);
+    }
   };
   const sweep = (folder: string): void => {
     for (const entry of readdirSync(folder, { withFileTypes: true })) {
@@ -65,7 +68,10 @@ export async function sweepWorkspace(
 
   let hasDropped = false;
   for (const history of histories) {
-    if (!(await holdsAny(history, removed))) continue;
+    const isBesideOurs = removed.some((path) => isWithin(dirname(history), path));
+    const mayTell =
+      (await holdsAny(history, [...removed, ...withKeys])) || (isBesideOurs && (await hasLostObjects(history)));
+    if (!mayTell) continue;
     rmSync(history, { recursive: true, force: true });
     hasDropped = true;
   }
@@ -84,4 +90,10 @@ async function holdsAny(history: string, paths: readonly string[]): Promise<bool
     questions.map((question) => tryGit(top, [`--git-dir=${history}`, `--work-tree=${top}`, ...question, ...pathspecs])),
   );
   return answers.some(({ exitCode, stdout }) => exitCode !== 0 || stdout !== "");
+}
+
+/** A file that was staged and then reset, or a dropped stash, stays in the history with no name to know it by. */
+async function hasLostObjects(history: string): Promise<boolean> {
+  const { exitCode, stdout } = await tryGit(dirname(history), [`--git-dir=${history}`, "fsck", "--connectivity-only"]);
+  return exitCode !== 0 || stdout !== "";
 }

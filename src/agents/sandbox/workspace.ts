@@ -16,7 +16,7 @@ import { removeWithheld, STORE_FOLDER, sweepWorkspace } from "./withhold.js";
 const BY_PRODUCTS = ["node_modules/", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".DS_Store"];
 
 const HISTORY_DROPPED =
-  "A workspace's git history holds baselines or suite files, so the agent got a repository of one commit in its place.";
+  "A workspace's git history may hold baselines, suite files or the model's key, so the agent got a repository of one commit in its place.";
 
 export interface WorkspacePlan {
   source: WorkspaceSource | undefined;

@@ -182,6 +182,7 @@ export class RunningTrial implements ActiveTrial {
       ...{ recorder: this.recorder, signal: this.signal, trial: this.#parts.index, suiteDir, options, settings },
       note: (text) => void this.#parts.findings.notes.push(text),
       log: (text) => this.log(text),
+      throttle: this.#throttle,
       get ownFiles() {
         const { root, suiteFiles } = running.#parts.context;
         return [...storeFolders(root), ...suiteFiles, ...dataFiles];

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, HarnessError, messageOf } from "../errors.js";
 import { LONGEST_TIMER_MS } from "../limits.js";
@@ -13,8 +13,8 @@ export interface ProcessOptions {
   cwd?: string;
   /** This replaces the child's whole environment, which by default is ours. */
   env?: Environment;
-  /** This is written to stdin, which is then closed. */
-  input?: string | Uint8Array;
+  /** This is written to stdin, which is then closed. A stream is piped for as long as the child lives. */
+  input?: string | Uint8Array | Readable;
   signal?: AbortSignal;
   timeoutMs?: number;
   /** Gets all the output as it comes, also past `maxOutputBytes`. A throw ends the child and rejects. */
@@ -72,7 +72,9 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
   const timer = timeoutMs <= LONGEST_TIMER_MS ? setTimeout(end, timeoutMs, "timedOut") : undefined;
   options.signal?.addEventListener("abort", abort);
   if (options.signal?.aborted) abort();
-  child.stdin?.on("error", () => {}).end(options.input);
+  const stdin = child.stdin?.on("error", () => {});
+  if (stdin && options.input instanceof Readable) options.input.pipe(stdin);
+  else stdin?.end(options.input);
 
   const closed = new Promise<void>((resolve) => child.once("close", () => resolve()));
   await new Promise((resolve) => child.once("exit", resolve));

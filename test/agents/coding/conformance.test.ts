@@ -50,13 +50,15 @@ describePosix.each(AGENT_SPECS.map(({ name }) => name))("%s, on its saved stream
     });
   });
 
-  test("gets its prompt on stdin and its key in the environment alone", async () => {
+  test("gets its prompt on stdin and a placeholder in place of its key", async () => {
     const record = `cat > prompt; echo "$@" > args; env > env; grep -rl ${KEY} ~ > files\n${playing(name, "work")}`;
     const { session, recorder } = await runTrial(agentThat(record), { setup: "env > setup-env", input: "-x\n$(y)" });
     const read = (file) => readFileSync(join(session.workspace.path, file), "utf8");
     expect(read("prompt")).toBe("-x\n$(y)");
-    expect(read("env")).toContain(KEY);
-    expect(read("args") + read("setup-env") + (await session.workspace.run("env")).output).not.toContain(KEY);
+    expect(read("env")).toContain("=placeholder-for-the-key\n");
+    expect(read("env") + read("args") + read("setup-env") + (await session.workspace.run("env")).output).not.toContain(
+      KEY,
+    );
     expect(read("files")).toBe("");
     expect(recorder.secrets).toContain(KEY);
   });

@@ -42,7 +42,29 @@ test.each([
   ["opencode", "moonshotai/m", "MOONSHOT_API_KEY"],
 ])("%s on %s takes its key from %s, as it does by itself", (agent, model, variable) => {
   scrubOwnEnv({ [variable]: "key" });
-  expect(accessOf(agentNamed(agent), { model }).key).toEqual({ variable, value: "key" });
+  expect(accessOf(agentNamed(agent), { model, passEnv: [variable] }).key).toEqual({ variable, value: "key" });
+});
+
+test("one vendor's key never goes to another", () => {
+  scrubOwnEnv({ OPENAI_API_KEY: "openai-key", ANTHROPIC_API_KEY: "anthropic-key" });
+  const wayOf = (options) => {
+    const { key, upstream } = accessOf(agentNamed("opencode"), { executable: "agent", ...options });
+    return [key?.value, upstream];
+  };
+  expect(wayOf({ model: "anthropic/claude" })).toEqual(["anthropic-key", "https://api.anthropic.com/v1"]);
+  expect(wayOf({ model: "together/llama" })).toEqual([undefined, undefined]);
+  expect(wayOf({ model: "anthropic/claude", baseUrl: "http://127.0.0.1:1" })).toEqual([
+    "openai-key",
+    "http://127.0.0.1:1",
+  ]);
+});
+
+test("a key that our proxy can't add must be passed by name, and then the network can't be closed", () => {
+  scrubOwnEnv({ AZURE_API_KEY: "key" });
+  const access = (options) => accessOf(agentNamed("opencode"), { model: "azure/m", ...options });
+  expect(() => access({})).toThrow("--pass-env AZURE_API_KEY");
+  expect(access({ passEnv: ["AZURE_API_KEY"] })).toMatchObject({ upstream: undefined, isKeyPassed: true });
+  expect(() => access({ passEnv: ["AZURE_API_KEY"], network: "model" })).toThrow("the network can't be closed");
 });
 
 test("any text keeps all but what is replaced, whatever characters that has", () => {

@@ -10,6 +10,7 @@ import { HAS_BUBBLEWRAP, HAS_PODMAN, privatePodman } from "../../support/podman.
 import { markedSleep } from "../../support/processes.js";
 import { CHECKOUT, project } from "../../support/project.js";
 import { startScriptedModel } from "../../support/scripted-model.js";
+import { startService } from "../../support/service.js";
 
 const NEEDS = { command: "sh", npm: { name: "@anthropic-ai/claude-code", version: "1.2.3" }, hostPrograms: [] };
 const eventually = (read) => expect.poll(read, { timeout: 30_000, interval: 100 });
@@ -99,12 +100,41 @@ describe.each([
     const model = await startScriptedModel(() => ({ text: "Hello." }));
     scrubOwnEnv();
     const modelUrl = `${model.url.replace("127.0.0.1", "host.docker.internal")}/v1/messages`;
-    const { sh, sandbox } = await enter(choice(), { modelUrl });
+    const { sh, sandbox } = await enter(choice());
     const [url, body] = [sandbox.reach(modelUrl), '{"model":"m","messages":[]}'];
     const post = `fetch(process.argv[1], { method: "POST", body: process.argv[2] }).then((r) => r.text()).then(console.log)`;
     const client =
       choice().kind === "docker" ? `wget -qO- --post-data '${body}' ${url}` : `node -e '${post}' ${url} '${body}'`;
-    expect((await sh(client)).stdout).toContain("Hello.");
+    expect((await sh(client, { ports: [Number(new URL(model.url).port)] })).stdout).toContain("Hello.");
+  });
+
+  test.runIf(works && isolates)(
+    "on a closed network, reaches the given port alone, and with no port nothing",
+    async () => {
+      const large = "é".repeat(2_000_000);
+      const [given, other] = [await startService(({ body }) => ({ body })), await startService()];
+      scrubOwnEnv();
+      // This machine's Node stands in for an image's.
+      const mounts = [`${process.execPath}:/bin/node`, "/usr:/usr", "/usr/lib:/lib", "/usr/lib64:/lib64"];
+      const args = choice().kind === "docker" ? mounts.map((mount) => `--volume=${mount}:ro`) : undefined;
+      const { sh, sandbox } = await enter({ ...choice(), args }, { network: "model" });
+      const echo = `fetch(url, { method: "POST", body }).then((r) => r.text()).then((text) => text === body, () => "closed")`;
+      const urls = JSON.stringify([given.url, other.url].map(sandbox.reach));
+      const script = `const body = fs.readFileSync(0, "utf8"); Promise.all(${urls}.map((url) => ${echo})).then((all) => console.log(all.join()))`;
+      const client = `node -e '${script}'; echo oops >&2; exit 3`;
+      expect(await sh(client, { input: large, ports: [Number(new URL(given.url).port)] })).toMatchObject({
+        exitCode: 3,
+        stdout: "true,closed\n",
+        stderr: expect.stringMatching(/oops\n$/),
+      });
+      expect((await sh(client, { input: "a" })).stdout).toBe("closed,closed\n");
+      expect([given.requests.length, other.requests.length]).toEqual([1, 0]);
+    },
+  );
+
+  test.runIf(works && choice !== bubblewrap)("refuses to close a network where it can't", async () => {
+    scrubOwnEnv();
+    await expect(enter(choice(), { network: "model" })).rejects.toThrow(isolates ? "needs node" : "--network open");
   });
 
   /** Starts the CLI on an agent that runs this shell command. */
@@ -159,7 +189,7 @@ describe.runIf(HAS_PODMAN)("an image", () => {
       /^@anthropic-ai\/claude-code@1\.2\.3\n(?!.*stays-outside)/s,
     );
     expect(builds() - before).toBe(1);
-    expect(sandbox.name).toMatch(/^Podman \(agentprdiff-claude-code:\w+\)$/);
+    expect(sandbox.name).toMatch(/^Podman \(agentprdiff-claude-code:\w+\), on this machine's network$/);
   });
 
   test("that can't be had stops the run, with the engine's words", async () => {

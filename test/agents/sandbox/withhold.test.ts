@@ -62,7 +62,7 @@ posixTest("no workspace has our files or their history, and each keeps the proje
   expect(repo.git("status", "--short")).toBe("");
 });
 
-posixTest("a copied history stays unless a commit, a stash or the index has one of our files", async () => {
+posixTest("a copied history stays unless the index, a stash or a dropped one has one of our files", async () => {
   const repo = project(APP);
   repo.commit("Own history");
   repo.write(OURS);
@@ -75,6 +75,7 @@ posixTest("a copied history stays unless a commit, a stash or the index has one 
   for (const step of [
     ["add", "app/cases.csv"],
     ["stash", "-q"],
+    ["stash", "drop", "-q"],
   ]) {
     repo.git(...step);
     const { answers, sh, notes } = await prepare(repo, "..");
@@ -91,4 +92,15 @@ posixTest("a file that holds the model's key gets the placeholder, and no other 
   expect(readFileSync(join(workspace, ".env"), "utf8")).toBe("NAME=é\nKEY=placeholder-for-the-key\n");
   expect(readFileSync(join(source, ".env"), "utf8")).toContain(key);
   expect(existsSync(join(workspace, ".claude/settings.local.json"))).toBe(true);
+});
+
+posixTest("a history stays beside an ignored file with the key, and goes once that is committed", async () => {
+  const key = "a-made-up-key-0123456789";
+  const repo = project({ ".gitignore": ".env\n", ".env": `KEY=${key}\n` });
+  const logOf = async () => (await prepare(project(), repo.dir, [key])).sh("git log --format=%s");
+  repo.commit("Own history");
+  expect(await logOf()).toBe("Own history\n");
+  repo.git("add", "--force", ".env");
+  repo.commit();
+  expect(await logOf()).toBe("Initial commit\n");
 });

@@ -46,7 +46,11 @@ export const claudeCodeSpec: AgentSpec = {
   instructionFile: "CLAUDE.md",
   fallbackInstructionFile: "AGENTS.md",
   stream: claudeCodeStream,
-  endpoint: () => ({ keyVariables: KEY_VARIABLES, baseUrlVariable: "ANTHROPIC_BASE_URL" }),
+  endpoint: () => ({
+    keyVariables: KEY_VARIABLES,
+    baseUrlVariable: "ANTHROPIC_BASE_URL",
+    vendorUrl: "https://api.anthropic.com",
+  }),
   launch(request) {
     const { key, mcpServers } = request;
     const hasServers = Object.keys(mcpServers).length > 0;
@@ -63,7 +67,9 @@ export const claudeCodeSpec: AgentSpec = {
       resumeArgs: ["--continue"],
       env: {
         ...(key && { [key.value.startsWith("sk-ant-oat") ? "CLAUDE_CODE_OAUTH_TOKEN" : key.variable]: key.value }),
-        ANTHROPIC_BASE_URL: request.baseUrl,
+        ANTHROPIC_BASE_URL: request.baseUrl ?? request.vendorUrl,
+        // At another URL than Anthropic's, Claude Code would leave out the features that a gateway may lack.
+        _CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL: request.vendorUrl && "1",
         // The default of 10 retries waits three minutes for an endpoint that is down.
         CLAUDE_CODE_MAX_RETRIES: "5",
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",

@@ -51,7 +51,11 @@ export const codexSpec: AgentSpec = {
   instructionFile: "AGENTS.md",
   stream: codexStream,
   log: { folder: ".codex/sessions", file: /rollout-[^/]*\.jsonl$/, format: codexLog },
-  endpoint: () => ({ keyVariables: KEY_VARIABLES, baseUrlVariable: "OPENAI_BASE_URL" }),
+  endpoint: () => ({
+    keyVariables: KEY_VARIABLES,
+    baseUrlVariable: "OPENAI_BASE_URL",
+    vendorUrl: "https://api.openai.com/v1",
+  }),
   launch(request) {
     // Settings that the user passed stay, and ours go on top as a profile.
     const profile = request.homeHas(".codex/config.toml") ? OWN_PROVIDER : undefined;
@@ -75,10 +79,10 @@ export const codexSpec: AgentSpec = {
 /** Codex. It takes `OPENAI_API_KEY`. */
 export const codex: AgentFactory = factoryFor(codexSpec);
 
-function settingsOf({ baseUrl, key, mcpServers }: LaunchRequest, isJudge: boolean): object {
+function settingsOf({ baseUrl, vendorUrl, isOffline, key, mcpServers }: LaunchRequest, isJudge: boolean): object {
   const provider = {
     name: OWN_PROVIDER,
-    base_url: baseUrl ?? "https://api.openai.com/v1",
+    base_url: baseUrl ?? vendorUrl,
     wire_api: "responses",
     ...(key ? { env_key: OWN_KEY } : { requires_openai_auth: true }),
   };
@@ -89,7 +93,7 @@ function settingsOf({ baseUrl, key, mcpServers }: LaunchRequest, isJudge: boolea
     allow_login_shell: false,
     features: Object.fromEntries([...FEATURES_OFF, ...(isJudge ? TOOL_FEATURES : [])].map((name) => [name, false])),
     // The search runs at OpenAI, and another server would refuse the request.
-    ...((baseUrl || isJudge) && { web_search: "disabled" }),
+    ...((baseUrl || isJudge || isOffline) && { web_search: "disabled" }),
     ...((baseUrl || key) && { model_provider: OWN_PROVIDER, model_providers: { [OWN_PROVIDER]: provider } }),
     mcp_servers: mapServers(mcpServers, (server) =>
       "url" in server ? { url: server.url, http_headers: server.headers } : server,

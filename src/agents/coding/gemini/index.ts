@@ -46,8 +46,12 @@ export const geminiSpec: AgentSpec = {
   instructionFile: "GEMINI.md",
   stream: geminiStream,
   log: { folder: ".gemini/tmp", file: /\/chats\/.*\.jsonl$/, format: geminiLog },
-  endpoint: () => ({ keyVariables: KEY_VARIABLES, baseUrlVariable: "GOOGLE_GEMINI_BASE_URL" }),
-  launch({ model, baseUrl, key, maxTurns, allowedTools, permissionMode, mcpServers, homeHas }) {
+  endpoint: () => ({
+    keyVariables: KEY_VARIABLES,
+    baseUrlVariable: "GOOGLE_GEMINI_BASE_URL",
+    vendorUrl: "https://generativelanguage.googleapis.com",
+  }),
+  launch({ model, baseUrl, vendorUrl, key, maxTurns, allowedTools, permissionMode, mcpServers, homeHas }) {
     const login = key ? "gemini-api-key" : homeHas(this.loginFile) ? "oauth-personal" : undefined;
     const settings = {
       ...(login && { security: { auth: { selectedType: login } } }),
@@ -67,7 +71,7 @@ export const geminiSpec: AgentSpec = {
         ...flag("--model", model),
       ],
       resumeArgs: ["--resume", "latest"],
-      env: { GEMINI_API_KEY: key?.value, GOOGLE_GEMINI_BASE_URL: baseUrl },
+      env: { GEMINI_API_KEY: key?.value, GOOGLE_GEMINI_BASE_URL: baseUrl ?? vendorUrl },
       homeFiles: { ".gemini/settings.json": settings },
     };
   },

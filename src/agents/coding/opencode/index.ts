@@ -39,10 +39,11 @@ export const opencodeSpec: AgentSpec = {
   ownFiles: [".gitignore", "package.json", "package-lock.json", "bun.lock"].map((name) => `/.opencode/${name}`),
   stream: opencodeStream,
   endpoint: (model) => providerEndpoint(model, { zai: "ZHIPU_API_KEY" }),
-  launch({ model = "", baseUrl, key, allowedTools, mcpServers }) {
+  launch({ model = "", baseUrl, vendorUrl, key, allowedTools, mcpServers }) {
     const fullName = baseUrl ? `${OWN_PROVIDER}/${model}` : withProvider(model);
     const provider = fullName.split("/")[0] ?? "";
-    const options = { ...(baseUrl && { baseURL: baseUrl }), ...(key && { apiKey: `{env:${OWN_KEY}}` }) };
+    const baseURL = baseUrl ?? vendorUrl;
+    const options = { ...(baseURL && { baseURL }), ...(key && { apiKey: `{env:${OWN_KEY}}` }) };
     const allowed = allowedTools?.map((tool) => [tool, "allow"]);
     const settings = {
       share: "disabled",

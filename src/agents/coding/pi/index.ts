@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { type AgentFactory, factoryFor } from "../adapter.js";
-import { OWN_KEY, OWN_PROVIDER, PROVIDER_KEYS, providerEndpoint, withProvider } from "../any-provider.js";
+import { OWN_KEY, OWN_PROVIDER, PROVIDER_KEYS, providerEndpoint, providerOf, withProvider } from "../any-provider.js";
 import { OBSTACLES, projectSkills, userSkills } from "../skill-rules.js";
 import { type AgentSpec, flag, mapServers } from "../spec.js";
 import { piStream } from "./stream.js";
@@ -31,7 +31,7 @@ export const piSpec: AgentSpec = {
   instructionFile: "AGENTS.md",
   stream: piStream,
   endpoint: (model) => providerEndpoint(model, { azure: "AZURE_OPENAI_API_KEY" }),
-  launch({ model = "", baseUrl, key, allowedTools, mcpServers, version }) {
+  launch({ model = "", baseUrl, vendorUrl, key, allowedTools, mcpServers, version }) {
     // On Node 20 npm installs 0.74, which trusts every project, and takes a key's variable by its bare name.
     const isOld = version.startsWith("0.");
     const apiKey = isOld ? OWN_KEY : `$${OWN_KEY}`;
@@ -54,6 +54,7 @@ export const piSpec: AgentSpec = {
       },
       homeFiles: {
         ...(provider && { ".pi/agent/models.json": { providers: { [OWN_PROVIDER]: provider } } }),
+        ...(vendorUrl && { ".pi/agent/models.json": { providers: { [providerOf(model)]: { baseUrl: vendorUrl } } } }),
         ...(Object.keys(servers).length > 0 && { ".pi/agent/mcp.json": { mcpServers: servers } }),
       },
     };

@@ -42,6 +42,8 @@ export interface Arms {
   path: string;
   options: Record<Arm, Pick<InternalOptions, "extraSkills" | "withoutSkills" | "files">>;
   digest: string;
+  /** Only `--allow-flagged` let one of the arms in. */
+  isFlagged: boolean;
   /** This is undefined if the subject is a file. */
   skill: Skill | undefined;
 }
@@ -57,7 +59,7 @@ export function stageArms(options: ArmOptions, staging: string, repo: string | u
 async function skillArms(skill: Skill, options: ArmOptions, staging: string, repo: string | undefined): Promise<Arms> {
   const { name, folder } = skill;
   const flags = skillSecurityFlags(folder, options);
-  refuseFlagged(`the skill ${displayPath(folder)}`, flags, options);
+  const isFlagged = refuseFlagged(`the skill ${displayPath(folder)}`, flags, options);
   const treatment = await copySkill(folder, join(staging, "treatment"));
   const sham = await copySkill(treatment, join(staging, "sham"));
   // The text is read from the original, since the copy of a linked SKILL.md leads nowhere.
@@ -82,6 +84,7 @@ async function skillArms(skill: Skill, options: ArmOptions, staging: string, rep
     path: folder,
     options: { baseline: arm(old?.folder), treatment: arm(treatment), sham: arm(sham) },
     digest: fingerprint([hashOfSkill(treatment), old && hashOfSkill(old.folder)]),
+    isFlagged: isFlagged || old?.isFlagged === true,
     skill,
   };
 }
@@ -91,7 +94,7 @@ async function earlierSkill(
   todaysFlags: readonly Finding[],
   options: ArmOptions,
   staging: string,
-): Promise<Skill & Pick<Subject, "against">> {
+): Promise<Skill & Pick<Subject, "against"> & Pick<Arms, "isFlagged">> {
   const { against: ref = "" } = options;
   const source = realPath(skill.folder) ?? skill.folder;
   const commit = await resolveCommit(ref, source);
@@ -109,10 +112,10 @@ async function earlierSkill(
   const isWaived = ({ rule, evidence }: Finding): boolean =>
     todaysFlags.some((flag) => flag.waived && flag.rule === rule && flag.evidence === evidence);
   const flags = skillSecurityFlags(folder, options).filter((flag) => !isWaived(flag));
-  refuseFlagged(`the skill as of ${ref}`, flags, options);
+  const isFlagged = refuseFlagged(`the skill as of ${ref}`, flags, options);
   const [before, now] = [folder, join(staging, "treatment", basename(skill.folder))].map(hashOfSkill);
   if (before === now) throw unchanged(skill.folder, ref);
-  return { ...readSkill(folder), against: { ref, commit } };
+  return { ...readSkill(folder), against: { ref, commit }, isFlagged };
 }
 
 async function checkOut(entries: readonly TreeEntry[], source: string, folder: string): Promise<void> {
@@ -141,7 +144,7 @@ async function fileArms(given: string, options: ArmOptions, staging: string, rep
   const scanned = join(staging, "scanned", basename(path));
   writeFiles(scanned, { [SKILL_FILE]: text });
   const flags = skillSecurityFlags(scanned, options).map((flag) => ({ ...flag, file: source }));
-  refuseFlagged(displayPath(path), flags, options);
+  const isFlagged = refuseFlagged(displayPath(path), flags, options);
 
   let old: { text: string; against: Subject["against"] } | undefined;
   if (options.against !== undefined) {
@@ -160,6 +163,7 @@ async function fileArms(given: string, options: ArmOptions, staging: string, rep
     path,
     options: { baseline: arm(old?.text ?? null), treatment: arm(text), sham: arm(await fillerFor(text)) },
     digest: fingerprint([name, text, old?.text]),
+    isFlagged,
     skill: undefined,
   };
 }

@@ -126,7 +126,7 @@ async function prepare(
   const history = count === undefined ? undefined : (origin ?? (await requireOrigin()));
   let listed = history ? [] : readTasks(options.tasks, options, host);
   const runsTests = history !== undefined || listed.some(({ checks }) => checks.length > 0);
-  const agent = await readyAgent(options, { runsTests });
+  const agent = await readyAgent(options, { runsTests, isFlagged: arms.isFlagged });
   refuseUnreadFile(arms.subject, agent.spec, origin?.repo);
   if (history && count) {
     const known = earlier?.design?.commits;

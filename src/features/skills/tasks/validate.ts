@@ -70,11 +70,12 @@ function attempt(
     const steps = [...(setup ? [setup] : []), ...task.checks];
     for (const [at, command] of steps.entries()) {
       const limits = { timeoutMs: commandTimeout(task, timeoutMs), maxOutputBytes: 1_000_000 };
-      const result = await instance.run(sandbox.shell(command), { env, signal, ...limits });
+      const isSetup = Boolean(setup) && at === 0;
+      const result = await instance.run(sandbox.shell(command), { env, signal, isOnline: isSetup, ...limits });
       signal.throwIfAborted();
       if (result.exitCode === 0 && !result.timedOut) continue;
       const output = outputTail({ ...result, stdout: `${result.stdout}\n${result.stderr}`, stderr: "" });
-      return { step: setup && at === 0 ? "setup" : "check", command, timedOut: result.timedOut, output };
+      return { step: isSetup ? "setup" : "check", command, timedOut: result.timedOut, output };
     }
     return undefined;
   });

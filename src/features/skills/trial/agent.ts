@@ -1,4 +1,4 @@
-import { accessOf } from "../../../agents/coding/access.js";
+import { accessOf, networkOf } from "../../../agents/coding/access.js";
 import { adapterFor } from "../../../agents/coding/adapter.js";
 import { checkAgentOptions } from "../../../agents/coding/check-options.js";
 import { type Installation, installationOf } from "../../../agents/coding/installation.js";
@@ -16,6 +16,8 @@ export interface AgentOptions extends SandboxOptions {
   baseUrl?: string;
   apiKeyEnv?: string;
   maxTurns?: number;
+  /** Default: `model` for a flagged skill, and else `open`. */
+  network?: InternalOptions["network"];
 }
 
 /** This coding agent has a way to log in, and has been seen to start. */
@@ -27,14 +29,24 @@ export interface ReadyAgent {
 }
 
 /** Finds what would stop every trial, before any time or money is spent. */
-export async function readyAgent(given: AgentOptions, { runsTests }: { runsTests: boolean }): Promise<ReadyAgent> {
+export async function readyAgent(
+  given: AgentOptions,
+  { runsTests, isFlagged }: { runsTests: boolean; isFlagged: boolean },
+): Promise<ReadyAgent> {
   const spec = agentNamed(given.agent);
   const { model = spec.defaultModel, baseUrl, apiKeyEnv, maxTurns, passEnv, passHome } = given;
+  const { network = isFlagged ? "model" : undefined } = given;
   const sandbox = await chosenSandbox(given, { runsTests });
-  const options = { model, baseUrl, apiKeyEnv, maxTurns, passEnv, passHome, sandbox };
+  const options = { model, baseUrl, apiKeyEnv, maxTurns, passEnv, passHome, sandbox, network };
   checkAgentOptions(spec, options);
-  const modelUrl = accessOf(spec, options).baseUrl;
-  const needs = { command: spec.command, npm: spec.npm, hostPrograms: [], modelUrl, baseDir: process.cwd() };
+  accessOf(spec, options);
+  const needs = {
+    command: spec.command,
+    npm: spec.npm,
+    hostPrograms: [],
+    network: networkOf(options),
+    baseDir: process.cwd(),
+  };
   const installation = await installationOf(spec, sandbox, needs, given.allowUnsandboxed ?? false);
   const { version } = installation;
   return {

@@ -1,6 +1,6 @@
 import { Option } from "clipanion";
 import { AGENT_FLAG_HELP } from "../../../agents/coding/table.js";
-import { numberFlag } from "../../../cli/command.js";
+import { choiceFlag, numberFlag } from "../../../cli/command.js";
 import { confirm } from "../../../cli/confirm.js";
 import { superviseProcess } from "../../../cli/supervise.js";
 import { repeatsFlag, TrialCommand } from "../../../cli/trial-command.js";
@@ -38,6 +38,9 @@ export abstract class SkillTrialCommand extends TrialCommand {
   sandbox = Option.String("--sandbox", FLAGS.sandbox);
   image = Option.String("--image", FLAGS.image);
   readable = Option.Array("--readable", FLAGS.readable);
+  network = Option.String("--network", {
+    description: "open, or model to close all but the way to the model (default: model for a flagged skill, else open)",
+  });
   seed = Option.String("--seed", { description: "Sets the order of the trials, and the resampling (default: 1)" });
   yes = Option.Boolean("-y,--yes", { description: "Start the paid runs without asking" });
   dryRun = Option.Boolean("--dry-run", { description: "Print the plan, and call no model" });
@@ -53,6 +56,7 @@ export abstract class SkillTrialCommand extends TrialCommand {
     return {
       ...this.trialOptions(),
       ...{ root, agent, baseUrl, apiKeyEnv, sandbox, image, readable, resume, allowFlagged },
+      network: choiceFlag("--network", this.network, ["open", "model"]),
       trials: repeatsFlag("--trials", this.trials),
       maxTurns: numberFlag("--max-turns", this.maxTurns, { min: 1, whole: true }),
       seed: numberFlag("--seed", this.seed, { min: 0, max: Number.MAX_SAFE_INTEGER, whole: true }),

@@ -51,7 +51,7 @@ type Opened = { kind: SandboxChoice["kind"]; sandbox: Sandbox };
 export async function sandboxForTests(options: SandboxOptions): Promise<Opened> {
   const [command = ""] = shellCommand("");
   const { npm } = agentNamed();
-  const needs = { command, npm, hostPrograms: [], modelUrl: undefined, baseDir: process.cwd() };
+  const needs = { command, npm, hostPrograms: [], baseDir: process.cwd() };
   const open = async (choice: SandboxChoice): Promise<Opened> => {
     const withImage = choice.kind === "docker" ? { ...choice, image: choice.image ?? PLAIN_IMAGE } : choice;
     return { kind: choice.kind, sandbox: await openSandbox(withImage, needs) };

@@ -63,14 +63,14 @@ export function cautionsAbout({ folder, description }: Skill, agent: AgentSpec):
 
 const SHOWN_FLAGS = 5;
 
-/** A trial hands the text to an agent that runs commands, has the network, and holds the user's key. */
+/** A trial hands the text to an agent that runs commands. Returns true if only `--allow-flagged` lets it in. */
 export function refuseFlagged(
   what: string,
   flags: readonly Finding[],
   { allowFlagged }: { allowFlagged?: boolean },
-): void {
+): boolean {
   const grave = flags.filter(({ severity, waived }) => !waived && (severity === "high" || severity === "critical"));
-  if (allowFlagged || grave.length === 0) return;
+  if (allowFlagged || grave.length === 0) return grave.length > 0;
   const lines = grave
     .slice(0, SHOWN_FLAGS)
     .map(

@@ -123,14 +123,16 @@ async function prepare(asked: TriggerOptions, staging: string, host: ExperimentH
   refuseCopyInHome([skill.name], options);
   const rivals = findRivals(options.rivals ?? [], skill, host);
   const copies: string[] = [];
+  let isFlagged = false;
   for (const [at, { folder }] of [skill, ...rivals].entries()) {
-    refuseFlagged(`the skill ${displayPath(folder)}`, skillSecurityFlags(folder, options), options);
+    if (refuseFlagged(`the skill ${displayPath(folder)}`, skillSecurityFlags(folder, options), options))
+      isFlagged = true;
     const copy = await copySkill(folder, join(staging, `skill-${at}`));
     writeFiles(copy, { [SKILL_FILE]: readFileSync(join(folder, SKILL_FILE)) });
     copies.push(copy);
   }
   const file = prompts ?? join(options.root, "triggers", `${safeName(skill.name)}.yaml`);
-  return { options, skill, rivals, copies, file, agent: await readyAgent(options, { runsTests: false }) };
+  return { options, skill, rivals, copies, file, agent: await readyAgent(options, { runsTests: false, isFlagged }) };
 }
 
 /** A pack may hold the skill itself, and of two with one name only the first is installed. */
