@@ -6,7 +6,7 @@ import { defineConfig } from "vitest/config";
  * tests in process, and the end-to-end tests of the gate, of replay and of stored files stay in `npm test`.
  */
 const SLOW = [
-  /^test\/e2e\/(probe|skills-.*|bisect|scaffold|history|import|watch|compare|comment)\.test/,
+  /^test\/e2e\/(probe|skills-.*|bisect|blame|scaffold|history|import|watch|compare|comment)\.test/,
   /^test\/e2e\/(trajectories|pull-request|examples|start-up|loading|money|bad-agents)\.test/,
   /^test\/(docs\/examples|store\/readable-diff|agents\/sandbox\/conformance)\.test/,
 ];

@@ -60,14 +60,26 @@ export function readModelRequest(
   const asGiven = read(given, url, body);
   if (!model || model === asGiven.parsed.model) return asGiven;
   const swapped = provider.withModel(url, body, model);
+  const result = read(withBody(given, swapped, swapped.body === body), swapped.url, swapped.body);
+  return isSigned(given) ? { ...result, unsendable: new HarnessError(SIGNED) } : result;
+}
+
+/** AWS's signature covers a request's address and body. */
+export function isSigned({ headers }: WireRequest): boolean {
+  return /^AWS4-/.test(headers.get("authorization") ?? "");
+}
+
+/** Returns a request with another address, body and headers. A body that `isAsGiven` keeps its bytes. */
+export function withBody(
+  given: WireRequest,
+  changed: ReturnType<Provider["withModel"]>,
+  isAsGiven = false,
+): WireRequest {
   const headers = new Headers(given.headers);
   headers.delete("content-length");
   // A header holds only Latin-1, and no model's name needs more.
-  for (const [name, value] of Object.entries(swapped.headers ?? {})) headers.set(name, value.replace(/[^ -~]/g, "?"));
-  const text = swapped.body === body ? given.body : stringifyJson(swapped.body);
-  const result = read({ ...given, headers, url: swapped.url.href, body: text }, swapped.url, swapped.body);
-  const isSigned = /^AWS4-/.test(headers.get("authorization") ?? "");
-  return isSigned ? { ...result, unsendable: new HarnessError(SIGNED) } : result;
+  for (const [name, value] of Object.entries(changed.headers ?? {})) headers.set(name, value.replace(/[^ -~]/g, "?"));
+  return { ...given, headers, url: changed.url.href, body: isAsGiven ? given.body : stringifyJson(changed.body) };
 }
 
 /** Agents often append the results of parallel tools as they finish. A trace keeps the order that the model asked in. */

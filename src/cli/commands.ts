@@ -5,6 +5,7 @@ import type { CliContext } from "./command.js";
 export const COMMANDS: Record<string, () => Promise<{ default: CommandClass<CliContext> }>> = {
   accept: () => import("../features/review/accept-command.js"),
   bisect: () => import("../features/bisect/command.js"),
+  blame: () => import("../features/blame/command.js"),
   check: () => import("../features/check/command.js"),
   comment: () => import("../features/github/command.js"),
   compare: () => import("../features/variants/command.js"),

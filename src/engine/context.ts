@@ -3,7 +3,7 @@ import { strayNetworks } from "../capture/current-trial.js";
 import { addPlaceholders, type KeyPolicy, withKeys } from "../capture/replay-setup.js";
 import type { Judgement } from "../core/baseline.js";
 import type { RunObserver } from "../core/run.js";
-import type { ReplayMode } from "../core/transport.js";
+import type { ReplayMode, TrialChannel } from "../core/transport.js";
 import { HarnessError } from "../platform/errors.js";
 import { currentCredentials, loadEnvironment, scrub, withEnvironmentRestored } from "./environment.js";
 import { withProcessGuards } from "./guards.js";
@@ -45,6 +45,8 @@ export interface RunContext extends Host {
   networks: SuiteNetworks;
   /** This remembers the questions that were put to judges, so that the run pays for none twice. */
   asked: Map<string, Promise<Judgement>>;
+  /** A feature may put steps of its own before each trial's channel. `crash` ends that trial. */
+  wrapChannel?(channel: TrialChannel, crash: (error: Error) => void): TrialChannel;
 }
 
 /**

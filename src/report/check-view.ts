@@ -95,7 +95,7 @@ export function checkView(
     costs,
     facts: runFacts(verdict, trials, costs),
     notices: runNotices(verdict),
-    nextSteps: nextSteps(run, cases, root),
+    nextSteps: [...(differ?.blameSteps(run, cases, root) ?? []), ...nextSteps(run, cases, root)],
     root,
   };
 }

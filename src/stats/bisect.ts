@@ -19,3 +19,12 @@ export function classifyCommit(
   if (Math.abs(forGood) < Math.log(DECISIVE_ODDS) && trials < MOST_TRIALS) return "more";
   return forGood > 0 ? "good" : "bad";
 }
+
+/** Returns the fewest further trials that could decide, so that all can run at once with none wasted. */
+export function trialsToClassify(ends: { good: Count; bad: Count }, results: readonly boolean[]): number {
+  const wouldDecide = (more: number): boolean =>
+    [true, false].some((result) => classifyCommit(ends, [...results, ...Array(more).fill(result)]) !== "more");
+  let more = 0;
+  while (!wouldDecide(more)) more++;
+  return more;
+}

@@ -1,4 +1,4 @@
-export { classifyCommit } from "./bisect.js";
+export { classifyCommit, trialsToClassify } from "./bisect.js";
 export { type Paired, resampleDifference } from "./bootstrap.js";
 export { type DeclineLevels, decideDecline, likeliestDecline } from "./decline.js";
 export { type Detectable, detectableLoss } from "./detectable.js";

@@ -75,7 +75,8 @@ export class RunningTrial implements ActiveTrial {
   }
 
   get channel(): TrialChannel {
-    this.#channel ??= openChannel({
+    if (this.#channel) return this.#channel;
+    const channel = openChannel({
       ...channelSettings(this.planned, this.mode, this.#parts.context),
       recorder: this.recorder,
       values: this.#parts.values,
@@ -86,6 +87,7 @@ export class RunningTrial implements ActiveTrial {
       crash: (error) => void this.crash(error),
       masking: () => this.#maskingSoFar(),
     });
+    this.#channel = this.#parts.context.wrapChannel?.(channel, (error) => void this.crash(error)) ?? channel;
     return this.#channel;
   }
 

@@ -1,12 +1,11 @@
-import { fullName } from "../../core/baseline.js";
 import { applyCurrentMasks } from "../../engine/baselines/attach-baselines.js";
 import { withSuites } from "../../engine/baselines/plan-suites.js";
 import type { Host } from "../../engine/context.js";
+import { onlyCase } from "../../engine/only-case.js";
 import type { AnyRunOptions } from "../../engine/options.js";
-import type { PlannedCase, TrialRequest } from "../../engine/planned-case.js";
+import type { TrialRequest } from "../../engine/planned-case.js";
 import { run as runPlan } from "../../engine/run.js";
 import { moreTrials, scheduleOf } from "../../engine/schedules.js";
-import { HarnessError } from "../../platform/errors.js";
 import { readText } from "../../platform/files.js";
 import { decodeBaseline } from "../../store/baseline-format.js";
 import { isMostlyUnscored, type Job, resultsOf, trialsNeeded } from "./plan.js";
@@ -17,7 +16,7 @@ export async function runJob(jobFile: string, here: Host & Pick<AnyRunOptions, "
   // `force` ignores the commit's own baseline if that is unreadable.
   const options = { ...job.options, cases: [job.pattern], force: job.expectation !== undefined, ...here };
   await withSuites("review", options, async ({ run, cases }, context) => {
-    const planned = onlyCase(cases, job.pattern);
+    const planned = onlyCase(cases, job.pattern, "bisect");
     run.cases = [planned.run];
     if (job.expectation) {
       if (options.replay) planned.run.replayed_baseline = planned.run.baseline;
@@ -32,16 +31,4 @@ export async function runJob(jobFile: string, here: Host & Pick<AnyRunOptions, "
     const plan = { run, cases: [planned], schedule: scheduleOf([planned], next), canResume: false };
     await runPlan(plan, { ...context, root: job.output });
   });
-}
-
-/** The pattern `refund` also matches `refund_partial`, so a case with exactly that name is preferred. */
-function onlyCase(cases: readonly PlannedCase[], pattern: string): PlannedCase {
-  const name = pattern.slice(pattern.indexOf(":") + 1).toLowerCase();
-  const exact = cases.filter(({ run }) => run.case_name.toLowerCase() === name);
-  const [planned, another] = exact.length > 0 ? exact : cases;
-  if (planned && !another) return planned;
-  const names = cases.map(({ run }) => fullName(run));
-  throw new HarnessError(
-    `bisect follows one case, and --case matches ${names.length}. Choose from: ${names.slice(0, 20).join(", ")}.`,
-  );
 }

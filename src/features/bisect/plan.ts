@@ -8,7 +8,7 @@ import type { Count } from "../../core/baseline.js";
 import { type CaseRun, type Run, type Trial, trialStatus } from "../../core/run.js";
 import type { CheckOptions } from "../../engine/options.js";
 import type { JsonObject } from "../../platform/json.js";
-import { classifyCommit } from "../../stats/index.js";
+import { trialsToClassify } from "../../stats/index.js";
 
 /** An end with mixed results gets this many trials, since with fewer the wrong commit is often blamed. */
 export const TRIALS_WHERE_MIXED = 20;
@@ -69,11 +69,7 @@ export function trialsNeeded({ minTrials, pools }: Sampling, results: readonly R
   if (scored.length < minTrials) return minTrials - scored.length;
   if (!pools)
     return scored.includes(true) && scored.includes(false) ? Math.max(0, TRIALS_WHERE_MIXED - scored.length) : 0;
-  const wouldDecide = (more: number): boolean =>
-    [true, false].some((result) => classifyCommit(pools, [...scored, ...Array(more).fill(result)]) !== "more");
-  let more = 0;
-  while (!wouldDecide(more)) more++;
-  return more;
+  return trialsToClassify(pools, scored);
 }
 
 /** If most trials could not be scored, further trials probably can't be either. */
