@@ -54,6 +54,8 @@ export const HISTORY_ENTRY = v.object({
   /** The names of the tools that were called. */
   tools: STRINGS,
   actions: v.optional(ACTION_TALLY),
+  /** A fingerprint of the actions of the baseline that it was checked against. Its own count only for that baseline. */
+  against: v.optional(TEXT),
   cost_usd: TOTAL,
   latency_ms: TOTAL,
 });

@@ -54,6 +54,8 @@ export const CHANGED_WRITE = "The model asked for the same, but a write changed"
 
 export const OTHER_WRITE = "A write differs";
 
+export const CHANGED_ACTION = "A steady action changed";
+
 const WHEN_RECORDED: Partial<Record<Outcome, Outcome>> = {
   changed: "pass",
   new: "pass",
@@ -139,6 +141,7 @@ function caseNotices(verdict: CaseVerdict): Notice[] {
   return [
     ...optionalNotice("fault", "No verdict", run.problem),
     ...optionalNotice("bad", CHANGED_WRITE, changed_write),
+    ...optionalNotice("bad", CHANGED_ACTION, verdict.changed_action),
     ...optionalNotice(regressed ? "bad" : "warn", OTHER_WRITE, other_write),
     ...changeNotices(run),
     ...optionalNotice("plain", "Renamed from", run.renamed_from && fullName(run.renamed_from)),

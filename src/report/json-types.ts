@@ -115,7 +115,7 @@ export const JSON_CASE = v.object({
   /** The case makes `check` exit 1. */
   regressed: BOOLEAN,
   summary: TEXT,
-  ...v.entriesFromList(["first_divergence", "changed_write", "other_write", "file"], TEXT_OR_NULL),
+  ...v.entriesFromList(["first_divergence", "changed_write", "changed_action", "other_write", "file"], TEXT_OR_NULL),
   /** The changes that a reason alone doesn't cover: since the merge base or, for `record`, the last baseline. */
   blocking_changes: listOf(
     v.object({

@@ -97,6 +97,7 @@ function jsonCase(view: CaseView, mode: Run["mode"]): JsonCase {
     summary: view.summary,
     first_divergence: mode === "record" ? null : (view.miss ?? view.diff?.first_divergence ?? null),
     changed_write: view.changed_write ?? null,
+    changed_action: view.changed_action ?? null,
     other_write: view.other_write ?? null,
     blocking_changes: (run.blocking_changes ?? []).map(({ kind, text, reason = null }) => ({
       kind,

@@ -2,7 +2,7 @@
 import type { TraceDiff } from "../compare/diff-types.js";
 import type { Edit, Effect, Review, ReviewedCase } from "../compare/review/types.js";
 import { openChanges, trialStatus } from "../core/run.js";
-import { type CaseView, CHANGED_WRITE } from "./case-view.js";
+import { type CaseView, CHANGED_ACTION, CHANGED_WRITE } from "./case-view.js";
 import type { CheckView } from "./check-view.js";
 import type { Standing } from "./review-entries.js";
 
@@ -141,6 +141,7 @@ function writeStanding(
     const reason = run.accepted ? ` The branch's reason doesn't cover this: ${run.accepted.reason}` : "";
     return { tone: "bad", text: `Not accepted${unsaid}.${reason}` };
   }
+  if (view.changed_action !== undefined) return { tone: "bad", text: `${CHANGED_ACTION}: ${view.changed_action}.` };
   // Where an assertion fails the case, the write is not what fails the check.
   if (other_write === undefined || (regressed && view.hasFailed)) return undefined;
   if (regressed) return { tone: "bad", text: "A write differs, which fails the check." };

@@ -1,5 +1,6 @@
 import type { Count } from "../core/baseline.js";
 import type { SuiteTest } from "../core/run.js";
+import { cached } from "../platform/cached.js";
 import { countOf, mean, sum } from "./rates.js";
 import { bestRule, buildLattice, type Decision, type Lattice, type StoppingRule } from "./stopping-rule.js";
 import { type SuiteCase, testDrift, testRun } from "./suite-tests.js";
@@ -103,10 +104,4 @@ function cohortsOf(counts: readonly Count[]): Cohort[] {
 
 function keyOf({ passed, trials }: Count): string {
   return `${passed}/${trials}`;
-}
-
-function cached<Key, Value>(known: Map<Key, Value>, key: Key, make: () => Value): Value {
-  const value = known.get(key) ?? make();
-  known.set(key, value);
-  return value;
 }

@@ -177,7 +177,7 @@ test("what varied when it was recorded is no change; a prompt, a model or a new 
 
   p.write({ "suites/s.mjs": p.read("suites/s.mjs").replace("expect: [t.sameToolSequence()],", "") });
   await p.run("record");
-  expect((await p.report("check", { env: { TOOLS: "abc" } })).outcomes).toEqual({ two: "changed", many: "pass" });
+  expect((await p.report("check", { env: { TOOLS: "abc" } })).outcomes).toEqual({ two: "regression", many: "pass" });
   expect((await p.report("check --case many", { env: { TOOLS: "abx" } })).outcomes).toEqual({ many: "changed" });
 });
 

@@ -3,6 +3,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { askGate, gateOf, settleGate } from "../../src/compare/case-gate.js";
+import { actionsPrint } from "../../src/compare/history/actions.js";
 import { entryOf, mergeHistories } from "../../src/compare/history/entries.js";
 import { evidenceOf } from "../../src/compare/history/evidence.js";
 import { typicalTrial } from "../../src/compare/noise.js";
@@ -60,14 +61,19 @@ export function withArgument({ usual, odd }, tool, name) {
   return { usual: edited(usual), odd: edited(odd) };
 }
 
-/** An entry depends only on its trace and result, apart from its date, so each is made once. */
+/** An entry depends only on its trace and result, apart from its date and baseline, so each is made once. */
 const entries = new WeakMap();
 
-function entryFor(trial, night, apart) {
+function entryFor(baseline, night, [trial, apart]) {
   if (!entries.has(trial.trace)) entries.set(trial.trace, new Map());
   const [known, key] = [entries.get(trial.trace), `${trial.grades[0].status} ${apart}`];
-  if (!known.has(key)) known.set(key, entryOf({ id: "", started_at: "" }, [trial], [], apart));
-  return { ...known.get(key), id: `night-${night}`, at: dateOf(night) };
+  if (!known.has(key)) known.set(key, entryOf({ id: "", started_at: "" }, [trial], { baseline, ignore: [] }, apart));
+  return {
+    ...known.get(key),
+    id: `night-${night}`,
+    at: dateOf(night),
+    ...(!apart && { against: actionsPrint(baseline) }),
+  };
 }
 
 /** A suite that was recorded with five trials a case. `rates` and `conducts` are the truth about each case. */
@@ -142,7 +148,7 @@ export class SimulatedSuite {
     this.histories = this.histories.map((history, at) =>
       mergeHistories(
         history,
-        nights.map((firsts, night) => entryFor(firsts[at][0], this.nights + night, firsts[at][1])),
+        nights.map((firsts, night) => entryFor(this.baselines[at], this.nights + night, firsts[at])),
       ),
     );
     this.nights += nights.length;

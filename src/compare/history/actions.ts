@@ -1,10 +1,13 @@
 // Lists what a trial did, tool by tool and argument by argument, and sums that up over trials as fingerprints.
+import type { Baseline } from "../../core/baseline.js";
 import type { ActionTally } from "../../core/evidence.js";
 import { fullToolName, type Trace } from "../../core/trace.js";
+import { cached } from "../../platform/cached.js";
 import { groupBy } from "../../platform/group-by.js";
 import { canonicalJson, fingerprint, isObject, type Json } from "../../platform/json.js";
 import { sum } from "../../stats/index.js";
 import { leavesOf } from "../asks.js";
+import { comparable } from "../behaviour.js";
 import { endpointOf, requestParts } from "../requests.js";
 
 /** For each tool, endpoint or changed file, its fields. A field has the distinct values of all the calls, as JSON. */
@@ -50,6 +53,13 @@ function fieldsOf(calls: readonly Json[]): Map<string, string> {
 /** A history has thousands of these, and a collision costs only one comparison, so they are short. */
 export function shortPrint(text: string): string {
   return fingerprint(text).slice(0, 8);
+}
+
+const baselinePrints = new WeakMap<Trace, string>();
+
+/** Once `record` has taken other actions, what earlier runs did must not make the new ones look as if they varied. */
+export function actionsPrint({ trace }: Baseline): string {
+  return cached(baselinePrints, trace, () => shortPrint(canonicalJson(tallyOf(actionsOf(comparable(trace, []))))));
 }
 
 export function tallyOf(actions: Actions): ActionTally {

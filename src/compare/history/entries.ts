@@ -1,4 +1,6 @@
 // Makes the entry that a run adds to a case's history, and merges histories so that they stay small.
+
+import type { Baseline } from "../../core/baseline.js";
 import type { HistoryEntry } from "../../core/evidence.js";
 import { type Run, type Trial, trialStatus } from "../../core/run.js";
 import { roundUsd, toolSequenceOf } from "../../core/trace.js";
@@ -7,7 +9,7 @@ import { canonicalJson } from "../../platform/json.js";
 import { addCounts, countOf, sum } from "../../stats/index.js";
 import { comparable } from "../behaviour.js";
 import { assertionCounts } from "../noise.js";
-import { actionsOf, addTallies, tallyOf } from "./actions.js";
+import { actionsOf, actionsPrint, addTallies, tallyOf } from "./actions.js";
 
 /** The newest entries stay as they are, so that a decline can be dated to its run. */
 const WHOLE_ENTRIES = 16;
@@ -20,7 +22,7 @@ export const MOST_KNOWN = 200;
 export function entryOf(
   { id, started_at }: Pick<Run, "id" | "started_at">,
   trials: readonly Trial[],
-  ignore: readonly string[],
+  { baseline, ignore }: { baseline: Baseline; ignore: readonly string[] },
   apart?: HistoryEntry["apart"],
 ): HistoryEntry | undefined {
   const scored = trials.filter((trial) => trialStatus(trial) !== "unscored");
@@ -37,7 +39,10 @@ export function entryOf(
     finished: { passed: finished.length, trials: scored.length },
     assertions: assertionCounts(scored),
     tools: [...new Set(traces.flatMap(toolSequenceOf))].sort(),
-    ...(!apart && { actions: addTallies(finished.map((trace) => tallyOf(actionsOf(comparable(trace, ignore))))) }),
+    ...(!apart && {
+      actions: addTallies(finished.map((trace) => tallyOf(actionsOf(comparable(trace, ignore))))),
+      against: actionsPrint(baseline),
+    }),
     cost_usd: { sum: roundUsd(sum(costs)), trials: costs.length },
     latency_ms: { sum: Math.round(sum(traces.map((trace) => trace.total_latency_ms))), trials: traces.length },
   };
@@ -53,11 +58,12 @@ export function mergeHistories(...copies: readonly (readonly HistoryEntry[])[]):
   const periods = groupBy(all.slice(0, -WHOLE_ENTRIES), ({ at, apart }) => {
     return `${at.slice(0, Date.parse(at) < monthlyBefore ? 7 : 10)} ${apart}`;
   });
-  let known = 0;
+  const known = new Map<string | undefined, number>();
   return [...[...periods.values()].map(addEntries), ...all.slice(-WHOLE_ENTRIES)].map((entry) => {
-    const { actions: _unused, ...counts } = entry;
-    if (known >= MOST_KNOWN) return counts;
-    if (!entry.apart) known += entry.count.trials;
+    const { actions, ...counts } = entry;
+    const earlier = known.get(entry.against) ?? 0;
+    if (earlier >= MOST_KNOWN) return counts;
+    known.set(entry.against, earlier + (actions?.trials ?? 0));
     return entry;
   });
 }
@@ -99,9 +105,12 @@ function addEntries(entries: readonly [HistoryEntry, ...HistoryEntry[]]): Histor
     entries.flatMap((entry) => Object.entries(entry.assertions)),
     ([id]) => id,
   );
-  const actions = entries.flatMap((entry) => entry.actions ?? []);
+  const { actions: _first, ...rest } = first;
+  const against = entries.at(-1)?.against;
+  const actions = entries.flatMap((entry) => (entry.against === against && entry.actions) || []);
   return {
-    ...first,
+    ...rest,
+    ...(against !== undefined && { against }),
     until: entries.map(({ at, until = at }) => until).sort()[entries.length - 1],
     runs: sum(entries.map(({ runs }) => runs)),
     count: addCounts(entries.map(({ count }) => count)),

@@ -2,7 +2,7 @@
 import { type Baseline, type Count, finishedTrials } from "../../core/baseline.js";
 import type { Evidence, HistoryEntry, Split, Track } from "../../core/evidence.js";
 import { addCounts, likeliestDecline, sum } from "../../stats/index.js";
-import { addTallies } from "./actions.js";
+import { actionsPrint, addTallies } from "./actions.js";
 import { MOST_KNOWN } from "./entries.js";
 
 const NONE: Count = { passed: 0, trials: 0 };
@@ -12,7 +12,7 @@ export function evidenceOf(baseline: Baseline, history: readonly HistoryEntry[])
   const entries = history.filter(({ apart }) => apart !== "recorded");
   if (!entries[0]) return undefined;
   const known = knownEntries(entries);
-  const recorded = recordedCounts(baseline);
+  const [recorded, print] = [recordedCounts(baseline), actionsPrint(baseline)];
   const track = (start: Count, pick: (entry: HistoryEntry) => Count): Track => {
     const decline = likeliestDecline(splitsOf(start, entries, pick));
     return { known: addCounts([start, ...known.map(pick)]), ...(decline && { decline }) };
@@ -30,7 +30,7 @@ export function evidenceOf(baseline: Baseline, history: readonly HistoryEntry[])
       recorded.count,
       entries.filter(({ apart }) => apart !== "case"),
     ),
-    actions: addTallies(known.flatMap(({ actions }) => actions ?? [])),
+    actions: addTallies(entries.flatMap(({ actions, against }) => (against === print && actions) || [])),
   };
 }
 

@@ -3,6 +3,7 @@ import { type Baseline, finishedTrials } from "../../core/baseline.js";
 import type { ActionTally } from "../../core/evidence.js";
 import type { Trial } from "../../core/run.js";
 import type { Trace } from "../../core/trace.js";
+import { cached } from "../../platform/cached.js";
 import { groupBy } from "../../platform/group-by.js";
 import { truncate } from "../../platform/text.js";
 import { type Decision, sum } from "../../stats/index.js";
@@ -33,9 +34,8 @@ export function variedActions(typical: Trace, traces: readonly Trace[]): Record<
 }
 
 /** A baseline says which actions varied, unless it is plain that none did, or it is older than that list. */
-function variedIn({ noise }: Baseline): Map<string, string[]> | undefined {
-  if (noise?.varied_actions) return new Map(Object.entries(noise.varied_actions));
-  return noise && isPlainlySteady(noise) ? new Map() : undefined;
+function variedIn({ noise }: Baseline): Record<string, string[]> | undefined {
+  return noise?.varied_actions ?? (noise && isPlainlySteady(noise) ? {} : undefined);
 }
 
 export function isPlainlySteady({ paths, varied }: Pick<NonNullable<Baseline["noise"]>, "paths" | "varied">): boolean {
@@ -44,7 +44,7 @@ export function isPlainlySteady({ paths, varied }: Pick<NonNullable<Baseline["no
 
 /** How many of a case's actions and arguments are known to vary. */
 export function variedCount(baseline: Baseline, history: ActionTally = NO_ACTIONS): number {
-  const recorded = sum([...(variedIn(baseline)?.values() ?? [])].map((fields) => fields.length));
+  const recorded = sum(Object.values(variedIn(baseline) ?? {}).map((fields) => fields.length));
   const later = Object.values(history.made).map(
     ({ trials, fields }) => Number(trials < history.trials) + Object.values(fields).filter((one) => !one).length,
   );
@@ -60,12 +60,13 @@ export interface Habits {
 
 /** The number of known trials in which a field was as the stored trace has it. It is 0 if the field ever varied. */
 function trialsAlike({ baseline, history = NO_ACTIONS }: Habits, stored: Actions, name: string, path: string): number {
-  const [varied, later] = [variedIn(baseline), history.made[shortPrint(name)]];
-  const fields = varied?.get(name) ?? [];
+  const varied = variedIn(baseline);
+  const fields = (varied && Object.hasOwn(varied, name) && varied[name]) || [];
+  if (fields.includes(path)) return 0;
+  const later = history.made[shortPrint(name)];
   const paths = baseline.noise?.paths ?? [];
   const calling = sum(paths.filter(({ tools }) => tools.includes(name)).map(({ trials }) => trials));
   const recorded = varied && baseline.noise ? finishedTrials(baseline.noise) : 1;
-  if (fields.includes(path)) return 0;
   if (path === MADE) {
     const isAlike = stored.has(name)
       ? (later?.trials ?? 0) === history.trials && (calling === 0 || calling >= sum(paths.map(({ trials }) => trials)))
@@ -85,23 +86,17 @@ interface Difference {
   now: string | undefined;
 }
 
-interface Compared {
-  baseline: Baseline;
+interface Compared<Found = Difference> {
   /** The actions of the stored trace that this trial didn't make, and whose arguments it therefore says nothing of. */
   lacking: Set<string>;
-  differences: Difference[];
+  differences: Found[];
 }
 
-/** The gate looks at all of a case's trials after each new one. */
-const comparisons = new WeakMap<Trace, Compared>();
-const storedActions = new WeakMap<Trace, Actions>();
+/** The gate looks at all of a case's trials after each new one, so each is compared with a stored trace only once. */
+const comparisons = new WeakMap<Trace, { stored: Actions; trials: WeakMap<Trace, Compared> }>();
 
 function compare({ baseline, ignore }: Habits, trace: Trace): Compared {
-  const known = comparisons.get(trace);
-  if (known?.baseline === baseline) return known;
-  const compared: Compared = { baseline, lacking: new Set(), differences: [] };
-  comparisons.set(trace, compared);
-  if (isSameTrace(baseline.trace, trace)) return compared;
+  const compared: Compared = { lacking: new Set(), differences: [] };
   const [before, after] = comparablePair(baseline, trace, ignore).map(actionsOf) as [Actions, Actions];
   for (const name of new Set([...before.keys(), ...after.keys()])) {
     const [old, fresh] = [before.get(name), after.get(name)];
@@ -111,6 +106,22 @@ function compare({ baseline, ignore }: Habits, trace: Trace): Compared {
       if (fresh?.get(path) !== was) compared.differences.push({ name, path, was, now: fresh?.get(path) });
   }
   return compared;
+}
+
+/** How a trial differs in the fields that were alike in two known trials or more. */
+function compareSteady(habits: Habits, trace: Trace): Compared<Difference & { alike: number }> {
+  const { baseline, ignore } = habits;
+  if (isSameTrace(baseline.trace, trace)) return { lacking: new Set(), differences: [] };
+  const { stored, trials } = cached(comparisons, baseline.trace, () => ({
+    stored: actionsOf(comparable(baseline.trace, ignore)),
+    trials: new WeakMap(),
+  }));
+  const { lacking, differences } = cached(trials, trace, () => compare(habits, trace));
+  const steady = differences.flatMap((one) => {
+    const alike = trialsAlike(habits, stored, one.name, one.path);
+    return alike < 2 ? [] : { ...one, alike };
+  });
+  return { lacking, differences: steady };
 }
 
 /** A field that was alike in all known trials, and is not in some new ones. */
@@ -128,23 +139,19 @@ export function brokenHabits(habits: Habits, trials: readonly Trial[]): BrokenHa
   const { trace: typical } = habits.baseline;
   // What a crash cut short is no choice of the agent's.
   const finished = typical.error === null ? trials.filter(({ trace }) => trace.error === null) : [];
-  const compared = finished.map((trial) => ({ trial, ...compare(habits, trial.trace) }));
+  const compared = finished.map((trial) => ({ trial, ...compareSteady(habits, trial.trace) }));
   const all = compared.flatMap(({ trial, differences }) => differences.map((one) => ({ trial, ...one })));
-  if (all.length === 0) return [];
-  const stored = storedActions.get(typical) ?? actionsOf(comparable(typical, habits.ignore));
-  storedActions.set(typical, stored);
   const rank = ({ path }: Difference): number => (path === MADE ? -99 : path === NAMES ? 0 : -path.split(".").length);
   return [...groupBy(all, ({ name, path }) => `${name}\n${path}`).values()]
     .sort(([a], [b]) => rank(a) - rank(b))
-    .flatMap((found) => {
+    .map((found) => {
       const [first] = found;
-      const alike = trialsAlike(habits, stored, first.name, first.path);
-      if (alike < 2) return [];
+      const { alike } = first;
       const differs = compared
         .filter(({ lacking }) => first.path === MADE || !lacking.has(first.name))
         .map(({ trial }) => found.some((one) => one.trial === trial));
       const describe = (): string => describeChange(first, alike, `${found.length} of ${differs.length}`);
-      return [{ alike, differs, trial: first.trial, describe }];
+      return { alike, differs, trial: first.trial, describe };
     });
 }
 

@@ -1,7 +1,15 @@
 import type { Trial } from "../../core/run.js";
 import { asText, type Json } from "../../platform/json.js";
 import { formatDuration, formatUsd, plural } from "../../platform/text.js";
-import { type CaseView, CHANGED_WRITE, changeNotices, diffUntilCrash, OTHER_WRITE, repeatsAny } from "../case-view.js";
+import {
+  type CaseView,
+  CHANGED_ACTION,
+  CHANGED_WRITE,
+  changeNotices,
+  diffUntilCrash,
+  OTHER_WRITE,
+  repeatsAny,
+} from "../case-view.js";
 import { recordAgain } from "../next-steps.js";
 import { WAYS_ON } from "../notices.js";
 import { formatCostDelta, formatLatencyDelta } from "../wording.js";
@@ -82,6 +90,7 @@ function causeLines(view: CaseView, style: PanelStyle): string[] {
       !divergence &&
       outcome === "regression" &&
       !write &&
+      !view.changed_action &&
       changes.length === 0 &&
       "Prompts, tool calls and output are as recorded.",
     divergence && outcome === "pass" && "The recorded trials varied like this too.",
@@ -94,6 +103,7 @@ function causeLines(view: CaseView, style: PanelStyle): string[] {
     ...(write === undefined
       ? []
       : [...wrap(`${CHANGED_WRITE}:`, style.width), ...indent(wrap(write, style.width - 2), 2)]),
+    ...(view.changed_action === undefined ? [] : labelled(style, `${CHANGED_ACTION}:`, "red", view.changed_action)),
     ...(view.otherWrite === undefined ? [] : labelled(style, `${OTHER_WRITE}:`, "bold", view.otherWrite)),
     ...changes.flatMap(({ tone, title, text }) => labelled(style, `${title}:`, tone === "bad" ? "red" : "bold", text)),
     ...(crash && !divergence?.endsWith(crash) ? labelled(style, "The agent failed:", "red", crash) : []),
