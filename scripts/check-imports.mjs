@@ -34,7 +34,7 @@ const ONLY_IN = {
   "cli-table3": /^report\/terminal\//,
   kleur: /^report\/terminal\//,
   jsondiffpatch: /^compare\//,
-  diff: /^compare\//,
+  diff: /^(compare\/|agents\/coding\/apply-changes\.ts$)/,
   preact: /\/client\//,
 };
 

@@ -12,7 +12,7 @@ import type { TrialValues } from "./volatile/trial-values.js";
 
 /** How the trial's outside requests are treated. */
 export interface RequestOptions
-  extends Pick<OutsideOptions, "mode" | "allowsWrites" | "shared" | "borrowsNoReads">,
+  extends Pick<OutsideOptions, "mode" | "allowsWrites" | "shared" | "borrowsNoReads" | "whyUnrecorded">,
     Pick<RequestRules, "reads" | "network"> {
   /** A model or a service that is down is no fault. */
   allowsOutage: boolean;

@@ -16,6 +16,7 @@ import { rounded } from "../platform/long-numbers.js";
 import { withoutIgnored } from "../redact/field-paths.js";
 import { withoutVolatile, withoutVolatilePair } from "../redact/volatile-trace.js";
 import { baselineInOrderOf } from "./branch-order.js";
+import { withCommonInputs } from "./diff-inputs.js";
 import { excuseEchoes } from "./echoes.js";
 import { traceWithLf } from "./line-ends.js";
 import { withoutUnknownMcp } from "./mcp-calls.js";
@@ -59,7 +60,7 @@ export function comparableBoth(before: Trace, after: Trace, ignore: readonly str
   if (ignore.length > 0) excuseEchoes(pair, [withoutVolatile(left), withoutVolatile(right)], ignore);
   // A trace that names no agent doesn't say who made its steps, so naming them is no change.
   if (pair.some((trace) => agentsOf(trace).length === 0)) for (const trace of pair) removeAgents(trace);
-  return pair;
+  return before.coding || after.coding ? withCommonInputs(pair) : pair;
 }
 
 function removeAgents({ llm_calls, tool_calls, http_calls = [] }: Trace): void {

@@ -2,10 +2,12 @@ import { toolAgentsOf } from "../core/agent-names.js";
 import type { Baseline, BehaviourPart, ToolPath } from "../core/baseline.js";
 import { distinctMessages, promptMapper } from "../core/prompts.js";
 import { type CodingRecord, type LlmCall, type Message, type Trace, toolSequenceOf } from "../core/trace.js";
+import { inputName } from "../core/tracked-inputs.js";
 import { canonicalJson, fingerprint, jsonEqual } from "../platform/json.js";
 import { comparableBoth, comparablePair } from "./behaviour.js";
 import { reordered } from "./branch-order.js";
 import { writeChangedByCode } from "./code-writes.js";
+import { inputText } from "./diff-inputs.js";
 import { isMcpWrite } from "./mcp-calls.js";
 import { areSameRequests, pairRequests, requestKeys } from "./requests.js";
 import { areSameCalls, isSameTrace } from "./same-trace.js";
@@ -132,7 +134,9 @@ function partsOf(trace: Trace, inFull: boolean): Parts {
 }
 
 function setupOf(coding: CodingRecord): unknown[] {
-  return [coding.agent, coding.agent_version, coding.model, coding.skills_installed, coding.skills_used?.toSorted()];
+  const { agent, agent_version, model, options, skills_installed, skills_used, inputs = [] } = coding;
+  const texts = inputs.map((input) => [inputName(input), inputText(input)]);
+  return [agent, agent_version, model, options, skills_installed, skills_used?.toSorted(), texts];
 }
 
 function changedFiles(coding: CodingRecord): string[] {

@@ -2,12 +2,16 @@ import type { CodingRecord } from "../core/trace.js";
 import type { JsonObject } from "../platform/json.js";
 import type { DiffCollector } from "./diff-collector.js";
 import type { TextChange, ValueChange } from "./diff-types.js";
+import { describeValueChange } from "./diff-wording.js";
 
 type Side = CodingRecord | undefined;
 
 /** What makes a coding agent's case `changed`, causes first. Its calls and patches differ on every run. */
 export function diffCodingSetup(before: Side, after: Side, collector: DiffCollector): ValueChange[] {
-  return collector.values("coding", setupOf(before), setupOf(after));
+  const changes = collector.values("coding", setupOf(before), setupOf(after));
+  // The model that answered follows from the one that was asked for.
+  const isAsked = changes.some(({ path }) => path === "coding.options.model");
+  return changes.filter(({ path }) => !isAsked || path !== "coding.model");
 }
 
 function setupOf(coding: Side): JsonObject {
@@ -19,6 +23,7 @@ function setupOf(coding: Side): JsonObject {
     model: coding.model,
     agent: coding.agent,
     agent_version: coding.agent_version,
+    options: coding.options ?? {},
     skills_installed: Object.fromEntries(skills),
     changes: Object.fromEntries(files),
   };
@@ -39,6 +44,7 @@ export function describeCodingChange({ path, before, after }: ValueChange): stri
   if (part === "skills_installed") {
     return `skill \`${name}\` ${before === undefined ? "added" : after === undefined ? "removed" : "changed"}`;
   }
+  if (part === "options") return `option \`${name}\` ${describeValueChange({ path, before, after })}`;
   if (part !== "changes") return `${part.replace("_", " ")} ${before ?? "none"} → ${after ?? "none"}`;
   if (after === undefined) return `file \`${name}\` is no longer ${before}`;
   return `file \`${name}\` is now ${after}${before === undefined ? "" : `, was ${before}`}`;

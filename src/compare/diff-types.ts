@@ -1,3 +1,4 @@
+import type { TrackedInput } from "../core/trace.js";
 import type { Json } from "../platform/json.js";
 
 /**
@@ -32,6 +33,12 @@ export interface TextChange {
   diff: TextDiff;
 }
 
+/** A file that steers a coding agent, and that differs. */
+export interface InputChange extends TextChange {
+  kind: TrackedInput["kind"];
+  state: "added" | "removed" | "edited";
+}
+
 /** One row of the two timelines, side by side. */
 export interface AlignedStep {
   kind: "llm" | "tool" | "http";
@@ -63,6 +70,8 @@ export interface TraceDiff {
   values: ValueChange[];
   /** A conversation's `turn 2 input` and `turn 2 output`, and a coding agent's `patch of a.py`. */
   texts?: TextChange[];
+  /** The files that steer a coding agent, such as AGENTS.md. */
+  inputs?: InputChange[];
   /** There were too many differences to detail, so some steps say only that they changed. */
   bounded?: boolean;
 }

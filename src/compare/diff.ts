@@ -7,6 +7,7 @@ import { reordered } from "./branch-order.js";
 import { diffReply, diffSettings, diffToolCall, diffToolDefinitions } from "./diff-calls.js";
 import { diffCodingSetup, diffPatches } from "./diff-coding.js";
 import { DiffCollector } from "./diff-collector.js";
+import { diffInputs } from "./diff-inputs.js";
 import { diffPrompts } from "./diff-prompts.js";
 import { diffHttpCall } from "./diff-requests.js";
 import type { AlignedStep, TextDiff, TraceDiff, ValueChange } from "./diff-types.js";
@@ -39,7 +40,9 @@ export function diffTraces(before: Trace, after: Trace): TraceDiff {
   const turns = [...diffTurns("output", before, after, collector), ...turnInputs].sort(
     (a, b) => a.llm_calls + a.tool_calls - b.llm_calls - b.tool_calls || a.turn - b.turn,
   );
+  const inputs = diffInputs(before.coding, after.coding);
   const diff = {
+    ...(inputs.length > 0 && { inputs }),
     steps,
     input,
     output:

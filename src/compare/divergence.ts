@@ -13,7 +13,12 @@ type Parts = Omit<TraceDiff, "first_divergence">;
 /** The earliest difference in time, in one line. */
 export function firstDivergence(diff: Parts, turns: TurnChange[], before: Trace, after: Trace): string | undefined {
   if (diff.input) return locateTextChange("input", diff.input);
-  const setup = diff.values.find(({ path }) => /^coding\.(model|agent|skills_installed|changes)/.test(path));
+  const [edited] = diff.inputs ?? [];
+  if (edited)
+    return edited.state === "edited"
+      ? locateTextChange(edited.label, edited.diff)
+      : `${edited.label} was ${edited.state}`;
+  const setup = diff.values.find(({ path }) => /^coding\.(model|agent|options|skills_installed|changes)/.test(path));
   if (setup) return describeCodingChange(setup);
 
   const [turn] = turns;

@@ -9,6 +9,7 @@ import {
 } from "../core/baseline.js";
 import { type Trial, trialStatus } from "../core/run.js";
 import { sumKnown, type Trace } from "../core/trace.js";
+import { withInputsOfAll } from "../core/tracked-inputs.js";
 import { groupBy } from "../platform/group-by.js";
 import { jsonEqual } from "../platform/json.js";
 import { withoutIgnored } from "../redact/field-paths.js";
@@ -55,6 +56,8 @@ export function decideWrite(request: WriteRequest): { baseline: Baseline; from: 
   // An assertion that a replay could not measure keeps its recorded verdict.
   for (const verdict of fresh.verdicts)
     verdict.passed ??= existing.verdicts.find(({ id }) => id === verdict.id)?.passed ?? null;
+  for (const verdict of fresh.verdicts)
+    if (existing.verdicts.some(({ id, needs_agent }) => id === verdict.id && needs_agent)) verdict.needs_agent = true;
   const behavesAlike = trials.every(
     ({ trace }) => (trace.error !== null && trials.length > 1) || !differsFrom(existing, trace, ignore),
   );
@@ -89,7 +92,10 @@ export function baselineOf(
     }),
   );
   const baseline: Baseline = {
-    trace: typical.trace,
+    trace: withInputsOfAll(
+      typical.trace,
+      trials.map(({ trace }) => trace),
+    ),
     format_version: FORMAT_VERSION,
     verdicts,
     judgements: typical.judgements,

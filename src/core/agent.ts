@@ -1,5 +1,6 @@
 import type { Json } from "../platform/json.js";
 import type { Recorder, TraceWriter } from "./recorder.js";
+import type { CodingRecord, FileChange } from "./trace.js";
 import type { TransportStep, TrialChannel } from "./transport.js";
 
 /** An earlier exchange of a conversation. */
@@ -31,6 +32,13 @@ export interface AgentAdapter {
   readonly defaultTimeoutMs?: number;
   /** A `HarnessError` from here or from the session makes the trial an `error`; any other throw fails the agent. */
   open(context: TrialContext): AgentSession | Promise<AgentSession>;
+  /** A coding agent's case can be checked with no key and no agent, as long as nothing that steers it was edited. */
+  readonly withoutAgent?: {
+    /** Reads what would steer the agent today. */
+    inputs(context: TrialContext): Promise<Pick<CodingRecord, "agent" | "options" | "inputs">>;
+    /** Opens today's workspace with recorded changes. `obstacle` says why they could not be made. */
+    open(context: TrialContext, changes: readonly FileChange[]): Promise<{ session: AgentSession; obstacle?: string }>;
+  };
   /** A coding agent can stand in for a model, as a judge: it answers one prompt, with no tools. */
   readonly asModel?: {
     name: string;

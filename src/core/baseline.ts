@@ -22,7 +22,13 @@ function withCount<Entries extends v.ObjectEntries>(entries: Entries) {
   );
 }
 
-export const RECORDED_VERDICT = v.object({ id: TEXT, name: TEXT, passed: v.nullable(BOOLEAN) });
+export const RECORDED_VERDICT = v.object({
+  id: TEXT,
+  name: TEXT,
+  passed: v.nullable(BOOLEAN),
+  /** It passed for a coding agent, and fails on a workspace that has only the agent's patch. */
+  needs_agent: v.optional(v.literal(true, "true")),
+});
 /** How an assertion fared on the stored trace. `passed` is null where it could not be measured. */
 export type RecordedVerdict = v.InferOutput<typeof RECORDED_VERDICT>;
 

@@ -29,6 +29,8 @@ export interface Grader {
   readonly timed?: boolean;
   /** The grader costs a model call or needs the live workspace, so it is never run on a stored baseline. */
   readonly needs?: "judge" | "workspace";
+  /** The grader is the user's own function, which may use the workspace. */
+  readonly custom?: boolean;
   /** The grader reads the calls to these tools, and to no other. */
   readonly tools?: readonly string[];
   /** The grader only reports, and never fails the case. */

@@ -1,5 +1,16 @@
 import * as v from "valibot";
-import { AMOUNT, JSON_VALUE, listOf, OBJECT, OBJECTS, oneOf, STRINGS, TEXT, wholeNumber } from "../platform/schema.js";
+import {
+  AMOUNT,
+  BOOLEAN,
+  JSON_VALUE,
+  listOf,
+  OBJECT,
+  OBJECTS,
+  oneOf,
+  STRINGS,
+  TEXT,
+  wholeNumber,
+} from "../platform/schema.js";
 
 /** Stands for a model that an imported trace does not name. */
 export const UNKNOWN_MODEL = "unknown";
@@ -183,6 +194,32 @@ const IGNORED_CHANGE = v.object({ path: TEXT, files: STRINGS });
 /** A file or folder that git ignores, with the files that changed in it. The list is empty if there were too many. */
 export type IgnoredChange = v.InferOutput<typeof IGNORED_CHANGE>;
 
+const TRACKED_INPUT = v.object({
+  /** It starts from the workspace's folder, or from the suite's if there is none. */
+  path: TEXT,
+  /** A SKILL.md is two inputs: its front matter is a `description`, and its body a `skill`. */
+  kind: oneOf([
+    "instructions",
+    "description",
+    "skill",
+    "document",
+    "command",
+    "subagent",
+    "hook",
+    "plugin",
+    "settings",
+  ]),
+  /** The skill's folder, or the document itself, where the file steers only a trial that loads it. */
+  group: v.optional(TEXT),
+  text: v.optional(TEXT),
+  /** A binary or large file has a hash in place of its text. */
+  sha256: v.optional(TEXT),
+  /** It is given for a script. */
+  executable: v.optional(BOOLEAN),
+});
+/** A file that steers a coding agent. */
+export type TrackedInput = v.InferOutput<typeof TRACKED_INPUT>;
+
 export const CODING_RECORD = v.object({
   agent: TEXT,
   agent_version: TEXT,
@@ -196,6 +233,15 @@ export const CODING_RECORD = v.object({
   unseen_calls: v.optional(TEXT),
   /** The agent's event stream ended with no result. */
   incomplete: FLAG,
+  /** The suite's options that steer the agent, such as its model and arguments. */
+  options: v.optional(OBJECT),
+  inputs: v.optional(
+    v.pipe(listOf(TRACKED_INPUT), v.description("Without this list, what steered the agent is unknown.")),
+  ),
+  /** The groups of inputs that the trial loaded. */
+  inputs_loaded: v.optional(STRINGS),
+  /** These groups are listed only because the baseline loaded them. */
+  inputs_compared: v.optional(STRINGS),
 });
 /** What a coding agent did besides its calls. */
 export type CodingRecord = v.InferOutput<typeof CODING_RECORD>;

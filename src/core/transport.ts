@@ -29,9 +29,17 @@ export type ReplayReport = {
   /**
    * The first request that the recording could not answer, or a write that was `held` back. It fails the case.
    * With `write`, it is a request that `--replay-or-live` would hold back. With `unknown`, the case's requests were
-   * never recorded.
+   * never recorded. With `edit`, it is no request, but what steers a coding agent.
    */
-  miss?: { summary: string; recorded: string; requested: string; held?: true; write?: true; unknown?: true };
+  miss?: {
+    summary: string;
+    recorded: string;
+    requested: string;
+    held?: true;
+    write?: true;
+    unknown?: true;
+    edit?: true;
+  };
 };
 
 /** A failure of agentprdiff or of a service, not of the agent. The trial is therefore never scored. */

@@ -58,6 +58,17 @@ export interface PlannedCase {
   isRepriced?: boolean;
 }
 
+/** Under replay, a coding agent's stored trial is graded again in place of a new one. */
+export function isRechecked({ agent, suite }: PlannedCase): boolean {
+  return agent.withoutAgent !== undefined && suite.replay !== false;
+}
+
+/** Says why `--replay` can't answer the hooks of a case that keeps no recording. */
+export function whyUnrecorded({ isRecorded }: PlannedCase): string | undefined {
+  if (isRecorded) return undefined;
+  return "a coding suite records no requests. List the address in its network.passThrough, or give it replay: false";
+}
+
 export interface TrialRequest {
   planned: PlannedCase;
   index: number;

@@ -3,7 +3,7 @@ import { samplesOf } from "../compare/outcome.js";
 import { heldTrial, isReplay, trialStatus } from "../core/run.js";
 import type { ReplayMode } from "../core/transport.js";
 import type { Schedule } from "./loop.js";
-import type { PlannedCase, TrialRequest } from "./planned-case.js";
+import { isRechecked, type PlannedCase, type TrialRequest } from "./planned-case.js";
 
 /** Requests more trials of a case, with the lowest indexes that no finished trial has. */
 export function moreTrials(planned: PlannedCase, count: number, mode: ReplayMode = "live"): TrialRequest[] {
@@ -24,7 +24,8 @@ export function scheduleOf(cases: readonly PlannedCase[], next: Schedule["more"]
 /** Requests a case's repeats. A replay runs first, and is the only trial unless it had to call the model. */
 export function plannedTrials(planned: PlannedCase, mode: ReplayMode): TrialRequest[] {
   const { trials, rules } = planned.run;
-  const replays = mode === "replay" || (mode === "replay-or-live" && planned.recording !== undefined);
+  const isStored = planned.recording !== undefined || (isRechecked(planned) && planned.run.baseline !== undefined);
+  const replays = mode === "replay" || (mode === "replay-or-live" && isStored);
   if (replays && trials.length === 0) return moreTrials(planned, 1, mode);
   if (trials.length > 0 && trials.every(isReplay)) return [];
   return moreTrials(planned, rules.repeats - samplesOf(planned.run).length, mode === "replay" ? mode : "live");

@@ -21,7 +21,7 @@ import { scrub } from "./environment.js";
 import { GatheredRequests } from "./gathered-requests.js";
 import { LateWork } from "./late-work.js";
 import type { AnyRunOptions } from "./options.js";
-import type { PlannedCase } from "./planned-case.js";
+import { type PlannedCase, whyUnrecorded } from "./planned-case.js";
 import { RecordedReads } from "./recorded-reads.js";
 import { type IsOwn, SavedSuiteRequests } from "./saved-suite-requests.js";
 
@@ -165,7 +165,8 @@ export class SuiteNetworks {
     const shared = { ...this.#shared(rules, isOwn), ofOtherCases };
     const hooks = this.#open(rules, isOwn, {
       values: new TrialValues(suite.volatile),
-      ...(!planned.isRecorded && { mode: "live" }),
+      ...(!planned.isRecorded && this.#run.replay !== "replay" && { mode: "live" }),
+      whyUnrecorded: whyUnrecorded(planned),
       ...(!planned.allowsWrites && { allowsWrites: false }),
       divert: this.#late.divert,
       onRequest: (exchange) => this.#started.has(suite) && this.#late.checkTick(exchange),

@@ -20,6 +20,7 @@ export function grader(name: string, check: CustomGrader): Grader {
   if (typeof check !== "function") refuseArgument("grader", "a function of the trace", check);
   return {
     name,
+    custom: true,
     async grade(trace, context) {
       const used: { judge?: string } = {};
       const restsOn: Need[] = [];

@@ -26,7 +26,16 @@ const LEFT_BY_NO_SECRET = /^(?:undefined|null|None|~*)$/;
 const MOST_PASSES = 4;
 
 /** Fields that must stay objects or lists, so that a mask takes the values inside them. */
-const STRUCTURED_FIELDS = new Set(["metadata", "parameters", "tools", "provider_tools", "skills_used"]);
+const STRUCTURED_FIELDS = new Set([
+  "metadata",
+  "parameters",
+  "tools",
+  "provider_tools",
+  "skills_used",
+  "options",
+  "inputs_loaded",
+  "inputs_compared",
+]);
 
 export function compilePattern(pattern: string | RegExp): RegExp {
   if (typeof pattern === "string") return new RegExp(pattern, "g");

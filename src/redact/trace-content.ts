@@ -18,6 +18,7 @@ export const CONTAINERS = new Set([
   "coding",
   "changes",
   "skills_installed",
+  "inputs",
 ]);
 export const NUMERIC_FIELD = /_(tokens|usd|ms|call)$/;
 

@@ -60,7 +60,7 @@ const ACTION = v.object({
 
 const EDIT = v.object({
   ...v.entriesFromList(["id", "label", "title"], TEXT),
-  kind: oneOf(["prompt", "tool", "model", "parameter", "skill", "input"]),
+  kind: oneOf(["prompt", "tool", "model", "parameter", "skill", "instructions", "setting", "input"]),
   diff: v.optional(JSON_TEXT_DIFF),
   value: v.optional(JSON_VALUE_CHANGE),
   cases: STRINGS,

@@ -61,7 +61,7 @@ const MISS = v.object({
   summary: TEXT,
   recorded: TEXT,
   requested: TEXT,
-  ...v.entriesFromList(["held", "write"], v.optional(v.literal(true))),
+  ...v.entriesFromList(["held", "write", "edit"], v.optional(v.literal(true))),
 });
 
 export const JSON_TRIAL = v.object({

@@ -21,17 +21,21 @@ export function chooseSharedFiles(
   others: () => readonly CaseText[],
 ): SharedFile[] {
   return [...groupBy(texts, ({ kind }) => kind)].flatMap(([kind, ofKind]) =>
-    groupsOf(ofKind).flatMap(({ template, files }) => {
-      if (files.size > 1) return sharedFile(kind, template);
-      // Cases may be recorded or accepted one at a time.
-      const likes = [...new Set(others().flatMap((one) => (one.kind === kind ? one.template : [])))]
-        .slice(0, MAX_COMPARED)
-        .filter((other) => joined(template, other));
-      // One other text may be this one before an edit. Two show where the cases differ.
-      const common = likes.length > 1 ? likes.reduce((all, other) => joined(all, other) ?? all, template) : template;
-      const isEdit = existing.some((file) => isOfKind(file, kind) && joined(file.template, template));
-      return likes.length > 0 || isEdit ? sharedFile(kind, common) : [];
-    }),
+    // A file of the project is the same for all its cases, so it needs no gaps, and reads best on its own.
+    kind.startsWith("input-")
+      ? Array.from(new Set(ofKind.map(({ template }) => template)), (text) => sharedFile(kind, text))
+      : groupsOf(ofKind).flatMap(({ template, files }) => {
+          if (files.size > 1) return sharedFile(kind, template);
+          // Cases may be recorded or accepted one at a time.
+          const likes = [...new Set(others().flatMap((one) => (one.kind === kind ? one.template : [])))]
+            .slice(0, MAX_COMPARED)
+            .filter((other) => joined(template, other));
+          // One other text may be this one before an edit. Two show where the cases differ.
+          const common =
+            likes.length > 1 ? likes.reduce((all, other) => joined(all, other) ?? all, template) : template;
+          const isEdit = existing.some((file) => isOfKind(file, kind) && joined(file.template, template));
+          return likes.length > 0 || isEdit ? sharedFile(kind, common) : [];
+        }),
   );
 }
 

@@ -7,7 +7,7 @@ const MAX_NAME_BYTES = 240;
 const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)/i;
 
 /** No case's file can start with `@`. */
-export const SHARED_FILE = /^@(?:system|tool-[\w-]*)-[0-9a-f]{12}\.txt$/;
+export const SHARED_FILE = /^@(?:system|(?:tool|input)-[\w-]*)-[0-9a-f]{12}\.txt$/;
 
 /** Turns a suite's or case's name into a file name, which can never point outside its folder. */
 export function safeName(name: string): string {

@@ -51,10 +51,11 @@ export function packBaseline(
   mapPrompts(stored.llm_calls as JsonObject[], (value) => (isPackable &&= !looksPacked(value)));
   if (!isPackable) return { packed: stored, left: [] };
 
-  const { calls, table, left } = withLabels(stored, files);
+  const { calls, coding, table, left } = withLabels(stored, files);
   const ids = new Map<Json, number>();
   const numbered = mapCallIds(calls, (id) => ids.get(id) ?? ids.set(id, ids.size).size - 1);
   const packed: JsonObject = { ...stored, llm_calls: withResultsOnce(numbered, stored.tool_calls as JsonObject[]) };
+  if (coding !== undefined) packed.coding = coding;
   for (const list of STEP_LISTS)
     if (packed[list]) packed[list] = (packed[list] as JsonObject[]).map((step) => ({ ...step }));
   const figures = takeFigures(packed);
@@ -105,7 +106,7 @@ export function unpackBaseline(json: JsonObject, shared: SharedFiles): JsonObjec
     return found;
   });
   const rest = Object.entries(json).filter(([key]) => !Object.hasOwn(PACKED_FIELDS, key));
-  return { ...Object.fromEntries(rest), llm_calls: withSharedTexts(named, table ?? {}, shared) };
+  return { ...Object.fromEntries(rest), ...withSharedTexts(named, json.coding, table ?? {}, shared) };
 }
 
 // JSON has no line break inside a string, so these match only its structure.

@@ -25,7 +25,7 @@ function hashOf(template: string): string {
 
 export const hashIn = (name: string): string => name.slice(-16, -".txt".length);
 
-/** `kind` is `system`, or `tool-` and the tool's name. */
+/** `kind` is `system`, `tool-` and a tool's name, or `input-` and the name of a file that steers a coding agent. */
 export function sharedFile(kind: string, template: string): SharedFile {
   return { name: `@${kind}-${hashOf(template)}.txt`, template };
 }

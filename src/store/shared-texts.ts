@@ -1,4 +1,4 @@
-// Replaces a baseline's system prompts and tool definitions by labels, which `shared_files` maps to files.
+// Replaces a baseline's system prompts, tool definitions and tracked inputs by labels, which `shared_files` maps to files.
 import * as v from "valibot";
 import type { VolatileValue } from "../core/trace.js";
 import { HarnessError } from "../platform/errors.js";
@@ -45,6 +45,22 @@ export function mapPrompts(calls: JsonObject[], map: (value: Json, role?: Json) 
   }));
 }
 
+/** Maps the text of each file that steered a coding agent. */
+function mapInputs(coding: Json | undefined, map: (text: Json, path: string) => Json): Json | undefined {
+  if (!isObject(coding) || !Array.isArray(coding.inputs)) return coding;
+  const ofInput = (input: Json): Json =>
+    isObject(input) && input.text !== undefined ? { ...input, text: map(input.text, String(input.path)) } : input;
+  return { ...coding, inputs: coding.inputs.map(ofInput) };
+}
+
+const isInline = (text: string): boolean => text.length <= MAX_INLINE_LENGTH && !text.trim().includes("\n");
+
+function shareableInput(text: Json, path: string): Shareable | undefined {
+  if (typeof text !== "string" || isInline(text)) return undefined;
+  const name = (path.match(/[\w-]+/g) ?? []).slice(-3).join("_");
+  return { kind: `input-${name.slice(-64)}`, ...toTemplate(text, []) };
+}
+
 function shareable(value: Json, role: Json | undefined, { volatile }: JsonObject): Shareable | undefined {
   const dates = Array.isArray(volatile) ? (volatile as VolatileValue[]).map((one) => String(one?.value)) : [];
   if (role === undefined && isObject(value) && typeof value.name === "string") {
@@ -53,7 +69,7 @@ function shareable(value: Json, role: Json | undefined, { volatile }: JsonObject
     return { kind: `tool-${value.name.replace(/[^\w-]/g, "_").slice(0, 64)}`, ...toTemplate(text, dates) };
   }
   if ((role !== "system" && role !== "developer") || typeof value !== "string") return undefined;
-  if (value.length <= MAX_INLINE_LENGTH && !value.trim().includes("\n")) return undefined;
+  if (isInline(value)) return undefined;
   return { kind: "system", ...toTemplate(value, dates) };
 }
 
@@ -73,11 +89,10 @@ function bestFit(text: Shareable, files: readonly SharedFile[]): SharedTable[str
 export function withLabels(
   stored: JsonObject,
   files: readonly SharedFile[],
-): { calls: JsonObject[]; table: SharedTable; left: Shareable[] } {
+): { calls: JsonObject[]; coding: Json | undefined; table: SharedTable; left: Shareable[] } {
   const [entries, left] = [new Map<string, SharedTable[string]>(), [] as Shareable[]];
   const counts = new Map<string, number>();
-  const calls = mapPrompts(stored.llm_calls as JsonObject[], (value, role) => {
-    const text = shareable(value, role, stored);
+  const labelled = (value: Json, text: Shareable | undefined): Json => {
     const entry = text && bestFit(text, files);
     if (text && !entry) left.push(text);
     if (!text || !entry) return value;
@@ -86,21 +101,34 @@ export function withLabels(
     const label = count > 1 ? `${text.kind} ${count}` : text.kind;
     entries.set(label, entry);
     return { shared_file: label };
-  });
+  };
+  const calls = mapPrompts(stored.llm_calls as JsonObject[], (value, role) =>
+    labelled(value, shareable(value, role, stored)),
+  );
+  const coding = mapInputs(stored.coding, (text, path) => labelled(text, shareableInput(text, path)));
   // Prompts change most often, so they come last, next to the figures that change with them.
   const isPrompt = ([label]: [string, unknown]): number => Number(label.startsWith("system"));
-  return { calls, table: Object.fromEntries([...entries].sort((a, b) => isPrompt(a) - isPrompt(b))), left };
+  return { calls, coding, table: Object.fromEntries([...entries].sort((a, b) => isPrompt(a) - isPrompt(b))), left };
 }
 
 /** Undoes `withLabels`. */
-export function withSharedTexts(calls: JsonObject[], table: SharedTable, shared: SharedFiles): JsonObject[] {
+export function withSharedTexts(
+  calls: JsonObject[],
+  coding: Json | undefined,
+  table: SharedTable,
+  shared: SharedFiles,
+): JsonObject {
   const values = new Map(Object.entries(table).map(([label, entry]) => [label, sharedValue(entry, shared)]));
-  return mapPrompts(calls, (value) => {
-    if (!isObject(value) || !("shared_file" in value)) return value;
-    const found = values.get(value.shared_file as string);
-    if (found === undefined) throw new HarnessError("llm_calls has a label that shared_files lacks");
-    return found;
-  });
+  const restored =
+    (part: string) =>
+    (value: Json): Json => {
+      if (!isObject(value) || !("shared_file" in value)) return value;
+      const found = values.get(value.shared_file as string);
+      if (found === undefined) throw new HarnessError(`${part} has a label that shared_files lacks`);
+      return found;
+    };
+  const inputs = mapInputs(coding, restored("coding.inputs"));
+  return { llm_calls: mapPrompts(calls, restored("llm_calls")), ...(inputs !== undefined && { coding: inputs }) };
 }
 
 function sharedValue(entry: SharedTable[string], shared: SharedFiles): Json {

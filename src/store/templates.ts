@@ -14,6 +14,7 @@ export interface Filling {
 }
 
 const [VALUE, LINES, VOLATILE] = ["{{@value}}", "{{@lines}}", "{{@volatile}}"];
+export const VALUE_GAP: string = VALUE;
 const GAP = /(\{\{@(?:value|lines)\}\})/;
 /** These are control characters, half characters, a BOM, a line's last blank, and what would read as one of our marks. */
 const FRAGILE = String.raw`[^\P{Cc}\n\t]|[\p{Cs}\ufeff\u2028\u2029]|[ \t](?=\n|$)|@(?<=\{\{@)`;

@@ -18,7 +18,7 @@ export type AgentFactory = (options?: CodingAgentOptions) => AgentAdapter;
 export function factoryFor(spec: AgentSpec): AgentFactory {
   return (options = {}) => {
     readOptions(factoryName(spec), PUBLIC_OPTIONS, options);
-    return adapterFor(spec, options);
+    return adapterFor(spec, { ...options, tracksInputs: true });
   };
 }
 
@@ -29,6 +29,13 @@ export function adapterFor(spec: AgentSpec, options: InternalOptions = {}): Agen
     replayable: false,
     defaultTimeoutMs: 15 * 60_000,
     open: async (context) => (await import("./session.js")).openSession(spec, options, context),
+    ...(options.tracksInputs && {
+      withoutAgent: {
+        inputs: async (context) => (await import("./without-agent.js")).todaysInputs(spec, options, context),
+        open: async (context, changes) =>
+          (await import("./without-agent.js")).openPatched(spec, options, context, changes),
+      },
+    }),
     asModel: {
       name: options.model ? `${spec.name}/${options.model}` : spec.name,
       complete: async (prompt, signal) => (await import("./as-model.js")).answerOnce(spec, options, prompt, signal),

@@ -23,6 +23,8 @@ export async function answerOnce(
     permissionMode: "bypassPermissions",
     mcpServers: {},
     skillsFrom: [],
+    plugins: [],
+    tracksInputs: false,
   });
   try {
     const text = String(await session.send(prompt, []));

@@ -1,9 +1,20 @@
 import * as v from "valibot";
+import type { AgentSettings } from "../../core/agent.js";
 import { validate } from "../../platform/schema.js";
 import { fatalError, localPorts } from "../sandbox/sandbox.js";
 import { networkOf } from "./access.js";
-import { AGENT_OPTIONS, type CodingAgentOptions } from "./options.js";
+import { AGENT_OPTIONS, type CodingAgentOptions, type InternalOptions } from "./options.js";
 import type { AgentSpec } from "./spec.js";
+
+/** Fills in the command line's choices and the agent's defaults. */
+export function resolvedOptions(spec: AgentSpec, given: InternalOptions, settings: AgentSettings): InternalOptions {
+  return {
+    ...given,
+    model: settings.model ?? given.model ?? spec.defaultModel,
+    passEnv: [given.passEnv ?? [], settings.passEnv ?? []].flat(),
+    passHome: [given.passHome ?? [], settings.passHome ?? []].flat(),
+  };
+}
 
 /** Throws unless the agent can honour every option. Values are left out of the messages, since one may be a key. */
 export function checkAgentOptions(spec: AgentSpec, options: CodingAgentOptions): void {

@@ -36,6 +36,10 @@ export interface CodingAgentOptions {
   /** Default: `bypassPermissions`, since nobody is there to approve, and the sandbox sets the bounds. */
   permissionMode?: PermissionMode;
   mcpServers?: Readonly<Record<string, McpServer>>;
+  /** Plugins to load, each a folder relative to the suite file. Pi and Gemini CLI call them extensions. */
+  plugins?: readonly string[];
+  /** More arguments for the agent's program. */
+  args?: readonly string[];
   /** More variables for the agent, `setup` and `commandPasses`. */
   env?: Readonly<Record<string, string>>;
   /** The agent's program: a name on PATH, a path relative to the suite file, or under `docker()` one in the image. */
@@ -74,6 +78,8 @@ export const AGENT_OPTIONS: Record<keyof CodingAgentOptions, v.GenericSchema> = 
     "servers by name, each { command, args, env } or { url, headers }, all of strings",
     tableOf(MCP_SERVER),
   ),
+  plugins: listOf(NOT_EMPTY, "a list of folders"),
+  args: STRINGS,
   env: expecting("strings by name", STRINGS_BY_NAME),
   executable: textWhere(Boolean, "a name or a path"),
   sandbox: expecting("docker(), bubblewrap() or local()", v.object({ kind: oneOf(["docker", "bubblewrap", "local"]) })),
@@ -85,6 +91,8 @@ export const AGENT_OPTIONS: Record<keyof CodingAgentOptions, v.GenericSchema> = 
 
 /** Probes and skill trials use these options, which are not public. Relative paths start from the suite's folder. */
 export interface InternalOptions extends CodingAgentOptions {
+  /** What steers the agent is taken from the working tree, and is listed in the trace. It is set for a suite's agent. */
+  tracksInputs?: boolean;
   /** These skills, or folders of skills, are installed too, and replace others of the same name. */
   extraSkills?: readonly string[];
   /** Skills with these names are not installed from the workspace or `skillsFrom`. */

@@ -6,7 +6,8 @@ import { asText, toJsonValue } from "../../platform/json.js";
 import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
 import { makeScratch, type Scratch } from "../sandbox/scratch.js";
 import { accessOf, networkOf } from "./access.js";
-import { checkAgentOptions } from "./check-options.js";
+import { checkAgentOptions, resolvedOptions } from "./check-options.js";
+import { readInputs } from "./inputs/read.js";
 import { installationOf } from "./installation.js";
 import { type ModelLink, openModelLink } from "./model-link.js";
 import type { InternalOptions } from "./options.js";
@@ -28,11 +29,8 @@ export async function openSession(
   fixed: InternalOptions = {},
 ): Promise<AgentSession> {
   const { settings, recorder, signal } = context;
-  const model = settings.model ?? given.model ?? spec.defaultModel;
-  checkAgentOptions(spec, { ...given, model });
-  const passEnv = [...(given.passEnv ?? []), ...(settings.passEnv ?? [])];
-  const passHome = [...(given.passHome ?? []), ...(settings.passHome ?? [])];
-  const options = { ...given, model, passEnv, passHome, ...fixed };
+  const options = { ...resolvedOptions(spec, given, settings), ...fixed };
+  checkAgentOptions(spec, { ...given, model: options.model });
   const access = accessOf(spec, options);
   for (const secret of [access.key?.value ?? "", ...(access.baseUrl ? secretsInUrl(access.baseUrl) : [])]) {
     if (secret.length >= MIN_SECRET_LENGTH) recorder.secrets.add(secret);
@@ -58,7 +56,8 @@ export async function openSession(
   const where = sandboxNote({ title: spec.title, version: installation.version, sandbox: installation.sandbox.name });
   context.note(where + reasons.join(""));
 
-  const plan = { spec, options, access, installation, context };
+  const inputs = options.tracksInputs ? await readInputs(spec, options, context) : undefined;
+  const plan = { spec, options, access, installation, inputs, context };
   const scratch = makeScratch();
   const link = openModelLink(plan);
   try {
@@ -70,7 +69,7 @@ export async function openSession(
   }
 }
 
-function removeScratch(scratch: Scratch, context: TrialPlan["context"]): void {
+export function removeScratch(scratch: Scratch, context: TrialPlan["context"]): void {
   const { keepWorkspaces: keepWorkspace } = context.settings;
   if (keepWorkspace) context.note(`Kept the workspace ${scratch.folders.workspace}`);
   scratch.remove({ keepWorkspace });
@@ -147,7 +146,12 @@ class CodingSession implements AgentSession {
   async #run(prompt: string): Promise<string> {
     const { spec, options, access, installation, context } = this.#plan;
     const { instance, launch, env, ports } = this.#prepared;
-    const argv = [installation.sandbox.command, ...launch.args, ...(this.#turn ? launch.resumeArgs : [])];
+    const argv = [
+      installation.sandbox.command,
+      ...launch.args,
+      ...(options.args ?? []),
+      ...(this.#turn ? launch.resumeArgs : []),
+    ];
     const turn = new TurnOutput(spec, prompt, options.model, options.maxTurns);
     turn.stream.sessionCost = this.#turn?.stream.sessionCost ?? 0;
     this.#turn = turn;
@@ -194,7 +198,7 @@ class CodingSession implements AgentSession {
     } finally {
       clearInterval(polling);
       this.#link.dropCalls();
-      this.#trace.endTurn(turn);
+      this.#trace.endTurn(turn, prompt);
     }
     // A turn's own graders see the files as that turn left them.
     await this.#readChanges();

@@ -1,14 +1,25 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, renameSync, statSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  statSync,
+} from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { CodingRecord } from "../../core/trace.js";
 import { HarnessError } from "../../platform/errors.js";
 import { isWithin } from "../../platform/paths.js";
+import { isFile } from "../../platform/stat.js";
 import { decodeText } from "../../platform/text.js";
 import { copyTree, pathInside, writeFiles } from "../sandbox/copy.js";
 import { realPath } from "../sandbox/paths.js";
 import type { Scratch } from "../sandbox/scratch.js";
 import { parseSkill, SKILL_FILE, skillFolder } from "./skill-file.js";
+import { packFilesOf } from "./skill-pack.js";
 import type { AgentSpec } from "./spec.js";
 
 const SHARED_FOLDER = ".agents/skills";
@@ -32,6 +43,7 @@ export async function installSkills(
   spec: AgentSpec,
   scratch: Scratch,
   sources: SkillSources,
+  note: (text: string) => void,
 ): Promise<InstalledSkill[]> {
   const { workspace } = scratch.folders;
   const own = (folders: readonly string[]): Found[] =>
@@ -48,6 +60,12 @@ export async function installSkills(
   const staying = new Set(inPlace.map(({ path }) => realPath(path)));
   const visible = own(spec.skillFolders).filter(({ path }) => !staying.has(realPath(path)));
   const toRemove = sources.from ? spec.skillFolders : visible.map(({ path }) => relative(workspace, path));
+
+  for (const { name, path } of chosen) {
+    const skill = parseSkill(path, decodeText(readFileSync(join(path, SKILL_FILE)), { keepBom: true }));
+    const obstacle = spec.skills.notLoaded?.find((one) => one.applies(skill, ""));
+    if (obstacle) note(`${spec.title} skips the skill '${name}', since it ${obstacle.reason}.`);
+  }
 
   const moving = chosen.filter((skill) => !inPlace.includes(skill));
   return [...inPlace, ...(await moveIntoWorkspace(moving, toRemove, spec.skillHome, scratch))]
@@ -66,14 +84,28 @@ async function moveIntoWorkspace(
     // A skill may be a stranger's, so its links must not bring this machine's files into the sandbox.
     await copyTree(path, join(root, "skills", folder), { follow: "none", skip: (name) => name === ".git" });
   }
+  const linked = skills.flatMap(({ path, folder }) =>
+    packFilesOf(path).map(({ place, source }) => ({
+      path: join(skillHome, folder, place),
+      content: readFileSync(source),
+      mode: statSync(source).mode,
+    })),
+  );
   const cleared = [...toRemove, ...skills.map(({ folder }) => join(skillHome, folder))];
   writeFiles(workspace, Object.fromEntries(cleared.map((path) => [path, null])));
-  return skills.map((skill) => {
+  const moved = skills.map((skill) => {
     const path = pathInside(workspace, join(skillHome, skill.folder));
     mkdirSync(dirname(path), { recursive: true });
     renameSync(join(root, "skills", skill.folder), path);
     return { ...skill, path };
   });
+  for (const { path, content, mode } of linked) {
+    // A file of the project's own is never replaced.
+    if (!isWithin(workspace, join(workspace, path)) || isFile(pathInside(workspace, path))) continue;
+    writeFiles(workspace, { [path]: content });
+    chmodSync(pathInside(workspace, path), mode | 0o200);
+  }
+  return moved;
 }
 
 function skillsAt(given: string): Found[] {

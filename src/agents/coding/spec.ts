@@ -29,6 +29,11 @@ export interface LaunchRequest {
   allowedTools: readonly string[] | undefined;
   permissionMode: PermissionMode;
   mcpServers: Readonly<Record<string, McpServer>>;
+  /** The folders of the option `plugins`, which have been copied into HOME. */
+  plugins: readonly string[];
+  workspace: string;
+  /** Reads a JSON file of the workspace or of a plugin. One that is missing or broken is empty. */
+  readSettings(path: string): JsonObject;
   version: string;
   isRoot: boolean;
   home: string;
@@ -45,6 +50,16 @@ export interface Launch {
   env: Record<string, string | undefined>;
   /** These settings files go by their path in HOME. An object is merged into the JSON file that the user passed. */
   homeFiles: Record<string, string | JsonObject>;
+}
+
+/** Where a project keeps what steers an agent, besides its skills. */
+export interface Steering {
+  /** The names of instruction files, in any folder. */
+  instructions: readonly string[];
+  /** The agent's own folders, with its settings, commands, subagents, hooks and plugins. */
+  folders: readonly string[];
+  /** Settings that lie outside those folders, at the project's root. */
+  files: readonly string[];
 }
 
 /** An agent whose skills we can scan, whether or not we can run it. */
@@ -82,6 +97,11 @@ export interface AgentSpec extends KnownAgent {
   readonly instructionFile: string;
   /** The agent reads this file only where there is no `instructionFile`. */
   readonly fallbackInstructionFile?: string;
+  readonly steering: Steering;
+  /** A prompt that matches loads the skill that the first group names, with no tool call. */
+  readonly skillInvocation?: RegExp;
+  /** Names the place in HOME for a plugin's folder. */
+  pluginHome(folder: string): string;
   /** This tool starts a subagent whose calls are in neither the stream nor the log. */
   readonly unseenSubagent?: string;
   /** These gitignore patterns match what the agent writes into a workspace for its own use. */

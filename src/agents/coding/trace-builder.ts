@@ -1,5 +1,7 @@
+import { posix } from "node:path";
 import type { CodingRecord, FileChange, IgnoredChange, LlmCall, ToolCall } from "../../core/trace.js";
 import type { Scratch } from "../sandbox/scratch.js";
+import { loadedGroups } from "./inputs/loaded.js";
 import { type Replacements, stablePaths } from "./normalise.js";
 import type { InstalledSkill } from "./skills.js";
 import { skillsLoadedBy, skillsUsed } from "./streams/skills-used.js";
@@ -24,6 +26,7 @@ export class CodingTraceBuilder {
   /** In the turn that is under way, the agent has reported these calls, and our proxy has seen those. */
   #reported: readonly LlmCall[] = [];
   #proxied: LlmCall[] = [];
+  readonly #prompts: string[] = [];
   #lastSeen = "";
 
   constructor(plan: TrialPlan, scratch: Scratch, skills: readonly InstalledSkill[]) {
@@ -37,6 +40,7 @@ export class CodingTraceBuilder {
       skills_installed: skills.map(({ name, sha256 }) => ({ name, sha256 })),
       skills_used: [],
       changes: [],
+      ...(plan.inputs && { options: plan.inputs.options, inputs: plan.inputs.inputs, inputs_loaded: [] }),
     };
     plan.context.recorder.coding = this.#coding;
   }
@@ -65,7 +69,7 @@ export class CodingTraceBuilder {
   }
 
   /** Call this when the agent's process has ended, however it ended. */
-  endTurn(turn: TurnOutput): void {
+  endTurn(turn: TurnOutput, prompt: string): void {
     const { recorder } = this.#plan.context;
     const { session = "" } = turn.stream;
     if (session.length >= SHORTEST_SESSION_ID) this.stable.add(session, "<session>");
@@ -76,7 +80,8 @@ export class CodingTraceBuilder {
     for (const call of toolCalls) Object.assign(recorder.startToolCall(call.name, call.arguments), call);
 
     this.#coding.model = turn.calls.model || this.#coding.model;
-    this.#coding.skills_used = this.#named(skillsUsed(this.#toolCalls));
+    this.#prompts.push(prompt);
+    this.#coding.skills_used = this.#named([...this.#invokedSkills(), ...skillsUsed(this.#toolCalls)]);
     if (turn.isIncomplete) this.#coding.incomplete = true;
     if (turn.unseenCalls) this.#coding.unseen_calls = turn.unseenCalls;
     this.#lastSeen = "";
@@ -87,6 +92,18 @@ export class CodingTraceBuilder {
     this.#coding.ignored_changes = ignored.length > 0 ? this.stable.value(ignored) : undefined;
     this.#coding.changes = this.stable.value(changes);
     this.hasStaleChanges = false;
+    if (this.#coding.inputs) this.#coding.inputs_loaded = loadedGroups(this.#coding, this.#toolCalls, this.#prompts);
+  }
+
+  /** The agent puts a skill that a prompt invokes, as `/deploy` does, before the model itself. */
+  #invokedSkills(): string[] {
+    const { skillInvocation } = this.#plan.spec;
+    const words = this.#prompts.flatMap((prompt) => (skillInvocation ? [...prompt.matchAll(skillInvocation)] : []));
+    const ofPlugins = (this.#coding.inputs ?? []).flatMap(({ kind, path }) =>
+      kind === "description" ? posix.basename(posix.dirname(path)) : [],
+    );
+    const known = [...this.#skills.flatMap(({ name, folder }) => [name, folder]), ...ofPlugins];
+    return words.flatMap(([, word = ""]) => (known.includes(word.replace(/^.*:/, "")) ? word : []));
   }
 
   #showModelCalls(reported: readonly LlmCall[]): LlmCall[] {

@@ -3,7 +3,9 @@ import { join } from "node:path";
 import type { TrialContext, Workspace } from "../../core/agent.js";
 import { HarnessError } from "../../platform/errors.js";
 import { isObject, type Json, tryParseJson } from "../../platform/json.js";
+import { objectOf } from "../../platform/json-fields.js";
 import { stringifyJson } from "../../platform/long-numbers.js";
+import { isFile } from "../../platform/stat.js";
 import { decodeText } from "../../platform/text.js";
 import { credentialsIn } from "../../redact/secrets.js";
 import { writeFiles } from "../sandbox/copy.js";
@@ -11,13 +13,16 @@ import { fillHome, passedVariables, withLoopbackDirect } from "../sandbox/home.j
 import { copiesOfProject, withRelatedFiles } from "../sandbox/own-files.js";
 import { userPath } from "../sandbox/paths.js";
 import { withPlaceholders } from "../sandbox/placeholder.js";
-import { localPorts, outputTail, type SandboxInstance } from "../sandbox/sandbox.js";
+import { type Folders, localPorts, outputTail, type SandboxInstance } from "../sandbox/sandbox.js";
 import type { Scratch } from "../sandbox/scratch.js";
 import { type PreparedWorkspace, prepareWorkspace, withFileErrors } from "../sandbox/workspace.js";
 import { type Access, networkOf } from "./access.js";
+import { takeInputs } from "./inputs/overlay.js";
+import type { AgentInputs } from "./inputs/read.js";
 import type { Installation } from "./installation.js";
 import { type ModelLink, withheldKeys } from "./model-link.js";
 import type { InternalOptions } from "./options.js";
+import { installPlugins } from "./plugins.js";
 import { type InstalledSkill, installSkills } from "./skills.js";
 import type { AgentSpec, Launch } from "./spec.js";
 
@@ -28,6 +33,7 @@ export interface TrialPlan {
   options: InternalOptions;
   access: Access;
   installation: Installation;
+  inputs: AgentInputs | undefined;
   context: Omit<TrialContext, "channel">;
 }
 
@@ -63,16 +69,19 @@ export async function setUpTrial(plan: TrialPlan, scratch: Scratch, link?: Model
   for (const secret of [...logins, ...credentialsIn({ ...passed, ...options.env }), ...serverCredentials(options)]) {
     context.recorder.secrets.add(secret);
   }
-  const launch = launchOf(plan, link, scratch.folders.home, instantiate([]).inside.home);
-  writeSettings(scratch.folders.home, launch.homeFiles);
+  const plugins = await withFileErrors(() => installPlugins(spec, paths(options.plugins), scratch.folders.home));
 
+  let launch: Launch | undefined;
   let skills: InstalledSkill[] = [];
   const { workspace: source, setup, skillsFrom = options.skillsFrom } = context.options;
   const addFiles = async (): Promise<void> => {
+    if (plan.inputs) takeInputs(spec, plan.inputs, scratch.folders.workspace, context);
     writeFiles(scratch.folders.workspace, options.files ?? {});
     const from = skillsFrom && paths(skillsFrom);
     const [extra, without] = [paths(options.extraSkills), options.withoutSkills ?? []];
-    skills = await installSkills(spec, scratch, { from, extra, without });
+    skills = await installSkills(spec, scratch, { from, extra, without }, (text) => context.note(text));
+    launch = launchOf(plan, link, scratch.folders, instantiate([]).inside, plugins);
+    writeSettings(scratch.folders.home, launch.homeFiles);
   };
   const runSetup = async (origins: readonly string[]): Promise<void> => {
     const result = await instantiate(origins).run(sandbox.shell(setup ?? ""), { env, signal, isOnline: true });
@@ -87,15 +96,17 @@ export async function setUpTrial(plan: TrialPlan, scratch: Scratch, link?: Model
     note: (text) => context.note(text),
     setup: setup ? runSetup : undefined,
   });
-  return { instance: instantiate(origins), launch, env, ports, skills, ...readers };
+  return { instance: instantiate(origins), launch: launch as Launch, env, ports, skills, ...readers };
 }
 
 function launchOf(
-  { spec, options, installation, context }: TrialPlan,
+  plan: TrialPlan,
   link: ModelLink | undefined,
-  home: string,
-  inside: string,
+  { home, workspace }: Folders,
+  inside: Folders,
+  plugins: readonly string[],
 ): Launch {
+  const { spec, options, installation, context } = plan;
   const { sandbox, version } = installation;
   const ownNames = new Map(Object.entries(spec.toolNames ?? {}));
   const allowedTools = options.allowedTools?.map((tool) => ownNames.get(tool) ?? tool);
@@ -113,7 +124,13 @@ function launchOf(
     mcpServers: Object.fromEntries(servers),
     version,
     isRoot: sandbox.isRoot,
-    home: inside,
+    home: inside.home,
+    workspace: inside.workspace,
+    plugins: plugins.map((path) => `${inside.home}/${path}`),
+    readSettings(path) {
+      const file = path.startsWith(inside.home) ? join(home, path.slice(inside.home.length)) : join(workspace, path);
+      return objectOf(isFile(file) ? tryParseJson(decodeText(readFileSync(file))) : {});
+    },
     homeHas: (path) => existsSync(join(home, path)),
     note: (text) => context.note(text),
   });

@@ -6,7 +6,7 @@ import { shellQuote } from "../../platform/text.js";
 import { type DockerOptions, fatalError, outputTail, type SandboxNeeds } from "./sandbox.js";
 import { withScratch } from "./scratch.js";
 
-const DEFAULT_BASE_IMAGE = "docker.io/library/node:22-bookworm";
+export const DEFAULT_BASE_IMAGE = "docker.io/library/node:22-bookworm";
 
 /** Pulls the given image if it is missing. With none given, builds one with the agent, once for each Dockerfile. */
 export async function imageFor(engine: string, options: DockerOptions, npm: SandboxNeeds["npm"]): Promise<string> {

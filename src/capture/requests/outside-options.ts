@@ -31,6 +31,8 @@ export interface OutsideOptions {
   readsAfresh?: boolean;
   /** The agent's reads are answered from the case's own recording alone. */
   borrowsNoReads?: boolean;
+  /** It is the reason for every miss, where `record` would keep no request. */
+  whyUnrecorded?: string;
   rules: RequestRules;
   /** These are the case's own. They are undefined if its recording does not know them, or there is no case. */
   recorded: readonly RecordedRequest[] | undefined;

@@ -229,8 +229,8 @@ export class OutsideRequests implements Network {
   }
 
   #miss(request: DescribedRequest, traits: RequestTraits, reason: string | undefined, isWrite = false): void {
-    const { mode, onMiss } = this.#options;
+    const { mode, onMiss, whyUnrecorded } = this.#options;
     const [isUnknown, isHeld] = [reason === NOT_KNOWN, mode === "replay-or-live"];
-    onMiss({ ...this.#answers.beside(request), reason, isWrite, isUnknown, isHeld }, traits);
+    onMiss({ ...this.#answers.beside(request), reason: whyUnrecorded ?? reason, isWrite, isUnknown, isHeld }, traits);
   }
 }

@@ -1,6 +1,6 @@
 // Tells the edits in one case's diff from the texts that changed only because something earlier did.
 import { asText, canonicalJson } from "../../platform/json.js";
-import type { AlignedStep, DiffLine, Hunk, TextChange, ValueChange } from "../diff-types.js";
+import type { AlignedStep, DiffLine, Hunk, InputChange, TextChange, ValueChange } from "../diff-types.js";
 import { ChangedValues } from "./carried.js";
 import type { Action, Comparison } from "./case-actions.js";
 import type { Edit } from "./types.js";
@@ -14,6 +14,18 @@ export interface EditPart extends Pick<Edit, "kind" | "label" | "value"> {
   /** What changed, without what stands around it, which may differ from case to case. */
   words: string;
 }
+
+const INPUT_EDITS: Record<InputChange["kind"], Edit["kind"]> = {
+  description: "skill",
+  skill: "skill",
+  instructions: "instructions",
+  document: "instructions",
+  command: "instructions",
+  subagent: "instructions",
+  hook: "setting",
+  plugin: "setting",
+  settings: "setting",
+};
 
 const textOf = ({ lines }: Hunk, kind: DiffLine["kind"], onlyChanged = false): string =>
   lines
@@ -40,7 +52,11 @@ export function editsOf({ before, after, diff }: Comparison, actions: readonly A
     ...(diff.input ? [{ label: "input", diff: diff.input }] : []),
     ...(diff.texts ?? []).filter(({ label }) => /^turn \d+ input$/.test(label)),
   ].flatMap((change) => textParts("input", change));
-  const parts = [...(isSimulated ? [] : inputs), ...diff.values.flatMap(setupPart)];
+  const parts = [
+    ...(isSimulated ? [] : inputs),
+    ...diff.values.flatMap(setupPart),
+    ...(diff.inputs ?? []).flatMap((change) => textParts(INPUT_EDITS[change.kind], change)),
+  ];
 
   // Prompts quote the input, earlier replies and earlier results.
   const quoted = new Set(inputs.map(({ words }) => words));
@@ -112,8 +128,11 @@ function settingPart(change: ValueChange): EditPart[] {
 }
 
 function setupPart(change: ValueChange): EditPart[] {
-  const [, part, name] = /^coding\.(model|agent|agent_version|skills_installed)(?:\.(.*))?$/s.exec(change.path) ?? [];
+  const [, part, name] =
+    /^coding\.(model|agent|agent_version|options|skills_installed)(?:\.(.*))?$/s.exec(change.path) ?? [];
   if (part === "skills_installed") return [valuePart("skill", `skill ${name}`, change)];
+  if (part === "options")
+    return [name === "model" ? valuePart("model", name, change) : valuePart("setting", `option ${name}`, change)];
   if (part) return [valuePart("model", part.replace("_", " "), change)];
   return change.path === "simulated_user" ? [valuePart("input", "simulated user", change)] : [];
 }

@@ -72,8 +72,9 @@ export function groupProblems(findings: readonly CaseFindings[], idOf: ReadonlyM
       const { problem, edits } = same[0];
       const { kind, message, miss } = problem;
       const hasDiff = miss && edits.length === 0 && (miss.recorded || miss.held);
-      const title =
-        edits.length > 0
+      const title = miss?.edit
+        ? "The agent has not run since an edit to what steers it"
+        : edits.length > 0
           ? `${PROBLEMS[kind]} for the edited request`
           : kind === "held"
             ? oneLine(message)

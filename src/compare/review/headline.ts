@@ -8,6 +8,8 @@ const EDITS: Record<Edit["kind"], string> = {
   model: "model change",
   parameter: "parameter change",
   skill: "skill edit",
+  instructions: "instruction edit",
+  setting: "setting edit",
   input: "input edit",
 };
 

@@ -118,7 +118,7 @@ export interface ActionCase {
 /** Something that the developer changed. */
 export interface Edit {
   id: string;
-  kind: "prompt" | "tool" | "model" | "parameter" | "skill" | "input";
+  kind: "prompt" | "tool" | "model" | "parameter" | "skill" | "instructions" | "setting" | "input";
   /** Such as `system prompt`, `tool definition refund`, `model` or `parameters.temperature`. */
   label: string;
   /** One line, such as `model "gpt-4o" → "gpt-5"` or "system prompt: 1 line added". */

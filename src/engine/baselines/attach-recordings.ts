@@ -5,7 +5,7 @@ import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
 import { diskBaselines, readRecording } from "../../store/baselines.js";
 import { MismatchError } from "../../store/stored-json.js";
 import type { RunContext } from "../context.js";
-import type { PlannedCase } from "../planned-case.js";
+import { isRechecked, type PlannedCase } from "../planned-case.js";
 import { maskedBlankTrace } from "../trial/blank-trace.js";
 
 /** Reads the recordings that a run will replay, and skips or fails the cases that `--replay` must not start. */
@@ -14,7 +14,7 @@ export function attachRecordings(cases: readonly PlannedCase[], context: RunCont
   const disk = diskBaselines(root);
   for (const planned of cases) {
     const { run } = planned;
-    if (run.problem !== undefined || planned.recording) continue;
+    if (run.problem !== undefined || planned.recording || isRechecked(planned)) continue;
     if (!planned.isRecorded) {
       if (mode === "replay" && planned.suite.replay === false) run.skipped = "its suite sets replay: false";
       else if (mode === "replay")

@@ -17,6 +17,7 @@ import { definedCases, selectCases } from "../select.js";
 import { attachStored } from "./attach-stored.js";
 import { attachBase, useMergeBase } from "./base.js";
 import { findBase, readBase } from "./base-files.js";
+import { findEditsOfSkipped } from "./keyless-baselines.js";
 import { scopeOf } from "./renamed-cases.js";
 
 /** Plans the suites that `options` select, and hands `work` the plan. `earlier` is the run behind `--from`. */
@@ -72,6 +73,7 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
   if (options.missing)
     cases = cases.filter((planned) => planned.run.baseline_stamp === undefined || planned.run.renamed_from);
   if (replay !== "live") (await import("./attach-recordings.js")).attachRecordings(cases, context, run.mode);
+  if (replay === "replay" && !options.from) await findEditsOfSkipped(cases, context);
   for (const planned of cases) {
     const { baseline } = planned.run;
     const knowsRequests = (baseline?.trace.http_calls ?? planned.recording?.http_calls) !== undefined;

@@ -26,6 +26,7 @@ import { moreTrials, plannedTrials, scheduleOf } from "../schedules.js";
 import { regrade } from "../trial/regrade.js";
 import { acceptChanges, changesSinceBase } from "./accept-changes.js";
 import { runAndCompare } from "./compared-run.js";
+import { failsKeylessCheck, markNeedsOfAgent } from "./keyless-baselines.js";
 import { withSuites } from "./plan-suites.js";
 import { withStoredTrialsFirst } from "./stored-first.js";
 import { resolveSuiteConflicts } from "./suite-conflicts.js";
@@ -197,7 +198,7 @@ async function saveCase(
   const isStale =
     existing !== undefined &&
     (isRecordingStale || planned.isTorn === true || isNewReason || planned.hasUnmaskedBaseline === true);
-  const decision = decideWrite({
+  const request = {
     existing,
     trials,
     againstExisting,
@@ -206,11 +207,15 @@ async function saveCase(
     reason: options.reason,
     force: options.force === true,
     isStale,
-  });
+  };
+  let decision = decideWrite(request);
+  if (decision === "unchanged" && samples.length > 0 && (await failsKeylessCheck(planned, context)))
+    decision = decideWrite({ ...request, isStale: true });
   if (typeof decision === "string") {
     run.written = decision;
     return;
   }
+  if (samples.length > 0) await markNeedsOfAgent(planned, decision.baseline, context);
   try {
     // The saved run must hold the verdicts that `report` will show.
     for (const trial of trials === againstExisting ? [] : trials) saveTrial(runFolder(root, runId), run, trial);

@@ -2,7 +2,7 @@ import type { ChannelOptions } from "../../capture/channel-options.js";
 import type { Network, ReplayMode, TrialChannel } from "../../core/transport.js";
 import { toJsonValue } from "../../platform/json.js";
 import type { RunContext } from "../context.js";
-import type { PlannedCase } from "../planned-case.js";
+import { type PlannedCase, whyUnrecorded } from "../planned-case.js";
 
 type Settings = Pick<
   ChannelOptions,
@@ -23,7 +23,7 @@ export function channelSettings(planned: PlannedCase, mode: ReplayMode, context:
   const { run, suite, isRecorded, allowsWrites, allowsOutage } = planned;
   const { networks } = context;
   // A trial that calls its model afresh still meets the recorded world, if the run replays.
-  const ofRequests = !isRecorded ? "live" : mode === "replay" ? mode : context.replay;
+  const ofRequests = !isRecorded && context.replay !== "replay" ? "live" : mode === "replay" ? mode : context.replay;
   return {
     mode,
     recording: ofRequests === "live" ? undefined : planned.recording,
@@ -37,10 +37,12 @@ export function channelSettings(planned: PlannedCase, mode: ReplayMode, context:
       network: suite.network,
       shared: networks.ofSuite(planned).shared,
       borrowsNoReads: planned.borrowsNoReads,
+      whyUnrecorded: whyUnrecorded(planned),
       late: networks.stray,
       keepForSuite: (requests, from) => networks.keep(planned, requests, from),
     },
-    keepRecording: isRecorded,
+    // A hook's refused request is reported along with the recording.
+    keepRecording: isRecorded || ofRequests === "replay",
     masks: suite.mask ?? [],
     ignore: run.ignore,
     input: ofRequests === "live" || planned.isConversation ? undefined : toJsonValue(planned.inputs[0]),

@@ -20,6 +20,7 @@ export async function runTrial(planned: PlannedCase, context: RunContext, option
     const trial = await keepingDescribedBytes(() =>
       planned.isRecorded && !planned.borrowsNoReads ? withCachedReads(running, context) : running.run(),
     );
+    if (running.needsAgent && !signal.aborted) return await runTrial(planned, context, { ...options, mode: "live" });
     const startsAgain = running.needsLiveStart && !options.beginsLive && !signal.aborted;
     return startsAgain ? await runTrial(planned, context, { ...options, beginsLive: true }) : trial;
   } finally {

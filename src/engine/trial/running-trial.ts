@@ -23,6 +23,7 @@ import { Findings } from "./findings.js";
 import { runTrialHook } from "./hooks.js";
 import { JudgeLedger } from "./judging.js";
 import { TrialLog } from "./log.js";
+import { Recheck } from "./recheck.js";
 import { gradedResult, resultOf, type TrialParts } from "./trial-result.js";
 import { traceSoFar } from "./trial-trace.js";
 
@@ -49,6 +50,7 @@ export class RunningTrial implements ActiveTrial {
   readonly signal: AbortSignal;
   readonly #options: TrialOptions;
   readonly #parts: TrialParts;
+  readonly #recheck: Recheck | undefined;
   #credentials: readonly string[] = [];
   #channel: TrialChannel | undefined;
 
@@ -67,6 +69,7 @@ export class RunningTrial implements ActiveTrial {
       scope: { name: this.name, log: (text) => this.log(text), network: networkOfHooks(planned, () => this.channel) },
       masking: (trace) => this.#masking(trace),
     };
+    if (this.mode !== "live" && planned.agent.withoutAgent) this.#recheck = new Recheck(this.#parts);
     this.signal = this.#parts.agent.signal;
     this.#parts.ledger.isLive = this.mode === "live" && context.replay === "live";
     this.#parts.ledger.mask = (text) => this.mask(text);
@@ -100,6 +103,11 @@ export class RunningTrial implements ActiveTrial {
     return this.#parts.agent.ending?.error instanceof NeedsLiveStart;
   }
 
+  /** The stored trial of a coding agent can't stand in for a new one. */
+  get needsAgent(): boolean {
+    return this.#recheck?.needsAgent === true;
+  }
+
   /** Returns what the trial's judges and simulated user have cost so far. */
   get judgeCostUsd(): number | null {
     return this.#parts.ledger.costUsd;
@@ -127,11 +135,12 @@ export class RunningTrial implements ActiveTrial {
     if (suite.beforeEach) await this.#hook("beforeEach");
     this.#credentials = context.credentials();
     await waitToStart();
-    if (!findings.fault && !agent.ending) await this.#runAgent();
+    if (!findings.fault && !agent.ending) await (this.#recheck?.run(this.#adapterContext()) ?? this.#runAgent());
     agent.isDone = true;
     // The agent may have loaded further variables as it ran.
     this.#credentials = context.credentials();
-    const { trial, masking } = await gradedResult(this.#parts, await this.#settle());
+    const replay = await this.#settle();
+    const { trial, masking } = await (this.#recheck?.result() ?? gradedResult(this.#parts, replay));
     await agent.close();
     if (suite.afterEach) await this.#hook("afterEach");
     const { recording, fault = findings.fault, obstacles = [] } = this.#channel?.finish(masking) ?? {};

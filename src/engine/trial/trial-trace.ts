@@ -2,6 +2,7 @@ import { timestampNow } from "../../capture/current-trial.js";
 import type { TrialRecorder } from "../../capture/recorder.js";
 import { unwatchedUuid } from "../../capture/volatile/hooks.js";
 import { buildTrace, type Trace } from "../../core/trace.js";
+import { withReachingInputs } from "../../core/tracked-inputs.js";
 import { describeError } from "../../platform/errors.js";
 import { type JsonObject, toJsonValue } from "../../platform/json.js";
 import type { PlannedCase } from "../planned-case.js";
@@ -10,6 +11,7 @@ import type { AgentRun } from "./agent-run.js";
 /** Makes the unmasked trace of what a trial's agent has done so far. */
 export function traceSoFar(planned: PlannedCase, recorder: TrialRecorder, { turns, wallMs, ending }: AgentRun): Trace {
   const { llm_calls, tool_calls, http_calls, spans } = recorder.steps();
+  const { baseline, replayed_baseline } = planned.run;
   return buildTrace({
     case_name: planned.run.case_name,
     suite_name: planned.run.suite_name,
@@ -27,6 +29,6 @@ export function traceSoFar(planned: PlannedCase, recorder: TrialRecorder, { turn
     created_at: `${timestampNow().slice(0, 19)}+00:00`,
     turns: planned.isConversation ? turns.map((turn) => ({ ...turn })) : undefined,
     simulated_user: planned.user?.signature,
-    coding: recorder.coding,
+    coding: recorder.coding && withReachingInputs(recorder.coding, [baseline?.trace, replayed_baseline?.trace]),
   });
 }

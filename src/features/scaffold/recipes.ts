@@ -33,7 +33,7 @@ const TABLE = {
     extras: { "_workspace/slug.mjs": "extras/slug.mjs", "_workspace/verify.mjs": "extras/verify.mjs" },
     packages: [],
     key: "ANTHROPIC_API_KEY",
-    replays: false,
+    replays: true,
   },
 } satisfies Record<string, Recipe>;
 

@@ -131,6 +131,7 @@ function otherChanges(diff: TraceDiff, isStep: (key: string) => boolean): Map<st
     const file = /^coding\.changes\.(.+)$/s.exec(value.path)?.[1];
     add(file ? `patch of ${file}` : value.path.startsWith("coding.") ? "agent" : "output", asChange(value));
   }
+  for (const { label, diff: text } of diff.inputs ?? []) add("agent", { label, diff: text });
   for (const text of diff.texts ?? []) add(text.label, text);
   return changes;
 }

@@ -72,7 +72,7 @@ export function panelBody(view: CaseView, outer: PanelStyle): string[] {
 }
 
 function requestTitle({ isHeld, shown }: CaseView): string {
-  const title = isHeld ? "What would have been sent" : "Request";
+  const title = isHeld ? "What would have been sent" : shown?.replay?.miss?.edit ? "What steers the agent" : "Request";
   return shown?.replay?.miss?.recorded ? `${title} (- recorded, + now)` : title;
 }
 

@@ -35,6 +35,7 @@ export function traceDiffLines(diff: TraceDiff, style: DiffStyle): string[] {
   const shownTexts = style.full ? texts : texts.slice(0, BRIEF.values);
   return paragraphs([
     section("Input", diff.input),
+    ...(diff.inputs ?? []).map(({ label, diff: text }) => section(label, text)),
     titled(style, "Coding agent", valueLines(setup, inner)),
     titled(style, "Steps", stepLines(diff.steps, inner)),
     ...shownTexts.map(({ label, diff: text }) => section(label.charAt(0).toUpperCase() + label.slice(1), text)),

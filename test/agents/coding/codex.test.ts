@@ -14,7 +14,10 @@ test("Codex's settings are TOML that holds any server's names and values", ({ sk
   const server = fc.record({ command: text, args: fc.array(text), env: fc.dictionary(text, text) });
   const all = fc.sample(fc.dictionary(text, server, { maxKeys: 2 }), { seed: 1, numRuns: 60 });
   const files = all.map(
-    (mcpServers) => codexSpec.launch({ mcpServers, home: "/h", homeHas: () => false }).homeFiles[".codex/config.toml"],
+    (mcpServers) =>
+      codexSpec.launch({ mcpServers, plugins: [], workspace: "/w", home: "/h", homeHas: () => false }).homeFiles[
+        ".codex/config.toml"
+      ],
   );
   const { stdout, stderr } = spawnSync("python3", ["-c", READ], { input: JSON.stringify(files), encoding: "utf8" });
   expect(stderr).toBe("");

@@ -3,7 +3,7 @@ import { type AgentFactory, factoryFor } from "../adapter.js";
 import { scalarText } from "../skill-file.js";
 import { OBSTACLES, projectSkills, userSkills, waitsForFile } from "../skill-rules.js";
 import { type AgentSpec, flag, type LaunchRequest, mapServers } from "../spec.js";
-import { pluginSkills } from "./plugins.js";
+import { pluginSkills, serverNames } from "./plugins.js";
 import { claudeCodeStream } from "./stream.js";
 
 const KEY_VARIABLES = ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"];
@@ -45,6 +45,9 @@ export const claudeCodeSpec: AgentSpec = {
   },
   instructionFile: "CLAUDE.md",
   fallbackInstructionFile: "AGENTS.md",
+  steering: { instructions: ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"], folders: [".claude"], files: [".mcp.json"] },
+  skillInvocation: /^\s*\/([\w:.-]+)/g,
+  pluginHome: (folder) => `agent-plugins/${basename(folder)}`,
   stream: claudeCodeStream,
   endpoint: () => ({
     keyVariables: KEY_VARIABLES,
@@ -62,6 +65,7 @@ export const claudeCodeSpec: AgentSpec = {
         ...flag("--model", request.model),
         ...flag("--max-turns", request.maxTurns),
         ...flag("--mcp-config", hasServers ? `${request.home}/${MCP_FILE}` : undefined),
+        ...request.plugins.flatMap((folder) => ["--plugin-dir", folder]),
         ...permissionArgs(request),
       ],
       resumeArgs: ["--continue"],
@@ -84,7 +88,8 @@ export const claudeCodeSpec: AgentSpec = {
 /** Claude Code. It takes `ANTHROPIC_API_KEY` or `CLAUDE_CODE_OAUTH_TOKEN`, and runs Haiku by default. */
 export const claudeCode: AgentFactory = factoryFor(claudeCodeSpec);
 
-function permissionArgs({ allowedTools, permissionMode, mcpServers, isRoot, note }: LaunchRequest): string[] {
+function permissionArgs(request: LaunchRequest): string[] {
+  const { allowedTools, permissionMode, isRoot, note } = request;
   const bypasses = permissionMode === "bypassPermissions";
   if (allowedTools) {
     // Rules such as `Bash(git *)` limit nothing under bypassPermissions, so we use dontAsk, which refuses the rest.
@@ -96,6 +101,6 @@ function permissionArgs({ allowedTools, permissionMode, mcpServers, isRoot, note
   }
   if (!bypasses || !isRoot) return ["--permission-mode", permissionMode];
   note("Claude Code refuses bypassPermissions as root, so it ran in dontAsk mode, with its tools allowed by name.");
-  const tools = [...GUARDED_TOOLS, ...Object.keys(mcpServers).map((name) => `mcp__${name}`)];
+  const tools = [...GUARDED_TOOLS, ...serverNames(request).map((name) => `mcp__${name.replace(/[^\w-]/g, "_")}`)];
   return ["--permission-mode", "dontAsk", "--allowedTools", tools.join(",")];
 }

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { messageOf } from "../../../platform/errors.js";
 import { isObject, type JsonObject } from "../../../platform/json.js";
 import { objectOf, objectsOf } from "../../../platform/json-fields.js";
@@ -7,6 +7,7 @@ import { isFile } from "../../../platform/stat.js";
 import { decodeText } from "../../../platform/text.js";
 import { SKILL_FILE } from "../skill-file.js";
 import type { Machine, SkillLocation } from "../skill-rules.js";
+import type { LaunchRequest } from "../spec.js";
 
 /** These files belong to another program, so a broken one must not stop the scan of everything else. */
 function readSettings(file: string, warn: Machine["warn"]): JsonObject {
@@ -43,4 +44,17 @@ export function pluginSkills(claudeHome: string, { env, repository: projects, wa
       return paths.map((path): SkillLocation => ({ folder: resolve(root, path), scope: "plugin", plugin }));
     });
   });
+}
+
+/** Lists the MCP servers of a trial's options, project and plugins, as Claude Code names them. */
+export function serverNames({ mcpServers, plugins, readSettings: read }: LaunchRequest): string[] {
+  const namesIn = (settings: JsonObject): string[] => Object.keys(objectOf(settings.mcpServers ?? settings));
+  const ofPlugins = plugins.flatMap((folder) => {
+    const { name = basename(folder), mcpServers: own } = read(`${folder}/.claude-plugin/plugin.json`);
+    const listed = [".mcp.json", own]
+      .flat()
+      .map((one) => (typeof one === "string" ? read(`${folder}/${one}`) : objectOf(one)));
+    return listed.flatMap(namesIn).map((server) => `plugin_${name}_${server}`);
+  });
+  return [...Object.keys(mcpServers), ...namesIn(read(".mcp.json")), ...ofPlugins];
 }

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { isObject } from "../../../platform/json.js";
 import { type AgentFactory, factoryFor } from "../adapter.js";
 import { OWN_KEY, OWN_PROVIDER } from "../any-provider.js";
@@ -11,7 +11,7 @@ const KEY_VARIABLES = ["OPENAI_API_KEY", "CODEX_API_KEY"];
 
 const FEATURES_OFF = [
   // These features send traffic that is no model call, or start a process that would outlive the trial.
-  ...["plugins", "apps", "remote_plugin", "api_key_model_discovery", "daemon_auto_start", "daemon_updates"],
+  ...["apps", "remote_plugin", "api_key_model_discovery", "daemon_auto_start", "daemon_updates"],
   "unbounded_connection_retries",
   // With this on, the model sees only the names of skills, and no description could make one fire.
   "omit_skill_descriptions",
@@ -49,6 +49,9 @@ export const codexSpec: AgentSpec = {
     namesOnly: true,
   },
   instructionFile: "AGENTS.md",
+  steering: { instructions: ["AGENTS.md", "AGENTS.override.md"], folders: [".codex", ".agents"], files: [] },
+  skillInvocation: /\$([\w:-]+)/g,
+  pluginHome: (folder) => `.codex/plugins/cache/${OWN_PROVIDER}/${basename(folder)}/local`,
   stream: codexStream,
   log: { folder: ".codex/sessions", file: /rollout-[^/]*\.jsonl$/, format: codexLog },
   endpoint: () => ({
@@ -64,7 +67,9 @@ export const codexSpec: AgentSpec = {
     return {
       args: [
         ...["exec", "--json", "--skip-git-repo-check"],
-        ...(isJudge ? ["--sandbox", "read-only"] : ["--dangerously-bypass-approvals-and-sandbox"]),
+        ...(isJudge
+          ? ["--sandbox", "read-only"]
+          : ["--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust"]),
         ...flag("--profile", profile),
         ...flag("--model", request.model),
       ],
@@ -79,7 +84,8 @@ export const codexSpec: AgentSpec = {
 /** Codex. It takes `OPENAI_API_KEY`. */
 export const codex: AgentFactory = factoryFor(codexSpec);
 
-function settingsOf({ baseUrl, vendorUrl, isOffline, key, mcpServers }: LaunchRequest, isJudge: boolean): object {
+function settingsOf(request: LaunchRequest, isJudge: boolean): object {
+  const { baseUrl, vendorUrl, isOffline, key, mcpServers, plugins, workspace } = request;
   const provider = {
     name: OWN_PROVIDER,
     base_url: baseUrl ?? vendorUrl,
@@ -91,7 +97,15 @@ function settingsOf({ baseUrl, vendorUrl, isOffline, key, mcpServers }: LaunchRe
     analytics: { enabled: false },
     // A login shell would take its PATH from /etc/profile, and lose the user's tools.
     allow_login_shell: false,
-    features: Object.fromEntries([...FEATURES_OFF, ...(isJudge ? TOOL_FEATURES : [])].map((name) => [name, false])),
+    // Codex reads a project's own settings only if it trusts the project.
+    projects: { [workspace]: { trust_level: "trusted" } },
+    features: {
+      ...Object.fromEntries([...FEATURES_OFF, ...(isJudge ? TOOL_FEATURES : [])].map((name) => [name, false])),
+      plugins: plugins.length > 0,
+    },
+    plugins: Object.fromEntries(
+      plugins.map((folder) => [`${basename(dirname(folder))}@${OWN_PROVIDER}`, { enabled: true }]),
+    ),
     // The search runs at OpenAI, and another server would refuse the request.
     ...((baseUrl || isJudge || isOffline) && { web_search: "disabled" }),
     ...((baseUrl || key) && { model_provider: OWN_PROVIDER, model_providers: { [OWN_PROVIDER]: provider } }),

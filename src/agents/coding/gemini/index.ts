@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { type AgentFactory, factoryFor } from "../adapter.js";
 import { OBSTACLES, projectSkills, userSkills } from "../skill-rules.js";
 import { type AgentSpec, flag, mapServers } from "../spec.js";
@@ -16,8 +16,6 @@ export const geminiSpec: AgentSpec = {
   npm: { name: "@google/gemini-cli", version: "0.72.0" },
   credentialVariables: KEY_VARIABLES,
   loginFile: ".gemini/oauth_creds.json",
-  // With no model named, Gemini CLI asks a model which to use, in a call that no log shows.
-  defaultModel: "gemini-2.5-flash",
   permissionModes: ["default", "acceptEdits", "plan", "bypassPermissions"],
   toolNames: {
     shell: "run_shell_command",
@@ -44,6 +42,8 @@ export const geminiSpec: AgentSpec = {
     shadows: true,
   },
   instructionFile: "GEMINI.md",
+  steering: { instructions: ["GEMINI.md"], folders: [".gemini"], files: [".geminiignore"] },
+  pluginHome: (folder) => `.gemini/extensions/${basename(folder)}`,
   stream: geminiStream,
   log: { folder: ".gemini/tmp", file: /\/chats\/.*\.jsonl$/, format: geminiLog },
   endpoint: () => ({
@@ -67,11 +67,16 @@ export const geminiSpec: AgentSpec = {
     };
     return {
       args: [
-        ...["--output-format", "stream-json", "--skip-trust", "--approval-mode", APPROVAL_MODES[permissionMode]],
+        ...["--output-format", "stream-json", "--approval-mode", APPROVAL_MODES[permissionMode]],
         ...flag("--model", model),
       ],
       resumeArgs: ["--resume", "latest"],
-      env: { GEMINI_API_KEY: key?.value, GOOGLE_GEMINI_BASE_URL: baseUrl ?? vendorUrl },
+      // With --skip-trust, Gemini CLI would run without the project's settings.
+      env: {
+        GEMINI_CLI_TRUST_WORKSPACE: "true",
+        GEMINI_API_KEY: key?.value,
+        GOOGLE_GEMINI_BASE_URL: baseUrl ?? vendorUrl,
+      },
       homeFiles: { ".gemini/settings.json": settings },
     };
   },

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { type AgentFactory, factoryFor } from "../adapter.js";
 import { OWN_KEY, OWN_PROVIDER, PROVIDER_KEYS, providerEndpoint, withProvider } from "../any-provider.js";
 import { OBSTACLES, projectSkills, type SkillLocation, userSkills } from "../skill-rules.js";
@@ -35,11 +35,17 @@ export const opencodeSpec: AgentSpec = {
     shadows: true,
   },
   instructionFile: "AGENTS.md",
+  steering: {
+    instructions: ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"],
+    folders: [".opencode"],
+    files: ["opencode.json", "opencode.jsonc"],
+  },
+  pluginHome: (folder) => `agent-plugins/${basename(folder)}`,
   unseenSubagent: "task",
   ownFiles: [".gitignore", "package.json", "package-lock.json", "bun.lock"].map((name) => `/.opencode/${name}`),
   stream: opencodeStream,
   endpoint: (model) => providerEndpoint(model, { zai: "ZHIPU_API_KEY" }),
-  launch({ model = "", baseUrl, vendorUrl, key, allowedTools, mcpServers }) {
+  launch({ model = "", baseUrl, vendorUrl, key, allowedTools, mcpServers, plugins }) {
     const fullName = baseUrl ? `${OWN_PROVIDER}/${model}` : withProvider(model);
     const provider = fullName.split("/")[0] ?? "";
     const baseURL = baseUrl ?? vendorUrl;
@@ -54,6 +60,7 @@ export const opencodeSpec: AgentSpec = {
         [provider]: { options, ...(baseUrl && { npm: "@ai-sdk/openai-compatible", models: { [model]: {} } }) },
       },
       ...(allowed && { permission: { "*": "deny", ...Object.fromEntries(allowed) } }),
+      ...(plugins.length > 0 && { plugin: [...plugins] }),
       mcp: mapServers(mcpServers, (server) =>
         "url" in server
           ? { type: "remote", ...server }
@@ -62,7 +69,7 @@ export const opencodeSpec: AgentSpec = {
     };
     return {
       // With no title, OpenCode asks the model for one, in a call that its stream leaves out.
-      args: ["run", "--format", "json", "--pure", "--auto", "--title", "agentprdiff", "--model", fullName],
+      args: ["run", "--format", "json", "--auto", "--title", "agentprdiff", "--model", fullName],
       resumeArgs: ["--continue"],
       env: {
         [OWN_KEY]: key?.value,

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { type AgentFactory, factoryFor } from "../adapter.js";
 import { OWN_KEY, OWN_PROVIDER, PROVIDER_KEYS, providerEndpoint, providerOf, withProvider } from "../any-provider.js";
 import { OBSTACLES, projectSkills, userSkills } from "../skill-rules.js";
@@ -29,9 +29,12 @@ export const piSpec: AgentSpec = {
     shadows: true,
   },
   instructionFile: "AGENTS.md",
+  steering: { instructions: ["AGENTS.md", "AGENTS.override.md", "CLAUDE.md"], folders: [".pi"], files: [] },
+  skillInvocation: /^\s*\/skill:([\w.-]+)/g,
+  pluginHome: (folder) => `agent-plugins/${basename(folder)}`,
   stream: piStream,
   endpoint: (model) => providerEndpoint(model, { azure: "AZURE_OPENAI_API_KEY" }),
-  launch({ model = "", baseUrl, vendorUrl, key, allowedTools, mcpServers, version }) {
+  launch({ model = "", baseUrl, vendorUrl, key, allowedTools, mcpServers, plugins, version }) {
     // On Node 20 npm installs 0.74, which trusts every project, and takes a key's variable by its bare name.
     const isOld = version.startsWith("0.");
     const apiKey = isOld ? OWN_KEY : `$${OWN_KEY}`;
@@ -43,6 +46,7 @@ export const piSpec: AgentSpec = {
         // Without --approve, Pi silently skips the project's skills.
         ...(isOld ? [] : ["--approve"]),
         ...(provider ? ["--provider", OWN_PROVIDER, "--model", model] : ["--model", withProvider(model)]),
+        ...plugins.flatMap((folder) => ["--extension", folder]),
         ...(allowedTools?.length === 0 ? ["--no-tools"] : flag("--tools", allowedTools?.join(","))),
       ],
       resumeArgs: ["--continue"],

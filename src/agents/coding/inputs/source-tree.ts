@@ -1,0 +1,65 @@
+import { readdirSync } from "node:fs";
+import { join, sep } from "node:path";
+import { tryGit } from "../../../platform/git/run.js";
+import { isWithin } from "../../../platform/paths.js";
+import { isFolder } from "../../../platform/stat.js";
+
+/** Tools leave these behind, and they differ from one machine to the next. */
+const BY_PRODUCT = /^(?:\.git|\.agentprdiff|node_modules|__pycache__|\.?venv|\.DS_Store|\.(?:pytest|mypy|ruff)_cache)$/;
+
+/** Lists the files and links of some folders as a fresh checkout would have them, but for those not yet committed. */
+export class SourceTree {
+  readonly #listed: ReadonlySet<string>;
+
+  private constructor(listed: readonly string[]) {
+    this.#listed = new Set(listed);
+  }
+
+  /** `folders` are real paths. */
+  static async of(folders: readonly string[]): Promise<SourceTree> {
+    const outermost = folders.filter((one) => !folders.some((other) => other !== one && isWithin(other, one)));
+    const lists = [...new Set(outermost)].filter(isFolder).map(async (folder) => {
+      const { exitCode, stdout } = await tryGit(folder, [
+        "ls-files",
+        "-z",
+        "--cached",
+        "--others",
+        "--exclude-standard",
+      ]);
+      const paths = exitCode === 0 ? stdout.split("\0").filter(Boolean) : [];
+      // A path that ends in a slash is another checkout, such as a worktree that an agent made.
+      const own = paths.filter((path) => !path.endsWith("/") && !path.split("/").some((name) => BY_PRODUCT.test(name)));
+      return paths.length > 0 ? own.map((path) => join(folder, path)) : walk(folder);
+    });
+    return new SourceTree((await Promise.all(lists)).flat());
+  }
+
+  static onDisk(folder: string): SourceTree {
+    return new SourceTree(walk(folder));
+  }
+
+  has(path: string): boolean {
+    return this.#listed.has(path);
+  }
+
+  listedIn(folder: string): string[] {
+    return [...this.#listed].filter((path) => path.startsWith(folder + sep));
+  }
+
+  /** The names in a folder. One that git ignores as a whole, as where a tool installs skills, is read from the disk. */
+  namesIn(folder: string, { withIgnored = false } = {}): string[] {
+    const listed = this.listedIn(folder).map((path) => path.slice(folder.length + 1).split(sep)[0] as string);
+    const onDisk = listed.length === 0 || withIgnored ? entriesOf(folder).map(({ name }) => name) : [];
+    return [...new Set([...listed, ...onDisk])].sort();
+  }
+}
+
+function entriesOf(folder: string): { name: string; isDirectory(): boolean }[] {
+  return readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !BY_PRODUCT.test(name));
+}
+
+function walk(folder: string): string[] {
+  return entriesOf(folder).flatMap((entry) =>
+    entry.isDirectory() ? walk(join(folder, entry.name)) : join(folder, entry.name),
+  );
+}

@@ -1,0 +1,53 @@
+import { once } from "node:events";
+import { rmSync } from "node:fs";
+import { createServer } from "node:http";
+import { expect, onTestFinished } from "vitest";
+import { ASK, GATE, NOTE, recorded } from "../support/keyless-project.js";
+import { posixTest } from "../support/platforms.js";
+
+posixTest(
+  "commands run on today's workspace with the patch, and where it no longer applies the verdict stands",
+  async () => {
+    const { repo, live } = await recorded({ cases: [NOTE] });
+    repo.write({ "verify.sh": "grep -q logout CHANGELOG.md\n" });
+    repo.commit();
+    expect((await repo.report(GATE)).outcomes.note).toBe("regression");
+
+    repo.write({ "CHANGELOG.md": "# History\n", "verify.sh": "grep -q login CHANGELOG.md\n" });
+    repo.commit();
+    const stale = await repo.run(GATE);
+    expect([stale.code, stale.all.replace(/\s+/g, " ")]).toEqual([
+      0,
+      expect.stringContaining("stands, since the recorded patch no longer applies"),
+    ]);
+    await repo.run("record", live);
+    expect(repo.baseline(".agentprdiff/baselines/s/note.json").coding.changes[0].patch).toContain("# History");
+  },
+);
+
+posixTest("an assertion that needs more than the patch keeps its recorded verdict", async () => {
+  const files = { ".gitignore": "dist\nnode_modules\n", "verify.sh": "test -d dist\n" };
+  const { repo } = await recorded({ cases: [NOTE], work: "mkdir dist; touch dist/a", files });
+  const { code, all } = await repo.run(GATE);
+  expect([code, all.replace(/\s+/g, " ")]).toEqual([0, expect.stringContaining("than its patch holds")]);
+});
+
+posixTest("a suite with replay: false is skipped, but not once an edit reaches it", async () => {
+  const { repo } = await recorded({ cases: [ASK], options: "replay: false" });
+  expect(await repo.report(GATE)).toMatchObject({ code: 0, outcomes: { ask: "skipped" } });
+  rmSync(repo.path("AGENTS.md"));
+  expect(await repo.run(GATE)).toMatchObject({ code: 1, all: expect.stringContaining("AGENTS.md") });
+});
+
+posixTest("a keyless check sends no request of a hook", async () => {
+  let connections = 0;
+  const service = createServer((_, response) => response.end(String(++connections))).listen(0, "127.0.0.1");
+  await once(service, "listening");
+  onTestFinished(() => void service.close());
+  const reset = `async () => { await fetch("http://127.0.0.1:${service.address().port}/reset", { method: "POST" }).catch(() => {}); }`;
+  const { repo } = await recorded({ cases: [ASK], options: `beforeAll: ${reset}, beforeEach: ${reset}` });
+  connections = 0;
+  const { code, all, outcomes } = await repo.report(GATE);
+  expect([code, connections, outcomes.ask]).toEqual([2, 0, "error"]);
+  expect(all).toContain("network.passThrough");
+});
