@@ -12,7 +12,10 @@ import type { TrialValues } from "./volatile/trial-values.js";
 
 /** How the trial's outside requests are treated. */
 export interface RequestOptions
-  extends Pick<OutsideOptions, "mode" | "allowsWrites" | "shared" | "borrowsNoReads" | "whyUnrecorded">,
+  extends Pick<
+      OutsideOptions,
+      "mode" | "allowsWrites" | "shared" | "borrowsNoReads" | "whyUnrecorded" | "earlierServers"
+    >,
     Pick<RequestRules, "reads" | "network"> {
   /** A model or a service that is down is no fault. */
   allowsOutage: boolean;

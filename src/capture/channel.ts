@@ -110,6 +110,10 @@ export class Channel implements TrialChannel {
     return this.#requests.connect(connection, traits);
   }
 
+  get servers(): TrialChannel["servers"] {
+    return this.#requests.outside.servers;
+  }
+
   replayOf(server: string, realUrl?: string): ReturnType<TrialChannel["replayOf"]> {
     return this.#requests.outside.replayOf(server, realUrl);
   }

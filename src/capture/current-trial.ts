@@ -31,6 +31,10 @@ export interface Scope {
   readonly network?: Network;
   /** The code runs for the callback of a timer that the scope set. */
   readonly isTick?: true;
+  /** The code handles a request to a server that the scope started. */
+  readonly isServing?: true;
+  /** The scope is an `afterAll`. */
+  readonly isTeardown?: true;
   /** The code is ours, so the connections that it opens are never reported. */
   readonly isOwn?: true;
 }

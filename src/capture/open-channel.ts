@@ -24,6 +24,7 @@ export function openChannel(options: ChannelOptions): TrialChannel {
   const opened = loadCapture().then((Loaded) => (channel = new Loaded(options, tools, requests)));
   return {
     passThrough: options.requests.network?.passThrough ?? [],
+    servers: requests.outside.servers,
     send: async (request, upstream, traits) => (await opened).send(request, upstream, traits),
     connect: (connection, traits) => requests.connect(connection, traits),
     replayOf: (server, realUrl) => requests.outside.replayOf(server, realUrl),

@@ -2,6 +2,7 @@ import type { Recording } from "../core/baseline.js";
 import type { Mask } from "../core/mask.js";
 import { toolCallsCarriedBy } from "../core/tool-calls.js";
 import type { Trace } from "../core/trace.js";
+import { jsonEqual } from "../platform/json.js";
 import { maskTrace } from "../redact/masks.js";
 import { withoutVolatilePair } from "../redact/volatile-trace.js";
 import { MaskWildcards } from "./mask-wildcards.js";
@@ -24,7 +25,10 @@ export function wouldReplay(
 ): boolean {
   if (!saved) return false;
   const [before = [], requests = []] = [saved.http_calls, fresh.http_calls] as (RecordedRequest[] | undefined)[];
-  if (!answersAll(before, requests, { masks, ignore, input: trace.input }) || holdsMaskedRequest(before, trace, masks))
+  // Any case may be the one that connects a shared MCP client, so only a list that has changed makes a recording stale.
+  if (requests.some((one) => one.shared && hasOtherAnswer(before, one))) return false;
+  const own = requests.filter(({ shared }) => !shared);
+  if (!answersAll(before, own, { masks, ignore, input: trace.input }) || holdsMaskedRequest(before, trace, masks))
     return false;
   const [old, now] = [sideOf(saved, trace), sideOf(fresh, trace)];
   // If the masks also find something in the fresh recording, rewriting the saved one would fix nothing.
@@ -38,6 +42,11 @@ export function wouldReplay(
     if (at >= 0) unused.splice(at, 1);
     return at >= 0;
   });
+}
+
+function hasOtherAnswer(saved: readonly RecordedRequest[], { url, body, text }: RecordedRequest): boolean {
+  const same = saved.filter((one) => one.url === url && url.endsWith("/list") && jsonEqual(one.body, body));
+  return same.length > 0 && same.every((one) => one.text !== text);
 }
 
 type Side = Recorded & { trace: Trace };

@@ -4,14 +4,15 @@ import { canonicalJson } from "../platform/json.js";
 import { type AlignedPair, align } from "./align.js";
 import { openingOf } from "./branch-order.js";
 import type { AlignedStep } from "./diff-types.js";
+import { movedMark } from "./mcp-write-order.js";
 import { pairRequests, requestName } from "./requests.js";
 
 /** The two timelines as rows, in the order of the newer one. Paired steps start as `same`, with nothing detailed. */
 export function alignSteps(before: Trace, after: Trace): AlignedStep[] {
   const pairs = {
     llm: alignModelCalls(before, after),
-    tool: alignToolCalls(before, after),
-    http: pairRequests(before, after),
+    tool: alignToolCalls(before, after).map((pair) => ({ ...pair, ...movedMark(after.tool_calls[pair.after ?? -1]) })),
+    http: pairRequests(before, after).map((pair) => ({ ...pair, ...movedMark(after.http_calls?.[pair.after ?? -1]) })),
   };
   const [byBefore, byAfter] = (["before", "after"] as const).map((side) => {
     const index = (list: AlignedPair[]): Map<unknown, AlignedPair> => new Map(list.map((pair) => [pair[side], pair]));

@@ -20,6 +20,7 @@ import { withCommonInputs } from "./diff-inputs.js";
 import { excuseEchoes } from "./echoes.js";
 import { traceWithLf } from "./line-ends.js";
 import { withoutUnknownMcp } from "./mcp-calls.js";
+import { movedMark, withMovedWrites } from "./mcp-write-order.js";
 import { isComparedRequest } from "./requests.js";
 import { withoutServerNumber, withServerSettings } from "./server-settings.js";
 import { withoutUnrecorded } from "./unrecorded.js";
@@ -56,7 +57,7 @@ export function comparable(trace: Trace, ignore: readonly string[]): Trace {
 /** Two traces as they are compared with each other. A volatile value is left out only where both have one. */
 export function comparableBoth(before: Trace, after: Trace, ignore: readonly string[]): [Trace, Trace] {
   const [left, right] = withoutVolatilePair(...withServerSettings(before, after));
-  const pair: [Trace, Trace] = [comparable(left, ignore), comparable(right, ignore)];
+  const pair: [Trace, Trace] = [comparable(left, ignore), comparable(withMovedWrites(left, right, ignore), ignore)];
   if (ignore.length > 0) excuseEchoes(pair, [withoutVolatile(left), withoutVolatile(right)], ignore);
   // A trace that names no agent doesn't say who made its steps, so naming them is no change.
   if (pair.some((trace) => agentsOf(trace).length === 0)) for (const trace of pair) removeAgents(trace);
@@ -108,13 +109,15 @@ function comparableLlmCall(call: LlmCall, prompt: Message[]): LlmCall {
 function comparableToolCall(call: ToolCall): ToolCall {
   const { name = "", namespace, arguments: args, result, error, llm_call, agent } = call;
   const server = withoutServerNumber(call.server);
-  return toolCall({ name, namespace, server, arguments: args, result: parsed(result ?? null), error, llm_call, agent });
+  const fields = { name, namespace, server, arguments: args, result: parsed(result ?? null), error, llm_call, agent };
+  return Object.assign(toolCall(fields), movedMark(call));
 }
 
 function comparableRequest(call: HttpCall): HttpCall {
   const { method = "", url = "", body = null, status = null, error, read, llm_call, parent, agent } = call;
   const { branch, by_arrival, waited } = call;
-  return { method, url, body, status, latency_ms: 0, error, read, llm_call, parent, agent, branch, by_arrival, waited };
+  const place = { llm_call, parent, agent, branch, by_arrival, waited, ...movedMark(call) };
+  return { method, url, body, status, latency_ms: 0, error, read, ...place };
 }
 
 function withoutId(call: RequestedToolCall): RequestedToolCall {

@@ -7,10 +7,10 @@ import { type Ask, Asks, areAllAmong, givenValues, leavesOf } from "./asks.js";
 import { comparablePair } from "./behaviour.js";
 import type { ValueChange } from "./diff-types.js";
 import { describeRequestChange } from "./diff-wording.js";
-import { isMcpWrite, withMcpWrites } from "./mcp-calls.js";
+import { isMcpWrite, mcpRequestOf, withMcpWrites } from "./mcp-calls.js";
+import { movedMark } from "./mcp-write-order.js";
 import { areSameRequests, endpointOf, pairRequests, requestName, requestParts, sentKey } from "./requests.js";
 import { isSameTrace } from "./same-trace.js";
-import { mcpWritesMadeParallel } from "./write-order.js";
 
 /** A shorter text may stand inside another by chance. */
 const MIN_QUOTED = 4;
@@ -64,8 +64,11 @@ function writeChanges(baseline: Baseline, trace: Trace, ignore: readonly string[
   const [before, after] = [withMcpWrites(compared[0], baseline.trace), withMcpWrites(compared[1], trace)];
   if (!jsonEqual(before.input, after.input) && !before.simulated_user) return [];
   const pairs = pairRequests(before, after);
-  const parallel = mcpWritesMadeParallel(baseline.trace, trace);
-  if (areSameRequests(before, after) && !pairs.some(({ moved }) => moved) && parallel.length === 0) return [];
+  const marked = [
+    ...after.tool_calls.filter(movedMark).flatMap(mcpRequestOf),
+    ...(after.http_calls?.filter(movedMark) ?? []),
+  ];
+  if (areSameRequests(before, after) && !pairs.some(({ moved }) => moved) && marked.length === 0) return [];
 
   // An ignored value still accounts for a field that carries it.
   const whole = ignore.length > 0 ? comparablePair(baseline, trace, []) : [before, after];
@@ -89,7 +92,7 @@ function writeChanges(baseline: Baseline, trace: Trace, ignore: readonly string[
     const isCodes = !request.read && (was ? isAskedOnBoth(request, old, now) : isAskedOnBoth(request, now, old));
     return isCodes ? [{ request, change: was ? "removed" : "added", mayBeDerived: false }] : [];
   });
-  const moved = parallel.length > 0 && areAskedInOrder(old, now) ? parallel : [];
+  const moved = marked.length > 0 && areAskedInOrder(old, now) ? marked : [];
   return [...changes, ...moved.map((request): WriteChange => ({ request, change: "moved", mayBeDerived: false }))];
 }
 

@@ -1,8 +1,7 @@
 // The order of writes counts where the code decides it, and never where timing does.
 import { areParallel } from "../core/branches.js";
-import type { HttpCall, Trace } from "../core/trace.js";
+import type { HttpCall } from "../core/trace.js";
 import { groupBy } from "../platform/group-by.js";
-import { isMcpWrite, mcpRequestOf } from "./mcp-calls.js";
 
 type Placed = { at: number; call: HttpCall };
 
@@ -15,22 +14,6 @@ export function reorderedWrites<One extends Placed>(
     pair.every(({ call }) => !call.read && !call.by_arrival && call.method !== "MCP"),
   );
   return writes.length < 2 ? [] : [...swapped(writes, endpointOf), ...madeParallel(writes)];
-}
-
-/** The MCP writes that now go out beside one that they used to wait for. Calls of one tool are paired in their order. */
-export function mcpWritesMadeParallel(before: Trace, after: Trace): HttpCall[] {
-  const [old, now] = [before, after].map(({ tool_calls }) =>
-    tool_calls.filter(isMcpWrite).flatMap((tool, at) => {
-      const { llm_call, parent, branch, waited } = tool;
-      return mcpRequestOf(tool).map((call) => ({ at, call: { ...call, llm_call, parent, branch, waited } }));
-    }),
-  ) as [Placed[], Placed[]];
-  const waiting = groupBy(old, ({ call }) => call.url);
-  const writes = now.flatMap((is): [Placed, Placed][] => {
-    const was = waiting.get(is.call.url)?.shift();
-    return was ? [[is, was]] : [];
-  });
-  return madeParallel(writes).map(({ call }) => call);
 }
 
 /** The writes that sequential code now sends ahead of one that they used to follow, as in shipping before charging. */

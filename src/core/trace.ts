@@ -131,8 +131,10 @@ export const TOOL_CALL = v.object({
   server_tool: v.optional(TEXT),
   /** The server marks the tool as one that only reads. */
   read: FLAG,
-  /** This is an MCP write, whose code had waited for the one before it. */
+  /** This is an MCP write, whose code had waited for the write before it. */
   waited: FLAG,
+  /** This is an MCP write's place among all the writes of the trace, from 0. */
+  write_order: v.optional(wholeNumber(0)),
   ...PLACE,
 });
 export type ToolCall = v.InferOutput<typeof TOOL_CALL>;
@@ -155,6 +157,8 @@ export const HTTP_CALL = v.object({
   shared: FLAG,
   /** Its code had waited for the write before it. */
   waited: FLAG,
+  /** In a trace with MCP writes, this is its place among all the writes, from 0. */
+  write_order: v.optional(wholeNumber(0)),
   /** This is a connection whose traffic could not be read, so anything may have been sent over it. */
   unreadable: FLAG,
   /** The index of the last model call before it. */

@@ -2,6 +2,7 @@ import type { Json } from "../platform/json.js";
 import type { Recording } from "./baseline.js";
 import type { Masking } from "./mask.js";
 import type { RequestPattern } from "./network.js";
+import type { ServerSettings } from "./trace.js";
 
 /** An HTTP request of the user's code, with its body read. A request with no body has empty text. */
 export interface WireRequest {
@@ -68,6 +69,8 @@ export interface RequestTraits {
   isFresh?: boolean;
   /** It is recorded for the suite, and may be answered any number of times. */
   isShared?: boolean;
+  /** It is shared, but its answer may be another for each case, so the case keeps a copy. */
+  isKeptByCase?: boolean;
   /** It is recorded and replayed, but the trace shows it in another way, as it does an MCP call. */
   isHidden?: boolean;
   /** A hook or a grader made it, and not the agent. */
@@ -78,10 +81,30 @@ export interface RequestTraits {
   client?: "node:http" | "node:http2" | "undici" | "child";
 }
 
+/** An MCP server on stdio. */
+export interface StartedServer {
+  readonly address: string;
+  readonly settings: ServerSettings;
+  /** These are its arguments and variables. They hold secrets, and are never stored. */
+  readonly given: string;
+  /** It counts the servers at its address, from 1. */
+  number: number;
+}
+
+export interface ServerList {
+  all(): readonly StartedServer[];
+  add(server: StartedServer): StartedServer;
+  remove(server: StartedServer): void;
+  /** Returns what tells a server of this list from the others. */
+  settingsOf(server: StartedServer): ServerSettings | undefined;
+}
+
 /** The way out for the user's code. It captures, replays, holds back or sends each request. */
 export interface Network {
   /** This is the suite's `network.passThrough`. The proxy leaves the `tls://` addresses in it unread. */
   readonly passThrough?: readonly RequestPattern[];
+  /** These are the stdio servers that its code, and the set-up before it, has started. */
+  readonly servers?: ServerList;
   /** Sends a request down the chain, whose last link is `upstream`. */
   send(request: WireRequest, upstream: Send, traits?: RequestTraits): Promise<Response>;
   /** Call this before the first unreadable byte is sent. It returns an error if nothing may be sent. */

@@ -5,17 +5,29 @@ import type { OutsideExchange } from "../capture/requests/exchange.js";
 import type { OutsideOptions } from "../capture/requests/outside-options.js";
 import type { OutsideRequests } from "../capture/requests/outside-requests.js";
 import { divertNextTicks, hurryTimers, waitForTimers } from "../capture/tree/pending-timers.js";
-import type { Network, ReplayMode } from "../core/transport.js";
+import type { StepLog } from "../capture/tree/step-log.js";
+import { isLoopback } from "../core/network.js";
+import type { Network, ReplayMode, RequestTraits } from "../core/transport.js";
 import { processWide } from "../platform/process-wide.js";
 
 /** A timer's write may follow a read, which is given this long. */
 const LAST_READS_MS = 5000;
 const ADVICE = "Await all the work that the agent starts, or list the address in network.passThrough.";
+const WORKER_ADVICE = "Start the worker inside the agent and await it, or list the address in network.passThrough.";
 
 /** A queue outlives the run that started it, and then holds the work of the latest run. */
 const latest = processWide<{ stray?: Network; stopDiverting?(): void }>("latest run", () => ({}));
 
 type Open = (options: Partial<OutsideOptions> & Pick<OutsideOptions, "onMiss">) => OutsideRequests;
+
+/** The requests of an `http()` or coding agent are not seen, so no grader relies on them. */
+type RunningAgents = { areSeen: boolean; logs: readonly StepLog[] };
+
+function callsLocalServer({ steps }: StepLog): boolean {
+  return steps.some(
+    (step) => step.kind === "http" && URL.canParse(step.call.url) && isLoopback(new URL(step.call.url).hostname),
+  );
+}
 
 export class LateWork {
   /** It takes the requests that come after their trial has ended, or whose owner is unknown. */
@@ -48,10 +60,18 @@ export class LateWork {
     return strayNetworks.includes(this.stray) ? undefined : (strayNetworks.at(-1) ?? latest.stray);
   };
 
-  /** A queue that a file or a hook flushes on a timer sends the cases' writes, where no grader sees them. */
-  checkTick(exchange: OutsideExchange): void {
+  /**
+   * Call this for the requests of a file or a hook once cases have started. A queue or a worker that it started then
+   * sends the cases' writes, where no grader sees them.
+   */
+  checkOutsideCases(exchange: OutsideExchange, { client }: RequestTraits, agents: RunningAgents): void {
     const scope = trialContext.getStore();
-    if (scope && "isTick" in scope) this.#check(exchange, "was made by a timer, outside any case");
+    if (scope && "isTick" in scope) return this.#check(exchange, "was made by a timer, outside any case");
+    if (!agents.areSeen || (scope && "isTeardown" in scope)) return;
+    // The trace of a case that calls a local server says that it can't show what that server sent.
+    const mayBeServer = client === "child" || (scope !== undefined && "isServing" in scope);
+    if (mayBeServer && agents.logs.some(callsLocalServer)) return;
+    this.#check(exchange, "was made outside any case, by a worker that a file or a hook started", WORKER_ADVICE);
   }
 
   /** Runs the cases, and then sees what their timers and those of `networks` would still do. */
@@ -90,10 +110,14 @@ export class LateWork {
   };
 
   /** The host's own code may write to its own servers. */
-  #check({ request: { method, url }, marks, staysReal, isToOwnServer }: OutsideExchange, what: string): void {
+  #check(
+    { request: { method, url }, marks, staysReal, isToOwnServer }: OutsideExchange,
+    what: string,
+    advice = ADVICE,
+  ): void {
     const trial = currentTrial();
     if (marks.read || marks.shared || (staysReal && !(isToOwnServer && trial))) return;
-    const problem = `${method} ${url} ${what}. ${ADVICE}`;
+    const problem = `${method} ${url} ${what}. ${advice}`;
     this.#report(trial ? `${trial.name}: ${problem}` : problem);
     // The run's result has been handed over, so nothing else can tell of it. No mask is at hand for the path.
     if (!staysReal && this.#mode === "replay" && strayNetworks.length === 0)

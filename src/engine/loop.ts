@@ -245,6 +245,7 @@ export class TrialLoop {
       ms: hookLimit(planned.timeoutMs),
       signal,
       network: this.#context.networks.ofSuite(planned).hooks,
+      ...(name === "afterAll" && { isTeardown: true as const }),
     };
     try {
       await withinLimit(limit, () => suite[name]?.());

@@ -1,5 +1,6 @@
 // The ways out for code that runs outside any trial: a suite file as it loads, `beforeAll` and `afterAll`.
 import { failedConnectionsOf } from "../capture/clients/failed-connections.js";
+import type { OutsideExchange } from "../capture/requests/exchange.js";
 import { ReplayedLogins } from "../capture/requests/logins.js";
 import { RequestMatcher } from "../capture/requests/matcher.js";
 import { outageIn } from "../capture/requests/outage.js";
@@ -9,11 +10,12 @@ import type { RecordedRequest } from "../capture/requests/recorded-request.js";
 import { type SuiteRecording, suiteRules } from "../capture/requests/suite-recording.js";
 import { notSent } from "../capture/requests/trial-requests.js";
 import { watchTimers } from "../capture/tree/async-flow.js";
+import type { StepLog } from "../capture/tree/step-log.js";
 import { type Answer, TrialValues } from "../capture/volatile/trial-values.js";
 import type { Mask } from "../core/mask.js";
 import type { Trial } from "../core/run.js";
 import type { Suite } from "../core/suite.js";
-import type { Network, ReplayMode } from "../core/transport.js";
+import type { Network, ReplayMode, RequestTraits } from "../core/transport.js";
 import { maskPatterns } from "../redact/masks.js";
 import { suiteFolder } from "../store/names.js";
 import { CachedReads } from "./cached-reads.js";
@@ -51,7 +53,7 @@ export class SuiteNetworks {
   /** It takes the requests that come after their trial has ended, or whose owner is unknown. */
   readonly stray: OutsideRequests;
   /** This holds the suite of each trial whose agent is running. */
-  readonly #runningAgents: Map<object, Suite> = new Map();
+  readonly #runningAgents: Map<StepLog, Suite> = new Map();
   /** This says, for each file, which of its requests was the first not to be sent. */
   readonly missesOfFiles: Map<string, string> = new Map();
   readonly cachedReads: CachedReads;
@@ -67,8 +69,8 @@ export class SuiteNetworks {
   #waiting: string[] | undefined;
   readonly #saved: SavedSuiteRequests;
   readonly #late: LateWork;
-  /** An agent of each of these has started. */
-  readonly #started = new Set<Suite>();
+  /** An agent of each of these has started. The value says whether its requests are seen. */
+  readonly #started = new Map<Suite, boolean>();
 
   constructor(run: Surroundings) {
     this.#run = run;
@@ -93,8 +95,8 @@ export class SuiteNetworks {
   }
 
   /** Returns the function to call when the agent is done. */
-  agentStarts(trial: object, suite: Suite): () => void {
-    this.#started.add(suite);
+  agentStarts(trial: StepLog, { suite, agent }: PlannedCase): () => void {
+    this.#started.set(suite, agent.replayable === true);
     this.#runningAgents.set(trial, suite);
     return () => void this.#runningAgents.delete(trial);
   }
@@ -111,7 +113,7 @@ export class SuiteNetworks {
     const outside = this.#open(rules, (_, saved) => !saved || saved.file === file, {
       ...(this.#run.onlyLoads && { mode: "replay-or-live", allowsWrites: true, readsAfresh: true }),
       divert: this.#late.divert,
-      onRequest: (exchange) => this.#started.size > 0 && this.#late.checkTick(exchange),
+      onRequest: (exchange, traits) => this.#checkWrite(exchange, traits, undefined),
       onModelCall: (url) => this.#checkModelCall(url, undefined),
       onMiss: (miss) => {
         const problem = this.#report(`${file}, outside any case: ${notSent(miss)}`);
@@ -167,9 +169,10 @@ export class SuiteNetworks {
       values: new TrialValues(suite.volatile),
       ...(!planned.isRecorded && this.#run.replay !== "replay" && { mode: "live" }),
       whyUnrecorded: whyUnrecorded(planned),
+      earlierServers: this.#files.get(planned.run.file ?? "")?.outside.servers,
       ...(!planned.allowsWrites && { allowsWrites: false }),
       divert: this.#late.divert,
-      onRequest: (exchange) => this.#started.has(suite) && this.#late.checkTick(exchange),
+      onRequest: (exchange, traits) => this.#checkWrite(exchange, traits, suite),
       onModelCall: (url) => this.#checkModelCall(url, suite),
       onMiss: (miss) => this.#report(`suite '${suite.name}', outside any case: ${notSent(miss)}`),
     });
@@ -218,6 +221,13 @@ export class SuiteNetworks {
     const { hooks, gathered } = this.ofSuite(planned);
     const ofFile = this.#files.get(planned.run.file ?? "")?.outside;
     return gathered.toRecording(planned.run.file, { ofFile, hooks }, this.#run.credentials());
+  }
+
+  /** What a file started may work for any suite. */
+  #checkWrite(exchange: OutsideExchange, traits: RequestTraits, suite: Suite | undefined): void {
+    const started = [...this.#started].filter(([one]) => suite === undefined || one === suite);
+    const agents = { areSeen: started.some(([, areSeen]) => areSeen), logs: [...this.#runningAgents.keys()] };
+    if (started.length > 0) this.#late.checkOutsideCases(exchange, traits, agents);
   }
 
   /** A worker that a file or a hook started may call the model for a case, where none of its graders would see that. */

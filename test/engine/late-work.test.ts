@@ -1,8 +1,10 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { checkSuites } from "../../src/engine/baselines/check.js";
 import { recordSuites } from "../../src/engine/baselines/record.js";
-import { suite } from "../../src/index.js";
+import { noHttpCalled, suite } from "../../src/index.js";
 import { scratchDir } from "../support/project.js";
 import { startService } from "../support/service.js";
 
@@ -100,4 +102,38 @@ test("a queue from before a replay does not send what the replay left in it, and
   queue.push(1);
   await tick();
   expect(service.seen()).toEqual(["POST /refunds"]);
+});
+
+/** A worker's loop that waits on a promise, so that no timer shows it. */
+function worker(work) {
+  let wake = (_) => {};
+  const start = async () => {
+    for (;;) await new Promise((resolve) => (wake = resolve)).then((done) => work().then(done));
+  };
+  return { beforeAll: () => void start(), enqueue: () => new Promise((done) => wake(done)) };
+}
+
+test("a write by a worker that beforeAll started is an error, and its reads and the hooks' own writes are not", async () => {
+  const { service, optionsFor, refund } = await world();
+  const problemsOf = async (work) => {
+    const { beforeAll, enqueue } = worker(work);
+    const hooks = { beforeAll: () => refund().then(beforeAll), afterAll: refund };
+    return (await recordSuites(optionsFor(enqueue, hooks))).run.problems;
+  };
+  expect(await problemsOf(refund)).toEqual([
+    expect.stringContaining("/refunds was made outside any case, by a worker"),
+  ]);
+  expect(await problemsOf(() => fetch(`${service.url}/orders`))).toEqual([]);
+});
+
+test("a server that beforeAll started may write for a case, whose guard then can't pass", async () => {
+  const { optionsFor, refund } = await world();
+  const server = createServer((request, response) =>
+    request.resume().on("end", () => refund().then(() => response.end())),
+  );
+  onTestFinished(() => void server.close());
+  const agent = () => fetch(`http://127.0.0.1:${server.address().port}/orders`, { method: "POST", body: "1" });
+  const beforeAll = () => once(server.listen(0, "127.0.0.1"), "listening");
+  const { run } = await recordSuites(optionsFor(agent, { beforeAll, expect: [noHttpCalled("POST /refunds")] }));
+  expect([run.problems, run.cases[0].trials[0].grades[0].status]).toEqual([[], "error"]);
 });

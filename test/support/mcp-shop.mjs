@@ -11,10 +11,11 @@ const log = (line) => appendFileSync(process.env.SHOP_LOG, `${line}\n`);
 const text = (value) => ({ content: [{ type: "text", text: value }] });
 
 async function serve(transport) {
-  const server = new McpServer({ name: "shop", version: "1" });
+  const server = new McpServer({ name: process.env.SHOP_NAME ?? "shop", version: "1" });
   const reads = { inputSchema: { id: z.string() }, annotations: { readOnlyHint: true } };
   server.registerTool("get_order", reads, ({ id }) => {
     if (id === "none") throw new Error("no such order");
+    if (id.startsWith("error ")) throw new Error(id.slice("error ".length));
     if (id === "card") return text(JSON.stringify({ pin: "x7" }));
     return text(`${id} was delivered`);
   });
@@ -25,6 +26,7 @@ async function serve(transport) {
     const question = { message: "Sure?", requestedSchema: { type: "object", properties: {} } };
     return text((await server.server.elicitInput(question, { relatedRequestId: requestId })).action);
   });
+  if (process.env.SHOP_EXTRA) server.registerTool(process.env.SHOP_EXTRA, {}, () => text("done"));
   server.registerResource("policy", "shop://policy", {}, ({ href }) => ({
     contents: [{ uri: href, text: "30 days" }],
   }));

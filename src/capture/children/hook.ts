@@ -42,7 +42,7 @@ interface NodeOptions extends Pick<Spawn, "file" | "cwd" | "stdio"> {
 const listeners = processWide("spawn listeners", () => new Map<string, SpawnListener>());
 
 const outside = processWide("spawns outside runs", (): { watch?(spawn: Spawn, child: ChildProcess): void } => ({}));
-const DIRECT: Network = { send: (request, upstream) => upstream(request), connect: () => undefined };
+export const DIRECT: Network = { send: (request, upstream) => upstream(request), connect: () => undefined };
 
 /** `watch` hears of each child that starts outside a run, once it has started. */
 export function onSpawnOutsideRuns(watch: (spawn: Spawn, child: ChildProcess) => void): void {

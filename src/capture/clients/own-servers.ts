@@ -1,7 +1,10 @@
+import { subscribe } from "node:diagnostics_channel";
+import type { IncomingMessage } from "node:http";
 import { Server } from "node:net";
 import { resolve } from "node:path";
 import { isLoopback } from "../../core/network.js";
 import { processWide } from "../../platform/process-wide.js";
+import { bindEvents, trialContext } from "../current-trial.js";
 
 const servers = processWide("servers", () => new Set<Server>());
 
@@ -13,10 +16,16 @@ export function watchServers(): void {
     remember(this);
     return Reflect.apply(listen, this, args);
   };
+  subscribe("http.server.request.start", (message) => {
+    const scope = trialContext.getStore();
+    if (!scope || "recorder" in scope || !scope.network) return;
+    trialContext.enterWith({ ...scope, isServing: true });
+    bindEvents((message as { request: IncomingMessage }).request);
+  });
 }
 
 /** Lists the open servers and sockets, among others. No documented function gives the objects themselves. */
-function activeHandles(): unknown[] {
+export function activeHandles(): unknown[] {
   return (process as { _getActiveHandles?(): unknown[] })._getActiveHandles?.() ?? [];
 }
 

@@ -19,7 +19,7 @@ import {
   replyTo,
 } from "./messages.js";
 import { accepted, type Outcome, type Owner, relayAnswer, relayRequest } from "./relay.js";
-import { noteHandshake, serverAt } from "./server-name.js";
+import { hasGreetedLocally, noteHandshake, serverAt } from "./server-name.js";
 import { sendOverSse } from "./sse.js";
 
 const SESSION = "mcp-session-id";
@@ -125,6 +125,7 @@ function sendRequest(message: RpcRequest, request: WireRequest, upstream: Send, 
       ...owner,
       server: serverAt(new URL(url), owner.network),
       realUrl: url,
+      isOwnServer: owner.recorder && hasGreetedLocally(new URL(url), owner.network),
       session: sessionOf(request),
       headers: request.headers,
       signal: signal ? AbortSignal.any([signal, hungUp.signal]) : hungUp.signal,

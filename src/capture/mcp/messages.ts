@@ -39,9 +39,14 @@ export function isHandshake({ method, params }: RpcMessage): boolean {
   return method === "server/discover" || (method === "initialize" && typeof params?.protocolVersion === "string");
 }
 
-/** Since the protocol's revision of July 2026 there need be no handshake, and each request names its version. */
-export function mayOpenSession(message: RpcMessage): boolean {
+/**
+ * Since the protocol's revision of July 2026 there need be no handshake, and each request names its version. A session
+ * that began before we watched is known by its methods.
+ */
+export function isOfMcp(message: RpcMessage): boolean {
   const meta = message.params?._meta;
+  if (/^(?:tools\/(?:call|list)|resources\/(?:read|list)|prompts\/(?:get|list))$/.test(message.method ?? ""))
+    return true;
   return isHandshake(message) || (isObject(meta) && "io.modelcontextprotocol/protocolVersion" in meta);
 }
 

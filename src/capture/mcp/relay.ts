@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { Recorder } from "../../core/recorder.js";
 import type { ServerSettings } from "../../core/trace.js";
-import type { Network } from "../../core/transport.js";
+import type { Network, StartedServer } from "../../core/transport.js";
 import { messageOf } from "../../platform/errors.js";
 import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../platform/json.js";
 import { processWide } from "../../platform/process-wide.js";
@@ -16,8 +16,9 @@ import {
   traitsOf,
   wireRequest,
 } from "./messages.js";
-import { settingsOfLocalServer } from "./server-settings.js";
-import { callsReadOnlyTool, noteTools, startMcpCall } from "./tool-calls.js";
+import { knowledgeOf } from "./server-knowledge.js";
+import { settingsOfHttpServer } from "./server-settings.js";
+import { startMcpCall } from "./tool-calls.js";
 
 /** The case or hook on whose behalf a message is sent. */
 export interface Owner {
@@ -25,6 +26,9 @@ export interface Owner {
   recorder: Recorder | undefined;
   /** These are the settings that it gave a stdio server. */
   settings?: ServerSettings;
+  stdio?: StartedServer;
+  /** This very trial started the server, or shook hands with it on loopback, so another case's may be another one. */
+  isOwnServer?: boolean;
 }
 
 /** An answer has a status, since a server may send its error with one. A `Response` is one that holds no message. */
@@ -66,17 +70,23 @@ export function isQuestion({ method }: RpcMessage): boolean {
 /** Gets the answer to a client's request, from the server or from the recording. */
 export async function relayRequest(request: RpcRequest, route: Route): Promise<Outcome> {
   const { server, recorder, realUrl } = route;
-  const settings = (): ServerSettings | undefined =>
-    realUrl ? settingsOfLocalServer(new URL(realUrl), server) : route.settings;
+  const known = knowledgeOf(route.stdio ?? realUrl ?? server, server);
+  const settings = (): ServerSettings | undefined => {
+    const found = realUrl ? settingsOfHttpServer(new URL(realUrl), server, route.headers) : route.settings;
+    return known.name ? Object.assign(found ?? {}, { name: { value: known.name, from: "" } }) : found;
+  };
+  const isRead = known.onlyReads(request);
   // A stdio client writes at once. The pause gives each call a promise of its own, which shows what runs side by side.
   await undefined;
   const complete =
-    recorder && request.method === "tools/call" ? startMcpCall(recorder, server, request, settings()) : undefined;
+    recorder && request.method === "tools/call"
+      ? startMcpCall(recorder, server, request, isRead, settings())
+      : undefined;
   try {
-    const outcome = await exchange(request, route);
+    const outcome = await exchange(request, route, isRead);
     if (outcome instanceof Response) complete?.(errorAnswer(null, `HTTP ${outcome.status}`));
-    else if (request.method === "tools/list") noteTools(server, outcome.answer);
-    else complete?.(outcome.answer);
+    else if (complete) complete(outcome.answer);
+    else known.learn(request, outcome.answer);
     return outcome;
   } catch (error) {
     complete?.(errorAnswer(null, messageOf(error)));
@@ -84,9 +94,12 @@ export async function relayRequest(request: RpcRequest, route: Route): Promise<O
   }
 }
 
-async function exchange(request: RpcRequest, route: Route): Promise<Outcome> {
-  const { server, network, headers, realUrl, signal } = route;
+async function exchange(request: RpcRequest, route: Route, isReadOnlyTool: boolean): Promise<Outcome> {
+  const { server, network, headers, realUrl, signal, stdio } = route;
   const { path, body } = identify(request);
+  const traits = { ...traitsOf(request, isReadOnlyTool), realUrl, isKeptByCase: route.isOwnServer };
+  // Servers with one address may offer other tools.
+  if (traits.isShared && stdio && stdio.number > 1) body.server = stdio.number;
   let wasAsked = false;
   const upstream = async (sent: { signal: AbortSignal | undefined }): Promise<Response> => {
     wasAsked = true;
@@ -102,7 +115,6 @@ async function exchange(request: RpcRequest, route: Route): Promise<Outcome> {
     const init = { status: outcome.status, headers: { "content-type": "application/json" } };
     return new Response(asText({ ...(before.length > 0 && { before }), ...answer }), init);
   };
-  const traits = { ...traitsOf(request, callsReadOnlyTool(server, request)), realUrl };
   const response = await network.send({ ...wireRequest(server, path, body, headers), signal }, upstream, traits);
 
   const { status, ok } = response;

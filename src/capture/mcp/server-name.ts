@@ -34,6 +34,10 @@ export function noteHandshake(url: URL, network: Network): void {
   local.suffixes.set(address, suffixFor(address, network) ?? "");
 }
 
+export function hasGreetedLocally(url: URL, network: Network): boolean {
+  return suffixFor(addressOf(url), network) !== undefined;
+}
+
 function suffixFor(address: string, network: Network): string | undefined {
   const withoutPort = (one: string): string => one.replace(/:\d+(?=\/|$)/, "");
   const alike = local.greeted.get(network)?.filter((one) => withoutPort(one) === withoutPort(address)) ?? [];

@@ -49,8 +49,19 @@ function settingOf(name: string, value: string, isSecret: boolean): ServerSettin
   return from && (isSecret || host) && value !== PLACEHOLDER_KEY ? { from } : undefined;
 }
 
+/** One address may serve several accounts, which only the names of the credentials' variables tell apart. */
+export function settingsOfHttpServer(url: URL, address: string, headers?: Headers): ServerSettings | undefined {
+  const credentials = [...(headers ?? []), ...url.searchParams].flatMap(([name, text]) => {
+    const value = text.replace(/^(?:bearer|token) /i, "");
+    const from = value.length >= SHORTEST_SOURCE && value !== PLACEHOLDER_KEY && variableWith((own) => own === value);
+    return from && credentialVariables({ [from]: value }).length > 0 ? [[name, { from }]] : [];
+  });
+  const local = settingsOfLocalServer(url, address);
+  return credentials.length > 0 ? { ...local, ...Object.fromEntries(credentials) } : local;
+}
+
 /** A port that the system chose means nothing, so such a server is known only by the number in its `address`. */
-export function settingsOfLocalServer(url: URL, address: string): ServerSettings | undefined {
+function settingsOfLocalServer(url: URL, address: string): ServerSettings | undefined {
   if (!isLoopback(url.hostname)) return undefined;
   const from = variableWith((own) => own === url.port || (URL.canParse(own) && new URL(own).origin === url.origin));
   if (from) return { port: { from } };

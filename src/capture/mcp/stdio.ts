@@ -1,19 +1,34 @@
-import type { ChildProcess } from "node:child_process";
-import { PassThrough, Writable } from "node:stream";
+import { ChildProcess } from "node:child_process";
+import { Socket } from "node:net";
+import { PassThrough, type Readable, Writable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
+import type { Recorder } from "../../core/recorder.js";
+import { HarnessError } from "../../platform/errors.js";
 import { asText } from "../../platform/json.js";
 import { credentialsIn } from "../../redact/secrets.js";
-import { onSpawn, onSpawnOutsideRuns, type Spawn } from "../children/hook.js";
-import { currentNetwork, currentTrial } from "../current-trial.js";
+import { DIRECT, onSpawn, onSpawnOutsideRuns, type Spawn } from "../children/hook.js";
+import { activeHandles } from "../clients/own-servers.js";
+import { currentNetwork, currentTrial, isOwnWork } from "../current-trial.js";
 import { replayState } from "../replay-setup.js";
 import { DuplexSession, type Peer } from "./duplex.js";
-import { mayOpenSession, parseMessage, type RpcMessage } from "./messages.js";
+import { isOfMcp, parseMessage, type RpcMessage } from "./messages.js";
 import { serverRunBy } from "./server-name.js";
-import { settingsOfCommand } from "./server-settings.js";
+import { StdioServer, serversOutsideRuns } from "./started-servers.js";
 
 /** These classes start servers in the MCP SDK and in the AI SDK. Other clients are known by their first message. */
 const MCP_CLIENT =
   /\bStdio(?:Client|MCP)Transport\b|[\\/](?:client(?:[\\/]dist)?[\\/]stdio|mcp-stdio[\\/]index)\.[cm]?js\b/;
+
+const OUT_OF_REACH =
+  "a message to an MCP server was not sent, since the server started where its answers can't be seen. Import " +
+  "agentprdiff before the code that starts it, or start it in beforeAll.";
+
+/** `env` is what the user's code gave the child, and `trial` is the recorder of the trial that started it. */
+type Started = { spawn: Spawn; server: string; env: Spawn["env"]; trial: Recorder | undefined };
+type Child = { child: ChildProcess; started: Started };
+
+const children = new WeakMap<Writable, Child>();
+const takenOver = new WeakSet<Writable>();
 
 /** Captures the MCP servers that the user's code starts. Under replay they are not started until they are needed. */
 export function watchStdioServers(): void {
@@ -22,12 +37,52 @@ export function watchStdioServers(): void {
     const server = serverRunBy(spawn.file, spawn.args, spawn.cwd);
     const { mode = "live", isRecorded = false } = spawn.network.replayOf?.(server) ?? {};
     if (isRecorded || MCP_CLIENT.test(callers())) spawn.passesThrough = true;
-    if (mode === "live" || !spawn.passesThrough) return (child) => listenIn(child, spawn, server);
-    spawn.substitute = (child, startReal) => standIn(child, spawn, server, startReal);
+    // Other listeners add our own variables to the child's.
+    const started = { spawn, server, env: { ...spawn.env }, trial: currentTrial()?.recorder };
+    if (mode === "live" || !spawn.passesThrough) return (child) => note(child, started);
+    spawn.substitute = (child, startReal) => standIn(child, started, startReal);
     return undefined;
   });
   // A test file may connect before its run begins. The cases' calls to that server must still be theirs.
-  onSpawnOutsideRuns((spawn, child) => listenIn(child, spawn, serverRunBy(spawn.file, spawn.args, spawn.cwd)));
+  onSpawnOutsideRuns((spawn, child) => note(child, outsideRuns(spawn)));
+  const { write } = Socket.prototype;
+  Socket.prototype.write = function (this: Socket, ...args: unknown[]) {
+    // Of all sockets, only a child's input can't be read from. Our own output has a descriptor.
+    const isInput = !this.readable && this.writable && !("fd" in this) && !takenOver.has(this);
+    return Reflect.apply(isInput && takesOver(this, args[0]) ? this.write : write, this, args);
+  };
+}
+
+function note(child: ChildProcess, started: Started): void {
+  if (child.stdin) children.set(child.stdin, { child, started });
+}
+
+function outsideRuns(spawn: Spawn): Started {
+  return { spawn, server: serverRunBy(spawn.file, spawn.args, spawn.cwd), env: spawn.env, trial: undefined };
+}
+
+/** Node lists the children that keep the process alive, however early they started. */
+function startedEarlier(stdin: Socket): Child | undefined {
+  const child = activeHandles().find((one): one is ChildProcess => one instanceof ChildProcess && one.stdin === stdin);
+  if (!child) return undefined;
+  const command = { file: child.spawnfile, args: child.spawnargs.slice(1), cwd: undefined, env: {}, stdio: undefined };
+  return { child, started: outsideRuns({ ...command, network: DIRECT, passesThrough: true }) };
+}
+
+/** Leaves a child alone until a message of MCP is written to it. Returns whether its input is now ours. */
+function takesOver(stdin: Socket, chunk: unknown): boolean {
+  const text = typeof chunk === "string" || chunk instanceof Uint8Array ? Buffer.from(chunk) : undefined;
+  const message = text?.includes('"jsonrpc"') && parseMessage(text.toString().split("\n", 1)[0] as string);
+  if (!message || !isOfMcp(message) || isOwnWork()) return false;
+  const known = children.get(stdin) ?? startedEarlier(stdin);
+  if (known?.child.stdout) listenIn(stdin, known.child.stdout, known.started);
+  // A child that started within a run has its own requests captured.
+  else if (currentNetwork() && (!known || known.started.spawn.network === DIRECT)) {
+    const error = new HarnessError(OUT_OF_REACH);
+    currentTrial()?.crash(error);
+    throw error;
+  }
+  return takenOver.has(stdin);
 }
 
 function isPiped({ stdio = "pipe" }: Spawn, descriptor: number): boolean {
@@ -64,14 +119,19 @@ interface StdioPeer extends Peer {
 const lineOf = (message: RpcMessage): string => `${asText(message)}\n`;
 
 /** Cases may share a client, so each message belongs to the code that writes it, not to the code that started the server. */
-function takeOverInput(stdin: Writable, spawn: Spawn, session: DuplexSession, peer: StdioPeer): void {
+function takeOverInput(stdin: Writable, started: Started, session: DuplexSession, peer: StdioPeer): void {
+  const { spawn, server, env, trial } = started;
   // A client may hand its server credentials that our own environment lacks, and the server may echo them.
-  const credentials = credentialsIn(spawn.env);
+  const credentials = credentialsIn(env);
   for (const value of credentials) replayState.hiddenKeys.add(value);
-  const settings = settingsOfCommand(spawn.args, spawn.env);
+  const servers = spawn.network.servers ?? serversOutsideRuns;
+  const own = servers.add(new StdioServer(server, spawn.args, env));
+  if (servers === serversOutsideRuns) stdin.once("close", () => servers.remove(own));
   const read = lineReader((line) => {
     const message = parseMessage(line);
-    const owner = { network: currentNetwork() ?? spawn.network, recorder: currentTrial()?.recorder, settings };
+    const [network, recorder] = [currentNetwork() ?? spawn.network, currentTrial()?.recorder];
+    const settings = network.servers?.settingsOf(own) ?? servers.settingsOf(own);
+    const owner = { network, recorder, settings, stdio: own, isOwnServer: trial !== undefined && trial === recorder };
     for (const value of credentials) owner.recorder?.secrets.add(value);
     if (message) session.fromClient(message, owner, peer);
     else if (line.trim() !== "") {
@@ -98,38 +158,29 @@ function takeOverInput(stdin: Writable, spawn: Spawn, session: DuplexSession, pe
   };
 }
 
-/** Leaves a child alone, unless the first thing written to it opens an MCP session. */
-function listenIn({ stdin, stdout }: ChildProcess, spawn: Spawn, server: string): void {
-  if (!stdin || !stdout) return;
-  const { write, end } = stdin;
-  stdin.write = (...args: unknown[]) => {
-    stdin.write = write;
-    const [chunk] = args;
-    const text = typeof chunk === "string" || ArrayBuffer.isView(chunk) ? Buffer.from(chunk as string).toString() : "";
-    const first = parseMessage(text.split("\n", 1)[0] as string);
-    if (first && mayOpenSession(first)) {
-      spawn.passesThrough = true;
-      const push = stdout.push.bind(stdout);
-      const session = new DuplexSession(server, true, (message) => stdout.destroyed || push(lineOf(message)));
-      const read = outputReader(session, push);
-      stdout.push = (data) => {
-        read(data);
-        if (data !== null) return true;
-        session.close();
-        void session.answered().then(() => push(null));
-        return false;
-      };
-      const writeText = (line: string): void => void (stdin.writable && Reflect.apply(write, stdin, [line]));
-      takeOverInput(stdin, spawn, session, {
-        server,
-        open() {},
-        write: (message) => writeText(lineOf(message)),
-        writeText,
-        end: () => Reflect.apply(end, stdin, []),
-      });
-    }
-    return Reflect.apply(stdin.write, stdin, args);
+function listenIn(stdin: Writable, stdout: Readable, started: Started): void {
+  const { spawn, server } = started;
+  const { end } = stdin;
+  takenOver.add(stdin);
+  spawn.passesThrough = true;
+  const push = stdout.push.bind(stdout);
+  const session = new DuplexSession(server, true, (message) => stdout.destroyed || push(lineOf(message)));
+  const read = outputReader(session, push);
+  stdout.push = (data) => {
+    read(data);
+    if (data !== null) return true;
+    session.close();
+    void session.answered().then(() => push(null));
+    return false;
   };
+  const writeText = (line: string): void => void (stdin.writable && Socket.prototype.write.call(stdin, line));
+  takeOverInput(stdin, started, session, {
+    server,
+    open() {},
+    write: (message) => writeText(lineOf(message)),
+    writeText,
+    end: () => Reflect.apply(end, stdin, []),
+  });
 }
 
 function outputReader(session: DuplexSession, onOther: (line: string) => void): ReturnType<typeof lineReader> {
@@ -141,7 +192,8 @@ function outputReader(session: DuplexSession, onOther: (line: string) => void): 
 }
 
 /** Makes `child` act as the server, with no process behind it until the recording lacks an answer. */
-function standIn(child: ChildProcess, spawn: Spawn, server: string, startReal: () => ChildProcess): void {
+function standIn(child: ChildProcess, started: Started, startReal: () => ChildProcess): void {
+  const { spawn, server } = started;
   const [stdin, stdout, stderr] = [new Writable(), new PassThrough(), isPiped(spawn, 2) ? new PassThrough() : null];
   const session = new DuplexSession(server, false, (message) => stdout.writable && stdout.write(lineOf(message)));
   let real: ChildProcess | undefined;
@@ -160,6 +212,7 @@ function standIn(child: ChildProcess, spawn: Spawn, server: string, startReal: (
     open() {
       if (hasExited) throw new Error("the MCP client has closed the connection");
       real = startReal();
+      if (real.stdin) takenOver.add(real.stdin);
       real.stdout?.on(
         "data",
         outputReader(session, () => {}),
@@ -179,7 +232,7 @@ function standIn(child: ChildProcess, spawn: Spawn, server: string, startReal: (
       else void session.answered().then(() => exit(0, null));
     },
   };
-  takeOverInput(stdin, spawn, session, peer);
+  takeOverInput(stdin, started, session, peer);
   const kill = (signal: NodeJS.Signals | number = "SIGTERM"): boolean => {
     if (signal === 0 || hasExited) return !hasExited;
     Object.assign(child, { killed: true });

@@ -2,37 +2,22 @@ import { isLoopback } from "../../core/network.js";
 import type { Recorder } from "../../core/recorder.js";
 import type { ServerSettings } from "../../core/trace.js";
 import { asText, describeBytes, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../platform/json.js";
-import { processWide } from "../../platform/process-wide.js";
 import type { RecordedRequest } from "../requests/recorded-request.js";
 import type { RpcMessage, RpcRequest } from "./messages.js";
-
-/** A client lists a server's tools once, and any case may then call them. Each entry is `<server> <tool>`. */
-const readOnlyTools = processWide("read-only MCP tools", () => new Set<string>());
-
-/** Remembers which tools of a `tools/list` answer only read. */
-export function noteTools(server: string, { result }: RpcMessage): void {
-  for (const tool of isObject(result) && Array.isArray(result.tools) ? result.tools.filter(isObject) : []) {
-    const isReadOnly = isObject(tool.annotations) && tool.annotations.readOnlyHint === true;
-    readOnlyTools[isReadOnly ? "add" : "delete"](`${server} ${tool.name}`);
-  }
-}
-
-export function callsReadOnlyTool(server: string, { params }: RpcRequest): boolean {
-  return readOnlyTools.has(`${server} ${params?.name}`);
-}
 
 /** Adds a `tools/call` request to the trace, and returns the function that completes it with the server's answer. */
 export function startMcpCall(
   recorder: Recorder,
   server: string,
   request: RpcRequest,
+  isRead: boolean,
   settings?: ServerSettings,
 ): (answer: RpcMessage) => void {
   const call = recorder.startToolCall(asText(request.params?.name), request.params?.arguments ?? {});
   const { host, hostname, pathname } = new URL(server);
   call.server = (isLoopback(hostname) ? hostname : host) + pathname;
   if (settings) call.server_settings = settings;
-  if (callsReadOnlyTool(server, request)) call.read = true;
+  if (isRead) call.read = true;
   call.error = "McpError: the server did not answer";
   const started = performance.now();
   return ({ result, error }) => {
@@ -44,11 +29,14 @@ export function startMcpCall(
 }
 
 /** A replayed tool doesn't run, so each MCP call that it once made is copied into the trace from the recording. */
-export function restoreMcpCall(recorder: Recorder, { url, body, hidden, text = "", error }: RecordedRequest): void {
+export function restoreMcpCall(
+  recorder: Recorder,
+  { url, body, hidden, read, text = "", error }: RecordedRequest,
+): void {
   const [, server, name] = /^(mcp:\/\/.+?)\/tools\/call\/(.+)$/.exec(url) ?? [];
   if (!hidden || !server || !name || !URL.canParse(server)) return;
   const params = { ...(isObject(body) && body), name };
-  const complete = startMcpCall(recorder, server, { id: 0, method: "tools/call", params });
+  const complete = startMcpCall(recorder, server, { id: 0, method: "tools/call", params }, read === true);
   const answer = error === undefined ? parseEmbeddedJson(text) : { error: { message: error } };
   if (isObject(answer)) complete(answer);
 }

@@ -22,6 +22,7 @@ export class OutsideExchange {
   /** It goes to an address that stays real under replay, so no recording holds it. */
   staysReal = false;
   isToOwnServer = false;
+  isKeptByCase = false;
   /** It carried a placeholder in place of a credential. */
   hadPlaceholder = false;
   /** The caller sent JSON, asked for nothing else, or read the response as JSON. */

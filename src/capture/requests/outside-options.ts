@@ -1,6 +1,6 @@
 import type { NetworkOptions, RequestPattern } from "../../core/network.js";
 import type { Recorder } from "../../core/recorder.js";
-import type { Network, ReplayMode, RequestTraits } from "../../core/transport.js";
+import type { Network, ReplayMode, RequestTraits, ServerList } from "../../core/transport.js";
 import type { TrialValues } from "../volatile/trial-values.js";
 import type { OutsideExchange } from "./exchange.js";
 import type { ReplayedLogins } from "./logins.js";
@@ -37,6 +37,8 @@ export interface OutsideOptions {
   /** These are the case's own. They are undefined if its recording does not know them, or there is no case. */
   recorded: readonly RecordedRequest[] | undefined;
   shared: SharedRequests;
+  /** These MCP servers were started as the suite was set up. */
+  earlierServers?: ServerList;
   /** Without a recorder there is no trace, and every request counts as the suite's. */
   recorder?: Recorder;
   values?: TrialValues;
@@ -47,7 +49,7 @@ export interface OutsideOptions {
   /** It hears of a request or a connection that was not let through. */
   onMiss(miss: RequestMiss, traits: RequestTraits): void;
   /** It hears of each request, before it is decided what becomes of it. */
-  onRequest?(exchange: OutsideExchange): void;
+  onRequest?(exchange: OutsideExchange, traits: RequestTraits): void;
   /** It is told of each request to a model. */
   onModelCall?(url: string): void;
 }

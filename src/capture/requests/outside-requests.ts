@@ -7,6 +7,7 @@ import { maskPatterns } from "../../redact/masks.js";
 import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
 import { isOwnServer } from "../clients/own-servers.js";
 import { mayBeMcp } from "../mcp/messages.js";
+import { StartedServers, serversOutsideRuns } from "../mcp/started-servers.js";
 import { restoreMcpCall } from "../mcp/tool-calls.js";
 import { placeholderToken } from "../providers/google-login.js";
 import { PLACEHOLDER_KEY } from "../providers/keys.js";
@@ -33,6 +34,7 @@ export class OutsideRequests implements Network {
   readonly obstacles: Obstacles = new Obstacles(this.exchanges);
   readonly secrets: SeenSecrets;
   readonly bindings: Bindings;
+  readonly servers: StartedServers;
   readonly #options: OutsideOptions;
   readonly #answers: RecordedAnswers;
   /** The latest exchange for each distinct request since the last model call. */
@@ -45,6 +47,7 @@ export class OutsideRequests implements Network {
 
   constructor(options: OutsideOptions) {
     this.#options = options;
+    this.servers = new StartedServers(options.earlierServers ?? serversOutsideRuns);
     this.bindings = new Bindings(options.values);
     this.secrets = new SeenSecrets(options.recorder?.secrets ?? new Set());
     this.#answers = new RecordedAnswers(options, this.bindings, this.secrets);
@@ -93,10 +96,11 @@ export class OutsideRequests implements Network {
     const recorded = mode === "live" || staysReal || isFresh ? undefined : this.#answers.take(described, marks);
     const exchange = this.#begin(described, url, marks);
     exchange.isToOwnServer = isOwn;
+    exchange.isKeptByCase = traits.isKeptByCase === true;
     exchange.wantsJson = wantsJson(request);
     exchange.carrierUrl = traits.realUrl;
     exchange.staysReal = staysReal || recorded?.pass_through === true;
-    this.#options.onRequest?.(exchange);
+    this.#options.onRequest?.(exchange, traits);
     if (this.#options.onModelCall && callsModel(request, url)) this.#options.onModelCall(described.url);
     const observe = (send: () => Promise<Response>): Promise<Response> =>
       exchange.observe(send, () => {

@@ -101,7 +101,7 @@ export class TrialRequests implements Network {
       this.outside,
     );
     const fault = this.#missOfHook && { message: `a hook or a grader: ${notSent(this.#missOfHook)}` };
-    return { recorded: recorded.filter(({ shared }) => !shared), fault };
+    return { recorded: recorded.filter(({ shared }, at) => !shared || kept[at]?.isKeptByCase), fault };
   }
 
   /** A connection that can't be read is no change in the agent, but a limit of replay. */

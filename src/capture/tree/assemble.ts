@@ -16,7 +16,7 @@ import {
   toolAround,
 } from "./step.js";
 import { listTools } from "./tool-list.js";
-import { waitedWrites } from "./write-order.js";
+import { numberedWrites, waitedWrites } from "./write-order.js";
 
 /** A span or a tool call, with other steps under it. */
 type Parent = SpanScope | ListedTool;
@@ -59,7 +59,7 @@ class Tree {
     const llm_calls: LlmCall[] = [];
     const http_calls: HttpCall[] = [];
     const listed = new Set<HttpCall>();
-    const waited = waitedWrites(this.#order);
+    const [waited, numbers] = [waitedWrites(this.#order), numberedWrites(this.#order)];
     for (const step of this.#order.steps) {
       if (step.kind === "llm") llm_calls.push(withoutHostedCalls(this.#placed(step.call, step)));
       // Branches that make the same read share one step, which stands where the first of them has it.
@@ -68,6 +68,7 @@ class Tree {
       const call = this.#placed(step.call, step);
       if (llm_calls.length > 0) call.llm_call = llm_calls.length - 1;
       if (waited.has(step.call)) call.waited = true;
+      if (numbers.has(step.call)) call.write_order = numbers.get(step.call);
       http_calls.push(call);
     }
     const tool_calls = this.#tools.map((tool) => {
@@ -75,6 +76,7 @@ class Tree {
       if (!sent || !call.server || call.read) return withPlace(call, this.#placeOfTool(tool));
       // The code decides whether the writes that a model asked for together also go out together.
       if (waited.has(sent.call)) call.waited = true;
+      call.write_order = numbers.get(sent.call);
       return withPlace(call, { ...this.#placeOfTool(tool), branch: this.#order.branches.get(sent) });
     });
     const spans = [...this.#spans].map(([scope, span]) =>

@@ -4,17 +4,22 @@ import type { Order, Step } from "./step.js";
 
 type Write = HttpCall | ToolCall;
 
+function writeOf(step: Step): Write | undefined {
+  if (step.kind === "http") return step.call.read || step.call.shared ? undefined : step.call;
+  return step.kind === "tool" && step.call.server && !step.call.read ? step.call : undefined;
+}
+
+/** MCP writes are listed apart from requests, and in the model's order. So a trace that has one numbers all its writes. */
+export function numberedWrites({ steps }: Order): Map<Write, number> {
+  if (!steps.some((step) => step.kind === "tool" && writeOf(step))) return new Map();
+  return new Map([...new Set(steps.flatMap((step) => writeOf(step) ?? []))].map((call, at) => [call, at]));
+}
+
 /**
  * Finds the writes whose code had waited for the write before them. One that begins or follows a fork is left out, since
  * code remembers only the last few steps that it joined.
  */
-export function waitedWrites(order: Order): Set<Write> {
-  const ofHttp = (step: Step) => (step.kind === "http" && !step.call.read && !step.call.shared ? step.call : undefined);
-  const ofMcp = (step: Step) => (step.kind === "tool" && step.call.server && !step.call.read ? step.call : undefined);
-  return new Set([...waitedAmong(order, ofHttp), ...waitedAmong(order, ofMcp)]);
-}
-
-function waitedAmong({ steps, branches }: Order, writeOf: (step: Step) => Write | undefined): Set<Write> {
+export function waitedWrites({ steps, branches }: Order): Set<Write> {
   const waited = new Set<Write>();
   let last: Write | undefined;
   let lastBranch: string | undefined;

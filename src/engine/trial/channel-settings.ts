@@ -36,6 +36,7 @@ export function channelSettings(planned: PlannedCase, mode: ReplayMode, context:
       reads: suite.reads,
       network: suite.network,
       shared: networks.ofSuite(planned).shared,
+      earlierServers: networks.ofSuite(planned).hooks.servers,
       borrowsNoReads: planned.borrowsNoReads,
       whyUnrecorded: whyUnrecorded(planned),
       late: networks.stray,
@@ -55,6 +56,9 @@ export function channelSettings(planned: PlannedCase, mode: ReplayMode, context:
 export function networkOfHooks({ suite }: PlannedCase, channel: () => TrialChannel): Network {
   return {
     passThrough: suite.network?.passThrough,
+    get servers() {
+      return channel().servers;
+    },
     send: (request, upstream, traits) => channel().send(request, upstream, { ...traits, isOfHook: true }),
     connect: (connection) => channel().connect(connection, { isOfHook: true }),
     replayOf: (server, realUrl) => channel().replayOf(server, realUrl),

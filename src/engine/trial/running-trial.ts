@@ -173,7 +173,7 @@ export class RunningTrial implements ActiveTrial {
     const [{ turns }, { log }] = [agent, this.recorder];
     const maskedTurns = () => this.#maskingSoFar().trace.turns ?? [];
     this.#parts.requestsOfNoCase = context.networks.watchOutsideCases(planned);
-    const agentEnds = context.networks.agentStarts(this, planned.suite);
+    const agentEnds = context.networks.agentStarts(log, planned);
     await agent.run({
       open: () => planned.agent.open(this.#adapterContext()),
       converse: (session, clock) =>

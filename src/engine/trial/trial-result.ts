@@ -1,6 +1,7 @@
 import type { Scope } from "../../capture/current-trial.js";
 import { priceCalls } from "../../capture/providers/prices.js";
 import type { TrialRecorder } from "../../capture/recorder.js";
+import { outageOfHostedTools } from "../../capture/requests/outage.js";
 import { wireCallsOf } from "../../capture/tree/shared-calls.js";
 import { dateNotes } from "../../capture/volatile/doubts.js";
 import type { TrialValues } from "../../capture/volatile/trial-values.js";
@@ -69,6 +70,8 @@ export async function gradedResult(
     !jsonEqual(raw.output, masking.trace.output)
   )
     findings.notes.push("A part of the output is hidden, so sameOutput() did not compare it.");
+  if ((!replayed || replay?.live_calls) && !planned.allowsOutage)
+    findings.fault ??= outageOfHostedTools(masking.trace.tool_calls);
   if (findings.fault?.code === "outage" && planned.mayRepeatOutage && hasSameResults(expected?.trace, masking.trace))
     findings.fault = undefined;
   if (!agent.ending) noteWhatWasMissed(parts, masking.trace);

@@ -9,11 +9,14 @@ import { InMemoryTransport } from "@modelcontextprotocol/sdk/inMemory.js";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { withoutCapture } from "../../../src/capture/current-trial.js";
 import { instrumentTools } from "../../../src/capture/instrument.js";
 import { ReplayedLogins } from "../../../src/capture/requests/logins.js";
 import { RequestMatcher } from "../../../src/capture/requests/matcher.js";
+import { outageOfHostedTools } from "../../../src/capture/requests/outage.js";
 import { comparablePair } from "../../../src/compare/behaviour.js";
 import { writeChangedByCode } from "../../../src/compare/code-writes.js";
+import { diffTraces } from "../../../src/compare/diff.js";
 import { convertBaseline } from "../../../src/store/old-formats.js";
 import { SHOP, startShop } from "../../support/mcp.js";
 import { serve, startScriptedModel } from "../../support/scripted-model.js";
@@ -234,6 +237,59 @@ describe("a write that goes to another server at the same address", () => {
     expect(await after({ SHOP_KEY: undefined, LOG_LEVEL: "debug", TENANT: "run-48151623" })).toBeUndefined();
   });
 
+  test("is a change where only a secret in the code differs, and each server keeps its own list", async () => {
+    const both = (chosen, keys = ["literal-key-of-the-test", "literal-key-of-the-live"]) => {
+      const at = (index, work) => {
+        const env = { ...shop.env, SHOP_KEY: keys[index], SHOP_EXTRA: keys[0] && `extra_${index}` };
+        return connected(() => new StdioClientTransport({ command: process.execPath, args: [SHOP], env }), work);
+      };
+      const work = (index) => async (call, client) => {
+        if (index === chosen) await refund(call);
+        return (await client.listTools()).tools.at(-1).name;
+      };
+      return async () => [await at(0, work(0))(), await at(1, work(1))()];
+    };
+    const live = await record(both(0));
+    expect(JSON.stringify(live.trace) + live.text).not.toContain("literal-key");
+    const [same, other, keyless] = [
+      await live.again(both(0)),
+      await live.again(both(1)),
+      await live.again(both(0, [])),
+    ];
+    expect([same.output, change(live, same), change(live, keyless)]).toEqual([
+      ["extra_0", "extra_1"],
+      undefined,
+      undefined,
+    ]);
+    expect(change(live, other)).toMatch(/number of 2=1.*number of 2=2/);
+  });
+
+  test("is a change where the handshake names another server, whose list stays with its case", async () => {
+    const tools = (name) =>
+      connected(
+        () =>
+          new StdioClientTransport({
+            command: process.execPath,
+            args: [SHOP],
+            env: { ...shop.env, SHOP_NAME: name, SHOP_EXTRA: name },
+          }),
+        (call, client) => refund(call).then(async () => (await client.listTools()).tools.at(-1).name),
+      );
+    const [one, other] = [await record(tools("north")), await record(tools("south"))];
+    expect(change(one, other)).toMatch(/name=north.*name=south/);
+    one.ofSuite.splice(0, Infinity, ...other.ofSuite);
+    expect((await one.again(tools("north"))).output).toBe("north");
+  });
+
+  test("is a change where a header has another variable's credential", async () => {
+    vi.stubEnv("TEST_KEY", "key-of-the-test-account").stubEnv("LIVE_KEY", "key-of-the-live-account");
+    const as = (name) => {
+      const requestInit = { headers: { authorization: `Bearer ${process.env[name]}` } };
+      return connected(() => new StreamableHTTPClientTransport(new URL(`${shop.url}/json`), { requestInit }), refund);
+    };
+    expect(change(await record(as("TEST_KEY")), await record(as("LIVE_KEY")))).toMatch(/\$TEST_KEY.*\$LIVE_KEY/);
+  });
+
   test("is a change where only the port differs, unless one server has simply moved", async () => {
     const other = await startShop();
     onTestFinished(other.stop);
@@ -256,6 +312,22 @@ test("a stdio server that started outside a run gets no call under replay", asyn
   const live = await record(agent);
   expect([live.got.at(-1), callsIn(live)[0][0]]).toEqual(["tools/call refund", "refund"]);
   expect([(await live.again(agent)).output, shop.news()]).toEqual([live.output, []]);
+});
+
+test("so does one that started before the hooks, and one that Node no longer lists gets no call at all", async () => {
+  const early = async () => {
+    const [client, transport] = [new Client({ name: "test", version: "1" }), TRANSPORTS.stdio()];
+    onTestFinished(() => client.close());
+    await withoutCapture(() => client.connect(transport));
+    return { child: transport._process, agent: () => client.callTool({ name: "refund", arguments: { amount: 1 } }) };
+  };
+  const live = await record((await early()).agent);
+  expect([live.got.at(-1), callsIn(live)[0][0]]).toEqual(["tools/call refund", "refund"]);
+  const unlisted = await early();
+  unlisted.child.unref();
+  expect((await live.again(unlisted.agent)).error).toContain("Import agentprdiff before");
+  expect((await live.again((await early()).agent)).output).toEqual(live.output);
+  expect(shop.news()).not.toContain("tools/call refund");
 });
 
 test("an in-memory server runs under replay, and its own requests are answered from the recording", async () => {
@@ -349,12 +421,57 @@ test.each(["stdio", "HTTP with JSON"])(
         return isAtOnce ? Promise.all([refund(1), refund(2)]) : [await refund(1), await refund(2)];
       });
     const live = await record(agent(false));
-    const changeOf = async (isAtOnce) =>
-      writeChangedByCode({ trace: live.trace }, (await live.again(agent(isAtOnce))).trace, []);
-    expect(await changeOf(false)).toBeUndefined();
-    expect(await changeOf(true)).toMatch(/refund: request moved/);
+    expect(await movesIn(live, agent(false))).toEqual([undefined, []]);
+    expect(await movesIn(live, agent(true))).toEqual([expect.stringMatching(/refund: request moved/), ["refund"]]);
   },
 );
+
+/** Returns the summary of a replay's changed write, and the names of its diff's moved rows. */
+async function movesIn(live, agent) {
+  const [baseline, { trace }] = [{ trace: live.trace }, await live.again(agent)];
+  const moved = diffTraces(...comparablePair(baseline, trace, [])).steps.filter(({ status }) => status === "moved");
+  return [writeChangedByCode(baseline, trace, []), moved.map(({ name }) => name)];
+}
+
+test("the order between a request and an MCP write counts, unless they were parallel", async () => {
+  const agent = (work) =>
+    connected(overHttp("/json"), async (call) => {
+      const ship = async () => void (await fetch(`${shop.url}/ship`, { method: "POST", body: "{}" }));
+      await work(() => call("refund", { amount: 1 }), ship);
+    });
+  const inTurn = agent((refund, ship) => refund().then(ship));
+  const atOnce = agent((refund, ship) => Promise.all([refund(), ship()]));
+  const live = await record(inTurn);
+  const moved = [expect.stringMatching(/ship: request moved/), ["POST 127.0.0.1/ship"]];
+  expect(await movesIn(live, inTurn)).toEqual([undefined, []]);
+  expect(
+    await movesIn(
+      live,
+      agent((refund, ship) => ship().then(refund)),
+    ),
+  ).toEqual(moved);
+  expect(await movesIn(live, atOnce)).toEqual(moved);
+  const swapped = agent((refund, ship) => Promise.all([ship(), refund()]));
+  expect(await movesIn(await record(atOnce), swapped)).toEqual([undefined, []]);
+});
+
+test.each([
+  ["fetch failed", true],
+  ["connect ECONNREFUSED 10.0.0.7:5432", true],
+  ["Request failed with status code 503", true],
+  ["503 Service Unavailable", true],
+  ["HTTP 401", true],
+  ["order 503 was not found", false],
+  ["status 404", false],
+  ["the refund failed: 500.25 is over the limit", false],
+])("a tool's error '%s' is an outage: %s", async (message, isOutage) => {
+  const agent = connected(overHttp("/json"), (call) => call("get_order", { id: `error ${message}` }));
+  expect((await runTrial(agent)).fault?.code).toBe(isOutage ? "outage" : undefined);
+  const hosted = { name: "get_order", hosted: true, namespace: "shop", error: message };
+  expect(outageOfHostedTools([hosted])?.code).toBe(isOutage ? "outage" : undefined);
+  expect(outageOfHostedTools([hosted, { ...hosted, error: null }])).toBeUndefined();
+  shop.news();
+});
 
 test("a call that is refused gets an error that its client can read", async () => {
   const failures = [];
