@@ -260,6 +260,9 @@ export const VOLATILE_VALUE = v.object({
   layout: v.optional(TEXT),
   /** For today's date: the trial was seen to read the `clock`, or the date is `unseen`, as no code was seen to. */
   source: v.optional(oneOf(["clock", "unseen"])),
+  /** For today's date: hashes of the spots in the trace that followed a clock set to another day, and of those that didn't. */
+  moving: v.optional(listOf(TEXT)),
+  fixed: v.optional(listOf(TEXT)),
 });
 /** A value that is new in each run. It equals another trace's value of the same kind and origin. */
 export type VolatileValue = v.InferOutput<typeof VOLATILE_VALUE>;

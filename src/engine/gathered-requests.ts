@@ -19,6 +19,10 @@ export class GatheredRequests {
     this.#suite = suite;
   }
 
+  get fromTrials(): readonly RecordedRequest[] {
+    return this.#fromTrials;
+  }
+
   keep(requests: readonly RecordedRequest[], from: OutsideRequests): void {
     this.#fromTrials = withOthers(this.#fromTrials, requests);
     this.variables.note(from, (address) => maskPatterns(scrub(address), this.#suite.mask ?? []));

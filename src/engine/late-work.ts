@@ -66,12 +66,12 @@ export class LateWork {
    */
   checkOutsideCases(exchange: OutsideExchange, { client }: RequestTraits, agents: RunningAgents): void {
     const scope = trialContext.getStore();
-    if (scope && "isTick" in scope) return this.#check(exchange, "was made by a timer, outside any case");
-    if (!agents.areSeen || (scope && "isTeardown" in scope)) return;
     // The trace of a case that calls a local server says that it can't show what that server sent.
     const mayBeServer = client === "child" || (scope !== undefined && "isServing" in scope);
-    if (mayBeServer && agents.logs.some(callsLocalServer)) return;
-    this.#check(exchange, "was made outside any case, by a worker that a file or a hook started", WORKER_ADVICE);
+    const isExpected = (scope && "isTeardown" in scope) || (mayBeServer && agents.logs.some(callsLocalServer));
+    if (scope && "isTick" in scope) this.#check(exchange, "was made by a timer, outside any case");
+    else if (agents.areSeen && !isExpected)
+      this.#check(exchange, "was made outside any case, by a worker that a file or a hook started", WORKER_ADVICE);
   }
 
   /** Runs the cases, and then sees what their timers and those of `networks` would still do. */

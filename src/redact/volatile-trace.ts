@@ -1,7 +1,7 @@
 import { promptMapper } from "../core/prompts.js";
 import type { LlmCall, Message, Trace, VolatileValue } from "../core/trace.js";
-import type { Json } from "../platform/json.js";
-import { mapTexts, mayStandFor, placeholderOf, replaceAt, ValueFinder, withPlaceholders } from "./volatile.js";
+import { fingerprint, type Json } from "../platform/json.js";
+import { isToday, mapTexts, mayStandFor, placeholderOf, replaceAt, ValueFinder, withPlaceholders } from "./volatile.js";
 
 /** `place` is a tool's name, a request's method and path, or a part of the trace such as `prompt`. */
 type PlacedMap = (text: string, key: string, place: string) => string;
@@ -46,6 +46,32 @@ export function mapTraceTexts(trace: Trace, map: PlacedMap): Trace {
   return edit(edit(mapped, "output", "output", "error"), "metadata", "metadata");
 }
 
+/** Numbers and ids before a date may be new in each run, so they are no part of its spot. */
+function spotOf(place: string, key: string, lead: string): string {
+  const words = lead.slice(-4 * CONTEXT_LENGTH).replace(/[\w-]*\d[\w-]*/g, "");
+  return fingerprint([place, key, words.slice(-CONTEXT_LENGTH)]).slice(0, 6);
+}
+
+/** Lists the spots in which each of a trace's dates of today stands, once for each mention. */
+export function spotsOfToday(trace: Trace): Map<VolatileValue, string[]> {
+  const { volatile = [] } = trace;
+  const spots = new Map(volatile.filter(({ kind }) => isToday(kind)).map((entry) => [entry.value, [] as string[]]));
+  if (spots.size === 0) return new Map();
+  const finder = new ValueFinder(volatile.map(({ value }) => value));
+  mapTraceTexts(trace, (text, key, place) =>
+    replaceAt(text, finder.find(text, key), (value, lead) => {
+      spots.get(value)?.push(spotOf(place, key, lead));
+      return value;
+    }),
+  );
+  return new Map(volatile.flatMap((entry) => (spots.has(entry.value) ? [[entry, spots.get(entry.value) ?? []]] : [])));
+}
+
+/** Says whether a recorded date of today is known not to have followed the clock in a spot. */
+export function stoodStill({ kind, source, fixed }: VolatileValue, spot: string): boolean {
+  return isToday(kind) && (source !== "clock" || fixed?.includes(spot) === true);
+}
+
 /** A trace with a placeholder for each of its volatile values, so that its fingerprints are the same in every run. */
 export function withoutVolatile(trace: Trace): Trace {
   const { volatile, ...rest } = trace;
@@ -55,16 +81,24 @@ export function withoutVolatile(trace: Trace): Trace {
 /**
  * Gives two traces the same placeholder wherever each has its own value from the same source. A value with no such
  * partner stays. So does one that the other trace has in the same spot though it is not volatile there: that is a
- * fixed date which happened to be the day of one run.
+ * fixed date which happened to be the day of one run. So is one that follows the clock now, and did not before.
  */
 export function withoutVolatilePair(before: Trace, after: Trace): [Trace, Trace] {
   const [{ volatile: old, ...left }, { volatile: fresh, ...right }] = [before, after];
   if (!old || !fresh) return [old ? left : before, fresh ? right : after];
   const finder = new ValueFinder([...old, ...fresh].map(({ value }) => value));
-  const mapMentions = (trace: Trace, map: (value: string, spot: string) => string): Trace =>
+  const nowMoving = new Set(
+    fresh.flatMap(({ moving = [] }) => moving).filter((spot) => old.some((was) => stoodStill(was, spot))),
+  );
+  const days = new Set([...old, ...fresh].flatMap(({ kind, value }) => (isToday(kind) ? value : [])));
+  const mapMentions = (trace: Trace, map: (value: string, spot: string, wasFixed: boolean) => string): Trace =>
     mapTraceTexts(trace, (text, key, place) =>
       replaceAt(text, finder.find(text, key), (value, lead) =>
-        map(value, [value, place, key, lead.slice(-CONTEXT_LENGTH)].join("\0")),
+        map(
+          value,
+          [value, place, key, lead.slice(-CONTEXT_LENGTH)].join("\0"),
+          nowMoving.size > 0 && nowMoving.has(spotOf(place, key, lead)) && days.has(value),
+        ),
       ),
     );
   const against = (trace: Trace, own: VolatileValue[], other: Trace, others: VolatileValue[]): Trace => {
@@ -81,9 +115,9 @@ export function withoutVolatilePair(before: Trace, after: Trace): [Trace, Trace]
       if (!theirs.has(value)) fixed.add(spot);
       return value;
     });
-    return mapMentions(trace, (value, spot) => {
+    return mapMentions(trace, (value, spot, wasFixed) => {
       const name = ours.get(value);
-      return name !== undefined && shared.has(name) && !fixed.has(spot) ? name : value;
+      return name !== undefined && shared.has(name) && !fixed.has(spot) && !wasFixed ? name : value;
     });
   };
   const [was, now] = withPartners(old, fresh);

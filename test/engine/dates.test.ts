@@ -17,9 +17,9 @@ const today = () => new Date().toISOString().slice(0, 10);
 /** Each function runs on the day that it is given. */
 function calendar(input = "") {
   const root = join(scratchDir(), "root");
-  const on = (day, agent, graders = () => [sameToolCalls()]) => {
+  const on = (day, agent, graders = () => [sameToolCalls()], more = {}) => {
     vi.useFakeTimers({ toFake: ["Date"], now: new Date(`${day}T12:34:56.789`) });
-    return { root, suites: [suite({ name: "s", agent, expect: graders(), cases: [{ name: "a", input }] })] };
+    return { root, suites: [suite({ name: "s", agent, expect: graders(), cases: [{ name: "a", input }] })], ...more };
   };
   return {
     record: (...given) => recordSuites(on(...given)),
@@ -48,12 +48,22 @@ const inDigits = (isDayFirst) => {
 };
 
 test.each([
-  ["2027-02-02", "2027-08-09", "2/2/2027 doesn't show whether the day or the month comes first"],
-  ["2027-08-09", "2027-10-10", "Check again on another day"],
-])("a layout that can't be told between %s and %s is named", async (first, later, note) => {
+  ["2027-02-02", "2027-08-09"],
+  ["2027-08-09", "2027-10-10"],
+])("a swap in digits that the code put together is a difference between %s and %s", async (first, later) => {
   const { record, check } = calendar();
   await record(first, () => book({ on: inDigits(false) }));
-  expect(await check(later, () => book({ on: inDigits(true) }))).toEqual(["pass", expect.stringContaining(note)]);
+  expect(await check(later, () => book({ on: inDigits(false) }))).toEqual(["pass", ""]);
+  expect(await check(later, () => book({ on: inDigits(true) }))).toEqual(["regression", ""]);
+});
+
+test("a layout that no second run could tell is an error in an action, until it is recorded again", async () => {
+  const { record, check } = calendar();
+  await record("2027-02-02", () => book({ on: "2/2/2027", length: today().length }));
+  const early = (on) => () => book({ on, length: today().length });
+  expect(await check("2027-08-09", early("9/8/2027"))).toEqual(["error", ""]);
+  await record("2027-08-09", early("9/8/2027"), undefined, { force: true });
+  expect(await check("2027-09-10", early("10/9/2027"))).toEqual(["pass", ""]);
 });
 
 test("two layouts of one trace can't take each other's places", async () => {
@@ -73,15 +83,34 @@ test("a fixed date that was the day of the recording is not a later today", asyn
   expect(await check("2028-02-11", () => book({ on: today() }))).toEqual(["regression", ""]);
 });
 
-test("where the agent also reads the clock, such a date is named", async () => {
+test("nor is it where the agent also reads the clock", async () => {
+  const { record, check, baseline } = calendar();
+  let runs = 0;
+  const agent = (day) => () => void book({ on: day(), booked: today(), at: new Date().toISOString(), run: runs++ * 0 });
+  const fixed = agent(() => "2028-03-10");
+  await record("2028-03-10", fixed);
+  const recorded = baseline();
+  expect([await check("2028-04-11", fixed), runs]).toEqual([["pass", ""], 3]);
+  expect(await check("2028-04-11", agent(today))).toEqual(["regression", ""]);
+  await record("2028-04-11", fixed);
+  expect(baseline()).toBe(recorded);
+  await record("2028-04-11", agent(today));
+  expect(await check("2028-05-12", agent(today))).toEqual(["pass", ""]);
+});
+
+test("today's date that was worked out before the trial is no fixed date", async () => {
+  const { record, check } = calendar();
+  const agent = (on) => () => book({ on, booked: today() });
+  await record("2028-03-10", agent("2028-03-10"));
+  expect(await check("2028-04-11", agent("2028-04-11"))).toEqual(["pass", ""]);
+});
+
+test("where the recorded day is still in the input, such a date is an error", async () => {
   const { record, check } = calendar("2028-03-10");
-  const agent = (day) => book({ on: day, length: today().length });
-  await record("2028-03-10", agent);
-  expect(await check("2028-04-11", agent)).toEqual(["pass", ""]);
-  expect(await check("2028-04-11", () => agent(today()))).toEqual([
-    "pass",
-    expect.stringContaining("2028-03-10 was both a fixed date and the day of the recording"),
-  ]);
+  const agent = (on) => () => book({ on, booked: today() });
+  await record("2028-03-10", agent("2028-03-10"));
+  expect(await check("2028-04-11", agent("2028-03-10"))).toEqual(["pass", ""]);
+  expect(await check("2028-04-11", agent("2028-04-11"))).toEqual(["error", ""]);
 });
 
 test.each([

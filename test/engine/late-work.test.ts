@@ -137,3 +137,16 @@ test("a server that beforeAll started may write for a case, whose guard then can
   const { run } = await recordSuites(optionsFor(agent, { beforeAll, expect: [noHttpCalled("POST /refunds")] }));
   expect([run.problems, run.cases[0].trials[0].grades[0].status]).toEqual([[], "error"]);
 });
+
+test("a write by a worker that beforeEach started is the case's, and the hooks' own are not", async () => {
+  const { optionsFor, refund } = await world();
+  const { beforeAll: start, enqueue } = worker(refund);
+  const hooks = { beforeEach: () => refund().then(start), afterEach: refund, expect: [noHttpCalled("POST /refunds")] };
+  const resultOf = async (agent) => {
+    const { run } = await recordSuites(optionsFor(agent, hooks));
+    const [{ trace, grades }] = run.cases[0].trials;
+    return [trace.http_calls.length, grades[0].status, run.problems];
+  };
+  expect(await resultOf(() => {})).toEqual([0, "pass", []]);
+  expect(await resultOf(enqueue)).toEqual([1, "fail", []]);
+});

@@ -71,6 +71,35 @@ test("a cached reply that only asks for a tool is an error, though the case then
   expect(faultsOf(verdict)).toEqual([undefined, expect.stringContaining("They share a cache")]);
 });
 
+test.each([1, 2])(
+  "a short cached reply that the code only branches on is an error, at concurrency %i",
+  async (concurrency) => {
+    const client = clientOf(await startScriptedModel(() => ({ text: "yes" })));
+    const instructed = (system, text) => ask(client, [{ role: "system", content: system }, user(text)]);
+    const agent = (cache, isShared) => async (input) => {
+      if (input.includes("second")) while (isShared && !cache.isOpen) await sleep(1);
+      else {
+        const isOpen =
+          (isShared && cache.isOpen) || (await instructed("Say yes or no.", "Are refunds open?")) === "yes";
+        cache.isOpen = isOpen;
+      }
+      return instructed("Help the customer.", input);
+    };
+    const faults = async (isShared) =>
+      faultsOf(
+        await recordSuites({
+          ...optionsFor(agent({}, isShared), ["the first order", "the second order"], []),
+          concurrency,
+        }),
+      );
+    expect(await faults(true)).toEqual([
+      undefined,
+      expect.stringContaining("lacks a model call whose answer s/a put into a cache"),
+    ]);
+    expect(await faults(false)).toEqual([undefined, undefined]);
+  },
+);
+
 test("a cached reply is found however many came before it", () => {
   const replies = new CachedReplies();
   const replyOf = (at) => `${at} is the number of the "plan" that is to be followed.`;

@@ -1,5 +1,6 @@
 import type { VolatileValue } from "../../core/trace.js";
 import { type FormattedDate, handedOut } from "./hooks.js";
+import { datesOfOtherDay, SHIFT_MS } from "./other-day.js";
 
 // A date or time is the clock's if it names a moment at which this process was running. That needs no hook, so it
 // holds for a command in any language and for what was computed at import.
@@ -25,6 +26,7 @@ const LONGEST_FORMAT = 100;
 
 /** The moments that count as now. An offset is measured from the trial alone, since that needs a short span. */
 type Span = { from: number; trialFrom: number; to: number };
+type Dates = ReadonlyMap<string, FormattedDate>;
 type Groups = Record<string, string | undefined>;
 /** `offset` returns how far from now the match is, such as `""` or `"+1d"`, if it came from the clock. */
 type Format = { kind: string; pattern: RegExp; offset(text: string, groups: Groups, span: Span): string | undefined };
@@ -110,14 +112,23 @@ function timeOffset(text: string, _: Groups, { from, to }: Span): string | undef
 }
 
 /** Finds the dates and times in a text that came from the clock. The trial began at `startedAt`, on the steady clock. */
-export function clockValuesIn(text: string, startedAt: number): VolatileValue[] {
+export function clockValuesIn(text: string, startedAt: number, recorder?: object): VolatileValue[] {
+  const found = valuesAround(0, handedOut.dates, text, startedAt);
+  const ofOtherDay = datesOfOtherDay(recorder);
+  if (!ofOtherDay) return found;
+  // Each of the two days is a week from the other, and the first reading of a value is the one that counts.
+  const hasOffset = ({ kind }: VolatileValue): number => Number(/[+-]\d/.test(kind));
+  return [...found, ...valuesAround(SHIFT_MS, ofOtherDay, text, startedAt)].sort((a, b) => hasOffset(a) - hasOffset(b));
+}
+
+function valuesAround(shiftMs: number, dates: Dates, text: string, startedAt: number): VolatileValue[] {
   const found: VolatileValue[] = [];
   if (text.length < 4) return found;
   const parts = partsWithHints(text);
   const formatted: [string, FormattedDate][] = [];
-  for (const entry of handedOut.dates) if (text.includes(entry[0])) formatted.push(entry);
+  for (const entry of dates) if (text.includes(entry[0])) formatted.push(entry);
   if (parts.length + formatted.length === 0) return found;
-  const to = Date.now();
+  const to = Date.now() + shiftMs;
   const span = { from: to - process.uptime() * 1000, trialFrom: to - (performance.now() - startedAt) - 5, to };
   for (const part of parts) {
     for (const { kind, pattern, offset } of FORMATS) {
@@ -125,7 +136,7 @@ export function clockValuesIn(text: string, startedAt: number): VolatileValue[] 
       for (let match = pattern.exec(part); match; match = pattern.exec(part)) {
         const ahead = offset(match[0], match.groups ?? {}, span);
         if (ahead === undefined) continue;
-        const layout = layoutOf(kind, match[0], match.groups ?? {});
+        const layout = layoutOf(kind, match[0], match.groups ?? {}, dates);
         found.push({ value: match[0], kind: kind + ahead, ...(layout && { layout }) });
       }
     }
@@ -142,16 +153,16 @@ export function clockValuesIn(text: string, startedAt: number): VolatileValue[] 
 
 /** Says where a trial's dates of today may have come from, if anything is known of that. */
 export function sourceOfToday(recorder: object | undefined): VolatileValue["source"] {
-  if (recorder && handedOut.dayReaders.has(recorder)) return "clock";
+  if (recorder && (handedOut.dayReaders.has(recorder) || datesOfOtherDay(recorder))) return "clock";
   const ageMs = Date.now() - handedOut.dayReadAt;
   return ageMs >= 0 && ageMs <= process.uptime() * 1000 ? undefined : "unseen";
 }
 
 /** Says how a date or time is written, such as `M/D/Y`. On a day such as 3/3, it is `?/?/Y`. */
-function layoutOf(kind: string, text: string, { y, m, d, zone }: Groups): string | undefined {
+function layoutOf(kind: string, text: string, { y, m, d, zone }: Groups, dates: Dates): string | undefined {
   if (kind === "now") return `Y-M-D${text[10]}h:m${zone ? "Z" : ""}`;
   if (kind !== "today in digits") return undefined;
-  for (const [formatted, date] of handedOut.dates) if (formatted.includes(text)) return layoutOfFormatter(date);
+  for (const [formatted, date] of dates) if (formatted.includes(text)) return layoutOfFormatter(date);
   const [, first, separator] = /(\d+)(\D?)/.exec(text) ?? [];
   if (!separator || !y) return "YMD";
   if (first?.length === 4) return ["Y", "M", "D"].join(separator);

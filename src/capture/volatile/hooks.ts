@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { processWide } from "../../platform/process-wide.js";
 import { currentTrial, isOwnWork, trialContext } from "../current-trial.js";
+import { asWritten, datesOfOtherDay, SHIFT_MS } from "./other-day.js";
 
 /** Only the latest draws wait to be read, so that code which draws millions of numbers costs no memory. */
 export const MOST_DRAWS = 2048;
@@ -37,6 +38,11 @@ export const handedOut = processWide("volatile sources", () => ({
 /** It is taken before it is watched, since indexing a draw takes time and our own ids never reach an agent. */
 export const unwatchedUuid: () => string = crypto.randomUUID;
 
+const WRITE_THE_DAY = [
+  ...["Date", "Month", "FullYear"].flatMap((part) => [`get${part}`, `getUTC${part}`]),
+  ...["", "Date", "ISO", "UTC", "Locale", "LocaleDate"].map((form) => `to${form}String`),
+];
+
 type Method = (...args: unknown[]) => unknown;
 
 /** Watches the sources without changing what they return. Libraries keep these functions, so it is never undone. */
@@ -68,6 +74,7 @@ export function watchVolatileSources(): void {
   for (const name of ["getDate", "getUTCDate", "toString", "toUTCString"])
     watch(Date.prototype, name, (_, date) => noteDate("", Number(date)));
   watch(Date.prototype, "toISOString", (text, date) => noteDate((text as string).slice(0, 10), Number(date)));
+  for (const name of WRITE_THE_DAY) followOtherDay(name);
   watchIntl();
   syncBuiltinESMExports();
 }
@@ -91,6 +98,13 @@ function watch(owner: object, name: string, note: (result: unknown, self: unknow
   });
 }
 
+function followOtherDay(name: string): void {
+  const methods = Date.prototype as unknown as Record<string, Method>;
+  methods[name] = new Proxy(methods[name] as Method, {
+    apply: (original, date, args) => Reflect.apply(original, asWritten(date), args),
+  });
+}
+
 /** `format` is a getter that returns a bound function. */
 function watchIntl(): void {
   const { prototype } = Intl.DateTimeFormat;
@@ -103,7 +117,8 @@ function watchIntl(): void {
         format: (date) => format(date) as string,
         isLocal: () => this.resolvedOptions().locale === new Intl.DateTimeFormat().resolvedOptions().locale,
       };
-      return (date?: unknown): unknown => {
+      return (given?: unknown): unknown => {
+        const date = asWritten(given);
         const text = format(date) as string;
         if (date === undefined || typeof date === "number" || date instanceof Date)
           noteDate(text, Number(date ?? Date.now()), formatter);
@@ -125,8 +140,13 @@ function noteDate(text: string, time: number, formatter?: Formatter): void {
   const ahead = time - at;
   const days = Math.round(ahead / DAY_MS) + 0;
   const ageMs = days * DAY_MS - ahead;
+  const otherDay = datesOfOtherDay(currentTrial()?.recorder);
+  if (otherDay && days * DAY_MS === SHIFT_MS) {
+    if (text.length >= 4) otherDay.set(text, { at: at + SHIFT_MS, days: 0, formatter });
+    return;
+  }
   const isFromClock = ageMs >= 0 && (days === 0 ? ageMs < 60_000 : ageMs < 2000 && time % 60_000 !== 0);
-  if (!isFromClock) return;
+  if (!isFromClock || (otherDay && days < 0)) return;
   if (text.length >= 4) trim(handedOut.dates.set(text, { at, days, formatter }));
   if (!trialContext.getStore() || isOwnWork()) return;
   handedOut.dayReadAt = at;

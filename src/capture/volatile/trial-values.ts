@@ -218,7 +218,7 @@ export class TrialValues {
       placesIn(text),
       claudeAgentValuesIn(text),
       // Our own look at the calendar is not the agent's.
-      withoutCapture(() => clockValuesIn(text, this.#startedAt)),
+      withoutCapture(() => clockValuesIn(text, this.#startedAt, this.#recorder)),
       this.#random.in(text),
     ])
       for (const one of found) this.#add({ ...one, strength: STRENGTH.recognized });

@@ -1,5 +1,6 @@
 import type { ChannelOptions } from "../../capture/channel-options.js";
 import type { Network, ReplayMode, TrialChannel } from "../../core/transport.js";
+import { HarnessError } from "../../platform/errors.js";
 import { toJsonValue } from "../../platform/json.js";
 import type { RunContext } from "../context.js";
 import { type PlannedCase, whyUnrecorded } from "../planned-case.js";
@@ -52,14 +53,32 @@ export function channelSettings(planned: PlannedCase, mode: ReplayMode, context:
   };
 }
 
+const UNSEEN_CALL =
+  "a worker that beforeEach started called an MCP tool while the agent ran, so the trace can't hold the call. Start " +
+  "the worker inside the agent.";
+
+interface HookedTrial {
+  readonly channel: TrialChannel;
+  /** No hook or grader is running, as while the agent runs and after the trial. */
+  readonly isBetweenHooks: boolean;
+  crash(error: unknown): unknown;
+}
+
 /** Hooks and graders use the trial's channel too, which is opened only once they make a request. */
-export function networkOfHooks({ suite }: PlannedCase, channel: () => TrialChannel): Network {
+export function networkOfHooks({ suite }: PlannedCase, trial: HookedTrial): Network {
+  const channel = (): TrialChannel => trial.channel;
+  const send: Network["send"] = (request, upstream, traits = {}) => {
+    // A worker or a server that beforeEach started works for the agent, so its writes are the case's.
+    const isOfAgent = trial.isBetweenHooks && !(traits.isRead ?? /^(?:GET|HEAD)$/.test(request.method));
+    if (isOfAgent && traits.isHidden) trial.crash(new HarnessError(UNSEEN_CALL));
+    return channel().send(request, upstream, { ...traits, isOfHook: !isOfAgent });
+  };
   return {
     passThrough: suite.network?.passThrough,
     get servers() {
       return channel().servers;
     },
-    send: (request, upstream, traits) => channel().send(request, upstream, { ...traits, isOfHook: true }),
+    send,
     connect: (connection) => channel().connect(connection, { isOfHook: true }),
     replayOf: (server, realUrl) => channel().replayOf(server, realUrl),
   };

@@ -1,8 +1,13 @@
 import { loadCapture } from "../../capture/open-channel.js";
+import type { RecordedRequest } from "../../capture/requests/recorded-request.js";
+import { moveToOtherDay } from "../../capture/volatile/other-day.js";
+import type { Recording } from "../../core/baseline.js";
 import { expectationOf, type Trial } from "../../core/run.js";
+import type { Trace } from "../../core/trace.js";
 import { keepingDescribedBytes } from "../../platform/described-bytes.js";
 import type { RunContext } from "../context.js";
 import type { PlannedCase, PlannedGrader } from "../planned-case.js";
+import { withDateDoubts, withFixedDates } from "./fixed-dates.js";
 import { regrade } from "./regrade.js";
 import { RunningTrial, type TrialOptions } from "./running-trial.js";
 
@@ -17,9 +22,12 @@ export async function runTrial(planned: PlannedCase, context: RunContext, option
   try {
     // A replayed tool answers at once, so the code that replays it must be there already.
     if (running.mode !== "live" || context.replay !== "live") await loadCapture();
-    const trial = await keepingDescribedBytes(() =>
-      planned.isRecorded && !planned.borrowsNoReads ? withCachedReads(running, context) : running.run(),
-    );
+    if (options.isOnOtherDay) moveToOtherDay(running.recorder);
+    const trial = await keepingDescribedBytes(async () => {
+      if (planned.borrowsNoReads) return running.run();
+      const settled = await (planned.isRecorded ? withSecondRuns(running, context) : running.run());
+      return withDateDoubts(planned, settled, context.options.isRecord === true);
+    });
     if (running.needsAgent && !signal.aborted) return await runTrial(planned, context, { ...options, mode: "live" });
     const startsAgain = running.needsLiveStart && !options.beginsLive && !signal.aborted;
     return startsAgain ? await runTrial(planned, context, { ...options, beginsLive: true }) : trial;
@@ -28,18 +36,39 @@ export async function runTrial(planned: PlannedCase, context: RunContext, option
   }
 }
 
-/** The graders that compare with the baseline, or look for a request, must see the trace with its cached reads in their places. */
-async function withCachedReads(running: RunningTrial, context: RunContext): Promise<Trial> {
+/** The graders that compare with the baseline, or look for a request, must see the trace with what second runs showed. */
+async function withSecondRuns(running: RunningTrial, context: RunContext): Promise<Trial> {
   const { planned, recorder } = running;
+  const [isRecord, isReplay] = [context.options.isRecord === true, running.mode === "replay"];
+  const replay = (one: PlannedCase, first: Trial, isOnOtherDay = false): Promise<Trial> | undefined => {
+    const own = first.recording ?? one.recording;
+    if (hasRealWrites(first.trace, own) || context.signal.aborted) return undefined;
+    // The suite's recording may not be saved yet.
+    const http_calls = [...(own?.http_calls ?? []), ...context.networks.ofSuite(one).gathered.fromTrials];
+    const recording = own && ({ ...own, http_calls } as Recording);
+    const again = { ...one, graders: [], recording, borrowsNoReads: true };
+    return runTrial(again, context, { index: first.index, mode: "replay", isOnOtherDay });
+  };
   const pending = running.run();
-  const trial = await context.networks.cachedReads.follow(planned, recorder.log, pending, {
-    isRecord: context.options.isRecord === true,
-    isReplay: running.mode === "replay",
-    replay: (again, index) => runTrial(again, context, { index, mode: "replay" }),
-  });
+  const [withReads, { fault }] = await Promise.all([
+    context.networks.cachedReads.follow(planned, recorder.log, pending, {
+      isRecord,
+      isReplay,
+      replay: (again, index) => runTrial(again, context, { index, mode: "replay" }),
+    }),
+    context.sharedCalls.cached.follow(planned, recorder.log, pending, replay),
+  ]);
+  if (fault && !withReads.fault) return { ...withReads, fault, recording: undefined };
+  const trial = await withFixedDates(planned, withReads, isRecord, () => replay(planned, withReads, true));
   const isDue = ({ grader: { relative, needs, name } }: PlannedGrader): boolean =>
     !needs && (relative === true || name.startsWith("http_called("));
   if (trial === (await pending) || !planned.graders.some(isDue)) return trial;
   const { grades } = await regrade(planned, trial, { baseline: expectationOf(planned.run), isDue }, context);
   return { ...trial, grades };
+}
+
+/** A write that no recording holds stays real, so a second run would send it again. */
+function hasRealWrites({ http_calls = [] }: Trace, recording: Recording | undefined): boolean {
+  const recorded = ((recording?.http_calls ?? []) as RecordedRequest[]).filter((one) => !one.read && !one.hidden);
+  return http_calls.filter(({ read, shared, unreadable }) => unreadable || !(read || shared)).length > recorded.length;
 }

@@ -36,6 +36,8 @@ export interface TrialOptions {
   mode?: ReplayMode;
   /** Under `replay-or-live`, no model call is replayed. */
   beginsLive?: boolean;
+  /** The agent writes the present as another day. */
+  isOnOtherDay?: boolean;
   onStart?(trial: RunningTrial): void;
   /** It is asked before each live model call, and may end the trial. */
   beforeModelCall?(trial: RunningTrial): Promise<void>;
@@ -48,6 +50,7 @@ export class RunningTrial implements ActiveTrial {
   readonly planned: PlannedCase;
   readonly mode: ReplayMode;
   readonly signal: AbortSignal;
+  isBetweenHooks = false;
   readonly #options: TrialOptions;
   readonly #parts: TrialParts;
   readonly #recheck: Recheck | undefined;
@@ -66,7 +69,7 @@ export class RunningTrial implements ActiveTrial {
       values: new TrialValues(planned.suite.volatile, context.networks.answersOf(planned), this.recorder),
       ledger: new JudgeLedger(context, recordedJudgements(planned), this.mode === "replay"),
       log: new TrialLog(),
-      scope: { name: this.name, log: (text) => this.log(text), network: networkOfHooks(planned, () => this.channel) },
+      scope: { name: this.name, log: (text) => this.log(text), network: networkOfHooks(planned, this) },
       masking: (trace) => this.#masking(trace),
     };
     if (this.mode !== "live" && planned.agent.withoutAgent) this.#recheck = new Recheck(this.#parts);
@@ -140,9 +143,11 @@ export class RunningTrial implements ActiveTrial {
     // The agent may have loaded further variables as it ran.
     this.#credentials = context.credentials();
     const replay = await this.#settle();
+    this.isBetweenHooks = false;
     const { trial, masking } = await (this.#recheck?.result() ?? gradedResult(this.#parts, replay));
     await agent.close();
     if (suite.afterEach) await this.#hook("afterEach");
+    this.isBetweenHooks = true;
     const { recording, fault = findings.fault, obstacles = [] } = this.#channel?.finish(masking) ?? {};
     if (recording && !fault && !context.signal.aborted) trial.recording = recording;
     const { notes } = findings;
@@ -174,6 +179,7 @@ export class RunningTrial implements ActiveTrial {
     const maskedTurns = () => this.#maskingSoFar().trace.turns ?? [];
     this.#parts.requestsOfNoCase = context.networks.watchOutsideCases(planned);
     const agentEnds = context.networks.agentStarts(log, planned);
+    this.isBetweenHooks = true;
     await agent.run({
       open: () => planned.agent.open(this.#adapterContext()),
       converse: (session, clock) =>

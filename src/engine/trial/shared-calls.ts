@@ -3,12 +3,14 @@ import type { StepLog } from "../../capture/tree/step-log.js";
 import type { Answer } from "../../capture/volatile/trial-values.js";
 import type { Turn } from "../../core/trace.js";
 import { asText, fingerprint } from "../../platform/json.js";
+import { CachedCalls } from "./cached-calls.js";
 import { AskedCalls, CachedReplies } from "./cached-replies.js";
 
 type Watched = { name: string; fail(message: string): void };
 
 /** Finds the trials of a run that used each other's model calls, and makes both an error. */
 export class SharedCalls {
+  readonly cached: CachedCalls = new CachedCalls();
   readonly #trials = new WeakMap<StepLog, Watched>();
   /** For each suite, this maps the inputs and outputs of trials that called a model to the name of one. */
   readonly #answers = new WeakMap<object, Map<string, string>>();

@@ -3,9 +3,7 @@ import { priceCalls } from "../../capture/providers/prices.js";
 import type { TrialRecorder } from "../../capture/recorder.js";
 import { outageOfHostedTools } from "../../capture/requests/outage.js";
 import { wireCallsOf } from "../../capture/tree/shared-calls.js";
-import { dateNotes } from "../../capture/volatile/doubts.js";
 import type { TrialValues } from "../../capture/volatile/trial-values.js";
-import { fullName } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
 import { expectationOf, type Trial } from "../../core/run.js";
@@ -62,7 +60,6 @@ export async function gradedResult(
   const masking = parts.masking(raw);
   const expected = expectationOf(planned.run);
   parts.values.describe(masking, expected?.trace);
-  if (expected) findings.notes.push(...dateNotes(fullName(planned.run), expected.trace, masking.trace));
   if (expected) findings.notes.push(...maskedArgumentNotes(masking.trace, planned.suite.mask ?? []));
   if (
     expected &&
