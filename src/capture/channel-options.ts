@@ -14,7 +14,7 @@ import type { TrialValues } from "./volatile/trial-values.js";
 export interface RequestOptions
   extends Pick<
       OutsideOptions,
-      "mode" | "allowsWrites" | "shared" | "borrowsNoReads" | "whyUnrecorded" | "earlierServers"
+      "mode" | "allowsWrites" | "shared" | "borrowsNoReads" | "whyUnrecorded" | "earlierServers" | "onRealEffect"
     >,
     Pick<RequestRules, "reads" | "network"> {
   /** A model or a service that is down is no fault. */

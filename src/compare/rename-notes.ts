@@ -15,7 +15,10 @@ export function renameNotes({ cases, mode, settings }: Run): string[] {
     from.case_name === to.case_name ? `${text} (${plural(more.length + 1, "case")})` : text,
   );
   const rest = renames.length > MOST_LISTED ? `, and ${renames.length - MOST_LISTED} more` : "";
-  const advice = mode !== "record" && !settings.base ? " 'record' moves the files, with no model call." : "";
+  const advice =
+    mode !== "record" && !settings.base
+      ? " 'record --missing --replay-or-live' moves the files, with no model call and no write."
+      : "";
   const unrun = cases.filter(({ written, trials }) => written === "moved" && trials.length === 0).length;
   return [
     `Renamed: ${renames.slice(0, MOST_LISTED).join(", ")}${rest}.${advice}`,

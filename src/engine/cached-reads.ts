@@ -141,6 +141,8 @@ function keysOf(reads: readonly Read[]): Set<string> {
 /** Says whether the maker's second run got past a read without making it. */
 async function isCached(maker: Maker, wanted: Read, runner: TrialRunner): Promise<boolean> {
   const { planned, trial } = maker;
+  // To send a write twice is worse than to show a cache's read as a difference.
+  if (planned.realEffects?.has("listed write")) return false;
   const recording = runner.isReplay ? planned.recording : (trial.recording ?? planned.recording);
   maker.secondRun ??= runner.replay({ ...planned, graders: [], recording, borrowsNoReads: true }, trial.index);
   const second = await maker.secondRun;

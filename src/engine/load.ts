@@ -1,4 +1,5 @@
 import { installHooks } from "../capture/clients/install.js";
+import { withoutCapture } from "../capture/current-trial.js";
 import { watchVolatileSources } from "../capture/volatile/hooks.js";
 import { isSuite, type LoadedSuite, type Suite } from "../core/suite.js";
 import { HarnessError, messageOf } from "../platform/errors.js";
@@ -8,6 +9,7 @@ import { importFile } from "../suites/import-file.js";
 import { loadSuiteFile } from "../suites/load.js";
 import { explainLoadError } from "../suites/load-error.js";
 import { validateSuite } from "../suites/validate.js";
+import { expectsOnlyRenames } from "./baselines/rename-forecast.js";
 import { withinLimit } from "./clock.js";
 import { type RunContext, withContext } from "./context.js";
 import { loadEnvironment, scrub } from "./environment.js";
@@ -29,7 +31,7 @@ export async function importUserFile(path: string): Promise<Record<string, unkno
   });
 }
 
-export async function loadSuites(options: AnyRunOptions, { networks, suiteFiles }: RunContext): Promise<Loaded> {
+export async function loadSuites(options: AnyRunOptions, { root, networks, suiteFiles }: RunContext): Promise<Loaded> {
   installHooks();
   watchVolatileSources();
   const loaded: Loaded = { suites: (options.suites ?? []).map(givenSuite), problems: [] };
@@ -37,6 +39,10 @@ export async function loadSuites(options: AnyRunOptions, { networks, suiteFiles 
   if (options.suites && !options.files?.length) return loaded;
 
   const files = filesAndCases(options.files?.length ? options.files : (options.defaultFiles ?? []));
+  let forecast: Promise<boolean> | undefined;
+  // Where git can't tell, the writes are sent, as in any live run.
+  const onlyRenames = (): Promise<boolean> =>
+    (forecast ??= withoutCapture(() => expectsOnlyRenames(root, files, options).catch(() => false)));
   for (const [file, only] of files) {
     const shown = displayPath(file);
     suiteFiles.add(file);
@@ -46,7 +52,7 @@ export async function loadSuites(options: AnyRunOptions, { networks, suiteFiles 
         what: "loading it",
         ms: LOAD_LIMIT_MS,
         signal: options.signal,
-        network: networks.ofFile(shown),
+        network: networks.ofFile(shown, options.isRecord ? onlyRenames : undefined),
       };
       for (const suite of await withinLimit(limit, () => loadSuiteFile(file))) {
         networks.loaded(suite, shown);

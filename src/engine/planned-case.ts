@@ -1,3 +1,4 @@
+import type { RealEffect } from "../capture/requests/outside-options.js";
 import type { AgentAdapter, AgentSettings, WorkspaceOptions } from "../core/agent.js";
 import type { Baseline, Recording } from "../core/baseline.js";
 import type { Grader } from "../core/grader.js";
@@ -45,6 +46,8 @@ export interface PlannedCase {
   mayRepeatOutage?: boolean;
   /** Under replay, no read of its agent's is answered from another recording than its own. */
   borrowsNoReads?: boolean;
+  /** Its trials or their hooks did this, and a second run would do it again. */
+  realEffects?: Set<RealEffect>;
   /** Its baseline's file holds something that today's masks remove, so `record` must rewrite the file. */
   hasUnmaskedBaseline?: boolean;
   /** That file's trace, by which its judges' verdicts were saved. */

@@ -106,12 +106,21 @@ export class SuiteNetworks {
     return this.#saved.variables(this.#run.replay === "replay");
   }
 
-  /** `file` is as reports show it. */
-  ofFile(file: string): Network {
+  /** Names a write that a file made as it loaded, and that a live run answered from the recording. */
+  sparedWrite(): string | undefined {
+    const exchanges =
+      this.#run.replay === "live" ? [...this.#files.values()].flatMap(({ outside }) => outside.exchanges) : [];
+    const request = exchanges.find(({ replayed }) => replayed)?.request;
+    return request && this.#mask(`${request.method} ${request.url}`);
+  }
+
+  /** `file` is as reports show it. `sparesWrites` says whether a live run can do without the file's recorded writes. */
+  ofFile(file: string, sparesWrites?: () => Promise<boolean>): Network {
     watchTimers();
     const rules = suiteRules();
     const outside = this.#open(rules, (_, saved) => !saved || saved.file === file, {
       ...(this.#run.onlyLoads && { mode: "replay-or-live", allowsWrites: true, readsAfresh: true }),
+      sparesWrite: sparesWrites && (async () => this.#waiting !== undefined && sparesWrites()),
       divert: this.#late.divert,
       onRequest: (exchange, traits) => this.#checkWrite(exchange, traits, undefined),
       onModelCall: (url) => this.#checkModelCall(url, undefined),

@@ -65,6 +65,18 @@ test("a cached read that stays real is no difference either", async () => {
   for (const replay of [false, true]) expect(await check("ba", { network, replay })).toEqual({ a: "pass", b: "pass" });
 });
 
+test("to tell a cached read, no write that stays real is sent twice", async () => {
+  const { service, check, record } = await shop(async ({ cached }) => {
+    await cached("/v1/config");
+    await fetch(`${service.url}/audit`, { method: "POST" });
+  });
+  const network = { passThrough: ["/audit"] };
+  await record("ab", { network });
+  service.seen();
+  await check("ba", { network, concurrency: 1 });
+  expect(service.seen().filter((one) => one === "POST /audit")).toHaveLength(2);
+});
+
 test("a cache that suites share is no difference either", async () => {
   const { check, record } = await shop();
   await record("", { suites: ["a", "b"] });

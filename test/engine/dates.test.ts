@@ -1,11 +1,15 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { connect } from "node:net";
 import { join } from "node:path";
-import { afterEach, expect, test, vi } from "vitest";
+import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { watchVolatileSources } from "../../src/capture/volatile/hooks.js";
 import { checkSuites } from "../../src/engine/baselines/check.js";
 import { recordSuites } from "../../src/engine/baselines/record.js";
 import { contains, instrumentTools, sameToolCalls, suite } from "../../src/index.js";
 import { scratchDir } from "../support/project.js";
+import { startService } from "../support/service.js";
 
 // This must come before the clock is faked.
 watchVolatileSources();
@@ -13,6 +17,11 @@ afterEach(() => vi.useRealTimers());
 
 const { book } = instrumentTools({ book: () => "booked" });
 const today = () => new Date().toISOString().slice(0, 10);
+
+/** It answers each connection with the count so far. */
+const DATABASE = `let count = 0;
+const server = require("node:net").createServer((socket) => socket.resume().end(String(++count)));
+server.listen(0, "127.0.0.1", () => console.log(server.address().port));`;
 
 /** Each function runs on the day that it is given. */
 function calendar(input = "") {
@@ -96,6 +105,24 @@ test("nor is it where the agent also reads the clock", async () => {
   expect(baseline()).toBe(recorded);
   await record("2028-04-11", agent(today));
   expect(await check("2028-05-12", agent(today))).toEqual(["pass", ""]);
+});
+
+test("no second run repeats a hook's write that stays real, or what went to a local database", async () => {
+  const { url, seen } = await startService();
+  const database = spawn(process.execPath, ["-e", DATABASE]);
+  onTestFinished(() => void database.kill());
+  const port = Number(await once(database.stdout, "data"));
+  const insert = async () => Number(await once(connect(port, "127.0.0.1").end("INSERT"), "data"));
+  const runsWith = async (beforeEach) => {
+    let runs = 0;
+    const agent = () => void book({ on: today(), run: runs++ * 0 });
+    const suites = [suite({ name: "s", agent, beforeEach, cases: [{ name: "a", input: "" }] })];
+    return [(await recordSuites({ root: join(scratchDir(), "root"), suites })).exit_code, runs];
+  };
+  expect(await runsWith(() => fetch(url))).toEqual([0, 2]);
+  seen();
+  expect([await runsWith(() => fetch(url, { method: "POST" })), seen()]).toEqual([[0, 1], ["POST /"]]);
+  expect([await runsWith(insert), await insert()]).toEqual([[0, 1], 2]);
 });
 
 test("today's date that was worked out before the trial is no fixed date", async () => {

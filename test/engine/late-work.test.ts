@@ -150,3 +150,15 @@ test("a write by a worker that beforeEach started is the case's, and the hooks' 
   expect(await resultOf(() => {})).toEqual([0, "pass", []]);
   expect(await resultOf(enqueue)).toEqual([1, "fail", []]);
 });
+
+test("a case's second run does not send its late write again", async () => {
+  const { service, optionsFor, refund } = await world();
+  const late = [];
+  const agent = async () => {
+    await fetch(`${service.url}/orders?on=${new Date().toISOString().slice(0, 10)}`);
+    late.push(new Promise((resolve) => setTimeout(resolve, 200)).then(refund));
+  };
+  await recordSuites(optionsFor(agent));
+  await Promise.allSettled(late);
+  expect([late.length, service.seen().filter((one) => one.startsWith("POST"))]).toEqual([2, ["POST /refunds"]]);
+});

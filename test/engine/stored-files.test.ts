@@ -76,6 +76,7 @@ async function world() {
   return {
     p,
     root,
+    shop,
     record,
     check,
     mend: (code) => record(code, { replayOrLive: true }),
@@ -188,6 +189,24 @@ describe("a renamed case", () => {
     const said = expect.stringContaining("moved without being run");
     expect(await w.record({ ...more, ...renamed })).toMatchObject({ ...FREE, written: ["moved"], said });
     expect(w.p.exists(recordingOf("@suite"))).toBe("setUp" in more);
+  });
+
+  test("spares the writes of its file's set-up, unless some case runs live", async () => {
+    const w = await world();
+    const before = `await fetch("${w.shop}/seed", { method: "POST", body: "1" });`;
+    const record = async (name, cases, flags = "", output = "input") => {
+      const list = cases.map((one, at) => `{ name: "${one}", input: "${at}" }`);
+      w.p.write({ "suites/s.mjs": suiteFile(`agent: (input) => ${output}, cases: [${list}]`, { name, before }) });
+      const { code, all } = await w.p.run(`record${flags}`);
+      w.p.commit();
+      return [code, await (await fetch(`${w.shop}/seen`)).json(), /--force/.test(all)];
+    };
+    expect(await record("s", ["a", "b"])).toEqual([0, ["/seed"], false]);
+    expect(await record("t", ["a", "b"])).toEqual([0, [], false]);
+    expect(await record("t", ["a", "c"], " --case c")).toEqual([0, [], false]);
+    expect(await record("t", ["a", "d"])).toEqual([0, ["/seed"], false]);
+    expect(await record("u", ["a", "d", "new"])).toEqual([2, [], true]);
+    expect(w.p.list(".agentprdiff/baselines")).toEqual(["u/a.json", "u/d.json"]);
   });
 
   test("is moved by accept, from the saved run", async () => {

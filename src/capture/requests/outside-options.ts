@@ -22,6 +22,9 @@ export interface SharedRequests {
   logins: ReplayedLogins;
 }
 
+/** This is a write to an address in `passThrough`, or one to the process's own server, or traffic that may be a write. */
+export type RealEffect = "listed write" | "other";
+
 export interface OutsideOptions {
   /** This is the run's mode. It holds here also after the model has gone live. */
   mode: ReplayMode;
@@ -29,6 +32,10 @@ export interface OutsideOptions {
   allowsWrites: boolean;
   /** Under `replay-or-live`, reads are sent even if they were recorded. */
   readsAfresh?: boolean;
+  /** In a live run, it is asked whether a write should be answered from the recording, if that has it. */
+  sparesWrite?(): Promise<boolean>;
+  /** It hears of what a replay would do again for real. */
+  onRealEffect?(effect: RealEffect): void;
   /** The agent's reads are answered from the case's own recording alone. */
   borrowsNoReads?: boolean;
   /** It is the reason for every miss, where `record` would keep no request. */

@@ -93,13 +93,16 @@ export class OutsideRequests implements Network {
       place: recorder && !(traits.isShared ?? isLoggingIn) ? place : undefined,
     };
     const isFresh = traits.isFresh || (marks.read && this.#options.readsAfresh);
-    const recorded = mode === "live" || staysReal || isFresh ? undefined : this.#answers.take(described, marks);
+    const isLive =
+      mode === "live" && (marks.read || !this.#options.sparesWrite || !(await this.#options.sparesWrite()));
+    const recorded = isLive || staysReal || isFresh ? undefined : this.#answers.take(described, marks);
     const exchange = this.#begin(described, url, marks);
     exchange.isToOwnServer = isOwn;
     exchange.isKeptByCase = traits.isKeptByCase === true;
     exchange.wantsJson = wantsJson(request);
     exchange.carrierUrl = traits.realUrl;
     exchange.staysReal = staysReal || recorded?.pass_through === true;
+    if (exchange.staysReal && !marks.read) this.#options.onRealEffect?.(isOwn ? "other" : "listed write");
     this.#options.onRequest?.(exchange, traits);
     if (this.#options.onModelCall && callsModel(request, url)) this.#options.onModelCall(described.url);
     const observe = (send: () => Promise<Response>): Promise<Response> =>
@@ -116,7 +119,7 @@ export class OutsideRequests implements Network {
       );
       return observe(() => shared.logins.withRealTokens(upstream, this.secrets.values)(request));
     };
-    if (mode === "live" || exchange.staysReal) return sendLive();
+    if (exchange.staysReal || (mode === "live" && (!recorded || recorded.too_large))) return sendLive();
 
     if (recorded && !recorded.too_large) {
       exchange.replayed = this.#answers.withLiveValues(recorded);
@@ -152,6 +155,7 @@ export class OutsideRequests implements Network {
     const url = new URL(address);
     const isLocal =
       isOwnServer(url) || url.protocol === "unix:" || (/^(?:tcp|tls|udp):/.test(address) && isLoopback(url.hostname));
+    if (isLocal && !isOwnServer(url)) this.#options.onRealEffect?.("other");
     if (isLocal) return undefined;
     const request = { method: "CONNECT", url: describeUrl(url, this.secrets), body: null };
     const isListed = !recorder && mode !== "live" && shared.ofSuite().take(request, { mayRepeat: true })?.pass_through;
@@ -159,7 +163,7 @@ export class OutsideRequests implements Network {
     // A pooled connection may be opened by any case, so the step is never compared.
     if (!traits.isOfHook) Object.assign(recorder?.startHttpCall(request) ?? {}, { shared: true, unreadable: true });
     if (!recorder) this.exchanges.push(Object.assign(new OutsideExchange(request, url, {}, undefined), { staysReal }));
-    if (staysReal) return undefined;
+    if (staysReal) return void this.#options.onRealEffect?.("other");
     if (mode === "live" || (mode === "replay-or-live" && allowsWrites))
       return void this.obstacles.unreadable.set(address, request.url);
     if (confine?.()) return undefined;

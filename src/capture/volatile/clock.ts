@@ -1,6 +1,6 @@
 import type { VolatileValue } from "../../core/trace.js";
-import { type FormattedDate, handedOut } from "./hooks.js";
-import { datesOfOtherDay, SHIFT_MS } from "./other-day.js";
+import { handedOut } from "./hooks.js";
+import { datesOfOtherDay, type FormattedDate, SHIFT_MS } from "./other-day.js";
 
 // A date or time is the clock's if it names a moment at which this process was running. That needs no hook, so it
 // holds for a command in any language and for what was computed at import.

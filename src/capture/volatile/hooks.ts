@@ -3,18 +3,13 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { processWide } from "../../platform/process-wide.js";
 import { currentTrial, isOwnWork, trialContext } from "../current-trial.js";
-import { asWritten, datesOfOtherDay, SHIFT_MS } from "./other-day.js";
+import { asWritten, datesOfOtherDay, type FormattedDate, type Formatter, SHIFT_MS } from "./other-day.js";
 
 /** Only the latest draws wait to be read, so that code which draws millions of numbers costs no memory. */
 export const MOST_DRAWS = 2048;
 const MOST_BYTES = 8192;
 const MOST_NOTES = 256;
 const DAY_MS = 86_400_000;
-
-/** When a date was formatted, how many days from then it was, and the locale's formatter that wrote it. */
-export type FormattedDate = { at: number; days: number; formatter?: Formatter };
-/** `isLocal` says whether the machine chose the locale. */
-type Formatter = { format(date: Date): string; isLocal(): boolean };
 
 /**
  * What the random sources and the date formatters have handed out. It belongs to the process and not to a trial, since

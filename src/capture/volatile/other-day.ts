@@ -2,7 +2,11 @@
 // written changes. `Date.now()` stays true, so the timers, rate limits and caches that other trials share are unharmed.
 import { processWide } from "../../platform/process-wide.js";
 import { currentTrial } from "../current-trial.js";
-import type { FormattedDate } from "./hooks.js";
+
+/** When a date was formatted, how many days from then it was, and the locale's formatter that wrote it. */
+export type FormattedDate = { at: number; days: number; formatter?: Formatter };
+/** `isLocal` says whether the machine chose the locale. */
+export type Formatter = { format(date: Date): string; isLocal(): boolean };
 
 /** A week earlier the weekday is the same, and a day such as 3/3 has become one whose day and month differ. */
 export const SHIFT_MS: number = -7 * 86_400_000;

@@ -49,9 +49,17 @@ export function withStoredTrialsFirst(plan: ScheduledPlan, context: RunContext):
     planned.run.baseline = baseline;
     planned.recording = recording;
   };
+  const spared = context.networks.sparedWrite();
+  const afterSetUp = (planned: PlannedCase, requests: readonly TrialRequest[]): readonly TrialRequest[] => {
+    if (spared === undefined || requests.every(({ mode }) => mode === "replay")) return requests;
+    planned.run.problem =
+      `It needs a live trial, but this run looked like a rename alone, so the set-up's ${spared} was not sent. ` +
+      "Run 'agentprdiff record --force' on the case.";
+    return [];
+  };
   const next = (planned: PlannedCase): readonly TrialRequest[] => {
     const side = attempts.get(planned)?.sides[0];
-    if (!side) return onlyMoved.has(planned) ? [] : schedule.more(planned);
+    if (!side) return onlyMoved.has(planned) ? [] : afterSetUp(planned, schedule.more(planned));
     use(planned, side);
     return moreTrials(planned, 1, "replay");
   };
@@ -83,7 +91,7 @@ export function withStoredTrialsFirst(plan: ScheduledPlan, context: RunContext):
   };
   const planned = groupBy(schedule.first, (request) => request.planned);
   const first = cases.flatMap((one) =>
-    attempts.has(one) || onlyMoved.has(one) ? next(one) : (planned.get(one) ?? []),
+    attempts.has(one) || onlyMoved.has(one) ? next(one) : afterSetUp(one, planned.get(one) ?? []),
   );
   return { ...plan, schedule: { ...schedule, first, more: next }, keeps, caseEnded };
 }

@@ -1,5 +1,6 @@
 import type { ChannelOptions } from "../../capture/channel-options.js";
-import type { Network, ReplayMode, TrialChannel } from "../../core/transport.js";
+import { refusal } from "../../capture/responses.js";
+import type { Network, ReplayMode, RequestTraits, TrialChannel, WireRequest } from "../../core/transport.js";
 import { HarnessError } from "../../platform/errors.js";
 import { toJsonValue } from "../../platform/json.js";
 import type { RunContext } from "../context.js";
@@ -38,9 +39,10 @@ export function channelSettings(planned: PlannedCase, mode: ReplayMode, context:
       network: suite.network,
       shared: networks.ofSuite(planned).shared,
       earlierServers: networks.ofSuite(planned).hooks.servers,
+      onRealEffect: (effect) => void (planned.realEffects ??= new Set()).add(effect),
       borrowsNoReads: planned.borrowsNoReads,
       whyUnrecorded: whyUnrecorded(planned),
-      late: networks.stray,
+      late: planned.borrowsNoReads ? withoutWrites(networks.stray) : networks.stray,
       keepForSuite: (requests, from) => networks.keep(planned, requests, from),
     },
     // A hook's refused request is reported along with the recording.
@@ -51,6 +53,21 @@ export function channelSettings(planned: PlannedCase, mode: ReplayMode, context:
     credentials: context.credentials(),
     model: planned.settings.model,
   };
+}
+
+/** The first run of a case has sent its late writes and reported them, so a second run must not. */
+function withoutWrites(network: Network): Network {
+  return {
+    send: async (request, upstream, traits = {}) =>
+      isRead(request, traits)
+        ? network.send(request, upstream, traits)
+        : refusal(request.url, "the case that made it is over."),
+    connect: (connection, traits) => network.connect(connection, traits),
+  };
+}
+
+function isRead({ method }: WireRequest, traits: RequestTraits): boolean {
+  return traits.isRead ?? /^(?:GET|HEAD)$/.test(method);
 }
 
 const UNSEEN_CALL =
@@ -69,7 +86,7 @@ export function networkOfHooks({ suite }: PlannedCase, trial: HookedTrial): Netw
   const channel = (): TrialChannel => trial.channel;
   const send: Network["send"] = (request, upstream, traits = {}) => {
     // A worker or a server that beforeEach started works for the agent, so its writes are the case's.
-    const isOfAgent = trial.isBetweenHooks && !(traits.isRead ?? /^(?:GET|HEAD)$/.test(request.method));
+    const isOfAgent = trial.isBetweenHooks && !isRead(request, traits);
     if (isOfAgent && traits.isHidden) trial.crash(new HarnessError(UNSEEN_CALL));
     return channel().send(request, upstream, { ...traits, isOfHook: !isOfAgent });
   };

@@ -3,7 +3,6 @@ import type { RecordedRequest } from "../../capture/requests/recorded-request.js
 import { moveToOtherDay } from "../../capture/volatile/other-day.js";
 import type { Recording } from "../../core/baseline.js";
 import { expectationOf, type Trial } from "../../core/run.js";
-import type { Trace } from "../../core/trace.js";
 import { keepingDescribedBytes } from "../../platform/described-bytes.js";
 import type { RunContext } from "../context.js";
 import type { PlannedCase, PlannedGrader } from "../planned-case.js";
@@ -42,9 +41,12 @@ async function withSecondRuns(running: RunningTrial, context: RunContext): Promi
   const [isRecord, isReplay] = [context.options.isRecord === true, running.mode === "replay"];
   const replay = (one: PlannedCase, first: Trial, isOnOtherDay = false): Promise<Trial> | undefined => {
     const own = first.recording ?? one.recording;
-    if (hasRealWrites(first.trace, own) || context.signal.aborted) return undefined;
+    if (one.realEffects || context.signal.aborted) return undefined;
     // The suite's recording may not be saved yet.
-    const http_calls = [...(own?.http_calls ?? []), ...context.networks.ofSuite(one).gathered.fromTrials];
+    const http_calls = [
+      ...((own?.http_calls ?? []) as RecordedRequest[]),
+      ...context.networks.ofSuite(one).gathered.fromTrials,
+    ];
     const recording = own && ({ ...own, http_calls } as Recording);
     const again = { ...one, graders: [], recording, borrowsNoReads: true };
     return runTrial(again, context, { index: first.index, mode: "replay", isOnOtherDay });
@@ -65,10 +67,4 @@ async function withSecondRuns(running: RunningTrial, context: RunContext): Promi
   if (trial === (await pending) || !planned.graders.some(isDue)) return trial;
   const { grades } = await regrade(planned, trial, { baseline: expectationOf(planned.run), isDue }, context);
   return { ...trial, grades };
-}
-
-/** A write that no recording holds stays real, so a second run would send it again. */
-function hasRealWrites({ http_calls = [] }: Trace, recording: Recording | undefined): boolean {
-  const recorded = ((recording?.http_calls ?? []) as RecordedRequest[]).filter((one) => !one.read && !one.hidden);
-  return http_calls.filter(({ read, shared, unreadable }) => unreadable || !(read || shared)).length > recorded.length;
 }
