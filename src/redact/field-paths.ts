@@ -1,6 +1,7 @@
 import type { Message, Trace } from "../core/trace.js";
-import { isObject, type Json, type JsonObject, parseEmbeddedJson } from "../platform/json.js";
+import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../platform/json.js";
 import { stringifyJson } from "../platform/long-numbers.js";
+import { editElements, editXmlField } from "./xml-fields.js";
 
 /** Returns a value's replacement, or `undefined` to remove it. */
 export type Edit = (value: Json) => Json | undefined;
@@ -57,7 +58,7 @@ export function splitPath(path: string): string[] {
 
 /**
  * Edits whatever a path reaches, and shares the rest with the original. A path runs through arrays, picks an item by
- * its index, and goes on into text that holds JSON. `*` is every item, or every key of the user's data.
+ * its index, and goes on into text that holds JSON or XML. `*` is every item, or every key of the user's data.
  */
 function editPath(value: Json, path: readonly string[], edit: Edit): Json | undefined {
   // Prompts share their messages, which must stay shared and be edited once.
@@ -67,12 +68,21 @@ function editPath(value: Json, path: readonly string[], edit: Edit): Json | unde
     if (!cache) return edit(node);
     if (typeof node === "string") {
       const embedded = parseEmbeddedJson(node);
+      if (embedded === undefined) return visitXml(node, depth);
       const edited = embedded && visit(embedded, depth);
       return edited === embedded ? node : stringifyJson(edited);
     }
     if (typeof node !== "object" || node === null) return node;
     if (!cache.has(node)) cache.set(node, Array.isArray(node) ? visitArray(node, depth) : visitObject(node, depth));
     return cache.get(node);
+  };
+  const visitXml = (text: string, depth: number): string => {
+    const name = path[depth] as string;
+    const editPart = (part: string): string => asText(visit(part, depth + 1) ?? "");
+    if (depth === path.length - 1) return editXmlField(text, name, editPart);
+    return editElements(text, name, (tag, content) =>
+      parseEmbeddedJson(content) === undefined ? editPart(tag + content) : editPart(tag) + editPart(content),
+    );
   };
   const visitArray = (items: Json[], depth: number): Json => {
     const picked = isIndex(path[depth]) ? Number(path[depth]) : undefined;

@@ -3,6 +3,7 @@ import { unescape as percentDecode } from "node:querystring";
 import type { Mask } from "../core/mask.js";
 import { splitPath, userKeyOf } from "./field-paths.js";
 import { compilePattern, DEFAULT_REPLACEMENT } from "./masks.js";
+import { editXmlValues } from "./xml-fields.js";
 
 type MaskValue = (value: string, key: string, around?: readonly string[]) => string;
 
@@ -21,16 +22,15 @@ export function responseMasker(masks: readonly Mask[], isInClear: (value: string
     const matcher = pattern === undefined ? /^.+$/s : compilePattern(pattern);
     const replace = (found: string): string =>
       found === "" || (!isForResponses && isInClear(found)) ? found : replacement;
+    // An earlier replacement stays whole, so that masking again changes nothing.
+    const maskAll = (value: string): string =>
+      value
+        .split(replacement || "\0")
+        .map((part) => part.replace(matcher, replace))
+        .join(replacement);
     return (value: string, key: string, around?: readonly string[]): string => {
-      const applies =
-        onlyKey === undefined ? pattern !== undefined || around : onlyKey === key || around?.includes(onlyKey);
-      // An earlier replacement stays whole, so that masking again changes nothing.
-      return applies
-        ? value
-            .split(replacement || "\0")
-            .map((part) => part.replace(matcher, replace))
-            .join(replacement)
-        : value;
+      if (onlyKey === undefined) return pattern !== undefined || around ? maskAll(value) : value;
+      return onlyKey === key || around?.includes(onlyKey) ? maskAll(value) : editXmlValues(value, onlyKey, maskAll);
     };
   });
   const mask: MaskValue = (value, key, around) => steps.reduce((masked, step) => step(masked, key, around), value);

@@ -100,6 +100,22 @@ test("masks reach addresses, compressed bodies and what a response holds beyond 
   expect((await replayTrial(agent, live, { masks })).replay.miss).toBeUndefined();
 });
 
+test("a field mask covers all under its name in XML, which still replays", async () => {
+  const masks = [{ field: "http_calls.body.card" }, { field: "http_calls.response.ssn" }];
+  const xml = `<r><ssn of="LEAK"><part>LEAK1</part>LEAK2</ssn><p ssn="O'LEAK"/><n>1</n></r>`;
+  const { send } = world((_, count) => (count === 1 ? new Response(xml) : Response.json({ xml })));
+  const agent = async (_, trial) => {
+    await (await send(trial, "POST", "/pay", "<pay><card><no>LEAK3</no></card></pay>")).text();
+    await (await send(trial, "GET", "/wrapped")).text();
+  };
+  const live = await runTrial(agent, { masks });
+  expect(live.text + JSON.stringify(live.trace)).not.toContain("LEAK");
+  expect(live.recording.http_calls[0].text).toBe(
+    '<r><ssn of="<masked>"><part><masked></part><masked></ssn><p ssn="<masked>"/><n>1</n></r>',
+  );
+  expect((await replayTrial(agent, live, { masks })).replay.miss).toBeUndefined();
+});
+
 test("credentials are found in XML, nested JSON, longer names, links and a response's headers", async () => {
   const long = "0123456789abcdef";
   const responses = [
