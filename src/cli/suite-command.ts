@@ -12,13 +12,15 @@ import { plannedJson } from "../report/planned.js";
 import { terminalStyle } from "../report/terminal/style.js";
 import { repeatsFlag, TrialCommand } from "./trial-command.js";
 
+const REPLAY_FINDINGS = { replayed: "replays", touched: "touched, so it runs live", held: "a new write is held back" };
+
 /** `record`, `check` and `review` extend this class, which chooses the cases and shows the results. */
 export abstract class SuiteCommand extends TrialCommand {
   cases = Option.Array("--case", { description: "Run the cases that match: text, a glob, or suite:case" });
   skip = Option.Array("--skip", { description: "Leave out the cases that match" });
   tags = Option.Array("--tag", { description: "Run the cases with this tag; ~tag leaves them out" });
   list = Option.Boolean("--list", { description: "Print the selected names, and run nothing" });
-  dryRun = Option.Boolean("--dry-run", { description: "Print the trials and their expected cost, and run nothing" });
+  dryRun = Option.Boolean("--dry-run", { description: "Print the trials and their expected cost, and call no model" });
   repeats = Option.String("-n,--repeats", { description: "Trials for each case; for the gate, the least" });
   bail = Option.Boolean("--bail", { description: "Start no more trials after the first failure" });
   failed = Option.Boolean("--failed", { description: "Only the cases that failed or erred in the last run" });
@@ -59,10 +61,11 @@ export abstract class SuiteCommand extends TrialCommand {
   /** Prints the plan, for `--list` and `--dry-run`. */
   protected async preview(mode: Run["mode"], options: AnyRunOptions): Promise<number> {
     const { previewRun } = await import("../engine/baselines/preview.js");
-    const { cases, problems, isGated } = await previewRun(mode, options);
+    const { cases, problems, isGated } = await previewRun(mode, options, !this.list);
     const width = cases.reduce((widest, one) => Math.max(widest, fullName(one).length), 0);
     for (const one of cases) {
-      const plan = one.obstacle ?? `${plural(one.trials, "trial")}  ${formatUsd(one.costUsd ?? null)}`;
+      const why = one.replay ? `  ${REPLAY_FINDINGS[one.replay]}` : "";
+      const plan = one.obstacle ?? `${plural(one.trials, "trial")}  ${formatUsd(one.costUsd ?? null)}${why}`;
       this.show(
         escapeTerminal(this.list ? fullName(one) : `${fullName(one).padEnd(width)}  ${plan}`, { oneLine: true }),
       );
@@ -76,8 +79,11 @@ export abstract class SuiteCommand extends TrialCommand {
       this.show(
         `\n${plural(trials, "trial")} of ${plural(cases.length, "case")}: ${bound} ${formatUsd(cost)} by the baselines${rest}.`,
       );
+      const ran = cases.some(({ replay }) => replay)
+        ? "The cases were replayed to find the touched ones, and nothing was sent or saved."
+        : "Nothing was run.";
       this.show(
-        `Judges are not included.${isGated ? " The gate adds trials for a case that fails." : ""} Nothing was run.`,
+        `Judges are not included.${isGated ? " The gate adds trials for a case that fails." : ""} ${ran}`,
       );
     }
     if (this.json) this.print(plannedJson(cases));

@@ -32,6 +32,8 @@ export interface Trial {
 export interface CaseRules {
   /** The least number of trials. */
   repeats: number;
+  /** So many of the repeats are trials that replayed cases saved. */
+  added?: number;
   max_failures?: number;
   min_pass_rate?: number;
   allow_known_failures?: true;

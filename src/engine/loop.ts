@@ -18,6 +18,8 @@ export interface Schedule {
   first: readonly TrialRequest[];
   /** This is called whenever a case has no trial running or waiting. An empty list means that the case is done. */
   more(planned: PlannedCase): readonly TrialRequest[];
+  /** A case that `waits` is not done. Once no trial is left to run, `end` is called, and `more` is asked again. */
+  pause?: { waiting: readonly PlannedCase[]; waits(planned: PlannedCase): boolean; end(): void };
 }
 
 interface LoopEvents {
@@ -52,6 +54,7 @@ export class TrialLoop {
   readonly #active = new Set<Job>();
   /** These trials showed no call, and wait to learn from their suite's other trials whether one would have been seen. */
   readonly #waiting = new Map<Suite, { job: Job; trial: Trial }[]>();
+  readonly #paused: PlannedCase[];
   #failure: { error: unknown } | undefined;
   #onIdle = (): void => {};
 
@@ -63,7 +66,8 @@ export class TrialLoop {
     this.#budget = new Budget(context.options);
     setMaxListeners(0, this.#abortTrials.signal);
     this.#enqueue(schedule.first);
-    for (const planned of this.#jobsLeft.keys()) {
+    this.#paused = [...(schedule.pause?.waiting ?? [])];
+    for (const planned of [...this.#jobsLeft.keys(), ...this.#paused]) {
       const casesLeft = (this.#suites.get(planned.suite)?.casesLeft ?? 0) + 1;
       this.#suites.set(planned.suite, { casesLeft, first: planned });
     }
@@ -82,15 +86,35 @@ export class TrialLoop {
     };
     this.#interruption.addEventListener("abort", interrupt);
     if (this.#interruption.aborted) interrupt();
-    await new Promise<void>((resolve) => {
-      this.#onIdle = resolve;
-      this.#fill();
-    });
+    await this.#runUntilIdle();
+    if (this.#paused.length > 0 && !this.stopped) {
+      await this.#endPause().catch((error: unknown) => this.#fail(error));
+      await this.#runUntilIdle();
+    }
     clearInterval(poll);
     for (const suite of this.#suites.keys()) await this.#closeSuite(suite);
     this.#interruption.removeEventListener("abort", interrupt);
     if (this.#failure) throw this.#failure.error;
-    if (this.#queue.length === 0 && this.stopped?.cause === "bail") this.stopped = undefined;
+    if (this.#queue.length + this.#paused.length === 0 && this.stopped?.cause === "bail") this.stopped = undefined;
+  }
+
+  #runUntilIdle(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onIdle = resolve;
+      this.#fill();
+    });
+  }
+
+  async #endPause(): Promise<void> {
+    this.#schedule.pause?.end();
+    // The last to be queued runs first.
+    for (const planned of this.#paused.splice(0).sort((a, b) => b.run.position - a.run.position))
+      if (!this.#queueMore(planned)) await this.#endCase(planned);
+  }
+
+  #fail(error: unknown): void {
+    this.#failure ??= { error };
+    this.stop({ cause: "fault", message: describeError(error) });
   }
 
   /** Starts no more trials, and lets the running ones finish. */
@@ -153,8 +177,7 @@ export class TrialLoop {
       job.hasEnded = true;
       await this.#endWaiting(planned.suite, hasNewProof);
     } catch (error) {
-      this.#failure ??= { error };
-      this.stop({ cause: "fault", message: describeError(error) });
+      this.#fail(error);
     } finally {
       this.#active.delete(job);
       this.#fill();
@@ -165,6 +188,11 @@ export class TrialLoop {
     const { planned } = job;
     if (trial) this.#keep(job, job.running as RunningTrial, trial);
     if (this.#hasMoreJobs(planned)) return;
+    if (this.#schedule.pause?.waits(planned)) this.#paused.push(planned);
+    else await this.#endCase(planned);
+  }
+
+  async #endCase(planned: PlannedCase): Promise<void> {
     await this.#events.caseEnded(planned);
     const suite = this.#suites.get(planned.suite);
     if (suite && --suite.casesLeft === 0) await this.#closeSuite(planned.suite);
@@ -198,7 +226,10 @@ export class TrialLoop {
   #hasMoreJobs(planned: PlannedCase): boolean {
     const left = (this.#jobsLeft.get(planned) ?? 1) - 1;
     this.#jobsLeft.set(planned, left);
-    if (left > 0) return true;
+    return left > 0 || this.#queueMore(planned);
+  }
+
+  #queueMore(planned: PlannedCase): boolean {
     const more = planned.run.problem ? [] : this.#schedule.more(planned);
     if (more.length > 0) this.#enqueue(more);
     return more.length > 0;

@@ -71,7 +71,7 @@ export async function run(plan: ScheduledPlan, context: RunContext): Promise<Run
 
   observer?.planned?.(saved.cases);
   try {
-    const scheduled = new Set(schedule.first.map(({ planned }) => planned));
+    const scheduled = new Set([...schedule.first.map(({ planned }) => planned), ...(schedule.pause?.waiting ?? [])]);
     for (const planned of cases) if (!scheduled.has(planned)) await caseEnded(planned);
     await context.networks.withLateWork(() => loop.run().then(() => !loop.stopped), context.finishedTrials);
   } finally {

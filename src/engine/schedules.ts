@@ -1,6 +1,6 @@
 import { askGate, type RunGate } from "../compare/case-gate.js";
 import { samplesOf } from "../compare/outcome.js";
-import { heldTrial, isReplay, trialStatus } from "../core/run.js";
+import { type CaseRun, heldTrial, isReplay, trialStatus } from "../core/run.js";
 import type { ReplayMode } from "../core/transport.js";
 import type { Schedule } from "./loop.js";
 import { isRechecked, type PlannedCase, type TrialRequest } from "./planned-case.js";
@@ -13,9 +13,13 @@ export function moreTrials(planned: PlannedCase, count: number, mode: ReplayMode
   return requests;
 }
 
+export function isRunnable({ problem, skipped }: CaseRun): boolean {
+  return problem === undefined && skipped === undefined;
+}
+
 /** Makes a schedule from a function that returns a case's next trials. It also chooses each case's first trials. */
 export function scheduleOf(cases: readonly PlannedCase[], next: Schedule["more"]): Schedule {
-  const runnable = cases.filter(({ run }) => run.problem === undefined && run.skipped === undefined);
+  const runnable = cases.filter(({ run }) => isRunnable(run));
   // A case ends at a write that was held back, since further trials would be live and would send it.
   const more: Schedule["more"] = (planned) => (heldTrial(planned.run) ? [] : next(planned));
   return { first: runnable.flatMap(more), more };

@@ -1,3 +1,5 @@
+import type { Schedule } from "../loop.js";
+import { spendingSchedule, spendsSavedTrials } from "../spend-trials.js";
 import { gateOf } from "../../compare/case-gate.js";
 import { fullName } from "../../core/baseline.js";
 import { expectationOf, type Run, type RunVerdict } from "../../core/run.js";
@@ -24,9 +26,9 @@ export function checkSuites(mode: "check" | "review", options: CheckOptions & Ho
 /** The gate adds trials until it can tell a drop from bad luck. `review` spends no extra trials on a failure. */
 export function checkPlan(plan: Plan, context: RunContext): Promise<RunVerdict> {
   const gate = gateOf(plan.run);
-  const schedule = scheduleOf(plan.cases, (planned) =>
-    plan.run.mode === "check" ? gatedTrials(planned, context.replay, gate) : plannedTrials(planned, context.replay),
-  );
+  const next: Schedule["more"] = (planned) =>
+    plan.run.mode === "check" ? gatedTrials(planned, context.replay, gate) : plannedTrials(planned, context.replay);
+  const schedule = spendsSavedTrials(plan.run) ? spendingSchedule(plan, next, context) : scheduleOf(plan.cases, next);
   return runAndCompare({ ...plan, schedule }, context);
 }
 
