@@ -13,6 +13,7 @@ const { JSON_CASE, JSON_DELTA, JSON_GRADER_RESULT, JSON_REPORT, JSON_TRACE, JSON
 );
 const { JSON_REVIEW, JSON_TEXT_DIFF, JSON_VALUE_CHANGE } = await import("../src/report/json-review.ts");
 const { BASELINE_FIELDS } = await import("../src/store/baseline-format.ts");
+const { HISTORY_FILE } = await import("../src/store/history/format.ts");
 const { PACKED_FIELDS } = await import("../src/store/packed-baseline.ts");
 const { REMOVAL } = await import("../src/store/removals.ts");
 
@@ -64,6 +65,11 @@ const FILES = {
       ...{ index, amount: AMOUNT, amount_or_unknown: TRACE.entries.total_cost_usd, strings: STRINGS },
       ...{ earlier_items, earlier_reply, message, llm_call, call_id, tool_call, coding: CODING_RECORD, noise: NOISE },
     },
+  },
+  "evidence.schema.json": {
+    title: "agentprdiff history file",
+    description: "The counts that live runs leave for later ones. These files are in git, under refs/agentprdiff/evidence.",
+    schema: HISTORY_FILE,
   },
   "removal.schema.json": {
     title: "agentprdiff removal",

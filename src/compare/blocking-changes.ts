@@ -41,6 +41,7 @@ export function blockingChanges(
     before === after
       ? []
       : [...changedWrites(before, after, trusted), ...newFailures(before, after), ...fewerTrials(before, after)];
+  if (before.history_from !== after.history_from) recorded.push(historyRestart(after.history_from));
   return [...recorded, ...loosened].map((one) => (reasons.has(one.id) ? { ...one, reason: reasons.get(one.id) } : one));
 }
 
@@ -56,6 +57,11 @@ function fewerTrials(before: Baseline, after: Baseline): BlockingChange[] {
   const [was = 1, now = 1] = [before.noise?.trials, after.noise?.trials];
   const text = `it was recorded with ${plural(now, "trial")} in place of ${was}`;
   return now < was ? [{ id: `trials ${now}`, kind: "failure", text }] : [];
+}
+
+/** A history that starts anew forgets a decline, so it takes a reason. */
+export function historyRestart(from: string | undefined): BlockingChange {
+  return { id: `history ${from ?? "start"}`, kind: "failure", text: "its history starts anew, with any decline forgotten" };
 }
 
 /** The id of the change that an assertion was removed. */

@@ -113,7 +113,7 @@ function differingParts(before: Trace, after: Trace): BehaviourPart[] {
 
 type Parts = Record<BehaviourPart, unknown>;
 
-function partsOf(trace: Trace, inFull: boolean): Parts {
+export function partsOf(trace: Trace, inFull: boolean): Parts {
   const calls = inFull ? trace.llm_calls : trace.llm_calls.slice(0, 1);
   const tools = inFull ? trace.tool_calls : [];
   const messages = distinctMessages(calls.map((call) => call.input_messages));

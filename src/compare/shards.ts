@@ -1,5 +1,5 @@
 import { type CaseName, fullName } from "../core/baseline.js";
-import type { Run } from "../core/run.js";
+import type { Run, RunSettings } from "../core/run.js";
 import { HarnessError } from "../platform/errors.js";
 import { jsonEqual } from "../platform/json.js";
 
@@ -46,7 +46,7 @@ export function mergeShards(runs: readonly Run[]): Run {
         `run ${run.id} is from commit ${run.commit}, and run ${first.id} from ${first.commit}. ${again}`,
       );
     }
-    if (own.count !== shard.count || own.cases !== shard.cases || !jsonEqual(ownSettings, settings)) {
+    if (own.count !== shard.count || own.cases !== shard.cases || !areAlike(ownSettings, settings)) {
       throw new HarnessError(`runs ${first.id} and ${run.id} were made with other flags, cases or baselines. ${again}`);
     }
     const twin = byIndex.get(own.index);
@@ -63,7 +63,12 @@ export function mergeShards(runs: readonly Run[]): Run {
       `shard ${missing.map((index) => `${index}/${count}`).join(", ")} is missing. Give report the run of every shard.`,
     );
   }
-  const cases = runs.flatMap((run) => run.cases).sort((a, b) => a.position - b.position);
+  const { shard: _, ...leading } = (byIndex.get(1) as Run).settings;
+  const cases = runs
+    .flatMap(({ cases, settings: { shard: _, ...own } }) =>
+      jsonEqual(own, leading) ? cases : cases.map((one) => ({ ...one, shard_settings: own })),
+    )
+    .sort((a, b) => a.position - b.position);
   if (new Set(cases.map(fullName)).size !== shard?.cases)
     throw new HarnessError(`the shards ran other selections of cases. ${again}`);
   const stops = runs.flatMap((run) => run.stopped ?? []);
@@ -72,9 +77,25 @@ export function mergeShards(runs: readonly Run[]): Run {
     id: runs.map((run) => run.id).join("+"),
     started_at: runs.map((run) => run.started_at).sort()[0] as string,
     duration_ms: Math.max(...runs.map((run) => run.duration_ms)),
-    settings,
+    settings: leading,
+    history: mergedHistory(runs),
     cases,
     stopped: stops.find(({ cause }) => cause !== "bail") ?? stops[0],
     problems: [...new Set(runs.flatMap((run) => run.problems))],
   };
+}
+
+/** A shard that starts later may read a longer history, if only by its siblings' runs, and so set other levels. */
+function areAlike(one: RunSettings, other: RunSettings): boolean {
+  const flagsOf = ({ strict, replay, model, base }: RunSettings): object => ({ strict, replay, model, base });
+  return one.has_history || other.has_history ? jsonEqual(flagsOf(one), flagsOf(other)) : jsonEqual(one, other);
+}
+
+function mergedHistory(runs: readonly Run[]): Run["history"] {
+  const all = runs.flatMap(({ history }) => history ?? []);
+  if (all.length === 0) return undefined;
+  const total = (count: "added" | "edited"): number => all.reduce((sum, one) => sum + (one[count] ?? 0), 0);
+  const { left_out } = all.find((one) => one.left_out !== undefined) ?? {};
+  const problems = [...new Set(all.flatMap((one) => one.problems))];
+  return { problems, left_out: total("added") > 0 ? undefined : left_out, added: total("added"), edited: total("edited") };
 }

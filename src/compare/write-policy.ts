@@ -74,7 +74,8 @@ export function decideWrite(request: WriteRequest): { baseline: Baseline; from: 
   if (accepted.length > 0) fresh.accepted = accepted;
   const keepsTimes = !request.force && !typical.grades.some(({ timed }) => timed);
   const trace = carryOver(existing.trace, fresh.trace, { ids: !request.force, latencies: keepsTimes });
-  return { baseline: { ...fresh, trace, unknown: existing.unknown }, from: typical };
+  const { history_name, history_from, unknown } = existing;
+  return { baseline: { ...fresh, trace, history_name, history_from, unknown }, from: typical };
 }
 
 export function baselineOf(

@@ -186,6 +186,10 @@ export type Baseline = {
   /** The file that defined its case, from the root's parent. It is null for a suite that a program handed in. */
   suite_file?: string | null;
   accepted?: Acceptance[];
+  /** The name that its case had before it was first renamed, which its history stays under. */
+  history_name?: string;
+  /** When a decline was last accepted. Its history starts anew from there. */
+  history_from?: string;
   /** Top-level keys that this release doesn't know. They survive a rewrite. */
   unknown: JsonObject;
 };

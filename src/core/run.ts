@@ -66,6 +66,8 @@ export interface CaseRun extends CaseName {
   baseline: Baseline | undefined;
   /** What earlier runs add to the baseline that it is held to. */
   evidence?: Evidence;
+  /** In merged shards that had read other histories: the settings of its own shard, under which the gate judged it. */
+  shard_settings?: RunSettings;
   /** A fingerprint of the working tree's baseline file when the run began. */
   baseline_stamp?: string;
   /** The name that its baseline had, if the case or its suite was renamed. */
@@ -150,6 +152,17 @@ export interface Design {
   about?: JsonObject;
 }
 
+/** How a run got on with the history. It has no part in the verdict. */
+export interface RunHistory {
+  /** What could not be read or written. */
+  problems: string[];
+  /** Why none of its trials is evidence, such as "it ran with --model". */
+  left_out?: string;
+  /** The numbers of cases whose trials were added, and of those that an edit kept out. */
+  added?: number;
+  edited?: number;
+}
+
 /** Everything that a report needs. Its verdict is a pure function of it. */
 export interface Run {
   /** The name of its folder. */
@@ -174,6 +187,7 @@ export interface Run {
   /** Baselines whose case is gone. */
   obsolete: CaseName[];
   removed: Removal[];
+  history?: RunHistory;
 }
 
 export type Outcome = "pass" | "changed" | "new" | "fixed" | "fail" | "flaky" | "regression" | "skipped" | "error";

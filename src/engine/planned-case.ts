@@ -1,6 +1,7 @@
 import type { RealEffect } from "../capture/requests/outside-options.js";
 import type { AgentAdapter, AgentSettings, WorkspaceOptions } from "../core/agent.js";
 import type { Baseline, Recording } from "../core/baseline.js";
+import type { HistoryEntry } from "../core/evidence.js";
 import type { Grader } from "../core/grader.js";
 import type { CaseRun } from "../core/run.js";
 import type { SimulatedUser, Suite } from "../core/suite.js";
@@ -36,6 +37,10 @@ export interface PlannedCase {
   isRecorded: boolean;
   /** Its baseline at the merge base, where the run has read one. */
   atBase?: Baseline;
+  /** The earlier runs of the baseline that it is held to, oldest first. */
+  history?: HistoryEntry[];
+  /** The baseline that this run has written. */
+  recorded?: Baseline;
   /** The saved recording is loaded only if the run replays it. */
   recording: Recording | undefined;
   /** Under `--replay-or-live` its new writes are sent, as they are when it is first recorded. */

@@ -69,8 +69,9 @@ export async function carryOver(
   const notes = isKept ? [] : await requireSameSetUp(run, earlier, root);
   const { id, started_at, duration_ms, commit, settings } = earlier;
   Object.assign(run, { id, started_at, duration_ms, commit });
-  const { shard, recorded_counts, recorded_parts } = settings;
-  run.settings = { ...run.settings, shard, recorded_counts, recorded_parts };
+  // The shard and the gate's levels were set from the whole selection, which a resumed shard doesn't load.
+  const { strict, alpha, replay, model, reason, force, base } = run.settings;
+  run.settings = { ...settings, strict, alpha, replay, model, reason, force, base };
   const before = new Map(earlier.cases.map((one) => [fullName(one), one]));
   for (const planned of cases) {
     const was = before.get(fullName(planned.run));

@@ -4,12 +4,10 @@ import { runFolder } from "../store/runs.js";
 import { saveStart } from "../store/save-run.js";
 import type { RunContext } from "./context.js";
 import { type CaseRun, expectationOf, heldTrial, isReplay, type Run } from "../core/run.js";
-import { sum } from "../stats/index.js";
+import { shareSpareTrials, sum } from "../stats/index.js";
 import type { Schedule } from "./loop.js";
 import type { Plan } from "./plan.js";
 import { isRunnable, scheduleOf } from "./schedules.js";
-
-const MOST_TRIALS = 5;
 
 export function spendsSavedTrials({ kind, settings }: Run): boolean {
   return kind === "check" && settings.replay === "replay-or-live";
@@ -17,7 +15,7 @@ export function spendsSavedTrials({ kind, settings }: Run): boolean {
 
 /** Only the gate can use more trials. A rule of the suite's is written for its own number of them. */
 export function canUseMoreTrials(run: CaseRun): boolean {
-  return expectationOf(run)?.noise !== undefined && !hasRule(run.rules) && run.rules.repeats < MOST_TRIALS;
+  return expectationOf(run)?.noise !== undefined && !hasRule(run.rules);
 }
 
 /**
@@ -31,14 +29,11 @@ export function shareSavedTrials(
 ): Map<CaseRun, number> {
   const repeatsOf = (some: readonly CaseRun[]): number => sum(some.map(({ rules }) => rules.repeats));
   const planned = repeatsOf(cases) - repeatsOf(replayed) + replayed.length;
-  let saved = Math.min(repeatsOf(replayed), maxRuns - planned);
-  const shares = new Map<CaseRun, number>();
-  for (let total = 2; total <= MOST_TRIALS; total++) {
-    for (const one of touched)
-      if (canUseMoreTrials(one) && one.rules.repeats < total && saved-- > 0)
-        shares.set(one, total - one.rules.repeats);
-  }
-  return shares;
+  const eligible = touched.filter(canUseMoreTrials);
+  const repeats = eligible.map(({ rules }) => rules.repeats);
+  const totals = shareSpareTrials(repeats, Math.min(repeatsOf(replayed), maxRuns - planned));
+  const shares = eligible.map((one, at) => [one, (totals[at] as number) - one.rules.repeats] as const);
+  return new Map(shares.filter(([, added]) => added > 0));
 }
 
 /**

@@ -14,8 +14,10 @@ import { groupBy } from "../platform/group-by.js";
 import { formatDuration, formatUsd, plural } from "../platform/text.js";
 import { changeLines, NEEDS_NAME, removalLines } from "./blocking-changes.js";
 import { type CaseView, caseView, needsDiff } from "./case-view.js";
+import { declineSteps } from "./decline-steps.js";
 import type * as Analysis from "./differ.js";
 import type { Tone } from "./document.js";
+import { dayOf, evidenceNotices } from "./evidence.js";
 import { headline } from "./headline.js";
 import { type NextStep, nextSteps } from "./next-steps.js";
 import { type Notice, optionalNotice } from "./notices.js";
@@ -95,7 +97,11 @@ export function checkView(
     costs,
     facts: runFacts(verdict, trials, costs),
     notices: runNotices(verdict),
-    nextSteps: [...(differ?.blameSteps(run, cases, root) ?? []), ...nextSteps(run, cases, root)],
+    nextSteps: [
+      ...(differ?.blameSteps(run, cases, root) ?? []),
+      ...nextSteps(run, cases, root),
+      ...declineSteps(run, cases, verdict.suite_test, root),
+    ],
     root,
   };
 }
@@ -134,6 +140,7 @@ function runNotices({ run, suite_test: test, notes }: RunVerdict): Notice[] {
     ...optionalNotice(run.stopped?.cause === "bail" ? "warn" : "fault", "The run stopped", run.stopped?.message),
     ...run.problems.flatMap((problem) => optionalNotice("fault", "Error", problem)),
     ...optionalNotice(test?.regressed ? "bad" : "plain", "Suite test", test && describeSuiteTest(test)),
+    ...evidenceNotices(run),
     ...optionalNotice(isOpen ? "bad" : "warn", "Removed on this branch", removalLines(run.removed).join("\n")),
     ...recordNotices(run),
     ...optionalNotice("warn", "Obsolete baselines", run.obsolete.map(fullName).join("\n")),
@@ -141,8 +148,10 @@ function runNotices({ run, suite_test: test, notes }: RunVerdict): Notice[] {
   ];
 }
 
-export function describeSuiteTest({ regressed, passed, expected, cases, p_value }: SuiteTest): string {
+export function describeSuiteTest({ regressed, passed, expected, cases, p_value, since }: SuiteTest): string {
   const p = p_value < 0.001 ? "p < 0.001" : `p = ${p_value.toFixed(3)}`;
+  if (since !== undefined)
+    return `The suite as a whole has been worse since ${dayOf(since)}: in the runs from then on, ${plural(passed, "first trial")} passed in ${plural(cases, "case")}, where the trials before predict ${expected.toFixed(1)} (${p}).`;
   const finding = regressed ? "The suite as a whole regressed" : "The suite as a whole is within its recorded noise";
   return `${finding}: ${plural(passed, "first trial")} passed in ${plural(cases, "case")}, where the baselines predict ${expected.toFixed(1)} (${p}).`;
 }

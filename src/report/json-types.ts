@@ -132,6 +132,10 @@ export const JSON_CASE = v.object({
   /** This is null for `record`. */
   delta: v.nullable(JSON_DELTA),
   counts: COUNTS,
+  /** The trials that the gate held it to, from its baseline and `runs` earlier runs. It is null if it was not gated. */
+  evidence: v.nullable(v.object({ passed: TALLY, trials: TALLY, runs: TALLY, since: TEXT_OR_NULL })),
+  /** When the earlier runs began in which it already looked worse. */
+  worse_since: TEXT_OR_NULL,
   /** The `index` of the trial that `trace`, `grader_results` and `delta` belong to. */
   shown_trial: v.nullable(TALLY),
   trials: listOf(JSON_TRIAL),
@@ -170,6 +174,15 @@ export const JSON_REPORT = v.object({
   cost: v.object(v.entriesFromList(["agent_usd", "judges_usd", "replay_saved_usd"], FIGURE)),
   replay: v.object({ mode: oneOf(["live", "replay", "replay-or-live"]), ...CALL_COUNTS }),
   suite_test: v.nullable(SUITE_TEST),
+  /** What the verdict rests on, and what the run added to the history. */
+  evidence: v.object({
+    summary: TEXT_OR_NULL,
+    alpha: SHARE,
+    cases_added: TALLY,
+    /** Why none of its trials is evidence. */
+    left_out: TEXT_OR_NULL,
+    problems: STRINGS,
+  }),
   stopped: v.nullable(STOP),
   problems: STRINGS,
   notes: STRINGS,

@@ -1,3 +1,4 @@
+import { jsonCaseEvidence, jsonEvidence } from "./evidence.js";
 import { comparablePair } from "../compare/behaviour.js";
 import { metricsDelta } from "../compare/delta.js";
 import { diffAsText, unifiedDiff } from "../compare/text-diff.js";
@@ -50,6 +51,7 @@ function jsonReport(view: CheckView): JsonReport {
       live_calls: replays.reduce((sum, report) => sum + report.live_calls, 0),
     },
     suite_test: view.suite_test ?? null,
+    evidence: jsonEvidence(run),
     stopped: run.stopped ?? null,
     problems: run.problems,
     notes: view.notes,
@@ -110,6 +112,8 @@ function jsonCase(view: CaseView, mode: Run["mode"]): JsonCase {
     grader_results: shownJson?.grader_results ?? [],
     delta: mode === "record" ? null : jsonDelta(view),
     counts: jsonCounts(view),
+    evidence: jsonCaseEvidence(run),
+    worse_since: view.worse_since ?? null,
     shown_trial: shown?.index ?? null,
     trials,
     renamed_from: run.renamed_from ?? null,

@@ -2,6 +2,7 @@ import { openChanges, type Run } from "../core/run.js";
 import { shellQuote } from "../platform/text.js";
 import { acceptByName, isWholeCase } from "./blocking-changes.js";
 import type { CaseView } from "./case-view.js";
+import { isWorseThanHistory } from "./decline-steps.js";
 import { caseFlags, commandLine, DEFAULT_ROOT, SOME_REASON } from "./command-line.js";
 
 /** A command to type next, and what for. */
@@ -130,7 +131,7 @@ function afterCheck(run: Run, cases: readonly CaseView[], root: string | undefin
       !(base && one.repeats_own),
   );
   // `accept` refuses a run that used another model.
-  const sampled = differing.filter(needsRecord);
+  const sampled = differing.filter((one) => needsRecord(one) && !isWorseThanHistory(one, run));
   const single = differing.filter((one) => !needsRecord(one) && !(base && one.outcome === "regression"));
   const named = cases.filter(
     (one) =>

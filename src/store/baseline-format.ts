@@ -31,6 +31,8 @@ export const BASELINE_FIELDS = {
   allowances: STRINGS,
   reason: v.pipe(TEXT, v.description("From --reason.")),
   accepted: v.pipe(listOf(ACCEPTANCE), v.description("The changes that were accepted by the case's name.")),
+  history_name: v.pipe(TEXT, v.description("The name that its case had before a rename, which its history stays under.")),
+  history_from: v.pipe(TEXT, v.description("When record --reason last started its history anew.")),
   verdicts: listOf(RECORDED_VERDICT),
   judgements: listOf(JUDGEMENT),
   noise: NOISE,
@@ -48,10 +50,12 @@ export function encodeBaseline(baseline: Baseline): JsonObject {
   if (baseline.imported_from !== undefined) stored.imported_from = baseline.imported_from;
   if (baseline.reason !== undefined) stored.reason = baseline.reason;
   if (baseline.accepted) stored.accepted = baseline.accepted;
+  if (baseline.history_from !== undefined) stored.history_from = baseline.history_from;
   stored.verdicts = baseline.verdicts;
   if (baseline.allowances) stored.allowances = baseline.allowances;
   if (baseline.judgements.length > 0) stored.judgements = baseline.judgements;
   if (baseline.noise) stored.noise = baseline.noise as JsonObject;
+  if (baseline.history_name !== undefined) stored.history_name = baseline.history_name;
   return { ...stored, ...baseline.unknown };
 }
 
@@ -71,6 +75,8 @@ export function decodeBaseline(stored: JsonObject): Baseline {
   if (stored.imported_from) baseline.imported_from = stored.imported_from as string;
   if (stored.allowances) baseline.allowances = stored.allowances as string[];
   if (stored.accepted) baseline.accepted = stored.accepted as Acceptance[];
+  if (stored.history_name) baseline.history_name = stored.history_name as string;
+  if (stored.history_from) baseline.history_from = stored.history_from as string;
   if (stored.reason) baseline.reason = stored.reason as string;
   return convertBaseline(baseline);
 }

@@ -1,3 +1,4 @@
+import { FORMAT_VERSION, fullName } from "../core/baseline.js";
 import { prettyJson } from "../platform/files.js";
 import { isObject, tryParseJson } from "../platform/json.js";
 import { type BaselineSource, deleteBaselines, folderOf, type StoredCase, storedName } from "./baselines.js";
@@ -31,8 +32,12 @@ function renamedText(root: string, text: string, name: StoredCase): string {
   const stored = tryParseJson(text);
   if (!isObject(stored)) return text;
   const defined = stored.suite_file !== undefined && { suite_file: suiteFileOf(root, name) };
+  const { history_name = fullName(name.renamed_from ?? name), ...rest } = stored;
+  // An older format has no place for the name, and a case that gets its first name back needs none.
+  const kept = stored.format_version === FORMAT_VERSION && history_name !== fullName(name) && { history_name };
   return (stored.step_figures ? baselineFileText : prettyJson)({
-    ...stored,
+    ...rest,
+    ...kept,
     suite_name: name.suite_name,
     case_name: name.case_name,
     ...defined,

@@ -2,6 +2,7 @@
 
 import * as v from "valibot";
 import { CASE_NAME, COUNT, JUDGEMENT } from "../core/baseline.js";
+import { EVIDENCE } from "../core/evidence.js";
 import type { CaseRun, Run, Trial } from "../core/run.js";
 import type { JsonObject } from "../platform/json.js";
 import { AMOUNT, BOOLEAN, listOf, nullishEntries, OBJECT, STRINGS, TEXT } from "../platform/schema.js";
@@ -59,6 +60,7 @@ const HEADER = fields(
   {
     kind: TEXT,
     variants: listOf(fields({ name: TEXT, suite_name: TEXT }, { varies: TEXT, model: TEXT })),
+    history: fields({ problems: STRINGS }, { left_out: TEXT, added: AMOUNT, edited: AMOUNT }),
     stopped: fields({ cause: TEXT, message: TEXT }),
   },
 );
@@ -72,6 +74,7 @@ const CASE = fields(
     skipped: TEXT,
     renamed_from: CASE_NAME,
     allowances: STRINGS,
+    evidence: EVIDENCE,
     baseline: BASELINE,
     replayed_baseline: BASELINE,
     accepted: fields({ reason: TEXT, baseline: BASELINE }, { ids: STRINGS }),

@@ -7,13 +7,14 @@ import {
   relativeFailures,
   unrecordedLoosenings,
 } from "../../compare/blocking-changes.js";
-import type { Acceptance, Baseline, CaseName } from "../../core/baseline.js";
+import { type Acceptance, allowedValues, type Baseline, type CaseName } from "../../core/baseline.js";
 import type { BlockingChange } from "../../core/run.js";
 import { notMeasured } from "../../graders/verdict.js";
 import { maskTrace } from "../../redact/masks.js";
 import { diskBaselines, readBaseline, rewriteBaseline, storedName } from "../../store/baselines.js";
 import { caseFile } from "../../store/names.js";
 import type { RunContext } from "../context.js";
+import { withNewHistory } from "../history/restart.js";
 import type { PlannedCase, PlannedGrader } from "../planned-case.js";
 import { gradeTrace } from "../trial/grade.js";
 import { JudgeLedger } from "../trial/judging.js";
@@ -97,7 +98,12 @@ export function acceptChanges(
   );
   const accepted = [...kept, ...added];
   const isWritten = added.length > 0;
-  if (isWritten) rewriteBaseline(root, name, (stored) => ({ ...withLoosenings(stored, changes), reason, accepted }));
+  // The history from before a failure that is now accepted would go on failing the case.
+  const isLoss = own.noise && changes.some(({ id, kind }) => kind === "failure" && added.some((one) => one.id === id));
+  const before = isLoss ? sources.find((one) => one.before)?.before : undefined;
+  const filed = { ...name, ignore: allowedValues(own.allowances, "ignore") };
+  if (isWritten)
+    rewriteBaseline(root, name, (stored) => withNewHistory({ ...withLoosenings(stored, changes), reason, accepted }, before, filed));
   const reasonOf = (id: string): string | undefined => accepted.find((one) => one.id === id)?.reason;
   return { accepted: changes.map((one) => ({ ...one, reason: reasonOf(one.id) })), isWritten };
 }

@@ -3,6 +3,7 @@ import { computeCaseVerdict } from "../../compare/outcome.js";
 import { computeVerdict } from "../../compare/verdict.js";
 import type { CaseRun, CaseVerdict, RunVerdict } from "../../core/run.js";
 import type { RunContext } from "../context.js";
+import { addToHistory } from "../history/add.js";
 import type { ScheduledPlan } from "../plan.js";
 import { run } from "../run.js";
 
@@ -18,5 +19,7 @@ export async function runAndCompare(plan: ScheduledPlan, context: RunContext): P
     if (context.options.bail && (verdict.regressed || verdict.outcome === "error"))
       stop({ cause: "bail", message: "Stopped at the first failure (--bail)." });
   };
-  return computeVerdict(await run({ ...plan, caseEnded }, context), verdicts);
+  const verdict = computeVerdict(await run({ ...plan, caseEnded }, context), verdicts);
+  await addToHistory(verdict, plan, context);
+  return verdict;
 }

@@ -6,6 +6,7 @@ import { HarnessError } from "../../platform/errors.js";
 import { headCommit } from "../../platform/git/repository.js";
 import { plural } from "../../platform/text.js";
 import { type Host, type RunContext, withContext } from "../context.js";
+import { attachHistory, whyNoEvidence } from "../history/attach.js";
 import { loadSuites } from "../load.js";
 import type { AnyRunOptions } from "../options.js";
 import { createPlan, type Plan, type PlanInput } from "../plan.js";
@@ -48,8 +49,14 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
     options.base === undefined
       ? options.acceptsAgainst && (await findBase(options.acceptsAgainst.ref, root))
       : await readBase(options.base, root);
+  // Another feature's run, such as a probe's, has no history.
+  const hasHistory = input.kind === input.mode;
   // Git answers while the suites load.
-  const [commit, loaded] = await Promise.all([headCommit(), loadSuites(options, context)]);
+  const [commit, leftOut, loaded] = await Promise.all([
+    headCommit(),
+    hasHistory ? whyNoEvidence(input.mode ?? "check", context) : undefined,
+    loadSuites(options, context),
+  ]);
   context.problems.push(...loaded.problems.filter((problem) => !context.problems.includes(problem)));
   const defined = definedCases(loaded);
   const names = only && new Set(only.cases.map(fullName));
@@ -63,6 +70,7 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
   const { leftovers, renamed } = await attachStored({ run, cases }, defined, scope, context);
   if (base && options.base === undefined) await attachBase(cases, base, { defined, renamed, scope }, context);
   else if (base) await useMergeBase({ run, cases }, base, { defined, renamed, scope }, context);
+  if (hasHistory) await attachHistory({ run, cases }, context, leftOut, only);
   for (const [at, planned] of cases.entries())
     settleRepeats(planned, run.mode, options, selected[at]?.definition.repeats ?? planned.suite.repeats);
   settleGate(run, options.alpha);

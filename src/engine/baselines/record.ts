@@ -7,7 +7,7 @@ import { samplesOf } from "../../compare/outcome.js";
 import { computeVerdict } from "../../compare/verdict.js";
 import { baselineOf, decideWrite } from "../../compare/write-policy.js";
 import { fullName, type Recording } from "../../core/baseline.js";
-import { heldTrial, isReplay, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
+import { type CaseRun, heldTrial, isReplay, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
 import { sumKnown } from "../../core/trace.js";
 import { HarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
 import { groupBy } from "../../platform/group-by.js";
@@ -19,6 +19,7 @@ import { restoreSharedFiles } from "../../store/shared-in-git.js";
 import { namedCases } from "../../suites/filters.js";
 import type { Host, RunContext } from "../context.js";
 import { loadEnvironment, scrub, withEnvironmentRestored } from "../environment.js";
+import { restartsHistory, withNewHistory } from "../history/restart.js";
 import { DEFAULT_ROOT, type RecordOptions } from "../options.js";
 import type { Plan } from "../plan.js";
 import type { PlannedCase, PlannedGrader, TrialRequest } from "../planned-case.js";
@@ -66,10 +67,11 @@ export async function recordPlan(plan: Plan, context: RunContext): Promise<RunVe
   };
   const newHosts = new Set<string>();
   const saver = new SuiteSaver(plan.run, context);
+  const restarts = restartsHistory(plan.run, context.options);
   const caseEnded = async (planned: PlannedCase): Promise<void> => {
     const hosts = planned.run.trials.flatMap(({ recording }) => hostsIn(recording));
     const known = hosts.length > 0 ? hostsIn(savedRecording(planned, context.root)) : [];
-    await saveCase(planned, context, { runId: plan.run.id, saver }, verificationReplays.get(planned) === "replays");
+    await saveCase(planned, context, { runId: plan.run.id, saver, restarts }, verificationReplays.get(planned) === "replays");
     if (planned.run.written !== "created" && planned.run.written !== "updated") return;
     for (const host of hosts) if (!known.includes(host)) newHosts.add(host);
   };
@@ -166,7 +168,7 @@ function needsVerificationReplay(planned: PlannedCase, { root, options }: RunCon
 async function saveCase(
   planned: PlannedCase,
   context: RunContext,
-  { runId, saver }: { runId: string; saver: SuiteSaver },
+  { runId, saver, restarts }: { runId: string; saver: SuiteSaver; restarts(run: CaseRun): boolean },
   isVerified: boolean,
 ): Promise<void> {
   const { run } = planned;
@@ -181,6 +183,7 @@ async function saveCase(
     run.written = "unchanged";
     return;
   }
+  const startsAnew = restarts(run);
   const againstExisting = samples.length > 0 ? samples : run.trials;
   const trials = await gradeAgainstEachOther(planned, againstExisting, context);
   run.trials = run.trials.map((trial) => trials[againstExisting.indexOf(trial)] ?? trial);
@@ -197,7 +200,7 @@ async function saveCase(
     options.reason !== undefined && options.reason !== existing?.reason && Boolean(options.cases?.length);
   const isStale =
     existing !== undefined &&
-    (isRecordingStale || planned.isTorn === true || isNewReason || planned.hasUnmaskedBaseline === true);
+    (isRecordingStale || planned.isTorn === true || isNewReason || startsAnew || planned.hasUnmaskedBaseline === true);
   const request = {
     existing,
     trials,
@@ -216,10 +219,12 @@ async function saveCase(
     return;
   }
   if (samples.length > 0) await markNeedsOfAgent(planned, decision.baseline, context);
+  if (startsAnew) decision.baseline = withNewHistory(decision.baseline, existing, run);
   try {
     // The saved run must hold the verdicts that `report` will show.
     for (const trial of trials === againstExisting ? [] : trials) saveTrial(runFolder(root, runId), run, trial);
     saver.save(planned, () => writeBaseline(root, decision.baseline, decision.from.recording, run));
+    planned.recorded = decision.baseline;
     run.written = run.baseline_stamp === undefined ? "created" : "updated";
     const finished = trials.flatMap(({ trace }) => (trace.error === null ? trace : []));
     const changes = existing

@@ -46,8 +46,8 @@ export async function commitToRef(top: string, commit: SideCommit): Promise<void
     data(commit.message),
     ...commit.parents.map((parent, at) => `${at === 0 ? "from" : "merge"} ${parent}`),
     ...commit.linked.map(({ path, hash }) => `M 100644 ${hash} ${path}`),
-    ...commit.written.map(({ path, text }) => `M 100644 inline ${path}\n${data(text)}`),
     ...commit.deleted.map((path) => `D ${path}`),
+    ...commit.written.map(({ path, text }) => `M 100644 inline ${path}\n${data(text)}`),
     // Without this word git commits nothing, so input that a kill cut short leaves the ref as it was.
     "done\n",
   ];

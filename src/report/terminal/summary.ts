@@ -3,6 +3,7 @@ import { formatDuration, formatUsd, plural } from "../../platform/text.js";
 import { removalLines } from "../blocking-changes.js";
 import { type CheckView, describeSuiteTest, recordNotices } from "../check-view.js";
 import { notice, paragraph, section } from "../document.js";
+import { evidenceNotices } from "../evidence.js";
 import { countSpans } from "../wording.js";
 import { documentLines } from "./document.js";
 import { clip, commandText, indent, labelled, pack, paragraphs, widthOf } from "./layout.js";
@@ -25,6 +26,9 @@ export function summaryLines(view: CheckView, style: TerminalStyle & { problems?
       unlisted > 0 && paragraph(`… and ${unlisted} more`),
     ]),
     test && paragraph({ text: describeSuiteTest(test), tone: test.regressed ? "bad" : "plain" }),
+    evidenceNotices(run).map(({ tone, title, text }) =>
+      notice(`${title.toLowerCase()}:`, tone === "plain" ? "info" : tone, text),
+    ),
     notes.map((note) => notice("note:", "info", note)),
     style.problems !== false && run.problems.map((problem) => notice("error:", "fault", problem)),
     run.stopped && notice("stopped:", "warn", run.stopped.message),

@@ -1,0 +1,64 @@
+// Adds a run's up-front trials to the history.
+import { entryOf, mergeHistories } from "../../compare/history/entries.js";
+import { assertionsOf, hasSameSetUp, historyKey } from "../../compare/history/key.js";
+import { samplesOf } from "../../compare/outcome.js";
+import { type Baseline, lacks } from "../../core/baseline.js";
+import type { HistoryEntry } from "../../core/evidence.js";
+import { type CaseVerdict, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
+import { ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
+import { jsonEqual } from "../../platform/json.js";
+import type { Histories } from "../../store/history/format.js";
+import { addHistories, historyPlace } from "../../store/history/git-store.js";
+import { runFolder } from "../../store/runs.js";
+import { saveEnd } from "../../store/save-run.js";
+import type { RunContext } from "../context.js";
+import { scrub } from "../environment.js";
+import type { Plan } from "../plan.js";
+import type { PlannedCase } from "../planned-case.js";
+
+/** A history that can't be written costs only evidence, so the verdict stands, and the report says what happened. */
+export async function addToHistory(verdict: RunVerdict, { cases }: Plan, { root }: RunContext): Promise<void> {
+  const { run } = verdict;
+  const { history } = run;
+  // An interrupt drops the running trials that did not pass, so those that are left would flatter the agent.
+  if (!history || history.left_out !== undefined || run.stopped?.cause === "interrupt") return;
+  const place = historyPlace(root);
+  if (!place) return;
+  const added: Histories = new Map();
+  let edited = 0;
+  for (const [at, planned] of cases.entries()) {
+    const one = planned.run;
+    const baseline = planned.recorded ?? one.baseline;
+    const upFront = samplesOf(one).slice(0, one.rules.repeats);
+    const entry = entryOf(run, upFront, one.ignore, whyApart(verdict.cases[at] as CaseVerdict, verdict));
+    if (!baseline || !entry || one.problem !== undefined) continue;
+    if (!planned.recorded && (await isEdited(planned, baseline, upFront))) edited++;
+    else added.set(historyKey(baseline, one), [entry]);
+  }
+  try {
+    if (added.size > 0) await addHistories(place, run, added, mergeHistories);
+    Object.assign(history, { added: added.size, edited });
+  } catch (error) {
+    if (!isHarnessError(error)) throw error;
+    history.problems.push(scrub(`This run could not be added to the history: ${error.message}`));
+  }
+  ignoreHarnessError(() => saveEnd(runFolder(root, run.id), run));
+}
+
+function whyApart({ run, outcome }: CaseVerdict, { suite_test }: RunVerdict): HistoryEntry["apart"] {
+  if (run.written === "created" || run.written === "updated") return "recorded";
+  if (outcome === "regression" || run.written === "kept") return "case";
+  return suite_test?.regressed ? "suite" : undefined;
+}
+
+/** One edited trial keeps all of its case's out, so that which of them count never depends on how they went. */
+async function isEdited({ run, graders }: PlannedCase, baseline: Baseline, trials: readonly Trial[]): Promise<boolean> {
+  const today = assertionsOf(graders, lacks(baseline, "allowances") ? undefined : run.allowances);
+  if (!jsonEqual(assertionsOf(baseline.verdicts, baseline.allowances), today)) return true;
+  const doubtful = trials.filter(
+    (trial) => trialStatus(trial) !== "unscored" && !hasSameSetUp(baseline, trial.trace, run.ignore),
+  );
+  if (doubtful.length === 0) return false;
+  const { showsEdit } = await import("../../compare/history/edited.js");
+  return doubtful.some(({ trace }) => showsEdit(baseline, trace, run));
+}
