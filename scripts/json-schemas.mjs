@@ -68,7 +68,8 @@ const FILES = {
   },
   "evidence.schema.json": {
     title: "agentprdiff history file",
-    description: "The counts that live runs leave for later ones. These files are in git, under refs/agentprdiff/evidence.",
+    description:
+      "The counts that live runs leave for later ones. These files are in git, under refs/agentprdiff/evidence.",
     schema: HISTORY_FILE,
   },
   "removal.schema.json": {

@@ -82,9 +82,7 @@ export abstract class SuiteCommand extends TrialCommand {
       const ran = cases.some(({ replay }) => replay)
         ? "The cases were replayed to find the touched ones, and nothing was sent or saved."
         : "Nothing was run.";
-      this.show(
-        `Judges are not included.${isGated ? " The gate adds trials for a case that fails." : ""} ${ran}`,
-      );
+      this.show(`Judges are not included.${isGated ? " The gate adds trials for a case that fails." : ""} ${ran}`);
     }
     if (this.json) this.print(plannedJson(cases));
     return this.reportProblems(problems);

@@ -61,7 +61,11 @@ function fewerTrials(before: Baseline, after: Baseline): BlockingChange[] {
 
 /** A history that starts anew forgets a decline, so it takes a reason. */
 export function historyRestart(from: string | undefined): BlockingChange {
-  return { id: `history ${from ?? "start"}`, kind: "failure", text: "its history starts anew, with any decline forgotten" };
+  return {
+    id: `history ${from ?? "start"}`,
+    kind: "failure",
+    text: "its history starts anew, with any decline forgotten",
+  };
 }
 
 /** The id of the change that an assertion was removed. */

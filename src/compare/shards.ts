@@ -97,5 +97,10 @@ function mergedHistory(runs: readonly Run[]): Run["history"] {
   const total = (count: "added" | "edited"): number => all.reduce((sum, one) => sum + (one[count] ?? 0), 0);
   const { left_out } = all.find((one) => one.left_out !== undefined) ?? {};
   const problems = [...new Set(all.flatMap((one) => one.problems))];
-  return { problems, left_out: total("added") > 0 ? undefined : left_out, added: total("added"), edited: total("edited") };
+  return {
+    problems,
+    left_out: total("added") > 0 ? undefined : left_out,
+    added: total("added"),
+    edited: total("edited"),
+  };
 }

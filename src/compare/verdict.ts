@@ -16,8 +16,15 @@ import { computeCaseVerdict, samplesOf } from "./outcome.js";
 /** Computes a run's verdict from the run alone. `known` holds the verdicts that were computed as their cases ended. */
 export function computeVerdict(run: Run, known?: ReadonlyMap<CaseRun, CaseVerdict>): RunVerdict {
   const gate = gateOf(run);
-  const shardGates = new Map([...new Set(run.cases.map((one) => one.shard_settings))].map((settings) => [settings, settings && gateOf({ settings })]));
-  const cases = run.cases.map((one) => known?.get(one) ?? computeCaseVerdict(one, run, shardGates.get(one.shard_settings) ?? gate));
+  const shardGates = new Map(
+    [...new Set(run.cases.map((one) => one.shard_settings))].map((settings) => [
+      settings,
+      settings && gateOf({ settings }),
+    ]),
+  );
+  const cases = run.cases.map(
+    (one) => known?.get(one) ?? computeCaseVerdict(one, run, shardGates.get(one.shard_settings) ?? gate),
+  );
   // A shard sees too little of the suite, and testing every shard would multiply the false alarms.
   const suiteTest = run.mode === "check" && !run.settings.shard ? testSuite(run, gate) : undefined;
   const hasRegression =

@@ -1,10 +1,10 @@
 // Under `check --replay-or-live`, the trials that replayed cases save go to the cases that the change touched.
 import { hasRule } from "../compare/case-gate.js";
+import { type CaseRun, expectationOf, heldTrial, isReplay, type Run } from "../core/run.js";
+import { shareSpareTrials, sum } from "../stats/index.js";
 import { runFolder } from "../store/runs.js";
 import { saveStart } from "../store/save-run.js";
 import type { RunContext } from "./context.js";
-import { type CaseRun, expectationOf, heldTrial, isReplay, type Run } from "../core/run.js";
-import { shareSpareTrials, sum } from "../stats/index.js";
 import type { Schedule } from "./loop.js";
 import type { Plan } from "./plan.js";
 import { isRunnable, scheduleOf } from "./schedules.js";

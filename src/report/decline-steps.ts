@@ -18,7 +18,8 @@ export function declineSteps(
 ): { purpose: string; command: string }[] {
   const worse = cases.filter((one) => isWorseThanHistory(one, run));
   const record = (flags: string[]): string => commandLine(["record", ...run.files, ...flags, ...SOME_REASON], root);
-  const hasSuiteDeclined = suiteTest?.regressed && run.settings.has_history && !run.settings.base && !run.settings.model;
+  const hasSuiteDeclined =
+    suiteTest?.regressed && run.settings.has_history && !run.settings.base && !run.settings.model;
   return [
     ...(hasSuiteDeclined || cases.some(({ worse_since }) => worse_since)
       ? [{ purpose: "See each case's trend", command: commandLine(["health", ...run.files], root) }]

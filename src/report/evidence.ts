@@ -72,7 +72,8 @@ function added({ history, settings, mode }: Run): string {
   const { added = 0, edited = 0 } = history;
   return [
     added > 0 && `This run was added to the history of ${plural(added, "case")}.`,
-    edited > 0 && `It is left out for ${plural(edited, "case")} with an edit to prompts, tools, model or assertions that is not recorded yet.`,
+    edited > 0 &&
+      `It is left out for ${plural(edited, "case")} with an edit to prompts, tools, model or assertions that is not recorded yet.`,
   ]
     .filter(Boolean)
     .join(" ");

@@ -1,4 +1,3 @@
-import { jsonCaseEvidence, jsonEvidence } from "./evidence.js";
 import { comparablePair } from "../compare/behaviour.js";
 import { metricsDelta } from "../compare/delta.js";
 import { diffAsText, unifiedDiff } from "../compare/text-diff.js";
@@ -12,6 +11,7 @@ import { abridgeCalls } from "../store/abridge.js";
 import type { CaseView } from "./case-view.js";
 import type { CheckView } from "./check-view.js";
 import { printableJson } from "./escape/json.js";
+import { jsonCaseEvidence, jsonEvidence } from "./evidence.js";
 import type { JsonCase, JsonCounts, JsonDelta, JsonGraderResult, JsonReport, JsonTrial } from "./json-types.js";
 import { WAYS_ON } from "./notices.js";
 import { requestChanges } from "./request-changes.js";

@@ -2,8 +2,8 @@ import { openChanges, type Run } from "../core/run.js";
 import { shellQuote } from "../platform/text.js";
 import { acceptByName, isWholeCase } from "./blocking-changes.js";
 import type { CaseView } from "./case-view.js";
-import { isWorseThanHistory } from "./decline-steps.js";
 import { caseFlags, commandLine, DEFAULT_ROOT, SOME_REASON } from "./command-line.js";
+import { isWorseThanHistory } from "./decline-steps.js";
 
 /** A command to type next, and what for. */
 export interface NextStep {

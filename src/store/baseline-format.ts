@@ -31,7 +31,10 @@ export const BASELINE_FIELDS = {
   allowances: STRINGS,
   reason: v.pipe(TEXT, v.description("From --reason.")),
   accepted: v.pipe(listOf(ACCEPTANCE), v.description("The changes that were accepted by the case's name.")),
-  history_name: v.pipe(TEXT, v.description("The name that its case had before a rename, which its history stays under.")),
+  history_name: v.pipe(
+    TEXT,
+    v.description("The name that its case had before a rename, which its history stays under."),
+  ),
   history_from: v.pipe(TEXT, v.description("When record --reason last started its history anew.")),
   verdicts: listOf(RECORDED_VERDICT),
   judgements: listOf(JUDGEMENT),

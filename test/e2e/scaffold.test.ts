@@ -150,7 +150,7 @@ test("--dir, --root and the project's package manager reach the next commands an
   expect(stdout).toContain("only at the top of the repository");
   expect(stdout).toContain("  cd 'apps/my bot'\n  pnpm add openai\n");
   expect(stdout).toContain("  pnpm exec agentprdiff record suites/demo.ts --root 'my evals'\n");
-  expect(parse(repo.read(`apps/my bot/${WORKFLOW}`)).jobs.live.steps.slice(-2)).toMatchObject([
+  expect(parse(repo.read(`apps/my bot/${WORKFLOW}`)).jobs.live.steps.slice(-4, -2)).toMatchObject([
     { run: expect.stringContaining("pnpm install") },
     { run: "pnpm exec agentprdiff check --root 'my evals'" },
   ]);
@@ -184,7 +184,7 @@ test.each([
     const { steps } = jobs["pull-request"];
     const check = steps.find(({ id }) => id === "agentprdiff");
     expect(check.with).toEqual(inputs);
-    expect([check, jobs.live.steps.at(-1)].map(({ env = {} }) => Object.keys(env))).toEqual(keys);
+    expect([check, jobs.live.steps.at(-3)].map(({ env = {} }) => Object.keys(env))).toEqual(keys);
     expect(steps[0].with["fetch-depth"]).toBe(0);
     expect(on.schedule).toHaveLength(1);
     expect([permissions, jobs.live.permissions]).toEqual([{ contents: "read" }, undefined]);

@@ -29,7 +29,9 @@ export function assertionsOf(graded: readonly { id: string }[], allowances: read
 /** If so, nothing was edited. If not, the trial may also have taken a path that leads to other prompts. */
 export function hasSameSetUp(baseline: Baseline, trace: Trace, ignore: readonly string[]): boolean {
   if (isSameTrace(baseline.trace, trace)) return true;
-  const [before, after] = comparablePair(baseline, trace, ignore).map((one) => setUpOf(one, baseline.noise?.varied ?? []));
+  const [before, after] = comparablePair(baseline, trace, ignore).map((one) =>
+    setUpOf(one, baseline.noise?.varied ?? []),
+  );
   return jsonEqual(before, after);
 }
 

@@ -103,7 +103,9 @@ export function acceptChanges(
   const before = isLoss ? sources.find((one) => one.before)?.before : undefined;
   const filed = { ...name, ignore: allowedValues(own.allowances, "ignore") };
   if (isWritten)
-    rewriteBaseline(root, name, (stored) => withNewHistory({ ...withLoosenings(stored, changes), reason, accepted }, before, filed));
+    rewriteBaseline(root, name, (stored) =>
+      withNewHistory({ ...withLoosenings(stored, changes), reason, accepted }, before, filed),
+    );
   const reasonOf = (id: string): string | undefined => accepted.find((one) => one.id === id)?.reason;
   return { accepted: changes.map((one) => ({ ...one, reason: reasonOf(one.id) })), isWritten };
 }

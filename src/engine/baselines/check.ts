@@ -1,12 +1,12 @@
-import type { Schedule } from "../loop.js";
-import { spendingSchedule, spendsSavedTrials } from "../spend-trials.js";
 import { gateOf } from "../../compare/case-gate.js";
 import { fullName } from "../../core/baseline.js";
 import { expectationOf, type Run, type RunVerdict } from "../../core/run.js";
 import type { Host, RunContext } from "../context.js";
+import type { Schedule } from "../loop.js";
 import type { CheckOptions } from "../options.js";
 import type { Plan } from "../plan.js";
 import { gatedTrials, plannedTrials, scheduleOf } from "../schedules.js";
+import { spendingSchedule, spendsSavedTrials } from "../spend-trials.js";
 import { regrade } from "../trial/regrade.js";
 import { runAndCompare } from "./compared-run.js";
 import { withSuites } from "./plan-suites.js";

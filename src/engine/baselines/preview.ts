@@ -49,7 +49,12 @@ export async function previewRun(
 }
 
 /** Replays each case once, as `--replay` does, so that no model and no service is called. A case that misses is touched. */
-function findTouched({ model, allowWrites, maxRuns: _, ...options }: AnyRunOptions): Promise<Map<string, ReplayFinding>> {
+function findTouched({
+  model,
+  allowWrites,
+  maxRuns: _,
+  ...options
+}: AnyRunOptions): Promise<Map<string, ReplayFinding>> {
   const findingOf = (trial: Trial | undefined): ReplayFinding | undefined => {
     const miss = trial?.replay?.miss;
     if (!trial || !isReplay(trial)) return undefined;

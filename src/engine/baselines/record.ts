@@ -71,7 +71,12 @@ export async function recordPlan(plan: Plan, context: RunContext): Promise<RunVe
   const caseEnded = async (planned: PlannedCase): Promise<void> => {
     const hosts = planned.run.trials.flatMap(({ recording }) => hostsIn(recording));
     const known = hosts.length > 0 ? hostsIn(savedRecording(planned, context.root)) : [];
-    await saveCase(planned, context, { runId: plan.run.id, saver, restarts }, verificationReplays.get(planned) === "replays");
+    await saveCase(
+      planned,
+      context,
+      { runId: plan.run.id, saver, restarts },
+      verificationReplays.get(planned) === "replays",
+    );
     if (planned.run.written !== "created" && planned.run.written !== "updated") return;
     for (const host of hosts) if (!known.includes(host)) newHosts.add(host);
   };

@@ -15,11 +15,15 @@ import type { Plan } from "../plan.js";
 import type { PlannedCase } from "../planned-case.js";
 
 /** Says why a run's trials can't be evidence. It is asked before any trial, since an agent may write files. */
-export async function whyNoEvidence(mode: Run["mode"], { root, options, replay }: RunContext): Promise<string | undefined> {
+export async function whyNoEvidence(
+  mode: Run["mode"],
+  { root, options, replay }: RunContext,
+): Promise<string | undefined> {
   if (mode === "review") return "it is a review";
   if (options.failed) return "failures chose its cases (--failed)";
   if (replay !== "live") return `it ran with --${replay}`;
-  for (const flag of ["base", "model", "from"] as const) if (options[flag] !== undefined) return `it ran with --${flag}`;
+  for (const flag of ["base", "model", "from"] as const)
+    if (options[flag] !== undefined) return `it ran with --${flag}`;
   const place = historyPlace(root);
   if (!place) return "the project is in no git repository";
   try {
@@ -50,7 +54,8 @@ export async function attachHistory(
     }
     return;
   }
-  const isUsed = run.mode === "record" ? options.reason !== undefined : replay !== "replay" || options.base !== undefined;
+  const isUsed =
+    run.mode === "record" ? options.reason !== undefined : replay !== "replay" || options.base !== undefined;
   const place = isUsed && historyPlace(root);
   if (!place) return;
   const keys = new Map<PlannedCase, string>();

@@ -20,7 +20,9 @@ export const HISTORY_FILE = v.object({
 
 /** The keys are sorted, so that machines which sum up the same files write the same one. */
 export function encodeHistory(histories: Histories): string {
-  const lines = [...histories.keys()].sort().map((key) => `${JSON.stringify(key)}:${JSON.stringify(histories.get(key))}`);
+  const lines = [...histories.keys()]
+    .sort()
+    .map((key) => `${JSON.stringify(key)}:${JSON.stringify(histories.get(key))}`);
   return `{"format_version":${FORMAT_VERSION},"cases":{\n${lines.join(",\n")}\n}}\n`;
 }
 

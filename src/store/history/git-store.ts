@@ -44,7 +44,9 @@ async function listCopies(top: string, refs: Map<string, string>): Promise<{ tip
 /** A project's files, oldest first. */
 function filesIn(folder: string, lists: readonly SideFile[][]): SideFile[] {
   const byPath = new Map(lists.flat().map((file) => [file.path, file]));
-  return [...byPath.values()].filter(({ path }) => path.startsWith(`${folder}/`)).sort((a, b) => (a.path < b.path ? -1 : 1));
+  return [...byPath.values()]
+    .filter(({ path }) => path.startsWith(`${folder}/`))
+    .sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
 async function readFiles(top: string, files: readonly SideFile[], keys?: ReadonlySet<string>) {
@@ -61,21 +63,25 @@ async function readFiles(top: string, files: readonly SideFile[], keys?: Readonl
 function gather(files: Awaited<ReturnType<typeof readFiles>>): Histories {
   const all: Histories = new Map();
   for (const { content } of files)
-    for (const [key, entries] of isHarnessError(content) ? [] : content) all.set(key, [...(all.get(key) ?? []), ...entries]);
+    for (const [key, entries] of isHarnessError(content) ? [] : content)
+      all.set(key, [...(all.get(key) ?? []), ...entries]);
   return all;
 }
 
 /** Returns the entries as they are stored, in which a run may stand twice, and says what could not be read. */
 export async function readHistories(
   { top, folder }: HistoryPlace,
-  keys: () => ReadonlySet<string>,
+  keys: () => ReadonlySet<string> | undefined,
 ): Promise<{ histories: Histories; problems: string[] }> {
   try {
     const found = filesIn(folder, (await listCopies(top, await refsUnder(top, REFS))).lists);
     const files = found.length > 0 ? await readFiles(top, found, keys()) : [];
     const errors = files.flatMap(({ content }) => (isHarnessError(content) ? content.message : []));
     const more = errors.length > 1 ? ` ${errors.length} files are like that.` : "";
-    return { histories: gather(files), problems: errors[0] ? [`Part of the history can't be read: ${errors[0]}${more}`] : [] };
+    return {
+      histories: gather(files),
+      problems: errors[0] ? [`Part of the history can't be read: ${errors[0]}${more}`] : [],
+    };
   } catch (error) {
     if (!isHarnessError(error)) throw error;
     const advice = `'git for-each-ref ${REFS}' lists its refs. Delete a damaged one with 'git update-ref -d', and fetch it again.`;
@@ -122,7 +128,8 @@ async function sumUp(top: string, files: readonly SideFile[], now: string, added
   const old = read.slice(0, -KEPT_FILES).filter(({ content }) => !(content instanceof NewerFormatError));
   const all = gather(read);
   const isInUse = (key: string): boolean =>
-    added.has(key) || (all.get(key) ?? []).some(({ at, until = at }) => Date.parse(now) - Date.parse(until) < UNUSED_MS);
+    added.has(key) ||
+    (all.get(key) ?? []).some(({ at, until = at }) => Date.parse(now) - Date.parse(until) < UNUSED_MS);
   const kept = [...gather(old)].flatMap(([key, entries]) => (isInUse(key) ? [[key, merge(entries)] as const] : []));
   return { paths: old.map(({ path }) => path), histories: new Map(kept) };
 }
