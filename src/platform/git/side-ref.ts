@@ -6,10 +6,12 @@ export interface SideFile {
   hash: string;
 }
 
-/** Returns the commit of each ref under a prefix, by the ref's name. */
-export async function refsUnder(top: string, prefix: string): Promise<Map<string, string>> {
-  const listing = await askGit(top, ["for-each-ref", "--format=%(refname) %(objectname)", prefix]);
-  return new Map(listing.split("\n").flatMap((line) => (line ? [line.split(" ") as [string, string]] : [])));
+/** Returns the commits of the refs under a prefix. */
+export async function commitsUnder(top: string, prefix: string): Promise<string[]> {
+  const { exitCode, stdout, stderr } = await tryGit(top, ["for-each-ref", "--format=%(objectname)", prefix]);
+  // Git only warns of a ref that it can't read, which would then pass for none.
+  if (exitCode !== 0 || stderr.includes("broken ref")) throw gitError(top, stderr);
+  return stdout.split("\n").filter(Boolean);
 }
 
 /** Leaves out each commit that another of them descends from. */

@@ -5,7 +5,7 @@ import type { HistoryEntry } from "../../core/evidence.js";
 import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
 import { splitAtExisting } from "../../platform/git/folders.js";
 import { readObjects } from "../../platform/git/objects.js";
-import { commitToRef, filesOf, newestOf, refsUnder, type SideFile } from "../../platform/git/side-ref.js";
+import { commitToRef, filesOf, newestOf, commitsUnder, type SideFile } from "../../platform/git/side-ref.js";
 import { sha256 } from "../../platform/json.js";
 import { folderHolding } from "../../platform/paths.js";
 import { NewerFormatError } from "../stored-json.js";
@@ -36,8 +36,8 @@ export function historyPlace(root: string): HistoryPlace | undefined {
 }
 
 /** The newest commits of all the refs, and the files of each. */
-async function listCopies(top: string, refs: Map<string, string>): Promise<{ tips: string[]; lists: SideFile[][] }> {
-  const tips = await newestOf(top, [...refs.values()]);
+async function listCopies(top: string): Promise<{ tips: string[]; lists: SideFile[][] }> {
+  const tips = await newestOf(top, await commitsUnder(top, REFS));
   return { tips, lists: await Promise.all(tips.map((tip) => filesOf(top, tip))) };
 }
 
@@ -74,7 +74,7 @@ export async function readHistories(
   keys: () => ReadonlySet<string> | undefined,
 ): Promise<{ histories: Histories; problems: string[] }> {
   try {
-    const found = filesIn(folder, (await listCopies(top, await refsUnder(top, REFS))).lists);
+    const found = filesIn(folder, (await listCopies(top)).lists);
     const files = found.length > 0 ? await readFiles(top, found, keys()) : [];
     const errors = files.flatMap(({ content }) => (isHarnessError(content) ? content.message : []));
     const more = errors.length > 1 ? ` ${errors.length} files are like that.` : "";
@@ -84,7 +84,7 @@ export async function readHistories(
     };
   } catch (error) {
     if (!isHarnessError(error)) throw error;
-    const advice = `'git for-each-ref ${REFS}' lists its refs. Delete a damaged one with 'git update-ref -d', and fetch it again.`;
+    const advice = `Delete the damaged ref with 'git update-ref -d', or its file in .git/${REFS}, and fetch it again.`;
     return { histories: new Map(), problems: [`The history can't be read: ${error.message}\n${advice}`] };
   }
 }
@@ -102,7 +102,7 @@ export async function addHistories(
     return { path: `${folder}/${time.replace(/\W/g, "")}-${sha256(text).slice(0, 12)}.json`, text };
   };
   for (let tries = 1; ; tries++) {
-    const { tips, lists } = await listCopies(top, await refsUnder(top, REFS));
+    const { tips, lists } = await listCopies(top);
     const files = filesIn(folder, lists);
     const old = files.length >= MOST_FILES ? await sumUp(top, files, run.started_at, added, merge) : undefined;
     try {
