@@ -71,6 +71,8 @@ const FILES = {
     description:
       "The counts that live runs leave for later ones. These files are in git, under refs/agentprdiff/evidence.",
     schema: HISTORY_FILE,
+    // Its tables begin with a check of ours, which JSON Schema can't express.
+    typeMode: "output",
   },
   "removal.schema.json": {
     title: "agentprdiff removal",
@@ -94,10 +96,11 @@ const FILES = {
 /** A maximum that only keeps out Infinity says nothing about JSON, which can't hold it. */
 const withoutHugeMaximum = (key, value) => (key === "maximum" && value >= Number.MAX_SAFE_INTEGER ? undefined : value);
 
-for (const [name, { schema, definitions, ...heading }] of Object.entries(FILES)) {
+for (const [name, { schema, definitions, typeMode, ...heading }] of Object.entries(FILES)) {
   const { $schema, ...converted } = toJsonSchema(schema, {
     target: "draft-2020-12",
     definitions,
+    typeMode,
     ignoreActions: ["check"],
     overrideSchema: ({ valibotSchema }) => (valibotSchema === OBJECT ? { type: "object" } : undefined),
   });

@@ -13,7 +13,10 @@ cpSync(here("project"), folder, { recursive: true });
 const model = await startModel();
 
 function git(...args) {
-  const settings = ["user.name=Demo", "user.email=demo@example.com", "commit.gpgSign=false"].flatMap((one) => ["-c", one]);
+  const settings = ["user.name=Demo", "user.email=demo@example.com", "commit.gpgSign=false"].flatMap((one) => [
+    "-c",
+    one,
+  ]);
   return execFileSync("git", [...settings, ...args], { cwd: folder, encoding: "utf8" });
 }
 

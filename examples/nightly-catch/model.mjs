@@ -25,7 +25,12 @@ export async function startModel() {
     const [word, [team, rate]] = Object.entries(TOPICS).find(([word]) => ticket.content.includes(word));
     const draw = `${seed}/${word}`;
     asked.set(draw, (asked.get(draw) ?? 0) + 1);
-    const luck = createHash("sha256").update(`${draw}/${asked.get(draw)}`).digest().readUInt32BE() / 2 ** 32;
+    const luck =
+      createHash("sha256")
+        .update(`${draw}/${asked.get(draw)}`)
+        .digest()
+        .readUInt32BE() /
+      2 ** 32;
     return luck < (rates[word] ?? rate) ? team : "general";
   }
 

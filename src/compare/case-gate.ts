@@ -3,6 +3,7 @@
 import { type Count, onlyWarns } from "../core/baseline.js";
 import type { Track } from "../core/evidence.js";
 import { type CaseRules, type CaseRun, expectationOf, type Run, type Trial, trialStatus } from "../core/run.js";
+import { jsonEqual } from "../platform/json.js";
 import {
   countOf,
   createGate,
@@ -73,6 +74,12 @@ export function knownTrials(run: CaseRun): Count | undefined {
 /** What the gate holds a case to. It has no such count with a fixed rule, or with too few trials. */
 export function knownCount(run: CaseRun): Count | undefined {
   return hasRule(run.rules) ? undefined : knownTrials(run);
+}
+
+/** Under `--base`, the trials that the branch recorded, unless they are the ones that the case is held to. */
+export function rerecordedCount(run: CaseRun): Count | undefined {
+  const noise = run.replayed_baseline?.noise;
+  return noise && !jsonEqual(noise, expectationOf(run)?.noise) ? noise : undefined;
 }
 
 /** Sets the gate's levels from the whole selection, before it is split into shards. `alpha` is the user's own. */

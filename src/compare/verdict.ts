@@ -1,15 +1,6 @@
-import {
-  type CaseRun,
-  type CaseVerdict,
-  expectationOf,
-  type Run,
-  type RunVerdict,
-  type SuiteTest,
-  trialStatus,
-} from "../core/run.js";
-import { jsonEqual } from "../platform/json.js";
+import { type CaseRun, type CaseVerdict, type Run, type RunVerdict, type SuiteTest, trialStatus } from "../core/run.js";
 import { countOf, type Gate, type SuiteCase } from "../stats/index.js";
-import { gateOf, knownCount } from "./case-gate.js";
+import { gateOf, knownCount, rerecordedCount } from "./case-gate.js";
 import { runNotes } from "./notes.js";
 import { computeCaseVerdict, samplesOf } from "./outcome.js";
 
@@ -47,8 +38,8 @@ export function testSuite(run: Pick<Run, "cases" | "settings">, gate: Gate): Sui
     const recorded = knownCount(one);
     if (!recorded) return [];
     // A replay is no sample, but the trials that the branch recorded are.
-    const rerecorded = samplesOf(one).length === 0 ? one.replayed_baseline?.noise : undefined;
-    if (rerecorded) return jsonEqual(rerecorded, expectationOf(one)?.noise) ? [] : [{ recorded, first: rerecorded }];
+    const rerecorded = samplesOf(one).length === 0 ? rerecordedCount(one) : undefined;
+    if (rerecorded) return [{ recorded, first: rerecorded }];
     const statuses = samplesOf(one).slice(0, one.rules.repeats).map(trialStatus);
     const first = countOf(statuses.filter((status) => status !== "unscored").map((status) => status === "pass"));
     // A branch must not answer for the bad runs of the branch that it left.

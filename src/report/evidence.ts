@@ -1,5 +1,5 @@
 // Says what evidence a verdict rests on, and what the run added to the history.
-import { knownCount } from "../compare/case-gate.js";
+import { knownCount, rerecordedCount } from "../compare/case-gate.js";
 import { samplesOf } from "../compare/outcome.js";
 import type { CaseRun, Run } from "../core/run.js";
 import { plural } from "../platform/text.js";
@@ -13,7 +13,7 @@ export function dayOf(time: string): string {
 
 /** The gate judges live trials and, under `--base`, the counts that the branch recorded. */
 function gatedCases({ cases, mode }: Run): CaseRun[] {
-  const isJudged = (one: CaseRun): boolean => samplesOf(one).length > 0 || one.replayed_baseline?.noise !== undefined;
+  const isJudged = (one: CaseRun): boolean => samplesOf(one).length > 0 || rerecordedCount(one) !== undefined;
   return mode === "record" ? [] : cases.filter((one) => knownCount(one) && isJudged(one));
 }
 

@@ -6,7 +6,9 @@ import { BIN, CHECKOUT, project, scratchDir } from "../support/project.js";
 import { suiteFile } from "../support/suites.js";
 
 test("the nightly example is green for a month, catches the loss only with its history, and accepts it", async () => {
-  const { code, all } = await project().run([join(CHECKOUT, "examples/nightly-catch/demo.mjs")], { command: [process.execPath] });
+  const { code, all } = await project().run([join(CHECKOUT, "examples/nightly-catch/demo.mjs")], {
+    command: [process.execPath],
+  });
   expect(all).toContain("30 of 30 nights were green, and git status is clean.");
   expect(all).toMatch(/Night \d+: red.*earlier runs.*without the history: green.*The next night: green/s);
   expect(code).toBe(0);
@@ -16,7 +18,8 @@ test("the scaffolded workflow keeps red nights and nights that overlap, and pull
   const repo = project();
   await repo.run("scaffold demo --recipe stubbed");
   const { jobs } = parse(repo.read(".github/workflows/agentprdiff.yml"));
-  const body = 'repeats: 5, agent: () => env.ANSWER ?? "yes", cases: [{ name: "a", input: "x", expect: [t.contains("yes")] }]';
+  const body =
+    'repeats: 5, agent: () => env.ANSWER ?? "yes", cases: [{ name: "a", input: "x", expect: [t.contains("yes")] }]';
   repo.write({ "one.js": suiteFile(body) });
   await repo.run("record one.js");
   repo.commit();
@@ -29,13 +32,17 @@ test("the scaffolded workflow keeps red nights and nights that overlap, and pull
     repo.git("clone", "-q", "--depth", "1", `file://${remote}`, clone);
     const shell = async (script, env) => {
       writeFileSync(join(temp, "step.sh"), `unset \${!GIT_AUTHOR@} \${!GIT_COMMITTER@}\ncd "$CLONE"\n${script}`);
-      return repo.run([join(temp, "step.sh")], { command: ["bash", "-e"], env: { CLONE: clone, RUNNER_TEMP: temp, TOKEN: "t", ...env } });
+      return repo.run([join(temp, "step.sh")], {
+        command: ["bash", "-e"],
+        env: { CLONE: clone, RUNNER_TEMP: temp, TOKEN: "t", ...env },
+      });
     };
     const step = async (title) => {
       const { code, all } = await shell(jobs[name].steps.find((one) => one.name?.startsWith(title)).run);
       expect(code, all).toBe(0);
     };
-    const check = (flags, env) => shell(`"$NODE" "$BIN" check one.js ${flags}`, { NODE: process.execPath, BIN, ...env });
+    const check = (flags, env) =>
+      shell(`"$NODE" "$BIN" check one.js ${flags}`, { NODE: process.execPath, BIN, ...env });
     return { temp, step, check };
   }
   async function night(env, flags = "") {
@@ -65,6 +72,9 @@ test("the scaffolded workflow keeps red nights and nights that overlap, and pull
   const pull = startJob("pull-request");
   await pull.step("Fetch");
   expect((await pull.check("--base origin/main")).all).toMatch(/4\s+earlier\s+runs/);
-  expect(jobs["save-history"]).toMatchObject({ if: expect.stringContaining("!cancelled()"), permissions: { contents: "write" } });
+  expect(jobs["save-history"]).toMatchObject({
+    if: expect.stringContaining("!cancelled()"),
+    permissions: { contents: "write" },
+  });
   expect(JSON.stringify(jobs["save-history"])).not.toMatch(/npm|npx|secrets/);
 });

@@ -30,8 +30,14 @@ async function recorded() {
 
 test.each([
   [["b"], [1, 5, 1, 1, 1, 1, 1]],
-  [["b", "d"], [1, 4, 1, 3, 1, 1, 1]],
-  [["a", "g"], [5, 1, 1, 1, 1, 1, 1]],
+  [
+    ["b", "d"],
+    [1, 4, 1, 3, 1, 1, 1],
+  ],
+  [
+    ["a", "g"],
+    [5, 1, 1, 1, 1, 1, 1],
+  ],
   [NAMES, [1, 1, 1, 1, 1, 1, 1]],
 ])("when %j are touched, the trials are %j, and the dry run says so and calls no model", async (names, trials) => {
   const { edited, hooks, model, options, root } = await recorded();

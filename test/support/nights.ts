@@ -39,9 +39,10 @@ export function nightlyProject(names = ["a", "b"]) {
   };
 }
 
-/** Every stored entry of a project, whatever its key. */
-export function storedHistory(root) {
-  return readHistories(historyPlace(root), () => undefined);
+/** Every stored entry of a project, by its case's key. */
+export async function storedHistory(root) {
+  const { histories, problems } = await readHistories(historyPlace(root), () => undefined);
+  return { histories: new Map([...histories].map(([key, filed]) => [key, [...filed.values()].flat()])), problems };
 }
 
 /** The entry of a run on the given day, counted from the start of 2026. */
@@ -49,5 +50,15 @@ export function anEntry(day, id = `run-${day}`) {
   const count = { passed: 1, trials: 1 };
   const at = new Date(Date.UTC(2026, 0, 1 + day)).toISOString();
   const figure = { sum: 1, trials: 1 };
-  return { at, id, runs: 1, count, finished: count, assertions: { x: count }, tools: [], cost_usd: figure, latency_ms: figure };
+  return {
+    at,
+    id,
+    runs: 1,
+    count,
+    finished: count,
+    assertions: { x: count },
+    tools: [],
+    cost_usd: figure,
+    latency_ms: figure,
+  };
 }

@@ -1,5 +1,6 @@
 // Adds a run's up-front trials to the history.
 import { entryOf, mergeHistories } from "../../compare/history/entries.js";
+import { recordingKey } from "../../compare/history/filing.js";
 import { assertionsOf, hasSameSetUp, historyKey } from "../../compare/history/key.js";
 import { samplesOf } from "../../compare/outcome.js";
 import { type Baseline, lacks } from "../../core/baseline.js";
@@ -33,7 +34,7 @@ export async function addToHistory(verdict: RunVerdict, { cases }: Plan, { root 
     const entry = entryOf(run, upFront, one.ignore, whyApart(verdict.cases[at] as CaseVerdict, verdict));
     if (!baseline || !entry || one.problem !== undefined) continue;
     if (!planned.recorded && (await isEdited(planned, baseline, upFront))) edited++;
-    else added.set(historyKey(baseline, one), [entry]);
+    else added.set(historyKey(baseline, one), new Map([[recordingKey(baseline), [entry]]]));
   }
   try {
     if (added.size > 0) await addHistories(place, run, added, mergeHistories);

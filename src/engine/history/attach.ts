@@ -1,6 +1,7 @@
 // Gives each case the evidence for the baseline that it is held to, and settles whether the run may add to it.
-import { mergeHistories } from "../../compare/history/entries.js";
+import { rerecordedCount } from "../../compare/case-gate.js";
 import { evidenceOf } from "../../compare/history/evidence.js";
+import { historyOf } from "../../compare/history/filing.js";
 import { historyKey } from "../../compare/history/key.js";
 import { fullName } from "../../core/baseline.js";
 import { expectationOf, type Run } from "../../core/run.js";
@@ -54,8 +55,9 @@ export async function attachHistory(
     }
     return;
   }
+  // A replay is no sample, so it starts no git process unless the branch has recorded counts for the gate to judge.
   const isUsed =
-    run.mode === "record" ? options.reason !== undefined : replay !== "replay" || options.base !== undefined;
+    run.mode === "record" ? options.reason !== undefined : replay !== "replay" || run.cases.some(rerecordedCount);
   const place = isUsed && historyPlace(root);
   if (!place) return;
   const keys = new Map<PlannedCase, string>();
@@ -69,8 +71,9 @@ export async function attachHistory(
   run.history.problems = problems.map((problem) => scrub(problem));
   for (const [planned, key] of keys) {
     const baseline = expectationOf(planned.run);
-    planned.history = mergeHistories(histories.get(key) ?? []);
-    const evidence = baseline && evidenceOf(baseline, planned.history);
+    if (!baseline) continue;
+    planned.history = historyOf(baseline, histories.get(key));
+    const evidence = evidenceOf(baseline, planned.history);
     if (evidence) planned.run.evidence = evidence;
   }
 }

@@ -5,7 +5,7 @@ import type { HistoryEntry } from "../../core/evidence.js";
 import { catchHarnessError, isHarnessError } from "../../platform/errors.js";
 import { splitAtExisting } from "../../platform/git/folders.js";
 import { readObjects } from "../../platform/git/objects.js";
-import { commitToRef, filesOf, newestOf, commitsUnder, type SideFile } from "../../platform/git/side-ref.js";
+import { commitsUnder, commitToRef, filesOf, newestOf, type SideFile } from "../../platform/git/side-ref.js";
 import { sha256 } from "../../platform/json.js";
 import { folderHolding } from "../../platform/paths.js";
 import { NewerFormatError } from "../stored-json.js";
@@ -63,8 +63,11 @@ async function readFiles(top: string, files: readonly SideFile[], keys?: Readonl
 function gather(files: Awaited<ReturnType<typeof readFiles>>): Histories {
   const all: Histories = new Map();
   for (const { content } of files)
-    for (const [key, entries] of isHarnessError(content) ? [] : content)
-      all.set(key, [...(all.get(key) ?? []), ...entries]);
+    for (const [key, filed] of isHarnessError(content) ? [] : content) {
+      const joined = all.get(key) ?? new Map<string, HistoryEntry[]>();
+      for (const [recording, entries] of filed) joined.set(recording, [...(joined.get(recording) ?? []), ...entries]);
+      all.set(key, joined);
+    }
   return all;
 }
 
@@ -129,7 +132,11 @@ async function sumUp(top: string, files: readonly SideFile[], now: string, added
   const all = gather(read);
   const isInUse = (key: string): boolean =>
     added.has(key) ||
-    (all.get(key) ?? []).some(({ at, until = at }) => Date.parse(now) - Date.parse(until) < UNUSED_MS);
-  const kept = [...gather(old)].flatMap(([key, entries]) => (isInUse(key) ? [[key, merge(entries)] as const] : []));
-  return { paths: old.map(({ path }) => path), histories: new Map(kept) };
+    [...(all.get(key)?.values() ?? [])]
+      .flat()
+      .some(({ at, until = at }) => Date.parse(now) - Date.parse(until) < UNUSED_MS);
+  const histories: Histories = new Map([...gather(old)].filter(([key]) => isInUse(key)));
+  for (const filed of histories.values())
+    for (const [recording, entries] of filed) filed.set(recording, merge(entries));
+  return { paths: old.map(({ path }) => path), histories };
 }

@@ -44,12 +44,14 @@ test("runs that are no fair sample of the committed agent add nothing, and say w
   const before = repo.head();
   const reasons = [(await repo.check({ failed: true })).run.history.left_out];
   repo.world.answer = () => "yes";
-  for (const options of [{ base: "main" }, { model: "other" }, { replayOrLive: true }, { from: "latest" }])
+  for (const options of [{ base: "main" }, { model: "other" }, { replayOrLive: true }, { from: "last" }])
     reasons.push((await repo.check(options)).run.history.left_out);
   await repo.review();
   repo.write({ "notes.txt": "" });
   reasons.push((await repo.check()).run.history.left_out);
-  expect(reasons.join("\n")).toMatch(/--failed.*--base.*--model.*--replay-or-live.*--from.*notes.txt is not committed/s);
+  expect(reasons.join("\n")).toMatch(
+    /--failed.*--base.*--model.*--replay-or-live.*--from.*notes.txt is not committed/s,
+  );
   expect(repo.head()).toBe(before);
 });
 
@@ -112,6 +114,24 @@ test("a plain record doesn't accept a loss; a reason does, in a clone with no hi
   expect(outcomesOf(await repo.check())).toEqual(["flaky", "pass"]);
 });
 
+test.each([
+  ["always failed", 1, () => "no"],
+  ["failed 3 times in 4", 5, (_input, trial) => (trial % 4 === 0 ? "yes" : "no")],
+])(
+  "once a case that %s is fixed in code and recorded, its old failures excuse no new one",
+  async (_, repeats, answer) => {
+    const repo = nightlyProject(["a"]);
+    repo.world.answer = answer;
+    await repo.record({ repeats });
+    await repo.check({ repeats: 12 });
+    repo.world.answer = () => "yes";
+    await repo.record({ repeats, force: true });
+    repo.world.answer = () => "no";
+    const broken = await repo.check();
+    expect([outcomesOf(broken), known(broken)]).toEqual([["regression"], [undefined]]);
+  },
+);
+
 test("a reason with no name accepts only the cases whose history shows a decline", async () => {
   const repo = await afterAMonth();
   repo.world.answer = halfOfA;
@@ -161,5 +181,6 @@ test("every format says what the verdict rests on, since when, and what to do; a
   expect(view.nextSteps.at(-1).command).toMatch(/record --case s\/a --reason/);
 
   repo.git("update-ref", "-d", "refs/agentprdiff/evidence");
-  for (const text of (await formats(await repo.check())).texts) expect(text).toMatch(/no history of earlier runs.*git fetch/s);
+  for (const text of (await formats(await repo.check())).texts)
+    expect(text).toMatch(/no history of earlier runs.*git fetch/s);
 });

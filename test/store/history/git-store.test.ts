@@ -12,8 +12,10 @@ import { project, scratchDir } from "../../support/project.js";
 
 const FETCH = ["fetch", "-q", "origin", "+refs/agentprdiff/evidence*:refs/agentprdiff/origin/evidence*"];
 
+const filed = (key, ...entries) => new Map([[key, new Map([["r", entries]])]]);
+
 function add(root, entry, key = "k") {
-  return addHistories(historyPlace(root), { started_at: entry.at, commit: "c" }, new Map([[key, [entry]]]), mergeHistories);
+  return addHistories(historyPlace(root), { started_at: entry.at, commit: "c" }, filed(key, entry), mergeHistories);
 }
 
 async function idsIn(root) {
@@ -25,7 +27,10 @@ function repository() {
   repo.commit();
   const root = repo.path(".agentprdiff");
   const put = (files, parents = []) => {
-    const written = Object.entries(files).map(([name, text]) => ({ path: `${historyPlace(root).folder}/${name}`, text }));
+    const written = Object.entries(files).map(([name, text]) => ({
+      path: `${historyPlace(root).folder}/${name}`,
+      text,
+    }));
     return commitToRef(repo.dir, { ref: OWN_REF, parents, message: "", linked: [], deleted: [], written });
   };
   return { ...repo, root, put };
@@ -67,8 +72,11 @@ test("a fetch into a shallow clone keeps its own evidence, and its next run can 
 
 test("old files are summed up with no trial lost, but a later release's stays, and a key long unused goes", async () => {
   const repo = repository();
-  const nights = Array.from({ length: 60 }, (_, night) => [`2026-${100 + night}.json`, new Map([["k", [anEntry(200 + night)]]])]);
-  const files = [["2025.json", new Map([["gone", [anEntry(0)]]])], ...nights].map(([name, one]) => [name, encodeHistory(one)]);
+  const nights = Array.from({ length: 60 }, (_, night) => [
+    `2026-${100 + night}.json`,
+    filed("k", anEntry(200 + night)),
+  ]);
+  const files = [["2025.json", filed("gone", anEntry(0))], ...nights].map(([name, one]) => [name, encodeHistory(one)]);
   await repo.put({ ...Object.fromEntries(files), "2024.json": '{"format_version":99}', "2023.json": "{" });
   await add(repo.root, anEntry(260));
   const { histories, problems } = await storedHistory(repo.root);
@@ -101,16 +109,16 @@ test("a file reads back as it was written, and a damaged one is read or refused 
   const entries = fc.array(fc.nat(2000).map((day) => anEntry(day)));
   fc.assert(
     fc.property(fc.dictionary(fc.stringMatching(/^[0-9a-f]{12}$/), entries), (cases) => {
-      const histories = new Map(Object.entries(cases));
+      const histories = new Map(Object.entries(cases).flatMap(([key, some]) => [...filed(key, ...some)]));
       expect(decodeHistory(encodeHistory(histories), "f")).toEqual(histories);
     }),
     rounds(30),
   );
-  const json = JSON.parse(encodeHistory(new Map([["k", [anEntry(0), anEntry(1)]]])));
+  const json = JSON.parse(encodeHistory(filed("k", anEntry(0), anEntry(1))));
   fc.assert(
     fc.property(damageTo(json), (damage) => {
       const read = unlessRefused(() => decodeHistory(JSON.stringify(damaged(json, damage)), "f"), /^f: /);
-      for (const one of read?.values() ?? []) mergeHistories(one);
+      for (const one of read?.values() ?? []) mergeHistories(...one.values());
     }),
     rounds(200),
   );
