@@ -30,9 +30,11 @@ export async function addToHistory(verdict: RunVerdict, { cases }: Plan, { root 
   for (const [at, planned] of cases.entries()) {
     const one = planned.run;
     const baseline = planned.recorded ?? one.baseline;
+    if (!baseline || one.problem !== undefined) continue;
     const upFront = samplesOf(one).slice(0, one.rules.repeats);
-    const entry = entryOf(run, upFront, one.ignore, whyApart(verdict.cases[at] as CaseVerdict, verdict));
-    if (!baseline || !entry || one.problem !== undefined) continue;
+    const apart = whyApart(verdict.cases[at] as CaseVerdict, verdict);
+    const entry = entryOf(run, upFront, { baseline, ignore: one.ignore }, apart);
+    if (!entry) continue;
     if (!planned.recorded && (await isEdited(planned, baseline, upFront))) edited++;
     else added.set(historyKey(baseline, one), new Map([[recordingKey(baseline), [entry]]]));
   }
