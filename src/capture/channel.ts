@@ -74,6 +74,7 @@ export class Channel implements TrialChannel {
       return this.#requests.send(given, direct, this.#traitsOf(given, traits));
     const { recorder, model, throttle, requests } = this.#options;
     collectCredentials(modelCall.url, given.headers, recorder.secrets);
+    requests.shared.logins.handedOut.hideThoseIn(given.headers, recorder.secrets);
     if (modelCall.kind !== "readable") return endTrial(modelCall.url, TOO_DEEP);
     const upstream = requests.shared.logins.withRealTokens(direct, recorder.secrets);
     given.signal?.throwIfAborted();

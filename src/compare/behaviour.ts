@@ -21,6 +21,7 @@ import { excuseEchoes } from "./echoes.js";
 import { traceWithLf } from "./line-ends.js";
 import { withoutUnknownMcp } from "./mcp-calls.js";
 import { movedMark, withMovedWrites } from "./mcp-write-order.js";
+import { parsedFrom } from "./number-spelling.js";
 import { isComparedRequest } from "./requests.js";
 import { withoutServerNumber, withServerSettings } from "./server-settings.js";
 import { withoutUnrecorded } from "./unrecorded.js";
@@ -152,5 +153,6 @@ function isTextPart(part: Json | undefined): part is JsonObject {
 }
 
 function parsed(value: Json): Json {
-  return (typeof value === "string" && parseEmbeddedJson(value)) || value;
+  const json = typeof value === "string" && parseEmbeddedJson(value);
+  return json ? parsedFrom(value, json) : value;
 }

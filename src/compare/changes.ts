@@ -11,6 +11,7 @@ import { inputText } from "./diff-inputs.js";
 import { isMcpWrite } from "./mcp-calls.js";
 import { areSameRequests, pairRequests, requestKeys } from "./requests.js";
 import { areSameCalls, isSameTrace } from "./same-trace.js";
+import { excuseWording } from "./suite-wording.js";
 import { writeOutsideNoise } from "./write-changes.js";
 
 /** Whether a trace behaves otherwise than its baseline, beyond what already varied between the recorded trials. */
@@ -18,11 +19,12 @@ export function differsFrom(baseline: Baseline, trace: Trace, ignore: readonly s
   if (isSameTrace(baseline.trace, trace)) return false;
   const [before, after] = comparablePair(baseline, trace, ignore);
   if (!jsonEqual(before.input, after.input) && !before.simulated_user) return true;
-  const varied = baseline.noise?.varied ?? [];
+  const varied = [...(baseline.noise?.varied ?? [])];
   if (before.coding && after.coding) {
     const filesDiffer = !jsonEqual(changedFiles(before.coding), changedFiles(after.coding));
     return !jsonEqual(setupOf(before.coding), setupOf(after.coding)) || (filesDiffer && !varied.includes("files"));
   }
+  if (baseline.noise) varied.push(...excuseWording([before, after], baseline.suite_varies));
   const paths = baseline.noise?.paths ?? [];
   // How MCP writes wait for each other is no part of a comparable trace.
   if (trace.tool_calls.some(isMcpWrite) && writeChangedByCode(baseline, trace, ignore) !== undefined) return true;

@@ -4,6 +4,7 @@ import { canonicalJson, type Json, type JsonObject, jsonEqual } from "../platfor
 import type { DiffCollector } from "./diff-collector.js";
 import type { AlignedStep, TextChange, ValueChange } from "./diff-types.js";
 import { valueChange } from "./diff-values.js";
+import { withSpelling } from "./number-spelling.js";
 
 export function diffToolCall(
   before: ToolCall | undefined,
@@ -17,7 +18,7 @@ export function diffToolCall(
     ...collector.values("server", before.server, after.server),
     ...collector.values("arguments", before.arguments, after.arguments),
     ...collector.values("error", before.error ?? undefined, after.error ?? undefined),
-    ...collector.values("result", before.result, after.result),
+    ...withSpelling(collector.values("result", before.result, after.result), before.result, after.result),
   ];
 }
 

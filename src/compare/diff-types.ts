@@ -22,6 +22,8 @@ export type ValueChange = {
   path: string;
   before?: Json;
   after?: Json;
+  /** A number as its JSON text had it, such as `10.50`, where JavaScript writes it otherwise. */
+  spelled?: { before?: string; after?: string };
   /** This is set if both sides are texts that are too long to read side by side. */
   diff?: TextDiff;
 };

@@ -27,8 +27,8 @@ export function previewValue(value: Json, limit: number): string {
 }
 
 /** Both sides of a change on one line each. Long values are cut so that the place where they first differ is kept. */
-export function previewSides({ before, after }: ValueChange, limit: number): [string, string] {
-  const [old, now] = [stringifyJson(before) ?? "", stringifyJson(after) ?? ""];
+export function previewSides({ before, after, spelled }: ValueChange, limit: number): [string, string] {
+  const [old, now] = [spelled?.before ?? stringifyJson(before) ?? "", spelled?.after ?? stringifyJson(after) ?? ""];
   let shared = 0;
   while (shared < old.length && old[shared] === now[shared]) shared++;
   const start = Math.max(old.length, now.length) > limit && shared > limit / 2 ? shared - Math.floor(limit / 4) : 0;

@@ -3,6 +3,7 @@ import { buildTrace, type Message, type Trace } from "../core/trace.js";
 import { asText, isObject, type Json, jsonEqual, parseEmbeddedJson } from "../platform/json.js";
 import { escapeRegExp } from "../platform/text.js";
 import { editTraceField, isFreeForm, splitPath, withoutIgnored } from "../redact/field-paths.js";
+import { isFreeText } from "./writes.js";
 
 type Pair = [before: Trace, after: Trace];
 /** For each ignored text of the earlier trace, this holds what the later one has in its place. */
@@ -33,19 +34,43 @@ export function excuseEchoes([before, after]: Pair, whole: Pair, ignore: readonl
     });
 
   const isReply = before.output === before.llm_calls.at(-1)?.output_text;
+  for (const [at, old] of before.llm_calls.entries()) excuseAnswers(old.tool_calls, after.llm_calls[at]?.tool_calls);
+  excuseAnswers(before.tool_calls, after.tool_calls);
+  excuseModelCalls([before, after], excused);
+  if (isReply) excuseOutputs([before, after], excused);
+}
+
+/**
+ * Makes the earlier of two comparable traces agree with the later wherever a text differs by the model's prose alone.
+ * A label or JSON is an answer and not wording, and what code did to a reply is still compared.
+ */
+export function excuseRewording(pair: Pair): void {
+  const isProse = (text: string): boolean => isFreeText(text) && text.length <= LONGEST_VALUE && !jsonIn(text);
+  const swaps: Swaps = new Map();
+  for (const [at, call] of pair[0].llm_calls.entries()) {
+    const [old, now] = [call.output_text.trim(), pair[1].llm_calls[at]?.output_text.trim() ?? ""];
+    if (old !== now && isProse(old) && isProse(now)) addSwap(swaps, old, now);
+  }
+  if (swaps.size === 0) return;
+  const excused = excuser(echoTest(swaps));
+  excuseModelCalls(pair, excused);
+  excuseOutputs(pair, excused);
+}
+
+function excuseModelCalls([before, after]: Pair, excused: Excuser): void {
   const done = new Set<Message>();
   for (const [at, old] of before.llm_calls.entries()) {
     const now = after.llm_calls[at];
     if (!now) break;
     old.output_text = excused(old.output_text, now.output_text);
-    excuseAnswers(old.tool_calls, now.tool_calls);
     for (const [index, message] of old.input_messages.entries()) {
       if (!done.has(message)) message.content = excused(message.content, now.input_messages[index]?.content);
       done.add(message);
     }
   }
-  excuseAnswers(before.tool_calls, after.tool_calls);
-  if (!isReply) return;
+}
+
+function excuseOutputs([before, after]: Pair, excused: Excuser): void {
   before.output = excused(before.output, after.output);
   before.turns?.forEach((turn, at) => {
     if (turn) turn.output = excused(turn.output, after.turns?.[at]?.output);
@@ -82,8 +107,7 @@ function swapsOf(traces: Pair, ignore: readonly string[]): Swaps {
   const add = (old: Json | undefined, now: Json | undefined): void => {
     if (old === undefined || now === undefined || jsonEqual(old, now)) return;
     const [from, to] = [asText(old), asText(now)];
-    for (const write of from.length > 0 && from.length <= LONGEST_VALUE ? [String, escaped] : [])
-      swaps.set(write(from), (swaps.get(write(from)) ?? new Set<string>()).add(write(to)));
+    if (from.length > 0 && from.length <= LONGEST_VALUE) addSwap(swaps, from, to);
     if (typeof old !== "object" || typeof now !== "object") return;
     for (const [key, item] of Object.entries(old ?? {})) add(item, (now as Record<string, Json> | null)?.[key]);
   };
@@ -98,6 +122,11 @@ function swapsOf(traces: Pair, ignore: readonly string[]): Swaps {
     for (const [at, old] of olds.entries()) add(old, nows[at]);
   }
   return swaps;
+}
+
+function addSwap(swaps: Swaps, from: string, to: string): void {
+  for (const write of [String, escaped])
+    swaps.set(write(from), (swaps.get(write(from)) ?? new Set<string>()).add(write(to)));
 }
 
 const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);

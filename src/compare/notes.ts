@@ -1,9 +1,14 @@
+import { type Baseline, fullName } from "../core/baseline.js";
 import { type CaseVerdict, isHeld, isReplay, openChanges, type Run, type Trial } from "../core/run.js";
 import { toolOfRequest } from "../core/timeline.js";
 import { fullToolName, sumKnown } from "../core/trace.js";
 import { formatUsd, plural } from "../platform/text.js";
 import { sum } from "../stats/index.js";
+import { describeWrite, storedWrites } from "./case-summary.js";
+import { ignoredChangeNotes } from "./ignored-changes.js";
 import { renameNotes } from "./rename-notes.js";
+
+const MAX_SUCCESSORS = 8;
 
 /** What a run's summary says once, however many cases it concerns. */
 export function runNotes(run: Run, cases: readonly CaseVerdict[]): string[] {
@@ -15,9 +20,10 @@ export function runNotes(run: Run, cases: readonly CaseVerdict[]): string[] {
     ...replayNotes(trials),
     ...judgeNotes(trials),
     ...readsHints(run),
+    ...(run.settings.base ? [] : ignoredChangeNotes(cases)),
     ...trials.flatMap((trial) => trial.notes ?? []),
     ...(run.mode === "check"
-      ? [...repeatHints(cases), ...chanceHints(cases), ...baseNotes(run), ...unrecordedAssertionNotes(run)]
+      ? [...repeatHints(cases), ...chanceHints(cases), ...baseNotes(run), ...successorNotes(run)]
       : []),
   ];
   return [...new Set(notes)];
@@ -110,13 +116,14 @@ function baseNotes({ cases, settings: { base } }: Run): string[] {
   return base && added > 0 ? [`${base.ref} has no baseline for ${plural(added, "case")}, which the branch added.`] : [];
 }
 
-/** `--base` knows the merge base's assertions only from its baselines. */
-function unrecordedAssertionNotes({ cases, settings }: Run): string[] {
-  const lacking = cases.filter(({ baseline, replayed_baseline: own = baseline, trials }) =>
-    trials[0]?.grades.some(({ id }) => own && !own.verdicts.some((verdict) => verdict.id === id)),
-  );
-  if (!settings.base || lacking.length === 0) return [];
-  return [
-    `New assertions of ${plural(lacking.length, "case")} are in no baseline, so a later branch could remove them unnoticed. Save them with record --replay-or-live.`,
-  ];
+/** A case whose name and input both changed is paired with none, so its writes are shown beside the removed case's. */
+function successorNotes({ cases, removed }: Run): string[] {
+  if (!removed.some(({ writes }) => writes)) return [];
+  const added = cases.filter(({ is_added, baseline }) => is_added && baseline);
+  const notes = added.slice(0, MAX_SUCCESSORS).map((one) => {
+    const writes = storedWrites(one.baseline as Baseline).map(describeWrite);
+    return `${fullName(one)} is new, and was not compared with any removed case. It writes ${writes.join("; ") || "nothing"}.`;
+  });
+  const more = added.length - notes.length;
+  return more > 0 ? [...notes, `For the writes of ${plural(more, "more new case")}, run diff SUITE CASE.`] : notes;
 }

@@ -27,6 +27,7 @@ import {
   hadFailure,
   type Scored,
 } from "./failures.js";
+import { unrecordedAssertions } from "./new-assertions.js";
 import { assertionCounts } from "./noise.js";
 import { writeOutsideNoise } from "./write-changes.js";
 
@@ -67,7 +68,8 @@ export function computeCaseVerdict(run: CaseRun, facts: RunFacts, gate: RunGate)
   let outcome = decision.outcome;
   if (outcome === "clean") {
     const hadFailed = expected?.noise && isSampled ? expected.noise.passed === 0 : hadFailure(expected, shown);
-    outcome = !expected ? "new" : hadFailed ? "fixed" : found.differing || run.accepted ? "changed" : "pass";
+    const isChanged = found.differing || run.accepted || (facts.settings.base && unrecordedAssertions(run).length > 0);
+    outcome = !expected ? "new" : hadFailed ? "fixed" : isChanged ? "changed" : "pass";
   }
   const accepted_failure = outcome === "fail" ? acceptedFailure(own, shown) : undefined;
   const isOpenFailure = outcome === "fail" && !run.rules.allow_known_failures && accepted_failure === undefined;
@@ -146,6 +148,7 @@ function ruleThatFails(
   if (outcome === "new" && settings.strict.includes(outcome)) return "strict";
   if (!run.baseline && (isReplayed || settings.base)) return "no baseline";
   if (isReplayed && differsFromOwn) return "replay";
+  if (settings.base && unrecordedAssertions(run).length > 0) return "new assertion";
   const isExcused = run.accepted !== undefined && !differing;
   return outcome === "changed" && settings.strict.includes(outcome) && !isExcused ? "strict" : undefined;
 }

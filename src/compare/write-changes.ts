@@ -109,10 +109,7 @@ function differenceOf(was: Side, is: Side, steady: Write | undefined): { text: s
   const [madeBefore, made] = [madeIn(was), madeIn(is)];
   const share = made < is.trials ? ` in ${made} of ${is.trials} trials` : "";
   if (madeBefore === 0) {
-    const fields = [...((is.write ?? is.samples?.[0])?.fields ?? [])].filter(([path, value]) =>
-      isWorthShowing(path, value),
-    );
-    const shown = listed(fields.map(([path, value]) => `${fieldName(path)} ${previewValue(value, 48)}`));
+    const shown = describeFields(is.write ?? is.samples?.[0]);
     const facts = [share !== "", [...new Set(paths)].sort().map((path) => [path, factOf(path)])];
     return made === 0 ? undefined : { text: `added${share}${shown && `, with ${shown}`}`, facts };
   }
@@ -162,6 +159,11 @@ function staysWithin(
   if (known && !known.values) return true;
   if (field.values?.every((hash) => hash === recordedHash || known?.values?.includes(hash))) return true;
   return Boolean(known?.range && field.range?.every(isRecorded));
+}
+
+export function describeFields(write: Write | undefined): string {
+  const fields = [...(write?.fields ?? [])].filter(([path, value]) => isWorthShowing(path, value));
+  return listed(fields.map(([path, value]) => `${fieldName(path)} ${previewValue(value, 48)}`));
 }
 
 function isWorthShowing(path: string, value: Json): boolean {

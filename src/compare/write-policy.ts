@@ -17,11 +17,11 @@ import { withoutVolatilePair } from "../redact/volatile-trace.js";
 import { countOf, exactDropTest, exactRiseTest } from "../stats/index.js";
 import { carriedAcceptances } from "./blocking-changes.js";
 import { carryOver } from "./carry-over.js";
-import { differsFrom } from "./changes.js";
 import { breaksHabit } from "./history/steady-actions.js";
 import { differInLineEnds, traceWithLf } from "./line-ends.js";
 import { assertionCounts, summarizeTrials, typicalTrial } from "./noise.js";
 import { requestName } from "./requests.js";
+import { behavesAlike } from "./same-agent.js";
 
 /** Two counts differ if the chance that one agent gave both is below this level, in either direction. */
 const FIT_LEVEL = 0.05;
@@ -58,11 +58,9 @@ export function decideWrite(request: WriteRequest): { baseline: Baseline; from: 
     verdict.passed ??= existing.verdicts.find(({ id }) => id === verdict.id)?.passed ?? null;
   for (const verdict of fresh.verdicts)
     if (existing.verdicts.some(({ id, needs_agent }) => id === verdict.id && needs_agent)) verdict.needs_agent = true;
-  const behavesAlike = trials.every(
-    ({ trace }) => (trace.error !== null && trials.length > 1) || !differsFrom(existing, trace, ignore),
-  );
   const isCurrent =
-    behavesAlike && (existing.noise ? fitsNoise(existing, fresh, request) : matchesTrial(existing, fresh, request));
+    behavesAlike(existing, trials, ignore) &&
+    (existing.noise ? fitsNoise(existing, fresh, request) : matchesTrial(existing, fresh, request));
   const hasSameAllowances = lacks(existing, "allowances") || jsonEqual(existing.allowances, fresh.allowances);
   const knowsLessOfCalls = trials.some(
     ({ trace }) => missedCalls(existing, trace) || missedUsage(existing, trace, "cost"),
@@ -144,6 +142,10 @@ function fitsNoise(existing: Baseline, fresh: Baseline, { trials, againstExistin
   return (
     jsonEqual(idsOf(existing), idsOf(fresh)) &&
     !(trials.length > 1 && breaksHabit({ baseline: existing, ignore }, trials)) &&
+    // An assertion that a replay added has no count yet.
+    existing.verdicts.every(
+      ({ id, passed }) => passed === null || id in noise.assertions || !fresh.noise?.assertions[id],
+    ) &&
     countsFit(noise, countOf(againstExisting.map((trial) => trialStatus(trial) === "pass"))) &&
     Object.entries(noise.assertions).every(([id, before]) => !counts[id] || countsFit(before, counts[id]))
   );

@@ -179,6 +179,8 @@ export type Baseline = {
   allowances?: string[];
   /** This is present only where several trials were recorded. */
   noise?: Noise;
+  /** What its suite's model words anew from trial to trial. It is worked out for a run, and is in no baseline's file. */
+  suite_varies?: BehaviourPart[];
   /** Why this trace was accepted, from `--reason`. */
   reason?: string;
   /** Its recording holds the same id. The store sets it. */

@@ -62,8 +62,8 @@ export interface GradeContext {
 export interface Judging {
   /** Under `--replay` no model may be called: a recorded verdict counts, whichever judge gave it. */
   readonly offline: boolean;
-  /** The run replays nothing, so a saved verdict that may be out of date is asked for again. */
-  readonly isLive?: boolean;
+  /** A grader's requests are recorded and replayed here, so a judge function may run in any mode. */
+  readonly runsFunctions?: boolean;
   /** The verdicts saved with the baseline, or with the trial that is graded again. */
   readonly recorded: readonly Judgement[];
   /** The questions already asked in this run, by judge and key. */

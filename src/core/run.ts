@@ -100,6 +100,9 @@ export interface Removal extends CaseName {
   allowance?: string;
   /** A changed write or a new failure in the baseline of a case that this run left out. */
   change?: string;
+  /** What a whole case wrote and asserted at the merge base. */
+  writes?: string[];
+  assertions?: string[];
   /** Why the branch accepted it, if it did. */
   reason?: string;
 }
@@ -231,7 +234,7 @@ export interface CaseVerdict {
   /** Why its known failure was accepted, if it was. */
   accepted_failure?: string;
   /** The rule by which it fails the check, where its outcome alone would not. */
-  fails_by?: "strict" | "replay" | "no baseline";
+  fails_by?: "strict" | "replay" | "no baseline" | "new assertion";
   assertions: AssertionChange[];
 }
 

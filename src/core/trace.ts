@@ -163,6 +163,8 @@ export const HTTP_CALL = v.object({
   unreadable: FLAG,
   /** The index of the last model call before it. */
   llm_call: v.optional(wholeNumber(0)),
+  /** Where prompts quote its response: `1.0:20-95` is those characters of message 0 in model call 1. It is never compared. */
+  quoted_at: v.optional(TEXT),
   ...PLACE,
 });
 /** A request to anything but a model. Retries and polls count once. */

@@ -4,6 +4,7 @@ import { readEnvFile } from "../platform/env-file.js";
 import { processWide } from "../platform/process-wide.js";
 import { maskingOf } from "../redact/masks.js";
 import { credentialsIn, credentialsInFile } from "../redact/secrets.js";
+import { credentialsOnDisk } from "./credential-files.js";
 
 export const ENV_FILES: readonly string[] = [".env.local", ".env"];
 
@@ -26,6 +27,7 @@ export function loadEnvironment(files = ENV_FILES): void {
       shared.added.set(name, value);
     }
   }
+  for (const secret of credentialsOnDisk()) shared.secrets.add(secret);
 }
 
 /** Runs `work`, and then takes back the variables that `loadEnvironment` added. */

@@ -41,6 +41,8 @@ export interface PlannedCase {
   history?: HistoryEntry[];
   /** The baseline that this run has written. */
   recorded?: Baseline;
+  /** The files of code that the branch changed, if a baseline of the merge base lists no requests. */
+  changedCode?: readonly string[];
   /** The saved recording is loaded only if the run replays it. */
   recording: Recording | undefined;
   /** Under `--replay-or-live` its new writes are sent, as they are when it is first recorded. */

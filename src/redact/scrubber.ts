@@ -13,6 +13,7 @@ import {
 } from "./chunks.js";
 import { KnownValues } from "./known-values.js";
 import { findInField, findNamed } from "./named-secrets.js";
+import { findInProse } from "./prose-secrets.js";
 import { isDistinctive, kindOfName, MIN_SEARCHED_LENGTH, type NameKind } from "./secret-names.js";
 import { findInContext, findTokens } from "./secret-shapes.js";
 import type { Span } from "./spans.js";
@@ -20,7 +21,7 @@ import { mapEntries, mapItems } from "./trace-content.js";
 
 /** Finds the secrets that a text gives away by itself. */
 export function findByShape(text: string): Span[] {
-  return findTokens(text).concat(findInContext(text), findNamed(text));
+  return findTokens(text).concat(findInContext(text), findNamed(text), findInProse(text));
 }
 
 /** Removes the given secrets from a text. */

@@ -86,3 +86,23 @@ export function credentialsInFile(variables: Environment): string[] {
   );
   return [...credentialsIn(variables), ...unnamed];
 }
+
+/** Says whether a variable holds the path of a credential, as `DB_PASSWORD_FILE` does. */
+export function namesCredentialFile(name: string): boolean {
+  if (/^(?:GOOGLE_APPLICATION_CREDENTIALS|PGPASSFILE|NETRC)$/.test(name)) return true;
+  return /_(?:FILE|PATH)$/i.test(name) && isCredentialVariable(name.slice(0, -5));
+}
+
+/** Lists the secrets in a file of credentials. One that holds a single value is that secret, if it `isCertain` or looks random. */
+export function credentialsInText(given: string, isCertain: boolean): string[] {
+  const text = given.trim();
+  if (/^[^\s:={]+=*$/.test(text)) return (isCertain && !isStandIn(text)) || looksRandom(text) ? [text] : [];
+  // These are the lines of `.netrc` and `.pgpass`.
+  const listed = text.matchAll(/(?:^|\s)password\s+([^\s=:]\S*)|^[^\s:#]+:(?:\d+|\*):[^\s:]+:[^\s:]+:(\S+)/gm);
+  const settings = text.matchAll(/([\w-]{1,60})["']?[ \t]*[:=][ \t]*["']?([^\s"',]+)/g);
+  return [
+    ...findByShape(text).map(({ start, end }) => text.slice(start, end)),
+    ...Array.from(listed, ([, first, second]) => first ?? second ?? ""),
+    ...[...settings].flatMap(([, name = "", value]) => credentialsInFile({ [name]: value })),
+  ];
+}

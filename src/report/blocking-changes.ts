@@ -40,7 +40,21 @@ export function removalLines(removals: readonly Removal[]): string[] {
     return change ?? (assertion === undefined ? "the case was removed" : `${assertion} was removed or changed`);
   };
   const why = ({ reason }: Removal): string => (reason === undefined ? "" : ` (accepted: ${reason})`);
-  return groupedLines(removals.map((one) => ({ ...one, text: what(one) + why(one) })));
+  const cases = removals.filter(({ writes }) => writes);
+  const more = cases.length - MAX_NAMES;
+  return [
+    ...groupedLines(removals.map((one) => ({ ...one, text: what(one) + why(one) }))),
+    ...cases.slice(0, MAX_NAMES).flatMap((one) => lostLines(one).map((line) => `${fullName(one)} ${line}`)),
+    ...(more > 0 ? [`prune --dry-run --reason lists what ${plural(more, "more case")} wrote and asserted.`] : []),
+  ];
+}
+
+/** What is no longer checked once a case is gone. */
+export function lostLines({ writes = [], assertions = [] }: Removal): string[] {
+  return [
+    ...(writes.length > 0 ? [`wrote ${writes.join("; ")}`] : []),
+    ...(assertions.length > 0 ? [`asserted ${assertions.join("; ")}`] : []),
+  ];
 }
 
 /** It names every case, however many, since a pattern would also accept what nobody has seen. */

@@ -125,6 +125,7 @@ const RULES: Record<NonNullable<CaseVerdict["fails_by"]>, [title: string, text: 
   strict: ["Strict", "such a case fails the check under --strict"],
   replay: ["Differs under replay", "nothing is random there, so the code has changed what the agent does"],
   "no baseline": ["No baseline", "there is nothing to compare it with"],
+  "new assertion": ["New assertion", "its baseline lacks it, so a later branch could remove it unnoticed"],
 };
 
 /** What a case changed since the merge base. Its loosenings are listed once for the whole run. */

@@ -4,7 +4,12 @@ import { type CaseVerdict, heldTrial, type Outcome, type RunVerdict } from "../c
 import { plural } from "../platform/text.js";
 import { describeCount, tally } from "./wording.js";
 
-const BY_RULE = { strict: "failed --strict", replay: "differed under replay", "no baseline": "had no baseline" };
+const BY_RULE = {
+  strict: "failed --strict",
+  replay: "differed under replay",
+  "no baseline": "had no baseline",
+  "new assertion": "had an assertion that is not recorded",
+};
 
 /** The run's verdict in a few words, and then what was edited and what came of it. */
 export function headline(verdict: RunVerdict, review: Review): string {
@@ -55,7 +60,7 @@ function describeRegression({ run, cases, suite_test, has_regression }: RunVerdi
   if (regressed > 0 && areAll("fail")) return [`${share} failed, as when recorded`];
   const [rule, another] = new Set(cases.flatMap((one) => (one.regressed ? [one.fails_by] : [])));
   if (regressed > 0)
-    return [`${share} ${rule && !another && areAll("new", "changed", "fixed") ? BY_RULE[rule] : "regressed"}`];
+    return [`${share} ${rule && !another && areAll("new", "changed", "fixed", "flaky") ? BY_RULE[rule] : "regressed"}`];
   if (suite_test?.regressed) return ["the suite as a whole regressed"];
   const isElsewhere = run.removed.every(({ change, reason }) => change !== undefined || reason !== undefined);
   const finding = isElsewhere ? "changes cases that did not run" : "removes or loosens cases or assertions";

@@ -20,6 +20,7 @@ export const JSON_VALUE_CHANGE = v.object({
   path: TEXT,
   before: v.optional(JSON_VALUE),
   after: v.optional(JSON_VALUE),
+  spelled: v.optional(v.object({ before: v.optional(TEXT), after: v.optional(TEXT) })),
   diff: v.optional(JSON_TEXT_DIFF),
 });
 

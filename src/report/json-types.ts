@@ -191,6 +191,7 @@ export const JSON_REPORT = v.object({
     v.object({
       ...CASE_NAME.entries,
       ...v.entriesFromList(["assertion", "allowance", "change", "accepted_reason"], TEXT_OR_NULL),
+      ...v.entriesFromList(["writes", "assertions"], listOf(TEXT)),
     }),
   ),
   /** What changed, by cause and effect. */

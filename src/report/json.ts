@@ -61,6 +61,8 @@ function jsonReport(view: CheckView): JsonReport {
       assertion: removal.assertion ?? null,
       allowance: removal.allowance ?? null,
       change: removal.change ?? null,
+      writes: removal.writes ?? [],
+      assertions: removal.assertions ?? [],
       accepted_reason: removal.reason ?? null,
     })),
     review: view.review,

@@ -123,12 +123,21 @@ function afterCheck(run: Run, cases: readonly CaseView[], root: string | undefin
     });
   }
   const { base } = run.settings;
+  // A case with no recording is saved from this run, where it can be.
+  const unrecorded = cases.filter(
+    (one) => one.fails_by === "new assertion" && (one.repeats_own || !one.differs) && isReplayable(one),
+  );
+  if (unrecorded.length > 0) {
+    const command = commandLine(["record", ...run.files, ...selectingFew(unrecorded), "--replay-or-live"], root);
+    steps.push({ purpose: "Record the new assertions, with no call to the agent's model", command });
+  }
   const differing = cases.filter(
     (one) =>
+      !unrecorded.includes(one) &&
       ["regression", "changed", "new", "fixed"].includes(one.outcome) &&
       one.hasOutput &&
       (one.acceptedReason === undefined || one.regressed) &&
-      !(base && one.repeats_own),
+      (one.fails_by === "new assertion" || !(base && one.repeats_own)),
   );
   // `accept` refuses a run that used another model.
   const sampled = differing.filter((one) => needsRecord(one) && !isWorseThanHistory(one, run));
@@ -159,6 +168,14 @@ function afterCheck(run: Run, cases: readonly CaseView[], root: string | undefin
     steps.push({ purpose, command: recordAgain(sampled, root, run.files) });
   }
   return [...afterFailures(run, cases, root), ...steps];
+}
+
+function selectingFew(cases: readonly CaseView[]): string[] {
+  return cases.length > MAX_NAMED_CASES ? [] : selecting(cases);
+}
+
+function isReplayable({ shown }: CaseView): boolean {
+  return shown?.recording !== undefined;
 }
 
 /** `accept` refuses too few trials, unscored or extra ones, and several that are graded against a baseline. */

@@ -18,7 +18,13 @@ function fields(required: v.ObjectEntries, optional: v.ObjectEntries = {}): v.Ge
 }
 
 const AMOUNT_OR_UNKNOWN = v.nullish(AMOUNT, null);
-const BASELINE = v.pipe(OBJECT, v.transform(decodeBaseline));
+const BASELINE = v.pipe(
+  OBJECT,
+  v.transform(({ suite_varies, ...stored }) => ({
+    ...decodeBaseline(stored),
+    ...(Array.isArray(suite_varies) && { suite_varies }),
+  })),
+);
 const LOOSENING = { assertion: TEXT, allowance: TEXT, reason: TEXT };
 const BLOCKING_CHANGE = fields({ id: TEXT, kind: TEXT, text: TEXT }, LOOSENING);
 const ENDING = { problem: TEXT, written: TEXT, blocking_changes: listOf(BLOCKING_CHANGE) };
@@ -55,7 +61,7 @@ const HEADER = fields(
     cases: listOf(fields({}, ENDING)),
     problems: STRINGS,
     obsolete: listOf(CASE_NAME),
-    removed: listOf(fields(CASE_NAME.entries, { ...LOOSENING, change: TEXT })),
+    removed: listOf(fields(CASE_NAME.entries, { ...LOOSENING, change: TEXT, writes: STRINGS, assertions: STRINGS })),
   },
   {
     kind: TEXT,

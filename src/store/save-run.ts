@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { FORMAT_VERSION } from "../core/baseline.js";
+import { type Baseline, FORMAT_VERSION } from "../core/baseline.js";
 import type { CaseRun, Run, Trial } from "../core/run.js";
 import { prettyJson, remove, writeAtomic, writeOutput } from "../platform/files.js";
 import { fingerprint, type JsonObject, toJsonValue } from "../platform/json.js";
@@ -73,11 +73,15 @@ function saveHeader(folder: string, { cases, design: _design, ...run }: Run): vo
   writeAtomic(join(folder, HEADER), `${stringifyJson({ format_version: FORMAT_VERSION, ...run, cases: endings })}\n`);
 }
 
+function encodeInRun(baseline: Baseline): object {
+  return { ...encodeBaseline(baseline), suite_varies: baseline.suite_varies };
+}
+
 function caseText({ trials: _trials, baseline, accepted, replayed_baseline: replayed, ...run }: CaseRun): string {
   return stringifyJson({
     ...run,
-    baseline: baseline && encodeBaseline(baseline),
-    replayed_baseline: replayed && encodeBaseline(replayed),
-    accepted: accepted && { ...accepted, baseline: encodeBaseline(accepted.baseline) },
+    baseline: baseline && encodeInRun(baseline),
+    replayed_baseline: replayed && encodeInRun(replayed),
+    accepted: accepted && { ...accepted, baseline: encodeInRun(accepted.baseline) },
   });
 }

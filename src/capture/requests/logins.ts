@@ -1,5 +1,6 @@
 import type { Send, WireRequest } from "../../core/transport.js";
 import { PLACEHOLDER_KEY } from "../providers/keys.js";
+import { HandedOutValues } from "./handed-out.js";
 import { bodyText } from "./kinds.js";
 import { withoutCookieValue, withoutSecrets } from "./response-text.js";
 
@@ -13,6 +14,8 @@ export class ReplayedLogins {
   readonly #tokens = new Map<string, () => Promise<string | undefined>>();
   /** The run's live logins handed these out. A client keeps them for other cases, which never saw the login. */
   readonly issued: Set<string> = new Set();
+
+  readonly handedOut: HandedOutValues = new HandedOutValues();
 
   issuedIn(request: WireRequest): string[] {
     if (this.issued.size === 0) return [];

@@ -81,6 +81,7 @@ export class OutsideRequests implements Network {
         : responseFrom(request.url, "{}", { status: droppedStatus(request, url), headers: JSON_TYPE });
     request.signal?.throwIfAborted();
     for (const issued of shared.logins.issuedIn(request)) this.secrets.take(issued);
+    shared.logins.handedOut.hideThoseIn(request.headers, this.secrets.values);
     const described = await describeRequest(request, url, this.secrets);
     const isLoggingIn = isLogin(described, url, request.headers);
     const isRead = traits.isRead ?? (isLoggingIn || onlyReads(request, url, described.body));
@@ -107,10 +108,11 @@ export class OutsideRequests implements Network {
     if (this.#options.onModelCall && callsModel(request, url)) this.#options.onModelCall(described.url);
     const observe = (send: () => Promise<Response>): Promise<Response> =>
       exchange.observe(send, () => {
-        noteSecrets(exchange, (value, name) => {
+        const text = noteSecrets(exchange, (value, name) => {
           if (isLoggingIn && value.length >= MIN_SECRET_LENGTH) shared.logins.issued.add(value);
           return this.secrets.take(value, name);
         });
+        shared.logins.handedOut.note([text, ...exchange.headers.values()].join("\n"), this.secrets.values);
         this.#noteAnswer(exchange, position);
       });
     const sendLive = (): Promise<Response> => {

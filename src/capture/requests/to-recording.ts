@@ -136,15 +136,16 @@ function maskedResponse(response: StoredResponse, mask: EditValue): StoredRespon
   return { ...masked, chunks: isUntouched ? chunks : undefined, open, too_large, withheld };
 }
 
-/** Notes the credentials in a response at once, so that the scrubber finds them wherever the agent puts them. */
-export function noteSecrets({ headers, chunks = [], marks }: OutsideExchange, take: EditValue): void {
+/** Notes the credentials in a response at once, so that the scrubber finds them wherever the agent puts them. It returns its text. */
+export function noteSecrets({ headers, chunks = [], marks }: OutsideExchange, take: EditValue): string {
   const kept = keptHeaders(headers, take);
   const bytes = Buffer.concat(chunks);
-  if (!isUtf8(bytes) && !isText(kept)) return;
+  if (!isUtf8(bytes) && !isText(kept)) return "";
   const text = bytes.toString();
   withoutSecrets(text, marks.shared === true, take);
   // A file in the response may name a password, which the tool then passes on bare.
   for (const { start, end, isLocal } of findByShape(text)) if (!isLocal) take(text.slice(start, end), "password");
+  return text;
 }
 
 /** Applies masks that were added since to saved requests. `trace` is theirs and is masked; a suite's have none. */

@@ -3,6 +3,7 @@ import { asText, canonicalJson } from "../../platform/json.js";
 import type { AlignedStep, DiffLine, Hunk, InputChange, TextChange, ValueChange } from "../diff-types.js";
 import { ChangedValues } from "./carried.js";
 import type { Action, Comparison } from "./case-actions.js";
+import type { Quotes } from "./quoted-text.js";
 import type { Edit } from "./types.js";
 
 /** A changed value, or one hunk of a changed text. */
@@ -46,7 +47,7 @@ function valuePart(kind: Edit["kind"], label: string, { path, before, after }: V
   return { kind, label, value, words: canonicalJson(value) };
 }
 
-export function editsOf({ before, after, diff }: Comparison, actions: readonly Action[]): EditPart[] {
+export function editsOf({ before, after, diff }: Comparison, actions: readonly Action[], quotes?: Quotes): EditPart[] {
   const isSimulated = before.simulated_user !== undefined && after.simulated_user !== undefined;
   const inputs = [
     ...(diff.input ? [{ label: "input", diff: diff.input }] : []),
@@ -73,7 +74,13 @@ export function editsOf({ before, after, diff }: Comparison, actions: readonly A
         if (text.label === "reply" || (hasDiverged && isConversation(text, isSimulated))) continue;
         const isTool = text.label.startsWith("tool definition ");
         const isDoubtful = hasDiverged && Number(/^message (\d+) \(user\)$/.exec(text.label)?.[1]) > 2;
-        const own = textParts(isTool ? "tool" : "prompt", text).map((part) => ({ ...part, isDoubtful }));
+        const hunks = text.diff.hunks.flatMap((hunk) =>
+          isTool || !quotes ? hunk : (quotes.without(hunk, place) ?? []),
+        );
+        const own = textParts(isTool ? "tool" : "prompt", { ...text, diff: { ...text.diff, hunks } }).map((part) => ({
+          ...part,
+          isDoubtful,
+        }));
         parts.push(...own.filter(({ hunk, words }) => isTool || !isEcho(hunk as Hunk, words)));
       }
     }

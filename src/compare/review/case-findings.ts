@@ -11,6 +11,7 @@ import { type Comparison, changedActions, knownWrites, plainAction } from "./cas
 import { type EditPart, editsOf } from "./case-edits.js";
 import type { ComparedCase } from "./compared-case.js";
 import { foldActions, type Root } from "./fold.js";
+import { Quotes } from "./quoted-text.js";
 
 export interface CaseFindings {
   name: string;
@@ -39,7 +40,9 @@ export function findingsOf(compared: ComparedCase): CaseFindings {
   const isNoise = !isCutShort && divergence !== undefined && !differsFrom(before, after.trace, ignore);
   if (isNoise)
     for (const action of actions) action.within_noise ||= action.kind !== "write" || !(after.noise || hasWrites);
-  const edits = isNoise ? [] : editsOf(comparison, actions);
+  const quotes = new Quotes(comparison, [before.trace, after.trace]);
+  const edits = isNoise ? [] : editsOf(comparison, actions, quotes);
+  actions.push(...quotes.actions);
   const wording = isCutShort ? undefined : rewordingIn(comparison.diff);
   const isUnexplained = !isCutShort && !isNoise && actions.length + edits.length === 0 && !wording;
   if (isUnexplained && divergence !== undefined) {

@@ -7,6 +7,7 @@ import {
   relativeFailures,
   unrecordedLoosenings,
 } from "../../compare/blocking-changes.js";
+import { firstRequests } from "../../compare/first-requests.js";
 import { type Acceptance, allowedValues, type Baseline, type CaseName } from "../../core/baseline.js";
 import type { BlockingChange } from "../../core/run.js";
 import { notMeasured } from "../../graders/verdict.js";
@@ -58,6 +59,7 @@ export async function changesSinceBase(planned: PlannedCase, context: RunContext
     ...found,
     ...left.filter(({ id }) => !found.some((one) => one.id === id)),
     ...unrecordedLoosenings(own, before, today, found),
+    ...firstRequests(before, own, planned.changedCode),
     ...relativeFailures([{ grades }]),
   ];
   // A small drop blocks nothing alone, but it may add up with others to a regression of the suite.

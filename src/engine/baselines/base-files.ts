@@ -13,11 +13,14 @@ import { decodeText } from "../../platform/text.js";
 import { type BaselineSource, diskBaselines, folderOf, readBaseline } from "../../store/baselines.js";
 import { sharedNamesIn } from "../../store/shared-files.js";
 import { sharedInGit } from "../../store/shared-in-git.js";
+import { codeChangedSince } from "./base-code.js";
 
 export interface Base {
   ref: string;
   commit: string;
   source: BaselineSource;
+  /** The files of code that the branch changed. They are looked for only if a baseline lists no requests. */
+  changedCode?: string[];
 }
 
 const CASE_FILE = /^[^/]+\/[^/]+\.json$/;
@@ -69,7 +72,9 @@ export async function readBase(ref: string, root: string): Promise<Base> {
     for (const [file, bytes] of await inOtherRoots(search, left)) if (!files.has(file)) files.set(file, bytes);
   }
   const label = (file: string): string => `${displayPath(folder)}/${file} at the merge base with ${ref}`;
-  return { ref, commit, source: await sourceOf(files, root, label) };
+  const lacksRequests = [...files.values()].some((bytes) => !bytes.includes('"http_calls"'));
+  const changedCode = lacksRequests ? await codeChangedSince(commit, root) : undefined;
+  return { ref, commit, source: await sourceOf(files, root, label), changedCode };
 }
 
 interface Search {

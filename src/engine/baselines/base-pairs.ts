@@ -1,12 +1,15 @@
 // Pairs today's cases with the merge base's baselines, through renames, and finds those that the branch removed.
 import { join } from "node:path";
+import { describeWrite, storedWrites } from "../../compare/case-summary.js";
 import { type CaseIdentity, identityOfBaseline, matchRenames } from "../../compare/renames.js";
 import { type CaseName, fullName } from "../../core/baseline.js";
+import type { Mask } from "../../core/mask.js";
 import type { Removal } from "../../core/run.js";
 import { ignoreHarnessError } from "../../platform/errors.js";
 import { readTree } from "../../platform/git/tree.js";
 import { groupBy } from "../../platform/group-by.js";
 import { decodeText } from "../../platform/text.js";
+import { maskTrace } from "../../redact/masks.js";
 import { type BaselineSource, diskBaselines, nameOfFile, readBaseline, unclaimedFiles } from "../../store/baselines.js";
 import { caseFile } from "../../store/names.js";
 import { type LoadedScope, ownerOf, wouldBeLoaded } from "../../store/owners.js";
@@ -85,13 +88,34 @@ function withNamesakes(olds: Identity[], news: Identity[]): { from: Identity; to
   return pairs;
 }
 
+/** The masks of every loaded suite count, since an old baseline may hold what a new one hides. */
+export interface Hiding {
+  masks: readonly Mask[];
+  credentials: readonly string[];
+}
+
+/** Whoever accepts that a case is gone must see what it wrote and asserted. */
+export function removedCase(source: BaselineSource, file: string, { masks, credentials }: Hiding): Removal {
+  const name = nameOfFile(source, file);
+  const baseline = ignoreHarnessError(() => readBaseline(source, file));
+  if (!baseline) return name;
+  const { trace, text } = maskTrace(baseline.trace, masks, credentials);
+  const writes = storedWrites({ ...baseline, trace }).map(describeWrite);
+  return { ...name, writes, assertions: baseline.verdicts.map((verdict) => text(verdict.name)) };
+}
+
 /** A removal has a reason once `prune --reason` has deleted its baseline. One that the merge base holds excuses nothing. */
-export async function removedCases(base: Base, { removed }: BasePairs, root: string): Promise<Removal[]> {
+export async function removedCases(
+  base: Base,
+  { removed }: BasePairs,
+  root: string,
+  hiding: Hiding,
+): Promise<Removal[]> {
   if (removed.length === 0) return [];
   const disk = diskBaselines(root);
   const earlier = await readTree(base.commit, join(root, REMOVALS_FOLDER));
   return removed.map((file) => {
-    const name = nameOfFile(base.source, file);
+    const name = removedCase(base.source, file, hiding);
     const removal = disk.text(file) === undefined ? readRemoval(root, name) : undefined;
     const isNew = removal && !decodeText(earlier.get(caseFile(name)) ?? Buffer.of()).includes(removal.at);
     return isNew ? { ...name, reason: removal.reason } : name;

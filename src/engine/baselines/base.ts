@@ -1,5 +1,6 @@
 // Holds the working tree's baselines to those of the merge base.
 import { blockingChanges, newAcceptances, unrecordedLoosenings } from "../../compare/blocking-changes.js";
+import { firstRequests } from "../../compare/first-requests.js";
 import { allowedValues, type Baseline, fullName } from "../../core/baseline.js";
 import type { BlockingChange, Removal } from "../../core/run.js";
 import { catchHarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
@@ -29,6 +30,7 @@ export async function attachBase(
   const pairs = pairWithBase(base, today);
   for (const planned of cases) {
     const { run } = planned;
+    planned.changedCode = base.changedCode;
     const file = pairs.fileAtBase.get(caseFile(run));
     const text = file === undefined ? undefined : base.source.text(file);
     if (file === undefined || text === undefined || run.problem !== undefined) continue;
@@ -76,10 +78,12 @@ function inheritSettings(cases: readonly PlannedCase[], { source }: Base, { file
 export async function useMergeBase({ run, cases }: Plan, base: Base, today: Today, context: RunContext): Promise<void> {
   const pairs = await attachBase(cases, base, today, context);
   run.settings.base = { ref: base.ref, commit: base.commit };
-  run.removed = await removedCases(base, pairs, context.root);
+  const masks = [...new Set(cases.flatMap(({ suite }) => suite.mask ?? []))];
+  run.removed = await removedCases(base, pairs, context.root, { masks, credentials: context.credentials() });
   for (const { run: one, atBase, graders } of cases) {
     const [own, definition] = [one.baseline, { allowances: one.allowances, assertions: graders }];
     const changes = atBase ? blockingChanges(atBase, own ?? atBase, definition) : [];
+    if (own && atBase) changes.push(...firstRequests(atBase, own, base.changedCode));
     if (own) changes.push(...unrecordedLoosenings(own, atBase, definition, changes));
     else if (atBase) changes.unshift(MISSING);
     if (changes.length > 0) one.blocking_changes = changes;
@@ -122,7 +126,7 @@ function changesOfOtherCases(
     const changes = catchHarnessError(() => {
       if (stampOf(disk.text(file)) === stampOf(base.source.text(baseFile))) return [];
       const [before, after] = [readBaseline(base.source, baseFile), readBaseline(disk, file)];
-      return before && after ? changesWithoutSuite(before, after, context) : [];
+      return before && after ? changesWithoutSuite(before, after, base, context) : [];
     });
     if (!isHarnessError(changes)) return changes.map((change) => removalOf(nameOfFile(disk, file), change));
     run.problems.push(changes.message);
@@ -131,8 +135,9 @@ function changesOfOtherCases(
 }
 
 /** The merge base may hold what a new mask hides, and only the suite could apply that, so no value is shown then. */
-function changesWithoutSuite(stored: Baseline, after: Baseline, context: RunContext): BlockingChange[] {
+function changesWithoutSuite(stored: Baseline, after: Baseline, base: Base, context: RunContext): BlockingChange[] {
   const before = { ...stored, trace: maskTrace(stored.trace, [], context.credentials()).trace };
   const [was, is] = [before, after].map(({ allowances }) => allowedValues(allowances, "mask"));
-  return blockingChanges(before, after).filter(({ kind }) => kind !== "write" || jsonEqual(was, is));
+  const changes = blockingChanges(before, after).filter(({ kind }) => kind !== "write" || jsonEqual(was, is));
+  return [...changes, ...firstRequests(before, after, base.changedCode)];
 }

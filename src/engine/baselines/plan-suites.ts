@@ -20,6 +20,7 @@ import { attachBase, useMergeBase } from "./base.js";
 import { findBase, readBase } from "./base-files.js";
 import { findEditsOfSkipped } from "./keyless-baselines.js";
 import { scopeOf } from "./renamed-cases.js";
+import { markVaryingWording } from "./varying-wording.js";
 
 /** Plans the suites that `options` select, and hands `work` the plan. `earlier` is the run behind `--from`. */
 export function withSuites<Result>(
@@ -70,6 +71,7 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
   const { leftovers, renamed } = await attachStored({ run, cases }, defined, scope, context);
   if (base && options.base === undefined) await attachBase(cases, base, { defined, renamed, scope }, context);
   else if (base) await useMergeBase({ run, cases }, base, { defined, renamed, scope }, context);
+  markVaryingWording(run.cases, root);
   if (hasHistory) await attachHistory({ run, cases }, context, leftOut, only);
   for (const [at, planned] of cases.entries())
     settleRepeats(planned, run.mode, options, selected[at]?.definition.repeats ?? planned.suite.repeats);

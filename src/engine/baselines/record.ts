@@ -2,11 +2,13 @@ import { resolve } from "node:path";
 import { checkRecording, wouldReplay } from "../../capture/recording.js";
 import { blockingChanges, relativeFailures } from "../../compare/blocking-changes.js";
 import { differsFrom } from "../../compare/changes.js";
+import { withAssertionsOf } from "../../compare/new-assertions.js";
 import { typicalTrial } from "../../compare/noise.js";
 import { samplesOf } from "../../compare/outcome.js";
+import { behavesAlike } from "../../compare/same-agent.js";
 import { computeVerdict } from "../../compare/verdict.js";
 import { baselineOf, decideWrite } from "../../compare/write-policy.js";
-import { fullName, type Recording } from "../../core/baseline.js";
+import { type Baseline, fullName, type Recording } from "../../core/baseline.js";
 import { type CaseRun, heldTrial, isReplay, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
 import { sumKnown } from "../../core/trace.js";
 import { HarnessError, ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
@@ -138,7 +140,7 @@ function confirmsBaseline({ run, hasUnmaskedBaseline, isTorn }: PlannedCase, { o
   if (!baseline?.noise || baseline.noise.trials < rules.repeats || options.force || hasUnmaskedBaseline || isTorn)
     return false;
   const request = {
-    existing: { ...baseline, noise: undefined },
+    existing: { ...(withAssertionsOf(baseline, trials[0] as Trial) ?? baseline), noise: undefined },
     trials,
     againstExisting: trials,
     ignore,
@@ -166,7 +168,7 @@ function needsVerificationReplay(planned: PlannedCase, { root, options }: RunCon
   // An ignored value may stand in a later prompt, where it varies too.
   const varies = baseline && (baseline.noise !== undefined || ignore.length > 0);
   if (!varies || !planned.isRecorded || options.force || options.model || trials.some(isReplay)) return false;
-  const isUnchanged = trials.every(({ trace }) => trace.error !== null || !differsFrom(baseline, trace, ignore));
+  const isUnchanged = behavesAlike(baseline, trials, ignore);
   return isUnchanged && savedRecording(planned, root) !== undefined && !isReplayedByAnyTrial(planned, root);
 }
 
@@ -184,10 +186,7 @@ async function saveCase(
     return;
   }
   const samples = samplesOf(run);
-  if (samples.length === 0 && confirmsBaseline(planned, context)) {
-    run.written = "unchanged";
-    return;
-  }
+  if (samples.length === 0 && confirmsBaseline(planned, context)) return keepTrials(planned, root, saver);
   const startsAnew = restarts(run);
   const againstExisting = samples.length > 0 ? samples : run.trials;
   const trials = await gradeAgainstEachOther(planned, againstExisting, context);
@@ -243,6 +242,19 @@ async function saveCase(
     if (!isHarnessError(error)) throw error;
     run.problem = `${error.message} The trials are saved, so running it again with --resume pays for none again.`;
   }
+}
+
+/** The recorded trials still stand, so changed assertions are saved beside them, at no model call. */
+function keepTrials(planned: PlannedCase, root: string, saver: SuiteSaver): void {
+  const { run } = planned;
+  const [baseline, replay] = [run.baseline as Baseline, run.trials[0] as Trial];
+  const updated = withAssertionsOf(baseline, replay);
+  run.written = updated ? "updated" : "unchanged";
+  if (!updated) return;
+  // The new recording also has the requests of the new graders.
+  saver.save(planned, () => writeBaseline(root, { ...updated, allowances: run.allowances }, replay.recording, run));
+  const changes = blockingChanges(baseline, updated);
+  if (changes.length > 0) run.blocking_changes = changes;
 }
 
 /** Relative graders compare each trial with the others, as they will a later trial. With one trial they pass. */

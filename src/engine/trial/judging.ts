@@ -9,7 +9,7 @@ export class JudgeLedger implements Judging {
   readonly kept: Judgement[] = [];
   costUsd: number | null = 0;
   readonly offline: boolean;
-  isLive = false;
+  runsFunctions = false;
   readonly recorded: readonly Judgement[];
   readonly asked: Judging["asked"];
   readonly fetch: Judging["fetch"];

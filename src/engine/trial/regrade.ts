@@ -26,6 +26,7 @@ export async function regrade(
   const masking = maskTrace(trial.trace, planned.suite.mask ?? [], runContext.credentials());
   const judging = new JudgeLedger(runContext, [...trial.judgements, ...(baseline?.judgements ?? [])], false);
   judging.mask = masking.text;
+  judging.runsFunctions = true;
   const instead = (one: PlannedGrader): Verdict | undefined => {
     const saved = trial.grades.find(({ id }) => id === one.id);
     const { needs, relative } = one.grader;

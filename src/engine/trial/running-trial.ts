@@ -74,7 +74,7 @@ export class RunningTrial implements ActiveTrial {
     };
     if (this.mode !== "live" && planned.agent.withoutAgent) this.#recheck = new Recheck(this.#parts);
     this.signal = this.#parts.agent.signal;
-    this.#parts.ledger.isLive = this.mode === "live" && context.replay === "live";
+    this.#parts.ledger.runsFunctions = true;
     this.#parts.ledger.mask = (text) => this.mask(text);
     const fail = (message: string): void => void (findings.fault ??= { message });
     context.sharedCalls.watch(this.recorder.log, { name: this.name, fail });

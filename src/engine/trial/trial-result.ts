@@ -20,6 +20,7 @@ import type { TrialLog } from "./log.js";
 import { maskedArgumentNotes } from "./masked-arguments.js";
 import { missedBySwap } from "./model-swap.js";
 import { alignPrices } from "./prices.js";
+import { markQuotedResponses } from "./quoted-responses.js";
 import { completeSight } from "./trace-sight.js";
 import { gradeTrial } from "./trial-grades.js";
 import { traceSoFar } from "./trial-trace.js";
@@ -60,6 +61,7 @@ export async function gradedResult(
   const masking = parts.masking(raw);
   const expected = expectationOf(planned.run);
   parts.values.describe(masking, expected?.trace);
+  markQuotedResponses(masking, parts.values.answers);
   if (expected) findings.notes.push(...maskedArgumentNotes(masking.trace, planned.suite.mask ?? []));
   if (
     expected &&

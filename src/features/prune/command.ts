@@ -1,7 +1,9 @@
 import { Command, Option } from "clipanion";
 import { BaseCommand } from "../../cli/command.js";
+import { fullName } from "../../core/baseline.js";
 import { cleanReason } from "../../engine/baselines/record.js";
 import { plural } from "../../platform/text.js";
+import { lostLines } from "../../report/blocking-changes.js";
 import { escapeTerminal } from "../../report/escape/terminal.js";
 import { prune } from "./prune.js";
 
@@ -35,8 +37,11 @@ export default class PruneCommand extends BaseCommand {
     const { deleted, unloaded, accepted } = await prune({ root, files, dryRun, allSuites, reason, base });
     const verb = dryRun ? "would delete" : "deleted";
     for (const file of deleted) this.print(`${verb} ${escapeTerminal(file, { oneLine: true })}`);
-    for (const name of accepted)
-      this.print(`${dryRun ? "would accept" : "accepted"} the removal of ${escapeTerminal(name, { oneLine: true })}`);
+    for (const removal of accepted) {
+      const title = `${dryRun ? "would accept" : "accepted"} the removal of ${fullName(removal)}`;
+      for (const line of [title, ...lostLines(removal).map((lost) => `  It ${lost}`)])
+        this.print(escapeTerminal(line, { oneLine: true }));
+    }
     this.print(
       deleted.length > 0
         ? `${plural(deleted.length, "baseline")} ${dryRun ? "would be deleted" : "deleted"}.`

@@ -1,14 +1,14 @@
 import { join } from "node:path";
-import { fullName } from "../../core/baseline.js";
+import type { Removal } from "../../core/run.js";
 import { findBase } from "../../engine/baselines/base-files.js";
-import { pairWithBase } from "../../engine/baselines/base-pairs.js";
+import { pairWithBase, removedCase } from "../../engine/baselines/base-pairs.js";
 import { findClaims, scopeOf } from "../../engine/baselines/renamed-cases.js";
 import { withContext } from "../../engine/context.js";
 import { loadSuites } from "../../engine/load.js";
 import { definedCases } from "../../engine/select.js";
 import { HarnessError } from "../../platform/errors.js";
 import { displayPath } from "../../platform/paths.js";
-import { deleteBaselines, diskBaselines, nameOfFile, obsoleteFiles, unclaimedFiles } from "../../store/baselines.js";
+import { deleteBaselines, diskBaselines, obsoleteFiles, unclaimedFiles } from "../../store/baselines.js";
 import { writeRemoval } from "../../store/removals.js";
 
 export interface PruneOptions {
@@ -30,7 +30,7 @@ export async function prune({
   allSuites,
   reason,
   base: ref,
-}: PruneOptions): Promise<{ deleted: string[]; unloaded: string[]; accepted: string[] }> {
+}: PruneOptions): Promise<{ deleted: string[]; unloaded: string[]; accepted: Removal[] }> {
   const { loaded, credentials } = await withContext({ root, callsNoModel: true }, async (context) => ({
     loaded: await loadSuites({ root, files }, context),
     credentials: context.credentials(),
@@ -48,10 +48,11 @@ export async function prune({
   const unclaimed = unclaimedFiles(disk, cases);
   const obsolete = new Set(allSuites ? unclaimed : obsoleteFiles(disk, cases, scope));
   const base = reason === undefined ? undefined : await findBase(ref, root);
-  const gone = new Map([...obsolete].map((file) => [file, nameOfFile(disk, file)]));
+  const hiding = { masks: [...new Set(defined.flatMap(({ suite }) => suite.mask ?? []))], credentials };
+  const gone = new Map([...obsolete].map((file) => [file, removedCase(disk, file, hiding)]));
   if (base) {
     for (const file of pairWithBase(base, { defined, renamed, scope }).removed)
-      if (disk.text(file) === undefined) gone.set(file, nameOfFile(base.source, file));
+      if (gone.has(file) || disk.text(file) === undefined) gone.set(file, removedCase(base.source, file, hiding));
   }
   const removals = reason === undefined ? [] : [...gone.values()];
   if (!dryRun) {
@@ -62,6 +63,6 @@ export async function prune({
   return {
     deleted: [...obsolete].map((file) => displayPath(join(root, "baselines", file))),
     unloaded: [...new Set(unloaded)],
-    accepted: removals.map(fullName),
+    accepted: removals,
   };
 }

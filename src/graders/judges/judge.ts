@@ -28,7 +28,7 @@ export type JudgeAnswer =
   boolean | number | string | (({ passed: boolean } | { score: number } | { better: Choice }) & { reason?: string });
 
 type JudgeFunction = ((question: JudgeQuestion) => JudgeAnswer | Promise<JudgeAnswer>) & {
-  /** With a version, live runs reuse the function's saved verdicts. Change it when the function would judge otherwise. */
+  /** With a version, the function's saved verdicts are reused. Change it when the function would judge otherwise. */
   version?: string;
 };
 
@@ -91,21 +91,22 @@ export async function askJudge(
     .filter((old) => keys.includes(old.key) && v.is(ANSWER_FORMATS[question.kind].schema, old.verdict))
     .map((old) => ({ ...old, key }));
   const savedBy = (name: string): Judgement | undefined => saved.find((old) => old.judge === name);
+  const ask = async (): Promise<Judgement> => {
+    const [name, rubric] = [nameOf(judge), judging.mask(question.rubric)];
+    const answer = await callJudge({ ...question, rubric }, judge, judging, signal);
+    return { key, judge: name, rubric, ...readAnswer(answer, question, name, judging) };
+  };
+  const isRunnable = judging.runsFunctions && typeof judge === "function";
   let judgement: Judgement | undefined;
-  if (judging.offline) judgement = (judge === undefined ? undefined : savedBy(nameOf(judge))) ?? saved[0];
+  // What a function calls or closes over may have changed, and its name doesn't show that. No trial takes another's
+  // answer, since its own recording must hold the function's requests.
+  if (isRunnable && judge.version === undefined) judgement = await ask();
+  else if (judging.offline && !isRunnable)
+    judgement = (judge === undefined ? undefined : savedBy(nameOf(judge))) ?? saved[0];
   else if (judge === undefined && saved[0] && isKeylessReplay()) judgement = saved[0];
   else {
     const name = nameOf(judge);
-    const ask = async (): Promise<Judgement> => {
-      const rubric = judging.mask(question.rubric);
-      const answer = await callJudge({ ...question, rubric }, judge, judging, signal);
-      return { key, judge: name, rubric, ...readAnswer(answer, question, name, judging) };
-    };
-    // What a function calls or closes over may have changed, and its name doesn't show that.
-    const mayBeStale = judging.isLive && typeof judge === "function" && judge.version === undefined;
-    judgement =
-      (mayBeStale ? undefined : savedBy(name)) ??
-      (await askOnce(judging.asked, `${identityOf(judge)} ${name} ${key}`, signal, ask));
+    judgement = savedBy(name) ?? (await askOnce(judging.asked, `${identityOf(judge)} ${name} ${key}`, signal, ask));
   }
   if (judgement) judging.keep(judgement);
   return judgement;

@@ -136,7 +136,7 @@ function otherChanges(diff: TraceDiff, isStep: (key: string) => boolean): Map<st
   return changes;
 }
 
-function asChange({ path, before, after, diff }: ValueChange): TextChange {
+function asChange({ path, before, after, spelled, diff }: ValueChange): TextChange {
   const show = (value: Json | undefined): string => stringifyJson(value, 2) ?? "";
-  return { label: path, diff: diff ?? diffText(show(before), show(after)) };
+  return { label: path, diff: diff ?? diffText(spelled?.before ?? show(before), spelled?.after ?? show(after)) };
 }

@@ -114,6 +114,7 @@ function checkNotes(view: CaseView, change: string | undefined): Note[] {
     outcome === "fail" && (regressed ? "as recorded" : "a known failure, allowed"),
     view.fails_by === "strict" && "fails --strict",
     view.fails_by === "replay" && "differs under replay",
+    view.fails_by === "new assertion" && "has an assertion to record",
     warningNote(view),
   ];
 }
