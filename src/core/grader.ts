@@ -60,7 +60,7 @@ export interface GradeContext {
 
 /** What a grader needs to ask a model on our own behalf. Such calls never enter the agent's trace. */
 export interface Judging {
-  /** Under `--replay` no model may be called: a recorded verdict counts, whichever judge gave it. */
+  /** Under `--replay` no model may be called: only a recorded verdict counts. */
   readonly offline: boolean;
   /** A grader's requests are recorded and replayed here, so a judge function may run in any mode. */
   readonly runsFunctions?: boolean;

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
 import { reviewVerdict } from "../../src/compare/review/from-verdict.js";
-import { semantic } from "../../src/index.js";
+import { openaiJudge, semantic } from "../../src/index.js";
 import { inProcess, outcomesOf } from "../support/in-process.js";
 import { startScriptedModel } from "../support/scripted-model.js";
 import { startService } from "../support/service.js";
@@ -129,6 +129,18 @@ describe("a judge function", () => {
     judge.version = "2";
     expect(outcomesOf(await check(fields, { replay: true }))).toEqual(["regression"]);
   });
+});
+
+test("under replay, a verdict doesn't stand for another judge than the one that gave it", async () => {
+  const { env } = await startScriptedModel(() => ({ text: '{"passed": true, "reason": "Kind"}' }));
+  const judgedBy = (model) => {
+    const judge = openaiJudge({ model, baseUrl: env.OPENAI_BASE_URL, apiKeyEnv: "NO_SUCH_KEY" });
+    return { agent: () => "Hello", expect: [semantic("kind", { judge })] };
+  };
+  const { record, check } = inProcess();
+  await record(judgedBy("lenient"));
+  expect(outcomesOf(await check(judgedBy("lenient"), { replay: true }))).toEqual(["pass"]);
+  expect(outcomesOf(await check(judgedBy("stern"), { replay: true }))).toEqual(["error"]);
 });
 
 describe("a prompt that quotes a retrieved document", () => {

@@ -101,8 +101,8 @@ export async function askJudge(
   // What a function calls or closes over may have changed, and its name doesn't show that. No trial takes another's
   // answer, since its own recording must hold the function's requests.
   if (isRunnable && judge.version === undefined) judgement = await ask();
-  else if (judging.offline && !isRunnable)
-    judgement = (judge === undefined ? undefined : savedBy(nameOf(judge))) ?? saved[0];
+  // With no key, the default judge is unknown, so any saved verdict counts. A named judge must have given its own.
+  else if (judging.offline && !isRunnable) judgement = judge === undefined ? saved[0] : savedBy(nameOf(judge));
   else if (judge === undefined && saved[0] && isKeylessReplay()) judgement = saved[0];
   else {
     const name = nameOf(judge);
