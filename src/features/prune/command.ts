@@ -34,7 +34,7 @@ export default class PruneCommand extends BaseCommand {
     const { root, dryRun, allSuites, base } = this;
     const reason = cleanReason(this.reason);
     const files = this.files.length > 0 ? this.files : (this.context.config.files ?? []);
-    const { deleted, unloaded, accepted } = await prune({ root, files, dryRun, allSuites, reason, base });
+    const { deleted, unloaded, unported, accepted } = await prune({ root, files, dryRun, allSuites, reason, base });
     const verb = dryRun ? "would delete" : "deleted";
     for (const file of deleted) this.print(`${verb} ${escapeTerminal(file, { oneLine: true })}`);
     for (const removal of accepted) {
@@ -45,8 +45,13 @@ export default class PruneCommand extends BaseCommand {
     this.print(
       deleted.length > 0
         ? `${plural(deleted.length, "baseline")} ${dryRun ? "would be deleted" : "deleted"}.`
-        : "No baseline is obsolete.",
+        : `No baseline ${unported > 0 ? "was deleted" : "is obsolete"}.`,
     );
+    if (unported > 0) {
+      this.print(
+        `Kept ${plural(unported, "baseline")} of the Python tool, whose cases may not be written yet. --reason or --all-suites deletes those too.`,
+      );
+    }
     if (unloaded.length > 0) {
       this.print(
         escapeTerminal(

@@ -7,6 +7,7 @@ import { withContext } from "../../engine/context.js";
 import { loadSuites } from "../../engine/load.js";
 import { definedCases } from "../../engine/select.js";
 import { HarnessError } from "../../platform/errors.js";
+import { isObject, tryParseJson } from "../../platform/json.js";
 import { displayPath } from "../../platform/paths.js";
 import { deleteBaselines, diskBaselines, obsoleteFiles, unclaimedFiles } from "../../store/baselines.js";
 import { writeRemoval } from "../../store/removals.js";
@@ -30,7 +31,7 @@ export async function prune({
   allSuites,
   reason,
   base: ref,
-}: PruneOptions): Promise<{ deleted: string[]; unloaded: string[]; accepted: Removal[] }> {
+}: PruneOptions): Promise<{ deleted: string[]; unloaded: string[]; unported: number; accepted: Removal[] }> {
   const { loaded, credentials } = await withContext({ root, callsNoModel: true }, async (context) => ({
     loaded: await loadSuites({ root, files }, context),
     credentials: context.credentials(),
@@ -47,6 +48,13 @@ export async function prune({
   const cases = [...defined, ...renamed.values()];
   const unclaimed = unclaimedFiles(disk, cases);
   const obsolete = new Set(allSuites ? unclaimed : obsoleteFiles(disk, cases, scope));
+  // A team that comes from the Python tool writes its cases again one by one, so these may only be waiting for theirs.
+  const isUnported = (file: string): boolean => {
+    const stored = tryParseJson(disk.text(file) ?? "");
+    return isObject(stored) && "llm_calls" in stored && !("format_version" in stored);
+  };
+  const unported = new Set(allSuites || reason !== undefined ? [] : [...obsolete].filter(isUnported));
+  for (const file of unported) obsolete.delete(file);
   const base = reason === undefined ? undefined : await findBase(ref, root);
   const hiding = { masks: [...new Set(defined.flatMap(({ suite }) => suite.mask ?? []))], credentials };
   const gone = new Map([...obsolete].map((file) => [file, removedCase(disk, file, hiding)]));
@@ -59,10 +67,13 @@ export async function prune({
     for (const name of removals) writeRemoval(root, name, reason as string);
     deleteBaselines(root, [...obsolete]);
   }
-  const unloaded = unclaimed.filter((file) => !obsolete.has(file)).map((file) => file.split("/")[0] as string);
+  const unloaded = unclaimed
+    .filter((file) => !obsolete.has(file) && !unported.has(file))
+    .map((file) => file.split("/")[0] as string);
   return {
     deleted: [...obsolete].map((file) => displayPath(join(root, "baselines", file))),
     unloaded: [...new Set(unloaded)],
+    unported: unported.size,
     accepted: removals,
   };
 }
