@@ -40,7 +40,7 @@ async function ask(
   const judgement = await askJudge({ kind, rubric, sections }, judge, judging, signal, keys);
   if (judgement) return judgement;
   throw new HarnessError(
-    "no verdict is recorded for this text and rubric, and replay calls no judge. " +
+    "no verdict is recorded for this text, rubric and judge, and replay calls no judge. " +
       `Record one: ${ownCommand()} record --case ${shellQuote(fullName(masked))}`,
   );
 }
