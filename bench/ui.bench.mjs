@@ -58,7 +58,9 @@ const decide = (verb, done) =>
   seconds(async () => {
     await button(`${verb}…`).click();
     if (verb === "Accept") await page.keyboard.insertText("Shorter answers");
-    await button(`${verb} 1,000 cases`).or(button(`${verb} 1000 cases`)).click();
+    await button(`${verb} 1,000 cases`)
+      .or(button(`${verb} 1000 cases`))
+      .click();
     await button(done).waitFor();
   });
 

@@ -84,6 +84,8 @@ export interface RerunPlan {
 export interface CaseHistory {
   /** Newest first. */
   runs: { id: string; outcome: Outcome; tone: Tone; summary: string }[];
+  /** The number of older runs that are still to be read. Asking again reads more of them. */
+  unread: number;
   commits: HistoryCommit[];
   /** Why commits are missing. */
   note?: string;

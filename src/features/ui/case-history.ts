@@ -11,6 +11,8 @@ import type { RunSummaries } from "./run-summaries.js";
 import { listedRuns } from "./saved-runs.js";
 
 const MOST_COMMITS = 100;
+/** Reading a run of many cases takes seconds, in which the server answers nothing else. */
+const READING_MS = 500;
 
 /** This is what is used of `history --json`. */
 interface PrintedHistory {
@@ -30,23 +32,33 @@ export async function caseHistory(
   { root, cli }: Project,
   summaries: RunSummaries,
   name: CaseName,
+  readingMs: number = READING_MS,
 ): Promise<CaseHistory> {
   const printing = cli(["history", "--json", `--limit=${MOST_COMMITS}`, "--", name.suite_name, name.case_name]);
   const runs: CaseHistory["runs"] = [];
+  const deadline = performance.now() + readingMs;
+  let [unread, isOutOfTime] = [0, false];
   for (const { id } of listedRuns(root)) {
+    const isNew = !summaries.has(id);
+    if (isNew && isOutOfTime) {
+      unread++;
+      continue;
+    }
     const summary = await summaries.of(id).catch((error: unknown) => {
       // The list of runs says what is wrong with this one.
       if (!isHarnessError(error)) throw error;
     });
+    // Each answer reads at least one more run.
+    isOutOfTime ||= isNew && summary !== undefined && performance.now() >= deadline;
     const row = summary?.cases.get(fullName(name));
     if (row) runs.push(row);
   }
   const printed = await printing;
   const history = catchHarnessError(() => printedJson<PrintedHistory>(printed));
-  if (isHarnessError(history)) return { runs, commits: [], note: history.message };
+  if (isHarnessError(history)) return { runs, unread, commits: [], note: history.message };
   const older = history.omitted > 0 ? `${plural(history.omitted, "older commit")} not shown.` : undefined;
   const note = history.shallow ? "This clone is shallow, so older commits are missing." : older;
-  return { runs, commits: history.commits.map(commitRow), note };
+  return { runs, unread, commits: history.commits.map(commitRow), note };
 }
 
 function commitRow({

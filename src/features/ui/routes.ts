@@ -24,7 +24,7 @@ const DECISION = { ...RUN, stamp: TEXT, cases: listOf(v.object({ name: TEXT, sta
 export function routesOf(project: Project): Routes {
   const { root, runViews, cli } = project;
   const summaries = new RunSummaries(root);
-  const runPage = runPages(root);
+  const runPage = runPages(root, (id, viewed) => summaries.note(id, viewed));
   // Decisions take turns, so that each is checked against what the one before it left.
   let last: Promise<unknown> = Promise.resolve();
   const inTurn = (decide: () => Promise<Decided>): Promise<Decided> => (last = last.then(decide, decide));

@@ -45,12 +45,16 @@ async function viewSoFar(run: Run, planned: number, root: string): Promise<Check
 type Told = Pick<ShownCase, "name" | "changes" | "acts_the_same"> & { verdict: CaseView };
 
 /** Draws runs' pages. It keeps the last run's analysis, since a decision changes only where its cases stand. */
-export function runPages(root: string): (id: string) => Promise<RunPage> {
+export function runPages(
+  root: string,
+  onView?: (id: string, viewed: ViewedRun) => void,
+): (id: string) => Promise<RunPage> {
   let last: (ViewedRun & { id: string; page: Page; told: Told[] }) | undefined;
   return async (id) => {
     let drawn = last;
     if (drawn?.id !== id || drawn.stamp !== stampOfRun(folderOfRun(root, id))) {
       const viewed = await viewRun(root, id);
+      onView?.(id, viewed);
       last = drawn = { ...viewed, id, page: pageData(viewed.view), told: describeCases(viewed.view) };
     }
     const { view, told, ...rest } = drawn;

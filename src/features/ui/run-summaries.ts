@@ -4,7 +4,7 @@ import { plural } from "../../platform/text.js";
 import { OUTCOME_STYLES } from "../../report/wording.js";
 import { kindOfRun, readRun } from "../../store/runs.js";
 import type { CaseHistory, RunSummary } from "./api-types.js";
-import { viewRun } from "./run-page.js";
+import { type ViewedRun, viewRun } from "./run-page.js";
 import { folderOfRun, stampOfRun } from "./saved-runs.js";
 
 interface Summary {
@@ -19,6 +19,15 @@ export class RunSummaries {
 
   constructor(root: string) {
     this.#root = root;
+  }
+
+  has(id: string): boolean {
+    return this.#known.has(id);
+  }
+
+  /** A run whose page was drawn needn't be compared again. */
+  note(id: string, { stamp, view }: ViewedRun): void {
+    this.#known.set(id, { stamp, summary: summaryOf(id, view) });
   }
 
   async of(id: string): Promise<Summary> {
@@ -36,7 +45,10 @@ async function summarize(root: string, id: string): Promise<Summary> {
     const headline = variants.map(({ name }) => name).join(", ") || plural(cases.length, "case");
     return { run: { headline, tone: "plain", facts: [] }, cases: new Map() };
   }
-  const { headline, tone, facts, cases, review } = (await viewRun(root, id)).view;
+  return summaryOf(id, (await viewRun(root, id)).view);
+}
+
+function summaryOf(id: string, { headline, tone, facts, cases, review }: ViewedRun["view"]): Summary {
   const effects = new Map(review.cases.map(({ name, summary }) => [name, summary]));
   const rows = cases.map(({ run, displayOutcome: outcome, summary }) => {
     const name = fullName(run);

@@ -10,6 +10,9 @@ import { currentStamp, readRejection } from "../../store/rejections.js";
 import { runFolder } from "../../store/runs.js";
 import type { Standing } from "./api-types.js";
 
+/** Each decision draws the page again, and must not compare every baseline that earlier ones wrote. */
+const writtenStandings = new WeakMap<CaseVerdict, Standing>();
+
 export function standingOf(root: string, run: Run, verdict: CaseVerdict): Standing {
   const one = verdict.run;
   const stamp = currentStamp(root, one);
@@ -24,11 +27,20 @@ export function standingOf(root: string, run: Run, verdict: CaseVerdict): Standi
       ? { ...standing("accepted", isOnBranch), reason: one.accepted?.reason }
       : standing("open", isOnBranch);
   }
+  let known = writtenStandings.get(verdict);
+  if (known?.stamp !== stamp) {
+    known = { ...writtenStanding(root, one), stamp };
+    writtenStandings.set(verdict, known);
+  }
+  return known;
+}
+
+function writtenStanding(root: string, one: CaseRun): Omit<Standing, "stamp"> {
   const own = ignoreHarnessError(() => readBaseline(diskBaselines(root), caseFile(storedName(root, one))));
-  if (!own || !holdsTrial(own, one)) return standing("outdated");
+  if (!own || !holdsTrial(own, one)) return { state: "outdated", is_written: false };
   const isCovered = !one.baseline || blockingChanges(one.baseline, own).every(({ reason }) => reason !== undefined);
-  if (own.reason === undefined || !isCovered) return standing("open", true);
-  return { ...standing("accepted", true), reason: own.reason };
+  if (own.reason === undefined || !isCovered) return { state: "open", is_written: true };
+  return { state: "accepted", is_written: true, reason: own.reason };
 }
 
 /** Under `--base`, the branch's own baseline may have held the change when the run began. */

@@ -1,10 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { caseHistory } from "../../../src/features/ui/case-history.js";
 import { comparisonPage } from "../../../src/features/ui/comparison.js";
 import { reject } from "../../../src/features/ui/decide.js";
 import { planRerun } from "../../../src/features/ui/rerun.js";
 import { runPages } from "../../../src/features/ui/run-page.js";
+import { RunSummaries } from "../../../src/features/ui/run-summaries.js";
 import { listedRuns, revisionOf } from "../../../src/features/ui/saved-runs.js";
 import { contains } from "../../../src/index.js";
 import { inProcess } from "../../support/in-process.js";
@@ -84,4 +86,17 @@ test("a case lists the assertion that it has lost, since accepting it covers tha
   const { run } = await app.check({ agent: () => "new" });
   const [{ changes }] = (await runPages(app.root)(run.id)).cases;
   expect(changes).toContain("contains('old') was removed or changed");
+});
+
+test("a case's history reads slow runs a few at a time, and none whose page was drawn", async () => {
+  const { root, record, check } = inProcess();
+  await record({ agent: () => "old" });
+  await check({ agent: () => "old" });
+  const { run } = await check({ agent: () => "new" });
+  const summaries = new RunSummaries(root);
+  await runPages(root, (id, viewed) => summaries.note(id, viewed))(run.id);
+  const project = { root, runViews: {}, cli: async () => ({ stdout: "", stderr: "no repository" }) };
+  const ask = () => caseHistory(project, summaries, { suite_name: "s", case_name: "one" }, 0);
+  expect(await ask()).toMatchObject({ runs: [{ outcome: "changed" }, { outcome: "pass" }], unread: 1 });
+  expect(await ask()).toMatchObject({ runs: { length: 3 }, unread: 0 });
 });

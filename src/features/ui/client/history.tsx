@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import { hrefTo, TOP } from "../../../report/html/client/address.js";
-import { NoticeBox, Prose, Section } from "../../../report/html/client/parts.js";
+import { counted, NoticeBox, Prose, Section } from "../../../report/html/client/parts.js";
 import type { PageCase } from "../../../report/html/view-types.js";
 import type { CaseHistory, HistoryCommit } from "../api-types.js";
 import { runLabel } from "./places.js";
@@ -10,7 +11,12 @@ import { pathOf, sentence, useLoaded } from "./requests.js";
 const SAME_CASE = { ...TOP, tab: undefined, trial: undefined, run: undefined, from: undefined, to: undefined };
 
 export function History({ item }: { item: PageCase }): VNode {
-  const { value, error } = useLoaded<CaseHistory>(pathOf("history", { suite_name: item.suite, case_name: item.name }));
+  const [round, setRound] = useState(0);
+  const path = pathOf("history", { suite_name: item.suite, case_name: item.name });
+  const { value, error } = useLoaded<CaseHistory>(path, String(round));
+  useEffect(() => {
+    if (value?.unread) setRound((count) => count + 1);
+  }, [value]);
   if (error) return <NoticeBox tone="fault" title="No history" text={error} />;
   if (!value) return <p class="muted">Loading…</p>;
   return (
@@ -18,7 +24,7 @@ export function History({ item }: { item: PageCase }): VNode {
       <Section title="Commits that changed its baseline" note={value.note && sentence(value.note)}>
         {value.commits.length > 0 && <div class="card entries">{value.commits.map(CommitEntry)}</div>}
       </Section>
-      <Section title="Saved runs">
+      <Section title="Saved runs" note={value.unread > 0 && `Reading ${counted(value.unread, "older run")}…`}>
         <div class="card entries">
           {value.runs.map(({ id, outcome, tone, summary }) => (
             <div class="entry-row" key={id}>

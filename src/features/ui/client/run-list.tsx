@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { go, hrefTo } from "../../../report/html/client/address.js";
 import { Section } from "../../../report/html/client/parts.js";
 import type { ListedRun, RunSummary } from "../api-types.js";
@@ -10,6 +10,9 @@ import { pathOf, useLoaded } from "./requests.js";
 const A_REF = " ";
 
 export function RunList({ runs }: { runs: ListedRun[] }): VNode {
+  // A large run takes the server seconds to read, so a click must not have to wait behind the whole list.
+  const [read, setRead] = useState<string[]>([]);
+  const next = runs.find(({ id, is_running }) => !is_running && !read.includes(id))?.id;
   return (
     <>
       <Section
@@ -21,7 +24,12 @@ export function RunList({ runs }: { runs: ListedRun[] }): VNode {
       <Section title="Saved runs" note={runs.length === 0 && "There are none yet."}>
         <div class="card entries">
           {runs.map((run) => (
-            <RunEntry key={run.id} {...run} />
+            <RunEntry
+              key={run.id}
+              {...run}
+              isDue={run.id === next || read.includes(run.id)}
+              onRead={() => setRead((ids) => [...ids, run.id])}
+            />
           ))}
         </div>
       </Section>
@@ -29,8 +37,11 @@ export function RunList({ runs }: { runs: ListedRun[] }): VNode {
   );
 }
 
-function RunEntry({ id, is_check, is_running }: ListedRun): VNode {
-  const { value, error } = useLoaded<RunSummary>(is_running ? undefined : pathOf("summary", { run: id }));
+function RunEntry({ id, is_check, is_running, isDue, onRead }: ListedRun & { isDue: boolean; onRead(): void }): VNode {
+  const { value, error } = useLoaded<RunSummary>(isDue && !is_running ? pathOf("summary", { run: id }) : undefined);
+  useEffect(() => {
+    if (value || error) onRead();
+  }, [value, error]);
   return (
     <div class="entry-row">
       <a href={is_check ? hrefTo({ ...LATEST, run: id }) : pathOf("report", { run: id })}>{runLabel(id)}</a>
