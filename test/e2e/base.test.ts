@@ -71,7 +71,7 @@ test("a removed case and a changed assertion fail until each is accepted, with n
   await p.run("record --case c");
   await p.run("prune");
   const { code, outcomes, report } = await p.report("check --base main");
-  expect([code, outcomes]).toEqual([1, { a: "pass", c: "pass" }]);
+  expect([code, outcomes]).toEqual([1, { a: "changed", c: "pass" }]);
   expect(report.removed).toMatchObject([{ case_name: "b" }, { case_name: "a", assertion: "output_length_lt(99)" }]);
 
   rmSync(p.path(".agentprdiff/runs"), { recursive: true });
@@ -213,7 +213,7 @@ test("a new case that was loosened after it was recorded fails on its own branch
   await p.run("record");
   p.write({ "suites/s.mjs": suiteFile(adding(10), { before }) });
   const { code, stdout } = await p.run("check --base main");
-  expect([code, stdout]).toEqual([1, expect.stringMatching(/are in no baseline[\s\S]*accept --case s\/c/)]);
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/has an assertion to record[\s\S]*accept --case s\/c/)]);
   rmSync(p.path(".agentprdiff/runs"), { recursive: true });
   await p.run("accept --case s/c --reason Longer");
   p.commit();

@@ -72,7 +72,11 @@ describe("a second record of a random agent", () => {
       await post(`${model.env.OPENAI_BASE_URL}/chat/completions`, { model: "gpt-4o", messages });
       return "Done";
     };
-    const { record, baselines } = inProcess();
+    const { record, check, baselines } = inProcess();
+    const checked = async (change) => {
+      Object.assign(state, change);
+      return outcomesOf(await check({ agent, cases, reads: ["search"] }, { cases: ["steady"] }))[0];
+    };
     const again = async (change) => {
       const before = baselines()["s/steady.json"];
       Object.assign(state, change);
@@ -80,7 +84,7 @@ describe("a second record of a random agent", () => {
       return baselines()["s/steady.json"] === before ? "kept" : "rewritten";
     };
     await again();
-    return again;
+    return { again, checked };
   }
   const inTurn =
     (...lists) =>
@@ -94,7 +98,13 @@ describe("a second record of a random agent", () => {
     ["a reworded write", { note: "Kept the money" }, "rewritten"],
     ["an edit", { prompt: "Help more", searches: () => ["when to refund"] }, "rewritten"],
   ])("after %s", async (_, change, result) => {
-    expect(await (await recorded())(change)).toBe(result);
+    expect(await (await recorded()).again(change)).toBe(result);
+  });
+
+  test("a reworded query breaks no steady action in a check, and a reworded write does", async () => {
+    const { checked } = await recorded();
+    expect(await checked({ searches: () => ["when to refund"] })).toBe("pass");
+    expect(await checked({ note: "Kept the money" })).toBe("regression");
   });
 });
 
@@ -134,7 +144,7 @@ describe("a judge function", () => {
 test("under replay, a verdict doesn't stand for another judge than the one that gave it", async () => {
   const { env } = await startScriptedModel(() => ({ text: '{"passed": true, "reason": "Kind"}' }));
   const judgedBy = (model) => {
-    const judge = openaiJudge({ model, baseUrl: env.OPENAI_BASE_URL, apiKeyEnv: "NO_SUCH_KEY" });
+    const judge = openaiJudge({ model, baseUrl: env.OPENAI_BASE_URL });
     return { agent: () => "Hello", expect: [semantic("kind", { judge })] };
   };
   const { record, check } = inProcess();

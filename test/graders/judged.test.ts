@@ -73,7 +73,7 @@ test("trials that want one verdict at once share a call, and each keeps it", asy
   expect([prompts().length, trial.spent.length, trial.kept.length]).toEqual([1, 1, 3]);
 });
 
-test("a saved verdict serves the same judge, rubric and text, and offline any judge", async () => {
+test("a saved verdict serves the same judge, rubric and text, and offline a grader that names no judge", async () => {
   const { judge, prompts } = await scripted({ reason: "ok", passed: true });
   const first = judging();
   await grade(g.semantic("polite", { judge }), { output: "Hi" }, { judging: first });
@@ -86,7 +86,8 @@ test("a saved verdict serves the same judge, rubric and text, and offline any ju
 
   const another = g.semantic("polite", { judge: () => false });
   expect(await statusOf(another, { output: "Hi" }, later())).toBe("fail");
-  expect(await statusOf(another, { output: "Hi" }, later({ offline: true }))).toBe("pass");
+  await expect(grade(another, { output: "Hi" }, later({ offline: true }))).rejects.toThrow("no verdict is recorded");
+  expect(await statusOf(g.semantic("polite"), { output: "Hi" }, later({ offline: true }))).toBe("pass");
   await expect(grade(g.semantic("polite"), { output: "Yo" }, later({ offline: true }))).rejects.toThrow(
     "agentprdiff record --case billing/refund",
   );

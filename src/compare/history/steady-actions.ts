@@ -9,6 +9,7 @@ import { truncate } from "../../platform/text.js";
 import { type Decision, sum } from "../../stats/index.js";
 import { comparable, comparablePair } from "../behaviour.js";
 import { isSameTrace } from "../same-trace.js";
+import { withoutRewordedReads } from "../suite-wording.js";
 import { type Actions, actionsOf, CALLS, NAMES, NO_ACTIONS, shortPrint } from "./actions.js";
 
 /** This field stands for whether an action was made at all. */
@@ -97,7 +98,10 @@ const comparisons = new WeakMap<Trace, { stored: Actions; trials: WeakMap<Trace,
 
 function compare({ baseline, ignore }: Habits, trace: Trace): Compared {
   const compared: Compared = { lacking: new Set(), differences: [] };
-  const [before, after] = comparablePair(baseline, trace, ignore).map(actionsOf) as [Actions, Actions];
+  const [before, after] = withoutRewordedReads(baseline, comparablePair(baseline, trace, ignore)).map(actionsOf) as [
+    Actions,
+    Actions,
+  ];
   for (const name of new Set([...before.keys(), ...after.keys()])) {
     const [old, fresh] = [before.get(name), after.get(name)];
     if (!fresh) compared.lacking.add(name);

@@ -74,7 +74,9 @@ export class RunningTrial implements ActiveTrial {
     };
     if (this.mode !== "live" && planned.agent.withoutAgent) this.#recheck = new Recheck(this.#parts);
     this.signal = this.#parts.agent.signal;
-    this.#parts.ledger.runsFunctions = true;
+    // A recording of version 1 lacks the requests of a judge function, so only its saved verdicts can serve a replay.
+    const replayed = planned.run.replayed_baseline ?? planned.run.baseline;
+    this.#parts.ledger.runsFunctions = this.mode !== "replay" || replayed?.format_version !== 1;
     this.#parts.ledger.mask = (text) => this.mask(text);
     const fail = (message: string): void => void (findings.fault ??= { message });
     context.sharedCalls.watch(this.recorder.log, { name: this.name, fail });
