@@ -8,7 +8,13 @@ import {
   unrecordedLoosenings,
 } from "../../compare/blocking-changes.js";
 import { firstRequests } from "../../compare/first-requests.js";
-import { type Acceptance, allowedValues, type Baseline, type CaseName } from "../../core/baseline.js";
+import {
+  type Acceptance,
+  allowedValues,
+  type Baseline,
+  type CaseName,
+  type RecordedVerdict,
+} from "../../core/baseline.js";
 import type { BlockingChange } from "../../core/run.js";
 import { notMeasured } from "../../graders/verdict.js";
 import { maskTrace } from "../../redact/masks.js";
@@ -27,6 +33,8 @@ export interface ChangesSince {
   before: Baseline | undefined;
   /** That baseline is the merge base's, so the acceptances in it are those of earlier branches. */
   isBase: boolean;
+  /** Today's assertions that the case's own baseline lacks, and that its trace passes. */
+  newVerdicts?: readonly RecordedVerdict[];
 }
 
 /** All that `check --base` would hold against the baseline that a case has on the disk now. */
@@ -36,7 +44,8 @@ export async function changesSinceBase(planned: PlannedCase, context: RunContext
   if (!stored) return { changes: [], before, isBase: true };
   const own = await applyCurrentMasks(stored, { ...planned }, context);
   const today = { allowances: run.allowances, assertions: graders };
-  if (!before) return { changes: unrecordedLoosenings(own, before, today, []), before, isBase: true };
+  const since = { before, isBase: true, newVerdicts: await newVerdictsOf(planned, own, context) };
+  if (!before) return { ...since, changes: unrecordedLoosenings(own, before, today, []) };
   const { trace } = own;
   const grades = await gradeTrace(planned, {
     trace,
@@ -63,7 +72,27 @@ export async function changesSinceBase(planned: PlannedCase, context: RunContext
     ...relativeFailures([{ grades }]),
   ];
   // A small drop blocks nothing alone, but it may add up with others to a regression of the suite.
-  return { changes: changes.length > 0 ? changes : lowerCount(before, own), before, isBase: true };
+  return { ...since, changes: changes.length > 0 ? changes : lowerCount(before, own) };
+}
+
+/** An edited assertion is a removed one and a new one, and accepting the first must not leave the second to be recorded. */
+async function newVerdictsOf(planned: PlannedCase, own: Baseline, context: RunContext): Promise<RecordedVerdict[]> {
+  const graders = planned.graders.filter(
+    ({ id, grader }) => !grader.needs && !own.verdicts.some((verdict) => verdict.id === id),
+  );
+  // Assertions see a trace before its masks, and that one is gone.
+  if (graders.length === 0 || planned.suite.mask?.length) return [];
+  const grades = await gradeTrace(
+    { ...planned, graders },
+    {
+      trace: own.trace,
+      baseline: own,
+      masking: maskTrace(own.trace, [], context.credentials()),
+      judging: new JudgeLedger(context, own.judgements, true),
+      signal: context.signal,
+    },
+  );
+  return grades.flatMap(({ id, name, status }) => (status === "pass" ? { id, name, passed: true } : []));
 }
 
 /**
@@ -100,23 +129,30 @@ export function acceptChanges(
   );
   const accepted = [...kept, ...added];
   const isWritten = added.length > 0;
+  const newVerdicts = sources.flatMap((source) => source.newVerdicts ?? []);
   // The history from before a failure that is now accepted would go on failing the case.
   const isLoss = own.noise && changes.some(({ id, kind }) => kind === "failure" && added.some((one) => one.id === id));
   const before = isLoss ? sources.find((one) => one.before)?.before : undefined;
   const filed = { ...name, ignore: allowedValues(own.allowances, "ignore") };
   if (isWritten)
     rewriteBaseline(root, name, (stored) =>
-      withNewHistory({ ...withLoosenings(stored, changes), reason, accepted }, before, filed),
+      withNewHistory({ ...withLoosenings(stored, changes, newVerdicts), reason, accepted }, before, filed),
     );
   const reasonOf = (id: string): string | undefined => accepted.find((one) => one.id === id)?.reason;
   return { accepted: changes.map((one) => ({ ...one, reason: reasonOf(one.id) })), isWritten };
 }
 
 /** The baseline may have been recorded before the suite was loosened, and the next branch must not inherit the change. */
-function withLoosenings(stored: Baseline, changes: readonly BlockingChange[]): Baseline {
+function withLoosenings(
+  stored: Baseline,
+  changes: readonly BlockingChange[],
+  added: readonly RecordedVerdict[],
+): Baseline {
   const allowances = [
     ...new Set([...(stored.allowances ?? []), ...changes.flatMap(({ allowance }) => allowance ?? [])]),
   ];
-  const verdicts = stored.verdicts.filter(({ id }) => !changes.some((change) => change.id === droppedId(id)));
+  const verdicts = stored.verdicts
+    .filter(({ id }) => !changes.some((change) => change.id === droppedId(id)))
+    .concat(added);
   return { ...stored, verdicts, ...(allowances.length > 0 && { allowances: allowances.sort() }) };
 }
