@@ -46,7 +46,7 @@ if (process.argv[2] === "http") {
   const http = createServer(async (request, response) => {
     const { pathname, searchParams } = new URL(request.url, "http://localhost");
     if (request.method !== "POST") log(request.method);
-    if (pathname === "/sse") {
+    if (["/sse", "/old/mcp", "/events"].includes(pathname)) {
       const transport = new SSEServerTransport("/messages", response);
       sessions.set(transport.sessionId, transport);
       return serve(transport);

@@ -3,8 +3,10 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Send, WireRequest } from "../../core/transport.js";
+import { HarnessError } from "../../platform/errors.js";
 import { asText } from "../../platform/json.js";
 import { processWide } from "../../platform/process-wide.js";
+import { currentTrial } from "../current-trial.js";
 import { readBody } from "../providers/wire/body.js";
 import { bodyText } from "../requests/kinds.js";
 import { responseFrom } from "../responses.js";
@@ -24,6 +26,9 @@ import { sendOverSse } from "./sse.js";
 
 const SESSION = "mcp-session-id";
 const RESUME_AFTER_MS = 1000;
+const UNKNOWN_STREAM =
+  "an MCP server uses the older SSE transport at an address where that is not recognised, so its answers can't be " +
+  "recorded. Connect over streamable HTTP, or at an address that ends in /sse or has the word mcp.";
 
 /** A session whose handshake was replayed. It has an id of ours, and gets a real one when the server is first needed. */
 interface ReplayedSession {
@@ -90,7 +95,7 @@ async function sendUnrecorded(
 /** The answer comes as JSON, unless the server says something before it, which the client must hear at once. */
 function sendRequest(message: RpcRequest, request: WireRequest, upstream: Send, owner: Owner): Promise<Response> {
   const { url, signal } = request;
-  const hungUp = new AbortController();
+  const [hungUp, trial] = [new AbortController(), currentTrial()];
   let real: Response | undefined;
   let events: EventWriter | undefined;
   const headersOf = (type: string): Headers => {
@@ -133,6 +138,8 @@ function sendRequest(message: RpcRequest, request: WireRequest, upstream: Send, 
       async ask(onEarly, ownSignal) {
         const sent = { ...(await inRealSession(request, upstream)), signal: ownSignal };
         real = await upstream(sent);
+        // Only the older SSE transport answers a request on another stream.
+        if (real.status === 202) trial?.crash(new HarnessError(UNKNOWN_STREAM));
         return readAnswer(real, sent, upstream, onEarly);
       },
     })

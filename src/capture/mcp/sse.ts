@@ -37,8 +37,14 @@ export function sendOverSse(request: WireRequest, upstream: Send, owner: Owner):
     return Promise.resolve(accepted());
   }
   const isOpening = method === "GET" && headers.get("accept") === EVENT_STREAM && !headers.has("mcp-session-id");
-  // Nothing in this GET names MCP, so we go by the path that such servers use.
-  return isOpening && /\/sse\/?$/.test(new URL(url).pathname) ? open(request, upstream, owner) : undefined;
+  return isOpening && isUsualAddress(request) ? open(request, upstream, owner) : undefined;
+}
+
+/** Nothing in the GET names MCP, so we go by the address. One that names the protocol's version follows a handshake. */
+function isUsualAddress({ url, headers }: WireRequest): boolean {
+  const { hostname, pathname } = new URL(url);
+  if (/\/sse\/?$/.test(pathname)) return true;
+  return /(?:^|[^a-z])mcp(?![a-z])/i.test(hostname + pathname) && !headers.has("mcp-protocol-version");
 }
 
 async function open(request: WireRequest, upstream: Send, { network }: Owner): Promise<Response> {

@@ -35,6 +35,7 @@ const TRANSPORTS = {
   "HTTP with JSON": overHttp("/json"),
   "HTTP with no session": overHttp("/stateless"),
   "the older SSE transport": () => new SSEClientTransport(new URL(`${shop.url}/sse`)),
+  "that transport at another path": () => new SSEClientTransport(new URL(`${shop.url}/old/mcp`)),
 };
 
 /** Makes an agent that connects, lists the tools, does `work` and disconnects. */
@@ -125,6 +126,13 @@ test.each(["stdio", "HTTP with event streams"])("progress and a server's questio
   expect((await live.again(agent("decline"))).output).toEqual(live.output);
   expect((await live.again(agent("accept"))).replay.miss.requested).toContain("accept");
   expect(shop.news()).toEqual([]);
+});
+
+test("the older SSE transport at an address that doesn't tell is an error, and no call with a wrong result", async () => {
+  const transport = () => new SSEClientTransport(new URL(`${shop.url}/events`));
+  const { trace } = await runTrial(connected(transport, (call) => call("refund", { amount: 1 })));
+  expect(trace.error).toContain("uses the older SSE transport");
+  shop.news();
 });
 
 test("a live session has its standing stream and is ended, and a listed server stays real", async () => {
