@@ -4,6 +4,7 @@ import { type ChildProxy, openProxy } from "../proxy/open.js";
 import { hookAddons } from "./addons.js";
 import { networkForChild, onSpawn, type SpawnListener } from "./hook.js";
 import { hasMoreStreams, hookWorkers } from "./node-hooks.js";
+import { watchSharing } from "./shared-child.js";
 import { hookSyncChildren } from "./sync.js";
 
 /** Leads the children and the worker threads that the user's code starts through the proxy. */
@@ -14,8 +15,13 @@ export function captureChildren(): void {
   hookWorkers((file, env) => {
     const network = networkForChild();
     if (!network || ESBUILD.test(file)) return undefined;
-    const proxy = openProxy(network, { env: { ...process.env, ...env } });
-    return { variables: proxy.variables, onExit: closeWithTrial(proxy) };
+    const sharing = watchSharing(network);
+    const proxy = openProxy(sharing.network, { env: { ...process.env, ...env } });
+    return {
+      variables: proxy.variables,
+      onStart: (worker) => sharing.watch(worker, "postMessage"),
+      onExit: closeWithTrial(proxy),
+    };
   });
 }
 
@@ -24,7 +30,12 @@ const ESBUILD = /[\\/]esbuild[\\/]lib[\\/]main\.js$/;
 
 const proxyChild: SpawnListener = (spawn) => {
   if (spawn.passesThrough || /^esbuild(\.exe)?$/.test(basename(spawn.file))) return undefined;
-  const proxy = openProxy(spawn.network, { env: spawn.env, cwd: spawn.cwd, passesThrough: () => spawn.passesThrough });
+  const sharing = watchSharing(spawn.network);
+  const proxy = openProxy(sharing.network, {
+    env: spawn.env,
+    cwd: spawn.cwd,
+    passesThrough: () => spawn.passesThrough,
+  });
   const { file, args, cwd, env, stdio } = spawn;
   const launch = proxy.admit({ file, args, cwd, env, hasMoreStreams: hasMoreStreams(stdio) });
   if (launch instanceof Error) {
@@ -33,7 +44,11 @@ const proxyChild: SpawnListener = (spawn) => {
   }
   Object.assign(spawn, launch);
   const onExit = closeWithTrial(proxy);
-  return (child) => void child.once("close", onExit);
+  return (child) => {
+    child.once("close", onExit);
+    sharing.watch(child, "send");
+    sharing.watch(child.stdin, "write");
+  };
 };
 
 /** A child may leave a daemon behind, so its token lasts until its trial is over too. Outside a trial it lasts for good. */

@@ -10,7 +10,7 @@ import type { Launch } from "./programs.js";
 /** A worker finds the proxy's variables under this key of its environment data, so its own `env` stays as it was given. */
 export const WORKER_DATA = "agentprdiff.proxy";
 
-type WorkerRoute = { variables: Variables; onExit?(): void };
+type WorkerRoute = { variables: Variables; onStart?(worker: threads.Worker): void; onExit?(): void };
 
 /** `routeFor` gets the worker's file and its own variables, and returns nothing for a worker that is to be left alone. */
 export function hookWorkers(routeFor: (file: string, env: Variables) => WorkerRoute | undefined): void {
@@ -23,10 +23,11 @@ export function hookWorkers(routeFor: (file: string, env: Variables) => WorkerRo
       if (!route) return start();
 
       const before = threads.getEnvironmentData(WORKER_DATA);
-      const startWith = (flags: readonly string[]): threads.Worker =>
-        start({ execArgv: ["--require", route.variables[PRELOAD_VARIABLE] as string, ...flags] }).once("exit", () =>
-          route.onExit?.(),
-        );
+      const startWith = (flags: readonly string[]): threads.Worker => {
+        const worker = start({ execArgv: ["--require", route.variables[PRELOAD_VARIABLE] as string, ...flags] });
+        route.onStart?.(worker);
+        return worker.once("exit", () => route.onExit?.());
+      };
       threads.setEnvironmentData(WORKER_DATA, route.variables);
       try {
         return startWith(options.execArgv ?? process.execArgv);
