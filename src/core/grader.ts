@@ -33,6 +33,8 @@ export interface Grader {
   readonly custom?: boolean;
   /** The grader reads the calls to these tools, and to no other. */
   readonly tools?: readonly string[];
+  /** The grader was given a predicate or a schema, which can change while its signature stays the same. */
+  readonly runsUserCode?: boolean;
   /** The grader only reports, and never fails the case. */
   readonly warning?: boolean;
   /** `trace` is unmasked, so that a test for a leak can fail. A throw makes the verdict an `error`. */

@@ -64,6 +64,7 @@ export function httpCalled<Body = Record<string, unknown>>(
     name,
     signature: body ? `${name} body=${signatureOf(body)}` : name,
     wanted: wantedValue(body),
+    runsUserCode: typeof body === "function",
     grade(trace, { masked }) {
       if (!trace.http_calls) return UNKNOWN;
       const requests = allRequests(trace);

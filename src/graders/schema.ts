@@ -24,6 +24,7 @@ export function matchesSchema(schema: StandardSchema): Grader {
     (await schema["~standard"].validate(structuredClone(rounded(value)))).issues;
   return {
     name: "matches_schema()",
+    runsUserCode: true,
     async grade({ output }) {
       let issues = await issuesOf(output);
       if (issues && typeof output === "string" && !nestsDeeperThan(output, MAX_DEPTH)) {

@@ -53,6 +53,7 @@ export function toolCalled<Arguments = Record<string, unknown>>(
     signature: wanted ? `${shown} args=${wanted}` : shown,
     tools: [name],
     wanted: wantedValue(args),
+    runsUserCode: typeof args === "function",
     grade(trace, { masked }) {
       const calls = trace.tool_calls.filter((call) => isCallTo(name, call));
       const count = calls.filter(hasArguments).length;

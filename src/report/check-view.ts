@@ -79,10 +79,10 @@ export function checkView(
   const counts = outcomeCounts(cases.map(({ outcome }) => outcome));
   const trials = cases.reduce((sum, one) => sum + one.run.trials.length, 0);
   const costs = runCosts(run);
-  const review =
-    differ && hasNews(verdict)
-      ? differ.reviewVerdict(verdict)
-      : quietReview(cases.length, cases.filter(({ outcome }) => outcome === "skipped").length);
+  const analysis = hasNews(verdict) ? differ : undefined;
+  const review = analysis
+    ? analysis.reviewVerdict(verdict)
+    : quietReview(cases.length, cases.filter(({ outcome }) => outcome === "skipped").length);
   return {
     ...verdict,
     cases,
@@ -98,7 +98,7 @@ export function checkView(
     facts: runFacts(verdict, trials, costs),
     notices: runNotices(verdict),
     nextSteps: [
-      ...(differ?.blameSteps(run, cases, root) ?? []),
+      ...(analysis?.blameSteps(run, cases, root) ?? []),
       ...nextSteps(run, cases, root),
       ...declineSteps(run, cases, verdict.suite_test, root),
     ],

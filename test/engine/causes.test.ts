@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
 import { reviewVerdict } from "../../src/compare/review/from-verdict.js";
-import { openaiJudge, semantic } from "../../src/index.js";
+import { grader, openaiJudge, semantic } from "../../src/index.js";
 import { inProcess, outcomesOf } from "../support/in-process.js";
 import { startScriptedModel } from "../support/scripted-model.js";
 import { startService } from "../support/service.js";
@@ -205,4 +205,16 @@ test("a changed number in a tool's result is shown as the tool wrote it", async 
   expect(outcomesOf(await check({ agent: returning("10.5") }))).toEqual(["pass"]);
   const { actions } = reviewVerdict(await check({ agent: returning("12.00") }));
   expect(actions[0].title).toContain("total 10.50 → 12.00");
+});
+
+test("under --from, an edited custom grader doesn't pass on the verdict that it gave a masked trace", async () => {
+  const limitedTo = (most) => ({
+    agent: () => "Refunded 20 to 4111111111111111",
+    mask: [{ field: "output", pattern: "\\d{16}" }],
+    expect: [grader("small", ({ output }) => Number(/\d+/.exec(output)[0]) <= most)],
+  });
+  const { check } = inProcess();
+  const { run } = await check(limitedTo(50));
+  expect(outcomesOf(await check(limitedTo(50), { from: run.id }))).toEqual(["new"]);
+  expect(outcomesOf(await check(limitedTo(10), { from: run.id }))).toEqual(["error"]);
 });
