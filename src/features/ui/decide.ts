@@ -15,7 +15,7 @@ import { currentStamp, readRejection, saveRejection } from "../../store/rejectio
 import { isRunning } from "../../store/running.js";
 import { readRun } from "../../store/runs.js";
 import type { Decided, Decision } from "./api-types.js";
-import { folderOfRun, stampOfRun } from "./saved-runs.js";
+import { folderOfRun, hasSameResults } from "./saved-runs.js";
 import { standingOf, wasOnBranch } from "./standing.js";
 
 const LOOK_AGAIN = "Nothing was changed. Look at it again, and then decide.";
@@ -32,7 +32,7 @@ function shownCases(root: string, decision: Decision): Shown {
   const folder = folderOfRun(root, decision.run);
   if (isRunning(folder)) throw new HarnessError("this run is still going on. Decide when it has ended.");
   const run = readRun(folder);
-  if (stampOfRun(folder) !== decision.stamp)
+  if (!hasSameResults(folder, decision.stamp))
     throw new HarnessError(`the run has changed since the page drew it. ${LOOK_AGAIN}`);
   const verdicts = new Map(computeVerdict(run).cases.map((one) => [fullName(one.run), one]));
   const onBranch = new Set<CaseRun>();

@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { SUITE_KINDS } from "../../engine/saved-runs.js";
 import { HarnessError } from "../../platform/errors.js";
 import { listFolder, readText } from "../../platform/files.js";
-import { fingerprint } from "../../platform/json.js";
+import { fingerprint, isObject, tryParseJson } from "../../platform/json.js";
 import { diskBaselines } from "../../store/baselines.js";
 import { rejectionsFolder } from "../../store/rejections.js";
 import { isRunning } from "../../store/running.js";
@@ -30,7 +30,14 @@ export function folderOfRun(root: string, id: string): string {
 export function stampOfRun(folder: string): string {
   // No suite's folder starts with `@`, and a rejection is no change of the run.
   const trials = [...savedTrialIndexes(folder)].filter(([file]) => !file.startsWith("@"));
-  return fingerprint([readText(join(folder, HEADER)), isRunning(folder), trials]);
+  const header = tryParseJson(readText(join(folder, HEADER)) ?? "");
+  const { history, ...results } = isObject(header) ? header : { history: null };
+  return `${fingerprint([results, isRunning(folder), trials])} ${fingerprint([history])}`;
+}
+
+/** A run notes what it added to the history a moment after it has ended. That redraws its page, and changes no result. */
+export function hasSameResults(folder: string, stamp: string): boolean {
+  return stampOfRun(folder).split(" ")[0] === stamp.split(" ")[0];
 }
 
 /** Covers all that a page is drawn from, without reading any baseline. */

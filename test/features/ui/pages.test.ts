@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { caseHistory } from "../../../src/features/ui/case-history.js";
@@ -99,4 +99,16 @@ test("a case's history reads slow runs a few at a time, and none whose page was 
   const ask = () => caseHistory(project, summaries, { suite_name: "s", case_name: "one" }, 0);
   expect(await ask()).toMatchObject({ runs: [{ outcome: "changed" }, { outcome: "pass" }], unread: 1 });
   expect(await ask()).toMatchObject({ runs: { length: 3 }, unread: 0 });
+});
+
+test("a run's note of what it added to the history doesn't refuse a decision on the page before it", async () => {
+  const { root, record, check } = inProcess();
+  await record({ agent: () => "old" });
+  const { id } = (await check({ agent: () => "new" })).run;
+  const { stamp, cases } = await runPages(root)(id);
+  const [header, revision] = [join(root, "runs", id, "@run.json"), revisionOf(root, id)];
+  const history = { problems: [], added: 1, edited: 0 };
+  writeFileSync(header, JSON.stringify({ ...JSON.parse(readFileSync(header, "utf8")), history }));
+  expect(revisionOf(root, id)).not.toBe(revision);
+  expect(await reject(root, { run: id, stamp, cases })).toMatchObject({ done: ["s/one"] });
 });
