@@ -54,6 +54,8 @@ export interface NumberRange {
   whole?: boolean;
 }
 
+export const ALPHA_RANGE: NumberRange = { min: 0.0001, max: 0.5 };
+
 /** Parses a flag's number. Returns `undefined` if the flag was not given. */
 export function numberFlag(flag: string, text: string | undefined, range: NumberRange): number | undefined {
   if (text === undefined) return undefined;

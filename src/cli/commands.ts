@@ -11,6 +11,7 @@ export const COMMANDS: Record<string, () => Promise<{ default: CommandClass<CliC
   compare: () => import("../features/variants/command.js"),
   diff: () => import("../features/history/diff-command.js"),
   doctor: () => import("../features/doctor/command.js"),
+  health: () => import("../features/health/command.js"),
   history: () => import("../features/history/history-command.js"),
   import: () => import("../features/import/command.js"),
   init: () => import("../features/init/command.js"),

@@ -1,6 +1,6 @@
 import { Option } from "clipanion";
 import type { CheckOptions } from "../engine/options.js";
-import { numberFlag } from "./command.js";
+import { ALPHA_RANGE, numberFlag } from "./command.js";
 import { SuiteCommand } from "./suite-command.js";
 
 /** `check` and `review` share these flags, which choose what a run is compared with. */
@@ -17,7 +17,7 @@ export abstract class ComparingCommand extends SuiteCommand {
       replay,
       base,
       from,
-      alpha: numberFlag("--alpha", this.alpha, { min: 0.0001, max: 0.5 }) ?? this.context.config.alpha,
+      alpha: numberFlag("--alpha", this.alpha, ALPHA_RANGE) ?? this.context.config.alpha,
     };
   }
 }

@@ -2,6 +2,7 @@ export { classifyCommit, trialsToClassify } from "./bisect.js";
 export { type Paired, resampleDifference } from "./bootstrap.js";
 export { type DeclineLevels, decideDecline, likeliestDecline } from "./decline.js";
 export { type Detectable, detectableLoss } from "./detectable.js";
+export { binomial } from "./distributions.js";
 export { exactDropTest, exactRiseTest } from "./exact-tests.js";
 export { createGate, defaultAlpha, type Gate } from "./gate.js";
 export { seededRandom, shuffle } from "./random.js";

@@ -28,6 +28,7 @@ export function nightlyProject(names = ["a", "b"]) {
     ...repo,
     root,
     world,
+    options: optionsOf,
     check: (options) => checkSuites("check", optionsOf(options)),
     review: (options) => checkSuites("review", optionsOf(options)),
     async record(options) {

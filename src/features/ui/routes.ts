@@ -16,6 +16,7 @@ import { runPages } from "./run-page.js";
 import { RunSummaries } from "./run-summaries.js";
 import { folderOfRun, listedRuns, revisionOf } from "./saved-runs.js";
 import type { Route, Routes } from "./server.js";
+import { suiteHealth } from "./suite-health.js";
 
 const RUN = { run: TEXT };
 const CASE_OF_RUN = { ...RUN, name: TEXT };
@@ -40,6 +41,7 @@ export function routesOf(project: Project): Routes {
     "GET report": taking(RUN, ({ run }) => ownReport(project, run)),
     "GET comparison": taking({ from: NOT_BLANK, to: NOT_BLANK }, ({ from, to }) => comparisonPage(root, from, to)),
     "GET history": taking({ suite_name: TEXT, case_name: TEXT }, (name) => caseHistory(project, summaries, name)),
+    "GET health": (_, signal) => suiteHealth(project, signal),
     "GET rerun": taking(CASE_OF_RUN, (which) => planRerun(root, which)),
     "POST rerun": taking({ ...CASE_OF_RUN, mode: oneOf(RERUN_MODES) }, (how, signal) => rerun(project, how, signal)),
     "POST reject": taking(DECISION, (decision) => inTurn(() => reject(root, decision))),
@@ -61,7 +63,7 @@ function appPage(): string {
   return renderPage({
     title: "agentprdiff",
     body: '<div id="app"></div>',
-    styles: [...REPORT_STYLES, "ui.css"],
+    styles: [...REPORT_STYLES, "ui.css", "health.css"],
     script: "ui.js",
     isServed: true,
   });

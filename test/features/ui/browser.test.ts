@@ -83,6 +83,9 @@ test.skipIf(!chromium)("a reviewer accepts one group and rejects another, by mou
   await page.getByText("really sends every write").waitFor();
   await page.getByRole("button", { name: "Replay" }).click();
   await page.getByRole("heading", { name: "The case passed" }).waitFor();
+  await page.getByRole("link", { name: "Health" }).click();
+  await page.getByRole("heading", { name: /^4 cases · 100% of \d+ trials passed/ }).waitFor();
+  expect(await page.getByRole("img", { name: /^95% interval/ }).count()).toBe(4);
   expect(model.requests).toHaveLength(calls);
   expect(faults).toEqual([]);
 

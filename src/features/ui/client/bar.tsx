@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { hrefTo, readAddress } from "../../../report/html/client/address.js";
 import type { ListedRun, RunPage } from "../api-types.js";
 import { STATES } from "./buttons.js";
-import { LATEST, RUN_LIST, runLabel } from "./places.js";
+import { HEALTH, LATEST, RUN_LIST, runLabel } from "./places.js";
 
 /** `lost` says why the server's state can't be had. */
 export function Bar({ runs, shown, lost }: { runs: ListedRun[]; shown?: RunPage; lost?: string }): VNode {
@@ -15,8 +15,11 @@ export function Bar({ runs, shown, lost }: { runs: ListedRun[]; shown?: RunPage;
       <a href={hrefTo(LATEST)} aria-current={isLatest ? "page" : undefined}>
         Latest run{latest?.is_running && !isLatest && " (running)"}
       </a>
-      <a href={hrefTo(RUN_LIST)} aria-current={list ? "page" : undefined}>
+      <a href={hrefTo(RUN_LIST)} aria-current={list === RUN_LIST.list ? "page" : undefined}>
         Runs and comparisons
+      </a>
+      <a href={hrefTo(HEALTH)} aria-current={list === HEALTH.list ? "page" : undefined}>
+        Health
       </a>
       <span class="muted grows">{shown && runLabel(shown.id)}</span>
       {shown && !shown.progress && (

@@ -1,4 +1,4 @@
-// The address also holds `run`, or `from` and `to` for a comparison, or `list` for the list of runs.
+// The address also holds `run`, or `from` and `to` for a comparison, or `list` for the list of runs or the health page.
 import { type Address, HOME } from "../../../report/html/client/address.js";
 
 /** These changes lead to the newest run, and follow whichever is the newest. */
@@ -13,6 +13,7 @@ export const LATEST: Address = {
 };
 
 export const RUN_LIST: Address = { ...LATEST, list: "runs" };
+export const HEALTH: Address = { ...LATEST, list: "health" };
 
 /** Names a run by its kind and local time, which its id holds. */
 export function runLabel(id: string): string {

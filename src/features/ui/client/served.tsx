@@ -9,7 +9,9 @@ import type { RunPage } from "../api-types.js";
 import { Bar } from "./bar.js";
 import { CaseButtons, GroupButtons, type Task } from "./buttons.js";
 import { DecideDialog } from "./decide-dialog.js";
+import { HealthPage } from "./health.js";
 import { History } from "./history.js";
+import { HEALTH } from "./places.js";
 import { pathOf, useLoaded, usePolledState } from "./requests.js";
 import { RerunDialog } from "./rerun-dialog.js";
 import { RunList } from "./run-list.js";
@@ -41,6 +43,7 @@ export function Served(): VNode {
   };
   const withoutPage = (): VNode => {
     const error = run.error ?? comparison.error;
+    if (state && list === HEALTH.list) return <HealthPage newest={state.runs.find((one) => !one.is_running)?.id} />;
     if (state && list) return <RunList runs={state.runs} />;
     if (error) return <NoticeBox tone="fault" title="Can't be shown" text={error} />;
     if (state && !id && !from) return <NoticeBox tone="plain" title="No run to review" text={NO_RUN} />;
