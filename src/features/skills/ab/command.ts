@@ -14,9 +14,9 @@ export default class SkillsAbCommand extends SkillTrialCommand {
     category: "Skills",
     description: "Measure whether a skill or an instruction file helps a coding agent",
     details: `
-      Runs each task without the skill, with it, and with a sham that has filler for a body. The verdict is HELPS, HURTS, PLACEBO, NOT_ACTIVATED or INCONCLUSIVE. It shows the plan, and asks before any paid run.
+      Runs each task without the skill, with it, and with a sham that has filler for a body. The verdict is HELPS, HURTS, PLACEBO, NOT_ACTIVATED, STOPPED_FIRING or INCONCLUSIVE. It shows the plan, and asks before any paid run.
 
-      Exits 1 on HURTS, and 2 if the run stopped early or no trial could be scored.
+      Exits 1 on HURTS or STOPPED_FIRING, and 2 if the run stopped early or no trial could be scored.
     `,
     examples: [
       [

@@ -1,5 +1,7 @@
+import type { Count } from "../../../core/baseline.js";
 import { type Run, type Trial, trialStatus } from "../../../core/run.js";
 import { type Trace, totalTokens } from "../../../core/trace.js";
+import { countOf } from "../../../stats/index.js";
 import { aboutOf, type Subject } from "../trial/about.js";
 import { type AgentFacts, exitCodeFor, isScored, type RunFacts, reasonOf, runFacts } from "../trial/run-facts.js";
 import { type Effect, pairedEffect } from "./effect.js";
@@ -60,6 +62,12 @@ export function abReport(run: Run, folder: string): AbReport {
   const activations = tasks.flatMap(({ treatment }) => scored(treatment));
   const fired = activations.filter(({ activated }) => activated).length;
   const activation = subject.kind === "skill" ? { fired, trials: activations.length } : undefined;
+  const firedIn = (results: TrialResult[]): Count =>
+    countOf(scored(results).map(({ activated }) => activated === true));
+  const firing =
+    activation && subject.against
+      ? tasks.map((task) => ({ before: firedIn(task.baseline), now: firedIn(task.treatment) }))
+      : undefined;
   const change = (measure: Measure): Effect | null => {
     const known = (results: TrialResult[]): number[] => scored(results).flatMap((result) => result[measure] ?? []);
     return pairedEffect(
@@ -69,7 +77,7 @@ export function abReport(run: Run, folder: string): AbReport {
   };
   return {
     format_version: 1,
-    ...skillVerdict({ tasks: passes, activation, delta, seed }),
+    ...skillVerdict({ tasks: passes, activation, firing, delta, seed }),
     subject,
     agent,
     deltas: { tokens: change("tokens"), cost_usd: change("cost_usd"), latency_ms: change("latency_ms") },
@@ -80,7 +88,7 @@ export function abReport(run: Run, folder: string): AbReport {
 }
 
 export function abExitCode({ run, verdict }: AbReport): number {
-  return exitCodeFor(run) ?? (verdict === "HURTS" ? 1 : 0);
+  return exitCodeFor(run) ?? (verdict === "HURTS" || verdict === "STOPPED_FIRING" ? 1 : 0);
 }
 
 export function statusOf(trial: Trial): TrialResult["status"] {

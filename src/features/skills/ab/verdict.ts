@@ -1,13 +1,13 @@
 import type { Count } from "../../../core/baseline.js";
 import { percent, plural } from "../../../platform/text.js";
-import { countOf, mean } from "../../../stats/index.js";
+import { addCounts, countOf, exactDropTest, mean } from "../../../stats/index.js";
 import { type Effect, type PassEffect, passEffect } from "./effect.js";
 
 export const ARMS = ["baseline", "treatment", "sham"] as const;
 export type Arm = (typeof ARMS)[number];
 /** This counts the treatment's trials, and those in which the skill was invoked. */
 type Activation = { fired: number; trials: number };
-type Verdict = "NOT_ACTIVATED" | "HURTS" | "HELPS" | "PLACEBO" | "INCONCLUSIVE";
+type Verdict = "STOPPED_FIRING" | "NOT_ACTIVATED" | "HURTS" | "HELPS" | "PLACEBO" | "INCONCLUSIVE";
 
 /** These are a task's scored trials in each arm. An arm may have fewer than the others, or none. */
 type TaskResults = { id: string } & Record<Arm, readonly boolean[]>;
@@ -16,6 +16,8 @@ interface SkillTrials {
   tasks: readonly TaskResults[];
   /** This is undefined for a file, which is always loaded. */
   activation: Activation | undefined;
+  /** Where the baseline has the skill's earlier text, this counts each task's trials in which either text fired. */
+  firing?: readonly { before: Count; now: Count }[];
   /** This is the largest change in pass rate that counts as none. */
   delta?: number;
   seed: number;
@@ -26,6 +28,8 @@ export interface SkillVerdict {
   reason: string;
   delta: number;
   activation: Activation | null;
+  /** This is how often the earlier text fired, under `--against`. `fell` says that the edit made it fire less. */
+  activation_before: (Activation & { fell: boolean }) | null;
   /** `rate` is the mean of the tasks' pass rates, and null for an arm with no trials. */
   arms: Record<Arm, Count & { rate: number | null }>;
   /** An effect is null if no task has trials in both arms. */
@@ -38,15 +42,16 @@ export interface SkillVerdict {
   always_passed: string[];
 }
 
-type Evidence = Pick<SkillVerdict, "delta" | "activation" | "against_baseline" | "against_sham">;
+type Evidence = Pick<SkillVerdict, "delta" | "activation" | "activation_before" | "against_baseline" | "against_sham">;
 
 const LEAST_ACTIVATION = 0.3;
+const FIRING_LEVEL = 0.025;
 /** With fewer tasks, an interval from resampling is too narrow to go by. */
 export const LEAST_TASKS = 5;
 const MOST_TASKS = 10_000;
 
 /** Decides whether a skill helps. docs/skill-statistics.md gives the method. */
-export function skillVerdict({ tasks, activation, delta = 0.05, seed }: SkillTrials): SkillVerdict {
+export function skillVerdict({ tasks, activation, firing, delta = 0.05, seed }: SkillTrials): SkillVerdict {
   const [baseline = null, sham = null] = (["baseline", "sham"] as const).map((arm) =>
     passEffect(
       tasks.map((task) => ({ control: task[arm], treatment: task.treatment })),
@@ -56,6 +61,7 @@ export function skillVerdict({ tasks, activation, delta = 0.05, seed }: SkillTri
   const evidence: Evidence = {
     delta,
     activation: activation ?? null,
+    activation_before: firing ? earlierActivation(firing) : null,
     against_baseline: baseline?.measured ?? null,
     against_sham: sham?.measured ?? null,
   };
@@ -70,11 +76,24 @@ export function skillVerdict({ tasks, activation, delta = 0.05, seed }: SkillTri
   return { verdict, reason: explain({ verdict, ...findings }), ...findings };
 }
 
-function verdictOf({ delta, activation, against_baseline: effect, against_sham: sham }: Evidence): Verdict {
-  if (activation && activation.fired / activation.trials < LEAST_ACTIVATION) return "NOT_ACTIVATED";
-  if (!effect || effect.tasks < LEAST_TASKS) return "INCONCLUSIVE";
-  if (effect.interval_95.high < 0) return "HURTS";
-  if (effect.interval_95.low > 0 && sham && sham.difference > 0) return "HELPS";
+/** A skill that went from always firing to never has fallen, even in a run that is too small for the test to show it. */
+function earlierActivation(firing: NonNullable<SkillTrials["firing"]>): SkillVerdict["activation_before"] {
+  const paired = firing.filter(({ before, now }) => before.trials > 0 && now.trials > 0);
+  const [before, now] = [addCounts(paired.map((task) => task.before)), addCounts(paired.map((task) => task.now))];
+  const collapsed = before.passed > 0 && before.passed === before.trials && now.passed === 0;
+  return { fired: before.passed, trials: before.trials, fell: collapsed || exactDropTest(paired) <= FIRING_LEVEL };
+}
+
+function verdictOf(evidence: Evidence): Verdict {
+  const { delta, activation, activation_before, against_baseline, against_sham: sham } = evidence;
+  const effect = against_baseline && against_baseline.tasks >= LEAST_TASKS ? against_baseline : undefined;
+  const isRare = activation !== null && activation.fired / activation.trials < LEAST_ACTIVATION;
+  if (!isRare && effect && effect.interval_95.low > 0 && sham && sham.difference > 0) return "HELPS";
+  if (activation_before?.fell) return "STOPPED_FIRING";
+  // A description is in every request, so it can do harm without the skill firing.
+  if (effect && effect.interval_95.high < 0) return "HURTS";
+  if (isRare) return "NOT_ACTIVATED";
+  if (!effect) return "INCONCLUSIVE";
   return effect.interval_90.low >= -delta && effect.interval_90.high <= delta ? "PLACEBO" : "INCONCLUSIVE";
 }
 
@@ -102,6 +121,10 @@ function idsWithOnly(result: boolean, tasks: readonly TaskResults[]): string[] {
 
 function explain(found: Omit<SkillVerdict, "reason">): string {
   const { verdict, activation, against_baseline: effect, against_sham: sham } = found;
+  const before = found.activation_before;
+  if (verdict === "STOPPED_FIRING" && activation && before) {
+    return `The skill was invoked in ${before.fired} of ${before.trials} trials before the edit, and in ${activation.fired} of ${activation.trials} after it.`;
+  }
   if (verdict === "NOT_ACTIVATED" && activation) {
     return `The skill was invoked in only ${activation.fired} of ${activation.trials} trials, so its body was hardly tested.`;
   }

@@ -8,6 +8,7 @@ import { ARMS, type Arm, LEAST_TASKS } from "./verdict.js";
 export const VERDICT_TONES: Record<AbReport["verdict"], Tone> = {
   HELPS: "good",
   HURTS: "bad",
+  STOPPED_FIRING: "bad",
   NOT_ACTIVATED: "warn",
   PLACEBO: "warn",
   INCONCLUSIVE: "plain",
@@ -105,7 +106,7 @@ export function caveats(report: AbReport): string[] {
       `Every arm failed ${plural(failed.length, "task")}: too hard, or not solvable from the prompt.`,
     passed.length > 0 && `Every arm passed ${plural(passed.length, "task")}: too easy to show a gain.`,
     tampered > 0 && `The agent changed or added tests in ${plural(tampered, "trial")}. That was undone before grading.`,
-    verdict === "NOT_ACTIVATED" &&
+    (verdict === "NOT_ACTIVATED" || verdict === "STOPPED_FIRING") &&
       `To see what makes it fire: ${ownCommand()} skills trigger ${shellQuote(subject.path)}`,
     ...report.cautions,
   ];

@@ -43,11 +43,28 @@ describe("the verdict", () => {
     expect(found.reason).toContain("no sham trial");
   });
 
-  test("activation under 30% comes before every other verdict", () => {
+  test("a gain with activation under 30% is not the skill's", () => {
     const tasks = tasksOf([10, "000/111/000"]);
     const rare = judge(tasks, { activation: { fired: 8, trials: 30 } });
     expect(rare).toMatchObject({ verdict: "NOT_ACTIVATED", reason: expect.stringContaining("8 of 30") });
     expect(judge(tasks, { activation: { fired: 9, trials: 30 } }).verdict).toBe("HELPS");
+  });
+
+  test("a loss is reported though the skill never fired", () => {
+    expect(judge(tasksOf([6, "11/00/11"]), { activation: { fired: 0, trials: 12 } }).verdict).toBe("HURTS");
+  });
+
+  test.each([
+    [2, 3, 0, "STOPPED_FIRING"],
+    [1, 3, 0, "STOPPED_FIRING"],
+    [8, 3, 2, "STOPPED_FIRING"],
+    [2, 3, 2, "INCONCLUSIVE"],
+    [2, 1, 0, "NOT_ACTIVATED"],
+    [2, 0, 0, "NOT_ACTIVATED"],
+  ])("%i tasks that fired in %i of 3 trials before an edit, and in %i after, are %s", (tasks, before, now, verdict) => {
+    const firing = Array(tasks).fill({ before: { passed: before, trials: 3 }, now: { passed: now, trials: 3 } });
+    const activation = { fired: tasks * now, trials: tasks * 3 };
+    expect(judge(tasksOf([tasks, "111/111/111"]), { activation, firing }).verdict).toBe(verdict);
   });
 
   test("under five paired tasks is inconclusive, however clear they look", () => {
