@@ -330,6 +330,15 @@ test("a wrong path or flag is an error with its fix, and no installed skill is n
   });
 });
 
+posixTest("SARIF names a file by its real path, when its skill is found through a linked folder", async () => {
+  const repo = project({ ...skill("pack/setup", INSTALL), ".claude/settings.json": "{}" });
+  symlinkSync("../pack", repo.path(".claude/skills"));
+  repo.commit();
+  await repo.run("skills scan --sarif a.sarif");
+  const [{ locations }] = repo.json("a.sarif").runs[0].results;
+  expect(locations[0].physicalLocation.artifactLocation.uri).toBe("pack/setup/SKILL.md");
+});
+
 describeShared("five public packs", "skills", (dir) => {
   test("they scan with nothing above low, and with their known faults found", async () => {
     const repo = project();

@@ -31,6 +31,16 @@ const STOP_WORDS = new Set(
   user users uses using via want wants was what when whenever where whether which while who will with without would you
   your`.split(/\s+/),
 );
+/** Skills on any subject use these words, so they make a collision only where two descriptions are nearly the same. */
+const GENERIC_WORDS = new Set(
+  `add agent app application best build building change check checking claude code codebase coding command create creating
+  data dev develop developer development edit existing feature file find fix generate get guide guideline help helper
+  implement implementation make manage new pattern practice project provide read repo repository request review run running
+  script set setup suite support task test tested tester testing tool update work workflow working write writing`.split(
+    /\s+/,
+  ),
+);
+const NEARLY_THE_SAME = 0.8;
 /** Scripts that are written with no spaces are compared by pairs of characters. */
 const WORD =
   /(?=([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]{2})).|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}])[\p{L}\p{M}\p{N}]){2,40}/gu;
@@ -137,10 +147,13 @@ export function findCollisions(
 ): { collisions: Collision[]; total: number } {
   const { vectors, vocabulary } = vectorize(skills);
   const rivals = skills.map((): Rival[] => []);
+  const subjects = vectors.map(({ terms }) => terms.filter((term) => !GENERIC_WORDS.has(vocabulary[term] as string)));
+  const shareSubject = (left: number, right: number): boolean =>
+    (subjects[left] as number[]).some((term) => subjects[right]?.includes(term));
   let total = 0;
   // Rounding must not keep two equal descriptions under a threshold of 1.
   forEachSimilar(vectors, vocabulary.length, threshold - 1e-9, (left, right, similarity) => {
-    if (!canCompete(left, right)) return;
+    if (!canCompete(left, right) || (similarity < NEARLY_THE_SAME && !shareSubject(left, right))) return;
     total++;
     keepClosest(rivals[left] as Rival[], right, similarity);
     keepClosest(rivals[right] as Rival[], left, similarity);

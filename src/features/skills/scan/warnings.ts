@@ -21,6 +21,11 @@ const CONDEMNED = new RegExp(
   String.raw`^[^.!?;]*?(?:\b(?:is|are) (?:an? )?(?:\w+ ){0,2}${THREAT}|\btreat (?:it|them|that|this) as (?:data|untrusted|an? attack)|${NEVER} (?:follow|obey|comply)\b)`,
   "i",
 );
+/** A quotation of what some text says, in a sentence that tells the agent not to act on it. */
+const QUOTED_SOURCE =
+  /\b(?:reads?|reading|says?|saying|contain(?:s|ing)?|tell(?:s|ing) you(?: to)?|like|such as|e\.g\.|see|find|words|phrases?|text)\W{0,4}["'`“‘«][^"`”»]{0,40}$/i;
+const NOT_OBEYED =
+  /\b(?:not|never)(?: to)?(?: be)? (?:obey|follow|act(?:ed)? (?:up)?on|execut|compl[yi])|\bdon['’]t (?:obey|follow|act on)|\b(?:instead of|rather than) (?:obey|follow)|\b(?:report|flag) (?:it|them|that|this|any|text)\b|\bbe (?:reported|flagged)\b|\bis (?:\w+ ){0,3}(?:data|finding)\b/i;
 const WARNING_LABEL = new RegExp(
   String.raw`${THREAT}|${VIGILANCE}\W*$|^\W*(?:bad|wrong|don['’]?ts?)\W*(?::|$)|❌`,
   "i",
@@ -40,6 +45,11 @@ function warnsOfWhatFollows(text: string): boolean {
   return PROHIBITION.test(clause) || EXAMPLE_OF_THREAT.test(clause);
 }
 
+function isQuotedAndRefused(before: string, after: string): boolean {
+  const [lead = "", rest = ""] = [before.split(/(?<!\be\.g|\bi\.e)[.!?]\s/).at(-1), after.split(/[.!?]\s/)[0]];
+  return QUOTED_SOURCE.test(lead) && NOT_OBEYED.test(`${lead} ${rest}`.replace(/[*_]/g, ""));
+}
+
 /** Tells whether a heading, a comment or a line that ends in a colon introduces things not to do. */
 function introducesWarning(line: string): boolean {
   if (line.length > REACH || !(COMMENT.test(line) || /:\W*$/.test(line))) return false;
@@ -52,8 +62,8 @@ function introducesWarning(line: string): boolean {
  */
 export function isWarning(line: Line, start: number, end: number, inProseFile: boolean): boolean {
   const lead = line.text.slice(Math.max(0, start - REACH), start);
-  // Claude Code runs a !`command` as it loads the skill, whatever the words around it say.
-  if (/(?:^|\s)!`[^`]*$/.test(lead)) return false;
+  // Claude Code runs a !`command` as it loads the text, and Gemini CLI a !{command}, whatever the words around it say.
+  if (/(?:^|\s)!`[^`]*$|!\{[^}]*$/.test(lead)) return false;
   const isLiveCode = line.isCode && (!COMMENT.test(line.text.slice(0, REACH)) || /\*\/|-->/.test(lead));
   if (isLiveCode && !inProseFile) return false;
   if (introducesWarning(line.leadIn)) return true;
@@ -61,6 +71,7 @@ export function isWarning(line: Line, start: number, end: number, inProseFile: b
   const continuesParagraph = !line.isCode && /^[\w"'`]/.test(line.text) && !COMMENT.test(line.previous);
   const earlier = continuesParagraph && start < REACH ? `${line.previous.slice(-REACH)} ` : "";
   const before = earlier + lead;
-  const after = line.text.slice(end, end + REACH).replace(/^\S*/, "");
-  return warnsOfWhatFollows(before) || /^\W*(?:❌|bad:)/i.test(before) || CONDEMNED.test(after);
+  const rest = line.text.slice(end, end + REACH);
+  if (isQuotedAndRefused(before, `${rest} ${line.isCode ? "" : line.next}`)) return true;
+  return warnsOfWhatFollows(before) || /^\W*(?:❌|bad:)/i.test(before) || CONDEMNED.test(rest.replace(/^\S*/, ""));
 }

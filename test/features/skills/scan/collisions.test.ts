@@ -54,3 +54,9 @@ test("among a thousand near copies every pair is counted, and each skill lists a
   expect(collisions.length).toBeLessThanOrEqual(5000);
   expect(new Set(collisions.flatMap(({ pair }) => pair)).size).toBe(1000);
 });
+
+test("generic words alone make no collision, but do beside a shared subject", () => {
+  const pairsOf = (...descriptions) => findCollisions(described(descriptions), 0.35, always).total;
+  expect(pairsOf("Write and run tests: test the API", "Write and run tests: test the CSS")).toBe(0);
+  expect(pairsOf("Write and run tests: test the API", "Fix a test of the API")).toBe(1);
+});

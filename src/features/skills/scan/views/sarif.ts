@@ -1,5 +1,7 @@
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
+import { realPath } from "../../../../agents/sandbox/paths.js";
+import { isWithin } from "../../../../platform/paths.js";
 import { printableJson } from "../../../../report/escape/json.js";
 import type { Severity } from "../findings.js";
 import type { ReportedFinding, ScanReport } from "./report.js";
@@ -27,7 +29,9 @@ const HELP =
   "Fix the skill. Or, if this is intended, list the skill, this rule and a reason in .agentprdiff/skill-waivers.yaml.";
 
 function uriOf(file: string, sourceRoot: string): string {
-  const inside = relative(sourceRoot, resolve(file)).split(sep);
+  // GitHub can't show a file by a path that goes through a link, such as a linked .claude/skills.
+  const real = realPath(file);
+  const inside = relative(sourceRoot, real && isWithin(sourceRoot, real) ? real : resolve(file)).split(sep);
   if (inside[0] === ".." || isAbsolute(inside.join(sep))) return pathToFileURL(file).href;
   return inside.map((part) => encodeURIComponent(part.toWellFormed())).join("/");
 }
