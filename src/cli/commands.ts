@@ -24,6 +24,7 @@ export const COMMANDS: Record<string, () => Promise<{ default: CommandClass<CliC
   review: () => import("../features/review/review-command.js"),
   scaffold: () => import("../features/scaffold/command.js"),
   "skills ab": () => import("../features/skills/ab/command.js"),
+  "skills check": () => import("../features/skills/check/command.js"),
   "skills scan": () => import("../features/skills/scan/command.js"),
   "skills tasks": () => import("../features/skills/tasks/command.js"),
   "skills trigger": () => import("../features/skills/trigger/command.js"),

@@ -40,6 +40,7 @@ export type Block =
   | { kind: "list"; items: ListItem[]; ordered?: boolean }
   | { kind: "facts"; facts: readonly (readonly [label: string, value: string])[] }
   | ({ kind: "table" } & Table)
+  | { kind: "diff"; text: string }
   | { kind: "command"; purpose: string; command: string };
 
 /** Blocks may be nested in arrays, and anything falsy among them is left out. */

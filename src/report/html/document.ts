@@ -45,6 +45,8 @@ function blockMarkup(block: Block, level: number): string {
       return `<dl>${block.facts.map(([label, value]) => `<dt>${xmlText(label)}</dt><dd>${xmlText(value)}</dd>`).join("")}</dl>`;
     case "table":
       return htmlTable({ ...block, head: block.head.map(xmlText), rows: block.rows.map((row) => row.map(inline)) });
+    case "diff":
+      return `<pre>${xmlText(block.text)}</pre>`;
     case "command":
       return `<p>${xmlText(block.purpose)}: <code>${xmlText(block.command)}</code></p>`;
   }

@@ -2,10 +2,11 @@ import { type Block, blocksOf, type Content, isFigure, spanOf, type Table, type 
 import { markdownBlock, markdownCode, markdownText } from "../escape/markdown.js";
 
 export function markdownDocument(title: string, content: Content): string {
-  return `# ${markdownText(title)}\n\n${blocksText(content, 2)}\n`;
+  return `# ${markdownText(title)}\n\n${markdownBlocks(content, 2)}\n`;
 }
 
-function blocksText(content: Content, level: number): string {
+/** `level` is that of the outermost sections' headings. */
+export function markdownBlocks(content: Content, level: number): string {
   return blocksOf(content)
     .map((block) => blockText(block, level))
     .join("\n\n");
@@ -15,7 +16,7 @@ function blockText(block: Block, level: number): string {
   switch (block.kind) {
     case "section": {
       const heading = markdownText(block.badge ? `${block.title}: ${block.badge.text}` : block.title);
-      return `${"#".repeat(level)} ${heading}\n\n${blocksText(block.blocks, level + 1)}`;
+      return `${"#".repeat(level)} ${heading}\n\n${markdownBlocks(block.blocks, level + 1)}`;
     }
     case "paragraph":
       return inline(block.text);
@@ -35,6 +36,8 @@ function blockText(block: Block, level: number): string {
       return block.facts.map(([label, value]) => `- **${inline(label)}:** ${inline(value)}`).join("\n");
     case "table":
       return [tableHead(block), ...block.rows.map((row) => tableRow(row.map(inline)))].join("\n");
+    case "diff":
+      return markdownBlock(block.text, "diff");
     case "command":
       return `${inline(block.purpose)}: ${markdownCode(block.command)}`;
   }

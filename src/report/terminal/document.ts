@@ -1,8 +1,9 @@
-import { type Block, blocksOf, type Content, type ListItem, spanOf } from "../document.js";
+import { type Block, blocksOf, type Content, type ListItem, spanOf, type Tone } from "../document.js";
 import { clip, commandText, finish, indent, labelled, narrower, textLines, widthOf, wrap } from "./layout.js";
 import { inksOf, paint, paintSpan, type TerminalStyle } from "./style.js";
 import { tableLines } from "./table.js";
 
+const DIFF_TONES: Record<string, Tone> = { "+": "good", "-": "bad", "@": "plain" };
 const SET_APART: readonly Block["kind"][] = ["section", "table", "facts"];
 
 export function terminalDocument(content: Content, style: TerminalStyle): string {
@@ -42,6 +43,8 @@ function blockLines(block: Block, style: TerminalStyle): string[] {
     }
     case "table":
       return tableLines(block, style);
+    case "diff":
+      return block.text.split("\n").flatMap((text) => textLines({ text, tone: DIFF_TONES[text[0] ?? ""] }, style));
     case "command": {
       const typed = commandText(block.command, style);
       const fits = block.purpose.length + 2 + widthOf(block.command) <= style.width;

@@ -15,7 +15,7 @@ import { listTree, readEntries, readTree, type TreeEntry } from "../../../platfo
 import { fingerprint } from "../../../platform/json.js";
 import { displayPath, isWithin } from "../../../platform/paths.js";
 import { isFile } from "../../../platform/stat.js";
-import { decodeText } from "../../../platform/text.js";
+import { decodeText, withLf } from "../../../platform/text.js";
 import { readSkill } from "../read-skill.js";
 import type { Finding } from "../scan/findings.js";
 import { skillSecurityFlags } from "../scan/flags.js";
@@ -162,7 +162,7 @@ async function fileArms(given: string, options: ArmOptions, staging: string, rep
     subject: { kind: "file", name, path: displayPath(path), against: old?.against ?? null },
     path,
     options: { baseline: arm(old?.text ?? null), treatment: arm(text), sham: arm(await fillerFor(text)) },
-    digest: fingerprint([name, text, old?.text]),
+    digest: fingerprint([name, withLf(text), old?.text]),
     isFlagged,
     skill: undefined,
   };

@@ -1,14 +1,10 @@
 import { Command, Option } from "clipanion";
 import { numberFlag } from "../../../cli/command.js";
-import { writeOutput } from "../../../platform/files.js";
-import { clearReports } from "../../../report/formats.js";
-import { terminalStyle } from "../../../report/terminal/style.js";
-import { FLAGS, SkillTrialCommand } from "../trial/command.js";
-import { abRenderers } from "./renderers.js";
-import { abExitCode, statusOf } from "./report.js";
+import { FLAGS } from "../trial/command.js";
+import { SingleSkillCommand } from "../trial/single-command.js";
 import { runAb } from "./run.js";
 
-export default class SkillsAbCommand extends SkillTrialCommand {
+export default class SkillsAbCommand extends SingleSkillCommand {
   static override paths = [["skills", "ab"]];
   static override usage = Command.Usage({
     category: "Skills",
@@ -16,7 +12,7 @@ export default class SkillsAbCommand extends SkillTrialCommand {
     details: `
       Runs each task without the skill, with it, and with a sham that has filler for a body. The verdict is HELPS, HURTS, PLACEBO, NOT_ACTIVATED, STOPPED_FIRING or INCONCLUSIVE. It shows the plan, and asks before any paid run.
 
-      Exits 1 on HURTS or STOPPED_FIRING, and 2 if the run stopped early or no trial could be scored.
+      Exits 1 on HURTS or STOPPED_FIRING, and 2 if the run stopped early or no trial could be scored. \`--check\` runs the tasks with the skill alone, and exits 1 if they pass, or the skill fires, less often than \`--record\` found.
     `,
     examples: [
       [
@@ -37,7 +33,9 @@ export default class SkillsAbCommand extends SkillTrialCommand {
   });
   testCmd = Option.String("--test-cmd", FLAGS.testCmd);
   setup = Option.String("--setup", FLAGS.setup);
-  trials = Option.String("-n,--trials,--repeats", { description: "Trials for each task and arm (default: 3)" });
+  trials = Option.String("-n,--trials,--repeats", {
+    description: "Trials for each task and arm (default: 3; 1 with --check)",
+  });
   maxTurns = Option.String("--max-turns", { description: "The most model calls in a trial, which fails past them" });
   judge = Option.String("--judge", {
     description: "What grades expectations: provider:model, agent, or a coding agent's name",
@@ -47,16 +45,10 @@ export default class SkillsAbCommand extends SkillTrialCommand {
 
   async execute(): Promise<number> {
     const { skill, file, against, tasks, testCmd, setup, judge } = this;
-    if (!this.dryRun) clearReports(this.jsonOut, this.htmlOut);
+    this.clearOutputs(this.htmlOut);
     const points = numberFlag("--delta", this.delta, { min: 1, max: 50 });
     const options = { skill, file, against, tasks, testCmd, setup, judge, delta: points && points / 100 };
-    const host = this.host((trial) => statusOf(trial).replace("unscored", "error"));
-    const report = await runAb({ ...this.experimentOptions(), ...options }, host);
-    if (!report) return 0;
-    const page = this.htmlOut ?? `${report.run.folder}/report.html`;
-    const renderers = abRenderers(report, { ...terminalStyle(process.stdout), page });
-    this.present(report, renderers.terminal);
-    if (this.htmlOut !== undefined) writeOutput(this.htmlOut, renderers.html());
-    return abExitCode(report);
+    const outcome = await runAb({ ...this.experimentOptions(), ...options }, this.host(), this.htmlOut);
+    return outcome ? this.present(outcome, this.htmlOut) : 0;
   }
 }

@@ -1,11 +1,14 @@
+import type { Run } from "../../../core/run.js";
 import { percent } from "../../../platform/text.js";
 import { type Content, command, notice, paragraph, type Text, table } from "../../../report/document.js";
-import { type DocumentRenderers, documentRenderers } from "../../../report/document-renderers.js";
 import type { RunView } from "../../../report/formats.js";
-import type { TerminalStyle } from "../../../report/terminal/style.js";
+import { checkReport } from "../gate/report.js";
+import { checkOutcome } from "../gate/view.js";
+import { aboutOf } from "../trial/about.js";
+import { type Outcome, viewOf } from "../trial/outcome.js";
 import { describeAgent, describeRun, runNotices } from "../trial/run-wording.js";
 import { renderAbHtml } from "./html.js";
-import { type AbReport, abExitCode, abReport, describeSubject, type TrialResult } from "./report.js";
+import { type AbReport, abExitCode, abReport, abSampler, describeSubject, type TrialResult } from "./report.js";
 import { ARMS } from "./verdict.js";
 import {
   caveats,
@@ -22,12 +25,23 @@ import {
 /** With more trials than this, a cell has only their count. */
 const MOST_MARKS = 10;
 
-/** Returns the renderers for a run of `skills ab`. `page` is where its HTML report was saved. */
-export function abRenderers(report: AbReport, options: TerminalStyle & { page?: string }): DocumentRenderers {
-  const content = abDocument(report, options.page);
-  const renderers = documentRenderers({ title: `Does ${report.subject.name} help?`, content, json: report }, options);
-  // The page draws each interval, which no shared block can.
-  return { ...renderers, html: () => renderAbHtml(report) };
+/** `page` is where the run's HTML report was saved. */
+export function abOutcome(run: Run, folder: string, page?: string): Outcome {
+  const { standard, subject } = aboutOf(run);
+  if (standard) return checkOutcome(checkReport(run, { folder, standard, sampler: abSampler(subject) }));
+  const report = abReport(run, folder);
+  const exitCode = abExitCode(report);
+  return {
+    title: `Does ${subject.name} help?`,
+    headline: `${subject.name}: ${exitCode > 1 ? "no verdict" : report.verdict}`,
+    exitCode,
+    tone: exitCode === 0 ? VERDICT_TONES[report.verdict] : undefined,
+    content: abDocument(report, page),
+    json: report,
+    costUsd: report.run.cost_usd,
+    // The page draws each interval, which no shared block can.
+    html: () => renderAbHtml(report),
+  };
 }
 
 /** The tasks come first, so that the verdict is what stays on the screen. */
@@ -73,7 +87,4 @@ function cellOf(results: readonly TrialResult[]): string {
 }
 
 /** This is how `report` shows a saved run of this kind. */
-export const runView: RunView = (run, options) => {
-  const report = abReport(run, options.folder);
-  return { renderers: abRenderers(report, options), exitCode: abExitCode(report) };
-};
+export const runView: RunView = (run, options) => viewOf(abOutcome(run, options.folder), options);

@@ -2,6 +2,7 @@ import type { Count } from "../../../core/baseline.js";
 import { type Run, type Trial, trialStatus } from "../../../core/run.js";
 import { type Trace, totalTokens } from "../../../core/trace.js";
 import { countOf } from "../../../stats/index.js";
+import type { Sampler } from "../gate/samples.js";
 import { aboutOf, type Subject } from "../trial/about.js";
 import { type AgentFacts, exitCodeFor, isScored, type RunFacts, reasonOf, runFacts } from "../trial/run-facts.js";
 import { type Effect, pairedEffect } from "./effect.js";
@@ -93,6 +94,13 @@ export function abExitCode({ run, verdict }: AbReport): number {
 
 export function statusOf(trial: Trial): TrialResult["status"] {
   return !isScored(trial) ? "unscored" : trialStatus(trial) === "pass" ? "pass" : "fail";
+}
+
+export function abSampler(subject: Subject): Sampler {
+  return (trial) => {
+    const { status, activated } = resultOf(trial, subject);
+    return status === "unscored" ? undefined : { passed: status === "pass", fired: activated ?? undefined };
+  };
 }
 
 function resultOf(trial: Trial, { kind, name }: Subject): TrialResult {

@@ -1,5 +1,7 @@
 import { basename } from "node:path";
 import type { Run } from "../../../core/run.js";
+import type { Standard } from "../gate/standard.js";
+import type { Thresholds } from "../trigger/thresholds.js";
 import type { AgentFacts } from "./run-facts.js";
 
 export const DEFAULT_SEED = 1;
@@ -23,6 +25,9 @@ export interface About {
   cautions?: string[];
   rivals?: string[];
   prompts_file?: string;
+  thresholds?: Thresholds;
+  /** A run of `--check` is held to this. */
+  standard?: Standard;
 }
 
 /** A design may lack `about`, and then the run's options and traces give most of it. */

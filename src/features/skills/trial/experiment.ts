@@ -1,7 +1,9 @@
+import { resolve } from "node:path";
 import { fullName } from "../../../core/baseline.js";
 import { type CaseRun, type Design, type Run, spentOn, type Trial } from "../../../core/run.js";
 import { type SuiteDefinition, suite } from "../../../core/suite.js";
 import type { Host, RunContext } from "../../../engine/context.js";
+import type { Schedule } from "../../../engine/loop.js";
 import type { TrialOptions } from "../../../engine/options.js";
 import { createPlan, type Plan, type PlanInput } from "../../../engine/plan.js";
 import { planCase } from "../../../engine/plan-case.js";
@@ -11,6 +13,7 @@ import { run } from "../../../engine/run.js";
 import { designOf } from "../../../engine/saved-options.js";
 import { definedCases } from "../../../engine/select.js";
 import { mean, seededRandom, shuffle } from "../../../stats/index.js";
+import type { GateOptions } from "../gate/open.js";
 import type { Listener } from "../tasks/run.js";
 import type { About } from "./about.js";
 import type { AgentOptions } from "./agent.js";
@@ -18,9 +21,8 @@ import type { Proposal } from "./proposal.js";
 import { exceededRunBudget } from "./run-facts.js";
 
 /** `skills trigger` and `skills ab` share these options. Each works like the flag of the same name. */
-export interface ExperimentOptions extends TrialOptions, AgentOptions, Host {
+export interface ExperimentOptions extends TrialOptions, AgentOptions, GateOptions, Host {
   root: string;
-  trials?: number;
   seed?: number;
   resume?: boolean;
   allowFlagged?: boolean;
@@ -29,16 +31,19 @@ export interface ExperimentOptions extends TrialOptions, AgentOptions, Host {
 export interface ExperimentHost extends Listener {
   /** Shows the plan, and says whether to go on. It may throw instead. */
   approve(proposal: Proposal): Promise<boolean>;
-  trialEnded(name: string, trial: Trial, progress: { done: number; total: number }): void;
+  trialEnded(name: string, trial: Trial, progress: { word: string; done: number; total: number }): void;
 }
 
 /** Under `--resume`, takes the newest run of this skill or file. A finished one can be reported again, or extended. */
-export function resumedExperiment<Options extends ExperimentOptions & { skill?: string; file?: string }>(
+export function resumedExperiment<Options extends ExperimentOptions>(
   kind: string,
   given: Options,
 ): { options: Options; earlier?: Run } {
+  // A run with a record saves its skill by the whole path.
+  const isSameSkill = (saved: unknown): boolean =>
+    given.skill === undefined || (typeof saved === "string" && resolve(saved) === resolve(given.skill));
   return resumed(kind, given, {
-    prefer: ({ skill, file }) => skill === (given.skill ?? skill) && file === (given.file ?? file),
+    prefer: ({ skill, file }) => isSameSkill(skill) && file === (given.file ?? file),
     mayBeFinished: true,
   });
 }
@@ -100,14 +105,30 @@ export function costsOf(
   };
 }
 
+interface Steps {
+  order: readonly TrialRequest[];
+  /** A check adds trials to those in `order`. */
+  more: Schedule["more"] | undefined;
+  /** Gives the word that the progress shows for a finished trial. */
+  wordFor(trial: Trial): string;
+}
+
 export function runExperiment(
   plan: Plan,
-  order: readonly TrialRequest[],
+  { order, more: next = () => [], wordFor }: Steps,
   context: RunContext,
   host: ExperimentHost,
 ): Promise<Run> {
-  let done = 0;
+  let [done, total] = [0, order.length];
+  const more: Schedule["more"] = (planned) => {
+    const requests = next(planned);
+    total += requests.length;
+    return requests;
+  };
   const trialEnded = (one: CaseRun, trial: Trial): void =>
-    host.trialEnded(fullName(one), trial, { done: ++done, total: order.length });
-  return run({ ...plan, schedule: { first: order, more: () => [] } }, { ...context, observer: { trialEnded } });
+    host.trialEnded(fullName(one), trial, { word: wordFor(trial), done: ++done, total });
+  // A resumed check may have run all the planned trials of a case, and not yet decided it.
+  const waiting = new Set(order.map(({ planned }) => planned));
+  const first = [...order, ...plan.cases.filter((planned) => !waiting.has(planned)).flatMap(more)];
+  return run({ ...plan, schedule: { first, more } }, { ...context, observer: { trialEnded } });
 }

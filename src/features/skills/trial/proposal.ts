@@ -15,6 +15,8 @@ export interface Proposal {
   cautions: string[];
 }
 
+export const ADDED_TRIALS = ", and more for a case that does worse than its record";
+
 export function proposalLines(
   { rows, agent, trials, finished, limits, cautions }: Proposal,
   style: TerminalStyle,

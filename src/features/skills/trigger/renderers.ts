@@ -1,3 +1,4 @@
+import type { Run } from "../../../core/run.js";
 import { ownCommand } from "../../../platform/own-command.js";
 import { percent, plural, shellQuote } from "../../../platform/text.js";
 import {
@@ -5,23 +6,63 @@ import {
   command,
   type ListItem,
   list,
+  notice,
   paragraph,
   section,
   type Text,
   table,
 } from "../../../report/document.js";
-import { type DocumentRenderers, documentRenderers } from "../../../report/document-renderers.js";
 import type { RunView } from "../../../report/formats.js";
-import type { TerminalStyle } from "../../../report/terminal/style.js";
+import { checkReport } from "../gate/report.js";
+import { checkOutcome } from "../gate/view.js";
+import { aboutOf } from "../trial/about.js";
+import { type Outcome, viewOf } from "../trial/outcome.js";
 import { exitCodeFor } from "../trial/run-facts.js";
 import { describeAgent, describeRun, runNotices } from "../trial/run-wording.js";
 import type { FiringRate } from "./rates.js";
-import { type PromptResult, type TriggerReport, triggerReport } from "./report.js";
+import { type PromptResult, type TriggerReport, triggerReport, triggerSampler } from "./report.js";
 
-/** Returns the renderers for a run of `skills trigger`. */
-export function triggerRenderers(report: TriggerReport, style: TerminalStyle): DocumentRenderers {
-  const title = `Does ${report.skill.name} fire when it should?`;
-  return documentRenderers({ title, content: triggerDocument(report), json: report }, style);
+export function triggerOutcome(run: Run, folder: string): Outcome {
+  const report = triggerReport(run, folder);
+  const { standard, thresholds = {} } = aboutOf(run);
+  const { skill, should_trigger, should_not_trigger, missed_thresholds: missed } = report;
+  if (standard) {
+    const checked = checkReport(run, { folder, standard, sampler: triggerSampler(skill.name) }, missed);
+    const outcome = checkOutcome(checked, rates(report));
+    return { ...outcome, json: { ...checked, should_trigger, should_not_trigger } };
+  }
+  const hasThresholds = Object.values(thresholds).some((threshold) => threshold !== undefined);
+  // A rate that leaves prompts out can't show that a threshold was met.
+  const isUnknown = hasThresholds && report.prompts.some(({ trials }) => trials === 0);
+  const exitCode = exitCodeFor(report.run) ?? (isUnknown ? 2 : missed.length > 0 ? 1 : 0);
+  return {
+    title: `Does ${skill.name} fire when it should?`,
+    headline: `${skill.name} fires on ${percent(should_trigger.rate)} of its prompts, and ${percent(should_not_trigger.rate)} of the near misses`,
+    exitCode,
+    tone: exitCode === 0 && !hasThresholds ? "info" : undefined,
+    content: [
+      triggerDocument(report),
+      isUnknown &&
+        notice(
+          "error:",
+          "fault",
+          "Some prompts have no scored trial, so the thresholds can't be judged. --resume runs them.",
+        ),
+    ],
+    json: report,
+    costUsd: report.run.cost_usd,
+  };
+}
+
+function rates(report: TriggerReport): Content {
+  const rows = [
+    rateRow("When it should", report.should_trigger),
+    rateRow("When it should not", report.should_not_trigger),
+  ];
+  return [
+    table({ head: ["", "Fired", "Rate", "95% interval"], rows }),
+    report.missed_thresholds.map((text) => notice("Missed:", "bad", text)),
+  ];
 }
 
 function triggerDocument(report: TriggerReport): Content {
@@ -39,13 +80,7 @@ function triggerDocument(report: TriggerReport): Content {
     rivals.length > 0 && table({ head: ["Prompt", "Should", "Fired", "Taken by"], rows: prompts.map(promptRow) }),
     section("Did not fire when it should", wrong(true)),
     section("Fired when it should not", wrong(false)),
-    table({
-      head: ["", "Fired", "Rate", "95% interval"],
-      rows: [
-        rateRow("When it should", report.should_trigger),
-        rateRow("When it should not", report.should_not_trigger),
-      ],
-    }),
+    rates(report),
     runNotices(run),
     paragraph(describeRun(run)),
     !run.stopped && next,
@@ -73,7 +108,4 @@ function rateRow(label: string, { fired, trials, rate, interval_95: interval }: 
 }
 
 /** This is how `report` shows a saved run of this kind. */
-export const runView: RunView = (run, options) => {
-  const report = triggerReport(run, options.folder);
-  return { renderers: triggerRenderers(report, options), exitCode: exitCodeFor(report.run) ?? 0 };
-};
+export const runView: RunView = (run, options) => viewOf(triggerOutcome(run, options.folder), options);

@@ -1,7 +1,9 @@
 import type { CaseRun, Run, Trial } from "../../../core/run.js";
+import type { Sampler } from "../gate/samples.js";
 import { aboutOf } from "../trial/about.js";
 import { type AgentFacts, exceededRunBudget, isScored, type RunFacts, runFacts } from "../trial/run-facts.js";
 import { type FiringRate, firingRate, firstLoadedCounts, type Loads, timesFired } from "./rates.js";
+import { missedThresholds } from "./thresholds.js";
 
 export interface PromptResult {
   prompt: string;
@@ -24,6 +26,7 @@ export interface TriggerReport {
   should_not_trigger: FiringRate;
   prompts: PromptResult[];
   prompts_file: string;
+  missed_thresholds: string[];
   run: RunFacts;
 }
 
@@ -32,6 +35,14 @@ export function isScorable(trial: Trial): boolean {
   const { error, coding } = trial.trace;
   const ranOut = error?.startsWith("MaxTurnsError:") || exceededRunBudget(trial);
   return isScored(trial) && (error === null || ranOut || coding?.skills_used.length !== 0);
+}
+
+/** A trial passes if the skill fired when it should, or stayed quiet when it should not. */
+export function triggerSampler(skill: string): Sampler {
+  return (trial, { suite_name }) => {
+    const fired = trial.trace.coding?.skills_used.includes(skill) ?? false;
+    return isScorable(trial) ? { passed: fired === (suite_name === "should_trigger") } : undefined;
+  };
 }
 
 export function triggerReport(run: Run, folder: string): TriggerReport {
@@ -54,15 +65,17 @@ export function triggerReport(run: Run, folder: string): TriggerReport {
       taken_by: firstLoadedCounts(loads),
     };
   });
+  const [wanted, unwanted] = [rateOf("should_trigger"), rateOf("should_not_trigger")];
   return {
     format_version: 1,
     skill,
     rivals,
     agent,
-    should_trigger: rateOf("should_trigger"),
-    should_not_trigger: rateOf("should_not_trigger"),
+    should_trigger: wanted,
+    should_not_trigger: unwanted,
     prompts,
     prompts_file,
+    missed_thresholds: missedThresholds(about.thresholds ?? {}, wanted, unwanted),
     run: runFacts(run, { ...about, folder }, isScorable),
   };
 }

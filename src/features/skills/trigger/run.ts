@@ -5,6 +5,7 @@ import { SKILL_FILE, type Skill, skillFolder } from "../../../agents/coding/skil
 import { hashOfSkill } from "../../../agents/coding/skills.js";
 import { writeFiles } from "../../../agents/sandbox/copy.js";
 import { withScratch } from "../../../agents/sandbox/scratch.js";
+import type { Trial } from "../../../core/run.js";
 import type { SuiteDefinition } from "../../../core/suite.js";
 import { withContext } from "../../../engine/context.js";
 import { scrub } from "../../../engine/environment.js";
@@ -18,6 +19,12 @@ import { isFolder } from "../../../platform/stat.js";
 import { formatUsd, plural } from "../../../platform/text.js";
 import { safeName } from "../../../store/names.js";
 import { runFolder } from "../../../store/runs.js";
+import { openRecord } from "../gate/open.js";
+import { gatedTrials } from "../gate/samples.js";
+import { saveRecord } from "../gate/save.js";
+import { settingsOf } from "../gate/settings.js";
+import { type Draft, standardOf } from "../gate/standard.js";
+import { withSaved } from "../gate/view.js";
 import { readSkill } from "../read-skill.js";
 import { realDisk } from "../scan/disk.js";
 import { findSkills } from "../scan/find.js";
@@ -33,24 +40,19 @@ import {
   resumedExperiment,
   runExperiment,
 } from "../trial/experiment.js";
-import type { Proposal } from "../trial/proposal.js";
+import type { Outcome } from "../trial/outcome.js";
+import { ADDED_TRIALS, type Proposal } from "../trial/proposal.js";
 import { cautionsAbout, copySkill, findSkill, refuseCopyInHome, refuseFlagged } from "../trial/subject.js";
 import { generatePrompts } from "./generate-prompts.js";
 import { formatPrompts, parsePrompts, type TriggerPrompts } from "./prompts-file.js";
-import { isScorable, type TriggerReport, triggerReport } from "./report.js";
+import { triggerOutcome } from "./renderers.js";
+import { isScorable, triggerSampler } from "./report.js";
+import { requirePromptsFor } from "./thresholds.js";
 
 export interface TriggerOptions extends ExperimentOptions {
-  skill?: string;
-  /** This file holds the prompts. By default the skill's saved prompts are used, or new ones are generated. */
-  prompts?: string;
-  /** These skills, or folders of skills, are installed beside it. */
-  rivals?: readonly string[];
-  /** Each trial starts from a copy of this folder, or by default from an empty one. */
-  workspace?: string;
   /** This many prompts of each kind are generated. */
   count?: number;
   promptModel?: string;
-  regenerate?: boolean;
 }
 
 interface Inputs {
@@ -68,13 +70,14 @@ const DEFAULT_COUNT = 10;
 const DEFAULT_MAX_TURNS = 6;
 
 /** Runs `skills trigger`. Resolves to undefined if the host turns the plan down. */
-export function runTrigger(given: TriggerOptions, host: ExperimentHost): Promise<TriggerReport | undefined> {
-  const { options: asked, earlier } = resumedExperiment("trigger", given);
+export async function runTrigger(given: TriggerOptions, host: ExperimentHost): Promise<Outcome | undefined> {
+  const { options: restored, earlier } = resumedExperiment("trigger", given);
+  const { options: asked, record } = await openRecord("trigger", restored);
   return withContext(asked, (context) =>
     withScratch(async (staging) => {
       const inputs = await prepare(asked, staging.root, host);
       const { options, skill, rivals, copies, agent, file } = inputs;
-      const { seed = DEFAULT_SEED, maxTurns, timeoutMs, workspace } = options;
+      const { seed = DEFAULT_SEED, maxTurns, timeoutMs, workspace, minFireRate, maxFalseFireRate } = options;
       const isGenerated = options.prompts === undefined && !earlier && (options.regenerate || !existsSync(file));
       const spent = isGenerated ? await generateAndSave(inputs, host) : 0;
       if (spent === undefined) return undefined;
@@ -83,16 +86,23 @@ export function runTrigger(given: TriggerOptions, host: ExperimentHost): Promise
       if (text === undefined)
         throw new HarnessError(`there is no file ${displayPath(file)}. Check the path of --prompts.`);
       const prompts = parsePrompts(text, displayPath(file));
+      requirePromptsFor(options, prompts, displayPath(file));
       const { name, model } = agent.facts;
       const texts = copies.map(hashOfSkill);
+      const draft = draftOf(inputs, prompts, texts);
+      const standard = record && options.check ? await standardOf(record, draft, options.alpha) : undefined;
       const about = {
         subject: { kind: "skill" as const, name: skill.name, path: displayPath(skill.folder), against: null },
         agent: agent.facts,
         prompts: [...prompts.should_trigger, ...prompts.should_not_trigger],
         rivals: rivals.map((rival) => rival.name),
         prompts_file: displayPath(file),
+        thresholds: { minFireRate, maxFalseFireRate },
+        cautions: cautionsAbout(skill, agent.spec),
+        standard,
       };
-      const design = { fingerprint: fingerprint([texts, name, model, maxTurns, timeoutMs, workspace, prompts]), about };
+      const facts = [texts, name, model, maxTurns, timeoutMs, workspace, prompts, ...(standard?.cases ?? [])];
+      const design = { fingerprint: fingerprint(facts), about };
       const suites = casesOf(prompts, inputs);
       const experiment = { kind: "trigger", suites, design, options, earlier, counts: isScorable };
       const plan = await planExperiment(experiment, context);
@@ -103,10 +113,33 @@ export function runTrigger(given: TriggerOptions, host: ExperimentHost): Promise
       if (!isGenerated && !(await host.approve(proposal))) return undefined;
 
       const budgetUsd = options.budgetUsd && Math.max(0, options.budgetUsd - (spent ?? 0));
-      const run = await runExperiment(plan, order, { ...context, options: { ...context.options, budgetUsd } }, host);
-      return triggerReport(run, displayPath(runFolder(context.root, run.id)));
+      const sampler = triggerSampler(skill.name);
+      const steps = { order, more: standard && gatedTrials(plan.cases, standard, sampler), wordFor };
+      const run = await runExperiment(plan, steps, { ...context, options: { ...context.options, budgetUsd } }, host);
+      const saved =
+        record && !standard ? saveRecord(record, draft, { run, cases: run.cases, sampler }, options) : undefined;
+      return withSaved(triggerOutcome(run, displayPath(runFolder(context.root, run.id))), saved);
     }),
   );
+}
+
+function wordFor(trial: Trial): string {
+  if (!isScorable(trial)) return "error";
+  if (trial.fault) return "cut off";
+  return trial.grades.every(({ status }) => status === "pass") ? "right" : "wrong";
+}
+
+function draftOf({ options, skill, agent, file }: Inputs, prompts: TriggerPrompts, texts: readonly string[]): Draft {
+  const named = (label: string, list: string[]): Draft["cases"] =>
+    list.map((text) => ({ name: scrub(`${label}: ${text}`) }));
+  return {
+    kind: "trigger",
+    agent: agent.facts.name,
+    settings: settingsOf({ ...options, model: agent.facts.model ?? undefined, prompts: file }),
+    description: scrub(skill.description),
+    digest: fingerprint(texts),
+    cases: [...named("should fire", prompts.should_trigger), ...named("should not fire", prompts.should_not_trigger)],
+  };
 }
 
 async function prepare(asked: TriggerOptions, staging: string, host: ExperimentHost): Promise<Inputs> {
@@ -161,7 +194,7 @@ function proposalOf(inputs: Inputs, prompts: string, count: number, cases: reado
     ["Prompts", prompts],
     [
       "Trials",
-      `${plural(count, "prompt")} × ${trials} = ${count * trials}, of at most ${plural(maxTurns, "turn")} each`,
+      `${plural(count, "prompt")} × ${trials} = ${count * trials}, of at most ${plural(maxTurns, "turn")} each${options.check ? ADDED_TRIALS : ""}`,
     ],
   ];
   const cautions = cautionsAbout(skill, agent.spec);

@@ -1,0 +1,59 @@
+import { totalUsd } from "../../../core/trace.js";
+import { ownCommand } from "../../../platform/own-command.js";
+import { plural, shellQuote } from "../../../platform/text.js";
+import { command, list, notice, paragraph, section } from "../../../report/document.js";
+import type { Outcome } from "../trial/outcome.js";
+import type { SkillsCheck } from "./run.js";
+
+export function skillsCheckOutcome(check: SkillsCheck): Outcome {
+  const { base, outcomes, errors, unchanged, removed, unrecorded } = check;
+  const codes = [...outcomes.map(({ exitCode }) => exitCode), ...errors.map(() => 2)];
+  const exitCode = [130, 1, 2].find((code) => codes.includes(code)) ?? 0;
+  const headline = headlineOf(check, codes, exitCode);
+  const worstFirst = outcomes.toSorted((left, right) => Number(right.exitCode > 0) - Number(left.exitCode > 0));
+  const [first] = unrecorded;
+  const content = [
+    errors.map(({ record, message }) => notice("error:", "fault", `${record} was not checked: ${message}`)),
+    worstFirst.map(({ title, content }) => section(title, content)),
+    section("Changed, and not checked for want of a record", [
+      list(unrecorded),
+      first && command("To make one", `${ownCommand()} skills trigger ${shellQuote(first)} --record`),
+    ]),
+    section("Records that the branch deleted", list(removed)),
+    unchanged.length > 0 &&
+      paragraph(
+        `${plural(unchanged.length, "record")} did not need a run, since nothing changed for it since ${base}.`,
+      ),
+    paragraph({ text: `${headline}.`, strong: true }),
+  ];
+  return {
+    title: "Skill checks",
+    headline,
+    exitCode,
+    tone: exitCode === 0 && unrecorded.length + removed.length > 0 ? "warn" : undefined,
+    content,
+    json: {
+      format_version: 1,
+      base: base ?? null,
+      checks: outcomes.map(({ json }) => json),
+      errors,
+      unchanged,
+      removed,
+      unrecorded,
+    },
+    costUsd: totalUsd(outcomes.map(({ costUsd }) => costUsd)),
+  };
+}
+
+function headlineOf({ unrecorded, removed }: SkillsCheck, codes: readonly number[], exitCode: number): string {
+  const all = plural(codes.length, "skill check");
+  const count = codes.filter((code) => code === exitCode).length;
+  if (exitCode !== 0) return `${count} of ${all} ${exitCode === 1 ? "failed" : "had no verdict"}`;
+  return [
+    codes.length > 0 ? `${all} passed` : "No recorded skill changed",
+    unrecorded.length > 0 && `${plural(unrecorded.length, "changed skill")} not checked`,
+    removed.length > 0 && `${plural(removed.length, "record")} deleted`,
+  ]
+    .filter(Boolean)
+    .join("; ");
+}
