@@ -15,7 +15,7 @@ inputs:
     description: A ref whose merge base holds the baselines to compare with. On a pull request or in a merge queue, the default is its base. It needs `fetch-depth` 0
     default: ""
   check:
-    description: Set to false to run only the skill scan
+    description: Set to false to run only the skill scan or the skill checks
     default: "true"
   merge:
     description: Folders that hold the runs of shards. If set, these are merged and gated with `report`, in place of `check`
@@ -44,6 +44,12 @@ inputs:
   skills-sarif:
     description: Where to write the scan's SARIF, from the project's folder
     default: ""
+  skills-check:
+    description: Set to true to run `skills check` too, for the recorded skills that the branch changed. It calls a model
+    default: "false"
+  skills-args:
+    description: More flags for `skills check`, such as `--budget 5`
+    default: ""
 
 outputs:
   exit-code:
@@ -71,24 +77,14 @@ runs:
         bin=$(cd "$package" && node -p 'require("./package.json").bin.agentprdiff')
         echo "bin=$package/$bin" >> "$GITHUB_OUTPUT"
 
-    - id: check
-      if: inputs.check == 'true'
+    # Without a base, a branch could record its regression and pass.
+    - id: base
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
-        AGENTPRDIFF_BIN: ${{ steps.locate.outputs.bin }}
-        INPUT_WORDS: ${{ inputs.files }} ${{ inputs.args }}
         INPUT_BASE: ${{ inputs.base }}
-        INPUT_MERGE: ${{ inputs.merge }}
       run: |
-        reports=$(mktemp -d "$RUNNER_TEMP/agentprdiff.XXXXXX")
-        printf '%s' "${INPUT_MERGE:-$INPUT_WORDS}" | xargs printf '%s\0' > "$reports/words"
-        words=()
-        while IFS= read -r -d '' word; do [ -z "$word" ] || words+=("$word"); done < "$reports/words"
-        rm "$reports/words"
-
-        # Without a base, a branch could record its regression and pass.
-        if [ -z "$INPUT_BASE" ] && [[ ! " ${words[*]} " =~ \ --base[=\ ] ]]; then
+        if [ -z "$INPUT_BASE" ]; then
           INPUT_BASE=${GITHUB_BASE_REF:+"origin/$GITHUB_BASE_REF"}
           commit=$(node -p 'const { pull_request: pull, merge_group: group } = require(process.env.GITHUB_EVENT_PATH);
             group?.base_sha ?? pull?.base?.sha ?? ""' 2> /dev/null || true)
@@ -97,6 +93,25 @@ runs:
             ! git rev-parse --quiet --verify "$ref^{commit}" &> /dev/null || break
           done
         fi
+        echo "ref=${INPUT_BASE//$'\n'/ }" >> "$GITHUB_OUTPUT"
+
+    - id: check
+      if: inputs.check == 'true'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        AGENTPRDIFF_BIN: ${{ steps.locate.outputs.bin }}
+        INPUT_WORDS: ${{ inputs.files }} ${{ inputs.args }}
+        INPUT_BASE: ${{ steps.base.outputs.ref }}
+        INPUT_MERGE: ${{ inputs.merge }}
+      run: |
+        reports=$(mktemp -d "$RUNNER_TEMP/agentprdiff.XXXXXX")
+        printf '%s' "${INPUT_MERGE:-$INPUT_WORDS}" | xargs printf '%s\0' > "$reports/words"
+        words=()
+        while IFS= read -r -d '' word; do [ -z "$word" ] || words+=("$word"); done < "$reports/words"
+        rm "$reports/words"
+
+        [[ ! " ${words[*]} " =~ \ --base[=\ ] ]] || INPUT_BASE=""
 
         code=0
         if [ -z "$INPUT_MERGE" ]; then
@@ -115,16 +130,49 @@ runs:
             "$code" > "$reports/report.md"
         printf 'exit-code=%s\nreports=%s\n' "$code" "$reports" >> "$GITHUB_OUTPUT"
 
+    - id: trials
+      if: inputs.skills-check == 'true'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        AGENTPRDIFF_BIN: ${{ steps.locate.outputs.bin }}
+        INPUT_WORDS: ${{ inputs.skills-args }}
+        INPUT_BASE: ${{ steps.base.outputs.ref }}
+      run: |
+        reports=$(mktemp -d "$RUNNER_TEMP/agentprdiff.XXXXXX")
+        printf '%s' "$INPUT_WORDS" | xargs printf '%s\0' > "$reports/words"
+        words=()
+        while IFS= read -r -d '' word; do [ -z "$word" ] || words+=("$word"); done < "$reports/words"
+        [[ ! " ${words[*]} " =~ \ --base[=\ ] ]] || INPUT_BASE=""
+        code=0
+        node "$AGENTPRDIFF_BIN" skills check "${words[@]}" ${INPUT_BASE:+"--base=$INPUT_BASE"} --yes \
+          --markdown-out "$reports/skills.md" || code=$?
+        [ -f "$reports/skills.md" ] ||
+          printf '## ⚠️ agentprdiff: no verdict on skills\n\nIt exited with %s before it wrote a report. See the job log.\n' \
+            "$code" > "$reports/skills.md"
+        printf 'exit-code=%s\nreport=%s\n' "$code" "$reports/skills.md" >> "$GITHUB_OUTPUT"
+
     - id: comment
-      if: inputs.check == 'true' && inputs.comment == 'true'
+      if: inputs.comment == 'true'
       shell: bash
       env:
         AGENTPRDIFF_BIN: ${{ steps.locate.outputs.bin }}
         REPORTS: ${{ steps.check.outputs.reports }}
+        SKILLS_REPORT: ${{ steps.trials.outputs.report }}
+        SKILLS_CODE: ${{ steps.trials.outputs.exit-code }}
         INPUT_KEY: ${{ inputs.comment-key }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
       run: |
-        cd "$REPORTS" # Away from the project, whose code must not run with the token.
+        [ -n "$REPORTS$SKILLS_REPORT" ] || exit 0
+        cd "$(mktemp -d "$RUNNER_TEMP/agentprdiff.XXXXXX")" # Away from the project, whose code must not run with the token.
+        touch check.md skills.md
+        [ -z "$REPORTS" ] || cp "$REPORTS/report.md" check.md
+        [ -z "$SKILLS_REPORT" ] || cp "$SKILLS_REPORT" skills.md
+        # Both reports share one comment. If it has no room, the skills keep their headline, and the job summary has the rest.
+        [ -z "$SKILLS_REPORT" ] || [ "$(cat check.md skills.md | wc -c)" -le 65200 ] || head -n 2 "$SKILLS_REPORT" > skills.md
+        # A failure stands first, so that a green headline never covers one.
+        [ "${SKILLS_CODE:-0}" = 0 ] && order=(check.md skills.md) || order=(skills.md check.md)
+        { cat "${order[0]}"; echo; cat "${order[1]}"; } > report.md
         node "$AGENTPRDIFF_BIN" comment report.md ${INPUT_KEY:+"--key=$INPUT_KEY"} ||
           echo "::warning title=agentprdiff::The comment was not posted. The job log says why."
 
@@ -152,11 +200,13 @@ runs:
       shell: bash
       env:
         CHECK: ${{ steps.check.outputs.exit-code }}
+        TRIALS: ${{ steps.trials.outputs.exit-code }}
         SKILLS: ${{ steps.skills.outputs.exit-code }}
       run: |
-        if [ -z "$CHECK$SKILLS" ]; then
-          echo "::error title=agentprdiff::Nothing ran. Set the input check or skills-scan to true."
+        if [ -z "$CHECK$TRIALS$SKILLS" ]; then
+          echo "::error title=agentprdiff::Nothing ran. Set the input check, skills-check or skills-scan to true."
           exit 2
         fi
         [ "${CHECK:-0}" = 0 ] || exit "$CHECK"
+        [ "${TRIALS:-0}" = 0 ] || exit "$TRIALS"
         exit "${SKILLS:-0}"

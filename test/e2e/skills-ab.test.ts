@@ -205,7 +205,7 @@ describe.skipIf(process.platform === "win32")("skills ab", () => {
     });
     await repo.trial(`${AB} skills/fixer --tasks tasks.yaml --max-runs 1 --base-url http://me:${password}@127.0.0.1:9`);
     const written = repo.list(".agentprdiff").map((file) => repo.read(`.agentprdiff/${file}`));
-    expect(written.join()).toContain("http://me:<secret>@");
+    expect(written.join()).toMatch(/"base_url": ?"<secret>"/);
     expect(written.join()).not.toContain(password);
     expect((await repo.run("skills ab --resume -y")).stderr).toContain("--base-url held a credential");
   });
