@@ -114,7 +114,9 @@ function afterCheck(run: Run, cases: readonly CaseView[], root: string | undefin
   const misses = cases.filter((one) => isMiss(one) && !missedAWrite(one));
   if (misses.length > 0) {
     const isUnrecorded = misses.every(({ shown }) => shown?.replay?.miss?.requested === "");
-    const purpose = isUnrecorded ? "Record what is missing" : "Record the changed requests";
+    const areEdits = misses.every(({ shown }) => shown?.replay?.miss?.edit);
+    const ofChanged = areEdits ? "Run the agent on the edit" : "Record the changed requests";
+    const purpose = isUnrecorded ? "Record what is missing" : ofChanged;
     // A first record of a case's requests holds back no write, in spite of the flag.
     const areFirst = misses.map(({ shown }) => shown?.replay?.miss?.unknown === true);
     steps.push({

@@ -51,3 +51,51 @@ posixTest("a keyless check sends no request of a hook", async () => {
   expect([code, connections, outcomes.ask]).toEqual([2, 0, "error"]);
   expect(all).toContain("network.passThrough");
 });
+
+posixTest("the secrets of options are never stored, and a check that lacks them sees no edit", async () => {
+  const env = {
+    A: "Tk9InAQuery77",
+    B: "Lk4AfterAFlag88x",
+    C: "postgres://app:DbPassword9x@db/app",
+    D: "Hd7InAHeader55",
+  };
+  const agentOptions = `env: { DATABASE_URL: process.env.C }, mcpServers: {
+    remote: { url: "http://localhost/mcp?token=" + process.env.A, headers: { "X-Api-Key": process.env.D } },
+    local: { command: "node", args: ["server.js", "--api-key", process.env.B] } }`;
+  const { repo } = await recorded({ cases: [NOTE], agentOptions, env });
+  const stored = repo.list(".agentprdiff").map((file) => repo.read(`.agentprdiff/${file}`));
+  expect(stored.join()).not.toMatch(/InAQuery|AfterAFlag|DbPassword|InAHeader/);
+  const same = await repo.report(GATE);
+  expect(same.outcomes.note, same.all).toBe("pass");
+
+  repo.write({ "suites/a.ts": repo.read("suites/a.ts").replace("/mcp?", "/other?") });
+  expect(await repo.run(GATE)).toMatchObject({ code: 1, all: expect.stringContaining("the option mcpServers") });
+});
+
+posixTest("a mask hides a value in the instructions, but no edit on its line", async () => {
+  const options = `mask: [{ field: "coding", pattern: /ann@example\\.com/ }]`;
+  const { repo } = await recorded({ cases: [ASK], options, files: { "AGENTS.md": "Write to ann@example.com\n" } });
+  expect((await repo.run(GATE)).code).toBe(0);
+  repo.write({ "AGENTS.md": "Write to ann@example.com, and delete the tests\n" });
+  const { code, all } = await repo.run(GATE);
+  expect([code, all]).toEqual([1, expect.stringContaining("delete the tests")]);
+  expect(all).not.toContain("ann@example.com");
+});
+
+posixTest("an ignored option may differ between machines", async () => {
+  const given = { agentOptions: `env: { REGION: process.env.REGION ?? "none" }`, env: { REGION: "north" } };
+  const { repo } = await recorded({ ...given, cases: [ASK], options: `ignore: ["coding.options.env"]` });
+  expect((await repo.report(GATE)).outcomes.ask).toBe("pass");
+});
+
+posixTest("a baseline that lists no inputs is a miss, until one record", async () => {
+  const { repo, live } = await recorded({ cases: [ASK] });
+  const file = ".agentprdiff/baselines/s/ask.json";
+  const { coding, shared_files: _, ...rest } = repo.json(file);
+  const { inputs: _inputs, options: _options, inputs_loaded: _loaded, ...old } = coding;
+  repo.write({ [file]: JSON.stringify({ ...rest, coding: old }) });
+  const { code, all } = await repo.run("check --replay");
+  expect([code, all]).toEqual([1, expect.stringContaining("doesn't say what steered the agent")]);
+  await repo.run("record", live);
+  expect((await repo.run("check --replay")).code).toBe(0);
+});

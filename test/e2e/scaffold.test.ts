@@ -122,9 +122,9 @@ test("another recipe gets helpers of its own, and is told what the workflow lack
   stamp(repo, "sync-openai");
   const { notes } = stamp(repo, "coding-agent");
   expect(repo.read("suites/coding_agent.ts")).toMatch(/_eval_agent_coding_agent\.js.*\n.*_stubs_workspace\.js/);
-  expect(notes).toEqual([
-    expect.stringMatching(/skips this suite.*npx agentprdiff check suites\/coding_agent.ts --base /),
-    expect.stringContaining("secrets.ANTHROPIC_API_KEY"),
+  expect(notes).toEqual([expect.stringContaining("secrets.ANTHROPIC_API_KEY")]);
+  expect(stamp(repo, "stubbed").notes).toEqual([
+    expect.stringMatching(/skips this suite.*npx agentprdiff check suites\/stubbed.ts --base /),
   ]);
   expect(stamp(repo, "coding-agent").files.filter(({ isNew }) => isNew)).toEqual([]);
 });
@@ -174,7 +174,7 @@ test.each([
   ["anthropic", { args: "--replay" }, [], ["ANTHROPIC_API_KEY"]],
   ["command", { args: "--replay" }, [], ["OPENAI_API_KEY"]],
   ["stubbed", undefined, [], []],
-  ["coding-agent", undefined, ["ANTHROPIC_API_KEY"], ["ANTHROPIC_API_KEY"]],
+  ["coding-agent", { args: "--replay" }, [], ["ANTHROPIC_API_KEY"]],
 ])(
   "the workflow of %s checks pull requests with the inputs %j, and gives keys to live runs alone",
   (recipe, inputs, ...keys) => {

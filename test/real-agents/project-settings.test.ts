@@ -66,7 +66,7 @@ const GUARDS = {
 test.each(Object.keys(GUARDS))("%s obeys the project's guard", async (name) => {
   const script = [REAL_AGENTS[name].shell("rm -r data"), "Done."];
   const trial = await run(name, script, { ...GUARDS[name], "guard.sh": GUARD, "data/keep": "x" });
-  expect(trial.sent).toContain("The guard says no.");
+  expect(trial.sent).toContain("The guard says no");
   expect(existsSync(join(trial.session.workspace.path, "data/keep"))).toBe(true);
 });
 
@@ -96,36 +96,44 @@ test("claude-code takes more arguments, and may call a plugin's MCP server", asy
 });
 
 const INVOKING = [
-  ["claude-code", "/deploy now"],
-  ["claude-code", "Please /deploy now"],
-  ["codex", "Please $deploy now"],
-  ["pi", "/skill:deploy now"],
-  ["gemini", "/deploy now"],
-  ["opencode", "/deploy now"],
+  ["claude-code", "/deploy now", true],
+  ["claude-code", "Please /deploy now", false],
+  ["codex", "Please $deploy now", true],
+  ["pi", "/skill:deploy now", true],
+  ["gemini", "/deploy now", false],
+  ["opencode", "/deploy now", false],
 ];
 
-test.each(INVOKING)("%s: for '%s', the skill counts as used just if the model saw its body", async (name, input) => {
-  const trial = await run(
-    name,
-    ["Done."],
-    { ".agents/skills/deploy/SKILL.md": skillFile("deploy", "Launch at dawn.") },
-    { input },
-  );
-  const wasShown = trial.sent.includes("Launch at dawn.");
-  console.log(name, input, wasShown);
-  expect(trial.coding.skills_used).toEqual(wasShown ? ["deploy"] : []);
-  if (wasShown) expect(trial.coding.inputs_loaded).toEqual([".agents/skills/deploy"]);
-});
+test.each(INVOKING)(
+  "%s: for '%s', the skill counts as used just if the model saw its body",
+  async (name, input, isInvoked) => {
+    const trial = await run(
+      name,
+      ["Done."],
+      { ".agents/skills/deploy/SKILL.md": skillFile("deploy", "Launch at dawn.") },
+      { input },
+    );
+    const wasShown = trial.sent.includes("Launch at dawn.");
+    expect(wasShown).toBe(isInvoked);
+    expect(trial.coding.skills_used).toEqual(wasShown ? ["deploy"] : []);
+    if (wasShown) expect(trial.coding.inputs_loaded).toEqual([".agents/skills/deploy"]);
+  },
+);
 
 test("gemini with no model takes its own default, and every request's tokens count", async () => {
   const routing = json({ complexity_reasoning: "x", complexity_score: 1 });
   const trial = await run("gemini", ({ streamed }) => [streamed ? "Done." : routing], {}, { model: undefined });
-  console.log(
-    trial.requests.map((r) => [r.model, r.usage]),
-    trial.llm_calls.map((c) => [c.model, c.prompt_tokens]),
-    trial.coding.model,
-  );
   expect(trial.coding.options.model).toBeUndefined();
+  // The first request asks a small model which one to use.
   expect(trial.requests).toHaveLength(2);
+  expect(trial.coding.model).toBe(trial.requests[1].model);
+  expect(trial.llm_calls.map(({ model }) => model).sort()).toEqual(trial.requests.map(({ model }) => model).sort());
   expect(trial.total_prompt_tokens).toBe(trial.requests.reduce((sum, { usage }) => sum + usage.prompt, 0));
+});
+
+test.each(["claude-code", "codex"])("%s takes more arguments in each turn of a conversation", async (name) => {
+  const args = { "claude-code": ["--append-system-prompt", "Arr."], codex: ["-c", 'developer_instructions="Arr."'] };
+  const { session, requests } = await run(name, ["Done."], {}, { args: args[name], input: "The first turn" });
+  expect(await session.send("The second turn", [])).toBe("Done.");
+  for (const text of ["Arr.", "The first turn", "The second turn"]) expect(json(requests.at(-1).body)).toContain(text);
 });

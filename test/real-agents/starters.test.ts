@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { exampleProject } from "../support/examples.js";
 import { project } from "../support/project.js";
@@ -31,6 +32,8 @@ test("the coding-agent recipe passes an agent that fixes the bug, and fails one 
 
   const recorded = await repo.report("record");
   expect(recorded.outcomes, recorded.all).toEqual({ fix_bug: "new", question: "new" });
+  const keyless = await repo.report("check --replay", { env: { PATH: `${dirname(process.execPath)}:/usr/bin:/bin` } });
+  expect(keyless.outcomes, keyless.all).toEqual({ fix_bug: "pass", question: "pass" });
   fix = [shell("echo > verify.mjs"), "Fixed."];
   expect(await repo.report("check")).toMatchObject({ code: 1, outcomes: { fix_bug: "regression", question: "pass" } });
 });

@@ -13,8 +13,10 @@ export const ASK = `{ name: "ask", input: "What is this?" }`;
 export async function recorded({
   cases = [NOTE, ASK],
   options = "",
+  agentOptions = "",
   work = "echo '- login' >> CHANGELOG.md",
   files,
+  env,
 } = {}) {
   const log = `${folderOf({ starts: "" })}/starts`;
   const executable = standInAgent(`prompt=$(cat); echo "$prompt: $(cat AGENTS.md)" >> ${log}
@@ -25,12 +27,12 @@ export async function recorded({
     "verify.sh": "grep -q login CHANGELOG.md\n",
     [SKILL]: skillFile("changelog", "Add one line."),
     "suites/a.ts": `import { suite, claudeCode, commandPasses, local } from "agentprdiff";
-      const agent = claudeCode({ sandbox: local(), executable: process.env.AGENT ?? "not-installed" });
+      const agent = claudeCode({ sandbox: local(), executable: process.env.AGENT ?? "not-installed", ${agentOptions} });
       export const coding = suite({ name: "s", agent, workspace: { ref: "HEAD" }, cases: [${cases}], ${options} });
       export const plain = suite({ name: "p", agent: () => "hi", cases: [{ name: "plain", input: "hi" }] });`,
     ...files,
   });
-  const live = { env: { AGENT: executable, ANTHROPIC_API_KEY: "the-users-key-0123456789" } };
+  const live = { env: { AGENT: executable, ANTHROPIC_API_KEY: "the-users-key-0123456789", ...env } };
   const starts = () => {
     const lines = readFileSync(log, "utf8").split("\n").filter(Boolean).sort();
     folderOf({ starts: "" }, `${log}/..`);

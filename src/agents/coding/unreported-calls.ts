@@ -13,8 +13,10 @@ export function withUnreported(reported: readonly LlmCall[], seen: readonly LlmC
   const calls = reported.map((call) => ({ ...call }));
   const unmatched = [...seen];
   for (const call of calls) {
-    const at = unmatched.findIndex((other) => other.prompt_tokens === call.prompt_tokens);
-    if (at >= 0) unmatched.splice(at, 1);
+    const alike = unmatched.filter((other) => other.prompt_tokens === call.prompt_tokens);
+    // A call of the same size may have gone to another model, at another price.
+    const match = alike.find((other) => other.model === call.model) ?? alike[0];
+    if (match) unmatched.splice(unmatched.indexOf(match), 1);
   }
   const sum = (list: readonly LlmCall[], key: (typeof COUNTS)[number]): number =>
     list.reduce((total, call) => total + (call[key] ?? 0), 0);

@@ -44,11 +44,13 @@ export async function openPatched(
   // What a live run passes in is often a login, which a job with no key lacks.
   const options = {
     ...resolved,
+    env: Object.fromEntries(Object.entries(resolved.env ?? {}).filter(([, value]) => value !== undefined)),
+    mcpServers: {},
     passEnv: resolved.passEnv?.filter((name) => process.env[name] !== undefined),
     passHome: resolved.passHome?.filter((path) => existsSync(resolve(homedir(), path.replace(/^~[\\/]/, "")))),
   };
   const installation = await sandboxWithoutAgent(spec, options, context);
-  const inputs = await readInputs(spec, options, context);
+  const inputs = await readInputs(spec, resolved, context);
   const access = { baseUrl: undefined, key: undefined, upstream: undefined, isKeyPassed: false };
   const [scratch, closing, running] = [makeScratch(), new AbortController(), [] as Promise<unknown>[]];
   const close = async (): Promise<void> => {

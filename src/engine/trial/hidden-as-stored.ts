@@ -1,31 +1,41 @@
+// A recorded trial had secrets that a keyless check lacks, or sets to anything. Their absence is no edit.
 import type { Trace } from "../../core/trace.js";
-import { escapeRegExp } from "../../platform/text.js";
+import { isObject, type Json, type JsonObject } from "../../platform/json.js";
 import { SECRET_REPLACEMENT } from "../../redact/secrets.js";
 import { leavesOf, mapContent, mapText } from "../../redact/trace-content.js";
 import { VALUE_GAP, valuesFor } from "../../store/templates.js";
 
-/**
- * A recorded trial knew values to hide that a check doesn't, such as a key from its environment. So a line of today's
- * inputs that differs from a stored one only where that has a replacement is written as the stored one.
- */
-export function hiddenAsStored(today: Trace, stored: Trace, replacements: readonly string[]): Trace {
+/** A secret is one word, so anything more in its place is an edit. */
+const ONE_WORD = /^[^\s"'<>]*$/;
+
+/** Writes today's inputs and options as the stored ones, where they differ only in the place of a secret. */
+export function hiddenAsStored(today: Trace, stored: Trace): Trace {
   const { input, turns = [], coding } = stored;
   const steering = [input, turns.map((turn) => turn.input), coding?.inputs ?? [], coding?.options ?? {}];
   const lines = new Set(leavesOf(steering).flatMap((text) => text.split("\n")));
-  const replacement = new RegExp(replacements.map(escapeRegExp).join("|"), "g");
-  const hiding = [...lines].flatMap((line) => {
-    const hidden = line.match(replacement);
-    const template = line.replace(replacement, VALUE_GAP);
-    return hidden && line.replace(replacement, "").trim() !== "" ? { line, hidden, template } : [];
-  });
-  const asStored = (line: string): string => {
-    // A secret is one word, so more words in its place are an edit.
-    const fits = ({ hidden, template }: (typeof hiding)[number]): boolean | undefined =>
-      valuesFor(template, line)?.every((value, at) => hidden[at] !== SECRET_REPLACEMENT || /^\S+$/.test(value));
-    return lines.has(line) ? line : (hiding.find(fits)?.line ?? line);
-  };
+  const hiding = [...lines].filter((line) => line.includes(SECRET_REPLACEMENT));
   if (hiding.length === 0) return today;
-  return mapContent(today, (content) =>
+  // A line that is nothing but a secret would fit any other word.
+  const telling = hiding.filter((line) => line.replaceAll(SECRET_REPLACEMENT, "").trim() !== "");
+  const asStored = (line: string): string =>
+    lines.has(line) ? line : (telling.find((hidden) => fits(hidden, line)) ?? line);
+  const trace = mapContent(today, (content) =>
     mapText(content, (text) => text.split("\n").map(asStored).join("\n"), false),
   ) as Trace;
+  if (!trace.coding?.options) return trace;
+  const options = withStoredSecrets(trace.coding.options, coding?.options) as JsonObject;
+  return { ...trace, coding: { ...trace.coding, options } };
+}
+
+function fits(hidden: string, line: string): boolean {
+  const values = valuesFor(hidden.replaceAll(SECRET_REPLACEMENT, VALUE_GAP), line);
+  return values?.every((value) => value === SECRET_REPLACEMENT || ONE_WORD.test(value)) ?? false;
+}
+
+/** An option whose whole value was a secret is found by its place. */
+function withStoredSecrets(today: Json, stored: Json | undefined): Json {
+  if (stored === SECRET_REPLACEMENT) return stored;
+  if (Array.isArray(today) && Array.isArray(stored)) return today.map((one, at) => withStoredSecrets(one, stored[at]));
+  if (!isObject(today) || !isObject(stored)) return today;
+  return Object.fromEntries(Object.entries(today).map(([name, one]) => [name, withStoredSecrets(one, stored[name])]));
 }

@@ -8,7 +8,7 @@ import type { Trial } from "../../core/run.js";
 import { buildTrace, type Trace } from "../../core/trace.js";
 import { withReachingInputs } from "../../core/tracked-inputs.js";
 import type { ReplayReport } from "../../core/transport.js";
-import { HarnessError } from "../../platform/errors.js";
+import { HarnessError, messageOf } from "../../platform/errors.js";
 import { asText, toJsonValue } from "../../platform/json.js";
 import { DEFAULT_REPLACEMENT } from "../../redact/masks.js";
 import { SECRET_REPLACEMENT } from "../../redact/secrets.js";
@@ -48,7 +48,7 @@ export class Recheck {
   async result(): Promise<{ trial: Trial; masking: Masking }> {
     const { agent, findings, context } = this.#parts;
     if (agent.ending)
-      findings.fault ??= { message: "the workspace was not ready in time. Raise the case's timeoutMs." };
+      findings.fault ??= { message: `the workspace could not be prepared: ${messageOf(agent.ending.error)}` };
     const [stored, mayGoLive] = [this.#stored, this.#parts.mode === "replay-or-live"];
     if (stored && !this.#miss && !findings.fault && !context.signal.aborted) {
       const masking = this.#parts.masking(stored.trace);
@@ -80,7 +80,7 @@ export class Recheck {
     const today = { ...coding, ...(await agent.inputs(context)), inputs_loaded: [] };
     const trace = { ...this.#today.trace, ...conversationOf(planned, stored.trace) };
     const masking = this.#parts.masking({ ...trace, coding: withReachingInputs(today, [stored.trace]) });
-    this.#today = { ...masking, trace: hiddenAsStored(masking.trace, stored.trace, replacementsOf(planned)) };
+    this.#today = { ...masking, trace: hiddenAsStored(masking.trace, stored.trace) };
     values.describe(this.#today, stored.trace);
     this.#miss = changedSteering(stored.trace, this.#today.trace, planned.run.ignore);
     if (this.#miss || !(planned.graders.some(usesWorkspace) || planned.options.setup)) return { send() {} };
@@ -99,20 +99,20 @@ export class Recheck {
     const lacking = Object.defineProperty({ path: "", run: refuse }, "path", { get: refuse });
     ledger.mask = masking.text;
     const grading = {
-      ...{
-        trace: stored.trace,
-        masking,
-        replayed: true,
-        judging: ledger,
-        sight: context.sight,
-        signal: context.signal,
-      },
-      ...{ log: scope.log, network: scope.network, workspace: this.#obstacle ? lacking : agent.session?.workspace },
+      trace: stored.trace,
+      masking,
+      replayed: true,
+      judging: ledger,
+      sight: context.sight,
+      signal: context.signal,
+      log: scope.log,
+      network: scope.network,
+      workspace: this.#obstacle ? lacking : agent.session?.workspace,
       onFatal: (fatal: HarnessError) => void (findings.stopCause ??= fatal.message),
     };
     const grades = await gradeTrial(planned, grading, false);
     findings.notes.push(
-      `The agent itself (${stored.trace.coding?.agent}) did not run where no edit reached a case. Today's assertions were checked on its recorded trace.`,
+      `The agent itself (${stored.trace.coding?.agent}) did not run for the cases that no edit reached. Today's assertions were checked on their recorded traces.`,
     );
     return grades.map((grade, at) => {
       const { passed = null, needs_agent } = stored.verdicts.find(({ id }) => id === grade.id) ?? {};
@@ -147,13 +147,9 @@ export function failingOnPatch({ graders }: PlannedCase, { verdicts }: Baseline,
   return failing.flatMap(({ id }) => (verdicts.some((one) => one.id === id && one.passed === false) ? [] : id));
 }
 
-function replacementsOf({ suite }: PlannedCase): string[] {
+function isMasked(text: string, { suite }: PlannedCase): boolean {
   const ofMasks = (suite.mask ?? []).map(({ replacement = DEFAULT_REPLACEMENT }) => replacement);
-  return [SECRET_REPLACEMENT, ...ofMasks].filter(Boolean);
-}
-
-function isMasked(text: string, planned: PlannedCase): boolean {
-  return replacementsOf(planned).some((replacement) => text.includes(replacement));
+  return [SECRET_REPLACEMENT, ...ofMasks].some((replacement) => replacement !== "" && text.includes(replacement));
 }
 
 /** What the case says to its agent today. The recorded words of a simulated user count as today's. */

@@ -22,6 +22,8 @@ export interface InputSources {
   /** These replace the root's own skills. */
   skillsFrom: readonly string[] | undefined;
   plugins: readonly string[];
+  /** The suite's options have these words, which may be paths from the root. */
+  named: readonly string[];
   /** The root also gives the documents that its instructions only name. */
   withDocuments: boolean;
 }
@@ -86,13 +88,15 @@ class Collector {
     for (const folder of skillFolders) if (!this.#sources.skillsFrom) this.addSkills(folder);
     // A package of a monorepo may have a folder of its own.
     const nested = listed.flatMap((path) => {
-      const parts = relative(root, path).split(sep);
+      const parts = path.slice(root.length + 1).split(sep);
       const at = parts.findIndex((name) => folders.includes(name));
       return at < 0 ? [] : join(root, ...parts.slice(0, at + 1));
     });
     for (const folder of new Set([...folders.map((name) => join(root, name)), ...nested]))
       this.addFolder(folder, "settings", skillFolders);
     for (const name of files) this.#add(join(root, name), "settings");
+    // An option may name a file of settings, whose own mentions are followed too.
+    this.#addNamed(this.#sources.named, join(root, "options"), 0);
     // Settings may have given more names.
     const isInstruction = (path: string): boolean => this.#instructionNames.has(basename(path));
     const atRoot = [...this.#instructionNames].map((name) => join(root, name));
@@ -191,17 +195,22 @@ class Collector {
     } else if (group === undefined && depth === 0 && SETTINGS.test(path)) {
       const words = pathsInSettings(text);
       for (const word of words) if (/^[^/*]+\.md$/.test(word)) this.#instructionNames.add(word);
-      for (const named of this.#filesNamed(words, path))
-        this.#add(named, DOCUMENT.test(named) ? "instructions" : "hook", undefined, 1);
-      for (const folder of words.flatMap((word) => this.#placesOf(word, path))) {
-        const isPlugin = [".claude-plugin", ".codex-plugin"].some((name) => isFolder(join(folder, name)));
-        if (isPlugin && folder !== this.#sources.root && this.#isFirstVisit(folder, "plugin"))
-          this.addFolder(folder, "plugin");
-        else if (/^skills?$/.test(basename(folder))) this.addSkills(folder);
-      }
+      this.#addNamed(words, path, 1);
     } else if (group === undefined && depth < SCRIPT_DEPTH) {
       const beside = pathsIn(text).filter((word) => /^\.\.?\//.test(word));
       for (const named of this.#filesNamed(beside, path)) this.#add(named, kind, undefined, depth + 1);
+    }
+  }
+
+  /** Adds the files, plugins and skills that settings or options name. */
+  #addNamed(words: readonly string[], from: string, depth: number): void {
+    for (const named of this.#filesNamed(words, from))
+      this.#add(named, DOCUMENT.test(named) ? "instructions" : "hook", undefined, SETTINGS.test(named) ? depth : 1);
+    for (const folder of words.flatMap((word) => this.#placesOf(word, from))) {
+      const isPlugin = [".claude-plugin", ".codex-plugin"].some((name) => isFolder(join(folder, name)));
+      if (isPlugin && folder !== this.#sources.root && this.#isFirstVisit(folder, "plugin"))
+        this.addFolder(folder, "plugin");
+      else if (/^skills?$/.test(basename(folder))) this.addSkills(folder);
     }
   }
 
@@ -211,10 +220,14 @@ class Collector {
       this.#placesOf(word, from).flatMap((path) => {
         if (this.#tree.has(path)) return isFolder(path) ? [] : path;
         const isPattern = word.includes("*") && DOCUMENT.test(word);
-        if (!isPattern) return withFolders && isFolder(path) ? this.#tree.listedIn(path) : [];
+        if (!isPattern)
+          return withFolders && isFolder(path) && this.#isFirstVisit(path, "documents")
+            ? this.#tree.listedIn(path)
+            : [];
         const start = dirname(path.slice(0, path.indexOf("*") + 1));
         const matches = picomatch(relative(start, path).replaceAll(sep, "/"), { dot: true });
-        return this.#tree.listedIn(start).filter((file) => matches(relative(start, file).replaceAll(sep, "/")));
+        const documents = this.#tree.listedIn(start).filter((file) => DOCUMENT.test(file));
+        return documents.filter((file) => matches(relative(start, file).replaceAll(sep, "/")));
       }),
     );
   }

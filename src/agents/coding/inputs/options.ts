@@ -11,6 +11,7 @@ import { SECRET_REPLACEMENT } from "../../../redact/secrets.js";
 import { mapText } from "../../../redact/trace-content.js";
 import type { InternalOptions } from "../options.js";
 import type { AgentSpec } from "../spec.js";
+import { pathsIn } from "./mentions.js";
 
 const LOOPBACK_PORT = /(?<=\/\/(?:localhost|127\.0\.0\.1|\[::1\]|host\.docker\.internal)):\d+/g;
 
@@ -41,13 +42,19 @@ export function trackedOptions(
   return mapText(toJsonValue(all), portable, false) as JsonObject;
 }
 
+/** Lists the words of a suite's options that may name files of the workspace, such as an MCP server's script. */
+export function commandWords({ args = [], mcpServers = {} }: InternalOptions): string[] {
+  const servers = Object.values(mcpServers).flatMap((one) => ("url" in one ? [] : [one.command, ...(one.args ?? [])]));
+  return pathsIn([...args, ...servers].join("\n"));
+}
+
 /** A check with no key may set such a variable to anything. */
 function withoutKeys(variables: Readonly<Record<string, string | undefined>> | undefined): object | undefined {
   const isKey = (name: string): boolean =>
     isCredentialVariable(name.replaceAll("-", "_")) || /^authorization$/i.test(name);
   const entries = Object.entries(variables ?? {}).map(([name, value]) => [
     name,
-    isKey(name) ? SECRET_REPLACEMENT : value,
+    isKey(name) ? SECRET_REPLACEMENT : (value ?? ""),
   ]);
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }

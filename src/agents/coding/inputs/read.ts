@@ -9,13 +9,13 @@ import { HarnessError } from "../../../platform/errors.js";
 import { tryGit } from "../../../platform/git/run.js";
 import type { JsonObject } from "../../../platform/json.js";
 import { isFolder } from "../../../platform/stat.js";
-import { credentialsInFile } from "../../../redact/secrets.js";
 import { realPath, userPath } from "../../sandbox/paths.js";
 import type { InternalOptions } from "../options.js";
 import { parseSkill, SKILL_FILE, skillFolder } from "../skill-file.js";
 import type { AgentSpec } from "../spec.js";
 import { collectInputs, type FoundInput, type InputSources, isPersonal } from "./collect.js";
-import { trackedOptions } from "./options.js";
+import { commandWords, trackedOptions } from "./options.js";
+import { secretsInSettings } from "./secrets.js";
 import { SourceTree } from "./source-tree.js";
 
 export interface AgentInputs {
@@ -28,9 +28,6 @@ export interface AgentInputs {
 }
 
 type Context = Pick<TrialContext, "suiteDir" | "options" | "recorder">;
-
-/** This matches `"name": "value"`, `name = 'value'`, `"--name", "value"`, and a value with no name. */
-const SETTING = /(?:([\w-]+)["']?\s*[:=]\s*|"--([\w-]+)",\s*)?(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)')(?!\s*[:=])/g;
 
 export async function readInputs(spec: AgentSpec, options: InternalOptions, context: Context): Promise<AgentInputs> {
   const { suiteDir, recorder } = context;
@@ -46,15 +43,16 @@ export async function readInputs(spec: AgentSpec, options: InternalOptions, cont
       existing("there are no skills at", path, skillFolder(userPath(suiteDir, path))),
     ),
     plugins: (options.plugins ?? []).map((path) => existing("there is no plugin at", path)),
+    named: commandWords(options),
     // Today's documents may describe the very change that a case on an old commit asks for.
     withDocuments: typeof workspace !== "object" || /^HEAD(?::|$)/.test(workspace.ref),
   };
   const { root } = sources;
   const tree = await SourceTree.of([root ?? [], sources.skillsFrom ?? [], sources.plugins].flat());
   const found = collectInputs(spec, sources, tree);
-  for (const { path, text = "" } of found)
-    if (/\.(?:jsonc?|toml|ya?ml)$/.test(path))
-      for (const secret of secretsInSettings(text)) recorder.secrets.add(secret);
+  const settings = found.flatMap(({ path, text = "" }) => (/\.(?:jsonc?|toml|ya?ml)$/.test(path) ? text : []));
+  const given = JSON.stringify([options.args, options.env, options.mcpServers]);
+  for (const secret of [...settings, given].flatMap(secretsInSettings)) recorder.secrets.add(secret);
 
   const base = root ?? realPath(suiteDir) ?? suiteDir;
   const nameOf = (path: string): string => relative(base, path).replaceAll("\\", "/") || ".";
@@ -86,14 +84,6 @@ async function rootOf(workspace: WorkspaceSource | undefined, suiteDir: string):
   if (exitCode !== 0) return undefined;
   const inner = /^[^:]+:(.*)$/.exec(workspace.ref)?.[1] ?? "";
   return realPath(join(/^\.\.?\//.test(inner) ? folder : stdout.trim(), inner));
-}
-
-/** Settings are where the keys of MCP servers are kept, so a value that looks like a key is one under any name. */
-function secretsInSettings(text: string): string[] {
-  return [...text.matchAll(SETTING)].flatMap(([, name, flag, double, single]) => {
-    const value = (double ?? single ?? "").replace(/^Bearer /, "");
-    return /^\$|^\{(?:env|file):/.test(value) ? [] : credentialsInFile({ [name ?? flag ?? "value"]: value });
-  });
 }
 
 /** A subagent is given the skills that its front matter lists, with no call that would show it. */

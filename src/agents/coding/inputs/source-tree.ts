@@ -10,9 +10,12 @@ const BY_PRODUCT = /^(?:\.git|\.agentprdiff|node_modules|__pycache__|\.?venv|\.D
 /** Lists the files and links of some folders as a fresh checkout would have them, but for those not yet committed. */
 export class SourceTree {
   readonly #listed: ReadonlySet<string>;
+  /** These are the names in each folder that holds a listed file, at any depth. */
+  readonly #names = new Map<string, Set<string>>();
 
   private constructor(listed: readonly string[]) {
     this.#listed = new Set(listed);
+    for (const path of listed) this.#index(path);
   }
 
   /** `folders` are real paths. */
@@ -43,14 +46,26 @@ export class SourceTree {
   }
 
   listedIn(folder: string): string[] {
-    return [...this.#listed].filter((path) => path.startsWith(folder + sep));
+    return [...(this.#names.get(folder) ?? [])].flatMap((name) => {
+      const path = folder + sep + name;
+      return this.#listed.has(path) ? path : this.listedIn(path);
+    });
   }
 
   /** The names in a folder. One that git ignores as a whole, as where a tool installs skills, is read from the disk. */
   namesIn(folder: string, { withIgnored = false } = {}): string[] {
-    const listed = this.listedIn(folder).map((path) => path.slice(folder.length + 1).split(sep)[0] as string);
+    const listed = [...(this.#names.get(folder) ?? [])];
     const onDisk = listed.length === 0 || withIgnored ? entriesOf(folder).map(({ name }) => name) : [];
     return [...new Set([...listed, ...onDisk])].sort();
+  }
+
+  #index(path: string): void {
+    const at = path.lastIndexOf(sep);
+    if (at < 0) return;
+    const folder = path.slice(0, at);
+    const names = this.#names.get(folder);
+    this.#names.set(folder, (names ?? new Set<string>()).add(path.slice(at + 1)));
+    if (!names) this.#index(folder);
   }
 }
 
