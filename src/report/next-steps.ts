@@ -20,8 +20,8 @@ function selecting(cases: readonly CaseView[]): string[] {
 }
 
 /**
- * The command that records these cases again. After a replay miss it pays only from the first changed request. It has no
- * reason, since that would accept, for the cases that it names, changes that nobody has seen yet.
+ * The command that records these cases again. After a run against the recording, it sends no recorded write again. It has
+ * no reason, since that would accept, for the cases that it names, changes that nobody has seen yet.
  */
 export function recordAgain(
   cases: readonly CaseView[],
@@ -30,7 +30,7 @@ export function recordAgain(
 ): string {
   const own = [...new Set(cases.map(({ run }) => run.file))];
   const paths = own.includes(undefined) || own.length > MAX_NAMED_CASES ? files : (own as string[]);
-  const reuses = cases.every((one) => isMiss(one) && !one.run.baseline?.noise && one.run.rules.repeats === 1);
+  const reuses = cases.every(({ run }) => run.trials.some(({ replay }) => replay !== undefined));
   // Without the flag, the write that missed would be held back.
   const sends = reuses && cases.some(missedAWrite) ? ["--allow-writes"] : [];
   const selection = reuses && sends.length === 0 && cases.length > MAX_NAMED_CASES ? [] : selecting(cases);

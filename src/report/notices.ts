@@ -8,7 +8,7 @@ export type Notice = { tone: Tone; title: string; text: string };
 export const WAYS_ON: Notice = {
   tone: "plain",
   title: "Ways on",
-  text: "If it only reads, list it in the suite's reads. To answer it without sending it, add it to network: { stubs }. To send it, run again with --allow-writes.",
+  text: "If it only reads, list its address in the suite's reads. To answer it without sending it, add it to network: { stubs }. To send it, run again with --allow-writes.",
 };
 
 /** A notice, or none if there is no text. */

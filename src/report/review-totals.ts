@@ -15,7 +15,7 @@ const MAX_ASSERTIONS = 10;
 /** Assertions that did not move are listed only while the list is shorter than this. */
 const MAX_WITH_STEADY = 3;
 
-const amount = (value: number): string => Number(value.toFixed(1)).toLocaleString("en-US");
+const amount = (value: number): string => Number(value.toFixed(value < 100 ? 1 : 0)).toLocaleString("en-US");
 
 const METRICS: Record<Metric, [name: string, format: (value: number) => string]> = {
   cost_usd: ["cost", formatUsd],

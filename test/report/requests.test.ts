@@ -80,3 +80,12 @@ test.each([
     expect.stringMatching(/record suites\/billing.ts --case billing\/refund --replay-or-live --allow-writes$/),
   ]);
 });
+
+test("cases with repeats are recorded again against the recording, and the ways on stand once", async () => {
+  const baseline = recorded(paying([aRequest()]), paying([aRequest()]));
+  const cases = (miss) =>
+    [..."abcdefghi"].map((name) => aCase(name, { baseline, trials: [aHeldTrial({ ...miss, summary: name })] }));
+  const [{ command }] = viewOf(computeVerdict(aRun(cases({ held: undefined })))).nextSteps;
+  expect(command).toMatch(/record suites\/billing.ts --replay-or-live$/);
+  expect((await render(computeVerdict(aRun(cases({}))), "terminal")).match(/Ways on/g)).toHaveLength(1);
+});

@@ -92,8 +92,11 @@ export class RequestMatcher {
     return all.filter(({ url }) => url.startsWith(prefix));
   }
 
-  /** Returns the recorded request that a reader would compare this one with. */
-  nearest(request: DescribedRequest): { compared: ComparedRequest; isUsed: boolean } | undefined {
+  /**
+   * Returns the recorded request that a reader would compare this one with. A write at another address has taken the
+   * place of no read, and of nothing that the trial has sent as well.
+   */
+  nearest(request: DescribedRequest, isWrite = false): { compared: ComparedRequest; isUsed: boolean } | undefined {
     const { method, url } = this.compared(request);
     const parts = url.split("/");
     const distance = ({ compared, isUsed }: Entry): number => {
@@ -101,8 +104,12 @@ export class RequestMatcher {
       const differing = Math.max(own.length, parts.length) - own.filter((part, at) => part === parts[at]).length;
       return differing + Number(compared.method !== method) + (isUsed ? 0.5 : 0);
     };
+    const isUnrelated = ({ recorded, compared, isUsed }: Entry): boolean =>
+      isWrite && compared.url !== url && (isUsed || recorded.read === true);
     const entries = [...this.#queues.values()].flatMap((queue) => queue.entries);
-    return entries.filter((entry) => distance(entry) < 2).sort((a, b) => distance(a) - distance(b))[0];
+    return entries
+      .filter((entry) => distance(entry) < 2 && !isUnrelated(entry))
+      .sort((a, b) => distance(a) - distance(b))[0];
   }
 
   /** Says whether a recorded request has the same address, but for its query or one part of a longer path. */

@@ -241,6 +241,9 @@ export class OutsideRequests implements Network {
   #miss(request: DescribedRequest, traits: RequestTraits, reason: string | undefined, isWrite = false): void {
     const { mode, onMiss, whyUnrecorded } = this.#options;
     const [isUnknown, isHeld] = [reason === NOT_KNOWN, mode === "replay-or-live"];
-    onMiss({ ...this.#answers.beside(request), reason: whyUnrecorded ?? reason, isWrite, isUnknown, isHeld }, traits);
+    onMiss(
+      { ...this.#answers.beside(request, isWrite), reason: whyUnrecorded ?? reason, isWrite, isUnknown, isHeld },
+      traits,
+    );
   }
 }

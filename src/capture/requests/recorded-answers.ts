@@ -33,9 +33,9 @@ export class RecordedAnswers {
   }
 
   /** Returns a request that was not found, as it is compared, with the recorded one that is most like it. */
-  beside(request: DescribedRequest): Pick<RequestMiss, "requested" | "nearest"> {
+  beside(request: DescribedRequest, isWrite: boolean): Pick<RequestMiss, "requested" | "nearest"> {
     const { recorder, shared } = this.#options;
-    const nearest = (recorder ? this.#own : shared.ofSuite()).nearest(request);
+    const nearest = (recorder ? this.#own : shared.ofSuite()).nearest(request, isWrite);
     return { nearest, requested: this.#bindings.translate(nearest?.compared, this.#own.compared(request)).value };
   }
 

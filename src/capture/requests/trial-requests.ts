@@ -118,7 +118,7 @@ export class TrialRequests implements Network {
 /** Explains a miss in one sentence, where no diff is shown. */
 export function notSent({ requested: { method, url }, reason, isHeld }: RequestMiss): string {
   const advice = isHeld
-    ? "If it only reads, list it in reads. Otherwise answer it from network.stubs, or send it with --allow-writes"
+    ? "If it only reads, list its address in reads. Otherwise answer it from network.stubs, or send it with --allow-writes"
     : "Run 'agentprdiff record' to add it";
   return `${method} ${url} was not sent: ${reason ?? `it is not in the recording. ${advice}`}.`;
 }

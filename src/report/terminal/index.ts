@@ -8,7 +8,7 @@ import { type Outline, outline } from "../outline.js";
 import { hasTotals } from "../review-totals.js";
 import { countsAsPassed, tally } from "../wording.js";
 import { clip, commandText, finish, indent, narrower, paragraphs, wrap } from "./layout.js";
-import { type PanelStyle, panelBody, panelHeading, recordAgainLines } from "./panel.js";
+import { type PanelStyle, panelBody, panelHeading, recordAgainLines, waysOnLines } from "./panel.js";
 import { changeLines, failureLines, totalLines } from "./review.js";
 import { caseTable, foldRows, isPlain, isPlainMiss, type Row, rowOf } from "./rows.js";
 import { paint, type TerminalStyle } from "./style.js";
@@ -82,7 +82,7 @@ function sharedPart(review: Review): Review {
 export async function renderCase(verdict: CaseVerdict, options: TerminalOptions): Promise<string> {
   const style = { ...options, full: options.panels ?? true };
   const view = await loadCaseView(verdict);
-  const body = paragraphs([panelBody(view, style), recordAgainLines([view], style)]);
+  const body = paragraphs([panelBody(view, style), waysOnLines([view], style), recordAgainLines([view], style)]);
   return finish(style, [panelHeading(view, style), ...body]);
 }
 
@@ -130,6 +130,7 @@ function panelsOf(
     panelHeading(first, style),
     ...paragraphs([body, alikeLines(alike, style), hasManyMisses ? recordAgainLines([first, ...alike], style) : []]),
   ]);
+  blocks.push(waysOnLines(shown, style));
   if (omitted === 0) return { blocks, shown };
   const command = commandText(htmlReportCommand(style.root), style);
   return { blocks: [...blocks, [`For the diffs of ${plural(omitted, "more case")}:`, `  ${command}`]], shown };

@@ -61,7 +61,6 @@ export function panelBody(view: CaseView, outer: PanelStyle): string[] {
     hasOutput ? assertionLines(view, style) : [],
     trialLines(view, style),
     titled(style, requestTitle(view), request),
-    view.isHeld ? titled(style, WAYS_ON.title, wrap(WAYS_ON.text.replaceAll(". ", ".\n"), style.width - 2)) : [],
     diff ? traceDiffLines(diff, style) : [],
     showsOutput ? valueSection(diff ? "Output (as recorded)" : "Output", shown.trace.output, style) : [],
     isComplete && (style.full || (hasFailed && diff && hasOutput)) ? metricLines(view, shown, style) : [],
@@ -69,6 +68,12 @@ export function panelBody(view: CaseView, outer: PanelStyle): string[] {
     style.full || (hasFailed && miss === undefined) ? logLines(shown.logs, style) : [],
   ]);
   return indent(lines, 2);
+}
+
+/** It follows the last of the cases' panels, since it is the same for every write that was held. */
+export function waysOnLines(cases: readonly CaseView[], style: TerminalStyle): string[] {
+  if (!cases.some(({ isHeld }) => isHeld)) return [];
+  return titled(style, WAYS_ON.title, wrap(WAYS_ON.text.replaceAll(". ", ".\n"), style.width - 2));
 }
 
 function requestTitle({ isHeld, shown }: CaseView): string {

@@ -335,3 +335,20 @@ test.each([
 ])("the pattern %s fits POST https://api.test/refunds/7?dry=1: %s", (pattern, fits) => {
   expect(matchesRequest(pattern, { method: "POST", url: "https://api.test/refunds/7?dry=1" })).toBe(fits);
 });
+
+test.each([
+  ["a read", ["/refunds"], ["/query"], "no such request"],
+  ["a write that is sent as well", ["/query", "/refunds"], [], "no such request"],
+  ["a write that is no longer sent", ["/refunds"], [], "POST api.test/query"],
+])(
+  "a new write is shown in place of a recorded request only if it may have replaced it: %s",
+  async (_, paths, reads, found) => {
+    const { send } = world();
+    const posting = (some) => async (_, trial) => {
+      for (const path of some) await send(trial, "POST", path, {});
+    };
+    const live = await runTrial(posting(["/query"]), { requests: { reads } });
+    const { replay } = await replayTrial(posting(paths), live, { requests: { reads } });
+    expect(replay.miss.summary).toBe(`POST api.test/refunds: the recording has ${found}`);
+  },
+);
