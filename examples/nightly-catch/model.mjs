@@ -21,7 +21,7 @@ export async function startModel() {
   let [seed, asked] = ["", new Map()];
   const reseed = (next) => ([seed, asked] = [next, new Map()]);
 
-  function answer([_system, ticket]) {
+  function answer([system, ticket]) {
     const [word, [team, rate]] = Object.entries(TOPICS).find(([word]) => ticket.content.includes(word));
     const draw = `${seed}/${word}`;
     asked.set(draw, (asked.get(draw) ?? 0) + 1);
@@ -31,7 +31,9 @@ export async function startModel() {
         .digest()
         .readUInt32BE() /
       2 ** 32;
-    return luck < (rates[word] ?? rate) ? team : "general";
+    // Where the prompt has no rule for the topic, it can only guess.
+    const chance = system.content.toLowerCase().includes(word) ? (rates[word] ?? rate) : 0.1;
+    return luck < chance ? team : "general";
   }
 
   const server = createServer(async (request, response) => {

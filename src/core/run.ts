@@ -164,6 +164,8 @@ export interface RunHistory {
   /** The numbers of cases whose trials were added, and of those that an edit kept out. */
   added?: number;
   edited?: number;
+  /** A shard lists the positions of the cases that it added as ordinary trials, for the merge to set apart. */
+  ordinary?: number[];
 }
 
 /** Everything that a report needs. Its verdict is a pure function of it. */

@@ -36,9 +36,14 @@ function namedRuns(root: string, name: string): Run[] {
   );
 }
 
+/** Reads the runs that some names stand for, such as the shards of one check. */
+export function savedRuns(root: string, names: readonly string[]): Run[] {
+  return names.flatMap((name) => namedRuns(root, name));
+}
+
 /** Reads a saved run, or merges its shards into one. */
 export function savedRun(root: string, names: readonly string[]): Run {
-  return mergeShards(names.flatMap((name) => namedRuns(root, name)));
+  return mergeShards(savedRuns(root, names));
 }
 
 /** Reads the run that `--from` names. */

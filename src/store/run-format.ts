@@ -66,7 +66,7 @@ const HEADER = fields(
   {
     kind: TEXT,
     variants: listOf(fields({ name: TEXT, suite_name: TEXT }, { varies: TEXT, model: TEXT })),
-    history: fields({ problems: STRINGS }, { left_out: TEXT, added: AMOUNT, edited: AMOUNT }),
+    history: fields({ problems: STRINGS }, { left_out: TEXT, added: AMOUNT, edited: AMOUNT, ordinary: listOf(AMOUNT) }),
     stopped: fields({ cause: TEXT, message: TEXT }),
   },
 );

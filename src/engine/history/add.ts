@@ -5,7 +5,7 @@ import { assertionsOf, hasSameSetUp, historyKey } from "../../compare/history/ke
 import { samplesOf } from "../../compare/outcome.js";
 import { type Baseline, lacks } from "../../core/baseline.js";
 import type { HistoryEntry } from "../../core/evidence.js";
-import { type CaseVerdict, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
+import { type CaseRun, type CaseVerdict, type Run, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
 import { ignoreHarnessError, isHarnessError } from "../../platform/errors.js";
 import { jsonEqual } from "../../platform/json.js";
 import type { Histories } from "../../store/history/format.js";
@@ -26,26 +26,59 @@ export async function addToHistory(verdict: RunVerdict, { cases }: Plan, { root 
   const place = historyPlace(root);
   if (!place) return;
   const added: Histories = new Map();
+  const ordinary: number[] = [];
   let edited = 0;
   for (const [at, planned] of cases.entries()) {
     const one = planned.run;
     const baseline = planned.recorded ?? one.baseline;
     if (!baseline || one.problem !== undefined) continue;
-    const upFront = samplesOf(one).slice(0, one.rules.repeats);
+    const upFront = upFrontTrials(one);
     const apart = whyApart(verdict.cases[at] as CaseVerdict, verdict);
     const entry = entryOf(run, upFront, { baseline, ignore: one.ignore }, apart);
     if (!entry) continue;
-    if (!planned.recorded && (await isEdited(planned, baseline, upFront))) edited++;
-    else added.set(historyKey(baseline, one), new Map([[recordingKey(baseline), [entry]]]));
+    if (!planned.recorded && (await isEdited(planned, baseline, upFront))) {
+      edited++;
+      continue;
+    }
+    added.set(...filed(baseline, one, entry));
+    if (!apart) ordinary.push(one.position);
   }
   try {
     if (added.size > 0) await addHistories(place, run, added, mergeHistories);
-    Object.assign(history, { added: added.size, edited });
+    Object.assign(history, { added: added.size, edited }, run.settings.shard && { ordinary });
   } catch (error) {
     if (!isHarnessError(error)) throw error;
     history.problems.push(scrub(`This run could not be added to the history: ${error.message}`));
   }
   ignoreHarnessError(() => saveEnd(runFolder(root, run.id), run));
+}
+
+/**
+ * Only the merge of shards can see that the suite regressed as a whole, and by then they have added their trials. So it
+ * adds them again as those of a red run, which take the place of the first.
+ */
+export async function setShardsApart(shards: readonly Run[], root: string): Promise<void> {
+  const place = historyPlace(root);
+  if (!place) return;
+  for (const shard of shards) {
+    const ordinary = new Set(shard.history?.ordinary);
+    const again: Histories = new Map();
+    for (const one of shard.cases) {
+      const { baseline, ignore, position } = one;
+      if (!baseline || !ordinary.has(position)) continue;
+      const entry = entryOf(shard, upFrontTrials(one), { baseline, ignore }, "suite");
+      if (entry) again.set(...filed(baseline, one, entry));
+    }
+    if (again.size > 0) await addHistories(place, shard, again, mergeHistories);
+  }
+}
+
+function upFrontTrials(run: CaseRun): Trial[] {
+  return samplesOf(run).slice(0, run.rules.repeats);
+}
+
+function filed(baseline: Baseline, run: CaseRun, entry: HistoryEntry): [string, Map<string, HistoryEntry[]>] {
+  return [historyKey(baseline, run), new Map([[recordingKey(baseline), [entry]]])];
 }
 
 function whyApart({ run, outcome }: CaseVerdict, { suite_test }: RunVerdict): HistoryEntry["apart"] {

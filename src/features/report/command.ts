@@ -1,13 +1,16 @@
 import { basename } from "node:path";
 import { Command, Option } from "clipanion";
 import { BaseCommand, choiceFlag } from "../../cli/command.js";
-import { computeVerdict } from "../../compare/verdict.js";
+import { gateOf } from "../../compare/case-gate.js";
+import { mergeShards } from "../../compare/shards.js";
+import { computeVerdict, testSuite } from "../../compare/verdict.js";
 import type { Run } from "../../core/run.js";
-import { SUITE_KINDS, savedRun } from "../../engine/saved-runs.js";
-import { HarnessError } from "../../platform/errors.js";
+import { SUITE_KINDS, savedRun, savedRuns } from "../../engine/saved-runs.js";
+import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { writeOutput } from "../../platform/files.js";
 import { ownCommand } from "../../platform/own-command.js";
 import { displayPath } from "../../platform/paths.js";
+import { escapeTerminal } from "../../report/escape/terminal.js";
 import { checkRenderers, FORMATS, formatOfPath, type RunView } from "../../report/formats.js";
 import { reportToActions } from "../../report/github-actions.js";
 import { terminalStyle } from "../../report/terminal/style.js";
@@ -40,7 +43,8 @@ export default class ReportCommand extends BaseCommand {
   async execute(): Promise<number> {
     const { root, output } = this;
     const format = choiceFlag("--format", this.format, FORMATS) ?? formatOfPath(output ?? "") ?? "terminal";
-    const run = this.runs.length > 0 ? savedRun(root, this.runs) : this.defaultRun();
+    const named = savedRuns(root, this.runs);
+    const run = named.length > 0 ? mergeShards(named) : this.defaultRun();
     const view = (await this.context.runViews[run.kind]?.())?.runView;
     const style = output === undefined ? terminalStyle(process.stdout) : { color: false, width: 100 };
     const folder = displayPath(runFolder(root, run.id));
@@ -55,7 +59,19 @@ export default class ReportCommand extends BaseCommand {
     // A merge of shards replaces the check that one machine would have made, so it reports to GitHub Actions too.
     if (!view && this.runs.length > 0 && (format === "terminal" || output !== undefined))
       this.context.stdout.write(await reportToActions(computeVerdict(run), root));
+    if (run.history?.added && named.some(({ settings }) => settings.shard)) await this.setApartIfRed(run, named);
     return exitCode === 130 ? 2 : exitCode === 1 && !this.failOn ? 0 : exitCode;
+  }
+
+  private async setApartIfRed(merged: Run, shards: readonly Run[]): Promise<void> {
+    if (!testSuite(merged, gateOf(merged))?.regressed) return;
+    const { setShardsApart } = await import("../../engine/history/add.js");
+    try {
+      await setShardsApart(shards, this.root);
+    } catch (error) {
+      if (!isHarnessError(error)) throw error;
+      this.warn(`warning: the history could not be told that this run was red: ${escapeTerminal(error.message)}`);
+    }
   }
 
   private defaultRun(): Run {

@@ -104,9 +104,11 @@ export async function addHistories(
     const text = encodeHistory(histories);
     return { path: `${folder}/${time.replace(/\W/g, "")}-${sha256(text).slice(0, 12)}.json`, text };
   };
+  const fresh = fileOf(run.started_at, added);
   for (let tries = 1; ; tries++) {
     const { tips, lists } = await listCopies(top);
     const files = filesIn(folder, lists);
+    if (files.some(({ path }) => path === fresh.path)) return;
     const old = files.length >= MOST_FILES ? await sumUp(top, files, run.started_at, added, merge) : undefined;
     try {
       return await commitToRef(top, {
@@ -115,7 +117,7 @@ export async function addHistories(
         message: `Add the trials of a run at ${run.commit}\n`,
         linked: lists.slice(1).flat(),
         // The name of a sum sorts before any time.
-        written: [fileOf(run.started_at, added), ...(old ? [fileOf("0", old.histories)] : [])],
+        written: [fresh, ...(old ? [fileOf("0", old.histories)] : [])],
         deleted: old?.paths ?? [],
       });
     } catch (error) {
