@@ -5,9 +5,13 @@ import type { CaseView } from "./case-view.js";
 import { caseFlags, commandLine, SOME_REASON } from "./command-line.js";
 
 /** Whether the gate found a case worse than its history, with nothing edited that would start another. */
-export function isWorseThanHistory({ outcome, run, count }: CaseView, { settings, history }: Run): boolean {
-  const mayBeEdited = settings.replay !== "live" || settings.base || settings.model !== undefined || history?.edited;
-  return outcome === "regression" && run.evidence !== undefined && count.trials > 0 && !mayBeEdited;
+export function isWorseThanHistory({ outcome, run, count }: CaseView, whole: Run): boolean {
+  return outcome === "regression" && run.evidence !== undefined && count.trials > 0 && !mayBeEdited(whole);
+}
+
+/** A run that is left out of the history, as for its uncommitted files, was not searched for edits. */
+function mayBeEdited({ history }: Run): boolean {
+  return history?.left_out !== undefined || Boolean(history?.edited);
 }
 
 export function declineSteps(
@@ -18,8 +22,7 @@ export function declineSteps(
 ): { purpose: string; command: string }[] {
   const worse = cases.filter((one) => isWorseThanHistory(one, run));
   const record = (flags: string[]): string => commandLine(["record", ...run.files, ...flags, ...SOME_REASON], root);
-  const hasSuiteDeclined =
-    suiteTest?.regressed && run.settings.has_history && !run.settings.base && !run.settings.model;
+  const hasSuiteDeclined = suiteTest?.regressed && run.settings.has_history && !mayBeEdited(run);
   return [
     ...(hasSuiteDeclined || cases.some(({ worse_since }) => worse_since)
       ? [{ purpose: "See each case's trend", command: commandLine(["health", ...run.files], root) }]

@@ -32,7 +32,7 @@ async function modelProject(respond) {
     trace.recordToolCall({ name: "lookup", arguments: { customer: "Zelda", card: env.CARD ?? "card-1" }, result: "Found her" });
     return answer;
   }`;
-  const body = `agent, mask: [/card-\\d/g], reads: ["lookup"],
+  const body = `agent, mask: [{ field: "tool_calls", pattern: "card-[0-9]" }], reads: ["lookup"],
     cases: [..."abc"].map((name) => ({ name, input: "ask " + name, expect: [t.contains("certainly")] }))`;
   const repo = suiteProject(body, { before, env: model.env });
   expect(await repo.run("record -n 5")).toMatchObject({ code: 0 });

@@ -5,12 +5,13 @@ import { parse } from "yaml";
 import { BIN, CHECKOUT, project, scratchDir } from "../support/project.js";
 import { suiteFile } from "../support/suites.js";
 
-test("the nightly example is green for a month, catches the loss only with its history, and accepts it", async () => {
+test("the nightly example is green for a month, catches the loss only with its history, accepts it, and blames a line", async () => {
   const { code, all } = await project().run([join(CHECKOUT, "examples/nightly-catch/demo.mjs")], {
     command: [process.execPath],
   });
   expect(all).toContain("30 of 30 nights were green, and git status is clean.");
   expect(all).toMatch(/Night \d+: red.*earlier runs.*without the history: green.*The next night: green/s);
+  expect(all).toMatch(/agentprdiff blame.*1 of the edit's 4 parts breaks routing\/password.*prompt\.md:7/s);
   expect(code).toBe(0);
 }, 600_000);
 

@@ -100,9 +100,9 @@ export async function addHistories(
   merge: Merge,
 ): Promise<void> {
   const { top, folder } = place;
-  const fileOf = (time: string, histories: Histories): { path: string; text: string } => {
+  const fileOf = (time: string, histories: Histories, ending = ""): { path: string; text: string } => {
     const text = encodeHistory(histories);
-    return { path: `${folder}/${time.replace(/\W/g, "")}-${sha256(text).slice(0, 12)}.json`, text };
+    return { path: `${folder}/${time.replace(/\W/g, "")}-${sha256(text).slice(0, 12)}${ending}.json`, text };
   };
   const fresh = fileOf(run.started_at, added);
   for (let tries = 1; ; tries++) {
@@ -116,8 +116,8 @@ export async function addHistories(
         parents: tips,
         message: `Add the trials of a run at ${run.commit}\n`,
         linked: lists.slice(1).flat(),
-        // The name of a sum sorts before any time.
-        written: [fresh, ...(old ? [fileOf("0", old.histories)] : [])],
+        // The name of a sum sorts before any time. Git packs files as deltas of those whose names end alike.
+        written: [fresh, ...(old ? [fileOf("0", old.histories, "-earlier-runs")] : [])],
         deleted: old?.paths ?? [],
       });
     } catch (error) {
