@@ -98,8 +98,9 @@ test("the history holds no text, argument or digest of a masked value, and git i
   const remote = join(scratchDir(), "remote.git");
   repo.git("init", "-q", "--bare", remote);
   repo.git("remote", "add", "origin", remote);
-  const GIT_TRACE = join(scratchDir(), "trace");
-  for (const CARD of ["card-1", "card-2"]) await repo.run("check", { env: { CARD, GIT_TRACE } });
+  const log = join(scratchDir(), "log");
+  repo.git("config", "--global", "trace2.normalTarget", log);
+  for (const CARD of ["card-1", "card-2"]) await repo.run("check", { env: { CARD } });
 
   const files = repo.git("ls-tree", "-r", "--name-only", REF).trim().split("\n");
   const actions = files.map((file) =>
@@ -108,9 +109,9 @@ test("the history holds no text, argument or digest of a masked value, and git i
   expect(actions).toEqual([actions[0], actions[0]]);
   expect(Object.keys(actions[0][0].made)).toHaveLength(1);
   expect(repo.git("log", "-p", REF)).not.toMatch(/ask a|certainly|customer|Zelda|card|Found her|gpt-4o/);
-  const commands = readFileSync(GIT_TRACE, "utf8");
-  expect(commands).toContain("git fast-import");
-  expect(commands).not.toMatch(/git (fetch|push|pull|ls-remote)/);
+  const commands = readFileSync(log, "utf8");
+  expect(commands).toContain("cmd_name fast-import");
+  expect(commands).not.toMatch(/cmd_name (fetch|push|pull|ls-remote)/);
   expect(repo.status()).toBe("");
 });
 
