@@ -27,6 +27,12 @@ function trialsRun(p) {
 }
 const named = (...names) => names.map((name) => ({ name }));
 
+/** Each live run is evidence for the next, so a test that wants the baseline alone drops the runs so far. */
+function forgetHistory(p) {
+  for (const ref of p.git("for-each-ref", "--format=%(refname)", "refs/agentprdiff/").match(/\S+/g) ?? [])
+    p.git("update-ref", "-d", ref);
+}
+
 test("an agent that passes and fails by turns runs four real times, and each trial keeps its own reason", async () => {
   const p = scripted(named("a"));
   const { report, stdout } = await p.report("check -n 4", { env: { a: "+-+-" } });
@@ -100,6 +106,7 @@ test("a small loss over many cases is a regression of the suite, on one machine 
   expect([whole.code, whole.report.summary.cases_regressed, whole.report.summary.has_regression]).toEqual([1, 0, true]);
   expect(whole.stdout).toMatch(/suite as a whole/i);
 
+  forgetHistory(p);
   const shards = await Promise.all([1, 2, 3].map((index) => p.run(`check --shard ${index}/3`, { env })));
   expect(shards.map(({ code, stdout }) => [code, stdout.includes("/10 passed")])).toEqual(Array(3).fill([0, true]));
   const ids = p
@@ -178,7 +185,8 @@ test("what varied when it was recorded is no change; a prompt, a model or a new 
   p.write({ "suites/s.mjs": p.read("suites/s.mjs").replace("expect: [t.sameToolSequence()],", "") });
   await p.run("record");
   expect((await p.report("check", { env: { TOOLS: "abc" } })).outcomes).toEqual({ two: "regression", many: "pass" });
-  expect((await p.report("check --case many", { env: { TOOLS: "abx" } })).outcomes).toEqual({ many: "changed" });
+  // A new order is noise where paths vary this much, but no recorded trial called x.
+  expect((await p.report("check --case many", { env: { TOOLS: "abx" } })).outcomes).toEqual({ many: "regression" });
 });
 
 test("--failed reruns what failed, and --from grades a saved run with today's graders and no agent", async () => {
