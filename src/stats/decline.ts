@@ -8,13 +8,16 @@ import type { Decision } from "./stopping-rule.js";
 /** A split this unlikely is only a suspicion, since it is the worst of many. */
 const SUSPICIOUS = 0.01;
 
-/** The split at which a drop explains the trials best, if that drop is suspicious. */
+/** The split at which a drop explains the trials best, if that drop is suspicious. The first split must hold all trials. */
 export function likeliestDecline(splits: readonly Split[]): Split | undefined {
+  const all = addCounts(splits.slice(0, 1).flatMap(({ before, after }) => [before, after]));
   let [likeliest, most]: [Split | undefined, number] = [undefined, 0];
   for (const split of splits) {
-    const { before, after } = split;
+    const { after } = split;
+    // A split's own `before` lacks the red runs. The first weeks of a decline would look clean, and it would be dated late.
+    const before = { passed: all.passed - after.passed, trials: all.trials - after.trials };
     if (after.passed * before.trials >= before.passed * after.trials) continue;
-    const gain = logLikelihood(before) + logLikelihood(after) - logLikelihood(addCounts([before, after]));
+    const gain = logLikelihood(before) + logLikelihood(after) - logLikelihood(all);
     if (gain > most) [likeliest, most] = [split, gain];
   }
   const isSuspicious = likeliest && exactDropTest([{ before: likeliest.before, now: likeliest.after }]) <= SUSPICIOUS;
