@@ -45,7 +45,7 @@ function falseAlarms(label, result, alpha = 0.01) {
     100 * result.share,
     limit,
     "%",
-    `${result.runs} runs, ${result.trials.toFixed(2)} trials a case`,
+    `${result.runs} runs, ${(100 * result.byAction).toFixed(2)}% for an action, ${result.trials.toFixed(2)} trials a case`,
   );
 }
 

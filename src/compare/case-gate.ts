@@ -7,6 +7,7 @@ import { jsonEqual } from "../platform/json.js";
 import {
   countOf,
   createGate,
+  DECLINE_SHARE,
   type Decision,
   type DeclineLevels,
   decideDecline,
@@ -24,9 +25,8 @@ import { brokenHabits, decideHabit, type Habits, variedCount } from "./history/s
  * counts, so they add 8% of alpha to what the suite and the cases take.
  */
 const PARTS_SHARE = 0.2;
-/** The shares of alpha for steady actions, and for the cases that have looked worse over several runs. */
+/** The share of alpha for steady actions. */
 const ACTIONS_SHARE = 0.05;
-const DECLINE_SHARE = 0.1;
 /** A baseline of one trial is gated once its history has brought it to this many. */
 const LEAST_KNOWN = 10;
 
@@ -144,11 +144,11 @@ function decideInTurn(
 function decideTrack(
   { known, decline }: Track,
   results: readonly boolean[],
-  repeats: number,
+  { repeats, alpha_shares }: Pick<CaseRules, "repeats" | "alpha_shares">,
   gate: Gate,
   levels: DeclineLevels | undefined,
 ): Decision {
-  const today = decideInTurn(results, repeats, (some, least) => gate.decide(known, some, least));
+  const today = decideInTurn(results, repeats, (some, least) => gate.decide(known, some, least, alpha_shares));
   if (today === "regression" || !decline || !levels) return today;
   const lately = decideInTurn(results, repeats, (some) => decideDecline(decline, countOf(some), levels));
   return lately === "settled" ? today : lately;
@@ -168,7 +168,7 @@ export interface GateFinding {
   /** When the earlier runs began in which that already showed. */
   since: string | undefined;
   /** A steady action that changed, and a trial that shows it. */
-  action: { text: string; trial: Trial } | undefined;
+  action: { name: string; text: string; trial: Trial } | undefined;
   needsMore: boolean;
 }
 
@@ -177,7 +177,7 @@ export function askGate(run: CaseRun, scored: readonly Trial[], gate: RunGate): 
   const { repeats } = run.rules;
   const track = hasRule(run.rules) ? undefined : tracksOf(run)?.count;
   const passes = scored.map((trial) => trialStatus(trial) === "pass");
-  const whole = track ? decideTrack(track, passes, repeats, gate, gate.decline) : "settled";
+  const whole = track ? decideTrack(track, passes, run.rules, gate, gate.decline) : "settled";
   const partLevels = gate.decline && { ...gate.decline, pooled: gate.decline.pooled * PARTS_SHARE };
   const parts = recordedParts(run).map(({ id, ...part }) => {
     const grades = scored
@@ -187,7 +187,7 @@ export function askGate(run: CaseRun, scored: readonly Trial[], gate: RunGate): 
       ? grades.map(({ status }) => status === "pass")
       : scored.map(({ trace }) => trace.error === null);
     const text = `${id ? `${grades[0]?.name} passed` : "finished"} ${describeTrack(part, countOf(results))}`;
-    return { ...part, text, decision: decideTrack(part, results, repeats, gate.parts, partLevels) };
+    return { ...part, text, decision: decideTrack(part, results, { repeats }, gate.parts, partLevels) };
   });
   const habits = habitsOf(run);
   const actions = (habits ? brokenHabits(habits, scored) : []).map((habit) => ({
@@ -201,7 +201,7 @@ export function askGate(run: CaseRun, scored: readonly Trial[], gate: RunGate): 
     isWorse: whole === "regression",
     worsePart: part?.text,
     since: (whole === "regression" ? track : part)?.decline?.since,
-    action: action && { text: action.describe(), trial: action.trial },
+    action: action && { name: action.name, text: action.describe(), trial: action.trial },
     needsMore: decisions.includes("more") && !decisions.includes("regression") && scored.length < gate.cap,
   };
 }

@@ -52,12 +52,12 @@ export function computeCaseVerdict(run: CaseRun, facts: RunFacts, gate: RunGate)
   const found = compareTrials(run, scored, isSampled, own, facts);
   const finding = isSampled && facts.mode !== "record" && knownTrials(run) ? askGate(run, scored, gate) : undefined;
   const decision = decide(run, { trials, scored, isSampled, baseline, write: found.blocking?.text }, facts, finding);
-  const action = finding?.action?.text === decision.summary ? finding.action : undefined;
+  const action = decision.outcome === "regression" ? finding?.action : undefined;
   const shown =
     heldTrial(run) ??
     (decision.outcome === "error" ? trials.find((trial) => !scored.includes(trial)) : undefined) ??
     found.blocking?.trial ??
-    action?.trial ??
+    (action?.text === decision.summary ? action.trial : undefined) ??
     scored.find((trial) => failed(trial) && !failsAsRecorded(trial, baseline)) ??
     scored.find(failed) ??
     found.write?.trial ??
@@ -88,6 +88,7 @@ export function computeCaseVerdict(run: CaseRun, facts: RunFacts, gate: RunGate)
     changed_write: found.byCode?.text,
     other_write: found.byCode ? undefined : found.write?.text,
     changed_action: action?.text,
+    changed_action_name: action?.name,
     worse_since: outcome === "regression" ? finding?.since : undefined,
     fails_by,
     accepted_failure,

@@ -41,6 +41,8 @@ export interface WriteRequest {
   force: boolean;
   /** A cause for rewriting that lies outside behaviour: a stale recording, or a value that today's masks remove. */
   isStale: boolean;
+  /** `--case` chose this case. */
+  isNamed?: boolean;
 }
 
 /** The one place that decides whether a baseline is written, and what it then holds. */
@@ -134,14 +136,15 @@ function matchesTrial(existing: Baseline, fresh: Baseline, { againstExisting, ig
   );
 }
 
-function fitsNoise(existing: Baseline, fresh: Baseline, { trials, againstExisting, ignore }: WriteRequest): boolean {
+function fitsNoise(existing: Baseline, fresh: Baseline, request: WriteRequest): boolean {
+  const { trials, againstExisting, ignore, isNamed } = request;
   const { noise } = existing;
   if (!noise || trials.length > noise.trials) return false;
   const idsOf = ({ verdicts }: Baseline): string[] => verdicts.map(({ id }) => id).sort();
   const counts = assertionCounts(againstExisting);
   return (
     jsonEqual(idsOf(existing), idsOf(fresh)) &&
-    !(trials.length > 1 && breaksHabit({ baseline: existing, ignore }, trials)) &&
+    !(trials.length > 1 && breaksHabit({ baseline: existing, ignore }, trials, isNamed)) &&
     // An assertion that a replay added has no count yet.
     existing.verdicts.every(
       ({ id, passed }) => passed === null || id in noise.assertions || !fresh.noise?.assertions[id],

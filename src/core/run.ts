@@ -34,6 +34,8 @@ export interface CaseRules {
   repeats: number;
   /** So many of the repeats are trials that replayed cases saved. */
   added?: number;
+  /** It may raise the false alarms of so many cases, since the replayed ones can raise none. */
+  alpha_shares?: number;
   max_failures?: number;
   min_pass_rate?: number;
   allow_known_failures?: true;
@@ -231,6 +233,8 @@ export interface CaseVerdict {
   other_write?: string;
   /** A steady action that changed, in one line. */
   changed_action?: string;
+  /** Its tool, endpoint or file. */
+  changed_action_name?: string;
   /** When the first of the earlier runs began in which it already looked worse. The summary names the day. */
   worse_since?: string;
   /** Why its known failure was accepted, if it was. */

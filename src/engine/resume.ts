@@ -78,7 +78,8 @@ export async function carryOver(
     if (!was) continue;
     planned.run.position = was.position;
     if (!isKept) planned.run.rules.repeats = options.repeats ?? was.rules.repeats;
-    if (was.rules.added) Object.assign(planned.run.rules, { repeats: was.rules.repeats, added: was.rules.added });
+    const { repeats, added, alpha_shares } = was.rules;
+    if (added) Object.assign(planned.run.rules, { repeats, added, alpha_shares });
     // `record` changes baselines itself.
     if (run.mode !== "record" && was.baseline_stamp !== planned.run.baseline_stamp) continue;
     const kept = was.trials.filter(isKept ?? ((trial) => isStillValid(trial, planned)));

@@ -1,7 +1,8 @@
 // Under `check --replay-or-live`, the trials that replayed cases save go to the cases that the change touched.
-import { hasRule } from "../compare/case-gate.js";
+import { hasRule, knownCount } from "../compare/case-gate.js";
+import type { Count } from "../core/baseline.js";
 import { type CaseRun, expectationOf, heldTrial, isReplay, type Run } from "../core/run.js";
-import { shareSpareTrials, sum } from "../stats/index.js";
+import { shareSpareAlpha, shareSpareTrials, sum } from "../stats/index.js";
 import { runFolder } from "../store/runs.js";
 import { saveStart } from "../store/save-run.js";
 import type { RunContext } from "./context.js";
@@ -49,8 +50,11 @@ export function spendingSchedule({ run: whole, cases }: Plan, next: Schedule["mo
     isShared = true;
     const replayed = whole.cases.filter(({ trials }) => trials.length > 0 && trials.every(isReplay));
     const found = { replayed, touched: whole.cases.filter(isTouched) };
-    for (const [{ rules }, added] of shareSavedTrials(whole, found, context.options.maxRuns))
-      Object.assign(rules, { repeats: rules.repeats + added, added });
+    const shares = shareSavedTrials(whole, found, context.options.maxRuns);
+    const knownOf = (some: readonly CaseRun[]): Count[] => some.flatMap((one) => knownCount(one) ?? []);
+    const alpha_shares = shareSpareAlpha(knownOf([...shares.keys()]), knownOf(replayed));
+    for (const [{ rules }, added] of shares)
+      Object.assign(rules, { repeats: rules.repeats + added, added, alpha_shares });
     saveStart(runFolder(context.root, whole.id), whole);
   };
   return {

@@ -5,7 +5,9 @@ import type { CaseView } from "./case-view.js";
 import { caseFlags, commandLine, SOME_REASON } from "./command-line.js";
 
 /** Whether the gate found a case worse than its history, with nothing edited that would start another. */
-export function isWorseThanHistory({ outcome, run, count }: CaseView, whole: Run): boolean {
+export function isWorseThanHistory({ outcome, run, count, summary, changed_action }: CaseView, whole: Run): boolean {
+  // A plain `record` takes a changed action, and keeps what is known of the case's pass rate.
+  if (summary === changed_action) return false;
   return outcome === "regression" && run.evidence !== undefined && count.trials > 0 && !mayBeEdited(whole);
 }
 

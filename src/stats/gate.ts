@@ -9,8 +9,11 @@ import { type Cohort, fitRates, posteriorRates } from "./true-rates.js";
 export interface Gate {
   /** The most trials that it asks of one case, unless `least` is more. */
   cap: number;
-  /** `results` are the case's scored trials in order, of which the first `least` were planned up front. */
-  decide(recorded: Count, results: readonly boolean[], least: number): Decision;
+  /**
+   * `results` are the case's scored trials in order, of which the first `least` were planned up front. The case may
+   * raise the false alarms of `shares` cases.
+   */
+  decide(recorded: Count, results: readonly boolean[], least: number, shares?: number): Decision;
   /** It returns undefined if there are too few cases to test. */
   testSuite(cases: readonly SuiteCase[]): SuiteTest | undefined;
 }
@@ -22,6 +25,8 @@ const CAP = 30;
 const SUITE_SHARE = 0.5;
 /** With a history, this much of that goes to the test over several runs. */
 const DRIFT_SHARE = 0.15;
+/** With a history, single cases give up this part of alpha to the test of those that have looked worse lately. */
+export const DECLINE_SHARE = 0.1;
 const PRICE_SEARCH_STEPS = 9;
 
 /** With 30 known trials a case on average, the gate can afford to raise a fifth as many false alarms. */
@@ -34,19 +39,23 @@ export function defaultAlpha(known: readonly Count[]): number {
  * docs/flakiness.md gives the method. Nothing is worked out until a trial fails.
  */
 export function createGate(recordedCounts: readonly Count[], alpha: number, hasHistory = false): Gate {
-  const rulesByLeast = new Map<number, RuleFor>();
-  function rules(least: number): RuleFor {
-    return cached(rulesByLeast, least, () => calibrate(cohortsOf(recordedCounts), alpha, least));
+  const calibrated = new Map<string, RuleFor>();
+  function rules(least: number, shares: number): RuleFor {
+    return cached(calibrated, `${least} ${shares}`, () => {
+      const cohorts = cohortsOf(recordedCounts);
+      const share = singleCasesShare(cohorts) - (hasHistory ? DECLINE_SHARE : 0);
+      return calibrate(cohorts, { alpha, budget: shares * alpha * share }, least);
+    });
   }
   return {
     cap: CAP,
-    decide(recorded, results, least) {
+    decide(recorded, results, least, shares = 1) {
       const { passed, trials } = countOf(results);
       const upFront = Math.max(1, least);
       if (trials < upFront) return "more";
       if (recorded.passed === 0 || passed === trials) return "settled";
       // Trials past the cap can only have run up front, as in a saved run that had a larger `least`.
-      const rule = rules(trials > CAP ? trials : upFront)(recorded);
+      const rule = rules(trials > CAP ? trials : upFront, shares)(recorded);
       return rule.decisions.get(trials)?.[passed] ?? "settled";
     },
     testSuite: (cases) => testSuite(cases, alpha, hasHistory),
@@ -60,8 +69,12 @@ function testSuite(cases: readonly SuiteCase[], alpha: number, hasHistory: boole
   return testDrift(tried, alpha * DRIFT_SHARE) ?? testRun(tried, alpha * (SUITE_SHARE - DRIFT_SHARE), true);
 }
 
-/** Finds the lowest price of a false alarm at which all the cases' rules together keep to their part of alpha. */
-function calibrate(cohorts: readonly Cohort[], alpha: number, least: number): RuleFor {
+/** Finds the lowest price of a false alarm at which all the cases' rules together keep to `budget`, their part of alpha. */
+function calibrate(
+  cohorts: readonly Cohort[],
+  { alpha, budget }: Record<"alpha" | "budget", number>,
+  least: number,
+): RuleFor {
   const suite = fitRates(cohorts);
   const range = { least, most: Math.max(least, CAP) };
   const lattices = new Map<string, Lattice>();
@@ -72,9 +85,8 @@ function calibrate(cohorts: readonly Cohort[], alpha: number, least: number): Ru
 
   const watched = cohorts.filter(({ recorded }) => recorded.passed > 0);
   const size = Math.max(1, sum(watched.map(({ cases }) => cases)));
-  const budget = alpha * singleCasesShare(sum(watched.map(({ recorded, cases }) => recorded.trials * cases)));
   // An alarm needs odds of at least its price, so by Ville's inequality the upper end is always high enough.
-  let [low, high] = [1, size / budget];
+  let [low, high] = [1, Math.max(1, size / budget)];
   for (let step = 0; step < PRICE_SEARCH_STEPS; step++) {
     const price = Math.sqrt(low * high);
     const falseAlarms = sum(watched.map(({ recorded, cases }) => cases * ruleAt(price, recorded).falseAlarm));
@@ -89,7 +101,8 @@ function calibrate(cohorts: readonly Cohort[], alpha: number, least: number): Ru
  * Single cases get less than the other half of alpha, as a margin for error in the fitted rates. Few recorded trials need less
  * margin, because an exact test of so few leaves much of its own half unused.
  */
-function singleCasesShare(recordedTrials: number): number {
+function singleCasesShare(cohorts: readonly Cohort[]): number {
+  const recordedTrials = sum(cohorts.map(({ recorded, cases }) => (recorded.passed > 0 ? recorded.trials * cases : 0)));
   return 0.3 + 0.1 * Math.min(1, 250 / recordedTrials);
 }
 

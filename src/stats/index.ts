@@ -4,10 +4,10 @@ export { type DeclineLevels, decideDecline, likeliestDecline } from "./decline.j
 export { type Detectable, detectableLoss } from "./detectable.js";
 export { binomial } from "./distributions.js";
 export { exactDropTest, exactRiseTest } from "./exact-tests.js";
-export { createGate, defaultAlpha, type Gate } from "./gate.js";
+export { createGate, DECLINE_SHARE, defaultAlpha, type Gate } from "./gate.js";
 export { seededRandom, shuffle } from "./random.js";
 export { addCounts, countOf, type Interval, mean, passHatK, sum, wilsonInterval } from "./rates.js";
-export { shareSpareTrials } from "./spare-trials.js";
+export { shareSpareAlpha, shareSpareTrials } from "./spare-trials.js";
 export { decideSteady } from "./steady.js";
 export type { Decision } from "./stopping-rule.js";
 export type { SuiteCase } from "./suite-tests.js";

@@ -71,7 +71,10 @@ const HEADER = fields(
   },
 );
 
-const RULES = fields({ repeats: AMOUNT }, { added: AMOUNT, max_failures: AMOUNT, min_pass_rate: AMOUNT });
+const RULES = fields(
+  { repeats: AMOUNT },
+  { added: AMOUNT, alpha_shares: AMOUNT, max_failures: AMOUNT, min_pass_rate: AMOUNT },
+);
 const CASE = fields(
   { ...CASE_NAME.entries, position: AMOUNT, rules: RULES, ignore: STRINGS },
   {

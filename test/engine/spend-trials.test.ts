@@ -51,6 +51,14 @@ test.each([
   expect(readRun(runFolder(root, verdict.run.id)).cases.map(({ rules }) => rules.repeats)).toEqual(trials);
 });
 
+test("the saved run holds the alpha that a touched case got from the replayed ones", async () => {
+  const { edited, options, root } = await recorded();
+  edited.add("a").add("b");
+  const { run } = await checkSuites("check", options);
+  const shares = readRun(runFolder(root, run.id)).cases.map(({ rules }) => rules.alpha_shares);
+  expect(shares.slice(0, 3)).toEqual([3, 3, undefined]);
+});
+
 test("review spends none, --max-runs is kept to, and a resumed run spends as a whole one would", async () => {
   const { edited, options } = await recorded();
   edited.add("a");

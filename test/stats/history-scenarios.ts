@@ -65,7 +65,9 @@ export function measure(rates, tasks = [NO_TOOLS], { recordings, checks, seed })
   const results = {};
   const add = (name, result) => {
     results[name] ??= [];
-    results[name].push({ red: Number(result.isRed), trials: result.trials, nights: result.nights });
+    const { isRed, trials, nights, cases = [] } = result;
+    const byAction = Number(cases.some(({ finding }) => finding.action));
+    results[name].push({ red: Number(isRed), byAction, trials, nights });
   };
   const changeArgument = (name, suite, isUsual) => {
     const change = pick(steady.filter((one) => one.isUsual === isUsual));
@@ -79,14 +81,11 @@ export function measure(rates, tasks = [NO_TOOLS], { recordings, checks, seed })
       add("noHistory", unaided.check());
       if (round < 2) changeArgument("noHistoryArgument", unaided, true);
     }
-    // One night of each history is checked, since asking the gate about all of them would take most of the time.
-    const early = recording % NIGHTS;
-    suite.skip(early);
-    for (let round = 0; round < checks; round++) add("early", suite.check());
-    suite.skip(NIGHTS - early);
+    for (let night = 0; night < NIGHTS; night++) add("early", suite.night());
     for (let round = 0; round < checks; round++) {
       add("unchanged", suite.check());
       add("unchanged", suite.check());
+      add("harmless", suite.check({}, touched()));
       add("harmless", suite.check({}, touched()));
       add("broken", suite.check({ rates: rates.with(rates.indexOf(nearest), 0) }));
       add("spread", suite.check({ rates: everyRateTimes(0.75)(rates) }));
@@ -95,7 +94,7 @@ export function measure(rates, tasks = [NO_TOOLS], { recordings, checks, seed })
       if (round % 2 === 0) changeArgument("argument", suite, true);
       if (round < 2) changeArgument("optional", suite, false);
     }
-    for (let round = 0; round < checks / 5; round++)
+    for (let round = 0; round < checks / 2; round++)
       add(
         "threeNights",
         untilRed(suite, 3, () => halved),
@@ -108,9 +107,9 @@ export function measure(rates, tasks = [NO_TOOLS], { recordings, checks, seed })
       );
   }
   const summed = Object.entries(results).map(([name, all]) => {
-    const [share, trials] = ["red", "trials"].map((key) => mean(all.map((one) => one[key])));
+    const [share, byAction, trials] = ["red", "byAction", "trials"].map((key) => mean(all.map((one) => one[key])));
     const nights = mean(all.flatMap((one) => (one.red ? one.nights : [])));
-    return [name, { share, trials, nights, runs: all.length }];
+    return [name, { share, byAction, trials, nights, runs: all.length }];
   });
   return Object.fromEntries(summed);
 }

@@ -2,7 +2,7 @@
 // bench/gate-history.bench.mjs.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { askGate, gateOf, settleGate } from "../../src/compare/case-gate.js";
+import { askGate, gateOf, knownCount, settleGate } from "../../src/compare/case-gate.js";
 import { actionsPrint } from "../../src/compare/history/actions.js";
 import { entryOf, mergeHistories } from "../../src/compare/history/entries.js";
 import { evidenceOf } from "../../src/compare/history/evidence.js";
@@ -10,7 +10,7 @@ import { typicalTrial } from "../../src/compare/noise.js";
 import { testSuite } from "../../src/compare/verdict.js";
 import { baselineOf } from "../../src/compare/write-policy.js";
 import { buildTrace, toolCall } from "../../src/core/trace.js";
-import { shareSpareTrials } from "../../src/stats/index.js";
+import { shareSpareAlpha, shareSpareTrials } from "../../src/stats/index.js";
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 const GRADES = ["fail", "pass"].map((status) => [{ id: "works", name: "works", status, reason: "" }]);
@@ -118,16 +118,18 @@ export class SimulatedSuite {
     const gate = touched ? { ...plan.gate, decline: gateOf({ settings }).decline } : plan.gate;
     const live = touched ?? plan.cases.map((_, at) => at);
     const repeats = shareSpareTrials(Array(live.length).fill(1), plan.cases.length - live.length);
+    const knownOf = (isLive) => plan.cases.filter((_, at) => live.includes(at) === isLive).map(knownCount);
+    const alpha_shares = shareSpareAlpha(knownOf(true), knownOf(false));
     const cases = live.map((at, place) => {
       const trials = Array.from({ length: repeats[place] }, () => this.trial(at, truth));
-      const run = { ...plan.cases[at], rules: { repeats: trials.length }, trials };
+      const run = { ...plan.cases[at], rules: { repeats: trials.length, alpha_shares }, trials };
       let finding = askGate(run, trials, gate);
       for (; finding.needsMore; finding = askGate(run, trials, gate)) trials.push(this.trial(at, truth));
       return Object.assign(run, { finding, isRed: Boolean(finding.isWorse || finding.worsePart || finding.action) });
     });
     const suite = testSuite({ cases, settings }, gate);
     const trials = cases.reduce((total, one) => total + one.trials.length, 0) / plan.cases.length;
-    return { isRed: suite?.regressed === true || cases.some(({ isRed }) => isRed), suite, cases, trials };
+    return { isRed: suite?.regressed === true || cases.some(({ isRed }) => isRed), suite, cases, settings, trials };
   }
 
   /** One check, whose first trials join the history. */

@@ -1,7 +1,10 @@
 // A small version of bench/gate-history.bench.mjs, and what must hold over many nights.
 import { expect, test } from "vitest";
+import { gateOf } from "../../src/compare/case-gate.js";
 import { declinedCases } from "../../src/compare/history/declined.js";
-import { defaultAlpha, seededRandom, shareSpareTrials } from "../../src/stats/index.js";
+import { computeVerdict } from "../../src/compare/verdict.js";
+import { defaultAlpha, seededRandom, shareSpareAlpha, shareSpareTrials } from "../../src/stats/index.js";
+import { aCase, aRun } from "../support/runs.js";
 import { everyRateTimes, STEADY, suiteOf } from "./gate-simulation.js";
 import { measure } from "./history-scenarios.js";
 import { conductOf, dateOf, NO_TOOLS, SimulatedSuite } from "./history-simulation.js";
@@ -15,12 +18,26 @@ test("with a month of nights, the gate is green on noise and red on each kind of
   const booking = (query) => [{ name: "book", arguments: { cabin: "economy", class: "Y", query } }];
   const tasks = [1, 2, 3].map((seed) => conductOf(["a", "b"].map(booking), seededRandom(seed)));
   const plain = { usual: tasks[0].usual, odd: [] };
-  const results = measure(STEADY, [...tasks, plain], { recordings: 2, checks: 10, seed: 17 });
+  const results = measure(STEADY, [...tasks, plain], { recordings: 1, checks: 10, seed: 17 });
   expect(results.unchanged.share).toBeLessThanOrEqual(0.05);
   expect(results.unchanged.trials).toBeLessThan(1.5);
   expect(results.harmless.trials).toBeLessThan(0.6);
   for (const change of ["argument", "broken", "spread", "decline"]) expect(results[change].share, change).toBe(1);
   expect(results.pullRequest.share).toBeGreaterThanOrEqual(0.8);
+});
+
+test("a simulated run is red exactly when the verdict of that run is", () => {
+  const suite = afterAMonth(5);
+  const truths = [RATES, RATES.with(0, 0.5), everyRateTimes(0.8)(RATES)];
+  const nights = truths.flatMap((rates) => nightsOf(suite.fork(), 6, rates));
+  const verdicts = nights.map(({ cases, settings }) => {
+    const runs = cases.map((one, at) =>
+      aCase(`case${at}`, { ...one, rules: { repeats: 1, allow_known_failures: true } }),
+    );
+    return computeVerdict(aRun(runs, { settings })).has_regression;
+  });
+  expect(verdicts).toEqual(nights.map(({ isRed }) => isRed));
+  expect(new Set(verdicts).size).toBe(2);
 });
 
 test("a case that stays a little worse goes red, is dated, and is green again once it is mended", () => {
@@ -29,6 +46,7 @@ test("a case that stays a little worse goes red, is dated, and is green again on
   // It can be red only on the nights on which its first trial fails.
   expect(redIn(nights.slice(30))).toBeGreaterThanOrEqual(6);
   const { since } = nights.findLast(({ isRed }) => isRed).finding;
+  // However long it has lasted, it is dated to its start.
   expect([since >= dateOf(27), since <= dateOf(38)]).toEqual([true, true]);
   expect(declinedCases(suite.plan().cases)).toContain(suite.plan().cases[0]);
   expect(redIn(nightsOf(suite, 5))).toBe(0);
@@ -62,4 +80,21 @@ test("spare trials go round evenly, up to five a case, and never beyond what was
   expect(shareSpareTrials([1, 1], 45)).toEqual([5, 5]);
   expect(shareSpareTrials([1, 3, 1], 3)).toEqual([3, 3, 2]);
   expect(shareSpareTrials([7, 1], 0)).toEqual([7, 1]);
+});
+
+test("a touched case gets the alpha of replayed cases that could have got worse, up to ten shares", () => {
+  const cases = (count, passed = 5) => Array(count).fill({ passed, trials: 5 });
+  expect(shareSpareAlpha(cases(5), cases(22))).toBe(5);
+  expect(shareSpareAlpha(cases(5), cases(45, 0))).toBe(1);
+  expect(shareSpareAlpha(cases(1), cases(49))).toBe(10);
+});
+
+test("with those shares, a loss is proved in fewer trials", () => {
+  const gate = gateOf(afterAMonth(6).plan());
+  const everyOther = (length) => Array.from({ length }, (_, at) => at % 2 === 0);
+  const trialsToProve = (shares) =>
+    [...Array(31).keys()].find(
+      (n) => gate.decide({ passed: 35, trials: 35 }, everyOther(n), 5, shares) === "regression",
+    );
+  expect(trialsToProve(10)).toBeLessThan(trialsToProve(1));
 });

@@ -130,6 +130,8 @@ function compareSteady(habits: Habits, trace: Trace): Compared<Difference & { al
 
 /** A field that was alike in all known trials, and is not in some new ones. */
 export interface BrokenHabit {
+  /** The tool, endpoint or file. */
+  name: string;
   alike: number;
   /** Whether it differs, for each new trial that shows it. */
   differs: boolean[];
@@ -155,7 +157,7 @@ export function brokenHabits(habits: Habits, trials: readonly Trial[]): BrokenHa
         .filter(({ lacking }) => first.path === MADE || !lacking.has(first.name))
         .map(({ trial }) => found.some((one) => one.trial === trial));
       const describe = (): string => describeChange(first, alike, `${found.length} of ${differs.length}`);
-      return { alike, differs, trial: first.trial, describe };
+      return { name: first.name, alike, differs, trial: first.trial, describe };
     });
 }
 
@@ -185,9 +187,14 @@ export function decideHabit(
   return "more";
 }
 
-/** Whether all of several new trials break one habit, so that a baseline which keeps it is out of date. */
-export function breaksHabit(habits: Habits, trials: readonly Trial[]): boolean {
-  return brokenHabits(habits, trials).some(
-    ({ differs }) => differs.length >= Math.min(trials.length, LEAST_BREAKING) && differs.every(Boolean),
-  );
+/**
+ * Whether all of several new trials break one habit, so that a baseline which keeps it is out of date. The gate is red
+ * once half of them do, so that is enough for a case that was asked for by name.
+ */
+export function breaksHabit(habits: Habits, trials: readonly Trial[], isNamed = false): boolean {
+  return brokenHabits(habits, trials).some(({ differs }) => {
+    const breaking = differs.filter(Boolean).length;
+    if (isNamed) return 2 * breaking >= differs.length;
+    return differs.length >= Math.min(trials.length, LEAST_BREAKING) && breaking === differs.length;
+  });
 }

@@ -7,7 +7,7 @@ import { writeChangedByCode } from "../code-writes.js";
 import { diffTraces } from "../diff.js";
 import type { TextChange, TraceDiff } from "../diff-types.js";
 import { isSameTrace } from "../same-trace.js";
-import { type Comparison, changedActions, knownWrites, plainAction } from "./case-actions.js";
+import { type Action, type Comparison, changedActions, knownWrites, plainAction } from "./case-actions.js";
 import { type EditPart, editsOf } from "./case-edits.js";
 import type { ComparedCase } from "./compared-case.js";
 import { foldActions, type Root } from "./fold.js";
@@ -40,6 +40,7 @@ export function findingsOf(compared: ComparedCase): CaseFindings {
   const isNoise = !isCutShort && divergence !== undefined && !differsFrom(before, after.trace, ignore);
   if (isNoise)
     for (const action of actions) action.within_noise ||= action.kind !== "write" || !(after.noise || hasWrites);
+  if (compared.changedAction) markChanged(actions, compared.changedAction, steps.length);
   const quotes = new Quotes(comparison, [before.trace, after.trace]);
   const edits = isNoise ? [] : editsOf(comparison, actions, quotes);
   actions.push(...quotes.actions);
@@ -61,6 +62,20 @@ export function findingsOf(compared: ComparedCase): CaseFindings {
     missedBy: isCutShort && problem?.miss ? edits : missedBy,
     wording: wording && { ...wording, within_noise: isNoise || varies },
   };
+}
+
+/** The noise of reads is not known argument by argument, and the compared trial may not show the change at all. */
+function markChanged(
+  actions: Action[],
+  { name, text }: NonNullable<ComparedCase["changedAction"]>,
+  place: number,
+): void {
+  const isAbout = ({ kind, step, family }: Action): boolean =>
+    kind !== "result" && (name === (step === "file" ? `the file ${family}` : family) || name.endsWith(`.${family}`));
+  const own = actions.filter(isAbout);
+  for (const action of own) action.within_noise = false;
+  if (own.length === 0)
+    actions.push(plainAction({ kind: "read", step: "tool", name, label: "other trials", place, text }));
 }
 
 /** The diff knows a trial that stopped by its error, which an outage or a miss may not have left. */

@@ -28,6 +28,8 @@ export interface ComparedCase extends CaseName {
   blocking: readonly BlockingChange[];
   /** Changed writes that other trials than `after` may have made, a line each. */
   otherWrites?: readonly string[];
+  /** A steady action that the gate found changed, which no recorded noise excuses. */
+  changedAction?: { name: string; text: string };
 }
 
 /** A side has no count where the assertion was absent or not measured. */

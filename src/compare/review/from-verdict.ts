@@ -29,7 +29,7 @@ const isWhole = ({ fault, replay, trace }: Trial): boolean => !fault && !replay?
 const hasCrashed = ({ fault, replay, trace }: Trial): boolean => !fault && !replay?.miss && trace.error !== null;
 
 function comparedCase(verdict: CaseVerdict, { mode, settings }: Run): ComparedCase {
-  const { run, shown, differs, other_write, changed_write } = verdict;
+  const { run, shown, differs, other_write, changed_write, changed_action: text, changed_action_name: name } = verdict;
   const samples = samplesOf(run);
   const own = settings.base ? run.replayed_baseline : undefined;
   const isReplayed = shown !== undefined && samples.length === 0 && isReplay(shown);
@@ -56,6 +56,7 @@ function comparedCase(verdict: CaseVerdict, { mode, settings }: Run): ComparedCa
     missedReplay: stored && shown?.replay?.miss ? shown.trace : undefined,
     reason: recordedReason ?? (differs && !stored ? undefined : run.accepted?.reason),
     otherWrites: [other_write ?? changed_write ?? []].flat(),
+    changedAction: text === undefined || name === undefined ? undefined : { name, text },
     blocking: (run.blocking_changes ?? []).filter(({ kind }) => isAsAccepted || kind !== "write"),
   };
 }

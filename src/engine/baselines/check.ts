@@ -40,6 +40,7 @@ async function gradeSavedTrials({ run, cases }: Plan, context: RunContext, saved
     const { trials = [], rules, skipped } = savedCases.get(fullName(planned.run)) ?? {};
     // The gate must know how many trials were planned before any result was seen.
     planned.run.rules.repeats = rules?.repeats ?? 1;
+    if (rules?.alpha_shares) planned.run.rules.alpha_shares = rules.alpha_shares;
     for (const trial of planned.run.problem === undefined ? trials : []) {
       const graded = await regrade(
         planned,

@@ -199,9 +199,9 @@ async function saveCase(
   const isRecordingStale = hasRecording
     ? !isVerified && !isReplayedByAnyTrial(planned, root)
     : hasRecordingFile(root, run);
+  const isNamed = Boolean(options.cases?.length);
   // A reason goes only to traces that change, or that were asked for by name, so that it never covers a whole suite.
-  const isNewReason =
-    options.reason !== undefined && options.reason !== existing?.reason && Boolean(options.cases?.length);
+  const isNewReason = options.reason !== undefined && options.reason !== existing?.reason && isNamed;
   const isStale =
     existing !== undefined &&
     (isRecordingStale || planned.isTorn === true || isNewReason || startsAnew || planned.hasUnmaskedBaseline === true);
@@ -214,6 +214,7 @@ async function saveCase(
     reason: options.reason,
     force: options.force === true,
     isStale,
+    isNamed,
   };
   let decision = decideWrite(request);
   if (decision === "unchanged" && samples.length > 0 && (await failsKeylessCheck(planned, context)))
