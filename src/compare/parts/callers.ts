@@ -23,7 +23,7 @@ export interface Caller extends SettingsSide {
   words: Set<string>;
 }
 
-export function textOf({ content }: Message): string {
+function textOf({ content }: Message): string {
   if (!Array.isArray(content)) return typeof content === "string" ? content : "";
   return content.flatMap((part) => (isObject(part) && typeof part.text === "string" ? part.text : [])).join("\n");
 }
