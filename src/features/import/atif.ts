@@ -15,6 +15,7 @@ import {
   requireWithinLimit,
   tryRead,
   UnusableTraceError,
+  withZone,
 } from "./imported.js";
 import { textOf } from "./messages.js";
 
@@ -186,9 +187,4 @@ function usageOf(metrics: JsonObject): Partial<LlmCall> {
     reasoning_tokens: countOf(extra.reasoning_tokens) || undefined,
     cost_usd: cost === undefined ? undefined : roundUsd(cost),
   };
-}
-
-/** A time with no zone is read as UTC, so that the baseline is the same on every machine. */
-function withZone(time: string): string {
-  return /:\d\d(\.\d+)?$/.test(time) && !/[+-]\d\d:\d\d$/.test(time) ? `${time}Z` : time;
 }

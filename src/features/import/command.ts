@@ -16,9 +16,10 @@ export default class ImportCommand extends BaseCommand {
     category: "Baselines",
     description: "Turn real traces into baselines and a starter suite",
     details: `
-      FILES are files, folders or globs of OpenAI-style message lists, OTLP JSON (GenAI or OpenInference conventions),
-      ATIF, or the event streams of ${titlesOf(AGENT_SPECS)}. Incomplete traces are named and
-      left out. A suite file is never overwritten. Exits 2 if a named file can't be read, or nothing was imported.
+      FILES are files, folders or globs: JSON exports of Langfuse, LangSmith, Phoenix, Braintrust or Jaeger, OpenTelemetry
+      spans, OpenAI-style message lists, ATIF, or the session logs and event streams of ${titlesOf(AGENT_SPECS)}.
+      Incomplete traces are named and left out. A suite file is never overwritten. Exits 2 if a named file can't be read,
+      or nothing was imported.
     `,
     examples: [
       ["Make a test of an incident", "$0 import trace.json --suite incidents --case double_refund"],

@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { scrub } from "../../engine/environment.js";
 import { catchHarnessError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import { readUserText } from "../../platform/files.js";
@@ -11,6 +11,15 @@ import { readTraces } from "./read.js";
 
 const TRACE_FILE = /\.(jsonl?|ndjson)$/i;
 
+/** Claude Code writes one of these beside each subagent's log. */
+const SUBAGENT_SETTINGS = /agent-[\w-]+\.meta\.json$/;
+
+/** Claude Code keeps the logs of a session's subagents in a folder that is named after the session's own log. */
+function subagentLogsOf(path: string): string[] {
+  const folder = join(path.replace(/\.jsonl$/, ""), "subagents");
+  return isFolder(folder) ? expand(folder).filter((one) => /agent-[\w-]+\.jsonl$/.test(one)) : [];
+}
+
 /** Each line of `leftOut` says why a trace is no baseline. `problems` are about the named files that could not be read. */
 export type ReadFiles = { traces: Imported[]; leftOut: string[]; problems: string[] };
 
@@ -19,9 +28,11 @@ function findTraceFiles(patterns: readonly string[]): { path: string; isInFolder
   const files = new Map<string, { path: string; isInFolder: boolean }>();
   for (const pattern of patterns) {
     const isInFolder = isFolder(pattern);
-    const paths = expand(pattern).filter((path) => !isInFolder || TRACE_FILE.test(path));
+    const paths = expand(pattern).filter(
+      (path) => !isInFolder || (TRACE_FILE.test(path) && !SUBAGENT_SETTINGS.test(path)),
+    );
     if (paths.length === 0) throw new HarnessError(`${pattern}: it holds no .json or .jsonl file. Check the path.`);
-    for (const path of paths) {
+    for (const path of [...paths, ...paths.flatMap(subagentLogsOf)]) {
       // A pipe, such as /dev/stdin, has no real path.
       const key = isFile(path) ? realpathSync(path) : path;
       if (!files.has(key) || !isInFolder) files.set(key, { path, isInFolder });

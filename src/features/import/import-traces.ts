@@ -22,7 +22,7 @@ import type { Imported } from "./imported.js";
 import { caseNames } from "./names.js";
 import { caseLines, gradersOf, maskLines, type StarterCase, starterSuite } from "./starter-suite.js";
 
-const MASKED_FIELDS = ["input", "output", "turns", "llm_calls", "tool_calls", "error"];
+const MASKED_FIELDS = ["input", "output", "turns", "llm_calls", "tool_calls", "spans", "error"];
 const ADAPTERS = new Map(AGENT_SPECS.map((spec) => [spec.name, factoryName(spec)]));
 
 export interface ImportOptions {

@@ -16,7 +16,7 @@ export interface Origin {
 }
 
 export interface Parsed {
-  /** The format is `messages`, `otlp`, `atif`, or a coding agent's name. */
+  /** The format is `messages`, `otlp`, `atif`, or a tracing product's or coding agent's name. */
   format: string;
   /** These are possible names for the case, the best first. Without any, it is named after its file. */
   names?: string[];
@@ -63,4 +63,9 @@ export function tryRead(origin: Origin, read: () => Parsed): ReadResult {
 export function isoTime(milliseconds: number): string {
   const time = new Date(milliseconds);
   return milliseconds > 0 && !Number.isNaN(time.getTime()) ? time.toISOString() : "";
+}
+
+/** A time with no zone is read as UTC, so that the baseline is the same on every machine. */
+export function withZone(time: string): string {
+  return /:\d\d(\.\d+)?$/.test(time) && !/[+-]\d\d:\d\d$/.test(time) ? `${time}Z` : time;
 }

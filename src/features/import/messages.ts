@@ -83,10 +83,18 @@ function genAiMessage(given: JsonObject): WireMessage {
     if (part.type === "tool_call") {
       message.calls.push(requestedToolCall(stringOf(part.id) || null, stringOf(part.name), part.arguments));
     } else if (part.type === "tool_call_response") {
-      message.results.push(toolResult(part.id, [asText(part.response ?? part.result ?? "")]));
+      message.results.push(toolResult(part.id, resultParts(part.response ?? part.result ?? "")));
     } else if (part.type !== "reasoning" && part.type !== "thinking") message.parts.push(genAiPart(part));
   }
   return message;
+}
+
+/** Anthropic's SDK writes every result as a list of parts, even plain text. Any other list is the tool's own data. */
+function resultParts(response: Json): Part[] {
+  const isPart = (part: Json): part is JsonObject =>
+    isObject(part) && (part.type === "text" ? typeof (part.text ?? part.content) === "string" : part.type === "image");
+  const isParts = Array.isArray(response) && response.length > 0 && response.every(isPart);
+  return isParts ? response.map(genAiPart) : [asText(response)];
 }
 
 function genAiPart(part: JsonObject): Part {

@@ -5,10 +5,12 @@ import { type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson, whyNotJson } from 
 import { MAX_EXPANDED_ITEMS } from "../../store/abridge.js";
 import { readAgentRun } from "./agent-run.js";
 import { isAtif, readTrajectories, type Trajectory } from "./atif.js";
+import { isClaudeLog, readClaudeLogs } from "./claude-log/sessions.js";
+import { type ExportRecord, findRecords, groupRecords } from "./exports/find.js";
 import { type LeftOut, MAX_TRACES, type ReadResult } from "./imported.js";
 import { readMessageLists } from "./message-list.js";
-import { readOtlp } from "./otlp/read.js";
-import { isOtlp, withExactTimes } from "./otlp/spans.js";
+import { readSpanGroups } from "./otlp/read.js";
+import { groupSpans, isOtlp, withExactTimes } from "./otlp/spans.js";
 
 /** Each prompt repeats the one before, so a small file of long conversations can fill the memory. */
 const LIMITS = { traces: MAX_TRACES, "model calls": 1_000_000, "messages in all prompts": 20_000_000 };
@@ -16,8 +18,8 @@ const LIMITS = { traces: MAX_TRACES, "model calls": 1_000_000, "messages in all 
 const TOO_LARGE = `its prompts hold over ${MAX_EXPANDED_ITEMS} messages in all, the limit for one baseline. Import a part of it`;
 
 const FORMATS =
-  "OpenAI-style message lists, OTLP JSON (GenAI or OpenInference conventions), ATIF v1, " +
-  `and the event streams of ${titlesOf(AGENT_SPECS)}`;
+  "the JSON exports of Langfuse, LangSmith, Phoenix, Braintrust and Jaeger, OTLP JSON, lists of OpenTelemetry spans, " +
+  `OpenAI-style message lists, ATIF v1, and the session logs or event streams of ${titlesOf(AGENT_SPECS)}`;
 
 export interface ReadResults {
   traces: ReadResult[];
@@ -35,6 +37,8 @@ export function readTraces(files: Iterable<{ file: string; text: string }>): Rea
   const unreadable: LeftOut[] = [];
   const exports: { file: string; value: Json }[] = [];
   const trajectories: Trajectory[] = [];
+  const records: (ExportRecord & { file: string })[] = [];
+  const logs: { file: string; values: Json[] }[] = [];
   for (const { file, text } of files) {
     const { values = [], cause = "its shape is that of no known trace format" } = parseValues(text);
     if (isOtlp(values)) {
@@ -43,15 +47,23 @@ export function readTraces(files: Iterable<{ file: string; text: string }>): Rea
     } else if (values.length > 0 && values.every(isAtif)) {
       const partOf = (at: number): string | undefined => (values.length > 1 ? String(at + 1) : undefined);
       for (const [at, root] of values.entries()) trajectories.push({ file, part: partOf(at), root });
-    } else {
+    } else if (isClaudeLog(values)) logs.push({ file, values });
+    else {
       const run = readAgentRun(file, text, values);
       const before = traces.length;
       add(run ? [run] : readMessageLists(file, values));
-      if (traces.length === before)
+      if (traces.length > before) continue;
+      let stray: number | undefined;
+      const found = findRecords(values, (number) => (stray ??= number));
+      if (stray)
+        unreadable.push({ file, reason: `item ${stray} of its list is not a span, so a trace may be incomplete` });
+      else if (found.length === 0)
         unreadable.push({ file, reason: `${cause}. The formats that can be read are ${FORMATS}` });
+      else for (const one of found) records.push({ ...one, file });
     }
   }
-  add(readOtlp(exports));
+  add(readSpanGroups([...groupSpans(exports), ...groupRecords(records)]));
+  add(readClaudeLogs(logs));
   add(readTrajectories(trajectories));
   return { traces, unreadable };
 }
@@ -82,6 +94,9 @@ function parseValues(text: string): { values?: Json[]; cause?: string } {
     const value = JSON.parse(text) as Json;
     return { values: Array.isArray(value) ? value : [value] };
   } catch (error) {
+    // Python's console exporter prints one indented object after another.
+    const printed = /^\s*\{\r?\n/.test(text) ? tryParseJson(`[${text.replace(/^\}(?=\s*^\{)/gm, "},")}]`) : undefined;
+    if (Array.isArray(printed)) return { values: printed };
     const values: Json[] = [];
     for (const { line, number } of linesOf(text)) {
       const value = tryParseJson(line);

@@ -13,6 +13,7 @@ import { objectOf, stringOf } from "../../../platform/json-fields.js";
 import { isoTime, requireWithinLimit } from "../imported.js";
 import { textOf } from "../messages.js";
 import { promptOf, replyOf } from "./content.js";
+import type { SpanTree } from "./places.js";
 import { firstOf, milliseconds, numberOf, type Span } from "./spans.js";
 import { type CallSpans, COMPLETION_TOKENS, PROMPT_TOKENS, type SpanNode } from "./tree.js";
 
@@ -85,16 +86,20 @@ function usageWithThoughts(layers: readonly Span[]): Partial<LlmCall> | undefine
 }
 
 interface ToolSpan {
+  node: SpanNode;
   span: Span;
   id: string;
   call: ToolCall;
 }
 
 function toolName({ attributes, name }: Span): string {
-  return stringOf(firstOf(attributes, "gen_ai.tool.name", "tool.name")) || name.replace(/^execute_tool /, "");
+  return (
+    stringOf(firstOf(attributes, "gen_ai.tool.name", "tool.name")) || name.replace(/^(execute_tool|running tool:) /, "")
+  );
 }
 
-function toolSpanOf(span: Span): ToolSpan {
+function toolSpanOf(node: SpanNode): ToolSpan {
+  const { span } = node;
   const value = (...keys: string[]): Json | undefined => firstOf(span.attributes, ...keys);
   const name = toolName(span);
   const given = value("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "input.value");
@@ -105,7 +110,7 @@ function toolSpanOf(span: Span): ToolSpan {
     latency_ms: milliseconds(span.end - span.start),
     error: span.error,
   });
-  return { span, id: stringOf(value("gen_ai.tool.call.id", "tool.id", "tool_call.id")), call };
+  return { node, span, id: stringOf(value("gen_ai.tool.call.id", "tool.id", "tool_call.id")), call };
 }
 
 /** Detects a second instrumentation's span of the same call, and ADK's summary span of parallel calls. */
@@ -115,15 +120,21 @@ function isRepeat({ span, parent }: SpanNode): boolean {
 
 /**
  * A tool call appears in a reply, in its span and in later prompts, and counts once. Its result is the one that the
- * model was shown, as in a trace that we capture. `starts` are the model calls' start times.
+ * model was shown, as in a trace that we capture. `starts` are the model calls' start times. Each tool call that has a span is added to `steps`.
  */
-export function toolCallsOf(nodes: readonly SpanNode[], calls: readonly LlmCall[], starts: bigint[]): ToolCall[] {
+export function toolCallsOf(
+  nodes: readonly SpanNode[],
+  calls: readonly LlmCall[],
+  starts: bigint[],
+  steps: SpanTree["steps"],
+): ToolCall[] {
   const ids = calls.flatMap((call) => call.tool_calls.map(({ id }) => id));
   requireWithinLimit(ids.length, "tool calls");
   const tools = toolCallsCarriedBy(calls);
   const open = new Map(tools.map((tool, at) => [tool, ids[at]]));
-  let unmatched = nodes.filter((node) => node.kind === "tool" && !isRepeat(node)).map(({ span }) => toolSpanOf(span));
-  for (const { span, call } of unmatched) {
+  let unmatched = nodes.filter((node) => node.kind === "tool" && !isRepeat(node)).map(toolSpanOf);
+  for (const { node, span, call } of unmatched) {
+    steps.set(node, call);
     const before = starts.findLastIndex((start) => start <= span.start);
     if (before >= 0) call.llm_call = before;
   }
@@ -141,6 +152,7 @@ export function toolCallsOf(nodes: readonly SpanNode[], calls: readonly LlmCall[
       const asked = candidates.find(({ llm_call }) => llm_call === candidates.at(-1)?.llm_call);
       if (!asked) return true;
       open.delete(asked);
+      steps.set(ran.node, asked);
       if (isObject(asked.arguments) && Object.keys(asked.arguments).length === 0) asked.arguments = args;
       Object.assign(asked, { result: asked.result ?? result, latency_ms, error: error ?? asked.error });
       return false;

@@ -4,6 +4,7 @@ import type { Message } from "../../../core/trace.js";
 import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from "../../../platform/json.js";
 import { objectOf, objectsOf, stringOf, without } from "../../../platform/json-fields.js";
 import { incomplete, requireWithinLimit } from "../imported.js";
+import { loggedPrompt, loggedReply, loggedText } from "../logged/read.js";
 import { readMessages } from "../messages.js";
 import { type Attributes, firstOf, indexed, type Span } from "./spans.js";
 
@@ -13,6 +14,7 @@ const ELIDED = "<elided>";
 type Style = (span: Span) => Message[];
 
 const PROMPT_STYLES: Style[] = [
+  (span) => (span.logged ? withInstructions(span, loggedPrompt(span.logged)) : []),
   (span) => withInstructions(span, readMessages(objectsOf(structured(span, "gen_ai.input.messages")))),
   (span) => readMessages(flattened(span, "gen_ai.prompt").map(indexedMessage)),
   (span) => readMessages(flattened(span, "llm.input_messages").map(openInferenceMessage)),
@@ -22,6 +24,7 @@ const PROMPT_STYLES: Style[] = [
 
 /** Of several choices, the first is the reply. */
 const REPLY_STYLES: Style[] = [
+  ({ logged }) => (logged ? loggedReply(logged) : []),
   (span) => asReply(objectsOf(structured(span, "gen_ai.output.messages")).slice(0, 1)),
   (span) => asReply(indexedReply(span)),
   (span) => asReply(flattened(span, "llm.output_messages").map(openInferenceMessage)),
@@ -30,6 +33,7 @@ const REPLY_STYLES: Style[] = [
       .slice(0, 1)
       .flatMap((said) => asReply([said], "parts" in said ? "model" : "assistant")),
   (span) => asReply(objectsOf(objectOf(structured(span, "gcp.vertex.agent.llm_response")).content), "model"),
+  ({ logged }) => (logged ? loggedText(logged) : []),
 ];
 
 /** `layers` are the spans of one call, innermost first. The result is empty if content was not recorded. */

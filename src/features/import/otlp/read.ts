@@ -1,5 +1,4 @@
 import type { LlmCall, ToolCall } from "../../../core/trace.js";
-import type { Json } from "../../../platform/json.js";
 import { stringOf } from "../../../platform/json-fields.js";
 import { plural } from "../../../platform/text.js";
 import { conversation, type TurnStart } from "../conversation.js";
@@ -14,9 +13,11 @@ import {
   UnusableTraceError,
 } from "../imported.js";
 import { modelCallOf, toolCallsOf } from "./calls.js";
-import { firstOf, groupSpans, milliseconds, type Span, type SpanGroup } from "./spans.js";
+import { placeSteps, type SpanTree } from "./places.js";
+import { byStart, firstOf, milliseconds, type Span, type SpanGroup } from "./spans.js";
 import { ancestorsOf, findCalls, fromRoots, hasUsage, linkSpans, type SpanNode } from "./tree.js";
 import { continues, type PlacedCall, turnStartsOf } from "./turns.js";
+import { mergeTwins } from "./twins.js";
 
 const MAX_SPANS = 100_000;
 const SHORT_ID = 8;
@@ -24,6 +25,8 @@ const SHORT_ID = 8;
 /** A run is one trace, or several traces that are turns of one conversation. */
 interface AgentRun {
   id: string;
+  format: string;
+  trees: SpanTree[];
   agentName: string;
   conversationId: string;
   turnStarts: TurnStart[];
@@ -34,12 +37,12 @@ interface AgentRun {
   durationMs: number;
 }
 
-/** Reads the traces of OTLP exports, under the GenAI or the OpenInference conventions. */
-export function readOtlp(exports: readonly { file: string; value: Json }[]): ReadResult[] {
+/** Reads traces of spans, earliest first, under the GenAI or the OpenInference conventions. */
+export function readSpanGroups(groups: readonly SpanGroup[]): ReadResult[] {
   const slots: (() => ReadResult)[] = [];
   const latest = new Map<string, AgentRun>();
   const unrelated = new Map<string, number>();
-  for (const group of groupSpans(exports)) {
+  for (const group of groups.toSorted((a, b) => byStart(a.spans[0] as Span, b.spans[0] as Span))) {
     // The import will be refused, so the rest is not worth reading.
     if (slots.length > MAX_TRACES) break;
     const origin = { file: group.file, part: group.id };
@@ -61,7 +64,7 @@ export function readOtlp(exports: readonly { file: string; value: Json }[]): Rea
   }
   const passedOver = [...unrelated].map(([file, count]) => ({
     file,
-    reason: `${plural(count, "trace")} in it had no model or tool span`,
+    reason: `${plural(count, "trace")} in it had no model or tool span. Export whole traces, with the spans below their roots`,
   }));
   return [...slots.map((finish) => finish()), ...passedOver];
 }
@@ -79,18 +82,19 @@ function lossOf({ span, kind }: SpanNode): string | undefined {
   return isInfrastructure ? undefined : plural(span.droppedAttributes, "attribute");
 }
 
-function readRun({ id, spans }: SpanGroup, nodes: SpanNode[]): AgentRun {
+function readRun({ id, format, spans }: SpanGroup, nodes: SpanNode[]): AgentRun {
   if (spans.length > MAX_SPANS)
     throw new UnusableTraceError(`it has ${spans.length} spans, over the limit of ${MAX_SPANS}`);
   const lossy = nodes.find(lossOf);
   if (lossy) throw incomplete(`span '${lossy.span.name}' dropped ${lossOf(lossy)}. Raise the exporter's span limits`);
+  requireWhole(spans);
   const ordered = fromRoots(nodes);
   if (ordered.length < nodes.length) throw new UnusableTraceError("some of its spans are their own ancestors");
   const toolNodes = nodes.filter(({ kind }) => kind === "tool");
   requireWithinLimit(toolNodes.length, "tool calls");
   const byNode = new Map(findCalls(ordered).map((call) => [call.node, call]));
   requireWithinLimit(byNode.size, "model calls");
-  const found = nodes.flatMap((node) => byNode.get(node) ?? []);
+  const found = mergeTwins(nodes.flatMap((node) => byNode.get(node) ?? []));
 
   const placed: PlacedCall[] = [];
   for (const one of found) {
@@ -102,19 +106,37 @@ function readRun({ id, spans }: SpanGroup, nodes: SpanNode[]): AgentRun {
   const [first, last] = [steps[0], steps.at(-1)] as [SpanNode, SpanNode];
   const named = (...keys: string[]): string =>
     spans.map(({ attributes }) => stringOf(firstOf(attributes, ...keys))).find(Boolean) ?? "";
-  const start = (spans[0] as Span).start;
+  const start = spans.find((span) => span.start > 0n)?.start ?? 0n;
+  const tree: SpanTree = {
+    nodes,
+    steps: new Map(found.map(({ node }, at) => [node, calls[at] as LlmCall])),
+    offsetMs: 0,
+  };
+  const root = (ancestorsOf(first).at(-1) ?? first).span;
   return {
     id,
-    agentName: named("gen_ai.agent.name", "agent.name"),
+    format,
+    trees: [tree],
+    // In a tracing product, people know a trace by its root's name.
+    agentName: (root.logged && root.name) || named("gen_ai.agent.name", "agent.name"),
     conversationId: named("gen_ai.conversation.id", "session.id"),
     turnStarts: turnStartsOf(placed, agentAround(first)),
     calls,
-    tools: toolCallsOf(nodes, calls, starts),
+    tools: toolCallsOf(nodes, calls, starts, tree.steps),
     // An error that the agent caught, or one in a side branch, didn't end the run.
     error: agentAround(last)?.error ?? (ancestorsOf(last).at(-1) ?? last).span.error,
     startMs: milliseconds(start),
     durationMs: spans.reduce((longest, span) => Math.max(longest, milliseconds(span.end - start)), 0),
   };
+}
+
+function requireWhole(spans: readonly Span[]): void {
+  const ids = new Set(spans.map(({ id }) => id));
+  for (const { name, loss, childIds = [] } of spans) {
+    if (loss) throw incomplete(`span '${name}' ${loss}`);
+    const missing = childIds.filter((id) => !ids.has(id)).length;
+    if (missing > 0) throw incomplete(`span '${name}' lacks ${missing} of the spans below it. Export the whole trace`);
+  }
 }
 
 function agentAround(node: SpanNode): Span | undefined {
@@ -130,7 +152,8 @@ function join(earlier: AgentRun, later: AgentRun): boolean {
     earlier.turnStarts.push({ ...turnStart, at: turnStart.at + offset });
   }
   earlier.calls.push(...later.calls);
-  earlier.tools.push(...later.tools.map((tool) => ({ ...tool, llm_call: (tool.llm_call ?? 0) + offset })));
+  for (const tool of later.tools) earlier.tools.push(Object.assign(tool, { llm_call: (tool.llm_call ?? 0) + offset }));
+  earlier.trees.push(...later.trees.map((tree) => ({ ...tree, offsetMs: earlier.durationMs })));
   earlier.error = later.error;
   earlier.durationMs += later.durationMs;
   return true;
@@ -146,10 +169,11 @@ function importedOf(run: AgentRun): Parsed {
   ];
   const stem = run.agentName || "trace";
   return {
-    format: "otlp",
+    format: run.format,
     names: [`${stem}-${id.slice(0, SHORT_ID)}`, `${stem}-${id}`],
     trace: {
       ...conversation(turnStarts, calls, tools),
+      spans: placeSteps(run.trees, calls, tools),
       total_latency_ms: run.durationMs,
       error: run.error,
       run_id: id,

@@ -12,6 +12,12 @@ export interface SpanEvent {
   fields: JsonObject;
 }
 
+/** `aside` covers embeddings and the like, which capture doesn't count as model calls either. */
+export type Kind = "model" | "tool" | "agent" | "aside" | "scorer" | "other";
+
+/** What a function took and returned, as a tracing product logged it. */
+export type Logged = { input: Json; output: Json; instructions?: string };
+
 export interface Span {
   id: string;
   parentId: string;
@@ -25,12 +31,22 @@ export interface Span {
   error: string | undefined;
   droppedAttributes: number;
   droppedEvents: number;
+  /** This names the instrumentation that made the span. */
+  scope?: string;
+  /** A tracing product says this of the span, apart from its attributes. */
+  kind?: Kind;
+  logged?: Logged;
+  /** The export says that these spans are below this one. */
+  childIds?: string[];
+  /** This says why the span's trace is incomplete, as in "has not ended". */
+  loss?: string;
 }
 
 export interface SpanGroup {
   id: string;
   /** The trace was first found in this file. */
   file: string;
+  format: string;
   spans: Span[];
 }
 
@@ -39,8 +55,8 @@ const ENVELOPES = ["resourceSpans", "batches", "resourceLogs", "resourceMetrics"
 /** OpenInference writes this in place of content that it was told to hide. */
 const HIDDEN = "__REDACTED__";
 
-/** Tempo's newer API puts the export under `trace`. */
-const exportOf = (value: Json): JsonObject => objectOf(objectOf(value).trace ?? value);
+/** Tempo's newer API puts the export under `trace`, and Jaeger's under `result`. */
+const exportOf = (value: Json): JsonObject => objectOf(objectOf(value).trace ?? objectOf(value).result ?? value);
 
 /** A collector writes metrics and empty envelopes to the same file. */
 export function isOtlp(values: readonly Json[]): boolean {
@@ -53,18 +69,19 @@ export function withExactTimes(text: string): string {
   return text.replace(/(imeUnixNano"\s*:\s*)(\d+)(?=\s*[,}])/g, '$1"$2"');
 }
 
-/** Groups spans into traces, earliest first. A trace may be spread over files, and its messages may be log records. */
+/** Groups spans into traces. A trace may be spread over files, and its messages may be log records. */
 export function groupSpans(exports: readonly { file: string; value: Json }[]): SpanGroup[] {
   const traces = new Map<string, { file: string; spans: Map<string, Span> }>();
   for (const { file, value } of exports) {
     const { resourceSpans, batches } = exportOf(value);
     const given = objectsOf(resourceSpans ?? batches)
       .flatMap((resource) => objectsOf(resource.scopeSpans ?? resource.instrumentationLibrarySpans))
-      .flatMap((scope) => objectsOf(scope.spans));
-    for (const raw of given) {
+      .flatMap((scope) => objectsOf(scope.spans).map((raw) => ({ raw, scope })));
+    for (const { raw, scope } of given) {
       const trace = traces.get(idOf(raw.traceId)) ?? { file, spans: new Map<string, Span>() };
       traces.set(idOf(raw.traceId), trace);
       const span = readSpan(raw, `#${trace.spans.size}`);
+      span.scope = stringOf(objectOf(scope.scope ?? scope.instrumentationLibrary).name);
       trace.spans.set(span.id, span);
     }
   }
@@ -77,35 +94,54 @@ export function groupSpans(exports: readonly { file: string; value: Json }[]): S
   for (const record of records) {
     traces.get(idOf(record.traceId))?.spans.get(idOf(record.spanId))?.events.push(readEvent(record));
   }
-  return [...traces]
-    .map(([id, { file, spans }]) => ({ id, file, spans: [...spans.values()].map(settleEvents).sort(byStart) }))
-    .sort((a, b) => byStart(a.spans[0] as Span, b.spans[0] as Span));
+  return [...traces].map(([id, { file, spans }]) => ({
+    id,
+    file,
+    format: "otlp",
+    spans: inOrder([...spans.values()]),
+  }));
 }
 
+export const inOrder = (spans: Span[]): Span[] => spans.map(settleEvents).sort(byStart);
+
 /** Ties are broken by what the spans hold, so that their order in a file never matters. */
-function byStart(a: Span, b: Span): number {
+export function byStart(a: Span, b: Span): number {
   return Number(a.start - b.start) || Number(b.end - a.end) || (a.id < b.id ? -1 : 1);
 }
 
 function readSpan(raw: JsonObject, spareId: string): Span {
-  const attributes = withGenAiNames(new Map(withoutHidden(entriesOf(raw.attributes))));
-  const events = objectsOf(raw.events).map(readEvent);
-  const status = objectOf(raw.status);
-  const exception = events.findLast(({ name }) => name === "exception")?.fields ?? {};
-  const type = stringOf(exception["exception.type"] ?? attributes.get("error.type")) || "Error";
-  const message = stringOf(exception["exception.message"]) || stringOf(status.message) || "the span's status is error";
-  const start = timeOf(raw.startTimeUnixNano);
-  return {
+  return spanOf({
     id: idOf(raw.spanId) || spareId,
     parentId: idOf(raw.parentSpanId),
     name: stringOf(raw.name),
-    start,
-    end: timeOf(raw.endTimeUnixNano) || start,
+    start: timeOf(raw.startTimeUnixNano),
+    end: timeOf(raw.endTimeUnixNano),
+    attributes: entriesOf(raw.attributes),
+    events: objectsOf(raw.events).map(readEvent),
+    status: objectOf(raw.status),
+    droppedAttributes: numberOf(raw.droppedAttributesCount),
+    droppedEvents: numberOf(raw.droppedEventsCount),
+  });
+}
+
+type SpanFields = Pick<Span, "id" | "parentId" | "name" | "start" | "end"> &
+  Partial<Omit<Span, "attributes">> & { attributes: [string, Json][]; status?: { code?: Field; message?: Field } };
+
+/** Makes a span from the fields of any encoding. */
+export function spanOf({ status = {}, events = [], ...fields }: SpanFields): Span {
+  const attributes = withGenAiNames(new Map(withoutHidden(fields.attributes)));
+  const exception = events.findLast(({ name }) => name === "exception")?.fields ?? {};
+  const type = stringOf(exception["exception.type"] ?? attributes.get("error.type")) || "Error";
+  const message = stringOf(exception["exception.message"]) || stringOf(status.message) || "the span's status is error";
+  const hasFailed = numberOf(status.code) === 2 || /error$/i.test(stringOf(status.code));
+  return {
+    ...fields,
+    end: fields.end || fields.start,
     attributes,
     events,
-    error: numberOf(status.code) === 2 || /error$/i.test(stringOf(status.code)) ? `${type}: ${message}` : undefined,
-    droppedAttributes: numberOf(raw.droppedAttributesCount) ?? 0,
-    droppedEvents: numberOf(raw.droppedEventsCount) ?? 0,
+    error: hasFailed ? `${type}: ${message}` : fields.error,
+    droppedAttributes: fields.droppedAttributes ?? 0,
+    droppedEvents: fields.droppedEvents ?? 0,
   };
 }
 
@@ -137,7 +173,7 @@ function settleEvents(span: Span): Span {
   return span;
 }
 
-function entriesOf(pairs: Field): [string, Json][] {
+export function entriesOf(pairs: Field): [string, Json][] {
   return objectsOf(pairs).map(({ key, value }) => [stringOf(key), decode(value)]);
 }
 
@@ -151,9 +187,9 @@ function decode(value: Field): Json {
 }
 
 /** The protocol asks for hex ids. Protobuf's own JSON has base64, which at an id's length always ends in `=`. */
-function idOf(given: Field): string {
+export function idOf(given: Field): string {
   const id = stringOf(given);
-  return id.endsWith("=") ? Buffer.from(id, "base64").toString("hex") : id.toLowerCase();
+  return id.endsWith("=") ? Buffer.from(id, "base64").toString("hex") : id.toLowerCase().replace(/^0x/, "");
 }
 
 function timeOf(given: Field): bigint {

@@ -1,7 +1,7 @@
 import { MAX_DEPTH } from "../../../platform/json.js";
 import { stringOf } from "../../../platform/json-fields.js";
 import { UnusableTraceError } from "../imported.js";
-import { firstOf, numberOf, type Span } from "./spans.js";
+import { firstOf, type Kind, numberOf, type Span } from "./spans.js";
 
 export const PROMPT_TOKENS = ["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"];
 export const COMPLETION_TOKENS = [
@@ -9,9 +9,6 @@ export const COMPLETION_TOKENS = [
   "gen_ai.usage.completion_tokens",
   "llm.token_count.completion",
 ];
-
-/** `aside` covers embeddings and the like, which capture doesn't count as model calls either. */
-export type Kind = "model" | "tool" | "agent" | "aside" | "other";
 
 const KINDS = new Map<string, Kind>([
   ...["chat", "generate_content", "text_completion", "completion", "llm"].map((name) => [name, "model"] as const),
@@ -27,12 +24,13 @@ export interface SpanNode {
   children: SpanNode[];
 }
 
-function kindOf({ attributes }: Span): Kind {
+function kindOf({ attributes, kind }: Span): Kind {
   const stated = ["openinference.span.kind", "gen_ai.operation.name", "llm.request.type"]
     .map((key) => stringOf(attributes.get(key)).toLowerCase())
     .filter(Boolean);
-  if (stated.length > 0) return stated.map((name) => KINDS.get(name)).find(Boolean) ?? "other";
-  if (attributes.has("gen_ai.tool.name")) return "tool";
+  if (stated.length > 0) return stated.map((name) => KINDS.get(name)).find(Boolean) ?? kind ?? "other";
+  if (attributes.has("gen_ai.tool.name") && kind !== "model") return "tool";
+  if (kind) return kind;
   return firstOf(attributes, "gen_ai.request.model", "gen_ai.response.model", "llm.model_name") ? "model" : "other";
 }
 
