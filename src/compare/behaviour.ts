@@ -15,6 +15,7 @@ import { asText, isObject, type Json, type JsonObject, parseEmbeddedJson } from 
 import { rounded } from "../platform/long-numbers.js";
 import { withoutIgnored } from "../redact/field-paths.js";
 import { withoutVolatile, withoutVolatilePair } from "../redact/volatile-trace.js";
+import { hasForeignAgents } from "./agent-names.js";
 import { baselineInOrderOf } from "./branch-order.js";
 import { withCommonInputs } from "./diff-inputs.js";
 import { excuseEchoes } from "./echoes.js";
@@ -75,6 +76,7 @@ export function comparablePair(stored: Baseline, whole: Trace, ignore: readonly 
   const current = withoutUnknownMcp(stored, seen);
   const baseline = baselineInOrderOf(trace === stored.trace ? stored : { ...stored, trace }, current);
   const both = comparableBoth(baseline.trace, current, ignore);
+  if (hasForeignAgents(baseline, current)) both.forEach(removeAgents);
   const [before, after] = lacks(baseline, "digits") ? rounded(both) : both;
   if (!before.http_calls || !after.http_calls) before.http_calls = after.http_calls = undefined;
   return baseline.unrecorded ? withoutUnrecorded(baseline, before, after, current) : [before, after];

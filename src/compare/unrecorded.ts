@@ -1,5 +1,5 @@
 import { type Baseline, lacks } from "../core/baseline.js";
-import { type LlmCall, type ToolCall, type Trace, UNKNOWN_MODEL } from "../core/trace.js";
+import { type LlmCall, type Message, type ToolCall, type Trace, UNKNOWN_MODEL } from "../core/trace.js";
 import { jsonEqual } from "../platform/json.js";
 
 /**
@@ -50,6 +50,12 @@ export function withoutUnrecorded(baseline: Baseline, before: Trace, after: Trac
   ];
 }
 
+/** Most formats have no mark for a tool's result that is an error. */
+function withKnownErrors(prompt: Message[], old: Message[]): Message[] {
+  if (!prompt.some(({ is_error }) => is_error) || old.some(({ is_error }) => is_error)) return prompt;
+  return prompt.map((said) => (said.is_error ? { ...said, is_error: undefined } : said));
+}
+
 function withoutRequestDetails(call: LlmCall, old: LlmCall | undefined, answeredBy: string | undefined): LlmCall {
   const known = { ...call, parameters: undefined, tools: undefined, provider_tools: undefined };
   if (!old) return known;
@@ -58,6 +64,7 @@ function withoutRequestDetails(call: LlmCall, old: LlmCall | undefined, answered
   return {
     ...known,
     provider: old.provider,
+    input_messages: withKnownErrors(call.input_messages, old.input_messages),
     ...(isSameModel && { model: old.model }),
     ...(old.input_messages.length === 0 && { input_messages: [] }),
   };

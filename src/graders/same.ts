@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { hasForeignAgents } from "../compare/agent-names.js";
 import { reordered } from "../compare/branch-order.js";
 import { withoutUnknownMcp } from "../compare/mcp-calls.js";
 import { withoutUnseenCalls } from "../compare/unseen-calls.js";
@@ -82,8 +83,12 @@ function sameTools(caller: string, kind: string, options: SameToolsOptions, with
       if (!baseline) return NO_BASELINE;
       const unknown = ifUnrecorded(baseline, "tool_calls");
       if (unknown) return unknown;
-      const byAgent = [baseline.trace, masked].every((trace) => agentsOf(trace).length > 0);
-      if (agent !== undefined && agentsOf(baseline.trace).length === 0)
+      const isForeign = hasForeignAgents(baseline, masked);
+      const byAgent = !isForeign && [baseline.trace, masked].every((trace) => agentsOf(trace).length > 0);
+      if (
+        agent !== undefined &&
+        (isForeign ? !showsAgent(baseline.trace, agent) : agentsOf(baseline.trace).length === 0)
+      )
         return notMeasured("the baseline did not record its agents. Record the case again");
       const byArguments = withArguments && !lacks(baseline, "tool_arguments");
       const [stored, seen] = withoutUnseenCalls(baseline, masked);

@@ -2,7 +2,7 @@
 
 import { isObject, type Json, type JsonObject } from "../../../platform/json.js";
 import { type Field, objectOf, objectsOf, stringOf } from "../../../platform/json-fields.js";
-import { entriesOf, idOf, numberOf, spanOf } from "../otlp/spans.js";
+import { entriesOf, idOf, inCamelCase, numberOf, spanOf } from "../otlp/spans.js";
 import { nanosecondsOf, whole } from "./fields.js";
 import type { ExportedSpan, ExportFormat } from "./format.js";
 
@@ -18,7 +18,7 @@ function flattened([key, value]: [string, Json]): [string, Json][] {
 }
 
 const attributesOf = (given: Field): [string, Json][] =>
-  Array.isArray(given) ? entriesOf(given) : Object.entries(objectOf(given)).flatMap(flattened);
+  Array.isArray(given) ? entriesOf(inCamelCase(given)) : Object.entries(objectOf(given)).flatMap(flattened);
 
 function idsOf(raw: JsonObject): { traceId: string; id: string } {
   const context = { ...raw, ...objectOf(raw.context ?? raw.spanContext ?? raw._spanContext) };

@@ -47,7 +47,7 @@ export const langfuse: ExportFormat = {
   finish: (spans) => withoutScorers(underTrace(spans)),
 };
 
-/** A download holds text as JSON, in quotes. */
+/** A download holds text as JSON, in quotes, and a trace's own text sometimes twice so. */
 function unquoted(given: Field): Field {
   return typeof given === "string" && given.startsWith('"') ? (tryParseJson(given) ?? given) : given;
 }
@@ -57,8 +57,8 @@ function traceOf(trace: JsonObject): ExportedSpan {
   const span = loggedSpan({
     ...{ id: TRACE, parentId: "", name: stringOf(trace.name) || "trace", start, end: start, error: undefined },
     kind: "agent",
-    input: unquoted(trace.input),
-    output: unquoted(trace.output),
+    input: unquoted(unquoted(trace.input)),
+    output: unquoted(unquoted(trace.output)),
     attributes: [{ "session.id": fieldOf(trace, "sessionId") }],
   });
   span.childIds = Array.isArray(trace.observations) ? trace.observations.filter((id) => typeof id === "string") : [];
@@ -130,6 +130,6 @@ function underTrace(spans: Span[]): Span[] {
     return rest;
   }
   for (const root of roots) root.parentId = TRACE;
-  const end = roots.reduce((latest, root) => (root.end > latest ? root.end : latest), first.end);
+  const { end } = roots.reduce((latest, root) => (root.end > latest.end ? root : latest));
   return [{ ...trace, start: first.start, end, error: roots.at(-1)?.error }, ...rest];
 }

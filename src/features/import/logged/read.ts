@@ -84,7 +84,11 @@ function isToolDefinition({ role, content, tool_call_id }: JsonObject): boolean 
 
 function tidied(item: JsonObject): JsonObject {
   const more = objectOf(item.additional_kwargs);
-  const calls = [item.tool_calls, more.tool_calls]
+  // Koog logs a reply's calls in place of its content.
+  const listed = objectsOf(typeof item.content === "string" ? parseEmbeddedJson(item.content) : item.content);
+  const isCalls =
+    item.role === "assistant" && listed.length > 0 && listed.every((one) => one.type === "function" && one.id);
+  const calls = [item.tool_calls, more.tool_calls, isCalls ? listed : []]
     .map((given) => objectsOf(typeof given === "string" ? parseEmbeddedJson(given) : given))
     .find((list) => list.length > 0);
   // Where a message lists its calls, its content may repeat them.
@@ -94,7 +98,7 @@ function tidied(item: JsonObject): JsonObject {
   const isKept = (block: Json): boolean => !dropped.test(stringOf(objectOf(block).type));
   // That handler also gives a tool's result the tool's name as its role.
   const isNamedAfterTool = !ROLE.test(stringOf(item.role)) && "additional_kwargs" in item;
-  const { content } = item;
+  const content = isCalls ? undefined : item.content;
   return without({
     role: isNamedAfterTool ? "tool" : item.role,
     name: isNamedAfterTool ? item.role : item.name,

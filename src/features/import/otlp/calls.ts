@@ -113,8 +113,9 @@ function toolSpanOf(node: SpanNode): ToolSpan {
   return { node, span, id: stringOf(value("gen_ai.tool.call.id", "tool.id", "tool_call.id")), call };
 }
 
-/** Detects a second instrumentation's span of the same call, and ADK's summary span of parallel calls. */
+/** Detects a second instrumentation's span of the same call, ADK's summary of parallel calls, and a handoff's span. */
 function isRepeat({ span, parent }: SpanNode): boolean {
+  if (span.name.startsWith("handoff to ") && toolName(span) === span.name) return true;
   return toolName(span) === "(merged tools)" || (parent?.kind === "tool" && toolName(parent.span) === toolName(span));
 }
 

@@ -77,6 +77,8 @@ function flattened(span: Span, prefix: string): Attributes[] {
   const gap = [...items.keys()].findIndex((index, at) => index !== at);
   // Some instrumentations count from 1 where there is no system prompt, so only a later gap is a loss.
   const isShifted = gap === 0 && [...items.keys()].every((index, at) => index === at + 1);
+  // A product that logged the request has lost nothing, though we can't read that, so the prompt is only unknown.
+  if (gap > 0 && span.logged?.input && /input|prompt/.test(prefix)) return [];
   if (gap >= 0 && !isShifted) throw incomplete(`span '${span.name}' lacks some of ${prefix}`);
   return [...items.values()];
 }

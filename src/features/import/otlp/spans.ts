@@ -50,13 +50,21 @@ export interface SpanGroup {
   spans: Span[];
 }
 
-const ENVELOPES = ["resourceSpans", "batches", "resourceLogs", "resourceMetrics"];
+const ENVELOPES = ["resourceSpans", "resource_spans", "batches", "resourceLogs", "resourceMetrics"];
 
 /** OpenInference writes this in place of content that it was told to hide. */
 const HIDDEN = "__REDACTED__";
 
 /** Tempo's newer API puts the export under `trace`, and Jaeger's under `result`. */
 const exportOf = (value: Json): JsonObject => objectOf(objectOf(value).trace ?? objectOf(value).result ?? value);
+
+/** Phoenix spells OTLP's fields as protobuf does, in snake case. Attributes' names are values, so they stay as they are. */
+export function inCamelCase(value: Json): Json {
+  if (Array.isArray(value)) return value.map(inCamelCase);
+  if (!isObject(value)) return value;
+  const camel = (key: string): string => key.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase());
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [camel(key), inCamelCase(inner)]));
+}
 
 /** A collector writes metrics and empty envelopes to the same file. */
 export function isOtlp(values: readonly Json[]): boolean {
@@ -66,15 +74,15 @@ export function isOtlp(values: readonly Json[]): boolean {
 
 /** Puts quotes around times written as bare numbers, whose last digits `JSON.parse` would lose. */
 export function withExactTimes(text: string): string {
-  return text.replace(/(imeUnixNano"\s*:\s*)(\d+)(?=\s*[,}])/g, '$1"$2"');
+  return text.replace(/((?:imeUnixNano|ime_unix_nano)"\s*:\s*)(\d+)(?=\s*[,}])/g, '$1"$2"');
 }
 
 /** Groups spans into traces. A trace may be spread over files, and its messages may be log records. */
 export function groupSpans(exports: readonly { file: string; value: Json }[]): SpanGroup[] {
   const traces = new Map<string, { file: string; spans: Map<string, Span> }>();
   for (const { file, value } of exports) {
-    const { resourceSpans, batches } = exportOf(value);
-    const given = objectsOf(resourceSpans ?? batches)
+    const { resourceSpans, resource_spans: snakeCase = null, batches } = exportOf(value);
+    const given = objectsOf(resourceSpans ?? batches ?? inCamelCase(snakeCase))
       .flatMap((resource) => objectsOf(resource.scopeSpans ?? resource.instrumentationLibrarySpans))
       .flatMap((scope) => objectsOf(scope.spans).map((raw) => ({ raw, scope })));
     for (const { raw, scope } of given) {
@@ -135,6 +143,9 @@ export function spanOf({ status = {}, events = [], ...fields }: SpanFields): Spa
   const message = stringOf(exception["exception.message"]) || stringOf(status.message) || "the span's status is error";
   const hasFailed = numberOf(status.code) === 2 || /error$/i.test(stringOf(status.code));
   return {
+    ...(attributes.get("anthropic.content.truncated") === true && {
+      loss: "had its content cut. Raise `maxContentBytes`",
+    }),
     ...fields,
     end: fields.end || fields.start,
     attributes,
