@@ -9,6 +9,7 @@ import { encodeBaseline, parseBaseline } from "../../../src/store/baseline-forma
 import { rounds } from "../../support/damage.js";
 import { attributes, CHAT, exported, LOOKUP_ATIF, LOOKUP_MESSAGES, LOOKUP_SPANS, span } from "../../support/otlp.js";
 import { CHECKOUT } from "../../support/project.js";
+import * as products from "../../support/trace-exports.js";
 
 const STREAMS = join(CHECKOUT, "test/fixtures/agent-streams");
 const streams = readdirSync(STREAMS, { recursive: true })
@@ -51,6 +52,13 @@ const SAMPLES = [
   ["GenAI events", [exported(span(1, 0, CHAT, { events }))]],
   ["OpenInference", [exported(openInference)]],
   ["the AI SDK's spans", [exported(aiSdk)]],
+  ["Langfuse", [{ ...products.LANGFUSE_TRACE, observations: products.LANGFUSE_OBSERVATIONS }]],
+  ["LangSmith", products.LANGSMITH_RUNS],
+  ["Braintrust", products.BRAINTRUST_ROWS],
+  ["Phoenix", products.PHOENIX_RECORDS],
+  ["Jaeger", [products.JAEGER_TRACE]],
+  ["Node's spans", products.NODE_SPANS],
+  ["Claude Code's log", [...products.CLAUDE_SESSION, ...products.CLAUDE_SUBAGENT]],
   ["ATIF", [LOOKUP_ATIF]],
   ["a message list", [logged]],
   ...streams,
