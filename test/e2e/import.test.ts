@@ -14,6 +14,7 @@ import {
 import { CHECKOUT, project } from "../support/project.js";
 import { startScriptedModel } from "../support/scripted-model.js";
 import { playing, standInAgent } from "../support/stand-in-agent.js";
+import { ANTHROPIC, LANGGRAPH, TRACED_PACKAGES } from "../support/traced-agents.js";
 
 const json = JSON.stringify;
 const baseline = (name) => `.agentprdiff/baselines/incidents/${name}.json`;
@@ -207,4 +208,39 @@ test("what can't be imported is named, and the rest imports", async () => {
   });
   expect(app.list(".agentprdiff/baselines/incidents")).toEqual(["a-run.json", "b-run.json"]);
   expect((await app.run("import a b odd.json --suite incidents")).code).toBe(2);
+});
+
+test.each([
+  ["Anthropic's own spans", ANTHROPIC, "otel", [undefined]],
+  ["LangSmith's runs of a graph", LANGGRAPH, "langsmith", ["billing", "shipping"]],
+])("%s pass with the unchanged agent, and show an edit", async (_, code, format, agents) => {
+  const model = await startScriptedModel(({ messages }) =>
+    messages.at(-1).role === "tool" ? { text: "Done." } : { toolCalls: [{ name: "lookup", arguments: { order: 7 } }] },
+  );
+  const save = `import { exported, run } from "./agent.mjs"; await run("Where is order 7?"); console.log(JSON.stringify(exported));`;
+  const app = project({ "agent.mjs": code, "save.mjs": save }, { packages: TRACED_PACKAGES, env: model.env });
+  const saved = await app.run("save.mjs", { command: [process.execPath] });
+  expect(saved.stderr).toBe("");
+  app.write({ "trace.json": saved.stdout });
+  expect(await app.run("import trace.json --suite s --case c")).toMatchObject({ code: 0, stderr: "" });
+  const baseline = app.baseline(".agentprdiff/baselines/s/c.json");
+  expect([baseline.imported_from, baseline.tool_calls.map(({ agent }) => agent).sort()]).toEqual([format, agents]);
+
+  const suite = app
+    .read("suites/s.ts")
+    .replace(/ {2}throw new Error.*/, '  return (await import("../agent.mjs")).run(_input);')
+    .replace("suite, ", "suite, sameToolCalls, ")
+    .replace("expect: [", "expect: [sameToolCalls(), ");
+  app.write({ "suites/s.ts": suite });
+  const unchanged = await app.report("check");
+  expect(unchanged.outcomes, unchanged.all).toEqual({ c: "pass" });
+
+  // Another tool's names for the agents are no difference.
+  app.write({ "trace.json": saved.stdout.replaceAll('"langgraph_node":"billing"', '"langgraph_node":null') });
+  await app.run("import trace.json --suite s --case c --force");
+  const renamed = await app.report("check");
+  expect(renamed.outcomes, renamed.all).toEqual({ c: "pass" });
+
+  app.write({ "agent.mjs": code.replace(/Be brief|You do/, "Go and do") });
+  expect((await app.report("check")).outcomes).toEqual({ c: "changed" });
 });

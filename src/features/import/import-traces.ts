@@ -9,7 +9,7 @@ import { currentCredentials, loadEnvironment, scrub } from "../../engine/environ
 import { catchHarnessError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import { writeNew } from "../../platform/files.js";
 import { jsonEqual, tryParseJson } from "../../platform/json.js";
-import { checkMask, maskPatterns, maskTrace } from "../../redact/masks.js";
+import { checkMask, isForAllOfAPart, maskPatterns, maskTrace } from "../../redact/masks.js";
 import { encodeBaseline, parseBaseline } from "../../store/baseline-format.js";
 import { diskBaselines, nameOfFile, writeBaseline } from "../../store/baselines.js";
 import { caseFile, foldCase } from "../../store/names.js";
@@ -22,7 +22,7 @@ import type { Imported } from "./imported.js";
 import { caseNames } from "./names.js";
 import { caseLines, gradersOf, maskLines, type StarterCase, starterSuite } from "./starter-suite.js";
 
-const MASKED_FIELDS = ["input", "output", "turns", "llm_calls", "tool_calls", "spans", "error"];
+const MASKED_FIELDS = ["input", "output", "turns", "llm_calls", "tool_calls", "error"];
 const ADAPTERS = new Map(AGENT_SPECS.map((spec) => [spec.name, factoryName(spec)]));
 
 export interface ImportOptions {
@@ -81,8 +81,9 @@ export async function importTraces(options: ImportOptions): Promise<ImportResult
   const credentials = currentCredentials();
   const cases: ImportedCase[] = [];
   for (const [at, found] of traces.entries()) {
-    const masking = maskTrace(await completeTrace(found, names[at] as string, options), masks, credentials);
-    const { trace } = masking;
+    const whole = withMaskedLabels(await completeTrace(found, names[at] as string, options), masks);
+    const masking = maskTrace(whole, masks, credentials);
+    const trace = { ...masking.trace, run_id: masking.text(whole.run_id) };
     const notes = found.notes.map(masking.text);
     if (masking.scrubbed()) notes.push("a credential was found, and is written as <secret>");
     if (trace.input === null) notes.push("the trace holds no input: give it with --input, or in the suite");
@@ -113,6 +114,15 @@ async function completeTrace({ trace }: Imported, name: string, options: ImportO
     input,
     turns: trace.turns?.map((turn, at) => (at === 0 ? { ...turn, input } : turn)),
   });
+}
+
+/** No mask's field reaches a trace's id or its spans, but in a tracing product these hold whatever the app chose. */
+function withMaskedLabels(trace: Trace, masks: readonly Mask[]): Trace {
+  const masked = (text: string): string => maskPatterns(text, masks.filter(isForAllOfAPart));
+  for (const span of trace.spans ?? []) {
+    for (const key of ["name", "agent", "error"] as const) if (span[key]) span[key] = masked(span[key]);
+  }
+  return { ...trace, run_id: masked(trace.run_id) };
 }
 
 /** An imported baseline has no verdicts, since each run works them out with its own graders. */

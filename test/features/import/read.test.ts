@@ -246,7 +246,7 @@ describe("OTLP", () => {
       ["01", expect.stringMatching(/incomplete.*dropped 9 attributes/)],
       ["02", expect.stringMatching(/incomplete.*gen_ai.input.messages.*cut short/)],
       [TRACE_ID, undefined],
-      [undefined, "1 trace in it had no model or tool span"],
+      [undefined, expect.stringMatching(/^1 trace in it had no model or tool span/)],
     ]);
   });
 
@@ -453,7 +453,7 @@ test("a speaker in another letter case is known, and an unknown one is named", (
 
 test.each([
   ["", /it is empty/],
-  ['{"spans":[]}', /no known trace format.*message lists, OTLP JSON.*ATIF.*Claude Code/],
+  ['{"spans":[]}', /no known trace format.*Langfuse.*OTLP JSON.*message lists.*ATIF.*Claude Code/],
   ['[{"role":"user","content":"sec', /it is cut short/],
   [`${JSON.stringify(exported())}\n{"resourceSpans":[`, /line 2 is cut short/],
   ["[".repeat(300), /nests past the limit/],

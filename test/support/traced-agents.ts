@@ -1,12 +1,15 @@
-// Real SDKs trace an agent, and the same agent is then checked against what was imported.
-import { expect, test } from "vitest";
-import { project } from "../support/project.js";
-import { startScriptedModel } from "../support/scripted-model.js";
+// Agents that real SDKs trace. Each module has `run(question)`, and lists what was traced in `exported`.
 
-const PACKAGES = ["@anthropic-ai/sdk", "@langchain/core", "@langchain/langgraph", "@langchain/openai", "zod"];
+export const TRACED_PACKAGES = [
+  "@anthropic-ai/sdk",
+  "@langchain/core",
+  "@langchain/langgraph",
+  "@langchain/openai",
+  "zod",
+];
 
 /** Its tracer keeps the spans as Node's own do. */
-const ANTHROPIC = `
+export const ANTHROPIC = `
 import Anthropic from "@anthropic-ai/sdk";
 export const exported = [];
 function startSpan(name, { attributes } = {}) {
@@ -37,7 +40,7 @@ export async function run(question) {
 }`;
 
 /** Two named agents work in parallel, and the first in the code is the last to end. */
-const LANGGRAPH = `
+export const LANGGRAPH = `
 import { tool } from "@langchain/core/tools";
 import { RunCollectorCallbackHandler } from "@langchain/core/tracers/run_collector";
 import { MessagesAnnotation, StateGraph } from "@langchain/langgraph";
@@ -61,38 +64,3 @@ export async function run(question) {
   exported.push(...collector.tracedRuns.map(plain));
   return messages.at(-1).content;
 }`;
-
-test.each([
-  ["Anthropic's own spans", ANTHROPIC, "otel", [undefined]],
-  ["LangSmith's runs of a graph", LANGGRAPH, "langsmith", ["billing", "shipping"]],
-])("%s pass with the unchanged agent, and show an edit", async (_, code, format, agents) => {
-  const model = await startScriptedModel(({ messages }) =>
-    messages.at(-1).role === "tool" ? { text: "Done." } : { toolCalls: [{ name: "lookup", arguments: { order: 7 } }] },
-  );
-  const save = `import { exported, run } from "./agent.mjs"; await run("Where is order 7?"); console.log(JSON.stringify(exported));`;
-  const app = project({ "agent.mjs": code, "save.mjs": save }, { packages: PACKAGES, env: model.env });
-  const saved = await app.run("save.mjs", { command: [process.execPath] });
-  expect(saved.stderr).toBe("");
-  app.write({ "trace.json": saved.stdout });
-  expect(await app.run("import trace.json --suite s --case c")).toMatchObject({ code: 0, stderr: "" });
-  const baseline = app.baseline(".agentprdiff/baselines/s/c.json");
-  expect([baseline.imported_from, baseline.tool_calls.map(({ agent }) => agent).sort()]).toEqual([format, agents]);
-
-  const suite = app
-    .read("suites/s.ts")
-    .replace(/ {2}throw new Error.*/, '  return (await import("../agent.mjs")).run(_input);')
-    .replace("suite, ", "suite, sameToolCalls, ")
-    .replace("expect: [", "expect: [sameToolCalls(), ");
-  app.write({ "suites/s.ts": suite });
-  const unchanged = await app.report("check");
-  expect(unchanged.outcomes, unchanged.all).toEqual({ c: "pass" });
-
-  // Another tool's names for the agents are no difference.
-  app.write({ "trace.json": saved.stdout.replaceAll('"langgraph_node":"billing"', '"langgraph_node":null') });
-  await app.run("import trace.json --suite s --case c --force");
-  const renamed = await app.report("check");
-  expect(renamed.outcomes, renamed.all).toEqual({ c: "pass" });
-
-  app.write({ "agent.mjs": code.replace(/Be brief|You do/, "Go and do") });
-  expect((await app.report("check")).outcomes).toEqual({ c: "changed" });
-});
