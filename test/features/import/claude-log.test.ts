@@ -43,8 +43,16 @@ test("naming a session's log, or its folder, brings in its subagents' logs", () 
 test("without a subagent's log, the totals are unknown", () => {
   expect(traceIn(lines(CLAUDE_SESSION))).toMatchObject({
     total_prompt_tokens: null,
-    notes: [expect.stringContaining("1 subagent with no log")],
+    notes: [expect.stringContaining("lacks the calls of 1 subagent")],
   });
+});
+
+test("a subagent that only warmed the cache is no case, and no part of one", () => {
+  const warmUp = lines(
+    claudeLog([["user", "Warmup"], answers("Ready.")], { prefix: "w", isSidechain: true, agentId: "w" }),
+  );
+  expect(reasonsOf(warmUp)).toEqual([expect.stringContaining("with no task")]);
+  expect(traceIn(warmUp, lines(CLAUDE_SUBAGENT), lines(CLAUDE_SESSION))).toMatchObject(TREE);
 });
 
 test("a reply of several lines is one call, and its count of output tokens is unknown if its end was not logged", () => {

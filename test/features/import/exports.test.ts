@@ -169,6 +169,21 @@ test("a Langfuse trace gives its input, and is the root of observations that hav
   });
 });
 
+test("Braintrust's Responses calls have their instructions, and the items of OpenAI Agents", () => {
+  const input = [
+    { type: "message", role: "user", content: "Q" },
+    { type: "function_call", callId: "c1", name: "lookup", arguments: "{}" },
+    { type: "function_call_result", callId: "c1", name: "lookup", output: { type: "text", text: "shipped" } },
+  ];
+  const { llm_calls } = traceIn(changing(BRAINTRUST_ROWS, 3, { input, metadata: { instructions: "S" } }));
+  expect(llm_calls[1].input_messages).toMatchObject([
+    { role: "system", content: "S" },
+    { role: "user" },
+    { tool_calls: [{ id: "c1" }] },
+    { role: "tool", tool_call_id: "c1", content: "shipped" },
+  ]);
+});
+
 test("a scorer's model calls are not the agent's", () => {
   const [, model] = BRAINTRUST_ROWS;
   const scorer = { ...model, span_id: "score", span_attributes: { name: "Factuality", type: "score" } };

@@ -1,6 +1,7 @@
 // Reads the session logs that Claude Code keeps under ~/.claude/projects, and joins subagents to their sessions.
 
 import { claudeCodeSpec } from "../../../agents/coding/claude-code/index.js";
+import { contentText } from "../../../agents/coding/streams/events.js";
 import { skillsUsed } from "../../../agents/coding/streams/skills-used.js";
 import { ERROR_TYPES } from "../../../agents/coding/streams/transcript.js";
 import type { LlmCall, ToolCall } from "../../../core/trace.js";
@@ -47,6 +48,11 @@ function conversationsIn(file: string, values: Json[]): Lines[] {
   return [...byId].map(([id, own]) => ({ file, session: stringOf(own.at(-1)?.sessionId), id, lines: own }));
 }
 
+/** Some versions start subagents ahead of time, to fill the cache. They are no part of what the user asked for. */
+function isWarmUp([first]: readonly JsonObject[]): boolean {
+  return first?.type === "assistant" || contentText(objectOf(first?.message).content) === "Warmup";
+}
+
 export function* readClaudeLogs(logs: readonly { file: string; values: Json[] }[]): Generator<ReadResult> {
   const all = logs.flatMap(({ file, values }) => conversationsIn(file, values));
   const subagents = groupBy(
@@ -59,9 +65,17 @@ export function* readClaudeLogs(logs: readonly { file: string; values: Json[] }[
     const sessions = new Set(main.lines.map(({ sessionId }) => stringOf(sessionId)));
     const own = [...sessions].flatMap((session) => subagents.get(session) ?? []);
     for (const one of own) joined.add(one);
-    yield tryRead({ file: main.file }, () => readSession(main, own));
+    yield tryRead({ file: main.file }, () =>
+      readSession(
+        main,
+        own.filter(({ lines }) => !isWarmUp(lines)),
+      ),
+    );
   }
-  for (const one of all) if (one.id && !joined.has(one)) yield tryRead({ file: one.file }, () => readSession(one, []));
+  for (const { file, ...one } of all.filter((one) => one.id && !joined.has(one))) {
+    if (isWarmUp(one.lines)) yield { file, reason: "it is a subagent that Claude Code ran by itself, with no task" };
+    else yield tryRead({ file }, () => readSession({ file, ...one }, []));
+  }
 }
 
 /** Finds the tool call that started each subagent, by its id or else by its prompt. Subagents may start their own. */
@@ -83,7 +97,7 @@ function attachSubagents(
       else if (tool.error === null) missing++;
     }
   }
-  return { threads, missing };
+  return { threads, missing: missing + waiting.size };
 }
 
 function readSession({ lines, session, id }: Lines, subagents: readonly Lines[]): Parsed {
@@ -142,7 +156,9 @@ function readSession({ lines, session, id }: Lines, subagents: readonly Lines[])
   };
   const notes = [
     ...(missing > 0
-      ? [`it started ${plural(missing, "subagent")} with no log among the files, so its totals are unknown`]
+      ? [
+          `it lacks the calls of ${plural(missing, "subagent")}, with no log or no call that started it, so its totals are unknown`,
+        ]
       : []),
     ...(main.wasInterrupted ? ["the user interrupted the agent"] : []),
   ];

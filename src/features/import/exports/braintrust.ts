@@ -1,6 +1,6 @@
 // Reads the rows of Braintrust's logs and experiments, one for each span.
 
-import { objectOf, stringOf } from "../../../platform/json-fields.js";
+import { objectOf, stringOf, without } from "../../../platform/json-fields.js";
 import type { Kind } from "../otlp/spans.js";
 import { errorOf, loggedSpan, markOrphans, nanosecondsOf, parsed, withoutScorers } from "./fields.js";
 import type { ExportFormat } from "./format.js";
@@ -32,7 +32,10 @@ export const braintrust: ExportFormat = {
       "gen_ai.usage.reasoning.output_tokens": metrics.completion_reasoning_tokens,
       "gen_ai.usage.cost": metrics.estimated_cost || undefined,
     };
-    const { input } = row;
+    // The Responses API takes its system prompt apart from the input, and the wrapper logs that with the settings.
+    const isResponses = kind === "model" && (typeof metadata.instructions === "string" || /\bresponses\./.test(name));
+    const request = without({ model: metadata.model, instructions: metadata.instructions, input: row.input });
+    const input = isResponses ? request : row.input;
     const span = loggedSpan({
       id: stringOf(row.span_id),
       parentId: stringOf([row.span_parents ?? []].flat()[0]),
@@ -52,8 +55,6 @@ export const braintrust: ExportFormat = {
         Object.fromEntries(Object.entries(metadata).filter(([key]) => /^(gen_ai|llm|ai|openinference)\./.test(key))),
       ],
     });
-    // The Responses API takes its system prompt apart from the input, and the wrapper logs it with the settings.
-    if (span.logged && typeof metadata.instructions === "string") span.logged.instructions = metadata.instructions;
     return [{ traceId: stringOf(row.root_span_id), span }];
   },
   finish: (spans) => markOrphans(withoutScorers(spans)),

@@ -12,11 +12,11 @@ import { fromPydanticAi } from "./pydantic-ai.js";
 
 const ROLE = /^(system|developer|user|human|assistant|ai|model|agent|tool|function)$/i;
 
-export function loggedPrompt({ input, output, instructions }: Logged): Message[] {
+export function loggedPrompt({ input, output }: Logged): Message[] {
   const request = objectOf(objectOf(input).kwargs ?? input);
   const config = objectOf(request.config);
   const system = [
-    ...[request.system, request.instructions, instructions, objectOf(output).instructions],
+    ...[request.system, request.instructions, objectOf(output).instructions],
     ...[request, config].flatMap((one) => [one.system_instruction, one.systemInstruction]),
   ].find(Boolean);
   const given = request.messages ?? request.contents ?? request.input ?? request.prompt ?? request.args ?? input;
@@ -68,12 +68,21 @@ function messagesIn(given: Field): Message[] {
   if (!list.every(isObject)) return [];
   const items = list
     .map(fromLangChain)
+    .map(fromAgentsSdk)
     .flatMap(fromPydanticAi)
     .filter((item) => !isToolDefinition(item));
   if (!items.every((item) => typeof item.role === "string" || isResponsesItem(item))) return [];
   if (items.some((item) => isResponsesItem(item) || "parts" in item)) return readMessages(items);
   // A framework mixes its own shape with its provider's in one list, so each message is read alone.
   return withCallIds(items.flatMap((item) => readMessages([tidied(item)])));
+}
+
+/** OpenAI Agents for JavaScript has its own names for the items of the Responses API. */
+function fromAgentsSdk(item: JsonObject): JsonObject {
+  const { type, callId, output } = item;
+  if (typeof callId !== "string") return item;
+  if (type !== "function_call_result") return { ...item, call_id: callId };
+  return { type: "function_call_output", call_id: callId, output: objectOf(output).text ?? output ?? "" };
 }
 
 /** Langfuse's handler for LangChain appends the tools' definitions to the prompt. */

@@ -16,7 +16,7 @@ export interface SpanEvent {
 export type Kind = "model" | "tool" | "agent" | "aside" | "scorer" | "other";
 
 /** What a function took and returned, as a tracing product logged it. */
-export type Logged = { input: Json; output: Json; instructions?: string };
+export type Logged = { input: Json; output: Json };
 
 export interface Span {
   id: string;
