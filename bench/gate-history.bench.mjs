@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { tsImport } from "tsx/esm/api";
 import { CHECKOUT, target } from "./measure.mjs";
 
-const simulation = await tsImport("../test/stats/history-scenarios.ts", import.meta.url);
-const { NOISY, STEADY, airlineRates, benchRates, measure, realConducts } = simulation;
+const { NOISY, STEADY, airlineRates } = await tsImport("../test/stats/gate-simulation.ts", import.meta.url);
+const { benchRates, measure, realConducts } = await tsImport("../test/stats/history-scenarios.ts", import.meta.url);
 
 const [scale = 1, ...chosen] = process.argv.slice(2);
 const data = join(CHECKOUT, "../shared/data");

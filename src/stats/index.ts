@@ -1,7 +1,7 @@
 export { classifyCommit, trialsToClassify } from "./bisect.js";
 export { type Paired, resampleDifference } from "./bootstrap.js";
 export { type DeclineLevels, decideDecline, likeliestDecline } from "./decline.js";
-export { type Detectable, detectableLoss } from "./detectable.js";
+export { detectableLoss } from "./detectable.js";
 export { binomial } from "./distributions.js";
 export { exactDropTest, exactRiseTest } from "./exact-tests.js";
 export { createGate, DECLINE_SHARE, defaultAlpha, type Gate } from "./gate.js";

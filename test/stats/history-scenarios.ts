@@ -3,8 +3,6 @@ import { mean, seededRandom, shuffle } from "../../src/stats/index.js";
 import { everyRateTimes, resized, solidCaseFallsTo } from "./gate-simulation.js";
 import { conductOf, NO_TOOLS, realCalls, SimulatedSuite, withArgument } from "./history-simulation.js";
 
-export { airlineRates, NOISY, STEADY } from "./gate-simulation.js";
-
 const NIGHTS = 30;
 
 /** One model's mean on 50 of Terminal-Bench's tasks, which are taken evenly from the best to the worst. */

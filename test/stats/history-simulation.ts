@@ -18,8 +18,8 @@ const GRADES = ["fail", "pass"].map((status) => [{ id: "works", name: "works", s
 const [ODD_SHARE, ODD_WAYS] = [0.1, 12];
 
 export const dateOf = (night) => new Date(Date.UTC(2026, 0, 1) + night * DAY_MS).toISOString();
-export const traceOf = (calls) => buildTrace({ suite_name: "s", case_name: "c", tool_calls: calls.map(toolCall) });
-export const trialOf = (trace, passes) => ({ index: 0, trace, grades: GRADES[Number(passes)], judgements: [] });
+const traceOf = (calls) => buildTrace({ suite_name: "s", case_name: "c", tool_calls: calls.map(toolCall) });
+const trialOf = (trace, passes) => ({ index: 0, trace, grades: GRADES[Number(passes)], judgements: [] });
 const pick = (items, random) => items[Math.floor(random() * items.length)];
 
 /** What an agent does in a case: one of its `usual` traces or, now and then, an `odd` one. */

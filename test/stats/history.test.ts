@@ -1,12 +1,15 @@
 // A small version of bench/gate-history.bench.mjs, and what must hold over many nights.
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gateOf } from "../../src/compare/case-gate.js";
 import { declinedCases } from "../../src/compare/history/declined.js";
 import { computeVerdict } from "../../src/compare/verdict.js";
-import { defaultAlpha, seededRandom, shareSpareAlpha, shareSpareTrials } from "../../src/stats/index.js";
+import { defaultAlpha, mean, seededRandom, shareSpareAlpha, shareSpareTrials } from "../../src/stats/index.js";
+import { CHECKOUT } from "../support/project.js";
 import { aCase, aRun } from "../support/runs.js";
 import { everyRateTimes, STEADY, suiteOf } from "./gate-simulation.js";
-import { measure } from "./history-scenarios.js";
+import { benchRates, measure, realConducts } from "./history-scenarios.js";
 import { conductOf, dateOf, NO_TOOLS, SimulatedSuite } from "./history-simulation.js";
 
 const RATES = suiteOf([14, 1], [4, 0.9], [2, 0.6]);
@@ -24,6 +27,16 @@ test("with a month of nights, the gate is green on noise and red on each kind of
   expect(results.harmless.trials).toBeLessThan(0.6);
   for (const change of ["argument", "broken", "spread", "decline"]) expect(results[change].share, change).toBe(1);
   expect(results.pullRequest.share).toBeGreaterThanOrEqual(0.8);
+});
+
+test("an unchanged agent with real pass rates and real tool calls is green, at under 1.5 trials a case", ({ skip }) => {
+  const data = join(CHECKOUT, "../shared/data");
+  skip(!existsSync(data), "The results of tau-bench and Terminal-Bench are absent.");
+  const rates = benchRates(JSON.parse(readFileSync(join(data, "trials/terminal-bench.json"), "utf8")), /gpt-5$/);
+  const suite = new SimulatedSuite(rates, realConducts(join(data, "trajectories/airline")), seededRandom(7)).skip(30);
+  const checks = Array.from({ length: 20 }, () => suite.check());
+  expect(redIn(checks)).toBeLessThanOrEqual(1);
+  expect(mean(checks.map(({ trials }) => trials))).toBeLessThan(1.5);
 });
 
 test("a simulated run is red exactly when the verdict of that run is", () => {
