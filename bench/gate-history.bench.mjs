@@ -51,7 +51,9 @@ function falseAlarms(label, result, alpha = 0.01) {
 
 for (const [at, { name, rates, spread }] of suites.entries()) {
   if (chosen.length > 0 && !chosen.includes(name)) continue;
-  const results = measure(rates, conducts, { recordings: Math.ceil(100 * scale), checks: 10, seed: 1700 + at });
+  // Some changes are tried on only every fourth recording.
+  const recordings = Math.max(4, Math.ceil(100 * scale));
+  const results = measure(rates, conducts, { recordings, checks: 10, seed: 1700 + at });
   console.log(`${name}: 50 cases, 5 recorded trials and 30 nights, --alpha 0.01`);
   falseAlarms("unchanged", results.unchanged);
   target("unchanged, trials a case", results.unchanged.trials, 1.5, "");
