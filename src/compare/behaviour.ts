@@ -17,7 +17,7 @@ import { withoutIgnored } from "../redact/field-paths.js";
 import { withoutVolatile, withoutVolatilePair } from "../redact/volatile-trace.js";
 import { hasForeignAgents } from "./agent-names.js";
 import { baselineInOrderOf } from "./branch-order.js";
-import { withCommonInputs } from "./diff-inputs.js";
+import { withCommonInputs } from "./changed-inputs.js";
 import { excuseEchoes } from "./echoes.js";
 import { traceWithLf } from "./line-ends.js";
 import { withoutUnknownMcp } from "./mcp-calls.js";

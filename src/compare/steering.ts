@@ -3,7 +3,7 @@ import type { ReplayReport } from "../core/transport.js";
 import { asText, type Json, jsonEqual } from "../platform/json.js";
 import { joinWords, plural } from "../platform/text.js";
 import { comparableBoth } from "./behaviour.js";
-import { changedInputs, inputText } from "./diff-inputs.js";
+import { changedInputs, inputText } from "./changed-inputs.js";
 
 const MAX_NAMED = 3;
 
