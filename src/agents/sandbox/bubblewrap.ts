@@ -1,6 +1,7 @@
 import { HarnessError } from "../../platform/errors.js";
 import { findExecutable } from "../../platform/process/executable.js";
 import { runProcess } from "../../platform/process/run.js";
+import { pathsNeededBy } from "./installed-programs.js";
 import { localSandbox } from "./local.js";
 import { mountFlags } from "./mounts.js";
 import { userPath } from "./paths.js";
@@ -38,7 +39,8 @@ export async function bubblewrapSandbox(options: BubblewrapOptions, needs: Sandb
   const local = localSandbox({ ...needs, network: "open" });
   const isClosed = needs.network === "model";
   const bwrap = findExecutable("bwrap") ?? "bwrap";
-  const programs = [local.command, ...needs.hostPrograms.flatMap((name) => findExecutable(name) ?? [])];
+  const tools = needs.hostPrograms.flatMap((name) => findExecutable(name) ?? []);
+  const [programs, needed] = [[local.command, ...tools], tools.flatMap(pathsNeededBy)];
   if (isClosed) programs.push(process.execPath);
   const given = (paths: readonly string[] = []): string[] => paths.map((path) => userPath(needs.baseDir, path));
   return {
@@ -46,7 +48,7 @@ export async function bubblewrapSandbox(options: BubblewrapOptions, needs: Sandb
     name: isClosed ? "bubblewrap, with no network but the model" : "bubblewrap",
     reach: (url) => (isClosed ? throughRelay(url) : local.reach(url)),
     instantiate(folders, hide) {
-      const view = { secret: [...hide, ...given(options.hide)], programs, readable: given(options.readable) };
+      const view = { secret: [...hide, ...given(options.hide)], programs, needed, readable: given(options.readable) };
       const flags = [
         ...ISOLATION,
         ...mountFlags(folders, { ...view, baseDir: needs.baseDir }),

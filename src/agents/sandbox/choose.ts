@@ -1,7 +1,9 @@
-import { isHarnessError } from "../../platform/errors.js";
+import { existsSync } from "node:fs";
+import { HarnessError, isHarnessError } from "../../platform/errors.js";
 import { bubblewrapSandbox } from "./bubblewrap.js";
 import { containerSandbox } from "./container.js";
 import { localSandbox } from "./local.js";
+import { realPath, userPath } from "./paths.js";
 import { fatalError, type Sandbox, type SandboxChoice, type SandboxNeeds } from "./sandbox.js";
 
 const KINDS = ["docker", "bubblewrap", "local"] as const;
@@ -15,6 +17,17 @@ export function sandboxNamed(name: string | undefined): SandboxChoice | undefine
   const known = KINDS.find((candidate) => candidate === kind);
   if (known) return { kind: known };
   throw fatalError(`there is no sandbox '${name}'. Choose from docker, podman, bubblewrap and local.`);
+}
+
+/** Parses `--sandbox` together with `--readable`, which chooses bubblewrap if no sandbox is named. */
+export function sandboxShowing(name: string | undefined, readable: readonly string[] = []): SandboxChoice | undefined {
+  const named = sandboxNamed(name);
+  if (readable.length === 0 || named?.kind === "local") return named;
+  if (named?.kind === "docker") throw new HarnessError("--readable works under --sandbox bubblewrap, not in a container.");
+  const paths = readable.map((given) => userPath(process.cwd(), given));
+  const missing = paths.find((path) => !existsSync(path));
+  if (missing !== undefined) throw new HarnessError(`--readable: there is no ${missing}.`);
+  return { kind: "bubblewrap", readable: paths.flatMap((path) => [path, realPath(path) ?? path]) };
 }
 
 export async function openSandbox(choice: SandboxChoice, needs: SandboxNeeds): Promise<Sandbox> {

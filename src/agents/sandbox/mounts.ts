@@ -2,6 +2,8 @@ import { existsSync, statSync } from "node:fs";
 import { homedir, tmpdir, userInfo } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { folderHolding, isWithin } from "../../platform/paths.js";
+import { envFilesIn } from "./env-files.js";
+import { versionManagerOf } from "./installed-programs.js";
 import { realPath } from "./paths.js";
 import type { Folders } from "./sandbox.js";
 
@@ -11,6 +13,8 @@ export interface View {
   secret: readonly string[];
   /** These programs must start, wherever they are installed. */
   programs: readonly string[];
+  /** The programs read these. Secrets and `.env` files among them stay hidden. */
+  needed: readonly string[];
   readable: readonly string[];
   /** The repository that holds this folder is hidden. */
   baseDir: string;
@@ -21,11 +25,11 @@ type Mount = { path: string; flags: string[]; hides?: true };
 const PROJECT_MARKS = [".git", ".env", "package.json", ".agentprdiff"];
 
 /** Builds bubblewrap's mounts over the read-only root: hidden folders, exceptions to them, and the trial's folders. */
-export function mountFlags(folders: Folders, { secret, programs, readable, baseDir }: View): string[] {
+export function mountFlags(folders: Folders, { secret, programs, needed, readable, baseDir }: View): string[] {
   const cwd = PROJECT_MARKS.some((name) => existsSync(name)) ? [process.cwd()] : [];
   // A package of a monorepo shares its history, and maybe its .env, with the rest.
   const project = [...cwd, ...[process.cwd(), baseDir].flatMap((path) => folderHolding(".git", path) ?? [])];
-  const secrets = existing(secret);
+  const secrets = existing([...secret, ...needed.flatMap((path) => envFilesIn(path))]);
   const own = existing([homedir(), accountHome(), ...project, ...secrets]);
   // Sockets work through a read-only mount, and those of the container engine and the desktop are in /run.
   const temporary = existing(["/tmp", "/run", "/var/run", tmpdir()]);
@@ -33,7 +37,7 @@ export function mountFlags(folders: Folders, { secret, programs, readable, baseD
   const isNoSecret = (path: string): boolean => !secrets.some((root) => isWithin(root, path));
 
   const shown = [
-    ...searchPathFolders().filter(isNoSecret).map(show),
+    ...[...searchPathFolders(), ...needed, ...existing(needed)].filter(isNoSecret).map(show),
     ...programs.flatMap((program) => installationOf(program, isNoSecret)),
     ...existing(["/etc/resolv.conf", ...readable]).map(show),
   ];
@@ -72,7 +76,7 @@ function searchPathFolders(): string[] {
   const folders = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
   return folders.flatMap((folder) => {
     const packages = basename(folder) === ".bin" ? dirname(folder) : join(folder, "../lib/node_modules");
-    return existsSync(folder) ? [join(folder, "."), ...existing([folder, packages])] : [];
+    return existsSync(folder) ? [join(folder, "."), ...existing([folder, packages, ...versionManagerOf(folder)])] : [];
   });
 }
 

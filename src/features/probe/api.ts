@@ -3,7 +3,7 @@ import { MAX_TRIALS } from "../../core/baseline.js";
 import { withConfig } from "../../engine/config.js";
 import { CONFIG_RULES } from "../../engine/option-checks.js";
 import { HarnessError } from "../../platform/errors.js";
-import { BOOLEAN, optionsOf, TEXT, validate, wholeNumber } from "../../platform/schema.js";
+import { BOOLEAN, optionsOf, STRINGS, TEXT, validate, wholeNumber } from "../../platform/schema.js";
 import type { ProbeOptions } from "./options.js";
 import type { ProbeResult } from "./result.js";
 import type { Score } from "./score.js";
@@ -12,7 +12,7 @@ const { files: _files, bail: _bail, strict: _strict, alpha: _alpha, ...LOOP_RULE
 
 const RULES: Record<keyof ProbeOptions, v.GenericSchema> = {
   ...{ tool: TEXT, scenario: TEXT, runs: wholeNumber(1, MAX_TRIALS), workDir: TEXT },
-  ...{ agent: TEXT, model: TEXT, sandbox: TEXT, oauthTokenFile: TEXT, judge: TEXT },
+  ...{ agent: TEXT, model: TEXT, sandbox: TEXT, readable: STRINGS, oauthTokenFile: TEXT, judge: TEXT },
   ...{ record: BOOLEAN, check: BOOLEAN, force: BOOLEAN, yes: BOOLEAN },
   ...{ keepWorkspaces: BOOLEAN, allowUnsandboxed: BOOLEAN },
   ...LOOP_RULES,

@@ -43,6 +43,9 @@ const NEEDS_TERMINAL =
 const OPEN_QUESTION = /[[(]y(?:es)?\/no?[\])]\W*$|^press (?:enter|any key)|\b(?:password|passphrase|username)[^:]*:$/i;
 const COMPLAINT = /\b(?:error|fatal|err!|conflict|failed|cannot|denied)/i;
 
+/** These programs exit with 1 to answer "no". */
+const QUESTIONS = ["grep", "egrep", "fgrep", "rg", "test", "[", "[[", "diff", "cmp", "pgrep", "which"];
+
 /** Errors come at the start or the end of an output. */
 const SCANNED_CHARACTERS = 20_000;
 const MAX_LINE = 300;
@@ -92,6 +95,11 @@ export function usesTool(trace: Pick<Trace, "tool_calls">, program: string): boo
   return attemptsOf(trace, program).some(({ uses }) => uses.length > 0);
 }
 
+/** Lists the lines that each command which ran the tool printed. */
+export function outputsOfTool(trace: Pick<Trace, "tool_calls">, program: string): string[][] {
+  return attemptsOf(trace, program).flatMap(({ uses, lines }) => (uses.length > 0 ? [lines] : []));
+}
+
 function attemptsOf({ tool_calls: calls }: Pick<Trace, "tool_calls">, program: string): Attempt[] {
   const named = (args: readonly string[]): string => `${program} ${subcommandOf(args)}`.trim();
   return calls.flatMap((call) => {
@@ -131,11 +139,21 @@ function failureOf(attempt: Attempt, program: string): Finding | undefined {
   if (unknown) return unknown;
   // Many tools exit with an error after their help.
   if (call.error === null || (helpTopic !== undefined && actions.length === 0)) return undefined;
+  if (endsInAnswer(attempt, program)) return undefined;
   const ending = call.error.replace(/^ToolError: /, "");
   const said = lines.find((line) => COMPLAINT.test(line)) ?? lines.at(-1);
   const evidence = ending.startsWith("exit code") && said ? `${ending}: ${said}` : (said ?? ending);
   const blamed = actions.find((action) => said?.includes(action.slice(program.length))) ?? subject;
   return { kind: "failed_command", subject: blamed, evidence: truncate(evidence, MAX_LINE) };
+}
+
+/** Tells whether the exit code is only the "no" of a last command such as `grep`. Some agents report that as an error. */
+function endsInAnswer({ call, command, lines }: Attempt, program: string): boolean {
+  const last = simpleCommands(command.slice(0, SCANNED_CHARACTERS)).at(-1) ?? [];
+  if (call.error !== "ToolError: exit code 1" || argumentsFor(program, last)) return false;
+  // After `&&` the question may never have been asked.
+  const mayBeEarlier = command.includes("&&") && lines.some((line) => COMPLAINT.test(line));
+  return !mayBeEarlier && QUESTIONS.some((question) => argumentsFor(question, last));
 }
 
 function waitOf({ call, lines, helpTopic }: Attempt): string | undefined {

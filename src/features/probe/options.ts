@@ -10,6 +10,8 @@ export interface ProbeSettings extends Omit<TrialOptions, "repeats"> {
   agent?: string;
   /** `docker`, `podman`, `bubblewrap` or `local`. Default: `bubblewrap`. */
   sandbox?: string;
+  /** Bubblewrap shows these hidden paths, read-only. */
+  readable?: readonly string[];
   oauthTokenFile?: string;
   /** `provider:model`, `agent`, a coding agent's name or `none`. Default: the environment's judge, if it has one. */
   judge?: string;

@@ -24,6 +24,7 @@ export abstract class ProbeCommand extends TrialCommand {
   verbose = Option.Boolean("-v,--verbose", { description: "Print each run's whole trace" });
   agent = Option.String("--agent", { description: AGENT_FLAG_HELP });
   sandbox = Option.String("--sandbox", { description: "bubblewrap (default), docker, podman or local" });
+  readable = Option.Array("--readable", { description: "Under bubblewrap, show this hidden path read-only" });
   oauthTokenFile = Option.String("--oauth-token-file", { description: "A file that holds Claude Code's OAuth token" });
   judge = Option.String("--judge", {
     description:
@@ -55,7 +56,7 @@ export abstract class ProbeCommand extends TrialCommand {
   private settings(): ProbeRequest {
     const { root, workDir, agent, sandbox, oauthTokenFile, judge, record, check, force, yes, resume } = this;
     const own = { root, workDir, agent, sandbox, oauthTokenFile, judge, record, check, force, yes, resume };
-    return { ...this.trialOptions(), ...own, runs: repeatsFlag("--runs", this.runs) };
+    return { ...this.trialOptions(), ...own, readable: this.readable, runs: repeatsFlag("--runs", this.runs) };
   }
 
   private nextStep({ results }: ProbeRuns): { purpose: string; command: string } | undefined {

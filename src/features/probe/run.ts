@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { agentNamed, codingAgent } from "../../agents/coding/table.js";
-import { sandboxNamed } from "../../agents/sandbox/choose.js";
+import { sandboxNamed, sandboxShowing } from "../../agents/sandbox/choose.js";
 import { fullName } from "../../core/baseline.js";
 import type { Run, RunObserver, RunVerdict, Trial } from "../../core/run.js";
 import { checkPlan } from "../../engine/baselines/check.js";
@@ -136,7 +136,7 @@ function configOf(settings: ProbeSettings, { observer }: ProbeHost): ProbeConfig
   }
   const agent = agentNamed(settings.agent).name;
   const { credential, files } = findLogin(agent, settings.oauthTokenFile);
-  const options = { credential, sandbox: sandboxNamed(settings.sandbox) };
+  const options = { credential, sandbox: sandboxShowing(settings.sandbox, settings.readable) };
   return {
     agent,
     options,

@@ -1,3 +1,4 @@
+import { diffChars } from "diff";
 import * as v from "valibot";
 import { HarnessError } from "../../platform/errors.js";
 import { parseFrontMatter } from "../../platform/front-matter.js";
@@ -60,8 +61,15 @@ const SETTINGS = v.partial(
 /** These are the fields of a scenario's front matter, under the names that the file uses. */
 export type ScenarioFields = v.InferOutput<typeof SETTINGS>;
 
+/** A probe would be weaker or less safe without one of these, so a near miss of its name is refused. */
+const VITAL_SETTINGS = ["verify", "setup", "acts_on"];
+
 /** Reads a scenario file's prompt and settings. `label` names it in errors. */
-export function parseScenario(source: string, label: string): ScenarioFields & { prompt: string } {
+export function parseScenario(
+  source: string,
+  label: string,
+  onUnknown: (key: string) => void = () => {},
+): ScenarioFields & { prompt: string } {
   const refuse = (cause: string): HarnessError => new HarnessError(`${label}: ${cause}`);
   const trimmed = source.trimStart();
   const { frontMatter, fields, body, losses, error } = parseFrontMatter(trimmed);
@@ -77,20 +85,27 @@ export function parseScenario(source: string, label: string): ScenarioFields & {
   }
   for (const { line, message } of losses) throw refuse(`line ${line + skipped}: ${message}. Put the value in quotes.`);
   if (body.trim() === "") throw refuse("it has no prompt. Write the task for the agent, below any front matter.");
-  return { ...validate(SETTINGS, withCanonicalKeys(fields, refuse), { place: label }), prompt: body.trim() };
+  return { ...validate(SETTINGS, withCanonicalKeys(fields, refuse, onUnknown), { place: label }), prompt: body.trim() };
 }
 
 /** `Max-Turns` and `maxTurns` both name `max_turns`. Empty settings are dropped. */
-function withCanonicalKeys(fields: JsonObject, refuse: (cause: string) => HarnessError): JsonObject {
+function withCanonicalKeys(fields: JsonObject, refuse: (cause: string) => HarnessError, onUnknown: (key: string) => void): JsonObject {
   const bare = (key: string): string => key.toLowerCase().replace(/[-_ ]/g, "");
   const names = Object.keys(SETTINGS.entries);
   const renamed: JsonObject = {};
   for (const [written, value] of Object.entries(fields)) {
     const key = names.find((name) => bare(name) === bare(written));
-    if (!key) throw refuse(`there is no setting '${written}'. Use: ${names.join(", ")}.`);
-    if (value === null || value === "") continue;
+    const meant = key ? undefined : VITAL_SETTINGS.find((name) => isNearMiss(bare(name), bare(written)));
+    if (meant) throw refuse(`there is no setting '${written}'. Write '${meant}', or choose a name less like it.`);
+    if (!key) onUnknown(written);
+    if (!key || value === null || value === "") continue;
     if (key in renamed) throw refuse(`${key} is set twice. Remove one.`);
     renamed[key] = value;
   }
   return renamed;
+}
+
+/** A wrong letter, or two that are swapped, takes two edits. */
+function isNearMiss(name: string, written: string): boolean {
+  return diffChars(name, written, { maxEditLength: 2 }) !== undefined;
 }

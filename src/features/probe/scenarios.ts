@@ -15,6 +15,8 @@ export interface Scenario extends ScenarioFields {
   program: string;
   prompt: string;
   isShipped: boolean;
+  /** The front matter has these keys, which mean nothing to us. */
+  unknownKeys?: string[];
 }
 
 type ScenarioFile = Pick<Scenario, "tool" | "name" | "isShipped"> & { path: string };
@@ -85,6 +87,7 @@ function readScenario({ path, ...file }: ScenarioFile): Scenario {
       `${label}: it is over the limit of 1 MiB. Put large inputs in a folder, and give --work-dir.`,
     );
   }
-  const fields = parseScenario(readUserText(path) ?? "", label);
-  return { ...fields, ...file, program: fields.tool ?? file.tool };
+  const unknownKeys: string[] = [];
+  const fields = parseScenario(readUserText(path) ?? "", label, (key) => unknownKeys.push(key));
+  return { ...fields, ...file, ...(unknownKeys.length > 0 && { unknownKeys }), program: fields.tool ?? file.tool };
 }

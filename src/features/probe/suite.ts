@@ -1,5 +1,5 @@
 import type { InternalOptions } from "../../agents/coding/options.js";
-import { codingAgent } from "../../agents/coding/table.js";
+import { agentNamed, codingAgent } from "../../agents/coding/table.js";
 import { currentTrial } from "../../capture/current-trial.js";
 import type { AgentAdapter, AgentSession, TrialContext } from "../../core/agent.js";
 import { type CaseName, fullName } from "../../core/baseline.js";
@@ -8,8 +8,10 @@ import type { Model } from "../../graders/judges/model.js";
 import { PROBE_SUITE_PREFIX } from "../../store/baselines.js";
 import { probeAssertions, strictScript } from "./assertions.js";
 import { measureFriction } from "./friction.js";
-import { ownScenarioFiles, type Scenario, scenarioNames } from "./scenarios.js";
+import { limitsFor } from "./limits.js";
+import { labelOf, ownScenarioFiles, type Scenario, scenarioNames } from "./scenarios.js";
 import { CLAIM_REQUEST } from "./score.js";
+import { checkToolStarts, pathToProjectTool } from "./tool.js";
 
 /** This is far past the worst score's 18 turns, so that it only ends an agent that is lost. */
 const DEFAULT_MAX_TURNS = 50;
@@ -75,13 +77,17 @@ async function openTrial(
   config: ProbeConfig,
   context: TrialContext,
 ): Promise<AgentSession> {
+  for (const key of scenario.unknownKeys ?? []) {
+    context.note(`${labelOf(scenario)} has the key '${key}', which is no setting, and was ignored.`);
+  }
+  const own = config.options.sandbox?.kind === "docker" ? undefined : pathToProjectTool(scenario.program);
   const session = await codingAgent(config.agent, {
     ...config.options,
     model: scenario.model,
     maxTurns: scenario.max_turns ?? DEFAULT_MAX_TURNS,
-    permissionMode: scenario.permission_mode,
-    allowedTools: scenario.allowed_tools,
-    hostPrograms: [scenario.program],
+    ...limitsFor(agentNamed(config.agent), scenario, (text) => context.note(text)),
+    hostPrograms: [own?.executable ?? scenario.program],
+    env: own && { PATH: own.path },
     hide: [...config.tokenFiles, ...ownScenarioFiles()],
     files: config.workDir === undefined ? {} : { ".agentprobe": null },
     onTurn: ({ trial, turns }) => config.onTurn(name, trial, turns),
@@ -97,6 +103,7 @@ async function openTrial(
       const friction = measureFriction({ tool_calls: recorder.toolCalls() }, scenario.program);
       const kinds = friction.filter(({ on_tool }) => on_tool).map(({ kind }) => kind);
       recorder.metadata.probe = { turns: recorder.llmCalls.length, friction: kinds.sort() };
+      if (session.workspace) await checkToolStarts(scenario.program, recorder.toolCalls(), session.workspace);
     },
   };
 }
