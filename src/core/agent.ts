@@ -1,5 +1,6 @@
 import type { Json } from "../platform/json.js";
 import type { Recorder, TraceWriter } from "./recorder.js";
+import type { Services } from "./services.js";
 import type { CodingRecord, FileChange } from "./trace.js";
 import type { TransportStep, TrialChannel } from "./transport.js";
 
@@ -72,6 +73,10 @@ export interface WorkspaceOptions {
   workspace?: WorkspaceSource;
   /** A shell command that prepares the workspace. What it changes is not part of the diff. */
   setup?: string;
+  /** With `false`, `setup` runs for every trial, as one that acts outside the trial's folders must. Default: once. */
+  cacheSetup?: boolean;
+  /** These servers start for each trial, by the variable that holds each one's address: `{ API_URL: "node api.mjs" }`. */
+  services?: Services;
   /** Folders of skills to install, in place of the workspace's own. `[]` installs none. */
   skillsFrom?: readonly string[];
 }
@@ -101,6 +106,8 @@ export interface TrialContext {
   readonly channel: TrialChannel;
   /** Keeps `--rpm` and the budgets for model calls that don't go through the channel. */
   readonly throttle?: TransportStep;
+  /** Returns what all the trials of the run share under this name. It is made on first use, and closed with the run. */
+  forRun?<Shared extends { close(): void }>(name: string, create: () => Shared): Shared;
   /** Keeps text with the case, to be shown when it fails. */
   log(text: string): void;
   /** Says something once in the run's summary, such as which sandbox was used. */

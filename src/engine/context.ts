@@ -45,6 +45,8 @@ export interface RunContext extends Host {
   networks: SuiteNetworks;
   /** This remembers the questions that were put to judges, so that the run pays for none twice. */
   asked: Map<string, Promise<Judgement>>;
+  /** Adapters keep here what their trials share. */
+  shared: Map<string, { close(): void }>;
   /** A feature may put steps of its own before each trial's channel. `crash` ends that trial. */
   wrapChannel?(channel: TrialChannel, crash: (error: Error) => void): TrialChannel;
 }
@@ -78,6 +80,7 @@ export function withContext<Result>(
     sight: new SuiteSight(root, options.isRecord === true),
     throttle: new Throttle(options.rpm),
     asked: new Map(),
+    shared: new Map(),
   };
   const needsNoKey = replay === "replay-or-live" || options.callsNoModel || options.from;
   const keys: KeyPolicy = replay === "replay" ? "placeholders" : needsNoKey ? "optional" : "real";
@@ -88,6 +91,7 @@ export function withContext<Result>(
       return await work(context);
     } finally {
       strayNetworks.splice(strayNetworks.indexOf(networks.stray), 1);
+      for (const one of context.shared.values()) one.close();
     }
   };
   return withEnvironmentRestored(() => {

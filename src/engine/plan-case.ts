@@ -58,6 +58,8 @@ export function planCase(defined: DefinedCase, options: AnyRunOptions): PlannedC
     options: {
       workspace: definition.workspace ?? suite.workspace,
       setup: definition.setup ?? suite.setup,
+      cacheSetup: definition.cacheSetup ?? suite.cacheSetup,
+      services: definition.services ?? suite.services,
       skillsFrom: definition.skillsFrom ?? suite.skillsFrom,
     },
     settings: { model, passEnv, passHome, keepWorkspaces, allowUnsandboxed },

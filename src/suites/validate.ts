@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { MAX_TRIALS } from "../core/baseline.js";
 import { REQUEST_PATTERN } from "../core/network.js";
+import { SERVICES } from "../core/services.js";
 import type { Case, CaseOptions, SimulatedUser, Suite } from "../core/suite.js";
 import { HarnessError } from "../platform/errors.js";
 import {
@@ -47,6 +48,8 @@ const OPTIONS: Record<keyof CaseOptions, v.GenericSchema> = {
   allowOutage: BOOLEAN,
   workspace: expecting("a folder, or { ref: 'a git ref' }", v.union([TEXT, GIT_REF])),
   setup: v.string("a shell command"),
+  cacheSetup: BOOLEAN,
+  services: SERVICES,
   skillsFrom: STRINGS,
 };
 

@@ -2,8 +2,9 @@ import { basename } from "node:path";
 import type { Json } from "../../platform/json.js";
 import { escapeRegExp } from "../../platform/text.js";
 import { mapText } from "../../redact/trace-content.js";
-import { CONTAINER_FOLDERS, type Folders } from "../sandbox/sandbox.js";
+import { CONTAINER_FOLDERS, type Folders, HOST_ALIAS } from "../sandbox/sandbox.js";
 import type { Scratch } from "../sandbox/scratch.js";
+import type { RunningServices } from "../sandbox/services.js";
 
 /** This matches the rest of a Windows path after a folder. */
 const WINDOWS_TAIL = String.raw`(?:\\[^\s\\/:*?"'<>|]+)*`;
@@ -50,5 +51,14 @@ export function stablePaths({ root, folders }: Scratch): Replacements {
   }
   // Agents name their own folders after the workspace's path, with dashes for slashes.
   replacements.add(basename(root), "trial");
+  return replacements;
+}
+
+/** Each trial's service has a port of its own, so its address is written as its name: `api-url.service`. */
+export function addServices(replacements: Replacements, services: RunningServices | undefined): Replacements {
+  for (const { name, port } of services?.all ?? []) {
+    const stable = `${name.toLowerCase().replaceAll("_", "-")}.service`;
+    for (const host of ["127.0.0.1", "localhost", HOST_ALIAS]) replacements.add(`${host}:${port}`, stable);
+  }
   return replacements;
 }

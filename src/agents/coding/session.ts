@@ -10,6 +10,7 @@ import { checkAgentOptions, resolvedOptions } from "./check-options.js";
 import { readInputs } from "./inputs/read.js";
 import { installationOf } from "./installation.js";
 import { type ModelLink, openModelLink } from "./model-link.js";
+import { addServices } from "./normalise.js";
 import type { InternalOptions } from "./options.js";
 import { followLogs } from "./session-log.js";
 import type { AgentSpec } from "./spec.js";
@@ -95,6 +96,7 @@ class CodingSession implements AgentSession {
     this.#trace = new CodingTraceBuilder(plan, scratch, prepared.skills);
     link.onCall = (call) => this.#trace.addProxied(call);
     this.#trace.stable.add(link.access.baseUrl ?? link.access.vendorUrl ?? "", "http://model");
+    addServices(this.#trace.stable, prepared.services);
     this.#readLogs = this.#followLogs();
     this.#noteSecrets();
     this.workspace = {
@@ -116,6 +118,9 @@ class CodingSession implements AgentSession {
     await Promise.allSettled(this.#running);
     this.#noteSecrets();
     if (wasCutOff || this.#trace.hasStaleChanges) await this.#readChanges();
+    const { services } = this.#prepared;
+    for (const text of services?.logs() ?? []) this.#plan.context.log(this.#trace.stable.text(text));
+    services?.check();
     const { finished, retrying } = this.#turn?.stream ?? {};
     if (this.#plan.context.signal.aborted && !finished && retrying?.cause === "model") {
       throw new HarnessError(`${this.#plan.spec.title} got no answer from its model: ${retrying.message}`);
@@ -126,6 +131,7 @@ class CodingSession implements AgentSession {
     this.#closing.abort();
     await Promise.allSettled(this.#running);
     this.#link.close();
+    await this.#prepared.services?.stop();
     removeScratch(this.#scratch, this.#plan.context);
   }
 

@@ -1,30 +1,31 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { TrialContext, Workspace } from "../../core/agent.js";
+import type { TrialContext, Workspace, WorkspaceOptions } from "../../core/agent.js";
 import { HarnessError } from "../../platform/errors.js";
 import { isObject, type Json, tryParseJson } from "../../platform/json.js";
 import { objectOf } from "../../platform/json-fields.js";
 import { stringifyJson } from "../../platform/long-numbers.js";
+import { isWithin } from "../../platform/paths.js";
 import { isFile } from "../../platform/stat.js";
 import { decodeText } from "../../platform/text.js";
 import { credentialsIn } from "../../redact/secrets.js";
 import { writeFiles } from "../sandbox/copy.js";
-import { fillHome, passedVariables, withLoopbackDirect } from "../sandbox/home.js";
+import { passedVariables, withLoopbackDirect } from "../sandbox/home.js";
 import { copiesOfProject, withRelatedFiles } from "../sandbox/own-files.js";
-import { userPath } from "../sandbox/paths.js";
+import { realPath, userPath } from "../sandbox/paths.js";
 import { withPlaceholders } from "../sandbox/placeholder.js";
-import { type Folders, localPorts, outputTail, type SandboxInstance } from "../sandbox/sandbox.js";
+import { type Folders, localPorts, outputTail, type RunOptions, type SandboxInstance } from "../sandbox/sandbox.js";
 import type { Scratch } from "../sandbox/scratch.js";
-import { type PreparedWorkspace, prepareWorkspace, withFileErrors } from "../sandbox/workspace.js";
+import { type RunningServices, startServices } from "../sandbox/services.js";
+import { type WatchedWorkspace, watchWorkspace, withFileErrors } from "../sandbox/workspace.js";
 import { type Access, networkOf } from "./access.js";
-import { takeInputs } from "./inputs/overlay.js";
 import type { AgentInputs } from "./inputs/read.js";
 import type { Installation } from "./installation.js";
 import { type ModelLink, withheldKeys } from "./model-link.js";
 import type { InternalOptions } from "./options.js";
-import { installPlugins } from "./plugins.js";
-import { type InstalledSkill, installSkills } from "./skills.js";
+import type { InstalledSkill } from "./skills.js";
 import type { AgentSpec, Launch } from "./spec.js";
+import { fillFolders } from "./trial-folders.js";
 
 /** A plan holds what is decided before a trial gets its folders. */
 export interface TrialPlan {
@@ -37,7 +38,7 @@ export interface TrialPlan {
   context: Omit<TrialContext, "channel">;
 }
 
-export interface TrialSetup {
+export interface TrialSetup extends WatchedWorkspace {
   instance: SandboxInstance;
   launch: Launch;
   /** Every command in the sandbox gets these variables. The agent's key is not among them. */
@@ -45,17 +46,17 @@ export interface TrialSetup {
   /** The agent can reach these ports of this machine, whatever its network. */
   ports: number[];
   skills: InstalledSkill[];
-  changes: PreparedWorkspace["changes"];
-  ignoredChanges: PreparedWorkspace["ignoredChanges"];
+  /** Whoever gets a setup must stop these. */
+  services: RunningServices | undefined;
 }
 
-/** Fills HOME and the workspace, and runs `setup`. We write there only now, before the agent could plant a link. */
+/** Fills HOME and the workspace, runs `setup` and starts the services. */
 export async function setUpTrial(plan: TrialPlan, scratch: Scratch, link?: ModelLink): Promise<TrialSetup> {
   const { spec, options, installation, context } = plan;
   const { sandbox } = installation;
   const { signal, suiteDir } = context;
-  const paths = (given: readonly string[] = []): string[] => given.map((path) => userPath(suiteDir, path));
-  const withheld = [...paths(options.hide), ...withRelatedFiles(context.ownFiles ?? [])];
+  const hidden = (options.hide ?? []).map((path) => userPath(suiteDir, path));
+  const withheld = [...hidden, ...withRelatedFiles(context.ownFiles ?? [])];
   const copies = installation.kind === "bubblewrap" ? await copiesOfProject(context.ownFiles ?? []) : [];
   const instantiate = (origins: readonly string[]): SandboxInstance =>
     sandbox.instantiate(scratch.folders, [...withheld, ...copies, ...origins]);
@@ -64,39 +65,56 @@ export async function setUpTrial(plan: TrialPlan, scratch: Scratch, link?: Model
   const own = Object.entries(options.env ?? {}).map(([name, value]) => [name, withPlaceholders(value, keys)]);
   const passed = passedVariables(options.passEnv ?? [], installation.kind !== "docker");
   const env = withLoopbackDirect({ ...passed, ...Object.fromEntries(own) });
-  const ports = localPorts([link?.url, ...serverUrls(options)]);
-  const logins = await withFileErrors(() => fillHome(scratch.folders.home, options.passHome ?? [], signal));
-  for (const secret of [...logins, ...credentialsIn({ ...passed, ...options.env }), ...serverCredentials(options)]) {
+  for (const secret of [...credentialsIn({ ...passed, ...options.env }), ...serverCredentials(options)]) {
     context.recorder.secrets.add(secret);
   }
-  const plugins = await withFileErrors(() => installPlugins(spec, paths(options.plugins), scratch.folders.home));
-
-  let launch: Launch | undefined;
-  let skills: InstalledSkill[] = [];
-  const { workspace: source, setup, skillsFrom = options.skillsFrom } = context.options;
-  const addFiles = async (): Promise<void> => {
-    if (plan.inputs) takeInputs(spec, plan.inputs, scratch.folders.workspace, context);
-    writeFiles(scratch.folders.workspace, options.files ?? {});
-    const from = skillsFrom && paths(skillsFrom);
-    const [extra, without] = [paths(options.extraSkills), options.withoutSkills ?? []];
-    skills = await installSkills(spec, scratch, { from, extra, without }, (text) => context.note(text));
-    launch = launchOf(plan, link, scratch.folders, instantiate([]).inside, plugins);
-    writeSettings(scratch.folders.home, launch.homeFiles);
-  };
-  const runSetup = async (origins: readonly string[]): Promise<void> => {
-    const result = await instantiate(origins).run(sandbox.shell(setup ?? ""), { env, signal, isOnline: true });
+  const { setup = "", services: wanted = {} } = context.options;
+  const runSetup = async (origins: readonly string[], given: Pick<RunOptions, "env" | "ports"> = { env }) => {
+    const result = await instantiate(origins).run(sandbox.shell(setup), { ...given, signal, isOnline: true });
     const how = result.aborted ? "did not finish in time" : `failed with exit code ${result.exitCode}`;
-    if (result.exitCode !== 0) throw new HarnessError(`the setup command ${how}: ${setup}\n${outputTail(result)}`);
+    if (result.exitCode !== 0 || result.aborted) {
+      throw new HarnessError(`the setup command ${how}: ${setup}\n${outputTail(result)}`);
+    }
   };
-  const preparing = { source, baseDir: suiteDir, ignored: spec.ownFiles, addFiles, signal };
-  const { origins, ...readers } = await prepareWorkspace(scratch, {
-    ...preparing,
-    withheld,
-    keys,
-    note: (text) => context.note(text),
-    setup: setup ? runSetup : undefined,
+  const isShared = setup !== "" && sharesSetup(context.options);
+  const { inside } = instantiate([]);
+  const filling = { withheld, keys, env, inside: inside.workspace };
+  const { origins, plugins, skills } = await fillFolders(plan, scratch, {
+    ...filling,
+    setup: isShared ? { command: setup, run: runSetup } : undefined,
   });
-  return { instance: instantiate(origins), launch: launch as Launch, env, ports, skills, ...readers };
+
+  const place = { cwd: suiteDir, env, signal };
+  const services = Object.keys(wanted).length > 0 ? await startServices(wanted, place) : undefined;
+  try {
+    const addresses = services?.all.map(({ name, url }) => [name, URL.canParse(url) ? sandbox.reach(url) : url]);
+    const given = { env: { ...env, ...Object.fromEntries(addresses ?? []) }, ports: portsOf(services) };
+    if (setup !== "" && !isShared) await runSetup(origins, given);
+    // Our settings name this trial's own proxy, so they are written after all that trials share.
+    const launch = launchOf(plan, link, scratch.folders, inside, plugins);
+    await withFileErrors(async () => writeSettings(scratch.folders.home, launch.homeFiles));
+    const ports = [...localPorts([link?.url, ...serverUrls(options)]), ...given.ports];
+    const watched = await watchWorkspace(scratch, spec.ownFiles);
+    return { instance: instantiate(origins), launch, env: given.env, ports, skills, services, ...watched };
+  } catch (error) {
+    await services?.stop();
+    throw error;
+  }
+}
+
+/** A setup that names a service's variable is for that trial's own service. */
+function sharesSetup({ setup = "", cacheSetup, services = {} }: WorkspaceOptions): boolean {
+  return cacheSetup !== false && !setup.match(/\w+/g)?.some((word) => Object.hasOwn(services, word));
+}
+
+function portsOf(services: RunningServices | undefined): number[] {
+  return services?.all.map(({ port }) => port) ?? [];
+}
+
+/** Reads a file in one of the trial's folders. A link that `setup` left may not lead us to another of this machine. */
+function textInside(folder: string, name: string): string | undefined {
+  const path = realPath(join(folder, name));
+  return path !== undefined && isWithin(folder, path) && isFile(path) ? decodeText(readFileSync(path)) : undefined;
 }
 
 function launchOf(
@@ -128,8 +146,9 @@ function launchOf(
     workspace: inside.workspace,
     plugins: plugins.map((path) => `${inside.home}/${path}`),
     readSettings(path) {
-      const file = path.startsWith(inside.home) ? join(home, path.slice(inside.home.length)) : join(workspace, path);
-      return objectOf(isFile(file) ? tryParseJson(decodeText(readFileSync(file))) : {});
+      const isInHome = path.startsWith(inside.home);
+      const text = isInHome ? textInside(home, path.slice(inside.home.length)) : textInside(workspace, path);
+      return objectOf(tryParseJson(text ?? "{}"));
     },
     homeHas: (path) => existsSync(join(home, path)),
     note: (text) => context.note(text),
@@ -150,8 +169,7 @@ function serverCredentials({ mcpServers = {} }: InternalOptions): string[] {
 
 function writeSettings(home: string, files: Launch["homeFiles"]): void {
   for (const [name, ours] of Object.entries(files)) {
-    const path = join(home, name);
-    const theirs = typeof ours !== "string" && existsSync(path) ? tryParseJson(decodeText(readFileSync(path))) : {};
+    const theirs = typeof ours === "string" ? {} : tryParseJson(textInside(home, name) ?? "{}");
     if (theirs === undefined) {
       throw new HarnessError(`cannot add our settings to the passed ~/${name}: it is not plain JSON. Leave it out.`);
     }
@@ -169,7 +187,7 @@ const KEPT_OUTPUT = 1_000_000;
 
 /** Runs a shell command in the workspace, inside the sandbox. */
 export async function runInWorkspace(
-  { instance, env }: TrialSetup,
+  { instance, env, services }: TrialSetup,
   argv: readonly string[],
   options: { timeoutMs?: number; signal: AbortSignal },
 ): ReturnType<Workspace["run"]> {
@@ -178,7 +196,15 @@ export async function runInWorkspace(
     output += chunk;
     if (output.length > 2 * KEPT_OUTPUT) output = output.slice(-KEPT_OUTPUT);
   };
-  const result = await instance.run(argv, { ...options, env, onStdout: keep, onStderr: keep, maxOutputBytes: 65_536 });
+  const result = await instance.run(argv, {
+    ...options,
+    env,
+    ports: portsOf(services),
+    onStdout: keep,
+    onStderr: keep,
+    maxOutputBytes: 65_536,
+  });
+  services?.check();
   // A command may exit with 0 when it is told to stop.
   return { exitCode: result.timedOut || result.aborted ? null : result.exitCode, output };
 }

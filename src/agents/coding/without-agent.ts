@@ -10,13 +10,14 @@ import { DEFAULT_BASE_IMAGE } from "../sandbox/image.js";
 import { localSandbox } from "../sandbox/local.js";
 import type { Sandbox, SandboxChoice, SandboxNeeds } from "../sandbox/sandbox.js";
 import { makeScratch } from "../sandbox/scratch.js";
+import type { RunningServices } from "../sandbox/services.js";
 import { withFileErrors } from "../sandbox/workspace.js";
 import { networkOf } from "./access.js";
 import { applyChanges } from "./apply-changes.js";
 import { resolvedOptions } from "./check-options.js";
 import { readInputs } from "./inputs/read.js";
 import type { Installation } from "./installation.js";
-import { stablePaths } from "./normalise.js";
+import { addServices, stablePaths } from "./normalise.js";
 import type { InternalOptions } from "./options.js";
 import { removeScratch } from "./session.js";
 import type { AgentSpec } from "./spec.js";
@@ -53,9 +54,11 @@ export async function openPatched(
   const inputs = await readInputs(spec, resolved, context);
   const access = { baseUrl: undefined, key: undefined, upstream: undefined, isKeyPassed: false };
   const [scratch, closing, running] = [makeScratch(), new AbortController(), [] as Promise<unknown>[]];
+  let services: RunningServices | undefined;
   const close = async (): Promise<void> => {
     closing.abort();
     await Promise.allSettled(running);
+    await services?.stop();
     removeScratch(scratch, context);
   };
   try {
@@ -63,12 +66,13 @@ export async function openPatched(
     // The notes of a live trial tell how the agent was started.
     const quiet = Object.create(context, { note: { value: () => {} } });
     const prepared = await setUpTrial({ spec, options, access, installation, inputs, context: quiet }, scratch);
+    services = prepared.services;
     for (const secret of workspaceSecrets(path)) context.recorder.secrets.add(secret);
     const obstacle = await withFileErrors(async () => applyChanges(path, changes));
     const run: Workspace["run"] = async (command, { timeoutMs } = {}) => {
       const work = runInWorkspace(prepared, installation.sandbox.shell(command), { timeoutMs, signal: closing.signal });
       running.push(work);
-      return stablePaths(scratch).value(await work);
+      return addServices(stablePaths(scratch), services).value(await work);
     };
     return { session: { send() {}, workspace: { path, run }, close }, obstacle };
   } catch (error) {

@@ -23,7 +23,8 @@ export function sandboxNamed(name: string | undefined): SandboxChoice | undefine
 export function sandboxShowing(name: string | undefined, readable: readonly string[] = []): SandboxChoice | undefined {
   const named = sandboxNamed(name);
   if (readable.length === 0 || named?.kind === "local") return named;
-  if (named?.kind === "docker") throw new HarnessError("--readable works under --sandbox bubblewrap, not in a container.");
+  if (named?.kind === "docker")
+    throw new HarnessError("--readable works under --sandbox bubblewrap, not in a container.");
   const paths = readable.map((given) => userPath(process.cwd(), given));
   const missing = paths.find((path) => !existsSync(path));
   if (missing !== undefined) throw new HarnessError(`--readable: there is no ${missing}.`);

@@ -29,10 +29,21 @@ export interface CopyOptions {
 /** Synchronous copies are several times faster, so we copy that way and yield to other trials after this long. */
 const LONGEST_STRETCH_MS = 20;
 
+/** Returns a function to call between steps. Now and then it gives a promise, which lets other trials run. */
+export function pacer(signal: AbortSignal | undefined): () => Promise<void> | undefined {
+  let lastYield = performance.now();
+  const pause = async (): Promise<void> => {
+    await yieldToEventLoop();
+    signal?.throwIfAborted();
+    lastYield = performance.now();
+  };
+  return () => (performance.now() - lastYield < LONGEST_STRETCH_MS ? undefined : pause());
+}
+
 /** Copies a file or folder to a new place. No link in the copy leads back into the original, and no file is read-only. */
 export async function copyTree(source: string, target: string, options: CopyOptions): Promise<void> {
   const root = realpathSync.native(source);
-  let lastYield = performance.now();
+  const pause = pacer(options.signal);
 
   const copyFolder = async (from: string, to: string, entered: readonly string[]): Promise<void> => {
     mkdirSync(to, { recursive: true });
@@ -42,10 +53,7 @@ export async function copyTree(source: string, target: string, options: CopyOpti
       if (entry.isFile()) copyFile(path, copy);
       else if (entry.isDirectory()) await copyFolder(path, copy, entered);
       else if (entry.isSymbolicLink()) await copyLink(path, copy, [...entered, from]);
-      if (performance.now() - lastYield < LONGEST_STRETCH_MS) continue;
-      await yieldToEventLoop();
-      options.signal?.throwIfAborted();
-      lastYield = performance.now();
+      await pause();
     }
   };
   const copyLink = async (path: string, copy: string, entered: readonly string[]): Promise<void> => {
@@ -71,7 +79,7 @@ export async function copyTree(source: string, target: string, options: CopyOpti
 }
 
 /** Windows must be told a link's kind, as its target may not be copied yet. Only a junction needs no special right. */
-function makeLink(target: string, path: string, isFolder: boolean): void {
+export function makeLink(target: string, path: string, isFolder: boolean): void {
   try {
     symlinkSync(target, path, isFolder ? "dir" : "file");
   } catch (error) {

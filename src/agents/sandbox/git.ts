@@ -56,7 +56,6 @@ export class Snapshots {
   readonly #workspace: string;
   readonly #ignored: string;
   readonly #options: ProcessOptions;
-  #committed: string | undefined;
 
   constructor(gitDir: string, workspace: string, ignored: readonly string[]) {
     this.#gitDir = gitDir;
@@ -66,6 +65,7 @@ export class Snapshots {
     const own = { GIT_DIR: gitDir, GIT_WORK_TREE: workspace, HOME: gitDir, XDG_CONFIG_HOME: gitDir };
     const env = { ...Object.fromEntries(inherited), ...own, ...FIXED_COMMIT, GIT_CONFIG_NOSYSTEM: "1" };
     this.#options = { env, timeoutMs: SNAPSHOT_TIMEOUT_MS };
+    if (existsSync(gitDir)) return;
     this.#initRepository(gitDir);
     // Bytes are compared as they are, whatever the workspace's .gitattributes say.
     writeFileSync(join(gitDir, "info/attributes"), "* -text -filter -ident !eol !working-tree-encoding !diff\n");
@@ -74,8 +74,8 @@ export class Snapshots {
   /** Gives the workspace a repository whose one commit holds its files. */
   async startRepository({ withIgnored }: { withIgnored: boolean }): Promise<void> {
     await this.#stage(withIgnored ? ["--force"] : []);
-    this.#committed = await this.#git(["write-tree"]);
-    const commit = await this.#git(["commit-tree", "-m", "Initial commit", this.#committed.trim()]);
+    const tree = await this.#git(["write-tree"]);
+    const commit = await this.#git(["commit-tree", "-m", "Initial commit", tree.trim()]);
     const own = join(this.#workspace, ".git");
     this.#initRepository(own);
     for (const name of ["objects", "index"]) {
@@ -86,13 +86,12 @@ export class Snapshots {
   }
 
   /** Takes the snapshot to compare with. It includes single ignored files, such as `.env`, but no ignored folders. */
-  async takeFirst({ isStaged }: { isStaged: boolean }): Promise<{ tree: string; ignoredFolders: string[] }> {
-    if (!isStaged) await this.#stage();
+  async takeFirst(): Promise<{ tree: string; ignoredFolders: string[] }> {
+    await this.#stage();
     const entries = await this.ignored();
     const ignored = entries.filter((path) => !path.endsWith("/"));
     if (ignored.length > 0) await this.#git(["update-index", "--add", "-z", "--stdin"], `${ignored.join("\0")}\0`);
-    const known = isStaged && ignored.length === 0 ? this.#committed : undefined;
-    const tree = (known ?? (await this.#git(["write-tree"]))).trim();
+    const tree = (await this.#git(["write-tree"])).trim();
     return { tree, ignoredFolders: entries.filter((path) => path.endsWith("/")) };
   }
 

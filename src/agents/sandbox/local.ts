@@ -39,14 +39,15 @@ export function localSandbox(needs: SandboxNeeds): Sandbox {
         runProcess(argv, {
           ...options,
           cwd: folders.workspace,
-          env: { PATH: process.env.PATH, ...options.env, ...folderVariables(folders) },
+          env: { PATH: process.env.PATH, ...options.env, ...systemVariables(folders) },
           endDaemons: true,
         }),
     }),
   };
 }
 
-function folderVariables({ workspace, home, tmp }: Folders): Environment {
+/** Returns the variables that point a program at these folders, and those that it needs to start at all. */
+export function systemVariables({ workspace, home, tmp }: Folders): Environment {
   // The ceiling keeps git in the workspace from finding a repository around the temporary folder.
   const common = { HOME: home, TMPDIR: tmp, PWD: workspace, GIT_CEILING_DIRECTORIES: dirname(workspace) };
   if (process.platform !== "win32") return common;

@@ -112,7 +112,11 @@ export function withHost(url: string, hosts: readonly string[], host: string): s
 }
 
 /** Returns the end of what a failed program printed, for use in a message. */
-export function outputTail({ stdout, stderr, timedOut }: ProcessResult): string {
+export function outputTail({
+  stdout,
+  stderr,
+  timedOut,
+}: Pick<ProcessResult, "stdout" | "stderr" | "timedOut">): string {
   const lines = (stderr.trim() || stdout.trim()).split("\n").slice(-12);
   return (
     lines.map((line) => truncateUnscrubbed(line, 300)).join("\n") ||

@@ -7,6 +7,8 @@ import type { Folders } from "./sandbox.js";
 export interface Scratch {
   readonly root: string;
   readonly folders: Folders;
+  /** This may move `root` away just before it would be deleted, for a later trial to use. */
+  recycle?(): void;
   /** `keepWorkspace` keeps only the workspace, since HOME may hold copied logins, and logs that show a key. */
   remove(options?: { keepWorkspace?: boolean }): void;
 }
@@ -15,7 +17,16 @@ export function makeScratch(): Scratch {
   const { path: root, remove } = makeTempFolder({ holdsSecrets: true });
   const folders = { workspace: join(root, "workspace"), home: join(root, "home"), tmp: join(root, "tmp") };
   for (const folder of Object.values(folders)) mkdirSync(folder);
-  return { root, folders, remove: ({ keepWorkspace = false } = {}) => remove(keepWorkspace ? "workspace" : undefined) };
+  const scratch: Scratch = {
+    root,
+    folders,
+    remove({ keepWorkspace = false } = {}) {
+      if (!keepWorkspace) scratch.recycle?.();
+      scratch.recycle = undefined;
+      remove(keepWorkspace ? "workspace" : undefined);
+    },
+  };
+  return scratch;
 }
 
 export async function withScratch<Result>(use: (scratch: Scratch) => Promise<Result>): Promise<Result> {

@@ -11,7 +11,7 @@ import { withPlaceholders } from "./placeholder.js";
 /** A folder of this name holds baselines, whichever package of a repository it belongs to. */
 export const STORE_FOLDER = ".agentprdiff";
 
-const DEPENDENCIES = /^(?:node_modules|\.?venv)$/;
+export const DEPENDENCIES: RegExp = /^(?:node_modules|\.?venv)$/;
 const LARGEST_READ_FILE = 1024 * 1024;
 
 /** Removes the copies of those `paths` that lie inside `original`. Returns where they are, or would be. */

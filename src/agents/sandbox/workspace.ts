@@ -9,11 +9,21 @@ import { copyTree } from "./copy.js";
 import { exportRef, Snapshots } from "./git.js";
 import { changedBetween, stampsOf } from "./ignored-files.js";
 import { userPath } from "./paths.js";
+import { adoptEnvironments } from "./python-environment.js";
 import type { Scratch } from "./scratch.js";
 import { removeWithheld, STORE_FOLDER, sweepWorkspace } from "./withhold.js";
 
 /** Running a project's tests leaves these behind. They don't count as changes, even if no .gitignore lists them. */
-const BY_PRODUCTS = ["node_modules/", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".DS_Store"];
+const BY_PRODUCTS = [
+  "node_modules/",
+  ".pnpm-store/",
+  ".venv/",
+  "__pycache__/",
+  ".pytest_cache/",
+  ".mypy_cache/",
+  ".ruff_cache/",
+  ".DS_Store",
+];
 
 const HISTORY_DROPPED =
   "A workspace's git history may hold baselines, suite files or the model's key, so the agent got a repository of one commit in its place.";
@@ -31,24 +41,21 @@ export interface WorkspacePlan {
   note?(text: string): void;
   /** Adds files to the copy before its first commit. */
   addFiles?(): Promise<void>;
-  /** This runs last. `origins` are the folders that hold the history of the repository that a ref came from. */
-  setup?(origins: readonly string[]): Promise<void>;
+  /** This is the workspace's path as a program in the sandbox sees it, where that differs. */
+  inside?: string;
   signal: AbortSignal;
 }
 
-export interface PreparedWorkspace {
-  readonly origins: readonly string[];
+export interface WatchedWorkspace {
   /** Lists how the files have changed since setup, whatever was done to the workspace's own repository. */
   changes(): Promise<FileChange[]>;
   /** Lists the paths that have changed, and that `changes` leaves out because git ignores them. Call it after that. */
   ignoredChanges(): Promise<IgnoredChange[]>;
 }
 
-/** Fills a trial's workspace, and notes its files. The source is only read. */
-export async function prepareWorkspace(scratch: Scratch, plan: WorkspacePlan): Promise<PreparedWorkspace> {
+/** Fills a trial's workspace, and only reads its source. Returns the folders that hold the history of a ref. */
+export async function fillWorkspace(scratch: Scratch, plan: WorkspacePlan): Promise<string[]> {
   const { workspace } = scratch.folders;
-  const skipped = [...BY_PRODUCTS, ...(plan.ignored ?? [])];
-  const snapshots = new Snapshots(join(scratch.root, "snapshots"), workspace, skipped);
   const origins = await withFileErrors(async () => {
     const folders = await copySource(scratch, plan);
     const removed = removeWithheld(workspace, originalOf(plan), plan.withheld ?? []);
@@ -57,19 +64,32 @@ export async function prepareWorkspace(scratch: Scratch, plan: WorkspacePlan): P
     return folders;
   });
   // Agents expect a repository. A copied folder keeps its own, and any other source becomes one commit.
-  const needsRepository = plan.source !== undefined && !existsSync(join(workspace, ".git"));
-  if (needsRepository) await snapshots.startRepository({ withIgnored: typeof plan.source === "object" });
-  await plan.setup?.(origins);
-  const { tree, ignoredFolders } = await snapshots.takeFirst({ isStaged: needsRepository && !plan.setup });
+  if (plan.source !== undefined && !existsSync(join(workspace, ".git"))) {
+    await snapshotsOf(scratch, plan.ignored).startRepository({ withIgnored: typeof plan.source === "object" });
+  }
+  return origins;
+}
+
+/** Notes a workspace's files as they are now, after any setup. */
+export async function watchWorkspace(scratch: Scratch, ignored: readonly string[] = []): Promise<WatchedWorkspace> {
+  const { workspace } = scratch.folders;
+  const [snapshots, skipped] = [snapshotsOf(scratch, ignored), [...BY_PRODUCTS, ...ignored]];
+  const { tree, ignoredFolders } = await snapshots.takeFirst();
   const stamps = stampsOf(workspace, ignoredFolders, skipped);
   return {
-    origins,
     changes: async () => parseChanges(await snapshots.diffSince(tree)),
     ignoredChanges: async () => changedBetween(stamps, stampsOf(workspace, await snapshots.ignored(), skipped)),
   };
 }
 
-async function copySource({ root, folders }: Scratch, { source, baseDir, signal }: WorkspacePlan): Promise<string[]> {
+function snapshotsOf({ root, folders }: Scratch, ignored: readonly string[] = []): Snapshots {
+  return new Snapshots(join(root, "snapshots"), folders.workspace, [...BY_PRODUCTS, ...ignored]);
+}
+
+async function copySource(
+  { root, folders }: Scratch,
+  { source, baseDir, inside, signal }: WorkspacePlan,
+): Promise<string[]> {
   if (source === undefined) return [];
   if (typeof source === "object" && typeof source?.ref === "string") {
     return exportRef(userPath(baseDir, source.repo ?? "."), source.ref, folders.workspace, join(root, "export-index"));
@@ -82,6 +102,7 @@ async function copySource({ root, folders }: Scratch, { source, baseDir, signal 
   const skip = (name: string, path: string): boolean =>
     path === root || name === STORE_FOLDER || leadsToOriginal(name, path);
   await copyTree(folder, folders.workspace, { follow: "relative", skip, signal });
+  adoptEnvironments(folders.workspace, folder, inside ?? folders.workspace);
   return [];
 }
 

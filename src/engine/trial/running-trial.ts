@@ -202,6 +202,11 @@ export class RunningTrial implements ActiveTrial {
       note: (text) => void this.#parts.findings.notes.push(text),
       log: (text) => this.log(text),
       throttle: this.#throttle,
+      forRun: (name, create) => {
+        const { shared } = this.#parts.context;
+        if (!shared.has(name)) shared.set(name, create());
+        return shared.get(name) as ReturnType<typeof create>;
+      },
       get ownFiles() {
         const { root, suiteFiles } = running.#parts.context;
         return [...storeFolders(root), ...suiteFiles, ...dataFiles];

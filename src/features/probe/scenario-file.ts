@@ -1,5 +1,6 @@
 import { diffChars } from "diff";
 import * as v from "valibot";
+import { SERVICES } from "../../core/services.js";
 import { HarnessError } from "../../platform/errors.js";
 import { parseFrontMatter } from "../../platform/front-matter.js";
 import type { Json, JsonObject } from "../../platform/json.js";
@@ -53,6 +54,11 @@ const SETTINGS = v.partial(
     expected_turns: setting("a number of turns, or a range such as 8-12", readRange),
     complexity: inAnyCase(["simple", "medium", "complex"]),
     setup: setting(COMMAND, readText),
+    cache_setup: v.pipe(
+      inAnyCase(["true", "false"]),
+      v.transform((text) => text === "true"),
+    ),
+    services: SERVICES,
     verify: setting(COMMAND, readText),
     /** This says what it touches outside the sandbox, such as `your Vercel account`. The user must agree to that. */
     acts_on: setting("text", readText),
@@ -62,7 +68,7 @@ const SETTINGS = v.partial(
 export type ScenarioFields = v.InferOutput<typeof SETTINGS>;
 
 /** A probe would be weaker or less safe without one of these, so a near miss of its name is refused. */
-const VITAL_SETTINGS = ["verify", "setup", "acts_on"];
+const VITAL_SETTINGS = ["verify", "setup", "cache_setup", "services", "acts_on"];
 
 /** Reads a scenario file's prompt and settings. `label` names it in errors. */
 export function parseScenario(
@@ -89,7 +95,11 @@ export function parseScenario(
 }
 
 /** `Max-Turns` and `maxTurns` both name `max_turns`. Empty settings are dropped. */
-function withCanonicalKeys(fields: JsonObject, refuse: (cause: string) => HarnessError, onUnknown: (key: string) => void): JsonObject {
+function withCanonicalKeys(
+  fields: JsonObject,
+  refuse: (cause: string) => HarnessError,
+  onUnknown: (key: string) => void,
+): JsonObject {
   const bare = (key: string): string => key.toLowerCase().replace(/[-_ ]/g, "");
   const names = Object.keys(SETTINGS.entries);
   const renamed: JsonObject = {};

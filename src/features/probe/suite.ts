@@ -55,6 +55,9 @@ function caseOf(scenario: Scenario, { judge, isCheck }: ProbeConfig): Case {
     description: scenario.description,
     input: `${scenario.prompt}\n\n${CLAIM_REQUEST}`,
     setup: scenario.setup && strictScript(scenario.setup),
+    // What a setup does to an account is not in the copy that later runs get.
+    cacheSetup: scenario.cache_setup ?? scenario.acts_on === undefined,
+    services: scenario.services,
     expect: probeAssertions(scenario, judge, isCheck),
   };
 }

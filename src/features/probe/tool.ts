@@ -20,7 +20,9 @@ const HELP_TIMEOUT_MS = 30_000;
 export function pathToProjectTool(program: string): { path: string; executable: string } | undefined {
   if (findExecutable(program)) return undefined;
   const top = folderHolding(".git", process.cwd()) ?? process.cwd();
-  const folders = ancestorsOf(process.cwd()).filter((folder) => isWithin(top, folder)).reverse();
+  const folders = ancestorsOf(process.cwd())
+    .filter((folder) => isWithin(top, folder))
+    .reverse();
   const bins = folders.flatMap((folder) => PROJECT_BINS.map((bin) => join(folder, bin)));
   const executable = findExecutable(program, { ...process.env, PATH: bins.join(delimiter) });
   return executable ? { executable, path: [dirname(executable), process.env.PATH].join(delimiter) } : undefined;
@@ -31,7 +33,8 @@ export function pathToProjectTool(program: string): { path: string; executable: 
  * test runner prints the same words about its input, so the tool is also asked for its help.
  */
 export async function checkToolStarts(program: string, calls: ToolCall[], workspace: Workspace): Promise<void> {
-  const causeIn = (lines: readonly string[]): string | undefined => lines.find((line) => CANNOT_START.test(line.trim()));
+  const causeIn = (lines: readonly string[]): string | undefined =>
+    lines.find((line) => CANNOT_START.test(line.trim()));
   const outputs = outputsOfTool({ tool_calls: calls }, program);
   if (outputs.length === 0 || !outputs.every(causeIn)) return;
   const { exitCode, output } = await workspace.run(`${shellQuote(program)} --help`, { timeoutMs: HELP_TIMEOUT_MS });

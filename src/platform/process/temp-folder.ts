@@ -44,7 +44,8 @@ export function makeTempFolder({ prefix = "agentprdiff-", holdsSecrets = false }
   };
 }
 
-function removeTree(path: string): void {
+/** Removes a file or folder, also one that is read-only. */
+export function removeTree(path: string): void {
   try {
     rmSync(path, { recursive: true, force: true });
   } catch {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { beforeEach, expect, onTestFinished } from "vitest";
 import { withRelatedFiles } from "../../../src/agents/sandbox/own-files.js";
 import { makeScratch } from "../../../src/agents/sandbox/scratch.js";
-import { prepareWorkspace } from "../../../src/agents/sandbox/workspace.js";
+import { fillWorkspace, watchWorkspace } from "../../../src/agents/sandbox/workspace.js";
 import { folderOf, scrubOwnEnv } from "../../support/coding-trial.js";
 import { posixTest } from "../../support/platforms.js";
 import { project } from "../../support/project.js";
@@ -33,7 +33,8 @@ async function prepare(repo, source, keys = []) {
   onTestFinished(() => scratch.remove());
   const withheld = withRelatedFiles(["app/snapshots", "app/suites/a.ts", "app/cases.csv"].map(repo.path));
   const plan = { source, baseDir: repo.path("app"), withheld, keys, note: (text) => notes.push(text) };
-  const { changes } = await prepareWorkspace(scratch, { ...plan, signal: new AbortController().signal });
+  await fillWorkspace(scratch, { ...plan, signal: new AbortController().signal });
+  const { changes } = await watchWorkspace(scratch);
   const { workspace } = scratch.folders;
   const sh = (text) => execFileSync("sh", ["-c", text], { cwd: workspace, encoding: "utf8" });
   const answers = () => sh("grep -rl ANSWER .; git cat-file --batch-all-objects --batch | grep -a ANSWER; :");

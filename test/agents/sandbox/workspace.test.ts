@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { beforeEach, expect, onTestFinished, test } from "vitest";
 import { writeFiles } from "../../../src/agents/sandbox/copy.js";
 import { makeScratch } from "../../../src/agents/sandbox/scratch.js";
-import { prepareWorkspace } from "../../../src/agents/sandbox/workspace.js";
+import { fillWorkspace, watchWorkspace } from "../../../src/agents/sandbox/workspace.js";
 import { folderOf, scrubOwnEnv } from "../../support/coding-trial.js";
 import { posixTest } from "../../support/platforms.js";
 import { project } from "../../support/project.js";
@@ -18,13 +18,9 @@ async function prepare(source, setupCommand?) {
   const path = scratch.folders.workspace;
   const env = { ...process.env, GIT_DIR: undefined, GIT_INDEX_FILE: undefined };
   const sh = (text) => execFileSync("sh", ["-ec", text], { cwd: path, env, encoding: "utf8", stdio: "pipe" });
-  const setup = setupCommand && (async () => void sh(setupCommand));
-  const prepared = await prepareWorkspace(scratch, {
-    source,
-    baseDir: "/",
-    setup,
-    signal: new AbortController().signal,
-  });
+  await fillWorkspace(scratch, { source, baseDir: "/", signal: new AbortController().signal });
+  if (setupCommand) sh(setupCommand);
+  const prepared = await watchWorkspace(scratch);
   const summary = async () => (await prepared.changes()).map(({ status, path }) => `${status} ${path}`);
   return { ...prepared, path, sh, summary };
 }

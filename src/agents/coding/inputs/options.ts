@@ -18,7 +18,7 @@ const LOOPBACK_PORT = /(?<=\/\/(?:localhost|127\.0\.0\.1|\[::1\]|host\.docker\.i
 export function trackedOptions(
   spec: AgentSpec,
   options: InternalOptions,
-  { workspace, skillsFrom = options.skillsFrom }: WorkspaceOptions,
+  { workspace, services, skillsFrom = options.skillsFrom }: WorkspaceOptions,
   suiteDir: string,
 ): JsonObject {
   const { model, maxTurns, allowedTools, permissionMode, args, plugins, env, sandbox } = options;
@@ -31,6 +31,7 @@ export function trackedOptions(
   const all = {
     ...{ model, maxTurns, allowedTools, permissionMode, args, plugins, skillsFrom, workspace, env: withoutKeys(env) },
     mcpServers: servers.length > 0 ? Object.fromEntries(servers) : undefined,
+    services,
     version: docker?.agentVersion ?? pinnedVersion(spec, suiteDir, project),
     image: docker?.image,
   };

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { isObject, type JsonObject, tryParseJson } from "../../../platform/json.js";
 import { shellQuote } from "../../../platform/text.js";
+import { pythonSetup } from "./python-setup.js";
 import { withFiles } from "./task.js";
 import { type Language, languageOf } from "./test-files.js";
 
@@ -11,7 +12,7 @@ export interface Project {
   text(path: string): string;
 }
 
-export const MANIFEST: RegExp = /(?:^|\/)package\.json$|^(?:pyproject\.toml|setup\.cfg|tox\.ini)$/;
+export const MANIFEST: RegExp = /(?:^|\/)package\.json$|^(?:pyproject\.toml|setup\.cfg|setup\.py|tox\.ini)$/;
 
 /** One test is run by `command` in `folder`, with `argument` in place of `{files}`. */
 type Invocation = { folder: string; command: string; argument?: string };
@@ -74,7 +75,8 @@ const INVOKE: Record<Language, (test: string, project: Project) => Invocation> =
       /^src\/(?:[^/]+\/__init__|(?!__init__)[^/]+)\.py$/.test(path),
     );
     const system = isWindows ? "python" : `${hasSrcLayout ? "PYTHONPATH=src " : ""}python3`;
-    const python = project.paths.has("uv.lock") ? "uv run python" : system;
+    const own = isWindows ? String.raw`.venv\Scripts\python` : `PATH="$PWD/.venv/bin:$PATH" ${system}`;
+    const python = project.paths.has("uv.lock") ? "uv run python" : pythonSetup(project) ? own : system;
     return { folder: ".", command: `${python} -m ${isUnittest ? "unittest" : "pytest -q"} {files}`, argument: test };
   },
   go(test, project) {
@@ -100,9 +102,10 @@ export function testCommands(tests: readonly string[], project: Project): string
   return [...commands].map(([line, words]) => withFiles(line, [...words]));
 }
 
-/** Builds the commands that install the tests' packages. Go, Cargo and uv fetch their own. */
+/** Builds the commands that install the tests' packages. Go and Cargo fetch their own. */
 export function setupCommands(tests: readonly string[], project: Project): string[] {
   const steps = tests.flatMap((test) => {
+    if (languageOf(test) === "python") return pythonSetup(project) ?? [];
     const packages = languageOf(test) === "javascript" ? foldersWith("package.json", test, project) : [];
     const withDependencies = packages.find((folder) => dependenciesOf(manifestIn(folder, project)).length > 0);
     if (withDependencies === undefined) return [];

@@ -2,7 +2,7 @@ import { writeFiles } from "../../../agents/sandbox/copy.js";
 import { fillHome } from "../../../agents/sandbox/home.js";
 import { outputTail, type Sandbox } from "../../../agents/sandbox/sandbox.js";
 import { withScratch } from "../../../agents/sandbox/scratch.js";
-import { prepareWorkspace, withFileErrors } from "../../../agents/sandbox/workspace.js";
+import { fillWorkspace, withFileErrors } from "../../../agents/sandbox/workspace.js";
 import { isHarnessError } from "../../../platform/errors.js";
 import { commandTimeout, type ReadyTask, setupCommand } from "./task.js";
 
@@ -59,7 +59,7 @@ function attempt(
 ): Promise<Failure | undefined> {
   return withScratch(async (scratch) => {
     await withFileErrors(() => fillHome(scratch.folders.home, passHome, signal));
-    const { origins } = await prepareWorkspace(scratch, {
+    const origins = await fillWorkspace(scratch, {
       source: ref === null ? undefined : { ref, repo },
       baseDir: process.cwd(),
       addFiles: async () => writeFiles(scratch.folders.workspace, task.files),

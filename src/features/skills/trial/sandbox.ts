@@ -1,9 +1,7 @@
-import { existsSync } from "node:fs";
 import { agentNamed } from "../../../agents/coding/table.js";
 import { checkBubblewrap } from "../../../agents/sandbox/bubblewrap.js";
-import { openSandbox, sandboxNamed, strongestSandbox } from "../../../agents/sandbox/choose.js";
+import { openSandbox, sandboxShowing, strongestSandbox } from "../../../agents/sandbox/choose.js";
 import { passedVariables } from "../../../agents/sandbox/home.js";
-import { realPath, userPath } from "../../../agents/sandbox/paths.js";
 import type { Sandbox, SandboxChoice } from "../../../agents/sandbox/sandbox.js";
 import type { TrialOptions } from "../../../engine/options.js";
 import { HarnessError } from "../../../platform/errors.js";
@@ -27,22 +25,11 @@ export async function chosenSandbox(
   { sandbox, image, readable = [] }: SandboxOptions,
   { runsTests }: { runsTests: boolean },
 ): Promise<SandboxChoice | undefined> {
-  const named = sandboxNamed(sandbox ?? (image ? "docker" : readable.length > 0 ? "bubblewrap" : undefined));
+  const named = sandboxShowing(sandbox ?? (image ? "docker" : undefined), readable);
   if (image && named?.kind !== "docker") throw new HarnessError("--image needs --sandbox docker or podman.");
-  if (named?.kind === "docker") {
-    if (readable.length > 0) throw new HarnessError("--readable works under --sandbox bubblewrap, not in a container.");
-    return { ...named, image };
-  }
-  if (named?.kind === "bubblewrap") return { ...named, readable: readable.flatMap(readablePaths) };
+  if (named?.kind === "docker") return { ...named, image };
   // A project's tests need the compilers and packages of this machine, which a stock image lacks.
   return named ?? (runsTests && (await checkBubblewrap()).works ? { kind: "bubblewrap" } : undefined);
-}
-
-/** Returns the path both as it was given and with its links resolved. */
-function readablePaths(given: string): string[] {
-  const path = userPath(process.cwd(), given);
-  if (!existsSync(path)) throw new HarnessError(`--readable: there is no ${path}.`);
-  return [path, realPath(path) ?? path];
 }
 
 type Opened = { kind: SandboxChoice["kind"]; sandbox: Sandbox };
