@@ -22,5 +22,5 @@ export const SERVICES: v.GenericSchema<unknown, Services> = v.pipe(
     (value) => typeof value === "object" && !Array.isArray(value),
     "commands by variable, as in API_URL: node api.mjs",
   ),
-  v.record(NAME, SERVICE, "commands by variable, as in API_URL: node api.mjs"),
+  v.record(NAME as v.GenericSchema<string>, SERVICE, "commands by variable, as in API_URL: node api.mjs"),
 );

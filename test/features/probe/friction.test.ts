@@ -62,6 +62,16 @@ test.each([
   expect(found("git", [command, output])).toEqual([]);
 });
 
+test.each([
+  ["git status --short | grep foo", "", 1, []],
+  ["git add . && git status --short | rg -q foo", "", 1, []],
+  ["git log; test -f error.log", "Fix the error", 1, []],
+  ["git push && grep foo log", "error: failed to push", 1, ["failed_command git push"]],
+  ["git grep foo", "", 1, ["failed_command git grep"]],
+])("%s is held against git only if git may have failed", (command, output, code, friction) => {
+  expect(found("git", [command, output, code])).toEqual(friction);
+});
+
 test("a command is a retry only after the same subcommand failed", () => {
   const steps = [
     ["git status"],

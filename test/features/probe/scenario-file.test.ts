@@ -38,6 +38,21 @@ test("a command that only starts as a list does is read as it was typed", () => 
   expect(parse(withSettings("verify: [ -f x ] && grep -q 'a' x")).verify).toBe("[ -f x ] && grep -q 'a' x");
 });
 
+test("a key that is no setting is reported, and the rest is read", () => {
+  const unknown: string[] = [];
+  const read = parseScenario(withSettings("updated: 2025-02-01\ntags: [a]\ntool: ship"), "s.txt", (key) =>
+    unknown.push(key),
+  );
+  expect([read, unknown]).toEqual([{ tool: "ship", prompt: "Do it." }, ["updated", "tags"]]);
+});
+
+test("services keep their variables' names", () => {
+  const yaml =
+    "cache_setup: False\nservices:\n  Api_URL: node a.mjs\n  DB: { command: db, url: 'db://localhost:$PORT' }";
+  const services = { Api_URL: "node a.mjs", DB: { command: "db", url: "db://localhost:$PORT" } };
+  expect(parse(withSettings(yaml))).toEqual({ cache_setup: false, services, prompt: "Do it." });
+});
+
 test("a file with no front matter is all prompt", () => {
   expect(parse("Do it.\n---\nThen: stop.\n")).toEqual({ prompt: "Do it.\n---\nThen: stop." });
 });
@@ -64,6 +79,12 @@ test.each([
   [withSettings("allowed_tools: [Bash, Read"), "allowed_tools must be a list of names"],
   [withSettings("verify: ! grep -q x y"), "line 2: YAML reads a word that starts with '!' as a tag"],
   [withSettings("tool: a\nverify: grep -q #1234 log"), "line 3: YAML reads ' #' as the start of a comment"],
+  [withSettings("verfiy: a"), "there is no setting 'verfiy'. Write 'verify'"],
+  [withSettings("act_on: prod"), "Write 'acts_on'"],
+  [withSettings("services: node api.mjs"), "services must be commands by variable"],
+  [withSettings("services: [node api.mjs]"), "services must be commands by variable"],
+  [withSettings("services:\n  my-api: a"), "such as API_URL"],
+  [withSettings("services:\n  A: { command: a, url: 'http://localhost:80' }"), "with $PORT in the url"],
   [withSettings("verify: a\nVerify: b"), "verify is set twice"],
   [`\n${withSettings("model: a\nmodel: b")}`, "line 4: the front matter can't be read: it is not valid YAML"],
   [withSettings("model:\u00a0a\ntool: b"), "has no-break spaces"],

@@ -168,6 +168,20 @@ test.each([
     [],
   ],
   [
+    "a Python package",
+    {
+      "pyproject.toml":
+        "[project]\n[project.optional-dependencies]\ndev = []\ntest = []\n[dependency-groups]\ndev = []\n",
+      ...{ "requirements-dev.txt": "", "test_a.py": "" },
+    },
+    ['PATH="$PWD/.venv/bin:$PATH" python3 -m pytest -q test_a.py'],
+    [
+      "python3 -m venv .venv && .venv/bin/python -m pip install -q --upgrade pip && " +
+        ".venv/bin/python -m pip install -q -e '.[test]' -r requirements-dev.txt --group dev pytest",
+    ],
+  ],
+  ["uv", { "uv.lock": "", "test_a.py": "" }, ["uv run python -m pytest -q test_a.py"], ["uv sync --frozen"]],
+  [
     "Go",
     {
       "svc/go.mod": "",
