@@ -24,7 +24,7 @@ function codingProject(sandbox, definition, files = {}) {
   const tmp = folderOf({});
   const app = project(
     {
-      ...{ "suites/agent": AGENT, "suites/api.mjs": COUNTER, "suites/app/a.txt": "a", ...files },
+      ...{ "suites/agent": AGENT, "suites/_api.mjs": COUNTER, "suites/app/a.txt": "a", ...files },
       "suites/a.ts": `import { writeFileSync } from "node:fs";
         import { suite, claudeCode, bubblewrap, local, commandPasses, contains } from "agentprdiff";
         const agent = claudeCode({ executable: "./agent", sandbox: ${sandbox} });
@@ -63,7 +63,7 @@ describe.each([
 
   test.runIf(works)("each trial has a service of its own, which setup, the agent and the checks reach", async () => {
     const { command, count } = markedSleep();
-    const services = JSON.stringify({ API_URL: `${command} & node api.mjs` });
+    const services = JSON.stringify({ API_URL: `${command} & node _api.mjs` });
     const check = `commandPasses(${JSON.stringify(`test $(${get("$API_URL")}) = 3`)})`;
     const one = `{ name: "c", input: ${JSON.stringify(`${get("$API_URL")}; echo " at $API_URL"`)}, expect: [contains("2 at"), ${check}] }`;
     const app = codingProject(
@@ -91,17 +91,18 @@ describe.each([
 
 test.runIf(IS_POSIX)("a fixture that a hook rewrites is copied anew", async () => {
   const hook =
-    'beforeEach: () => writeFileSync("suites/app/a.txt", `turn ${(globalThis.n = (globalThis.n ?? 0) + 1)}`)';
+    'beforeEach: () => writeFileSync("suites/app/a.txt", "turn " + (globalThis.n = (globalThis.n ?? 0) + 1))';
   const cases = [caseOf("one", "cat a.txt", "turn 1"), caseOf("two", "cat a.txt", "turn 2")];
   const { code, all } = await codingProject("local()", `{ ${hook}, concurrency: 1, cases: [${cases}] }`).run("record");
   expect(code, all).toBe(0);
 });
 
-test.runIf(IS_POSIX)("a service that fails is an error, and no failure of the agent", async () => {
+test.runIf(IS_POSIX)("a service that fails, or a setup that overruns, is an error, and no failure of the agent", async () => {
   const cases = [
     caseOf("early", "echo a", "a", 'services: { DB: "echo no such table; exit 4" }'),
-    caseOf("late", `${get("$API/crash")}; sleep 0.5`, "a", 'services: { API: "node api.mjs" }'),
+    caseOf("late", `${get("$API/crash")}; sleep 0.5`, "a", 'services: { API: "node _api.mjs" }'),
     caseOf("deaf", "echo a", "a", 'timeoutMs: 3000, services: { SLOW: "sleep 60" }'),
+    caseOf("slow", "echo a", "a", 'timeoutMs: 3000, setup: "sleep 60"'),
   ];
   const app = codingProject("local()", `{ cases: [${cases}] }`);
   const { code, all } = await app.run("record");
@@ -109,6 +110,7 @@ test.runIf(IS_POSIX)("a service that fails is an error, and no failure of the ag
   expect(all).toMatch(/service DB ended with exit code 4.*no such table/s);
   expect(all).toMatch(/service API ended with exit code 3.*key: undefined/s);
   expect(all).toContain("service SLOW did not listen");
+  expect(all).toContain("the setup command did not finish in time");
 });
 
 /** Does what `pip install -e` does for a package with the script `shop`, and needs no network. */

@@ -75,6 +75,15 @@ export class AgentRun {
   /** Lets the adapter complete the trace. */
   async finish(): Promise<void> {
     if (this.session?.finish) await this.#cleanUp("finish", () => this.session?.finish?.());
+    else if (!this.session && this.#opening) await this.#cleanUp("start", () => this.#blameOpening());
+  }
+
+  /** Where time ran out before the agent had started, as in a slow `setup`, the adapter's error is the true cause. */
+  async #blameOpening(): Promise<void> {
+    const hasTimedOut = (this.ending?.error as Error | undefined)?.name === "TimeoutError";
+    await this.#opening?.catch((error) => {
+      if (hasTimedOut && isHarnessError(error)) this.ending = { error };
+    });
   }
 
   /** Tells what the agent left running to stop. A workspace stays usable until the session closes. */

@@ -18,11 +18,11 @@ async function prepare(source, setupCommand?) {
   const path = scratch.folders.workspace;
   const env = { ...process.env, GIT_DIR: undefined, GIT_INDEX_FILE: undefined };
   const sh = (text) => execFileSync("sh", ["-ec", text], { cwd: path, env, encoding: "utf8", stdio: "pipe" });
-  await fillWorkspace(scratch, { source, baseDir: "/", signal: new AbortController().signal });
+  const origins = await fillWorkspace(scratch, { source, baseDir: "/", signal: new AbortController().signal });
   if (setupCommand) sh(setupCommand);
   const prepared = await watchWorkspace(scratch);
   const summary = async () => (await prepared.changes()).map(({ status, path }) => `${status} ${path}`);
-  return { ...prepared, path, sh, summary };
+  return { ...prepared, origins, path, sh, summary };
 }
 
 const LONG = Array.from({ length: 20 }, (_, line) => `line ${line}\n`).join("");
