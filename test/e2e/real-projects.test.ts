@@ -58,7 +58,7 @@ describe.each([
     );
     const { code, all } = await app.run("record");
     expect([code, registry.requests.length, app.left()], all).toEqual([0, 1 + 3, []]);
-    expect(JSON.parse(app.read(".agentprdiff/baselines/s/two.json")).trace.coding.changes).toEqual([]);
+    expect(JSON.parse(app.read(".agentprdiff/baselines/s/two.json")).coding.changes).toEqual([]);
   });
 
   test.runIf(works)("each trial has a service of its own, which setup, the agent and the checks reach", async () => {
