@@ -1,6 +1,6 @@
 // A later trial on a workspace with 150 MB of dependencies, against copying them. They are this checkout's own packages.
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, lstatSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, cpSync, lstatSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { BIN, CHECKOUT, figure, median, node, scratch, target } from "./measure.mjs";
 
@@ -24,7 +24,7 @@ const dir = scratch({
     const mark = () => appendFileSync(process.env.MARKS, performance.now() + "\\n");
     export default suite({
       name: "s", workspace: "fixture", repeats: 2, concurrency: 1, beforeEach: mark, afterAll: mark,
-      setup: "cp -r " + process.cwd() + "/installed node_modules",
+      setup: process.env.SETUP,
       agent: claudeCode({ executable: "./agent", sandbox, baseUrl: "http://127.0.0.1:1" }),
       cases: [{ name: "c", input: "Change a file", expect: [fileChanged("index.js")] }],
     });`,
@@ -43,22 +43,30 @@ for (const name of readdirSync(packages).sort()) {
   if (!name.startsWith(".")) cpSync(join(packages, name), join(dir, "installed", name), { recursive: true, filter });
 }
 
+function twoTrials(SANDBOX, SETUP) {
+  const MARKS = join(dir, "marks");
+  writeFileSync(MARKS, "");
+  node([BIN, "record", "suite.mjs", "--force"], dir, { SANDBOX, SETUP, MARKS });
+  const [start, between, end] = readFileSync(MARKS, "utf8").split("\n").map(Number);
+  return [between - start, end - between];
+}
+
 for (const sandbox of process.platform === "linux" ? ["bubblewrap", "local"] : ["local"]) {
-  const times = { first: [], second: [], copy: [] };
+  const times = { first: [], second: [], bare: [], copy: [] };
   for (let round = 0; round < ROUNDS; round++) {
-    const MARKS = join(dir, `${sandbox}-${round}`);
-    node([BIN, "record", "suite.mjs", "--force"], dir, { SANDBOX: sandbox, MARKS });
-    const [start, between, end] = readFileSync(MARKS, "utf8").split("\n").map(Number);
-    times.first.push(between - start);
-    times.second.push(end - between);
+    const [first, second] = twoTrials(sandbox, `cp -r ${dir}/installed node_modules`);
+    times.first.push(first);
+    times.second.push(second);
+    times.bare.push(twoTrials(sandbox, "mkdir node_modules")[1]);
     const started = performance.now();
     execFileSync("cp", ["-r", "installed", "copy"], { cwd: dir });
     times.copy.push(performance.now() - started);
     execFileSync("rm", ["-rf", "copy"], { cwd: dir });
   }
-  const [first, second, copy] = Object.values(times).map(median);
+  const [first, second, bare, copy] = Object.values(times).map(median);
   const against = (ms) => `${ms.toFixed(0)} ms against ${copy.toFixed(0)} ms`;
   const what = `${(size.bytes / 1e6).toFixed(0)} MB in ${size.files} files under ${sandbox}`;
   target(`a second trial on ${what}, against cp -r`, second / copy, 0.2, "×", against(second));
+  figure("what the dependencies add to it", (second - bare) / copy, "×", against(second - bare));
   figure("the first, whose setup is that cp -r", first / copy, "×", against(first));
 }
