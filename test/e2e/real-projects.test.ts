@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { folderOf } from "../support/coding-trial.js";
 import { IS_POSIX } from "../support/platforms.js";
-import { HAS_BUBBLEWRAP } from "../support/podman.js";
+import { HAS_BUBBLEWRAP, HAS_PODMAN, privatePodman } from "../support/podman.js";
 import { probeProject, scenario } from "../support/probe-project.js";
 import { markedSleep } from "../support/processes.js";
 import { programFor } from "../support/programs.js";
@@ -26,7 +26,7 @@ function codingProject(sandbox, definition, files = {}) {
     {
       ...{ "suites/agent": AGENT, "suites/_api.mjs": COUNTER, "suites/app/a.txt": "a", ...files },
       "suites/a.ts": `import { writeFileSync } from "node:fs";
-        import { suite, claudeCode, bubblewrap, local, commandPasses, contains } from "agentprdiff";
+        import { suite, claudeCode, bubblewrap, docker, local, commandPasses, contains } from "agentprdiff";
         const agent = claudeCode({ executable: "./agent", sandbox: ${sandbox} });
         export default suite({ name: "s", agent, workspace: "app", ...${definition} });`,
     },
@@ -89,6 +89,20 @@ describe.each([
   });
 });
 
+test.runIf(HAS_PODMAN)("in a container, trials share a setup and each reaches a service of its own", async () => {
+  const podman = privatePodman();
+  onTestFinished(() => podman.remove());
+  const sandbox = `docker(${JSON.stringify({ engine: podman.engine, image: podman.base })})`;
+  const one = caseOf("c", "cat dep; wget -qO- $API_URL; echo spoiled > dep", "clean1");
+  const definition = `{ setup: "echo clean > dep", services: { API_URL: "node _api.mjs" }, repeats: 2, concurrency: 1, cases: [${one}] }`;
+  const app = codingProject(sandbox, definition);
+  podman.ask("run", "--name=maker", podman.base, "sh", "-c", 'printf %s "$0" > /agent; chmod +x /agent', AGENT);
+  podman.ask("commit", "maker", podman.base);
+  app.write({ "suites/a.ts": app.read("suites/a.ts").replace("./agent", "/agent") });
+  const { code, all } = await app.run("record");
+  expect([code, podman.commands().match(/echo clean/g)?.length], all).toEqual([0, 1]);
+});
+
 test.runIf(IS_POSIX)("a fixture that a hook rewrites is copied anew", async () => {
   const hook =
     'beforeEach: () => writeFileSync("suites/app/a.txt", "turn " + (globalThis.n = (globalThis.n ?? 0) + 1))';
@@ -97,21 +111,24 @@ test.runIf(IS_POSIX)("a fixture that a hook rewrites is copied anew", async () =
   expect(code, all).toBe(0);
 });
 
-test.runIf(IS_POSIX)("a service that fails, or a setup that overruns, is an error, and no failure of the agent", async () => {
-  const cases = [
-    caseOf("early", "echo a", "a", 'services: { DB: "echo no such table; exit 4" }'),
-    caseOf("late", `${get("$API/crash")}; sleep 0.5`, "a", 'services: { API: "node _api.mjs" }'),
-    caseOf("deaf", "echo a", "a", 'timeoutMs: 3000, services: { SLOW: "sleep 60" }'),
-    caseOf("slow", "echo a", "a", 'timeoutMs: 3000, setup: "sleep 60"'),
-  ];
-  const app = codingProject("local()", `{ cases: [${cases}] }`);
-  const { code, all } = await app.run("record");
-  expect([code, existsSync(app.path(".agentprdiff/baselines/s")), app.left()], all).toEqual([2, false, []]);
-  expect(all).toMatch(/service DB ended with exit code 4.*no such table/s);
-  expect(all).toMatch(/service API ended with exit code 3.*key: undefined/s);
-  expect(all).toContain("service SLOW did not listen");
-  expect(all).toContain("the setup command did not finish in time");
-});
+test.runIf(IS_POSIX)(
+  "a service that fails, or a setup that overruns, is an error, and no failure of the agent",
+  async () => {
+    const cases = [
+      caseOf("early", "echo a", "a", 'services: { DB: "echo no such table; exit 4" }'),
+      caseOf("late", `${get("$API/crash")}; sleep 0.5`, "a", 'services: { API: "node _api.mjs" }'),
+      caseOf("deaf", "echo a", "a", 'timeoutMs: 3000, services: { SLOW: "sleep 60" }'),
+      caseOf("slow", "echo a", "a", 'timeoutMs: 3000, setup: "sleep 60"'),
+    ];
+    const app = codingProject("local()", `{ cases: [${cases}] }`);
+    const { code, all } = await app.run("record");
+    expect([code, existsSync(app.path(".agentprdiff/baselines/s")), app.left()], all).toEqual([2, false, []]);
+    expect(all).toMatch(/service DB ended with exit code 4.*no such table/s);
+    expect(all).toMatch(/service API ended with exit code 3.*key: undefined/s);
+    expect(all).toContain("service SLOW did not listen");
+    expect(all).toContain("the setup command did not finish in time");
+  },
+);
 
 /** Does what `pip install -e` does for a package with the script `shop`, and needs no network. */
 function installEditable(folder, code) {

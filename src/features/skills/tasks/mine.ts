@@ -93,7 +93,11 @@ async function taskOf({ hash, parent, paths }: Commit, repo: string, given: Comm
     entries.filter(({ path }) => MANIFEST.test(path) || tests.includes(path)),
     repo,
   );
-  const project = { paths: present, text: (path: string) => decodeText(texts.get(path) ?? new Uint8Array()) };
+  const project = {
+    paths: present,
+    text: (path: string) => decodeText(texts.get(path) ?? new Uint8Array()),
+    hasOwnSetup: given.setup !== undefined,
+  };
   const checks = given.testCmd ? [withFiles(given.testCmd, tests)] : testCommands(tests, project);
   const before = new Set((await listTree(parent, repo)).map(({ path }) => path));
   return {

@@ -10,6 +10,8 @@ export interface Project {
   paths: ReadonlySet<string>;
   /** Returns the text of a manifest or of a changed test, and an empty string for any other file. */
   text(path: string): string;
+  /** `--setup` takes the place of the commands that would install its packages. */
+  hasOwnSetup?: boolean;
 }
 
 export const MANIFEST: RegExp = /(?:^|\/)package\.json$|^(?:pyproject\.toml|setup\.cfg|setup\.py|tox\.ini)$/;
@@ -46,6 +48,15 @@ function dependenciesOf({ dependencies, devDependencies }: JsonObject): string[]
 
 const within = (folder: string, path: string): string => (folder === "." ? path : path.slice(folder.length + 1));
 
+function pythonOf(project: Project): string {
+  // In each copy of a workspace, uv would otherwise build the project again, which may take the network.
+  if (project.paths.has("uv.lock")) return project.hasOwnSetup ? "uv run python" : "uv run --no-sync python";
+  const hasPackages = pythonSetup(project) !== undefined;
+  if (process.platform === "win32") return hasPackages && !project.hasOwnSetup ? ".venv\\Scripts\\python" : "python";
+  const hasSrcLayout = [...project.paths].some((path) => /^src\/(?:[^/]+\/__init__|(?!__init__)[^/]+)\.py$/.test(path));
+  return `${hasPackages ? 'PATH="$PWD/.venv/bin:$PATH" ' : ""}${hasSrcLayout ? "PYTHONPATH=src " : ""}python3`;
+}
+
 const INVOKE: Record<Language, (test: string, project: Project) => Invocation> = {
   javascript(test, project) {
     const packages = foldersWith("package.json", test, project);
@@ -70,13 +81,7 @@ const INVOKE: Record<Language, (test: string, project: Project) => Invocation> =
     const settings = ["pyproject.toml", "setup.cfg", "tox.ini", test].map((path) => project.text(path)).join("\n");
     const hasOwnFiles = project.paths.has("pytest.ini") || foldersWith("conftest.py", test, project).length > 0;
     const isUnittest = /TestCase\b/.test(project.text(test)) && !hasOwnFiles && !settings.includes("pytest");
-    const isWindows = process.platform === "win32";
-    const hasSrcLayout = [...project.paths].some((path) =>
-      /^src\/(?:[^/]+\/__init__|(?!__init__)[^/]+)\.py$/.test(path),
-    );
-    const system = isWindows ? "python" : `${hasSrcLayout ? "PYTHONPATH=src " : ""}python3`;
-    const own = isWindows ? String.raw`.venv\Scripts\python` : `PATH="$PWD/.venv/bin:$PATH" ${system}`;
-    const python = project.paths.has("uv.lock") ? "uv run python" : pythonSetup(project) ? own : system;
+    const python = pythonOf(project);
     return { folder: ".", command: `${python} -m ${isUnittest ? "unittest" : "pytest -q"} {files}`, argument: test };
   },
   go(test, project) {

@@ -180,7 +180,7 @@ test.each([
         ".venv/bin/python -m pip install -q -e '.[test]' -r requirements-dev.txt --group dev pytest",
     ],
   ],
-  ["uv", { "uv.lock": "", "test_a.py": "" }, ["uv run python -m pytest -q test_a.py"], ["uv sync --frozen"]],
+  ["uv", { "uv.lock": "", "test_a.py": "" }, ["uv run --no-sync python -m pytest -q test_a.py"], ["uv sync --frozen"]],
   [
     "Go",
     {
