@@ -16,7 +16,8 @@ import { followLogs } from "./session-log.js";
 import type { AgentSpec } from "./spec.js";
 import { eventSplitter } from "./streams/events.js";
 import { CodingTraceBuilder } from "./trace-builder.js";
-import { runInWorkspace, setUpTrial, type TrialPlan, type TrialSetup } from "./trial-setup.js";
+import type { TrialPlan } from "./trial-plan.js";
+import { runInWorkspace, setUpTrial, type TrialSetup } from "./trial-setup.js";
 import { TurnOutput } from "./turn-output.js";
 import { workspaceSecrets } from "./workspace-secrets.js";
 

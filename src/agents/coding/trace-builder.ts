@@ -5,7 +5,7 @@ import { loadedGroups } from "./inputs/loaded.js";
 import { type Replacements, stablePaths } from "./normalise.js";
 import type { InstalledSkill } from "./skills.js";
 import { skillsLoadedBy, skillsUsed } from "./streams/skills-used.js";
-import type { TrialPlan } from "./trial-setup.js";
+import type { TrialPlan } from "./trial-plan.js";
 import type { TurnOutput } from "./turn-output.js";
 import { withUnreported } from "./unreported-calls.js";
 

@@ -11,7 +11,7 @@ import { takeInputs } from "./inputs/overlay.js";
 import type { InternalOptions } from "./options.js";
 import { installPlugins } from "./plugins.js";
 import { type InstalledSkill, installSkills } from "./skills.js";
-import type { TrialPlan } from "./trial-setup.js";
+import type { TrialPlan } from "./trial-plan.js";
 
 /** Only the agent's own program sees these options. Any other counts as an input of the folders. */
 const LAUNCH_OPTIONS = {

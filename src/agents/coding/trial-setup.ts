@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { TrialContext, Workspace, WorkspaceOptions } from "../../core/agent.js";
+import type { Workspace, WorkspaceOptions } from "../../core/agent.js";
 import { HarnessError } from "../../platform/errors.js";
 import { isObject, type Json, tryParseJson } from "../../platform/json.js";
 import { objectOf } from "../../platform/json-fields.js";
@@ -18,25 +18,13 @@ import { type Folders, localPorts, outputTail, type RunOptions, type SandboxInst
 import type { Scratch } from "../sandbox/scratch.js";
 import { type RunningServices, startServices } from "../sandbox/services.js";
 import { type WatchedWorkspace, watchWorkspace, withFileErrors } from "../sandbox/workspace.js";
-import { type Access, networkOf } from "./access.js";
-import type { AgentInputs } from "./inputs/read.js";
-import type { Installation } from "./installation.js";
+import { networkOf } from "./access.js";
 import { type ModelLink, withheldKeys } from "./model-link.js";
 import type { InternalOptions } from "./options.js";
 import type { InstalledSkill } from "./skills.js";
-import type { AgentSpec, Launch } from "./spec.js";
+import type { Launch } from "./spec.js";
 import { fillFolders } from "./trial-folders.js";
-
-/** A plan holds what is decided before a trial gets its folders. */
-export interface TrialPlan {
-  spec: AgentSpec;
-  /** The command line's choices and the agent's defaults are filled in. */
-  options: InternalOptions;
-  access: Access;
-  installation: Installation;
-  inputs: AgentInputs | undefined;
-  context: Omit<TrialContext, "channel">;
-}
+import type { TrialPlan } from "./trial-plan.js";
 
 export interface TrialSetup extends WatchedWorkspace {
   instance: SandboxInstance;

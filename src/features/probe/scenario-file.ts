@@ -1,4 +1,3 @@
-import { diffChars } from "diff";
 import * as v from "valibot";
 import { SERVICES } from "../../core/services.js";
 import { HarnessError } from "../../platform/errors.js";
@@ -115,7 +114,11 @@ function withCanonicalKeys(
   return renamed;
 }
 
-/** A wrong letter, or two that are swapped, takes two edits. */
+/** After one slip of the hand, the two words are the same with at most a letter left out of each. */
 function isNearMiss(name: string, written: string): boolean {
-  return diffChars(name, written, { maxEditLength: 2 }) !== undefined;
+  const shortened = (word: string): string[] => [
+    word,
+    ...word.split("").map((_, at) => word.slice(0, at) + word.slice(at + 1)),
+  ];
+  return written.length <= name.length + 1 && shortened(name).some((one) => shortened(written).includes(one));
 }
