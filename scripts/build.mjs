@@ -94,7 +94,12 @@ const clients = {
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
   build(clients),
-  build({ ...esm, entryPoints: ["src/index.ts"], splitting: true }),
+  build({
+    ...esm,
+    entryPoints: { index: "src/index.ts", vitest: "src/features/test-runners/vitest.ts" },
+    external: [...esm.external, "vitest"],
+    splitting: true,
+  }),
   build({ ...esm, entryPoints: ["src/suites/thread-hooks.ts"] }),
   build({
     ...commonJs,
@@ -105,7 +110,13 @@ await Promise.all([
   // `init --git-diff` stores the path dist/bin.cjs in users' git settings, so that name must stay.
   build({
     ...commonJs,
-    entryPoints: { bin: "src/bin.ts", cli: "src/cli.ts", index: "src/index.ts", tokenizer: TOKENIZER },
+    entryPoints: {
+      bin: "src/bin.ts",
+      cli: "src/cli.ts",
+      index: "src/index.ts",
+      jest: "src/features/test-runners/jest.ts",
+      tokenizer: TOKENIZER,
+    },
   }),
 ]);
 const licences = [...BUNDLED, "preact"].map(licenceOf).join("\n");

@@ -68,7 +68,12 @@ function pack() {
 }
 
 const tarball = resolve(process.argv.find((word) => word.endsWith(".tgz")) ?? pack());
-for (const linter of ["publint", "attw"]) console.log(run(checkout, "npx", "--no", "--", linter, tarball).trim());
+// Vitest has only ES modules, so its entry can't be required either.
+for (const linter of [
+  ["publint", tarball],
+  ["attw", tarball, "--exclude-entrypoints", "vitest"],
+])
+  console.log(run(checkout, "npx", "--no", "--", ...linter).trim());
 
 const fromTarball = emptyProject("from-tarball", { type: "module" });
 run(fromTarball, "npm", "install", "--omit=dev", tarball);

@@ -187,6 +187,8 @@ export type Baseline = {
   pair_id?: string;
   /** The file that defined its case, from the root's parent. It is null for a suite that a program handed in. */
   suite_file?: string | null;
+  /** The test file that runs its case, from the root's parent, if no suite file is known to define it. */
+  test_file?: string;
   accepted?: Acceptance[];
   /** The name that its case had before it was first renamed, which its history stays under. */
   history_name?: string;

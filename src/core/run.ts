@@ -5,6 +5,7 @@ import type { Baseline, CaseName, Count, Judgement, Recording } from "./baseline
 import type { Strictness } from "./config.js";
 import type { Evidence } from "./evidence.js";
 import type { Grade } from "./grader.js";
+import type { TestPlace } from "./test-place.js";
 import { sumKnown, type Trace } from "./trace.js";
 import type { Fault, ReplayMode, ReplayReport } from "./transport.js";
 
@@ -58,6 +59,7 @@ export interface BlockingChange {
 export interface CaseRun extends CaseName {
   /** The suite file, relative to the working folder, with forward slashes. */
   file?: string;
+  test?: TestPlace;
   /** Its place in the whole selection, before any split into shards. */
   position: number;
   rules: CaseRules;

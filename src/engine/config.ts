@@ -12,10 +12,15 @@ export const CONFIG_FILES: readonly string[] = ["ts", "mts", "js", "mjs", "cjs"]
 
 type ReplayFlags = Pick<AnyRunOptions, "replay" | "replayOrLive" | "allowWrites" | "resume" | "root">;
 
-/** Reads the working folder's config file. With no such file, the config is empty. `kind` is the command's name. */
-export async function loadConfig(flags: ReplayFlags = {}, kind = ""): Promise<Config> {
+export function findConfigFile(): string | undefined {
   const [file, another] = CONFIG_FILES.filter((name) => existsSync(name));
   if (another) throw new HarnessError(`there are both ${file} and ${another}. Keep one.`);
+  return file;
+}
+
+/** Reads the working folder's config file. With no such file, the config is empty. `kind` is the command's name. */
+export async function loadConfig(flags: ReplayFlags = {}, kind = ""): Promise<Config> {
+  const file = findConfigFile();
   if (file === undefined) return {};
   const { importUserFile } = await import("./load.js");
   const load = (): ReturnType<typeof importUserFile> => importUserFile(resolve(file));
@@ -24,6 +29,11 @@ export async function loadConfig(flags: ReplayFlags = {}, kind = ""): Promise<Co
   const { default: exported } = await (mode
     ? (await import("./config-network.js")).loadUnderReplay(file, mode, load)
     : load());
+  return configFrom(file, exported);
+}
+
+/** Checks what a config file exported. */
+export function configFrom(file: string, exported: unknown): Config {
   // A TypeScript file in a CommonJS project has its default export one level down.
   const config = (exported as { default?: unknown } | undefined)?.default ?? exported;
   if (typeof config !== "object" || config === null)

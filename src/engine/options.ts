@@ -1,7 +1,10 @@
+import type { CaseName } from "../core/baseline.js";
 import type { Strictness, TrialDefaults } from "../core/config.js";
 import type { Suite } from "../core/suite.js";
+import type { TestPlace } from "../core/test-place.js";
 
 export const DEFAULT_ROOT = ".agentprdiff";
+export const DEFAULT_KEPT_RUNS = 20;
 
 /** These options choose the cases to run. */
 export interface SelectOptions {
@@ -56,10 +59,22 @@ export interface CheckOptions extends RunOptions {
   from?: string;
 }
 
+/** What a test runner knows of the file whose tests run the suite. */
+export interface TestOptions extends Pick<TestPlace, "runner"> {
+  /** It is absolute. */
+  file: string;
+  /** It maps each case that is to run to the name of its test. */
+  names: ReadonlyMap<string, string>;
+  /** These say what became of the test of one of the file's baselines. */
+  isGone(name: CaseName): boolean;
+  isSkipped(name: CaseName): boolean;
+}
+
 /** The engine takes the options of every command in this form. */
 export interface AnyRunOptions extends RecordOptions, CheckOptions {
   /** These are the config's `files`, which are used when no FILES are given. */
   defaultFiles?: readonly string[];
+  test?: TestOptions;
   /** The run records baselines. */
   isRecord?: boolean;
   /** Changes are to be accepted, so the merge base is read: that with this ref, or else with the usual main branch. */

@@ -11,10 +11,9 @@ import { runFolder } from "../store/runs.js";
 import { saveEnd, saveGivenTrials, saveStart, saveTrial } from "../store/save-run.js";
 import type { RunContext } from "./context.js";
 import { type Stop, TrialLoop } from "./loop.js";
+import { DEFAULT_KEPT_RUNS } from "./options.js";
 import type { ScheduledPlan } from "./plan.js";
 import type { PlannedCase } from "./planned-case.js";
-
-const DEFAULT_KEPT_RUNS = 20;
 
 /** Runs a plan, and saves each trial as it ends. Every command that runs an agent comes through here. */
 export async function run(plan: ScheduledPlan, context: RunContext): Promise<Run> {

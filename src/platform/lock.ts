@@ -21,7 +21,9 @@ export function withLock<Value>(folder: string, work: () => Value): Value {
     writeNew(join(folder, own), "");
     try {
       const others = listFolder(folder).filter((claim) => claim.startsWith(PREFIX) && claim !== own);
-      const left = others.filter((claim) => isLeftBehind(folder, claim, host));
+      // The disk tells the time, since a test may have set this process's date.
+      const now = statSync(join(folder, own), { throwIfNoEntry: false })?.mtimeMs ?? Number.NaN;
+      const left = others.filter((claim) => isLeftBehind(folder, claim, host, now));
       for (const claim of left) remove(join(folder, claim));
       if (left.length === others.length) return work();
     } finally {
@@ -31,12 +33,12 @@ export function withLock<Value>(folder: string, work: () => Value): Value {
   }
 }
 
-function isLeftBehind(folder: string, claim: string, ownHost: string): boolean {
+function isLeftBehind(folder: string, claim: string, ownHost: string, now: number): boolean {
   const [host, pid] = claim.slice(PREFIX.length).split("-");
   const made = statSync(join(folder, claim), { throwIfNoEntry: false })?.mtimeMs;
   // Its owner may be about to make it again, so a claim that has just gone must not be removed.
   if (made === undefined) return false;
-  if (Math.abs(Date.now() - made) > STALE_MS) return true;
+  if (Math.abs(now - made) > STALE_MS) return true;
   try {
     if (host === ownHost) process.kill(Number(pid), 0);
     return false;

@@ -1,4 +1,5 @@
 import { openChanges, type Run } from "../core/run.js";
+import { recordTestsCommand } from "../core/test-command.js";
 import { shellQuote } from "../platform/text.js";
 import { acceptByName, isWholeCase } from "./blocking-changes.js";
 import type { CaseView } from "./case-view.js";
@@ -14,6 +15,7 @@ export interface NextStep {
 /** Naming more cases than this makes a command too long to read, so the filter is left out where that costs nothing. */
 const MAX_NAMED_CASES = 8;
 const LOADS_SUITES = /^(npx )?agentprdiff (record|check|review|prune)\b/;
+const RUNS_SUITES = /^(npx )?agentprdiff (record|check|review)\b/;
 
 function selecting(cases: readonly CaseView[]): string[] {
   return caseFlags(cases.map(({ name }) => name));
@@ -33,6 +35,11 @@ export function recordAgain(
   const reuses = cases.every(({ run }) => run.trials.some(({ replay }) => replay !== undefined));
   // Without the flag, the write that missed would be held back.
   const sends = reuses && cases.some(missedAWrite) ? ["--allow-writes"] : [];
+  const ofTests = recordTestsCommand(
+    cases.map(({ run }) => run),
+    { reuses, sendsWrites: sends.length > 0 },
+  );
+  if (ofTests) return ofTests;
   const selection = reuses && sends.length === 0 && cases.length > MAX_NAMED_CASES ? [] : selecting(cases);
   return commandLine(["record", ...paths, ...selection, ...(reuses ? ["--replay-or-live"] : []), ...sends], root);
 }
@@ -83,7 +90,8 @@ export function nextSteps(run: Run, cases: readonly CaseView[], root: string | u
   } else if (run.obsolete.length > 0) add("If those cases are gone for good", ["prune", ...run.files]);
   // A suite that was handed to `check()` is in no file that a command could load.
   const isInMemory = cases.length > 0 && cases.every((one) => one.run.file === undefined);
-  return isInMemory ? steps.filter(({ command }) => !LOADS_SUITES.test(command)) : steps;
+  const needsFile = run.cases.some(({ test }) => test) ? RUNS_SUITES : LOADS_SUITES;
+  return isInMemory ? steps.filter(({ command }) => !needsFile.test(command)) : steps;
 }
 
 export function settingsFlags({ settings, mode }: Run): string[] {
@@ -130,7 +138,11 @@ function afterCheck(run: Run, cases: readonly CaseView[], root: string | undefin
     (one) => one.fails_by === "new assertion" && (one.repeats_own || !one.differs) && isReplayable(one),
   );
   if (unrecorded.length > 0) {
-    const command = commandLine(["record", ...run.files, ...selectingFew(unrecorded), "--replay-or-live"], root);
+    const command =
+      recordTestsCommand(
+        unrecorded.map((one) => one.run),
+        { reuses: true, sendsWrites: false },
+      ) ?? commandLine(["record", ...run.files, ...selectingFew(unrecorded), "--replay-or-live"], root);
     steps.push({ purpose: "Record the new assertions, with no call to the agent's model", command });
   }
   const differing = cases.filter(

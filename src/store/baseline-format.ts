@@ -27,6 +27,7 @@ export const BASELINE_FIELDS = {
   format_version: wholeNumber(1, FORMAT_VERSION),
   pair_id: v.pipe(TEXT, v.description("Its recording holds the same id.")),
   suite_file: v.pipe(v.nullable(TEXT), v.description("The file that defined its case, from the root's parent.")),
+  test_file: v.pipe(TEXT, v.description("The Vitest or Jest file that runs its case, from the root's parent.")),
   imported_from: TEXT,
   allowances: STRINGS,
   reason: v.pipe(TEXT, v.description("From --reason.")),
@@ -50,6 +51,7 @@ export function encodeBaseline(baseline: Baseline): JsonObject {
   if (baseline.format_version !== null) stored.format_version = baseline.format_version;
   if (baseline.pair_id !== undefined) stored.pair_id = baseline.pair_id;
   if (baseline.suite_file !== undefined) stored.suite_file = baseline.suite_file;
+  if (baseline.test_file !== undefined) stored.test_file = baseline.test_file;
   if (baseline.imported_from !== undefined) stored.imported_from = baseline.imported_from;
   if (baseline.reason !== undefined) stored.reason = baseline.reason;
   if (baseline.accepted) stored.accepted = baseline.accepted;
@@ -75,6 +77,7 @@ export function decodeBaseline(stored: JsonObject): Baseline {
   if (stored.noise) baseline.noise = stored.noise as Noise;
   if (stored.pair_id) baseline.pair_id = stored.pair_id as string;
   if (stored.suite_file !== undefined) baseline.suite_file = stored.suite_file as string | null;
+  if (stored.test_file) baseline.test_file = stored.test_file as string;
   if (stored.imported_from) baseline.imported_from = stored.imported_from as string;
   if (stored.allowances) baseline.allowances = stored.allowances as string[];
   if (stored.accepted) baseline.accepted = stored.accepted as Acceptance[];

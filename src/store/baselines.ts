@@ -9,7 +9,7 @@ import { encodeBaseline, parseBaseline, parseUnpacked } from "./baseline-format.
 import { type Loans, loansOf } from "./borrowed.js";
 import { asOneChange, listStored, readStored, writeStored } from "./changes.js";
 import { caseFile, foldCase, suiteFolder } from "./names.js";
-import { isSameCase, type LoadedScope, ownerOf, suiteFileOf, wouldBeLoaded } from "./owners.js";
+import { type DefinedIn, isSameCase, type LoadedScope, ownerOf, placeOf, wouldBeLoaded } from "./owners.js";
 import { baselineFileText, packBaseline } from "./packed-baseline.js";
 import { encodeRecording, pairIdsIn, parseRecording, requirePair } from "./pairs.js";
 import { markRecordingsGenerated } from "./root.js";
@@ -66,7 +66,7 @@ export function stampOf(text: string | undefined): string | undefined {
 }
 
 /** A case, and the name that its files have until `record` or `accept` moves them. */
-export type StoredCase = CaseName & { renamed_from?: CaseName; file?: string };
+export type StoredCase = CaseName & DefinedIn & { renamed_from?: CaseName };
 
 /** Returns the name under which a case's files lie now. */
 export function storedName(root: string, name: StoredCase): CaseName {
@@ -116,11 +116,11 @@ export function writeBaseline(
   root: string,
   baseline: Baseline,
   recording: Recording | undefined,
-  definedIn?: { file?: string },
+  definedIn?: DefinedIn & { baseline?: Baseline },
 ): void {
   const file = caseFile(baseline.trace);
-  const suite_file = definedIn ? suiteFileOf(root, definedIn) : baseline.suite_file;
-  const stored = encodeBaseline({ ...baseline, pair_id: undefined, suite_file });
+  const place = definedIn && placeOf(root, definedIn, definedIn.baseline?.suite_file);
+  const stored = encodeBaseline({ ...baseline, pair_id: undefined, ...place });
   fileAction("write", join(root, "baselines", file), () => requirePromptsWithinLimit(stored.llm_calls as JsonObject[]));
   const recorded =
     recording && encodeRecording(recording, loansOf(baseline.format_version === FORMAT_VERSION ? [stored] : []));

@@ -4,7 +4,7 @@ import { isObject, tryParseJson } from "../platform/json.js";
 import { type BaselineSource, deleteBaselines, folderOf, type StoredCase, storedName } from "./baselines.js";
 import { asOneChange, listStored, readStored, writeStored } from "./changes.js";
 import { caseFile, foldCase } from "./names.js";
-import { ownerOf, suiteFileOf } from "./owners.js";
+import { ownerOf, placeOf } from "./owners.js";
 import { baselineFileText } from "./packed-baseline.js";
 import { markRecordingsGenerated } from "./root.js";
 import { sharedNamesIn } from "./shared-files.js";
@@ -31,7 +31,7 @@ export function withRenames(root: string, source: BaselineSource, cases: readonl
 function renamedText(root: string, text: string, name: StoredCase): string {
   const stored = tryParseJson(text);
   if (!isObject(stored)) return text;
-  const defined = stored.suite_file !== undefined && { suite_file: suiteFileOf(root, name) };
+  const defined = stored.suite_file !== undefined && placeOf(root, name, stored.suite_file as string | null);
   const { history_name = fullName(name.renamed_from ?? name), ...rest } = stored;
   // An older format has no place for the name, and a case that gets its first name back needs none.
   const kept = stored.format_version === FORMAT_VERSION && history_name !== fullName(name) && { history_name };

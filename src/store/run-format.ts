@@ -4,6 +4,7 @@ import * as v from "valibot";
 import { CASE_NAME, COUNT, JUDGEMENT } from "../core/baseline.js";
 import { EVIDENCE } from "../core/evidence.js";
 import type { CaseRun, Run, Trial } from "../core/run.js";
+import { TEST_PLACE } from "../core/test-place.js";
 import type { JsonObject } from "../platform/json.js";
 import { AMOUNT, BOOLEAN, listOf, nullishEntries, OBJECT, STRINGS, TEXT } from "../platform/schema.js";
 import { decodeBaseline } from "./baseline-format.js";
@@ -80,6 +81,7 @@ const CASE = fields(
   {
     ...ENDING,
     file: TEXT,
+    test: TEST_PLACE,
     skipped: TEXT,
     renamed_from: CASE_NAME,
     allowances: STRINGS,

@@ -8,11 +8,13 @@ import { fingerprint, type JsonObject } from "../platform/json.js";
 import { displayPath } from "../platform/paths.js";
 import { caseFile } from "./names.js";
 import { decodeCases, decodeHeader, decodeTrial } from "./run-format.js";
+import { withParts } from "./run-parts.js";
 import { parseStored } from "./stored-json.js";
 
 // No suite's folder can start with `@`, and no case's file can hold a `~`.
 export const HEADER = "@run.json";
 export const DESIGN = "@design.json";
+export const PARTS = "@parts";
 export const casesFile = (part: number): string => `@cases-${part}.json`;
 export const trialFile = (run: CaseRun, index: number): string =>
   index === 0 ? caseFile(run) : caseFile(run).replace(/\.json$/, `~${index}.json`);
@@ -49,6 +51,11 @@ export function isRunFolder(folder: string): boolean {
   return existsSync(join(folder, HEADER));
 }
 
+/** Says whether a test runner made the run. */
+export function hasParts(folder: string): boolean {
+  return listFolder(join(folder, PARTS)).length > 0;
+}
+
 function readPart<Value>(path: string, decode: (json: JsonObject) => Value): Value {
   const text = readText(path);
   if (text === undefined)
@@ -70,7 +77,8 @@ export function readRun(folder: string): Run {
     const indexes = saved.get(caseFile(one)) ?? [];
     one.trials = indexes.sort((a, b) => a - b).flatMap((index) => readTrial(join(folder, trialFile(one, index)), run));
   }
-  return run;
+  const parts = listFolder(join(folder, PARTS)).map((name) => join(folder, PARTS, name));
+  return parts.length > 0 ? withParts(run, parts.map(readRun)) : run;
 }
 
 /** A header that states no variants leaves them to be read from its suites' names. */

@@ -84,8 +84,9 @@ async function sinceBase(taken: readonly Candidate[], { base, ...options }: Acce
     }
     return found;
   }).catch((error: unknown) => {
-    // A suite that a program handed to `check()` is in no file, so its saved run is all there is.
-    if (!isHarnessError(error) || taken.length === 0 || base !== undefined) throw error;
+    // A suite that a program handed to `check()`, or a test, is in no file that loads, so its saved run is all there is.
+    const areTests = taken.every(({ verdict }) => verdict.run.test);
+    if (!isHarnessError(error) || taken.length === 0 || (base !== undefined && !areTests)) throw error;
     return [];
   });
 }

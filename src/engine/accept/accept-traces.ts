@@ -5,6 +5,7 @@ import { samplesOf } from "../../compare/outcome.js";
 import { decideWrite } from "../../compare/write-policy.js";
 import { type Baseline, fullName } from "../../core/baseline.js";
 import { type CaseVerdict, heldTrial, type Trial, trialStatus } from "../../core/run.js";
+import { recordTestsCommand } from "../../core/test-command.js";
 import { catchHarnessError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import { groupBy } from "../../platform/group-by.js";
 import { ownCommand } from "../../platform/own-command.js";
@@ -154,6 +155,8 @@ function requireSafe(
   flags: { root: string; reason: string | undefined },
 ): void {
   const record = (repeats: number): string => {
+    const ofTest = recordTestsCommand([verdict.run], { reuses: false, sendsWrites: false });
+    if (ofTest) return ofTest;
     const words = ["record", ...(verdict.run.file ? [verdict.run.file] : run.files), "--case", fullName(verdict.run)];
     if (repeats > 1) words.push("-n", String(repeats));
     if (flags.root !== DEFAULT_ROOT) words.push("--root", flags.root);
@@ -171,8 +174,11 @@ function requireSafe(
     );
   }
   if (heldTrial(verdict.run)) {
+    const send =
+      recordTestsCommand([verdict.run], { reuses: true, sendsWrites: true }) ??
+      `${record(recorded)} --replay-or-live --allow-writes`;
     throw new HarnessError(
-      `a write was held back, so there is no whole trace. List it in reads, answer it from network: { stubs }, or send it: ${record(recorded)} --replay-or-live --allow-writes`,
+      `a write was held back, so there is no whole trace. List it in reads, answer it from network: { stubs }, or send it: ${send}`,
     );
   }
   if (trials.some((trial) => trial.replay?.miss))

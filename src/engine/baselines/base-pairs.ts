@@ -12,7 +12,7 @@ import { decodeText } from "../../platform/text.js";
 import { maskTrace } from "../../redact/masks.js";
 import { type BaselineSource, diskBaselines, nameOfFile, readBaseline, unclaimedFiles } from "../../store/baselines.js";
 import { caseFile } from "../../store/names.js";
-import { type LoadedScope, ownerOf, wouldBeLoaded } from "../../store/owners.js";
+import { type LoadedScope, type Owner, ownerOf, wouldBeLoaded } from "../../store/owners.js";
 import { REMOVALS_FOLDER, readRemoval } from "../../store/removals.js";
 import type { Base } from "./base-files.js";
 
@@ -40,8 +40,12 @@ export function pairWithBase({ source }: Base, { defined, renamed, scope }: Toda
   }
   // A suite that wasn't loaded may be another job's, unless the run took all of the default ones.
   const isLeftBehind = (file: string): boolean => {
-    const owner = ownerOf(source.text(file), file) ?? nameOfFile(source, file);
-    return !onDisk.has(file) || scope.isEverySuite || wouldBeLoaded(owner, scope);
+    if (!onDisk.has(file)) return true;
+    const atBase: Owner = ownerOf(source.text(file), file) ?? nameOfFile(source, file);
+    // A test is in none of the default suites, and the branch may have moved it to another file.
+    const now = ownerOf(disk.text(file), file);
+    if (now?.test_file !== undefined) return wouldBeLoaded(now, scope);
+    return scope.isEverySuite || wouldBeLoaded(atBase, scope);
   };
   const unloaded = unclaimedFiles(source, [...defined, ...renamed.values()]);
   const unclaimed = new Set(unloaded.filter(isLeftBehind));
@@ -55,7 +59,10 @@ export function pairWithBase({ source }: Base, { defined, renamed, scope }: Toda
   }
   if (added.length > 0) {
     // A rename leaves a baseline in its place if that names no suite file, since it may be another job's.
-    const mayBeCopied = unloaded.filter((file) => !ownerOf(source.text(file), file)?.suite_file);
+    const mayBeCopied = unloaded.filter((file) => {
+      const owner = ownerOf(source.text(file), file);
+      return !owner?.suite_file && !owner?.test_file;
+    });
     const olds = [...new Set([...unclaimed, ...mayBeCopied])].flatMap((file) => identityOf(source, file, file));
     const news = added.flatMap(([file, stored]) => identityOf(disk, stored, file));
     for (const { from, to } of withNamesakes(olds, news)) {

@@ -4,6 +4,7 @@ import { fullName } from "../../core/baseline.js";
 import { expectationOf, type Run } from "../../core/run.js";
 import { HarnessError } from "../../platform/errors.js";
 import { headCommit } from "../../platform/git/repository.js";
+import { displayPath } from "../../platform/paths.js";
 import { plural } from "../../platform/text.js";
 import { type Host, type RunContext, withContext } from "../context.js";
 import { attachHistory, whyNoEvidence } from "../history/attach.js";
@@ -61,11 +62,18 @@ export async function planSuites(input: Omit<PlanInput, "cases">, context: RunCo
   context.problems.push(...loaded.problems.filter((problem) => !context.problems.includes(problem)));
   const defined = definedCases(loaded);
   const names = only && new Set(only.cases.map(fullName));
-  const selected = selectCases(defined, options, loaded.problems).filter((one) => names?.has(fullName(one)) ?? true);
+  const { test } = options;
+  const selected = selectCases(defined, options, loaded.problems).filter(
+    (one) => names?.has(fullName(one)) ?? test?.names.has(one.case_name) ?? true,
+  );
   if (selected.length === 0)
     throw new HarnessError("none of the saved run's cases is among those selected. Check FILES and the filters.");
 
   const chosen = selected.map((one) => planCase(one, options));
+  if (test) {
+    for (const { run } of chosen)
+      run.test = { runner: test.runner, file: displayPath(test.file), name: test.names.get(run.case_name) as string };
+  }
   let { run, cases } = await createPlan({ ...input, commit, cases: chosen }, context);
   const scope = scopeOf(root, loaded, options);
   const { leftovers, renamed } = await attachStored({ run, cases }, defined, scope, context);

@@ -26,6 +26,7 @@ export function scopeOf(root: string, { suites, problems }: Loaded, options: Any
     suites: new Set(suites.map(({ suite }) => suite.name)),
     files: new Set(suites.flatMap(({ file }) => file ?? [])),
     isEverySuite: !options.files?.length && !options.suites && problems.length === 0,
+    test: options.test,
   };
 }
 
@@ -53,7 +54,9 @@ export function findClaims(
   // Under a name that is this close, only a file that has surely lost its case may be taken over.
   const isGone = (owner: Owner): boolean =>
     wouldBeLoaded(owner, scope) &&
-    (scope.isEverySuite || (typeof owner.suite_file === "string" && scope.files.size > 0));
+    (owner.test_file !== undefined ||
+      scope.isEverySuite ||
+      (typeof owner.suite_file === "string" && scope.files.size > 0));
 
   const unrecorded: DefinedCase[] = [];
   for (const one of defined) {
@@ -76,8 +79,12 @@ export function findClaims(
     const taken = new Set([...renamed.values()].map(caseFile));
     return unclaimedFiles(disk, defined).filter((file) => !taken.has(file.normalize("NFC")));
   };
+  // Each test is a run of its own, which must not read the baselines of all the others for nothing.
+  const ownFolders = new Set([...scope.suites].map(suiteFolder));
+  const isWorthReading = (file: string): boolean =>
+    !scope.test || unrecorded.length > 0 || ownFolders.has(folderOf(file));
   const gone = unclaimed().filter((file) => {
-    const owner = ownerAt(file);
+    const owner = isWorthReading(file) ? ownerAt(file) : undefined;
     return owner && wouldBeLoaded(owner, scope);
   });
   const olds =

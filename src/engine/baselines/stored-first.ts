@@ -9,7 +9,7 @@ import { deleteBaselines, readRecording, rewriteBaseline, writeBaseline } from "
 import { settlePending } from "../../store/changes.js";
 import type { Side } from "../../store/merge-sides.js";
 import { moveRenamed } from "../../store/moves.js";
-import { pathOfSuiteFile, suiteFileOf } from "../../store/owners.js";
+import { pathOfSuiteFile, placeOf } from "../../store/owners.js";
 import type { RunContext } from "../context.js";
 import type { ScheduledPlan } from "../plan.js";
 import type { PlannedCase, TrialRequest } from "../planned-case.js";
@@ -111,9 +111,12 @@ function sidesOfMoved(planned: PlannedCase, areAllMoved: boolean, context: RunCo
 
 /** A baseline that named a file which has since moved could be taken for that of a suite which is gone. */
 function followSuiteFile({ run }: PlannedCase, root: string): void {
-  const stored = run.baseline?.suite_file;
-  if (typeof stored !== "string" || run.file === undefined || stored === suiteFileOf(root, run)) return;
-  if (existsSync(pathOfSuiteFile(root, stored))) return;
+  const stored = run.baseline?.test_file ?? run.baseline?.suite_file;
+  const place = placeOf(root, run, run.baseline?.suite_file);
+  const current = place.test_file ?? place.suite_file;
+  if (stored === undefined || current === null || stored === current) return;
+  // A test takes over a baseline that names no file, or one that its suite has left.
+  if (!run.test && (stored === null || existsSync(pathOfSuiteFile(root, stored)))) return;
   // A file that holds a conflict is about to be written anew.
-  ignoreHarnessError(() => rewriteBaseline(root, run, (old) => ({ ...old, suite_file: suiteFileOf(root, run) })));
+  ignoreHarnessError(() => rewriteBaseline(root, run, (old) => ({ ...old, ...place })));
 }

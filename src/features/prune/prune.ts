@@ -9,8 +9,10 @@ import { definedCases } from "../../engine/select.js";
 import { HarnessError } from "../../platform/errors.js";
 import { isObject, tryParseJson } from "../../platform/json.js";
 import { displayPath } from "../../platform/paths.js";
+import { isFile, isFolder } from "../../platform/stat.js";
 import { deleteBaselines, diskBaselines, obsoleteFiles, unclaimedFiles } from "../../store/baselines.js";
 import { writeRemoval } from "../../store/removals.js";
+import { obsoleteInTests, testBaselines } from "./test-baselines.js";
 
 export interface PruneOptions {
   root: string;
@@ -32,8 +34,11 @@ export async function prune({
   reason,
   base: ref,
 }: PruneOptions): Promise<{ deleted: string[]; unloaded: string[]; unported: number; accepted: Removal[] }> {
+  const disk = diskBaselines(root);
+  const ofTests = testBaselines(root, disk);
+  const hasOnlyTests = ofTests.size > 0 && files.length === 0 && !isFolder("suites");
   const { loaded, credentials } = await withContext({ root, callsNoModel: true }, async (context) => ({
-    loaded: await loadSuites({ root, files }, context),
+    loaded: await loadSuites({ root, files, ...(hasOnlyTests && { suites: [] }) }, context),
     credentials: context.credentials(),
   }));
   if (loaded.problems.length > 0) {
@@ -41,13 +46,17 @@ export async function prune({
       `${loaded.problems.join("\nerror: ")}\nNothing was deleted, since that file's cases are unknown.`,
     );
   }
-  const disk = diskBaselines(root);
   const defined = definedCases(loaded);
   const scope = scopeOf(root, loaded, { files: allSuites ? [] : files });
   const { renamed } = findClaims(defined, scope, credentials);
   const cases = [...defined, ...renamed.values()];
   const unclaimed = unclaimedFiles(disk, cases);
-  const obsolete = new Set(allSuites ? unclaimed : obsoleteFiles(disk, cases, scope));
+  const lacksTest = (file: string): boolean => !isFile(ofTests.get(file) ?? "");
+  const obsolete = new Set([
+    ...(allSuites ? unclaimed.filter(lacksTest) : []),
+    ...obsoleteFiles(disk, cases, scope),
+    ...obsoleteInTests(root, ofTests).filter((file) => unclaimed.includes(file)),
+  ]);
   // A team that comes from the Python tool writes its cases again one by one, so these may only be waiting for theirs.
   const isUnported = (file: string): boolean => {
     const stored = tryParseJson(disk.text(file) ?? "");
@@ -68,7 +77,7 @@ export async function prune({
     deleteBaselines(root, [...obsolete]);
   }
   const unloaded = unclaimed
-    .filter((file) => !obsolete.has(file) && !unported.has(file))
+    .filter((file) => !obsolete.has(file) && !unported.has(file) && lacksTest(file))
     .map((file) => file.split("/")[0] as string);
   return {
     deleted: [...obsolete].map((file) => displayPath(join(root, "baselines", file))),

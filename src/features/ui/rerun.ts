@@ -16,6 +16,7 @@ export type CaseOfRun = { run: string; name: string };
 function savedCase(root: string, { run: id, name }: CaseOfRun): [Run, CaseRun] {
   const run = readRun(folderOfRun(root, id));
   const one = run.cases.find((other) => fullName(other) === name);
+  if (one?.test) throw new HarnessError(`${name} is a test in ${one.test.file}. Run it again with ${one.test.runner}.`);
   if (one) return [run, one];
   throw new HarnessError(`run ${id} has no case ${name}.`);
 }

@@ -93,6 +93,14 @@ function ancestorsIn(rows: readonly Row[]): Set<number> {
   return ancestors;
 }
 
+/** Says when a process started, in the system's own words. With its id, that tells it from every other. */
+export function startTimeOf(pid: number): string {
+  if (process.platform !== "win32")
+    return (process.platform === "linux" ? readProc() : readPs()).find((row) => row.pid === pid)?.started ?? "";
+  const words = ["-NoProfile", "-Command", `(Get-Process -Id ${pid}).StartTime.Ticks`];
+  return startOwnChild(() => spawnSync("powershell.exe", words, { encoding: "utf8" })).stdout?.trim() ?? "";
+}
+
 function readProc(): Row[] {
   return readdirSync("/proc").flatMap((name) => {
     const stat = /^\d+$/.test(name) ? readOrEmpty(`/proc/${name}/stat`) : "";
