@@ -9,6 +9,7 @@ const SLOW = [
   /^test\/e2e\/(probe|skills-.*|bisect|blame|scaffold|history|import|watch|compare|comment)\.test/,
   /^test\/e2e\/(nightly.*|trajectories|pull-request|examples|start-up|loading|money|bad-agents|real-projects)\.test/,
   /^test\/e2e\/keyless-workspace\.test/,
+  /^test\/e2e\/(vitest|jest)\.test/,
   /^test\/(docs\/examples|store\/readable-diff|agents\/sandbox\/conformance)\.test/,
 ];
 

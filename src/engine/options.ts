@@ -65,9 +65,8 @@ export interface TestOptions extends Pick<TestPlace, "runner"> {
   file: string;
   /** It maps each case that is to run to the name of its test. */
   names: ReadonlyMap<string, string>;
-  /** These say what became of the test of one of the file's baselines. */
+  /** It says whether the file no longer has the test of one of its baselines. */
   isGone(name: CaseName): boolean;
-  isSkipped(name: CaseName): boolean;
 }
 
 /** The engine takes the options of every command in this form. */

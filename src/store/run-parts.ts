@@ -1,5 +1,5 @@
 import { type CaseName, fullName } from "../core/baseline.js";
-import type { Run } from "../core/run.js";
+import type { Removal, Run } from "../core/run.js";
 import { canonicalJson, toJsonValue } from "../platform/json.js";
 
 const distinct = <Item>(items: Item[]): Item[] => [
@@ -15,6 +15,8 @@ export function withParts(header: Run, parts: readonly Run[]): Run {
   const byName = new Map(all.map((one) => [fullName(one), one]));
   const formerNames = new Set(all.flatMap(({ renamed_from }) => (renamed_from ? fullName(renamed_from) : [])));
   const isGone = (name: CaseName): boolean => !byName.has(fullName(name)) && !formerNames.has(fullName(name));
+  // Each part lists the changed baselines of all the cases that it left out, and most of those ran in another.
+  const isUnreported = (one: Removal): boolean => one.change === undefined || !byName.has(fullName(one));
   const start = Math.min(...parts.map(({ started_at }) => Date.parse(started_at)));
   const end = Math.max(...parts.map(({ started_at, duration_ms }) => Date.parse(started_at) + duration_ms));
   return {
@@ -26,7 +28,7 @@ export function withParts(header: Run, parts: readonly Run[]): Run {
     stopped: sorted.find(({ stopped }) => stopped)?.stopped,
     problems: distinct(sorted.flatMap(({ problems }) => problems)),
     obsolete: distinct(sorted.flatMap(({ obsolete }) => obsolete)).filter(isGone),
-    removed: distinct(sorted.flatMap(({ removed }) => removed)),
+    removed: distinct(sorted.flatMap(({ removed }) => removed)).filter(isUnreported),
     history: undefined,
   };
 }

@@ -9,7 +9,6 @@ import { maskTrace } from "../../redact/masks.js";
 import { parseBaseline } from "../../store/baseline-format.js";
 import { diskBaselines, folderOf, nameOfFile, readBaseline, stampOf } from "../../store/baselines.js";
 import { caseFile } from "../../store/names.js";
-import { ownerOf, pathOfSuiteFile } from "../../store/owners.js";
 import type { RunContext } from "../context.js";
 import type { Plan } from "../plan.js";
 import type { PlannedCase } from "../planned-case.js";
@@ -122,16 +121,8 @@ function changesOfOtherCases(
 ): Removal[] {
   const disk = diskBaselines(context.root);
   const selected = new Set(cases.map((planned) => caseFile(planned.run)));
-  const { test } = context.options;
-  // A test answers for the skipped tests of its file. Any other case fails a test of its own, or the command.
-  const hasOwnTest = (file: string): boolean => {
-    const owner = test && ownerOf(disk.text(file), file);
-    if (!test || !owner) return test !== undefined;
-    const isOfFile = owner.test_file !== undefined && pathOfSuiteFile(context.root, owner.test_file) === test.file;
-    return !(isOfFile || owner.suite_name === run.cases[0]?.suite_name) || !test.isSkipped(owner);
-  };
   return [...fileAtBase].flatMap(([file, baseFile]) => {
-    if (selected.has(file) || hasOwnTest(file)) return [];
+    if (selected.has(file)) return [];
     const changes = catchHarnessError(() => {
       if (stampOf(disk.text(file)) === stampOf(base.source.text(baseFile))) return [];
       const [before, after] = [readBaseline(base.source, baseFile), readBaseline(disk, file)];

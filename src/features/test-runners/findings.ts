@@ -1,7 +1,8 @@
 // Turns a run's verdict into what its tests say.
-import { fullName } from "../../core/baseline.js";
+import { type CaseName, fullName } from "../../core/baseline.js";
 import { type CaseVerdict, openChanges, type RunVerdict } from "../../core/run.js";
 import { recordTestsCommand } from "../../core/test-command.js";
+import { isWholeCase } from "../../report/blocking-changes.js";
 import { escapeTerminal } from "../../report/escape/terminal.js";
 import { checkRenderers } from "../../report/formats.js";
 import type { Worker } from "./run-tests.js";
@@ -35,10 +36,14 @@ export async function findingOfCase(verdict: RunVerdict, one: CaseVerdict, worke
 }
 
 /** Says what fails the run though it is no case's outcome, such as a hook's error or a case that a branch removed. */
-export async function failureOfRun(verdict: RunVerdict, worker: Worker): Promise<string | undefined> {
+export async function failureOfRun(
+  verdict: RunVerdict,
+  worker: Worker,
+  isSkipped: (name: CaseName) => boolean,
+): Promise<string | undefined> {
   const { problems, stopped, removed } = verdict.run;
-  const names = new Set(verdict.run.cases.map(fullName));
-  const isRemoved = removed.some((one) => one.reason === undefined && !names.has(fullName(one)));
+  // Any other change fails a test of its own or, if none ran, the report on the whole run.
+  const isRemoved = removed.some((one) => one.reason === undefined && (isWholeCase(one) || isSkipped(one)));
   return problems.length > 0 || stopped || isRemoved || verdict.suite_test?.regressed
     ? render(verdict, worker)
     : undefined;

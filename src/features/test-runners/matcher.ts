@@ -100,7 +100,6 @@ async function run(
       file,
       names: new Map([[name, testName]]),
       isGone: (other) => isGone(other, ownSuite),
-      isSkipped: (other) => isSkipped(other, ownSuite),
     },
     key: `matcher ${name}`,
     strict: options.strict,
@@ -108,7 +107,7 @@ async function run(
   });
   const { status, text } = await findingOfCase(verdict, verdict.cases[0] as CaseVerdict, worker);
   if (status === "fail") return text;
-  const failure = await failureOfRun(verdict, worker);
+  const failure = await failureOfRun(verdict, worker, (other) => isSkipped(other, ownSuite));
   // A matcher can't be skipped, and must not pass for having run nothing.
   if (failure !== undefined || status === "skip") return failure ?? `the agent did not run: ${text}`;
   for (const note of worker.settings.records ? verdict.notes : []) console.warn(escapeTerminal(note));

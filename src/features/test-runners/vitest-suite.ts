@@ -18,8 +18,10 @@ export function addSuiteTests(worker: Worker, suite: Suite): void {
   describe(suite.name, () => {
     // The cases are one run, since they share the suite's hooks, its budget and the gate's false-alarm rate.
     let running: Promise<RunVerdict> | undefined;
+    let started: RunnerTestCase;
     for (const { name } of suite.cases) {
       test(name, { timeout: NO_TIME_LIMIT }, async ({ task, skip, expect, signal }) => {
+        started = task;
         running ??= runSelected(worker, suite, task, signal);
         const verdict = await running;
         const one = verdict.cases.find(({ run }) => run.case_name === name) as CaseVerdict;
@@ -35,7 +37,7 @@ export function addSuiteTests(worker: Worker, suite: Suite): void {
       // The tests have failed with the error of a run that could not start.
       const verdict = await running?.catch(() => undefined);
       for (const note of verdict?.notes ?? []) console.warn(escapeTerminal(note));
-      const failure = verdict && (await failureOfRun(verdict, worker));
+      const failure = verdict && (await failureOfRun(verdict, worker, (name) => isSkipped(started, name)));
       if (failure !== undefined) throw withoutStack(failure);
     }, NO_TIME_LIMIT);
   });
@@ -50,7 +52,6 @@ function runSelected(worker: Worker, suite: Suite, task: RunnerTestCase, signal:
       file: task.file.filepath,
       names: new Map(selected.map((one) => [one.name, namesOf(one).join(" > ")])),
       isGone: (name) => name.suite_name === suite.name || isGone(task, name),
-      isSkipped: (name) => isSkipped(task, name),
     },
     key: `suite ${suite.name}`,
     signal,

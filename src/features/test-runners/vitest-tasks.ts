@@ -33,5 +33,6 @@ export function isGone(test: RunnerTestCase, name: CaseName, ownSuite?: string):
 }
 
 export function isSkipped(test: RunnerTestCase, name: CaseName, ownSuite?: string): boolean {
-  return !tasksOf(test, name, ownSuite).some(willRun);
+  const tasks = tasksOf(test, name, ownSuite);
+  return tasks.length > 0 && !tasks.some(willRun);
 }
