@@ -21,6 +21,11 @@ const FORMATS =
   "the JSON exports of Langfuse, LangSmith, Phoenix, Braintrust and Jaeger, OTLP JSON, lists of OpenTelemetry spans, " +
   `OpenAI-style message lists, ATIF v1, and the session logs or event streams of ${titlesOf(AGENT_SPECS)}`;
 
+/** Python's `json` module writes these for a data frame's empty cells. */
+const PYTHON_NUMBER = /": (NaN|-?Infinity)\s*[,}]/;
+const HAS_PYTHON_NUMBER =
+  'it holds NaN or Infinity, which JSON lacks. Save a data frame with to_json(orient="records")';
+
 export interface ReadResults {
   traces: ReadResult[];
   /** These files hold nothing that can be read. */
@@ -101,6 +106,7 @@ function parseValues(text: string): { values?: Json[]; cause?: string } {
     for (const { line, number } of linesOf(text)) {
       const value = tryParseJson(line);
       if (value !== undefined) values.push(value);
+      else if (PYTHON_NUMBER.test(text)) return { cause: HAS_PYTHON_NUMBER };
       else if (values.length > 0) return { cause: `line ${number} is cut short, or is not JSON` };
       else return { cause: whyNotJson(text, error) };
     }

@@ -160,6 +160,11 @@ test("Langfuse's cached tokens count once, whether or not its input count has th
   expect(llm_calls).toMatchObject(Array(2).fill({ prompt_tokens: 10, cached_tokens: 4 }));
 });
 
+test("Langfuse's cached tokens alone are no count of the prompt", () => {
+  const usageDetails = { input_cached_tokens: 4, output: 1 };
+  expect(traceIn(changing(LANGFUSE_OBSERVATIONS, 1, { usageDetails })).total_prompt_tokens).toBeNull();
+});
+
 test("a Langfuse trace gives its input, and is the root of observations that have none", () => {
   const observations = LANGFUSE_OBSERVATIONS.slice(1).map((one) => ({ ...one, parentObservationId: null }));
   expect(traceIn({ ...LANGFUSE_TRACE, input: json("Order 7?"), observations })).toMatchObject({
@@ -205,6 +210,8 @@ test.each([
   [[{ ...root, child_run_ids: ["s1", "s2", "s3"] }, children[0]], /lacks 2 of the spans below it/],
   [[{ ...LANGFUSE_TRACE, observations: ["s0", "s1", "s9"] }, ...LANGFUSE_OBSERVATIONS], /lacks 1 of the spans/],
   [changing(LANGSMITH_RUNS, 0, { status: "pending" }), /'support' has not ended/],
+  [changing(LANGSMITH_RUNS, 1, { start_time: "09/10/2025 08:53" }), /'chat' has no start time/],
+  [json(PHOENIX_RECORDS).replace(":null", ": NaN"), /holds NaN.*to_json/],
   [[root], /had no model or tool span\. Export whole traces/],
   [changing(NODE_SPANS, 2, { id: null }), /item 3 of its list is not a span/],
   [

@@ -11,6 +11,8 @@ import { type Kind, type Span, spanOf } from "../otlp/spans.js";
 export function nanosecondsOf(given: Field): bigint {
   if (Array.isArray(given)) return whole(Number(given[0])) * 1_000_000_000n + whole(Number(given[1]));
   if (typeof given === "string" && !/^\d+(\.\d+)?$/.test(given)) {
+    // `Date.parse` would guess which of day and month comes first in any other layout.
+    if (!/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/.test(given)) return 0n;
     const finer = /:\d\d\.\d{3}(\d{1,6})/.exec(given)?.[1] ?? "";
     return whole(Date.parse(withZone(given))) * 1_000_000n + BigInt(finer.padEnd(6, "0"));
   }

@@ -42,6 +42,8 @@ export function groupRecords(records: readonly (ExportRecord & { file: string })
   return [...groupBy(all, ({ format, traceId }) => `${format.name} ${traceId}`).values()].flatMap((group) => {
     const [{ format, traceId: id, file }] = group;
     const given = inOrder([...new Map(group.map(({ span }) => [span.id, span])).values()]);
+    // An export lists spans in any order, so without times the order of the calls would be a guess.
+    for (const span of given) if (span.start === 0n) span.loss ??= "has no start time, as a number or in ISO 8601";
     const spans = format.finish ? inOrder(format.finish(given)) : given;
     return spans.length > 0 ? [{ id, file, format: format.name, spans }] : [];
   });

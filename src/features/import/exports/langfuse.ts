@@ -103,7 +103,10 @@ function usageOf(field: (name: string) => Field): Record<string, Field> {
   // Older versions left the parts inside `input` and `output`, which the total gives away.
   const hasPartsInside = sum(/^(in|out)put$/) === numberOf(details.total);
   const count = (side: string, name: string): number | undefined =>
-    sum(new RegExp(hasPartsInside ? `^${side}$` : side)) || numberOf(old[side] ?? field(name)) || undefined;
+    (numberOf(details[side] ?? details[`${side}_tokens`]) !== undefined &&
+      sum(new RegExp(hasPartsInside ? `^${side}$` : side))) ||
+    numberOf(old[side] ?? field(name)) ||
+    undefined;
   const costs = parsed(field("costDetails"));
   const cost = (isObject(costs) && costs.total) || field("calculatedTotalCost") || field("totalCost");
   return {
