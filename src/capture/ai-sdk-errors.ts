@@ -1,8 +1,7 @@
 // The AI SDK gives the model only the message of a tool's error, so the prompt doesn't show that the tool failed.
+import type { ToolFailure } from "../core/tool-calls.js";
 import { describeError } from "../platform/errors.js";
 import { toJsonValue } from "../platform/json.js";
-import { processWide } from "../platform/process-wide.js";
-import { currentTrial } from "./current-trial.js";
 
 interface ToolEnd {
   toolCall: { toolCallId: string; toolName: string; input: unknown };
@@ -13,24 +12,18 @@ interface ToolEnd {
   toolOutput?: { type: string; error?: unknown };
 }
 
-function noteFailure({ toolCall, success, error, toolOutput }: ToolEnd): void {
-  if (success !== false && toolOutput?.type !== "tool-error") return;
-  currentTrial()?.recorder.toolFailures.push({
-    id: toolCall.toolCallId,
-    name: toolCall.toolName,
-    arguments: toJsonValue(toolCall.input),
-    error: describeError(toolOutput ? toolOutput.error : error),
-  });
-}
-
 /** Every copy of the SDK reads its listeners from one global list, so we need not load it. */
-export function watchAiSdkErrors(): void {
-  processWide("AI SDK errors", () => {
-    const globals = globalThis as { AI_SDK_TELEMETRY_INTEGRATIONS?: object[] };
-    globals.AI_SDK_TELEMETRY_INTEGRATIONS ??= [];
-    return globals.AI_SDK_TELEMETRY_INTEGRATIONS.push({
-      onToolCallFinish: noteFailure,
-      onToolExecutionEnd: noteFailure,
+export function watchAiSdkErrors(report: (failure: ToolFailure) => void): void {
+  const onEnd = ({ toolCall, success, error, toolOutput }: ToolEnd): void => {
+    if (success !== false && toolOutput?.type !== "tool-error") return;
+    report({
+      id: toolCall.toolCallId,
+      name: toolCall.toolName,
+      arguments: toJsonValue(toolCall.input),
+      error: describeError(toolOutput ? toolOutput.error : error),
     });
-  });
+  };
+  const globals = globalThis as { AI_SDK_TELEMETRY_INTEGRATIONS?: object[] };
+  globals.AI_SDK_TELEMETRY_INTEGRATIONS ??= [];
+  globals.AI_SDK_TELEMETRY_INTEGRATIONS.push({ onToolCallFinish: onEnd, onToolExecutionEnd: onEnd });
 }

@@ -14,6 +14,7 @@ import {
 import { HarnessError } from "../platform/errors.js";
 import { asText, isObject, type Json, type JsonObject, jsonEqual, toJsonValue } from "../platform/json.js";
 import { AMOUNT, validate } from "../platform/schema.js";
+import { followChoices } from "./choices.js";
 import { isUnedited, type Outline, outlineOf } from "./outline.js";
 import { refuseHugeResult } from "./result-size.js";
 import { assemble } from "./tree/assemble.js";
@@ -112,6 +113,7 @@ export class TrialRecorder implements Recorder {
 
   startModelCall(request: Partial<LlmCall> & { model: string }): LlmCall {
     const call = llmCall({ ...request, input_messages: this.#shareMessages(request.input_messages ?? []) });
+    for (const earlier of this.llmCalls) if (earlier.choices) followChoices(earlier, call.input_messages);
     const previousTools = this.llmCalls.at(-1)?.tools;
     if (call.tools && jsonEqual(call.tools, previousTools)) call.tools = previousTools;
     this.llmCalls.push(call);
@@ -176,7 +178,7 @@ export class TrialRecorder implements Recorder {
   #stepsOfAdapter(): Steps {
     const copies = <Call extends object>(calls: Call[]): Call[] => calls.map((call) => ({ ...call }));
     return {
-      llm_calls: copies(this.llmCalls),
+      llm_calls: this.llmCalls.map(({ choices: _, ...call }) => call),
       tool_calls: inAskedOrder(copies(this.#ran.map(({ call }) => call)), this.llmCalls, (call) => call),
       http_calls: copies([...new Set(this.log.steps.flatMap((step) => (step.kind === "http" ? [step.call] : [])))]),
       spans: [],

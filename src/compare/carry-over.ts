@@ -12,7 +12,17 @@ const KNOWN_KEYS = new Set([
   ...["parameters", "tools", "response_model", "finish_reason", "reasoning", "provider_tools", "cached_tokens"],
   ...["cache_write_tokens", "reasoning_tokens", "cost_estimated", "error", "invalid_arguments", "llm_call", "kind"],
   ...["parent", "agent", "start_ms", "branch", "by_arrival", "read", "shared", "waited", "write_order", "unreadable"],
-  ...["api", "client", "namespace", "hosted", "inferred", "server", "server_settings", "server_tool"],
+  ...[
+    "api",
+    "client",
+    "namespace",
+    "hosted",
+    "inferred",
+    "server",
+    "server_settings",
+    "server_tool",
+    "unconfirmed_tools",
+  ],
 ]);
 
 type Timed = { latency_ms: number; start_ms?: number };

@@ -13,6 +13,10 @@ export interface Blindness {
   traffic: HttpCall[];
   /** Another case of the suite can make up for it with this proof. */
   curedBy?: Proof;
+  /** The agent may have called these tools, which a model asked for in a choice that is not in the trace. */
+  unconfirmed?: string[];
+  /** The traffic is no model's, but holds messages to an MCP server that we didn't take apart. */
+  isMcpBatch?: true;
 }
 
 /** These addresses are those of OpenAI's and Google's models over a WebSocket. */
@@ -39,6 +43,26 @@ function hiddenModelTraffic({ llm_calls, http_calls = [] }: Trace): HttpCall[] {
   return http_calls.filter((call) => (call.unreadable ? /^(?:wss?|h2|exec|stub):/.test(call.url) : isPrompt(call)));
 }
 
+/** On HTTP a batch is an ordinary request, and on stdio it is traffic that can't be read. */
+function isMcpBatch({ url, body, unreadable }: HttpCall): boolean {
+  if (unreadable) return url.startsWith("mcp:");
+  return Array.isArray(body) && body.some((message) => isObject(message) && message.method === "tools/call");
+}
+
+export function unconfirmedTools({ llm_calls }: Trace): string[] {
+  return [...new Set(llm_calls.flatMap((call) => call.unconfirmed_tools ?? []))];
+}
+
+/** Finds the tool calls that may be missing although the agent's model is in sight. */
+function unlistedCalls(trace: Trace, tools: Need["tools"]): Blindness | undefined {
+  const batches = trace.http_calls?.filter(isMcpBatch) ?? [];
+  if (batches.length > 0) return { traffic: batches, isMcpBatch: true };
+  const unconfirmed = unconfirmedTools(trace).filter(
+    (name) => (tools?.includes(name) ?? true) && !trace.reported?.includes(`tool ${name}`),
+  );
+  return unconfirmed.length > 0 ? { traffic: [], unconfirmed } : undefined;
+}
+
 export function blindnessOf(trace: Trace, { of, tools }: Need): Blindness | undefined {
   const { llm_calls, tool_calls, http_calls, reported = [] } = trace;
   if (trace.coding?.unseen_calls) return { traffic: [] };
@@ -49,6 +73,8 @@ export function blindnessOf(trace: Trace, { of, tools }: Need): Blindness | unde
     const traffic = http_calls?.filter(isAgentsModel) ?? [];
     return traffic.length > 0 ? { traffic } : blindnessOf(trace, { of: "tools" });
   }
+  const unlisted = of === "tools" && unlistedCalls(trace, tools);
+  if (unlisted) return unlisted;
   const traffic = hiddenModelTraffic(trace);
   if (traffic.length > 0) return of === "tools" ? { traffic, curedBy: "reports" } : { traffic };
   if (llm_calls.length > 0 || (of === "tools" && tool_calls.length > 0)) return undefined;

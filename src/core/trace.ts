@@ -86,6 +86,8 @@ export const LLM_CALL = v.object({
   reasoning: v.optional(TEXT),
   /** Tools that the provider ran itself, such as a web search. */
   provider_tools: v.optional(STRINGS),
+  /** Choices after the first asked for these tools, and no later prompt shows which choice the agent took. */
+  unconfirmed_tools: v.optional(STRINGS),
   cached_tokens: v.optional(AMOUNT),
   cache_write_tokens: v.optional(AMOUNT),
   reasoning_tokens: v.optional(AMOUNT),
@@ -98,6 +100,8 @@ export const LLM_CALL = v.object({
 export type LlmCall = v.InferOutput<typeof LLM_CALL> & {
   /** The provider made these calls to MCP servers. The recorder moves them to the trace's `tool_calls`. */
   hosted_calls?: ToolCall[];
+  /** The reply had several choices, with these tool calls. No trace holds them. */
+  choices?: { calls: RequestedToolCall[]; isTaken: boolean }[];
 };
 
 /**

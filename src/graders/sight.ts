@@ -34,13 +34,17 @@ export function ifUnreadable(connections: readonly HttpCall[], what: string): Ve
 }
 
 /** Says why a verdict can't be had from a masked trace, and how to give it sight. */
-export function explainBlindness({ traffic }: Blindness, { of }: Need, masked: Trace): string {
+export function explainBlindness({ traffic, unconfirmed, isMcpBatch }: Blindness, { of }: Need, masked: Trace): string {
   if (masked.coding?.unseen_calls) return `${masked.coding.unseen_calls}.`;
   const what = of === "tools" ? "tool calls" : of === "models" ? "model calls" : "calls";
   const report =
-    of === "tools"
+    of === "tools" || unconfirmed
       ? "Wrap its tools with instrumentTools(), or report its calls with trace.recordCalls({ tool_calls })."
       : "Report its calls with trace.recordLlmCall({ model, prompt_tokens, completion_tokens }).";
+  if (isMcpBatch)
+    return `the tool calls in a JSON-RPC batch to ${namesOf(traffic)} are not in the trace. Send one message at a time, as MCP now requires, or report them with trace.recordCalls({ tool_calls }).`;
+  if (unconfirmed)
+    return `a later choice of the model asked for ${listed(unconfirmed)}, and no prompt shows which choice the agent took. ${report}`;
   if (traffic.length > 0)
     return `the agent's ${what} can't be seen: its model may be behind ${namesOf(traffic)}, which we can't read. ${report}`;
   if (!masked.http_calls && !masked.coding)

@@ -16,7 +16,7 @@ export const CALL_FIELDS: Readonly<Record<string, readonly string[]>> = {
   http_calls: ["url", "body", "status", "error", "response"],
   llm_calls: [
     ...["provider", "model", "input_messages", "output_text", "tool_calls"],
-    ...["parameters", "tools", "provider_tools", "reasoning", "error"],
+    ...["parameters", "tools", "provider_tools", "unconfirmed_tools", "reasoning", "error"],
     ...["prompt_tokens", "completion_tokens", "cost_usd", "latency_ms", "timestamp", "response_model", "finish_reason"],
   ],
 };

@@ -31,6 +31,7 @@ const STRUCTURED_FIELDS = new Set([
   "parameters",
   "tools",
   "provider_tools",
+  "unconfirmed_tools",
   "skills_used",
   "options",
   "inputs_loaded",

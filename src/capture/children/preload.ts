@@ -10,6 +10,7 @@ import tls, { type ConnectionOptions, type SecureContext } from "node:tls";
 import { getEnvironmentData, isMainThread } from "node:worker_threads";
 import type { Connection } from "../../core/transport.js";
 import { isStartingOwnChild, startOwnChild } from "../../platform/process/own-children.js";
+import { watchAiSdkErrors } from "../ai-sdk-errors.js";
 import { hookDatagrams } from "../clients/datagrams.js";
 import { hookNameQueries } from "../clients/name-queries.js";
 import { isHttp, socketFileUrl } from "../clients/raw-http.js";
@@ -52,6 +53,7 @@ if (proxy.port) {
   hookNameQueries(() => network);
   hookAddons(() => network);
   hookWorkers(() => ({ variables }));
+  watchAiSdkErrors((failure) => askNow({ failure }));
 }
 
 function restoreBaseUrls(): void {
@@ -149,7 +151,7 @@ function hookTls(): void {
   syncBuiltinESMExports();
 }
 
-/** This waits for the answer, since neither a spawn nor a datagram can be put off. */
+/** This waits for the answer, since a spawn or a datagram can't be put off, and the child may exit after a tool's failure. */
 function askNow(question: Question): Answer {
   const helper = join(dirname(variables[PRELOAD_VARIABLE] as string), "ask-now.cjs");
   const input = JSON.stringify({ proxy: proxy.href, question });

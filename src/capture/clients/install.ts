@@ -1,7 +1,7 @@
 import { processWide } from "../../platform/process-wide.js";
 import { watchAiSdkErrors } from "../ai-sdk-errors.js";
 import { captureChildren } from "../children/capture.js";
-import { currentNetwork } from "../current-trial.js";
+import { currentNetwork, currentTrial } from "../current-trial.js";
 import { hookFetch } from "../fetch-hook.js";
 import { watchStdioServers } from "../mcp/stdio.js";
 import { bindSharedQueues } from "../shared-queues.js";
@@ -33,5 +33,5 @@ export function installHooks(): void {
   watchStdioServers();
   captureChildren();
   bindSharedQueues();
-  watchAiSdkErrors();
+  watchAiSdkErrors((failure) => currentTrial()?.recorder.toolFailures.push(failure));
 }

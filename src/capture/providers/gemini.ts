@@ -4,6 +4,7 @@ import { requestedToolCall } from "../../core/tool-calls.js";
 import type { Message, RequestedToolCall } from "../../core/trace.js";
 import { isObject, type Json, type JsonObject, MAX_DEPTH } from "../../platform/json.js";
 import { countOf, type Field, objectOf, objectsOf, stringOf, totalOf, without } from "../../platform/json-fields.js";
+import { fromChoices } from "../choices.js";
 import type { DecodedBody, ParsedReply, ParsedRequest, Part, Provider, WireMessage } from "./provider.js";
 import { GEMINI_MODEL } from "./table.js";
 import { decodeBody, encodeBody } from "./wire/body.js";
@@ -116,7 +117,7 @@ function parseReply(body: DecodedBody): ParsedReply {
   const completion = usage.candidatesTokenCount ?? (finish && prompt !== undefined ? 0 : undefined);
   return parsedReply(body, {
     output_text: textOf(false),
-    tool_calls: callsOf(parts),
+    ...fromChoices(objectsOf(response.candidates).map((one) => callsOf(objectsOf(objectOf(one.content).parts)))),
     prompt_tokens: prompt,
     completion_tokens: totalOf(completion, usage.thoughtsTokenCount),
     response_model: stringOf(response.modelVersion),

@@ -4,6 +4,7 @@ import { requestedToolCall } from "../../core/tool-calls.js";
 import type { Message, RequestedToolCall } from "../../core/trace.js";
 import { isObject, type Json, type JsonObject } from "../../platform/json.js";
 import { objectOf, objectsOf, stringOf, without } from "../../platform/json-fields.js";
+import { fromChoices } from "../choices.js";
 import type { DecodedBody, ParsedReply, Provider } from "./provider.js";
 import { encodeBody } from "./wire/body.js";
 import { assemble, interruptionIn, withoutTokenFields } from "./wire/chat-deltas.js";
@@ -63,7 +64,7 @@ function parseReply(body: DecodedBody): ParsedReply {
   const thoughts = objectsOf(said.content).flatMap((part) => partsOf(part.thinking, (piece) => stringOf(piece.text)));
   return parsedReply(body, {
     output_text: text.join("") || stringOf(said.refusal) || stringOf(objectOf(said.audio).transcript),
-    tool_calls: callsOf(said),
+    ...fromChoices(objectsOf(completion.choices).map((one) => callsOf(objectOf(one.message)))),
     response_model: stringOf(completion.model),
     finish_reason: stringOf(choice.finish_reason),
     reasoning: stringOf(said.reasoning_content) || stringOf(said.reasoning) || thoughts.join(""),

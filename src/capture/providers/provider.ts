@@ -12,6 +12,8 @@ export type ParsedReply = Pick<
   | "prompt_tokens"
   | "completion_tokens"
   | "hosted_calls"
+  | "choices"
+  | "unconfirmed_tools"
   | "response_model"
   | "finish_reason"
   | "reasoning"

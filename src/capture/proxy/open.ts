@@ -82,6 +82,7 @@ export function openProxy(network: Network, options: ProxyOptions): ChildProxy {
     sockets: new Set(),
     staysUnread: (url) => isUnseen() || unread.some((pattern) => matchesRequest(pattern, { method: "CONNECT", url })),
     admit: (request) => admit(request, { network: route.network, variables: inherited, socketFile }),
+    noteToolFailure: (failure) => void trial?.recorder.toolFailures.push(failure),
     fail: options.fail ?? ((error) => void trial?.crash(error)),
   };
   const token = server.add(route);

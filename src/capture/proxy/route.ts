@@ -1,4 +1,5 @@
 import type { Duplex } from "node:stream";
+import type { ToolFailure } from "../../core/tool-calls.js";
 import type { Network } from "../../core/transport.js";
 import type { LaunchRequest } from "../children/admit.js";
 import type { Launch } from "../children/programs.js";
@@ -16,6 +17,8 @@ export interface Route {
   staysUnread(address: string): boolean;
   /** Decides on a program that the child wants to start. */
   admit(request: LaunchRequest): Launch | Error;
+  /** Hears that one of the child's tools threw, which its prompts don't show. */
+  noteToolFailure?(failure: ToolFailure): void;
   /** Reports a failure that is not the agent's. */
   fail(error: Error): void;
 }

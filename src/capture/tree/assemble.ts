@@ -61,7 +61,7 @@ class Tree {
     const listed = new Set<HttpCall>();
     const [waited, numbers] = [waitedWrites(this.#order), numberedWrites(this.#order)];
     for (const step of this.#order.steps) {
-      if (step.kind === "llm") llm_calls.push(withoutHostedCalls(this.#placed(step.call, step)));
+      if (step.kind === "llm") llm_calls.push(withoutWorkingFields(this.#placed(step.call, step)));
       // Branches that make the same read share one step, which stands where the first of them has it.
       if (step.kind !== "http" || listed.has(step.call)) continue;
       listed.add(step.call);
@@ -189,8 +189,9 @@ class Tree {
   }
 }
 
-function withoutHostedCalls(copy: LlmCall): LlmCall {
+function withoutWorkingFields(copy: LlmCall): LlmCall {
   if (copy.hosted_calls) delete copy.hosted_calls;
+  if (copy.choices) delete copy.choices;
   return copy;
 }
 

@@ -12,7 +12,7 @@ import { runAndCompare } from "./compared-run.js";
 import { withSuites } from "./plan-suites.js";
 
 const MASKED_NOTE =
-  "Some saved traces are masked. Assertions that ran on them keep their verdicts, and new ones see only what the masks left.";
+  "Some saved traces are masked. Built-in assertions that ran on them keep their verdicts, and the others see only what the masks left.";
 
 /** Runs the suites and compares them with their baselines. */
 export function checkSuites(mode: "check" | "review", options: CheckOptions & Host): Promise<RunVerdict> {

@@ -1,7 +1,7 @@
 import { isInstrumented } from "../../capture/instrumented-names.js";
 import type { TrialRecorder } from "../../capture/recorder.js";
 import { isLoopback } from "../../core/network.js";
-import { blindnessOf } from "../../core/sight.js";
+import { blindnessOf, unconfirmedTools } from "../../core/sight.js";
 import type { Trace } from "../../core/trace.js";
 import type { PlannedCase } from "../planned-case.js";
 
@@ -25,7 +25,8 @@ export function completeSight(trace: Trace, { planned, recorder, requestsOfNoCas
   }
   const reportsModels = recorder.reports.has("llm_calls") && blindnessOf(trace, { of: "models" });
   if (!reportsModels && !blindnessOf(trace, { of: "tools" })) return;
-  const named = planned.agent.kind === "function" ? planned.graders.flatMap(({ grader }) => grader.tools ?? []) : [];
+  const graded = planned.graders.flatMap(({ grader }) => grader.tools ?? []);
+  const named = planned.agent.kind === "function" ? [...graded, ...unconfirmedTools(trace)] : [];
   const watched = [...new Set(named)].filter(isInstrumented).map((name) => `tool ${name}`);
   const reported = recorder.reports.size > 0 ? [...recorder.reports] : watched;
   if (reported.length > 0) trace.reported = reported.sort();
