@@ -39,7 +39,7 @@ export function packFilesOf(given: string): PackFile[] {
 }
 
 /** A pack is the folder that holds `skills`. The user's home and an agent's folder in it hold far more than a pack. */
-function packOf(skill: string): string {
+export function packOf(skill: string): string {
   const skills = ancestorsOf(dirname(skill)).findLast((folder) => basename(folder) === "skills");
   if (skills === undefined) return skill;
   const [pack, home] = [dirname(skills), realPath(homedir()) ?? homedir()];

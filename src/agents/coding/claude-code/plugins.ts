@@ -20,8 +20,9 @@ function readSettings(file: string, warn: Machine["warn"]): JsonObject {
   }
 }
 
-/** Lists the skill folders of Claude Code's enabled plugins. */
-export function pluginSkills(claudeHome: string, { env, repository: projects, warn }: Machine): SkillLocation[] {
+/** Lists the plugins that are installed and switched on. */
+export function enabledPlugins(claudeHome: string, machine: Machine): { name: string; folder: string }[] {
+  const { env, repository: projects, warn } = machine;
   const cache = env.CLAUDE_CODE_PLUGIN_CACHE_DIR || join(claudeHome, "plugins");
   const { plugins } = readSettings(join(cache, "installed_plugins.json"), warn);
   if (!isObject(plugins)) return [];
@@ -36,13 +37,19 @@ export function pluginSkills(claudeHome: string, { env, repository: projects, wa
     return objectsOf(installs).flatMap((install) => {
       if (typeof install.installPath !== "string") return [];
       if (typeof install.projectPath === "string" && !projects.includes(resolve(install.projectPath))) return [];
-      const root = resolve(cache, install.installPath);
-      const { skills = [] } = readSettings(join(root, ".claude-plugin/plugin.json"), warn);
-      // A plugin's root folder may itself be a skill.
-      const own = existsSync(join(root, "skills")) || !existsSync(join(root, SKILL_FILE)) ? "skills" : ".";
-      const paths = [own, skills].flat().filter((path) => typeof path === "string");
-      return paths.map((path): SkillLocation => ({ folder: resolve(root, path), scope: "plugin", plugin }));
+      return { name: plugin, folder: resolve(cache, install.installPath) };
     });
+  });
+}
+
+/** Lists the skill folders of Claude Code's enabled plugins. */
+export function pluginSkills(claudeHome: string, machine: Machine): SkillLocation[] {
+  return enabledPlugins(claudeHome, machine).flatMap(({ name: plugin, folder: root }) => {
+    const { skills = [] } = readSettings(join(root, ".claude-plugin/plugin.json"), machine.warn);
+    // A plugin's root folder may itself be a skill.
+    const own = existsSync(join(root, "skills")) || !existsSync(join(root, SKILL_FILE)) ? "skills" : ".";
+    const paths = [own, skills].flat().filter((path) => typeof path === "string");
+    return paths.map((path): SkillLocation => ({ folder: resolve(root, path), scope: "plugin", plugin }));
   });
 }
 

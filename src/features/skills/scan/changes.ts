@@ -1,15 +1,24 @@
 import type { Finding } from "./findings.js";
 import type { Tax } from "./inspect.js";
-import type { ScannedSkill } from "./scan.js";
 
-export interface SkillChange {
-  skill: ScannedSkill;
+/** A scan treats a skill, and a file that is no part of one, alike in these. */
+export interface Scanned {
+  name: string;
+  folder: string;
+  real: string;
+  digest: string;
+  tokens: Tax;
+  findings: Finding[];
+}
+
+interface Change<Item> {
+  item: Item;
   change: "added" | "removed" | "changed";
   /** This is the current count minus that at the base. */
   tokens: Tax;
 }
 
-const NO_TAX: Tax = { always: 0, activation: 0, resources: 0 };
+export const NO_TAX: Tax = { always: 0, activation: 0, resources: 0 };
 
 export function sumTax(taxes: Tax[]): Tax {
   const sum = (key: keyof Tax): number => taxes.reduce((total, tax) => total + tax[key], 0);
@@ -26,30 +35,31 @@ export function identityOf({ rule, severity, file, evidence, message }: Finding)
   return JSON.stringify([rule, severity, file, evidence ?? message.replace(/\b\d+\b/g, "")]);
 }
 
-/** Lists the changed skills and the new findings since the base. A skill that only moved is matched by its name. */
-export function compareScans(
-  base: ScannedSkill[],
-  now: ScannedSkill[],
-): { changes: SkillChange[]; added: Set<Finding> } {
-  const byFolder = new Map(base.map((skill) => [skill.real, skill]));
+/** Lists what changed since the base, and the new findings. What only moved is matched by `keyOf`. */
+export function compareScans<Item extends Scanned>(
+  base: Item[],
+  now: Item[],
+  keyOf: (item: Item) => string,
+): { changes: Change<Item>[]; added: Set<Finding> } {
+  const byPath = new Map(base.map((item) => [item.real, item]));
   const kept = new Set(now.map(({ real }) => real));
   const gone = new Set(base.filter(({ real }) => !kept.has(real)));
-  const changes: SkillChange[] = [];
+  const changes: Change<Item>[] = [];
   const added = new Set<Finding>();
-  for (const skill of now) {
-    const before = byFolder.get(skill.real) ?? [...gone].find(({ name }) => name === skill.name);
+  for (const item of now) {
+    const before = byPath.get(item.real) ?? [...gone].find((other) => keyOf(other) === keyOf(item));
     if (before) gone.delete(before);
-    if (before?.digest !== skill.digest) {
-      const tokens = subtract(skill.tokens, before?.tokens ?? NO_TAX);
-      changes.push({ skill, change: before ? "changed" : "added", tokens });
+    if (before?.digest !== item.digest) {
+      const tokens = subtract(item.tokens, before?.tokens ?? NO_TAX);
+      changes.push({ item, change: before ? "changed" : "added", tokens });
     }
     const known = (before?.findings ?? []).map(identityOf);
-    for (const finding of skill.findings) {
+    for (const finding of item.findings) {
       const at = known.indexOf(identityOf(finding));
       if (at < 0) added.add(finding);
       else known.splice(at, 1);
     }
   }
-  for (const skill of gone) changes.push({ skill, change: "removed", tokens: subtract(NO_TAX, skill.tokens) });
+  for (const item of gone) changes.push({ item, change: "removed", tokens: subtract(NO_TAX, item.tokens) });
   return { changes, added };
 }

@@ -12,15 +12,15 @@ export default class SkillsScanCommand extends BaseCommand {
   static override paths = [["skills", "scan"]];
   static override usage = Command.Usage({
     category: "Skills",
-    description: "Report the token cost, collisions, lint and security flags of Agent Skills",
+    description: "Report the token cost, collisions, lint and security flags of skills, plugins and instruction files",
     details: `
-      With no path it scans what ${titlesOf(KNOWN_AGENTS)} can see from here, at user and project level. It runs nothing and calls no model.
+      With no path it scans what ${titlesOf(KNOWN_AGENTS)} can see from here, at user and project level: skills, plugins, instruction files, commands, subagents, hooks and MCP settings. It runs nothing and calls no model.
 
       To waive a finding, list it in \`.agentprdiff/skill-waivers.yaml\` as \`- { skill: FOLDER, rule: RULE, reason: WHY }\`. Add \`file\` or \`match\` to narrow it.
     `,
     examples: [
-      ["Scan every installed skill", "$0 skills scan"],
-      ["Vet a pack before installing it", "$0 skills scan ~/Downloads/pack --fail-on high"],
+      ["Scan all that is installed", "$0 skills scan"],
+      ["Vet a pack or a plugin before installing it", "$0 skills scan ~/Downloads/pack --fail-on high"],
       ["Gate what a branch adds", "$0 skills scan --base origin/main --fail-on high --sarif skills.sarif"],
     ],
   });

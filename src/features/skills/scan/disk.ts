@@ -1,4 +1,6 @@
 import { closeSync, type Dirent, fstatSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { decodeText } from "../../../platform/text.js";
 
 export const MAX_SCANNED_BYTES: number = 16 * 1024 * 1024;
 
@@ -67,4 +69,34 @@ export function realDisk(): Disk {
       }
     },
   };
+}
+
+/** A folder that is missing, or can't be listed, has no entries. */
+function entriesOf(disk: Disk, folder: string): Entry[] {
+  const target = disk.resolve(folder);
+  try {
+    return target?.kind === "folder" ? disk.list(target.path) : [];
+  } catch {
+    return [];
+  }
+}
+
+export function namesIn(disk: Disk, folder: string): string[] {
+  return entriesOf(disk, folder).map(({ name }) => name);
+}
+
+export function subfolders(disk: Disk, folder: string, { withLinks = true } = {}): string[] {
+  const isFolder = ({ name, kind }: Entry): boolean =>
+    kind === "folder" || (withLinks && kind === "link" && disk.resolve(join(folder, name))?.kind === "folder");
+  return entriesOf(disk, folder).flatMap((entry) => (isFolder(entry) ? join(folder, entry.name) : []));
+}
+
+/** Reads a file for the names in it. One that can't be read is empty here, and is reported when it is inspected. */
+export function textAt(disk: Disk, path: string): string {
+  const target = disk.resolve(path);
+  try {
+    return target?.kind === "file" ? decodeText(disk.read(target.path).bytes) : "";
+  } catch {
+    return "";
+  }
 }

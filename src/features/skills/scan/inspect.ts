@@ -50,7 +50,7 @@ function isBinary(file: string, bytes: Uint8Array): boolean {
   return !hasShebang && !ALWAYS_TEXT.test(file) && bytes.subarray(0, 8000).includes(0);
 }
 
-function estimateTokens(text: string, unreadBytes: number, count: TokenCounter): number {
+export function estimateTokens(text: string, unreadBytes: number, count: TokenCounter): number {
   const counted = text.slice(0, MAX_TOKENIZED);
   return counted === "" ? 0 : Math.round((count(counted) * (text.length + unreadBytes)) / counted.length);
 }
@@ -119,7 +119,7 @@ export function inspectSkill(
 }
 
 /** `text` has LF line ends and no BOM. Every file goes into `digest`, and what can't be read into `findings`. */
-function* textFiles(
+export function* textFiles(
   disk: Disk,
   { files }: SkillFiles,
   digest: Hash,

@@ -90,17 +90,22 @@ function verdict({ rule, severity, message }: Pattern, warns: boolean): Pick<Fin
 
 /** Finds the security flags in one file's text. Line ends must be LF. */
 export function findSecurityFlags(file: string, text: string): Finding[] {
+  // A model reads through zero-width characters, so they must not break a phrase up.
+  return withinLimit(findInvisible(file, text), findPatterns(file, text.replace(ZERO_WIDTH, "")));
+}
+
+/** Keeps the first of one file's flags for each rule and severity. */
+export function withinLimit(...sources: Iterable<Finding>[]): Finding[] {
   const counts = new Map<string, number>();
   const flags: Finding[] = [];
-  // A model reads through zero-width characters, so they must not break a phrase up.
-  for (const found of [findInvisible(file, text), findPatterns(file, text.replace(ZERO_WIDTH, ""))]) {
+  for (const found of sources) {
     for (const flag of found) {
       const kind = `${flag.rule} ${flag.severity}`;
       const count = (counts.get(kind) ?? 0) + 1;
       counts.set(kind, count);
       if (count <= MAX_FINDINGS) flags.push(flag);
       if (count !== MAX_FINDINGS + 1) continue;
-      const { rule, severity, line } = flag;
+      const { rule, severity, file, line } = flag;
       flags.push({ rule, severity, file, line, message: `has over ${MAX_FINDINGS} of these; the rest are not listed` });
     }
   }

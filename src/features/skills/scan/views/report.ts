@@ -1,3 +1,4 @@
+import type { FileKind } from "../agent-files/places.js";
 import { type Category, SEVERITIES, type Severity } from "../findings.js";
 import type { Tax } from "../inspect.js";
 
@@ -5,6 +6,7 @@ export interface ReportedFinding {
   rule: string;
   category: Category;
   severity: Severity;
+  /** This is the skill's name or, for a file that is no part of one, its plugin's name or its own path. */
   skill: string;
   /** The path is relative to the working folder if it lies within it, and else absolute. */
   file: string;
@@ -27,6 +29,9 @@ export interface ScanReport {
   summary: {
     skills: number;
     tokens: Tax;
+    /** These count the files that are no part of a skill. */
+    files: number;
+    file_tokens: Tax;
     /** These are the findings that count for `--fail-on`. They are not waived and, with a base, are new. */
     findings: Record<Severity, number>;
     waived: number;
@@ -42,7 +47,22 @@ export interface ScanReport {
     agents: string[];
     tokens: Tax;
   }[];
-  agents: { agent: string; skills: number; always: number }[];
+  /** Instruction files, commands, subagents, settings and the rest of each plugin, heaviest first. */
+  files: {
+    kind: FileKind;
+    path: string;
+    plugin: string | null;
+    scope: string | null;
+    agents: string[];
+    tokens: Tax;
+    /** The events that it has hooks for. */
+    hooks: string[];
+    mcp_servers: string[];
+  }[];
+  /** A plugin's tokens are those of its skills and files, which are also listed by themselves. */
+  plugins: { name: string; path: string; skills: number; files: number; tokens: Tax }[];
+  /** `always` counts an agent's skills, and `files_always` its other files. */
+  agents: { agent: string; skills: number; always: number; files_always: number }[];
   collisions: { skills: string[]; paths: string[]; similarity: number; shared_terms: string[] }[];
   duplicates: { kind: "copy" | "name"; name: string; paths: string[] }[];
   /** Worst first. */
@@ -54,6 +74,7 @@ export interface ScanReport {
     commit: string;
     tokens: Tax;
     skills: { name: string; path: string; change: "added" | "removed" | "changed"; tokens: Tax }[];
+    files: { kind: FileKind; path: string; change: "added" | "removed" | "changed"; tokens: Tax }[];
   } | null;
   warnings: string[];
 }

@@ -26,7 +26,7 @@ const SCORES: Record<Severity, string> = {
 const MAX_RESULTS = 25_000;
 
 const HELP =
-  "Fix the skill. Or, if this is intended, list the skill, this rule and a reason in .agentprdiff/skill-waivers.yaml.";
+  "Fix the file. Or, if this is intended, list its skill or path, this rule and a reason in .agentprdiff/skill-waivers.yaml.";
 
 function uriOf(file: string, sourceRoot: string): string {
   // GitHub can't show a file by a path that goes through a link, such as a linked .claude/skills.

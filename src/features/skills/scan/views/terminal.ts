@@ -6,6 +6,7 @@ import { escapeTerminal } from "../../../../report/escape/terminal.js";
 import { documentLines } from "../../../../report/terminal/document.js";
 import { narrower } from "../../../../report/terminal/layout.js";
 import { type Ink, paint, type TerminalStyle } from "../../../../report/terminal/style.js";
+import { sumTax } from "../changes.js";
 import type { Severity } from "../findings.js";
 import type { Tax } from "../inspect.js";
 import { counts, type ReportedFinding, type ScanReport, WORST_FIRST } from "./report.js";
@@ -33,6 +34,7 @@ const bold = (view: View, text: string): string => paint(view, text, "bold");
 const rowsOf = ({ all }: View): number => (all ? Number.POSITIVE_INFINITY : ROWS);
 const safe = (text: string): string => escapeTerminal(text, { oneLine: true });
 const label = (name: string): string => safe(truncate(name, 64));
+const endOf = (path: string): string => (path.length > 64 ? `…${path.slice(-63).toWellFormed()}` : path);
 const more = (count: number): string => `… and ${grouped(count)} more`;
 const signed = (count: number): string => `${count > 0 ? "+" : ""}${grouped(count)}`;
 
@@ -53,7 +55,9 @@ function firstRows<Row>(
 
 type TaxRow = { name: string; tokens: Tax; note: string };
 
-function taxTable(view: View, rows: TaxRow[], total: Tax, format: (count: number) => string): string[] {
+function taxTable(view: View, rows: TaxRow[], format: (count: number) => string, what = "Skill"): string[] {
+  const total = sumTax(rows.map(({ tokens }) => tokens));
+  if (rows.length === 0) return [];
   const figures = ({ always, activation, resources }: Tax): string[] => [always, activation, resources].map(format);
   const shown = rows.slice(0, rowsOf(view));
   const cells: Text[][] = [
@@ -65,27 +69,44 @@ function taxTable(view: View, rows: TaxRow[], total: Tax, format: (count: number
     ...(rows.length > shown.length ? [[{ text: more(rows.length - shown.length), tone: "plain" as const }]] : []),
     ["in all", ...figures(total)].map((text) => ({ text, strong: true })),
   ];
-  const head = ["Skill", "Always", "Activation", "Resources", ""];
+  const head = [what, "Always", "Activation", "Resources", ""];
   return documentLines(table({ head, rows: cells, figuresFrom: 1, hasNotes: true }), narrower(view, 2));
 }
 
-function taxSections({ base, skills, summary, agents, tokenizer }: ScanReport, view: View): string[] {
+function taxSections({ base, skills, files, plugins, agents, tokenizer }: ScanReport, view: View): string[] {
   const aside = `estimated tokens (${tokenizer})`;
   if (base) {
     const title = `Since ${safe(base.ref)} (merge base ${base.commit.slice(0, 7)})`;
-    const rows = base.skills.map((skill) => ({ ...skill, note: skill.change }));
-    if (rows.length === 0) return section(view, title, ["No skill changed."]);
-    return section(view, title, taxTable(view, rows, base.tokens, signed), aside);
+    const rows = [
+      ...base.skills.map((skill) => ({ ...skill, note: skill.change })),
+      ...base.files.map(({ path, tokens, change }) => ({ name: endOf(path), tokens, note: change })),
+    ];
+    if (rows.length === 0) return section(view, title, ["No skill, plugin or instruction file changed."]);
+    return section(view, title, taxTable(view, rows, signed, base.files.length > 0 ? "Skill or file" : "Skill"), aside);
   }
   const rows = skills.map((skill) => ({ ...skill, note: skill.scope ?? "" }));
-  const byAgent = agents.map(({ agent, always, skills: count }): Text[] => [
+  const byAgent = agents.map(({ agent, always, skills: count, files_always }): Text[] => [
     agent,
-    ...[always, count].map(grouped),
-    { text: NAMES_ONLY.includes(agent) ? "names only" : "", tone: "plain" },
+    ...[always + files_always, always, files_always, count].map(grouped),
+    { text: NAMES_ONLY.includes(agent) ? "skills by name only" : "", tone: "plain" },
   ]);
-  const agentTable = table({ head: ["Agent", "Always", "Skills", ""], rows: byAgent, figuresFrom: 1, hasNotes: true });
+  const agentTable = table({
+    head: ["Agent", "Always", "In skills", "In files", "Skills", ""],
+    rows: byAgent,
+    figuresFrom: 1,
+    hasNotes: true,
+  });
+  const fileRows = files
+    .filter(({ plugin, tokens }) => plugin === null && tokens.always + tokens.activation + tokens.resources > 0)
+    .map(({ path, tokens, kind }) => ({ name: endOf(path), tokens, note: kind }));
+  const pluginRows = plugins.map((plugin) => ({
+    ...plugin,
+    note: `${plural(plugin.skills, "skill")}, ${plural(plugin.files, "other file")}`,
+  }));
   return [
-    ...section(view, "Context tax", taxTable(view, rows, summary.tokens, grouped), aside),
+    ...section(view, "Context tax", taxTable(view, rows, grouped), aside),
+    ...section(view, "Instructions, commands and subagents", taxTable(view, fileRows, grouped, "File"), aside),
+    ...section(view, "Plugins", taxTable(view, pluginRows, grouped, "Plugin"), "with their skills"),
     ...section(
       view,
       "In every request",
@@ -93,6 +114,21 @@ function taxSections({ base, skills, summary, agents, tokenizer }: ScanReport, v
       "without the skills that an agent skips or shadows",
     ),
   ];
+}
+
+function runSections({ files, base }: ScanReport, view: View): string[] {
+  const changed = base && new Set(base.files.map(({ path }) => path));
+  const running = files.filter(
+    ({ path, hooks, mcp_servers }) => hooks.length + mcp_servers.length > 0 && (changed?.has(path) ?? true),
+  );
+  const lines = firstRows(view, running, ({ path, hooks, mcp_servers }) => {
+    const parts = [
+      hooks.length > 0 && `hooks: ${hooks.join(", ")}`,
+      mcp_servers.length > 0 && `servers: ${mcp_servers.join(", ")}`,
+    ];
+    return `${safe(path)}  ${dim(view, safe(truncate(parts.filter(Boolean).join("; "), 200)))}`;
+  });
+  return section(view, "Hooks and MCP servers", lines, "what they add to a request is not counted");
 }
 
 function overlapSections(report: ScanReport, view: View): string[] {
@@ -160,7 +196,8 @@ function closingLines({ summary, base }: ScanReport, view: View, isCut: boolean)
     return paint(view, severity === "note" ? plural(count, "note") : `${count} ${severity}`, ...INKS[severity]);
   });
   const findings = `${base ? "New findings" : "Findings"}: ${found.join(", ") || "none"}`;
-  const tax = `${plural(summary.skills, "skill")}, about ${grouped(summary.tokens.always)} tokens always loaded`;
+  const others = summary.files > 0 ? ` and ${plural(summary.files, "other file")}` : "";
+  const tax = `${plural(summary.skills, "skill")}${others}, about ${grouped(summary.tokens.always + summary.file_tokens.always)} tokens always loaded`;
   const next =
     summary.findings.high + summary.findings.critical > 0
       ? `Read each high or critical flag, then remove its cause or waive it: ${ownCommand()} skills scan --help`
@@ -173,10 +210,12 @@ function closingLines({ summary, base }: ScanReport, view: View, isCut: boolean)
 }
 
 export function renderTerminal(report: ScanReport, view: View): string {
-  if (report.skills.length === 0 && !report.base) {
-    return `No agent has a skill installed here. To scan a folder: ${ownCommand()} skills scan PATH\n`;
+  if (report.skills.length + report.files.length === 0 && !report.base) {
+    return `No agent has a skill, a plugin or an instruction file here. To scan a folder: ${ownCommand()} skills scan PATH\n`;
   }
-  const lines = [taxSections, overlapSections, findingSections].flatMap((sections) => sections(report, view));
+  const lines = [taxSections, runSections, overlapSections, findingSections].flatMap((sections) =>
+    sections(report, view),
+  );
   const isCut = !view.all && (report.summary.findings.note > 0 || lines.some((line) => line.includes("… and ")));
   return `${[...lines, ...closingLines(report, view, isCut)].join("\n")}\n`;
 }

@@ -1,0 +1,150 @@
+// Gathers the files that steer an agent, each once, with the files that they import or run.
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { importsIn, pathsIn } from "../../../../agents/coding/inputs/mentions.js";
+import { isWithin } from "../../../../platform/paths.js";
+import { type Disk, textAt } from "../disk.js";
+import { CREDENTIAL_PATH, listSkillFiles, notScanned } from "../files.js";
+import type { FoundSkill } from "../find.js";
+import type { Finding } from "../findings.js";
+import { type AgentPlaces, type FileKind, kindIn } from "./places.js";
+import { readSettings } from "./settings.js";
+
+export interface Plugin {
+  name: string;
+  folder: string;
+}
+
+/** This says how a file was reached. */
+export interface Origin {
+  /** The paths in a file start from this project, plugin or home folder, and are not followed out of it. */
+  top: string;
+  scope?: "user" | "project" | "plugin";
+  places?: AgentPlaces;
+  plugin?: Plugin;
+  /** The agent loads it only when it works in that folder. */
+  isNested?: boolean;
+}
+
+export interface FoundFile {
+  path: string;
+  real: string;
+  kind: FileKind;
+  origins: [Origin, ...Origin[]];
+  /** A file with this finding is not read. */
+  problem?: Finding;
+}
+
+/** A hook's script counts, and so do the files that it names, but not all the project's code behind those. */
+const SCRIPT_DEPTH = 2;
+const IMPORT_DEPTH = 5;
+const SECRET_FILE = /^\.env(?:rc|\..+)?$/;
+/** A command may run these as it loads, and front matter may hold hooks. */
+const RUN_ON_LOAD = /!`[^`\n]*`|!\{[^}\n]*\}|^\s*(?:- )?command:.*/gm;
+
+export class Collector {
+  readonly disk: Disk;
+  /** These are the real paths of the skills' folders. */
+  readonly skillFolders: ReadonlySet<string>;
+  readonly #inSkills: ReadonlySet<string>;
+  readonly #found = new Map<string, FoundFile>();
+
+  constructor(disk: Disk, skills: readonly FoundSkill[]) {
+    this.disk = disk;
+    this.skillFolders = new Set(skills.map(({ real }) => real));
+    this.#inSkills = new Set(skills.flatMap(({ contents }) => [...contents.files.values()]));
+  }
+
+  get files(): FoundFile[] {
+    return [...this.#found.values()];
+  }
+
+  /** Adds a file, or a folder's files, if there is anything at the path. */
+  add(path: string, kind: FileKind, origin: Origin): void {
+    if (this.disk.resolve(path)?.kind === "folder") this.addFolder(path, (file) => kindIn(kind, file), origin);
+    else this.#addFile(path, kind, origin, 0);
+  }
+
+  /** `kindOf` takes a path in the folder, and leaves the file out by giving no kind. `skipped` are real paths. */
+  addFolder(
+    folder: string,
+    kindOf: (file: string) => FileKind | undefined,
+    origin: Origin,
+    skipped: readonly string[] = [],
+  ): void {
+    const real = this.disk.resolve(folder)?.path ?? folder;
+    const others = skipped.length > 0 ? new Set([...this.skillFolders, ...skipped]) : this.skillFolders;
+    const { files, findings } = listSkillFiles(this.disk, real, others, "its folder");
+    for (const problem of findings.filter(({ file }) => !files.has(file) && kindOf(file))) {
+      const [path, at] = [join(folder, problem.file), join(real, problem.file)];
+      // A linked skill is scanned by itself.
+      if (this.skillFolders.has(this.disk.resolve(at)?.path ?? at) || this.#found.has(at)) continue;
+      this.#found.set(at, { path, real: at, kind: "resource", origins: [origin], problem });
+    }
+    for (const file of files.keys()) {
+      const kind = kindOf(file);
+      if (kind) this.#addFile(join(folder, file), kind, origin, 0);
+    }
+  }
+
+  /** Adds those of the named files that lie in the origin's folder, as far as `depth` lets their own names lead. */
+  addNamed(words: readonly string[], from: string, kind: FileKind, origin: Origin, depth = 1): void {
+    const paths = words.flatMap((word) => [
+      resolve(dirname(from), word),
+      resolve(origin.top, word.replace(/^~\//, "")),
+    ]);
+    for (const path of new Set(paths)) {
+      if (!isWithin(origin.top, path) || relative(origin.top, path).split(sep).includes("node_modules")) continue;
+      if (this.disk.resolve(path)?.kind === "file" && !CREDENTIAL_PATH.test(path))
+        this.#addFile(path, kind, origin, depth);
+    }
+  }
+
+  #addFile(path: string, kind: FileKind, origin: Origin, depth: number): void {
+    const target = this.disk.resolve(path);
+    if (!target || SECRET_FILE.test(basename(target.path))) return;
+    const real = target.path;
+    // A skill that is also a plugin gives up its hooks, commands and subagents, and keeps the rest.
+    if (this.#inSkills.has(real) && (depth > 0 || !origin.plugin || /^(?:script|resource|document)$/.test(kind)))
+      return;
+    const known = this.#found.get(real);
+    if (known) {
+      const isNew =
+        known.kind === kind &&
+        !known.origins.some((one) => one.places === origin.places && !one.isNested === !origin.isNested);
+      // A file that a hook only names may also be one that the agent loads.
+      const isPromoted =
+        /^(?:script|resource)$/.test(known.kind) && /^(?:instructions|command|subagent|settings)$/.test(kind);
+      if (isNew) known.origins.push(origin);
+      else if (isPromoted) Object.assign(known, { kind, origins: [origin] });
+      else return;
+    }
+    const problem = problemOf(path, target);
+    if (!known) this.#found.set(real, { path, real, kind, origins: [origin], problem });
+    if (!problem) this.#follow(path, kind, origin, depth);
+  }
+
+  #follow(path: string, kind: FileKind, origin: Origin, depth: number): void {
+    if (kind === "resource" || kind === "document" || (kind === "script" && depth >= SCRIPT_DEPTH)) return;
+    const text = textAt(this.disk, path);
+    const named = (source: string): string[] => pathsIn(source.replace(/(?<![\w/])~\//g, "./"));
+    if (kind === "settings") {
+      const texts = readSettings(path, text).values?.map(({ value }) => value) ?? [text];
+      this.addNamed(named(texts.join("\n")), path, "script", origin);
+    } else if (kind === "script") {
+      const beside = named(text).filter((word) => /^\.\.?\//.test(word));
+      this.addNamed(beside, path, kind, origin, depth + 1);
+    } else {
+      this.addNamed(named((text.match(RUN_ON_LOAD) ?? []).join("\n")), path, "script", origin);
+      const hasImports = origin.places?.hasImports ?? true;
+      if (!hasImports || depth >= IMPORT_DEPTH) return;
+      this.addNamed(importsIn(text), path, kind === "instructions" ? kind : "resource", origin, depth + 1);
+    }
+  }
+}
+
+function problemOf(path: string, { path: real, kind }: { path: string; kind: string }): Finding | undefined {
+  const file = basename(path);
+  if (kind !== "file") return notScanned(file, "it is no regular file");
+  if (basename(real) === file || !CREDENTIAL_PATH.test(real)) return undefined;
+  return { rule: "credential-path", severity: "medium", file, line: 1, message: "is a link to credentials" };
+}
