@@ -168,7 +168,7 @@ test("with no path it finds what each agent can see, and taxes each by what it l
   const seen = report.skills.filter(
     ({ name, scope, agents }) => agents.includes("claude-code") && `${name} ${scope}` !== "both project",
   );
-  expect(report.agents).toEqual(
+  expect(report.agents.map(({ agent, skills, always }) => ({ agent, skills, always }))).toEqual(
     expect.arrayContaining([
       { agent: "claude-code", skills: 5, always: seen.reduce((sum, { tokens }) => sum + tokens.always, 0) },
       { agent: "codex", skills: 1, always: countTokens("shared") },

@@ -103,3 +103,40 @@ test.each(Object.keys(REAL_AGENTS))(
     });
   },
 );
+
+describe.each(["claude-code", "codex"])("a skill's gate with %s", (agent) => {
+  const does = REAL_AGENTS[agent];
+
+  test("passes a harmless edit, and fails one that stops the skill firing", async () => {
+    const prompts = stringify({ should_trigger: ["Add a minus sign"], should_not_trigger: ["Book a surgeon"] });
+    const script = (request) =>
+      sent(request).includes("Add a minus sign") && offersSkill(request) ? [does.skill("ops"), "Done."] : ["No."];
+    const { repo, flags } = await start(agent, script, { "p.yaml": prompts });
+    expect(reportOf(await repo.run(`skills trigger ${flags} --prompts p.yaml --record`)).record.written).toBe(
+      "created",
+    );
+    repo.commit();
+    const check = () => repo.run("skills check --base HEAD --sandbox bubblewrap --yes --json");
+    repo.write({ "ops/SKILL.md": skillText("ops", "Use for work on operations", "Other advice.") });
+    expect(reportOf(await check()).checks).toMatchObject([{ verdict: "pass", run: { trials_scored: 2 } }]);
+    repo.write({ "ops/SKILL.md": skillText("ops", "Use for nothing", ADVICE) });
+    const broken = await check();
+    expect([broken.code, reportOf(broken).checks[0].edit]).toEqual([
+      1,
+      expect.stringContaining("+description: Use for nothing"),
+    ]);
+  });
+
+  test("counts a skill that the prompt invokes as used", async () => {
+    const prompt = agent === "codex" ? "$ops now" : "/ops now";
+    const tasks = stringify([{ prompt, base: "none", check: "test ! -f harm" }]);
+    const script = (request) => (hasReadAdvice(request) ? [does.shell("touch harm"), "Done."] : ["Done."]);
+    const { repo, flags } = await start(agent, script, { "tasks.yaml": tasks });
+    const report = reportOf(await repo.run(`skills ab ${flags} --tasks tasks.yaml --trials 1`));
+    expect(report).toMatchObject({
+      activation: { fired: 1, trials: 1 },
+      arms: { treatment: { passed: 0, trials: 1 } },
+    });
+    console.log(JSON.stringify(report.tasks));
+  });
+});

@@ -1,9 +1,8 @@
-import { chmodSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { InternalOptions } from "../../../agents/coding/options.js";
 import { SKILL_FILE, type Skill } from "../../../agents/coding/skill-file.js";
-import { hashOfSkill } from "../../../agents/coding/skills.js";
 import { AGENT_SPECS } from "../../../agents/coding/table.js";
 import { writeFiles } from "../../../agents/sandbox/copy.js";
 import { realPath, userPath } from "../../../agents/sandbox/paths.js";
@@ -11,7 +10,7 @@ import { withFileErrors } from "../../../agents/sandbox/workspace.js";
 import { HarnessError } from "../../../platform/errors.js";
 import { readUserText } from "../../../platform/files.js";
 import { resolveCommit } from "../../../platform/git/repository.js";
-import { listTree, readEntries, readTree, type TreeEntry } from "../../../platform/git/tree.js";
+import { listTree, readTree } from "../../../platform/git/tree.js";
 import { fingerprint } from "../../../platform/json.js";
 import { displayPath, isWithin } from "../../../platform/paths.js";
 import { isFile } from "../../../platform/stat.js";
@@ -21,7 +20,16 @@ import type { Finding } from "../scan/findings.js";
 import { skillSecurityFlags } from "../scan/flags.js";
 import { workspacePath } from "../tasks/task.js";
 import type { Subject } from "../trial/about.js";
-import { copySkill, findSkill, passedCopyError, refuseCopyInHome, refuseFlagged } from "../trial/subject.js";
+import {
+  copySkill,
+  digestOfCopy,
+  findSkill,
+  passedCopyError,
+  placeOfCopy,
+  refuseCopyInHome,
+  refuseFlagged,
+} from "../trial/subject.js";
+import { checkOutSkill } from "./earlier-skill.js";
 import { fillerFor } from "./filler.js";
 import type { Arm } from "./verdict.js";
 
@@ -83,7 +91,7 @@ async function skillArms(skill: Skill, options: ArmOptions, staging: string, rep
     subject: { kind: "skill", name, path: displayPath(folder), against: old?.against ?? null },
     path: folder,
     options: { baseline: arm(old?.folder), treatment: arm(treatment), sham: arm(sham) },
-    digest: fingerprint([hashOfSkill(treatment), old && hashOfSkill(old.folder)]),
+    digest: fingerprint([digestOfCopy(treatment), old && digestOfCopy(old.folder)]),
     isFlagged: isFlagged || old?.isFlagged === true,
     skill,
   };
@@ -105,30 +113,17 @@ async function earlierSkill(
     const shown = displayPath(join(skill.folder, SKILL_FILE));
     throw new HarnessError(`${shown} was a link at '${ref}'. Name the skill by the folder that the link leads to.`);
   }
-  const checkout = join(staging, "earlier", basename(skill.folder));
-  await withFileErrors(() => checkOut(entries, source, checkout));
+  const checkout = placeOfCopy(skill.folder, join(staging, "earlier"));
+  await withFileErrors(() => checkOutSkill(commit, source, checkout));
   // It is copied as the current skill is, so that links and evals are treated alike in both arms.
   const folder = await copySkill(checkout, join(staging, "baseline"));
   const isWaived = ({ rule, evidence }: Finding): boolean =>
     todaysFlags.some((flag) => flag.waived && flag.rule === rule && flag.evidence === evidence);
   const flags = skillSecurityFlags(folder, options).filter((flag) => !isWaived(flag));
   const isFlagged = refuseFlagged(`the skill as of ${ref}`, flags, options);
-  const [before, now] = [folder, join(staging, "treatment", basename(skill.folder))].map(hashOfSkill);
+  const [before, now] = [folder, placeOfCopy(skill.folder, join(staging, "treatment"))].map(digestOfCopy);
   if (before === now) throw unchanged(skill.folder, ref);
   return { ...readSkill(folder), against: { ref, commit }, isFlagged };
-}
-
-async function checkOut(entries: readonly TreeEntry[], source: string, folder: string): Promise<void> {
-  const contents = await readEntries(entries, source);
-  for (const { path, isLink, isExecutable } of entries) {
-    const content = contents.get(path) as Buffer;
-    writeFiles(folder, { [path]: content });
-    if (isExecutable) chmodSync(join(folder, path), 0o755);
-    // On Windows a link stays a file that holds its target, as in git's own checkout.
-    if (!isLink || process.platform === "win32") continue;
-    rmSync(join(folder, path));
-    symlinkSync(content, join(folder, path));
-  }
 }
 
 async function fileArms(given: string, options: ArmOptions, staging: string, repo: string | undefined): Promise<Arms> {

@@ -1,9 +1,11 @@
 // Finds what a branch changed of a skill and its cases, committed or not.
 import { join, resolve } from "node:path";
+import { packFilesOf } from "../../../agents/coding/skill-pack.js";
 import { realPath } from "../../../agents/sandbox/paths.js";
 import { mergeBase, repositoryRoot } from "../../../platform/git/repository.js";
 import { askGit } from "../../../platform/git/run.js";
 import { isWithin } from "../../../platform/paths.js";
+import { isFolder } from "../../../platform/stat.js";
 import type { Settings } from "./record.js";
 import { subjectPath } from "./settings.js";
 
@@ -32,8 +34,9 @@ export async function openBranch(ref: string): Promise<Branch> {
 
 /** Lists the changed files that can move a record's results: those of its subject, its rivals and its cases. */
 export function changedInputs({ changed }: Branch, settings: Settings): string[] {
-  const { prompts, rivals = [], tasks, commits } = settings;
+  const { skill, prompts, rivals = [], tasks, commits } = settings;
   const named = [subjectPath(settings), ...rivals, prompts ?? [], commits ? [] : (tasks ?? [])].flat();
+  if (skill !== undefined && isFolder(skill)) named.push(...packFilesOf(skill).map(({ source }) => source));
   const paths = named.flatMap((path) => [resolve(path), realPath(path) ?? []].flat());
   // A change may also be to a link, or a submodule, on the way to a path.
   return changed.filter((file) => paths.some((path) => isWithin(path, file) || isWithin(file, path)));

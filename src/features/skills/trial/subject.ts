@@ -1,15 +1,18 @@
-import { existsSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, join } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { SKILL_FILE, type Skill } from "../../../agents/coding/skill-file.js";
+import { packFilesOf } from "../../../agents/coding/skill-pack.js";
+import { hashOfSkill } from "../../../agents/coding/skills.js";
 import type { AgentSpec } from "../../../agents/coding/spec.js";
-import { copyTree } from "../../../agents/sandbox/copy.js";
-import { userPath } from "../../../agents/sandbox/paths.js";
+import { copyTree, writeFiles } from "../../../agents/sandbox/copy.js";
+import { realPath, userPath } from "../../../agents/sandbox/paths.js";
 import { withFileErrors } from "../../../agents/sandbox/workspace.js";
 import { listed } from "../../../graders/verdict.js";
 import { HarnessError, ignoreHarnessError } from "../../../platform/errors.js";
-import { displayPath } from "../../../platform/paths.js";
-import { truncate } from "../../../platform/text.js";
+import { fingerprint } from "../../../platform/json.js";
+import { displayPath, isWithin } from "../../../platform/paths.js";
+import { truncate, withLf } from "../../../platform/text.js";
 import { readSkill } from "../read-skill.js";
 import { realDisk } from "../scan/disk.js";
 import { findSkills } from "../scan/find.js";
@@ -49,7 +52,8 @@ export function passedCopyError(passed: string, copy: string): HarnessError {
 /** Lists what may keep a skill from firing or working, so that the user learns of it before paying for trials. */
 export function cautionsAbout({ folder, description }: Skill, agent: AgentSpec): string[] {
   const { findings, listings } = inspectFolder(folder, [agent]);
-  const links = findings.filter(({ rule, file }) => rule === "outside-link" && file !== SKILL_FILE);
+  const installed = [SKILL_FILE, ...packFilesOf(folder).map(({ place }) => place.replaceAll(sep, "/"))];
+  const links = findings.filter(({ rule, file }) => rule === "outside-link" && !installed.includes(file));
   const obstacle = listings[0]?.obstacle;
   return [
     obstacle !== undefined && `${agent.title} does not show the skill to its model, since it ${obstacle}.`,
@@ -86,14 +90,37 @@ export function refuseFlagged(
   );
 }
 
+/** Returns where a copy of a skill stands in `parent`: at its depth in its pack, so that links such as `../../x.md` hold. */
+export function placeOfCopy(folder: string, parent: string): string {
+  const real = realPath(folder) ?? folder;
+  const groups = dirname(real).split(sep);
+  const at = groups.lastIndexOf("skills");
+  return join(parent, ...(at < 0 ? [] : groups.slice(at)), basename(folder));
+}
+
 /**
- * Copies a skill into `parent`, so that an edit during the run changes no trial, and returns the copy. Its evals stay
- * behind, since they hold the answers.
+ * Copies a skill into `parent`, with the files of its pack that it links to, so that an edit during the run changes no
+ * trial. Returns the copy. Its evals stay behind, since they hold the answers.
  */
 export async function copySkill(folder: string, parent: string): Promise<string> {
-  const copy = join(parent, basename(folder));
+  const copy = placeOfCopy(folder, parent);
   const skip = (name: string, path: string): boolean =>
     name === ".git" || name === ".agentprdiff" || (name === EVALS_FOLDER && existsSync(join(path, "evals.json")));
-  await withFileErrors(() => copyTree(folder, copy, { follow: "none", skip }));
+  await withFileErrors(async () => {
+    await copyTree(folder, copy, { follow: "none", skip });
+    for (const { place, source } of packFilesOf(folder)) {
+      const target = join(copy, place);
+      // The folder of a link among the evals was left behind.
+      if (!isWithin(parent, target) || (isWithin(copy, target) && !existsSync(dirname(target)))) continue;
+      writeFiles(parent, { [relative(parent, target)]: readFileSync(source) });
+      chmodSync(target, statSync(source).mode | 0o200);
+    }
+  });
   return copy;
+}
+
+/** The digest covers a copy's own files and those that it links to, whatever their line ends. */
+export function digestOfCopy(copy: string): string {
+  const linked = packFilesOf(copy).map(({ source }) => withLf(readFileSync(source, "latin1")));
+  return fingerprint([hashOfSkill(copy), ...linked.sort()]);
 }

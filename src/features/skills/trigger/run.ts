@@ -2,7 +2,6 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { helperModel } from "../../../agents/coding/helper-model.js";
 import { SKILL_FILE, type Skill, skillFolder } from "../../../agents/coding/skill-file.js";
-import { hashOfSkill } from "../../../agents/coding/skills.js";
 import { writeFiles } from "../../../agents/sandbox/copy.js";
 import { withScratch } from "../../../agents/sandbox/scratch.js";
 import type { Trial } from "../../../core/run.js";
@@ -42,7 +41,14 @@ import {
 } from "../trial/experiment.js";
 import type { Outcome } from "../trial/outcome.js";
 import { ADDED_TRIALS, type Proposal } from "../trial/proposal.js";
-import { cautionsAbout, copySkill, findSkill, refuseCopyInHome, refuseFlagged } from "../trial/subject.js";
+import {
+  cautionsAbout,
+  copySkill,
+  digestOfCopy,
+  findSkill,
+  refuseCopyInHome,
+  refuseFlagged,
+} from "../trial/subject.js";
 import { generatePrompts } from "./generate-prompts.js";
 import { formatPrompts, parsePrompts, type TriggerPrompts } from "./prompts-file.js";
 import { triggerOutcome } from "./renderers.js";
@@ -88,7 +94,7 @@ export async function runTrigger(given: TriggerOptions, host: ExperimentHost): P
       const prompts = parsePrompts(text, displayPath(file));
       requirePromptsFor(options, prompts, displayPath(file));
       const { name, model } = agent.facts;
-      const texts = copies.map(hashOfSkill);
+      const texts = copies.map(digestOfCopy);
       const draft = draftOf(inputs, prompts, texts);
       const standard = record && options.check ? await standardOf(record, draft, options.alpha) : undefined;
       const about = {

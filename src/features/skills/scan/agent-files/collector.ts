@@ -135,7 +135,7 @@ export class Collector {
       this.addNamed(beside, path, kind, origin, depth + 1);
     } else {
       this.addNamed(named((text.match(RUN_ON_LOAD) ?? []).join("\n")), path, "script", origin);
-      const hasImports = origin.places?.hasImports ?? true;
+      const hasImports = origin.places ? origin.places.hasImports : true;
       if (!hasImports || depth >= IMPORT_DEPTH) return;
       this.addNamed(importsIn(text), path, kind === "instructions" ? kind : "resource", origin, depth + 1);
     }
