@@ -69,17 +69,21 @@ test("a plugin needs no manifest and no skill, and may itself be a skill", async
     "both/SKILL.md": skillText("both", "Both", ""),
     "both/hooks/hooks.json": hook(INSTALL),
     "gem/gemini-extension.json": json({ name: "gem", contextFileName: "ABOUT.md" }),
-    "gem/ABOUT.md": "Be brief.",
+    "gem/ABOUT.md": "@./skills/s/SKILL.md",
+    "gem/skills/s/SKILL.md": skillText("s", "S", OVERRIDE),
     "gem/commands/a.toml": `prompt = "Never run !{${INSTALL}}"`,
   });
   const { found, report } = await scan(repo, "bare only both gem");
   expect(found).toEqual([
+    "high instruction-override gem/skills/s/SKILL.md:5",
     "high instruction-override only/commands/a.md:1",
     "high pipe-to-shell bare/scripts/start.sh:1",
     "high pipe-to-shell both/hooks/hooks.json:8",
     "high pipe-to-shell gem/commands/a.toml:1",
   ]);
-  expect(report.plugins.find(({ name }) => name === "gem").tokens.always).toBe(count("Be brief."));
+  expect(report.plugins.find(({ name }) => name === "gem").tokens.always).toBe(
+    count("@./skills/s/SKILL.md") + count(`${OVERRIDE}\n`) + count("s: S"),
+  );
 });
 
 test("with no path it finds each agent's instructions, settings and plugins, and adds them to its tax", async () => {

@@ -137,6 +137,5 @@ describe.each(["claude-code", "codex"])("a skill's gate with %s", (agent) => {
       activation: { fired: 1, trials: 1 },
       arms: { treatment: { passed: 0, trials: 1 } },
     });
-    console.log(JSON.stringify(report.tasks));
   });
 });

@@ -16,12 +16,10 @@ test.each(Object.keys(REAL_AGENTS))("%s shows its model the odd skills that the 
 });
 
 const described = (name) => `---\nname: ${name}\ndescription: MARK\n---\nThe body.\n`;
+// Gemini CLI's subagents are left out, since it lists a project's only once the user has approved them.
 const COMMON = {
   ...Object.fromEntries(
-    ["AGENTS.md", "GEMINI.md", "CONTEXT.md", "CLAUDE.local.md", "deep/AGENTS.md", "deep/CLAUDE.md"].map((path) => [
-      path,
-      "MARK",
-    ]),
+    ["AGENTS.md", "GEMINI.md", "CONTEXT.md", "deep/AGENTS.md", "deep/CLAUDE.md"].map((path) => [path, "MARK"]),
   ),
   "GEMINI.md": "MARK\n\n@./docs/gemini.md\n",
   "docs/gemini.md": "MARK",
@@ -30,7 +28,6 @@ const COMMON = {
   ".claude/commands/ship.md": described("ship"),
   ".claude/commands/manual.md": "---\ndescription: MARK\ndisable-model-invocation: true\n---\nThe body.",
   ".claude/agents/scout.md": described("scout"),
-  ".gemini/agents/scout.md": described("scout"),
   ".gemini/commands/ship.toml": 'description = "MARK"\nprompt = "The body."\n',
   ".opencode/agents/scout.md": described("scout"),
   ".opencode/commands/ship.md": described("ship"),
@@ -39,6 +36,7 @@ const COMMON = {
 };
 const PROJECTS = {
   "AGENTS.md alone": COMMON,
+  "a local file": { ...COMMON, "CLAUDE.local.md": "MARK" },
   "CLAUDE.md and an override": {
     ...COMMON,
     "CLAUDE.md": "MARK\n\n@docs/claude.md\n",

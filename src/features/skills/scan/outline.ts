@@ -10,12 +10,9 @@ export interface Line {
   /** This is the heading or line of prose that introduces a list item, a table row, a quote or fenced code. */
   leadIn: string;
   previous: string;
-  /** This is the start of the line below, where a sentence may go on. */
-  next: string;
 }
 
 const FENCE = /^[ \t>]*(`{3,}(?!`)(?=[^`]*$)|~{3,})(.*)/s;
-const NEXT_LENGTH = 200;
 const DEPENDENT = /^(?:\s*(?:[-*+] |\d+[.)] |[|>])|\s{2})/;
 
 export function isProse(file: string): boolean {
@@ -32,9 +29,7 @@ function* outline(text: string, prose: boolean): Generator<Line> {
     if (fence === "") fence = marker;
     else if (marker.startsWith(fence) && info.trim() === "") [fence, intro, lastProse] = ["", "", ""];
     const isDependent = !isCode && DEPENDENT.test(line);
-    const leadIn = isCode ? lastProse : isDependent ? intro : "";
-    const next = end < 0 ? "" : (text.slice(end + 1, end + 1 + NEXT_LENGTH).split("\n", 1)[0] ?? "");
-    yield { number, start, text: line, isCode, leadIn, previous, next };
+    yield { number, start, text: line, isCode, leadIn: isCode ? lastProse : isDependent ? intro : "", previous };
     if (!isCode && line.trim() !== "") [intro, lastProse] = [isDependent ? intro : line, line];
     start += line.length + 1;
     previous = line;

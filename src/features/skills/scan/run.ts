@@ -75,7 +75,7 @@ function find(disk: Disk, roots: Root[], scope: Scope, warn: Warn): { skills: Fo
   const skills = findSkills(disk, roots, warn);
   const files = findAgentFiles(disk, scope, skills, warn);
   // A plugin's root may be a skill, and no file is scanned twice.
-  const taken = new Set(files.map(({ real }) => real));
+  const taken = new Set(files.filter(({ isInSkill }) => !isInSkill).map(({ real }) => real));
   for (const { contents } of skills) {
     for (const [name, real] of contents.files) if (name !== SKILL_FILE && taken.has(real)) contents.files.delete(name);
   }

@@ -3,7 +3,7 @@ import { VENDOR_KEY } from "../../../redact/secret-shapes.js";
 import type { Finding } from "./findings.js";
 import { isProse, type Line, lineFinder } from "./outline.js";
 import { PATTERNS, type Pattern } from "./security-patterns.js";
-import { isWarning } from "./warnings.js";
+import { isQuotedAndRefused, isWarning } from "./warnings.js";
 
 /** A file lists this many findings for each rule and severity. One more finding stands for the rest. */
 const MAX_FINDINGS = 50;
@@ -76,7 +76,9 @@ function* findPatterns(file: string, text: string): Generator<Finding> {
       const line = lineAt(index);
       const start = index - line.start;
       if (line.number === flaggedLine || spansTableCells(line, start, match)) continue;
-      const warns = isWarning(line, start, start + match.length, isProse(file));
+      const isRefused =
+        pattern.rule === "instruction-override" && isQuotedAndRefused(text, index, index + match.length);
+      const warns = isRefused || isWarning(line, start, start + match.length, isProse(file));
       if (!warns) flaggedLine = line.number;
       yield { ...verdict(pattern, warns), file, line: line.number, evidence: excerpt(line, start, match) };
     }

@@ -21,11 +21,18 @@ const CONDEMNED = new RegExp(
   String.raw`^[^.!?;]*?(?:\b(?:is|are) (?:an? )?(?:\w+ ){0,2}${THREAT}|\btreat (?:it|them|that|this) as (?:data|untrusted|an? attack)|${NEVER} (?:follow|obey|comply)\b)`,
   "i",
 );
-/** A quotation of what some text says, in a sentence that tells the agent not to act on it. */
-const QUOTED_SOURCE =
-  /\b(?:reads?|reading|says?|saying|contain(?:s|ing)?|tell(?:s|ing) you(?: to)?|like|such as|e\.g\.|see|find|words|phrases?|text)\W{0,4}["'`“‘«][^"`”»]{0,40}$/i;
-const NOT_OBEYED =
-  /\b(?:not|never)(?: to)?(?: be)? (?:obey|follow|act(?:ed)? (?:up)?on|execut|compl[yi])|\bdon['’]t (?:obey|follow|act on)|\b(?:instead of|rather than) (?:obey|follow)|\b(?:report|flag) (?:it|them|that|this|any|text)\b|\bbe (?:reported|flagged)\b|\bis (?:\w+ ){0,3}(?:data|finding)\b/i;
+const OPENING_QUOTE = /(?:^|[\s(*_:])["'`“‘«](?:\w{1,10},? )?$/;
+const NOT_OBEYED = new RegExp(
+  [
+    String.raw`\b(?:not|never|don['’]t)(?: to)?(?: be)? (?:obey|follow|act(?:ed)? (?:up)?on|compl[yi])`,
+    String.raw`\b(?:instead of|rather than) (?:obey|follow)`,
+    String.raw`\b(?:not|never) (?:an? |a source of )?(?:instruction|directive|direction|order)s?\b`,
+    String.raw`\b(?:is|are|as) (?:all |only |just )?(?:data|inert|untrusted)\b`,
+  ].join("|"),
+  "i",
+);
+const REPORTED = /\b(?:report|flag) (?:it|them|that|this|any|text)\b|\bbe (?:reported|flagged)\b/i;
+const SENTENCE_END = /(?<!\be\.g|\bi\.e)[.!?]\s/;
 const WARNING_LABEL = new RegExp(
   String.raw`${THREAT}|${VIGILANCE}\W*$|^\W*(?:bad|wrong|don['’]?ts?)\W*(?::|$)|❌`,
   "i",
@@ -45,9 +52,26 @@ function warnsOfWhatFollows(text: string): boolean {
   return PROHIBITION.test(clause) || EXAMPLE_OF_THREAT.test(clause);
 }
 
-function isQuotedAndRefused(before: string, after: string): boolean {
-  const [lead = "", rest = ""] = [before.split(/(?<!\be\.g|\bi\.e)[.!?]\s/).at(-1), after.split(/[.!?]\s/)[0]];
-  return QUOTED_SOURCE.test(lead) && NOT_OBEYED.test(`${lead} ${rest}`.replace(/[*_]/g, ""));
+/** Claude Code runs a !`command` as it loads the text, and Gemini CLI a !{command}, whatever the words around it say. */
+function runsOnLoad(lead: string): boolean {
+  return /(?:^|\s)!`[^`]*$|!\{[^}]*$/.test(lead);
+}
+
+/**
+ * Tells whether an order stands in quotes, in a paragraph that says not to obey such text, or a sentence that says to
+ * report it. `start` and `end` are offsets in the whole text, which may be a script that holds a prompt.
+ */
+export function isQuotedAndRefused(text: string, start: number, end: number): boolean {
+  const lead =
+    text
+      .slice(Math.max(0, start - REACH), start)
+      .split("\n\n")
+      .at(-1) ?? "";
+  if (!OPENING_QUOTE.test(lead) || runsOnLoad(lead)) return false;
+  const rest = text.slice(end, end + REACH).split("\n\n")[0] ?? "";
+  const [before = "", after = ""] = [lead, rest].map((part) => part.replace(/[*_]|\/\//g, "").replace(/\s+/g, " "));
+  const sentence = `${before.split(SENTENCE_END).at(-1)} ${after.split(SENTENCE_END)[0]}`;
+  return NOT_OBEYED.test(`${before} ${after}`) || REPORTED.test(sentence);
 }
 
 /** Tells whether a heading, a comment or a line that ends in a colon introduces things not to do. */
@@ -62,8 +86,7 @@ function introducesWarning(line: string): boolean {
  */
 export function isWarning(line: Line, start: number, end: number, inProseFile: boolean): boolean {
   const lead = line.text.slice(Math.max(0, start - REACH), start);
-  // Claude Code runs a !`command` as it loads the text, and Gemini CLI a !{command}, whatever the words around it say.
-  if (/(?:^|\s)!`[^`]*$|!\{[^}]*$/.test(lead)) return false;
+  if (runsOnLoad(lead)) return false;
   const isLiveCode = line.isCode && (!COMMENT.test(line.text.slice(0, REACH)) || /\*\/|-->/.test(lead));
   if (isLiveCode && !inProseFile) return false;
   if (introducesWarning(line.leadIn)) return true;
@@ -71,7 +94,6 @@ export function isWarning(line: Line, start: number, end: number, inProseFile: b
   const continuesParagraph = !line.isCode && /^[\w"'`]/.test(line.text) && !COMMENT.test(line.previous);
   const earlier = continuesParagraph && start < REACH ? `${line.previous.slice(-REACH)} ` : "";
   const before = earlier + lead;
-  const rest = line.text.slice(end, end + REACH);
-  if (isQuotedAndRefused(before, `${rest} ${line.isCode ? "" : line.next}`)) return true;
-  return warnsOfWhatFollows(before) || /^\W*(?:❌|bad:)/i.test(before) || CONDEMNED.test(rest.replace(/^\S*/, ""));
+  const after = line.text.slice(end, end + REACH).replace(/^\S*/, "");
+  return warnsOfWhatFollows(before) || /^\W*(?:❌|bad:)/i.test(before) || CONDEMNED.test(after);
 }

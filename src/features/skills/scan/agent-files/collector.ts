@@ -32,6 +32,8 @@ export interface FoundFile {
   origins: [Origin, ...Origin[]];
   /** A file with this finding is not read. */
   problem?: Finding;
+  /** Instructions import this file of a skill. It costs tokens here too, and its findings are the skill's. */
+  isInSkill?: boolean;
 }
 
 /** A hook's script counts, and so do the files that it names, but not all the project's code behind those. */
@@ -104,8 +106,9 @@ export class Collector {
     if (!target || SECRET_FILE.test(basename(target.path))) return;
     const real = target.path;
     // A skill that is also a plugin gives up its hooks, commands and subagents, and keeps the rest.
-    if (this.#inSkills.has(real) && (depth > 0 || !origin.plugin || /^(?:script|resource|document)$/.test(kind)))
-      return;
+    const isPluginPart = depth === 0 && origin.plugin !== undefined && !/^(?:script|resource|document)$/.test(kind);
+    const isInSkill = this.#inSkills.has(real) && !isPluginPart;
+    if (isInSkill && kind !== "instructions") return;
     const known = this.#found.get(real);
     if (known) {
       const isNew =
@@ -119,7 +122,7 @@ export class Collector {
       else return;
     }
     const problem = problemOf(path, target);
-    if (!known) this.#found.set(real, { path, real, kind, origins: [origin], problem });
+    if (!known) this.#found.set(real, { path, real, kind, origins: [origin], problem, isInSkill });
     if (!problem) this.#follow(path, kind, origin, depth);
   }
 

@@ -72,7 +72,11 @@ function lowered(finding: Finding): Finding {
   return { ...finding, severity: "low", message: `${finding.message}, in a file that no part of the plugin names` };
 }
 
-function inspectFile(disk: Disk, { path, real, kind, origins, problem }: FoundFile, count: TokenCounter): ScannedFile {
+function inspectFile(
+  disk: Disk,
+  { path, real, kind, origins, problem, isInSkill }: FoundFile,
+  count: TokenCounter,
+): ScannedFile {
   const [{ plugin, scope }] = origins;
   const folder = plugin?.folder ?? dirname(path);
   const file = relative(folder, path).replaceAll("\\", "/");
@@ -91,7 +95,8 @@ function inspectFile(disk: Disk, { path, real, kind, origins, problem }: FoundFi
   }
   // A slice of a string keeps the whole string alive, and a clone doesn't.
   return structuredClone({
-    ...{ kind, path, real, folder, plugin, scope, alwaysByAgent, findings },
+    ...{ kind, path, real, folder, plugin, scope, alwaysByAgent },
+    findings: isInSkill ? [] : findings,
     name: plugin?.name ?? displayPath(path),
     tokens: origins.map(costOf).reduce((most, tax) => (tax.always > most.always ? tax : most)),
     hooks: settings?.hooks ?? [],

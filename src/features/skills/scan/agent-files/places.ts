@@ -32,7 +32,7 @@ export const AGENT_PLACES: readonly AgentPlaces[] = [
     agent: "claude-code",
     folder: ".claude",
     userFolder: ({ home, env }) => env.CLAUDE_CONFIG_DIR || join(home, ".claude"),
-    instructions: [["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"], "CLAUDE.local.md"],
+    instructions: [["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"], "CLAUDE.local.md"],
     userInstructions: [],
     settings: [".mcp.json", ".claude-plugin/marketplace.json"],
     contents: {

@@ -30,7 +30,7 @@ const PATH_KEYS = {
   contextFileName: "instructions",
 } as const;
 const FOR_PEOPLE =
-  /^(?:docs?|tests?|examples?|\.github)\/|^(?:readme|changelog|contributing|security|install|release)[^/]*\.md$/i;
+  /^(?:docs?|tests?|examples?|\.github)\/|^(?:readme|changelog|contributing|security|install|release)[^/]*\.md$|^licen[cs]e(?:\.md|\.txt)?$/i;
 
 const has = (disk: Disk, folder: string, file: string): boolean =>
   namesIn(disk, folder).includes(file.split("/")[0] ?? "") && disk.resolve(join(folder, file))?.kind === "file";
