@@ -190,6 +190,20 @@ describe.skipIf(process.platform === "win32")("a skill's trials as a gate", () =
     });
   });
 
+  test("several records share one limit, and those that it leaves out have no verdict", async () => {
+    const repo = await branchOfRecorded({ "skills/twin/SKILL.md": skillText("twin", "PDF", "") });
+    await repo.run(`skills trigger skills/twin --prompts p.yaml --record -n 1 ${RUN}`);
+    const before = repo.prompts().length;
+    const plan = await repo.run("skills check --dry-run --sandbox local");
+    expect([plan.code, plan.stdout.match(/^Trying/gm).length]).toEqual([0, 2]);
+    const { code, report } = await repo.trial(`skills check --max-runs 3 ${RUN}`);
+    expect([code, repo.prompts().length - before]).toEqual([2, 3]);
+    expect(report).toMatchObject({
+      checks: [{ verdict: "pass", alpha: 0.025 }],
+      errors: [{ message: expect.stringContaining("used up") }],
+    });
+  });
+
   test("the action checks the changed skills, and puts a failure at the top of its one comment", async () => {
     const github = await loopbackGitHub();
     const suite = `import { suite } from "agentprdiff";

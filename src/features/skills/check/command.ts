@@ -1,4 +1,5 @@
 import { Command, Option } from "clipanion";
+import { plural } from "../../../platform/text.js";
 import { SkillTrialCommand } from "../trial/command.js";
 import { checkSkills } from "./run.js";
 import { skillsCheckOutcome } from "./view.js";
@@ -24,8 +25,8 @@ export default class SkillsCheckCommand extends SkillTrialCommand {
   async execute(): Promise<number> {
     this.clearOutputs();
     const check = await checkSkills(this.experimentOptions(), this.host());
-    return this.dryRun && check.errors.length === 0 && check.unchanged.length === 0
-      ? 0
-      : this.present(skillsCheckOutcome(check));
+    if (!this.dryRun) return this.present(skillsCheckOutcome(check));
+    if (check.unchanged.length > 0) this.warn(`${plural(check.unchanged.length, "record")} would need no run.`);
+    return this.reportProblems(check.errors.map(({ record, message }) => `${record}: ${message}`));
   }
 }

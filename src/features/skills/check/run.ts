@@ -44,10 +44,10 @@ export async function checkSkills(options: ExperimentOptions, host: ExperimentHo
     },
   };
   for (const { file, record } of due) {
-    options.signal?.throwIfAborted();
     const { skill, file: instructions } = record.settings;
     const own = { ...options, skill, file: instructions, agent: record.agent, check: true, alpha, budgetUsd, maxRuns };
     try {
+      if (options.signal?.aborted) throw new HarnessError("the command was interrupted.");
       if (Math.min(budgetUsd ?? 1, maxRuns ?? 1) <= 0)
         throw new HarnessError("--budget or --max-runs was used up. Raise it.");
       const outcome = await (record.kind === "ab" ? runAb(own, counting) : runTrigger(own, counting));

@@ -22,7 +22,7 @@ export function skillsCheckOutcome(check: SkillsCheck): Outcome {
     section("Records that the branch deleted", list(removed)),
     unchanged.length > 0 &&
       paragraph(
-        `${plural(unchanged.length, "record")} did not need a run, since nothing changed for it since ${base}.`,
+        `${plural(unchanged.length, "record")} did not need a run, as the branch changed none of ${unchanged.length === 1 ? "its" : "their"} files since ${base}.`,
       ),
     paragraph({ text: `${headline}.`, strong: true }),
   ];
