@@ -42,7 +42,9 @@ describe.skipIf(process.platform === "win32")("a skill's trials as a gate", () =
     const broken = await repo.run(`${check} --markdown-out ../c.md`);
     expect(broken.code).toBe(1);
     expect(broken.stdout).toMatch(/✗ should fire: \w+ a PDF\n +was right in 3\/3, now 0\/\d/);
-    expect(repo.read("../c.md")).toMatch(/^<!-- agentprdiff -->\n## ❌ agentprdiff: pdf got worse/);
+    expect(repo.read("../c.md")).toMatch(
+      /^<!-- agentprdiff -->\n## ❌ agentprdiff: pdf gets more of its prompts wrong/,
+    );
     expect(repo.read("../c.md")).toMatch(/```diff\n[^`]*-description: PDF\n\+description: Portable documents/);
     expect(await repo.run("report trigger")).toMatchObject({ code: 1, stdout: broken.stdout });
 

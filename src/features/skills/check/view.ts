@@ -15,7 +15,7 @@ export function skillsCheckOutcome(check: SkillsCheck): Outcome {
   const content = [
     errors.map(({ record, message }) => notice("error:", "fault", `${record} was not checked: ${message}`)),
     worstFirst.map(({ title, content }) => section(title, content)),
-    section("Changed, and not checked for want of a record", [
+    section("Changed skills that have no record, and were not checked", [
       list(unrecorded),
       first && command("To make one", `${ownCommand()} skills trigger ${shellQuote(first)} --record`),
     ]),

@@ -28,7 +28,7 @@ export interface RecordedOptions {
 }
 
 /** A path is stored from the working folder and with forward slashes, so that it holds in every checkout. */
-export function storedPath(path: string): string {
+function storedPath(path: string): string {
   return relative(process.cwd(), resolve(path)).replaceAll("\\", "/") || ".";
 }
 

@@ -34,7 +34,11 @@ export function checkOutcome(report: CheckReport, figures?: Content): Outcome {
     runNotices(run),
     paragraph(describeRun(run)),
     { kind: "verdict", label: LABELS[verdict], tone: TONES[verdict], text: `${headline}.` } as const,
-    exitCode === 1 && command("If this is intended", acceptCommand(report)),
+    exitCode === 1 &&
+      command(
+        `If this is intended, record it${report.missed_thresholds.length > 0 ? " with a new threshold" : ""}`,
+        acceptCommand(report),
+      ),
   ];
   const title = `${subject.name}: skills ${report.kind} on ${report.agent.title}`;
   return { title, headline, exitCode, content, json: report, costUsd: run.cost_usd };
@@ -54,7 +58,7 @@ function headlineOf({ verdict, subject: { name }, cases, kind, overall, missed_t
     ...cases.flatMap(({ worse }) => worse),
     ...overall.flatMap((test) => (test.regressed ? test.measure : [])),
   ];
-  if (kind === "trigger") return `${name} got worse at firing when it should, and only then`;
+  if (kind === "trigger") return `${name} gets more of its prompts wrong`;
   return lost.includes("fired") ? `${name} fires less often on its tasks` : `Fewer tasks pass with ${name}`;
 }
 

@@ -5,7 +5,7 @@ import { skillGate } from "../../../../src/features/skills/gate/decide.js";
 import { parseRecord } from "../../../../src/features/skills/gate/record.js";
 import { optionsOf, settingsOf } from "../../../../src/features/skills/gate/settings.js";
 import { catchHarnessError, isHarnessError } from "../../../../src/platform/errors.js";
-import { EDITS, MOSTLY_STEADY, simulateChecks } from "./simulation.js";
+import { EDITS, MOSTLY_STEADY, NOISY, simulateChecks } from "./simulation.js";
 
 const STORED = readFileSync("test/fixtures/formats/skill-records/ab.v2.json", "utf8");
 const steady = (count) => Array.from({ length: count }, (_, at) => ({ name: `${at}`, trials: 3, passed: 3, fired: 3 }));
@@ -23,6 +23,8 @@ test("in simulation an unchanged skill seldom fails, and one that stopped firing
   const size = { cases: 20, recorded: 3, rateOf: MOSTLY_STEADY, seed: 5 };
   expect(simulateChecks({ ...size, edit: EDITS["no change"], runs: 20 }).failed).toBeLessThanOrEqual(0.1);
   expect(simulateChecks({ ...size, edit: EDITS["half the cases never pass"], runs: 5 }).failed).toBe(1);
+  const tasks = { cases: 10, recorded: 3, rateOf: NOISY, firing: true, seed: 6, runs: 10 };
+  expect(simulateChecks({ ...tasks, edit: EDITS["no change"] }).failed).toBeLessThanOrEqual(0.1);
 });
 
 test("a stored record opens whole, and its settings come back from the options that they give", () => {

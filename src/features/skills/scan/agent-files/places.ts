@@ -122,7 +122,7 @@ export const AGENT_PLACES: readonly AgentPlaces[] = [
 ];
 
 const MARKDOWN = /\.mdc?$/i;
-export const SETTINGS_FILE = /\.jsonc?$/i;
+const SETTINGS_FILE = /\.jsonc?$/i;
 
 /** Returns the kind of a file that lies in a folder of this kind. */
 export function kindIn(folder: FileKind, file: string): FileKind {
