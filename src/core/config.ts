@@ -23,6 +23,8 @@ export interface Config extends TrialDefaults {
   bail?: boolean;
   strict?: boolean | readonly Strictness[];
   alpha?: number;
+  /** What imports of your files mean, as in `{ "next/headers": "./evals/headers.ts" }`. No flag sets it. */
+  alias?: Readonly<Record<string, string>>;
 }
 
 export const STRICTNESS = ["new", "changed", "removed"] as const;

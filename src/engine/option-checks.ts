@@ -15,7 +15,7 @@ import {
   wholeNumber,
 } from "../platform/schema.js";
 
-export const CONFIG_RULES: Record<keyof Config, v.GenericSchema> = {
+export const CONFIG_RULES: Record<Exclude<keyof Config, "alias">, v.GenericSchema> = {
   root: TEXT,
   files: STRINGS,
   concurrency: wholeNumber(1),
@@ -46,7 +46,8 @@ const SHARED_RULES = {
 };
 
 export function checkConfig(file: string, config: object): void {
-  validate(optionsOf(CONFIG_RULES), config, { place: file });
+  const alias = v.record(v.string(), TEXT, 'an object, such as { "next/headers": "./evals/headers.ts" }');
+  validate(optionsOf({ ...CONFIG_RULES, alias }), config, { place: file });
 }
 
 export function checkRecordOptions(options: object): void {

@@ -1,17 +1,20 @@
 import Module, { createRequire, type LoadFnOutput, type ResolveFnOutput } from "node:module";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { MessageChannel } from "node:worker_threads";
 import { readText } from "../platform/files.js";
 import { isObject, tryParseJson } from "../platform/json.js";
 import { folderHolding } from "../platform/paths.js";
 import { processWide } from "../platform/process-wide.js";
+import { type Aliases, appModule } from "./app-imports.js";
+import { type Importer, resolveAsApp } from "./app-resolve.js";
 import { asRequired } from "./commonjs-import.js";
 import { tsxHooksRunOnMainThread } from "./hooks-thread.js";
 import { hookRequire } from "./require-hooks.js";
 import { requireWithAwait } from "./top-level-await.js";
 
 type Exports = Record<string, unknown>;
-type Resolve = (specifier: string, context: { conditions?: string[] }) => ResolveFnOutput;
+type Resolve = (specifier: string, context: Importer & { conditions?: string[] }) => ResolveFnOutput;
 type Load = (url: string, context: { conditions?: string[]; format?: string }) => LoadFnOutput;
 
 /** The types of `node:module` for Node 20 lack this function. */
@@ -35,6 +38,15 @@ export async function importFile(path: string): Promise<Exports> {
   return exported?.__esModule ? exported : { default: exported };
 }
 
+/** Sets what some imports of the user's files mean from now on. A path starts with a dot, and at the working folder. */
+export async function addAliases(given: Aliases): Promise<void> {
+  const entries = Object.entries(given).map(([name, target]) => [
+    name.replace(/\/\*?$/, ""),
+    target.startsWith(".") ? resolve(target.replace(/\*$/, "")) : target,
+  ]);
+  (await processWide("loader", registerLoader))(Object.fromEntries(entries));
+}
+
 /** The extension decides, or else the nearest package.json. The file's text is never read for this. */
 function isCommonJs(path: string): boolean {
   if (/\.[cm][jt]s$/.test(path)) return /\.c[jt]s$/.test(path);
@@ -53,25 +65,33 @@ async function runningLibrary(): Promise<Exports> {
   return library;
 }
 
-async function registerLoader(): Promise<void> {
+/** Returns the function that adds aliases. */
+async function registerLoader(): Promise<(added: Aliases) => void> {
   const library = await runningLibrary();
   processWide("library", () => library);
   const names = Object.keys(library).join();
   const libraryUrl = `data:text/javascript,export const {${names}} = globalThis[Symbol.for("agentprdiff.library")];`;
-  const registerTsxForRequire = hookRequire(library);
+  const aliases: Aliases = {};
+  const registerTsxForRequire = hookRequire(library, aliases);
   if (!tsxHooksRunOnMainThread()) {
     // tsx's own `register` would also load all of tsx on this thread, where an ES module project doesn't need it.
     process.setSourceMapsEnabled(true);
-    return Module.register(new URL("thread-hooks.js", import.meta.url), { data: libraryUrl });
+    const { port1, port2: aliasPort } = new MessageChannel();
+    const data = { libraryUrl, aliasPort };
+    Module.register(new URL("thread-hooks.js", import.meta.url), { data, transferList: [aliasPort] });
+    return (added) => port1.postMessage(Object.assign(aliases, added));
   }
   registerTsxForRequire();
   (require("tsx/esm/api") as typeof import("tsx/esm/api")).register();
   registerHooks({
-    resolve: (specifier, context, next) =>
-      specifier === "agentprdiff" && !context.conditions?.includes("require")
-        ? { url: libraryUrl, shortCircuit: true }
-        : next(specifier, context),
+    resolve(specifier, context, next) {
+      if (context.conditions?.includes("require")) return next(specifier, context);
+      if (specifier === "agentprdiff") return { url: libraryUrl, shortCircuit: true };
+      return resolveAsApp(specifier, context, aliases, (target) => next(target, context)) ?? next(specifier, context);
+    },
     load: (url, context, next) =>
-      (context.conditions?.includes("import") && asRequired(url, context.format)) || next(url, context),
+      (context.conditions?.includes("import") && (appModule(url, context.format) ?? asRequired(url, context.format))) ||
+      next(url, context),
   });
+  return (added) => Object.assign(aliases, added);
 }

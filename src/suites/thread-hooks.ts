@@ -1,7 +1,10 @@
 // Module hooks for the Node versions that run them on a thread of their own. That thread loads this as a separate file.
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire, type LoadHook, type ResolveFnOutput, type ResolveHook } from "node:module";
+import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 import { folderHolding } from "../platform/paths.js";
+import { type Aliases, appModule } from "./app-imports.js";
+import { resolveAsApp } from "./app-resolve.js";
 import { asRequired } from "./commonjs-import.js";
 
 type Hooks = { initialize(options: object): Promise<void>; resolve: ResolveHook; load: LoadHook };
@@ -29,6 +32,9 @@ function esbuildFor(parentUrl: string): string {
 }
 
 let libraryUrl = "";
+/** The config is loaded through these hooks, so its aliases come later. */
+let aliasPort: MessagePort;
+const aliases: Aliases = {};
 /** Loading tsx is a sixth of a short run, so a project of plain ES modules goes without it until a file needs it. */
 let tsx: Promise<Hooks> | undefined;
 /** The files of one installed folder import the same few modules over and over. */
@@ -39,10 +45,15 @@ function loadTsx(): Promise<Hooks> {
   return (tsx ??= import("tsx/esm").then((hooks: Hooks) => hooks.initialize({}).then(() => hooks)));
 }
 
-export async function initialize(url: string): Promise<void> {
-  libraryUrl = url;
+export async function initialize(data: { libraryUrl: string; aliasPort: MessagePort }): Promise<void> {
+  ({ libraryUrl, aliasPort } = data);
   // A tsconfig may change what any import means.
   if (process.env.TSX_TSCONFIG_PATH || folderHolding("tsconfig.json", ".")) await loadTsx();
+}
+
+function receiveAliases(): void {
+  for (let sent = receiveMessageOnPort(aliasPort); sent; sent = receiveMessageOnPort(aliasPort))
+    Object.assign(aliases, sent.message);
 }
 
 export const resolve: ResolveHook = async (specifier, context, next) => {
@@ -52,7 +63,11 @@ export const resolve: ResolveHook = async (specifier, context, next) => {
   if (specifier === "esbuild" && isOfTsx(parentURL))
     return { url: esbuildFor(parentURL as string), shortCircuit: true };
   if (specifier.startsWith("node:") || parentURL === import.meta.url) return next(specifier, context);
-  const throughTsx = async (): Promise<ResolveFnOutput> => (await loadTsx()).resolve(specifier, context, next);
+  const byTsx = async (target: string): Promise<ResolveFnOutput> => (await loadTsx()).resolve(target, context, next);
+  const throughTsx = (): Promise<ResolveFnOutput> => byTsx(specifier);
+  receiveAliases();
+  const meant = resolveAsApp(specifier, context, aliases, byTsx);
+  if (meant) return meant;
   // A package may still import the user's TypeScript, or rely on a bundler's looser rules.
   if (/\.[cm]?tsx?$/.test(specifier)) return throughTsx();
   if (!isInstalled(parentURL)) {
@@ -77,6 +92,8 @@ function needsTsx(url: string, format: unknown): boolean {
 }
 
 export const load: LoadHook = async (url, context, next) => {
+  const own = appModule(url, context.format);
+  if (own) return own;
   if (needsTsx(url, context.format))
     return asRequired(url, context.format) ?? (await loadTsx()).load(url, context, next);
   // Unless it is given the source, Node reads the file in four trips to another thread.
