@@ -6,7 +6,7 @@ import { defineConfig } from "vitest/config";
  * tests in process, and the end-to-end tests of the gate, of replay and of stored files stay in `npm test`.
  */
 const SLOW = [
-  /^test\/e2e\/(probe|skills-.*|bisect|blame|scaffold|history|import|watch|compare|comment)\.test/,
+  /^test\/e2e\/(app-code|probe|skills-.*|bisect|blame|scaffold|history|import|watch|compare|comment)\.test/,
   /^test\/e2e\/(nightly.*|trajectories|pull-request|examples|start-up|loading|money|bad-agents|real-projects)\.test/,
   /^test\/e2e\/keyless-workspace\.test/,
   /^test\/e2e\/(vitest|jest)\.test/,

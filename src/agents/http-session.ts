@@ -5,9 +5,11 @@ import type { AgentSession, PastTurn, TrialContext } from "../core/agent.js";
 import { describeNetworkFault, HarnessError } from "../platform/errors.js";
 import { asText, type Json, toJsonValue, tryParseJson } from "../platform/json.js";
 import { rounded } from "../platform/long-numbers.js";
-import { decodeText, truncateUnscrubbed } from "../platform/text.js";
+import { truncateUnscrubbed } from "../platform/text.js";
 import { splitPath } from "../redact/field-paths.js";
 import { MIN_SECRET_LENGTH } from "../redact/secrets.js";
+import { decodeReply } from "./replies/body.js";
+import { describeFailure, HttpError, textOf } from "./replies/read.js";
 
 export interface HttpOptions<Input = never, Body = never> {
   /** Their values are treated as secrets. One that is `undefined` is not sent. */
@@ -34,9 +36,6 @@ const ADVICE: Record<number, string> = {
 
 /** A redirect would carry the headers to wherever it leads. */
 const POST = { method: "POST", redirect: "manual" } as const;
-const MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
-
-class HttpError extends Error {}
 
 export function openHttp(url: URL, options: HttpOptions, { recorder, signal, trial }: TrialContext): AgentSession {
   const headers = headersOf(url, options.headers ?? {}, recorder.secrets);
@@ -48,7 +47,7 @@ export function openHttp(url: URL, options: HttpOptions, { recorder, signal, tri
     const init = { headers: { ...Object.fromEntries(headers), "content-type": type }, body: asText(toJsonValue(body)) };
     try {
       const response = await unhookedFetch(`${shown}${url.search}`, { ...POST, ...init, signal });
-      return { response, text: await textOf(response, shown) };
+      return { response, text: await textOf(response, shown, signal) };
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof HttpError) throw error;
@@ -66,7 +65,7 @@ export function openHttp(url: URL, options: HttpOptions, { recorder, signal, tri
         const target = response.headers.get("location")?.split("?")[0] ?? "another URL";
         throw new HarnessError(`${shown} redirects to ${target}. Give http() the final URL.`, { stopsRun: true });
       }
-      const failure = `${shown} answered ${status}${text.trim() && `: ${truncateUnscrubbed(text.trim(), 300)}`}`;
+      const failure = describeFailure(shown, status, text);
       if (ADVICE[status]) throw new HarnessError(`${failure}. ${ADVICE[status]}.`, { stopsRun: status === 401 });
       if (!ok) throw new HttpError(failure);
       const { output, trace } = options;
@@ -78,20 +77,10 @@ export function openHttp(url: URL, options: HttpOptions, { recorder, signal, tri
       const part = (picker: NonNullable<typeof output>): unknown =>
         typeof picker === "string" ? pick(body, picker) : picker(rounded(body) as never);
       if (trace) recorder.recordCalls((await part(trace)) as never);
-      return output === undefined ? body : part(output);
+      if (output !== undefined) return part(output);
+      return parsed === undefined ? decodeReply(text, response.headers) : parsed;
     },
   };
-}
-
-async function textOf(response: Response, shown: string): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length;
-    if (size > MAX_RESPONSE_BYTES) throw new HttpError(`${shown} answered with over 64 MiB`);
-    chunks.push(chunk);
-  }
-  return decodeText(Buffer.concat(chunks));
 }
 
 function headersOf(url: URL, given: NonNullable<HttpOptions["headers"]>, secrets: Set<string>): Headers {

@@ -29,7 +29,9 @@ export async function loadConfig(flags: ReplayFlags = {}, kind = ""): Promise<Co
   const { default: exported } = await (mode
     ? (await import("./config-network.js")).loadUnderReplay(file, mode, load)
     : load());
-  return configFrom(file, exported);
+  const { alias, ...config } = configFrom(file, exported);
+  if (alias) await (await import("../suites/import-file.js")).addAliases(alias);
+  return config;
 }
 
 /** Checks what a config file exported. */

@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import { isUnread } from "../agents/replies/is-unread.js";
 import type { AgentAdapter, AgentFunction } from "../core/agent.js";
 import type { Assertion } from "../core/grader.js";
 import type { CaseRun } from "../core/run.js";
@@ -76,7 +77,11 @@ function toAdapter(agent: AgentFunction | AgentAdapter): AgentAdapter {
     kind: "function",
     replayable: true,
     open: ({ recorder, trial, signal }) => ({
-      send: (input, history) => agent(input as never, { trace: recorder, trial, history, signal }),
+      async send(input, history) {
+        const reply = await agent(input as never, { trace: recorder, trial, history, signal });
+        // A stream does its work as it is read, so that happens within the trial.
+        return isUnread(reply) ? (await import("../agents/replies/read.js")).readReply(reply, signal) : reply;
+      },
     }),
   };
 }

@@ -166,6 +166,13 @@ describe("http", () => {
     expect(seen).toEqual([]);
   });
 
+  test("reads the text of server-sent events, and hands an output function the frames", async () => {
+    const frames = 'data: {"type":"text-delta","id":"7","delta":"sunny "}\n\ndata: {"text":"today"}\n\n';
+    const { url } = await service(200, "text/event-stream", (response) => new Promise(() => response.end(frames)));
+    expect((await send(http(url), "Hi")).output).toBe("sunny today");
+    expect((await send(http(url, { output: (body) => body }), "Hi")).output).toBe(frames);
+  });
+
   test("stops reading a response at its limit", async () => {
     const endless = await service(200, "text/plain", (response) => {
       const chunks = Array(1000).fill(Buffer.alloc(1024 * 1024));

@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { BIN, project } from "../support/project.js";
+import { startScriptedModel } from "../support/scripted-model.js";
 import { suiteFile } from "../support/suites.js";
 
 /** Set it to another Node's path to try that version's module hooks. */
@@ -53,7 +54,7 @@ test.each(KINDS)("in %s monorepo, each file loads as it does in its own app", as
         import { name as aliased } from "~/name"; import text from "@/root.md?raw";`,
     }),
   });
-  expect(await run(app, "record")).toMatchObject({ code: 0, stderr: "" });
+  expect(await run(app, "record")).toMatchObject({ code: 0, stderr: expect.not.stringMatching(/error|warning/i) });
   const raw = 'Be `brief`, "please" \\ é\n';
   expect(app.baseline(".agentprdiff/baselines/s/a.json").output).toEqual({
     ...{ name: "bot", user: "ann", cookie: "stub", mail: "b", raw, plain: raw, json: "{ }", key: "refund" },
@@ -81,4 +82,54 @@ test("an import attribute asks for text, and a broken tsconfig or alias is named
   expect(app.baseline(".agentprdiff/baselines/s/a.json").output).toBe("select 1");
   app.write({ "agentprdiff.config.mjs": 'export default { alias: { "@": 1 } };' });
   expect((await run(app, "check")).stderr).toMatch(/agentprdiff.config.mjs: .*alias/);
+});
+
+test("the streams that real SDKs return are read, live and replayed", async () => {
+  const model = await startScriptedModel(({ messages, tools }) =>
+    tools.length > 0 && messages.at(-1).role !== "tool"
+      ? { toolCalls: [{ name: "weather", arguments: {} }] }
+      : { reasoning: "Hm.", text: "It is sunny today, at 21 °C." },
+  );
+  const before = `
+    import { openai } from "@ai-sdk/openai";
+    import Anthropic from "@anthropic-ai/sdk";
+    import { GoogleGenAI } from "@google/genai";
+    import { ChatOpenAI } from "@langchain/openai";
+    import { Agent, run } from "@openai/agents";
+    import { jsonSchema, stepCountIs, streamText, tool } from "ai";
+    import OpenAI from "openai";
+    const weather = tool({ inputSchema: jsonSchema({ type: "object" }), execute: () => "sun" });
+    const ai = (prompt) => streamText({ model: openai("gpt-4o"), prompt, tools: { weather }, stopWhen: stepCountIs(3) });
+    const ask = (content) => ({ model: "gpt-4o", messages: [{ role: "user", content }], stream: true });
+    const ways = {
+      route: (input) => ai(input).toUIMessageStreamResponse({ generateMessageId: () => String(Math.random()) }),
+      textRoute: (input) => ai(input).toTextStreamResponse(),
+      result: ai,
+      async *generator(input) { yield* ai(input).textStream; },
+      chat: (input) => new OpenAI().chat.completions.create(ask(input)),
+      relayed: (input) => new OpenAI().chat.completions.create(ask(input)).asResponse(),
+      responses: (input) => new OpenAI().responses.create({ model: "gpt-4o", input, stream: true }),
+      anthropic: (input) => new Anthropic().messages.stream({ ...ask(input), model: "claude-haiku-4-5", max_tokens: 99 }),
+      gemini: (contents) => new GoogleGenAI({}).models.generateContentStream({ model: "gemini-2.5-flash", contents }),
+      langchain: (input) => new ChatOpenAI({ model: "gpt-4o" }).stream(input),
+      agents: (input) => run(new Agent({ name: "a", model: "gpt-4o" }), input, { stream: true }),
+    };
+    const sunny = (trace) => trace.output === "It is sunny today, at 21 °C." || { passed: false, reason: JSON.stringify(trace.output) };`;
+  const fields = `agent: (way) => ways[way](way), expect: [sunny],
+    cases: Object.keys(ways).map((name) => ({ name, input: name, expect: /oute|result|gener/.test(name) ? [t.toolCalled("weather")] : [] }))`;
+  const packages = [
+    "ai",
+    "@ai-sdk/openai",
+    "@anthropic-ai/sdk",
+    "@google/genai",
+    "@langchain/openai",
+    "@openai/agents",
+    "openai",
+  ];
+  const app = project({ "suites/s.mjs": suiteFile(fields, { name: "s", before }) }, { packages });
+  const { env } = model;
+  expect((await app.run("record", { env })).all).toContain("11 passed");
+  const calls = model.requests.length;
+  expect((await app.run("check --replay")).all).toContain("All 11 cases passed");
+  expect(model.requests).toHaveLength(calls);
 });

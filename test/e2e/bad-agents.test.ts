@@ -215,7 +215,7 @@ test("an agent that blocks is on its own clock alone, and a slow grader ends no 
 
 test("a stream, a verdict that is none, odd fields and a change of folder never pass or land in silence", async () => {
   const p = suiteProject(`agent: (act, context) => act(context), cases: [
-    { name: "stream", input: async function* () {}, expect: [t.notContains("x")] },
+    { name: "stream", input: async function* () { yield "x"; }, expect: [t.notContains("x")] },
     { name: "verdict", input: () => 1, expect: [{ name: "mine", grade: () => ({ status: "failed", reason: "" }) }] },
     { name: "odd", input: ({ trace }) => {
       process.chdir("suites");
@@ -223,8 +223,8 @@ test("a stream, a verdict that is none, odd fields and a change of folder never 
       trace.recordToolCall({ name: "t", error: { code: 404 } });
     } },
   ]`);
-  expect((await p.report("record")).outcomes).toEqual({ stream: "error", verdict: "error", odd: "new" });
-  expect(p.list(".agentprdiff/baselines")).toEqual(["s/odd.json"]);
+  expect((await p.report("record")).outcomes).toEqual({ stream: "fail", verdict: "error", odd: "new" });
+  expect(p.list(".agentprdiff/baselines")).toEqual(["s/odd.json", "s/stream.json"]);
   expect((await p.report("check --case odd")).outcomes).toEqual({ odd: "pass" });
 });
 

@@ -53,19 +53,10 @@ export async function converse(conversation: Conversation): Promise<void> {
     if (planned.agent.kind === "function") trialContext.run(trial, admitLoadedAddons);
     const output = await trialContext.run(trial, () => conversation.log.follow(() => session.send(input, history)));
     if (trial.wasCutShort()) return;
-    if (isStream(output))
-      throw new HarnessError("the agent returned a stream. Read it to its end, and return the text.");
     turn.output = toJsonValue(output);
     await noteStubReplies(recorder);
     countCalls();
   }
-}
-
-/** A stream has not been read yet, and so would pass every negative assertion. */
-function isStream(value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  const isGenerator = Object.prototype.toString.call(value) === "[object Generator]";
-  return isGenerator || Symbol.asyncIterator in value || "textStream" in value || "bodyUsed" in value;
 }
 
 /** Each trial gets its own plain data. Functions and class instances, which a clone would break, are shared. */

@@ -1,0 +1,92 @@
+import { Readable } from "node:stream";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { readReply } from "../../src/agents/replies/read.js";
+
+const read = (reply) => readReply(reply, new AbortController().signal);
+const typed = (body, type, more = {}) => new Response(body, { headers: { "content-type": type, ...more } });
+const frames = (events) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("");
+const sse = (...events) => typed(frames(events), "text/event-stream");
+
+const FORMS = {
+  text: (words) => [words.join(""), "text/plain"],
+  tokens: (words) => [
+    `: ping\r\n\r\n${frames(words.map((token) => ({ token })))}data: [DONE]\n\n`,
+    "text/event-stream",
+  ],
+  named: (words) => [
+    words.map((one) => `event: delta\ndata: ${JSON.stringify(one)}\n\n`).join(""),
+    "text/event-stream",
+  ],
+  parts: (words) => [frames(words.map((delta) => ({ type: "text-delta", id: "r4", delta }))), "text/event-stream"],
+  lines: (words) => [words.map((content) => `${JSON.stringify({ content })}\n`).join(""), "application/x-ndjson"],
+  coded: (words) => [
+    `f:{"messageId":"r4"}\n${words.map((one) => `0:${JSON.stringify(one)}\n`).join("")}d:{}\n`,
+    "text/plain",
+    { "x-vercel-ai-data-stream": "v1" },
+  ],
+};
+
+test("any text comes back whole from each form of stream, however its bytes are cut", async () => {
+  const words = fc.array(fc.oneof(fc.string({ unit: "grapheme" }), fc.constantFrom("\n", "data: 1\n\n", "42", " ")));
+  await fc.assert(
+    fc.asyncProperty(
+      words,
+      fc.constantFrom(...Object.values(FORMS)),
+      fc.integer({ min: 1, max: 9 }),
+      async (all, form, size) => {
+        const [body, ...head] = form(all);
+        const bytes = Buffer.from(body);
+        const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
+          bytes.subarray(at * size, (at + 1) * size),
+        );
+        expect(await read(typed(ReadableStream.from(chunks), ...head))).toBe(all.join(""));
+      },
+    ),
+    { seed: 19, numRuns: 100 },
+  );
+});
+
+test.each([
+  ["JSON", () => Response.json({ a: 1 }), { a: 1 }],
+  ["bare tokens", () => typed("data: It is\n\ndata:  42\n\ndata: true\n\n", "text/event-stream"), "It is 42true"],
+  ["a Node stream", () => Readable.from([Buffer.from([0xc3]), Buffer.from([0xa9])]), "é"],
+  ["events with no headers", () => Readable.from([frames([{ text: "a" }, { text: "b" }])]), "ab"],
+  ["text that starts as events do", () => Readable.from(["data: none found"]), "data: none found"],
+  ["Ollama's chunks", () => Readable.from([{ created_at: "now", message: { content: "Hi" }, done: false }]), "Hi"],
+  ["objects", () => Readable.from([{ node: "plan" }, 7]), [{ node: "plan" }, 7]],
+  [
+    "an event that says more",
+    () => sse({ text: "Done" }, { type: "data-card", id: "r4", data: "4242" }, { text: "", pin: 1 }),
+    {
+      text: "Done",
+      events: [
+        { type: "data-card", data: "4242" },
+        { text: "", pin: 1 },
+      ],
+    },
+  ],
+  [
+    "a last event that says more",
+    () => sse({ text: "Done" }, { type: "done", refund: 7050 }, { type: "done" }),
+    { text: "Done", events: [{ type: "done", refund: 7050 }] },
+  ],
+  [
+    "a coding agent's messages",
+    () => Readable.from([{ type: "system" }, { type: "result", session_id: "r4", result: "Hi" }]),
+    "Hi",
+  ],
+])("a reply of %s is read", async (_, reply, output) => {
+  expect(await read(reply())).toEqual(output);
+});
+
+test.each([
+  [() => new Response("No order", { status: 500 }), "the agent answered 500: No order"],
+  [() => sse({ text: "Hi" }, { type: "error", errorText: "No tool" }), "ended with an error: No tool"],
+  [() => sse({ error: { message: "No tool" } }), "ended with an error: No tool"],
+  [() => typed("event: error\ndata: No tool\n\n", "text/event-stream"), "ended with an error: No tool"],
+  [() => typed('3:"No tool"\n', "text/plain", { "x-vercel-ai-data-stream": "v1" }), "ended with an error: No tool"],
+  [() => Readable.from(Array(65).fill(Buffer.alloc(2 ** 20))), "over 64 MiB"],
+])("a reply that failed is the agent's crash: %#", async (reply, message) => {
+  await expect(read(reply())).rejects.toThrow(message);
+});
