@@ -13,6 +13,8 @@ if (!HAS_BUBBLEWRAP) console.warn("Skipped the bubblewrap tests: bwrap is absent
 
 /** Stands in for a registry: installs a `claude` that says which package was asked for, and else runs its prompt in a shell. */
 const NPM = `#!/bin/sh
+# As with npm 12, the program is linked only if the package's install script is allowed.
+case " $* " in *" --allow-scripts=\${3%@*} "*) ;; *) exit 0 ;; esac
 printf '#!/bin/sh\\n[ "$1" = --version ] && echo "%s" || exec sh\\n' "$3" > /bin/claude
 chmod +x /bin/claude
 `;

@@ -1,6 +1,7 @@
 import { HarnessError } from "../../platform/errors.js";
 import { findExecutable } from "../../platform/process/executable.js";
 import { runProcess } from "../../platform/process/run.js";
+import { envFilesIn } from "./env-files.js";
 import { pathsNeededBy } from "./installed-programs.js";
 import { localSandbox } from "./local.js";
 import { mountFlags } from "./mounts.js";
@@ -41,6 +42,7 @@ export async function bubblewrapSandbox(options: BubblewrapOptions, needs: Sandb
   const bwrap = findExecutable("bwrap") ?? "bwrap";
   const tools = needs.hostPrograms.flatMap((name) => findExecutable(name) ?? []);
   const [programs, needed] = [[local.command, ...tools], tools.flatMap(pathsNeededBy)];
+  const envFiles = needed.flatMap((path) => envFilesIn(path));
   if (isClosed) programs.push(process.execPath);
   const given = (paths: readonly string[] = []): string[] => paths.map((path) => userPath(needs.baseDir, path));
   return {
@@ -48,7 +50,12 @@ export async function bubblewrapSandbox(options: BubblewrapOptions, needs: Sandb
     name: isClosed ? "bubblewrap, with no network but the model" : "bubblewrap",
     reach: (url) => (isClosed ? throughRelay(url) : local.reach(url)),
     instantiate(folders, hide) {
-      const view = { secret: [...hide, ...given(options.hide)], programs, needed, readable: given(options.readable) };
+      const view = {
+        secret: [...hide, ...envFiles, ...given(options.hide)],
+        programs,
+        needed,
+        readable: given(options.readable),
+      };
       const flags = [
         ...ISOLATION,
         ...mountFlags(folders, { ...view, baseDir: needs.baseDir }),

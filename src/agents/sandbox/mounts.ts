@@ -2,7 +2,6 @@ import { existsSync, statSync } from "node:fs";
 import { homedir, tmpdir, userInfo } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { folderHolding, isWithin } from "../../platform/paths.js";
-import { envFilesIn } from "./env-files.js";
 import { versionManagerOf } from "./installed-programs.js";
 import { realPath } from "./paths.js";
 import type { Folders } from "./sandbox.js";
@@ -13,7 +12,7 @@ export interface View {
   secret: readonly string[];
   /** These programs must start, wherever they are installed. */
   programs: readonly string[];
-  /** The programs read these. Secrets and `.env` files among them stay hidden. */
+  /** The programs read these. Secrets among them stay hidden. */
   needed: readonly string[];
   readable: readonly string[];
   /** The repository that holds this folder is hidden. */
@@ -29,7 +28,7 @@ export function mountFlags(folders: Folders, { secret, programs, needed, readabl
   const cwd = PROJECT_MARKS.some((name) => existsSync(name)) ? [process.cwd()] : [];
   // A package of a monorepo shares its history, and maybe its .env, with the rest.
   const project = [...cwd, ...[process.cwd(), baseDir].flatMap((path) => folderHolding(".git", path) ?? [])];
-  const secrets = existing([...secret, ...needed.flatMap((path) => envFilesIn(path))]);
+  const secrets = existing(secret);
   const own = existing([homedir(), accountHome(), ...project, ...secrets]);
   // Sockets work through a read-only mount, and those of the container engine and the desktop are in /run.
   const temporary = existing(["/tmp", "/run", "/var/run", tmpdir()]);
