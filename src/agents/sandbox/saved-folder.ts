@@ -1,13 +1,16 @@
 // A saved folder makes exact copies of itself, and puts a used copy right by replacing only what has changed in it.
 import {
   chmodSync,
+  closeSync,
   constants,
   copyFileSync,
   lstatSync,
   mkdirSync,
+  openSync,
   readdirSync,
   readFileSync,
   readlinkSync,
+  readSync,
   type Stats,
   utimesSync,
   writeFileSync,
@@ -31,7 +34,9 @@ type Entry = { path: string; parent: Entry | undefined; mode: number; seconds: n
 export type Stamps = Map<Entry, Stamp>;
 type Stamp = Pick<Stats, "ino" | "ctimeMs" | "mtimeMs" | "size">;
 
-const LARGEST_SEARCHED_FILE = 256 * 1024 * 1024;
+const CHUNK_BYTES = 1024 * 1024;
+/** A larger file could not be held as one string. */
+const LARGEST_SEARCHED_FILE = 256 * CHUNK_BYTES;
 const BLOCK_BYTES = 4096;
 /** Python corrects the path in its compiled files as it loads them, and git's objects have checksums. */
 const NEVER_REWRITTEN = /\.pyc$|(?:[\\/]\.git|^[\\/]snapshots)[\\/]objects[\\/]/;
@@ -59,7 +64,7 @@ export class SavedFolder {
 
   /** Lists the original's entries and returns their stamps, or `undefined` if one is of a kind that can't be copied. */
   async list(signal: AbortSignal): Promise<Stamps | undefined> {
-    const [stamps, pause] = [new Map() as Stamps, pacer(signal)];
+    const [stamps, pause, chunk] = [new Map() as Stamps, pacer(signal), Buffer.allocUnsafe(CHUNK_BYTES)];
     const found: { path: string; parent?: Entry }[] = [{ path: "" }];
     // The loop also visits what is added on the way, so a folder always comes before its contents.
     for (const { path, parent } of found) {
@@ -76,7 +81,7 @@ export class SavedFolder {
         entry = { ...common, kind: "link", target, toFolder: isFolder(full), namesTop: target.includes(this.#topName) };
       } else if (stats.isFile()) {
         const isSearched = stats.size <= LARGEST_SEARCHED_FILE && !NEVER_REWRITTEN.test(path);
-        entry = { ...common, kind: "file", namesTop: isSearched && readFileSync(full).includes(this.#topName) };
+        entry = { ...common, kind: "file", namesTop: isSearched && holds(full, this.#topName, chunk) };
       } else return undefined;
       this.#entries.push(entry);
       stamps.set(entry, stampOf(stats));
@@ -138,6 +143,20 @@ export class SavedFolder {
     // Latin-1 gives back every byte as it was.
     else if (entry.namesTop) writeFileSync(path, moved(readFileSync(saved, "latin1")), "latin1");
     else copyNew(saved, path);
+  }
+}
+
+/** Searches a file through one buffer. Reading each whole would grow this process, and so slow every program's start. */
+function holds(path: string, text: string, chunk: Buffer): boolean {
+  const file = openSync(path, "r");
+  try {
+    for (let at = 0; ; at += chunk.length - text.length) {
+      const length = readSync(file, chunk, 0, chunk.length, at);
+      if (chunk.subarray(0, length).includes(text)) return true;
+      if (length < chunk.length) return false;
+    }
+  } finally {
+    closeSync(file);
   }
 }
 

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished } from "vitest";
 import { makeScratch } from "../../../src/agents/sandbox/scratch.js";
@@ -83,6 +83,14 @@ posixTest("a used copy goes to the next trial, which finds nothing of what was d
   const before = stamp();
   await isClean(["true"]);
   expect(stamp()).toBe(before);
+});
+
+posixTest("a path is rewritten anywhere in a large file", async () => {
+  const { open } = cacheOf();
+  const setup = 'top=$(basename "$(dirname "$PWD")"); { head -c 1048570 /dev/zero; echo "$top"; } > big';
+  await open("key", setup);
+  const { scratch, sh } = await open("key", setup);
+  expect(sh("tail -c +1048571 big")).toBe(`${basename(scratch.root)}\n`);
 });
 
 posixTest("a setup that fails, or leaves what can't be copied, runs again for the next trial", async () => {
