@@ -31,7 +31,7 @@ function entryOf(one, night, at) {
     count,
     finished: { passed: 1, trials: 1 },
     assertions: table(3, (assertion) => [hash(one, assertion).slice(0, 12), count]),
-    tools: ["check_policy", "find_order", "refund", "send_email"],
+    tools: ["1f0c93ab", "6ad21f9d", "c6053faa", "e0c920c9"],
     actions: { trials: 1, made: table(4, (tool) => [short(tool), { trials: 1, fields: fields(tool) }]) },
     against: short(keyOf(one, night)),
     cost_usd: { sum: Math.round(chance("cost", one, night) * 1e5) / 1e6, trials: 1 },

@@ -13,6 +13,7 @@ import {
   decideDecline,
   decideSteady,
   defaultAlpha,
+  exactDropTest,
   type Gate,
   sum,
 } from "../stats/index.js";
@@ -27,6 +28,8 @@ import { brokenHabits, decideHabit, type Habits, variedCount } from "./history/s
 const PARTS_SHARE = 0.2;
 /** The share of alpha for steady actions. */
 const ACTIONS_SHARE = 0.05;
+/** A replay can raise no false alarm, so the counts that a branch recorded take the share of single cases. */
+const RECORDED_SHARE = 0.5;
 /** A baseline of one trial is gated once its history has brought it to this many. */
 const LEAST_KNOWN = 10;
 
@@ -35,6 +38,7 @@ export type RunGate = Gate & {
   /** A branch has none, since it must not answer for the bad runs of the branch that it left. */
   decline: DeclineLevels | undefined;
   actionLevel: number;
+  recordedLevel: number;
 };
 
 export function gateOf({ settings }: Pick<Run, "settings">): RunGate {
@@ -47,6 +51,7 @@ export function gateOf({ settings }: Pick<Run, "settings">): RunGate {
     decline: settings.base ? undefined : { pooled, alone: alpha / declining_cases, cap: gate.cap },
     // An action that could differ so often by chance is nearly always seen to vary, so only those count as tests.
     actionLevel: (alpha * ACTIONS_SHARE) / (varied_actions + 1),
+    recordedLevel: (alpha * RECORDED_SHARE) / (settings.rerecorded_cases ?? 1),
   };
 }
 
@@ -82,6 +87,16 @@ export function rerecordedCount(run: CaseRun): Count | undefined {
   return noise && !jsonEqual(noise, expectationOf(run)?.noise) ? noise : undefined;
 }
 
+/** Says so if the trials that the branch recorded are worse than the history, which the merge base's few can't prove. */
+export function recordedLoss(run: CaseRun, { recordedLevel }: RunGate): string | undefined {
+  const [baseline, before, now] = [expectationOf(run), knownCount(run), rerecordedCount(run)];
+  if (!run.evidence || !baseline || !before || !now) return undefined;
+  // A reason can accept only a count that has fallen since the merge base.
+  const { passed, trials } = recordedCounts(baseline).count;
+  const isWorse = now.passed * trials < passed * now.trials && exactDropTest([{ before, now }]) <= recordedLevel;
+  return isWorse ? `passed ${ratio(before)}, now recorded as ${ratio(now)}` : undefined;
+}
+
 /** Sets the gate's levels from the whole selection, before it is split into shards. `alpha` is the user's own. */
 export function settleGate({ settings, cases }: Pick<Run, "settings" | "cases">, alpha: number | undefined): void {
   const gated = cases.filter(knownCount);
@@ -89,6 +104,8 @@ export function settleGate({ settings, cases }: Pick<Run, "settings" | "cases">,
   const parts = cases.flatMap(recordedParts).map(({ known }) => ({ passed: known.passed, trials: known.trials }));
   const varied = sum(gated.flatMap((one) => habitsOf(one) ?? []).map((one) => variedCount(one.baseline, one.history)));
   const declining = cases.filter(({ evidence }) => evidence && hasDecline(evidence)).length;
+  const rerecorded = gated.filter((one) => one.evidence && rerecordedCount(one)).length;
+  if (rerecorded > 0) settings.rerecorded_cases = rerecorded;
   if (parts.length > 0) settings.recorded_parts = parts;
   if (varied > 0) settings.varied_actions = varied;
   if (declining > 0) settings.declining_cases = declining;

@@ -14,7 +14,7 @@ import {
   trialStatus,
 } from "../core/run.js";
 import { countOf } from "../stats/index.js";
-import { askGate, type GateFinding, knownTrials, type RunGate, ratio } from "./case-gate.js";
+import { askGate, type GateFinding, knownTrials, type RunGate, ratio, recordedLoss } from "./case-gate.js";
 import { differsFrom, mayBeChance } from "./changes.js";
 import { writeChangedByCode } from "./code-writes.js";
 import {
@@ -51,7 +51,9 @@ export function computeCaseVerdict(run: CaseRun, facts: RunFacts, gate: RunGate)
   const baseline = isSampled ? expected : own;
   const found = compareTrials(run, scored, isSampled, own, facts);
   const finding = isSampled && facts.mode !== "record" && knownTrials(run) ? askGate(run, scored, gate) : undefined;
-  const decision = decide(run, { trials, scored, isSampled, baseline, write: found.blocking?.text }, facts, finding);
+  const loss = isSampled || facts.mode === "record" ? undefined : recordedLoss(run, gate);
+  const evidence = { trials, scored, isSampled, baseline, loss, write: found.blocking?.text };
+  const decision = decide(run, evidence, facts, finding);
   const action = decision.outcome === "regression" ? finding?.action : undefined;
   const shown =
     heldTrial(run) ??

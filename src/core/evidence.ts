@@ -43,15 +43,15 @@ export const HISTORY_ENTRY = v.object({
   id: TEXT,
   runs: wholeNumber(1),
   /**
-   * Why it never becomes part of what is expected: the `case` regressed, the `suite` did as a whole, or its trials
-   * were `recorded` as a baseline, which counts them already.
+   * Why it never becomes part of what is expected: the `case` regressed, the `suite` did as a whole, the run ended
+   * with the gate `undecided`, or its trials were `recorded` as a baseline, which counts them already.
    */
-  apart: v.optional(oneOf(["case", "suite", "recorded"])),
+  apart: v.optional(oneOf(["case", "suite", "undecided", "recorded"])),
   count: TALLY,
   /** A trial passes here if it didn't crash. */
   finished: TALLY,
   assertions: tableOf(TALLY),
-  /** The names of the tools that were called. */
+  /** Fingerprints of the names of the tools that were called, since a model may make up a name. */
   tools: STRINGS,
   actions: v.optional(ACTION_TALLY),
   /** A fingerprint of the actions of the baseline that it was checked against. Its own count only for that baseline. */

@@ -130,6 +130,8 @@ export interface RunSettings {
   varied_actions?: number;
   /** Likewise, the number of cases that have looked worse since some earlier run. */
   declining_cases?: number;
+  /** Likewise, the number of cases with a history for which the branch recorded other trials. */
+  rerecorded_cases?: number;
   /** Some of those counts include a history. */
   has_history?: boolean;
 }

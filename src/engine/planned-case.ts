@@ -39,6 +39,8 @@ export interface PlannedCase {
   atBase?: Baseline;
   /** The earlier runs of the baseline that it is held to, oldest first. */
   history?: HistoryEntry[];
+  /** The history began with an earlier recording, so the baseline's trials are not its oldest. */
+  isRecordedAgain?: boolean;
   /** The baseline that this run has written. */
   recorded?: Baseline;
   /** The files of code that the branch changed, if a baseline of the merge base lists no requests. */

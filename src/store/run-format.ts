@@ -44,6 +44,7 @@ const SETTINGS = fields(
     recorded_parts: listOf(POSSIBLE_COUNT),
     varied_actions: AMOUNT,
     declining_cases: AMOUNT,
+    rerecorded_cases: AMOUNT,
     has_history: BOOLEAN,
     base: fields({ ref: TEXT, commit: TEXT }),
     shard: fields({ index: AMOUNT, count: AMOUNT, cases: AMOUNT }),

@@ -223,6 +223,28 @@ test("it asks before a local database gets a byte", async () => {
   await printed(asking, /3 trials; cost/);
 });
 
+test("it stops after one trial if the edit leads to a tool that sends no request, but not to one whose write is held", async () => {
+  const calling = (name) => (request) =>
+    hasBadLine(request) && request.messages.at(-1).role !== "tool" && { toolCalls: [{ name, arguments: {} }] };
+  const repo = await shop({ isBroken: calling("erase") });
+  const tools = `({ refund, erase: () => (appendFileSync("erased.log", "x"), "Gone"),
+    cancel: async () => (await fetch(process.env.SHOP + "/cancel", { method: "POST" })).text() })[call.name](`;
+  repo.write({
+    "agent.mjs": AGENTS.openai
+      .replace("{ readFileSync }", "{ appendFileSync, readFileSync }")
+      .replace("await refund(", `await ${tools}`),
+  });
+  repo.edit(EDITED);
+  const message = expect.stringMatching(/called erase.*--yes/);
+  expect(await repo.blame()).toMatchObject({ code: 2, outcome: "stopped", trials: 1, message });
+  expect(repo.read("erased.log")).toBe("x");
+  expect(await repo.blame("--yes")).toMatchObject({ named: [["system prompt, line 4"]] });
+  repo.world.isBroken = calling("cancel");
+  repo.service.seen();
+  expect(await repo.blame()).toMatchObject({ named: [["system prompt, line 4"]] });
+  expect(repo.service.seen()).toEqual([]);
+});
+
 test("it changes the requests of an agent in another process", async () => {
   const repo = await shop({
     agent:

@@ -47,6 +47,16 @@ test("a case that has fallen comes first with its date, and one that was mended 
   expect(result.findings[0]).toEqual({ tone: "bad", title: "Falling", text: `s/b, 100% → 33% since ${since}` });
 });
 
+test("a case of one recorded trial is flaky if it fails on some nights, though each of those was red", async () => {
+  const repo = nightlyProject(["a"]);
+  await repo.record({ repeats: 1 });
+  for (const answer of ["no", "yes", "no"]) {
+    repo.world.answer = () => answer;
+    await repo.check();
+  }
+  expect((await healthOf(repo)).cases).toMatchObject([{ rate: { passed: 2, trials: 4 }, flakiness: 4 / 6 }]);
+});
+
 test("a tool counts as called if any recorded or later trial called it", async () => {
   const repo = nightlyProject(["a"]);
   const defined = (name) => ({ name, parameters: {} });

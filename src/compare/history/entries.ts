@@ -9,7 +9,7 @@ import { canonicalJson } from "../../platform/json.js";
 import { addCounts, countOf, sum } from "../../stats/index.js";
 import { comparable } from "../behaviour.js";
 import { assertionCounts } from "../noise.js";
-import { actionsOf, actionsPrint, addTallies, tallyOf } from "./actions.js";
+import { actionsOf, actionsPrint, addTallies, shortPrint, tallyOf } from "./actions.js";
 
 /** The newest entries stay as they are, so that a decline can be dated to its run. */
 const WHOLE_ENTRIES = 16;
@@ -38,7 +38,7 @@ export function entryOf(
     count: countOf(scored.map((trial) => trialStatus(trial) === "pass")),
     finished: { passed: finished.length, trials: scored.length },
     assertions: assertionCounts(scored),
-    tools: [...new Set(traces.flatMap(toolSequenceOf))].sort(),
+    tools: [...new Set(traces.flatMap(toolSequenceOf))].map(shortPrint).sort(),
     ...(!apart && {
       actions: addTallies(finished.map((trace) => tallyOf(actionsOf(comparable(trace, ignore))))),
       against: actionsPrint(baseline),
@@ -79,6 +79,8 @@ function withoutRepeats(entries: readonly HistoryEntry[]): HistoryEntry[] {
       b.runs - a.runs ||
       order(a.id, b.id) ||
       b.count.trials - a.count.trials ||
+      // A run that was resumed has decided what it had left open.
+      Number(a.apart === "undecided") - Number(b.apart === "undecided") ||
       order(b.apart ?? "", a.apart ?? "") ||
       order(canonicalJson(a), canonicalJson(b)),
   );

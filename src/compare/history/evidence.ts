@@ -1,11 +1,13 @@
 // Turns a baseline and its history into what the gate expects of a case.
 import { type Baseline, type Count, finishedTrials } from "../../core/baseline.js";
 import type { Evidence, HistoryEntry, Split, Track } from "../../core/evidence.js";
-import { addCounts, likeliestDecline, sum } from "../../stats/index.js";
+import { addCounts, exactDropTest, likeliestDecline, sum } from "../../stats/index.js";
 import { actionsPrint, addTallies } from "./actions.js";
 import { MOST_KNOWN } from "./entries.js";
 
 const NONE: Count = { passed: 0, trials: 0 };
+/** A recording is set aside if the chance that the history's agent gave so few passes is at most this. */
+const WORSE_LEVEL = 0.01;
 
 /** `history` is as `mergeHistories` returns it. There is no evidence if it adds nothing to the baseline. */
 export function evidenceOf(baseline: Baseline, history: readonly HistoryEntry[]): Evidence | undefined {
@@ -13,7 +15,11 @@ export function evidenceOf(baseline: Baseline, history: readonly HistoryEntry[])
   if (!entries[0]) return undefined;
   const known = knownEntries(entries);
   const [recorded, print] = [recordedCounts(baseline), actionsPrint(baseline)];
-  const track = (start: Count, pick: (entry: HistoryEntry) => Count): Track => {
+  // Only a reason accepts a loss, so a recording of one is no more a part of what is expected than a red run is.
+  const startOf = (now: Count, pick: (entry: HistoryEntry) => Count): Count =>
+    exactDropTest([{ before: addCounts(known.map(pick)), now }]) <= WORSE_LEVEL ? NONE : now;
+  const track = (own: Count, pick: (entry: HistoryEntry) => Count): Track => {
+    const start = startOf(own, pick);
     const decline = likeliestDecline(splitsOf(start, entries, pick));
     return { known: addCounts([start, ...known.map(pick)]), ...(decline && { decline }) };
   };
@@ -27,7 +33,7 @@ export function evidenceOf(baseline: Baseline, history: readonly HistoryEntry[])
     ),
     // One broken case is no loss of the suite's, and would keep the suite red after it was mended.
     windows: windowsOf(
-      recorded.count,
+      startOf(recorded.count, ({ count }) => count),
       entries.filter(({ apart }) => apart !== "case"),
     ),
     actions: addTallies(entries.flatMap(({ actions, against }) => (against === print && actions) || [])),
@@ -80,10 +86,11 @@ function splitsOf(start: Count, entries: readonly HistoryEntry[], pick: (entry: 
 /** The last window reaches back to the recording, so a decline is never forgotten, however slow or old it is. */
 function windowsOf(start: Count, entries: readonly HistoryEntry[]): Split[] {
   const splits = splitsOf(start, entries, ({ count }) => count);
+  const oldest = splits.find(({ before }) => before.trials > 0);
   const windows: Split[] = [];
-  for (let at = entries.length - 1, runs = 0; at >= 0; at--) {
+  for (let at = entries.length - 1, runs = 0; splits[at]?.before.trials; at--) {
     runs += entries[at]?.runs ?? 0;
     while (runs >= 2 ** (windows.length + 1) - 1) windows.push(splits[at] as Split);
   }
-  return splits[0] && windows.at(-1) !== splits[0] ? [...windows, splits[0]] : windows;
+  return oldest && windows.at(-1) !== oldest ? [...windows, oldest] : windows;
 }

@@ -1,8 +1,10 @@
 // Adds a run's up-front trials to the history.
+import { askGate, gateOf, knownTrials, type RunGate } from "../../compare/case-gate.js";
 import { entryOf, mergeHistories } from "../../compare/history/entries.js";
 import { recordingKey } from "../../compare/history/filing.js";
 import { assertionsOf, hasSameSetUp, historyKey } from "../../compare/history/key.js";
 import { samplesOf } from "../../compare/outcome.js";
+import { testSuite } from "../../compare/verdict.js";
 import { type Baseline, lacks } from "../../core/baseline.js";
 import type { HistoryEntry } from "../../core/evidence.js";
 import { type CaseRun, type CaseVerdict, type Run, type RunVerdict, type Trial, trialStatus } from "../../core/run.js";
@@ -28,12 +30,15 @@ export async function addToHistory(verdict: RunVerdict, { cases }: Plan, { root 
   const added: Histories = new Map();
   const ordinary: number[] = [];
   let edited = 0;
+  const gate = gateOf(run);
+  // `record` fails on no loss, but what would have failed a check must not become what is expected.
+  const suiteTest = run.mode === "record" ? testSuite(run, gate) : verdict.suite_test;
   for (const [at, planned] of cases.entries()) {
     const one = planned.run;
     const baseline = planned.recorded ?? one.baseline;
     if (!baseline || one.problem !== undefined) continue;
     const upFront = upFrontTrials(one);
-    const apart = whyApart(verdict.cases[at] as CaseVerdict, verdict);
+    const apart = whyApart(verdict.cases[at] as CaseVerdict, gate, suiteTest?.regressed === true);
     const entry = entryOf(run, upFront, { baseline, ignore: one.ignore }, apart);
     if (!entry) continue;
     if (!planned.recorded && (await isEdited(planned, baseline, upFront))) {
@@ -81,10 +86,15 @@ function filed(baseline: Baseline, run: CaseRun, entry: HistoryEntry): [string, 
   return [historyKey(baseline, run), new Map([[recordingKey(baseline), [entry]]])];
 }
 
-function whyApart({ run, outcome }: CaseVerdict, { suite_test }: RunVerdict): HistoryEntry["apart"] {
+function whyApart({ run, outcome }: CaseVerdict, gate: RunGate, isSuiteWorse: boolean): HistoryEntry["apart"] {
   if (run.written === "created" || run.written === "updated") return "recorded";
   if (outcome === "regression" || run.written === "kept") return "case";
-  return suite_test?.regressed ? "suite" : undefined;
+  const scored = samplesOf(run).filter((trial) => trialStatus(trial) !== "unscored");
+  const finding = knownTrials(run) && askGate(run, scored, gate);
+  if (finding && (finding.isWorse || finding.worsePart !== undefined || finding.action)) return "case";
+  if (isSuiteWorse) return "suite";
+  // A limit or an outage may end a case before its proof. Its changed action would then pass for one that varies.
+  return finding?.needsMore ? "undecided" : undefined;
 }
 
 /** One edited trial keeps all of its case's out, so that which of them count never depends on how they went. */

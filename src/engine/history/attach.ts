@@ -1,7 +1,7 @@
 // Gives each case the evidence for the baseline that it is held to, and settles whether the run may add to it.
 import { rerecordedCount } from "../../compare/case-gate.js";
 import { evidenceOf } from "../../compare/history/evidence.js";
-import { historyOf } from "../../compare/history/filing.js";
+import { historyOf, recordingKey } from "../../compare/history/filing.js";
 import { historyKey } from "../../compare/history/key.js";
 import { fullName } from "../../core/baseline.js";
 import { expectationOf, type Run } from "../../core/run.js";
@@ -57,7 +57,9 @@ export async function attachHistory(
   }
   // A replay is no sample, so it starts no git process unless the branch has recorded counts for the gate to judge.
   const isUsed =
-    run.mode === "record" ? options.reason !== undefined : replay !== "replay" || run.cases.some(rerecordedCount);
+    run.mode === "record"
+      ? options.reason !== undefined || leftOut === undefined
+      : replay !== "replay" || run.cases.some(rerecordedCount);
   const place = isUsed && historyPlace(root);
   if (!place) return;
   const keys = new Map<PlannedCase, string>();
@@ -73,6 +75,7 @@ export async function attachHistory(
     const baseline = expectationOf(planned.run);
     if (!baseline) continue;
     planned.history = historyOf(baseline, histories.get(key));
+    planned.isRecordedAgain = [...(histories.get(key)?.keys() ?? [])].some((one) => one !== recordingKey(baseline));
     const evidence = evidenceOf(baseline, planned.history);
     if (evidence) planned.run.evidence = evidence;
   }

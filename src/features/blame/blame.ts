@@ -18,7 +18,7 @@ import { makeTempFolder } from "../../platform/process/temp-folder.js";
 import { SECRET_REPLACEMENT } from "../../redact/spans.js";
 import { type Ending, Experiment } from "./experiment.js";
 import { locate } from "./locate.js";
-import { addRecordingAtBase, isLocalService, whatStaysReal } from "./recorded-world.js";
+import { addRecordingAtBase, isLocalService, whatStaysReal, whyNewToolStops } from "./recorded-world.js";
 import type { Blame, Mix } from "./types.js";
 import { putBackStep } from "./wire/put-back.js";
 
@@ -58,7 +58,8 @@ export function blame({ pattern, yes, ask, onMix, ...options }: BlameOptions): P
       if (mix && !state.service) onMix?.(mix, [...experiment.edit.parts.values()]);
     };
     const more = (): TrialRequest[] => {
-      const step = experiment.next();
+      const message = yes ? undefined : whyNewToolStops(planned, baseline);
+      const step = message === undefined ? experiment.next() : ({ outcome: "stopped", message } as const);
       if ("outcome" in step) state.ending = step;
       if ("outcome" in step || step.putBack !== state.putBack) report();
       if ("outcome" in step) return [];

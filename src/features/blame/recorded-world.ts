@@ -5,8 +5,9 @@ import { mergeRecordings } from "../../capture/merge-recordings.js";
 import { checkRecording, fromRecording } from "../../capture/recording-format.js";
 import type { Baseline } from "../../core/baseline.js";
 import { isLoopback } from "../../core/network.js";
-import type { Run } from "../../core/run.js";
+import { isHeld, type Run } from "../../core/run.js";
 import { toolOfRequest } from "../../core/timeline.js";
+import type { Trace } from "../../core/trace.js";
 import type { Connection } from "../../core/transport.js";
 import { readBase } from "../../engine/baselines/base-files.js";
 import type { PlannedCase } from "../../engine/planned-case.js";
@@ -46,17 +47,10 @@ export async function addRecordingAtBase(
 }
 
 /** Lists what every trial would really do, as far as the suite and the baseline show it. */
-export function whatStaysReal(
-  { suite, isRecorded, allowsWrites, recording }: PlannedCase,
-  { trace }: Baseline,
-): string[] {
+export function whatStaysReal(planned: PlannedCase, { trace }: Baseline): string[] {
+  const { suite, isRecorded, allowsWrites } = planned;
   if (!isRecorded) return ["all requests, since the suite sets replay: false"];
-  const answered = new Set([...fromRecording(recording).tools.map(({ name }) => name), ...(suite.reads ?? [])]);
-  const sending = new Set(trace.http_calls?.map((call) => trace.tool_calls[toolOfRequest(call, trace) ?? -1]?.name));
-  const unseen = trace.tool_calls.filter(
-    ({ name, server, hosted }) => !server && !hosted && !answered.has(name) && !sending.has(name),
-  );
-  const names = [...new Set(unseen.map(({ name }) => name))];
+  const names = localTools(planned, trace);
   return [
     ...(allowsWrites ? ["the writes that the recording lacks, under --allow-writes"] : []),
     ...(suite.network?.passThrough ?? []).map((pattern) => `${pattern}, which network.passThrough lists`),
@@ -66,6 +60,30 @@ export function whatStaysReal(
         ]
       : []),
   ];
+}
+
+/** An edit may lead to a tool that the baseline never called, so that nobody was asked about it. This says why to stop then. */
+export function whyNewToolStops(planned: PlannedCase, baseline: Baseline): string | undefined {
+  const called = new Set(baseline.trace.tool_calls.map(({ name }) => name));
+  const names = planned.run.trials
+    .flatMap((trial) => localTools(planned, trial.trace, isHeld(trial)))
+    .filter((name) => !called.has(name));
+  if (!planned.isRecorded || names.length === 0) return undefined;
+  return (
+    `The agent called ${joinWords([...new Set(names)])}, which the baseline never did. That sent no request, so it may ` +
+    "have changed files or a database, and further trials would do so again. Pass --yes to go on, or list a tool that " +
+    "only reads in the suite's reads."
+  );
+}
+
+/** The tools whose calls sent no request. Once a write is held back, the calls that are left fail or never run. */
+function localTools({ suite, recording }: PlannedCase, trace: Trace, isCutShort = false): string[] {
+  const answered = new Set([...fromRecording(recording).tools.map(({ name }) => name), ...(suite.reads ?? [])]);
+  const sending = new Set(trace.http_calls?.map((call) => trace.tool_calls[toolOfRequest(call, trace) ?? -1]?.name));
+  const unseen = trace.tool_calls
+    .filter(({ result, error }) => !isCutShort || (result !== null && !error))
+    .filter(({ name, server, hosted }) => !server && !hosted && !answered.has(name) && !sending.has(name));
+  return [...new Set(unseen.map(({ name }) => name))];
 }
 
 /** No recording shows such a connection, since replay lets it through. */

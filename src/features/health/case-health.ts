@@ -14,17 +14,19 @@ export interface KnownCase {
   baseline: Baseline;
   /** Oldest first, and without the trials that the baseline counts already. */
   history: HistoryEntry[];
+  /** The baseline's trials are not the oldest, so they can't be where a rise began. */
+  isRecordedAgain: boolean;
 }
 
 export function caseHealth(known: KnownCase, caught: CaseHealth["caught"]): CaseHealth {
   const { run, baseline, history } = known;
-  const recorded = recordedCounts(baseline).count;
+  const all = addCounts([recordedCounts(baseline).count, ...history.map(({ count }) => count)]);
   return {
     suite_name: run.suite_name,
     case_name: run.case_name,
-    rate: passRate(addCounts([recorded, ...history.map(({ count }) => count)])),
+    rate: passRate(all),
     trend: trendOf(known),
-    flakiness: disagreement(run.evidence?.count.decline?.before ?? run.evidence?.count.known ?? recorded),
+    flakiness: disagreement(unchangedTrials(known, all)),
     cost_usd: meanOf(history, "cost_usd") ?? recordedCost(baseline),
     latency_ms: meanOf(history, "latency_ms") ?? recordedLatency(baseline),
     caught,
@@ -59,13 +61,19 @@ function recordedLatency(baseline: Baseline): number | null {
   return Math.round(baseline.noise?.spread.latency_ms?.mean ?? baseline.trace.total_latency_ms);
 }
 
+/** Red runs count unless they show a fall. Without them, a case that is red whenever it fails would never look flaky. */
+function unchangedTrials({ run: { evidence } }: KnownCase, all: Count): Count {
+  const { passed = 0, trials = 0 } = evidence?.count.decline?.after ?? {};
+  return { passed: all.passed - passed, trials: all.trials - trials };
+}
+
 /** This is the share of all pairs of trials in which one passed and the other failed. */
 function disagreement({ passed, trials }: Count): number | null {
   return trials < 2 ? null : (2 * passed * (trials - passed)) / (trials * (trials - 1));
 }
 
 /** A fall is the one that the gate suspects. A rise is a fall of the failures, by the same test. */
-function trendOf({ run: { evidence }, baseline, history }: KnownCase): Trend | null {
+function trendOf({ run: { evidence }, baseline, history, isRecordedAgain }: KnownCase): Trend | null {
   if (!evidence) return null;
   const nameOf = (id: string): string => baseline.verdicts.find((one) => one.id === id)?.name ?? id;
   const tracks = [
@@ -75,7 +83,7 @@ function trendOf({ run: { evidence }, baseline, history }: KnownCase): Trend | n
   ];
   const { decline, ...part } = tracks.find((one) => one.decline) ?? {};
   if (decline) return { direction: "falling", ...turnOf(decline), ...part };
-  const rise = likeliestRise(baseline, history);
+  const rise = likeliestRise(isRecordedAgain ? { passed: 0, trials: 0 } : recordedCounts(baseline).count, history);
   return rise ? { direction: "rising", ...turnOf(rise) } : { direction: "steady" };
 }
 
@@ -83,9 +91,9 @@ function turnOf({ since, before, after }: Split): Omit<Trend, "direction"> {
   return { since: dayOf(since), before: before.passed / before.trials, after: after.passed / after.trials };
 }
 
-function likeliestRise(baseline: Baseline, history: readonly HistoryEntry[]): Split | undefined {
+function likeliestRise(start: Count, history: readonly HistoryEntry[]): Split | undefined {
   const failures = ({ passed, trials }: Count): Count => ({ passed: trials - passed, trials });
-  let before = failures(recordedCounts(baseline).count);
+  let before = failures(start);
   let after = failures(addCounts(history.map(({ count }) => count)));
   const splits = history.map(({ at, count }) => {
     const split = { since: at, before, after };

@@ -21,9 +21,11 @@ export function health(options: AnyRunOptions): Promise<Health> {
 
 function healthOf({ settings, ...run }: Run, planned: readonly PlannedCase[]): Health {
   const usable = planned.filter((one) => one.run.problem === undefined && one.run.skipped === undefined);
-  const known = usable.flatMap(({ run, history = [] }): KnownCase[] => {
+  const known = usable.flatMap(({ run, history = [], isRecordedAgain = false }): KnownCase[] => {
     const baseline = expectationOf(run);
-    return baseline ? [{ run, baseline, history: history.filter(({ apart }) => apart !== "recorded") }] : [];
+    return baseline
+      ? [{ run, baseline, isRecordedAgain, history: history.filter(({ apart }) => apart !== "recorded") }]
+      : [];
   });
   const gated = known.filter(({ run }) => knownCount(run));
   const counts = gated.flatMap(({ run }) => knownCount(run) ?? []);

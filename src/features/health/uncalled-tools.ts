@@ -1,3 +1,4 @@
+import { shortPrint } from "../../compare/history/actions.js";
 import { fullToolName, type LlmCall, toolSequenceOf } from "../../core/trace.js";
 import { isObject, type JsonObject } from "../../platform/json.js";
 import type { KnownCase } from "./case-health.js";
@@ -10,12 +11,13 @@ export function uncalledTools(cases: readonly KnownCase[]): string[] | null {
   const called = new Set([
     // A handoff is asked for by the model, and may never run as a tool.
     ...calls.flatMap(({ tool_calls }) => tool_calls.map(fullToolName)),
-    ...cases.flatMap(({ baseline: { trace, noise }, history }) => [
+    ...cases.flatMap(({ baseline: { trace, noise } }) => [
       ...toolSequenceOf(trace),
-      ...[...(noise?.paths ?? []), ...history].flatMap(({ tools }) => tools),
+      ...(noise?.paths ?? []).flatMap(({ tools }) => tools),
     ]),
   ]);
-  return [...offered].filter((name) => !called.has(name)).sort();
+  const calledLater = new Set(cases.flatMap(({ history }) => history.flatMap(({ tools }) => tools)));
+  return [...offered].filter((name) => !called.has(name) && !calledLater.has(shortPrint(name))).sort();
 }
 
 function offeredNames({ tools = [] }: LlmCall): string[] {
