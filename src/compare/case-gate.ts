@@ -60,8 +60,13 @@ function tracksOf(run: CaseRun): { count: Track; finished: Track; assertions: Re
   const baseline = expectationOf(run);
   if (!baseline) return undefined;
   const { count, finished, assertions } = recordedCounts(baseline);
-  if (!baseline.noise)
-    return count.passed > 0 && (run.evidence?.count.known.trials ?? 0) >= LEAST_KNOWN ? run.evidence : undefined;
+  if (!baseline.noise) {
+    const { passed = 0, trials = 0 } = run.evidence?.count.known ?? {};
+    // One recorded failure doesn't make a known failure of a case that its history shows passing, unless it has a reason.
+    const hasAcceptedFailure = baseline.accepted?.some(({ id }) => id.startsWith("fails "));
+    const isAccepted = count.passed === 0 && (baseline.reason !== undefined || hasAcceptedFailure);
+    return passed > 0 && trials >= LEAST_KNOWN && !isAccepted ? run.evidence : undefined;
+  }
   return (
     run.evidence ?? {
       count: { known: count },

@@ -52,6 +52,19 @@ test("a plain record lowers nothing, whether it leaves the baseline alone or sto
   expect(night.suite_test.expected).toBe(2);
 });
 
+test("recording one failed trial makes no known failure of a case that its history shows passing, but a reason does", async () => {
+  const repo = await afterAMonth(["a"]);
+  const suites = repo.options().suites.map((one) => suite({ ...one, allowKnownFailures: true }));
+  repo.world.answer = () => "no";
+  await repo.record({ suites, repeats: 1 });
+  expect(outcomesOf(await repo.check({ suites }))).toEqual(["regression"]);
+  repo.git("update-ref", "refs/aside", "refs/agentprdiff/evidence");
+  repo.git("update-ref", "-d", "refs/agentprdiff/evidence");
+  await repo.record({ suites, repeats: 1, cases: ["a"], reason: "The service is gone" });
+  repo.git("update-ref", "refs/agentprdiff/evidence", "refs/aside");
+  expect((await repo.check({ suites })).exit_code).toBe(0);
+});
+
 test("the history holds no name that a model made up for a tool", async () => {
   const repo = nightlyProject(["a"]);
   await repo.record();
