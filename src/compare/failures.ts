@@ -21,8 +21,6 @@ export interface Scored {
   isSampled: boolean;
   /** Its verdicts say which failures are known. */
   baseline: Baseline | undefined;
-  /** How the trials that the branch recorded fall short of the history. */
-  loss?: string;
 }
 
 export const failed = (trial: Trial): boolean => trialStatus(trial) === "fail";
@@ -37,7 +35,7 @@ export function decideRecord(scored: Trial[]): Decision {
 /** `finding` is the gate's, where the case has enough known trials for one. */
 export function decideCheck(
   run: CaseRun,
-  { scored, isSampled, baseline, loss }: Scored,
+  { scored, isSampled, baseline }: Scored,
   finding: GateFinding | undefined,
 ): Decision {
   const known = isSampled ? knownTrials(run) : undefined;
@@ -54,7 +52,6 @@ export function decideCheck(
       : "";
   const isCountWorse = finding?.isWorse || finding?.worsePart !== undefined;
   if (finding?.action && !isCountWorse) return { outcome: "regression", summary: finding.action.text };
-  if (failures === 0 && loss !== undefined) return { outcome: "regression", summary: loss };
   if (failures === 0)
     return (!isSampled && decideByRecordedCounts(run)) || { outcome: "clean", summary: now.trials > 1 ? tally : "" };
   if (scored.some((trial) => trial.replay?.miss)) return { outcome: "regression", summary: "" };

@@ -158,7 +158,7 @@ function ruleThatFails(
 
 function decide(
   run: CaseRun,
-  evidence: Scored & { trials: Trial[]; write: string | undefined },
+  evidence: Scored & { trials: Trial[]; write: string | undefined; loss: string | undefined },
   facts: RunFacts,
   finding: GateFinding | undefined,
 ): Decision {
@@ -168,6 +168,7 @@ function decide(
   if (evidence.write !== undefined) return { outcome: "regression", summary: evidence.write };
   const open = facts.mode === "record" ? undefined : openChanges(run).find(({ kind }) => kind !== "loosening");
   if (open) return { outcome: "regression", summary: open.text };
+  if (evidence.loss !== undefined) return { outcome: "regression", summary: evidence.loss };
   if (trials.length === 0 && run.written === "moved") return { outcome: "clean", summary: "" };
   if (trials.length === 0) return { outcome: "skipped", summary: run.skipped ?? "not run" };
   const decision = facts.mode === "record" ? decideRecord(scored) : decideCheck(run, evidence, finding);

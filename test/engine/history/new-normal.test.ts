@@ -74,21 +74,18 @@ test("the history holds no name that a model made up for a tool", async () => {
 });
 
 test("under --base, the trials that a branch recorded are held to the history, and a reason accepts them", async () => {
-  const repo = nightlyProject(["a"]);
-  const suites = repo.options().suites.map((one) => suite({ ...one, replay: true }));
-  await repo.record({ suites });
-  await repo.check({ suites, repeats: 30 });
+  const repo = await afterAMonth(["a"]);
   repo.git("checkout", "-q", "-b", "edit");
   repo.world.prompt = "Be kind.";
   const pull = async (failures, options) => {
     repo.world.answer = (_input, trial) => (trial < failures ? "no" : "yes");
-    await repo.record({ suites, force: true, ...options });
-    repo.world.answer = () => "yes";
-    return repo.check({ suites, base: "main", replay: true });
+    await repo.record({ force: true, ...options });
+    return repo.check({ base: "main", replay: true });
   };
-  expect((await pull(1)).exit_code).toBe(0);
+  // This suite can't be replayed, so only its recorded counts are judged.
+  expect(outcomesOf(await pull(1))).toEqual(["skipped"]);
   const red = await pull(3);
   expect([red.exit_code, red.cases[0].summary]).toEqual([1, "passed 35/35, now recorded as 2/5"]);
   expect(computeVerdict(readRun(runFolder(repo.root, red.run.id))).exit_code).toBe(1);
-  expect((await pull(3, { cases: ["a"], reason: "Kindness is worth it" })).exit_code).toBe(0);
+  expect(outcomesOf(await pull(3, { cases: ["a"], reason: "Kindness is worth it" }))).toEqual(["skipped"]);
 });
