@@ -17,6 +17,8 @@ export { http } from "./agents/http.js";
 export type { HttpOptions } from "./agents/http-session.js";
 export { bubblewrap, docker, local } from "./agents/sandbox/factories.js";
 export type { SandboxChoice } from "./agents/sandbox/sandbox.js";
+export type { ServiceOptions } from "./agents/service/options.js";
+export { service } from "./agents/service.js";
 export { currentTrace, instrumentTools } from "./capture/instrument.js";
 export { type ModelPrice, registerPrices } from "./capture/providers/prices.js";
 export { span } from "./capture/tree/span.js";

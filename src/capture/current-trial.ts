@@ -35,6 +35,8 @@ export interface Scope {
   readonly isServing?: true;
   /** The scope is an `afterAll`. */
   readonly isTeardown?: true;
+  /** The scope stands for the server of a `service()` while it works for no case. */
+  readonly service?: "starting" | "idle" | "stopping";
   /** The code is ours, so the connections that it opens are never reported. */
   readonly isOwn?: true;
 }

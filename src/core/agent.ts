@@ -2,7 +2,7 @@ import type { Json } from "../platform/json.js";
 import type { Recorder, TraceWriter } from "./recorder.js";
 import type { Services } from "./services.js";
 import type { CodingRecord, FileChange } from "./trace.js";
-import type { TransportStep, TrialChannel } from "./transport.js";
+import type { Network, TransportStep, TrialChannel } from "./transport.js";
 
 /** An earlier exchange of a conversation. */
 export interface PastTurn {
@@ -33,6 +33,12 @@ export interface AgentAdapter {
   readonly defaultTimeoutMs?: number;
   /** A `HarnessError` from here or from the session makes the trial an `error`; any other throw fails the agent. */
   open(context: TrialContext): AgentSession | Promise<AgentSession>;
+  /** An agent may be a server that lives as long as its suite, and works for one trial at a time. */
+  readonly server?: {
+    /** Starts the server if need be, and waits for the trial's turn. It returns the function that ends that turn. */
+    reserve(suite: SuiteContext, signal: AbortSignal): Promise<() => void>;
+    stop(suite: SuiteContext): Promise<void>;
+  };
   /** A coding agent's case can be checked with no key and no agent, as long as nothing that steers it was edited. */
   readonly withoutAgent?: {
     /** Reads what would steer the agent today. */
@@ -45,6 +51,18 @@ export interface AgentAdapter {
     name: string;
     complete(prompt: string, signal: AbortSignal): Promise<{ text: string; costUsd: number | null }>;
   };
+}
+
+/** One of these stands for a suite in one run. */
+export interface SuiteContext {
+  /** Messages use this name for the suite's server. */
+  readonly name: string;
+  /** What is sent this way is recorded for the suite, and is in no trace. */
+  readonly network: Network;
+  /** Aborted on Ctrl-C. */
+  readonly signal: AbortSignal;
+  /** Reports an error that belongs to no case. */
+  report(problem: string): void;
 }
 
 /** An agent opened for one trial. */
@@ -108,6 +126,8 @@ export interface TrialContext {
   readonly throttle?: TransportStep;
   /** Returns what all the trials of the run share under this name. It is made on first use, and closed with the run. */
   forRun?<Shared extends { close(): void }>(name: string, create: () => Shared): Shared;
+  /** Keeps a wait of ours out of the agent's latency and time limit. */
+  untimed?<Value>(wait: Promise<Value>): Promise<Value>;
   /** Keeps text with the case, to be shown when it fails. */
   log(text: string): void;
   /** Says something once in the run's summary, such as which sandbox was used. */

@@ -9,6 +9,7 @@ import { currentCredentials, loadEnvironment, scrub, withEnvironmentRestored } f
 import { withProcessGuards } from "./guards.js";
 import { type AnyRunOptions, DEFAULT_ROOT } from "./options.js";
 import { SuiteNetworks } from "./suite-networks.js";
+import { SuiteServers } from "./suite-servers.js";
 import { Throttle } from "./throttle.js";
 import { SharedCalls } from "./trial/shared-calls.js";
 import { SuiteSight } from "./trial/suite-sight.js";
@@ -43,6 +44,7 @@ export interface RunContext extends Host {
   credentials(): readonly string[];
   throttle: Throttle;
   networks: SuiteNetworks;
+  servers: SuiteServers;
   /** This remembers the questions that were put to judges, so that the run pays for none twice. */
   asked: Map<string, Promise<Judgement>>;
   /** Adapters keep here what their trials share. */
@@ -71,9 +73,11 @@ export function withContext<Result>(
   };
   const onlyLoads = replay === "live" && options.callsNoModel === true;
   const networks = new SuiteNetworks({ root, replay, options, onlyLoads, credentials, onProblem });
+  const signal = options.signal ?? new AbortController().signal;
   const context: RunContext = {
     ...{ root, options, replay, observer, whenBlocked, problems, credentials, networks },
-    signal: options.signal ?? new AbortController().signal,
+    signal,
+    servers: new SuiteServers(networks, signal),
     suiteFiles: new Set(),
     finishedTrials: new WeakSet(),
     sharedCalls: new SharedCalls(),
@@ -91,6 +95,7 @@ export function withContext<Result>(
       return await work(context);
     } finally {
       strayNetworks.splice(strayNetworks.indexOf(networks.stray), 1);
+      await context.servers.stop();
       for (const one of context.shared.values()) one.close();
     }
   };

@@ -1,6 +1,6 @@
 // Work may go on after its case, or its whole run, has ended. No trace holds it, so a write of its is an error.
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterReplay, currentTrial, strayNetworks, trialContext } from "../capture/current-trial.js";
+import { afterReplay, currentTrial, type Scope, strayNetworks, trialContext } from "../capture/current-trial.js";
 import type { OutsideExchange } from "../capture/requests/exchange.js";
 import type { OutsideOptions } from "../capture/requests/outside-options.js";
 import type { OutsideRequests } from "../capture/requests/outside-requests.js";
@@ -14,6 +14,15 @@ import { processWide } from "../platform/process-wide.js";
 const LAST_READS_MS = 5000;
 const ADVICE = "Await all the work that the agent starts, or list the address in network.passThrough.";
 const WORKER_ADVICE = "Start the worker inside the agent and await it, or list the address in network.passThrough.";
+const SERVICE_ADVICE = "If a case left that work running, raise the service's quietMs.";
+const WHEN_IDLE = "by a service after its case had ended, so no trace holds it";
+export const BETWEEN_CASES = `${WHEN_IDLE}. ${SERVICE_ADVICE}`;
+
+/** If the running code acts for a service that works for no case, this says what that service is doing. */
+export function servicePhase(): Scope["service"] {
+  const scope = trialContext.getStore();
+  return scope && "service" in scope ? scope.service : undefined;
+}
 
 /** A queue outlives the run that started it, and then holds the work of the latest run. */
 const latest = processWide<{ stray?: Network; stopDiverting?(): void }>("latest run", () => ({}));
@@ -65,7 +74,14 @@ export class LateWork {
    * sends the cases' writes, where no grader sees them.
    */
   checkOutsideCases(exchange: OutsideExchange, { client }: RequestTraits, agents: RunningAgents): void {
-    const scope = trialContext.getStore();
+    const [scope, phase] = [trialContext.getStore(), servicePhase()];
+    if (phase === "idle")
+      this.#check(
+        exchange,
+        `was made ${WHEN_IDLE}`,
+        `${SERVICE_ADVICE} Otherwise list the address in network.passThrough.`,
+      );
+    if (phase) return;
     // The trace of a case that calls a local server says that it can't show what that server sent.
     const mayBeServer = client === "child" || (scope !== undefined && "isServing" in scope);
     const isExpected = (scope && "isTeardown" in scope) || (mayBeServer && agents.logs.some(callsLocalServer));

@@ -93,6 +93,8 @@ export class TrialLoop {
     }
     clearInterval(poll);
     for (const suite of this.#suites.keys()) await this.#closeSuite(suite);
+    // The second run of a case may have started its server again.
+    await this.#context.servers.stop();
     this.#interruption.removeEventListener("abort", interrupt);
     if (this.#failure) throw this.#failure.error;
     if (this.#queue.length + this.#paused.length === 0 && this.stopped?.cause === "bail") this.stopped = undefined;
@@ -146,6 +148,9 @@ export class TrialLoop {
     const { concurrency = DEFAULT_CONCURRENCY } = this.#context.options;
     let most = Math.min(concurrency, job.planned.suite.concurrency ?? Number.POSITIVE_INFINITY);
     for (const { planned } of this.#active) most = Math.min(most, planned.suite.concurrency ?? most);
+    const { agent } = job.planned;
+    // A trial that only waited for its agent's server would go on after the run has stopped.
+    if (agent.server && [...this.#active].some(({ planned }) => planned.agent === agent)) return false;
     return this.#active.size < most;
   }
 
@@ -263,6 +268,7 @@ export class TrialLoop {
   async #closeSuite(suite: Suite): Promise<void> {
     const state = this.#suites.get(suite);
     this.#suites.delete(suite);
+    await this.#context.servers.stop(suite);
     if (!state || !suite.afterAll || (suite.beforeAll && !state.ready)) return;
     const problem = await this.#runHook(suite, "afterAll", state.first);
     if (problem) this.#context.problems.push(scrub(`suite '${suite.name}': ${problem}`));

@@ -44,6 +44,7 @@ export function planCase(defined: DefinedCase, options: AnyRunOptions): PlannedC
   const allowsOutage = definition.allowOutage ?? suite.allowOutage ?? false;
   run.allowances = allowancesOf(suite, run.rules, graders, allowsOutage, digests);
   const { model, passEnv, passHome, keepWorkspaces, allowUnsandboxed } = options;
+  let isSeen = agent.replayable;
   return {
     run,
     suite,
@@ -64,7 +65,11 @@ export function planCase(defined: DefinedCase, options: AnyRunOptions): PlannedC
       skillsFrom: definition.skillsFrom ?? suite.skillsFrom,
     },
     settings: { model, passEnv, passHome, keepWorkspaces, allowUnsandboxed },
-    isRecorded: agent.replayable && suite.replay !== false,
+    get isRecorded() {
+      // Whether the server of an `http()` agent is in this process may show only after `beforeAll`, or in its baseline.
+      isSeen ||= agent.kind === "http" && (agent.replayable || this.run.baseline?.trace.http_calls !== undefined);
+      return isSeen && suite.replay !== false;
+    },
     recording: undefined,
     allowsWrites: options.allowWrites === true,
     allowsOutage,

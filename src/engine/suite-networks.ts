@@ -21,7 +21,7 @@ import { suiteFolder } from "../store/names.js";
 import { CachedReads } from "./cached-reads.js";
 import { scrub } from "./environment.js";
 import { GatheredRequests } from "./gathered-requests.js";
-import { LateWork } from "./late-work.js";
+import { BETWEEN_CASES, LateWork, servicePhase } from "./late-work.js";
 import type { AnyRunOptions } from "./options.js";
 import { type PlannedCase, whyUnrecorded } from "./planned-case.js";
 import { RecordedReads } from "./recorded-reads.js";
@@ -81,7 +81,7 @@ export class SuiteNetworks {
     this.#late = new LateWork(
       run.replay,
       (options) => this.#open(this.#strayRules, () => false, options),
-      (problem) => this.#report(problem),
+      (problem) => this.report(problem),
     );
     this.stray = this.#late.stray;
   }
@@ -125,7 +125,7 @@ export class SuiteNetworks {
       onRequest: (exchange, traits) => this.#checkWrite(exchange, traits, undefined),
       onModelCall: (url) => this.#checkModelCall(url, undefined),
       onMiss: (miss) => {
-        const problem = this.#report(`${file}, outside any case: ${notSent(miss)}`);
+        const problem = this.report(`${file}, outside any case: ${notSent(miss)}`);
         if (!this.missesOfFiles.has(file)) this.missesOfFiles.set(file, problem);
       },
     });
@@ -138,7 +138,7 @@ export class SuiteNetworks {
   fileEnded(): void {
     const waiting = this.#waiting ?? [];
     this.#waiting = undefined;
-    for (const problem of waiting) this.#report(problem);
+    for (const problem of waiting) this.report(problem);
   }
 
   /** A grader that runs again meets the requests that it made in the trial. A live run sends them anew. */
@@ -148,7 +148,7 @@ export class SuiteNetworks {
     return this.#open({ ...suiteRules(suite.mask), reads: suite.reads, network: suite.network }, () => false, {
       allowsWrites: planned.allowsWrites,
       recorded: (recording ?? planned.recording)?.http_calls as RecordedRequest[] | undefined,
-      onMiss: (miss) => this.#report(`suite '${suite.name}', in a grader: ${notSent(miss)}`),
+      onMiss: (miss) => this.report(`suite '${suite.name}', in a grader: ${notSent(miss)}`),
     });
   }
 
@@ -183,7 +183,7 @@ export class SuiteNetworks {
       divert: this.#late.divert,
       onRequest: (exchange, traits) => this.#checkWrite(exchange, traits, suite),
       onModelCall: (url) => this.#checkModelCall(url, suite),
-      onMiss: (miss) => this.#report(`suite '${suite.name}', outside any case: ${notSent(miss)}`),
+      onMiss: (miss) => this.report(`suite '${suite.name}', outside any case: ${notSent(miss)}`),
     });
     const state = { hooks, shared, gathered: new GatheredRequests(suite) };
     this.#suites.set(suite, state);
@@ -241,8 +241,11 @@ export class SuiteNetworks {
 
   /** A worker that a file or a hook started may call the model for a case, where none of its graders would see that. */
   #checkModelCall(url: string, suite: Suite | undefined): void {
+    const phase = servicePhase();
+    if (phase === "idle") this.report(`the model at ${url} was called ${BETWEEN_CASES}`);
+    if (phase) return;
     if (![...this.#runningAgents.values()].some((running) => suite === undefined || running === suite)) return;
-    this.#report(
+    this.report(
       `the model at ${url} was called outside any case while cases were running, so no trace holds the call. ` +
         "If a shared batcher or queue made it, create that inside the agent. If it is set-up, await it.",
     );
@@ -277,7 +280,8 @@ export class SuiteNetworks {
 
   readonly #mask = (text: string): string => maskPatterns(scrub(text), this.#masks);
 
-  #report(problem: string): string {
+  /** Reports an error that belongs to no case, and returns it masked. */
+  report(problem: string): string {
     if (this.#waiting) this.#waiting.push(problem);
     else this.#run.onProblem(this.#mask(problem));
     return this.#mask(problem);

@@ -48,7 +48,7 @@ export function explainBlindness({ traffic, unconfirmed, isMcpBatch }: Blindness
   if (traffic.length > 0)
     return `the agent's ${what} can't be seen: its model may be behind ${namesOf(traffic)}, which we can't read. ${report}`;
   if (!masked.http_calls && !masked.coding)
-    return `the agent's ${what} can't be seen from outside. Have the service list them in its reply, and say where: http(url, { trace: "trace" }).`;
+    return `the agent's ${what} can't be seen from outside. Start the server with service(), or have it list them in its reply and say where: http(url, { trace: "trace" }).`;
   return (
     `no ${of === "models" ? "model call" : "call"} was seen, and no other case of the suite shows that one would be. ` +
     `A server or a fetch stub may hide the agent's ${what}. ${report} If it truly makes none, say so with trace.recordCalls({}).`

@@ -1,14 +1,11 @@
 // Starts the servers that one trial needs beside its agent, such as a fake API.
-import { once } from "node:events";
-import net, { type AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { withoutCapture } from "../../capture/current-trial.js";
 import type { Services } from "../../core/services.js";
 import { HarnessError, messageOf } from "../../platform/errors.js";
 import { shellCommand } from "../../platform/process/executable.js";
 import { runProcess } from "../../platform/process/run.js";
 import { makeTempFolder } from "../../platform/process/temp-folder.js";
-import { processWide } from "../../platform/process-wide.js";
+import { freePort, isListening, releasePort } from "../ports.js";
 import { systemVariables } from "./local.js";
 import { outputTail } from "./sandbox.js";
 
@@ -16,9 +13,6 @@ const DEFAULT_URL = "http://127.0.0.1:$PORT";
 const START_TIMEOUT_S = 60;
 const POLL_MS = 20;
 const KEPT_OUTPUT = 20_000;
-
-/** The system may offer a port again until its service has bound it. */
-const givenPorts = processWide("service-ports", () => new Set<number>());
 
 export interface RunningServices {
   /** `name` is the variable that holds the `url`. */
@@ -53,7 +47,7 @@ export async function startServices(services: Services, { cwd, env, signal }: Se
     async stop() {
       stopping.abort();
       await Promise.all(all.map(({ ended }) => ended));
-      for (const { port } of all) givenPorts.delete(port);
+      for (const { port } of all) releasePort(port);
       folder.remove();
     },
   };
@@ -98,24 +92,4 @@ export async function startServices(services: Services, { cwd, env, signal }: Se
     await running.stop();
     throw error;
   }
-}
-
-async function freePort(): Promise<number> {
-  const server = withoutCapture(() => net.createServer().listen(0, "127.0.0.1"));
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  if (givenPorts.has(port)) return freePort();
-  givenPorts.add(port);
-  return port;
-}
-
-function isListening(port: number): Promise<boolean> {
-  const socket = withoutCapture(() => net.connect(port, "127.0.0.1"));
-  return once(socket, "connect")
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => socket.destroy());
 }

@@ -2,19 +2,24 @@
 // program, and reports if that tried any other way out.
 import { execFileSync, spawn } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
-import { connect, createServer } from "node:net";
+import { connect } from "node:net";
 import { PROXY_VARIABLE } from "../proxy/variables.js";
 import { askProxy } from "./ask.js";
-import { type Confinement, OPTIONS_VARIABLE } from "./namespace.js";
+import { type Confinement, ENTRANCE_VARIABLE, OPTIONS_VARIABLE } from "./namespace.js";
+import { relayTo } from "./relay.js";
 
 const FAILURES = /^(?:(?:Ip6)?OutNoRoutes|AttemptFails|(?:Udp6)?NoPorts)$/;
 const FORWARDED = ["SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR2"] as const;
 const WATCH_MS = 200;
 /** Docker's own socket file leads out of the namespace. Its clients try this address instead, which counts as an attempt. */
 const NO_DAEMON = "tcp://0.0.0.0:1";
+/** This is how the kernel's table writes `::1`. */
+const IPV6_LOOPBACK = "00000000000000000000000001000000";
 
 const [given = "", ...args] = process.argv.slice(2);
 const { ip, file, socketFile = "", addresses = [] }: Confinement = JSON.parse(given);
+const entrance: { port?: number; path?: string } = JSON.parse(process.env[ENTRANCE_VARIABLE] ?? "{}");
+let isEntranceOpen = false;
 
 execFileSync(ip, ["link", "set", "lo", "up"]);
 if (file === undefined) connect(1, "127.0.0.1").on("error", () => process.exit(hasFailedAttempt() ? 0 : 1));
@@ -31,9 +36,23 @@ function hasFailedAttempt(): boolean {
   return [...counters, ...rowsOf("snmp6")].some(([name = "", count]) => FAILURES.test(name) && Number(count) > 0);
 }
 
-/** Nobody outside could reach a server here, and its clients would fail with no word of why. */
+function listeners(): { address: string; port: number }[] {
+  return [...rowsOf("tcp"), ...rowsOf("tcp6")].flatMap(([, local = "", , state]) => {
+    const [address = "", port = ""] = local.split(":");
+    return state === "0A" ? { address, port: Number.parseInt(port, 16) } : [];
+  });
+}
+
+/** Nobody outside could reach another server here than the service, and its clients would fail with no word of why. */
 function hasServer(): boolean {
-  return [...rowsOf("tcp"), ...rowsOf("tcp6")].filter(([, , , state]) => state === "0A").length > 1;
+  return listeners().filter(({ port }) => port !== entrance.port).length > 1;
+}
+
+function openEntrance(): void {
+  const server = !isEntranceOpen && listeners().find(({ port }) => port === entrance.port);
+  if (!server) return;
+  isEntranceOpen = true;
+  relayTo({ host: server.address === IPV6_LOOPBACK ? "::1" : "127.0.0.1", port: server.port }).listen(entrance.path);
 }
 
 function run(program: string, proxy: string): void {
@@ -50,15 +69,12 @@ function run(program: string, proxy: string): void {
     const child = spawn(program, args, { env, stdio: "inherit" });
     for (const signal of FORWARDED) process.on(signal, () => child.kill(signal));
     setInterval(watch, WATCH_MS);
+    if (entrance.port) setInterval(openEntrance, WATCH_MS);
     child.on("exit", async (code, signal) => {
       await watch();
       if (signal) process.removeAllListeners(signal).kill(process.pid, signal);
       process.exit(code ?? 1);
     });
   };
-  createServer({ allowHalfOpen: true, noDelay: true }, (inner) => {
-    const outer = connect({ path: socketFile, allowHalfOpen: true });
-    inner.on("error", () => outer.destroy()).pipe(outer);
-    outer.on("error", () => inner.destroy()).pipe(inner);
-  }).listen(Number(new URL(proxy).port), "127.0.0.1", start);
+  relayTo({ path: socketFile }).listen(Number(new URL(proxy).port), "127.0.0.1", start);
 }

@@ -17,6 +17,9 @@ export interface Confinement {
 /** This holds the program's NODE_OPTIONS, which must not apply to confined.ts. */
 export const OPTIONS_VARIABLE = "AGENTPRDIFF_NODE_OPTIONS";
 
+/** This holds the `port` that a service may listen on in a namespace, and the `path` of a socket file to lead there. */
+export const ENTRANCE_VARIABLE = "AGENTPRDIFF_ENTRANCE";
+
 const FLAGS = ["--user", "--map-current-user", "--keep-caps", "--net"];
 let works: boolean | undefined;
 

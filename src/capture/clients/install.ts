@@ -10,6 +10,7 @@ import { hookNameQueries } from "./name-queries.js";
 import { hookNodeHttp } from "./node-http.js";
 import { hookNodeHttp2 } from "./node-http2.js";
 import { watchServers } from "./own-servers.js";
+import { hookServerRequests } from "./server-callers.js";
 import { hookSockets } from "./sockets.js";
 import { watchStubReplies } from "./stub-replies.js";
 import { hookUndici } from "./undici.js";
@@ -21,6 +22,7 @@ export function installHooks(): void {
   if (hooks.areInstalled) return;
   hooks.areInstalled = true;
   watchServers();
+  hookServerRequests();
   hookFetch();
   watchStubReplies();
   hookUndici();

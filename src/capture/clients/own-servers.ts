@@ -7,6 +7,13 @@ import { processWide } from "../../platform/process-wide.js";
 import { bindEvents, trialContext } from "../current-trial.js";
 
 const servers = processWide("servers", () => new Set<Server>());
+const services = processWide("services by port", () => new Map<number, OwnService>());
+
+/** This is a server that `service()` has started in a process of its own. */
+interface OwnService {
+  /** What the server requests until `send` settles belongs to the code that is running. */
+  forCaller<Result>(send: () => Promise<Result>): Promise<Result>;
+}
 
 /** Node lists only the handles that keep the process alive, so we note each server as it starts to listen. */
 export function watchServers(): void {
@@ -34,11 +41,30 @@ function remember(server: Server): void {
   servers.add(server);
 }
 
-/** Tells whether a server in this process listens at the address. That of a socket file is `unix:///path`. */
+/** Returns the function to call when the service has ended. */
+export function addService(port: number, service: OwnService): () => void {
+  services.set(port, service);
+  return () => void services.delete(port);
+}
+
+export function serviceAt(url: URL): OwnService | undefined {
+  return url.protocol !== "udp:" && isLoopback(url.hostname) ? services.get(portIn(url)) : undefined;
+}
+
+/** Tells whether a server whose own requests we capture listens at the address. It stays real under replay. */
 export function isOwnServer(url: URL): boolean {
+  return serviceAt(url) !== undefined || isInProcess(url);
+}
+
+function portIn(url: URL): number {
+  return Number(url.port || (/^(?:https|wss):$/.test(url.protocol) ? 443 : 80));
+}
+
+/** Tells whether a server in this process listens at the address. That of a socket file is `unix:///path`. */
+export function isInProcess(url: URL): boolean {
   const isFile = url.protocol === "unix:";
   if (url.protocol === "udp:" || !(isFile || isLoopback(url.hostname))) return false;
-  const port = Number(url.port || (/^(?:https|wss):$/.test(url.protocol) ? 443 : 80));
+  const port = portIn(url);
   const host = url.hostname.replace(/^\[|\]$/g, "");
   for (const server of servers) {
     const bound = server.address();

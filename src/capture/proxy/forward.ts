@@ -12,6 +12,9 @@ export async function forward(to: Destination, incoming: IncomingMessage, outgoi
   const hangUp = new AbortController();
   outgoing.on("close", () => outgoing.writableEnded || hangUp.abort());
   try {
+    const head = { url: to.url.href, method: incoming.method ?? "GET", body: "", signal: undefined };
+    const onEnd = to.route.onRequest?.({ ...head, headers: headersFrom(incoming.headers) });
+    if (onEnd) outgoing.once("close", onEnd);
     const response = await send(to, incoming, hangUp.signal);
     const { headers, chunks } = await plainResponse(incoming.method ?? "GET", response);
     for (const [name, value] of Object.entries(headers)) outgoing.setHeader(name, value);

@@ -27,6 +27,7 @@ export interface ProxyOptions {
   passesThrough?(): boolean;
   /** By default, a failure that is not the agent's ends the current trial. */
   fail?(error: Error): void;
+  onRequest?: Route["onRequest"];
 }
 
 export interface ChildProxy {
@@ -78,6 +79,7 @@ export function openProxy(network: Network, options: ProxyOptions): ChildProxy {
       connect: (connection) => (isUnseen() ? undefined : asOwner(() => network.connect(connection))),
     },
     dialer,
+    onRequest: options.onRequest,
     bases: [],
     sockets: new Set(),
     staysUnread: (url) => isUnseen() || unread.some((pattern) => matchesRequest(pattern, { method: "CONNECT", url })),

@@ -1,6 +1,6 @@
 import type { Duplex } from "node:stream";
 import type { ToolFailure } from "../../core/tool-calls.js";
-import type { Network } from "../../core/transport.js";
+import type { Network, WireRequest } from "../../core/transport.js";
 import type { LaunchRequest } from "../children/admit.js";
 import type { Launch } from "../children/programs.js";
 import type { Dialer } from "./dialer.js";
@@ -13,6 +13,8 @@ export interface Route {
   /** These are the upstreams of the base URLs that lead to the proxy. */
   readonly bases: URL[];
   readonly sockets: Set<Duplex>;
+  /** Hears of a request before its body is read. What it returns is called when the response has ended. */
+  onRequest?(request: WireRequest): (() => void) | undefined;
   /** Tells whether a tunnel to this `tls://` address is to be piped without being opened. */
   staysUnread(address: string): boolean;
   /** Decides on a program that the child wants to start. */

@@ -6,6 +6,7 @@ import { canonicalJson } from "../../platform/json.js";
 import { maskPatterns } from "../../redact/masks.js";
 import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
 import { isOwnServer } from "../clients/own-servers.js";
+import { toOwnServer } from "../clients/server-callers.js";
 import { mayBeMcp } from "../mcp/messages.js";
 import { StartedServers, serversOutsideRuns } from "../mcp/started-servers.js";
 import { restoreMcpCall } from "../mcp/tool-calls.js";
@@ -119,7 +120,8 @@ export class OutsideRequests implements Network {
       exchange.hadPlaceholder = [...request.headers.values(), request.url].some((text) =>
         text.endsWith(PLACEHOLDER_KEY),
       );
-      return observe(() => shared.logins.withRealTokens(upstream, this.secrets.values)(request));
+      const onward = isOwn && recorder && traits.realUrl === undefined ? toOwnServer(url, upstream) : upstream;
+      return observe(() => shared.logins.withRealTokens(onward, this.secrets.values)(request));
     };
     if (exchange.staysReal || (mode === "live" && (!recorded || recorded.too_large))) return sendLive();
 

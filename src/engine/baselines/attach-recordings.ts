@@ -18,7 +18,7 @@ export function attachRecordings(cases: readonly PlannedCase[], context: RunCont
     if (!planned.isRecorded) {
       if (mode === "replay" && planned.suite.replay === false) run.skipped = "its suite sets replay: false";
       else if (mode === "replay")
-        run.problem = `an agent of kind ${planned.agent.kind} can't be replayed. Check it in a live job, and give its suite replay: false to skip it here.`;
+        run.problem = `an agent of kind ${planned.agent.kind} can't be replayed. Check it in a live job, and give its suite replay: false to skip it here.${planned.agent.kind === "http" ? " To replay it, start its server with service()." : ""}`;
       continue;
     }
     const own = run.baseline_stamp === undefined ? undefined : (run.replayed_baseline ?? run.baseline);

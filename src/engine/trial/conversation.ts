@@ -50,7 +50,8 @@ export async function converse(conversation: Conversation): Promise<void> {
     // The turn is added before it is answered, so that masks know its input even if the agent throws.
     turns.push(turn);
     watchReplacedFetch();
-    if (planned.agent.kind === "function") trialContext.run(trial, admitLoadedAddons);
+    const { kind, replayable } = planned.agent;
+    if (kind === "function" || (kind === "http" && replayable)) trialContext.run(trial, admitLoadedAddons);
     const output = await trialContext.run(trial, () => conversation.log.follow(() => session.send(input, history)));
     if (trial.wasCutShort()) return;
     turn.output = toJsonValue(output);

@@ -28,6 +28,8 @@ import { gradedResult, resultOf, type TrialParts } from "./trial-result.js";
 import { traceSoFar } from "./trial-trace.js";
 
 const SCRUBBED = "A credential was found in a trace, and is written as <secret>. Its value is not compared.";
+const SERVER_IS_GONE =
+  "the server that http() names no longer runs in the suite's process, so it can't be replayed. Start it there, or use service().";
 
 export interface TrialOptions {
   /** It counts from 0, which is the default. */
@@ -135,9 +137,18 @@ export class RunningTrial implements ActiveTrial {
   }
 
   async run(): Promise<Trial> {
+    if (!this.planned.agent.server) return this.#runPhases();
+    // The hooks may reset the server, or look at it, so they are part of the trial's turn.
+    const release = await this.#parts.context.servers
+      .reserve(this.planned, this.signal)
+      .catch((error: unknown) => void this.crash(error));
+    return this.#runPhases(release !== undefined).finally(release);
+  }
+
+  async #runPhases(runsHooks = true): Promise<Trial> {
     const { suite } = this.planned;
     const { context, agent, findings } = this.#parts;
-    if (suite.beforeEach) await this.#hook("beforeEach");
+    if (suite.beforeEach && runsHooks) await this.#hook("beforeEach");
     this.#credentials = context.credentials();
     await waitToStart();
     if (!findings.fault && !agent.ending) await (this.#recheck?.run(this.#adapterContext()) ?? this.#runAgent());
@@ -148,7 +159,7 @@ export class RunningTrial implements ActiveTrial {
     this.isBetweenHooks = false;
     const { trial, masking } = await (this.#recheck?.result() ?? gradedResult(this.#parts, replay));
     await agent.close();
-    if (suite.afterEach) await this.#hook("afterEach");
+    if (suite.afterEach && runsHooks) await this.#hook("afterEach");
     this.isBetweenHooks = true;
     const { recording, fault = findings.fault, obstacles = [] } = this.#channel?.finish(masking) ?? {};
     if (recording && !fault && !context.signal.aborted) trial.recording = recording;
@@ -177,6 +188,9 @@ export class RunningTrial implements ActiveTrial {
 
   async #runAgent(): Promise<void> {
     const { planned, mode, context, agent, ledger, values } = this.#parts;
+    // Its baseline was made with a server in this process. Any other would call its model for real.
+    if (mode !== "live" && planned.isRecorded && !planned.agent.replayable)
+      return void this.crash(new HarnessError(SERVER_IS_GONE));
     const [{ turns }, { log }] = [agent, this.recorder];
     const maskedTurns = () => this.#maskingSoFar().trace.turns ?? [];
     this.#parts.requestsOfNoCase = context.networks.watchOutsideCases(planned);
@@ -202,6 +216,7 @@ export class RunningTrial implements ActiveTrial {
       note: (text) => void this.#parts.findings.notes.push(text),
       log: (text) => this.log(text),
       throttle: this.#throttle,
+      untimed: (wait) => this.#parts.agent.clock?.pausedFor(wait) ?? wait,
       forRun: (name, create) => {
         const { shared } = this.#parts.context;
         if (!shared.has(name)) shared.set(name, create());

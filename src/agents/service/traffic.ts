@@ -1,0 +1,114 @@
+// All of a server's requests come through one route of the proxy, and nothing in them names a case. So they belong to
+// whoever has the server now.
+import { AsyncLocalStorage } from "node:async_hooks";
+import { setTimeout as sleep } from "node:timers/promises";
+import { currentNetwork, currentTrial, type Scope, trialContext } from "../../capture/current-trial.js";
+import { isTelemetry } from "../../capture/requests/kinds.js";
+import { fromAnotherProcess } from "../../capture/tree/async-flow.js";
+import type { SuiteContext } from "../../core/agent.js";
+import type { Connection, Network, WireRequest } from "../../core/transport.js";
+
+/** A server that never goes quiet holds a turn up for this long. */
+const LONGEST_WAIT_MS = 30_000;
+const POLL_MS = 10;
+
+interface Owner {
+  network: Network;
+  run<Result>(work: () => Result): Result;
+}
+
+function runningCodeAsOwner(network: Network): Owner {
+  return { network, run: fromAnotherProcess(() => AsyncLocalStorage.snapshot()) };
+}
+
+export class ServiceTraffic implements Network {
+  phase: NonNullable<Scope["service"]> = "starting";
+  readonly passThrough: Network["passThrough"];
+  readonly #suite: SuiteContext;
+  #trial: Owner | undefined;
+  /** These are the hooks and graders whose requests the server is answering. */
+  readonly #callers: Owner[] = [];
+  /** These are the connections that can't be read. Each says whether it is a program with no way out but the proxy. */
+  readonly #unread = new Map<string, boolean>();
+  /** These are the addresses that were read since the wait for quiet began. */
+  readonly #reads = new Set<string>();
+  #pending = 0;
+  #lastActive = 0;
+
+  constructor(suite: SuiteContext) {
+    this.#suite = suite;
+    this.passThrough = suite.network.passThrough;
+  }
+
+  readonly send: Network["send"] = (request, upstream, traits) => {
+    const { network, run } = this.#owner();
+    return run(() => network.send(request, upstream, traits));
+  };
+
+  connect({ url, confine }: Connection): Error | undefined {
+    const { network, run } = this.#owner();
+    let isConfined = false;
+    const refusal = run(() => network.connect({ url, confine: confine && (() => (isConfined = confine())) }));
+    if (!refusal) this.#unread.set(url, isConfined);
+    return refusal;
+  }
+
+  /** Reports a failure that is not the agent's. */
+  fail(error: Error): void {
+    if (!this.#owner().run(() => currentTrial()?.crash(error))) this.#suite.report(error.message);
+  }
+
+  /** Gives the requests to the trial whose code is running, until `endTrial`. */
+  beginTrial(network: Network): void {
+    this.phase = "idle";
+    this.#trial = runningCodeAsOwner(network);
+    // A pooled connection or a native library serves every case, so each trace must say that it may lack requests.
+    for (const [url, isConfined] of this.#unread) network.connect({ url, confine: () => isConfined });
+  }
+
+  endTrial(): void {
+    this.#trial = undefined;
+  }
+
+  /** Gives the requests to the hook or grader that is running, while the server answers one of its own. */
+  async forCaller<Result>(send: () => Promise<Result>): Promise<Result> {
+    const network = currentNetwork();
+    if (this.#trial || !network) return send();
+    const caller = runningCodeAsOwner(network);
+    this.#callers.push(caller);
+    try {
+      return await send();
+    } finally {
+      this.#callers.splice(this.#callers.indexOf(caller), 1);
+    }
+  }
+
+  /** Notes a request that is under way, and returns the function to call when it has been answered. */
+  begin(request: WireRequest): (() => void) | undefined {
+    const isRead = request.method === "GET";
+    const isPoll = isRead && this.#reads.has(request.url);
+    if (isPoll || isTelemetry(request, new URL(request.url))) return undefined;
+    if (isRead) this.#reads.add(request.url);
+    // The stream on which a server pushes events stays open for good.
+    if (isRead && request.headers.get("accept")?.includes("event-stream")) return undefined;
+    this.#pending++;
+    return () => {
+      this.#pending--;
+      this.#lastActive = performance.now();
+    };
+  }
+
+  /** Resolves once no request has been under way for `quietMs`. */
+  async untilQuiet(quietMs: number, signal?: AbortSignal): Promise<void> {
+    const start = performance.now();
+    this.#reads.clear();
+    const isBusy = (): boolean => this.#pending > 0 || performance.now() < Math.max(start, this.#lastActive) + quietMs;
+    while (isBusy() && !signal?.aborted && performance.now() < start + quietMs + LONGEST_WAIT_MS) await sleep(POLL_MS);
+  }
+
+  #owner(): Owner {
+    const { name, network } = this.#suite;
+    const scope: Scope = { name, network, service: this.phase };
+    return this.#trial ?? this.#callers.at(-1) ?? { network, run: (work) => trialContext.run(scope, work) };
+  }
+}
