@@ -10,6 +10,7 @@ const SLOW = [
   /^test\/e2e\/(nightly.*|trajectories|pull-request|examples|start-up|loading|money|bad-agents|real-projects)\.test/,
   /^test\/e2e\/keyless-workspace\.test/,
   /^test\/e2e\/(vitest|jest)\.test/,
+  /^test\/e2e\/service\.test/,
   /^test\/(docs\/examples|store\/readable-diff|agents\/sandbox\/conformance)\.test/,
 ];
 

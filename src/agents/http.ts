@@ -27,16 +27,18 @@ export function http<Input = unknown, Body = unknown>(
     throw new HarnessError('http needs a URL that starts with http:// or https://: http("http://localhost:8000/chat")');
   }
   readOptions("http", OPTIONS, options, { hideValues: true });
+  // A server that reports its calls would have each counted twice.
+  const isCaptured = (): boolean => options.trace === undefined && isInProcess(new URL(url));
   return {
     kind: "http",
     get replayable() {
-      return isInProcess(new URL(url));
+      return isCaptured();
     },
     async open(context) {
       const { openHttp } = await import("./http-session.js");
       const open = (more?: Record<string, string>): AgentSession =>
         openHttp(new URL(url), { ...options, headers: { ...options.headers, ...more } }, context);
-      if (!isInProcess(new URL(url))) return open();
+      if (!isCaptured()) return open();
       return { send: (input, history) => asCaller((headers) => open(headers).send(input, history)) };
     },
   };

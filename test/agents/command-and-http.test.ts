@@ -93,7 +93,8 @@ describe("http", () => {
     const agent = http((await service()).url, { output: "got.0" });
     expect((await send(agent, "Hi")).output).toBe('{"input":"Hi"}');
     expect((await send(agent, "Hi", [{ input: 1, output: 2 }])).output).toContain('"history":[{"input":1,"output":2}]');
-    expect(agent.replayable).toBe(false);
+    // Only a server in this process is captured.
+    expect([agent.replayable, http("https://example.com/chat").replayable]).toEqual([true, false]);
   });
 
   test("picks any value by its path, and nothing that the response only inherits", async () => {

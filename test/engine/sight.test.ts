@@ -40,7 +40,7 @@ const posting = (url, body) => async () =>
     .ok;
 
 test.each([
-  ["http()", (url) => t.http(url), 'http(url, { trace: "trace" })'],
+  ["http()", (url) => ({ ...t.http(url), replayable: false }), 'http(url, { trace: "trace" })'],
   ["a server in this process", (url) => posting(url, { input: "x" }), "trace.recordCalls"],
   ["a fetch stub that an SDK was given", () => stubbed, "fetch stub"],
   ["a WebSocket", () => connectingTo("ws://127.0.0.1:9/v1/realtime"), "behind ws://127.0.0.1/v1/realtime"],
@@ -90,13 +90,13 @@ test("an agent that reports its calls has sight, also when it reports none", asy
   expect(misnamed.cases[0].summary).toContain("a report of calls needs a list");
 });
 
-test("what a server in this process does for the agent is unknown to its graders", async () => {
+test("what a server in this process does for the agent is in its trace", async () => {
   const bank = await startService();
   const { wire_money } = t.instrumentTools({ wire_money: () => fetch(`${bank.url}/balance`) });
   const app = await startService(async () => void (await wire_money()));
   const expected = [t.noToolCalled("wire_money"), t.noHttpCalled("/balance"), t.noHttpCalled("mail.test")];
   const verdict = await inProcess().check({ agent: posting(app.url, {}), expect: expected });
-  expect(statusesOf(verdict)).toEqual(["error", "error", "pass"]);
+  expect(statusesOf(verdict)).toEqual(["fail", "fail", "pass"]);
 });
 
 test("a program may have sent any request", async () => {

@@ -136,6 +136,7 @@ export class RunningServer {
     const proxy = openProxy(traffic, {
       ...{ env, cwd, setsBaseUrls: true },
       fail: (error) => traffic.fail(error),
+      noteToolFailure: (failure) => void traffic.trial()?.recorder.toolFailures.push(failure),
       onRequest: (request) => traffic.begin(request),
     });
     this.#cleanUps.push(proxy.close);

@@ -41,7 +41,7 @@ export function openSession(
       );
       answered = failure;
       const error = await failure;
-      const settled = isHarnessError(error)
+      const settled: Promise<unknown> = isHarnessError(error)
         ? within(server.ended, EXIT_MS)
         : traffic.untilQuiet(quietMs, context.signal);
       await (context.untimed?.(settled) ?? settled);
@@ -50,8 +50,12 @@ export function openSession(
       throw server.error(`${server.ending} during this case.`);
     },
     async finish() {
-      const isIdle = await within(answered, LAST_ANSWER_MS);
-      if (isIdle && context.signal.aborted) await within(traffic.untilQuiet(quietMs), quietMs + LAST_ANSWER_MS);
+      const isIdle =
+        !context.signal.aborted ||
+        (await within(
+          answered.then(() => traffic.untilQuiet(quietMs, hangUp.signal)),
+          quietMs + LAST_ANSWER_MS,
+        ));
       // What it still does for this case would land in the next one.
       if (!isIdle || hasToldOfEnd) await discard();
       hangUp.abort();

@@ -2,7 +2,13 @@
 // whoever has the server now.
 import { AsyncLocalStorage } from "node:async_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
-import { currentNetwork, currentTrial, type Scope, trialContext } from "../../capture/current-trial.js";
+import {
+  type ActiveTrial,
+  currentNetwork,
+  currentTrial,
+  type Scope,
+  trialContext,
+} from "../../capture/current-trial.js";
 import { isTelemetry } from "../../capture/requests/kinds.js";
 import { fromAnotherProcess } from "../../capture/tree/async-flow.js";
 import type { SuiteContext } from "../../core/agent.js";
@@ -53,9 +59,14 @@ export class ServiceTraffic implements Network {
     return refusal;
   }
 
+  /** Returns the trial that has the server now. */
+  trial(): ActiveTrial | undefined {
+    return this.#trial?.run(currentTrial);
+  }
+
   /** Reports a failure that is not the agent's. */
   fail(error: Error): void {
-    if (!this.#owner().run(() => currentTrial()?.crash(error))) this.#suite.report(error.message);
+    if (!this.trial()?.crash(error)) this.#suite.report(error.message);
   }
 
   /** Gives the requests to the trial whose code is running, until `endTrial`. */

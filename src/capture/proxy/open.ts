@@ -27,6 +27,8 @@ export interface ProxyOptions {
   passesThrough?(): boolean;
   /** By default, a failure that is not the agent's ends the current trial. */
   fail?(error: Error): void;
+  /** By default, that goes to the current trial too. */
+  noteToolFailure?: Route["noteToolFailure"];
   onRequest?: Route["onRequest"];
 }
 
@@ -84,7 +86,7 @@ export function openProxy(network: Network, options: ProxyOptions): ChildProxy {
     sockets: new Set(),
     staysUnread: (url) => isUnseen() || unread.some((pattern) => matchesRequest(pattern, { method: "CONNECT", url })),
     admit: (request) => admit(request, { network: route.network, variables: inherited, socketFile }),
-    noteToolFailure: (failure) => void trial?.recorder.toolFailures.push(failure),
+    noteToolFailure: options.noteToolFailure ?? ((failure) => void trial?.recorder.toolFailures.push(failure)),
     fail: options.fail ?? ((error) => void trial?.crash(error)),
   };
   const token = server.add(route);
