@@ -99,7 +99,7 @@ test.each(Object.keys(KINDS))("%s has its calls in the right cases, and replays 
   expect([recorded.code, recorded.outcomes], recorded.all).toEqual([0, { c10: "new", c20: "new", c30: "new" }]);
   expect([model.requests.length, shop.seen().length]).toEqual([7, 4]);
   for (const amount of [10, 20, 30]) {
-    const { trace } = p.baseline(`.agentprdiff/baselines/s/c${amount}.json`);
+    const trace = p.baseline(`.agentprdiff/baselines/s/c${amount}.json`);
     const refunds = trace.http_calls.filter(({ url }) => url.endsWith("/refunds")).map(({ body }) => body);
     expect([trace.output, trace.llm_calls.length, refunds]).toEqual([`Refunded ${amount}`, 2, [{ amount }]]);
   }
@@ -139,7 +139,7 @@ async function scripted({ start = "", options = "", fields = "", cases, url = "h
   const pids = () => (p.exists("pids") ? p.read("pids").trim().split("\n") : []);
   const isAlive = (pid) => /^[^Z]/.test(spawnSync("ps", ["-o", "state=", "-p", pid], { encoding: "utf8" }).stdout);
   const pathsOf = (name) =>
-    p.baseline(`.agentprdiff/baselines/s/${name}.json`).trace.http_calls.map(({ url }) => new URL(url).pathname);
+    p.baseline(`.agentprdiff/baselines/s/${name}.json`).http_calls.map(({ url }) => new URL(url).pathname);
   return { p, shop, server, suite, pids, pathsOf, alive: () => pids().filter(isAlive) };
 }
 
