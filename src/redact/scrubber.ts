@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, tryParseJson } from "../platform/json.js";
+import { isObject, type Json, tryParseJson } from "../platform/json.js";
 import { longDigits } from "../platform/long-numbers.js";
 import {
   escapedPartsOf,
@@ -13,6 +13,7 @@ import {
 } from "./chunks.js";
 import { KnownValues } from "./known-values.js";
 import { findInField, findNamed } from "./named-secrets.js";
+import { kindAfter, kindOfPair } from "./paired-names.js";
 import { findInProse } from "./prose-secrets.js";
 import { isDistinctive, kindOfName, MIN_SEARCHED_LENGTH, type NameKind } from "./secret-names.js";
 import { findInContext, findTokens } from "./secret-shapes.js";
@@ -28,9 +29,6 @@ export function findByShape(text: string): Span[] {
 type Edit = (text: string, secrets: Span[]) => string;
 
 const DEEPEST_ESCAPING = 3;
-
-/** In a flat list of headers or arguments, a value follows such a name. */
-const NAME_IN_LIST = /^(?:--[\w-]+|x-[\w-]+|authorization|(?:set-)?cookie)$/i;
 
 /** Removes credentials. One that it has found by its shape or its name is from then on found wherever it stands. */
 export class Scrubber {
@@ -105,14 +103,11 @@ export class Scrubber {
         const secrets = this.#known.find(text, this.#note);
         if (secrets.length > 0) return { ...node, data: edit(text, [{ start: 0, end: text.length }]) };
       }
-      if (isObject(node)) return mapEntries(node, editKey, (item, key) => visit(item, kindOfField(key, node)));
+      if (isObject(node))
+        return mapEntries(node, editKey, (item, key) => visit(item, kindOfPair(key, node) ?? kindOfName(key)));
       if (!Array.isArray(node)) return node;
       const items = node.length > 1 ? this.#withoutSplit(node, edit) : node;
-      return mapItems(items, (item, at) => {
-        const name = items[at - 1];
-        const named = typeof name === "string" && NAME_IN_LIST.test(name) ? kindOfName(name) : undefined;
-        return visit(item, kind ?? (named === "password" ? "key" : named));
-      });
+      return mapItems(items, (item, at) => visit(item, kind ?? kindAfter(items[at - 1])));
     };
     return visit(value);
   }
@@ -178,11 +173,3 @@ export class Scrubber {
 }
 
 const textsOf = (pieces: readonly Piece[]): string[] => pieces.map(({ text }) => text);
-
-/** Lists of headers, variables and cookies hold each name and its value in two fields. */
-function kindOfField(key: string, owner: JsonObject): NameKind | undefined {
-  if (key !== "value" && key !== "Value") return kindOfName(key);
-  if ("httpOnly" in owner) return "token";
-  const name = owner.name ?? owner.Name ?? owner.key ?? owner.Key;
-  return typeof name === "string" ? kindOfName(name) : undefined;
-}

@@ -1,7 +1,14 @@
 // Finds the credentials among variables.
 import { unescape as percentDecode } from "node:querystring";
 import { findByShape } from "./scrubber.js";
-import { isCredentialVariable, isStandIn, kindOfName, looksRandom, MIN_SECRET_LENGTH } from "./secret-names.js";
+import {
+  isCredentialVariable,
+  isDistinctive,
+  isStandIn,
+  kindOfName,
+  looksRandom,
+  MIN_SECRET_LENGTH,
+} from "./secret-names.js";
 import { mergeSpans, replaceSpans, type Span } from "./spans.js";
 
 export { MIN_SECRET_LENGTH } from "./secret-names.js";
@@ -48,6 +55,16 @@ function holdsCredential(name: string, value: string): boolean {
   return isCredentialVariable(name) && (value.length >= MIN_SECRET_LENGTH || !/[\s._/-]/.test(value) || isClear());
 }
 
+/** Code takes a list of keys or a `user:password` apart, and may then show a piece alone. */
+function piecesOfCredential(name: string, value: string): string[] {
+  if (!isCredentialVariable(name.replace(/(?<=KEY|TOKEN|SECRET)S$/i, "")) || value.includes("://")) return [];
+  const password = /AUTH|CREDENTIAL|PASS/i.test(name) ? /^[\w.@-]+:(\S+)$/.exec(value)?.[1] : undefined;
+  return [
+    ...value.split(/[\s,;:|"[\]]+/).filter(looksRandom),
+    ...(password && isDistinctive(password) ? [password] : []),
+  ];
+}
+
 /** Lists the secrets in one variable. Some may be too weak to be searched for. */
 export function secretsInVariable(name: string, given: string | undefined): string[] {
   const value = given?.trim() ?? "";
@@ -58,7 +75,9 @@ export function secretsInVariable(name: string, given: string | undefined): stri
   // A request is described with its passwords removed, and what is left of the value then goes too.
   const rest = /:\/\/|;/.test(value) ? [replaceSpans(value, spans)] : [];
   const whole = isWhole && value ? [value, ...rest] : [];
-  return [...new Set([...whole, ...parts, ...parts.map((part) => percentDecode(part))])];
+  return [
+    ...new Set([...whole, ...parts, ...parts.map((part) => percentDecode(part)), ...piecesOfCredential(name, value)]),
+  ];
 }
 
 /** The environment is read for each trial, and nearly all of it is known from the last time to hold no secret. */

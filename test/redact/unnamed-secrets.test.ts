@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { withoutSecrets } from "../../src/capture/requests/response-text.js";
 import { maskingOf } from "../../src/redact/masks.js";
+import { credentialsIn } from "../../src/redact/secrets.js";
 import { project } from "../support/project.js";
 import { startService } from "../support/service.js";
 
@@ -68,4 +70,36 @@ test("values from credential files are hidden where they stand with no name", as
   const p = project(files, { env: { DB_PASSWORD_FILE: "conf/db" } });
   await p.run("record");
   expect(p.json(".agentprdiff/baselines/s/a.json").output).toBe(`${"<secret> ".repeat(5)}europe-west1`);
+});
+
+test.each([
+  ["SMTP_AUTH", "mailer:Hq7zP0wLk2", "mailer and Hq7zP0wLk2", "mailer and <secret>"],
+  ["API_KEYS", `${RANDOM}a,${RANDOM}b`, `${RANDOM}b ${RANDOM}a`, "<secret> <secret>"],
+  ["MODEL_KEY", "openai:gpt-4o-mini-2024-07-18", "gpt-4o-mini-2024-07-18", "gpt-4o-mini-2024-07-18"],
+  ["MAX_TOKENS", "4096,16384", "4096,16384", "4096,16384"],
+])("the pieces of %s=%s are hidden if they are credentials", (name, value, text, masked) => {
+  expect(maskingOf(credentialsIn({ [name]: value })).text(text)).toBe(masked);
+});
+
+test.each([
+  (secret) => ({
+    env: [
+      { value: secret, name: "DB_PASSWORD" },
+      { value: "eu-west-1", name: "REGION" },
+    ],
+  }),
+  (secret) => ({ Parameter: { Name: "/prod/db/password", Type: "SecureString", Value: secret } }),
+  (secret) => ({
+    headers: [
+      ["Authorization", `Token ${secret}`],
+      ["Accept", "text/plain"],
+    ],
+  }),
+  (secret) => ({ content: [{ text: JSON.stringify([{ key: "api_key", value: secret }]) }] }),
+  (secret) => ({ Name: "prod/db", SecretString: secret }),
+])("a response is stored without the secret that a name beside it marks (%#)", (bodyWith) => {
+  for (const lead of ["", "event: message\ndata: "]) {
+    const textWith = (secret) => lead + JSON.stringify(bodyWith(secret));
+    expect(withoutSecrets(textWith(RANDOM), false, () => "<secret>")).toBe(textWith("<secret>"));
+  }
 });

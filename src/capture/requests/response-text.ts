@@ -1,5 +1,6 @@
 // Edits the values in a body's text, and leaves every other byte as it was.
-import { tryParseJson } from "../../platform/json.js";
+import { parseEmbeddedJson, tryParseJson } from "../../platform/json.js";
+import { pairedSecrets } from "../../redact/paired-names.js";
 import { isHarmlessNumber, isSecretField, withoutQuerySecrets } from "./secrets.js";
 
 /** It matches a JSON string, number or bracket. A string that is a key is followed by its colon. */
@@ -56,10 +57,20 @@ function editXml(xml: string, edit: EditValue): string {
 /** Replaces each credential that a body holds. In the answer to a login, a `token` of any length is one. */
 export function withoutSecrets(text: string, isLogin: boolean, replace: EditValue): string {
   if (
-    !/key|token|secret|passw|pwd|passphrase|auth|cookie|sig|jwt|credential|sess|assertion|appid|verifier|@/i.test(text)
+    !/key|token|secret|pass|httponly|pwd|passphrase|auth|cookie|sig|jwt|credential|sess|assertion|appid|verifier|@/i.test(
+      text,
+    )
   )
     return text;
-  return editValues(text, (value, key) => {
+  // An event stream holds its JSON line by line.
+  const paired = pairedSecrets(parseEmbeddedJson(text) ?? text.match(/(?<=^(?:data: ?)?)[[{].*[\]}]$/gm) ?? []);
+  return editValues(text, (value, key, around) => {
+    const spans = around && paired.get(value);
+    if (spans)
+      return spans.reduceRight(
+        (kept, { start, end }) => kept.slice(0, start) + replace(value.slice(start, end), key) + kept.slice(end),
+        value,
+      );
     const isSecret = isSecretField(key, value) || (isLogin && /^(?:token|jwt|session(?:_?id)?|key)$/i.test(key));
     return isSecret && !isHarmlessNumber(key, value) ? replace(value, key) : withoutQuerySecrets(value, replace);
   });

@@ -29,6 +29,8 @@ export function isSecretField(name: string, value: string): boolean {
   if (/^(?:true|false|yes|no|on|off|null|0|1|)$/i.test(value)) return false;
   if (bare.length > LONGEST_NAME) return false;
   if (ALWAYS_SECRET.test(bare) || (SECRET_IF_OPAQUE.test(bare) && isOpaque(value))) return true;
+  // A secrets manager's value that is JSON must stay JSON, so there the fields' own names decide.
+  if (/^secret(?:string|binary|value)$/.test(bare)) return !/^\s*[[{]/.test(value);
   const kind = kindOfName(name);
   return kind !== undefined && isSecretValue(kind, value);
 }
