@@ -15,7 +15,7 @@ const BY_RULE = {
 export function headline(verdict: RunVerdict, review: Review): string {
   const { run, cases } = verdict;
   const withOutcome = (outcome: Outcome): number => cases.filter((one) => one.outcome === outcome).length;
-  const effects = describeEffects(review);
+  const effects = describeEffects(review, withOutcome("new"));
   const trouble = describeTrouble(verdict);
   const held = cases.filter((one) => one.outcome === "regression" && heldTrial(one.run)).length;
   const threw = withOutcome("regression") - held;
@@ -36,10 +36,10 @@ export function headline(verdict: RunVerdict, review: Review): string {
   return leads ? [...effects, ...counts].join(" · ") : `No regressions, with ${counts.join(", ")}`;
 }
 
-/** The verdict already counts the cases that failed, broke off, or were added or removed. */
-function describeEffects({ counts, edits }: Review): string[] {
+/** The verdict already counts the cases that failed, broke off, were removed, or have no baseline. */
+function describeEffects({ counts, edits }: Review, unrecorded: number): string[] {
   if (edits.length + counts.act_differently + counts.reworded === 0) return [];
-  const compared = { ...counts, failed: 0, added: 0, removed: 0 };
+  const compared = { ...counts, failed: 0, added: Math.max(0, counts.added - unrecorded), removed: 0 };
   return [reviewHeadline({ counts: compared, edits, problems: [], failures: [] })].filter(Boolean);
 }
 

@@ -115,3 +115,20 @@ test("a comment that must be cut keeps its changed action longest", async () => 
   expect(Buffer.byteLength(markdown)).toBeLessThanOrEqual(1400);
   expect(markdown).toMatch(/amount 10 → 1000.*\n.*billing\/rare/);
 });
+
+const ON_BRANCH = { settings: { base: { ref: "main", commit: "abcdef0" } } };
+
+test("a case that the branch added and recorded is new, and is not said to act the same", async () => {
+  const added = aCase("added", { is_added: true });
+  const report = await drawn(verdictOf([doing("old", { system: CURT }), added], ON_BRANCH));
+  for (const text of Object.values(report)) expect(text).toContain("1 case acts the same · 1 is new");
+});
+
+test("a case whose reason doesn't cover its write is not headed as accepted", async () => {
+  const one = refunds("refund", 10, 110);
+  const own = aBaseline({ trace: one.trials[0].trace });
+  const blocking_changes = [{ id: "w", kind: "write", text: "refund: amount 10 → 110" }];
+  const fields = { blocking_changes, replayed_baseline: own, accepted: { reason: "Tone", baseline: own } };
+  const { markdown } = await drawn(verdictOf([{ ...one, ...fields }], ON_BRANCH));
+  expect(markdown).toMatch(/^### ❌ \w+: /m);
+});

@@ -41,11 +41,13 @@ function comparedCase(verdict: CaseVerdict, { mode, settings }: Run): ComparedCa
   const saved = run.written === "updated" && samples.length > 1 ? baselineOfTrials(run, samples) : undefined;
   const recordedReason = run.written === "updated" || run.written === "created" ? settings.reason : undefined;
   const isAsAccepted = stored !== undefined || mode === "record" || (other_write ?? changed_write) === undefined;
+  // A case that the branch added and recorded only repeats itself, which doesn't show that it acts as it did.
+  const baseline = run.is_added && !differs && !isCutShort ? undefined : run.baseline;
   return {
     suite_name: run.suite_name,
     case_name: run.case_name,
     // A replay repeats one stored trial, so no noise excuses a difference from it.
-    before: isReplayed && !own && differs && run.baseline ? { ...run.baseline, noise: undefined } : run.baseline,
+    before: isReplayed && !own && differs && baseline ? { ...baseline, noise: undefined } : baseline,
     after: stored ?? saved ?? (shown && { trace: shown.trace, allowances: run.allowances }),
     ignore: run.ignore,
     assertions: assertionsOf(verdict, isReplayed, stored),

@@ -18,7 +18,7 @@ function nameOf({ name }: CaseView): string {
 
 function resultOf({ outcome, run, regressed }: CaseView): string {
   const mark = OUTCOME_STYLES[regressed ? "regression" : outcome].emoji;
-  return `${mark} ${outcome}${run.accepted ? ", accepted" : ""}`;
+  return `${mark} ${outcome}${run.accepted && !regressed ? ", accepted" : ""}`;
 }
 
 export function folded(summary: string, content: string): string {
