@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { BIN, CHECKOUT, node, race, scratch, target } from "./measure.mjs";
+import { BIN, CHECKOUT, figure, node, race, scratch, target } from "./measure.mjs";
 
 const SERVICES = `
 const reply = (message) => ({ id: "chatcmpl-1", object: "chat.completion", created: 1, model: "gpt-4o-mini", usage: { prompt_tokens: 180, completion_tokens: 20 },
@@ -47,6 +47,14 @@ const SUITE = `
 import { contains, suite, toolCalled } from "agentprdiff";
 import { agent, cases } from "../agent";
 export default suite({ name: "s", agent: async (input: string) => (await agent(input)).text, expect: [contains("shipped"), toolCalled("lookup_order")], cases });`;
+
+/** No tool that runs this agent live, with the SDK's own client, can be quicker than this. */
+const BARE = `
+import { register } from ${JSON.stringify(import.meta.resolve("tsx/esm/api"))};
+register();
+const { agent, cases } = await import("./agent.ts");
+const left = cases.values();
+await Promise.all(Array.from({ length: 8 }, async () => { for (const { input } of left) await agent(input); }));`;
 
 const EVALS = `
 import { expect } from "vitest";
@@ -106,6 +114,7 @@ for (const [count, limit, rounds] of [
   const dir = scratch({
     "package.json": '{ "type": "module" }',
     "agent.ts": AGENT,
+    "bare.mjs": BARE,
     "suites/s.ts": SUITE,
     "evals.test.ts": EVALS,
     "nock.test.ts": NOCK,
@@ -122,6 +131,7 @@ for (const [count, limit, rounds] of [
     {
       check: () => ours("check", "--strict", "--concurrency=8"),
       evals: () => vitest(["evals", "--maxConcurrency=8"]),
+      bare: () => node(["bare.mjs"], dir, env),
       replay: () => ours("check", "--replay", "--concurrency=1"),
       nock: () => vitest(["nock"], { NOCK_BACK_MODE: "lockdown" }),
     },
@@ -134,6 +144,7 @@ for (const [count, limit, rounds] of [
     "×",
     `${ms(time.check)}, ${ms(time.evals)}`,
   );
+  figure(`${count} cases live, the agent alone against vitest-evals`, time.bare / time.evals, "×", ms(time.bare));
   target(
     `${count} cases replayed, against nock.back`,
     time.replay / time.nock,

@@ -38,7 +38,7 @@ export class ToolVariables {
         const isBase = !base.search && !base.username && !/[\w-]{16}/.test(base.pathname);
         if (!isBase || !urls.some((url) => url.startsWith(base.href))) continue;
         const address = withOwnPort(describeUrl(base, secrets), base).replace(/\/$/, value.endsWith("/") ? "/" : "");
-        if (mask(address) === address) this.#addresses.set(name, address);
+        if (this.#addresses.get(name) !== address && mask(address) === address) this.#addresses.set(name, address);
       }
     }
   }

@@ -1,4 +1,5 @@
 import { unescape as percentDecode } from "node:querystring";
+import { remembered } from "../platform/remembered.js";
 import { isDistinctive, MIN_SEARCHED_LENGTH } from "./secret-names.js";
 import { SECRET_REPLACEMENT, type Span } from "./spans.js";
 
@@ -33,7 +34,7 @@ export class KnownValues {
     if (this.#values.has(value) || !isDistinctive(value)) return;
     this.#values.add(value);
     this.#filter ??= new Uint8Array(2 ** 12);
-    for (const form of formsOf(value)) {
+    for (const form of knownFormsOf(value)) {
       if (form.text.length < MIN_SEARCHED_LENGTH || form.text === SECRET_REPLACEMENT) continue;
       let hash = 0;
       for (let at = form.text.length - MIN_SEARCHED_LENGTH; at < form.text.length; at++)
@@ -102,6 +103,9 @@ function wholeRun(text: string, span: Span): Span {
   while (BASE64.test(text[end] ?? "")) end++;
   return { start, end: end + (/^(?:=|%3D){0,2}/.exec(text.slice(end, end + 6))?.[0].length ?? 0) };
 }
+
+/** Each trial looks for the same keys. */
+const knownFormsOf = remembered(formsOf);
 
 function formsOf(given: string): Form[] {
   const value = given.toWellFormed();

@@ -1,5 +1,7 @@
 // Finds the credentials among variables.
+
 import { unescape as percentDecode } from "node:querystring";
+import { remembered } from "../platform/remembered.js";
 import { findByShape } from "./scrubber.js";
 import {
   isCredentialVariable,
@@ -66,8 +68,14 @@ function piecesOfCredential(name: string, value: string): string[] {
 }
 
 /** Lists the secrets in one variable. Some may be too weak to be searched for. */
-export function secretsInVariable(name: string, given: string | undefined): string[] {
-  const value = given?.trim() ?? "";
+export function secretsInVariable(name: string, given: string | undefined): readonly string[] {
+  return searchOf(name)(given?.trim() ?? "");
+}
+
+/** The environment is read for each trial, and seldom changes. */
+const searchOf = remembered((name) => remembered((value) => searchVariable(name, value)));
+
+function searchVariable(name: string, value: string): string[] {
   const spans = partsOfVariable(name, value);
   const parts = spans.map(({ start, end }) => value.slice(start, end));
   // A connection string is hidden whole, since CI's names another host. A web address must stay one, to be compared.
@@ -80,17 +88,9 @@ export function secretsInVariable(name: string, given: string | undefined): stri
   ];
 }
 
-/** The environment is read for each trial, and nearly all of it is known from the last time to hold no secret. */
-const harmless = new Map<string, string | undefined>();
-
 export function credentialsIn(environment: Environment): string[] {
   // On `process.env`, `Object.entries` and `Object.keys` take three times as long.
-  return (Reflect.ownKeys(environment) as string[]).flatMap((name) => {
-    const value = environment[name];
-    const secrets = harmless.get(name) === value ? [] : secretsInVariable(name, value);
-    if (secrets.length === 0) harmless.set(name, value);
-    return secrets;
-  });
+  return (Reflect.ownKeys(environment) as string[]).flatMap((name) => secretsInVariable(name, environment[name]));
 }
 
 /** A `.env` file is where secrets are kept, so there a value that looks like a key is one under any name. */
