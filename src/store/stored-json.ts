@@ -66,7 +66,7 @@ export function parseStored<Value>(
   const version = json.format_version;
   if (typeof version === "number" && version > FORMAT_VERSION) {
     const cause = `it has format version ${version}, and this agentprdiff reads up to ${FORMAT_VERSION}`;
-    throw new NewerFormatError(`${file.label}: ${cause}. Upgrade it: npm install --save-dev agentprdiff@latest`);
+    throw new NewerFormatError(`${file.label}: ${cause}. Upgrade agentprdiff to the version that wrote the file.`);
   }
   if (!READABLE_VERSIONS.includes(version)) throw refuse("its format_version is not one that agentprdiff ever wrote");
   try {

@@ -1,43 +1,120 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { ALTERNATIVE_KEYS, OTHER_KEYS, VENDOR_KEYS } from "../../capture/providers/keys.js";
+import { ENV_FILES } from "../../engine/environment.js";
 import { DEFAULT_ROOT } from "../../engine/options.js";
+import { readEnvFile } from "../../platform/env-file.js";
 import { HarnessError } from "../../platform/errors.js";
 import { readText, writeNew } from "../../platform/files.js";
-import { displayPath, folderHolding } from "../../platform/paths.js";
-import { shellQuote, truncate } from "../../platform/text.js";
-import { githubWorkflow, WORKFLOW_FILE, workflowGaps } from "./github-workflow.js";
-import { isInstalled, packageManagerOf } from "./project.js";
+import { displayPath } from "../../platform/paths.js";
+import { joinWords, shellQuote, truncate } from "../../platform/text.js";
+import { ignoreNodeModules, prepareOwnInstall } from "./fresh-clone.js";
+import { githubWorkflow, type WorkflowNeeds, workflowGaps, workflowPath } from "./github-workflow.js";
+import { findDependency, hasPackage, type Project, pathFrom, projectAt } from "./project.js";
 import { RECIPES, type RecipeName } from "./recipes.js";
 import { fill } from "./template.js";
 
 /** Leaves room for `_cases.md` in a file name of 255 bytes. */
 const MAX_NAME_LENGTH = 200;
 
-export interface ScaffoldOptions {
+interface ProjectOptions {
   configRoot?: string;
-  name: string;
-  recipe: RecipeName;
   dir: string;
   /** This is the value of `--root`, relative to `dir`. */
   root: string | undefined;
 }
 
+export interface ScaffoldOptions extends ProjectOptions {
+  name: string;
+  recipe: RecipeName;
+}
+
+interface WrittenFile {
+  path: string;
+  isNew: boolean;
+}
+
 export interface Scaffolded {
-  files: { path: string; isNew: boolean }[];
+  files: WrittenFile[];
   notes: string[];
   /** These are the shell commands that the user should run next. */
   next: string[];
 }
 
-/** Writes the starter files, and never overwrites an existing one. */
-export function scaffold(options: ScaffoldOptions): Scaffolded {
+/** Writes the starter files and the workflow, and never overwrites an existing one. */
+export async function scaffold(options: ScaffoldOptions): Promise<Scaffolded> {
   checkName(options.name);
-  const notes = notesOn(options);
-  const files = Object.entries(layoutOf(options)).map(([file, text]) => {
-    const path = resolve(options.dir, file);
-    return { path: displayPath(path), isNew: writeNew(path, `${text}\n`) };
-  });
-  return { files, notes, next: nextCommands(options) };
+  const project = projectAt(options.dir);
+  const { key, replays, packages, stubs } = RECIPES[options.recipe];
+  const rootFlag = rootFlagOf(options);
+  const notes = notesOn(project, options);
+  const starters = Object.entries(layoutOf(options)).map(([file, text]) => write(resolve(project.dir, file), text));
+  const needs = { keys: key ? [key] : [], replays, mayRunPython: stubs === "command", rootFlag };
+  const ci = await setUpCi(project, needs, options);
+
+  const missing = packages.filter((dependency) => !hasPackage(project, dependency));
+  const tool = `${project.manager.run} agentprdiff`;
+  const target = `suites/${options.name}.ts${rootFlag}`;
+  const lacksKey = key !== undefined && !keysAtHand(project).includes(key);
+  const next = [
+    ...ci.install,
+    missing.length > 0 && `${project.manager.add} ${missing.join(" ")}`,
+    lacksKey && `export ${key}=...  # or put it in .env; CI needs it as a secret`,
+    `${tool} record ${target}`,
+    ...ci.commit,
+    `${tool} check ${target}`,
+  ].filter((line) => typeof line === "string");
+  return { files: [...starters, ci.workflow], notes: [...notes, ...ci.notes], next };
+}
+
+/** Writes the workflow alone, for suites that the user wrote. */
+export async function scaffoldWorkflow(options: ProjectOptions): Promise<Scaffolded> {
+  const project = projectAt(options.dir);
+  const keys = keysAtHand(project);
+  const needs = { keys, replays: true, mayRunPython: true, rootFlag: rootFlagOf(options) };
+  const { workflow, notes, install, commit } = await setUpCi(project, needs, options);
+  const aboutKeys =
+    keys.length > 0
+      ? `the nightly live run needs ${joinWords(keys)} among the repository's secrets. Pull requests need no key.`
+      : "no model's key is set here or in .env, so the nightly live run has none. Add yours to that step's env.";
+  const kept = `${workflow.path} is kept as it is. For a new one, delete it first.`;
+  return { files: [workflow], notes: [workflow.isNew ? aboutKeys : kept, ...notes], next: [...install, ...commit] };
+}
+
+function write(path: string, text: string): WrittenFile {
+  return { path: displayPath(path), isNew: writeNew(path, `${text}\n`) };
+}
+
+/** Lists the names of the models' keys that the environment or the project's .env files set. */
+function keysAtHand({ dir }: Project): string[] {
+  const sources = [process.env, ...ENV_FILES.map((file) => readEnvFile(join(dir, file)))];
+  return [...VENDOR_KEYS, ...OTHER_KEYS, ...ALTERNATIVE_KEYS].filter((key) => sources.some((source) => source[key]));
+}
+
+/** Writes the workflow. Returns the commands that install and commit what it needs in a fresh clone. */
+async function setUpCi(project: Project, needs: WorkflowNeeds, options: ProjectOptions) {
+  const { dir, installDir, manager } = project;
+  const workflow = write(workflowPath(project), githubWorkflow(project, needs));
+  const { notes, commands, tarball } = prepareOwnInstall(project);
+  const ignoreFile = await ignoreNodeModules(project);
+  if (ignoreFile) notes.push(`${displayPath(ignoreFile)} now has a line for node_modules/.`);
+  const paths = [
+    join(project.top, ".github"),
+    join(findDependency(project, "agentprdiff")?.folder ?? dir, "package.json"),
+    join(installDir, manager.lockfile),
+    ...(ignoreFile ? [ignoreFile] : []),
+  ].map((path) => pathFrom(dir, path));
+  const suites = existsSync(join(dir, "suites")) ? ["suites"] : [];
+  return {
+    workflow,
+    notes,
+    install: [...(dir === process.cwd() ? [] : [`cd ${shellQuote(displayPath(dir))}`]), ...commands],
+    commit: [
+      `git add ${[...suites, rootOf(options), ...paths].map(shellQuote).join(" ")}`,
+      // The usual .gitignore of a Node project covers *.tgz.
+      ...(tarball ? [`git add --force ${shellQuote(tarball)}`] : []),
+    ],
+  };
 }
 
 function checkName(name: string): void {
@@ -56,17 +133,17 @@ function checkName(name: string): void {
 }
 
 /** The loaded config belongs to the working folder, so it is ignored when `dir` is another project. */
-function rootOf({ root, configRoot, dir }: ScaffoldOptions): string {
+function rootOf({ root, configRoot, dir }: ProjectOptions): string {
   return root ?? (resolve(dir) === process.cwd() ? configRoot : undefined) ?? DEFAULT_ROOT;
 }
 
-function rootFlagOf({ root }: ScaffoldOptions): string {
+function rootFlagOf({ root }: ProjectOptions): string {
   return root === undefined ? "" : ` --root ${shellQuote(root)}`;
 }
 
 /** Returns each file's text, keyed by its path in the project. */
 function layoutOf(options: ScaffoldOptions): Record<string, string> {
-  const { name, dir } = options;
+  const { name } = options;
   const recipe = RECIPES[options.recipe];
   const agent = helperFor("_eval_agent", options.recipe, options);
   const stubs = helperFor("_stubs", recipe.stubs, options);
@@ -81,7 +158,6 @@ function layoutOf(options: ScaffoldOptions): Record<string, string> {
     [`suites/${name}.ts`]: fill(`suites/${recipe.suite}.ts`, values),
     [`suites/${name}_cases.md`]: fill(`suites/${recipe.suite}.md`, values),
     "suites/README.md": fill("suites/README.md", values),
-    [WORKFLOW_FILE]: githubWorkflow(recipe, packageManagerOf(dir), rootFlag),
   };
 }
 
@@ -100,42 +176,12 @@ function helperFor(helper: string, template: string, { name, dir }: ScaffoldOpti
 }
 
 /** Lists what the user must still do. Call it before any file is written. */
-function notesOn(options: ScaffoldOptions): string[] {
-  const { name, dir } = options;
-  const suiteFile = `suites/${name}.ts`;
-  if (existsSync(join(dir, suiteFile))) return [`${suiteFile} is kept as it is. For a new suite, choose another name.`];
-
-  const workflow = readText(join(dir, WORKFLOW_FILE));
-  if (workflow !== undefined) {
-    const liveCheck = `${packageManagerOf(dir).run} agentprdiff check ${suiteFile}${rootFlagOf(options)}`;
-    return workflowGaps(workflow, RECIPES[options.recipe], liveCheck);
+function notesOn(project: Project, options: ScaffoldOptions): string[] {
+  const suiteFile = `suites/${options.name}.ts`;
+  if (existsSync(join(project.dir, suiteFile))) {
+    return [`${suiteFile} is kept as it is. For a new suite, choose another name.`];
   }
-  const notes: string[] = [];
-  if (!isInstalled("agentprdiff", dir)) {
-    notes.push("the workflow runs the project's own agentprdiff, so add it to your devDependencies.");
-  }
-  if ((folderHolding(".git", dir) ?? resolve(dir)) !== resolve(dir)) {
-    notes.push(
-      "GitHub reads workflows only at the top of the repository. " +
-        "Move this one there, and set its working-directory and the action's path.",
-    );
-  }
-  return notes;
-}
-
-function nextCommands(options: ScaffoldOptions): string[] {
-  const { name, dir } = options;
-  const { packages, key } = RECIPES[options.recipe];
-  const manager = packageManagerOf(dir);
-  const missing = packages.filter((dependency) => !isInstalled(dependency, dir));
-  const tool = isInstalled("agentprdiff", dir) ? `${manager.run} agentprdiff` : "agentprdiff";
-  const target = `suites/${name}.ts${rootFlagOf(options)}`;
-  return [
-    resolve(dir) !== process.cwd() && `cd ${shellQuote(displayPath(resolve(dir)))}`,
-    missing.length > 0 && `${manager.add} ${missing.join(" ")}`,
-    key !== undefined && !process.env[key] && `export ${key}=...  # or put it in .env; CI needs it as a secret`,
-    `${tool} record ${target}`,
-    `git add suites .github ${shellQuote(rootOf(options))}`,
-    `${tool} check ${target}`,
-  ].filter((line) => typeof line === "string");
+  const workflow = readText(workflowPath(project));
+  const liveCheck = `${project.manager.runInstalled} agentprdiff check ${suiteFile}${rootFlagOf(options)}`;
+  return workflow === undefined ? [] : workflowGaps(workflow, RECIPES[options.recipe], liveCheck);
 }
