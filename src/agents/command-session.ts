@@ -23,7 +23,7 @@ const LONGEST_VARIABLE = 30_000;
 class CommandFailed extends Error {}
 
 export async function openCommand(
-  argv: readonly string[],
+  argvFor: (input: string) => readonly string[],
   options: CommandOptions,
   context: TrialContext,
 ): Promise<AgentSession> {
@@ -32,8 +32,7 @@ export async function openCommand(
   const given = { PYTHONIOENCODING: "utf-8", ...process.env, ...options.env };
   for (const secret of credentialsIn(options.env ?? {})) recorder.secrets.add(secret);
   const cwd = resolve(options.cwd ?? ".");
-  Object.assign(given, expectedBaseUrls(argv, cwd, given));
-  const proxy = openProxy(context.channel, { env: given, cwd, setsBaseUrls: true });
+  let proxy: ReturnType<typeof openProxy> | undefined;
   let folder: TempFolder | undefined;
   let running: Promise<unknown> = Promise.resolve();
 
@@ -47,14 +46,20 @@ export async function openCommand(
   };
   return {
     async send(input, history) {
+      const text = input === undefined ? "" : asText(toJsonValue(input));
+      const argv = argvFor(text);
       const [file = "", ...args] = argv;
+      if (!proxy) {
+        Object.assign(given, expectedBaseUrls(argv, cwd, given));
+        proxy = openProxy(context.channel, { env: given, cwd, setsBaseUrls: true });
+      }
       const env = { ...given, AGENTPRDIFF_TRIAL: String(trial), ...historyVariables(history) };
       const launch = proxy.admit({ file, args, cwd, env });
       if (launch instanceof Error) throw launch;
       const run = runProcess([launch.file, ...launch.args], {
         cwd,
         env: launch.env,
-        input: input === undefined ? "" : asText(toJsonValue(input)),
+        input: text,
         signal,
         onStderr: (text) => context.log(text),
       });
@@ -65,7 +70,7 @@ export async function openCommand(
     },
     async close() {
       await running;
-      proxy.close();
+      proxy?.close();
       folder?.remove();
     },
   };

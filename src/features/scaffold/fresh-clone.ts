@@ -1,5 +1,6 @@
 // CI starts from a fresh clone, so all that the install of agentprdiff needs must be in the repository.
 import { constants, copyFileSync, existsSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { fileAction, readText, writeOutput } from "../../platform/files.js";
@@ -27,7 +28,8 @@ export function prepareOwnInstall(project: Project): OwnInstall {
     return `${manager.add} -D${here} ${shellQuote(`${manager.name === "npm" ? "" : "agentprdiff@file:"}./${tarball}`)}`;
   };
   const pack = (clone: string, cause: string): OwnInstall => {
-    const tarball = `agentprdiff-${BUILD_VERSION}.tgz`;
+    const { version } = createRequire(import.meta.url)("agentprdiff/package.json");
+    const tarball = `agentprdiff-${version}.tgz`;
     const note = `${cause}. The commands below pack it from a built clone, and install that tarball.`;
     return { notes: [note], commands: [`npm pack ${shellQuote(clone)}`, install(tarball)], tarball };
   };
