@@ -11,7 +11,7 @@ import { placesInBytes, withoutPadding, withoutRevealingDigests } from "./binary
 import { CALL_FIELDS, editTraceField, isFreeForm, splitPath, TRACE_FIELDS, userKeyOf } from "./field-paths.js";
 import { hiddenAlike } from "./hidden-values.js";
 import { Scrubber } from "./scrubber.js";
-import { isDistinctive } from "./secret-names.js";
+import { isDistinctive, MIN_SECRET_LENGTH } from "./secret-names.js";
 import { mergeSpans, replaceSpans, SECRET_REPLACEMENT, type Span } from "./spans.js";
 import { CONTAINERS, leavesOf, mapContent, mapLeaves, mapText, NUMERIC_FIELD } from "./trace-content.js";
 
@@ -145,6 +145,13 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
     const kept = entries.filter((entry) => json(entry) === entry);
     return kept.length === entries.length ? value : kept;
   };
+  // A weak password, such as `postgres`, must not take a tool's name with it.
+  const maskLabel = (label: string): string => {
+    if (label.length < MIN_SECRET_LENGTH) return label;
+    const isWhole = scrubber.find(label).some(({ start, end }) => end - start === label.length);
+    scrubbed ||= isWhole;
+    return isWhole ? SECRET_REPLACEMENT : label;
+  };
   const isSecret = (value: string): boolean => {
     const isAccepted =
       LEFT_BY_NO_SECRET.test(value) || given.includes(value) || (isDistinctive(value) && !/[\s"<]/.test(value));
@@ -153,7 +160,7 @@ export function maskTrace(raw: Trace, masks: readonly Mask[], credentials: Itera
   };
   const stored = recorded && mapContent(recorded, withoutScrubbed) !== recorded ? recorded : undefined;
   let clean = scrubber.untilSettled(() => {
-    const whole = mapContent(trace, maskContent);
+    const whole = mapContent(trace, maskContent, maskLabel);
     return stored ? hiddenAlike(stored, whole, isSecret) : whole;
   });
   // Removing one secret can bare another's name, and a stored trace must not change when it is masked again.

@@ -8,6 +8,8 @@ const STRUCTURAL_FIELDS = new Set([
   ...["provider", "model", "response_model", "finish_reason", "role", "name", "kind", "status", "id", "tool_call_id"],
   ...["method", "parent", "branch"],
 ]);
+/** Of those, a model or a wrong setting chooses these, so they may hold a key. */
+const LABELS = new Set(["name", "model", "response_model"]);
 export const CONTAINERS = new Set([
   "llm_calls",
   "tool_calls",
@@ -34,8 +36,15 @@ export function mapText(value: Json, map: (text: string) => string, numbersToo: 
   return isObject(value) ? mapEntries(value, map, (item) => mapText(item, map, numbersToo)) : value;
 }
 
-/** Maps what users, agents and models put into a trace, or into a part of one, and leaves its structure. */
-export function mapContent(part: Json, map: (content: Json, key: string) => Json): Json {
+/**
+ * Maps what users, agents and models put into a trace, or into a part of one, and leaves its structure. `mapLabel` gets
+ * the names of tools and models.
+ */
+export function mapContent(
+  part: Json,
+  map: (content: Json, key: string) => Json,
+  mapLabel?: (label: string) => string,
+): Json {
   const visit = (node: Json): Json => {
     if (Array.isArray(node)) return mapItems(node, visit);
     return isObject(node) ? mapEntries(node, undefined, visitField) : node;
@@ -51,7 +60,8 @@ export function mapContent(part: Json, map: (content: Json, key: string) => Json
     // A speaker's or a span's name is the user's own text, unlike a tool's.
     const isOwnName =
       key === "name" && ("role" in owner ? owner.role !== "tool" : "latency_ms" in owner && !("arguments" in owner));
-    return STRUCTURAL_FIELDS.has(key) && !isOwnName ? value : map(value, key);
+    if (!STRUCTURAL_FIELDS.has(key) || isOwnName) return map(value, key);
+    return mapLabel && LABELS.has(key) && typeof value === "string" ? mapLabel(value) : value;
   };
   return visit(part);
 }

@@ -221,3 +221,12 @@ test("whatever stands beside a secret's name, JSON text stays valid, and masking
   });
   fc.assert(property, rounds(300));
 });
+
+test("a key that stands as a tool's or a model's name goes, and a name that holds a weak password stays", () => {
+  const key = "Zx81Lm2Qw7Rt5Yu9Io3Pa6Sd";
+  const raw = aTrace({ tools: [LOOKUP.with(0, key), LOOKUP.with(0, "query_postgres-dev1")] });
+  raw.llm_calls[0].model = key;
+  const { trace } = maskTrace(raw, [], [key, "postgres-dev1"]);
+  expect(JSON.stringify(trace)).not.toContain(key);
+  expect(trace.tool_calls.map(({ name }) => name)).toEqual(["<secret>", "query_postgres-dev1"]);
+});
