@@ -230,6 +230,17 @@ const TRACKED_INPUT = v.object({
 /** A file that steers a coding agent. */
 export type TrackedInput = v.InferOutput<typeof TRACKED_INPUT>;
 
+export const CODING_TURN = v.object({
+  skills_used: STRINGS,
+  /** These are the changes since the turn before. */
+  changes: listOf(FILE_CHANGE),
+  ignored_changes: v.optional(listOf(IGNORED_CHANGE)),
+  unseen_calls: v.optional(TEXT),
+  incomplete: FLAG,
+});
+/** What a coding agent did in one turn of a conversation. */
+export type CodingTurn = v.InferOutput<typeof CODING_TURN>;
+
 export const CODING_RECORD = v.object({
   agent: TEXT,
   agent_version: TEXT,
@@ -243,6 +254,8 @@ export const CODING_RECORD = v.object({
   unseen_calls: v.optional(TEXT),
   /** The agent's event stream ended with no result. */
   incomplete: FLAG,
+  /** A conversation of several turns has an entry for each. */
+  turns: v.optional(listOf(CODING_TURN)),
   /** The suite's options that steer the agent, such as its model and arguments. */
   options: v.optional(OBJECT),
   inputs: v.optional(

@@ -110,12 +110,17 @@ function editPath(value: Json, path: readonly string[], edit: Edit): Json | unde
 
 /**
  * Edits a field of a trace, and its copies: a tool's arguments also stand in the model's reply and in later prompts,
- * its result in later prompts, and a conversation's input and output in its turns.
+ * its result in later prompts, and a conversation's input, output and changed files in its turns.
  */
 export function editTraceField(trace: Trace, field: string, edit: Edit): Trace {
   const path = splitPath(field);
   let edited = editPath(trace, path, edit) as Trace;
   if (path[0] === "input" || path[0] === "output") return editPath(edited, ["turns", ...path], edit) as Trace;
+  if (path[0] === "coding" && path.length > 1) {
+    // A file has another index in each turn, so there the path reaches them all.
+    const inTurn = path.slice(1).map((segment) => (isIndex(segment) ? "*" : segment));
+    return editPath(edited, ["coding", "turns", ...inTurn], edit) as Trace;
+  }
   if (path[0] !== "tool_calls") return edited;
 
   const picked = isIndex(path[1]) ? trace.tool_calls[Number(path[1])] : undefined;

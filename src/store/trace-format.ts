@@ -4,6 +4,7 @@ import { messageFrom, type ReadCall } from "../core/messages.js";
 import {
   buildTrace,
   CODING_RECORD,
+  CODING_TURN,
   FILE_CHANGE,
   LLM_CALL,
   type LlmCall,
@@ -21,6 +22,9 @@ import { AMOUNT, JSON_VALUE, listOf, nullishEntries, OBJECTS, TEXT } from "../pl
 import { abridgeCalls, expandCalls } from "./abridge.js";
 import { requestedCallReader } from "./old-formats.js";
 import { validateStored } from "./stored-json.js";
+
+/** A mask can replace a change's status. */
+const STORED_CHANGES = listOf(v.object({ ...FILE_CHANGE.entries, status: TEXT }));
 
 // Reading is tolerant. A missing or null field gets its default, and fields that a user can record by hand take any value.
 const READABLE_TRACE = v.object({
@@ -44,8 +48,11 @@ const READABLE_TRACE = v.object({
       }),
     ),
     turns: listOf(v.object({ llm_calls: TURN.entries.llm_calls, tool_calls: TURN.entries.tool_calls })),
-    // A mask can replace a change's status.
-    coding: v.object({ ...CODING_RECORD.entries, changes: listOf(v.object({ ...FILE_CHANGE.entries, status: TEXT })) }),
+    coding: v.object({
+      ...CODING_RECORD.entries,
+      changes: STORED_CHANGES,
+      turns: v.optional(listOf(v.object({ ...CODING_TURN.entries, changes: STORED_CHANGES }))),
+    }),
   }),
   ...CASE_NAME.entries,
 });

@@ -96,6 +96,13 @@ export function validateSuite(suite: Suite): void {
         validate(CASE, one);
         if (Array.isArray(one.turns) && one.input !== undefined)
           throw new HarnessError("give input or turns, not both");
+        for (const [turn, { expect = [] }] of Array.isArray(one.turns) ? one.turns.slice(0, -1).entries() : []) {
+          const early = expect.find((assertion) => "needs" in assertion && assertion.needs === "workspace");
+          if (early)
+            throw new HarnessError(
+              `${early.name} of turn ${turn + 1} would see the files of later turns. Move it to the last turn or to the case`,
+            );
+        }
       });
     }
   });

@@ -5,6 +5,7 @@ import { HarnessError } from "../../platform/errors.js";
 import { asText, toJsonValue } from "../../platform/json.js";
 import { MIN_SECRET_LENGTH } from "../../redact/secrets.js";
 import { makeScratch, type Scratch } from "../sandbox/scratch.js";
+import type { WatchedWorkspace } from "../sandbox/workspace.js";
 import { accessOf, networkOf } from "./access.js";
 import { checkAgentOptions, resolvedOptions } from "./check-options.js";
 import { readInputs } from "./inputs/read.js";
@@ -15,7 +16,7 @@ import type { InternalOptions } from "./options.js";
 import { followLogs } from "./session-log.js";
 import type { AgentSpec } from "./spec.js";
 import { eventSplitter } from "./streams/events.js";
-import { CodingTraceBuilder } from "./trace-builder.js";
+import { type ChangedFiles, CodingTraceBuilder } from "./trace-builder.js";
 import type { TrialPlan } from "./trial-plan.js";
 import { runInWorkspace, setUpTrial, type TrialSetup } from "./trial-setup.js";
 import { TurnOutput } from "./turn-output.js";
@@ -88,6 +89,8 @@ class CodingSession implements AgentSession {
   readonly #closing = new AbortController();
   readonly #running = new Set<Promise<unknown>>();
   #turn: TurnOutput | undefined;
+  /** From the second turn on, this watches the files since the turn began. */
+  #turnWatch: WatchedWorkspace | undefined;
 
   constructor(plan: TrialPlan, scratch: Scratch, link: ModelLink, prepared: TrialSetup) {
     this.#plan = plan;
@@ -137,7 +140,12 @@ class CodingSession implements AgentSession {
   }
 
   async #readChanges(): Promise<void> {
-    this.#trace.setChanges(await this.#prepared.changes(), await this.#prepared.ignoredChanges());
+    const read = async (watch: WatchedWorkspace): Promise<ChangedFiles> => {
+      const [changes, ignored] = [await watch.changes(), await watch.ignoredChanges()];
+      return { changes, ignored_changes: ignored.length > 0 ? ignored : undefined };
+    };
+    const all = await read(this.#prepared);
+    this.#trace.setChanges(all, this.#turnWatch ? await read(this.#turnWatch) : all);
   }
 
   #noteSecrets(): void {
@@ -159,6 +167,11 @@ class CodingSession implements AgentSession {
       ...(options.args ?? []),
       ...(this.#turn ? launch.resumeArgs : []),
     ];
+    if (this.#turn) {
+      // A secret that this turn removes would still stand in the diff of the turn that wrote it.
+      this.#noteSecrets();
+      this.#turnWatch = await this.#prepared.watchFromNow();
+    }
     const turn = new TurnOutput(spec, prompt, options.model, options.maxTurns);
     turn.stream.sessionCost = this.#turn?.stream.sessionCost ?? 0;
     this.#turn = turn;
@@ -207,7 +220,6 @@ class CodingSession implements AgentSession {
       this.#link.dropCalls();
       this.#trace.endTurn(turn, prompt);
     }
-    // A turn's own graders see the files as that turn left them.
     await this.#readChanges();
     return this.#trace.stable.text(turn.output);
   }

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { CodingRecord, FileChange, IgnoredChange, LlmCall, ToolCall } from "../../core/trace.js";
+import type { CodingRecord, CodingTurn, LlmCall, ToolCall } from "../../core/trace.js";
 import type { Scratch } from "../sandbox/scratch.js";
 import { loadedGroups } from "./inputs/loaded.js";
 import { type Replacements, stablePaths } from "./normalise.js";
@@ -11,6 +11,8 @@ import { withUnreported } from "./unreported-calls.js";
 
 /** A shorter session id could be an ordinary word, and is not replaced. */
 const SHORTEST_SESSION_ID = 16;
+
+export type ChangedFiles = Pick<CodingTurn, "changes" | "ignored_changes">;
 
 /** Copies what an agent does into the trial's recorder, and reports its progress. */
 export class CodingTraceBuilder {
@@ -27,6 +29,7 @@ export class CodingTraceBuilder {
   #reported: readonly LlmCall[] = [];
   #proxied: LlmCall[] = [];
   readonly #prompts: string[] = [];
+  readonly #turns: CodingTurn[] = [];
   #lastSeen = "";
 
   constructor(plan: TrialPlan, scratch: Scratch, skills: readonly InstalledSkill[]) {
@@ -81,24 +84,33 @@ export class CodingTraceBuilder {
 
     this.#coding.model = turn.calls.model || this.#coding.model;
     this.#prompts.push(prompt);
-    this.#coding.skills_used = this.#named([...this.#invokedSkills(), ...skillsUsed(this.#toolCalls)]);
-    if (turn.isIncomplete) this.#coding.incomplete = true;
-    if (turn.unseenCalls) this.#coding.unseen_calls = turn.unseenCalls;
+    const gaps = {
+      ...(turn.isIncomplete && { incomplete: true as const }),
+      ...(turn.unseenCalls && { unseen_calls: turn.unseenCalls }),
+    };
+    const skills = this.#named([...this.#invokedSkills(prompt), ...skillsUsed(toolCalls)]);
+    this.#turns.push({ skills_used: skills, changes: [], ...gaps });
+    Object.assign(this.#coding, gaps, { skills_used: [...new Set([...this.#coding.skills_used, ...skills])] });
+    if (this.#turns.length > 1) this.#coding.turns = this.#turns;
     this.#lastSeen = "";
     this.hasStaleChanges = true;
   }
 
-  setChanges(changes: FileChange[], ignored: IgnoredChange[]): void {
-    this.#coding.ignored_changes = ignored.length > 0 ? this.stable.value(ignored) : undefined;
-    this.#coding.changes = this.stable.value(changes);
+  setChanges(all: ChangedFiles, ofLastTurn: ChangedFiles): void {
+    const stable = ({ changes, ignored_changes: ignored }: ChangedFiles): ChangedFiles => ({
+      changes: this.stable.value(changes),
+      ignored_changes: ignored && this.stable.value(ignored),
+    });
+    Object.assign(this.#coding, stable(all));
+    Object.assign(this.#turns.at(-1) ?? {}, stable(ofLastTurn));
     this.hasStaleChanges = false;
     if (this.#coding.inputs) this.#coding.inputs_loaded = loadedGroups(this.#coding, this.#toolCalls, this.#prompts);
   }
 
   /** The agent puts a skill that a prompt invokes, as `/deploy` does, before the model itself. */
-  #invokedSkills(): string[] {
+  #invokedSkills(prompt: string): string[] {
     const { skillInvocation } = this.#plan.spec;
-    const words = this.#prompts.flatMap((prompt) => (skillInvocation ? [...prompt.matchAll(skillInvocation)] : []));
+    const words = skillInvocation ? [...prompt.matchAll(skillInvocation)] : [];
     const ofPlugins = (this.#coding.inputs ?? []).flatMap(({ kind, path }) =>
       kind === "description" ? posix.basename(posix.dirname(path)) : [],
     );

@@ -95,6 +95,12 @@ export class Snapshots {
     return { tree, ignoredFolders: entries.filter((path) => path.endsWith("/")) };
   }
 
+  /** Takes a later snapshot. It adds no ignored file, since that would then show in the diff since the first. */
+  async takeNext(): Promise<string> {
+    await this.#stage();
+    return (await this.#git(["write-tree"])).trim();
+  }
+
   /** Lists the ignored files and folders that no snapshot holds. A folder ends in `/`. */
   ignored(): Promise<string[]> {
     return this.#untracked("--ignored", "--directory");

@@ -7,7 +7,7 @@ import { folderHolding } from "../../platform/paths.js";
 import { parseChanges } from "./changes.js";
 import { copyTree } from "./copy.js";
 import { exportRef, Snapshots } from "./git.js";
-import { changedBetween, stampsOf } from "./ignored-files.js";
+import { changedBetween, type Stamps, stampsOf } from "./ignored-files.js";
 import { userPath } from "./paths.js";
 import { adoptEnvironments } from "./python-environment.js";
 import type { Scratch } from "./scratch.js";
@@ -51,6 +51,8 @@ export interface WatchedWorkspace {
   changes(): Promise<FileChange[]>;
   /** Lists the paths that have changed, and that `changes` leaves out because git ignores them. Call it after that. */
   ignoredChanges(): Promise<IgnoredChange[]>;
+  /** Starts another watch, from the files as they are now. */
+  watchFromNow(): Promise<WatchedWorkspace>;
 }
 
 /** Fills a trial's workspace, and only reads its source. Returns the folders that hold the history of a ref. */
@@ -74,12 +76,14 @@ export async function fillWorkspace(scratch: Scratch, plan: WorkspacePlan): Prom
 export async function watchWorkspace(scratch: Scratch, ignored: readonly string[] = []): Promise<WatchedWorkspace> {
   const { workspace } = scratch.folders;
   const [snapshots, skipped] = [snapshotsOf(scratch, ignored), [...BY_PRODUCTS, ...ignored]];
-  const { tree, ignoredFolders } = await snapshots.takeFirst();
-  const stamps = stampsOf(workspace, ignoredFolders, skipped);
-  return {
+  const stampIgnored = async (): Promise<Stamps> => stampsOf(workspace, await snapshots.ignored(), skipped);
+  const watchFrom = (tree: string, stamps: Stamps): WatchedWorkspace => ({
     changes: async () => parseChanges(await snapshots.diffSince(tree)),
-    ignoredChanges: async () => changedBetween(stamps, stampsOf(workspace, await snapshots.ignored(), skipped)),
-  };
+    ignoredChanges: async () => changedBetween(stamps, await stampIgnored()),
+    watchFromNow: async () => watchFrom(await snapshots.takeNext(), await stampIgnored()),
+  });
+  const { tree, ignoredFolders } = await snapshots.takeFirst();
+  return watchFrom(tree, stampsOf(workspace, ignoredFolders, skipped));
 }
 
 function snapshotsOf({ root, folders }: Scratch, ignored: readonly string[] = []): Snapshots {

@@ -3,14 +3,14 @@ import { type Baseline, fullName } from "../../core/baseline.js";
 import type { Grade, GradeContext, Verdict } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
 import { failureId } from "../../core/run.js";
-import { toolOfRequest } from "../../core/timeline.js";
-import { type HttpCall, summedLatency, type Trace, type Turn, totalsOf } from "../../core/trace.js";
+import type { Trace } from "../../core/trace.js";
 import { notMeasured } from "../../graders/verdict.js";
 import { describeError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import type { JsonObject } from "../../platform/json.js";
 import { truncate } from "../../platform/text.js";
 import { Clock, withinLimit } from "../clock.js";
 import type { PlannedCase, PlannedGrader } from "../planned-case.js";
+import { turnOf, workspaceOfTurn } from "./one-turn.js";
 import type { SuiteSight } from "./suite-sight.js";
 
 /** This is long enough for a slow judge, or a test suite behind `commandPasses`. */
@@ -99,39 +99,8 @@ function ask({ grader, turn }: PlannedGrader, trace: Trace, context: GradeContex
   // Recorded noise describes whole conversations, so it says nothing about one turn.
   const baseline = before && { ...(context.baseline as Baseline), trace: before, noise: undefined };
   const unmaskedBaseline = context.unmaskedBaseline && turnOf(context.unmaskedBaseline, turn);
-  return grader.grade(seen, { ...context, masked, baseline, unmaskedBaseline });
-}
-
-/** Returns one turn of a conversation as a trace of its own. */
-function turnOf(trace: Trace, index: number): Trace | undefined {
-  const turn = trace.turns?.[index];
-  if (!turn) return undefined;
-  const start = trace.turns?.[index - 1] ?? { llm_calls: 0, tool_calls: 0 };
-  const calls = {
-    llm_calls: trace.llm_calls.slice(start.llm_calls, turn.llm_calls),
-    tool_calls: trace.tool_calls
-      .slice(start.tool_calls, turn.tool_calls)
-      .map((call) => (call.llm_call === undefined ? call : { ...call, llm_call: call.llm_call - start.llm_calls })),
-    http_calls: requestsOfTurn(trace, start, turn),
-  };
-  const totals = { ...totalsOf(calls.llm_calls), total_latency_ms: summedLatency(calls) };
-  return { ...trace, input: turn.input, output: turn.output, ...calls, ...totals, turns: undefined };
-}
-
-type Counts = Omit<Turn, "input" | "output">;
-
-/** An unreadable connection that an earlier turn opened may still be in use, so it is kept, as is one of no turn. */
-function requestsOfTurn(trace: Trace, start: Counts, end: Counts): HttpCall[] | undefined {
-  const [from, to] = [start.http_calls ?? 0, end.http_calls ?? 0];
-  const last = trace.turns?.at(-1)?.http_calls ?? 0;
-  const calls = trace.http_calls?.filter((call, at) =>
-    call.unreadable ? at < to || at >= last : at >= from && at < to,
-  );
-  return calls?.map((call) => {
-    const tool = (toolOfRequest(call, trace) ?? -1) - start.tool_calls;
-    const asked = (call.llm_call ?? -1) - start.llm_calls;
-    return { ...call, parent: tool < 0 ? undefined : `tool_calls.${tool}`, llm_call: asked < 0 ? undefined : asked };
-  });
+  const workspace = workspaceOfTurn(context.workspace, trace, turn);
+  return grader.grade(seen, { ...context, masked, baseline, unmaskedBaseline, workspace });
 }
 
 function toGrade({ id, name, grader }: PlannedGrader, verdict: Verdict, masking: Masking): Grade {
