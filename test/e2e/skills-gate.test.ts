@@ -173,14 +173,59 @@ describe.skipIf(process.platform === "win32")("a skill's trials as a gate", () =
     expect([code, stdout]).toEqual([1, expect.stringMatching(/-RUN touch fixed\n *\+Be brief/)]);
   });
 
-  test("a branch that changed no recorded skill needs no agent, and hears of the skills that have no record", async () => {
+  test("a renamed skill is held to the record that it had, until the branch gives a reason", async () => {
     const repo = await branchOfRecorded();
-    repo.write({ "notes.txt": "x", "skills/new/SKILL.md": skillText("new", "New", "") });
+    repo.write(BROKEN);
+    repo.git("mv", "skills/pdf", "skills/documents");
+    repo.git("rm", "-q", RECORD);
+    const [record, check] = [
+      `skills trigger skills/documents --prompts p.yaml --record ${RUN}`,
+      `skills check --base main ${RUN}`,
+    ];
+    await repo.run(record);
+    expect(await repo.run(check)).toMatchObject({ code: 1, stdout: expect.stringContaining("was right in 3/3") });
+    await repo.run(`${record} --reason Narrower`);
+    expect((await repo.run(check)).code).toBe(0);
+  });
+
+  test("a deleted file that a skill links to, or an edit to what steers its workspace, makes its check due", async () => {
+    const repo = skillProject({
+      [PDF]: skillText("pdf", "PDF", "See ../../tools/a.md."),
+      "skills/other/SKILL.md": skillText("other", "Other", "See ../../tools/b.md."),
+      ...{ "tools/a.md": "A", "tools/b.md": "B", "p.yaml": stringify(PROMPTS) },
+      ...{ "app/CLAUDE.md": "@rules.md", "app/rules.md": "Rules", "app/code.js": "1" },
+    });
+    await repo.run(`skills trigger skills/pdf --prompts p.yaml --workspace app --record -n 1 ${RUN}`);
+    repo.commit();
+    const after = async (change) => {
+      repo.git("checkout", "-q", ".");
+      change();
+      return (await repo.trial(`skills check --base HEAD ${RUN}`)).report;
+    };
+    const seen = [];
+    for (const file of ["tools/a.md", "app/CLAUDE.md", "app/rules.md", "app/code.js"])
+      seen.push((await after(() => rmSync(repo.path(file)))).checks.length);
+    seen.push((await after(() => repo.write({ "app/rules.md": "New" }))).checks.length);
+    seen.push((await after(() => repo.write({ "tools/b.md": "New" }))).unrecorded);
+    expect(seen).toEqual([1, 1, 1, 0, 1, ["skills/other"]]);
+  });
+
+  test("a branch that changed no recorded skill needs no agent, and a changed skill with no record is no pass", async () => {
+    const repo = await branchOfRecorded();
+    repo.write({ "notes.txt": "x" });
+    expect((await repo.run("skills check --base main", NO_AGENT)).code).toBe(0);
+    repo.write({ "skills/new/SKILL.md": skillText("new", "New", "") });
     const { code, stdout } = await repo.run("skills check --base main --json", NO_AGENT);
     expect([code, JSON.parse(stdout)]).toMatchObject([
-      0,
+      2,
       { checks: [], unchanged: [RECORD], unrecorded: ["skills/new"] },
     ]);
+    const allowing = (folder) => repo.run(`skills check --base main --allow-unrecorded ${folder}`, NO_AGENT);
+    expect((await allowing("skills/pdf")).code).toBe(2);
+    expect(await allowing("skills")).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("1 changed skill not checked"),
+    });
     repo.write(BROKEN);
     expect((await repo.run("skills check --base main -y", NO_AGENT)).code).toBe(2);
     rmSync(repo.path("skills/pdf"), { recursive: true });

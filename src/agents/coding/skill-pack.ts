@@ -1,5 +1,5 @@
 // A skill may link to files beside it in its pack, such as `../../tools/x.md`. They must come along when it is installed.
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { ancestorsOf, isWithin } from "../../platform/paths.js";
@@ -11,13 +11,25 @@ import { pathsIn } from "./inputs/mentions.js";
 export type PackFile = { place: string; source: string };
 
 /** Lists the files outside a skill's folder, and inside its pack, that it links to. */
-export function packFilesOf(given: string): PackFile[] {
+export function packFilesOf(skill: string): PackFile[] {
+  return linksOf(skill).files;
+}
+
+/** Lists the paths of those files, and of any that the skill links to in vain, as after one was deleted. */
+export function packPathsOf(skill: string): string[] {
+  const { files, missing } = linksOf(skill);
+  return [...files.map(({ source }) => source), ...missing];
+}
+
+function linksOf(given: string): { files: PackFile[]; missing: string[] } {
   const skill = realPath(given) ?? given;
   const pack = packOf(skill);
   const found = new Map<string, string>();
+  const missing: string[] = [];
   const own = readdirSync(skill, { recursive: true, withFileTypes: true });
   const add = (path: string): void => {
     const source = realPath(path);
+    if (source === undefined && isWithin(pack, path)) missing.push(path);
     if (source === undefined || !isFile(source) || isWithin(skill, source) || found.has(path)) return;
     // The skill may be a stranger's, and hidden files hold logins and keys.
     const isHidden = (name: string): boolean => name.startsWith(".");
@@ -32,10 +44,10 @@ export function packFilesOf(given: string): PackFile[] {
   for (const entry of own) {
     const path = join(entry.parentPath, entry.name);
     if (relative(skill, path).split(sep).includes("node_modules")) continue;
-    if (entry.isSymbolicLink()) add(path);
+    if (entry.isSymbolicLink()) add(realPath(path) ? path : resolve(entry.parentPath, readlinkSync(path)));
     else if (entry.isFile()) addLinksOf(path);
   }
-  return Array.from(found, ([path, source]) => ({ place: relative(skill, path), source }));
+  return { files: Array.from(found, ([path, source]) => ({ place: relative(skill, path), source })), missing };
 }
 
 /** A pack is the folder that holds `skills`. The user's home and an agent's folder in it hold far more than a pack. */

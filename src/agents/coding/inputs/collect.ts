@@ -3,6 +3,8 @@ import { lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import picomatch from "picomatch";
 import type { TrackedInput } from "../../../core/trace.js";
+import { tryParseJson } from "../../../platform/json.js";
+import { objectOf, objectsOf } from "../../../platform/json-fields.js";
 import { ancestorsOf, folderHolding, isWithin } from "../../../platform/paths.js";
 import { isFile, isFolder, statOf } from "../../../platform/stat.js";
 import { decodeStrictly, withLf } from "../../../platform/text.js";
@@ -10,7 +12,7 @@ import { realPath } from "../../sandbox/paths.js";
 import { SKILL_FILE } from "../skill-file.js";
 import { packFilesOf } from "../skill-pack.js";
 import type { AgentSpec } from "../spec.js";
-import { importsIn, pathsIn, pathsInSettings } from "./mentions.js";
+import { importsIn, pathsIn, pathsInScript, pathsInSettings } from "./mentions.js";
 import type { SourceTree } from "./source-tree.js";
 
 type Kind = TrackedInput["kind"];
@@ -196,9 +198,9 @@ class Collector {
       const words = pathsInSettings(text);
       for (const word of words) if (/^[^/*]+\.md$/.test(word)) this.#instructionNames.add(word);
       this.#addNamed(words, path, 1);
+      if (text.includes('"extraKnownMarketplaces"')) this.#addOwnMarketplace();
     } else if (group === undefined && depth < SCRIPT_DEPTH) {
-      const beside = pathsIn(text).filter((word) => /^\.\.?\//.test(word));
-      for (const named of this.#filesNamed(beside, path)) this.#add(named, kind, undefined, depth + 1);
+      for (const named of this.#filesNamed(pathsInScript(text), path)) this.#add(named, kind, undefined, depth + 1);
     }
   }
 
@@ -211,6 +213,21 @@ class Collector {
       if (isPlugin && folder !== this.#sources.root && this.#isFirstVisit(folder, "plugin"))
         this.addFolder(folder, "plugin");
       else if (/^skills?$/.test(basename(folder))) this.addSkills(folder);
+    }
+  }
+
+  /** A project may be the marketplace of its own plugins, which its settings then name only as `.`. */
+  #addOwnMarketplace(): void {
+    const { root } = this.#sources;
+    const file = root && join(root, ".claude-plugin/marketplace.json");
+    if (!root || !file || !this.#tree.has(file) || !this.#isFirstVisit(root, "marketplace")) return;
+    this.#add(dirname(file), "plugin", undefined, SCRIPT_DEPTH);
+    for (const { source } of objectsOf(objectOf(tryParseJson(this.#found.get(file)?.text ?? "")).plugins)) {
+      const folder = typeof source === "string" ? resolve(root, source) : undefined;
+      if (folder === root) {
+        this.addSkills(join(root, "skills"));
+        for (const name of ["commands", "agents", "hooks"]) this.#add(join(root, name), "plugin");
+      } else if (folder && isWithin(root, folder)) this.addFolder(folder, "plugin");
     }
   }
 

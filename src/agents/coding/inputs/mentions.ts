@@ -8,6 +8,14 @@ const LINK = /\]\(<([^>\n]+)>/g;
 const FOLDER_VARIABLE = /(?:\$\{\w+\}|\$\w+|\$\([^()\n]*\))\\?"?\//g;
 /** A permission rule such as `Read(./secrets.json)` names a file that steers nothing. So does a key. */
 const RULE_OR_KEY = /"[A-Z]\w*\((?:[^"\\\n]|\\.)*\)"|"[^"\n]*"\s*:/g;
+const NODE_MODULE = /\b(?:node|tsx|bun) +([\w./][\w./-]*)/g;
+const PYTHON_MODULE = / -m +(\w[\w.]*)/g;
+const WORKING_FOLDER = /(?:\bcd|\bcwd|--directory|--project) +([\w./][\w./-]*)/g;
+const NODE_IMPORT = /\b(?:from|import|require)[ (]*["'](\.\.?\/[^"'\n]+)/g;
+const PYTHON_IMPORT = /^(?:from \.?|import )(\w[\w.]*)(?= import | as |$)/gm;
+/** A word that a shell script starts, or hands to an interpreter or to `cat`. */
+const RUN =
+  /(?:^[ \t]{0,40}|(?:&&|;) ?|\b(?:exec|cat|source|(?:ba|z)?sh|node|tsx|bun|python3?|ruby|run) (?:-[\w-]+ )*["']?)(?=([\w.][\w./-]*))/gm;
 
 const unique = (words: readonly string[]): string[] => [...new Set(words.filter(Boolean))];
 const withoutStop = (word: string): string => word.replace(/(?<=[^./])[.:!?]+$/, "");
@@ -26,6 +34,41 @@ export function pathsIn(text: string): string[] {
   return unique([...paths, ...linked].map((path) => path.replace(/^@(?=.)/, "").replaceAll("%20", " ")));
 }
 
+/** Besides the paths that settings spell out, these are the modules that they run, also from a folder that they give. */
 export function pathsInSettings(text: string): string[] {
-  return pathsIn(text.replace(RULE_OR_KEY, " "));
+  const values = text.replace(RULE_OR_KEY, (key) => (/^"cwd"/.test(key) ? "cwd " : " "));
+  // A command is one string, or a program with a list of arguments.
+  const line = values.replace(FOLDER_VARIABLE, " ./").replace(/\bargs\s*=|[\s"'\\,[\]=]+/g, " ");
+  const paths = [
+    ...pathsIn(values),
+    ...captured(line, NODE_MODULE).flatMap(nodeFiles),
+    ...captured(line, PYTHON_MODULE).flatMap(pythonFiles),
+  ];
+  const folders = unique(captured(line, WORKING_FOLDER));
+  return unique([...paths, ...folders.flatMap((folder) => paths.map((path) => `${folder}/${path}`))]);
+}
+
+/** What a script imports, runs or prints. It may name the project's other files too, as a guard does, and those stay out. */
+export function pathsInScript(text: string): string[] {
+  const paths = pathsIn(text);
+  return unique([
+    ...paths.filter((word) => /^\.\.?\/|\/.*\.md$/.test(word)),
+    ...captured(text, RUN).filter((word) => paths.includes(word)),
+    ...captured(text, NODE_IMPORT).flatMap(nodeFiles),
+    ...captured(text, PYTHON_IMPORT).flatMap(pythonFiles),
+  ]);
+}
+
+function captured(text: string, pattern: RegExp): string[] {
+  return Array.from(text.matchAll(pattern), ([, word = ""]) => word);
+}
+
+function nodeFiles(module: string): string[] {
+  const endings = [".js", ".ts", "/index.js", "/index.ts"];
+  return /\.[cm]?[jt]s$/.test(module) ? [module.replace(/js$/, "ts")] : endings.map((ending) => module + ending);
+}
+
+function pythonFiles(module: string): string[] {
+  const path = module.replaceAll(".", "/");
+  return [path, `src/${path}`].flatMap((one) => [`${one}.py`, `${one}/__main__.py`]);
 }

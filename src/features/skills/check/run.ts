@@ -1,16 +1,18 @@
 // Checks every skill that has a record or, with a base, those that the branch changed.
-import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { SKILL_FILE } from "../../../agents/coding/skill-file.js";
+import { packPathsOf } from "../../../agents/coding/skill-pack.js";
 import { agentNamed } from "../../../agents/coding/table.js";
 import { realPath } from "../../../agents/sandbox/paths.js";
 import { scrub } from "../../../engine/environment.js";
 import { HarnessError, isHarnessError } from "../../../platform/errors.js";
+import { askGit } from "../../../platform/git/run.js";
 import { displayPath, folderHolding, isWithin } from "../../../platform/paths.js";
+import { isFile } from "../../../platform/stat.js";
 import { runAb } from "../ab/run.js";
 import { type Branch, changedInputs, openBranch } from "../gate/branch.js";
 import { listRecords, readRecord, recordsAt, recordsFolder, type SkillRecord } from "../gate/record.js";
-import { subjectPath } from "../gate/settings.js";
+import { hasSubject, subjectPath } from "../gate/settings.js";
 import { DEFAULT_ALPHA } from "../gate/standard.js";
 import type { ExperimentHost, ExperimentOptions } from "../trial/experiment.js";
 import type { Outcome } from "../trial/outcome.js";
@@ -83,8 +85,8 @@ async function selectRecords({ root, base, agent }: ExperimentOptions): Promise<
       const record = (own ?? earlier.get(name)?.()) as SkillRecord;
       const subject = subjectPath(record.settings);
       subjects.push(realPath(subject) ?? subject);
-      const isThere = existsSync(record.settings.skill ? join(subject, SKILL_FILE) : subject);
-      const isEdited = !branch || changedInputs(branch, record.settings).length > 0;
+      const isThere = hasSubject(record.settings);
+      const isEdited = !branch || (await changedInputs(branch, record)).length > 0;
       if (!own) result.removed.push(file);
       if (own && !isThere) {
         throw new HarnessError(
@@ -101,14 +103,27 @@ async function selectRecords({ root, base, agent }: ExperimentOptions): Promise<
     }
   }
   if (branch)
-    result.unrecorded = changedSkills(branch)
-      .filter((folder) => !subjects.includes(folder))
+    result.unrecorded = (await changedSkills(branch))
+      .filter((folder) => !subjects.some((subject) => isSkillOrPart(subject, folder)))
       .map(displayPath);
   return { due, result };
 }
 
-function changedSkills({ changed, top }: Branch): string[] {
+/** The examples in a skill's `evals` are a part of it, and are never installed. */
+function isSkillOrPart(skill: string, folder: string): boolean {
+  return skill === folder || isWithin(join(skill, "evals"), folder);
+}
+
+/** A skill has also changed if a file that it links to has, or a link or a submodule that leads to it. */
+async function changedSkills({ changed, top }: Branch): Promise<string[]> {
   const own = changed.filter((file) => isWithin(process.cwd(), file));
-  const folders = own.flatMap((file) => folderHolding(SKILL_FILE, dirname(file)) ?? []);
-  return [...new Set(folders)].filter((folder) => isWithin(top, folder));
+  const holding = (file: string): string | undefined =>
+    isFile(join(file, SKILL_FILE)) ? realPath(file) : folderHolding(SKILL_FILE, dirname(file));
+  const folders = new Set(own.flatMap((file) => holding(file) ?? []));
+  const listed = await askGit(process.cwd(), ["ls-files", "-z", "--", `:(glob)**/${SKILL_FILE}`]);
+  for (const file of listed.split("\0").filter(isFile)) {
+    const folder = resolve(dirname(file));
+    if (!folders.has(folder) && packPathsOf(folder).some((path) => changed.includes(path))) folders.add(folder);
+  }
+  return [...folders].filter((folder) => isWithin(top, folder));
 }

@@ -1,23 +1,32 @@
+import { resolve } from "node:path";
 import { totalUsd } from "../../../core/trace.js";
 import { ownCommand } from "../../../platform/own-command.js";
+import { isWithin } from "../../../platform/paths.js";
 import { plural, shellQuote } from "../../../platform/text.js";
 import { command, list, notice, paragraph, section } from "../../../report/document.js";
 import type { Outcome } from "../trial/outcome.js";
 import type { SkillsCheck } from "./run.js";
 
-export function skillsCheckOutcome(check: SkillsCheck): Outcome {
+/** A changed skill with no record was not looked at, so it passes only if it lies in one of the `allowed` folders. */
+export function skillsCheckOutcome(check: SkillsCheck, allowed: readonly string[]): Outcome {
   const { base, outcomes, errors, unchanged, removed, unrecorded } = check;
   const codes = [...outcomes.map(({ exitCode }) => exitCode), ...errors.map(() => 2)];
-  const exitCode = [130, 1, 2].find((code) => codes.includes(code)) ?? 0;
-  const headline = headlineOf(check, codes, exitCode);
+  const lacking = unrecorded.filter((skill) => !allowed.some((folder) => isWithin(resolve(folder), resolve(skill))));
+  const ofChecks = [130, 1, 2].find((code) => codes.includes(code)) ?? 0;
+  const exitCode = ofChecks === 0 && lacking.length > 0 ? 2 : ofChecks;
+  const headline =
+    exitCode === ofChecks
+      ? headlineOf(check, codes, exitCode)
+      : `${plural(lacking.length, "changed skill")} ${lacking.length === 1 ? "has" : "have"} no record to check against`;
   const worstFirst = outcomes.toSorted((left, right) => Number(right.exitCode > 0) - Number(left.exitCode > 0));
-  const [first] = unrecorded;
+  const [first] = lacking;
   const content = [
     errors.map(({ record, message }) => notice("error:", "fault", `${record} was not checked: ${message}`)),
     worstFirst.map(({ title, content }) => section(title, content)),
     section("Changed skills that have no record, and were not checked", [
       list(unrecorded),
       first && command("To make one", `${ownCommand()} skills trigger ${shellQuote(first)} --record`),
+      first && paragraph(`To let it pass with no record, add --allow-unrecorded ${shellQuote(first)}.`),
     ]),
     section("Records that the branch deleted", list(removed)),
     unchanged.length > 0 &&

@@ -10,6 +10,7 @@ import { displayPath } from "../../../platform/paths.js";
 import { findSkill } from "../trial/subject.js";
 import { type Branch, openBranch } from "./branch.js";
 import {
+  keyOf,
   listRecords,
   readRecord,
   recordName,
@@ -18,7 +19,7 @@ import {
   type SkillRecord,
   type TrialKind,
 } from "./record.js";
-import { optionsOf, type RecordedOptions, subjectPath } from "./settings.js";
+import { hasSubject, optionsOf, type RecordedOptions, subjectPath } from "./settings.js";
 
 export interface GateOptions extends RecordedOptions {
   root: string;
@@ -62,7 +63,9 @@ export async function openRecord<Options extends GateOptions>(
   const agent = agentNamed(given.agent ?? onlyAgent([...listRecords(root), ...earlier.keys()], named.name, kind)).name;
   const name = recordName(named.name, kind, agent);
   const file = displayPath(resolve(join(recordsFolder(root), name)));
-  const record = { root, name, file, own: readRecord(root, name), atBase: earlier.get(name)?.(), branch };
+  const own = readRecord(root, name);
+  const atBase = earlier.get(name)?.() ?? (own && recordBeforeRename(root, name, own, earlier));
+  const record = { root, name, file, own, atBase, branch };
   const known = record.own ?? record.atBase;
   if (!known && given.check) {
     throw new HarnessError(
@@ -79,6 +82,24 @@ export async function openRecord<Options extends GateOptions>(
   const options = withFallback({ ...given, ...named.options, agent }, { ...recorded, trials });
   requireSecretsGivenAgain(options, given);
   return { options, record };
+}
+
+/**
+ * A record goes by its skill's folder, so a rename would leave the base's record behind. A new record is thus held to
+ * one that went with its skill, and of several to the one that shares the most cases.
+ */
+function recordBeforeRename(
+  root: string,
+  name: string,
+  own: SkillRecord,
+  earlier: ReadonlyMap<string, () => SkillRecord>,
+): SkillRecord | undefined {
+  const [kept, keys] = [listRecords(root), new Set(own.cases.map(keyOf))];
+  const shared = ({ cases }: SkillRecord): number => cases.filter((one) => keys.has(keyOf(one))).length;
+  return [...earlier]
+    .flatMap(([other, read]) => (basename(other) === basename(name) && !kept.includes(other) ? read() : []))
+    .filter(({ settings }) => !hasSubject(settings))
+    .sort((left, right) => shared(right) - shared(left))[0];
 }
 
 function refuseMixedFlags({ record, check, base, reason, force, regenerate, against }: GateOptions): void {

@@ -1,5 +1,7 @@
 // Converts between a command's options and the settings in its record.
-import { relative, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import { SKILL_FILE } from "../../../agents/coding/skill-file.js";
 import { jsonEqual } from "../../../platform/json.js";
 import type { Settings } from "./record.js";
 
@@ -62,6 +64,10 @@ export function optionsOf(settings: Settings): RecordedOptions {
 /** The skill's folder, or the file that is on trial. */
 export function subjectPath({ skill, file = "" }: Pick<Settings, "skill" | "file">): string {
   return skill ?? file.replace(/^[^=]*=/, "");
+}
+
+export function hasSubject(settings: Settings): boolean {
+  return existsSync(settings.skill ? join(settings.skill, SKILL_FILE) : subjectPath(settings));
 }
 
 /** The others say only where the subject and its cases are kept, and the cases are compared one by one. */

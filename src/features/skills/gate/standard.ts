@@ -49,7 +49,7 @@ export async function standardOf(record: OpenRecord, today: Draft, alpha = DEFAU
       ...describeChangedSettings(held.settings, own.settings),
     ],
     overrides: describeChangedSettings(own.settings, today.settings),
-    edit: branch ? await editOf(branch, today.settings) : descriptionEdit(held, today),
+    edit: branch ? await editOf(branch, today) : descriptionEdit(held, today),
   };
 }
 
