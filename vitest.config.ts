@@ -8,7 +8,7 @@ import { defineConfig } from "vitest/config";
 const SLOW = [
   /^test\/e2e\/(app-code|probe|skills-.*|bisect|blame|scaffold|history|import|watch|compare|comment)\.test/,
   /^test\/e2e\/(nightly.*|trajectories|pull-request|examples|start-up|loading|money|bad-agents|real-projects)\.test/,
-  /^test\/e2e\/keyless-workspace\.test/,
+  /^test\/e2e\/(keyless-workspace|coding-turns)\.test/,
   /^test\/e2e\/(vitest|jest)\.test/,
   /^test\/e2e\/service\.test/,
   /^test\/(docs\/examples|store\/readable-diff|agents\/sandbox\/conformance)\.test/,

@@ -1,7 +1,7 @@
 import type { Json } from "../platform/json.js";
 import type { Recorder, TraceWriter } from "./recorder.js";
 import type { Services } from "./services.js";
-import type { CodingRecord, FileChange } from "./trace.js";
+import type { CodingRecord, FileChange, TrackedInput } from "./trace.js";
 import type { Network, TransportStep, TrialChannel } from "./transport.js";
 
 /** An earlier exchange of a conversation. */
@@ -44,7 +44,10 @@ export interface AgentAdapter {
     /** Reads what would steer the agent today. */
     inputs(context: TrialContext): Promise<Pick<CodingRecord, "agent" | "options" | "inputs">>;
     /** Opens today's workspace with recorded changes. `obstacle` says why they could not be made. */
-    open(context: TrialContext, changes: readonly FileChange[]): Promise<{ session: AgentSession; obstacle?: string }>;
+    open(
+      context: TrialContext,
+      changes: readonly FileChange[],
+    ): Promise<{ session: AgentSession; obstacle?: string; madeBySetup: TrackedInput[] }>;
   };
   /** A coding agent can stand in for a model, as a judge: it answers one prompt, with no tools. */
   readonly asModel?: {

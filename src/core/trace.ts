@@ -226,6 +226,8 @@ const TRACKED_INPUT = v.object({
   sha256: v.optional(TEXT),
   /** It is given for a script. */
   executable: v.optional(BOOLEAN),
+  /** This is the file as `setup` wrote, changed or deleted it. */
+  by_setup: FLAG,
 });
 /** A file that steers a coding agent. */
 export type TrackedInput = v.InferOutput<typeof TRACKED_INPUT>;

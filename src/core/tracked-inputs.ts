@@ -40,8 +40,9 @@ export function withInputsOfAll(typical: Trace, traces: readonly Trace[]): Trace
 }
 
 /** A SKILL.md is two inputs, since its front matter reaches every case. */
-export function inputName({ path, kind }: TrackedInput): string {
-  return kind === "description" ? `${path} (front matter)` : path;
+export function inputName({ path, kind, by_setup }: TrackedInput): string {
+  const name = kind === "description" ? `${path} (front matter)` : path;
+  return by_setup ? `${name} after setup` : name;
 }
 
 export function byInputName(left: TrackedInput, right: TrackedInput): number {

@@ -99,3 +99,26 @@ posixTest("a baseline that lists no inputs is a miss, until one record", async (
   await repo.run("record", live);
   expect((await repo.run("check --replay")).code).toBe(0);
 });
+
+posixTest.each([true, false])("what setup generates is tracked too, with cacheSetup: %s", async (isCached) => {
+  const setup = `(cat rules/all; pwd) > CLAUDE.md; cp rules/ship .claude/commands/ship.md; cp rules/mcp .mcp.json`;
+  const mcp = JSON.stringify({ mcpServers: { a: { command: "a", env: { API_TOKEN: "xw4rz7qk19aa83" } } } });
+  const { repo, live } = await recorded({
+    cases: [ASK],
+    options: `setup: "${setup}", repeats: 2, cacheSetup: ${isCached}`,
+    files: { "rules/all": "Be brief.\n", "rules/ship": "Ship it.\n", "rules/mcp": mcp, ".claude/commands/a.md": "A" },
+  });
+  const stored = repo.list(".agentprdiff/baselines").map((file) => repo.read(`.agentprdiff/baselines/${file}`));
+  expect(stored.join()).not.toContain("xw4rz7qk19aa83");
+  const unchanged = await repo.run(GATE);
+  expect(unchanged.code, unchanged.all).toBe(0);
+
+  repo.write({ "rules/all": "Write in French.\n", "rules/ship": "Wait.\n" });
+  repo.commit();
+  const edited = await repo.run(GATE);
+  expect(edited.code, edited.all).toBe(1);
+  expect(edited.all).toMatch(/\+ Write in French/);
+  expect(edited.all).toContain("ship.md after setup");
+  await repo.run("record --replay-or-live --reason French", live);
+  expect((await repo.run(GATE)).code).toBe(0);
+});

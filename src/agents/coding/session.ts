@@ -97,7 +97,7 @@ class CodingSession implements AgentSession {
     this.#scratch = scratch;
     this.#link = link;
     this.#prepared = prepared;
-    this.#trace = new CodingTraceBuilder(plan, scratch, prepared.skills);
+    this.#trace = new CodingTraceBuilder(plan, scratch, prepared);
     link.onCall = (call) => this.#trace.addProxied(call);
     this.#trace.stable.add(link.access.baseUrl ?? link.access.vendorUrl ?? "", "http://model");
     addServices(this.#trace.stable, prepared.services);

@@ -1,11 +1,13 @@
 import { posix } from "node:path";
 import type { CodingRecord, CodingTurn, LlmCall, ToolCall } from "../../core/trace.js";
+import { byInputName } from "../../core/tracked-inputs.js";
 import type { Scratch } from "../sandbox/scratch.js";
 import { loadedGroups } from "./inputs/loaded.js";
 import { type Replacements, stablePaths } from "./normalise.js";
 import type { InstalledSkill } from "./skills.js";
 import { skillsLoadedBy, skillsUsed } from "./streams/skills-used.js";
 import type { TrialPlan } from "./trial-plan.js";
+import type { TrialSetup } from "./trial-setup.js";
 import type { TurnOutput } from "./turn-output.js";
 import { withUnreported } from "./unreported-calls.js";
 
@@ -32,7 +34,7 @@ export class CodingTraceBuilder {
   readonly #turns: CodingTurn[] = [];
   #lastSeen = "";
 
-  constructor(plan: TrialPlan, scratch: Scratch, skills: readonly InstalledSkill[]) {
+  constructor(plan: TrialPlan, scratch: Scratch, { skills, madeBySetup }: TrialSetup) {
     this.#plan = plan;
     this.#skills = skills;
     this.stable = stablePaths(scratch);
@@ -43,7 +45,11 @@ export class CodingTraceBuilder {
       skills_installed: skills.map(({ name, sha256 }) => ({ name, sha256 })),
       skills_used: [],
       changes: [],
-      ...(plan.inputs && { options: plan.inputs.options, inputs: plan.inputs.inputs, inputs_loaded: [] }),
+      ...(plan.inputs && {
+        options: plan.inputs.options,
+        inputs: [...plan.inputs.inputs, ...madeBySetup].sort(byInputName),
+        inputs_loaded: [],
+      }),
     };
     plan.context.recorder.coding = this.#coding;
   }

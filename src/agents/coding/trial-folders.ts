@@ -1,5 +1,6 @@
 // Fills a trial's workspace and HOME. Trials with the same inputs share that work, and each gets a copy of its own.
 import { createHash } from "node:crypto";
+import type { TrackedInput } from "../../core/trace.js";
 import { writeFiles } from "../sandbox/copy.js";
 import { fillHome } from "../sandbox/home.js";
 import { userPath } from "../sandbox/paths.js";
@@ -26,7 +27,7 @@ export interface Filling {
   /** This is the workspace's path inside the sandbox. */
   inside: string;
   /** This is the `setup` that trials share, if there is one. */
-  setup: { command: string; run(origins: readonly string[]): Promise<void> } | undefined;
+  setup: { command: string; run(origins: readonly string[]): Promise<TrackedInput[]> } | undefined;
 }
 
 export interface Filled {
@@ -35,6 +36,7 @@ export interface Filled {
   /** These are paths in HOME. */
   plugins: string[];
   skills: InstalledSkill[];
+  madeBySetup: TrackedInput[];
   logins: string[];
   notes: string[];
 }
@@ -89,6 +91,6 @@ async function fillAnew(plan: TrialPlan, scratch: Scratch, { setup, ...filling }
   };
   const own = { source, baseDir: suiteDir, ignored: spec.ownFiles, addFiles, note, signal };
   const origins = await fillWorkspace(scratch, { ...filling, ...own });
-  await setup?.run(origins);
-  return { origins, plugins, skills, logins, notes };
+  const madeBySetup = (await setup?.run(origins)) ?? [];
+  return { origins, plugins, skills, madeBySetup, logins, notes };
 }

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Workspace, WorkspaceOptions } from "../../core/agent.js";
+import type { TrackedInput } from "../../core/trace.js";
 import { HarnessError } from "../../platform/errors.js";
 import { isObject, type Json, tryParseJson } from "../../platform/json.js";
 import { objectOf } from "../../platform/json-fields.js";
@@ -19,7 +20,9 @@ import type { Scratch } from "../sandbox/scratch.js";
 import { type RunningServices, startServices } from "../sandbox/services.js";
 import { type WatchedWorkspace, watchWorkspace, withFileErrors } from "../sandbox/workspace.js";
 import { networkOf } from "./access.js";
+import { inputsMadeBy, secretsInInputs } from "./inputs/read.js";
 import { type ModelLink, withheldKeys } from "./model-link.js";
+import { addServices, stablePaths } from "./normalise.js";
 import type { InternalOptions } from "./options.js";
 import type { InstalledSkill } from "./skills.js";
 import type { Launch } from "./spec.js";
@@ -34,6 +37,8 @@ export interface TrialSetup extends WatchedWorkspace {
   /** The agent can reach these ports of this machine, whatever its network. */
   ports: number[];
   skills: InstalledSkill[];
+  /** `setup` wrote, changed or deleted these files that steer the agent. */
+  madeBySetup: TrackedInput[];
   /** Whoever gets a setup must stop these. */
   services: RunningServices | undefined;
 }
@@ -64,12 +69,18 @@ export async function setUpTrial(plan: TrialPlan, scratch: Scratch, link?: Model
       throw new HarnessError(`the setup command ${how}: ${setup}\n${outputTail(result)}`);
     }
   };
+  const trackSetup = async (...args: Parameters<typeof runSetup>): Promise<TrackedInput[]> => {
+    const run = (): Promise<void> => runSetup(...args);
+    if (!plan.inputs) return run().then(() => []);
+    const made = await inputsMadeBy(run, spec, plan.inputs, scratch.folders.workspace);
+    return stablePaths(scratch).value(made);
+  };
   const isShared = setup !== "" && sharesSetup(context.options);
   const { inside } = instantiate([]);
   const filling = { withheld, keys, env, inside: inside.workspace };
-  const { origins, plugins, skills } = await fillFolders(plan, scratch, {
+  const { origins, plugins, skills, ...filled } = await fillFolders(plan, scratch, {
     ...filling,
-    setup: isShared ? { command: setup, run: runSetup } : undefined,
+    setup: isShared ? { command: setup, run: trackSetup } : undefined,
   });
 
   const place = { cwd: suiteDir, env, signal };
@@ -77,13 +88,15 @@ export async function setUpTrial(plan: TrialPlan, scratch: Scratch, link?: Model
   try {
     const addresses = services?.all.map(({ name, url }) => [name, URL.canParse(url) ? sandbox.reach(url) : url]);
     const given = { env: { ...env, ...Object.fromEntries(addresses ?? []) }, ports: portsOf(services) };
-    if (setup !== "" && !isShared) await runSetup(origins, given);
+    const made = setup !== "" && !isShared ? await trackSetup(origins, given) : filled.madeBySetup;
+    const madeBySetup = addServices(stablePaths(scratch), services).value(made);
+    for (const secret of secretsInInputs(made)) context.recorder.secrets.add(secret);
     // Our settings name this trial's own proxy, so they are written after all that trials share.
     const launch = launchOf(plan, link, scratch.folders, inside, plugins);
     await withFileErrors(async () => writeSettings(scratch.folders.home, launch.homeFiles));
     const ports = [...localPorts([link?.url, ...serverUrls(options)]), ...given.ports];
     const watched = await watchWorkspace(scratch, spec.ownFiles);
-    return { instance: instantiate(origins), launch, env: given.env, ports, skills, services, ...watched };
+    return { instance: instantiate(origins), launch, env: given.env, ports, skills, madeBySetup, services, ...watched };
   } catch (error) {
     await services?.stop();
     throw error;

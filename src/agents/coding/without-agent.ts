@@ -74,7 +74,7 @@ export async function openPatched(
       running.push(work);
       return addServices(stablePaths(scratch), services).value(await work);
     };
-    return { session: { send() {}, workspace: { path, run }, close }, obstacle };
+    return { session: { send() {}, workspace: { path, run }, close }, obstacle, madeBySetup: prepared.madeBySetup };
   } catch (error) {
     await close();
     throw error;

@@ -5,8 +5,8 @@ import type { Baseline } from "../../core/baseline.js";
 import type { Grade } from "../../core/grader.js";
 import type { Masking } from "../../core/mask.js";
 import type { Trial } from "../../core/run.js";
-import { buildTrace, type Trace } from "../../core/trace.js";
-import { withReachingInputs } from "../../core/tracked-inputs.js";
+import { buildTrace, type Trace, type TrackedInput } from "../../core/trace.js";
+import { byInputName, withReachingInputs } from "../../core/tracked-inputs.js";
 import type { ReplayReport } from "../../core/transport.js";
 import { HarnessError, messageOf } from "../../platform/errors.js";
 import { asText, toJsonValue } from "../../platform/json.js";
@@ -77,15 +77,22 @@ export class Recheck {
       this.#miss = { summary, recorded: "", requested: "" };
       return { send() {} };
     }
-    const today = { ...coding, ...(await agent.inputs(context)), inputs_loaded: [] };
-    const trace = { ...this.#today.trace, ...conversationOf(planned, stored.trace) };
-    const masking = this.#parts.masking({ ...trace, coding: withReachingInputs(today, [stored.trace]) });
-    this.#today = { ...masking, trace: hiddenAsStored(masking.trace, stored.trace) };
-    values.describe(this.#today, stored.trace);
-    this.#miss = changedSteering(stored.trace, this.#today.trace, planned.run.ignore);
+    const { inputs = [], ...rest } = await agent.inputs(context);
+    const compare = (madeBySetup: readonly TrackedInput[]): void => {
+      const today = { ...coding, ...rest, inputs: [...inputs, ...madeBySetup].sort(byInputName), inputs_loaded: [] };
+      const trace = { ...this.#today.trace, ...conversationOf(planned, stored.trace) };
+      const masking = this.#parts.masking({ ...trace, coding: withReachingInputs(today, [stored.trace]) });
+      this.#today = { ...masking, trace: hiddenAsStored(masking.trace, stored.trace) };
+      values.describe(this.#today, stored.trace);
+      this.#miss = changedSteering(stored.trace, this.#today.trace, planned.run.ignore);
+    };
+    // What setup makes is known only once it has run, which it never does with `replay: false`.
+    const mayHaveSetup = Boolean(planned.options.setup) || planned.suite.replay === false;
+    compare(mayHaveSetup ? coding.inputs.filter((input) => input.by_setup) : []);
     if (this.#miss || !(planned.graders.some(usesWorkspace) || planned.options.setup)) return { send() {} };
 
-    const { session, obstacle } = await agent.open(context, coding.changes);
+    const { session, obstacle, madeBySetup } = await agent.open(context, coding.changes);
+    if (planned.options.setup) compare(madeBySetup);
     const added = coding.changes.flatMap(({ patch }) => patch.match(/^\+.*/gm) ?? []).join("\n");
     this.#obstacle = obstacle ?? (isMasked(added, planned) ? "a part of the recorded patch is hidden" : undefined);
     return session;

@@ -4,10 +4,10 @@ import { readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { TrialContext, WorkspaceSource } from "../../../core/agent.js";
 import type { TrackedInput } from "../../../core/trace.js";
-import { byInputName } from "../../../core/tracked-inputs.js";
+import { byInputName, inputName } from "../../../core/tracked-inputs.js";
 import { HarnessError } from "../../../platform/errors.js";
 import { tryGit } from "../../../platform/git/run.js";
-import type { JsonObject } from "../../../platform/json.js";
+import { type JsonObject, jsonEqual } from "../../../platform/json.js";
 import { isFolder } from "../../../platform/stat.js";
 import { realPath, userPath } from "../../sandbox/paths.js";
 import type { InternalOptions } from "../options.js";
@@ -50,12 +50,11 @@ export async function readInputs(spec: AgentSpec, options: InternalOptions, cont
   const { root } = sources;
   const tree = await SourceTree.of([root ?? [], sources.skillsFrom ?? [], sources.plugins].flat());
   const found = collectInputs(spec, sources, tree);
-  const settings = found.flatMap(({ path, text = "" }) => (/\.(?:jsonc?|toml|ya?ml)$/.test(path) ? text : []));
   const given = JSON.stringify([options.args, options.env, options.mcpServers]);
-  for (const secret of [...settings, given].flatMap(secretsInSettings)) recorder.secrets.add(secret);
+  for (const secret of [...secretsInInputs(found), ...secretsInSettings(given)]) recorder.secrets.add(secret);
 
   const base = root ?? realPath(suiteDir) ?? suiteDir;
-  const nameOf = (path: string): string => relative(base, path).replaceAll("\\", "/") || ".";
+  const nameOf = (path: string): string => nameFrom(base, path);
   const candidates =
     root === undefined || !spec.steering.folders.includes(".claude")
       ? []
@@ -71,6 +70,45 @@ export async function readInputs(spec: AgentSpec, options: InternalOptions, cont
       .sort(byInputName),
     options: trackedOptions(spec, options, context.options, suiteDir),
   };
+}
+
+/** Runs a workspace's `setup`, and returns the inputs that it made, as when a tool generates CLAUDE.md from other files. */
+export async function inputsMadeBy(
+  setup: () => Promise<void>,
+  spec: AgentSpec,
+  { sources }: AgentInputs,
+  workspace: string,
+): Promise<TrackedInput[]> {
+  const root = realPath(workspace) ?? workspace;
+  // The files are listed before setup alone, since the packages that it installs may have instructions of their own.
+  const tree = SourceTree.onDisk(root);
+  const read = (): Map<string, TrackedInput> => {
+    const found = collectInputs(
+      spec,
+      { ...sources, root, skillsFrom: undefined, plugins: [], withDocuments: false },
+      tree,
+    );
+    const inputs = withPreloadedSkills(found).flatMap((one) => inputsOf(one, (path) => nameFrom(root, path)));
+    return new Map(inputs.map((input) => [inputName(input), input]));
+  };
+  const before = read();
+  await setup();
+  const after = read();
+  const deleted = [...before].flatMap(([name, { path, kind, group }]) =>
+    after.has(name) ? [] : { path, kind, group, text: "(deleted)" },
+  );
+  const written = [...after].flatMap(([name, input]) => (jsonEqual(input, before.get(name)) ? [] : input));
+  return [...deleted, ...written].map((input) => ({ ...input, by_setup: true }));
+}
+
+export function secretsInInputs(inputs: readonly Pick<TrackedInput, "path" | "text">[]): string[] {
+  return inputs.flatMap(({ path, text = "" }) =>
+    /\.(?:jsonc?|toml|ya?ml)$/.test(path) ? secretsInSettings(text) : [],
+  );
+}
+
+function nameFrom(base: string, path: string): string {
+  return relative(base, path).replaceAll("\\", "/") || ".";
 }
 
 /** For a ref, this is the same folder in its repository's working tree. A bare repository has none. */

@@ -13,7 +13,11 @@ export class SourceTree {
   /** These are the names in each folder that holds a listed file, at any depth. */
   readonly #names = new Map<string, Set<string>>();
 
-  private constructor(listed: readonly string[]) {
+  /** No list of git's stands behind the tree, so a file that is added later counts too. */
+  readonly #isOfDisk: boolean;
+
+  private constructor(listed: readonly string[], isOfDisk = false) {
+    this.#isOfDisk = isOfDisk;
     this.#listed = new Set(listed);
     for (const path of listed) this.#index(path);
   }
@@ -38,7 +42,7 @@ export class SourceTree {
   }
 
   static onDisk(folder: string): SourceTree {
-    return new SourceTree(walk(folder));
+    return new SourceTree(walk(folder), true);
   }
 
   has(path: string): boolean {
@@ -55,7 +59,8 @@ export class SourceTree {
   /** The names in a folder. One that git ignores as a whole, as where a tool installs skills, is read from the disk. */
   namesIn(folder: string, { withIgnored = false } = {}): string[] {
     const listed = [...(this.#names.get(folder) ?? [])];
-    const onDisk = listed.length === 0 || withIgnored ? entriesOf(folder).map(({ name }) => name) : [];
+    const onDisk =
+      listed.length === 0 || withIgnored || this.#isOfDisk ? entriesOf(folder).map(({ name }) => name) : [];
     return [...new Set([...listed, ...onDisk])].sort();
   }
 
