@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { MAX_TRIALS } from "../core/baseline.js";
+import type { Assertion } from "../core/grader.js";
 import { REQUEST_PATTERN } from "../core/network.js";
 import { SERVICES } from "../core/services.js";
 import type { Case, CaseOptions, SimulatedUser, Suite } from "../core/suite.js";
@@ -96,14 +97,19 @@ export function validateSuite(suite: Suite): void {
         validate(CASE, one);
         if (Array.isArray(one.turns) && one.input !== undefined)
           throw new HarnessError("give input or turns, not both");
-        for (const [turn, { expect = [] }] of Array.isArray(one.turns) ? one.turns.slice(0, -1).entries() : []) {
-          const early = expect.find((assertion) => "needs" in assertion && assertion.needs === "workspace");
-          if (early)
-            throw new HarnessError(
-              `${early.name} of turn ${turn + 1} would see the files of later turns. Move it to the last turn or to the case`,
-            );
-        }
+        if (one.turns && !isSimulatedUser(one.turns)) refuseEarlyCommands(one.turns);
       });
     }
   });
+}
+
+/** Graders run when the conversation is over, so such an assertion is refused before any trial is paid for. */
+function refuseEarlyCommands(turns: readonly { expect?: readonly Assertion[] }[]): void {
+  for (const [at, { expect = [] }] of turns.slice(0, -1).entries()) {
+    const early = expect.find((assertion) => "needs" in assertion && assertion.needs === "workspace");
+    if (!early) continue;
+    throw new HarnessError(
+      `${early.name} of turn ${at + 1} would see the files of later turns. Move it to the last turn or to the case`,
+    );
+  }
 }

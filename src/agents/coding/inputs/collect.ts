@@ -223,7 +223,7 @@ class Collector {
     if (!root || !file || !this.#tree.has(file) || !this.#isFirstVisit(root, "marketplace")) return;
     this.#add(dirname(file), "plugin", undefined, SCRIPT_DEPTH);
     for (const { source } of objectsOf(objectOf(tryParseJson(this.#found.get(file)?.text ?? "")).plugins)) {
-      const folder = typeof source === "string" ? resolve(root, source) : undefined;
+      const folder: string | undefined = typeof source === "string" ? resolve(root, source) : undefined;
       if (folder === root) {
         this.addSkills(join(root, "skills"));
         for (const name of ["commands", "agents", "hooks"]) this.#add(join(root, name), "plugin");
