@@ -177,6 +177,14 @@ test("a server that dies is an error with its output, and the next case gets a n
   expect(all).not.toContain("outside any case");
 });
 
+test("a server that a replay miss crashes fails that case alone", async () => {
+  const { p, shop, server } = await scripted({ cases: { a: 'post("/refunds")', b: "0" } });
+  expect([(await p.run("record")).code, shop.seen()]).toEqual([0, ["POST /refunds"]]);
+  p.write({ "server.mjs": server.replace("+ path", '+ path + "/all"').replace("r.text()", "r.ok || process.exit(1)") });
+  const { all, code, outcomes } = await p.report("check --replay");
+  expect([code, outcomes, shop.seen()], all).toEqual([1, { a: "regression", b: "pass" }, []]);
+});
+
 test("a server that dies after its last answer is an error of the run", async () => {
   const { p } = await scripted({ cases: { a: "void setTimeout(() => process.exit(4), 700)" } });
   const { all, code } = await p.run("record");

@@ -15,7 +15,7 @@ import { expectedBaseUrls } from "../expected-base-urls.js";
 import { freePort, isListening, releasePort } from "../ports.js";
 import type { ServiceOptions } from "./options.js";
 import { whyNotReady } from "./readiness.js";
-import { ServiceTraffic } from "./traffic.js";
+import { NEVER_QUIET, ServiceTraffic } from "./traffic.js";
 
 const DEFAULT_START_TIMEOUT_MS = 60_000;
 const DEFAULT_QUIET_MS = 250;
@@ -113,10 +113,11 @@ export class RunningServer {
     clearTimeout(timer);
     signal.removeEventListener("abort", giveUp);
     // A warm-up that begins once the port is open is no part of the first case.
-    if (!lack) await traffic.untilQuiet(this.quietMs, signal);
+    const isQuiet = !lack && (await traffic.untilQuiet(this.quietMs, signal));
     signal.throwIfAborted();
     if (this.ending) throw this.error(`${this.ending} before it was ready.`);
     if (lack) throw this.error(`was not ready in ${startTimeoutMs} ms: ${lack}. Check url, or raise startTimeoutMs.`);
+    if (!isQuiet) throw this.error(NEVER_QUIET);
   }
 
   #launch(variables: Record<string, string>): void {

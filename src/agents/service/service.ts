@@ -75,7 +75,7 @@ export class Service {
   }
 
   async #retire(server: RunningServer, signal: AbortSignal): Promise<void> {
-    if (!server.ending) await server.traffic.untilQuiet(LAST_WORK_MS, signal);
+    if (!server.ending) await server.traffic.untilQuiet(LAST_WORK_MS, signal, LAST_WORK_MS);
     if (server.ending) server.suite.report(server.error(`${server.ending} outside any case.`).message);
     await this.#discard(server);
   }

@@ -4,6 +4,7 @@ import { isHarnessError } from "../../platform/errors.js";
 import { openHttp } from "../http-session.js";
 import type { ServiceOptions } from "./options.js";
 import type { RunningServer } from "./server.js";
+import { NEVER_QUIET } from "./traffic.js";
 
 /** A server whose case was cut short has this long to give up its work, before it is ended. */
 const LAST_ANSWER_MS = 2000;
@@ -28,7 +29,8 @@ export function openSession(
   const hangUp = new AbortController();
   const http = openHttp(server.url, options, { ...context, signal: hangUp.signal });
   let answered: Promise<unknown> = Promise.resolve();
-  let hasToldOfEnd = false;
+  let isSpoiled = false;
+  const { untimed = (wait) => wait } = context;
   traffic.beginTrial(context.channel);
   server.log = context.log;
 
@@ -40,24 +42,20 @@ export function openSession(
         (error: unknown) => error,
       );
       answered = failure;
-      const error = await failure;
-      const settled: Promise<unknown> = isHarnessError(error)
-        ? within(server.ended, EXIT_MS)
-        : traffic.untilQuiet(quietMs, context.signal);
-      await (context.untimed?.(settled) ?? settled);
-      if (!server.ending) return answer;
-      hasToldOfEnd = !context.signal.aborted;
-      throw server.error(`${server.ending} during this case.`);
+      if (isHarnessError(await failure)) await untimed(within(server.ended, EXIT_MS));
+      const isQuiet = await untimed(traffic.untilQuiet(quietMs, context.signal));
+      context.signal.throwIfAborted();
+      if (isQuiet && !server.ending) return answer;
+      isSpoiled = true;
+      throw server.error(server.ending ? `${server.ending} during this case.` : NEVER_QUIET);
     },
     async finish() {
-      const isIdle =
-        !context.signal.aborted ||
-        (await within(
-          answered.then(() => traffic.untilQuiet(quietMs, hangUp.signal)),
-          quietMs + LAST_ANSWER_MS,
-        ));
-      // What it still does for this case would land in the next one.
-      if (!isIdle || hasToldOfEnd) await discard();
+      if (context.signal.aborted) {
+        // What it still does for this case would land in the next one. The case's failure may also have crashed it.
+        const isIdle = answered.then(() => traffic.untilQuiet(quietMs, hangUp.signal));
+        isSpoiled ||= !(await within(isIdle, quietMs + LAST_ANSWER_MS)) || server.ending !== undefined;
+      }
+      if (isSpoiled) await discard();
       hangUp.abort();
       traffic.endTrial();
       server.log = undefined;

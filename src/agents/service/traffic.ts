@@ -12,10 +12,13 @@ import {
 import { isTelemetry } from "../../capture/requests/kinds.js";
 import { fromAnotherProcess } from "../../capture/tree/async-flow.js";
 import type { SuiteContext } from "../../core/agent.js";
+import { matchesRequest } from "../../core/network.js";
 import type { Connection, Network, WireRequest } from "../../core/transport.js";
 
-/** A server that never goes quiet holds a turn up for this long. */
 const LONGEST_WAIT_MS = 30_000;
+export const NEVER_QUIET =
+  `kept making requests for ${LONGEST_WAIT_MS / 1000} seconds, so they can't be told from a case's. ` +
+  "Turn off its background jobs through env, or list their addresses in network.passThrough.";
 const POLL_MS = 10;
 
 interface Owner {
@@ -36,8 +39,6 @@ export class ServiceTraffic implements Network {
   readonly #callers: Owner[] = [];
   /** These are the connections that can't be read. Each says whether it is a program with no way out but the proxy. */
   readonly #unread = new Map<string, boolean>();
-  /** These are the addresses that were read since the wait for quiet began. */
-  readonly #reads = new Set<string>();
   #pending = 0;
   #lastActive = 0;
 
@@ -96,12 +97,10 @@ export class ServiceTraffic implements Network {
 
   /** Notes a request that is under way, and returns the function to call when it has been answered. */
   begin(request: WireRequest): (() => void) | undefined {
-    const isRead = request.method === "GET";
-    const isPoll = isRead && this.#reads.has(request.url);
-    if (isPoll || isTelemetry(request, new URL(request.url))) return undefined;
-    if (isRead) this.#reads.add(request.url);
-    // The stream on which a server pushes events stays open for good.
-    if (isRead && request.headers.get("accept")?.includes("event-stream")) return undefined;
+    // The stream on which another server pushes events stays open for good.
+    const isSubscription = request.method === "GET" && request.headers.get("accept")?.includes("event-stream");
+    const isListed = this.passThrough?.some((pattern) => matchesRequest(pattern, request));
+    if (isSubscription || isListed || isTelemetry(request, new URL(request.url))) return undefined;
     this.#pending++;
     return () => {
       this.#pending--;
@@ -109,12 +108,14 @@ export class ServiceTraffic implements Network {
     };
   }
 
-  /** Resolves once no request has been under way for `quietMs`. */
-  async untilQuiet(quietMs: number, signal?: AbortSignal): Promise<void> {
+  /** Waits until no request has been under way for `quietMs`, and says whether that came about. */
+  async untilQuiet(quietMs: number, signal: AbortSignal, limitMs = LONGEST_WAIT_MS): Promise<boolean> {
     const start = performance.now();
-    this.#reads.clear();
-    const isBusy = (): boolean => this.#pending > 0 || performance.now() < Math.max(start, this.#lastActive) + quietMs;
-    while (isBusy() && !signal?.aborted && performance.now() < start + quietMs + LONGEST_WAIT_MS) await sleep(POLL_MS);
+    while (this.#pending > 0 || performance.now() < Math.max(start, this.#lastActive) + quietMs) {
+      if (signal.aborted || performance.now() > start + quietMs + limitMs) return false;
+      await sleep(POLL_MS);
+    }
+    return true;
   }
 
   #owner(): Owner {
