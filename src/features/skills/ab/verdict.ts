@@ -50,7 +50,7 @@ const FIRING_LEVEL = 0.025;
 export const LEAST_TASKS = 5;
 const MOST_TASKS = 10_000;
 
-/** Decides whether a skill helps. docs/skill-statistics.md gives the method. */
+/** Decides whether a skill helps. docs/skill-trials.md gives the method. */
 export function skillVerdict({ tasks, activation, firing, delta = 0.05, seed }: SkillTrials): SkillVerdict {
   const [baseline = null, sham = null] = (["baseline", "sham"] as const).map((arm) =>
     passEffect(

@@ -1,4 +1,4 @@
-// Puts the trials of a skill through the gate that `check` uses. docs/skill-statistics.md gives the method.
+// Puts the trials of a skill through the gate that `check` uses. docs/skill-trials.md gives the method.
 import type { Count } from "../../../core/baseline.js";
 import type { SuiteTest } from "../../../core/run.js";
 import { countOf, createGate, type Decision } from "../../../stats/index.js";
