@@ -53,6 +53,8 @@ test.each([
   ['doc "a" → "b"', (post, isNew) => post("/docs/embeddings", { doc: isNew ? "b" : "a" })],
   ["is_secret", (post, isNew) => post("/notes", new URLSearchParams({ is_secret: String(!isNew) }), FORM)],
   ["rates", (post, isNew) => post("/discounts", { rates: Array(70).fill(isNew ? 0.9 : 0.1) })],
+  ["acct_2", (post, isNew) => post("/", { Key: "a" }, { "Stripe-Account": isNew ? "acct_2" : "acct_1" })],
+  ['x-tenant-id "a" → "b"', (post, isNew) => post("/", { Key: "a" }, { "X-Tenant-Id": isNew ? "b" : "a" })],
   ["DeleteItem", (post, isNew) => post("/", { Key: "a" }, { "x-amz-target": isNew ? "D.DeleteItem" : "D.GetItem" })],
   ["ship: request moved", (post, isNew) => inTurn([() => post("/charge"), () => post("/ship")], isNew)],
   [

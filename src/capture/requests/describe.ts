@@ -31,10 +31,14 @@ export function describeUrl(url: URL, secrets: SeenSecrets): string {
 
 /** Some services have one address for all that they do, and these headers say what that is. */
 const OPERATION_HEADERS = ["x-amz-target", "x-amz-copy-source", "soapaction", "x-http-method-override"];
+/** These say whose data a request is about, or whether it takes effect. The same body then means something else. */
+const ACCOUNT_HEADER =
+  /^(?:stripe-(?:account|context)|(?:x|xero)-(?:[a-z]+-)?(?:tenant|account|org|organi[sz]ation|workspace|customer|merchant|shop|user)(?:-id)?|(?:x-)?(?:tenant(?:-id)?|on-behalf-of|as-user|dry-run))$/;
 
 /** Adds those headers to the query, where they are compared, and where a pattern can name them. */
 export function withOperation(address: string, headers: Headers): string {
-  const fields = OPERATION_HEADERS.flatMap((name) => {
+  const names = [...OPERATION_HEADERS, ...[...headers.keys()].filter((name) => ACCOUNT_HEADER.test(name))];
+  const fields = names.flatMap((name) => {
     const value = headers.get(name)?.replaceAll('"', "").replaceAll("&", "%26");
     return value ? `${name}=${value}` : [];
   });
