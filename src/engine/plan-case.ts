@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { isUnread } from "../agents/replies/is-unread.js";
+import { needsReading } from "../agents/replies/is-unread.js";
 import type { AgentAdapter, AgentFunction } from "../core/agent.js";
 import type { Assertion } from "../core/grader.js";
 import type { CaseRun } from "../core/run.js";
@@ -85,7 +85,7 @@ function toAdapter(agent: AgentFunction | AgentAdapter): AgentAdapter {
       async send(input, history) {
         const reply = await agent(input as never, { trace: recorder, trial, history, signal });
         // A stream does its work as it is read, so that happens within the trial.
-        return isUnread(reply) ? (await import("../agents/replies/read.js")).readReply(reply, signal) : reply;
+        return needsReading(reply) ? (await import("../agents/replies/read.js")).readReply(reply, signal) : reply;
       },
     }),
   };

@@ -29,8 +29,8 @@ export function userFile(place: string | undefined): string | undefined {
 export interface AppImport {
   /** The specifiers to try in turn. */
   targets: string[];
-  /** Its default export is the file's text. */
-  isText: boolean;
+  /** Says whether the default export is the text of the file that was found, given by its path or its URL. */
+  isText(found: string): boolean;
 }
 
 /** It returns undefined if the import means what it says. `type` is the import's attribute. */
@@ -44,14 +44,17 @@ export function appImport(
   if (file === undefined) return undefined;
   const bare = specifier.endsWith(AS_TEXT) ? specifier.slice(0, -AS_TEXT.length) : specifier;
   // A package may be named like a file, and always has no slash then.
-  const isText = type === "text" || (TEXT_FILE.test(specifier) && specifier.includes("/"));
+  const mayBeText = type === "text" || (TEXT_FILE.test(specifier) && specifier.includes("/"));
+  // `./support.prompt` may well be the module `support.prompt.ts`.
+  const isText = (found: string): boolean =>
+    mayBeText && (type === "text" || bare !== specifier || TEXT_FILE.test(found.split("?")[0] as string));
   const [name] = Object.keys(aliases)
     .filter((key) => bare === key || bare.startsWith(`${key}/`))
     .sort((a, b) => b.length - a.length);
   if (name !== undefined) return { targets: [aliases[name] + bare.slice(name.length)], isText };
   const isPlain = /^(?:\.|[a-z]+:)/.test(bare) || isAbsolute(bare) || isBuiltin(bare);
-  const targets = isPlain ? [bare] : mappedPaths(bare, file, isText);
-  return isText || targets[0] !== specifier ? { targets, isText } : undefined;
+  const targets = isPlain ? [bare] : mappedPaths(bare, file, mayBeText);
+  return mayBeText || targets[0] !== specifier ? { targets, isText } : undefined;
 }
 
 /** Returns the first target that resolves, or throws what the last one did. */

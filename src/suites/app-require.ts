@@ -29,7 +29,7 @@ export function requireAsApp(aliases: Aliases): void {
   internals._resolveFilename = (request, parent, ...rest) => {
     const meant = appImport(request, parent?.filename, aliases);
     const path = firstFound(meant?.targets ?? [request], (one) => resolveFilename.call(Module, one, parent, ...rest));
-    return meant?.isText ? cached(path + AS_TEXT, readUserText(path)) : path;
+    return meant?.isText(path) ? cached(path + AS_TEXT, readUserText(path)) : path;
   };
   for (const extension of [".ts", ".tsx", ".jsx"]) {
     const load = internals._extensions[extension];

@@ -17,8 +17,8 @@ export function resolveAsApp<Found extends ResolveFnOutput | Promise<ResolveFnOu
   const meant = appImport(specifier, parentURL, aliases, importAttributes?.type);
   if (!meant) return undefined;
   const found = firstFound(meant.targets, (target) => next(isAbsolute(target) ? pathToFileURL(target).href : target));
-  if (!meant.isText) return found;
-  return found instanceof Promise ? (found.then(asText) as Found) : asText(found as ResolveFnOutput);
+  const asMeant = (one: ResolveFnOutput): ResolveFnOutput => (meant.isText(one.url) ? asText(one) : one);
+  return found instanceof Promise ? (found.then(asMeant) as Found) : asMeant(found as ResolveFnOutput);
 }
 
 function asText({ url }: ResolveFnOutput): ResolveFnOutput {

@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { needsReading } from "../../src/agents/replies/is-unread.js";
 import { readReply } from "../../src/agents/replies/read.js";
 
 const read = (reply) => readReply(reply, new AbortController().signal);
@@ -89,4 +90,60 @@ test.each([
   [() => Readable.from(Array(65).fill(Buffer.alloc(2 ** 20))), "over 64 MiB"],
 ])("a reply that failed is the agent's crash: %#", async (reply, message) => {
   await expect(read(reply())).rejects.toThrow(message);
+});
+
+const PIECES = ["Your ref", "und is on its way"];
+const lines = (events) => events.map((event) => `${JSON.stringify(event)}\n`).join("");
+const chunks = PIECES.map((content) => ({ choices: [{ delta: { content } }] }));
+const shaped = (shape) => () => sse(...PIECES.map(shape));
+
+test.each([
+  ["plain text that is called an event stream", () => typed(PIECES.join(""), "text/event-stream")],
+  ["events that are called plain text", () => typed(frames(chunks), "text/plain")],
+  ["JSON Lines with no type", () => Readable.from([lines(chunks)])],
+  ["JSON Lines that are called JSON", () => typed(lines(chunks), "application/json")],
+  ["a token with a line break", () => typed(`data: Hi.\n\n${PIECES.join("")}\n\n`, "text/event-stream")],
+  ["tokens beside an id", shaped((token) => ({ token, conversation_id: "c1" }))],
+  ["an answer in pieces", shaped((answer) => ({ event: "message", answer }))],
+  ["AG-UI's events", shaped((delta) => ({ type: "TEXT_MESSAGE_CONTENT", messageId: "m1", delta }))],
+  ["a type like the AI SDK's", shaped((text) => ({ type: "text-chunk", text }))],
+  ["a type like OpenAI's", shaped((delta) => ({ type: "response.delta", delta }))],
+  ["a type like Anthropic's", shaped((text) => ({ type: "message_delta", text }))],
+  ["a last event with the answer", () => sse({ type: "finish", answer: PIECES.join("") })],
+  ["an app's own choices", () => sse({ choices: [PIECES.join("")] })],
+  ["an app's own candidates", () => sse({ candidates: [{ name: PIECES.join("") }] })],
+  ["messages with a time", shaped((message) => ({ message, created_at: "now" }))],
+  ["a second field of text", shaped((content) => ({ text: "", content }))],
+  ["Ollama's generate()", shaped((response) => ({ created_at: "now", response, done: false }))],
+  ["LangGraph's messages", shaped((content) => [{ content }, { langgraph_node: "agent" }])],
+  ["LangGraph's events", shaped((content) => ({ event: "on_chat_model_stream", data: { chunk: { content } } }))],
+  [
+    "a stream in a field, as Bedrock returns it",
+    () => ({ stream: Readable.from(PIECES.map((text) => ({ contentBlockDelta: { delta: { text } } }))) }),
+  ],
+  [
+    "what a generator returns",
+    async function* () {
+      yield "Working";
+      return PIECES.join("");
+    },
+  ],
+])("a grader finds a phrase in %s", async (_, reply) => {
+  expect(needsReading(reply())).toBe(true);
+  expect(JSON.stringify(await read(reply()))).toContain(PIECES.join(""));
+});
+
+test.each([
+  () => typed('event: error\ndata: {"type":"RateLimit","message":"No tool"}\n\n', "text/event-stream"),
+  () => typed(frames([{ text: "Hi" }, { error: "No tool" }]), "text/plain"),
+  () => sse({ type: "RUN_ERROR", message: "No tool" }),
+  () => sse({ event: "error", message: "No tool" }),
+  () => Readable.from(["Hi", new Error("No tool")]),
+])("an app's own error event is the agent's crash: %#", async (reply) => {
+  await expect(read(reply())).rejects.toThrow("No tool");
+});
+
+test("a response that the agent has read already is left as it is in a field", async () => {
+  const response = new Response("Hi");
+  expect(needsReading({ text: await response.text(), response })).toBe(false);
 });

@@ -29,6 +29,8 @@ test.each(KINDS)("in %s monorepo, each file loads as it does in its own app", as
     "bot/tsconfig.json": tsconfig({ ...AT_SRC, baseUrl: ".", jsx: "preserve", experimentalDecorators: true }),
     "bot/src/name.ts": 'export const name: string = "bot";',
     "bot/src/p.md": '\ufeffBe `brief`, "please" \\ é\n',
+    "bot/src/sales.prompt.ts": 'export default "Sell" as string;',
+    "bot/src/help.prompt.ts": 'export const help: string = "Help";',
     "bot/src/q.json": "{ }",
     "bot/src/mail.tsx": "export const mail = <b />;",
     "bot/src/agent.ts": `
@@ -41,9 +43,11 @@ test.each(KINDS)("in %s monorepo, each file loads as it does in its own app", as
       import raw from "./p.md?raw";
       import plain from "@/p.md";
       import json from "@/q.json?raw";
+      import sales from "./sales.prompt";
+      import { help } from "@/help.prompt";
       let key;
       class Tools { @((_, name) => { key = name; }) refund() {} }
-      export const bot = { name, user, cookie: cookies(), mail, raw, plain, json, key };`,
+      export const bot = { name, user, cookie: cookies(), mail, raw, plain, json, key, sales, help };`,
     "web/tsconfig.json": '{ "files": [], "references": [{ "path": "./tsconfig.app.json" }] }',
     "web/tsconfig.app.json": JSON.stringify({ include: ["src"], compilerOptions: AT_SRC }),
     "web/src/name.ts": 'export const name = "web";',
@@ -58,7 +62,7 @@ test.each(KINDS)("in %s monorepo, each file loads as it does in its own app", as
   const raw = 'Be `brief`, "please" \\ é\n';
   expect(app.baseline(".agentprdiff/baselines/s/a.json").output).toEqual({
     ...{ name: "bot", user: "ann", cookie: "stub", mail: "b", raw, plain: raw, json: "{ }", key: "refund" },
-    ...{ web: "web", root: ["root", "root", "Root\n"] },
+    ...{ sales: "Sell", help: "Help", web: "web", root: ["root", "root", "Root\n"] },
   });
 
   // The root has such a file too, and must not stand in for it.

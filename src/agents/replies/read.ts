@@ -3,6 +3,7 @@ import { HarnessError } from "../../platform/errors.js";
 import { decodeText, truncateUnscrubbed } from "../../platform/text.js";
 import { decodeReply } from "./body.js";
 import { replyOf } from "./events.js";
+import { isUnread, unreadFields } from "./is-unread.js";
 
 const MAX_REPLY_BYTES = 64 * 1024 * 1024;
 const MAX_CHUNKS = 1_000_000;
@@ -13,14 +14,26 @@ export class HttpError extends Error {}
 type Chunks = AsyncIterable<unknown> | Iterable<unknown>;
 
 export async function readReply(reply: object, signal: AbortSignal): Promise<unknown> {
+  if (!isUnread(reply)) {
+    const read = unreadFields(reply).map(async ([key, one]) => [key, await readReply(one, signal)]);
+    return { ...reply, ...Object.fromEntries(await Promise.all(read)) };
+  }
   if ("bodyUsed" in reply) return readResponse(reply as Response, signal);
   // The AI SDK's `textStream` would hide its errors.
   const stream = "fullStream" in reply ? reply.fullStream : "textStream" in reply ? reply.textStream : reply;
-  const chunks = await chunksOf(stream as Chunks, "the agent", signal);
+  let returned: unknown;
+  // A loop drops what a generator returns, which may be the answer that follows its reports of progress.
+  async function* whole(): AsyncGenerator<unknown> {
+    returned = yield* stream as AsyncIterable<unknown>;
+  }
+  const isGenerator = /Generator\]$/.test(Object.prototype.toString.call(stream));
+  const chunks = await chunksOf(isGenerator ? whole() : (stream as Chunks), "the agent", signal);
   // This is a streamed run of OpenAI Agents, whose events are its steps.
   if ("completed" in reply && "finalOutput" in reply)
     return Promise.resolve(reply.completed).then(() => reply.finalOutput);
-  return chunks.every(isTextOrBytes) ? decodeReply(joined(chunks)) : replyOf(chunks);
+  const streamed = chunks.every(isTextOrBytes) ? decodeReply(joined(chunks)) : replyOf(chunks);
+  if (returned === undefined || returned === streamed) return streamed;
+  return streamed === "" ? returned : { streamed, returned };
 }
 
 async function readResponse(response: Response, signal: AbortSignal): Promise<unknown> {
