@@ -107,6 +107,8 @@ export interface Removal extends CaseName {
   /** What a whole case wrote and asserted at the merge base. */
   writes?: string[];
   assertions?: string[];
+  /** This test file seems to have no agent test left. A helper may call the matcher, so only the whole run can tell. */
+  test_file?: string;
   /** Why the branch accepted it, if it did. */
   reason?: string;
 }

@@ -63,7 +63,9 @@ const HEADER = fields(
     cases: listOf(fields({}, ENDING)),
     problems: STRINGS,
     obsolete: listOf(CASE_NAME),
-    removed: listOf(fields(CASE_NAME.entries, { ...LOOSENING, change: TEXT, writes: STRINGS, assertions: STRINGS })),
+    removed: listOf(
+      fields(CASE_NAME.entries, { ...LOOSENING, change: TEXT, test_file: TEXT, writes: STRINGS, assertions: STRINGS }),
+    ),
   },
   {
     kind: TEXT,

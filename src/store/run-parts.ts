@@ -16,7 +16,8 @@ export function withParts(header: Run, parts: readonly Run[]): Run {
   const formerNames = new Set(all.flatMap(({ renamed_from }) => (renamed_from ? fullName(renamed_from) : [])));
   const isGone = (name: CaseName): boolean => !byName.has(fullName(name)) && !formerNames.has(fullName(name));
   // Each part lists the changed baselines of all the cases that it left out, and most of those ran in another.
-  const isUnreported = (one: Removal): boolean => one.change === undefined || !byName.has(fullName(one));
+  const isUnreported = (one: Removal): boolean =>
+    (one.change ?? one.test_file) === undefined || !byName.has(fullName(one));
   const start = Math.min(...parts.map(({ started_at }) => Date.parse(started_at)));
   const end = Math.max(...parts.map(({ started_at, duration_ms }) => Date.parse(started_at) + duration_ms));
   return {

@@ -161,6 +161,33 @@ test("skipping or deleting a test hides nothing from the base", async () => {
   expect(after.code, after.all).toBe(0);
 });
 
+test("a test file that has lost its last agent test fails the report, until prune has the reason", async () => {
+  const app = await recorded({ ...ONE_MATCHER, "b.test.js": matcherFile(refunds("second", "B1")) });
+  app.git("checkout", "-qb", "careless");
+  const report = async () => {
+    const { code, all } = await app.replay([], { AGENTPRDIFF_BASE: "main" });
+    expect(code, all).toBe(0);
+    return app.run("report");
+  };
+  app.write({ "helper.js": matcherFile(refunds("second", "B1")), "b.test.js": 'import "./helper.js";' });
+  expect(await report()).toMatchObject({ code: 0 });
+
+  app.write({ "b.test.js": 'import { test } from "vitest"; test("second", () => {});' });
+  expect(await report()).toMatchObject({ code: 1, stdout: expect.stringContaining("the case was removed") });
+  const pruned = await app.run(["prune", ...REASON]);
+  expect(app.baselines(), pruned.all).toEqual(["a.test.js/first.json"]);
+  expect(await report()).toMatchObject({ code: 0 });
+});
+
+test("a retry gives an agent that got worse no second chance", async () => {
+  const file = (reply) =>
+    matcherFile(`test("lucky", ({ task }) =>
+      expect(() => ${reply}).toMatchAgentBaseline({ expect: [contains("Yes")] }), 60_000);`);
+  const app = await recorded({ ...ONE_MATCHER, "a.test.js": file('"Yes"') });
+  app.write({ "a.test.js": file('(task.result.retryCount ? "Yes" : "No")') });
+  expect((await app.live(["--retry=1"])).statuses).toEqual({ lucky: "failed" });
+});
+
 test("prune deletes a test's baseline only once the tests have shown that it is gone", async () => {
   const app = await recorded(FILES);
   const prune = async (...flags) => {

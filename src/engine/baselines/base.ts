@@ -15,6 +15,7 @@ import type { PlannedCase } from "../planned-case.js";
 import { applyCurrentMasks } from "./attach-baselines.js";
 import type { Base } from "./base-files.js";
 import { type BasePairs, pairWithBase, removedCases, type Today } from "./base-pairs.js";
+import { casesOfEmptiedTests } from "./emptied-tests.js";
 
 /** These allowances can only be set for a whole suite. */
 const WHOLE_SUITE = /^(ignore|mask|volatile|reads|passThrough|replay) /;
@@ -79,7 +80,9 @@ export async function useMergeBase({ run, cases }: Plan, base: Base, today: Toda
   const pairs = await attachBase(cases, base, today, context);
   run.settings.base = { ref: base.ref, commit: base.commit };
   const masks = [...new Set(cases.flatMap(({ suite }) => suite.mask ?? []))];
-  run.removed = await removedCases(base, pairs, context.root, { masks, credentials: context.credentials() });
+  const hiding = { masks, credentials: context.credentials() };
+  run.removed = await removedCases(base, pairs, context.root, hiding);
+  run.removed.push(...(await casesOfEmptiedTests(base, pairs, today.scope, hiding)));
   for (const { run: one, atBase, graders } of cases) {
     const [own, definition] = [one.baseline, { allowances: one.allowances, assertions: graders }];
     const changes = atBase ? blockingChanges(atBase, own ?? atBase, definition) : [];

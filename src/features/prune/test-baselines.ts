@@ -23,8 +23,10 @@ export function obsoleteInTests(root: string, ofTests: ReadonlyMap<string, strin
   const folder = listRuns(root, SUITE_KINDS).find(hasParts);
   const run = folder === undefined ? undefined : ignoreHarnessError(() => readRun(folder));
   if (!run) return [];
+  const hasRun = (file: string): boolean =>
+    run.cases.some(({ test }) => test && resolve(test.file) === ofTests.get(file));
   const isAsRun = (path: string | undefined): boolean =>
-    run.cases.some(({ test }) => test && resolve(test.file) === path) &&
-    (statOf(path as string)?.ctimeMs ?? Number.POSITIVE_INFINITY) < Date.parse(run.started_at);
-  return run.obsolete.map(caseFile).filter((file) => isAsRun(ofTests.get(file)));
+    path !== undefined && (statOf(path)?.ctimeMs ?? Number.POSITIVE_INFINITY) < Date.parse(run.started_at);
+  const ofEmptiedFiles = run.removed.filter(({ test_file }) => test_file !== undefined).map(caseFile);
+  return [...run.obsolete.map(caseFile).filter(hasRun), ...ofEmptiedFiles].filter((file) => isAsRun(ofTests.get(file)));
 }

@@ -43,7 +43,8 @@ export async function failureOfRun(
 ): Promise<string | undefined> {
   const { problems, stopped, removed } = verdict.run;
   // Any other change fails a test of its own or, if none ran, the report on the whole run.
-  const isRemoved = removed.some((one) => one.reason === undefined && (isWholeCase(one) || isSkipped(one)));
+  const open = removed.filter(({ reason, test_file }) => reason === undefined && test_file === undefined);
+  const isRemoved = open.some((one) => isWholeCase(one) || isSkipped(one));
   return problems.length > 0 || stopped || isRemoved || verdict.suite_test?.regressed
     ? render(verdict, worker)
     : undefined;

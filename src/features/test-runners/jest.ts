@@ -70,6 +70,7 @@ const isChild = isMainThread && /jest-worker/.test(process.argv[1] ?? "");
 const worker: Worker = { runner: "jest", runnerPid: isChild ? process.ppid : process.pid, settings, config, guard };
 
 const attempts = new Map<string | undefined, { used: Set<string>; running: number }>();
+const settled = new Map<string, string>();
 const nameOfTest = (state: JestState): string | undefined =>
   state.currentConcurrentTestName?.() ?? state.currentTestName;
 
@@ -90,7 +91,7 @@ expect.extend({
     attempt.running++;
     // Jest doesn't tell a test which others its file has.
     const others = { isGone: () => false, isSkipped: () => false };
-    const test = { file: this.testPath, name, used: attempt.used, ...others };
+    const test = { file: this.testPath, name, used: attempt.used, settled, ...others };
     return matchAgentBaseline(worker, test, agent, options).finally(() => attempt.running--);
   },
 });

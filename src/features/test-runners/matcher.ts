@@ -46,6 +46,11 @@ export interface CallingTest {
   name: string;
   /** This holds the names of the baselines that this attempt at the test has used. */
   used: Set<string>;
+  /**
+   * This outlasts the attempt, and holds the failures that a retry must not undo. Under `-u` it would find the new
+   * baseline unchanged, and live it would give an agent that got worse another chance to be lucky.
+   */
+  settled: Map<string, string>;
   /** These say what became of another baseline of the test file. `ownSuite` is the suite of the file's matchers. */
   isGone(name: CaseName, ownSuite: string): boolean;
   isSkipped(name: CaseName, ownSuite: string): boolean;
@@ -56,9 +61,6 @@ export const NOT_AWAITED =
   "toMatchAgentBaseline() was still running when its test ended. Await it, and give the test enough time.";
 
 type Result = { pass: boolean; message(): string };
-
-/** A retry under `-u` would find the new baseline unchanged and pass, so the failure is remembered for it. */
-const failedRecords = new Map<string, string>();
 
 export async function matchAgentBaseline(
   worker: Worker,
@@ -77,16 +79,15 @@ export async function matchAgentBaseline(
     throw new HarnessError(`this test has used the baseline '${name}' already. Give each call its own { name }.`);
   test.used.add(name);
 
-  const key = `${test.file}\0${name}`;
-  const failure = failedRecords.get(key) ?? (await run(worker, test, name, agent as AgentFunction, options));
-  if (failure !== undefined && worker.settings.records) failedRecords.set(key, failure);
+  const failure = test.settled.get(name) ?? (await run(worker, test, name, agent as AgentFunction, options));
+  if (failure !== undefined && worker.settings.records) test.settled.set(name, failure);
   return { pass: failure === undefined, message: () => failure ?? "" };
 }
 
 /** Resolves to the reason why the test fails, if it does. */
 async function run(
   worker: Worker,
-  { file, name: testName, isGone, isSkipped, signal }: CallingTest,
+  { file, name: testName, isGone, isSkipped, settled, signal }: CallingTest,
   name: string,
   agent: AgentFunction,
   options: MatcherOptions,
@@ -105,7 +106,9 @@ async function run(
     strict: options.strict,
     signal,
   });
-  const { status, text } = await findingOfCase(verdict, verdict.cases[0] as CaseVerdict, worker);
+  const one = verdict.cases[0] as CaseVerdict;
+  const { status, text } = await findingOfCase(verdict, one, worker);
+  if (one.regressed && text !== undefined) settled.set(name, text);
   if (status === "fail") return text;
   const failure = await failureOfRun(verdict, worker, (other) => isSkipped(other, ownSuite));
   // A matcher can't be skipped, and must not pass for having run nothing.

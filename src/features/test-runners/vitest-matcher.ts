@@ -6,6 +6,7 @@ import { hasNamesake, isGone, isSkipped, namesOf } from "./vitest-tasks.js";
 
 type Attempt = { used: Set<string>; running: number };
 const attempts = new WeakMap<RunnerTestCase, Attempt>();
+const settledFailures = new WeakMap<RunnerTestCase, Map<string, string>>();
 
 function attemptAt(task: RunnerTestCase): Attempt {
   const known = attempts.get(task);
@@ -34,12 +35,15 @@ export function addVitestMatcher(worker: Worker): void {
         throw new HarnessError("a concurrent test must use its own expect. Write async ({ expect }) => {…}.");
       const attempt = attemptAt(task);
       attempt.running++;
+      const settled = settledFailures.get(task) ?? new Map<string, string>();
+      settledFailures.set(task, settled);
       return matchAgentBaseline(
         worker,
         {
           file: task.file.filepath,
           name: names.join(" > "),
           used: attempt.used,
+          settled,
           isGone: (name, ownSuite) => isGone(task, name, ownSuite),
           isSkipped: (name, ownSuite) => isSkipped(task, name, ownSuite),
           signal: task.context.signal,
