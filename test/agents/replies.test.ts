@@ -54,6 +54,7 @@ test.each([
   ["a Node stream", () => Readable.from([Buffer.from([0xc3]), Buffer.from([0xa9])]), "é"],
   ["events with no headers", () => Readable.from([frames([{ text: "a" }, { text: "b" }])]), "ab"],
   ["text that starts as events do", () => Readable.from(["data: none found"]), "data: none found"],
+  ["text that starts with an id", () => typed("id: 42\n\nShipped", "text/plain"), "id: 42\n\nShipped"],
   ["Ollama's chunks", () => Readable.from([{ created_at: "now", message: { content: "Hi" }, done: false }]), "Hi"],
   ["objects", () => Readable.from([{ node: "plan" }, 7]), [{ node: "plan" }, 7]],
   [

@@ -10,8 +10,8 @@ const DATA_STREAM_TYPES: Record<string, string> = { 2: "data", 3: "error", 8: "a
 export function decodeReply(text: string, headers?: Headers): Json {
   const type = headers?.get("content-type") ?? "";
   const looksLikeEvents = /^(?::.*\s+)*(?:data|event|id):.*(?:\r?\n.*)*?\r?\n\r?\n/.test(text.slice(0, 4096));
-  const isEventStream = /event-stream/i.test(type);
-  if (looksLikeEvents || (isEventStream && /^data:/m.test(text))) return replyOf(serverSentEvents(text));
+  const mayBeEvents = looksLikeEvents || /event-stream/i.test(type);
+  if (mayBeEvents && /^data:/m.test(text)) return replyOf(serverSentEvents(text));
   const lines = (): string[] => text.split(/\r?\n/).filter(Boolean);
   if (headers?.has("x-vercel-ai-data-stream")) return replyOf(lines().flatMap(dataStreamEvent));
   const isObjectLine = (line: string): boolean => line.startsWith("{") && isObject(tryParseJson(line));
