@@ -10,12 +10,14 @@ const DATA_STREAM_TYPES: Record<string, string> = { 2: "data", 3: "error", 8: "a
 export function decodeReply(text: string, headers?: Headers): Json {
   const type = headers?.get("content-type") ?? "";
   const looksLikeEvents = /^(?::.*\s+)*(?:data|event|id):.*(?:\r?\n.*)*?\r?\n\r?\n/.test(text.slice(0, 4096));
-  const mayBeEvents = looksLikeEvents || /event-stream/i.test(type);
+  // Text that is called text may start as events do, so there it takes an event of JSON to say otherwise.
+  const mayBeEvents = /event-stream/i.test(type) || (looksLikeEvents && (type === "" || /^data: ?\{"/m.test(text)));
   if (mayBeEvents && /^data:/m.test(text)) return replyOf(serverSentEvents(text));
   const lines = (): string[] => text.split(/\r?\n/).filter(Boolean);
   if (headers?.has("x-vercel-ai-data-stream")) return replyOf(lines().flatMap(dataStreamEvent));
   const isObjectLine = (line: string): boolean => line.startsWith("{") && isObject(tryParseJson(line));
-  const looksLikeLines = text.startsWith("{") && lines().length > 1 && lines().every(isObjectLine);
+  const looksLikeLines =
+    !/^text\//i.test(type) && text.startsWith("{") && lines().length > 1 && lines().every(isObjectLine);
   if (/ndjson|jsonl/i.test(type) || looksLikeLines) return replyOf(lines().map(jsonOrText));
   return /\bjson\b/i.test(type) ? jsonOrText(text) : text;
 }
