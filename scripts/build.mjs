@@ -14,11 +14,13 @@ const manifest = JSON.parse(readFileSync("package.json", "utf8"));
  * ES modules, which Jest and Node 20.15 can't require.
  */
 const BUNDLED = ["gpt-tokenizer", "jsondiffpatch"];
+/** The scripts for child processes hold these too, since they load before the resolver of Yarn's Plug'n'Play does. */
+const BUNDLED_FOR_CHILDREN = ["valibot", "eventsource-parser"];
 
 function licenceOf(name) {
   const { version, license, author } = JSON.parse(readFileSync(`node_modules/${name}/package.json`, "utf8"));
-  const file = `node_modules/${name}/LICENSE`;
-  const text = existsSync(file) ? readFileSync(file, "utf8").trim() : `${license} licence. Copyright ${author}`;
+  const file = ["LICENSE", "LICENSE.md"].map((base) => `node_modules/${name}/${base}`).find((path) => existsSync(path));
+  const text = file ? readFileSync(file, "utf8").trim() : `${license} licence. Copyright ${author}`;
   return `== ${name} ${version} ==\n\n${text}\n`;
 }
 
@@ -103,6 +105,7 @@ await Promise.all([
   build({ ...esm, entryPoints: ["src/suites/thread-hooks.ts"] }),
   build({
     ...commonJs,
+    external: commonJs.external.filter((name) => !BUNDLED_FOR_CHILDREN.includes(name)),
     entryPoints: ["preload", "sync-thread", "ask-now", "confined", "shell-prefix"].map(
       (name) => `src/capture/children/${name}.ts`,
     ),
@@ -119,7 +122,7 @@ await Promise.all([
     },
   }),
 ]);
-const licences = [...BUNDLED, "preact"].map(licenceOf).join("\n");
+const licences = [...BUNDLED, ...BUNDLED_FOR_CHILDREN, "preact"].map(licenceOf).join("\n");
 writeFileSync("dist/LICENSES.txt", `This folder holds code of these packages.\n\n${licences}`);
 
 if (process.argv.includes("--types")) {

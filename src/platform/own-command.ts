@@ -10,6 +10,8 @@ export function ownCommand(
   cwd: string = process.cwd(),
   library: string = fileURLToPath(import.meta.url),
 ): string {
+  // Plug'n'Play has no node_modules, where npx would look before it downloads a package of that name.
+  if (/[\\/]\.yarn[\\/]unplugged[\\/]/.test(library)) return "yarn agentprdiff";
   // Under `check()`, the script is a test runner or the user's own.
   const owner = (INSTALLED.exec(script) ?? INSTALLED.exec(library) ?? IN_A_CLONE.exec(script))?.[1];
   const needsNpx = owner !== undefined && (`${cwd}${sep}`.startsWith(`${owner}${sep}`) || /[\\/]_npx[\\/]/.test(owner));

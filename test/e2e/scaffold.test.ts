@@ -155,6 +155,7 @@ test("--dir, --root and the project's package manager reach the next commands an
   expect(listed(stdout, "new")).toEqual([...SIX_FILES.slice(0, -1).map((file) => `apps/my bot/${file}`), workflow]);
   expect(stdout).toContain("  cd 'apps/my bot'\n  pnpm add openai\n");
   expect(stdout).toContain("  pnpm exec agentprdiff record suites/demo.ts --root 'my evals'\n");
+  expect(repo.read("apps/my bot/suites/README.md")).toContain("pnpm exec agentprdiff check");
   const { live, "pull-request": pull } = parse(repo.read(workflow)).jobs;
   const folder = { "working-directory": "apps/my bot" };
   expect(pull.steps.at(-2)).toMatchObject({ uses: "./node_modules/agentprdiff", with: folder });
@@ -245,6 +246,7 @@ test("--workflow writes no suite, names the keys of .env without their values, a
   expect(repo.read(".gitignore")).toBe(".env\nnode_modules/\n");
   const live = parse(repo.read(WORKFLOW)).jobs.live.steps.at(-3);
   expect([live.run, Object.keys(live.env)]).toEqual(["npx --no -- agentprdiff check", ["GROQ_API_KEY"]]);
+  expect(all).toContain("Next:\n  npx agentprdiff record\n  git add .agentprdiff .github package.json");
   expect(all + repo.read(WORKFLOW)).not.toContain("gsk-");
 });
 

@@ -19,3 +19,8 @@ test("called from a test runner, a project's install suggests npx too", () => {
   const paths = ["/app/node_modules/vitest/vitest.mjs", "/app", "/app/node_modules/agentprdiff/dist/index.js"];
   expect(ownCommand(...paths.map(normalize))).toBe("npx agentprdiff");
 });
+
+test("under Plug'n'Play it suggests yarn, since npx would not find the install", () => {
+  const dist = "/app/.yarn/unplugged/agentprdiff-virtual-25/node_modules/agentprdiff/dist";
+  expect(ownCommand(...[`${dist}/bin.cjs`, "/app", `${dist}/cli.cjs`].map(normalize))).toBe("yarn agentprdiff");
+});

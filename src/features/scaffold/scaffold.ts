@@ -78,7 +78,10 @@ export async function scaffoldWorkflow(options: ProjectOptions): Promise<Scaffol
       ? `the nightly live run needs ${joinWords(keys)} among the repository's secrets. Pull requests need no key.`
       : "no model's key is set here or in .env, so the nightly live run has none. Add yours to that step's env.";
   const kept = `${workflow.path} is kept as it is. For a new one, delete it first.`;
-  return { files: [workflow], notes: [workflow.isNew ? aboutKeys : kept, ...notes], next: [...install, ...commit] };
+  const isRecorded = existsSync(resolve(project.dir, rootOf(options), "baselines"));
+  const record = isRecorded ? [] : [`${project.manager.run} agentprdiff record${needs.rootFlag}`];
+  const next = [...install, ...record, ...commit];
+  return { files: [workflow], notes: [workflow.isNew ? aboutKeys : kept, ...notes], next };
 }
 
 function write(path: string, text: string): WrittenFile {
@@ -148,8 +151,9 @@ function layoutOf(options: ScaffoldOptions): Record<string, string> {
   const agent = helperFor("_eval_agent", options.recipe, options);
   const stubs = helperFor("_stubs", recipe.stubs, options);
   const rootFlag = rootFlagOf(options);
+  const { run } = projectAt(options.dir).manager;
   const prompt = fill("agents/prompt.txt");
-  const values = { name, agent, stubs, root: rootOf(options), rootFlag, prompt, options: recipe.options ?? "" };
+  const values = { name, agent, stubs, root: rootOf(options), rootFlag, prompt, run, options: recipe.options ?? "" };
   const extras = Object.entries(recipe.extras ?? {}).map(([file, part]) => [`suites/${file}`, fill(part, values)]);
   return {
     [`suites/${agent}.ts`]: `${markOf(options.recipe)}\n${fill(`agents/${options.recipe}.ts`, values)}`,
