@@ -106,6 +106,7 @@ await Promise.all([
   build({
     ...commonJs,
     external: commonJs.external.filter((name) => !BUNDLED_FOR_CHILDREN.includes(name)),
+    plugins: [requireLazyPackages],
     entryPoints: ["preload", "sync-thread", "ask-now", "confined", "shell-prefix"].map(
       (name) => `src/capture/children/${name}.ts`,
     ),
