@@ -17,7 +17,7 @@ const SLOW = [
 const wantsSlow = process.env.AGENTPRDIFF_TEST_SLOW === "1";
 const files = readdirSync("test", { recursive: true, encoding: "utf8" })
   .map((file) => `test/${file.replaceAll("\\", "/")}`)
-  .filter((file) => file.endsWith(".test.ts") && !file.startsWith("test/real-agents/"))
+  .filter((file) => file.endsWith(".test.ts") && !/^test\/real(-agents)?\//.test(file))
   .filter((file) => SLOW.some((pattern) => pattern.test(file)) === wantsSlow);
 
 /**

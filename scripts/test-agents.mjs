@@ -1,9 +1,9 @@
 // Installs the five coding agents and the Claude Agent SDK at pinned versions, and runs test/real-agents with
 // loopback as the only network. Arguments go to Vitest: npm run test:agents -- conformance -t codex
-import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { installFromNpm, installOnce, requireLinux, runVitestOffline } from "./outside-programs.mjs";
 
 const CPU = process.arch;
 
@@ -19,41 +19,17 @@ const PROGRAMS = {
   node: [`node-linux-${CPU}`, "22.24.0", `node-linux-${CPU}/bin/node`],
 };
 
-function run(command, args, options) {
-  const { status, error } = spawnSync(command, args, { stdio: "inherit", ...options });
-  if (error) console.error(`cannot run ${command}: ${error.message}`);
-  if (status !== 0) process.exit(status ?? 2);
-}
-
 function install(cache) {
-  const stamp = join(cache, "installed.json");
-  if (existsSync(stamp) && readFileSync(stamp, "utf8") === JSON.stringify(PROGRAMS)) return;
-  const dependencies = Object.fromEntries(Object.values(PROGRAMS).map(([name, version]) => [name, version]));
+  installFromNpm(cache, Object.fromEntries(Object.values(PROGRAMS).map(([name, version]) => [name, version])));
   mkdirSync(join(cache, "bin"), { recursive: true });
-  writeFileSync(join(cache, "package.json"), JSON.stringify({ private: true, dependencies }));
-  run("npm", ["install", "--prefix", cache, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]);
   for (const [name, [, , path]] of Object.entries(PROGRAMS)) {
     rmSync(join(cache, "bin", name), { force: true });
     symlinkSync(join("../node_modules", path), join(cache, "bin", name));
   }
-  writeFileSync(stamp, JSON.stringify(PROGRAMS));
 }
 
-if (process.platform !== "linux") {
-  console.error("The real agents are tested on Linux only, where a network namespace keeps them off the internet.");
-  process.exit(2);
-}
+requireLinux();
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const cache = process.env.AGENTPRDIFF_AGENTS_CACHE ?? "/var/tmp/agentprdiff-real-agents";
-install(cache);
-
-const vitest = [
-  "node_modules/vitest/vitest.mjs",
-  "run",
-  "--config",
-  "vitest.agents.config.ts",
-  ...process.argv.slice(2),
-];
-const loopbackOnly = ["--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", "--"];
-const env = { ...process.env, AGENTPRDIFF_AGENTS_BIN: join(cache, "bin") };
-run("bwrap", [...loopbackOnly, process.execPath, ...vitest], { env });
+installOnce(cache, PROGRAMS, install);
+runVitestOffline("vitest.agents.config.ts", { AGENTPRDIFF_AGENTS_BIN: join(cache, "bin") });
