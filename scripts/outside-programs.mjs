@@ -31,8 +31,8 @@ export function requireLinux() {
 }
 
 /** Runs Vitest with the script's own arguments, and with loopback as the only network. */
-export function runVitestOffline(config, env) {
+export function runVitestOffline(config, env, node = process.execPath) {
   const loopbackOnly = ["--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", "--"];
   const vitest = ["node_modules/vitest/vitest.mjs", "run", "--config", config, ...process.argv.slice(2)];
-  run("bwrap", [...loopbackOnly, process.execPath, ...vitest], { env: { ...process.env, ...env } });
+  run("bwrap", [...loopbackOnly, node, ...vitest], { env: { ...process.env, ...env } });
 }

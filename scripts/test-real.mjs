@@ -60,4 +60,6 @@ installOnce(join(cache, "python"), PYTHON_SDKS, (folder) => installFromPypi(fold
 installOnce(join(cache, "node"), NODE_SDKS, (folder) => installFromNpm(folder, NODE_SDKS));
 installOnce(join(cache, "llama"), LLAMA_CPP, installLlamaCpp);
 installOnce(join(cache, "model"), [MODEL, CONVERTER], installModel);
-runVitestOffline("vitest.real.config.ts", { AGENTPRDIFF_REAL_CACHE: cache });
+const nodeBin = join(cache, `node/node_modules/node-linux-${process.arch}/bin`);
+const env = { AGENTPRDIFF_REAL_CACHE: cache, PATH: `${nodeBin}:${process.env.PATH}` };
+runVitestOffline("vitest.real.config.ts", env, join(nodeBin, "node"));

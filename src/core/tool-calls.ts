@@ -67,11 +67,14 @@ function attachResult(pending: Pending[], message: Message): void {
 /** OpenAI's formats have no flag for a failed tool, so frameworks tell the model in fixed words. */
 const ERROR_WORDINGS = [
   // OpenAI Agents
-  /^An error occurred while (?:running the tool|parsing tool arguments)\. Please try again/,
+  /^An error occurred while (?:running the tool|parsing tool arguments)\.(?: Please try again|$)/,
   /^Tool '[^'\n]+' timed out after [\d.]+(?:ms| seconds)\.$/,
   // LangGraph and LangChain
   /\n Please fix (?:your mistakes|the error and try again)\.$/,
   /^Error: \S+ is not a valid tool, try one of \[/,
+  /^Tool '[^'\n]+' failed after \d+ attempts? with /,
+  // Pydantic AI
+  /\n\nFix the errors and try again\.$/,
   // The AI SDK, for a call that it could not start
   /^(?:Invalid input for tool \S+: |Model tried to call unavailable tool ')/,
 ];
@@ -80,8 +83,21 @@ const ERROR_WORDINGS = [
 export function errorInResult(result: Json): string | undefined {
   const [part] = Array.isArray(result) && result.length === 1 ? result : [result];
   const text = isObject(part) && part.type === "text" ? part.text : part;
-  if (typeof text !== "string" || !ERROR_WORDINGS.some((wording) => wording.test(text))) return undefined;
-  return `ToolError: ${text}`;
+  if (typeof text === "string" && ERROR_WORDINGS.some((wording) => wording.test(text))) return `ToolError: ${text}`;
+  const wrapped = wrappedError(text);
+  return wrapped === undefined ? undefined : `ToolError: ${asText(wrapped)}`;
+}
+
+/** Pydantic AI sends `{"error": …}` for a failed tool, and Gemini's API asks for the same. A field beside it makes it data. */
+function wrappedError(result: Json | undefined): Json | undefined {
+  const isText = typeof result === "string";
+  if (isText && (!/^\{\s*"error"/.test(result) || nestsDeeperThan(result, MAX_DEPTH))) return undefined;
+  const value = isText ? tryParseJson(result) : result;
+  if (!isObject(value) || Object.keys(value).length !== 1) return undefined;
+  const { error } = value;
+  const saysSomething =
+    typeof error === "string" ? error !== "" : typeof error === "object" && Object.keys(error ?? {}).length > 0;
+  return saysSomething ? error : undefined;
 }
 
 /** A framework reported that this call threw. The id is the framework's own where the provider gave none. */

@@ -35,6 +35,12 @@ export function scrubbedEnv(home, extra = {}) {
   return { PATH, SystemRoot, HOME: home, USERPROFILE: home, ...git, ...committer, ...extra };
 }
 
+/** `npm run test:real` names a folder with newer versions of some packages, which then come before our own. */
+function packageFolder(name) {
+  const newer = join(process.env.AGENTPRDIFF_TEST_NEWER_PACKAGES ?? CHECKOUT, "node_modules", name);
+  return existsSync(newer) ? newer : join(CHECKOUT, "node_modules", name);
+}
+
 /**
  * A tiny real project: files in, the built CLI run, output and files out. It is an ES module package unless `files`
  * has a package.json. `packages` are linked from our own node_modules; agentprdiff itself needs no install.
@@ -54,7 +60,7 @@ export function project(files = {}, { packages = [], env: projectEnv = {} } = {}
   write({ "package.json": '{ "type": "module" }\n', ".gitignore": "node_modules\n", ...files });
   for (const name of packages) {
     mkdirSync(dirname(path(`node_modules/${name}`)), { recursive: true });
-    symlinkSync(realpathSync(join(CHECKOUT, "node_modules", name)), path(`node_modules/${name}`), "junction");
+    symlinkSync(realpathSync(packageFolder(name)), path(`node_modules/${name}`), "junction");
   }
 
   /** Starts the CLI. `args` is a list, or a string to split on spaces. */

@@ -1,7 +1,7 @@
 // Frameworks keep their async context under global symbols, which every copy shares, so none has to be loaded.
 import { type Json, toJsonValue, tryParseJson } from "../../platform/json.js";
-import { currentFlow, handOver } from "./async-flow.js";
-import type { Scope } from "./step.js";
+import { currentFlow, handOver, nextPosition, runInFlow } from "./async-flow.js";
+import { laneUnder, type Scope } from "./step.js";
 
 /** An agent, node or tool that a framework is running. `key` is the same throughout one run of it. */
 export type Frame = { key: unknown; name: string } & (
@@ -70,14 +70,26 @@ export function isInGraphTool(): boolean {
 
 type ToolStart = { toolCall: { toolName: string; input: unknown } };
 
-/** The AI SDK has no async context. It awaits its listeners, two functions deep, just before it runs a tool. */
+/** The AI SDK has no async context, so its listeners say which tool runs. */
 export function watchAiSdkTools(scopeNow: () => Scope | undefined): void {
   const globals = globalThis as { AI_SDK_TELEMETRY_INTEGRATIONS?: object[] };
   globals.AI_SDK_TELEMETRY_INTEGRATIONS ??= [];
+  const scopeOf = ({ toolCall: { toolName: name, input } }: ToolStart): Scope => ({
+    kind: "tool",
+    name,
+    arguments: toJsonValue(input),
+    parent: scopeNow(),
+    modelCalls: [],
+  });
   globals.AI_SDK_TELEMETRY_INTEGRATIONS.push({
-    onToolCallStart({ toolCall: { toolName: name, input } }: ToolStart) {
-      if (!currentFlow()) return undefined;
-      return handOver({ kind: "tool", name, arguments: toJsonValue(input), parent: scopeNow(), modelCalls: [] }, 2);
+    // Version 6 awaits this, two functions deep, just before it runs a tool.
+    onToolCallStart: (start: ToolStart) => currentFlow() && handOver(scopeOf(start), 2),
+    // Version 7 has this run the tool.
+    executeTool({ toolCall, execute }: Partial<ToolStart> & { execute(): unknown }) {
+      const flow = currentFlow();
+      if (!flow || !toolCall) return execute();
+      const position = nextPosition(flow);
+      return runInFlow({ ...flow, lane: position && laneUnder(position), scope: scopeOf({ toolCall }) }, execute);
     },
   });
 }
