@@ -100,6 +100,6 @@ test.each(AGENTS)("$sdk on $wire records, plain and streamed, and replays with n
 test.each(AGENTS.filter((agent) => agent.catches))("$sdk on $wire shows a tool's error", async (agent) => {
   const { repo, keys } = await pythonProject(agent);
   const { all } = await repo.run("record --case plain", { env: { ...keys, ORDER: "A-0" } });
-  const { tool_calls } = repo.baseline(".agentprdiff/baselines/plain/plain.json");
-  expect(tool_calls, all).toMatchObject([{ name: "lookup_order", error: expect.any(String) }]);
+  expect(all).toMatch(/✗ noToolErrors\(\)|✗ no_tool_errors\(\)/);
+  expect(all).toContain("1 tool call failed");
 });

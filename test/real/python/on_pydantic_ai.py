@@ -2,7 +2,8 @@ import orders
 from orders import MODEL, QUESTION, STREAMED, SYSTEM
 from pydantic_ai import Agent, ModelRetry
 
-agent = Agent(MODEL, instructions=SYSTEM)
+# With its default, much higher limit, it streams every call to Anthropic.
+agent = Agent(MODEL, instructions=SYSTEM, model_settings={"max_tokens": 1024})
 
 
 @agent.tool_plain
