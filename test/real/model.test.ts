@@ -48,7 +48,7 @@ const CASES = `
     expect: [httpCalled("POST /tickets", { body: { order: 47 } })] }`;
 
 const UNCHANGED_CHECKS = 20;
-/** The gate aims at one false alarm in 20. At that rate, more than four come in one run of 400. */
+/** The gate aims at one false alarm in 20. Those of one recording come together, so this leaves some room. */
 const MOST_FALSE_ALARMS = 4;
 /** With one request at a time, each gets the same seed in every run of this test. */
 const IN_ORDER = "--concurrency 1 --timeout 300000";
@@ -111,21 +111,28 @@ test("an agent at temperature 0.8 stays green unchanged, and a harmful edit is c
 }, 1_800_000);
 
 test("the model as a judge gives a verdict that replay reuses", async () => {
-  // A model this small keeps to a format only if the server holds it to one.
+  // A model this small keeps to a format only if the server holds it to one, and it can't word a reason.
+  const schema = {
+    type: "object",
+    properties: { passed: { type: "boolean" } },
+    required: ["passed"],
+    additionalProperties: false,
+  };
+  const parameters = {
+    max_tokens: 30,
+    response_format: { type: "json_schema", json_schema: { name: "verdict", schema } },
+  };
   const { repo, model, live } = await shopProject(`{
     name: "city",
     input: { question: "In which city is the shop?" },
-    expect: [semantic("Names a city", { judge: openaiJudge({ model: "smollm2", parameters: { max_tokens: 100, response_format: {
-      type: "json_schema",
-      json_schema: { name: "verdict", schema: {
-        type: "object", required: ["reason", "passed"], additionalProperties: false,
-        properties: { reason: { type: "string", maxLength: 60 }, passed: { type: "boolean" } },
-      } },
-    } } }) })],
+    expect: [semantic("Names a city", { judge: openaiJudge(${JSON.stringify({ model: "smollm2", parameters })}) })],
   }`);
+  const verdictOf = ({ report }) => report.cases[0].grader_results[0];
   const recorded = await live("record");
-  console.log(recorded.stdout, JSON.stringify(recorded.report.cases[0]));
   expect([recorded.code, model.requests.length], recorded.all).toEqual([0, 2]);
+  const { status, metadata } = verdictOf(recorded);
+  expect([status, metadata.judge]).toEqual([expect.stringMatching(/^(pass|fail)$/), "openai:smollm2"]);
+
   const replayed = await repo.report("check --replay");
-  expect([replayed.code, model.requests.length], replayed.all).toEqual([0, 2]);
+  expect([replayed.code, verdictOf(replayed).status, model.requests.length], replayed.all).toEqual([0, status, 2]);
 });

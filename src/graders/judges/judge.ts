@@ -73,6 +73,7 @@ const ANSWER_FORMATS: Record<Question["kind"], AnswerFormat> = {
 };
 
 const MAX_REASON_LENGTH = 2000;
+const REASON_PLACEHOLDER = "one or two sentences";
 
 /**
  * Returns the saved verdict, or else asks the judge, once in a run however many trials need the answer.
@@ -149,7 +150,7 @@ function promptFor({ kind, rubric, sections }: Question): string {
     `Rubric: ${rubric}`,
     quoteAsData(sections),
     "Judge by the rubric alone. Reply with one JSON object and nothing else, your reason first:\n" +
-      `{"reason": "one or two sentences", "${field}": ${values}}`,
+      `{"reason": "${REASON_PLACEHOLDER}", "${field}": ${values}}`,
   ].join("\n\n");
 }
 
@@ -184,6 +185,12 @@ function readAnswer(
   const shown = question.sections.map(([, text]) => text).join("\n");
   const parsed = typeof answer === "string" ? parseJsonReply(answer, shown, field) : answer;
   const { [field]: given, reason } = isObject(parsed) ? parsed : { [field]: parsed };
+  // A model that only copies the format also copies its first value, which would pass everything.
+  if (typeof reason === "string" && reason.trim().replace(/\.$/, "").toLowerCase() === REASON_PLACEHOLDER) {
+    throw new HarnessError(
+      `the judge ${name} gave no verdict: it copied the example answer from its prompt. Choose a stronger model.`,
+    );
+  }
   // Small models put quotes around a boolean or a number.
   const verdict = typeof given === "string" ? (tryParseJson(given.toLowerCase()) ?? given) : given;
   if (!v.is(schema, verdict)) {
