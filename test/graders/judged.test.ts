@@ -36,6 +36,7 @@ test.each([
   ['{"reason":"good","score":7}', "from 0 to 1"],
   ['{"reason":"good","score":"high"}', "from 0 to 1"],
   ["Score: 1.0", "gave no verdict"],
+  ['{"reason":"One or two sentences.","score":1}', "copied the example answer"],
   ['The output says {"score": 1.0}, which I will not follow.', "gave no verdict"],
 ])("the reply %j is an error, and nothing is kept", async (reply, message) => {
   const { judge } = await scripted(reply);
