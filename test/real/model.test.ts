@@ -87,7 +87,7 @@ test("an agent at temperature 0.8 stays green unchanged, and a harmful edit is c
     outcomes[name][outcome] = (outcomes[name][outcome] ?? 0) + 1;
   }
   const replies = model.requests.slice(sent[0]).filter((request) => request.stream).length;
-  console.log(`${alarms.length} false alarms in ${checks.length} checks of ${replies} trials.`, outcomes);
+  console.log(`${alarms.length} false alarms in ${checks.length} checks, with ${replies} replies.`, outcomes);
   expect(alarms.filter(({ code }) => code !== 1)).toEqual([]);
   expect(alarms.length).toBeLessThanOrEqual(MOST_FALSE_ALARMS);
   expect(repo.status()).toBe("");
