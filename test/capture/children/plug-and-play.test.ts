@@ -13,3 +13,7 @@ test.each(["preload", "sync-thread", "ask-now", "confined", "shell-prefix"])(
     expect(required.filter((name) => !/^(node:|\.)/.test(name))).toEqual([]);
   },
 );
+
+test("Yarn is told to unpack the package, since a child can't read its preload from a zip", () => {
+  expect(JSON.parse(read("package.json")).preferUnplugged).toBe(true);
+});
