@@ -45,6 +45,18 @@ const llm_call = v.object({
   tool_calls: v.array(v.object({ ...LLM_CALL.entries.tool_calls.item.entries, id: v.optional(call_id) })),
   tools: v.optional(described(OBJECTS, "Tool definitions, or earlier_items or { shared_file: LABEL } in their place.")),
 });
+// The text of a tracked input may be in a shared file (src/store/shared-texts.ts).
+const [tracked] = CODING_RECORD.entries.inputs.wrapped.pipe;
+const input_text = v.optional(v.union([v.string(), v.object({ shared_file: v.string() })]));
+const coding = v.object({
+  ...CODING_RECORD.entries,
+  inputs: v.optional(
+    described(
+      v.array(v.object({ ...tracked.item.entries, text: input_text })),
+      "Without this list, what steered the agent is unknown.",
+    ),
+  ),
+});
 
 const FILES = {
   "baseline.schema.json": {
@@ -58,12 +70,13 @@ const FILES = {
       llm_calls: v.array(llm_call),
       tool_calls: v.array(tool_call),
       http_calls: v.optional(described(v.array(step(HTTP_CALL)), "Without this list the requests are unknown.")),
+      coding: v.optional(coding),
       spans: v.optional(v.array(step(SPAN))),
       ...v.partial(v.object({ ...BASELINE_FIELDS, ...PACKED_FIELDS })).entries,
     }),
     definitions: {
       ...{ index, amount: AMOUNT, amount_or_unknown: TRACE.entries.total_cost_usd, strings: STRINGS },
-      ...{ earlier_items, earlier_reply, message, llm_call, call_id, tool_call, coding: CODING_RECORD, noise: NOISE },
+      ...{ earlier_items, earlier_reply, message, llm_call, call_id, tool_call, coding, noise: NOISE },
     },
   },
   "evidence.schema.json": {

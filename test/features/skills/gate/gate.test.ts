@@ -7,7 +7,7 @@ import { optionsOf, settingsOf } from "../../../../src/features/skills/gate/sett
 import { catchHarnessError, isHarnessError } from "../../../../src/platform/errors.js";
 import { EDITS, MOSTLY_STEADY, NOISY, simulateChecks } from "./simulation.js";
 
-const STORED = readFileSync("test/fixtures/formats/skill-records/ab.v2.json", "utf8");
+const STORED = readFileSync("test/fixtures/skill-records/ab.v2.json", "utf8");
 const steady = (count) => Array.from({ length: count }, (_, at) => ({ name: `${at}`, trials: 3, passed: 3, fired: 3 }));
 
 test("one failure asks for more trials, and only a run of them is a regression, of the count that fell", () => {
