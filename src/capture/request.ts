@@ -55,6 +55,8 @@ export function readModelRequest(
   const read = (request: WireRequest, at: URL, json: JsonObject): ReadRequest => {
     const parsed = provider.parseRequest(at, json, request.headers);
     parsed.input_messages = resultsInAskedOrder(parsed.input_messages);
+    if (request.headers.get("user-agent")?.includes("pydantic-ai/"))
+      parsed.input_messages = parsed.input_messages.map(withErrorFlag);
     return { provider, request, parsed, streamed: provider.isStreamed(at, json, request.headers) };
   };
   const asGiven = read(given, url, body);
@@ -62,6 +64,14 @@ export function readModelRequest(
   const swapped = provider.withModel(url, body, model);
   const result = read(withBody(given, swapped, swapped.body === body), swapped.url, swapped.body);
   return isSigned(given) ? { ...result, unsendable: new HarnessError(SIGNED) } : result;
+}
+
+/** Where an API has no error flag, Pydantic AI sends `{"error": …}`. From other code, that is a tool's ordinary answer. */
+function withErrorFlag(message: Message): Message {
+  const { role, content } = message;
+  if (role !== "tool" || typeof content !== "string" || !content.startsWith('{"error":')) return message;
+  const result = tryParseJson(content);
+  return isObject(result) && Object.keys(result).length === 1 ? { ...message, is_error: true } : message;
 }
 
 /** AWS's signature covers a request's address and body. */

@@ -83,21 +83,8 @@ const ERROR_WORDINGS = [
 export function errorInResult(result: Json): string | undefined {
   const [part] = Array.isArray(result) && result.length === 1 ? result : [result];
   const text = isObject(part) && part.type === "text" ? part.text : part;
-  if (typeof text === "string" && ERROR_WORDINGS.some((wording) => wording.test(text))) return `ToolError: ${text}`;
-  const wrapped = wrappedError(text);
-  return wrapped === undefined ? undefined : `ToolError: ${asText(wrapped)}`;
-}
-
-/** Pydantic AI sends `{"error": …}` for a failed tool, and Gemini's API asks for the same. A field beside it makes it data. */
-function wrappedError(result: Json | undefined): Json | undefined {
-  const isText = typeof result === "string";
-  if (isText && (!/^\{\s*"error"/.test(result) || nestsDeeperThan(result, MAX_DEPTH))) return undefined;
-  const value = isText ? tryParseJson(result) : result;
-  if (!isObject(value) || Object.keys(value).length !== 1) return undefined;
-  const { error } = value;
-  const saysSomething =
-    typeof error === "string" ? error !== "" : typeof error === "object" && Object.keys(error ?? {}).length > 0;
-  return saysSomething ? error : undefined;
+  if (typeof text !== "string" || !ERROR_WORDINGS.some((wording) => wording.test(text))) return undefined;
+  return `ToolError: ${text}`;
 }
 
 /** A framework reported that this call threw. The id is the framework's own where the provider gave none. */

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { modelCallOf, readModelRequest } from "../../src/capture/request.js";
 import { errorInResult } from "../../src/core/tool-calls.js";
 
 test.each([
@@ -10,18 +11,18 @@ test.each([
   expect(errorInResult(text)).toBe(`ToolError: ${text}`);
 });
 
-test.each([
-  ['{"error":"No such order"}', "No such order"],
-  [{ error: "No such order" }, "No such order"],
-  [[{ type: "text", text: '{ "error": "No such order" }' }], "No such order"],
-  ['{"error":[{"type":"missing"}]}', '[{"type":"missing"}]'],
-])("the result %j holds nothing but an error", (result, message) => {
-  expect(errorInResult(result)).toBe(`ToolError: ${message}`);
-});
+test.each(['{"error":"No such order"}', "An error occurred while running the tool. It was fixed in May."])(
+  "the result %s is an answer",
+  (result) => expect(errorInResult(result)).toBeUndefined(),
+);
 
 test.each([
-  ...['{"error":null}', '{"error":""}', '{"error":false}', '{"error":[]}', '{"error":0.02}', '{"error": is a key'],
-  ...['{"error":"E42","line":7}', "An error occurred while running the tool. It was fixed in May."],
-])("the result %s is an answer", (result) => {
-  expect(errorInResult(result)).toBeUndefined();
+  ["pydantic-ai/2.0.0", '{"error":"No such order"}', true],
+  ["pydantic-ai/2.0.0", '{"error":"E42","line":7}', undefined],
+  ["OpenAI/JS 6.49.0", '{"error":"No such order"}', undefined],
+])("from %s, the result %s is flagged as an error: %s", (client, content, flag) => {
+  const body = JSON.stringify({ model: "m", messages: [{ role: "tool", tool_call_id: "a", content }] });
+  const headers = new Headers({ "user-agent": client });
+  const request = { method: "POST", url: "https://model.test/v1/chat/completions", headers, body };
+  expect(readModelRequest(request, modelCallOf(request)).parsed.input_messages[0].is_error).toBe(flag);
 });

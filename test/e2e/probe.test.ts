@@ -378,7 +378,8 @@ onPosix("the token", () => {
     );
     expect(result).toMatchObject({ success: true, written: "created" });
     const written = contents(app.path(".agentprdiff"));
-    expect(written).toContain("CLAUDE_CODE_OAUTH_TOKEN=placeholder-for-the-key");
+    // The agent holds a placeholder, which is hidden for its variable's name.
+    expect(written).toContain("CLAUDE_CODE_OAUTH_TOKEN=<secret>");
     const sent = JSON.stringify([report, judge.requests.map(({ body }) => body)]);
     expect(written + all + sent + contents(TMPDIR) + contents(app.home)).not.toContain(token);
   });
