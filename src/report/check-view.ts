@@ -139,7 +139,7 @@ function runNotices({ run, suite_test: test, notes }: RunVerdict): Notice[] {
   return [
     ...optionalNotice(run.stopped?.cause === "bail" ? "warn" : "fault", "The run stopped", run.stopped?.message),
     ...run.problems.flatMap((problem) => optionalNotice("fault", "Error", problem)),
-    ...optionalNotice(test?.regressed ? "bad" : "plain", "Suite test", test && describeSuiteTest(test)),
+    ...optionalNotice(test?.regressed ? "bad" : "plain", "Suite test", test && describeSuiteTest(test, run)),
     ...evidenceNotices(run),
     ...optionalNotice(isOpen ? "bad" : "warn", "Removed on this branch", removalLines(run.removed).join("\n")),
     ...recordNotices(run),
@@ -148,12 +148,14 @@ function runNotices({ run, suite_test: test, notes }: RunVerdict): Notice[] {
   ];
 }
 
-export function describeSuiteTest({ regressed, passed, expected, cases, p_value, since }: SuiteTest): string {
+export function describeSuiteTest({ regressed, passed, expected, cases, p_value, since }: SuiteTest, run: Run): string {
   const p = p_value < 0.001 ? "p < 0.001" : `p = ${p_value.toFixed(3)}`;
   if (since !== undefined)
     return `The suite as a whole has been worse since ${dayOf(since)}: in the runs from then on, ${plural(passed, "first trial")} passed in ${plural(cases, "case")}, where the trials before predict ${expected.toFixed(1)} (${p}).`;
   const finding = regressed ? "The suite as a whole regressed" : "The suite as a whole is within its recorded noise";
-  return `${finding}: ${plural(passed, "first trial")} passed in ${plural(cases, "case")}, where the baselines predict ${expected.toFixed(1)} (${p}).`;
+  // A replay samples nothing, so there the test is of the counts that the branch recorded.
+  const noun = run.settings.replay === "replay" ? "recorded trial" : "first trial";
+  return `${finding}: ${plural(passed, noun)} passed in ${plural(cases, "case")}, where the baselines predict ${expected.toFixed(1)} (${p}).`;
 }
 
 /** A `record` has no panels for its differences, so their list stands for the whole run. */

@@ -29,6 +29,7 @@ const FAILURE = v.object({
   name: TEXT,
   known: BOOLEAN,
   warning: BOOLEAN,
+  flaky: BOOLEAN,
   cases: listOf(v.object({ name: TEXT, message: TEXT, ...REASON })),
 });
 

@@ -42,7 +42,7 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
   const places = new Map(worstFirst.map(({ name }, at) => [name, at]));
   const placeOf = ({ name }: { name: string }): number => places.get(name) ?? 0;
   const examples = new Set(
-    [...review.failures, ...review.problems].flatMap(({ cases: alike }) =>
+    [...review.failures.filter(({ flaky }) => isSmall || !flaky), ...review.problems].flatMap(({ cases: alike }) =>
       (alike.length > MAX_SINGLE_FAILURES ? alike.toSorted((a, b) => placeOf(a) - placeOf(b)).slice(0, 1) : alike).map(
         ({ name }) => name,
       ),
@@ -52,6 +52,7 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
   const isGrouped = (view: CaseView): boolean => {
     const one = reviewed.get(view.name);
     if (!one || one.effect === "added") return false;
+    if (view.outcome === "flaky" && view.run.renamed_from !== undefined) return false;
     if (one.effect === "failure" || one.effect === "problem") return !examples.has(view.name);
     const own = one.groups.flatMap((id) => actions.get(id) ?? []);
     if (!isOnlyChanged(view) || (view.outcome === "regression" && !own.some(({ kind }) => kind === "write")))

@@ -71,13 +71,13 @@ function variantLines<Case extends { name: string }>(
 const accepted = (reason: string | undefined): EntryLine[] =>
   reason === undefined ? [] : [{ text: `Accepted: ${reason}`, tone: "good" }];
 
-export function failureEntry({ name, known, warning, cases }: FailureGroup, isWhole = false): Entry {
+export function failureEntry({ name, known, warning, flaky, cases }: FailureGroup, isWhole = false): Entry {
   const state = warning ? "warns" : known ? "still fails" : "now fails";
-  const isSettled = warning || cases.every(({ reason }) => reason !== undefined);
+  const isSettled = warning || flaky || cases.every(({ reason }) => reason !== undefined);
   return {
     tone: isSettled ? "warn" : "bad",
     title: name,
-    aside: `${state} in ${plural(cases.length, "case")}`,
+    aside: flaky ? `fails in ${plural(cases.length, "flaky case")}` : `${state} in ${plural(cases.length, "case")}`,
     cases: cases.map((one) => one.name),
     lines: variantLines(
       cases,
@@ -85,6 +85,11 @@ export function failureEntry({ name, known, warning, cases }: FailureGroup, isWh
       isWhole,
     ),
   };
+}
+
+/** Flaky assertions have a section of their own, so that they don't push what an edit did off the first screen. */
+export function failureEntries({ failures }: Pick<Review, "failures">, areFlaky: boolean, isWhole = false): Entry[] {
+  return failures.flatMap((group) => (group.flaky === areFlaky ? failureEntry(group, isWhole) : []));
 }
 
 /** Held writes are shown whole, since the report ends with the command that sends them. */

@@ -19,6 +19,8 @@ export interface ComparedCase extends CaseName {
   isReplayed?: boolean;
   /** The newer side stopped early, so the steps that it lacks are no change. */
   isCutShort?: boolean;
+  /** Some of its trials failed, and the verdict holds that against neither the case nor the suite. */
+  isFlaky?: boolean;
   problem?: { kind: ProblemGroup["kind"]; message: string; miss?: ReplayReport["miss"] };
   /** Where `after` is a baseline and a replay of it missed a model call, that replay's trace. */
   missedReplay?: Trace;

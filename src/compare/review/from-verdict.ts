@@ -15,14 +15,22 @@ import { baselineOfTrials, comparedAssertions } from "./from-baselines.js";
 import { reviewCases } from "./review.js";
 import type { Review } from "./types.js";
 
-export function reviewVerdict({ run, cases }: Pick<RunVerdict, "run" | "cases">): Review {
+export function reviewVerdict({ run, cases, suite_test }: Pick<RunVerdict, "run" | "cases" | "suite_test">): Review {
   const removed = run.removed
     .filter(({ assertion, allowance, change }) => (assertion ?? allowance ?? change) === undefined)
     .map(({ suite_name, case_name, reason }): ComparedCase => {
       const nothing = { before: undefined, after: undefined, ignore: [], assertions: [], blocking: [] };
       return { suite_name, case_name, isRemoved: true, reason, ...nothing };
     });
-  return reviewCases([...cases.map((one) => comparedCase(one, run)), ...removed]);
+  const compared = cases.map((one) => ({ isFlaky: !suite_test?.regressed && isFlaky(one), ...comparedCase(one, run) }));
+  return reviewCases([...compared, ...removed]);
+}
+
+/** A replay repeats a trial that passed, so there only the recorded counts show that a case is flaky. */
+function isFlaky({ outcome, regressed, run }: CaseVerdict): boolean {
+  const { passed = 0, trials = 0 } = run.replayed_baseline?.noise ?? {};
+  const isMixed = outcome === "flaky" || (outcome === "changed" && passed > 0 && passed < trials);
+  return isMixed && !regressed && !run.blocking_changes?.some(({ kind }) => kind === "failure");
 }
 
 const isWhole = ({ fault, replay, trace }: Trial): boolean => !fault && !replay?.miss && trace.error === null;

@@ -37,18 +37,19 @@ export function groupFailures(findings: readonly CaseFindings[]): FailureGroup[]
         message: [counts, message].filter(Boolean).join(": "),
         ...(reason !== undefined && { reason }),
       };
-      return { name, known, warning, entry };
+      const isChance = compared.isFlaky === true && !(before && hasDropped(before, after));
+      return { name, known, warning, flaky: isChance && !warning && reason === undefined, entry };
     }),
   );
   const groups = Array.from(
-    groupBy(failing, ({ name, known, warning }) => JSON.stringify([name, known, warning])),
+    groupBy(failing, ({ name, known, warning, flaky }) => JSON.stringify([name, flaky ? "flaky" : known, warning])),
     ([key, same]): FailureGroup => {
-      const { name, known, warning } = same[0];
+      const { name, warning, flaky } = same[0];
       const cases = Array.from(groupBy(same, ({ entry }) => entry.name).values(), ([{ entry }]) => entry);
-      return { id: fingerprint(key), name, known, warning, cases };
+      return { id: fingerprint(key), name, known: same.every(({ known }) => known), warning, flaky, cases };
     },
   );
-  const rank = ({ known, warning }: FailureGroup): number => Number(known) + 2 * Number(warning);
+  const rank = ({ known, warning, flaky }: FailureGroup): number => (flaky ? 4 : Number(known) + 2 * Number(warning));
   return groups.sort((a, b) => rank(a) - rank(b) || a.cases.length - b.cases.length || byText(a.name, b.name));
 }
 

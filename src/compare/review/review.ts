@@ -116,8 +116,8 @@ function reviewedCases(findings: readonly CaseFindings[], groups: Groups): Revie
     reviewed.set(name, one);
   };
   const noteFailures = (areNew: boolean): void => {
-    for (const { id, name, known, warning, cases } of groups.failures)
-      if (areNew === !(known || warning))
+    for (const { id, name, known, warning, flaky, cases } of groups.failures)
+      if (areNew === !(known || warning || flaky))
         for (const one of cases) note(one.name, "failure", oneLine([name, one.message || "fails"].join(": ")), id);
   };
   const noteActions = (effect: Effect): void => {

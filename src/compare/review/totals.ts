@@ -54,8 +54,8 @@ function figuresOf({ before, after, trials, isReplayed, isCutShort }: ComparedCa
 }
 
 export function assertionTotals(cases: readonly ComparedCase[]): AssertionTotal[] {
-  const measured = cases.flatMap(({ assertions }) =>
-    assertions.flatMap(({ name, before, after }) => (before && after ? { name, before, now: after } : [])),
+  const measured = cases.flatMap(({ assertions, isFlaky }) =>
+    assertions.flatMap(({ name, before, after }) => (before && after ? { name, before, now: after, isFlaky } : [])),
   );
   const add = (counts: Count[]): Count => ({
     passed: sum(counts, ({ passed }) => passed),
@@ -67,7 +67,7 @@ export function assertionTotals(cases: readonly ComparedCase[]): AssertionTotal[
       const moved = all.filter(({ before, now }) => before.passed * now.trials !== now.passed * before.trials);
       const isChance = (one: (typeof all)[number]): boolean =>
         one.before.passed > 0 &&
-        one.before.passed < one.before.trials &&
+        (one.before.passed < one.before.trials || one.isFlaky === true) &&
         Math.min(exactDropTest([one]), exactRiseTest([one])) > LEVEL;
       const within_noise = moved.length > 0 && moved.every(isChance);
       const total = {

@@ -54,7 +54,7 @@ export interface ReviewedCase {
   reason?: string;
 }
 
-/** One assertion that fails. Those that passed before come first. */
+/** One assertion that fails. Those that passed before come first, and flaky ones last. */
 export interface FailureGroup {
   id: string;
   /** The assertion's name. */
@@ -63,6 +63,8 @@ export interface FailureGroup {
   known: boolean;
   /** It only warns. */
   warning: boolean;
+  /** Its cases are flaky, and don't fail the check. */
+  flaky: boolean;
   /** `message` is the grader's, and is empty where only baselines were compared. `reason` is why it was accepted. */
   cases: { name: string; message: string; reason?: string }[];
 }
@@ -152,6 +154,6 @@ export interface AssertionTotal {
   name: string;
   before: Count;
   after: Count;
-  /** The rate moved, but only in cases where the assertion was unsteady before, and by no more than chance explains. */
+  /** The rate moved, but only in cases that are flaky now or were before, and by no more than chance explains. */
   within_noise: boolean;
 }

@@ -24,7 +24,7 @@ export function byRun(candidates: readonly Candidate[]): Some[] {
 /** The candidates must come from one run. */
 export function reviewOf(candidates: Some): Review {
   const run = { ...candidates[0].run, removed: [] };
-  return reviewVerdict({ run, cases: candidates.map(({ verdict }) => verdict) });
+  return reviewVerdict({ run, cases: candidates.map(({ verdict }) => verdict), suite_test: undefined });
 }
 
 /** A case is accepted whole, so cases share a group only if all their effects are alike. The gravest group comes first. */

@@ -12,13 +12,13 @@ type Draft = Omit<PageGroup, "members" | "changes"> & Partial<Pick<PageGroup, "c
 
 const named = (name: string): Member => ({ name, text: "" });
 
-function failureGroup({ id, name, known, warning, cases }: FailureGroup): Draft {
+function failureGroup({ id, name, known, warning, flaky, cases }: FailureGroup): Draft {
   return {
     id,
     kind: "failure",
-    section: "Failed assertions",
-    tone: known || warning ? "warn" : "bad",
-    badge: warning ? "warns" : "fails",
+    section: flaky ? "Flaky assertions" : "Failed assertions",
+    tone: known || warning || flaky ? "warn" : "bad",
+    badge: flaky ? "flaky" : warning ? "warns" : "fails",
     title: name,
     note: known ? "it failed before too" : undefined,
     members: cases.map(({ name, message, reason }) => ({ name, text: message, reason })),
@@ -115,10 +115,11 @@ export function pageGroups(check: CheckView, cases: readonly PageCase[]): PageGr
       : undefined;
   const positions = new Map(cases.map(({ id }, position) => [id, position]));
   const drafts = [
-    ...review.failures.map(failureGroup),
+    ...review.failures.filter(({ flaky }) => !flaky).map(failureGroup),
     ...review.problems.map(problemGroup),
     ...review.actions.map((group) => ({ ...actionGroup(group, standing), command: commandOf(group) })),
     ...review.edits.map(editGroup),
+    ...review.failures.filter(({ flaky }) => flaky).map(failureGroup),
     ...otherGroups(review),
   ];
   const place = (group: Draft, { label, follows = [], ...member }: Member): GroupMember => {

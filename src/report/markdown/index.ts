@@ -4,7 +4,7 @@ import type { CheckView, ViewOptions } from "../check-view.js";
 import { markdownText } from "../escape/markdown.js";
 import type { Notice } from "../notices.js";
 import { outline } from "../outline.js";
-import { actionEntry, editEntry, failureEntry, problemEntry, reasonEntries } from "../review-entries.js";
+import { actionEntry, editEntry, failureEntries, problemEntry, reasonEntries } from "../review-entries.js";
 import { hasTotals } from "../review-totals.js";
 import { caseSection, caseTable, folded } from "./cases.js";
 import { commentMarker } from "./marker.js";
@@ -56,13 +56,7 @@ export function renderMarkdown(view: CheckView, { limit = COMMENT_LIMIT }: Markd
   // A section's diff is folded, so the actions stand here whether or not their cases have sections.
   const changed = view.review.actions.map((group) => actionEntry(group, plan.standing));
   const actions = take(entrySection("Changed actions", changed, left() * (hasFailures ? 0.6 : 0.9)));
-  const failed = take(
-    entrySection(
-      "Failed assertions",
-      failures.map((group) => failureEntry(group)),
-      left() / 3,
-    ),
-  );
+  const failed = take(entrySection("Failed assertions", failureEntries({ failures }, false), left() / 3));
   const cutShort = take(
     entrySection(
       "Not compared",
@@ -76,14 +70,24 @@ export function renderMarkdown(view: CheckView, { limit = COMMENT_LIMIT }: Markd
   const edited = review.edits.map((edit) => editEntry(edit, review.counts.cases));
   const edits = take(entrySection("Edits", edited, Math.min(MAX_SECTION_SIZE, left() * 0.8)));
   const reasons = take(entrySection("Accepted, and why", reasonEntries(review), left() / 2));
+  const flaky = take(entrySection("Flaky assertions", failureEntries({ failures }, true), left() / 2));
   const totals = take(hasTotals(view) ? totalsSection(review) : "");
   const wording = take(wordingSection(review, left() / 2));
   const sectionsOf = (arePressing: boolean): string[] =>
     [...sections].flatMap(([one, text]) => ((one.regressed || one.outcome === "error") === arePressing ? text : []));
   parts.push(
-    ...[failed, cutShort, ...sectionsOf(true), actions, ...sectionsOf(false), edits, wording, reasons, totals].filter(
-      Boolean,
-    ),
+    ...[
+      failed,
+      cutShort,
+      ...sectionsOf(true),
+      actions,
+      ...sectionsOf(false),
+      edits,
+      flaky,
+      wording,
+      reasons,
+      totals,
+    ].filter(Boolean),
   );
 
   add(

@@ -8,7 +8,7 @@ import {
   type EntryLine,
   editEntry,
   excerpt,
-  failureEntry,
+  failureEntries,
   problemEntry,
   reasonEntries,
   type Standing,
@@ -49,11 +49,7 @@ export function reviewLines(review: Review, style: DiffStyle): string[] {
 /** The failed assertions, and the cases that did not run to their end. */
 export function failureLines({ failures, problems }: Review, style: DiffStyle): string[] {
   return paragraphs([
-    section(
-      "Failed assertions",
-      failures.map((group) => failureEntry(group, style.full)),
-      style,
-    ),
+    section("Failed assertions", failureEntries({ failures }, false, style.full), style),
     section(
       "Not compared",
       problems.map((group) => problemEntry(group, style.full)),
@@ -75,6 +71,7 @@ export function changeLines(review: Review, style: DiffStyle, standing?: Standin
       edits.map((edit) => editEntry(edit, counts.cases)),
       style,
     ),
+    section("Flaky assertions", failureEntries(review, true, style.full), style),
     wordingLines(review, style),
     section("Accepted, and why", reasonEntries(review), style),
   ]);

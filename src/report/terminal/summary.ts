@@ -25,7 +25,7 @@ export function summaryLines(view: CheckView, style: TerminalStyle & { problems?
       run.obsolete.slice(0, MAX_OBSOLETE).map(fullName).map(paragraph),
       unlisted > 0 && paragraph(`… and ${unlisted} more`),
     ]),
-    test && paragraph({ text: describeSuiteTest(test), tone: test.regressed ? "bad" : "plain" }),
+    test && paragraph({ text: describeSuiteTest(test, run), tone: test.regressed ? "bad" : "plain" }),
     evidenceNotices(run).map(({ tone, title, text }) =>
       notice(`${title.toLowerCase()}:`, tone === "plain" ? "info" : tone, text),
     ),
