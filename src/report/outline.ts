@@ -1,6 +1,6 @@
 // Decides which cases a report shows one by one, and which it leaves to the review's groups.
 import type { TraceDiff } from "../compare/diff-types.js";
-import type { Edit, Effect, Review, ReviewedCase } from "../compare/review/types.js";
+import type { Edit, Effect, FailureGroup, Review, ReviewedCase } from "../compare/review/types.js";
 import { openChanges, trialStatus } from "../core/run.js";
 import { type CaseView, CHANGED_ACTION, CHANGED_WRITE } from "./case-view.js";
 import type { CheckView } from "./check-view.js";
@@ -41,8 +41,11 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
 
   const places = new Map(worstFirst.map(({ name }, at) => [name, at]));
   const placeOf = ({ name }: { name: string }): number => places.get(name) ?? 0;
+  // Flaky cases would crowd out what an edit did, so only one that stands alone is shown whole.
+  const needsExample = ({ flaky, cases: alike }: FailureGroup): boolean =>
+    !flaky || isSmall || (alike.length === 1 && !alike.some(({ name }) => sharesAnEdit(name)));
   const examples = new Set(
-    [...review.failures.filter(({ flaky }) => isSmall || !flaky), ...review.problems].flatMap(({ cases: alike }) =>
+    [...review.failures.filter(needsExample), ...review.problems].flatMap(({ cases: alike }) =>
       (alike.length > MAX_SINGLE_FAILURES ? alike.toSorted((a, b) => placeOf(a) - placeOf(b)).slice(0, 1) : alike).map(
         ({ name }) => name,
       ),
