@@ -117,6 +117,7 @@ test.runIf(IS_POSIX)(
     const cases = [
       caseOf("early", "echo a", "a", 'services: { DB: "echo no such table; exit 4" }'),
       caseOf("late", `${get("$API/crash")}; sleep 0.5`, "a", 'services: { API: "node _api.mjs" }'),
+      caseOf("wrapped", `${get("$WRAPPED/crash")}; true`, "a", 'services: { WRAPPED: "node _api.mjs & sleep 60" }'),
       caseOf("deaf", "echo a", "a", 'timeoutMs: 3000, services: { SLOW: "sleep 60" }'),
       caseOf("slow", "echo a", "a", 'timeoutMs: 3000, setup: "sleep 60"'),
     ];
@@ -125,6 +126,7 @@ test.runIf(IS_POSIX)(
     expect([code, existsSync(app.path(".agentprdiff/baselines/s")), app.left()], all).toEqual([2, false, []]);
     expect(all).toMatch(/service DB ended with exit code 4.*no such table/s);
     expect(all).toMatch(/service API ended with exit code 3.*key: undefined/s);
+    expect(all).toContain("service WRAPPED stopped listening");
     expect(all).toContain("service SLOW did not listen");
     expect(all).toContain("the setup command did not finish in time");
   },

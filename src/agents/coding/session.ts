@@ -124,7 +124,7 @@ class CodingSession implements AgentSession {
     if (wasCutOff || this.#trace.hasStaleChanges) await this.#readChanges();
     const { services } = this.#prepared;
     for (const text of services?.logs() ?? []) this.#plan.context.log(this.#trace.stable.text(text));
-    services?.check();
+    await services?.check();
     const { finished, retrying } = this.#turn?.stream ?? {};
     if (this.#plan.context.signal.aborted && !finished && retrying?.cause === "model") {
       throw new HarnessError(`${this.#plan.spec.title} got no answer from its model: ${retrying.message}`);

@@ -205,7 +205,7 @@ export async function runInWorkspace(
     onStderr: keep,
     maxOutputBytes: 65_536,
   });
-  services?.check();
+  await services?.check();
   // A command may exit with 0 when it is told to stop.
   return { exitCode: result.timedOut || result.aborted ? null : result.exitCode, output };
 }

@@ -12,13 +12,15 @@ import { outputTail } from "./sandbox.js";
 const DEFAULT_URL = "http://127.0.0.1:$PORT";
 const START_TIMEOUT_S = 60;
 const POLL_MS = 20;
+/** An exit code says more than a closed port, so it gets this long to arrive. */
+const EXIT_WAIT_MS = 500;
 const KEPT_OUTPUT = 20_000;
 
 export interface RunningServices {
   /** `name` is the variable that holds the `url`. */
   readonly all: readonly { name: string; url: string; port: number }[];
   /** Throws if a service has failed, since the trial then says nothing about the agent. */
-  check(): void;
+  check(): Promise<void>;
   /** Returns the end of what each service has printed. */
   logs(): string[];
   stop(): Promise<void>;
@@ -37,11 +39,21 @@ interface ServicePlace {
 export async function startServices(services: Services, { cwd, env, signal }: ServicePlace): Promise<RunningServices> {
   const [stopping, folder] = [new AbortController(), makeTempFolder({ holdsSecrets: true })];
   const all: (RunningServices["all"][number] & { output: string; failure?: string; ended?: Promise<void> })[] = [];
+  const throwFailure = (): void => {
+    const { name, failure } = all.find((one) => one.failure) ?? {};
+    if (failure) throw new HarnessError(`the service ${name} ${failure}`);
+  };
   const running: RunningServices = {
     all,
-    check() {
-      const { name, failure } = all.find((one) => one.failure) ?? {};
-      if (failure) throw new HarnessError(`the service ${name} ${failure}`);
+    async check() {
+      // A server may have died a moment ago, or under a wrapper that lives on, such as `node --watch`.
+      for (const service of all) {
+        if (service.failure || (await isListening(service.port))) continue;
+        await Promise.race([service.ended, sleep(EXIT_WAIT_MS)]);
+        const tail = outputTail({ stdout: service.output, stderr: "", timedOut: false });
+        service.failure ??= `stopped listening, and must run until the trial ends.\n${tail}`;
+      }
+      throwFailure();
     },
     logs: () => all.flatMap(({ name, output }) => (output.trim() ? `The service ${name} printed:\n${output}` : [])),
     async stop() {
@@ -74,7 +86,7 @@ export async function startServices(services: Services, { cwd, env, signal }: Se
       },
     );
     for (const deadline = performance.now() + START_TIMEOUT_S * 1000; !(await isListening(port)); ) {
-      running.check();
+      throwFailure();
       if (signal.aborted || performance.now() > deadline) {
         const when = signal.aborted ? "in the trial's time" : `in ${START_TIMEOUT_S} seconds`;
         throw new HarnessError(`the service ${name} did not listen on 127.0.0.1:$PORT ${when}: ${command}\n${tail()}`);
