@@ -5,6 +5,7 @@ import { fullName } from "../core/baseline.js";
 import {
   type CaseVerdict,
   isFailOrError,
+  isReplay,
   type Outcome,
   type Run,
   type RunVerdict,
@@ -154,7 +155,7 @@ export function describeSuiteTest({ regressed, passed, expected, cases, p_value,
     return `The suite as a whole has been worse since ${dayOf(since)}: in the runs from then on, ${plural(passed, "first trial")} passed in ${plural(cases, "case")}, where the trials before predict ${expected.toFixed(1)} (${p}).`;
   const finding = regressed ? "The suite as a whole regressed" : "The suite as a whole is within its recorded noise";
   // A replay samples nothing, so there the test is of the counts that the branch recorded.
-  const noun = run.settings.replay === "replay" ? "recorded trial" : "first trial";
+  const noun = run.cases.every(({ trials }) => trials.every(isReplay)) ? "recorded trial" : "first trial";
   return `${finding}: ${plural(passed, noun)} passed in ${plural(cases, "case")}, where the baselines predict ${expected.toFixed(1)} (${p}).`;
 }
 

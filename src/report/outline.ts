@@ -80,6 +80,13 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
     rest(shown, isCut) {
       const names = new Set(shown.map(({ name }) => name));
       const withDiffs = new Set(shown.flatMap(({ name, diff, requestDiff }) => (diff || requestDiff ? name : [])));
+      // A case's panel may show a trial that only failed an assertion, while another crashed.
+      const withCrashes = new Set(shown.flatMap(({ name, hasOutput }) => (hasOutput ? [] : name)));
+      // A panel lists the failures of today's trials, and not those that only the branch's recorded counts show.
+      const listing = (group: FailureGroup): Set<string> =>
+        new Set(
+          shown.flatMap((one) => (one.notableAssertions.some(({ name }) => name === group.name) ? one.name : [])),
+        );
       const whole = new Set(
         shown.flatMap(({ name, diff }) => (withDiffs.has(name) && !(diff && isCut?.(diff)) ? name : [])),
       );
@@ -93,9 +100,9 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
       const reworded = review.wording.cases.some((name) => !withDiffs.has(name));
       return {
         ...review,
-        failures: review.failures.filter(isLeft(names)),
+        failures: review.failures.filter((group) => isLeft(listing(group))(group)),
         problems: review.problems
-          .filter(isLeft(names))
+          .filter((group) => isLeft(group.kind === "crash" ? withCrashes : names)(group))
           .map((group) =>
             group.cases.some(({ name }) => withDiffs.has(name)) ? { ...group, diff: undefined } : group,
           ),

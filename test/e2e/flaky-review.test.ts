@@ -2,11 +2,12 @@ import { expect, test } from "vitest";
 import { startScriptedModel } from "../support/scripted-model.js";
 import { suiteProject } from "../support/suites.js";
 
-/** Each case's variable spells its trials: `+` passes and `-` fails. The last letter goes on for ever. */
+/** Each case's variable spells its trials: `+` passes, `-` fails and `!` throws. The last letter goes on for ever. */
 async function recorded(env = {}) {
   const p = suiteProject(
     `agent: (name, { trial }) => {
        const script = env[name] ?? "+";
+       if (script[trial] === "!") throw new Error("no database");
        return (script[trial] ?? script.at(-1)) === "+" ? "ok " + (env.WORD ?? "") : "bad";
      },
      expect: [t.contains("ok")],
@@ -74,4 +75,19 @@ test("under --base, recorded flakiness is set aside, and a recorded drop is not"
     [true, "s/c1", "s/c9"],
   ]);
   expect(stdout.match(/^── .*?s\/c\d+/gm)).toEqual(["── ✗ regression  s/c0"]);
+});
+
+test("a lucky live trial does not hide the failures that the branch recorded", async () => {
+  const p = await recorded({ c0: "++++-" });
+  const base = p.commit();
+  await p.run("record -n 5 --case c0 --reason harder", { env: { c0: "+-" } });
+  const { stdout } = await p.report(`check --base ${base}`);
+  expect(stdout).toContain("s/c0: passed 2/6, and before 4/5");
+});
+
+test("a flaky case's crash is listed, though the trial that is shown only failed an assertion", async () => {
+  const p = await recorded({ c0: "++-+" });
+  const { outcomes } = await p.report("check --markdown-out comment.md", { env: { c0: "-!+" } });
+  expect(outcomes.c0).toBe("flaky");
+  expect(p.read("comment.md")).toMatch(/### Not compared\n\n.*The agent crashed: Error: no database/);
 });

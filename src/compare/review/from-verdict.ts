@@ -5,10 +5,12 @@ import {
   failureId,
   isHeld,
   isReplay,
+  openChanges,
   type Run,
   type RunVerdict,
   type Trial,
 } from "../../core/run.js";
+import { addCounts } from "../../stats/index.js";
 import { samplesOf } from "../outcome.js";
 import type { ComparedAssertion, ComparedCase } from "./compared-case.js";
 import { baselineOfTrials, comparedAssertions } from "./from-baselines.js";
@@ -30,7 +32,7 @@ export function reviewVerdict({ run, cases, suite_test }: Pick<RunVerdict, "run"
 function isFlaky({ outcome, regressed, run }: CaseVerdict): boolean {
   const { passed = 0, trials = 0 } = run.replayed_baseline?.noise ?? {};
   const isMixed = outcome === "flaky" || (outcome === "changed" && passed > 0 && passed < trials);
-  return isMixed && !regressed && !run.blocking_changes?.some(({ kind }) => kind === "failure");
+  return isMixed && !regressed && !openChanges(run).some(({ kind }) => kind === "failure");
 }
 
 const isWhole = ({ fault, replay, trace }: Trial): boolean => !fault && !replay?.miss && trace.error === null;
@@ -79,12 +81,18 @@ function assertionsOf(verdict: CaseVerdict, isReplayed: boolean, stored: Baselin
   const once = (passed: boolean | null): Count | undefined =>
     passed === null ? undefined : { passed: Number(passed), trials: 1 };
   return assertions.map(({ id, name, was, now, was_count, now_count, grade }) => {
+    const today = now_count ?? once(now);
+    // Lucky trials must not hide the failures that the branch recorded, nor may its passes dilute today's failures.
+    const ofBranch =
+      isReplayed || today?.passed !== today?.trials ? undefined : run.replayed_baseline?.noise?.assertions[id];
     const isAsStored = stored?.verdicts.some((one) => one.id === id && one.passed === now);
     return {
       id,
       name,
       before: (isReplayed && !isAsStored ? once(was) : undefined) ?? was_count ?? once(was),
-      after: (isAsStored ? stored?.noise?.assertions[id] : undefined) ?? now_count ?? once(now),
+      after:
+        (isAsStored ? stored?.noise?.assertions[id] : undefined) ??
+        (today && ofBranch ? addCounts([today, ofBranch]) : today),
       message: now === false ? grade.reason : "",
       warning: grade.warning === true,
       reason: blocking.find((one) => one.id === failureId(grade))?.reason ?? accepted_failure,
