@@ -11,6 +11,7 @@ import {
   streamsInText,
   withTextAt,
 } from "./chunks.js";
+import { findInArguments, findInCommands } from "./command-passwords.js";
 import { KnownValues } from "./known-values.js";
 import { findInField, findNamed } from "./named-secrets.js";
 import { kindAfter, kindOfPair } from "./paired-names.js";
@@ -22,7 +23,7 @@ import { mapEntries, mapItems } from "./trace-content.js";
 
 /** Finds the secrets that a text gives away by itself. */
 export function findByShape(text: string): Span[] {
-  return findTokens(text).concat(findInContext(text), findNamed(text), findInProse(text));
+  return findTokens(text).concat(findInContext(text), findNamed(text), findInCommands(text), findInProse(text));
 }
 
 /** Removes the given secrets from a text. */
@@ -107,7 +108,12 @@ export class Scrubber {
         return mapEntries(node, editKey, (item, key) => visit(item, kindOfPair(key, node) ?? kindOfName(key)));
       if (!Array.isArray(node)) return node;
       const items = node.length > 1 ? this.#withoutSplit(node, edit) : node;
-      return mapItems(items, (item, at) => visit(item, kind ?? kindAfter(items[at - 1])));
+      const password = findInArguments(items);
+      return mapItems(items, (item, at) =>
+        at === password?.at && typeof item === "string"
+          ? edit(item, this.#learn(item, [password]))
+          : visit(item, kind ?? kindAfter(items[at - 1])),
+      );
     };
     return visit(value);
   }
