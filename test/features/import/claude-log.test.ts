@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { readFiles } from "../../../src/features/import/files.js";
 import { project } from "../../support/project.js";
 import { lines, reasonsOf, traceIn } from "../../support/read-traces.js";
-import { answers, CLAUDE_SESSION, CLAUDE_SUBAGENT, claudeLog, gets, uses } from "../../support/trace-exports.js";
+import { answers, at, CLAUDE_SESSION, CLAUDE_SUBAGENT, claudeLog, gets, uses } from "../../support/trace-exports.js";
 
 const logOf = (...entries) => lines(claudeLog(entries));
 const turnsOf = (log) => traceIn(log).turns.map(({ input, output }) => [input, output]);
@@ -113,4 +113,34 @@ test("a session that is still at work is left out, and one that was interrupted 
   expect(traceIn(logOf(...start, gets("t", ""), stop)).notes).toEqual(["the user interrupted the agent"]);
   const failure = answers("API Error: 529", { isApiErrorMessage: true, message: { model: "<synthetic>" } });
   expect(traceIn(logOf(...start, gets("t", ""), failure)).error).toBe("ModelError: API Error: 529");
+});
+
+const withQueued = (fields) =>
+  logOf(
+    ...[["user", "Build"], uses("t1", "Bash", {}), gets("t1", "")],
+    ["attachment", "", { attachment: { type: "queued_command", prompt: "Clean up", ...fields }, timestamp: at(1500) }],
+    ...[uses("t2", "Bash", {}), gets("t2", ""), answers("Done.")],
+  );
+
+test.each([
+  {},
+  { commandMode: "prompt", origin: { kind: "human" } },
+  { commandMode: "prompt", prompt: [{ type: "text", text: "Clean up" }] },
+])("a prompt that was typed while the agent worked starts a turn (%#)", (fields) => {
+  expect(traceIn(withQueued(fields))).toMatchObject({
+    turns: [
+      { input: "Build", output: null, tool_calls: 1 },
+      { input: "Clean up", output: "Done.", tool_calls: 2 },
+    ],
+    llm_calls: [{ start_ms: 0 }, { start_ms: 2000 }, { start_ms: 5000 }],
+  });
+});
+
+test.each([
+  { commandMode: "task-notification" },
+  { commandMode: "prompt", origin: { kind: "peer" } },
+  { isMeta: true },
+  { prompt: "<task-notification>Done</task-notification>" },
+])("what was queued by anyone but the user is no turn (%#)", (fields) => {
+  expect(traceIn(withQueued(fields)).turns).toBeUndefined();
 });

@@ -35,6 +35,15 @@ function typedIn(line: JsonObject): string {
   return texts.filter((text) => text && !NOT_TYPED.test(text) && !INTERRUPTION.test(text)).join("\n");
 }
 
+/** A prompt that is typed while the agent works is logged as an attachment, as are notices and other agents' messages. */
+function withQueuedPrompt(line: JsonObject): JsonObject {
+  const { type, prompt = "", commandMode, origin, isMeta } = objectOf(line.attachment);
+  const isTyped = (commandMode ?? "prompt") === "prompt" && (objectOf(origin).kind ?? "human") === "human" && !isMeta;
+  if (type !== "queued_command" || !isTyped) return line;
+  // Its time may be when it was typed, which says nothing of when the next model call began.
+  return { ...line, type: "user", message: { content: prompt }, timestamp: null };
+}
+
 function commandIn(text: string): string | undefined {
   const inTag = (tag: string): string => text.split(`<${tag}>`)[1]?.split(`</${tag}>`)[0] ?? "";
   return /^\s*<command-/.test(text) ? `${inTag("command-name")} ${inTag("command-args")}`.trim() : undefined;
@@ -111,7 +120,7 @@ export function readThread(lines: readonly JsonObject[]): Thread {
     }
   };
 
-  for (const line of withoutRewound(lines)) {
+  for (const line of withoutRewound(lines.map(withQueuedPrompt))) {
     transcript.now = timeOf(line) ?? transcript.now;
     if (line.type === "user") readUser(line, objectOf(line.message));
     else if (line.type === "assistant") readReply(line, objectOf(line.message));
