@@ -4,7 +4,7 @@ import { BaseCommand } from "../../cli/command.js";
 import { fullName } from "../../core/baseline.js";
 import { totalTokens } from "../../core/trace.js";
 import { ownCommand } from "../../platform/own-command.js";
-import { formatUsd, plural, shellQuote } from "../../platform/text.js";
+import { formatUsd, joinWords, plural, shellQuote } from "../../platform/text.js";
 import { escapeTerminal } from "../../report/escape/terminal.js";
 import { type ImportedCase, type ImportResult, importTraces } from "./import-traces.js";
 
@@ -80,7 +80,7 @@ export default class ImportCommand extends BaseCommand {
     if (isNew)
       return [this.dryRun ? `The suite would be ${file}.` : `Wrote ${file}. Call your agent in it, then: ${check}`];
     if (!missing) return [`${file} has every case. Next: ${check}`];
-    const imports = missing.graders.length > 0 ? `, and import ${missing.graders.join(" and ")}` : "";
+    const imports = missing.graders.length > 0 ? `, and import ${joinWords(missing.graders)}` : "";
     const heading = missing.isWhole
       ? `${file} has no such suite, and was left alone. Add this to it, or give --output:`
       : `${file} was left alone. Add this to its suite${imports}:`;

@@ -1,8 +1,10 @@
 // Writes suite code from traces. Their text enters the code only through `literal`, never in a comment or a name.
 
 import type { Mask } from "../../core/mask.js";
-import type { ToolCall, Trace } from "../../core/trace.js";
+import type { Trace } from "../../core/trace.js";
+import { groupBy } from "../../platform/group-by.js";
 import { isObject, type Json } from "../../platform/json.js";
+import { hasParallelSteps } from "./parallel.js";
 
 export interface StarterCase {
   trace: Trace;
@@ -28,10 +30,26 @@ function literal(value: Json): string {
 
 const indent = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
 
-/** A coding agent never takes the same path twice, so only the kinds of tool that it used are expected. */
-function assertionsOf(tools: readonly ToolCall[], isCoding: boolean): string[] {
-  if (!isCoding) return tools.length === 0 ? [] : [`toolSequence(${literal(tools.map(({ name }) => name))})`];
-  return [...new Set(tools.flatMap(({ kind }) => kind ?? []))].map((kind) => `toolCalled(${literal(kind)})`);
+/** Lists the assertions of one turn. A trace with no turns counts as one. */
+function assertionsOf({ trace, adapter }: StarterCase, turn: number): string[] {
+  const [before, own] = [trace.turns?.[turn - 1], trace.turns?.[turn]];
+  const calls = trace.llm_calls.slice(before?.llm_calls, own?.llm_calls);
+  const tools = trace.tool_calls.slice(before?.tool_calls, own?.tool_calls);
+  // A reply that was not recorded may have asked for tools, as may a turn that shows only in a prompt's history.
+  const hasReplies = calls.some((call) => call.output_text) && calls.every((call) => call.output_text || call.error);
+  if (tools.length === 0 && !hasReplies) return [];
+  // A coding agent never takes the same path twice, so only the kinds of tool that it used are expected.
+  if (adapter && tools.length > 0)
+    return [...new Set(tools.flatMap(({ kind }) => kind ?? []))].map((kind) => `toolCalled(${literal(kind)})`);
+  const byName = groupBy(tools, ({ name }) => name);
+  if (byName.size < 2 || !hasParallelSteps(calls, tools, trace.spans ?? []))
+    return [`toolSequence(${literal(tools.map(({ name }) => name))}, { strict: true })`];
+  // Parallel calls may come in another order next time, so they are counted.
+  const globs = [...byName.keys()].map((name) => name.replace(/[*?[]/g, "[$&]"));
+  const counts = [...byName].map(
+    ([name, { length }]) => `toolCalled(${literal(name)}, ${literal({ minTimes: length, maxTimes: length })})`,
+  );
+  return [`onlyToolsCalled(${literal(globs)})`, ...counts];
 }
 
 function fieldsOf(input: Json, assertions: string[]): string[] {
@@ -45,20 +63,17 @@ function objectLines(fields: string[]): string[] {
 }
 
 /** Writes one case as an item of `cases`. */
-export function caseLines({ trace, adapter }: StarterCase): string[] {
-  const name = `name: ${literal(trace.case_name)}`;
-  const { turns, tool_calls: tools } = trace;
-  if (!turns) return objectLines([name, ...fieldsOf(trace.input, assertionsOf(tools, adapter !== undefined))]);
-  const lines = turns.flatMap((turn, at) => {
-    const own = tools.slice(turns[at - 1]?.tool_calls ?? 0, turn.tool_calls);
-    return objectLines(fieldsOf(turn.input, assertionsOf(own, adapter !== undefined)));
-  });
+export function caseLines(starter: StarterCase): string[] {
+  const { case_name, input, turns } = starter.trace;
+  const name = `name: ${literal(case_name)}`;
+  if (!turns) return objectLines([name, ...fieldsOf(input, assertionsOf(starter, 0))]);
+  const lines = turns.flatMap((turn, at) => objectLines(fieldsOf(turn.input, assertionsOf(starter, at))));
   return ["{", ...indent([`${name},`, "turns: [", ...indent(lines), "],"]), "},"];
 }
 
 /** Lists the graders that these cases' code uses. */
 export function gradersOf(cases: readonly StarterCase[]): string[] {
-  const assertions = cases.flatMap(({ trace, adapter }) => assertionsOf(trace.tool_calls, adapter !== undefined));
+  const assertions = cases.flatMap((one) => (one.trace.turns ?? [one.trace]).flatMap((_, at) => assertionsOf(one, at)));
   return [...new Set(assertions.map((assertion) => assertion.slice(0, assertion.indexOf("("))))].sort();
 }
 
