@@ -303,3 +303,41 @@ test("no credential or masked text reaches a file, wherever the export held it",
   expect(written).toContain("<secret>");
   expect(written).not.toMatch(/Ab3dE9xZ|ann.{1,3}example/);
 });
+
+describe.each([
+  ["Langfuse", LANGFUSE_OBSERVATIONS, (one) => ({ ...one, endTime: null })],
+  ["Braintrust", BRAINTRUST_ROWS, (one) => ({ ...one, metrics: { start: one.metrics.start } })],
+])("a trace of %s", (_, records, withoutEnd) => {
+  const open = (one) => ({ ...withoutEnd(one), output: null, usageDetails: null });
+  const [agent, asks, tool, answers] = records;
+
+  test.each([
+    ["lookup", [open(agent), asks, open(tool)]],
+    ["chat", [open(agent), asks, tool, open(answers)]],
+    ["support", [open(agent), asks, tool]],
+    ["support", [open(agent), asks]],
+  ])("is left out while '%s' is running (%#)", (name, file) => {
+    expect(reasonsOf(file)).toEqual([`it is incomplete: span '${name}' has not ended`]);
+  });
+
+  test.each([
+    ["no span has an end time", records.map(withoutEnd)],
+    ["its root was never ended", [open(agent), asks, tool, answers]],
+    ["a span below its finished root was never ended", [agent, asks, open(tool)]],
+    ["it failed", [{ ...open(agent), error: "boom", level: "ERROR" }, asks, open(tool)]],
+  ])("imports if %s", (_, file) => {
+    expect(traceIn(file).tool_calls).toHaveLength(1);
+  });
+});
+
+test("a Langfuse trace has ended if its record has an output, and its events need no end", () => {
+  const [agent, asks, tool] = LANGFUSE_OBSERVATIONS;
+  const open = (one) => ({ ...one, endTime: null, output: null });
+  const flat = (...observations) => observations.map((one) => ({ ...one, parentObservationId: null }));
+  for (const observations of [[open(agent), asks, tool], flat(asks, open(tool))]) {
+    expect(reasonsOf({ ...LANGFUSE_TRACE, observations })).toEqual([expect.stringContaining("has not ended")]);
+    expect(traceIn({ ...LANGFUSE_TRACE, output: "Done.", observations }).output).toBe("Done.");
+  }
+  const event = { ...open(tool), id: "e", type: "EVENT" };
+  expect(traceIn({ ...LANGFUSE_TRACE, observations: flat(asks, tool, event) }).tool_calls).toHaveLength(1);
+});

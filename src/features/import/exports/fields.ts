@@ -67,6 +67,8 @@ export function loggedSpan({ input, output, attributes, ...fields }: LoggedSpan)
   };
   return spanOf({
     ...fields,
+    // An event is a point in time, and never has an end.
+    isOpen: fields.end === 0n && result == null && fields.error === undefined && fields.kind !== "aside",
     // Braintrust's handler for LangChain gives a tool's span the type of a model's.
     kind: isToolMessage && fields.kind === "model" ? "tool" : fields.kind,
     attributes: [...attributes, values].flatMap((set): [string, Json][] => Object.entries(without(set))),

@@ -127,12 +127,16 @@ function underTrace(spans: Span[]): Span[] {
   const roots = rest.filter(({ parentId, kind }) => !ids.has(parentId) && kind !== "scorer");
   const [first] = roots;
   if (!trace || !first) return spans;
+  // The record has no end time, so only its output shows that the run ended.
+  const hasOutput = trace.attributes.has("output.value");
   if (roots.length === 1 && first.kind === "agent") {
     for (const [key, value] of trace.attributes) first.attributes.set(key, value);
     first.childIds = trace.childIds;
+    first.isOpen &&= !hasOutput;
     return rest;
   }
   for (const root of roots) root.parentId = TRACE;
   const { end } = roots.reduce((latest, root) => (root.end > latest.end ? root : latest));
-  return [{ ...trace, start: first.start, end, error: roots.at(-1)?.error }, ...rest];
+  const isOpen = !hasOutput && roots.some((root) => root.isOpen);
+  return [{ ...trace, start: first.start, end, error: roots.at(-1)?.error, isOpen }, ...rest];
 }

@@ -18,6 +18,7 @@ import { byStart, firstOf, milliseconds, type Span, type SpanGroup } from "./spa
 import { ancestorsOf, findCalls, fromRoots, hasUsage, linkSpans, type SpanNode } from "./tree.js";
 import { continues, type PlacedCall, turnStartsOf } from "./turns.js";
 import { mergeTwins } from "./twins.js";
+import { runningSpan } from "./unfinished.js";
 
 const MAX_SPANS = 100_000;
 const SHORT_ID = 8;
@@ -90,6 +91,8 @@ function readRun({ id, format, spans }: SpanGroup, nodes: SpanNode[]): AgentRun 
   requireWhole(spans);
   const ordered = fromRoots(nodes);
   if (ordered.length < nodes.length) throw new UnusableTraceError("some of its spans are their own ancestors");
+  const running = runningSpan(nodes);
+  if (running) throw incomplete(`span '${running.name}' has not ended`);
   const toolNodes = nodes.filter(({ kind }) => kind === "tool");
   requireWithinLimit(toolNodes.length, "tool calls");
   const byNode = new Map(findCalls(ordered).map((call) => [call.node, call]));

@@ -38,6 +38,8 @@ export interface Span {
   logged?: Logged;
   /** The export says that these spans are below this one. */
   childIds?: string[];
+  /** The product has logged the span's start, but no end, output or error. */
+  isOpen?: boolean;
   /** This says why the span's trace is incomplete, as in "has not ended". */
   loss?: string;
 }
