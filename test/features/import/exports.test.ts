@@ -341,3 +341,34 @@ test("a Langfuse trace has ended if its record has an output, and its events nee
   const event = { ...open(tool), id: "e", type: "EVENT" };
   expect(traceIn({ ...LANGFUSE_TRACE, observations: flat(asks, tool, event) }).tool_calls).toHaveLength(1);
 });
+
+describe("an error below the root", () => {
+  const failed = { level: "ERROR", statusMessage: "declined" };
+  const message = { type: "tool", content: "declined", tool_call_id: "c1", status: "error" };
+  const constructed = { lc: 1, id: ["langchain_core", "messages", "ToolMessage"], kwargs: message };
+
+  test.each([
+    [changing(LANGFUSE_OBSERVATIONS, 2, { type: "SPAN", ...failed }), "Error: declined"],
+    [
+      changing(BRAINTRUST_ROWS, 2, { span_attributes: { name: "lookup", type: "function" }, error: "declined" }),
+      "Error: declined",
+    ],
+    [changing(LANGSMITH_RUNS, 2, { run_type: "chain", error: "declined" }), "Error: declined"],
+    [changing(LANGSMITH_RUNS, 2, { status: "error" }), "Error: its status is error"],
+    [changing(LANGSMITH_RUNS, 2, { outputs: { output: message } }), "ToolError: declined"],
+    [changing(LANGFUSE_OBSERVATIONS, 2, { output: json(constructed) }), "ToolError: declined"],
+    [changing(PHOENIX_RECORDS, 2, { "attributes.output.value": json(message) }), "ToolError: declined"],
+    [changing(PHOENIX_RECORDS, 2, { "attributes.error.type": "Timeout" }), "Timeout: the tool failed"],
+    [changing(PHOENIX_RECORDS, 2, { span_kind: "UNKNOWN", status_code: "ERROR", status_message: "no" }), "Error: no"],
+  ])("is its tool call's, however the tool was traced (%#)", (records, error) => {
+    expect(traceIn(records)).toMatchObject({ error: null, tool_calls: [{ name: "lookup", error }] });
+  });
+
+  test.each(["SPAN", "EVENT", "RETRIEVER"])("stays on a %s that is no call", (type) => {
+    const inner = { ...LANGFUSE_OBSERVATIONS[2], id: "q", parentObservationId: "s2", name: "query", type, ...failed };
+    expect(traceIn([...LANGFUSE_OBSERVATIONS, inner])).toMatchObject({
+      tool_calls: [{ error: null }],
+      spans: [{ name: "support" }, { name: "query", error: "Error: declined", parent: "tool_calls.0" }],
+    });
+  });
+});

@@ -4,7 +4,7 @@ import { groupBy } from "../../../platform/group-by.js";
 import { isObject, type Json, parseEmbeddedJson } from "../../../platform/json.js";
 import { type Field, objectOf, stringOf, without } from "../../../platform/json-fields.js";
 import { withZone } from "../imported.js";
-import { fromLangChain } from "../logged/langchain.js";
+import { errorInToolMessage, fromLangChain } from "../logged/langchain.js";
 import { type Kind, type Span, spanOf } from "../otlp/spans.js";
 
 /** Reads ISO text, Node's `[seconds, nanoseconds]`, or a count since 1970 whose size tells its unit. */
@@ -67,6 +67,7 @@ export function loggedSpan({ input, output, attributes, ...fields }: LoggedSpan)
   };
   return spanOf({
     ...fields,
+    error: fields.error ?? errorInToolMessage(message),
     // An event is a point in time, and never has an end.
     isOpen: fields.end === 0n && result == null && fields.error === undefined && fields.kind !== "aside",
     // Braintrust's handler for LangChain gives a tool's span the type of a model's.

@@ -40,7 +40,7 @@ function treeOf(run: JsonObject, parent?: ExportedSpan): ExportedSpan[] {
     name: stringOf(run.name),
     start: nanosecondsOf(startOf(run)),
     end: nanosecondsOf(run.end_time),
-    error: errorOf(run.error),
+    error: errorOf(run.error || (run.status === "error" ? "its status is error" : undefined)),
     kind,
     input: run.inputs,
     output: run.outputs,

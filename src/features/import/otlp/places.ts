@@ -52,13 +52,16 @@ function agentOf(node: SpanNode, steps: SpanTree["steps"]): string | undefined {
   return names.join("/") || tool || stringOf(node.span.attributes.get("gen_ai.agent.name")) || undefined;
 }
 
-/** Places each step, and returns the spans that steps happened under. */
+/** Places each step, and returns the spans that steps happened under, and any others that failed. */
 export function placeSteps(trees: readonly SpanTree[], calls: LlmCall[], tools: ToolCall[]): TraceSpan[] {
   const spans: TraceSpan[] = [];
   const toolIds = new Map<LlmCall | ToolCall, string>(tools.map((tool, at) => [tool, `tool_calls.${at}`]));
   for (const { nodes, steps, offsetMs } of trees) {
-    const enclosing = new Set([...steps.keys()].flatMap(ancestorsOf));
-    const kept = nodes.filter((node) => enclosing.has(node) && !steps.has(node) && /agent|other/.test(node.kind));
+    const failed = new Set(nodes.filter((node) => node.span.error && node.kind !== "model" && !steps.has(node)));
+    const enclosing = new Set([...steps.keys(), ...failed].flatMap(ancestorsOf));
+    const kept = nodes.filter(
+      (node) => failed.has(node) || (enclosing.has(node) && !steps.has(node) && /agent|other/.test(node.kind)),
+    );
     const ids = new Map(kept.map((node, at) => [node, `spans.${spans.length + at}`]));
     for (const [node, step] of steps) if (toolIds.has(step)) ids.set(node, toolIds.get(step) as string);
     const origin = nodes.find(({ span }) => span.start > 0n)?.span.start ?? 0n;

@@ -12,9 +12,10 @@ import {
   tryRead,
   UnusableTraceError,
 } from "../imported.js";
-import { modelCallOf, toolCallsOf } from "./calls.js";
+import { modelCallOf } from "./calls.js";
 import { placeSteps, type SpanTree } from "./places.js";
 import { byStart, firstOf, milliseconds, type Span, type SpanGroup } from "./spans.js";
+import { toolCallsOf } from "./tool-calls.js";
 import { ancestorsOf, findCalls, fromRoots, hasUsage, linkSpans, type SpanNode } from "./tree.js";
 import { continues, type PlacedCall, turnStartsOf } from "./turns.js";
 import { mergeTwins } from "./twins.js";
