@@ -372,3 +372,30 @@ describe("an error below the root", () => {
     });
   });
 });
+
+describe("a tool that ran with other arguments than the model asked for", () => {
+  test.each([
+    [changing(LANGFUSE_OBSERVATIONS, 2, { input: { order: 1000 } })],
+    [changing(LANGFUSE_OBSERVATIONS, 2, { input: { order: 1000 }, type: "SPAN" })],
+    [changing(LANGSMITH_RUNS, 2, { inputs: { order: 1000 } })],
+    [changing(BRAINTRUST_ROWS, 2, { input: [{ order: 1000 }] })],
+    [changing(PHOENIX_RECORDS, 2, { "attributes.input.value": json({ order: 1000 }) })],
+  ])("has the values that ran, and a note (%#)", (records) => {
+    expect(traceIn(records)).toMatchObject({
+      llm_calls: [{ tool_calls: [{ arguments: { order: 7 } }] }, {}],
+      tool_calls: [{ arguments: { order: 1000 } }],
+      notes: [expect.stringContaining("'lookup' ran with order not as the model asked")],
+    });
+  });
+
+  test("keeps its own span among parallel calls, and a note names what the code added", () => {
+    const [agent, asks, tool] = LANGFUSE_OBSERVATIONS;
+    const tool_calls = [7, 8].map((order) => ({ id: `c${order}`, name: "lookup", args: { order } }));
+    const spans = [8, 7].map((order, id) => ({ ...tool, id: `t${id}`, input: { order, db: "main" }, output: order }));
+    const trace = traceIn([agent, { ...asks, output: { role: "assistant", tool_calls } }, ...spans]);
+    expect(trace.tool_calls.map((call) => [call.arguments, call.result])).toEqual(
+      [7, 8].map((order) => [{ order }, order]),
+    );
+    expect(trace.notes).toEqual([expect.stringContaining("'lookup' ran with db added")]);
+  });
+});

@@ -34,6 +34,7 @@ interface AgentRun {
   turnStarts: TurnStart[];
   calls: LlmCall[];
   tools: ToolCall[];
+  notes: string[];
   error: string | undefined;
   startMs: number;
   durationMs: number;
@@ -126,7 +127,7 @@ function readRun({ id, format, spans }: SpanGroup, nodes: SpanNode[]): AgentRun 
     conversationId: named("gen_ai.conversation.id", "session.id"),
     turnStarts: turnStartsOf(placed, agentAround(first)),
     calls,
-    tools: toolCallsOf(nodes, calls, starts, tree.steps),
+    ...toolCallsOf(nodes, calls, starts, tree.steps),
     // An error that the agent caught, or one in a side branch, didn't end the run.
     error: agentAround(last)?.error ?? (ancestorsOf(last).at(-1) ?? last).span.error,
     startMs: milliseconds(start),
@@ -158,6 +159,7 @@ function join(earlier: AgentRun, later: AgentRun): boolean {
   earlier.calls.push(...later.calls);
   for (const tool of later.tools) earlier.tools.push(Object.assign(tool, { llm_call: (tool.llm_call ?? 0) + offset }));
   earlier.trees.push(...later.trees.map((tree) => ({ ...tree, offsetMs: earlier.durationMs })));
+  earlier.notes.push(...later.notes);
   earlier.error = later.error;
   earlier.durationMs += later.durationMs;
   return true;
@@ -170,6 +172,7 @@ function importedOf(run: AgentRun): Parsed {
   const notes = [
     ...(earlier > 0 ? [`${plural(earlier, "earlier turn")} came from the prompt's history, without the calls`] : []),
     ...(calls.every((call) => call.input_messages.length === 0) ? ["the spans hold no prompts"] : []),
+    ...new Set(run.notes),
   ];
   const stem = run.agentName || "trace";
   return {

@@ -2,10 +2,11 @@
 
 import { requestedToolCall, toolCallsCarriedBy } from "../../../core/tool-calls.js";
 import { type LlmCall, type ToolCall, toolCall } from "../../../core/trace.js";
-import { isObject, type Json, jsonEqual, parseEmbeddedJson } from "../../../platform/json.js";
+import { type Json, jsonEqual, parseEmbeddedJson } from "../../../platform/json.js";
 import { objectOf, stringOf } from "../../../platform/json-fields.js";
 import { requireWithinLimit } from "../imported.js";
 import { errorInToolMessage } from "../logged/langchain.js";
+import { argumentsThatRan, changedArguments, notesOnArguments } from "./arguments.js";
 import type { SpanTree } from "./places.js";
 import { firstOf, milliseconds, type Span } from "./spans.js";
 import type { SpanNode } from "./tree.js";
@@ -62,28 +63,35 @@ export function toolCallsOf(
   calls: readonly LlmCall[],
   starts: bigint[],
   steps: SpanTree["steps"],
-): ToolCall[] {
+): { tools: ToolCall[]; notes: string[] } {
   const ids = calls.flatMap((call) => call.tool_calls.map(({ id }) => id));
   requireWithinLimit(ids.length, "tool calls");
   const tools = toolCallsCarriedBy(calls);
   const open = new Map(tools.map((tool, at) => [tool, ids[at]]));
   const ran = nodes.filter((node) => node.kind === "tool" && !isRepeat(node)).map((node) => toolSpanOf(node, starts));
   const pairs = takePairs(ran, open);
+  const notes: string[] = [];
+  const merge = (asked: ToolCall, { name, arguments: args, error }: ToolCall): void => {
+    notes.push(...notesOnArguments(name, asked.arguments, args));
+    Object.assign(asked, { arguments: argumentsThatRan(asked.arguments, args), error: error ?? asked.error });
+  };
   for (const one of ran) {
     const asked = pairs.get(one);
     steps.set(one.node, asked ?? one.call);
     if (!asked) continue;
-    const { arguments: args, result, latency_ms, error } = one.call;
-    if (isObject(asked.arguments) && Object.keys(asked.arguments).length === 0) asked.arguments = args;
-    Object.assign(asked, { result: asked.result ?? result, latency_ms, error: error ?? asked.error });
+    merge(asked, one.call);
+    Object.assign(asked, { result: asked.result ?? one.call.result, latency_ms: one.call.latency_ms });
   }
   // An app may trace a tool as it would any function, so that only its name tells what the span is.
   const waiting = new Set([...open.keys()].map(({ name }) => name));
   const namesakes = nodes.filter((node) => isNamesake(node, waiting)).map((node) => toolSpanOf(node, starts));
   requireWithinLimit(namesakes.length, "tool calls");
-  for (const [{ call }, asked] of takePairs(namesakes, open)) asked.error = call.error ?? asked.error;
+  for (const [{ call }, asked] of takePairs(namesakes, open)) {
+    // Such a span may be a graph's node, whose input is the graph's state and no stand-in for empty arguments.
+    merge(asked, jsonEqual(asked.arguments, {}) ? { ...call, arguments: {} } : call);
+  }
   const unasked = ran.filter((one) => !pairs.has(one)).map(({ call }) => call);
-  return [...tools, ...unasked].sort((a, b) => (a.llm_call ?? -1) - (b.llm_call ?? -1));
+  return { tools: [...tools, ...unasked].sort((a, b) => (a.llm_call ?? -1) - (b.llm_call ?? -1)), notes };
 }
 
 function isNamesake({ span, kind, parent }: SpanNode, names: ReadonlySet<string>): boolean {
@@ -99,6 +107,7 @@ function takePairs(
   const tests: ((ran: ToolSpan, asked: ToolCall) => boolean)[] = [
     (ran, asked) => ran.id === open.get(asked),
     (ran, asked) => jsonEqual(ran.call.arguments, asked.arguments),
+    (ran, asked) => jsonEqual(changedArguments(asked.arguments, ran.call.arguments), {}),
     () => true,
   ];
   for (const fits of tests) {
