@@ -69,10 +69,11 @@ export class KnownValues {
   }
 
   /** Finds the start of a value before an ellipsis, and its end after one, as a message that quotes a long text has. */
-  findCut(text: string): Span[] {
+  findCut(text: string, onFound: (value: string) => void): Span[] {
     const spans: Span[] = [];
     if (!text.includes("…")) return spans;
     for (const value of this.#values) {
+      const count = spans.length;
       const [head, tail] = [value.slice(0, MIN_SEARCHED_LENGTH), value.slice(-MIN_SEARCHED_LENGTH)];
       for (let start = text.indexOf(head); start >= 0; start = text.indexOf(head, start + head.length)) {
         let end = start;
@@ -85,6 +86,7 @@ export class KnownValues {
         while (start > 0 && text[start - 1] === value[value.length - (end - start) - 1]) start--;
         if (text[start - 1] === "…") spans.push({ start, end });
       }
+      if (spans.length > count) onFound(value);
     }
     return spans;
   }

@@ -61,7 +61,12 @@ export class Scrubber {
     const inField = kind ? this.#learn(text, findInField(kind, text)) : [];
     if (text.length < MIN_SEARCHED_LENGTH) return inField;
     const byShape = this.#learn(text, findByShape(text));
-    return inField.concat(byShape, this.findSplit(text), this.#known.find(text, this.#note), this.#known.findCut(text));
+    return inField.concat(
+      byShape,
+      this.findSplit(text),
+      this.#known.find(text, this.#note),
+      this.#known.findCut(text, this.#note),
+    );
   }
 
   /** `bytes` is Latin-1 text. Names are left out, since nothing says where their values end. */

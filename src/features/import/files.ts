@@ -1,10 +1,11 @@
 import { realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { scrub } from "../../engine/environment.js";
+import { currentCredentials } from "../../engine/environment.js";
 import { catchHarnessError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import { readUserText } from "../../platform/files.js";
 import { displayPath } from "../../platform/paths.js";
 import { isFile, isFolder } from "../../platform/stat.js";
+import { maskingOf } from "../../redact/masks.js";
 import { expand } from "../../suites/discover.js";
 import type { Imported, LeftOut } from "./imported.js";
 import { readTraces } from "./read.js";
@@ -21,7 +22,7 @@ function subagentLogsOf(path: string): string[] {
 }
 
 /** Each line of `leftOut` says why a trace is no baseline. `problems` are about the named files that could not be read. */
-export type ReadFiles = { traces: Imported[]; leftOut: string[]; problems: string[] };
+export type ReadFiles = { traces: Imported[]; leftOut: string[]; problems: string[]; secrets: Set<string> };
 
 /** Lists each file once. One that `isInFolder` was not named itself, so it may well be no trace. */
 function findTraceFiles(patterns: readonly string[]): { path: string; isInFolder: boolean }[] {
@@ -51,7 +52,8 @@ export function readFiles(patterns: readonly string[]): ReadFiles {
       else yield { file, text };
     }
   }
-  const { traces, unreadable } = readTraces(texts());
+  const { traces, unreadable, secrets } = readTraces(texts());
+  const scrub = maskingOf([...currentCredentials(), ...secrets]).text;
   const describe = ({ file, part, reason }: LeftOut): string =>
     scrub(`${file}${part ? `, trace ${part}` : ""}: ${reason}.`);
   const isInFolder = ({ file }: LeftOut): boolean => files.get(file)?.isInFolder ?? false;
@@ -59,5 +61,6 @@ export function readFiles(patterns: readonly string[]): ReadFiles {
     traces: traces.filter((found) => "trace" in found),
     leftOut: [...traces.filter((found) => "reason" in found), ...unreadable.filter(isInFolder)].map(describe),
     problems: [...problems, ...unreadable.filter((one) => !isInFolder(one)).map(describe)],
+    secrets,
   };
 }

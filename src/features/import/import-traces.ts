@@ -5,11 +5,12 @@ import { priceCalls } from "../../capture/providers/prices.js";
 import { type Baseline, FORMAT_VERSION, fullName } from "../../core/baseline.js";
 import type { Mask } from "../../core/mask.js";
 import { buildTrace, type Trace } from "../../core/trace.js";
-import { currentCredentials, loadEnvironment, scrub } from "../../engine/environment.js";
+import { currentCredentials, loadEnvironment } from "../../engine/environment.js";
 import { catchHarnessError, HarnessError, isHarnessError } from "../../platform/errors.js";
 import { writeNew } from "../../platform/files.js";
 import { jsonEqual, tryParseJson } from "../../platform/json.js";
-import { checkMask, isForAllOfAPart, maskPatterns, maskTrace } from "../../redact/masks.js";
+import { checkMask, isForAllOfAPart, maskingOf, maskPatterns, maskTrace } from "../../redact/masks.js";
+import { secretsFinder } from "../../redact/source-secrets.js";
 import { encodeBaseline, parseBaseline } from "../../store/baseline-format.js";
 import { diskBaselines, nameOfFile, writeBaseline } from "../../store/baselines.js";
 import { caseFile, foldCase } from "../../store/names.js";
@@ -50,7 +51,7 @@ export interface ImportedCase extends StarterCase {
   notes: string[];
 }
 
-export interface ImportResult extends Omit<ReadFiles, "traces"> {
+export interface ImportResult extends Omit<ReadFiles, "traces" | "secrets"> {
   cases: ImportedCase[];
   suite: { file: string; isNew: boolean; missing?: { code: string; graders: string[]; isWhole: boolean } };
 }
@@ -63,7 +64,7 @@ export async function importTraces(options: ImportOptions): Promise<ImportResult
   const ownMasks = (options.masks ?? []).flatMap((pattern) => MASKED_FIELDS.map((field) => ({ field, pattern })));
   ownMasks.forEach(checkMask);
   loadEnvironment();
-  const { traces, leftOut, problems } = readFiles(options.files);
+  const { traces, leftOut, problems, secrets } = readFiles(options.files);
   if (traces.length === 0) {
     const causes = [...problems, ...leftOut];
     throw new HarnessError(
@@ -76,15 +77,17 @@ export async function importTraces(options: ImportOptions): Promise<ImportResult
 
   const suiteFile = await findSuiteFile(options.suite, options.output, options.defaultFiles ?? []);
   const masks = [...suiteFile.masks, ...ownMasks];
+  const credentials = currentCredentials();
+  const scrub = maskingOf([...credentials, ...secrets]).text;
   const names = options.caseName ? [options.caseName] : caseNames(traces, (name) => scrub(maskPatterns(name, masks)));
   const decide = writeDecider(options);
-  const credentials = currentCredentials();
+  const secretsIn = secretsFinder(secrets);
   const cases: ImportedCase[] = [];
   for (const [at, found] of traces.entries()) {
     const whole = withMaskedLabels(await completeTrace(found, names[at] as string, options), masks);
-    const masking = maskTrace(whole, masks, credentials);
-    const trace = { ...masking.trace, run_id: masking.text(whole.run_id) };
-    const notes = found.notes.map(masking.text);
+    const masking = maskTrace(whole, masks, [...credentials, ...secretsIn(whole)]);
+    const trace = { ...masking.trace, run_id: scrub(masking.text(whole.run_id)) };
+    const notes = found.notes.map((note) => scrub(maskPatterns(masking.text(note), masks.filter(isForAllOfAPart))));
     if (masking.scrubbed()) notes.push("a credential was found, and is written as <secret>");
     if (trace.input === null) notes.push("the trace holds no input: give it with --input, or in the suite");
     const { format } = found;

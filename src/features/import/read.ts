@@ -2,6 +2,7 @@ import { linesOf } from "../../agents/coding/streams/events.js";
 import { AGENT_SPECS, titlesOf } from "../../agents/coding/table.js";
 import { HarnessError } from "../../platform/errors.js";
 import { type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson, whyNotJson } from "../../platform/json.js";
+import { secretsInJson } from "../../redact/source-secrets.js";
 import { MAX_EXPANDED_ITEMS } from "../../store/abridge.js";
 import { readAgentRun } from "./agent-run.js";
 import { isAtif, readTrajectories, type Trajectory } from "./atif.js";
@@ -30,6 +31,8 @@ export interface ReadResults {
   traces: ReadResult[];
   /** These files hold nothing that can be read. */
   unreadable: LeftOut[];
+  /** The files give these away, maybe in a part that no trace keeps. */
+  secrets: Set<string>;
 }
 
 /** Detects each file's format from its content. The files are read together, since a trace may span several. */
@@ -40,12 +43,16 @@ export function readTraces(files: Iterable<{ file: string; text: string }>): Rea
     for (const one of found) traces.push(withinLimits(one, room));
   };
   const unreadable: LeftOut[] = [];
+  const secrets = new Set<string>();
   const exports: { file: string; value: Json }[] = [];
   const trajectories: Trajectory[] = [];
   const records: (ExportRecord & { file: string })[] = [];
   const logs: { file: string; values: Json[] }[] = [];
   for (const { file, text } of files) {
     const { values = [], cause = "its shape is that of no known trace format" } = parseValues(text);
+    // A stream with warnings among its events has no values, and is read line by line.
+    const content = values.length > 0 ? values : Array.from(linesOf(text), ({ line }) => line);
+    for (const secret of secretsInJson(content)) secrets.add(secret);
     if (isOtlp(values)) {
       const exact = withExactTimes(text);
       for (const value of exact === text ? values : (parseValues(exact).values ?? [])) exports.push({ file, value });
@@ -70,7 +77,7 @@ export function readTraces(files: Iterable<{ file: string; text: string }>): Rea
   add(readSpanGroups([...groupSpans(exports), ...groupRecords(records)]));
   add(readClaudeLogs(logs));
   add(readTrajectories(trajectories));
-  return { traces, unreadable };
+  return { traces, unreadable, secrets };
 }
 
 /** Takes a trace's share out of `room`, and stops the import as soon as that is used up. */

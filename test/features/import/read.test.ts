@@ -458,7 +458,10 @@ test.each([
   [`${JSON.stringify(exported())}\n{"resourceSpans":[`, /line 2 is cut short/],
   ["[".repeat(300), /nests past the limit/],
 ])("a file that holds no trace says why (%#)", (text, cause) => {
-  expect(read(text)).toEqual({ traces: [], unreadable: [{ file: "a.json", reason: expect.stringMatching(cause) }] });
+  expect(read(text)).toMatchObject({
+    traces: [],
+    unreadable: [{ file: "a.json", reason: expect.stringMatching(cause) }],
+  });
 });
 
 test("an import is stopped at its limits", () => {
