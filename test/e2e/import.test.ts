@@ -92,7 +92,7 @@ test("what a trace lacks is unknown, and what it has is still compared", async (
   const past =
     '..._context.history.flatMap((turn) => [{ role: "user", content: turn.input }, { role: "assistant", content: turn.output }]), ';
   const agent = LOOKUP_AGENT.replace('{ role: "user"', (user) => past + user);
-  const suite = withAgent(app.read("suites/incidents.ts"), agent).replace("suite }", "suite, regexMatch }");
+  const suite = withAgent(app.read("suites/incidents.ts"), agent).replace("suite, ", "suite, regexMatch, ");
   app.write({ "suites/incidents.ts": suite.replace("  agent,", "  agent, expect: [regexMatch(/^Hello|^Sure/)],") });
   const { outcomes, report } = await app.report("check");
   expect(outcomes).toEqual({ "trace-00": "pass", "trace-01": "pass", "trace-02": "changed", "trace-03": "changed" });
