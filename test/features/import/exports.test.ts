@@ -384,7 +384,7 @@ describe("a tool that ran with other arguments than the model asked for", () => 
     expect(traceIn(records)).toMatchObject({
       llm_calls: [{ tool_calls: [{ arguments: { order: 7 } }] }, {}],
       tool_calls: [{ arguments: { order: 1000 } }],
-      notes: [expect.stringContaining("'lookup' ran with order not as the model asked")],
+      notes: [expect.stringContaining("'lookup' ran with another value for order")],
     });
   });
 
@@ -396,6 +396,6 @@ describe("a tool that ran with other arguments than the model asked for", () => 
     expect(trace.tool_calls.map((call) => [call.arguments, call.result])).toEqual(
       [7, 8].map((order) => [{ order }, order]),
     );
-    expect(trace.notes).toEqual([expect.stringContaining("'lookup' ran with db added")]);
+    expect(trace.notes).toEqual([expect.stringContaining("'lookup' also ran with db")]);
   });
 });

@@ -3,6 +3,7 @@
 import { isObject, type Json, type JsonObject, jsonEqual } from "../../../platform/json.js";
 import { objectOf } from "../../../platform/json-fields.js";
 import { rounded } from "../../../platform/long-numbers.js";
+import { joinWords } from "../../../platform/text.js";
 
 /** An SDK rounds a long number before the tool gets it, which is no difference. */
 const isSame = (asked: Json | undefined, ran: Json | undefined): boolean => jsonEqual(rounded(asked), rounded(ran));
@@ -24,16 +25,12 @@ export function notesOnArguments(tool: string, asked: Json, ran: Json): string[]
   const [before, after] = [new Set(Object.keys(objectOf(asked))), new Set(Object.keys(objectOf(ran)))];
   // A span that has none of the names logged its arguments by position or in a wrapper, so they can't be compared.
   if (![...before].some((key) => after.has(key))) return [];
-  const notes: [string[], string][] = [
-    [Object.keys(changedArguments(asked, ran)), "not as the model asked. The baseline's call has what it ran with"],
-    [
-      [...after].filter((key) => !before.has(key)),
-      "added to the model's arguments. The baseline's call has only the model's",
-    ],
-    [
-      [...before].filter((key) => !after.has(key)),
-      "missing from the model's arguments. The baseline's call has them all",
-    ],
-  ];
-  return notes.flatMap(([keys, how]) => (keys.length > 0 ? `'${tool}' ran with ${keys.join(", ")} ${how}` : []));
+  const changed = joinWords(Object.keys(changedArguments(asked, ran)));
+  const added = joinWords([...after].filter((key) => !before.has(key)));
+  const dropped = joinWords([...before].filter((key) => !after.has(key)));
+  return [
+    changed && `'${tool}' ran with another value for ${changed} than the model gave. The baseline has the one that ran`,
+    added && `'${tool}' also ran with ${added}, which the model didn't give and the baseline leaves out`,
+    dropped && `'${tool}' ran without ${dropped}, which the model gave and the baseline keeps`,
+  ].filter(Boolean);
 }
