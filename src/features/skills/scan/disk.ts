@@ -85,6 +85,11 @@ export function namesIn(disk: Disk, folder: string): string[] {
   return entriesOf(disk, folder).map(({ name }) => name);
 }
 
+/** The folder's listing is cached, so most folders are ruled out with no further call to the disk. */
+export function hasFile(disk: Disk, folder: string, file: string): boolean {
+  return namesIn(disk, folder).includes(file.split("/")[0] ?? "") && disk.resolve(join(folder, file))?.kind === "file";
+}
+
 export function subfolders(disk: Disk, folder: string, { withLinks = true } = {}): string[] {
   const isFolder = ({ name, kind }: Entry): boolean =>
     kind === "folder" || (withLinks && kind === "link" && disk.resolve(join(folder, name))?.kind === "folder");

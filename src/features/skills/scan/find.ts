@@ -22,7 +22,7 @@ export interface FoundSkill {
 type Place = { folder: string; real: string };
 
 /** A link that leaves its root could lead to the whole disk, so the search goes only this deep past it. */
-const DEPTH_PAST_LINK = 3;
+export const DEPTH_PAST_LINK = 3;
 const SKIPPED = [".git", "node_modules"];
 
 function search(disk: Disk, { folder: top, limits = {} }: Root, warn: Warn): Place[] {

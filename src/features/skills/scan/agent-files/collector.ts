@@ -1,6 +1,7 @@
 // Gathers the files that steer an agent, each once, with the files that they import or run.
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { importsIn, pathsIn } from "../../../../agents/coding/inputs/mentions.js";
+import type { JsonObject } from "../../../../platform/json.js";
 import { isWithin } from "../../../../platform/paths.js";
 import { type Disk, textAt } from "../disk.js";
 import { CREDENTIAL_PATH, listSkillFiles, notScanned } from "../files.js";
@@ -12,6 +13,8 @@ import { readSettings } from "./settings.js";
 export interface Plugin {
   name: string;
   folder: string;
+  /** A marketplace lists the plugin with these, and they count as manifests. */
+  entries?: JsonObject[];
 }
 
 /** This says how a file was reached. */
@@ -78,8 +81,8 @@ export class Collector {
     const { files, findings } = listSkillFiles(this.disk, real, others, "its folder");
     for (const problem of findings.filter(({ file }) => !files.has(file) && kindOf(file))) {
       const [path, at] = [join(folder, problem.file), join(real, problem.file)];
-      // A linked skill is scanned by itself.
-      if (this.skillFolders.has(this.disk.resolve(at)?.path ?? at) || this.#found.has(at)) continue;
+      // A linked skill or plugin is scanned by itself.
+      if (others.has(this.disk.resolve(at)?.path ?? at) || this.#found.has(at)) continue;
       this.#found.set(at, { path, real: at, kind: "resource", origins: [origin], problem });
     }
     for (const file of files.keys()) {
@@ -99,6 +102,13 @@ export class Collector {
       if (this.disk.resolve(path)?.kind === "file" && !CREDENTIAL_PATH.test(path))
         this.#addFile(path, kind, origin, depth);
     }
+  }
+
+  /** Reports what an agent would load or run, but the scan must not read. */
+  addUnread(path: string, cause: string, origin: Origin): void {
+    const real = join(this.disk.resolve(dirname(path))?.path ?? dirname(path), basename(path));
+    const problem = notScanned(basename(path), cause);
+    if (!this.#found.has(real)) this.#found.set(real, { path, real, kind: "resource", origins: [origin], problem });
   }
 
   #addFile(path: string, kind: FileKind, origin: Origin, depth: number): void {

@@ -8,16 +8,17 @@ import { type Disk, namesIn, subfolders, textAt } from "../disk.js";
 import type { FoundSkill } from "../find.js";
 import type { Warn } from "../locations.js";
 import { Collector, type FoundFile, type Origin } from "./collector.js";
+import { findPlugins } from "./find-plugins.js";
 import type { InstalledPlugin } from "./installed-plugins.js";
-import { AGENT_PLACES, type AgentPlaces, kindIn, kindOfName, type Names } from "./places.js";
-import { addPluginParts, addRestOfPlugin, hasManifest, isPlugin, pluginAt } from "./plugins.js";
+import { marketplacesIn } from "./marketplaces.js";
+import { AGENT_PLACES, type AgentPlaces, kindIn, kindOfName, type Names, PACKAGES } from "./places.js";
+import { addPluginParts, addRestOfPlugin, hasManifest } from "./plugins.js";
 import { CLAUDE_STATE } from "./settings.js";
 
 /** A scan covers the paths that the user gave, or else what is installed on the machine. */
 export type Scope = { paths: string[] } | { machine: Machine; plugins: InstalledPlugin[] };
 
 const MAX_FOLDERS = 50_000;
-const PACKAGES = /^(?:\.git|\.agentprdiff|node_modules|site-packages)$/;
 
 export function findAgentFiles(disk: Disk, scope: Scope, skills: readonly FoundSkill[], warn: Warn): FoundFile[] {
   const collector = new Collector(disk, skills);
@@ -62,7 +63,7 @@ function addInstalled(
   });
 }
 
-/** Returns the plugins that have a manifest, whose other files are still to be added. */
+/** Returns the plugins that have a manifest or an entry in a marketplace, whose other files are still to be added. */
 function addPath(collector: Collector, given: string, warn: Warn): Origin[] {
   const { disk } = collector;
   const top = resolve(given);
@@ -77,14 +78,15 @@ function addPath(collector: Collector, given: string, warn: Warn): Origin[] {
   const owner = AGENT_PLACES.find(({ folder }) => folder === name);
   if (owner) addAgentFolder(collector, top, owner, { top: parent, places: owner });
   const whole: Origin[] = [];
-  for (const folder of foldersUnder(collector, top, () => true, warn)) {
-    const isAgents = AGENT_PLACES.some((places) => places.folder === basename(folder));
-    if (!isAgents && isPlugin(disk, folder, folder === top || basename(dirname(folder)) === "plugins")) {
-      const origin: Origin = { top: folder, plugin: pluginAt(disk, folder) };
-      addPluginParts(collector, origin);
-      if (hasManifest(disk, folder)) whole.push(origin);
-    }
+  const folders = foldersUnder(collector, top, () => true, warn);
+  for (const plugin of findPlugins(collector, top, folders)) {
+    const origin: Origin = { top: plugin.folder, plugin };
+    addPluginParts(collector, origin);
+    if (plugin.entries?.length || hasManifest(disk, plugin.folder)) whole.push(origin);
+  }
+  for (const folder of folders) {
     addProject(collector, folder, { top, isNested: folder !== top });
+    for (const file of marketplacesIn(disk, folder)) collector.add(file, "settings", { top: folder });
   }
   const kind = kindOfName(name);
   if (kind && whole.length === 0) collector.add(top, kind, around);

@@ -121,6 +121,9 @@ export const AGENT_PLACES: readonly AgentPlaces[] = [
   },
 ];
 
+/** No search enters these folders, since what they hold is not the project's own. */
+export const PACKAGES: RegExp = /^(?:\.git|\.agentprdiff|node_modules|site-packages)$/;
+
 const MARKDOWN = /\.mdc?$/i;
 const SETTINGS_FILE = /\.jsonc?$/i;
 

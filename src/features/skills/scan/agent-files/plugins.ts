@@ -1,65 +1,107 @@
 // Tells a plugin's parts apart, by their usual folders and by what its manifest says.
-import { basename, join, resolve } from "node:path";
+import { basename, join, resolve, sep } from "node:path";
 import { type JsonObject, tryParseJson } from "../../../../platform/json.js";
 import { objectOf } from "../../../../platform/json-fields.js";
 import { isWithin } from "../../../../platform/paths.js";
-import { type Disk, namesIn, textAt } from "../disk.js";
+import { type Disk, hasFile, namesIn, textAt } from "../disk.js";
+import { listSkillFiles } from "../files.js";
 import type { Collector, Origin, Plugin } from "./collector.js";
 import { type FileKind, kindIn } from "./places.js";
 
 const EXTENSION = "gemini-extension.json";
-const MANIFESTS = [".claude-plugin/plugin.json", ".codex-plugin/plugin.json", ".cursor-plugin/plugin.json", EXTENSION];
+export const MANIFEST_FOLDERS: readonly string[] = [
+  ".claude-plugin",
+  ".codex-plugin",
+  ".cursor-plugin",
+  ".github/plugin",
+  ".plugin",
+];
+const MANIFESTS = [...MANIFEST_FOLDERS.map((folder) => `${folder}/plugin.json`), EXTENSION];
+/** Copilot takes this for a manifest, but the plugins of many other programs have such a file too. */
+const ROOT_MANIFEST = "plugin.json";
 const HOOKS = "hooks/hooks.json";
+/** Only a plugin keeps these in its root. */
+const OWN_SETTINGS = [HOOKS, "hooks.json", ".lsp.json", "lsp.json", "monitors/monitors.json"];
 const SETTINGS = [
   ...MANIFESTS,
-  HOOKS,
-  "hooks.json",
+  ROOT_MANIFEST,
+  ...OWN_SETTINGS,
   ".mcp.json",
   "mcp.json",
-  ".lsp.json",
-  "monitors/monitors.json",
+  ".github/mcp.json",
+  ".github/lsp.json",
   "settings.json",
 ];
-const FOLDERS = { commands: "command", agents: "subagent", rules: "instructions" } as const;
+const FOLDERS = {
+  commands: "command",
+  agents: "subagent",
+  rules: "instructions",
+  "output-styles": "resource",
+} as const;
 /** A manifest may give these parts other paths. */
 const PATH_KEYS = {
-  ...FOLDERS,
+  commands: "command",
+  agents: "subagent",
+  rules: "instructions",
+  outputStyles: "resource",
   hooks: "settings",
   mcpServers: "settings",
   lspServers: "settings",
+  monitors: "settings",
   contextFileName: "instructions",
 } as const;
+const HOOK_EVENT = /^hooks$|session|tooluse|prompt|stop$/i;
 const FOR_PEOPLE =
   /^(?:docs?|tests?|examples?|\.github)\/|^(?:readme|changelog|contributing|security|install|release)[^/]*\.md$|^licen[cs]e(?:\.md|\.txt)?$/i;
 
-const has = (disk: Disk, folder: string, file: string): boolean =>
-  namesIn(disk, folder).includes(file.split("/")[0] ?? "") && disk.resolve(join(folder, file))?.kind === "file";
-
 export function hasManifest(disk: Disk, folder: string): boolean {
-  return MANIFESTS.some((manifest) => has(disk, folder, manifest));
+  const has = (file: string): boolean => hasFile(disk, folder, file);
+  if (MANIFESTS.some(has)) return true;
+  if (!has(ROOT_MANIFEST) || MANIFEST_FOLDERS.some((own) => folder.endsWith(join(sep, own)))) return false;
+  const manifest = jsonAt(disk, join(folder, ROOT_MANIFEST));
+  return (
+    [...OWN_SETTINGS, ".mcp.json", "mcp.json"].some(has) ||
+    namesIn(disk, folder).some((name) => name === "skills" || name === "agents") ||
+    ["mcpServers", "lspServers"].some((key) => key in manifest) ||
+    Object.keys(objectOf(manifest.hooks)).some((event) => HOOK_EVENT.test(event)) ||
+    ["skills", ...Object.keys(PATH_KEYS)].some((key) => pathsFor(disk, folder, key).some((path) => disk.resolve(path)))
+  );
 }
 
-/** Claude Code needs no manifest, so hooks make a plugin too, and so do commands or subagents where one is expected. */
-export function isPlugin(disk: Disk, folder: string, isExpected: boolean): boolean {
-  if (hasManifest(disk, folder) || has(disk, folder, HOOKS)) return true;
+/** Claude Code needs no manifest, so hooks make a plugin too, and so does any other part where one is expected. */
+export function isPlugin(disk: Disk, folder: string, isExpected: boolean, skills: ReadonlySet<string>): boolean {
+  if (hasManifest(disk, folder) || hasFile(disk, folder, HOOKS)) return true;
   const names = namesIn(disk, folder);
-  const hasText = (part: string): boolean =>
-    names.includes(part) && namesIn(disk, join(folder, part)).some((name) => name.endsWith(".md"));
-  return (isExpected || names.includes("skills")) && (hasText("commands") || hasText("agents"));
+  if (!isExpected && !names.includes("skills")) return false;
+  const hasPrompts = (part: string): boolean => {
+    const real = names.includes(part) ? disk.resolve(join(folder, part))?.path : undefined;
+    const files = real === undefined ? [] : [...listSkillFiles(disk, real, skills).files.keys()];
+    // A program's own `agents` or `commands` may be packages of code, each with a README.
+    return files.some((file) => file.endsWith(".md") && !/\/readme\.md$/i.test(file));
+  };
+  return (
+    OWN_SETTINGS.some((file) => hasFile(disk, folder, file)) || ["commands", "agents", "output-styles"].some(hasPrompts)
+  );
 }
 
-function manifestsOf(disk: Disk, folder: string): JsonObject[] {
-  return MANIFESTS.map((manifest) => objectOf(tryParseJson(textAt(disk, join(folder, manifest)))));
+function jsonAt(disk: Disk, path: string): JsonObject {
+  return objectOf(tryParseJson(textAt(disk, path)));
 }
 
-export function pluginAt(disk: Disk, folder: string): Plugin {
-  const name = manifestsOf(disk, folder).find((manifest) => typeof manifest.name === "string")?.name;
-  return { name: String(name || basename(folder)), folder };
+function manifestsOf(disk: Disk, folder: string, entries: readonly JsonObject[]): JsonObject[] {
+  return [...[...MANIFESTS, ROOT_MANIFEST].map((manifest) => jsonAt(disk, join(folder, manifest))), ...entries];
+}
+
+export function pluginAt(disk: Disk, folder: string, entries: JsonObject[] = []): Plugin {
+  const name = manifestsOf(disk, folder, entries).find((manifest) => typeof manifest.name === "string")?.name;
+  return { name: String(name || basename(folder)), folder, entries };
 }
 
 /** Lists the paths in the plugin that its manifests give for a key. */
-export function pathsFor(disk: Disk, folder: string, key: string): string[] {
-  const paths = manifestsOf(disk, folder).flatMap((manifest) => manifest[key] ?? []);
+export function pathsFor(disk: Disk, folder: string, key: string, entries: readonly JsonObject[] = []): string[] {
+  const paths = manifestsOf(disk, folder, entries).flatMap(
+    (manifest) => manifest[key] ?? objectOf(manifest.experimental)[key] ?? [],
+  );
   return paths
     .flatMap((path) => (typeof path === "string" ? resolve(folder, path) : []))
     .filter((path) => isWithin(folder, path));
@@ -68,14 +110,14 @@ export function pathsFor(disk: Disk, folder: string, key: string): string[] {
 /** Adds what the agent loads or runs. The usual folders count even where a manifest names others. */
 export function addPluginParts(collector: Collector, origin: Origin): void {
   const { disk } = collector;
-  const { top } = origin;
+  const { top, plugin } = origin;
   for (const [key, kind] of Object.entries(PATH_KEYS))
-    for (const path of pathsFor(disk, top, key)) collector.add(path, kind, origin);
+    for (const path of pathsFor(disk, top, key, plugin?.entries)) collector.add(path, kind, origin);
   for (const [name, kind] of Object.entries(FOLDERS)) {
     const kindOf = (file: string): FileKind | undefined => (kindIn(kind, file) === kind ? kind : undefined);
     if (disk.resolve(join(top, name))?.kind === "folder") collector.addFolder(join(top, name), kindOf, origin);
   }
-  if (has(disk, top, EXTENSION) && pathsFor(disk, top, "contextFileName").length === 0)
+  if (hasFile(disk, top, EXTENSION) && pathsFor(disk, top, "contextFileName").length === 0)
     collector.add(join(top, "GEMINI.md"), "instructions", origin);
   for (const name of SETTINGS) collector.add(join(top, name), "settings", origin);
   for (const name of ["hooks", "bin"]) collector.add(join(top, name), "script", origin);
