@@ -73,3 +73,57 @@ test("another program's plugin, a package of code and a plugin from elsewhere ar
   });
   expect((await scan(repo)).found).toEqual([]);
 });
+
+const settings = (command) => ({ ".claude/settings.json": hook(command) });
+const PLUGIN = { ".claude-plugin/plugin.json": json({ name: "p" }) };
+const pluginHook = (command) => ({ ...PLUGIN, "hooks/hooks.json": hook(command) });
+
+test.each([
+  ["a quoted path with a space", settings('bash "$CLAUDE_PROJECT_DIR/my scripts/a.sh"'), "my scripts/a.sh"],
+  ["a name with no extension", settings("bash setup"), "setup"],
+  ["a name in a command for sh -c", settings(`sh -c 'cd "my tools" && bash -o pipefail go'`), "my tools/go"],
+  ["a script of a hook", { ...settings("./a.sh"), "a.sh": "if true; then . lib; fi" }, "lib"],
+  [
+    "a server's arguments",
+    { ".mcp.json": json({ s: { args: ["my go"], cwd: "my dir", command: "sh" } }) },
+    "my dir/my go",
+  ],
+  ["settings in TOML", { ".codex/config.toml": '[mcp_servers.s]\ncommand = "sh"\nargs = [\n  "go",\n]' }, "go"],
+  ["a command that runs as it loads", { ".claude/commands/a.md": "Today: !`bash 'my go'`" }, "my go"],
+  ["a pattern that a hook prints", settings("cat notes/*.md"), "notes/a.md"],
+  ["a pattern of instructions", { "opencode.json": json({ instructions: ["docs/*.md"] }) }, "docs/r.md"],
+  [
+    "a pattern among comments",
+    { "opencode.jsonc": '{ // Ours\n"instructions": ["a/**/*.{md,txt}",], }' },
+    "a/b/c/r.txt",
+  ],
+  ["its place, with a name like .env", PLUGIN, "commands/.env.md"],
+  ["a hook, with a name like .env", settings(". ./code/.env.sh"), "code/.env.sh"],
+])("a file is scanned that is reached by %s", expectHigh);
+
+test("files that a hook only checks, or that a rule guards, are not scanned", async () => {
+  const repo = project({
+    ".claude/settings.json": json({
+      ...JSON.parse(hook("markdownlint docs/*.md && npm run build")),
+      sandbox: { filesystem: { denyRead: ["./private.txt"] } },
+    }),
+    ...{ "docs/a.md": INSTALL, build: INSTALL, "private.txt": INSTALL },
+  });
+  expect((await scan(repo)).found).toEqual([]);
+});
+
+posixTest("a .env file that is run or loaded is reported as unread, and no file of such a name is quoted", async () => {
+  const text = `A=plain-words; ${INSTALL}`;
+  const repo = project({
+    ...pluginHook("source .env.local; source .env.sh; node --env-file=.env.test a.js"),
+    ...{ ".env.local": text, ".env.sh": text, ".env.test": text, ".env.example": text, "commands/b.md": "" },
+  });
+  symlinkSync("../.env.test", repo.path("commands/a.md"));
+  const { found, stdout } = await scan(repo);
+  expect(found).toEqual([
+    "high pipe-to-shell .env.sh",
+    "medium not-scanned .env.local",
+    "medium not-scanned commands/a.md",
+  ]);
+  expect(stdout).not.toContain("plain-words");
+});

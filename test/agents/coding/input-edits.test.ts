@@ -61,6 +61,35 @@ describe.skipIf(process.platform === "win32")("the tracked inputs", () => {
       { ...hook("node h/a.js"), "h/a.js": 'require("./b")', "h/b.js": "" },
       edit("h/b.js"),
     ],
+    [
+      "a quoted script with a space",
+      { ...hook('bash "$CLAUDE_PROJECT_DIR/my tools/a.sh"'), "my tools/a.sh": "" },
+      edit("my tools/a.sh"),
+    ],
+    [
+      "a script with an escaped space",
+      { ...hook('"$CLAUDE_PROJECT_DIR"/my\\ tools/a'), "my tools/a": "" },
+      edit("my tools/a"),
+    ],
+    ["a script with no extension", { ...hook("bash setup"), setup: "" }, edit("setup")],
+    [
+      "a script in a quoted folder",
+      { ...hook("cd 'my tools' && sh -o errexit go"), "my tools/go": "" },
+      edit("my tools/go"),
+    ],
+    [
+      "a script that a script sources",
+      { ...script('. "$(dirname "$0")/my lib"'), "tools/my lib": "" },
+      edit("tools/my lib"),
+    ],
+    ["a server with no extension", { ...server({ args: ["serve"], command: "bash" }), serve: "" }, edit("serve")],
+    [
+      "a script that a command runs as it loads",
+      { ".claude/commands/a.md": "!`bash setup`", setup: "" },
+      edit("setup"),
+    ],
+    ["a script named like a .env file", { ...hook(". ./.env.sh"), ".env.sh": "" }, edit(".env.sh")],
+    ["a command named like a .env file", { ".claude/commands/.env.md": "" }, edit(".claude/commands/.env.md")],
     ["a hook that changes its folder", { ...hook("cd tools && ./a.sh"), "tools/a.sh": "" }, edit("tools/a.sh")],
     [
       "a Python module beside a hook",
@@ -105,6 +134,8 @@ describe.skipIf(process.platform === "win32")("the tracked inputs", () => {
 
   test.each([
     ["a file that a hook guards", { ...script("grep -q src/app.js && exit 2"), "src/app.js": "" }, edit("src/app.js")],
+    ["a .env file that a hook sources", { ...hook(". ./.env.local"), ".env.local": "" }, edit(".env.local")],
+    ["a file named like a script of package.json", { ...hook("npm run build"), build: "" }, edit("build")],
     ["a file that a hook lints", { ...hook("eslint src"), "src/index.js": "" }, edit("src/index.js")],
   ])("stay the same with %s", async (_, files, change) => {
     expect(await isNoticed(files, change)).toBe(false);

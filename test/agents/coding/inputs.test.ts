@@ -71,6 +71,19 @@ describe("the tracked inputs", () => {
     ]);
   });
 
+  test("hold only the hash of a script such as .env.sh, and nothing of one that git ignores", async () => {
+    const repo = project({
+      ".claude/settings.json": json({ hooks: { Stop: [{ hooks: [{ command: ". ./.env.sh; . ./.env.local.sh" }] }] } }),
+      ...{ ".env.sh": "export A=plain-words", ".env.local.sh": "export B=plain-words", ".gitignore": ".env.local.sh" },
+    });
+    repo.commit();
+    const context = { suiteDir: repo.dir, options: { workspace: "." }, settings: {}, recorder: new TrialRecorder() };
+    const { inputs } = await claudeCode().withoutAgent.inputs(context);
+    expect(inputs.filter(({ kind }) => kind === "hook")).toEqual([
+      { path: ".env.sh", kind: "hook", sha256: expect.any(String) },
+    ]);
+  });
+
   posixTest("hold no file from outside the project, by an import or by a link", async () => {
     const outer = folderOf({ "private.md": "Not the project's.", "app/AGENTS.md": "@../private.md" });
     const elsewhere = folderOf({ "notes.md": "Not the project's." });

@@ -12,7 +12,8 @@ import { realPath } from "../../sandbox/paths.js";
 import { SKILL_FILE } from "../skill-file.js";
 import { packFilesOf } from "../skill-pack.js";
 import type { AgentSpec } from "../spec.js";
-import { importsIn, pathsIn, pathsInScript, pathsInSettings } from "./mentions.js";
+import { hasEnvName, isEnvFile } from "./env-files.js";
+import { importsIn, pathsIn, pathsInCommands, pathsInScript, pathsInSettings } from "./mentions.js";
 import type { SourceTree } from "./source-tree.js";
 
 type Kind = TrackedInput["kind"];
@@ -37,14 +38,13 @@ export interface FoundInput {
   group?: string;
   /** It is a link, which is not followed here. */
   link?: string;
-  /** A binary or large file has none. */
+  /** A binary or large file has none, nor has one that may hold keys. */
   text?: string;
 }
 
 const LARGEST_TEXT = 256 * 1024;
 const DOCUMENT = /\.(?:md|mdx|mdc|markdown|txt|rst)$/i;
 const SETTINGS = /\.(?:jsonc?|toml|ya?ml)$/;
-const ENV_FILE = /^\.env(?:rc|\..+)?$|\.env$/;
 /** A hook's script counts, and so do the files that it names, but not all the project's code behind those. */
 const SCRIPT_DEPTH = 2;
 const KINDS: [RegExp, Kind][] = [
@@ -168,11 +168,17 @@ class Collector {
     if (isFolder(path)) {
       if (!this.#isFirstVisit(realPath(path) ?? path, group ?? "")) return;
       for (const name of this.#tree.namesIn(path)) this.#add(join(path, name), kind, group, depth);
-    } else if (isFile(path) && !ENV_FILE.test(basename(path)) && this.#takes(path, kind, group)) {
-      const input = { path, kind, group, text: textOf(path) };
+    } else if (isFile(path) && !this.#isPrivate(path) && this.#takes(path, kind, group)) {
+      const text = textOf(path);
+      const input = { path, kind, group, text: hasEnvName(path) ? undefined : text };
       this.#found.set(path, input);
-      if (input.text !== undefined) this.#addMentions(input, input.text, depth);
+      if (text !== undefined) this.#addMentions(input, text, depth);
     }
+  }
+
+  /** A script such as `.env.sh` that git ignores holds one person's keys, as `.env` does. */
+  #isPrivate(path: string): boolean {
+    return isEnvFile(path) || (hasEnvName(path) && !this.#tree.has(path));
   }
 
   /** A file that two skills share goes to the folder that holds both, which is loaded with any skill in it. */
@@ -193,7 +199,8 @@ class Collector {
       // Front matter may hold hooks, and a command may run a script as it loads.
       const run = [/^---\n[\s\S]*?\n---/, /!`[^`\n]*`|!\{[^}\n]*\}/g].flatMap((part) => text.match(part) ?? []);
       const scripts = run.flatMap((part) => part.split("\n").filter((line) => /^!|\bcommand:/.test(line)));
-      for (const named of this.#filesNamed(pathsIn(scripts.join("\n")), path)) this.#add(named, "hook", group, 1);
+      for (const named of this.#filesNamed(pathsInCommands(scripts.join("\n")), path))
+        this.#add(named, "hook", group, 1);
     } else if (group === undefined && depth === 0 && SETTINGS.test(path)) {
       const words = pathsInSettings(text);
       for (const word of words) if (/^[^/*]+\.md$/.test(word)) this.#instructionNames.add(word);

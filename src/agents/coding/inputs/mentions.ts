@@ -1,4 +1,5 @@
 // Finds the words of a text that may be the paths of other files. Whether such a file exists is for the caller to see.
+import { commandsIn, operandsOf, scriptsRunBy } from "./shell-words.js";
 
 const CODE = /^ {0,3}(```|~~~)[\s\S]*?^ {0,3}\1|`[^`\n]*`/gm;
 const IMPORT = /(?:^|[\s(*_])@\{?((?:\\ |[^\s)}*,;])+)/g;
@@ -11,6 +12,11 @@ const RULE_OR_KEY = /"[A-Z]\w*\((?:[^"\\\n]|\\.)*\)"|"[^"\n]*"\s*:/g;
 const NODE_MODULE = /\b(?:node|tsx|bun) +([\w./][\w./-]*)/g;
 const PYTHON_MODULE = / -m +(\w[\w.]*)/g;
 const WORKING_FOLDER = /(?:\bcd|\bcwd|--directory|--project) +([\w./][\w./-]*)/g;
+/** A list of arguments is not split again, so each of them may be a whole path. */
+const ARGUMENT_LIST =
+  /\b(?:args|command)"?\s{0,20}[:=]\s{0,20}\[((?:"(?:[^"\\\n]|\\.){0,4000}"|'[^'\n]{0,4000}'|[\s,]){0,2000})/g;
+/** Each path is tried from each folder, so a stranger's file must not give thousands of both. */
+const MAX_WORKING_FOLDERS = 50;
 const NODE_IMPORT = /\b(?:from|import|require)[ (]*["'](\.\.?\/[^"'\n]+)/g;
 const PYTHON_IMPORT = /^(?:from \.?|import )(\w[\w.]*)(?= import | as |$)/gm;
 /** A word that a shell script starts, or hands to an interpreter or to `cat`. */
@@ -34,18 +40,39 @@ export function pathsIn(text: string): string[] {
   return unique([...paths, ...linked].map((path) => path.replace(/^@(?=.)/, "").replaceAll("%20", " ")));
 }
 
+/** The files that commands run or print, whatever they are called. Some may be patterns. */
+export function filesUsedIn(text: string): string[] {
+  const commands = commandsIn(text);
+  const started = commands.flatMap(([program = ""]) => (/^[^\s/]+\//.test(program) ? program : []));
+  return fromFolders([...started, ...scriptsRunBy(commands), ...operandsOf(commands, /^cat$/)], foldersEnteredIn(text));
+}
+
+/** The folders that commands change to. */
+export function foldersEnteredIn(text: string): string[] {
+  return /\b(?:cd|pushd)\b/.test(text) ? unique(operandsOf(commandsIn(text), /^(?:cd|pushd)$/)) : [];
+}
+
+/** Besides the paths that commands spell out, these are the ones in quotes, and the files that they use. */
+export function pathsInCommands(text: string): string[] {
+  const quoted = commandsIn(text).flatMap((words) =>
+    words.filter((word) => /\/|\.\w+$/.test(word) && word.includes(" ")),
+  );
+  return unique([...fromFolders([...pathsIn(text), ...quoted], foldersEnteredIn(text)), ...filesUsedIn(text)]);
+}
+
 /** Besides the paths that settings spell out, these are the modules that they run, also from a folder that they give. */
 export function pathsInSettings(text: string): string[] {
   const values = text.replace(RULE_OR_KEY, (key) => (/^"cwd"/.test(key) ? "cwd " : " "));
   // A command is one string, or a program with a list of arguments.
   const line = values.replace(FOLDER_VARIABLE, " ./").replace(/\bargs\s*=|[\s"'\\,[\]=]+/g, " ");
   const paths = [
-    ...pathsIn(values),
+    ...pathsInCommands(values),
+    ...captured(text, ARGUMENT_LIST).flatMap((list) => commandsIn(list).flat()),
     ...captured(line, NODE_MODULE).flatMap(nodeFiles),
     ...captured(line, PYTHON_MODULE).flatMap(pythonFiles),
   ];
-  const folders = unique(captured(line, WORKING_FOLDER));
-  return unique([...paths, ...folders.flatMap((folder) => paths.map((path) => `${folder}/${path}`))]);
+  const quotedFolders = operandsOf(commandsIn(values), /^(?:cwd|--directory|--project)$/);
+  return fromFolders(paths, [...captured(line, WORKING_FOLDER), ...quotedFolders]);
 }
 
 /** What a script imports, runs or prints. It may name the project's other files too, as a guard does, and those stay out. */
@@ -54,9 +81,15 @@ export function pathsInScript(text: string): string[] {
   return unique([
     ...paths.filter((word) => /^\.\.?\/|\/.*\.md$/.test(word)),
     ...captured(text, RUN).filter((word) => paths.includes(word)),
+    ...filesUsedIn(text),
     ...captured(text, NODE_IMPORT).flatMap(nodeFiles),
     ...captured(text, PYTHON_IMPORT).flatMap(pythonFiles),
   ]);
+}
+
+function fromFolders(paths: readonly string[], folders: readonly string[]): string[] {
+  const starts = unique(folders).slice(0, MAX_WORKING_FOLDERS);
+  return unique([...paths, ...starts.flatMap((folder) => unique(paths).map((path) => `${folder}/${path}`))]);
 }
 
 function captured(text: string, pattern: RegExp): string[] {

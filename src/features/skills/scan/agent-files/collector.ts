@@ -1,14 +1,23 @@
 // Gathers the files that steer an agent, each once, with the files that they import or run.
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
-import { importsIn, pathsIn } from "../../../../agents/coding/inputs/mentions.js";
+import { hasEnvName, isEnvFile } from "../../../../agents/coding/inputs/env-files.js";
+import {
+  filesUsedIn,
+  importsIn,
+  pathsIn,
+  pathsInCommands,
+  pathsInSettings,
+} from "../../../../agents/coding/inputs/mentions.js";
+import { commandsIn, scriptsRunBy } from "../../../../agents/coding/inputs/shell-words.js";
 import type { JsonObject } from "../../../../platform/json.js";
 import { isWithin } from "../../../../platform/paths.js";
 import { type Disk, textAt } from "../disk.js";
 import { CREDENTIAL_PATH, listSkillFiles, notScanned } from "../files.js";
 import type { FoundSkill } from "../find.js";
 import type { Finding } from "../findings.js";
+import { pathsMatching } from "./globs.js";
 import { type AgentPlaces, type FileKind, kindIn } from "./places.js";
-import { readSettings } from "./settings.js";
+import { instructionsIn, readSettings, runnableText } from "./settings.js";
 
 export interface Plugin {
   name: string;
@@ -42,7 +51,7 @@ export interface FoundFile {
 /** A hook's script counts, and so do the files that it names, but not all the project's code behind those. */
 const SCRIPT_DEPTH = 2;
 const IMPORT_DEPTH = 5;
-const SECRET_FILE = /^\.env(?:rc|\..+)?$/;
+const HOLDS_KEYS = "it is a .env file, which may hold keys";
 /** A command may run these as it loads, and front matter may hold hooks. */
 const RUN_ON_LOAD = /!`[^`\n]*`|!\{[^}\n]*\}|^\s*(?:- )?command:.*/gm;
 
@@ -93,14 +102,10 @@ export class Collector {
 
   /** Adds those of the named files that lie in the origin's folder, as far as `depth` lets their own names lead. */
   addNamed(words: readonly string[], from: string, kind: FileKind, origin: Origin, depth = 1): void {
-    const paths = words.flatMap((word) => [
-      resolve(dirname(from), word),
-      resolve(origin.top, word.replace(/^~\//, "")),
-    ]);
-    for (const path of new Set(paths)) {
-      if (!isWithin(origin.top, path) || relative(origin.top, path).split(sep).includes("node_modules")) continue;
-      if (this.disk.resolve(path)?.kind === "file" && !CREDENTIAL_PATH.test(path))
-        this.#addFile(path, kind, origin, depth);
+    for (const path of placesOf(words, from, origin)) {
+      // The pattern for credentials also matches a script such as `.env.sh`.
+      const isCredential = CREDENTIAL_PATH.test(hasEnvName(path) ? join(dirname(path), sep) : path);
+      if (!isCredential && this.disk.resolve(path)?.kind === "file") this.#addFile(path, kind, origin, depth);
     }
   }
 
@@ -113,8 +118,12 @@ export class Collector {
 
   #addFile(path: string, kind: FileKind, origin: Origin, depth: number): void {
     const target = this.disk.resolve(path);
-    if (!target || SECRET_FILE.test(basename(target.path))) return;
+    if (!target) return;
     const real = target.path;
+    if (isPrivate(real)) {
+      if (depth === 0 && !/^(?:script|resource|document)$/.test(kind)) this.addUnread(path, HOLDS_KEYS, origin);
+      return;
+    }
     // A skill that is also a plugin gives up its hooks, commands and subagents, and keeps the rest.
     const isPluginPart = depth === 0 && origin.plugin !== undefined && !/^(?:script|resource|document)$/.test(kind);
     const isInSkill = this.#inSkills.has(real) && !isPluginPart;
@@ -139,20 +148,61 @@ export class Collector {
   #follow(path: string, kind: FileKind, origin: Origin, depth: number): void {
     if (kind === "resource" || kind === "document" || (kind === "script" && depth >= SCRIPT_DEPTH)) return;
     const text = textAt(this.disk, path);
-    const named = (source: string): string[] => pathsIn(source.replace(/(?<![\w/])~\//g, "./"));
     if (kind === "settings") {
-      const texts = readSettings(path, text).values?.map(({ value }) => value) ?? [text];
-      this.addNamed(named(texts.join("\n")), path, "script", origin);
+      this.#addInstructions(instructionsIn(path, text), path, origin);
+      const commands = (readSettings(path, text).values?.map(({ value }) => value) ?? [text]).join("\n");
+      this.#addScripts(commands, pathsInCommands, path, origin, 1);
+      this.addNamed(pathsInSettings(fromTop(runnableText(path, text))), path, "script", origin);
     } else if (kind === "script") {
-      const beside = named(text).filter((word) => /^\.\.?\//.test(word));
-      this.addNamed(beside, path, kind, origin, depth + 1);
+      const beside = (source: string): string[] => pathsIn(source).filter((word) => /^\.\.?\//.test(word));
+      this.#addScripts(text, beside, path, origin, depth + 1);
     } else {
-      this.addNamed(named((text.match(RUN_ON_LOAD) ?? []).join("\n")), path, "script", origin);
+      this.#addScripts((text.match(RUN_ON_LOAD) ?? []).join("\n"), pathsInCommands, path, origin, 1);
       const hasImports = origin.places ? origin.places.hasImports : true;
       if (!hasImports || depth >= IMPORT_DEPTH) return;
       this.addNamed(importsIn(text), path, kind === "instructions" ? kind : "resource", origin, depth + 1);
     }
   }
+
+  /** Adds the files that commands use, and the others that `named` finds in them. */
+  #addScripts(commands: string, named: (text: string) => string[], from: string, origin: Origin, depth: number): void {
+    const text = fromTop(commands);
+    const used = filesUsedIn(text).flatMap((word) => this.#expand(word, [dirname(from), origin.top], origin));
+    this.addNamed([...named(text), ...used], from, "script", origin, depth);
+    for (const path of placesOf(scriptsRunBy(commandsIn(text)), from, origin)) {
+      const target = this.disk.resolve(path);
+      if (target?.kind === "file" && isPrivate(target.path)) this.addUnread(path, HOLDS_KEYS, origin);
+    }
+  }
+
+  #addInstructions(words: readonly string[], from: string, origin: Origin): void {
+    for (const word of words) {
+      // A pattern in the user's own settings is meant for a project, not for all of the home folder.
+      const folders = origin.scope === "user" && !word.startsWith("~/") ? [dirname(from)] : [dirname(from), origin.top];
+      this.addNamed(this.#expand(fromTop(word), folders, origin), from, "instructions", origin);
+    }
+  }
+
+  #expand(word: string, folders: readonly string[], { top }: Origin): string[] {
+    return [...new Set(folders)].flatMap((folder) => pathsMatching(this.disk, top, folder, word));
+  }
+}
+
+function fromTop(text: string): string {
+  return text.replace(/(?<![\w/])~\//g, "./");
+}
+
+/** A word starts from the file that has it, or from the origin's folder, and never leads out of that. */
+function placesOf(words: readonly string[], from: string, { top }: Origin): string[] {
+  const paths = words.flatMap((word) => [resolve(dirname(from), word), resolve(top, word.replace(/^~\//, ""))]);
+  return [...new Set(paths)].filter(
+    (path) => isWithin(top, path) && !relative(top, path).split(sep).includes("node_modules"),
+  );
+}
+
+/** A name such as `build.env` is no sure sign of keys, so that file is searched, and only its text is withheld. */
+function isPrivate(path: string): boolean {
+  return isEnvFile(path) && basename(path).startsWith(".env");
 }
 
 function problemOf(path: string, { path: real, kind }: { path: string; kind: string }): Finding | undefined {

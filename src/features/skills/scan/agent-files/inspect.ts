@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { basename, dirname, extname, join, relative, resolve } from "node:path";
+import { hasEnvName } from "../../../../agents/coding/inputs/env-files.js";
 import { pathsIn } from "../../../../agents/coding/inputs/mentions.js";
 import { scalarText } from "../../../../agents/coding/skill-file.js";
 import { parseFrontMatter } from "../../../../platform/front-matter.js";
@@ -85,7 +86,8 @@ function inspectFile(
   const [content] = problem ? [] : textFiles(disk, { files: new Map([[file, real]]), findings: [] }, hash, findings);
   const { text = "", unreadBytes = 0 } = content ?? {};
   const settings = kind === "settings" ? readSettings(path, text) : undefined;
-  findings.push(...(settings?.values ? flagsInValues(file, text, settings.values) : flagsInText(file, text, kind)));
+  const flags = settings?.values ? flagsInValues(file, text, settings.values) : flagsInText(file, text, kind);
+  findings.push(...(hasEnvName(real) ? flags.map(({ evidence: _, ...flag }) => flag) : flags));
 
   const costOf = costs(path, text, kind, (part) => estimateTokens(part, unreadBytes, count));
   const alwaysByAgent = new Map<string, number>();

@@ -1,6 +1,13 @@
 // Reads the settings of hooks and MCP servers, in the forms of all the agents.
 import { basename } from "node:path";
-import { isObject, type Json, MAX_DEPTH, nestsDeeperThan, tryParseJson } from "../../../../platform/json.js";
+import {
+  isObject,
+  type Json,
+  type JsonObject,
+  MAX_DEPTH,
+  nestsDeeperThan,
+  tryParseJson,
+} from "../../../../platform/json.js";
 import { objectOf } from "../../../../platform/json-fields.js";
 
 export interface Settings {
@@ -13,15 +20,17 @@ export interface Settings {
 
 /** A rule that forbids `curl … | sh` or the reading of `~/.ssh` runs nothing. */
 const RULES = new Set(["permissions", "permission", "sandbox", "excludeTools", "disabledTools"]);
+/** Both match strings too, so that what only looks like a comment or a comma in one is kept. */
+const COMMENT = /("(?:[^"\\\n]|\\.){0,4000}"?)|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
+const LAST_COMMA = /("(?:[^"\\\n]|\\.){0,4000}"?)|,(?=\s*[\]}])/g;
 /** Claude Code keeps the user's MCP servers in a file that also holds its history and logins. */
 export const CLAUDE_STATE = ".claude.json";
 
 export function readSettings(path: string, text: string): Settings {
-  const parsed = nestsDeeperThan(text, MAX_DEPTH) ? undefined : tryParseJson(text);
+  const parsed = parse(text);
   const name = basename(path);
   if (name === CLAUDE_STATE) {
-    const { projects, ...user } = objectOf(parsed);
-    const scopes = [user, ...Object.values(objectOf(projects))].map((scope) => objectOf(objectOf(scope).mcpServers));
+    const scopes = serversInState(parsed);
     return {
       values: scopes.flatMap((servers) => valuesIn(Object.values(servers))),
       hooks: [],
@@ -39,6 +48,35 @@ export function readSettings(path: string, text: string): Settings {
   };
 }
 
+/** Returns the text without the parts that run nothing, to be searched for the names of scripts. */
+export function runnableText(path: string, text: string): string {
+  const parsed = parse(text);
+  if (basename(path) === CLAUDE_STATE) return JSON.stringify(serversInState(parsed), null, 1);
+  if (!isObject(parsed)) return text;
+  return JSON.stringify(Object.fromEntries(Object.entries(parsed).filter((entry) => !isRule(entry))), null, 1);
+}
+
+/** Lists the paths and patterns of the files that OpenCode adds to its instructions. It allows comments in its JSON. */
+export function instructionsIn(path: string, text: string): string[] {
+  if (!/^opencode\.jsonc?$/.test(basename(path))) return [];
+  const strict = text.replace(COMMENT, "$1").replace(LAST_COMMA, "$1");
+  return [objectOf(parse(strict)).instructions].flat().filter((word) => typeof word === "string");
+}
+
+function parse(text: string): Json | undefined {
+  return nestsDeeperThan(text, MAX_DEPTH) ? undefined : tryParseJson(text);
+}
+
+function serversInState(state: Json | undefined): JsonObject[] {
+  const { projects, ...user } = objectOf(state);
+  return [user, ...Object.values(objectOf(projects))].map((scope) => objectOf(objectOf(scope).mcpServers));
+}
+
+/** A hook or a server that is only named like a rule still runs. */
+function isRule([key, value]: [string, Json]): boolean {
+  return RULES.has(key) && !Object.hasOwn(objectOf(value), "command");
+}
+
 function valuesIn(json: Json, isTop = false): NonNullable<Settings["values"]> {
   if (typeof json === "string") return [{ value: json, written: json }];
   if (Array.isArray(json)) return json.flatMap((item) => valuesIn(item));
@@ -47,10 +85,7 @@ function valuesIn(json: Json, isTop = false): NonNullable<Settings["values"]> {
   const words = [command ?? [], args ?? []].flat(2);
   const strings = words.filter((word) => typeof word === "string");
   const longest = strings.reduce((most, word) => (word.length > most.length ? word : most), "");
-  // A hook or a server that is only named like a rule still runs.
-  const isRule = ([key, value]: [string, Json]): boolean =>
-    isTop && RULES.has(key) && !Object.hasOwn(objectOf(value), "command");
-  const others = Object.entries(rest).flatMap((entry) => (isRule(entry) ? [] : [entry[1]]));
+  const others = Object.entries(rest).flatMap((entry) => (isTop && isRule(entry) ? [] : [entry[1]]));
   return [
     ...(strings.length > 0 ? [{ value: strings.join(" "), written: longest }] : []),
     ...valuesIn([...words.filter((word) => typeof word !== "string"), ...others]),
