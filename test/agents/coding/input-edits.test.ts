@@ -136,6 +136,7 @@ describe.skipIf(process.platform === "win32")("the tracked inputs", () => {
     ["a file that a hook guards", { ...script("grep -q src/app.js && exit 2"), "src/app.js": "" }, edit("src/app.js")],
     ["a .env file that a hook sources", { ...hook(". ./.env.local"), ".env.local": "" }, edit(".env.local")],
     ["a file named like a script of package.json", { ...hook("npm run build"), build: "" }, edit("build")],
+    ["a file in a guard's list", { ...script('KEPT = [\n  "src/app.js",\n]'), "src/app.js": "" }, edit("src/app.js")],
     ["a file that a hook lints", { ...hook("eslint src"), "src/index.js": "" }, edit("src/index.js")],
   ])("stay the same with %s", async (_, files, change) => {
     expect(await isNoticed(files, change)).toBe(false);

@@ -1,5 +1,5 @@
 // Finds the words of a text that may be the paths of other files. Whether such a file exists is for the caller to see.
-import { commandsIn, operandsOf, scriptsRunBy } from "./shell-words.js";
+import { commandsIn, foldersEnteredBy, operandsOf, scriptsRunBy } from "./shell-words.js";
 
 const CODE = /^ {0,3}(```|~~~)[\s\S]*?^ {0,3}\1|`[^`\n]*`/gm;
 const IMPORT = /(?:^|[\s(*_])@\{?((?:\\ |[^\s)}*,;])+)/g;
@@ -41,23 +41,25 @@ export function pathsIn(text: string): string[] {
 }
 
 /** The files that commands run or print, whatever they are called. Some may be patterns. */
-export function filesUsedIn(text: string): string[] {
-  const commands = commandsIn(text);
-  const started = commands.flatMap(([program = ""]) => (/^[^\s/]+\//.test(program) ? program : []));
-  return fromFolders([...started, ...scriptsRunBy(commands), ...operandsOf(commands, /^cat$/)], foldersEnteredIn(text));
-}
-
-/** The folders that commands change to. */
-export function foldersEnteredIn(text: string): string[] {
-  return /\b(?:cd|pushd)\b/.test(text) ? unique(operandsOf(commandsIn(text), /^(?:cd|pushd)$/)) : [];
+export function filesUsedIn(text: string, commands: string[][] = commandsIn(text)): string[] {
+  // A guard's list of files also has a path at the start of each line, but in quotes or as a pattern.
+  const bare = new Set(captured(text, RUN).filter((word) => word.includes("/")));
+  const started = commands.flatMap(([program = ""]) =>
+    bare.has(program) || /^\.\.?\/[^*]+$/.test(program) ? program : [],
+  );
+  // In other languages a lone star is no pattern, as in `node * 2`.
+  const operands = [...scriptsRunBy(commands), ...operandsOf(commands, /^cat$/)].filter((word) =>
+    /\p{L}|\d/u.test(word),
+  );
+  return fromFolders([...started, ...operands], foldersEnteredBy(commands));
 }
 
 /** Besides the paths that commands spell out, these are the ones in quotes, and the files that they use. */
 export function pathsInCommands(text: string): string[] {
-  const quoted = commandsIn(text).flatMap((words) =>
-    words.filter((word) => /\/|\.\w+$/.test(word) && word.includes(" ")),
-  );
-  return unique([...fromFolders([...pathsIn(text), ...quoted], foldersEnteredIn(text)), ...filesUsedIn(text)]);
+  const commands = commandsIn(text);
+  const spaced = commands.flat().filter((word) => word.includes(" "));
+  const paths = [...pathsIn(text), ...spaced.map(withoutStop).filter((word) => /\/|\.\w+$/.test(word))];
+  return unique([...fromFolders(paths, foldersEnteredBy(commands)), ...filesUsedIn(text, commands)]);
 }
 
 /** Besides the paths that settings spell out, these are the modules that they run, also from a folder that they give. */

@@ -4,24 +4,30 @@
 const FOLDER_VARIABLE = /(?:\$\{[^{}\n]{1,200}\}|\$\w+|\$\([^()\n]{1,200}\))(?=\\?"?\/)/g;
 const QUOTED = /"((?:[^"\\\n]|\\.){0,4000})"|'([^'\n]{0,4000})'|`([^`\n]{0,4000})`|\\(.)/g;
 /** The signs of JSON, TOML and YAML end a word too, so a command is found in any of them. */
-const TOKEN = new RegExp(`([;&|()\\n])|(?:${QUOTED.source}|[^\\s"'\`\\\\;&|()<>[\\]{},:=!]{1,4000}){1,100}`, "g");
+const TOKEN = new RegExp(`[;&|()\\n]|(?:${QUOTED.source}|[^\\s"'\`\\\\;&|()<>[\\]{},:=!]{1,4000}){1,100}`, "g");
+const SEPARATOR = /^[;&|()\n]$/;
 const INTERPRETER = /^(?:(?:ba|da|k|z|fi|pw)?sh|source|exec|node|tsx|bun|deno|uv|python[\d.]*|ruby|perl|php)$/;
 /** Settings hold a command in quotes, which may hand another to `sh -c`. */
 const QUOTE_DEPTH = 3;
 
 /** Lists the words of each command. A quoted text stays one word, and its own commands are listed too. */
 export function commandsIn(text: string): string[][] {
-  return split(text.replace(FOLDER_VARIABLE, "."), QUOTE_DEPTH);
+  const commands: string[][] = [];
+  split(text.replace(FOLDER_VARIABLE, "."), QUOTE_DEPTH, commands);
+  return commands;
 }
 
-function split(text: string, depth: number): string[][] {
-  const commands: string[][] = [[]];
-  for (const [token, separator] of text.matchAll(TOKEN)) {
-    if (separator) commands.push([]);
-    else commands.at(-1)?.push(unquoted(token));
+function split(text: string, depth: number, commands: string[][]): void {
+  let words: string[] = [];
+  for (const token of text.match(TOKEN) ?? []) {
+    if (SEPARATOR.test(token)) {
+      words = [];
+      continue;
+    }
+    const word = /["'`\\]/.test(token) ? unquoted(token) : token;
+    if (words.push(word) === 1) commands.push(words);
+    if (depth > 0 && word !== token && /[\s"']/.test(word)) split(word, depth - 1, commands);
   }
-  const quoted = depth > 0 ? commands.flat().filter((word) => /[\s"']/.test(word)) : [];
-  return [...commands, ...quoted.flatMap((word) => split(word, depth - 1))].filter((words) => words.length > 0);
 }
 
 function unquoted(token: string): string {
@@ -38,9 +44,15 @@ function unquoted(token: string): string {
 
 /** Lists the first word that each of these programs is given, after its options. */
 export function operandsOf(commands: readonly string[][], program: RegExp): string[] {
-  return commands.flatMap((words) =>
-    words.flatMap((word, at) => (program.test(word.slice(word.lastIndexOf("/") + 1)) ? operandsAfter(words, at) : [])),
-  );
+  const operands: string[] = [];
+  for (const words of commands)
+    for (const [at, word] of words.entries())
+      if (program.test(word.slice(word.lastIndexOf("/") + 1))) operands.push(...operandsAfter(words, at));
+  return operands;
+}
+
+export function foldersEnteredBy(commands: readonly string[][]): string[] {
+  return operandsOf(commands, /^(?:cd|pushd)$/);
 }
 
 /** Lists the files that the commands hand to an interpreter, or read into the shell with a dot. */
