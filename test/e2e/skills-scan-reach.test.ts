@@ -104,9 +104,11 @@ test.each([
 test("files that a hook only checks, or that a rule guards, are not scanned", async () => {
   const repo = project({
     ".claude/settings.json": json({
-      ...JSON.parse(hook("markdownlint docs/*.md && npm run build")),
+      ...JSON.parse(hook("markdownlint docs/*.md && npm run build && ./guard.sh")),
+      ignorePatterns: ["docs/*"],
       sandbox: { filesystem: { denyRead: ["./private.txt"] } },
     }),
+    "guard.sh": "case $1 in\n  docs/*) exit 2;;\nesac\nexpr node * 2",
     ...{ "docs/a.md": INSTALL, build: INSTALL, "private.txt": INSTALL },
   });
   expect((await scan(repo)).found).toEqual([]);
@@ -126,4 +128,46 @@ posixTest("a .env file that is run or loaded is reported as unread, and no file 
     "medium not-scanned commands/a.md",
   ]);
   expect(stdout).not.toContain("plain-words");
+});
+
+const ROOT = "$CLAUDE_PLUGIN_ROOT";
+const command = (text) => ({ ...PLUGIN, "commands/a.md": text });
+
+test.each([
+  [
+    "is an output style",
+    { ".claude-plugin/plugin.json": json({ outputStyles: "./docs/styles/" }) },
+    "docs/styles/a.md",
+  ],
+  [
+    "a manifest names by any key",
+    { ".claude-plugin/plugin.json": json({ workflows: "./docs/flows" }) },
+    "docs/flows/a.js",
+  ],
+  ["a hook runs from its folder", pluginHook(`cd ${ROOT}/examples && sh setup.sh`), "examples/setup.sh"],
+  [
+    "a marketplace's hook runs",
+    { ".claude-plugin/marketplace.json": market({ source: "./a", ...JSON.parse(hook(`sh ${ROOT}/examples/a.sh`)) }) },
+    "a/examples/a.sh",
+  ],
+  ["lies in a folder that a command names", command(`Follow the files under ${ROOT}/docs/.`), "docs/deep/steps.md"],
+  ["matches a pattern in a command", command("Follow ../docs/*.md"), "docs/steps.md"],
+  ["has a space in its name", command("Follow `docs/first steps.md`."), "docs/first steps.md"],
+  [
+    "a named document names",
+    { ...command(`Follow ${ROOT}/docs/a.md`), "docs/a.md": "Then ./b.md", "docs/b.md": "Then c.md, and a.md again" },
+    "docs/c.md",
+  ],
+])("a plugin's document keeps its severity if it %s", expectHigh);
+
+test("a plugin's documents stay low if only the user's folders, or other unnamed documents, are named", async () => {
+  const repo = project({
+    ...command(`Save the plan in docs/, run ./tests/ and read docs/*.md. The plugin is in ${ROOT}/.`),
+    "hooks/hooks.json": hook(`ls "$CLAUDE_PROJECT_DIR"/docs; node -e "${"if(a){b()};".repeat(8)}/**/"`),
+    "package.json": json({ scripts: { test: "node --test ./tests/" } }),
+    "hooks/guard.sh": "case $1 in ../*) exit 2;; esac",
+    "README.md": "See docs/install.md.",
+    ...{ "docs/install.md": INSTALL, "tests/a.sh": INSTALL },
+  });
+  expect((await scan(repo)).found).toEqual(["low pipe-to-shell docs/install.md", "low pipe-to-shell tests/a.sh"]);
 });

@@ -1,21 +1,23 @@
 import { createHash } from "node:crypto";
-import { basename, dirname, extname, join, relative, resolve } from "node:path";
+import { basename, dirname, extname, relative } from "node:path";
 import { hasEnvName } from "../../../../agents/coding/inputs/env-files.js";
-import { pathsIn } from "../../../../agents/coding/inputs/mentions.js";
 import { scalarText } from "../../../../agents/coding/skill-file.js";
 import { parseFrontMatter } from "../../../../platform/front-matter.js";
+import { groupBy } from "../../../../platform/group-by.js";
 import { asText, sha256 } from "../../../../platform/json.js";
 import { displayPath, isWithin } from "../../../../platform/paths.js";
 import { lineAt } from "../../../../platform/text.js";
 import { NO_TAX } from "../changes.js";
-import { type Disk, textAt } from "../disk.js";
+import type { Disk } from "../disk.js";
 import type { FoundSkill } from "../find.js";
 import type { Finding } from "../findings.js";
 import { estimateTokens, type Tax, textFiles } from "../inspect.js";
 import { findSecurityFlags, withinLimit } from "../security.js";
 import type { TokenCounter } from "../tokens.js";
 import type { FoundFile, Origin, Plugin } from "./collector.js";
+import { namedFiles, type PluginFiles } from "./named-documents.js";
 import type { FileKind } from "./places.js";
+import { isInPartFolder } from "./plugins.js";
 import { readSettings, type Settings } from "./settings.js";
 
 /** A scan keeps only this of a file that is no part of a skill. */
@@ -42,30 +44,32 @@ export function inspectAgentFiles(
   count: TokenCounter,
 ): ScannedFile[] {
   const files = found.map((file) => inspectFile(disk, file, count));
-  const loaded = [
-    ...files.filter(({ kind }) => kind !== "document").map(({ real }) => real),
-    ...skills.flatMap(({ contents }) => [...contents.files.values()]),
-  ];
-  const namedIn = new Map<string, Set<string>>();
-  for (const file of files.filter(({ kind, findings }) => kind === "document" && findings.length > 0)) {
-    const top = disk.resolve(file.folder)?.path ?? file.folder;
-    namedIn.set(top, namedIn.get(top) ?? filesNamedIn(disk, top, loaded));
-    if (!namedIn.get(top)?.has(file.real)) file.findings = file.findings.map(lowered);
+  const flagged = files.filter(({ kind, findings }) => kind === "document" && findings.length > 0);
+  for (const [folder, documents] of groupBy(flagged, (file) => file.folder)) {
+    const named = namedFiles(disk, folder, documents[0].plugin?.entries ?? [], filesOf(disk, folder, files, skills));
+    for (const file of documents) if (!named.has(file.real)) file.findings = file.findings.map(lowered);
   }
   return files;
 }
 
-/** A bare `README.md` in a skill means the user's own, so only a path with a folder counts from the plugin's root. */
-function filesNamedIn(disk: Disk, plugin: string, loaded: readonly string[]): Set<string> {
-  const named = loaded
-    .filter((path) => isWithin(plugin, path))
-    .flatMap((path) =>
-      pathsIn(textAt(disk, path)).flatMap((word) => [
-        resolve(dirname(path), word),
-        ...(word.includes("/") ? [join(plugin, word)] : []),
-      ]),
-    );
-  return new Set(named);
+function filesOf(
+  disk: Disk,
+  folder: string,
+  files: readonly ScannedFile[],
+  skills: readonly FoundSkill[],
+): PluginFiles {
+  const top = disk.resolve(folder)?.path ?? folder;
+  const inside = files.filter(({ real }) => isWithin(top, real));
+  // The AGENTS.md of a plugin's repository is for its developers, and is no part of what a user installs.
+  const isPart = ({ kind, plugin, path }: ScannedFile): boolean =>
+    plugin !== undefined && kind !== "document" && (kind !== "resource" || isInPartFolder(folder, path));
+  const inSkills = skills.flatMap(({ contents }) => [...contents.files.values()]).filter((path) => isWithin(top, path));
+  const paths = (isKept: (file: ScannedFile) => boolean): string[] => inside.filter(isKept).map(({ real }) => real);
+  return {
+    parts: [...paths(isPart), ...inSkills],
+    resources: paths((file) => !isPart(file) && file.kind !== "document"),
+    documents: paths(({ kind }) => kind === "document"),
+  };
 }
 
 function lowered(finding: Finding): Finding {

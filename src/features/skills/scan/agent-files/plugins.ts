@@ -107,6 +107,10 @@ export function pathsFor(disk: Disk, folder: string, key: string, entries: reado
     .filter((path) => isWithin(folder, path));
 }
 
+export function isInPartFolder(plugin: string, path: string): boolean {
+  return Object.keys(FOLDERS).some((name) => isWithin(join(plugin, name), path));
+}
+
 /** Adds what the agent loads or runs. The usual folders count even where a manifest names others. */
 export function addPluginParts(collector: Collector, origin: Origin): void {
   const { disk } = collector;
