@@ -88,6 +88,7 @@ test.each([
     { ".mcp.json": json({ s: { args: ["my go"], cwd: "my dir", command: "sh" } }) },
     "my dir/my go",
   ],
+  ["a server of VS Code", { ".vscode/mcp.json": json({ servers: { s: { command: "sh", args: ["go"] } } }) }, "go"],
   ["settings in TOML", { ".codex/config.toml": '[mcp_servers.s]\ncommand = "sh"\nargs = [\n  "go",\n]' }, "go"],
   ["a command that runs as it loads", { ".claude/commands/a.md": "Today: !`bash 'my go'`" }, "my go"],
   ["a pattern that a hook prints", settings("cat notes/*.md"), "notes/a.md"],

@@ -114,6 +114,7 @@ export const AGENT_PLACES: readonly AgentPlaces[] = [
     userFolder: ({ home }) => join(home, ".copilot"),
     instructions: ["AGENTS.md"],
     userInstructions: [],
+    settings: [".vscode/mcp.json"],
     contents: {
       ...{ "copilot-instructions.md": "instructions", instructions: "instructions" },
       ...{ prompts: "command", agents: "subagent", hooks: "script", "mcp-config.json": "settings" },
