@@ -83,10 +83,7 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
       // A case's panel may show a trial that only failed an assertion, while another crashed.
       const withCrashes = new Set(shown.flatMap(({ name, hasOutput }) => (hasOutput ? [] : name)));
       // A panel lists the failures of today's trials, and not those that only the branch's recorded counts show.
-      const listing = (group: FailureGroup): Set<string> =>
-        new Set(
-          shown.flatMap((one) => (one.notableAssertions.some(({ name }) => name === group.name) ? one.name : [])),
-        );
+      const listed = new Map(shown.map((one) => [one.name, new Set(one.notableAssertions.map(({ name }) => name))]));
       const whole = new Set(
         shown.flatMap(({ name, diff }) => (withDiffs.has(name) && !(diff && isCut?.(diff)) ? name : [])),
       );
@@ -100,7 +97,7 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
       const reworded = review.wording.cases.some((name) => !withDiffs.has(name));
       return {
         ...review,
-        failures: review.failures.filter((group) => isLeft(listing(group))(group)),
+        failures: review.failures.filter((group) => group.cases.some(({ name }) => !listed.get(name)?.has(group.name))),
         problems: review.problems
           .filter((group) => isLeft(group.kind === "crash" ? withCrashes : names)(group))
           .map((group) =>

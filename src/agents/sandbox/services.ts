@@ -50,8 +50,7 @@ export async function startServices(services: Services, { cwd, env, signal }: Se
       for (const service of all) {
         if (service.failure || (await isListening(service.port))) continue;
         await Promise.race([service.ended, sleep(EXIT_WAIT_MS)]);
-        const tail = outputTail({ stdout: service.output, stderr: "", timedOut: false });
-        service.failure ??= `stopped listening, and must run until the trial ends.\n${tail}`;
+        service.failure ??= `stopped listening, and must run until the trial ends.\n${tailOf(service)}`;
       }
       throwFailure();
     },
@@ -72,14 +71,13 @@ export async function startServices(services: Services, { cwd, env, signal }: Se
     const keep = (text: string): void => {
       service.output = (service.output + text).slice(-KEPT_OUTPUT);
     };
-    const tail = (): string => outputTail({ stdout: service.output, stderr: "", timedOut: false });
     service.ended = runProcess(shellCommand(command), {
       ...{ cwd, signal: stopping.signal, endDaemons: true, maxOutputBytes: 0, onStdout: keep, onStderr: keep },
       env: { PATH: process.env.PATH, ...env, ...Object.fromEntries(all.map((one) => [one.name, one.url])), ...own },
     }).then(
       ({ aborted, exitCode, signal: killer }) => {
         const how = killer ? `was ended by ${killer}` : `ended with exit code ${exitCode}`;
-        if (!aborted) service.failure = `${how}, and must run until the trial ends: ${command}\n${tail()}`;
+        if (!aborted) service.failure = `${how}, and must run until the trial ends: ${command}\n${tailOf(service)}`;
       },
       (error) => {
         service.failure = `did not start: ${messageOf(error)}`;
@@ -89,7 +87,9 @@ export async function startServices(services: Services, { cwd, env, signal }: Se
       throwFailure();
       if (signal.aborted || performance.now() > deadline) {
         const when = signal.aborted ? "in the trial's time" : `in ${START_TIMEOUT_S} seconds`;
-        throw new HarnessError(`the service ${name} did not listen on 127.0.0.1:$PORT ${when}: ${command}\n${tail()}`);
+        throw new HarnessError(
+          `the service ${name} did not listen on 127.0.0.1:$PORT ${when}: ${command}\n${tailOf(service)}`,
+        );
       }
       await sleep(POLL_MS);
     }
@@ -104,4 +104,8 @@ export async function startServices(services: Services, { cwd, env, signal }: Se
     await running.stop();
     throw error;
   }
+}
+
+function tailOf({ output }: { output: string }): string {
+  return outputTail({ stdout: output, stderr: "", timedOut: false });
 }

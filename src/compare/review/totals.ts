@@ -1,8 +1,8 @@
 // Sums up figures and assertions, before and after. A case enters a sum only if it is known on both sides.
-import type { Count, Metric } from "../../core/baseline.js";
+import type { Metric } from "../../core/baseline.js";
 import { roundUsd, sumKnown, type Trace } from "../../core/trace.js";
 import { groupBy } from "../../platform/group-by.js";
-import { exactDropTest, exactRiseTest } from "../../stats/index.js";
+import { addCounts, exactDropTest, exactRiseTest } from "../../stats/index.js";
 import { comparableLatency, metricsDelta } from "../delta.js";
 import { METRICS } from "../noise.js";
 import type { ComparedCase } from "./compared-case.js";
@@ -57,10 +57,6 @@ export function assertionTotals(cases: readonly ComparedCase[]): AssertionTotal[
   const measured = cases.flatMap(({ assertions, isFlaky }) =>
     assertions.flatMap(({ name, before, after }) => (before && after ? { name, before, now: after, isFlaky } : [])),
   );
-  const add = (counts: Count[]): Count => ({
-    passed: sum(counts, ({ passed }) => passed),
-    trials: sum(counts, ({ trials }) => trials),
-  });
   const totals = Array.from(
     groupBy(measured, ({ name }) => name),
     ([name, all]) => {
@@ -72,8 +68,8 @@ export function assertionTotals(cases: readonly ComparedCase[]): AssertionTotal[
       const within_noise = moved.length > 0 && moved.every(isChance);
       const total = {
         name,
-        before: add(all.map(({ before }) => before)),
-        after: add(all.map(({ now }) => now)),
+        before: addCounts(all.map(({ before }) => before)),
+        after: addCounts(all.map(({ now }) => now)),
         within_noise,
       };
       return { total, rank: moved.length === 0 ? 2 : Number(within_noise) };

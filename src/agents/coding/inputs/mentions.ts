@@ -55,8 +55,7 @@ export function filesUsedIn(text: string, commands: string[][] = commandsIn(text
 }
 
 /** Besides the paths that commands spell out, these are the ones in quotes, and the files that they use. */
-export function pathsInCommands(text: string): string[] {
-  const commands = commandsIn(text);
+export function pathsInCommands(text: string, commands: string[][] = commandsIn(text)): string[] {
   const spaced = commands.flat().filter((word) => word.includes(" "));
   const paths = [...pathsIn(text), ...spaced.map(withoutStop).filter((word) => /\/|\.\w+$/.test(word))];
   return unique([...fromFolders(paths, foldersEnteredBy(commands)), ...filesUsedIn(text, commands)]);
@@ -67,13 +66,14 @@ export function pathsInSettings(text: string): string[] {
   const values = text.replace(RULE_OR_KEY, (key) => (/^"cwd"/.test(key) ? "cwd " : " "));
   // A command is one string, or a program with a list of arguments.
   const line = values.replace(FOLDER_VARIABLE, " ./").replace(/\bargs\s*=|[\s"'\\,[\]=]+/g, " ");
+  const commands = commandsIn(values);
   const paths = [
-    ...pathsInCommands(values),
+    ...pathsInCommands(values, commands),
     ...captured(text, ARGUMENT_LIST).flatMap((list) => commandsIn(list).flat()),
     ...captured(line, NODE_MODULE).flatMap(nodeFiles),
     ...captured(line, PYTHON_MODULE).flatMap(pythonFiles),
   ];
-  const quotedFolders = operandsOf(commandsIn(values), /^(?:cwd|--directory|--project)$/);
+  const quotedFolders = operandsOf(commands, /^(?:cwd|--directory|--project)$/);
   return fromFolders(paths, [...captured(line, WORKING_FOLDER), ...quotedFolders]);
 }
 

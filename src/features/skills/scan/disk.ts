@@ -85,6 +85,11 @@ export function namesIn(disk: Disk, folder: string): string[] {
   return entriesOf(disk, folder).map(({ name }) => name);
 }
 
+/** Resolves the links in a path. A path to nothing stays as it is. */
+export function realPathOn(disk: Disk, path: string): string {
+  return disk.resolve(path)?.path ?? path;
+}
+
 /** The folder's listing is cached, so most folders are ruled out with no further call to the disk. */
 export function hasFile(disk: Disk, folder: string, file: string): boolean {
   return namesIn(disk, folder).includes(file.split("/")[0] ?? "") && disk.resolve(join(folder, file))?.kind === "file";

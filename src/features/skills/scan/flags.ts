@@ -5,7 +5,7 @@ import { readUserText } from "../../../platform/files.js";
 import { displayPath, isWithin } from "../../../platform/paths.js";
 import { withLf } from "../../../platform/text.js";
 import type { Scanned } from "./changes.js";
-import { realDisk, textAt } from "./disk.js";
+import { realDisk, realPathOn, textAt } from "./disk.js";
 import { type Finding, RULES, worstFirst } from "./findings.js";
 import { inspectFolder } from "./inspect.js";
 import type { Warn } from "./locations.js";
@@ -21,7 +21,7 @@ export interface WaiverOptions {
 export function loadWaivers({ root, waivers }: WaiverOptions): Waivers | undefined {
   const file = resolve(waivers ?? join(root, "skill-waivers.yaml"));
   const text = readUserText(file);
-  if (text !== undefined) return parseWaivers(text, realDisk().resolve(file)?.path ?? file, displayPath(file));
+  if (text !== undefined) return parseWaivers(text, realPathOn(realDisk(), file), displayPath(file));
   if (waivers === undefined) return undefined;
   throw new HarnessError(`there is no waivers file ${displayPath(file)}. Check the path given to --waivers.`);
 }

@@ -3,7 +3,7 @@ import { parseSkill, SKILL_FILE, type Skill } from "../../../agents/coding/skill
 import type { KnownAgent } from "../../../agents/coding/spec.js";
 import { asText } from "../../../platform/json.js";
 import { decodeText } from "../../../platform/text.js";
-import { type Disk, MAX_SCANNED_BYTES, realDisk } from "./disk.js";
+import { type Disk, MAX_SCANNED_BYTES, realDisk, realPathOn } from "./disk.js";
 import { listSkillFiles, notScanned, type SkillFiles, unreadable } from "./files.js";
 import type { Finding } from "./findings.js";
 import { lineOfKey, lintSkill } from "./lint.js";
@@ -151,6 +151,6 @@ export function* textFiles(
 /** Inspects one skill's folder without counting tokens. */
 export function inspectFolder(folder: string, agents: readonly KnownAgent[] = []): Inspection & { real: string } {
   const disk = realDisk();
-  const real = disk.resolve(folder)?.path ?? folder;
+  const real = realPathOn(disk, folder);
   return { ...inspectSkill(disk, { folder, contents: listSkillFiles(disk, real), agents }, () => 0), real };
 }

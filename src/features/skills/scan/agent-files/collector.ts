@@ -11,7 +11,7 @@ import {
 import { commandsIn, scriptsRunBy } from "../../../../agents/coding/inputs/shell-words.js";
 import type { JsonObject } from "../../../../platform/json.js";
 import { isWithin } from "../../../../platform/paths.js";
-import { type Disk, textAt } from "../disk.js";
+import { type Disk, realPathOn, textAt } from "../disk.js";
 import { CREDENTIAL_PATH, listSkillFiles, notScanned } from "../files.js";
 import type { FoundSkill } from "../find.js";
 import type { Finding } from "../findings.js";
@@ -85,13 +85,13 @@ export class Collector {
     origin: Origin,
     skipped: readonly string[] = [],
   ): void {
-    const real = this.disk.resolve(folder)?.path ?? folder;
+    const real = realPathOn(this.disk, folder);
     const others = skipped.length > 0 ? new Set([...this.skillFolders, ...skipped]) : this.skillFolders;
     const { files, findings } = listSkillFiles(this.disk, real, others, "its folder");
     for (const problem of findings.filter(({ file }) => !files.has(file) && kindOf(file))) {
       const [path, at] = [join(folder, problem.file), join(real, problem.file)];
       // A linked skill or plugin is scanned by itself.
-      if (others.has(this.disk.resolve(at)?.path ?? at) || this.#found.has(at)) continue;
+      if (others.has(realPathOn(this.disk, at)) || this.#found.has(at)) continue;
       this.#found.set(at, { path, real: at, kind: "resource", origins: [origin], problem });
     }
     for (const file of files.keys()) {
@@ -111,7 +111,7 @@ export class Collector {
 
   /** Reports what an agent would load or run, but the scan must not read. */
   addUnread(path: string, cause: string, origin: Origin): void {
-    const real = join(this.disk.resolve(dirname(path))?.path ?? dirname(path), basename(path));
+    const real = join(realPathOn(this.disk, dirname(path)), basename(path));
     const problem = notScanned(basename(path), cause);
     if (!this.#found.has(real)) this.#found.set(real, { path, real, kind: "resource", origins: [origin], problem });
   }
@@ -120,12 +120,13 @@ export class Collector {
     const target = this.disk.resolve(path);
     if (!target) return;
     const real = target.path;
+    const isLoaded = depth === 0 && !/^(?:script|resource|document)$/.test(kind);
     if (isPrivate(real)) {
-      if (depth === 0 && !/^(?:script|resource|document)$/.test(kind)) this.addUnread(path, HOLDS_KEYS, origin);
+      if (isLoaded) this.addUnread(path, HOLDS_KEYS, origin);
       return;
     }
     // A skill that is also a plugin gives up its hooks, commands and subagents, and keeps the rest.
-    const isPluginPart = depth === 0 && origin.plugin !== undefined && !/^(?:script|resource|document)$/.test(kind);
+    const isPluginPart = isLoaded && origin.plugin !== undefined;
     const isInSkill = this.#inSkills.has(real) && !isPluginPart;
     if (isInSkill && kind !== "instructions") return;
     const known = this.#found.get(real);
@@ -165,11 +166,12 @@ export class Collector {
   }
 
   /** Adds the files that commands use, and the others that `named` finds in them. */
-  #addScripts(commands: string, named: (text: string) => string[], from: string, origin: Origin, depth: number): void {
-    const text = fromTop(commands);
-    const used = filesUsedIn(text).flatMap((word) => this.#expand(word, [dirname(from), origin.top], origin));
-    this.addNamed([...named(text), ...used], from, "script", origin, depth);
-    for (const path of placesOf(scriptsRunBy(commandsIn(text)), from, origin)) {
+  #addScripts(source: string, named: typeof pathsInCommands, from: string, origin: Origin, depth: number): void {
+    const text = fromTop(source);
+    const commands = commandsIn(text);
+    const used = filesUsedIn(text, commands).flatMap((word) => this.#expand(word, [dirname(from), origin.top], origin));
+    this.addNamed([...named(text, commands), ...used], from, "script", origin, depth);
+    for (const path of placesOf(scriptsRunBy(commands), from, origin)) {
       const target = this.disk.resolve(path);
       if (target?.kind === "file" && isPrivate(target.path)) this.addUnread(path, HOLDS_KEYS, origin);
     }

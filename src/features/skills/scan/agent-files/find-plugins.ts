@@ -2,7 +2,7 @@
 import { basename, dirname } from "node:path";
 import { groupBy } from "../../../../platform/group-by.js";
 import { isWithin } from "../../../../platform/paths.js";
-import { type Disk, subfolders } from "../disk.js";
+import { type Disk, realPathOn, subfolders } from "../disk.js";
 import { DEPTH_PAST_LINK } from "../find.js";
 import type { Collector, Plugin } from "./collector.js";
 import { listedPlugins } from "./marketplaces.js";
@@ -12,7 +12,7 @@ import { isPlugin, pluginAt } from "./plugins.js";
 /** `folders` are `top` and those below it. A plugin that several paths reach is listed once. */
 export function findPlugins(collector: Collector, top: string, folders: readonly string[]): Plugin[] {
   const { disk, skillFolders } = collector;
-  const real = (path: string): string => disk.resolve(path)?.path ?? path;
+  const real = (path: string): string => realPathOn(disk, path);
   const outsideSkills = folders.filter((folder) => !skillFolders.has(real(folder)));
   const all = [...folders, ...foldersPastLinks(disk, real(top), outsideSkills)];
   const listed = all.flatMap((root) =>
@@ -49,7 +49,7 @@ function foldersPastLinks(disk: Disk, top: string, folders: readonly string[]): 
     return below(folder).filter((one) => !plain.has(one));
   });
   for (let depth = 0; depth <= DEPTH_PAST_LINK; depth++) {
-    const reached = level.map((folder) => ({ folder, real: disk.resolve(folder)?.path ?? folder }));
+    const reached = level.map((folder) => ({ folder, real: realPathOn(disk, folder) }));
     // A link to a folder above would bring in all that lies beside the given path.
     const kept = reached.filter(({ real }) => !isWithin(real, top));
     found.push(kept.map(({ folder }) => folder));

@@ -4,7 +4,7 @@ import { pathsIn } from "../../../../agents/coding/inputs/mentions.js";
 import { packOf } from "../../../../agents/coding/skill-pack.js";
 import type { Machine } from "../../../../agents/coding/skill-rules.js";
 import { isWithin } from "../../../../platform/paths.js";
-import { type Disk, namesIn, subfolders, textAt } from "../disk.js";
+import { type Disk, namesIn, realPathOn, subfolders, textAt } from "../disk.js";
 import type { FoundSkill } from "../find.js";
 import type { Warn } from "../locations.js";
 import { Collector, type FoundFile, type Origin } from "./collector.js";
@@ -100,7 +100,7 @@ function foldersUnder(
   isEntered: (folder: string) => boolean,
   warn: Warn,
 ): string[] {
-  const real = disk.resolve(top)?.path ?? top;
+  const real = realPathOn(disk, top);
   const folders = [real];
   for (const folder of folders) {
     if (skillFolders.has(folder)) continue;
@@ -146,7 +146,7 @@ function addAgentFolder(collector: Collector, folder: string, { contents }: Agen
 /** A skill may send the agent to files beside it in its pack, such as `../../tools/x.md`. */
 function addLinkedFiles(collector: Collector, { real, contents }: FoundSkill, plugins: readonly Origin[]): void {
   // All of a plugin is scanned anyway.
-  if (plugins.some(({ top }) => isWithin(collector.disk.resolve(top)?.path ?? top, real))) return;
+  if (plugins.some(({ top }) => isWithin(realPathOn(collector.disk, top), real))) return;
   for (const [file, path] of contents.files) {
     const text = file.endsWith(".md") ? textAt(collector.disk, path) : "";
     if (!text.includes("../")) continue;

@@ -8,7 +8,7 @@ import { asText, sha256 } from "../../../../platform/json.js";
 import { displayPath, isWithin } from "../../../../platform/paths.js";
 import { lineAt } from "../../../../platform/text.js";
 import { NO_TAX } from "../changes.js";
-import type { Disk } from "../disk.js";
+import { type Disk, realPathOn } from "../disk.js";
 import type { FoundSkill } from "../find.js";
 import type { Finding } from "../findings.js";
 import { estimateTokens, type Tax, textFiles } from "../inspect.js";
@@ -58,7 +58,7 @@ function filesOf(
   files: readonly ScannedFile[],
   skills: readonly FoundSkill[],
 ): PluginFiles {
-  const top = disk.resolve(folder)?.path ?? folder;
+  const top = realPathOn(disk, folder);
   const inside = files.filter(({ real }) => isWithin(top, real));
   // The AGENTS.md of a plugin's repository is for its developers, and is no part of what a user installs.
   const isPart = ({ kind, plugin, path }: ScannedFile): boolean =>

@@ -4,7 +4,7 @@ import { pathsIn, pathsInCommands } from "../../../../agents/coding/inputs/menti
 import { commandsIn, foldersEnteredBy } from "../../../../agents/coding/inputs/shell-words.js";
 import type { JsonObject } from "../../../../platform/json.js";
 import { ancestorsOf } from "../../../../platform/paths.js";
-import { type Disk, textAt } from "../disk.js";
+import { type Disk, realPathOn, textAt } from "../disk.js";
 import { isProse } from "../outline.js";
 import { pathsMatching } from "./globs.js";
 
@@ -31,7 +31,7 @@ export function namedFiles(
   entries: readonly JsonObject[],
   { parts, resources, documents }: PluginFiles,
 ): Set<string> {
-  const top = disk.resolve(plugin)?.path ?? plugin;
+  const top = realPathOn(disk, plugin);
   const all = [...resources, ...documents];
   const known = new Set(all);
   const under = new Map<string, string[]>();
@@ -39,7 +39,7 @@ export function namedFiles(
     for (const folder of ancestorsOf(dirname(file)).slice(ancestorsOf(top).length))
       if (!under.get(folder)?.push(file)) under.set(folder, [file]);
 
-  const real = (path: string): string => disk.resolve(path)?.path ?? path;
+  const real = (path: string): string => realPathOn(disk, path);
   // Splitting a text as a shell would is slow. It finds more only after a `cd`, or where a name has a space or no extension.
   const odd = all.filter((file) => file.includes(" ", top.length) || !extname(file)).map((file) => basename(file));
   const wordsIn = (text: string): string[] =>

@@ -3,7 +3,7 @@ import { basename, join, resolve, sep } from "node:path";
 import { type JsonObject, tryParseJson } from "../../../../platform/json.js";
 import { objectOf } from "../../../../platform/json-fields.js";
 import { isWithin } from "../../../../platform/paths.js";
-import { type Disk, hasFile, namesIn, textAt } from "../disk.js";
+import { type Disk, hasFile, namesIn, realPathOn, textAt } from "../disk.js";
 import { listSkillFiles } from "../files.js";
 import type { Collector, Origin, Plugin } from "./collector.js";
 import { type FileKind, kindIn } from "./places.js";
@@ -32,17 +32,11 @@ const SETTINGS = [
   ".github/lsp.json",
   "settings.json",
 ];
-const FOLDERS = {
-  commands: "command",
-  agents: "subagent",
-  rules: "instructions",
-  "output-styles": "resource",
-} as const;
+const PROMPTS = { commands: "command", agents: "subagent", rules: "instructions" } as const;
+const FOLDERS = { ...PROMPTS, "output-styles": "resource" } as const;
 /** A manifest may give these parts other paths. */
 const PATH_KEYS = {
-  commands: "command",
-  agents: "subagent",
-  rules: "instructions",
+  ...PROMPTS,
   outputStyles: "resource",
   hooks: "settings",
   mcpServers: "settings",
@@ -130,6 +124,6 @@ export function addPluginParts(collector: Collector, origin: Origin): void {
 /** Adds the rest of a plugin, since its scripts can reach any of it. `others` are plugins that are scanned by themselves. */
 export function addRestOfPlugin(collector: Collector, origin: Origin, others: readonly string[]): void {
   const kindOf = (file: string): FileKind => (FOR_PEOPLE.test(file) ? "document" : "resource");
-  const real = (path: string): string => collector.disk.resolve(path)?.path ?? path;
+  const real = (path: string): string => realPathOn(collector.disk, path);
   collector.addFolder(origin.top, kindOf, origin, [...others, join(origin.top, ".agentprdiff")].map(real));
 }
