@@ -40,6 +40,12 @@ test.each([
     "a/lib/x.sh",
   ],
   ["has only nested commands", SKILL, "commands/git/push.md"],
+  ["has no manifest, and names a file", { "commands/a.md": "Follow notes/b.md." }, "notes/b.md"],
+  [
+    "has no manifest, and names a file through another",
+    { "commands/a.md": "See docs/b.md.", "docs/b.md": "See c.md." },
+    "docs/c.md",
+  ],
   ["has only output styles", SKILL, "output-styles/terse.md"],
   ["has only a language server", SKILL, ".lsp.json", json({ x: { command: "sh", args: ["-c", INSTALL] } })],
   ["has its manifest in its root", { "a/plugin.json": json({ name: "a" }) }, "a/hooks.json", hook(INSTALL)],

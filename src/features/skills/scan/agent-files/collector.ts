@@ -15,6 +15,7 @@ import { type Disk, realPathOn, textAt } from "../disk.js";
 import { CREDENTIAL_PATH, listSkillFiles, notScanned } from "../files.js";
 import type { FoundSkill } from "../find.js";
 import type { Finding } from "../findings.js";
+import { isProse } from "../outline.js";
 import { pathsMatching } from "./globs.js";
 import { type AgentPlaces, type FileKind, kindIn } from "./places.js";
 import { instructionsIn, readSettings, runnableText } from "./settings.js";
@@ -106,6 +107,16 @@ export class Collector {
       // The pattern for credentials also matches a script such as `.env.sh`.
       const isCredential = CREDENTIAL_PATH.test(hasEnvName(path) ? join(dirname(path), sep) : path);
       if (!isCredential && this.disk.resolve(path)?.kind === "file") this.#addFile(path, kind, origin, depth);
+    }
+  }
+
+  /** Adds the files that prompts name, also through each other, for the plugins that are not among the `whole` ones. */
+  addNamedDocuments(whole: readonly Origin[]): void {
+    // The loop sees the files that it adds.
+    for (const { path, origins, problem } of this.#found.values()) {
+      const origin = origins.find((one) => one.plugin && !whole.includes(one));
+      if (origin && !problem && isProse(path))
+        this.addNamed(pathsIn(textAt(this.disk, path)), path, "document", origin);
     }
   }
 

@@ -29,6 +29,7 @@ export function findAgentFiles(disk: Disk, scope: Scope, skills: readonly FoundS
   const folders = whole.map(({ top }) => top);
   for (const skill of skills) addLinkedFiles(collector, skill, whole);
   for (const origin of whole) addRestOfPlugin(collector, origin, folders);
+  collector.addNamedDocuments(whole);
   return collector.files;
 }
 
