@@ -5,6 +5,7 @@ import { openChanges, trialStatus } from "../core/run.js";
 import { type CaseView, CHANGED_ACTION, CHANGED_WRITE } from "./case-view.js";
 import type { CheckView } from "./check-view.js";
 import type { Standing } from "./review-entries.js";
+import { countsAsPassed } from "./wording.js";
 
 export interface Outline {
   /** The cases that no group explains, each without the edits that it shares with others. */
@@ -55,7 +56,7 @@ export function outline({ review, cases, worstFirst, run }: CheckView): Outline 
   const isGrouped = (view: CaseView): boolean => {
     const one = reviewed.get(view.name);
     if (!one || one.effect === "added") return false;
-    if (view.outcome === "flaky" && view.run.renamed_from !== undefined) return false;
+    if (countsAsPassed(view.outcome) && view.run.renamed_from !== undefined) return false;
     if (one.effect === "failure" || one.effect === "problem") return !examples.has(view.name);
     const own = one.groups.flatMap((id) => actions.get(id) ?? []);
     if (!isOnlyChanged(view) || (view.outcome === "regression" && !own.some(({ kind }) => kind === "write")))

@@ -91,3 +91,16 @@ test("a flaky case's crash is listed, though the trial that is shown only failed
   expect(outcomes.c0).toBe("flaky");
   expect(p.read("comment.md")).toMatch(/### Not compared\n\n.*The agent crashed: Error: no database/);
 });
+
+test("renamed cases whose recorded counts are flaky count as flaky, and a changed one keeps its panel", async () => {
+  const flaky = { c0: "++-+", c1: "++-+", c2: "++-+", c3: "++-+" };
+  const p = await recorded(flaky);
+  const base = p.commit();
+  p.write({ "suites/s.mjs": p.read("suites/s.mjs").replace('name: "c" + at', 'name: (at < 4 ? "d" : "c") + at') });
+  await p.run("record -n 5", { env: flaky });
+  await p.run("record -n 5 --case d0 --reason harder", { env: { c0: "+--+" } });
+  const { report, outcomes } = await p.report(`check --base ${base} --markdown-out comment.md`);
+  expect([outcomes.d0, outcomes.d1]).toEqual(["changed", "pass"]);
+  expect(groupsOf(report)).toEqual([[true, "s/d0", "s/d1", "s/d2", "s/d3"]]);
+  expect(p.read("comment.md")).toContain("**Renamed from:** s/c0");
+});

@@ -31,7 +31,7 @@ export function reviewVerdict({ run, cases, suite_test }: Pick<RunVerdict, "run"
 /** A replay repeats a trial that passed, so there only the recorded counts show that a case is flaky. */
 function isFlaky({ outcome, regressed, run }: CaseVerdict): boolean {
   const { passed = 0, trials = 0 } = run.replayed_baseline?.noise ?? {};
-  const isMixed = outcome === "flaky" || (outcome === "changed" && passed > 0 && passed < trials);
+  const isMixed = outcome === "flaky" || (["pass", "changed"].includes(outcome) && passed > 0 && passed < trials);
   return isMixed && !regressed && !openChanges(run).some(({ kind }) => kind === "failure");
 }
 
